@@ -1,0 +1,81 @@
+//! The command-line choices that passes and back ends obey.
+
+use crate::Target;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OptLevel {
+    #[default]
+    O0,
+    O1,
+    O2,
+    Os,
+}
+
+/// Where the code may be loaded, and whether its symbols can be replaced at load time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Relocation {
+    /// `-fno-pic`: an executable at a fixed address.
+    Static,
+    /// `-fPIE`: an executable at any address.
+    #[default]
+    Pie,
+    /// `-fPIC`: a shared library, whose visible symbols can be interposed.
+    Pic,
+}
+
+/// How a thread-local variable is found, from the most general way to the quickest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum TlsModel {
+    #[default]
+    GlobalDynamic,
+    LocalDynamic,
+    InitialExec,
+    LocalExec,
+}
+
+/// Which functions get a stack canary.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StackProtector {
+    #[default]
+    Off,
+    /// Those with `alloca` or a character array of eight bytes or more.
+    Buffers,
+    /// Also those with any array, or a local whose address is taken.
+    Strong,
+    All,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MipsIsa {
+    R1,
+    #[default]
+    R2,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MipsSettings {
+    pub isa: MipsIsa,
+    pub soft_float: bool,
+    /// `-mno-abicalls`: no GOT and no `$25` convention, for kernels and firmware.
+    pub no_abicalls: bool,
+    /// `-mxgot`: 32-bit offsets into the GOT.
+    pub large_got: bool,
+    pub no_zero_division_check: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    pub target: Target,
+    pub opt_level: OptLevel,
+    pub relocation: Relocation,
+    /// The most general model that thread-locals may use.
+    pub tls_model: TlsModel,
+    pub stack_protector: StackProtector,
+    pub stack_clash_protection: bool,
+    pub keep_frame_pointer: bool,
+    pub no_unwind_tables: bool,
+    pub no_tail_calls: bool,
+    pub function_sections: bool,
+    pub data_sections: bool,
+    pub mips: MipsSettings,
+}
