@@ -1,0 +1,110 @@
+//! What the driver and the front end tell the preprocessor.
+
+use std::path::PathBuf;
+
+use planum_target::{Settings, Target};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standard {
+    C89,
+    /// C89 with its first amendment.
+    C94,
+    C99,
+    C11,
+    #[default]
+    C17,
+    C23,
+}
+
+/// The value of `-std=`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dialect {
+    pub standard: Standard,
+    pub gnu: bool,
+}
+
+impl Default for Dialect {
+    fn default() -> Dialect {
+        Dialect { standard: Standard::default(), gnu: true }
+    }
+}
+
+/// The flags that change what C means. Both the predefined macros and the front end follow them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Language {
+    pub dialect: Dialect,
+    pub unsigned_char: bool,
+    pub short_wchar: bool,
+    /// `-fgnu89-inline`, or a standard before C99.
+    pub gnu89_inline: bool,
+    pub freestanding: bool,
+    pub exceptions: bool,
+    pub trigraphs: bool,
+}
+
+/// How the front end answers `__has_builtin`, `__has_attribute` and `__has_c_attribute`.
+/// Attribute names arrive without surrounding underscores or a `gnu::` prefix.
+#[derive(Clone, Copy)]
+pub struct Features {
+    pub has_builtin: fn(&str, Target) -> bool,
+    pub has_attribute: fn(&str, Target) -> bool,
+    /// The date of a standard attribute, such as 201904, or 0.
+    pub has_c_attribute: fn(&str) -> u32,
+}
+
+impl Default for Features {
+    fn default() -> Features {
+        Features { has_builtin: |_, _| false, has_attribute: |_, _| false, has_c_attribute: |_| 0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum InputKind {
+    #[default]
+    C,
+    /// The output of `-E`: no macro is expanded again.
+    Preprocessed,
+    /// A `.S` file.
+    Assembly,
+}
+
+#[derive(Clone, Debug)]
+pub enum MacroFlag {
+    /// `-D`, with `NAME`, `NAME=BODY` or `NAME(PARAMETERS)=BODY`.
+    Define(Vec<u8>),
+    Undefine(Vec<u8>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SearchDirectory {
+    User(PathBuf),
+    System(PathBuf),
+    /// The headers inside planum.
+    Embedded,
+}
+
+#[derive(Clone, Default)]
+pub struct Options {
+    pub settings: Settings,
+    pub language: Language,
+    pub features: Features,
+    pub input_kind: InputKind,
+    /// Searched for `"x.h"` only, after the folder of the including file.
+    pub quote_directories: Vec<PathBuf>,
+    pub search_directories: Vec<SearchDirectory>,
+    pub macro_flags: Vec<MacroFlag>,
+    /// `-imacros`
+    pub macro_files: Vec<PathBuf>,
+    /// `-include`
+    pub forced_includes: Vec<PathBuf>,
+    /// `-undef`
+    pub no_predefined_macros: bool,
+    /// Whether to read `stdc-predef.h` first, if it exists.
+    pub include_predef_header: bool,
+    /// `-MG`: a missing header is a dependency, not an error.
+    pub allow_missing_headers: bool,
+    /// Old and new prefixes for `__FILE__`; the last that matches wins.
+    pub macro_prefix_map: Vec<(Vec<u8>, Vec<u8>)>,
+    /// `SOURCE_DATE_EPOCH`, which replaces the clock.
+    pub fixed_time: Option<i64>,
+}
