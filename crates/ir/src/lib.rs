@@ -1,0 +1,34 @@
+//! planum's intermediate representation: SSA with block arguments, in flat arrays.
+//!
+//! `docs/ir.md` gives its meaning. A [`Module`] holds the globals of one unit. A [`Function`] owns
+//! all else that its code refers to, so it can go to another thread as soon as it is built.
+
+#[macro_use]
+mod named;
+
+mod asm;
+mod builder;
+mod entities;
+mod function;
+mod memory;
+mod module;
+mod op;
+mod operands;
+mod operators;
+mod routine;
+mod types;
+
+pub use asm::{AsmOperand, AsmRole, InlineAsm};
+pub use builder::Builder;
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use entities::*;
+pub use function::{BlockData, Edge, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind};
+pub use memory::{Access, AliasClass, Align, AtomicOp, CopyKind, Ordering};
+pub use module::{
+    Alias, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalKind, Linkage, Module, Sink, Variable,
+    Visibility,
+};
+pub use op::{Bits, CallFlags, Case, Effect, Intrinsic, Likely, Op};
+pub use operators::{BinaryOp, CastOp, FloatCond, IntCond, UnaryOp, Wrap};
+pub use routine::Routine;
+pub use types::{Aggregate, AggregateKind, Field, Lane, Type, VectorType};
