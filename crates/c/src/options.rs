@@ -1,0 +1,70 @@
+//! The flags that only the front end obeys. The rest come from the preprocessor's options.
+
+use planum_ir::Visibility;
+
+/// `-ftrivial-auto-var-init=`
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AutoInit {
+    #[default]
+    Uninitialized,
+    Zero,
+    Pattern,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// `-fwrapv` or `-fno-strict-overflow`
+    pub wrapv: bool,
+    pub no_strict_aliasing: bool,
+    /// `-fcommon`
+    pub common: bool,
+    pub short_enums: bool,
+    pub unsigned_bitfields: bool,
+    /// `-fpack-struct=N`; the bare flag is 1.
+    pub pack_struct: Option<u32>,
+    pub ms_extensions: bool,
+    /// `-fvisibility=`
+    pub visibility: Visibility,
+    /// `-fno-builtin`, which a freestanding language implies.
+    pub no_builtin: bool,
+    /// The names from `-fno-builtin-NAME`.
+    pub no_builtin_names: Vec<String>,
+    pub no_math_errno: bool,
+    /// `-frounding-math`: inexact floating-point operations wait for run time.
+    pub rounding_math: bool,
+    pub auto_init: AutoInit,
+    /// Whether instructions get source positions, for line tables or remarks.
+    pub positions: bool,
+    /// Whether to describe types and variables for a debugger.
+    pub debug_info: bool,
+    /// How much of the calling thread's stack is free. Input that is nested too deeply for it is refused.
+    pub stack_bytes: usize,
+}
+
+impl Options {
+    /// The stack that the documented limits on nesting need. Ordinary programs touch a few pages of it.
+    pub const FULL_STACK_BYTES: usize = 96 << 20;
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            wrapv: false,
+            no_strict_aliasing: false,
+            common: false,
+            short_enums: false,
+            unsigned_bitfields: false,
+            pack_struct: None,
+            ms_extensions: false,
+            visibility: Visibility::Default,
+            no_builtin: false,
+            no_builtin_names: Vec::new(),
+            no_math_errno: false,
+            rounding_math: false,
+            auto_init: AutoInit::default(),
+            positions: false,
+            debug_info: false,
+            stack_bytes: 1 << 20,
+        }
+    }
+}
