@@ -1,6 +1,7 @@
 //! What the driver and the front end tell the preprocessor.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use planum_target::{Settings, Target};
 
@@ -81,6 +82,8 @@ pub enum SearchDirectory {
     System(PathBuf),
     /// The headers inside planum.
     Embedded,
+    /// The names and texts of a C library's headers that are held in memory.
+    Library(&'static [(&'static str, &'static str)]),
 }
 
 #[derive(Clone, Default)]
@@ -107,4 +110,51 @@ pub struct Options {
     pub macro_prefix_map: Vec<(Vec<u8>, Vec<u8>)>,
     /// `SOURCE_DATE_EPOCH`, which replaces the clock.
     pub fixed_time: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileStamp {
+    /// The device and inode.
+    pub identity: (u64, u64),
+    /// Seconds since 1970.
+    pub modified: i64,
+}
+
+/// The preprocessor's only way to the world.
+pub trait Host {
+    /// Appends the file's bytes.
+    fn read(&mut self, path: &Path, into: &mut Vec<u8>) -> io::Result<()>;
+
+    /// `None` unless `path` is a file.
+    fn stamp(&mut self, path: &Path) -> Option<FileStamp>;
+
+    /// Seconds since 1970.
+    fn now(&mut self) -> i64;
+
+    /// How many seconds local time is ahead of UTC at `time`.
+    fn utc_offset(&mut self, time: i64) -> i64;
+}
+
+/// Names and contents of files, for tests.
+pub struct MemoryFiles(pub Vec<(PathBuf, Vec<u8>)>);
+
+impl Host for MemoryFiles {
+    fn read(&mut self, path: &Path, into: &mut Vec<u8>) -> io::Result<()> {
+        let (_, contents) = self.0.iter().find(|(name, _)| name == path).ok_or(io::ErrorKind::NotFound)?;
+        into.extend_from_slice(contents);
+        Ok(())
+    }
+
+    fn stamp(&mut self, path: &Path) -> Option<FileStamp> {
+        let index = self.0.iter().position(|(name, _)| name == path)?;
+        Some(FileStamp { identity: (0, index as u64), modified: 0 })
+    }
+
+    fn now(&mut self) -> i64 {
+        0
+    }
+
+    fn utc_offset(&mut self, _: i64) -> i64 {
+        0
+    }
 }

@@ -9,7 +9,7 @@ use crate::{Dialect, Standard};
 pub struct Token {
     pub kind: TokenKind,
     pub flags: TokenFlags,
-    /// The length of a literal's spelling; `u16::MAX` stands for that or more.
+    /// The length of a literal's spelling. With `u16::MAX`, the true length is in a side table.
     pub(crate) len: u16,
     /// A name's symbol, the offset of a literal's spelling in the source text, or a pragma's number.
     pub(crate) data: u32,
@@ -30,6 +30,22 @@ impl Token {
     pub fn symbol(self) -> Symbol {
         Symbol::from_u32(self.data)
     }
+
+    #[inline]
+    pub(crate) fn with_spacing_of(mut self, flags: TokenFlags) -> Token {
+        self.flags = self.flags.difference(TokenFlags::SPACING) | (flags & TokenFlags::SPACING);
+        self
+    }
+
+    #[inline]
+    pub(crate) fn ends_line(self) -> bool {
+        matches!(self.kind, TokenKind::EndOfLine | TokenKind::Eof)
+    }
+
+    #[inline]
+    pub(crate) fn is_name(self, name: Symbol) -> bool {
+        self.kind == TokenKind::Identifier && self.symbol() == name
+    }
 }
 
 bitflags::bitflags! {
@@ -45,6 +61,10 @@ bitflags::bitflags! {
         /// In a macro's body: `##` follows.
         const PASTE_NEXT = 32;
     }
+}
+
+impl TokenFlags {
+    pub(crate) const SPACING: TokenFlags = TokenFlags::SPACE_BEFORE.union(TokenFlags::LINE_START);
 }
 
 /// The dialects in which a spelling is a keyword.
@@ -108,13 +128,20 @@ token_kinds! {
         StringLiteral "string literal",
         /// A pragma that the parser must obey. It can stand between any two tokens.
         Pragma "#pragma",
-        /// A byte that starts no token, or an unclosed quotation. The parser never sees this kind or the next five.
+        /// A byte that starts no token, or an unclosed quotation. This kind and those up to the
+        /// punctuators never reach the parser.
         Stray "stray character",
         Comment "comment",
         EndOfLine "end of line",
         Parameter "macro parameter",
         StringizedParameter "macro parameter",
+        /// `__VA_OPT__`; its data is the number of tokens that it holds, which follow it.
+        Optional "__VA_OPT__",
+        StringizedOptional "__VA_OPT__",
         Placemarker "placemarker",
+        EndOfMacro "end of macro",
+        /// Something that the quick scanner leaves to the full lexer.
+        Unusual "unusual token",
     }
     punctuators {
         LParen "(", RParen ")", LBracket "[", RBracket "]", LBrace "{", RBrace "}",

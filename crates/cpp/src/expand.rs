@@ -1,0 +1,539 @@
+//! Macro expansion (C11 6.10.3).
+//!
+//! Tokens that await rescanning lie on one stack, the next on top. Under each expansion lies a marker, and its macro
+//! stays active until that marker is popped. A name met while its macro is active is marked for good; so every chain
+//! of expansions is finite. Arguments lie on a second stack. Nothing is allocated for an expansion.
+
+use std::ops::Range;
+
+use planum_base::{Diagnostic, Loc};
+
+use crate::macros::{Form, Macro, MacroId};
+use crate::scan::skip_space;
+use crate::{InputKind, Preprocessor, Token, TokenFlags, TokenKind, limits};
+
+#[derive(Clone)]
+struct Argument {
+    written: Range<usize>,
+    /// `None` until it is needed. An argument that names no macro is its own expansion.
+    expanded: Option<Range<usize>>,
+}
+
+pub(crate) struct Expander {
+    /// [`TokenKind::EndOfLine`] on this stack fences off an argument; only its owner removes it.
+    pub pending: Vec<Token>,
+    argument_tokens: Vec<Token>,
+    arguments: Vec<Argument>,
+    /// The spacing of macro calls that expanded to nothing, which passes to the next token.
+    pub carried: TokenFlags,
+    /// How many arguments are being expanded.
+    pub depth: u32,
+    /// The name that began the outermost expansion.
+    pub outermost: Loc,
+    work: usize,
+    spelling: Vec<u8>,
+    pub counter: u32,
+}
+
+impl Default for Expander {
+    fn default() -> Expander {
+        Expander {
+            pending: Vec::with_capacity(512),
+            argument_tokens: Vec::with_capacity(512),
+            arguments: Vec::with_capacity(64),
+            carried: TokenFlags::empty(),
+            depth: 0,
+            outermost: Loc::NONE,
+            work: 0,
+            spelling: Vec::new(),
+            counter: 0,
+        }
+    }
+}
+
+impl Expander {
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.pending.is_empty()
+    }
+}
+
+/// Maps the positions of a macro's body to those of one expansion.
+#[derive(Clone, Copy)]
+struct Placement {
+    first: u32,
+    body: u32,
+    /// 0 where the source map is full, and every token takes the position of the call.
+    mask: u32,
+}
+
+impl Placement {
+    #[inline]
+    fn place(self, token: Token) -> Token {
+        Token { loc: Loc::from_u32(self.first + (token.loc.as_u32().wrapping_sub(self.body) & self.mask)), ..token }
+    }
+}
+
+struct Call {
+    definition: Macro,
+    placement: Placement,
+    first_argument: usize,
+    /// No variable arguments were given, so `, ## __VA_ARGS__` loses its comma.
+    drops_comma: bool,
+}
+
+impl Preprocessor {
+    /// The next token, with directives obeyed and macros expanded.
+    pub(crate) fn next_expanded(&mut self) -> Token {
+        loop {
+            let token = self.next_unexpanded();
+            if let Some(token) = self.expand_if_macro(token) {
+                return token;
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn next_unexpanded(&mut self) -> Token {
+        let mut token = loop {
+            match self.expander.pending.pop() {
+                Some(marker) if marker.kind == TokenKind::EndOfMacro => self.macros.finish_expansion(marker),
+                Some(fence) if fence.kind == TokenKind::EndOfLine => {
+                    self.expander.pending.push(fence);
+                    return fence;
+                }
+                Some(token) => break token,
+                None => {
+                    let token = self.lex();
+                    if token.kind != TokenKind::Hash || !token.flags.contains(TokenFlags::LINE_START) {
+                        break token;
+                    }
+                    if let Some(token) = self.directive(token) {
+                        break token;
+                    }
+                }
+            }
+        };
+        token.flags |= std::mem::replace(&mut self.expander.carried, TokenFlags::empty());
+        token
+    }
+
+    /// Returns the token to pass on, or `None` if an expansion has taken its place.
+    #[inline]
+    pub(crate) fn expand_if_macro(&mut self, token: Token) -> Option<Token> {
+        if token.kind != TokenKind::Identifier || token.flags.contains(TokenFlags::NO_EXPAND) {
+            return Some(token);
+        }
+        match self.macros.binding(token.symbol()).definition {
+            Some(id) => self.expand(token, id),
+            None => Some(token),
+        }
+    }
+
+    /// Like [`Preprocessor::expand_if_macro`], for the name of the macro `id`.
+    pub(crate) fn expand(&mut self, mut name: Token, id: MacroId) -> Option<Token> {
+        let Macro { form, is_active, is_parsed, .. } = self.macros[id];
+        if is_active || self.context.diagnostics.should_stop() {
+            name.flags |= TokenFlags::NO_EXPAND;
+            return Some(name);
+        }
+        if !name.flags.contains(TokenFlags::FROM_MACRO) && self.expander.depth == 0 {
+            (self.expander.outermost, self.expander.work) = (name.loc, 0);
+        }
+        match form {
+            Form::Builtin(builtin) => return self.expand_builtin(name, builtin),
+            Form::Function if !self.take_open_paren() => return Some(name),
+            Form::Function | Form::Object => {}
+        }
+        if !is_parsed {
+            self.parse_macro(id);
+        }
+        let definition = self.macros[id];
+        if form == Form::Function || definition.has_operators {
+            self.expand_call(name, id, definition);
+            return None;
+        }
+        if definition.body().is_empty() {
+            self.expander.carried |= name.flags & TokenFlags::SPACING;
+            return None;
+        }
+        let placement = self.placement(&definition, name.loc);
+        let first = placement.place(self.macros.tokens[definition.body().start]).with_spacing_of(name.flags);
+        if definition.body().len() == 1 && first.kind != TokenKind::Identifier {
+            return Some(first);
+        }
+        self.expander.pending.push(self.macros.begin_expansion(id));
+        let rest = &self.macros.tokens[definition.body()][1..];
+        self.expander.pending.extend(rest.iter().rev().map(|&token| placement.place(token)));
+        self.expander.pending.push(first);
+        self.spend(definition.body().len());
+        None
+    }
+
+    #[inline]
+    fn placement(&mut self, definition: &Macro, call: Loc) -> Placement {
+        let body = definition.text_start;
+        match self.context.sources.add_expansion(body, definition.text_end - body, call) {
+            Some(first) => Placement { first: first.as_u32(), body, mask: u32::MAX },
+            None => Placement { first: self.expander.outermost.as_u32(), body, mask: 0 },
+        }
+    }
+
+    /// Counts work against the outermost call. False once there has been too much.
+    #[inline]
+    fn spend(&mut self, work: usize) -> bool {
+        self.expander.work += work;
+        let is_allowed = self.expander.work <= limits::EXPANSION_WORK;
+        if !is_allowed {
+            self.exceed("tokens from one macro call", limits::EXPANSION_WORK, self.expander.outermost);
+        }
+        is_allowed
+    }
+
+    #[cold]
+    pub(crate) fn exceed(&mut self, what: &str, limit: usize, loc: Loc) {
+        if !self.context.diagnostics.should_stop() {
+            self.context.report(Diagnostic::fatal(loc, format!("the limit of {limit} {what} is exceeded")));
+        }
+    }
+
+    /// Consumes the next token if it is `(`.
+    #[inline]
+    pub(crate) fn take_open_paren(&mut self) -> bool {
+        while let Some(&token) = self.expander.pending.last() {
+            match token.kind {
+                TokenKind::EndOfMacro => self.macros.finish_expansion(token),
+                TokenKind::LParen => {}
+                _ => return false,
+            }
+            self.expander.pending.pop();
+            if token.kind == TokenKind::LParen {
+                return true;
+            }
+        }
+        let text = self.context.sources.text();
+        let at = skip_space(text, self.cursor.pos, self.cursor.end, !self.cursor.in_directive);
+        if text[at] == b'(' {
+            (self.cursor.pos, self.cursor.flags) = (at + 1, TokenFlags::empty());
+        }
+        text[at] == b'('
+    }
+
+    fn expand_call(&mut self, name: Token, id: MacroId, definition: Macro) {
+        let (first_argument, first_token) = (self.expander.arguments.len(), self.expander.argument_tokens.len());
+        let drops_comma = match definition.form {
+            Form::Function => self.read_arguments(name, &definition),
+            _ => Some(false),
+        };
+        if let Some(drops_comma) = drops_comma {
+            let placement = self.placement(&definition, name.loc);
+            let call = Call { definition, placement, first_argument, drops_comma };
+            self.expand_arguments(&call);
+            self.expander.pending.push(self.macros.begin_expansion(id));
+            if definition.has_operators {
+                let start = self.expander.pending.len();
+                self.substitute(&call, definition.body());
+                self.drop_placemarkers(start);
+                self.expander.pending[start..].reverse();
+            } else {
+                self.substitute_plainly(&call);
+            }
+            self.expander.carried = TokenFlags::empty();
+            match self.expander.pending.last_mut() {
+                Some(first) if first.kind != TokenKind::EndOfMacro => *first = first.with_spacing_of(name.flags),
+                _ => self.expander.carried = name.flags & TokenFlags::SPACING,
+            }
+        }
+        self.expander.arguments.truncate(first_argument);
+        self.expander.argument_tokens.truncate(first_token);
+    }
+
+    /// Reads up to the closing parenthesis. Returns [`Call::drops_comma`], or `None` after an error.
+    fn read_arguments(&mut self, name: Token, definition: &Macro) -> Option<bool> {
+        let wanted = usize::from(definition.parameter_count);
+        let first_token = self.expander.argument_tokens.len();
+        let (mut start, mut given, mut depth, mut names_macro) = (first_token, 0, 0u32, false);
+        loop {
+            let mut token = self.next_unexpanded();
+            match token.kind {
+                TokenKind::Identifier => {
+                    if let Some(id) = self.macros.binding(token.symbol()).definition {
+                        names_macro = true;
+                        if self.macros[id].is_active {
+                            token.flags |= TokenFlags::NO_EXPAND;
+                        }
+                    }
+                }
+                TokenKind::LParen => depth += 1,
+                TokenKind::RParen if depth > 0 => depth -= 1,
+                TokenKind::Comma if depth > 0 || definition.is_variadic && given + 1 == wanted => {}
+                TokenKind::Comma | TokenKind::RParen => {
+                    let written = start..self.expander.argument_tokens.len();
+                    (start, given) = (written.end, given + 1);
+                    let expanded = (!std::mem::take(&mut names_macro)).then(|| written.clone());
+                    self.expander.arguments.push(Argument { written, expanded });
+                    if token.kind == TokenKind::RParen {
+                        break;
+                    }
+                    continue;
+                }
+                TokenKind::Comment => continue,
+                TokenKind::EndOfLine | TokenKind::Eof => {
+                    let message = format!("unterminated argument list invoking macro '{}'", self.display(name));
+                    self.context.error(name.loc, message);
+                    return None;
+                }
+                _ => {}
+            }
+            token.flags = token.flags.difference(TokenFlags::LINE_START) | TokenFlags::FROM_MACRO;
+            self.expander.argument_tokens.push(token);
+        }
+        let is_empty = start == first_token && given == 1;
+        if !self.spend(start - first_token + 1) {
+            None
+        } else if given == wanted || wanted == 0 && is_empty {
+            Some(is_empty && self.options.language.dialect.gnu)
+        } else if definition.is_variadic && given + 1 == wanted {
+            self.expander.arguments.push(Argument { written: 0..0, expanded: Some(0..0) });
+            Some(true)
+        } else {
+            let least = if definition.is_variadic { "at least " } else { "" };
+            let wanted = wanted - usize::from(definition.is_variadic);
+            let noun = if wanted == 1 { "argument" } else { "arguments" };
+            let message = format!("macro '{}' takes {least}{wanted} {noun}, but is given {given}", self.display(name));
+            self.context.report(Diagnostic::error(name.loc, message).note(definition.name_loc, "it is defined here"));
+            None
+        }
+    }
+
+    /// Expands, in the order of the body, each argument that is used other than with `#` or `##`.
+    fn expand_arguments(&mut self, call: &Call) {
+        if self.expander.arguments[call.first_argument..].iter().all(|argument| argument.expanded.is_some()) {
+            return;
+        }
+        let mut follows_paste = false;
+        for at in call.definition.body() {
+            let token = self.macros.tokens[at];
+            let precedes_paste = token.flags.contains(TokenFlags::PASTE_NEXT);
+            match token.kind {
+                TokenKind::Parameter if !follows_paste && !precedes_paste => {
+                    self.expand_argument(call.first_argument + token.data as usize);
+                }
+                TokenKind::Optional | TokenKind::StringizedOptional => {
+                    self.expand_argument(call.first_argument + usize::from(call.definition.parameter_count) - 1);
+                    follows_paste = false;
+                    continue;
+                }
+                _ => {}
+            }
+            follows_paste = precedes_paste;
+        }
+    }
+
+    fn expand_argument(&mut self, index: usize) {
+        let Argument { written, expanded: None } = self.expander.arguments[index].clone() else { return };
+        if self.expander.depth == limits::ARGUMENT_DEPTH {
+            return self.exceed("nested macro calls", limits::ARGUMENT_DEPTH as usize, self.expander.outermost);
+        }
+        let expander = &mut self.expander;
+        expander.pending.push(Token::new(TokenKind::EndOfLine, expander.outermost));
+        expander.pending.extend(expander.argument_tokens[written].iter().rev());
+        expander.depth += 1;
+        let start = expander.argument_tokens.len();
+        loop {
+            let token = self.next_expanded();
+            if token.kind == TokenKind::EndOfLine {
+                break;
+            }
+            self.expander.argument_tokens.push(token);
+        }
+        let expander = &mut self.expander;
+        expander.depth -= 1;
+        expander.pending.pop();
+        expander.carried = TokenFlags::empty();
+        expander.arguments[index].expanded = Some(start..expander.argument_tokens.len());
+    }
+
+    /// Pushes a body that has no operators, last token first.
+    fn substitute_plainly(&mut self, call: &Call) {
+        let Expander { pending, arguments, argument_tokens, work, .. } = &mut self.expander;
+        let start = pending.len();
+        for &token in self.macros.tokens[call.definition.body()].iter().rev() {
+            if token.kind != TokenKind::Parameter {
+                pending.push(call.placement.place(token));
+                continue;
+            }
+            let range = arguments[call.first_argument + token.data as usize].expanded.clone().unwrap_or_default();
+            if *work + (pending.len() - start) > limits::EXPANSION_WORK {
+                break;
+            }
+            pending.extend(argument_tokens[range.clone()].iter().rev());
+            match pending[start..].last_mut() {
+                Some(next) if range.is_empty() => next.flags |= token.flags & TokenFlags::SPACING,
+                Some(first) => *first = first.with_spacing_of(token.flags),
+                None => {}
+            }
+        }
+        let work = pending.len() - start;
+        self.spend(work);
+    }
+
+    /// Pushes part of a body, first token first. Each item leaves at least a placemarker.
+    fn substitute(&mut self, call: &Call, mut body: Range<usize>) {
+        let mut follows_paste = false;
+        while let Some(at) = body.next() {
+            let token = call.placement.place(self.macros.tokens[at]);
+            let precedes_paste = token.flags.contains(TokenFlags::PASTE_NEXT);
+            let place = Token { flags: token.flags.difference(TokenFlags::PASTE_NEXT), ..token };
+            let start = self.expander.pending.len();
+            match token.kind {
+                TokenKind::Parameter => self.push_argument(call, token.data as usize, follows_paste || precedes_paste),
+                TokenKind::StringizedParameter => {
+                    self.push_argument(call, token.data as usize, true);
+                    self.stringize(start, place);
+                }
+                TokenKind::Optional | TokenKind::StringizedOptional => {
+                    let inner = body.start..body.start + token.data as usize;
+                    body.start = inner.end;
+                    let last = call.first_argument + usize::from(call.definition.parameter_count) - 1;
+                    if self.expander.arguments[last].expanded.as_ref().is_some_and(|tokens| !tokens.is_empty()) {
+                        self.substitute(call, inner);
+                    }
+                    if token.kind == TokenKind::StringizedOptional {
+                        self.drop_placemarkers(start);
+                        self.stringize(start, place);
+                    }
+                }
+                _ => self.expander.pending.push(place),
+            }
+            match self.expander.pending.get_mut(start) {
+                Some(first) => *first = first.with_spacing_of(token.flags),
+                None => self.expander.pending.push(Token { kind: TokenKind::Placemarker, ..place }),
+            }
+            if !self.spend(self.expander.pending.len() - start) {
+                return;
+            }
+            let is_variable_arguments = token.kind == TokenKind::Parameter
+                && call.definition.is_variadic
+                && token.data + 1 == u32::from(call.definition.parameter_count);
+            if follows_paste && is_variable_arguments && self.expander.pending[start - 1].kind == TokenKind::Comma {
+                if call.drops_comma {
+                    self.expander.pending.remove(start - 1);
+                }
+            } else if follows_paste {
+                self.paste_at(start);
+            }
+            follows_paste = precedes_paste;
+        }
+    }
+
+    fn push_argument(&mut self, call: &Call, parameter: usize, as_written: bool) {
+        let Argument { written, expanded } = self.expander.arguments[call.first_argument + parameter].clone();
+        let range = expanded.filter(|_| !as_written).unwrap_or(written);
+        self.expander.pending.extend_from_slice(&self.expander.argument_tokens[range]);
+    }
+
+    fn drop_placemarkers(&mut self, start: usize) {
+        let pending = &mut self.expander.pending;
+        let (mut kept, mut spacing) = (start, TokenFlags::empty());
+        for at in start..pending.len() {
+            let mut token = pending[at];
+            token.flags |= spacing;
+            spacing = token.flags & TokenFlags::SPACING;
+            if token.kind != TokenKind::Placemarker {
+                pending[kept] = token;
+                (kept, spacing) = (kept + 1, TokenFlags::empty());
+            }
+        }
+        pending.truncate(kept);
+    }
+
+    /// Replaces the pending tokens from `start` on with a string of their spellings.
+    fn stringize(&mut self, start: usize, place: Token) {
+        let mut text = std::mem::take(&mut self.expander.spelling);
+        text.clear();
+        text.push(b'"');
+        for &token in &self.expander.pending[start..] {
+            if text.len() > limits::EXPANSION_WORK {
+                break;
+            }
+            if text.len() > 1 && token.flags.intersects(TokenFlags::SPACING) {
+                text.push(b' ');
+            }
+            for &byte in self.spelling(token) {
+                let is_quoted = matches!(token.kind, TokenKind::StringLiteral | TokenKind::CharLiteral);
+                if byte == b'"' || is_quoted && byte == b'\\' {
+                    text.push(b'\\');
+                }
+                text.push(byte);
+            }
+        }
+        if text.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1 {
+            text.pop();
+        }
+        text.push(b'"');
+        self.spend(text.len());
+        let place = Token { flags: place.flags.difference(TokenFlags::DIGRAPH), ..place };
+        let string = self.make_token(place, TokenKind::StringLiteral, &text);
+        self.expander.pending.truncate(start);
+        self.expander.pending.push(string);
+        self.expander.spelling = text;
+    }
+
+    /// Joins the pending token at `at` to the one before it.
+    fn paste_at(&mut self, at: usize) {
+        let (left, right) = (self.expander.pending[at - 1], self.expander.pending[at]);
+        let joined = match (left.kind, right.kind) {
+            (TokenKind::Placemarker, _) => Some(right),
+            (_, TokenKind::Placemarker) => Some(left),
+            _ => self.paste(left, right),
+        };
+        if let Some(joined) = joined {
+            self.expander.pending[at - 1] = joined.with_spacing_of(left.flags);
+            self.expander.pending.remove(at);
+        } else if self.options.input_kind == InputKind::Assembly {
+            self.expander.pending[at].flags.remove(TokenFlags::SPACING);
+        } else {
+            let (a, b) = (self.display(left), self.display(right));
+            self.context.error(left.loc, format!("pasting '{a}' and '{b}' does not give a valid preprocessing token"));
+        }
+    }
+
+    fn paste(&mut self, left: Token, right: Token) -> Option<Token> {
+        let mut text = std::mem::take(&mut self.expander.spelling);
+        text.clear();
+        text.extend_from_slice(self.spelling(left));
+        text.extend_from_slice(self.spelling(right));
+        self.spend(text.len());
+        let mut token = None;
+        if !text.starts_with(b"/*") {
+            let line = self.add_line(&text);
+            let saved = std::mem::replace(&mut self.cursor, line);
+            token = Some(self.lex()).filter(|token| {
+                self.cursor.pos == line.pos + text.len() && !token.ends_line() && token.kind != TokenKind::Stray
+            });
+            self.cursor = saved;
+            if token.is_some_and(|token| token.kind == TokenKind::Identifier) {
+                self.context.sources.text_mut().truncate(line.pos);
+            }
+        }
+        self.expander.spelling = text;
+        token.map(|token| Token { flags: token.flags | TokenFlags::FROM_MACRO, loc: left.loc, ..token })
+    }
+
+    /// The rest of the directive's line, with macros expanded.
+    pub(crate) fn expanded_line(&mut self) -> Vec<Token> {
+        std::iter::repeat_with(|| self.next_expanded()).take_while(|token| !token.ends_line()).collect()
+    }
+
+    /// Expands tokens that are not in the flow of the file.
+    pub(crate) fn expand_tokens(&mut self, tokens: &[Token]) -> Vec<Token> {
+        self.expander.pending.push(Token::new(TokenKind::EndOfLine, Loc::NONE));
+        self.expander.pending.extend(tokens.iter().rev());
+        self.expander.depth += 1;
+        let expanded = self.expanded_line();
+        self.expander.depth -= 1;
+        self.expander.pending.pop();
+        expanded
+    }
+}

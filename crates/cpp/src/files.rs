@@ -1,0 +1,604 @@
+//! Finds, reads, enters and leaves files.
+//!
+//! The outcome of every search is kept, so a header costs system calls only the first time that it is named.
+
+use std::ffi::OsStr;
+use std::io::ErrorKind;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use planum_base::{Diagnostic, FileId, Loc, Symbol, Warning};
+use rustc_hash::FxHashMap;
+
+use crate::lexer::{Cursor, loc_at};
+use crate::scan::skip_space;
+use crate::{InputKind, Options, Preprocessor, SearchDirectory, TokenFlags, TokenKind, embedded_headers, limits};
+
+/// What follows every file: newlines, of which a final backslash can splice only one, and zeros for block reads.
+pub(crate) const ENDING: &[u8; 34] = b"\n\n\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+
+/// A file that the translation unit has read.
+pub struct Dependency {
+    pub path: PathBuf,
+    pub is_system: bool,
+    /// How many includes deep it was first met; 0 for the main file.
+    pub depth: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct HeaderId(usize);
+
+struct Header {
+    name: FileId,
+    text: Range<usize>,
+    is_on_disk: bool,
+    was_entered: bool,
+    is_once: bool,
+    guard: Option<Symbol>,
+}
+
+/// A header, and how it was reached.
+#[derive(Clone, Copy)]
+pub(crate) struct Found {
+    pub header: HeaderId,
+    is_system: bool,
+    /// Where `#include_next` goes on searching.
+    next_directory: Option<usize>,
+}
+
+pub(crate) struct OpenFile {
+    found: Found,
+    pub is_system: bool,
+    /// The name after any `#line`.
+    pub presumed_name: FileId,
+    pub first_token: Loc,
+    pub outer_conditionals: usize,
+    /// Where the including file goes on.
+    resume: Cursor,
+}
+
+pub(crate) struct HeaderName {
+    pub text: Vec<u8>,
+    pub is_angled: bool,
+    pub loc: Loc,
+}
+
+/// What is read before the main file.
+enum Prelude {
+    PredefinedMacros,
+    MacroFlags,
+    MacroFile(PathBuf),
+    PredefHeader,
+    Include(PathBuf),
+}
+
+pub(crate) struct Files {
+    directories: Vec<SearchDirectory>,
+    first_angled_directory: usize,
+    headers: Vec<Header>,
+    by_path: FxHashMap<Vec<u8>, Option<HeaderId>>,
+    /// By first directory and name.
+    searches: FxHashMap<(usize, Vec<u8>), Option<Found>>,
+    file_ids: FxHashMap<Vec<u8>, FileId>,
+    once_headers: Vec<HeaderId>,
+    stack: Vec<OpenFile>,
+    /// In reverse order.
+    preludes: Vec<Prelude>,
+    has_started: bool,
+    inclusion_count: usize,
+    dependencies: Vec<Dependency>,
+}
+
+impl Files {
+    pub fn new(options: &Options) -> Files {
+        let mut directories: Vec<_> = options.quote_directories.iter().cloned().map(SearchDirectory::User).collect();
+        directories.extend_from_slice(&options.search_directories);
+        let mut preludes = Vec::new();
+        if options.input_kind != InputKind::Preprocessed {
+            preludes.extend([Prelude::PredefinedMacros, Prelude::MacroFlags]);
+            preludes.extend(options.macro_files.iter().cloned().map(Prelude::MacroFile));
+            preludes.extend(options.include_predef_header.then_some(Prelude::PredefHeader));
+            preludes.extend(options.forced_includes.iter().cloned().map(Prelude::Include));
+            preludes.reverse();
+        }
+        Files {
+            directories,
+            first_angled_directory: options.quote_directories.len(),
+            headers: Vec::new(),
+            by_path: FxHashMap::default(),
+            searches: FxHashMap::default(),
+            file_ids: FxHashMap::default(),
+            once_headers: Vec::new(),
+            stack: Vec::new(),
+            preludes,
+            has_started: false,
+            inclusion_count: 0,
+            dependencies: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn current(&self) -> &OpenFile {
+        self.stack.last().expect("the main file is never left")
+    }
+
+    /// How many files include the current one.
+    pub fn depth(&self) -> usize {
+        self.stack.len() - 1
+    }
+
+    /// The name under which the current file was opened.
+    pub fn current_name(&self) -> FileId {
+        self.headers[self.current().found.header.0].name
+    }
+
+    pub fn main_name(&self) -> FileId {
+        self.headers[0].name
+    }
+}
+
+pub(crate) fn as_path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+fn join(directory: &[u8], name: &[u8]) -> Vec<u8> {
+    let separator: &[u8] = if directory.is_empty() || directory.ends_with(b"/") { b"" } else { b"/" };
+    [directory, separator, name].concat()
+}
+
+/// The system's words for an error, without its number.
+pub(crate) fn describe(error: &std::io::Error) -> String {
+    error.to_string().split(" (os error").next().unwrap_or_default().into()
+}
+
+impl Preprocessor {
+    /// The files on disk that have been read, in order, starting with the main file.
+    pub fn dependencies(&self) -> &[Dependency] {
+        &self.files.dependencies
+    }
+
+    /// The name of the source file. For preprocessed input, the name that its first marker gives.
+    pub fn main_file_name(&self) -> &[u8] {
+        self.context.sources.file_name(self.files.main_name())
+    }
+
+    pub(crate) fn file_id(&mut self, name: &[u8]) -> FileId {
+        if let Some(&id) = self.files.file_ids.get(name) {
+            return id;
+        }
+        let id = self.context.sources.add_file_name(name);
+        self.files.file_ids.insert(name.to_vec(), id);
+        id
+    }
+
+    pub(crate) fn has_room_for(&mut self, bytes: usize, loc: Loc) -> bool {
+        let has_room = self.context.sources.text().len() + bytes <= limits::TEXT_BYTES;
+        if !has_room {
+            self.exceed("bytes of source text", limits::TEXT_BYTES, loc);
+        }
+        has_room
+    }
+
+    pub(crate) fn open_main_file(&mut self, path: &Path, name: &[u8]) {
+        let header = self.read_header(path, name).unwrap_or_else(|error| {
+            let message = format!("{}: {}", String::from_utf8_lossy(name), describe(&error));
+            self.context.report(Diagnostic::fatal(Loc::NONE, message));
+            self.add_memory_header(name, b"")
+        });
+        self.files.by_path.insert(name.to_vec(), Some(header));
+        self.enter(Found { header, is_system: false, next_directory: None }, Loc::NONE);
+    }
+
+    /// Begins on the files that come before the main one.
+    #[inline]
+    pub(crate) fn start(&mut self) {
+        if !self.files.has_started {
+            self.files.has_started = true;
+            self.enter_next_prelude();
+        }
+    }
+
+    fn enter_next_prelude(&mut self) {
+        while self.files.depth() == 0
+            && let Some(prelude) = self.files.preludes.pop()
+        {
+            match prelude {
+                Prelude::PredefinedMacros => self.enter_text(b"<built-in>", self.predefined_macros().as_bytes(), true),
+                Prelude::MacroFlags if self.options.macro_flags.is_empty() => {}
+                Prelude::MacroFlags => self.enter_text(b"<command-line>", &self.macro_flag_directives(), false),
+                Prelude::PredefHeader => {
+                    if let Some(found) = self.search(self.files.first_angled_directory, b"stdc-predef.h", Loc::NONE) {
+                        self.enter(found, Loc::NONE);
+                    }
+                }
+                Prelude::Include(path) => self.enter_forced(&path),
+                Prelude::MacroFile(path) => {
+                    let printer = self.printer.take();
+                    self.enter_forced(&path);
+                    while self.files.depth() > 0 {
+                        if self.next_expanded().kind == TokenKind::Eof {
+                            self.pop_file();
+                        }
+                    }
+                    self.printer = printer;
+                }
+            }
+        }
+    }
+
+    fn enter_text(&mut self, name: &[u8], text: &[u8], is_system: bool) {
+        let header = self.add_memory_header(name, text);
+        self.enter(Found { header, is_system, next_directory: None }, Loc::NONE);
+    }
+
+    fn enter_forced(&mut self, path: &Path) {
+        let name = HeaderName { text: path.as_os_str().as_bytes().to_vec(), is_angled: false, loc: Loc::NONE };
+        let here = self.open(name.text.clone(), Loc::NONE);
+        let here = here.map(|header| Found { header, is_system: false, next_directory: Some(0) });
+        match here.or_else(|| self.search(0, &name.text, Loc::NONE)) {
+            Some(found) => self.enter_unless_guarded(found, Loc::NONE),
+            None => self.report_missing(&name),
+        }
+    }
+
+    fn add_memory_header(&mut self, name: &[u8], contents: &[u8]) -> HeaderId {
+        let text = self.context.sources.text_mut();
+        text.push(b'\n');
+        let start = text.len();
+        text.extend_from_slice(contents);
+        self.add_header(name, start, false)
+    }
+
+    fn read_header(&mut self, path: &Path, name: &[u8]) -> std::io::Result<HeaderId> {
+        let text = self.context.sources.text_mut();
+        text.push(b'\n');
+        let start = text.len();
+        let mut result = self.host.read(path, text);
+        if text.len() > limits::TEXT_BYTES {
+            result = Err(ErrorKind::FileTooLarge.into());
+        }
+        if let Err(error) = result {
+            text.truncate(start - 1);
+            return Err(error);
+        }
+        normalize(text, start, self.options.language.trigraphs && self.options.input_kind != InputKind::Preprocessed);
+        Ok(self.add_header(name, start, true))
+    }
+
+    /// Makes a header of the text from `start` on.
+    fn add_header(&mut self, name: &[u8], start: usize, is_on_disk: bool) -> HeaderId {
+        let text = self.context.sources.text_mut();
+        text.extend_from_slice(ENDING);
+        let text = start..text.len() - ENDING.len() + 2;
+        let name = self.context.sources.add_file_name(name);
+        self.files.headers.push(Header { name, text, is_on_disk, was_entered: false, is_once: false, guard: None });
+        HeaderId(self.files.headers.len() - 1)
+    }
+
+    fn open(&mut self, path: Vec<u8>, loc: Loc) -> Option<HeaderId> {
+        if let Some(&known) = self.files.by_path.get(&path) {
+            return known;
+        }
+        let result = self.read_header(as_path(&path), &path);
+        if let Err(error) = &result
+            && !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory)
+        {
+            self.context.report(Diagnostic::fatal(loc, format!("{}: {}", as_path(&path).display(), describe(error))));
+        }
+        self.files.by_path.insert(path, result.as_ref().ok().copied());
+        result.ok()
+    }
+
+    fn open_embedded(&mut self, table: &[(&str, &str)], folder: &str, name: &[u8]) -> Option<HeaderId> {
+        let (_, contents) = table.iter().find(|(known, _)| known.as_bytes() == name)?;
+        let path = [b"<", folder.as_bytes(), name, b">"].concat();
+        if let Some(&known) = self.files.by_path.get(&path) {
+            return known;
+        }
+        let header = self.add_memory_header(&path, contents.as_bytes());
+        self.files.by_path.insert(path, Some(header));
+        Some(header)
+    }
+
+    fn search(&mut self, first_directory: usize, name: &[u8], loc: Loc) -> Option<Found> {
+        let key = (first_directory, name.to_vec());
+        if let Some(&known) = self.files.searches.get(&key) {
+            return known;
+        }
+        let found = (first_directory..self.files.directories.len()).find_map(|index| {
+            let directory = &self.files.directories[index];
+            let is_system = !matches!(directory, SearchDirectory::User(_));
+            let header = match *directory {
+                SearchDirectory::User(ref path) | SearchDirectory::System(ref path) => {
+                    self.open(join(path.as_os_str().as_bytes(), name), loc)
+                }
+                SearchDirectory::Embedded => {
+                    self.open_embedded(embedded_headers(self.options.settings.target), "planum/", name)
+                }
+                SearchDirectory::Library(table) => self.open_embedded(table, "libc/", name),
+            };
+            Some(Found { header: header?, is_system, next_directory: Some(index + 1) })
+        });
+        self.files.searches.insert(key, found);
+        found
+    }
+
+    /// The path of `name` in the folder of the current file.
+    fn beside_current(&self, name: &[u8]) -> Option<Vec<u8>> {
+        let current = &self.files.headers[self.files.current().found.header.0];
+        let path = self.context.sources.file_name(current.name);
+        let folder = &path[..memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1)];
+        current.is_on_disk.then(|| join(folder, name))
+    }
+
+    pub(crate) fn find_header(&mut self, name: &HeaderName, is_next: bool) -> Option<Found> {
+        if name.text.starts_with(b"/") {
+            return Some(Found {
+                header: self.open(name.text.clone(), name.loc)?,
+                is_system: false,
+                next_directory: None,
+            });
+        }
+        if let Some(next) = self.files.current().found.next_directory.filter(|_| is_next) {
+            return self.search(next, &name.text, name.loc);
+        }
+        if name.is_angled {
+            return self.search(self.files.first_angled_directory, &name.text, name.loc);
+        }
+        match self.beside_current(&name.text).and_then(|path| self.open(path, name.loc)) {
+            Some(header) => Some(Found { header, is_system: false, next_directory: Some(0) }),
+            None => self.search(0, &name.text, name.loc),
+        }
+    }
+
+    /// Finds a file for `#embed`, without reading it.
+    pub(crate) fn find_resource(&mut self, name: &HeaderName) -> Option<PathBuf> {
+        let first = if name.is_angled { self.files.first_angled_directory } else { 0 };
+        let beside = self.beside_current(&name.text).filter(|_| !name.is_angled && !name.text.starts_with(b"/"));
+        let folders = self.files.directories[first..].iter().filter_map(|directory| match directory {
+            SearchDirectory::User(path) | SearchDirectory::System(path) => Some(path.join(as_path(&name.text))),
+            SearchDirectory::Embedded | SearchDirectory::Library(_) => None,
+        });
+        let absolute = name.text.starts_with(b"/").then(|| name.text.clone());
+        let direct = absolute.or(beside).map(|path| as_path(&path).to_owned());
+        direct.into_iter().chain(folders).find(|path| self.host.stamp(path).is_some())
+    }
+
+    pub(crate) fn add_dependency(&mut self, path: PathBuf, is_system: bool) {
+        self.files.dependencies.push(Dependency { path, is_system, depth: self.files.stack.len() });
+    }
+
+    pub(crate) fn report_missing(&mut self, name: &HeaderName) {
+        let path = as_path(&name.text);
+        if !self.options.allow_missing_headers {
+            self.context.report(Diagnostic::fatal(name.loc, format!("{}: No such file or directory", path.display())));
+        } else if self.files.dependencies.iter().all(|known| known.path != path) {
+            self.add_dependency(path.to_owned(), name.is_angled || self.files.current().is_system);
+        }
+    }
+
+    /// Reads `<name>` or `"name"`, which macros may produce.
+    pub(crate) fn header_name(&mut self) -> Option<HeaderName> {
+        let text = self.context.sources.text();
+        let at = skip_space(text, self.cursor.pos, self.cursor.end, false);
+        if self.expander.is_idle() && matches!(text[at], b'<' | b'"') {
+            let is_angled = text[at] == b'<';
+            let end = crate::block::find(text, at + 1, [if is_angled { b'>' } else { b'"' }, b'\n']);
+            if text[end] != b'\n' && end > at + 1 {
+                self.cursor.pos = end + 1;
+                return Some(HeaderName { text: text[at + 1..end].to_vec(), is_angled, loc: loc_at(at) });
+            }
+        }
+        let first = self.next_expanded();
+        let mut name = HeaderName { text: Vec::new(), is_angled: first.kind == TokenKind::Less, loc: first.loc };
+        if let [b'"', inner @ .., b'"'] = self.spelling(first) {
+            name.text.extend_from_slice(inner);
+        }
+        while name.is_angled {
+            let token = self.next_expanded();
+            if token.ends_line() {
+                name.text.clear();
+            }
+            if token.ends_line() || token.kind == TokenKind::Greater {
+                break;
+            }
+            if token.flags.contains(TokenFlags::SPACE_BEFORE) && !name.text.is_empty() {
+                name.text.push(b' ');
+            }
+            name.text.extend_from_slice(self.spelling(token));
+        }
+        if name.text.is_empty() {
+            self.context.error(first.loc, "expected \"FILENAME\" or <FILENAME>");
+            return None;
+        }
+        Some(name)
+    }
+
+    /// The rest of `#include`, `#include_next` or `#import`.
+    pub(crate) fn include(&mut self, is_next: bool, is_import: bool) {
+        let name = self.header_name();
+        if name.is_some() {
+            self.expect_end_of_line("include");
+        }
+        self.end_directive();
+        let Some(name) = name else { return };
+        let Some(found) = self.find_header(&name, is_next) else { return self.report_missing(&name) };
+        if is_import {
+            self.mark_once(found.header);
+        }
+        self.enter_unless_guarded(found, self.context.sources.file_loc(name.loc));
+    }
+
+    fn enter_unless_guarded(&mut self, found: Found, from: Loc) {
+        let header = &self.files.headers[found.header.0];
+        if header.guard.is_some_and(|guard| self.macros.is_defined(guard)) || header.is_once && header.was_entered {
+            return;
+        }
+        if self.files.depth() >= limits::INCLUDE_DEPTH {
+            self.exceed("nested includes", limits::INCLUDE_DEPTH, from);
+        } else if self.files.inclusion_count >= limits::INCLUSIONS {
+            self.exceed("includes", limits::INCLUSIONS, from);
+        } else if !self.is_alias_of_once_header(found.header)
+            && self.has_room_for(self.text_of(found.header).len(), from)
+        {
+            self.enter(found, from);
+        }
+    }
+
+    fn text_of(&self, header: HeaderId) -> &[u8] {
+        &self.context.sources.text()[self.files.headers[header.0].text.clone()]
+    }
+
+    /// Whether another path has led to this file, and it said `#pragma once`.
+    fn is_alias_of_once_header(&mut self, header: HeaderId) -> bool {
+        (0..self.files.once_headers.len()).any(|index| {
+            let other = self.files.once_headers[index];
+            if other == header || self.text_of(other) != self.text_of(header) {
+                return false;
+            }
+            let [a, b] = [header, other]
+                .map(|id| self.host.stamp(as_path(self.context.sources.file_name(self.files.headers[id.0].name))));
+            // As in gcc, a copy with the same time counts as the same file.
+            a.zip(b).is_some_and(|(a, b)| a.identity == b.identity || a.modified == b.modified)
+        })
+    }
+
+    fn mark_once(&mut self, header: HeaderId) {
+        if !std::mem::replace(&mut self.files.headers[header.0].is_once, true) {
+            self.files.once_headers.push(header);
+        }
+    }
+
+    pub(crate) fn mark_current_once(&mut self) {
+        self.mark_once(self.files.current().found.header);
+    }
+
+    /// Called after the `#endif` of a conditional that began the file.
+    pub(crate) fn note_guard_if_at_end(&mut self, guard: Symbol) {
+        if skip_space(self.context.sources.text(), self.cursor.pos, self.cursor.end, true) >= self.cursor.end {
+            let header = self.files.current().found.header;
+            self.files.headers[header.0].guard = Some(guard);
+        }
+    }
+
+    fn enter(&mut self, found: Found, from: Loc) {
+        let is_system = found.is_system || self.files.stack.last().is_some_and(|includer| includer.is_system);
+        let header = &mut self.files.headers[found.header.0];
+        let (name, mut range) = (header.name, header.text.clone());
+        let is_first_time = !std::mem::replace(&mut header.was_entered, true);
+        if is_first_time && header.is_on_disk {
+            self.add_dependency(as_path(self.context.sources.file_name(name)).to_owned(), is_system);
+        }
+        // Inclusions lie in the order of their entry, and each has text of its own.
+        let text = self.context.sources.text_mut();
+        let padded = range.start - 1..range.end + ENDING.len() - 2;
+        if !is_first_time || padded.end != text.len() {
+            let start = text.len() + 1;
+            text.extend_from_within(padded);
+            range = start..start + range.len();
+        }
+        self.context.sources.add_inclusion(range.start as u32..range.end as u32, name, from, is_system);
+        self.context.diagnostics.resume_at(loc_at(range.start));
+        self.files.inclusion_count += 1;
+        self.print_include_site(from);
+        self.files.stack.push(OpenFile {
+            found,
+            is_system,
+            presumed_name: name,
+            first_token: loc_at(skip_space(self.context.sources.text(), range.start, range.end, true)),
+            outer_conditionals: self.conditionals.len(),
+            resume: self.cursor,
+        });
+        self.cursor = Cursor { pos: range.start - 1, end: range.end, flags: TokenFlags::empty(), in_directive: false };
+        self.print_file_change(" 1");
+        if is_first_time && !is_system && self.context.may_warn(Warning::Trigraphs) {
+            self.warn_of_trigraphs(range);
+        }
+    }
+
+    /// Handles the end of the current file. False if that was the main file.
+    pub(crate) fn leave_file(&mut self) -> bool {
+        let was_included = self.pop_file();
+        self.enter_next_prelude();
+        was_included
+    }
+
+    fn pop_file(&mut self) -> bool {
+        for open in self.conditionals.split_off(self.files.current().outer_conditionals) {
+            self.context.error(open.loc, "unterminated #if");
+        }
+        if self.files.depth() == 0 {
+            return false;
+        }
+        self.cursor = self.files.current().resume;
+        self.files.stack.pop();
+        self.context.diagnostics.resume_at(loc_at(self.cursor.pos));
+        self.print_file_change(" 2");
+        true
+    }
+
+    /// Gives the line after the cursor's a number, a name and a standing.
+    pub(crate) fn mark_next_line(&mut self, line: u32, name: FileId, is_system: bool) {
+        let is_first_marker = self.options.input_kind == InputKind::Preprocessed
+            && self.files.current().presumed_name == self.files.main_name()
+            && self.context.sources.position(loc_at(self.cursor.pos)).is_some_and(|at| at.line == 1);
+        if is_first_marker {
+            self.files.headers[0].name = name;
+        }
+        self.context.sources.add_line_mark(loc_at(self.cursor.pos + 1), line, name, is_system);
+        if let Some(file) = self.files.stack.last_mut() {
+            (file.presumed_name, file.is_system) = (name, is_system);
+        }
+        self.print_file_change("");
+    }
+
+    /// Warns of the trigraphs that are left alone. Those in comments do not matter.
+    fn warn_of_trigraphs(&mut self, file: Range<usize>) {
+        let text = self.context.sources.text();
+        let mut code_end = file.start;
+        let mut found = Vec::new();
+        for at in memchr::memchr_iter(b'?', &text[file.clone()]).map(|at| file.start + at) {
+            if trigraph(&text[at..]).is_some() && at >= code_end {
+                code_end = crate::skip::first_outside_comment(text, code_end, at, file.end);
+                found.extend((code_end == at).then(|| (at, char::from(text[at + 2]))));
+            }
+        }
+        for (at, last) in found {
+            self.context.warn(
+                Warning::Trigraphs,
+                loc_at(at),
+                format!("trigraph ??{last} ignored; -trigraphs enables it"),
+            );
+        }
+    }
+}
+
+fn trigraph(text: &[u8]) -> Option<u8> {
+    let [b'?', b'?', last, ..] = text else { return None };
+    b"=(/)'<!>-".iter().position(|known| known == last).map(|index| b"#[\\]^{|}~"[index])
+}
+
+/// Translation phase 1, for the text from `start` on: drops a byte order mark, makes every line end in `\n`, and
+/// replaces trigraphs. Few files need any of it.
+fn normalize(text: &mut Vec<u8>, start: usize, has_trigraphs: bool) {
+    const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+    let file = &text[start..];
+    let mut from = start + if file.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let is_clean = memchr::memchr(b'\r', file).is_none()
+        && !(has_trigraphs && memchr::memchr_iter(b'?', file).any(|at| trigraph(&file[at..]).is_some()));
+    if is_clean && from == start {
+        return;
+    }
+    let mut to = start;
+    while from < text.len() {
+        let (byte, len) = match text[from..] {
+            [b'\r', b'\n', ..] => (b'\n', 2),
+            [b'\r', ..] => (b'\n', 1),
+            _ => trigraph(&text[from..]).filter(|_| has_trigraphs).map_or((text[from], 1), |byte| (byte, 3)),
+        };
+        text[to] = byte;
+        (from, to) = (from + len, to + 1);
+    }
+    text.truncate(to);
+}
