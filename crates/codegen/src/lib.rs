@@ -1,0 +1,43 @@
+//! What the native back ends share: legalizing, register assignment, frames, and the output files.
+//!
+//! A driver takes a [`Backend`] from `backend(settings)` in a machine's crate, and makes one [`Compiler`] a thread.
+//! For each body it takes [`References`] on the thread that has the module, and compiles the body
+//! on any thread. The results go, in source order, to [`write_object`] or [`write_assembly`].
+
+mod code;
+pub mod output;
+mod references;
+
+pub use code::{AsmText, Cfi, DebugCode, FunctionCode, JumpTable, Reloc, RelocKind, RelocTarget, SlotLocation};
+pub use output::{Format, needs_assembler, write_assembly, write_object};
+pub use references::{Reach, References, SymbolFacts};
+
+use planum_ir::{Function, Position};
+
+/// A machine, set up for one compilation.
+pub trait Backend: Format + Sync {
+    fn compiler(&self) -> Box<dyn Compiler + Send>;
+}
+
+/// Compiles one function after another, reusing its storage.
+pub trait Compiler {
+    /// The body is rewritten on the way, and is good only for `Function::reset` afterwards.
+    fn compile(&mut self, func: &mut Function, references: &References) -> Result<FunctionCode, Refusal>;
+}
+
+/// Input that a back end cannot compile, such as an impossible `asm` constraint.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub message: String,
+    pub position: Option<Position>,
+}
+
+impl Refusal {
+    pub fn new(message: impl Into<String>) -> Refusal {
+        Refusal { message: message.into(), position: None }
+    }
+
+    pub fn at(func: &Function, pos: planum_ir::Pos, message: impl Into<String>) -> Refusal {
+        Refusal { message: message.into(), position: Some(func.positions[pos]).filter(|position| position.line != 0) }
+    }
+}

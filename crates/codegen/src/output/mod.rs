@@ -1,0 +1,75 @@
+//! Turning compiled functions and a module's data into an ELF object or into assembly text.
+
+mod elf;
+mod object;
+mod sections;
+mod text;
+mod unwind;
+
+pub use object::{Object, Referent, SectionId, write_object};
+pub use sections::{SectionKind, SectionName, flags};
+pub use text::{Listing, write_assembly};
+
+use planum_ir::Module;
+use planum_target::Settings;
+
+use crate::{Cfi, FunctionCode, RelocKind};
+
+/// What the output files need to know of a machine.
+pub trait Format {
+    fn settings(&self) -> &Settings;
+    fn elf(&self) -> ElfFacts;
+
+    /// For a relocation whose target lies in its own section, `distance` bytes on with the addend
+    /// counted: fills in the field, if no linker is needed for that.
+    fn resolve(&self, kind: RelocKind, field: &mut [u8], distance: i64) -> bool;
+
+    /// Writes an addend into its field, on a machine whose relocations have none.
+    fn store_addend(&self, _kind: RelocKind, _field: &mut [u8], _addend: i64) {}
+
+    /// Adds the sections that every object of this machine has.
+    fn add_sections(&self, _object: &mut Object<'_>) {}
+
+    /// The directives that open an assembly file.
+    fn assembly_header(&self) -> String;
+
+    /// Reports the instructions of a function to `listing`, as assembly text.
+    fn disassemble(&self, code: &FunctionCode, listing: &mut Listing<'_>);
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ElfFacts {
+    pub machine: u16,
+    pub flags: u32,
+    /// RELA, as against REL.
+    pub explicit_addends: bool,
+    pub pointer: RelocKind,
+    pub absolute32: RelocKind,
+    pub relative32: RelocKind,
+    /// The offset of a thread-local in its module's block, for debug information.
+    pub thread_offset: RelocKind,
+    pub table_entry: TableEntry,
+    pub got_base: &'static str,
+    /// What fills the gaps between functions.
+    pub padding: u8,
+    pub unwind_section: SectionKind,
+    pub debug_section: SectionKind,
+    /// The DWARF column of the return address.
+    pub return_column: u8,
+    /// The rules that hold at a function's first instruction.
+    pub entry_rules: &'static [Cfi],
+}
+
+/// What an entry of a jump table holds.
+#[derive(Clone, Copy, Debug)]
+pub enum TableEntry {
+    /// The distance from the table.
+    FromTable,
+    /// What this relocation makes of the target, written with this directive.
+    Relocated(RelocKind, &'static str),
+}
+
+/// Whether the unit holds assembly text, so that its object must come from [`write_assembly`] and `as`.
+pub fn needs_assembler(module: &Module, functions: &[FunctionCode]) -> bool {
+    module.assembly.iter().any(|text| !text.trim().is_empty()) || functions.iter().any(|code| !code.assembly.is_empty())
+}

@@ -1,0 +1,289 @@
+//! Assembly text for GNU `as`.
+//!
+//! Instructions are printed from their finished bytes, so the path to an object pays nothing for
+//! text, and the two cannot disagree. Every address is printed as a label, since inline assembly
+//! moves what follows it.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use planum_ir::{Data, EntityRef, Global, GlobalId, GlobalKind, Linkage, Module, Pos, Variable, Visibility};
+
+use super::sections::{self, SectionKind, SectionName, flags};
+use super::{Format, TableEntry};
+use crate::references::aliased;
+use crate::{Cfi, FunctionCode, RelocTarget};
+
+/// Writing to a `String` cannot fail.
+macro_rules! put {
+    ($out:expr, $($format:tt)*) => {{ let _ = writeln!($out, $($format)*); }};
+}
+
+/// The assembly text of a unit whose functions are `functions`.
+pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[FunctionCode]) -> String {
+    let mut writer = Writer { format, module, out: format.assembly_header(), section: None };
+    if functions.iter().any(|code| code.debug.is_some()) {
+        for (file, path) in module.files.iter() {
+            put!(writer.out, "\t.file {} \"{}\"", file.index() + 1, escape(path));
+        }
+    }
+    for text in &module.assembly {
+        put!(writer.out, "\t.text\n{text}");
+    }
+    functions.iter().for_each(|code| writer.function(code));
+    module.globals.iter().for_each(|(id, global)| writer.global(id, global));
+    put!(writer.out, "\t.section .note.GNU-stack,\"\",@progbits");
+    writer.out
+}
+
+/// The instructions of one function, as a machine reports them.
+pub struct Listing<'a> {
+    module: &'a Module,
+    got_base: &'static str,
+    function: GlobalId,
+    instructions: Vec<(u32, String)>,
+    targets: BTreeSet<u32>,
+}
+
+impl Listing<'_> {
+    pub fn instruction(&mut self, offset: u32, text: String) {
+        self.instructions.push((offset, text));
+    }
+
+    /// The name of a place in this function's text.
+    pub fn label(&mut self, offset: u32) -> String {
+        self.targets.insert(offset);
+        format!(".L{}_{offset}", self.function.index())
+    }
+
+    /// An expression for an address; `suffix` follows the symbol, as `@PLT` does.
+    pub fn address(&mut self, target: RelocTarget, suffix: &str, addend: i64) -> String {
+        let name = match target {
+            RelocTarget::Text => return self.label(addend as u32),
+            RelocTarget::Global(global) => symbol(self.module, global),
+            RelocTarget::Routine(routine) => routine.name().into(),
+            RelocTarget::Pool => pool_label(self.function),
+            RelocTarget::GotBase => self.got_base.into(),
+        };
+        format!("{name}{suffix}{}", plus(addend))
+    }
+}
+
+fn pool_label(function: GlobalId) -> String {
+    format!(".LP{}", function.index())
+}
+
+fn plus(addend: i64) -> String {
+    if addend == 0 { String::new() } else { format!("{addend:+}") }
+}
+
+fn symbol(module: &Module, id: GlobalId) -> String {
+    module.globals[id].name.as_deref().map_or_else(|| format!(".LG{}", id.index()), quote)
+}
+
+/// A name, in quotes if the assembler would read it as anything else.
+fn quote(name: &str) -> String {
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | 0x80..);
+    if name.bytes().all(plain) && !name.starts_with(|first: char| first == '$' || first.is_ascii_digit()) {
+        return name.into();
+    }
+    format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}
+
+fn escape(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for &byte in bytes {
+        match byte {
+            b' '..=b'~' if byte != b'"' && byte != b'\\' => text.push(byte.into()),
+            _ => text.extend([
+                '\\',
+                (b'0' + (byte >> 6)).into(),
+                (b'0' + (byte >> 3 & 7)).into(),
+                (b'0' + (byte & 7)).into(),
+            ]),
+        }
+    }
+    text
+}
+
+struct Writer<'a> {
+    format: &'a dyn Format,
+    module: &'a Module,
+    out: String,
+    section: Option<SectionName<'a>>,
+}
+
+impl<'a> Writer<'a> {
+    fn enter(&mut self, section: SectionName<'a>, align: u32) {
+        if self.section.as_ref() != Some(&section) {
+            let letters = [
+                (flags::ALLOC, 'a'),
+                (flags::WRITE, 'w'),
+                (flags::EXECUTE, 'x'),
+                (flags::MERGE, 'M'),
+                (flags::STRINGS, 'S'),
+                (flags::TLS, 'T'),
+            ];
+            let letters: String =
+                letters.iter().filter(|(flag, _)| section.flags & flag != 0).map(|(_, letter)| letter).collect();
+            let kind = match section.kind {
+                SectionKind::ZEROS => "nobits",
+                SectionKind::NOTE => "note",
+                SectionKind::INIT_ARRAY => "init_array",
+                SectionKind::FINI_ARRAY => "fini_array",
+                SectionKind::PREINIT_ARRAY => "preinit_array",
+                _ => "progbits",
+            };
+            let entry_size = if section.entry_size == 0 { String::new() } else { format!(",{}", section.entry_size) };
+            put!(self.out, "\t.section {},\"{letters}\",@{kind}{entry_size}", quote(&section.name));
+            self.section = Some(section);
+        }
+        if align > 1 {
+            put!(self.out, "\t.balign {align}");
+        }
+    }
+
+    /// States the binding and visibility of a symbol.
+    fn declare(&mut self, name: &str, global: &Global) {
+        match global.linkage {
+            Linkage::Weak => put!(self.out, "\t.weak {name}"),
+            Linkage::External if global.is_defined() => put!(self.out, "\t.globl {name}"),
+            _ => {}
+        }
+        if global.visibility != Visibility::Default && global.linkage != Linkage::Internal {
+            put!(self.out, "\t.{} {name}", global.visibility.name());
+        }
+    }
+
+    fn function(&mut self, code: &FunctionCode) {
+        let (global, name) = (&self.module.globals[code.id], symbol(self.module, code.id));
+        let got_base = self.format.elf().got_base;
+        let mut listing = Listing {
+            module: self.module,
+            got_base,
+            function: code.id,
+            instructions: Vec::new(),
+            targets: BTreeSet::new(),
+        };
+        self.format.disassemble(code, &mut listing);
+        self.pool(code, &mut listing);
+        self.enter(sections::of_function(global, self.format.settings()), code.align.max(global.align).bytes());
+        self.declare(&name, global);
+        put!(self.out, "\t.type {name},@function\n{name}:");
+        let unwinds = !self.format.settings().no_unwind_tables;
+        let mut notes = self.notes(code, &mut listing, unwinds).into_iter().peekable();
+        for (offset, text) in &listing.instructions {
+            while let Some((_, note)) = notes.next_if(|(at, _)| at <= offset) {
+                put!(self.out, "{note}");
+            }
+            put!(self.out, "\t{text}");
+        }
+        notes.for_each(|(_, note)| put!(self.out, "{note}"));
+        put!(self.out, "\t.size {name},.-{name}");
+    }
+
+    /// The labels and directives that go between the instructions, in order.
+    fn notes(&self, code: &FunctionCode, listing: &mut Listing<'_>, unwinds: bool) -> Vec<(u32, String)> {
+        let mut notes = Vec::new();
+        if unwinds {
+            notes.push((0, "\t.cfi_startproc".into()));
+            notes.extend(code.unwind.iter().map(|&(offset, rule)| (offset, directive(rule))));
+        }
+        notes.extend(listing.targets.clone().into_iter().map(|offset| (offset, listing.label(offset) + ":")));
+        notes.extend(code.labels.iter().map(|&(label, offset)| (offset, symbol(self.module, label) + ":")));
+        if let Some(debug) = &code.debug {
+            notes.extend(debug.lines.iter().filter(|(_, pos)| *pos != Pos::NONE).map(|&(offset, pos)| {
+                let position = debug.positions[pos];
+                (offset, format!("\t.loc {} {} {}", position.file.index() + 1, position.line, position.column))
+            }));
+        }
+        if unwinds {
+            notes.push((u32::MAX, "\t.cfi_endproc".into()));
+        }
+        notes.sort_by_key(|&(offset, _)| offset);
+        notes
+    }
+
+    fn pool(&mut self, code: &FunctionCode, listing: &mut Listing<'_>) {
+        if code.pool.is_empty() {
+            return;
+        }
+        self.enter(sections::of_pool(&self.module.globals[code.id], self.format.settings()), code.pool_align.bytes());
+        let (pool, mut at) = (pool_label(code.id), 0);
+        put!(self.out, "{pool}:");
+        for table in &code.tables {
+            self.bytes(&code.pool, at, table.offset.into());
+            for &target in &table.targets {
+                let label = listing.label(target);
+                match self.format.elf().table_entry {
+                    TableEntry::FromTable => put!(self.out, "\t.long {label}-{pool}-{}", table.offset),
+                    TableEntry::Relocated(_, directive) => put!(self.out, "\t{directive} {label}"),
+                }
+            }
+            at = u64::from(table.offset) + 4 * table.targets.len() as u64;
+        }
+        self.bytes(&code.pool, at, code.pool.len() as u64);
+    }
+
+    /// Prints the range `from..to` of contents that begin with `bytes` and go on with zeros.
+    fn bytes(&mut self, bytes: &[u8], from: u64, to: u64) {
+        let clamp = |offset: u64| offset.min(bytes.len() as u64) as usize;
+        let stored = &bytes[clamp(from)..clamp(to)];
+        let stored = &stored[..stored.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
+        stored.chunks(64).for_each(|line| put!(self.out, "\t.ascii \"{}\"", escape(line)));
+        if to - from > stored.len() as u64 {
+            put!(self.out, "\t.zero {}", to - from - stored.len() as u64);
+        }
+    }
+
+    fn global(&mut self, id: GlobalId, global: &'a Global) {
+        let name = symbol(self.module, id);
+        match &global.kind {
+            GlobalKind::Variable(variable @ Variable { data: Some(data), .. }) if global.is_defined() => {
+                self.variable(&name, global, variable, data)
+            }
+            GlobalKind::Alias(_) => {
+                let (target, offset) = aliased(self.module, id).unwrap_or((id, 0));
+                self.declare(&name, global);
+                put!(self.out, "\t.set {name},{}{}", symbol(self.module, target), plus(offset));
+            }
+            _ if !global.is_defined() => self.declare(&name, global),
+            _ => {}
+        }
+        for array in sections::of_startup(global) {
+            let word = self.module.target.pointer_bytes();
+            self.enter(array, word);
+            put!(self.out, "\t.{word}byte {name}");
+        }
+    }
+
+    fn variable(&mut self, name: &str, global: &'a Global, variable: &Variable, data: &Data) {
+        self.declare(name, global);
+        if global.linkage == Linkage::Common {
+            put!(self.out, "\t.comm {name},{},{}", data.size, global.align.bytes());
+            return;
+        }
+        self.enter(sections::of_variable(global, variable, data, self.format.settings()), global.align.bytes());
+        put!(self.out, "\t.type {name},@object\n\t.size {name},{}\n{name}:", data.size);
+        let mut at = 0;
+        for reloc in &data.relocs {
+            self.bytes(&data.bytes, at, reloc.offset);
+            let minus = reloc.minus.map(|minus| format!("-{}", symbol(self.module, minus))).unwrap_or_default();
+            let directive = if reloc.size == 1 { "byte".into() } else { format!("{}byte", reloc.size) };
+            put!(self.out, "\t.{directive} {}{minus}{}", symbol(self.module, reloc.target), plus(reloc.addend));
+            at = reloc.offset + u64::from(reloc.size);
+        }
+        self.bytes(&data.bytes, at, data.size);
+    }
+}
+
+fn directive(rule: Cfi) -> String {
+    match rule {
+        Cfi::Cfa(register, offset) => format!("\t.cfi_def_cfa {register},{offset}"),
+        Cfi::CfaOffset(offset) => format!("\t.cfi_def_cfa_offset {offset}"),
+        Cfi::CfaRegister(register) => format!("\t.cfi_def_cfa_register {register}"),
+        Cfi::Saved(register, below) => format!("\t.cfi_offset {register},-{below}"),
+        Cfi::Remember => "\t.cfi_remember_state".into(),
+        Cfi::Restore => "\t.cfi_restore_state".into(),
+    }
+}

@@ -1,0 +1,87 @@
+//! What a body's code must know of the globals it names, taken while the module is at hand.
+
+use planum_ir::{Function, Global, GlobalId, GlobalKind, Linkage, Module, Op, Visibility};
+use planum_target::{Relocation, Settings, TlsModel};
+
+/// How near a symbol is known to be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// It has local binding in this object.
+    Local,
+    /// It has global binding, but lies in the executable or library that is being linked.
+    Linked,
+    /// It may lie in another library, or be null.
+    #[default]
+    Anywhere,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SymbolFacts {
+    pub reach: Reach,
+    pub is_function: bool,
+    pub is_weak: bool,
+    /// The quickest model that is right, if it is thread-local.
+    pub tls_model: TlsModel,
+}
+
+/// The facts about every global that one body names.
+#[derive(Clone, Debug, Default)]
+pub struct References {
+    pub(crate) symbols: Vec<(GlobalId, SymbolFacts)>,
+    pub(crate) unprotected: bool,
+}
+
+impl References {
+    /// Takes the facts for `func`, reusing this storage.
+    pub fn gather(&mut self, func: &Function, module: &Module, settings: &Settings) {
+        self.symbols.clear();
+        for (_, op, _) in func.values() {
+            if let Op::Global { global, .. } | Op::ThreadLocal(global) = *op {
+                self.symbols.push((global, facts(module, global, settings)));
+            }
+        }
+        self.unprotected = matches!(&module.globals[func.id].kind,
+            GlobalKind::Function(info) if info.flags.contains(planum_ir::FunctionFlags::NO_STACK_PROTECTOR));
+    }
+}
+
+/// The global that `id` names, with its offset, after following aliases; `None` on a cycle.
+pub(crate) fn aliased(module: &Module, mut id: GlobalId) -> Option<(GlobalId, i64)> {
+    let mut offset = 0i64;
+    for _ in 0..=module.globals.len() {
+        let GlobalKind::Alias(alias) = module.globals[id].kind else { return Some((id, offset)) };
+        (id, offset) = (alias.target, offset.wrapping_add(alias.offset));
+    }
+    None
+}
+
+fn facts(module: &Module, id: GlobalId, settings: &Settings) -> SymbolFacts {
+    let global = &module.globals[id];
+    let kind = &module.globals[aliased(module, id).map_or(id, |(target, _)| target)].kind;
+    let reach = reach(global, settings.relocation);
+    let quickest = match (settings.relocation, reach) {
+        (Relocation::Pic, _) => TlsModel::GlobalDynamic,
+        (_, Reach::Anywhere) => TlsModel::InitialExec,
+        _ => TlsModel::LocalExec,
+    };
+    let declared = match kind {
+        GlobalKind::Variable(variable) => variable.thread_local.unwrap_or_default(),
+        _ => TlsModel::default(),
+    };
+    SymbolFacts {
+        reach,
+        is_function: matches!(kind, GlobalKind::Function(_)),
+        is_weak: global.linkage == Linkage::Weak,
+        tls_model: quickest.max(declared).max(settings.tls_model),
+    }
+}
+
+fn reach(global: &Global, relocation: Relocation) -> Reach {
+    let hidden = matches!(global.visibility, Visibility::Hidden | Visibility::Internal);
+    match global.linkage {
+        Linkage::Internal => Reach::Local,
+        Linkage::Weak if !global.is_defined() => Reach::Anywhere,
+        _ if hidden || (global.is_defined() && relocation != Relocation::Pic) => Reach::Linked,
+        _ => Reach::Anywhere,
+    }
+}
