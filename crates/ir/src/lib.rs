@@ -6,6 +6,7 @@
 #[macro_use]
 mod named;
 
+mod analysis;
 mod asm;
 mod builder;
 mod entities;
@@ -16,8 +17,12 @@ mod op;
 mod operands;
 mod operators;
 mod routine;
+pub mod slots;
+mod text;
 mod types;
+mod verify;
 
+pub use analysis::{Cfg, DomTree, Incoming, Loop, LoopForest};
 pub use asm::{AsmOperand, AsmRole, InlineAsm};
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
@@ -31,4 +36,6 @@ pub use module::{
 pub use op::{Bits, CallFlags, Case, Effect, Intrinsic, Likely, Op};
 pub use operators::{BinaryOp, CastOp, FloatCond, IntCond, UnaryOp, Wrap};
 pub use routine::Routine;
+pub use text::{ParseError, Printer, parse_module, print_function, print_module};
 pub use types::{Aggregate, AggregateKind, Field, Lane, Type, VectorType};
+pub use verify::{Verifier, VerifyError, verify_globals, verify_module};

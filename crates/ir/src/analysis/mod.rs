@@ -1,0 +1,17 @@
+//! Facts about control flow. Each table is computed on demand into storage that outlives a function,
+//! without recursion and in near-linear time. All of them ignore unreachable blocks.
+
+mod cfg;
+mod dominators;
+mod loops;
+
+pub use cfg::{Cfg, Incoming};
+pub use dominators::DomTree;
+pub use loops::{Loop, LoopForest};
+
+/// Makes `table` hold `len` copies of `value`.
+#[inline]
+fn refill<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {
+    table.clear();
+    table.resize(len, value);
+}

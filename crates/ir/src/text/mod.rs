@@ -1,0 +1,11 @@
+//! The text form of a module (`.pir`), which `docs/ir.md` describes.
+
+mod lexer;
+mod names;
+mod parse;
+mod parse_body;
+mod print;
+mod print_body;
+
+pub use parse::{ParseError, parse_module};
+pub use print::{Printer, print_function, print_module};

@@ -1,0 +1,131 @@
+//! The words of the text form that both the printer and the parser need.
+
+use planum_target::TlsModel;
+
+use crate::{Align, CallFlags, FunctionFlags, Intrinsic, Op, Type, Wrap};
+
+pub(super) const SCALARS: &[(Type, &str)] = &[
+    (Type::Void, "void"),
+    (Type::I1, "i1"),
+    (Type::I8, "i8"),
+    (Type::I16, "i16"),
+    (Type::I32, "i32"),
+    (Type::I64, "i64"),
+    (Type::I128, "i128"),
+    (Type::F32, "f32"),
+    (Type::F64, "f64"),
+    (Type::F80, "f80"),
+    (Type::F128, "f128"),
+    (Type::Ptr, "ptr"),
+];
+
+pub(super) const WRAPS: &[(Wrap, &str)] =
+    &[(Wrap::NO_SIGNED, "nsw"), (Wrap::NO_UNSIGNED, "nuw"), (Wrap::EXACT, "exact")];
+
+pub(super) const CALL_FLAGS: &[(CallFlags, &str)] =
+    &[(CallFlags::RETURNS_TWICE, "returns_twice"), (CallFlags::TAIL, "tail")];
+
+pub(super) const FUNCTION_FLAGS: &[(FunctionFlags, &str)] = &[
+    (FunctionFlags::INLINE_HINT, "inline_hint"),
+    (FunctionFlags::ALWAYS_INLINE, "always_inline"),
+    (FunctionFlags::NO_INLINE, "no_inline"),
+    (FunctionFlags::NO_RETURN, "no_return"),
+    (FunctionFlags::CONST, "const"),
+    (FunctionFlags::PURE, "pure"),
+    (FunctionFlags::MALLOC, "malloc"),
+    (FunctionFlags::COLD, "cold"),
+    (FunctionFlags::HOT, "hot"),
+    (FunctionFlags::LIBRARY, "library"),
+    (FunctionFlags::OPAQUE, "opaque"),
+    (FunctionFlags::NO_STACK_PROTECTOR, "no_stack_protector"),
+];
+
+pub(super) const TLS_MODELS: &[(TlsModel, &str)] = &[
+    (TlsModel::GlobalDynamic, "global_dynamic"),
+    (TlsModel::LocalDynamic, "local_dynamic"),
+    (TlsModel::InitialExec, "initial_exec"),
+    (TlsModel::LocalExec, "local_exec"),
+];
+
+/// Those that carry an alignment stand here with the least.
+pub(super) const INTRINSICS: &[(Intrinsic, &str)] = &[
+    (Intrinsic::VaStart, "va_start"),
+    (Intrinsic::VaArg, "va_arg"),
+    (Intrinsic::VaArgByValue(Align::BYTE), "va_arg_by_value"),
+    (Intrinsic::VaPack, "va_pack"),
+    (Intrinsic::VaPackLength, "va_pack_length"),
+    (Intrinsic::Alloca(Align::BYTE), "alloca"),
+    (Intrinsic::StackSave, "stack_save"),
+    (Intrinsic::StackRestore, "stack_restore"),
+    (Intrinsic::FrameAddress, "frame_address"),
+    (Intrinsic::ReturnAddress, "return_address"),
+    (Intrinsic::Prefetch, "prefetch"),
+    (Intrinsic::Trap, "trap"),
+    (Intrinsic::IsConstant, "is_constant"),
+    (Intrinsic::ObjectSize { minimum: false }, "object_size"),
+    (Intrinsic::ObjectSize { minimum: true }, "min_object_size"),
+];
+
+pub(super) fn name_in<T: PartialEq>(table: &[(T, &'static str)], item: T) -> &'static str {
+    table.iter().find(|(known, _)| *known == item).map_or("?", |(_, name)| name)
+}
+
+pub(super) fn find_in<T: Copy>(table: &[(T, &str)], name: &str) -> Option<T> {
+    table.iter().find(|(_, known)| *known == name).map(|&(item, _)| item)
+}
+
+/// The same intrinsic with another alignment, if it has one.
+pub(super) fn with_align(kind: Intrinsic, align: Align) -> Intrinsic {
+    match kind {
+        Intrinsic::VaArgByValue(_) => Intrinsic::VaArgByValue(align),
+        Intrinsic::Alloca(_) => Intrinsic::Alloca(align),
+        other => other,
+    }
+}
+
+pub(super) fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.')
+}
+
+impl Op {
+    /// The word that starts it in the text form.
+    pub fn name(&self) -> &'static str {
+        match *self {
+            Op::Undef => "undef",
+            Op::Const(_) => "constant",
+            Op::Global { .. } => "global",
+            Op::Routine(_) => "routine",
+            Op::Slot { .. } => "slot",
+            Op::Param => "parameter",
+            Op::Unary { op, .. } => op.name(),
+            Op::Binary { op, .. } => op.name(),
+            Op::IntCompare { .. } => "icmp",
+            Op::FloatCompare { .. } => "fcmp",
+            Op::Cast { op, .. } => op.name(),
+            Op::Select { .. } => "select",
+            Op::Index { .. } => "index",
+            Op::Move(_) => "move",
+            Op::Restrict(_) => "restrict",
+            Op::ThreadLocal(_) => "thread_local",
+            Op::Build(_) => "build",
+            Op::Splat(_) => "splat",
+            Op::Extract { .. } => "extract",
+            Op::Load { .. } => "load",
+            Op::Store { .. } => "store",
+            Op::Copy { .. } => "copy",
+            Op::Fill { .. } => "fill",
+            Op::Atomic { .. } => "atomic",
+            Op::CompareSwap { .. } => "compare_swap",
+            Op::Fence(_) => "fence",
+            Op::Call { .. } => "call",
+            Op::Asm { .. } => "asm",
+            Op::Intrinsic { kind, .. } => name_in(INTRINSICS, with_align(kind, Align::BYTE)),
+            Op::Jump(_) => "jump",
+            Op::Branch { .. } => "branch",
+            Op::Switch { .. } => "switch",
+            Op::IndirectJump { .. } => "indirect_jump",
+            Op::Return(_) => "return",
+            Op::Unreachable => "unreachable",
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Writes a function's body as text.
+
+use super::names::{CALL_FLAGS, SCALARS, WRAPS, name_in};
+use super::print::{Printer, put};
+use crate::{
+    Access, AliasClass, AsmRole, Block, CopyKind, EdgeId, EntityRef, Function, InlineAsm, Intrinsic, Likely, Op,
+    Ordering, Passing, Pos, SigRef, SlotKind, Type, Value,
+};
+
+impl Printer<'_> {
+    pub fn function(&mut self, func: &Function) {
+        self.slots.compute(func);
+        self.out.push_str("define ");
+        self.global(func.id, 0);
+        self.out.push_str(" -> ");
+        self.ty(func, func.result);
+        self.signature(func, func.sig);
+        self.pos(func.pos);
+        self.out.push_str(" {\n");
+        self.tables(func);
+        for &block in &func.layout {
+            self.block(block);
+            if !func.params(block).is_empty() {
+                self.list(["(", ")"], func.params(block), |this, &param| this.definition(func, param));
+            }
+            self.out.push_str(":\n");
+            func.insts(block).for_each(|inst| self.inst(func, inst));
+        }
+        self.out.push_str("}\n");
+    }
+
+    fn tables(&mut self, func: &Function) {
+        for (slot, data) in &func.slots {
+            put!(self, "    ${} = slot {}", slot.index(), data.size);
+            self.align(data.align);
+            self.word_if(data.kind != SlotKind::Plain, data.kind.name());
+            self.out.push('\n');
+        }
+        for number in 0..self.slots.positions.order().len() {
+            let position = func.positions[self.slots.positions.order()[number]];
+            put!(self, "    !{number} = {}:{}:{}", position.file.index(), position.line, position.column);
+            if let Some((from, call)) = position.inlined {
+                self.out.push_str(" in ");
+                self.global(from, 0);
+                self.pos(call);
+            }
+            self.out.push('\n');
+        }
+        for &(label, block) in &func.labels {
+            self.out.push_str("    ");
+            self.global(label, 0);
+            self.out.push_str(" = ");
+            self.block(block);
+            self.out.push('\n');
+        }
+    }
+
+    fn list<T>(&mut self, [open, close]: [&str; 2], items: impl IntoIterator<Item = T>, each: impl Fn(&mut Self, T)) {
+        self.out.push_str(open);
+        for (index, item) in items.into_iter().enumerate() {
+            self.out.push_str(if index == 0 { "" } else { ", " });
+            each(self, item);
+        }
+        self.out.push_str(close);
+    }
+
+    fn ty(&mut self, func: &Function, ty: Type) {
+        match ty {
+            Type::Vector(vector) => put!(self, "<{} x {}>", vector.lanes(), name_in(SCALARS, ty.lane())),
+            Type::Aggregate(id) => {
+                let aggregate = func.aggregate(id);
+                put!(self, "{} {}", aggregate.kind.name(), aggregate.size);
+                self.align(aggregate.align);
+                self.list([" {", "}"], &aggregate.fields, |this, field| {
+                    put!(this, "{}: ", field.offset);
+                    this.ty(func, field.ty);
+                });
+            }
+            scalar => self.out.push_str(name_in(SCALARS, scalar)),
+        }
+    }
+
+    fn signature(&mut self, func: &Function, sig: SigRef) {
+        let signature = &func.signatures[sig];
+        if let Some(fixed) = signature.fixed {
+            put!(self, " variadic {fixed}");
+        }
+        if !signature.passing.is_empty() {
+            self.list([" passing(", ")"], &signature.passing, |this, passing| match passing {
+                Passing::Direct => this.out.push_str("direct"),
+                Passing::ByValue { size, align } => put!(this, "by_value {size} align {}", align.bytes()),
+                Passing::Result => this.out.push_str("result"),
+            });
+        }
+    }
+
+    fn pos(&mut self, pos: Pos) {
+        if let Some(number) = self.slots.positions.get(pos) {
+            put!(self, " !{number}");
+        }
+    }
+
+    fn block(&mut self, block: Block) {
+        self.out.push('b');
+        self.number(self.slots.blocks.get(block));
+    }
+
+    fn edge(&mut self, func: &Function, edge: EdgeId) {
+        self.block(func.edges[edge].target);
+        if !func.edge_args(edge).is_empty() {
+            self.values(func, ["(", ")"], func.edge_args(edge));
+        }
+    }
+
+    fn definition(&mut self, func: &Function, value: Value) {
+        self.value(func, value);
+        self.out.push_str(": ");
+        self.ty(func, func.ty(value));
+    }
+
+    fn values(&mut self, func: &Function, brackets: [&str; 2], values: &[Value]) {
+        self.list(brackets, values, |this, &value| this.value(func, value));
+    }
+
+    fn value(&mut self, func: &Function, value: Value) {
+        match *func.op(value) {
+            Op::Undef => {
+                self.out.push_str("undef ");
+                self.ty(func, func.ty(value));
+            }
+            Op::Const(bits) => {
+                let ty = func.ty(value);
+                self.ty(func, ty);
+                match func.as_int(value) {
+                    Some(number) if ty == Type::I1 => put!(self, " {}", -number),
+                    Some(number) if !ty.is_float() => put!(self, " {number}"),
+                    _ => put!(self, " {:#x}", bits.get()),
+                }
+            }
+            Op::Global { global, offset } => self.global(global, offset.into()),
+            Op::Routine(routine) => put!(self, "routine {}", routine.name()),
+            Op::Slot { slot, offset } => {
+                put!(self, "${}", slot.index());
+                self.offset(offset.into());
+            }
+            _ => {
+                self.out.push('%');
+                self.number(self.slots.values.get(value));
+            }
+        }
+    }
+
+    fn inst(&mut self, func: &Function, inst: Value) {
+        self.out.push_str("    ");
+        if func.ty(inst) != Type::Void {
+            self.definition(func, inst);
+            self.out.push_str(" = ");
+        }
+        let op = *func.op(inst);
+        self.out.push_str(op.name());
+        self.modifiers(func, op);
+        self.operands(func, inst);
+        self.pos(func.pos_of(inst));
+        self.out.push('\n');
+    }
+
+    /// The words between an instruction's name and its operands.
+    fn modifiers(&mut self, func: &Function, op: Op) {
+        match op {
+            Op::Binary { wrap, .. } => WRAPS.iter().for_each(|&(flag, name)| self.word_if(wrap.contains(flag), name)),
+            Op::IntCompare { cond, .. } => put!(self, " {}", cond.name()),
+            Op::FloatCompare { cond, .. } => put!(self, " {}", cond.name()),
+            Op::Load { access, .. } | Op::Store { access, .. } => self.access(access),
+            Op::Copy { align, kind, volatile, .. } => {
+                self.word_if(kind == CopyKind::Overlapping, kind.name());
+                self.access(Access { volatile, ..Access::aligned(align) });
+            }
+            Op::Fill { align, volatile, .. } => self.access(Access { volatile, ..Access::aligned(align) }),
+            Op::Atomic { op, ordering, .. } => put!(self, " {} {}", op.name(), ordering.name()),
+            Op::CompareSwap { ordering, .. } | Op::Fence(ordering) => put!(self, " {}", ordering.name()),
+            Op::Call { sig, flags, .. } => {
+                CALL_FLAGS.iter().for_each(|&(flag, name)| self.word_if(flags.contains(flag), name));
+                self.signature(func, sig);
+            }
+            Op::Asm { asm, .. } => self.asm(&func.asms[asm]),
+            Op::Intrinsic { kind: Intrinsic::Alloca(align) | Intrinsic::VaArgByValue(align), .. } => self.align(align),
+            Op::Branch { likely, .. } => self.word_if(likely != Likely::Unknown, likely.name()),
+            _ => {}
+        }
+    }
+
+    fn operands(&mut self, func: &Function, inst: Value) {
+        let op = *func.op(inst);
+        match op {
+            Op::ThreadLocal(global) => {
+                self.out.push(' ');
+                self.global(global, 0);
+            }
+            Op::Call { callee, args, .. } => {
+                self.values(func, [" ", ""], &[callee]);
+                self.values(func, ["(", ")"], func.list(args));
+            }
+            Op::Build(args) | Op::Asm { args, .. } | Op::Intrinsic { args, .. } => {
+                self.values(func, [" (", ")"], func.list(args));
+            }
+            Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. } => {
+                if let Op::Store { value, .. } = op {
+                    self.values(func, [" ", ","], &[value]);
+                }
+                self.values(func, [" [", ""], &[addr]);
+                if offset != 0 {
+                    put!(self, ", {offset}");
+                }
+                self.out.push(']');
+            }
+            _ => {
+                let mut separator = " ";
+                func.for_each_operand(inst, |value| {
+                    self.out.push_str(std::mem::replace(&mut separator, ", "));
+                    self.value(func, value);
+                });
+                if !op.edges().is_empty() {
+                    self.list([separator, ""], op.edges().iter(), |this, edge| this.edge(func, edge));
+                }
+            }
+        }
+        match op {
+            Op::Index { stride: number, .. } | Op::Extract { index: number, .. } => put!(self, ", {number}"),
+            Op::Switch { cases, .. } => self.list([" {", "}"], &func.cases[cases], |this, case| match case.high {
+                high if high == case.low => put!(this, "{high}: {}", case.edge),
+                high => put!(this, "{} to {high}: {}", case.low, case.edge),
+            }),
+            _ => {}
+        }
+    }
+
+    fn access(&mut self, access: Access) {
+        self.word_if(access.volatile, "volatile");
+        self.word_if(access.ordering != Ordering::NotAtomic, access.ordering.name());
+        self.word_if(access.class != AliasClass::Any, access.class.name());
+        self.align(access.align);
+    }
+
+    fn asm(&mut self, asm: &InlineAsm) {
+        self.word_if(asm.volatile, "volatile");
+        self.word_if(asm.clobbers_memory, "memory");
+        self.out.push(' ');
+        self.string(asm.template.as_bytes());
+        self.list([" [", "]"], &asm.operands, |this, operand| {
+            match operand.role {
+                AsmRole::Output { early } => this.out.push_str(if early { "early_out " } else { "out " }),
+                AsmRole::Input => this.out.push_str("in "),
+                AsmRole::Tied(number) => put!(this, "tied {number} "),
+                AsmRole::Memory { written } => this.out.push_str(if written { "writes " } else { "reads " }),
+            }
+            this.string(operand.constraint.as_bytes());
+        });
+        asm.clobbers.iter().for_each(|name| self.keyed_string("clobber", Some(name)));
+    }
+}

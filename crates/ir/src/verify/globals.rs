@@ -1,0 +1,151 @@
+//! The rules for a module's globals, and for references to them.
+
+use std::collections::HashSet;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use super::{VerifyError, require};
+use crate::{Data, Function, Global, GlobalId, GlobalKind, Linkage, Module, Op, Variable};
+
+pub(super) fn describe(module: &Module, id: GlobalId) -> String {
+    match module.globals.get(id).and_then(|global| global.name.as_ref()) {
+        Some(name) => format!("@{name}"),
+        None => format!("unnamed global {}", id.index()),
+    }
+}
+
+pub(super) fn check_globals(module: &Module) -> Result<(), VerifyError> {
+    let mut names = HashSet::with_capacity(module.globals.len());
+    for (id, global) in &module.globals {
+        require!(
+            global.name.as_ref().is_none_or(|name| names.insert(name)),
+            "{} is declared twice",
+            describe(module, id)
+        );
+        check_global(module, global).map_err(|message| format!("{}: {message}", describe(module, id)))?;
+    }
+    check_alias_chains(module)
+}
+
+fn check_global(module: &Module, global: &Global) -> Result<(), String> {
+    require!(global.name.is_some() || global.linkage == Linkage::Internal, "only an internal global may have no name");
+    for text in [&global.name, &global.section].into_iter().flatten() {
+        require!(!text.is_empty() && !text.contains('\0'), "a name must not be empty or hold a null");
+    }
+    let has_data = matches!(global.kind, GlobalKind::Variable(Variable { data: Some(_), .. }));
+    require!(global.linkage != Linkage::Common || has_data, "only a defined variable may be common");
+    match &global.kind {
+        GlobalKind::Variable(Variable { data: Some(data), .. }) => check_data(module, data)?,
+        GlobalKind::Function(_) | GlobalKind::Variable(_) => {}
+        GlobalKind::Alias(alias) => {
+            let target = module.globals.get(alias.target).filter(|target| target.kind != GlobalKind::Label);
+            require!(target.is_some_and(Global::is_defined), "an alias must name a global that is defined here");
+        }
+        GlobalKind::Label => require!(global.linkage == Linkage::Internal, "a label must be internal"),
+    }
+    Ok(())
+}
+
+fn check_alias_chains(module: &Module) -> Result<(), VerifyError> {
+    let mut reached_from: SecondaryMap<GlobalId, Option<GlobalId>> = SecondaryMap::new();
+    for start in module.globals.keys() {
+        let mut at = start;
+        while let GlobalKind::Alias(alias) = module.globals[at].kind {
+            require!(reached_from[at] != Some(start), "{} is an alias of itself", describe(module, at));
+            if reached_from[at].replace(start).is_some() {
+                break;
+            }
+            at = alias.target;
+        }
+    }
+    Ok(())
+}
+
+fn check_data(module: &Module, data: &Data) -> Result<(), String> {
+    let pointer = module.target.pointer_bytes();
+    require!(data.size < 1 << (pointer * 8 - 1), "it is too large for the target");
+    require!(data.bytes.len() as u64 <= data.size, "it has more bytes than its size");
+    let mut end = 0;
+    for reloc in &data.relocs {
+        require!(reloc.offset >= end, "its relocations are out of order");
+        end = reloc.offset.saturating_add(reloc.size.into());
+        require!(end <= data.size, "a relocation lies beyond its end");
+        let Some(target) = module.globals.get(reloc.target) else { return Err("a relocation names no global".into()) };
+        if let Some(minus) = reloc.minus {
+            let are_labels = module.globals.get(minus).is_some_and(|minus| minus.kind == GlobalKind::Label);
+            require!(are_labels && target.kind == GlobalKind::Label, "a difference must be between labels");
+            require!(matches!(reloc.size, 1 | 2 | 4 | 8), "a difference must take 1, 2, 4 or 8 bytes");
+        } else {
+            require!(u32::from(reloc.size) == pointer, "an address must take {pointer} bytes");
+            require!(!is_thread_local(target), "the address of a thread-local is not a constant");
+        }
+        let mut covered = data.bytes.iter().skip(reloc.offset as usize).take(reloc.size.into());
+        require!(covered.all(|&byte| byte == 0), "the bytes under a relocation must be zero");
+    }
+    Ok(())
+}
+
+fn is_thread_local(global: &Global) -> bool {
+    matches!(global.kind, GlobalKind::Variable(Variable { thread_local: Some(_), .. }))
+}
+
+/// Checks what a well-formed body says about the module.
+pub(super) fn check_references(module: &Module, func: &Function) -> Result<(), VerifyError> {
+    let kind = |id| module.globals.get(id).map(|global| &global.kind);
+    require!(func.target == module.target, "the body is for another target");
+    require!(matches!(kind(func.id), Some(GlobalKind::Function(_))), "only a function may have a body");
+    for &(label, _) in &func.labels {
+        require!(kind(label) == Some(&GlobalKind::Label), "{} is not a label", describe(module, label));
+    }
+    for position in func.positions.values().skip(1) {
+        require!(module.files.is_valid(position.file), "a position names no file");
+        require!(position.inlined.is_none_or(|(from, _)| kind(from).is_some()), "a position names no function");
+    }
+    let mut fault = None;
+    let mut check = |value| {
+        let (id, expects_thread_local) = match *func.op(value) {
+            Op::Global { global, .. } => (global, false),
+            Op::ThreadLocal(global) => (global, true),
+            _ => return,
+        };
+        match module.globals.get(id) {
+            None => fault = Some("an address names no global".to_string()),
+            Some(Global { kind: GlobalKind::Alias(_), .. }) => {}
+            Some(global) if is_thread_local(global) == expects_thread_local => {}
+            Some(_) => fault = Some(format!("`thread_local` is for thread-locals alone: {}", describe(module, id))),
+        }
+    };
+    for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
+        check(inst);
+        func.for_each_use(inst, &mut check);
+    }
+    fault.map_or(Ok(()), |message| Err(message.into()))
+}
+
+/// Matches bodies with their functions, and gives the function that defines each of those and each label.
+pub(super) fn check_definitions(module: &Module) -> Result<SecondaryMap<GlobalId, Option<GlobalId>>, VerifyError> {
+    let mut owners = SecondaryMap::<GlobalId, Option<GlobalId>>::new();
+    for func in &module.functions {
+        for id in std::iter::once(func.id).chain(func.labels.iter().map(|&(label, _)| label)) {
+            require!(owners[id].replace(func.id).is_none(), "{} is defined twice", describe(module, id));
+        }
+    }
+    for (id, global) in &module.globals {
+        if let GlobalKind::Function(info) = &global.kind {
+            require!(!info.has_body || owners[id].is_some(), "the body of {} is missing", describe(module, id));
+            require!(info.has_body || owners[id].is_none(), "{} is not marked as defined", describe(module, id));
+        }
+    }
+    for func in &module.functions {
+        let mut is_lost = false;
+        for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
+            func.for_each_use(inst, |value| {
+                if let Op::Global { global, .. } = *func.op(value) {
+                    is_lost |= matches!(module.globals[global].kind, GlobalKind::Label) && owners[global].is_none();
+                }
+            });
+        }
+        require!(!is_lost, "{} uses a label that no function defines", describe(module, func.id));
+    }
+    Ok(owners)
+}

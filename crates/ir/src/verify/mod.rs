@@ -1,0 +1,107 @@
+//! Checks that IR follows the rules of `docs/ir.md`.
+//!
+//! It guards input from files as well as the work of passes, so it trusts no index and never panics.
+
+mod body;
+mod globals;
+mod typing;
+
+use std::fmt;
+
+use crate::{Block, Cfg, DomTree, Function, GlobalKind, Module, Value};
+
+/// Returns an error made from a format string unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)*) => {{
+        let holds: bool = $condition;
+        if !holds {
+            return Err(format!($($message)*).into());
+        }
+    }};
+}
+use require;
+
+/// The first rule that was found broken.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VerifyError {
+    pub message: String,
+    /// The instruction at fault, if it is one.
+    pub inst: Option<Value>,
+}
+
+impl From<String> for VerifyError {
+    #[cold]
+    fn from(message: String) -> VerifyError {
+        VerifyError { message, inst: None }
+    }
+}
+
+impl fmt::Display for VerifyError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for VerifyError {}
+
+/// Storage for checking one function after another.
+#[derive(Default)]
+pub struct Verifier {
+    cfg: Cfg,
+    doms: DomTree,
+    blocks: Vec<body::BlockState>,
+    /// For each value that was met in a block, its place there, from 1.
+    places: Vec<u32>,
+    edge_is_used: Vec<bool>,
+}
+
+impl Verifier {
+    /// Checks a body together with the globals that it names.
+    pub fn function(&mut self, module: &Module, func: &Function) -> Result<(), VerifyError> {
+        self.body(func).and_then(|()| globals::check_references(module, func)).map_err(|mut error| {
+            error.message = format!("in {}: {}", globals::describe(module, func.id), error.message);
+            error
+        })
+    }
+
+    /// Checks all that can be checked without the module.
+    pub fn body(&mut self, func: &Function) -> Result<(), VerifyError> {
+        self.check_body(func).map_err(|mut error| {
+            if let Some(place) = error.inst.and_then(|inst| describe_place(func, inst)) {
+                error.message = format!("{place}: {}", error.message);
+            }
+            error
+        })
+    }
+}
+
+/// Names an instruction as a reader of the text form would find it.
+fn describe_place(func: &Function, inst: Value) -> Option<String> {
+    let block: Block = func.block_of(inst)?;
+    let number = func.layout.iter().position(|&other| other == block)?;
+    let index = func.insts(block).take(func.value_count()).position(|other| other == inst)?;
+    Some(format!("instruction {} of b{number}", index + 1))
+}
+
+/// Checks the globals alone, as a reader must before it loads any body.
+pub fn verify_globals(module: &Module) -> Result<(), VerifyError> {
+    globals::check_globals(module)
+}
+
+/// Checks a whole module, which must hold a body for each function that says it has one.
+pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
+    verify_globals(module)?;
+    let mut verifier = Verifier::default();
+    module.functions.iter().try_for_each(|func| verifier.function(module, func))?;
+    let owners = globals::check_definitions(module)?;
+    for (id, global) in &module.globals {
+        let GlobalKind::Variable(variable) = &global.kind else { continue };
+        for reloc in variable.data.iter().flat_map(|data| &data.relocs) {
+            let is_local = reloc.minus.is_none_or(|minus| owners[minus] == owners[reloc.target]);
+            require!(is_local, "{} holds the distance between labels of two functions", globals::describe(module, id));
+            let is_lost = module.globals[reloc.target].kind == GlobalKind::Label && owners[reloc.target].is_none();
+            require!(!is_lost, "{} holds a label that no function defines", globals::describe(module, id));
+        }
+    }
+    Ok(())
+}
