@@ -263,3 +263,10 @@ impl Diagnostics {
         }
     }
 }
+
+impl DiagnosticOptions {
+    /// Whether the command line leaves a warning on.
+    pub fn shows(&self, warning: Warning) -> bool {
+        !self.no_warnings && self.levels.is_enabled(warning)
+    }
+}

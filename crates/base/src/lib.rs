@@ -1,5 +1,6 @@
 //! Interned names, source positions and diagnostics. Nothing here knows C or the IR, or does I/O.
 
+pub mod activity;
 mod diagnostics;
 mod render;
 mod source;

@@ -1,0 +1,265 @@
+//! Takes one source file through the stages.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use planum_base::activity;
+use planum_codegen::{Backend, FunctionCode, Refusal, RelocTarget};
+use planum_cpp::{InputKind, Preprocessor};
+use planum_ir::{Function, GlobalKind, Module, Sink};
+use planum_target::{OptLevel, Settings};
+
+use crate::flags::{Flags, IrForm, Language, Stage};
+use crate::generate::{Generator, backend};
+use crate::system::{self, RealHost};
+use crate::timing::Timer;
+use crate::toolchain::{AssemblyInput, assemble};
+use crate::{Error, Result, depfile, modules, probes};
+
+pub struct Unit<'a> {
+    pub flags: &'a Flags,
+    pub path: &'a Path,
+    pub language: Language,
+    /// The process ends soon after, so freeing this unit's memory would be a waste of time.
+    pub is_last: bool,
+    pub timer: &'a mut Timer,
+}
+
+/// Keeps every body in the module.
+struct Collect;
+
+impl Sink for Collect {
+    fn function(&mut self, module: &mut Module, body: &mut Function) {
+        module.functions.push(std::mem::replace(body, Function::new(body.id, body.target)));
+    }
+}
+
+struct Discard;
+
+impl Sink for Discard {
+    fn function(&mut self, _: &mut Module, _: &mut Function) {}
+}
+
+impl Unit<'_> {
+    /// The bytes of the output file, if this stage makes one from this language.
+    pub fn translate(&mut self) -> Result<Option<Vec<u8>>> {
+        let flags = self.flags;
+        match (self.language, flags.stage) {
+            (Language::Assembly | Language::Preprocessed | Language::Ir(_), Stage::Preprocess) => Ok(None),
+            (Language::Assembly | Language::AssemblyWithCpp, Stage::SyntaxOnly) => Ok(None),
+            (Language::Assembly, Stage::Assembly) => Ok(None),
+            (_, Stage::Preprocess) | (Language::AssemblyWithCpp, Stage::Assembly) => self.preprocess().map(Some),
+            (Language::Assembly | Language::AssemblyWithCpp, _) if flags.emit_ir => {
+                Err(format!("{}: assembly cannot become IR", self.path.display()).into())
+            }
+            (Language::Assembly, _) => assemble(flags, AssemblyInput::File(self.path)).map(Some),
+            (Language::AssemblyWithCpp, _) => {
+                assemble(flags, AssemblyInput::Preprocessed(&self.preprocess()?)).map(Some)
+            }
+            (Language::Ir(form), Stage::SyntaxOnly) => modules::read(self.path, form).map(|_| None),
+            (Language::Ir(form), _) => self.compile_ir(form).map(Some),
+            (_, Stage::SyntaxOnly) => self.parse(&mut Discard).map(|_| None),
+            (Language::Header, _) => {
+                self.parse(&mut Discard)?;
+                Ok(Some(b"planum reads the header itself, and has no use for this file.\n".into()))
+            }
+            (Language::C | Language::Preprocessed, _) => self.compile_c().map(Some),
+        }
+    }
+
+    fn release<T>(&self, value: T) {
+        if self.is_last {
+            std::mem::forget(value);
+        }
+    }
+
+    fn open(&self) -> Preprocessor {
+        let mut options = self.flags.preprocessor.clone();
+        options.input_kind = match self.language {
+            Language::Preprocessed => InputKind::Preprocessed,
+            Language::AssemblyWithCpp => InputKind::Assembly,
+            _ => InputKind::C,
+        };
+        if self.flags.verbose {
+            probes::say_search_path(self.flags);
+        }
+        let name = if system::is_dash(self.path) { b"<stdin>" } else { self.path.as_os_str().as_bytes() };
+        Preprocessor::new(self.path, name, options, self.flags.diagnostics.clone(), Box::new(RealHost))
+    }
+
+    /// Shows the messages and writes the dependency file. Returns the rule if that is to be the output.
+    fn close(&self, mut preprocessor: Preprocessor) -> Result<Option<Vec<u8>>> {
+        let flags = self.flags;
+        if flags.lists_headers {
+            let headers = preprocessor.dependencies().iter().filter(|file| file.depth > 0);
+            system::say(
+                &headers
+                    .map(|file| format!("{} {}\n", ".".repeat(file.depth), file.path.display()))
+                    .collect::<String>(),
+            );
+        }
+        system::say(&preprocessor.context.diagnostics.take_output());
+        if preprocessor.context.diagnostics.has_errors() {
+            return Err(Error::Reported);
+        }
+        let is_wanted = flags.dependencies.is_wanted && self.language != Language::Preprocessed;
+        let rule = is_wanted.then(|| depfile::rule(flags, self.path, preprocessor.dependencies()));
+        self.release(preprocessor);
+        match rule {
+            Some(rule) if !flags.dependencies.is_only_output => {
+                system::write(&depfile::path(flags, self.path), &rule).map(|()| None)
+            }
+            rule => Ok(rule),
+        }
+    }
+
+    fn preprocess(&mut self) -> Result<Vec<u8>> {
+        activity::set_pass("preprocess");
+        let mut preprocessor = self.open();
+        let print = if self.flags.stage == Stage::Preprocess { self.flags.print } else { Default::default() };
+        let text = system::with_deep_stack(planum_c::Options::FULL_STACK_BYTES, |_| preprocessor.print(print));
+        self.timer.lap("preprocessing");
+        Ok(self.close(preprocessor)?.unwrap_or(text))
+    }
+
+    fn parse(&self, sink: &mut dyn Sink) -> Result<Module> {
+        activity::set_pass("front end");
+        let mut preprocessor = self.open();
+        let mut module = system::with_deep_stack(planum_c::Options::FULL_STACK_BYTES, |stack_bytes| {
+            let options = planum_c::Options { stack_bytes, ..self.flags.front_end.clone() };
+            planum_c::compile(&mut preprocessor, &options, sink)
+        });
+        self.close(preprocessor)?;
+        for path in module.files.values_mut() {
+            let mut maps = self.flags.debug.prefix_map.iter().rev();
+            if let Some(mapped) = maps.find_map(|(old, new)| Some([new, path.strip_prefix(old.as_slice())?].concat())) {
+                *path = mapped;
+            }
+        }
+        Ok(module)
+    }
+
+    /// Whether each body can become code as soon as it exists.
+    fn streams(&self) -> bool {
+        self.flags.settings().opt_level == OptLevel::O0 && !self.flags.emit_ir && !self.flags.lto
+    }
+
+    fn compile_c(&mut self) -> Result<Vec<u8>> {
+        let settings = *self.flags.settings();
+        if !self.streams() {
+            let module = self.parse(&mut Collect)?;
+            self.timer.lap("front end");
+            if cfg!(debug_assertions) {
+                planum_ir::verify_module(&module).expect("the front end makes valid IR");
+            }
+            return self.compile_module(module, &settings);
+        }
+        let backend = backend(&settings)?;
+        let mut timer = std::mem::replace(self.timer, Timer::new(false));
+        let mut generator = Generator::new(&*backend, &mut timer, "front end");
+        let parsed = self.parse(&mut generator).map(|module| (module, generator.finish()));
+        *self.timer = timer;
+        let (module, code) = parsed?;
+        self.emit(&*backend, module, code)
+    }
+
+    fn compile_ir(&mut self, form: IrForm) -> Result<Vec<u8>> {
+        let module = modules::read(self.path, form)?;
+        self.timer.lap("reading IR");
+        let settings = self.settings_for(&module)?;
+        self.compile_module(module, &settings)
+    }
+
+    /// A module brings its own target, which the flags may only confirm.
+    fn settings_for(&self, module: &Module) -> Result<Settings> {
+        let is_free = !self.flags.is_target_explicit && self.flags.stage != Stage::Link;
+        if module.target != self.flags.target() && !is_free {
+            let (path, actual, wanted) = (self.path.display(), module.target, self.flags.target());
+            return Err(format!("{path} is for {actual}, but the target is {wanted}").into());
+        }
+        Ok(Settings { target: module.target, ..*self.flags.settings() })
+    }
+
+    fn compile_module(&mut self, mut module: Module, settings: &Settings) -> Result<Vec<u8>> {
+        if self.flags.emit_ir {
+            let form = if self.flags.stage == Stage::Assembly { IrForm::Text } else { IrForm::Bytecode };
+            return modules::encode(&module, form);
+        }
+        let backend = backend(settings)?;
+        let mut generator = Generator::new(&*backend, self.timer, "code generation");
+        for mut body in std::mem::take(&mut module.functions) {
+            generator.function(&mut module, &mut body);
+        }
+        let code = generator.finish();
+        self.emit(&*backend, module, code)
+    }
+
+    fn emit(
+        &mut self,
+        backend: &dyn Backend,
+        module: Module,
+        code: std::result::Result<Vec<FunctionCode>, Refusal>,
+    ) -> Result<Vec<u8>> {
+        activity::set_function("");
+        activity::set_pass("output");
+        let code = code.map_err(|refusal| self.refuse(&module, &refusal))?;
+        self.check_forbidden_calls(&module, &code)?;
+        let product = if self.flags.stage == Stage::Assembly {
+            planum_codegen::write_assembly(backend, &module, &code).into_bytes()
+        } else if planum_codegen::needs_assembler(&module, &code) {
+            let mut flags = self.flags.clone();
+            flags.preprocessor.settings.target = module.target;
+            assemble(
+                &flags,
+                AssemblyInput::Generated(planum_codegen::write_assembly(backend, &module, &code).as_bytes()),
+            )?
+        } else {
+            planum_codegen::write_object(backend, &module, &code).map_err(|refusal| self.refuse(&module, &refusal))?
+        };
+        self.release((module, code));
+        self.timer.lap("laying out the output");
+        Ok(product)
+    }
+
+    fn refuse(&self, module: &Module, refusal: &Refusal) -> Error {
+        let place = refusal.position.and_then(|position| {
+            let file = String::from_utf8_lossy(module.files.get(position.file)?);
+            Some(format!("{file}:{}:{}", position.line, position.column))
+        });
+        system::say(&format!("{}: error: {}\n", place.unwrap_or(self.path.display().to_string()), refusal.message));
+        Error::Reported
+    }
+
+    /// Reports the calls that are left to functions with the attribute `error` or `warning`.
+    fn check_forbidden_calls(&self, module: &Module, code: &[FunctionCode]) -> Result<()> {
+        let complaint = |kind: &GlobalKind| match kind {
+            GlobalKind::Function(info) => {
+                let warning = info
+                    .call_warning
+                    .clone()
+                    .filter(|_| self.flags.diagnostics.shows(planum_base::Warning::AttributeWarning));
+                info.call_error.clone().map(|text| ("error", text)).or(warning.map(|text| ("warning", text)))
+            }
+            _ => None,
+        };
+        if module.globals.values().all(|global| complaint(&global.kind).is_none()) {
+            return Ok(());
+        }
+        let mut has_failed = false;
+        for function in code {
+            for reloc in &function.relocs {
+                let RelocTarget::Global(callee) = reloc.target else { continue };
+                let Some((attribute, text)) = complaint(&module.globals[callee].kind) else { continue };
+                let is_error = attribute == "error" || self.flags.diagnostics.warnings_are_errors;
+                let [caller, callee] =
+                    [function.id, callee].map(|id| module.globals[id].name.as_deref().unwrap_or_default());
+                let (path, severity) = (self.path.display(), if is_error { "error" } else { "warning" });
+                system::say(&format!(
+                    "{path}: {severity}: '{caller}' calls '{callee}', declared with attribute {attribute}: {text}\n"
+                ));
+                has_failed |= is_error;
+            }
+        }
+        if has_failed { Err(Error::Reported) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,199 @@
+//! gcc's command line, and what it asks for.
+
+mod code;
+mod known;
+mod parse;
+mod response;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+pub use parse::parse;
+use planum_base::DiagnosticOptions;
+use planum_cpp::PrintOptions;
+use planum_target::{Settings, Target};
+
+/// The last stage to run. Of several, the earliest wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Preprocess,
+    SyntaxOnly,
+    Assembly,
+    Object,
+    #[default]
+    Link,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Header,
+    Preprocessed,
+    Assembly,
+    AssemblyWithCpp,
+    Ir(IrForm),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IrForm {
+    Text,
+    Bytecode,
+    Llvm,
+}
+
+impl Language {
+    /// `None` for a file that goes to the linker.
+    pub fn of_path(path: &Path) -> crate::Result<Option<Language>> {
+        Ok(Some(match path.extension().and_then(|extension| extension.to_str()).unwrap_or_default() {
+            "c" => Language::C,
+            "h" => Language::Header,
+            "i" => Language::Preprocessed,
+            "s" => Language::Assembly,
+            "S" | "sx" => Language::AssemblyWithCpp,
+            "pir" => Language::Ir(IrForm::Text),
+            "pbc" => Language::Ir(IrForm::Bytecode),
+            "ll" => Language::Ir(IrForm::Llvm),
+            "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "ii" | "hpp" | "m" | "mm" => {
+                return Err(format!("{}: planum compiles C, not C++ or Objective-C", path.display()).into());
+            }
+            _ => return Ok(None),
+        }))
+    }
+}
+
+/// Inputs keep their order, since the linker depends on it.
+#[derive(Clone, Debug)]
+pub enum Input {
+    Source(PathBuf, Language),
+    LinkerFile(PathBuf),
+    LinkerArgument(OsString),
+}
+
+/// A question that is answered in place of compiling.
+#[derive(Clone, Debug)]
+pub enum Probe {
+    Help,
+    Version,
+    Machine,
+    MajorVersion,
+    FullVersion,
+    SearchDirectories,
+    ProgramName(OsString),
+    FileName(OsString),
+    MultiOsDirectory,
+    MultiDirectory,
+    MultiLib,
+    Sysroot,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct DependencyFlags {
+    pub is_wanted: bool,
+    /// `-M` or `-MM`: the rule is the only output.
+    pub is_only_output: bool,
+    pub omits_system_headers: bool,
+    pub has_phony_targets: bool,
+    pub file: Option<PathBuf>,
+    /// Already quoted for make.
+    pub targets: Vec<Vec<u8>>,
+    /// It came through `-Wp,`, so `-o` does not name the target.
+    pub ignores_output: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LinkKind {
+    #[default]
+    Pie,
+    Fixed,
+    StaticPie,
+    Shared,
+    Relocatable,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LinkFlags {
+    pub kind: LinkKind,
+    pub is_static: bool,
+    pub static_libgcc: bool,
+    pub no_start_files: bool,
+    pub no_default_libraries: bool,
+    pub no_libc: bool,
+    pub pthread: bool,
+    pub library_directories: Vec<PathBuf>,
+    /// Arguments whose place among the inputs does not matter.
+    pub arguments: Vec<OsString>,
+    /// `-fuse-ld=`
+    pub flavor: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DebugLevel {
+    #[default]
+    None,
+    Lines,
+    Full,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct DebugFlags {
+    pub level: DebugLevel,
+    pub dwarf_version: Option<u16>,
+    /// Old and new prefixes of paths; the last that matches wins.
+    pub prefix_map: Vec<(Vec<u8>, Vec<u8>)>,
+}
+
+/// The switches of single transformations.
+#[derive(Clone, Debug, Default)]
+pub struct PassFlags {
+    pub no_inline: bool,
+    pub no_load_elimination: bool,
+    pub no_loop_permutation: bool,
+    pub no_hyperblocks: bool,
+    pub no_vectorize: bool,
+    pub no_unroll: bool,
+    pub keeps_null_checks: bool,
+    pub no_interposition: bool,
+    /// The names after `-Rpass=` and `-Rpass-missed=`.
+    pub remarks: Vec<String>,
+    pub missed_remarks: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Flags {
+    pub stage: Stage,
+    pub inputs: Vec<Input>,
+    pub output: Option<PathBuf>,
+    pub probe: Option<Probe>,
+    pub preprocessor: planum_cpp::Options,
+    pub front_end: planum_c::Options,
+    pub diagnostics: DiagnosticOptions,
+    pub print: PrintOptions,
+    pub dependencies: DependencyFlags,
+    pub link: LinkFlags,
+    pub debug: DebugFlags,
+    pub passes: PassFlags,
+    pub assembler_arguments: Vec<OsString>,
+    pub sysroot: Option<PathBuf>,
+    /// `-B`
+    pub tool_prefixes: Vec<PathBuf>,
+    /// Whether the target was named, and so must match that of an IR input.
+    pub is_target_explicit: bool,
+    pub emit_ir: bool,
+    pub lto: bool,
+    pub verbose: bool,
+    /// `-###`
+    pub dry_run: bool,
+    /// `-H`
+    pub lists_headers: bool,
+    pub time_report: bool,
+}
+
+impl Flags {
+    pub fn settings(&self) -> &Settings {
+        &self.preprocessor.settings
+    }
+
+    pub fn target(&self) -> Target {
+        self.settings().target
+    }
+}

@@ -1,0 +1,117 @@
+//! Builds the linker's command line, as gcc would.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use planum_target::Target;
+
+use crate::Result;
+use crate::flags::{Flags, LinkKind};
+use crate::system::{self, cleanup};
+use crate::toolchain::{library_directories, packages, run_tool};
+
+/// Links `inputs`, which are operands and arguments for the linker, in order.
+pub fn link(flags: &Flags, inputs: &[OsString], output: &Path) -> Result<()> {
+    let arguments = arguments(flags, inputs, output)?;
+    let is_replaced = !flags.dry_run && output.symlink_metadata().map_or(true, |existing| existing.is_file());
+    let unfinished = is_replaced.then(|| cleanup::doom(output));
+    run_linker(flags, &arguments)?;
+    unfinished.inspect(|output| output.reprieve());
+    Ok(())
+}
+
+pub fn run_linker(flags: &Flags, arguments: &[OsString]) -> Result<()> {
+    let name = flags.link.flavor.as_ref().map_or("ld".into(), |flavor| format!("ld.{flavor}"));
+    run_tool(flags, &name, arguments, None)
+}
+
+pub fn arguments(flags: &Flags, inputs: &[OsString], output: &Path) -> Result<Vec<OsString>> {
+    let link = &flags.link;
+    let directories = library_directories(flags);
+    let (before, after) = start_files(flags);
+    let find = |name: &str| start_file(flags, &directories, name);
+    let joined = |flag: &str, path: &Path| OsString::from_iter([OsStr::new(flag), path.as_os_str()]);
+
+    let mut arguments: Vec<OsString> = mode_arguments(flags)?.into_iter().map(OsString::from).collect();
+    arguments.extend(flags.sysroot.as_ref().map(|root| joined("--sysroot=", root)));
+    arguments.extend(["-o".into(), system::as_operand(output)]);
+    for name in before {
+        arguments.push(find(name)?);
+    }
+    arguments.extend(link.library_directories.iter().chain(&directories).map(|folder| joined("-L", folder)));
+    arguments.extend_from_slice(&link.arguments);
+    arguments.extend_from_slice(inputs);
+    arguments.extend(libraries(flags).into_iter().map(OsString::from));
+    for name in after {
+        arguments.push(find(name)?);
+    }
+    Ok(arguments)
+}
+
+fn mode_arguments(flags: &Flags) -> Result<Vec<&'static str>> {
+    let link = &flags.link;
+    let (mut words, loader) = match flags.target() {
+        Target::X86_64 => (vec!["-m", "elf_x86_64", "--hash-style=gnu"], "/lib64/ld-linux-x86-64.so.2"),
+        Target::MipsEl => (vec!["-EL", "-m", "elf32ltsmip"], "/lib/ld.so.1"),
+        Target::MipsEb => (vec!["-EB", "-m", "elf32btsmip"], "/lib/ld.so.1"),
+        Target::Trips => return Err("the system's linker cannot link for the trips target".into()),
+    };
+    if link.kind != LinkKind::Relocatable {
+        words.extend(["--build-id", "--as-needed"]);
+        words.extend((!link.is_static || link.kind == LinkKind::StaticPie).then_some("--eh-frame-hdr"));
+    }
+    words.extend(link.is_static.then_some("-static"));
+    words.extend_from_slice(&match link.kind {
+        LinkKind::Pie => vec!["-pie", "-dynamic-linker", loader],
+        LinkKind::Fixed if link.is_static => vec![],
+        LinkKind::Fixed => vec!["-dynamic-linker", loader],
+        LinkKind::StaticPie => vec!["-pie", "--no-dynamic-linker", "-z", "text"],
+        LinkKind::Shared => vec!["-shared"],
+        LinkKind::Relocatable => vec!["-r"],
+    });
+    Ok(words)
+}
+
+/// The files that go before the user's, and after the libraries.
+fn start_files(flags: &Flags) -> (&'static [&'static str], &'static [&'static str]) {
+    const MOVABLE_END: &[&str] = &["crtendS.o", "crtn.o"];
+    const FIXED_END: &[&str] = &["crtend.o", "crtn.o"];
+    match flags.link.kind {
+        _ if flags.link.no_start_files => (&[], &[]),
+        LinkKind::Pie => (&["Scrt1.o", "crti.o", "crtbeginS.o"], MOVABLE_END),
+        LinkKind::StaticPie => (&["rcrt1.o", "crti.o", "crtbeginS.o"], MOVABLE_END),
+        LinkKind::Shared => (&["crti.o", "crtbeginS.o"], MOVABLE_END),
+        LinkKind::Fixed if flags.link.is_static => (&["crt1.o", "crti.o", "crtbeginT.o"], FIXED_END),
+        LinkKind::Fixed => (&["crt1.o", "crti.o", "crtbegin.o"], FIXED_END),
+        LinkKind::Relocatable => (&[], &[]),
+    }
+}
+
+fn start_file(flags: &Flags, directories: &[PathBuf], name: &str) -> Result<OsString> {
+    let found = directories.iter().map(|folder| folder.join(name)).find(|path| path.exists());
+    found.map(|path| system::as_operand(&path)).ok_or_else(|| {
+        let packages = packages(flags.target());
+        let package =
+            if name.starts_with("crtbegin") || name.starts_with("crtend") { packages.libgcc } else { packages.libc };
+        format!("cannot find {name} for {}; install the package {package}", flags.target()).into()
+    })
+}
+
+fn libraries(flags: &Flags) -> Vec<&'static str> {
+    let link = &flags.link;
+    if link.no_default_libraries || link.kind == LinkKind::Relocatable {
+        return Vec::new();
+    }
+    let libc: Vec<_> =
+        link.pthread.then_some("-lpthread").into_iter().chain((!link.no_libc).then_some("-lc")).collect();
+    let libgcc: &[&str] = if link.is_static || link.static_libgcc {
+        &["-lgcc", "-lgcc_eh"]
+    } else {
+        &["-lgcc", "--push-state", "--as-needed", "-lgcc_s", "--pop-state"]
+    };
+    if link.is_static {
+        [&["--start-group"], libgcc, &libc, &["--end-group"]].concat()
+    } else {
+        [libgcc, &libc, libgcc].concat()
+    }
+}

@@ -1,0 +1,17 @@
+//! The entry point. It bypasses Rust's start-up code, which reads `/proc/self/maps` and sets up signal stacks.
+
+#![no_main]
+
+#[global_allocator]
+static ALLOCATOR: planum::Allocator = planum::Allocator;
+
+#[allow(unsafe_code)]
+#[unsafe(no_mangle)]
+extern "C" fn main(count: libc::c_int, words: *const *const libc::c_char) -> libc::c_int {
+    use std::ffi::{CStr, OsStr};
+    use std::os::unix::ffi::OsStrExt;
+
+    // SAFETY: the C runtime passes `count` pointers to terminated strings.
+    let word = |index: usize| unsafe { CStr::from_ptr(*words.add(index)) };
+    planum::main((0..count as usize).map(|index| OsStr::from_bytes(word(index).to_bytes()).to_owned()).collect())
+}

@@ -1,0 +1,216 @@
+//! A size-class allocator on huge pages.
+//!
+//! A compile lasts a millisecond or two, and in that time page faults cost more than all the bookkeeping of `malloc`.
+//! One fault on a huge page replaces 512 small ones. Each thread has free lists and a stretch of fresh memory, so
+//! the common paths take no lock. A block that is freed goes to the freeing thread's list.
+
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout};
+use std::cell::Cell;
+use std::ptr::null_mut;
+use std::sync::Mutex;
+
+pub struct Allocator;
+
+const HUGE_PAGE: usize = 2 << 20;
+const REGION: usize = 32 * HUGE_PAGE;
+/// Larger blocks have mappings of their own, which grow without copying and go back to the system.
+const LARGEST_CLASS: usize = 1 << 20;
+const STRETCH: usize = 64 << 10;
+const GRAIN: usize = 16;
+const CLASSES: usize = class_of(LARGEST_CLASS).0 + 1;
+
+/// The class of a size, and the size of its blocks: steps of 16 bytes up to 128, then four to each doubling.
+#[inline(always)]
+const fn class_of(size: usize) -> (usize, usize) {
+    let last = size - 1;
+    if last < 8 * GRAIN {
+        return (last / GRAIN, (last | (GRAIN - 1)) + 1);
+    }
+    let shift = last.ilog2() as usize - 2;
+    (4 * (shift - 4) + (last >> shift), ((last >> shift) + 1) << shift)
+}
+
+struct ThreadHeap {
+    /// The first word of a free block points to the next.
+    free: [Cell<*mut u8>; CLASSES],
+    next: Cell<usize>,
+    end: Cell<usize>,
+}
+
+thread_local! {
+    static HEAP: ThreadHeap =
+        const { ThreadHeap { free: [const { Cell::new(null_mut()) }; CLASSES], next: Cell::new(0), end: Cell::new(0) } };
+}
+
+/// The unused part of the newest region.
+static FRESH: Mutex<(usize, usize)> = Mutex::new((0, 0));
+
+#[inline(always)]
+fn has_class(layout: Layout) -> bool {
+    layout.size() <= LARGEST_CLASS
+}
+
+/// Zeroed memory that starts on a huge page.
+fn map(size: usize) -> *mut u8 {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: the kernel picks the place, and only the ends of this new mapping are unmapped.
+    unsafe {
+        let first = libc::mmap(null_mut(), size + HUGE_PAGE, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
+        if first == libc::MAP_FAILED {
+            out_of_memory();
+        }
+        let lead = first.addr().wrapping_neg() % HUGE_PAGE;
+        let start = first.byte_add(lead);
+        if lead > 0 {
+            libc::munmap(first, lead);
+        }
+        libc::munmap(start.byte_add(size), HUGE_PAGE - lead);
+        libc::madvise(start, size, libc::MADV_HUGEPAGE);
+        start.cast()
+    }
+}
+
+#[cold]
+fn out_of_memory() -> ! {
+    super::say("planum: error: out of memory\n");
+    super::cleanup::remove_all();
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(1) }
+}
+
+fn take_fresh(size: usize) -> usize {
+    let mut fresh = FRESH.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    if fresh.1 - fresh.0 < size {
+        let start = map(REGION).expose_provenance();
+        *fresh = (start, start + REGION);
+    }
+    fresh.0 += size;
+    fresh.0 - size
+}
+
+impl ThreadHeap {
+    /// Memory that has never been used, and so is zero.
+    #[inline(always)]
+    fn carve(&self, size: usize) -> *mut u8 {
+        let start = self.next.get();
+        if self.end.get() - start < size {
+            return self.carve_anew(size, GRAIN);
+        }
+        self.next.set(start + size);
+        std::ptr::with_exposed_provenance_mut(start)
+    }
+
+    #[inline(never)]
+    fn carve_anew(&self, size: usize, align: usize) -> *mut u8 {
+        if size > STRETCH / 8 || align > GRAIN {
+            return std::ptr::with_exposed_provenance_mut(take_fresh(size + align - GRAIN).next_multiple_of(align));
+        }
+        let start = take_fresh(STRETCH);
+        self.next.set(start + size);
+        self.end.set(start + STRETCH);
+        std::ptr::with_exposed_provenance_mut(start)
+    }
+
+    /// A block, and whether it is known to be zero.
+    #[inline(always)]
+    fn take(&self, layout: Layout) -> (*mut u8, bool) {
+        if !has_class(layout) {
+            return (map(layout.size().next_multiple_of(HUGE_PAGE)), true);
+        }
+        let (class, size) = class_of(layout.size());
+        let block = self.free[class].get();
+        if layout.align() > GRAIN && (block.is_null() || block.addr() & (layout.align() - 1) != 0) {
+            return (self.carve_anew(size, layout.align()), true);
+        }
+        if block.is_null() {
+            return (self.carve(size), true);
+        }
+        // SAFETY: a free block is aligned, and starts with the link that `dealloc` wrote.
+        self.free[class].set(unsafe { block.cast::<*mut u8>().read() });
+        (block, false)
+    }
+}
+
+// SAFETY: a block is as large as its class and as aligned as was asked, and belongs to one owner or one free list.
+// No type asks for more alignment than a huge page has.
+unsafe impl GlobalAlloc for Allocator {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        HEAP.with(|heap| heap.take(layout).0)
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        let (block, is_zero) = HEAP.with(|heap| heap.take(layout));
+        if !is_zero {
+            // SAFETY: the block has at least this size.
+            unsafe { block.write_bytes(0, layout.size()) };
+        }
+        block
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        if has_class(layout) {
+            let next = HEAP.with(|heap| heap.free[class_of(layout.size()).0].replace(block));
+            // SAFETY: the caller has given up the block, which has room for a pointer.
+            unsafe { block.cast::<*mut u8>().write(next) };
+        } else {
+            // SAFETY: this is the whole of a mapping that the caller has given up.
+            unsafe { libc::munmap(block.cast(), layout.size().next_multiple_of(HUGE_PAGE)) };
+        }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, old: Layout, new_size: usize) -> *mut u8 {
+        // SAFETY: the caller promises that the new size is valid, and that it owns `block` with the layout `old`.
+        unsafe {
+            let new = Layout::from_size_align_unchecked(new_size, old.align());
+            if has_class(old) && has_class(new) && class_of(old.size()).0 == class_of(new_size).0 {
+                return block;
+            }
+            if !has_class(old) && !has_class(new) {
+                let [from, to] = [old.size(), new_size].map(|size| size.next_multiple_of(HUGE_PAGE));
+                let moved = libc::mremap(block.cast(), from, to, libc::MREMAP_MAYMOVE);
+                return if moved == libc::MAP_FAILED { out_of_memory() } else { moved.cast() };
+            }
+            let moved = self.alloc(new);
+            moved.copy_from_nonoverlapping(block, old.size().min(new_size));
+            self.dealloc(block, old);
+            moved
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn classes_are_dense_and_large_enough() {
+        let mut previous = class_of(1);
+        for size in 2..=LARGEST_CLASS {
+            let (class, block) = class_of(size);
+            assert!(block >= size && block % GRAIN == 0);
+            assert!((class, block) == previous || class == previous.0 + 1 && size == previous.1 + 1);
+            previous = (class, block);
+        }
+    }
+
+    #[test]
+    fn growing_keeps_the_contents_and_the_alignment() {
+        let mut layout = Layout::from_size_align(3, 64).unwrap();
+        // SAFETY: each access lies within the current layout.
+        unsafe {
+            let mut block = Allocator.alloc_zeroed(layout);
+            while layout.size() < 5 * HUGE_PAGE {
+                block.add(layout.size() - 1).write(7);
+                block = Allocator.realloc(block, layout, 3 * layout.size());
+                assert_eq!((block.add(layout.size() - 1).read(), block.read(), block.addr() % 64), (7, 0, 0));
+                layout = Layout::from_size_align(3 * layout.size(), 64).unwrap();
+            }
+            Allocator.dealloc(block, layout);
+        }
+    }
+}
