@@ -115,11 +115,13 @@ pub enum Cfi {
 }
 
 /// Text for the assembler, in place of `size` bytes of padding.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct AsmText {
     pub offset: u32,
     pub size: u32,
     pub text: String,
+    /// The addresses to put into the text, each at its position there and with its addend.
+    pub symbols: Vec<(usize, RelocTarget, i32)>,
 }
 
 /// What debug information needs to know of the code.

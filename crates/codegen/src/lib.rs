@@ -4,13 +4,29 @@
 //! For each body it takes [`References`] on the thread that has the module, and compiles the body
 //! on any thread. The results go, in source order, to [`write_object`] or [`write_assembly`].
 
+mod abi;
+mod assign;
 mod code;
+mod frame;
+mod legalize;
+mod machine;
 pub mod output;
+mod pipeline;
+mod plan;
+mod prepare;
 mod references;
+mod regs;
+mod uses;
 
+pub use abi::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, RegisterSaves, VarArgs};
+pub use assign::{AsmDialect, AsmPlace, CallSite, Emitter, Operand};
 pub use code::{AsmText, Cfi, DebugCode, FunctionCode, JumpTable, Reloc, RelocKind, RelocTarget, SlotLocation};
+pub use frame::{Area, Frame, FrameAddr};
+pub use machine::{Entry, Fold, Label, Legality, Machine, Reserved, Shape, SwitchRegs};
 pub use output::{Format, needs_assembler, write_assembly, write_object};
+pub use pipeline::{Pipeline, Symbols};
 pub use references::{Reach, References, SymbolFacts};
+pub use regs::{Bank, Reg, RegSet, Width};
 
 use planum_ir::{Function, Position};
 

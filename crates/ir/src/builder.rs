@@ -191,6 +191,14 @@ impl<F: BorrowMut<Function>> Builder<F> {
         }
     }
 
+    /// The first address from `pointer` on that has this alignment.
+    pub fn align_pointer(&mut self, pointer: Value, align: Align) -> Value {
+        let (beyond, word) = (self.offset(pointer, i64::from(align.bytes()) - 1), self.index_type());
+        let bits = self.bitcast(beyond, word);
+        let rounded = self.binary_imm(BinaryOp::And, bits, -i64::from(align.bytes()));
+        self.bitcast(rounded, Type::Ptr)
+    }
+
     #[inline]
     pub fn build(&mut self, ty: Type, parts: &[Value]) -> Value {
         let parts = self.make_list(parts);

@@ -26,7 +26,10 @@ const LARGEST_RECYCLED_BODY: usize = 1024;
 const WORKER_STACK_BYTES: usize = 64 << 20;
 
 pub fn backend(settings: &Settings) -> crate::Result<Box<dyn Backend>> {
-    Err(format!("there is no back end for {}", settings.target).into())
+    match settings.target {
+        planum_target::Target::X86_64 => Ok(planum_x86::backend(*settings)),
+        target => Err(format!("there is no back end for {target}").into()),
+    }
 }
 
 /// Leave to run more threads. Tokens go back to make when this is dropped.

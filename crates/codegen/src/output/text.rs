@@ -12,7 +12,7 @@ use planum_ir::{Data, EntityRef, Global, GlobalId, GlobalKind, Linkage, Module, 
 use super::sections::{self, SectionKind, SectionName, flags};
 use super::{Format, TableEntry};
 use crate::references::aliased;
-use crate::{Cfi, FunctionCode, RelocTarget};
+use crate::{AsmText, Cfi, FunctionCode, RelocTarget};
 
 /// Writing to a `String` cannot fail.
 macro_rules! put {
@@ -54,6 +54,15 @@ impl Listing<'_> {
     pub fn label(&mut self, offset: u32) -> String {
         self.targets.insert(offset);
         format!(".L{}_{offset}", self.function.index())
+    }
+
+    /// Inline assembly, with its symbols named.
+    pub fn assembly(&mut self, asm: &AsmText) -> String {
+        let mut text = asm.text.clone();
+        for &(at, target, addend) in asm.symbols.iter().rev() {
+            text.insert_str(at, &self.address(target, "", addend.into()));
+        }
+        text
     }
 
     /// An expression for an address; `suffix` follows the symbol, as `@PLT` does.

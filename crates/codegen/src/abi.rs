@@ -1,0 +1,186 @@
+//! How a machine describes its calling convention.
+//!
+//! A *simple* call has only scalars that fit a register: each takes the next register of its bank,
+//! or else the next word of the stack. The legalizer cuts every other call into such scalars, and
+//! records where each goes.
+
+use planum_ir::{Builder, Function, Passing, SecondaryMap, SigRef, Signature, Slot, Type, Value};
+use smallvec::SmallVec;
+
+use crate::{Bank, Reg, Width};
+
+/// Where a scalar argument travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Reg(Reg),
+    /// At this offset among the stack arguments.
+    Stack(u32),
+}
+
+/// The bytes of an argument or result from `offset` on, travelling as a `ty`.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub offset: u32,
+    pub ty: Type,
+    pub place: Place,
+}
+
+pub type Pieces = SmallVec<[Piece; 4]>;
+
+#[derive(Clone, Debug, Default)]
+pub struct ArgLayout {
+    pub pieces: Pieces,
+    /// If the bytes after the pieces lie on the stack: the offset that the first byte of the whole
+    /// argument has there, or would have.
+    pub memory: Option<u32>,
+}
+
+/// How much of the argument registers and the stack the arguments so far have taken.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ArgCursor {
+    pub ints: u8,
+    pub floats: u8,
+    pub stack: u32,
+}
+
+/// What `va_start` needs to know of its function.
+#[derive(Clone, Copy, Debug)]
+pub struct VarArgs {
+    /// After the named parameters.
+    pub cursor: ArgCursor,
+    /// The address of the first stack argument.
+    pub incoming: Value,
+    /// The address where the argument registers were saved.
+    pub saved: Value,
+}
+
+/// Where the unnamed argument registers of a variadic function go.
+pub struct RegisterSaves {
+    /// Offsets are in the save area.
+    pub pieces: Vec<Piece>,
+    /// The size of the save area; `None` if it is the caller's stack arguments.
+    pub area: Option<u32>,
+}
+
+pub type IrBuilder<'a> = Builder<&'a mut Function>;
+
+pub trait Abi {
+    const INT_ARGS: &[Reg];
+    const FLOAT_ARGS: &[Reg];
+    const INT_RESULT: Reg;
+    const FLOAT_RESULT: Reg;
+    /// The stack that a caller reserves even for arguments in registers.
+    const HOME_BYTES: u32;
+
+    /// Whether a scalar of this type can be an argument of a simple call.
+    fn is_simple_arg(&self, ty: Type) -> bool;
+    fn is_simple_result(&self, ty: Type) -> bool;
+
+    /// Places the next argument. One passed by value has the type of its pointer.
+    fn place_arg(
+        &self,
+        func: &Function,
+        cursor: &mut ArgCursor,
+        sig: &Signature,
+        ty: Type,
+        passing: Passing,
+    ) -> ArgLayout;
+
+    /// The registers of a result; `None` if it goes through a hidden pointer.
+    fn place_result(&self, func: &Function, ty: Type) -> Option<Pieces>;
+
+    fn register_saves(&self, named: ArgCursor) -> RegisterSaves;
+    fn va_start(&self, b: &mut IrBuilder<'_>, list: Value, var_args: VarArgs);
+
+    /// Steps past the next argument, and gives the address of its bytes.
+    fn va_arg(&self, b: &mut IrBuilder<'_>, list: Value, ty: Type, passing: Passing) -> Value;
+}
+
+/// The places of a call that was not simple.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Placement {
+    pub args: Vec<Place>,
+    pub results: SmallVec<[Reg; 4]>,
+    pub cursor: ArgCursor,
+}
+
+/// What the legalizer adds to a function for the back end.
+#[derive(Default)]
+pub(crate) struct Lowered {
+    pub placements: SecondaryMap<SigRef, Option<Placement>>,
+    /// Slots that stand for the stack arguments of this function and of its callees.
+    pub incoming: Option<Slot>,
+    pub outgoing: Option<Slot>,
+}
+
+impl Lowered {
+    pub fn clear(&mut self) {
+        self.placements.clear();
+        (self.incoming, self.outgoing) = (None, None);
+    }
+
+    /// Gives each of `args` with its place, and returns what they take in all.
+    #[inline]
+    pub fn place_args<A: Abi>(
+        &self,
+        func: &Function,
+        sig: SigRef,
+        args: &[Value],
+        mut visit: impl FnMut(Value, Place),
+    ) -> ArgCursor {
+        if let Some(placement) = &self.placements[sig] {
+            args.iter().zip(&placement.args).for_each(|(&arg, &place)| visit(arg, place));
+            return placement.cursor;
+        }
+        let mut cursor = ArgCursor { stack: A::HOME_BYTES, ..ArgCursor::default() };
+        for &arg in args {
+            let (regs, taken) = match Width::of(func.ty(arg)).bank() {
+                Bank::Int => (A::INT_ARGS, &mut cursor.ints),
+                Bank::Float => (A::FLOAT_ARGS, &mut cursor.floats),
+            };
+            if let Some(&reg) = regs.get(usize::from(*taken)) {
+                *taken += 1;
+                visit(arg, Place::Reg(reg));
+            } else {
+                visit(arg, Place::Stack(cursor.stack));
+                cursor.stack += func.target.pointer_bytes();
+            }
+        }
+        cursor
+    }
+
+    /// The register of one part of a result.
+    #[inline]
+    pub fn result_reg<A: Abi>(&self, sig: SigRef, index: usize, ty: Type) -> Reg {
+        match (&self.placements[sig], Width::of(ty).bank()) {
+            (Some(placement), _) => placement.results[index],
+            (None, Bank::Int) => A::INT_RESULT,
+            (None, Bank::Float) => A::FLOAT_RESULT,
+        }
+    }
+}
+
+/// The values that a legalized call or `asm` defines, each with its index among the results:
+/// itself, or the `Extract`s that follow it.
+#[inline]
+pub fn results(func: &Function, inst: Value) -> SmallVec<[(Value, usize); 4]> {
+    match func.ty(inst) {
+        Type::Void => SmallVec::new(),
+        Type::Aggregate(_) => std::iter::successors(func.next(inst), |&at| func.next(at))
+            .map_while(|at| match *func.op(at) {
+                planum_ir::Op::Extract { from, index } if from == inst => Some((at, index as usize)),
+                _ => None,
+            })
+            .collect(),
+        _ => smallvec::smallvec![(inst, 0)],
+    }
+}
+
+/// The values that a legalized `Return` hands back.
+#[inline]
+pub(crate) fn returned<'a>(func: &'a Function, value: &'a Option<Value>) -> &'a [Value] {
+    match value.map(|value| (func.op(value), func.ty(value))) {
+        Some((planum_ir::Op::Build(parts), Type::Aggregate(_))) => func.list(*parts),
+        _ => value.as_slice(),
+    }
+}

@@ -1,0 +1,93 @@
+//! Reading the bytes of some values as other values: for bit casts, and for arguments in registers.
+
+use planum_ir::{Access, Align, BinaryOp, CastOp, Field, Op, Type, Value};
+use planum_target::Endian;
+
+use super::Legalizer;
+use crate::Machine;
+
+/// The bytes of an object, held in legal values.
+pub(super) struct Image<'a> {
+    leaves: &'a [(u32, Value)],
+    /// A copy in memory, made when some read needs one.
+    memory: Option<Value>,
+    size: u32,
+}
+
+impl<'a> Image<'a> {
+    pub fn new(leaves: &'a [(u32, Value)], size: u32) -> Image<'a> {
+        Image { leaves, memory: None, size }
+    }
+}
+
+impl<M: Machine> Legalizer<'_, M> {
+    pub(super) fn bitcast(&mut self, arg: Value, ty: Type) -> Value {
+        let leaves = self.leaves(arg);
+        if self.m.is_legal(ty) && self.m.is_legal(self.b.ty(arg)) {
+            return self.read_from_memory(&mut Image::new(&leaves, self.b.size_of(ty)), Field { offset: 0, ty });
+        }
+        self.reinterpret(&leaves, ty)
+    }
+
+    pub(super) fn reinterpret(&mut self, leaves: &[(u32, Value)], ty: Type) -> Value {
+        let mut image = Image::new(leaves, self.b.size_of(ty));
+        self.assemble(ty, 0, &mut |this, field| this.read(&mut image, field))
+    }
+
+    /// The bytes at a field's offset, as its legal type. Those that no leaf covers are unspecified.
+    pub(super) fn read(&mut self, image: &mut Image<'_>, field: Field) -> Value {
+        let (size, word) = (self.b.size_of(field.ty), self.b.target.pointer_bytes());
+        let overlaps = |&(offset, leaf): &(u32, Value)| {
+            offset < field.offset + size && field.offset < offset + self.b.size_of(self.b.ty(leaf))
+        };
+        let sources: super::parts::Leaves = image.leaves.iter().copied().filter(overlaps).collect();
+        match sources[..] {
+            [] => self.b.undef(field.ty),
+            [(offset, leaf)] if offset == field.offset && self.b.size_of(self.b.ty(leaf)) == size => {
+                self.b.bitcast(leaf, field.ty)
+            }
+            _ if size > word || sources.iter().any(|&(_, leaf)| self.b.size_of(self.b.ty(leaf)) > word) => {
+                self.read_from_memory(image, field)
+            }
+            _ => {
+                let mut bits = None;
+                for (offset, leaf) in sources {
+                    let part = self.shift_into_place(leaf, offset, field.offset, size);
+                    bits = Some(bits.map_or(part, |bits| self.b.binary(BinaryOp::Or, bits, part)));
+                }
+                self.b.bitcast(bits.expect("some leaf overlaps"), field.ty)
+            }
+        }
+    }
+
+    /// What the leaf at `offset` adds to the integer of `size` bytes at `start`.
+    fn shift_into_place(&mut self, leaf: Value, offset: u32, start: u32, size: u32) -> Value {
+        let (leaf_size, ty) = (self.b.size_of(self.b.ty(leaf)), self.int_type(size));
+        if *self.b.op(leaf) == Op::Undef {
+            return self.b.int(ty, 0);
+        }
+        let up = 8 * match self.b.target.endian() {
+            Endian::Little => i64::from(offset) - i64::from(start),
+            Endian::Big => i64::from(start + size) - i64::from(offset + leaf_size),
+        };
+        let leaf_type = self.int_type(leaf_size);
+        let mut bits = self.b.bitcast(leaf, leaf_type);
+        if up < 0 {
+            bits = self.b.binary_imm(BinaryOp::LShr, bits, -up);
+        }
+        bits = self.b.resize(CastOp::ZExt, bits, ty);
+        if up > 0 { self.b.binary_imm(BinaryOp::Shl, bits, up) } else { bits }
+    }
+
+    fn read_from_memory(&mut self, image: &mut Image<'_>, field: Field) -> Value {
+        let align = Align::of(self.b.target.max_align().into());
+        let memory = *image.memory.get_or_insert_with(|| {
+            let memory = self.temporary(align.round_up(image.size.into()) as u32);
+            for &(offset, leaf) in image.leaves {
+                self.b.store(leaf, memory, offset as i32, Access::aligned(align.at(offset.into())));
+            }
+            memory
+        });
+        self.b.load(field.ty, memory, field.offset as i32, Access::aligned(align.at(field.offset.into())))
+    }
+}

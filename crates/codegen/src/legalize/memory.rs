@@ -1,0 +1,114 @@
+//! Loads, stores, copies and fills that the machine cannot do in one step.
+
+use planum_ir::{Access, Align, CastOp, CopyKind, Field, Lane, Op, Routine, Type, Value, VectorType};
+use planum_target::OptLevel;
+
+use super::Legalizer;
+use super::parts::{Fields, Parts};
+use crate::Machine;
+
+/// An overlapping copy holds all its chunks in registers at once.
+const MOST_HELD_CHUNKS: usize = 4;
+
+fn part_of(access: Access, offset: u32) -> Access {
+    Access { align: access.align.at(offset.into()), ..access }
+}
+
+impl<M: Machine> Legalizer<'_, M> {
+    pub(super) fn load(&mut self, ty: Type, addr: Value, offset: i32, access: Access) -> Value {
+        if self.m.is_legal(ty) {
+            // A misaligned float goes through integer registers.
+            let int = self.int_type(self.b.size_of(ty));
+            let bits = self.b.load(int, addr, offset, access);
+            return self.b.bitcast(bits, ty);
+        }
+        self.assemble(ty, 0, &mut |this, leaf| {
+            this.b.load(leaf.ty, addr, offset.wrapping_add(leaf.offset as i32), part_of(access, leaf.offset))
+        })
+    }
+
+    pub(super) fn store(&mut self, value: Value, addr: Value, offset: i32, access: Access) {
+        let ty = self.b.ty(value);
+        if self.m.is_legal(ty) {
+            let int = self.int_type(self.b.size_of(ty));
+            let bits = self.b.bitcast(value, int);
+            self.b.store(bits, addr, offset, access);
+            return;
+        }
+        for (at, leaf) in self.leaves(value) {
+            self.b.store(leaf, addr, offset.wrapping_add(at as i32), part_of(access, at));
+        }
+    }
+
+    /// The accesses that cover a constant number of bytes, if they are few enough to beat a call.
+    fn chunks(&self, size: Value, align: Align, volatile: bool) -> Option<Fields> {
+        let (target, for_size) = (self.b.target, self.m.settings().opt_level == OptLevel::Os);
+        let size = u32::try_from(self.b.as_bits(size)?).ok()?;
+        let widest = target.vector_bytes().unwrap_or(target.pointer_bytes());
+        let cheap = target.has_fast_unaligned_access() || align.bytes() >= widest;
+        let most = if for_size { 4 } else { 8 } / if cheap { 1 } else { 2 };
+        if size > most * widest {
+            return None;
+        }
+        let (mut chunks, mut offset) = (Fields::new(), 0);
+        while offset < size {
+            let rest = size - offset;
+            let mut bytes = widest.min(1 << rest.ilog2());
+            // One access that reaches back over copied bytes is cheaper than several small ones.
+            if target.has_fast_unaligned_access() && !volatile && rest < widest && rest.next_power_of_two() <= size {
+                bytes = rest.next_power_of_two();
+                offset = size - bytes;
+            }
+            let vector = VectorType::new(Lane::I64, bytes / 8).filter(|_| bytes > target.pointer_bytes());
+            chunks.push(Field { offset, ty: vector.map_or_else(|| self.int_type(bytes), Type::Vector) });
+            offset += bytes;
+        }
+        Some(chunks)
+    }
+
+    pub(super) fn copy(&mut self, op: Op) {
+        let Op::Copy { to, from, size, align, kind, volatile } = op else { unreachable!("the instruction is a copy") };
+        let overlapping = kind == CopyKind::Overlapping;
+        let Some(chunks) =
+            self.chunks(size, align, volatile).filter(|chunks| !overlapping || chunks.len() <= MOST_HELD_CHUNKS)
+        else {
+            self.b.call_routine(
+                Type::Void,
+                if overlapping { Routine::Memmove } else { Routine::Memcpy },
+                &[to, from, size],
+            );
+            return;
+        };
+        let access = Access { volatile, ..Access::aligned(align) };
+        for group in chunks.chunks(if overlapping { MOST_HELD_CHUNKS } else { 1 }) {
+            let values: Parts = group
+                .iter()
+                .map(|chunk| self.b.load(chunk.ty, from, chunk.offset as i32, part_of(access, chunk.offset)))
+                .collect();
+            for (chunk, value) in group.iter().zip(values) {
+                self.b.store(value, to, chunk.offset as i32, part_of(access, chunk.offset));
+            }
+        }
+    }
+
+    pub(super) fn fill(&mut self, op: Op) {
+        let Op::Fill { to, byte, size, align, volatile } = op else { unreachable!("the instruction is a fill") };
+        let Some((byte, chunks)) = self.b.as_bits(byte).zip(self.chunks(size, align, volatile)) else {
+            let byte = match self.b.as_int(byte) {
+                Some(byte) => self.b.int(Type::I32, byte),
+                None => self.b.cast(CastOp::ZExt, byte, Type::I32),
+            };
+            self.b.call_routine(Type::Void, Routine::Memset, &[to, byte, size]);
+            return;
+        };
+        let (pattern, access) = (byte * (u128::MAX / 0xff), Access { volatile, ..Access::aligned(align) });
+        let mut vector = None;
+        for chunk in chunks {
+            let mut value = self.b.constant(chunk.ty.lane(), pattern);
+            if matches!(chunk.ty, Type::Vector(_)) {
+                value = *vector.get_or_insert_with(|| self.b.push(Op::Splat(value), chunk.ty));
+            }
+            self.b.store(value, to, chunk.offset as i32, part_of(access, chunk.offset));
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Rewrites a function until its machine can select every instruction, so no selector needs a fallback.
+//!
+//! A value that no register holds (a wide integer, a soft float, an odd vector, an aggregate) is
+//! replaced by a `Build` of its parts that lies in no block; users take the parts from there. A rewrite
+//! may emit instructions that are illegal in their turn, and the walk goes back over them, so each
+//! rule only has to make a step. Blocks are walked in reverse postorder, so operands are always done
+//! first. No rule adds a branch. A function that needs nothing costs one scan.
+
+mod bytes;
+mod calls;
+mod floats;
+mod integers;
+mod memory;
+mod parts;
+mod structure;
+mod wide;
+
+use planum_ir::Cfg;
+use planum_ir::{Block, Builder, CastOp, Function, Intrinsic, Op, SecondaryMap, Type, Value};
+
+use crate::abi::Lowered;
+use crate::{IrBuilder, Machine, Refusal};
+
+#[derive(Clone, Copy, Default)]
+enum Fate {
+    #[default]
+    Open,
+    /// Made here in a form that only back ends know.
+    Final,
+    Replaced(Value),
+}
+
+#[derive(Default)]
+pub(crate) struct Scratch {
+    fates: SecondaryMap<Value, Fate>,
+    cfg: Cfg,
+}
+
+struct Legalizer<'a, M> {
+    b: IrBuilder<'a>,
+    m: &'a M,
+    lowered: &'a mut Lowered,
+    fates: &'a mut SecondaryMap<Value, Fate>,
+    own: calls::OwnSignature,
+    refusal: Option<Refusal>,
+}
+
+pub(crate) fn legalize<M: Machine>(
+    machine: &M,
+    func: &mut Function,
+    protect: bool,
+    lowered: &mut Lowered,
+    scratch: &mut Scratch,
+) -> Result<(), Refusal> {
+    lowered.clear();
+    structure::prepare(func, machine.settings(), protect);
+    let fine = |(value, op, ty): (Value, &Op, Type)| machine.is_legal(ty) && is_selectable(machine, func, value, op);
+    if calls::has_simple_signature(machine, func) && func.values().all(fine) {
+        return Ok(());
+    }
+    scratch.cfg.compute(func);
+    structure::drop_unreachable_blocks(func, &scratch.cfg);
+    scratch.fates.clear();
+    let entry = func.entry();
+    let b = Builder::at_end(func, entry);
+    let mut legalizer =
+        Legalizer { b, m: machine, lowered, fates: &mut scratch.fates, own: Default::default(), refusal: None };
+    legalizer.lower_params();
+    scratch.cfg.rpo()[1..].iter().for_each(|&block| legalizer.split_params(block));
+    scratch.cfg.rpo().iter().for_each(|&block| legalizer.block(block));
+    legalizer.refusal.map_or(Ok(()), Err)
+}
+
+/// Whether an instruction whose types are all legal can stay.
+#[inline]
+fn is_selectable<M: Machine>(machine: &M, func: &Function, inst: Value, op: &Op) -> bool {
+    match *op {
+        Op::Const(_)
+        | Op::Slot { .. }
+        | Op::Global { .. }
+        | Op::Param
+        | Op::Jump(_)
+        | Op::Branch { .. }
+        | Op::Return(_) => true,
+        Op::Call { args, sig, .. } => calls::is_simple(machine, func, sig, func.list(args), func.ty(inst)),
+        Op::Copy { .. } | Op::Fill { .. } => false,
+        Op::Intrinsic { kind, .. } => {
+            !matches!(kind, Intrinsic::VaStart | Intrinsic::VaArg | Intrinsic::VaArgByValue(_))
+        }
+        Op::Switch { value, .. } => func.ty(value) >= Type::I32,
+        _ => machine.selects(func, inst),
+    }
+}
+
+impl<M: Machine> Legalizer<'_, M> {
+    fn resolve(&self, value: Value) -> Value {
+        resolve(self.fates, value)
+    }
+
+    fn refuse(&mut self, message: &str) {
+        self.refusal.get_or_insert_with(|| Refusal::at(&self.b, self.b.pos, message));
+    }
+
+    fn block(&mut self, block: Block) {
+        let mut next = self.b.first(block);
+        while let Some(inst) = next {
+            self.b.map_uses(inst, |value| resolve(self.fates, value));
+            if self.can_stay(inst) {
+                self.flatten_edges(inst);
+                next = self.b.next(inst);
+                continue;
+            }
+            let previous = self.b.previous(inst);
+            (self.b.block, self.b.before, self.b.pos) = (block, Some(inst), self.b.pos_of(inst));
+            if let Some(result) = self.rewrite(inst) {
+                self.fates[inst] = Fate::Replaced(result);
+            }
+            self.b.remove(inst);
+            next = previous.map_or(self.b.first(block), |previous| self.b.next(previous));
+        }
+    }
+
+    fn can_stay(&self, inst: Value) -> bool {
+        if matches!(self.fates[inst], Fate::Final) {
+            return true;
+        }
+        let (op, mut legal) = (self.b.op(inst), self.m.is_legal(self.b.ty(inst)));
+        self.b.for_each_operand(inst, |operand| legal &= self.m.is_legal(self.b.ty(operand)));
+        legal && is_selectable(self.m, &self.b, inst, op) && (!matches!(op, Op::Return(_)) || self.own.returns_simply())
+    }
+
+    /// Emits what takes the place of `inst`, and gives the value that stands for it.
+    fn rewrite(&mut self, inst: Value) -> Option<Value> {
+        let (op, ty) = (*self.b.op(inst), self.b.ty(inst));
+        match op {
+            Op::Store { addr, offset, value, access } => self.store(value, addr, offset, access),
+            Op::Copy { .. } => self.copy(op),
+            Op::Fill { .. } => self.fill(op),
+            Op::Return(value) => self.lower_return(value),
+            Op::Switch { value, cases, edges } => self.switch(value, cases, edges),
+            Op::Call { .. } => return self.lower_call(op, ty),
+            Op::Asm { asm, args } => return self.lower_asm(asm, args, ty),
+            Op::Intrinsic { kind, args } => return self.intrinsic(kind, args, ty),
+            _ => return Some(self.compute(op, ty)),
+        }
+        None
+    }
+
+    fn compute(&mut self, op: Op, ty: Type) -> Value {
+        match op {
+            Op::Move(value) => value,
+            Op::Load { addr, offset, access } => self.load(ty, addr, offset, access),
+            Op::Build(_) | Op::Splat(_) => self.build(op, ty),
+            Op::Extract { from, index } => self.parts(from)[index as usize],
+            Op::Select { cond, then, otherwise } => self.select(cond, then, otherwise, ty),
+            Op::Cast { op: CastOp::Bitcast, arg } => self.bitcast(arg, ty),
+            _ if matches!(ty, Type::Vector(_)) => self.lane_by_lane(op, ty),
+            Op::Unary { op, arg } if ty.is_float() => self.float_unary(op, arg),
+            Op::Binary { op, lhs, rhs, .. } if ty.is_float() => self.float_binary(op, lhs, rhs),
+            Op::FloatCompare { cond, lhs, rhs } => self.float_compare(cond, lhs, rhs),
+            Op::Cast { op, arg } if ty.is_float() || self.b.ty(arg).is_float() => self.convert(op, arg, ty),
+            Op::Unary { op, arg } => self.int_unary(op, arg),
+            Op::Binary { op, lhs, rhs, .. } => self.int_binary(op, lhs, rhs),
+            Op::IntCompare { cond, lhs, rhs } => self.int_compare(cond, lhs, rhs),
+            Op::Cast { op, arg } => self.wide_cast(op, arg, ty),
+            _ => {
+                self.refuse("an atomic operation is wider than a register");
+                self.b.undef(ty)
+            }
+        }
+    }
+}
+
+fn resolve(fates: &SecondaryMap<Value, Fate>, mut value: Value) -> Value {
+    while let Fate::Replaced(replacement) = fates[value] {
+        value = replacement;
+    }
+    value
+}

@@ -1,0 +1,168 @@
+//! Values that are held as their parts, and the operations that treat all parts alike.
+
+use planum_ir::{Block, CastOp, Field, Op, SlotData, SlotKind, Type, Value, ValueList};
+use planum_target::Endian;
+use smallvec::{SmallVec, smallvec};
+
+use super::{Fate, Legalizer};
+use crate::Machine;
+
+pub(super) type Parts = SmallVec<[Value; 4]>;
+pub(super) type Fields = SmallVec<[Field; 4]>;
+/// Legal values, each at its offset in some object.
+pub(super) type Leaves = SmallVec<[(u32, Value); 4]>;
+
+impl<M: Machine> Legalizer<'_, M> {
+    pub(super) fn int_type(&self, bytes: u32) -> Type {
+        Type::int_of_bytes(bytes).expect("scalars have the sizes of integers")
+    }
+
+    /// The parts of a vector or of an illegal type. Of an integer's two, the low one comes first.
+    pub(super) fn fields(&self, ty: Type) -> Fields {
+        let size = self.b.size_of(ty);
+        match ty {
+            Type::Aggregate(aggregate) => self.b.aggregate(aggregate).fields.clone(),
+            Type::Vector(vector) => {
+                (0..vector.lanes()).map(|at| Field { offset: at * vector.lane.bytes(), ty: ty.lane() }).collect()
+            }
+            _ if ty.is_float() => smallvec![Field { offset: 0, ty: self.int_type(size) }],
+            _ => {
+                let offsets = if self.b.target.endian() == Endian::Little { [0, size / 2] } else { [size / 2, 0] };
+                offsets.map(|offset| Field { offset, ty: self.int_type(size / 2) }).into_iter().collect()
+            }
+        }
+    }
+
+    /// The parts of an operand of the instruction being rewritten.
+    pub(super) fn parts(&mut self, value: Value) -> Parts {
+        let (value, ty) = (self.resolve(value), self.b.ty(value));
+        match *self.b.op(value) {
+            Op::Build(list) => self.b.list(list).iter().map(|&part| self.resolve(part)).collect(),
+            Op::Undef => self.fields(ty).iter().map(|field| self.b.undef(field.ty)).collect(),
+            Op::Const(bits) => {
+                let fields = self.fields(ty);
+                let step = self.b.bits_of(fields[0].ty);
+                (0..).zip(fields).map(|(at, field)| self.b.constant(field.ty, bits.get() >> (at * step))).collect()
+            }
+            _ => (0..self.fields(ty).len() as u32).map(|lane| self.b.extract(value, lane)).collect(),
+        }
+    }
+
+    /// The value that has these parts.
+    pub(super) fn join(&mut self, ty: Type, parts: &[Value]) -> Value {
+        if self.m.is_legal(ty) {
+            return self.b.build(ty, parts);
+        }
+        let (list, pos) = (self.b.make_list(parts), self.b.pos);
+        self.b.make(Op::Build(list), ty, pos)
+    }
+
+    pub(super) fn leaves(&mut self, value: Value) -> Leaves {
+        let mut leaves = Leaves::new();
+        self.add_leaves(self.resolve(value), 0, &mut leaves);
+        leaves
+    }
+
+    fn add_leaves(&mut self, value: Value, offset: u32, leaves: &mut Leaves) {
+        let ty = self.b.ty(value);
+        if self.m.is_legal(ty) {
+            return leaves.push((offset, value));
+        }
+        for (field, part) in self.fields(ty).into_iter().zip(self.parts(value)) {
+            self.add_leaves(part, offset + field.offset, leaves);
+        }
+    }
+
+    /// Makes a `ty` out of whatever `leaf` gives for each legal part, in the order of `leaves`.
+    pub(super) fn assemble(&mut self, ty: Type, offset: u32, leaf: &mut dyn FnMut(&mut Self, Field) -> Value) -> Value {
+        if self.m.is_legal(ty) {
+            return leaf(self, Field { offset, ty });
+        }
+        let parts: Parts =
+            self.fields(ty).iter().map(|field| self.assemble(field.ty, offset + field.offset, leaf)).collect();
+        self.join(ty, &parts)
+    }
+
+    /// Takes a block's parameters away, to be given again.
+    pub(super) fn take_params(&mut self, block: Block) -> Vec<Value> {
+        let params = self.b.params(block).to_vec();
+        params.iter().for_each(|&param| self.b.detach_param(param));
+        self.b.blocks[block].params = ValueList::new();
+        params
+    }
+
+    pub(super) fn split_params(&mut self, block: Block) {
+        if self.b.params(block).iter().all(|&param| self.m.is_legal(self.b.ty(param))) {
+            return;
+        }
+        for param in self.take_params(block) {
+            let ty = self.b.ty(param);
+            if self.m.is_legal(ty) {
+                self.b.attach_param(block, param);
+            } else {
+                self.fates[param] =
+                    Fate::Replaced(self.assemble(ty, 0, &mut |this, leaf| this.b.add_param(block, leaf.ty)));
+            }
+        }
+    }
+
+    pub(super) fn flatten_edges(&mut self, inst: Value) {
+        for edge in self.b.op(inst).edges().iter() {
+            if !self.b.edge_args(edge).iter().all(|&arg| self.m.is_legal(self.b.ty(arg))) {
+                let args = self.b.edge_args(edge).to_vec();
+                let flat: Vec<Value> =
+                    args.into_iter().flat_map(|arg| self.leaves(arg)).map(|(_, leaf)| leaf).collect();
+                self.b.edges[edge].args = self.b.make_list(&flat);
+            }
+        }
+    }
+
+    pub(super) fn temporary(&mut self, size: u32) -> Value {
+        let align = planum_ir::Align::of(size.next_power_of_two().min(self.b.target.max_align()).into());
+        self.b.new_slot(SlotData { size, align, kind: SlotKind::Plain })
+    }
+
+    pub(super) fn build(&mut self, op: Op, ty: Type) -> Value {
+        let parts: Parts = match op {
+            Op::Build(list) => self.b.list(list).into(),
+            Op::Splat(lane) => smallvec![lane; self.fields(ty).len()],
+            _ => unreachable!("only these make a value of parts"),
+        };
+        if !self.m.is_legal(ty) {
+            return self.join(ty, &parts);
+        }
+        let lanes: Leaves = self.fields(ty).iter().map(|field| field.offset).zip(parts).collect();
+        self.reinterpret(&lanes, ty)
+    }
+
+    pub(super) fn select(&mut self, cond: Value, then: Value, otherwise: Value, ty: Type) -> Value {
+        let pairs = self.parts(then).into_iter().zip(self.parts(otherwise));
+        let parts: Parts = pairs.map(|(then, otherwise)| self.b.select(cond, then, otherwise)).collect();
+        self.join(ty, &parts)
+    }
+
+    /// Does a vector operation on each lane alone.
+    pub(super) fn lane_by_lane(&mut self, op: Op, ty: Type) -> Value {
+        let (left, right) = match op {
+            Op::Unary { arg, .. } | Op::Cast { arg, .. } => (self.parts(arg), Parts::new()),
+            Op::Binary { lhs, rhs, .. } | Op::IntCompare { lhs, rhs, .. } | Op::FloatCompare { lhs, rhs, .. } => {
+                (self.parts(lhs), self.parts(rhs))
+            }
+            _ => unreachable!("no other instruction computes a vector"),
+        };
+        let b = &mut self.b;
+        let lane = |(at, &lhs): (usize, &Value)| {
+            let holds = match op {
+                Op::Unary { op, .. } => return b.unary(op, lhs),
+                Op::Cast { op, .. } => return b.cast(op, lhs, ty.lane()),
+                Op::Binary { op, .. } => return b.binary(op, lhs, right[at]),
+                Op::IntCompare { cond, .. } => b.compare(cond, lhs, right[at]),
+                Op::FloatCompare { cond, .. } => b.float_compare(cond, lhs, right[at]),
+                _ => unreachable!("no other instruction computes a vector"),
+            };
+            b.cast(CastOp::SExt, holds, ty.lane())
+        };
+        let lanes: Parts = left.iter().enumerate().map(lane).collect();
+        self.join(ty, &lanes)
+    }
+}

@@ -1,0 +1,202 @@
+//! Integers that are twice as wide as some other, as a low and a high half.
+
+use planum_ir::{BinaryOp, CastOp, IntCond, Op, Type, UnaryOp, Value};
+
+use super::Legalizer;
+use crate::Machine;
+use BinaryOp::*;
+
+#[derive(Clone, Copy)]
+struct Halves {
+    low: Value,
+    high: Value,
+}
+
+impl<M: Machine> Legalizer<'_, M> {
+    fn halves(&mut self, value: Value) -> Halves {
+        let parts = self.parts(value);
+        Halves { low: parts[0], high: parts[1] }
+    }
+
+    fn half_bits(&self, halves: Halves) -> i64 {
+        self.b.bits_of(self.b.ty(halves.low)).into()
+    }
+
+    fn like(&mut self, value: Value, constant: i64) -> Value {
+        let ty = self.b.ty(value);
+        self.b.int(ty, constant)
+    }
+
+    /// An operation on halves, which are often zero or all ones.
+    fn fold(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
+        match (op, self.b.as_int(lhs), self.b.as_int(rhs)) {
+            (Add | Sub | Or | Xor | Shl | LShr | AShr, _, Some(0))
+            | (And, _, Some(-1))
+            | (And | Mul | Shl | LShr, Some(0), _) => lhs,
+            (Add | Or | Xor, Some(0), _) | (And | Mul, _, Some(0)) => rhs,
+            _ => self.b.binary(op, lhs, rhs),
+        }
+    }
+
+    fn fold_imm(&mut self, op: BinaryOp, lhs: Value, rhs: i64) -> Value {
+        let rhs = self.like(lhs, rhs);
+        self.fold(op, lhs, rhs)
+    }
+
+    pub(super) fn wide_cast(&mut self, op: CastOp, arg: Value, ty: Type) -> Value {
+        if op == CastOp::Trunc {
+            let low = self.halves(arg).low;
+            return self.b.resize(op, low, ty);
+        }
+        let half = self.fields(ty)[0].ty;
+        let low = self.b.resize(op, arg, half);
+        let high = if op == CastOp::SExt { self.sign(low) } else { self.like(low, 0) };
+        self.join(ty, &[low, high])
+    }
+
+    /// The sign of `value` in every bit.
+    fn sign(&mut self, value: Value) -> Value {
+        let bits = self.b.bits_of(self.b.ty(value));
+        self.b.binary_imm(AShr, value, (bits - 1).into())
+    }
+
+    pub(super) fn wide_unary(&mut self, op: UnaryOp, arg: Value) -> Value {
+        let (ty, a) = (self.b.ty(arg), self.halves(arg));
+        let (of_low, of_high) = (self.b.unary(op, a.low), self.b.unary(op, a.high));
+        let count = match op {
+            UnaryOp::ByteSwap => return self.join(ty, &[of_high, of_low]),
+            UnaryOp::Popcount => self.b.binary(Add, of_low, of_high),
+            _ => {
+                let (first, of_first, of_second) =
+                    if op == UnaryOp::Clz { (a.high, of_high, of_low) } else { (a.low, of_low, of_high) };
+                let bits = self.half_bits(a);
+                let (empty, beyond) =
+                    (self.b.compare_imm(IntCond::Eq, first, 0), self.b.binary_imm(Add, of_second, bits));
+                self.b.select(empty, beyond, of_first)
+            }
+        };
+        self.b.cast(CastOp::ZExt, count, ty)
+    }
+
+    pub(super) fn wide_binary(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
+        let (ty, a, b) = (self.b.ty(lhs), self.halves(lhs), self.halves(rhs));
+        let halves = match op {
+            And | Or | Xor => [self.fold(op, a.low, b.low), self.fold(op, a.high, b.high)],
+            Add | Sub => self.add(op, a, b),
+            Mul => self.multiply(a, b),
+            Shl | LShr | AShr => self.shift(op, a, b.low),
+            SMulHigh | UMulHigh => return self.multiply_high(op, lhs, rhs),
+            _ => {
+                let name = op.name().replace("sdiv", "div").replace("srem", "mod").replace("rem", "mod");
+                return self.call_runtime(&format!("__{name}{}3", super::floats::mode(ty)), &[lhs, rhs], ty);
+            }
+        };
+        self.join(ty, &halves)
+    }
+
+    fn add(&mut self, op: BinaryOp, a: Halves, b: Halves) -> [Value; 2] {
+        let low = self.fold(op, a.low, b.low);
+        let carry = if op == Add {
+            self.b.compare(IntCond::ULt, low, a.low)
+        } else {
+            self.b.compare(IntCond::ULt, a.low, b.low)
+        };
+        let half = self.b.ty(low);
+        let (carry, high) = (self.b.cast(CastOp::ZExt, carry, half), self.fold(op, a.high, b.high));
+        [low, self.fold(op, high, carry)]
+    }
+
+    fn is_sign_extended(&self, halves: Halves) -> bool {
+        match (*self.b.op(halves.high), self.b.as_int(halves.low)) {
+            (Op::Binary { op: AShr, lhs, rhs, .. }, _) => {
+                lhs == halves.low && self.b.as_int(rhs) == Some(self.half_bits(halves) - 1)
+            }
+            (_, Some(low)) => self.b.as_int(halves.high) == Some(low >> 63),
+            _ => false,
+        }
+    }
+
+    fn multiply(&mut self, a: Halves, b: Halves) -> [Value; 2] {
+        let low = self.fold(Mul, a.low, b.low);
+        if self.is_sign_extended(a) && self.is_sign_extended(b) {
+            return [low, self.b.binary(SMulHigh, a.low, b.low)];
+        }
+        let mut high = self.b.binary(UMulHigh, a.low, b.low);
+        for (x, y) in [(a.low, b.high), (a.high, b.low)] {
+            let cross = self.fold(Mul, x, y);
+            high = self.fold(Add, high, cross);
+        }
+        [low, high]
+    }
+
+    /// Long multiplication on four products of halves.
+    fn multiply_high(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
+        let (ty, a, b) = (self.b.ty(lhs), self.halves(lhs), self.halves(rhs));
+        let bits = self.half_bits(a);
+        let [a0, a1, b0, b1] = [a.low, a.high, b.low, b.high].map(|half| self.b.cast(CastOp::ZExt, half, ty));
+        let [p00, p01, p10, p11] = [(a0, b0), (a0, b1), (a1, b0), (a1, b1)].map(|(x, y)| self.b.binary(Mul, x, y));
+        let carried = self.b.binary_imm(LShr, p00, bits);
+        let first = self.b.binary(Add, p10, carried);
+        let mask = self.b.constant(ty, (1 << bits) - 1);
+        let kept = self.b.binary(And, first, mask);
+        let second = self.b.binary(Add, p01, kept);
+        let mut high = p11;
+        for column in [first, second] {
+            let carried = self.b.binary_imm(LShr, column, bits);
+            high = self.b.binary(Add, high, carried);
+        }
+        if op == SMulHigh {
+            // A negative factor counted as 2^n too much.
+            for (factor, other) in [(lhs, rhs), (rhs, lhs)] {
+                let sign = self.sign(factor);
+                let excess = self.b.binary(And, sign, other);
+                high = self.b.binary(Sub, high, excess);
+            }
+        }
+        high
+    }
+
+    fn shift(&mut self, op: BinaryOp, a: Halves, count: Value) -> [Value; 2] {
+        let bits = self.half_bits(a);
+        // Bits leave the `from` half for the `to` half.
+        let (from, to, onward, back) = if op == Shl { (a.low, a.high, Shl, LShr) } else { (a.high, a.low, LShr, Shl) };
+        let fill = |this: &mut Self| if op == AShr { this.sign(from) } else { this.like(from, 0) };
+        let (from, to) = match self.b.as_bits(count).map(|count| count as i64 & (2 * bits - 1)) {
+            Some(0) => (from, to),
+            Some(count) if count >= bits => (fill(self), self.fold_imm(op, from, count - bits)),
+            Some(count) => {
+                let (stays, crosses) = (self.fold_imm(onward, to, count), self.fold_imm(back, from, bits - count));
+                (self.fold_imm(op, from, count), self.fold(Or, stays, crosses))
+            }
+            None => {
+                let near = self.b.binary_imm(And, count, bits - 1);
+                // Two steps, since a count of zero would otherwise need a shift by the whole width.
+                let (by_one, rest) = (self.fold_imm(back, from, 1), self.b.binary_imm(Xor, near, bits - 1));
+                let (stays, crosses) = (self.fold(onward, to, near), self.fold(back, by_one, rest));
+                let (shifted, merged, fill) = (self.fold(op, from, near), self.fold(Or, stays, crosses), fill(self));
+                let far = self.b.binary_imm(And, count, bits);
+                let far = self.b.compare_imm(IntCond::Ne, far, 0);
+                (self.b.select(far, fill, shifted), self.b.select(far, shifted, merged))
+            }
+        };
+        if op == Shl { [from, to] } else { [to, from] }
+    }
+
+    pub(super) fn wide_compare(&mut self, cond: IntCond, lhs: Value, rhs: Value) -> Value {
+        use IntCond::*;
+        let (a, b) = (self.halves(lhs), self.halves(rhs));
+        if cond.is_equality() {
+            let (low, high) = (self.fold(Xor, a.low, b.low), self.fold(Xor, a.high, b.high));
+            let difference = self.fold(Or, low, high);
+            return self.b.compare_imm(cond, difference, 0);
+        }
+        let by_high = self.b.compare(cond, a.high, b.high);
+        if matches!((cond, self.b.as_int(b.low)), (SLt | SGe | ULt | UGe, Some(0)) | (SLe | SGt | ULe | UGt, Some(-1)))
+        {
+            return by_high;
+        }
+        let by_low = self.b.compare(cond.unsigned(), a.low, b.low);
+        let tied = self.b.compare(Eq, a.high, b.high);
+        self.b.select(tied, by_low, by_high)
+    }
+}

@@ -1,0 +1,145 @@
+//! What the shared back end asks of a machine.
+
+use planum_ir::{Function, IntCond, Pos, Type, Value};
+use planum_target::Settings;
+
+use crate::{Abi, Emitter, FrameAddr, FunctionCode, Reg, RegSet, Symbols, Width};
+
+/// A place in the code. The first labels are those of the blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(pub(crate) u32);
+
+impl Label {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What a function needs of its frame, known before any of its code is written.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Shape {
+    pub calls: bool,
+    /// The stack arguments of its largest call.
+    pub outgoing: u32,
+    /// The stack pointer moves after the prologue.
+    pub dynamic_stack: bool,
+    pub takes_frame_address: bool,
+    pub takes_return_address: bool,
+    pub returns_twice: bool,
+    pub has_asm: bool,
+}
+
+/// What a machine sets aside for one function.
+#[derive(Clone, Copy, Debug)]
+pub struct Reserved {
+    /// The registers left for values. The scratch registers are not among them.
+    pub usable: RegSet,
+    /// Where the low area of the frame may begin.
+    pub frame_bytes: u32,
+}
+
+/// Whether an instruction can do the work of one of its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fold {
+    No,
+    /// If nothing else uses the operand. A load must also have no write between it and its user.
+    Once,
+    /// If all users can, since repeating the work is free.
+    Always,
+}
+
+/// The registers of a `switch` in progress.
+#[derive(Clone, Copy, Debug)]
+pub struct SwitchRegs {
+    pub value: Reg,
+    pub ty: Type,
+    pub temp: Reg,
+}
+
+/// What a machine can do without the legalizer's help.
+pub trait Legality {
+    /// Whether one register holds a value of this type, which is not an aggregate.
+    fn is_legal(&self, ty: Type) -> bool;
+
+    /// Whether the selector takes an arithmetic or memory instruction whose types are all legal.
+    fn selects(&self, func: &Function, inst: Value) -> bool;
+}
+
+pub trait Machine: Abi + Legality + Sized {
+    const CALLEE_SAVED: RegSet;
+    /// For each bank, a register that holds nothing from one instruction to the next.
+    const SCRATCH: [Reg; 2];
+    /// The order in which the planner hands out registers.
+    const PREFERENCE: &[Reg];
+    /// Whether arithmetic overwrites its first operand.
+    const TWO_ADDRESS: bool;
+
+    /// A condition that has been evaluated up to its branch.
+    type Test: Copy;
+
+    fn settings(&self) -> &Settings;
+
+    /// Whether `user` can absorb `operand`, which lies in its block. The selector must then cope
+    /// with that operand both folded and in a register.
+    fn folds(&self, func: &Function, operand: Value, user: Value) -> Fold;
+
+    /// The fixed registers that an instruction other than a call or `asm` destroys.
+    fn clobbers(&self, func: &Function, inst: Value, symbols: &Symbols) -> RegSet;
+
+    /// Whether a constant operand of `user` costs enough to be worth a register across a loop.
+    fn is_costly(&self, func: &Function, constant: Value, user: Value, symbols: &Symbols) -> bool;
+
+    fn begin(&mut self, func: &Function, shape: &Shape) -> Reserved;
+
+    /// Emits any instruction but a jump, branch or switch.
+    fn select(e: &mut Emitter<'_, Self>, inst: Value);
+
+    /// Puts a constant or a folded instruction in `reg`. For a constant or a load from a slot it
+    /// must ask for no other register.
+    fn materialize(e: &mut Emitter<'_, Self>, reg: Reg, value: Value);
+
+    /// Stores a constant as a whole `Width`, if that needs no register.
+    fn store_constant(&mut self, func: &Function, to: FrameAddr, value: Value) -> bool;
+
+    fn test(e: &mut Emitter<'_, Self>, cond: Value) -> Self::Test;
+    /// The registers that the branch on `test` has yet to read.
+    fn test_reads(test: Self::Test) -> RegSet;
+    /// Jumps if the condition's truth is `when`.
+    fn branch(&mut self, test: Self::Test, when: bool, to: Label);
+
+    fn branch_on_constant(&mut self, regs: SwitchRegs, cond: IntCond, constant: i64, to: Label);
+    /// Sets `temp` to `value - low`, and jumps to `outside` if as unsigned that is above `span`.
+    fn rebase(&mut self, regs: SwitchRegs, low: i64, span: u64, outside: Option<Label>);
+    /// Jumps if bit `temp` of `mask` is set.
+    fn branch_on_bit(&mut self, regs: SwitchRegs, mask: u64, to: Label);
+    /// Jumps to entry `temp`.
+    fn jump_table(&mut self, regs: SwitchRegs, targets: Vec<Label>);
+
+    fn jump(&mut self, to: Label);
+    fn jump_to(&mut self, address: Reg);
+    fn bind(&mut self, label: Label, entry: Entry);
+    fn mark_line(&mut self, pos: Pos);
+
+    fn copy(&mut self, to: Reg, from: Reg, width: Width);
+    fn reload(&mut self, to: Reg, from: FrameAddr, width: Width);
+    fn spill(&mut self, to: FrameAddr, from: Reg, width: Width);
+
+    /// Adds the prologue and epilogues, and settles every offset.
+    fn finish(&mut self, frame: &crate::Frame, saved: RegSet) -> FunctionCode;
+    /// After `finish`.
+    fn label_offset(&self, label: Label) -> u32;
+    /// After `finish`: the offset from the canonical frame address.
+    fn frame_offset(&self, addr: FrameAddr) -> i32;
+    fn dwarf_number(reg: Reg) -> u8;
+}
+
+/// How control comes to a label.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    Plain,
+    /// Round a hot loop, so it is worth aligning.
+    HotLoop,
+    /// Through its address.
+    Indirect,
+}

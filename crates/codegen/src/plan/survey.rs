@@ -1,0 +1,196 @@
+//! One forward walk that gathers what the planner weighs.
+
+use planum_ir::{Block, EntityRef, Function, Op, Type, Value};
+use planum_target::OptLevel;
+
+use super::refill;
+use crate::abi::{Lowered, results, returned};
+use crate::uses::{Flags, Point, Uses, holder_of};
+use crate::{Machine, Place, Reg, RegSet, Symbols, Width};
+
+/// A register that would save a move.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Wish {
+    Fixed(Reg),
+    SameAs(Value),
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Usage {
+    /// Zero for a value that takes no register.
+    pub defined_at: Point,
+    pub definition_weight: f32,
+    pub use_weight: f32,
+}
+
+#[derive(Default)]
+pub(super) struct Survey {
+    pub usage: Vec<Usage>,
+    /// The values that take registers, in the order of their definitions.
+    pub order: Vec<Value>,
+    /// Each use of a value that crosses blocks.
+    pub crossing_uses: Vec<(Value, Block, Point)>,
+    /// A parameter, an argument for it, and the weight of that edge.
+    pub arguments: Vec<(Value, Value, f32)>,
+    pub wishes: Vec<(Value, Wish, f32)>,
+    /// For each point: its weight, the summed weight of the calls before it, and what else it destroys.
+    pub weight: Vec<f32>,
+    pub calls_before: Vec<f64>,
+    pub clobbered: Vec<RegSet>,
+}
+
+impl Survey {
+    pub fn compute<M: Machine>(
+        &mut self,
+        machine: &M,
+        func: &Function,
+        (symbols, lowered): (&Symbols, &Lowered),
+        uses: &Uses,
+    ) {
+        refill(&mut self.usage, func.value_count(), Usage::default());
+        refill(&mut self.weight, uses.end as usize + 1, 0.0);
+        refill(&mut self.calls_before, uses.end as usize + 2, 0.0);
+        refill(&mut self.clobbered, uses.end as usize + 1, RegSet::EMPTY);
+        self.order.clear();
+        self.crossing_uses.clear();
+        self.arguments.clear();
+        self.wishes.clear();
+        let mut walk =
+            Walk { survey: self, machine, func, symbols, lowered, uses, block: func.entry(), point: 0, weight: 1.0 };
+        lowered.place_args::<M>(func, func.sig, func.params(func.entry()), |param, place| {
+            walk.wish_for_place(param, place)
+        });
+        func.layout.iter().for_each(|&block| walk.block(block));
+        let mut sum = 0.0;
+        for calls in &mut self.calls_before {
+            sum += std::mem::replace(calls, sum);
+        }
+    }
+}
+
+struct Walk<'a, M> {
+    survey: &'a mut Survey,
+    machine: &'a M,
+    func: &'a Function,
+    symbols: &'a Symbols,
+    lowered: &'a Lowered,
+    uses: &'a Uses,
+    block: Block,
+    point: Point,
+    weight: f32,
+}
+
+impl<M: Machine> Walk<'_, M> {
+    fn weight_of(&self, block: Block) -> f32 {
+        // For size, every instruction counts alike.
+        if self.machine.settings().opt_level == OptLevel::Os {
+            1.0
+        } else {
+            self.func.blocks[block].frequency.0.clamp(1e-4, 1e9)
+        }
+    }
+
+    fn block(&mut self, block: Block) {
+        let func = self.func;
+        (self.block, self.point, self.weight) = (block, self.uses.blocks[block.index()].start, self.weight_of(block));
+        self.survey.weight[self.point as usize] = self.weight;
+        func.params(block).iter().for_each(|&param| self.define(param, self.point));
+        for inst in func.insts(block) {
+            self.point += 1;
+            self.survey.weight[self.point as usize] = self.weight;
+            let info = &self.uses.values[inst.index()];
+            if !info.flags.contains(Flags::SKIPPED) {
+                self.instruction(inst);
+            } else if info.flags.contains(Flags::USED) && !info.flags.contains(Flags::NEEDED) {
+                func.for_each_operand(inst, |operand| self.operand(operand, info.last_use));
+            }
+        }
+        for edge in func.out_edges(block).iter() {
+            let target = func.edges[edge].target;
+            let weight = self.weight.min(self.weight_of(target));
+            for (&param, &arg) in func.params(target).iter().zip(func.edge_args(edge)) {
+                self.operand(arg, self.point);
+                self.survey.arguments.push((param, holder_of(func, arg), weight));
+            }
+        }
+    }
+
+    fn define(&mut self, value: Value, point: Point) {
+        if self.uses.values[value.index()].flags.contains(Flags::USED) {
+            let usage = &mut self.survey.usage[value.index()];
+            (usage.defined_at, usage.definition_weight) = (point, self.weight);
+            self.survey.order.push(value);
+        }
+    }
+
+    #[inline]
+    fn operand(&mut self, operand: Value, point: Point) {
+        let operand = holder_of(self.func, operand);
+        self.survey.usage[operand.index()].use_weight += self.weight;
+        if self.uses.values[operand.index()].flags.contains(Flags::CROSSES) {
+            self.survey.crossing_uses.push((operand, self.block, point));
+        }
+    }
+
+    fn instruction(&mut self, inst: Value) {
+        let func = self.func;
+        func.for_each_operand(inst, |operand| self.operand(operand, self.point));
+        match *func.op(inst) {
+            Op::Call { args, sig, .. } => {
+                self.survey.calls_before[self.point as usize] = self.weight.into();
+                let lowered = self.lowered;
+                lowered.place_args::<M>(func, sig, func.list(args), |arg, place| self.wish_for_place(arg, place));
+                for (result, index) in results(func, inst) {
+                    self.define(result, self.point);
+                    self.wish(result, Wish::Fixed(lowered.result_reg::<M>(sig, index, func.ty(result))));
+                }
+                return;
+            }
+            Op::Asm { .. } => {
+                return results(func, inst).into_iter().for_each(|(result, _)| self.define(result, self.point));
+            }
+            Op::Return(ref value) => {
+                for (index, &part) in returned(func, value).iter().enumerate() {
+                    self.wish(part, Wish::Fixed(self.lowered.result_reg::<M>(func.sig, index, func.ty(part))));
+                }
+            }
+            Op::Move(source) => self.pair(inst, source),
+            Op::Binary { op, lhs, rhs, .. } if M::TWO_ADDRESS => {
+                self.pair(inst, lhs);
+                if op.is_commutative() {
+                    self.pair(inst, rhs);
+                }
+            }
+            Op::Select { then, otherwise, .. } => [otherwise, then].into_iter().for_each(|arm| self.pair(inst, arm)),
+            Op::Unary { arg, .. } | Op::Cast { arg, .. } if Width::of(func.ty(arg)) == Width::of(func.ty(inst)) => {
+                self.pair(inst, arg)
+            }
+            _ => {}
+        }
+        self.survey.clobbered[self.point as usize] = self.machine.clobbers(func, inst, self.symbols);
+        if func.ty(inst) != Type::Void {
+            self.define(inst, self.point);
+        }
+    }
+
+    fn wish(&mut self, value: Value, wish: Wish) {
+        let value = holder_of(self.func, value);
+        if self.func.block_of(value).is_some() {
+            self.survey.wishes.push((value, wish, self.weight));
+        }
+    }
+
+    fn wish_for_place(&mut self, value: Value, place: Place) {
+        if let Place::Reg(reg) = place {
+            self.wish(value, Wish::Fixed(reg));
+        }
+    }
+
+    fn pair(&mut self, result: Value, source: Value) {
+        let source = holder_of(self.func, source);
+        if self.func.block_of(source).is_some() {
+            self.wish(result, Wish::SameAs(source));
+            self.wish(source, Wish::SameAs(result));
+        }
+    }
+}

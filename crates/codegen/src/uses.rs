@@ -1,0 +1,315 @@
+//! The one analysis that every function gets: a backward walk over its blocks.
+//!
+//! It numbers the instructions, finds each value's last use and whether it leaves its block, drops
+//! what is unused, lets the machine fold operands into their users, and weighs the stack slots.
+
+use planum_ir::{Block, CallFlags, CastOp, Effect, EntityRef, Function, Intrinsic, Op, Slot, SlotKind, Type, Value};
+
+use crate::abi::Lowered;
+use crate::{Fold, FrameAddr, Machine, Reg, Shape, Width};
+
+/// A place in the function's order. Each block takes one, and then each of its instructions.
+pub(crate) type Point = u32;
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default)]
+    pub(crate) struct Flags: u8 {
+        const USED = 1 << 0;
+        const REUSED = 1 << 1;
+        /// Used outside its block.
+        const CROSSES = 1 << 2;
+        /// Some user needs it in a register.
+        const NEEDED = 1 << 3;
+        /// Some user can fold it only as its one use.
+        const FOLDS_ONCE = 1 << 4;
+        /// It emits no code at its own place: it is unused, folded, or a name for another value.
+        const SKIPPED = 1 << 5;
+        const WALKED = 1 << 6;
+        /// Its spill slot is written as soon as it is defined.
+        const STORED = 1 << 7;
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ValueInfo {
+    /// Meaningful only if the value stays in its block.
+    pub last_use: Point,
+    pub flags: Flags,
+    /// The register that holds it now.
+    pub reg: Option<Reg>,
+    /// The register that holds it wherever paths join.
+    pub home: Option<Reg>,
+    pub spill: Option<FrameAddr>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct BlockInfo {
+    pub start: Point,
+    pub predecessors: u32,
+    /// How many edges come from this block or a later one.
+    pub back_edges: u32,
+    pub labelled: bool,
+}
+
+impl BlockInfo {
+    /// Whether, under a plan, the block starts with the registers as its one predecessor left them.
+    pub fn inherits(&self, func: &Function, block: Block) -> bool {
+        self.predecessors == 1 && self.back_edges == 0 && !self.labelled && func.params(block).is_empty()
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SlotInfo {
+    /// Its uses, with those in loops counting for more.
+    pub weight: u32,
+    /// It is used otherwise than by loading or storing it whole.
+    pub needs_memory: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Uses {
+    pub values: Vec<ValueInfo>,
+    pub blocks: Vec<BlockInfo>,
+    pub slots: Vec<SlotInfo>,
+    pub shape: Shape,
+    /// The point after the last instruction.
+    pub end: Point,
+}
+
+/// The value whose register holds `value`: a truncation or a change of name needs no code.
+#[inline]
+pub(crate) fn holder_of(func: &Function, mut value: Value) -> Value {
+    while let Some(source) = renamed(func, value) {
+        value = source;
+    }
+    value
+}
+
+#[inline]
+fn renamed(func: &Function, value: Value) -> Option<Value> {
+    match *func.op(value) {
+        Op::Cast { op: CastOp::Trunc, arg } if func.ty(value) > Type::I1 && func.ty(value).is_int() => Some(arg),
+        Op::Cast { op: CastOp::Bitcast, arg } if Width::of(func.ty(arg)) == Width::of(func.ty(value)) => Some(arg),
+        Op::Restrict(arg) => Some(arg),
+        _ => None,
+    }
+}
+
+/// The slot that a load or store covers exactly, as a type that a register could hold instead.
+#[inline]
+pub(crate) fn whole_slot(func: &Function, addr: Value, offset: i32, ty: Type) -> Option<Slot> {
+    let Op::Slot { slot, offset: 0 } = *func.op(addr) else { return None };
+    let data = func.slots[slot];
+    (offset == 0
+        && matches!(ty, Type::I32 | Type::I64 | Type::Ptr)
+        && data.size == func.size_of(ty)
+        && data.kind == SlotKind::Plain)
+        .then_some(slot)
+}
+
+impl Uses {
+    pub fn compute<M: Machine>(&mut self, machine: &M, func: &Function, lowered: &Lowered) {
+        self.reset(func);
+        if Walk::new(self, machine, func, lowered).run() {
+            return;
+        }
+        // Some use is laid out before its definition, so mark what crosses blocks beforehand.
+        self.reset(func);
+        for &block in &func.layout {
+            for inst in func.insts(block) {
+                func.for_each_use(inst, |operand| {
+                    let operand = holder_of(func, operand);
+                    if func.block_of(operand).is_some_and(|home| home != block) {
+                        self.values[operand.index()].flags |= Flags::USED | Flags::CROSSES | Flags::NEEDED;
+                    }
+                });
+            }
+        }
+        Walk::new(self, machine, func, lowered).run();
+    }
+
+    fn reset(&mut self, func: &Function) {
+        fn refill<T: Clone + Default>(table: &mut Vec<T>, count: usize) {
+            table.clear();
+            table.resize(count, T::default());
+        }
+        refill(&mut self.values, func.value_count());
+        refill(&mut self.blocks, func.blocks.len());
+        refill(&mut self.slots, func.slots.len());
+        self.shape = Shape::default();
+        self.end = (func.value_count() + func.layout.len() + 1) as Point;
+        func.labels.iter().for_each(|&(_, block)| self.blocks[block.index()].labelled = true);
+    }
+}
+
+struct Walk<'a, M> {
+    uses: &'a mut Uses,
+    machine: &'a M,
+    func: &'a Function,
+    lowered: &'a Lowered,
+    block: Block,
+    point: Point,
+    /// The nearest later instruction that may write memory.
+    next_write: Point,
+    /// How many backward edges jump over this place.
+    loop_depth: u32,
+    /// Whether every use so far came after its definition.
+    ordered: bool,
+}
+
+impl<'a, M: Machine> Walk<'a, M> {
+    fn new(uses: &'a mut Uses, machine: &'a M, func: &'a Function, lowered: &'a Lowered) -> Self {
+        let point = uses.end;
+        Walk {
+            uses,
+            machine,
+            func,
+            lowered,
+            block: func.entry(),
+            point,
+            next_write: point,
+            loop_depth: 0,
+            ordered: true,
+        }
+    }
+
+    fn run(mut self) -> bool {
+        for &block in self.func.layout.iter().rev() {
+            self.block = block;
+            self.edges();
+            for inst in self.func.insts_backward(block) {
+                self.point -= 1;
+                self.instruction(inst);
+            }
+            self.point -= 1;
+            let info = &mut self.uses.blocks[block.index()];
+            info.start = self.point;
+            self.loop_depth -= info.back_edges;
+        }
+        self.ordered
+    }
+
+    fn edges(&mut self) {
+        for edge in self.func.out_edges(self.block).iter() {
+            let target = &mut self.uses.blocks[self.func.edges[edge].target.index()];
+            target.predecessors += 1;
+            if target.start == 0 {
+                target.back_edges += 1;
+                self.loop_depth += 1;
+            }
+            self.func.edge_args(edge).iter().for_each(|&arg| self.operand(arg, None, self.point - 1));
+        }
+    }
+
+    #[inline]
+    fn instruction(&mut self, inst: Value) {
+        let (func, op) = (self.func, self.func.op(inst));
+        let info = &mut self.uses.values[inst.index()];
+        info.flags |= Flags::WALKED;
+        let mut at = self.point;
+        if op.effect() == Effect::Writes {
+            self.next_write = at;
+            self.note_shape(op);
+        } else if !info.flags.contains(Flags::USED) {
+            info.flags |= Flags::SKIPPED;
+            return;
+        } else if !info.flags.contains(Flags::NEEDED)
+            && !info.flags.contains(Flags::FOLDS_ONCE | Flags::REUSED)
+            && (op.effect() == Effect::None || info.last_use <= self.next_write)
+        {
+            info.flags |= Flags::SKIPPED;
+            at = info.last_use;
+        }
+        match *op {
+            Op::Load { addr, offset, access } if access.is_plain() && self.weigh(addr, offset, func.ty(inst)) => {}
+            Op::Store { addr, offset, value, access }
+                if access.is_plain() && self.weigh(addr, offset, func.ty(value)) =>
+            {
+                self.operand(value, Some(inst), at)
+            }
+            // The call or `asm` before it defines it.
+            Op::Extract { from, .. } if matches!(func.ty(from), Type::Aggregate(_)) => {
+                self.uses.values[inst.index()].flags |= Flags::SKIPPED;
+            }
+            Op::Intrinsic { kind: Intrinsic::FrameAddress, .. } => self.uses.shape.takes_frame_address = true,
+            Op::Intrinsic { kind: Intrinsic::ReturnAddress, .. } => self.uses.shape.takes_return_address = true,
+            Op::ThreadLocal(_) => self.note_call(M::HOME_BYTES),
+            _ => func.for_each_operand(inst, |operand| self.operand(operand, Some(inst), at)),
+        }
+    }
+
+    /// Counts an access to a whole slot, if this is one.
+    #[inline]
+    fn weigh(&mut self, addr: Value, offset: i32, ty: Type) -> bool {
+        let Some(slot) = whole_slot(self.func, addr, offset, ty) else { return false };
+        let weight = &mut self.uses.slots[slot.index()].weight;
+        *weight = weight.saturating_add(1 << (2 * self.loop_depth.min(5)));
+        true
+    }
+
+    #[inline]
+    fn operand(&mut self, used: Value, user: Option<Value>, at: Point) {
+        let func = self.func;
+        let operand = holder_of(func, used);
+        let Some(block) = func.block_of(operand) else {
+            if let Op::Slot { slot, .. } = *func.op(operand) {
+                self.uses.slots[slot.index()].needs_memory = true;
+            }
+            return;
+        };
+        let info = &mut self.uses.values[operand.index()];
+        let before = info.flags;
+        info.last_use = info.last_use.max(at);
+        info.flags |= if before.contains(Flags::USED) { Flags::REUSED } else { Flags::USED };
+        if block != self.block {
+            self.ordered &= before.contains(Flags::CROSSES) || !before.contains(Flags::WALKED);
+            info.flags |= Flags::CROSSES | Flags::NEEDED;
+            return;
+        }
+        let fold = match (user.filter(|_| operand == used), func.op(operand)) {
+            (None, _) | (_, Op::Param) => Fold::No,
+            // Any user can read a slot for itself.
+            (Some(_), &Op::Load { addr, access, .. })
+                if matches!(func.op(addr), Op::Slot { .. })
+                    && access.align >= func.align_of(func.ty(operand))
+                    && func.ty(operand) != Type::F80 =>
+            {
+                Fold::Once
+            }
+            (Some(_), Op::Build(_)) if matches!(func.ty(operand), Type::Aggregate(_)) => Fold::Always,
+            (Some(user), _) => self.machine.folds(func, operand, user),
+        };
+        info.flags |= match fold {
+            Fold::No => Flags::NEEDED,
+            Fold::Once => Flags::FOLDS_ONCE,
+            Fold::Always => Flags::empty(),
+        };
+    }
+
+    #[inline]
+    fn note_shape(&mut self, op: &Op) {
+        match *op {
+            Op::Call { args, sig, flags, .. } => {
+                let args = self.func.list(args);
+                let fits = sig == planum_ir::SigRef::PLAIN && args.len() <= M::INT_ARGS.len();
+                let stack = if fits {
+                    M::HOME_BYTES
+                } else {
+                    self.lowered.place_args::<M>(self.func, sig, args, |_, _| {}).stack
+                };
+                self.note_call(stack);
+                self.uses.shape.returns_twice |= flags.contains(CallFlags::RETURNS_TWICE);
+            }
+            Op::Asm { .. } => self.uses.shape.has_asm = true,
+            Op::Intrinsic { kind: Intrinsic::Alloca(_) | Intrinsic::StackRestore, .. } => {
+                self.uses.shape.dynamic_stack = true
+            }
+            _ => {}
+        }
+    }
+
+    fn note_call(&mut self, stack: u32) {
+        let shape = &mut self.uses.shape;
+        (shape.calls, shape.outgoing) = (true, shape.outgoing.max(stack).max(M::HOME_BYTES));
+    }
+}
