@@ -42,6 +42,7 @@ pub struct Frame {
     low: u64,
     high: u64,
     word: u32,
+    has_slots: bool,
     /// Spill slots that may be used again, for each width.
     unused: [Vec<FrameAddr>; 4],
 }
@@ -53,20 +54,20 @@ impl Frame {
     pub(crate) const LARGE_SLOT: u32 = 256;
 
     pub(crate) fn reset(&mut self, reserved: u32, word: u32) {
-        (self.low, self.high, self.word) = (reserved.into(), 0, word);
+        (self.low, self.high, self.word, self.has_slots) = (reserved.into(), 0, word, false);
         self.unused.iter_mut().for_each(Vec::clear);
     }
 
     #[inline]
     pub fn allocate(&mut self, size: u32, align: Align) -> FrameAddr {
         let offset = align.round_up(self.low);
-        self.low = offset + u64::from(size);
+        (self.low, self.has_slots) = (offset + u64::from(size), true);
         FrameAddr::new(Area::Low, offset as u32)
     }
 
     pub(crate) fn allocate_high(&mut self, slot: SlotData) -> FrameAddr {
         let offset = slot.align.round_up(self.high);
-        self.high = offset + u64::from(slot.size);
+        (self.high, self.has_slots) = (offset + u64::from(slot.size), true);
         FrameAddr::new(Area::High, offset as u32)
     }
 
@@ -88,6 +89,11 @@ impl Frame {
 
     pub(crate) fn return_slot(&mut self, width: Width, slot: FrameAddr) {
         self.unused[width as usize].push(slot);
+    }
+
+    /// Whether it holds nothing but what the machine has reserved.
+    pub fn is_empty(&self) -> bool {
+        !self.has_slots
     }
 
     /// Where the high area starts and ends, for a stack of this alignment.

@@ -28,6 +28,7 @@ const WORKER_STACK_BYTES: usize = 64 << 20;
 pub fn backend(settings: &Settings) -> crate::Result<Box<dyn Backend>> {
     match settings.target {
         planum_target::Target::X86_64 => Ok(planum_x86::backend(*settings)),
+        target if target.is_mips() => Ok(planum_mips::backend(*settings)),
         target => Err(format!("there is no back end for {target}").into()),
     }
 }

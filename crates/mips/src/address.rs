@@ -1,0 +1,194 @@
+//! Reaching memory: far offsets, the frame, symbols, and the global pointer that PIC needs for them.
+
+use planum_codegen::{Area, Entry, FrameAddr, Label, Reach, Reg, RelocKind, RelocTarget};
+
+use crate::format::{high_half, reloc};
+use crate::isa::*;
+use crate::layout::Item;
+use crate::machine::Mips;
+use crate::regs::*;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Symbol {
+    pub target: RelocTarget,
+    pub reach: Reach,
+    pub offset: i32,
+}
+
+impl Symbol {
+    pub fn local(target: RelocTarget, offset: i32) -> Symbol {
+        Symbol { target, reach: Reach::Local, offset }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Address {
+    Based(Reg, i32),
+    Frame(FrameAddr),
+    Symbol(Symbol),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum GpAtLabel {
+    Unseen,
+    /// Whether it is valid on all the forward edges so far.
+    Expected(bool),
+    /// Whether the code after the label takes it to be valid.
+    Bound(bool),
+}
+
+/// Calls destroy `$gp`. It is loaded again only when it is next needed, so this follows its
+/// validity along the edges.
+#[derive(Default)]
+pub struct GpState {
+    pub is_used: bool,
+    pub is_reloaded: bool,
+    pub is_valid: bool,
+    pub falls_through: bool,
+    /// Where it is kept, in the low area.
+    pub slot: u32,
+    labels: Vec<GpAtLabel>,
+}
+
+impl GpState {
+    pub fn reset(&mut self, slot: u32) {
+        (self.is_used, self.is_reloaded, self.is_valid, self.falls_through, self.slot) =
+            (false, false, true, true, slot);
+        self.labels.clear();
+    }
+
+    #[inline]
+    fn at(&mut self, label: Label) -> &mut GpAtLabel {
+        if self.labels.len() <= label.index() {
+            self.labels.resize(label.index() + 1, GpAtLabel::Unseen);
+        }
+        &mut self.labels[label.index()]
+    }
+
+    #[inline]
+    pub fn arrive(&mut self, label: Label, entry: Entry) {
+        let by_jumps = match *self.at(label) {
+            GpAtLabel::Expected(valid) => valid,
+            _ => self.falls_through,
+        };
+        self.is_valid = by_jumps && (self.is_valid || !self.falls_through) && entry != Entry::Indirect;
+        self.falls_through = true;
+        *self.at(label) = GpAtLabel::Bound(self.is_valid);
+    }
+}
+
+impl Mips {
+    /// Records the state of `$gp` for a jump to `label`, or brings about the one that it expects.
+    #[inline]
+    pub fn note_edge(&mut self, label: Label) {
+        let valid = self.gp.is_valid;
+        match self.gp.at(label) {
+            GpAtLabel::Bound(true) if !valid && self.pic => self.need_gp(),
+            GpAtLabel::Bound(_) => {}
+            GpAtLabel::Expected(all) => *all &= valid,
+            unseen => *unseen = GpAtLabel::Expected(valid),
+        }
+    }
+
+    pub fn need_gp(&mut self) {
+        if !self.pic {
+            return self.high_and_low(GP, RelocTarget::GotBase);
+        }
+        self.gp.is_used = true;
+        if !self.gp.is_valid && self.shape.calls {
+            self.gp.is_reloaded = true;
+            self.access(LW, GP, Address::Frame(FrameAddr::new(Area::Low, self.gp.slot)));
+        }
+        self.gp.is_valid = true;
+    }
+
+    pub fn high_and_low(&mut self, to: Reg, target: RelocTarget) {
+        self.emit_relocated(LUI.imm(to, ZERO, 0), reloc::HI16, target, 0);
+        self.emit_relocated(ADDIU.imm(to, to, 0), reloc::LO16, target, 0);
+    }
+
+    /// A load or store of `reg`, or with `ADDIU` the address itself.
+    #[inline]
+    pub fn access(&mut self, opcode: Opcode, reg: Reg, address: Address) {
+        // Where the register is only written it can hold the address too, which leaves `$at` alone.
+        let temp = if opcode == LW || opcode == ADDIU { reg } else { AT };
+        match address {
+            Address::Based(base, offset) => self.based(opcode, reg, base, offset, if temp == base { AT } else { temp }),
+            Address::Frame(FrameAddr { area: Area::Outgoing, offset }) => self.based(opcode, reg, SP, offset, temp),
+            Address::Frame(FrameAddr { area: Area::Low, offset }) => {
+                self.based(opcode, reg, self.frame_base, offset, temp)
+            }
+            Address::Frame(addr) => self.items.push(Item::Late(opcode, reg, addr)),
+            Address::Symbol(symbol) => self.at_symbol(opcode, reg, symbol, temp),
+        }
+    }
+
+    #[inline]
+    fn based(&mut self, opcode: Opcode, reg: Reg, mut base: Reg, offset: i32, temp: Reg) {
+        if i16::try_from(offset).is_err() {
+            self.emit(LUI.imm(temp, ZERO, high_half(offset)));
+            self.emit(ADDU.regs(temp, temp, base));
+            base = temp;
+        }
+        if opcode != ADDIU || reg != base || offset as i16 != 0 {
+            self.emit(opcode.imm(reg, base, offset));
+        }
+    }
+
+    fn at_symbol(&mut self, opcode: Opcode, reg: Reg, symbol: Symbol, temp: Reg) {
+        if !self.pic || symbol.reach == Reach::Local {
+            self.page_of(temp, symbol);
+            return self.emit_relocated(opcode.imm(reg, temp, 0), reloc::LO16, symbol.target, symbol.offset);
+        }
+        self.load_from_got(temp, symbol.target, [reloc::GOT16, reloc::GOT_HI16, reloc::GOT_LO16]);
+        let mut offset = symbol.offset;
+        while temp == AT && i16::try_from(offset).is_err() {
+            // The selector keeps farther offsets out of an access that has only `$at`.
+            let step = offset.clamp(i16::MIN.into(), i16::MAX.into());
+            self.emit(ADDIU.imm(AT, AT, step));
+            offset -= step;
+        }
+        self.based(opcode, reg, temp, offset, AT);
+    }
+
+    /// Loads what a `%lo` completes to the symbol's address.
+    fn page_of(&mut self, to: Reg, symbol: Symbol) {
+        if self.pic {
+            self.need_gp();
+            self.emit_relocated(LW.imm(to, GP, 0), reloc::GOT16, symbol.target, symbol.offset);
+        } else {
+            self.emit_relocated(LUI.imm(to, ZERO, 0), reloc::HI16, symbol.target, symbol.offset);
+        }
+    }
+
+    /// Loads a global's entry, by the relocation for a small GOT or the two for a large one.
+    pub fn load_from_got(&mut self, to: Reg, target: RelocTarget, [small, high, low]: [RelocKind; 3]) {
+        self.need_gp();
+        if !self.settings.mips.large_got {
+            return self.emit_relocated(LW.imm(to, GP, 0), small, target, 0);
+        }
+        self.emit_relocated(LUI.imm(to, ZERO, 0), high, target, 0);
+        self.emit(ADDU.regs(to, to, GP));
+        self.emit_relocated(LW.imm(to, to, 0), low, target, 0);
+    }
+
+    /// Loads the word that lies `index` bytes into a local symbol.
+    pub fn load_indexed(&mut self, to: Reg, symbol: Symbol, index: Reg) {
+        self.page_of(AT, symbol);
+        self.emit(ADDU.regs(AT, AT, index));
+        self.emit_relocated(LW.imm(to, AT, 0), reloc::LO16, symbol.target, symbol.offset);
+    }
+
+    /// A base and an offset through which the next four bytes can be reached, using `$at` if need be.
+    pub fn near(&mut self, address: Address) -> (Reg, i32) {
+        let is_near = |offset: i32| (-0x8000..0x7ff8).contains(&offset);
+        match address {
+            Address::Based(base, offset) if is_near(offset) => (base, offset),
+            Address::Frame(FrameAddr { area: Area::Low, offset }) if is_near(offset) => (self.frame_base, offset),
+            _ => {
+                self.access(ADDIU, AT, address);
+                (AT, 0)
+            }
+        }
+    }
+}

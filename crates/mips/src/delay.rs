@@ -1,0 +1,136 @@
+//! Fills delay slots: with an instruction from before the branch, or else with the next one if the
+//! taken path cannot notice it.
+
+use crate::isa::*;
+use crate::layout::Item;
+
+/// How many instructions to look past, in either search.
+const WINDOW: usize = 6;
+
+/// Registers as bits, with the floats from 32 up. Three that no code uses stand for other state.
+type Resources = u64;
+const HI_LO: Resources = 1 << 26;
+const FLOAT_CONDITION: Resources = 1 << 27;
+const MEMORY: Resources = 1 << 33;
+const RETURN_ADDRESS: Resources = 1 << 31;
+/// It holds nothing at a label.
+const ASSEMBLER_TEMPORARY: Resources = 1 << 1;
+/// The integer registers that hold values.
+const ORDINARY: Resources = (1 << 26) - 1;
+
+#[derive(Clone, Copy, Default)]
+struct Effects {
+    reads: Resources,
+    writes: Resources,
+}
+
+impl Effects {
+    fn conflicts_with(self, other: Effects) -> bool {
+        self.writes & (other.reads | other.writes) != 0 || self.reads & other.writes != 0
+    }
+}
+
+/// `None` for an instruction that must stay where it is.
+fn effects(word: Word) -> Option<Effects> {
+    let int = |shift: u32| (1 << word.field(shift)) & !1;
+    let float = |shift: u32| 1 << (32 + (word.field(shift) & 30));
+    let (s, t, d) = (int(21), int(16), int(11));
+    let (reads, writes) = match (word.primary(), word.0 & 0x3f) {
+        (0, 1) => (s | d | FLOAT_CONDITION, d),
+        (0, 8 | 9) => (s, d),
+        (0, 0x0a | 0x0b) => (s | t | d, d),
+        (0, 0x10 | 0x12) => (HI_LO, d),
+        (0, 0x18..=0x1b) => (s | t, HI_LO),
+        (0, 0x0f | 0x34) | (0x1f, 0x3b) | (0x30 | 0x38, _) => return None,
+        (0, _) | (0x1f, 0x20) => (s | t, d),
+        (0x1c, _) => (s | t, d | HI_LO),
+        (1 | 6 | 7, _) => (s, 0),
+        (2, _) => (0, 0),
+        (3, _) => (0, RETURN_ADDRESS),
+        (4 | 5, _) => (s | t, 0),
+        (0x1f, _) => (s | t, t),
+        (9..=0x0f, _) => (s, t),
+        // Loads are kept in order too, since some are volatile.
+        (0x22 | 0x26, _) => (s | t, t | MEMORY),
+        (0x20..=0x27, _) => (s | MEMORY, if matches!(word.field(21), 28 | 29) { t } else { t | MEMORY }),
+        (0x28..=0x2e, _) => (s | t, MEMORY),
+        (0x31 | 0x35, _) => (s, float(16) | MEMORY),
+        (0x39 | 0x3d, _) => (s | float(16), MEMORY),
+        (0x11, function) => match word.field(21) {
+            0 | 3 => (float(11), t),
+            4 | 7 => (t | float(11), float(11)),
+            8 => (FLOAT_CONDITION, 0),
+            _ if function >= 0x30 => (float(11) | float(16), FLOAT_CONDITION),
+            _ => (float(11) | float(16) | float(6) | t | FLOAT_CONDITION, float(6)),
+        },
+        _ => return None,
+    };
+    Some(Effects { reads, writes })
+}
+
+/// `label_items` has the index in `items` of each label.
+pub fn fill_slots(items: &[Item], label_items: &[u32], out: &mut Vec<Item>) {
+    out.clear();
+    // Nothing before this point of `out` can move.
+    let (mut floor, mut taken) = (0, None);
+    for (at, &item) in items.iter().enumerate() {
+        let (word, filled) = match item {
+            _ if taken == Some(at) => continue,
+            Item::Branch(word, to) => (word, Item::FilledBranch(word, to)),
+            Item::Jump(word, reloc) => (word, Item::Filled(word, reloc)),
+            _ => {
+                out.push(item);
+                continue;
+            }
+        };
+        let mut slot = movable_from_before(&out[floor..], word).map(|found| out.remove(floor + found));
+        if let (None, Item::Branch(_, to)) = (slot, item)
+            && word != B.bare()
+        {
+            let target = &items[label_items[to.index()] as usize..];
+            taken = harmless_from_after(&items[at + 1..], target).map(|found| at + 1 + found);
+            slot = taken.map(|taken| items[taken]);
+        }
+        match slot {
+            Some(slot) => out.extend([filled, slot]),
+            None => out.push(item),
+        }
+        floor = out.len();
+    }
+}
+
+/// The instructions of `items`, without the lines between them.
+fn code<'a>(items: impl Iterator<Item = (usize, &'a Item)>) -> impl Iterator<Item = (usize, &'a Item)> {
+    items.filter(|(_, item)| !matches!(item, Item::Line(_)))
+}
+
+fn movable_from_before(items: &[Item], branch: Word) -> Option<usize> {
+    let mut passed = effects(branch)?;
+    for (at, item) in code(items.iter().enumerate().rev()).take(WINDOW) {
+        let Item::Plain(word, _) = *item else { return None };
+        let own = effects(word)?;
+        if !own.conflicts_with(passed) {
+            return Some(at);
+        }
+        passed = Effects { reads: passed.reads | own.reads, writes: passed.writes | own.writes };
+    }
+    None
+}
+
+/// The first instruction after a conditional branch, if it cannot fault and its result is dead at the `target`.
+fn harmless_from_after(items: &[Item], target: &[Item]) -> Option<usize> {
+    let (at, &Item::Plain(word, _)) = code(items.iter().enumerate()).next()? else { return None };
+    let written = effects(word)?.writes;
+    (written == ASSEMBLER_TEMPORARY || (written & !ORDINARY == 0 && is_overwritten(written, target))).then_some(at)
+}
+
+fn is_overwritten(register: Resources, items: &[Item]) -> bool {
+    let instructions = code(items.iter().enumerate()).filter(|(_, item)| !matches!(item, Item::Label(_)));
+    for (_, item) in instructions.take(WINDOW) {
+        let Some(own) = (if let Item::Plain(word, _) = *item { effects(word) } else { None }) else { return false };
+        if (own.reads | own.writes) & register != 0 {
+            return own.reads & register == 0;
+        }
+    }
+    false
+}

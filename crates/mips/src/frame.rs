@@ -1,0 +1,144 @@
+//! Prologues and epilogues.
+
+use planum_codegen::{Abi, Area, Bank, Cfi, Frame, FrameAddr, Machine, Reg, RegSet, RelocTarget, Width};
+use planum_ir::Align;
+use planum_target::Endian;
+
+use crate::address::Address;
+use crate::isa::*;
+use crate::layout::{Item, RelocId};
+use crate::machine::{Mips, transfers};
+use crate::regs::*;
+
+const PAGE: i32 = 4096;
+
+#[derive(Default)]
+pub struct FrameLayout {
+    pub size: i32,
+    high_start: i32,
+    /// How far the stack pointer drops before registers are saved: all the way, if offsets reach.
+    first_drop: i32,
+    /// Each with its distance below the top of the frame.
+    saves: Vec<(Reg, i32)>,
+}
+
+impl FrameLayout {
+    /// From the stack pointer as the prologue leaves it.
+    pub fn offset(&self, addr: FrameAddr) -> i32 {
+        addr.offset.wrapping_add(match addr.area {
+            Area::Outgoing | Area::Low => 0,
+            Area::High => self.high_start,
+            Area::Incoming => self.size,
+        })
+    }
+}
+
+fn width_of(reg: Reg) -> Width {
+    if reg.bank() == Bank::Int { Width::Word } else { Width::Double }
+}
+
+impl Mips {
+    pub fn plan_frame(&mut self, frame: &Frame, mut saved: RegSet, makes_calls: bool) {
+        if self.shape.dynamic_stack {
+            saved |= FP;
+        }
+        let links = makes_calls || self.shape.takes_return_address;
+        let (saves, mut depth) = (&mut self.frame.saves, 0u32);
+        saves.clear();
+        for reg in links.then_some(RA).into_iter().chain(saved.iter()) {
+            depth = if reg.bank() == Bank::Int { depth + 4 } else { depth.next_multiple_of(8) + 8 };
+            saves.push((reg, depth as i32));
+        }
+        let (high_start, mut end) = frame.extent(Align::of(8));
+        // Calls that all became jumps need neither their argument words nor a place for `$gp`.
+        if !makes_calls && !self.gp.is_reloaded && self.shape.outgoing == Mips::HOME_BYTES && frame.is_empty() {
+            end = 0;
+        }
+        let size = (end + u64::from(depth)).next_multiple_of(8) as i32;
+        (self.frame.size, self.frame.high_start) = (size, high_start as i32);
+        let in_one_step = size <= i16::MAX.into() && !(self.settings.stack_clash_protection && size >= PAGE);
+        self.frame.first_drop = if in_one_step { size } else { depth.next_multiple_of(8) as i32 };
+    }
+
+    pub fn prologue(&mut self) {
+        let (size, first_drop) = (self.frame.size, self.frame.first_drop);
+        if self.gp.is_used {
+            self.high_and_low(GP, RelocTarget::GotBase);
+            self.emit(ADDU.regs(GP, GP, T9));
+        }
+        if first_drop != 0 {
+            self.add_constant(SP, SP, -first_drop);
+            self.items.push(Item::Rule(Cfi::CfaOffset(first_drop as u32)));
+        }
+        for at in 0..self.frame.saves.len() {
+            let (reg, depth) = self.frame.saves[at];
+            self.access(transfers(width_of(reg)).1, reg, Address::Based(SP, first_drop - depth));
+            self.describe_save(reg, depth as u32);
+        }
+        if size != first_drop {
+            self.add_constant(T8, SP, first_drop - size);
+            self.lower_stack_to(T8);
+            self.items.push(Item::Rule(Cfi::CfaOffset(size as u32)));
+        }
+        if self.shape.dynamic_stack {
+            self.copy(FP, SP, Width::Word);
+            self.items.push(Item::Rule(Cfi::CfaRegister(FP.number())));
+        }
+        if self.gp.is_reloaded {
+            self.access(SW, GP, Address::Frame(FrameAddr::new(Area::Low, self.gp.slot)));
+        }
+    }
+
+    fn describe_save(&mut self, reg: Reg, depth: u32) {
+        let number = Mips::dwarf_number(reg);
+        if reg.bank() == Bank::Int {
+            return self.items.push(Item::Rule(Cfi::Saved(number, depth)));
+        }
+        // The even register names the low word.
+        let (low, high) =
+            if self.settings.target.endian() == Endian::Little { (depth, depth - 4) } else { (depth - 4, depth) };
+        self.items.extend([Item::Rule(Cfi::Saved(number, low)), Item::Rule(Cfi::Saved(number + 1, high))]);
+    }
+
+    /// Moves the stack pointer down to `limit`. If asked, it first touches each page on the way, so
+    /// that none can be a guard.
+    pub fn lower_stack_to(&mut self, limit: Reg) {
+        if self.settings.stack_clash_protection {
+            // `$at` counts the bytes that are left, and the loop ends when they go below zero.
+            let probes = [
+                SUBU.regs(AT, SP, limit),
+                ADDU.regs(limit, limit, AT),
+                LW.imm(ZERO, limit, 0),
+                SUBU.regs(limit, limit, AT),
+                ADDIU.imm(AT, AT, -PAGE),
+                BGEZ.imm(ZERO, AT, -5),
+                NOP.bare(),
+                LW.imm(ZERO, limit, 0),
+            ];
+            self.items.extend(probes.map(Item::Fixed));
+        }
+        self.items.push(Item::Fixed(MOVE.regs(SP, limit, ZERO)));
+    }
+
+    /// Takes the frame down, and leaves by `jump`.
+    pub fn epilogue(&mut self, jump: Word, reloc: Option<RelocId>) {
+        let (size, first_drop) = (self.frame.size, self.frame.first_drop);
+        let rebased = self.shape.dynamic_stack || size != first_drop;
+        if rebased {
+            self.add_constant(SP, self.frame_base, size - first_drop);
+            self.items.extend([Item::Rule(Cfi::Remember), Item::Rule(Cfi::Cfa(SP.number(), first_drop as u32))]);
+        }
+        for at in 0..self.frame.saves.len() {
+            let (reg, depth) = self.frame.saves[at];
+            self.access(transfers(width_of(reg)).0, reg, Address::Based(SP, first_drop - depth));
+        }
+        // In the delay slot, the last step needs no unwind rule of its own.
+        match first_drop {
+            0 => self.items.push(Item::Jump(jump, reloc)),
+            _ => self.items.extend([Item::Filled(jump, reloc), Item::Fixed(ADDIU.imm(SP, SP, first_drop))]),
+        }
+        if rebased {
+            self.items.push(Item::Rule(Cfi::Restore));
+        }
+    }
+}

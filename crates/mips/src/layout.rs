@@ -1,0 +1,236 @@
+//! Finishes a function: adds its frame, lengthens far branches, fills delay slots, and encodes it.
+
+use planum_codegen::{Area, Cfi, DebugCode, Frame, FrameAddr, FunctionCode, Label, Reg, RegSet, RelocTarget};
+use planum_ir::Pos;
+
+use crate::address::Address;
+use crate::delay;
+use crate::format::{reloc, word_bytes};
+use crate::isa::*;
+use crate::machine::Mips;
+use crate::regs::*;
+
+/// How far a branch reaches, less a margin for its own sequence.
+const REACH: u32 = (1 << 17) - 64;
+/// The most that making one branch long adds, in bytes.
+const LONG_JUMP_BYTES: u32 = 32;
+const MOST_THREADED_JUMPS: usize = 4;
+
+/// An index into the function's relocations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RelocId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Item {
+    Plain(Word, Option<RelocId>),
+    /// An instruction that nothing may move, or move past.
+    Fixed(Word),
+    /// An access whose offset waits for the size of the frame.
+    Late(Opcode, Reg, FrameAddr),
+    /// These two are followed by a `nop`, unless their delay slot gets filled.
+    Branch(Word, Label),
+    Jump(Word, Option<RelocId>),
+    /// The same, with the next item in the delay slot.
+    FilledBranch(Word, Label),
+    Filled(Word, Option<RelocId>),
+    /// An epilogue, and the jump that leaves.
+    Leave(Word, Option<RelocId>),
+    /// An index into the function's inline assembly.
+    Assembly(u32),
+    Label(Label),
+    Line(Pos),
+    Rule(Cfi),
+}
+
+impl Mips {
+    #[inline]
+    fn size_of(&self, item: &Item) -> u32 {
+        match *item {
+            Item::Plain(..) | Item::Fixed(_) | Item::FilledBranch(..) | Item::Filled(..) => 4,
+            Item::Branch(..) | Item::Jump(..) => 8,
+            Item::Assembly(index) => self.code.assembly[index as usize].size,
+            Item::Label(_) | Item::Line(_) | Item::Rule(_) => 0,
+            // At most.
+            Item::Late(..) => 12,
+            Item::Leave(..) => 96,
+        }
+    }
+
+    pub fn lay_out(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
+        let may_be_far = self.items.iter().map(|item| self.size_of(item)).sum::<u32>() > REACH;
+        if may_be_far && self.pic {
+            (self.gp.is_used, self.gp.is_reloaded) = (true, self.shape.calls);
+        }
+        let is_call =
+            |item: &Item| matches!(*item, Item::Jump(word, _) if word == JAL.bare() || word.0 & 0x3f == JALR.0 & 0x3f);
+        self.plan_frame(frame, saved, self.items.iter().any(is_call));
+        self.rewrite(Mips::prologue, Mips::expand);
+        self.thread_jumps();
+        self.drop_unused_labels();
+        if may_be_far {
+            self.lengthen_branches();
+        }
+        self.place_labels(|_, _| 1);
+        delay::fill_slots(&self.items, &self.label_offsets, &mut self.spare_items);
+        std::mem::swap(&mut self.items, &mut self.spare_items);
+        self.place_labels(|this, item| this.size_of(item));
+        self.encode();
+        let next = FunctionCode::new(self.code.id);
+        std::mem::replace(&mut self.code, next)
+    }
+
+    /// Makes a new list of items: those of `start`, then what `each` makes of every old one.
+    fn rewrite(&mut self, start: impl FnOnce(&mut Mips), mut each: impl FnMut(&mut Mips, Item)) {
+        let old = std::mem::replace(&mut self.items, std::mem::take(&mut self.spare_items));
+        self.items.clear();
+        start(self);
+        old.iter().for_each(|&item| each(self, item));
+        self.spare_items = old;
+    }
+
+    #[inline]
+    fn expand(&mut self, item: Item) {
+        match item {
+            Item::Late(opcode, reg, addr) => {
+                self.access(opcode, reg, Address::Based(self.frame_base, self.frame.offset(addr)))
+            }
+            Item::Leave(jump, reloc) => self.epilogue(jump, reloc),
+            _ => self.items.push(item),
+        }
+    }
+
+    /// Fills in `label_offsets`, with each item as large as `size` says.
+    fn place_labels(&mut self, size: impl Fn(&Mips, &Item) -> u32) {
+        let (mut offsets, mut offset) = (std::mem::take(&mut self.label_offsets), 0);
+        for item in &self.items {
+            if let Item::Label(label) = *item {
+                offsets.resize(offsets.len().max(label.index() + 1), 0);
+                offsets[label.index()] = offset;
+            }
+            offset += size(self, item);
+        }
+        self.label_offsets = offsets;
+    }
+
+    /// Makes a branch to a jump go where that jump does.
+    fn thread_jumps(&mut self) {
+        self.place_labels(|_, _| 1);
+        for at in 0..self.items.len() {
+            let Item::Branch(word, mut to) = self.items[at] else { continue };
+            for _ in 0..MOST_THREADED_JUMPS {
+                let mut following = self.items[self.label_offsets[to.index()] as usize + 1..].iter();
+                match following.find(|item| !matches!(item, Item::Line(_))) {
+                    Some(&Item::Branch(jump, onward)) if jump == B.bare() => to = onward,
+                    _ => break,
+                }
+            }
+            self.items[at] = Item::Branch(word, to);
+        }
+    }
+
+    /// A label that nothing names would only stand in the way of filling delay slots.
+    fn drop_unused_labels(&mut self) {
+        let named = &mut self.label_offsets;
+        named.fill(0);
+        let branches =
+            self.items.iter().filter_map(|item| if let Item::Branch(_, to) = item { Some(to.index()) } else { None });
+        let entries = self.code.tables.iter().flat_map(|table| &table.targets).map(|&target| target as usize);
+        branches
+            .chain(entries)
+            .chain(self.addressed.iter().map(|label| label.index()))
+            .for_each(|label| named[label] = 1);
+        self.items.retain(|item| !matches!(item, Item::Label(label) if named[label.index()] == 0));
+    }
+
+    /// Distances are measured as if every branch were long, so one round is enough.
+    fn lengthen_branches(&mut self) {
+        let worst = |this: &Mips, item: &Item| {
+            this.size_of(item) + if matches!(item, Item::Branch(..)) { LONG_JUMP_BYTES } else { 0 }
+        };
+        self.place_labels(worst);
+        let mut offset = 0;
+        let lengthen = |this: &mut Mips, item: Item| {
+            match item {
+                Item::Branch(word, to) if this.label_offsets[to.index()].abs_diff(offset) > REACH => {
+                    this.long_branch(word, to)
+                }
+                _ => this.items.push(item),
+            }
+            offset += worst(this, &item);
+        };
+        self.rewrite(|_| {}, lengthen);
+    }
+
+    fn long_branch(&mut self, word: Word, to: Label) {
+        let (start, label) = (self.items.len(), to.index() as i32);
+        if self.pic {
+            if self.shape.calls {
+                self.access(LW, GP, Address::Frame(FrameAddr::new(Area::Low, self.gp.slot)));
+            }
+            self.emit_relocated(LW.imm(AT, GP, 0), reloc::GOT16, RelocTarget::Text, label);
+            self.emit_relocated(ADDIU.imm(AT, AT, 0), reloc::LO16, RelocTarget::Text, label);
+        }
+        let (jump, reloc) = if self.pic {
+            (JR.regs(ZERO, AT, ZERO), None)
+        } else {
+            (J.bare(), Some(self.reloc(reloc::JUMP26, RelocTarget::Text, label)))
+        };
+        self.items.extend([Item::Filled(jump, reloc), Item::Fixed(NOP.bare())]);
+        if word != B.bare() {
+            let skip = Word(word.inverse().0 | (self.items.len() - start + 1) as u32);
+            self.items.splice(start..start, [Item::Fixed(skip), Item::Fixed(NOP.bare())]);
+        }
+    }
+
+    fn encode(&mut self) {
+        let Mips { code, items, label_offsets, .. } = self;
+        let (endian, mut lines) = (self.settings.target.endian(), Vec::new());
+        code.text.reserve(4 * items.len());
+        for &item in items.iter() {
+            let offset = code.text.len() as u32;
+            let distance = |to: Label| (label_offsets[to.index()].wrapping_sub(offset + 4) >> 2) & 0xffff;
+            let word = match item {
+                Item::Plain(word, reloc) | Item::Jump(word, reloc) | Item::Filled(word, reloc) => {
+                    if let Some(reloc) = reloc {
+                        code.relocs[reloc.0 as usize].offset = offset;
+                    }
+                    word.0
+                }
+                Item::Fixed(word) => word.0,
+                Item::Branch(word, to) | Item::FilledBranch(word, to) => word.0 | distance(to),
+                Item::Assembly(index) => {
+                    let asm = &mut code.assembly[index as usize];
+                    asm.offset = offset;
+                    code.text.resize((offset + asm.size) as usize, 0);
+                    continue;
+                }
+                Item::Line(pos) => {
+                    lines.push((offset, pos));
+                    continue;
+                }
+                Item::Rule(rule) => {
+                    code.unwind.push((offset, rule));
+                    continue;
+                }
+                Item::Label(_) => continue,
+                Item::Late(..) | Item::Leave(..) => unreachable!("it has been expanded"),
+            };
+            code.text.extend_from_slice(&word_bytes(word, endian));
+            if matches!(item, Item::Branch(..) | Item::Jump(..)) {
+                code.text.extend_from_slice(&[0; 4]);
+            }
+        }
+        // Until now these have held the numbers of labels.
+        for reloc in code.relocs.iter_mut().filter(|reloc| reloc.target == RelocTarget::Text) {
+            reloc.addend = label_offsets[reloc.addend as usize] as i32;
+        }
+        code.tables
+            .iter_mut()
+            .flat_map(|table| &mut table.targets)
+            .for_each(|target| *target = label_offsets[*target as usize]);
+        if self.own_pos != Pos::NONE {
+            lines.insert(0, (0, self.own_pos));
+            code.debug = Some(Box::new(DebugCode { lines, ..DebugCode::default() }));
+        }
+    }
+}

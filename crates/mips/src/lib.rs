@@ -1,0 +1,28 @@
+//! The MIPS32 back end: the O32 calling convention, instruction selection and encoding, for both
+//! byte orders, releases 1 and 2, and hard (FPXX) or soft floating point.
+
+mod abi;
+mod address;
+mod asm;
+mod delay;
+mod format;
+mod frame;
+mod isa;
+mod layout;
+mod machine;
+mod regs;
+mod select;
+mod text;
+
+use planum_codegen::{Backend, Compiler, Pipeline};
+use planum_target::Settings;
+
+pub fn backend(settings: Settings) -> Box<dyn Backend> {
+    Box::new(format::MipsFormat { settings })
+}
+
+impl Backend for format::MipsFormat {
+    fn compiler(&self) -> Box<dyn Compiler + Send> {
+        Box::new(Pipeline::new(machine::Mips::new(self.settings)))
+    }
+}

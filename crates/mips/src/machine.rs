@@ -1,0 +1,323 @@
+//! MIPS32 as the shared back end sees it.
+
+use planum_codegen::{
+    Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg, RegSet, Reloc,
+    RelocKind, RelocTarget, Reserved, Shape, SwitchRegs, Symbols, Width,
+};
+use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Type, Value};
+use planum_target::{MipsIsa, Settings};
+
+use crate::address::{Address, GpState, Symbol};
+use crate::format::is_pic;
+use crate::frame::FrameLayout;
+use crate::isa::*;
+use crate::layout::{Item, RelocId};
+use crate::regs::*;
+use crate::select;
+
+pub struct Mips {
+    pub settings: Settings,
+    pub pic: bool,
+    pub shape: Shape,
+    pub frame_base: Reg,
+    pub frame: FrameLayout,
+    pub gp: GpState,
+    /// The function so far. Its relocations are in the order they were made, which keeps each high
+    /// part just before its low part, wherever the instructions move.
+    pub code: FunctionCode,
+    pub items: Vec<Item>,
+    pub spare_items: Vec<Item>,
+    pub label_offsets: Vec<u32>,
+    /// The one epilogue that all returns share, when code is not being made quick.
+    pub exit: Option<Label>,
+    /// The labels whose address is taken.
+    pub addressed: Vec<Label>,
+    pub own_pos: Pos,
+}
+
+impl Mips {
+    pub fn new(settings: Settings) -> Mips {
+        Mips {
+            settings,
+            pic: is_pic(&settings),
+            shape: Shape::default(),
+            frame_base: SP,
+            frame: FrameLayout::default(),
+            gp: GpState::default(),
+            code: FunctionCode::new(GlobalId::new(0)),
+            items: Vec::new(),
+            spare_items: Vec::new(),
+            label_offsets: Vec::new(),
+            exit: None,
+            addressed: Vec::new(),
+            own_pos: Pos::NONE,
+        }
+    }
+
+    #[inline]
+    pub fn has_release_2(&self) -> bool {
+        self.settings.mips.isa == MipsIsa::R2
+    }
+
+    #[inline]
+    pub fn emit(&mut self, word: Word) {
+        self.items.push(Item::Plain(word, None));
+    }
+
+    pub fn reloc(&mut self, kind: RelocKind, target: RelocTarget, addend: i32) -> RelocId {
+        self.code.relocs.push(Reloc { offset: 0, kind, target, addend });
+        RelocId(self.code.relocs.len() as u32 - 1)
+    }
+
+    pub fn emit_relocated(&mut self, word: Word, kind: RelocKind, target: RelocTarget, addend: i32) {
+        let reloc = self.reloc(kind, target, addend);
+        self.items.push(Item::Plain(word, Some(reloc)));
+    }
+
+    #[inline]
+    pub fn load_imm(&mut self, to: Reg, value: i32) {
+        if i16::try_from(value).is_ok() {
+            return self.emit(ADDIU.imm(to, ZERO, value));
+        }
+        let (upper, lower) = ((value as u32 >> 16) as i32, value & 0xffff);
+        if upper != 0 {
+            self.emit(LUI.imm(to, ZERO, upper));
+        }
+        if lower != 0 {
+            self.emit(ORI.imm(to, if upper == 0 { ZERO } else { to }, lower));
+        }
+    }
+
+    /// `with_imm` on a signed 16-bit constant, or else `with_reg` on the constant in `$at`.
+    pub fn op_constant(&mut self, (with_imm, with_reg): (Opcode, Opcode), to: Reg, from: Reg, constant: i32) {
+        if i16::try_from(constant).is_ok() {
+            return self.emit(with_imm.imm(to, from, constant));
+        }
+        self.load_imm(AT, constant);
+        self.emit(with_reg.regs(to, from, AT));
+    }
+
+    pub fn add_constant(&mut self, to: Reg, from: Reg, constant: i32) {
+        if to != from || constant != 0 {
+            self.op_constant((ADDIU, ADDU), to, from, constant);
+        }
+    }
+
+    #[inline]
+    pub fn branch_to(&mut self, word: Word, to: Label) {
+        self.note_edge(to);
+        self.items.push(Item::Branch(word, to));
+    }
+}
+
+/// The load and the store of a whole register.
+pub fn transfers(width: Width) -> (Opcode, Opcode) {
+    match width {
+        Width::Word => (LW, SW),
+        Width::Single => (LWC1, SWC1),
+        Width::Double | Width::Quad => (LDC1, SDC1),
+    }
+}
+
+impl Legality for Mips {
+    #[inline]
+    fn is_legal(&self, ty: Type) -> bool {
+        match ty {
+            Type::Void | Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::Ptr => true,
+            Type::F32 | Type::F64 => !self.settings.mips.soft_float,
+            _ => false,
+        }
+    }
+
+    #[inline]
+    fn selects(&self, func: &Function, inst: Value) -> bool {
+        select::selects(self, func, inst)
+    }
+}
+
+impl Machine for Mips {
+    const CALLEE_SAVED: RegSet = CALLEE_SAVED;
+    const SCRATCH: [Reg; 2] = [T8, f(18)];
+    #[rustfmt::skip]
+    const PREFERENCE: &[Reg] = &[
+        r(2), r(3), r(8), r(9), r(10), r(11), r(12), r(13), r(14), r(15), r(7), r(6), r(5), r(4), r(25),
+        r(16), r(17), r(18), r(19), r(20), r(21), r(22), r(23), r(30),
+        f(0), f(2), f(4), f(6), f(8), f(10), f(16), f(14), f(12), f(20), f(22), f(24), f(26), f(28), f(30),
+    ];
+    const TWO_ADDRESS: bool = false;
+
+    /// The branch that is taken if the condition holds.
+    type Test = Word;
+
+    #[inline]
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    #[inline]
+    fn folds(&self, func: &Function, operand: Value, user: Value) -> Fold {
+        select::folds(self, func, operand, user)
+    }
+
+    fn clobbers(&self, func: &Function, inst: Value, symbols: &Symbols) -> RegSet {
+        select::clobbers(func, inst, symbols)
+    }
+
+    fn is_costly(&self, func: &Function, constant: Value, user: Value, _: &Symbols) -> bool {
+        select::is_costly(func, constant, user)
+    }
+
+    fn begin(&mut self, func: &Function, shape: &Shape) -> Reserved {
+        self.code = FunctionCode { align: Align::of(4), ..FunctionCode::new(func.id) };
+        self.items.clear();
+        self.addressed.clear();
+        (self.shape, self.exit, self.own_pos) = (*shape, None, func.pos);
+        self.frame_base = if shape.dynamic_stack { FP } else { SP };
+        let outgoing = shape.outgoing.next_multiple_of(if shape.dynamic_stack { 8 } else { 4 });
+        self.gp.reset(outgoing);
+        let usable = GENERAL - self.frame_base - RegSet::of(&Self::SCRATCH);
+        Reserved {
+            usable: if self.settings.mips.soft_float { usable & Bank::Int.regs() } else { usable },
+            frame_bytes: outgoing + if self.pic && shape.calls { 4 } else { 0 },
+        }
+    }
+
+    #[inline]
+    fn select(e: &mut Emitter<'_, Mips>, inst: Value) {
+        select::instruction(e, inst);
+    }
+
+    #[inline]
+    fn materialize(e: &mut Emitter<'_, Mips>, reg: Reg, value: Value) {
+        select::materialize(e, reg, value);
+    }
+
+    fn store_constant(&mut self, func: &Function, to: FrameAddr, value: Value) -> bool {
+        let is_zero = func.as_bits(value) == Some(0) && func.ty(value) != Type::F64;
+        if is_zero {
+            self.access(SW, ZERO, Address::Frame(to));
+        }
+        is_zero
+    }
+
+    #[inline]
+    fn test(e: &mut Emitter<'_, Mips>, cond: Value) -> Word {
+        select::test(e, cond)
+    }
+
+    fn test_reads(test: Word) -> RegSet {
+        RegSet::of(&[r(test.field(21)), r(test.field(16))])
+    }
+
+    #[inline]
+    fn branch(&mut self, test: Word, when: bool, to: Label) {
+        self.branch_to(if when { test } else { test.inverse() }, to);
+    }
+
+    fn branch_on_constant(&mut self, regs: SwitchRegs, cond: IntCond, constant: i64, to: Label) {
+        let test = match (cond, constant as i32) {
+            (IntCond::Eq, 0) => BEQ.imm(ZERO, regs.value, 0),
+            (IntCond::Eq, constant) => {
+                self.load_imm(AT, constant);
+                BEQ.imm(AT, regs.value, 0)
+            }
+            (_, constant) => {
+                debug_assert_eq!(cond, IntCond::SGe);
+                self.op_constant((SLTI, SLT), AT, regs.value, constant);
+                BEQ.imm(ZERO, AT, 0)
+            }
+        };
+        self.branch_to(test, to);
+    }
+
+    fn rebase(&mut self, regs: SwitchRegs, low: i64, span: u64, outside: Option<Label>) {
+        self.add_constant(regs.temp, regs.value, (low as i32).wrapping_neg());
+        if let Some((outside, count)) = outside.zip((span as u32).checked_add(1)) {
+            self.op_constant((SLTIU, SLTU), AT, regs.temp, count as i32);
+            self.branch_to(BEQ.imm(ZERO, AT, 0), outside);
+        }
+    }
+
+    fn branch_on_bit(&mut self, regs: SwitchRegs, mask: u64, to: Label) {
+        // Reversed, the mask brings the wanted bit to the sign.
+        self.load_imm(AT, (mask as u32).reverse_bits() as i32);
+        self.emit(SLLV.regs(AT, regs.temp, AT));
+        self.branch_to(BLTZ.imm(ZERO, AT, 0), to);
+    }
+
+    fn jump_table(&mut self, regs: SwitchRegs, targets: Vec<Label>) {
+        let table = self.code.pool_table(targets.iter().map(|label| label.index() as u32).collect());
+        self.emit(SLL.shift(regs.temp, regs.temp, 2));
+        self.load_indexed(regs.temp, Symbol::local(RelocTarget::Pool, table as i32), regs.temp);
+        if self.pic {
+            self.emit(ADDU.regs(regs.temp, regs.temp, GP));
+        }
+        targets.into_iter().for_each(|target| self.note_edge(target));
+        self.jump_to(regs.temp);
+    }
+
+    #[inline]
+    fn jump(&mut self, to: Label) {
+        self.branch_to(B.bare(), to);
+        self.gp.falls_through = false;
+    }
+
+    fn jump_to(&mut self, address: Reg) {
+        self.items.push(Item::Jump(JR.regs(ZERO, address, ZERO), None));
+        self.gp.falls_through = false;
+    }
+
+    #[inline]
+    fn bind(&mut self, label: Label, entry: Entry) {
+        let last = self.items.iter().rposition(|item| !matches!(item, Item::Line(_)));
+        if let Some(last) = last.filter(|&last| self.items[last] == Item::Branch(B.bare(), label)) {
+            self.items.remove(last);
+        }
+        self.gp.arrive(label, entry);
+        self.addressed.extend((entry == Entry::Indirect).then_some(label));
+        self.items.push(Item::Label(label));
+    }
+
+    fn mark_line(&mut self, pos: Pos) {
+        self.items.push(Item::Line(pos));
+    }
+
+    #[inline]
+    fn copy(&mut self, to: Reg, from: Reg, width: Width) {
+        self.emit(match width {
+            Width::Word => MOVE.regs(to, from, ZERO),
+            Width::Single => FMOV.of(Format::Single).floats(to, from, ZERO),
+            Width::Double | Width::Quad => FMOV.of(Format::Double).floats(to, from, ZERO),
+        });
+    }
+
+    #[inline]
+    fn reload(&mut self, to: Reg, from: FrameAddr, width: Width) {
+        self.access(transfers(width).0, to, Address::Frame(from));
+    }
+
+    #[inline]
+    fn spill(&mut self, to: FrameAddr, from: Reg, width: Width) {
+        self.access(transfers(width).1, from, Address::Frame(to));
+    }
+
+    fn finish(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
+        if let Some(exit) = self.exit {
+            self.bind(exit, Entry::Plain);
+            self.items.push(Item::Leave(JR.regs(ZERO, RA, ZERO), None));
+        }
+        self.lay_out(frame, saved)
+    }
+
+    fn label_offset(&self, label: Label) -> u32 {
+        self.label_offsets[label.index()]
+    }
+
+    fn frame_offset(&self, addr: FrameAddr) -> i32 {
+        self.frame.offset(addr) - self.frame.size
+    }
+
+    fn dwarf_number(reg: Reg) -> u8 {
+        reg.index() as u8
+    }
+}

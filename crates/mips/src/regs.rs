@@ -1,0 +1,30 @@
+//! The registers. Under FPXX only the even floating-point ones are used, for singles too.
+
+use planum_codegen::{Reg, RegSet};
+
+pub const fn r(number: u8) -> Reg {
+    Reg::int(number)
+}
+
+pub const fn f(number: u8) -> Reg {
+    Reg::float(number)
+}
+
+pub const ZERO: Reg = r(0);
+/// Any short sequence may use it, for a far offset, a comparison or a long jump.
+pub const AT: Reg = r(1);
+pub const V0: Reg = r(2);
+pub const V1: Reg = r(3);
+pub const A0: Reg = r(4);
+pub const T8: Reg = r(24);
+/// Holds the callee's address at a call.
+pub const T9: Reg = r(25);
+pub const GP: Reg = r(28);
+pub const SP: Reg = r(29);
+pub const FP: Reg = r(30);
+pub const RA: Reg = r(31);
+
+/// `$2` to `$25`, `$30` and the even floats.
+pub const GENERAL: RegSet = RegSet::from_masks(0x43ff_fffc, 0x5555_5555);
+/// `$16` to `$23`, `$30`, and the floats from `$f20` on.
+pub const CALLEE_SAVED: RegSet = RegSet::from_masks(0x40ff_0000, 0x5550_0000);

@@ -1,0 +1,85 @@
+//! Floating point, in a form that runs whether the registers have 32 bits or 64.
+
+use planum_codegen::{Bank, Reg, RelocTarget};
+use planum_ir::{BinaryOp, CastOp, Type, UnaryOp, Value};
+use planum_target::Endian;
+
+use super::{E, reg};
+use crate::address::{Address, Symbol};
+use crate::isa::*;
+use crate::regs::{AT, ZERO};
+
+pub fn format(ty: Type) -> Format {
+    match ty {
+        Type::F32 => Format::Single,
+        Type::F64 => Format::Double,
+        _ => Format::Word,
+    }
+}
+
+pub fn constant(e: &mut E, to: Reg, ty: Type, bits: u64) {
+    let through_register = |e: &mut E, opcode: Opcode, word: i32| {
+        if word != 0 {
+            e.m.load_imm(AT, word);
+        }
+        e.m.emit(opcode.across(if word == 0 { ZERO } else { AT }, to));
+    };
+    if ty == Type::F32 {
+        through_register(e, MTC1, bits as i32);
+    } else if bits << 16 == 0 && e.m.has_release_2() {
+        through_register(e, MTC1, 0);
+        through_register(e, MTHC1, (bits >> 32) as i32);
+    } else {
+        let bytes = if e.func.target.endian() == Endian::Big { bits.to_be_bytes() } else { bits.to_le_bytes() };
+        let offset = e.m.code.pool_constant(&bytes);
+        e.m.access(LDC1, to, Address::Symbol(Symbol::local(RelocTarget::Pool, offset as i32)));
+    }
+}
+
+pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
+    let opcode = match op {
+        BinaryOp::FAdd => FADD,
+        BinaryOp::FSub => FSUB,
+        BinaryOp::FMul => FMUL,
+        _ => FDIV,
+    };
+    let (left, right, to) = (e.reg(lhs), e.reg(rhs), e.def(inst));
+    e.m.emit(opcode.of(format(e.func.ty(inst))).floats(to, left, right));
+}
+
+pub fn unary(e: &mut E, inst: Value, op: UnaryOp, arg: Value) {
+    let ty = e.func.ty(inst);
+    if op == UnaryOp::FSqrt {
+        let (from, to) = (e.reg(arg), e.def(inst));
+        return e.m.emit(FSQRT.of(format(ty)).floats(to, from, ZERO));
+    }
+    // `neg` and `abs` count as arithmetic on a NaN, so the sign is changed in an integer register.
+    let (word, to) = (e.temp(Bank::Int), e.def_from(inst, arg));
+    let (read, write) = if ty == Type::F32 { (MFC1, MTC1) } else { (MFHC1, MTHC1) };
+    let change = match op {
+        UnaryOp::FNeg => [LUI.imm(AT, ZERO, 0x8000), XOR.regs(word, word, AT)],
+        _ => [SLL.shift(word, word, 1), SRL.shift(word, word, 1)],
+    };
+    [read.across(word, to), change[0], change[1], write.across(word, to)].into_iter().for_each(|word| e.m.emit(word));
+}
+
+pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
+    let (from_type, ty) = (e.func.ty(arg), e.func.ty(inst));
+    let mut from = if from_type.is_float() { e.reg(arg) } else { reg(e, arg) };
+    if op == CastOp::FloatToSInt {
+        let truncated = e.temp(Bank::Float);
+        e.m.emit(TRUNC_W.of(format(from_type)).floats(truncated, from, ZERO));
+        from = truncated;
+    }
+    let to = e.def(inst);
+    if !ty.is_float() {
+        return e.m.emit(MFC1.across(to, from));
+    }
+    if !from_type.is_float() {
+        e.m.emit(MTC1.across(from, to));
+        from = to;
+    }
+    if op != CastOp::Bitcast {
+        e.m.emit(if ty == Type::F32 { CVT_S } else { CVT_D }.of(format(from_type)).floats(to, from, ZERO));
+    }
+}
