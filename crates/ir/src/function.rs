@@ -257,6 +257,11 @@ impl Function {
         self.nodes.len()
     }
 
+    /// Makes room for this many more values.
+    pub fn reserve_values(&mut self, count: usize) {
+        self.nodes.reserve_exact(count);
+    }
+
     /// Every value ever made, removed ones too, with its definition and type.
     #[inline]
     pub fn values(&self) -> impl Iterator<Item = (Value, &Op, Type)> {

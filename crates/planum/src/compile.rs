@@ -14,7 +14,7 @@ use crate::generate::{Generator, backend};
 use crate::system::{self, RealHost};
 use crate::timing::Timer;
 use crate::toolchain::{AssemblyInput, assemble};
-use crate::{Error, Result, depfile, modules, probes};
+use crate::{Error, Result, depfile, modules, optimize, probes};
 
 pub struct Unit<'a> {
     pub flags: &'a Flags,
@@ -157,7 +157,12 @@ impl Unit<'_> {
         let backend = backend(&settings)?;
         let mut timer = std::mem::replace(self.timer, Timer::new(false));
         let mut generator = Generator::new(&*backend, &mut timer, "front end");
-        let parsed = self.parse(&mut generator).map(|module| (module, generator.finish()));
+        let mut sink = optimize::Unoptimized::new(settings, &mut generator);
+        let mut parsed = self.parse(&mut sink);
+        if let Ok(module) = &mut parsed {
+            sink.finish(module);
+        }
+        let parsed = parsed.map(|module| (module, generator.finish()));
         *self.timer = timer;
         let (module, code) = parsed?;
         self.emit(&*backend, module, code)
@@ -181,6 +186,8 @@ impl Unit<'_> {
     }
 
     fn compile_module(&mut self, mut module: Module, settings: &Settings) -> Result<Vec<u8>> {
+        optimize::optimize(&mut module, settings, self.flags);
+        self.timer.lap("optimization");
         if self.flags.emit_ir {
             let form = if self.flags.stage == Stage::Assembly { IrForm::Text } else { IrForm::Bytecode };
             return modules::encode(&module, form);

@@ -7,6 +7,7 @@ mod flags;
 mod generate;
 mod link;
 mod modules;
+mod optimize;
 mod probes;
 mod subcommands;
 mod system;

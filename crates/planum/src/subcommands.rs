@@ -26,6 +26,7 @@ pub fn main(mut words: Vec<OsString>) -> Result<i32> {
         _ if words.first().is_some_and(|word| word == "--help") => system::print(HELP),
         "run" => return run(words),
         "as" => assemble(&Arguments::parse(words, &["-o"], &[])?),
+        "opt" => run_passes(&Arguments::parse(words, &["-o", "--passes"], &[])?),
         "verify" => verify(&Arguments::parse(words, &[], &[])?),
         other => Err(format!("unknown command '{other}'; 'planum --help' lists them, and 'planum cc' compiles").into()),
     };
@@ -92,6 +93,21 @@ fn assemble(arguments: &Arguments) -> Result<()> {
     let (path, output) = (arguments.only_file()?, arguments.output()?.ok_or("name the output with -o")?);
     let module = modules::read(path, form_of(path, IrForm::Text))?;
     system::write(output, &modules::encode(&module, form_of(output, IrForm::Bytecode))?)
+}
+
+fn run_passes(arguments: &Arguments) -> Result<()> {
+    let (path, output) = (arguments.only_file()?, arguments.output()?);
+    let names = arguments.value("--passes").ok_or("name the passes with --passes=A,B")?.to_string_lossy();
+    let names: Vec<&str> = names.split(',').filter(|name| !name.is_empty()).collect();
+    let mut module = modules::read(path, form_of(path, IrForm::Text))?;
+    let settings =
+        planum_target::Settings { target: module.target, opt_level: planum_target::OptLevel::O2, ..Default::default() };
+    let options = planum_opt::Options { verify: true, ..Default::default() };
+    planum_opt::run_passes(&mut module, &settings, &options, &names)?;
+    match output {
+        Some(output) => system::write(output, &modules::encode(&module, form_of(output, IrForm::Text))?),
+        None => system::print(modules::encode(&module, IrForm::Text)?),
+    }
 }
 
 fn verify(arguments: &Arguments) -> Result<()> {

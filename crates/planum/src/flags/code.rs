@@ -20,6 +20,9 @@ impl Parser {
                 Some((name @ ("file-prefix-map" | "debug-prefix-map" | "macro-prefix-map"), _)) => {
                     self.prefix_map(name, &bytes[name.len() + 3..])
                 }
+                Some((name @ ("disable-pass" | "dump-after" | "dump-function" | "opt-bisect-limit"), value)) => {
+                    self.pass_flag(name, value)
+                }
                 Some((name, value)) => self.valued_feature(name, value),
                 None => self.feature(flag, rest.strip_prefix("no-").unwrap_or(rest), !rest.starts_with("no-")),
             },
@@ -28,6 +31,19 @@ impl Parser {
             _ => self.other_flag(flag),
         };
         known.ok_or_else(|| unrecognized(flag))
+    }
+
+    fn pass_flag(&mut self, name: &str, value: &str) -> Option<()> {
+        let passes = &mut self.flags.passes;
+        let is_pass = |name: &str| planum_opt::pass_names().any(|known| known == name);
+        match name {
+            "disable-pass" if is_pass(value) => passes.disabled.push(value.into()),
+            "dump-after" if is_pass(value) || value == "all" => passes.dump_after.push(value.into()),
+            "dump-function" => passes.dump_function = Some(value.into()),
+            "opt-bisect-limit" => passes.bisect_limit = Some(value.parse().ok()?),
+            _ => return None,
+        }
+        Some(())
     }
 
     fn other_flag(&mut self, flag: &str) -> Option<()> {
@@ -123,6 +139,7 @@ impl Parser {
             "unroll-loops" => passes.no_unroll = !on,
             "delete-null-pointer-checks" => passes.keeps_null_checks = !on,
             "semantic-interposition" => passes.no_interposition = !on,
+            "verify-ir" => passes.verify = on,
             "lto" => flags.lto = on,
             "time-report" => flags.time_report = on,
             "diagnostics-color" => self.color = Some(on),

@@ -156,6 +156,12 @@ pub struct PassFlags {
     /// The names after `-Rpass=` and `-Rpass-missed=`.
     pub remarks: Vec<String>,
     pub missed_remarks: Vec<String>,
+    /// The names after `-fdisable-pass=` and `-fdump-after=`.
+    pub disabled: Vec<String>,
+    pub dump_after: Vec<String>,
+    pub dump_function: Option<String>,
+    pub verify: bool,
+    pub bisect_limit: Option<u64>,
 }
 
 #[derive(Clone, Default)]

@@ -1,0 +1,152 @@
+//! What the branches above a block have found out, during a walk down the dominator tree.
+
+use planum_ir::*;
+
+use crate::body::Body;
+use crate::fold::{Range, implies};
+
+pub struct Conditions {
+    facts: Vec<Fact>,
+    /// For each value, the index of the newest fact about it.
+    newest: Vec<u32>,
+    /// The outermost block of the present path in which some value is known to be a constant.
+    has_equalities: Option<Block>,
+}
+
+/// `subject cond other` holds in all blocks that `block` dominates.
+#[derive(Clone, Copy)]
+struct Fact {
+    cond: IntCond,
+    other: Value,
+    block: Block,
+    older: u32,
+}
+
+const NONE: u32 = u32::MAX;
+const MAX_FACTS_READ: usize = 6;
+
+impl Conditions {
+    pub fn new(body: &Body) -> Conditions {
+        Conditions { facts: Vec::new(), newest: vec![NONE; body.value_count()], has_equalities: None }
+    }
+
+    /// Notes what must be true on the only edge into `block`.
+    pub fn learn_from_edge(&mut self, body: &mut Body, pred: Incoming, block: Block) {
+        match body.terminator_op(pred.from) {
+            Op::Branch { cond, edges, .. } => self.learn(body, block, body.resolve(cond), pred.edge == edges.get(0), 2),
+            Op::Switch { value, cases, edges } if body.cases[cases].len() <= 64 && pred.edge != edges.get(0) => {
+                let mut taken = body.cases[cases].iter().filter(|case| edges.get(case.edge as usize) == pred.edge);
+                if let (Some(&Case { low, high, .. }), None) = (taken.next(), taken.next())
+                    && low == high
+                {
+                    let number = body.int(body.ty(value), low);
+                    self.add(body, block, value, IntCond::Eq, number);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn learn(&mut self, body: &mut Body, block: Block, test: Value, holds: bool, depth: u32) {
+        match *body.op(test) {
+            Op::IntCompare { cond, lhs, rhs } => {
+                return self.add(body, block, lhs, if holds { cond } else { cond.inverse() }, rhs);
+            }
+            Op::Binary { op, lhs, rhs, .. } if depth > 0 && op == if holds { BinaryOp::And } else { BinaryOp::Or } => {
+                self.learn(body, block, lhs, holds, depth - 1);
+                self.learn(body, block, rhs, holds, depth - 1);
+            }
+            _ => {}
+        }
+        let outcome = body.boolean(holds);
+        self.add(body, block, test, IntCond::Eq, outcome);
+    }
+
+    fn add(&mut self, body: &Body, block: Block, subject: Value, cond: IntCond, other: Value) {
+        if body.is_constant(subject) {
+            return;
+        }
+        self.newest.resize(body.value_count(), NONE);
+        self.drop_stale(body, block, subject);
+        let older = std::mem::replace(&mut self.newest[subject.index()], self.facts.len() as u32);
+        self.facts.push(Fact { cond, other, block, older });
+        if cond == IntCond::Eq && !self.has_equalities.is_some_and(|above| body.last_doms().dominates(above, block)) {
+            self.has_equalities = Some(block);
+        }
+    }
+
+    /// The walk never comes back under a block that it has left.
+    #[inline]
+    fn drop_stale(&mut self, body: &Body, block: Block, subject: Value) -> Option<Fact> {
+        let newest = self.newest.get_mut(subject.index())?;
+        loop {
+            let fact = *self.facts.get(*newest as usize)?;
+            if body.last_doms().dominates(fact.block, block) {
+                return Some(fact);
+            }
+            *newest = fact.older;
+        }
+    }
+
+    fn about(&mut self, body: &Body, block: Block, subject: Value) -> impl Iterator<Item = Fact> {
+        let newest = self.drop_stale(body, block, subject);
+        std::iter::successors(newest, |fact| self.facts.get(fact.older as usize).copied()).take(MAX_FACTS_READ)
+    }
+
+    /// Puts constants for the operands that are known to equal them, where that lets arithmetic fold.
+    /// Elsewhere a value that is in a register anyway is cheaper than a constant.
+    #[inline]
+    pub fn substitute(&mut self, body: &mut Body, block: Block, inst: Value) {
+        let folds = matches!(
+            body.op(inst),
+            Op::Binary { .. } | Op::Cast { .. } | Op::Index { .. } | Op::Select { .. } | Op::Switch { .. }
+        );
+        if !folds || !self.has_equalities.is_some_and(|above| body.last_doms().dominates(above, block)) {
+            return;
+        }
+        let mut found = None;
+        body.for_each_operand(inst, |value| {
+            if let Some(Fact { cond: IntCond::Eq, other, .. }) = self.drop_stale(body, block, value)
+                && body.as_bits(other).is_some()
+                && body.ty(value) != Type::Ptr
+            {
+                found = Some((value, other));
+            }
+        });
+        if let Some((known, constant)) = found {
+            body.map_uses(inst, |value| if value == known { constant } else { value });
+        }
+    }
+
+    pub fn truth(&mut self, body: &Body, block: Block, test: Value) -> Option<bool> {
+        match *body.op(test) {
+            Op::IntCompare { cond, lhs, rhs } => self.outcome(body, block, cond, lhs, rhs),
+            _ => self
+                .about(body, block, test)
+                .find_map(|fact| Some((body.as_bits(fact.other)? != 0) == (fact.cond == IntCond::Eq))),
+        }
+    }
+
+    /// The constant that a comparison must give here.
+    pub fn decide(&mut self, body: &mut Body, block: Block, op: Op) -> Option<Value> {
+        let Op::IntCompare { cond, lhs, rhs } = op else { return None };
+        self.outcome(body, block, cond, lhs, rhs).map(|holds| body.boolean(holds))
+    }
+
+    fn outcome(&mut self, body: &Body, block: Block, cond: IntCond, lhs: Value, rhs: Value) -> Option<bool> {
+        let forward = self.about(body, block, lhs).find_map(|fact| follows(body, (fact.cond, fact.other), (cond, rhs)));
+        forward.or_else(|| {
+            self.about(body, block, rhs).find_map(|fact| follows(body, (fact.cond, fact.other), (cond.swapped(), lhs)))
+        })
+    }
+}
+
+/// What a comparison of some value gives, if another comparison of the same value is known to hold.
+pub fn follows(body: &Body, known: (IntCond, Value), wanted: (IntCond, Value)) -> Option<bool> {
+    let mask = body.mask_of(body.ty(known.1));
+    match (body.as_int(known.1), body.as_int(wanted.1)) {
+        (Some(a), Some(b)) => Range::satisfying(known.0, a as u64 & mask, mask)?.decides(wanted.0, b as u64 & mask),
+        _ if known.1 == wanted.1 => implies(known.0, wanted.0),
+        _ => None,
+    }
+}

@@ -1,0 +1,122 @@
+//! Loop-invariant code motion, from the inner loops outward.
+//!
+//! A hoisted value holds a register throughout the loop. So only code that runs in a good share of
+//! the turns moves, which leaves the arms of an interpreter alone, and cheap operations stay if the
+//! loop makes calls. A load moves if nothing in the loop may write it and it cannot newly fault.
+
+use planum_ir::*;
+
+use super::shape::{add_preheaders, entry_of, is_invariant};
+use crate::body::Body;
+use crate::layout::estimate;
+use crate::memory::{Location, Objects};
+
+const MAX_WRITES: usize = 64;
+const MAX_DEPTH: u32 = 12;
+/// The least share of a loop's turns in which an instruction must run.
+const OFTEN: f32 = 0.2;
+
+pub fn hoist_invariants(body: &mut Body) -> bool {
+    add_preheaders(body);
+    estimate(body);
+    let (cfg, doms, loops, objects) = (body.cfg(), body.doms(), body.loops(), Objects::new(body));
+    for each in loops.iter().filter(|&each| loops.depth(each) <= MAX_DEPTH) {
+        if let Some(entry) = entry_of(body, &cfg, &loops, each) {
+            Hoister::new(body, &loops, each, entry.from).run(body, &cfg, &doms, &objects);
+        }
+    }
+    true
+}
+
+struct Hoister<'l> {
+    loops: &'l LoopForest,
+    each: Loop,
+    preheader: Block,
+    /// At most one more than the limit.
+    writes: Vec<Value>,
+    calls_often: bool,
+    /// How many more values may be moved.
+    room: u32,
+}
+
+impl<'l> Hoister<'l> {
+    fn new(body: &Body, loops: &'l LoopForest, each: Loop, preheader: Block) -> Hoister<'l> {
+        let insts = || loops.blocks(each).iter().flat_map(|&block| body.insts(block));
+        let writes = insts().filter(|&inst| body.writes_memory(inst)).take(MAX_WRITES + 1).collect();
+        let calls = |block: &&Block| body.insts(**block).any(|inst| matches!(body.op(inst), Op::Call { .. }));
+        let calling: f32 = loops.blocks(each).iter().filter(calls).map(|&block| body.blocks[block].frequency.0).sum();
+        let calls_often = calling > 0.3 * body.blocks[loops.header(each)].frequency.0;
+        Hoister { loops, each, preheader, writes, calls_often, room: if calls_often { 6 } else { 32 } }
+    }
+
+    fn run(mut self, body: &mut Body, cfg: &Cfg, doms: &DomTree, objects: &Objects) {
+        let (loops, each) = (self.loops, self.each);
+        let header = loops.header(each);
+        let latches = cfg.preds(header).iter().map(|pred| pred.from).filter(|&from| loops.contains(each, from));
+        let before_all_latches = latches.reduce(|a, b| doms.common_dominator(a, b)).unwrap_or(header);
+        // Whether the first turn is sure to get this far. Blocks come after all that can precede them in a turn.
+        let mut is_reached = !loops.is_irreducible();
+        for &block in loops.blocks(each) {
+            let is_own = loops.innermost(block) == Some(each);
+            is_reached = block == header || is_reached && is_own;
+            if is_own && body.blocks[block].frequency.0 >= OFTEN * body.blocks[header].frequency.0 {
+                let is_on_every_turn = doms.dominates(block, before_all_latches);
+                body.edit_block(block, |body, inst| {
+                    self.consider(body, objects, inst, is_reached && is_on_every_turn);
+                    is_reached &= !body.may_stop(inst);
+                });
+            } else {
+                is_reached = is_reached && !body.insts(block).any(|inst| body.may_stop(inst));
+            }
+            is_reached &= body.successors(block).all(|next| loops.contains(each, next));
+        }
+    }
+
+    fn consider(&mut self, body: &mut Body, objects: &Objects, inst: Value, is_sure_to_run: bool) {
+        let mut has_invariant_operands = self.room > 0;
+        body.for_each_operand(inst, |value| has_invariant_operands &= is_invariant(body, self.loops, self.each, value));
+        if !has_invariant_operands {
+            return;
+        }
+        let moves = match *body.op(inst) {
+            Op::Load { access, .. } if access.is_plain() && !self.calls_often => Location::of(body, objects, inst)
+                .is_some_and(|location| {
+                    (is_sure_to_run
+                        || location.cannot_fault(body)
+                        || self.is_accessed_just_before(body, objects, &location))
+                        && self.writes.len() <= MAX_WRITES
+                        && !self.writes.iter().any(|&write| objects.may_write(body, write, &location))
+                }),
+            Op::Binary { op, .. } if op.is_division() => is_sure_to_run,
+            Op::Binary { op: BinaryOp::Mul | BinaryOp::FDiv | BinaryOp::FMul, .. } | Op::ThreadLocal(_) => true,
+            // A constant offset is free in an address, so it is not worth a register.
+            Op::Index { index, .. } if body.is_constant(index) => return self.move_if_free(body, inst),
+            op => op.effect() == Effect::None && !self.calls_often,
+        };
+        if moves {
+            self.room -= 1;
+            self.move_if_free(body, inst);
+        }
+    }
+
+    fn move_if_free(&self, body: &mut Body, inst: Value) {
+        if !self.calls_often || !matches!(body.op(inst), Op::Index { .. }) {
+            let terminator = body.terminator(self.preheader);
+            body.remove(inst);
+            body.insert(inst, self.preheader, Some(terminator));
+        }
+    }
+
+    /// Whether the preheader has touched these very bytes, or others on both sides of them.
+    fn is_accessed_just_before(&self, body: &Body, objects: &Objects, location: &Location) -> bool {
+        let recent =
+            body.insts_backward(self.preheader).take(32).take_while(|&inst| !matches!(body.op(inst), Op::Call { .. }));
+        let accesses = recent.filter(|&inst| matches!(body.op(inst), Op::Load { .. } | Op::Store { .. }));
+        let near = accesses
+            .filter_map(|inst| Location::of(body, objects, inst))
+            .filter(|other| other.anchor == location.anchor);
+        let (start, end) =
+            near.fold((i64::MAX, i64::MIN), |(start, end), other| (start.min(other.offset), end.max(other.end())));
+        start <= location.offset && location.end() <= end
+    }
+}

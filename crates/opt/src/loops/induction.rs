@@ -1,0 +1,232 @@
+//! Induction variables: `int` counters that index memory become as wide as a pointer, and addresses
+//! that take a multiplication in each turn become pointers that are stepped.
+
+use planum_ir::*;
+use smallvec::SmallVec;
+
+use super::shape::{Counter, add_preheaders, counters, entry_of, is_invariant, step_from};
+use crate::body::Body;
+
+const MAX_LOOP_BLOCKS: usize = 64;
+const MAX_NEW_POINTERS: usize = 6;
+
+struct Induction<'l> {
+    loops: &'l LoopForest,
+    each: Loop,
+    entry: Incoming,
+    latches: SmallVec<[Incoming; 2]>,
+    counters: SmallVec<[Counter; 4]>,
+}
+
+pub fn reduce_strength(body: &mut Body) -> bool {
+    add_preheaders(body);
+    let (cfg, loops) = (body.cfg(), body.loops());
+    for each in loops.iter().filter(|&each| loops.blocks(each).len() <= MAX_LOOP_BLOCKS) {
+        let Some(entry) = entry_of(body, &cfg, &loops, each) else { continue };
+        let (header, preds) = (loops.header(each), cfg.preds(loops.header(each)));
+        let latches: SmallVec<_> = preds.iter().copied().filter(|&pred| pred != entry).collect();
+        let mut induction =
+            Induction { loops: &loops, each, entry, latches, counters: counters(body, header, entry, preds) };
+        if induction.latches.len() > 4 || induction.counters.is_empty() {
+            continue;
+        }
+        if !loops.has_children(each) && !body.wants_small_code() {
+            induction.step_addresses(body);
+        }
+        for counter in std::mem::take(&mut induction.counters) {
+            induction.widen(body, counter);
+        }
+    }
+    body.apply_replacements();
+    true
+}
+
+/// `start + turn * step`, as far as it is needed to decide whether to compute it.
+#[derive(Clone, Copy, Default)]
+struct Recurrence {
+    varies: bool,
+    multiplies: bool,
+}
+
+impl Induction<'_> {
+    fn insts(&self, body: &Body) -> Vec<Value> {
+        self.loops.blocks(self.each).iter().flat_map(|&block| body.insts(block)).collect()
+    }
+
+    fn is_invariant(&self, body: &Body, value: Value) -> bool {
+        is_invariant(body, self.loops, self.each, value)
+    }
+
+    /// Adds a parameter that starts at `start`. `advance` computes its next value at the end of each latch.
+    fn add_variable(&self, body: &mut Body, start: Value, advance: impl Fn(&mut Body, Value) -> Value) -> Value {
+        let ty = body.ty(start);
+        let param = body.add_param(self.loops.header(self.each), ty);
+        body.push_arg(self.entry.edge, start);
+        for latch in &self.latches {
+            body.move_before_terminator(latch.from);
+            let next = advance(body, param);
+            body.push_arg(latch.edge, next);
+        }
+        param
+    }
+
+    /// Replaces a counter by a wide one, if the loop extends it and that commutes with its steps.
+    fn widen(&self, body: &mut Body, counter: Counter) {
+        let (narrow, wide_ty) = (counter.param, body.index_type());
+        if body.ty(narrow) != Type::I32 || wide_ty != Type::I64 || !counter.wrap.contains(Wrap::NO_SIGNED) {
+            return;
+        }
+        let insts = self.insts(body);
+        let offset_of = |body: &Body, value: Value| match step_from(body, narrow, value) {
+            Some((step, wrap)) => wrap.contains(Wrap::NO_SIGNED).then_some(step),
+            None => (value == narrow).then_some(0),
+        };
+        if !insts.iter().any(|&inst| body.as_cast(inst, CastOp::SExt).is_some_and(|arg| offset_of(body, arg).is_some()))
+        {
+            return;
+        }
+        body.move_before_terminator(self.entry.from);
+        let start = body.cast(CastOp::SExt, body.resolve(counter.start), wide_ty);
+        let header = self.loops.header(self.each);
+        let wide = body.add_param(header, wide_ty);
+        body.push_arg(self.entry.edge, start);
+        let plus = |body: &mut Body, step: i64| body.binary_imm_with(BinaryOp::Add, Wrap::NO_SIGNED, wide, step);
+        let mut replaced = SmallVec::<[(Value, Value); 8]>::new();
+        for &inst in &insts {
+            body.move_before(inst);
+            let new = match *body.op(inst) {
+                Op::Cast { op: CastOp::SExt, arg }
+                    if body.ty(inst) == wide_ty
+                        && let Some(step) = offset_of(body, arg) =>
+                {
+                    plus(body, step)
+                }
+                Op::IntCompare { cond, lhs, rhs }
+                    if self.is_invariant(body, rhs)
+                        && let Some(step) = offset_of(body, lhs) =>
+                {
+                    let lhs = plus(body, step);
+                    body.move_before_terminator(self.entry.from);
+                    let rhs = if body.is_constant(rhs) {
+                        body.cast(CastOp::SExt, rhs, wide_ty)
+                    } else {
+                        body.push(Op::Cast { op: CastOp::SExt, arg: rhs }, wide_ty)
+                    };
+                    *body.op_mut(inst) = Op::IntCompare { cond, lhs, rhs };
+                    continue;
+                }
+                _ if let Some(step) = offset_of(body, inst) => {
+                    let sum = plus(body, step);
+                    body.push(Op::Cast { op: CastOp::Trunc, arg: sum }, Type::I32)
+                }
+                _ => continue,
+            };
+            replaced.push((inst, new));
+        }
+        for latch in &self.latches {
+            body.move_before_terminator(latch.from);
+            let next = plus(body, counter.step);
+            body.push_arg(latch.edge, next);
+        }
+        body.move_before(body.first(header).expect("a block has a terminator"));
+        replaced.push((narrow, body.push(Op::Cast { op: CastOp::Trunc, arg: wide }, Type::I32)));
+        replaced.into_iter().for_each(|(old, new)| body.replace(old, new));
+    }
+
+    /// Whether a value changes by one amount in each turn. Under an extension nothing may wrap.
+    fn recurrence(&self, body: &Body, value: Value, is_extended: bool, depth: u32) -> Option<Recurrence> {
+        if self.is_invariant(body, value) {
+            return Some(Recurrence::default());
+        }
+        let of = |operand| self.recurrence(body, operand, is_extended, depth.checked_sub(1)?);
+        let is_safe = |wrap: Wrap| !is_extended || wrap.contains(Wrap::NO_SIGNED);
+        let sum = |a: Recurrence, b: Recurrence| Recurrence {
+            varies: a.varies || b.varies,
+            multiplies: a.multiplies || b.multiplies,
+        };
+        match *body.op(value) {
+            Op::Param => self
+                .counters
+                .iter()
+                .find(|c| c.param == value && is_safe(c.wrap))
+                .map(|_| Recurrence { varies: true, multiplies: false }),
+            Op::Binary { op: BinaryOp::Add | BinaryOp::Sub, wrap, lhs, rhs } if is_safe(wrap) => {
+                Some(sum(of(lhs)?, of(rhs)?))
+            }
+            Op::Binary { op: op @ (BinaryOp::Mul | BinaryOp::Shl), wrap, lhs, rhs } if is_safe(wrap) => {
+                let is_linear = if op == BinaryOp::Mul {
+                    self.is_invariant(body, lhs) || self.is_invariant(body, rhs)
+                } else {
+                    body.as_shift(value, op).is_some()
+                };
+                is_linear.then_some(Recurrence { multiplies: true, ..sum(of(lhs)?, of(rhs)?) })
+            }
+            Op::Cast { op: CastOp::SExt, arg } if body.ty(arg) == Type::I32 => {
+                // `a[i + j]` would need an addition and an extension in each turn.
+                let inner = self.recurrence(body, arg, true, depth.checked_sub(1)?)?;
+                Some(Recurrence { multiplies: inner.multiplies || *body.op(arg) != Op::Param, ..inner })
+            }
+            Op::Index { base, index, stride } => {
+                let index = of(index)?;
+                let is_in_address_mode = body.target.has_fast_unaligned_access() && matches!(stride, 1 | 2 | 4 | 8);
+                Some(sum(
+                    of(base)?,
+                    Recurrence { multiplies: index.multiplies || index.varies && !is_in_address_mode, ..index },
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    /// A recurrence's first value and its step, at the cursor, with all integers as wide as a pointer.
+    fn expand(&self, body: &mut Body, value: Value) -> (Value, Value) {
+        let widen = |body: &mut Body, value| {
+            if body.ty(value) == Type::Ptr { value } else { body.cast(CastOp::SExt, value, body.index_type()) }
+        };
+        if self.is_invariant(body, value) {
+            return (widen(body, value), body.size(0));
+        }
+        match *body.op(value) {
+            Op::Binary { op, lhs, rhs, .. } => {
+                let ((a, a_step), (b, b_step)) = (self.expand(body, lhs), self.expand(body, rhs));
+                let step = match op {
+                    BinaryOp::Mul if self.is_invariant(body, lhs) => body.binary(op, b_step, a),
+                    BinaryOp::Mul | BinaryOp::Shl => body.binary(op, a_step, b),
+                    _ => body.binary(op, a_step, b_step),
+                };
+                (body.binary(op, a, b), step)
+            }
+            Op::Cast { arg, .. } => self.expand(body, arg),
+            Op::Index { base, index, stride } => {
+                let ((base, base_step), (index, index_step)) = (self.expand(body, base), self.expand(body, index));
+                let step = body.binary_imm(BinaryOp::Mul, index_step, stride.into());
+                (body.index(base, index, stride), body.binary(BinaryOp::Add, base_step, step))
+            }
+            _ => {
+                let counter = self.counters.iter().find(|counter| counter.param == value).expect("it is a recurrence");
+                (widen(body, counter.start), body.size(counter.step))
+            }
+        }
+    }
+
+    fn step_addresses(&self, body: &mut Body) {
+        let mut addresses = SmallVec::<[Value; 8]>::new();
+        for inst in self.insts(body) {
+            if let Op::Load { addr, .. } | Op::Store { addr, .. } = *body.op(inst)
+                && !addresses.contains(&addr)
+                && self
+                    .recurrence(body, addr, false, 8)
+                    .is_some_and(|recurrence| recurrence.varies && recurrence.multiplies)
+            {
+                addresses.push(addr);
+            }
+        }
+        let registers = if body.target.has_fast_unaligned_access() { MAX_NEW_POINTERS } else { 2 * MAX_NEW_POINTERS };
+        for addr in addresses.into_iter().take(registers) {
+            body.move_before_terminator(self.entry.from);
+            let (start, step) = self.expand(body, addr);
+            let pointer = self.add_variable(body, start, |body, pointer| body.index(pointer, step, 1));
+            body.replace(addr, pointer);
+        }
+    }
+}

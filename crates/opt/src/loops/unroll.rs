@@ -1,0 +1,68 @@
+//! Unrolls completely the small loops of one block that run a few times known at compile time.
+//! Their indices then are constants, so local arrays can become values.
+
+use planum_ir::*;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::shape::{counters, step_from};
+use crate::body::Body;
+use crate::cleanup::cleanup;
+use crate::duplicate::copyable_size;
+use crate::fold::compare_bits;
+
+const MAX_TURNS: u32 = 16;
+const MAX_UNROLLED_SIZE: u32 = 96;
+
+pub fn unroll_loops(body: &mut Body) -> bool {
+    let (cfg, loops) = (body.cfg(), body.loops());
+    let limit = if body.wants_small_code() { 8 } else { MAX_UNROLLED_SIZE };
+    let mut changed = false;
+    for each in loops.iter() {
+        if let (&[block], &[entry, back]) = (loops.blocks(each), cfg.preds(loops.header(each)))
+            && let Some(turns) = count_turns(body, block, entry, back)
+            && copyable_size(body, block, limit / turns + 2).is_some()
+        {
+            unroll(body, block, entry, back, turns);
+            changed = true;
+        }
+    }
+    changed && cleanup(body)
+}
+
+fn count_turns(body: &Body, block: Block, entry: Incoming, back: Incoming) -> Option<u32> {
+    let Op::Branch { cond, edges, .. } = body.terminator_op(block) else { return None };
+    let Op::IntCompare { cond, lhs, rhs } = *body.op(cond) else { return None };
+    let goes_on = if back.edge == edges.get(0) { cond } else { cond.inverse() };
+    let (limit, ty) = (body.as_bits(rhs)?, body.ty(lhs));
+    counters(body, block, entry, &[back]).iter().find_map(|counter| {
+        let ahead = if lhs == counter.param { 0 } else { step_from(body, counter.param, lhs)?.0 };
+        let first = body.as_int(counter.start)?.wrapping_add(ahead);
+        let tested =
+            |turn: u32| first.wrapping_add(counter.step.wrapping_mul((turn - 1).into())) as u64 & body.mask_of(ty);
+        (1..=MAX_TURNS).find(|&turn| !compare_bits(goes_on, tested(turn).into(), limit, body.bits_of(ty)))
+    })
+}
+
+/// Puts all turns but the last before the block's own code, which thus keeps its names for later uses.
+fn unroll(body: &mut Body, block: Block, entry: Incoming, back: Incoming, turns: u32) {
+    let insts: Vec<Value> = body.insts(block).collect();
+    let params = SmallVec::<[Value; 8]>::from_slice(body.params(block));
+    let mut args = SmallVec::<[Value; 8]>::from_slice(body.edge_args(entry.edge));
+    body.move_before(insts[0]);
+    for _ in 1..turns {
+        let mut copies: FxHashMap<Value, Value> = params.iter().copied().zip(args).collect();
+        for &inst in &insts[..insts.len() - 1] {
+            body.cursor.pos = body.pos_of(inst);
+            let op = body.unshare(*body.op(inst));
+            let copy = body.push(op, body.ty(inst));
+            body.map_uses(copy, |value| copies.get(&value).copied().unwrap_or(value));
+            copies.insert(inst, copy);
+        }
+        args = body.edge_args(back.edge).iter().map(|arg| copies.get(arg).copied().unwrap_or(*arg)).collect();
+    }
+    params.iter().zip(args).for_each(|(&param, arg)| body.replace(param, arg));
+    let exit = body.out_edges(block).iter().find(|&edge| edge != back.edge).expect("a branch has two edges");
+    body.set_terminator(block, Op::Jump(exit));
+    body.cfg_changed();
+}

@@ -1,0 +1,18 @@
+//! The memory optimizer: load elimination, dead stores, and the analyses beneath them.
+//!
+//! Functions that call `setjmp` never come here, so no edge into the middle of a body is hidden.
+
+mod address;
+mod alias;
+mod loads;
+mod objects;
+mod search;
+mod stores;
+mod summary;
+mod versions;
+
+pub use address::Location;
+pub use loads::LoadEliminator;
+pub use objects::{Object, Objects};
+pub use stores::remove_dead_stores;
+pub use summary::{Summary, summarize};

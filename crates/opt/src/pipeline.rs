@@ -1,0 +1,235 @@
+//! The table of passes, the one loop that times, dumps and verifies them, and their order.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use planum_base::activity;
+use planum_ir::*;
+use planum_target::OptLevel;
+
+use crate::body::Body;
+use crate::{cleanup, copy, inline, layout, loops, lower, memory, promote, select, simplify, sink, tail, thread};
+
+pub struct Pass {
+    name: &'static str,
+    /// Says whether it may have changed the function.
+    run: fn(&mut Body) -> bool,
+    kind: Kind,
+}
+
+#[derive(PartialEq, Eq)]
+enum Kind {
+    /// Later passes or the back ends rely on it.
+    Required,
+    Optional,
+    /// It keeps values in registers that the source kept in memory, which `longjmp` would not restore.
+    NotAroundSetjmp,
+}
+
+macro_rules! passes {
+    ($($constant:ident: $name:literal, $kind:ident, $run:path;)*) => {
+        $(const $constant: &Pass = &Pass { name: $name, run: $run, kind: Kind::$kind };)*
+        const PASSES: &[&Pass] = &[$($constant),*];
+    };
+}
+
+passes! {
+    CLEANUP: "cleanup", Required, cleanup::cleanup;
+    COMPACT: "compact", Required, copy::compact;
+    PROMOTE: "promote", NotAroundSetjmp, promote::promote_slots;
+    FOLD: "fold", Required, simplify::fold_only;
+    SIMPLIFY: "simplify", NotAroundSetjmp, simplify::simplify;
+    INLINE: "inline", Required, inline::inline_calls;
+    LOAD_ELIM: "load-elim", NotAroundSetjmp, simplify::eliminate_loads;
+    DEAD_STORES: "dead-stores", NotAroundSetjmp, memory::remove_dead_stores;
+    THREAD: "thread", NotAroundSetjmp, thread::thread_jumps;
+    SETTLE: "settle", Required, simplify::settle_builtins;
+    TAIL_RECURSION: "tail-recursion", NotAroundSetjmp, tail::remove_tail_recursion;
+    ROTATE: "rotate", NotAroundSetjmp, loops::rotate_loops;
+    UNROLL: "unroll", NotAroundSetjmp, loops::unroll_loops;
+    HOIST: "hoist", NotAroundSetjmp, loops::hoist_invariants;
+    INDUCTION: "induction", NotAroundSetjmp, loops::reduce_strength;
+    MERGE_TESTS: "merge-tests", Optional, select::merge_tests;
+    SWITCHES: "switches", Optional, select::simplify_switches;
+    IF_CONVERT: "if-convert", Optional, select::convert_branches;
+    LOWER: "lower", Optional, lower::lower_arithmetic;
+    SINK: "sink", NotAroundSetjmp, sink::sink;
+    TAIL_CALLS: "tail-calls", NotAroundSetjmp, tail::mark_tail_calls;
+    LAYOUT: "layout", Required, layout::lay_out;
+}
+
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    PASSES.iter().map(|pass| pass.name)
+}
+
+pub fn find(name: &str) -> Option<&'static Pass> {
+    PASSES.iter().copied().find(|pass| pass.name == name)
+}
+
+/// Puts a function into SSA form, as small as it gets without knowing any other.
+pub fn early(body: &mut Body) {
+    tail::unmark_tail_calls(body);
+    if calls_setjmp(body) {
+        run(body, FOLD);
+    } else {
+        run(body, PROMOTE);
+        simplify_and_promote(body);
+    }
+    run(body, COMPACT);
+}
+
+/// Folding shows more slots to be accessed at constant offsets only.
+fn simplify_and_promote(body: &mut Body) {
+    for _ in 0..3 {
+        run(body, SIMPLIFY);
+        if !run(body, PROMOTE) {
+            return;
+        }
+    }
+    run(body, CLEANUP);
+}
+
+/// Inlines and simplifies, and leaves the function as its callers will copy it.
+pub fn middle(body: &mut Body) {
+    let is_restricted = calls_setjmp(body);
+    // Folding can show the callee of an indirect call, as when a callback is passed to an inlined function.
+    for _ in 0..4 {
+        let has_indirect_calls = |body: &Body| {
+            body.all_insts().any(|inst| matches!(*body.op(inst), Op::Call { callee, .. } if !body.is_constant(callee)))
+        };
+        if !run(body, INLINE) {
+            break;
+        }
+        let may_reveal_callee = has_indirect_calls(body);
+        if is_restricted {
+            run(body, FOLD);
+        } else if may_reveal_callee || !body.slots.is_empty() {
+            run(body, PROMOTE);
+            simplify_and_promote(body);
+        }
+        if !may_reveal_callee {
+            break;
+        }
+    }
+    if !is_restricted {
+        run(body, TAIL_RECURSION);
+        number_values(body);
+        if run(body, PROMOTE) | run(body, THREAD) {
+            number_values(body);
+            if run(body, THREAD) {
+                run(body, SIMPLIFY);
+            }
+        }
+    }
+    run(body, COMPACT);
+}
+
+fn number_values(body: &mut Body) {
+    if !run(body, LOAD_ELIM) {
+        run(body, SIMPLIFY);
+    }
+}
+
+/// Transforms loops, and prepares the function for a back end.
+pub fn late(body: &mut Body) {
+    run(body, SETTLE);
+    if !calls_setjmp(body) {
+        let is_thorough = body.unit.settings.opt_level != OptLevel::O1;
+        if is_thorough && run(body, DEAD_STORES) {
+            run(body, CLEANUP);
+        }
+        let has_loops = !body.loops().is_empty();
+        if has_loops && is_thorough {
+            restructure_loops(body);
+        }
+        run(body, MERGE_TESTS);
+        run(body, SWITCHES);
+        let needs_folding = run(body, IF_CONVERT) | run(body, LOWER);
+        if has_loops && is_thorough {
+            run(body, HOIST);
+            run(body, INDUCTION);
+        }
+        if needs_folding || has_loops {
+            run(body, SIMPLIFY);
+        }
+        run(body, SINK);
+        run(body, TAIL_CALLS);
+    }
+    run(body, COMPACT);
+    run(body, LAYOUT);
+}
+
+fn restructure_loops(body: &mut Body) {
+    run(body, ROTATE);
+    // Only now may loads be carried round loops.
+    number_values(body);
+    if run(body, UNROLL) {
+        simplify_and_promote(body);
+        number_values(body);
+    }
+}
+
+/// What a body needs at `-O0` after inlining, or if it asks the optimizer a question.
+pub fn unoptimized(body: &mut Body, needs_folding: bool) {
+    body.apply_replacements();
+    if !run(body, SETTLE) {
+        run(body, if needs_folding { FOLD } else { CLEANUP });
+    }
+}
+
+/// Brings a function from anywhere into the form that every pass expects.
+pub fn prepare(body: &mut Body) {
+    tail::unmark_tail_calls(body);
+    copy::compact(body);
+}
+
+pub fn named(body: &mut Body, passes: &[&Pass]) {
+    let is_restricted = calls_setjmp(body);
+    for pass in passes.iter().filter(|pass| !is_restricted || pass.kind != Kind::NotAroundSetjmp) {
+        run(body, pass);
+    }
+}
+
+fn calls_setjmp(body: &Body) -> bool {
+    body.values().any(|(_, op, _)| matches!(op, Op::Call { flags, .. } if flags.contains(CallFlags::RETURNS_TWICE)))
+}
+
+fn run(body: &mut Body, pass: &Pass) -> bool {
+    let (unit, options) = (body.unit, body.unit.options);
+    if pass.kind != Kind::Required && !is_enabled(body, pass) {
+        return false;
+    }
+    activity::set_pass(pass.name);
+    let start = options.time_passes.then(Instant::now);
+    let changed = (pass.run)(body);
+    if let Some(start) = start {
+        body.report.add_time(pass.name, start.elapsed());
+    }
+    if options.dump_after.iter().any(|name| name == pass.name || name == "all" && changed)
+        && options.dump_function.as_ref().is_none_or(|name| name == unit.name(body.id))
+    {
+        body.report.log += &format!("; after {}\n{}", pass.name, print_function(unit.module, body));
+    }
+    if options.verify
+        && changed
+        && let Err(error) = Verifier::default().body(body)
+    {
+        panic!("the pass left wrong IR: {error}\n{}{}", body.report.log, print_function(unit.module, body));
+    }
+    changed
+}
+
+fn is_enabled(body: &mut Body, pass: &Pass) -> bool {
+    let options = body.unit.options;
+    if options.disabled.iter().any(|name| name == pass.name || name == LOAD_ELIM.name && pass.name == DEAD_STORES.name)
+    {
+        return false;
+    }
+    let Some(limit) = options.bisect_limit else { return true };
+    let number = body.unit.passes_run.fetch_add(1, Relaxed) + 1;
+    if number == limit {
+        body.report.log +=
+            &format!("bisect: pass {number} is `{}` on function `{}`\n", pass.name, body.unit.name(body.id));
+    }
+    number <= limit
+}

@@ -1,0 +1,366 @@
+//! Scalar replacement: turns stack slots into SSA values.
+//!
+//! A slot qualifies if its address is only ever accessed at constant offsets. Copies and fills are
+//! first cut at the edges of the scalar accesses, which carries a struct's shape from slot to slot.
+//! Accesses that overlap then form one variable, so a union becomes an integer and its members
+//! become shifts and bit casts. The bytes between accesses are copied as integers.
+
+use planum_ir::*;
+use smallvec::SmallVec;
+
+use crate::body::Body;
+use crate::cleanup::remove_unreachable;
+use crate::ssa::SsaBuilder;
+
+/// A slot with a copy that would fall into more pieces than this stays in memory.
+const MAX_PIECES: usize = 24;
+
+#[derive(Clone, Default)]
+struct Candidate {
+    is_refused: bool,
+    is_read: bool,
+    accesses: SmallVec<[Part; 4]>,
+    /// The copies and fills that touch it.
+    transfers: SmallVec<[Value; 2]>,
+}
+
+/// A range of a slot, and the type that it is accessed as.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Part {
+    start: u32,
+    end: u32,
+    ty: Type,
+}
+
+pub fn promote_slots(body: &mut Body) -> bool {
+    if body.slots.is_empty() {
+        return false;
+    }
+    remove_unreachable(body);
+    let mut candidates = find_candidates(body);
+    if candidates.iter().all(|slot| slot.is_refused || slot.accesses.is_empty() && slot.transfers.is_empty()) {
+        body.apply_replacements();
+        return false;
+    }
+    split_transfers(body, &mut candidates);
+    let changed = rewrite(body, &mut candidates);
+    body.apply_replacements();
+    changed
+}
+
+/// The slot and the range in it that lie at a constant address.
+fn range_in_slot(body: &Body, addr: Value, offset: i32, size: i64) -> Option<(Slot, u32, u32)> {
+    let Op::Slot { slot, offset: more } = *body.op(addr) else { return None };
+    let start = i64::from(offset) + i64::from(more);
+    (start >= 0 && start + size <= body.slots[slot].size.into()).then_some((slot, start as u32, (start + size) as u32))
+}
+
+/// The part of a slot that a plain load or store touches.
+#[inline]
+fn scalar_access(body: &Body, inst: Value) -> Option<(Slot, Part)> {
+    let (addr, offset, access, ty) = match *body.op(inst) {
+        Op::Load { addr, offset, access } => (addr, offset, access, body.ty(inst)),
+        Op::Store { addr, offset, access, value } => (addr, offset, access, body.ty(value)),
+        _ => return None,
+    };
+    let (slot, start, end) = range_in_slot(body, addr, offset, body.size_of(ty).into())?;
+    (access.is_plain() && !matches!(ty, Type::Aggregate(_))).then_some((slot, Part { start, end, ty }))
+}
+
+fn note_access(body: &Body, candidates: &mut [Candidate], inst: Value) -> bool {
+    let Some((slot, part)) = scalar_access(body, inst) else { return false };
+    let candidate = &mut candidates[slot.index()];
+    candidate.is_read |= matches!(body.op(inst), Op::Load { .. });
+    if candidate.accesses.last() != Some(&part) {
+        candidate.accesses.push(part);
+    }
+    true
+}
+
+fn find_candidates(body: &mut Body) -> Vec<Candidate> {
+    let mut candidates = vec![Candidate::default(); body.slots.len()];
+    let refuse = |body: &Body, candidates: &mut [Candidate], value: Value| {
+        if let Op::Slot { slot, .. } = *body.op(value) {
+            candidates[slot.index()].is_refused = true;
+        }
+    };
+    for index in 0..body.layout.len() {
+        let mut next = body.first(body.layout[index]);
+        while let Some(inst) = next {
+            body.resolve_uses(inst);
+            let previous = body.previous(inst);
+            if body.expand_aggregate_access(inst) {
+                next = previous.map_or(body.first(body.layout[index]), |previous| body.next(previous));
+                continue;
+            }
+            next = body.next(inst);
+            let (to, from, size) = match *body.op(inst) {
+                Op::Load { .. } if note_access(body, &mut candidates, inst) => continue,
+                Op::Store { value, .. } if note_access(body, &mut candidates, inst) => {
+                    refuse(body, &mut candidates, value);
+                    continue;
+                }
+                Op::Copy { to, from, size, volatile: false, .. } => (to, Some(from), size),
+                Op::Fill { to, size, volatile: false, .. } => (to, None, size),
+                _ => {
+                    body.for_each_use(inst, |value| refuse(body, &mut candidates, value));
+                    continue;
+                }
+            };
+            for addr in from.into_iter().chain([to]) {
+                match body.as_size(size).and_then(|size| range_in_slot(body, addr, 0, size)) {
+                    Some((slot, ..)) => {
+                        candidates[slot.index()].transfers.push(inst);
+                        candidates[slot.index()].is_read |= Some(addr) == from;
+                    }
+                    None => refuse(body, &mut candidates, addr),
+                }
+            }
+        }
+    }
+    candidates
+}
+
+/// Merges overlapping accesses into variables, or says that some cannot be one value.
+fn merge_accesses(body: &Body, accesses: &mut SmallVec<[Part; 4]>) -> Option<SmallVec<[Part; 4]>> {
+    accesses.sort_unstable();
+    accesses.dedup();
+    let mut parts = SmallVec::<[Part; 4]>::new();
+    let mut rest = &accesses[..];
+    while let [first, ..] = *rest {
+        let (mut end, mut count) = (first.end, 1);
+        while let Some(next) = rest.get(count).filter(|next| next.start < end) {
+            (end, count) = (end.max(next.end), count + 1);
+        }
+        let (group, after) = rest.split_at(count);
+        let is_whole = |part: &Part| part.start == first.start && part.end == end;
+        // Any other type is only a way to move a pointer, a float or a vector, if one covers it all.
+        let ty = match group.iter().all(is_whole) {
+            true if !matches!(group, [.., a, _] if a.ty > Type::I128 && group[count - 1].ty == Type::Ptr) => {
+                group[count - 1].ty
+            }
+            _ => Type::int_of_bytes(end - first.start)
+                .filter(|&ty| ty != Type::I128 || group.iter().any(|p| p.ty == ty))?,
+        };
+        if !group.iter().all(|part| body.can_reinterpret(ty, part.ty)) {
+            return None;
+        }
+        parts.push(Part { start: first.start, end, ty });
+        rest = after;
+    }
+    Some(parts)
+}
+
+/// Replaces the copies and fills of each candidate by loads and stores. Slots whose shape is known go first.
+fn split_transfers(body: &mut Body, candidates: &mut [Candidate]) {
+    let mut work: Vec<usize> = (0..candidates.len()).filter(|&slot| !candidates[slot].transfers.is_empty()).collect();
+    work.sort_by_key(|&slot| candidates[slot].accesses.len());
+    let mut reached = std::collections::VecDeque::new();
+    while let Some(slot) = work
+        .pop_if(|&mut slot| !candidates[slot].accesses.is_empty())
+        .or_else(|| reached.pop_front())
+        .or_else(|| work.pop())
+    {
+        let mut transfers = std::mem::take(&mut candidates[slot].transfers);
+        transfers.retain(|&mut inst| body.block_of(inst).is_some());
+        transfers.dedup();
+        if candidates[slot].is_refused || transfers.is_empty() {
+            continue;
+        }
+        let Some(plans) = plan_transfers(body, Slot::new(slot), &mut candidates[slot], &transfers) else {
+            candidates[slot].is_refused = true;
+            continue;
+        };
+        for (inst, pieces) in transfers.into_iter().zip(plans) {
+            for access in body.split_transfer(inst, &pieces) {
+                if note_access(body, candidates, access) {
+                    reached.extend(scalar_access(body, access).map(|(other, _)| other.index()));
+                }
+            }
+        }
+    }
+}
+
+/// The pieces of a transfer: an offset from its start, and a type.
+pub type Pieces = SmallVec<[(u32, Type); 8]>;
+
+fn plan_transfers(body: &Body, slot: Slot, candidate: &mut Candidate, transfers: &[Value]) -> Option<Vec<Pieces>> {
+    if !candidate.is_read {
+        return Some(vec![Pieces::new(); transfers.len()]);
+    }
+    let parts = merge_accesses(body, &mut candidate.accesses)?;
+    let range = |addr, size| range_in_slot(body, addr, 0, body.as_size(size)?).filter(|range| range.0 == slot);
+    let is_copied_out =
+        transfers.iter().any(|&t| matches!(*body.op(t), Op::Copy { from, size, .. } if range(from, size).is_some()));
+    let plan = |&inst: &Value| {
+        let (_, start, end) = match *body.op(inst) {
+            Op::Copy { to, from, size, .. } => range(to, size).or(range(from, size))?,
+            Op::Fill { to, size, .. } => range(to, size)?,
+            _ => return None,
+        };
+        let mut pieces = Pieces::new();
+        let mut at = start;
+        let mut rest = &parts[parts.partition_point(|part| part.end <= start)..];
+        while at < end && pieces.len() <= MAX_PIECES {
+            let next = rest.first().copied().unwrap_or(Part { start: end, end, ty: Type::Void });
+            let limit = if at < next.start { next.start } else { next.end }.min(end);
+            if at < next.start && !is_copied_out {
+                at = limit;
+                continue;
+            }
+            let is_whole = at == next.start && next.end <= end;
+            let width = if limit - at >= 16 { body.target.vector_bytes() } else { None };
+            let ty = match width {
+                _ if is_whole => body.int_like(next.ty).map(|_| next.ty)?,
+                Some(_)
+                    if matches!(body.op(inst), Op::Copy { .. })
+                        && at < next.start
+                        && at % 16 == 0
+                        && parts.is_empty()
+                        && transfers.len() <= 2 =>
+                {
+                    Type::Vector(VectorType::new(Lane::I64, 2)?)
+                }
+                _ => Type::int_of_bytes(
+                    (1 << (limit - at).ilog2()).min(body.target.pointer_bytes()).min(Align::of(at.into()).bytes()),
+                )?,
+            };
+            pieces.push((at - start, ty));
+            at += body.size_of(ty);
+            if at >= next.end && !rest.is_empty() {
+                rest = &rest[1..];
+            }
+        }
+        (pieces.len() <= if body.wants_small_code() { MAX_PIECES / 3 } else { MAX_PIECES }).then_some(pieces)
+    };
+    transfers.iter().map(plan).collect()
+}
+
+impl Body<'_> {
+    /// Replaces a copy or a fill by accesses of its pieces, which it gives. All loads come first.
+    pub fn split_transfer(&mut self, inst: Value, pieces: &[(u32, Type)]) -> SmallVec<[Value; 8]> {
+        self.move_before(inst);
+        let (Op::Copy { to, from: source, align, .. } | Op::Fill { to, byte: source, align, .. }) = *self.op(inst)
+        else {
+            unreachable!("only copies and fills are split")
+        };
+        let access = |offset: u32| Access::aligned(align.at(offset.into()));
+        let is_copy = self.ty(source) == Type::Ptr;
+        let mut read = |&(offset, ty): &(u32, Type)| match is_copy {
+            true => self.load(ty, source, offset.into(), access(offset)),
+            false => self.repeat_byte(source, ty),
+        };
+        let values: SmallVec<[Value; 8]> = pieces.iter().map(&mut read).collect();
+        let mut made = if is_copy { values.clone() } else { SmallVec::new() };
+        for (&(offset, _), value) in pieces.iter().zip(values) {
+            made.push(self.store(value, to, offset.into(), access(offset)));
+        }
+        self.remove(inst);
+        made
+    }
+
+    /// Replaces a plain load or store of an aggregate by one for each field.
+    #[inline]
+    pub fn expand_aggregate_access(&mut self, inst: Value) -> bool {
+        let (addr, offset, access, stored) = match *self.op(inst) {
+            Op::Load { addr, offset, access } => (addr, offset, access, None),
+            Op::Store { addr, offset, access, value } => (addr, offset, access, Some(value)),
+            _ => return false,
+        };
+        let ty @ Type::Aggregate(id) = self.ty(stored.unwrap_or(inst)) else { return false };
+        if !access.is_plain() || self.aggregate(id).fields.len() > 64 {
+            return false;
+        }
+        self.move_before(inst);
+        let mut loaded = SmallVec::<[Value; 4]>::new();
+        for (index, field) in (0..).zip(self.aggregate(id).fields.clone()) {
+            let access = Access { align: access.align.at(field.offset.into()), ..access };
+            let offset = i64::from(offset) + i64::from(field.offset);
+            if let Some(whole) = stored {
+                let leaf = self.extract(whole, index, field.ty);
+                self.store(leaf, addr, offset, access);
+            } else {
+                loaded.push(self.load(field.ty, addr, offset, access));
+            }
+        }
+        if stored.is_none() {
+            let whole = self.build(ty, &loaded);
+            self.replace(inst, whole);
+        }
+        self.remove(inst);
+        true
+    }
+}
+
+struct Variable {
+    part: Part,
+    /// The block of the last access, and what the variable holds after it.
+    current: Option<(Block, Value)>,
+    /// What it holds at the end of each block that writes it.
+    definitions: SmallVec<[(Block, Value); 2]>,
+    /// Stand-ins for what it holds at the start of each block that reads it first.
+    wanted: SmallVec<[(Block, Value); 2]>,
+}
+
+fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
+    let mut variables = Vec::with_capacity(candidates.len());
+    let mut of_slot = Vec::with_capacity(candidates.len());
+    for candidate in candidates.iter_mut() {
+        let start = variables.len();
+        let parts = if candidate.is_refused { None } else { merge_accesses(body, &mut candidate.accesses) };
+        let new = |part| Variable { part, current: None, definitions: SmallVec::new(), wanted: SmallVec::new() };
+        variables.extend(parts.into_iter().flatten().map(new));
+        of_slot.push(start..variables.len());
+    }
+    body.edit_all(|body, inst| {
+        let Some((slot, part)) = scalar_access(body, inst) else { return };
+        let variables = &mut variables[of_slot[slot.index()].clone()];
+        let index = variables.partition_point(|variable| variable.part.end <= part.start);
+        if let Some(variable) = variables.get_mut(index) {
+            rewrite_access(body, inst, part, variable);
+        }
+    });
+    let mut ssa = None;
+    for variable in variables.iter().filter(|variable| !variable.wanted.is_empty()) {
+        let ssa = ssa.get_or_insert_with(|| SsaBuilder::new(body));
+        ssa.start_variable(variable.part.ty);
+        variable.definitions.iter().for_each(|&(block, value)| ssa.define(block, value));
+        for &(block, stand_in) in &variable.wanted {
+            let value = ssa.value_at_start(body, block);
+            body.replace(stand_in, value);
+        }
+    }
+    true
+}
+
+fn rewrite_access(body: &mut Body, inst: Value, part: Part, variable: &mut Variable) {
+    body.move_before(inst);
+    let (block, whole) = (body.cursor.block, variable.part);
+    let mut current = |body: &mut Body| match variable.current {
+        Some((home, value)) if home == block => value,
+        _ => {
+            let stand_in = body.make(Op::Param, whole.ty, Pos::NONE);
+            variable.wanted.push((block, stand_in));
+            variable.current = Some((block, stand_in));
+            stand_in
+        }
+    };
+    if let Op::Store { value, .. } = *body.op(inst) {
+        let value = if part.end - part.start == whole.end - whole.start {
+            body.bitcast(body.resolve(value), whole.ty)
+        } else {
+            let old = current(body);
+            body.with_bytes(old, part.start - whole.start, body.resolve(value))
+        };
+        variable.current = Some((block, value));
+        if variable.definitions.last().is_some_and(|last| last.0 == block) {
+            variable.definitions.pop();
+        }
+        variable.definitions.push((block, value));
+        body.remove(inst);
+    } else {
+        let value = current(body);
+        let value = body.bytes_of(value, part.start - whole.start, part.ty);
+        body.replace_inst(inst, value);
+    }
+}

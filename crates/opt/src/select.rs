@@ -1,0 +1,318 @@
+//! Turns short branches into data flow.
+//!
+//! If-conversion runs both arms of a small diamond and selects the result. Tests of one value in a
+//! row become one range test or one `switch`, and a `switch` that only picks constants becomes a table.
+
+use planum_ir::*;
+use planum_target::Endian;
+use smallvec::SmallVec;
+
+use crate::body::Body;
+use crate::cleanup::cleanup;
+use crate::fold::Range;
+use crate::simplify::edge_for;
+
+/// One way from a branch to where its ways meet again.
+struct Arm {
+    /// The block on the way, if there is one, and the cost of running it always.
+    block: Option<Block>,
+    cost: u32,
+    arrival: EdgeId,
+}
+
+fn speculation_cost(body: &Body, inst: Value) -> Option<u32> {
+    let ty = body.ty(inst);
+    let is_word = ty.is_scalar() && !ty.is_float() && body.size_of(ty) <= body.target.pointer_bytes();
+    match *body.op(inst) {
+        op if op.effect() != Effect::None || !is_word => None,
+        Op::ThreadLocal(_) | Op::Unary { .. } | Op::Cast { op: CastOp::FloatToSInt | CastOp::FloatToUInt, .. } => None,
+        Op::FloatCompare { lhs, .. } if body.ty(lhs) > Type::F64 || body.unit.settings.mips.soft_float => None,
+        Op::Cast { op: CastOp::Trunc | CastOp::Bitcast, .. } => Some(0),
+        Op::Binary { op: BinaryOp::Mul | BinaryOp::SMulHigh | BinaryOp::UMulHigh, .. } => Some(3),
+        _ => Some(1),
+    }
+}
+
+fn arm(body: &Body, ways_in: &[u32], edge: EdgeId) -> Arm {
+    let block = body.edges[edge].target;
+    if let (1, [], Op::Jump(arrival)) = (ways_in[block.index()], body.params(block), body.terminator_op(block))
+        && body.insts(block).nth(8).is_none()
+        && let Some(cost) = body.insts_backward(block).skip(1).map(|inst| speculation_cost(body, inst)).sum()
+    {
+        return Arm { block: Some(block), cost, arrival };
+    }
+    Arm { block: None, cost: 0, arrival: edge }
+}
+
+fn count_ways_in(body: &Body, cfg: &Cfg) -> Vec<u32> {
+    body.blocks.keys().map(|block| cfg.preds(block).len() as u32).collect()
+}
+
+pub fn convert_branches(body: &mut Body) -> bool {
+    let mut changed = false;
+    // Nested diamonds take a round each, since their blocks must be merged in between.
+    for _ in 0..2 {
+        let cfg = body.cfg();
+        let mut ways_in = count_ways_in(body, &cfg);
+        let converted = cfg.rpo().iter().rev().filter(|&&block| convert(body, &mut ways_in, block).is_some()).count();
+        if converted == 0 {
+            break;
+        }
+        body.cfg_changed();
+        changed = cleanup(body);
+    }
+    changed
+}
+
+fn convert(body: &mut Body, ways_in: &mut [u32], block: Block) -> Option<()> {
+    let Op::Branch { cond, edges, likely } = body.terminator_op(block) else { return None };
+    let mut arms = [0, 1].map(|index| arm(body, ways_in, edges.get(index)));
+    let join = body.edges[arms[0].arrival].target;
+    if join != body.edges[arms[1].arrival].target {
+        return None;
+    }
+    let [first, second] = arms.each_ref().map(|arm| SmallVec::<[Value; 8]>::from_slice(body.edge_args(arm.arrival)));
+    let select_cost = |(&a, &b): (&Value, &Value)| match body.ty(a) {
+        _ if a == b || body.is_undef(a) || body.is_undef(b) => Some(0),
+        Type::I1 => Some(1),
+        ty => (ty.is_scalar() && !ty.is_float() && body.size_of(ty) <= body.target.pointer_bytes()).then_some(2),
+    };
+    let cost = first.iter().zip(&second).map(select_cost).sum::<Option<u32>>()? + arms[0].cost + arms[1].cost;
+    if cost > if likely == Likely::Unknown { 6 } else { 2 } {
+        return None;
+    }
+    let terminator = body.terminator(block);
+    for side in arms.iter_mut().filter_map(|arm| arm.block.take()) {
+        while let Some(inst) = body.first(side).filter(|_| !body.is_bare(side)) {
+            body.remove(inst);
+            body.insert(inst, block, Some(terminator));
+        }
+    }
+    body.move_before(terminator);
+    let args: SmallVec<[Value; 8]> = first.iter().zip(&second).map(|(&a, &b)| body.select(cond, a, b)).collect();
+    *body.op_mut(terminator) = Op::Jump(body.make_edge(join, &args));
+    ways_in[join.index()] -= 1;
+    Some(())
+}
+
+/// A branch or a switch on one integer, as ranges of signed numbers with their edges.
+struct Dispatch {
+    value: Value,
+    cases: Vec<(i64, i64, EdgeId)>,
+    default: EdgeId,
+}
+
+fn as_dispatch(body: &Body, block: Block, rest_goes_to: impl Fn(EdgeId) -> bool) -> Option<Dispatch> {
+    match body.terminator_op(block) {
+        Op::Switch { value, cases, edges } if body.cases[cases].len() <= 32 => {
+            let cases =
+                body.cases[cases].iter().map(|case| (case.low, case.high, edges.get(case.edge as usize))).collect();
+            Some(Dispatch { value, cases, default: edges.get(0) })
+        }
+        Op::Branch { cond, edges, likely: Likely::Unknown } => {
+            let (value, passing) = body
+                .as_range_test(cond)
+                .filter(|&(value, _)| (Type::I8..=body.index_type()).contains(&body.ty(value)))?;
+            let (range, taken, default) = match rest_goes_to(edges.get(0)) {
+                true => (passing.complement()?, edges.get(1), edges.get(0)),
+                false => (passing, edges.get(0), edges.get(1)),
+            };
+            Some(Dispatch {
+                value,
+                cases: signed_pieces(range).into_iter().map(|(low, high)| (low, high, taken)).collect(),
+                default,
+            })
+        }
+        _ => None,
+    }
+}
+
+fn signed_pieces(range: Range) -> SmallVec<[(i64, i64); 2]> {
+    let greatest = (range.mask / 2) as i64;
+    let signed = |bits: u64| if bits > greatest as u64 { (bits | !range.mask) as i64 } else { bits as i64 };
+    let (low, high) = (signed(range.start), signed(range.start.wrapping_add(range.extent) & range.mask));
+    if low <= high { [(low, high)].into_iter().collect() } else { [(!greatest, high), (low, greatest)].into() }
+}
+
+/// Joins a test with the next, if that tests the same value and one of their outcomes is shared.
+pub fn merge_tests(body: &mut Body) -> bool {
+    let cfg = body.cfg();
+    let is_lone_test = |body: &Body, block: Block| {
+        let test = if let Op::Branch { cond, .. } = body.terminator_op(block) { Some(cond) } else { None };
+        let feeds_test = |inst| {
+            test.is_some_and(|test| inst == test || matches!(*body.op(test), Op::IntCompare { lhs, .. } if lhs == inst))
+        };
+        cfg.preds(block).len() == 1
+            && body.params(block).is_empty()
+            && body.insts_backward(block).skip(1).all(|inst| feeds_test(inst) && body.op(inst).effect() == Effect::None)
+    };
+    let mut changed = false;
+    for &block in cfg.rpo().iter().rev() {
+        let Op::Branch { edges, .. } = body.terminator_op(block) else { continue };
+        for onward in edges.iter() {
+            let next = body.edges[onward].target;
+            if is_lone_test(body, next) && merge_pair(body, block, onward, next).is_some() {
+                changed = true;
+                break;
+            }
+        }
+    }
+    changed && cleanup(body)
+}
+
+fn merge_pair(body: &mut Body, block: Block, onward: EdgeId, next: Block) -> Option<()> {
+    let first = as_dispatch(body, block, |edge| edge == onward)?;
+    let shared = first.cases[0].2;
+    let second = as_dispatch(body, next, |edge| !body.same_destination(edge, shared))
+        .filter(|second| second.value == first.value)?;
+    let leads_there = |edge| body.same_destination(edge, shared);
+    if !second.cases.iter().any(|case| leads_there(case.2)) && !leads_there(second.default) {
+        return None;
+    }
+    // Every range of the result starts where one of the old ones starts or has just ended.
+    let greatest = (body.mask_of(body.ty(first.value)) / 2) as i64;
+    let bounds = first
+        .cases
+        .iter()
+        .chain(&second.cases)
+        .flat_map(|&(low, high, _)| [low, if high < greatest { high + 1 } else { low }]);
+    let mut starts: Vec<i64> = bounds.chain([!greatest]).collect();
+    starts.sort_unstable();
+    starts.dedup();
+    let mut targets: Vec<EdgeId> = Vec::new();
+    let mut cases: Vec<Case> = Vec::new();
+    for (index, &low) in starts.iter().enumerate() {
+        let high = starts.get(index + 1).map_or(greatest, |next| next - 1);
+        let edge = first
+            .cases
+            .iter()
+            .chain(&second.cases)
+            .find(|case| (case.0..=case.1).contains(&low))
+            .map_or(second.default, |case| case.2);
+        let known = targets.iter().position(|&known| body.same_destination(known, edge));
+        targets.extend(known.is_none().then_some(edge));
+        match (cases.last_mut(), known.unwrap_or(targets.len() - 1) as u32) {
+            (Some(last), edge) if last.edge == edge => last.high = high,
+            (_, edge) => cases.push(Case { low, high, edge }),
+        }
+    }
+    // The edge of the least numbers is the default.
+    cases.retain(|case| case.edge != 0);
+    let terminator = body.terminator(block);
+    while let Some(inst) = body.first(next).filter(|_| !body.is_bare(next)) {
+        body.remove(inst);
+        body.insert(inst, block, Some(terminator));
+    }
+    let edges: Vec<Edge> = targets.iter().map(|&edge| body.copy_of_edge(edge)).collect();
+    *body.op_mut(terminator) =
+        Op::Switch { value: first.value, cases: body.cases.push(cases), edges: body.make_edges(edges) };
+    body.cfg_changed();
+    Some(())
+}
+
+/// Replaces each `switch` that is better as a branch, as arithmetic or as a load from a table.
+pub fn simplify_switches(body: &mut Body) -> bool {
+    let mut changed = false;
+    for index in 0..body.layout.len() {
+        let block = body.layout[index];
+        if let Op::Switch { value, cases, edges } = body.terminator_op(block) {
+            let cases = merge_cases(body, cases, edges);
+            changed |= make_branch(body, block, value, &cases, edges)
+                .or_else(|| make_table(body, block, value, &cases, edges))
+                .is_some();
+        }
+    }
+    if changed {
+        body.cfg_changed();
+    }
+    changed && cleanup(body)
+}
+
+/// Lets cases with one destination share an edge, which shows the back end its ranges and bit tests.
+fn merge_cases(body: &mut Body, id: CasesRef, edges: Edges) -> Vec<Case> {
+    let mut first_to = rustc_hash::FxHashMap::default();
+    let mut merged: Vec<Case> = Vec::new();
+    first_to.insert((body.edges[edges.get(0)].target, body.edge_args(edges.get(0))), 0);
+    for case in &body.cases[id] {
+        let old = edges.get(case.edge as usize);
+        match (merged.last_mut(), *first_to.entry((body.edges[old].target, body.edge_args(old))).or_insert(case.edge)) {
+            (_, 0) => {}
+            (Some(last), edge) if last.edge == edge && last.high + 1 == case.low => last.high = case.high,
+            (_, edge) => merged.push(Case { edge, ..*case }),
+        }
+    }
+    body.cases[id].clone_from(&merged);
+    merged
+}
+
+fn make_branch(body: &mut Body, block: Block, value: Value, cases: &[Case], edges: Edges) -> Option<()> {
+    let &[Case { low, high, edge }] = cases else { return None };
+    body.move_before_terminator(block);
+    let mask = body.mask_of(body.ty(value));
+    let cond = match high == (mask / 2) as i64 {
+        true => body.compare_imm(IntCond::SGe, value, low),
+        false => body.test_range(value, Range { start: low as u64 & mask, extent: high.abs_diff(low), mask }),
+    };
+    let ways = [edges.get(edge as usize), edges.get(0)].map(|edge| body.edges[edge]);
+    let edges = body.make_edges(ways);
+    body.set_terminator(block, Op::Branch { cond, edges, likely: Likely::Unknown });
+    Some(())
+}
+
+fn make_table(body: &mut Body, block: Block, value: Value, cases: &[Case], edges: Edges) -> Option<()> {
+    let (low, high) = (cases.first()?.low, cases.last()?.high);
+    let count = Some(high.abs_diff(low))
+        .filter(|&span| cases.len() >= 4 && span < 10 * cases.len() as u64 && span < 4096)? as i64
+        + 1;
+    let entries: Vec<EdgeId> = (0..count).map(|offset| edges.get(edge_for(cases, low + offset))).collect();
+    let (join, model) = (body.edges[entries[0]].target, body.edge_args(entries[0]).to_vec());
+    if entries.iter().any(|&edge| body.edges[edge].target != join) {
+        return None;
+    }
+    let column = |index: usize| entries.iter().map(move |&edge| (edge, index));
+    let is_fixed = |index: &usize| column(*index).all(|(edge, index)| body.edge_args(edge)[index] == model[index]);
+    let varying = (0..model.len()).filter(|index| !is_fixed(index));
+    let numbers = |index| {
+        Some((
+            index,
+            column(index).map(|(edge, index)| body.as_int(body.edge_args(edge)[index])).collect::<Option<Vec<_>>>()?,
+        ))
+    };
+    let columns: Vec<(usize, Vec<i64>)> = varying.map(numbers).collect::<Option<_>>()?;
+    if columns.len() > 3 || columns.iter().any(|(index, _)| !(Type::I8..=Type::I64).contains(&body.ty(model[*index]))) {
+        return None;
+    }
+    body.move_before_terminator(block);
+    let offset = body.binary_imm(BinaryOp::Sub, value, low);
+    let (cond, lookup) = (body.compare_imm(IntCond::ULe, offset, count - 1), body.new_block());
+    body.move_into(lookup);
+    let row = body.resize(CastOp::ZExt, offset, body.index_type());
+    let mut args = model;
+    for (index, numbers) in columns {
+        args[index] = load_from_table(body, row, &numbers, body.ty(args[index]));
+    }
+    body.jump(join, &args);
+    let ways = [Edge { target: lookup, args: ValueList::new() }, body.edges[edges.get(0)]];
+    let edges = body.make_edges(ways);
+    body.set_terminator(block, Op::Branch { cond, edges, likely: Likely::Unknown });
+    Some(())
+}
+
+fn load_from_table(body: &mut Body, row: Value, numbers: &[i64], ty: Type) -> Value {
+    let fits = |bytes: &u32| numbers.iter().all(|number| number >> (8 * bytes - 1) == number >> 63);
+    let width = [1, 2, 4].into_iter().find(fits).unwrap_or(8);
+    let encode = |number: &i64| match body.target.endian() {
+        Endian::Little => number.to_le_bytes()[..width as usize].to_vec(),
+        Endian::Big => number.to_be_bytes()[8 - width as usize..].to_vec(),
+    };
+    let bytes: Vec<u8> = numbers.iter().flat_map(encode).collect();
+    let data = Some(Data { size: bytes.len() as u64, bytes, relocs: Vec::new() });
+    let kind = GlobalKind::Variable(Variable { data, constant: true, ..Variable::default() });
+    let (global, align) =
+        (GlobalId::new(body.unit.module.globals.len() + body.new_globals.len()), Align::of(width.into()));
+    body.new_globals.push(Global { align, ..Global::new(None, kind, Linkage::Internal) });
+    let table = body.intern(Op::Global { global, offset: 0 }, Type::Ptr);
+    let entry = body.index(table, row, width);
+    let number = body.load(Type::int_of_bytes(width).unwrap_or(ty), entry, 0, Access::aligned(align));
+    body.cast(CastOp::SExt, number, ty)
+}

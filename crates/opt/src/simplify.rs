@@ -1,0 +1,260 @@
+//! One walk down the dominator tree that folds instructions, numbers values, uses what dominating
+//! branches have tested, and follows only the edges that can still be taken. With `load-elim` it
+//! also replaces loads as it goes, so that a forwarded pointer exposes the next load.
+//!
+//! Every use is met after its definition, so one walk is enough. Folded branches leave the dominator
+//! tree stale, which is safe: taking edges away only adds to what a block dominates.
+
+use std::rc::Rc;
+
+use planum_ir::*;
+use smallvec::SmallVec;
+
+use crate::body::{Body, clear_table};
+use crate::cleanup::{cleanup, sole_argument};
+use crate::conditions::Conditions;
+use crate::memory::LoadEliminator;
+
+#[derive(Clone, Copy, Default)]
+struct Mode {
+    /// Values may be shared between statements.
+    numbers: bool,
+    /// `IsConstant` and `ObjectSize` get their last chance.
+    settles: bool,
+}
+
+pub fn simplify(body: &mut Body) -> bool {
+    walk(body, Mode { numbers: true, settles: false }, None)
+}
+
+/// Makes no value live longer than the source did, as code around `setjmp` needs.
+pub fn fold_only(body: &mut Body) -> bool {
+    walk(body, Mode::default(), None)
+}
+
+pub fn settle_builtins(body: &mut Body) -> bool {
+    let is_open = |op: &Op| matches!(op, Op::Intrinsic { kind, .. } if is_question(*kind));
+    body.values().any(|(_, op, _)| is_open(op)) && walk(body, Mode { numbers: false, settles: true }, None)
+}
+
+/// The intrinsics that no back end sees.
+pub fn is_question(kind: Intrinsic) -> bool {
+    matches!(kind, Intrinsic::IsConstant | Intrinsic::ObjectSize { .. } | Intrinsic::VaPack | Intrinsic::VaPackLength)
+}
+
+pub fn eliminate_loads(body: &mut Body) -> bool {
+    let loads = LoadEliminator::new(body);
+    walk(body, Mode { numbers: true, settles: false }, Some(loads))
+}
+
+/// The edges that can still be taken. Those from blocks that the walk has yet to reach count as live.
+pub struct LiveEdges {
+    cfg: Rc<Cfg>,
+    is_dead: Vec<bool>,
+}
+
+impl LiveEdges {
+    pub fn is_retreating(&self, pred: Incoming, block: Block) -> bool {
+        self.cfg.rpo_number(pred.from) >= self.cfg.rpo_number(block)
+    }
+
+    pub fn preds(&self, block: Block) -> impl Iterator<Item = Incoming> {
+        self.cfg.preds(block).iter().copied().filter(|pred| !self.is_dead[pred.edge.index()])
+    }
+}
+
+struct Walk {
+    mode: Mode,
+    edges: LiveEdges,
+    conditions: Conditions,
+    loads: Option<LoadEliminator>,
+}
+
+fn walk(body: &mut Body, mode: Mode, loads: Option<LoadEliminator>) -> bool {
+    let (cfg, doms) = (body.cfg(), body.doms());
+    let edges = LiveEdges { cfg, is_dead: vec![false; body.edges.len()] };
+    let mut walk = Walk { mode, edges, conditions: Conditions::new(body), loads };
+    let mut preds = Vec::new();
+    for &block in doms.preorder() {
+        preds.clear();
+        preds.extend(walk.edges.preds(block));
+        if block == body.entry() || preds.iter().any(|pred| !doms.dominates(block, pred.from)) {
+            walk.block(body, block, &preds);
+        } else {
+            body.out_edges(block).iter().for_each(|edge| walk.edges.is_dead[edge.index()] = true);
+        }
+    }
+    clear_table(&mut body.numbers);
+    body.cursor.is_numbered = false;
+    if let Some(loads) = walk.loads.take() {
+        loads.finish(body);
+    }
+    drop((walk, doms));
+    cleanup(body)
+}
+
+impl Walk {
+    fn block(&mut self, body: &mut Body, block: Block, preds: &[Incoming]) {
+        if !preds.is_empty() {
+            merge_params(body, block, preds);
+        }
+        if let ([pred], true) = (preds, self.mode.numbers) {
+            self.conditions.learn_from_edge(body, *pred, block);
+        }
+        if let Some(loads) = &mut self.loads {
+            loads.start_block(block);
+        }
+        let mut next = body.first(block);
+        while let Some(inst) = next {
+            next = body.next(inst);
+            let previous = body.previous(inst);
+            body.resolve_uses(inst);
+            self.conditions.substitute(body, block, inst);
+            body.move_before(inst);
+            body.cursor.is_numbered = self.mode.numbers;
+            if self.expand(body, inst) {
+                next = previous.map_or(body.first(block), |previous| body.next(previous));
+            } else {
+                self.inst(body, block, inst);
+            }
+            if body.block_of(next.unwrap_or(inst)).is_none() {
+                break;
+            }
+        }
+    }
+
+    /// Replaces an instruction by several that the walk must see too.
+    fn expand(&mut self, body: &mut Body, inst: Value) -> bool {
+        let expanded = match *body.op(inst) {
+            Op::Load { .. } | Op::Store { .. } => body.expand_aggregate_access(inst),
+            Op::Copy { volatile: false, .. } | Op::Fill { volatile: false, .. } => {
+                let known = self.loads.as_mut().and_then(|loads| loads.known_pieces(body, inst));
+                known.or_else(|| small_pieces(body, inst)).map(|pieces| body.split_transfer(inst, &pieces)).is_some()
+            }
+            Op::Call { callee, args, .. } if let Some(routine) = body.library_routine(callee) => {
+                let args = SmallVec::<[Value; 4]>::from_slice(body.list(args));
+                body.fold_library_call(routine, &args, body.ty(inst))
+                    .map(|result| body.replace_inst(inst, result))
+                    .is_some()
+            }
+            _ => false,
+        };
+        if let (true, Some(loads)) = (expanded, &mut self.loads) {
+            loads.note_expansion(inst);
+        }
+        expanded
+    }
+
+    fn inst(&mut self, body: &mut Body, block: Block, inst: Value) {
+        let (op, ty) = (*body.op(inst), body.ty(inst));
+        let replacement = match op {
+            Op::Load { addr, offset, access } => {
+                let (addr, offset) = body.split_address(addr, offset.into());
+                *body.op_mut(inst) = Op::Load { addr, offset, access };
+                let constant = if access.is_plain() { body.fold_load(addr, offset.into(), ty) } else { None };
+                constant.or_else(|| self.memory(body, inst))
+            }
+            Op::Store { addr, offset, value, access } => {
+                let (addr, offset) = body.split_address(addr, offset.into());
+                *body.op_mut(inst) = Op::Store { addr, offset, value, access };
+                if access.is_plain() && body.is_undef(value) {
+                    body.remove(inst);
+                }
+                self.memory(body, inst)
+            }
+            Op::Call { callee, .. } => {
+                if body.as_global(callee).is_some_and(|id| body.unit.flags(id).contains(FunctionFlags::NO_RETURN)) {
+                    self.end_block_after(body, block, inst);
+                }
+                self.memory(body, inst)
+            }
+            Op::Intrinsic { kind: Intrinsic::VaPack | Intrinsic::VaPackLength, .. } if self.mode.settles => {
+                Some(body.int(ty, 0))
+            }
+            Op::Intrinsic { kind, args } if is_question(kind) => body.settle(kind, args, self.mode.settles),
+            Op::Copy { .. } | Op::Fill { .. } | Op::Atomic { .. } | Op::CompareSwap { .. } | Op::Fence(_) => {
+                self.memory(body, inst)
+            }
+            Op::Asm { .. } | Op::Intrinsic { .. } => self.memory(body, inst),
+            Op::Restrict(_) => None,
+            _ if op.is_terminator() => return self.terminator(body, block, inst),
+            _ => body.fold(op, ty).or_else(|| self.conditions.decide(body, block, op)).or_else(|| body.number(inst)),
+        };
+        if let Some(value) = replacement {
+            body.replace_inst(inst, value);
+        }
+    }
+
+    fn memory(&mut self, body: &mut Body, inst: Value) -> Option<Value> {
+        self.loads.as_mut()?.visit(body, &self.edges, inst)
+    }
+
+    fn end_block_after(&mut self, body: &mut Body, block: Block, call: Value) {
+        if body.next(call).is_some_and(|next| *body.op(next) != Op::Unreachable) {
+            body.out_edges(block).iter().for_each(|edge| self.edges.is_dead[edge.index()] = true);
+            while let Some(next) = body.next(call) {
+                body.remove(next);
+            }
+            body.func.append(block, Op::Unreachable, Type::Void, body.cursor.pos);
+            body.cfg_changed();
+        }
+    }
+
+    fn terminator(&mut self, body: &mut Body, block: Block, inst: Value) {
+        let (edges, taken) = match *body.op(inst) {
+            Op::Branch { cond, edges, .. } => {
+                let known = body.as_bits(cond).map(|bit| bit != 0).or(body.is_undef(cond).then_some(false));
+                let known = known.or_else(|| self.conditions.truth(body, block, cond));
+                (edges, known.map(|holds| usize::from(!holds)))
+            }
+            Op::Switch { value, cases, edges } => {
+                (edges, body.as_int(value).map(|number| edge_for(&body.cases[cases], number)))
+            }
+            _ => return,
+        };
+        // Nothing is lost by never taking an edge to a block that cannot be reached.
+        let is_futile =
+            |index| body.insts(body.edges[edges.get(index)].target).all(|inst| *body.op(inst) == Op::Unreachable);
+        let taken = taken.or_else(|| (0..2).find(|&index| edges.len() == 2 && is_futile(1 - index)));
+        if let Some(taken) = taken.map(|index| edges.get(index)) {
+            edges.iter().for_each(|edge| self.edges.is_dead[edge.index()] = edge != taken);
+            *body.op_mut(inst) = Op::Jump(taken);
+            body.cfg_changed();
+        }
+    }
+}
+
+/// The index of the edge that a switch takes for a number.
+pub fn edge_for(cases: &[Case], number: i64) -> usize {
+    let case = cases.get(cases.partition_point(|case| case.high < number));
+    case.filter(|case| case.low <= number).map_or(0, |case| case.edge as usize)
+}
+
+/// Replaces the parameters that always get one value, or the same values as another parameter.
+fn merge_params(body: &mut Body, block: Block, preds: &[Incoming]) {
+    const MAX_COMPARED: usize = 12;
+    for index in 0..body.params(block).len() {
+        let param = body.params(block)[index];
+        let twin = (index.saturating_sub(MAX_COMPARED)..index).find(|&other| {
+            let arg = |pred: &Incoming, index: usize| body.resolve(body.edge_args(pred.edge)[index]);
+            preds.iter().all(|pred| arg(pred, other) == arg(pred, index))
+        });
+        let value = sole_argument(body, param, index, preds).or(twin.map(|other| body.params(block)[other]));
+        if let Some(value) = value.filter(|_| body.resolve(param) == param) {
+            body.replace(param, value);
+        }
+    }
+}
+
+/// The words of a copy or a fill that is no more than a few moves.
+fn small_pieces(body: &Body, inst: Value) -> Option<crate::promote::Pieces> {
+    let (Op::Copy { size, align, .. } | Op::Fill { size, align, .. }) = *body.op(inst) else { return None };
+    let (size, word) = (body.as_size(size)? as u32, body.target.pointer_bytes());
+    if size.is_power_of_two() && size <= word {
+        return Some([(0, Type::int_of_bytes(size)?)].into_iter().collect());
+    }
+    // Larger pieces of bytes are better moved as vectors, but a struct of two words is usually used by word.
+    let is_words = size % word == 0 && size <= 2 * word && align.bytes() >= word;
+    let ty = body.index_type();
+    (size == 0 || is_words).then(|| (0..size / word).map(|index| (index * word, ty)).collect())
+}

@@ -1,0 +1,98 @@
+//! Moves pure computations down to where they are used, but never into a loop.
+//!
+//! One sweep from the last block to the first sees all uses of a value before its definition, so
+//! whole expressions move together.
+
+use planum_ir::*;
+
+use crate::body::Body;
+
+/// The uses of a value that the sweep has passed.
+#[derive(Clone, Copy)]
+enum Uses {
+    None,
+    /// All are dominated by this block. The instruction is the last that was seen, and so the first in its block.
+    Under(Block, Value),
+    /// Finding their common dominator would take too long.
+    Scattered,
+}
+
+const MAX_CLIMB: usize = 48;
+
+pub fn sink(body: &mut Body) -> bool {
+    let (cfg, doms, loops) = (body.cfg(), body.doms(), body.loops());
+    let mut uses = vec![Uses::None; body.value_count()];
+    for &block in cfg.rpo().iter().rev() {
+        let (mut previous, mut is_written_below) = (body.last(block), false);
+        while let Some(inst) = previous {
+            previous = body.previous(inst);
+            let is_load = matches!(*body.op(inst), Op::Load { access, .. } if access.is_plain()) && !is_written_below;
+            let mut home = block;
+            if let Uses::Under(dominator, first_user) = uses[inst.index()]
+                && (is_load || body.op(inst).effect() == Effect::None)
+            {
+                home = destination(body, (&cfg, &doms, &loops), block, dominator, is_load);
+                place(body, inst, home, first_user, is_load);
+            }
+            is_written_below |= body.op(inst).effect() == Effect::Writes && !body.op(inst).is_terminator();
+            body.for_each_use(inst, |value| {
+                let climb = |from| std::iter::successors(Some(from), |&block| doms.idom(block)).take(MAX_CLIMB);
+                uses[value.index()] = match uses[value.index()] {
+                    Uses::None => Uses::Under(home, inst),
+                    Uses::Under(other, _) => climb(other)
+                        .find(|&above| doms.dominates(above, home))
+                        .map_or(Uses::Scattered, |above| Uses::Under(above, inst)),
+                    Uses::Scattered => Uses::Scattered,
+                };
+            });
+        }
+    }
+    true
+}
+
+/// The lowest block between a definition and its uses that is in no loop which the definition is not in.
+fn destination(
+    body: &Body,
+    (cfg, doms, loops): (&Cfg, &DomTree, &LoopForest),
+    from: Block,
+    to: Block,
+    is_load: bool,
+) -> Block {
+    // In a cycle that is no natural loop, a block may run more often than its dominator.
+    let is_rarer = |block: Block| match loops.is_irreducible() || is_load {
+        true => matches!(cfg.preds(block), [only] if only.from == from),
+        false => loops.innermost(block).is_none_or(|inner| loops.contains(inner, from)),
+    };
+    let path = std::iter::successors(Some(to), |&block| doms.idom(block)).take(MAX_CLIMB);
+    path.take_while(|&block| block != from).find(|&block| is_rarer(block) && !body.is_dispatch(block)).unwrap_or(from)
+}
+
+fn place(body: &mut Body, inst: Value, home: Block, first_user: Value, is_load: bool) {
+    if body.block_of(inst) != Some(home) {
+        body.remove(inst);
+        let first = body.first(home);
+        body.insert(inst, home, first);
+        return;
+    }
+    // A counter's step is taken after the last use of its old value, so that both can share a register.
+    let is_step = match *body.op(inst) {
+        Op::Binary { op: BinaryOp::Add, lhs: base, rhs: step, .. } | Op::Index { base, index: step, .. } => {
+            *body.op(base) == Op::Param && body.is_constant(step)
+        }
+        _ => false,
+    };
+    let feeds_branch =
+        body.op(first_user).is_terminator() && matches!(body.op(inst), Op::IntCompare { .. } | Op::FloatCompare { .. });
+    if !is_load && (is_step || feeds_branch) {
+        let uses_it = |other: Value| {
+            let mut found = body.op(other).is_terminator();
+            body.for_each_operand(other, |operand| found |= operand == inst);
+            found
+        };
+        let mut later = std::iter::successors(body.next(inst), |&other| body.next(other)).take(MAX_CLIMB);
+        if let Some(user) = later.find(|&other| uses_it(other)) {
+            body.remove(inst);
+            body.insert(inst, home, Some(user));
+        }
+    }
+}

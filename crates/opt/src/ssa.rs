@@ -1,0 +1,156 @@
+//! Puts one variable at a time into SSA form.
+//!
+//! The blocks that could need a parameter are the iterated dominance frontier of the definitions
+//! (Cytron et al.), but only those that a use reaches get one. A use finds its definition by a binary
+//! search in the preorder of the dominator tree, so the cost does not grow with the function.
+
+use std::rc::Rc;
+
+use planum_ir::*;
+
+use crate::body::Body;
+
+pub struct SsaBuilder {
+    cfg: Rc<Cfg>,
+    doms: Rc<DomTree>,
+    /// The dominance frontiers, as linked lists: for each block a head, and cells of (member, next).
+    frontier_heads: Vec<u32>,
+    frontier_cells: Vec<(Block, u32)>,
+    ty: Type,
+    sites: Vec<Site>,
+    /// For each block, its index in `sites`, if the site there is for this block.
+    site_of: Vec<u32>,
+    /// From each index of the preorder on, the nearest site above. Empty until the first use.
+    reach: Vec<(usize, Option<u32>)>,
+    unfinished: Vec<Block>,
+}
+
+/// A block in which the variable gets a value.
+#[derive(Clone, Copy)]
+struct Site {
+    block: Block,
+    is_join: bool,
+    param: Option<Value>,
+    at_end: Option<Value>,
+}
+
+const END: u32 = u32::MAX;
+
+impl SsaBuilder {
+    /// No edge may come from an unreachable block.
+    pub fn new(body: &mut Body) -> SsaBuilder {
+        let (cfg, doms) = (body.cfg(), body.doms());
+        let mut frontier_heads = vec![END; body.blocks.len()];
+        let mut frontier_cells: Vec<(Block, u32)> = Vec::new();
+        for &join in cfg.rpo().iter().filter(|&&block| cfg.preds(block).len() > 1) {
+            for pred in cfg.preds(join) {
+                let mut runner = Some(pred.from);
+                while let Some(block) = runner.filter(|_| runner != doms.idom(join)) {
+                    let head = &mut frontier_heads[block.index()];
+                    if frontier_cells.get(*head as usize).is_some_and(|cell| cell.0 == join) {
+                        break;
+                    }
+                    frontier_cells.push((join, std::mem::replace(head, frontier_cells.len() as u32)));
+                    runner = doms.idom(block);
+                }
+            }
+        }
+        let (sites, reach, unfinished, site_of) = (Vec::new(), Vec::new(), Vec::new(), vec![END; body.blocks.len()]);
+        SsaBuilder { cfg, doms, frontier_heads, frontier_cells, ty: Type::Void, sites, site_of, reach, unfinished }
+    }
+
+    pub fn start_variable(&mut self, ty: Type) {
+        self.ty = ty;
+        self.sites.clear();
+        self.reach.clear();
+    }
+
+    fn site(&mut self, block: Block) -> &mut Site {
+        if self.find_site(block).is_none() {
+            self.site_of[block.index()] = self.sites.len() as u32;
+            self.sites.push(Site { block, is_join: false, param: None, at_end: None });
+        }
+        &mut self.sites[self.site_of[block.index()] as usize]
+    }
+
+    fn find_site(&self, block: Block) -> Option<u32> {
+        Some(self.site_of[block.index()])
+            .filter(|&index| self.sites.get(index as usize).is_some_and(|s| s.block == block))
+    }
+
+    /// Says what the variable holds at the end of a block. All definitions come before any use.
+    pub fn define(&mut self, block: Block, value: Value) {
+        if self.cfg.is_reachable(block) {
+            self.site(block).at_end = Some(value);
+        }
+    }
+
+    pub fn value_at_start(&mut self, body: &mut Body, block: Block) -> Value {
+        if self.reach.is_empty() {
+            self.place_joins();
+            self.index_sites();
+        }
+        let value = match self.find_site(block) {
+            Some(site) if self.sites[site as usize].is_join => self.param(body, site),
+            _ => self.value_at_end(body, self.doms.idom(block)),
+        };
+        let cfg = self.cfg.clone();
+        while let Some(join) = self.unfinished.pop() {
+            for pred in cfg.preds(join) {
+                let arg = self.value_at_end(body, Some(pred.from));
+                body.push_arg(pred.edge, arg);
+            }
+        }
+        value
+    }
+
+    fn value_at_end(&mut self, body: &mut Body, block: Option<Block>) -> Value {
+        let nearest = block.and_then(|block| {
+            let number = self.doms.span(block).start;
+            self.reach[self.reach.partition_point(|&(from, _)| from <= number) - 1].1
+        });
+        match nearest {
+            Some(site) => self.sites[site as usize].at_end.unwrap_or_else(|| self.param(body, site)),
+            None => body.undef(self.ty),
+        }
+    }
+
+    fn param(&mut self, body: &mut Body, site: u32) -> Value {
+        let Site { block, param, .. } = &mut self.sites[site as usize];
+        *param.get_or_insert_with(|| {
+            self.unfinished.push(*block);
+            body.add_param(*block, self.ty)
+        })
+    }
+
+    fn place_joins(&mut self) {
+        let mut next = 0;
+        while let Some(site) = self.sites.get(next) {
+            let mut cell = self.frontier_heads[site.block.index()];
+            while let Some(&(join, rest)) = self.frontier_cells.get(cell as usize) {
+                self.site(join).is_join = true;
+                cell = rest;
+            }
+            next += 1;
+        }
+    }
+
+    fn index_sites(&mut self) {
+        let doms = &self.doms;
+        self.sites.sort_unstable_by_key(|site| doms.span(site.block).start);
+        self.reach.push((0, None));
+        let mut open: smallvec::SmallVec<[(usize, u32); 16]> = smallvec::SmallVec::new();
+        for index in 0..=self.sites.len() {
+            let span = self.sites.get(index).map_or(usize::MAX..usize::MAX, |site| doms.span(site.block));
+            while let Some(&(end, _)) = open.last().filter(|&&(end, _)| end <= span.start) {
+                open.pop();
+                self.reach.push((end, open.last().map(|&(_, site)| site)));
+            }
+            if let Some(site) = self.sites.get(index) {
+                self.site_of[site.block.index()] = index as u32;
+                open.push((span.end, index as u32));
+                self.reach.push((span.start, Some(index as u32)));
+            }
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The little that `-O0` must do to a body on its way from the front end to the back end.
+//!
+//! It inlines an `always_inline` function if the meaning depends on that or if it is small, and
+//! settles the intrinsics that no back end takes. Most bodies need neither, and cost one scan.
+
+use planum_ir::*;
+use planum_target::Settings;
+use rustc_hash::FxHashMap;
+
+use crate::body::Body;
+use crate::inline::{Shape, call_fits, inline_call};
+use crate::references::{data_references, is_root, references_of, undefine};
+use crate::simplify::is_question;
+use crate::unit::Unit;
+use crate::{Options, pipeline};
+
+/// Inlining larger bodies multiplies the code of libraries that force everything inline.
+const SMALL_SIZE: u32 = 24;
+
+pub struct Streamer {
+    settings: Settings,
+    templates: FxHashMap<GlobalId, Template>,
+    /// The `always_inline` bodies that are emitted only if something still refers to them at the end.
+    held: Vec<Function>,
+    /// By the index of a global: whether an emitted body names it, and whether it has a template.
+    marks: Vec<Marks>,
+}
+
+struct Template {
+    func: Function,
+    /// Its assembly may need constants that only folding in the caller will give it.
+    needs_folding: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    is_referenced: bool,
+    has_template: bool,
+}
+
+impl Streamer {
+    pub fn new(settings: Settings) -> Streamer {
+        Streamer { settings, templates: FxHashMap::default(), held: Vec::new(), marks: Vec::new() }
+    }
+
+    /// Prepares a body, and says whether to emit it now. If not, what is left in its place is only storage.
+    pub fn function(&mut self, module: &Module, func: &mut Function) -> bool {
+        self.marks.resize(module.globals.len(), Marks::default());
+        let global = &module.globals[func.id];
+        let is_forced =
+            matches!(&global.kind, GlobalKind::Function(info) if info.flags.contains(FunctionFlags::ALWAYS_INLINE));
+        if is_forced {
+            self.add_template(module, func);
+        }
+        if global.linkage == Linkage::InlineOnly {
+            return false;
+        }
+        if is_forced && !is_root(global) {
+            self.held.push(std::mem::replace(func, Function::new(func.id, func.target)));
+            return false;
+        }
+        self.prepare(module, func);
+        true
+    }
+
+    /// Gives the held bodies that must be emitted after all, and makes the others declarations.
+    pub fn finish(&mut self, module: &mut Module) -> Vec<Function> {
+        self.marks.resize(module.globals.len(), Marks::default());
+        let mut needed = Vec::new();
+        if !self.held.is_empty() {
+            module
+                .globals
+                .values()
+                .flat_map(data_references)
+                .for_each(|id| self.marks[id.index()].is_referenced = true);
+        }
+        let mut held = std::mem::take(&mut self.held);
+        loop {
+            let is_wanted = |func: &Function| {
+                self.marks[func.id.index()].is_referenced
+                    || is_root(&module.globals[func.id])
+                    || !func.labels.is_empty()
+            };
+            let mut wanted: Vec<Function> = held.extract_if(.., |func| is_wanted(func)).collect();
+            if wanted.is_empty() {
+                break;
+            }
+            wanted.iter_mut().for_each(|func| self.prepare(module, func));
+            needed.append(&mut wanted);
+        }
+        held.iter().for_each(|func| undefine(&mut module.globals[func.id]));
+        module.globals.values_mut().filter(|global| global.linkage == Linkage::InlineOnly).for_each(undefine);
+        needed
+    }
+
+    pub(crate) fn whole_module(mut self, module: &mut Module, mut functions: Vec<Function>) -> Vec<Function> {
+        functions.retain_mut(|func| self.function(module, func));
+        functions.append(&mut self.finish(module));
+        functions
+    }
+
+    fn prepare(&mut self, module: &Module, func: &mut Function) {
+        let (mut asks_question, mut names_template) = (false, false);
+        for (_, op, _) in func.values() {
+            match *op {
+                Op::Global { global, .. } => {
+                    let marks = &mut self.marks[global.index()];
+                    names_template |= marks.has_template;
+                    marks.is_referenced |= !marks.has_template;
+                }
+                Op::Intrinsic { kind, .. } => asks_question |= is_question(kind),
+                _ => {}
+            }
+        }
+        if asks_question || names_template {
+            self.edit(module, func, |this, body| {
+                let needs_folding = names_template && this.inline(body);
+                pipeline::unoptimized(body, needs_folding);
+            });
+            references_of(func).iter().for_each(|(id, _)| self.marks[id.index()].is_referenced = true);
+        }
+    }
+
+    fn add_template(&mut self, module: &Module, original: &Function) {
+        let mut func = original.clone();
+        self.edit(module, &mut func, |this, body| {
+            this.inline(body);
+            pipeline::early(body);
+        });
+        let shape = Shape::of(&func);
+        let needs_folding = !func.asms.is_empty();
+        let asks_question =
+            func.values().any(|(_, op, _)| matches!(*op, Op::Intrinsic { kind, .. } if is_question(kind)));
+        let is_needed = needs_folding
+            || asks_question
+            || shape.needs_own_frame
+            || module.globals[func.id].linkage == Linkage::InlineOnly;
+        if !shape.is_pinned && (is_needed || shape.size <= SMALL_SIZE) {
+            self.marks[func.id.index()].has_template = true;
+            self.templates.insert(func.id, Template { func, needs_folding });
+        }
+    }
+
+    fn edit(&self, module: &Module, func: &mut Function, work: impl FnOnce(&Self, &mut Body)) {
+        let options = Options::default();
+        let unit = Unit::new(module, &self.settings, &options);
+        let mut body = Body::new(&unit);
+        std::mem::swap(&mut body.func, func);
+        work(self, &mut body);
+        std::mem::swap(&mut body.func, func);
+    }
+
+    /// Says whether the result needs folding.
+    fn inline(&self, body: &mut Body) -> bool {
+        let template_for = |call| match *body.op(call) {
+            Op::Call { callee, .. } => {
+                self.templates.get(&body.as_global(callee)?).filter(|t| call_fits(body, call, &t.func))
+            }
+            _ => None,
+        };
+        let sites: Vec<_> = body.all_insts().filter_map(|call| Some((call, template_for(call)?))).collect();
+        sites.iter().rev().for_each(|&(call, template)| inline_call(body, call, &template.func));
+        sites.iter().any(|(_, template)| template.needs_folding)
+    }
+}

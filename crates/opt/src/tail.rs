@@ -1,0 +1,108 @@
+//! Calls that a return follows: those of the function itself become a loop, and others are marked.
+//!
+//! Both need a frame that no callee can see, so no slot's address may escape.
+
+use planum_ir::*;
+use smallvec::SmallVec;
+
+use crate::body::Body;
+use crate::cleanup::cleanup;
+use crate::inline::{Shape, call_fits};
+
+/// The calls that end their block, but for a return of their result or a jump to one.
+fn final_calls(body: &Body) -> Vec<Value> {
+    let final_call = |&block: &Block| {
+        let call = body.previous(body.terminator(block)).filter(|&inst| matches!(body.op(inst), Op::Call { .. }))?;
+        let returned = match body.terminator_op(block) {
+            Op::Return(value) => value,
+            Op::Jump(edge)
+                if let target = body.edges[edge].target
+                    && body.is_bare(target) =>
+            {
+                let Op::Return(value) = body.terminator_op(target) else { return None };
+                value.map(|value| body.param_index(target, value).map_or(value, |index| body.edge_args(edge)[index]))
+            }
+            _ => return None,
+        };
+        returned.is_none_or(|value| value == call).then_some(call)
+    };
+    body.layout.iter().filter_map(final_call).collect()
+}
+
+fn frame_is_private(body: &Body) -> bool {
+    let shape = Shape::of(body);
+    let passing = &body.signatures[body.sig].passing;
+    if body.signatures[body.sig].fixed.is_some()
+        || shape.returns_twice
+        || shape.needs_own_frame
+        || passing.iter().any(|how| *how != Passing::Direct)
+    {
+        return false;
+    }
+    // Asking where an address goes is not worth it: a slot that is left is nearly always passed on.
+    let mut uses_slot = false;
+    body.all_insts()
+        .for_each(|inst| body.for_each_use(inst, |value| uses_slot |= matches!(body.op(value), Op::Slot { .. })));
+    !uses_slot
+}
+
+pub fn remove_tail_recursion(body: &mut Body) -> bool {
+    let is_recursive =
+        |&call: &Value| matches!(*body.op(call), Op::Call { callee, .. } if body.as_global(callee) == Some(body.id));
+    let calls: Vec<Value> =
+        final_calls(body).into_iter().filter(is_recursive).filter(|&call| call_fits(body, call, body)).collect();
+    let has_fixed_scalars = body.signatures[body.sig].fixed.is_none()
+        && body.params(body.entry()).iter().all(|&param| body.ty(param).is_scalar());
+    let is_allowed = !body.unit.settings.no_tail_calls && body.unit.is_exact(body.id) && has_fixed_scalars;
+    if calls.is_empty() || !is_allowed || !frame_is_private(body) || Shape::of(body).has_restrict {
+        return false;
+    }
+    let (header, entry) = (body.entry(), body.make_block());
+    body.layout.insert(0, entry);
+    let types: SmallVec<[Type; 8]> = body.params(header).iter().map(|&param| body.ty(param)).collect();
+    let params: SmallVec<[Value; 8]> = types.iter().map(|&ty| body.add_param(entry, ty)).collect();
+    body.move_into(entry);
+    body.cursor.pos = body.pos;
+    body.jump(header, &params);
+    for call in calls {
+        if let (Op::Call { args, .. }, Some(block)) = (*body.op(call), body.block_of(call)) {
+            let edge = body.edges.push(Edge { target: header, args });
+            body.set_terminator(block, Op::Jump(edge));
+            body.remove(call);
+        }
+    }
+    body.cfg_changed();
+    cleanup(body)
+}
+
+pub fn mark_tail_calls(body: &mut Body) -> bool {
+    let calls = final_calls(body);
+    if calls.is_empty() || body.unit.settings.no_tail_calls || !frame_is_private(body) {
+        return false;
+    }
+    for call in calls {
+        let Some(block) = body.block_of(call) else { continue };
+        // A second epilogue is larger than the jump to a shared one.
+        if body.wants_small_code() && !matches!(body.terminator_op(block), Op::Return(_)) {
+            continue;
+        }
+        body.set_terminator(block, Op::Return(Some(call).filter(|_| body.result != Type::Void)));
+        if let Op::Call { flags, .. } = body.op_mut(call) {
+            flags.insert(CallFlags::TAIL);
+        }
+    }
+    body.cfg_changed();
+    crate::cleanup::remove_unreachable(body);
+    true
+}
+
+/// For code that has been optimized before: passes may put instructions after any call.
+pub fn unmark_tail_calls(body: &mut Body) {
+    for index in 0..body.layout.len() {
+        if let Some(inst) = body.previous(body.terminator(body.layout[index]))
+            && let Op::Call { flags, .. } = body.op_mut(inst)
+        {
+            flags.remove(CallFlags::TAIL);
+        }
+    }
+}
