@@ -1,21 +1,41 @@
 //! The C front end: it parses, checks and lowers one translation unit to IR.
+//!
+//! `parse` follows the grammar and calls `check` to build a typed [`tree`] of one function at a time, which `lower`
+//! turns into IR. [`types`] and [`globals`] last for the whole unit.
 
+#[macro_use]
+mod report;
+
+mod attributes;
+mod check;
+mod constant;
+mod float;
+mod globals;
+mod library;
+mod list;
+mod lower;
 mod options;
+mod parse;
+mod stack;
+mod tree;
+mod types;
 
 pub use options::{AutoInit, Options};
-use planum_base::Loc;
 use planum_cpp::{Features, Preprocessor};
 use planum_ir::{Module, Sink};
 
 /// The answers to `__has_builtin` and its kin, for the preprocessor's options.
 pub fn features() -> Features {
-    Features::default()
+    Features {
+        has_builtin: check::has_builtin,
+        has_attribute: attributes::has_attribute,
+        has_c_attribute: attributes::has_c_attribute,
+    }
 }
 
 /// Compiles the unit that `preprocessor` reads, and hands each function's body to `sink`.
 ///
 /// Diagnostics go to the preprocessor's context. If it has errors afterwards, the module is incomplete.
-pub fn compile(preprocessor: &mut Preprocessor, _options: &Options, _sink: &mut dyn Sink) -> Module {
-    preprocessor.context.error(Loc::NONE, "C is not supported yet");
-    Module::new(preprocessor.options.settings.target)
+pub fn compile(preprocessor: &mut Preprocessor, options: &Options, sink: &mut dyn Sink) -> Module {
+    parse::Parser::new(preprocessor, options, sink).translation_unit()
 }

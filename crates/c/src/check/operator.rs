@@ -1,0 +1,418 @@
+//! The unary, binary, conditional and assignment operators.
+
+use planum_base::{Diagnostic, Loc, Warning};
+use planum_cpp::TokenKind as T;
+
+use super::Purpose;
+use crate::parse::Parser;
+use crate::report::{Checked, Reported};
+use crate::tree::{ExprId, ExprKind, LocalFlags, Operator, Primitive, Relation};
+use crate::types::{Class, Quals, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOperator {
+    Arithmetic(Operator),
+    Comparison(Relation),
+    And,
+    Or,
+}
+
+impl BinaryOperator {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            BinaryOperator::Arithmetic(op) => ["+", "-", "*", "/", "/", "%", "&", "|", "^", "<<", ">>"][op as usize],
+            BinaryOperator::Comparison(relation) => ["==", "!=", "<", "<=", ">", ">="][relation as usize],
+            BinaryOperator::And => "&&",
+            BinaryOperator::Or => "||",
+        }
+    }
+}
+
+impl Operator {
+    fn needs_integers(self) -> bool {
+        !matches!(self, Operator::Add | Operator::Sub | Operator::Mul | Operator::Div)
+    }
+}
+
+impl Parser<'_> {
+    pub fn binary(&mut self, op: BinaryOperator, left: ExprId, right: ExprId, loc: Loc) -> Checked<ExprId> {
+        match op {
+            BinaryOperator::Arithmetic(op) => {
+                let (left, right) = (self.value(left)?, self.value(right)?);
+                self.arithmetic_operator(op, left, right, loc)
+            }
+            BinaryOperator::Comparison(relation) => {
+                let (left, right) = (self.value(left)?, self.value(right)?);
+                self.comparison_operator(relation, left, right, loc)
+            }
+            BinaryOperator::And | BinaryOperator::Or => {
+                let (left, right) = (self.condition(left)?, self.condition(right)?);
+                Ok(self.logical(op == BinaryOperator::Or, left, right, loc))
+            }
+        }
+    }
+
+    #[cold]
+    fn invalid_operands(&mut self, op: BinaryOperator, left: ExprId, right: ExprId, loc: Loc) -> Reported {
+        let (first, second) = (self.spell(self.ty(left)), self.spell(self.ty(right)));
+        let message = format!("invalid operands to '{}': '{first}' and '{second}'", op.symbol());
+        let ((a, b), (c, d)) = (self.extent(left), self.extent(right));
+        self.pp.context.report(Diagnostic::error(loc, message).range(a, b).range(c, d));
+        Reported
+    }
+
+    pub(super) fn logical(&mut self, is_or: bool, left: ExprId, right: ExprId, loc: Loc) -> ExprId {
+        match self.truth(left) {
+            Some(truth) if truth == is_or => self.int(truth.into(), Type::INT, loc),
+            Some(_) if let Some(truth) = self.truth(right) => self.int(truth.into(), Type::INT, loc),
+            _ => self.node(if is_or { ExprKind::Or(left, right) } else { ExprKind::And(left, right) }, Type::INT, loc),
+        }
+    }
+
+    /// The usual arithmetic conversions, for two real operands.
+    #[inline]
+    pub(super) fn to_common_type(&mut self, left: ExprId, right: ExprId) -> (ExprId, ExprId, Type) {
+        let ty = self.types.common_real(self.promoted_type(left), self.promoted_type(right));
+        (self.convert(left, ty), self.convert(right, ty), ty)
+    }
+
+    /// The type in which two arithmetic operands meet.
+    fn common_type(&mut self, left: ExprId, right: ExprId) -> Type {
+        let (a, b) = (self.promoted_type(left), self.promoted_type(right));
+        let (x, y) = (self.types.component(a), self.types.component(b));
+        let real = if x == y { x } else { self.types.common_real(x, y) };
+        if (x, y) == (a, b) { real } else { self.types.complex_of(real) }
+    }
+
+    fn arithmetic_operator(&mut self, op: Operator, left: ExprId, right: ExprId, loc: Loc) -> Checked<ExprId> {
+        let (a, b) = (self.class(left), self.class(right));
+        if matches!(op, Operator::Shl | Operator::Shr) && a.is_integer() && b.is_integer() {
+            let left = self.promote(left);
+            let ty = self.types.plain(self.ty(left));
+            self.check_shift_count(right, ty, loc);
+            let right = self.convert(right, ty);
+            return Ok(self.arithmetic(op, left, right, ty, loc));
+        }
+        if a.is_integer() && b.is_integer() || a.is_real() && b.is_real() && !op.needs_integers() {
+            if matches!(op, Operator::Div | Operator::Rem)
+                && self.tree.int_value(right) == Some(0)
+                && !self.mode.unevaluated
+            {
+                warn!(self, DivByZero, loc, "division by zero");
+            }
+            let (left, right, ty) = self.to_common_type(left, right);
+            return Ok(self.arithmetic(op, left, right, ty, loc));
+        }
+        match (op, a, b) {
+            (Operator::Add | Operator::Sub, Class::Pointer, _) if b.is_integer() => {
+                self.offset(left, right, op == Operator::Sub, loc)
+            }
+            (Operator::Add, _, Class::Pointer) if a.is_integer() => self.offset(right, left, false, loc),
+            (Operator::Sub, Class::Pointer, Class::Pointer) if self.have_compatible_targets(left, right) => {
+                self.difference(left, right, loc)
+            }
+            _ if a.is_arithmetic() && b.is_arithmetic() && !op.needs_integers() => {
+                let ty = self.common_type(left, right);
+                let operand_type = |class| if class == Class::Complex { ty } else { self.types.base(ty) };
+                let (left_type, right_type) = (operand_type(a), operand_type(b));
+                let (left, right) = (self.convert(left, left_type), self.convert(right, right_type));
+                Ok(self.arithmetic(op, left, right, ty, loc))
+            }
+            _ => match self.vector_operands(left, right) {
+                Some((left, right, ty))
+                    if !op.needs_integers() || self.types.class(self.types.base(ty)).is_integer() =>
+                {
+                    Ok(self.node(ExprKind::Binary(op, left, right), ty, loc))
+                }
+                _ => Err(self.invalid_operands(BinaryOperator::Arithmetic(op), left, right, loc)),
+            },
+        }
+    }
+
+    /// Two vectors of one shape. A scalar operand goes to every lane.
+    fn vector_operands(&mut self, left: ExprId, right: ExprId) -> Option<(ExprId, ExprId, Type)> {
+        let ty = [left, right]
+            .into_iter()
+            .map(|operand| self.types.plain(self.ty(operand)))
+            .find(|&ty| self.types.class(ty) == Class::Vector)?;
+        let lane = self.types.base(ty);
+        let mut widen = |operand: ExprId| match self.class(operand) {
+            Class::Vector => self.are_interchangeable_vectors(self.ty(operand), ty).then(|| self.convert(operand, ty)),
+            class if class.is_integer() || class.is_float() && self.types.class(lane).is_float() => {
+                let scalar = self.convert(operand, lane);
+                Some(self.primitive(Primitive::Splat, &[scalar], ty, self.loc(operand)))
+            }
+            _ => None,
+        };
+        Some((widen(left)?, widen(right)?, ty))
+    }
+
+    fn have_compatible_targets(&self, left: ExprId, right: ExprId) -> bool {
+        self.types.compatible_unqualified(self.types.base(self.ty(left)), self.types.base(self.ty(right)))
+    }
+
+    /// Checks that a pointer's target has a size. gcc takes that of `void` and of functions to be 1.
+    #[inline]
+    fn element_of(&mut self, pointer: ExprId, loc: Loc) -> Checked<Type> {
+        let element = self.types.base(self.ty(pointer));
+        if self.types.is_complete(element) {
+        } else if matches!(self.types.class(element), Class::Void | Class::Function) {
+            if !self.mode.in_extension {
+                tolerate!(self, PointerArith, loc, "arithmetic on a pointer to '{}'", self.spell(element));
+            }
+        } else {
+            self.require_complete(element, loc, "arithmetic on a pointer to")?;
+        }
+        Ok(element)
+    }
+
+    pub(super) fn offset(&mut self, pointer: ExprId, index: ExprId, backward: bool, loc: Loc) -> Checked<ExprId> {
+        let (element, ptrdiff_t) = (self.element_of(pointer, loc)?, self.types.ptrdiff_t);
+        let ty = self.ty(pointer).unqualified();
+        let mut index = self.convert(index, ptrdiff_t);
+        if backward {
+            index = self.unevaluated(|parser| parser.negation(index, loc));
+        }
+        let stride = match i32::try_from(self.types.size(element)) {
+            Ok(size) if !self.types.is_variable_length(element) => size as u32,
+            _ => {
+                let size = self.size_of(element, loc);
+                let size = self.convert(size, ptrdiff_t);
+                index = self.arithmetic(Operator::Mul, index, size, ptrdiff_t, loc);
+                1
+            }
+        };
+        if let Some(address) = self.tree.int_value(pointer)
+            && let Some(index) = self.tree.int_value(index)
+        {
+            return Ok(self.int(self.types.wrap(ty, address + index * i128::from(stride)), ty, loc));
+        }
+        Ok(self.node(ExprKind::Offset { pointer, index, stride }, ty, loc))
+    }
+
+    fn difference(&mut self, left: ExprId, right: ExprId, loc: Loc) -> Checked<ExprId> {
+        let (element, size_t, ptrdiff_t) = (self.element_of(left, loc)?, self.types.size_t, self.types.ptrdiff_t);
+        let (left, right) = (self.convert(left, size_t), self.convert(right, size_t));
+        let bytes = self.arithmetic(Operator::Sub, left, right, size_t, loc);
+        let bytes = match self.constants().address(bytes) {
+            Some(known) if known.base.is_none() => {
+                self.int(self.types.wrap(ptrdiff_t, known.offset.into()), ptrdiff_t, loc)
+            }
+            _ => self.convert(bytes, ptrdiff_t),
+        };
+        let size = self.size_of(element, loc);
+        match self.tree.int_value(size) {
+            Some(0) => bail!(self, loc, "difference of pointers to the empty type '{}'", self.spell(element)),
+            Some(1) => Ok(bytes),
+            _ => {
+                let size = self.convert(size, ptrdiff_t);
+                Ok(self.arithmetic(Operator::ExactDiv, bytes, size, ptrdiff_t, loc))
+            }
+        }
+    }
+
+    fn comparison_operator(&mut self, relation: Relation, left: ExprId, right: ExprId, loc: Loc) -> Checked<ExprId> {
+        let (a, b) = (self.class(left), self.class(right));
+        let is_equality = matches!(relation, Relation::Eq | Relation::Ne);
+        let (left, right) = match (a, b) {
+            _ if a.is_real() && b.is_real() => {
+                let (x, y, ty) = self.to_common_type(left, right);
+                if self.pp.context.may_warn(Warning::SignCompare) || self.pp.context.may_warn(Warning::TypeLimits) {
+                    self.check_comparison(relation, left, right, ty, loc);
+                }
+                (x, y)
+            }
+            (Class::Pointer, Class::Pointer) => {
+                let has_void =
+                    self.points_to(self.ty(left), Class::Void) || self.points_to(self.ty(right), Class::Void);
+                if !(has_void && is_equality
+                    || self.have_compatible_targets(left, right)
+                    || self.is_null_pointer(right))
+                {
+                    tolerate!(
+                        self,
+                        Unnamed,
+                        loc,
+                        "comparison of distinct pointer types '{}' and '{}' lacks a cast",
+                        self.spell(self.ty(left)),
+                        self.spell(self.ty(right))
+                    );
+                }
+                (left, right)
+            }
+            (Class::Pointer, _) if b.is_integer() => (left, self.integer_as_pointer(right, loc)),
+            (_, Class::Pointer) if a.is_integer() => (self.integer_as_pointer(left, loc), right),
+            _ if a.is_arithmetic() && b.is_arithmetic() && is_equality => {
+                let ty = self.common_type(left, right);
+                (self.convert(left, ty), self.convert(right, ty))
+            }
+            _ => return self.vector_comparison(relation, left, right, loc),
+        };
+        Ok(self.comparison(relation, left, right, loc))
+    }
+
+    fn integer_as_pointer(&mut self, integer: ExprId, loc: Loc) -> ExprId {
+        if !self.is_null_pointer(integer) {
+            tolerate!(self, Unnamed, loc, "a pointer and an integer meet without a cast");
+        }
+        self.convert(integer, Type::VOID_POINTER)
+    }
+
+    fn vector_comparison(&mut self, relation: Relation, left: ExprId, right: ExprId, loc: Loc) -> Checked<ExprId> {
+        let compared = self.vector_operands(left, right).and_then(|(left, right, ty)| {
+            let lane = self.types.integer(self.types.size(self.types.base(ty)), true)?;
+            let mask = self.types.vector_of(lane, self.types.lanes(ty))?;
+            Some(self.node(ExprKind::Compare(relation, left, right), mask, loc))
+        });
+        compared.ok_or_else(|| self.invalid_operands(BinaryOperator::Comparison(relation), left, right, loc))
+    }
+
+    pub fn logical_not(&mut self, operand: ExprId, loc: Loc) -> Checked<ExprId> {
+        let operand = self.condition(operand)?;
+        Ok(match self.truth(operand) {
+            Some(truth) => self.int((!truth).into(), Type::INT, loc),
+            None => self.node(ExprKind::Not(operand), Type::INT, loc),
+        })
+    }
+
+    /// Unary `+`, `-` and `~`.
+    pub fn sign_or_complement(&mut self, operator: T, operand: ExprId, loc: Loc) -> Checked<ExprId> {
+        let operand = self.value(operand)?;
+        let (ty, class) = (self.ty(operand), self.class(operand));
+        let is_float = class != Class::Complex && self.types.class(self.types.component(ty)).is_float();
+        if !(class.is_arithmetic() || class == Class::Vector) || operator == T::Tilde && is_float {
+            bail!(self, loc, "invalid operand to unary '{}': '{}'", operator.text(), self.spell(ty));
+        }
+        let operand = self.promote(operand);
+        Ok(match operator {
+            T::Minus => self.negation(operand, loc),
+            T::Tilde => self.complement(operand, loc),
+            _ => self.rvalue(operand, self.ty(operand)),
+        })
+    }
+
+    /// With no `then`, it is gcc's `tested ?: otherwise`.
+    pub fn conditional(
+        &mut self,
+        tested: ExprId,
+        then: Option<ExprId>,
+        otherwise: ExprId,
+        loc: Loc,
+    ) -> Checked<ExprId> {
+        let (tested, otherwise) = (self.condition(tested)?, self.value(otherwise)?);
+        let first = self.value(then.unwrap_or(tested))?;
+        let ty = self.conditional_type(first, otherwise, loc)?;
+        let otherwise = self.convert(otherwise, ty);
+        if then.is_none() {
+            self.extension(loc, "leaving out the middle of '?:'");
+        }
+        if let Some(truth) = self.truth(tested) {
+            return Ok(self.rvalue(if truth { first } else { otherwise }, ty));
+        }
+        let kind = if then.is_some() {
+            ExprKind::Conditional(tested, self.convert(first, ty), otherwise)
+        } else {
+            let current = self.node(ExprKind::Current, self.ty(tested).unqualified(), loc);
+            ExprKind::OrElse { tested, then: self.convert(current, ty), otherwise }
+        };
+        Ok(self.node(kind, ty, loc))
+    }
+
+    /// C11 6.5.15
+    fn conditional_type(&mut self, left: ExprId, right: ExprId, loc: Loc) -> Checked<Type> {
+        let (first, second) = (self.ty(left).unqualified(), self.ty(right).unqualified());
+        Ok(match (self.types.class(first), self.types.class(second)) {
+            (a, b) if a.is_arithmetic() && b.is_arithmetic() => self.common_type(left, right),
+            _ if first == second => first,
+            (Class::Void, _) | (_, Class::Void) => Type::VOID,
+            (Class::Pointer, _) if self.is_null_pointer(right) => first,
+            (_, Class::Pointer) if self.is_null_pointer(left) => second,
+            (Class::Pointer, Class::Pointer) => {
+                let (a, b) = (self.types.base(first), self.types.base(second));
+                let target = if self.types.compatible_unqualified(a, b) {
+                    self.types.composite(a, b)
+                } else {
+                    if self.types.class(a) != Class::Void && self.types.class(b) != Class::Void {
+                        tolerate!(
+                            self,
+                            Unnamed,
+                            loc,
+                            "the arms of '?:' have the distinct pointer types '{}' and '{}'",
+                            self.spell(first),
+                            self.spell(second)
+                        );
+                    }
+                    Type::VOID
+                };
+                let target = self.types.qualify(target, (a.quals() | b.quals()) - Quals::ATOMIC);
+                self.types.pointer_to(target)
+            }
+            (Class::Pointer, other) | (other, Class::Pointer) if other.is_integer() => {
+                tolerate!(self, Unnamed, loc, "one arm of '?:' is a pointer, and the other an integer");
+                if self.types.class(first) == Class::Pointer { first } else { second }
+            }
+            (Class::Vector, Class::Vector) if self.are_interchangeable_vectors(first, second) => first,
+            _ if self.types.compatible(first, second) => first,
+            _ => bail!(
+                self,
+                loc,
+                "the arms of '?:' have the incompatible types '{}' and '{}'",
+                self.spell(first),
+                self.spell(second)
+            ),
+        })
+    }
+
+    pub fn assign(&mut self, target: ExprId, value: ExprId, loc: Loc) -> Checked<ExprId> {
+        self.check_modifiable(target, "the target of an assignment")?;
+        let ty = self.ty(target).unqualified();
+        let value = self.assignment_conversion(value, ty, Purpose::Assignment)?;
+        Ok(self.node(ExprKind::Assign(target, value), ty, loc))
+    }
+
+    pub fn increment(&mut self, target: ExprId, up: bool, gives_old: bool, loc: Loc) -> Checked<ExprId> {
+        let one = self.int(1, Type::INT, loc);
+        self.update(
+            BinaryOperator::Arithmetic(if up { Operator::Add } else { Operator::Sub }),
+            target,
+            one,
+            gives_old,
+            loc,
+        )
+    }
+
+    /// `target op= operand`
+    pub fn update(
+        &mut self,
+        op: BinaryOperator,
+        target: ExprId,
+        operand: ExprId,
+        gives_old: bool,
+        loc: Loc,
+    ) -> Checked<ExprId> {
+        self.check_modifiable(target, "the target of an update")?;
+        let (ty, operand) = (self.ty(target).unqualified(), self.value(operand)?);
+        let operand = self.promote(operand);
+        let current = self.node(ExprKind::Current, ty, self.loc(target));
+        let current = self.convert(current, self.promoted_type(target));
+        let right = match self.tree.is_number(operand) {
+            true => operand,
+            false => self.node(ExprKind::Operand, self.ty(operand).unqualified(), self.loc(operand)),
+        };
+        let new = self.binary(op, current, right, loc)?;
+        let new = if self.class(new).is_arithmetic() {
+            self.convert(new, ty)
+        } else {
+            self.assignment_conversion(new, ty, Purpose::Assignment)?
+        };
+        Ok(self.node(ExprKind::Update { target, operand, new, gives_old }, ty, loc))
+    }
+
+    /// Notes that the local which holds `place` may be given a value.
+    #[inline]
+    pub fn note_written(&mut self, place: ExprId) {
+        if let ExprKind::Local(local) = self.tree[self.tree.whole_object(place)].kind {
+            self.tree[local].flags |= LocalFlags::WRITTEN;
+        }
+    }
+}

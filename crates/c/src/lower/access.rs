@@ -1,0 +1,396 @@
+//! Places in memory, and reading and writing them.
+
+use planum_base::Warning;
+use planum_ir::{self as ir, Access, AliasClass, Align, BinaryOp, CastOp, CopyKind, Op, Ordering, Value};
+use planum_target::Endian;
+use smallvec::SmallVec;
+
+use super::function::FunctionLowering;
+use crate::globals::{EntityFlags, EntityId};
+use crate::tree::{Expr, ExprId, ExprKind, LocalFlags, LocalId};
+use crate::types::{BitField, Class, Quals, Type, TypeFlags};
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub base: Value,
+    pub offset: i32,
+    pub ty: Type,
+    /// Of `base + offset`.
+    pub align: Align,
+    /// It is reached through a union or a `may_alias` type, so its own type says nothing about what it overlaps.
+    pub is_punned: bool,
+    /// For a bit-field, its distance from `base + offset`, which is left at a well-aligned spot before it.
+    pub field: Option<(u8, BitField)>,
+}
+
+/// The part of a bit-field that one load or store reaches.
+#[derive(Clone, Copy)]
+struct Piece {
+    /// From the place's address.
+    offset: i32,
+    bytes: u32,
+    width: u32,
+    /// Where its lowest bit lies in the unit that is loaded, and in the field's value.
+    unit_shift: u32,
+    value_shift: u32,
+}
+
+/// Finding places.
+impl FunctionLowering<'_, '_, '_> {
+    #[inline]
+    pub fn place_at(&self, base: Value, ty: Type) -> Place {
+        Place {
+            base,
+            offset: 0,
+            ty,
+            align: self.types.align(ty),
+            is_punned: self.types.has(ty, TypeFlags::MAY_ALIAS),
+            field: None,
+        }
+    }
+
+    #[inline]
+    pub fn local_place(&mut self, local: LocalId) -> Place {
+        let (mut base, ty) = (self.local_address(local), self.tree[local].ty);
+        if self.types.is_variable_length(ty) {
+            base = self.load(&self.place_at(base, Type::VOID_POINTER));
+        }
+        self.place_at(base, ty)
+    }
+
+    #[inline]
+    pub fn entity_address(&mut self, entity: EntityId) -> Value {
+        let global = self.unit.global(entity);
+        self.names_itself |= global == self.b.id && entity != self.entity;
+        if self.unit.globals[entity].is(EntityFlags::THREAD_LOCAL) {
+            return self.b.push(Op::ThreadLocal(global), ir::Type::Ptr);
+        }
+        self.b.global_address(global, 0)
+    }
+
+    /// A value that is not in memory is put in a temporary.
+    pub fn place(&mut self, expr: ExprId) -> Place {
+        let Expr { kind, ty, .. } = self.tree[expr];
+        let base = match kind {
+            ExprKind::Local(local) => return self.local_place(local),
+            _ if self.unit.stack_limit.is_reached() => {
+                self.too_deep(expr);
+                self.b.undef(ir::Type::Ptr)
+            }
+            ExprKind::Deref(pointer) => return self.pointee(pointer, ty),
+            ExprKind::Member(record, member) => {
+                let (mut place, member) = (self.place(record), &self.types[member]);
+                place.is_punned |= self.types.class(place.ty) == Class::Union;
+                return self.subobject(place, member.offset, ty, member.bits);
+            }
+            ExprKind::Part { of, imaginary } => {
+                let whole = self.place(of);
+                return self.subobject(whole, if imaginary { self.types.size(ty) } else { 0 }, ty, None);
+            }
+            ExprKind::Global(entity) => self.entity_address(entity),
+            ExprKind::String(string) => {
+                let global = self.unit.string(string);
+                self.b.global_address(global, 0)
+            }
+            ExprKind::Literal(local, items) => {
+                self.initialize(local, items);
+                self.local_address(local)
+            }
+            ExprKind::Convert(operand) if self.types.class(ty).is_record() => return self.place(operand),
+            _ if self.types.class(ty).is_record() => self.value(expr),
+            _ => {
+                let (value, temporary) = (self.value(expr), self.temporary(ty));
+                self.store(&self.place_at(temporary, ty), value);
+                temporary
+            }
+        };
+        self.place_at(base, ty)
+    }
+
+    /// An element of an array keeps what is known of the array: that it is misaligned, or lies in a union.
+    #[inline]
+    fn pointee(&mut self, pointer: ExprId, ty: Type) -> Place {
+        let (start, step) = match self.tree[pointer].kind {
+            ExprKind::Offset { pointer, index, stride } => (pointer, Some((index, stride))),
+            _ => (pointer, None),
+        };
+        let mut place = if let ExprKind::Address(object) = self.tree[start].kind {
+            let object = self.place(object);
+            Place { ty, is_punned: object.is_punned || self.types.has(ty, TypeFlags::MAY_ALIAS), ..object }
+        } else {
+            let base = self.value(start);
+            self.place_at(base, ty)
+        };
+        let Some((index, stride)) = step else { return place };
+        if let Some(index) = self.tree.int_value(index) {
+            return self.displaced(place, (index as i64).wrapping_mul(stride.into()));
+        }
+        // The constant part stays outside, where it costs nothing.
+        let index = self.value(index);
+        place.base = self.b.index(place.base, index, stride);
+        place.align = place.align.at(stride.into()).min(self.types.align(ty));
+        place
+    }
+
+    #[inline]
+    pub fn displaced(&mut self, mut place: Place, bytes: i64) -> Place {
+        place.align = place.align.at(bytes);
+        let sum = bytes.wrapping_add(place.offset.into());
+        match i32::try_from(sum) {
+            Ok(offset) if offset.unsigned_abs() < 1 << 30 => place.offset = offset,
+            _ => (place.base, place.offset) = (self.b.offset(place.base, sum), 0),
+        }
+        place
+    }
+
+    #[inline]
+    pub fn subobject(&mut self, whole: Place, offset: u64, ty: Type, bits: Option<BitField>) -> Place {
+        let distance = if bits.is_some() { offset % 16 } else { 0 };
+        let place = self.displaced(whole, (offset - distance) as i64);
+        let is_punned = place.is_punned || self.types.has(ty, TypeFlags::MAY_ALIAS);
+        Place { ty, is_punned, field: bits.map(|bits| (distance as u8, bits)), ..place }
+    }
+
+    #[inline]
+    pub fn address(&mut self, place: &Place) -> Value {
+        self.b.offset(place.base, place.offset.into())
+    }
+}
+
+/// Reading and writing.
+impl FunctionLowering<'_, '_, '_> {
+    #[inline]
+    pub fn access(&self, place: &Place) -> Access {
+        let data = &self.types[place.ty];
+        let class = match data.ir {
+            _ if place.is_punned
+                || !self.has_alias_classes
+                || !data.class.is_scalar()
+                || data.class == Class::Complex =>
+            {
+                AliasClass::Any
+            }
+            ir::Type::Ptr => AliasClass::Pointer,
+            ir::Type::I16 => AliasClass::Int16,
+            ir::Type::I32 => AliasClass::Int32,
+            ir::Type::I64 => AliasClass::Int64,
+            ir::Type::I128 => AliasClass::Int128,
+            ir::Type::F32 => AliasClass::Float,
+            ir::Type::F64 => AliasClass::Double,
+            ir::Type::F80 | ir::Type::F128 => AliasClass::LongDouble,
+            _ => AliasClass::Any,
+        };
+        Access { align: place.align, volatile: place.ty.is(Quals::VOLATILE), ordering: Ordering::NotAtomic, class }
+    }
+
+    #[inline]
+    fn is_simple(&self, place: &Place) -> bool {
+        let class = self.types.class(place.ty);
+        (class.is_real() || class == Class::Pointer) && place.field.is_none() && !place.ty.is(Quals::ATOMIC)
+    }
+
+    /// The value of a record is its address, which is aligned as its type says.
+    #[inline]
+    pub fn load(&mut self, place: &Place) -> Value {
+        if !self.is_simple(place) {
+            return self.load_unusual(place);
+        }
+        self.b.load(self.types[place.ty].ir, place.base, place.offset, self.access(place))
+    }
+
+    fn load_unusual(&mut self, place: &Place) -> Value {
+        match (self.types.class(place.ty), place.field) {
+            (_, Some((distance, bits))) => self.load_bit_field(place, distance, bits),
+            _ if place.ty.is(Quals::ATOMIC) => self.load_atomic(place),
+            (Class::Complex, _) => {
+                let [real, imaginary] = self.part_places(place).map(|part| self.load(&part));
+                self.make_complex(place.ty, real, imaginary)
+            }
+            (Class::Vector, _) => self.b.load(self.types[place.ty].ir, place.base, place.offset, self.access(place)),
+            (Class::Struct | Class::Union, _)
+                if place.align < self.types.align(self.types.plain(place.ty)) || place.ty.is(Quals::VOLATILE) =>
+            {
+                let (ty, copy) = (self.types.plain(place.ty), self.temporary(self.types.plain(place.ty)));
+                self.copy(&self.place_at(copy, ty), place, self.types.size(ty));
+                copy
+            }
+            _ => self.address(place),
+        }
+    }
+
+    #[inline]
+    pub fn store(&mut self, place: &Place, value: Value) {
+        if !self.is_simple(place) {
+            return self.store_unusual(place, value);
+        }
+        self.b.store(value, place.base, place.offset, self.access(place));
+    }
+
+    fn store_unusual(&mut self, place: &Place, value: Value) {
+        match (self.types.class(place.ty), place.field) {
+            (_, Some((distance, bits))) => self.store_bit_field(place, distance, bits, value),
+            _ if place.ty.is(Quals::ATOMIC) => self.store_atomic(place, value),
+            (Class::Complex, _) => {
+                for (part, value) in self.part_places(place).iter().zip(self.parts(value)) {
+                    self.store(part, value);
+                }
+            }
+            (Class::Vector, _) => drop(self.b.store(value, place.base, place.offset, self.access(place))),
+            _ => self.copy(place, &self.place_at(value, self.types.plain(place.ty)), self.types.size(place.ty)),
+        }
+    }
+
+    fn part_places(&mut self, place: &Place) -> [Place; 2] {
+        let part = self.types.base(place.ty).with(place.ty.quals());
+        [0, self.types.size(part)].map(|offset| self.subobject(*place, offset, part, None))
+    }
+
+    pub fn copy(&mut self, to: &Place, from: &Place, bytes: u64) {
+        if bytes == 0 {
+            return;
+        }
+        let volatile = to.ty.is(Quals::VOLATILE)
+            || from.ty.is(Quals::VOLATILE)
+            || self.types.has(to.ty, TypeFlags::VOLATILE_MEMBER);
+        let align = to.align.min(from.align);
+        let (to, from, size) = (self.address(to), self.address(from), self.b.size(bytes as i64));
+        self.b.push(Op::Copy { to, from, size, align, kind: CopyKind::Disjoint, volatile }, ir::Type::Void);
+    }
+
+    /// Reads a local, and warns if nothing in the function gives it a value.
+    #[inline]
+    pub fn load_local(&mut self, local: LocalId, expr: ExprId) -> Value {
+        if !self.tree[local].flags.intersects(LocalFlags::WRITTEN | LocalFlags::ASSIGNED) {
+            self.warn_uninitialized(local, expr);
+        }
+        let place = self.local_place(local);
+        self.load(&place)
+    }
+
+    #[cold]
+    fn warn_uninitialized(&mut self, local: LocalId, expr: ExprId) {
+        let (local, unit) = (&self.tree[local], &mut *self.unit);
+        if unit.pp.context.may_warn(Warning::Uninitialized)
+            && self.live
+            && self.types.class(local.ty).is_scalar()
+            && !local.ty.is(Quals::VOLATILE)
+        {
+            warn!(
+                unit,
+                Uninitialized,
+                self.tree[expr].loc,
+                "'{}' is used uninitialized",
+                unit.pp.context.names.name(local.name)
+            );
+        }
+    }
+}
+
+/// Bit-fields.
+impl FunctionLowering<'_, '_, '_> {
+    /// One unit if there is room for one, and else exactly the field's bytes.
+    fn pieces(&self, ty: Type, distance: u8, bits: BitField) -> SmallVec<[Piece; 2]> {
+        let (first, end) = (i32::from(distance), i32::from(distance) + bits.bytes() as i32);
+        let (floor, ceiling) = (first - i32::from(bits.room_before), first + i32::from(bits.room_after));
+        let preferred = self.types.size(ty).min(self.types.target.pointer_bytes().into()) as i32;
+        let aligned = [preferred, 1, 2, 4, 8].map(|size| (first & -size, size));
+        let fits = |&(start, size): &(i32, i32)| start >= floor && (end..=ceiling).contains(&(start + size));
+        let mut units = SmallVec::<[(i32, i32); 2]>::from_iter(aligned.into_iter().find(fits));
+        let mut start = if units.is_empty() { first } else { end };
+        while start < end {
+            let size = 1 << (end - start).min(8).ilog2();
+            units.push((start, size));
+            start += size;
+        }
+        let (low, high) =
+            (first * 8 + i32::from(bits.first_bit), first * 8 + i32::from(bits.first_bit) + i32::from(bits.width));
+        let piece = |(offset, size): (i32, i32)| {
+            let (from, to) = (low.max(offset * 8), high.min((offset + size) * 8));
+            let (unit_shift, value_shift) = match self.types.target.endian() {
+                Endian::Little => (from - offset * 8, from - low),
+                Endian::Big => ((offset + size) * 8 - to, high - to),
+            };
+            Piece {
+                offset,
+                bytes: size as u32,
+                width: (to - from) as u32,
+                unit_shift: unit_shift as u32,
+                value_shift: value_shift as u32,
+            }
+        };
+        units.into_iter().map(piece).collect()
+    }
+
+    fn piece_access(&self, place: &Place, piece: Piece) -> (ir::Type, i32, Access) {
+        let access =
+            Access { volatile: place.ty.is(Quals::VOLATILE), ..Access::aligned(place.align.at(piece.offset.into())) };
+        (ir::Type::int_of_bytes(piece.bytes).expect("a unit is a power of two"), place.offset + piece.offset, access)
+    }
+
+    fn shifted(&mut self, op: BinaryOp, value: Value, count: u32) -> Value {
+        if count == 0 { value } else { self.b.binary_imm(op, value, count.into()) }
+    }
+
+    fn masked(&mut self, value: Value, mask: u128) -> Value {
+        let ty = self.b.ty(value);
+        let mask = self.b.constant(ty, mask);
+        self.b.binary(BinaryOp::And, value, mask)
+    }
+
+    /// The `width` bits of `value` from `shift` up, extended.
+    pub fn extract_bits(&mut self, value: Value, shift: u32, width: u32, signed: bool) -> Value {
+        let above = self.b.bits_of(self.b.ty(value)) - shift - width;
+        if signed {
+            let top = self.shifted(BinaryOp::Shl, value, above);
+            return self.shifted(BinaryOp::AShr, top, above + shift);
+        }
+        let low = self.shifted(BinaryOp::LShr, value, shift);
+        if above == 0 { low } else { self.masked(low, (1 << width) - 1) }
+    }
+
+    fn load_bit_field(&mut self, place: &Place, distance: u8, bits: BitField) -> Value {
+        let (ty, pieces) = (self.types[place.ty].ir, self.pieces(place.ty, distance, bits));
+        let mut result = None;
+        for &piece in &pieces {
+            let (unit, offset, access) = self.piece_access(place, piece);
+            let unit = self.b.load(unit, place.base, offset, access);
+            let signed = self.types.is_signed(place.ty) && piece.value_shift + piece.width == bits.width.into();
+            let part = self.extract_bits(unit, piece.unit_shift, piece.width, signed);
+            let part = self.b.resize(if signed { CastOp::SExt } else { CastOp::ZExt }, part, ty);
+            let part = self.shifted(BinaryOp::Shl, part, piece.value_shift);
+            result = Some(result.map_or(part, |rest| self.b.binary(BinaryOp::Or, rest, part)));
+        }
+        result.expect("a named bit-field has some bits")
+    }
+
+    fn store_bit_field(&mut self, place: &Place, distance: u8, bits: BitField, value: Value) {
+        for piece in self.pieces(place.ty, distance, bits) {
+            let (unit, offset, access) = self.piece_access(place, piece);
+            let mask = ((1u128 << piece.width) - 1) << piece.unit_shift;
+            let known = self.b.as_bits(value).map(|known| known >> piece.value_shift << piece.unit_shift & mask);
+            let mut new = if let Some(known) = known {
+                self.b.constant(unit, known)
+            } else {
+                let part = self.shifted(BinaryOp::LShr, value, piece.value_shift);
+                let part = self.b.resize(CastOp::ZExt, part, unit);
+                let part = self.shifted(BinaryOp::Shl, part, piece.unit_shift);
+                if piece.unit_shift + piece.width == piece.bytes * 8 { part } else { self.masked(part, mask) }
+            };
+            if piece.width < piece.bytes * 8 {
+                let old = self.b.load(unit, place.base, offset, access);
+                let kept = if known == Some(mask) { old } else { self.masked(old, !mask) };
+                new = if known == Some(0) { kept } else { self.b.binary(BinaryOp::Or, kept, new) };
+            }
+            self.b.store(new, place.base, offset, access);
+        }
+    }
+
+    /// The value that a place has after `value` is stored there.
+    #[inline]
+    pub fn as_stored(&mut self, place: &Place, value: Value) -> Value {
+        match place.field {
+            Some((_, bits)) => self.extract_bits(value, 0, bits.width.into(), self.types.is_signed(place.ty)),
+            None => value,
+        }
+    }
+}

@@ -1,0 +1,495 @@
+//! One function: its parameters, its blocks, and the steps that join them.
+//!
+//! Dead code is never emitted. A block enters the layout only if an emitted jump leads to it, or if the parser has
+//! seen that a later one may. Steps that nothing reaches are skipped.
+
+use cranelift_entity::packed_option::PackedOption;
+use planum_base::{Loc, Warning};
+use planum_ir::{
+    self as ir, Align, BinaryOp, Block, Builder, Case, Edge, EntityRef, Function, IntCond, Intrinsic, Likely, Op, Pos,
+    SlotData, SlotKind, Value, ValueList,
+};
+
+use super::Lowering;
+use crate::attributes::AttributeFlags;
+use crate::globals::EntityId;
+use crate::list::List;
+use crate::tree::{Body, CaseRange, ExprId, GuardId, GuardKind, LabelFlags, LabelId, LocalId, Step, StepKind, Tree};
+use crate::types::{Class, Type, TypeFlags, Types};
+
+/// Offsets in a frame are 32 bits wide, with room to spare for the back end.
+const MAX_FRAME_BYTES: u64 = (1 << 31) - (1 << 24);
+
+/// Tables that are cleared, not freed, between functions.
+#[derive(Default)]
+pub struct Scratch {
+    /// The address of each local, once it has been named.
+    addresses: Vec<PackedOption<Value>>,
+    label_blocks: Vec<PackedOption<Block>>,
+    /// For each block, whether an emitted jump leads to it.
+    reached: Vec<bool>,
+}
+
+pub struct FunctionLowering<'f, 'p, 'a> {
+    pub unit: &'f mut Lowering<'p, 'a>,
+    pub tree: &'p Tree,
+    pub types: &'p Types,
+    pub b: Builder<&'f mut Function>,
+    scratch: Scratch,
+    pub entity: EntityId,
+    body: &'f Body,
+    /// False where control cannot be. The rest of an expression then goes to `limbo`, and is thrown away.
+    pub live: bool,
+    limbo: Block,
+    /// Where a result that is passed in memory goes.
+    pub result_address: Option<Value>,
+    /// The block with the one indirect jump, and the blocks that it can lead to.
+    dispatch: Option<Block>,
+    landings: Vec<(LabelId, Block)>,
+    /// What `ExprKind::Current` and `ExprKind::Operand` stand for.
+    pub current: Option<Value>,
+    pub operand: Option<Value>,
+    pub last_aggregate: Option<(Type, ir::Type)>,
+    frame_bytes: u64,
+    pub wraps: bool,
+    pub has_alias_classes: bool,
+    pub is_optimizing: bool,
+    pub has_positions: bool,
+    pub names_itself: bool,
+}
+
+/// Gives whether the body names its own symbol through another declaration.
+pub fn lower(unit: &mut Lowering<'_, '_>, entity: EntityId, body: &Body, function: &mut Function) -> bool {
+    let mut scratch = std::mem::take(&mut unit.output.scratch);
+    scratch.addresses.clear();
+    scratch.addresses.resize(body.locals.len(), None.into());
+    scratch.label_blocks.clear();
+    scratch.label_blocks.resize(body.labels.len(), None.into());
+    scratch.reached.clear();
+    scratch.reached.extend([true, false]);
+    let (entry, limbo) = (function.make_block(), function.make_block());
+    function.layout.push(entry);
+    let (is_cautious, is_optimizing) =
+        (unit.globals[entity].attributes.has(AttributeFlags::CAUTIOUS), unit.is_optimizing());
+    let mut lowering = FunctionLowering {
+        tree: unit.tree,
+        types: unit.types,
+        b: Builder::at_end(function, entry),
+        scratch,
+        entity,
+        body,
+        live: true,
+        limbo,
+        result_address: None,
+        dispatch: None,
+        landings: Vec::new(),
+        current: None,
+        operand: None,
+        last_aggregate: None,
+        frame_bytes: 0,
+        wraps: unit.options.wrapv || is_cautious,
+        has_alias_classes: !unit.options.no_strict_aliasing && !is_cautious,
+        is_optimizing,
+        has_positions: unit.options.positions,
+        names_itself: false,
+        unit,
+    };
+    lowering.at(body.loc);
+    lowering.b.func.pos = lowering.b.pos;
+    lowering.receive_parameters(body);
+    lowering.steps(body.steps);
+    lowering.finish();
+    lowering.unit.output.scratch = lowering.scratch;
+    lowering.names_itself
+}
+
+/// Blocks.
+impl FunctionLowering<'_, '_, '_> {
+    #[inline]
+    pub fn new_block(&mut self) -> Block {
+        self.scratch.reached.push(false);
+        self.b.make_block()
+    }
+
+    #[inline]
+    pub fn is_reached(&self, block: Block) -> bool {
+        self.scratch.reached[block.index()]
+    }
+
+    /// Notes that the block being built has just been ended.
+    #[inline]
+    pub fn end_block(&mut self) {
+        (self.live, self.b.block) = (false, self.limbo);
+    }
+
+    #[inline]
+    pub fn goto(&mut self, target: Block, args: &[Value]) {
+        if self.live {
+            self.b.jump(target, args);
+            self.scratch.reached[target.index()] = true;
+            self.end_block();
+        }
+    }
+
+    #[inline]
+    pub fn branch_on(&mut self, condition: Value, then: Block, otherwise: Block, likely: Likely) {
+        if self.live {
+            self.b.branch(condition, then, otherwise, likely);
+            self.scratch.reached[then.index()] = true;
+            self.scratch.reached[otherwise.index()] = true;
+            self.end_block();
+        }
+    }
+
+    /// Goes on in `block` if anything leads there, and gives whether it does. The previous block has been ended.
+    #[inline]
+    pub fn enter(&mut self, block: Block) -> bool {
+        self.live = self.is_reached(block);
+        if self.live {
+            self.b.start_block(block);
+        }
+        self.live
+    }
+
+    pub fn unreachable(&mut self) {
+        if self.live {
+            self.b.push(Op::Unreachable, ir::Type::Void);
+            self.end_block();
+        }
+    }
+
+    #[inline]
+    fn label_block(&mut self, label: LabelId) -> Block {
+        let index = label.index() - self.body.labels.indices().start;
+        if self.scratch.label_blocks[index].is_none() {
+            self.scratch.label_blocks[index] = self.new_block().into();
+        }
+        self.scratch.label_blocks[index].unwrap()
+    }
+
+    /// Gives the next instructions this position, if positions are wanted.
+    #[inline]
+    pub fn at(&mut self, loc: Loc) {
+        if self.has_positions {
+            self.set_position(loc);
+        }
+    }
+
+    fn set_position(&mut self, loc: Loc) {
+        if let Some(position) = self.unit.position(loc).filter(|&position| self.b.positions[self.b.pos] != position) {
+            self.b.pos = self.b.positions.push(position);
+        }
+    }
+
+    /// For an instruction that the back end may have to report on.
+    pub fn with_position<R>(&mut self, loc: Loc, emit: impl FnOnce(&mut Self) -> R) -> R {
+        self.set_position(loc);
+        let result = emit(self);
+        if !self.has_positions {
+            self.b.pos = Pos::NONE;
+        }
+        result
+    }
+}
+
+/// Storage.
+impl FunctionLowering<'_, '_, '_> {
+    /// For a variable-length array, this is where the pointer to it is kept.
+    #[inline]
+    pub fn local_address(&mut self, local: LocalId) -> Value {
+        match self.scratch.addresses.get(local.index().wrapping_sub(self.body.locals.indices().start)) {
+            Some(address) if address.is_some() => address.unwrap(),
+            _ => self.allocate_local(local),
+        }
+    }
+
+    fn allocate_local(&mut self, id: LocalId) -> Value {
+        let local = &self.tree[id];
+        let address = match self.types.is_variable_length(local.ty) {
+            true => self.temporary(Type::VOID_POINTER),
+            false => self.slot(local.ty, self.unit.object_align(local.ty).max(local.align)),
+        };
+        self.set_local_address(id, address);
+        address
+    }
+
+    /// A size from another function's prototype is not among this body's locals, and has no value to keep.
+    pub fn set_local_address(&mut self, local: LocalId, address: Value) {
+        if let Some(entry) =
+            self.scratch.addresses.get_mut(local.index().wrapping_sub(self.body.locals.indices().start))
+        {
+            *entry = address.into();
+        }
+    }
+
+    pub fn temporary(&mut self, ty: Type) -> Value {
+        self.slot(ty, self.types.align(ty))
+    }
+
+    pub fn slot(&mut self, ty: Type, align: Align) -> Value {
+        let kind = match self.types[ty].flags {
+            flags if flags.contains(TypeFlags::HAS_BUFFER) => SlotKind::Buffer,
+            flags if flags.contains(TypeFlags::HAS_ARRAY) => SlotKind::Array,
+            _ => SlotKind::Plain,
+        };
+        self.frame_bytes = self.frame_bytes.saturating_add(self.types.size(ty) + u64::from(align.bytes()));
+        self.b.new_slot(SlotData { size: self.types.size(ty) as u32, align, kind })
+    }
+}
+
+/// Steps.
+impl FunctionLowering<'_, '_, '_> {
+    pub fn steps(&mut self, steps: List<Step>) {
+        for step in steps.of(&self.tree.steps) {
+            if let StepKind::Label(label) = step.kind {
+                self.label(label);
+            } else if self.live {
+                self.step(step);
+            }
+        }
+    }
+
+    #[inline]
+    fn step(&mut self, step: &Step) {
+        self.at(step.loc);
+        match step.kind {
+            StepKind::Evaluate(expr) => self.discard(expr),
+            StepKind::Set(local, value) => self.set_local(local, value),
+            StepKind::Initialize(local, items) => self.initialize(local, items),
+            StepKind::Scrub(local) => self.scrub(local),
+            StepKind::Allocate { array, size, mark } => self.allocate_array(array, size, mark),
+            StepKind::Jump { to, from } => {
+                self.leave_guards(from, self.tree[to].guard);
+                let target = self.label_block(to);
+                self.goto(target, &[]);
+            }
+            StepKind::JumpIf { condition, when, to } => self.jump_if(condition, when, to),
+            StepKind::ComputedJump(address) => self.computed_jump(address),
+            StepKind::Switch { value, cases, default } => self.switch(value, cases, default),
+            StepKind::Return { value, from } => self.return_step(value, from),
+            StepKind::Leave { from, to } => self.leave_guards(from, to),
+            StepKind::Asm(asm) => self.asm(asm, step.loc),
+            StepKind::Label(_)
+            | StepKind::OpenScope
+            | StepKind::CloseScope
+            | StepKind::Declare(_)
+            | StepKind::DeclareStatic(_) => {}
+        }
+    }
+
+    /// A label that nothing jumps to starts no block.
+    fn label(&mut self, id: LabelId) {
+        let label = &self.tree[id];
+        if label.flags.contains(LabelFlags::WARN_FALLTHROUGH) && self.live {
+            warn!(
+                self.unit,
+                ImplicitFallthrough, label.loc, "control may fall through to this case from the one before"
+            );
+        }
+        let is_forced = label.flags.contains(LabelFlags::ENTERED_LATER)
+            || label.flags.contains(LabelFlags::LOOP) && self.live
+            || label.entity.is_some();
+        let known = self.scratch.label_blocks[id.index() - self.body.labels.indices().start].expand();
+        if !is_forced && !known.is_some_and(|block| self.is_reached(block)) {
+            return;
+        }
+        let block = self.label_block(id);
+        self.goto(block, &[]);
+        if label.entity.is_some() {
+            self.start_landing(id);
+            self.goto(block, &[]);
+        }
+        self.scratch.reached[block.index()] = true;
+        self.enter(block);
+    }
+
+    fn start_landing(&mut self, label: LabelId) {
+        let landing = self.new_block();
+        self.landings.push((label, landing));
+        self.b.start_block(landing);
+        self.live = true;
+    }
+
+    #[inline]
+    fn jump_if(&mut self, condition: ExprId, when: bool, to: LabelId) {
+        let target = self.label_block(to);
+        if let Some(value) = self.tree.int_value(condition) {
+            if (value != 0) == when {
+                self.goto(target, &[]);
+            }
+            return;
+        }
+        let next = self.new_block();
+        let (then, otherwise) = if when { (target, next) } else { (next, target) };
+        self.branch(condition, then, otherwise, Likely::Unknown);
+        self.enter(next);
+    }
+
+    pub fn leave_guards(&mut self, mut from: Option<GuardId>, to: Option<GuardId>) {
+        if from == to {
+            return;
+        }
+        let common = self.tree.common_guard(from, to);
+        while let Some(guard) = from.filter(|_| from != common) {
+            match self.tree[guard].kind {
+                GuardKind::Cleanup(call) => self.discard(call),
+                GuardKind::VariableArray(mark) => {
+                    let place = self.local_place(mark);
+                    let mark = self.load(&place);
+                    self.b.intrinsic(ir::Type::Void, Intrinsic::StackRestore, &[mark]);
+                }
+                GuardKind::VariablyModified | GuardKind::StatementExpression => {}
+            }
+            from = self.tree[guard].parent;
+        }
+    }
+
+    fn allocate_array(&mut self, array: LocalId, size: ExprId, mark: LocalId) {
+        let (size, local) = (self.value(size), &self.tree[array]);
+        let (extent, place) = (self.b.intrinsic(ir::Type::Ptr, Intrinsic::StackSave, &[]), self.local_place(mark));
+        self.store(&place, extent);
+        let align = self.types.align(local.ty).max(local.align).max(Align::of(self.types.target.max_align().into()));
+        let memory = self.b.intrinsic(ir::Type::Ptr, Intrinsic::Alloca(align), &[size]);
+        let address = self.local_address(array);
+        let place = self.place_at(address, Type::VOID_POINTER);
+        self.store(&place, memory);
+    }
+
+    fn computed_jump(&mut self, address: ExprId) {
+        let address = self.value(address);
+        let dispatch = self.dispatch.unwrap_or_else(|| {
+            let block = self.new_block();
+            self.b.add_param(block, ir::Type::Ptr);
+            block
+        });
+        self.dispatch = Some(dispatch);
+        self.goto(dispatch, &[address]);
+    }
+
+    fn switch(&mut self, value: ExprId, cases: List<CaseRange>, default: LabelId) {
+        let (cases, ty) = (cases.of(&self.tree.cases), self.tree[value].ty);
+        if let Some(known) = self.tree.int_value(value) {
+            let holds = |case: &&CaseRange| {
+                (known as u128).wrapping_sub(case.low.get()) <= case.high.get().wrapping_sub(case.low.get())
+            };
+            let target = self.label_block(cases.iter().find(holds).map_or(default, |case| case.label));
+            return self.goto(target, &[]);
+        }
+        let (value, default) = (self.value(value), self.label_block(default));
+        if self.types.size(ty) > 8 || cases.is_empty() || !self.live {
+            return self.compare_with_each(value, cases, default);
+        }
+        let (mut table, mut targets) = (Vec::with_capacity(cases.len()), vec![default]);
+        let mut edges = rustc_hash::FxHashMap::default();
+        edges.insert(default, 0);
+        let unused = 64 - self.types.bits(ty);
+        for case in cases {
+            let block = self.label_block(case.label);
+            let edge = *edges.entry(block).or_insert_with(|| {
+                targets.push(block);
+                targets.len() as u32 - 1
+            });
+            let [low, high] = [case.low, case.high].map(|end| (end.low() << unused) as i64 >> unused);
+            if low <= high {
+                table.push(Case { low, high, edge });
+            } else {
+                // The IR orders cases as signed numbers, which splits an unsigned range around the middle.
+                table.extend([
+                    Case { low, high: i64::MAX >> unused, edge },
+                    Case { low: i64::MIN >> unused, high, edge },
+                ]);
+            }
+        }
+        table.sort_by_key(|case| case.low);
+        targets.iter().for_each(|block| self.scratch.reached[block.index()] = true);
+        self.b.switch(value, table, &targets);
+        self.end_block();
+    }
+
+    fn compare_with_each(&mut self, value: Value, cases: &[CaseRange], default: Block) {
+        let ty = self.b.ty(value);
+        for case in cases {
+            let (low, span) = (
+                self.b.constant(ty, case.low.get()),
+                self.b.constant(ty, case.high.get().wrapping_sub(case.low.get())),
+            );
+            let distance = self.b.binary(BinaryOp::Sub, value, low);
+            let (matches, target, next) =
+                (self.b.compare(IntCond::ULe, distance, span), self.label_block(case.label), self.new_block());
+            self.branch_on(matches, target, next, Likely::Unknown);
+            self.enter(next);
+        }
+        self.goto(default, &[]);
+    }
+
+    fn finish(&mut self) {
+        self.at(self.body.end);
+        if self.live {
+            self.fall_off_end();
+        }
+        self.finish_labels();
+        while let Some(inst) = self.b.first(self.limbo) {
+            self.b.remove(inst);
+        }
+        if self.frame_bytes > MAX_FRAME_BYTES {
+            error!(self.unit, self.body.loc, "the local variables of this function need more than 2 GB");
+        }
+    }
+
+    fn fall_off_end(&mut self) {
+        let (entity, result) = (&self.unit.globals[self.entity], self.types.base(self.body.ty));
+        let is_main = self.unit.pp.context.names.name(entity.name) == "main" && self.types.class(result) == Class::Int;
+        if is_main {
+            let zero = self.b.int(ir::Type::I32, 0);
+            self.b.ret(Some(zero));
+            return self.end_block();
+        }
+        if self.types.class(result) != Class::Void
+            && self.unit.pp.context.may_warn(Warning::ReturnType)
+            && !entity.attributes.has(AttributeFlags::NO_RETURN)
+        {
+            warn!(self.unit, ReturnType, self.body.end, "control reaches the end of a function that returns a value");
+        }
+        self.return_step(None, None);
+    }
+
+    fn finish_labels(&mut self) {
+        let addressed =
+            || self.body.labels.indices().map(LabelId::new).filter(|&label| self.tree[label].entity.is_some());
+        if addressed().count() > self.landings.len() {
+            // These lie in statement expressions that were dropped as dead.
+            let missing: Vec<_> =
+                addressed().filter(|&label| self.landings.iter().all(|&(placed, _)| placed != label)).collect();
+            for label in missing {
+                self.start_landing(label);
+                self.unreachable();
+            }
+        }
+        for index in 0..self.landings.len() {
+            let (label, block) = self.landings[index];
+            let global = self.unit.global(self.tree[label].entity.expect("only addressed labels have landings"));
+            self.b.labels.push((global, block));
+        }
+        if let Some(dispatch) = self.dispatch.filter(|&dispatch| self.enter(dispatch)) {
+            if self.landings.is_empty() {
+                return self.unreachable();
+            }
+            let edges =
+                self.b.make_edges(self.landings.iter().map(|&(_, target)| Edge { target, args: ValueList::new() }));
+            let addr = self.b.params(dispatch)[0];
+            self.b.push(Op::IndirectJump { addr, edges }, ir::Type::Void);
+        }
+    }
+
+    pub fn result_type(&self) -> Type {
+        self.types.base(self.body.ty)
+    }
+
+    /// Reports a tree that is too deep to walk, and makes the rest of the function dead.
+    #[cold]
+    pub fn too_deep(&mut self, expr: ExprId) {
+        let message = "this expression is nested too deeply";
+        self.unit.pp.context.report(planum_base::Diagnostic::fatal(self.tree[expr].loc, message));
+        self.unreachable();
+    }
+}

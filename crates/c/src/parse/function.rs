@@ -1,0 +1,264 @@
+//! Function definitions.
+
+use planum_base::{Loc, Symbol, Warning};
+use planum_cpp::{Standard, TokenKind as T};
+use smallvec::SmallVec;
+
+use super::declarator::{Declarator, Naming};
+use super::specifiers::{SpecifierFlags, Specifiers, Storage};
+use super::statement::Targets;
+use super::{Binding, Parser};
+use crate::attributes::AttributeFlags;
+use crate::globals::{Definition, EntityFlags, EntityId};
+use crate::list::List;
+use crate::report::Checked;
+use crate::tree::{Body, ExprKind, GuardId, LabelFlags, LabelId, Local, LocalFlags, LocalId, StepKind};
+use crate::types::{Class, Prototype, Type, TypeFlags};
+
+/// What the statements of the function being read need to know.
+pub struct FunctionState {
+    pub entity: EntityId,
+    pub result: Type,
+    pub is_variadic: bool,
+    pub(super) guard: Option<GuardId>,
+    pub(super) targets: Targets,
+    /// How many named labels have been defined.
+    pub(super) named_labels: u32,
+    /// The `goto`s, to check when all labels are known.
+    pub(super) gotos: Vec<(LabelId, Option<GuardId>, Loc)>,
+    /// The first token of the latest expression statement.
+    pub(super) statement_start: Loc,
+}
+
+impl Parser<'_> {
+    pub(super) fn function_definition(&mut self, specs: &Specifiers, declarator: &Declarator) -> Checked<()> {
+        let mut declarator = *declarator;
+        let parameters = declarator.parameters.expect("a definition has a parameter list");
+        if self.function.is_some() {
+            bail!(self, declarator.loc, "nested functions are not supported");
+        }
+        if parameters.has_unspecified_length {
+            bail!(self, declarator.loc, "'[*]' is not allowed in a function's definition");
+        }
+        let params: SmallVec<[LocalId; 8]> = parameters.locals.of(&self.stacks.param_lists).into();
+        for index in parameters.sizes.indices() {
+            self.step(StepKind::Evaluate(self.tree.args[index]), declarator.loc);
+        }
+        if !self.types.prototype(declarator.ty).is_declared {
+            declarator.ty = self.old_style_parameters(&declarator, &params)?;
+        }
+        let entity = self.define_function(specs, &declarator)?;
+        let (first_local, first_label) = (self.first_local, self.tree.labels.len());
+        let outer = self.scopes.enter();
+        self.scopes.restore_prototype();
+        let passed = self.bind_parameters(&params, declarator.ty)?;
+        self.function = Some(FunctionState {
+            entity,
+            result: self.types.base(declarator.ty),
+            is_variadic: self.types.prototype(declarator.ty).variadic,
+            guard: None,
+            targets: Targets::default(),
+            named_labels: 0,
+            gotos: Vec::new(),
+            statement_start: Loc::NONE,
+        });
+        self.scopes.labels.clear();
+        let errors = self.pp.context.diagnostics.error_count();
+        self.open_brace()?;
+        self.block_items();
+        self.leave_guards(None, self.token.loc);
+        self.scopes.leave(outer);
+        let state = self.function.take().expect("the body has just been read");
+        let body = Body {
+            ty: declarator.ty,
+            params: passed,
+            steps: List::pop_from(&mut self.tree.steps, &mut self.stacks.steps, 0),
+            locals: List::since(&self.tree.locals, first_local),
+            labels: List::since(&self.tree.labels, first_label),
+            loc: declarator.loc,
+            end: self.token.loc,
+        };
+        if errors == self.pp.context.diagnostics.error_count() {
+            self.check_labels(&body, &state);
+            self.check_unused_locals(&body, &params);
+        }
+        self.close_brace()?;
+        self.finish_function(entity, body);
+        Ok(())
+    }
+
+    fn define_function(&mut self, specs: &Specifiers, declarator: &Declarator) -> Checked<EntityId> {
+        let Declarator { name, ty, loc, .. } = *declarator;
+        let result = self.types.base(ty);
+        if !self.types.is_complete(result) && self.types.class(result) != Class::Void {
+            bail!(self, loc, "'{}' returns the incomplete type '{}'", self.name(name), self.spell(result));
+        }
+        let earlier = self.scopes.info(name).linked.expand();
+        let had_prototype = earlier.is_some_and(|entity| self.has_prototype(entity));
+        if !had_prototype {
+            self.check_strict_prototype(declarator);
+            let is_public = specs.storage != Storage::Static && !specs.has(SpecifierFlags::INLINE);
+            if is_public && self.pp.context.may_warn(Warning::MissingPrototypes) && self.name(name) != "main" {
+                warn!(self, MissingPrototypes, loc, "no previous prototype for '{}'", self.name(name));
+            }
+        }
+        let id = self.declare_function(specs, declarator)?;
+        let is_extern_inline = specs.storage == Storage::Extern && specs.has(SpecifierFlags::INLINE);
+        if self.has_gnu_inline_body(id) && !is_extern_inline {
+            self.globals[id].flags -= EntityFlags::DEFINED | EntityFlags::EXTERN_INLINE;
+            self.globals[id].definition = None;
+        }
+        self.mark_defined(id, loc)?;
+        let entity = &mut self.globals[id];
+        entity.flags.set(EntityFlags::EXTERN_INLINE, is_extern_inline);
+        if self.pp.options.language.gnu89_inline {
+            entity.attributes.flags |= AttributeFlags::GNU_INLINE;
+        }
+        if self.pragmas.is_cautious {
+            entity.attributes.flags |= AttributeFlags::CAUTIOUS;
+        }
+        Ok(id)
+    }
+
+    fn has_prototype(&self, entity: EntityId) -> bool {
+        let entity = &self.globals[entity];
+        entity.is(EntityFlags::FUNCTION)
+            && !entity.is(EntityFlags::IMPLICIT)
+            && self.types.prototype(entity.ty).is_declared
+    }
+
+    /// Whether its body is one that gcc's old rules allow another to replace.
+    pub(super) fn has_gnu_inline_body(&self, entity: EntityId) -> bool {
+        let entity = &self.globals[entity];
+        entity.is(EntityFlags::EXTERN_INLINE) && entity.attributes.has(AttributeFlags::GNU_INLINE)
+    }
+
+    /// Reads the declarations between an identifier list and the body, and gives the function's type.
+    fn old_style_parameters(&mut self, function: &Declarator, params: &[LocalId]) -> Checked<Type> {
+        let outer = self.scopes.enter();
+        for &param in params {
+            self.scopes.bind(self.tree[param].name, Binding::Local(param));
+        }
+        let sizes = self.pending_sizes();
+        while !self.at(T::LBrace) {
+            self.in_mode(super::Mode { in_prototype: true, ..self.mode }, Self::old_style_declaration)?;
+        }
+        for size in self.stacks.sizes.split_off(sizes) {
+            self.step(StepKind::Evaluate(size), function.loc);
+        }
+        self.scopes.save_prototype(outer);
+        self.scopes.leave(outer);
+        let mut promoted = SmallVec::<[Type; 8]>::new();
+        for &param in params {
+            let Local { name, ty, loc, flags, .. } = self.tree[param];
+            if flags.contains(LocalFlags::UNTYPED) {
+                self.warn_implicit_int(name, loc);
+            }
+            promoted.push(self.types.argument_type(ty));
+        }
+        let result = self.types.base(function.ty);
+        // As in gcc, an earlier prototype may name the parameters' own types instead of the promoted ones.
+        if let Some(earlier) = self.scopes.info(function.name).linked.expand().filter(|&id| self.has_prototype(id)) {
+            let prototype = self.types.prototype(self.globals[earlier].ty);
+            let declared = prototype.params.of(&self.types.params);
+            let matches = |(index, &ty): (usize, &Type)| {
+                let own = self.tree[params[index]].ty;
+                self.types.compatible_unqualified(ty, own) || self.types.compatible(ty, promoted[index])
+            };
+            if declared.len() != params.len() || !declared.iter().enumerate().all(matches) {
+                let message = format!("the parameters of '{}' do not match its prototype", self.name(function.name));
+                return Err(self.fail_with_note(
+                    function.loc,
+                    message,
+                    self.globals[earlier].loc,
+                    "the prototype is here",
+                ));
+            }
+            return Ok(self.types.function_returning(result, prototype));
+        }
+        let params = List::append(&mut self.types.params, &promoted);
+        Ok(self.types.function_returning(result, Prototype { params, variadic: false, is_declared: false }))
+    }
+
+    fn old_style_declaration(&mut self) -> Checked<()> {
+        if !self.starts_declaration(self.token) {
+            return Err(self.expected("a declaration or '{'"));
+        }
+        let specs = self.specifiers()?;
+        while !self.at(T::Semicolon) {
+            let declarator = self.declarator(&specs, Naming::Parameter)?;
+            let (ty, flags) = self.parameter_type(&specs, &declarator)?;
+            match self.scopes.lookup_here(declarator.name) {
+                Binding::Local(param) if self.tree[param].flags.contains(LocalFlags::UNTYPED) => {
+                    let param = &mut self.tree[param];
+                    (param.ty, param.flags) = (ty, param.flags - LocalFlags::UNTYPED | flags);
+                }
+                Binding::None => bail!(self, declarator.loc, "there is no parameter '{}'", self.name(declarator.name)),
+                _ => self.check_new_name(declarator.name, declarator.loc)?,
+            }
+            if !self.eat(T::Comma) {
+                break;
+            }
+        }
+        self.expect(T::Semicolon).map(drop)
+    }
+
+    fn bind_parameters(&mut self, params: &[LocalId], function: Type) -> Checked<List<crate::tree::ExprId>> {
+        let first = self.tree.args.len();
+        for (&param, index) in params.iter().zip(self.types.prototype(function).params.indices()) {
+            let Local { name, ty, loc, .. } = self.tree[param];
+            if !self.types.is_complete(ty) {
+                bail!(self, loc, "parameter '{}' has incomplete type '{}'", self.name(name), self.spell(ty));
+            }
+            if name == Symbol::EMPTY {
+                self.needs_standard(Standard::C23, loc, "an unnamed parameter in a definition");
+            } else {
+                self.check_shadowing(name, loc);
+                self.scopes.bind(name, Binding::Local(param));
+            }
+            let declared = self.types.params[index];
+            let transparent =
+                self.types.has(declared, TypeFlags::TRANSPARENT).then(|| self.transparent_member(declared));
+            let passed = self.node(ExprKind::Local(param), transparent.flatten().unwrap_or(declared), loc);
+            self.tree.args.push(passed);
+        }
+        Ok(List::since(&self.tree.args, first))
+    }
+
+    fn check_labels(&mut self, body: &Body, state: &FunctionState) {
+        if state.named_labels == 0 && state.gotos.is_empty() && self.scopes.labels.is_empty() {
+            return;
+        }
+        for index in body.labels.indices() {
+            let label = self.tree.labels[index];
+            match (label.flags.contains(LabelFlags::DEFINED), label.flags.contains(LabelFlags::USED)) {
+                _ if label.name == Symbol::EMPTY => {}
+                (false, true) => {
+                    drop(error!(self, label.loc, "label '{}' is used but not defined", self.name(label.name)))
+                }
+                (_, false) => warn!(self, UnusedLabel, label.loc, "label '{}' is not used", self.name(label.name)),
+                (true, true) => {}
+            }
+        }
+        for &(label, from, loc) in &state.gotos {
+            self.check_jump(from, self.tree[label].guard, loc);
+        }
+    }
+
+    /// Lowers the body now, or keeps it until it is known whether and how it is needed.
+    fn finish_function(&mut self, id: EntityId, body: Body) {
+        let entity = &self.globals[id];
+        let is_always_inline = entity.attributes.has(AttributeFlags::ALWAYS_INLINE);
+        let is_needed = if entity.is(EntityFlags::INTERNAL) {
+            !(entity.is(EntityFlags::INLINE) || is_always_inline) || entity.global.is_some() || self.globals.is_kept(id)
+        } else {
+            entity.has_external_definition()
+        };
+        if !is_needed {
+            self.globals[id].definition = Some(Box::new(Definition::Body(body)));
+            self.keeps_tree = true;
+        } else if let Some(mut lowering) = self.lowering() {
+            lowering.function_and_its_needs(id, body);
+        }
+    }
+}

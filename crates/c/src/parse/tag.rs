@@ -1,0 +1,405 @@
+//! Structs, unions and enums.
+
+use planum_base::{Loc, Symbol};
+use planum_cpp::{Standard, TokenKind as T};
+use planum_ir::Align;
+use rustc_hash::FxHashSet;
+
+use super::declarator::{Declarator, Naming};
+use super::specifiers::{SpecifierFlags, Specifiers};
+use super::{Binding, Mode, Parser};
+use crate::attributes::{AttributeFlags, AttributeValue, Attributes};
+use crate::list::List;
+use crate::report::Checked;
+use crate::types::{Class, DeclaredMember, Enumerator, LayoutRules, Length, Quals, TagKind, Type, TypeFlags, Types};
+
+pub fn type_flags(attributes: Attributes) -> TypeFlags {
+    let mut flags = TypeFlags::empty();
+    flags.set(TypeFlags::MAY_ALIAS, attributes.has(AttributeFlags::MAY_ALIAS));
+    flags.set(TypeFlags::TRANSPARENT, attributes.has(AttributeFlags::TRANSPARENT_UNION));
+    flags.set(TypeFlags::MAYBE_UNUSED, attributes.has(AttributeFlags::UNUSED));
+    flags
+}
+
+impl Parser<'_> {
+    fn tag_name(&mut self, attributes: &mut Attributes, keyword: Loc) -> Checked<(Symbol, Loc)> {
+        self.attributes(attributes)?;
+        match self.token.kind {
+            T::Identifier => self.identifier(),
+            T::LBrace | T::Colon => Ok((Symbol::EMPTY, keyword)),
+            _ => Err(self.expected("a tag or '{'")),
+        }
+    }
+
+    /// Finds or declares a tag. A definition, or a declaration that stands alone, hides those of outer scopes.
+    fn tagged_type(&mut self, kind: TagKind, name: Symbol, loc: Loc) -> Checked<Type> {
+        let is_definition = self.at(T::LBrace);
+        let known = if name == Symbol::EMPTY { None } else { self.scopes.lookup_tag(name) };
+        let ty = match known {
+            Some((ty, is_local)) if is_local || !is_definition && !self.at(T::Semicolon) => ty,
+            _ => self.declare_tag(kind, name, loc),
+        };
+        let tag = self.types.tag_mut(ty).expect("tags name tagged types");
+        let (earlier, is_deprecated) = (tag.loc, tag.is_deprecated);
+        if tag.kind != kind {
+            let message = format!("'{}' was declared as another kind of tag", self.name(name));
+            return Err(self.fail_with_note(loc, message, earlier, "the earlier declaration is here"));
+        }
+        if is_definition {
+            tag.loc = loc;
+            if std::mem::replace(&mut tag.is_defined, true) {
+                let message = format!("redefinition of '{}'", self.spell(ty));
+                return Err(self.fail_with_note(loc, message, earlier, "the earlier definition is here"));
+            }
+        } else if is_deprecated && !self.at(T::Semicolon) {
+            self.warn_deprecated(name, None, loc);
+        }
+        Ok(ty)
+    }
+
+    fn declare_tag(&mut self, kind: TagKind, name: Symbol, loc: Loc) -> Type {
+        let ty = self.types.new_tag(kind, name, loc);
+        if name != Symbol::EMPTY {
+            self.scopes.bind_tag(name, ty);
+            if self.mode.in_prototype {
+                warn!(self, Unnamed, loc, "'{}' will not be visible outside this parameter list", self.spell(ty));
+            }
+        }
+        ty
+    }
+
+    pub(super) fn record_specifier(&mut self, kind: TagKind, keyword: Loc) -> Checked<Type> {
+        let mut attributes = Attributes::default();
+        let (name, loc) = self.tag_name(&mut attributes, keyword)?;
+        let record = self.tagged_type(kind, name, loc)?;
+        if !self.at(T::LBrace) && name != Symbol::EMPTY {
+            return Ok(record);
+        }
+        self.open_brace()?;
+        let base = self.stacks.members.len();
+        while !self.at(T::RBrace) && !self.at(T::Eof) {
+            let checkpoint = self.checkpoint();
+            if self.member_declaration().is_err() {
+                self.recover(checkpoint);
+            }
+        }
+        let pack = self.pragmas.pack.or(self.options.pack_struct.map(|bytes| Align::of(bytes.into())));
+        self.close_brace()?;
+        self.attributes(&mut attributes)?;
+        self.check_members(kind, base, loc);
+        let is_packed = attributes.has(AttributeFlags::PACKED);
+        let rules = LayoutRules { is_packed, max_member_align: pack, min_align: attributes.align };
+        let fits = self.types.lay_out(record, &self.stacks.members[base..], rules);
+        self.check_member_names(record, base);
+        self.stacks.members.truncate(base);
+        if !fits {
+            bail!(self, loc, "'{}' is too large", self.spell(record));
+        }
+        self.check_type_depth(record, loc)?;
+        self.finish_tag(record, attributes, loc);
+        Ok(record)
+    }
+
+    fn finish_tag(&mut self, ty: Type, attributes: Attributes, loc: Loc) {
+        let mut flags = type_flags(attributes);
+        if flags.contains(TypeFlags::TRANSPARENT) && self.transparent_member(ty).is_none() {
+            warn!(self, Unnamed, loc, "'{}' cannot be made transparent", self.spell(ty));
+            flags -= TypeFlags::TRANSPARENT;
+        }
+        self.types.add_flags(ty, flags);
+        self.types.tag_mut(ty).expect("it has a tag").is_deprecated = attributes.has(AttributeFlags::DEPRECATED);
+    }
+
+    /// The type in which a union would be passed if it were transparent.
+    pub fn transparent_member(&self, union: Type) -> Option<Type> {
+        let first = self.types.members_of(union).of(&self.types.members).first()?;
+        let fits = self.types.size(first.ty) == self.types.size(union) && self.types.class(first.ty).is_scalar();
+        (fits && self.types.class(union) == Class::Union).then_some(self.types.plain(first.ty))
+    }
+
+    fn member_declaration(&mut self) -> Checked<()> {
+        match self.token.kind {
+            T::Semicolon => {
+                let loc = self.advance();
+                self.extension(loc, "an extra ';' in a struct or union");
+                return Ok(());
+            }
+            T::StaticAssert => return self.static_assertion(),
+            T::Extension => {
+                while self.eat(T::Extension) {}
+                return self.in_mode(Mode { in_extension: true, ..self.mode }, Self::member_declaration);
+            }
+            _ => {}
+        }
+        let specs = self.specifier_qualifier_list()?;
+        if self.eat(T::Semicolon) {
+            return self.anonymous_member(&specs);
+        }
+        loop {
+            let mut declarator = match self.token.kind {
+                T::Colon => Declarator::unnamed(&specs, self.token.loc),
+                _ => self.declarator(&specs, Naming::Required)?,
+            };
+            let width = if self.eat(T::Colon) { Some(self.bit_field_width(&specs, &mut declarator)?) } else { None };
+            self.add_member(&specs, &declarator, width)?;
+            if !self.eat(T::Comma) {
+                break;
+            }
+        }
+        if self.at(T::RBrace) {
+            tolerate!(self, Unnamed, self.token.loc, "no semicolon at the end of a struct or union");
+            return Ok(());
+        }
+        self.expect(T::Semicolon).map(drop)
+    }
+
+    fn anonymous_member(&mut self, specs: &Specifiers) -> Checked<()> {
+        let is_untagged = self.types.tag(specs.ty).is_some_and(|tag| tag.name == Symbol::EMPTY);
+        let is_anonymous = is_untagged && specs.has(SpecifierFlags::TAG) || self.options.ms_extensions;
+        if !(is_anonymous && self.types.class(specs.ty).is_record()) {
+            tolerate!(self, Unnamed, specs.loc, "declaration does not declare anything");
+            return Ok(());
+        }
+        self.needs_standard(Standard::C11, specs.loc, "anonymous structs and unions");
+        self.add_member(specs, &Declarator::unnamed(specs, specs.loc), None)
+    }
+
+    fn bit_field_width(&mut self, specs: &Specifiers, declarator: &mut Declarator) -> Checked<u8> {
+        let (width, loc) = (self.integer_constant()?, declarator.loc);
+        self.attributes(&mut declarator.attributes)?;
+        let (ty, name) = (declarator.ty, self.member_label(declarator.name));
+        if !self.types.class(ty).is_integer() || ty.is(Quals::ATOMIC) {
+            bail!(self, loc, "bit-field {name} has invalid type '{}'", self.spell(ty));
+        }
+        let most = if self.types.class(ty) == Class::Bool { 1 } else { self.types.bits(ty) };
+        if width < 0 || width > most.into() {
+            bail!(self, loc, "width of bit-field {name} is {width}, which '{}' cannot have", self.spell(ty));
+        }
+        if width == 0 && declarator.name != Symbol::EMPTY {
+            bail!(self, loc, "bit-field {name} has a name but no width");
+        }
+        if specs.alignas.is_some() {
+            bail!(self, loc, "'_Alignas' cannot be applied to bit-field {name}");
+        }
+        if self.options.unsigned_bitfields && !specs.has(SpecifierFlags::SIGNED) && !self.types.is_enum(ty) {
+            declarator.ty = self.types.unsigned(ty).with(ty.quals());
+        }
+        Ok(width as u8)
+    }
+
+    fn member_label(&self, name: Symbol) -> String {
+        if name == Symbol::EMPTY { "<anonymous>".into() } else { format!("'{}'", self.name(name)) }
+    }
+
+    fn add_member(&mut self, specs: &Specifiers, declarator: &Declarator, width: Option<u8>) -> Checked<()> {
+        let Declarator { name, ty, loc, attributes, .. } = *declarator;
+        if self.types.class(ty) == Class::Function {
+            bail!(self, loc, "member {} is declared as a function", self.member_label(name));
+        }
+        if !self.types.is_complete(ty) && self.types.length(ty) != Some(Length::Unknown) {
+            bail!(self, loc, "member {} has incomplete type '{}'", self.member_label(name), self.spell(ty));
+        }
+        if self.types.is_variable_length(ty) {
+            bail!(self, loc, "a variable-length array as a member is not supported");
+        }
+        let align = self.declared_alignment(specs, declarator);
+        self.stacks.members.push(DeclaredMember {
+            name,
+            ty,
+            loc,
+            width,
+            align,
+            is_packed: attributes.has(AttributeFlags::PACKED),
+            is_deprecated: attributes.has(AttributeFlags::DEPRECATED),
+        });
+        Ok(())
+    }
+
+    fn check_members(&mut self, kind: TagKind, base: usize, loc: Loc) {
+        let end = self.stacks.members.len();
+        if base == end {
+            self.extension(loc, "a struct or union with no members");
+        }
+        for index in base..end {
+            let member = self.stacks.members[index];
+            if self.types.length(member.ty) != Some(Length::Unknown) {
+                continue;
+            }
+            let is_named = |member: &DeclaredMember| member.name != Symbol::EMPTY || member.width.is_none();
+            let fault = match kind {
+                TagKind::Union => "in a union",
+                _ if index + 1 != end => "that is not at the end of its struct",
+                _ if !self.stacks.members[base..index].iter().any(is_named) => "in a struct with no other member",
+                _ => continue,
+            };
+            error!(self, member.loc, "flexible array member {fault}");
+        }
+    }
+
+    /// Finds duplicates through each name's hint, which it also sets for later look-ups.
+    fn check_member_names(&mut self, record: Type, base: usize) {
+        let members = self.types.members_of(record).indices();
+        let mut has_anonymous = false;
+        for index in members.clone() {
+            let member = self.types.members[index];
+            if member.name == Symbol::EMPTY {
+                has_anonymous |= member.bits.is_none();
+                continue;
+            }
+            let earlier = std::mem::replace(&mut self.scopes.info_mut(member.name).member, index as u32) as usize;
+            if (members.start..index).contains(&earlier) && self.types.members[earlier].name == member.name {
+                let loc = self.stacks.members[base + index - members.start].loc;
+                error!(self, loc, "duplicate member '{}'", self.name(member.name));
+                return;
+            }
+        }
+        if has_anonymous {
+            let mut seen = FxHashSet::default();
+            for index in base..self.stacks.members.len() {
+                let DeclaredMember { name, ty, loc, .. } = self.stacks.members[index];
+                if let Some(name) = self.repeated_name(name, ty, &mut seen) {
+                    error!(self, loc, "duplicate member '{}'", self.name(name));
+                }
+            }
+        }
+    }
+
+    fn repeated_name(&self, name: Symbol, ty: Type, seen: &mut FxHashSet<Symbol>) -> Option<Symbol> {
+        if name != Symbol::EMPTY {
+            return (!seen.insert(name)).then_some(name);
+        }
+        let members = self.types.members_of(ty).of(&self.types.members);
+        members.iter().find_map(|member| self.repeated_name(member.name, member.ty, seen))
+    }
+
+    pub(super) fn check_type_depth(&mut self, ty: Type, loc: Loc) -> Checked<()> {
+        if self.types[ty].depth > Types::MAX_DEPTH {
+            let message = format!("this type is nested more than {} levels deep", Types::MAX_DEPTH);
+            self.pp.context.report(planum_base::Diagnostic::fatal(loc, message));
+            return Err(crate::report::Reported);
+        }
+        Ok(())
+    }
+
+    pub(super) fn enum_specifier(&mut self, keyword: Loc) -> Checked<Type> {
+        let mut attributes = Attributes::default();
+        let (name, loc) = self.tag_name(&mut attributes, keyword)?;
+        let fixed = self.fixed_enum_type()?;
+        let ty = self.tagged_type(TagKind::Enum, name, loc)?;
+        match fixed {
+            Some(fixed) if !self.types.is_complete(ty) => self.types.complete_enum(ty, fixed),
+            Some(fixed) if self.types.class(fixed) != self.types.class(ty) => {
+                bail!(self, loc, "'{}' was declared with another underlying type", self.spell(ty));
+            }
+            _ => {}
+        }
+        if !self.at(T::LBrace) && name != Symbol::EMPTY {
+            if !self.types.is_complete(ty) {
+                self.extension(loc, "a forward reference to an enum");
+            }
+            return Ok(ty);
+        }
+        self.open_brace()?;
+        let mut enumerators = smallvec::SmallVec::<[u32; 32]>::new();
+        let mut next = 0;
+        loop {
+            let (index, value) = self.enumerator(next, fixed.map(|_| ty))?;
+            enumerators.push(index);
+            next = value + 1;
+            if !self.eat(T::Comma) || self.at(T::RBrace) {
+                break;
+            }
+        }
+        self.close_brace()?;
+        self.attributes(&mut attributes)?;
+        if fixed.is_none() {
+            self.choose_enum_type(ty, &enumerators, attributes, loc)?;
+        }
+        // An enum defined inside one of the values breaks the run of indices, and then the list is a copy.
+        let mut start = enumerators[0] as usize;
+        if start + enumerators.len() != self.types.enumerators.len() {
+            start = self.types.enumerators.len();
+            for &index in &enumerators {
+                self.types.enumerators.push(self.types.enumerators[index as usize]);
+            }
+        }
+        let list = List::since(&self.types.enumerators, start);
+        self.types.tag_mut(ty).expect("an enum has a tag").enumerators = list;
+        self.finish_tag(ty, attributes, loc);
+        Ok(ty)
+    }
+
+    /// C23's `enum name : type`. A colon that no type follows belongs to a bit-field or a generic association.
+    fn fixed_enum_type(&mut self) -> Checked<Option<Type>> {
+        if !self.at(T::Colon) {
+            return Ok(None);
+        }
+        let next = self.peek();
+        if !self.starts_type(next) {
+            return Ok(None);
+        }
+        let loc = self.advance();
+        self.needs_standard(Standard::C23, loc, "an enum with a fixed type");
+        let ty = self.specifier_qualifier_list()?.ty;
+        if !self.types.class(ty).is_integer() || self.types.is_enum(ty) || self.types.size(ty) > 8 {
+            bail!(self, loc, "'{}' cannot be the underlying type of an enum", self.spell(ty));
+        }
+        Ok(Some(Type::basic(self.types.class(ty))))
+    }
+
+    fn enumerator(&mut self, next: i128, fixed: Option<Type>) -> Checked<(u32, i128)> {
+        let (name, loc) = self.identifier()?;
+        let mut attributes = Attributes::default();
+        self.attributes(&mut attributes)?;
+        let is_explicit = self.eat(T::Eq);
+        let value = if is_explicit { self.integer_constant()? } else { next };
+        let fits = |ty: &Type| self.types.wrap(*ty, value) == value;
+        let ty = match fixed {
+            Some(fixed) => Some(fixed).filter(fits),
+            None if !is_explicit && value == 1 << 31 => None,
+            None => [Type::INT, Type::UINT, Type::LONG, Type::LONG_LONG, Type::ULONG_LONG].into_iter().find(fits),
+        };
+        let Some(ty) = ty else { bail!(self, loc, "the value of '{}' is too large for its enum", self.name(name)) };
+        if ty != Type::INT && fixed.is_none() {
+            self.needs_standard(Standard::C23, loc, "an enumerator outside the range of 'int'");
+        }
+        self.check_new_name(name, loc)?;
+        let index = self.types.enumerators.len() as u32;
+        let is_deprecated = attributes.has(AttributeFlags::DEPRECATED);
+        self.types.enumerators.push(Enumerator { name, ty, value: value as u64, is_deprecated });
+        self.scopes.bind(name, Binding::Enumerator(index));
+        Ok((index, value))
+    }
+
+    fn choose_enum_type(&mut self, ty: Type, enumerators: &[u32], attributes: Attributes, loc: Loc) -> Checked<()> {
+        let values = enumerators.iter().map(|&index| self.enumerator_value(index));
+        let (least, most) = values.fold((0, 0), |(least, most), value| (value.min(least), value.max(most)));
+        let is_short = self.options.short_enums || attributes.has(AttributeFlags::PACKED);
+        let sizes = if is_short { &[1, 2, 4, 8][..] } else { &[4, 8] };
+        let candidates = sizes.iter().filter_map(|&bytes| self.types.integer(bytes, least < 0));
+        let holds_all = |&ty: &Type| [least, most].into_iter().all(|value| self.types.wrap(ty, value) == value);
+        let Some(mut underlying) = { candidates }.find(holds_all) else {
+            bail!(self, loc, "no integer type holds all the values of this enum");
+        };
+        if self.globals.attribute_values.of(attributes).any(|value| matches!(value, AttributeValue::Mode(_))) {
+            underlying = self.apply_type_attributes(underlying, attributes, loc)?;
+            if !self.types.class(underlying).is_integer() {
+                bail!(self, loc, "an enum needs an integer mode");
+            }
+        }
+        self.types.complete_enum(ty, underlying);
+        for &index in enumerators {
+            let enumerator = &mut self.types.enumerators[index as usize];
+            if enumerator.ty != Type::INT {
+                enumerator.ty = ty;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn enumerator_value(&self, index: u32) -> i128 {
+        let Enumerator { ty, value, .. } = self.types.enumerators[index as usize];
+        if self.types.is_signed(ty) { (value as i64).into() } else { value.into() }
+    }
+}

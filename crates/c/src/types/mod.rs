@@ -1,0 +1,779 @@
+//! C's types. A [`Type`] is an index into one table, with the qualifiers in its low bits.
+
+mod compatible;
+mod display;
+mod layout;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+pub use layout::{DeclaredMember, LayoutRules};
+use planum_base::{Loc, Symbol};
+use planum_cpp::Language;
+use planum_ir::{self as ir, Align};
+use planum_target::Target;
+use rustc_hash::FxHashMap;
+
+use crate::list::List;
+use crate::tree::LocalId;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Type(u32);
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Quals: u8 {
+        const CONST = 1;
+        const VOLATILE = 2;
+        const RESTRICT = 4;
+        const ATOMIC = 8;
+    }
+}
+
+/// What sort of type something is. An enum has the class of the integer type that holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Class {
+    Void,
+    // Integers, by rank. Each unsigned class follows its signed one.
+    Bool,
+    Char,
+    SChar,
+    UChar,
+    Short,
+    UShort,
+    Int,
+    UInt,
+    Long,
+    ULong,
+    LongLong,
+    ULongLong,
+    Int128,
+    UInt128,
+    // Real floating types, in the order in which the usual arithmetic conversions prefer them.
+    Float,
+    Float32,
+    Float32x,
+    Double,
+    Float64,
+    Float64x,
+    LongDouble,
+    Float128,
+    Complex,
+    Pointer,
+    Vector,
+    Array,
+    Function,
+    Struct,
+    Union,
+}
+
+impl Class {
+    pub const BASIC: [Class; 23] = {
+        use Class::*;
+        [
+            Void, Bool, Char, SChar, UChar, Short, UShort, Int, UInt, Long, ULong, LongLong, ULongLong, Int128,
+            UInt128, Float, Float32, Float32x, Double, Float64, Float64x, LongDouble, Float128,
+        ]
+    };
+
+    #[inline]
+    pub fn is_integer(self) -> bool {
+        (Class::Bool..=Class::UInt128).contains(&self)
+    }
+
+    #[inline]
+    pub fn is_float(self) -> bool {
+        (Class::Float..=Class::Float128).contains(&self)
+    }
+
+    #[inline]
+    pub fn is_real(self) -> bool {
+        (Class::Bool..=Class::Float128).contains(&self)
+    }
+
+    #[inline]
+    pub fn is_arithmetic(self) -> bool {
+        (Class::Bool..=Class::Complex).contains(&self)
+    }
+
+    #[inline]
+    pub fn is_scalar(self) -> bool {
+        (Class::Bool..=Class::Pointer).contains(&self)
+    }
+
+    #[inline]
+    pub fn is_record(self) -> bool {
+        self >= Class::Struct
+    }
+
+    #[inline]
+    pub fn is_character(self) -> bool {
+        (Class::Char..=Class::UChar).contains(&self)
+    }
+}
+
+impl Type {
+    pub const VOID: Type = Type::basic(Class::Void);
+    pub const BOOL: Type = Type::basic(Class::Bool);
+    pub const CHAR: Type = Type::basic(Class::Char);
+    pub const SCHAR: Type = Type::basic(Class::SChar);
+    pub const UCHAR: Type = Type::basic(Class::UChar);
+    pub const SHORT: Type = Type::basic(Class::Short);
+    pub const USHORT: Type = Type::basic(Class::UShort);
+    pub const INT: Type = Type::basic(Class::Int);
+    pub const UINT: Type = Type::basic(Class::UInt);
+    pub const LONG: Type = Type::basic(Class::Long);
+    pub const ULONG: Type = Type::basic(Class::ULong);
+    pub const LONG_LONG: Type = Type::basic(Class::LongLong);
+    pub const ULONG_LONG: Type = Type::basic(Class::ULongLong);
+    pub const INT128: Type = Type::basic(Class::Int128);
+    pub const UINT128: Type = Type::basic(Class::UInt128);
+    pub const FLOAT: Type = Type::basic(Class::Float);
+    pub const DOUBLE: Type = Type::basic(Class::Double);
+    pub const LONG_DOUBLE: Type = Type::basic(Class::LongDouble);
+    pub const FLOAT128: Type = Type::basic(Class::Float128);
+    pub const VOID_POINTER: Type = Type::at(Class::BASIC.len());
+    /// C23's `nullptr_t`, which is held as a pointer to void of its own.
+    pub const NULLPTR: Type = Type::at(Class::BASIC.len() + 1);
+
+    /// The type of a class from `Void` to `Float128`.
+    #[inline]
+    pub const fn basic(class: Class) -> Type {
+        Type::at(class as usize)
+    }
+
+    #[inline]
+    const fn at(index: usize) -> Type {
+        Type((index as u32) << 4)
+    }
+
+    #[inline]
+    pub fn index(self) -> usize {
+        (self.0 >> 4) as usize
+    }
+
+    #[inline]
+    pub fn quals(self) -> Quals {
+        Quals::from_bits_retain(self.0 as u8 & 15)
+    }
+
+    #[inline]
+    pub fn is(self, quals: Quals) -> bool {
+        self.quals().intersects(quals)
+    }
+
+    /// Adds qualifiers to a type that is not an array.
+    #[inline]
+    pub fn with(self, quals: Quals) -> Type {
+        Type(self.0 | u32::from(quals.bits()))
+    }
+
+    #[inline]
+    pub fn unqualified(self) -> Type {
+        Type(self.0 & !15)
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct TypeFlags: u16 {
+        const COMPLETE = 1 << 0;
+        const SIGNED = 1 << 1;
+        const VARIABLY_MODIFIED = 1 << 2;
+        const MAY_ALIAS = 1 << 3;
+        const TRANSPARENT = 1 << 4;
+        /// A member at some depth is `const`, so the whole cannot be assigned.
+        const CONST_MEMBER = 1 << 5;
+        const VOLATILE_MEMBER = 1 << 6;
+        const HAS_ARRAY = 1 << 7;
+        /// It is or holds an array of at least eight characters.
+        const HAS_BUFFER = 1 << 8;
+        /// An attribute set the alignment.
+        const USER_ALIGNED = 1 << 9;
+        /// Variables of this type draw no warning when they are unused.
+        const MAYBE_UNUSED = 1 << 10;
+
+        const HELD = Self::CONST_MEMBER.bits() | Self::VOLATILE_MEMBER.bits() | Self::HAS_ARRAY.bits()
+            | Self::HAS_BUFFER.bits() | Self::VARIABLY_MODIFIED.bits();
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    Fixed(u64),
+    Unknown,
+    /// The local holds the size of the whole array, in bytes.
+    Variable(LocalId),
+    /// `[*]`
+    Unspecified,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Prototype {
+    /// Adjusted and unqualified.
+    pub params: List<Type>,
+    pub variadic: bool,
+    /// False for `int f()` and old-style definitions, where `params` holds the promoted types if they are known.
+    pub is_declared: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Detail {
+    None,
+    /// A struct, union or enum.
+    Tag(TagId),
+    Array(Length),
+    Function(Prototype),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TypeData {
+    pub class: Class,
+    pub align: Align,
+    pub flags: TypeFlags,
+    /// How a value is held. Records and arrays are held by their address; a complex number has its part's type here.
+    pub ir: ir::Type,
+    /// What it points to, holds or returns.
+    pub base: Type,
+    /// The same type without the typedef or attributes that made this variant of it.
+    pub plain: Type,
+    pub size: u64,
+    pub detail: Detail,
+    /// How many types lie on the longest path of bases and members, which bounds every recursion over types.
+    pub depth: u16,
+    /// The pointers to this type and to its `const` version; `VOID` until they are made.
+    pointers: [Type; 2],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct TagId(u32);
+entity_impl!(TagId, "tag");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct MemberId(u32);
+entity_impl!(MemberId, "member");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TagKind {
+    Struct,
+    Union,
+    Enum,
+}
+
+impl TagKind {
+    pub fn keyword(self) -> &'static str {
+        match self {
+            TagKind::Struct => "struct",
+            TagKind::Union => "union",
+            TagKind::Enum => "enum",
+        }
+    }
+}
+
+pub struct Tag {
+    pub kind: TagKind,
+    pub name: Symbol,
+    /// The first typedef name of a type that has no tag, for messages.
+    pub alias: Symbol,
+    pub loc: Loc,
+    /// Its body has been opened.
+    pub is_defined: bool,
+    pub is_deprecated: bool,
+    pub members: List<Member>,
+    pub enumerators: List<Enumerator>,
+    /// The variants that were made while it was incomplete, and that its completion must update.
+    early_variants: Vec<Type>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Member {
+    /// Empty for an anonymous struct or union and for a bit-field that only pads.
+    pub name: Symbol,
+    pub ty: Type,
+    /// For a bit-field, of the first byte that it touches.
+    pub offset: u64,
+    pub bits: Option<BitField>,
+    /// What the member's address is aligned to, if the record's is aligned as it should be.
+    pub align: Align,
+    pub is_deprecated: bool,
+}
+
+/// A bit-field's place. Bits are counted in the order in which the target fills them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BitField {
+    /// From 0 to 7.
+    pub first_bit: u8,
+    pub width: u8,
+    /// How many bytes before the field's first, and from it on, hold only adjacent bit-fields or padding.
+    /// An access may touch those and no others (C11 3.14).
+    pub room_before: u8,
+    pub room_after: u8,
+}
+
+impl BitField {
+    pub fn bytes(self) -> u32 {
+        (u32::from(self.first_bit) + u32::from(self.width)).div_ceil(8)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Enumerator {
+    pub name: Symbol,
+    pub ty: Type,
+    /// Extended as its type says.
+    pub value: u64,
+    pub is_deprecated: bool,
+}
+
+/// The typedef that a variant stands for. These are recorded only for debug information.
+#[derive(Clone, Copy)]
+pub struct Typedef {
+    pub name: Symbol,
+    pub ty: Type,
+    pub loc: Loc,
+}
+
+pub struct Types {
+    pub target: Target,
+    data: Vec<TypeData>,
+    pub tags: PrimaryMap<TagId, Tag>,
+    pub members: Vec<Member>,
+    pub enumerators: Vec<Enumerator>,
+    pub params: Vec<Type>,
+    pub typedefs: FxHashMap<Type, Typedef>,
+    /// The types that are too rare for a link from their base: by class, base and size.
+    interned: FxHashMap<(u8, Type, u64), Type>,
+    pub size_t: Type,
+    pub ptrdiff_t: Type,
+    pub wchar_t: Type,
+}
+
+impl std::ops::Index<Type> for Types {
+    type Output = TypeData;
+
+    #[inline]
+    fn index(&self, ty: Type) -> &TypeData {
+        &self.data[ty.index()]
+    }
+}
+
+impl std::ops::Index<MemberId> for Types {
+    type Output = Member;
+
+    #[inline]
+    fn index(&self, member: MemberId) -> &Member {
+        &self.members[member.as_u32() as usize]
+    }
+}
+
+/// Making types.
+impl Types {
+    pub const MAX_DEPTH: u16 = 1024;
+
+    pub fn new(target: Target, language: &Language) -> Types {
+        let is_64_bit = target.pointer_bytes() == 8;
+        let mut types = Types {
+            target,
+            data: Vec::with_capacity(2048),
+            tags: PrimaryMap::with_capacity(128),
+            members: Vec::with_capacity(1024),
+            enumerators: Vec::new(),
+            params: Vec::with_capacity(2048),
+            typedefs: FxHashMap::default(),
+            interned: FxHashMap::default(),
+            size_t: if is_64_bit { Type::ULONG } else { Type::UINT },
+            ptrdiff_t: if is_64_bit { Type::LONG } else { Type::INT },
+            wchar_t: if language.short_wchar { Type::USHORT } else { Type::INT },
+        };
+        for class in Class::BASIC {
+            types.add_basic(class, language.unsigned_char);
+        }
+        types.pointer_to(Type::VOID);
+        types.add_pointer(Type::VOID);
+        types
+    }
+
+    fn add_basic(&mut self, class: Class, unsigned_char: bool) {
+        use Class::*;
+        let (ir, size) = match class {
+            Void => (ir::Type::Void, 1),
+            Bool | Char | SChar | UChar => (ir::Type::I8, 1),
+            Short | UShort => (ir::Type::I16, 2),
+            Long | ULong if self.target.pointer_bytes() == 4 => (ir::Type::I32, 4),
+            Int | UInt => (ir::Type::I32, 4),
+            Long | ULong | LongLong | ULongLong => (ir::Type::I64, 8),
+            Int128 | UInt128 => (ir::Type::I128, 16),
+            Float | Float32 => (ir::Type::F32, 4),
+            Float64x | LongDouble if self.target.long_double() == planum_target::LongDouble::X87 => (ir::Type::F80, 16),
+            Float128 => (ir::Type::F128, 16),
+            _ => (ir::Type::F64, 8),
+        };
+        let mut flags = if class == Void { TypeFlags::empty() } else { TypeFlags::COMPLETE };
+        let is_signed = matches!(class, SChar | Short | Int | Long | LongLong | Int128);
+        flags.set(TypeFlags::SIGNED, is_signed || class == Char && !unsigned_char);
+        self.add(TypeData { flags, ir, size, align: Align::of(size), ..self.blank(class) });
+    }
+
+    #[inline]
+    fn blank(&self, class: Class) -> TypeData {
+        TypeData {
+            class,
+            align: Align::BYTE,
+            flags: TypeFlags::empty(),
+            ir: ir::Type::Ptr,
+            base: Type::VOID,
+            plain: Type::at(self.data.len()),
+            size: 0,
+            detail: Detail::None,
+            depth: 0,
+            pointers: [Type::VOID; 2],
+        }
+    }
+
+    #[inline]
+    fn derived(&self, class: Class, base: Type) -> TypeData {
+        let (depth, flags) = (self[base].depth.saturating_add(1), self[base].flags & TypeFlags::VARIABLY_MODIFIED);
+        TypeData { base, depth, flags, ..self.blank(class) }
+    }
+
+    #[inline]
+    fn add(&mut self, data: TypeData) -> Type {
+        self.data.push(data);
+        Type::at(self.data.len() - 1)
+    }
+
+    pub fn count(&self) -> usize {
+        self.data.len()
+    }
+
+    #[inline]
+    pub fn pointer_to(&mut self, base: Type) -> Type {
+        match self[base].pointers.get(usize::from(base.quals().bits())) {
+            Some(&pointer) if pointer != Type::VOID => pointer,
+            _ => self.new_pointer(base),
+        }
+    }
+
+    fn new_pointer(&mut self, base: Type) -> Type {
+        if !(base.quals() - Quals::CONST).is_empty() {
+            return self.intern((Class::Pointer as u8, base, 0), |types| types.add_pointer(base));
+        }
+        let pointer = self.add_pointer(base);
+        self.data[base.index()].pointers[usize::from(base.quals().bits())] = pointer;
+        pointer
+    }
+
+    fn add_pointer(&mut self, base: Type) -> Type {
+        let (data, size) = (self.derived(Class::Pointer, base), self.target.pointer_bytes().into());
+        self.add(TypeData { size, align: Align::of(size), flags: data.flags | TypeFlags::COMPLETE, ..data })
+    }
+
+    fn intern(&mut self, key: (u8, Type, u64), make: impl FnOnce(&mut Types) -> Type) -> Type {
+        if let Some(&known) = self.interned.get(&key) {
+            return known;
+        }
+        let ty = make(self);
+        self.interned.insert(key, ty);
+        ty
+    }
+
+    pub fn complex_of(&mut self, part: Type) -> Type {
+        self.intern((Class::Complex as u8, part, 0), |types| {
+            let TypeData { size, align, ir, .. } = types[part];
+            let flags = TypeFlags::COMPLETE;
+            types.add(TypeData { size: 2 * size, align, ir, flags, ..types.derived(Class::Complex, part) })
+        })
+    }
+
+    /// `None` if there can be no such vector.
+    pub fn vector_of(&mut self, lane: Type, lanes: u64) -> Option<Type> {
+        let vector = ir::VectorType::new(ir::Lane::of(self[lane].ir)?, lanes.try_into().ok()?)?;
+        let size = u64::from(vector.bytes());
+        // gcc aligns vectors to their size on x86-64, even past what the stack promises.
+        let limit = if self.target == Target::X86_64 { size } else { self.target.max_align().into() };
+        Some(self.intern((Class::Vector as u8, lane, lanes), |types| {
+            let (ir, align) = (ir::Type::Vector(vector), Align::of(size.min(limit)));
+            let flags = TypeFlags::COMPLETE | types[lane].flags & TypeFlags::SIGNED;
+            types.add(TypeData { size, align, ir, flags, ..types.derived(Class::Vector, lane) })
+        }))
+    }
+
+    /// An array carries its elements' qualifiers too. The caller has checked that its size fits.
+    pub fn array_of(&mut self, element: Type, length: Length) -> Type {
+        let mut data = self.derived(Class::Array, element);
+        data.flags |= self[element].flags & TypeFlags::HELD | TypeFlags::HAS_ARRAY;
+        data.flags.set(TypeFlags::COMPLETE, length != Length::Unknown);
+        match length {
+            Length::Fixed(count) => data.size = self.size(element).saturating_mul(count),
+            Length::Unknown => {}
+            Length::Variable(_) | Length::Unspecified => data.flags |= TypeFlags::VARIABLY_MODIFIED,
+        }
+        if self.class(element).is_character() && data.size >= 8 {
+            data.flags |= TypeFlags::HAS_BUFFER;
+        }
+        let array = self.add(TypeData { align: self.align(element), detail: Detail::Array(length), ..data });
+        array.with(element.quals() - Quals::ATOMIC)
+    }
+
+    #[inline]
+    pub fn function_returning(&mut self, result: Type, prototype: Prototype) -> Type {
+        let mut data = self.derived(Class::Function, result);
+        for &param in prototype.params.of(&self.params) {
+            data.depth = data.depth.max(self[param].depth.saturating_add(1));
+        }
+        self.add(TypeData { size: 1, detail: Detail::Function(prototype), ..data })
+    }
+
+    pub fn function_of(&mut self, result: Type, params: &[Type], variadic: bool) -> Type {
+        let params = List::append(&mut self.params, params);
+        self.function_returning(result, Prototype { params, variadic, is_declared: true })
+    }
+
+    pub fn function_without_prototype(&mut self, result: Type) -> Type {
+        self.function_returning(result, Prototype { params: List::EMPTY, variadic: false, is_declared: false })
+    }
+
+    /// An incomplete struct, union or enum.
+    pub fn new_tag(&mut self, kind: TagKind, name: Symbol, loc: Loc) -> Type {
+        let tag = self.tags.push(Tag {
+            kind,
+            name,
+            alias: Symbol::EMPTY,
+            loc,
+            is_defined: false,
+            is_deprecated: false,
+            members: List::EMPTY,
+            enumerators: List::EMPTY,
+            early_variants: Vec::new(),
+        });
+        let data = match kind {
+            TagKind::Struct => self.blank(Class::Struct),
+            TagKind::Union => self.blank(Class::Union),
+            TagKind::Enum => TypeData { ir: ir::Type::I32, size: 4, align: Align::of(4), ..self.blank(Class::UInt) },
+        };
+        self.add(TypeData { detail: Detail::Tag(tag), ..data })
+    }
+
+    /// Gives an enum the representation of an integer type.
+    pub fn complete_enum(&mut self, ty: Type, underlying: Type) {
+        let TypeData { class, align, flags, ir, size, .. } = self[underlying];
+        self.complete(ty, TypeData { class, align, flags, ir, size, ..self[ty] });
+    }
+
+    fn complete(&mut self, ty: Type, data: TypeData) {
+        self.data[ty.index()] = data;
+        let Detail::Tag(tag) = data.detail else { return };
+        for variant in std::mem::take(&mut self.tags[tag].early_variants) {
+            let old = self[variant];
+            let align =
+                if old.flags.contains(TypeFlags::USER_ALIGNED) { old.align.max(data.align) } else { data.align };
+            self.data[variant.index()] =
+                TypeData { align, flags: old.flags | data.flags, pointers: old.pointers, ..data };
+        }
+    }
+
+    /// A type that is compatible with `ty`, but has more flags or another alignment.
+    pub fn variant(&mut self, ty: Type, flags: TypeFlags, align: Option<Align>) -> Type {
+        let mut data = TypeData { pointers: [Type::VOID; 2], flags: self[ty].flags | flags, ..self[ty] };
+        if let Some(align) = align {
+            (data.align, data.flags) = (align, data.flags | TypeFlags::USER_ALIGNED);
+        }
+        let variant = self.add(data);
+        if let Detail::Tag(tag) = data.detail
+            && !data.flags.contains(TypeFlags::COMPLETE)
+        {
+            self.tags[tag].early_variants.push(variant);
+        }
+        variant.with(ty.quals())
+    }
+
+    pub fn add_flags(&mut self, ty: Type, flags: TypeFlags) {
+        self.data[ty.index()].flags |= flags;
+    }
+
+    /// Adds qualifiers to any type. Those of an array go to its elements (C11 6.7.3p9).
+    #[inline]
+    pub fn qualify(&mut self, ty: Type, quals: Quals) -> Type {
+        if ty.quals().contains(quals) {
+            return ty;
+        }
+        match self[ty].class {
+            Class::Array => self.requalify_array(ty, |element| element.with(quals)),
+            Class::Function => ty,
+            _ => ty.with(quals),
+        }
+    }
+
+    /// Removes the qualifiers of any type, and so those of an array's elements.
+    pub fn strip_quals(&mut self, ty: Type) -> Type {
+        if self.class(ty) == Class::Array { self.requalify_array(ty, Type::unqualified) } else { ty.unqualified() }
+    }
+
+    fn requalify_array(&mut self, ty: Type, change: impl Fn(Type) -> Type + Copy) -> Type {
+        let TypeData { base, detail: Detail::Array(length), align, .. } = self[ty] else { return change(ty) };
+        let element = self.requalify_array(base, change);
+        let array = self.array_of(element, length);
+        self.data[array.index()].align = align;
+        array
+    }
+}
+
+/// Questions about types.
+impl Types {
+    #[inline]
+    pub fn class(&self, ty: Type) -> Class {
+        self[ty].class
+    }
+
+    #[inline]
+    pub fn base(&self, ty: Type) -> Type {
+        self[ty].base
+    }
+
+    /// The type of a value read from an object of this type.
+    #[inline]
+    pub fn plain(&self, ty: Type) -> Type {
+        self[ty].plain
+    }
+
+    #[inline]
+    pub fn size(&self, ty: Type) -> u64 {
+        self[ty].size
+    }
+
+    #[inline]
+    pub fn bits(&self, ty: Type) -> u32 {
+        self[ty].size as u32 * 8
+    }
+
+    #[inline]
+    pub fn align(&self, ty: Type) -> Align {
+        let TypeData { align, size, .. } = self[ty];
+        if ty.is(Quals::ATOMIC) && size.is_power_of_two() && size <= self.target.max_align().into() {
+            return align.max(Align::of(size));
+        }
+        align
+    }
+
+    #[inline]
+    pub fn has(&self, ty: Type, flags: TypeFlags) -> bool {
+        self[ty].flags.intersects(flags)
+    }
+
+    #[inline]
+    pub fn is_signed(&self, ty: Type) -> bool {
+        self.has(ty, TypeFlags::SIGNED)
+    }
+
+    #[inline]
+    pub fn is_complete(&self, ty: Type) -> bool {
+        self.has(ty, TypeFlags::COMPLETE)
+    }
+
+    /// Whether its size is known only at run time.
+    #[inline]
+    pub fn is_variable_length(&self, ty: Type) -> bool {
+        self.has(ty, TypeFlags::VARIABLY_MODIFIED)
+            && match self.length(ty) {
+                Some(Length::Variable(_) | Length::Unspecified) => true,
+                Some(Length::Fixed(_)) => self.is_variable_length(self.base(ty)),
+                Some(Length::Unknown) | None => false,
+            }
+    }
+
+    #[inline]
+    pub fn length(&self, ty: Type) -> Option<Length> {
+        if let Detail::Array(length) = self[ty].detail { Some(length) } else { None }
+    }
+
+    #[inline]
+    pub fn prototype(&self, function: Type) -> Prototype {
+        let Detail::Function(prototype) = self[function].detail else { unreachable!("only functions have prototypes") };
+        prototype
+    }
+
+    #[inline]
+    pub fn tag(&self, ty: Type) -> Option<&Tag> {
+        if let Detail::Tag(tag) = self[ty].detail { Some(&self.tags[tag]) } else { None }
+    }
+
+    pub fn tag_mut(&mut self, ty: Type) -> Option<&mut Tag> {
+        if let Detail::Tag(tag) = self[ty].detail { Some(&mut self.tags[tag]) } else { None }
+    }
+
+    #[inline]
+    pub fn is_enum(&self, ty: Type) -> bool {
+        self.class(ty).is_integer() && matches!(self[ty].detail, Detail::Tag(_))
+    }
+
+    #[inline]
+    pub fn members_of(&self, record: Type) -> List<Member> {
+        self.tag(record).map_or(List::EMPTY, |tag| tag.members)
+    }
+
+    pub fn lanes(&self, vector: Type) -> u64 {
+        self.size(vector) / self.size(self.base(vector))
+    }
+
+    /// The type of a complex number's parts or a vector's lanes; any other type is its own.
+    #[inline]
+    pub fn component(&self, ty: Type) -> Type {
+        if matches!(self.class(ty), Class::Complex | Class::Vector) { self.base(ty) } else { ty }
+    }
+
+    /// The unsigned type of the same rank.
+    pub fn unsigned(&self, ty: Type) -> Type {
+        match self.class(ty) {
+            Class::Char => Type::UCHAR,
+            class if self.is_signed(ty) => Type::at(class as usize + 1),
+            class => Type::basic(class),
+        }
+    }
+
+    /// The first standard integer type of a size, as gcc picks it.
+    pub fn integer(&self, bytes: u64, signed: bool) -> Option<Type> {
+        let candidates = [Type::INT, Type::SCHAR, Type::SHORT, Type::LONG, Type::LONG_LONG, Type::INT128];
+        let found = candidates.into_iter().find(|&ty| self.size(ty) == bytes)?;
+        let exists = bytes < 16 || self.target.has_128_bit_types();
+        exists.then(|| if signed { found } else { self.unsigned(found) })
+    }
+
+    /// The integer promotions (C11 6.3.1.1p2). Other types are only made plain.
+    #[inline]
+    pub fn promoted(&self, ty: Type) -> Type {
+        match self.class(ty) {
+            Class::Bool | Class::Char | Class::SChar | Class::UChar | Class::Short | Class::UShort => Type::INT,
+            class if class.is_real() => Type::basic(class),
+            _ => self.plain(ty),
+        }
+    }
+
+    /// The default argument promotions (C11 6.5.2.2p6).
+    pub fn argument_type(&self, ty: Type) -> Type {
+        if self.class(ty) == Class::Float { Type::DOUBLE } else { self.promoted(ty) }
+    }
+
+    /// The usual arithmetic conversions (C11 6.3.1.8), of two real types that are already promoted.
+    #[inline]
+    pub fn common_real(&self, a: Type, b: Type) -> Type {
+        let (low, high) = if self.class(a) <= self.class(b) { (a, b) } else { (b, a) };
+        let needs_unsigned = self.is_signed(high) && !self.is_signed(low) && self.size(low) == self.size(high);
+        if needs_unsigned { self.unsigned(high) } else { high }
+    }
+
+    /// The value that an integer or pointer type makes of `value`.
+    #[inline]
+    pub fn wrap(&self, ty: Type, value: i128) -> i128 {
+        wrap_to_width(value, self.bits(ty), self.is_signed(ty))
+    }
+
+    /// The largest size that an object may have.
+    pub fn max_size(&self) -> u64 {
+        u64::MAX >> (65 - 8 * self.target.pointer_bytes())
+    }
+}
+
+/// The low `width` bits of `value`, extended.
+#[inline]
+pub fn wrap_to_width(value: i128, width: u32, signed: bool) -> i128 {
+    let unused = 128 - width;
+    if signed { value << unused >> unused } else { ((value as u128) << unused >> unused) as i128 }
+}
