@@ -9,7 +9,7 @@ use crate::compile::Unit;
 use crate::flags::{self, Flags, Input, Language, Stage};
 use crate::system::{self, cleanup};
 use crate::timing::Timer;
-use crate::{Error, Result, link, probes};
+use crate::{Error, Result, link, lto, probes};
 
 pub fn main(words: Vec<OsString>, default_target: Target) -> Result<i32> {
     let flags = flags::parse(words, default_target)?;
@@ -55,6 +55,9 @@ pub fn build(flags: &Flags) -> Result<()> {
         return Err(Error::Reported);
     }
     if flags.stage == Stage::Link && !linker_inputs.is_empty() {
+        if flags.lto {
+            lto::optimize(flags, &mut linker_inputs, &mut timer)?;
+        }
         link::link(flags, &linker_inputs, flags.output.as_deref().unwrap_or(Path::new("a.out")))?;
         timer.lap("linking");
     }

@@ -14,7 +14,7 @@ use crate::generate::{Generator, backend};
 use crate::system::{self, RealHost};
 use crate::timing::Timer;
 use crate::toolchain::{AssemblyInput, assemble};
-use crate::{Error, Result, depfile, modules, optimize, probes};
+use crate::{Error, Result, depfile, lto, modules, optimize, probes};
 
 pub struct Unit<'a> {
     pub flags: &'a Flags,
@@ -34,7 +34,7 @@ impl Sink for Collect {
     }
 }
 
-struct Discard;
+pub struct Discard;
 
 impl Sink for Discard {
     fn function(&mut self, _: &mut Module, _: &mut Function) {}
@@ -154,22 +154,38 @@ impl Unit<'_> {
             }
             return self.compile_module(module, &settings);
         }
-        let backend = backend(&settings)?;
+        self.compile_stream(&settings, "front end", Self::parse)
+    }
+
+    /// Makes code of the bodies that `produce` hands to its sink.
+    fn compile_stream(
+        &mut self,
+        settings: &Settings,
+        phase: &'static str,
+        produce: impl FnOnce(&Self, &mut dyn Sink) -> Result<Module>,
+    ) -> Result<Vec<u8>> {
+        let backend = backend(settings)?;
         let mut timer = std::mem::replace(self.timer, Timer::new(false));
-        let mut generator = Generator::new(&*backend, &mut timer, "front end");
-        let mut sink = optimize::Unoptimized::new(settings, &mut generator);
-        let mut parsed = self.parse(&mut sink);
-        if let Ok(module) = &mut parsed {
+        let mut generator = Generator::new(&*backend, &mut timer, phase);
+        let mut sink = optimize::Unoptimized::new(*settings, &mut generator);
+        let mut produced = produce(self, &mut sink);
+        if let Ok(module) = &mut produced {
             sink.finish(module);
         }
-        let parsed = parsed.map(|module| (module, generator.finish()));
+        let produced = produced.map(|module| (module, generator.finish()));
         *self.timer = timer;
-        let (module, code) = parsed?;
+        let (module, code) = produced?;
         self.emit(&*backend, module, code)
     }
 
     fn compile_ir(&mut self, form: IrForm) -> Result<Vec<u8>> {
-        let module = modules::read(self.path, form)?;
+        let contents = system::Contents::of(self.path)?;
+        if form == IrForm::Bytecode && self.streams() {
+            let stream = modules::Stream::open(self.path, &contents)?;
+            let settings = self.settings_for(&stream.module)?;
+            return self.compile_stream(&settings, "reading IR", |_, sink| stream.drain(sink));
+        }
+        let module = modules::parse(self.path, &contents, form)?;
         self.timer.lap("reading IR");
         let settings = self.settings_for(&module)?;
         self.compile_module(module, &settings)
@@ -185,13 +201,16 @@ impl Unit<'_> {
         Ok(Settings { target: module.target, ..*self.flags.settings() })
     }
 
-    fn compile_module(&mut self, mut module: Module, settings: &Settings) -> Result<Vec<u8>> {
+    pub fn compile_module(&mut self, mut module: Module, settings: &Settings) -> Result<Vec<u8>> {
+        let stored =
+            (self.flags.lto && !self.flags.emit_ir).then(|| lto::stored_form(&module, settings)).transpose()?;
         optimize::optimize(&mut module, settings, self.flags);
         self.timer.lap("optimization");
         if self.flags.emit_ir {
             let form = if self.flags.stage == Stage::Assembly { IrForm::Text } else { IrForm::Bytecode };
             return modules::encode(&module, form);
         }
+        stored.into_iter().for_each(|global| _ = module.globals.push(global));
         let backend = backend(settings)?;
         let mut generator = Generator::new(&*backend, self.timer, "code generation");
         for mut body in std::mem::take(&mut module.functions) {

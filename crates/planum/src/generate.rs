@@ -42,6 +42,9 @@ pub struct Threads {
 impl Threads {
     /// As many as `PLANUM_JOBS` says; or else as there are processors, up to `useful`, and as make can spare.
     pub fn acquire(useful: usize) -> Threads {
+        if useful <= 1 {
+            return Threads { extra: 0, _tokens: Vec::new() };
+        }
         if let Some(jobs) = std::env::var("PLANUM_JOBS").ok().and_then(|jobs| jobs.parse::<usize>().ok()) {
             return Threads { extra: jobs.clamp(1, 256) - 1, _tokens: Vec::new() };
         }

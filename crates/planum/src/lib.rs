@@ -6,6 +6,7 @@ mod depfile;
 mod flags;
 mod generate;
 mod link;
+mod lto;
 mod modules;
 mod optimize;
 mod probes;

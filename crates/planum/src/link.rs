@@ -15,14 +15,13 @@ pub fn link(flags: &Flags, inputs: &[OsString], output: &Path) -> Result<()> {
     let arguments = arguments(flags, inputs, output)?;
     let is_replaced = !flags.dry_run && output.symlink_metadata().map_or(true, |existing| existing.is_file());
     let unfinished = is_replaced.then(|| cleanup::doom(output));
-    run_linker(flags, &arguments)?;
+    run_tool(flags, &linker_name(flags), &arguments, None)?;
     unfinished.inspect(|output| output.reprieve());
     Ok(())
 }
 
-pub fn run_linker(flags: &Flags, arguments: &[OsString]) -> Result<()> {
-    let name = flags.link.flavor.as_ref().map_or("ld".into(), |flavor| format!("ld.{flavor}"));
-    run_tool(flags, &name, arguments, None)
+pub fn linker_name(flags: &Flags) -> String {
+    flags.link.flavor.as_ref().map_or("ld".into(), |flavor| format!("ld.{flavor}"))
 }
 
 pub fn arguments(flags: &Flags, inputs: &[OsString], output: &Path) -> Result<Vec<OsString>> {

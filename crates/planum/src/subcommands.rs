@@ -7,8 +7,10 @@ use std::process::Command;
 
 use planum_target::Target;
 
+use crate::compile::Discard;
 use crate::flags::{self, Flags, IrForm, Language, LinkKind, Stage};
-use crate::system::{self, cleanup};
+use crate::modules::Stream;
+use crate::system::{self, Contents, cleanup};
 use crate::{Error, Result, cc, modules, probes, toolchain};
 
 const HELP: &str = include_str!("help/planum.txt");
@@ -27,6 +29,8 @@ pub fn main(mut words: Vec<OsString>) -> Result<i32> {
         "run" => return run(words),
         "as" => assemble(&Arguments::parse(words, &["-o"], &[])?),
         "opt" => run_passes(&Arguments::parse(words, &["-o", "--passes"], &[])?),
+        "dis" => disassemble(&Arguments::parse(words, &["-o", "--function"], &["--stats"])?),
+        "link" => link(&Arguments::parse(words, &["-o"], &[])?),
         "verify" => verify(&Arguments::parse(words, &[], &[])?),
         other => Err(format!("unknown command '{other}'; 'planum --help' lists them, and 'planum cc' compiles").into()),
     };
@@ -112,7 +116,35 @@ fn run_passes(arguments: &Arguments) -> Result<()> {
 
 fn verify(arguments: &Arguments) -> Result<()> {
     let path = arguments.only_file()?;
-    modules::read(path, form_of(path, IrForm::Text)).map(std::mem::forget)
+    let contents = Contents::of(path)?;
+    match form_of(path, IrForm::Text) {
+        IrForm::Bytecode => Stream::open(path, &contents)?.drain(&mut Discard),
+        form => modules::parse(path, &contents, form),
+    }
+    .map(std::mem::forget)
+}
+
+fn disassemble(arguments: &Arguments) -> Result<()> {
+    let (path, output) = (arguments.only_file()?, arguments.output()?);
+    let contents = Contents::of(path)?;
+    let text = if let Some(name) = arguments.value("--function") {
+        let stream = Stream::open(path, &contents)?;
+        planum_ir::print_function(&stream.module, &stream.body_named(&name.to_string_lossy())?)
+    } else if arguments.value("--stats").is_some() {
+        let stream = Stream::open(path, &contents)?;
+        stream.reader.statistics(&stream.module).map_err(|error| modules::fault(path, error))?.to_string()
+    } else {
+        planum_ir::print_module(&modules::parse(path, &contents, form_of(path, IrForm::Bytecode))?)
+    };
+    system::write(output.unwrap_or(Path::new("-")), text.as_bytes())
+}
+
+fn link(arguments: &Arguments) -> Result<()> {
+    let output = arguments.output()?.ok_or("name the output with -o")?;
+    let read = |path: &PathBuf| Ok((path.display().to_string(), modules::read(path, form_of(path, IrForm::Text))?));
+    let module = planum_bytecode::link(arguments.files.iter().map(read).collect::<Result<_>>()?)?;
+    planum_ir::verify_module(&module).map_err(|error| format!("the modules do not fit together: {error}"))?;
+    system::write(output, &modules::encode(&module, form_of(output, IrForm::Bytecode))?)
 }
 
 /// `planum run FILES [FLAGS] [-- ARGUMENTS]`

@@ -7,7 +7,7 @@ mod text;
 mod unwind;
 
 pub use object::{Object, Referent, SectionId, write_object};
-pub use sections::{SectionKind, SectionName, flags};
+pub use sections::{IR_SECTION, SectionKind, SectionName, flags};
 pub use text::{Listing, write_assembly};
 
 use planum_ir::Module;

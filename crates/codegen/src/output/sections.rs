@@ -19,6 +19,9 @@ pub mod flags {
 }
 use flags::*;
 
+/// Holds an object's own bytecode, for link-time optimization.
+pub const IR_SECTION: &str = ".planum.ir";
+
 /// ELF's `sh_type`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SectionKind(pub u32);
@@ -83,6 +86,7 @@ pub(super) fn of_variable<'a>(
         (false, false) => (".data", SectionKind::BITS, ALLOC | WRITE),
     };
     if let Some(chosen) = global.section.as_deref() {
+        let flags = if chosen == IR_SECTION { EXCLUDE } else { flags };
         return SectionName::new(chosen, kind_by_name(chosen, zero), flags);
     }
     if variable.mergeable && settings.opt_level != OptLevel::O0 && global.align.bytes() == 1 && is_string(data) {

@@ -122,30 +122,60 @@ pub(super) fn check_references(module: &Module, func: &Function) -> Result<(), V
     fault.map_or(Ok(()), |message| Err(message.into()))
 }
 
-/// Matches bodies with their functions, and gives the function that defines each of those and each label.
-pub(super) fn check_definitions(module: &Module) -> Result<SecondaryMap<GlobalId, Option<GlobalId>>, VerifyError> {
-    let mut owners = SecondaryMap::<GlobalId, Option<GlobalId>>::new();
-    for func in &module.functions {
+/// Matches bodies, which may come one at a time, with their functions and labels.
+pub struct Definitions {
+    /// The function that defines each function and label.
+    owners: SecondaryMap<GlobalId, Option<GlobalId>>,
+    has_labels: bool,
+    /// Each label that a body uses, with that body's function.
+    label_uses: Vec<(GlobalId, GlobalId)>,
+}
+
+impl Definitions {
+    pub fn new(module: &Module) -> Definitions {
+        let has_labels = module.globals.values().any(|global| global.kind == GlobalKind::Label);
+        Definitions { owners: SecondaryMap::new(), has_labels, label_uses: Vec::new() }
+    }
+
+    /// Takes a body that has passed the verifier.
+    pub fn add(&mut self, module: &Module, func: &Function) -> Result<(), VerifyError> {
+        let is_marked = matches!(&module.globals[func.id].kind, GlobalKind::Function(info) if info.has_body);
+        require!(is_marked, "{} is not marked as defined", describe(module, func.id));
         for id in std::iter::once(func.id).chain(func.labels.iter().map(|&(label, _)| label)) {
-            require!(owners[id].replace(func.id).is_none(), "{} is defined twice", describe(module, id));
+            require!(self.owners[id].replace(func.id).is_none(), "{} is defined twice", describe(module, id));
         }
-    }
-    for (id, global) in &module.globals {
-        if let GlobalKind::Function(info) = &global.kind {
-            require!(!info.has_body || owners[id].is_some(), "the body of {} is missing", describe(module, id));
-            require!(info.has_body || owners[id].is_none(), "{} is not marked as defined", describe(module, id));
+        let is_label = |id| module.globals.get(id).is_some_and(|global| global.kind == GlobalKind::Label);
+        if !self.has_labels
+            || !func.values().any(|(_, op, _)| matches!(*op, Op::Global { global, .. } if is_label(global)))
+        {
+            return Ok(());
         }
-    }
-    for func in &module.functions {
-        let mut is_lost = false;
         for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
-            func.for_each_use(inst, |value| {
-                if let Op::Global { global, .. } = *func.op(value) {
-                    is_lost |= matches!(module.globals[global].kind, GlobalKind::Label) && owners[global].is_none();
-                }
+            func.for_each_use(inst, |value| match *func.op(value) {
+                Op::Global { global, .. } if is_label(global) => self.label_uses.push((global, func.id)),
+                _ => {}
             });
         }
-        require!(!is_lost, "{} uses a label that no function defines", describe(module, func.id));
+        Ok(())
     }
-    Ok(owners)
+
+    pub fn finish(self, module: &Module) -> Result<(), VerifyError> {
+        let owners = self.owners;
+        for (label, user) in self.label_uses {
+            require!(owners[label].is_some(), "{} uses a label that no function defines", describe(module, user));
+        }
+        for (id, global) in &module.globals {
+            if let GlobalKind::Function(info) = &global.kind {
+                require!(!info.has_body || owners[id].is_some(), "the body of {} is missing", describe(module, id));
+            }
+            let GlobalKind::Variable(variable) = &global.kind else { continue };
+            for reloc in variable.data.iter().flat_map(|data| &data.relocs) {
+                let is_local = reloc.minus.is_none_or(|minus| owners[minus] == owners[reloc.target]);
+                require!(is_local, "{} holds the distance between labels of two functions", describe(module, id));
+                let is_lost = module.globals[reloc.target].kind == GlobalKind::Label && owners[reloc.target].is_none();
+                require!(!is_lost, "{} holds a label that no function defines", describe(module, id));
+            }
+        }
+        Ok(())
+    }
 }

@@ -8,7 +8,9 @@ mod typing;
 
 use std::fmt;
 
-use crate::{Block, Cfg, DomTree, Function, GlobalKind, Module, Value};
+pub use globals::Definitions;
+
+use crate::{Block, Cfg, DomTree, Function, Module, Value};
 
 /// Returns an error made from a format string unless the condition holds.
 macro_rules! require {
@@ -92,16 +94,10 @@ pub fn verify_globals(module: &Module) -> Result<(), VerifyError> {
 pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
     verify_globals(module)?;
     let mut verifier = Verifier::default();
-    module.functions.iter().try_for_each(|func| verifier.function(module, func))?;
-    let owners = globals::check_definitions(module)?;
-    for (id, global) in &module.globals {
-        let GlobalKind::Variable(variable) = &global.kind else { continue };
-        for reloc in variable.data.iter().flat_map(|data| &data.relocs) {
-            let is_local = reloc.minus.is_none_or(|minus| owners[minus] == owners[reloc.target]);
-            require!(is_local, "{} holds the distance between labels of two functions", globals::describe(module, id));
-            let is_lost = module.globals[reloc.target].kind == GlobalKind::Label && owners[reloc.target].is_none();
-            require!(!is_lost, "{} holds a label that no function defines", globals::describe(module, id));
-        }
+    let mut definitions = Definitions::new(module);
+    for func in &module.functions {
+        verifier.function(module, func)?;
+        definitions.add(module, func)?;
     }
-    Ok(())
+    definitions.finish(module)
 }

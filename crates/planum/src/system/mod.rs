@@ -59,6 +59,32 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// A file's bytes, mapped if it is a plain file, so that only the parts in use are read.
+pub enum Contents {
+    Mapped(memmap2::Mmap),
+    Read(Vec<u8>),
+}
+
+impl Contents {
+    pub fn of(path: &Path) -> Result<Contents> {
+        let file = Some(path).filter(|path| !is_dash(path) && path.is_file()).and_then(|path| File::open(path).ok());
+        // SAFETY: as with every compiler and linker, an input must not be changed while it is being read.
+        let mapped = file.and_then(|file| unsafe { memmap2::Mmap::map(&file) }.ok());
+        mapped.map_or_else(|| read(path).map(Contents::Read), |mapped| Ok(Contents::Mapped(mapped)))
+    }
+}
+
+impl std::ops::Deref for Contents {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Contents::Mapped(bytes) => bytes,
+            Contents::Read(bytes) => bytes,
+        }
+    }
+}
+
 /// Writes a whole output, or leaves none. `-` is standard output; devices, pipes and links are written in place.
 ///
 /// A plain file is unlinked and made anew. Renaming over it, or truncating it, makes ext4 flush the data at once.

@@ -1,0 +1,56 @@
+//! The `.pbc` format, which `docs/bytecode.md` specifies, and the linking of modules.
+//!
+//! The writer numbers what bodies share (`slots`), drafts each body as shapes and payloads (`write_body`), and then
+//! gives the most frequent shapes the shortest codes. The reader decodes any body alone, from any thread.
+
+mod bytes;
+mod codes;
+mod globals;
+mod link;
+mod read;
+mod read_body;
+mod shape;
+mod shared;
+mod slots;
+mod write;
+mod write_body;
+
+pub use link::link;
+pub use read::{Reader, Statistics, read_module};
+pub use read_body::BodyDecoder;
+pub use write::{Omit, reseal, write_module, write_without};
+
+pub const MAGIC: &[u8; 4] = b"\x7fPBC";
+const VERSION: u64 = 1;
+
+/// Why a file cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<(usize, String)>);
+
+impl Error {
+    #[cold]
+    fn new(offset: usize, message: impl Into<String>) -> Error {
+        Error(Box::new((offset, message.into())))
+    }
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "at offset {}: {}", self.0.0, self.0.1)
+    }
+}
+
+impl std::error::Error for Error {}
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// The sections that every file has, in their order. Their ids count from 1.
+#[derive(Clone, Copy)]
+enum Section {
+    Globals,
+    Data,
+    Shared,
+    Index,
+}
+
+const SECTION_NAMES: [&str; 4] = ["globals", "data", "shared tables", "body index"];

@@ -1,0 +1,467 @@
+//! Decodes one body. Every index is checked here; whether the result is sound IR is for the verifier to say.
+
+use planum_ir::{
+    Align, AsmRef, Bits, Block, Case, CasesRef, Edge, Edges, EntityRef, FileId, Function, GlobalId, Op, Pos, Position,
+    SigRef, Slot, SlotData, SlotKind, Type, Value, ValueList,
+};
+use rustc_hash::FxHashMap;
+
+use crate::Result;
+use crate::bytes::{Input, unzigzag};
+use crate::codes::{PRELOADED_TYPES, SLOT_KINDS};
+use crate::read::{Reader, Statistics};
+use crate::shape::{Form, MODES, Mode, Shape};
+use crate::shared::{Constant, TypeEntry};
+use crate::write_body::SIMPLE_SLOTS;
+
+#[derive(Clone, Default)]
+struct Plane {
+    values: Vec<Value>,
+    /// The function's name for the type; void until the body first needs it.
+    ty: Type,
+}
+
+/// Storage for decoding one body after another, of one file.
+#[derive(Default)]
+pub struct BodyDecoder {
+    planes: Vec<Plane>,
+    compaction: Vec<Value>,
+    slot_addresses: Vec<Value>,
+    /// For each block, where its parameters' planes start in `param_planes`, and the arguments of the latest edge.
+    blocks: Vec<(usize, ValueList)>,
+    param_planes: Vec<u16>,
+    /// A stand-in for a value that is yet to be defined, with that value's plane and place.
+    forwards: Vec<(Value, u16, usize)>,
+    signatures: FxHashMap<SigRef, SigRef>,
+    asms: FxHashMap<usize, AsmRef>,
+    operands: Vec<Value>,
+    last_slot: usize,
+    last_variable: usize,
+    /// If set, the bytes of each body are added to it.
+    pub(crate) statistics: Option<Statistics>,
+}
+
+struct Decoding<'a, 'file> {
+    reader: &'a Reader<'file>,
+    state: &'a mut BodyDecoder,
+    func: &'a mut Function,
+    input: Input<'file>,
+}
+
+impl BodyDecoder {
+    /// Decodes into `func`, which has been reset.
+    pub(crate) fn decode<'file>(
+        &mut self,
+        reader: &Reader<'file>,
+        input: Input<'file>,
+        func: &mut Function,
+    ) -> Result<()> {
+        self.planes.resize(reader.shared.types.len(), Plane::default());
+        for (number, plane) in self.planes.iter_mut().enumerate() {
+            plane.values.clear();
+            plane.ty = PRELOADED_TYPES.get(number).copied().unwrap_or_default();
+        }
+        self.compaction.clear();
+        self.slot_addresses.clear();
+        self.blocks.clear();
+        self.param_planes.clear();
+        self.forwards.clear();
+        self.signatures.clear();
+        self.asms.clear();
+        (self.last_slot, self.last_variable) = (0, 0);
+        Decoding { reader, state: self, func, input }.body()
+    }
+}
+
+impl Decoding<'_, '_> {
+    fn body(mut self) -> Result<()> {
+        let mut mark = self.input.offset();
+        self.prologue()?;
+        self.tally("(frames and block parameters)", &mut mark);
+        let (reader, mut inline_shape) = (self.reader, Shape::default());
+        for number in 0..self.func.layout.len() {
+            let block = Block::new(number);
+            for (&param, &plane) in
+                self.func.params(block).iter().zip(&self.state.param_planes[self.state.blocks[number].0..])
+            {
+                self.state.planes[usize::from(plane)].values.push(param);
+            }
+            loop {
+                let shape = match self.input.optional_below(reader.shapes.len())? {
+                    Some(index) => &reader.shapes[index],
+                    None => {
+                        let mut input = self.input;
+                        inline_shape.read(&mut input, reader.shared.types.len(), reader.shared.signatures.len())?;
+                        self.input = input;
+                        &inline_shape
+                    }
+                };
+                self.inst(shape, block)?;
+                if self.state.statistics.is_some() {
+                    self.tally(shape.op.name(), &mut mark);
+                }
+                if shape.op.is_terminator() {
+                    break;
+                }
+            }
+        }
+        self.patch_forwards()?;
+        if !self.input.rest().is_empty() {
+            self.positions()?;
+            self.tally("(positions)", &mut mark);
+        }
+        self.input.finish()
+    }
+
+    fn tally(&mut self, name: &'static str, mark: &mut usize) {
+        if let Some(statistics) = &mut self.state.statistics {
+            statistics.add_to_bodies(name, self.input.offset() - std::mem::replace(mark, self.input.offset()));
+        }
+    }
+
+    #[inline(always)]
+    fn ty(&mut self, plane: u16) -> Result<Type> {
+        match self.state.planes[usize::from(plane)].ty {
+            Type::Void if plane != 0 => self.import_type(plane),
+            ty => Ok(ty),
+        }
+    }
+
+    #[cold]
+    fn import_type(&mut self, plane: u16) -> Result<Type> {
+        let ty = match &self.reader.shared.types[usize::from(plane)] {
+            TypeEntry::Plain(ty) => *ty,
+            TypeEntry::Aggregate(aggregate) => {
+                self.reader.spend(self.input, 8 * (aggregate.fields.len() + self.func.aggregates().len()))?;
+                self.func.intern_aggregate(aggregate).expect("a module has fewer types than a function can")
+            }
+        };
+        self.state.planes[usize::from(plane)].ty = ty;
+        Ok(ty)
+    }
+
+    fn read_type(&mut self) -> Result<(u16, Type)> {
+        let plane = self.input.below(self.state.planes.len())? as u16;
+        Ok((plane, self.ty(plane)?))
+    }
+
+    /// The function's number for one of the module's signatures.
+    #[inline(always)]
+    fn signature(&mut self, shared: SigRef) -> Result<SigRef> {
+        if shared == SigRef::PLAIN { Ok(shared) } else { self.import_signature(shared) }
+    }
+
+    fn import_signature(&mut self, shared: SigRef) -> Result<SigRef> {
+        let signature = &self.reader.shared.signatures[shared.index()];
+        // The verifier walks a signature at each use.
+        self.reader.spend(self.input, 8 * signature.passing.len())?;
+        Ok(*self.state.signatures.entry(shared).or_insert_with(|| self.func.signatures.push(signature.clone())))
+    }
+
+    fn asm(&mut self) -> Result<AsmRef> {
+        let number = self.input.below(self.reader.shared.asms.len())?;
+        let asm = &self.reader.shared.asms[number];
+        let texts = asm.operands.iter().map(|operand| &operand.constraint).chain(&asm.clobbers).chain([&asm.template]);
+        self.reader.spend(self.input, texts.map(|text| text.len() + size_of::<String>()).sum())?;
+        Ok(*self.state.asms.entry(number).or_insert_with(|| self.func.asms.push(asm.clone())))
+    }
+
+    #[inline(always)]
+    fn global(&mut self) -> Result<GlobalId> {
+        self.input.below(self.reader.global_count).map(GlobalId::new)
+    }
+
+    fn prologue(&mut self) -> Result<()> {
+        self.func.result = self.read_type()?.1;
+        let sig = SigRef::new(self.input.below(self.reader.shared.signatures.len())?);
+        self.func.sig = self.signature(sig)?;
+        for _ in 0..self.input.count()? {
+            let code = self.input.below(SIMPLE_SLOTS + (usize::from(Align::MAX.log2()) + 1) * SLOT_KINDS.len())?;
+            let slot = self.func.slots.push(match code.checked_sub(SIMPLE_SLOTS) {
+                None => SlotData { size: 1 << code, align: Align::of(1 << code), kind: SlotKind::Plain },
+                Some(code) => {
+                    let (align, kind) =
+                        (Align::of(1 << (code / SLOT_KINDS.len())), SLOT_KINDS[code % SLOT_KINDS.len()]);
+                    SlotData { size: self.input.narrow()?, align, kind }
+                }
+            });
+            self.state.slot_addresses.push(self.func.make(Op::Slot { slot, offset: 0 }, Type::Ptr, Pos::NONE));
+        }
+        let blocks = self.input.count()?;
+        for _ in 0..blocks {
+            let block = self.func.make_block();
+            self.func.layout.push(block);
+        }
+        self.state.blocks.resize(blocks, (0, ValueList::new()));
+        let mut next = 0;
+        for _ in 0..self.input.count()? {
+            let number = next + self.input.below(blocks - next)?;
+            next = number + 1;
+            self.state.blocks[number].0 = self.state.param_planes.len();
+            for _ in 0..self.input.count()? {
+                let (plane, ty) = self.read_type()?;
+                self.state.param_planes.push(plane);
+                self.func.add_param(Block::new(number), ty);
+            }
+        }
+        for _ in 0..self.input.count()? {
+            let label = (self.global()?, Block::new(self.input.below(blocks)?));
+            self.func.labels.push(label);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn back(&self, plane: u16, distance: u64) -> Result<Value> {
+        let values = &self.state.planes[usize::from(plane)].values;
+        let place = (values.len() as u64).wrapping_sub(distance).wrapping_sub(1);
+        values
+            .get(place as usize)
+            .copied()
+            .ok_or_else(|| self.input.error("an operand lies before the start of its plane"))
+    }
+
+    #[inline(always)]
+    fn constant(&mut self, plane: u16, bits: u128) -> Result<Value> {
+        match PRELOADED_TYPES.get(usize::from(plane)) {
+            Some(&ty) if plane != 0 => Ok(self.func.constant(ty, bits)),
+            _ => Err(self.input.error("a constant is not a scalar")),
+        }
+    }
+
+    /// The common modes are tested first; a jump table would be predicted worse.
+    #[inline(always)]
+    fn operand(&mut self, form: Form) -> Result<Value> {
+        if form.mode as u8 <= Mode::ThirdLast as u8 {
+            self.back(form.ty, form.mode as u64)
+        } else if form.mode == Mode::Slot {
+            let slot = self.input.delta_below(&mut self.state.last_slot, self.state.slot_addresses.len())?;
+            Ok(self.state.slot_addresses[slot])
+        } else {
+            self.rarer_operand(form)
+        }
+    }
+
+    #[inline(never)]
+    fn rarer_operand(&mut self, Form { ty: plane, mode }: Form) -> Result<Value> {
+        let (op, ty) = match mode {
+            Mode::Last | Mode::SecondLast | Mode::ThirdLast | Mode::Slot => {
+                return self.operand(Form { ty: plane, mode });
+            }
+            Mode::Back => return self.input.number().and_then(|distance| self.back(plane, distance)),
+            Mode::Null => return self.constant(plane, 0),
+            Mode::One => return self.constant(plane, 1),
+            Mode::Integer => return self.input.signed().and_then(|value| self.constant(plane, value as u128)),
+            Mode::Compacted => return self.input.one_of(&self.state.compaction),
+            Mode::Undef | Mode::Forward => (Op::Undef, self.ty(plane)?),
+            Mode::InSlot => {
+                let slot = Slot::new(self.input.delta_below(&mut self.state.last_slot, self.func.slots.len())?);
+                (Op::Slot { slot, offset: self.input.signed32()? }, Type::Ptr)
+            }
+            Mode::InGlobal => (Op::Global { global: self.global()?, offset: self.input.signed32()? }, Type::Ptr),
+            Mode::Function => (Op::Global { global: self.global()?, offset: 0 }, Type::Ptr),
+            Mode::Variable => {
+                let number = self.input.delta_below(&mut self.state.last_variable, self.reader.global_count)?;
+                (Op::Global { global: GlobalId::new(number), offset: 0 }, Type::Ptr)
+            }
+            Mode::Pooled => match self.input.one_of(&self.reader.shared.constants)? {
+                Constant::Bits(bits) => (Op::Const(Bits::new(bits)), self.ty(plane)?),
+                Constant::Routine(routine) => (Op::Routine(routine), Type::Ptr),
+            },
+        };
+        let value = self.func.make(op, ty, Pos::NONE);
+        match mode {
+            Mode::Function | Mode::Variable | Mode::Pooled => self.state.compaction.push(value),
+            Mode::Forward => {
+                let place = self.state.planes[usize::from(plane)].values.len().saturating_add(self.input.narrow()?);
+                self.state.forwards.push((value, plane, place));
+            }
+            _ => {}
+        }
+        Ok(value)
+    }
+
+    fn list(&mut self, forms: &[Form]) -> Result<ValueList> {
+        self.state.operands.clear();
+        for &form in forms {
+            let value = self.operand(form)?;
+            self.state.operands.push(value);
+        }
+        Ok(self.func.make_list(&self.state.operands))
+    }
+
+    #[inline(always)]
+    fn offset(&mut self, is_present: i32) -> Result<i32> {
+        if is_present == 0 { Ok(0) } else { self.input.narrow::<u32>().map(|offset| offset as i32) }
+    }
+
+    #[inline(always)]
+    fn inst(&mut self, shape: &Shape, block: Block) -> Result<()> {
+        let (mut op, forms) = (shape.op, &shape.forms[..]);
+        match &mut op {
+            Op::Load { addr, offset, .. } => (*addr, *offset) = (self.operand(forms[0])?, self.offset(*offset)?),
+            Op::Store { addr, value, offset, .. } => {
+                (*addr, *value, *offset) = (self.operand(forms[0])?, self.operand(forms[1])?, self.offset(*offset)?);
+            }
+            Op::Unary { arg: a, .. }
+            | Op::Cast { arg: a, .. }
+            | Op::Move(a)
+            | Op::Restrict(a)
+            | Op::Splat(a)
+            | Op::Extract { from: a, .. }
+            | Op::Return(Some(a)) => *a = self.operand(forms[0])?,
+            Op::Binary { lhs: a, rhs: b, .. }
+            | Op::IntCompare { lhs: a, rhs: b, .. }
+            | Op::FloatCompare { lhs: a, rhs: b, .. }
+            | Op::Index { base: a, index: b, .. }
+            | Op::Atomic { addr: a, value: b, .. } => (*a, *b) = (self.operand(forms[0])?, self.operand(forms[1])?),
+            Op::Select { cond: a, then: b, otherwise: c }
+            | Op::Copy { to: a, from: b, size: c, .. }
+            | Op::Fill { to: a, byte: b, size: c, .. }
+            | Op::CompareSwap { addr: a, expected: b, new: c, .. } => {
+                (*a, *b, *c) =
+                    (self.rarer_operand(forms[0])?, self.rarer_operand(forms[1])?, self.rarer_operand(forms[2])?);
+            }
+            Op::Call { callee, args, sig, .. } => {
+                (*callee, *args, *sig) =
+                    (self.rarer_operand(forms[0])?, self.list(&forms[1..])?, self.signature(*sig)?);
+            }
+            Op::Build(args) | Op::Intrinsic { args, .. } => *args = self.list(forms)?,
+            Op::Asm { asm, args } => (*args, *asm) = (self.list(forms)?, self.asm()?),
+            Op::ThreadLocal(global) => *global = self.global()?,
+            Op::Jump(edge) => {
+                let target = self.edge(block, shape.next_edges != 0)?;
+                *edge = self.func.edges.push(target);
+            }
+            Op::Branch { cond, edges, .. } => {
+                *cond = self.operand(forms[0])?;
+                let targets =
+                    [self.edge(block, shape.next_edges & 1 != 0)?, self.edge(block, shape.next_edges & 2 != 0)?];
+                *edges = self.func.make_edges(targets);
+            }
+            Op::Switch { value, cases, edges } => {
+                *value = self.rarer_operand(forms[0])?;
+                let count = self.input.count()?;
+                (*cases, *edges) = (self.cases(count)?, self.edges(block, count)?);
+            }
+            Op::IndirectJump { addr, edges } => {
+                *addr = self.rarer_operand(forms[0])?;
+                *edges = self.input.count().and_then(|count| self.edges(block, count))?;
+            }
+            Op::Fence(_) | Op::Return(None) | Op::Unreachable => {}
+            Op::Undef | Op::Const(_) | Op::Global { .. } | Op::Routine(_) | Op::Slot { .. } | Op::Param => {
+                unreachable!("no shape has such an opcode")
+            }
+        }
+        let ty = self.ty(shape.ty)?;
+        let inst = self.func.append(block, op, ty, Pos::NONE);
+        // Plane 0 takes the instructions that have no result, which spares a branch. The verifier refuses their use.
+        self.state.planes[usize::from(shape.ty)].values.push(inst);
+        Ok(())
+    }
+
+    fn cases(&mut self, edges: usize) -> Result<CasesRef> {
+        let (mut high, mut edge) = (0i64, 0u64);
+        let cases = self.input.list(|input| {
+            let (low, step) = (high.wrapping_add(input.signed()?), input.number()?);
+            edge = edge.wrapping_add_signed(unzigzag(step >> 1));
+            high = low.wrapping_add_unsigned(if step & 1 != 0 { input.number()? } else { 0 });
+            Ok(Case { low, high, edge: input.check_below(edge, edges)? as u32 })
+        })?;
+        Ok(self.func.cases.push(cases))
+    }
+
+    fn edges(&mut self, block: Block, count: usize) -> Result<Edges> {
+        let edges = (0..count).map(|_| self.edge(block, false)).collect::<Result<Vec<Edge>>>()?;
+        Ok(self.func.make_edges(edges))
+    }
+
+    #[inline(always)]
+    fn edge(&mut self, block: Block, is_next: bool) -> Result<Edge> {
+        let step = if is_next { 1 } else { self.input.signed()? };
+        let target = Block::new(
+            self.input.check_below((block.index() as u64).wrapping_add_signed(step), self.state.blocks.len())?,
+        );
+        let args = if self.func.blocks[target].params.is_empty() { ValueList::new() } else { self.edge_args(target)? };
+        Ok(Edge { target, args })
+    }
+
+    #[inline(never)]
+    fn edge_args(&mut self, target: Block) -> Result<ValueList> {
+        let (first_plane, previous) = self.state.blocks[target.index()];
+        self.state.operands.clear();
+        for index in 0..self.func.params(target).len() {
+            let plane = self.state.param_planes[first_plane + index];
+            let value = match self.input.number()? {
+                0 => self
+                    .func
+                    .list(previous)
+                    .get(index)
+                    .copied()
+                    .ok_or_else(|| self.input.error("no edge came before"))?,
+                code if code & 1 == 1 => self.back(plane, code >> 1)?,
+                code if code & 2 == 2 => self.constant(plane, unzigzag(code >> 2) as u128)?,
+                code => self.rarer_operand(Form {
+                    ty: plane,
+                    mode: MODES[self.input.check_below(code / 4 - 1, MODES.len())?],
+                })?,
+            };
+            self.state.operands.push(value);
+        }
+        let args = self.func.make_list(&self.state.operands);
+        self.state.blocks[target.index()].1 = args;
+        Ok(args)
+    }
+
+    fn for_each_inst(&mut self, mut visit: impl FnMut(&mut Self, Value) -> Result<()>) -> Result<()> {
+        for number in 0..self.func.layout.len() {
+            let mut next = self.func.first(Block::new(number));
+            while let Some(inst) = next {
+                visit(self, inst)?;
+                next = self.func.next(inst);
+            }
+        }
+        Ok(())
+    }
+
+    fn patch_forwards(&mut self) -> Result<()> {
+        if self.state.forwards.is_empty() {
+            return Ok(());
+        }
+        let mut real: Vec<Value> = (0..self.func.value_count()).map(Value::new).collect();
+        for &(stand_in, plane, place) in &self.state.forwards {
+            let value = self.state.planes[usize::from(plane)].values.get(place);
+            real[stand_in.index()] = *value.ok_or_else(|| self.input.error("an operand is never defined"))?;
+        }
+        self.for_each_inst(|this, inst| {
+            this.func.map_uses(inst, |value| real[value.index()]);
+            Ok(())
+        })
+    }
+
+    fn positions(&mut self) -> Result<()> {
+        let mut position = Position { file: FileId::new(0), line: 0, column: 0, inlined: None };
+        for _ in 0..self.input.count()? {
+            let step = self.input.number()?;
+            let line = u32::try_from(i64::from(position.line) + unzigzag(step >> 1));
+            position.line = line.map_err(|_| self.input.error("a line is out of range"))?;
+            position.column = self.input.narrow()?;
+            if step & 1 != 0 {
+                position.file = FileId::new(self.input.below(self.reader.file_count)?);
+                position.inlined = match self.input.optional_below(self.reader.global_count)? {
+                    Some(function) => {
+                        Some((GlobalId::new(function), Pos::new(self.input.below(self.func.positions.len())?)))
+                    }
+                    None => None,
+                };
+            }
+            self.func.positions.push(position);
+        }
+        let (mut last, count) = (0, self.func.positions.len());
+        self.func.pos = Pos::new(self.input.delta_below(&mut last, count)?);
+        self.for_each_inst(|this, inst| {
+            this.func.set_pos(inst, Pos::new(this.input.delta_below(&mut last, count)?));
+            Ok(())
+        })
+    }
+}

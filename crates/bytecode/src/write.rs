@@ -1,0 +1,110 @@
+//! Puts a file together.
+
+use planum_ir::{EntityRef, Module};
+
+use crate::bytes::{Input, Put};
+use crate::codes::{TARGETS, code};
+use crate::globals::{write_data, write_globals};
+use crate::shared::MAX_TYPES;
+use crate::slots::{BodySlots, Census, ModuleSlots, numbers_of};
+use crate::write_body::{Draft, draft};
+use crate::{MAGIC, VERSION};
+
+/// A device to do without, in order to measure what it saves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Omit {
+    Nothing,
+    /// The result has the size that one numbering of all values would give, and cannot be read.
+    Planes,
+    Compaction,
+}
+
+/// Writes a verified module. The bytes do not depend on the number of threads.
+pub fn write_module(module: &Module, threads: usize) -> Result<Vec<u8>, String> {
+    write_without(module, threads, Omit::Nothing)
+}
+
+pub fn write_without(module: &Module, threads: usize, omit: Omit) -> Result<Vec<u8>, String> {
+    let slots = ModuleSlots::compute(module);
+    if slots.shared.types.len() > MAX_TYPES {
+        return Err(format!("bytecode cannot hold more than {MAX_TYPES} types"));
+    }
+    let drafts = draft_all(module, &slots, threads, omit);
+    let mut census = Census::default();
+    drafts.iter().flat_map(Draft::insts).filter(|inst| inst.may_share).for_each(|inst| census.count(inst.shape));
+    let shapes: Vec<&[u8]> = census.ranked(2).collect();
+    let codes = numbers_of(&shapes);
+
+    let (mut index, mut bodies, mut last_id) = (Vec::new(), Vec::new(), 0);
+    index.index(drafts.len());
+    for (func, draft) in module.functions.iter().zip(&drafts) {
+        let start = bodies.len();
+        bodies.extend_from_slice(&draft.prologue);
+        for inst in draft.insts() {
+            let code = codes.get(inst.shape).copied();
+            bodies.optional(code);
+            bodies.extend_from_slice(if code.is_some() { &[] } else { inst.shape });
+            bodies.extend_from_slice(inst.payload);
+        }
+        bodies.extend_from_slice(&draft.positions);
+        index.delta(&mut last_id, func.id.index());
+        index.index(bodies.len() - start);
+        index.extend(crc32fast::hash(&bodies[start..]).to_le_bytes());
+    }
+    let sections = [write_globals(module), write_data(module), slots.shared.write(&shapes), index];
+
+    let mut out = MAGIC.to_vec();
+    out.number(VERSION);
+    out.index(code(TARGETS, module.target));
+    out.index(sections.len());
+    for (section, id) in sections.iter().zip(1..) {
+        out.number(id);
+        out.index(section.len());
+        out.extend(crc32fast::hash(section).to_le_bytes());
+    }
+    out.extend(crc32fast::hash(&out).to_le_bytes());
+    sections.iter().chain([&bodies]).for_each(|section| out.extend_from_slice(section));
+    Ok(out)
+}
+
+fn draft_all(module: &Module, slots: &ModuleSlots, threads: usize, omit: Omit) -> Vec<Draft> {
+    let draft_share = |share: &[planum_ir::Function]| {
+        let mut body_slots = BodySlots::default();
+        share.iter().map(|func| draft(module, slots, &mut body_slots, func, omit)).collect::<Vec<Draft>>()
+    };
+    let mut shares = module.functions.chunks(module.functions.len().div_ceil(threads.max(1)).max(1));
+    let own = shares.next().unwrap_or_default();
+    std::thread::scope(|scope| {
+        let others: Vec<_> = shares.map(|share| scope.spawn(move || draft_share(share))).collect();
+        let mut drafts = draft_share(own);
+        drafts.extend(others.into_iter().flat_map(|other| other.join().expect("the writer does not panic")));
+        drafts
+    })
+}
+
+/// Makes the checksums of a damaged file right again, so that a fuzzer gets past them.
+/// `None` if the damage is to the frame that they hang on.
+pub fn reseal(file: &mut [u8]) -> Option<()> {
+    let original = file.to_vec();
+    let mut input = Input::new(&original, 0);
+    let entries = |input: &mut Input<'_>| {
+        let entry = |input: &mut Input<'_>| Ok((input.number()?, input.narrow::<usize>()?, input.part(4)?.offset()));
+        input.list(entry).ok()
+    };
+    let mut seal = |at: usize, covered: std::ops::Range<usize>| {
+        let sum = crc32fast::hash(&file[covered]);
+        file[at..at + 4].copy_from_slice(&sum.to_le_bytes());
+    };
+    input.take(MAGIC.len()).and(input.number()).and(input.number()).ok()?;
+    let directory = entries(&mut input)?;
+    let header_end = input.part(4).ok()?.offset();
+    let sections = directory.iter().map(|&(_, len, _)| input.part(len).ok()).collect::<Option<Vec<_>>>()?;
+    for (_, len, at) in entries(&mut sections.get(crate::Section::Index as usize)?.clone())? {
+        seal(at, input.part(len).ok()?.offset()..input.offset());
+    }
+    for (&(_, len, at), section) in directory.iter().zip(sections) {
+        seal(at, section.offset()..section.offset() + len);
+    }
+    seal(header_end, 0..header_end);
+    Some(())
+}

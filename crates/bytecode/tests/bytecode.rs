@@ -1,0 +1,133 @@
+use planum_bytecode::{BodyDecoder, Reader, link, read_module, reseal, write_module};
+use planum_ir::{Function, Module, parse_module, print_module, verify_module};
+
+const EVERYTHING: &[u8] = include_bytes!("../../ir/tests/everything.pir");
+
+fn parse(text: impl AsRef<[u8]>) -> Module {
+    let module = parse_module(text.as_ref()).unwrap();
+    verify_module(&module).unwrap();
+    module
+}
+
+fn read(bytes: &[u8]) -> Result<Module, String> {
+    let module = read_module(bytes).map_err(|error| error.to_string())?;
+    verify_module(&module).map_err(|error| error.to_string())?;
+    Ok(module)
+}
+
+#[test]
+fn a_round_trip_changes_nothing() {
+    let module = parse(EVERYTHING);
+    let bytes = write_module(&module, 1).unwrap();
+    let again = read(&bytes).unwrap();
+    assert_eq!(print_module(&again), print_module(&module));
+    assert_eq!(write_module(&again, 3).unwrap(), bytes);
+}
+
+/// These two files never change.
+#[test]
+fn version_1_can_be_read() {
+    let module = read(include_bytes!("version-1.pbc")).unwrap();
+    assert_eq!(print_module(&module), print_module(&parse(include_bytes!("version-1.pir"))));
+}
+
+#[test]
+fn any_flipped_bit_or_lost_tail_is_noticed() {
+    let bytes = write_module(&parse(EVERYTHING), 1).unwrap();
+    for at in 0..bytes.len() {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 1 << (at % 8);
+        assert!(read_module(&damaged).is_err() && read_module(&bytes[..at]).is_err(), "offset {at}");
+    }
+}
+
+#[test]
+fn a_later_version_is_named() {
+    assert!(read(b"\x7fPBC\x02").unwrap_err().contains("version 2"));
+}
+
+#[test]
+fn a_body_is_read_without_the_others() {
+    let text = format!("target \"trips\"\n{}\n{}\n", returning("f", "external", 1), returning("g", "external", 2));
+    let mut bytes = write_module(&parse(text), 1).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    let (reader, module) = Reader::open(&bytes).unwrap();
+    let mut body = Function::new(reader.bodies().next().unwrap(), module.target);
+    let mut read = |index| reader.read_body(index, &mut BodyDecoder::default(), &mut body);
+    assert!(read(0).is_ok() && read(1).is_err());
+}
+
+/// `FUZZ_ROUNDS` makes it run longer.
+#[test]
+fn damage_under_valid_checksums_gives_an_error_or_a_sound_module() {
+    let bytes = write_module(&parse(EVERYTHING), 1).unwrap();
+    let mut state = 1u64;
+    let mut random = |below: usize| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state >> 33) as usize % below
+    };
+    let mut accepted = 0;
+    for _ in 0..std::env::var("FUZZ_ROUNDS").map_or(20_000, |rounds| rounds.parse().unwrap()) {
+        let mut damaged = bytes.clone();
+        for _ in 0..=random(3) {
+            let at = random(bytes.len());
+            damaged[at] = [random(256) as u8, bytes[at].wrapping_add(1), bytes[at] ^ 1 << random(8), 255][random(4)];
+        }
+        if let Some(module) = reseal(&mut damaged).and_then(|()| read(&damaged).ok()) {
+            accepted += 1;
+            let rewritten = read(&write_module(&module, 1).unwrap()).unwrap();
+            assert_eq!(print_module(&rewritten), print_module(&module));
+        }
+    }
+    assert!(accepted > 100, "the damage never got past the checksums");
+}
+
+fn linked(texts: &[&str]) -> Result<String, String> {
+    let module = |(index, text)| (format!("m{index}"), parse(format!("target \"x86_64-linux-gnu\"\n{text}\n")));
+    let merged = link(texts.iter().enumerate().map(module).collect())?;
+    verify_module(&merged).unwrap();
+    Ok(print_module(&merged))
+}
+
+fn returning(name: &str, linkage: &str, value: i32) -> String {
+    format!("function @{name} {linkage} defined\ndefine @{name} -> i32 {{\nb0:\nreturn i32 {value}\n}}")
+}
+
+#[test]
+fn the_strongest_definition_wins() {
+    let text = linked(&[
+        "function @f weak",
+        &returning("f", "weak", 1),
+        &returning("f", "external", 2),
+        &returning("f", "weak", 3),
+    ])
+    .unwrap();
+    assert!(text.contains("@f external") && text.contains("i32 2") && text.matches("define ").count() == 1, "{text}");
+    let text = linked(&["variable @v common align 16 size 4", "variable @v common align 4 size 8"]).unwrap();
+    assert!(text.contains("@v common align 16 size 8"), "{text}");
+    assert!(linked(&["function @f weak", "function @f external"]).unwrap().contains("@f external"));
+}
+
+#[test]
+fn internal_names_never_merge() {
+    let text = linked(&[&returning("f", "internal", 1), &returning("f", "external", 2)]).unwrap();
+    assert!(text.contains("@f.0 internal") && text.contains("@f external"), "{text}");
+}
+
+#[test]
+fn an_alias_keeps_a_definition_that_loses_its_name() {
+    let weak = returning("f", "weak", 1) + "\nalias @a external of @f";
+    let text = linked(&[&weak, &returning("f", "external", 2)]).unwrap();
+    assert!(text.contains("of @0") && text.contains("i32 1") && text.contains("i32 2"), "{text}");
+}
+
+#[test]
+fn clashes_are_refused() {
+    assert_eq!(
+        linked(&[&returning("f", "external", 1), &returning("f", "external", 2)]).unwrap_err(),
+        "'f' is defined in both m0 and m1"
+    );
+    let modules =
+        ["mips-linux-gnu", "trips"].map(|target| (target.to_uppercase(), parse(format!("target \"{target}\"\n"))));
+    assert_eq!(link(modules.into()).unwrap_err(), "TRIPS is for trips, but MIPS-LINUX-GNU is for mips-linux-gnu");
+}

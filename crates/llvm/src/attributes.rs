@@ -1,0 +1,240 @@
+//! Linkage words, calling conventions, and the attributes of functions and parameters.
+
+use planum_ir::{Align, FunctionFlags, Linkage, Visibility};
+use planum_target::TlsModel;
+
+use crate::lexer::{Token, parse, show};
+use crate::types::Ty;
+use crate::{Importer, Result};
+
+/// All that planum keeps of the words that may stand around a global, a parameter or a call.
+#[derive(Clone, Default)]
+pub struct Attributes {
+    pub linkage: Option<Linkage>,
+    pub is_private: bool,
+    /// `external` or `extern_weak`: a variable has no initializer.
+    pub is_declaration: bool,
+    pub visibility: Option<Visibility>,
+    pub thread_local: Option<TlsModel>,
+    pub has_unnamed_address: bool,
+    pub align: Option<Align>,
+    pub section: Option<String>,
+    pub flags: FunctionFlags,
+    pub will_return: bool,
+    pub returns_twice: bool,
+    pub is_signed: bool,
+    pub in_register: bool,
+    pub is_result: bool,
+    pub by_value: Option<Ty>,
+}
+
+/// Hints, promises and flags that can be dropped. Each may have an argument in parentheses.
+fn is_idle(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"noundef"
+            | b"nonnull"
+            | b"dso_local"
+            | b"local_unnamed_addr"
+            | b"captures"
+            | b"nocapture"
+            | b"readonly"
+            | b"readnone"
+            | b"writeonly"
+            | b"noalias"
+            | b"zeroext"
+            | b"returned"
+            | b"immarg"
+            | b"range"
+            | b"nofpclass"
+            | b"dereferenceable"
+            | b"dereferenceable_or_null"
+            | b"initializes"
+            | b"writable"
+            | b"dead_on_unwind"
+            | b"dead_on_return"
+            | b"allocalign"
+            | b"allocptr"
+            | b"nofree"
+            | b"elementtype"
+            | b"alignstack"
+            | b"noext"
+            | b"dso_preemptable"
+            | b"externally_initialized"
+            | b"ccc"
+            | b"fastcc"
+            | b"coldcc"
+            | b"comdat"
+            | b"nnan"
+            | b"ninf"
+            | b"nsz"
+            | b"arcp"
+            | b"contract"
+            | b"afn"
+            | b"reassoc"
+            | b"fast"
+            | b"nounwind"
+            | b"uwtable"
+            | b"optnone"
+            | b"optsize"
+            | b"minsize"
+            | b"mustprogress"
+            | b"norecurse"
+            | b"nosync"
+            | b"nocallback"
+            | b"speculatable"
+            | b"allocsize"
+            | b"allockind"
+            | b"nobuiltin"
+            | b"builtin"
+            | b"nonlazybind"
+            | b"noredzone"
+            | b"nomerge"
+            | b"convergent"
+            | b"noduplicate"
+            | b"nocreateundeforpoison"
+            | b"optdebug"
+            | b"ssp"
+            | b"sspstrong"
+            | b"sspreq"
+            | b"null_pointer_is_valid"
+            | b"noprofile"
+            | b"nocf_check"
+            | b"disable_sanitizer_instrumentation"
+            | b"nosanitize_coverage"
+            | b"no_sanitize_address"
+            | b"noimplicitfloat"
+    )
+}
+
+fn is_refused(word: &[u8]) -> bool {
+    word.ends_with(b"cc")
+        || word.starts_with(b"sanitize_")
+        || matches!(
+            word,
+            b"naked"
+                | b"nest"
+                | b"inalloca"
+                | b"preallocated"
+                | b"byref"
+                | b"swifterror"
+                | b"swiftself"
+                | b"gc"
+                | b"prefix"
+                | b"prologue"
+                | b"addrspace"
+                | b"strictfp"
+                | b"ifunc"
+                | b"safestack"
+                | b"dllimport"
+                | b"dllexport"
+        )
+}
+
+impl Importer<'_> {
+    pub(crate) fn alignment(&mut self) -> Result<Align> {
+        let bytes = |word| parse::<u64>(word).filter(|bytes| bytes.is_power_of_two());
+        self.lexer.known("an alignment", bytes).map(Align::of)
+    }
+
+    pub(crate) fn attributes(&mut self) -> Result<Attributes> {
+        let mut attributes = Attributes::default();
+        self.add_attributes(&mut attributes)?;
+        Ok(attributes)
+    }
+
+    /// Reads on until a token that is no attribute.
+    pub(crate) fn add_attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
+        loop {
+            let token = self.lexer.token;
+            match token {
+                Token::Word(word) if self.word_attribute(word, attributes)? => {}
+                Token::Hash(number) => {
+                    let Some(group) = self.attribute_groups.get(number) else {
+                        return self.fail(format!("the attribute group #{} is not defined", show(number)));
+                    };
+                    attributes.flags |= group.flags;
+                    attributes.will_return |= group.will_return;
+                    attributes.returns_twice |= group.returns_twice;
+                    self.lexer.advance();
+                }
+                Token::String(_) => {
+                    self.lexer.advance();
+                    if self.lexer.eat(b'=') {
+                        self.lexer.string()?;
+                    }
+                }
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    fn word_attribute(&mut self, word: &[u8], attributes: &mut Attributes) -> Result<bool> {
+        match word {
+            b"private" => (attributes.linkage, attributes.is_private) = (Some(Linkage::Internal), true),
+            b"internal" => attributes.linkage = Some(Linkage::Internal),
+            b"external" => attributes.is_declaration = true,
+            b"extern_weak" => (attributes.linkage, attributes.is_declaration) = (Some(Linkage::Weak), true),
+            b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => attributes.linkage = Some(Linkage::Weak),
+            b"common" => attributes.linkage = Some(Linkage::Common),
+            b"available_externally" => attributes.linkage = Some(Linkage::InlineOnly),
+            b"default" => attributes.visibility = Some(Visibility::Default),
+            b"hidden" => attributes.visibility = Some(Visibility::Hidden),
+            b"protected" => attributes.visibility = Some(Visibility::Protected),
+            b"unnamed_addr" => attributes.has_unnamed_address = true,
+            b"noinline" => attributes.flags |= FunctionFlags::NO_INLINE,
+            b"alwaysinline" => attributes.flags |= FunctionFlags::ALWAYS_INLINE,
+            b"inlinehint" => attributes.flags |= FunctionFlags::INLINE_HINT,
+            b"noreturn" => attributes.flags |= FunctionFlags::NO_RETURN,
+            b"cold" => attributes.flags |= FunctionFlags::COLD,
+            b"hot" => attributes.flags |= FunctionFlags::HOT,
+            b"willreturn" => attributes.will_return = true,
+            b"returns_twice" => attributes.returns_twice = true,
+            b"signext" => attributes.is_signed = true,
+            b"inreg" => attributes.in_register = true,
+            b"sret" => attributes.is_result = true,
+            b"align" | b"section" | b"byval" | b"thread_local" | b"memory" => {
+                self.lexer.advance();
+                return self.attribute_argument(word, attributes).map(|()| true);
+            }
+            _ if is_idle(word) => {}
+            _ if is_refused(word) => return self.unsupported(format_args!("'{}'", show(word))),
+            _ => return Ok(false),
+        }
+        self.lexer.advance();
+        self.lexer.group()?;
+        if word == b"alignstack" && self.lexer.eat(b'=') {
+            self.lexer.advance();
+        }
+        Ok(true)
+    }
+
+    fn attribute_argument(&mut self, word: &[u8], attributes: &mut Attributes) -> Result<()> {
+        match word {
+            b"align" => {
+                self.lexer.eat(b'=');
+                attributes.align = Some(self.alignment()?);
+            }
+            b"section" => attributes.section = Some(self.lexer.text()?),
+            b"byval" => {
+                self.lexer.mark(b'(')?;
+                attributes.by_value = Some(self.ty()?);
+                self.lexer.mark(b')')?;
+            }
+            b"thread_local" => {
+                attributes.thread_local = Some(match self.lexer.group()? {
+                    b"localdynamic" => TlsModel::LocalDynamic,
+                    b"initialexec" => TlsModel::InitialExec,
+                    b"localexec" => TlsModel::LocalExec,
+                    _ => TlsModel::GlobalDynamic,
+                });
+            }
+            _ => match self.lexer.group()? {
+                b"none" => attributes.flags |= FunctionFlags::CONST,
+                effects if memchr::memmem::find(effects, b"write").is_none() => attributes.flags |= FunctionFlags::PURE,
+                _ => {}
+            },
+        }
+        Ok(())
+    }
+}
