@@ -10,7 +10,7 @@ macro_rules! headers {
 const HEADERS: &[(&str, &str)] = headers!(
     "stddef.h" "stdarg.h" "limits.h" "stdint.h" "stdbool.h" "float.h" "stdalign.h" "stdnoreturn.h" "stdatomic.h"
     "stdckdint.h" "iso646.h" "unwind.h"
-    "cpuid.h"
+    "cpuid.h" "mm_malloc.h" "xmmintrin.h" "emmintrin.h" "immintrin.h" "x86intrin.h"
 );
 const PORTABLE_HEADERS: usize = 12;
 
