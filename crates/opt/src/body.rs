@@ -173,7 +173,6 @@ impl<'a> Body<'a> {
     }
 
     /// How often each value is used, by its index.
-    #[expect(dead_code)]
     pub fn use_counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.value_count()];
         self.all_insts().for_each(|inst| self.for_each_use(inst, |value| counts[value.index()] += 1));

@@ -127,6 +127,20 @@ impl Conditions {
         }
     }
 
+    /// Notes that adding one cannot wrap where the value is known to be below some other.
+    pub fn strengthen(&mut self, body: &mut Body, block: Block, inst: Value) {
+        let Some((counter, 1)) = body.as_binary_imm(inst, BinaryOp::Add) else { return };
+        let promise = |fact: Fact| match fact.cond {
+            IntCond::SLt => Wrap::NO_SIGNED,
+            IntCond::ULt => Wrap::NO_UNSIGNED,
+            _ => Wrap::empty(),
+        };
+        let promises: Wrap = self.about(body, block, counter).map(promise).collect();
+        if let Op::Binary { wrap, .. } = body.op_mut(inst) {
+            *wrap |= promises;
+        }
+    }
+
     /// The constant that a comparison must give here.
     pub fn decide(&mut self, body: &mut Body, block: Block, op: Op) -> Option<Value> {
         let Op::IntCompare { cond, lhs, rhs } = op else { return None };

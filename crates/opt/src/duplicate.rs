@@ -44,22 +44,6 @@ impl Duplicator {
         copy
     }
 
-    /// Copies blocks that are given with definitions before uses. Edges between them lead to the copies.
-    #[expect(dead_code)]
-    pub fn region(&mut self, body: &mut Body, blocks: &[Block]) -> FxHashMap<Block, Block> {
-        self.latest.clear();
-        let copies: FxHashMap<Block, Block> =
-            blocks.iter().map(|&block| (block, self.start_block(body, block))).collect();
-        for block in blocks {
-            self.fill_block(body, *block, copies[block], None);
-            for edge in body.out_edges(copies[block]).iter() {
-                let target = &mut body.edges[edge].target;
-                *target = copies.get(target).copied().unwrap_or(*target);
-            }
-        }
-        copies
-    }
-
     fn record(&mut self, original: Value, copy: Value) {
         self.copies.push((original, copy));
         self.latest.insert(original, copy);

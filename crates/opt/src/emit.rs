@@ -190,7 +190,6 @@ impl Body<'_> {
         edge
     }
 
-    #[expect(dead_code)]
     pub fn branch(&mut self, cond: Value, ways: [(Block, &[Value]); 2], likely: Likely) {
         let ways = ways.map(|(target, args)| Edge { target, args: self.make_list(args) });
         let edges = self.make_edges(ways);

@@ -45,6 +45,8 @@ passes! {
     THREAD: "thread", NotAroundSetjmp, thread::thread_jumps;
     SETTLE: "settle", Required, simplify::settle_builtins;
     TAIL_RECURSION: "tail-recursion", NotAroundSetjmp, tail::remove_tail_recursion;
+    PERMUTE: "loop-permute", NotAroundSetjmp, loops::permute_loops;
+    VECTORIZE: "vectorize", NotAroundSetjmp, loops::vectorize_loops;
     ROTATE: "rotate", NotAroundSetjmp, loops::rotate_loops;
     UNROLL: "unroll", NotAroundSetjmp, loops::unroll_loops;
     HOIST: "hoist", NotAroundSetjmp, loops::hoist_invariants;
@@ -138,18 +140,13 @@ pub fn late(body: &mut Body) {
         if is_thorough && run(body, DEAD_STORES) {
             run(body, CLEANUP);
         }
-        let has_loops = !body.loops().is_empty();
-        if has_loops && is_thorough {
-            restructure_loops(body);
-        }
         run(body, MERGE_TESTS);
-        run(body, SWITCHES);
-        let needs_folding = run(body, IF_CONVERT) | run(body, LOWER);
-        if has_loops && is_thorough {
-            run(body, HOIST);
-            run(body, INDUCTION);
+        let mut needs_folding = run(body, SWITCHES) | run(body, IF_CONVERT);
+        if is_thorough && !body.loops().is_empty() {
+            transform_loops(body);
+            needs_folding = true;
         }
-        if needs_folding || has_loops {
+        if run(body, LOWER) || needs_folding {
             run(body, SIMPLIFY);
         }
         run(body, SINK);
@@ -159,14 +156,21 @@ pub fn late(body: &mut Body) {
     run(body, LAYOUT);
 }
 
-fn restructure_loops(body: &mut Body) {
+fn transform_loops(body: &mut Body) {
+    if run(body, PERMUTE) {
+        run(body, PROMOTE);
+        run(body, SIMPLIFY);
+    }
     run(body, ROTATE);
-    // Only now may loads be carried round loops.
+    run(body, HOIST);
+    run(body, VECTORIZE);
+    // Only now may loads be carried round loops, which would have hidden them from the passes above.
     number_values(body);
     if run(body, UNROLL) {
         simplify_and_promote(body);
         number_values(body);
     }
+    run(body, INDUCTION);
 }
 
 /// What a body needs at `-O0` after inlining, or if it asks the optimizer a question.

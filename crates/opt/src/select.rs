@@ -20,11 +20,19 @@ struct Arm {
     arrival: EdgeId,
 }
 
+/// Floats count where vector registers hold them: a select of those lets a loop be vectorized.
+fn is_selectable(body: &Body, ty: Type) -> bool {
+    ty.is_scalar()
+        && body.size_of(ty) <= body.target.pointer_bytes()
+        && (!ty.is_float() || body.target.vector_bytes().is_some())
+}
+
 fn speculation_cost(body: &Body, inst: Value) -> Option<u32> {
     let ty = body.ty(inst);
-    let is_word = ty.is_scalar() && !ty.is_float() && body.size_of(ty) <= body.target.pointer_bytes();
     match *body.op(inst) {
-        op if op.effect() != Effect::None || !is_word => None,
+        op if op.effect() != Effect::None || !is_selectable(body, ty) => None,
+        Op::Binary { op: BinaryOp::FDiv, .. } => None,
+        _ if ty.is_float() => Some(2),
         Op::ThreadLocal(_) | Op::Unary { .. } | Op::Cast { op: CastOp::FloatToSInt | CastOp::FloatToUInt, .. } => None,
         Op::FloatCompare { lhs, .. } if body.ty(lhs) > Type::F64 || body.unit.settings.mips.soft_float => None,
         Op::Cast { op: CastOp::Trunc | CastOp::Bitcast, .. } => Some(0),
@@ -75,7 +83,8 @@ fn convert(body: &mut Body, ways_in: &mut [u32], block: Block) -> Option<()> {
     let select_cost = |(&a, &b): (&Value, &Value)| match body.ty(a) {
         _ if a == b || body.is_undef(a) || body.is_undef(b) => Some(0),
         Type::I1 => Some(1),
-        ty => (ty.is_scalar() && !ty.is_float() && body.size_of(ty) <= body.target.pointer_bytes()).then_some(2),
+        ty if ty.is_float() && !matches!(body.op(cond), Op::FloatCompare { .. }) => None,
+        ty => is_selectable(body, ty).then_some(2),
     };
     let cost = first.iter().zip(&second).map(select_cost).sum::<Option<u32>>()? + arms[0].cost + arms[1].cost;
     if cost > if likely == Likely::Unknown { 6 } else { 2 } {

@@ -178,7 +178,10 @@ impl Walk {
             Op::Asm { .. } | Op::Intrinsic { .. } => self.memory(body, inst),
             Op::Restrict(_) => None,
             _ if op.is_terminator() => return self.terminator(body, block, inst),
-            _ => body.fold(op, ty).or_else(|| self.conditions.decide(body, block, op)).or_else(|| body.number(inst)),
+            _ => body.fold(op, ty).or_else(|| self.conditions.decide(body, block, op)).or_else(|| {
+                self.conditions.strengthen(body, block, inst);
+                body.number(inst)
+            }),
         };
         if let Some(value) = replacement {
             body.replace_inst(inst, value);

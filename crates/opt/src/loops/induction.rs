@@ -10,35 +10,31 @@ use crate::body::Body;
 const MAX_LOOP_BLOCKS: usize = 64;
 const MAX_NEW_POINTERS: usize = 6;
 
-struct Induction<'l> {
+pub struct Induction<'l> {
     loops: &'l LoopForest,
     each: Loop,
-    entry: Incoming,
-    latches: SmallVec<[Incoming; 2]>,
-    counters: SmallVec<[Counter; 4]>,
+    pub entry: Incoming,
+    pub latches: SmallVec<[Incoming; 2]>,
+    pub counters: SmallVec<[Counter; 4]>,
 }
 
 pub fn reduce_strength(body: &mut Body) -> bool {
     add_preheaders(body);
     let (cfg, loops) = (body.cfg(), body.loops());
     for each in loops.iter().filter(|&each| loops.blocks(each).len() <= MAX_LOOP_BLOCKS) {
-        let Some(entry) = entry_of(body, &cfg, &loops, each) else { continue };
-        let (header, preds) = (loops.header(each), cfg.preds(loops.header(each)));
-        let latches: SmallVec<_> = preds.iter().copied().filter(|&pred| pred != entry).collect();
-        let mut induction =
-            Induction { loops: &loops, each, entry, latches, counters: counters(body, header, entry, preds) };
-        if induction.latches.len() > 4 || induction.counters.is_empty() {
-            continue;
-        }
+        let Some(induction) = Induction::new(body, &cfg, &loops, each) else { continue };
         if !loops.has_children(each) && !body.wants_small_code() {
             induction.step_addresses(body);
         }
-        for counter in std::mem::take(&mut induction.counters) {
-            induction.widen(body, counter);
-        }
+        induction.counters.iter().for_each(|&counter| induction.widen(body, counter));
     }
     body.apply_replacements();
     true
+}
+
+/// What lets an extension commute with arithmetic.
+fn promise_for(extension: CastOp) -> Wrap {
+    if extension == CastOp::SExt { Wrap::NO_SIGNED } else { Wrap::NO_UNSIGNED }
 }
 
 /// `start + turn * step`, as far as it is needed to decide whether to compute it.
@@ -48,7 +44,21 @@ struct Recurrence {
     multiplies: bool,
 }
 
-impl Induction<'_> {
+impl<'l> Induction<'l> {
+    /// `None` unless the loop has a preheader and a counter.
+    pub fn new(body: &Body, cfg: &Cfg, loops: &'l LoopForest, each: Loop) -> Option<Induction<'l>> {
+        let (entry, preds) = (entry_of(body, cfg, loops, each)?, cfg.preds(loops.header(each)));
+        let latches: SmallVec<_> = preds.iter().copied().filter(|&pred| pred != entry).collect();
+        let counters =
+            if latches.len() <= 4 { counters(body, loops.header(each), entry, preds) } else { SmallVec::new() };
+        (!counters.is_empty()).then_some(Induction { loops, each, entry, latches, counters })
+    }
+
+    /// Whether an address changes by one amount in each turn.
+    pub fn steps_evenly(&self, body: &Body, addr: Value) -> bool {
+        self.recurrence(body, addr, None, 8).is_some_and(|recurrence| recurrence.varies)
+    }
+
     fn insts(&self, body: &Body) -> Vec<Value> {
         self.loops.blocks(self.each).iter().flat_map(|&block| body.insts(block)).collect()
     }
@@ -134,12 +144,12 @@ impl Induction<'_> {
     }
 
     /// Whether a value changes by one amount in each turn. Under an extension nothing may wrap.
-    fn recurrence(&self, body: &Body, value: Value, is_extended: bool, depth: u32) -> Option<Recurrence> {
+    fn recurrence(&self, body: &Body, value: Value, extension: Option<CastOp>, depth: u32) -> Option<Recurrence> {
         if self.is_invariant(body, value) {
             return Some(Recurrence::default());
         }
-        let of = |operand| self.recurrence(body, operand, is_extended, depth.checked_sub(1)?);
-        let is_safe = |wrap: Wrap| !is_extended || wrap.contains(Wrap::NO_SIGNED);
+        let of = |operand| self.recurrence(body, operand, extension, depth.checked_sub(1)?);
+        let is_safe = |wrap: Wrap| extension.is_none_or(|extension| wrap.contains(promise_for(extension)));
         let sum = |a: Recurrence, b: Recurrence| Recurrence {
             varies: a.varies || b.varies,
             multiplies: a.multiplies || b.multiplies,
@@ -161,9 +171,11 @@ impl Induction<'_> {
                 };
                 is_linear.then_some(Recurrence { multiplies: true, ..sum(of(lhs)?, of(rhs)?) })
             }
-            Op::Cast { op: CastOp::SExt, arg } if body.ty(arg) == Type::I32 => {
+            Op::Cast { op: op @ (CastOp::SExt | CastOp::ZExt), arg }
+                if body.ty(arg) == Type::I32 && body.index_type() == Type::I64 =>
+            {
                 // `a[i + j]` would need an addition and an extension in each turn.
-                let inner = self.recurrence(body, arg, true, depth.checked_sub(1)?)?;
+                let inner = self.recurrence(body, arg, Some(op), depth.checked_sub(1)?)?;
                 Some(Recurrence { multiplies: inner.multiplies || *body.op(arg) != Op::Param, ..inner })
             }
             Op::Index { base, index, stride } => {
@@ -179,16 +191,21 @@ impl Induction<'_> {
     }
 
     /// A recurrence's first value and its step, at the cursor, with all integers as wide as a pointer.
-    fn expand(&self, body: &mut Body, value: Value) -> (Value, Value) {
+    pub fn expand(&self, body: &mut Body, addr: Value) -> (Value, Value) {
+        self.expand_under(body, addr, CastOp::SExt)
+    }
+
+    fn expand_under(&self, body: &mut Body, value: Value, extension: CastOp) -> (Value, Value) {
         let widen = |body: &mut Body, value| {
-            if body.ty(value) == Type::Ptr { value } else { body.cast(CastOp::SExt, value, body.index_type()) }
+            if body.ty(value) == Type::Ptr { value } else { body.cast(extension, value, body.index_type()) }
         };
         if self.is_invariant(body, value) {
             return (widen(body, value), body.size(0));
         }
         match *body.op(value) {
             Op::Binary { op, lhs, rhs, .. } => {
-                let ((a, a_step), (b, b_step)) = (self.expand(body, lhs), self.expand(body, rhs));
+                let ((a, a_step), (b, b_step)) =
+                    (self.expand_under(body, lhs, extension), self.expand_under(body, rhs, extension));
                 let step = match op {
                     BinaryOp::Mul if self.is_invariant(body, lhs) => body.binary(op, b_step, a),
                     BinaryOp::Mul | BinaryOp::Shl => body.binary(op, a_step, b),
@@ -196,7 +213,7 @@ impl Induction<'_> {
                 };
                 (body.binary(op, a, b), step)
             }
-            Op::Cast { arg, .. } => self.expand(body, arg),
+            Op::Cast { op, arg } => self.expand_under(body, arg, op),
             Op::Index { base, index, stride } => {
                 let ((base, base_step), (index, index_step)) = (self.expand(body, base), self.expand(body, index));
                 let step = body.binary_imm(BinaryOp::Mul, index_step, stride.into());
@@ -215,7 +232,7 @@ impl Induction<'_> {
             if let Op::Load { addr, .. } | Op::Store { addr, .. } = *body.op(inst)
                 && !addresses.contains(&addr)
                 && self
-                    .recurrence(body, addr, false, 8)
+                    .recurrence(body, addr, None, 8)
                     .is_some_and(|recurrence| recurrence.varies && recurrence.multiplies)
             {
                 addresses.push(addr);

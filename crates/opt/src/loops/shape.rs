@@ -57,7 +57,10 @@ pub struct Counter {
 /// The constant that `value` adds to `base`.
 pub fn step_from(body: &Body, base: Value, value: Value) -> Option<(i64, Wrap)> {
     match *body.op(value) {
-        Op::Binary { op: BinaryOp::Add, wrap, lhs, rhs } if lhs == base => Some((body.as_int(rhs)?, wrap)),
+        Op::Binary { op: BinaryOp::Add, wrap, lhs, rhs } if lhs == base => {
+            let step = body.as_int(rhs)?;
+            Some((step, if step < 0 { wrap - Wrap::NO_UNSIGNED } else { wrap }))
+        }
         Op::Index { base: from, index, stride: 1 } if from == base => Some((body.as_int(index)?, Wrap::NO_UNSIGNED)),
         _ => None,
     }

@@ -74,6 +74,12 @@ impl Summary {
         self.params.get(index).unwrap_or(&CAPTURED)
     }
 
+    pub fn touches_nothing(&self) -> bool {
+        self.writes_nothing()
+            && self.reads == Classes::NONE
+            && self.params.iter().all(|param| param.reads == Classes::NONE)
+    }
+
     pub fn writes_nothing(&self) -> bool {
         self.writes == Classes::NONE && self.params.iter().all(|param| param.writes == Classes::NONE)
     }

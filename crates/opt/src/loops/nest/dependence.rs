@@ -1,0 +1,259 @@
+//! Dependence analysis: in which iterations two accesses through one base can touch a common byte.
+//!
+//! A flat address is first split into subscripts. The factors of the indices suggest the row sizes,
+//! and the split is valid if all that lies below each row size spans no more than one row, which
+//! becomes a run-time test. Accesses through different bases are left to the tests for overlap.
+
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+use std::rc::Rc;
+
+use planum_ir::Value;
+use rustc_hash::FxHashMap;
+
+use super::model::{Nest, Reference};
+use super::poly::{Bounds, MAX_DEPTH, Monomial, Poly, Var, add_distinct, is_symbolic};
+use super::solver::{COLUMNS, Row, gcd, may_hold};
+
+/// How many systems are solved for one nest; after that every dependence is assumed.
+const MAX_SYSTEMS: u32 = 3000;
+
+/// One direction vector of two references.
+#[derive(Clone, Copy)]
+pub struct Dependence {
+    /// A statement, and an index into its references.
+    pub ends: [(usize, usize); 2],
+    /// By depth in the source: how the first one's index compares with the second's.
+    pub directions: [Ordering; MAX_DEPTH],
+}
+
+/// The size of a row: a product of symbols, and a number of bytes.
+type Stride = (Monomial, i64);
+
+pub struct Analyzer<'n> {
+    nest: &'n Nest,
+    /// For each base that is written, its strides from the largest down.
+    strides: Vec<(Option<Value>, Vec<Stride>)>,
+    known: FxHashMap<(usize, usize, usize), Rc<[Dependence]>>,
+    systems_left: u32,
+}
+
+impl<'n> Analyzer<'n> {
+    pub fn new(nest: &'n Nest, splits_constants: bool) -> Analyzer<'n> {
+        let places = || {
+            nest.statements
+                .iter()
+                .flat_map(|statement| &statement.references)
+                .filter_map(|r| Some((r, r.place.as_ref()?)))
+        };
+        let mut strides: Vec<(Option<Value>, Vec<Stride>)> = Vec::new();
+        for (_, written) in places().filter(|(reference, _)| reference.is_write) {
+            if strides.iter().all(|known| known.0 != written.base) {
+                let offsets = places().filter(|(_, place)| place.base == written.base).map(|(_, place)| &place.offset);
+                strides.push((written.base, strides_of(offsets, splits_constants)));
+            }
+        }
+        Analyzer { nest, strides, known: FxHashMap::default(), systems_left: MAX_SYSTEMS }
+    }
+
+    /// What must not be negative for the split into subscripts to be valid.
+    pub fn row_conditions(&self) -> Vec<Poly> {
+        let mut conditions = Vec::new();
+        for (base, strides) in &self.strides {
+            for (count, (monomial, bytes)) in (1..).zip(strides) {
+                let (mut starts, mut ends) = (Vec::new(), Vec::new());
+                for statement in &self.nest.statements {
+                    for (size, place) in statement
+                        .references
+                        .iter()
+                        .filter_map(|r| Some((r.size, r.place.as_ref().filter(|p| p.base == *base)?)))
+                    {
+                        let below = subscripts(&place.offset, &strides[..count]).pop().unwrap_or_default();
+                        add_distinct(&mut starts, below.least(&statement.scope), Less);
+                        add_distinct(&mut ends, &below.greatest(&statement.scope) + size, Greater);
+                    }
+                }
+                for (start, end) in starts.iter().flat_map(|start| ends.iter().map(move |end| (start, end))) {
+                    add_distinct(&mut conditions, &Poly::term(monomial, *bytes) - &(end - start), Less);
+                }
+            }
+        }
+        conditions
+    }
+
+    /// The dependences between two statements, over the first `depth` loops around both.
+    pub fn between(&mut self, first: usize, second: usize, depth: usize) -> Rc<[Dependence]> {
+        if let Some(known) = self.known.get(&(first, second, depth)) {
+            return known.clone();
+        }
+        let mut found = Vec::new();
+        let count = |statement: usize| self.nest.statements[statement].references.len();
+        let (first_count, second_count) = (count(first), count(second));
+        for (a, b) in
+            (0..first_count).flat_map(|a| (if first == second { a } else { 0 }..second_count).map(move |b| (a, b)))
+        {
+            let ends = [(first, a), (second, b)];
+            if let Some(mut rows) = self.system(ends) {
+                self.refine(&mut rows, Dependence { ends, directions: [Equal; MAX_DEPTH] }, 0..depth, &mut found);
+            }
+        }
+        self.known.entry((first, second, depth)).or_insert(found.into()).clone()
+    }
+
+    pub fn reference(&self, (statement, index): (usize, usize)) -> &'n Reference {
+        &self.nest.statements[statement].references[index]
+    }
+
+    /// Tries each direction in one loop after another, and drops the branches that cannot hold.
+    fn refine(
+        &mut self,
+        rows: &mut Vec<Row>,
+        mut dependence: Dependence,
+        mut levels: std::ops::Range<usize>,
+        found: &mut Vec<Dependence>,
+    ) {
+        self.systems_left = self.systems_left.saturating_sub(1);
+        if self.systems_left > 0 && !may_hold(rows.clone()) {
+            return;
+        }
+        let Some(level) = levels.next() else { return found.push(dependence) };
+        let length = rows.len();
+        for direction in [Less, Equal, Greater] {
+            add_direction(rows, level, direction, 1);
+            dependence.directions[level] = direction;
+            self.refine(rows, dependence, levels.clone(), found);
+            rows.truncate(length);
+        }
+    }
+
+    /// The distance in one loop, if it is always the same and small.
+    pub fn distance(&self, dependence: &Dependence, depth: usize, level: usize) -> Option<i64> {
+        let mut rows = self.system(dependence.ends)?;
+        (0..depth).for_each(|level| add_direction(&mut rows, level, dependence.directions[level], 1));
+        let with = |extra: &dyn Fn(&mut Vec<Row>)| {
+            let mut rows = rows.clone();
+            extra(&mut rows);
+            may_hold(rows)
+        };
+        let direction = dependence.directions[level];
+        let most = (1..=16)
+            .find(|&far| direction != Equal && !with(&|rows| add_direction(rows, level, direction, far + 1)))?;
+        let toward = if direction == Less { gap(level).negated() } else { gap(level) };
+        (!with(&|rows| rows.push(toward.plus(most - 1)))).then_some(most)
+    }
+
+    /// The inequalities for two references to meet, or `None` if they are not this analysis's concern.
+    fn system(&self, ends: [(usize, usize); 2]) -> Option<Vec<Row>> {
+        let [a, b] = ends.map(|end| self.reference(end));
+        let (first, second) = (a.place.as_ref()?, b.place.as_ref()?);
+        let (_, strides) = self
+            .strides
+            .iter()
+            .find(|known| known.0 == first.base && known.0 == second.base && (a.is_write || b.is_write))?;
+        let mut builder = RowBuilder::default();
+        for (side, (statement, _)) in ends.into_iter().enumerate() {
+            self.nest.statements[statement].scope.iter().for_each(|bounds| builder.add_bounds(bounds, side));
+        }
+        let pairs = subscripts(&first.offset, strides).into_iter().zip(subscripts(&second.offset, strides));
+        for (position, (x, y)) in pairs.enumerate() {
+            // Only the last subscript counts bytes, in which accesses may overlap in part.
+            let slack = if position == strides.len() { [a.size - 1, b.size - 1] } else { [0, 0] };
+            if let Some(difference) = builder.difference([(&x, 0), (&y, 1)]) {
+                builder.rows.extend([difference.plus(slack[0]), difference.negated().plus(slack[1])]);
+            }
+        }
+        Some(builder.rows)
+    }
+}
+
+/// The second iteration's index less the first's.
+fn gap(level: usize) -> Row {
+    let mut row = Row::default();
+    (row.factors[level], row.factors[MAX_DEPTH + level]) = (-1, 1);
+    row
+}
+
+fn add_direction(rows: &mut Vec<Row>, level: usize, direction: Ordering, at_least: i64) {
+    match direction {
+        Less => rows.push(gap(level).plus(-at_least)),
+        Equal => rows.extend([gap(level), gap(level).negated()]),
+        Greater => rows.push(gap(level).negated().plus(-at_least)),
+    }
+}
+
+/// The columns are the first iteration's indices, the second's, and products of symbols.
+#[derive(Default)]
+struct RowBuilder {
+    rows: Vec<Row>,
+    products: Vec<Monomial>,
+}
+
+impl RowBuilder {
+    /// One polynomial less another, each with the iteration that it is taken in.
+    fn difference(&mut self, parts: [(&Poly, usize); 2]) -> Option<Row> {
+        let mut row = Row::default();
+        for ((poly, side), sign) in parts.into_iter().zip([1, -1]) {
+            for (monomial, factor) in poly.is_affine().then(|| poly.terms())? {
+                let entry = match monomial[..] {
+                    [] => &mut row.constant,
+                    [Var::Index(level)] => &mut row.factors[side * MAX_DEPTH + usize::from(level)],
+                    _ => {
+                        let known = self.products.iter().position(|known| known == monomial);
+                        let column = 2 * MAX_DEPTH + known.unwrap_or(self.products.len());
+                        self.products.extend(known.is_none().then(|| monomial.clone()));
+                        (column < COLUMNS).then(|| &mut row.factors[column])?
+                    }
+                };
+                *entry += sign * factor;
+            }
+        }
+        Some(row)
+    }
+
+    fn add_bounds(&mut self, bounds: &Bounds, side: usize) {
+        let index = Poly::var(bounds.index);
+        let rows = [
+            self.difference([(&index, side), (&bounds.lower, side)]),
+            self.difference([(&bounds.upper, side), (&index, side)]),
+        ];
+        self.rows.extend(rows.into_iter().flatten());
+    }
+}
+
+fn strides_of<'p>(offsets: impl Iterator<Item = &'p Poly>, splits_constants: bool) -> Vec<Stride> {
+    let mut strides: Vec<Stride> = Vec::new();
+    let mut constants = Vec::new();
+    for (monomial, factor) in offsets.flat_map(Poly::terms).filter(|term| !is_symbolic(&term.0)) {
+        match strides.iter_mut().find(|stride| stride.0[..] == monomial[1..]) {
+            _ if monomial.len() == 1 => constants.push(factor.abs()),
+            Some(stride) => stride.1 = gcd(stride.1, *factor),
+            None => strides.push((monomial[1..].into(), factor.abs())),
+        }
+    }
+    constants.sort_unstable();
+    constants.dedup_by(|larger, smaller| *larger < 4 * *smaller);
+    strides.extend(constants.into_iter().skip(1).filter(|_| splits_constants).map(|bytes| (Monomial::new(), bytes)));
+    strides.sort_by_key(|(monomial, bytes)| std::cmp::Reverse((monomial.len(), *bytes)));
+    strides
+}
+
+/// One subscript for each stride, and last the bytes that are left.
+fn subscripts(offset: &Poly, strides: &[Stride]) -> Vec<Poly> {
+    let mut rest = offset.clone();
+    let mut found = Vec::new();
+    for (symbols, bytes) in strides {
+        let mut subscript = Poly::default();
+        for (monomial, factor) in rest.terms() {
+            let mut quotient = monomial.clone();
+            if symbols
+                .iter()
+                .all(|symbol| quotient.iter().position(|var| var == symbol).map(|at| quotient.remove(at)).is_some())
+            {
+                subscript = &subscript + &Poly::term(&quotient, (2 * factor + bytes).div_euclid(2 * bytes));
+            }
+        }
+        rest = &rest - &(&subscript * &Poly::term(symbols, *bytes));
+        found.push(subscript);
+    }
+    found.push(rest);
+    found
+}

@@ -1,0 +1,396 @@
+//! Lifts a loop nest into its model, or says why that cannot be done.
+//!
+//! Each loop must test at its top and nowhere else, and each inner loop must run in every turn of the
+//! one around it. The blocks between loops become statements.
+
+use planum_ir::*;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::model::*;
+use super::poly::{Bounds, MAX_DEPTH, Poly, Var};
+use crate::body::Body;
+use crate::memory::Objects;
+
+const MAX_BLOCKS: usize = 64;
+const MAX_REFERENCES: usize = 64;
+const MAX_INSTS: usize = 1000;
+/// What an unknown trip count is taken to be.
+pub const UNKNOWN_TRIPS: f64 = 1024.0;
+
+#[derive(Clone, Copy)]
+pub struct Context<'c> {
+    pub cfg: &'c Cfg,
+    pub doms: &'c DomTree,
+    pub loops: &'c LoopForest,
+    pub objects: &'c Objects,
+}
+
+pub struct Recognizer<'c, 'a> {
+    pub body: &'c mut Body<'a>,
+    pub context: Context<'c>,
+    pub root: Loop,
+    pub facts: Facts,
+    pub stores: Vec<Value>,
+    /// The blocks that run if no loop that has been tested so far is empty.
+    pub sure_blocks: FxHashSet<Block>,
+    /// Assumptions that still name indices.
+    pub pending: Vec<Poly>,
+    insts: Vec<Value>,
+    statements: Vec<Statement>,
+    scope: Vec<Bounds>,
+}
+
+/// The edges and the test of one loop.
+#[derive(Clone, Copy)]
+struct Skeleton {
+    header: Block,
+    entry: Incoming,
+    back: Incoming,
+    test: Value,
+    cond: Value,
+    goes_on_if: bool,
+}
+
+pub fn recognize<'c>(body: &'c mut Body, context: Context<'c>, root: Loop) -> Result<Nest, Refusal> {
+    let blocks = context.loops.blocks(root);
+    let insts: Vec<Value> =
+        blocks.iter().take(MAX_BLOCKS).flat_map(|&block| body.insts(block)).take(MAX_INSTS).collect();
+    if let Some(&inst) = insts.iter().find(|&&inst| !can_be_reordered(body, inst)) {
+        return Err(Refusal::Effect(inst));
+    }
+    let accesses = insts.iter().filter(|&&inst| matches!(body.op(inst), Op::Load { .. } | Op::Store { .. }));
+    if blocks.len() > MAX_BLOCKS || insts.len() == MAX_INSTS || accesses.count() > MAX_REFERENCES {
+        return Err(Refusal::TooLarge);
+    }
+    let stores = insts.iter().copied().filter(|&inst| matches!(body.op(inst), Op::Store { .. })).collect();
+    let (facts, sure_blocks, pending, statements, scope) = Default::default();
+    let mut recognizer =
+        Recognizer { body, context, root, facts, stores, sure_blocks, pending, insts, statements, scope };
+    let entry = recognizer.skeleton(root)?.entry;
+    let tree = recognizer.lift_loop(root, true)?;
+    Ok(Nest { entry, tree, statements: recognizer.statements, facts: recognizer.facts })
+}
+
+fn can_be_reordered(body: &Body, inst: Value) -> bool {
+    match *body.op(inst) {
+        Op::Load { access, .. } | Op::Store { access, .. } => access.is_plain(),
+        Op::Call { callee, .. } => !body.must_run(inst) && body.summary_of(callee).touches_nothing(),
+        Op::Jump(_) | Op::Branch { .. } | Op::Switch { .. } | Op::Binary { .. } => true,
+        op => op.effect() == Effect::None,
+    }
+}
+
+impl Recognizer<'_, '_> {
+    fn skeleton(&self, each: Loop) -> Result<Skeleton, Refusal> {
+        let Context { cfg, loops, .. } = self.context;
+        let (body, header) = (&*self.body, loops.header(each));
+        let test = body.terminator(header);
+        let stays = |block: Block| body.successors(block).all(|next| loops.contains(each, next));
+        let (&[entry, back], Op::Branch { cond, edges, .. }) = (cfg.preds(header), *body.op(test)) else {
+            return Err(Refusal::Shape(test));
+        };
+        let is_plain =
+            !stays(header) && loops.blocks(each)[1..].iter().all(|&block| stays(block)) && back.from != header;
+        if !is_plain || body.insts(header).any(|inst| self.stores.contains(&inst)) || body.is_dispatch(entry.from) {
+            return Err(Refusal::Shape(test));
+        }
+        Ok(Skeleton {
+            header,
+            entry,
+            back,
+            test,
+            cond,
+            goes_on_if: loops.contains(each, body.edges[edges.get(0)].target),
+        })
+    }
+
+    fn lift_loop(&mut self, each: Loop, is_reached: bool) -> Result<LoopNode, Refusal> {
+        let Context { doms, loops, .. } = self.context;
+        let skeleton = self.skeleton(each)?;
+        if self.scope.len() == MAX_DEPTH {
+            return Err(Refusal::TooLarge);
+        }
+        self.sure_blocks.extend(is_reached.then_some(skeleton.header));
+        let bounds = self.lift_bounds(skeleton).ok_or(Refusal::TripCount(skeleton.test))?;
+        let span = &bounds.upper - &bounds.lower;
+        let is_entered = is_reached && !span.has_index();
+        self.facts.nonempty.extend(is_entered.then(|| span.clone()));
+        let trips = self.estimate_trips(&span);
+        let (lowers, uppers) = (vec![bounds.lower.clone()], vec![bounds.upper.clone()]);
+        let pos = self.body.pos_of(skeleton.test);
+        let mut node = LoopNode {
+            index: bounds.index,
+            lowers,
+            uppers,
+            step: 1,
+            trips,
+            pos,
+            body: Vec::new(),
+            hoisted: Vec::new(),
+        };
+        self.scope.push(bounds);
+        let updates = self.lift_scalars(each, skeleton)?;
+        let mut segment = Vec::new();
+        for &block in &loops.blocks(each)[1..] {
+            let runs_always = doms.dominates(block, skeleton.back.from);
+            match loops.headed_by(block) {
+                Some(child) if loops.parent(child) == Some(each) => {
+                    let inner = self
+                        .skeleton(child)
+                        .and_then(|inner| if runs_always { Ok(inner) } else { Err(Refusal::Shape(inner.test)) })?;
+                    // The loop goes first, since it decides which cells the statement before it must set.
+                    let lifted = self.lift_loop(child, is_entered)?;
+                    let starts = self.cell_values(inner.header, inner.entry, true);
+                    node.body.extend(self.lift_statement(std::mem::take(&mut segment), starts, skeleton.header)?);
+                    node.body.push(Node::Loop(lifted));
+                }
+                _ if loops.innermost(block) == Some(each) => {
+                    self.sure_blocks.extend((is_entered && runs_always).then_some(block));
+                    segment.push(block);
+                }
+                _ => {}
+            }
+        }
+        node.body.extend(self.lift_statement(segment, updates, skeleton.header)?);
+        self.scope.pop();
+        Ok(node)
+    }
+
+    fn estimate_trips(&self, span: &Poly) -> f64 {
+        match (span.least(&self.scope).as_constant(), span.greatest(&self.scope).as_constant()) {
+            (Some(least), Some(greatest)) => ((least.max(-1) + greatest) as f64 / 2.0 + 1.0).max(1.0),
+            _ if span.has_index() => UNKNOWN_TRIPS / 2.0,
+            _ => UNKNOWN_TRIPS,
+        }
+    }
+
+    /// The start of a parameter, and the amount that each turn adds to it, if that is fixed.
+    fn as_counter(&mut self, skeleton: Skeleton, index: usize) -> Option<(Place, Poly)> {
+        let param = self.body.params(skeleton.header)[index];
+        let [start, next] = [skeleton.entry, skeleton.back].map(|pred| self.body.edge_args(pred.edge)[index]);
+        let (amount, factor) = match *self.body.op(next) {
+            Op::Binary { op: BinaryOp::Add, lhs, rhs, .. } if lhs == param || rhs == param => {
+                (if lhs == param { rhs } else { lhs }, 1)
+            }
+            Op::Binary { op: BinaryOp::Sub, lhs, rhs, .. } if lhs == param => (rhs, -1),
+            Op::Index { base, index, stride } if base == param => (index, stride.into()),
+            _ => return None,
+        };
+        let step = self.is_invariant(amount, false, 0).then(|| self.place(amount))??;
+        Some((self.place(start)?, &step.offset * factor))
+    }
+
+    /// Gives each counter of the loop its meaning, and solves the test for the index.
+    fn lift_bounds(&mut self, skeleton: Skeleton) -> Option<Bounds> {
+        let index = Var::Index(self.scope.len() as u8);
+        let params = SmallVec::<[Value; 8]>::from_slice(self.body.params(skeleton.header));
+        let counters: Vec<_> =
+            (0..params.len().min(16)).filter_map(|at| Some((params[at], self.as_counter(skeleton, at)?))).collect();
+        self.commit(&self.scope.clone());
+        // A counter that steps by one is the index itself, which keeps `j = i; j < n` a triangle rather than a skew.
+        let unit = |(_, (start, step)): &(Value, (Place, Poly))| {
+            Some(&start.offset * step.as_constant().filter(|step| step.abs() == 1 && start.base.is_none())?)
+        };
+        let lower = counters.iter().find_map(unit).unwrap_or_default();
+        for (param, (start, step)) in counters {
+            let offset = &start.offset + &(&step * &(&Poly::var(index) - &lower));
+            self.facts.counters.insert(param, Place { base: start.base, offset });
+        }
+        let upper = self.solve_test(skeleton, index, &lower)?;
+        // The test runs once more than the body does.
+        for poly in std::mem::take(&mut self.pending) {
+            self.pending.extend([poly.substitute(index, &lower), poly.substitute(index, &(&upper + 1))]);
+        }
+        // The new indices are as wide as a pointer.
+        let ty = self.body.index_type();
+        [&lower + -1, &upper + (1 << 16)].iter().for_each(|end| self.assume_fits(end, ty, true));
+        self.commit(&self.scope.clone());
+        (lower.is_affine() && upper.is_affine()).then_some(Bounds { index, lower, upper })
+    }
+
+    fn solve_test(&mut self, skeleton: Skeleton, index: Var, lower: &Poly) -> Option<Poly> {
+        use IntCond::*;
+        let Op::IntCompare { cond, lhs, rhs } = *self.body.op(skeleton.cond) else { return None };
+        let (cond, ty) = (if skeleton.goes_on_if { cond } else { cond.inverse() }, self.body.ty(lhs));
+        let (left, right) = (self.place(lhs)?, self.place(rhs)?);
+        let gap = Some(&right.offset - &left.offset).filter(|_| left.base == right.base)?;
+        // The loop goes on while this is positive.
+        let room = match cond.unsigned() {
+            ULt => gap,
+            ULe => &gap + 1,
+            UGt => -&gap,
+            UGe => &-&gap + 1,
+            Ne => &gap * -gap.factor_of(index).as_constant()?.signum(),
+            _ => return None,
+        };
+        let (pace, at_start) =
+            (-room.factor_of(index).as_constant().filter(|&factor| factor < 0)?, room.substitute(index, lower));
+        if cond == Ne {
+            self.assume_fits(&at_start, if ty == Type::Ptr { self.body.index_type() } else { ty }, false);
+        } else if ty != Type::Ptr {
+            [left, right].iter().for_each(|side| self.assume_fits(&side.offset, ty, cond.is_signed()));
+        }
+        let trips = at_start.divided_by(pace).or_else(|| match at_start.as_constant() {
+            _ if cond == Ne || at_start.has_index() || !self.sure_blocks.contains(&skeleton.header) => None,
+            Some(room) => Some(Poly::constant((room + pace - 1).div_euclid(pace))),
+            None => {
+                self.facts.nonempty.push(&at_start + -1);
+                self.symbol(Symbol::Quotient(at_start.clone(), pace))
+            }
+        })?;
+        Some(&(lower + &trips) + -1)
+    }
+
+    /// Makes a cell of each parameter that is no counter, and gives what the loop's last statement must store.
+    fn lift_scalars(&mut self, each: Loop, skeleton: Skeleton) -> Result<Vec<(usize, Value)>, Refusal> {
+        let is_innermost = !self.context.loops.has_children(each);
+        for at in 0..self.body.params(skeleton.header).len() {
+            let param = self.body.params(skeleton.header)[at];
+            if self.facts.counters.contains_key(&param) || self.facts.cell_of.contains_key(&param) {
+                continue;
+            }
+            let ty = self.body.ty(param);
+            let is_private = is_innermost && ty.is_scalar() && ty != Type::I1;
+            let carriers = match each == self.root {
+                true => self.reduction_chain(each, at),
+                false => is_private.then(|| vec![param]),
+            };
+            let carriers = carriers.ok_or(if ty.is_float() {
+                Refusal::FloatSum(skeleton.test)
+            } else {
+                Refusal::Scalar(skeleton.test)
+            })?;
+            self.facts.cell_of.extend(carriers.into_iter().map(|param| (param, self.facts.cells.len())));
+            self.facts.cells.push(Cell { ty, carried_at: (each != self.root).then(|| self.scope.len() - 1) });
+        }
+        Ok(if is_innermost { self.cell_values(skeleton.header, skeleton.back, false) } else { Vec::new() })
+    }
+
+    /// What an edge into a header gives its cells.
+    fn cell_values(&self, header: Block, pred: Incoming, only_private: bool) -> Vec<(usize, Value)> {
+        let pairs = self.body.params(header).iter().zip(self.body.edge_args(pred.edge));
+        let cells = pairs.filter_map(|(param, &arg)| Some((*self.facts.cell_of.get(param)?, arg)));
+        cells.filter(|&(cell, _)| !only_private || self.facts.cells[cell].carried_at.is_some()).collect()
+    }
+
+    fn uses_in_nest(&self, value: Value) -> usize {
+        let mut count = 0;
+        self.insts.iter().for_each(|&inst| self.body.for_each_use(inst, |used| count += usize::from(used == value)));
+        count
+    }
+
+    /// The parameters through which an integer reduction passes, from this loop to an innermost one.
+    fn reduction_chain(&self, each: Loop, at: usize) -> Option<Vec<Value>> {
+        let (body, skeleton) = (&*self.body, self.skeleton(each).ok()?);
+        let (param, next) = (body.params(skeleton.header)[at], body.edge_args(skeleton.back.edge)[at]);
+        // Each parameter also goes to the loop around it, or out of the nest.
+        let exits = body.out_edges(skeleton.header).iter().filter(|_| each == self.root);
+        let handed_on = exits.flat_map(|edge| body.edge_args(edge)).filter(|&&arg| arg == param).count()
+            + usize::from(each != self.root);
+        let uses = self.uses_in_nest(param).checked_sub(handed_on)?;
+        if !self.context.loops.has_children(each) {
+            let is_reduction = (Type::I8..=Type::I64).contains(&body.ty(param))
+                && self.reducing_uses(param, next, None, 0) == Some(uses);
+            return is_reduction.then(|| vec![param]);
+        }
+        let child = self
+            .context
+            .loops
+            .headed_by(body.block_of(next)?)
+            .filter(|&child| self.context.loops.parent(child) == Some(each))?;
+        let (inner, position) = (self.skeleton(child).ok()?, body.param_index(body.block_of(next)?, next)?);
+        let mut chain = (uses == 1 && body.edge_args(inner.entry.edge)[position] == param)
+            .then(|| self.reduction_chain(child, position))??;
+        chain.push(param);
+        Some(chain)
+    }
+
+    /// How often `sum` is used on the way to `value`, if all steps are one operation whose order does not matter.
+    fn reducing_uses(&self, sum: Value, value: Value, kind: Option<BinaryOp>, depth: u32) -> Option<usize> {
+        use BinaryOp::*;
+        match *self.body.op(value) {
+            _ if value == sum => Some(1),
+            _ if depth == 6 || self.uses_in_nest(value) != 1 => None,
+            Op::Binary { op: op @ (Add | Sub | Mul | And | Or | Xor), lhs, rhs, .. } => {
+                let own = Some(if op == Sub { Add } else { op }).filter(|&own| kind.is_none_or(|kind| kind == own))?;
+                let through = |operand| self.reducing_uses(sum, operand, Some(own), depth + 1);
+                through(lhs).or_else(|| through(rhs).filter(|_| op != Sub))
+            }
+            Op::Select { cond, then, otherwise } if depth == 0 && (then == sum) != (otherwise == sum) => {
+                let other = if then == sum { otherwise } else { then };
+                let is_extreme = matches!(*self.body.op(cond), Op::IntCompare { cond: test, lhs, rhs }
+                    if !test.is_equality() && ((lhs, rhs) == (sum, other) || (rhs, lhs) == (sum, other)));
+                if is_extreme && self.uses_in_nest(cond) == 1 {
+                    Some(2)
+                } else {
+                    Some(1 + self.reducing_uses(sum, other, kind, 1)?)
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// `None` for blocks that only compute what other statements import.
+    fn lift_statement(
+        &mut self,
+        blocks: Vec<Block>,
+        updates: Vec<(usize, Value)>,
+        header: Block,
+    ) -> Result<Option<Node>, Refusal> {
+        let insts: Vec<Value> = blocks.iter().flat_map(|&block| self.body.insts(block)).collect();
+        if updates.is_empty() && !insts.iter().any(|inst| self.stores.contains(inst)) {
+            return Ok(None);
+        }
+        let mut statement = Statement { blocks, scope: self.scope.clone(), updates, ..Statement::default() };
+        let mut needed: Vec<Value> = statement.updates.iter().map(|update| update.1).collect();
+        // The last jump only hands counters and cells on.
+        for &inst in &insts[..insts.len().saturating_sub(1)] {
+            self.body.for_each_use(inst, |value| needed.push(value));
+            if matches!(self.body.op(inst), Op::Load { .. }) && self.is_invariant(inst, false, 0) {
+                needed.push(inst);
+            } else if let Some(reference) = self.reference(inst, &statement.scope) {
+                let ends = self.body.block_of(inst).zip(statement.blocks.last());
+                let is_conditional = ends.is_none_or(|(block, &last)| !self.context.doms.dominates(block, last));
+                statement.references.push(Reference { is_conditional, ..reference });
+            }
+        }
+        needed
+            .into_iter()
+            .try_for_each(|value| self.import(&mut statement, header, value, 0))
+            .ok_or(Refusal::Scalar(self.body.terminator(header)))?;
+        self.statements.push(statement);
+        Ok(Some(Node::Statement(self.statements.len() - 1)))
+    }
+
+    /// `header` is that of the innermost loop around the statement.
+    fn import(&mut self, statement: &mut Statement, header: Block, value: Value, depth: u32) -> Option<()> {
+        let Some(home) = self.body.block_of(value).filter(|_| self.is_inside(value)) else { return Some(()) };
+        if statement.blocks.contains(&home) || statement.imports.contains(&value) || self.is_invariant(value, false, 0)
+        {
+            return Some(());
+        }
+        if *self.body.op(value) == Op::Param {
+            // A counter of a loop that has ended is not at hand.
+            let is_open =
+                self.context.loops.innermost(home).is_some_and(|own| self.context.loops.contains(own, header));
+            let is_counter =
+                self.facts.counters.get(&value).is_some_and(|counter| counter.offset.is_linear() && is_open);
+            return (is_counter || self.facts.cell_of.contains_key(&value)).then(|| statement.imports.push(value));
+        }
+        let mut operands = SmallVec::<[Value; 4]>::new();
+        self.body.for_each_operand(value, |operand| operands.push(operand));
+        operands
+            .into_iter()
+            .try_for_each(|operand| (depth < 24).then(|| self.import(statement, header, operand, depth + 1))?)?;
+        if let Some(reference) = self.reference(value, &statement.scope) {
+            let loops = self.context.loops;
+            let around = std::iter::successors(loops.innermost(home), |&inner| loops.parent(inner));
+            let shared =
+                around.filter(|&outer| loops.contains(outer, header)).count() + 1 - loops.depth(self.root) as usize;
+            statement.references.push(Reference { imported_from: Some(shared), ..reference });
+        }
+        statement.imports.push(value);
+        Some(())
+    }
+}
