@@ -66,7 +66,8 @@ pub struct Inclusion {
     is_system: bool,
     included_from: Loc,
     line_marks: Vec<LineMark>,
-    line_starts: OnceLock<Vec<u32>>,
+    /// How many newlines come before each block of the text.
+    lines_before: OnceLock<Vec<u32>>,
 }
 
 impl Inclusion {
@@ -82,6 +83,15 @@ impl Inclusion {
     fn mark_at(&self, offset: u32) -> Option<&LineMark> {
         self.line_marks[..self.line_marks.partition_point(|mark| mark.start <= offset)].last()
     }
+}
+
+/// Counting lines by blocks takes a tenth of the time that finding each line does.
+const LINE_BLOCK: usize = 128;
+
+/// For at most one block, so that the count fits the bytes of a vector register.
+#[inline]
+fn count_newlines(text: &[u8]) -> u32 {
+    text.iter().fold(0u8, |count, &byte| count.wrapping_add(u8::from(byte == b'\n'))).into()
 }
 
 /// What a `#line` says of the text from `start` on.
@@ -165,7 +175,7 @@ impl SourceMap {
             is_system,
             included_from,
             line_marks: Vec::new(),
-            line_starts: OnceLock::new(),
+            lines_before: OnceLock::new(),
         });
     }
 
@@ -238,13 +248,26 @@ impl SourceMap {
     pub fn position(&self, loc: Loc) -> Option<Position> {
         let loc = self.file_loc(loc);
         let file = self.inclusion(loc)?;
-        let starts = file.line_starts.get_or_init(|| {
-            let newlines = memchr::memchr_iter(b'\n', &self.text[file.start as usize..file.end as usize]);
-            std::iter::once(file.start).chain(newlines.map(|at| file.start + at as u32 + 1)).collect()
+        let text = &self.text[file.start as usize..file.end as usize];
+        let lines_before = file.lines_before.get_or_init(|| {
+            let blocks = text.as_chunks::<LINE_BLOCK>().0.iter().map(|block| count_newlines(block));
+            std::iter::once(0)
+                .chain(blocks)
+                .scan(0, |total, count| Some(*total + count).inspect(|&sum| *total = sum))
+                .collect()
         });
-        let line_of = |offset: u32| starts.partition_point(|&start| start <= offset) as u32;
-        let line = line_of(loc.0);
-        let column = loc.0 - starts[line as usize - 1] + 1;
+        let line_of = |offset: u32| {
+            let at = (offset - file.start) as usize;
+            1 + lines_before[at / LINE_BLOCK] + count_newlines(&text[at - at % LINE_BLOCK..at])
+        };
+        let (line, at) = (line_of(loc.0), (loc.0 - file.start) as usize);
+        let is_newline = |&byte: &u8| byte == b'\n';
+        let near = at.saturating_sub(LINE_BLOCK);
+        let newline = text[near..at].iter().rposition(is_newline).map(|found| near + found).or_else(|| {
+            let block = lines_before.partition_point(|&count| count < line - 1);
+            text[..(block * LINE_BLOCK).min(at)].iter().rposition(is_newline)
+        });
+        let column = (at - newline.map_or(0, |newline| newline + 1)) as u32 + 1;
         Some(match file.mark_at(loc.0) {
             Some(mark) => {
                 Position { file: mark.name, line: mark.line.wrapping_add(line - line_of(mark.start)), column }
@@ -268,5 +291,24 @@ impl SourceMap {
         let (from, to) = (self.file_loc(from), self.file_loc(to));
         let same_file = self.inclusion_index(from)? == self.inclusion_index(to)?;
         self.text.get(from.0 as usize..to.0 as usize).filter(|_| same_file)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_offset_has_its_line_and_column() {
+        let text: String = [0, 3, 700, 0, 127, 128, 129, 1].map(|len| "x".repeat(len) + "\n").concat().repeat(3);
+        let mut sources = SourceMap::new();
+        let name = sources.add_file_name(b"f");
+        sources.text_mut().extend(text.bytes());
+        sources.add_inclusion(1..1 + text.len() as u32, name, Loc::NONE, false);
+        let (mut line, mut column) = (1, 1);
+        for (offset, byte) in (1..).zip(text.bytes()) {
+            assert_eq!(sources.position(Loc(offset)), Some(Position { file: name, line, column }));
+            (line, column) = if byte == b'\n' { (line + 1, 1) } else { (line, column + 1) };
+        }
     }
 }

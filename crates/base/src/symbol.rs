@@ -126,7 +126,13 @@ impl Interner {
     fn insert(&mut self, name: &[u8], head: [u64; 2], slot: usize) -> Symbol {
         let number = self.entries.len() as u32;
         self.entries.push(Entry { head, start: self.text.len() as u32, len: name.len() as u32 });
-        self.text.push_str(str::from_utf8(name).expect("names are UTF-8"));
+        if name.is_ascii() {
+            // SAFETY: ASCII is UTF-8. The general check took 1% of a small compile.
+            #[allow(unsafe_code)]
+            self.text.push_str(unsafe { str::from_utf8_unchecked(name) });
+        } else {
+            self.text.push_str(str::from_utf8(name).expect("names are UTF-8"));
+        }
         self.slots[slot] = number;
         if self.entries.len() * 4 > self.slots.len() {
             self.grow();

@@ -54,7 +54,7 @@ impl Preprocessor {
         self.expander.pending.extend(tokens.iter().rev());
         let token = self.next_expanded();
         let value = Evaluator { pp: self, token, depth: 0, is_live: true, parts: 0, tested: None }.whole();
-        while !self.next_unexpanded().ends_line() {}
+        while !self.next_raw().ends_line() {}
         self.expander.pending.truncate(base);
         value.ok().map(Value::widened)
     }
@@ -245,11 +245,11 @@ impl Evaluator<'_> {
 
     fn defined(&mut self) -> Evaluated {
         let has_parens = self.pp.take_open_paren();
-        let name = self.pp.next_unexpanded();
+        let name = self.pp.next_raw();
         if name.kind != TokenKind::Identifier {
             return self.fail(name, "operator 'defined' requires an identifier");
         }
-        if has_parens && self.pp.next_unexpanded().kind != TokenKind::RParen {
+        if has_parens && self.pp.next_raw().kind != TokenKind::RParen {
             return self.fail(name, "missing ')' after 'defined'");
         }
         self.tested = (!self.token.loc.is_in_macro()).then_some(name.symbol());

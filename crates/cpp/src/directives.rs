@@ -187,7 +187,7 @@ impl Preprocessor {
         if self.expander.is_idle() && self.context.sources.text()[self.cursor.pos] == b'\n' {
             return;
         }
-        let token = self.next_unexpanded();
+        let token = self.next_raw();
         if !token.ends_line() && self.options.input_kind != InputKind::Assembly {
             let warning = if matches!(directive, "else" | "endif") { Warning::EndifLabels } else { Warning::Unnamed };
             let message = format!("extra tokens at end of #{directive} directive");

@@ -6,10 +6,10 @@
 
 use std::ops::Range;
 
-use planum_base::{Diagnostic, Loc};
+use planum_base::{Diagnostic, Loc, Symbol};
 
 use crate::macros::{Form, Macro, MacroId};
-use crate::scan::skip_space;
+use crate::scan::{scan, skip_space};
 use crate::{InputKind, Preprocessor, Token, TokenFlags, TokenKind, limits};
 
 #[derive(Clone)]
@@ -56,6 +56,15 @@ impl Expander {
     pub fn is_idle(&self) -> bool {
         self.pending.is_empty()
     }
+
+    /// The next pending token, which must exist.
+    #[inline(always)]
+    pub fn pop(&mut self) -> Token {
+        let last = self.pending.len() - 1;
+        let token = self.pending[last];
+        self.pending.truncate(last);
+        token
+    }
 }
 
 /// Maps the positions of a macro's body to those of one expansion.
@@ -84,32 +93,39 @@ struct Call {
 
 impl Preprocessor {
     /// The next token, with directives obeyed and macros expanded.
+    #[inline(never)]
     pub(crate) fn next_expanded(&mut self) -> Token {
         loop {
             let token = self.next_unexpanded();
-            if let Some(token) = self.expand_if_macro(token) {
+            let token = self.expand_if_macro(token);
+            if token.kind != TokenKind::Placemarker {
                 return token;
             }
         }
     }
 
-    #[inline]
+    /// [`Preprocessor::next_unexpanded`], for callers that are not worth a copy of it.
+    #[inline(never)]
+    pub(crate) fn next_raw(&mut self) -> Token {
+        self.next_unexpanded()
+    }
+
+    #[inline(always)]
     pub(crate) fn next_unexpanded(&mut self) -> Token {
         let mut token = loop {
-            match self.expander.pending.pop() {
-                Some(marker) if marker.kind == TokenKind::EndOfMacro => self.macros.finish_expansion(marker),
-                Some(fence) if fence.kind == TokenKind::EndOfLine => {
-                    self.expander.pending.push(fence);
-                    return fence;
-                }
-                Some(token) => break token,
+            match self.expander.pending.last() {
+                Some(fence) if fence.kind == TokenKind::EndOfLine => return *fence,
+                Some(_) => match self.expander.pop() {
+                    marker if marker.kind == TokenKind::EndOfMacro => self.macros.finish_expansion(marker),
+                    token => break token,
+                },
                 None => {
                     let token = self.lex();
                     if token.kind != TokenKind::Hash || !token.flags.contains(TokenFlags::LINE_START) {
                         break token;
                     }
                     if let Some(token) = self.directive(token) {
-                        break token;
+                        self.expander.pending.push(token);
                     }
                 }
             }
@@ -118,31 +134,32 @@ impl Preprocessor {
         token
     }
 
-    /// Returns the token to pass on, or `None` if an expansion has taken its place.
-    #[inline]
-    pub(crate) fn expand_if_macro(&mut self, token: Token) -> Option<Token> {
+    /// Returns the token to pass on, or [`Token::NOTHING`] if an expansion has taken its place.
+    #[inline(always)]
+    pub(crate) fn expand_if_macro(&mut self, token: Token) -> Token {
         if token.kind != TokenKind::Identifier || token.flags.contains(TokenFlags::NO_EXPAND) {
-            return Some(token);
+            return token;
         }
         match self.macros.binding(token.symbol()).definition {
             Some(id) => self.expand(token, id),
-            None => Some(token),
+            None => token,
         }
     }
 
     /// Like [`Preprocessor::expand_if_macro`], for the name of the macro `id`.
-    pub(crate) fn expand(&mut self, mut name: Token, id: MacroId) -> Option<Token> {
+    #[inline(always)]
+    pub(crate) fn expand(&mut self, mut name: Token, id: MacroId) -> Token {
         let Macro { form, is_active, is_parsed, .. } = self.macros[id];
         if is_active || self.context.diagnostics.should_stop() {
             name.flags |= TokenFlags::NO_EXPAND;
-            return Some(name);
+            return name;
         }
         if !name.flags.contains(TokenFlags::FROM_MACRO) && self.expander.depth == 0 {
             (self.expander.outermost, self.expander.work) = (name.loc, 0);
         }
         match form {
-            Form::Builtin(builtin) => return self.expand_builtin(name, builtin),
-            Form::Function if !self.take_open_paren() => return Some(name),
+            Form::Builtin(builtin) => return self.expand_builtin(name, builtin).unwrap_or(Token::NOTHING),
+            Form::Function if !self.take_open_paren() => return name,
             Form::Function | Form::Object => {}
         }
         if !is_parsed {
@@ -150,24 +167,24 @@ impl Preprocessor {
         }
         let definition = self.macros[id];
         if form == Form::Function || definition.has_operators {
-            self.expand_call(name, id, definition);
-            return None;
+            self.expand_call(name.symbol(), name.loc, name.flags, id);
+            return Token::NOTHING;
         }
         if definition.body().is_empty() {
             self.expander.carried |= name.flags & TokenFlags::SPACING;
-            return None;
+            return Token::NOTHING;
         }
         let placement = self.placement(&definition, name.loc);
         let first = placement.place(self.macros.tokens[definition.body().start]).with_spacing_of(name.flags);
         if definition.body().len() == 1 && first.kind != TokenKind::Identifier {
-            return Some(first);
+            return first;
         }
         self.expander.pending.push(self.macros.begin_expansion(id));
         let rest = &self.macros.tokens[definition.body()][1..];
         self.expander.pending.extend(rest.iter().rev().map(|&token| placement.place(token)));
         self.expander.pending.push(first);
         self.spend(definition.body().len());
-        None
+        Token::NOTHING
     }
 
     #[inline]
@@ -219,7 +236,10 @@ impl Preprocessor {
         text[at] == b'('
     }
 
-    fn expand_call(&mut self, name: Token, id: MacroId, definition: Macro) {
+    #[inline(never)]
+    fn expand_call(&mut self, name: Symbol, loc: Loc, flags: TokenFlags, id: MacroId) {
+        let name = Token { flags, data: name.as_u32(), ..Token::new(TokenKind::Identifier, loc) };
+        let definition = self.macros[id];
         let (first_argument, first_token) = (self.expander.arguments.len(), self.expander.argument_tokens.len());
         let drops_comma = match definition.form {
             Form::Function => self.read_arguments(name, &definition),
@@ -248,13 +268,27 @@ impl Preprocessor {
         self.expander.argument_tokens.truncate(first_token);
     }
 
+    /// [`Preprocessor::next_unexpanded`], with the quick scanner in line.
+    #[inline(always)]
+    fn next_argument_token(&mut self) -> Token {
+        if self.expander.is_idle() && !self.cursor.in_directive {
+            let flags = std::mem::replace(&mut self.cursor.flags, TokenFlags::empty());
+            let token = scan::<true>(self.context.sources.text(), &mut self.context.names, &mut self.cursor.pos, flags);
+            if token.kind != TokenKind::Unusual {
+                return token;
+            }
+            self.cursor.flags = token.flags;
+        }
+        self.next_unexpanded()
+    }
+
     /// Reads up to the closing parenthesis. Returns [`Call::drops_comma`], or `None` after an error.
     fn read_arguments(&mut self, name: Token, definition: &Macro) -> Option<bool> {
         let wanted = usize::from(definition.parameter_count);
         let first_token = self.expander.argument_tokens.len();
         let (mut start, mut given, mut depth, mut names_macro) = (first_token, 0, 0u32, false);
         loop {
-            let mut token = self.next_unexpanded();
+            let mut token = self.next_argument_token();
             match token.kind {
                 TokenKind::Identifier => {
                     if let Some(id) = self.macros.binding(token.symbol()).definition {
@@ -330,6 +364,7 @@ impl Preprocessor {
         }
     }
 
+    #[inline(never)]
     fn expand_argument(&mut self, index: usize) {
         let Argument { written, expanded: None } = self.expander.arguments[index].clone() else { return };
         if self.expander.depth == limits::ARGUMENT_DEPTH {
@@ -341,11 +376,12 @@ impl Preprocessor {
         expander.depth += 1;
         let start = expander.argument_tokens.len();
         loop {
-            let token = self.next_expanded();
-            if token.kind == TokenKind::EndOfLine {
-                break;
+            let token = self.next_unexpanded();
+            match self.expand_if_macro(token) {
+                Token { kind: TokenKind::EndOfLine, .. } => break,
+                Token { kind: TokenKind::Placemarker, .. } => {}
+                token => self.expander.argument_tokens.push(token),
             }
-            self.expander.argument_tokens.push(token);
         }
         let expander = &mut self.expander;
         expander.depth -= 1;
@@ -379,6 +415,7 @@ impl Preprocessor {
     }
 
     /// Pushes part of a body, first token first. Each item leaves at least a placemarker.
+    #[inline(never)]
     fn substitute(&mut self, call: &Call, mut body: Range<usize>) {
         let mut follows_paste = false;
         while let Some(at) = body.next() {

@@ -50,6 +50,10 @@ impl Preprocessor {
                     self.cursor.pos += 1;
                     self.cursor.flags = TokenFlags::SPACING;
                 }
+                b'#' if !matches!(text[self.cursor.pos + 1], b'#' | b'\\') => {
+                    self.cursor.pos += 1;
+                    return Token { kind: TokenKind::Hash, len: 1, ..token };
+                }
                 _ => match self.lex_unusual(token) {
                     Some(token) => return token,
                     None => self.cursor.flags |= token.flags,
@@ -59,6 +63,7 @@ impl Preprocessor {
     }
 
     /// Reads what lies at the cursor. `None` if that made no token.
+    #[inline(never)]
     fn lex_unusual(&mut self, mut token: Token) -> Option<Token> {
         let (text, start) = (self.context.sources.text(), self.cursor.pos);
         if let Some(second) = comment_opening(text, start) {

@@ -143,7 +143,7 @@ impl Preprocessor {
                 return self.batch.push(Token::EOF);
             }
             let end = if self.expander.is_idle() { self.run_from_file() } else { self.run_from_expansion() };
-            let token = match end {
+            let mut token = match end {
                 RunEnd::Full => return,
                 RunEnd::Drained => continue,
                 RunEnd::Macro(name, id) => self.expand(name, id),
@@ -153,9 +153,9 @@ impl Preprocessor {
                     self.expand_if_macro(token)
                 }
             };
-            let Some(mut token) = token else { continue };
             match token.kind {
                 TokenKind::Identifier => token.kind = self.macros.binding(token.symbol()).kind,
+                TokenKind::Placemarker => continue,
                 TokenKind::Stray => {
                     self.report_stray(token);
                     continue;
@@ -205,7 +205,8 @@ impl Preprocessor {
     /// Moves tokens from macro expansions to the batch.
     #[inline(always)]
     fn run_from_expansion(&mut self) -> RunEnd {
-        while let Some(mut token) = self.expander.pending.pop() {
+        while !self.expander.is_idle() {
+            let mut token = self.expander.pop();
             match token.kind {
                 TokenKind::EndOfMacro => {
                     self.macros.finish_expansion(token);

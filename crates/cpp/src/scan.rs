@@ -37,6 +37,8 @@ const BACKSLASH: u8 = 16;
 /// A byte after which a word may go on, or turn out to be the prefix of a literal.
 const ODD_WORD_END: u8 = 32;
 const IN_NUMBER: u8 = 64;
+/// Tested as a bit, so that the commonest case gets a plain branch rather than a place in a jump table.
+const LETTER: u8 = 128;
 
 static BYTES: [ByteInfo; 256] = {
     let mut table = [byte_info(0); 256];
@@ -91,7 +93,7 @@ const fn byte_info(byte: u8) -> ByteInfo {
         b'+' | b'-' | b'/' | b'%' | b'&' | b'|' | b'<' | b'>' | b':' => OPERATOR,
         b'*' => STAR,
         b'.' | b'0'..=b'9' => DOT_OR_DIGIT | IN_NUMBER,
-        b'a'..=b'z' | b'A'..=b'Z' | b'_' => IN_NUMBER,
+        b'a'..=b'z' | b'A'..=b'Z' | b'_' => IN_NUMBER | LETTER,
         b'\\' => BACKSLASH | ODD_WORD_END,
         b'$' | b'"' | b'\'' | 0x80.. => ODD_WORD_END,
         _ => 0,
@@ -126,7 +128,7 @@ pub(crate) fn scan<const ACROSS_LINES: bool>(
     let (kind, len, data) = loop {
         let block = block_at(text, at);
         let first = info(block[0]);
-        if first.class == Class::Letter {
+        if first.role & LETTER != 0 {
             let mut len = word_len(block);
             if len == BLOCK {
                 len = word_end(text, at + BLOCK) - at;
@@ -136,7 +138,7 @@ pub(crate) fn scan<const ACROSS_LINES: bool>(
             }
             break (TokenKind::Identifier, len, names.intern_with_head(&text[at..at + len], block).as_u32());
         }
-        if first.class == Class::Punctuator {
+        if first.punctuator != TokenKind::Unusual {
             if first.extended_by & info(block[1]).role == 0 {
                 break (first.punctuator, 1, 0);
             }

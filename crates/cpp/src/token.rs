@@ -20,6 +20,9 @@ const _: () = assert!(size_of::<Token>() == 12);
 impl Token {
     pub const EOF: Token = Token::new(TokenKind::Eof, Loc::NONE);
 
+    /// Stands in for `None` on hot paths. An `Option<Token>` is copied in pieces that defeat store forwarding.
+    pub(crate) const NOTHING: Token = Token::new(TokenKind::Placemarker, Loc::NONE);
+
     #[inline]
     pub const fn new(kind: TokenKind, loc: Loc) -> Token {
         Token { kind, flags: TokenFlags::empty(), len: 0, data: 0, loc }
