@@ -204,7 +204,7 @@ impl Importer<'_> {
         let folded = match (opcode, &operands[..]) {
             _ if !is_scalar(ty) || !operands.iter().all(|&(ty, _)| is_scalar(ty)) => None,
             (_, [(_, address @ Address { minus, .. })]) => {
-                (bits == pointer_bits || minus.is_some()).then(|| address.clone())
+                (bits >= pointer_bits || minus.is_some()).then(|| address.clone())
             }
             (_, [(_, operand)]) => operand.bits().map(|value| Constant::Bits(value & mask(bits))),
             (
@@ -313,6 +313,9 @@ impl Importer<'_> {
             Constant::Undef | Constant::Zero | Constant::Bits(0) => return Ok(()),
             Constant::Expression(opcode, _) => {
                 return self.unsupported(format_args!("this '{opcode}' in an initializer"));
+            }
+            Constant::Address { minus: None, .. } if self.types.bits(ty) != self.types.bits(Ty::Ptr) => {
+                return self.unsupported("an address of another width in an initializer");
             }
             &Constant::Address { global, offset: addend, minus } => {
                 data.relocs.push(DataReloc { offset, size: len as u8, target: global, addend, minus });

@@ -21,8 +21,27 @@ pub struct Doomed {
 
 static NEWEST: AtomicPtr<Doomed> = AtomicPtr::new(std::ptr::null_mut());
 
-/// The process that is being waited for, or 0.
-pub static CHILD: AtomicI32 = AtomicI32::new(0);
+/// The process that is being waited for, or 0, or [`STARTING`].
+static CHILD: AtomicI32 = AtomicI32::new(0);
+const STARTING: i32 = -1;
+/// A signal that came while the child had no known number.
+static DEFERRED: AtomicI32 = AtomicI32::new(0);
+
+/// Starts a process, to which signals are passed on until [`forget_child`].
+pub fn spawn(command: &mut std::process::Command) -> std::io::Result<std::process::Child> {
+    CHILD.store(STARTING, SeqCst);
+    let child = command.spawn();
+    CHILD.store(child.as_ref().map_or(0, |child| child.id() as i32), SeqCst);
+    match DEFERRED.load(SeqCst) {
+        0 => {}
+        signal => on_signal(signal),
+    }
+    child
+}
+
+pub fn forget_child() {
+    CHILD.store(0, SeqCst);
+}
 
 fn newest() -> Option<&'static Doomed> {
     // SAFETY: the pointer is null or comes from a leaked box.
@@ -76,6 +95,9 @@ extern "C" fn on_signal(signal: libc::c_int) {
     // SAFETY: all of these are safe in a signal handler, and the child is our own.
     unsafe {
         let child = CHILD.load(SeqCst);
+        if child == STARTING {
+            return DEFERRED.store(signal, SeqCst);
+        }
         if child != 0 {
             libc::kill(child, signal);
             libc::waitpid(child, std::ptr::null_mut(), 0);

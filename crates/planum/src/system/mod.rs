@@ -13,7 +13,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::atomic::Ordering;
 
 use planum_cpp::{FileStamp, Host};
 
@@ -176,8 +175,7 @@ pub fn run(command: &mut Command, input: Option<&[u8]>) -> io::Result<ExitStatus
     if input.is_some() {
         command.stdin(Stdio::piped());
     }
-    let mut child = command.spawn()?;
-    cleanup::CHILD.store(child.id() as i32, Ordering::SeqCst);
+    let mut child = cleanup::spawn(command)?;
     if let Some((mut pipe, input)) = child.stdin.take().zip(input) {
         // If the program stops reading, its status tells why.
         // SAFETY: the previous handler is put back.
@@ -188,7 +186,7 @@ pub fn run(command: &mut Command, input: Option<&[u8]>) -> io::Result<ExitStatus
         }
     }
     let status = child.wait();
-    cleanup::CHILD.store(0, Ordering::SeqCst);
+    cleanup::forget_child();
     status
 }
 
