@@ -329,6 +329,12 @@ impl Parser<'_> {
             self.scopes.bind(name, Binding::Faulty);
             return Err(Reported);
         }
+        // Build scripts probe for an instruction set by compiling, but not linking, a call of one of its intrinsics.
+        if self.target == planum_target::Target::X86_64 && is_x86_intrinsic(&self.name(name)) {
+            error!(self, loc, "the intrinsic '{}' is undeclared; planum has those of SSE2 only", self.name(name));
+            self.scopes.bind(name, Binding::Faulty);
+            return Err(Reported);
+        }
         if self.standard() >= Standard::C99 && self.scopes.info(name).linked.is_none() {
             let is_function = |binding| matches!(binding, Binding::Entity(_));
             tolerate!(
@@ -440,4 +446,10 @@ impl Parser<'_> {
         }
         self.node(ExprKind::String(string), ty, loc)
     }
+}
+
+fn is_x86_intrinsic(name: &str) -> bool {
+    const FAMILIES: &str = "_mm_ _mm256_ _mm512_ _m_p _rdrand _rdseed _pdep_ _pext_ _bzhi_ _tzcnt_ _lzcnt_ _blsi_ _blsr_ \
+        _bextr_ _mulx_ _addcarryx_ _xgetbv _xsave _xbegin _cvtsh_ _cvtss_sh __crc32 __rdtscp";
+    FAMILIES.split(' ').any(|prefix| name.starts_with(prefix))
 }
