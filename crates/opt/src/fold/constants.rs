@@ -115,6 +115,11 @@ impl Body<'_> {
         if self.is_constant(lhs) && !self.is_constant(rhs) {
             return Some(self.emit(Op::FloatCompare { cond: cond.swapped(), lhs: rhs, rhs: lhs }, Type::I1));
         }
+        let is_nan =
+            |value| self.as_bits(value).is_some() && self.ty(value) <= Type::F64 && self.as_float(value).is_none();
+        if is_nan(lhs) || is_nan(rhs) {
+            return Some(self.boolean(cond >= UEq));
+        }
         let b = self.as_float(rhs)?;
         let is_magnitude = matches!(self.op(lhs), Op::Unary { op: UnaryOp::FAbs, .. });
         if is_magnitude && b <= 0.0 && matches!(cond, OLt | UGe) {

@@ -18,7 +18,7 @@ impl Body<'_> {
             }
             (_, Op::Undef) if !op.is_division() => Some(self.binary_imm(op, lhs, 0)),
             (Op::Const(_), _) if op.is_commutative() => Some(self.binary_with(op, wrap, rhs, lhs)),
-            (Op::Const(a), _) if a.get() == 0 && op != Sub => Some(lhs),
+            (Op::Const(a), _) if a.get() == 0 && op != Sub || op == AShr && self.as_int(lhs) == Some(-1) => Some(lhs),
             (_, Op::Const(b)) if ty == Type::I128 => match (op, b.get()) {
                 (Add | Sub | Or | Xor | Shl | LShr | AShr, 0) | (Mul | SDiv | UDiv, 1) | (And, u128::MAX) => Some(lhs),
                 (And | Mul, 0) => Some(rhs),

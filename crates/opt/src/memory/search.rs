@@ -251,12 +251,18 @@ impl Search<'_, '_> {
         }
         let index = self.joins.len();
         self.joins.push(Join { block, location: *location, inputs: SmallVec::new(), outcome: None, param: None });
-        let outcome = match self.ask_edges(index, is_translated, index == 0 && (may_carry || !is_header)) {
+        let mut outcome = match self.ask_edges(index, is_translated, index == 0 && (may_carry || !is_header)) {
             Err(obstacle) => Some(Source::Missing(obstacle)),
             Ok(()) => {
                 self.sole_input(index).or((is_header && !may_carry).then_some(Source::Missing(Obstacle::Nothing)))
             }
         };
+        // A copy on one edge says nothing of the others.
+        if let Some(Source::Missing(Obstacle::Copy(copy))) = outcome
+            && let Origin::Write { inst, .. } = self.versions.origin(copy)
+        {
+            outcome = Some(Source::Missing(Obstacle::Write(inst)));
+        }
         if matches!(outcome, Some(Source::Missing(_))) {
             // What was found since may have rested on this join's marker.
             self.joins.truncate(index + 1);

@@ -23,8 +23,8 @@ struct Generator<'g, 'a> {
     invariants: FxHashMap<Value, Value>,
     /// The open loops, from the outside in, each with its index and the sign of its step.
     indices: Vec<(Var, Value, i64)>,
-    /// For each cell, its slot and whether that has an element for each turn of a strip.
-    cells: Vec<(Value, bool)>,
+    /// For each cell, its slot, and the depth of the loop for each of whose turns that has an element.
+    cells: Vec<(Value, Option<u8>)>,
     hoisted: FxHashMap<Value, Value>,
 }
 
@@ -185,26 +185,27 @@ impl Generator<'_, '_> {
 
     fn make_cells(&mut self, tree: &[Node]) {
         for (number, cell) in self.nest.facts.cells.iter().enumerate() {
-            let is_strip =
-                cell.carried_at.is_some_and(|level| self.is_in_strip(tree, number, Var::Tile(level as u8 - 1), false));
-            let size = self.body.size_of(cell.ty) * if is_strip { STRIP as u32 } else { 1 };
-            let align =
-                if is_strip { Align::of(self.body.target.max_align().into()) } else { self.body.align_of(cell.ty) };
-            self.cells.push((self.body.new_slot(size, align), is_strip));
+            let strip = cell.carried_at.and_then(|_| self.strip_around(tree, number, None));
+            let size = self.body.size_of(cell.ty) * if strip.is_some() { STRIP as u32 } else { 1 };
+            self.cells.push((self.body.new_slot(size, Align::of(self.body.target.max_align().into())), strip));
         }
     }
 
-    fn is_in_strip(&self, nodes: &[Node], cell: usize, strip: Var, is_inside: bool) -> bool {
-        nodes.iter().any(|node| match node {
-            Node::Loop(each) => self.is_in_strip(&each.body, cell, strip, is_inside || each.index == strip),
-            Node::Statement(at) => is_inside && self.nest.statements[*at].updates.iter().any(|update| update.0 == cell),
+    /// The innermost strip in which a cell is set.
+    fn strip_around(&self, nodes: &[Node], cell: usize, strip: Option<u8>) -> Option<u8> {
+        nodes.iter().find_map(|node| match node {
+            Node::Loop(LoopNode { index: Var::Tile(level), body, .. }) => self.strip_around(body, cell, Some(*level)),
+            Node::Loop(each) => self.strip_around(&each.body, cell, strip),
+            Node::Statement(at) => {
+                strip.filter(|_| self.nest.statements[*at].updates.iter().any(|update| update.0 == cell))
+            }
         })
     }
 
     fn cell_address(&mut self, number: usize) -> (Value, Access) {
-        let (cell, (slot, is_strip)) = (&self.nest.facts.cells[number], self.cells[number]);
+        let (cell, (slot, strip)) = (&self.nest.facts.cells[number], self.cells[number]);
         let access = Access::aligned(self.body.align_of(cell.ty));
-        let Some(level) = cell.carried_at.filter(|_| is_strip).map(|level| level as u8 - 1) else {
+        let Some(level) = strip else {
             return (slot, access);
         };
         let runs_back = self.indices.iter().any(|open| open.0 == Var::Tile(level) && open.2 < 0);

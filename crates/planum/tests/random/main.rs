@@ -1,0 +1,66 @@
+//! Seeded random programs must print the same with and without optimization.
+//!
+//! `PLANUM_SEEDS=FIRST:LAST` runs other seeds. A program that fails is left in its scratch folder.
+
+mod accesses;
+#[path = "../common/mod.rs"]
+mod common;
+mod nests;
+
+use common::Scratch;
+
+pub struct Random(u64);
+
+impl Random {
+    fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (self.0 >> 33) as usize % limit
+    }
+
+    fn one_in(&mut self, count: usize) -> bool {
+        self.below(count) == 0
+    }
+
+    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())].clone()
+    }
+}
+
+/// Gives the remarks of all the programs.
+fn compare(generate: fn(&mut Random) -> String, usual_count: u64, pass: &str) -> String {
+    let wanted = std::env::var("PLANUM_SEEDS").unwrap_or(format!("1:{usual_count}"));
+    let (first, last) = wanted.split_once(':').expect("PLANUM_SEEDS is FIRST:LAST");
+    let mut remarks = String::new();
+    for seed in first.parse::<u64>().unwrap()..=last.parse().unwrap() {
+        let scratch = Scratch::with(&[("random.c", &generate(&mut Random(seed.wrapping_mul(0x9e3779b97f4a7c15))))]);
+        let target = if seed % 4 == 0 { "mips-linux-gnu" } else { "x86_64-linux-gnu" };
+        let level = if seed % 7 == 0 { "-Os" } else { "-O2" };
+        let run = |flags: &str| scratch.shell(&format!("planum run -w --target={target} random.c {flags}"));
+        let (expected, actual) = (run("-O0").ok(), run(&format!("{level} -fverify-ir -Rpass={pass} -Rpass=vectorize")));
+        let difference = expected.lines().zip(actual.out.lines()).find(|(a, b)| a != b);
+        let errors: String = actual.err.lines().filter(|line| !line.contains("remark:")).take(3).collect();
+        assert!(
+            expected == actual.out,
+            "seed {seed}, {level} for {target} in {:?}: {difference:?} {errors}",
+            scratch.0
+        );
+        remarks += &actual.err;
+    }
+    remarks
+}
+
+#[test]
+fn memory_accesses_keep_their_meaning() {
+    let remarks = compare(accesses::program, 12, "load-elim");
+    for kind in ["an earlier store or load", "every path", "the one path", "put together", "nothing reads it"] {
+        assert!(remarks.contains(kind), "no program had a case of '{kind}'");
+    }
+}
+
+#[test]
+fn loop_nests_keep_their_meaning() {
+    let remarks = compare(nests::program, 12, "loop-permute");
+    for kind in ["reordered", "reversed", "split", "one cell", "tiles", "vectorized"] {
+        assert!(remarks.contains(kind), "no program had a case of '{kind}'");
+    }
+}
