@@ -9,6 +9,11 @@ const LONG: u8 = 252;
 const LONG_LENGTHS: [usize; 4] = [2, 3, 4, 8];
 
 #[inline]
+pub fn fits_a_byte(value: u64) -> bool {
+    value < TWO_BYTES.into()
+}
+
+#[inline]
 pub fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64
 }

@@ -131,6 +131,7 @@ pub struct BodySlots {
     /// How many values of each plane have been written.
     heights: Vec<u32>,
     compaction: FxHashMap<Compactable, usize>,
+    compaction_len: usize,
 }
 
 impl BodySlots {
@@ -138,6 +139,7 @@ impl BodySlots {
     pub fn incorporate(&mut self, module: &ModuleSlots, func: &Function, has_planes: bool) {
         self.order.compute(func);
         self.compaction.clear();
+        self.compaction_len = 0;
         self.places.resize(func.value_count(), (0, 0));
         self.heights.clear();
         self.heights.resize(module.shared.types.len(), 0);
@@ -162,10 +164,12 @@ impl BodySlots {
         i64::from(self.heights[usize::from(plane)]) - 1 - i64::from(place)
     }
 
-    /// The item's number in the compaction table. On its first use it is added, and this gives `None`.
+    /// The item's number in the compaction table, if it is there and `is_wanted`. Otherwise it is added.
     #[inline]
-    pub fn compact(&mut self, item: Compactable) -> Option<usize> {
-        let next = self.compaction.len();
-        Some(*self.compaction.entry(item).or_insert(next)).filter(|&number| number != next)
+    pub fn compact(&mut self, item: Compactable, is_wanted: bool) -> Option<usize> {
+        let next = self.compaction_len;
+        let known = Some(*self.compaction.entry(item).or_insert(next)).filter(|&number| is_wanted && number != next);
+        self.compaction_len += usize::from(known.is_none());
+        known
     }
 }

@@ -2,7 +2,7 @@
 
 use planum_ir::{Block, EdgeId, EntityRef, Function, GlobalKind, Module, Op, Pos, Position, SlotKind, Type, Value};
 
-use crate::bytes::{Put, zigzag};
+use crate::bytes::{Put, fits_a_byte, zigzag};
 use crate::codes::{SLOT_KINDS, code};
 use crate::shape::{Form, Head, MAX_TABLE_OPERANDS, Mode, write_head};
 use crate::slots::{BodySlots, Compactable, ModuleSlots, pooled_constant, small_integer};
@@ -164,18 +164,25 @@ impl BodyWriter<'_> {
     /// Writes the payload of an operand, and returns its mode.
     fn operand(&mut self, value: Value) -> Mode {
         let (func, out) = (self.func, &mut self.draft.payloads);
+        let is_function = |global| matches!(self.module.globals[global].kind, GlobalKind::Function(_));
         let item = match (*func.op(value), pooled_constant(func, value)) {
             (Op::Global { global, offset: 0 }, _) => Some(Compactable::Global(global)),
             (_, constant) => constant.map(|constant| Compactable::Constant(func.ty(value), constant)),
         };
-        let known = item.filter(|_| self.omit != Omit::Compaction).and_then(|item| self.slots.compact(item));
+        // Only a distant variable is named through the table. A function or a constant is always spelled alike, and a
+        // second name for it would hide that from compressors.
+        let is_long = |item: Compactable| {
+            let step = |global: planum_ir::GlobalId| zigzag(global.index() as i64 - self.last_variable as i64);
+            matches!(item, Compactable::Global(global) if !is_function(global) && !fits_a_byte(step(global)))
+        };
+        let known = item.and_then(|item| self.slots.compact(item, self.omit != Omit::Compaction && is_long(item)));
         let (mode, payload) = match (*func.op(value), item, known) {
             (_, _, Some(number)) => (Mode::Compacted, number as u64),
             (_, Some(Compactable::Constant(_, constant)), _) => {
                 (Mode::Pooled, self.module_slots.constants[&constant] as u64)
             }
             (_, Some(Compactable::Global(global)), _) => {
-                if !matches!(self.module.globals[global].kind, GlobalKind::Function(_)) {
+                if !is_function(global) {
                     out.delta(&mut self.last_variable, global.index());
                     return Mode::Variable;
                 }
