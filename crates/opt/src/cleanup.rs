@@ -65,6 +65,41 @@ fn is_settled(body: &Body, value: Value) -> bool {
     body.is_constant(value) || body.block_of(value).is_some()
 }
 
+/// Finds the parameters that only pass one value round a cycle, by assuming so until an edge shows otherwise.
+pub fn replace_cyclic_params(body: &mut Body) {
+    const MAX_ROUNDS: usize = 6;
+    let cfg = body.cfg();
+    let joins = || cfg.rpo()[1..].iter().copied().filter(|&block| !body.params(block).is_empty());
+    if !joins()
+        .any(|block| cfg.preds(block).last().is_some_and(|pred| cfg.rpo_number(pred.from) >= cfg.rpo_number(block)))
+    {
+        return;
+    }
+    let mut equals: Vec<Option<Value>> = (0..body.value_count()).map(|index| Some(Value::new(index))).collect();
+    joins().flat_map(|block| body.params(block)).for_each(|param| equals[param.index()] = None);
+    let mut refine = || {
+        let mut changed = false;
+        for (block, (index, &param)) in
+            joins().flat_map(|block| body.params(block).iter().enumerate().map(move |param| (block, param)))
+        {
+            let mut args = cfg
+                .preds(block)
+                .iter()
+                .filter_map(|pred| equals[body.resolve(body.edge_args(pred.edge)[index]).index()]);
+            let sole = args.next().map(|first| if args.all(|other| other == first) { first } else { param });
+            changed |= std::mem::replace(&mut equals[param.index()], sole) != sole;
+        }
+        changed
+    };
+    if (0..MAX_ROUNDS).any(|_| !refine()) {
+        let found: Vec<_> = joins()
+            .flat_map(|block| body.params(block))
+            .filter_map(|&param| Some((param, equals[param.index()].filter(|&value| value != param)?)))
+            .collect();
+        found.into_iter().for_each(|(param, value)| body.replace(param, value));
+    }
+}
+
 fn replace_trivial_params(body: &mut Body) {
     let cfg = body.cfg();
     for _ in 0..4 {

@@ -8,7 +8,9 @@ use planum_ir::*;
 use planum_target::OptLevel;
 
 use crate::body::Body;
-use crate::{cleanup, copy, inline, layout, loops, lower, memory, promote, select, simplify, sink, tail, thread};
+use crate::{
+    cleanup, copy, inline, layout, loops, lower, memory, narrow, promote, select, share, simplify, sink, tail, thread,
+};
 
 pub struct Pass {
     name: &'static str,
@@ -55,6 +57,8 @@ passes! {
     SWITCHES: "switches", Optional, select::simplify_switches;
     IF_CONVERT: "if-convert", Optional, select::convert_branches;
     LOWER: "lower", Optional, lower::lower_arithmetic;
+    NARROW: "narrow", Optional, narrow::narrow;
+    SHARE: "share", NotAroundSetjmp, share::share_code;
     SINK: "sink", NotAroundSetjmp, sink::sink;
     TAIL_CALLS: "tail-calls", NotAroundSetjmp, tail::mark_tail_calls;
     LAYOUT: "layout", Required, layout::lay_out;
@@ -149,7 +153,13 @@ pub fn late(body: &mut Body) {
         if run(body, LOWER) || needs_folding {
             run(body, SIMPLIFY);
         }
+        if run(body, NARROW) {
+            run(body, CLEANUP);
+        }
         run(body, SINK);
+        if body.wants_small_code() {
+            run(body, SHARE);
+        }
         run(body, TAIL_CALLS);
     }
     run(body, COMPACT);

@@ -11,9 +11,10 @@ use planum_ir::*;
 use smallvec::SmallVec;
 
 use crate::body::{Body, clear_table};
-use crate::cleanup::{cleanup, sole_argument};
+use crate::cleanup::{cleanup, replace_cyclic_params, sole_argument};
 use crate::conditions::Conditions;
 use crate::memory::LoadEliminator;
+use crate::unit::Rank;
 
 #[derive(Clone, Copy, Default)]
 struct Mode {
@@ -43,6 +44,10 @@ pub fn is_question(kind: Intrinsic) -> bool {
 }
 
 pub fn eliminate_loads(body: &mut Body) -> bool {
+    if body.rank == Rank::LAST {
+        replace_cyclic_params(body);
+        body.apply_replacements();
+    }
     let loads = LoadEliminator::new(body);
     walk(body, Mode { numbers: true, settles: false }, Some(loads))
 }

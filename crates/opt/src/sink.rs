@@ -20,6 +20,7 @@ enum Uses {
 const MAX_CLIMB: usize = 48;
 
 pub fn sink(body: &mut Body) -> bool {
+    split_exits(body);
     let (cfg, doms, loops) = (body.cfg(), body.doms(), body.loops());
     let mut uses = vec![Uses::None; body.value_count()];
     for &block in cfg.rpo().iter().rev() {
@@ -48,6 +49,31 @@ pub fn sink(body: &mut Body) -> bool {
         }
     }
     true
+}
+
+/// Gives a block to each edge out of a loop that is alone in needing something that the loop computes.
+fn split_exits(body: &mut Body) {
+    let loops = body.loops();
+    if loops.is_empty() || body.wants_small_code() {
+        return;
+    }
+    let uses = body.use_counts();
+    for &from in loops.order() {
+        let (Some(inner), Op::Branch { edges, .. }) = (loops.innermost(from), body.terminator_op(from)) else {
+            continue;
+        };
+        for edge in edges.iter() {
+            let is_only_for_exit = |&arg: &Value| {
+                let is_computed = *body.op(arg) != Op::Param && body.op(arg).effect() == Effect::None;
+                is_computed
+                    && uses[arg.index()] == 1
+                    && body.block_of(arg).is_some_and(|home| loops.contains(inner, home))
+            };
+            if !loops.contains(inner, body.edges[edge].target) && body.edge_args(edge).iter().any(is_only_for_exit) {
+                body.block_on_edge(Incoming { from, edge });
+            }
+        }
+    }
 }
 
 /// The lowest block between a definition and its uses that is in no loop which the definition is not in.

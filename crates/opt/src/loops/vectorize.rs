@@ -213,7 +213,7 @@ impl<'l> Plan<'l> {
         body.move_into(first);
         for test in tests {
             let next = body.new_block();
-            body.branch(test, [(next, &[]), (scalar, &[])], Likely::Unknown);
+            body.branch(test, [(next, &[]), (scalar, &[])], Likely::Then);
             body.move_into(next);
         }
         let (preheader, zero) = (body.cursor.block, body.size(0));

@@ -94,7 +94,7 @@ impl Generator<'_, '_> {
     fn require(&mut self, condition: Value) {
         if self.body.as_bits(condition) != Some(1) {
             let next = self.body.new_block();
-            self.body.branch(condition, [(next, &[]), (self.fallback, &[])], Likely::Unknown);
+            self.body.branch(condition, [(next, &[]), (self.fallback, &[])], Likely::Then);
             self.body.move_into(next);
         }
     }
@@ -247,7 +247,7 @@ impl Generator<'_, '_> {
             if each.step > 0 { (lower, upper, IntCond::SLe) } else { (upper, lower, IntCond::SGe) };
         let [before, header, after] = [(); 3].map(|()| self.body.new_block());
         let runs = self.body.compare(IntCond::SLe, lower, upper);
-        self.body.branch(runs, [(before, &[]), (after, &[])], Likely::Unknown);
+        self.body.branch(runs, [(before, &[]), (after, &[])], Likely::Then);
         self.body.move_into(before);
         let nest = self.nest;
         let references = statements_in(&each.body).into_iter().flat_map(|at| &nest.statements[at].references);

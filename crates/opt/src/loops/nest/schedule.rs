@@ -496,6 +496,8 @@ fn strip_mine(each: &mut LoopNode, hull: Option<&[Bounds]>, size: i64) -> LoopNo
     }
     let (start, end) = (Poly::var(index), &Poly::var(index) + (size - 1) * each.step);
     let (lower, upper) = if each.step > 0 { (start, end) } else { (end, start) };
+    // The first tile starts at the loop's own bound, if the tiles share that.
+    each.lowers.retain(|own| each.step < 0 || !tiles.lowers.contains(own));
     each.lowers.push(lower);
     each.uppers.push(upper);
     tiles
