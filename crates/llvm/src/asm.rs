@@ -4,6 +4,8 @@ use planum_ir::{Aggregate, AggregateKind, Align, AsmOperand, AsmRole, Field, Inl
 
 use crate::Result;
 use crate::body::{Body, Parts, Val};
+use crate::calls::Argument;
+use crate::memory::Place;
 use crate::types::Ty;
 
 /// `$1` and `${1:w}` become `%1` and `%w1`. Of `$(a$|b$)`, the first dialect is kept.
@@ -42,19 +44,23 @@ fn convert_constraint(letters: &str) -> String {
     }
 }
 
-fn add_constraint(asm: &mut InlineAsm, constraint: &str) {
+/// Returns whether it is an operand that is given by its address.
+fn add_constraint(asm: &mut InlineAsm, constraint: &str) -> bool {
     if let Some(clobber) = constraint.strip_prefix('~') {
         match clobber.trim_matches(['{', '}']) {
             "memory" => asm.clobbers_memory = true,
             "cc" | "flags" | "dirflag" | "fpsr" => {}
             register => asm.clobbers.push(register.into()),
         }
-        return;
+        return false;
     }
     let letters = constraint.trim_start_matches(['=', '&', '*', '%']);
     let has = |mark: char| constraint[..constraint.len() - letters.len()].contains(mark);
+    let is_indirect = has('*');
     let (role, constraint) = match letters.parse() {
-        _ if has('*') => (AsmRole::Memory { written: has('=') }, "m".into()),
+        _ if has('*') && !letters.contains(['r', 'g', 'x', 'q', '{']) => {
+            (AsmRole::Memory { written: has('=') }, "m".into())
+        }
         Ok(number) => (
             AsmRole::Tied(number),
             asm.operands.get(usize::from(number)).map_or(String::new(), |to| to.constraint.clone()),
@@ -63,6 +69,7 @@ fn add_constraint(asm: &mut InlineAsm, constraint: &str) {
         Err(_) => (AsmRole::Input, convert_constraint(letters)),
     };
     asm.operands.push(AsmOperand { role, constraint });
+    is_indirect
 }
 
 impl Body<'_, '_> {
@@ -78,17 +85,43 @@ impl Body<'_, '_> {
         };
         let mut asm = InlineAsm { template, volatile, ..InlineAsm::default() };
         self.m.lexer.mark(b',')?;
-        self.m.lexer.text()?.split(',').filter(|text| !text.is_empty()).for_each(|text| add_constraint(&mut asm, text));
-        let mut args = Vec::new();
-        for argument in self.arguments()? {
-            let [part] = argument.val.parts[..] else {
-                return self.m.unsupported("an operand of this type in assembly");
-            };
-            args.push(self.numeric(part));
-        }
+        let constraints = self.m.lexer.text()?;
+        let is_indirect: Vec<bool> =
+            constraints.split(',').filter(|text| !text.is_empty()).map(|text| add_constraint(&mut asm, text)).collect();
+        let mut arguments = self.arguments()?.into_iter();
         self.m.attributes()?;
 
-        let outputs = self.m.types.part_types(result);
+        // An indirect operand that may be a register is one here, and is loaded or stored around the statement.
+        let mut results = self.m.types.part_types(result).into_iter();
+        let (mut args, mut outputs, mut places) = (Vec::new(), Vec::new(), Vec::new());
+        for (operand, is_indirect) in asm.operands.iter().zip(is_indirect) {
+            let is_output = matches!(operand.role, AsmRole::Output { .. });
+            if is_output && !is_indirect {
+                let Some(ty) = results.next() else { return self.mismatch() };
+                outputs.push(ty);
+                places.push(None);
+                continue;
+            }
+            let Some(Argument { mut val, attributes }) = arguments.next() else { return self.mismatch() };
+            if is_indirect && !matches!(operand.role, AsmRole::Memory { .. }) {
+                let held = attributes.element.map(|element| self.register_type(element));
+                let Some((held, single)) = held.and_then(|held| Some((held, self.m.types.single(held)?))) else {
+                    return self.m.unsupported("an operand of this type in assembly");
+                };
+                let place = Place::plain(self.scalar(&val, Ty::Ptr)?, Align::BYTE);
+                if is_output {
+                    outputs.push(single);
+                    places.push(Some((held, place)));
+                    continue;
+                }
+                val = self.load(held, place)?;
+            }
+            let [part] = val.parts[..] else { return self.m.unsupported("an operand of this type in assembly") };
+            args.push(self.numeric(part));
+        }
+        if results.next().is_some() || arguments.next().is_some() {
+            return self.mismatch();
+        }
         let ty = match outputs[..] {
             [] => Some(Type::Void),
             [only] => Some(only),
@@ -101,11 +134,23 @@ impl Body<'_, '_> {
         let Some(ty) = ty else { return self.fail("there are too many types") };
         let op = Op::Asm { asm: self.b.asms.push(asm), args: self.b.make_list(&args) };
         let whole = self.b.push(op, ty);
-        let parts: Parts = match outputs.len() {
-            1 => smallvec::smallvec![whole],
-            count => (0..count as u32).map(|index| self.b.extract(whole, index)).collect(),
-        };
+        let mut parts = Parts::new();
+        for (index, place) in (0..).zip(places) {
+            let output = if outputs.len() == 1 { whole } else { self.b.extract(whole, index) };
+            match place {
+                Some((held, place)) => self.store(&Val::one(held, output), place)?,
+                None => parts.push(output),
+            }
+        }
         Ok(Val { ty: result, parts })
+    }
+
+    /// A small aggregate lies in a register as an integer.
+    fn register_type(&self, ty: Ty) -> Ty {
+        match self.m.types.size(ty) {
+            size @ (1 | 2 | 4 | 8) if self.m.types.is_aggregate(ty) => Ty::Int(8 * size as u32),
+            _ => ty,
+        }
     }
 }
 

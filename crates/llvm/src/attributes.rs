@@ -26,6 +26,8 @@ pub struct Attributes {
     pub in_register: bool,
     pub is_result: bool,
     pub by_value: Option<Ty>,
+    /// What a pointer that is an operand of assembly points to.
+    pub element: Option<Ty>,
 }
 
 /// Hints, promises and flags that can be dropped. Each may have an argument in parentheses.
@@ -56,7 +58,6 @@ fn is_idle(word: &[u8]) -> bool {
             | b"allocalign"
             | b"allocptr"
             | b"nofree"
-            | b"elementtype"
             | b"alignstack"
             | b"noext"
             | b"dso_preemptable"
@@ -193,7 +194,7 @@ impl Importer<'_> {
             b"signext" => attributes.is_signed = true,
             b"inreg" => attributes.in_register = true,
             b"sret" => attributes.is_result = true,
-            b"align" | b"section" | b"byval" | b"thread_local" | b"memory" => {
+            b"align" | b"section" | b"byval" | b"elementtype" | b"thread_local" | b"memory" => {
                 self.lexer.advance();
                 return self.attribute_argument(word, attributes).map(|()| true);
             }
@@ -216,9 +217,9 @@ impl Importer<'_> {
                 attributes.align = Some(self.alignment()?);
             }
             b"section" => attributes.section = Some(self.lexer.text()?),
-            b"byval" => {
+            b"byval" | b"elementtype" => {
                 self.lexer.mark(b'(')?;
-                attributes.by_value = Some(self.ty()?);
+                *if word == b"byval" { &mut attributes.by_value } else { &mut attributes.element } = Some(self.ty()?);
                 self.lexer.mark(b')')?;
             }
             b"thread_local" => {

@@ -168,7 +168,7 @@ impl Importer<'_> {
             }
             b"dso_local_equivalent" | b"no_cfi" => self.constant(ty),
             b"blockaddress" if ty == Ty::Ptr => self.block_address(),
-            b"getelementptr" if ty == Ty::Ptr => self.constant_address(),
+            b"getelementptr" if self.types.lane(ty) == Ty::Ptr => self.constant_address(ty),
             b"splat" => match (&self.operands()?[..], self.types.vector(ty)) {
                 ([(found, element)], Some((lane, count))) if *found == lane => {
                     self.spend(64 * u64::from(count))?;
@@ -261,32 +261,42 @@ impl Importer<'_> {
         }
     }
 
-    fn constant_address(&mut self) -> Result<Constant> {
+    fn constant_address(&mut self, result: Ty) -> Result<Constant> {
         self.skip_address_flags()?;
         self.lexer.mark(b'(')?;
-        let mut ty = self.ty()?;
+        let ty = self.ty()?;
         self.lexer.mark(b',')?;
-        let base = self.typed_constant()?;
-        let (mut total, mut is_first) = (0i64, true);
-        while self.lexer.eat(b',') {
-            let (index_type, index) = self.typed_constant()?;
+        let operands = self.list(b')', Self::typed_constant)?;
+        let Some((_, count)) = self.types.vector(result) else { return self.lane_address(ty, &operands, 0) };
+        self.spend(64 * u64::from(count) * operands.len() as u64)?;
+        (0..count as usize)
+            .map(|lane| self.lane_address(ty, &operands, lane))
+            .collect::<Result<_>>()
+            .map(Constant::Elements)
+    }
+
+    /// One lane of a constant `getelementptr`, whose operands may be vectors.
+    fn lane_address(&self, mut ty: Ty, operands: &[(Ty, Constant)], lane: usize) -> Result<Constant> {
+        let mut operands = operands.iter().map(|(ty, operand)| match operand {
+            Constant::Elements(lanes) => (self.types.lane(*ty), lanes.get(lane).unwrap_or(operand)),
+            _ => (self.types.lane(*ty), operand),
+        });
+        let Some((_, base)) = operands.next() else { return self.fail("an address has no base") };
+        let mut total = 0i64;
+        for (number, (index_type, index)) in operands.enumerate() {
             let Some(index) = index.bits().map(|index| sign_extend(index, self.types.bits(index_type)) as i64) else {
                 return self.unsupported("an index that is an address");
             };
             let (offset, stride);
-            (ty, offset, stride) = self.step_into(ty, std::mem::take(&mut is_first), Some(index))?;
+            (ty, offset, stride) = self.step_into(ty, number == 0, Some(index))?;
             total = total.wrapping_add_unsigned(offset).wrapping_add(index.wrapping_mul(stride as i64));
         }
-        self.lexer.mark(b')')?;
-        let pointer_bits = self.types.bits(Ty::Ptr);
-        match base.1 {
-            Constant::Address { global, offset, minus } => {
+        match (base, base.bits()) {
+            (&Constant::Address { global, offset, minus }, _) => {
                 Ok(Constant::Address { global, offset: offset.wrapping_add(total), minus })
             }
-            other => match other.bits() {
-                Some(bits) => Ok(Constant::Bits(bits.wrapping_add(total as u128) & mask(pointer_bits))),
-                None => self.unsupported("an offset from this constant"),
-            },
+            (_, Some(bits)) => Ok(Constant::Bits(bits.wrapping_add(total as u128) & mask(self.types.bits(Ty::Ptr)))),
+            _ => self.unsupported("an offset from this constant"),
         }
     }
 
