@@ -37,7 +37,7 @@ impl Parser<'_> {
             self.require_complete(result, loc, "call of a function that returns")?;
         }
         if let Some(entity) = direct {
-            if [Warning::Format, Warning::FormatSecurity, Warning::Nonnull]
+            if [Warning::Format, Warning::FormatSecurity, Warning::Nonnull, Warning::SizeofPointerMemaccess]
                 .into_iter()
                 .any(|w| self.pp.context.may_warn(w))
             {

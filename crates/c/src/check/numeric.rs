@@ -31,7 +31,7 @@ impl Parser<'_> {
             Builtin::FloatCompare(cond)
                 if args.iter().any(is_float) && args.iter().all(|&arg| self.class(arg).is_real()) =>
             {
-                let (left, right, _) = self.to_common_type(args[0], args[1]);
+                let (left, right, _) = self.in_common_type(args[0], args[1]);
                 self.quiet_comparison(cond, left, right, loc)
             }
             Builtin::FpClassify if is_float(&args[5]) => self.classify_float(args, loc)?,
@@ -103,7 +103,7 @@ impl Parser<'_> {
 
     fn nan(&mut self, ty: Type, quiet: bool, payload: ExprId, loc: Loc) -> Checked<ExprId> {
         let text = self.literal_text(payload).and_then(|text| str::from_utf8(text).ok());
-        let payload = text.and_then(|text| match text.strip_prefix("0x") {
+        let payload = text.and_then(|text| match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
             _ if text.is_empty() => Some(None),
             Some(digits) => u128::from_str_radix(digits, 16).ok().map(Some),
             None => u128::from_str_radix(text, if text.starts_with('0') { 8 } else { 10 }).ok().map(Some),

@@ -71,7 +71,7 @@ impl Parser<'_> {
 
     /// The usual arithmetic conversions, for two real operands.
     #[inline]
-    pub(super) fn to_common_type(&mut self, left: ExprId, right: ExprId) -> (ExprId, ExprId, Type) {
+    pub(super) fn in_common_type(&mut self, left: ExprId, right: ExprId) -> (ExprId, ExprId, Type) {
         let ty = self.types.common_real(self.promoted_type(left), self.promoted_type(right));
         (self.convert(left, ty), self.convert(right, ty), ty)
     }
@@ -100,7 +100,7 @@ impl Parser<'_> {
             {
                 warn!(self, DivByZero, loc, "division by zero");
             }
-            let (left, right, ty) = self.to_common_type(left, right);
+            let (left, right, ty) = self.in_common_type(left, right);
             return Ok(self.arithmetic(op, left, right, ty, loc));
         }
         match (op, a, b) {
@@ -216,7 +216,7 @@ impl Parser<'_> {
         let is_equality = matches!(relation, Relation::Eq | Relation::Ne);
         let (left, right) = match (a, b) {
             _ if a.is_real() && b.is_real() => {
-                let (x, y, ty) = self.to_common_type(left, right);
+                let (x, y, ty) = self.in_common_type(left, right);
                 if self.pp.context.may_warn(Warning::SignCompare) || self.pp.context.may_warn(Warning::TypeLimits) {
                     self.check_comparison(relation, left, right, ty, loc);
                 }

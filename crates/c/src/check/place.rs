@@ -253,7 +253,7 @@ impl Parser<'_> {
         let size = self.size_of(ty, loc);
         let Some(operand) = operand else { return Ok(size) };
         if self.tree.is_number(size) {
-            self.note_size_operand(size, operand, loc);
+            self.note_size_operand(operand, loc);
             return Ok(size);
         }
         Ok(self.sequence(operand, size))

@@ -97,7 +97,7 @@ fn flatten(types: &Types, record: Type) -> Option<Aggregate> {
             leaves.iter().filter(|leaf| leaf.offset < end && leaf.offset + leaf.size > start).copied().collect();
         if are_distinct(&inside) && inside.iter().all(|leaf| leaf.size <= 8) {
             aggregate.fields.extend(inside.iter().map(field));
-        } else if inside.iter().all(|leaf| is_sse(leaf) && leaf.size >= 4) && (end - start) % 4 == 0 {
+        } else if inside.iter().all(|leaf| is_sse(leaf) && leaf.size >= 4) && (end - start).is_multiple_of(4) {
             aggregate
                 .fields
                 .push(Field { offset: start, ty: if end - start == 8 { ir::Type::F64 } else { ir::Type::F32 } });
@@ -223,7 +223,7 @@ impl FunctionLowering<'_, '_, '_> {
                 };
                 self.store_atomic(place, address);
             }
-            RecordSource::Aggregate(value) => drop(self.b.store(value, place.base, place.offset, self.access(place))),
+            RecordSource::Aggregate(value) => _ = self.b.store(value, place.base, place.offset, self.access(place)),
             RecordSource::Memory(from) => self.copy(place, &from, self.types.size(place.ty)),
         }
     }

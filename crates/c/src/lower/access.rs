@@ -235,7 +235,7 @@ impl FunctionLowering<'_, '_, '_> {
                     self.store(part, value);
                 }
             }
-            (Class::Vector, _) => drop(self.b.store(value, place.base, place.offset, self.access(place))),
+            (Class::Vector, _) => _ = self.b.store(value, place.base, place.offset, self.access(place)),
             _ => self.copy(place, &self.place_at(value, self.types.plain(place.ty)), self.types.size(place.ty)),
         }
     }

@@ -137,12 +137,12 @@ impl FunctionLowering<'_, '_, '_> {
             _ if !self.live => {}
             _ if self.unit.stack_limit.is_reached() => self.too_deep(expr),
             ExprKind::Assign(target, value) if self.types.class(ty).is_record() => {
-                drop(self.assign_record(target, value))
+                self.assign_record(target, value);
             }
-            ExprKind::Assign(target, value) => drop(self.assign(target, value, loc)),
-            ExprKind::Call(callee, args) => drop(self.call(expr, callee, args, None)),
-            ExprKind::Update { target, operand, new, .. } => drop(self.update(target, operand, new, loc)),
-            _ if ty.is(Quals::VOLATILE | Quals::ATOMIC) && self.types.is_complete(ty) => drop(self.value(expr)),
+            ExprKind::Assign(target, value) => _ = self.assign(target, value, loc),
+            ExprKind::Call(callee, args) => _ = self.call(expr, callee, args, None),
+            ExprKind::Update { target, operand, new, .. } => _ = self.update(target, operand, new, loc),
+            _ if ty.is(Quals::VOLATILE | Quals::ATOMIC) && self.types.is_complete(ty) => _ = self.value(expr),
             ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Local(_) | ExprKind::Global(_) | ExprKind::String(_) => {}
             ExprKind::Convert(operand) | ExprKind::Not(operand) | ExprKind::Deref(operand) => self.discard(operand),
             ExprKind::Comma(first, second) => {
@@ -158,8 +158,8 @@ impl FunctionLowering<'_, '_, '_> {
                 self.steps(steps);
                 value.into_iter().for_each(|value| self.discard(value));
             }
-            ExprKind::Member(..) => drop(self.place(expr)),
-            _ => drop(self.value(expr)),
+            ExprKind::Member(..) => _ = self.place(expr),
+            _ => _ = self.value(expr),
         }
     }
 

@@ -45,6 +45,7 @@ pub struct Output<'a> {
     variables: Vec<EntityId>,
     files: Vec<Option<FileId>>,
     aggregates: FxHashMap<Type, Option<ir::Aggregate>>,
+    #[expect(clippy::vec_box, reason = "they move to and from `work`, whose items must stay small")]
     spare: Vec<Box<Function>>,
     scratch: function::Scratch,
 }
@@ -453,9 +454,9 @@ impl Lowering<'_, '_> {
                 info.flags = if defines {
                     flags - FunctionFlags::LIBRARY
                 } else {
-                    info.flags | flags - FunctionFlags::ALWAYS_INLINE
+                    info.flags | (flags - FunctionFlags::ALWAYS_INLINE)
                 };
-                info.has_body = entity.is(EntityFlags::LOWERED) && defines || defines && entity.body().is_some();
+                info.has_body = defines && (entity.is(EntityFlags::LOWERED) || entity.body().is_some());
             }
             GlobalKind::Variable(variable) => {
                 variable.thread_local = entity.is(EntityFlags::THREAD_LOCAL).then_some(TlsModel::GlobalDynamic);

@@ -75,7 +75,7 @@ impl Parser<'_> {
             Attribute::Flag(bit) => into.flags |= AttributeFlags::from_bits_retain(1 << bit),
             Attribute::Hint => {}
             Attribute::Unknown => warn!(self, Attributes, loc, "unknown attribute '{}' is ignored", self.name(name)),
-            Attribute::Unsupported => drop(error!(self, loc, "attribute '{}' is not supported", self.name(name))),
+            Attribute::Unsupported => _ = error!(self, loc, "attribute '{}' is not supported", self.name(name)),
             _ if has_arguments => {
                 self.attribute_with_arguments(attribute, into)?;
                 return self.expect(T::RParen).map(drop);

@@ -1,6 +1,6 @@
 //! Declarations: what each declarator means in its scope, and how it joins earlier ones.
 
-use planum_base::{Loc, Symbol, Warning};
+use planum_base::{Loc, Symbol};
 use planum_cpp::{Standard, TokenKind as T};
 use planum_ir::Align;
 
@@ -113,8 +113,8 @@ impl Parser<'_> {
         self.expect(T::RParen)?;
         match message {
             _ if holds => {}
-            Some(message) => drop(error!(self, loc, "static assertion failed: {}", self.globals.string_text(message))),
-            None => drop(error!(self, loc, "static assertion failed")),
+            Some(message) => _ = error!(self, loc, "static assertion failed: {}", self.globals.string_text(message)),
+            None => _ = error!(self, loc, "static assertion failed"),
         }
         self.expect(T::Semicolon).map(drop)
     }
@@ -346,7 +346,7 @@ impl Parser<'_> {
         }
         let ty = if is_compatible { self.types.composite(ty, old) } else { ty };
         let entity = &mut self.globals[id];
-        (entity.ty, entity.flags) = (ty, entity.flags - EntityFlags::IMPLICIT | flags | EntityFlags::STALE);
+        (entity.ty, entity.flags) = (ty, (entity.flags - EntityFlags::IMPLICIT) | flags | EntityFlags::STALE);
         if !is_compatible {
             entity.flags -= EntityFlags::LOOKED_UP | EntityFlags::LIBRARY | EntityFlags::FOLDABLE;
         }
@@ -556,20 +556,22 @@ impl Parser<'_> {
         for (name, target, loc) in std::mem::take(&mut self.pragmas.weak) {
             self.weak_pragma(name, target, loc);
         }
-        let checks_use = [Warning::UnusedFunction, Warning::UnusedVariable].map(|w| self.pp.context.may_warn(w));
+
         for id in self.globals.entities.keys() {
             let entity = &self.globals[id];
-            if !entity.is(EntityFlags::TENTATIVE | EntityFlags::INTERNAL) {
+            if !entity.is(EntityFlags::TENTATIVE) {
                 continue;
             }
             let (name, ty, loc) = (entity.name, entity.ty, entity.loc);
-            if entity.is(EntityFlags::TENTATIVE) && self.types.length(ty) == Some(Length::Unknown) {
+            if self.types.length(ty) == Some(Length::Unknown) {
                 warn!(self, Unnamed, loc, "array '{}' is assumed to have one element", self.name(name));
                 self.globals[id].ty = self.types.array_of(self.types.base(ty), Length::Fixed(1));
-            } else if entity.is(EntityFlags::TENTATIVE) {
+            } else {
                 let _ = self.require_sized(name, ty, loc);
             }
-            self.check_static_use(id, checks_use.contains(&true));
+        }
+        if !self.pp.context.diagnostics.has_errors() {
+            self.check_static_uses();
         }
     }
 

@@ -202,7 +202,10 @@ impl Parser<'_> {
             | T::Real
             | T::Imag => {
                 self.advance();
-                let operand = self.cast_expression()?;
+                let operand = self.in_mode(
+                    Mode { in_address: self.mode.in_address || kind == T::Amp, ..self.mode },
+                    Self::cast_expression,
+                )?;
                 return match kind {
                     T::Star => self.dereference(operand, loc),
                     T::Amp => self.address_of(operand, loc),
@@ -307,7 +310,11 @@ impl Parser<'_> {
                 }
                 Ok(self.int(self.enumerator_value(index), enumerator.ty, loc))
             }
-            Binding::Builtin(builtin) => self.builtin_expression(builtin, name, loc),
+            Binding::Builtin(builtin) => {
+                let expr = self.builtin_expression(builtin, name, loc)?;
+                self.tree[expr].flags |= ExprFlags::PARENTHESIZED;
+                Ok(expr)
+            }
             Binding::Typedef { .. } => bail!(self, loc, "expected an expression, but '{}' is a type", self.name(name)),
             Binding::Faulty => Err(Reported),
             Binding::None => {
@@ -422,7 +429,10 @@ impl Parser<'_> {
         }
         self.expect(T::RParen)?;
         match chosen.or(default) {
-            Some(expr) => Ok(expr),
+            Some(expr) => {
+                self.tree[expr].flags |= ExprFlags::PARENTHESIZED;
+                Ok(expr)
+            }
             None => bail!(self, loc, "no association of this '_Generic' matches '{}'", self.spell(wanted)),
         }
     }

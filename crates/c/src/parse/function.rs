@@ -191,7 +191,7 @@ impl Parser<'_> {
             match self.scopes.lookup_here(declarator.name) {
                 Binding::Local(param) if self.tree[param].flags.contains(LocalFlags::UNTYPED) => {
                     let param = &mut self.tree[param];
-                    (param.ty, param.flags) = (ty, param.flags - LocalFlags::UNTYPED | flags);
+                    (param.ty, param.flags) = (ty, (param.flags - LocalFlags::UNTYPED) | flags);
                 }
                 Binding::None => bail!(self, declarator.loc, "there is no parameter '{}'", self.name(declarator.name)),
                 _ => self.check_new_name(declarator.name, declarator.loc)?,
@@ -234,7 +234,7 @@ impl Parser<'_> {
             match (label.flags.contains(LabelFlags::DEFINED), label.flags.contains(LabelFlags::USED)) {
                 _ if label.name == Symbol::EMPTY => {}
                 (false, true) => {
-                    drop(error!(self, label.loc, "label '{}' is used but not defined", self.name(label.name)))
+                    error!(self, label.loc, "label '{}' is used but not defined", self.name(label.name));
                 }
                 (_, false) => warn!(self, UnusedLabel, label.loc, "label '{}' is not used", self.name(label.name)),
                 (true, true) => {}

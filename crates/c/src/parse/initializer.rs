@@ -275,7 +275,7 @@ impl Parser<'_> {
         let (loc, mut object) = (self.token.loc, self.current_subobject());
         if self.at(T::LBrace) {
             match object {
-                Some(object) => drop(self.braced_list(init, object)?),
+                Some(object) => _ = self.braced_list(init, object)?,
                 None => self.skip_excess_list()?,
             }
             return Ok(None);
@@ -297,7 +297,7 @@ impl Parser<'_> {
             object = self.current_subobject();
         }
         match object {
-            Some(object) => drop(self.store_value(init, object, value)?),
+            Some(object) => _ = self.store_value(init, object, value)?,
             None => tolerate!(self, Unnamed, loc, "excess elements in initializer"),
         }
         if init.data.is_some() && !init.in_range {

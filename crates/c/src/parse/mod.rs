@@ -14,6 +14,7 @@ mod scope;
 mod specifiers;
 mod statement;
 mod tag;
+mod warnings;
 
 use planum_base::{Diagnostic, Loc, Symbol, Warning};
 use planum_cpp::{Preprocessor, Standard, Token, TokenKind as T};
@@ -54,6 +55,10 @@ pub struct Parser<'a> {
     stack_limit: StackLimit,
     output: Output<'a>,
     pub va_list: Type,
+    /// The latest `sizeof` whose operand was a local pointer.
+    pub last_pointer_size: Option<(Loc, LocalId)>,
+    /// How often all names have been searched for one to suggest.
+    pub searches: std::cell::Cell<u32>,
 }
 
 /// What the enclosing constructs mean for an expression.
@@ -68,6 +73,8 @@ pub struct Mode {
     /// Under `__extension__`.
     pub in_extension: bool,
     pub in_prototype: bool,
+    /// Under a unary `&`, where a subscript may be one past the end.
+    pub in_address: bool,
 }
 
 /// Where nested lists are gathered. Each user notes the length, pushes, and takes its part off again.
@@ -117,6 +124,8 @@ impl<'a> Parser<'a> {
             stack_limit: StackLimit::new(options.stack_bytes),
             output: Output::new(target, sink),
             va_list: Type::VOID_POINTER,
+            last_pointer_size: None,
+            searches: Default::default(),
         }
     }
 

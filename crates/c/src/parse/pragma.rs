@@ -50,7 +50,7 @@ impl Parser<'_> {
             ["GCC", "visibility", "push", "(", level, ")"] => {
                 self.pragmas.visibility.push(Visibility::from_name(level)?)
             }
-            ["GCC", "visibility", "pop"] => drop(self.pragmas.visibility.pop()?),
+            ["GCC", "visibility", "pop"] => _ = self.pragmas.visibility.pop()?,
             ["GCC", "push_options"] => self.pragmas.pushed_options.push(self.pragmas.is_cautious),
             ["GCC", "pop_options"] => self.pragmas.is_cautious = self.pragmas.pushed_options.pop()?,
             ["GCC", "reset_options"] => self.pragmas.is_cautious = false,
@@ -63,7 +63,7 @@ impl Parser<'_> {
                 }
             }
             ["scalar_storage_order", "default"] => {}
-            ["scalar_storage_order", ..] => drop(error!(self, loc, "'#pragma scalar_storage_order' is not supported")),
+            ["scalar_storage_order", ..] => _ = error!(self, loc, "'#pragma scalar_storage_order' is not supported"),
             ["STDC", ..] => warn!(self, UnknownPragmas, loc, "ignoring '#pragma {}'", words.join(" ")),
             _ => return None,
         }

@@ -167,10 +167,10 @@ impl Scopes {
                     let info = &mut self.names[name.index()];
                     (info.binding, info.depth) = (binding, depth);
                 }
-                Shadowed::Tag(name, Some(old)) => drop(self.tags.insert(name, old)),
-                Shadowed::Tag(name, None) => drop(self.tags.remove(&name)),
-                Shadowed::Label(name, Some(old)) => drop(self.labels.insert(name, old)),
-                Shadowed::Label(name, None) => drop(self.labels.remove(&name)),
+                Shadowed::Tag(name, Some(old)) => _ = self.tags.insert(name, old),
+                Shadowed::Tag(name, None) => _ = self.tags.remove(&name),
+                Shadowed::Label(name, Some(old)) => _ = self.labels.insert(name, old),
+                Shadowed::Label(name, None) => _ = self.labels.remove(&name),
             }
         }
     }

@@ -233,7 +233,7 @@ impl Parser<'_> {
         if attributes.has(AttributeFlags::FALLTHROUGH) {
             match &mut self.state().targets.switch {
                 Some(switch) => switch.may_fall = true,
-                None => drop(error!(self, self.previous, "'fallthrough' is not within a switch")),
+                None => _ = error!(self, self.previous, "'fallthrough' is not within a switch"),
             }
         }
     }
@@ -383,7 +383,7 @@ impl Parser<'_> {
             T::Goto => self.goto_statement()?,
             T::Break | T::Continue => self.break_or_continue()?,
             T::Asm => self.asm_statement()?,
-            T::Semicolon => drop(self.advance()),
+            T::Semicolon => _ = self.advance(),
             T::Else => bail!(self, self.token.loc, "'else' without a previous 'if'"),
             T::Attribute | T::LBracket if self.at_attributes() => {
                 let mut attributes = Attributes::default();
@@ -658,7 +658,7 @@ impl Parser<'_> {
         if !self.at(T::Semicolon) {
             let expr = self.expression()?;
             if !returns_void {
-                self.check_returned_address(expr);
+                self.check_returned_address(expr, result);
                 value = Some(self.assignment_conversion(expr, result, Purpose::Return)?);
             } else {
                 if self.class(expr) == Class::Void {

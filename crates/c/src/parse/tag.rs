@@ -366,7 +366,13 @@ impl Parser<'_> {
         self.check_new_name(name, loc)?;
         let index = self.types.enumerators.len() as u32;
         let is_deprecated = attributes.has(AttributeFlags::DEPRECATED);
-        self.types.enumerators.push(Enumerator { name, ty, value: value as u64, is_deprecated });
+        self.types.enumerators.push(Enumerator {
+            name,
+            ty,
+            value: value as u64,
+            is_deprecated,
+            is_marked_unused: attributes.has(AttributeFlags::UNUSED),
+        });
         self.scopes.bind(name, Binding::Enumerator(index));
         Ok((index, value))
     }

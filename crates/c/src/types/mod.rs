@@ -321,6 +321,7 @@ pub struct Enumerator {
     /// Extended as its type says.
     pub value: u64,
     pub is_deprecated: bool,
+    pub is_marked_unused: bool,
 }
 
 /// The typedef that a variant stands for. These are recorded only for debug information.

@@ -1,0 +1,215 @@
+//! Warnings about declarations and statements.
+
+use planum_base::{Loc, Symbol, Warning};
+use planum_cpp::{Token, TokenKind as T};
+use rustc_hash::FxHashSet;
+
+use super::{Binding, Parser};
+use crate::attributes::{AttributeFlags, AttributeValue};
+use crate::globals::{EntityFlags, EntityId};
+use crate::list::List;
+use crate::tree::{Body, CaseRange, Local, LocalFlags, LocalId};
+use crate::types::{Quals, Type, TypeFlags};
+
+impl Parser<'_> {
+    #[cold]
+    pub fn warn_deprecated(&mut self, name: Symbol, entity: Option<EntityId>, loc: Loc) {
+        if entity.is_some_and(|entity| self.globals[entity].attributes.has(AttributeFlags::UNAVAILABLE)) {
+            error!(self, loc, "'{}' is unavailable", self.name(name));
+            return;
+        }
+        let note = entity.and_then(|entity| {
+            self.globals.values_of(entity).find_map(|value| match value {
+                AttributeValue::DeprecationNote(note) => Some(format!(": {}", self.globals.string_text(note))),
+                _ => None,
+            })
+        });
+        warn!(self, DeprecatedDeclarations, loc, "'{}' is deprecated{}", self.name(name), note.unwrap_or_default());
+    }
+
+    #[inline]
+    pub(super) fn check_shadowing(&mut self, name: Symbol, loc: Loc) {
+        if !self.pp.context.may_warn(Warning::Shadow) {
+            return;
+        }
+        let what = match self.scopes.lookup(name) {
+            Binding::Local(local) if self.tree[local].flags.contains(LocalFlags::PARAMETER) => "a parameter",
+            Binding::Local(_) => "a local variable",
+            Binding::Entity(entity) if self.globals[entity].is(EntityFlags::FUNCTION) => return,
+            Binding::Entity(entity) if self.pp.context.sources.is_system(self.globals[entity].loc) => return,
+            Binding::Entity(_) => "a static variable",
+            Binding::Typedef { .. } | Binding::Enumerator(_) => "an outer declaration",
+            _ => return,
+        };
+        warn!(self, Shadow, loc, "'{}' shadows {what}", self.name(name));
+    }
+
+    pub(super) fn check_unused_locals(&mut self, body: &Body, params: &[LocalId]) {
+        let warnings = [Warning::UnusedVariable, Warning::UnusedButSetVariable, Warning::UnusedParameter];
+        if !warnings.into_iter().any(|warning| self.pp.context.may_warn(warning)) {
+            return;
+        }
+        for index in body.locals.indices() {
+            let Local { name, ty, loc, flags, .. } = self.tree.locals[index];
+            if name == Symbol::EMPTY
+                || flags.intersects(LocalFlags::READ | LocalFlags::MAYBE_UNUSED)
+                || self.types.has(ty, TypeFlags::MAYBE_UNUSED)
+            {
+                continue;
+            }
+            match (flags.contains(LocalFlags::PARAMETER), flags.contains(LocalFlags::ASSIGNED)) {
+                (false, false) => warn!(self, UnusedVariable, loc, "variable '{}' is not used", self.name(name)),
+                (false, true) => {
+                    warn!(self, UnusedButSetVariable, loc, "variable '{}' is set but not used", self.name(name))
+                }
+                (true, false) if params.contains(&LocalId::from_u32(index as u32)) => {
+                    warn!(self, UnusedParameter, loc, "parameter '{}' is not used", self.name(name));
+                }
+                (true, _) => {}
+            }
+        }
+    }
+
+    /// Static functions and variables that are never used, or never defined.
+    pub(super) fn check_static_uses(&mut self) {
+        let mut aliased: Option<FxHashSet<Symbol>> = None;
+        for id in self.globals.entities.keys() {
+            let entity = &self.globals[id];
+            if !entity.is(EntityFlags::INTERNAL)
+                || entity.is(EntityFlags::LABEL)
+                || entity.attributes.has(AttributeFlags::WEAKREF)
+            {
+                continue;
+            }
+            let (name, loc, is_function) = (entity.name, entity.loc, entity.is(EntityFlags::FUNCTION));
+            if is_function && !entity.is(EntityFlags::DEFINED) && entity.global.is_some() {
+                tolerate!(self, Unnamed, loc, "'{}' is used but never defined", self.name(name));
+                continue;
+            }
+            let warning = if is_function { Warning::UnusedFunction } else { Warning::UnusedVariable };
+            if entity.is(EntityFlags::NAMED | EntityFlags::INLINE)
+                || !self.pp.context.warns_at(warning, loc)
+                || self.may_go_unused(id)
+            {
+                continue;
+            }
+            let targets =
+                || self.globals.entities.keys().filter_map(|alias| self.globals.alias_target(alias)).collect();
+            if !aliased.get_or_insert_with(targets).contains(&entity.symbol) {
+                let state = if is_function && !entity.is(EntityFlags::DEFINED) {
+                    "declared static but never defined"
+                } else {
+                    "defined but not used"
+                };
+                let message = format!("'{}' is {state}", self.name(name));
+                self.pp.context.warn(warning, loc, message);
+            }
+        }
+    }
+
+    fn may_go_unused(&self, id: EntityId) -> bool {
+        let entity = &self.globals[id];
+        let is_in_header =
+            self.pp.context.sources.inclusion(entity.loc).is_some_and(|file| file.included_from() != Loc::NONE);
+        entity.attributes.has(AttributeFlags::UNUSED)
+            || self.globals.is_kept(id)
+            || self.types.has(entity.ty, TypeFlags::MAYBE_UNUSED)
+            || entity.ty.is(Quals::VOLATILE)
+            || entity.ty.is(Quals::CONST) && (is_in_header || entity.is(EntityFlags::CONSTEXPR))
+    }
+
+    /// Whether a comment such as `/* fall through */` lies between two tokens. In doubt, it does.
+    pub(super) fn has_fallthrough_comment(&self, before: Loc, label: Loc) -> bool {
+        let sources = &self.pp.context.sources;
+        let Some(text) =
+            sources.text_between(sources.file_loc(before), sources.file_loc(label)).filter(|_| !label.is_in_macro())
+        else {
+            return true;
+        };
+        let has = |word: &[u8]| text.windows(word.len()).any(|window| window.eq_ignore_ascii_case(word));
+        has(b"fall") && has(b"thr")
+    }
+
+    /// Runs after the body of an `if`, `else` or loop that has no braces. `first` is the body's first token.
+    pub(super) fn check_unbraced_body(&mut self, keyword: T, start: Loc, first: Token) {
+        if first.kind == T::Semicolon {
+            if keyword == T::Else || keyword == T::If && !self.at(T::Else) {
+                warn!(
+                    self,
+                    EmptyBody,
+                    first.loc,
+                    "this '{}' has an empty body; use braces if that is meant",
+                    keyword.text()
+                );
+            }
+            return;
+        }
+        let next = self.token;
+        let may_mislead =
+            !matches!(next.kind, T::RBrace | T::LBrace | T::Else | T::Semicolon | T::Case | T::Default | T::Eof)
+                && !matches!(keyword, T::Do | T::Switch)
+                && ![first, next].iter().any(|token| token.flags.contains(planum_cpp::TokenFlags::FROM_MACRO))
+                && ![start, first.loc, next.loc].iter().any(|loc| loc.is_in_macro());
+        if may_mislead && self.is_indented_as_body(start, first.loc, next.loc) == Some(true) {
+            warn!(
+                self,
+                MisleadingIndentation,
+                next.loc,
+                "this is indented as if the '{}' above guarded it",
+                keyword.text()
+            );
+        }
+    }
+
+    fn is_indented_as_body(&self, guard: Loc, body: Loc, next: Loc) -> Option<bool> {
+        let sources = &self.pp.context.sources;
+        let [guard_line, body_line, next_line] =
+            [sources.line_around(guard)?.0, sources.line_around(body)?.0, sources.line_around(next)?.0];
+        let guard_indent = &guard_line[..guard_line.len() - guard_line.trim_ascii_start().len()];
+        let lines_up = body_line == next_line
+            && body_line.trim_ascii().is_empty()
+            && body_line.len() > guard_indent.len()
+            && body_line.starts_with(guard_indent);
+        Some(lines_up && !sources.text_between(guard, next)?.contains(&b'#'))
+    }
+
+    /// `promoted` is the type of the sorted cases.
+    pub(super) fn check_enum_switch(
+        &mut self,
+        ty: Type,
+        promoted: Type,
+        cases: List<CaseRange>,
+        has_default: bool,
+        loc: Loc,
+    ) {
+        let Some(enumerators) = self.types.tag(ty).map(|tag| tag.enumerators).filter(|list| !list.is_empty()) else {
+            return;
+        };
+        let mut values = FxHashSet::default();
+        for index in enumerators.indices() {
+            let (value, cases) =
+                (self.types.wrap(promoted, self.enumerator_value(index as u32)), cases.of(&self.tree.cases));
+            let next = cases.get(cases.partition_point(|case| (case.high.get() as i128) < value));
+            let is_handled = next.is_some_and(|case| case.low.get() as i128 <= value);
+            if values.insert(value) && !is_handled && !has_default && !self.types.enumerators[index].is_marked_unused {
+                warn!(
+                    self,
+                    Switch,
+                    loc,
+                    "this switch does not handle '{}'",
+                    self.name(self.types.enumerators[index].name)
+                );
+            }
+        }
+        for index in cases.indices() {
+            let CaseRange { low, loc, .. } = self.tree.cases[index];
+            if !values.contains(&(low.get() as i128)) {
+                warn!(self, Switch, loc, "{} is not a value of '{}'", low.get() as i128, self.spell(ty.unqualified()));
+            }
+        }
+    }
+
+    pub fn has_weak_pragmas(&self) -> bool {
+        !self.pragmas.weak.is_empty()
+    }
+}
