@@ -1,6 +1,6 @@
 //! Evaluates the expression of `#if` (C11 6.10.1).
 
-use planum_base::{Diagnostic, Symbol, Warning};
+use planum_base::{Diagnostic, Loc, Symbol, Warning};
 
 use crate::{Encoding, Number, Preprocessor, Standard, Token, TokenKind, limits, parse_number};
 
@@ -40,11 +40,13 @@ struct Evaluator<'a> {
 impl Preprocessor {
     /// Evaluates the rest of the line. If that is `!defined NAME`, also returns the name.
     pub(crate) fn evaluate_condition(&mut self) -> (bool, Option<Symbol>) {
+        let outer_call = std::mem::replace(&mut self.expander.outermost, Loc::NONE);
         let token = self.next_expanded();
         let mut evaluator = Evaluator { pp: self, token, depth: 0, is_live: true, parts: 0, tested: None };
         let holds = evaluator.whole().is_ok_and(|value| value.bits != 0);
-        let is_absence_test = token.kind == TokenKind::Bang && evaluator.parts == 2 && !token.loc.is_in_macro();
-        (holds, evaluator.tested.filter(|_| is_absence_test))
+        let tested = evaluator.tested.filter(|_| token.kind == TokenKind::Bang && evaluator.parts == 2);
+        let has_macros = std::mem::replace(&mut self.expander.outermost, outer_call) != Loc::NONE;
+        (holds, tested.filter(|_| !has_macros))
     }
 
     /// Evaluates tokens that are not in the flow of the file.
@@ -252,7 +254,7 @@ impl Evaluator<'_> {
         if has_parens && self.pp.next_raw().kind != TokenKind::RParen {
             return self.fail(name, "missing ')' after 'defined'");
         }
-        self.tested = (!self.token.loc.is_in_macro()).then_some(name.symbol());
+        self.tested = Some(name.symbol());
         Ok(Value::signed(self.pp.macros.is_defined(name.symbol())))
     }
 }

@@ -17,6 +17,15 @@ struct Argument {
     written: Range<usize>,
     /// `None` until it is needed. An argument that names no macro is its own expansion.
     expanded: Option<Range<usize>>,
+    /// The space that macros which expanded to nothing have left at either end of the expansion.
+    leading: TokenFlags,
+    trailing: TokenFlags,
+}
+
+impl Argument {
+    fn new(written: Range<usize>, expanded: Option<Range<usize>>) -> Argument {
+        Argument { written, expanded, leading: TokenFlags::empty(), trailing: TokenFlags::empty() }
+    }
 }
 
 pub(crate) struct Expander {
@@ -116,7 +125,10 @@ impl Preprocessor {
             match self.expander.pending.last() {
                 Some(fence) if fence.kind == TokenKind::EndOfLine => return *fence,
                 Some(_) => match self.expander.pop() {
-                    marker if marker.kind == TokenKind::EndOfMacro => self.macros.finish_expansion(marker),
+                    marker if marker.kind == TokenKind::EndOfMacro => {
+                        self.macros.finish_expansion(marker);
+                        self.expander.carried |= marker.flags;
+                    }
                     token => break token,
                 },
                 None => {
@@ -260,7 +272,9 @@ impl Preprocessor {
             }
             self.expander.carried = TokenFlags::empty();
             match self.expander.pending.last_mut() {
-                Some(first) if first.kind != TokenKind::EndOfMacro => *first = first.with_spacing_of(name.flags),
+                Some(first) if first.kind != TokenKind::EndOfMacro => {
+                    *first = first.with_spacing_of(name.flags | first.flags)
+                }
                 _ => self.expander.carried = name.flags & TokenFlags::SPACING,
             }
         }
@@ -305,7 +319,7 @@ impl Preprocessor {
                     let written = start..self.expander.argument_tokens.len();
                     (start, given) = (written.end, given + 1);
                     let expanded = (!std::mem::take(&mut names_macro)).then(|| written.clone());
-                    self.expander.arguments.push(Argument { written, expanded });
+                    self.expander.arguments.push(Argument::new(written, expanded));
                     if token.kind == TokenKind::RParen {
                         break;
                     }
@@ -328,7 +342,7 @@ impl Preprocessor {
         } else if given == wanted || wanted == 0 && is_empty {
             Some(is_empty && self.options.language.dialect.gnu)
         } else if definition.is_variadic && given + 1 == wanted {
-            self.expander.arguments.push(Argument { written: 0..0, expanded: Some(0..0) });
+            self.expander.arguments.push(Argument::new(0..0, Some(0..0)));
             Some(true)
         } else {
             let least = if definition.is_variadic { "at least " } else { "" };
@@ -366,13 +380,14 @@ impl Preprocessor {
 
     #[inline(never)]
     fn expand_argument(&mut self, index: usize) {
-        let Argument { written, expanded: None } = self.expander.arguments[index].clone() else { return };
+        let Argument { written, expanded: None, .. } = self.expander.arguments[index].clone() else { return };
         if self.expander.depth == limits::ARGUMENT_DEPTH {
             return self.exceed("nested macro calls", limits::ARGUMENT_DEPTH as usize, self.expander.outermost);
         }
         let expander = &mut self.expander;
         expander.pending.push(Token::new(TokenKind::EndOfLine, expander.outermost));
         expander.pending.extend(expander.argument_tokens[written].iter().rev());
+        expander.pending.last_mut().into_iter().for_each(|first| first.flags.remove(TokenFlags::SPACING));
         expander.depth += 1;
         let start = expander.argument_tokens.len();
         loop {
@@ -386,8 +401,10 @@ impl Preprocessor {
         let expander = &mut self.expander;
         expander.depth -= 1;
         expander.pending.pop();
-        expander.carried = TokenFlags::empty();
-        expander.arguments[index].expanded = Some(start..expander.argument_tokens.len());
+        let argument = &mut expander.arguments[index];
+        argument.expanded = Some(start..expander.argument_tokens.len());
+        argument.leading = expander.argument_tokens.get(start).map_or(TokenFlags::empty(), |first| first.flags);
+        argument.trailing = std::mem::replace(&mut expander.carried, TokenFlags::empty());
     }
 
     /// Pushes a body that has no operators, last token first.
@@ -399,16 +416,16 @@ impl Preprocessor {
                 pending.push(call.placement.place(token));
                 continue;
             }
-            let range = arguments[call.first_argument + token.data as usize].expanded.clone().unwrap_or_default();
+            let argument = &arguments[call.first_argument + token.data as usize];
             if *work + (pending.len() - start) > limits::EXPANSION_WORK {
                 break;
             }
+            // What follows the argument is already there, if only as the end of the macro.
+            let (next, range) = (pending.len() - 1, argument.expanded.clone().unwrap_or_default());
+            pending[next].flags |= argument.trailing;
             pending.extend(argument_tokens[range.clone()].iter().rev());
-            match pending[start..].last_mut() {
-                Some(next) if range.is_empty() => next.flags |= token.flags & TokenFlags::SPACING,
-                Some(first) => *first = first.with_spacing_of(token.flags),
-                None => {}
-            }
+            let first = &mut pending[next + range.len()];
+            *first = first.with_spacing_of(token.flags | if range.is_empty() { first.flags } else { argument.leading });
         }
         let work = pending.len() - start;
         self.spend(work);
@@ -443,17 +460,20 @@ impl Preprocessor {
                 }
                 _ => self.expander.pending.push(place),
             }
+            let is_variable_arguments = token.kind == TokenKind::Parameter
+                && call.definition.is_variadic
+                && token.data + 1 == u32::from(call.definition.parameter_count);
+            let follows_comma =
+                follows_paste && is_variable_arguments && self.expander.pending[start - 1].kind == TokenKind::Comma;
             match self.expander.pending.get_mut(start) {
+                Some(_) if follows_comma => {}
                 Some(first) => *first = first.with_spacing_of(token.flags),
                 None => self.expander.pending.push(Token { kind: TokenKind::Placemarker, ..place }),
             }
             if !self.spend(self.expander.pending.len() - start) {
                 return;
             }
-            let is_variable_arguments = token.kind == TokenKind::Parameter
-                && call.definition.is_variadic
-                && token.data + 1 == u32::from(call.definition.parameter_count);
-            if follows_paste && is_variable_arguments && self.expander.pending[start - 1].kind == TokenKind::Comma {
+            if follows_comma {
                 if call.drops_comma {
                     self.expander.pending.remove(start - 1);
                 }
@@ -465,7 +485,7 @@ impl Preprocessor {
     }
 
     fn push_argument(&mut self, call: &Call, parameter: usize, as_written: bool) {
-        let Argument { written, expanded } = self.expander.arguments[call.first_argument + parameter].clone();
+        let Argument { written, expanded, .. } = self.expander.arguments[call.first_argument + parameter].clone();
         let range = expanded.filter(|_| !as_written).unwrap_or(written);
         self.expander.pending.extend_from_slice(&self.expander.argument_tokens[range]);
     }

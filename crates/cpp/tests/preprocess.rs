@@ -78,6 +78,8 @@ fn stringizing_and_pasting() {
     let prelude = "#define S(...) #__VA_ARGS__\n#define X(...) S(__VA_ARGS__)\n#define P(a,b) a##b\n#define E\n";
     check(&format!("{prelude}S( a  \"b\\n\"\n'\"' ) X(a E+b)"), r#""a \"b\\n\" '\"'" "a +b""#);
     check(&format!("{prelude}P(,) P(a,) P(,b) P(1,e) P(<<,=) P(E,E) P(L,'a') P(x y,z w)"), "a b 1e <<= EE L'a' x yz w");
+    check(&format!("{prelude}#define T(x,y) x y\n#define I(x) x\nX(T(a,)b T(,c)I(d E)e+I(E f))"), r#""a b cd e+ f""#);
+    check(&format!("{prelude}#define F(a,...) S(a,##__VA_ARGS__)\nF(1, 2)"), r#""1, 2""#);
     check("#define E\n#define M -\n-M +E+ M>", "- - + + - >");
     check_message("#define P(a,b) a##b\nP(+,-)", "pasting '+' and '-'");
 }
@@ -119,6 +121,8 @@ fn includes() {
     check_files(&files, "first \"sys/x.h\" 2 guarded guarded once 0");
     let half_guarded = [("t.c", "#include \"g.h\"\n#include \"g.h\""), ("g.h", "#ifndef G\n#define G\n#endif\nx")];
     check_files(&half_guarded, "x x");
+    let main = "#define E\n#include \"g.h\"\n#define G\n#undef E\n#define E 1 ||\n#include \"g.h\"";
+    check_files(&[("t.c", main), ("g.h", "#if E !defined G\nx\n#endif")], "x x");
 }
 
 #[test]

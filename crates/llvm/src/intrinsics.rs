@@ -177,6 +177,16 @@ impl Body<'_, '_> {
             wrapped.parts.push(overflowed);
             return Ok(Some(Val { ty: result, ..wrapped }));
         }
+        if let ("experimental.cttz.elts", [mask, _]) = (name, operands) {
+            let lanes = self.lanes(mask);
+            let mut first = self.materialize(result, &Constant::Bits(lanes.len() as u128))?;
+            for (index, lane) in lanes.into_iter().enumerate().rev() {
+                let is_set = Val::one(Ty::Int(1), self.b.compare_imm(IntCond::Ne, lane, 0));
+                let here = self.materialize(result, &Constant::Bits(index as u128))?;
+                first = self.select(&is_set, &here, &first)?;
+            }
+            return Ok(Some(first));
+        }
         let arity = match name {
             "expect" | "expect.with.probability" | "annotation" => return Ok(operands.first().cloned()),
             "ctpop" | "bswap" | "bitreverse" | "abs" | "ctlz" | "cttz" => 1,

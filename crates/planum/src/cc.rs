@@ -8,6 +8,7 @@ use planum_target::Target;
 use crate::compile::Unit;
 use crate::flags::{self, Flags, Input, Language, Stage};
 use crate::system::{self, cleanup};
+use crate::threads::Threads;
 use crate::timing::Timer;
 use crate::{Error, Result, link, lto, probes};
 
@@ -30,30 +31,29 @@ pub fn named_after(source: &Path, extension: &str) -> PathBuf {
     Path::new(source.file_name().unwrap_or(source.as_os_str())).with_extension(extension)
 }
 
+/// A source file, and the file that it is to become.
+struct Task<'a> {
+    source: &'a Path,
+    language: Language,
+    output: PathBuf,
+}
+
 pub fn build(flags: &Flags) -> Result<()> {
     check_inputs(flags)?;
-    let mut timer = Timer::new(flags.time_report);
-    let (mut linker_inputs, mut has_failed) = (Vec::new(), false);
-    for (index, input) in flags.inputs.iter().enumerate() {
-        let result = match input {
-            Input::Source(path, language) => {
-                let is_last = !flags.inputs[index + 1..].iter().any(|input| matches!(input, Input::Source(..)));
-                translate(Unit { flags, path, language: *language, is_last, timer: &mut timer })
+    let (mut tasks, mut linker_inputs) = (Vec::new(), Vec::new());
+    for input in &flags.inputs {
+        match input {
+            &Input::Source(ref source, language) => {
+                let output = output_path(flags, source, language)?;
+                linker_inputs.extend(is_linked(flags, language).then(|| output.clone().into()));
+                tasks.push(Task { source, language, output });
             }
-            Input::LinkerFile(path) => Ok(Some(system::as_operand(path))),
-            Input::LinkerArgument(argument) => Ok(Some(argument.clone())),
-        };
-        match result {
-            Ok(operand) => linker_inputs.extend(operand),
-            Err(error) => {
-                error.report();
-                has_failed = true;
-            }
+            Input::LinkerFile(path) => linker_inputs.push(system::as_operand(path)),
+            Input::LinkerArgument(argument) => linker_inputs.push(argument.clone()),
         }
     }
-    if has_failed {
-        return Err(Error::Reported);
-    }
+    let mut timer = Timer::new(flags.time_report);
+    translate_all(flags, &tasks, &mut timer)?;
     if flags.stage == Stage::Link && !linker_inputs.is_empty() {
         if flags.lto {
             lto::optimize(flags, &mut linker_inputs, &mut timer)?;
@@ -95,32 +95,54 @@ fn check_inputs(flags: &Flags) -> Result<()> {
     Ok(())
 }
 
-/// Translates one source file. Returns the operand for the linker, if there is to be one.
-fn translate(mut unit: Unit<'_>) -> Result<Option<OsString>> {
-    let (flags, source) = (unit.flags, unit.path);
-    let is_linked = flags.stage == Stage::Link && unit.language != Language::Header;
-    let output = match (&flags.output, flags.stage) {
-        _ if is_linked => cleanup::temporary(named_after(source, "o").as_os_str())?,
-        (_, Stage::Preprocess) if flags.dependencies.is_only_output && flags.dependencies.file.is_some() => {
-            flags.dependencies.file.clone().unwrap_or_default()
-        }
-        (Some(output), _) => output.clone(),
+fn is_linked(flags: &Flags, language: Language) -> bool {
+    flags.stage == Stage::Link && language != Language::Header
+}
+
+fn output_path(flags: &Flags, source: &Path, language: Language) -> Result<PathBuf> {
+    let rule_file = flags.dependencies.file.as_ref().filter(|_| flags.dependencies.is_only_output);
+    let output = match (rule_file.or(flags.output.as_ref()), flags.stage) {
+        _ if is_linked(flags, language) => return cleanup::temporary(named_after(source, "o").as_os_str()),
+        (Some(output), _) => return Ok(output.clone()),
         (None, Stage::Preprocess) => "-".into(),
-        (None, _) if unit.language == Language::Header => source.with_added_extension("gch"),
+        (None, _) if language == Language::Header => source.with_added_extension("gch"),
         (None, Stage::Assembly) => named_after(source, if flags.emit_ir { "pir" } else { "s" }),
         (None, _) => named_after(source, if flags.emit_ir { "pbc" } else { "o" }),
     };
-    if flags.output.is_none() && matches!(unit.language, Language::Ir(_)) && system::is_same_file(&output, source) {
+    if matches!(language, Language::Ir(_)) && system::is_same_file(&output, source) {
         return Err(format!("input file '{}' is the same as the output file", source.display()).into());
     }
-    if flags.dry_run {
-        system::say(&system::show_command(
-            "planum".as_ref(),
-            &["cc".into(), source.into(), "-o".into(), (&output).into()],
-        ));
-    } else if let Some(product) = unit.translate()? {
-        system::write(&output, &product)?;
-        unit.timer.lap("writing the output");
+    Ok(output)
+}
+
+/// Several files are translated at once, but messages and outputs come in the order of the command line.
+/// An error in one does not stop the others.
+fn translate_all(flags: &Flags, tasks: &[Task<'_>], timer: &mut Timer) -> Result<()> {
+    let translate = |index: usize, timer: &mut Timer| {
+        let Task { source: path, language, output } = &tasks[index];
+        if flags.dry_run {
+            system::say(&system::show_command(
+                "planum".as_ref(),
+                &["cc".into(), path.into(), "-o".into(), output.into()],
+            ));
+            return Ok(None);
+        }
+        Unit { flags, path, language: *language, is_last: index + 1 == tasks.len(), timer }.translate()
+    };
+    let is_serial = flags.time_report || flags.dependencies.is_wanted || flags.stage == Stage::Preprocess;
+    let threads = Some(Threads::acquire(if is_serial { 1 } else { tasks.len() })).filter(|threads| threads.extra > 0);
+    let done = threads.map(|threads| threads.map(tasks.len(), |index| translate(index, &mut Timer::new(false))));
+    let (mut done, mut outcome) = (done.into_iter().flatten(), Ok(()));
+    for (index, task) in tasks.iter().enumerate() {
+        let (product, messages) = done.next().unwrap_or_else(|| (translate(index, timer), String::new()));
+        system::say(&messages);
+        if let Err(error) =
+            product.and_then(|product| product.map_or(Ok(()), |bytes| system::write(&task.output, &bytes)))
+        {
+            error.report();
+            outcome = Err(Error::Reported);
+        }
+        timer.lap("writing the output");
     }
-    Ok(is_linked.then(|| output.into()))
+    outcome
 }

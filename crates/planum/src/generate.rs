@@ -13,7 +13,7 @@ use planum_codegen::{Backend, Compiler, FunctionCode, References, Refusal};
 use planum_ir::{Function, Module, Sink};
 use planum_target::{OptLevel, Settings};
 
-use crate::system;
+use crate::threads::Threads;
 use crate::timing::Timer;
 
 /// Work is counted in IR values at `-O0`. Above that, allocating registers costs several times as much.
@@ -30,28 +30,6 @@ pub fn backend(settings: &Settings) -> crate::Result<Box<dyn Backend>> {
         planum_target::Target::X86_64 => Ok(planum_x86::backend(*settings)),
         target if target.is_mips() => Ok(planum_mips::backend(*settings)),
         target => Err(format!("there is no back end for {target}").into()),
-    }
-}
-
-/// Leave to run more threads. Tokens go back to make when this is dropped.
-pub struct Threads {
-    pub extra: usize,
-    _tokens: Vec<jobserver::Acquired>,
-}
-
-impl Threads {
-    /// As many as `PLANUM_JOBS` says; or else as there are processors, up to `useful`, and as make can spare.
-    pub fn acquire(useful: usize) -> Threads {
-        if useful <= 1 {
-            return Threads { extra: 0, _tokens: Vec::new() };
-        }
-        if let Some(jobs) = std::env::var("PLANUM_JOBS").ok().and_then(|jobs| jobs.parse::<usize>().ok()) {
-            return Threads { extra: jobs.clamp(1, 256) - 1, _tokens: Vec::new() };
-        }
-        let extra = std::thread::available_parallelism().map_or(1, usize::from).min(useful) - 1;
-        let Some(server) = system::jobserver() else { return Threads { extra, _tokens: Vec::new() } };
-        let tokens: Vec<_> = (0..extra).map_while(|_| server.try_acquire().ok().flatten()).collect();
-        Threads { extra: tokens.len(), _tokens: tokens }
     }
 }
 

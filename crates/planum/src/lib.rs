@@ -12,6 +12,7 @@ mod optimize;
 mod probes;
 mod subcommands;
 mod system;
+mod threads;
 mod timing;
 mod toolchain;
 
@@ -79,10 +80,12 @@ pub fn main(mut words: Vec<OsString>) -> i32 {
 fn internal_error(panic: &std::panic::PanicHookInfo<'_>) {
     let (activity, what) = (planum_base::activity::describe(), panic.payload_as_str().unwrap_or_default());
     let place = panic.location().map_or(String::new(), |place| format!(" ({}:{})", place.file(), place.line()));
-    system::say(&format!("planum: internal error{activity}: {what}{place}\nThis is a fault in planum {VERSION}.\n"));
+    system::say_now(&format!(
+        "planum: internal error{activity}: {what}{place}\nThis is a fault in planum {VERSION}.\n"
+    ));
     let backtrace = std::backtrace::Backtrace::capture();
     if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
-        system::say(&backtrace.to_string());
+        system::say_now(&backtrace.to_string());
     }
     system::cleanup::remove_all();
     std::process::exit(INTERNAL_ERROR);

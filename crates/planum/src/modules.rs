@@ -7,8 +7,8 @@ use planum_bytecode::{BodyDecoder, Reader};
 use planum_ir::{Definitions, EntityRef, Function, GlobalId, Module, Sink, Verifier};
 
 use crate::flags::IrForm;
-use crate::generate::Threads;
 use crate::system::{self, Contents};
+use crate::threads::Threads;
 use crate::{Error, Result};
 
 /// A thread that writes bytecode should have this many IR values to itself.

@@ -5,8 +5,8 @@ use planum_opt::{Options, Report, Streamer};
 use planum_target::Settings;
 
 use crate::flags::Flags;
-use crate::generate::Threads;
 use crate::system;
+use crate::threads::Threads;
 
 /// Smaller modules, counted in IR values, are done before a thread would have started.
 const WORK_PER_THREAD: usize = 4_000;

@@ -188,6 +188,18 @@ fn output_does_not_depend_on_threads() {
 }
 
 #[test]
+fn files_compiled_together_report_in_order() {
+    let scratch = Scratch::with(&[]);
+    (0..6).for_each(|n| {
+        scratch.write(&format!("{n}.c"), format!("#warning {n}\nint f{n} = {}1{};", "(".repeat(500), ")".repeat(500)))
+    });
+    let build = |jobs: u32| scratch.shell(&format!("PLANUM_JOBS={jobs} planum cc -shared ?.c && cksum a.out"));
+    let (serial, parallel) = (build(1), build(4));
+    assert_eq!((parallel.status, parallel.err.matches("warning:").count()), (Some(0), 6));
+    assert_eq!((serial.out, serial.err), (parallel.out, parallel.err));
+}
+
+#[test]
 fn link_time_optimization_keeps_what_others_need() {
     let scratch = Scratch::with(&[
         (

@@ -74,7 +74,7 @@ fn map(size: usize) -> *mut u8 {
 
 #[cold]
 fn out_of_memory() -> ! {
-    super::say("planum: error: out of memory\n");
+    super::say_now("planum: error: out of memory\n");
     super::cleanup::remove_all();
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(1) }

@@ -5,6 +5,7 @@
 pub mod allocator;
 pub mod cleanup;
 
+use std::cell::{Cell, RefCell};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -18,9 +19,37 @@ use planum_cpp::{FileStamp, Host};
 
 use crate::{Error, Result};
 
-/// Writes to standard error. If that fails, there is nobody to tell.
+thread_local! {
+    static HELD_MESSAGES: RefCell<Option<String>> = const { RefCell::new(None) };
+    /// The size of this thread's stack, unless it is the main thread.
+    static OWN_STACK: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+/// Stack for the arguments, the environment and the driver's own frames.
+pub const STACK_MARGIN: usize = 4 << 20;
+
+/// Writes to standard error, unless this thread's messages are being held.
 pub fn say(text: &str) {
+    if HELD_MESSAGES.with_borrow_mut(|held| held.as_mut().map(|held| *held += text)).is_none() {
+        say_now(text);
+    }
+}
+
+/// If this fails, there is nobody to tell.
+pub fn say_now(text: &str) {
     _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Runs `work`, and returns also what it had to say.
+pub fn holding_messages<T>(work: impl FnOnce() -> T) -> (T, String) {
+    HELD_MESSAGES.set(Some(String::new()));
+    (work(), HELD_MESSAGES.take().unwrap_or_default())
+}
+
+/// Runs `work` on a new thread that has `bytes` of stack free.
+pub fn on_own_stack<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    OWN_STACK.set(Some(bytes));
+    work()
 }
 
 pub fn is_dash(path: &Path) -> bool {
@@ -137,8 +166,10 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
 ///
 /// This is cheaper than a new thread. Linux leaves at least 128 MB free below the stack, whatever the limit was.
 pub fn with_deep_stack<T>(wanted: usize, work: impl FnOnce(usize) -> T) -> T {
-    /// For the arguments, the environment and the driver's own frames.
-    const MARGIN: libc::rlim_t = 4 << 20;
+    const MARGIN: libc::rlim_t = STACK_MARGIN as libc::rlim_t;
+    if let Some(bytes) = OWN_STACK.get() {
+        return work(bytes);
+    }
     let mut before = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: each call gets a valid `rlimit`.
     unsafe {
@@ -172,6 +203,8 @@ pub fn show_command(program: &OsStr, args: &[OsString]) -> String {
 
 /// Runs a program to its end. A signal to planum is passed on to it.
 pub fn run(command: &mut Command, input: Option<&[u8]>) -> io::Result<ExitStatus> {
+    static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
     if input.is_some() {
         command.stdin(Stdio::piped());
     }
