@@ -19,6 +19,8 @@ pub struct FunctionCode {
     pub assembly: Vec<AsmText>,
     /// Present if the function had a source position.
     pub debug: Option<Box<DebugCode>>,
+    /// What the TRIPS block splitter did, if that was asked for.
+    pub remarks: Vec<(Position, String)>,
 }
 
 impl FunctionCode {
@@ -35,6 +37,7 @@ impl FunctionCode {
             unwind: Vec::new(),
             assembly: Vec::new(),
             debug: None,
+            remarks: Vec::new(),
         }
     }
 

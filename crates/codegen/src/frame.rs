@@ -74,7 +74,7 @@ impl Frame {
     pub(crate) fn spill_slot(&mut self, width: Width) -> FrameAddr {
         let size = match width {
             Width::Word => self.word,
-            // Inline assembly may write one from an integer register.
+            // A machine, or inline assembly, may write a single as a whole integer register.
             Width::Single => self.word,
             Width::Double => 8,
             Width::Quad => 16,

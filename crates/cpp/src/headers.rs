@@ -2,19 +2,30 @@
 
 use planum_target::Target;
 
+/// The headers of every target, and then those in `$folder` that one adds.
 macro_rules! headers {
-    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../include/", $name))),)*] };
+    ($folder:literal: $($name:literal)*) => {
+        headers!(
+            "stddef.h" "stdarg.h" "limits.h" "stdint.h" "stdbool.h" "float.h" "stdalign.h" "stdnoreturn.h"
+            "stdatomic.h" "stdckdint.h" "iso646.h" "unwind.h"; $folder: $($name)*
+        )
+    };
+    ($($portable:literal)*; $folder:literal: $($name:literal)*) => {
+        &[
+            $(($portable, include_str!(concat!("../include/", $portable))),)*
+            $(($name, include_str!(concat!("../include/", $folder, $name))),)*
+        ]
+    };
 }
 
-/// The portable headers come first.
-const HEADERS: &[(&str, &str)] = headers!(
-    "stddef.h" "stdarg.h" "limits.h" "stdint.h" "stdbool.h" "float.h" "stdalign.h" "stdnoreturn.h" "stdatomic.h"
-    "stdckdint.h" "iso646.h" "unwind.h"
-    "cpuid.h" "mm_malloc.h" "xmmintrin.h" "emmintrin.h" "immintrin.h" "x86intrin.h"
-);
-const PORTABLE_HEADERS: usize = 12;
-
-/// The names and texts of the embedded headers.
+/// The names and texts of the embedded headers. For TRIPS they include the C library's.
 pub fn embedded_headers(target: Target) -> &'static [(&'static str, &'static str)] {
-    if target == Target::X86_64 { HEADERS } else { &HEADERS[..PORTABLE_HEADERS] }
+    match target {
+        Target::X86_64 => headers!("": "emmintrin.h" "cpuid.h" "mm_malloc.h" "immintrin.h" "xmmintrin.h" "x86intrin.h"),
+        Target::MipsEl | Target::MipsEb => headers!("":),
+        Target::Trips => headers!("trips/":
+            "alloca.h" "assert.h" "ctype.h" "errno.h" "fcntl.h" "inttypes.h" "locale.h" "math.h" "setjmp.h" "signal.h"
+            "stdio.h" "stdlib.h" "string.h" "time.h" "unistd.h" "sys/types.h"
+        ),
+    }
 }

@@ -58,7 +58,8 @@ pub fn build(flags: &Flags) -> Result<()> {
         if flags.lto {
             lto::optimize(flags, &mut linker_inputs, &mut timer)?;
         }
-        link::link(flags, &linker_inputs, flags.output.as_deref().unwrap_or(Path::new("a.out")))?;
+        let link = if flags.target() == Target::Trips { crate::trips::link } else { link::link };
+        link(flags, &linker_inputs, flags.output.as_deref().unwrap_or(Path::new("a.out")))?;
         timer.lap("linking");
     }
     timer.report();

@@ -139,6 +139,10 @@ impl Unit<'_> {
         Ok(module)
     }
 
+    pub fn parse_whole(&self) -> Result<Module> {
+        self.parse(&mut Collect)
+    }
+
     /// Whether each body can become code as soon as it exists.
     fn streams(&self) -> bool {
         self.flags.settings().opt_level == OptLevel::O0 && !self.flags.emit_ir && !self.flags.lto
@@ -147,7 +151,7 @@ impl Unit<'_> {
     fn compile_c(&mut self) -> Result<Vec<u8>> {
         let settings = *self.flags.settings();
         if !self.streams() {
-            let module = self.parse(&mut Collect)?;
+            let module = self.parse_whole()?;
             self.timer.lap("front end");
             if cfg!(debug_assertions) {
                 planum_ir::verify_module(&module).expect("the front end makes valid IR");
@@ -164,7 +168,7 @@ impl Unit<'_> {
         phase: &'static str,
         produce: impl FnOnce(&Self, &mut dyn Sink) -> Result<Module>,
     ) -> Result<Vec<u8>> {
-        let backend = backend(settings)?;
+        let backend = backend(settings);
         let mut timer = std::mem::replace(self.timer, Timer::new(false));
         let mut generator = Generator::new(&*backend, &mut timer, phase);
         let mut sink = optimize::Unoptimized::new(*settings, &mut generator);
@@ -211,7 +215,7 @@ impl Unit<'_> {
             return modules::encode(&module, form);
         }
         stored.into_iter().for_each(|global| _ = module.globals.push(global));
-        let backend = backend(settings)?;
+        let backend = backend(settings);
         let mut generator = Generator::new(&*backend, self.timer, "code generation");
         for mut body in std::mem::take(&mut module.functions) {
             generator.function(&mut module, &mut body);
@@ -230,6 +234,7 @@ impl Unit<'_> {
         activity::set_pass("output");
         let code = code.map_err(|refusal| self.refuse(&module, &refusal))?;
         self.check_forbidden_calls(&module, &code)?;
+        optimize::show_splits(&module, &code);
         let product = if self.flags.stage == Stage::Assembly {
             planum_codegen::write_assembly(backend, &module, &code).into_bytes()
         } else if planum_codegen::needs_assembler(&module, &code) {

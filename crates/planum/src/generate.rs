@@ -11,7 +11,7 @@ use std::thread::JoinHandle;
 use planum_base::activity;
 use planum_codegen::{Backend, Compiler, FunctionCode, References, Refusal};
 use planum_ir::{Function, Module, Sink};
-use planum_target::{OptLevel, Settings};
+use planum_target::{OptLevel, Settings, Target};
 
 use crate::threads::Threads;
 use crate::timing::Timer;
@@ -25,11 +25,11 @@ const QUEUED_BATCHES_PER_WORKER: usize = 4;
 const LARGEST_RECYCLED_BODY: usize = 1024;
 const WORKER_STACK_BYTES: usize = 64 << 20;
 
-pub fn backend(settings: &Settings) -> crate::Result<Box<dyn Backend>> {
+pub fn backend(settings: &Settings) -> Box<dyn Backend> {
     match settings.target {
-        planum_target::Target::X86_64 => Ok(planum_x86::backend(*settings)),
-        target if target.is_mips() => Ok(planum_mips::backend(*settings)),
-        target => Err(format!("there is no back end for {target}").into()),
+        Target::X86_64 => planum_x86::backend(*settings),
+        Target::MipsEl | Target::MipsEb => planum_mips::backend(*settings),
+        Target::Trips => planum_trips::backend(*settings),
     }
 }
 

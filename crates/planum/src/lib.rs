@@ -15,6 +15,7 @@ mod system;
 mod threads;
 mod timing;
 mod toolchain;
+mod trips;
 
 use std::ffi::OsString;
 use std::path::Path;

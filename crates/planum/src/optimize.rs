@@ -1,7 +1,8 @@
 //! Runs the optimizer as the flags ask, and shows what it reports.
 
+use planum_codegen::FunctionCode;
 use planum_ir::{Function, Module, Sink};
-use planum_opt::{Options, Report, Streamer};
+use planum_opt::{Options, Remark, Report, Streamer};
 use planum_target::Settings;
 
 use crate::flags::Flags;
@@ -60,6 +61,21 @@ pub fn show(module: &Module, report: &Report) {
         report.times.iter().for_each(|(name, time)| text += &format!("{name:<28}{:>10.2}\n", 1e3 * time.as_secs_f64()));
     }
     system::say(&text);
+}
+
+/// Shows what the TRIPS block splitter said.
+pub fn show_splits(module: &Module, code: &[FunctionCode]) {
+    let remarks = code.iter().flat_map(|code| {
+        let remark = |(position, message): &(_, String)| Remark {
+            function: code.id,
+            position: *position,
+            pass: "block-split",
+            missed: false,
+            message: message.clone(),
+        };
+        code.remarks.iter().map(remark)
+    });
+    show(module, &Report { remarks: remarks.collect(), ..Report::default() });
 }
 
 /// Gives each body what little it needs at `-O0`, on its way to another sink.

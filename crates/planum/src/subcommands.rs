@@ -1,7 +1,7 @@
 //! The subcommands other than `cc`.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -27,6 +27,7 @@ pub fn main(mut words: Vec<OsString>) -> Result<i32> {
         "--version" | "-V" => system::print(probes::version_text()),
         _ if words.first().is_some_and(|word| word == "--help") => system::print(HELP),
         "run" => return run(words),
+        "sim" => return crate::trips::simulate(words),
         "as" => assemble(&Arguments::parse(words, &["-o"], &[])?),
         "opt" => run_passes(&Arguments::parse(words, &["-o", "--passes"], &[])?),
         "dis" => disassemble(&Arguments::parse(words, &["-o", "--function"], &["--stats"])?),
@@ -174,6 +175,12 @@ fn launcher(flags: &Flags, program: &Path) -> Result<Command> {
     let target = flags.target();
     if toolchain::is_native(target) {
         return Ok(Command::new(program));
+    }
+    if target == Target::Trips {
+        let mut command =
+            Command::new(std::env::current_exe().map_err(|error| Error::io("find", "planum".as_ref(), &error))?);
+        command.arg0("planum").arg("sim").arg(program);
+        return Ok(command);
     }
     let name = format!("qemu-{}", target.triple().split('-').next().unwrap_or_default());
     let emulator = toolchain::find_on_path(&name).or_else(|| toolchain::find_on_path(format!("{name}-static")));

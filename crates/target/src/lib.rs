@@ -3,7 +3,7 @@
 
 mod settings;
 
-pub use settings::{MipsIsa, MipsSettings, OptLevel, Relocation, Settings, StackProtector, TlsModel};
+pub use settings::{MipsIsa, MipsSettings, OptLevel, Relocation, Settings, StackProtector, TlsModel, TripsSettings};
 
 /// A machine with its operating system and calling convention.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

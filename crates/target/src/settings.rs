@@ -63,6 +63,43 @@ pub struct MipsSettings {
     pub no_zero_division_check: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TripsSettings {
+    pub no_hyperblocks: bool,
+    /// Numbers a block's instructions in the order of their dataflow, without regard to the grid.
+    pub place_in_order: bool,
+    /// The splitter says what it did.
+    pub remarks: bool,
+    /// The limits of a block.
+    pub instructions: u8,
+    pub memory_ids: u8,
+    pub exits: u8,
+    /// Reads of one register bank, and likewise writes.
+    pub per_bank: u8,
+}
+
+impl TripsSettings {
+    /// The least limits under which any one operation, with its jump, is still a legal block.
+    pub const LEAST: TripsSettings =
+        TripsSettings { instructions: 12, memory_ids: 1, exits: 2, per_bank: 3, ..Self::PROTOTYPE };
+    /// The prototype's limits, which are the most that the encoding holds.
+    pub const PROTOTYPE: TripsSettings = TripsSettings {
+        no_hyperblocks: false,
+        place_in_order: false,
+        remarks: false,
+        instructions: 128,
+        memory_ids: 32,
+        exits: 8,
+        per_bank: 8,
+    };
+}
+
+impl Default for TripsSettings {
+    fn default() -> TripsSettings {
+        TripsSettings::PROTOTYPE
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     pub target: Target,
@@ -78,4 +115,5 @@ pub struct Settings {
     pub function_sections: bool,
     pub data_sections: bool,
     pub mips: MipsSettings,
+    pub trips: TripsSettings,
 }

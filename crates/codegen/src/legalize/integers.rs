@@ -35,6 +35,15 @@ impl<M: Machine> Legalizer<'_, M> {
         match op {
             UnaryOp::Popcount => self.popcount(arg, bits),
             UnaryOp::ByteSwap => self.byte_swap(arg, bits),
+            UnaryOp::Clz => {
+                // Every bit below the highest set one is set too, and the others are counted.
+                let smeared = (0..bits.ilog2()).fold(arg, |value, step| {
+                    let lower = self.b.binary_imm(LShr, value, 1 << step);
+                    self.b.binary(Or, value, lower)
+                });
+                let zeros = self.b.binary_imm(Xor, smeared, -1);
+                self.b.unary(UnaryOp::Popcount, zeros)
+            }
             _ => {
                 // The lowest set bit alone has as many leading zeros as it lacks trailing ones.
                 let zero = self.b.int(ty, 0);

@@ -3,7 +3,7 @@
 use planum_c::AutoInit;
 use planum_cpp::{Dialect, Standard};
 use planum_ir::Visibility;
-use planum_target::{MipsIsa, OptLevel, Relocation, StackProtector, Target, TlsModel};
+use planum_target::{MipsIsa, OptLevel, Relocation, StackProtector, Target, TlsModel, TripsSettings};
 
 use super::parse::{Parser, unrecognized};
 use super::{DebugLevel, known};
@@ -27,6 +27,7 @@ impl Parser {
                 None => self.feature(flag, rest.strip_prefix("no-").unwrap_or(rest), !rest.starts_with("no-")),
             },
             b'm' | b'E' | b'G' if self.flags.target().is_mips() => self.mips_flag(flag),
+            b'm' if self.flags.target() == Target::Trips => return self.trips_flag(flag),
             b'm' if self.flags.target() == Target::X86_64 => return x86_flag(flag),
             _ => self.other_flag(flag),
         };
@@ -50,6 +51,10 @@ impl Parser {
         match flag.split_once('=').unwrap_or((flag, "")) {
             ("-ansi" | "--ansi", "") => self.flags.preprocessor.language.dialect = dialect("c89")?,
             ("-std" | "--std", name) => self.flags.preprocessor.language.dialect = dialect(name)?,
+            ("-Rpass", name @ "block-split") => {
+                self.flags.preprocessor.settings.trips.remarks = true;
+                self.flags.passes.remarks.push(name.into());
+            }
             ("-Rpass", name) => self.flags.passes.remarks.push(name.into()),
             ("-Rpass-missed", name) => self.flags.passes.missed_remarks.push(name.into()),
             _ => return None,
@@ -134,7 +139,7 @@ impl Parser {
             "inline" => passes.no_inline = !on,
             "load-elim" => passes.no_load_elimination = !on,
             "loop-permute" | "loop-interchange" => passes.no_loop_permutation = !on,
-            "hyperblocks" => passes.no_hyperblocks = !on,
+            "hyperblocks" => settings.trips.no_hyperblocks = !on,
             "tree-vectorize" | "tree-loop-vectorize" => passes.no_vectorize = !on,
             "unroll-loops" => passes.no_unroll = !on,
             "delete-null-pointer-checks" => passes.keeps_null_checks = !on,
@@ -173,6 +178,26 @@ impl Parser {
             _ => return known::is_idle_valued_feature(name, value).then_some(()),
         }
         Some(())
+    }
+
+    fn trips_flag(&mut self, flag: &str) -> Result<()> {
+        let (trips, (name, value)) =
+            (&mut self.flags.preprocessor.settings.trips, flag.split_once('=').unwrap_or((flag, "")));
+        let limit: fn(&mut TripsSettings) -> &mut u8 = match (name, value) {
+            ("-mplacement", "in-order" | "critical-path") => {
+                trips.place_in_order = value == "in-order";
+                return Ok(());
+            }
+            ("-mblock-instructions", _) => |trips| &mut trips.instructions,
+            ("-mblock-memory-ids", _) => |trips| &mut trips.memory_ids,
+            ("-mblock-exits", _) => |trips| &mut trips.exits,
+            ("-mblock-bank-ports", _) => |trips| &mut trips.per_bank,
+            _ => return Err(unrecognized(flag)),
+        };
+        let [least, most] = [TripsSettings::LEAST, TripsSettings::PROTOTYPE].map(|mut bounds| *limit(&mut bounds));
+        let chosen = value.parse().ok().filter(|chosen| (least..=most).contains(chosen));
+        *limit(trips) = chosen.ok_or_else(|| format!("'{name}' needs a number from {least} to {most}"))?;
+        Ok(())
     }
 
     fn mips_flag(&mut self, flag: &str) -> Option<()> {

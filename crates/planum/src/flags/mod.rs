@@ -148,7 +148,6 @@ pub struct PassFlags {
     pub no_inline: bool,
     pub no_load_elimination: bool,
     pub no_loop_permutation: bool,
-    pub no_hyperblocks: bool,
     pub no_vectorize: bool,
     pub no_unroll: bool,
     pub keeps_null_checks: bool,

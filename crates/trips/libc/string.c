@@ -1,0 +1,153 @@
+/* <string.h> */
+typedef unsigned long __attribute__((may_alias)) Word;
+
+static bool are_aligned(const void *a, const void *b) { return (((uintptr_t)a | (uintptr_t)b) & 7) == 0; }
+
+/* It copies upward, which `memmove` relies on. */
+static void copy_up(unsigned char *to, const unsigned char *from, size_t size) {
+    if (size >= 16 && (((uintptr_t)to ^ (uintptr_t)from) & 7) == 0) {
+        for (; !are_aligned(to, from); size--) *to++ = *from++;
+        for (; size >= 8; size -= 8, to += 8, from += 8) *(Word *)to = *(const Word *)from;
+    }
+    while (size--) *to++ = *from++;
+}
+
+void *memcpy(void *to, const void *from, size_t size) { return copy_up(to, from, size), to; }
+void *mempcpy(void *to, const void *from, size_t size) { return (char *)memcpy(to, from, size) + size; }
+
+void *memmove(void *to, const void *from, size_t size) {
+    if ((uintptr_t)to - (uintptr_t)from >= size) return copy_up(to, from, size), to;
+    while (size--) ((char *)to)[size] = ((const char *)from)[size];
+    return to;
+}
+
+void *memset(void *start, int byte, size_t size) {
+    unsigned char *to = start;
+    for (; size && !are_aligned(to, to); size--) *to++ = byte;
+    for (Word word = (unsigned char)byte * 0x0101010101010101ul; size >= 8; size -= 8, to += 8) *(Word *)to = word;
+    while (size--) *to++ = byte;
+    return start;
+}
+
+void *memchr(const void *start, int byte, size_t size) {
+    for (const unsigned char *at = start; size--; at++)
+        if (*at == (unsigned char)byte) return (void *)at;
+    return NULL;
+}
+
+int memcmp(const void *left, const void *right, size_t size) {
+    for (const unsigned char *a = left, *b = right; size--; a++, b++)
+        if (*a != *b) return *a - *b;
+    return 0;
+}
+
+size_t strnlen(const char *text, size_t most) {
+    size_t length = 0;
+    while (length < most && text[length]) length++;
+    return length;
+}
+
+size_t strlen(const char *text) {
+    const char *end = text;
+    while (*end) end++;
+    return end - text;
+}
+
+char *stpcpy(char *to, const char *from) {
+    while ((*to = *from++)) to++;
+    return to;
+}
+
+char *strcpy(char *to, const char *from) { return stpcpy(to, from), to; }
+char *strcat(char *to, const char *from) { return stpcpy(to + strlen(to), from), to; }
+
+char *strncpy(char *to, const char *from, size_t size) {
+    size_t length = strnlen(from, size);
+    memset(mempcpy(to, from, length), 0, size - length);
+    return to;
+}
+
+char *strncat(char *to, const char *from, size_t most) {
+    *(char *)mempcpy(to + strlen(to), from, strnlen(from, most)) = 0;
+    return to;
+}
+
+char *strdup(const char *text) {
+    char *copy = malloc(strlen(text) + 1);
+    return copy ? strcpy(copy, text) : NULL;
+}
+
+int strncmp(const char *a, const char *b, size_t most) {
+    for (; most; most--, a++, b++)
+        if (*a != *b || !*a) return (unsigned char)*a - (unsigned char)*b;
+    return 0;
+}
+
+int strcmp(const char *a, const char *b) {
+    while (*a == *b && *a) a++, b++;
+    return (unsigned char)*a - (unsigned char)*b;
+}
+
+int strcoll(const char *a, const char *b) { return strcmp(a, b); }
+
+char *strchr(const char *text, int letter) {
+    for (; *text != (char)letter; text++)
+        if (!*text) return NULL;
+    return (char *)text;
+}
+
+char *strrchr(const char *text, int letter) {
+    for (size_t left = strlen(text) + 1; left--;)
+        if (text[left] == (char)letter) return (char *)text + left;
+    return NULL;
+}
+
+static size_t span(const char *text, const char *set, bool inside) {
+    size_t length = 0;
+    while (text[length] && (strchr(set, text[length]) != NULL) == inside) length++;
+    return length;
+}
+
+size_t strspn(const char *text, const char *set) { return span(text, set, true); }
+size_t strcspn(const char *text, const char *set) { return span(text, set, false); }
+
+char *strpbrk(const char *text, const char *set) {
+    text += strcspn(text, set);
+    return *text ? (char *)text : NULL;
+}
+
+char *strstr(const char *text, const char *part) {
+    for (size_t length = strlen(part); strncmp(text, part, length); text++)
+        if (!*text) return NULL;
+    return (char *)text;
+}
+
+char *strtok(char *text, const char *separators) {
+    static char *rest = "";
+    char *token = text ? text : rest;
+    token += strspn(token, separators);
+    rest = token + strcspn(token, separators);
+    if (*rest) *rest++ = 0;
+    return *token ? token : NULL;
+}
+
+char *strerror(int number) {
+    switch (number) {
+    case 0: return "Success";
+    case EPERM: return "Operation not permitted";
+    case ENOENT: return "No such file or directory";
+    case EIO: return "Input/output error";
+    case EBADF: return "Bad file descriptor";
+    case ENOMEM: return "Cannot allocate memory";
+    case EACCES: return "Permission denied";
+    case EEXIST: return "File exists";
+    case ENOTDIR: return "Not a directory";
+    case EISDIR: return "Is a directory";
+    case EINVAL: return "Invalid argument";
+    case ENOSPC: return "No space left on device";
+    case EDOM: return "Numerical argument out of domain";
+    case ERANGE: return "Numerical result out of range";
+    default: return "Unknown error";
+    }
+}
+

@@ -1,0 +1,56 @@
+//! The TRIPS back end, with its linker and the source of its C library.
+//!
+//! The shared back end selects instructions and assigns registers as for any RISC machine, and
+//! gives a sequential program (`program`). Its basic blocks are cut until each fits a TRIPS block
+//! (`split`), grown into hyperblocks (`region`), turned into predicated dataflow (`predicate`,
+//! `graph`), given their fan-out (`netlist`), and placed on the grid (`place`).
+//!
+//! Registers are assigned first, so spill code and frames are there before any block is measured,
+//! every measurement is exact, and no cut ever calls for another allocation.
+
+mod abi;
+mod format;
+mod graph;
+mod layout;
+mod limits;
+mod link;
+mod machine;
+mod netlist;
+mod place;
+mod predicate;
+mod program;
+mod region;
+mod regs;
+mod select;
+mod split;
+mod til;
+
+pub use link::Linker;
+
+use planum_codegen::{Backend, Compiler, Pipeline};
+use planum_target::Settings;
+
+/// The C library, as one unit to be compiled for each program.
+pub const C_LIBRARY: &str = concat!(
+    include_str!("../libc/host.c"),
+    include_str!("../libc/string.c"),
+    include_str!("../libc/ctype.c"),
+    include_str!("../libc/malloc.c"),
+    include_str!("../libc/stdlib.c"),
+    include_str!("../libc/numbers.c"),
+    include_str!("../libc/math.c"),
+    include_str!("../libc/stdio.c"),
+    include_str!("../libc/printf.c"),
+    include_str!("../libc/scanf.c"),
+    include_str!("../libc/time.c"),
+);
+
+pub fn backend(settings: Settings) -> Box<dyn Backend> {
+    Box::new(format::TripsFormat { settings: Settings { no_unwind_tables: true, ..settings } })
+}
+
+impl Backend for format::TripsFormat {
+    fn compiler(&self) -> Box<dyn Compiler + Send> {
+        Box::new(Pipeline::new(machine::Trips::new(self.settings)))
+    }
+}

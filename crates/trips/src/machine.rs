@@ -1,0 +1,435 @@
+//! TRIPS as the shared back end sees it: a RISC machine that runs one operation at a time.
+
+use planum_codegen::{
+    Area, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg, RegSet, RelocTarget,
+    Reserved, Shape, SwitchRegs, Symbols, Width,
+};
+use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Position, PrimaryMap, Type, Value};
+use planum_target::{OptLevel, Settings, TripsSettings};
+use planum_trips_isa::{CHUNK_BYTES, Opcode, Register};
+
+use crate::program::{BasicBlock, BlockId, End, Op, Program, Symbol};
+use crate::regs::{self, FRAME_POINTER, TEMPORARIES, register};
+use crate::{layout, select};
+
+/// The words below a frame's outgoing arguments.
+pub const LINKAGE_BYTES: i32 = 24;
+
+#[derive(Default)]
+struct FrameLayout {
+    size: i64,
+    high_start: i64,
+    /// From the top of the frame down.
+    saves: Vec<Register>,
+}
+
+pub struct Trips {
+    pub settings: Settings,
+    pub shape: Shape,
+    pub code: FunctionCode,
+    program: Program,
+    /// The block that is being written, unless the last one has ended and no label has followed.
+    current: Option<BlockId>,
+    of_label: Vec<Option<BlockId>>,
+    /// Those of the IR's blocks.
+    frequencies: Vec<f32>,
+    frequency: f32,
+    addressed: Vec<BlockId>,
+    /// The constants that lack the start of their area, and the blocks that lack an epilogue.
+    late: Vec<(BlockId, usize, Area)>,
+    leaving: Vec<BlockId>,
+    frame: FrameLayout,
+    next_temporary: u8,
+    offsets: Vec<u32>,
+    pos: Pos,
+    positions: PrimaryMap<Pos, Position>,
+}
+
+impl Trips {
+    pub fn new(settings: Settings) -> Trips {
+        Trips {
+            settings,
+            shape: Shape::default(),
+            code: FunctionCode::new(GlobalId::new(0)),
+            program: Program::default(),
+            current: None,
+            of_label: Vec::new(),
+            frequencies: Vec::new(),
+            frequency: 1.0,
+            addressed: Vec::new(),
+            late: Vec::new(),
+            leaving: Vec::new(),
+            frame: FrameLayout::default(),
+            next_temporary: 0,
+            offsets: Vec::new(),
+            pos: Pos::NONE,
+            positions: PrimaryMap::new(),
+        }
+    }
+
+    fn new_block(&mut self) -> BlockId {
+        self.program.blocks.push(BasicBlock {
+            ops: Vec::new(),
+            end: End::Abort,
+            frequency: self.frequency,
+            live_in: 0,
+            pos: self.pos,
+        });
+        BlockId(self.program.blocks.len() - 1)
+    }
+
+    fn block_of(&mut self, label: Label) -> BlockId {
+        self.of_label.resize(self.of_label.len().max(label.index() + 1), None);
+        let block = self.of_label[label.index()].unwrap_or_else(|| self.new_block());
+        self.of_label[label.index()] = Some(block);
+        block
+    }
+
+    fn open(&mut self) -> BlockId {
+        let block = self.current.unwrap_or_else(|| self.new_block());
+        *self.current.insert(block)
+    }
+
+    pub fn push(&mut self, op: Op) {
+        let block = self.open();
+        self.program.blocks[block.0].ops.push(op);
+    }
+
+    pub fn end(&mut self, end: End) {
+        let block = self.open();
+        (self.program.blocks[block.0].end, self.current) = (end, None);
+    }
+
+    /// Ends the block in a way that may come to a new one, and goes on there.
+    pub fn end_before(&mut self, end: impl FnOnce(BlockId) -> End) {
+        self.open();
+        let next = self.new_block();
+        self.end(end(next));
+        self.current = Some(next);
+    }
+
+    /// Ends the block with an epilogue and `end`.
+    pub fn leave(&mut self, end: End) {
+        let block = self.open();
+        self.leaving.push(block);
+        self.end(end);
+    }
+
+    /// Emits an operation into the next temporary, which lasts until they have all been used again.
+    pub fn temporary(&mut self, op: impl FnOnce(Register) -> Op) -> Register {
+        self.next_temporary = (self.next_temporary + 1) % TEMPORARIES.len() as u8;
+        let to = Register(TEMPORARIES.start + self.next_temporary);
+        self.push(op(to));
+        to
+    }
+
+    pub fn constant(&mut self, value: i64) -> Register {
+        self.temporary(|to| Op::Constant { to, value })
+    }
+
+    pub fn unary(&mut self, opcode: Opcode, left: Register) -> Register {
+        self.temporary(|to| Op::Compute { opcode, to, left, right: None })
+    }
+
+    pub fn binary(&mut self, opcode: Opcode, left: Register, right: Register) -> Register {
+        self.temporary(|to| Op::Compute { opcode, to, left, right: Some(right) })
+    }
+
+    pub fn with(&mut self, opcode: Opcode, left: Register, constant: i64) -> Register {
+        let right = self.constant(constant);
+        self.binary(opcode, left, right)
+    }
+
+    pub fn load(&mut self, opcode: Opcode, address: Register, volatile: bool) -> Register {
+        self.temporary(|to| Op::Load { opcode, to, address, volatile })
+    }
+
+    pub fn assign(&mut self, to: Register, from: Register) {
+        self.push(Op::Copy { to, from });
+    }
+
+    pub fn frame_base(&self) -> Register {
+        if self.shape.dynamic_stack { register(FRAME_POINTER) } else { Register::STACK }
+    }
+
+    /// The bytes at the bottom of the frame that move down with the stack pointer.
+    pub fn outgoing_bytes(&self) -> u32 {
+        if self.shape.calls { (self.shape.outgoing + LINKAGE_BYTES as u32).next_multiple_of(16) } else { 0 }
+    }
+
+    pub fn frame_address(&mut self, FrameAddr { area, offset }: FrameAddr) -> Register {
+        let is_argument = matches!(area, Area::Outgoing | Area::Incoming);
+        let offset = self.constant(i64::from(offset) + if is_argument { LINKAGE_BYTES.into() } else { 0 });
+        if matches!(area, Area::High | Area::Incoming) {
+            let block = self.open();
+            self.late.push((block, self.program[block].ops.len() - 1, area));
+        }
+        self.binary(Opcode::Add, if area == Area::Outgoing { Register::STACK } else { self.frame_base() }, offset)
+    }
+
+    fn area_start(&self, area: Area) -> i64 {
+        match area {
+            Area::Outgoing | Area::Low => 0,
+            Area::High => self.frame.high_start,
+            Area::Incoming => self.frame.size,
+        }
+    }
+
+    /// The selector's temporaries may be live here, so this keeps to the service register.
+    fn transfer_saves(&mut self, base: Register, restore: bool) {
+        let address = Register::SERVICE;
+        for (offset, value) in
+            (1..).map(|at| self.frame.size - 8 * at).zip(self.frame.saves.clone()).collect::<Vec<_>>()
+        {
+            self.add_constant(address, base, offset);
+            self.push(if restore {
+                Op::Load { opcode: Opcode::Ld, to: value, address, volatile: false }
+            } else {
+                Op::Store { opcode: Opcode::Sd, address, value }
+            });
+        }
+    }
+
+    fn add_constant(&mut self, to: Register, left: Register, value: i64) {
+        self.push(Op::Constant { to: Register::SERVICE, value });
+        self.push(Op::Compute { opcode: Opcode::Add, to, left, right: Some(Register::SERVICE) });
+    }
+
+    fn add_frame(&mut self, frame: &Frame, saved: RegSet) {
+        let saved = if self.shape.dynamic_stack { saved | FRAME_POINTER } else { saved };
+        let links = self.shape.calls || self.shape.takes_return_address;
+        self.frame.saves =
+            links.then_some(Register::RETURN_ADDRESS).into_iter().chain(saved.iter().map(register)).collect();
+        let (high_start, end) = frame.extent(Align::of(8));
+        (self.frame.size, self.frame.high_start) =
+            ((end + 8 * self.frame.saves.len() as u64).next_multiple_of(16) as i64, high_start as i64);
+        for (block, at, area) in std::mem::take(&mut self.late) {
+            let start = self.area_start(area);
+            if let Op::Constant { value, .. } = &mut self.program.blocks[block.0].ops[at] {
+                *value += start;
+            }
+        }
+        for block in std::mem::take(&mut self.leaving) {
+            self.current = Some(block);
+            self.assign(Register::STACK, self.frame_base());
+            self.transfer_saves(Register::STACK, true);
+            self.add_constant(Register::STACK, Register::STACK, self.frame.size);
+        }
+        self.current = Some(BlockId(0));
+        let body = std::mem::take(&mut self.program.blocks[0].ops);
+        self.add_constant(Register::STACK, Register::STACK, -self.frame.size);
+        self.transfer_saves(Register::STACK, false);
+        self.assign(self.frame_base(), Register::STACK);
+        self.program.blocks[0].ops.extend(body);
+    }
+}
+
+impl Legality for Trips {
+    fn is_legal(&self, ty: Type) -> bool {
+        !matches!(ty, Type::I128 | Type::F80 | Type::F128 | Type::Vector(_) | Type::Aggregate(_))
+    }
+
+    fn selects(&self, func: &Function, inst: Value) -> bool {
+        select::selects(func, inst)
+    }
+}
+
+/// Consecutive registers are in different banks, so taking them in order spreads the load.
+const fn preference() -> [Reg; 61] {
+    let (mut order, mut at) = ([Reg::int(0); 61], 0);
+    while at < order.len() {
+        order[at] = match at as u8 {
+            at @ ..8 => Reg::int(24 + at),
+            at @ ..29 => Reg::int(at - 5),
+            at => Reg::float(at - 13),
+        };
+        at += 1;
+    }
+    order
+}
+
+impl Machine for Trips {
+    const CALLEE_SAVED: RegSet = regs::CALLEE_SAVED;
+    const SCRATCH: [Reg; 2] = [Reg::int(11), Reg::float(31)];
+    const PREFERENCE: &[Reg] = &preference();
+    const TWO_ADDRESS: bool = false;
+
+    type Test = Register;
+
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Dataflow makes the rest of the folding needless.
+    fn folds(&self, func: &Function, operand: Value, user: Value) -> Fold {
+        match (func.op(operand), func.op(user)) {
+            (planum_ir::Op::IntCompare { .. }, planum_ir::Op::Branch { .. }) => Fold::Once,
+            (
+                planum_ir::Op::Load { .. },
+                planum_ir::Op::Cast { op: planum_ir::CastOp::SExt | planum_ir::CastOp::ZExt, .. },
+            ) => Fold::Once,
+            _ => Fold::No,
+        }
+    }
+
+    fn clobbers(&self, _: &Function, _: Value, _: &Symbols) -> RegSet {
+        RegSet::EMPTY
+    }
+
+    fn is_costly(&self, func: &Function, constant: Value, _: Value, _: &Symbols) -> bool {
+        func.as_int(constant).is_some_and(|value| i32::try_from(value).is_err())
+    }
+
+    fn begin(&mut self, func: &Function, shape: &Shape) -> Reserved {
+        self.code = FunctionCode { align: Align::of(CHUNK_BYTES as u64), ..FunctionCode::new(func.id) };
+        (self.shape, self.frequency, self.pos, self.current, self.next_temporary) = (*shape, 1.0, func.pos, None, 0);
+        self.program.blocks.clear();
+        self.of_label.clear();
+        self.addressed.clear();
+        self.late.clear();
+        self.leaving.clear();
+        self.frequencies = func.blocks.values().map(|block| block.frequency.0).collect();
+        self.positions.clone_from(&func.positions);
+        self.open();
+        let usable = regs::GENERAL - RegSet::of(&Self::SCRATCH);
+        Reserved {
+            usable: if shape.dynamic_stack { usable - FRAME_POINTER } else { usable },
+            frame_bytes: self.outgoing_bytes(),
+        }
+    }
+
+    fn select(e: &mut Emitter<'_, Trips>, inst: Value) {
+        select::instruction(e, inst);
+    }
+
+    fn materialize(e: &mut Emitter<'_, Trips>, reg: Reg, value: Value) {
+        let from = select::made(e, value);
+        e.m.assign(register(reg), from);
+    }
+
+    fn store_constant(&mut self, _: &Function, _: FrameAddr, _: Value) -> bool {
+        false
+    }
+
+    fn test(e: &mut Emitter<'_, Trips>, cond: Value) -> Register {
+        let from = select::input(e, cond);
+        e.m.temporary(|to| Op::Copy { to, from })
+    }
+
+    fn test_reads(_: Register) -> RegSet {
+        RegSet::EMPTY
+    }
+
+    fn branch(&mut self, cond: Register, when: bool, to: Label) {
+        let taken = self.block_of(to);
+        self.end_before(|next| End::Branch { cond, to: if when { [taken, next] } else { [next, taken] } });
+    }
+
+    fn branch_on_constant(&mut self, regs: SwitchRegs, cond: IntCond, constant: i64, to: Label) {
+        let value = self.extend(register(regs.value), regs.ty, true);
+        let test = self.with(select::test_opcode(cond), value, constant);
+        self.branch(test, true, to);
+    }
+
+    fn rebase(&mut self, regs: SwitchRegs, low: i64, span: u64, outside: Option<Label>) {
+        let value = self.extend(register(regs.value), regs.ty, true);
+        let distance = self.with(Opcode::Sub, value, low);
+        self.assign(register(regs.temp), distance);
+        if let Some(outside) = outside {
+            let test = self.with(Opcode::Tgtu, distance, span as i64);
+            self.branch(test, true, outside);
+        }
+    }
+
+    fn branch_on_bit(&mut self, regs: SwitchRegs, mask: u64, to: Label) {
+        let mask = self.constant(mask as i64);
+        let test = self.binary(Opcode::Srl, mask, register(regs.temp));
+        self.branch(test, true, to);
+    }
+
+    fn jump_table(&mut self, regs: SwitchRegs, targets: Vec<Label>) {
+        let mut to: Vec<BlockId> = targets.into_iter().map(|label| self.block_of(label)).collect();
+        let table = self.code.pool_table(to.iter().map(|block| block.0 as u32).collect());
+        let table = self.temporary(|to| Op::Address { to, symbol: Symbol::Linked(RelocTarget::Pool, table as i32) });
+        let offset = self.with(Opcode::Sll, register(regs.temp), 2);
+        let entry = self.binary(Opcode::Add, table, offset);
+        let address = self.load(Opcode::Lw, entry, false);
+        to.sort_unstable();
+        to.dedup();
+        self.end(End::Indirect { address, to });
+    }
+
+    fn jump(&mut self, to: Label) {
+        let to = self.block_of(to);
+        self.end(End::Jump(to));
+    }
+
+    /// Its targets are filled in once all labels are known.
+    fn jump_to(&mut self, address: Reg) {
+        self.end(End::Indirect { address: register(address), to: Vec::new() });
+    }
+
+    fn bind(&mut self, label: Label, entry: Entry) {
+        let block = self.block_of(label);
+        if self.current.is_some() {
+            self.end(End::Jump(block));
+        }
+        self.frequency = self.frequencies.get(label.index()).copied().unwrap_or(self.frequency);
+        (self.program.blocks[block.0].frequency, self.current) = (self.frequency, Some(block));
+        self.program.blocks[block.0].pos = self.pos;
+        self.addressed.extend((entry == Entry::Indirect).then_some(block));
+    }
+
+    fn mark_line(&mut self, pos: Pos) {
+        self.pos = pos;
+        if let Some(block) =
+            self.current.map(|block| &mut self.program.blocks[block.0]).filter(|block| block.ops.is_empty())
+        {
+            block.pos = pos;
+        }
+    }
+
+    fn copy(&mut self, to: Reg, from: Reg, _: Width) {
+        self.assign(register(to), register(from));
+    }
+
+    fn reload(&mut self, to: Reg, from: FrameAddr, _: Width) {
+        let address = self.frame_address(from);
+        self.push(Op::Load { opcode: Opcode::Ld, to: register(to), address, volatile: false });
+    }
+
+    fn spill(&mut self, to: FrameAddr, from: Reg, _: Width) {
+        let address = self.frame_address(to);
+        self.push(Op::Store { opcode: Opcode::Sd, address, value: register(from) });
+    }
+
+    fn finish(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
+        self.add_frame(frame, saved);
+        self.program.tidy(&self.addressed);
+        let unoptimized = self.settings.opt_level == OptLevel::O0;
+        let settings =
+            TripsSettings { no_hyperblocks: self.settings.trips.no_hyperblocks || unoptimized, ..self.settings.trips };
+        let (offsets, remarks) = layout::encode(&mut self.program, &self.addressed, settings, &mut self.code);
+        self.code
+            .tables
+            .iter_mut()
+            .flat_map(|table| &mut table.targets)
+            .for_each(|target| *target = offsets[*target as usize]);
+        self.code.remarks = remarks.into_iter().map(|(pos, text)| (self.positions[pos], text)).collect();
+        self.offsets = offsets;
+        let next = FunctionCode::new(self.code.id);
+        std::mem::replace(&mut self.code, next)
+    }
+
+    fn label_offset(&self, label: Label) -> u32 {
+        self.of_label[label.index()].map_or(0, |block| self.offsets[block.0])
+    }
+
+    fn frame_offset(&self, addr: FrameAddr) -> i32 {
+        addr.offset + (self.area_start(addr.area) - self.frame.size) as i32
+    }
+
+    fn dwarf_number(reg: Reg) -> u8 {
+        register(reg).0
+    }
+}

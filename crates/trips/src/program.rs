@@ -1,0 +1,232 @@
+//! A function as a sequential program on real registers, in basic blocks.
+
+use planum_codegen::RelocTarget;
+use planum_ir::Pos;
+use planum_trips_isa::{Opcode, Register};
+use smallvec::{SmallVec, smallvec};
+
+use crate::regs::{Live, PRESERVED, bit};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Linked(RelocTarget, i32),
+    /// The hyperblock that starts with this basic block.
+    Block(BlockId),
+}
+
+/// Copies and constants cost nothing as such: they become names in a block's dataflow.
+#[derive(Clone, Copy, Debug)]
+pub enum Op {
+    Copy {
+        to: Register,
+        from: Register,
+    },
+    Constant {
+        to: Register,
+        value: i64,
+    },
+    Address {
+        to: Register,
+        symbol: Symbol,
+    },
+    /// `right` is absent for an operation on one value.
+    Compute {
+        opcode: Opcode,
+        to: Register,
+        left: Register,
+        right: Option<Register>,
+    },
+    Select {
+        to: Register,
+        cond: Register,
+        then: Register,
+        otherwise: Register,
+    },
+    Load {
+        opcode: Opcode,
+        to: Register,
+        address: Register,
+        volatile: bool,
+    },
+    Store {
+        opcode: Opcode,
+        address: Register,
+        value: Register,
+    },
+}
+
+impl Op {
+    /// What is live before it, given what is live after it.
+    pub fn live_before(&self, after: Live) -> Live {
+        let (to, reads) = match *self {
+            Op::Copy { to, from } => (to, bit(from)),
+            Op::Constant { to, .. } | Op::Address { to, .. } => (to, 0),
+            Op::Compute { to, left, right, .. } => (to, bit(left) | right.map_or(0, bit)),
+            Op::Select { to, cond, then, otherwise } => (to, bit(cond) | bit(then) | bit(otherwise)),
+            Op::Load { to, address, .. } => (to, bit(address)),
+            Op::Store { address, value, .. } => return after | bit(address) | bit(value),
+        };
+        after & !bit(to) | reads
+    }
+
+    /// A rough count of its instructions, less fan-out.
+    pub fn weight(&self) -> usize {
+        match self {
+            Op::Copy { .. } | Op::Constant { .. } => 0,
+            Op::Compute { .. } | Op::Load { .. } | Op::Store { .. } => 1,
+            Op::Address { .. } | Op::Select { .. } => 2,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Callee {
+    Named(RelocTarget),
+    At(Register),
+}
+
+#[derive(Clone, Debug)]
+pub enum End {
+    Jump(BlockId),
+    /// To the first if the lowest bit of `cond` is set.
+    Branch {
+        cond: Register,
+        to: [BlockId; 2],
+    },
+    Indirect {
+        address: Register,
+        to: Vec<BlockId>,
+    },
+    /// With no `next` it is a tail call.
+    Call {
+        callee: Callee,
+        arguments: Live,
+        next: Option<BlockId>,
+    },
+    Return {
+        result: Live,
+    },
+    Abort,
+}
+
+impl End {
+    /// The successors that a hyperblock can take in.
+    pub fn direct_successors(&self) -> SmallVec<[BlockId; 2]> {
+        match *self {
+            End::Jump(to) => smallvec![to],
+            End::Branch { to, .. } => to.into(),
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// The successors that must start hyperblocks.
+    pub fn distant_successors(&self) -> &[BlockId] {
+        match self {
+            End::Indirect { to, .. } => to,
+            End::Call { next, .. } => next.as_slice(),
+            _ => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct BasicBlock {
+    pub ops: Vec<Op>,
+    pub end: End,
+    pub frequency: f32,
+    pub live_in: Live,
+    pub pos: Pos,
+}
+
+#[derive(Default)]
+pub struct Program {
+    /// The first is the entry.
+    pub blocks: Vec<BasicBlock>,
+}
+
+impl std::ops::Index<BlockId> for Program {
+    type Output = BasicBlock;
+
+    fn index(&self, id: BlockId) -> &BasicBlock {
+        &self.blocks[id.0]
+    }
+}
+
+impl Program {
+    /// The registers that must hold their values once control has left through `end`.
+    pub fn live_after(&self, end: &End) -> Live {
+        let at = |blocks: &[BlockId]| blocks.iter().fold(0, |live, &block| live | self[block].live_in);
+        match *end {
+            End::Jump(_) | End::Branch { .. } => at(&end.direct_successors()),
+            End::Indirect { ref to, .. } => at(to),
+            End::Call { arguments, next, .. } => {
+                arguments
+                    | bit(Register::STACK)
+                    | bit(Register::RETURN_ADDRESS)
+                    | PRESERVED & next.map_or(Live::MAX, |next| self[next].live_in)
+            }
+            End::Return { result } => result | PRESERVED,
+            End::Abort => bit(Register::SERVICE),
+        }
+    }
+
+    pub fn live_before(&self, end: &End) -> Live {
+        let (sets, reads) = match *end {
+            End::Jump(_) => (0, 0),
+            End::Branch { cond: register, .. } | End::Indirect { address: register, .. } => (0, bit(register)),
+            End::Call { callee, next, .. } => (
+                next.map_or(0, |_| bit(Register::RETURN_ADDRESS)),
+                if let Callee::At(register) = callee { bit(register) } else { 0 },
+            ),
+            End::Return { .. } => (0, bit(Register::RETURN_ADDRESS)),
+            End::Abort => (bit(Register::SERVICE), 0),
+        };
+        self.live_after(end) & !sets | reads
+    }
+
+    /// The sets only grow and have 128 members, so each block is visited a bounded number of times.
+    pub fn find_liveness(&mut self) {
+        let mut predecessors = vec![Vec::new(); self.blocks.len()];
+        for (at, block) in self.blocks.iter().enumerate() {
+            block
+                .end
+                .direct_successors()
+                .iter()
+                .chain(block.end.distant_successors())
+                .for_each(|to| predecessors[to.0].push(at));
+        }
+        let (mut queue, mut queued): (std::collections::VecDeque<_>, _) =
+            ((0..self.blocks.len()).rev().collect(), vec![true; self.blocks.len()]);
+        while let Some(at) = queue.pop_front() {
+            queued[at] = false;
+            let block = &self.blocks[at];
+            let live = block.ops.iter().rfold(self.live_before(&block.end), |live, op| op.live_before(live));
+            if std::mem::replace(&mut self.blocks[at].live_in, live) != live {
+                queue.extend(predecessors[at].iter().filter(|&&before| !std::mem::replace(&mut queued[before], true)));
+            }
+        }
+    }
+}
+
+impl Program {
+    /// Gives each computed `goto` its targets, and routes edges past blocks that only jump.
+    pub fn tidy(&mut self, addressed: &[BlockId]) {
+        const MOST_SKIPPED: usize = 4;
+        let onward = |block: &BasicBlock| {
+            if let (End::Jump(to), true) = (&block.end, block.ops.is_empty()) { Some(*to) } else { None }
+        };
+        let onward: Vec<Option<BlockId>> = self.blocks.iter().map(onward).collect();
+        let skip = |to: &mut BlockId| (0..MOST_SKIPPED).for_each(|_| *to = onward[to.0].unwrap_or(*to));
+        for block in &mut self.blocks {
+            match &mut block.end {
+                End::Jump(to) | End::Call { next: Some(to), .. } => skip(to),
+                End::Branch { to, .. } => to.iter_mut().for_each(skip),
+                End::Indirect { to, .. } if to.is_empty() => to.extend_from_slice(addressed),
+                _ => {}
+            }
+        }
+    }
+}

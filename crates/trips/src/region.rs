@@ -1,0 +1,138 @@
+//! Hyperblock formation.
+//!
+//! A region is the predicate flow graph of one hyperblock: an acyclic graph whose nodes each stand
+//! for a basic block. A node only refers to its block, so one step serves for a plain merge, tail
+//! duplication, peeling and unrolling: give the likeliest exit a new node.
+
+use planum_target::TripsSettings;
+use smallvec::SmallVec;
+
+use crate::program::{BlockId, End, Op, Program};
+
+/// Sets of nodes are 32-bit masks, and sets of their edges 64-bit ones.
+pub const MAX_NODES: usize = 32;
+/// An exit that is less likely than this stays one.
+const LEAST_PROBABILITY: f32 = 0.05;
+/// What a node costs beyond its operations: its guard, its branch and some fan-out.
+const NODE_WEIGHT: usize = 2;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub block: BlockId,
+    /// For each way out, the node that it leads to; `None` for an exit.
+    pub links: SmallVec<[Option<usize>; 2]>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Region {
+    /// The first is the root, and each node comes after its predecessors.
+    pub nodes: Vec<Node>,
+}
+
+impl Region {
+    pub fn of(program: &Program, block: BlockId) -> Region {
+        Region { nodes: vec![Region::node(program, block)] }
+    }
+
+    fn node(program: &Program, block: BlockId) -> Node {
+        Node { block, links: smallvec::smallvec![None; program[block].end.direct_successors().len().max(1)] }
+    }
+
+    /// The region at each step of its growth from `root`, up to a hopeful estimate of what fits.
+    pub fn grow(program: &Program, root: BlockId, limits: &TripsSettings) -> Vec<Region> {
+        let cost = |block: BlockId| {
+            let ops = &program[block].ops;
+            let accesses = ops.iter().filter(|op| matches!(op, Op::Load { .. } | Op::Store { .. })).count();
+            (ops.iter().map(Op::weight).sum::<usize>() + NODE_WEIGHT, accesses)
+        };
+        let (mut steps, (mut weight, mut accesses)) = (vec![Region::of(program, root)], cost(root));
+        while let Some(region) = steps.last().filter(|region| region.nodes.len() < MAX_NODES) {
+            let fits = |block: BlockId| {
+                weight + cost(block).0 <= limits.instructions.into()
+                    && accesses + cost(block).1 <= limits.memory_ids.into()
+            };
+            let Some(next) = region.likeliest_exit(program, fits) else { break };
+            (weight, accesses) = (weight + cost(next).0, accesses + cost(next).1);
+            steps.push(region.with(program, next));
+        }
+        steps
+    }
+
+    /// The blocks that the exits lead to, where another hyperblock must start.
+    pub fn exits<'a>(&'a self, program: &'a Program) -> impl Iterator<Item = BlockId> + 'a {
+        self.nodes.iter().flat_map(move |node| {
+            let end = &program[node.block].end;
+            let direct = end.direct_successors().into_iter().zip(&node.links).filter(|(_, link)| link.is_none());
+            direct.map(|(to, _)| to).chain(end.distant_successors().iter().copied())
+        })
+    }
+
+    fn likeliest_exit(&self, program: &Program, fits: impl Fn(BlockId) -> bool) -> Option<BlockId> {
+        let (mut reached, mut exits) = ([0.0; MAX_NODES], SmallVec::<[(BlockId, f32); 8]>::new());
+        reached[0] = 1.0;
+        for (at, node) in self.nodes.iter().enumerate() {
+            for ((to, share), link) in shares(program, node.block).zip(&node.links) {
+                let probability = reached[at] * share;
+                match (link, exits.iter_mut().find(|exit| exit.0 == to)) {
+                    (Some(next), _) => reached[*next] += probability,
+                    (None, Some(exit)) => exit.1 += probability,
+                    (None, None) => exits.push((to, probability)),
+                }
+            }
+        }
+        exits
+            .into_iter()
+            .filter(|&(to, probability)| probability >= LEAST_PROBABILITY && fits(to))
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|exit| exit.0)
+    }
+
+    /// This region with a new node for all its exits to `block`.
+    fn with(&self, program: &Program, block: BlockId) -> Region {
+        let (mut nodes, new) = (self.nodes.clone(), self.nodes.len());
+        for node in &mut nodes {
+            let ways = program[node.block].end.direct_successors().into_iter().zip(&mut node.links);
+            ways.filter(|(to, link)| *to == block && link.is_none()).for_each(|(_, link)| *link = Some(new));
+        }
+        let mut ancestors = 1u64 << new;
+        for (at, node) in nodes.iter().enumerate().rev() {
+            ancestors |= u64::from(node.links.iter().flatten().any(|&next| ancestors >> next & 1 != 0)) << at;
+        }
+        // It joins a copy that is already here, unless that would close a cycle.
+        let mut added = Region::node(program, block);
+        for (to, link) in program[block].end.direct_successors().into_iter().zip(&mut added.links) {
+            *link = (0..new).find(|&at| nodes[at].block == to && ancestors >> at & 1 == 0);
+        }
+        nodes.push(added);
+        // Its ancestors, then itself, then the rest, is again an order with predecessors first.
+        let mut order: Vec<usize> = (0..=new).collect();
+        order.sort_by_key(|&at| ancestors >> at & 1 == 0);
+        let renumber = |link: &Option<usize>| order.iter().position(|&at| Some(at) == *link);
+        Region {
+            nodes: order
+                .iter()
+                .map(|&at| Node { block: nodes[at].block, links: nodes[at].links.iter().map(renumber).collect() })
+                .collect(),
+        }
+    }
+}
+
+/// Each direct successor, with the share of the block's runs that go there.
+fn shares(program: &Program, block: BlockId) -> impl Iterator<Item = (BlockId, f32)> {
+    let own = program[block].frequency;
+    let first = match program[block].end {
+        End::Branch { to, .. } => {
+            let [a, b] = to.map(|to| program[to].frequency.min(own));
+            // The rarer successor is the less likely to be a join, so its frequency says more.
+            if own <= 0.0 || a == b {
+                0.5
+            } else if a < b {
+                a / own
+            } else {
+                1.0 - b / own
+            }
+        }
+        _ => 1.0,
+    };
+    program[block].end.direct_successors().into_iter().zip([first, 1.0 - first])
+}

@@ -1,0 +1,176 @@
+//! Arithmetic, comparisons and conversions.
+
+use planum_ir::{BinaryOp, CastOp, FloatCond, IntCond, Op as Ir, Type, UnaryOp, Value};
+use planum_trips_isa::Opcode::{self, *};
+use planum_trips_isa::Register;
+
+use super::{E, input, memory};
+use crate::machine::Trips;
+use crate::program::Op;
+
+pub fn test_opcode(cond: IntCond) -> Opcode {
+    [Teq, Tne, Tlt, Tle, Tgt, Tge, Tltu, Tleu, Tgtu, Tgeu][cond as usize]
+}
+
+pub fn compute(e: &mut E, op: Ir, ty: Type) -> Register {
+    match op {
+        Ir::Binary { op, lhs, rhs, .. } => {
+            let (left, right) = (input(e, lhs), input(e, rhs));
+            if ty.is_float() { e.m.float_binary(op, left, right, ty) } else { e.m.int_binary(op, left, right, ty) }
+        }
+        // Sign extension keeps the unsigned order too.
+        Ir::IntCompare { cond, lhs, rhs } => {
+            let [left, right] =
+                [lhs, rhs].map(|operand| extended(e, operand, cond.is_signed() || e.func.ty(lhs) == Type::I32));
+            e.m.binary(test_opcode(cond), left, right)
+        }
+        Ir::FloatCompare { cond, lhs, rhs } => {
+            let [left, right] =
+                [lhs, rhs].map(|operand| (input(e, operand), e.func.ty(operand))).map(|(bits, ty)| e.m.widen(bits, ty));
+            e.m.float_compare(cond, left, right)
+        }
+        Ir::Unary { op, arg } => {
+            let (bits, sign) = (input(e, arg), 1 << (e.func.bits_of(ty) - 1));
+            if op == UnaryOp::FNeg { e.m.with(Xor, bits, sign) } else { e.m.with(And, bits, sign.wrapping_sub(1)) }
+        }
+        Ir::Cast { op, arg } => cast(e, op, arg, ty),
+        _ => unreachable!("the legalizer or the emitter has dealt with {op:?}"),
+    }
+}
+
+fn extended(e: &mut E, value: Value, signed: bool) -> Register {
+    if matches!(e.folded(value), Some(Ir::Load { .. })) && e.operand(value).is_none() {
+        return memory::load(e, value, signed);
+    }
+    let bits = input(e, value);
+    e.m.extend(bits, e.func.ty(value), signed)
+}
+
+fn cast(e: &mut E, op: CastOp, arg: Value, ty: Type) -> Register {
+    let from = e.func.ty(arg);
+    let value = match op {
+        CastOp::ZExt | CastOp::SExt | CastOp::SIntToFloat => extended(e, arg, op != CastOp::ZExt),
+        _ => input(e, arg),
+    };
+    let m = &mut *e.m;
+    let double = match op {
+        CastOp::ZExt | CastOp::SExt | CastOp::Bitcast => return value,
+        CastOp::Trunc => return m.with(And, value, 1),
+        CastOp::FloatConvert | CastOp::FloatToSInt | CastOp::FloatToUInt => m.widen(value, from),
+        CastOp::SIntToFloat | CastOp::UIntToFloat => {
+            let value = if (from, ty) == (Type::I64, Type::F32) { m.make_exact(value) } else { value };
+            m.unary(Fitod, value)
+        }
+    };
+    if ty.is_float() { m.narrow(double, ty) } else { m.unary(Fdtoi, double) }
+}
+
+impl Trips {
+    pub fn extend(&mut self, value: Register, ty: Type, signed: bool) -> Register {
+        let opcodes = match ty {
+            Type::I1 if signed => return self.with(Mul, value, -1),
+            Type::I8 => [Extub, Extsb],
+            Type::I16 => [Extuh, Extsh],
+            Type::I32 => [Extuw, Extsw],
+            _ => return value,
+        };
+        self.unary(opcodes[usize::from(signed)], value)
+    }
+
+    fn widen(&mut self, value: Register, ty: Type) -> Register {
+        if ty == Type::F32 { self.unary(Fstod, value) } else { value }
+    }
+
+    fn narrow(&mut self, value: Register, ty: Type) -> Register {
+        if ty == Type::F32 { self.unary(Fdtos, value) } else { value }
+    }
+
+    /// Folds the low bits of a large integer into one sticky bit, so that it becomes a double exactly
+    /// and is rounded only once on its way to a `float`.
+    fn make_exact(&mut self, value: Register) -> Register {
+        let low = self.with(And, value, 0x7ff);
+        let carried = self.with(Add, low, 0x7ff);
+        let merged = self.binary(Or, value, carried);
+        let (sticky, biased) = (self.with(And, merged, !0x7ff), self.with(Add, value, 1 << 53));
+        let cond = self.with(Tgeu, biased, 1 << 54);
+        self.temporary(|to| Op::Select { to, cond, then: sticky, otherwise: value })
+    }
+
+    /// A double has more than twice a `float`'s precision, so rounding twice does no harm here.
+    fn float_binary(&mut self, op: BinaryOp, left: Register, right: Register, ty: Type) -> Register {
+        let opcode = match op {
+            BinaryOp::FAdd => Fadd,
+            BinaryOp::FSub => Fsub,
+            BinaryOp::FMul => Fmul,
+            _ => Fdiv,
+        };
+        let (left, right) = (self.widen(left, ty), self.widen(right, ty));
+        let result = self.binary(opcode, left, right);
+        self.narrow(result, ty)
+    }
+
+    fn float_compare(&mut self, cond: FloatCond, left: Register, right: Register) -> Register {
+        use FloatCond::*;
+        let [first, second] = match cond {
+            OEq => return self.binary(Feq, left, right),
+            UNe => return self.binary(Fne, left, right),
+            OLt => return self.binary(Flt, left, right),
+            OLe => return self.binary(Fle, left, right),
+            OGt => return self.binary(Fgt, left, right),
+            OGe => return self.binary(Fge, left, right),
+            ONe => [Flt, Fgt],
+            Ordered => [Flt, Fge],
+            _ => {
+                let opposite = self.float_compare(cond.inverse(), left, right);
+                return self.with(Xor, opposite, 1);
+            }
+        };
+        let (first, second) = (self.binary(first, left, right), self.binary(second, left, right));
+        self.binary(Or, first, second)
+    }
+
+    pub fn int_binary(&mut self, op: BinaryOp, left: Register, right: Register, ty: Type) -> Register {
+        use BinaryOp as B;
+        let signed = matches!(op, B::SDiv | B::SRem | B::AShr | B::SMulHigh);
+        let opcode = match op {
+            B::Add => return self.binary(Add, left, right),
+            B::Sub => return self.binary(Sub, left, right),
+            B::Mul => return self.binary(Mul, left, right),
+            B::And => return self.binary(And, left, right),
+            B::Or => return self.binary(Or, left, right),
+            B::Xor => return self.binary(Xor, left, right),
+            B::Shl => return self.binary(Sll, left, right),
+            B::SMulHigh | B::UMulHigh if ty == Type::I64 => return self.multiply_high(left, right, signed),
+            B::SMulHigh | B::UMulHigh => Mul,
+            B::LShr | B::AShr => [Srl, Sra][usize::from(signed)],
+            _ => [Divu, Divs][usize::from(signed)],
+        };
+        let left = self.extend(left, ty, signed);
+        let right = if matches!(opcode, Srl | Sra) { right } else { self.extend(right, ty, signed) };
+        let result = self.binary(opcode, left, right);
+        match op {
+            B::SRem | B::URem => {
+                let whole = self.binary(Mul, result, right);
+                self.binary(Sub, left, whole)
+            }
+            B::SMulHigh | B::UMulHigh => self.with(Srl, result, 32),
+            _ => result,
+        }
+    }
+
+    /// Long multiplication on halves; with signs, the upper halves and carries are signed.
+    fn multiply_high(&mut self, left: Register, right: Register, signed: bool) -> Register {
+        let (shift, half) = (if signed { Sra } else { Srl }, self.constant(32));
+        let [(a0, a1), (b0, b1)] =
+            [left, right].map(|factor| (self.unary(Extuw, factor), self.binary(shift, factor, half)));
+        let [p00, p01, p10, p11] = [(a0, b0), (a0, b1), (a1, b0), (a1, b1)].map(|(x, y)| self.binary(Mul, x, y));
+        let carried = self.binary(Srl, p00, half);
+        let first = self.binary(Add, p10, carried);
+        let kept = self.unary(Extuw, first);
+        let second = self.binary(Add, p01, kept);
+        [first, second].into_iter().fold(p11, |sum, column| {
+            let carried = self.binary(shift, column, half);
+            self.binary(Add, sum, carried)
+        })
+    }
+}

@@ -1,0 +1,115 @@
+//! The block splitter: it makes every hyperblock obey every limit.
+//!
+//! **Cutting** divides a basic block that is illegal by itself. **Reverse if-conversion** gives back
+//! the nodes of a grown region, the last one first, so that each becomes an exit again.
+//!
+//! Both end. Every cut moves at least one operation, or the block's own ending, out of what is left,
+//! and adds only a jump. One operation with a jump is legal under the least limits that the driver
+//! accepts: it has at most three reads, one write, one access and eight instructions, and so has an
+//! ending alone. Reverse if-conversion drops a node each time, and a root alone is legal once blocks
+//! have been cut. Registers were assigned beforehand, so spill code is measured like any other, and
+//! a cut needs no new register: there is no loop between splitting and allocation. Each basic block
+//! is the root of at most one hyperblock, of bounded size, so the time is linear.
+
+use planum_ir::Pos;
+use planum_target::TripsSettings;
+
+use crate::limits::broken_by;
+use crate::netlist::Netlist;
+use crate::predicate::netlist_of;
+use crate::program::{BasicBlock, BlockId, End, Program};
+use crate::region::Region;
+
+/// More operations than this are never tried in one block.
+const MOST_OPS: usize = 512;
+
+pub struct Splitter<'a> {
+    pub program: &'a mut Program,
+    pub limits: TripsSettings,
+    /// What was done, for `-Rpass=block-split`.
+    pub remarks: Vec<(Pos, String)>,
+}
+
+impl Splitter<'_> {
+    fn measure(&self, region: &Region) -> Result<Netlist, &'static str> {
+        let netlist = netlist_of(self.program, region);
+        broken_by(&netlist, &self.limits).map_or(Ok(netlist), Err)
+    }
+
+    fn remark(&mut self, block: BlockId, text: impl FnOnce() -> String) {
+        if self.limits.remarks {
+            self.remarks.push((self.program[block].pos, text()));
+        }
+    }
+
+    /// Cuts pieces off the end of `block` until the rest is legal.
+    pub fn cut(&mut self, block: BlockId) {
+        let mut pieces = 1;
+        let mut reason = None;
+        loop {
+            let too_long = self.program[block].ops.len() > MOST_OPS;
+            let Some(limit) =
+                too_long.then_some("instructions").or_else(|| self.measure(&Region::of(self.program, block)).err())
+            else {
+                break;
+            };
+            reason.get_or_insert(limit);
+            self.cut_off_end(block);
+            pieces += 1;
+        }
+        if let Some(limit) = reason {
+            self.remark(block, || format!("a basic block has too many {limit}, and is cut in {pieces}"));
+        }
+    }
+
+    fn cut_off_end(&mut self, block: BlockId) {
+        let count = self.program[block].ops.len();
+        let piece = BlockId(self.program.blocks.len());
+        let end = std::mem::replace(&mut self.program.blocks[block.0].end, End::Jump(piece));
+        let least = usize::from(matches!(end, End::Jump(_)));
+        // What is live before the last `n` operations, for each `n`.
+        let mut live = vec![self.program.live_before(&end)];
+        for op in self.program[block].ops.iter().rev().take(MOST_OPS) {
+            live.push(op.live_before(live[live.len() - 1]));
+        }
+        self.program.blocks.push(BasicBlock { ops: Vec::new(), end, live_in: 0, ..self.program[block] });
+        let mut is_legal = |taken: usize| {
+            self.program.blocks[piece.0].ops = self.program[block].ops[count - taken..].to_vec();
+            self.measure(&Region::of(self.program, piece)).is_ok()
+        };
+        let (mut longest, mut too_many) = (least, live.len());
+        while too_many - longest > 1 {
+            let middle = longest.midpoint(too_many);
+            *(if is_legal(middle) { &mut longest } else { &mut too_many }) = middle;
+        }
+        // Near the limit, the best place is where the fewest values cross.
+        let near = (longest - longest / 4).max(least)..=longest;
+        let narrowest = near.rev().min_by_key(|&taken| live[taken].count_ones()).unwrap_or(longest);
+        let taken =
+            [narrowest, longest].into_iter().find(|&taken| is_legal(taken)).expect("one operation is a legal block");
+        self.program.blocks[piece.0].live_in = live[taken];
+        self.program.blocks[block.0].ops.truncate(count - taken);
+    }
+
+    /// The largest of a region's steps of growth that is legal.
+    pub fn shrink(&mut self, mut steps: Vec<Region>) -> (Region, Netlist) {
+        let (root, grown) = (steps[0].nodes[0].block, steps.len());
+        let mut reason = None;
+        // Most regions overshoot by several nodes, so halve the range rather than step through it.
+        let (mut best, mut legal, mut illegal, mut trial) = (None, 0, grown + 1, grown);
+        while trial > legal {
+            match self.measure(&steps[trial - 1]) {
+                Ok(netlist) => (best, legal) = (Some(netlist), trial),
+                Err(limit) => (reason, illegal) = (Some(limit), trial),
+            }
+            trial = legal.midpoint(illegal);
+        }
+        if let Some(limit) = reason {
+            self.remark(root, || {
+                format!("a hyperblock of {grown} basic blocks has too many {limit}, and gives back {}", grown - legal)
+            });
+        }
+        let netlist = best.expect("a basic block that has been cut is legal");
+        (steps.swap_remove(legal - 1), netlist)
+    }
+}
