@@ -9,6 +9,7 @@ mod named;
 mod analysis;
 mod asm;
 mod builder;
+pub mod debug;
 mod entities;
 mod function;
 mod memory;

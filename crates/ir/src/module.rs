@@ -15,6 +15,8 @@ pub struct Module {
     pub files: PrimaryMap<FileId, Vec<u8>>,
     /// The text of each `asm` outside a function.
     pub assembly: Vec<String>,
+    /// Present if the output is to have debug information.
+    pub debug: Option<Box<crate::debug::DebugInfo>>,
 }
 
 impl Module {
@@ -25,6 +27,7 @@ impl Module {
             functions: Vec::new(),
             files: PrimaryMap::new(),
             assembly: Vec::new(),
+            debug: None,
         }
     }
 }

@@ -131,10 +131,7 @@ impl Unit<'_> {
         });
         self.close(preprocessor)?;
         for path in module.files.values_mut() {
-            let mut maps = self.flags.debug.prefix_map.iter().rev();
-            if let Some(mapped) = maps.find_map(|(old, new)| Some([new, path.strip_prefix(old.as_slice())?].concat())) {
-                *path = mapped;
-            }
+            *path = self.debug_path(path);
         }
         Ok(module)
     }
@@ -227,7 +224,7 @@ impl Unit<'_> {
     fn emit(
         &mut self,
         backend: &dyn Backend,
-        module: Module,
+        mut module: Module,
         code: std::result::Result<Vec<FunctionCode>, Refusal>,
     ) -> Result<Vec<u8>> {
         activity::set_function("");
@@ -235,6 +232,7 @@ impl Unit<'_> {
         let code = code.map_err(|refusal| self.refuse(&module, &refusal))?;
         self.check_forbidden_calls(&module, &code)?;
         optimize::show_splits(&module, &code);
+        self.name_unit_for_debugger(&mut module);
         let product = if self.flags.stage == Stage::Assembly {
             planum_codegen::write_assembly(backend, &module, &code).into_bytes()
         } else if planum_codegen::needs_assembler(&module, &code) {
@@ -250,6 +248,24 @@ impl Unit<'_> {
         self.release((module, code));
         self.timer.lap("laying out the output");
         Ok(product)
+    }
+
+    /// A path as debug information gives it. The last prefix map that matches wins.
+    fn debug_path(&self, path: &[u8]) -> Vec<u8> {
+        let mut maps = self.flags.debug.prefix_map.iter().rev();
+        maps.find_map(|(old, new)| Some([new, path.strip_prefix(old.as_slice())?].concat())).unwrap_or(path.to_vec())
+    }
+
+    /// Asks for debug information, if that is wanted and there is anything to describe.
+    fn name_unit_for_debugger(&self, module: &mut Module) {
+        if self.flags.debug.level > crate::flags::DebugLevel::None && !module.files.is_empty() {
+            let (debug, directory) =
+                (module.debug.get_or_insert_default(), std::env::current_dir().unwrap_or_default());
+            debug.path = self.debug_path(self.path.as_os_str().as_encoded_bytes());
+            debug.directory = self.debug_path(directory.as_os_str().as_encoded_bytes());
+        } else {
+            module.debug = None;
+        }
     }
 
     fn refuse(&self, module: &Module, refusal: &Refusal) -> Error {

@@ -38,7 +38,18 @@ impl FunctionLowering<'_, '_, '_> {
                 }
                 AsmRole::Input | AsmRole::Tied(_) => self.value(expr),
             };
-            args.push(self.value_to_bits(value, ty, self.register_type(ty)));
+            let mut bits = self.value_to_bits(value, ty, self.register_type(ty));
+            // An input that is wider than its output gives its low part, whichever register of a pair holds that.
+            if let AsmRole::Tied(output) = operand.role {
+                let shared = self.register_type(self.tree[statement.operands[usize::from(output)]].ty);
+                if shared.is_int()
+                    && self.b.ty(bits).is_int()
+                    && self.types.size(ty) > self.types.target.pointer_bytes().into()
+                {
+                    bits = self.b.resize(ir::CastOp::ZExt, bits, shared);
+                }
+            }
+            args.push(bits);
         }
         let types: Vec<ir::Type> = outputs.iter().map(|(_, place)| self.register_type(place.ty)).collect();
         let ty = self.outputs_type(&types);

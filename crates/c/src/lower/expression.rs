@@ -43,7 +43,10 @@ impl FunctionLowering<'_, '_, '_> {
             | ExprKind::Part { .. }
             | ExprKind::Literal(..) => {
                 let place = self.place(expr);
-                self.at(loc);
+                // Only the optimizer's remarks need the place of each load.
+                if self.is_optimizing {
+                    self.at(loc);
+                }
                 self.load(&place)
             }
             ExprKind::Address(place) => {

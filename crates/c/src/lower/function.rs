@@ -56,6 +56,7 @@ pub struct FunctionLowering<'f, 'p, 'a> {
     pub is_optimizing: bool,
     pub has_positions: bool,
     pub names_itself: bool,
+    pub blocks: super::debug::Blocks,
 }
 
 /// Gives whether the body names its own symbol through another declaration.
@@ -92,13 +93,20 @@ pub fn lower(unit: &mut Lowering<'_, '_>, entity: EntityId, body: &Body, functio
         is_optimizing,
         has_positions: unit.options.positions,
         names_itself: false,
+        blocks: Default::default(),
         unit,
     };
     lowering.at(body.loc);
     lowering.b.func.pos = lowering.b.pos;
     lowering.receive_parameters(body);
+    if lowering.unit.options.debug_info {
+        lowering.begin_description(body);
+    }
     lowering.steps(body.steps);
     lowering.finish();
+    if lowering.unit.options.debug_info {
+        lowering.finish_description(body);
+    }
     lowering.unit.output.scratch = lowering.scratch;
     lowering.names_itself
 }
@@ -197,10 +205,13 @@ impl FunctionLowering<'_, '_, '_> {
     /// For a variable-length array, this is where the pointer to it is kept.
     #[inline]
     pub fn local_address(&mut self, local: LocalId) -> Value {
-        match self.scratch.addresses.get(local.index().wrapping_sub(self.body.locals.indices().start)) {
-            Some(address) if address.is_some() => address.unwrap(),
-            _ => self.allocate_local(local),
-        }
+        self.known_address(local).unwrap_or_else(|| self.allocate_local(local))
+    }
+
+    /// `None` if no code has named the local.
+    #[inline]
+    pub fn known_address(&self, local: LocalId) -> Option<Value> {
+        self.scratch.addresses.get(local.index().wrapping_sub(self.body.locals.indices().start))?.expand()
     }
 
     fn allocate_local(&mut self, id: LocalId) -> Value {
@@ -241,10 +252,13 @@ impl FunctionLowering<'_, '_, '_> {
 impl FunctionLowering<'_, '_, '_> {
     pub fn steps(&mut self, steps: List<Step>) {
         for step in steps.of(&self.tree.steps) {
-            if let StepKind::Label(label) = step.kind {
-                self.label(label);
-            } else if self.live {
-                self.step(step);
+            match step.kind {
+                StepKind::Label(label) => self.label(label),
+                StepKind::OpenScope | StepKind::CloseScope | StepKind::Declare(_) | StepKind::DeclareStatic(_) => {
+                    self.describe_step(step.kind)
+                }
+                _ if self.live => self.step(step),
+                _ => {}
             }
         }
     }

@@ -9,6 +9,7 @@ mod asm;
 mod atomic;
 mod complex;
 mod condition;
+mod debug;
 mod expression;
 mod function;
 mod initializer;
@@ -48,6 +49,7 @@ pub struct Output<'a> {
     #[expect(clippy::vec_box, reason = "they move to and from `work`, whose items must stay small")]
     spare: Vec<Box<Function>>,
     scratch: function::Scratch,
+    descriptions: debug::Descriptions,
 }
 
 enum Work {
@@ -70,6 +72,7 @@ impl<'a> Output<'a> {
             aggregates: FxHashMap::default(),
             spare: Vec::new(),
             scratch: function::Scratch::default(),
+            descriptions: debug::Descriptions::default(),
         }
     }
 }
@@ -218,6 +221,9 @@ impl Lowering<'_, '_> {
             if self.globals[id].global.is_some() {
                 self.finish_global(id);
             }
+        }
+        if self.options.debug_info {
+            self.finish_debug_info();
         }
     }
 

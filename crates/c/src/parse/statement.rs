@@ -318,7 +318,8 @@ impl Parser<'_> {
         if guard != switch.guard {
             self.check_jump(switch.guard, guard, loc);
         }
-        let shared = switch.latest.filter(|&(_, steps)| steps == self.stacks.steps.len());
+        let is_marker = |step: &Step| !Self::does_work(step) && !matches!(step.kind, StepKind::Label(_));
+        let shared = switch.latest.filter(|&(_, steps)| self.stacks.steps[steps..].iter().all(is_marker));
         let label = shared.map_or_else(|| self.new_label(Symbol::EMPTY, loc), |(label, _)| label);
         if shared.is_none() {
             self.place(label);
@@ -343,7 +344,14 @@ impl Parser<'_> {
     }
 
     fn does_work(step: &Step) -> bool {
-        !matches!(step.kind, StepKind::Label(_) | StepKind::OpenScope | StepKind::CloseScope | StepKind::Declare(_))
+        !matches!(
+            step.kind,
+            StepKind::Label(_)
+                | StepKind::OpenScope
+                | StepKind::CloseScope
+                | StepKind::Declare(_)
+                | StepKind::DeclareStatic(_)
+        )
     }
 
     fn case_range(&mut self, ty: Type) -> Checked<(Bits, Bits)> {
@@ -443,8 +451,7 @@ impl Parser<'_> {
         self.leave_guards(own_guard, self.previous);
         (self.state().guard, self.state().statement_start) = (outer_guard, outer_start);
         self.close_block(block);
-        let is_empty =
-            self.stacks.steps[base..].iter().all(|s| matches!(s.kind, StepKind::OpenScope | StepKind::CloseScope));
+        let is_empty = !self.stacks.steps[base..].iter().any(Self::does_work);
         let steps = List::pop_from(&mut self.tree.steps, &mut self.stacks.steps, base);
         Ok(match value {
             Some(value) if is_empty && self.tree.is_number(value) => value,

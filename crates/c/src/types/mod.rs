@@ -441,10 +441,6 @@ impl Types {
         Type::at(self.data.len() - 1)
     }
 
-    pub fn count(&self) -> usize {
-        self.data.len()
-    }
-
     #[inline]
     pub fn pointer_to(&mut self, base: Type) -> Type {
         match self[base].pointers.get(usize::from(base.quals().bits())) {

@@ -61,7 +61,7 @@ impl Bytes {
         self.data[at..at + 4].copy_from_slice(&if self.big_endian { value.to_be_bytes() } else { value.to_le_bytes() });
     }
 
-    fn word(&mut self, value: u64) {
+    pub fn word(&mut self, value: u64) {
         if self.wide {
             self.data.extend_from_slice(&if self.big_endian { value.to_be_bytes() } else { value.to_le_bytes() });
         } else {

@@ -1,5 +1,6 @@
 //! Turning compiled functions and a module's data into an ELF object or into assembly text.
 
+mod dwarf;
 mod elf;
 mod object;
 mod sections;

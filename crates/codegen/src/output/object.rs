@@ -5,7 +5,7 @@ use planum_target::Endian;
 use rustc_hash::FxHashMap;
 
 use super::sections::{self, SectionKind, SectionName};
-use super::{ElfFacts, Format, TableEntry, elf, unwind};
+use super::{ElfFacts, Format, TableEntry, dwarf, elf, unwind};
 use crate::references::aliased;
 use crate::{FunctionCode, Refusal, RelocKind, RelocTarget};
 
@@ -76,6 +76,9 @@ impl<'a> Object<'a> {
         object.relocate_variables()?;
         if !format.settings().no_unwind_tables {
             unwind::add_section(&mut object, functions);
+        }
+        if let Some(debug) = &module.debug {
+            dwarf::add_sections(&mut object, debug, functions);
         }
         object.section(SectionName::new(".note.GNU-stack", SectionKind::BITS, 0));
         format.add_sections(&mut object);

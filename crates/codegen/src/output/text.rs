@@ -9,6 +9,7 @@ use std::fmt::Write;
 
 use planum_ir::{Data, EntityRef, Global, GlobalId, GlobalKind, Linkage, Module, Pos, Variable, Visibility};
 
+use super::dwarf::{self, Fragment, Hole};
 use super::sections::{self, SectionKind, SectionName, flags};
 use super::{Format, TableEntry};
 use crate::references::aliased;
@@ -22,7 +23,7 @@ macro_rules! put {
 /// The assembly text of a unit whose functions are `functions`.
 pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[FunctionCode]) -> String {
     let mut writer = Writer { format, module, out: format.assembly_header(), section: None };
-    if functions.iter().any(|code| code.debug.is_some()) {
+    if module.debug.is_some() {
         for (file, path) in module.files.iter() {
             put!(writer.out, "\t.file {} \"{}\"", file.index() + 1, escape(path));
         }
@@ -32,6 +33,10 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
     }
     functions.iter().for_each(|code| writer.function(code));
     module.globals.iter().for_each(|(id, global)| writer.global(id, global));
+    if let Some(debug) = &module.debug {
+        dwarf::describe(module, debug, functions).iter().for_each(|fragment| writer.debug_section(fragment));
+        writer.begin_debug_section(dwarf::LINES);
+    }
     put!(writer.out, "\t.section .note.GNU-stack,\"\",@progbits");
     writer.out
 }
@@ -80,6 +85,10 @@ impl Listing<'_> {
 
 fn pool_label(function: GlobalId) -> String {
     format!(".LP{}", function.index())
+}
+
+fn debug_label(function: GlobalId, offset: u32) -> String {
+    format!(".LD{}_{offset}", function.index())
 }
 
 fn plus(addend: i64) -> String {
@@ -200,7 +209,11 @@ impl<'a> Writer<'a> {
         }
         notes.extend(listing.targets.clone().into_iter().map(|offset| (offset, listing.label(offset) + ":")));
         notes.extend(code.labels.iter().map(|&(label, offset)| (offset, symbol(self.module, label) + ":")));
-        if let Some(debug) = &code.debug {
+        if let Some(debug) = code.debug.as_ref().filter(|_| self.module.debug.is_some()) {
+            let mut edges: Vec<u32> =
+                debug.lines.iter().map(|&(offset, _)| offset).chain([code.text.len() as u32]).collect();
+            edges.dedup();
+            notes.extend(edges.into_iter().map(|offset| (offset, debug_label(code.id, offset) + ":")));
             notes.extend(debug.lines.iter().filter(|(_, pos)| *pos != Pos::NONE).map(|&(offset, pos)| {
                 let position = debug.positions[pos];
                 (offset, format!("\t.loc {} {} {}", position.file.index() + 1, position.line, position.column))
@@ -211,6 +224,31 @@ impl<'a> Writer<'a> {
         }
         notes.sort_by_key(|&(offset, _)| offset);
         notes
+    }
+
+    fn begin_debug_section(&mut self, name: &str) {
+        put!(self.out, "\t.section {name},\"\",@progbits\n.L{name}:");
+    }
+
+    fn debug_section(&mut self, fragment: &Fragment) {
+        self.begin_debug_section(fragment.name);
+        let (bytes, word, mut at) = (&fragment.bytes.data, self.module.target.pointer_bytes(), 0);
+        for &(offset, hole) in &fragment.holes {
+            self.bytes(bytes, at, offset as u64);
+            match hole {
+                Hole::Address(global) => put!(self.out, "\t.{word}byte {}", symbol(self.module, global)),
+                Hole::CodeOffset(function, offset) => {
+                    put!(self.out, "\t.{word}byte {}-{}", debug_label(function, offset), debug_label(function, 0));
+                }
+                Hole::SectionOffset(section, offset) => put!(self.out, "\t.4byte .L{section}+{offset}"),
+                Hole::ThreadOffset(global) if self.module.target.is_mips() => {
+                    put!(self.out, "\t.dtprelword {}+{}", symbol(self.module, global), dwarf::thread_bias(self.module));
+                }
+                Hole::ThreadOffset(global) => put!(self.out, "\t.long {}@dtpoff", symbol(self.module, global)),
+            }
+            at = offset as u64 + if matches!(hole, Hole::Address(_) | Hole::CodeOffset(..)) { word.into() } else { 4 };
+        }
+        self.bytes(bytes, at, bytes.len() as u64);
     }
 
     fn pool(&mut self, code: &FunctionCode, listing: &mut Listing<'_>) {

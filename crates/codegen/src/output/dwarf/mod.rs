@@ -1,0 +1,129 @@
+//! Debug information, in DWARF 4.
+//!
+//! Sections are built as bytes with holes for addresses. An object file fills those with numbers and relocations.
+//! Assembly text fills them with labels, since inline assembly moves the code after it, and leaves the line table to
+//! the assembler. Serving both from one description is why this is not left to a library.
+
+mod entries;
+mod info;
+mod lines;
+
+use planum_ir::debug::DebugInfo;
+use planum_ir::{Align, GlobalId, Module};
+
+use super::elf::Bytes;
+use super::{Object, Referent, SectionName};
+use crate::FunctionCode;
+
+pub const INFO: &str = ".debug_info";
+pub const ABBREVIATIONS: &str = ".debug_abbrev";
+pub const RANGES: &str = ".debug_ranges";
+pub const LINES: &str = ".debug_line";
+
+#[derive(Clone, Copy)]
+pub enum Hole {
+    /// A word: the address of a global.
+    Address(GlobalId),
+    /// A word: an offset in a function's code. The bytes already hold it, for an object file.
+    CodeOffset(GlobalId, u32),
+    /// Four bytes: an offset in another debug section.
+    SectionOffset(&'static str, u32),
+    /// Four bytes: a thread-local's offset in its module's block.
+    ThreadOffset(GlobalId),
+}
+
+pub struct Fragment {
+    pub name: &'static str,
+    pub(super) bytes: Bytes,
+    /// In order of offset.
+    pub holes: Vec<(usize, Hole)>,
+}
+
+impl Fragment {
+    fn new(name: &'static str, module: &Module) -> Fragment {
+        Fragment { name, bytes: Bytes::new(module.target), holes: Vec::new() }
+    }
+
+    fn len(&self) -> usize {
+        self.bytes.data.len()
+    }
+
+    fn put(&mut self, bytes: &[u8]) {
+        self.bytes.data.extend_from_slice(bytes);
+    }
+
+    fn string(&mut self, text: &[u8]) {
+        self.bytes.data.extend(text.iter().filter(|&&byte| byte != 0).chain(&[0]));
+    }
+
+    fn unsigned(&mut self, mut value: u64) {
+        while value >= 0x80 {
+            self.put(&[value as u8 | 0x80]);
+            value >>= 7;
+        }
+        self.put(&[value as u8]);
+    }
+
+    fn signed(&mut self, mut value: i64) {
+        while !(-0x40..0x40).contains(&value) {
+            self.put(&[value as u8 | 0x80]);
+            value >>= 7;
+        }
+        self.put(&[value as u8 & 0x7f]);
+    }
+
+    fn hole(&mut self, hole: Hole) {
+        self.holes.push((self.len(), hole));
+        match hole {
+            Hole::Address(_) => self.bytes.word(0),
+            Hole::CodeOffset(_, offset) => self.bytes.word(offset.into()),
+            Hole::SectionOffset(..) | Hole::ThreadOffset(_) => self.bytes.u32(0),
+        }
+    }
+
+    /// Writes something behind its length in four bytes.
+    fn sized(&mut self, contents: impl FnOnce(&mut Fragment)) {
+        let start = self.len();
+        self.bytes.u32(0);
+        contents(self);
+        self.set_length(start);
+    }
+
+    fn set_length(&mut self, field: usize) {
+        self.bytes.set_u32(field, (self.len() - field - 4) as u32);
+    }
+}
+
+/// Every section but the line table.
+pub fn describe(module: &Module, debug: &DebugInfo, functions: &[FunctionCode]) -> [Fragment; 3] {
+    info::describe(module, debug, functions)
+}
+
+pub(super) fn add_sections(object: &mut Object<'_>, debug: &DebugInfo, functions: &[FunctionCode]) {
+    let (module, facts) = (object.module, object.facts);
+    let section_of = |object: &mut Object<'_>, name| object.section(SectionName::new(name, facts.debug_section, 0));
+    for fragment in describe(module, debug, functions).into_iter().chain([lines::table(module, functions)]) {
+        let section = section_of(object, fragment.name);
+        object.append(section, &fragment.bytes.data, Align::BYTE);
+        for (offset, hole) in fragment.holes {
+            let (kind, referent, addend) = match hole {
+                Hole::CodeOffset(..) => continue,
+                // By its section, an address stays that of this definition even if another replaces the symbol.
+                Hole::Address(global) => match object.place_of(global) {
+                    Some((section, start)) => (facts.pointer, Referent::Section(section), start as i64),
+                    None => (facts.pointer, Referent::Global(global), 0),
+                },
+                Hole::SectionOffset(name, at) => {
+                    (facts.absolute32, Referent::Section(section_of(object, name)), at.into())
+                }
+                Hole::ThreadOffset(global) => (facts.thread_offset, Referent::Global(global), thread_bias(module)),
+            };
+            object.relocate(section, offset as u64, kind, referent, addend);
+        }
+    }
+}
+
+/// MIPS relocations count from a point inside the block, but debuggers count from its start.
+pub fn thread_bias(module: &Module) -> i64 {
+    if module.target.is_mips() { 0x8000 } else { 0 }
+}
