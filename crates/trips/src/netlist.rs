@@ -8,8 +8,8 @@ use crate::program::Symbol;
 
 /// About the cycles that a load spends going to its data tile and back.
 const LOAD_DELAY: u32 = 6;
-/// The next block waits for the branch whenever it was mispredicted.
-const BRANCH_URGENCY: u32 = 4;
+/// Later blocks wait for writes, and for a branch that was mispredicted, but seldom for stores.
+const OUTPUT_URGENCY: u32 = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Consumer {
@@ -76,7 +76,7 @@ impl Netlist {
         let (mut consumers, mut accesses) = (vec![Consumers::new(); graph.nodes.len()], Vec::new());
         for (index, &(register, value)) in graph.writes.iter().enumerate() {
             netlist.writes.push(register);
-            consumers[value.0 as usize].push(Consumer { slot: Slot::Write, index, height: 0 });
+            consumers[value.0 as usize].push(Consumer { slot: Slot::Write, index, height: OUTPUT_URGENCY });
         }
         for (at, node) in graph.nodes.iter().enumerate().rev() {
             let own = std::mem::take(&mut consumers[at]);
@@ -114,7 +114,7 @@ impl Netlist {
     }
 
     fn push(&mut self, instruction: Instruction, symbol: Option<Symbol>, consumers: Consumers) -> (usize, u32) {
-        let least = if instruction.opcode.is_branch() { BRANCH_URGENCY } else { 0 };
+        let least = if instruction.opcode.is_branch() { OUTPUT_URGENCY } else { 0 };
         let height = delay(instruction.opcode) + consumers.iter().map(|consumer| consumer.height).fold(least, u32::max);
         self.units.push(Unit { instruction, symbol, consumers, height });
         (self.units.len() - 1, height)

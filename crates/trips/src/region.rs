@@ -12,7 +12,9 @@ use crate::program::{BlockId, End, Op, Program};
 /// Sets of nodes are 32-bit masks, and sets of their edges 64-bit ones.
 pub const MAX_NODES: usize = 32;
 /// An exit that is less likely than this stays one.
-const LEAST_PROBABILITY: f32 = 0.05;
+const LEAST_PROBABILITY: f32 = 0.1;
+/// Two paths are joined if the rarer is at least this share of the other. Joining all costs zlib 14% more cycles.
+const LIKE_WEIGHT: f32 = 0.8;
 /// What a node costs beyond its operations: its guard, its branch and some fan-out.
 const NODE_WEIGHT: usize = 2;
 
@@ -52,7 +54,7 @@ impl Region {
                     && accesses + cost(block).1 <= limits.memory_ids.into()
             };
             let Some(next) = region.likeliest_exit(program, fits) else { break };
-            (weight, accesses) = (weight + cost(next).0, accesses + cost(next).1);
+            (weight, accesses) = (weight + cost(next.0).0, accesses + cost(next.0).1);
             steps.push(region.with(program, next));
         }
         steps
@@ -67,32 +69,43 @@ impl Region {
         })
     }
 
-    fn likeliest_exit(&self, program: &Program, fits: impl Fn(BlockId) -> bool) -> Option<BlockId> {
-        let (mut reached, mut exits) = ([0.0; MAX_NODES], SmallVec::<[(BlockId, f32); 8]>::new());
+    /// How likely each node is to run.
+    fn probabilities(&self, program: &Program) -> [f32; MAX_NODES] {
+        let mut reached = [0.0; MAX_NODES];
         reached[0] = 1.0;
         for (at, node) in self.nodes.iter().enumerate() {
-            for ((to, share), link) in shares(program, node.block).zip(&node.links) {
-                let probability = reached[at] * share;
-                match (link, exits.iter_mut().find(|exit| exit.0 == to)) {
-                    (Some(next), _) => reached[*next] += probability,
-                    (None, Some(exit)) => exit.1 += probability,
-                    (None, None) => exits.push((to, probability)),
+            for ((_, share), link) in shares(program, node.block).zip(&node.links) {
+                if let Some(next) = *link {
+                    reached[next] += reached[at] * share;
                 }
             }
         }
-        exits
-            .into_iter()
-            .filter(|&(to, probability)| probability >= LEAST_PROBABILITY && fits(to))
-            .max_by(|a, b| a.1.total_cmp(&b.1))
-            .map(|exit| exit.0)
+        reached
     }
 
-    /// This region with a new node for all its exits to `block`.
-    fn with(&self, program: &Program, block: BlockId) -> Region {
-        let (mut nodes, new) = (self.nodes.clone(), self.nodes.len());
-        for node in &mut nodes {
-            let ways = program[node.block].end.direct_successors().into_iter().zip(&mut node.links);
-            ways.filter(|(to, link)| *to == block && link.is_none()).for_each(|(_, link)| *link = Some(new));
+    /// The target of the likeliest exit that fits, with the probability of that exit.
+    fn likeliest_exit(&self, program: &Program, fits: impl Fn(BlockId) -> bool) -> Option<(BlockId, f32)> {
+        let exits = self.nodes.iter().zip(self.probabilities(program)).flat_map(|(node, reached)| {
+            let open = shares(program, node.block).zip(&node.links).filter(|(_, link)| link.is_none());
+            open.map(move |((to, share), _)| (to, reached * share))
+        });
+        exits
+            .filter(|&(to, probability)| probability >= LEAST_PROBABILITY && fits(to))
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// This region with a new node for the exit to `block` that has this probability.
+    ///
+    /// Values that meet at a join wait for its predicates, so only paths of like weight are joined.
+    fn with(&self, program: &Program, (block, probability): (BlockId, f32)) -> Region {
+        let (mut nodes, new, reached) = (self.nodes.clone(), self.nodes.len(), self.probabilities(program));
+        let are_alike = |a: f32, b: f32| a.min(b) >= LIKE_WEIGHT * a.max(b);
+        for (node, reached) in nodes.iter_mut().zip(reached) {
+            for ((to, share), link) in shares(program, node.block).zip(&mut node.links) {
+                if to == block && link.is_none() && are_alike(reached * share, probability) {
+                    *link = Some(new);
+                }
+            }
         }
         let mut ancestors = 1u64 << new;
         for (at, node) in nodes.iter().enumerate().rev() {
@@ -100,8 +113,10 @@ impl Region {
         }
         // It joins a copy that is already here, unless that would close a cycle.
         let mut added = Region::node(program, block);
-        for (to, link) in program[block].end.direct_successors().into_iter().zip(&mut added.links) {
-            *link = (0..new).find(|&at| nodes[at].block == to && ancestors >> at & 1 == 0);
+        for ((to, share), link) in shares(program, block).zip(&mut added.links) {
+            *link = (0..new).find(|&at| {
+                nodes[at].block == to && ancestors >> at & 1 == 0 && are_alike(probability * share, reached[at])
+            });
         }
         nodes.push(added);
         // Its ancestors, then itself, then the rest, is again an order with predecessors first.
