@@ -284,11 +284,13 @@ impl Preprocessor {
 
     /// [`Preprocessor::next_unexpanded`], with the quick scanner in line.
     #[inline(always)]
-    fn next_argument_token(&mut self) -> Token {
+    pub(crate) fn next_outside_comments(&mut self) -> Token {
         if self.expander.is_idle() && !self.cursor.in_directive {
             let flags = std::mem::replace(&mut self.cursor.flags, TokenFlags::empty());
-            let token = scan::<true>(self.context.sources.text(), &mut self.context.names, &mut self.cursor.pos, flags);
+            let mut token =
+                scan::<true>(self.context.sources.text(), &mut self.context.names, &mut self.cursor.pos, flags);
             if token.kind != TokenKind::Unusual {
+                token.flags |= std::mem::replace(&mut self.expander.carried, TokenFlags::empty());
                 return token;
             }
             self.cursor.flags = token.flags;
@@ -302,7 +304,7 @@ impl Preprocessor {
         let first_token = self.expander.argument_tokens.len();
         let (mut start, mut given, mut depth, mut names_macro) = (first_token, 0, 0u32, false);
         loop {
-            let mut token = self.next_argument_token();
+            let mut token = self.next_outside_comments();
             match token.kind {
                 TokenKind::Identifier => {
                     if let Some(id) = self.macros.binding(token.symbol()).definition {

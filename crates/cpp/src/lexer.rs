@@ -113,7 +113,7 @@ impl Preprocessor {
     #[cold]
     pub(crate) fn unterminated_comment(&mut self, start: usize) {
         self.context.report(Diagnostic::fatal(loc_at(start), "unterminated comment"));
-        self.cursor.pos = self.cursor.end;
+        self.cursor.pos = self.cursor.end - 1;
     }
 
     fn lex_punctuator(&mut self, mut token: Token) -> Option<Token> {

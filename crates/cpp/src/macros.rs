@@ -278,7 +278,9 @@ impl Preprocessor {
             && old.body_len == new.body_len
             && tokens(old).iter().zip(tokens(new)).all(|(&a, &b)| {
                 let is_same_text = a.data == b.data || !self.has_index(a) && self.spelling(a) == self.spelling(b);
-                (a.kind, a.flags) == (b.kind, b.flags) && is_same_text
+                a.kind == b.kind
+                    && (a.flags ^ b.flags).difference(TokenFlags::FROM_SYSTEM_MACRO).is_empty()
+                    && is_same_text
             });
         if !is_same {
             let diagnostic =
@@ -319,6 +321,9 @@ impl Preprocessor {
             this.parse_body(definition, None)?;
             let body = &mut this.macros.tokens[definition.parameters().end..];
             definition.body_len = body.len() as u32;
+            if this.printer.is_some() && this.context.sources.is_in_system_file(definition.name_loc) {
+                body.iter_mut().for_each(|token| token.flags |= TokenFlags::FROM_SYSTEM_MACRO);
+            }
             if let Some(first) = body.first_mut() {
                 first.flags.remove(TokenFlags::SPACING);
             }

@@ -65,7 +65,11 @@ impl Preprocessor {
         self.print_file_change("");
         self.start();
         while !self.context.diagnostics.should_stop() {
-            let token = self.next_expanded();
+            let token = if options.keep_comments { self.next_raw() } else { self.next_outside_comments() };
+            let token = self.expand_if_macro(token);
+            if token.kind == TokenKind::Placemarker {
+                continue;
+            }
             if token.kind != TokenKind::Eof {
                 self.with_printer(|this, printer| this.print_token(printer, token));
             } else if !self.leave_file() {
@@ -161,8 +165,8 @@ impl Preprocessor {
         let sources = &self.context.sources;
         let is_free_form = !printer.options.no_line_markers && self.options.input_kind != InputKind::Assembly;
         // Tokens of a system header's macro are marked, so that they draw no warnings later.
-        let is_system = self.files.current().is_system
-            || is_free_form && token.loc.is_in_macro() && sources.is_in_system_file(sources.spelling_loc(token.loc));
+        let is_system =
+            self.files.current().is_system || is_free_form && token.flags.contains(TokenFlags::FROM_SYSTEM_MACRO);
         let may_break = printer.previous.is_none()
             || token.flags.contains(TokenFlags::LINE_START)
             || is_free_form && token.flags.contains(TokenFlags::SPACE_BEFORE);
@@ -177,7 +181,9 @@ impl Preprocessor {
     fn would_join(&self, left: Token, right: Token) -> bool {
         use TokenKind::*;
         let (left_text, right_text) = (self.spelling(left), self.spelling(right));
-        if left.loc.as_u32().wrapping_add(left_text.len() as u32) == right.loc.as_u32() && !left.loc.is_in_macro() {
+        if left.loc.as_u32().wrapping_add(left_text.len() as u32) == right.loc.as_u32()
+            && !(left.flags | right.flags).contains(TokenFlags::FROM_MACRO)
+        {
             return false;
         }
         let (Some(&last), Some(&first)) = (left_text.last(), right_text.first()) else { return false };

@@ -63,6 +63,8 @@ bitflags::bitflags! {
         const DIGRAPH = 16;
         /// In a macro's body: `##` follows.
         const PASTE_NEXT = 32;
+        /// Only under `-E`: the token was written in the body of a system header's macro.
+        const FROM_SYSTEM_MACRO = 64;
     }
 }
 

@@ -192,3 +192,33 @@ fn literals_have_their_values() {
     assert!(matches!(number, Ok(Number::Integer(Integer { value: 16, is_unsigned: true, longs: 2, .. }))));
     assert!(parse_number(pp.spelling(tokens[6])).is_err());
 }
+
+/// Random pieces never cause a panic, and what `-E` prints reads back as the same tokens.
+/// `FUZZ_ROUNDS` makes it run longer.
+#[test]
+fn random_text_is_handled() {
+    const PIECES: &str = "\n#define A |\n#define B(x) |\n#define C(x,...) |\n#undef A|\n#if |\n#ifdef A|\n#elif |\n#else|\n#endif|\
+        \n#include |\n#embed |\n#line 7 |\n# 3 |\n#pragma |\n#error |\n#|\n|\n|\n| | |\t|\\\n|\\|\r|\0|A|A|B|B(|C(|x|x|(|)|)|)|,|##|#|%:|\
+        __VA_ARGS__|__VA_OPT__(|defined|__LINE__|__FILE__|_Pragma(|__has_include(|__has_embed(|__has_attribute(|limit(|\"h\"|<h>|\"|'|\
+        'a'|L|u8|/*|*/|//|/|*|.|...|+|-|<|>|=|%|:|?|!|??=|0|1|1e|0x|\\u00e9|é|$|@|once|GCC diagnostic |push_macro(\"A\")|GCC poison ";
+    let pieces: Vec<&str> = PIECES.split('|').collect();
+    let mut state = 1u64;
+    let mut random = |below: usize| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state >> 33) as usize % below
+    };
+    for _ in 0..std::env::var("FUZZ_ROUNDS").map_or(2000, |rounds| rounds.parse().unwrap()) {
+        let [source, header] =
+            [30, 6].map(|most| (0..random(most)).map(|_| pieces[random(pieces.len())]).collect::<String>());
+        let files = [("t.c", source.as_str()), ("h", &header), ("a/h", &header)];
+        let options = Options { no_predefined_macros: true, ..Options::default() };
+        let (tokens, messages) = spell(open(&files, options.clone()));
+        let printed = open(&files, options.clone()).print(PrintOptions::default());
+        if messages.is_empty() && !tokens.contains(['#', '%']) {
+            let options = Options { input_kind: InputKind::Preprocessed, ..Options::default() };
+            assert_eq!(spell(open(&[("t.i", &String::from_utf8(printed).unwrap())], options)).0, tokens, "{files:?}");
+        }
+        let mut assembly = open(&files, Options { input_kind: InputKind::Assembly, ..options });
+        assembly.print(PrintOptions { keep_comments: true, macros: MacroListing::InPlace, no_line_markers: false });
+    }
+}
