@@ -60,6 +60,50 @@ fn collect_leaves(types: &Types, ty: Type, offset: u32, leaves: &mut Vec<Leaf>) 
     }
 }
 
+/// The x86-64 ABI's class of an eightbyte.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Eightbyte {
+    Empty,
+    Integer,
+    Sse,
+    X87,
+    Memory,
+}
+
+/// The ABI merges members' classes in order, which matters only where a `long double` overlaps other members.
+fn classify(types: &Types, ty: Type, offset: u64) -> [Eightbyte; 2] {
+    use Eightbyte::*;
+    let over = |offset: u64, size: u64, class| {
+        [0, 8].map(|start| if size > 0 && offset < start + 8 && offset + size > start { class } else { Empty })
+    };
+    let merge = |whole: [Eightbyte; 2], part: [Eightbyte; 2]| {
+        [0, 1].map(|index| match (whole[index], part[index]) {
+            (class, Empty) | (Empty, class) => class,
+            (Memory, _) | (_, Memory) | (Sse, X87) | (X87, Sse) => Memory,
+            (Integer, _) | (_, Integer) => Integer,
+            (same, _) => same,
+        })
+    };
+    let (data, element) = (&types[ty], types.base(ty));
+    let classes = match data.class {
+        _ if data.size == 0 => [Empty; 2],
+        Class::Struct | Class::Union => {
+            let classes = types.members_of(ty).of(&types.members).iter().map(|member| match member.bits {
+                Some(bits) => over(offset + member.offset, bits.bytes().into(), Integer),
+                None => classify(types, member.ty, offset + member.offset),
+            });
+            classes.fold([Empty; 2], merge)
+        }
+        Class::Array => (0..data.size)
+            .step_by(types.size(element) as usize)
+            .map(|at| classify(types, element, offset + at))
+            .fold([Empty; 2], merge),
+        _ if data.ir == ir::Type::F80 => [X87; 2],
+        class => over(offset, data.size, if data.ir.is_float() || class == Class::Vector { Sse } else { Integer }),
+    };
+    if classes.contains(&Memory) || classes[1] == X87 && classes[0] != X87 { [Memory; 2] } else { classes }
+}
+
 /// `None` if the record must be passed in memory.
 fn flatten(types: &Types, record: Type) -> Option<Aggregate> {
     let size = Some(types.size(record)).filter(|&size| size <= MAX_DIRECT_BYTES)? as u32;
@@ -79,6 +123,9 @@ fn flatten(types: &Types, record: Type) -> Option<Aggregate> {
         return Some(aggregate);
     }
     if leaves.iter().any(|leaf| leaf.ty != ir::Type::Void && leaf.offset % leaf.size != 0) {
+        return None;
+    }
+    if leaves.iter().any(|leaf| leaf.ty == ir::Type::F80) && classify(types, record, 0)[0] == Eightbyte::Memory {
         return None;
     }
     let is_sse = |leaf: &Leaf| matches!(leaf.ty, ir::Type::F32 | ir::Type::F64 | ir::Type::F128 | ir::Type::Vector(_));

@@ -1,0 +1,183 @@
+//! Invalid and suspicious C, and what is said about it.
+
+use planum_base::{DiagnosticOptions, WarningChange};
+use planum_c::Options;
+use planum_cpp::Preprocessor;
+use planum_ir::{Function, Module, Sink};
+
+struct Discard;
+
+impl Sink for Discard {
+    fn function(&mut self, _: &mut Module, _: &mut Function) {}
+}
+
+/// The lines that hold an error or a warning, with the warning groups in `groups` turned on.
+fn messages(source: &str, groups: &[&str]) -> Vec<String> {
+    let mut diagnostics = DiagnosticOptions::default();
+    for group in groups {
+        diagnostics.levels.change(group, WarningChange::Enable);
+    }
+    let mut preprocessor = Preprocessor::from_source(source, Default::default(), diagnostics);
+    planum_c::compile(&mut preprocessor, &Options::default(), &mut Discard);
+    let output = preprocessor.context.diagnostics.take_output();
+    output.lines().filter(|line| line.contains("error: ") || line.contains("warning: ")).map(String::from).collect()
+}
+
+/// Each line of `cases` is a program, ` => `, and part of the one message that it must get.
+fn check(cases: &str, groups: &[&str], severity: &str) {
+    let faults: Vec<String> = (cases.lines().filter_map(|line| line.trim().split_once(" => ")))
+        .map(|(source, wanted)| (source, wanted, messages(source, groups)))
+        .filter(|(_, wanted, said)| !matches!(&said[..], [only] if only.contains(severity) && only.contains(wanted)))
+        .map(|(source, _, said)| format!("{source}\n    {said:?}\n"))
+        .collect();
+    assert!(faults.is_empty(), "{}", faults.concat());
+}
+
+#[test]
+fn declarations_are_checked() {
+    let cases = r#"
+        int f(int); long f(int); => conflicting types for 'f'
+        int x; static int x; => static declaration of 'x' follows
+        int x = 1; int x = 2; => redefinition of 'x'
+        typedef int t; int t; => redeclaration of 't'
+        void f(int a) { int a; } => redeclaration of 'a'
+        long char c; => invalid combination
+        extern static int x; => multiple storage classes
+        int restrict x; => 'restrict' needs a pointer
+        struct s x; => 'x' has incomplete type
+        int a[-1]; => is negative
+        int a[2][]; => elements of incomplete type
+        int n; int a[n]; => must be constant
+        int f(void)[2]; => cannot return 'int[2]'
+        void f(void, int); => must be the only parameter
+        struct s { int a; struct { int a; }; }; => duplicate member 'a'
+        struct s { char a : 9; }; => width of bit-field 'a'
+        struct s { int a[]; int b; }; => not at the end
+        struct s; union s *p; => another kind of tag
+        _Alignas(1) int x; => cannot reduce
+        _Static_assert(0, "no"); => static assertion failed: no
+        int g(void); int x = g(); => not a constant
+        _Thread_local int t; int *p = &t; => not a constant
+        int a[2] = {[2] = 1}; => outside the array
+        int a[2] = "a"; => an array needs a list
+        void f(int n) { int a[n] = {1}; } => cannot be initialized
+    "#;
+    check(cases, &[], "error: ");
+}
+
+#[test]
+fn expressions_and_statements_are_checked() {
+    let cases = r#"
+        void f(const int n) { n++; } => is read-only
+        struct s { const int x; } a, b; void f(void) { a = b; } => has a const member
+        void f(int x) { (int)x = 1; } => is not an lvalue
+        void f(register int x) { &x; } => register variable 'x'
+        int g(int); int x = sizeof g(1, 2); => too many arguments to 'g'
+        int *f(int *p) { return p + p; } => invalid operands to '+'
+        long f(int *p, char *q) { return p - q; } => invalid operands to '-'
+        double f(int *p) { return (double)p; } => cannot cast
+        struct s { int x; } v; int f(void) { return !v; } => where a scalar is needed
+        void g(void); int f(void) { return g(); } => is void
+        int x = _Generic(1, long: 1); => no association
+        void f(int x) { switch (x) { case 1 ... 3: case 2:; } } => duplicate case
+        void f(int x) { switch (x) { case x:; } } => integer constant
+        void f(void) { continue; } => not within a loop
+        void f(void) { a: a:; } => duplicate label
+        void f(int n) { goto in; int a[n]; in:; } => jump into the scope
+        void f(void) { goto in; ({ in:; }); } => jump into a statement expression
+        static inline int f(void) { return missing; } => 'missing' is undeclared
+    "#;
+    check(cases, &[], "error: ");
+}
+
+#[test]
+fn what_is_not_supported_is_named() {
+    let cases = r#"
+        void f(void) { void g(void) {} } => nested functions are not supported
+        void f(void) { asm goto("" :::: l); l:; } => 'asm goto' is not supported
+        void f(void) __attribute__((ms_abi)); => 'ms_abi' is not supported
+        int f(void **p) { return __builtin_setjmp(p); } => '__builtin_setjmp' is not supported
+        _Float16 h; => '_Float16' is not supported
+    "#;
+    check(cases, &[], "error: ");
+}
+
+#[test]
+fn close_names_are_suggested() {
+    let cases = r#"
+        int count; int f(void) { return conut; } => did you mean 'count'?
+        struct s { int length; } v; int f(void) { return v.lenght; } => did you mean 'length'?
+        struct s { int x; } *p; int f(void) { return p.x; } => did you mean '->'?
+        struct node; node *p; => did you mean 'struct node'?
+        size_t n; => #include <stddef.h>
+    "#;
+    check(cases, &[], "error: ");
+}
+
+#[test]
+fn parsing_goes_on_after_an_error() {
+    let source = "int f(void) {\n int a = 1 +;\n if (b) { a++; }\n return a + b\n}\nint g(void) { return *1; }";
+    let said = messages(source, &[]);
+    let lines: Vec<&str> = said.iter().map(|message| message.split(':').nth(1).unwrap()).collect();
+    assert_eq!(lines, ["2", "3", "6"], "{said:?}");
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let sum = format!("int f(int x) {{ return x{}; }}", "+x".repeat(200_000));
+    for source in [format!("int x = {}1;", "(".repeat(200_000)), sum, format!("int {}p;", "*".repeat(2000))] {
+        let said = messages(&source, &[]);
+        assert!(matches!(&said[..], [only] if only.contains("nested")), "{said:?}");
+    }
+}
+
+#[test]
+fn mistakes_are_warned_of() {
+    let cases = r#"
+        int f(void) { return g(); } => implicit-function-declaration
+        int *f(long *p) { return p; } => incompatible-pointer-types
+        char *f(const char *p) { return p; } => discarded-qualifiers
+        int *f(void) { int a[2] = {0}; return a + 1; } => return-local-addr
+        char c = 300; => -Woverflow
+        int f(int x) { return x << 32; } => shift-count-overflow
+        int printf(const char *, ...); void f(long x) { printf("%d", x); } => takes 'int', but argument 2 has type 'long'
+        int scanf(const char *, ...); void f(double *x) { scanf("%f", x); } => takes 'float *'
+        int f(int x) { if (x) return 1; } => return-type
+        int f(void) { int x; return x; } => -Wuninitialized
+        void f(void) { int x; x = 1; } => unused-but-set-variable
+        static void f(void) {} => unused-function
+        void f(int x) { x == 1; } => unused-value
+        int f(int a, int b) { return a & b == 1; } => -Wparentheses
+        enum e { A, B }; void f(enum e x) { switch (x) { case A:; } } => does not handle 'B'
+        int f(int x, unsigned y) { return x < y; } => sign-compare
+        int f(unsigned x) { return x >= 0; } => always true
+        int f(int x) { switch (x) { case 1: x++; case 2: x++; } return x; } => implicit-fallthrough
+        int a[2]; int f(void) { return a[2]; } => array-bounds
+        void f(int *p) { __builtin_memset(p, 0, sizeof p); } => sizeof-pointer-memaccess
+        struct { int a, b; } v = {1 + 1}; => missing-field-initializers
+    "#;
+    check(cases, &["all", "extra"], "warning: ");
+    let said = messages("void f(int *p) {\n  if (*p)\n    p[1] = 0;\n    p[2] = 0;\n}", &["all"]);
+    assert!(matches!(&said[..], [only] if only.contains("misleading-indentation")), "{said:?}");
+}
+
+#[test]
+fn sound_code_draws_no_warning() {
+    let source = r#"
+        struct pair { int a, b; } zero = {0}, half = {.a = 1};
+        int table[2], *end = &table[2];
+        unsigned char mask = ~1;
+        _Noreturn void stop(void);
+        int f(int x, unsigned char c, unsigned u, int unused) {
+            (void)unused;
+            switch (x) {
+            case 1: x++; /* fall through */
+            case 2: x++; __attribute__((fallthrough));
+            case 3: if ((x = c)) return c < u && (x & 7) < u; else stop();
+            case 4: return sizeof(long) == 4 ? 1 << 40 : 0;
+            }
+            for (;;) {}
+        }
+    "#;
+    assert_eq!(messages(source, &["all", "extra"]), [""; 0]);
+}
