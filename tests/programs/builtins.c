@@ -17,7 +17,7 @@ int main(void) {
     BOTH(__builtin_isnan, __builtin_nan(""), 1);
     BOTH(__builtin_isinf_sign, -__builtin_inf(), -1);
     BOTH(__builtin_isnormal, 1e-310, 0);
-    BOTH(__builtin_signbit, -0.0L, 1);
+    BOTH(!!__builtin_signbit, -0.0L, 1);
     CHECK(__builtin_copysignf(OPAQUE(2.f), -0.f) == -2);
     CHECK(__builtin_fpclassify(0, 1, 2, 3, 4, OPAQUE(1e-40f)) == 3);
 

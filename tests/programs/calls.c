@@ -35,6 +35,7 @@ int renamed(void) __asm__("the_real_name");
 int the_real_name(void) { return 2; }
 int aliased(void) __attribute__((alias("the_real_name")));
 extern int absent(void) __attribute__((weak));
+static int optional __attribute__((weakref("absent_variable")));
 
 int main(void) {
     struct big b = {{1, 2, 3, 4, 5}};
@@ -43,5 +44,5 @@ int main(void) {
     CHECK(mix((struct bits){1, 2, 3.5}, (union either){4}, -1) == 9.5);
     CHECK(first_byte("a") == 'a' && old_style(1, 2.5) == 3);
     CHECK(sum("idpb", (char)1, 2.5f, (struct pair){0, 3}, b) == 11.5);
-    CHECK(OPAQUE(&c99_inline)() == 1 && renamed() == 2 && aliased() == 2 && !absent);
+    CHECK(OPAQUE(&c99_inline)() == 1 && renamed() == 2 && aliased() == 2 && !absent && !&optional);
 }

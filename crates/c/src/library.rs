@@ -78,7 +78,10 @@ pub fn lookup(name: &str, target: Target) -> Option<LibraryFunction> {
         });
     }
     let (row, real) = split_float_suffix(name, target, mathematical)?;
-    Some(LibraryFunction { real, ..found(row, true) })
+    let is_standard = !["gamma", "significand", "j0", "j1", "y0", "y1", "drem", "sincos", "exp10"]
+        .iter()
+        .any(|stem| name.starts_with(stem));
+    Some(LibraryFunction { real, ..found(row, is_standard) })
 }
 
 /// Finds `name` in a table of names without their suffixes, and gives the type that its suffix stands for.
@@ -176,8 +179,8 @@ fn extension(name: &str) -> Option<Row> {
 fn formatted(name: &str) -> Option<(&'static str, FormatStyle, u32)> {
     use FormatStyle::{Printf, Scanf};
     Some(match name {
-        "printf" => ("iS.", Printf, 1),
-        "fprintf" => ("ipS.", Printf, 2),
+        "printf" | "printf_unlocked" => ("iS.", Printf, 1),
+        "fprintf" | "fprintf_unlocked" => ("ipS.", Printf, 2),
         "sprintf" => ("isS.", Printf, 2),
         "snprintf" => ("iszS.", Printf, 3),
         "vprintf" => ("iSa", Printf, 1),
@@ -216,8 +219,10 @@ fn mathematical(stem: &str) -> Option<Row> {
         "fmin" | "fmax" => plain("xxx", CONST),
         "acos" | "acosh" | "asin" | "asinh" | "atan" | "atanh" | "cbrt" | "cos" | "cosh" | "erf" | "erfc" | "exp"
         | "exp10" | "exp2" | "expm1" | "lgamma" | "log" | "log10" | "log1p" | "log2" | "logb" | "nearbyint"
-        | "rint" | "sin" | "sinh" | "tan" | "tanh" | "tgamma" => plain("xx", NONE),
-        "atan2" | "fdim" | "fmod" | "hypot" | "nextafter" | "pow" | "remainder" => plain("xxx", NONE),
+        | "rint" | "sin" | "sinh" | "tan" | "tanh" | "tgamma" | "gamma" | "significand" | "j0" | "j1" | "y0" | "y1" => {
+            plain("xx", NONE)
+        }
+        "atan2" | "fdim" | "fmod" | "hypot" | "nextafter" | "pow" | "remainder" | "drem" => plain("xxx", NONE),
         "fma" => plain("xxxx", NONE),
         "frexp" | "modf" => plain("xxp", NONE),
         "remquo" => plain("xxxp", NONE),

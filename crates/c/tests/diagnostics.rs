@@ -59,6 +59,7 @@ fn declarations_are_checked() {
         int g(void); int x = g(); => not a constant
         _Thread_local int t; int *p = &t; => not a constant
         int a[2] = {[2] = 1}; => outside the array
+        struct t { int n, a[]; } v[1] = {{1, {2}}}; => inside another object
         int a[2] = "a"; => an array needs a list
         void f(int n) { int a[n] = {1}; } => cannot be initialized
     "#;

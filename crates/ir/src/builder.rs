@@ -57,10 +57,13 @@ impl<F: BorrowMut<Function>> Builder<F> {
 
     #[inline]
     pub fn push(&mut self, op: Op, ty: Type) -> Value {
+        let (block, pos) = (self.block, self.pos);
+        if self.before.is_none() { self.append(block, op, ty, pos) } else { self.push_before(op, ty) }
+    }
+
+    #[inline(never)]
+    fn push_before(&mut self, op: Op, ty: Type) -> Value {
         let (block, pos, before) = (self.block, self.pos, self.before);
-        if before.is_none() {
-            return self.append(block, op, ty, pos);
-        }
         let inst = self.make(op, ty, pos);
         self.insert(inst, block, before);
         inst

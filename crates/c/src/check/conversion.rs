@@ -34,7 +34,7 @@ impl std::fmt::Display for Purpose {
 
 impl Parser<'_> {
     /// An expression where a value is wanted: arrays and functions decay (C11 6.3.2.1). It may still be void.
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, expr: ExprId) -> Checked<ExprId> {
         let ty = self.ty(expr);
         if self.types.class(ty).is_scalar() && !ty.is(Quals::CONST) && !self.mode.in_static_initializer {
@@ -43,6 +43,7 @@ impl Parser<'_> {
         self.unusual_value(expr)
     }
 
+    #[inline(never)]
     fn unusual_value(&mut self, expr: ExprId) -> Checked<ExprId> {
         let Expr { ty, loc, .. } = self.tree[expr];
         match self.types.class(ty) {
@@ -133,7 +134,7 @@ impl Parser<'_> {
     }
 
     /// Converts without any check. It gives the same node if the type is already right.
-    #[inline]
+    #[inline(always)]
     pub fn convert(&mut self, expr: ExprId, ty: Type) -> ExprId {
         let from = self.ty(expr).unqualified();
         if from == ty.unqualified() || self.types.plain(from) == self.types.plain(ty) {
@@ -142,6 +143,7 @@ impl Parser<'_> {
         self.conversion(expr, ty.unqualified())
     }
 
+    #[inline(never)]
     fn conversion(&mut self, expr: ExprId, ty: Type) -> ExprId {
         self.fold_conversion(expr, ty).unwrap_or_else(|| self.node(ExprKind::Convert(expr), ty, self.loc(expr)))
     }

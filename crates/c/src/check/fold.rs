@@ -6,6 +6,7 @@ use planum_base::Loc;
 use planum_ir::Bits;
 
 use crate::attributes::AttributeFlags;
+use crate::constant::Address;
 use crate::float::{Exactness, Float};
 use crate::globals::{Base, EntityFlags};
 use crate::parse::Parser;
@@ -250,8 +251,20 @@ impl Parser<'_> {
         match (self.truth(left), self.truth(right)) {
             _ if (a.base, a.minus) == (b.base, b.minus) => Some(Some(a.offset.cmp(&b.offset))),
             (Some(a), Some(b)) if a != b => Some(Some(a.cmp(&b))),
+            (Some(true), Some(true)) if self.are_distinct_objects(a, b) => Some(None),
             _ => None,
         }
+    }
+
+    /// Declarations may be aliases of one another, but definitions are not.
+    fn are_distinct_objects(&self, a: Address, b: Address) -> bool {
+        [a, b].iter().all(|address| match address.base {
+            Some(Base::Entity(id)) if address.offset == 0 => {
+                self.globals[id].is(EntityFlags::DEFINED | EntityFlags::TENTATIVE)
+                    && self.globals.alias_target(id).is_none()
+            }
+            _ => false,
+        })
     }
 
     pub(super) fn negation(&mut self, operand: ExprId, loc: Loc) -> ExprId {

@@ -31,7 +31,7 @@ use crate::tree::{Expr, ExprFlags, ExprId, ExprKind, Local, LocalFlags, LocalId,
 use crate::types::{BitField, Class, Quals, Type};
 
 impl Parser<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn node(&mut self, kind: ExprKind, ty: Type, loc: Loc) -> ExprId {
         self.tree.add_expr(Expr { kind, ty, loc, flags: ExprFlags::empty() })
     }

@@ -148,7 +148,8 @@ impl Parser<'_> {
     }
 
     fn have_compatible_targets(&self, left: ExprId, right: ExprId) -> bool {
-        self.types.compatible_unqualified(self.types.base(self.ty(left)), self.types.base(self.ty(right)))
+        let (a, b) = (self.types.base(self.ty(left)), self.types.base(self.ty(right)));
+        self.types.compatible_unqualified(a, b) && a.is(Quals::ATOMIC) == b.is(Quals::ATOMIC)
     }
 
     /// Checks that a pointer's target has a size. gcc takes that of `void` and of functions to be 1.

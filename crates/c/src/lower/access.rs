@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::function::FunctionLowering;
 use crate::globals::{EntityFlags, EntityId};
-use crate::tree::{Expr, ExprId, ExprKind, LocalFlags, LocalId};
+use crate::tree::{Expr, ExprId, ExprKind, Local, LocalFlags, LocalId};
 use crate::types::{BitField, Class, Quals, Type, TypeFlags};
 
 #[derive(Clone, Copy)]
@@ -163,8 +163,8 @@ impl FunctionLowering<'_, '_, '_> {
     pub fn access(&self, place: &Place) -> Access {
         let data = &self.types[place.ty];
         let class = match data.ir {
-            _ if place.is_punned
-                || !self.has_alias_classes
+            _ if !self.has_alias_classes
+                || place.is_punned
                 || !data.class.is_scalar()
                 || data.class == Class::Complex =>
             {
@@ -190,7 +190,7 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     /// The value of a record is its address, which is aligned as its type says.
-    #[inline]
+    #[inline(always)]
     pub fn load(&mut self, place: &Place) -> Value {
         if !self.is_simple(place) {
             return self.load_unusual(place);
@@ -198,6 +198,7 @@ impl FunctionLowering<'_, '_, '_> {
         self.b.load(self.types[place.ty].ir, place.base, place.offset, self.access(place))
     }
 
+    #[inline(never)]
     fn load_unusual(&mut self, place: &Place) -> Value {
         match (self.types.class(place.ty), place.field) {
             (_, Some((distance, bits))) => self.load_bit_field(place, distance, bits),
@@ -226,6 +227,7 @@ impl FunctionLowering<'_, '_, '_> {
         self.b.store(value, place.base, place.offset, self.access(place));
     }
 
+    #[inline(never)]
     fn store_unusual(&mut self, place: &Place, value: Value) {
         match (self.types.class(place.ty), place.field) {
             (_, Some((distance, bits))) => self.store_bit_field(place, distance, bits, value),
@@ -262,6 +264,11 @@ impl FunctionLowering<'_, '_, '_> {
     pub fn load_local(&mut self, local: LocalId, expr: ExprId) -> Value {
         if !self.tree[local].flags.intersects(LocalFlags::WRITTEN | LocalFlags::ASSIGNED) {
             self.warn_uninitialized(local, expr);
+        }
+        let Local { ty, .. } = self.tree[local];
+        // By far the commonest load, so it skips what only other places need.
+        if let Some(base) = self.known_address(local).filter(|_| self.types.class(ty).is_scalar()) {
+            return self.load(&self.place_at(base, ty));
         }
         let place = self.local_place(local);
         self.load(&place)

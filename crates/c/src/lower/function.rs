@@ -214,6 +214,7 @@ impl FunctionLowering<'_, '_, '_> {
         self.scratch.addresses.get(local.index().wrapping_sub(self.body.locals.indices().start))?.expand()
     }
 
+    #[inline(never)]
     fn allocate_local(&mut self, id: LocalId) -> Value {
         let local = &self.tree[id];
         let address = match self.types.is_variable_length(local.ty) {

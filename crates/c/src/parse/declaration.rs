@@ -273,6 +273,9 @@ impl Parser<'_> {
         if attributes.has(AttributeFlags::WEAK) && self.globals[entity].is(EntityFlags::INTERNAL) {
             bail!(self, loc, "weak declaration of '{}' must not be static", self.name(name));
         }
+        if attributes.has(AttributeFlags::WEAKREF) && !self.globals[entity].is(EntityFlags::INTERNAL) {
+            bail!(self, loc, "weakref '{}' must be static", self.name(name));
+        }
         let globals = &mut self.globals;
         globals.attribute_values.merge(&mut globals.entities[entity].attributes, attributes);
         self.scopes.bind(name, Binding::Entity(entity));
@@ -289,6 +292,14 @@ impl Parser<'_> {
     }
 
     fn apply_linkage_attributes(&mut self, entity: EntityId, declarator: &Declarator) -> Checked<()> {
+        let section = |attributes| {
+            self.globals.attribute_values.of(attributes).find(|value| matches!(value, AttributeValue::Section(_)))
+        };
+        if let (Some(new), Some(old)) = (section(declarator.attributes), section(self.globals[entity].attributes))
+            && new != old
+        {
+            bail!(self, declarator.loc, "'{}' was declared in another section", self.name(declarator.name));
+        }
         let values = &mut self.globals.attribute_values;
         let is_alias = values.of(declarator.attributes).any(|value| matches!(value, AttributeValue::Alias(_)));
         let attributes = &mut self.globals.entities[entity].attributes;
@@ -298,6 +309,7 @@ impl Parser<'_> {
             values.add(attributes, AttributeValue::Visibility(visibility));
         }
         if is_alias && !declarator.attributes.has(AttributeFlags::WEAKREF) {
+            self.drop_gnu_inline_body(entity);
             self.mark_defined(entity, declarator.loc)?;
         }
         Ok(())
@@ -425,7 +437,8 @@ impl Parser<'_> {
         let mut flags = EntityFlags::empty();
         flags.set(EntityFlags::THREAD_LOCAL, specs.has(SpecifierFlags::THREAD_LOCAL));
         flags.set(EntityFlags::CONSTEXPR, is_constexpr);
-        flags.set(EntityFlags::TENTATIVE, specs.storage != Storage::Extern && !has_initializer);
+        let is_weakref = declarator.attributes.has(AttributeFlags::WEAKREF);
+        flags.set(EntityFlags::TENTATIVE, specs.storage != Storage::Extern && !has_initializer && !is_weakref);
         let is_private = is_local && specs.storage != Storage::Extern;
         let entity = if is_private {
             self.declare_private(specs, declarator, flags)?

@@ -92,12 +92,12 @@ impl Parser<'_> {
     fn pointer_qualifiers(&mut self, attributes: &mut Attributes) -> Checked<Quals> {
         let mut quals = Quals::empty();
         loop {
-            quals |= match self.token.kind {
+            quals |= match self.kind() {
                 T::Const => Quals::CONST,
                 T::Volatile => Quals::VOLATILE,
                 T::Restrict => Quals::RESTRICT,
                 T::Atomic => Quals::ATOMIC,
-                T::Attribute => {
+                T::Attribute | T::LBracket if self.at_attributes() => {
                     self.attribute_specifier(attributes)?;
                     continue;
                 }
@@ -247,7 +247,11 @@ impl Parser<'_> {
     }
 
     fn variable_array(&mut self, element: Type, length: ExprId, loc: Loc) -> Checked<Type> {
-        if self.function.is_none() && !self.mode.in_prototype {
+        if self.function.is_none()
+            && !self.mode.in_prototype
+            && !self.mode.unevaluated
+            && !self.mode.in_static_initializer
+        {
             bail!(self, loc, "the size of an array outside a function must be constant");
         }
         warn!(self, Vla, loc, "variable-length array is used");
@@ -274,6 +278,9 @@ impl Parser<'_> {
     /// Makes `value` first compute the array sizes that have been met since there were `base`.
     #[inline]
     pub fn after_sizes(&mut self, base: usize, mut value: ExprId) -> ExprId {
+        if self.mode.in_static_initializer && self.class(value) == Class::Pointer {
+            self.drop_sizes(base);
+        }
         while self.stacks.sizes.len() > base {
             let size = self.stacks.sizes.pop().expect("the stack is above its base");
             value = self.node(ExprKind::Comma(size, value), self.ty(value).unqualified(), self.loc(value));

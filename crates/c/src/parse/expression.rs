@@ -288,7 +288,7 @@ impl Parser<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn local_reference(&mut self, local: LocalId, loc: Loc) -> ExprId {
         let is_only_set = self.at(T::Eq) && self.function.as_ref().is_some_and(|state| state.statement_start == loc);
         self.tree[local].flags |= if is_only_set { LocalFlags::ASSIGNED } else { LocalFlags::READ };
@@ -333,11 +333,11 @@ impl Parser<'_> {
         let is_value = |binding| matches!(binding, Binding::Local(_) | Binding::Entity(_) | Binding::Enumerator(_));
         if !self.at(T::LParen) {
             error!(self, loc, "'{}' is undeclared{}", self.name(name), self.suggest_binding(name, is_value));
-            self.scopes.bind(name, Binding::Faulty);
+            self.scopes.info_mut(name).binding = Binding::Faulty;
             return Err(Reported);
         }
         // Build scripts probe for an instruction set by compiling, but not linking, a call of one of its intrinsics.
-        if self.target == planum_target::Target::X86_64 && is_x86_intrinsic(&self.name(name)) {
+        if self.target == planum_target::Target::X86_64 && is_x86_intrinsic(self.name(name)) {
             error!(self, loc, "the intrinsic '{}' is undeclared; planum has those of SSE2 only", self.name(name));
             self.scopes.bind(name, Binding::Faulty);
             return Err(Reported);

@@ -47,6 +47,9 @@ impl Parser<'_> {
         if !self.types.prototype(declarator.ty).is_declared {
             declarator.ty = self.old_style_parameters(&declarator, &params)?;
         }
+        if specs.has(SpecifierFlags::IMPLICIT_INT) && self.was_declared_void(declarator.name) {
+            declarator.ty = self.types.function_returning(Type::VOID, self.types.prototype(declarator.ty));
+        }
         let entity = self.define_function(specs, &declarator)?;
         let (first_local, first_label) = (self.first_local, self.tree.labels.len());
         let outer = self.scopes.enter();
@@ -104,9 +107,8 @@ impl Parser<'_> {
         }
         let id = self.declare_function(specs, declarator)?;
         let is_extern_inline = specs.storage == Storage::Extern && specs.has(SpecifierFlags::INLINE);
-        if self.has_gnu_inline_body(id) && !is_extern_inline {
-            self.globals[id].flags -= EntityFlags::DEFINED | EntityFlags::EXTERN_INLINE;
-            self.globals[id].definition = None;
+        if !is_extern_inline {
+            self.drop_gnu_inline_body(id);
         }
         self.mark_defined(id, loc)?;
         let entity = &mut self.globals[id];
@@ -120,6 +122,14 @@ impl Parser<'_> {
         Ok(id)
     }
 
+    /// Old programs declare `void f();` and then define `f` with no type, which gcc allows.
+    fn was_declared_void(&self, name: Symbol) -> bool {
+        let earlier = self.scopes.info(name).linked.map(|entity| &self.globals[entity]);
+        earlier.is_some_and(|entity| {
+            entity.is(EntityFlags::FUNCTION) && self.types.class(self.types.base(entity.ty)) == Class::Void
+        })
+    }
+
     fn has_prototype(&self, entity: EntityId) -> bool {
         let entity = &self.globals[entity];
         entity.is(EntityFlags::FUNCTION)
@@ -131,6 +141,13 @@ impl Parser<'_> {
     pub(super) fn has_gnu_inline_body(&self, entity: EntityId) -> bool {
         let entity = &self.globals[entity];
         entity.is(EntityFlags::EXTERN_INLINE) && entity.attributes.has(AttributeFlags::GNU_INLINE)
+    }
+
+    pub(super) fn drop_gnu_inline_body(&mut self, entity: EntityId) {
+        if self.has_gnu_inline_body(entity) {
+            self.globals[entity].flags -= EntityFlags::DEFINED | EntityFlags::EXTERN_INLINE;
+            self.globals[entity].definition = None;
+        }
     }
 
     /// Reads the declarations between an identifier list and the body, and gives the function's type.

@@ -47,6 +47,8 @@ struct Initialization {
     /// Inside a range designator, where even a static object keeps its items, to repeat them.
     in_range: bool,
     repeats: u64,
+    /// How many cursors belong to enclosing initializers.
+    outer_cursors: usize,
     /// The member that a designator last chose in the union of each type and offset.
     union_members: FxHashMap<(Type, u64), u64>,
 }
@@ -117,6 +119,7 @@ impl Parser<'_> {
         if !is_unsized {
             self.require_complete(ty, loc, "initializer for")?;
         }
+        init.outer_cursors = self.stacks.cursors.len();
         let whole = Subobject { ty, offset: 0, bits: None };
         let count = match value {
             None if self.at(T::LBrace) => self.braced_list(init, whole)?,
@@ -161,12 +164,16 @@ impl Parser<'_> {
         if self.at(T::RBrace) {
             self.needs_standard(Standard::C23, loc, "empty initializer braces");
         }
+        if !self.at(T::RBrace) {
+            self.check_flexible(init, object, loc)?;
+        }
         if object.offset < init.extent {
             self.store(init, InitItem { offset: object.offset, ty: object.ty, bits: object.bits, value: None }, loc)?;
         }
         let base = self.stacks.cursors.len();
         self.push_cursor(object);
-        let (mut count, mut has_designators, mut is_only_zero) = (0, false, self.at(T::Number));
+        let (mut count, mut has_designators, mut is_only_zero) =
+            (0, false, self.at(T::Number) && self.pp.spelling(self.token) == b"0");
         while !self.at(T::RBrace) {
             let is_designated = self.at_designator();
             if is_designated {
@@ -293,17 +300,30 @@ impl Parser<'_> {
         while let Some(outer) =
             object.filter(|object| self.has_elements(object.ty) && !self.initializes_whole(object.ty, value))
         {
+            self.check_flexible(init, outer, loc)?;
             self.push_cursor(outer);
             object = self.current_subobject();
         }
         match object {
-            Some(object) => _ = self.store_value(init, object, value)?,
+            Some(object) => {
+                self.check_flexible(init, object, loc)?;
+                self.store_value(init, object, value)?;
+            }
             None => tolerate!(self, Unnamed, loc, "excess elements in initializer"),
         }
         if init.data.is_some() && !init.in_range {
             self.tree.exprs.truncate(mark);
         }
         Ok(None)
+    }
+
+    /// Only the whole object's own flexible array member has room to grow.
+    #[inline]
+    fn check_flexible(&mut self, init: &Initialization, object: Subobject, loc: Loc) -> Checked<()> {
+        if self.types.length(object.ty) == Some(Length::Unknown) && self.stacks.cursors.len() > init.outer_cursors + 1 {
+            bail!(self, loc, "a flexible array member cannot be initialized inside another object");
+        }
+        Ok(())
     }
 
     fn skip_excess_list(&mut self) -> Checked<()> {
@@ -394,6 +414,7 @@ impl Parser<'_> {
         while self.at(T::Dot) || self.at(T::LBracket) {
             if !std::mem::take(&mut is_first) {
                 let designated = self.current_subobject().expect("a designator names a subobject");
+                self.check_flexible(init, designated, self.token.loc)?;
                 self.push_cursor(designated);
             }
             if self.eat(T::Dot) { self.member_designator(init)? } else { self.array_designator(ranges)? }

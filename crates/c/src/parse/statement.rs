@@ -218,8 +218,12 @@ impl Parser<'_> {
 
     /// A declaration or statement that begins with attributes.
     fn attributed_item(&mut self) -> Checked<bool> {
+        self.check_nesting()?;
         let (sizes, mut attributes) = (self.pending_sizes(), Attributes::default());
         self.attributes(&mut attributes)?;
+        if self.at_label() {
+            return self.block_item(&mut true);
+        }
         if !self.starts_declaration(self.token) {
             self.statement_attributes(attributes);
             return self.statement();
@@ -239,9 +243,13 @@ impl Parser<'_> {
     }
 
     fn local_labels(&mut self) -> Checked<()> {
+        let first = self.tree.labels.len();
         loop {
             self.advance();
             let (name, loc) = self.identifier()?;
+            if self.scopes.labels.get(&name).is_some_and(|known| known.as_u32() as usize >= first) {
+                bail!(self, loc, "label '{}' is declared twice", self.name(name));
+            }
             let label = self.new_label(name, loc);
             self.scopes.bind_local_label(name, label);
             if !self.at(T::Comma) {

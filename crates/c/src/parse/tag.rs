@@ -389,8 +389,10 @@ impl Parser<'_> {
         };
         if self.globals.attribute_values.of(attributes).any(|value| matches!(value, AttributeValue::Mode(_))) {
             underlying = self.apply_type_attributes(underlying, attributes, loc)?;
-            if !self.types.class(underlying).is_integer() {
-                bail!(self, loc, "an enum needs an integer mode");
+            if !self.types.class(underlying).is_integer()
+                || [least, most].iter().any(|&value| self.types.wrap(underlying, value) != value)
+            {
+                bail!(self, loc, "this mode cannot hold the values of the enum");
             }
         }
         self.types.complete_enum(ty, underlying);

@@ -58,7 +58,11 @@ impl Types {
     fn compatible_parameters(&self, a: Type, b: Type) -> bool {
         let holds = |union: Type, other: Type| {
             self.has(union, TypeFlags::TRANSPARENT)
-                && self.members_of(union).of(&self.members).iter().any(|member| self.compatible(member.ty, other))
+                && self
+                    .members_of(union)
+                    .of(&self.members)
+                    .iter()
+                    .any(|member| self.compatible_unqualified(member.ty, other))
         };
         self.compatible(a, b) || holds(a, b) || holds(b, a)
     }
