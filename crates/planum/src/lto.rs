@@ -18,7 +18,7 @@ use planum_ir::{Data, Global, GlobalKind, Linkage, Module, Routine, Variable, Vi
 use planum_target::{MipsIsa, OptLevel, Relocation, Settings, StackProtector};
 
 use crate::compile::Unit;
-use crate::flags::{Flags, IrForm, Language, LinkKind, Stage};
+use crate::flags::{DebugLevel, Flags, IrForm, Language, LinkKind, Stage};
 use crate::system::{self, Contents, cleanup};
 use crate::timing::Timer;
 use crate::{Error, Result, link, modules, toolchain};
@@ -100,7 +100,7 @@ pub fn optimize(flags: &Flags, inputs: &mut Vec<OsString>, timer: &mut Timer) ->
         wanted: exported,
     };
     survey.read_all(&loaded, inputs, !has_argument("whole-archive"))?;
-    if survey.modules.is_empty() {
+    if survey.modules.is_empty() || survey.settings.opt_level == OptLevel::O0 {
         return Ok(());
     }
     let Survey { mut settings, modules, merged_operands, mut wanted, .. } = survey;
@@ -122,9 +122,16 @@ pub fn optimize(flags: &Flags, inputs: &mut Vec<OsString>, timer: &mut Timer) ->
 
     let mut merged_flags = Flags { stage: Stage::Object, lto: false, ..flags.clone() };
     merged_flags.preprocessor.settings = settings;
+    // Objects that were compiled with `-g` keep their lines, whatever the link says.
+    merged_flags.debug.level = DebugLevel::Lines;
     let path = cleanup::temporary("merged.o".as_ref())?;
-    let mut unit =
-        Unit { flags: &merged_flags, path: &path, language: Language::Ir(IrForm::Bytecode), is_last: true, timer };
+    let mut unit = Unit {
+        flags: &merged_flags,
+        path: Path::new("<merged>"),
+        language: Language::Ir(IrForm::Bytecode),
+        is_last: true,
+        timer,
+    };
     system::write(&path, &unit.compile_module(module, &settings)?)?;
     let first = inputs.iter().position(|input| merged_operands.contains(input)).filter(|_| !takes_members);
     inputs.insert(first.unwrap_or(0), path.into());
