@@ -87,6 +87,11 @@ pub trait Machine: Abi + Legality + Sized {
     /// The fixed registers that an instruction other than a call or `asm` destroys.
     fn clobbers(&self, func: &Function, inst: Value, symbols: &Symbols) -> RegSet;
 
+    /// An operand that must be in one register, which the result then cannot have.
+    fn fixed_operand(&self, _func: &Function, _inst: Value) -> Option<(Value, Reg)> {
+        None
+    }
+
     /// Whether a constant operand of `user` costs enough to be worth a register across a loop.
     fn is_costly(&self, func: &Function, constant: Value, user: Value, symbols: &Symbols) -> bool;
 

@@ -9,6 +9,8 @@ pub struct Conditions {
     facts: Vec<Fact>,
     /// For each value, the index of the newest fact about it.
     newest: Vec<u32>,
+    /// For each pointer, a block in which it has been accessed.
+    accessed_in: Vec<Option<Block>>,
     /// The outermost block of the present path in which some value is known to be a constant.
     has_equalities: Option<Block>,
 }
@@ -27,7 +29,8 @@ const MAX_FACTS_READ: usize = 6;
 
 impl Conditions {
     pub fn new(body: &Body) -> Conditions {
-        Conditions { facts: Vec::new(), newest: vec![NONE; body.value_count()], has_equalities: None }
+        let count = body.value_count();
+ Conditions { facts: Vec::new(), newest: vec![NONE; count], accessed_in: vec![None; count], has_equalities: None }
     }
 
     /// Notes what must be true on the only edge into `block`.
@@ -127,6 +130,19 @@ impl Conditions {
         }
     }
 
+    /// Notes that a pointer is not null, since it is accessed here.
+    #[inline]
+    pub fn learn_from_access(&mut self, body: &Body, block: Block, addr: Value, offset: i32, access: Access) {
+        if (0..4096).contains(&offset) && access.is_plain() && !self.was_accessed(body, block, addr) && let Some(place) = self.accessed_in.get_mut(addr.index()) {
+            *place = Some(block);
+        }
+    }
+
+    #[inline]
+    fn was_accessed(&self, body: &Body, block: Block, addr: Value) -> bool {
+        self.accessed_in.get(addr.index()).copied().flatten().is_some_and(|above| body.last_doms().dominates(above, block))
+    }
+
     /// Notes that adding one cannot wrap where the value is known to be below some other.
     pub fn strengthen(&mut self, body: &mut Body, block: Block, inst: Value) {
         let Some((counter, 1)) = body.as_binary_imm(inst, BinaryOp::Add) else { return };
@@ -148,6 +164,9 @@ impl Conditions {
     }
 
     fn outcome(&mut self, body: &Body, block: Block, cond: IntCond, lhs: Value, rhs: Value) -> Option<bool> {
+        if cond.is_equality() && body.as_bits(rhs) == Some(0) && self.was_accessed(body, block, lhs) && !body.unit.options.keeps_null_checks {
+            return Some(cond == IntCond::Ne);
+        }
         let forward = self.about(body, block, lhs).find_map(|fact| follows(body, (fact.cond, fact.other), (cond, rhs)));
         forward.or_else(|| {
             self.about(body, block, rhs).find_map(|fact| follows(body, (fact.cond, fact.other), (cond.swapped(), lhs)))

@@ -1,4 +1,7 @@
-//! Undoes C's promotion to `int` where a machine can test or update a narrow value in memory directly.
+//! Fits the widths of integers to the machine, last of all, since folding would undo it.
+//!
+//! A back end treats a truncation as a new name for the same register. So a value that is needed at
+//! several widths is extended once, and x86-64 tests and updates narrow values in memory directly.
 
 use planum_ir::*;
 use planum_target::Target;
@@ -6,22 +9,63 @@ use planum_target::Target;
 use crate::body::Body;
 
 pub fn narrow(body: &mut Body) -> bool {
-    if body.target != Target::X86_64 {
-        return false;
-    }
-    let uses = body.use_counts();
-    let mut narrower = Narrower { uses, changed: false };
-    body.edit_all(|body, inst| match *body.op(inst) {
-        Op::IntCompare { cond, lhs, rhs } => _ = narrower.compare(body, inst, cond, lhs, rhs),
-        Op::Store { .. } => _ = narrower.update(body, inst),
-        _ => {}
+    let (narrower, mut changed) = (Narrower { uses: body.use_counts() }, false);
+    let is_x86 = body.target == Target::X86_64;
+    body.edit_all(|body, inst| {
+        changed |= match *body.op(inst) {
+            Op::Index { base, index, stride } => narrower.prescale(body, inst, (base, index, stride)),
+            Op::IntCompare { cond, lhs, rhs } if is_x86 => narrower.compare(body, inst, cond, lhs, rhs),
+            Op::Store { .. } if is_x86 => narrower.update(body, inst),
+            Op::Binary { op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr, rhs, .. } if is_x86 => narrower.expose_mask(body, rhs),
+            _ => None,
+        }.is_some()
     });
-    narrower.changed
+    extend_once(body, &narrower.uses) || changed
+}
+
+/// Extends a loaded or computed value where it is defined, and has all its users take the low bits of that.
+fn extend_once(body: &mut Body, uses: &[u32]) -> bool {
+    let word = body.index_type();
+    let mut widened: Vec<Option<(CastOp, Value)>> = vec![None; body.value_count()];
+    let mut extensions = Vec::new();
+    body.edit_all(|body, inst| {
+        let Op::Cast { op: op @ (CastOp::ZExt | CastOp::SExt), arg } = *body.op(inst) else { return };
+        let is_free = match *body.op(arg) {
+            Op::Load { access, .. } => access.is_plain() && (body.ty(arg) < Type::I32 || op == CastOp::ZExt),
+            Op::Binary { .. } => body.ty(arg) == Type::I32 && op == CastOp::ZExt,
+            _ => false,
+        };
+        if !is_free || !body.ty(inst).is_int() || body.ty(inst) > word || uses.get(arg.index()).is_none_or(|&count| count < 2) {
+            return;
+        }
+        let (kind, wide) = *widened[arg.index()].get_or_insert_with(|| (op, body.func.make(Op::Cast { op, arg }, word, body.func.pos_of(arg))));
+        extensions.extend((kind == op).then_some((inst, wide)));
+    });
+    let mut pending = Vec::new();
+    for (narrow, (_, wide)) in widened.into_iter().enumerate().filter_map(|(at, wide)| Some((Value::new(at), wide?))) {
+        body.move_before(body.next(narrow).expect("a terminator follows"));
+        let low = body.push(Op::Cast { op: CastOp::Trunc, arg: wide }, body.ty(narrow));
+        body.replace(narrow, low);
+        pending.push((wide, low));
+    }
+    for &(inst, wide) in &extensions {
+        if body.ty(inst) == word {
+            body.replace_inst(inst, wide);
+        } else {
+            *body.op_mut(inst) = Op::Cast { op: CastOp::Trunc, arg: wide };
+        }
+    }
+    // The extensions go in last, since theirs are the only uses that stay.
+    body.apply_replacements();
+    for (wide, low) in pending {
+        let block = body.block_of(low).expect("it was just made");
+        body.insert(wide, block, Some(low));
+    }
+    !extensions.is_empty()
 }
 
 struct Narrower {
     uses: Vec<u32>,
-    changed: bool,
 }
 
 impl Narrower {
@@ -35,7 +79,31 @@ impl Narrower {
         (matches!(body.ty(arg), Type::I8 | Type::I16) && self.is_used_once(value)).then_some((op, arg))
     }
 
-    fn compare(&mut self, body: &mut Body, inst: Value, cond: IntCond, lhs: Value, rhs: Value) -> Option<()> {
+    /// Scales an index that is a field of a word by shifting and masking it into place.
+    fn prescale(&self, body: &mut Body, inst: Value, (base, index, stride): (Value, Value, u32)) -> Option<()> {
+        let is_in_address_mode = body.target == Target::X86_64 && stride <= 8;
+        let field = body.as_cast(index, CastOp::ZExt).unwrap_or(index);
+        let (shifted, mask) = body.as_binary_imm(field, BinaryOp::And).filter(|_| stride > 1 && stride.is_power_of_two() && !is_in_address_mode)?;
+        let (word, count) = body.as_shift(shifted, BinaryOp::LShr).filter(|&(_, count)| count >= stride.ilog2().into())?;
+        let mask = mask.checked_mul(stride.into()).filter(|mask| (0..1 << 16).contains(mask))?;
+        [index, field, shifted].into_iter().all(|value| self.is_used_once(value)).then_some(())?;
+        body.move_before(inst);
+        let shifted = body.binary_imm(BinaryOp::LShr, word, count - i64::from(stride.ilog2()));
+        let bytes = body.binary_imm(BinaryOp::And, shifted, mask);
+        *body.op_mut(inst) = Op::Index { base, index: body.cast(CastOp::ZExt, bytes, body.index_type()), stride: 1 };
+        Some(())
+    }
+
+    /// Masks a shift's count after extending it, so that the back end sees the mask and can leave it out.
+    fn expose_mask(&self, body: &mut Body, count: Value) -> Option<()> {
+        let (narrow, _) = body.as_binary_imm(body.as_cast(count, CastOp::ZExt)?, BinaryOp::And).filter(|&(_, mask)| mask == 63)?;
+        body.move_before(count);
+        let (lhs, rhs) = (body.push(Op::Cast { op: CastOp::ZExt, arg: narrow }, body.ty(count)), body.int(body.ty(count), 63));
+        *body.op_mut(count) = Op::Binary { op: BinaryOp::And, wrap: Wrap::empty(), lhs, rhs };
+        Some(())
+    }
+
+    fn compare(&self, body: &mut Body, inst: Value, cond: IntCond, lhs: Value, rhs: Value) -> Option<()> {
         body.move_before(inst);
         let masked = body
             .as_binary_imm(lhs, BinaryOp::And)
@@ -47,7 +115,6 @@ impl Narrower {
             *body.op_mut(lhs) = Op::Binary { op: BinaryOp::And, wrap: Wrap::empty(), lhs: value, rhs: mask };
             body.set_ty(lhs, ty);
             *body.op_mut(inst) = Op::IntCompare { cond, lhs, rhs: body.int(ty, 0) };
-            self.changed = true;
             return Some(());
         }
         let (op, value) = self.extended(body, lhs)?;
@@ -64,11 +131,10 @@ impl Narrower {
         };
         *body.op_mut(inst) =
             Op::IntCompare { cond: if op == CastOp::ZExt { cond.unsigned() } else { cond }, lhs: value, rhs: other };
-        self.changed = true;
         Some(())
     }
 
-    fn update(&mut self, body: &mut Body, store: Value) -> Option<()> {
+    fn update(&self, body: &mut Body, store: Value) -> Option<()> {
         let Op::Store { addr, offset, value, access } = *body.op(store) else { return None };
         let result = body
             .as_cast(value, CastOp::Trunc)
@@ -84,7 +150,6 @@ impl Narrower {
         body.move_before(store);
         let operand = body.cast(CastOp::Trunc, rhs, body.ty(old));
         *body.op_mut(store) = Op::Store { addr, offset, value: body.binary(op, old, operand), access };
-        self.changed = true;
         Some(())
     }
 }

@@ -153,12 +153,12 @@ pub fn late(body: &mut Body) {
         if run(body, LOWER) || needs_folding {
             run(body, SIMPLIFY);
         }
-        if run(body, NARROW) {
-            run(body, CLEANUP);
-        }
         run(body, SINK);
         if body.wants_small_code() {
             run(body, SHARE);
+        }
+        if run(body, NARROW) {
+            run(body, CLEANUP);
         }
         run(body, TAIL_CALLS);
     }

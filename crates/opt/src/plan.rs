@@ -32,14 +32,21 @@ pub fn gather_facts(unit: &mut Unit, nodes: &[Node], is_live: &[bool]) {
 pub fn plan(unit: &mut Unit, nodes: &[Node]) -> Vec<bool> {
     let mut index_of: SecondaryMap<GlobalId, Option<usize>> = SecondaryMap::new();
     nodes.iter().enumerate().for_each(|(index, node)| index_of[node.func.id] = Some(index));
-    let order = postorder(unit, nodes, &index_of);
+    let mut shapes: Vec<Shape> = nodes.iter().map(|node| Shape::of(&node.func)).collect();
+    let named = |node: &Node| node.references.iter().filter_map(|&(id, _)| index_of[id]).collect();
+    let mut callees: Vec<Vec<usize>> = nodes.iter().map(named).collect();
+    // A cycle has to be cut somewhere. Cutting it below its small functions lets all the others inline those.
+    let cycle_of = cycles(&callees);
+    let is_small: Vec<bool> = nodes.iter().zip(&shapes).map(|(node, shape)| is_copied_widely(unit, node.func.id, shape)).collect();
+    for (caller, callees) in callees.iter_mut().enumerate().filter(|&(caller, _)| is_small[caller]) {
+        callees.retain(|&callee| is_small[callee] || cycle_of[callee] != cycle_of[caller]);
+    }
+    let order = postorder(&callees);
     // Functions of one height do not wait for each other, so threads take them level by level.
     let mut heights: Vec<Option<u32>> = vec![None; nodes.len()];
-    let mut shapes: Vec<Shape> = nodes.iter().map(|node| Shape::of(&node.func)).collect();
     let mut is_absorbed = vec![false; nodes.len()];
     for &caller in &order {
         let mut height = 0;
-        let is_copied = is_copied_widely(unit, nodes[caller].func.id, &shapes[caller]);
         for &(id, usage) in &nodes[caller].references {
             let Some((callee, below)) = index_of[id].and_then(|callee| Some((callee, heights[callee]?))) else {
                 continue;
@@ -47,7 +54,7 @@ pub fn plan(unit: &mut Unit, nodes: &[Node]) -> Vec<bool> {
             height = height.max(below + 1);
             let (outer, inner) = (shapes[caller], shapes[callee]);
             if matches!(usage, Usage::Called(call) if call_fits(&nodes[caller].func, call, &nodes[callee].func))
-                && !is_copied
+                && !is_small[caller]
                 && should_absorb(unit, &outer, id, &inner)
             {
                 is_absorbed[callee] = true;
@@ -68,9 +75,7 @@ pub fn plan(unit: &mut Unit, nodes: &[Node]) -> Vec<bool> {
 fn is_copied_widely(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
     let is_small = shape.size <= size_limit(unit, id) || unit.flags(id).contains(FunctionFlags::ALWAYS_INLINE);
     let is_external = unit.global(id).is_some_and(is_root);
-    is_small
-        && may_inline(unit, id, shape)
-        && (unit.facts[id].references > 1 + u32::from(is_external) || !is_external && !unit.is_exact(id))
+    is_small && may_inline(unit, id, shape) && unit.facts[id].references > 1 + u32::from(is_external)
 }
 
 fn should_absorb(unit: &Unit, outer: &Shape, id: GlobalId, inner: &Shape) -> bool {
@@ -83,29 +88,35 @@ fn should_absorb(unit: &Unit, outer: &Shape, id: GlobalId, inner: &Shape) -> boo
 }
 
 /// Each function after those that it names, except round a cycle.
-fn postorder(unit: &Unit, nodes: &[Node], index_of: &SecondaryMap<GlobalId, Option<usize>>) -> Vec<usize> {
-    let mut is_seen = vec![false; nodes.len()];
-    let (mut order, mut stack) = (Vec::with_capacity(nodes.len()), Vec::new());
-    // A search that started at an `always_inline` function could finish one of its callers first.
-    let is_forced = |&index: &usize| unit.flags(nodes[index].func.id).contains(FunctionFlags::ALWAYS_INLINE);
-    let is_entry = |&index: &usize| unit.global(nodes[index].func.id).is_some_and(is_root);
-    let all = 0..nodes.len();
-    for start in all.clone().filter(is_entry).chain(all.clone().filter(|index| !is_forced(index))).chain(all) {
-        if !std::mem::replace(&mut is_seen[start], true) {
-            stack.push((start, nodes[start].references.iter()));
-        }
-        while let Some((index, rest)) = stack.last_mut() {
-            match rest.find_map(|&(id, _)| index_of[id].filter(|&next| !is_seen[next])) {
-                Some(next) => {
-                    is_seen[next] = true;
-                    stack.push((next, nodes[next].references.iter()));
-                }
-                None => {
-                    order.push(*index);
-                    stack.pop();
-                }
+fn postorder(edges: &[Vec<usize>]) -> Vec<usize> {
+    let (mut is_seen, mut order) = (vec![false; edges.len()], Vec::with_capacity(edges.len()));
+    (0..edges.len()).for_each(|start| search(edges, start, &mut is_seen, |done| order.push(done)));
+    order
+}
+
+/// Names the strongly connected component of each function, by Kosaraju's method.
+fn cycles(callees: &[Vec<usize>]) -> Vec<usize> {
+    let mut callers = vec![Vec::new(); callees.len()];
+    callees.iter().enumerate().for_each(|(caller, callees)| callees.iter().for_each(|&callee| callers[callee].push(caller)));
+    let (mut is_seen, mut cycle_of) = (vec![false; callees.len()], vec![0; callees.len()]);
+    for leader in postorder(callees).into_iter().rev() {
+        search(&callers, leader, &mut is_seen, |member| cycle_of[member] = leader);
+    }
+    cycle_of
+}
+
+fn search(edges: &[Vec<usize>], start: usize, is_seen: &mut [bool], mut finish: impl FnMut(usize)) {
+    let mut stack: Vec<_> = (!std::mem::replace(&mut is_seen[start], true)).then(|| (start, edges[start].iter())).into_iter().collect();
+    while let Some((node, rest)) = stack.last_mut() {
+        match rest.find(|&&next| !is_seen[next]) {
+            Some(&next) => {
+                is_seen[next] = true;
+                stack.push((next, edges[next].iter()));
+            }
+            None => {
+                finish(*node);
+                stack.pop();
             }
         }
     }
-    order
 }

@@ -156,12 +156,14 @@ impl Walk {
             Op::Load { addr, offset, access } => {
                 let (addr, offset) = body.split_address(addr, offset.into());
                 *body.op_mut(inst) = Op::Load { addr, offset, access };
+                self.conditions.learn_from_access(body, block, addr, offset, access);
                 let constant = if access.is_plain() { body.fold_load(addr, offset.into(), ty) } else { None };
                 constant.or_else(|| self.memory(body, inst))
             }
             Op::Store { addr, offset, value, access } => {
                 let (addr, offset) = body.split_address(addr, offset.into());
                 *body.op_mut(inst) = Op::Store { addr, offset, value, access };
+                self.conditions.learn_from_access(body, block, addr, offset, access);
                 if access.is_plain() && body.is_undef(value) {
                     body.remove(inst);
                 }

@@ -113,6 +113,7 @@ impl Entry<'_, '_> {
 
     fn by_definition(&self, cond: IntCond, lhs: Value, rhs: Value) -> Option<bool> {
         let body = self.body;
+        let (cond, lhs, rhs) = if body.is_constant(rhs) { (cond, lhs, rhs) } else { (cond.swapped(), rhs, lhs) };
         let limit = body.as_int(rhs)? as u64 & body.mask_of(body.ty(rhs));
         match body.ty(lhs) {
             Type::Ptr => (limit == 0 && cond.is_equality() && body.is_never_null(lhs)).then_some(cond == IntCond::Ne),

@@ -124,6 +124,10 @@ impl Machine for X86 {
         select::clobbers(func, inst, symbols)
     }
 
+    fn fixed_operand(&self, func: &Function, inst: Value) -> Option<(Value, Reg)> {
+        select::shift_count(func, inst).map(|count| (count, RCX))
+    }
+
     fn is_costly(&self, func: &Function, constant: Value, user: Value, symbols: &Symbols) -> bool {
         select::is_costly(self, func, constant, user, symbols)
     }

@@ -133,7 +133,7 @@ impl<M: Machine> Emitter<'_, M> {
         }
     }
 
-    /// The legalizer has made the address the one parameter of a block that holds only this jump,
+    /// The legalizer has made the address a parameter of a block that holds only this jump,
     /// so all else is in its home already.
     pub(super) fn jump_to_home_of(&mut self, addr: Value) {
         let scratch = M::SCRATCH[Bank::Int as usize];

@@ -36,7 +36,7 @@ pub(super) fn drop_unreachable_blocks(func: &mut Function, cfg: &Cfg) {
     func.layout.retain(|&block| cfg.is_reachable(block) || kept[block]);
 }
 
-/// Gives the indirect jump a block of its own, with the address as its one parameter.
+/// Gives the indirect jump a block of its own, with the address as a parameter.
 fn isolate_indirect_jump(func: &mut Function) {
     let found = func.layout.iter().enumerate().find_map(|(at, &block)| match *func.op(func.terminator(block)) {
         Op::IndirectJump { addr, edges } => Some((at, block, addr, edges)),
@@ -44,7 +44,7 @@ fn isolate_indirect_jump(func: &mut Function) {
     });
     let Some((at, block, addr, edges)) = found else { return };
     let jump = func.terminator(block);
-    if func.first(block) == Some(jump) && func.params(block) == [addr] && at != 0 {
+    if func.first(block) == Some(jump) && func.params(block).contains(&addr) && at != 0 {
         return;
     }
     let own = func.make_block();

@@ -8,7 +8,7 @@ use crate::abi::{Lowered, results, returned};
 use crate::uses::{Flags, Point, Uses, holder_of};
 use crate::{Machine, Place, Reg, RegSet, Symbols, Width};
 
-/// A register that would save a move.
+/// A register that would save a move, or with a negative weight one that would cost moves.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Wish {
     Fixed(Reg),
@@ -166,6 +166,10 @@ impl<M: Machine> Walk<'_, M> {
                 self.pair(inst, arg)
             }
             _ => {}
+        }
+        if let Some((fixed, reg)) = self.machine.fixed_operand(func, inst) {
+            self.wish(fixed, Wish::Fixed(reg));
+            self.survey.wishes.push((inst, Wish::Fixed(reg), -4.0 * self.weight));
         }
         self.survey.clobbered[self.point as usize] = self.machine.clobbers(func, inst, self.symbols);
         if func.ty(inst) != Type::Void {

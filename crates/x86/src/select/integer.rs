@@ -124,7 +124,8 @@ fn shift(e: &mut E, inst: Value, shift: Shift, lhs: Value, rhs: Value) {
     let size = Size::of(e.func.ty(inst));
     let size = if shift == Shift::Left { size.widened() } else { size };
     let Some(count) = e.func.as_bits(rhs) else {
-        e.reg_in(RCX, rhs);
+        let count = if let Some(Op::Binary { lhs, .. }) = e.folded(rhs) { lhs } else { rhs };
+        e.reg_in(RCX, count);
         let to = e.def_from(inst, lhs);
         return e.m.group(Opcode::plain(0xd3).at(size), shift as u8, to);
     };

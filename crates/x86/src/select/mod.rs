@@ -15,7 +15,7 @@ mod vector;
 mod x87;
 
 pub use compare::{Test, test};
-pub use rules::{clobbers, folds, is_costly, selects};
+pub use rules::{clobbers, folds, is_costly, selects, shift_count};
 
 use planum_codegen::{Bank, Emitter, Reg};
 use planum_ir::{Function, Op, Type, Value};

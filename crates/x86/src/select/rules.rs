@@ -67,6 +67,9 @@ pub fn folds(func: &Function, operand: Value, user: Value) -> Fold {
         (Op::Binary { op: BinaryOp::And, .. }, Op::IntCompare { cond, rhs, .. }) => {
             when(cond.is_equality() && func.as_bits(rhs) == Some(0), Fold::Once)
         }
+        (Op::Binary { op: BinaryOp::And, .. }, Op::Binary { lhs, rhs, .. }) if rhs == operand && lhs != operand => {
+            when(shift_count(func, user).is_some_and(|count| count != operand), Fold::Always)
+        }
         (Op::Binary { op, lhs, .. }, Op::Store { addr, offset, access, .. }) => {
             let updates = matches!(*func.op(lhs), Op::Load { addr: from, offset: at, access }
                 if at == offset && access.is_plain() && address::is_same(func, from, addr));
@@ -91,6 +94,18 @@ pub fn folds(func: &Function, operand: Value, user: Value) -> Fold {
             when(lhs != operand && func.as_bits(lane).is_some(), Fold::Always)
         }
         _ => Fold::No,
+    }
+}
+
+/// The variable count of a shift, without a mask that the machine applies anyway.
+pub fn shift_count(func: &Function, inst: Value) -> Option<Value> {
+    use BinaryOp::*;
+    let Op::Binary { op: Shl | LShr | AShr | RotateLeft, rhs, .. } = *func.op(inst) else { return None };
+    let ty = func.ty(inst);
+    match *func.op(rhs) {
+        _ if !ty.is_int() || func.as_bits(rhs).is_some() => None,
+        Op::Binary { op: And, lhs, rhs, .. } if ty >= Type::I32 && func.as_int(rhs) == Some(i64::from(func.bits_of(ty)) - 1) => Some(lhs),
+        _ => Some(rhs),
     }
 }
 
