@@ -30,7 +30,12 @@ const MAX_FACTS_READ: usize = 6;
 impl Conditions {
     pub fn new(body: &Body) -> Conditions {
         let count = body.value_count();
- Conditions { facts: Vec::new(), newest: vec![NONE; count], accessed_in: vec![None; count], has_equalities: None }
+        Conditions {
+            facts: Vec::new(),
+            newest: vec![NONE; count],
+            accessed_in: vec![None; count],
+            has_equalities: None,
+        }
     }
 
     /// Notes what must be true on the only edge into `block`.
@@ -133,14 +138,22 @@ impl Conditions {
     /// Notes that a pointer is not null, since it is accessed here.
     #[inline]
     pub fn learn_from_access(&mut self, body: &Body, block: Block, addr: Value, offset: i32, access: Access) {
-        if (0..4096).contains(&offset) && access.is_plain() && !self.was_accessed(body, block, addr) && let Some(place) = self.accessed_in.get_mut(addr.index()) {
+        if (0..4096).contains(&offset)
+            && access.is_plain()
+            && !self.was_accessed(body, block, addr)
+            && let Some(place) = self.accessed_in.get_mut(addr.index())
+        {
             *place = Some(block);
         }
     }
 
     #[inline]
     fn was_accessed(&self, body: &Body, block: Block, addr: Value) -> bool {
-        self.accessed_in.get(addr.index()).copied().flatten().is_some_and(|above| body.last_doms().dominates(above, block))
+        self.accessed_in
+            .get(addr.index())
+            .copied()
+            .flatten()
+            .is_some_and(|above| body.last_doms().dominates(above, block))
     }
 
     /// Notes that adding one cannot wrap where the value is known to be below some other.
@@ -164,7 +177,11 @@ impl Conditions {
     }
 
     fn outcome(&mut self, body: &Body, block: Block, cond: IntCond, lhs: Value, rhs: Value) -> Option<bool> {
-        if cond.is_equality() && body.as_bits(rhs) == Some(0) && self.was_accessed(body, block, lhs) && !body.unit.options.keeps_null_checks {
+        if cond.is_equality()
+            && body.as_bits(rhs) == Some(0)
+            && self.was_accessed(body, block, lhs)
+            && !body.unit.options.keeps_null_checks
+        {
             return Some(cond == IntCond::Ne);
         }
         let forward = self.about(body, block, lhs).find_map(|fact| follows(body, (fact.cond, fact.other), (cond, rhs)));

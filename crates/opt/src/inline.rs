@@ -59,7 +59,10 @@ impl Shape {
                 Op::Call { flags, .. } => shape.returns_twice |= flags.contains(CallFlags::RETURNS_TWICE),
                 Op::Restrict(_) => shape.has_restrict = true,
                 Op::IndirectJump { .. } | Op::Intrinsic { kind: Intrinsic::VaStart, .. } => shape.is_pinned = true,
-                Op::Intrinsic { kind: Intrinsic::Alloca(_) | Intrinsic::FrameAddress | Intrinsic::ReturnAddress, .. } => {
+                Op::Intrinsic {
+                    kind: Intrinsic::Alloca(_) | Intrinsic::FrameAddress | Intrinsic::ReturnAddress,
+                    ..
+                } => {
                     shape.needs_own_frame = true;
                 }
                 _ => {}

@@ -16,9 +16,12 @@ pub fn narrow(body: &mut Body) -> bool {
             Op::Index { base, index, stride } => narrower.prescale(body, inst, (base, index, stride)),
             Op::IntCompare { cond, lhs, rhs } if is_x86 => narrower.compare(body, inst, cond, lhs, rhs),
             Op::Store { .. } if is_x86 => narrower.update(body, inst),
-            Op::Binary { op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr, rhs, .. } if is_x86 => narrower.expose_mask(body, rhs),
+            Op::Binary { op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr, rhs, .. } if is_x86 => {
+                narrower.expose_mask(body, rhs)
+            }
             _ => None,
-        }.is_some()
+        }
+        .is_some()
     });
     extend_once(body, &narrower.uses) || changed
 }
@@ -35,10 +38,15 @@ fn extend_once(body: &mut Body, uses: &[u32]) -> bool {
             Op::Binary { .. } => body.ty(arg) == Type::I32 && op == CastOp::ZExt,
             _ => false,
         };
-        if !is_free || !body.ty(inst).is_int() || body.ty(inst) > word || uses.get(arg.index()).is_none_or(|&count| count < 2) {
+        if !is_free
+            || !body.ty(inst).is_int()
+            || body.ty(inst) > word
+            || uses.get(arg.index()).is_none_or(|&count| count < 2)
+        {
             return;
         }
-        let (kind, wide) = *widened[arg.index()].get_or_insert_with(|| (op, body.func.make(Op::Cast { op, arg }, word, body.func.pos_of(arg))));
+        let (kind, wide) = *widened[arg.index()]
+            .get_or_insert_with(|| (op, body.func.make(Op::Cast { op, arg }, word, body.func.pos_of(arg))));
         extensions.extend((kind == op).then_some((inst, wide)));
     });
     let mut pending = Vec::new();
@@ -83,8 +91,11 @@ impl Narrower {
     fn prescale(&self, body: &mut Body, inst: Value, (base, index, stride): (Value, Value, u32)) -> Option<()> {
         let is_in_address_mode = body.target == Target::X86_64 && stride <= 8;
         let field = body.as_cast(index, CastOp::ZExt).unwrap_or(index);
-        let (shifted, mask) = body.as_binary_imm(field, BinaryOp::And).filter(|_| stride > 1 && stride.is_power_of_two() && !is_in_address_mode)?;
-        let (word, count) = body.as_shift(shifted, BinaryOp::LShr).filter(|&(_, count)| count >= stride.ilog2().into())?;
+        let (shifted, mask) = body
+            .as_binary_imm(field, BinaryOp::And)
+            .filter(|_| stride > 1 && stride.is_power_of_two() && !is_in_address_mode)?;
+        let (word, count) =
+            body.as_shift(shifted, BinaryOp::LShr).filter(|&(_, count)| count >= stride.ilog2().into())?;
         let mask = mask.checked_mul(stride.into()).filter(|mask| (0..1 << 16).contains(mask))?;
         [index, field, shifted].into_iter().all(|value| self.is_used_once(value)).then_some(())?;
         body.move_before(inst);
@@ -96,9 +107,11 @@ impl Narrower {
 
     /// Masks a shift's count after extending it, so that the back end sees the mask and can leave it out.
     fn expose_mask(&self, body: &mut Body, count: Value) -> Option<()> {
-        let (narrow, _) = body.as_binary_imm(body.as_cast(count, CastOp::ZExt)?, BinaryOp::And).filter(|&(_, mask)| mask == 63)?;
+        let (narrow, _) =
+            body.as_binary_imm(body.as_cast(count, CastOp::ZExt)?, BinaryOp::And).filter(|&(_, mask)| mask == 63)?;
         body.move_before(count);
-        let (lhs, rhs) = (body.push(Op::Cast { op: CastOp::ZExt, arg: narrow }, body.ty(count)), body.int(body.ty(count), 63));
+        let (lhs, rhs) =
+            (body.push(Op::Cast { op: CastOp::ZExt, arg: narrow }, body.ty(count)), body.int(body.ty(count), 63));
         *body.op_mut(count) = Op::Binary { op: BinaryOp::And, wrap: Wrap::empty(), lhs, rhs };
         Some(())
     }

@@ -37,7 +37,8 @@ pub fn plan(unit: &mut Unit, nodes: &[Node]) -> Vec<bool> {
     let mut callees: Vec<Vec<usize>> = nodes.iter().map(named).collect();
     // A cycle has to be cut somewhere. Cutting it below its small functions lets all the others inline those.
     let cycle_of = cycles(&callees);
-    let is_small: Vec<bool> = nodes.iter().zip(&shapes).map(|(node, shape)| is_copied_widely(unit, node.func.id, shape)).collect();
+    let is_small: Vec<bool> =
+        nodes.iter().zip(&shapes).map(|(node, shape)| is_copied_widely(unit, node.func.id, shape)).collect();
     for (caller, callees) in callees.iter_mut().enumerate().filter(|&(caller, _)| is_small[caller]) {
         callees.retain(|&callee| is_small[callee] || cycle_of[callee] != cycle_of[caller]);
     }
@@ -97,7 +98,10 @@ fn postorder(edges: &[Vec<usize>]) -> Vec<usize> {
 /// Names the strongly connected component of each function, by Kosaraju's method.
 fn cycles(callees: &[Vec<usize>]) -> Vec<usize> {
     let mut callers = vec![Vec::new(); callees.len()];
-    callees.iter().enumerate().for_each(|(caller, callees)| callees.iter().for_each(|&callee| callers[callee].push(caller)));
+    callees
+        .iter()
+        .enumerate()
+        .for_each(|(caller, callees)| callees.iter().for_each(|&callee| callers[callee].push(caller)));
     let (mut is_seen, mut cycle_of) = (vec![false; callees.len()], vec![0; callees.len()]);
     for leader in postorder(callees).into_iter().rev() {
         search(&callers, leader, &mut is_seen, |member| cycle_of[member] = leader);
@@ -106,7 +110,8 @@ fn cycles(callees: &[Vec<usize>]) -> Vec<usize> {
 }
 
 fn search(edges: &[Vec<usize>], start: usize, is_seen: &mut [bool], mut finish: impl FnMut(usize)) {
-    let mut stack: Vec<_> = (!std::mem::replace(&mut is_seen[start], true)).then(|| (start, edges[start].iter())).into_iter().collect();
+    let mut stack: Vec<_> =
+        (!std::mem::replace(&mut is_seen[start], true)).then(|| (start, edges[start].iter())).into_iter().collect();
     while let Some((node, rest)) = stack.last_mut() {
         match rest.find(|&&next| !is_seen[next]) {
             Some(&next) => {

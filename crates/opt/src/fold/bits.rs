@@ -87,7 +87,9 @@ impl Body<'_> {
             Op::Global { global, .. } => self.unit.global(global).is_some_and(|global| global.linkage != Linkage::Weak),
             Op::Index { base, .. } if self.is_constant(base) => self.is_never_null(base),
             // A member that is not the first. No object wraps round the end of memory.
-            Op::Index { index, .. } => self.as_size(index).is_some_and(|count| count > 0) && !self.unit.options.keeps_null_checks,
+            Op::Index { index, .. } => {
+                self.as_size(index).is_some_and(|count| count > 0) && !self.unit.options.keeps_null_checks
+            }
             _ => false,
         }
     }

@@ -104,7 +104,11 @@ pub fn shift_count(func: &Function, inst: Value) -> Option<Value> {
     let ty = func.ty(inst);
     match *func.op(rhs) {
         _ if !ty.is_int() || func.as_bits(rhs).is_some() => None,
-        Op::Binary { op: And, lhs, rhs, .. } if ty >= Type::I32 && func.as_int(rhs) == Some(i64::from(func.bits_of(ty)) - 1) => Some(lhs),
+        Op::Binary { op: And, lhs, rhs, .. }
+            if ty >= Type::I32 && func.as_int(rhs) == Some(i64::from(func.bits_of(ty)) - 1) =>
+        {
+            Some(lhs)
+        }
         _ => Some(rhs),
     }
 }
