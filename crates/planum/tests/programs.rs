@@ -56,4 +56,9 @@ suites! {
     mips_o0 "mips-linux-gnu" "-O0",
     mips_o1 "mips-linux-gnu" "-O1",
     mips_o2 "mips-linux-gnu" "-O2",
+    mips_release_1_fixed "mips-linux-gnu" "-Os" "-march=mips32" "-fno-pic" "-no-pie",
+    mipsel_large_got "mipsel-linux-gnu" "-O1" "-mxgot" "-fPIC",
+    x86_64_static "x86_64-linux-gnu" "-O2" "-fno-pic" "-static",
+    trips_o0 "trips" "-O0",
+    trips_o2 "trips" "-O2",
 }

@@ -64,3 +64,23 @@ fn loop_nests_keep_their_meaning() {
         assert!(remarks.contains(kind), "no program had a case of '{kind}'");
     }
 }
+
+/// Every block is also verified as it is made, and checked by the simulator as it runs.
+#[test]
+fn trips_blocks_are_split_to_any_limits() {
+    for seed in 1..=6u64 {
+        let random = &mut Random(seed.wrapping_mul(0x9e3779b97f4a7c15));
+        let scratch = Scratch::with(&[("random.c", &accesses::program(random))]);
+        let limits = [
+            ("instructions", [12, 16, 40]),
+            ("memory-ids", [1, 2, 32]),
+            ("exits", [2, 3, 8]),
+            ("bank-ports", [3, 4, 8]),
+        ];
+        let flags: Vec<String> =
+            limits.iter().map(|(name, sizes)| format!("-mblock-{name}={}", random.pick(sizes))).collect();
+        let run = |flags: &str| scratch.shell(&format!("planum run -w --target=trips random.c {flags}")).ok();
+        let expected = scratch.shell("planum run -w --target=mips-linux-gnu random.c").ok();
+        assert_eq!(run(&format!("-O{} {}", seed % 3, flags.join(" "))), expected, "seed {seed}, {flags:?}");
+    }
+}
