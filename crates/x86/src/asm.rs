@@ -96,6 +96,10 @@ impl AsmDialect for X86 {
     }
 
     fn insert(&mut self, text: AsmText) {
+        let drops_alignment = self.settings.opt_level == planum_target::OptLevel::O0;
+        if let Some(bytes) = crate::short_asm::encode(&text.text, drops_alignment).filter(|_| text.symbols.is_empty()) {
+            return bytes.iter().for_each(|&byte| self.bytes(&[byte]));
+        }
         self.code.assembly.push(AsmText { offset: self.body.len() as u32, size: 1, ..text });
         self.bytes(&[0x90]);
     }

@@ -8,6 +8,7 @@ mod layout;
 mod machine;
 mod regs;
 mod select;
+mod short_asm;
 mod text;
 
 use planum_codegen::{Backend, Compiler, Pipeline};
