@@ -31,6 +31,7 @@ impl Effects {
 }
 
 /// `None` for an instruction that must stay where it is.
+#[inline]
 fn effects(word: Word) -> Option<Effects> {
     let int = |shift: u32| (1 << word.field(shift)) & !1;
     let float = |shift: u32| 1 << (32 + (word.field(shift) & 30));
@@ -68,14 +69,16 @@ fn effects(word: Word) -> Option<Effects> {
     Some(Effects { reads, writes })
 }
 
-/// `label_items` has the index in `items` of each label.
-pub fn fill_slots(items: &[Item], label_items: &[u32], out: &mut Vec<Item>) {
+/// `label_items` has the index in `items` of each label. Labels that are not `named` are dropped, since
+/// they would only stand in the way.
+pub fn fill_slots(items: &[Item], label_items: &[u32], named: &[bool], out: &mut Vec<Item>) {
     out.clear();
     // Nothing before this point of `out` can move.
     let (mut floor, mut taken) = (0, None);
     for (at, &item) in items.iter().enumerate() {
         let (word, filled) = match item {
             _ if taken == Some(at) => continue,
+            Item::Label(label) if !named[label.index()] => continue,
             Item::Branch(word, to) => (word, Item::FilledBranch(word, to)),
             Item::Jump(word, reloc) => (word, Item::Filled(word, reloc)),
             _ => {
@@ -88,7 +91,7 @@ pub fn fill_slots(items: &[Item], label_items: &[u32], out: &mut Vec<Item>) {
             && word != B.bare()
         {
             let target = &items[label_items[to.index()] as usize..];
-            taken = harmless_from_after(&items[at + 1..], target).map(|found| at + 1 + found);
+            taken = harmless_from_after(&items[at + 1..], named, target).map(|found| at + 1 + found);
             slot = taken.map(|taken| items[taken]);
         }
         match slot {
@@ -118,8 +121,11 @@ fn movable_from_before(items: &[Item], branch: Word) -> Option<usize> {
 }
 
 /// The first instruction after a conditional branch, if it cannot fault and its result is dead at the `target`.
-fn harmless_from_after(items: &[Item], target: &[Item]) -> Option<usize> {
-    let (at, &Item::Plain(word, _)) = code(items.iter().enumerate()).next()? else { return None };
+fn harmless_from_after(items: &[Item], named: &[bool], target: &[Item]) -> Option<usize> {
+    let is_dropped = |item: &Item| matches!(item, Item::Label(label) if !named[label.index()]);
+    let (at, &Item::Plain(word, _)) = code(items.iter().enumerate()).find(|(_, item)| !is_dropped(item))? else {
+        return None;
+    };
     let written = effects(word)?.writes;
     (written == ASSEMBLER_TEMPORARY || (written & !ORDINARY == 0 && is_overwritten(written, target))).then_some(at)
 }

@@ -38,11 +38,12 @@ fn width_of(reg: Reg) -> Width {
 }
 
 impl Mips {
-    pub fn plan_frame(&mut self, frame: &Frame, mut saved: RegSet, makes_calls: bool) {
+    pub fn plan_frame(&mut self, frame: &Frame, mut saved: RegSet) {
         if self.shape.dynamic_stack {
             saved |= FP;
         }
-        let links = makes_calls || self.shape.takes_return_address;
+        // Inline assembly may make a call of its own.
+        let links = self.makes_calls || self.shape.has_asm || self.shape.takes_return_address;
         let (saves, mut depth) = (&mut self.frame.saves, 0u32);
         saves.clear();
         for reg in links.then_some(RA).into_iter().chain(saved.iter()) {
@@ -51,7 +52,7 @@ impl Mips {
         }
         let (high_start, mut end) = frame.extent(Align::of(8));
         // Calls that all became jumps need neither their argument words nor a place for `$gp`.
-        if !makes_calls && !self.gp.is_reloaded && self.shape.outgoing == Mips::HOME_BYTES && frame.is_empty() {
+        if !self.makes_calls && !self.gp.is_reloaded && self.shape.outgoing == Mips::HOME_BYTES && frame.is_empty() {
             end = 0;
         }
         let size = (end + u64::from(depth)).next_multiple_of(8) as i32;

@@ -14,6 +14,8 @@ use crate::regs::*;
 const REACH: u32 = (1 << 17) - 64;
 /// The most that making one branch long adds, in bytes.
 const LONG_JUMP_BYTES: u32 = 32;
+/// At most.
+const EPILOGUE_BYTES: u32 = 96;
 const MOST_THREADED_JUMPS: usize = 4;
 
 /// An index into the function's relocations.
@@ -52,26 +54,24 @@ impl Mips {
             Item::Label(_) | Item::Line(_) | Item::Rule(_) => 0,
             // At most.
             Item::Late(..) => 12,
-            Item::Leave(..) => 96,
+            Item::Leave(..) => EPILOGUE_BYTES,
         }
     }
 
     pub fn lay_out(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
-        let may_be_far = self.items.iter().map(|item| self.size_of(item)).sum::<u32>() > REACH;
+        let is_short = self.code.assembly.is_empty() && self.items.len() < (REACH / EPILOGUE_BYTES) as usize;
+        let may_be_far = !is_short && self.items.iter().map(|item| self.size_of(item)).sum::<u32>() > REACH;
         if may_be_far && self.pic {
             (self.gp.is_used, self.gp.is_reloaded) = (true, self.shape.calls);
         }
-        let is_call =
-            |item: &Item| matches!(*item, Item::Jump(word, _) if word == JAL.bare() || word.0 & 0x3f == JALR.0 & 0x3f);
-        self.plan_frame(frame, saved, self.items.iter().any(is_call));
+        self.plan_frame(frame, saved);
         self.rewrite(Mips::prologue, Mips::expand);
         self.thread_jumps();
-        self.drop_unused_labels();
         if may_be_far {
             self.lengthen_branches();
+            self.place_labels(|_, _| 1);
         }
-        self.place_labels(|_, _| 1);
-        delay::fill_slots(&self.items, &self.label_offsets, &mut self.spare_items);
+        delay::fill_slots(&self.items, &self.label_offsets, &self.named, &mut self.spare_items);
         std::mem::swap(&mut self.items, &mut self.spare_items);
         self.place_labels(|this, item| this.size_of(item));
         self.encode();
@@ -95,6 +95,11 @@ impl Mips {
                 self.access(opcode, reg, Address::Based(self.frame_base, self.frame.offset(addr)))
             }
             Item::Leave(jump, reloc) => self.epilogue(jump, reloc),
+            Item::Label(label) => {
+                self.label_offsets.resize(self.label_offsets.len().max(label.index() + 1), 0);
+                self.label_offsets[label.index()] = self.items.len() as u32;
+                self.items.push(item);
+            }
             _ => self.items.push(item),
         }
     }
@@ -112,9 +117,13 @@ impl Mips {
         self.label_offsets = offsets;
     }
 
-    /// Makes a branch to a jump go where that jump does.
+    /// Makes a branch to a jump go where that jump does, and notes which labels are still named.
+    /// Here `label_offsets` counts items.
     fn thread_jumps(&mut self) {
-        self.place_labels(|_, _| 1);
+        self.named.clear();
+        self.named.resize(self.label_offsets.len(), false);
+        let entries = self.code.tables.iter().flat_map(|table| &table.targets).map(|&target| target as usize);
+        entries.chain(self.addressed.iter().map(|label| label.index())).for_each(|label| self.named[label] = true);
         for at in 0..self.items.len() {
             let Item::Branch(word, mut to) = self.items[at] else { continue };
             for _ in 0..MOST_THREADED_JUMPS {
@@ -124,22 +133,8 @@ impl Mips {
                     _ => break,
                 }
             }
-            self.items[at] = Item::Branch(word, to);
+            (self.items[at], self.named[to.index()]) = (Item::Branch(word, to), true);
         }
-    }
-
-    /// A label that nothing names would only stand in the way of filling delay slots.
-    fn drop_unused_labels(&mut self) {
-        let named = &mut self.label_offsets;
-        named.fill(0);
-        let branches =
-            self.items.iter().filter_map(|item| if let Item::Branch(_, to) = item { Some(to.index()) } else { None });
-        let entries = self.code.tables.iter().flat_map(|table| &table.targets).map(|&target| target as usize);
-        branches
-            .chain(entries)
-            .chain(self.addressed.iter().map(|label| label.index()))
-            .for_each(|label| named[label] = 1);
-        self.items.retain(|item| !matches!(item, Item::Label(label) if named[label.index()] == 0));
     }
 
     /// Distances are measured as if every branch were long, so one round is enough.

@@ -32,6 +32,10 @@ pub struct Mips {
     pub exit: Option<Label>,
     /// The labels whose address is taken.
     pub addressed: Vec<Label>,
+    /// For each label, whether anything leads to it.
+    pub named: Vec<bool>,
+    /// Other than by tail calls.
+    pub makes_calls: bool,
     pub own_pos: Pos,
 }
 
@@ -50,6 +54,8 @@ impl Mips {
             label_offsets: Vec::new(),
             exit: None,
             addressed: Vec::new(),
+            named: Vec::new(),
+            makes_calls: false,
             own_pos: Pos::NONE,
         }
     }
@@ -129,7 +135,7 @@ impl Legality for Mips {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn selects(&self, func: &Function, inst: Value) -> bool {
         select::selects(self, func, inst)
     }
@@ -171,6 +177,8 @@ impl Machine for Mips {
         self.code = FunctionCode { align: Align::of(4), ..FunctionCode::new(func.id) };
         self.items.clear();
         self.addressed.clear();
+        self.label_offsets.clear();
+        self.makes_calls = false;
         (self.shape, self.exit, self.own_pos) = (*shape, None, func.pos);
         self.frame_base = if shape.dynamic_stack { FP } else { SP };
         let outgoing = shape.outgoing.next_multiple_of(if shape.dynamic_stack { 8 } else { 4 });

@@ -110,6 +110,7 @@ fn what_cannot_be_compiled_is_refused_by_name() {
     let cases = [
         ("void f(int x) { __asm__(\"\" : : \"i\"(x)); }", "impossible constraint"),
         ("void f(void) { __asm__(\"nop\" : : : \"nowhere\"); }", "unknown register name 'nowhere'"),
+        ("void f(void) { __asm__(\"nop\" : : : \"rbp\"); }", "needs for its frame"),
     ];
     for (source, message) in cases {
         Scratch::with(&[("p.c", source)]).shell("planum cc -c p.c").refused(message);

@@ -9,7 +9,7 @@ use planum_target::OptLevel;
 
 use crate::encode::{Alu, Cc, LEA, MOV_STORE, Mem, Opcode, Size};
 use crate::machine::X86;
-use crate::regs::{R11, RBP, RBX, RSP, dwarf_number};
+use crate::regs::{FRAME_BASE, R11, RBP, RSP, dwarf_number};
 
 const LOOP_ALIGN: u32 = 16;
 /// Beyond this the padding costs more than the alignment gains.
@@ -118,7 +118,7 @@ impl X86 {
     }
 
     fn build_frame(&mut self, frame: &Frame, saved: RegSet) {
-        let saved = if self.shape.dynamic_stack { saved | RBX } else { saved };
+        let saved = if self.shape.dynamic_stack { saved | FRAME_BASE } else { saved };
         let saved = if self.frame_pointer { saved - RBP } else { saved };
         let pushed = 8 * (1 + saved.len() as i32 + i32::from(self.frame_pointer));
         let (high_start, end) = frame.extent(Align::of(16));
@@ -170,7 +170,7 @@ impl X86 {
             rules.extend(tracks_rsp.then_some((self.body.len() as u32, Cfi::CfaOffset(depth + size as u32))));
         }
         if self.shape.dynamic_stack {
-            self.op(MOV_STORE.at(Size::Quad), RSP, RBX);
+            self.op(MOV_STORE.at(Size::Quad), RSP, FRAME_BASE);
         }
     }
 

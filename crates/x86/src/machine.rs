@@ -91,7 +91,7 @@ impl Legality for X86 {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn selects(&self, func: &Function, inst: Value) -> bool {
         select::selects(func, inst)
     }
@@ -147,7 +147,7 @@ impl Machine for X86 {
             || self.settings.keep_frame_pointer
             || shape.dynamic_stack
             || shape.takes_frame_address;
-        self.frame_base = if shape.dynamic_stack { RBX } else { RSP };
+        self.frame_base = if shape.dynamic_stack { FRAME_BASE } else { RSP };
         let usable = ALL - RSP - self.frame_base - RegSet::of(&Self::SCRATCH);
         Reserved {
             usable: if self.frame_pointer { usable - RBP } else { usable },

@@ -63,6 +63,9 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
         }
         let taken = self.choose_registers(&mut requests, clobbered)?;
 
+        if !((taken & M::CALLEE_SAVED) - self.usable).is_empty() {
+            return Err("'asm' uses a register that this function needs for its frame".into());
+        }
         // The chosen registers are empty now, so filling them in any order destroys nothing.
         self.claim(taken);
         for request in &requests {

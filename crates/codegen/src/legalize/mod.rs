@@ -16,7 +16,7 @@ mod structure;
 mod wide;
 
 use planum_ir::Cfg;
-use planum_ir::{Block, Builder, CastOp, Function, Intrinsic, Op, SecondaryMap, Type, Value};
+use planum_ir::{Block, Builder, CastOp, EntityRef, Function, Intrinsic, Op, SecondaryMap, Type, Value};
 
 use crate::abi::Lowered;
 use crate::{IrBuilder, Machine, Refusal};
@@ -25,6 +25,8 @@ use crate::{IrBuilder, Machine, Refusal};
 enum Fate {
     #[default]
     Open,
+    /// The scan found that it cannot stay.
+    Illegal,
     /// Made here in a form that only back ends know.
     Final,
     Replaced(Value),
@@ -41,6 +43,8 @@ struct Legalizer<'a, M> {
     m: &'a M,
     lowered: &'a mut Lowered,
     fates: &'a mut SecondaryMap<Value, Fate>,
+    /// How many values the scan saw.
+    scanned: usize,
     own: calls::OwnSignature,
     refusal: Option<Refusal>,
 }
@@ -54,17 +58,29 @@ pub(crate) fn legalize<M: Machine>(
 ) -> Result<(), Refusal> {
     lowered.clear();
     structure::prepare(func, machine.settings(), protect);
-    let fine = |(value, op, ty): (Value, &Op, Type)| machine.is_legal(ty) && is_selectable(machine, func, value, op);
-    if calls::has_simple_signature(machine, func) && func.values().all(fine) {
+    scratch.fates.clear();
+    let mut is_fine = calls::has_simple_signature(machine, func);
+    for (value, op, ty) in func.values() {
+        if !machine.is_legal(ty) || !is_selectable(machine, func, value, op) {
+            (scratch.fates[value], is_fine) = (Fate::Illegal, false);
+        }
+    }
+    if is_fine {
         return Ok(());
     }
     scratch.cfg.compute(func);
     structure::drop_unreachable_blocks(func, &scratch.cfg);
-    scratch.fates.clear();
-    let entry = func.entry();
+    let (entry, scanned) = (func.entry(), func.value_count());
     let b = Builder::at_end(func, entry);
-    let mut legalizer =
-        Legalizer { b, m: machine, lowered, fates: &mut scratch.fates, own: Default::default(), refusal: None };
+    let mut legalizer = Legalizer {
+        b,
+        m: machine,
+        lowered,
+        fates: &mut scratch.fates,
+        scanned,
+        own: Default::default(),
+        refusal: None,
+    };
     legalizer.lower_params();
     scratch.cfg.rpo()[1..].iter().for_each(|&block| legalizer.split_params(block));
     scratch.cfg.rpo().iter().for_each(|&block| legalizer.block(block));
@@ -72,7 +88,7 @@ pub(crate) fn legalize<M: Machine>(
 }
 
 /// Whether an instruction whose types are all legal can stay.
-#[inline]
+#[inline(always)]
 fn is_selectable<M: Machine>(machine: &M, func: &Function, inst: Value, op: &Op) -> bool {
     match *op {
         Op::Const(_)
@@ -104,6 +120,10 @@ impl<M: Machine> Legalizer<'_, M> {
     fn block(&mut self, block: Block) {
         let mut next = self.b.first(block);
         while let Some(inst) = next {
+            if self.is_untouched(inst) {
+                next = self.b.next(inst);
+                continue;
+            }
             self.b.map_uses(inst, |value| resolve(self.fates, value));
             if self.can_stay(inst) {
                 self.flatten_edges(inst);
@@ -118,6 +138,16 @@ impl<M: Machine> Legalizer<'_, M> {
             self.b.remove(inst);
             next = previous.map_or(self.b.first(block), |previous| self.b.next(previous));
         }
+    }
+
+    /// Whether the scan passed it and all that it uses, as it did most instructions.
+    #[inline]
+    fn is_untouched(&self, inst: Value) -> bool {
+        let mut is_open = inst.index() < self.scanned
+            && matches!(self.fates[inst], Fate::Open)
+            && !matches!(self.b.op(inst), Op::Return(_));
+        self.b.for_each_use(inst, |value| is_open &= matches!(self.fates[value], Fate::Open));
+        is_open
     }
 
     fn can_stay(&self, inst: Value) -> bool {

@@ -6,6 +6,8 @@ use super::typing::{self, check_signature, check_type};
 use super::{Verifier, VerifyError, require};
 use crate::{Block, Function, Op, Pos, SigRef, Type, Value};
 
+const NOT_DOMINATED: &str = "it uses a value whose definition does not dominate it";
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct BlockState {
     in_layout: bool,
@@ -24,8 +26,7 @@ impl Verifier {
             indirect_jumps += u32::from(matches!(func.op(terminator), Op::IndirectJump { .. }));
         }
         require!(indirect_jumps <= 1, "a function may have only one indirect jump");
-        self.cfg.compute(func);
-        self.doms.compute(func, &self.cfg);
+        self.distant_uses.clear();
         for &block in &func.layout {
             for inst in func.insts(block) {
                 let mut uses = Ok(());
@@ -37,7 +38,23 @@ impl Verifier {
                 uses.and_then(|()| typing::check_inst(func, inst)).map_err(at(inst))?;
             }
         }
-        Ok(())
+        self.check_dominance(func)
+    }
+
+    /// Unoptimized code seldom has a use that needs the dominator tree.
+    fn check_dominance(&mut self, func: &Function) -> Result<(), VerifyError> {
+        if self.distant_uses.is_empty() {
+            return Ok(());
+        }
+        self.cfg.compute(func);
+        self.doms.compute(func, &self.cfg);
+        let is_wrong = |&&(home, block, _): &&(Block, Block, Value)| {
+            !self.doms.dominates(home, block) && self.cfg.is_reachable(block)
+        };
+        self.distant_uses
+            .iter()
+            .find(is_wrong)
+            .map_or(Ok(()), |&(.., inst)| Err(VerifyError { message: NOT_DOMINATED.into(), inst: Some(inst) }))
     }
 
     fn check_layout(&mut self, func: &Function) -> Result<(), String> {
@@ -113,7 +130,8 @@ impl Verifier {
         Ok(())
     }
 
-    fn check_use(&self, func: &Function, block: Block, inst: Value, value: Value) -> Result<(), String> {
+    #[inline]
+    fn check_use(&mut self, func: &Function, block: Block, inst: Value, value: Value) -> Result<(), String> {
         require!(value.index() < func.value_count(), "it uses an unknown value");
         require!(func.ty(value) != Type::Void, "it uses an instruction that has no result");
         if func.op(value).is_constant() {
@@ -123,11 +141,11 @@ impl Verifier {
         let Some(home) = func.block_of(value).filter(|_| place != 0) else {
             return Err(format!("it uses {value}, which is in no block"));
         };
-        let is_available = match home == block {
-            true => place < self.places[inst.index()],
-            false => self.doms.dominates(home, block) || !self.cfg.is_reachable(block),
-        };
-        require!(is_available, "it uses a value whose definition does not dominate it");
+        if home == block {
+            require!(place < self.places[inst.index()], "{NOT_DOMINATED}");
+        } else if home != func.entry() {
+            self.distant_uses.push((home, block, inst));
+        }
         Ok(())
     }
 }

@@ -101,20 +101,25 @@ pub(super) fn check_references(module: &Module, func: &Function) -> Result<(), V
         require!(module.files.is_valid(position.file), "a position names no file");
         require!(position.inlined.is_none_or(|(from, _)| kind(from).is_some()), "a position names no function");
     }
-    let mut fault = None;
-    let mut check = |value| {
-        let (id, expects_thread_local) = match *func.op(value) {
+    let fault_in = |op: &Op| {
+        let (id, expects_thread_local) = match *op {
             Op::Global { global, .. } => (global, false),
             Op::ThreadLocal(global) => (global, true),
-            _ => return,
+            _ => return None,
         };
         match module.globals.get(id) {
-            None => fault = Some("an address names no global".to_string()),
-            Some(Global { kind: GlobalKind::Alias(_), .. }) => {}
-            Some(global) if is_thread_local(global) == expects_thread_local => {}
-            Some(_) => fault = Some(format!("`thread_local` is for thread-locals alone: {}", describe(module, id))),
+            None => Some("an address names no global".to_string()),
+            Some(Global { kind: GlobalKind::Alias(_), .. }) => None,
+            Some(global) if is_thread_local(global) == expects_thread_local => None,
+            Some(_) => Some(format!("`thread_local` is for thread-locals alone: {}", describe(module, id))),
         }
     };
+    // A scan of all values is quicker than a walk, but also meets those that nothing uses any more.
+    if func.values().all(|(_, op, _)| fault_in(op).is_none()) {
+        return Ok(());
+    }
+    let mut fault = None;
+    let mut check = |value| fault = fault.take().or_else(|| fault_in(func.op(value)));
     for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
         check(inst);
         func.for_each_use(inst, &mut check);

@@ -55,6 +55,8 @@ pub struct Verifier {
     /// For each value that was met in a block, its place there, from 1.
     places: Vec<u32>,
     edge_is_used: Vec<bool>,
+    /// The block of a definition, and the other block and instruction that use it.
+    distant_uses: Vec<(Block, Block, Value)>,
 }
 
 impl Verifier {

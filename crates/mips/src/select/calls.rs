@@ -43,6 +43,7 @@ fn transfer(m: &mut Mips, target: Option<(RelocTarget, Reach)>, is_tail: bool) {
     };
     m.items.push(if is_tail { Item::Leave(word, reloc) } else { Item::Jump(word, reloc) });
     (m.gp.is_valid, m.gp.falls_through) = (false, !is_tail);
+    m.makes_calls |= !is_tail;
 }
 
 pub fn ret(e: &mut E, value: Option<Value>) {

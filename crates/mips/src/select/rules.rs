@@ -8,7 +8,7 @@ use super::{constant, integer};
 use crate::machine::Mips;
 use crate::regs::{CALLEE_SAVED, GENERAL, V1};
 
-#[inline]
+#[inline(always)]
 pub fn selects(machine: &Mips, func: &Function, inst: Value) -> bool {
     use BinaryOp::*;
     let ty = func.ty(inst);

@@ -8,7 +8,7 @@ use super::{address, immediate, integer, vector};
 use crate::machine::X86;
 use crate::regs::{ALL, CALLEE_SAVED, RAX, RCX, RDX};
 
-#[inline]
+#[inline(always)]
 pub fn selects(func: &Function, inst: Value) -> bool {
     use BinaryOp::*;
     let ty = func.ty(inst);
