@@ -129,6 +129,10 @@ impl Unit<'_> {
             let options = planum_c::Options { stack_bytes, ..self.flags.front_end.clone() };
             planum_c::compile(&mut preprocessor, &options, sink)
         });
+        if self.flags.debug.level > crate::flags::DebugLevel::None {
+            // Under distcc the input is a temporary file, whose first marker names the source.
+            module.debug.get_or_insert_default().path = self.debug_path(preprocessor.main_file_name());
+        }
         self.close(preprocessor)?;
         for path in module.files.values_mut() {
             *path = self.debug_path(path);
@@ -261,7 +265,9 @@ impl Unit<'_> {
         if self.flags.debug.level > crate::flags::DebugLevel::None && !module.files.is_empty() {
             let (debug, directory) =
                 (module.debug.get_or_insert_default(), std::env::current_dir().unwrap_or_default());
-            debug.path = self.debug_path(self.path.as_os_str().as_encoded_bytes());
+            if debug.path.is_empty() {
+                debug.path = self.debug_path(self.path.as_os_str().as_encoded_bytes());
+            }
             debug.directory = self.debug_path(directory.as_os_str().as_encoded_bytes());
         } else {
             module.debug = None;

@@ -171,6 +171,13 @@ fn dependency_files_follow_gcc() {
 }
 
 #[test]
+fn preprocessed_text_names_its_source_for_the_debugger() {
+    let script = "planum cc -E part.c -o other.i && planum cc -g -c other.i && readelf --debug-dump=info other.o";
+    let info = project().shell(script).ok();
+    assert!(info.contains("part.c") && !info.contains("other.i"), "{info}");
+}
+
+#[test]
 fn odd_paths_stay_data() {
     let name = "-a \"b\" #$(c).c";
     let scratch =
