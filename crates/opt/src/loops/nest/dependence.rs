@@ -257,3 +257,71 @@ fn subscripts(offset: &Poly, strides: &[Stride]) -> Vec<Poly> {
     found.push(rest);
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use planum_ir::{Block, EdgeId, EntityRef, Incoming, Pos};
+
+    use super::super::model::{LoopNode, Place, Statement};
+    use super::*;
+
+    /// The value of a polynomial where the one symbol is `n`.
+    fn value(poly: &Poly, indices: [i64; 2], n: i64) -> i64 {
+        let of = |var: &Var| if let Var::Index(level) = var { indices[usize::from(*level)] } else { n };
+        poly.terms().iter().map(|(vars, factor)| factor * vars.iter().map(of).product::<i64>()).sum()
+    }
+
+    fn random_nest(random: &mut impl FnMut(i64) -> i64) -> Nest {
+        let [i, j, n] = [Var::Index(0), Var::Index(1), Var::Symbol(0)].map(Poly::var);
+        let row = if random(2) == 0 { n } else { Poly::constant(4 + random(12)) };
+        let inner_upper = if random(3) == 0 { i.clone() } else { Poly::constant(random(6)) };
+        let scope = vec![
+            Bounds { index: Var::Index(0), lower: Poly::constant(random(2)), upper: Poly::constant(5) },
+            Bounds { index: Var::Index(1), lower: Poly::constant(0), upper: inner_upper },
+        ];
+        let references = [true, false].map(|is_write| {
+            let mut subscript = || &(&(&i * (random(4) - 1)) + &(&j * (random(4) - 1))) + (random(5) - 2);
+            let offset = &(&(&(&subscript() * &row) + &subscript()) * 4) + random(8) / 7;
+            let (place, object) = (Some(Place { base: Some(Value::new(0)), offset }), crate::memory::Object::Unknown);
+            Reference { inst: Value::new(0), is_write, size: 4, object, place, is_conditional: false, imported_from: None }
+        });
+        let (lowers, uppers, body, hoisted) = Default::default();
+        Nest {
+            entry: Incoming { from: Block::new(0), edge: EdgeId::new(0) },
+            tree: LoopNode { index: Var::Index(0), lowers, uppers, step: 1, trips: 1.0, pos: Pos::NONE, body, hoisted },
+            statements: vec![Statement { scope, references: references.into(), ..Statement::default() }],
+            facts: Default::default(),
+        }
+    }
+
+    #[test]
+    fn every_real_dependence_is_reported() {
+        let mut state = 7u64;
+        let mut random = |limit: i64| {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            (state >> 33) as i64 % limit
+        };
+        let (mut real, mut reported) = (0, 0);
+        for round in 0..600 {
+            let (nest, n) = (random_nest(&mut random), 4 + random(40));
+            let mut analyzer = Analyzer::new(&nest, round % 2 == 0);
+            if analyzer.row_conditions().iter().any(|condition| value(condition, [0, 0], n) < 0) {
+                continue;
+            }
+            let found = analyzer.between(0, 0, 2);
+            let Statement { scope, references, .. } = &nest.statements[0];
+            let is_inside = |point: &[i64; 2]| (0..2).all(|at| (value(&scope[at].lower, *point, n)..=value(&scope[at].upper, *point, n)).contains(&point[at]));
+            let points: Vec<[i64; 2]> = (0..36).map(|number| [number / 6, number % 6]).filter(is_inside).collect();
+            let address = |at: usize, point| value(&references[at].place.as_ref().unwrap().offset, point, n);
+            let mut seen = std::collections::BTreeSet::new();
+            for (other, &x, &y) in (0..2).flat_map(|other| points.iter().flat_map(|x| points.iter().map(move |y| (x, y))).map(move |(x, y)| (other, x, y))) {
+                let directions = [x[0].cmp(&y[0]), x[1].cmp(&y[1])];
+                if (address(0, x) - address(other, y)).abs() < 4 && seen.insert((other, directions)) {
+                    assert!(found.iter().any(|known| known.ends[1].1 == other && known.directions[..2] == directions), "round {round}");
+                }
+            }
+            (real, reported) = (real + seen.len(), reported + found.len());
+        }
+        assert!(real > 500 && reported < real * 3 / 2, "{reported} reported for {real} real ones");
+    }
+}
