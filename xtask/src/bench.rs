@@ -24,6 +24,9 @@ struct Cost {
 }
 
 pub fn main(arguments: &[String]) -> Result<()> {
+    if arguments == ["kernels"] {
+        return kernels();
+    }
     let (levels, names): (Vec<&str>, Vec<&str>) =
         arguments.iter().map(String::as_str).partition(|word| word.starts_with("-O"));
     let level = levels.last().copied().unwrap_or("-O0");
@@ -43,6 +46,41 @@ pub fn main(arguments: &[String]) -> Result<()> {
         };
         let cells: Vec<String> = race(&compilers, program, level)?.into_iter().map(show).collect();
         println!("| {} | {} |", program.name, cells.join(" | "));
+    }
+    Ok(())
+}
+
+/// Times the loop nests in `xtask/kernels`: planum at `-O2`, the others at `-O3`. All must print the same.
+fn kernels() -> Result<()> {
+    packages::install(packages::FOR_BENCHMARKS)?;
+    let compilers = compilers("-O2")?;
+    let titles: Vec<&str> = compilers.iter().map(|compiler| compiler.name).collect();
+    println!("Milliseconds of CPU time\n\n| | {} |\n|---|{}", titles.join(" | "), "---:|".repeat(titles.len()));
+    let folder = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels"))?;
+    let mut sources: Vec<PathBuf> = folder.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+    sources.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
+    sources.sort();
+    let program = target_folder().join("kernel");
+    for source in sources {
+        let name = source.file_stem().unwrap_or_default().display();
+        let (mut row, mut expected) = (format!("| {name} |"), None);
+        for compiler in &compilers {
+            let level = if compiler.name == "planum" { "-O2" } else { "-O3" };
+            output(
+                Command::new(&compiler.command[0])
+                    .args(&compiler.command[1..])
+                    .args([level, "-o"])
+                    .args([&program, &source]),
+            )?;
+            let printed = output(&mut Command::new(&program))?;
+            if *expected.get_or_insert(printed.clone()) != printed {
+                return Err(format!("{name} prints something else with {}", compiler.name).into());
+            }
+            let best =
+                (0..3).filter_map(|_| measure(Command::new(&program).stdout(Stdio::null()))).map(|cost| cost.cpu).min();
+            row += &format!(" {:.0} |", 1e3 * best.ok_or("a kernel failed")?.as_secs_f64());
+        }
+        println!("{row}");
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const USAGE: &str = "usage: cargo xtask COMMAND
   test [ARGUMENTS]         Install the Debian packages that the tests lack, and run 'cargo test'
   bench [-ON] [PROGRAMS]   Time planum beside tcc, clang and gcc on real programs
+  bench kernels            Time loop nests compiled by planum, clang and gcc
   dist                     Build a Debian package in target/dist";
 
 fn main() -> ExitCode {

@@ -17,7 +17,9 @@ pub fn narrow(body: &mut Body) -> bool {
         changed |= match *body.op(inst) {
             Op::Index { base, index, stride } => narrower.prescale(body, inst, (base, index, stride)),
             Op::IntCompare { cond, lhs, rhs } if is_x86 => narrower.compare(body, inst, cond, lhs, rhs),
-            Op::Load { .. } | Op::Store { .. } if body.target.is_mips() => share_far_base(body, &doms, &mut far_bases, inst),
+            Op::Load { .. } | Op::Store { .. } if body.target.is_mips() => {
+                share_far_base(body, &doms, &mut far_bases, inst)
+            }
             Op::Store { .. } if is_x86 => narrower.update(body, inst),
             Op::Binary { op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr, rhs, .. } if is_x86 => {
                 narrower.expose_mask(body, rhs)
@@ -30,9 +32,15 @@ pub fn narrow(body: &mut Body) -> bool {
 }
 
 /// Has the accesses far into one object share the part of their offsets that 16 bits cannot hold.
-fn share_far_base(body: &mut Body, doms: &DomTree, known: &mut FxHashMap<(Value, i32), Value>, inst: Value) -> Option<()> {
+fn share_far_base(
+    body: &mut Body,
+    doms: &DomTree,
+    known: &mut FxHashMap<(Value, i32), Value>,
+    inst: Value,
+) -> Option<()> {
     let (Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. }) = *body.op(inst) else { return None };
-    let high = Some(offset.checked_sub((offset as i16).into())?).filter(|&high| high != 0 && !body.is_constant(addr))?;
+    let high =
+        Some(offset.checked_sub((offset as i16).into())?).filter(|&high| high != 0 && !body.is_constant(addr))?;
     body.move_before(inst);
     let is_at_hand = |&base: &Value| body.block_of(base).is_some_and(|home| doms.dominates(home, body.cursor.block));
     let base = known.get(&(addr, high)).copied().filter(is_at_hand).unwrap_or_else(|| {

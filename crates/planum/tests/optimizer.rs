@@ -45,7 +45,10 @@ fn loads_and_stores_go_only_where_they_may() {
     }
     assert!(ir_of("*p = 1; *f = 2; return *p;", "-fno-strict-aliasing").contains("= load"));
     assert!(ir_of("*p = 1; return *p;", "-fno-load-elim").contains("= load"));
-    assert!(ir_of("int *h = calloc(1, 4); if (!setjmp(env)) { *h = 1; g(); } return *h;", "").contains("store int32 align 4 i32 1"));
+    assert!(
+        ir_of("int *h = calloc(1, 4); if (!setjmp(env)) { *h = 1; g(); } return *h;", "")
+            .contains("store int32 align 4 i32 1")
+    );
 }
 
 #[test]
@@ -60,20 +63,29 @@ fn bytes_are_forwarded_in_the_order_of_the_target() {
 fn remarks_name_what_is_in_the_way() {
     let scratch = Scratch::with(&[("a.c", "void g(void);\nint f(int *p) {\n*p = 1;\ng();\nreturn *p + *p; }")]);
     let remarks = scratch.shell("planum cc -O2 -c a.c -Rpass=load-elim -Rpass-missed=load-elim").err;
-    assert!(remarks.contains("remark: load kept: the call of `g` at 4:") && remarks.contains("load removed"), "{remarks}");
+    assert!(
+        remarks.contains("remark: load kept: the call of `g` at 4:") && remarks.contains("load removed"),
+        "{remarks}"
+    );
 }
 
 #[test]
 fn bisection_names_a_pass_and_a_function() {
     let scratch = Scratch::with(&[("a.c", "int f(int x) { return x + 0; }")]);
-    assert_eq!(scratch.shell("planum cc -O2 -c a.c -fopt-bisect-limit=2").err, "bisect: pass 2 is `simplify` on function `f`\n");
-    scratch.shell("planum cc -S -emit-ir a.c -o a.pir && planum opt --passes=nothing a.pir").refused("no pass `nothing`");
+    assert_eq!(
+        scratch.shell("planum cc -O2 -c a.c -fopt-bisect-limit=2").err,
+        "bisect: pass 2 is `simplify` on function `f`\n"
+    );
+    scratch
+        .shell("planum cc -S -emit-ir a.c -o a.pir && planum opt --passes=nothing a.pir")
+        .refused("no pass `nothing`");
     assert!(scratch.shell("planum opt --passes=promote,simplify a.pir").ok().contains("b0(%0: i32):\n    return %0"));
 }
 
 #[test]
 fn division_by_constants_agrees_with_the_machine() {
-    let divisors = "2 3 5 6 7 10 14 16 19 641 1000 65537 0x40000000 0x7fffffff 0x80000001u -2 -7 -8 1000000007 0x123456789abLL";
+    let divisors =
+        "2 3 5 6 7 10 14 16 19 641 1000 65537 0x40000000 0x7fffffff 0x80000001u -2 -7 -8 1000000007 0x123456789abLL";
     let checks: String = divisors.split(' ').map(|divisor| format!("ALL({divisor}) ")).collect();
     let source = format!(
         "#define ONE(T, d) {{ volatile T v = (T)(d); T x = bits; if (x / (T)(d) != x / v || x % (T)(d) != x % v) return __LINE__; }}
@@ -143,7 +155,9 @@ fn nests_that_other_compilers_got_wrong_keep_their_results() {
 #[test]
 fn matrix_multiplication_has_the_costs_of_the_paper() {
     let loops = ["i", "j", "k"].map(|index| format!("for (int {index} = 0; {index} < 512; {index}++)\n")).concat();
-    let source = format!("double a[512][512], b[512][512], c[512][512]; void f(void) {{\n{loops}c[i][j] += a[i][k] * b[k][j]; }}");
+    let source = format!(
+        "double a[512][512], b[512][512], c[512][512]; void f(void) {{\n{loops}c[i][j] += a[i][k] * b[k][j]; }}"
+    );
     let remarks = Scratch::with(&[("a.c", &source)]).shell("planum cc -O2 -c a.c -Rpass=loop-permute").err;
     assert!(remarks.contains("from (2:19, 3:19, 4:19) to (2:19, 4:19, 3:19)"), "{remarks}");
     assert!(remarks.contains("268697600 for 2:19, 33816576 for 3:19, 151257088 for 4:19"), "{remarks}");

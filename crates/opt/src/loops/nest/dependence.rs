@@ -283,7 +283,15 @@ mod tests {
             let mut subscript = || &(&(&i * (random(4) - 1)) + &(&j * (random(4) - 1))) + (random(5) - 2);
             let offset = &(&(&(&subscript() * &row) + &subscript()) * 4) + random(8) / 7;
             let (place, object) = (Some(Place { base: Some(Value::new(0)), offset }), crate::memory::Object::Unknown);
-            Reference { inst: Value::new(0), is_write, size: 4, object, place, is_conditional: false, imported_from: None }
+            Reference {
+                inst: Value::new(0),
+                is_write,
+                size: 4,
+                object,
+                place,
+                is_conditional: false,
+                imported_from: None,
+            }
         });
         let (lowers, uppers, body, hoisted) = Default::default();
         Nest {
@@ -310,14 +318,23 @@ mod tests {
             }
             let found = analyzer.between(0, 0, 2);
             let Statement { scope, references, .. } = &nest.statements[0];
-            let is_inside = |point: &[i64; 2]| (0..2).all(|at| (value(&scope[at].lower, *point, n)..=value(&scope[at].upper, *point, n)).contains(&point[at]));
+            let is_inside = |point: &[i64; 2]| {
+                (0..2).all(|at| {
+                    (value(&scope[at].lower, *point, n)..=value(&scope[at].upper, *point, n)).contains(&point[at])
+                })
+            };
             let points: Vec<[i64; 2]> = (0..36).map(|number| [number / 6, number % 6]).filter(is_inside).collect();
             let address = |at: usize, point| value(&references[at].place.as_ref().unwrap().offset, point, n);
             let mut seen = std::collections::BTreeSet::new();
-            for (other, &x, &y) in (0..2).flat_map(|other| points.iter().flat_map(|x| points.iter().map(move |y| (x, y))).map(move |(x, y)| (other, x, y))) {
+            for (other, &x, &y) in (0..2).flat_map(|other| {
+                points.iter().flat_map(|x| points.iter().map(move |y| (x, y))).map(move |(x, y)| (other, x, y))
+            }) {
                 let directions = [x[0].cmp(&y[0]), x[1].cmp(&y[1])];
                 if (address(0, x) - address(other, y)).abs() < 4 && seen.insert((other, directions)) {
-                    assert!(found.iter().any(|known| known.ends[1].1 == other && known.directions[..2] == directions), "round {round}");
+                    assert!(
+                        found.iter().any(|known| known.ends[1].1 == other && known.directions[..2] == directions),
+                        "round {round}"
+                    );
                 }
             }
             (real, reported) = (real + seen.len(), reported + found.len());

@@ -285,7 +285,10 @@ impl Recognizer<'_, '_> {
         let (body, skeleton) = (&*self.body, self.skeleton(each).ok()?);
         let (param, next) = (body.params(skeleton.header)[at], body.edge_args(skeleton.back.edge)[at]);
         // Each parameter also goes to the loop around it, or out of the nest.
-        let exits = body.out_edges(skeleton.header).iter().filter(|&edge| !self.context.loops.contains(self.root, body.edges[edge].target));
+        let exits = body
+            .out_edges(skeleton.header)
+            .iter()
+            .filter(|&edge| !self.context.loops.contains(self.root, body.edges[edge].target));
         let handed_on = exits.flat_map(|edge| body.edge_args(edge)).filter(|&&arg| arg == param).count()
             + usize::from(each != self.root);
         let uses = self.uses_in_nest(param).checked_sub(handed_on)?;
