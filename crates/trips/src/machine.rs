@@ -356,7 +356,7 @@ impl Machine for Trips {
         let address = self.load(Opcode::Lw, entry, false);
         to.sort_unstable();
         to.dedup();
-        self.end(End::Indirect { address, to });
+        self.end(End::Indirect { address, to, live: 0 });
     }
 
     fn jump(&mut self, to: Label) {
@@ -366,7 +366,7 @@ impl Machine for Trips {
 
     /// Its targets are filled in once all labels are known.
     fn jump_to(&mut self, address: Reg) {
-        self.end(End::Indirect { address: register(address), to: Vec::new() });
+        self.end(End::Indirect { address: register(address), to: Vec::new(), live: 0 });
     }
 
     fn bind(&mut self, label: Label, entry: Entry) {

@@ -96,9 +96,11 @@ pub enum End {
         cond: Register,
         to: [BlockId; 2],
     },
+    /// `live` is what its targets need, kept here since it may be copied into many hyperblocks.
     Indirect {
         address: Register,
         to: Vec<BlockId>,
+        live: Live,
     },
     /// With no `next` it is a tail call.
     Call {
@@ -161,7 +163,7 @@ impl Program {
         let at = |blocks: &[BlockId]| blocks.iter().fold(0, |live, &block| live | self[block].live_in);
         match *end {
             End::Jump(_) | End::Branch { .. } => at(&end.direct_successors()),
-            End::Indirect { ref to, .. } => at(to),
+            End::Indirect { live, .. } => live,
             End::Call { arguments, next, .. } => {
                 arguments
                     | bit(Register::STACK)
@@ -202,6 +204,10 @@ impl Program {
             ((0..self.blocks.len()).rev().collect(), vec![true; self.blocks.len()]);
         while let Some(at) = queue.pop_front() {
             queued[at] = false;
+            let needed = self.blocks[at].end.distant_successors().iter().fold(0, |live, &to| live | self[to].live_in);
+            if let End::Indirect { live, .. } = &mut self.blocks[at].end {
+                *live = needed;
+            }
             let block = &self.blocks[at];
             let live = block.ops.iter().rfold(self.live_before(&block.end), |live, op| op.live_before(live));
             if std::mem::replace(&mut self.blocks[at].live_in, live) != live {

@@ -60,13 +60,11 @@ impl Region {
         steps
     }
 
-    /// The blocks that the exits lead to, where another hyperblock must start.
+    /// The blocks that its jumps and branches leave for.
     pub fn exits<'a>(&'a self, program: &'a Program) -> impl Iterator<Item = BlockId> + 'a {
-        self.nodes.iter().flat_map(move |node| {
-            let end = &program[node.block].end;
-            let direct = end.direct_successors().into_iter().zip(&node.links).filter(|(_, link)| link.is_none());
-            direct.map(|(to, _)| to).chain(end.distant_successors().iter().copied())
-        })
+        let ways =
+            self.nodes.iter().flat_map(|node| program[node.block].end.direct_successors().into_iter().zip(&node.links));
+        ways.filter(|(_, link)| link.is_none()).map(|(to, _)| to)
     }
 
     /// How likely each node is to run.
