@@ -17,7 +17,9 @@ fn messages(source: &str, groups: &[&str]) -> Vec<String> {
     for group in groups {
         diagnostics.levels.change(group, WarningChange::Enable);
     }
-    let mut preprocessor = Preprocessor::from_source(source, Default::default(), diagnostics);
+    let mut options = planum_cpp::Options::default();
+    options.settings.opt_level = planum_target::OptLevel::O2;
+    let mut preprocessor = Preprocessor::from_source(source, options, diagnostics);
     planum_c::compile(&mut preprocessor, &Options::default(), &mut Discard);
     let output = preprocessor.context.diagnostics.take_output();
     output.lines().filter(|line| line.contains("error: ") || line.contains("warning: ")).map(String::from).collect()

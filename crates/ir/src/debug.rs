@@ -111,9 +111,7 @@ pub struct Subprogram {
 
 #[derive(Clone, Debug)]
 pub struct Scope {
-    /// How many scopes enclose it.
-    pub depth: u32,
-    /// Its code has these entries of the function's table of positions.
+    /// Its code has these entries of the function's table of positions. They include those of the blocks inside it.
     pub positions: Range<Pos>,
     pub variables: Vec<SourceVariable>,
 }

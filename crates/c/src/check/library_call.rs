@@ -214,23 +214,16 @@ impl Parser<'_> {
 
     /// `size <= room ? the plain operation : the checking call`. Where the room is unknown it is the largest size,
     /// so the optimizer drops the call.
-    fn checked_memory(
-        &mut self,
-        id: EntityId,
-        callee: ExprId,
-        [to, source, size, room]: [ExprId; 4],
-        loc: Loc,
-    ) -> Option<ExprId> {
+    fn checked_memory(&mut self, id: EntityId, callee: ExprId, args: [ExprId; 4], loc: Loc) -> Option<ExprId> {
         let plain = self.name(self.globals[id].name).strip_prefix("__")?.strip_suffix("_chk")?;
         let folding = library::lookup(plain, self.target).filter(|_| self.is_optimizing())?.folding;
-        Some(self.with_value(size, |parser, size| {
-            parser.with_value(room, |parser, room| {
-                let fits = parser.comparison(Relation::Le, size, room, loc);
-                let unchecked = parser.memory_primitive(folding, &[to, source, size], loc);
-                let checked = parser.call_node(callee, &[to, source, size, room], Type::VOID_POINTER, loc);
-                parser.selection(fits, unchecked, checked, loc)
-            })
-        }))
+        let kept = args.map(|arg| self.keep(arg));
+        let args @ [.., size, room] = kept.map(|(_, read)| read);
+        let fits = self.comparison(Relation::Le, size, room, loc);
+        let unchecked = self.memory_primitive(folding, &args[..3], loc);
+        let checked = self.call_node(callee, &args, Type::VOID_POINTER, loc);
+        let choice = self.selection(fits, unchecked, checked, loc);
+        Some(kept.into_iter().rfold(choice, |rest, (set, _)| self.sequence(set, rest)))
     }
 
     fn copy_sign(&mut self, value: ExprId, sign: ExprId, loc: Loc) -> ExprId {

@@ -106,14 +106,19 @@ impl Parser<'_> {
 
     /// Builds an expression that may use a value many times, though it is computed once.
     pub fn with_value(&mut self, value: ExprId, build: impl FnOnce(&mut Self, ExprId) -> ExprId) -> ExprId {
+        let (set, read) = self.keep(value);
+        let result = build(self, read);
+        self.sequence(set, result)
+    }
+
+    /// An expression that computes a value once, and one that reads it afterwards.
+    pub fn keep(&mut self, value: ExprId) -> (ExprId, ExprId) {
         if self.tree.is_number(value) {
-            return build(self, value);
+            return (value, value);
         }
         let (ty, loc) = (self.types.plain(self.ty(value)), self.loc(value));
         let kept = self.temporary(ty, loc);
-        let (set, read) = (self.set_temporary(kept, value), self.node(ExprKind::Local(kept), ty, loc));
-        let result = build(self, read);
-        self.sequence(set, result)
+        (self.set_temporary(kept, value), self.node(ExprKind::Local(kept), ty, loc))
     }
 
     #[inline]

@@ -317,7 +317,13 @@ impl Parser<'_> {
         let Some(Length::Fixed(length @ 1..)) = self.types.length(self.ty(array)).filter(|_| is_named) else { return };
         let may_be_one_past = self.mode.in_address || self.types.class(self.types.base(self.ty(array))) == Class::Array;
         let is_outside = !(0..i128::from(length) + i128::from(may_be_one_past)).contains(&position);
-        if is_outside && !self.mode.unevaluated && !loc.is_in_macro() && !self.loc(index).is_in_macro() {
+        // gcc finds these only when it optimizes.
+        if is_outside
+            && self.is_optimizing()
+            && !self.mode.unevaluated
+            && !loc.is_in_macro()
+            && !self.loc(index).is_in_macro()
+        {
             warn!(
                 self,
                 ArrayBounds,

@@ -276,9 +276,11 @@ impl FunctionLowering<'_, '_, '_> {
 
     #[cold]
     fn warn_uninitialized(&mut self, local: LocalId, expr: ExprId) {
+        // Past the first branch the read may never happen, and gcc often says nothing.
+        let always_runs = self.b.block == self.b.entry();
         let (local, unit) = (&self.tree[local], &mut *self.unit);
         if unit.pp.context.may_warn(Warning::Uninitialized)
-            && self.live
+            && always_runs
             && self.types.class(local.ty).is_scalar()
             && !local.ty.is(Quals::VOLATILE)
         {

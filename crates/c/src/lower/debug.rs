@@ -175,7 +175,7 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn begin_description(&mut self, body: &Body) {
-        self.blocks.scopes.push(Scope { depth: 0, positions: Pos::NONE..Pos::NONE, variables: Vec::new() });
+        self.blocks.scopes.push(Scope { positions: Pos::NONE..Pos::NONE, variables: Vec::new() });
         self.blocks.open.push(0);
         for &param in body.params.of(&self.tree.args) {
             if let ExprKind::Local(local) = self.tree[param].kind {
@@ -189,9 +189,9 @@ impl FunctionLowering<'_, '_, '_> {
         let innermost = *self.blocks.open.last().expect("the function's own scope stays open");
         match step {
             StepKind::OpenScope => {
-                let (start, depth) = (self.next_position(), self.blocks.open.len() as u32);
+                let start = self.next_position();
                 self.blocks.open.push(self.blocks.scopes.len());
-                self.blocks.scopes.push(Scope { depth, positions: start..start, variables: Vec::new() });
+                self.blocks.scopes.push(Scope { positions: start..start, variables: Vec::new() });
             }
             StepKind::CloseScope => {
                 self.blocks.scopes[innermost].positions.end = self.next_position();
@@ -212,7 +212,7 @@ impl FunctionLowering<'_, '_, '_> {
             };
             scopes[scope].variables.push(variable);
         }
-        scopes.retain(|scope| scope.depth == 0 || !scope.variables.is_empty());
+        scopes.retain(|scope| scope.positions.start == Pos::NONE || !scope.variables.is_empty());
         let (name, ty) = (self.unit.text(self.unit.globals[self.entity].name), self.unit.function_type(body.ty));
         self.unit.output.descriptions.info.functions.push(Subprogram { global: self.b.id, name, ty, scopes });
     }

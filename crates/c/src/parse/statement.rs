@@ -679,7 +679,7 @@ impl Parser<'_> {
                 if self.class(expr) == Class::Void {
                     self.extension(loc, "'return' with an expression in a function that returns void");
                 } else {
-                    tolerate!(self, Unnamed, loc, "'return' with a value, in a function that returns void");
+                    tolerate!(self, ReturnMismatch, loc, "'return' with a value, in a function that returns void");
                 }
                 let expr = self.value(expr)?;
                 self.step(StepKind::Evaluate(expr), loc);
@@ -687,7 +687,7 @@ impl Parser<'_> {
         } else if !returns_void && self.standard() >= Standard::C99 {
             tolerate!(
                 self,
-                Unnamed,
+                ReturnMismatch,
                 loc,
                 "'return' with no value, in a function that returns '{}'",
                 self.spell(result)

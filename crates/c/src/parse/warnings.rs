@@ -86,7 +86,11 @@ impl Parser<'_> {
                 tolerate!(self, Unnamed, loc, "'{}' is used but never defined", self.name(name));
                 continue;
             }
-            let warning = if is_function { Warning::UnusedFunction } else { Warning::UnusedVariable };
+            let warning = match entity.ty.is(Quals::CONST) {
+                _ if is_function => Warning::UnusedFunction,
+                true => Warning::UnusedConstVariable,
+                false => Warning::UnusedVariable,
+            };
             if entity.is(EntityFlags::NAMED | EntityFlags::INLINE)
                 || !self.pp.context.warns_at(warning, loc)
                 || self.may_go_unused(id)

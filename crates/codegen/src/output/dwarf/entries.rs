@@ -3,7 +3,6 @@
 use planum_ir::debug::MaybeType;
 use planum_ir::{EntityRef, Module, Position};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::{ABBREVIATIONS, Fragment, Hole, INFO};
 
@@ -89,7 +88,7 @@ pub enum Key {
 }
 
 /// A tag, whether it has children, and pairs of an attribute and its form.
-type Shape = SmallVec<[u16; 24]>;
+type Shape = Vec<u16>;
 
 pub struct Entries {
     pub out: Fragment,
@@ -138,7 +137,8 @@ impl Entries {
 
     pub fn begin(&mut self, tag: Tag) -> &mut Entries {
         self.shape.clear();
-        self.shape.extend([tag as u16, 0]);
+        self.shape.push(tag as u16);
+        self.shape.push(0);
         self.start = self.out.len();
         self.out.put(&[0]);
         self
@@ -168,7 +168,8 @@ impl Entries {
 
     /// Declares an attribute, whose value the caller writes.
     pub fn attribute(&mut self, attribute: At, form: Form) -> &mut Fragment {
-        self.shape.extend([attribute as u16, form as u16]);
+        self.shape.push(attribute as u16);
+        self.shape.push(form as u16);
         &mut self.out
     }
 

@@ -271,7 +271,9 @@ impl Unit<'_> {
         by_position.sort_by_key(|&(pos, _)| pos);
         let mut open: Vec<&Scope> = Vec::new();
         for block in blocks.iter().map(Some).chain([None]) {
-            while let Some(done) = open.pop_if(|outer| block.is_none_or(|block| outer.depth >= block.depth)) {
+            while let Some(done) =
+                open.pop_if(|outer| block.is_none_or(|block| outer.positions.end <= block.positions.start))
+            {
                 self.inlined_calls(runs, calls, done.positions.clone());
                 self.entries.close();
             }
