@@ -11,19 +11,22 @@ use crate::{Result, output, packages, release_binary, target_folder};
 const ROUNDS: usize = 9;
 const PATIENCE: Duration = Duration::from_secs(3);
 
-struct Compiler {
-    name: &'static str,
-    command: Vec<PathBuf>,
+pub struct Compiler {
+    pub name: &'static str,
+    pub command: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Cost {
-    wall: Duration,
-    cpu: Duration,
+pub struct Cost {
+    pub wall: Duration,
+    pub cpu: Duration,
     peak_kilobytes: i64,
 }
 
 pub fn main(arguments: &[String]) -> Result<()> {
+    if arguments == ["chart"] {
+        return crate::chart::main();
+    }
     if arguments == ["kernels"] {
         return kernels();
     }
@@ -85,7 +88,7 @@ fn kernels() -> Result<()> {
     Ok(())
 }
 
-fn compilers(level: &str) -> Result<Vec<Compiler>> {
+pub fn compilers(level: &str) -> Result<Vec<Compiler>> {
     let mut compilers = vec![Compiler { name: "planum", command: vec![release_binary()?, "cc".into()] }];
     if level == "-O0" {
         compilers.push(Compiler { name: "tcc", command: vec!["tcc".into()] });
@@ -132,7 +135,7 @@ fn compile_all(
 
 /// `None` if the command fails.
 #[allow(unsafe_code)]
-fn measure(command: &mut Command) -> Option<Cost> {
+pub fn measure(command: &mut Command) -> Option<Cost> {
     let start = Instant::now();
     let child = command.spawn().ok()?.id();
     let mut status = -1;

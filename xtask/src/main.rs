@@ -1,6 +1,7 @@
 //! `cargo xtask test`, `bench` and `dist`.
 
 mod bench;
+mod chart;
 mod corpus;
 mod dist;
 mod packages;
@@ -14,6 +15,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   test [ARGUMENTS]         Install the Debian packages that the tests lack, and run 'cargo test'
   bench [-ON] [PROGRAMS]   Time planum beside tcc, clang and gcc on real programs
   bench kernels            Time loop nests compiled by planum, clang and gcc
+  bench chart              Draw compile time against run time in docs/chart.svg
   dist                     Build a Debian package in target/dist";
 
 fn main() -> ExitCode {
