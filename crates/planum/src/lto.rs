@@ -90,7 +90,10 @@ pub fn optimize(flags: &Flags, inputs: &mut Vec<OsString>, timer: &mut Timer) ->
     if flags.dry_run || flags.link.kind == LinkKind::Relocatable || has_argument("wrap") {
         return Ok(());
     }
-    let Some((loaded, exported)) = trial_link(flags, inputs)? else { return Ok(()) };
+    let Some((loaded, mut exported)) = trial_link(flags, inputs)? else { return Ok(()) };
+    if flags.target().is_mips() && exports_only_to_libc(flags, inputs, &loaded) {
+        exported.clear();
+    }
     timer.lap("linking");
     let mut survey = Survey {
         flags,
@@ -162,6 +165,26 @@ fn trial_link(flags: &Flags, inputs: &[OsString]) -> Result<Option<(Vec<u8>, Nam
     Ok(Some((system::read(&trace)?, exported)))
 }
 
+/// On MIPS the dynamic symbols include every one with a GOT entry, so they overstate what is exported. They can be
+/// set aside if nothing asks for exports and the only shared libraries are the C library's, whose needs are all seen.
+fn exports_only_to_libc(flags: &Flags, inputs: &[OsString], trace: &[u8]) -> bool {
+    const LIBC: [&str; 6] = ["libc.so", "libm.so", "libgcc_s.so", "libatomic.so", "libpthread.so", "ld.so"];
+    let asks = |word: &OsString| {
+        let word = word.to_string_lossy();
+        word.starts_with('-')
+            && (word == "-E" || ["export", "dynamic", "shared", "script", "-T"].iter().any(|part| word.contains(part)))
+    };
+    let is_other_library = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_shared =
+            |bytes: Contents| object::File::parse(&*bytes).is_ok_and(|file| file.kind() == ObjectKind::Dynamic);
+        !LIBC.iter().any(|known| name.starts_with(known)) && path.is_file() && Contents::of(path).is_ok_and(is_shared)
+    };
+    flags.link.kind != LinkKind::Shared
+        && !inputs.iter().chain(&flags.link.arguments).any(asks)
+        && !trace.split(|&byte| byte == b'\n').any(|line| is_other_library(Path::new(OsStr::from_bytes(line))))
+}
+
 /// The archive and member of a line such as `(ARCHIVE)MEMBER` or `ARCHIVE(MEMBER)`.
 fn split_member(line: &[u8]) -> Option<(&Path, &[u8])> {
     let last = |text: &[u8], mark: u8| text.iter().rposition(|&byte| byte == mark);
@@ -221,6 +244,8 @@ impl Survey<'_> {
             let names =
                 file.symbols().filter(|symbol| symbol.is_global()).filter_map(|symbol| symbol.name_bytes().ok());
             self.wanted.extend(names.map(Vec::from));
+        } else if self.flags.target().is_mips() {
+            self.wanted.extend(file.dynamic_symbols().filter_map(|symbol| symbol.name_bytes().ok()).map(Vec::from));
         }
         Ok(false)
     }

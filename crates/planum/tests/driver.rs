@@ -238,6 +238,17 @@ fn link_time_optimization_keeps_what_others_need() {
 }
 
 #[test]
+fn link_time_optimization_on_mips_keeps_only_real_exports() {
+    let scratch = project();
+    scratch.write("own.c", "int opterr = 0;");
+    for (flag, is_kept) in [("", false), ("-rdynamic", true)] {
+        let link = format!("planum run --target=mipsel-linux-gnu -O2 -flto {flag} main.c part.c own.c -o out");
+        let symbols = scratch.shell(&format!("{link} && mipsel-linux-gnu-nm out")).ok();
+        assert_eq!((symbols.contains(" part\n"), symbols.contains(" opterr\n")), (is_kept, true), "{symbols}");
+    }
+}
+
+#[test]
 fn rust_code_is_called_from_c() {
     let script = "rustc -O --crate-type=lib -C panic=abort --emit=llvm-ir $ROOT/examples/rust/checksum.rs && \
         planum run -O2 $ROOT/examples/rust/main.c checksum.ll";
