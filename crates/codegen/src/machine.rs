@@ -22,6 +22,8 @@ pub struct Shape {
     pub calls: bool,
     /// The stack arguments of its largest call.
     pub outgoing: u32,
+    /// The greatest alignment that those need, if the stack does not have it anyway.
+    pub realign: Option<planum_ir::Align>,
     /// The stack pointer moves after the prologue.
     pub dynamic_stack: bool,
     pub takes_frame_address: bool,

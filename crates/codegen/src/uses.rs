@@ -298,6 +298,12 @@ impl<'a, M: Machine> Walk<'a, M> {
                     self.lowered.place_args::<M>(self.func, sig, args, |_, _| {}).stack
                 };
                 self.note_call(stack);
+                if let Some(align) =
+                    self.lowered.placements[sig].as_ref().and_then(|placement| placement.cursor.realign)
+                {
+                    (self.uses.shape.realign, self.uses.shape.dynamic_stack) =
+                        (self.uses.shape.realign.max(Some(align)), true);
+                }
                 self.uses.shape.returns_twice |= flags.contains(CallFlags::RETURNS_TWICE);
             }
             Op::Asm { .. } => self.uses.shape.has_asm = true,

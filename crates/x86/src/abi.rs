@@ -141,6 +141,7 @@ impl Abi for X86 {
         let (size, align) = stack_shape(func, ty, passing);
         let offset = align.round_up(cursor.stack.into()) as u32;
         cursor.stack = offset.saturating_add(size);
+        cursor.realign = cursor.realign.max(Some(align).filter(|align| align.bytes() > 16));
         ArgLayout { pieces: Pieces::new(), memory: Some(offset) }
     }
 

@@ -172,6 +172,9 @@ impl X86 {
         if self.shape.dynamic_stack {
             self.op(MOV_STORE.at(Size::Quad), RSP, FRAME_BASE);
         }
+        if let Some(align) = self.shape.realign {
+            self.alu_imm(Alu::And, Size::Quad, RSP, -(align.bytes() as i32));
+        }
     }
 
     /// Lowers the stack pointer to `limit`, touching each page on the way so that none can be a guard.

@@ -151,7 +151,11 @@ impl Machine for X86 {
         let usable = ALL - RSP - self.frame_base - RegSet::of(&Self::SCRATCH);
         Reserved {
             usable: if self.frame_pointer { usable - RBP } else { usable },
-            frame_bytes: shape.outgoing.next_multiple_of(if shape.dynamic_stack { 16 } else { 8 }),
+            frame_bytes: shape.outgoing.next_multiple_of(if shape.dynamic_stack {
+                shape.realign.map_or(16, Align::bytes)
+            } else {
+                8
+            }),
         }
     }
 

@@ -79,11 +79,12 @@ pub fn intrinsic(e: &mut E, inst: Value, kind: Intrinsic, args: &[Value]) {
 
 /// The new memory lies above the outgoing arguments, which move down with the stack pointer.
 fn alloca(e: &mut E, inst: Value, size: Value, align: Align) {
-    let outgoing = e.m.shape.outgoing.next_multiple_of(16) as i32;
+    let stack_align = e.m.shape.realign.map_or(16, Align::bytes);
+    let outgoing = e.m.shape.outgoing.next_multiple_of(stack_align) as i32;
     let (limit, to) = (e.temp(Bank::Int), e.def_from(inst, size));
     e.m.group(UNARY_GROUP.at(Size::Quad), 3, to);
     e.m.op(LEA.at(Size::Quad), to, Mem { disp: outgoing, ..Mem::indexed(RSP, to, 0) });
-    e.m.alu_imm(Alu::And, Size::Quad, to, -(align.bytes().max(16) as i32));
+    e.m.alu_imm(Alu::And, Size::Quad, to, -(align.bytes().max(stack_align) as i32));
     if e.m.settings.stack_clash_protection {
         e.m.op(LEA.at(Size::Quad), limit, Mem::at(to, -outgoing));
         e.m.probe_down_to(limit);
