@@ -52,9 +52,15 @@ fn collect_leaves(types: &Types, ty: Type, offset: u32, leaves: &mut Vec<Leaf>) 
         Class::Array | Class::Complex => {
             let (element, count) =
                 (types.base(ty), if let Some(Length::Fixed(count)) = types.length(ty) { count } else { 2 });
-            (0..count).for_each(|index| {
-                collect_leaves(types, element, offset + (index * types.size(element)) as u32, leaves)
-            });
+            collect_leaves(types, element, offset, leaves);
+            let later = leaves.len();
+            for index in 1..count {
+                collect_leaves(types, element, offset + (index * types.size(element)) as u32, leaves);
+            }
+            // gcc classifies an array by its first element, so a later one that is misaligned still goes in registers.
+            for leaf in leaves[later..].iter_mut().filter(|leaf| leaf.offset % leaf.size != 0) {
+                leaf.ty = ir::Type::Void;
+            }
         }
         _ => leaves.push(Leaf { offset, size, ty: types[ty].ir }),
     }
