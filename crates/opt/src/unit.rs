@@ -67,6 +67,7 @@ pub enum Library {
     Measures,
     /// Reads through its arguments and gives a pointer into one.
     Searches,
+    Sqrt,
     /// Touches no memory but `errno`.
     Mathematics,
 }
@@ -86,9 +87,8 @@ impl Library {
             "strcpy" => Library::Strcpy,
             "strncmp" | "strnlen" | "strspn" | "strcspn" => Library::Measures,
             "strchr" | "strrchr" | "memchr" | "strstr" | "strpbrk" => Library::Searches,
-            "sqrt" | "sqrtf" | "sin" | "cos" | "exp" | "log" | "pow" | "fmod" | "floor" | "ceil" => {
-                Library::Mathematics
-            }
+            "sqrt" | "sqrtf" => Library::Sqrt,
+            "sin" | "cos" | "exp" | "log" | "pow" | "fmod" | "floor" | "ceil" => Library::Mathematics,
             _ => return None,
         })
     }

@@ -41,6 +41,7 @@ pub fn options(flags: &Flags) -> Options {
         time_passes: flags.time_report,
         bisect_limit: passes.bisect_limit,
         no_interposition: passes.no_interposition,
+        rounding_math: flags.front_end.rounding_math,
         keeps_null_checks: passes.keeps_null_checks,
     }
 }

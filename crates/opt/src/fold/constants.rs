@@ -62,7 +62,7 @@ impl Body<'_> {
     /// Rounding twice is harmless for the results of `+ - * /` and roots of floats.
     fn float(&mut self, ty: Type, number: f64) -> Option<Value> {
         match ty {
-            _ if number.is_nan() => None,
+            _ if number.is_nan() || self.unit.options.rounding_math => None,
             Type::F32 => Some(self.constant(ty, (number as f32).to_bits().into())),
             Type::F64 => Some(self.constant(ty, number.to_bits().into())),
             _ => None,

@@ -11,6 +11,7 @@ use super::model::*;
 use super::poly::{Bounds, MAX_DEPTH, Poly, Var};
 use crate::body::Body;
 use crate::memory::Objects;
+use crate::unit::Library;
 
 const MAX_BLOCKS: usize = 64;
 const MAX_REFERENCES: usize = 64;
@@ -56,7 +57,12 @@ pub fn recognize<'c>(body: &'c mut Body, context: Context<'c>, root: Loop) -> Re
     let blocks = context.loops.blocks(root);
     let insts: Vec<Value> =
         blocks.iter().take(MAX_BLOCKS).flat_map(|&block| body.insts(block)).take(MAX_INSTS).collect();
-    if let Some(&inst) = insts.iter().find(|&&inst| !can_be_reordered(body, inst)) {
+    // A root sets `errno` to one value only, so the order of roots shows only to an access of an `int`.
+    let may_see_errno = |&inst: &Value| matches!(*body.op(inst), Op::Load { access, .. } | Op::Store { access, .. } if matches!(access.class, AliasClass::Any | AliasClass::Int32));
+    let is_root =
+        |inst| matches!(*body.op(inst), Op::Call { callee, .. } if body.library_routine(callee) == Some(Library::Sqrt));
+    let allows_roots = !insts.iter().any(may_see_errno);
+    if let Some(&inst) = insts.iter().find(|&&inst| !(can_be_reordered(body, inst) || allows_roots && is_root(inst))) {
         return Err(Refusal::Effect(inst));
     }
     let accesses = insts.iter().filter(|&&inst| matches!(body.op(inst), Op::Load { .. } | Op::Store { .. }));
@@ -92,7 +98,7 @@ impl Recognizer<'_, '_> {
         };
         let is_plain =
             !stays(header) && loops.blocks(each)[1..].iter().all(|&block| stays(block)) && back.from != header;
-        if !is_plain || body.insts(header).any(|inst| self.stores.contains(&inst)) || body.is_dispatch(entry.from) {
+        if !is_plain || body.insts(header).any(|inst| body.writes_memory(inst)) || body.is_dispatch(entry.from) {
             return Err(Refusal::Shape(test));
         }
         Ok(Skeleton {
@@ -342,7 +348,7 @@ impl Recognizer<'_, '_> {
         header: Block,
     ) -> Result<Option<Node>, Refusal> {
         let insts: Vec<Value> = blocks.iter().flat_map(|&block| self.body.insts(block)).collect();
-        if updates.is_empty() && !insts.iter().any(|inst| self.stores.contains(inst)) {
+        if updates.is_empty() && !insts.iter().any(|&inst| self.body.writes_memory(inst)) {
             return Ok(None);
         }
         let mut statement = Statement { blocks, scope: self.scope.clone(), updates, ..Statement::default() };
