@@ -80,7 +80,7 @@ fn trips_blocks_are_split_to_any_limits() {
         let flags: Vec<String> =
             limits.iter().map(|(name, sizes)| format!("-mblock-{name}={}", random.pick(sizes))).collect();
         let run = |flags: &str| scratch.shell(&format!("planum run -w --target=trips random.c {flags}")).ok();
-        let expected = scratch.shell("planum run -w --target=mips-linux-gnu random.c").ok();
+        let expected = run("-O0");
         assert_eq!(run(&format!("-O{} {}", seed % 3, flags.join(" "))), expected, "seed {seed}, {flags:?}");
     }
 }
