@@ -16,12 +16,14 @@ mod lexer;
 pub mod limits;
 mod literal;
 mod macros;
+mod normalize;
 mod options;
 mod pragmas;
 mod predefined;
 mod print;
 mod scan;
 mod skip;
+mod substitute;
 mod token;
 
 use std::path::Path;

@@ -2,17 +2,16 @@
 
 use planum_base::{Loc, Symbol};
 use planum_cpp::{Standard, TokenKind as T};
-use planum_ir::{self as ir, Align, Visibility};
+use planum_ir::{Align, Visibility};
 use planum_target::{Target, TlsModel};
 
 use super::{Binding, Parser};
-use crate::attributes::{Attribute, AttributeFlags, AttributeValue, Attributes, FormatStyle, Mode};
+use crate::attributes::{Attribute, AttributeFlags, AttributeValue, Attributes, FormatStyle};
 use crate::globals::{EntityFlags, StringId};
 use crate::report::Checked;
 use crate::tree::ExprKind;
-use crate::types::{Class, Detail, Type};
 
-fn without_underscores(name: &str) -> &str {
+pub fn without_underscores(name: &str) -> &str {
     name.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(name)
 }
 
@@ -256,88 +255,5 @@ impl Parser<'_> {
             into.align = into.align.max(Some(self.types.align(self.ty(source))));
         }
         Ok(())
-    }
-
-    fn machine_mode(&mut self) -> Checked<Mode> {
-        let (symbol, loc) = self.identifier()?;
-        let name = without_underscores(self.name(symbol));
-        let after_lanes = name.strip_prefix('V').map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
-        let lanes = after_lanes.and_then(|rest| name[1..name.len() - rest.len()].parse().ok());
-        let scalar = after_lanes.unwrap_or(name);
-        let format = match scalar {
-            "QI" | "byte" | "CQI" => ir::Type::I8,
-            "HI" | "CHI" => ir::Type::I16,
-            "SI" | "CSI" => ir::Type::I32,
-            "DI" | "CDI" => ir::Type::I64,
-            "TI" | "CTI" => ir::Type::I128,
-            "word" | "pointer" | "unwind_word" => self.types[self.types.size_t].ir,
-            "SF" | "SC" => ir::Type::F32,
-            "DF" | "DC" => ir::Type::F64,
-            "XF" | "XC" => ir::Type::F80,
-            "TF" | "TC" => ir::Type::F128,
-            _ => bail!(self, loc, "machine mode '{}' is not supported", self.name(symbol)),
-        };
-        Ok(Mode { format, is_complex: scalar.contains('C'), lanes })
-    }
-
-    /// Applies `mode` and `vector_size`.
-    #[inline]
-    pub(super) fn apply_type_attributes(&mut self, ty: Type, attributes: Attributes, loc: Loc) -> Checked<Type> {
-        if attributes.has(AttributeFlags::CHANGES_TYPE) { self.change_type(ty, attributes, loc) } else { Ok(ty) }
-    }
-
-    fn change_type(&mut self, mut ty: Type, attributes: Attributes, loc: Loc) -> Checked<Type> {
-        let values: Vec<_> = self.globals.attribute_values.of(attributes).collect();
-        for value in values.into_iter().rev() {
-            match value {
-                AttributeValue::Mode(mode) => match self.type_with_mode(ty, mode) {
-                    Some(changed) => ty = changed.with(ty.quals()),
-                    None => bail!(self, loc, "this machine mode cannot be applied to '{}'", self.spell(ty)),
-                },
-                AttributeValue::VectorSize(bytes) => ty = self.vectorize(ty, bytes, loc)?,
-                _ => {}
-            }
-        }
-        Ok(ty)
-    }
-
-    fn type_with_mode(&mut self, ty: Type, mode: Mode) -> Option<Type> {
-        if self.types.class(ty) == Class::Pointer {
-            return (mode.format == self.types[self.types.size_t].ir).then_some(ty);
-        }
-        let old = self.types.component(ty);
-        let scalar = if self.types.class(old).is_integer() {
-            let bytes = ir::Lane::of(mode.format).filter(|_| mode.format.is_int())?.bytes();
-            self.types.integer(bytes.into(), self.types.is_signed(old))?
-        } else if self.types.class(old).is_float() {
-            let floats = [Type::FLOAT, Type::DOUBLE, Type::LONG_DOUBLE, Type::FLOAT128];
-            let found = floats.into_iter().find(|&float| self.types[float].ir == mode.format)?;
-            (found != Type::FLOAT128 || self.target.has_128_bit_types()).then_some(found)?
-        } else {
-            return None;
-        };
-        match mode.lanes {
-            Some(lanes) => self.types.vector_of(scalar, lanes.into()),
-            None if mode.is_complex => Some(self.types.complex_of(scalar)),
-            None => Some(scalar),
-        }
-    }
-
-    /// Makes the innermost type a vector, under any pointers, arrays and functions.
-    fn vectorize(&mut self, ty: Type, bytes: u64, loc: Loc) -> Checked<Type> {
-        let data = self.types[ty];
-        if matches!(data.class, Class::Pointer | Class::Array | Class::Function) {
-            let base = self.vectorize(data.base, bytes, loc)?;
-            return match data.detail {
-                Detail::Array(length) => Ok(self.types.array_of(base, length)),
-                Detail::Function(prototype) => Ok(self.types.function_returning(base, prototype)),
-                _ => Ok(self.types.pointer_to(base).with(ty.quals())),
-            };
-        }
-        let is_lane = data.class.is_real() && data.class != Class::Bool && bytes.is_multiple_of(data.size);
-        match is_lane.then(|| self.types.vector_of(Type::basic(data.class), bytes / data.size)).flatten() {
-            Some(vector) => Ok(vector.with(ty.quals())),
-            None => bail!(self, loc, "cannot make a vector of {bytes} bytes from '{}'", self.spell(ty)),
-        }
     }
 }

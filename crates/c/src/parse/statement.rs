@@ -2,37 +2,24 @@
 
 use planum_base::{Loc, Symbol, Warning};
 use planum_cpp::{Standard, TokenKind as T};
-use planum_ir::Bits;
 
 use super::function::FunctionState;
 use super::scope::{Scope, Scopes};
 use super::specifiers::{SpecifierFlags, Storage};
+use super::switch::SwitchState;
 use super::{Binding, Mode, Parser};
 use crate::attributes::{AttributeFlags, Attributes};
-use crate::check::Purpose;
 use crate::list::List;
 use crate::report::Checked;
-use crate::tree::{CaseRange, ExprId, ExprKind, Guard, GuardId, GuardKind, Label, LabelFlags, LabelId, Step, StepKind};
-use crate::types::{Class, Type};
+use crate::tree::{ExprId, ExprKind, GuardId, GuardKind, Label, LabelFlags, LabelId, Step, StepKind};
+use crate::types::Type;
 
 /// Where `break`, `continue` and case labels belong.
 #[derive(Clone, Copy, Default)]
 pub struct Targets {
-    break_to: Option<LabelId>,
-    continue_to: Option<LabelId>,
-    switch: Option<SwitchState>,
-}
-
-#[derive(Clone, Copy)]
-struct SwitchState {
-    /// The promoted type of the value.
-    ty: Type,
-    guard: Option<GuardId>,
-    default: Option<(LabelId, Loc)>,
-    /// The latest case label, and how many steps there were after it.
-    latest: Option<(LabelId, usize)>,
-    /// A `fallthrough` attribute has been seen since the latest case label.
-    may_fall: bool,
+    pub break_to: Option<LabelId>,
+    pub continue_to: Option<LabelId>,
+    pub switch: Option<SwitchState>,
 }
 
 /// What must be restored at the end of a block.
@@ -41,10 +28,10 @@ struct OpenBlock {
     guard: Option<GuardId>,
 }
 
-/// Steps, labels and guards.
+/// Steps and blocks.
 impl Parser<'_> {
     #[inline]
-    fn state(&mut self) -> &mut FunctionState {
+    pub(super) fn state(&mut self) -> &mut FunctionState {
         self.function.as_mut().expect("statements lie in a function")
     }
 
@@ -54,68 +41,20 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn new_label(&mut self, name: Symbol, loc: Loc) -> LabelId {
+    pub(super) fn new_label(&mut self, name: Symbol, loc: Loc) -> LabelId {
         let guard = self.state().guard;
         self.tree.add_label(Label { name, loc, guard, flags: LabelFlags::empty(), entity: None })
     }
 
     #[inline]
-    fn place(&mut self, label: LabelId) {
+    pub(super) fn place(&mut self, label: LabelId) {
         self.step(StepKind::Label(label), self.tree[label].loc);
     }
 
     #[inline]
-    fn jump(&mut self, to: LabelId, loc: Loc) {
+    pub(super) fn jump(&mut self, to: LabelId, loc: Loc) {
         let from = self.state().guard;
         self.step(StepKind::Jump { to, from }, loc);
-    }
-
-    /// The label of this name, which is being used.
-    pub(super) fn use_label(&mut self, name: Symbol, loc: Loc) -> LabelId {
-        let label = self.named_label(name, loc);
-        let flags = &mut self.tree[label].flags;
-        flags.set(LabelFlags::ENTERED_LATER, flags.intersects(LabelFlags::DEFINED | LabelFlags::ENTERED_LATER));
-        *flags |= LabelFlags::USED;
-        label
-    }
-
-    fn named_label(&mut self, name: Symbol, loc: Loc) -> LabelId {
-        if let Some(&label) = self.scopes.labels.get(&name) {
-            return label;
-        }
-        let label = self.new_label(name, loc);
-        self.scopes.labels.insert(name, label);
-        label
-    }
-
-    pub(super) fn push_guard(&mut self, kind: GuardKind, loc: Loc) -> Checked<()> {
-        let Some(function) = &mut self.function else { bail!(self, loc, "variably modified type outside a function") };
-        function.guard = Some(self.tree.add_guard(Guard { parent: function.guard, kind, loc }));
-        Ok(())
-    }
-
-    #[inline]
-    pub(super) fn leave_guards(&mut self, to: Option<GuardId>, loc: Loc) {
-        let from = std::mem::replace(&mut self.state().guard, to);
-        if from != to {
-            self.step(StepKind::Leave { from, to }, loc);
-        }
-    }
-
-    /// Refuses a jump that would enter a scope past what sets it up.
-    pub(super) fn check_jump(&mut self, from: Option<GuardId>, mut to: Option<GuardId>, loc: Loc) {
-        let common = self.tree.common_guard(from, to);
-        while let Some(entered) = to.filter(|_| to != common) {
-            let Guard { parent, kind, loc: start } = self.tree[entered];
-            to = parent;
-            let what = match kind {
-                GuardKind::Cleanup(_) => continue,
-                GuardKind::StatementExpression => "a statement expression",
-                _ => "the scope of a name with a variably modified type",
-            };
-            self.fail_with_note(loc, format!("jump into {what}"), start, "it begins here");
-            return;
-        }
     }
 
     #[inline]
@@ -233,27 +172,11 @@ impl Parser<'_> {
         self.declaration_after(&specs, sizes).map(|()| false)
     }
 
-    fn statement_attributes(&mut self, attributes: Attributes) {
+    pub(super) fn statement_attributes(&mut self, attributes: Attributes) {
         if attributes.has(AttributeFlags::FALLTHROUGH) {
             match &mut self.state().targets.switch {
                 Some(switch) => switch.may_fall = true,
                 None => _ = error!(self, self.previous, "'fallthrough' is not within a switch"),
-            }
-        }
-    }
-
-    fn local_labels(&mut self) -> Checked<()> {
-        let first = self.tree.labels.len();
-        loop {
-            self.advance();
-            let (name, loc) = self.identifier()?;
-            if self.scopes.labels.get(&name).is_some_and(|known| known.as_u32() as usize >= first) {
-                bail!(self, loc, "label '{}' is declared twice", self.name(name));
-            }
-            let label = self.new_label(name, loc);
-            self.scopes.bind_local_label(name, label);
-            if !self.at(T::Comma) {
-                return self.expect(T::Semicolon).map(drop);
             }
         }
     }
@@ -286,72 +209,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn named_label_definition(&mut self) -> Checked<()> {
-        let before = self.previous;
-        let (name, loc) = self.identifier()?;
-        let (id, guard) = (self.named_label(name, loc), self.state().guard);
-        if self.pp.context.may_warn(Warning::ImplicitFallthrough) && self.has_fallthrough_comment(before, loc) {
-            self.state().targets.switch.iter_mut().for_each(|switch| switch.may_fall = true);
-        }
-        self.advance();
-        let mut attributes = Attributes::default();
-        while self.at(T::Attribute) {
-            self.attribute_specifier(&mut attributes)?;
-        }
-        self.statement_attributes(attributes);
-        let label = &mut self.tree[id];
-        let earlier = std::mem::replace(&mut label.loc, loc);
-        if label.flags.contains(LabelFlags::DEFINED) {
-            let message = format!("duplicate label '{}'", self.name(name));
-            return Err(self.fail_with_note(loc, message, earlier, "the earlier one is here"));
-        }
-        (label.guard, label.flags) = (guard, label.flags | LabelFlags::DEFINED);
-        if attributes.has(AttributeFlags::UNUSED) {
-            label.flags |= LabelFlags::USED;
-        }
-        self.state().named_labels += 1;
-        self.place(id);
-        Ok(())
-    }
-
-    /// Gives the label if falling into it deserves a warning.
-    fn case_label(&mut self) -> Checked<Option<LabelId>> {
-        let (before, keyword, loc) = (self.previous, self.token.kind, self.advance());
-        let Some(switch) = self.state().targets.switch else {
-            bail!(self, loc, "'{}' label is not within a switch", keyword.text());
-        };
-        let range = if keyword == T::Case { Some(self.case_range(switch.ty)?) } else { None };
-        self.expect(T::Colon)?;
-        let guard = self.state().guard;
-        if guard != switch.guard {
-            self.check_jump(switch.guard, guard, loc);
-        }
-        let is_marker = |step: &Step| !Self::does_work(step) && !matches!(step.kind, StepKind::Label(_));
-        let shared = switch.latest.filter(|&(_, steps)| self.stacks.steps[steps..].iter().all(is_marker));
-        let label = shared.map_or_else(|| self.new_label(Symbol::EMPTY, loc), |(label, _)| label);
-        if shared.is_none() {
-            self.place(label);
-        }
-        let mut updated = SwitchState { latest: Some((label, self.stacks.steps.len())), may_fall: false, ..switch };
-        match (range, switch.default) {
-            (Some((low, high)), _) if self.case_key(switch.ty, low) > self.case_key(switch.ty, high) => {
-                warn!(self, Unnamed, loc, "empty case range");
-            }
-            (Some((low, high)), _) => self.stacks.cases.push(CaseRange { low, high, label, loc }),
-            (None, None) => updated.default = Some((label, loc)),
-            (None, Some((_, earlier))) => {
-                self.fail_with_note(loc, "more than one 'default' in a switch".into(), earlier, "the first is here");
-            }
-        }
-        self.state().targets.switch = Some(updated);
-        let is_suspect = self.pp.context.may_warn(Warning::ImplicitFallthrough)
-            && switch.latest.is_some_and(|(_, steps)| self.stacks.steps[steps..].iter().any(Self::does_work))
-            && !switch.may_fall
-            && !self.has_fallthrough_comment(before, loc);
-        Ok(is_suspect.then_some(label))
-    }
-
-    fn does_work(step: &Step) -> bool {
+    pub(super) fn does_work(step: &Step) -> bool {
         !matches!(
             step.kind,
             StepKind::Label(_)
@@ -360,22 +218,6 @@ impl Parser<'_> {
                 | StepKind::Declare(_)
                 | StepKind::DeclareStatic(_)
         )
-    }
-
-    fn case_range(&mut self, ty: Type) -> Checked<(Bits, Bits)> {
-        let low = self.integer_constant()?;
-        let mut high = low;
-        if self.at(T::Ellipsis) {
-            let loc = self.advance();
-            self.extension(loc, "case ranges");
-            high = self.integer_constant()?;
-        }
-        Ok((Bits::new(self.types.wrap(ty, low) as u128), Bits::new(self.types.wrap(ty, high) as u128)))
-    }
-
-    /// A number that orders case values as their type does.
-    fn case_key(&self, ty: Type, value: Bits) -> u128 {
-        value.get() ^ u128::from(self.types.is_signed(ty)) << 127
     }
 
     /// Gives whether it was an expression statement.
@@ -480,7 +322,7 @@ impl Parser<'_> {
     }
 
     /// The body of an `if`, `else` or loop, which is a scope of its own.
-    fn sub_statement(&mut self, keyword: T, start: Loc) -> Checked<()> {
+    pub(super) fn sub_statement(&mut self, keyword: T, start: Loc) -> Checked<()> {
         if self.at(T::LBrace) {
             return self.compound_statement();
         }
@@ -622,109 +464,5 @@ impl Parser<'_> {
         let expr = self.expression()?;
         self.expect(end)?;
         self.discarded(expr).map(Some)
-    }
-
-    fn switch_statement(&mut self) -> Checked<()> {
-        let (outer_scope, loc) = (self.scopes.enter(), self.advance());
-        self.expect(T::LParen)?;
-        let value = self.expression()?;
-        let (value, written_type) = (self.value(value)?, self.ty(value));
-        self.expect(T::RParen)?;
-        if !self.class(value).is_integer() {
-            bail!(self, self.loc(value), "a switch needs an integer, not '{}'", self.spell(written_type));
-        }
-        let value = self.promote(value);
-        let (ty, exit) = (self.types.plain(self.ty(value)), self.new_label(Symbol::EMPTY, loc));
-        let (step, base) = (self.stacks.steps.len(), self.stacks.cases.len());
-        self.place(exit);
-        let FunctionState { targets, guard, .. } = self.state();
-        let switch = SwitchState { ty, guard: *guard, default: None, latest: None, may_fall: false };
-        let outer = (targets.break_to.replace(exit), targets.switch.replace(switch));
-        self.sub_statement(T::Switch, loc)?;
-        let targets = &mut self.state().targets;
-        let default = targets.switch.and_then(|switch| switch.default).map(|(label, _)| label);
-        (targets.break_to, targets.switch) = outer;
-        self.sort_cases(ty, base);
-        let cases = List::pop_from(&mut self.tree.cases, &mut self.stacks.cases, base);
-        if self.pp.context.may_warn(Warning::Switch) && self.types.is_enum(written_type) {
-            self.check_enum_switch(written_type, ty, cases, default.is_some(), loc);
-        }
-        self.stacks.steps[step].kind = StepKind::Switch { value, cases, default: default.unwrap_or(exit) };
-        self.place(exit);
-        self.scopes.leave(outer_scope);
-        Ok(())
-    }
-
-    fn sort_cases(&mut self, ty: Type, base: usize) {
-        let mut cases = std::mem::take(&mut self.stacks.cases);
-        cases[base..].sort_by_key(|case| self.case_key(ty, case.low));
-        for pair in cases[base..].windows(2) {
-            if self.case_key(ty, pair[0].high) >= self.case_key(ty, pair[1].low) {
-                self.fail_with_note(pair[1].loc, "duplicate case value".into(), pair[0].loc, "the other case is here");
-            }
-        }
-        self.stacks.cases = cases;
-    }
-
-    fn return_statement(&mut self) -> Checked<()> {
-        let (loc, result) = (self.advance(), self.state().result);
-        let returns_void = self.types.class(result) == Class::Void;
-        let mut value = None;
-        if !self.at(T::Semicolon) {
-            let expr = self.expression()?;
-            if !returns_void {
-                self.check_returned_address(expr, result);
-                value = Some(self.assignment_conversion(expr, result, Purpose::Return)?);
-            } else {
-                if self.class(expr) == Class::Void {
-                    self.extension(loc, "'return' with an expression in a function that returns void");
-                } else {
-                    tolerate!(self, ReturnMismatch, loc, "'return' with a value, in a function that returns void");
-                }
-                let expr = self.value(expr)?;
-                self.step(StepKind::Evaluate(expr), loc);
-            }
-        } else if !returns_void && self.standard() >= Standard::C99 {
-            tolerate!(
-                self,
-                ReturnMismatch,
-                loc,
-                "'return' with no value, in a function that returns '{}'",
-                self.spell(result)
-            );
-        }
-        let from = self.state().guard;
-        self.step(StepKind::Return { value, from }, loc);
-        self.expect(T::Semicolon).map(drop)
-    }
-
-    fn goto_statement(&mut self) -> Checked<()> {
-        let loc = self.advance();
-        if self.eat(T::Star) {
-            self.extension(loc, "computed 'goto'");
-            let address = self.expression()?;
-            let address = self.value(address)?;
-            if self.class(address) != Class::Pointer && !self.is_null_pointer(address) {
-                bail!(self, self.loc(address), "a computed 'goto' needs a pointer");
-            }
-            let address = self.convert(address, Type::VOID_POINTER);
-            self.step(StepKind::ComputedJump(address), loc);
-        } else {
-            let (name, name_loc) = self.identifier()?;
-            let (label, from) = (self.use_label(name, name_loc), self.state().guard);
-            self.state().gotos.push((label, from, loc));
-            self.jump(label, loc);
-        }
-        self.expect(T::Semicolon).map(drop)
-    }
-
-    fn break_or_continue(&mut self) -> Checked<()> {
-        let (is_break, loc, targets) = (self.at(T::Break), self.advance(), self.state().targets);
-        match if is_break { targets.break_to } else { targets.continue_to } {
-            Some(label) => self.jump(label, loc),
-            None if is_break => bail!(self, loc, "'break' is not within a loop or switch"),
-            None => bail!(self, loc, "'continue' is not within a loop"),
-        }
-        self.expect(T::Semicolon).map(drop)
     }
 }

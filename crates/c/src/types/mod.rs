@@ -2,9 +2,12 @@
 
 mod compatible;
 mod display;
+mod handle;
 mod layout;
+mod query;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
+pub use handle::{Class, Quals, Type};
 pub use layout::{DeclaredMember, LayoutRules};
 use planum_base::{Loc, Symbol};
 use planum_cpp::Language;
@@ -14,163 +17,6 @@ use rustc_hash::FxHashMap;
 
 use crate::list::List;
 use crate::tree::LocalId;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Type(u32);
-
-bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Quals: u8 {
-        const CONST = 1;
-        const VOLATILE = 2;
-        const RESTRICT = 4;
-        const ATOMIC = 8;
-    }
-}
-
-/// What sort of type something is. An enum has the class of the integer type that holds it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Class {
-    Void,
-    // Integers, by rank. Each unsigned class follows its signed one.
-    Bool,
-    Char,
-    SChar,
-    UChar,
-    Short,
-    UShort,
-    Int,
-    UInt,
-    Long,
-    ULong,
-    LongLong,
-    ULongLong,
-    Int128,
-    UInt128,
-    // Real floating types, in the order in which the usual arithmetic conversions prefer them.
-    Float,
-    Float32,
-    Float32x,
-    Double,
-    Float64,
-    Float64x,
-    LongDouble,
-    Float128,
-    Complex,
-    Pointer,
-    Vector,
-    Array,
-    Function,
-    Struct,
-    Union,
-}
-
-impl Class {
-    pub const BASIC: [Class; 23] = {
-        use Class::*;
-        [
-            Void, Bool, Char, SChar, UChar, Short, UShort, Int, UInt, Long, ULong, LongLong, ULongLong, Int128,
-            UInt128, Float, Float32, Float32x, Double, Float64, Float64x, LongDouble, Float128,
-        ]
-    };
-
-    #[inline]
-    pub fn is_integer(self) -> bool {
-        (Class::Bool..=Class::UInt128).contains(&self)
-    }
-
-    #[inline]
-    pub fn is_float(self) -> bool {
-        (Class::Float..=Class::Float128).contains(&self)
-    }
-
-    #[inline]
-    pub fn is_real(self) -> bool {
-        (Class::Bool..=Class::Float128).contains(&self)
-    }
-
-    #[inline]
-    pub fn is_arithmetic(self) -> bool {
-        (Class::Bool..=Class::Complex).contains(&self)
-    }
-
-    #[inline]
-    pub fn is_scalar(self) -> bool {
-        (Class::Bool..=Class::Pointer).contains(&self)
-    }
-
-    #[inline]
-    pub fn is_record(self) -> bool {
-        self >= Class::Struct
-    }
-
-    #[inline]
-    pub fn is_character(self) -> bool {
-        (Class::Char..=Class::UChar).contains(&self)
-    }
-}
-
-impl Type {
-    pub const VOID: Type = Type::basic(Class::Void);
-    pub const BOOL: Type = Type::basic(Class::Bool);
-    pub const CHAR: Type = Type::basic(Class::Char);
-    pub const SCHAR: Type = Type::basic(Class::SChar);
-    pub const UCHAR: Type = Type::basic(Class::UChar);
-    pub const SHORT: Type = Type::basic(Class::Short);
-    pub const USHORT: Type = Type::basic(Class::UShort);
-    pub const INT: Type = Type::basic(Class::Int);
-    pub const UINT: Type = Type::basic(Class::UInt);
-    pub const LONG: Type = Type::basic(Class::Long);
-    pub const ULONG: Type = Type::basic(Class::ULong);
-    pub const LONG_LONG: Type = Type::basic(Class::LongLong);
-    pub const ULONG_LONG: Type = Type::basic(Class::ULongLong);
-    pub const INT128: Type = Type::basic(Class::Int128);
-    pub const UINT128: Type = Type::basic(Class::UInt128);
-    pub const FLOAT: Type = Type::basic(Class::Float);
-    pub const DOUBLE: Type = Type::basic(Class::Double);
-    pub const LONG_DOUBLE: Type = Type::basic(Class::LongDouble);
-    pub const FLOAT128: Type = Type::basic(Class::Float128);
-    pub const VOID_POINTER: Type = Type::at(Class::BASIC.len());
-    /// C23's `nullptr_t`, which is held as a pointer to void of its own.
-    pub const NULLPTR: Type = Type::at(Class::BASIC.len() + 1);
-
-    /// The type of a class from `Void` to `Float128`.
-    #[inline]
-    pub const fn basic(class: Class) -> Type {
-        Type::at(class as usize)
-    }
-
-    #[inline]
-    const fn at(index: usize) -> Type {
-        Type((index as u32) << 4)
-    }
-
-    #[inline]
-    pub fn index(self) -> usize {
-        (self.0 >> 4) as usize
-    }
-
-    #[inline]
-    pub fn quals(self) -> Quals {
-        Quals::from_bits_retain(self.0 as u8 & 15)
-    }
-
-    #[inline]
-    pub fn is(self, quals: Quals) -> bool {
-        self.quals().intersects(quals)
-    }
-
-    /// Adds qualifiers to a type that is not an array.
-    #[inline]
-    pub fn with(self, quals: Quals) -> Type {
-        Type(self.0 | u32::from(quals.bits()))
-    }
-
-    #[inline]
-    pub fn unqualified(self) -> Type {
-        Type(self.0 & !15)
-    }
-}
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -341,7 +187,7 @@ pub struct Types {
     pub params: Vec<Type>,
     pub typedefs: FxHashMap<Type, Typedef>,
     /// The types that are too rare for a link from their base: by class, base and size.
-    interned: FxHashMap<(u8, Type, u64), Type>,
+    interned: FxHashMap<(Class, Type, u64), Type>,
     pub size_t: Type,
     pub ptrdiff_t: Type,
     pub wchar_t: Type,
@@ -365,7 +211,6 @@ impl std::ops::Index<MemberId> for Types {
     }
 }
 
-/// Making types.
 impl Types {
     pub const MAX_DEPTH: u16 = 1024;
 
@@ -451,7 +296,7 @@ impl Types {
 
     fn new_pointer(&mut self, base: Type) -> Type {
         if !(base.quals() - Quals::CONST).is_empty() {
-            return self.intern((Class::Pointer as u8, base, 0), |types| types.add_pointer(base));
+            return self.intern((Class::Pointer, base, 0), |types| types.add_pointer(base));
         }
         let pointer = self.add_pointer(base);
         self.data[base.index()].pointers[usize::from(base.quals().bits())] = pointer;
@@ -463,7 +308,7 @@ impl Types {
         self.add(TypeData { size, align: Align::of(size), flags: data.flags | TypeFlags::COMPLETE, ..data })
     }
 
-    fn intern(&mut self, key: (u8, Type, u64), make: impl FnOnce(&mut Types) -> Type) -> Type {
+    fn intern(&mut self, key: (Class, Type, u64), make: impl FnOnce(&mut Types) -> Type) -> Type {
         if let Some(&known) = self.interned.get(&key) {
             return known;
         }
@@ -473,7 +318,7 @@ impl Types {
     }
 
     pub fn complex_of(&mut self, part: Type) -> Type {
-        self.intern((Class::Complex as u8, part, 0), |types| {
+        self.intern((Class::Complex, part, 0), |types| {
             let TypeData { size, align, ir, .. } = types[part];
             let flags = TypeFlags::COMPLETE;
             types.add(TypeData { size: 2 * size, align, ir, flags, ..types.derived(Class::Complex, part) })
@@ -486,7 +331,7 @@ impl Types {
         let size = u64::from(vector.bytes());
         // gcc aligns vectors to their size on x86-64, even past what the stack promises.
         let limit = if self.target == Target::X86_64 { size } else { self.target.max_align().into() };
-        Some(self.intern((Class::Vector as u8, lane, lanes), |types| {
+        Some(self.intern((Class::Vector, lane, lanes), |types| {
             let (ir, align) = (ir::Type::Vector(vector), Align::of(size.min(limit)));
             let flags = TypeFlags::COMPLETE | types[lane].flags & TypeFlags::SIGNED;
             types.add(TypeData { size, align, ir, flags, ..types.derived(Class::Vector, lane) })
@@ -610,161 +455,6 @@ impl Types {
         let array = self.array_of(element, length);
         self.data[array.index()].align = align;
         array
-    }
-}
-
-/// Questions about types.
-impl Types {
-    #[inline]
-    pub fn class(&self, ty: Type) -> Class {
-        self[ty].class
-    }
-
-    #[inline]
-    pub fn base(&self, ty: Type) -> Type {
-        self[ty].base
-    }
-
-    /// The type of a value read from an object of this type.
-    #[inline]
-    pub fn plain(&self, ty: Type) -> Type {
-        self[ty].plain
-    }
-
-    #[inline]
-    pub fn size(&self, ty: Type) -> u64 {
-        self[ty].size
-    }
-
-    #[inline]
-    pub fn bits(&self, ty: Type) -> u32 {
-        self[ty].size as u32 * 8
-    }
-
-    #[inline]
-    pub fn align(&self, ty: Type) -> Align {
-        let TypeData { align, size, .. } = self[ty];
-        if ty.is(Quals::ATOMIC) && size.is_power_of_two() && size <= self.target.max_align().into() {
-            return align.max(Align::of(size));
-        }
-        align
-    }
-
-    #[inline]
-    pub fn has(&self, ty: Type, flags: TypeFlags) -> bool {
-        self[ty].flags.intersects(flags)
-    }
-
-    #[inline]
-    pub fn is_signed(&self, ty: Type) -> bool {
-        self.has(ty, TypeFlags::SIGNED)
-    }
-
-    #[inline]
-    pub fn is_complete(&self, ty: Type) -> bool {
-        self.has(ty, TypeFlags::COMPLETE)
-    }
-
-    /// Whether its size is known only at run time.
-    #[inline]
-    pub fn is_variable_length(&self, ty: Type) -> bool {
-        self.has(ty, TypeFlags::VARIABLY_MODIFIED)
-            && match self.length(ty) {
-                Some(Length::Variable(_) | Length::Unspecified) => true,
-                Some(Length::Fixed(_)) => self.is_variable_length(self.base(ty)),
-                Some(Length::Unknown) | None => false,
-            }
-    }
-
-    #[inline]
-    pub fn length(&self, ty: Type) -> Option<Length> {
-        if let Detail::Array(length) = self[ty].detail { Some(length) } else { None }
-    }
-
-    #[inline]
-    pub fn prototype(&self, function: Type) -> Prototype {
-        let Detail::Function(prototype) = self[function].detail else { unreachable!("only functions have prototypes") };
-        prototype
-    }
-
-    #[inline]
-    pub fn tag(&self, ty: Type) -> Option<&Tag> {
-        if let Detail::Tag(tag) = self[ty].detail { Some(&self.tags[tag]) } else { None }
-    }
-
-    pub fn tag_mut(&mut self, ty: Type) -> Option<&mut Tag> {
-        if let Detail::Tag(tag) = self[ty].detail { Some(&mut self.tags[tag]) } else { None }
-    }
-
-    #[inline]
-    pub fn is_enum(&self, ty: Type) -> bool {
-        self.class(ty).is_integer() && matches!(self[ty].detail, Detail::Tag(_))
-    }
-
-    #[inline]
-    pub fn members_of(&self, record: Type) -> List<Member> {
-        self.tag(record).map_or(List::EMPTY, |tag| tag.members)
-    }
-
-    pub fn lanes(&self, vector: Type) -> u64 {
-        self.size(vector) / self.size(self.base(vector))
-    }
-
-    /// The type of a complex number's parts or a vector's lanes; any other type is its own.
-    #[inline]
-    pub fn component(&self, ty: Type) -> Type {
-        if matches!(self.class(ty), Class::Complex | Class::Vector) { self.base(ty) } else { ty }
-    }
-
-    /// The unsigned type of the same rank.
-    pub fn unsigned(&self, ty: Type) -> Type {
-        match self.class(ty) {
-            Class::Char => Type::UCHAR,
-            class if self.is_signed(ty) => Type::at(class as usize + 1),
-            class => Type::basic(class),
-        }
-    }
-
-    /// The first standard integer type of a size, as gcc picks it.
-    pub fn integer(&self, bytes: u64, signed: bool) -> Option<Type> {
-        let candidates = [Type::INT, Type::SCHAR, Type::SHORT, Type::LONG, Type::LONG_LONG, Type::INT128];
-        let found = candidates.into_iter().find(|&ty| self.size(ty) == bytes)?;
-        let exists = bytes < 16 || self.target.has_128_bit_types();
-        exists.then(|| if signed { found } else { self.unsigned(found) })
-    }
-
-    /// The integer promotions (C11 6.3.1.1p2). Other types are only made plain.
-    #[inline]
-    pub fn promoted(&self, ty: Type) -> Type {
-        match self.class(ty) {
-            Class::Bool | Class::Char | Class::SChar | Class::UChar | Class::Short | Class::UShort => Type::INT,
-            class if class.is_real() => Type::basic(class),
-            _ => self.plain(ty),
-        }
-    }
-
-    /// The default argument promotions (C11 6.5.2.2p6).
-    pub fn argument_type(&self, ty: Type) -> Type {
-        if self.class(ty) == Class::Float { Type::DOUBLE } else { self.promoted(ty) }
-    }
-
-    /// The usual arithmetic conversions (C11 6.3.1.8), of two real types that are already promoted.
-    #[inline]
-    pub fn common_real(&self, a: Type, b: Type) -> Type {
-        let (low, high) = if self.class(a) <= self.class(b) { (a, b) } else { (b, a) };
-        let needs_unsigned = self.is_signed(high) && !self.is_signed(low) && self.size(low) == self.size(high);
-        if needs_unsigned { self.unsigned(high) } else { high }
-    }
-
-    /// The value that an integer or pointer type makes of `value`.
-    #[inline]
-    pub fn wrap(&self, ty: Type, value: i128) -> i128 {
-        wrap_to_width(value, self.bits(ty), self.is_signed(ty))
-    }
-
-    /// The largest size that an object may have.
-    pub fn max_size(&self) -> u64 {
-        u64::MAX >> (65 - 8 * self.target.pointer_bytes())
     }
 }
 

@@ -1,9 +1,8 @@
-//! Finds, reads, enters and leaves files.
-//!
-//! The outcome of every search is kept, so a header costs system calls only the first time that it is named.
+//! The stack of open files: what comes before the main file, and entering and leaving headers.
+
+mod search;
 
 use std::ffi::OsStr;
-use std::io::ErrorKind;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -13,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::lexer::{Cursor, loc_at};
 use crate::scan::skip_space;
-use crate::{InputKind, Options, Preprocessor, SearchDirectory, TokenFlags, TokenKind, embedded_headers, limits};
+use crate::{InputKind, Options, Preprocessor, SearchDirectory, TokenFlags, TokenKind, limits};
 
 /// What follows every file: newlines, of which a final backslash can splice only one, and zeros for block reads.
 pub(crate) const ENDING: &[u8; 34] = b"\n\n\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
@@ -142,11 +141,6 @@ pub(crate) fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-fn join(directory: &[u8], name: &[u8]) -> Vec<u8> {
-    let separator: &[u8] = if directory.is_empty() || directory.ends_with(b"/") { b"" } else { b"/" };
-    [directory, separator, name].concat()
-}
-
 /// The system's words for an error, without its number.
 pub(crate) fn describe(error: &std::io::Error) -> String {
     error.to_string().split(" (os error").next().unwrap_or_default().into()
@@ -242,177 +236,8 @@ impl Preprocessor {
         }
     }
 
-    fn add_memory_header(&mut self, name: &[u8], contents: &[u8]) -> HeaderId {
-        let text = self.context.sources.text_mut();
-        text.push(b'\n');
-        let start = text.len();
-        text.extend_from_slice(contents);
-        self.add_header(name, start, false)
-    }
-
-    fn read_header(&mut self, path: &Path, name: &[u8]) -> std::io::Result<HeaderId> {
-        let text = self.context.sources.text_mut();
-        text.push(b'\n');
-        let start = text.len();
-        let mut result = self.host.read(path, text);
-        if text.len() > limits::TEXT_BYTES {
-            result = Err(ErrorKind::FileTooLarge.into());
-        }
-        if let Err(error) = result {
-            text.truncate(start - 1);
-            return Err(error);
-        }
-        normalize(text, start, self.options.language.trigraphs && self.options.input_kind != InputKind::Preprocessed);
-        Ok(self.add_header(name, start, true))
-    }
-
-    /// Makes a header of the text from `start` on.
-    fn add_header(&mut self, name: &[u8], start: usize, is_on_disk: bool) -> HeaderId {
-        let text = self.context.sources.text_mut();
-        text.extend_from_slice(ENDING);
-        let text = start..text.len() - ENDING.len() + 2;
-        let name = self.context.sources.add_file_name(name);
-        self.files.headers.push(Header { name, text, is_on_disk, was_entered: false, is_once: false, guard: None });
-        HeaderId(self.files.headers.len() - 1)
-    }
-
-    fn open(&mut self, path: Vec<u8>, loc: Loc) -> Option<HeaderId> {
-        if let Some(&known) = self.files.by_path.get(&path) {
-            return known;
-        }
-        let result = self.read_header(as_path(&path), &path);
-        if let Err(error) = &result
-            && !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory)
-        {
-            self.context.report(Diagnostic::fatal(loc, format!("{}: {}", as_path(&path).display(), describe(error))));
-        }
-        self.files.by_path.insert(path, result.as_ref().ok().copied());
-        result.ok()
-    }
-
-    fn open_embedded(&mut self, table: &[(&str, &str)], folder: &str, name: &[u8]) -> Option<HeaderId> {
-        let (_, contents) = table.iter().find(|(known, _)| known.as_bytes() == name)?;
-        let path = [b"<", folder.as_bytes(), name, b">"].concat();
-        if let Some(&known) = self.files.by_path.get(&path) {
-            return known;
-        }
-        let header = self.add_memory_header(&path, contents.as_bytes());
-        self.files.by_path.insert(path, Some(header));
-        Some(header)
-    }
-
-    fn search(&mut self, first_directory: usize, name: &[u8], loc: Loc) -> Option<Found> {
-        let key = (first_directory, name.to_vec());
-        if let Some(&known) = self.files.searches.get(&key) {
-            return known;
-        }
-        let found = (first_directory..self.files.directories.len()).find_map(|index| {
-            let directory = &self.files.directories[index];
-            let is_system = !matches!(directory, SearchDirectory::User(_));
-            let header = match *directory {
-                SearchDirectory::User(ref path) | SearchDirectory::System(ref path) => {
-                    self.open(join(path.as_os_str().as_bytes(), name), loc)
-                }
-                SearchDirectory::Embedded => {
-                    self.open_embedded(embedded_headers(self.options.settings.target), "planum/", name)
-                }
-                SearchDirectory::Library(table) => self.open_embedded(table, "libc/", name),
-            };
-            Some(Found { header: header?, is_system, next_directory: Some(index + 1) })
-        });
-        self.files.searches.insert(key, found);
-        found
-    }
-
-    /// The path of `name` in the folder of the current file.
-    fn beside_current(&self, name: &[u8]) -> Option<Vec<u8>> {
-        let current = &self.files.headers[self.files.current().found.header.0];
-        let path = self.context.sources.file_name(current.name);
-        let folder = &path[..memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1)];
-        current.is_on_disk.then(|| join(folder, name))
-    }
-
-    pub(crate) fn find_header(&mut self, name: &HeaderName, is_next: bool) -> Option<Found> {
-        if name.text.starts_with(b"/") {
-            return Some(Found {
-                header: self.open(name.text.clone(), name.loc)?,
-                is_system: false,
-                next_directory: None,
-            });
-        }
-        if let Some(next) = self.files.current().found.next_directory.filter(|_| is_next) {
-            return self.search(next, &name.text, name.loc);
-        }
-        if name.is_angled {
-            return self.search(self.files.first_angled_directory, &name.text, name.loc);
-        }
-        match self.beside_current(&name.text).and_then(|path| self.open(path, name.loc)) {
-            Some(header) => Some(Found { header, is_system: false, next_directory: Some(0) }),
-            None => self.search(0, &name.text, name.loc),
-        }
-    }
-
-    /// Finds a file for `#embed`, without reading it.
-    pub(crate) fn find_resource(&mut self, name: &HeaderName) -> Option<PathBuf> {
-        let first = if name.is_angled { self.files.first_angled_directory } else { 0 };
-        let beside = self.beside_current(&name.text).filter(|_| !name.is_angled && !name.text.starts_with(b"/"));
-        let folders = self.files.directories[first..].iter().filter_map(|directory| match directory {
-            SearchDirectory::User(path) | SearchDirectory::System(path) => Some(path.join(as_path(&name.text))),
-            SearchDirectory::Embedded | SearchDirectory::Library(_) => None,
-        });
-        let absolute = name.text.starts_with(b"/").then(|| name.text.clone());
-        let direct = absolute.or(beside).map(|path| as_path(&path).to_owned());
-        direct.into_iter().chain(folders).find(|path| self.host.stamp(path).is_some())
-    }
-
     pub(crate) fn add_dependency(&mut self, path: PathBuf, is_system: bool) {
         self.files.dependencies.push(Dependency { path, is_system, depth: self.files.stack.len() });
-    }
-
-    pub(crate) fn report_missing(&mut self, name: &HeaderName) {
-        let path = as_path(&name.text);
-        if !self.options.allow_missing_headers {
-            self.context.report(Diagnostic::fatal(name.loc, format!("{}: No such file or directory", path.display())));
-        } else if self.files.dependencies.iter().all(|known| known.path != path) {
-            self.add_dependency(path.to_owned(), name.is_angled || self.files.current().is_system);
-        }
-    }
-
-    /// Reads `<name>` or `"name"`, which macros may produce.
-    pub(crate) fn header_name(&mut self) -> Option<HeaderName> {
-        let text = self.context.sources.text();
-        let at = skip_space(text, self.cursor.pos, self.cursor.end, false);
-        if self.expander.is_idle() && matches!(text[at], b'<' | b'"') {
-            let is_angled = text[at] == b'<';
-            let end = crate::block::find(text, at + 1, [if is_angled { b'>' } else { b'"' }, b'\n']);
-            if text[end] != b'\n' && end > at + 1 {
-                self.cursor.pos = end + 1;
-                return Some(HeaderName { text: text[at + 1..end].to_vec(), is_angled, loc: loc_at(at) });
-            }
-        }
-        let first = self.next_expanded();
-        let mut name = HeaderName { text: Vec::new(), is_angled: first.kind == TokenKind::Less, loc: first.loc };
-        if let [b'"', inner @ .., b'"'] = self.spelling(first) {
-            name.text.extend_from_slice(inner);
-        }
-        while name.is_angled {
-            let token = self.next_expanded();
-            if token.ends_line() {
-                name.text.clear();
-            }
-            if token.ends_line() || token.kind == TokenKind::Greater {
-                break;
-            }
-            if token.flags.contains(TokenFlags::SPACE_BEFORE) && !name.text.is_empty() {
-                name.text.push(b' ');
-            }
-            name.text.extend_from_slice(self.spelling(token));
-        }
-        if name.text.is_empty() {
-            self.context.error(first.loc, "expected \"FILENAME\" or <FILENAME>");
-            return None;
-        }
-        Some(name)
     }
 
     /// The rest of `#include`, `#include_next` or `#import`.
@@ -552,53 +377,4 @@ impl Preprocessor {
         }
         self.print_file_change("");
     }
-
-    /// Warns of the trigraphs that are left alone. Those in comments do not matter.
-    fn warn_of_trigraphs(&mut self, file: Range<usize>) {
-        let text = self.context.sources.text();
-        let mut code_end = file.start;
-        let mut found = Vec::new();
-        for at in memchr::memchr_iter(b'?', &text[file.clone()]).map(|at| file.start + at) {
-            if trigraph(&text[at..]).is_some() && at >= code_end {
-                code_end = crate::skip::first_outside_comment(text, code_end, at, file.end);
-                found.extend((code_end == at).then(|| (at, char::from(text[at + 2]))));
-            }
-        }
-        for (at, last) in found {
-            self.context.warn(
-                Warning::Trigraphs,
-                loc_at(at),
-                format!("trigraph ??{last} ignored; -trigraphs enables it"),
-            );
-        }
-    }
-}
-
-fn trigraph(text: &[u8]) -> Option<u8> {
-    let [b'?', b'?', last, ..] = text else { return None };
-    b"=(/)'<!>-".iter().position(|known| known == last).map(|index| b"#[\\]^{|}~"[index])
-}
-
-/// Translation phase 1, for the text from `start` on: drops a byte order mark, makes every line end in `\n`, and
-/// replaces trigraphs. Few files need any of it.
-fn normalize(text: &mut Vec<u8>, start: usize, has_trigraphs: bool) {
-    const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-    let file = &text[start..];
-    let mut from = start + if file.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-    let is_clean = memchr::memchr(b'\r', file).is_none()
-        && !(has_trigraphs && memchr::memchr_iter(b'?', file).any(|at| trigraph(&file[at..]).is_some()));
-    if is_clean && from == start {
-        return;
-    }
-    let mut to = start;
-    while from < text.len() {
-        let (byte, len) = match text[from..] {
-            [b'\r', b'\n', ..] => (b'\n', 2),
-            [b'\r', ..] => (b'\n', 1),
-            _ => trigraph(&text[from..]).filter(|_| has_trigraphs).map_or((text[from], 1), |byte| (byte, 3)),
-        };
-        text[to] = byte;
-        (from, to) = (from + len, to + 1);
-    }
-    text.truncate(to);
 }

@@ -1,0 +1,329 @@
+//! The module's globals: their names, linkage, attributes and contents.
+
+use planum_base::{Loc, Symbol};
+use planum_ir::{
+    self as ir, Align, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalId, GlobalKind, Linkage, Variable,
+};
+use planum_target::{Target, TlsModel};
+use rustc_hash::FxHashMap;
+
+use super::{Lowering, Work};
+use crate::attributes::{AttributeFlags, AttributeValue};
+use crate::globals::{Base, Definition, Entity, EntityFlags, EntityId, StringId};
+use crate::types::{Class, Quals, Type, TypeFlags};
+
+fn blank_kind(is_function: bool) -> GlobalKind {
+    if is_function { GlobalKind::Function(FunctionInfo::default()) } else { GlobalKind::Variable(Variable::default()) }
+}
+
+impl Lowering<'_, '_> {
+    #[inline]
+    pub fn global(&mut self, id: EntityId) -> GlobalId {
+        let entity = &self.globals[id];
+        match entity.global.expand() {
+            Some(global) if !entity.is(EntityFlags::STALE) => global,
+            _ => self.refresh(id),
+        }
+    }
+
+    fn refresh(&mut self, id: EntityId) -> GlobalId {
+        let global = self.globals[id].global.expand().unwrap_or_else(|| self.create_global(id));
+        self.describe(id, global);
+        let entity = &mut self.globals.entities[id];
+        entity.global = global.into();
+        // An internal body stays stale until it is lowered, so that each user asks for it to come first.
+        if entity.body().is_some() && entity.is(EntityFlags::INTERNAL) && !entity.is(EntityFlags::LOWERED) {
+            entity.flags |= EntityFlags::STALE;
+            self.output.work.push(Work::Lower(id));
+            return global;
+        }
+        entity.flags -= EntityFlags::STALE;
+        if entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE)
+            && !entity.is(EntityFlags::FUNCTION | EntityFlags::EMITTED)
+        {
+            entity.flags |= EntityFlags::EMITTED;
+            if self.globals.alias_target(id).is_none() {
+                self.output.variables.push(id);
+            }
+        }
+        global
+    }
+
+    fn create_global(&mut self, id: EntityId) -> GlobalId {
+        let (entity, names, globals) = (&self.globals[id], &self.pp.context.names, &mut self.output.module.globals);
+        if entity.is(EntityFlags::LABEL) {
+            return globals.push(Global::new(None, GlobalKind::Label, Linkage::Internal));
+        }
+        if entity.is(EntityFlags::PRIVATE) && entity.symbol == entity.name {
+            let name =
+                (entity.name != Symbol::EMPTY).then(|| format!("{}.{}", names.name(entity.name), globals.len()).into());
+            return globals.push(Global::new(name, GlobalKind::Variable(Variable::default()), Linkage::Internal));
+        }
+        let is_weakref = entity.attributes.has(AttributeFlags::WEAKREF);
+        let symbol = is_weakref.then(|| self.globals.alias_target(id)).flatten().unwrap_or(entity.symbol);
+        self.global_named(
+            symbol,
+            entity.is(EntityFlags::FUNCTION),
+            if is_weakref { Linkage::Weak } else { Linkage::External },
+        )
+    }
+
+    fn global_named(&mut self, symbol: Symbol, is_function: bool, linkage: Linkage) -> GlobalId {
+        *self.output.by_symbol.entry(symbol).or_insert_with(|| {
+            let name = self.pp.context.names.name(symbol).into();
+            self.output.module.globals.push(Global::new(Some(name), blank_kind(is_function), linkage))
+        })
+    }
+
+    /// A function of libgcc or libatomic.
+    pub(super) fn runtime_function(&mut self, name: &str) -> GlobalId {
+        let symbol = self.pp.context.names.intern(name);
+        self.global_named(symbol, true, Linkage::External)
+    }
+
+    /// Brings a global up to date with what the declarations of one of its entities say.
+    fn describe(&mut self, id: EntityId, global_id: GlobalId) {
+        let entity = &self.globals[id];
+        let (is_function, has) = (entity.is(EntityFlags::FUNCTION), |flags| entity.attributes.has(flags));
+        if entity.is(EntityFlags::LABEL) || has(AttributeFlags::WEAKREF) {
+            return;
+        }
+        let is_inline_only =
+            entity.body().is_some() && !entity.is(EntityFlags::INTERNAL) && !entity.has_external_definition();
+        let defines = entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE) && !is_inline_only;
+        match self.output.owners[global_id] {
+            Some(owner) if owner != id && defines && entity.is(EntityFlags::DEFINED) => {
+                let (symbol, loc) = (entity.symbol, entity.loc);
+                self.globals[id].flags -= EntityFlags::DEFINED;
+                return error!(self, loc, "symbol '{}' is defined twice", self.pp.context.names.name(symbol));
+            }
+            Some(owner) if owner != id => return,
+            _ if defines => self.output.owners[global_id] = Some(id),
+            _ => {}
+        }
+        let (flags, align) = if is_function {
+            (self.function_flags(id), Align::BYTE)
+        } else {
+            (FunctionFlags::empty(), self.variable_align(id))
+        };
+        let is_common = !entity.is(EntityFlags::DEFINED | EntityFlags::THREAD_LOCAL)
+            && (self.options.common || has(AttributeFlags::COMMON))
+            && !has(AttributeFlags::NO_COMMON);
+        let global = &mut self.output.module.globals[global_id];
+        global.linkage = match global.linkage {
+            _ if entity.is(EntityFlags::INTERNAL) => Linkage::Internal,
+            _ if has(AttributeFlags::WEAK) => Linkage::Weak,
+            _ if is_common && defines => Linkage::Common,
+            kept if entity.loc == Loc::NONE => kept,
+            _ => Linkage::External,
+        };
+        global.align = align.max(entity.attributes.align.unwrap_or(Align::BYTE));
+        global.used |= has(AttributeFlags::USED) && defines;
+        if defines && !entity.is(EntityFlags::INTERNAL) {
+            global.visibility = self.options.visibility;
+        }
+        if defines
+            && matches!(global.kind, GlobalKind::Function(_)) != is_function
+            && !matches!(global.kind, GlobalKind::Alias(_))
+        {
+            global.kind = blank_kind(is_function);
+        }
+        match &mut global.kind {
+            GlobalKind::Function(info) => {
+                info.flags = if defines {
+                    flags - FunctionFlags::LIBRARY
+                } else {
+                    info.flags | (flags - FunctionFlags::ALWAYS_INLINE)
+                };
+                info.has_body = defines && (entity.is(EntityFlags::LOWERED) || entity.body().is_some());
+            }
+            GlobalKind::Variable(variable) => {
+                variable.thread_local = entity.is(EntityFlags::THREAD_LOCAL).then_some(TlsModel::GlobalDynamic);
+                if defines && variable.data.is_none() {
+                    variable.data = Some(Data { size: self.types.size(entity.ty), ..Data::default() });
+                }
+            }
+            GlobalKind::Alias(_) | GlobalKind::Label => {}
+        }
+        if entity.attributes.has_values() {
+            self.describe_attributes(id, global_id, defines);
+        }
+    }
+
+    fn describe_attributes(&mut self, id: EntityId, global: GlobalId, defines: bool) {
+        let global = &mut self.output.module.globals[global];
+        let text = |string| Some(self.globals.string_text(string).into());
+        for value in self.globals.values_of(id).collect::<Vec<_>>().into_iter().rev() {
+            match (value, &mut global.kind) {
+                (AttributeValue::Section(name), _) if defines => {
+                    global.section = text(name);
+                    global.linkage = if global.linkage == Linkage::Common { Linkage::External } else { global.linkage };
+                }
+                (AttributeValue::Visibility(visibility), _) if global.linkage != Linkage::Internal => {
+                    global.visibility = visibility
+                }
+                (AttributeValue::TlsModel(model), GlobalKind::Variable(variable)) => {
+                    variable.thread_local = variable.thread_local.map(|_| model)
+                }
+                (AttributeValue::Constructor(priority), GlobalKind::Function(info)) if defines => {
+                    info.constructor = Some(priority)
+                }
+                (AttributeValue::Destructor(priority), GlobalKind::Function(info)) if defines => {
+                    info.destructor = Some(priority)
+                }
+                (AttributeValue::CallError(message), GlobalKind::Function(info))
+                    if self.globals[id].symbol == self.globals[id].name =>
+                {
+                    info.call_error = text(message)
+                }
+                (AttributeValue::CallWarning(message), GlobalKind::Function(info))
+                    if self.globals[id].symbol == self.globals[id].name =>
+                {
+                    info.call_warning = text(message)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn function_flags(&self, id: EntityId) -> FunctionFlags {
+        use {AttributeFlags as A, FunctionFlags as F};
+        const MEANINGS: [(A, F); 10] = [
+            (A::ALWAYS_INLINE, F::ALWAYS_INLINE),
+            (A::NO_INLINE, F::NO_INLINE),
+            (A::OPAQUE, F::OPAQUE.union(F::NO_INLINE)),
+            (A::NO_RETURN, F::NO_RETURN),
+            (A::CONST, F::CONST),
+            (A::PURE, F::PURE),
+            (A::MALLOC, F::MALLOC),
+            (A::COLD, F::COLD),
+            (A::HOT, F::HOT),
+            (A::NO_STACK_PROTECTOR, F::NO_STACK_PROTECTOR),
+        ];
+        let entity = &self.globals[id];
+        let mut flags = F::empty();
+        for (attribute, flag) in MEANINGS {
+            flags |= if entity.attributes.has(attribute) { flag } else { F::empty() };
+        }
+        if flags.contains(F::NO_INLINE) {
+            flags -= F::ALWAYS_INLINE;
+        }
+        flags.set(F::INLINE_HINT, entity.is(EntityFlags::INLINE));
+        flags.set(F::LIBRARY, entity.is(EntityFlags::LIBRARY) && entity.symbol == entity.name);
+        flags
+    }
+
+    pub(super) fn finish_global(&mut self, id: EntityId) {
+        let global = self.globals[id].global.unwrap();
+        if self.output.module.globals[global].linkage != Linkage::InlineOnly {
+            self.describe(id, global);
+        }
+        let global = &mut self.output.module.globals[global];
+        if global.linkage == Linkage::Internal && !global.is_defined() {
+            global.linkage = Linkage::External;
+        }
+    }
+
+    pub(super) fn define_aliases(&mut self, aliases: &[EntityId]) {
+        if aliases.is_empty() {
+            return;
+        }
+        let is_definition = |entity: &Entity| {
+            entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE) && !entity.is(EntityFlags::PRIVATE)
+        };
+        let defined: FxHashMap<Symbol, EntityId> = self
+            .globals
+            .entities
+            .iter()
+            .filter(|(_, entity)| is_definition(entity))
+            .map(|(id, entity)| (entity.symbol, id))
+            .collect();
+        for &alias in aliases {
+            let chain =
+                std::iter::successors(Some(alias), |&link| defined.get(&self.globals.alias_target(link)?).copied());
+            let is_real = |id: &EntityId| {
+                let entity = &self.globals[*id];
+                let is_only_inline =
+                    entity.body().is_some() && !entity.is(EntityFlags::INTERNAL) && !entity.has_external_definition();
+                self.globals.alias_target(*id).is_none() && !is_only_inline
+            };
+            let Some(target) = chain.take(aliases.len() + 1).last().filter(is_real) else {
+                let Entity { name, loc, .. } = self.globals[alias];
+                error!(
+                    self,
+                    loc,
+                    "'{}' is an alias of a symbol that this file does not define",
+                    self.pp.context.names.name(name)
+                );
+                continue;
+            };
+            let (global, target) = (self.global(alias), self.global(target));
+            self.output.module.globals[global].kind = GlobalKind::Alias(ir::Alias { target, offset: 0 });
+        }
+    }
+
+    pub(super) fn emit_variable(&mut self, id: EntityId) {
+        let (global, ty) = (self.global(id), self.globals[id].ty);
+        let mut data = Data { size: self.types.size(ty), ..Data::default() };
+        if let Some(Definition::Data(contents)) = self.globals[id].definition.take().map(|boxed| *boxed) {
+            (data.size, data.bytes) = (data.size.max(contents.bytes.len() as u64), contents.bytes);
+            data.relocs.reserve_exact(contents.relocs.len());
+            for reloc in contents.relocs {
+                let target = match reloc.target {
+                    Base::Entity(entity) => self.global(entity),
+                    Base::String(string) => self.string(string),
+                };
+                let minus = reloc.minus.map(|label| self.global(label));
+                data.relocs.push(DataReloc {
+                    offset: reloc.offset,
+                    size: reloc.size,
+                    target,
+                    addend: reloc.addend,
+                    minus,
+                });
+            }
+        }
+        let is_volatile = ty.is(Quals::VOLATILE | Quals::ATOMIC) || self.types.has(ty, TypeFlags::VOLATILE_MEMBER);
+        if let GlobalKind::Variable(variable) = &mut self.output.module.globals[global].kind {
+            (variable.data, variable.constant) = (Some(data), ty.is(Quals::CONST) && !is_volatile);
+        }
+    }
+
+    fn variable_align(&self, id: EntityId) -> Align {
+        let entity = &self.globals[id];
+        let is_ours = entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE) && !entity.attributes.has_values();
+        if is_ours && entity.attributes.align.is_none() {
+            self.object_align(entity.ty)
+        } else {
+            self.types.align(entity.ty)
+        }
+    }
+
+    /// Aggregates are given more than their types need, as by gcc. The x86-64 ABI promises 16 bytes for large
+    /// arrays, and on MIPS programs get away with reading words from arrays of `char`.
+    pub(super) fn object_align(&self, ty: Type) -> Align {
+        let least = match (self.types.target, self.types.class(ty)) {
+            (Target::X86_64, Class::Array) if self.types.size(ty) >= 16 => 16,
+            (Target::X86_64, _) => 1,
+            (target, Class::Array | Class::Struct | Class::Union) => target.pointer_bytes(),
+            _ => 1,
+        };
+        self.types.align(ty).max(Align::of(least.into()))
+    }
+
+    pub(super) fn string(&mut self, id: StringId) -> GlobalId {
+        if let Some(global) = self.globals.strings[id].global.expand() {
+            return global;
+        }
+        let global =
+            self.constant_data(self.globals.string_bytes(id).to_vec(), self.types.align(self.globals.strings[id].ty));
+        self.globals.strings[id].global = global.into();
+        global
+    }
+
+    pub(super) fn constant_data(&mut self, bytes: Vec<u8>, align: Align) -> GlobalId {
+        let data = Some(Data { size: bytes.len() as u64, bytes, relocs: Vec::new() });
+        let kind = GlobalKind::Variable(Variable { data, constant: true, mergeable: true, thread_local: None });
+        self.output.module.globals.push(Global { align, ..Global::new(None, kind, Linkage::Internal) })
+    }
+}
