@@ -37,8 +37,9 @@ fn assert_shows(output: &str, wanted: &[&str]) {
 
 #[test]
 fn variables_are_shown_from_objects_and_through_the_assembler() {
-    for flags in ["", "-DWITH_ASSEMBLY"] {
-        let shown = gdb(flags, &["break 11", "run", "info locals", "print r", "print own", "whatis r"]);
+    let variants = ["", "-gdwarf-2", "-gdwarf-3", "-gdwarf-5", "-fno-asynchronous-unwind-tables"];
+    for flags in variants.into_iter().flat_map(|flag| [flag.into(), format!("{flag} -DWITH_ASSEMBLY")]) {
+        let shown = gdb(&flags, &["break 11", "run", "info locals", "print r", "print own", "whatis r"]);
         assert_shows(&shown, &["c=GREEN", "square = 4", "sum = 0", "$2 = 7", "type = record"]);
         assert_shows(&shown, &["{small = 5, {whole = 9, ", "items = {1, 2, 3}}"]);
     }
@@ -46,8 +47,23 @@ fn variables_are_shown_from_objects_and_through_the_assembler() {
 
 #[test]
 fn a_backtrace_has_the_inlined_frames() {
-    let shown = gdb("-O2", &["break printf", "run", "backtrace"]);
-    assert_shows(&shown, &["leaf () at a.c:5", "middle () at a.c:6", "a.c:11", "a.c:18"]);
+    for flags in ["-O2", "-O2 -gdwarf-5", "-O2 -gdwarf-5 -DWITH_ASSEMBLY", "-O2 -fno-asynchronous-unwind-tables"] {
+        let shown = gdb(flags, &["break printf", "run", "backtrace"]);
+        assert_shows(&shown, &["leaf () at a.c:5", "middle () at a.c:6", "a.c:11", "a.c:18"]);
+    }
+}
+
+#[test]
+fn the_version_is_the_one_asked_for() {
+    let scratch = Scratch::with(&[("a.c", PROGRAM)]);
+    for (target, version) in LINUX_TARGETS.into_iter().flat_map(|target| (2..=5).map(move |version| (target, version)))
+    {
+        let script = format!("planum cc --target={target} -O2 -gdwarf-{version} a.c && readelf --debug-dump a.out");
+        let dump = scratch.shell(&script).ok();
+        let unit = dump.split_once("Compilation Unit @").unwrap().1;
+        let line = unit.lines().find(|line| line.contains("Version:")).unwrap();
+        assert!(line.ends_with(&format!(" {version}")) && dump.contains(".debug_rnglists") == (version == 5), "{dump}");
+    }
 }
 
 #[test]

@@ -3,7 +3,9 @@
 
 mod settings;
 
-pub use settings::{MipsIsa, MipsSettings, OptLevel, Relocation, Settings, StackProtector, TlsModel, TripsSettings};
+pub use settings::{
+    DwarfVersion, MipsIsa, MipsSettings, OptLevel, Relocation, Settings, StackProtector, TlsModel, TripsSettings,
+};
 
 /// A machine with its operating system and calling convention.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

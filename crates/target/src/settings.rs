@@ -45,6 +45,15 @@ pub enum StackProtector {
     All,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DwarfVersion {
+    V2 = 2,
+    V3,
+    #[default]
+    V4,
+    V5,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum MipsIsa {
     R1,
@@ -114,6 +123,7 @@ pub struct Settings {
     pub no_tail_calls: bool,
     pub function_sections: bool,
     pub data_sections: bool,
+    pub dwarf_version: DwarfVersion,
     pub mips: MipsSettings,
     pub trips: TripsSettings,
 }

@@ -74,8 +74,8 @@ impl<'a> Object<'a> {
         object.place_aliases()?;
         functions.iter().for_each(|code| object.relocate_function(code));
         object.relocate_variables()?;
-        if !format.settings().no_unwind_tables {
-            unwind::add_section(&mut object, functions);
+        if let Some(home) = unwind::Home::of(format, module) {
+            unwind::add_section(&mut object, functions, home);
         }
         if let Some(debug) = &module.debug {
             dwarf::add_sections(&mut object, debug, functions);

@@ -8,10 +8,11 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use planum_ir::{Data, EntityRef, Global, GlobalId, GlobalKind, Linkage, Module, Pos, Variable, Visibility};
+use planum_target::DwarfVersion;
 
 use super::dwarf::{self, Fragment, Hole};
 use super::sections::{self, SectionKind, SectionName, flags};
-use super::{Format, TableEntry};
+use super::{Format, TableEntry, unwind};
 use crate::references::aliased;
 use crate::{AsmText, Cfi, FunctionCode, RelocTarget};
 
@@ -23,10 +24,18 @@ macro_rules! put {
 /// The assembly text of a unit whose functions are `functions`.
 pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[FunctionCode]) -> String {
     let mut writer = Writer { format, module, out: format.assembly_header(), section: None };
-    if module.debug.is_some() {
+    let settings = format.settings();
+    if let Some(debug) = &module.debug {
+        // A file 0 is what makes the assembler write version 5.
+        if settings.dwarf_version >= DwarfVersion::V5 {
+            put!(writer.out, "\t.file 0 \"{}\" \"{}\"", escape(&debug.directory), escape(&debug.path));
+        }
         for (file, path) in module.files.iter() {
             put!(writer.out, "\t.file {} \"{}\"", file.index() + 1, escape(path));
         }
+    }
+    if unwind::Home::of(format, module) == Some(unwind::Home::Debugger) {
+        put!(writer.out, "\t.cfi_sections .debug_frame");
     }
     for text in &module.assembly {
         put!(writer.out, "\t.text\n{text}");
@@ -34,7 +43,9 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
     functions.iter().for_each(|code| writer.function(code));
     module.globals.iter().for_each(|(id, global)| writer.global(id, global));
     if let Some(debug) = &module.debug {
-        dwarf::describe(module, debug, functions).iter().for_each(|fragment| writer.debug_section(fragment));
+        dwarf::describe(module, debug, functions, settings.dwarf_version)
+            .iter()
+            .for_each(|fragment| writer.debug_section(fragment));
         writer.begin_debug_section(dwarf::LINES);
     }
     put!(writer.out, "\t.section .note.GNU-stack,\"\",@progbits");
@@ -188,7 +199,7 @@ impl<'a> Writer<'a> {
         self.enter(sections::of_function(global, self.format.settings()), code.align.max(global.align).bytes());
         self.declare(&name, global);
         put!(self.out, "\t.type {name},@function\n{name}:");
-        let unwinds = !self.format.settings().no_unwind_tables;
+        let unwinds = unwind::Home::of(self.format, self.module).is_some();
         let mut notes = self.notes(code, &mut listing, unwinds).into_iter().peekable();
         for (offset, text) in &listing.instructions {
             while let Some((_, note)) = notes.next_if(|(at, _)| at <= offset) {
@@ -227,28 +238,38 @@ impl<'a> Writer<'a> {
     }
 
     fn begin_debug_section(&mut self, name: &str) {
-        put!(self.out, "\t.section {name},\"\",@progbits\n.L{name}:");
+        put!(self.out, "\t.section {name},\"\",@progbits\n.L{name}_0:");
     }
 
     fn debug_section(&mut self, fragment: &Fragment) {
         self.begin_debug_section(fragment.name);
         let (bytes, word, mut at) = (&fragment.bytes.data, self.module.target.pointer_bytes(), 0);
-        for &(offset, hole) in &fragment.holes {
-            self.bytes(bytes, at, offset as u64);
+        let name = fragment.name;
+        for &(ref place, hole) in &fragment.holes {
+            self.bytes(bytes, at, place.start as u64);
             match hole {
                 Hole::Address(global) => put!(self.out, "\t.{word}byte {}", symbol(self.module, global)),
                 Hole::CodeOffset(function, offset) => {
                     put!(self.out, "\t.{word}byte {}-{}", debug_label(function, offset), debug_label(function, 0));
                 }
-                Hole::SectionOffset(section, offset) => put!(self.out, "\t.4byte .L{section}+{offset}"),
+                Hole::ShortCodeOffset(function, offset) => {
+                    put!(self.out, "\t.uleb128 {}-{}", debug_label(function, offset), debug_label(function, 0));
+                }
+                Hole::CodeAddress(function, offset) => {
+                    put!(self.out, "\t.{word}byte {}", debug_label(function, offset))
+                }
+                Hole::Anchor => put!(self.out, ".L{name}_{}:", place.start),
+                Hole::RestOfSection => put!(self.out, "\t.4byte .L{name}_end-.-4"),
+                Hole::SectionOffset(section, offset) => put!(self.out, "\t.4byte .L{section}_{offset}"),
                 Hole::ThreadOffset(global) if self.module.target.is_mips() => {
                     put!(self.out, "\t.dtprelword {}+{}", symbol(self.module, global), dwarf::thread_bias(self.module));
                 }
                 Hole::ThreadOffset(global) => put!(self.out, "\t.long {}@dtpoff", symbol(self.module, global)),
             }
-            at = offset as u64 + if matches!(hole, Hole::Address(_) | Hole::CodeOffset(..)) { word.into() } else { 4 };
+            at = place.end as u64;
         }
         self.bytes(bytes, at, bytes.len() as u64);
+        put!(self.out, ".L{name}_end:");
     }
 
     fn pool(&mut self, code: &FunctionCode, listing: &mut Listing<'_>) {

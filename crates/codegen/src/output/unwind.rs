@@ -1,32 +1,65 @@
-//! The `.eh_frame` section.
+//! Call frame rules: `.eh_frame`, or `.debug_frame` where only a debugger is to have them.
 
-use planum_ir::Align;
+use planum_ir::{Align, Module};
 
 use super::elf::Bytes;
-use super::{Object, Referent, SectionName, flags};
+use super::{Format, Object, Referent, SectionName, flags};
 use crate::{Cfi, FunctionCode};
 
 /// `DW_EH_PE_pcrel | DW_EH_PE_sdata4`
 const RELATIVE_POINTERS: u8 = 0x1b;
 
-pub(super) fn add_section(object: &mut Object<'_>, functions: &[FunctionCode]) {
+/// Who the rules are kept for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Home {
+    Program,
+    /// It finds variables from the frame's address, so it needs the rules even if the program has none.
+    Debugger,
+}
+
+impl Home {
+    pub(super) fn of(format: &dyn Format, module: &Module) -> Option<Home> {
+        if format.elf().entry_rules.is_empty() {
+            None
+        } else if format.settings().no_unwind_tables {
+            module.debug.as_ref().map(|_| Home::Debugger)
+        } else {
+            Some(Home::Program)
+        }
+    }
+}
+
+pub(super) fn add_section(object: &mut Object<'_>, functions: &[FunctionCode], home: Home) {
     if functions.is_empty() {
         return;
     }
-    let word = object.module.target.pointer_bytes();
-    let mut table = Table { out: Bytes::new(object.module.target), word };
-    let section = object.section(SectionName::new(".eh_frame", object.facts.unwind_section, flags::ALLOC));
+    let (word, facts) = (object.module.target.pointer_bytes(), object.facts);
+    let mut table = Table { out: Bytes::new(object.module.target), word, home };
+    let section = object.section(match home {
+        Home::Program => SectionName::new(".eh_frame", facts.unwind_section, flags::ALLOC),
+        Home::Debugger => SectionName::new(".debug_frame", facts.debug_section, 0),
+    });
     table.entry(|table| {
-        // The id, version 1, the augmentation, and the alignments of code and of data (minus a word).
-        table.out.u32(0);
-        table.out.data.extend_from_slice(&[1, b'z', b'R', 0, 1, 0x80 - word as u8, object.facts.return_column]);
-        table.out.data.extend_from_slice(&[1, RELATIVE_POINTERS]);
-        object.facts.entry_rules.iter().for_each(|&rule| table.rule(rule));
+        let (id, augmentation, augmentation_data): (u32, &[u8], &[u8]) = match home {
+            Home::Program => (0, b"zR\0", &[1, RELATIVE_POINTERS]),
+            Home::Debugger => (u32::MAX, b"\0", &[]),
+        };
+        // After the id and version 1 come the alignments of code and of data (minus a word).
+        table.out.u32(id);
+        table
+            .out
+            .data
+            .extend([&[1], augmentation, &[1, 0x80 - word as u8, facts.return_column], augmentation_data].concat());
+        facts.entry_rules.iter().for_each(|&rule| table.rule(rule));
     });
     for code in functions {
         let Some((text, start)) = object.place_of(code.id) else { continue };
-        let address_field = table.out.data.len() as u64 + 8;
-        object.relocate(section, address_field, object.facts.relative32, Referent::Section(text), start as i64);
+        let common_entry_field = table.out.data.len() as u64 + 4;
+        if home == Home::Debugger {
+            object.relocate(section, common_entry_field, facts.absolute32, Referent::Section(section), 0);
+        }
+        let kind = if home == Home::Program { facts.relative32 } else { facts.pointer };
+        object.relocate(section, common_entry_field + 4, kind, Referent::Section(text), start as i64);
         table.entry(|table| table.function(code));
     }
     object.append(section, &table.out.data, Align::of(word.into()));
@@ -35,6 +68,7 @@ pub(super) fn add_section(object: &mut Object<'_>, functions: &[FunctionCode]) {
 struct Table {
     out: Bytes,
     word: u32,
+    home: Home,
 }
 
 impl Table {
@@ -48,9 +82,14 @@ impl Table {
     }
 
     fn function(&mut self, code: &FunctionCode) {
-        let distance_to_common_entry = self.out.data.len() as u32;
-        [distance_to_common_entry, 0, code.text.len() as u32].into_iter().for_each(|field| self.out.u32(field));
-        self.out.data.push(0);
+        if self.home == Home::Program {
+            let distance_to_common_entry = self.out.data.len() as u32;
+            [distance_to_common_entry, 0, code.text.len() as u32].into_iter().for_each(|field| self.out.u32(field));
+            self.out.data.push(0);
+        } else {
+            self.out.u32(0);
+            [0, code.text.len() as u64].into_iter().for_each(|field| self.out.word(field));
+        }
         let mut at = 0;
         for &(offset, rule) in &code.unwind {
             self.advance(offset - at);

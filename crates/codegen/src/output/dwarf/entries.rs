@@ -1,7 +1,8 @@
 //! The encoding of entries. An entry's abbreviation follows from the attributes that it is given.
 
 use planum_ir::debug::MaybeType;
-use planum_ir::{EntityRef, Module, Position};
+use planum_ir::{EntityRef, GlobalId, Module, Position};
+use planum_target::DwarfVersion;
 use rustc_hash::FxHashMap;
 
 use super::{ABBREVIATIONS, Fragment, Hole, INFO};
@@ -71,6 +72,8 @@ pub enum Form {
     Data4 = 0x06,
     Data8 = 0x07,
     String = 0x08,
+    Block1 = 0x0a,
+    Flag = 0x0c,
     Signed = 0x0d,
     Unsigned = 0x0f,
     Reference = 0x13,
@@ -84,8 +87,10 @@ pub enum Form {
 pub enum Key {
     Type(planum_ir::debug::TypeId),
     /// What the inlined copies of a function share.
-    Origin(planum_ir::GlobalId),
+    Origin(GlobalId),
 }
+
+const UNIT_COMPILE: u8 = 1;
 
 /// A tag, whether it has children, and pairs of an attribute and its form.
 type Shape = Vec<u16>;
@@ -100,15 +105,21 @@ pub struct Entries {
     offsets: FxHashMap<Key, u32>,
     references: Vec<(usize, Key)>,
     word_bytes: u32,
+    pub version: DwarfVersion,
 }
 
 impl Entries {
-    pub fn new(module: &Module) -> Entries {
+    pub fn new(module: &Module, version: DwarfVersion) -> Entries {
         let (mut out, word_bytes) = (Fragment::new(INFO, module), module.target.pointer_bytes());
         out.bytes.u32(0);
-        out.bytes.u16(4);
-        out.hole(Hole::SectionOffset(ABBREVIATIONS, 0));
-        out.put(&[word_bytes as u8]);
+        out.bytes.u16(version as u16);
+        if version >= DwarfVersion::V5 {
+            out.put(&[UNIT_COMPILE, word_bytes as u8]);
+            out.hole(Hole::SectionOffset(ABBREVIATIONS, 0));
+        } else {
+            out.hole(Hole::SectionOffset(ABBREVIATIONS, 0));
+            out.put(&[word_bytes as u8]);
+        }
         Entries {
             out,
             abbreviations: Fragment::new(ABBREVIATIONS, module),
@@ -118,6 +129,7 @@ impl Entries {
             offsets: FxHashMap::default(),
             references: Vec::new(),
             word_bytes,
+            version,
         }
     }
 
@@ -190,8 +202,10 @@ impl Entries {
     }
 
     pub fn flag(&mut self, attribute: At, holds: bool) -> &mut Entries {
-        if holds {
+        if holds && self.version >= DwarfVersion::V4 {
             self.attribute(attribute, Form::Present);
+        } else if holds {
+            self.attribute(attribute, Form::Flag).put(&[1]);
         }
         self
     }
@@ -211,20 +225,29 @@ impl Entries {
         self.number(At::DeclFile, position.file.index() as u64 + 1).number(At::DeclLine, position.line.into())
     }
 
-    pub fn hole(&mut self, attribute: At, hole: Hole) -> &mut Entries {
-        let form = match hole {
-            Hole::Address(_) => Form::Address,
-            Hole::CodeOffset(..) if self.word_bytes == 8 => Form::Data8,
-            Hole::CodeOffset(..) | Hole::ThreadOffset(_) => Form::Data4,
-            Hole::SectionOffset(..) => Form::SectionOffset,
-        };
+    /// A reference to another debug section.
+    pub fn section_offset(&mut self, attribute: At, hole: Hole) -> &mut Entries {
+        let form = if self.version >= DwarfVersion::V4 { Form::SectionOffset } else { Form::Data4 };
         self.attribute(attribute, form).hole(hole);
+        self
+    }
+
+    /// The extent of a function. From version 4 its end needs no relocation.
+    pub fn extent(&mut self, function: GlobalId, size: u32) -> &mut Entries {
+        self.attribute(At::LowPc, Form::Address).hole(Hole::Address(function));
+        if self.version >= DwarfVersion::V4 {
+            let form = if self.word_bytes == 8 { Form::Data8 } else { Form::Data4 };
+            self.attribute(At::HighPc, form).hole(Hole::CodeOffset(function, size));
+        } else {
+            self.attribute(At::HighPc, Form::Address).hole(Hole::CodeAddress(function, size));
+        }
         self
     }
 
     /// An expression of fewer than 128 bytes.
     pub fn expression(&mut self, attribute: At, operations: impl FnOnce(&mut Fragment)) -> &mut Entries {
-        let out = self.attribute(attribute, Form::Expression);
+        let out =
+            self.attribute(attribute, if self.version >= DwarfVersion::V4 { Form::Expression } else { Form::Block1 });
         let start = out.len();
         out.put(&[0]);
         operations(out);

@@ -7,16 +7,20 @@ use planum_ir::debug::{
     DebugInfo, Encoding, FunctionType, Home, Member, Qualifier, Scope, SourceType, SourceVariable, Subprogram,
 };
 use planum_ir::{EntityRef, GlobalId, GlobalKind, Linkage, Module, Pos};
+use planum_target::DwarfVersion;
 use rustc_hash::FxHashMap;
 
 use super::entries::{At, Entries, Form, Key, Tag};
-use super::{Fragment, Hole, LINES, RANGES};
+use super::ranges::RangeLists;
+use super::{Fragment, Hole, LINES};
 use crate::{DebugCode, FunctionCode, SlotLocation};
 
 const LANGUAGE_C99: u64 = 0x0c;
+const LANGUAGE_C11: u64 = 0x1d;
 const OP_ADDR: u8 = 0x03;
 const OP_DEREF: u8 = 0x06;
 const OP_CONST4U: u8 = 0x0c;
+const OP_PLUS_UCONST: u8 = 0x23;
 const OP_REGX: u8 = 0x90;
 const OP_FBREG: u8 = 0x91;
 const OP_BREGX: u8 = 0x92;
@@ -29,7 +33,7 @@ type Instance = (GlobalId, Pos);
 struct Unit<'a> {
     module: &'a Module,
     entries: Entries,
-    ranges: Fragment,
+    ranges: RangeLists,
     subprograms: FxHashMap<GlobalId, &'a Subprogram>,
     inlined: BTreeSet<GlobalId>,
 }
@@ -41,26 +45,30 @@ struct Runs<'a> {
     runs: Vec<(Range<u32>, Pos)>,
 }
 
-pub fn describe(module: &Module, debug: &DebugInfo, functions: &[FunctionCode]) -> [Fragment; 3] {
+/// Every section but the line table.
+pub fn describe(
+    module: &Module,
+    debug: &DebugInfo,
+    functions: &[FunctionCode],
+    version: DwarfVersion,
+) -> [Fragment; 3] {
     let mut unit = Unit {
         module,
-        entries: Entries::new(module),
-        ranges: Fragment::new(RANGES, module),
+        entries: Entries::new(module, version),
+        ranges: RangeLists::new(module, version),
         subprograms: debug.functions.iter().map(|function| (function.global, function)).collect(),
         inlined: BTreeSet::new(),
     };
     let described = || functions.iter().filter_map(|code| Some((code, &**code.debug.as_ref()?)));
-    for (code, _) in described() {
-        unit.add_ranges(code.id, std::slice::from_ref(&(0..code.text.len() as u32)));
-    }
-    unit.end_ranges();
+    let whole = |code: &FunctionCode| 0..code.text.len() as u32;
+    let all_code = unit.ranges.add(described().map(|(code, _)| (code.id, [whole(code)])));
     let entry = unit.entries.begin(Tag::CompileUnit);
     entry
         .text(At::Producer, concat!("planum ", env!("CARGO_PKG_VERSION")).as_bytes())
-        .number(At::Language, LANGUAGE_C99);
+        .number(At::Language, if version >= DwarfVersion::V5 { LANGUAGE_C11 } else { LANGUAGE_C99 });
     entry.text(At::Name, &debug.path).text(At::CompDir, &debug.directory);
     entry.attribute(At::LowPc, Form::Address).bytes.word(0);
-    entry.hole(At::Ranges, Hole::SectionOffset(RANGES, 0)).hole(At::StmtList, Hole::SectionOffset(LINES, 0)).open();
+    entry.section_offset(At::Ranges, all_code).section_offset(At::StmtList, Hole::SectionOffset(LINES, 0)).open();
     for (id, ty) in debug.types.iter() {
         unit.entries.define(Key::Type(id));
         unit.source_type(ty);
@@ -73,7 +81,7 @@ pub fn describe(module: &Module, debug: &DebugInfo, functions: &[FunctionCode]) 
     }
     unit.entries.close();
     let (info, abbreviations) = unit.entries.finish();
-    [info, abbreviations, unit.ranges]
+    [info, abbreviations, unit.ranges.finish()]
 }
 
 /// Types.
@@ -166,6 +174,13 @@ impl Unit<'_> {
                 let position = member.offset.wrapping_mul(8) + u64::from(first);
                 entry.number(At::BitSize, width.into()).number(At::DataBitOffset, position).end();
             }
+            None if entry.version == DwarfVersion::V2 => {
+                let add_offset = |out: &mut Fragment| {
+                    out.put(&[OP_PLUS_UCONST]);
+                    out.unsigned(member.offset);
+                };
+                entry.expression(At::DataMemberLocation, add_offset).end();
+            }
             None => entry.number(At::DataMemberLocation, member.offset).end(),
         }
     }
@@ -179,26 +194,6 @@ impl Unit<'_> {
 
 /// Code and variables.
 impl Unit<'_> {
-    /// Adds to the present range list some offsets from the start of a function.
-    fn add_ranges(&mut self, function: GlobalId, ranges: &[Range<u32>]) {
-        self.ranges.bytes.word(u64::MAX);
-        self.ranges.hole(Hole::Address(function));
-        for range in ranges.iter().filter(|range| !range.is_empty()) {
-            [range.start, range.end].into_iter().for_each(|end| self.ranges.hole(Hole::CodeOffset(function, end)));
-        }
-    }
-
-    fn end_ranges(&mut self) {
-        (0..2).for_each(|_| self.ranges.bytes.word(0));
-    }
-
-    fn range_list(&mut self, function: GlobalId, ranges: &[Range<u32>]) -> Hole {
-        let list = Hole::SectionOffset(RANGES, self.ranges.len() as u32);
-        self.add_ranges(function, ranges);
-        self.end_ranges();
-        list
-    }
-
     fn variable(&mut self, variable: &SourceVariable, code: Option<&DebugCode>) {
         let tag = if variable.is_parameter { Tag::FormalParameter } else { Tag::Variable };
         let entry = self.entries.begin(tag).name(&variable.name).declared_at(variable.position).ty(variable.ty);
@@ -246,8 +241,7 @@ impl Unit<'_> {
         let position = debug.lines.first().map(|&(_, pos)| debug.positions[pos]);
         let is_external = self.module.globals[id].linkage != Linkage::Internal;
         let entry = self.begin_subprogram(id).flag(At::External, is_external).declared_at(position);
-        entry.hole(At::LowPc, Hole::Address(id)).hole(At::HighPc, Hole::CodeOffset(id, size));
-        entry.expression(At::FrameBase, |out| out.put(&[OP_CALL_FRAME_CFA])).open();
+        entry.extent(id, size).expression(At::FrameBase, |out| out.put(&[OP_CALL_FRAME_CFA])).open();
         let ends = debug.lines.iter().skip(1).map(|&(offset, _)| offset).chain([size]);
         let runs = debug.lines.iter().zip(ends).map(|(&(start, pos), end)| (start..end, pos));
         let runs = Runs { id, debug, runs: runs.filter(|(range, _)| !range.is_empty()).collect() };
@@ -285,8 +279,8 @@ impl Unit<'_> {
             let mut ranges = Vec::new();
             pieces.into_iter().for_each(|piece| extend(&mut ranges, piece));
             if !ranges.is_empty() {
-                let list = self.range_list(runs.id, &ranges);
-                self.entries.begin(Tag::LexicalBlock).hole(At::Ranges, list).open();
+                let list = self.ranges.add([(runs.id, ranges)]);
+                self.entries.begin(Tag::LexicalBlock).section_offset(At::Ranges, list).open();
                 block.variables.iter().for_each(|variable| self.variable(variable, Some(runs.debug)));
                 open.push(block);
             }
@@ -311,9 +305,9 @@ impl Unit<'_> {
                 continue;
             };
             let ranges = calls.remove(&(parent, call, callee)).unwrap_or_default();
-            let (list, position) = (self.range_list(runs.id, &ranges), runs.debug.positions[call]);
+            let (list, position) = (self.ranges.add([(runs.id, ranges)]), runs.debug.positions[call]);
             let entry = self.entries.begin(Tag::InlinedSubroutine).reference(At::AbstractOrigin, Key::Origin(callee));
-            entry.hole(At::Ranges, list).number(At::CallFile, position.file.index() as u64 + 1);
+            entry.section_offset(At::Ranges, list).number(At::CallFile, position.file.index() as u64 + 1);
             entry.number(At::CallLine, position.line.into()).number(At::CallColumn, position.column.into()).open();
             self.inlined.insert(callee);
             open.push((callee, call));

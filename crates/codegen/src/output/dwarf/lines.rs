@@ -1,7 +1,10 @@
 //! The line table, with one sequence for each function.
 
+use planum_ir::debug::DebugInfo;
 use planum_ir::{EntityRef, Module, Pos};
+use planum_target::DwarfVersion;
 
+use super::entries::Form;
 use super::{Fragment, Hole, LINES};
 use crate::{DebugCode, FunctionCode};
 
@@ -17,20 +20,24 @@ const SET_COLUMN: u8 = 5;
 const END_SEQUENCE: u8 = 1;
 const SET_ADDRESS: u8 = 2;
 
-pub fn table(module: &Module, functions: &[FunctionCode]) -> Fragment {
+const CONTENT_PATH: u8 = 1;
+const CONTENT_DIRECTORY_INDEX: u8 = 2;
+
+pub fn table(module: &Module, unit: &DebugInfo, functions: &[FunctionCode], version: DwarfVersion) -> Fragment {
     let mut out = Fragment::new(LINES, module);
     out.sized(|out| {
-        out.bytes.u16(4);
+        out.bytes.u16(version as u16);
+        if version >= DwarfVersion::V5 {
+            // The sizes of an address and a segment.
+            out.put(&[module.target.pointer_bytes() as u8, 0]);
+        }
         out.sized(|out| {
-            // The least length of an instruction, operations in one, and that rows start as statements.
-            out.put(&[1, 1, 1, LINE_BASE as u8, LINE_RANGE as u8, OPCODE_BASE as u8]);
-            // The operands of each standard opcode, then an empty list of folders.
-            out.put(&[0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1, 0]);
-            for path in module.files.values() {
-                out.string(if path.is_empty() { b"<unknown>" } else { path });
-                out.put(&[0, 0, 0]);
-            }
-            out.put(&[0]);
+            // The least length of an instruction, from version 4 the operations in one, and that rows are statements.
+            out.put(if version >= DwarfVersion::V4 { &[1, 1, 1] } else { &[1, 1] });
+            out.put(&[LINE_BASE as u8, LINE_RANGE as u8, OPCODE_BASE as u8]);
+            // The operands of each standard opcode.
+            out.put(&[0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1]);
+            file_table(out, module, unit, version);
         });
         for code in functions {
             if let Some(debug) = &code.debug {
@@ -39,6 +46,26 @@ pub fn table(module: &Module, functions: &[FunctionCode]) -> Fragment {
         }
     });
     out
+}
+
+/// Files are numbered from 1, and all lie in folder 0. Version 5 spells out that folder, and the unit as file 0.
+fn file_table(out: &mut Fragment, module: &Module, unit: &DebugInfo, version: DwarfVersion) {
+    let file = |out: &mut Fragment, path: &[u8], rest: &[u8]| {
+        out.string(if path.is_empty() { b"<unknown>" } else { path });
+        out.put(rest);
+    };
+    if version >= DwarfVersion::V5 {
+        out.put(&[1, CONTENT_PATH, Form::String as u8, 1]);
+        out.string(&unit.directory);
+        out.put(&[2, CONTENT_PATH, Form::String as u8, CONTENT_DIRECTORY_INDEX, Form::Unsigned as u8]);
+        out.unsigned(1 + module.files.len() as u64);
+        std::iter::once(&unit.path).chain(module.files.values()).for_each(|path| file(out, path, &[0]));
+    } else {
+        // Each list ends with a zero. A file has a folder, a time and a size.
+        out.put(&[0]);
+        module.files.values().for_each(|path| file(out, path, &[0, 0, 0]));
+        out.put(&[0]);
+    }
 }
 
 fn sequence(out: &mut Fragment, module: &Module, code: &FunctionCode, debug: &DebugCode) {

@@ -1,4 +1,7 @@
-//! Debug information, in DWARF 4.
+//! Debug information, in DWARF 2 to 5.
+//!
+//! The version decides the headers and the forms. As with gcc, tags and attributes of later versions are still used,
+//! since a reader can skip what it does not know.
 //!
 //! Sections are built as bytes with holes for addresses. An object file fills those with numbers and relocations.
 //! Assembly text fills them with labels, since inline assembly moves the code after it, and leaves the line table to
@@ -7,26 +10,37 @@
 mod entries;
 mod info;
 mod lines;
+mod ranges;
+
+use std::ops::Range;
 
 use planum_ir::debug::DebugInfo;
 use planum_ir::{Align, GlobalId, Module};
 
+pub use self::info::describe;
 use super::elf::Bytes;
 use super::{Object, Referent, SectionName};
 use crate::FunctionCode;
 
-pub const INFO: &str = ".debug_info";
-pub const ABBREVIATIONS: &str = ".debug_abbrev";
-pub const RANGES: &str = ".debug_ranges";
+const INFO: &str = ".debug_info";
+const ABBREVIATIONS: &str = ".debug_abbrev";
 pub const LINES: &str = ".debug_line";
 
 #[derive(Clone, Copy)]
 pub enum Hole {
     /// A word: the address of a global.
     Address(GlobalId),
+    /// A word: the address of a place in a function's code.
+    CodeAddress(GlobalId, u32),
     /// A word: an offset in a function's code. The bytes already hold it, for an object file.
     CodeOffset(GlobalId, u32),
-    /// Four bytes: an offset in another debug section.
+    /// The same, in LEB128.
+    ShortCodeOffset(GlobalId, u32),
+    /// No bytes: a place that a [`Hole::SectionOffset`] names. Short offsets before it may move it.
+    Anchor,
+    /// Four bytes: the length of all that follows, which short offsets leave open. The bytes hold it too.
+    RestOfSection,
+    /// Four bytes: the start of another debug section, or an anchor in it.
     SectionOffset(&'static str, u32),
     /// Four bytes: a thread-local's offset in its module's block.
     ThreadOffset(GlobalId),
@@ -35,8 +49,8 @@ pub enum Hole {
 pub struct Fragment {
     pub name: &'static str,
     pub(super) bytes: Bytes,
-    /// In order of offset.
-    pub holes: Vec<(usize, Hole)>,
+    /// The bytes that each takes, in order.
+    pub holes: Vec<(Range<usize>, Hole)>,
 }
 
 impl Fragment {
@@ -73,12 +87,15 @@ impl Fragment {
     }
 
     fn hole(&mut self, hole: Hole) {
-        self.holes.push((self.len(), hole));
+        let start = self.len();
         match hole {
-            Hole::Address(_) => self.bytes.word(0),
+            Hole::Address(_) | Hole::CodeAddress(..) => self.bytes.word(0),
             Hole::CodeOffset(_, offset) => self.bytes.word(offset.into()),
-            Hole::SectionOffset(..) | Hole::ThreadOffset(_) => self.bytes.u32(0),
+            Hole::ShortCodeOffset(_, offset) => self.unsigned(offset.into()),
+            Hole::Anchor => {}
+            Hole::RestOfSection | Hole::SectionOffset(..) | Hole::ThreadOffset(_) => self.bytes.u32(0),
         }
+        self.holes.push((start..self.len(), hole));
     }
 
     /// Writes something behind its length in four bytes.
@@ -94,31 +111,29 @@ impl Fragment {
     }
 }
 
-/// Every section but the line table.
-pub fn describe(module: &Module, debug: &DebugInfo, functions: &[FunctionCode]) -> [Fragment; 3] {
-    info::describe(module, debug, functions)
-}
-
 pub(super) fn add_sections(object: &mut Object<'_>, debug: &DebugInfo, functions: &[FunctionCode]) {
-    let (module, facts) = (object.module, object.facts);
+    let (module, facts, version) = (object.module, object.facts, object.format.settings().dwarf_version);
     let section_of = |object: &mut Object<'_>, name| object.section(SectionName::new(name, facts.debug_section, 0));
-    for fragment in describe(module, debug, functions).into_iter().chain([lines::table(module, functions)]) {
+    let lines = lines::table(module, debug, functions, version);
+    for fragment in describe(module, debug, functions, version).into_iter().chain([lines]) {
         let section = section_of(object, fragment.name);
         object.append(section, &fragment.bytes.data, Align::BYTE);
-        for (offset, hole) in fragment.holes {
+        for (bytes, hole) in fragment.holes {
+            // By its section, an address stays that of this definition even if another replaces the symbol.
+            let address = |global, offset: u32| match object.place_of(global) {
+                Some((section, start)) => (facts.pointer, Referent::Section(section), start as i64 + i64::from(offset)),
+                None => (facts.pointer, Referent::Global(global), offset.into()),
+            };
             let (kind, referent, addend) = match hole {
-                Hole::CodeOffset(..) => continue,
-                // By its section, an address stays that of this definition even if another replaces the symbol.
-                Hole::Address(global) => match object.place_of(global) {
-                    Some((section, start)) => (facts.pointer, Referent::Section(section), start as i64),
-                    None => (facts.pointer, Referent::Global(global), 0),
-                },
+                Hole::CodeOffset(..) | Hole::ShortCodeOffset(..) | Hole::Anchor | Hole::RestOfSection => continue,
+                Hole::Address(global) => address(global, 0),
+                Hole::CodeAddress(function, offset) => address(function, offset),
                 Hole::SectionOffset(name, at) => {
                     (facts.absolute32, Referent::Section(section_of(object, name)), at.into())
                 }
                 Hole::ThreadOffset(global) => (facts.thread_offset, Referent::Global(global), thread_bias(module)),
             };
-            object.relocate(section, offset as u64, kind, referent, addend);
+            object.relocate(section, bytes.start as u64, kind, referent, addend);
         }
     }
 }
