@@ -4,23 +4,35 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use wait4::{ResUse, Wait4};
+
 use crate::corpus::{PROGRAMS, Program};
 use crate::{Result, output, packages, release_binary, target_folder};
 
 /// A compiler is timed again until it has had this many rounds, or this long.
 const ROUNDS: usize = 9;
 const PATIENCE: Duration = Duration::from_secs(3);
+/// How often a compiled program is timed.
+const RUNS: usize = 3;
 
 pub struct Compiler {
     pub name: &'static str,
-    pub command: Vec<PathBuf>,
+    program: PathBuf,
+}
+
+impl Compiler {
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args((self.name == "planum").then_some("cc"));
+        command
+    }
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub wall: Duration,
     pub cpu: Duration,
-    peak_kilobytes: i64,
+    peak_bytes: u64,
 }
 
 pub fn main(arguments: &[String]) -> Result<()> {
@@ -38,13 +50,11 @@ pub fn main(arguments: &[String]) -> Result<()> {
     }
     packages::install(packages::FOR_BENCHMARKS)?;
     let compilers = compilers(level)?;
-    let titles: Vec<&str> = compilers.iter().map(|compiler| compiler.name).collect();
-    println!("Milliseconds of wall time (CPU time, peak MB) at {level}\n\n| | {} |", titles.join(" | "));
-    println!("|---|{}", "---:|".repeat(titles.len()));
+    print_heading(&format!("Milliseconds of wall time (CPU time, peak MB) at {level}"), &compilers);
     for program in PROGRAMS.iter().filter(|program| names.is_empty() || names.contains(&program.name)) {
         let show = |cost: Option<Cost>| {
-            cost.map_or("fails".into(), |Cost { wall, cpu, peak_kilobytes }| {
-                format!("{:.1} ({:.1}, {})", 1e3 * wall.as_secs_f64(), 1e3 * cpu.as_secs_f64(), peak_kilobytes >> 10)
+            cost.map_or("fails".into(), |Cost { wall, cpu, peak_bytes }| {
+                format!("{:.1} ({:.1}, {})", 1e3 * wall.as_secs_f64(), 1e3 * cpu.as_secs_f64(), peak_bytes >> 20)
             })
         };
         let cells: Vec<String> = race(&compilers, program, level)?.into_iter().map(show).collect();
@@ -57,8 +67,7 @@ pub fn main(arguments: &[String]) -> Result<()> {
 fn kernels() -> Result<()> {
     packages::install(packages::FOR_BENCHMARKS)?;
     let compilers = compilers("-O2")?;
-    let titles: Vec<&str> = compilers.iter().map(|compiler| compiler.name).collect();
-    println!("Milliseconds of CPU time\n\n| | {} |\n|---|{}", titles.join(" | "), "---:|".repeat(titles.len()));
+    print_heading("Milliseconds of CPU time", &compilers);
     let folder = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels"))?;
     let mut sources: Vec<PathBuf> = folder.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
@@ -69,35 +78,29 @@ fn kernels() -> Result<()> {
         let (mut row, mut expected) = (format!("| {name} |"), None);
         for compiler in &compilers {
             let level = if compiler.name == "planum" { "-O2" } else { "-O3" };
-            output(
-                Command::new(&compiler.command[0])
-                    .args(&compiler.command[1..])
-                    .args([level, "-o"])
-                    .args([&program, &source]),
-            )?;
-            let printed = output(&mut Command::new(&program))?;
-            if *expected.get_or_insert(printed.clone()) != printed {
-                return Err(format!("{name} prints something else with {}", compiler.name).into());
-            }
-            let best =
-                (0..3).filter_map(|_| measure(Command::new(&program).stdout(Stdio::null()))).map(|cost| cost.cpu).min();
-            row += &format!(" {:.0} |", 1e3 * best.ok_or("a kernel failed")?.as_secs_f64());
+            output(compiler.command().args([level, "-o"]).args([&program, &source]))?;
+            row += &format!(" {:.0} |", 1e3 * time_program(&program, &[], &mut expected)?.as_secs_f64());
         }
         println!("{row}");
     }
     Ok(())
 }
 
+fn print_heading(caption: &str, compilers: &[Compiler]) {
+    let titles: Vec<&str> = compilers.iter().map(|compiler| compiler.name).collect();
+    println!("{caption}\n\n| | {} |\n|---|{}", titles.join(" | "), "---:|".repeat(titles.len()));
+}
+
 pub fn compilers(level: &str) -> Result<Vec<Compiler>> {
-    let mut compilers = vec![Compiler { name: "planum", command: vec![release_binary()?, "cc".into()] }];
+    let mut compilers = vec![Compiler { name: "planum", program: release_binary()? }];
     if level == "-O0" {
-        compilers.push(Compiler { name: "tcc", command: vec!["tcc".into()] });
+        compilers.push(Compiler { name: "tcc", program: "tcc".into() });
     }
     match ["clang-22", "clang"].into_iter().find(|name| output(Command::new(name).arg("--version")).is_ok()) {
-        Some(name) => compilers.push(Compiler { name, command: vec![name.into()] }),
+        Some(name) => compilers.push(Compiler { name, program: name.into() }),
         None => eprintln!("clang is not installed, and is left out."),
     }
-    compilers.push(Compiler { name: "gcc", command: vec!["gcc".into()] });
+    compilers.push(Compiler { name: "gcc", program: "gcc".into() });
     Ok(compilers)
 }
 
@@ -124,28 +127,32 @@ fn compile_all(
     object: &Path,
 ) -> Option<Cost> {
     sources.iter().try_fold(Cost::default(), |total, source| {
-        let mut command = Command::new(&compiler.command[0]);
-        command.args(&compiler.command[1..]).args([level, "-w", "-c"]).args(program.flags.split_whitespace());
+        let mut command = compiler.command();
+        command.args([level, "-w", "-c"]).args(program.flags.split_whitespace());
         _ = std::fs::remove_file(object);
         let cost = measure(command.arg(source).arg("-o").arg(object).stderr(Stdio::null()))?;
-        let peak_kilobytes = total.peak_kilobytes.max(cost.peak_kilobytes);
-        Some(Cost { wall: total.wall + cost.wall, cpu: total.cpu + cost.cpu, peak_kilobytes })
+        let peak_bytes = total.peak_bytes.max(cost.peak_bytes);
+        Some(Cost { wall: total.wall + cost.wall, cpu: total.cpu + cost.cpu, peak_bytes })
     })
 }
 
 /// `None` if the command fails.
-#[allow(unsafe_code)]
 pub fn measure(command: &mut Command) -> Option<Cost> {
     let start = Instant::now();
-    let child = command.spawn().ok()?.id();
-    let mut status = -1;
-    // SAFETY: a zeroed `rusage` is valid, and both pointers live through the call.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::wait4(child as libc::pid_t, &mut status, 0, &mut usage);
-        usage
-    };
-    let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, 1000 * time.tv_usec as u32);
-    let cpu = duration(usage.ru_utime) + duration(usage.ru_stime);
-    (status == 0).then(|| Cost { wall: start.elapsed(), cpu, peak_kilobytes: usage.ru_maxrss })
+    let ResUse { status, rusage } = command.spawn().ok()?.wait4().ok()?;
+    status.success().then(|| Cost {
+        wall: start.elapsed(),
+        cpu: rusage.utime + rusage.stime,
+        peak_bytes: rusage.maxrss,
+    })
+}
+
+/// Runs a compiled program, which must print what it did under the other compilers, and gives its least CPU time.
+pub fn time_program(program: &Path, arguments: &[&str], expected: &mut Option<String>) -> Result<Duration> {
+    let printed = output(Command::new(program).args(arguments))?;
+    if *expected.get_or_insert_with(|| printed.clone()) != printed {
+        return Err(format!("{} prints something else with the last compiler", program.display()).into());
+    }
+    let runs = (0..RUNS).filter_map(|_| measure(Command::new(program).args(arguments).stdout(Stdio::null())));
+    Ok(runs.map(|cost| cost.cpu).min().ok_or_else(|| format!("{} failed", program.display()))?)
 }

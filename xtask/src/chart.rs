@@ -1,15 +1,13 @@
 //! Draws compile time against run time, for each compiler at each level.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use crate::bench::{Compiler, compilers, measure};
+use crate::bench::{Compiler, compilers, measure, time_program};
 use crate::corpus::{PROGRAMS, Program};
 use crate::{Result, output, packages, root, target_folder};
 
 /// The argument that scales each driver's work.
 const WORK: &str = "30";
-const RUNS: usize = 3;
 
 const WIDTH: f64 = 720.0;
 const HEIGHT: f64 = 400.0;
@@ -36,12 +34,7 @@ pub fn main() -> Result<()> {
             let mut point = Point { compiler: compiler.name, level, compile: 0.0, run: 0.0 };
             for (program, expected) in programs.iter().zip(&mut expected) {
                 let (seconds, binary) = build(&compiler, level, program, &driver(program))?;
-                let printed = output(Command::new(&binary).arg(WORK))?;
-                if *expected.get_or_insert(printed.clone()) != printed {
-                    return Err(format!("{} prints something else with {}", program.name, compiler.name).into());
-                }
-                let runs = (0..RUNS).filter_map(|_| measure(Command::new(&binary).arg(WORK).stdout(Stdio::null())));
-                point.run += runs.map(|cost| cost.cpu).min().ok_or("a program failed")?.as_secs_f64();
+                point.run += time_program(&binary, &[WORK], expected)?.as_secs_f64();
                 point.compile += seconds;
             }
             println!("| {} {level} | {:.3} | {:.3} |", point.compiler, point.compile, point.run);
@@ -55,8 +48,8 @@ pub fn main() -> Result<()> {
 fn build(compiler: &Compiler, level: &str, program: &Program, driver: &Path) -> Result<(f64, PathBuf)> {
     let (folder, sources) = (target_folder().join("corpus"), program.sources()?);
     let command = || {
-        let mut command = Command::new(&compiler.command[0]);
-        command.args(&compiler.command[1..]).args([level, "-w"]).args(program.flags.split_whitespace());
+        let mut command = compiler.command();
+        command.args([level, "-w"]).args(program.flags.split_whitespace());
         command
     };
     let (mut seconds, mut objects) = (0.0, Vec::new());

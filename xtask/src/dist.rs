@@ -40,8 +40,7 @@ pub fn main() -> Result<()> {
     }
     place("usr/share/doc/planum/copyright", &[read("LICENSE-MIT")?, read("LICENSE-APACHE")?].join(&b'\n'), 0o644)?;
     place("usr/share/doc/planum/README.md", &read("README.md")?, 0o644)?;
-    for page in root().join("docs").read_dir()?.flatten().filter(|page| page.path().extension() == Some("md".as_ref()))
-    {
+    for page in root().join("docs").read_dir()?.flatten().filter(|page| page.file_name() != "planum.1") {
         place(&format!("usr/share/doc/planum/docs/{}", page.file_name().display()), &fs::read(page.path())?, 0o644)?;
     }
     place("DEBIAN/control", control(&architecture, &tree)?.as_bytes(), 0o644)?;
