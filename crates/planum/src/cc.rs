@@ -14,16 +14,10 @@ use crate::{Error, Result, link, lto, probes};
 
 pub fn main(words: Vec<OsString>, default_target: Target) -> Result<i32> {
     let flags = flags::parse(words, default_target)?;
-    if let Some(probe) = &flags.probe {
-        return probes::answer(&flags, probe).map(|()| 0);
+    if !probes::answer(&flags)? {
+        build(&flags)?;
     }
-    if flags.verbose {
-        probes::say_configuration(&flags);
-        if flags.inputs.is_empty() {
-            return Ok(0);
-        }
-    }
-    build(&flags).map(|()| 0)
+    Ok(0)
 }
 
 /// The file in the current folder that is named like `source`, with another extension.
@@ -81,16 +75,11 @@ fn check_inputs(flags: &Flags) -> Result<()> {
     for input in &flags.inputs {
         let (Input::Source(path, _) | Input::LinkerFile(path)) = input else { continue };
         for output in flags.output.iter().chain(&flags.dependencies.file) {
-            if system::is_same_file(output, path) {
-                return Err(format!("input file '{}' is the same as the output file", path.display()).into());
-            }
+            system::check_distinct(path, output)?;
         }
         if matches!(input, Input::LinkerFile(_)) && flags.stage != Stage::Link {
             path.metadata().map_err(|error| Error::io("read", path, &error))?;
-            if !flags.diagnostics.no_warnings {
-                let name = path.display();
-                system::say(&format!("planum: warning: {name}: linker input file unused because linking not done\n"));
-            }
+            flags.warn(format_args!("{}: linker input file unused because linking not done", path.display()));
         }
     }
     Ok(())
@@ -98,6 +87,11 @@ fn check_inputs(flags: &Flags) -> Result<()> {
 
 fn is_linked(flags: &Flags, language: Language) -> bool {
     flags.stage == Stage::Link && language != Language::Header
+}
+
+/// Assembly is already at the stage of `-S`, and is left alone.
+fn makes_output(flags: &Flags, language: Language) -> bool {
+    flags.stage != Stage::SyntaxOnly && (language, flags.stage) != (Language::Assembly, Stage::Assembly)
 }
 
 fn output_path(flags: &Flags, source: &Path, language: Language) -> Result<PathBuf> {
@@ -110,8 +104,8 @@ fn output_path(flags: &Flags, source: &Path, language: Language) -> Result<PathB
         (None, Stage::Assembly) => named_after(source, if flags.emit_ir { "pir" } else { "s" }),
         (None, _) => named_after(source, if flags.emit_ir { "pbc" } else { "o" }),
     };
-    if matches!(language, Language::Ir(_)) && system::is_same_file(&output, source) {
-        return Err(format!("input file '{}' is the same as the output file", source.display()).into());
+    if output.file_name() == source.file_name() && makes_output(flags, language) {
+        system::check_distinct(source, &output)?;
     }
     Ok(output)
 }

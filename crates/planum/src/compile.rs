@@ -6,14 +6,14 @@ use std::path::Path;
 use planum_base::activity;
 use planum_codegen::{Backend, FunctionCode, Refusal, RelocTarget};
 use planum_cpp::{InputKind, Preprocessor};
-use planum_ir::{Function, GlobalKind, Module, Sink};
+use planum_ir::{Function, GlobalKind, Module, Position, Sink};
 use planum_target::{OptLevel, Settings};
 
+use crate::assemble::{AssemblyInput, assemble};
 use crate::flags::{Flags, IrForm, Language, Stage};
 use crate::generate::{Generator, backend};
 use crate::system::{self, RealHost};
 use crate::timing::Timer;
-use crate::toolchain::{AssemblyInput, assemble};
 use crate::{Error, Result, depfile, lto, modules, optimize, probes};
 
 pub struct Unit<'a> {
@@ -38,6 +38,12 @@ pub struct Discard;
 
 impl Sink for Discard {
     fn function(&mut self, _: &mut Module, _: &mut Function) {}
+}
+
+/// `FILE:LINE:COLUMN`, if the position is known.
+pub fn place(module: &Module, position: Position) -> Option<String> {
+    let file = module.files.get(position.file).filter(|_| position.line != 0)?;
+    Some(format!("{}:{}:{}", String::from_utf8_lossy(file), position.line, position.column))
 }
 
 impl Unit<'_> {
@@ -129,13 +135,13 @@ impl Unit<'_> {
             let options = planum_c::Options { stack_bytes, ..self.flags.front_end.clone() };
             planum_c::compile(&mut preprocessor, &options, sink)
         });
-        if self.flags.debug.level > crate::flags::DebugLevel::None {
+        if self.flags.debug.is_wanted() {
             // Under distcc the input is a temporary file, whose first marker names the source.
-            module.debug.get_or_insert_default().path = self.debug_path(preprocessor.main_file_name());
+            module.debug.get_or_insert_default().path = self.flags.debug.mapped(preprocessor.main_file_name());
         }
         self.close(preprocessor)?;
         for path in module.files.values_mut() {
-            *path = self.debug_path(path);
+            *path = self.flags.debug.mapped(path);
         }
         Ok(module)
     }
@@ -208,7 +214,7 @@ impl Unit<'_> {
 
     pub fn compile_module(&mut self, mut module: Module, settings: &Settings) -> Result<Vec<u8>> {
         let stored =
-            (self.flags.lto && !self.flags.emit_ir).then(|| lto::stored_form(&module, settings)).transpose()?;
+            (self.flags.lto && !self.flags.emit_ir).then(|| lto::stored_form(&module, self.flags)).transpose()?;
         optimize::optimize(&mut module, settings, self.flags);
         self.timer.lap("optimization");
         if self.flags.emit_ir {
@@ -239,9 +245,9 @@ impl Unit<'_> {
         self.name_unit_for_debugger(&mut module);
         let product = if self.flags.stage == Stage::Assembly {
             planum_codegen::write_assembly(backend, &module, &code).into_bytes()
-        } else if planum_codegen::needs_assembler(&module, &code) {
+        } else if !self.flags.assembler_arguments.is_empty() || planum_codegen::needs_assembler(&module, &code) {
             let mut flags = self.flags.clone();
-            flags.preprocessor.settings.target = module.target;
+            flags.settings_mut().target = module.target;
             assemble(
                 &flags,
                 AssemblyInput::Generated(planum_codegen::write_assembly(backend, &module, &code).as_bytes()),
@@ -254,31 +260,22 @@ impl Unit<'_> {
         Ok(product)
     }
 
-    /// A path as debug information gives it. The last prefix map that matches wins.
-    fn debug_path(&self, path: &[u8]) -> Vec<u8> {
-        let mut maps = self.flags.debug.prefix_map.iter().rev();
-        maps.find_map(|(old, new)| Some([new, path.strip_prefix(old.as_slice())?].concat())).unwrap_or(path.to_vec())
-    }
-
     /// Asks for debug information, if that is wanted and there is anything to describe.
     fn name_unit_for_debugger(&self, module: &mut Module) {
-        if self.flags.debug.level > crate::flags::DebugLevel::None && !module.files.is_empty() {
+        if self.flags.debug.is_wanted() && !module.files.is_empty() {
             let (debug, directory) =
                 (module.debug.get_or_insert_default(), std::env::current_dir().unwrap_or_default());
             if debug.path.is_empty() {
-                debug.path = self.debug_path(self.path.as_os_str().as_encoded_bytes());
+                debug.path = self.flags.debug.mapped(self.path.as_os_str().as_encoded_bytes());
             }
-            debug.directory = self.debug_path(directory.as_os_str().as_encoded_bytes());
+            debug.directory = self.flags.debug.mapped(directory.as_os_str().as_encoded_bytes());
         } else {
             module.debug = None;
         }
     }
 
     fn refuse(&self, module: &Module, refusal: &Refusal) -> Error {
-        let place = refusal.position.and_then(|position| {
-            let file = String::from_utf8_lossy(module.files.get(position.file)?);
-            Some(format!("{file}:{}:{}", position.line, position.column))
-        });
+        let place = refusal.position.and_then(|position| place(module, position));
         system::say(&format!("{}: error: {}\n", place.unwrap_or(self.path.display().to_string()), refusal.message));
         Error::Reported
     }

@@ -1,5 +1,7 @@
 //! The driver: the only part of planum that touches files, processes and the environment.
 
+mod arguments;
+mod assemble;
 mod cc;
 mod compile;
 mod depfile;

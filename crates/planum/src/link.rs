@@ -2,21 +2,22 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-
-use planum_target::Target;
+use std::process::Stdio;
 
 use crate::Result;
 use crate::flags::{Flags, LinkKind};
 use crate::system::{self, cleanup};
-use crate::toolchain::{library_directories, packages, run_tool};
+use crate::toolchain::{library_directories, missing_start_file, platform, run_tool};
 
 /// Links `inputs`, which are operands and arguments for the linker, in order.
 pub fn link(flags: &Flags, inputs: &[OsString], output: &Path) -> Result<()> {
     let arguments = arguments(flags, inputs, output)?;
     let is_replaced = !flags.dry_run && output.symlink_metadata().map_or(true, |existing| existing.is_file());
-    let unfinished = is_replaced.then(|| cleanup::doom(output));
-    run_tool(flags, &linker_name(flags), &arguments, None)?;
-    unfinished.inspect(|output| output.reprieve());
+    if is_replaced {
+        cleanup::doom(output);
+    }
+    run_tool(flags, &linker_name(flags), &arguments, Stdio::inherit())?;
+    cleanup::reprieve(output);
     Ok(())
 }
 
@@ -49,12 +50,8 @@ pub fn arguments(flags: &Flags, inputs: &[OsString], output: &Path) -> Result<Ve
 
 fn mode_arguments(flags: &Flags) -> Result<Vec<&'static str>> {
     let link = &flags.link;
-    let (mut words, loader) = match flags.target() {
-        Target::X86_64 => (vec!["-m", "elf_x86_64", "--hash-style=gnu"], "/lib64/ld-linux-x86-64.so.2"),
-        Target::MipsEl => (vec!["-EL", "-m", "elf32ltsmip"], "/lib/ld.so.1"),
-        Target::MipsEb => (vec!["-EB", "-m", "elf32btsmip"], "/lib/ld.so.1"),
-        Target::Trips => return Err("the system's linker cannot link for the trips target".into()),
-    };
+    let platform = platform(flags.target())?;
+    let (mut words, loader) = (platform.linker_arguments.to_vec(), platform.loader);
     if link.kind != LinkKind::Relocatable {
         words.extend(["--build-id", "--as-needed"]);
         words.extend((!link.is_static || link.kind == LinkKind::StaticPie).then_some("--eh-frame-hdr"));
@@ -88,12 +85,7 @@ fn start_files(flags: &Flags) -> (&'static [&'static str], &'static [&'static st
 
 fn start_file(flags: &Flags, directories: &[PathBuf], name: &str) -> Result<OsString> {
     let found = directories.iter().map(|folder| folder.join(name)).find(|path| path.exists());
-    found.map(|path| system::as_operand(&path)).ok_or_else(|| {
-        let packages = packages(flags.target());
-        let package =
-            if name.starts_with("crtbegin") || name.starts_with("crtend") { packages.libgcc } else { packages.libc };
-        format!("cannot find {name} for {}; install the package {package}", flags.target()).into()
-    })
+    found.map(|path| system::as_operand(&path)).ok_or_else(|| missing_start_file(flags.target(), name))
 }
 
 fn libraries(flags: &Flags) -> Vec<&'static str> {

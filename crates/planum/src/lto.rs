@@ -29,8 +29,9 @@ const LEVELS: [OptLevel; 4] = [OptLevel::O0, OptLevel::O1, OptLevel::Os, OptLeve
 const PROTECTORS: [StackProtector; 4] =
     [StackProtector::Off, StackProtector::Buffers, StackProtector::Strong, StackProtector::All];
 
-/// The settings that hold for the merged module if any object asks for them.
-fn switches(settings: &mut Settings) -> [&mut bool; 6] {
+/// The flags that hold for the merged module if any object was compiled with them.
+fn switches(flags: &mut Flags) -> [&mut bool; 8] {
+    let settings = &mut flags.preprocessor.settings;
     [
         &mut settings.stack_clash_protection,
         &mut settings.keep_frame_pointer,
@@ -38,6 +39,8 @@ fn switches(settings: &mut Settings) -> [&mut bool; 6] {
         &mut settings.function_sections,
         &mut settings.data_sections,
         &mut settings.mips.large_got,
+        &mut flags.passes.keeps_null_checks,
+        &mut flags.passes.rounding_math,
     ]
 }
 
@@ -51,11 +54,12 @@ fn machine_bits(settings: &Settings) -> u8 {
 }
 
 /// The variable that carries a module in its own object.
-pub fn stored_form(module: &Module, settings: &Settings) -> Result<Global> {
+pub fn stored_form(module: &Module, flags: &Flags) -> Result<Global> {
+    let settings = flags.settings();
     let mut bytes = vec![
         LEVELS.iter().position(|&level| level == settings.opt_level).unwrap_or(0) as u8,
         PROTECTORS.iter().position(|&protector| protector == settings.stack_protector).unwrap_or(0) as u8,
-        pack(switches(&mut settings.clone()).into_iter().map(|switch| *switch)),
+        pack(switches(&mut flags.clone()).into_iter().map(|switch| *switch)),
         machine_bits(settings),
     ];
     bytes.extend(modules::encode(module, IrForm::Bytecode)?);
@@ -72,9 +76,11 @@ fn add_words(names: &mut Names, text: &[u8]) {
     names.extend(text.split(|byte| !is_in_word(byte)).filter(|word| !word.is_empty()).map(Vec::from));
 }
 
-struct Survey<'a> {
-    flags: &'a Flags,
-    settings: Settings,
+/// What the files that the linker would read have to say.
+#[derive(Default)]
+struct Survey {
+    /// Those of the link, with what the objects add to them.
+    flags: Flags,
     modules: Vec<(String, Module)>,
     /// The operands whose modules have been taken.
     merged_operands: Vec<OsString>,
@@ -95,18 +101,12 @@ pub fn optimize(flags: &Flags, inputs: &mut Vec<OsString>, timer: &mut Timer) ->
         exported.clear();
     }
     timer.lap("linking");
-    let mut survey = Survey {
-        flags,
-        settings: *flags.settings(),
-        modules: Vec::new(),
-        merged_operands: Vec::new(),
-        wanted: exported,
-    };
+    let mut survey = Survey { flags: flags.clone(), wanted: exported, ..Survey::default() };
     survey.read_all(&loaded, inputs, !has_argument("whole-archive"))?;
-    if survey.modules.is_empty() || survey.settings.opt_level == OptLevel::O0 {
+    if survey.modules.is_empty() || survey.flags.settings().opt_level == OptLevel::O0 {
         return Ok(());
     }
-    let Survey { mut settings, modules, merged_operands, mut wanted, .. } = survey;
+    let Survey { flags, modules, merged_operands, mut wanted } = survey;
     let takes_members = modules.len() > merged_operands.len();
     let mut module = planum_bytecode::link(modules)?;
     // The linker has accepted clashes that the IR cannot hold.
@@ -116,30 +116,28 @@ pub fn optimize(flags: &Flags, inputs: &mut Vec<OsString>, timer: &mut Timer) ->
     wanted.extend(Routine::ALL.iter().map(|routine| routine.name()).chain(["_start", "__start"]).map(Vec::from));
     inputs.iter().chain(&flags.link.arguments).for_each(|argument| add_words(&mut wanted, argument.as_bytes()));
     internalize(&mut module, &wanted);
-    settings.relocation = match flags.link.kind {
-        LinkKind::Shared => Relocation::Pic,
-        LinkKind::Fixed => Relocation::Static,
-        _ => Relocation::Pie,
-    };
     timer.lap("merging modules");
-
-    let mut merged_flags = Flags { stage: Stage::Object, lto: false, ..flags.clone() };
-    merged_flags.preprocessor.settings = settings;
-    // Objects that were compiled with `-g` keep their lines, whatever the link says.
-    merged_flags.debug.level = DebugLevel::Lines;
-    let path = cleanup::temporary("merged.o".as_ref())?;
-    let mut unit = Unit {
-        flags: &merged_flags,
-        path: Path::new("<merged>"),
-        language: Language::Ir(IrForm::Bytecode),
-        is_last: true,
-        timer,
-    };
-    system::write(&path, &unit.compile_module(module, &settings)?)?;
+    let path = compile_merged(flags, module, timer)?;
     let first = inputs.iter().position(|input| merged_operands.contains(input)).filter(|_| !takes_members);
     inputs.insert(first.unwrap_or(0), path.into());
     inputs.retain(|input| !merged_operands.contains(input));
     Ok(())
+}
+
+/// Returns the path of the object.
+fn compile_merged(mut flags: Flags, module: Module, timer: &mut Timer) -> Result<PathBuf> {
+    flags.settings_mut().relocation = match flags.link.kind {
+        LinkKind::Shared => Relocation::Pic,
+        LinkKind::Fixed => Relocation::Static,
+        LinkKind::Pie | LinkKind::StaticPie | LinkKind::Relocatable => Relocation::Pie,
+    };
+    // Objects that were compiled with `-g` keep their lines, whatever the link says.
+    (flags.stage, flags.lto, flags.debug.level) = (Stage::Object, false, DebugLevel::Lines);
+    let (name, language) = (Path::new("<merged>"), Language::Ir(IrForm::Bytecode));
+    let object =
+        Unit { flags: &flags, path: name, language, is_last: true, timer }.compile_module(module, flags.settings())?;
+    let path = cleanup::temporary("merged.o".as_ref())?;
+    system::write(&path, &object).map(|()| path)
 }
 
 /// The lines in which the linker names what it has read, and the dynamic symbols of its output.
@@ -154,9 +152,7 @@ fn trial_link(flags: &Flags, inputs: &[OsString]) -> Result<Option<(Vec<u8>, Nam
         .args(["-t", "-t", "-S"])
         .stdout(trace_file)
         .stderr(Stdio::null());
-    if !system::run(&mut command, None).map_err(|error| Error::io("run", &linker, &error))?.success()
-        || !output.exists()
-    {
+    if !cleanup::run(&mut command)?.success() || !output.exists() {
         return Ok(None);
     }
     let linked = Contents::of(&output)?;
@@ -196,7 +192,7 @@ fn split_member(line: &[u8]) -> Option<(&Path, &[u8])> {
     Some((Path::new(OsStr::from_bytes(archive)), member))
 }
 
-impl Survey<'_> {
+impl Survey {
     fn read_all(&mut self, trace: &[u8], inputs: &[OsString], may_take_members: bool) -> Result<()> {
         let mut archives: HashMap<PathBuf, Contents> = HashMap::new();
         let mut seen = HashSet::new();
@@ -281,9 +277,9 @@ impl Survey<'_> {
             let current = scale.iter().position(|step| step == setting).unwrap_or(0);
             *setting = scale[current.max(code.into()).min(scale.len() - 1)];
         }
-        raise(&mut self.settings.opt_level, &LEVELS, header[0]);
-        raise(&mut self.settings.stack_protector, &PROTECTORS, header[1]);
-        for (bit, switch) in switches(&mut self.settings).into_iter().enumerate() {
+        raise(&mut self.flags.settings_mut().opt_level, &LEVELS, header[0]);
+        raise(&mut self.flags.settings_mut().stack_protector, &PROTECTORS, header[1]);
+        for (bit, switch) in switches(&mut self.flags).into_iter().enumerate() {
             *switch |= header[2] >> bit & 1 != 0;
         }
     }

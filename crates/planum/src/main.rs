@@ -1,10 +1,12 @@
-//! The entry point. It bypasses Rust's start-up code, which reads `/proc/self/maps` and sets up signal stacks.
+//! The entry point. It bypasses Rust's start-up code, which reads `/proc/self/maps` and sets up signal stacks:
+//! 19 more system calls and 5 more page faults in every process. It would also ignore `SIGPIPE`.
 
 #![no_main]
 
 #[global_allocator]
 static ALLOCATOR: planum::Allocator = planum::Allocator;
 
+// SAFETY: with `no_main`, nothing else defines this symbol.
 #[allow(unsafe_code)]
 #[unsafe(no_mangle)]
 extern "C" fn main(count: libc::c_int, words: *const *const libc::c_char) -> libc::c_int {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use planum_cpp::SearchDirectory;
 
 use crate::flags::{Flags, Probe};
+use crate::link::linker_name;
 use crate::toolchain::{find_tool, is_native, libgcc_directory, library_directories};
 use crate::{Error, Result, VERSION, system};
 
@@ -21,7 +22,19 @@ pub fn version_text() -> String {
     )
 }
 
-pub fn answer(flags: &Flags, probe: &Probe) -> Result<()> {
+/// Says what the flags ask to be told. Returns whether that is all they ask for.
+pub fn answer(flags: &Flags) -> Result<bool> {
+    if let Some(probe) = &flags.probe {
+        return answer_probe(flags, probe).map(|()| true);
+    }
+    if flags.verbose {
+        let target = flags.target();
+        system::say(&format!("Target: {target}\nThread model: posix\ngcc version {GCC_VERSION} (planum {VERSION})\n"));
+    }
+    Ok(flags.verbose && flags.inputs.is_empty())
+}
+
+fn answer_probe(flags: &Flags, probe: &Probe) -> Result<()> {
     let line: OsString = match probe {
         Probe::Help => return system::print(include_str!("help/cc.txt")),
         Probe::Version => return system::print(version_text()),
@@ -38,9 +51,8 @@ pub fn answer(flags: &Flags, probe: &Probe) -> Result<()> {
         },
         Probe::SearchDirectories => search_directories(flags).into(),
         Probe::ProgramName(name) => {
-            let name_of_linker =
-                flags.link.flavor.as_ref().filter(|_| name == "ld").map(|flavor| format!("ld.{flavor}"));
-            find_tool(flags, &name_of_linker.unwrap_or(name.to_string_lossy().into())).map_or(name.clone(), Into::into)
+            let tool = if name == "ld" { linker_name(flags) } else { name.to_string_lossy().into() };
+            find_tool(flags, &tool).map_or(name.clone(), Into::into)
         }
         Probe::FileName(name) if name == "include" => write_out_headers(flags)?.into(),
         Probe::FileName(name) => {
@@ -82,12 +94,6 @@ fn write_out_headers(flags: &Flags) -> Result<PathBuf> {
         std::fs::rename(&draft, &path).map_err(|error| Error::io("write", &path, &error))?;
     }
     Ok(folder)
-}
-
-/// What `-v` starts with.
-pub fn say_configuration(flags: &Flags) {
-    let target = flags.target();
-    system::say(&format!("Target: {target}\nThread model: posix\ngcc version {GCC_VERSION} (planum {VERSION})\n"));
 }
 
 pub fn say_search_path(flags: &Flags) {

@@ -1,17 +1,18 @@
 //! The subcommands other than `cc`.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use planum_target::Target;
+use planum_target::{OptLevel, Settings, Target};
 
+use crate::arguments::{Arguments, Syntax};
 use crate::compile::Discard;
-use crate::flags::{self, Flags, IrForm, Language, LinkKind, Stage};
+use crate::flags::{self, Flags, IrForm, Language, Stage};
 use crate::modules::Stream;
 use crate::system::{self, Contents, cleanup};
-use crate::{Error, Result, cc, modules, probes, toolchain};
+use crate::{Error, Result, cc, modules, probes, toolchain, trips};
 
 const HELP: &str = include_str!("help/planum.txt");
 
@@ -27,63 +28,21 @@ pub fn main(mut words: Vec<OsString>) -> Result<i32> {
         "--version" | "-V" => system::print(probes::version_text()),
         _ if words.first().is_some_and(|word| word == "--help") => system::print(HELP),
         "run" => return run(words),
-        "sim" => return crate::trips::simulate(words),
-        "as" => assemble(&Arguments::parse(words, &["-o"], &[])?),
-        "opt" => run_passes(&Arguments::parse(words, &["-o", "--passes"], &[])?),
-        "dis" => disassemble(&Arguments::parse(words, &["-o", "--function"], &["--stats"])?),
-        "link" => link(&Arguments::parse(words, &["-o"], &[])?),
-        "verify" => verify(&Arguments::parse(words, &[], &[])?),
+        "sim" => {
+            let syntax =
+                Syntax { ends_at_file: true, ..Syntax::with_values(&["--stats", "--picture", "--max-blocks"]) };
+            return trips::simulate(&syntax.parse(words)?);
+        }
+        "as" => assemble(&Syntax::with_values(&["-o"]).parse(words)?),
+        "opt" => run_passes(&Syntax::with_values(&["-o", "--passes"]).parse(words)?),
+        "dis" => {
+            disassemble(&Syntax { switches: &["--stats"], ..Syntax::with_values(&["-o", "--function"]) }.parse(words)?)
+        }
+        "link" => link(&Syntax::with_values(&["-o"]).parse(words)?),
+        "verify" => verify(&Syntax::default().parse(words)?),
         other => Err(format!("unknown command '{other}'; 'planum --help' lists them, and 'planum cc' compiles").into()),
     };
     result.map(|()| 0)
-}
-
-/// The files and options of a subcommand.
-struct Arguments {
-    files: Vec<PathBuf>,
-    options: Vec<(&'static str, OsString)>,
-}
-
-impl Arguments {
-    fn parse(words: Vec<OsString>, with_value: &[&'static str], switches: &[&'static str]) -> Result<Arguments> {
-        let mut arguments = Arguments { files: Vec::new(), options: Vec::new() };
-        let mut words = words.into_iter();
-        while let Some(word) = words.next() {
-            let text = word.to_string_lossy();
-            let (name, joined) =
-                text.split_once('=').map_or((&*text, None), |(name, value)| (name, Some(value.into())));
-            if let Some(&name) = with_value.iter().find(|&&known| known == name) {
-                let value = joined.or_else(|| words.next()).ok_or(format!("missing argument to '{name}'"))?;
-                arguments.options.push((name, value));
-            } else if let Some(&name) = switches.iter().find(|&&known| known == text) {
-                arguments.options.push((name, OsString::new()));
-            } else if text.len() > 1 && text.starts_with('-') {
-                return Err(format!("unrecognized command-line option '{text}'").into());
-            } else {
-                arguments.files.push(word.into());
-            }
-        }
-        Ok(arguments)
-    }
-
-    fn value(&self, name: &str) -> Option<&OsStr> {
-        self.options.iter().rev().find(|(known, _)| *known == name).map(|(_, value)| value.as_os_str())
-    }
-
-    fn only_file(&self) -> Result<&Path> {
-        match &self.files[..] {
-            [file] => Ok(file),
-            _ => Err("expected one input file".into()),
-        }
-    }
-
-    fn output(&self) -> Result<Option<&Path>> {
-        let output = self.value("-o").map(Path::new);
-        match self.files.iter().find(|file| output.is_some_and(|output| system::is_same_file(output, file))) {
-            Some(file) => Err(format!("input file '{}' is the same as the output file", file.display()).into()),
-            None => Ok(output),
-        }
-    }
 }
 
 /// The form that a file's name says it has, or else `default`.
@@ -105,8 +64,7 @@ fn run_passes(arguments: &Arguments) -> Result<()> {
     let names = arguments.value("--passes").ok_or("name the passes with --passes=A,B")?.to_string_lossy();
     let names: Vec<&str> = names.split(',').filter(|name| !name.is_empty()).collect();
     let mut module = modules::read(path, form_of(path, IrForm::Text))?;
-    let settings =
-        planum_target::Settings { target: module.target, opt_level: planum_target::OptLevel::O2, ..Default::default() };
+    let settings = Settings { target: module.target, opt_level: OptLevel::O2, ..Default::default() };
     let options = planum_opt::Options { verify: true, ..Default::default() };
     planum_opt::run_passes(&mut module, &settings, &options, &names)?;
     match output {
@@ -128,6 +86,9 @@ fn verify(arguments: &Arguments) -> Result<()> {
 fn disassemble(arguments: &Arguments) -> Result<()> {
     let (path, output) = (arguments.only_file()?, arguments.output()?);
     let contents = Contents::of(path)?;
+    if arguments.value("--function").and(arguments.value("--stats")).is_some() {
+        return Err("'--stats' is for a whole module, and cannot go with '--function'".into());
+    }
     let text = if let Some(name) = arguments.value("--function") {
         let stream = Stream::open(path, &contents)?;
         planum_ir::print_function(&stream.module, &stream.body_named(&name.to_string_lossy())?)
@@ -153,7 +114,10 @@ fn run(mut words: Vec<OsString>) -> Result<i32> {
     let split = words.iter().position(|word| word == "--").unwrap_or(words.len());
     let arguments: Vec<OsString> = words.drain(split..).skip(1).collect();
     let mut flags = flags::parse(words, Target::default())?;
-    if flags.stage != Stage::Link || matches!(flags.link.kind, LinkKind::Shared | LinkKind::Relocatable) {
+    if probes::answer(&flags)? {
+        return Ok(0);
+    }
+    if flags.stage != Stage::Link || !flags.link.kind.is_program() {
         return Err("'planum run' makes a program; use 'planum cc' for other outputs".into());
     }
     let program = match &flags.output {
@@ -163,8 +127,10 @@ fn run(mut words: Vec<OsString>) -> Result<i32> {
     let mut command = launcher(&flags, &program)?;
     flags.output = Some(program);
     cc::build(&flags)?;
-    let status = system::run(command.args(arguments), None);
-    let status = status.map_err(|error| Error::io("run", command.get_program().as_ref(), &error))?;
+    if flags.dry_run {
+        return Ok(0);
+    }
+    let status = cleanup::run(command.args(arguments))?;
     Ok(status.code().unwrap_or_else(|| {
         system::say(&format!("planum: the program was ended by a {status}\n"));
         128 + status.signal().unwrap_or_default()
@@ -182,7 +148,7 @@ fn launcher(flags: &Flags, program: &Path) -> Result<Command> {
         command.arg0("planum").arg("sim").arg(program);
         return Ok(command);
     }
-    let name = format!("qemu-{}", target.triple().split('-').next().unwrap_or_default());
+    let name = format!("qemu-{}", toolchain::machine_name(target));
     let emulator = toolchain::find_on_path(&name).or_else(|| toolchain::find_on_path(format!("{name}-static")));
     let mut command = Command::new(emulator.ok_or(format!("cannot find {name}; install the package qemu-user"))?);
     command.arg("-L").arg(flags.sysroot.clone().unwrap_or_else(|| format!("/usr/{target}").into())).arg(program);

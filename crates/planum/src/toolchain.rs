@@ -1,16 +1,54 @@
 //! Where a target's headers, libraries, assembler and linker are, and how the last two are run.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use planum_cpp::SearchDirectory;
-use planum_target::{MipsIsa, Relocation, Target};
+use planum_target::Target;
 
-use crate::flags::{DebugLevel, Flags};
+use crate::flags::Flags;
 use crate::system::{self, cleanup};
 use crate::{Error, Result};
+
+/// What the system's tools must be told about a target.
+pub struct Platform {
+    pub assembler_arguments: &'static [&'static str],
+    pub linker_arguments: &'static [&'static str],
+    pub loader: &'static str,
+    debian_architecture: &'static str,
+}
+
+/// An error for a target that the system's tools do not know.
+pub fn platform(target: Target) -> Result<Platform> {
+    Ok(match target {
+        Target::X86_64 => Platform {
+            assembler_arguments: &["--64"],
+            linker_arguments: &["-m", "elf_x86_64", "--hash-style=gnu"],
+            loader: "/lib64/ld-linux-x86-64.so.2",
+            debian_architecture: "amd64",
+        },
+        Target::MipsEl => Platform {
+            assembler_arguments: &["-EL", "-mabi=32"],
+            linker_arguments: &["-EL", "-m", "elf32ltsmip"],
+            loader: "/lib/ld.so.1",
+            debian_architecture: "mipsel",
+        },
+        Target::MipsEb => Platform {
+            assembler_arguments: &["-EB", "-mabi=32"],
+            linker_arguments: &["-EB", "-m", "elf32btsmip"],
+            loader: "/lib/ld.so.1",
+            debian_architecture: "mips",
+        },
+        Target::Trips => return Err("there is no assembler for the trips target".into()),
+    })
+}
+
+/// The first word of the triple, by which gcc's folders and qemu's programs are named.
+pub fn machine_name(target: Target) -> &'static str {
+    target.triple().split('-').next().unwrap_or_default()
+}
 
 pub fn is_native(target: Target) -> bool {
     cfg!(target_arch = "x86_64") && target == Target::X86_64
@@ -40,30 +78,34 @@ pub fn include_directories(target: Target, sysroot: Option<&Path>) -> Vec<Search
     std::iter::once(SearchDirectory::Embedded).chain(folders).collect()
 }
 
-/// The Debian packages that hold a target's tools and libraries.
-pub struct Packages {
-    pub binutils: String,
-    pub libc: String,
-    pub libgcc: String,
+/// Says that a start file is missing, and which Debian package holds it.
+pub fn missing_start_file(target: Target, name: &str) -> Error {
+    let package =
+        if name.starts_with("crtbegin") || name.starts_with("crtend") { "libgcc-12-dev" } else { "libc6-dev" };
+    match platform(target) {
+        Ok(platform) if !is_native(target) => {
+            missing(target, name, &format!("{package}-{}-cross", platform.debian_architecture))
+        }
+        _ => missing(target, name, package),
+    }
 }
 
-pub fn packages(target: Target) -> Packages {
-    let (tools, libraries) = match target {
-        _ if is_native(target) => ("", ""),
-        Target::MipsEl => ("-mipsel-linux-gnu", "-mipsel-cross"),
-        Target::MipsEb => ("-mips-linux-gnu", "-mips-cross"),
-        Target::X86_64 | Target::Trips => ("-x86-64-linux-gnu", "-amd64-cross"),
+fn missing_tool(target: Target, name: &str) -> Error {
+    let package = match name {
+        "ld.lld" | "ld.mold" => name["ld.".len()..].into(),
+        _ if is_native(target) => "binutils".into(),
+        _ => format!("binutils-{}", target.triple().replace('_', "-")),
     };
-    Packages {
-        binutils: format!("binutils{tools}"),
-        libc: format!("libc6-dev{libraries}"),
-        libgcc: format!("libgcc-12-dev{libraries}"),
-    }
+    missing(target, &format!("'{name}'"), &package)
+}
+
+fn missing(target: Target, what: &str, package: &str) -> Error {
+    format!("cannot find {what} for {target}; install the package {package}").into()
 }
 
 /// The folder of the newest libgcc for the target, under any distribution's spelling of the triple.
 pub fn libgcc_directory(flags: &Flags) -> Option<PathBuf> {
-    let machine = flags.target().triple().split('-').next().unwrap_or_default();
+    let machine = machine_name(flags.target());
     let children = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let newest_under = |sysroot: Option<&Path>| {
@@ -119,78 +161,18 @@ pub fn find_tool(flags: &Flags, name: &str) -> Option<PathBuf> {
 }
 
 /// Runs `as` or a linker. What it says goes straight to the user.
-pub fn run_tool(flags: &Flags, name: &str, args: &[OsString], input: Option<&[u8]>) -> Result<()> {
-    let program = find_tool(flags, name).ok_or_else(|| {
-        let package = match name {
-            "ld.lld" | "ld.mold" => name["ld.".len()..].into(),
-            _ => packages(flags.target()).binutils,
-        };
-        format!("cannot find '{name}' for {}; install the package {package}", flags.target())
-    })?;
+pub fn run_tool(flags: &Flags, name: &str, args: &[OsString], input: Stdio) -> Result<()> {
+    let program = find_tool(flags, name).ok_or_else(|| missing_tool(flags.target(), name))?;
     if flags.verbose {
         system::say(&system::show_command(program.as_os_str(), args));
     }
     if flags.dry_run {
         return Ok(());
     }
-    let status =
-        system::run(Command::new(&program).args(args), input).map_err(|error| Error::io("run", &program, &error))?;
+    let status = cleanup::run(Command::new(&program).args(args).stdin(input))?;
     match status.code() {
         Some(0) => Ok(()),
         Some(code) => Err(format!("{name} returned {code} exit status").into()),
         None => Err(format!("{name} was ended by a {status}").into()),
     }
-}
-
-pub enum AssemblyInput<'a> {
-    File(&'a Path),
-    /// A `.S` file after preprocessing.
-    Preprocessed(&'a [u8]),
-    /// planum's own output, which brings its own debug information.
-    Generated(&'a [u8]),
-}
-
-pub fn assemble(flags: &Flags, input: AssemblyInput<'_>) -> Result<Vec<u8>> {
-    let settings = flags.settings();
-    let mut words = match settings.target {
-        Target::X86_64 => vec!["--64"],
-        Target::MipsEl => vec!["-EL", "-mabi=32"],
-        Target::MipsEb => vec!["-EB", "-mabi=32"],
-        Target::Trips => return Err("there is no assembler for the trips target".into()),
-    };
-    if settings.target.is_mips() {
-        words.push(if settings.mips.isa == MipsIsa::R1 { "-march=mips32" } else { "-march=mips32r2" });
-        words.push(if settings.mips.soft_float { "-msoft-float" } else { "-mfpxx" });
-        words.extend((!settings.mips.no_abicalls).then_some("-KPIC"));
-        words.extend((settings.relocation == Relocation::Static).then_some("-mno-shared"));
-        words.extend(settings.mips.large_got.then_some("-xgot"));
-    }
-    let is_handwritten = !matches!(input, AssemblyInput::Generated(_));
-    if is_handwritten && flags.debug.level > DebugLevel::None {
-        words.push(if flags.debug.dwarf_version == Some(4) { "--gdwarf-4" } else { "--gdwarf-5" });
-    }
-    words.extend(flags.diagnostics.no_warnings.then_some("-W"));
-    let mut args: Vec<OsString> = words.into_iter().map(OsString::from).collect();
-    for directory in &flags.preprocessor.search_directories {
-        if let SearchDirectory::User(path) = directory {
-            args.extend(["-I".into(), system::as_operand(path)]);
-        }
-    }
-    for (old, new) in flags.debug.prefix_map.iter().filter(|_| is_handwritten) {
-        let map = [b"--debug-prefix-map=", &old[..], b"=", new].concat();
-        args.push(std::os::unix::ffi::OsStringExt::from_vec(map));
-    }
-    args.extend_from_slice(&flags.assembler_arguments);
-    let object = cleanup::temporary(OsStr::new("assembled.o"))?;
-    args.extend(["-o".into(), object.clone().into()]);
-    let text = match input {
-        AssemblyInput::File(path) => {
-            args.extend((!system::is_dash(path)).then(|| system::as_operand(path)));
-            None
-        }
-        AssemblyInput::Preprocessed(text) | AssemblyInput::Generated(text) => Some(text),
-    };
-    run_tool(flags, "as", &args, text)?;
-    // An argument such as `--version` leaves no object, and no error.
-    if object.exists() { system::read(&object) } else { Ok(Vec::new()) }
 }

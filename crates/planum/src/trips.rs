@@ -1,17 +1,18 @@
 //! Links and simulates TRIPS programs, which needs no outside tool.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use planum_ir::{Linkage, Routine};
-use planum_target::{OptLevel, Settings, StackProtector, Target, TripsSettings};
+use planum_target::{Target, TripsSettings};
 use planum_trips::Linker;
 use planum_trips_isa::Executable;
 
 use crate::Result;
+use crate::arguments::Arguments;
 use crate::compile::Unit;
-use crate::flags::{self, Flags, Language, LinkKind};
+use crate::flags::{self, Flags, Language};
 use crate::system::{self, Contents, cleanup};
 use crate::timing::Timer;
 
@@ -21,8 +22,17 @@ const BUILT_IN_LIBRARIES: [&str; 4] = ["c", "m", "gcc", "pthread"];
 const FAULT_STATUS: i32 = 134;
 
 pub fn link(flags: &Flags, inputs: &[OsString], output: &Path) -> Result<()> {
-    if matches!(flags.link.kind, LinkKind::Shared | LinkKind::Relocatable) {
-        return Err("'-shared' and '-r' are not supported for trips".into());
+    let link = &flags.link;
+    let unsupported = [
+        (!link.kind.is_program(), "'-shared' and '-r' are"),
+        (link.no_start_files || link.no_default_libraries || link.no_libc, "leaving out the C library is"),
+        (link.flavor.is_some(), "'-fuse-ld' is"),
+    ];
+    if let Some((_, what)) = unsupported.iter().find(|(is_asked, _)| *is_asked) {
+        return Err(format!("{what} not supported for trips").into());
+    }
+    if flags.dry_run {
+        return Ok(());
     }
     let paths = flags.link.arguments.iter().chain(inputs).filter_map(|input| find(flags, input).transpose());
     let files = paths.map(|path| path.and_then(|path| Ok((Contents::of(&path)?, path)))).collect::<Result<Vec<_>>>()?;
@@ -55,10 +65,7 @@ fn find(flags: &Flags, operand: &OsString) -> Result<Option<PathBuf>> {
 /// Compiles as much of the C library as the program needs. What is made internal is dropped if unused.
 fn c_library(program: &Flags, linker: &Linker<'_>) -> Result<Vec<u8>> {
     let mut flags = flags::parse(["-c", "-w", "-O2", "-fno-builtin"].map(OsString::from).into(), Target::Trips)?;
-    let trips = TripsSettings { remarks: false, ..program.settings().trips };
-    let settings =
-        Settings { opt_level: OptLevel::O2, stack_protector: StackProtector::Off, trips, ..*flags.settings() };
-    flags.preprocessor.settings = settings;
+    flags.settings_mut().trips = TripsSettings { remarks: false, ..program.settings().trips };
     let path = cleanup::temporary("libc.c".as_ref())?;
     system::write(&path, planum_trips::C_LIBRARY.as_bytes())?;
     let mut unit =
@@ -75,42 +82,28 @@ fn c_library(program: &Flags, linker: &Linker<'_>) -> Result<Vec<u8>> {
             global.linkage = Linkage::Internal;
         }
     }
-    unit.compile_module(module, &settings)
+    unit.compile_module(module, flags.settings())
 }
 
 /// `planum sim [OPTIONS] PROGRAM [ARGUMENTS]`
-pub fn simulate(words: Vec<OsString>) -> Result<i32> {
-    let (mut words, mut options) = (words.into_iter(), planum_trips_sim::Options::default());
-    let (mut stats, mut picture) = (None, None);
-    let path = loop {
-        let word = words.next().ok_or("name the program to run")?;
-        let text = word.to_string_lossy();
-        let (name, joined) = text.split_once('=').map_or((&*text, None), |(name, value)| (name, Some(value.into())));
-        let value = || joined.or_else(|| words.next()).ok_or(format!("missing argument to '{name}'"));
-        match name {
-            "--stats" => stats = Some(PathBuf::from(value()?)),
-            "--picture" => picture = Some(value()?),
-            "--max-blocks" => {
-                options.max_blocks =
-                    Some(value()?.to_string_lossy().parse().map_err(|_| "'--max-blocks' needs a number")?)
-            }
-            _ if text.starts_with('-') => return Err(format!("unrecognized command-line option '{text}'").into()),
-            _ => break PathBuf::from(&word),
-        }
-    };
+pub fn simulate(arguments: &Arguments) -> Result<i32> {
+    let path = arguments.files.first().ok_or("name the program to run")?;
     let program =
-        Executable::from_bytes(&Contents::of(&path)?).map_err(|why| format!("cannot run {}: {why}", path.display()))?;
-    if let Some(block) = picture {
+        Executable::from_bytes(&Contents::of(path)?).map_err(|why| format!("cannot run {}: {why}", path.display()))?;
+    if let Some(block) = arguments.value("--picture") {
         return system::print(planum_trips_sim::picture(&program, &block.to_string_lossy())?).map(|()| 0);
     }
-    if stats.as_ref().is_some_and(|stats| system::is_same_file(stats, &path)) {
-        return Err(format!("input file '{}' is the same as the output file", path.display()).into());
-    }
-    options.arguments = [path.into_os_string()].into_iter().chain(words).map(OsString::into_vec).collect();
-    options.stats = stats.is_some();
+    let stats = arguments.value("--stats").map(Path::new);
+    stats.map_or(Ok(()), |stats| system::check_distinct(path, stats))?;
+    let max_blocks = arguments.value("--max-blocks").map(|count| count.to_string_lossy().parse());
+    let options = planum_trips_sim::Options {
+        arguments: arguments.files.iter().map(|word| word.as_os_str().as_bytes().into()).collect(),
+        max_blocks: max_blocks.transpose().map_err(|_| "'--max-blocks' needs a number")?,
+        stats: stats.is_some(),
+    };
     let run = planum_trips_sim::run(&program, &options);
     if let Some((path, stats)) = stats.zip(run.stats) {
-        system::write(&path, stats.to_json().as_bytes())?;
+        system::write(path, stats.to_json().as_bytes())?;
     }
     Ok(run.result.map_or_else(
         |why| {

@@ -92,6 +92,45 @@ fn flags_are_done_or_refused() {
 }
 
 #[test]
+fn values_and_targets_that_a_flag_cannot_serve_are_refused() {
+    let scratch = project();
+    scratch.shell("planum cc -c part.c -Rpass=inlin").refused("names no pass; there are:");
+    scratch.shell("planum cc -c part.c -gsplit-dwarf").refused("not supported");
+    scratch.shell("planum cc -c part.c -Wp,main.c").refused("not an option of the preprocessor");
+    for flag in ["-flto", "-nostdlib", "-fuse-ld=gold", "-fstack-clash-protection"] {
+        scratch.shell(&format!("planum cc --target=trips part.c {flag}")).refused("not supported for trips");
+    }
+    for command in ["cc --target=trips", "run"] {
+        assert_eq!(scratch.shell(&format!("planum {command} -### main.c")).status, Some(0));
+    }
+    assert!(!scratch.has("a.out"));
+}
+
+#[test]
+fn options_for_the_preprocessor_and_the_assembler_reach_them() {
+    let scratch = project();
+    let script = "echo A part | planum cc -E -P -Wp,-DA=1 -UA -Xpreprocessor -imacros -Xpreprocessor part.h -";
+    assert_eq!(scratch.shell(script).ok().trim(), "1 part");
+    scratch.shell("planum cc -c part.c -Wa,--nonsense").refused("--nonsense");
+    assert!(scratch.shell("planum cc -c part.c -Wa,--defsym,extra=1 && nm part.o").ok().contains("extra"));
+}
+
+#[test]
+fn link_time_optimization_keeps_the_promises_of_each_object() {
+    let source = "#include <fenv.h>\ndouble divide(double);\n\
+        int main(void) { fesetround(FE_UPWARD); return divide(1) == 0x1.5555555555555p-2; }";
+    let scratch = Scratch::with(&[("a.c", source), ("b.c", "double divide(double x) { return x / 3; }")]);
+    scratch.shell("planum cc -O2 -flto -frounding-math -c a.c b.c && planum run -flto a.o b.o -lm").ok();
+}
+
+#[test]
+fn the_date_is_in_the_local_zone() {
+    let script = "touch -d '2001-07-01 12:00 UTC' t.c; for zone in UTC0 EST5EDT,M3.2.0,M11.1.0; do TZ=$zone planum cc -E -P t.c; done";
+    let stamps = Scratch::with(&[("t.c", "__TIMESTAMP__\n")]).shell(script).ok();
+    assert!(stamps.contains(" 12:00:00 ") && stamps.contains(" 08:00:00 "), "{stamps}");
+}
+
+#[test]
 fn a_failure_leaves_no_output_and_harms_no_input() {
     let scratch = project();
     scratch.write("bad.c", "int x = ;");
@@ -101,6 +140,7 @@ fn a_failure_leaves_no_output_and_harms_no_input() {
     scratch.shell("planum cc -c absent.c").refused("absent.c: No such file");
     scratch.shell("planum cc -c main.c part.c -o x.o").refused("multiple files");
     scratch.shell("planum cc part.c -o ./part.c").refused("same as the output");
+    scratch.shell("cp part.c c.o && planum cc -c -x c c.o").refused("same as the output");
     assert_eq!(scratch.text("part.c"), PART.1);
     scratch.shell("planum cc main.c -o program").refused("undefined reference to `part'");
     scratch.shell("planum cc -c part.c -o /dev/full").refused("No space left");
@@ -115,6 +155,13 @@ fn an_interrupt_leaves_no_output() {
     scratch.write("slow/ld", "#!/bin/sh\necho partial > program\nkill -TERM $PPID\nexec sleep 20\n");
     let outcome = scratch.shell("chmod +x slow/ld; planum cc -Bslow main.c part.c -o program");
     assert!(outcome.status != Some(0) && !scratch.has("program"), "{outcome:?}");
+}
+
+#[test]
+fn a_signal_that_was_ignored_stays_so() {
+    let scratch = project();
+    scratch.write("loud/ld", "#!/bin/sh\nkill -HUP $PPID $$\nexec ld \"$@\"\n");
+    scratch.shell("chmod +x loud/ld; trap '' HUP; planum cc -Bloud main.c part.c && ./a.out").ok();
 }
 
 #[test]

@@ -30,6 +30,9 @@ pub use link::Linker;
 use planum_codegen::{Backend, Compiler, Pipeline};
 use planum_target::Settings;
 
+/// The name under which `-Rpass` knows the block splitter.
+pub const SPLITTER: &str = "block-split";
+
 /// The C library, as one unit to be compiled for each program.
 pub const C_LIBRARY: &str = concat!(
     include_str!("../libc/host.c"),
@@ -46,7 +49,7 @@ pub const C_LIBRARY: &str = concat!(
 );
 
 pub fn backend(settings: Settings) -> Box<dyn Backend> {
-    Box::new(format::TripsFormat { settings: Settings { no_unwind_tables: true, ..settings } })
+    Box::new(format::TripsFormat { settings })
 }
 
 impl Backend for format::TripsFormat {

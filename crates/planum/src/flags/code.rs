@@ -3,11 +3,22 @@
 use planum_c::AutoInit;
 use planum_cpp::{Dialect, Standard};
 use planum_ir::Visibility;
-use planum_target::{MipsIsa, OptLevel, Relocation, StackProtector, Target, TlsModel, TripsSettings};
+use planum_target::{DwarfVersion, MipsIsa, OptLevel, Relocation, StackProtector, Target, TlsModel, TripsSettings};
 
 use super::parse::{Parser, unrecognized};
 use super::{DebugLevel, known};
 use crate::Result;
+
+/// The names after `-f` that switch a pass, and that pass.
+const PASS_SWITCHES: &[(&str, &str)] = &[
+    ("inline", "inline"),
+    ("load-elim", "load-elim"),
+    ("loop-interchange", "loop-permute"),
+    ("loop-permute", "loop-permute"),
+    ("tree-loop-vectorize", "vectorize"),
+    ("tree-vectorize", "vectorize"),
+    ("unroll-loops", "unroll"),
+];
 
 impl Parser {
     /// `bytes` is the flag as it was given, which may hold a path that is not UTF-8.
@@ -20,50 +31,51 @@ impl Parser {
                 Some((name @ ("file-prefix-map" | "debug-prefix-map" | "macro-prefix-map"), _)) => {
                     self.prefix_map(name, &bytes[name.len() + 3..])
                 }
-                Some((name @ ("disable-pass" | "dump-after" | "dump-function" | "opt-bisect-limit"), value)) => {
-                    self.pass_flag(name, value)
-                }
+                Some((name @ ("disable-pass" | "dump-after"), value)) => return self.pass_flag(flag, name, value),
                 Some((name, value)) => self.valued_feature(name, value),
                 None => self.feature(flag, rest.strip_prefix("no-").unwrap_or(rest), !rest.starts_with("no-")),
             },
+            b'R' if let Some((name @ ("-Rpass" | "-Rpass-missed"), value)) = flag.split_once('=') => {
+                return self.pass_flag(flag, name, value);
+            }
             b'm' | b'E' | b'G' if self.flags.target().is_mips() => self.mips_flag(flag),
             b'm' if self.flags.target() == Target::Trips => return self.trips_flag(flag),
             b'm' if self.flags.target() == Target::X86_64 => return x86_flag(flag),
-            _ => self.other_flag(flag),
+            _ => self.dialect_flag(flag),
         };
         known.ok_or_else(|| unrecognized(flag))
     }
 
-    fn pass_flag(&mut self, name: &str, value: &str) -> Option<()> {
-        let passes = &mut self.flags.passes;
-        let is_pass = |name: &str| planum_opt::pass_names().any(|known| known == name);
-        match name {
-            "disable-pass" if is_pass(value) => passes.disabled.push(value.into()),
-            "dump-after" if is_pass(value) || value == "all" => passes.dump_after.push(value.into()),
-            "dump-function" => passes.dump_function = Some(value.into()),
-            "opt-bisect-limit" => passes.bisect_limit = Some(value.parse().ok()?),
-            _ => return None,
+    /// The flags whose value is the name of a pass.
+    fn pass_flag(&mut self, flag: &str, name: &str, pass: &str) -> Result<()> {
+        let (passes, trips) = (&mut self.flags.passes, &mut self.flags.preprocessor.settings.trips);
+        let (list, other_names): (_, &[&str]) = match name {
+            "disable-pass" => (&mut passes.disabled, &[]),
+            "dump-after" => (&mut passes.dump_after, &["all"]),
+            "-Rpass" => (&mut passes.remarks, &[planum_trips::SPLITTER, ".*"]),
+            _ => (&mut passes.missed_remarks, &[".*"]),
+        };
+        let mut names: Vec<&str> = planum_opt::pass_names().chain(other_names.iter().copied()).collect();
+        if !names.contains(&pass) {
+            names.sort_unstable();
+            return Err(format!("'{flag}' names no pass; there are: {}", names.join(" ")).into());
         }
-        Some(())
+        trips.remarks |= name == "-Rpass" && other_names.contains(&pass);
+        list.push(pass.into());
+        Ok(())
     }
 
-    fn other_flag(&mut self, flag: &str) -> Option<()> {
-        match flag.split_once('=').unwrap_or((flag, "")) {
-            ("-ansi" | "--ansi", "") => self.flags.preprocessor.language.dialect = dialect("c89")?,
-            ("-std" | "--std", name) => self.flags.preprocessor.language.dialect = dialect(name)?,
-            ("-Rpass", name @ "block-split") => {
-                self.flags.preprocessor.settings.trips.remarks = true;
-                self.flags.passes.remarks.push(name.into());
-            }
-            ("-Rpass", name) => self.flags.passes.remarks.push(name.into()),
-            ("-Rpass-missed", name) => self.flags.passes.missed_remarks.push(name.into()),
+    fn dialect_flag(&mut self, flag: &str) -> Option<()> {
+        self.flags.preprocessor.language.dialect = match flag.split_once('=') {
+            None if matches!(flag, "-ansi" | "--ansi") => dialect("c89")?,
+            Some(("-std" | "--std", name)) => dialect(name)?,
             _ => return None,
-        }
+        };
         Some(())
     }
 
     fn optimization_level(&mut self, level: &str) -> Option<()> {
-        self.flags.preprocessor.settings.opt_level = match level {
+        self.flags.settings_mut().opt_level = match level {
             "" | "g" => OptLevel::O1,
             "s" | "z" => OptLevel::Os,
             "fast" => OptLevel::O2,
@@ -73,15 +85,22 @@ impl Parser {
     }
 
     fn debug_flag(&mut self, name: &str) -> Option<()> {
-        let debug = &mut self.flags.debug;
-        match name.strip_prefix("gdb").unwrap_or(name) {
-            "0" => debug.level = DebugLevel::None,
-            "1" => debug.level = DebugLevel::Lines,
-            "" | "2" | "3" | "dwarf" => debug.level = DebugLevel::Full,
-            "dwarf-4" => (debug.level, debug.dwarf_version) = (DebugLevel::Full, Some(4)),
-            "dwarf-5" => (debug.level, debug.dwarf_version) = (DebugLevel::Full, Some(5)),
-            _ => return known::is_idle_debug_flag(name).then_some(()),
+        if let Some(version) = name.strip_prefix("dwarf-") {
+            self.flags.settings_mut().dwarf_version = match version {
+                "2" => DwarfVersion::V2,
+                "3" => DwarfVersion::V3,
+                "4" => DwarfVersion::V4,
+                "5" => DwarfVersion::V5,
+                _ => return None,
+            };
         }
+        self.flags.debug.level = match name.strip_prefix("gdb").unwrap_or(name) {
+            "0" => DebugLevel::None,
+            "1" => DebugLevel::Lines,
+            "" | "2" | "3" => DebugLevel::Full,
+            _ if name == "dwarf" || name.starts_with("dwarf-") => DebugLevel::Full,
+            _ => return known::is_idle_debug_flag(name).then_some(()),
+        };
         Some(())
     }
 
@@ -99,20 +118,20 @@ impl Parser {
 
     /// `-fNAME`, or `-fno-NAME` if not `on`.
     fn feature(&mut self, flag: &str, name: &str, on: bool) -> Option<()> {
-        let flags = &mut self.flags;
+        let Parser { flags, pending, .. } = self;
         let (front_end, passes) = (&mut flags.front_end, &mut flags.passes);
         let (settings, language) = (&mut flags.preprocessor.settings, &mut flags.preprocessor.language);
         let protector = |kind| if on { kind } else { StackProtector::Off };
         match name {
-            "PIC" | "pic" => self.relocation = Some(if on { Relocation::Pic } else { Relocation::Static }),
-            "PIE" | "pie" => self.relocation = Some(if on { Relocation::Pie } else { Relocation::Static }),
+            "PIC" | "pic" => pending.relocation = Some(if on { Relocation::Pic } else { Relocation::Static }),
+            "PIE" | "pie" => pending.relocation = Some(if on { Relocation::Pie } else { Relocation::Static }),
             "stack-protector" => settings.stack_protector = protector(StackProtector::Buffers),
             "stack-protector-strong" => settings.stack_protector = protector(StackProtector::Strong),
             "stack-protector-all" => settings.stack_protector = protector(StackProtector::All),
             "stack-clash-protection" => settings.stack_clash_protection = on,
             "omit-frame-pointer" => settings.keep_frame_pointer = !on,
             "asynchronous-unwind-tables" => settings.no_unwind_tables = !on,
-            "unwind-tables" => settings.no_unwind_tables &= !on,
+            "unwind-tables" => pending.wants_unwind_tables = on,
             "optimize-sibling-calls" => settings.no_tail_calls = !on,
             "function-sections" => settings.function_sections = on,
             "data-sections" => settings.data_sections = on,
@@ -122,7 +141,7 @@ impl Parser {
             "freestanding" => language.freestanding = on,
             "hosted" => language.freestanding = !on,
             "exceptions" => language.exceptions = on,
-            "gnu89-inline" => self.gnu89_inline = Some(on),
+            "gnu89-inline" => pending.gnu89_inline = Some(on),
             "wrapv" => front_end.wrapv = on,
             "strict-overflow" => front_end.wrapv = !on,
             "strict-aliasing" => front_end.no_strict_aliasing = !on,
@@ -135,23 +154,22 @@ impl Parser {
             "builtin" => front_end.no_builtin = !on,
             "math-errno" => front_end.no_math_errno = !on,
             "fast-math" => front_end.no_math_errno = on,
-            "rounding-math" => front_end.rounding_math = on,
-            "inline" => passes.no_inline = !on,
-            "load-elim" => passes.no_load_elimination = !on,
-            "loop-permute" | "loop-interchange" => passes.no_loop_permutation = !on,
+            "rounding-math" => (front_end.rounding_math, passes.rounding_math) = (on, on),
             "hyperblocks" => settings.trips.no_hyperblocks = !on,
-            "tree-vectorize" | "tree-loop-vectorize" => passes.no_vectorize = !on,
-            "unroll-loops" => passes.no_unroll = !on,
             "delete-null-pointer-checks" => passes.keeps_null_checks = !on,
             "semantic-interposition" => passes.no_interposition = !on,
             "verify-ir" => passes.verify = on,
             "lto" => flags.lto = on,
-            "time-report" => flags.time_report = on,
-            "diagnostics-color" => self.color = Some(on),
+            "time-report" => (flags.time_report, passes.time_passes) = (on, on),
+            "diagnostics-color" => pending.color = Some(on),
+            _ if let Some(&(_, pass)) = PASS_SWITCHES.iter().find(|&&(switch, _)| switch == name) => {
+                passes.disabled.retain(|other| other != pass);
+                passes.disabled.extend((!on).then(|| pass.into()));
+            }
             _ if !on && name.starts_with("builtin-") => {
                 front_end.no_builtin_names.push(name["builtin-".len()..].into())
             }
-            _ if known::is_foreign_feature(name) => self.foreign.push(flag.into()),
+            _ if known::is_foreign_feature(name) => pending.foreign.push(flag.into()),
             _ => return known::is_idle_feature(name, on).then_some(()),
         }
         Some(())
@@ -162,17 +180,19 @@ impl Parser {
         let is_count = value.parse::<u32>().is_ok();
         match (name, value) {
             ("visibility", _) => flags.front_end.visibility = Visibility::from_name(value)?,
-            ("tls-model", "global-dynamic") => flags.preprocessor.settings.tls_model = TlsModel::GlobalDynamic,
-            ("tls-model", "local-dynamic") => flags.preprocessor.settings.tls_model = TlsModel::LocalDynamic,
-            ("tls-model", "initial-exec") => flags.preprocessor.settings.tls_model = TlsModel::InitialExec,
-            ("tls-model", "local-exec") => flags.preprocessor.settings.tls_model = TlsModel::LocalExec,
+            ("tls-model", "global-dynamic") => flags.settings_mut().tls_model = TlsModel::GlobalDynamic,
+            ("tls-model", "local-dynamic") => flags.settings_mut().tls_model = TlsModel::LocalDynamic,
+            ("tls-model", "initial-exec") => flags.settings_mut().tls_model = TlsModel::InitialExec,
+            ("tls-model", "local-exec") => flags.settings_mut().tls_model = TlsModel::LocalExec,
             ("trivial-auto-var-init", "uninitialized") => flags.front_end.auto_init = AutoInit::Uninitialized,
             ("trivial-auto-var-init", "zero") => flags.front_end.auto_init = AutoInit::Zero,
             ("trivial-auto-var-init", "pattern") => flags.front_end.auto_init = AutoInit::Pattern,
             ("pack-struct", "1" | "2" | "4" | "8" | "16") => flags.front_end.pack_struct = value.parse().ok(),
+            ("dump-function", _) => flags.passes.dump_function = Some(value.into()),
+            ("opt-bisect-limit", _) => flags.passes.bisect_limit = Some(value.parse().ok()?),
             ("max-errors", _) => flags.diagnostics.max_errors = value.parse().ok()?,
-            ("diagnostics-color", "always" | "never") => self.color = Some(value == "always"),
-            ("diagnostics-color", "auto") => self.color = None,
+            ("diagnostics-color", "always" | "never") => self.pending.color = Some(value == "always"),
+            ("diagnostics-color", "auto") => self.pending.color = None,
             ("use-ld", "bfd" | "gold" | "lld" | "mold") => flags.link.flavor = Some(value.into()),
             ("lto", _) if is_count || matches!(value, "auto" | "jobserver") => flags.lto = true,
             _ => return known::is_idle_valued_feature(name, value).then_some(()),
@@ -201,7 +221,7 @@ impl Parser {
     }
 
     fn mips_flag(&mut self, flag: &str) -> Option<()> {
-        let settings = &mut self.flags.preprocessor.settings;
+        let settings = self.flags.settings_mut();
         let mips = &mut settings.mips;
         match flag.split_once('=').unwrap_or((flag, "")) {
             ("-EL" | "-mel", "") => settings.target = Target::MipsEl,

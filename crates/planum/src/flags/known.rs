@@ -117,8 +117,7 @@ const FOREIGN_FEATURES: &str = "\
 
 /// What follows `-g`.
 const IDLE_DEBUG_FLAGS: &str = "\
-    column-info no-column-info dwarf32 no-split-dwarf no-strict-dwarf record-gcc-switches no-record-gcc-switches \
-    strict-dwarf z=none";
+    column-info no-column-info dwarf32 no-split-dwarf no-strict-dwarf record-gcc-switches no-record-gcc-switches z=none";
 
 /// What planum does anyway, and tuning.
 const IDLE_X86_FLAGS: &str = "\
@@ -144,18 +143,19 @@ const REFUSED: &[(&str, &str)] = &[
     ("sanitizers", "-fsanitize= -fsanitize-coverage= -fsanitize-recover= -fanalyzer"),
     (
         "coverage or profiling",
-        "--coverage -coverage -fprofile-arcs -ftest-coverage -fprofile-generate -fprofile-generate=",
+        "--coverage -coverage -fprofile-arcs -ftest-coverage -fprofile-generate -fprofile-generate= -fprofile-use \
+        -fprofile-use= -pg -p -finstrument-functions -fpatchable-function-entry=",
     ),
-    ("coverage or profiling", "-fprofile-use -fprofile-use= -pg -p -finstrument-functions -fpatchable-function-entry="),
     ("OpenMP", "-fopenmp -fopenmp-simd -fopenacc"),
     (
         "other ABIs or layouts",
-        "-m32 -mx32 -m16 -mms-bitfields -mlong-double-64 -mlong-double-128 -mfp32 -mfp64 -mips16",
+        "-m32 -mx32 -m16 -mms-bitfields -mlong-double-64 -mlong-double-128 -mfp32 -mfp64 -mips16 -mabi=ms \
+        -mabi=n32 -mabi=64 -mabi=o64 -mabi=eabi -mnan=2008 -mfpmath=387 -mmicromips",
     ),
-    ("other ABIs or layouts", "-mabi=ms -mabi=n32 -mabi=64 -mabi=o64 -mabi=eabi -mnan=2008 -mfpmath=387 -mmicromips"),
     ("other code models", "-mcmodel=kernel -mcmodel=medium -mcmodel=large"),
     ("code without SSE2", "-mno-sse -mno-sse2 -mgeneral-regs-only -mno-80387"),
     ("control-flow protection", "-fcf-protection -fcf-protection=full -fcf-protection=branch -fcf-protection=return"),
+    ("such form of debug information", "-gsplit-dwarf -gstrict-dwarf -gdwarf64 -gz -gz=zlib -gz=zlib-gnu -gstabs"),
     ("trapping arithmetic", "-ftrapv"),
     ("traditional preprocessor", "-traditional -traditional-cpp -I-"),
     ("intermediate files to keep; use -E or -S", "-save-temps -save-temps="),

@@ -4,11 +4,12 @@ mod code;
 mod known;
 mod parse;
 mod response;
+mod settle;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-pub use parse::parse;
+pub use parse::{parse, unrecognized};
 use planum_base::DiagnosticOptions;
 use planum_cpp::PrintOptions;
 use planum_target::{Settings, Target};
@@ -110,6 +111,12 @@ pub enum LinkKind {
     Relocatable,
 }
 
+impl LinkKind {
+    pub fn is_program(self) -> bool {
+        !matches!(self, LinkKind::Shared | LinkKind::Relocatable)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct LinkFlags {
     pub kind: LinkKind,
@@ -137,30 +144,20 @@ pub enum DebugLevel {
 #[derive(Clone, Debug, Default)]
 pub struct DebugFlags {
     pub level: DebugLevel,
-    pub dwarf_version: Option<u16>,
     /// Old and new prefixes of paths; the last that matches wins.
     pub prefix_map: Vec<(Vec<u8>, Vec<u8>)>,
 }
 
-/// The switches of single transformations.
-#[derive(Clone, Debug, Default)]
-pub struct PassFlags {
-    pub no_inline: bool,
-    pub no_load_elimination: bool,
-    pub no_loop_permutation: bool,
-    pub no_vectorize: bool,
-    pub no_unroll: bool,
-    pub keeps_null_checks: bool,
-    pub no_interposition: bool,
-    /// The names after `-Rpass=` and `-Rpass-missed=`.
-    pub remarks: Vec<String>,
-    pub missed_remarks: Vec<String>,
-    /// The names after `-fdisable-pass=` and `-fdump-after=`.
-    pub disabled: Vec<String>,
-    pub dump_after: Vec<String>,
-    pub dump_function: Option<String>,
-    pub verify: bool,
-    pub bisect_limit: Option<u64>,
+impl DebugFlags {
+    pub fn is_wanted(&self) -> bool {
+        self.level > DebugLevel::None
+    }
+
+    /// A path as debug information gives it.
+    pub fn mapped(&self, path: &[u8]) -> Vec<u8> {
+        let mut maps = self.prefix_map.iter().rev();
+        maps.find_map(|(old, new)| Some([new, path.strip_prefix(old.as_slice())?].concat())).unwrap_or(path.to_vec())
+    }
 }
 
 #[derive(Clone, Default)]
@@ -176,7 +173,8 @@ pub struct Flags {
     pub dependencies: DependencyFlags,
     pub link: LinkFlags,
     pub debug: DebugFlags,
-    pub passes: PassFlags,
+    pub passes: planum_opt::Options,
+    /// With any of these, generated code too goes through the assembler.
     pub assembler_arguments: Vec<OsString>,
     pub sysroot: Option<PathBuf>,
     /// `-B`
@@ -196,6 +194,17 @@ pub struct Flags {
 impl Flags {
     pub fn settings(&self) -> &Settings {
         &self.preprocessor.settings
+    }
+
+    pub fn settings_mut(&mut self) -> &mut Settings {
+        &mut self.preprocessor.settings
+    }
+
+    /// Warns of something on the command line, unless `-w` is given.
+    pub fn warn(&self, message: std::fmt::Arguments<'_>) {
+        if !self.diagnostics.no_warnings {
+            crate::system::say(&format!("planum: warning: {message}\n"));
+        }
     }
 
     pub fn target(&self) -> Target {

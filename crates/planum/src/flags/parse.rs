@@ -1,32 +1,26 @@
 //! Reads the command line from left to right. The last flag of a kind wins.
 
 use std::ffi::{OsStr, OsString};
-use std::io::IsTerminal;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use planum_base::WarningChange;
-use planum_cpp::{MacroFlag, MacroListing, SearchDirectory, Standard};
-use planum_target::{Relocation, Target};
+use planum_base::{DiagnosticOptions, WarningChange};
+use planum_cpp::{MacroFlag, MacroListing};
+use planum_target::Target;
 
+use super::settle::Pending;
 use super::{Flags, Input, IrForm, Language, LinkKind, Probe, Stage, known, response};
-use crate::{Error, Result, depfile, system, toolchain};
+use crate::{Error, Result, depfile, system};
 
+#[derive(Default)]
 pub(super) struct Parser {
     pub flags: Flags,
+    pub pending: Pending,
     words: std::vec::IntoIter<OsString>,
+    /// What `-x` has said of the files that follow.
     language: Option<Language>,
-    include_directories: Vec<PathBuf>,
-    system_directories: Vec<PathBuf>,
-    after_directories: Vec<PathBuf>,
-    header_sysroot: Option<PathBuf>,
-    no_standard_includes: bool,
-    wants_pie: Option<bool>,
-    pub color: Option<bool>,
-    pub gnu89_inline: Option<bool>,
-    pub relocation: Option<Relocation>,
-    /// Flags that are only for other languages.
-    pub foreign: Vec<String>,
+    /// The words of `-Wp,` and `-Xpreprocessor`.
+    preprocessor_words: Vec<OsString>,
 }
 
 type Action = fn(&mut Parser, OsString) -> Result<()>;
@@ -44,16 +38,16 @@ fn set<T>(place: &mut T, value: T) -> Result<()> {
 /// Flags whose value is joined to them, or is the next word. A long flag is joined by `=`.
 /// Where one name starts another, the longer comes first.
 const WITH_VALUE: &[(&str, Action)] = &[
-    ("-I", |p, value| push(&mut p.include_directories, value)),
+    ("-I", |p, value| push(&mut p.pending.include_directories, value)),
     ("-D", |p, value| p.macro_flag(MacroFlag::Define(value.into_encoded_bytes()))),
     ("-U", |p, value| p.macro_flag(MacroFlag::Undefine(value.into_encoded_bytes()))),
     ("-o", |p, value| set(&mut p.flags.output, Some(value.into()))),
     ("--output", |p, value| set(&mut p.flags.output, Some(value.into()))),
     ("-x", Parser::set_language),
-    ("-isystem", |p, value| push(&mut p.system_directories, value)),
+    ("-isystem", |p, value| push(&mut p.pending.system_directories, value)),
     ("-iquote", |p, value| push(&mut p.flags.preprocessor.quote_directories, value)),
-    ("-idirafter", |p, value| push(&mut p.after_directories, value)),
-    ("-isysroot", |p, value| set(&mut p.header_sysroot, Some(value.into()))),
+    ("-idirafter", |p, value| push(&mut p.pending.after_directories, value)),
+    ("-isysroot", |p, value| set(&mut p.pending.header_sysroot, Some(value.into()))),
     ("-include", |p, value| push(&mut p.flags.preprocessor.forced_includes, value)),
     ("--include", |p, value| push(&mut p.flags.preprocessor.forced_includes, value)),
     ("-imacros", |p, value| push(&mut p.flags.preprocessor.macro_files, value)),
@@ -61,15 +55,21 @@ const WITH_VALUE: &[(&str, Action)] = &[
     ("-MT", |p, value| p.dependency_target(value.into_encoded_bytes())),
     ("-MQ", |p, value| p.dependency_target(depfile::quote(value.as_bytes()))),
     ("--sysroot", |p, value| set(&mut p.flags.sysroot, Some(value.into()))),
+    // `named_target` has read these two.
     ("--target", |_, _| Ok(())),
     ("-target", |_, _| Ok(())),
-    ("--param", |_, _| Ok(())),
+    (
+        "--param",
+        |_, value| {
+            if value.as_bytes().contains(&b'=') { Ok(()) } else { Err("'--param' needs NAME=VALUE".into()) }
+        },
+    ),
     ("-B", |p, value| push(&mut p.flags.tool_prefixes, value)),
     ("-L", |p, value| push(&mut p.flags.link.library_directories, value)),
     ("-l", |p, value| p.linker_input(OsString::from_iter([OsStr::new("-l"), &value]))),
     ("-Xlinker", Parser::linker_input),
     ("-Xassembler", |p, value| push(&mut p.flags.assembler_arguments, value)),
-    ("-Xpreprocessor", |p, value| p.preprocessor_words(vec![value])),
+    ("-Xpreprocessor", |p, value| push(&mut p.preprocessor_words, value)),
     ("-Ttext=", |p, value| p.linker_pair("-Ttext", value)),
     ("-Tdata=", |p, value| p.linker_pair("-Tdata", value)),
     ("-Tbss=", |p, value| p.linker_pair("-Tbss", value)),
@@ -85,33 +85,20 @@ const WITH_VALUE: &[(&str, Action)] = &[
     ("--print-file-name", |p, value| set(&mut p.flags.probe, Some(Probe::FileName(value)))),
 ];
 
-pub(super) fn unrecognized(flag: &str) -> Error {
+pub fn unrecognized(flag: &str) -> Error {
     format!("unrecognized command-line option '{flag}'").into()
 }
 
 pub fn parse(words: Vec<OsString>, default_target: Target) -> Result<Flags> {
     let words = response::expand(words)?;
-    let mut flags = Flags::default();
     let named = named_target(&words)?;
-    flags.is_target_explicit = named.is_some() || default_target != Target::default();
-    flags.preprocessor.settings.target = named.unwrap_or(default_target);
-    let mut parser = Parser {
-        flags,
-        words: words.into_iter(),
-        language: None,
-        include_directories: Vec::new(),
-        system_directories: Vec::new(),
-        after_directories: Vec::new(),
-        header_sysroot: None,
-        no_standard_includes: false,
-        wants_pie: None,
-        color: None,
-        gnu89_inline: None,
-        relocation: None,
-        foreign: Vec::new(),
-    };
+    let mut parser = Parser { words: words.into_iter(), ..Parser::default() };
+    parser.flags.is_target_explicit = named.is_some() || default_target != Target::default();
+    parser.flags.settings_mut().target = named.unwrap_or(default_target);
     parser.read_words()?;
-    parser.finish()
+    parser.read_preprocessor_words()?;
+    parser.pending.settle(&mut parser.flags)?;
+    Ok(parser.flags)
 }
 
 /// The meaning of `-m` flags depends on the target, wherever it is named.
@@ -140,7 +127,7 @@ impl Parser {
                     self.flags.inputs.extend(comma_list(list).into_iter().map(Input::LinkerArgument));
                 }
                 [b'-', b'W', b'a', b',', list @ ..] => self.flags.assembler_arguments.extend(comma_list(list)),
-                [b'-', b'W', b'p', b',', list @ ..] => self.preprocessor_words(comma_list(list))?,
+                [b'-', b'W', b'p', b',', list @ ..] => self.preprocessor_words.extend(comma_list(list)),
                 [b'-', _, ..] => self.flag(&word)?,
                 _ => self.file(word.into())?,
             }
@@ -212,8 +199,8 @@ impl Parser {
             "-r" => link.kind = LinkKind::Relocatable,
             "-static-pie" => (link.kind, link.is_static) = (LinkKind::StaticPie, true),
             "-static" | "--static" => link.is_static = true,
-            "-pie" => self.wants_pie = Some(true),
-            "-no-pie" => self.wants_pie = Some(false),
+            "-pie" => self.pending.wants_pie = Some(true),
+            "-no-pie" => self.pending.wants_pie = Some(false),
             "-static-libgcc" => link.static_libgcc = true,
             "-shared-libgcc" => link.static_libgcc = false,
             "-static-libstdc++" => {}
@@ -238,7 +225,7 @@ impl Parser {
             "-dD" => flags.print.macros = MacroListing::InPlace,
             "-H" => flags.lists_headers = true,
             "-undef" => flags.preprocessor.no_predefined_macros = true,
-            "-nostdinc" => self.no_standard_includes = true,
+            "-nostdinc" => self.pending.no_standard_includes = true,
             "-trigraphs" => flags.preprocessor.language.trigraphs = true,
             "-MP" => flags.dependencies.has_phony_targets = true,
             "-MG" => flags.preprocessor.allow_missing_headers = true,
@@ -281,6 +268,9 @@ impl Parser {
             "error" => return set(&mut diagnostics.warnings_are_errors, true),
             "no-error" => return set(&mut diagnostics.warnings_are_errors, false),
             "fatal-errors" => return set(&mut diagnostics.max_errors, 1),
+            "no-fatal-errors" if diagnostics.max_errors == 1 => {
+                return set(&mut diagnostics.max_errors, DiagnosticOptions::default().max_errors);
+            }
             "system-headers" => return set(&mut diagnostics.warn_in_system_headers, true),
             "no-system-headers" => return set(&mut diagnostics.warn_in_system_headers, false),
             "error-implicit-function-declaration" => ("implicit-function-declaration", WarningChange::Error),
@@ -298,7 +288,7 @@ impl Parser {
             return Ok(());
         }
         if known::is_foreign_warning(name) {
-            self.foreign.push(flag.into());
+            self.pending.foreign.push(flag.into());
         } else if !known::is_gcc_warning(name) {
             return Err(unrecognized(flag));
         }
@@ -341,104 +331,22 @@ impl Parser {
         Ok(())
     }
 
-    /// The words of `-Wp,`, where `-MD` and `-MMD` take a file.
-    fn preprocessor_words(&mut self, mut words: Vec<OsString>) -> Result<()> {
-        if let Some(at) = words.iter().position(|word| word == "-MD" || word == "-MMD") {
-            words.insert(at + 1, "-MF".into());
-            self.flags.dependencies.ignores_output = true;
+    /// As in gcc, these come after all other flags, and among them `-MD` and `-MMD` take a file.
+    fn read_preprocessor_words(&mut self) -> Result<()> {
+        let mut words = Vec::new();
+        for word in std::mem::take(&mut self.preprocessor_words) {
+            let takes_file = word == "-MD" || word == "-MMD";
+            words.push(word);
+            words.extend(takes_file.then(|| "-MF".into()));
+            self.flags.dependencies.ignores_output |= takes_file;
         }
-        let outer = std::mem::replace(&mut self.words, words.into_iter());
-        let result = self.read_words();
-        self.words = outer;
-        result
-    }
-
-    fn finish(mut self) -> Result<Flags> {
-        self.settle_search_path();
-        self.settle_code()?;
-        let flags = &mut self.flags;
-        if flags.link.kind == LinkKind::Pie {
-            let is_pie = !flags.link.is_static && self.wants_pie.unwrap_or(!flags.settings().mips.no_abicalls);
-            flags.link.kind = if is_pie { LinkKind::Pie } else { LinkKind::Fixed };
+        self.words = words.into_iter();
+        while let Some(word) = self.words.next() {
+            let [b'-', _, ..] = word.as_bytes() else {
+                return Err(format!("'{}' is not an option of the preprocessor", word.display()).into());
+            };
+            self.flag(&word)?;
         }
-        for input in &mut flags.inputs {
-            if matches!(input, Input::LinkerFile(path) if system::is_dash(path)) {
-                if flags.stage != Stage::Preprocess {
-                    return Err("-E or -x is required when the input is standard input".into());
-                }
-                *input = Input::Source("-".into(), Language::C);
-            }
-        }
-        if flags.preprocessor.allow_missing_headers && !flags.dependencies.is_only_output {
-            return Err("-MG may only be used with -M or -MM".into());
-        }
-        if let Some(text) = std::env::var_os("SOURCE_DATE_EPOCH") {
-            let time = text.to_string_lossy().parse().ok().filter(|time| (0..=253_402_300_799).contains(time));
-            flags.preprocessor.fixed_time =
-                Some(time.ok_or("SOURCE_DATE_EPOCH must be a count of seconds since 1970")?);
-        }
-        flags.diagnostics.color = self.color.unwrap_or_else(|| {
-            let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "dumb");
-            is_set("TERM") && !is_set("NO_COLOR") && std::io::stderr().is_terminal()
-        });
-        if !flags.diagnostics.no_warnings && flags.inputs.iter().any(|input| matches!(input, Input::Source(..))) {
-            for flag in &self.foreign {
-                system::say(&format!(
-                    "planum: warning: command-line option '{flag}' is valid for C++/ObjC++ but not for C\n"
-                ));
-            }
-        }
-        Ok(self.flags)
-    }
-
-    /// Works out what follows from several flags together.
-    fn settle_code(&mut self) -> Result<()> {
-        let flags = &mut self.flags;
-        let (settings, language) = (&mut flags.preprocessor.settings, &mut flags.preprocessor.language);
-        let is_fixed = settings.mips.no_abicalls || settings.target == Target::Trips;
-        if settings.mips.no_abicalls && self.relocation.is_some_and(|relocation| relocation != Relocation::Static) {
-            return Err("position-independent code requires '-mabicalls'".into());
-        }
-        settings.relocation = if is_fixed { Relocation::Static } else { self.relocation.unwrap_or_default() };
-        language.gnu89_inline = self.gnu89_inline.unwrap_or(language.dialect.standard < Standard::C99);
-        language.trigraphs |= !language.dialect.gnu && language.dialect.standard < Standard::C23;
-        flags.preprocessor.include_predef_header = !language.freestanding && !self.no_standard_includes;
-        flags.front_end.no_builtin |= language.freestanding;
-        flags.preprocessor.features = planum_c::features();
-        if flags.link.pthread {
-            flags.preprocessor.macro_flags.insert(0, MacroFlag::Define(b"_REENTRANT".into()));
-        }
-        let has_remarks = !flags.passes.remarks.is_empty() || !flags.passes.missed_remarks.is_empty();
-        flags.front_end.positions = has_remarks || flags.debug.level > super::DebugLevel::None;
-        flags.front_end.debug_info = flags.debug.level == super::DebugLevel::Full;
         Ok(())
-    }
-
-    /// A folder that is named twice keeps its first place, except that `-I` never moves a system folder.
-    fn settle_search_path(&mut self) {
-        let sysroot = self.header_sysroot.as_deref().or(self.flags.sysroot.as_deref());
-        let rooted = |path: PathBuf| match path.as_os_str().as_bytes().strip_prefix(b"=") {
-            Some(rest) => toolchain::under(sysroot, Path::new(OsStr::from_bytes(rest))),
-            None => path,
-        };
-        let listed = |own: &mut Vec<PathBuf>, variable: &str| {
-            std::mem::take(own).into_iter().map(rooted).chain(toolchain::paths_in(variable)).collect::<Vec<_>>()
-        };
-        let mut system: Vec<_> =
-            listed(&mut self.system_directories, "C_INCLUDE_PATH").into_iter().map(SearchDirectory::System).collect();
-        if !self.no_standard_includes {
-            system.extend(toolchain::include_directories(self.flags.target(), sysroot));
-        }
-        system.extend(self.after_directories.drain(..).map(rooted).map(SearchDirectory::System));
-        let mut user = listed(&mut self.include_directories, "CPATH");
-        user.retain(|path| {
-            !system.iter().any(|other| matches!(other, SearchDirectory::System(other) if other == path))
-        });
-        let directories = &mut self.flags.preprocessor.search_directories;
-        for directory in user.into_iter().map(SearchDirectory::User).chain(system) {
-            if !directories.contains(&directory) {
-                directories.push(directory);
-            }
-        }
     }
 }
