@@ -156,6 +156,7 @@ impl<'a> Input<'a> {
         self.check_below(index, count)
     }
 
+    #[inline]
     pub fn optional_below(&mut self, count: usize) -> Result<Option<usize>> {
         Ok(self.below(count + 1)?.checked_sub(1))
     }

@@ -15,6 +15,8 @@ mod slots;
 mod write;
 mod write_body;
 
+use planum_ir::VerifyError;
+
 pub use link::link;
 pub use read::{Reader, Statistics, read_module};
 pub use read_body::BodyDecoder;
@@ -25,18 +27,37 @@ const VERSION: u64 = 1;
 
 /// Why a file cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(Box<(usize, String)>);
+pub struct Error(Box<Fault>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Fault {
+    Malformed {
+        offset: usize,
+        message: String,
+    },
+    /// The bytes spell IR that breaks its rules.
+    Invalid(VerifyError),
+}
 
 impl Error {
     #[cold]
     fn new(offset: usize, message: impl Into<String>) -> Error {
-        Error(Box::new((offset, message.into())))
+        Error(Box::new(Fault::Malformed { offset, message: message.into() }))
+    }
+}
+
+impl From<VerifyError> for Error {
+    fn from(error: VerifyError) -> Error {
+        Error(Box::new(Fault::Invalid(error)))
     }
 }
 
 impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "at offset {}: {}", self.0.0, self.0.1)
+        match &*self.0 {
+            Fault::Malformed { offset, message } => write!(f, "at offset {offset}: {message}"),
+            Fault::Invalid(error) => error.fmt(f),
+        }
     }
 }
 

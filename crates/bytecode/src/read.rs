@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use planum_ir::{EntityRef, Function, GlobalId, Module};
+use planum_ir::{Definitions, EntityRef, Function, GlobalId, Module, verify_globals};
 
 use crate::bytes::Input;
 use crate::codes::TARGETS;
@@ -104,10 +104,20 @@ impl<'file> Reader<'file> {
         Ok((reader, module))
     }
 
-    /// Gives the variables of the module that came with this reader their contents.
-    pub fn load_data(&self, module: &mut Module) -> Result<()> {
+    /// Reads and verifies the rest of the module that came with this reader. Each body goes to `take` in storage
+    /// that the next one reuses, so that it stays in the cache.
+    pub fn read_all(&self, module: &mut Module, mut take: impl FnMut(&mut Module, &mut Function)) -> Result<()> {
         self.unknown_sections.iter().try_for_each(|section| section.open().map(drop))?;
-        read_data(self.sections[Section::Data as usize].open()?, module)
+        read_data(self.sections[Section::Data as usize].open()?, module)?;
+        verify_globals(module)?;
+        let (mut decoder, mut definitions) = (BodyDecoder::default(), Definitions::new(module));
+        let mut body = Function::new(GlobalId::new(0), module.target);
+        for index in 0..self.bodies.len() {
+            self.read_body(module, index, &mut decoder, &mut body)?;
+            definitions.add(module, &body)?;
+            take(module, &mut body);
+        }
+        Ok(definitions.finish(module)?)
     }
 
     /// The functions that have bodies, in the order of those.
@@ -115,8 +125,25 @@ impl<'file> Reader<'file> {
         self.bodies.iter().map(|&(id, _)| id)
     }
 
-    /// Decodes a body into `func`, reusing its storage. Nothing may rely on it until it has been verified.
-    pub fn read_body(&self, index: usize, decoder: &mut BodyDecoder, func: &mut Function) -> Result<()> {
+    /// Decodes and verifies one body of the module that came with this reader, reusing the storage of `func`.
+    pub fn read_body(
+        &self,
+        module: &Module,
+        index: usize,
+        decoder: &mut BodyDecoder,
+        func: &mut Function,
+    ) -> Result<()> {
+        let verdict = self
+            .decode(index, decoder, func)
+            .and_then(|()| Ok(decoder.verifier.doubts(module, func, &decoder.doubts)?));
+        match verdict {
+            Ok(()) => debug_assert_eq!(decoder.verifier.function(module, func), Ok(()), "a doubt was missed"),
+            Err(_) => decoder.is_proven.clear(),
+        }
+        verdict
+    }
+
+    fn decode(&self, index: usize, decoder: &mut BodyDecoder, func: &mut Function) -> Result<()> {
         let (id, body) = self.bodies[index];
         func.reset(id);
         decoder.decode(self, body.open()?, func)
@@ -136,21 +163,17 @@ impl<'file> Reader<'file> {
         let mut decoder = BodyDecoder::default();
         decoder.statistics = Some(Statistics { parts, in_bodies: BTreeMap::new() });
         let mut func = Function::new(GlobalId::new(0), module.target);
-        (0..self.bodies.len()).try_for_each(|index| self.read_body(index, &mut decoder, &mut func))?;
+        (0..self.bodies.len()).try_for_each(|index| self.decode(index, &mut decoder, &mut func))?;
         Ok(decoder.statistics.expect("they were set above"))
     }
 }
 
-/// Reads a whole module. Nothing may rely on it until it has been verified.
+/// Reads and verifies a whole module.
 pub fn read_module(file: &[u8]) -> Result<Module> {
     let (reader, mut module) = Reader::open(file)?;
-    reader.load_data(&mut module)?;
-    let mut decoder = BodyDecoder::default();
-    for (index, id) in reader.bodies().enumerate() {
-        let mut func = Function::new(id, module.target);
-        reader.read_body(index, &mut decoder, &mut func)?;
-        module.functions.push(func);
-    }
+    reader.read_all(&mut module, |module, body| {
+        module.functions.push(std::mem::replace(body, Function::new(body.id, body.target)));
+    })?;
     Ok(module)
 }
 

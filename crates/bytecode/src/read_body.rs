@@ -1,8 +1,13 @@
 //! Decodes one body. Every index is checked here; whether the result is sound IR is for the verifier to say.
+//!
+//! The verifier is shown only the *doubts*. The format cannot spell a broken block, and a shape fixes the types of an
+//! instruction and its operands. So once one instance of a shape has passed, another needs no check, provided that
+//! its operands are *ordinary* (of the shape's types, and constant or defined earlier in its block) and that its
+//! edges are plain. In unoptimized code that spares nine instructions in ten.
 
 use planum_ir::{
     Align, AsmRef, Bits, Block, Case, CasesRef, Edge, Edges, EntityRef, FileId, Function, GlobalId, Op, Pos, Position,
-    SigRef, Slot, SlotData, SlotKind, Type, Value, ValueList,
+    SigRef, Slot, SlotData, SlotKind, Type, Value, ValueList, Verifier, is_settled_by_types,
 };
 use rustc_hash::FxHashMap;
 
@@ -37,6 +42,12 @@ pub struct BodyDecoder {
     operands: Vec<Value>,
     last_slot: usize,
     last_variable: usize,
+    /// What the verifier must see of the latest body.
+    pub(crate) doubts: Vec<Value>,
+    /// For each shape of the table, whether an ordinary instance has been among the doubts. It must be
+    /// cleared when a body is refused.
+    pub(crate) is_proven: Vec<bool>,
+    pub(crate) verifier: Verifier,
     /// If set, the bytes of each body are added to it.
     pub(crate) statistics: Option<Statistics>,
 }
@@ -46,6 +57,10 @@ struct Decoding<'a, 'file> {
     state: &'a mut BodyDecoder,
     func: &'a mut Function,
     input: Input<'file>,
+    /// The least index of a value that is ordinary in this block.
+    block_start: usize,
+    /// Whether this instruction has an operand that is not ordinary, or an edge that is not plain.
+    is_doubtful: bool,
 }
 
 impl BodyDecoder {
@@ -69,7 +84,9 @@ impl BodyDecoder {
         self.signatures.clear();
         self.asms.clear();
         (self.last_slot, self.last_variable) = (0, 0);
-        Decoding { reader, state: self, func, input }.body()
+        self.doubts.clear();
+        self.is_proven.resize(reader.shapes.len(), false);
+        Decoding { reader, state: self, func, input, block_start: 0, is_doubtful: false }.body()
     }
 }
 
@@ -78,32 +95,9 @@ impl Decoding<'_, '_> {
         let mut mark = self.input.offset();
         self.prologue()?;
         self.tally("(frames and block parameters)", &mut mark);
-        let (reader, mut inline_shape) = (self.reader, Shape::default());
+        let mut inline_shape = Shape::default();
         for number in 0..self.func.layout.len() {
-            let block = Block::new(number);
-            for (&param, &plane) in
-                self.func.params(block).iter().zip(&self.state.param_planes[self.state.blocks[number].0..])
-            {
-                self.state.planes[usize::from(plane)].values.push(param);
-            }
-            loop {
-                let shape = match self.input.optional_below(reader.shapes.len())? {
-                    Some(index) => &reader.shapes[index],
-                    None => {
-                        let mut input = self.input;
-                        inline_shape.read(&mut input, reader.shared.types.len(), reader.shared.signatures.len())?;
-                        self.input = input;
-                        &inline_shape
-                    }
-                };
-                self.inst(shape, block)?;
-                if self.state.statistics.is_some() {
-                    self.tally(shape.op.name(), &mut mark);
-                }
-                if shape.op.is_terminator() {
-                    break;
-                }
-            }
+            self.block(Block::new(number), &mut inline_shape, &mut mark)?;
         }
         self.patch_forwards()?;
         if !self.input.rest().is_empty() {
@@ -111,6 +105,54 @@ impl Decoding<'_, '_> {
             self.tally("(positions)", &mut mark);
         }
         self.input.finish()
+    }
+
+    #[inline(always)]
+    fn block(&mut self, block: Block, inline_shape: &mut Shape, mark: &mut usize) -> Result<()> {
+        let reader = self.reader;
+        let planes = &self.state.param_planes[self.state.blocks[block.index()].0..];
+        for (&param, &plane) in self.func.params(block).iter().zip(planes) {
+            self.state.planes[usize::from(plane)].values.push(param);
+        }
+        // Nothing but its parameters comes before the entry block.
+        self.block_start = if block.index() == 0 { 0 } else { self.func.value_count() };
+        loop {
+            let code = self.input.number()?.wrapping_sub(1) as usize;
+            let shape = match reader.shapes.get(code) {
+                Some(shape) => shape,
+                None => self.inline_shape(code, inline_shape)?,
+            };
+            let inst = self.inst(shape, block)?;
+            if self.is_doubtful || self.state.is_proven.get(code) != Some(&true) {
+                self.doubt(inst, code);
+            }
+            if self.state.statistics.is_some() {
+                self.tally(shape.op.name(), mark);
+            }
+            if shape.op.is_terminator() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Reads the shape that follows the code 0, which has wrapped around.
+    #[inline(always)]
+    fn inline_shape<'s>(&mut self, code: usize, shape: &'s mut Shape) -> Result<&'s Shape> {
+        self.input.check_below(code.wrapping_add(1) as u64, 1)?;
+        let mut input = self.input;
+        shape.read(&mut input, self.reader.shared.types.len(), self.reader.shared.signatures.len())?;
+        self.input = input;
+        Ok(shape)
+    }
+
+    #[inline(always)]
+    fn doubt(&mut self, inst: Value, code: usize) {
+        self.state.doubts.push(inst);
+        if !std::mem::take(&mut self.is_doubtful)
+            && let Some(is_proven) = self.state.is_proven.get_mut(code)
+        {
+            *is_proven = is_settled_by_types(self.func.op(inst));
+        }
     }
 
     fn tally(&mut self, name: &'static str, mark: &mut usize) {
@@ -201,7 +243,7 @@ impl Decoding<'_, '_> {
             for _ in 0..self.input.count()? {
                 let (plane, ty) = self.read_type()?;
                 self.state.param_planes.push(plane);
-                self.func.add_param(Block::new(number), ty);
+                self.state.doubts.push(self.func.add_param(Block::new(number), ty));
             }
         }
         for _ in 0..self.input.count()? {
@@ -212,13 +254,14 @@ impl Decoding<'_, '_> {
     }
 
     #[inline(always)]
-    fn back(&self, plane: u16, distance: u64) -> Result<Value> {
+    fn back(&mut self, plane: u16, distance: u64) -> Result<Value> {
         let values = &self.state.planes[usize::from(plane)].values;
         let place = (values.len() as u64).wrapping_sub(distance).wrapping_sub(1);
-        values
-            .get(place as usize)
-            .copied()
-            .ok_or_else(|| self.input.error("an operand lies before the start of its plane"))
+        let Some(&value) = values.get(place as usize) else {
+            return Err(self.input.error("an operand lies before the start of its plane"));
+        };
+        self.is_doubtful |= value.index() < self.block_start;
+        Ok(value)
     }
 
     #[inline(always)]
@@ -252,7 +295,11 @@ impl Decoding<'_, '_> {
             Mode::Null => return self.constant(plane, 0),
             Mode::One => return self.constant(plane, 1),
             Mode::Integer => return self.input.signed().and_then(|value| self.constant(plane, value as u128)),
-            Mode::Compacted => return self.input.one_of(&self.state.compaction),
+            Mode::Compacted => {
+                let value = self.input.one_of(&self.state.compaction)?;
+                self.is_doubtful |= !matches!(self.func.op(value), Op::Global { .. });
+                return Ok(value);
+            }
             Mode::Undef | Mode::Forward => (Op::Undef, self.ty(plane)?),
             Mode::InSlot => {
                 let slot = Slot::new(self.input.delta_below(&mut self.state.last_slot, self.func.slots.len())?);
@@ -270,6 +317,10 @@ impl Decoding<'_, '_> {
             },
         };
         let value = self.func.make(op, ty, Pos::NONE);
+        if matches!(op, Op::Global { .. }) {
+            self.state.doubts.push(value);
+        }
+        self.is_doubtful |= matches!(mode, Mode::Pooled | Mode::Forward);
         match mode {
             Mode::Function | Mode::Variable | Mode::Pooled => self.state.compaction.push(value),
             Mode::Forward => {
@@ -296,7 +347,7 @@ impl Decoding<'_, '_> {
     }
 
     #[inline(always)]
-    fn inst(&mut self, shape: &Shape, block: Block) -> Result<()> {
+    fn inst(&mut self, shape: &Shape, block: Block) -> Result<Value> {
         let (mut op, forms) = (shape.op, &shape.forms[..]);
         match &mut op {
             Op::Load { addr, offset, .. } => (*addr, *offset) = (self.operand(forms[0])?, self.offset(*offset)?),
@@ -357,7 +408,7 @@ impl Decoding<'_, '_> {
         let inst = self.func.append(block, op, ty, Pos::NONE);
         // Plane 0 takes the instructions that have no result, which spares a branch. The verifier refuses their use.
         self.state.planes[usize::from(shape.ty)].values.push(inst);
-        Ok(())
+        Ok(inst)
     }
 
     fn cases(&mut self, edges: usize) -> Result<CasesRef> {
@@ -383,6 +434,7 @@ impl Decoding<'_, '_> {
             self.input.check_below((block.index() as u64).wrapping_add_signed(step), self.state.blocks.len())?,
         );
         let args = if self.func.blocks[target].params.is_empty() { ValueList::new() } else { self.edge_args(target)? };
+        self.is_doubtful |= !args.is_empty() || target.index() == 0 || !self.func.labels.is_empty();
         Ok(Edge { target, args })
     }
 

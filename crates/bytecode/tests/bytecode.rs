@@ -11,7 +11,7 @@ fn parse(text: impl AsRef<[u8]>) -> Module {
 
 fn read(bytes: &[u8]) -> Result<Module, String> {
     let module = read_module(bytes).map_err(|error| error.to_string())?;
-    verify_module(&module).map_err(|error| error.to_string())?;
+    verify_module(&module).expect("the reader refuses all that the verifier does");
     Ok(module)
 }
 
@@ -53,14 +53,31 @@ fn a_body_is_read_without_the_others() {
     *bytes.last_mut().unwrap() ^= 1;
     let (reader, module) = Reader::open(&bytes).unwrap();
     let mut body = Function::new(reader.bodies().next().unwrap(), module.target);
-    let mut read = |index| reader.read_body(index, &mut BodyDecoder::default(), &mut body);
+    let mut read = |index| reader.read_body(&module, index, &mut BodyDecoder::default(), &mut body);
     assert!(read(0).is_ok() && read(1).is_err());
 }
 
-/// `FUZZ_ROUNDS` makes it run longer.
 #[test]
 fn damage_under_valid_checksums_gives_an_error_or_a_sound_module() {
-    let bytes = write_module(&parse(EVERYTHING), 1).unwrap();
+    damage(&parse(EVERYTHING));
+}
+
+/// The reader verifies only the first ordinary instance of each shape.
+#[test]
+fn damage_to_a_repeated_shape_is_noticed_too() {
+    let mut module = parse(EVERYTHING);
+    for mut copy in module.functions.clone().into_iter().filter(|func| func.labels.is_empty()) {
+        let mut global = module.globals[copy.id].clone();
+        global.name = global.name.map(|name| format!("{name}.again").into());
+        copy.id = module.globals.push(global);
+        module.functions.push(copy);
+    }
+    damage(&module);
+}
+
+/// `FUZZ_ROUNDS` makes it run longer.
+fn damage(module: &Module) {
+    let bytes = write_module(module, 1).unwrap();
     let mut state = 1u64;
     let mut random = |below: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);

@@ -192,16 +192,27 @@ impl Function {
     /// The bytes that a value takes in memory.
     #[inline]
     pub fn size_of(&self, ty: Type) -> u32 {
-        match ty {
-            Type::Void => 0,
+        // Apart from the other arms, these become a table lookup and not a jump.
+        let fixed = match ty {
+            Type::Void | Type::Ptr | Type::Vector(_) | Type::Aggregate(_) => 0,
             Type::I1 | Type::I8 => 1,
             Type::I16 => 2,
             Type::I32 | Type::F32 => 4,
             Type::I64 | Type::F64 => 8,
             Type::I128 | Type::F80 | Type::F128 => 16,
-            Type::Ptr => self.target.pointer_bytes(),
+        };
+        if matches!(ty, Type::Vector(_) | Type::Aggregate(_)) {
+            return self.size_of_compound(ty);
+        }
+        if ty == Type::Ptr { self.target.pointer_bytes() } else { fixed }
+    }
+
+    #[cold]
+    fn size_of_compound(&self, ty: Type) -> u32 {
+        match ty {
             Type::Vector(vector) => vector.bytes(),
             Type::Aggregate(aggregate) => self.aggregate(aggregate).size,
+            _ => unreachable!("a scalar has no parts"),
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use planum_base::activity;
 use planum_bytecode::{BodyDecoder, Reader};
-use planum_ir::{Definitions, EntityRef, Function, GlobalId, Module, Sink, Verifier};
+use planum_ir::{Function, GlobalId, Module, Sink};
 
 use crate::flags::IrForm;
 use crate::system::{self, Contents};
@@ -32,7 +32,7 @@ pub fn parse(path: &Path, bytes: &[u8], form: IrForm) -> Result<Module> {
     let module = match if bytes.starts_with(planum_bytecode::MAGIC) { IrForm::Bytecode } else { form } {
         IrForm::Text => planum_ir::parse_module(bytes).map_err(|error| at(error.line, error.column, error.message))?,
         IrForm::Llvm => planum_llvm::import(bytes).map_err(|error| at(error.line, error.column, error.message))?,
-        IrForm::Bytecode => planum_bytecode::read_module(bytes).map_err(|error| fault(path, error))?,
+        IrForm::Bytecode => return planum_bytecode::read_module(bytes).map_err(|error| fault(path, error)),
     };
     planum_ir::verify_module(&module).map_err(|error| fault(path, error))?;
     Ok(module)
@@ -71,28 +71,15 @@ impl<'a> Stream<'a> {
         let found = self.reader.bodies().enumerate().find(is_named);
         let (index, id) = found.ok_or_else(|| fault(self.path, format_args!("no function '{name}' is defined")))?;
         let mut body = Function::new(id, self.module.target);
-        self.reader
-            .read_body(index, &mut BodyDecoder::default(), &mut body)
-            .map_err(|error| fault(self.path, error))?;
-        Verifier::default().function(&self.module, &body).map_err(|error| fault(self.path, error))?;
+        let verdict = self.reader.read_body(&self.module, index, &mut BodyDecoder::default(), &mut body);
+        verdict.map_err(|error| fault(self.path, error))?;
         Ok(body)
     }
 
     /// Hands every body to `sink`, once it is verified, and returns the rest of the module.
     pub fn drain(self, sink: &mut dyn Sink) -> Result<Module> {
         let Stream { path, reader, mut module } = self;
-        reader.load_data(&mut module).map_err(|error| fault(path, error))?;
-        planum_ir::verify_globals(&module).map_err(|error| fault(path, error))?;
-        let (mut decoder, mut verifier) = (BodyDecoder::default(), Verifier::default());
-        let mut definitions = Definitions::new(&module);
-        let mut body = Function::new(GlobalId::new(0), module.target);
-        for index in 0..reader.bodies().len() {
-            reader.read_body(index, &mut decoder, &mut body).map_err(|error| fault(path, error))?;
-            let verdict = verifier.function(&module, &body).and_then(|()| definitions.add(&module, &body));
-            verdict.map_err(|error| fault(path, error))?;
-            sink.function(&mut module, &mut body);
-        }
-        definitions.finish(&module).map_err(|error| fault(path, error))?;
+        reader.read_all(&mut module, |module, body| sink.function(module, body)).map_err(|error| fault(path, error))?;
         Ok(module)
     }
 }

@@ -16,29 +16,55 @@ pub(super) struct BlockState {
 
 impl Verifier {
     pub(super) fn check_body(&mut self, func: &Function) -> Result<(), VerifyError> {
-        check_tables(func)?;
+        self.begin(func, BlockState::default())?;
+        self.places.resize(func.value_count(), 0);
         self.check_layout(func)?;
-        let at = |inst| move |message| VerifyError { message, inst: Some(inst) };
-        let mut indirect_jumps = 0;
+        self.check_ways_in(func)?;
         for &block in &func.layout {
-            let terminator = func.terminator(block);
-            self.check_edges(func, terminator).map_err(at(terminator))?;
-            indirect_jumps += u32::from(matches!(func.op(terminator), Op::IndirectJump { .. }));
+            func.insts(block).try_for_each(|inst| self.check_inst(func, block, inst))?;
         }
-        require!(indirect_jumps <= 1, "a function may have only one indirect jump");
-        self.distant_uses.clear();
-        for &block in &func.layout {
-            for inst in func.insts(block) {
-                let mut uses = Ok(());
-                func.for_each_use(inst, |value| {
-                    if uses.is_ok() {
-                        uses = self.check_use(func, block, inst, value);
-                    }
-                });
-                uses.and_then(|()| typing::check_inst(func, inst)).map_err(at(inst))?;
+        self.check_dominance(func)
+    }
+
+    pub(super) fn check_doubts(&mut self, func: &Function, doubts: &[Value]) -> Result<(), VerifyError> {
+        self.begin(func, BlockState { in_layout: true, labelled: false })?;
+        self.places.extend(1..func.value_count() as u32 + 1);
+        self.check_ways_in(func)?;
+        for &value in doubts {
+            let Some(block) = func.block_of(value) else { continue };
+            check_type(func, func.ty(value))?;
+            match func.op(value) {
+                Op::Param => check_param(func, value)?,
+                _ => self.check_inst(func, block, value)?,
             }
         }
         self.check_dominance(func)
+    }
+
+    fn begin(&mut self, func: &Function, blocks: BlockState) -> Result<(), String> {
+        require!(!func.layout.is_empty(), "a body needs a block");
+        self.blocks.clear();
+        self.blocks.resize(func.blocks.len(), blocks);
+        self.edge_is_used.clear();
+        self.edge_is_used.resize(func.edges.len(), false);
+        self.places.clear();
+        self.distant_uses.clear();
+        self.has_indirect_jump = false;
+        check_tables(func)
+    }
+
+    fn check_inst(&mut self, func: &Function, block: Block, inst: Value) -> Result<(), VerifyError> {
+        let mut verdict = if func.op(inst).is_terminator() { self.check_edges(func, inst) } else { Ok(()) };
+        if verdict.is_ok() {
+            func.for_each_use(inst, |value| {
+                if verdict.is_ok() {
+                    verdict = self.check_use(func, block, inst, value);
+                }
+            });
+        }
+        verdict
+            .and_then(|()| typing::check_inst(func, inst))
+            .map_err(|message| VerifyError { message, inst: Some(inst) })
     }
 
     /// Unoptimized code seldom has a use that needs the dominator tree.
@@ -58,18 +84,16 @@ impl Verifier {
     }
 
     fn check_layout(&mut self, func: &Function) -> Result<(), String> {
-        require!(!func.layout.is_empty(), "a body needs a block");
-        self.blocks.clear();
-        self.blocks.resize(func.blocks.len(), BlockState::default());
-        self.places.clear();
-        self.places.resize(func.value_count(), 0);
-        self.edge_is_used.clear();
-        self.edge_is_used.resize(func.edges.len(), false);
         for (number, &block) in func.layout.iter().enumerate() {
             require!(self.blocks.get(block.index()).is_some_and(|b| !b.in_layout), "b{number} is no new block");
             self.blocks[block.index()].in_layout = true;
             self.check_block(func, block).map_err(|message| format!("b{number}: {message}"))?;
         }
+        Ok(())
+    }
+
+    /// The labels and the entry.
+    fn check_ways_in(&mut self, func: &Function) -> Result<(), String> {
         for &(_, block) in &func.labels {
             require!(self.blocks.get(block.index()).is_some_and(|b| b.in_layout), "a label names no block");
             require!(func.params(block).is_empty() && block != func.entry(), "a labelled block takes no arguments");
@@ -90,7 +114,7 @@ impl Verifier {
         };
         for &param in func.params(block) {
             define(param)?;
-            require!(*func.op(param) == Op::Param && func.ty(param) != Type::Void, "a parameter is malformed");
+            check_param(func, param)?;
         }
         let mut previous: Option<Value> = None;
         for inst in func.insts(block) {
@@ -108,6 +132,8 @@ impl Verifier {
         let edges = func.op(terminator).edges();
         require!(edges.start as usize + edges.len() <= func.edges.len(), "it names an unknown edge");
         let is_indirect = matches!(func.op(terminator), Op::IndirectJump { .. });
+        require!(!(is_indirect && self.has_indirect_jump), "a function may have only one indirect jump");
+        self.has_indirect_jump |= is_indirect;
         for edge in edges.iter() {
             require!(!std::mem::replace(&mut self.edge_is_used[edge.index()], true), "two terminators share an edge");
             let target = func.edges[edge].target;
@@ -148,6 +174,11 @@ impl Verifier {
         }
         Ok(())
     }
+}
+
+fn check_param(func: &Function, param: Value) -> Result<(), String> {
+    require!(*func.op(param) == Op::Param && func.ty(param) != Type::Void, "a parameter is malformed");
+    Ok(())
 }
 
 fn check_tables(func: &Function) -> Result<(), String> {

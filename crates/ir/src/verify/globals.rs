@@ -1,11 +1,10 @@
 //! The rules for a module's globals, and for references to them.
 
-use std::collections::HashSet;
-
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{VerifyError, require};
-use crate::{Data, Function, Global, GlobalId, GlobalKind, Linkage, Module, Op, Variable};
+use crate::{Data, Function, Global, GlobalId, GlobalKind, Linkage, Module, Op, Value, Variable};
 
 pub(super) fn describe(module: &Module, id: GlobalId) -> String {
     match module.globals.get(id).and_then(|global| global.name.as_ref()) {
@@ -15,7 +14,7 @@ pub(super) fn describe(module: &Module, id: GlobalId) -> String {
 }
 
 pub(super) fn check_globals(module: &Module) -> Result<(), VerifyError> {
-    let mut names = HashSet::with_capacity(module.globals.len());
+    let mut names = FxHashSet::with_capacity_and_hasher(module.globals.len(), FxBuildHasher);
     for (id, global) in &module.globals {
         require!(
             global.name.as_ref().is_none_or(|name| names.insert(name)),
@@ -91,6 +90,26 @@ fn is_thread_local(global: &Global) -> bool {
 
 /// Checks what a well-formed body says about the module.
 pub(super) fn check_references(module: &Module, func: &Function) -> Result<(), VerifyError> {
+    check_table_references(module, func)?;
+    // A scan of all values is quicker than a walk, but also meets those that nothing uses any more.
+    if func.values().all(|(_, op, _)| check_address(module, op).is_ok()) {
+        return Ok(());
+    }
+    let mut verdict = Ok(());
+    let mut check = |value| verdict = verdict.clone().and_then(|()| check_address(module, func.op(value)));
+    for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
+        check(inst);
+        func.for_each_use(inst, &mut check);
+    }
+    verdict
+}
+
+pub(super) fn check_doubted_references(module: &Module, func: &Function, doubts: &[Value]) -> Result<(), VerifyError> {
+    check_table_references(module, func)?;
+    doubts.iter().try_for_each(|&value| check_address(module, func.op(value)))
+}
+
+fn check_table_references(module: &Module, func: &Function) -> Result<(), VerifyError> {
     let kind = |id| module.globals.get(id).map(|global| &global.kind);
     require!(func.target == module.target, "the body is for another target");
     require!(matches!(kind(func.id), Some(GlobalKind::Function(_))), "only a function may have a body");
@@ -101,30 +120,23 @@ pub(super) fn check_references(module: &Module, func: &Function) -> Result<(), V
         require!(module.files.is_valid(position.file), "a position names no file");
         require!(position.inlined.is_none_or(|(from, _)| kind(from).is_some()), "a position names no function");
     }
-    let fault_in = |op: &Op| {
-        let (id, expects_thread_local) = match *op {
-            Op::Global { global, .. } => (global, false),
-            Op::ThreadLocal(global) => (global, true),
-            _ => return None,
-        };
-        match module.globals.get(id) {
-            None => Some("an address names no global".to_string()),
-            Some(Global { kind: GlobalKind::Alias(_), .. }) => None,
-            Some(global) if is_thread_local(global) == expects_thread_local => None,
-            Some(_) => Some(format!("`thread_local` is for thread-locals alone: {}", describe(module, id))),
-        }
+    Ok(())
+}
+
+#[inline]
+fn check_address(module: &Module, op: &Op) -> Result<(), VerifyError> {
+    let (id, expects_thread_local) = match *op {
+        Op::Global { global, .. } => (global, false),
+        Op::ThreadLocal(global) => (global, true),
+        _ => return Ok(()),
     };
-    // A scan of all values is quicker than a walk, but also meets those that nothing uses any more.
-    if func.values().all(|(_, op, _)| fault_in(op).is_none()) {
-        return Ok(());
-    }
-    let mut fault = None;
-    let mut check = |value| fault = fault.take().or_else(|| fault_in(func.op(value)));
-    for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
-        check(inst);
-        func.for_each_use(inst, &mut check);
-    }
-    fault.map_or(Ok(()), |message| Err(message.into()))
+    let Some(global) = module.globals.get(id) else { return Err("an address names no global".to_string().into()) };
+    require!(
+        matches!(global.kind, GlobalKind::Alias(_)) || is_thread_local(global) == expects_thread_local,
+        "`thread_local` is for thread-locals alone: {}",
+        describe(module, id)
+    );
+    Ok(())
 }
 
 /// Matches bodies, which may come one at a time, with their functions and labels.

@@ -9,6 +9,7 @@ mod typing;
 use std::fmt;
 
 pub use globals::Definitions;
+pub use typing::is_settled_by_types;
 
 use crate::{Block, Cfg, DomTree, Function, Module, Value};
 
@@ -55,6 +56,7 @@ pub struct Verifier {
     /// For each value that was met in a block, its place there, from 1.
     places: Vec<u32>,
     edge_is_used: Vec<bool>,
+    has_indirect_jump: bool,
     /// The block of a definition, and the other block and instruction that use it.
     distant_uses: Vec<(Block, Block, Value)>,
 }
@@ -62,20 +64,37 @@ pub struct Verifier {
 impl Verifier {
     /// Checks a body together with the globals that it names.
     pub fn function(&mut self, module: &Module, func: &Function) -> Result<(), VerifyError> {
-        self.body(func).and_then(|()| globals::check_references(module, func)).map_err(|mut error| {
-            error.message = format!("in {}: {}", globals::describe(module, func.id), error.message);
-            error
-        })
+        let verdict = self.body(func).and_then(|()| globals::check_references(module, func));
+        verdict.map_err(|error| error.in_function(module, func))
     }
 
     /// Checks all that can be checked without the module.
     pub fn body(&mut self, func: &Function) -> Result<(), VerifyError> {
-        self.check_body(func).map_err(|mut error| {
-            if let Some(place) = error.inst.and_then(|inst| describe_place(func, inst)) {
-                error.message = format!("{place}: {}", error.message);
-            }
-            error
-        })
+        self.check_body(func).map_err(|error| error.with_place(func))
+    }
+
+    /// Like `function`, for a reader that can vouch for most of a body. It promises that:
+    ///
+    /// - every block is laid out once and ends in its one terminator, whose edges are its own and lead to blocks;
+    /// - the values of a block are numbered in their order, and every index of a value, slot or position is valid;
+    /// - `doubts` holds each parameter, each address of a global, and each instruction that may break a rule.
+    pub fn doubts(&mut self, module: &Module, func: &Function, doubts: &[Value]) -> Result<(), VerifyError> {
+        let verdict = self.check_doubts(func, doubts).map_err(|error| error.with_place(func));
+        let verdict = verdict.and_then(|()| globals::check_doubted_references(module, func, doubts));
+        verdict.map_err(|error| error.in_function(module, func))
+    }
+}
+
+impl VerifyError {
+    fn in_function(self, module: &Module, func: &Function) -> VerifyError {
+        VerifyError { message: format!("in {}: {}", globals::describe(module, func.id), self.message), ..self }
+    }
+
+    fn with_place(self, func: &Function) -> VerifyError {
+        match self.inst.and_then(|inst| describe_place(func, inst)) {
+            Some(place) => VerifyError { message: format!("{place}: {}", self.message), ..self },
+            None => self,
+        }
     }
 }
 

@@ -51,6 +51,18 @@ pub(super) fn check_signature(func: &Function, sig: SigRef, args: &[Value], resu
     Ok(())
 }
 
+/// Whether the typing rules of `op` ask nothing of its place or its function. If so, they hold for all instructions
+/// that differ only in their offsets, their edges and which values of the same types they use, or else for none.
+pub fn is_settled_by_types(op: &Op) -> bool {
+    use Op::*;
+    match op {
+        Unary { .. } | Binary { .. } | IntCompare { .. } | FloatCompare { .. } | Cast { .. } | Select { .. } => true,
+        Index { .. } | Load { .. } | Store { .. } | Copy { .. } | Fill { .. } | Jump(_) | Branch { .. } => true,
+        Call { flags, .. } => !flags.contains(CallFlags::TAIL),
+        _ => false,
+    }
+}
+
 pub(super) fn check_inst(func: &Function, inst: Value) -> Checked {
     let op = *func.op(inst);
     let mut routines = 0;
