@@ -35,6 +35,13 @@ pub struct ArgLayout {
     pub memory: Option<u32>,
 }
 
+impl ArgLayout {
+    /// An argument that travels in one piece.
+    pub fn whole(ty: Type, place: Place) -> ArgLayout {
+        ArgLayout { pieces: [Piece { offset: 0, ty, place }][..].into(), memory: None }
+    }
+}
+
 /// How much of the argument registers and the stack the arguments so far have taken.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ArgCursor {

@@ -16,6 +16,7 @@ mod plan;
 mod prepare;
 mod references;
 mod regs;
+mod row;
 mod uses;
 
 pub use abi::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, RegisterSaves, VarArgs};
@@ -27,6 +28,7 @@ pub use output::{Format, needs_assembler, write_assembly, write_object};
 pub use pipeline::{Pipeline, Symbols};
 pub use references::{Reach, References, SymbolFacts};
 pub use regs::{Bank, Reg, RegSet, Width};
+pub use row::ArgumentRow;
 
 use planum_ir::{Function, Position};
 

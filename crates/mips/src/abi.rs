@@ -1,33 +1,22 @@
 //! The O32 calling convention: arguments are laid out like a struct of words, whose first four
 //! travel in registers.
 
-use planum_codegen::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, Reg, RegisterSaves, VarArgs};
-use planum_ir::{Access, AggregateKind, Align, Function, Passing, Signature, Type, Value};
+use planum_codegen::{
+    Abi, ArgCursor, ArgLayout, ArgumentRow, IrBuilder, Piece, Pieces, Place, Reg, RegisterSaves, VarArgs,
+};
+use planum_ir::{AggregateKind, Align, Function, Passing, Signature, Type, Value};
 
 use crate::machine::Mips;
 use crate::regs::*;
 
-const WORD: Access = Access::aligned(Align::of(4));
-
-/// The size of an argument in whole words, and the alignment of its first one.
-fn shape(func: &Function, ty: Type, passing: Passing) -> (u32, Align) {
-    let (size, align) = match passing {
-        Passing::ByValue { size, align } => (size, align),
-        _ => (func.size_of(ty), func.align_of(ty)),
-    };
-    (size.next_multiple_of(4), align.clamp(Align::of(4), Align::of(8)))
-}
-
-fn place_of(offset: u32) -> Place {
-    Mips::INT_ARGS.get(offset as usize / 4).map_or(Place::Stack(offset), |&reg| Place::Reg(reg))
-}
+const ROW: ArgumentRow = ArgumentRow { word_bytes: 4, max_align: Align::of(8), regs: &[r(4), r(5), r(6), r(7)] };
 
 impl Abi for Mips {
-    const INT_ARGS: &[Reg] = &[r(4), r(5), r(6), r(7)];
+    const INT_ARGS: &[Reg] = ROW.regs;
     const FLOAT_ARGS: &[Reg] = &[f(12), f(14)];
     const INT_RESULT: Reg = V0;
     const FLOAT_RESULT: Reg = f(0);
-    const HOME_BYTES: u32 = 16;
+    const HOME_BYTES: u32 = ROW.home_bytes();
 
     #[inline]
     fn is_simple_arg(&self, ty: Type) -> bool {
@@ -48,27 +37,19 @@ impl Abi for Mips {
         ty: Type,
         passing: Passing,
     ) -> ArgLayout {
-        let (size, align) = shape(func, ty, passing);
-        let start = align.round_up(cursor.stack.into()) as u32;
-        cursor.stack = start.saturating_add(size);
-        let whole = |place: Place| ArgLayout { pieces: [Piece { offset: 0, ty, place }][..].into(), memory: None };
+        let stretch = ROW.take(func, cursor, ty, passing);
         let is_float = ty.is_float() && self.is_simple_result(ty);
-        if let Some(&reg) = Self::FLOAT_ARGS
-            .get(usize::from(cursor.floats))
-            .filter(|_| is_float && cursor.ints == 0 && sig.fixed.is_none())
-        {
+        let is_leading = is_float && cursor.ints == 0 && sig.fixed.is_none();
+        if is_leading && let Some(&reg) = Self::FLOAT_ARGS.get(usize::from(cursor.floats)) {
             cursor.floats += 1;
-            return whole(Place::Reg(reg));
+            return ArgLayout::whole(ty, Place::Reg(reg));
         }
         cursor.ints = 1;
-        let by_value = matches!(passing, Passing::ByValue { .. });
-        if (self.is_simple_arg(ty) && !by_value) || (is_float && start >= Self::HOME_BYTES) {
-            return whole(place_of(start));
+        let is_word = self.is_simple_arg(ty) && !matches!(passing, Passing::ByValue { .. });
+        if is_word || (is_float && stretch.start >= Self::HOME_BYTES) {
+            return ArgLayout::whole(ty, ROW.place_at(stretch.start));
         }
-        let in_pieces = if by_value { size.min(Self::HOME_BYTES.saturating_sub(start)) } else { size };
-        let pieces =
-            (0..in_pieces).step_by(4).map(|offset| Piece { offset, ty: Type::I32, place: place_of(start + offset) });
-        ArgLayout { pieces: pieces.collect(), memory: by_value.then_some(start) }
+        ROW.in_words(stretch, passing)
     }
 
     fn place_result(&self, func: &Function, ty: Type) -> Option<Pieces> {
@@ -105,21 +86,14 @@ impl Abi for Mips {
     }
 
     fn register_saves(&self, named: ArgCursor) -> RegisterSaves {
-        let save = |offset: u32| Piece { offset, ty: Type::I32, place: place_of(offset) };
-        RegisterSaves { pieces: (named.stack..Self::HOME_BYTES).step_by(4).map(save).collect(), area: None }
+        ROW.register_saves(named)
     }
 
     fn va_start(&self, b: &mut IrBuilder<'_>, list: Value, var_args: VarArgs) {
-        let next = b.offset(var_args.incoming, var_args.cursor.stack.into());
-        b.store(next, list, 0, WORD);
+        ROW.va_start(b, list, var_args);
     }
 
     fn va_arg(&self, b: &mut IrBuilder<'_>, list: Value, ty: Type, passing: Passing) -> Value {
-        let (size, align) = shape(b, ty, passing);
-        let next = b.load(Type::Ptr, list, 0, WORD);
-        let argument = if align.bytes() > 4 { b.align_pointer(next, align) } else { next };
-        let after = b.offset(argument, size.into());
-        b.store(after, list, 0, WORD);
-        argument
+        ROW.va_arg(b, list, ty, passing)
     }
 }

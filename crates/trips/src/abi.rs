@@ -1,22 +1,16 @@
 //! The calling convention: all arguments share one row of 8-byte slots, whose first eight travel in
 //! registers. A float travels as its bits.
 
-use planum_codegen::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, Reg, RegisterSaves, VarArgs};
-use planum_ir::{Access, Align, Function, Passing, Signature, Type, Value};
+use planum_codegen::{Abi, ArgCursor, ArgLayout, ArgumentRow, IrBuilder, Pieces, Place, Reg, RegisterSaves, VarArgs};
+use planum_ir::{Align, Function, Passing, Signature, Type, Value};
 
 use crate::machine::Trips;
 
-const WORD: Access = Access::aligned(Align::of(8));
-
-fn slot_bytes(func: &Function, ty: Type, passing: Passing) -> u32 {
-    if let Passing::ByValue { size, .. } = passing { size } else { func.size_of(ty) }.next_multiple_of(8)
-}
-
-fn piece(start: u32, offset: u32, ty: Type) -> Piece {
-    let place =
-        Trips::INT_ARGS.get((start + offset) as usize / 8).map_or(Place::Stack(start + offset), |&reg| Place::Reg(reg));
-    Piece { offset, ty, place }
-}
+const ROW: ArgumentRow = ArgumentRow {
+    word_bytes: 8,
+    max_align: Align::of(8),
+    regs: &[Reg::int(3), Reg::int(4), Reg::int(5), Reg::int(6), Reg::int(7), Reg::int(8), Reg::int(9), Reg::int(10)],
+};
 
 /// A scalar lies in the low bits of its slot, and anything else as it does in memory.
 fn scalar_bits(func: &Function, ty: Type) -> Option<Type> {
@@ -24,12 +18,11 @@ fn scalar_bits(func: &Function, ty: Type) -> Option<Type> {
 }
 
 impl Abi for Trips {
-    const INT_ARGS: &[Reg] =
-        &[Reg::int(3), Reg::int(4), Reg::int(5), Reg::int(6), Reg::int(7), Reg::int(8), Reg::int(9), Reg::int(10)];
+    const INT_ARGS: &[Reg] = ROW.regs;
     const FLOAT_ARGS: &[Reg] = &[];
     const INT_RESULT: Reg = Reg::int(3);
     const FLOAT_RESULT: Reg = Reg::int(3);
-    const HOME_BYTES: u32 = 64;
+    const HOME_BYTES: u32 = ROW.home_bytes();
 
     fn is_simple_arg(&self, ty: Type) -> bool {
         ty <= Type::I64 || ty == Type::Ptr
@@ -47,38 +40,30 @@ impl Abi for Trips {
         ty: Type,
         passing: Passing,
     ) -> ArgLayout {
-        let (start, size, by_value) =
-            (cursor.stack, slot_bytes(func, ty, passing), matches!(passing, Passing::ByValue { .. }));
-        cursor.stack = start.saturating_add(size);
-        let in_pieces = if by_value { size.min(Self::HOME_BYTES.saturating_sub(start)) } else { size };
-        let pieces =
-            (0..in_pieces).step_by(8).map(|offset| piece(start, offset, scalar_bits(func, ty).unwrap_or(Type::I64)));
-        let pieces: Pieces = pieces.collect();
-        cursor.ints += pieces.iter().filter(|piece| matches!(piece.place, Place::Reg(_))).count() as u8;
-        ArgLayout { pieces, memory: by_value.then_some(start) }
+        let stretch = ROW.take(func, cursor, ty, passing);
+        let layout = match scalar_bits(func, ty).filter(|_| !matches!(passing, Passing::ByValue { .. })) {
+            Some(bits) => ArgLayout::whole(bits, ROW.place_at(stretch.start)),
+            None => ROW.in_words(stretch, passing),
+        };
+        cursor.ints += layout.pieces.iter().filter(|piece| matches!(piece.place, Place::Reg(_))).count() as u8;
+        layout
     }
 
     fn place_result(&self, func: &Function, ty: Type) -> Option<Pieces> {
-        scalar_bits(func, ty).map(|bits| [piece(0, 0, bits)][..].into())
+        scalar_bits(func, ty).map(|bits| ArgLayout::whole(bits, Place::Reg(Self::INT_RESULT)).pieces)
     }
 
     fn register_saves(&self, named: ArgCursor) -> RegisterSaves {
-        RegisterSaves {
-            pieces: (named.stack..Self::HOME_BYTES).step_by(8).map(|offset| piece(0, offset, Type::I64)).collect(),
-            area: None,
-        }
+        ROW.register_saves(named)
     }
 
     fn va_start(&self, b: &mut IrBuilder<'_>, list: Value, var_args: VarArgs) {
-        let next = b.offset(var_args.incoming, var_args.cursor.stack.into());
-        b.store(next, list, 0, WORD);
+        ROW.va_start(b, list, var_args);
     }
 
     fn va_arg(&self, b: &mut IrBuilder<'_>, list: Value, ty: Type, passing: Passing) -> Value {
-        let (size, argument) = (slot_bytes(b, ty, passing), b.load(Type::Ptr, list, 0, WORD));
-        let after = b.offset(argument, size.into());
-        b.store(after, list, 0, WORD);
-        let padding = scalar_bits(b, ty).map_or(0, |bits| 8 - b.size_of(bits));
-        b.offset(argument, padding.into())
+        let slot = ROW.va_arg(b, list, ty, passing);
+        let padding = scalar_bits(b, ty).map_or(0, |bits| ROW.word_bytes - b.size_of(bits));
+        b.offset(slot, padding.into())
     }
 }
