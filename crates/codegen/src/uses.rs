@@ -3,7 +3,9 @@
 //! It numbers the instructions, finds each value's last use and whether it leaves its block, drops
 //! what is unused, lets the machine fold operands into their users, and weighs the stack slots.
 
-use planum_ir::{Block, CallFlags, CastOp, Effect, EntityRef, Function, Intrinsic, Op, Slot, SlotKind, Type, Value};
+use planum_ir::{
+    Block, CallFlags, CastOp, Effect, EntityRef, Function, Intrinsic, Op, SigRef, Slot, SlotKind, Type, Value,
+};
 
 use crate::abi::Lowered;
 use crate::{Fold, FrameAddr, Machine, Reg, Shape, Width};
@@ -77,8 +79,14 @@ pub(crate) struct Uses {
 }
 
 /// The value whose register holds `value`: a truncation or a change of name needs no code.
-#[inline]
-pub(crate) fn holder_of(func: &Function, mut value: Value) -> Value {
+#[inline(always)]
+pub(crate) fn holder_of(func: &Function, value: Value) -> Value {
+    let may_rename = matches!(func.op(value), Op::Cast { op: CastOp::Trunc | CastOp::Bitcast, .. } | Op::Restrict(_));
+    if may_rename { first_name_of(func, value) } else { value }
+}
+
+#[inline(never)]
+fn first_name_of(func: &Function, mut value: Value) -> Value {
     while let Some(source) = renamed(func, value) {
         value = source;
     }
@@ -96,7 +104,7 @@ fn renamed(func: &Function, value: Value) -> Option<Value> {
 }
 
 /// The slot that a load or store covers exactly, as a type that a register could hold instead.
-#[inline]
+#[inline(always)]
 pub(crate) fn whole_slot(func: &Function, addr: Value, offset: i32, ty: Type) -> Option<Slot> {
     let Op::Slot { slot, offset: 0 } = *func.op(addr) else { return None };
     let data = func.slots[slot];
@@ -201,50 +209,71 @@ impl<'a, M: Machine> Walk<'a, M> {
         }
     }
 
-    #[inline]
+    /// Plain loads and stores are over half of unoptimized code, and take the shortest way.
+    #[inline(always)]
     fn instruction(&mut self, inst: Value) {
-        let (func, op) = (self.func, self.func.op(inst));
-        let info = &mut self.uses.values[inst.index()];
-        info.flags |= Flags::WALKED;
-        let mut at = self.point;
-        if op.effect() == Effect::Writes {
-            self.next_write = at;
-            self.note_shape(op);
-        } else if !info.flags.contains(Flags::USED) {
-            info.flags |= Flags::SKIPPED;
-            return;
-        } else if !info.flags.contains(Flags::NEEDED)
-            && !info.flags.contains(Flags::FOLDS_ONCE | Flags::REUSED)
-            && (op.effect() == Effect::None || info.last_use <= self.next_write)
-        {
-            info.flags |= Flags::SKIPPED;
-            at = info.last_use;
-        }
-        match *op {
-            Op::Load { addr, offset, access } if access.is_plain() && self.weigh(addr, offset, func.ty(inst)) => {}
-            Op::Store { addr, offset, value, access }
-                if access.is_plain() && self.weigh(addr, offset, func.ty(value)) =>
-            {
-                self.operand(value, Some(inst), at)
+        let func = self.func;
+        match *func.op(inst) {
+            Op::Load { addr, offset, access } if access.is_plain() => {
+                if let Some(at) = self.place(inst, Effect::Reads) {
+                    self.access(inst, addr, offset, func.ty(inst), at);
+                }
             }
-            // The call or `asm` before it defines it.
-            Op::Extract { from, .. } if matches!(func.ty(from), Type::Aggregate(_)) => {
-                self.uses.values[inst.index()].flags |= Flags::SKIPPED;
+            Op::Store { addr, offset, value, access } if access.is_plain() => {
+                self.next_write = self.point;
+                self.access(inst, addr, offset, func.ty(value), self.point);
+                self.operand(value, Some(inst), self.point);
             }
-            Op::Intrinsic { kind: Intrinsic::FrameAddress, .. } => self.uses.shape.takes_frame_address = true,
-            Op::Intrinsic { kind: Intrinsic::ReturnAddress, .. } => self.uses.shape.takes_return_address = true,
-            Op::ThreadLocal(_) => self.note_call(M::HOME_BYTES),
-            _ => func.for_each_operand(inst, |operand| self.operand(operand, Some(inst), at)),
+            Op::Jump(_) => self.next_write = self.point,
+            _ => self.other_instruction(inst),
         }
     }
 
-    /// Counts an access to a whole slot, if this is one.
-    #[inline]
-    fn weigh(&mut self, addr: Value, offset: i32, ty: Type) -> bool {
-        let Some(slot) = whole_slot(self.func, addr, offset, ty) else { return false };
+    #[inline(always)]
+    fn other_instruction(&mut self, inst: Value) {
+        let (func, op) = (self.func, self.func.op(inst));
+        let Some(at) = self.place(inst, op.effect()) else { return };
+        match *op {
+            // The call or `asm` before it defines it.
+            Op::Extract { from, .. } if matches!(func.ty(from), Type::Aggregate(_)) => {
+                return self.uses.values[inst.index()].flags |= Flags::SKIPPED;
+            }
+            Op::Call { args, sig, flags, .. } => self.note_arguments(func.list(args), sig, flags),
+            Op::ThreadLocal(_) => self.note_call(M::HOME_BYTES),
+            Op::Asm { .. } => self.uses.shape.has_asm = true,
+            Op::Intrinsic { kind, .. } => self.note_intrinsic(kind),
+            _ => {}
+        }
+        func.for_each_operand(inst, |operand| self.operand(operand, Some(inst), at));
+    }
+
+    /// The point at which an instruction reads its operands: its own, or that of the user that folds it.
+    /// `None` if it is dropped.
+    #[inline(always)]
+    fn place(&mut self, inst: Value, effect: Effect) -> Option<Point> {
+        let info = &mut self.uses.values[inst.index()];
+        info.flags |= Flags::WALKED;
+        if effect == Effect::Writes {
+            self.next_write = self.point;
+        } else if !info.flags.contains(Flags::USED) {
+            info.flags |= Flags::SKIPPED;
+            return None;
+        } else if !info.flags.contains(Flags::NEEDED)
+            && !info.flags.contains(Flags::FOLDS_ONCE | Flags::REUSED)
+            && (effect == Effect::None || info.last_use <= self.next_write)
+        {
+            info.flags |= Flags::SKIPPED;
+            return Some(info.last_use);
+        }
+        Some(self.point)
+    }
+
+    /// An access to a whole slot adds to its weight, and is no use of its address.
+    #[inline(always)]
+    fn access(&mut self, inst: Value, addr: Value, offset: i32, ty: Type, at: Point) {
+        let Some(slot) = whole_slot(self.func, addr, offset, ty) else { return self.operand(addr, Some(inst), at) };
         let weight = &mut self.uses.slots[slot.index()].weight;
         *weight = weight.saturating_add(1 << (2 * self.loop_depth.min(5)));
-        true
     }
 
     #[inline]
@@ -287,29 +316,24 @@ impl<'a, M: Machine> Walk<'a, M> {
     }
 
     #[inline]
-    fn note_shape(&mut self, op: &Op) {
-        match *op {
-            Op::Call { args, sig, flags, .. } => {
-                let args = self.func.list(args);
-                let fits = sig == planum_ir::SigRef::PLAIN && args.len() <= M::INT_ARGS.len();
-                let stack = if fits {
-                    M::HOME_BYTES
-                } else {
-                    self.lowered.place_args::<M>(self.func, sig, args, |_, _| {}).stack
-                };
-                self.note_call(stack);
-                if let Some(align) =
-                    self.lowered.placements[sig].as_ref().and_then(|placement| placement.cursor.realign)
-                {
-                    (self.uses.shape.realign, self.uses.shape.dynamic_stack) =
-                        (self.uses.shape.realign.max(Some(align)), true);
-                }
-                self.uses.shape.returns_twice |= flags.contains(CallFlags::RETURNS_TWICE);
-            }
-            Op::Asm { .. } => self.uses.shape.has_asm = true,
-            Op::Intrinsic { kind: Intrinsic::Alloca(_) | Intrinsic::StackRestore, .. } => {
-                self.uses.shape.dynamic_stack = true
-            }
+    fn note_arguments(&mut self, args: &[Value], sig: SigRef, flags: CallFlags) {
+        self.uses.shape.returns_twice |= flags.contains(CallFlags::RETURNS_TWICE);
+        if sig == SigRef::PLAIN && args.len() <= M::INT_ARGS.len() {
+            return self.note_call(M::HOME_BYTES);
+        }
+        let cursor = self.lowered.place_args::<M>(self.func, sig, args, |_, _| {});
+        self.note_call(cursor.stack);
+        let shape = &mut self.uses.shape;
+        shape.realign = shape.realign.max(cursor.realign);
+        shape.dynamic_stack |= cursor.realign.is_some();
+    }
+
+    fn note_intrinsic(&mut self, kind: Intrinsic) {
+        let shape = &mut self.uses.shape;
+        match kind {
+            Intrinsic::FrameAddress => shape.takes_frame_address = true,
+            Intrinsic::ReturnAddress => shape.takes_return_address = true,
+            Intrinsic::Alloca(_) | Intrinsic::StackRestore => shape.dynamic_stack = true,
             _ => {}
         }
     }

@@ -69,47 +69,56 @@ fn effects(word: Word) -> Option<Effects> {
     Some(Effects { reads, writes })
 }
 
-/// `label_items` has the index in `items` of each label. Labels that are not `named` are dropped, since
-/// they would only stand in the way.
-pub fn fill_slots(items: &[Item], label_items: &[u32], named: &[bool], out: &mut Vec<Item>) {
-    out.clear();
-    // Nothing before this point of `out` can move.
-    let (mut floor, mut taken) = (0, None);
-    for (at, &item) in items.iter().enumerate() {
-        let (word, filled) = match item {
-            _ if taken == Some(at) => continue,
-            Item::Label(label) if !named[label.index()] => continue,
-            Item::Branch(word, to) => (word, Item::FilledBranch(word, to)),
-            Item::Jump(word, reloc) => (word, Item::Filled(word, reloc)),
-            _ => {
-                out.push(item);
-                continue;
-            }
-        };
-        let mut slot = movable_from_before(&out[floor..], word).map(|found| out.remove(floor + found));
-        if let (None, Item::Branch(_, to)) = (slot, item)
-            && word != B.bare()
-        {
-            let target = &items[label_items[to.index()] as usize..];
-            taken = harmless_from_after(&items[at + 1..], named, target).map(|found| at + 1 + found);
-            slot = taken.map(|taken| items[taken]);
-        }
-        match slot {
-            Some(slot) => out.extend([filled, slot]),
-            None => out.push(item),
-        }
-        floor = out.len();
+#[derive(Clone, Copy)]
+pub struct Labels<'a> {
+    /// The index of each label among the items.
+    pub items: &'a [u32],
+    /// Whether anything leads to it. Instructions can move past the others.
+    pub named: &'a [bool],
+}
+
+impl Labels<'_> {
+    /// The items that an instruction cannot simply move past, each with its index.
+    fn code<'i>(self, items: impl Iterator<Item = (usize, &'i Item)>) -> impl Iterator<Item = (usize, &'i Item)> {
+        items.filter(move |(_, item)| match item {
+            Item::Line(_) => false,
+            Item::Label(label) => self.named[label.index()],
+            _ => true,
+        })
     }
 }
 
-/// The instructions of `items`, without the lines between them.
-fn code<'a>(items: impl Iterator<Item = (usize, &'a Item)>) -> impl Iterator<Item = (usize, &'a Item)> {
-    items.filter(|(_, item)| !matches!(item, Item::Line(_)))
+/// `transfers` has the index of each branch and jump, in order. No named label moves.
+pub fn fill_slots(items: &mut [Item], transfers: &[u32], labels: Labels<'_>) {
+    // Nothing before this point can move.
+    let mut floor = 0;
+    for at in transfers.iter().map(|&at| at as usize) {
+        let (word, filled) = match items[at] {
+            Item::Branch(word, to) => (word, Item::FilledBranch(word, to)),
+            Item::Jump(word, reloc) => (word, Item::Filled(word, reloc)),
+            _ => unreachable!("only these have a slot to fill"),
+        };
+        let earlier = movable_from_before(&items[floor..at], word, labels).map(|found| floor + found);
+        floor = at + 1;
+        if let Some(from) = earlier {
+            items[at] = filled;
+            (from..at).for_each(|at| items.swap(at, at + 1));
+        } else if let Item::Branch(_, to) = items[at]
+            && word != B.bare()
+            && let Some(found) =
+                harmless_from_after(&items[floor..], &items[labels.items[to.index()] as usize..], labels)
+        {
+            items[at] = filled;
+            (floor..floor + found).rev().for_each(|at| items.swap(at, at + 1));
+            floor += 1;
+        }
+    }
 }
 
-fn movable_from_before(items: &[Item], branch: Word) -> Option<usize> {
+#[inline]
+fn movable_from_before(items: &[Item], branch: Word, labels: Labels<'_>) -> Option<usize> {
     let mut passed = effects(branch)?;
-    for (at, item) in code(items.iter().enumerate().rev()).take(WINDOW) {
+    for (at, item) in labels.code(items.iter().enumerate().rev()).take(WINDOW) {
         let Item::Plain(word, _) = *item else { return None };
         let own = effects(word)?;
         if !own.conflicts_with(passed) {
@@ -121,18 +130,15 @@ fn movable_from_before(items: &[Item], branch: Word) -> Option<usize> {
 }
 
 /// The first instruction after a conditional branch, if it cannot fault and its result is dead at the `target`.
-fn harmless_from_after(items: &[Item], named: &[bool], target: &[Item]) -> Option<usize> {
-    let is_dropped = |item: &Item| matches!(item, Item::Label(label) if !named[label.index()]);
-    let (at, &Item::Plain(word, _)) = code(items.iter().enumerate()).find(|(_, item)| !is_dropped(item))? else {
-        return None;
-    };
+fn harmless_from_after(items: &[Item], target: &[Item], labels: Labels<'_>) -> Option<usize> {
+    let (at, &Item::Plain(word, _)) = labels.code(items.iter().enumerate()).next()? else { return None };
     let written = effects(word)?.writes;
     (written == ASSEMBLER_TEMPORARY || (written & !ORDINARY == 0 && is_overwritten(written, target))).then_some(at)
 }
 
 fn is_overwritten(register: Resources, items: &[Item]) -> bool {
-    let instructions = code(items.iter().enumerate()).filter(|(_, item)| !matches!(item, Item::Label(_)));
-    for (_, item) in instructions.take(WINDOW) {
+    let instructions = items.iter().filter(|item| !matches!(item, Item::Line(_) | Item::Label(_)));
+    for item in instructions.take(WINDOW) {
         let Some(own) = (if let Item::Plain(word, _) = *item { effects(word) } else { None }) else { return false };
         if (own.reads | own.writes) & register != 0 {
             return own.reads & register == 0;

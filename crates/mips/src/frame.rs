@@ -121,6 +121,11 @@ impl Mips {
         self.items.push(Item::Fixed(MOVE.regs(SP, limit, ZERO)));
     }
 
+    pub fn return_here(&mut self) {
+        self.items.push(Item::Leave(JR.regs(ZERO, RA, ZERO), None));
+        self.gp.falls_through = false;
+    }
+
     /// Takes the frame down, and leaves by `jump`.
     pub fn epilogue(&mut self, jump: Word, reloc: Option<RelocId>) {
         let (size, first_drop) = (self.frame.size, self.frame.first_drop);
@@ -135,7 +140,7 @@ impl Mips {
         }
         // In the delay slot, the last step needs no unwind rule of its own.
         match first_drop {
-            0 => self.items.push(Item::Jump(jump, reloc)),
+            0 => self.list(Item::Jump(jump, reloc)),
             _ => self.items.extend([Item::Filled(jump, reloc), Item::Fixed(ADDIU.imm(SP, SP, first_drop))]),
         }
         if rebased {

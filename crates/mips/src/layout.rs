@@ -69,11 +69,10 @@ impl Mips {
         self.thread_jumps();
         if may_be_far {
             self.lengthen_branches();
-            self.place_labels(|_, _| 1);
+            self.rewrite(|_| {}, Mips::list);
         }
-        delay::fill_slots(&self.items, &self.label_offsets, &self.named, &mut self.spare_items);
-        std::mem::swap(&mut self.items, &mut self.spare_items);
-        self.place_labels(|this, item| this.size_of(item));
+        let labels = delay::Labels { items: &self.label_offsets, named: &self.named };
+        delay::fill_slots(&mut self.items, &self.transfers, labels);
         self.encode();
         let next = FunctionCode::new(self.code.id);
         std::mem::replace(&mut self.code, next)
@@ -83,25 +82,38 @@ impl Mips {
     fn rewrite(&mut self, start: impl FnOnce(&mut Mips), mut each: impl FnMut(&mut Mips, Item)) {
         let old = std::mem::replace(&mut self.items, std::mem::take(&mut self.spare_items));
         self.items.clear();
+        self.transfers.clear();
         start(self);
         old.iter().for_each(|&item| each(self, item));
         self.spare_items = old;
     }
 
-    #[inline]
+    #[inline(always)]
     fn expand(&mut self, item: Item) {
         match item {
             Item::Late(opcode, reg, addr) => {
                 self.access(opcode, reg, Address::Based(self.frame_base, self.frame.offset(addr)))
             }
             Item::Leave(jump, reloc) => self.epilogue(jump, reloc),
-            Item::Label(label) => {
-                self.label_offsets.resize(self.label_offsets.len().max(label.index() + 1), 0);
-                self.label_offsets[label.index()] = self.items.len() as u32;
-                self.items.push(item);
-            }
-            _ => self.items.push(item),
+            _ => self.list(item),
         }
+    }
+
+    /// Adds an item, and notes where it is if it is a label or has a delay slot to fill.
+    #[inline(always)]
+    pub fn list(&mut self, item: Item) {
+        let at = self.items.len() as u32;
+        match item {
+            Item::Label(label) => {
+                if self.label_offsets.len() <= label.index() {
+                    self.label_offsets.resize(2 * label.index() + 1, 0);
+                }
+                self.label_offsets[label.index()] = at;
+            }
+            Item::Branch(..) | Item::Jump(..) => self.transfers.push(at),
+            _ => {}
+        }
+        self.items.push(item);
     }
 
     /// Fills in `label_offsets`, with each item as large as `size` says.
@@ -109,7 +121,6 @@ impl Mips {
         let (mut offsets, mut offset) = (std::mem::take(&mut self.label_offsets), 0);
         for item in &self.items {
             if let Item::Label(label) = *item {
-                offsets.resize(offsets.len().max(label.index() + 1), 0);
                 offsets[label.index()] = offset;
             }
             offset += size(self, item);
@@ -124,7 +135,7 @@ impl Mips {
         self.named.resize(self.label_offsets.len(), false);
         let entries = self.code.tables.iter().flat_map(|table| &table.targets).map(|&target| target as usize);
         entries.chain(self.addressed.iter().map(|label| label.index())).for_each(|label| self.named[label] = true);
-        for at in 0..self.items.len() {
+        for at in self.transfers.iter().map(|&at| at as usize) {
             let Item::Branch(word, mut to) = self.items[at] else { continue };
             for _ in 0..MOST_THREADED_JUMPS {
                 let mut following = self.items[self.label_offsets[to.index()] as usize + 1..].iter();
@@ -177,22 +188,25 @@ impl Mips {
         }
     }
 
+    /// From here on `label_offsets` counts bytes.
     fn encode(&mut self) {
-        let Mips { code, items, label_offsets, .. } = self;
+        let Mips { code, items, label_offsets, open_branches, .. } = self;
         let (endian, mut lines) = (self.settings.target.endian(), Vec::new());
-        code.text.reserve(4 * items.len());
+        code.text.reserve(4 * (items.len() + self.transfers.len()));
         for &item in items.iter() {
             let offset = code.text.len() as u32;
-            let distance = |to: Label| (label_offsets[to.index()].wrapping_sub(offset + 4) >> 2) & 0xffff;
             let word = match item {
                 Item::Plain(word, reloc) | Item::Jump(word, reloc) | Item::Filled(word, reloc) => {
                     if let Some(reloc) = reloc {
                         code.relocs[reloc.0 as usize].offset = offset;
                     }
-                    word.0
+                    word
                 }
-                Item::Fixed(word) => word.0,
-                Item::Branch(word, to) | Item::FilledBranch(word, to) => word.0 | distance(to),
+                Item::Fixed(word) => word,
+                Item::Branch(word, to) | Item::FilledBranch(word, to) => {
+                    open_branches.push((offset, word, to));
+                    word
+                }
                 Item::Assembly(index) => {
                     let asm = &mut code.assembly[index as usize];
                     asm.offset = offset;
@@ -207,25 +221,37 @@ impl Mips {
                     code.unwind.push((offset, rule));
                     continue;
                 }
-                Item::Label(_) => continue,
+                Item::Label(label) => {
+                    label_offsets[label.index()] = offset;
+                    continue;
+                }
                 Item::Late(..) | Item::Leave(..) => unreachable!("it has been expanded"),
             };
-            code.text.extend_from_slice(&word_bytes(word, endian));
+            code.text.extend_from_slice(&word_bytes(word.0, endian));
             if matches!(item, Item::Branch(..) | Item::Jump(..)) {
                 code.text.extend_from_slice(&[0; 4]);
             }
         }
-        // Until now these have held the numbers of labels.
-        for reloc in code.relocs.iter_mut().filter(|reloc| reloc.target == RelocTarget::Text) {
-            reloc.addend = label_offsets[reloc.addend as usize] as i32;
-        }
-        code.tables
-            .iter_mut()
-            .flat_map(|table| &mut table.targets)
-            .for_each(|target| *target = label_offsets[*target as usize]);
         if self.own_pos != Pos::NONE {
             lines.insert(0, (0, self.own_pos));
             code.debug = Some(Box::new(DebugCode { lines, ..DebugCode::default() }));
+        }
+        self.settle_labels();
+    }
+
+    /// Until now branches, jump tables and relocations against the text have held the numbers of labels.
+    fn settle_labels(&mut self) {
+        let Mips { code, label_offsets, .. } = self;
+        for (offset, word, to) in self.open_branches.drain(..) {
+            let distance = (label_offsets[to.index()].wrapping_sub(offset + 4) >> 2) & 0xffff;
+            let bytes = word_bytes(word.0 | distance, self.settings.target.endian());
+            code.text[offset as usize..][..4].copy_from_slice(&bytes);
+        }
+        for reloc in code.relocs.iter_mut().filter(|reloc| reloc.target == RelocTarget::Text) {
+            reloc.addend = label_offsets[reloc.addend as usize] as i32;
+        }
+        for target in code.tables.iter_mut().flat_map(|table| &mut table.targets) {
+            *target = label_offsets[*target as usize];
         }
     }
 }

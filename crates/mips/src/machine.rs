@@ -28,8 +28,10 @@ pub struct Mips {
     pub items: Vec<Item>,
     pub spare_items: Vec<Item>,
     pub label_offsets: Vec<u32>,
-    /// The one epilogue that all returns share, when code is not being made quick.
-    pub exit: Option<Label>,
+    /// The items that have a delay slot to fill, in their order.
+    pub transfers: Vec<u32>,
+    /// The encoded branches that wait for the offsets of their labels.
+    pub open_branches: Vec<(u32, Word, Label)>,
     /// The labels whose address is taken.
     pub addressed: Vec<Label>,
     /// For each label, whether anything leads to it.
@@ -52,7 +54,8 @@ impl Mips {
             items: Vec::new(),
             spare_items: Vec::new(),
             label_offsets: Vec::new(),
-            exit: None,
+            transfers: Vec::new(),
+            open_branches: Vec::new(),
             addressed: Vec::new(),
             named: Vec::new(),
             makes_calls: false,
@@ -179,7 +182,7 @@ impl Machine for Mips {
         self.addressed.clear();
         self.label_offsets.clear();
         self.makes_calls = false;
-        (self.shape, self.exit, self.own_pos) = (*shape, None, func.pos);
+        (self.shape, self.own_pos) = (*shape, func.pos);
         self.frame_base = if shape.dynamic_stack { FP } else { SP };
         let outgoing = shape.outgoing.next_multiple_of(if shape.dynamic_stack { 8 } else { 4 });
         self.gp.reset(outgoing);
@@ -310,10 +313,6 @@ impl Machine for Mips {
     }
 
     fn finish(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
-        if let Some(exit) = self.exit {
-            self.bind(exit, Entry::Plain);
-            self.items.push(Item::Leave(JR.regs(ZERO, RA, ZERO), None));
-        }
         self.lay_out(frame, saved)
     }
 

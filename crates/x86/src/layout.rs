@@ -88,6 +88,10 @@ impl X86 {
         self.mark(MarkKind::Resume);
     }
 
+    pub fn return_here(&mut self) {
+        self.leave(|m| m.bytes(&[0xc3]));
+    }
+
     pub fn offset_of(&self, spot: Spot) -> u32 {
         spot.at + self.layout.added[spot.marks as usize]
     }

@@ -28,8 +28,6 @@ pub struct X86 {
     pub late_offsets: Vec<(u32, Area)>,
     pub lines: Vec<(Spot, Pos)>,
     pub layout: Layout,
-    /// The one epilogue that all returns share, when code is not being made quick.
-    pub exit: Option<Label>,
     /// A comparison awaits its user, so zero cannot be made with `xor`.
     pub flags_live: bool,
     /// The value that the zero flag describes, as long as the body has this length.
@@ -52,7 +50,6 @@ impl X86 {
             late_offsets: Vec::new(),
             lines: Vec::new(),
             layout: Layout::default(),
-            exit: None,
             flags_live: false,
             zero_flag: None,
             counted_marks: 0,
@@ -142,7 +139,7 @@ impl Machine for X86 {
         self.late_offsets.clear();
         self.lines.clear();
         self.lines.extend((func.pos != Pos::NONE).then_some((Spot::default(), func.pos)));
-        (self.shape, self.exit, self.zero_flag, self.counted_marks) = (*shape, None, None, 0);
+        (self.shape, self.zero_flag, self.counted_marks) = (*shape, None, 0);
         self.frame_pointer = self.settings.opt_level == OptLevel::O0
             || self.settings.keep_frame_pointer
             || shape.dynamic_stack
@@ -278,10 +275,6 @@ impl Machine for X86 {
     }
 
     fn finish(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
-        if let Some(exit) = self.exit {
-            self.bind(exit, Entry::Plain);
-            self.leave(|m| m.bytes(&[0xc3]));
-        }
         self.lay_out(frame, saved)
     }
 

@@ -7,7 +7,7 @@ use super::moves::{Move, Source};
 use super::{Emitter, Operand};
 use crate::abi::{results, returned};
 use crate::uses::Flags;
-use crate::{Area, ArgCursor, FrameAddr, Machine, Place, Reg, RegSet};
+use crate::{Area, ArgCursor, Entry, FrameAddr, Label, Machine, Place, Reg, RegSet};
 
 /// A call whose arguments are in place.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +15,11 @@ pub struct CallSite {
     pub cursor: ArgCursor,
     /// The machine is to leave the frame and jump, and no return follows.
     pub is_tail: bool,
+}
+
+pub(super) struct SharedExit<M> {
+    label: Label,
+    epilogue: fn(&mut M),
 }
 
 impl<M: Machine> Emitter<'_, M> {
@@ -114,7 +119,11 @@ impl<M: Machine> Emitter<'_, M> {
     pub fn call_results(&self, call: Value) -> SmallVec<[(Value, Reg); 4]> {
         let Op::Call { sig, .. } = *self.func.op(call) else { unreachable!("the instruction is a call") };
         let with_reg = |(value, index)| (value, self.lowered.result_reg::<M>(sig, index, self.func.ty(value)));
-        results(self.func, call).into_iter().map(with_reg).collect()
+        match self.func.ty(call) {
+            Type::Void => SmallVec::new(),
+            Type::Aggregate(_) => results(self.func, call).into_iter().map(with_reg).collect(),
+            _ => SmallVec::from_buf_and_len([with_reg((call, 0)); 4], 1),
+        }
     }
 
     /// Notes the result of a call that is in a register of the ordinary kind.
@@ -129,6 +138,20 @@ impl<M: Machine> Emitter<'_, M> {
     pub fn return_values(&self, value: Option<Value>) -> SmallVec<[(Value, Reg); 4]> {
         let with_reg = |(index, &part)| (part, self.lowered.result_reg::<M>(self.func.sig, index, self.func.ty(part)));
         returned(self.func, &value).iter().enumerate().map(with_reg).collect()
+    }
+
+    /// Returns through one `epilogue` at the end of the function, which saves space.
+    pub fn jump_to_shared_exit(&mut self, epilogue: fn(&mut M)) {
+        let exit = self.exit.take().unwrap_or_else(|| SharedExit { label: self.new_label(), epilogue });
+        self.m.jump(exit.label);
+        self.exit = Some(exit);
+    }
+
+    pub(super) fn emit_shared_exit(&mut self) {
+        if let Some(SharedExit { label, epilogue }) = self.exit.take() {
+            self.m.bind(label, Entry::Plain);
+            epilogue(self.m);
+        }
     }
 
     /// Moves values to fixed registers at once, when nothing else is needed any more.

@@ -66,6 +66,8 @@ pub struct Emitter<'a, M> {
     next_block: Option<Block>,
     /// A tail call has done the work of the coming return.
     returned: bool,
+    /// The epilogue that returns share, if any does.
+    exit: Option<calls::SharedExit<M>>,
 
     holder: [Value; Reg::COUNT],
     /// The last point at which the holder is needed before the end of its present range.
@@ -112,6 +114,7 @@ pub(crate) fn emit<M: Machine>(
         point: 0,
         next_block: None,
         returned: false,
+        exit: None,
         holder: [Value::new(0); Reg::COUNT],
         dies_at: [0; Reg::COUNT],
         usable: reserved.usable,
@@ -250,6 +253,7 @@ impl<M: Machine> Emitter<'_, M> {
             self.leave();
         }
         self.emit_detours();
+        self.emit_shared_exit();
     }
 
     #[inline]

@@ -16,7 +16,7 @@ mod structure;
 mod wide;
 
 use planum_ir::Cfg;
-use planum_ir::{Block, Builder, CastOp, EntityRef, Function, Intrinsic, Op, SecondaryMap, Type, Value};
+use planum_ir::{Block, Builder, CastOp, Function, Intrinsic, Op, SecondaryMap, Type, Value};
 
 use crate::abi::Lowered;
 use crate::{IrBuilder, Machine, Refusal};
@@ -25,8 +25,6 @@ use crate::{IrBuilder, Machine, Refusal};
 enum Fate {
     #[default]
     Open,
-    /// The scan found that it cannot stay.
-    Illegal,
     /// Made here in a form that only back ends know.
     Final,
     Replaced(Value),
@@ -36,6 +34,8 @@ enum Fate {
 pub(crate) struct Scratch {
     fates: SecondaryMap<Value, Fate>,
     cfg: Cfg,
+    /// The blocks in which the scan found something illegal.
+    blocks: Vec<Block>,
 }
 
 struct Legalizer<'a, M> {
@@ -43,8 +43,6 @@ struct Legalizer<'a, M> {
     m: &'a M,
     lowered: &'a mut Lowered,
     fates: &'a mut SecondaryMap<Value, Fate>,
-    /// How many values the scan saw.
-    scanned: usize,
     own: calls::OwnSignature,
     refusal: Option<Refusal>,
 }
@@ -58,33 +56,55 @@ pub(crate) fn legalize<M: Machine>(
 ) -> Result<(), Refusal> {
     lowered.clear();
     structure::prepare(func, machine.settings(), protect);
-    scratch.fates.clear();
-    let mut is_fine = calls::has_simple_signature(machine, func);
-    for (value, op, ty) in func.values() {
-        if !machine.is_legal(ty) || !is_selectable(machine, func, value, op) {
-            (scratch.fates[value], is_fine) = (Fate::Illegal, false);
-        }
-    }
-    if is_fine {
+    let extent = scan(machine, func, &mut scratch.blocks);
+    if extent == Extent::Nothing {
         return Ok(());
     }
-    scratch.cfg.compute(func);
-    structure::drop_unreachable_blocks(func, &scratch.cfg);
-    let (entry, scanned) = (func.entry(), func.value_count());
+    if extent == Extent::Everything {
+        scratch.cfg.compute(func);
+        structure::drop_unreachable_blocks(func, &scratch.cfg);
+    }
+    scratch.fates.clear();
+    let entry = func.entry();
     let b = Builder::at_end(func, entry);
-    let mut legalizer = Legalizer {
-        b,
-        m: machine,
-        lowered,
-        fates: &mut scratch.fates,
-        scanned,
-        own: Default::default(),
-        refusal: None,
-    };
-    legalizer.lower_params();
-    scratch.cfg.rpo()[1..].iter().for_each(|&block| legalizer.split_params(block));
-    scratch.cfg.rpo().iter().for_each(|&block| legalizer.block(block));
+    let mut legalizer =
+        Legalizer { b, m: machine, lowered, fates: &mut scratch.fates, own: Default::default(), refusal: None };
+    if extent == Extent::Everything {
+        legalizer.lower_params();
+        scratch.cfg.rpo()[1..].iter().for_each(|&block| legalizer.split_params(block));
+        scratch.cfg.rpo().iter().for_each(|&block| legalizer.block(block));
+    } else {
+        scratch.blocks.iter().for_each(|&block| legalizer.block(block));
+    }
     legalizer.refusal.map_or(Ok(()), Err)
+}
+
+/// How much of a function must be walked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Nothing,
+    /// What is illegal has no result, so no other block can depend on it.
+    ListedBlocks,
+    Everything,
+}
+
+fn scan<M: Machine>(machine: &M, func: &Function, blocks: &mut Vec<Block>) -> Extent {
+    if !calls::has_simple_signature(machine, func) {
+        return Extent::Everything;
+    }
+    blocks.clear();
+    for (value, op, ty) in func.values() {
+        if machine.is_legal(ty) && is_selectable(machine, func, value, op) {
+            continue;
+        }
+        if ty != Type::Void {
+            return Extent::Everything;
+        }
+        blocks.extend(func.block_of(value));
+    }
+    blocks.sort_unstable();
+    blocks.dedup();
+    if blocks.is_empty() { Extent::Nothing } else { Extent::ListedBlocks }
 }
 
 /// Whether an instruction whose types are all legal can stay.
@@ -140,14 +160,21 @@ impl<M: Machine> Legalizer<'_, M> {
         }
     }
 
-    /// Whether the scan passed it and all that it uses, as it did most instructions.
-    #[inline]
+    /// Whether it is legal and so is all that it uses, as is true of most instructions.
+    #[inline(always)]
     fn is_untouched(&self, inst: Value) -> bool {
-        let mut is_open = inst.index() < self.scanned
-            && matches!(self.fates[inst], Fate::Open)
-            && !matches!(self.b.op(inst), Op::Return(_));
-        self.b.for_each_use(inst, |value| is_open &= matches!(self.fates[value], Fate::Open));
-        is_open
+        let func: &Function = &self.b;
+        let is_open = |value| self.m.is_legal(func.ty(value)) && matches!(self.fates[value], Fate::Open);
+        let are_uses_open = match *func.op(inst) {
+            Op::Load { addr, .. } => return is_open(inst) && is_open(addr) && self.m.selects(func, inst),
+            Op::Return(_) => false,
+            _ => {
+                let mut all = true;
+                func.for_each_use(inst, |value| all &= is_open(value));
+                all
+            }
+        };
+        are_uses_open && is_open(inst) && is_selectable(self.m, func, inst, func.op(inst))
     }
 
     fn can_stay(&self, inst: Value) -> bool {

@@ -51,13 +51,10 @@ pub fn ret(e: &mut E, value: Option<Value>) {
     e.move_to_exits(&values);
     let is_frameless = !e.m.shape.calls && e.m.settings.opt_level != OptLevel::O0;
     if is_frameless || matches!(e.m.settings.opt_level, OptLevel::O1 | OptLevel::O2) {
-        e.m.items.push(Item::Leave(JR.regs(ZERO, RA, ZERO), None));
-        e.m.gp.falls_through = false;
-        return;
+        e.m.return_here();
+    } else {
+        e.jump_to_shared_exit(Mips::return_here);
     }
-    let exit = e.m.exit.unwrap_or_else(|| e.new_label());
-    e.m.exit = Some(exit);
-    e.m.jump(exit);
 }
 
 pub fn thread_local(e: &mut E, inst: Value, global: GlobalId) {

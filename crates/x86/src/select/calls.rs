@@ -49,11 +49,10 @@ pub fn ret(e: &mut E, value: Option<Value>) {
         e.move_to_exits(&values);
     }
     if matches!(e.m.settings.opt_level, OptLevel::O1 | OptLevel::O2) {
-        return e.m.leave(|m| m.bytes(&[0xc3]));
+        e.m.return_here()
+    } else {
+        e.jump_to_shared_exit(X86::return_here)
     }
-    let exit = e.m.exit.unwrap_or_else(|| e.new_label());
-    e.m.exit = Some(exit);
-    e.m.jump(exit);
 }
 
 pub fn intrinsic(e: &mut E, inst: Value, kind: Intrinsic, args: &[Value]) {
