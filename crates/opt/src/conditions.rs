@@ -13,6 +13,46 @@ pub struct Conditions {
     accessed_in: Vec<Option<Block>>,
     /// The outermost block of the present path in which some value is known to be a constant.
     has_equalities: Option<Block>,
+    /// The comparisons of floats that hold on the present path, from the outside in.
+    float_facts: Vec<FloatFact>,
+}
+
+/// In all blocks that `block` dominates, the operands stand in one of these orders.
+struct FloatFact {
+    operands: (Value, Value),
+    orders: Orders,
+    block: Block,
+}
+
+bitflags::bitflags! {
+    /// How one float may stand to another.
+    #[derive(Clone, Copy)]
+    struct Orders: u8 {
+        const LESS = 1;
+        const EQUAL = 2;
+        const GREATER = 4;
+        const UNORDERED = 8;
+    }
+}
+
+impl Orders {
+    fn passing(cond: FloatCond) -> Orders {
+        match cond {
+            FloatCond::OEq => Orders::EQUAL,
+            FloatCond::ONe => Orders::LESS | Orders::GREATER,
+            FloatCond::OLt => Orders::LESS,
+            FloatCond::OLe => Orders::LESS | Orders::EQUAL,
+            FloatCond::OGt => Orders::GREATER,
+            FloatCond::OGe => Orders::GREATER | Orders::EQUAL,
+            FloatCond::Ordered => !Orders::UNORDERED,
+            unordered => !Orders::passing(unordered.inverse()),
+        }
+    }
+
+    fn swapped(self) -> Orders {
+        let ends = Orders::LESS | Orders::GREATER;
+        if self.intersects(ends) && !self.contains(ends) { self ^ ends } else { self }
+    }
 }
 
 /// `subject cond other` holds in all blocks that `block` dominates.
@@ -35,6 +75,7 @@ impl Conditions {
             newest: vec![NONE; count],
             accessed_in: vec![None; count],
             has_equalities: None,
+            float_facts: Vec::new(),
         }
     }
 
@@ -59,6 +100,11 @@ impl Conditions {
         match *body.op(test) {
             Op::IntCompare { cond, lhs, rhs } => {
                 return self.add(body, block, lhs, if holds { cond } else { cond.inverse() }, rhs);
+            }
+            Op::FloatCompare { cond, lhs, rhs } => {
+                self.drop_stale_floats(body, block);
+                let orders = Orders::passing(if holds { cond } else { cond.inverse() });
+                self.float_facts.push(FloatFact { operands: (lhs, rhs), orders, block });
             }
             Op::Binary { op, lhs, rhs, .. } if depth > 0 && op == if holds { BinaryOp::And } else { BinaryOp::Or } => {
                 self.learn(body, block, lhs, holds, depth - 1);
@@ -94,6 +140,10 @@ impl Conditions {
             }
             *newest = fact.older;
         }
+    }
+
+    fn drop_stale_floats(&mut self, body: &Body, block: Block) {
+        while self.float_facts.pop_if(|fact| !body.last_doms().dominates(fact.block, block)).is_some() {}
     }
 
     fn about(&mut self, body: &Body, block: Block, subject: Value) -> impl Iterator<Item = Fact> {
@@ -172,8 +222,26 @@ impl Conditions {
 
     /// The constant that a comparison must give here.
     pub fn decide(&mut self, body: &mut Body, block: Block, op: Op) -> Option<Value> {
-        let Op::IntCompare { cond, lhs, rhs } = op else { return None };
-        self.outcome(body, block, cond, lhs, rhs).map(|holds| body.boolean(holds))
+        let holds = match op {
+            Op::IntCompare { cond, lhs, rhs } => self.outcome(body, block, cond, lhs, rhs),
+            Op::FloatCompare { cond, lhs, rhs } => self.float_outcome(body, block, cond, lhs, rhs),
+            _ => None,
+        };
+        holds.map(|holds| body.boolean(holds))
+    }
+
+    fn float_outcome(&mut self, body: &Body, block: Block, cond: FloatCond, lhs: Value, rhs: Value) -> Option<bool> {
+        self.drop_stale_floats(body, block);
+        let mut possible = Orders::all();
+        for fact in self.float_facts.iter().rev().take(MAX_FACTS_READ) {
+            if fact.operands == (lhs, rhs) {
+                possible &= fact.orders;
+            } else if fact.operands == (rhs, lhs) {
+                possible &= fact.orders.swapped();
+            }
+        }
+        let passing = Orders::passing(cond);
+        if passing.contains(possible) { Some(true) } else { (!passing.intersects(possible)).then_some(false) }
     }
 
     fn outcome(&mut self, body: &Body, block: Block, cond: IntCond, lhs: Value, rhs: Value) -> Option<bool> {

@@ -101,6 +101,55 @@ fn division_by_constants_agrees_with_the_machine() {
     LINUX_TARGETS.iter().for_each(|target| _ = scratch.shell(&format!("planum run -w -O2 --target={target} a.c")).ok());
 }
 
+fn check_runs(source: &str) {
+    let scratch = Scratch::with(&[("a.c", &format!("#define APART __attribute__((noipa))\n{source}"))]);
+    LINUX_TARGETS.iter().for_each(|target| _ = scratch.shell(&format!("planum run -w -O2 --target={target} a.c")).ok());
+}
+
+#[test]
+fn sums_that_feed_each_other_are_not_split_into_lanes() {
+    check_runs(
+        "APART int f(int *p, int n, int a, int b) { for (int i = 0; i < n; i++) a = b = a + b, p[i] = 0; return a; }
+        int main(void) { int p[20]; return f(p, 20, 1, 2) != 3 << 19; }",
+    );
+}
+
+#[test]
+fn a_load_stays_under_the_test_of_its_alignment() {
+    check_runs(
+        "typedef int V __attribute__((vector_size(16))); _Alignas(16) char bytes[64];
+        APART int f(char *p, int n) {
+            int sum = p[0] + p[31];
+            do if ((long)p % 16 < n % 2) sum += *(int *)p * (*(V *)p + n)[1]; while (--n);
+            return sum;
+        }
+        int main(void) { return f(bytes + 1, 9); }",
+    );
+}
+
+#[test]
+fn a_division_stays_behind_the_exit_of_a_cycle_with_two_entries() {
+    check_runs(
+        "APART int f(int k, int zero, int n) {
+            for (int sum = 0;; ) {
+                if (k & 1) goto test;
+            divide: sum += n / zero;
+                if (--k & 2) continue;
+            test: if (k < 5) return sum;
+                goto divide;
+            }
+        }
+        int main(void) { return f(1, 0, 7); }",
+    );
+}
+
+#[test]
+fn comparisons_of_floats_decide_later_ones() {
+    let dead = "if (f[0] < f[1] && f[1] <= f[0]) g(); if (!(f[0] == f[1] || f[0] != f[1])) g(); return 0;";
+    assert!(!ir_of(dead, "--target=mips-linux-gnu").contains("call"));
+    assert!(ir_of("if (!(f[0] < f[1] || f[0] >= f[1])) g(); return 0;", "").contains("call"));
+}
+
 /// Runs a nest with and without optimization, and gives the remarks of `loop-permute`.
 fn remarks_on(nest: &str) -> String {
     let source = format!(
@@ -144,6 +193,9 @@ fn nests_that_other_compilers_got_wrong_keep_their_results() {
         ("FOR(j, n) FOR(i, n) { char *at = (char *)a[i] + j * 2; at[1] = *(char *)(at + 127) + at[3]; }", ""),
         ("FOR(j, n) FOR(i, n) add(p + i * 64 + j, q + i * 64 + j);", "loops reordered"),
         ("int i = 5, j; for (j = 0; j < n; j++) for (i = 0; i < m; i++) a[i][j] = j; total = j;", "loops reordered"),
+        ("int j = 0; do { int i = 0; do a[i][j] += b[i][j]; while (++i < m); } while (++j < n);", "loops reordered"),
+        ("FOR(j, n) { double s = 0; int i = 0; do s += b[i][j]; while (++i < m); a[0][j] = s; }", "one cell"),
+        ("for (long j = 0, i; j < n; j++) { for (i = 0; i < 9; i++) a[i][j]++; for (; i < m; i++) a[i][j]--; }", ""),
         ("FOR(j, n) { FOR(i, n) a[i][j] = b[i][j] * 2; FOR(i, n) b[i][j + 1] = a[i][j] * .3; }", "fused"),
     ] {
         let remarks = remarks_on(nest);

@@ -54,11 +54,12 @@ impl<'l> Hoister<'l> {
         let header = loops.header(each);
         let latches = cfg.preds(header).iter().map(|pred| pred.from).filter(|&from| loops.contains(each, from));
         let before_all_latches = latches.reduce(|a, b| doms.common_dominator(a, b)).unwrap_or(header);
-        // Whether the first turn is sure to get this far. Blocks come after all that can precede them in a turn.
-        let mut is_reached = !loops.is_irreducible();
+        // Whether the first turn is sure to get this far. Unless some cycle has two ways in, blocks come
+        // after all that can precede them in a turn.
+        let mut is_reached = true;
         for &block in loops.blocks(each) {
             let is_own = loops.innermost(block) == Some(each);
-            is_reached = block == header || is_reached && is_own;
+            is_reached &= block == header || is_own && !loops.is_irreducible();
             if is_own && body.blocks[block].frequency.0 >= OFTEN * body.blocks[header].frequency.0 {
                 let is_on_every_turn = doms.dominates(block, before_all_latches);
                 body.edit_block(block, |body, inst| {
@@ -81,25 +82,23 @@ impl<'l> Hoister<'l> {
         let moves = match *body.op(inst) {
             Op::Load { access, .. } if access.is_plain() && !self.calls_often => Location::of(body, objects, inst)
                 .is_some_and(|location| {
-                    (is_sure_to_run
-                        || location.cannot_fault(body)
-                        || self.is_accessed_just_before(body, objects, &location))
+                    (is_sure_to_run || self.cannot_fault(body, objects, &location, body.needed_align(inst)))
                         && self.writes.len() <= MAX_WRITES
                         && !self.writes.iter().any(|&write| objects.may_write(body, write, &location))
                 }),
             Op::Binary { op, .. } if op.is_division() => is_sure_to_run,
             Op::Binary { op: BinaryOp::Mul | BinaryOp::FDiv | BinaryOp::FMul, .. } | Op::ThreadLocal(_) => true,
             // A constant offset is free in an address, so it is not worth a register.
-            Op::Index { index, .. } if body.is_constant(index) => return self.move_if_free(body, inst),
+            Op::Index { index, .. } if body.is_constant(index) => return self.move_out(body, inst),
             op => op.effect() == Effect::None && !self.calls_often,
         };
         if moves {
             self.room -= 1;
-            self.move_if_free(body, inst);
+            self.move_out(body, inst);
         }
     }
 
-    fn move_if_free(&self, body: &mut Body, inst: Value) {
+    fn move_out(&self, body: &mut Body, inst: Value) {
         if !self.calls_often || !matches!(body.op(inst), Op::Index { .. }) {
             let terminator = body.terminator(self.preheader);
             body.remove(inst);
@@ -107,16 +106,22 @@ impl<'l> Hoister<'l> {
         }
     }
 
-    /// Whether the preheader has touched these very bytes, or others on both sides of them.
-    fn is_accessed_just_before(&self, body: &Body, objects: &Objects, location: &Location) -> bool {
+    /// Whether the bytes are always there, or the preheader has touched them or others on both sides of them.
+    fn cannot_fault(&self, body: &Body, objects: &Objects, location: &Location, needed: Align) -> bool {
+        if location.cannot_fault(body, needed) {
+            return true;
+        }
         let recent =
             body.insts_backward(self.preheader).take(32).take_while(|&inst| !matches!(body.op(inst), Op::Call { .. }));
-        let accesses = recent.filter(|&inst| matches!(body.op(inst), Op::Load { .. } | Op::Store { .. }));
-        let near = accesses
-            .filter_map(|inst| Location::of(body, objects, inst))
-            .filter(|other| other.anchor == location.anchor);
-        let (start, end) =
-            near.fold((i64::MAX, i64::MIN), |(start, end), other| (start.min(other.offset), end.max(other.end())));
-        start <= location.offset && location.end() <= end
+        let (mut start, mut end, mut known) = (i64::MAX, i64::MIN, Align::BYTE);
+        for inst in recent {
+            if let Op::Load { access, .. } | Op::Store { access, .. } = *body.op(inst)
+                && let Some(other) = Location::of(body, objects, inst).filter(|other| other.anchor == location.anchor)
+            {
+                (start, end) = (start.min(other.offset), end.max(other.end()));
+                known = known.max(access.align.at(location.offset - other.offset));
+            }
+        }
+        start <= location.offset && location.end() <= end && known >= needed
     }
 }

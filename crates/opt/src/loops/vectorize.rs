@@ -103,7 +103,10 @@ impl<'l> Plan<'l> {
                     uses = [uses[0] + u32::from(value == param), uses[1] + u32::from(value == next)]
                 })
             });
-            let adds = matches!(*body.op(next), Op::Binary { op: Add | Or | Xor, lhs, rhs, .. } if lhs == param || rhs == param);
+            let Op::Binary { op: Add | Or | Xor, lhs, rhs, .. } = *body.op(next) else { return false };
+            // Lanes hold only parts of a sum, so nothing else may read it, not even another sum.
+            let is_carried = |value| self.sums.iter().any(|sum| sum.0 == value);
+            let adds = lhs == param && !is_carried(rhs) || rhs == param && !is_carried(lhs);
             adds && uses == [1, 0] && body.ty(param).is_int() && body.size_of(body.ty(param)) == self.element_bytes
         };
         let mut roots = stored.chain(self.sums.iter().map(|sum| sum.1)).peekable();

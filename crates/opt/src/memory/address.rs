@@ -193,13 +193,26 @@ impl Location {
         addr
     }
 
-    /// Whether the bytes are there to be read wherever the function stands.
-    pub fn cannot_fault(&self, body: &Body) -> bool {
-        let size = match self.anchor.base {
-            Base::Slot(slot) => Some(body.slots[slot].size.into()),
-            Base::Global(global) => body.unit.variable_size(global),
+    /// Whether the bytes are there to be read wherever the function stands, by an access that needs this alignment.
+    pub fn cannot_fault(&self, body: &Body, needed: Align) -> bool {
+        let extent = match self.anchor.base {
+            Base::Slot(slot) => Some((body.slots[slot].size.into(), body.slots[slot].align)),
+            Base::Global(id) => body.unit.variable_size(id).zip(body.unit.global(id).map(|global| global.align)),
             Base::Value(_) => None,
         };
-        self.anchor.terms == [None; 2] && self.offset >= 0 && size.is_some_and(|size| self.end() <= size)
+        self.anchor.terms == [None; 2]
+            && self.offset >= 0
+            && extent.is_some_and(|(size, align)| self.end() <= size && align.at(self.offset) >= needed)
+    }
+}
+
+impl Body<'_> {
+    /// The alignment without which a load may trap. A test in the source may be all that ensures it.
+    pub fn needed_align(&self, load: Value) -> Align {
+        match *self.op(load) {
+            Op::Load { .. } if self.target.has_fast_unaligned_access() && self.ty(load).is_scalar() => Align::BYTE,
+            Op::Load { access, .. } => access.align,
+            _ => Align::BYTE,
+        }
     }
 }

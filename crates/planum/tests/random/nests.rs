@@ -41,9 +41,8 @@ pub fn program(random: &mut Random) -> String {
         ]);
         let index = random.pick(&["int", "int", "unsigned", "size_t", "long"]);
         let (depth, is_flat) = (random.pick(&[1, 2, 2, 2, 3, 3]), random.one_in(2));
-        let mut writer = Writer { random, element, index, depth, is_flat, is_tame: false };
-        writer.is_tame = !writer.random.one_in(3);
-        let nest = writer.nest(0);
+        let (is_tame, has_do_loops) = (!random.one_in(3), random.one_in(4));
+        let nest = Writer { random, element, index, depth, is_flat, is_tame, has_do_loops }.nest(0);
         text += &format!(
             "__attribute__((noipa)) unsigned f{number}({index} n, {index} m, {index} ld, {element} *a, {element} *b, {element} *c) {{\n"
         );
@@ -65,6 +64,7 @@ struct Writer<'r> {
     is_flat: bool,
     /// It mostly writes one array and reads others, so that many orders are legal.
     is_tame: bool,
+    has_do_loops: bool,
 }
 
 impl Writer<'_> {
@@ -80,6 +80,20 @@ impl Writer<'_> {
             5 => format!("for ({i} = 0; {i} {} {outer}; {i}++)", self.random.pick(&["<", "<="])),
             6 if level > 0 => format!("for ({i} = {outer} + {}; {i} < {limit}; {i}++)", self.random.below(2)),
             _ => format!("for ({i} = 0; {i} < {limit}; {i}++)"),
+        }
+    }
+
+    fn make_loop(&mut self, level: usize, body: &str) -> String {
+        let (i, limit) = (INDICES[level], self.random.pick(&["n", "m", "20"]));
+        let outer = if level == 0 { "0" } else { INDICES[self.random.below(level)] };
+        match self.random.below(if self.has_do_loops { 6 } else { 100 }) {
+            0 => format!("{i} = 0; do {{\n{body}}} while (++{i} < {limit});\n"),
+            1 => format!("{i} = {limit} + 1; do {{\n{body}}} while (--{i});\n"),
+            2 => format!("{i} = {outer}; do {{\n{body}}} while (({i} += {}) <= {limit});\n", 1 + self.random.below(2)),
+            3 => format!("{i} = 0; do {{\n{body}}} while ({i}++ < {limit});\n"),
+            // It goes on from where the last loop with this index ended.
+            4 => format!("for (; {i} < {limit}; {i}++) {{\n{body}}}\n"),
+            _ => format!("{} {{\n{body}}}\n", self.header(level)),
         }
     }
 
@@ -139,26 +153,25 @@ impl Writer<'_> {
     }
 
     fn nest(&mut self, level: usize) -> String {
-        let (header, levels) = (self.header(level), level + 1);
+        let levels = level + 1;
         let body = match self.random.below(9) {
             _ if levels == self.depth => (0..1 + self.random.below(3) / 2).map(|_| self.statement(levels)).collect(),
             0 => self.statement(levels) + &self.nest(levels),
             1 => self.nest(levels) + &self.statement(levels),
             2 => self.nest(levels) + &self.nest(levels),
             3 | 4 if levels + 1 == self.depth => {
-                let (start, inner, term) =
-                    (self.access(levels, self.is_tame), self.header(levels), self.expression(levels + 1));
-                let step = self.random.pick(&["sum + {}", "sum / 2 + {}"]).replace("{}", &term);
-                let target = self.access(levels, true);
-                format!("{} sum = {start};\n{inner} sum = {step};\n{target} = sum / 64;\n", self.element)
+                let (start, term) = (self.access(levels, self.is_tame), self.expression(levels + 1));
+                let step = self.random.pick(&["sum = sum + {};", "sum = sum / 2 + {};"]).replace("{}", &term);
+                let (inner, target) = (self.make_loop(levels, &step), self.access(levels, true));
+                format!("{} sum = {start};\n{inner}{target} = sum / 64;\n", self.element)
             }
             5 if levels + 1 == self.depth => {
-                let (start, inner, target) =
-                    (self.access(levels, false), self.header(levels), self.access(levels + 1, true));
-                format!("{} scale = {start} / 32;\n{inner} {target} += scale;\n", self.element)
+                let (start, target) = (self.access(levels, false), self.access(levels + 1, true));
+                let inner = self.make_loop(levels, &format!("{target} += scale;"));
+                format!("{} scale = {start} / 32;\n{inner}", self.element)
             }
             _ => self.nest(levels),
         };
-        format!("{header} {{\n{body}}}\n")
+        self.make_loop(level, &body)
     }
 }

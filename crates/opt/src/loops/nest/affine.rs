@@ -19,6 +19,20 @@ impl Recognizer<'_, '_> {
         self.body.block_of(value).is_some_and(|block| self.context.loops.contains(self.root, block))
     }
 
+    /// Once a loop has ended its index means nothing, and the next loop at that depth takes the name.
+    pub fn open_counter(&self, value: Value) -> Option<&Place> {
+        self.facts.counters.get(&value).filter(|_| !self.has_ended(value))
+    }
+
+    /// Whether the innermost loop around a value's definition has been lifted to its end.
+    pub fn has_ended(&self, value: Value) -> bool {
+        self.loop_of(value).is_some_and(|each| self.ended.contains(&each))
+    }
+
+    pub fn loop_of(&self, value: Value) -> Option<Loop> {
+        self.context.loops.innermost(self.body.block_of(value)?)
+    }
+
     /// Whether a value can be computed before the nest. With `may_test`, a load may rely on a test for that.
     pub fn is_invariant(&mut self, value: Value, may_test: bool, depth: u32) -> bool {
         if !self.is_inside(value) || self.facts.invariants.contains(&value) {
@@ -51,7 +65,7 @@ impl Recognizer<'_, '_> {
         let is_sure_to_run = self.body.block_of(load).is_some_and(|block| self.sure_blocks.contains(&block));
         // A pointer that a store might yet replace must not be followed early.
         let follows_doubtful = !self.facts.doubtful_loads.is_empty() && self.is_inside(addr);
-        if !is_sure_to_run && !location.cannot_fault(self.body) || follows_doubtful {
+        if !is_sure_to_run && !location.cannot_fault(self.body, self.body.needed_align(load)) || follows_doubtful {
             return false;
         }
         if !self.stores.iter().any(|&store| objects.may_write(self.body, store, &location)) {
@@ -78,7 +92,7 @@ impl Recognizer<'_, '_> {
 
     fn pointer(&mut self, value: Value, depth: u32) -> Option<Place> {
         let (base, offset) = match *self.body.op(value) {
-            _ if let Some(counter) = self.facts.counters.get(&value) => return Some(counter.clone()),
+            _ if let Some(counter) = self.open_counter(value) => return Some(counter.clone()),
             Op::Global { global, offset } => (self.body.intern(Op::Global { global, offset: 0 }, Type::Ptr), offset),
             Op::Slot { slot, offset } => (self.body.intern(Op::Slot { slot, offset: 0 }, Type::Ptr), offset),
             Op::Index { base, index, stride } if depth < MAX_EXPRESSION_DEPTH => {
@@ -104,7 +118,7 @@ impl Recognizer<'_, '_> {
         let body = &*self.body;
         match *body.op(value) {
             Op::Const(_) => body.as_int(value).filter(|_| body.ty(value) != Type::I1).map(Poly::constant),
-            Op::Param => self.facts.counters.get(&value).map(|counter| counter.offset.clone()),
+            Op::Param => self.open_counter(value).map(|counter| counter.offset.clone()),
             // Outside the nest a difference is kept whole: it may be small where its operands are not.
             Op::Binary { op: BinaryOp::Sub, lhs, .. } if !self.is_inside(value) && !body.is_constant(lhs) => None,
             Op::Binary { op: op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), lhs, rhs, .. } => {

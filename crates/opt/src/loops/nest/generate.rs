@@ -1,7 +1,8 @@
 //! Makes the code of a scheduled nest, with its tests.
 //!
 //! The new nest ends by jumping to the header of the old one with the final values of its parameters.
-//! The old test then fails at once, so every later use of those values stays as it is.
+//! The old test then fails, at once or after the one turn that a `do` loop has left, so every later use
+//! of those values stays as it is.
 
 use planum_ir::*;
 use rustc_hash::FxHashMap;
@@ -214,6 +215,11 @@ impl Generator<'_, '_> {
         (self.address(slot, &(&element * i64::from(self.body.size_of(cell.ty)))), access)
     }
 
+    fn get_cell(&mut self, number: usize) -> Value {
+        let (addr, access) = self.cell_address(number);
+        self.body.load(self.nest.facts.cells[number].ty, addr, 0, access)
+    }
+
     fn set_cell(&mut self, number: usize, value: Value) {
         let (addr, access) = self.cell_address(number);
         self.body.store(value, addr, 0, access);
@@ -282,6 +288,7 @@ impl Generator<'_, '_> {
                 copies.insert(value, copy);
             }
         };
+        copies.extend(statement.results.iter().map(|&(cell, value)| (value, self.get_cell(cell))));
         statement.imports.iter().for_each(|&value| add(self, &mut copies, value));
         let blocks = self.copy_blocks(&statement.blocks, &mut copies);
         for (at, block) in statement.blocks.iter().enumerate() {
@@ -320,10 +327,7 @@ impl Generator<'_, '_> {
         let facts = &self.nest.facts;
         match (facts.counters.get(&value), facts.cell_of.get(&value)) {
             (Some(counter), _) => self.counter(value, counter),
-            (_, Some(&cell)) => {
-                let (addr, access) = self.cell_address(cell);
-                self.body.load(facts.cells[cell].ty, addr, 0, access)
-            }
+            (_, Some(&cell)) => self.get_cell(cell),
             _ => self.copy(value, copies),
         }
     }

@@ -55,6 +55,8 @@ pub struct Statement {
     pub references: Vec<Reference>,
     /// The cells that it sets at its end.
     pub updates: Vec<(usize, Value)>,
+    /// The imports that an earlier loop left in cells.
+    pub results: Vec<(usize, Value)>,
 }
 
 #[derive(Clone)]
@@ -137,7 +139,7 @@ impl Refusal {
             Refusal::TooLarge => "it is too deep or has too many accesses".into(),
             Refusal::Effect(inst) => format!("{} has effects that must stay in order", body.describe(*inst)),
             Refusal::Shape(test) => {
-                format!("{} must test only at its top, with no `break`, and under no `if`", name(test))
+                format!("{} must test only at its top or its bottom, with no `break`, and under no `if`", name(test))
             }
             Refusal::TripCount(test) => format!("the trip count of {} is not known when it starts", name(test)),
             Refusal::Scalar(test) => format!("{} carries a variable from one turn to the next", name(test)),

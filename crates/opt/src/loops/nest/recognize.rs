@@ -1,7 +1,10 @@
 //! Lifts a loop nest into its model, or says why that cannot be done.
 //!
-//! Each loop must test at its top and nowhere else, and each inner loop must run in every turn of the
-//! one around it. The blocks between loops become statements.
+//! Each loop must test at its top or at its bottom and nowhere else, and each inner loop must run in
+//! every turn of the one around it. The blocks between loops become statements.
+//!
+//! A loop that tests at its bottom makes one more turn than its test passes. If it is the outermost, that
+//! turn is left to the old code, which has to take over in any case to set the variables used later.
 
 use planum_ir::*;
 use rustc_hash::FxHashSet;
@@ -37,6 +40,7 @@ pub struct Recognizer<'c, 'a> {
     pub sure_blocks: FxHashSet<Block>,
     /// Assumptions that still name indices.
     pub pending: Vec<Poly>,
+    pub ended: Vec<Loop>,
     insts: Vec<Value>,
     statements: Vec<Statement>,
     scope: Vec<Bounds>,
@@ -51,6 +55,7 @@ struct Skeleton {
     test: Value,
     cond: Value,
     goes_on_if: bool,
+    tests_at_bottom: bool,
 }
 
 pub fn recognize<'c>(body: &'c mut Body, context: Context<'c>, root: Loop) -> Result<Nest, Refusal> {
@@ -70,9 +75,9 @@ pub fn recognize<'c>(body: &'c mut Body, context: Context<'c>, root: Loop) -> Re
         return Err(Refusal::TooLarge);
     }
     let stores = insts.iter().copied().filter(|&inst| matches!(body.op(inst), Op::Store { .. })).collect();
-    let (facts, sure_blocks, pending, statements, scope) = Default::default();
+    let (facts, sure_blocks, pending, ended, statements, scope) = Default::default();
     let mut recognizer =
-        Recognizer { body, context, root, facts, stores, sure_blocks, pending, insts, statements, scope };
+        Recognizer { body, context, root, facts, stores, sure_blocks, pending, ended, insts, statements, scope };
     let entry = recognizer.skeleton(root)?.entry;
     let tree = recognizer.lift_loop(root, true)?;
     Ok(Nest { entry, tree, statements: recognizer.statements, facts: recognizer.facts })
@@ -81,7 +86,10 @@ pub fn recognize<'c>(body: &'c mut Body, context: Context<'c>, root: Loop) -> Re
 fn can_be_reordered(body: &Body, inst: Value) -> bool {
     match *body.op(inst) {
         Op::Load { access, .. } | Op::Store { access, .. } => access.is_plain(),
-        Op::Call { callee, .. } => !body.must_run(inst) && body.summary_of(callee).touches_nothing(),
+        Op::Call { callee, sig, .. } => {
+            let copies_argument = body.signatures[sig].passing.iter().any(|how| *how != Passing::Direct);
+            !body.must_run(inst) && body.summary_of(callee).touches_nothing() && !copies_argument
+        }
         Op::Jump(_) | Op::Branch { .. } | Op::Switch { .. } | Op::Binary { .. } => true,
         op => op.effect() == Effect::None,
     }
@@ -91,24 +99,24 @@ impl Recognizer<'_, '_> {
     fn skeleton(&self, each: Loop) -> Result<Skeleton, Refusal> {
         let Context { cfg, loops, .. } = self.context;
         let (body, header) = (&*self.body, loops.header(each));
-        let test = body.terminator(header);
-        let stays = |block: Block| body.successors(block).all(|next| loops.contains(each, next));
-        let (&[entry, back], Op::Branch { cond, edges, .. }) = (cfg.preds(header), *body.op(test)) else {
-            return Err(Refusal::Shape(test));
+        let &[entry, back] = cfg.preds(header) else { return Err(Refusal::Shape(body.terminator(header))) };
+        let leaves = |block: &Block| body.successors(*block).any(|next| !loops.contains(each, next));
+        let mut exits = loops.blocks(each).iter().copied().filter(leaves);
+        let tester = exits.next().unwrap_or(header);
+        let (test, tests_at_bottom) = (body.terminator(tester), tester == back.from);
+        let is_placed = match tests_at_bottom {
+            true => loops.innermost(tester) == Some(each),
+            false => tester == header && !body.insts(header).any(|inst| body.writes_memory(inst)),
         };
-        let is_plain =
-            !stays(header) && loops.blocks(each)[1..].iter().all(|&block| stays(block)) && back.from != header;
-        if !is_plain || body.insts(header).any(|inst| body.writes_memory(inst)) || body.is_dispatch(entry.from) {
-            return Err(Refusal::Shape(test));
+        match *body.op(test) {
+            Op::Branch { cond, edges, .. }
+                if is_placed && leaves(&tester) && exits.next().is_none() && !body.is_dispatch(entry.from) =>
+            {
+                let goes_on_if = loops.contains(each, body.edges[edges.get(0)].target);
+                Ok(Skeleton { header, entry, back, test, cond, goes_on_if, tests_at_bottom })
+            }
+            _ => Err(Refusal::Shape(test)),
         }
-        Ok(Skeleton {
-            header,
-            entry,
-            back,
-            test,
-            cond,
-            goes_on_if: loops.contains(each, body.edges[edges.get(0)].target),
-        })
     }
 
     fn lift_loop(&mut self, each: Loop, is_reached: bool) -> Result<LoopNode, Refusal> {
@@ -118,7 +126,14 @@ impl Recognizer<'_, '_> {
             return Err(Refusal::TooLarge);
         }
         self.sure_blocks.extend(is_reached.then_some(skeleton.header));
-        let bounds = self.lift_bounds(skeleton).ok_or(Refusal::TripCount(skeleton.test))?;
+        self.sure_blocks.extend((is_reached && skeleton.tests_at_bottom).then_some(skeleton.back.from));
+        let mut bounds = self.lift_bounds(skeleton).ok_or(Refusal::TripCount(skeleton.test))?;
+        if skeleton.tests_at_bottom && each != self.root {
+            bounds.upper = &bounds.upper + 1;
+            // The first turn is made even where the bounds say that there is none.
+            self.pending.push(&bounds.upper - &bounds.lower);
+            self.commit(&self.scope.clone());
+        }
         let span = &bounds.upper - &bounds.lower;
         let is_entered = is_reached && !span.has_index();
         self.facts.nonempty.extend(is_entered.then(|| span.clone()));
@@ -138,7 +153,7 @@ impl Recognizer<'_, '_> {
         self.scope.push(bounds);
         let updates = self.lift_scalars(each, skeleton)?;
         let mut segment = Vec::new();
-        for &block in &loops.blocks(each)[1..] {
+        for &block in &loops.blocks(each)[usize::from(!skeleton.tests_at_bottom)..] {
             let runs_always = doms.dominates(block, skeleton.back.from);
             match loops.headed_by(block) {
                 Some(child) if loops.parent(child) == Some(each) => {
@@ -160,6 +175,7 @@ impl Recognizer<'_, '_> {
         }
         node.body.extend(self.lift_statement(segment, updates, skeleton.header)?);
         self.scope.pop();
+        self.ended.push(each);
         Ok(node)
     }
 
@@ -280,6 +296,18 @@ impl Recognizer<'_, '_> {
         cells.filter(|&(cell, _)| !only_private || self.facts.cells[cell].carried_at.is_some()).collect()
     }
 
+    /// The cell that holds a value of a loop that has ended. It lasts for the turn of the loop around that one.
+    fn final_cell(&self, value: Value) -> Option<usize> {
+        let inner = self.loop_of(value).filter(|each| self.ended.contains(each))?;
+        self.context.loops.parent(inner).filter(|outer| !self.ended.contains(outer))?;
+        match self.skeleton(inner).ok()? {
+            Skeleton { tests_at_bottom: true, header, back, .. } => {
+                self.cell_values(header, back, true).into_iter().find(|last| last.1 == value).map(|last| last.0)
+            }
+            _ => self.facts.cell_of.get(&value).copied(),
+        }
+    }
+
     fn uses_in_nest(&self, value: Value) -> usize {
         let mut count = 0;
         self.insts.iter().for_each(|&inst| self.body.for_each_use(inst, |used| count += usize::from(used == value)));
@@ -288,7 +316,7 @@ impl Recognizer<'_, '_> {
 
     /// The parameters through which an integer reduction passes, from this loop to an innermost one.
     fn reduction_chain(&self, each: Loop, at: usize) -> Option<Vec<Value>> {
-        let (body, skeleton) = (&*self.body, self.skeleton(each).ok()?);
+        let (body, skeleton) = (&*self.body, self.skeleton(each).ok().filter(|skeleton| !skeleton.tests_at_bottom)?);
         let (param, next) = (body.params(skeleton.header)[at], body.edge_args(skeleton.back.edge)[at]);
         // Each parameter also goes to the loop around it, or out of the nest.
         let exits = body
@@ -375,17 +403,20 @@ impl Recognizer<'_, '_> {
     /// `header` is that of the innermost loop around the statement.
     fn import(&mut self, statement: &mut Statement, header: Block, value: Value, depth: u32) -> Option<()> {
         let Some(home) = self.body.block_of(value).filter(|_| self.is_inside(value)) else { return Some(()) };
-        if statement.blocks.contains(&home) || statement.imports.contains(&value) || self.is_invariant(value, false, 0)
-        {
+        let is_param = *self.body.op(value) == Op::Param;
+        let is_own = statement.blocks.contains(&home) && !(is_param && home == header);
+        if is_own || statement.imports.contains(&value) || self.is_invariant(value, false, 0) {
             return Some(());
         }
-        if *self.body.op(value) == Op::Param {
-            // A counter of a loop that has ended is not at hand.
-            let is_open =
-                self.context.loops.innermost(home).is_some_and(|own| self.context.loops.contains(own, header));
-            let is_counter =
-                self.facts.counters.get(&value).is_some_and(|counter| counter.offset.is_linear() && is_open);
-            return (is_counter || self.facts.cell_of.contains_key(&value)).then(|| statement.imports.push(value));
+        if let Some(cell) = self.final_cell(value) {
+            statement.results.push((cell, value));
+            statement.imports.push(value);
+            return Some(());
+        }
+        if is_param {
+            let is_counter = self.open_counter(value).is_some_and(|counter| counter.offset.is_linear());
+            let is_carried = self.facts.cell_of.contains_key(&value) && !self.has_ended(value);
+            return (is_counter || is_carried).then(|| statement.imports.push(value));
         }
         let mut operands = SmallVec::<[Value; 4]>::new();
         self.body.for_each_operand(value, |operand| operands.push(operand));
