@@ -1,37 +1,23 @@
 //! The optimizer: a short, fixed pipeline of passes whose work is in proportion to the function.
 //!
-//! `docs/passes.md` describes the passes. Nothing here knows C or any machine's instructions.
+//! `docs/passes.md` describes the passes. Nothing here knows C or any machine's encodings.
+//!
+//! `pipeline` has the table of passes and their order, and is the place to add one. `module` drives it over
+//! all functions. A pass edits a `body::Body`, whose new instructions go through the rules in `fold`. The
+//! passes themselves are in `scalar`, `memory`, `calls`, `loops` and `finish`.
 
 mod body;
-mod cleanup;
-mod conditions;
-mod copy;
-mod duplicate;
-mod emit;
+mod calls;
+mod finish;
 mod fold;
-mod inline;
-mod layout;
 mod loops;
-mod lower;
 mod memory;
 mod module;
-mod narrow;
 mod options;
 mod pipeline;
-mod plan;
-mod promote;
-mod references;
-mod select;
-mod share;
-mod simplify;
-mod sink;
-mod ssa;
-mod streaming;
-mod tail;
-mod thread;
-mod unit;
+mod scalar;
 
+pub use module::streaming::Streamer;
 pub use module::{optimize, run_passes};
 pub use options::{Options, Remark, Report};
 pub use pipeline::pass_names;
-pub use streaming::Streamer;

@@ -1,4 +1,7 @@
 //! The table of passes, the one loop that times, dumps and verifies them, and their order.
+//!
+//! A new pass takes a row in the table and a call in one of the stages below. The row gives it a name for
+//! `planum opt`, dumps, timing, verification, bisection and an off switch.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -7,10 +10,11 @@ use planum_base::activity;
 use planum_ir::*;
 use planum_target::OptLevel;
 
-use crate::body::Body;
-use crate::{
-    cleanup, copy, inline, layout, loops, lower, memory, narrow, promote, select, share, simplify, sink, tail, thread,
-};
+use crate::body::{Body, copy};
+use crate::calls::{inline, tail};
+use crate::finish::{layout, lower, narrow, share, sink};
+use crate::scalar::{cleanup, if_convert, simplify, switches, thread};
+use crate::{loops, memory};
 
 pub struct Pass {
     name: &'static str,
@@ -38,7 +42,7 @@ macro_rules! passes {
 passes! {
     CLEANUP: "cleanup", Required, cleanup::cleanup;
     COMPACT: "compact", Required, copy::compact;
-    PROMOTE: "promote", NotAroundSetjmp, promote::promote_slots;
+    PROMOTE: "promote", NotAroundSetjmp, memory::promote_slots;
     FOLD: "fold", Required, simplify::fold_only;
     SIMPLIFY: "simplify", NotAroundSetjmp, simplify::simplify;
     INLINE: "inline", Required, inline::inline_calls;
@@ -53,9 +57,9 @@ passes! {
     UNROLL: "unroll", NotAroundSetjmp, loops::unroll_loops;
     HOIST: "hoist", NotAroundSetjmp, loops::hoist_invariants;
     INDUCTION: "induction", NotAroundSetjmp, loops::reduce_strength;
-    MERGE_TESTS: "merge-tests", Optional, select::merge_tests;
-    SWITCHES: "switches", Optional, select::simplify_switches;
-    IF_CONVERT: "if-convert", Optional, select::convert_branches;
+    MERGE_TESTS: "merge-tests", Optional, switches::merge_tests;
+    SWITCHES: "switches", Optional, switches::simplify_switches;
+    IF_CONVERT: "if-convert", Optional, if_convert::convert_branches;
     LOWER: "lower", Optional, lower::lower_arithmetic;
     NARROW: "narrow", Optional, narrow::narrow;
     SHARE: "share", NotAroundSetjmp, share::share_code;

@@ -5,7 +5,7 @@ use planum_ir::*;
 use planum_target::Endian;
 
 use crate::body::Body;
-use crate::unit::Library;
+use crate::module::library::Library;
 
 impl<'a> Body<'a> {
     /// The unchanging data at a constant address, and the offset into it.

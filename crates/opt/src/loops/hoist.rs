@@ -8,7 +8,7 @@ use planum_ir::*;
 
 use super::shape::{add_preheaders, entry_of, is_invariant};
 use crate::body::Body;
-use crate::layout::estimate;
+use crate::finish::frequency::estimate;
 use crate::memory::{Location, Objects};
 
 const MAX_WRITES: usize = 64;
@@ -100,9 +100,7 @@ impl<'l> Hoister<'l> {
 
     fn move_out(&self, body: &mut Body, inst: Value) {
         if !self.calls_often || !matches!(body.op(inst), Op::Index { .. }) {
-            let terminator = body.terminator(self.preheader);
-            body.remove(inst);
-            body.insert(inst, self.preheader, Some(terminator));
+            body.move_inst_before(inst, body.terminator(self.preheader));
         }
     }
 

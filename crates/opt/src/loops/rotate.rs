@@ -4,8 +4,8 @@
 use planum_ir::*;
 
 use crate::body::Body;
-use crate::cleanup::cleanup;
-use crate::duplicate::{Duplicator, copyable_size};
+use crate::body::duplicate::{Duplicator, copyable_size};
+use crate::scalar::cleanup::cleanup;
 
 pub fn rotate_loops(body: &mut Body) -> bool {
     let (cfg, loops) = (body.cfg(), body.loops());

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::shape::{counters, step_from};
 use crate::body::Body;
-use crate::cleanup::cleanup;
-use crate::duplicate::copyable_size;
+use crate::body::duplicate::copyable_size;
 use crate::fold::compare_bits;
+use crate::scalar::cleanup::cleanup;
 
 const MAX_TURNS: u32 = 16;
 const MAX_UNROLLED_SIZE: u32 = 96;

@@ -8,13 +8,13 @@
 
 use planum_ir::*;
 
+use super::pieces::Pieces;
 use super::search::{Join, Obstacle, Records, Search, Source};
 use super::versions::{Origin, Version, Versions};
 use super::{Location, Object, Objects};
-use crate::body::Body;
-use crate::promote::Pieces;
-use crate::simplify::LiveEdges;
-use crate::unit::Library;
+use crate::body::{Body, Verdict};
+use crate::module::library::Library;
+use crate::scalar::simplify::LiveEdges;
 
 const PASS: &str = "load-elim";
 const MAX_STEPS: u32 = 100;
@@ -119,7 +119,8 @@ impl LoadEliminator {
     }
 
     fn explain(&self, body: &mut Body, load: Value, location: &Location, found: Source, is_removed: bool) {
-        if !body.wants_remark(PASS, !is_removed) {
+        let verdict = if is_removed { Verdict::Done } else { Verdict::Missed };
+        if !body.wants_remark(PASS, verdict) {
             return;
         }
         let was_seen = self.records.near(location).next().is_some();
@@ -144,7 +145,7 @@ impl LoadEliminator {
             }
             Source::Missing(_) => return,
         };
-        body.remark(PASS, !is_removed, body.pos_of(load), |_| message);
+        body.remark(PASS, verdict, body.pos_of(load), |_| message);
     }
 
     /// Puts a value together from two halves, which may themselves be in halves.
@@ -244,7 +245,9 @@ impl LoadEliminator {
         {
             let untyped = Location { class: AliasClass::Any, ..location };
             if self.search(body, edges, ty, false).find(&untyped, current, block) == Source::Bytes(value, 0) {
-                body.remark(PASS, false, body.pos_of(inst), |_| "store removed: memory already holds its value".into());
+                body.remark(PASS, Verdict::Done, body.pos_of(inst), |_| {
+                    "store removed: memory already holds its value".into()
+                });
                 body.remove(inst);
             }
         }

@@ -1,4 +1,4 @@
-//! The memory optimizer: load elimination, dead stores, and the analyses beneath them.
+//! The memory optimizer: scalar replacement, load elimination, dead stores, and the analyses beneath them.
 //!
 //! Functions that call `setjmp` never come here, so no edge into the middle of a body is hidden.
 
@@ -6,6 +6,8 @@ mod address;
 mod alias;
 mod loads;
 mod objects;
+mod pieces;
+mod promote;
 mod search;
 mod stores;
 mod summary;
@@ -14,5 +16,7 @@ mod versions;
 pub use address::Location;
 pub use loads::LoadEliminator;
 pub use objects::{Object, Objects};
+pub use pieces::small_pieces;
+pub use promote::promote_slots;
 pub use stores::remove_dead_stores;
 pub use summary::{Summary, summarize};

@@ -12,8 +12,9 @@ use super::address::Anchor;
 use super::versions::{Origin, Version, Versions};
 use super::{Location, Object, Objects};
 use crate::body::Body;
-use crate::simplify::LiveEdges;
-use crate::unit::{Library, Rank};
+use crate::module::library::Library;
+use crate::module::unit::Rank;
+use crate::scalar::simplify::LiveEdges;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {

@@ -9,7 +9,7 @@ use planum_ir::*;
 use super::alias::Touch;
 use super::objects::Escape;
 use super::{Location, Object, Objects};
-use crate::body::Body;
+use crate::body::{Body, Verdict};
 
 pub fn remove_dead_stores(body: &mut Body) -> bool {
     let is_store = |op: &Op| matches!(op, Op::Store { .. } | Op::Copy { .. } | Op::Fill { .. });
@@ -26,7 +26,7 @@ pub fn remove_dead_stores(body: &mut Body) -> bool {
         let store = Store { location, granule: (location.size as u64).div_ceil(64).max(1).next_power_of_two() as i64 };
         let live = store.live_granules(body, &objects, &cfg, inst, &mut paths);
         if live == 0 {
-            body.remark("load-elim", false, body.pos_of(inst), |_| "store removed: nothing reads it".into());
+            body.remark("load-elim", Verdict::Done, body.pos_of(inst), |_| "store removed: nothing reads it".into());
             body.remove(inst);
             changed = true;
         } else if live != store.granules(location.offset, location.end()) {

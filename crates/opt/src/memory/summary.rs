@@ -6,7 +6,7 @@ use super::alias::touches_memory;
 use super::objects::Escape;
 use super::{Location, Object, Objects};
 use crate::body::Body;
-use crate::unit::Library;
+use crate::module::library::Library;
 
 /// A set of alias classes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

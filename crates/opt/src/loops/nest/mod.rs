@@ -5,21 +5,24 @@
 //! tested at run time, and if a test fails the original nest runs. `docs/loops.md` has the details.
 
 mod affine;
+mod bounds;
 mod cost;
 mod dependence;
 mod generate;
 mod guards;
 mod model;
+mod order;
 mod poly;
 mod recognize;
+mod scalars;
 mod schedule;
 mod solver;
 
 use planum_ir::*;
 
-use crate::body::Body;
-use crate::cleanup::cleanup;
+use crate::body::{Body, Verdict};
 use crate::memory::Objects;
+use crate::scalar::cleanup::cleanup;
 use model::{Nest, Refusal};
 use schedule::Scheduler;
 
@@ -43,9 +46,9 @@ pub fn permute_loops(body: &mut Body) -> bool {
         let context = recognize::Context { cfg: &cfg, doms: &doms, loops: &loops, objects: &objects };
         match recognize::recognize(body, context, root).and_then(|nest| transform(body, &objects, nest)) {
             Ok(is_changed) => (is_done[root.index()], changed) = (true, changed || is_changed),
-            Err(refusal) => {
-                body.remark(PASS, true, pos, |body| format!("loop nest left as it is: {}", refusal.explain(body)))
-            }
+            Err(refusal) => body.remark(PASS, Verdict::Missed, pos, |body| {
+                format!("loop nest left as it is: {}", refusal.explain(body))
+            }),
         }
     }
     if changed {
@@ -68,8 +71,8 @@ fn transform(body: &mut Body, objects: &Objects, nest: Nest) -> Result<bool, Ref
     if body.wants_small_code() && guards.as_ref().is_some_and(|guards| !guards.is_empty()) {
         return Err(Refusal::NeedsVersioning);
     }
-    for (missed, pos, message) in std::mem::take(&mut outcome.remarks) {
-        body.remark(PASS, missed, pos, |_| message);
+    for (verdict, pos, message) in std::mem::take(&mut outcome.remarks) {
+        body.remark(PASS, verdict, pos, |_| message);
     }
     Ok(guards.map(|guards| generate::generate(body, &nest, &outcome.tree, &guards)).is_some())
 }

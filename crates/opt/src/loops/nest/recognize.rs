@@ -11,10 +11,10 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::model::*;
-use super::poly::{Bounds, MAX_DEPTH, Poly, Var};
+use super::poly::{Bounds, MAX_DEPTH, Poly};
 use crate::body::Body;
 use crate::memory::Objects;
-use crate::unit::Library;
+use crate::module::library::Library;
 
 const MAX_BLOCKS: usize = 64;
 const MAX_REFERENCES: usize = 64;
@@ -41,21 +41,21 @@ pub struct Recognizer<'c, 'a> {
     /// Assumptions that still name indices.
     pub pending: Vec<Poly>,
     pub ended: Vec<Loop>,
-    insts: Vec<Value>,
+    pub insts: Vec<Value>,
     statements: Vec<Statement>,
-    scope: Vec<Bounds>,
+    pub scope: Vec<Bounds>,
 }
 
 /// The edges and the test of one loop.
 #[derive(Clone, Copy)]
-struct Skeleton {
-    header: Block,
-    entry: Incoming,
-    back: Incoming,
-    test: Value,
-    cond: Value,
-    goes_on_if: bool,
-    tests_at_bottom: bool,
+pub struct Skeleton {
+    pub header: Block,
+    pub entry: Incoming,
+    pub back: Incoming,
+    pub test: Value,
+    pub cond: Value,
+    pub goes_on_if: bool,
+    pub tests_at_bottom: bool,
 }
 
 pub fn recognize<'c>(body: &'c mut Body, context: Context<'c>, root: Loop) -> Result<Nest, Refusal> {
@@ -63,7 +63,12 @@ pub fn recognize<'c>(body: &'c mut Body, context: Context<'c>, root: Loop) -> Re
     let insts: Vec<Value> =
         blocks.iter().take(MAX_BLOCKS).flat_map(|&block| body.insts(block)).take(MAX_INSTS).collect();
     // A root sets `errno` to one value only, so the order of roots shows only to an access of an `int`.
-    let may_see_errno = |&inst: &Value| matches!(*body.op(inst), Op::Load { access, .. } | Op::Store { access, .. } if matches!(access.class, AliasClass::Any | AliasClass::Int32));
+    let may_see_errno = |&inst: &Value| match *body.op(inst) {
+        Op::Load { access, .. } | Op::Store { access, .. } => {
+            matches!(access.class, AliasClass::Any | AliasClass::Int32)
+        }
+        _ => false,
+    };
     let is_root =
         |inst| matches!(*body.op(inst), Op::Call { callee, .. } if body.library_routine(callee) == Some(Library::Sqrt));
     let allows_roots = !insts.iter().any(may_see_errno);
@@ -96,7 +101,7 @@ fn can_be_reordered(body: &Body, inst: Value) -> bool {
 }
 
 impl Recognizer<'_, '_> {
-    fn skeleton(&self, each: Loop) -> Result<Skeleton, Refusal> {
+    pub fn skeleton(&self, each: Loop) -> Result<Skeleton, Refusal> {
         let Context { cfg, loops, .. } = self.context;
         let (body, header) = (&*self.body, loops.header(each));
         let &[entry, back] = cfg.preds(header) else { return Err(Refusal::Shape(body.terminator(header))) };
@@ -184,187 +189,6 @@ impl Recognizer<'_, '_> {
             (Some(least), Some(greatest)) => ((least.max(-1) + greatest) as f64 / 2.0 + 1.0).max(1.0),
             _ if span.has_index() => UNKNOWN_TRIPS / 2.0,
             _ => UNKNOWN_TRIPS,
-        }
-    }
-
-    /// The start of a parameter, and the amount that each turn adds to it, if that is fixed.
-    fn as_counter(&mut self, skeleton: Skeleton, index: usize) -> Option<(Place, Poly)> {
-        let param = self.body.params(skeleton.header)[index];
-        let [start, next] = [skeleton.entry, skeleton.back].map(|pred| self.body.edge_args(pred.edge)[index]);
-        let (amount, factor) = match *self.body.op(next) {
-            Op::Binary { op: BinaryOp::Add, lhs, rhs, .. } if lhs == param || rhs == param => {
-                (if lhs == param { rhs } else { lhs }, 1)
-            }
-            Op::Binary { op: BinaryOp::Sub, lhs, rhs, .. } if lhs == param => (rhs, -1),
-            Op::Index { base, index, stride } if base == param => (index, stride.into()),
-            _ => return None,
-        };
-        let step = self.is_invariant(amount, false, 0).then(|| self.place(amount))??;
-        Some((self.place(start)?, &step.offset * factor))
-    }
-
-    /// Gives each counter of the loop its meaning, and solves the test for the index.
-    fn lift_bounds(&mut self, skeleton: Skeleton) -> Option<Bounds> {
-        let index = Var::Index(self.scope.len() as u8);
-        let params = SmallVec::<[Value; 8]>::from_slice(self.body.params(skeleton.header));
-        let counters: Vec<_> =
-            (0..params.len().min(16)).filter_map(|at| Some((params[at], self.as_counter(skeleton, at)?))).collect();
-        self.commit(&self.scope.clone());
-        // A counter that steps by one is the index itself, which keeps `j = i; j < n` a triangle rather than a skew.
-        let unit = |(_, (start, step)): &(Value, (Place, Poly))| {
-            Some(&start.offset * step.as_constant().filter(|step| step.abs() == 1 && start.base.is_none())?)
-        };
-        let lower = counters.iter().find_map(unit).unwrap_or_default();
-        for (param, (start, step)) in counters {
-            let offset = &start.offset + &(&step * &(&Poly::var(index) - &lower));
-            self.facts.counters.insert(param, Place { base: start.base, offset });
-        }
-        let upper = self.solve_test(skeleton, index, &lower)?;
-        // The test runs once more than the body does.
-        for poly in std::mem::take(&mut self.pending) {
-            self.pending.extend([poly.substitute(index, &lower), poly.substitute(index, &(&upper + 1))]);
-        }
-        // The new indices are as wide as a pointer.
-        let ty = self.body.index_type();
-        [&lower + -1, &upper + (1 << 16)].iter().for_each(|end| self.assume_fits(end, ty, true));
-        self.commit(&self.scope.clone());
-        (lower.is_affine() && upper.is_affine()).then_some(Bounds { index, lower, upper })
-    }
-
-    fn solve_test(&mut self, skeleton: Skeleton, index: Var, lower: &Poly) -> Option<Poly> {
-        use IntCond::*;
-        let Op::IntCompare { cond, lhs, rhs } = *self.body.op(skeleton.cond) else { return None };
-        let (cond, ty) = (if skeleton.goes_on_if { cond } else { cond.inverse() }, self.body.ty(lhs));
-        let (left, right) = (self.place(lhs)?, self.place(rhs)?);
-        let gap = Some(&right.offset - &left.offset).filter(|_| left.base == right.base)?;
-        // The loop goes on while this is positive.
-        let room = match cond.unsigned() {
-            ULt => gap,
-            ULe => &gap + 1,
-            UGt => -&gap,
-            UGe => &-&gap + 1,
-            Ne => &gap * -gap.factor_of(index).as_constant()?.signum(),
-            _ => return None,
-        };
-        let (pace, at_start) =
-            (-room.factor_of(index).as_constant().filter(|&factor| factor < 0)?, room.substitute(index, lower));
-        if cond == Ne {
-            self.assume_fits(&at_start, if ty == Type::Ptr { self.body.index_type() } else { ty }, false);
-        } else if ty != Type::Ptr {
-            [left, right].iter().for_each(|side| self.assume_fits(&side.offset, ty, cond.is_signed()));
-        }
-        let trips = at_start.divided_by(pace).or_else(|| match at_start.as_constant() {
-            _ if cond == Ne || at_start.has_index() || !self.sure_blocks.contains(&skeleton.header) => None,
-            Some(room) => Some(Poly::constant((room + pace - 1).div_euclid(pace))),
-            None => {
-                self.facts.nonempty.push(&at_start + -1);
-                self.symbol(Symbol::Quotient(at_start.clone(), pace))
-            }
-        })?;
-        Some(&(lower + &trips) + -1)
-    }
-
-    /// Makes a cell of each parameter that is no counter, and gives what the loop's last statement must store.
-    fn lift_scalars(&mut self, each: Loop, skeleton: Skeleton) -> Result<Vec<(usize, Value)>, Refusal> {
-        let is_innermost = !self.context.loops.has_children(each);
-        for at in 0..self.body.params(skeleton.header).len() {
-            let param = self.body.params(skeleton.header)[at];
-            if self.facts.counters.contains_key(&param) || self.facts.cell_of.contains_key(&param) {
-                continue;
-            }
-            let ty = self.body.ty(param);
-            let is_private = is_innermost && ty.is_scalar() && ty != Type::I1;
-            let carriers = match each == self.root {
-                true => self.reduction_chain(each, at),
-                false => is_private.then(|| vec![param]),
-            };
-            let carriers = carriers.ok_or(if ty.is_float() {
-                Refusal::FloatSum(skeleton.test)
-            } else {
-                Refusal::Scalar(skeleton.test)
-            })?;
-            self.facts.cell_of.extend(carriers.into_iter().map(|param| (param, self.facts.cells.len())));
-            self.facts.cells.push(Cell { ty, carried_at: (each != self.root).then(|| self.scope.len() - 1) });
-        }
-        Ok(if is_innermost { self.cell_values(skeleton.header, skeleton.back, false) } else { Vec::new() })
-    }
-
-    /// What an edge into a header gives its cells.
-    fn cell_values(&self, header: Block, pred: Incoming, only_private: bool) -> Vec<(usize, Value)> {
-        let pairs = self.body.params(header).iter().zip(self.body.edge_args(pred.edge));
-        let cells = pairs.filter_map(|(param, &arg)| Some((*self.facts.cell_of.get(param)?, arg)));
-        cells.filter(|&(cell, _)| !only_private || self.facts.cells[cell].carried_at.is_some()).collect()
-    }
-
-    /// The cell that holds a value of a loop that has ended. It lasts for the turn of the loop around that one.
-    fn final_cell(&self, value: Value) -> Option<usize> {
-        let inner = self.loop_of(value).filter(|each| self.ended.contains(each))?;
-        self.context.loops.parent(inner).filter(|outer| !self.ended.contains(outer))?;
-        match self.skeleton(inner).ok()? {
-            Skeleton { tests_at_bottom: true, header, back, .. } => {
-                self.cell_values(header, back, true).into_iter().find(|last| last.1 == value).map(|last| last.0)
-            }
-            _ => self.facts.cell_of.get(&value).copied(),
-        }
-    }
-
-    fn uses_in_nest(&self, value: Value) -> usize {
-        let mut count = 0;
-        self.insts.iter().for_each(|&inst| self.body.for_each_use(inst, |used| count += usize::from(used == value)));
-        count
-    }
-
-    /// The parameters through which an integer reduction passes, from this loop to an innermost one.
-    fn reduction_chain(&self, each: Loop, at: usize) -> Option<Vec<Value>> {
-        let (body, skeleton) = (&*self.body, self.skeleton(each).ok().filter(|skeleton| !skeleton.tests_at_bottom)?);
-        let (param, next) = (body.params(skeleton.header)[at], body.edge_args(skeleton.back.edge)[at]);
-        // Each parameter also goes to the loop around it, or out of the nest.
-        let exits = body
-            .out_edges(skeleton.header)
-            .iter()
-            .filter(|&edge| !self.context.loops.contains(self.root, body.edges[edge].target));
-        let handed_on = exits.flat_map(|edge| body.edge_args(edge)).filter(|&&arg| arg == param).count()
-            + usize::from(each != self.root);
-        let uses = self.uses_in_nest(param).checked_sub(handed_on)?;
-        if !self.context.loops.has_children(each) {
-            let is_reduction = (Type::I8..=Type::I64).contains(&body.ty(param))
-                && self.reducing_uses(param, next, None, 0) == Some(uses);
-            return is_reduction.then(|| vec![param]);
-        }
-        let child = self
-            .context
-            .loops
-            .headed_by(body.block_of(next)?)
-            .filter(|&child| self.context.loops.parent(child) == Some(each))?;
-        let (inner, position) = (self.skeleton(child).ok()?, body.param_index(body.block_of(next)?, next)?);
-        let mut chain = (uses == 1 && body.edge_args(inner.entry.edge)[position] == param)
-            .then(|| self.reduction_chain(child, position))??;
-        chain.push(param);
-        Some(chain)
-    }
-
-    /// How often `sum` is used on the way to `value`, if all steps are one operation whose order does not matter.
-    fn reducing_uses(&self, sum: Value, value: Value, kind: Option<BinaryOp>, depth: u32) -> Option<usize> {
-        use BinaryOp::*;
-        match *self.body.op(value) {
-            _ if value == sum => Some(1),
-            _ if depth == 6 || self.uses_in_nest(value) != 1 => None,
-            Op::Binary { op: op @ (Add | Sub | Mul | And | Or | Xor), lhs, rhs, .. } => {
-                let own = Some(if op == Sub { Add } else { op }).filter(|&own| kind.is_none_or(|kind| kind == own))?;
-                let through = |operand| self.reducing_uses(sum, operand, Some(own), depth + 1);
-                through(lhs).or_else(|| through(rhs).filter(|_| op != Sub))
-            }
-            Op::Select { cond, then, otherwise } if depth == 0 && (then == sum) != (otherwise == sum) => {
-                let other = if then == sum { otherwise } else { then };
-                let is_extreme = matches!(*self.body.op(cond), Op::IntCompare { cond: test, lhs, rhs }
-                    if !test.is_equality() && ((lhs, rhs) == (sum, other) || (rhs, lhs) == (sum, other)));
-                if is_extreme && self.uses_in_nest(cond) == 1 {
-                    Some(2)
-                } else {
-                    Some(1 + self.reducing_uses(sum, other, kind, 1)?)
-                }
-            }
-            _ => None,
         }
     }
 

@@ -11,9 +11,10 @@ use planum_ir::{Pos, Value};
 use super::cost::{LINE_BYTES, loop_cost, stride_of};
 use super::dependence::{Analyzer, Dependence};
 use super::model::*;
-use super::poly::{Bounds, Poly, Var, add_distinct};
+use super::order::{Vector, nearest_legal_order, strip_mine, with_new_bounds};
+use super::poly::{Bounds, Poly, Var};
 use super::recognize::UNKNOWN_TRIPS;
-use crate::body::Body;
+use crate::body::{Body, Verdict};
 
 /// How many cells of an expanded scalar are in use at a time.
 pub const STRIP: i64 = 512;
@@ -28,8 +29,7 @@ pub struct Outcome {
     pub is_obstructed: bool,
     /// What the subscripts rely on.
     pub rows: Vec<Poly>,
-    /// Each says whether it is about something missed.
-    pub remarks: Vec<(bool, Pos, String)>,
+    pub remarks: Vec<(Verdict, Pos, String)>,
 }
 
 pub struct Scheduler<'s, 'a> {
@@ -39,12 +39,6 @@ pub struct Scheduler<'s, 'a> {
     /// The depths, in the source, of the loops around the present band.
     outer: Vec<usize>,
     outcome: Outcome,
-}
-
-/// A dependence's directions in the loops of a band, turned so that it runs forward in their present order.
-struct Vector {
-    signs: Vec<Ordering>,
-    cause: Option<Dependence>,
 }
 
 fn split_band(mut top: LoopNode) -> (Vec<LoopNode>, Vec<Node>) {
@@ -79,7 +73,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         self.outcome.tree = self.schedule(vec![Node::Loop(self.nest.tree.clone())]);
         if self.outcome.is_changed && !self.imports_are_stable() {
             self.outcome.remarks = vec![(
-                true,
+                Verdict::Missed,
                 self.nest.tree.pos,
                 "loop nest left as it is: an inner loop may change a value that was loaded before it".into(),
             )];
@@ -94,12 +88,12 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         self.outcome
     }
 
-    fn remark(&mut self, missed: bool, pos: Pos, message: impl FnOnce(&Self) -> String) {
-        self.outcome.is_obstructed |= missed;
-        self.outcome.is_changed |= !missed;
-        if self.body.wants_remark(super::PASS, missed) {
+    fn remark(&mut self, verdict: Verdict, pos: Pos, message: impl FnOnce(&Self) -> String) {
+        self.outcome.is_obstructed |= verdict == Verdict::Missed;
+        self.outcome.is_changed |= verdict == Verdict::Done;
+        if self.body.wants_remark(super::PASS, verdict) {
             let message = message(self);
-            self.outcome.remarks.push((missed, pos, message));
+            self.outcome.remarks.push((verdict, pos, message));
         }
     }
 
@@ -211,13 +205,13 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         let indices: Vec<usize> = order.iter().map(|&(at, _)| at).collect();
         let permuted = gains(&indices).then(|| with_new_bounds(&band, &order)).flatten();
         if let Some(obstacle) = obstacle.filter(|_| indices.last() != wanted.last() || permuted.is_none()) {
-            self.remark(true, band[0].pos, |this| {
+            self.remark(Verdict::Missed, band[0].pos, |this| {
                 let (goal, cause) = (this.names(&band, &wanted), this.describe(&band, &vectors[obstacle]));
                 format!("loops not reordered to {goal}: {cause}")
             });
         }
         let Some(permuted) = permuted else { return band };
-        self.remark(false, band[0].pos, |this| {
+        self.remark(Verdict::Done, band[0].pos, |this| {
             let list = |(each, cost): (&LoopNode, &f64)| format!("{cost:.0} for {}", place_of(this.body, each.pos));
             let costs = band.iter().zip(&costs).map(list).collect::<Vec<_>>().join(", ");
             let is_guess = band.iter().any(|each| each.trips == UNKNOWN_TRIPS);
@@ -258,7 +252,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         let (kept, groups) = starts.into_iter().find_map(|kept| Some((kept, self.group(band, kept, inside)?)))?;
         let (kept, mut split) = (&band[..kept], band[kept..].to_vec());
         let strip = has_cells.then(|| strip_mine(&mut split[0], None, STRIP));
-        self.remark(false, split[0].pos, |_| {
+        self.remark(Verdict::Done, split[0].pos, |_| {
             let cells = if has_cells { ", with one cell of a carried variable for each turn" } else { "" };
             format!("loop split into {}{cells}, so that it can move inward", groups.len())
         });
@@ -296,7 +290,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
             .iter()
             .any(|group| matches!(group[..], [Node::Loop(_)]) && self.belongs_further_in(&band[band.len() - 1], group));
         if let (false, Some(dependence), true) = (frees_a_loop, obstacle, kept == band.len() - 1) {
-            self.remark(true, band[kept].pos, |this| {
+            self.remark(Verdict::Missed, band[kept].pos, |this| {
                 let [a, b] = dependence.ends.map(|end| this.body.describe(this.analyzer.reference(end).inst));
                 format!("loop not split to move it inward: {a} touches what {b} did in an earlier turn")
             });
@@ -323,8 +317,8 @@ impl<'s, 'a> Scheduler<'s, 'a> {
             }
             fused.body.extend(next.body.iter().cloned());
         }
-        self.outcome.remarks.pop_if(|remark| remark.0);
-        self.remark(false, fused.pos, |_| {
+        self.outcome.remarks.pop_if(|remark| remark.0 == Verdict::Missed);
+        self.remark(Verdict::Done, fused.pos, |_| {
             format!("{} loops fused, so that the one around them can move inward", inside.len())
         });
         Some(self.schedule(wrap(band, vec![Node::Loop(fused)])))
@@ -372,7 +366,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         let tiled = band.len() - 2;
         let tiles: Vec<LoopNode> =
             band[tiled..].iter_mut().zip(sizes).map(|(each, size)| strip_mine(each, Some(&hull), size)).collect();
-        self.remark(false, band[first].pos, |this| {
+        self.remark(Verdict::Done, band[first].pos, |this| {
             format!("loops {} cut into tiles of {} by {}", this.names(&band, &[tiled, tiled + 1]), sizes[0], sizes[1])
         });
         band.splice(first..first, tiles);
@@ -431,74 +425,4 @@ impl<'s, 'a> Scheduler<'s, 'a> {
 fn direction_in(dependence: &Dependence, each: &LoopNode) -> Ordering {
     let direction = dependence.directions[each.level()];
     if each.step < 0 { direction.reverse() } else { direction }
-}
-
-/// Fills the places from the outside in, each with the costliest loop that no open dependence runs back in.
-/// Gives each loop with whether it is reversed, and the first vector that kept a loop from its place.
-fn nearest_legal_order(wanted: &[usize], vectors: &[Vector]) -> (Vec<(usize, bool)>, Option<usize>) {
-    let (mut unplaced, mut open): (Vec<usize>, Vec<usize>) = (wanted.to_vec(), (0..vectors.len()).collect());
-    let (mut order, mut obstacle) = (Vec::new(), None);
-    while !unplaced.is_empty() {
-        let going = |at: usize, sign: Ordering| open.iter().copied().find(|&vector| vectors[vector].signs[at] == sign);
-        let place = unplaced.iter().position(|&at| going(at, Greater).is_none() || going(at, Less).is_none());
-        let place = place.expect("the outermost loop that is left has nothing running back in it");
-        obstacle = obstacle.or(going(unplaced[0], Greater).filter(|_| place != 0));
-        let at = unplaced.remove(place);
-        order.push((at, going(at, Greater).is_some()));
-        open.retain(|&vector| vectors[vector].signs[at] == Equal);
-    }
-    (order, obstacle)
-}
-
-/// Finds each loop's bounds in a new order by eliminating the indices from the inside out.
-fn with_new_bounds(band: &[LoopNode], order: &[(usize, bool)]) -> Option<Vec<LoopNode>> {
-    let mut constraints: Vec<Poly> = Vec::new();
-    for each in band {
-        let index = Poly::var(each.index);
-        constraints.extend(
-            each.lowers.iter().map(|lower| &index - lower).chain(each.uppers.iter().map(|upper| upper - &index)),
-        );
-    }
-    let mut permuted = Vec::new();
-    for &(at, is_reversed) in order.iter().rev() {
-        let old = &band[at];
-        let mut new = LoopNode {
-            lowers: Vec::new(),
-            uppers: Vec::new(),
-            step: if is_reversed { -old.step } else { old.step },
-            ..old.clone()
-        };
-        for constraint in constraints.extract_if(.., |constraint| constraint.uses(old.index)) {
-            let rest = constraint.substitute(old.index, &Poly::default());
-            match constraint.factor_of(old.index).as_constant()? {
-                1 => add_distinct(&mut new.lowers, -&rest, Greater),
-                -1 => add_distinct(&mut new.uppers, rest, Less),
-                _ => return None,
-            }
-        }
-        constraints.extend(new.uppers.iter().flat_map(|upper| new.lowers.iter().map(move |lower| upper - lower)));
-        permuted
-            .push(Some(new).filter(|new| [&new.lowers, &new.uppers].iter().all(|ends| (1..=4).contains(&ends.len())))?);
-    }
-    permuted.reverse();
-    Some(permuted)
-}
-
-/// Confines a loop to one tile, and gives the loop over the tiles. If that is to go outside other loops,
-/// `hull` has their bounds.
-fn strip_mine(each: &mut LoopNode, hull: Option<&[Bounds]>, size: i64) -> LoopNode {
-    let index = Var::Tile(each.level() as u8);
-    let mut tiles =
-        LoopNode { index, step: size * each.step, trips: (each.trips / size as f64).max(1.0), ..each.clone() };
-    if let Some(hull) = hull {
-        tiles.lowers = each.lowers.iter().map(|lower| lower.least(hull)).collect();
-        tiles.uppers = each.uppers.iter().map(|upper| upper.greatest(hull)).collect();
-    }
-    let (start, end) = (Poly::var(index), &Poly::var(index) + (size - 1) * each.step);
-    let (lower, upper) = if each.step > 0 { (start, end) } else { (end, start) };
-    // The first tile starts at the loop's own bound, if the tiles share that.
-    each.lowers.retain(|own| each.step < 0 || !tiles.lowers.contains(own));
-    each.lowers.push(lower);
-    each.uppers.push(upper);
-    tiles
 }

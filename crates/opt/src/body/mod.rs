@@ -3,15 +3,22 @@
 //! There are no use lists. A pass records that one value replaces another, and a later sweep over
 //! the uses, which most passes make anyway, puts that into effect.
 
+pub mod copy;
+pub mod duplicate;
+mod emit;
+mod remarks;
+pub mod ssa;
+
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
 use planum_ir::*;
 use planum_target::OptLevel;
+pub use remarks::Verdict;
 use rustc_hash::FxHashMap;
 
-use crate::unit::{Rank, Unit};
-use crate::{Remark, Report};
+use crate::Report;
+use crate::module::unit::{Rank, Unit};
 
 pub struct Body<'a> {
     pub func: Function,
@@ -178,35 +185,6 @@ impl<'a> Body<'a> {
         self.all_insts().for_each(|inst| self.for_each_use(inst, |value| counts[value.index()] += 1));
         counts
     }
-
-    pub fn wants_remark(&self, pass: &str, missed: bool) -> bool {
-        let options = self.unit.options;
-        let names = if missed { &options.missed_remarks } else { &options.remarks };
-        names.iter().any(|name| name == pass || name == ".*")
-    }
-
-    #[inline]
-    pub fn remark(&mut self, pass: &'static str, missed: bool, pos: Pos, message: impl FnOnce(&Self) -> String) {
-        if self.wants_remark(pass, missed) {
-            let position = self.positions[if pos == Pos::NONE { self.pos } else { pos }];
-            let remark = Remark { pass, missed, function: self.id, position, message: message(self) };
-            self.report.remarks.push(remark);
-        }
-    }
-
-    /// Names an instruction for a user, as in "the call of `f` at 12:5".
-    pub fn describe(&self, inst: Value) -> String {
-        let what = match *self.op(inst) {
-            Op::Call { callee, .. } if let Some(id) = self.as_global(callee) => {
-                format!("call of `{}`", self.unit.name(id))
-            }
-            op => op.name().to_string(),
-        };
-        match self.positions[self.pos_of(inst)] {
-            Position { line: 0, .. } => format!("a {what}"),
-            Position { line, column, .. } => format!("the {what} at {line}:{column}"),
-        }
-    }
 }
 
 /// Empties a table without paying for the size that a huge function once gave it.
@@ -323,6 +301,15 @@ impl Body<'_> {
         if let Op::Global { global, offset: 0 } = *self.op(value) { Some(global) } else { None }
     }
 
+    /// The flags of the function that an instruction calls by name, if it does.
+    #[inline]
+    pub fn callee_flags(&self, inst: Value) -> FunctionFlags {
+        match *self.op(inst) {
+            Op::Call { callee, .. } if let Some(id) = self.as_global(callee) => self.unit.flags(id),
+            _ => FunctionFlags::empty(),
+        }
+    }
+
     /// A constant number of bytes that is small enough for any arithmetic on offsets.
     #[inline]
     pub fn as_size(&self, value: Value) -> Option<i64> {
@@ -397,6 +384,20 @@ impl Body<'_> {
         self.redirect(edge, middle, &[]);
         self.cfg_changed();
         Incoming { from: middle, edge: onward }
+    }
+
+    /// Moves an instruction to just before another.
+    pub fn move_inst_before(&mut self, inst: Value, before: Value) {
+        let block = self.block_of(before).expect("the instruction is in a block");
+        self.remove(inst);
+        self.insert(inst, block, Some(before));
+    }
+
+    /// Moves all of a block but its terminator to just before an instruction in another.
+    pub fn move_code_before(&mut self, from: Block, before: Value) {
+        while let Some(inst) = self.first(from).filter(|_| !self.is_bare(from)) {
+            self.move_inst_before(inst, before);
+        }
     }
 
     /// Moves the instructions from `first` to the end of its block to the end of another.

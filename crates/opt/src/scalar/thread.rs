@@ -7,11 +7,11 @@ use planum_ir::*;
 use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::cleanup::cleanup;
-use crate::conditions::follows;
-use crate::duplicate::{Duplicator, copyable_size};
+use crate::body::duplicate::{Duplicator, copyable_size};
 use crate::fold::compare_bits;
-use crate::simplify::edge_for;
+use crate::scalar::cleanup::cleanup;
+use crate::scalar::conditions::follows;
+use crate::scalar::simplify::edge_for;
 
 pub fn thread_jumps(body: &mut Body) -> bool {
     let cfg = body.cfg();

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::cleanup::remove_unreachable;
-use crate::ssa::SsaBuilder;
+use crate::body::ssa::SsaBuilder;
+use crate::scalar::cleanup::remove_unreachable;
 
 #[derive(Default)]
 pub struct Duplicator {
@@ -23,7 +23,7 @@ pub fn copyable_size(body: &Body, block: Block, limit: u32) -> Option<u32> {
     let mut size = 0;
     for (count, inst) in (0..).zip(body.insts(block)) {
         let op = *body.op(inst);
-        size += if op.is_terminator() { 0 } else { crate::inline::inst_size(body, op) };
+        size += if op.is_terminator() { 0 } else { crate::calls::shape::inst_size(body, op) };
         // Assembly may define labels, and a `restrict` scope is known by its instruction.
         if size > limit
             || count > 2 * limit + 8

@@ -1,7 +1,8 @@
 //! Moves pure computations down to where they are used, but never into a loop.
 //!
 //! One sweep from the last block to the first sees all uses of a value before its definition, so
-//! whole expressions move together.
+//! whole expressions move together. A load moves only to the start of a block that directly follows its
+//! own, and past no write.
 
 use planum_ir::*;
 
@@ -117,8 +118,7 @@ fn place(body: &mut Body, inst: Value, home: Block, first_user: Value, is_load: 
         };
         let mut later = std::iter::successors(body.next(inst), |&other| body.next(other)).take(MAX_CLIMB);
         if let Some(user) = later.find(|&other| uses_it(other)) {
-            body.remove(inst);
-            body.insert(inst, home, Some(user));
+            body.move_inst_before(inst, user);
         }
     }
 }

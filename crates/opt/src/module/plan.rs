@@ -2,9 +2,11 @@
 
 use planum_ir::*;
 
-use crate::inline::{MAX_FRAME_BYTES, Shape, call_fits, may_inline, size_limit};
-use crate::references::{Node, Usage, data_references, is_root};
-use crate::unit::{Rank, Unit};
+use crate::calls::inline::{MAX_FRAME_BYTES, may_inline, size_limit};
+use crate::calls::shape::Shape;
+use crate::calls::splice::call_fits;
+use crate::module::references::{Node, Usage, data_references, is_root};
+use crate::module::unit::{Rank, Unit};
 
 /// Absorbing stops here, since allocating registers gets no better in larger functions.
 const MAX_ABSORBED_SIZE: u32 = 1200;

@@ -1,15 +1,18 @@
 //! Keeps one copy of code that several paths have in common: the same start of both arms of a branch
 //! moves up, and the same end of two blocks with one successor moves down.
+//!
+//! Every path runs the same operations on the same operands as before, and none passes a write.
 
 use planum_ir::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::cleanup::cleanup;
-use crate::inline::inst_size;
+use crate::calls::shape::inst_size;
+use crate::scalar::cleanup::cleanup;
 
 const MAX_CANDIDATES: usize = 8;
+const MAX_ROUNDS: usize = 3;
 const MAX_LENGTH: usize = 64;
 
 /// An instruction without its operands. `None` if it may not stand for another.
@@ -67,7 +70,7 @@ fn weaken(body: &mut Body, kept: Value, dropped: Value) {
 pub fn share_code(body: &mut Body) -> bool {
     let mut changed = hoist_common_starts(body);
     body.apply_replacements();
-    for _ in 0..if body.wants_small_code() { 3 } else { 0 } {
+    for _ in 0..MAX_ROUNDS {
         if !merge_common_ends(body) {
             break;
         }
@@ -87,10 +90,8 @@ fn hoist_common_starts(body: &mut Body) -> bool {
             continue;
         }
         while let Some((kept, dropped)) = common_start(body, arms) {
-            let terminator = body.terminator(block);
             weaken(body, kept, dropped);
-            body.remove(kept);
-            body.insert(kept, block, Some(terminator));
+            body.move_inst_before(kept, body.terminator(block));
             body.replace_inst(dropped, kept);
             changed = true;
         }

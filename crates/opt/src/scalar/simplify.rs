@@ -11,10 +11,10 @@ use planum_ir::*;
 use smallvec::SmallVec;
 
 use crate::body::{Body, clear_table};
-use crate::cleanup::{cleanup, replace_cyclic_params, sole_argument};
-use crate::conditions::Conditions;
-use crate::memory::LoadEliminator;
-use crate::unit::Rank;
+use crate::memory::{LoadEliminator, small_pieces};
+use crate::module::unit::Rank;
+use crate::scalar::cleanup::{cleanup, replace_cyclic_params, sole_argument};
+use crate::scalar::conditions::Conditions;
 
 #[derive(Clone, Copy, Default)]
 struct Mode {
@@ -169,8 +169,8 @@ impl Walk {
                 }
                 self.memory(body, inst)
             }
-            Op::Call { callee, .. } => {
-                if body.as_global(callee).is_some_and(|id| body.unit.flags(id).contains(FunctionFlags::NO_RETURN)) {
+            Op::Call { .. } => {
+                if body.callee_flags(inst).contains(FunctionFlags::NO_RETURN) {
                     self.end_block_after(body, block, inst);
                 }
                 self.memory(body, inst)
@@ -254,17 +254,4 @@ fn merge_params(body: &mut Body, block: Block, preds: &[Incoming]) {
             body.replace(param, value);
         }
     }
-}
-
-/// The words of a copy or a fill that is no more than a few moves.
-fn small_pieces(body: &Body, inst: Value) -> Option<crate::promote::Pieces> {
-    let (Op::Copy { size, align, .. } | Op::Fill { size, align, .. }) = *body.op(inst) else { return None };
-    let (size, word) = (body.as_size(size)? as u32, body.target.pointer_bytes());
-    if size.is_power_of_two() && size <= word {
-        return Some([(0, Type::int_of_bytes(size)?)].into_iter().collect());
-    }
-    // Larger pieces of bytes are better moved as vectors, but a struct of two words is usually used by word.
-    let is_words = size % word == 0 && size <= 2 * word && align.bytes() >= word;
-    let ty = body.index_type();
-    (size == 0 || is_words).then(|| (0..size / word).map(|index| (index * word, ty)).collect())
 }

@@ -8,9 +8,10 @@
 use planum_ir::*;
 use smallvec::SmallVec;
 
+use super::pieces::Pieces;
 use crate::body::Body;
-use crate::cleanup::remove_unreachable;
-use crate::ssa::SsaBuilder;
+use crate::body::ssa::SsaBuilder;
+use crate::scalar::cleanup::remove_unreachable;
 
 /// A slot with a copy that would fall into more pieces than this stays in memory.
 const MAX_PIECES: usize = 24;
@@ -181,9 +182,6 @@ fn split_transfers(body: &mut Body, candidates: &mut [Candidate]) {
     }
 }
 
-/// The pieces of a transfer: an offset from its start, and a type.
-pub type Pieces = SmallVec<[(u32, Type); 8]>;
-
 fn plan_transfers(body: &Body, slot: Slot, candidate: &mut Candidate, transfers: &[Value]) -> Option<Vec<Pieces>> {
     if !candidate.is_read {
         return Some(vec![Pieces::new(); transfers.len()]);
@@ -234,62 +232,6 @@ fn plan_transfers(body: &Body, slot: Slot, candidate: &mut Candidate, transfers:
         (pieces.len() <= if body.wants_small_code() { MAX_PIECES / 3 } else { MAX_PIECES }).then_some(pieces)
     };
     transfers.iter().map(plan).collect()
-}
-
-impl Body<'_> {
-    /// Replaces a copy or a fill by accesses of its pieces, which it gives. All loads come first.
-    pub fn split_transfer(&mut self, inst: Value, pieces: &[(u32, Type)]) -> SmallVec<[Value; 8]> {
-        self.move_before(inst);
-        let (Op::Copy { to, from: source, align, .. } | Op::Fill { to, byte: source, align, .. }) = *self.op(inst)
-        else {
-            unreachable!("only copies and fills are split")
-        };
-        let access = |offset: u32| Access::aligned(align.at(offset.into()));
-        let is_copy = self.ty(source) == Type::Ptr;
-        let mut read = |&(offset, ty): &(u32, Type)| match is_copy {
-            true => self.load(ty, source, offset.into(), access(offset)),
-            false => self.repeat_byte(source, ty),
-        };
-        let values: SmallVec<[Value; 8]> = pieces.iter().map(&mut read).collect();
-        let mut made = if is_copy { values.clone() } else { SmallVec::new() };
-        for (&(offset, _), value) in pieces.iter().zip(values) {
-            made.push(self.store(value, to, offset.into(), access(offset)));
-        }
-        self.remove(inst);
-        made
-    }
-
-    /// Replaces a plain load or store of an aggregate by one for each field.
-    #[inline]
-    pub fn expand_aggregate_access(&mut self, inst: Value) -> bool {
-        let (addr, offset, access, stored) = match *self.op(inst) {
-            Op::Load { addr, offset, access } => (addr, offset, access, None),
-            Op::Store { addr, offset, access, value } => (addr, offset, access, Some(value)),
-            _ => return false,
-        };
-        let ty @ Type::Aggregate(id) = self.ty(stored.unwrap_or(inst)) else { return false };
-        if !access.is_plain() || self.aggregate(id).fields.len() > 64 {
-            return false;
-        }
-        self.move_before(inst);
-        let mut loaded = SmallVec::<[Value; 4]>::new();
-        for (index, field) in (0..).zip(self.aggregate(id).fields.clone()) {
-            let access = Access { align: access.align.at(field.offset.into()), ..access };
-            let offset = i64::from(offset) + i64::from(field.offset);
-            if let Some(whole) = stored {
-                let leaf = self.extract(whole, index, field.ty);
-                self.store(leaf, addr, offset, access);
-            } else {
-                loaded.push(self.load(field.ty, addr, offset, access));
-            }
-        }
-        if stored.is_none() {
-            let whole = self.build(ty, &loaded);
-            self.replace(inst, whole);
-        }
-        self.remove(inst);
-        true
-    }
 }
 
 struct Variable {

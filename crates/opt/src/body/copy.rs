@@ -18,7 +18,7 @@ pub struct Copier<'s> {
 /// Renumbers the function in the order of its code and leaves out all that is unused, which keeps the
 /// tables of later passes small and their walks in order.
 pub fn compact(body: &mut Body) -> bool {
-    crate::cleanup::remove_unreachable(body);
+    crate::scalar::cleanup::remove_unreachable(body);
     let old = body.take();
     let mut copier = Copier::new(&old, None);
     body.blocks.reserve(old.layout.len());

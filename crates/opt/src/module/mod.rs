@@ -3,17 +3,24 @@
 //! The early stage puts every function into SSA form. The middle stage goes up the call graph,
 //! inlining and simplifying. The late stage transforms loops and prepares code for the back end.
 
+pub mod library;
+mod plan;
+mod references;
+pub mod streaming;
+pub mod unit;
+
 use std::sync::Mutex;
 
 use planum_ir::*;
 use planum_target::{OptLevel, Settings};
 
 use crate::body::Body;
-use crate::inline::{Shape, Template, is_candidate};
+use crate::calls::inline::{Template, is_candidate};
+use crate::calls::shape::Shape;
 use crate::memory::summarize;
-use crate::references::{Node, is_root, retain_live, undefine};
-use crate::unit::{Finished, Rank, Unit};
-use crate::{Options, Report, pipeline, plan};
+use crate::module::references::{Node, is_root, retain_live, undefine};
+use crate::module::unit::{Finished, Rank, Unit};
+use crate::{Options, Report, pipeline};
 
 /// Afterwards the module holds exactly the bodies to emit, ready for a back end.
 pub fn optimize(module: &mut Module, settings: &Settings, options: &Options) -> Report {

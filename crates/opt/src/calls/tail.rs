@@ -6,8 +6,9 @@ use planum_ir::*;
 use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::cleanup::cleanup;
-use crate::inline::{Shape, call_fits};
+use crate::calls::shape::Shape;
+use crate::calls::splice::call_fits;
+use crate::scalar::cleanup::cleanup;
 
 /// The calls that end their block, but for a return of their result or a jump to one.
 fn final_calls(body: &Body) -> Vec<Value> {
@@ -92,7 +93,7 @@ pub fn mark_tail_calls(body: &mut Body) -> bool {
         }
     }
     body.cfg_changed();
-    crate::cleanup::remove_unreachable(body);
+    crate::scalar::cleanup::remove_unreachable(body);
     true
 }
 

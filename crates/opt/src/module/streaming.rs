@@ -8,10 +8,11 @@ use planum_target::Settings;
 use rustc_hash::FxHashMap;
 
 use crate::body::Body;
-use crate::inline::{Shape, call_fits, inline_call};
-use crate::references::{data_references, is_root, references_of, undefine};
-use crate::simplify::is_question;
-use crate::unit::Unit;
+use crate::calls::shape::Shape;
+use crate::calls::splice::{call_fits, inline_call};
+use crate::module::references::{data_references, is_root, references_of, undefine};
+use crate::module::unit::Unit;
+use crate::scalar::simplify::is_question;
 use crate::{Options, pipeline};
 
 /// Inlining larger bodies multiplies the code of libraries that force everything inline.

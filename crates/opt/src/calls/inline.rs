@@ -1,0 +1,144 @@
+//! Decides which calls to inline.
+//!
+//! A callee is normally optimized first and copied in that form. One that has a single caller is
+//! absorbed instead: it is copied as the early passes left it, and optimized only there.
+
+use planum_ir::*;
+use planum_target::OptLevel;
+
+use super::shape::{Shape, inst_size};
+use super::splice::{call_fits, inline_call};
+use crate::body::{Body, Verdict};
+use crate::module::unit::Unit;
+use crate::scalar::cleanup::cleanup;
+
+/// A body that may be copied into callers. Definitions precede their uses in its layout.
+pub struct Template {
+    pub func: Function,
+    pub shape: Shape,
+    pub is_absorbed: bool,
+}
+
+/// The largest body that is worth copying to an ordinary call.
+pub fn size_limit(unit: &Unit, callee: GlobalId) -> u32 {
+    let is_hinted = unit.flags(callee).contains(FunctionFlags::INLINE_HINT);
+    match (unit.settings.opt_level, is_hinted) {
+        (OptLevel::O0 | OptLevel::Os, _) => 6,
+        (OptLevel::O1, false) => 8,
+        (OptLevel::O1, true) | (OptLevel::O2, false) => 24,
+        (OptLevel::O2, true) => 64,
+    }
+}
+
+/// How far loops and constant arguments can raise that limit.
+const MAX_BONUS: u32 = 4;
+/// Beyond this a caller takes only what makes it no larger.
+const MAX_CALLER_SIZE: u32 = 40_000;
+/// Recursion multiplies frames, and inlined slots are never shared.
+pub const MAX_FRAME_BYTES: u64 = 512;
+
+/// Whether callers may copy this body, if they find it worth their while.
+pub fn may_inline(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
+    let flags = unit.flags(id);
+    let linkage = unit.global(id).map(|global| global.linkage);
+    let is_inline = linkage == Some(Linkage::InlineOnly)
+        || flags.contains(FunctionFlags::INLINE_HINT) && linkage != Some(Linkage::Weak);
+    let is_refused = flags.intersects(FunctionFlags::NO_INLINE | FunctionFlags::OPAQUE) || shape.needs_own_frame;
+    let is_wanted =
+        unit.settings.opt_level != OptLevel::O0 && !unit.options.disabled.iter().any(|name| name == "inline");
+    !shape.is_pinned
+        && (flags.contains(FunctionFlags::ALWAYS_INLINE)
+            || is_wanted && !is_refused && (is_inline || unit.is_exact(id)))
+}
+
+/// Whether some call might take a copy of this body.
+pub fn is_candidate(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
+    let is_small = shape.size <= (size_limit(unit, id) * MAX_BONUS).max(16) && shape.frame_bytes <= MAX_FRAME_BYTES;
+    may_inline(unit, id, shape) && (is_small || unit.flags(id).contains(FunctionFlags::ALWAYS_INLINE))
+}
+
+/// A call, and how it was judged before any inlining changed the graph.
+#[derive(Clone, Copy)]
+struct Site {
+    call: Value,
+    is_in_loop: bool,
+}
+
+pub fn inline_calls(body: &mut Body) -> bool {
+    let (unit, rank) = (body.unit, body.rank);
+    let template_for = |body: &Body, call: Value| {
+        let Op::Call { callee, .. } = *body.op(call) else { return None };
+        let template = unit.finished(body.as_global(body.resolve(callee))?, rank)?.template.as_ref()?;
+        call_fits(body, call, &template.func).then_some(template)
+    };
+    let calls: Vec<Value> = body.all_insts().filter(|&inst| template_for(body, inst).is_some()).collect();
+    if calls.is_empty() {
+        return false;
+    }
+    let (loops, mut own) = (body.loops(), Shape::of(body));
+    let is_in_loop = |call| body.block_of(call).is_some_and(|block| loops.innermost(block).is_some());
+    // The last call of a block goes first, so that splitting the block moves each instruction once.
+    let mut sites: Vec<Site> = calls.iter().map(|&call| Site { call, is_in_loop: is_in_loop(call) }).collect();
+    let mut changed = false;
+    while let Some(site) = sites.pop() {
+        let Some(template) = template_for(body, site.call).filter(|template| is_worthwhile(body, &own, site, template))
+        else {
+            continue;
+        };
+        body.remark("inline", Verdict::Done, body.pos_of(site.call), |_| {
+            format!("`{}` inlined", unit.name(template.func.id))
+        });
+        let first_new = body.value_count();
+        inline_call(body, site.call, &template.func);
+        (own.size, own.frame_bytes, changed) =
+            (own.size + template.shape.size, own.frame_bytes + template.shape.frame_bytes, true);
+        if template.is_absorbed {
+            let loops = loops_of(&template.func);
+            let calls = (first_new..body.value_count())
+                .map(Value::new)
+                .filter(|&inst| matches!(body.op(inst), Op::Call { .. }));
+            sites.extend(
+                calls.zip(loops).map(|(call, is_in_loop)| Site { call, is_in_loop: is_in_loop || site.is_in_loop }),
+            );
+        }
+    }
+    changed && cleanup(body)
+}
+
+/// For each call in a body, in the order of the layout, whether it lies in a loop.
+fn loops_of(func: &Function) -> Vec<bool> {
+    let cfg = Cfg::of(func);
+    let loops = LoopForest::of(func, &cfg, &DomTree::of(func, &cfg));
+    let calls = |block| func.insts(block).filter(|&inst| matches!(func.op(inst), Op::Call { .. }));
+    func.layout
+        .iter()
+        .flat_map(|&block| std::iter::repeat_n(loops.innermost(block).is_some(), calls(block).count()))
+        .collect()
+}
+
+fn is_worthwhile(body: &Body, own: &Shape, site: Site, template: &Template) -> bool {
+    const MAX_FORCED_SIZE: u32 = 4_000_000;
+    let (callee, shape) = (template.func.id, &template.shape);
+    let flags = body.unit.flags(callee);
+    if template.is_absorbed || flags.contains(FunctionFlags::ALWAYS_INLINE) {
+        return own.size < MAX_FORCED_SIZE;
+    }
+    let (op @ Op::Call { args, .. }, Some(block)) = (*body.op(site.call), body.block_of(site.call)) else {
+        return false;
+    };
+    let is_cold = flags.intersects(FunctionFlags::COLD | FunctionFlags::NO_RETURN)
+        || body.terminator_op(block) == Op::Unreachable;
+    let call_size = inst_size(body, op);
+    if own.returns_twice || shape.size <= call_size || is_cold || body.wants_small_code() || own.size > MAX_CALLER_SIZE
+    {
+        return !own.returns_twice && shape.size <= call_size;
+    }
+    let decides =
+        |(index, &arg): (usize, &Value)| shape.deciding_params >> index & 1 == 1 && body.is_constant(body.resolve(arg));
+    let folds = body.list(args).iter().take(32).enumerate().any(decides);
+    let is_nearly_sole = body.unit.facts[callee].references <= 2
+        && body.unit.global(callee).is_some_and(|g| g.linkage == Linkage::Internal);
+    let bonus = (1 << (u32::from(site.is_in_loop) + u32::from(folds) + u32::from(is_nearly_sole))).min(MAX_BONUS);
+    shape.size <= size_limit(body.unit, callee) * bonus
+        && (shape.frame_bytes == 0 || own.frame_bytes < 4 * MAX_FRAME_BYTES)
+}

@@ -1,0 +1,123 @@
+//! Replaces a call by a copy of the callee.
+//!
+//! The copy gets slots of its own, and its own copy of each argument that is passed by value.
+
+use planum_ir::*;
+use smallvec::SmallVec;
+
+use crate::body::Body;
+use crate::body::copy::Copier;
+
+/// Whether a call agrees with the definition, which without a prototype it need not.
+pub fn call_fits(caller: &Function, call: Value, callee: &Function) -> bool {
+    let Op::Call { args, sig, flags, .. } = *caller.op(call) else { return false };
+    let same_type = |ours: Type, theirs: Type| match (ours, theirs) {
+        (Type::Aggregate(a), Type::Aggregate(b)) => caller.aggregate(a) == callee.aggregate(b),
+        _ => ours == theirs,
+    };
+    let (args, params, own) = (caller.list(args), callee.params(callee.entry()), &callee.signatures[callee.sig]);
+    let fits = |(index, (&arg, &param)): (usize, (&Value, &Value))| {
+        same_type(caller.ty(arg), callee.ty(param)) && caller.signatures[sig].passing(index) == own.passing(index)
+    };
+    (args.len() == params.len() || args.len() > params.len() && own.fixed.is_some())
+        && args.iter().zip(params).enumerate().all(fits)
+        && (caller.ty(call) == Type::Void || same_type(caller.ty(call), callee.result))
+        && !flags.contains(CallFlags::RETURNS_TWICE)
+        && caller.aggregates().len() + callee.aggregates().len() < 1 << 15
+}
+
+/// Replaces a call that fits by a copy of the callee. The result's uses wait for the next sweep.
+pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
+    let (Op::Call { args, sig, .. }, Some(block)) = (*body.op(call), body.block_of(call)) else { return };
+    let args = SmallVec::<[Value; 8]>::from_slice(body.list(args));
+    let (pos, after) = (body.pos_of(call), body.new_block());
+    body.move_tail(body.next(call), after);
+    body.remove(call);
+    receive_result(body, call, after);
+    body.move_into(block);
+    body.cursor.pos = pos;
+    let mut copier = Copier::new(callee, Some(pos));
+    copier.set_block(callee.entry(), block);
+    let params = callee.params(callee.entry());
+    for (index, (&param, &arg)) in params.iter().zip(&args).enumerate() {
+        let arg = match body.signatures[sig].passing(index) {
+            Passing::ByValue { size, align } => pass_by_value(body, arg, size, align),
+            Passing::Direct | Passing::Result => arg,
+        };
+        copier.set_value(param, arg);
+    }
+    callee.layout[1..].iter().for_each(|&block| copier.add_block(body, block));
+    for (source, inst) in callee.layout.iter().flat_map(|&block| callee.insts(block).map(move |inst| (block, inst))) {
+        body.move_into(copier.block(source));
+        let pack = &args[params.len()..];
+        match *callee.op(inst) {
+            Op::Return(result) => {
+                let result = result.filter(|_| body.ty(call) != Type::Void).map(|result| copier.value(body, result));
+                let leaves = result.map(|result| leaves_of(body, result)).unwrap_or_default();
+                body.jump(after, &leaves);
+            }
+            // A scope has no end marker, so it cannot outlive the function that it belongs to.
+            Op::Restrict(pointer) => {
+                let pointer = copier.value(body, pointer);
+                copier.set_value(inst, pointer);
+            }
+            Op::Intrinsic { kind: Intrinsic::VaPack | Intrinsic::VaPackLength, .. } => {
+                copier.set_value(inst, body.int(Type::I32, pack.len() as i64))
+            }
+            op => {
+                copier.add_inst(body, inst, body.cursor.block);
+                if let Op::Call { args, .. } = op
+                    && callee
+                        .list(args)
+                        .last()
+                        .is_some_and(|&last| matches!(callee.op(last), Op::Intrinsic { kind: Intrinsic::VaPack, .. }))
+                {
+                    let passing =
+                        (0..pack.len()).map(|index| body.signatures[sig].passing(params.len() + index)).collect();
+                    let inner = copier.value(body, inst);
+                    spread_pack(body, inner, pack, passing);
+                }
+            }
+        }
+    }
+    body.cfg_changed();
+}
+
+/// Gives the block after a call one parameter for each leaf of its result, so that no aggregate is merged.
+fn receive_result(body: &mut Body, call: Value, after: Block) {
+    let result = match body.ty(call) {
+        Type::Void => return,
+        ty @ Type::Aggregate(id) => {
+            let fields = body.aggregate(id).fields.clone();
+            let leaves: SmallVec<[Value; 4]> = fields.iter().map(|field| body.add_param(after, field.ty)).collect();
+            body.move_before(body.first(after).expect("a terminator follows a call"));
+            body.build(ty, &leaves)
+        }
+        ty => body.add_param(after, ty),
+    };
+    body.replace(call, result);
+}
+
+fn leaves_of(body: &mut Body, value: Value) -> SmallVec<[Value; 4]> {
+    let Type::Aggregate(id) = body.ty(value) else { return SmallVec::from_slice(&[value]) };
+    (0..).zip(body.aggregate(id).fields.clone()).map(|(index, field)| body.extract(value, index, field.ty)).collect()
+}
+
+fn pass_by_value(body: &mut Body, from: Value, size: u32, align: Align) -> Value {
+    let (to, size) = (body.new_slot(size, align), body.size(size.into()));
+    body.push(Op::Copy { to, from, size, align, kind: CopyKind::Disjoint, volatile: false }, Type::Void);
+    to
+}
+
+/// Puts the variadic arguments of an inlined call in place of the last argument of `call`.
+fn spread_pack(body: &mut Body, call: Value, pack: &[Value], pack_passing: Vec<Passing>) {
+    let Op::Call { callee, args, sig, flags } = *body.op(call) else { return };
+    let mut all = body.list(args).to_vec();
+    all.pop();
+    let mut signature = body.signatures[sig].clone();
+    signature.passing.resize(all.len(), Passing::Direct);
+    signature.passing.extend(pack_passing);
+    all.extend(pack);
+    signature.fixed = signature.fixed.map(|fixed| fixed.min(all.len() as u32));
+    *body.op_mut(call) = Op::Call { callee, args: body.make_list(&all), sig: body.intern_signature(signature), flags };
+}

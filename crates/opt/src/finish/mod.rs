@@ -1,0 +1,10 @@
+//! The last passes, which fit a function to the machine. No folding or alias analysis may follow `narrow`.
+
+mod divide;
+pub mod frequency;
+mod gather;
+pub mod layout;
+pub mod lower;
+pub mod narrow;
+pub mod share;
+pub mod sink;

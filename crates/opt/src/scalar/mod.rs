@@ -1,0 +1,8 @@
+//! Passes over values and branches.
+
+pub mod cleanup;
+mod conditions;
+pub mod if_convert;
+pub mod simplify;
+pub mod switches;
+pub mod thread;
