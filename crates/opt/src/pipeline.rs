@@ -12,7 +12,7 @@ use planum_target::OptLevel;
 
 use crate::body::{Body, copy};
 use crate::calls::{inline, tail};
-use crate::finish::{layout, lower, narrow, share, sink};
+use crate::finish::{layout, lower, narrow, operands, share, sink};
 use crate::scalar::{cleanup, if_convert, simplify, switches, thread};
 use crate::{loops, memory};
 
@@ -63,6 +63,9 @@ passes! {
     LOWER: "lower", Optional, lower::lower_arithmetic;
     NARROW: "narrow", Optional, narrow::narrow;
     SHARE: "share", NotAroundSetjmp, share::share_code;
+    SHARE_RETURNS: "share-returns", Optional, share::share_returns;
+    OPERANDS: "operands", Optional, operands::expose_operands;
+    PRESET: "preset", Optional, operands::preset_arguments;
     SINK: "sink", NotAroundSetjmp, sink::sink;
     TAIL_CALLS: "tail-calls", NotAroundSetjmp, tail::mark_tail_calls;
     LAYOUT: "layout", Required, layout::lay_out;
@@ -161,13 +164,19 @@ pub fn late(body: &mut Body) {
         if body.wants_small_code() {
             run(body, SHARE);
         }
-        if run(body, NARROW) {
+        if run(body, NARROW) | run(body, OPERANDS) {
             run(body, CLEANUP);
         }
         run(body, TAIL_CALLS);
+        if body.wants_small_code() {
+            run(body, SHARE_RETURNS);
+        }
     }
     run(body, COMPACT);
     run(body, LAYOUT);
+    if body.wants_small_code() && !calls_setjmp(body) {
+        run(body, PRESET);
+    }
 }
 
 fn transform_loops(body: &mut Body) {

@@ -30,6 +30,7 @@ fn loads_and_stores_go_only_where_they_may() {
         ("*p = 1; *f = 2; return *p;", 0, 2),
         ("int l[9]; l[i] = 1; g(); return l[i];", 0, 0),
         ("*p = 1; *p = 2; return 0;", 0, 1),
+        ("p[i] = 1; q[i] = 2; free(p); return 0;", 0, 1),
         ("*p = 1; *q = 2; return *p;", 1, 2),
         ("*p = 1; *c = 2; return *p;", 1, 2),
         ("int l; keep(&l); l = 1; g(); return l;", 1, 1),
@@ -150,6 +151,14 @@ fn comparisons_of_floats_decide_later_ones() {
     assert!(ir_of("if (!(f[0] < f[1] || f[0] >= f[1])) g(); return 0;", "").contains("call"));
 }
 
+#[test]
+fn a_loop_keeps_its_restrict_parameters() {
+    let source = "static void add(int *restrict p, int *restrict q, int n) { while (n--) p[n] += *q; }
+        void f(int *p, int *q, int n) { add(p, q, n); }";
+    let remarks = Scratch::with(&[("a.c", source)]).shell("planum cc -O2 -c a.c -Rpass=vectorize").err;
+    assert!(remarks.contains("vectorized"), "{remarks}");
+}
+
 /// Runs a nest with and without optimization, and gives the remarks of `loop-permute`.
 fn remarks_on(nest: &str) -> String {
     let source = format!(
@@ -170,8 +179,8 @@ fn remarks_on(nest: &str) -> String {
         }}"
     );
     let scratch = Scratch::with(&[("a.c", &source)]);
-    let optimized = scratch.shell("planum run -w -O2 a.c -Rpass=loop-permute -Rpass-missed=loop-permute");
-    assert_eq!(optimized.out, scratch.shell("planum run -w a.c").ok(), "{nest}");
+    let optimized = scratch.shell("planum run -w -O2 a.c -lm -Rpass=loop-permute -Rpass-missed=loop-permute");
+    assert_eq!(optimized.out, scratch.shell("planum run -w a.c -lm").ok(), "{nest}");
     optimized.err.lines().filter(|line| line.starts_with("a.c:5:")).collect()
 }
 
@@ -185,6 +194,8 @@ fn nests_that_other_compilers_got_wrong_keep_their_results() {
         ("FOR(j, n) FOR(i, n) if (b[i][j] > 5) *p = b[i][j] + j;", "not reordered"),
         ("FOR(i, n) FOR(k, 5) a[4 * i + k][k + 4] = a[4 * i + k][k] + b[k][i];", ""),
         ("FOR(j, n) for (int i = 0; i != m; i++) a[i][j] += 1;", "loops reordered"),
+        ("FOR(j, n) FOR(i, n) a[i][j] = __builtin_exp(b[i][j]);", "loops reordered"),
+        ("FOR(j, n) FOR(i, n) a[i][j] = __builtin_exp(b[i][j]) * __builtin_sin(j);", "must stay in order"),
         ("FOR(j, n) FOR(i, n) sum += b[i][j];", "rounding depends on the order"),
         ("FOR(j, n) FOR(i, n) total += (w[i][j] >> 25) * (j & 1 ? -1 : 1);", "loops reordered"),
         ("FOR(j, n) FOR(i, n) if (b[i][j] > 9) total = i + j;", "carries a variable"),

@@ -93,7 +93,7 @@ pub fn inline_calls(body: &mut Body) -> bool {
         (own.size, own.frame_bytes, changed) =
             (own.size + template.shape.size, own.frame_bytes + template.shape.frame_bytes, true);
         if template.is_absorbed {
-            let loops = loops_of(&template.func);
+            let loops = calls_in_loops(&template.func);
             let calls = (first_new..body.value_count())
                 .map(Value::new)
                 .filter(|&inst| matches!(body.op(inst), Op::Call { .. }));
@@ -105,10 +105,14 @@ pub fn inline_calls(body: &mut Body) -> bool {
     changed && cleanup(body)
 }
 
-/// For each call in a body, in the order of the layout, whether it lies in a loop.
-fn loops_of(func: &Function) -> Vec<bool> {
+fn loops_of(func: &Function) -> LoopForest {
     let cfg = Cfg::of(func);
-    let loops = LoopForest::of(func, &cfg, &DomTree::of(func, &cfg));
+    LoopForest::of(func, &cfg, &DomTree::of(func, &cfg))
+}
+
+/// For each call in a body, in the order of the layout, whether it lies in a loop.
+fn calls_in_loops(func: &Function) -> Vec<bool> {
+    let loops = loops_of(func);
     let calls = |block| func.insts(block).filter(|&inst| matches!(func.op(inst), Op::Call { .. }));
     func.layout
         .iter()
@@ -136,6 +140,10 @@ fn is_worthwhile(body: &Body, own: &Shape, site: Site, template: &Template) -> b
     let decides =
         |(index, &arg): (usize, &Value)| shape.deciding_params >> index & 1 == 1 && body.is_constant(body.resolve(arg));
     let folds = body.list(args).iter().take(32).enumerate().any(decides);
+    // The scope of a `restrict` parameter would end before the loop passes could use it.
+    if shape.has_restrict && !folds && !loops_of(&template.func).is_empty() {
+        return false;
+    }
     let is_nearly_sole = body.unit.facts[callee].references <= 2
         && body.unit.global(callee).is_some_and(|g| g.linkage == Linkage::Internal);
     let bonus = (1 << (u32::from(site.is_in_loop) + u32::from(folds) + u32::from(is_nearly_sole))).min(MAX_BONUS);

@@ -9,7 +9,11 @@ use super::frequency::{Estimates, estimate};
 use crate::body::Body;
 
 pub fn lay_out(body: &mut Body) -> bool {
-    let Estimates { probabilities, is_cold } = estimate(body);
+    let Estimates { probabilities, mut is_cold } = estimate(body);
+    // A block that is out of line needs a jump back.
+    if body.wants_small_code() {
+        is_cold.fill(false);
+    }
     let (cfg, loops) = (body.cfg(), body.loops());
     let is_forward = |from, to| cfg.rpo_number(from) < cfg.rpo_number(to);
     let mut waiting_for = vec![0u32; body.blocks.len()];

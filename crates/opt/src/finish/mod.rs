@@ -6,5 +6,6 @@ mod gather;
 pub mod layout;
 pub mod lower;
 pub mod narrow;
+pub mod operands;
 pub mod share;
 pub mod sink;

@@ -5,21 +5,16 @@
 
 use planum_ir::*;
 use planum_target::Target;
-use rustc_hash::FxHashMap;
 
 use crate::body::Body;
 
 pub fn narrow(body: &mut Body) -> bool {
     let (narrower, mut changed) = (Narrower { uses: body.use_counts() }, false);
-    let (doms, mut far_bases) = (body.doms(), FxHashMap::default());
     let is_x86 = body.target == Target::X86_64;
     body.edit_all(|body, inst| {
         changed |= match *body.op(inst) {
             Op::Index { base, index, stride } => narrower.prescale(body, inst, (base, index, stride)),
             Op::IntCompare { cond, lhs, rhs } if is_x86 => narrower.compare(body, inst, cond, lhs, rhs),
-            Op::Load { .. } | Op::Store { .. } if body.target.is_mips() => {
-                share_far_base(body, &doms, &mut far_bases, inst)
-            }
             Op::Store { .. } if is_x86 => narrower.update(body, inst),
             Op::Binary { op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr, rhs, .. } if is_x86 => {
                 narrower.expose_mask(body, rhs)
@@ -29,30 +24,6 @@ pub fn narrow(body: &mut Body) -> bool {
         .is_some()
     });
     extend_once(body, &narrower.uses) || changed
-}
-
-/// Has the accesses far into one object share the part of their offsets that 16 bits cannot hold.
-fn share_far_base(
-    body: &mut Body,
-    doms: &DomTree,
-    known: &mut FxHashMap<(Value, i32), Value>,
-    inst: Value,
-) -> Option<()> {
-    let (Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. }) = *body.op(inst) else { return None };
-    let high =
-        Some(offset.checked_sub((offset as i16).into())?).filter(|&high| high != 0 && !body.is_constant(addr))?;
-    body.move_before(inst);
-    let is_at_hand = |&base: &Value| body.block_of(base).is_some_and(|home| doms.dominates(home, body.cursor.block));
-    let base = known.get(&(addr, high)).copied().filter(is_at_hand).unwrap_or_else(|| {
-        // The move keeps the back end from folding the sum into each access again.
-        let sum = body.offset(addr, high.into());
-        body.push(Op::Move(sum), Type::Ptr)
-    });
-    known.insert((addr, high), base);
-    if let Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. } = body.op_mut(inst) {
-        (*addr, *offset) = (base, *offset - high);
-    }
-    Some(())
 }
 
 /// Extends a loaded or computed value where it is defined, and has all its users take the low bits of that.

@@ -12,7 +12,7 @@ use crate::calls::shape::inst_size;
 use crate::scalar::cleanup::cleanup;
 
 const MAX_CANDIDATES: usize = 8;
-const MAX_ROUNDS: usize = 3;
+const MAX_ROUNDS: usize = 6;
 const MAX_LENGTH: usize = 64;
 
 /// An instruction without its operands. `None` if it may not stand for another.
@@ -77,6 +77,28 @@ pub fn share_code(body: &mut Body) -> bool {
         changed = cleanup(body);
     }
     changed
+}
+
+/// Has all returns but those of tail calls go to one block, so that a branch can lead straight there.
+pub fn share_returns(body: &mut Body) -> bool {
+    let is_tail_call = |inst| matches!(*body.op(inst), Op::Call { flags, .. } if flags.contains(CallFlags::TAIL));
+    let ends = body.layout.iter().map(|&block| body.terminator(block));
+    let returns: Vec<Value> = ends
+        .filter(|&end| matches!(body.op(end), Op::Return(_)) && !body.previous(end).is_some_and(is_tail_call))
+        .collect();
+    let ty = body.result;
+    if returns.len() < 2 || !ty.is_scalar() && ty != Type::Void {
+        return false;
+    }
+    let (exit, pos) = (body.new_block(), body.pos_of(returns[returns.len() - 1]));
+    let result = (ty != Type::Void).then(|| body.add_param(exit, ty));
+    body.append(exit, Op::Return(result), Type::Void, pos);
+    for end in returns {
+        let Op::Return(value) = *body.op(end) else { continue };
+        *body.op_mut(end) = Op::Jump(body.make_edge(exit, value.as_slice()));
+    }
+    body.cfg_changed();
+    cleanup(body)
 }
 
 /// Looks a few instructions into each arm, past those that write nothing.

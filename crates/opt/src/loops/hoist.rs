@@ -34,7 +34,8 @@ struct Hoister<'l> {
     preheader: Block,
     /// At most one more than the limit.
     writes: Vec<Value>,
-    calls_often: bool,
+    /// Registers are dear: the loop often makes calls, or the code is to be small and spills take room.
+    is_cramped: bool,
     /// How many more values may be moved.
     room: u32,
 }
@@ -45,8 +46,8 @@ impl<'l> Hoister<'l> {
         let writes = insts().filter(|&inst| body.writes_memory(inst)).take(MAX_WRITES + 1).collect();
         let calls = |block: &&Block| body.insts(**block).any(|inst| matches!(body.op(inst), Op::Call { .. }));
         let calling: f32 = loops.blocks(each).iter().filter(calls).map(|&block| body.blocks[block].frequency.0).sum();
-        let calls_often = calling > 0.3 * body.blocks[loops.header(each)].frequency.0;
-        Hoister { loops, each, preheader, writes, calls_often, room: if calls_often { 6 } else { 32 } }
+        let is_cramped = body.wants_small_code() || calling > 0.3 * body.blocks[loops.header(each)].frequency.0;
+        Hoister { loops, each, preheader, writes, is_cramped, room: if is_cramped { 6 } else { 32 } }
     }
 
     fn run(mut self, body: &mut Body, cfg: &Cfg, doms: &DomTree, objects: &Objects) {
@@ -80,7 +81,7 @@ impl<'l> Hoister<'l> {
             return;
         }
         let moves = match *body.op(inst) {
-            Op::Load { access, .. } if access.is_plain() && !self.calls_often => Location::of(body, objects, inst)
+            Op::Load { access, .. } if access.is_plain() && !self.is_cramped => Location::of(body, objects, inst)
                 .is_some_and(|location| {
                     (is_sure_to_run || self.cannot_fault(body, objects, &location, body.needed_align(inst)))
                         && self.writes.len() <= MAX_WRITES
@@ -90,7 +91,7 @@ impl<'l> Hoister<'l> {
             Op::Binary { op: BinaryOp::Mul | BinaryOp::FDiv | BinaryOp::FMul, .. } | Op::ThreadLocal(_) => true,
             // A constant offset is free in an address, so it is not worth a register.
             Op::Index { index, .. } if body.is_constant(index) => return self.move_out(body, inst),
-            op => op.effect() == Effect::None && !self.calls_often,
+            op => op.effect() == Effect::None && !self.is_cramped,
         };
         if moves {
             self.room -= 1;
@@ -99,7 +100,7 @@ impl<'l> Hoister<'l> {
     }
 
     fn move_out(&self, body: &mut Body, inst: Value) {
-        if !self.calls_often || !matches!(body.op(inst), Op::Index { .. }) {
+        if !self.is_cramped || !matches!(body.op(inst), Op::Index { .. }) {
             body.move_inst_before(inst, body.terminator(self.preheader));
         }
     }

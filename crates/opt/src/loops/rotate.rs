@@ -1,8 +1,10 @@
 //! Loop rotation: a loop that tests at its top gets a copy of that test as a guard, and from then on
 //! tests at its bottom. That saves a jump in each turn, and makes the body sure to run once entered.
+//! Small code is rotated only where the guard folds away.
 
 use planum_ir::*;
 
+use super::shape::step_from;
 use crate::body::Body;
 use crate::body::duplicate::{Duplicator, copyable_size};
 use crate::scalar::cleanup::cleanup;
@@ -21,6 +23,7 @@ pub fn rotate_loops(body: &mut Body) -> bool {
             && exits(header)
             && !tests_at_bottom
             && !cfg.preds(header).iter().any(|pred| body.is_dispatch(pred.from))
+            && (!body.wants_small_code() || guard_folds(body, &cfg, header))
             && copyable_size(body, header, limit).is_some()
         {
             chosen.push(each);
@@ -38,5 +41,45 @@ pub fn rotate_loops(body: &mut Body) -> bool {
         }
     }
     duplicator.restore_ssa(body);
-    cleanup(body)
+    cleanup(body);
+    let (cfg, loops) = (body.cfg(), body.loops());
+    let merged = loops.iter().filter_map(|each| merge_counters(body, &cfg, loops.header(each))).count();
+    merged == 0 || cleanup(body)
+}
+
+/// Rotating `while (n--)` leaves two parameters that differ by a constant on every edge. One is then a sum.
+fn merge_counters(body: &mut Body, cfg: &Cfg, header: Block) -> Option<()> {
+    const MAX_COMPARED: usize = 8;
+    let count = body.params(header).len().min(MAX_COMPARED);
+    let difference = |base: usize, ahead: usize| {
+        let mut gaps = cfg.preds(header).iter().map(|pred| {
+            let [from, to] = [base, ahead].map(|at| body.edge_args(pred.edge)[at]);
+            let fixed = || Some((body.as_int(to)?.checked_sub(body.as_int(from)?)?, Wrap::NO_SIGNED));
+            step_from(body, from, to)
+                .or_else(fixed)
+                .filter(|_| body.ty(from) == body.ty(to) && body.ty(to) >= Type::I32)
+        });
+        let first = gaps.next()??;
+        gaps.try_fold(first, |(step, wrap), gap| gap.filter(|gap| gap.0 == step).map(|gap| (step, wrap & gap.1)))
+    };
+    let pairs = (0..count).flat_map(|base| (0..count).map(move |ahead| (base, ahead)));
+    let (base, ahead, (step, wrap)) =
+        pairs.filter(|&(base, ahead)| base != ahead && body.ty(body.params(header)[base]).is_int()).find_map(
+            |(base, ahead)| Some((base, ahead, difference(base, ahead).filter(|gap| (-64..=64).contains(&gap.0))?)),
+        )?;
+    let [base, ahead] = [base, ahead].map(|at| body.params(header)[at]);
+    body.move_before(body.first(header)?);
+    let sum = body.binary_imm_with(BinaryOp::Add, wrap, base, step);
+    body.replace(ahead, sum);
+    Some(())
+}
+
+/// Whether the first test compares constants, so that the guard costs nothing.
+fn guard_folds(body: &Body, cfg: &Cfg, header: Block) -> bool {
+    let Op::Branch { cond, .. } = body.terminator_op(header) else { return false };
+    let Op::IntCompare { lhs, rhs, .. } = *body.op(cond) else { return false };
+    let first_args = body.edge_args(cfg.preds(header)[0].edge);
+    [lhs, rhs]
+        .into_iter()
+        .all(|value| body.is_constant(body.param_index(header, value).map_or(value, |at| first_args[at])))
 }

@@ -275,15 +275,15 @@ impl Search<'_, '_> {
     fn ask_edges(&mut self, index: usize, is_translated: bool, is_outermost: bool) -> Result<(), Obstacle> {
         let Join { block, location, .. } = self.joins[index];
         let (body, edges) = (self.body, self.edges);
-        let mut may_insert = is_outermost && self.anticipated_at == Some(block);
+        // A load on an edge is no smaller than the one that it replaces, and may need a jump.
+        let mut may_insert = is_outermost && !body.wants_small_code() && self.anticipated_at == Some(block);
         for pred in edges.preds(block) {
             let there =
                 if is_translated { location.translate(body, self.objects, block, pred.edge) } else { Some(location) };
             let there = there.filter(|_| !body.is_dispatch(pred.from)).ok_or(Obstacle::Nothing)?;
             let source = self.find(&there, self.versions.at_end(pred.from), pred.from);
             if let Source::Missing(obstacle) = source {
-                let adds_jump = body.wants_small_code() && body.out_edges(pred.from).len() > 1;
-                if !std::mem::take(&mut may_insert) || edges.is_retreating(pred, block) || adds_jump {
+                if !std::mem::take(&mut may_insert) || edges.is_retreating(pred, block) {
                     return Err(obstacle);
                 }
             }

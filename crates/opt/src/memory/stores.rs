@@ -6,10 +6,12 @@
 
 use planum_ir::*;
 
+use super::address::Base;
 use super::alias::Touch;
 use super::objects::Escape;
 use super::{Location, Object, Objects};
 use crate::body::{Body, Verdict};
+use crate::module::library::Library;
 
 pub fn remove_dead_stores(body: &mut Body) -> bool {
     let is_store = |op: &Op| matches!(op, Op::Store { .. } | Op::Copy { .. } | Op::Fill { .. });
@@ -73,6 +75,9 @@ impl Store {
             steps_left = rest;
             let op = body.op(inst);
             if op.effect() != Effect::None && !op.is_terminator() {
+                if frees(body, op, location) {
+                    continue;
+                }
                 if outlives && body.may_stop(inst) || objects.may_touch(body, inst, location, Touch::Read) {
                     live |= needed;
                     continue;
@@ -111,6 +116,12 @@ impl Store {
             *body.op_mut(inst) = Op::Fill { to, byte, size, align: align.at(start), volatile };
         }
     }
+}
+
+fn frees(body: &Body, op: &Op, location: &Location) -> bool {
+    let Op::Call { callee, args, .. } = *op else { return false };
+    body.library_routine(callee) == Some(Library::Free)
+        && matches!(*body.list(args), [pointer] if location.anchor.base == Base::Value(pointer))
 }
 
 fn moves_only_fields(body: &Body, op: &Op) -> bool {

@@ -91,7 +91,8 @@ impl<'a> Body<'a> {
         let Some(id) = self.as_global(callee) else { return &UNKNOWN };
         let flags = self.unit.flags(id);
         match self.unit.facts[id].library {
-            Some(Library::Malloc | Library::Calloc | Library::Sqrt | Library::Mathematics) => &SETS_ERRNO,
+            Some(Library::Malloc | Library::Calloc) => &SETS_ERRNO,
+            Some(Library::Mathematics(_)) if !flags.contains(FunctionFlags::CONST) => &SETS_ERRNO,
             Some(Library::Free) => &FREES,
             Some(Library::Strlen | Library::Strcmp | Library::Memcmp | Library::Measures) => &READS_ARGUMENTS,
             Some(Library::Searches) => &PURE,

@@ -16,9 +16,27 @@ pub enum Library {
     Measures,
     /// Reads through its arguments and gives a pointer into one.
     Searches,
-    Sqrt,
     /// Touches no memory but `errno`.
-    Mathematics,
+    Mathematics(Errors),
+}
+
+/// What a function of mathematics may set `errno` to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Errors {
+    Domain,
+    Range,
+    Either,
+}
+
+impl Errors {
+    fn of(name: &str) -> Option<Errors> {
+        match name {
+            "sqrt" | "sin" | "cos" | "asin" | "acos" => Some(Errors::Domain),
+            "exp" | "exp2" | "expm1" | "sinh" | "cosh" | "tanh" | "atan" | "hypot" | "erf" => Some(Errors::Range),
+            "log" | "log2" | "log10" | "log1p" | "pow" | "tan" | "atan2" | "fmod" => Some(Errors::Either),
+            _ => None,
+        }
+    }
 }
 
 impl Library {
@@ -36,9 +54,7 @@ impl Library {
             "strcpy" => Library::Strcpy,
             "strncmp" | "strnlen" | "strspn" | "strcspn" => Library::Measures,
             "strchr" | "strrchr" | "memchr" | "strstr" | "strpbrk" => Library::Searches,
-            "sqrt" | "sqrtf" => Library::Sqrt,
-            "sin" | "cos" | "exp" | "log" | "pow" | "fmod" | "floor" | "ceil" => Library::Mathematics,
-            _ => return None,
+            _ => Library::Mathematics(Errors::of(name).or_else(|| Errors::of(name.strip_suffix(['f', 'l'])?))?),
         })
     }
 }

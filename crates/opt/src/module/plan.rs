@@ -10,6 +10,8 @@ use crate::module::unit::{Rank, Unit};
 
 /// Absorbing stops here, since allocating registers gets no better in larger functions.
 const MAX_ABSORBED_SIZE: u32 = 1200;
+/// Small code gains from every call and frame that goes.
+const MAX_ABSORBED_SIZE_IF_SMALL: u32 = 6000;
 
 /// Counts references, and finds the variables whose every access is known.
 pub fn gather_facts(unit: &mut Unit, nodes: &[Node], is_live: &[bool]) {
@@ -86,7 +88,8 @@ fn should_absorb(unit: &Unit, outer: &Shape, id: GlobalId, inner: &Shape) -> boo
         unit.facts[id].references == 1 && unit.global(id).is_some_and(|global| global.linkage == Linkage::Internal);
     let is_small_code = unit.settings.opt_level == planum_target::OptLevel::Os;
     let is_cold = unit.flags(id).intersects(FunctionFlags::COLD | FunctionFlags::NO_RETURN) && !is_small_code;
-    let fits = outer.size + inner.size <= MAX_ABSORBED_SIZE && inner.frame_bytes <= MAX_FRAME_BYTES;
+    let limit = if is_small_code { MAX_ABSORBED_SIZE_IF_SMALL } else { MAX_ABSORBED_SIZE };
+    let fits = outer.size + inner.size <= limit && inner.frame_bytes <= MAX_FRAME_BYTES;
     is_sole && fits && !is_cold && !outer.returns_twice && !inner.has_restrict && may_inline(unit, id, inner)
 }
 

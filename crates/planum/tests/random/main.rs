@@ -5,6 +5,7 @@
 mod accesses;
 #[path = "../common/mod.rs"]
 mod common;
+mod loops;
 mod nests;
 
 use common::Scratch;
@@ -55,6 +56,11 @@ fn memory_accesses_keep_their_meaning() {
     for kind in ["an earlier store or load", "every path", "the one path", "put together", "nothing reads it"] {
         assert!(remarks.contains(kind), "no program had a case of '{kind}'");
     }
+}
+
+#[test]
+fn single_loops_keep_their_meaning() {
+    assert!(compare(loops::program, 8, "vectorize").contains("vectorized"));
 }
 
 #[test]

@@ -14,7 +14,7 @@ use super::model::*;
 use super::poly::{Bounds, MAX_DEPTH, Poly};
 use crate::body::Body;
 use crate::memory::Objects;
-use crate::module::library::Library;
+use crate::module::library::{Errors, Library};
 
 const MAX_BLOCKS: usize = 64;
 const MAX_REFERENCES: usize = 64;
@@ -62,17 +62,7 @@ pub fn recognize<'c>(body: &'c mut Body, context: Context<'c>, root: Loop) -> Re
     let blocks = context.loops.blocks(root);
     let insts: Vec<Value> =
         blocks.iter().take(MAX_BLOCKS).flat_map(|&block| body.insts(block)).take(MAX_INSTS).collect();
-    // A root sets `errno` to one value only, so the order of roots shows only to an access of an `int`.
-    let may_see_errno = |&inst: &Value| match *body.op(inst) {
-        Op::Load { access, .. } | Op::Store { access, .. } => {
-            matches!(access.class, AliasClass::Any | AliasClass::Int32)
-        }
-        _ => false,
-    };
-    let is_root =
-        |inst| matches!(*body.op(inst), Op::Call { callee, .. } if body.library_routine(callee) == Some(Library::Sqrt));
-    let allows_roots = !insts.iter().any(may_see_errno);
-    if let Some(&inst) = insts.iter().find(|&&inst| !(can_be_reordered(body, inst) || allows_roots && is_root(inst))) {
+    if let Some(inst) = first_fixed(body, &insts) {
         return Err(Refusal::Effect(inst));
     }
     let accesses = insts.iter().filter(|&&inst| matches!(body.op(inst), Op::Load { .. } | Op::Store { .. }));
@@ -86,6 +76,29 @@ pub fn recognize<'c>(body: &'c mut Body, context: Context<'c>, root: Loop) -> Re
     let entry = recognizer.skeleton(root)?.entry;
     let tree = recognizer.lift_loop(root, true)?;
     Ok(Nest { entry, tree, statements: recognizer.statements, facts: recognizer.facts })
+}
+
+/// An instruction that must keep its place among the others.
+fn first_fixed(body: &Body, insts: &[Value]) -> Option<Value> {
+    // If all calls can set `errno` to one value only, their order shows only to an access of an `int`.
+    let may_see_errno = |&inst: &Value| match *body.op(inst) {
+        Op::Load { access, .. } | Op::Store { access, .. } => {
+            matches!(access.class, AliasClass::Any | AliasClass::Int32)
+        }
+        _ => false,
+    };
+    let errors_of = |&inst: &Value| match *body.op(inst) {
+        Op::Call { callee, .. } if let Some(Library::Mathematics(errors)) = body.library_routine(callee) => {
+            Some(errors)
+        }
+        _ => None,
+    };
+    let harmless =
+        insts.iter().find_map(errors_of).filter(|&errors| errors != Errors::Either && !insts.iter().any(may_see_errno));
+    insts
+        .iter()
+        .copied()
+        .find(|inst| !can_be_reordered(body, *inst) && (harmless.is_none() || errors_of(inst) != harmless))
 }
 
 fn can_be_reordered(body: &Body, inst: Value) -> bool {

@@ -1,0 +1,84 @@
+//! Spells out the parts of operands that take MIPS an instruction of their own, where that saves one.
+//!
+//! Each rewrite gives the same bits as before. They come after the last folding, which would undo them.
+
+use planum_ir::*;
+use rustc_hash::FxHashMap;
+
+use crate::body::Body;
+
+pub fn expose_operands(body: &mut Body) -> bool {
+    if !body.target.is_mips() {
+        return false;
+    }
+    let (doms, mut far_bases, mut changed) = (body.doms(), FxHashMap::default(), false);
+    body.edit_all(|body, inst| {
+        changed |= share_far_base(body, &doms, &mut far_bases, inst).or_else(|| subtract_index(body, inst)).is_some()
+    });
+    changed
+}
+
+/// Has the accesses far into one object share the part of their offsets that 16 bits cannot hold.
+fn share_far_base(
+    body: &mut Body,
+    doms: &DomTree,
+    known: &mut FxHashMap<(Value, i32), Value>,
+    inst: Value,
+) -> Option<()> {
+    let (Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. }) = *body.op(inst) else { return None };
+    let high =
+        Some(offset.checked_sub((offset as i16).into())?).filter(|&high| high != 0 && !body.is_constant(addr))?;
+    body.move_before(inst);
+    let is_at_hand = |&base: &Value| body.block_of(base).is_some_and(|home| doms.dominates(home, body.cursor.block));
+    let base = known.get(&(addr, high)).copied().filter(is_at_hand).unwrap_or_else(|| {
+        // The move keeps the back end from folding the sum into each access again.
+        let sum = body.offset(addr, high.into());
+        body.push(Op::Move(sum), Type::Ptr)
+    });
+    known.insert((addr, high), base);
+    if let Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. } = body.op_mut(inst) {
+        (*addr, *offset) = (base, *offset - high);
+    }
+    Some(())
+}
+
+/// Makes `p + -n` one subtraction.
+fn subtract_index(body: &mut Body, inst: Value) -> Option<()> {
+    let Op::Index { base, index, stride } = *body.op(inst) else { return None };
+    let count = body.as_negation(index).filter(|_| !body.is_constant(base))?;
+    body.move_before(inst);
+    let (lhs, rhs) = (body.bitcast(base, body.index_type()), body.binary_imm(BinaryOp::Mul, count, stride.into()));
+    *body.op_mut(inst) = Op::Cast { op: CastOp::Bitcast, arg: body.binary(BinaryOp::Sub, lhs, rhs) };
+    Some(())
+}
+
+/// Sets the constants that a taken edge passes before its branch. One of them can then fill the delay slot,
+/// and the edge needs no jump of its own. Call it once the layout is settled.
+pub fn preset_arguments(body: &mut Body) -> bool {
+    if !body.target.is_mips() {
+        return false;
+    }
+    for at in 0..body.layout.len() {
+        let (block, next) = (body.layout[at], body.layout.get(at + 1).copied());
+        if let Op::Branch { edges, .. } = body.terminator_op(block) {
+            body.move_before_terminator(block);
+            for edge in edges.iter() {
+                if Some(body.edges[edge].target) != next {
+                    preset_edge(body, edge);
+                }
+            }
+        }
+    }
+    true
+}
+
+fn preset_edge(body: &mut Body, edge: EdgeId) {
+    for index in 0..body.edge_args(edge).len() {
+        let arg = body.edge_args(edge)[index];
+        let is_word = matches!(body.ty(arg), Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::Ptr);
+        if is_word && body.is_constant(arg) && !body.is_undef(arg) {
+            let preset = body.push(Op::Move(arg), body.ty(arg));
+            body.set_arg(edge, index, preset);
+        }
+    }
+}
