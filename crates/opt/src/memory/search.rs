@@ -282,10 +282,10 @@ impl Search<'_, '_> {
                 if is_translated { location.translate(body, self.objects, block, pred.edge) } else { Some(location) };
             let there = there.filter(|_| !body.is_dispatch(pred.from)).ok_or(Obstacle::Nothing)?;
             let source = self.find(&there, self.versions.at_end(pred.from), pred.from);
-            if let Source::Missing(obstacle) = source {
-                if !std::mem::take(&mut may_insert) || edges.is_retreating(pred, block) {
-                    return Err(obstacle);
-                }
+            if let Source::Missing(obstacle) = source
+                && (!std::mem::take(&mut may_insert) || edges.is_retreating(pred, block))
+            {
+                return Err(obstacle);
             }
             self.joins[index].inputs.push((pred, source, there));
         }
