@@ -112,7 +112,7 @@ impl Preprocessor {
                     self.open(join(path.as_os_str().as_bytes(), name), loc)
                 }
                 SearchDirectory::Embedded => {
-                    self.open_embedded(embedded_headers(self.options.settings.target), "planum/", name)
+                    self.open_embedded(embedded_headers(self.options.settings.target), "", name)
                 }
                 SearchDirectory::Library(table) => self.open_embedded(table, "libc/", name),
             };
@@ -146,7 +146,8 @@ impl Preprocessor {
 
     fn open_embedded(&mut self, table: &[(&str, &str)], folder: &str, name: &[u8]) -> Option<HeaderId> {
         let (_, contents) = table.iter().find(|(known, _)| known.as_bytes() == name)?;
-        let path = [b"<", folder.as_bytes(), name, b">"].concat();
+        // Tools that read line markers skip a name that is in angle brackets, or one that holds `<built-in>`.
+        let path = [b"<built-in>/<", folder.as_bytes(), name, b">"].concat();
         if let Some(&known) = self.files.by_path.get(&path) {
             return known;
         }
