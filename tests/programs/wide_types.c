@@ -19,5 +19,6 @@ int main(void) {
     register unsigned long factor __asm__("r10") = 6;
     __asm__("mull %k[by]" : "=a"(low), "=d"(high) : "0"(0x80000001u), [by] "r"(factor) : "cc");
     __asm__("incl %0; incl %1" : "+r"(low), "+m"(high));
+    __asm__("xorl %%eax, %%eax; xorl %%edx, %%edx" : : : "0", "1");
     CHECK(low == 7 && high == 4);
 }

@@ -7,7 +7,7 @@
 use std::hash::Hash;
 
 use planum_ir::slots::FunctionSlots;
-use planum_ir::{EntityRef, Function, GlobalId, InlineAsm, Module, Op, Signature, Type, Value};
+use planum_ir::{EntityRef, Function, GlobalId, InlineAsm, Module, Op, Signature, Type, Value, refill};
 use rustc_hash::FxHashMap;
 
 use crate::codes::{PRELOADED_TYPES, code};
@@ -141,8 +141,7 @@ impl BodySlots {
         self.compaction.clear();
         self.compaction_len = 0;
         self.places.resize(func.value_count(), (0, 0));
-        self.heights.clear();
-        self.heights.resize(module.shared.types.len(), 0);
+        refill(&mut self.heights, module.shared.types.len(), 0);
         for &value in self.order.values.order() {
             let plane = if has_planes { module.type_number(func, func.ty(value)) } else { 0 };
             self.places[value.index()] = (plane, self.heights[usize::from(plane)]);

@@ -20,7 +20,7 @@ mod row;
 mod uses;
 
 pub use abi::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, RegisterSaves, VarArgs};
-pub use assign::{AsmDialect, AsmPlace, CallSite, Emitter, Operand};
+pub use assign::{AsmDialect, AsmPlace, AsmStack, CallSite, Emitter, Operand};
 pub use code::{AsmText, Cfi, DebugCode, FunctionCode, JumpTable, Reloc, RelocKind, RelocTarget, SlotLocation};
 pub use frame::{Area, Frame, FrameAddr};
 pub use machine::{Entry, Fold, Label, Legality, Machine, Reserved, Shape, SwitchRegs};

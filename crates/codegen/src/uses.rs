@@ -4,7 +4,7 @@
 //! what is unused, lets the machine fold operands into their users, and weighs the stack slots.
 
 use planum_ir::{
-    Block, CallFlags, CastOp, Effect, EntityRef, Function, Intrinsic, Op, SigRef, Slot, SlotKind, Type, Value,
+    Block, CallFlags, CastOp, Effect, EntityRef, Function, Intrinsic, Op, SigRef, Slot, SlotKind, Type, Value, refill,
 };
 
 use crate::abi::Lowered;
@@ -137,13 +137,9 @@ impl Uses {
     }
 
     fn reset(&mut self, func: &Function) {
-        fn refill<T: Clone + Default>(table: &mut Vec<T>, count: usize) {
-            table.clear();
-            table.resize(count, T::default());
-        }
-        refill(&mut self.values, func.value_count());
-        refill(&mut self.blocks, func.blocks.len());
-        refill(&mut self.slots, func.slots.len());
+        refill(&mut self.values, func.value_count(), ValueInfo::default());
+        refill(&mut self.blocks, func.blocks.len(), BlockInfo::default());
+        refill(&mut self.slots, func.slots.len(), SlotInfo::default());
         self.shape = Shape::default();
         self.end = (func.value_count() + func.layout.len() + 1) as Point;
         func.labels.iter().for_each(|&(_, block)| self.blocks[block.index()].labelled = true);

@@ -23,7 +23,7 @@ mod text;
 mod types;
 mod verify;
 
-pub use analysis::{Cfg, DomTree, Incoming, Loop, LoopForest};
+pub use analysis::{Cfg, DomTree, Incoming, Loop, LoopForest, refill};
 pub use asm::{AsmOperand, AsmRole, InlineAsm};
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};

@@ -1,7 +1,7 @@
 //! Finishes a function: adds its frame, lengthens far branches, fills delay slots, and encodes it.
 
 use planum_codegen::{Area, Cfi, DebugCode, Frame, FrameAddr, FunctionCode, Label, Reg, RegSet, RelocTarget};
-use planum_ir::Pos;
+use planum_ir::{Pos, refill};
 
 use crate::address::Address;
 use crate::delay;
@@ -131,8 +131,7 @@ impl Mips {
     /// Makes a branch to a jump go where that jump does, and notes which labels are still named.
     /// Here `label_offsets` counts items.
     fn thread_jumps(&mut self) {
-        self.named.clear();
-        self.named.resize(self.label_offsets.len(), false);
+        refill(&mut self.named, self.label_offsets.len(), false);
         let entries = self.code.tables.iter().flat_map(|table| &table.targets).map(|&target| target as usize);
         entries.chain(self.addressed.iter().map(|label| label.index())).for_each(|label| self.named[label] = true);
         for at in self.transfers.iter().map(|&at| at as usize) {

@@ -1,13 +1,17 @@
 //! The constraints and operand notation of inline assembly.
 
-use planum_codegen::{AsmDialect, AsmPlace, AsmText, Bank, Emitter, Reg, RegSet, RelocTarget, Width};
+use planum_codegen::{AsmDialect, AsmPlace, AsmStack, AsmText, Bank, Emitter, Reg, RegSet, RelocTarget, Width};
 use planum_ir::{Op, Type};
 
 use crate::encode::Size;
 use crate::machine::X86;
 use crate::regs::*;
+use crate::select::x87;
 
 const SIZES: [Size; 4] = [Size::Byte, Size::Word, Size::Long, Size::Quad];
+
+/// A clobber may give gcc's own number for a register.
+const GCC_NUMBERING: [Reg; 6] = [RAX, RDX, RCX, RBX, RSI, RDI];
 
 fn register_name(reg: Reg, size: Size) -> String {
     let number = usize::from(reg.number());
@@ -22,14 +26,21 @@ fn register_name(reg: Reg, size: Size) -> String {
     }
 }
 
+fn x87_depth(name: &str) -> Option<u8> {
+    match name.trim_start_matches('%').strip_prefix("st")? {
+        "" => Some(0),
+        depth => depth.strip_prefix('(')?.strip_suffix(')')?.parse().ok().filter(|&depth| depth < 8),
+    }
+}
+
 impl AsmDialect for X86 {
     fn registers_named(name: &str) -> Option<RegSet> {
         let name = name.trim_start_matches('%');
-        if matches!(name, "cc" | "flags" | "fpsr" | "dirflag" | "st")
-            || name.starts_with("st(")
-            || name.starts_with("mm")
-        {
+        if matches!(name, "cc" | "flags" | "fpsr" | "dirflag") || x87_depth(name).is_some() || name.starts_with("mm") {
             return Some(RegSet::EMPTY);
+        }
+        if let Ok(number) = name.parse::<usize>() {
+            return GCC_NUMBERING.get(number).map(|&reg| reg.into());
         }
         ALL.iter().find(|&reg| SIZES.iter().any(|&size| register_name(reg, size) == name)).map(RegSet::from)
     }
@@ -42,6 +53,7 @@ impl AsmDialect for X86 {
             'd' => RDX.into(),
             'S' => RSI.into(),
             'D' => RDI.into(),
+            'A' => RegSet::of(&[RAX, RDX]),
             'Q' => RegSet::of(&[RAX, RBX, RCX, RDX]),
             'R' => RegSet::of(&[RAX, RBX, RCX, RDX, RSI, RDI]),
             'r' | 'q' | 'l' | 'p' | 'g' => ALL & Bank::Int.regs(),
@@ -78,6 +90,9 @@ impl AsmDialect for X86 {
                 format!("%{}", register_name(reg, size(ty)))
             }
             (AsmPlace::Reg(..), _) => return None,
+            (AsmPlace::Stacked(0), None) => "%st".into(),
+            (AsmPlace::Stacked(depth), None | Some('y')) => format!("%st({depth})"),
+            (AsmPlace::Stacked(_), _) => return None,
             (AsmPlace::Memory(reg), _) => {
                 format!("{}(%{})", if modifier == Some('H') { "8" } else { "" }, register_name(reg, Size::Quad))
             }
@@ -105,4 +120,14 @@ impl AsmDialect for X86 {
     }
 
     const HAS_DIALECTS: bool = true;
+
+    const STACK: Option<AsmStack<X86>> = Some(AsmStack {
+        letters: ['t', 'u', 'f'],
+        depth_named: x87_depth,
+        push: x87::push,
+        pop: |e, value| match value {
+            Some(value) => x87::pop(e, value),
+            None => x87::discard(e),
+        },
+    });
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use planum_ir::{Block, EdgeId, Edges, EntityRef, Function, Op, Value};
+use planum_ir::{Block, EdgeId, Edges, EntityRef, Function, Op, Value, refill};
 use planum_target::OptLevel;
 
 use super::moves::{Move, Source};
@@ -24,8 +24,7 @@ pub(super) struct Inherited {
 impl Inherited {
     pub fn reset(&mut self, func: &Function) {
         self.held.clear();
-        self.of_block.clear();
-        self.of_block.resize(func.blocks.len(), None);
+        refill(&mut self.of_block, func.blocks.len(), None);
     }
 }
 

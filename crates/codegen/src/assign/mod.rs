@@ -16,11 +16,11 @@ mod moves;
 mod operands;
 mod switch;
 
-pub use asm::{AsmDialect, AsmPlace};
+pub use asm::{AsmDialect, AsmPlace, AsmStack};
 pub use calls::CallSite;
 pub use operands::Operand;
 
-use planum_ir::{Align, Block, EntityRef, Function, Op, Pos, Slot, SlotKind, Value};
+use planum_ir::{Align, Block, EntityRef, Function, Op, Pos, Slot, SlotKind, Value, refill};
 use planum_target::StackProtector;
 
 use crate::abi::Lowered;
@@ -165,8 +165,7 @@ impl<M: Machine> Emitter<'_, M> {
     }
 
     fn place_slots(&mut self) {
-        self.s.slots.clear();
-        self.s.slots.resize(self.func.slots.len(), SlotPlace::Unplaced);
+        refill(&mut self.s.slots, self.func.slots.len(), SlotPlace::Unplaced);
         let protected = self.m.settings().stack_protector != StackProtector::Off;
         for (slot, &data) in self.func.slots.iter() {
             let high = data.size > Frame::LARGE_SLOT || (protected && data.kind != SlotKind::Plain);

@@ -17,7 +17,7 @@ mod groups;
 mod liveness;
 mod survey;
 
-use planum_ir::{Block, EntityRef, Function, Value};
+use planum_ir::{Block, EntityRef, Function, Value, refill};
 
 use crate::abi::Lowered;
 use crate::uses::{Point, Uses};
@@ -86,10 +86,4 @@ impl Plan {
         let Some(ranges) = self.liveness.of(value) else { return true };
         ranges.get(ranges.partition_point(|range| range.to <= point)).is_some_and(|range| range.from <= point)
     }
-}
-
-/// Empties a table and gives it `count` copies of `fill`.
-fn refill<T: Clone>(table: &mut Vec<T>, count: usize, fill: T) {
-    table.clear();
-    table.resize(count, fill);
 }

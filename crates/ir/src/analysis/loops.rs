@@ -157,12 +157,6 @@ impl LoopForest {
         self.innermost(block).filter(|&inner| self.header(inner) == block)
     }
 
-    /// How many loops lie around a block.
-    #[inline]
-    pub fn depth_of(&self, block: Block) -> u32 {
-        self.innermost(block).map_or(0, |inner| self.depth(inner))
-    }
-
     #[inline]
     pub fn header(&self, of: Loop) -> Block {
         self.loops[of].header

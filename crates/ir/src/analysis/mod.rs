@@ -9,9 +9,9 @@ pub use cfg::{Cfg, Incoming};
 pub use dominators::DomTree;
 pub use loops::{Loop, LoopForest};
 
-/// Makes `table` hold `len` copies of `value`.
+/// Makes a side table hold `len` copies of `value`, keeping its storage.
 #[inline]
-fn refill<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {
+pub fn refill<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {
     table.clear();
     table.resize(len, value);
 }

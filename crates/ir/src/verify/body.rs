@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 
 use super::typing::{self, check_signature, check_type};
 use super::{Verifier, VerifyError, require};
-use crate::{Block, Function, Op, Pos, SigRef, Type, Value};
+use crate::{Block, Function, Op, Pos, SigRef, Type, Value, refill};
 
 const NOT_DOMINATED: &str = "it uses a value whose definition does not dominate it";
 
@@ -43,10 +43,8 @@ impl Verifier {
 
     fn begin(&mut self, func: &Function, blocks: BlockState) -> Result<(), String> {
         require!(!func.layout.is_empty(), "a body needs a block");
-        self.blocks.clear();
-        self.blocks.resize(func.blocks.len(), blocks);
-        self.edge_is_used.clear();
-        self.edge_is_used.resize(func.edges.len(), false);
+        refill(&mut self.blocks, func.blocks.len(), blocks);
+        refill(&mut self.edge_is_used, func.edges.len(), false);
         self.places.clear();
         self.distant_uses.clear();
         self.has_indirect_jump = false;

@@ -12,7 +12,7 @@ mod integer;
 mod memory;
 mod rules;
 mod vector;
-mod x87;
+pub mod x87;
 
 pub use compare::{Test, test};
 pub use rules::{clobbers, folds, is_costly, selects, shift_count};
