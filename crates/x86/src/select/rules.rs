@@ -165,6 +165,8 @@ pub fn is_costly(machine: &X86, func: &Function, constant: Value, user: Value, s
         (Op::Const(_), Op::Binary { .. } | Op::IntCompare { .. }) if ty == Type::I64 => {
             immediate(func, constant).is_none()
         }
+        // Three such operands in memory made a loop that misses the cache a quarter slower.
+        (Op::Const(_), Op::Binary { .. } | Op::FloatCompare { .. }) => matches!(ty, Type::F32 | Type::F64),
         (Op::Global { global, .. }, user) => {
             let is_indexed = matches!(user, Op::Index { .. }) && machine.settings.relocation != Relocation::Static;
             is_indexed || !address::is_direct(machine, symbols[global])
