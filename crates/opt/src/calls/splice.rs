@@ -56,7 +56,8 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
                 let leaves = result.map(|result| leaves_of(body, result)).unwrap_or_default();
                 body.jump(after, &leaves);
             }
-            // A scope has no end marker, so it cannot outlive the function that it belongs to.
+            // A scope has no end marker, so it cannot outlive the function that it belongs to. The inliner
+            // leaves alone the loops that would miss it.
             Op::Restrict(pointer) => {
                 let pointer = copier.value(body, pointer);
                 copier.set_value(inst, pointer);

@@ -2,7 +2,7 @@
 //!
 //! A hoisted value holds a register throughout the loop. So only code that runs in a good share of
 //! the turns moves, which leaves the arms of an interpreter alone, and cheap operations stay if the
-//! loop makes calls. A load moves if nothing in the loop may write it and it cannot newly fault.
+//! loop makes calls or the code is to be small. A load moves if nothing in the loop may write it and it cannot newly fault.
 
 use planum_ir::*;
 

@@ -190,39 +190,43 @@ fn plan_transfers(body: &Body, slot: Slot, candidate: &mut Candidate, transfers:
     let range = |addr, size| range_in_slot(body, addr, 0, body.as_size(size)?).filter(|range| range.0 == slot);
     let is_copied_out =
         transfers.iter().any(|&t| matches!(*body.op(t), Op::Copy { from, size, .. } if range(from, size).is_some()));
+    let cutter = Cutter { parts: &parts, is_copied_out, may_use_vectors: parts.is_empty() && transfers.len() <= 2 };
     let plan = |&inst: &Value| {
         let (_, start, end) = match *body.op(inst) {
             Op::Copy { to, from, size, .. } => range(to, size).or(range(from, size))?,
             Op::Fill { to, size, .. } => range(to, size)?,
             _ => return None,
         };
-        let mut pieces = Pieces::new();
-        let mut at = start;
-        let mut rest = &parts[parts.partition_point(|part| part.end <= start)..];
+        cutter.pieces(body, inst, start, end)
+    };
+    transfers.iter().map(plan).collect()
+}
+
+/// How the transfers of one slot are cut.
+struct Cutter<'p> {
+    parts: &'p [Part],
+    /// If not, the bytes between the parts are never read, and are left out.
+    is_copied_out: bool,
+    may_use_vectors: bool,
+}
+
+impl Cutter<'_> {
+    fn pieces(&self, body: &Body, transfer: Value, start: u32, end: u32) -> Option<Pieces> {
+        let (mut pieces, mut at) = (Pieces::new(), start);
+        let mut rest = &self.parts[self.parts.partition_point(|part| part.end <= start)..];
         while at < end && pieces.len() <= MAX_PIECES {
             let next = rest.first().copied().unwrap_or(Part { start: end, end, ty: Type::Void });
             let limit = if at < next.start { next.start } else { next.end }.min(end);
-            if at < next.start && !is_copied_out {
+            if at < next.start && !self.is_copied_out {
                 at = limit;
                 continue;
             }
             let is_whole = at == next.start && next.end <= end;
-            let width = if limit - at >= 16 { body.target.vector_bytes() } else { None };
-            let ty = match width {
-                _ if is_whole => body.int_like(next.ty).map(|_| next.ty)?,
-                Some(_)
-                    if matches!(body.op(inst), Op::Copy { .. })
-                        && at < next.start
-                        && at % 16 == 0
-                        && parts.is_empty()
-                        && transfers.len() <= 2 =>
-                {
-                    Type::Vector(VectorType::new(Lane::I64, 2)?)
-                }
-                _ => Type::int_of_bytes(
-                    (1 << (limit - at).ilog2()).min(body.target.pointer_bytes()).min(Align::of(at.into()).bytes()),
-                )?,
-            };
+            let ty = if is_whole {
+                body.int_like(next.ty).map(|_| next.ty)
+            } else {
+                self.filler(body, transfer, at, limit)
+            }?;
             pieces.push((at - start, ty));
             at += body.size_of(ty);
             if at >= next.end && !rest.is_empty() {
@@ -230,8 +234,17 @@ fn plan_transfers(body: &Body, slot: Slot, candidate: &mut Candidate, transfers:
             }
         }
         (pieces.len() <= if body.wants_small_code() { MAX_PIECES / 3 } else { MAX_PIECES }).then_some(pieces)
-    };
-    transfers.iter().map(plan).collect()
+    }
+
+    /// The widest aligned type that moves bytes from `at` on, without passing `limit`.
+    fn filler(&self, body: &Body, transfer: Value, at: u32, limit: u32) -> Option<Type> {
+        let widest = (1 << (limit - at).ilog2()).min(Align::of(at.into()).bytes());
+        let has_vectors = self.may_use_vectors && body.target.vector_bytes().is_some();
+        if widest >= 16 && has_vectors && matches!(body.op(transfer), Op::Copy { .. }) {
+            return VectorType::new(Lane::I64, 2).map(Type::Vector);
+        }
+        Type::int_of_bytes(widest.min(body.target.pointer_bytes()))
+    }
 }
 
 struct Variable {

@@ -25,7 +25,7 @@ struct Generator<'g, 'a> {
     /// The open loops, from the outside in, each with its index and the sign of its step.
     indices: Vec<(Var, Value, i64)>,
     /// For each cell, its slot, and the depth of the loop for each of whose turns that has an element.
-    cells: Vec<(Value, Option<u8>)>,
+    cells: PrimaryMap<CellId, (Value, Option<u8>)>,
     hoisted: FxHashMap<Value, Value>,
 }
 
@@ -185,7 +185,7 @@ impl Generator<'_, '_> {
     }
 
     fn make_cells(&mut self, tree: &[Node]) {
-        for (number, cell) in self.nest.facts.cells.iter().enumerate() {
+        for (number, cell) in &self.nest.facts.cells {
             let strip = cell.carried_at.and_then(|_| self.strip_around(tree, number, None));
             let size = self.body.size_of(cell.ty) * if strip.is_some() { STRIP as u32 } else { 1 };
             self.cells.push((self.body.new_slot(size, Align::of(self.body.target.max_align().into())), strip));
@@ -193,7 +193,7 @@ impl Generator<'_, '_> {
     }
 
     /// The innermost strip in which a cell is set.
-    fn strip_around(&self, nodes: &[Node], cell: usize, strip: Option<u8>) -> Option<u8> {
+    fn strip_around(&self, nodes: &[Node], cell: CellId, strip: Option<u8>) -> Option<u8> {
         nodes.iter().find_map(|node| match node {
             Node::Loop(LoopNode { index: Var::Tile(level), body, .. }) => self.strip_around(body, cell, Some(*level)),
             Node::Loop(each) => self.strip_around(&each.body, cell, strip),
@@ -203,7 +203,7 @@ impl Generator<'_, '_> {
         })
     }
 
-    fn cell_address(&mut self, number: usize) -> (Value, Access) {
+    fn cell_address(&mut self, number: CellId) -> (Value, Access) {
         let (cell, (slot, strip)) = (&self.nest.facts.cells[number], self.cells[number]);
         let access = Access::aligned(self.body.align_of(cell.ty));
         let Some(level) = strip else {
@@ -215,12 +215,12 @@ impl Generator<'_, '_> {
         (self.address(slot, &(&element * i64::from(self.body.size_of(cell.ty)))), access)
     }
 
-    fn get_cell(&mut self, number: usize) -> Value {
+    fn get_cell(&mut self, number: CellId) -> Value {
         let (addr, access) = self.cell_address(number);
         self.body.load(self.nest.facts.cells[number].ty, addr, 0, access)
     }
 
-    fn set_cell(&mut self, number: usize, value: Value) {
+    fn set_cell(&mut self, number: CellId, value: Value) {
         let (addr, access) = self.cell_address(number);
         self.body.store(value, addr, 0, access);
     }

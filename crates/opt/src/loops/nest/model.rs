@@ -7,6 +7,10 @@ use super::poly::{Bounds, Poly, Var};
 use crate::body::Body;
 use crate::memory::Object;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CellId(u32);
+cranelift_entity::entity_impl!(CellId);
+
 #[derive(Clone, Debug)]
 pub enum Node {
     Loop(LoopNode),
@@ -54,9 +58,9 @@ pub struct Statement {
     pub imports: Vec<Value>,
     pub references: Vec<Reference>,
     /// The cells that it sets at its end.
-    pub updates: Vec<(usize, Value)>,
+    pub updates: Vec<(CellId, Value)>,
     /// The imports that an earlier loop left in cells.
-    pub results: Vec<(usize, Value)>,
+    pub results: Vec<(CellId, Value)>,
 }
 
 #[derive(Clone)]
@@ -106,8 +110,8 @@ pub struct Nest {
 pub struct Facts {
     pub symbols: Vec<Symbol>,
     pub counters: FxHashMap<Value, Place>,
-    pub cells: Vec<Cell>,
-    pub cell_of: FxHashMap<Value, usize>,
+    pub cells: PrimaryMap<CellId, Cell>,
+    pub cell_of: FxHashMap<Value, CellId>,
     /// The values in the nest that can be computed before it.
     pub invariants: FxHashSet<Value>,
     /// Those of them that are loads which a store might hit. A test must rule that out.

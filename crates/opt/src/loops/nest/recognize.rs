@@ -209,7 +209,7 @@ impl Recognizer<'_, '_> {
     fn lift_statement(
         &mut self,
         blocks: Vec<Block>,
-        updates: Vec<(usize, Value)>,
+        updates: Vec<(CellId, Value)>,
         header: Block,
     ) -> Result<Option<Node>, Refusal> {
         let insts: Vec<Value> = blocks.iter().flat_map(|&block| self.body.insts(block)).collect();

@@ -5,12 +5,12 @@
 
 use planum_ir::*;
 
-use super::model::{Cell, Refusal};
+use super::model::{Cell, CellId, Refusal};
 use super::recognize::{Recognizer, Skeleton};
 
 impl Recognizer<'_, '_> {
     /// Makes a cell of each parameter that is no counter, and gives what the loop's last statement must store.
-    pub fn lift_scalars(&mut self, each: Loop, skeleton: Skeleton) -> Result<Vec<(usize, Value)>, Refusal> {
+    pub fn lift_scalars(&mut self, each: Loop, skeleton: Skeleton) -> Result<Vec<(CellId, Value)>, Refusal> {
         let is_innermost = !self.context.loops.has_children(each);
         for at in 0..self.body.params(skeleton.header).len() {
             let param = self.body.params(skeleton.header)[at];
@@ -28,21 +28,22 @@ impl Recognizer<'_, '_> {
             } else {
                 Refusal::Scalar(skeleton.test)
             })?;
-            self.facts.cell_of.extend(carriers.into_iter().map(|param| (param, self.facts.cells.len())));
-            self.facts.cells.push(Cell { ty, carried_at: (each != self.root).then(|| self.scope.len() - 1) });
+            let cell =
+                self.facts.cells.push(Cell { ty, carried_at: (each != self.root).then(|| self.scope.len() - 1) });
+            self.facts.cell_of.extend(carriers.into_iter().map(|param| (param, cell)));
         }
         Ok(if is_innermost { self.cell_values(skeleton.header, skeleton.back, false) } else { Vec::new() })
     }
 
     /// What an edge into a header gives its cells.
-    pub fn cell_values(&self, header: Block, pred: Incoming, only_private: bool) -> Vec<(usize, Value)> {
+    pub fn cell_values(&self, header: Block, pred: Incoming, only_private: bool) -> Vec<(CellId, Value)> {
         let pairs = self.body.params(header).iter().zip(self.body.edge_args(pred.edge));
         let cells = pairs.filter_map(|(param, &arg)| Some((*self.facts.cell_of.get(param)?, arg)));
         cells.filter(|&(cell, _)| !only_private || self.facts.cells[cell].carried_at.is_some()).collect()
     }
 
     /// The cell that holds a value of a loop that has ended. It lasts for the turn of the loop around that one.
-    pub fn final_cell(&self, value: Value) -> Option<usize> {
+    pub fn final_cell(&self, value: Value) -> Option<CellId> {
         let inner = self.loop_of(value).filter(|each| self.ended.contains(each))?;
         self.context.loops.parent(inner).filter(|outer| !self.ended.contains(outer))?;
         match self.skeleton(inner).ok()? {

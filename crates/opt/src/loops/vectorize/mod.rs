@@ -213,18 +213,10 @@ impl<'l> Plan<'l> {
             return None;
         }
         let initial = body.edge_args(entry.edge).to_vec();
-        let [first, scalar, header, after] = [(); 4].map(|()| body.new_block());
-        body.redirect(entry.edge, first, &[]);
-        body.move_into(first);
-        for test in tests {
-            let next = body.new_block();
-            body.branch(test, [(next, &[]), (scalar, &[])], Likely::Then);
-            body.move_into(next);
-        }
+        self.guard(body, &tests, &initial);
+        let [header, after] = [(); 2].map(|()| body.new_block());
         let (preheader, zero) = (body.cursor.block, body.size(0));
         let way_in = body.jump(header, &[zero]);
-        body.move_into(scalar);
-        body.jump(self.block, &initial);
         let mut emitter = Emitter::new(&self, preheader, direction, zero);
         let totals = emitter.make_loop(body, (way_in, header, after), &starts, count, copies);
         body.move_into(after);
@@ -238,6 +230,20 @@ impl<'l> Plan<'l> {
         }
         body.remark(PASS, Verdict::Done, body.cursor.pos, |_| format!("loop vectorized with {lanes} lanes"));
         Some(())
+    }
+
+    /// Sends the way into the loop through the tests, and leaves the cursor where all have passed.
+    fn guard(&self, body: &mut Body, tests: &[Value], initial: &[Value]) {
+        let [first, scalar] = [(); 2].map(|()| body.new_block());
+        body.redirect(self.induction.entry.edge, first, &[]);
+        body.move_into(scalar);
+        body.jump(self.block, initial);
+        body.move_into(first);
+        for &test in tests {
+            let next = body.new_block();
+            body.branch(test, [(next, &[]), (scalar, &[])], Likely::Then);
+            body.move_into(next);
+        }
     }
 
     /// Where each access starts, and whether all go up or all go down.
