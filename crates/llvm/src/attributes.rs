@@ -129,8 +129,22 @@ fn is_refused(word: &[u8]) -> bool {
                 | b"safestack"
                 | b"dllimport"
                 | b"dllexport"
+                | b"code_model"
         )
 }
+
+/// Quoted attributes are dropped, but these change the calling convention or ask for code of their own.
+const REFUSED_QUOTED: [&[u8]; 9] = [
+    b"interrupt",
+    b"no_caller_saved_registers",
+    b"no_callee_saved_registers",
+    b"stackrealign",
+    b"split-stack",
+    b"zero-call-used-regs",
+    b"patchable-function-entry",
+    b"instrument-function-entry",
+    b"instrument-function-entry-inlined",
+];
 
 impl Importer<'_> {
     pub(crate) fn alignment(&mut self) -> Result<Align> {
@@ -158,6 +172,9 @@ impl Importer<'_> {
                     attributes.will_return |= group.will_return;
                     attributes.returns_twice |= group.returns_twice;
                     self.lexer.advance();
+                }
+                Token::String(name) if REFUSED_QUOTED.contains(&name) => {
+                    return self.unsupported(format_args!("the attribute '{}'", show(name)));
                 }
                 Token::String(_) => {
                     self.lexer.advance();

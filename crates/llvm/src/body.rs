@@ -65,7 +65,9 @@ struct Phi<'a> {
 }
 
 pub struct Body<'m, 'a> {
+    /// The module's importer, which holds the lexer and the types.
     pub m: &'m mut Importer<'a>,
+    /// The builder of this function.
     pub b: Builder<Function>,
     pub result: Ty,
     pub is_result_signed: bool,

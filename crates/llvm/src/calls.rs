@@ -90,7 +90,9 @@ impl<'a> Body<'_, 'a> {
         let (kind, stride) = match self.b.target {
             Target::X86_64 if sizes.0 <= 8 && sizes.1 <= 8 => (AggregateKind::Struct, 8),
             Target::X86_64 if (first, second) == (Type::F80, Type::F80) => (AggregateKind::Complex, 16),
-            Target::MipsEl | Target::MipsEb if first == second && (first.is_float() || first == Type::I32) => {
+            Target::MipsEl | Target::MipsEb
+                if first == second && (first.is_float() || matches!(first, Type::I32 | Type::I64)) =>
+            {
                 (AggregateKind::Complex, sizes.0)
             }
             _ => return Ok(ResultForm::Memory),

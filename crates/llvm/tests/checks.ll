@@ -204,5 +204,10 @@ define i32 @main(i32 %one) {
   %v45 = call i32 @jump(i32 %one)
   %ok45 = icmp eq i32 %v45, 20
   call void @check(i32 45, i1 %ok45)
+  %minus = sext i32 -7 to i200
+  %size = call i200 @llvm.abs.i200(i200 %minus, i1 false)
+  %v46 = call i200 @llvm.umin.i200(i200 %minus, i200 %size)
+  %ok46 = icmp eq i200 %v46, 7
+  call void @check(i32 46, i1 %ok46)
   ret i32 0
 }

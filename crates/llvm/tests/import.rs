@@ -18,6 +18,7 @@ fn what_is_not_supported_is_named_at_its_line() {
     check_error("define void @f() {\n  call void @llvm.x86.sse2.pause()\n  ret void\n}", 2, "'llvm.x86.sse2.pause'");
     check_error("\n@h = global half 0xH0000", 2, "the type 'half'");
     check_error("target triple = \"aarch64-unknown-linux-gnu\"", 1, "'aarch64-unknown-linux-gnu'");
+    check_error("attributes #0 = { nounwind \"interrupt\"=\"eic\" }", 1, "'interrupt'");
     check_error("declare win64cc void @f()", 1, "'win64cc'");
 }
 

@@ -312,6 +312,14 @@ fn imported_llvm_programs_check_themselves() {
 }
 
 #[test]
+fn imported_pairs_are_returned_as_c_returns_them() {
+    let callee =
+        "target triple = \"mips-linux-gnu\"\ndefine { i64, i64 } @f() {\n ret { i64, i64 } { i64 3, i64 4 }\n}";
+    let caller = "_Complex long long f(void); int main(void) { return f() != 3 + 4i; }";
+    Scratch::with(&[("f.ll", callee), ("a.c", caller)]).shell("planum run --target=mips-linux-gnu a.c f.ll").ok();
+}
+
+#[test]
 fn intrinsics_agree_with_gcc() {
     let scratch = Scratch::with(&[]);
     let expected = scratch.shell("gcc -w $ROOT/crates/planum/tests/intrinsics.c && ./a.out").ok();
