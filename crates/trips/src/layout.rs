@@ -25,7 +25,7 @@ pub fn encode(
     let mut splitter = Splitter { program, limits: settings, remarks: Vec::new() };
     (0..count).for_each(|block| splitter.cut(BlockId(block)));
     let mut encoded: Vec<Encoded> = splitter.program.blocks.iter().map(|_| Encoded::default()).collect();
-    let (mut wanted, mut is_copied) = ([addressed, &[BlockId(0)]].concat(), vec![false; encoded.len()]);
+    let (mut wanted, mut is_copied) = ([addressed, &[BlockId::ENTRY]].concat(), vec![false; encoded.len()]);
     while let Some(root) = wanted.pop() {
         if !encoded[root.0].bytes.is_empty() {
             continue;

@@ -10,6 +10,10 @@ use crate::regs::{Live, PRESERVED, bit};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BlockId(pub usize);
 
+impl BlockId {
+    pub const ENTRY: BlockId = BlockId(0);
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Symbol {
     Linked(RelocTarget, i32),
@@ -145,7 +149,6 @@ pub struct BasicBlock {
 
 #[derive(Default)]
 pub struct Program {
-    /// The first is the entry.
     pub blocks: Vec<BasicBlock>,
 }
 
@@ -215,9 +218,7 @@ impl Program {
             }
         }
     }
-}
 
-impl Program {
     /// Gives each computed `goto` its targets, and routes edges past blocks that only jump.
     pub fn tidy(&mut self, addressed: &[BlockId]) {
         const MOST_SKIPPED: usize = 4;

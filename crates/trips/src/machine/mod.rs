@@ -1,27 +1,21 @@
 //! TRIPS as the shared back end sees it: a RISC machine that runs one operation at a time.
 
+mod emit;
+mod frame;
+
 use planum_codegen::{
-    Area, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg, RegSet, RelocTarget,
-    Reserved, Shape, SwitchRegs, Symbols, Width,
+    Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg, RegSet, RelocTarget, Reserved,
+    Shape, SwitchRegs, Symbols, Width,
 };
 use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Position, PrimaryMap, Type, Value};
 use planum_target::{OptLevel, Settings, TripsSettings};
 use planum_trips_isa::{CHUNK_BYTES, Opcode, Register};
 
-use crate::program::{BasicBlock, BlockId, End, Op, Program, Symbol};
-use crate::regs::{self, FRAME_POINTER, TEMPORARIES, register};
+use self::frame::FrameLayout;
+pub use self::frame::LINKAGE_BYTES;
+use crate::program::{BlockId, End, Op, Program, Symbol};
+use crate::regs::{self, FRAME_POINTER, register};
 use crate::{layout, select};
-
-/// The words below a frame's outgoing arguments.
-pub const LINKAGE_BYTES: i32 = 24;
-
-#[derive(Default)]
-struct FrameLayout {
-    size: i64,
-    high_start: i64,
-    /// From the top of the frame down.
-    saves: Vec<Register>,
-}
 
 pub struct Trips {
     pub settings: Settings,
@@ -35,9 +29,6 @@ pub struct Trips {
     frequencies: Vec<f32>,
     frequency: f32,
     addressed: Vec<BlockId>,
-    /// The constants that lack the start of their area, and the blocks that lack an epilogue.
-    late: Vec<(BlockId, usize, Area)>,
-    leaving: Vec<BlockId>,
     frame: FrameLayout,
     next_temporary: u8,
     offsets: Vec<u32>,
@@ -57,170 +48,12 @@ impl Trips {
             frequencies: Vec::new(),
             frequency: 1.0,
             addressed: Vec::new(),
-            late: Vec::new(),
-            leaving: Vec::new(),
             frame: FrameLayout::default(),
             next_temporary: 0,
             offsets: Vec::new(),
             pos: Pos::NONE,
             positions: PrimaryMap::new(),
         }
-    }
-
-    fn new_block(&mut self) -> BlockId {
-        self.program.blocks.push(BasicBlock {
-            ops: Vec::new(),
-            end: End::Abort,
-            frequency: self.frequency,
-            live_in: 0,
-            pos: self.pos,
-        });
-        BlockId(self.program.blocks.len() - 1)
-    }
-
-    fn block_of(&mut self, label: Label) -> BlockId {
-        self.of_label.resize(self.of_label.len().max(label.index() + 1), None);
-        let block = self.of_label[label.index()].unwrap_or_else(|| self.new_block());
-        self.of_label[label.index()] = Some(block);
-        block
-    }
-
-    fn open(&mut self) -> BlockId {
-        let block = self.current.unwrap_or_else(|| self.new_block());
-        *self.current.insert(block)
-    }
-
-    pub fn push(&mut self, op: Op) {
-        let block = self.open();
-        self.program.blocks[block.0].ops.push(op);
-    }
-
-    pub fn end(&mut self, end: End) {
-        let block = self.open();
-        (self.program.blocks[block.0].end, self.current) = (end, None);
-    }
-
-    /// Ends the block in a way that may come to a new one, and goes on there.
-    pub fn end_before(&mut self, end: impl FnOnce(BlockId) -> End) {
-        self.open();
-        let next = self.new_block();
-        self.end(end(next));
-        self.current = Some(next);
-    }
-
-    /// Ends the block with an epilogue and `end`.
-    pub fn leave(&mut self, end: End) {
-        let block = self.open();
-        self.leaving.push(block);
-        self.end(end);
-    }
-
-    /// Emits an operation into the next temporary, which lasts until they have all been used again.
-    pub fn temporary(&mut self, op: impl FnOnce(Register) -> Op) -> Register {
-        self.next_temporary = (self.next_temporary + 1) % TEMPORARIES.len() as u8;
-        let to = Register(TEMPORARIES.start + self.next_temporary);
-        self.push(op(to));
-        to
-    }
-
-    pub fn constant(&mut self, value: i64) -> Register {
-        self.temporary(|to| Op::Constant { to, value })
-    }
-
-    pub fn unary(&mut self, opcode: Opcode, left: Register) -> Register {
-        self.temporary(|to| Op::Compute { opcode, to, left, right: None })
-    }
-
-    pub fn binary(&mut self, opcode: Opcode, left: Register, right: Register) -> Register {
-        self.temporary(|to| Op::Compute { opcode, to, left, right: Some(right) })
-    }
-
-    pub fn with(&mut self, opcode: Opcode, left: Register, constant: i64) -> Register {
-        let right = self.constant(constant);
-        self.binary(opcode, left, right)
-    }
-
-    pub fn load(&mut self, opcode: Opcode, address: Register, volatile: bool) -> Register {
-        self.temporary(|to| Op::Load { opcode, to, address, volatile })
-    }
-
-    pub fn assign(&mut self, to: Register, from: Register) {
-        self.push(Op::Copy { to, from });
-    }
-
-    pub fn frame_base(&self) -> Register {
-        if self.shape.dynamic_stack { register(FRAME_POINTER) } else { Register::STACK }
-    }
-
-    /// The bytes at the bottom of the frame that move down with the stack pointer.
-    pub fn outgoing_bytes(&self) -> u32 {
-        if self.shape.calls { (self.shape.outgoing + LINKAGE_BYTES as u32).next_multiple_of(16) } else { 0 }
-    }
-
-    pub fn frame_address(&mut self, FrameAddr { area, offset }: FrameAddr) -> Register {
-        let is_argument = matches!(area, Area::Outgoing | Area::Incoming);
-        let offset = self.constant(i64::from(offset) + if is_argument { LINKAGE_BYTES.into() } else { 0 });
-        if matches!(area, Area::High | Area::Incoming) {
-            let block = self.open();
-            self.late.push((block, self.program[block].ops.len() - 1, area));
-        }
-        self.binary(Opcode::Add, if area == Area::Outgoing { Register::STACK } else { self.frame_base() }, offset)
-    }
-
-    fn area_start(&self, area: Area) -> i64 {
-        match area {
-            Area::Outgoing | Area::Low => 0,
-            Area::High => self.frame.high_start,
-            Area::Incoming => self.frame.size,
-        }
-    }
-
-    /// The selector's temporaries may be live here, so this keeps to the service register.
-    fn transfer_saves(&mut self, base: Register, restore: bool) {
-        let address = Register::SERVICE;
-        for (offset, value) in
-            (1..).map(|at| self.frame.size - 8 * at).zip(self.frame.saves.clone()).collect::<Vec<_>>()
-        {
-            self.add_constant(address, base, offset);
-            self.push(if restore {
-                Op::Load { opcode: Opcode::Ld, to: value, address, volatile: false }
-            } else {
-                Op::Store { opcode: Opcode::Sd, address, value }
-            });
-        }
-    }
-
-    fn add_constant(&mut self, to: Register, left: Register, value: i64) {
-        self.push(Op::Constant { to: Register::SERVICE, value });
-        self.push(Op::Compute { opcode: Opcode::Add, to, left, right: Some(Register::SERVICE) });
-    }
-
-    fn add_frame(&mut self, frame: &Frame, saved: RegSet) {
-        let saved = if self.shape.dynamic_stack { saved | FRAME_POINTER } else { saved };
-        let links = self.shape.calls || self.shape.takes_return_address;
-        self.frame.saves =
-            links.then_some(Register::RETURN_ADDRESS).into_iter().chain(saved.iter().map(register)).collect();
-        let (high_start, end) = frame.extent(Align::of(8));
-        (self.frame.size, self.frame.high_start) =
-            ((end + 8 * self.frame.saves.len() as u64).next_multiple_of(16) as i64, high_start as i64);
-        for (block, at, area) in std::mem::take(&mut self.late) {
-            let start = self.area_start(area);
-            if let Op::Constant { value, .. } = &mut self.program.blocks[block.0].ops[at] {
-                *value += start;
-            }
-        }
-        for block in std::mem::take(&mut self.leaving) {
-            self.current = Some(block);
-            self.assign(Register::STACK, self.frame_base());
-            self.transfer_saves(Register::STACK, true);
-            self.add_constant(Register::STACK, Register::STACK, self.frame.size);
-        }
-        self.current = Some(BlockId(0));
-        let body = std::mem::take(&mut self.program.blocks[0].ops);
-        self.add_constant(Register::STACK, Register::STACK, -self.frame.size);
-        self.transfer_saves(Register::STACK, false);
-        self.assign(self.frame_base(), Register::STACK);
-        self.program.blocks[0].ops.extend(body);
     }
 }
 
@@ -286,8 +119,7 @@ impl Machine for Trips {
         self.program.blocks.clear();
         self.of_label.clear();
         self.addressed.clear();
-        self.late.clear();
-        self.leaving.clear();
+        self.frame = FrameLayout::default();
         self.frequencies = func.blocks.values().map(|block| block.frequency.0).collect();
         self.positions.clone_from(&func.positions);
         self.open();
@@ -426,7 +258,7 @@ impl Machine for Trips {
     }
 
     fn frame_offset(&self, addr: FrameAddr) -> i32 {
-        addr.offset + (self.area_start(addr.area) - self.frame.size) as i32
+        self.frame.offset_from_top(addr)
     }
 
     fn dwarf_number(reg: Reg) -> u8 {
