@@ -25,7 +25,7 @@ pub fn embedded_headers(target: Target) -> &'static [(&'static str, &'static str
         Target::MipsEl | Target::MipsEb => headers!("":),
         Target::Trips => headers!("trips/":
             "alloca.h" "assert.h" "ctype.h" "errno.h" "fcntl.h" "inttypes.h" "locale.h" "math.h" "setjmp.h" "signal.h"
-            "stdio.h" "stdlib.h" "string.h" "time.h" "unistd.h" "sys/types.h"
+            "stdio.h" "stdlib.h" "string.h" "strings.h" "time.h" "unistd.h" "sys/types.h"
         ),
     }
 }

@@ -42,6 +42,7 @@ pub const MATH_FUNCTIONS: &[&str] = &[
     "fmod",
     "remainder",
     "nextafter",
+    "fma",
 ];
 
 const FIRST_MATH_NUMBER: u64 = 64;

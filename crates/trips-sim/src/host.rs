@@ -92,7 +92,7 @@ impl Host {
                 Ok(format_double(core.memory.bytes_mut(a, b)?, f64::from_bits(c), usize::from(d as u16), e as u32 != 0))
             }
             Service::ParseDouble => Ok(parse_double(core.memory.bytes(a, b)?, c as u32 != 0).to_bits()),
-            Service::Math(at) => Ok(compute(MATH_FUNCTIONS[at], f64::from_bits(a), f64::from_bits(b)).to_bits()),
+            Service::Math(at) => Ok(compute(MATH_FUNCTIONS[at], [a, b, c].map(f64::from_bits)).to_bits()),
         };
         core.registers[Register::ARGUMENT.index()] =
             result.unwrap_or_else(|error| -i64::from(error.raw_os_error().unwrap_or(INVALID)) as u64);
@@ -165,7 +165,7 @@ fn parse_double(text: &[u8], single: bool) -> f64 {
 }
 
 /// The host's own C library is preferred where Rust reaches it, so results match a native run's.
-fn compute(name: &str, x: f64, y: f64) -> f64 {
+fn compute(name: &str, [x, y, z]: [f64; 3]) -> f64 {
     match name {
         "sqrt" => x.sqrt(),
         "cbrt" => x.cbrt(),
@@ -203,11 +203,12 @@ fn compute(name: &str, x: f64, y: f64) -> f64 {
         "fmod" => x % y,
         "remainder" => libm::remainder(x, y),
         "nextafter" => libm::nextafter(x, y),
+        "fma" => libm::fma(x, y, z),
         _ => unreachable!("{name} is in the table of services"),
     }
 }
 
 #[test]
 fn every_math_service_is_computed() {
-    assert!(MATH_FUNCTIONS.iter().all(|name| compute(name, 1.0, 2.0) >= 0.0));
+    assert!(MATH_FUNCTIONS.iter().all(|name| compute(name, [1.0, 2.0, 3.0]) >= 0.0));
 }

@@ -73,3 +73,9 @@ void *aligned_alloc(size_t align, size_t size) {
     return aligned;
 }
 
+int posix_memalign(void **result, size_t align, size_t size) {
+    if (align < sizeof(void *) || align & (align - 1)) return EINVAL;
+    void *memory = aligned_alloc(align, size);
+    return memory ? (*result = memory, 0) : ENOMEM;
+}
+

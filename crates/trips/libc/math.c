@@ -10,10 +10,7 @@ double copysign(double x, double sign) { return from_bits(bits_of(fabs(x)) | (bi
 double fmin(double x, double y) { return x < y || isnan(y) ? x : y; }
 double fmax(double x, double y) { return x > y || isnan(y) ? x : y; }
 double nearbyint(double x) { return rint(x); }
-long lrint(double x) { return rint(x); }
-long lround(double x) { return round(x); }
-long long llrint(double x) { return rint(x); }
-long long llround(double x) { return round(x); }
+double fdim(double x, double y) { return x <= y ? 0 : x - y; }
 
 double modf(double x, double *whole) {
     *whole = trunc(x);
@@ -28,17 +25,69 @@ double frexp(double x, int *exponent) {
     return from_bits((bits_of(x) & ~(0x7fful << 52)) | 1022ul << 52);
 }
 
-double ldexp(double x, int power) {
+double scalbln(double x, long power) {
     int own;
     x = frexp(x, &own);
     /* In two halves, of which the first is exact, so that a tiny result is rounded once. */
-    long sum = (long)own + power, total = sum > 2000 ? 2000 : sum < -2000 ? -2000 : sum;
+    long total = power > 2000 - own ? 2000 : power < -2000 - own ? -2000 : own + power;
     return x * from_bits((total / 2 + 1023) << 52) * from_bits((total - total / 2 + 1023) << 52);
 }
 
-double scalbn(double x, int power) { return ldexp(x, power); }
-float ldexpf(float x, int power) { return ldexp(x, power); }
-float frexpf(float x, int *exponent) { return frexp(x, exponent); }
+int ilogb(double x) {
+    int exponent;
+    frexp(x, &exponent);
+    return x == 0 ? FP_ILOGB0 : isnan(x) ? FP_ILOGBNAN : isinf(x) ? INT_MAX : exponent - 1;
+}
+
+double logb(double x) { return x == 0 ? -INFINITY : isfinite(x) ? ilogb(x) : fabs(x); }
+
+/* The quotient's lowest three bits are those of a division that is first reduced by eight divisors. */
+double remquo(double x, double y, int *quotient) {
+    double size = fabs(y), reduced = isfinite(8 * size) ? fmod(fabs(x), 8 * size) : fabs(x);
+    double count = round(reduced / size - remainder(reduced, size) / size);
+    *quotient = isnan(count) ? 0 : !signbit(x) == !signbit(y) ? count : -count;
+    return remainder(x, y);
+}
+
+/* The product is exact. Making an inexact sum odd keeps the rounding to `float` from being a second one. */
+float fmaf(float x, float y, float z) {
+    double product = (double)x * y, sum = product + z, part = sum - product;
+    double lost = (product - (sum - part)) + (z - part);
+    return isfinite(sum) && lost != 0 && !(bits_of(sum) & 1) ? nextafter(sum, lost * INFINITY) : sum;
+}
+
+float nexttowardf(float x, long double y) {
+    if (x == y || isunordered(x, y)) return x == y ? y : x + y;
+    if (x == 0) return copysign(0x1p-149, y);
+    union { float value; unsigned bits; } next = {x};
+    next.bits += (x < y) == (x > 0) ? 1 : -1;
+    return next.value;
+}
+
+double nexttoward(double x, long double y) { return nextafter(x, y); }
+long double nexttowardl(long double x, long double y) { return nextafter(x, y); }
+long double fmal(long double x, long double y, long double z) { return fma(x, y, z); }
+
+#define DEFINE_FOR_EACH_TYPE(T, s) \
+    T ldexp##s(T x, int power) { return scalbln(x, power); } \
+    T scalbn##s(T x, int power) { return scalbln(x, power); } \
+    T nan##s(const char *payload) { return NAN; } \
+    long lrint##s(T x) { return rint(x); } \
+    long lround##s(T x) { return round(x); } \
+    long long llrint##s(T x) { return rint(x); } \
+    long long llround##s(T x) { return round(x); }
+DEFINE_FOR_EACH_TYPE(double, )
+
+#define DEFINE_THROUGH_DOUBLE(T, s) \
+    DEFINE_FOR_EACH_TYPE(T, s) \
+    T scalbln##s(T x, long power) { return scalbln(x, power); } \
+    T frexp##s(T x, int *exponent) { return frexp(x, exponent); } \
+    T modf##s(T x, T *whole) { return *whole = trunc(x), modf(x, &(double){0}); } \
+    T remquo##s(T x, T y, int *quotient) { return remquo(x, y, quotient); } \
+    T nextafter##s(T x, T y) { return nexttoward##s(x, y); } \
+    int ilogb##s(T x) { return ilogb(x); }
+DEFINE_THROUGH_DOUBLE(float, f)
+DEFINE_THROUGH_DOUBLE(long double, l)
 
 #define DEFINE_UNARY(name) \
     float name##f(float x) { return name(x); } \

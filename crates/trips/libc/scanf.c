@@ -98,7 +98,8 @@ static int scan(Input in, const char *format, va_list arguments) {
 
 int vfscanf(FILE *file, const char *format, va_list arguments) { return scan((Input){file}, format, arguments); }
 int vsscanf(const char *text, const char *format, va_list arguments) { return scan((Input){NULL, text}, format, arguments); }
-int scanf(const char *format, ...) WITH_ARGUMENTS(vfscanf(stdin, format, arguments))
+int vscanf(const char *format, va_list arguments) { return vfscanf(stdin, format, arguments); }
+int scanf(const char *format, ...) WITH_ARGUMENTS(vscanf(format, arguments))
 int fscanf(FILE *file, const char *format, ...) WITH_ARGUMENTS(vfscanf(file, format, arguments))
 int sscanf(const char *text, const char *format, ...) WITH_ARGUMENTS(vsscanf(text, format, arguments))
 

@@ -160,6 +160,21 @@ char *fgets(char *line, int size, FILE *file) {
     return line;
 }
 
+ssize_t getdelim(char **line, size_t *room, int last, FILE *file) {
+    size_t length = 0;
+    for (int byte = EOF; byte != (unsigned char)last && (byte = fgetc(file)) != EOF; (*line)[length] = 0) {
+        if (!*line || length + 2 > *room) {
+            char *larger = realloc(*line, 2 * length + 64);
+            if (!larger) return -1;
+            *line = larger, *room = 2 * length + 64;
+        }
+        (*line)[length++] = byte;
+    }
+    return length ? (ssize_t)length : -1;
+}
+
+ssize_t getline(char **line, size_t *room, FILE *file) { return getdelim(line, room, '\n', file); }
+
 size_t fwrite(const void *from, size_t size, size_t count, FILE *file) {
     size_t bytes = size * count;
     flush_streams = flush_all;

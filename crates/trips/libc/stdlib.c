@@ -9,6 +9,9 @@ long labs(long x) { return x < 0 ? -x : x; }
 long long llabs(long long x) { return labs(x); }
 div_t div(int a, int b) { return (div_t){a / b, a % b}; }
 ldiv_t ldiv(long a, long b) { return (ldiv_t){a / b, a % b}; }
+lldiv_t lldiv(long long a, long long b) { return (lldiv_t){a / b, a % b}; }
+intmax_t imaxabs(intmax_t x) { return labs(x); }
+imaxdiv_t imaxdiv(intmax_t a, intmax_t b) { return (imaxdiv_t){a / b, a % b}; }
 
 static unsigned long random_state = 1;
 void srand(unsigned seed) { random_state = seed; }

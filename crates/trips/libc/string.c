@@ -72,10 +72,36 @@ char *strncat(char *to, const char *from, size_t most) {
     return to;
 }
 
-char *strdup(const char *text) {
-    char *copy = malloc(strlen(text) + 1);
-    return copy ? strcpy(copy, text) : NULL;
+char *strndup(const char *text, size_t most) {
+    size_t length = strnlen(text, most);
+    char *copy = malloc(length + 1);
+    if (copy) *(char *)mempcpy(copy, text, length) = 0;
+    return copy;
 }
+
+char *strdup(const char *text) { return strndup(text, SIZE_MAX); }
+
+void *memccpy(void *to, const void *from, int last, size_t size) {
+    const char *found = memchr(from, last, size);
+    void *end = mempcpy(to, from, found ? found + 1 - (const char *)from : size);
+    return found ? end : NULL;
+}
+
+size_t strxfrm(char *to, const char *from, size_t room) {
+    size_t length = strlen(from);
+    if (length < room) strcpy(to, from);
+    return length;
+}
+
+int strncasecmp(const char *a, const char *b, size_t most) {
+    for (; most; most--, a++, b++) {
+        int order = tolower((unsigned char)*a) - tolower((unsigned char)*b);
+        if (order || !*a) return order;
+    }
+    return 0;
+}
+
+int strcasecmp(const char *a, const char *b) { return strncasecmp(a, b, SIZE_MAX); }
 
 int strncmp(const char *a, const char *b, size_t most) {
     for (; most; most--, a++, b++)
@@ -122,13 +148,23 @@ char *strstr(const char *text, const char *part) {
     return (char *)text;
 }
 
+char *strtok_r(char *text, const char *separators, char **rest) {
+    char *token = text ? text : *rest;
+    token += strspn(token, separators);
+    *rest = token + strcspn(token, separators);
+    if (**rest) *(*rest)++ = 0;
+    return *token ? token : NULL;
+}
+
 char *strtok(char *text, const char *separators) {
     static char *rest = "";
-    char *token = text ? text : rest;
-    token += strspn(token, separators);
-    rest = token + strcspn(token, separators);
-    if (*rest) *rest++ = 0;
-    return *token ? token : NULL;
+    return strtok_r(text, separators, &rest);
+}
+
+char *strsep(char **rest, const char *separators) {
+    char *token = *rest;
+    if (token && (*rest = strpbrk(token, separators))) *(*rest)++ = 0;
+    return token;
 }
 
 char *strerror(int number) {

@@ -15,25 +15,29 @@ static long days_before(long year, long month) {
     return 365 * year + floor_divide(year, 4) - floor_divide(year, 100) + floor_divide(year, 400) + (153 * month + 2) / 5 - 719468;
 }
 
-struct tm *gmtime(const time_t *time) {
-    static struct tm parts;
+struct tm *gmtime_r(const time_t *time, struct tm *parts) {
     long days = floor_divide(*time, DAY), second = *time - days * DAY, year = 1969 + floor_divide(days * 400, 146097);
     int month = 0;
     while (days_before(year + 1, 0) <= days) year++;
     while (days_before(year, month + 1) <= days) month++;
     if (year - 1900 != (int)(year - 1900)) return errno = EOVERFLOW, NULL;
-    parts = (struct tm){second % 60, second / 60 % 60, second / 3600, days - days_before(year, month) + 1, month, year - 1900,
-                        days + 4 - 7 * floor_divide(days + 4, 7), days - days_before(year, 0), 0};
-    return &parts;
+    *parts = (struct tm){second % 60, second / 60 % 60, second / 3600, days - days_before(year, month) + 1, month, year - 1900,
+                         days + 4 - 7 * floor_divide(days + 4, 7), days - days_before(year, 0), 0};
+    return parts;
 }
 
+struct tm *gmtime(const time_t *time) {
+    static struct tm parts;
+    return gmtime_r(time, &parts);
+}
+
+struct tm *localtime_r(const time_t *time, struct tm *parts) { return gmtime_r(time, parts); }
 struct tm *localtime(const time_t *time) { return gmtime(time); }
 
 time_t mktime(struct tm *parts) {
     long days = days_before(parts->tm_year + 1900l, parts->tm_mon) + parts->tm_mday - 1;
     time_t time = days * DAY + parts->tm_hour * 3600l + parts->tm_min * 60l + parts->tm_sec;
-    struct tm *normal = gmtime(&time);
-    return normal ? (*parts = *normal, time) : -1;
+    return gmtime_r(&time, parts) ? time : -1;
 }
 
 static int iso_week(const struct tm *t, long *year) {

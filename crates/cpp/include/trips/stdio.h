@@ -35,4 +35,8 @@ int vprintf(const char *, __builtin_va_list), vfprintf(FILE *, const char *, __b
 int vsprintf(char *, const char *, __builtin_va_list), vsnprintf(char *, size_t, const char *, __builtin_va_list);
 int scanf(const char *, ...), fscanf(FILE *, const char *, ...), sscanf(const char *, const char *, ...);
 int vfscanf(FILE *, const char *, __builtin_va_list), vsscanf(const char *, const char *, __builtin_va_list);
+int vscanf(const char *, __builtin_va_list);
+#ifndef __STRICT_ANSI__
+long getline(char **, size_t *, FILE *), getdelim(char **, size_t *, int, FILE *);
+#endif
 #endif

@@ -10,6 +10,7 @@
 #define MB_CUR_MAX 1
 typedef struct { int quot, rem; } div_t;
 typedef struct { long quot, rem; } ldiv_t;
+typedef struct { long long quot, rem; } lldiv_t;
 void *malloc(size_t) __attribute__((__malloc__)), *calloc(size_t, size_t) __attribute__((__malloc__));
 void *realloc(void *, size_t), *aligned_alloc(size_t, size_t), free(void *);
 __attribute__((__noreturn__)) void abort(void), exit(int), _Exit(int);
@@ -26,6 +27,8 @@ float strtof(const char *, char **);
 long double strtold(const char *, char **);
 div_t div(int, int);
 ldiv_t ldiv(long, long);
+lldiv_t lldiv(long long, long long);
+int posix_memalign(void **, size_t, size_t);
 void qsort(void *, size_t, size_t, int (*)(const void *, const void *));
 void *bsearch(const void *, const void *, size_t, size_t, int (*)(const void *, const void *));
 #endif

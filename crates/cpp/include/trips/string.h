@@ -10,4 +10,10 @@ int strcmp(const char *, const char *), strncmp(const char *, const char *, size
 char *strchr(const char *, int), *strrchr(const char *, int), *strpbrk(const char *, const char *);
 char *strstr(const char *, const char *), *strtok(char *, const char *), *strerror(int);
 size_t strlen(const char *), strnlen(const char *, size_t), strspn(const char *, const char *), strcspn(const char *, const char *);
+size_t strxfrm(char *, const char *, size_t);
+#ifndef __STRICT_ANSI__
+#include <strings.h>
+char *strndup(const char *, size_t), *strtok_r(char *, const char *, char **), *strsep(char **, const char *);
+void *memccpy(void *, const void *, int, size_t);
+#endif
 #endif

@@ -8,6 +8,7 @@ clock_t clock(void);
 time_t time(time_t *), mktime(struct tm *);
 double difftime(time_t, time_t);
 struct tm *gmtime(const time_t *), *localtime(const time_t *);
+struct tm *gmtime_r(const time_t *, struct tm *), *localtime_r(const time_t *, struct tm *);
 char *asctime(const struct tm *), *ctime(const time_t *);
 size_t strftime(char *, size_t, const char *, const struct tm *);
 #endif

@@ -41,6 +41,29 @@ static void conversions(void) {
     printf("%d %d %g %d %s %s %a %g\n", count, number, x, exponent, word, set, ldexp(3, -1075), fmod(pow(2, 10.5), 7));
 }
 
+static void mathematics(void) {
+    static volatile double values[] = {0, -0.0, 1, -2.5, 7, 0.1, 29, 1e-40, 5e-324, 1.7e308, -INFINITY};
+    enum { COUNT = sizeof values / sizeof *values };
+    for (int at = 0; at < COUNT * COUNT; at++) {
+        double x = values[at / COUNT], y = values[at % COUNT];
+        int quotient = 0;
+        float whole, part = modff(x, &whole);
+        double rest = remquo(x, y, &quotient), fused = fma(x, y, -x * y);
+        printf("%d %g %a %a %a %a %a", ilogb(x), logb(x), whole, part, scalbln(x, (at - 60) * 37L), nextafterf(x, y), fabs(fdim(x, y)));
+        printf(" %a %d %a\n", isnan(rest) ? 0 : rest, isnan(rest) ? 0 : quotient % 8, isnan(fused) ? 0 : fused);
+    }
+    static volatile float above_one = 1 + 0x1p-12f;
+    printf("%a %a\n", fmaf(above_one, above_one, 0x1p-60f), fmaf(above_one, above_one, -0x1p-60f));
+}
+
+static void strings(void) {
+    char list[] = "a,,b;c", *rest = list, *copy = strndup("One two three", 7), *place;
+    for (char *token; (token = strsep(&rest, ",;"));) printf("[%s]", token);
+    printf("%d %d ", strcasecmp(copy, "ONE TWO"), strncasecmp(copy, "onf", 3) < 0);
+    printf("%td ", (char *)memccpy(list, copy, 'e', sizeof list) - list);
+    for (char *token = strtok_r(copy, " ", &place); token; token = strtok_r(NULL, " ", &place)) puts(token);
+}
+
 static void files(void) {
     FILE *file = tmpfile();
     char line[16];
@@ -49,6 +72,9 @@ static void files(void) {
     ungetc(toupper(getc(file)), file);
     fputs(fgets(line, sizeof line, file), stdout);
     printf("%ld\n", ftell(file));
+    char *whole = NULL;
+    printf("%zd ", getline(&whole, &(size_t){0}, file));
+    fputs(whole, stdout);
     fseek(file, -5, SEEK_END);
     size_t count = fread(line, 1, sizeof line, file);
     printf("%zu %d\n", count, feof(file) != 0);
@@ -69,7 +95,7 @@ int main(int count, char **arguments) {
     static jmp_buf back;
     char text[128];
     atexit(farewell);
-    formats(), conversions(), files(), heap();
+    formats(), conversions(), mathematics(), strings(), files(), heap();
     for (time_t when = -86400 * 400L; when < 2000000000; when += 317000123) {
         strftime(text, sizeof text, "%c %j %U %W %V %G %u %I%p", gmtime(&when));
         puts(text);
