@@ -1,7 +1,6 @@
 //! Writes operations and endings into the sequential program.
 
 use planum_codegen::Label;
-use planum_ir::EntityRef;
 use planum_trips_isa::{Opcode, Register};
 
 use super::Trips;
