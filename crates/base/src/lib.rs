@@ -43,6 +43,14 @@ impl Context {
         }
     }
 
+    /// Like [`Context::warn`], for a breach of the standard, which `-pedantic-errors` makes an error.
+    #[inline]
+    pub fn tolerate(&mut self, warning: Warning, loc: Loc, message: impl std::fmt::Display) {
+        if self.warns_at(warning, loc) {
+            self.report(Diagnostic::violation(warning, loc, message));
+        }
+    }
+
     /// Whether the warning could be shown anywhere so far. One load, so it can guard an analysis.
     #[inline]
     pub fn may_warn(&self, warning: Warning) -> bool {

@@ -123,9 +123,6 @@ impl Default for SourceMap {
 }
 
 impl SourceMap {
-    /// The most text that positions can address.
-    pub const MAX_TEXT_BYTES: usize = FIRST_MACRO_LOC as usize - 4096;
-
     /// Past this many expansions, tokens take the position of the macro's call, which bounds the table's size.
     const MAX_EXPANSIONS: usize = 1 << 22;
 
@@ -160,10 +157,6 @@ impl SourceMap {
 
     pub fn file_name(&self, file: FileId) -> &[u8] {
         &self.file_names[file.index()]
-    }
-
-    pub fn file_count(&self) -> usize {
-        self.file_names.len()
     }
 
     /// Declares that `text`, which lies after every earlier inclusion, is a file.

@@ -68,12 +68,6 @@ impl Interner {
         Interner { slots: vec![0; INITIAL_SLOTS], entries, text: String::with_capacity(4 * INITIAL_SLOTS) }
     }
 
-    /// One more than the highest symbol number.
-    #[inline]
-    pub fn count(&self) -> usize {
-        self.entries.len()
-    }
-
     #[inline]
     pub fn name(&self, symbol: Symbol) -> &str {
         let entry = &self.entries[symbol.index()];
@@ -96,11 +90,6 @@ impl Interner {
             Ok(symbol) => symbol,
             Err(slot) => self.insert(name, head, slot),
         }
-    }
-
-    /// The symbol of a name that has been interned.
-    pub fn find(&self, name: &str) -> Option<Symbol> {
-        self.probe(name.as_bytes(), masked_head(&padded_head(name), name.len())).ok()
     }
 
     /// The name's symbol, or else the free slot where it belongs.
@@ -127,7 +116,8 @@ impl Interner {
         let number = self.entries.len() as u32;
         self.entries.push(Entry { head, start: self.text.len() as u32, len: name.len() as u32 });
         if name.is_ascii() {
-            // SAFETY: ASCII is UTF-8. The general check took 1% of a small compile.
+            // SAFETY: every byte has just been seen to be ASCII, which is UTF-8.
+            // With `from_utf8` here, checking Lua's lapi.c takes 1.4% more instructions.
             #[allow(unsafe_code)]
             self.text.push_str(unsafe { str::from_utf8_unchecked(name) });
         } else {
@@ -195,9 +185,9 @@ mod tests {
         let spellings: Vec<String> = (0..20_000).map(|n| format!("{}{n}", "x".repeat(n % 40))).collect();
         let symbols: Vec<Symbol> = spellings.iter().map(|name| names.intern(name)).collect();
         for (name, &symbol) in spellings.iter().zip(&symbols) {
-            assert_eq!((names.name(symbol), names.find(name)), (name.as_str(), Some(symbol)));
+            assert_eq!(names.intern(name), symbol);
+            assert_eq!(names.name(symbol), name);
         }
-        assert_eq!(names.count(), 20_001);
-        assert_eq!(names.find("absent"), None);
+        assert_eq!(names.intern("new").index(), 20_001);
     }
 }

@@ -17,7 +17,6 @@ warnings! {
     ArrayBounds "array-bounds" ["all"],
     AttributeWarning "attribute-warning" ["default"],
     Attributes "attributes" ["default"],
-    BuiltinDeclarationMismatch "builtin-declaration-mismatch" ["default"],
     BuiltinMacroRedefined "builtin-macro-redefined" ["default"],
     CastQual "cast-qual" [],
     CharSubscripts "char-subscripts" ["all"],
@@ -39,6 +38,7 @@ warnings! {
     IncompatiblePointerTypes "incompatible-pointer-types" ["default"],
     IntConversion "int-conversion" ["default"],
     IntToPointerCast "int-to-pointer-cast" ["default"],
+    LongLong "long-long" ["pedantic"],
     MisleadingIndentation "misleading-indentation" ["all"],
     MissingFieldInitializers "missing-field-initializers" ["extra"],
     MissingPrototypes "missing-prototypes" [],
@@ -75,6 +75,7 @@ warnings! {
     UnusedResult "unused-result" ["default"],
     UnusedValue "unused-value" ["all" "unused"],
     UnusedVariable "unused-variable" ["all" "unused"],
+    VariadicMacros "variadic-macros" ["pedantic"],
     Vla "vla" [],
     WriteStrings "write-strings" [],
 }

@@ -1,8 +1,8 @@
-//! What attributes say about a declaration, and the table of their names.
+//! What attributes say about a declaration. Their names are in `parse::attribute_table`.
 
 use planum_base::Symbol;
 use planum_ir::{Align, Visibility};
-use planum_target::{Target, TlsModel};
+use planum_target::TlsModel;
 
 use crate::globals::{EntityId, StringId};
 
@@ -135,168 +135,27 @@ impl Attributes {
     }
 
     #[inline]
+    pub fn availability(self) -> Availability {
+        if self.has(AttributeFlags::UNAVAILABLE) {
+            Availability::Unavailable
+        } else if self.has(AttributeFlags::DEPRECATED) {
+            Availability::Deprecated
+        } else {
+            Availability::Available
+        }
+    }
+
+    #[inline]
     pub fn has_values(self) -> bool {
         self.values != 0
     }
 }
 
-/// How an attribute is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Attribute {
-    /// It sets the flag with this bit number; any arguments are passed over.
-    Flag(u8),
-    /// It never changes what a correct program does, and planum makes no use of it.
-    Hint,
-    Aligned,
-    Mode,
-    VectorSize,
-    Section,
-    Alias,
-    Weakref,
-    Visibility,
-    TlsModel,
-    Constructor,
-    Destructor,
-    Cleanup,
-    CallError,
-    CallWarning,
+/// Whether a name may be used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Availability {
+    #[default]
+    Available,
     Deprecated,
-    Format,
-    FormatArg,
-    Nonnull,
-    Target,
-    Optimize,
-    Copy,
-    /// It changes the meaning of code, and is refused.
-    Unsupported,
-    Unknown,
-}
-
-impl Attribute {
-    /// `name` has no surrounding underscores.
-    pub fn named(name: &str, target: Target) -> Attribute {
-        use AttributeFlags as F;
-        let flag = |flag: F| Attribute::Flag(flag.bits().trailing_zeros() as u8);
-        match name {
-            "packed" => flag(F::PACKED),
-            "weak" => flag(F::WEAK),
-            "used" => flag(F::USED),
-            "unused" | "maybe_unused" => flag(F::UNUSED),
-            "transparent_union" => flag(F::TRANSPARENT_UNION),
-            "gnu_inline" => flag(F::GNU_INLINE),
-            "always_inline" => flag(F::ALWAYS_INLINE),
-            "noinline" => flag(F::NO_INLINE),
-            "noipa" => flag(F::OPAQUE),
-            "returns_twice" => flag(F::RETURNS_TWICE),
-            "noreturn" | "_Noreturn" => flag(F::NO_RETURN),
-            "const" => flag(F::CONST),
-            "pure" => flag(F::PURE),
-            "malloc" => flag(F::MALLOC),
-            "cold" => flag(F::COLD),
-            "hot" => flag(F::HOT),
-            "unavailable" => flag(F::UNAVAILABLE),
-            "warn_unused_result" => flag(F::WARN_UNUSED_RESULT),
-            "nodiscard" => flag(F::NODISCARD),
-            "may_alias" => flag(F::MAY_ALIAS),
-            "fallthrough" => flag(F::FALLTHROUGH),
-            "common" => flag(F::COMMON),
-            "nocommon" => flag(F::NO_COMMON),
-            "no_stack_protector" => flag(F::NO_STACK_PROTECTOR),
-            "uninitialized" => flag(F::UNINITIALIZED),
-            "aligned" => Attribute::Aligned,
-            "mode" => Attribute::Mode,
-            "vector_size" => Attribute::VectorSize,
-            "section" => Attribute::Section,
-            "alias" => Attribute::Alias,
-            "weakref" => Attribute::Weakref,
-            "visibility" => Attribute::Visibility,
-            "tls_model" => Attribute::TlsModel,
-            "constructor" => Attribute::Constructor,
-            "destructor" => Attribute::Destructor,
-            "cleanup" => Attribute::Cleanup,
-            "error" => Attribute::CallError,
-            "warning" => Attribute::CallWarning,
-            "deprecated" => Attribute::Deprecated,
-            "format" => Attribute::Format,
-            "format_arg" => Attribute::FormatArg,
-            "nonnull" => Attribute::Nonnull,
-            "optimize" => Attribute::Optimize,
-            "copy" => Attribute::Copy,
-            "target" if target == Target::X86_64 => Attribute::Target,
-            "nothrow"
-            | "leaf"
-            | "sentinel"
-            | "alloc_size"
-            | "alloc_align"
-            | "access"
-            | "artificial"
-            | "nonstring"
-            | "returns_nonnull"
-            | "assume_aligned"
-            | "flatten"
-            | "noclone"
-            | "no_icf"
-            | "externally_visible"
-            | "designated_init"
-            | "warn_if_not_aligned"
-            | "no_instrument_function"
-            | "no_profile_instrument_function"
-            | "no_sanitize"
-            | "no_sanitize_address"
-            | "no_address_safety_analysis"
-            | "no_sanitize_thread"
-            | "no_sanitize_undefined"
-            | "no_sanitize_coverage"
-            | "no_split_stack"
-            | "no_stack_limit"
-            | "noplt"
-            | "simd"
-            | "warn_unused"
-            | "tainted_args"
-            | "unsequenced"
-            | "reproducible" => Attribute::Hint,
-            "sysv_abi" | "gcc_struct" | "nocf_check" | "cdecl" | "stdcall" | "fastcall" | "regparm"
-                if target == Target::X86_64 =>
-            {
-                Attribute::Hint
-            }
-            "nomips16" | "nomicromips" | "nocompression" | "near" | "short_call" if target.is_mips() => Attribute::Hint,
-            "ifunc"
-            | "symver"
-            | "ms_abi"
-            | "ms_struct"
-            | "naked"
-            | "target_clones"
-            | "scalar_storage_order"
-            | "interrupt"
-            | "no_caller_saved_registers"
-            | "force_align_arg_pointer"
-            | "zero_call_used_regs"
-            | "patchable_function_entry"
-            | "stack_protect"
-            | "retain"
-            | "noinit"
-            | "persistent"
-            | "mips16"
-            | "micromips"
-            | "long_call"
-            | "far"
-            | "target" => Attribute::Unsupported,
-            _ => Attribute::Unknown,
-        }
-    }
-}
-
-pub fn has_attribute(name: &str, target: Target) -> bool {
-    !matches!(Attribute::named(name, target), Attribute::Unknown | Attribute::Unsupported)
-}
-
-pub fn has_c_attribute(name: &str) -> u32 {
-    match name {
-        "deprecated" | "fallthrough" | "maybe_unused" => 201904,
-        "nodiscard" => 202003,
-        "noreturn" | "_Noreturn" => 202202,
-        "unsequenced" | "reproducible" => 202207,
-        _ => 0,
-    }
+    Unavailable,
 }

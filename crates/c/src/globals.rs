@@ -158,6 +158,11 @@ impl Entity {
         }
     }
 
+    /// Whether its body is only a copy for inlining, of a function that is defined elsewhere.
+    pub fn is_inline_only(&self) -> bool {
+        self.body().is_some() && !self.is(EntityFlags::INTERNAL) && !self.has_external_definition()
+    }
+
     pub fn data(&self) -> Option<&StaticData> {
         if let Some(Definition::Data(data)) = self.definition.as_deref() { Some(data) } else { None }
     }

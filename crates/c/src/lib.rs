@@ -14,6 +14,7 @@ mod globals;
 mod library;
 mod list;
 mod lower;
+mod math;
 mod options;
 mod parse;
 mod stack;
@@ -28,8 +29,8 @@ use planum_ir::{Module, Sink};
 pub fn features() -> Features {
     Features {
         has_builtin: check::has_builtin,
-        has_attribute: attributes::has_attribute,
-        has_c_attribute: attributes::has_c_attribute,
+        has_attribute: parse::has_attribute,
+        has_c_attribute: parse::has_c_attribute,
     }
 }
 

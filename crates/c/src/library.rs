@@ -3,6 +3,7 @@
 use planum_target::{LongDouble, Target};
 
 use crate::attributes::{AttributeFlags, FormatStyle};
+use crate::math;
 use crate::types::{Class, Type};
 
 #[derive(Clone, Copy)]
@@ -39,6 +40,8 @@ pub enum Folding {
     Fabs,
     Copysign,
     Sqrt,
+    /// A number, if the arguments are constant: see [`crate::math`].
+    Constant,
     Real,
     Imaginary,
     Conjugate,
@@ -77,10 +80,10 @@ pub fn lookup(name: &str, target: Target) -> Option<LibraryFunction> {
             ..found((signature, NONE, Folding::None), true)
         });
     }
-    let (row, real) = split_float_suffix(name, target, mathematical)?;
-    let is_standard = !["gamma", "significand", "j0", "j1", "y0", "y1", "drem", "sincos", "exp10"]
-        .iter()
-        .any(|stem| name.starts_with(stem));
+    const EXTENSIONS: [&str; 12] =
+        ["gamma", "significand", "j0", "j1", "jn", "y0", "y1", "yn", "scalb", "drem", "sincos", "exp10"];
+    let lookup = |stem: &str| Some((mathematical(stem)?, !EXTENSIONS.contains(&stem)));
+    let ((row, is_standard), real) = split_float_suffix(name, target, lookup)?;
     Some(LibraryFunction { real, ..found(row, is_standard) })
 }
 
@@ -162,6 +165,8 @@ fn extension(name: &str) -> Option<Row> {
         "isascii" | "toascii" => plain("ii", CONST),
         "_exit" => plain("vi", AttributeFlags::NO_RETURN),
         "fork" => plain("i", NONE),
+        "execl" | "execlp" | "execle" => plain("iSS.", NONE),
+        "puts_unlocked" => plain("iS", NONE),
         "putchar_unlocked" => plain("ii", NONE),
         "putc_unlocked" | "fputc_unlocked" => plain("iip", NONE),
         "fputs_unlocked" => plain("iSp", NONE),
@@ -207,7 +212,8 @@ fn formatted(name: &str) -> Option<(&'static str, FormatStyle, u32)> {
 
 /// Most of these may set `errno`, so they are not `const`.
 fn mathematical(stem: &str) -> Option<Row> {
-    let plain = |signature, flags| (signature, flags, Folding::None);
+    let folding = if math::Function::named(stem).is_some() { Folding::Constant } else { Folding::None };
+    let plain = |signature, flags| (signature, flags, folding);
     Some(match stem {
         "fabs" => ("xx", CONST, Folding::Fabs),
         "copysign" => ("xxx", CONST, Folding::Copysign),
@@ -223,6 +229,8 @@ fn mathematical(stem: &str) -> Option<Row> {
             plain("xx", NONE)
         }
         "atan2" | "fdim" | "fmod" | "hypot" | "nextafter" | "pow" | "remainder" | "drem" => plain("xxx", NONE),
+        "jn" | "yn" => plain("xix", NONE),
+        "scalb" => plain("xxx", NONE),
         "fma" => plain("xxxx", NONE),
         "frexp" | "modf" => plain("xxp", NONE),
         "remquo" => plain("xxxp", NONE),

@@ -154,7 +154,7 @@ pub enum ExprKind {
         target: ExprId,
         operand: ExprId,
         new: ExprId,
-        gives_old: bool,
+        gives: Gives,
     },
     /// The value that the enclosing `Update` or `OrElse` has read.
     Current,
@@ -165,6 +165,13 @@ pub enum ExprKind {
     Builtin(Primitive, List<ExprId>),
     /// A statement expression. Its value is the last expression's, taken after the steps.
     Statements(List<Step>, Option<ExprId>),
+}
+
+/// Which value of the object an update is worth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gives {
+    Old,
+    New,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -275,6 +282,7 @@ bitflags::bitflags! {
         const DEPRECATED = 1 << 8;
         /// A parameter whose type has `[*]`.
         const UNSPECIFIED_LENGTH = 1 << 9;
+        const UNAVAILABLE = 1 << 10;
     }
 }
 

@@ -2,7 +2,7 @@
 
 use planum_base::{DiagnosticOptions, WarningChange};
 use planum_c::Options;
-use planum_cpp::Preprocessor;
+use planum_cpp::{Preprocessor, Standard};
 use planum_ir::{Function, Module, Sink};
 
 struct Discard;
@@ -13,11 +13,16 @@ impl Sink for Discard {
 
 /// The lines that hold an error or a warning, with the warning groups in `groups` turned on.
 fn messages(source: &str, groups: &[&str]) -> Vec<String> {
+    messages_in(Standard::default(), source, groups)
+}
+
+fn messages_in(standard: Standard, source: &str, groups: &[&str]) -> Vec<String> {
     let mut diagnostics = DiagnosticOptions::default();
     for group in groups {
         diagnostics.levels.change(group, WarningChange::Enable);
     }
     let mut options = planum_cpp::Options::default();
+    options.language.dialect.standard = standard;
     options.settings.opt_level = planum_target::OptLevel::O2;
     let mut preprocessor = Preprocessor::from_source(source, options, diagnostics);
     planum_c::compile(&mut preprocessor, &Options::default(), &mut Discard);
@@ -27,8 +32,12 @@ fn messages(source: &str, groups: &[&str]) -> Vec<String> {
 
 /// Each line of `cases` is a program, ` => `, and part of the one message that it must get.
 fn check(cases: &str, groups: &[&str], severity: &str) {
+    check_in(Standard::default(), cases, groups, severity);
+}
+
+fn check_in(standard: Standard, cases: &str, groups: &[&str], severity: &str) {
     let faults: Vec<String> = (cases.lines().filter_map(|line| line.trim().split_once(" => ")))
-        .map(|(source, wanted)| (source, wanted, messages(source, groups)))
+        .map(|(source, wanted)| (source, wanted, messages_in(standard, source, groups)))
         .filter(|(_, wanted, said)| !matches!(&said[..], [only] if only.contains(severity) && only.contains(wanted)))
         .map(|(source, _, said)| format!("{source}\n    {said:?}\n"))
         .collect();
@@ -64,6 +73,13 @@ fn declarations_are_checked() {
         struct t { int n, a[]; } v[1] = {{1, {2}}}; => inside another object
         int a[2] = "a"; => an array needs a list
         void f(int n) { int a[n] = {1}; } => cannot be initialized
+        void f(int n) { char a[][n] = {""}; } => cannot be initialized
+        struct { int a; } s = {{1}, {2}}; => after the last member
+        char s[] = {"a", "b"}; => only one string
+        void f() {} void f(int); => conflicting types for 'f'
+        inline struct s; => declares no function
+        register struct s; => cannot be 'auto' or 'register'
+        typedef _Alignas(0) int t; => not allowed on a typedef
     "#;
     check(cases, &[], "error: ");
 }
@@ -88,9 +104,66 @@ fn expressions_and_statements_are_checked() {
         void f(void) { a: a:; } => duplicate label
         void f(int n) { goto in; int a[n]; in:; } => jump into the scope
         void f(void) { goto in; ({ in:; }); } => jump into a statement expression
+        void f(int x) { switch (x) { ({ x++; x++; case 1:; }); case 2:; } } => jump into a statement expression
+        void f(const int x) { asm("" : "=m"(x)); } => is read-only
+        short v __attribute__((vector_size(16))); void f(int x) { v = v + x; } => may not fit the lanes
+        int f(_Atomic int *p) { return __builtin_add_overflow(1, 2, p); } => a place for an integer result
+        double d = __builtin_log(-1); => not a constant
         static inline int f(void) { return missing; } => 'missing' is undeclared
     "#;
     check(cases, &[], "error: ");
+}
+
+#[test]
+fn attributes_are_checked() {
+    let cases = r#"
+        void f(void) __attribute__((noreturn(1))); => takes no arguments
+        void *f(int) __attribute__((alloc_size)); => needs an argument
+        void f(int, ...) __attribute__((format(printf, 1, 2))); => is not a string
+        void f(const char *, int, ...) __attribute__((format(printf, 1, 2))); => which is not '...'
+        void f(void) __attribute__((cold)) {} => must come before the declarator
+        typedef int t __attribute__((unavailable)); t x; => 't' is unavailable
+        struct { int m __attribute__((unavailable)); } s; int *p = &s.m; => 'm' is unavailable
+        enum { A __attribute__((unavailable)) }; int x = A; => 'A' is unavailable
+    "#;
+    check(cases, &[], "error: ");
+    let cases = r#"
+        void f(const char *, ...) __attribute__((format(printf, 2, 3))); => does not exist
+        int x __attribute__((unheard_of(1))); => unknown attribute 'unheard_of'
+    "#;
+    check(cases, &[], "warning: ");
+}
+
+#[test]
+fn extensions_are_named_on_request() {
+    let cases = r#"
+        int x = 0b1; => binary constants before C23
+        _Complex int z; => complex integers
+        __int128 x; => '__int128'
+        _Static_assert(1); => without a message
+        struct s { int n, a[]; }; struct s two[2]; => flexible array member inside
+        struct s { int n, a[]; } v = {1, {2}}; => an initializer for a flexible array member
+        struct { int : 1; } s; => no named members
+        int a[] = {[0] 1}; => without '='
+        void f(void) { l: int x; } => a label before a declaration
+        void *f(void) { return (void *)f; } => a function pointer and an object pointer
+        int f(int *p) { return p > 0; } => ordered comparison of a pointer with zero
+        void f(int x) { x ? f(0) : 0; } => only one void arm
+    "#;
+    check(cases, &["pedantic"], "warning: ");
+    let cases = r#"
+        long long x; => -Wlong-long
+        int x = 1LL; => -Wlong-long
+        _Bool b; => '_Bool' before C99
+        enum { A, }; => a comma at the end
+        struct { char c : 1; } s; => a bit-field of a type other than 'int'
+        void f(int x) { int a[1] = {x}; } => a value that is not constant
+        void f(int a[static 1]); => in an array's brackets
+        double d = 0x1p0; => hexadecimal floating constants
+    "#;
+    check_in(Standard::C89, cases, &["pedantic"], "warning: ");
+    let marked = "__extension__ typedef long long wide; __extension__ __int128 x; int y = __alignof__(int);";
+    assert_eq!(messages_in(Standard::C89, marked, &["pedantic"]), [""; 0]);
 }
 
 #[test]
@@ -100,6 +173,11 @@ fn what_is_not_supported_is_named() {
         void f(void) { asm goto("" :::: l); l:; } => 'asm goto' is not supported
         void f(void) __attribute__((ms_abi)); => 'ms_abi' is not supported
         int f(void **p) { return __builtin_setjmp(p); } => '__builtin_setjmp' is not supported
+        char *s = R"(raw)"; => raw string literals are not supported
+        void f(void) { auto int g(void); } => nested functions are not supported
+        unsigned _BitInt(7) b; => '_BitInt' is not supported
+        _Decimal64 d; => '_Decimal64' is not supported
+        __m256i v; => '__m256i' is not supported
         _Float16 h; => '_Float16' is not supported
     "#;
     check(cases, &[], "error: ");

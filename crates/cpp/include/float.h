@@ -49,6 +49,13 @@
 #endif
 
 #if __STDC_VERSION__ > 201710L
+#undef INFINITY
+#undef NAN
+#define INFINITY (__builtin_inff ())
+#define NAN (__builtin_nanf (""))
+#define FLT_SNAN (__builtin_nansf (""))
+#define DBL_SNAN (__builtin_nans (""))
+#define LDBL_SNAN (__builtin_nansl (""))
 #define FLT_NORM_MAX __FLT_NORM_MAX__
 #define FLT_IS_IEC_60559 __FLT_IS_IEC_60559__
 #define DBL_NORM_MAX __DBL_NORM_MAX__

@@ -2,6 +2,8 @@
 //!
 //! These searches are short, and inlining them beats a call to `memchr`.
 
+use wide::{i8x16, u8x16};
+
 pub(crate) const BLOCK: usize = 16;
 
 #[inline(always)]
@@ -27,68 +29,26 @@ pub(crate) fn word_len(block: &[u8; BLOCK]) -> usize {
     word_bytes(block).trailing_ones() as usize
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-pub(crate) use portable::any_of;
-#[cfg(not(target_arch = "x86_64"))]
-use portable::word_bytes;
-#[cfg(target_arch = "x86_64")]
-pub(crate) use sse2::any_of;
-#[cfg(target_arch = "x86_64")]
-use sse2::word_bytes;
-
-/// The compiler does not turn the portable loops into mask extraction.
-#[cfg(target_arch = "x86_64")]
-#[allow(unsafe_code)]
-mod sse2 {
-    use std::arch::x86_64::*;
-
-    use super::BLOCK;
-
-    #[inline(always)]
-    pub fn any_of<const N: usize>(block: &[u8; BLOCK], wanted: [u8; N]) -> u32 {
-        // SAFETY: every x86-64 has SSE2, and the load reads exactly `block`.
-        unsafe {
-            let bytes = _mm_loadu_si128(block.as_ptr().cast());
-            let mut found = _mm_setzero_si128();
-            for byte in wanted {
-                found = _mm_or_si128(found, _mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte as i8)));
-            }
-            _mm_movemask_epi8(found) as u32
-        }
+/// A bit for each byte of the block that is one of `wanted`.
+#[inline(always)]
+pub(crate) fn any_of<const N: usize>(block: &[u8; BLOCK], wanted: [u8; N]) -> u32 {
+    let (bytes, mut found) = (u8x16::from_array(*block), u8x16::ZERO);
+    for byte in wanted {
+        found |= bytes.simd_eq(u8x16::splat(byte));
     }
-
-    #[inline(always)]
-    pub fn word_bytes(block: &[u8; BLOCK]) -> u32 {
-        // SAFETY: every x86-64 has SSE2, and the load reads exactly `block`.
-        unsafe {
-            let bytes = _mm_loadu_si128(block.as_ptr().cast());
-            // Shifts the range to the bottom of the signed bytes, where one comparison tests it.
-            let within = |bytes: __m128i, first: u8, count: i8| {
-                let shifted = _mm_add_epi8(bytes, _mm_set1_epi8(0x80u8.wrapping_sub(first) as i8));
-                _mm_cmplt_epi8(shifted, _mm_set1_epi8(i8::MIN + count))
-            };
-            let letters = within(_mm_or_si128(bytes, _mm_set1_epi8(0x20)), b'a', 26);
-            let others = _mm_or_si128(within(bytes, b'0', 10), _mm_cmpeq_epi8(bytes, _mm_set1_epi8(b'_' as i8)));
-            _mm_movemask_epi8(_mm_or_si128(letters, others)) as u32
-        }
-    }
+    found.to_bitmask()
 }
 
-#[cfg(any(test, not(target_arch = "x86_64")))]
-mod portable {
-    use super::BLOCK;
-
-    fn mask(block: &[u8; BLOCK], test: impl Fn(u8) -> bool) -> u32 {
-        block.iter().rev().fold(0, |mask, &byte| mask << 1 | u32::from(test(byte)))
-    }
-
-    pub fn any_of<const N: usize>(block: &[u8; BLOCK], wanted: [u8; N]) -> u32 {
-        mask(block, |byte| wanted.contains(&byte))
-    }
-
-    pub fn word_bytes(block: &[u8; BLOCK]) -> u32 {
-        mask(block, |byte| byte.is_ascii_alphanumeric() || byte == b'_')
-    }
+/// A bit for each letter, digit and underscore.
+#[inline(always)]
+fn word_bytes(block: &[u8; BLOCK]) -> u32 {
+    let bytes = u8x16::from_array(*block).cast_signed();
+    // Shifts the range to the bottom of the signed bytes, where one comparison tests it.
+    let within = |bytes: i8x16, first: u8, count: i8| {
+        (bytes + i8x16::splat(0x80u8.wrapping_sub(first) as i8)).simd_lt(i8x16::splat(i8::MIN + count))
+    };
+    let letters = within(bytes | i8x16::splat(0x20), b'a', 26);
+    (letters | within(bytes, b'0', 10) | bytes.simd_eq(i8x16::splat(b'_' as i8))).to_bitmask()
 }
 
 #[cfg(test)]
@@ -96,12 +56,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn vector_and_portable_classes_agree_on_every_byte() {
-        let bytes: Vec<u8> = (0..=255).collect();
-        for at in (0..256).step_by(BLOCK) {
-            let block = block_at(&bytes, at);
-            assert_eq!(word_bytes(block), portable::word_bytes(block));
-            assert_eq!(any_of(block, [0, b'/', 0xff]), portable::any_of(block, [0, b'/', 0xff]));
+    fn every_byte_has_its_class() {
+        for byte in 0..=u8::MAX {
+            let mut block = [b' '; BLOCK];
+            block[3] = byte;
+            assert_eq!(word_bytes(&block), u32::from(byte.is_ascii_alphanumeric() || byte == b'_') << 3);
+            assert_eq!(any_of(&block, [0, b'/', 0xff]), u32::from(matches!(byte, 0 | b'/' | 0xff)) << 3);
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use planum_base::Warning;
 
+use crate::files::IncludeKind;
 use crate::files::as_path;
+use crate::without_underscores;
 use crate::{Preprocessor, Token, TokenFlags, TokenKind, limits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -166,7 +168,8 @@ impl Preprocessor {
             if !self.parenthesized(name)?.is_empty() {
                 self.context.error(name.loc, "expected ')' after the header name");
             }
-            return Some(self.find_header(&header, builtin == Builtin::HasIncludeNext).is_some().into());
+            let kind = if builtin == Builtin::HasInclude { IncludeKind::Plain } else { IncludeKind::Next };
+            return Some(self.find_header(&header, kind).is_some().into());
         }
         let (scope, word) = match self.parenthesized(name)?[..] {
             [word] if word.kind == TokenKind::Identifier => (None, word),
@@ -177,7 +180,7 @@ impl Preprocessor {
             }
         };
         let (features, target, word) = (self.options.features, self.options.settings.target, self.display(word));
-        let bare = word.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(&word);
+        let bare = without_underscores(&word);
         Some(match (builtin, scope.map(|scope| self.display(scope))) {
             (Builtin::HasBuiltinFunction, _) => (features.has_builtin)(&word, target).into(),
             (_, Some(scope)) => (matches!(&*scope, "gnu" | "__gnu__") && (features.has_attribute)(bare, target)).into(),

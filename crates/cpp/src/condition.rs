@@ -1,6 +1,6 @@
 //! Evaluates the expression of `#if` (C11 6.10.1).
 
-use planum_base::{Diagnostic, Loc, Symbol, Warning};
+use planum_base::{Loc, Symbol, Warning};
 
 use crate::{Encoding, Number, Preprocessor, Standard, Token, TokenKind, limits, parse_number};
 
@@ -41,10 +41,10 @@ impl Preprocessor {
     /// Evaluates the rest of the line. If that is `!defined NAME`, also returns the name.
     pub(crate) fn evaluate_condition(&mut self) -> (bool, Option<Symbol>) {
         let outer_call = std::mem::replace(&mut self.expander.outermost, Loc::NONE);
-        let token = self.next_expanded();
-        let mut evaluator = Evaluator { pp: self, token, depth: 0, is_live: true, parts: 0, tested: None };
+        let mut evaluator = Evaluator::new(self);
+        let first = evaluator.token;
         let holds = evaluator.whole().is_ok_and(|value| value.bits != 0);
-        let tested = evaluator.tested.filter(|_| token.kind == TokenKind::Bang && evaluator.parts == 2);
+        let tested = evaluator.tested.filter(|_| first.kind == TokenKind::Bang && evaluator.parts == 2);
         let has_macros = std::mem::replace(&mut self.expander.outermost, outer_call) != Loc::NONE;
         (holds, tested.filter(|_| !has_macros))
     }
@@ -54,8 +54,7 @@ impl Preprocessor {
         let base = self.expander.pending.len();
         self.expander.pending.push(Token::new(TokenKind::EndOfLine, end.loc));
         self.expander.pending.extend(tokens.iter().rev());
-        let token = self.next_expanded();
-        let value = Evaluator { pp: self, token, depth: 0, is_live: true, parts: 0, tested: None }.whole();
+        let value = Evaluator::new(self).whole();
         while !self.next_raw().ends_line() {}
         self.expander.pending.truncate(base);
         value.ok().map(Value::widened)
@@ -82,6 +81,10 @@ fn precedence(kind: TokenKind) -> u8 {
 }
 
 impl Evaluator<'_> {
+    fn new(pp: &mut Preprocessor) -> Evaluator<'_> {
+        Evaluator { token: pp.next_expanded(), pp, depth: 0, is_live: true, parts: 0, tested: None }
+    }
+
     fn advance(&mut self) -> Token {
         self.parts += 1;
         std::mem::replace(&mut self.token, self.pp.next_expanded())
@@ -178,7 +181,7 @@ impl Evaluator<'_> {
         };
         if !is_unsigned && self.is_live && i64::try_from(exact).is_err() {
             let message = "integer overflow in preprocessor expression";
-            self.pp.context.report(Diagnostic::violation(Warning::Unnamed, operator.loc, message));
+            self.pp.context.tolerate(Warning::Unnamed, operator.loc, message);
         }
         Ok(Value { bits: exact as i64, is_unsigned })
     }
@@ -223,7 +226,7 @@ impl Evaluator<'_> {
         match parse_number(self.pp.spelling(token)) {
             Ok(Number::Integer(integer)) if !integer.is_imaginary => {
                 if integer.overflowed {
-                    self.pp.context.warn(Warning::Unnamed, token.loc, "integer constant is too large for its type");
+                    self.pp.context.tolerate(Warning::Unnamed, token.loc, "integer constant is too large for its type");
                 }
                 let bits = integer.value as i64;
                 Ok(Value { bits, is_unsigned: integer.is_unsigned || bits < 0 })

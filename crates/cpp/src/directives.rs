@@ -2,6 +2,7 @@
 
 use planum_base::{Diagnostic, Loc, Symbol, Warning};
 
+use crate::files::IncludeKind;
 use crate::lexer::loc_at;
 use crate::scan::{skip_space, word_end};
 use crate::skip::{UnterminatedComment, next_directive, rest_of_line};
@@ -18,9 +19,7 @@ enum Test {
 enum Directive {
     Define,
     Undef,
-    Include,
-    IncludeNext,
-    Import,
+    Include(IncludeKind),
     Embed,
     If(Test),
     Elif(Test),
@@ -39,9 +38,9 @@ impl Directive {
         match name {
             b"define" => Directive::Define,
             b"undef" => Directive::Undef,
-            b"include" => Directive::Include,
-            b"include_next" => Directive::IncludeNext,
-            b"import" => Directive::Import,
+            b"include" => Directive::Include(IncludeKind::Plain),
+            b"include_next" => Directive::Include(IncludeKind::Next),
+            b"import" => Directive::Include(IncludeKind::Import),
             b"embed" => Directive::Embed,
             b"if" => Directive::If(Test::Expression),
             b"ifdef" => Directive::If(Test::Defined),
@@ -91,8 +90,8 @@ impl Preprocessor {
                     self.skip_groups();
                 }
             }
-            Directive::Include | Directive::IncludeNext | Directive::Import => {
-                self.include(directive == Directive::IncludeNext, directive == Directive::Import);
+            Directive::Include(kind) => {
+                self.include(kind);
                 return None;
             }
             Directive::Embed => {
@@ -123,7 +122,7 @@ impl Preprocessor {
     #[inline]
     fn directive_name(&mut self) -> (Directive, Loc) {
         let text = self.context.sources.text();
-        let start = skip_space(text, self.cursor.pos, self.cursor.end, false);
+        let start = skip_space(text, self.cursor.pos, self.cursor.file, false);
         let end = word_end(text, start);
         if text[end] != b'\\' {
             self.cursor.pos = end;
@@ -167,10 +166,10 @@ impl Preprocessor {
             }
         }
         let text = self.context.sources.text();
-        if text[self.cursor.pos] == b'\n' || self.cursor.pos >= self.cursor.end {
+        if text[self.cursor.pos] == b'\n' || self.cursor.pos >= self.cursor.file.end {
             return false;
         }
-        match rest_of_line(text, self.cursor.pos, self.cursor.end) {
+        match rest_of_line(text, self.cursor.pos, self.cursor.file) {
             Ok(rest) => {
                 self.cursor.pos = rest.end;
                 rest.has_hash
@@ -187,11 +186,10 @@ impl Preprocessor {
         if self.expander.is_idle() && self.context.sources.text()[self.cursor.pos] == b'\n' {
             return;
         }
-        let token = self.next_raw();
+        let token = if directive == "include" { self.next_expanded() } else { self.next_raw() };
         if !token.ends_line() && self.options.input_kind != InputKind::Assembly {
             let warning = if matches!(directive, "else" | "endif") { Warning::EndifLabels } else { Warning::Unnamed };
-            let message = format!("extra tokens at end of #{directive} directive");
-            self.context.report(Diagnostic::violation(warning, token.loc, message));
+            self.context.tolerate(warning, token.loc, format_args!("extra tokens at end of #{directive} directive"));
         }
     }
 
@@ -257,9 +255,9 @@ impl Preprocessor {
         let mut depth = 0usize;
         self.skip_rest_of_line();
         loop {
-            match next_directive(self.context.sources.text(), self.cursor.pos, self.cursor.end) {
+            match next_directive(self.context.sources.text(), self.cursor.pos, self.cursor.file) {
                 Ok(Some(after_hash)) => self.cursor.pos = after_hash,
-                Ok(None) => return self.cursor.pos = self.cursor.end,
+                Ok(None) => return self.cursor.pos = self.cursor.file.end,
                 Err(UnterminatedComment(at)) => return self.unterminated_comment(at),
             }
             match self.directive_name() {
@@ -297,10 +295,7 @@ impl Preprocessor {
 
     /// `#line NUMBER "FILE"`, or a marker `# NUMBER "FILE" FLAGS` in preprocessed text.
     fn line_directive(&mut self, number: Token, is_marker: bool) {
-        let digits = Some(self.spelling(number)).filter(|text| text.iter().all(u8::is_ascii_digit));
-        let Some(line) = digits.and_then(|digits| str::from_utf8(digits).ok()?.parse::<u32>().ok()) else {
-            return self.context.error(number.loc, format!("'{}' is not a line number", self.display(number)));
-        };
+        let Some(line) = self.line_number(number, is_marker) else { return };
         let file = self.next_expanded();
         let mut is_system = self.files.current().is_system;
         let name = if file.ends_line() {
@@ -318,5 +313,24 @@ impl Preprocessor {
         };
         self.skip_rest_of_line();
         self.mark_next_line(line, name, is_system);
+    }
+
+    /// As in gcc, a number wraps at 32 bits.
+    fn line_number(&mut self, number: Token, is_marker: bool) -> Option<u32> {
+        let digits = self.spelling(number);
+        if number.kind != TokenKind::Number || !digits.iter().all(u8::is_ascii_digit) {
+            self.context.error(number.loc, format!("'{}' is not a line number", self.display(number)));
+            return None;
+        }
+        let values = || digits.iter().map(|digit| u32::from(digit - b'0'));
+        let line = values().fold(0u32, |line, digit| line.wrapping_mul(10).wrapping_add(digit));
+        let warning = match values().try_fold(0u32, |line, digit| line.checked_mul(10)?.checked_add(digit)) {
+            Some(1..=0x7fff_ffff) => return Some(line),
+            _ if is_marker => return Some(line),
+            Some(_) => Warning::Pedantic,
+            None => Warning::Unnamed,
+        };
+        self.context.tolerate(warning, number.loc, "line number out of range");
+        Some(line)
     }
 }

@@ -100,6 +100,14 @@ pub(crate) struct Call {
     pub drops_comma: bool,
 }
 
+impl Call {
+    pub fn is_variable_arguments(&self, token: Token) -> bool {
+        token.kind == TokenKind::Parameter
+            && self.definition.is_variadic
+            && token.data + 1 == u32::from(self.definition.parameter_count)
+    }
+}
+
 impl Preprocessor {
     /// The next token, with directives obeyed and macros expanded.
     #[inline(never)]
@@ -241,7 +249,7 @@ impl Preprocessor {
             }
         }
         let text = self.context.sources.text();
-        let at = skip_space(text, self.cursor.pos, self.cursor.end, !self.cursor.in_directive);
+        let at = skip_space(text, self.cursor.pos, self.cursor.file, !self.cursor.in_directive);
         if text[at] == b'(' {
             (self.cursor.pos, self.cursor.flags) = (at + 1, TokenFlags::empty());
         }
@@ -287,8 +295,13 @@ impl Preprocessor {
     pub(crate) fn next_outside_comments(&mut self) -> Token {
         if self.expander.is_idle() && !self.cursor.in_directive {
             let flags = std::mem::replace(&mut self.cursor.flags, TokenFlags::empty());
-            let mut token =
-                scan::<true>(self.context.sources.text(), &mut self.context.names, &mut self.cursor.pos, flags);
+            let mut token = scan::<true>(
+                self.context.sources.text(),
+                &mut self.context.names,
+                &mut self.cursor.pos,
+                flags,
+                &self.cursor.file,
+            );
             if token.kind != TokenKind::Unusual {
                 token.flags |= std::mem::replace(&mut self.expander.carried, TokenFlags::empty());
                 return token;

@@ -4,15 +4,14 @@ use planum_base::{Diagnostic, Loc, Warning};
 
 use crate::block::block_at;
 use crate::literal::leading_char;
-use crate::scan::{self, comment_end, comment_opening, quotation_end, skip_splices, splice_end};
+use crate::scan::{self, FileRules, comment_end, comment_opening, quotation_end, skip_splices, splice_end};
 use crate::{InputKind, Preprocessor, Standard, Token, TokenFlags, TokenKind};
 
 /// The reader's place in the source text.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor {
     pub pos: usize,
-    /// The offset of the first zero after the file.
-    pub end: usize,
+    pub file: FileRules,
     /// What the space that has been passed says of the next token.
     pub flags: TokenFlags,
     /// A newline is [`TokenKind::EndOfLine`], and is not passed.
@@ -22,7 +21,8 @@ pub(crate) struct Cursor {
 impl Cursor {
     /// For text that is read apart from any file's flow, up to the newline at `newline`.
     pub fn for_line(pos: usize, newline: usize) -> Cursor {
-        Cursor { pos, end: newline + 1, flags: TokenFlags::empty(), in_directive: true }
+        let file = FileRules { end: newline + 1, has_line_comments: true };
+        Cursor { pos, file, flags: TokenFlags::empty(), in_directive: true }
     }
 }
 
@@ -37,7 +37,8 @@ impl Preprocessor {
         loop {
             let flags = std::mem::replace(&mut self.cursor.flags, TokenFlags::empty());
             let text = self.context.sources.text();
-            let mut token = scan::scan::<false>(text, &mut self.context.names, &mut self.cursor.pos, flags);
+            let mut token =
+                scan::scan::<false>(text, &mut self.context.names, &mut self.cursor.pos, flags, &self.cursor.file);
             if token.kind != TokenKind::Unusual {
                 return token;
             }
@@ -62,12 +63,29 @@ impl Preprocessor {
         }
     }
 
+    /// The tokens up to the end of the line, unexpanded.
+    pub(crate) fn lex_line(&mut self) -> Vec<Token> {
+        std::iter::repeat_with(|| self.lex()).take_while(|token| !token.ends_line()).collect()
+    }
+
+    /// Reads from another place, and comes back.
+    #[inline]
+    pub(crate) fn with_cursor<R>(&mut self, cursor: Cursor, read: impl FnOnce(&mut Self) -> R) -> R {
+        let saved = std::mem::replace(&mut self.cursor, cursor);
+        let result = read(self);
+        self.cursor = saved;
+        result
+    }
+
     /// Reads what lies at the cursor. `None` if that made no token.
     #[inline(never)]
     fn lex_unusual(&mut self, mut token: Token) -> Option<Token> {
         let (text, start) = (self.context.sources.text(), self.cursor.pos);
-        if let Some(second) = comment_opening(text, start) {
+        if let Some(second) = comment_opening(text, start, self.cursor.file) {
             return self.lex_comment(token, second);
+        }
+        if text[start] == b'/' && text[skip_splices(text, start + 1)] == b'/' {
+            return self.lex_double_slash(token);
         }
         if let Some(end) = splice_end(text, start) {
             if end > start + 2 {
@@ -78,12 +96,12 @@ impl Preprocessor {
         }
         let block = block_at(text, start);
         match block {
-            [0, ..] if start >= self.cursor.end => {
+            [0, ..] if start >= self.cursor.file.end => {
                 token.kind = if self.cursor.in_directive { TokenKind::EndOfLine } else { TokenKind::Eof };
                 Some(token)
             }
             [0, ..] => {
-                self.cursor.pos += text[start..self.cursor.end].iter().take_while(|&&byte| byte == 0).count();
+                self.cursor.pos += text[start..self.cursor.file.end].iter().take_while(|&&byte| byte == 0).count();
                 self.cursor.flags = TokenFlags::SPACE_BEFORE;
                 self.context.warn(Warning::Unnamed, token.loc, "null character ignored");
                 None
@@ -97,7 +115,7 @@ impl Preprocessor {
 
     fn lex_comment(&mut self, token: Token, second: usize) -> Option<Token> {
         let start = self.cursor.pos;
-        let Some(end) = comment_end(self.context.sources.text(), second, self.cursor.end) else {
+        let Some(end) = comment_end(self.context.sources.text(), second, self.cursor.file.end) else {
             self.unterminated_comment(start);
             return None;
         };
@@ -110,10 +128,23 @@ impl Preprocessor {
         Some(self.spelled(token, TokenKind::Comment, start, end - start))
     }
 
+    /// `//` in strict C89. Where that cannot be valid it is reported, and is a comment for the rest of the file.
+    fn lex_double_slash(&mut self, token: Token) -> Option<Token> {
+        let text = self.context.sources.text();
+        let third = skip_splices(text, skip_splices(text, self.cursor.pos + 1) + 1);
+        if self.cursor.in_directive || text[third] == b'*' {
+            self.cursor.pos += 1;
+            return Some(Token { kind: TokenKind::Slash, len: 1, ..token });
+        }
+        self.context.error(token.loc, "'//' comments are not allowed in ISO C90; use -std=gnu89 or later");
+        self.cursor.file.has_line_comments = true;
+        None
+    }
+
     #[cold]
     pub(crate) fn unterminated_comment(&mut self, start: usize) {
         self.context.report(Diagnostic::fatal(loc_at(start), "unterminated comment"));
-        self.cursor.pos = self.cursor.end - 1;
+        self.cursor.pos = self.cursor.file.end - 1;
     }
 
     fn lex_punctuator(&mut self, mut token: Token) -> Option<Token> {
@@ -175,7 +206,10 @@ impl Preprocessor {
             ("u8", b'\'') => dialect.standard >= Standard::C23,
             _ => false,
         };
-        if is_prefix && quotation_end(text, next).is_ok() {
+        let has_raw_strings = has_unicode && dialect.gnu && self.options.input_kind != InputKind::Assembly;
+        if has_raw_strings && text[next] == b'"' && matches!(word.as_str(), "R" | "LR" | "uR" | "UR" | "u8R") {
+            self.context.report(Diagnostic::fatal(token.loc, "raw string literals are not supported"));
+        } else if is_prefix && quotation_end(text, next).is_ok() {
             return self.lex_quotation(token, next);
         }
         (token.kind, token.data) = (TokenKind::Identifier, self.context.names.intern(&word).as_u32());

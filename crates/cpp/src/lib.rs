@@ -32,7 +32,8 @@ pub use files::Dependency;
 pub use headers::embedded_headers;
 pub use literal::{Encoding, FloatSuffix, Floating, Integer, Number, parse_number};
 pub use options::{
-    Dialect, Features, FileStamp, Host, InputKind, Language, MacroFlag, MemoryFiles, Options, SearchDirectory, Standard,
+    Dialect, Features, FileStamp, Host, InputKind, Language, MacroFlag, MemoryFiles, Options, SearchDirectory,
+    Standard, without_underscores,
 };
 use planum_base::{Context, DiagnosticOptions};
 pub use print::{MacroListing, PrintOptions};
@@ -182,7 +183,7 @@ impl Preprocessor {
         let mut flags = std::mem::replace(&mut self.cursor.flags, TokenFlags::empty());
         self.expander.carried = TokenFlags::empty();
         let end = loop {
-            let mut token = scan::scan::<true>(text, &mut self.context.names, &mut pos, flags);
+            let mut token = scan::scan::<true>(text, &mut self.context.names, &mut pos, flags, &self.cursor.file);
             if token.kind == TokenKind::Identifier {
                 let binding = self.macros.binding_or_grow(token.symbol());
                 if let Some(id) = binding.definition {

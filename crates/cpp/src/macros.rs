@@ -9,6 +9,7 @@ use std::ops::Range;
 use planum_base::{Diagnostic, Interner, Loc, Symbol, Warning};
 use rustc_hash::FxHashMap;
 
+use crate::Standard;
 use crate::builtin_macros::{BUILTINS, Builtin};
 use crate::lexer::Cursor;
 use crate::scan::skip_splices;
@@ -51,6 +52,7 @@ pub(crate) struct Macro {
     pub has_operators: bool,
     /// It is being expanded, so its name stands for itself.
     pub is_active: bool,
+    has_line_comments: bool,
 }
 
 impl Macro {
@@ -67,7 +69,15 @@ impl Macro {
             is_variadic: false,
             has_operators: false,
             is_active: false,
+            has_line_comments: true,
         }
+    }
+
+    /// At the start of its text.
+    pub fn cursor(&self) -> Cursor {
+        let mut cursor = Cursor::for_line(self.text_start as usize, self.text_end as usize);
+        cursor.file.has_line_comments = self.has_line_comments;
+        cursor
     }
 
     pub fn parameters(&self) -> Range<usize> {
@@ -243,13 +253,10 @@ impl Preprocessor {
         let (text, start) = (self.context.sources.text(), self.cursor.pos);
         let form = if text[skip_splices(text, start)] == b'(' { Form::Function } else { Form::Object };
         let has_hash = self.skip_rest_of_line();
-        let id = self.macros.add(Macro::new(name.loc, start..self.cursor.pos, form));
-        if !self.files.current().is_system {
-            let is_sound =
-                if has_hash { self.parse_macro(id) } else { form == Form::Object || self.check_parameters(id) };
-            if !is_sound {
-                return;
-            }
+        let has_line_comments = self.cursor.file.has_line_comments;
+        let id = self.macros.add(Macro { has_line_comments, ..Macro::new(name.loc, start..self.cursor.pos, form) });
+        if !self.files.current().is_system && !self.check_definition(id, has_hash) {
+            return;
         }
         if let Some(old) = self.macros.binding(name.symbol()).definition {
             self.check_redefinition(name, old, id);
@@ -297,18 +304,43 @@ impl Preprocessor {
     fn read_definition(&mut self, id: MacroId, parse: fn(&mut Self, &mut Macro) -> Parsed<()>) -> Option<Macro> {
         let mut definition = self.macros[id];
         definition.first_token = self.macros.tokens.len() as u32;
-        let cursor = Cursor::for_line(definition.text_start as usize, definition.text_end as usize);
-        let saved = std::mem::replace(&mut self.cursor, cursor);
-        let result = parse(self, &mut definition);
-        self.cursor = saved;
+        let result = self.with_cursor(definition.cursor(), |this| parse(this, &mut definition));
         result.map(|()| definition).map_err(|(loc, message)| self.context.error(loc, message)).ok()
+    }
+
+    /// Reports what could be wrong with a new macro. False if it is malformed.
+    fn check_definition(&mut self, id: MacroId, has_hash: bool) -> bool {
+        let Macro { form, name_loc, text_start, .. } = self.macros[id];
+        if form == Form::Function {
+            if !self.check_parameters(id) {
+                return false;
+            }
+        } else if let byte @ b'!'.. = self.context.sources.text()[text_start as usize]
+            && !matches!(byte, b'/' | b'\\')
+            && self.options.input_kind == InputKind::C
+            && self.options.language.dialect.standard >= Standard::C99
+        {
+            self.context.tolerate(Warning::Unnamed, name_loc, "missing whitespace after the macro's name");
+        }
+        !has_hash || self.parse_macro(id)
     }
 
     fn check_parameters(&mut self, id: MacroId) -> bool {
         let mark = self.macros.tokens.len();
-        let is_sound = self.read_definition(id, Self::parse_parameters).is_some();
+        let definition = self.read_definition(id, Self::parse_parameters);
+        if definition.is_some_and(|definition| definition.is_variadic)
+            && let Some(&last) = self.macros.tokens.last()
+            && self.context.may_warn(Warning::Pedantic)
+        {
+            if last.symbol() != self.macros.va_args {
+                self.context.tolerate(Warning::VariadicMacros, last.loc, "ISO C does not allow a name before '...'");
+            } else if self.options.language.dialect.standard < Standard::C99 {
+                let message = "ISO C does not allow variadic macros before C99";
+                self.context.tolerate(Warning::VariadicMacros, last.loc, message);
+            }
+        }
         self.macros.tokens.truncate(mark);
-        is_sound
+        definition.is_some()
     }
 
     /// Turns the macro's text into tokens. A malformed macro is reported, and left empty.

@@ -1,11 +1,10 @@
 //! Translation phase 1: byte order marks, line endings and trigraphs.
 
-use std::ops::Range;
-
 use planum_base::Warning;
 
 use crate::Preprocessor;
 use crate::lexer::loc_at;
+use crate::scan::FileRules;
 
 fn trigraph(text: &[u8]) -> Option<u8> {
     let [b'?', b'?', last, ..] = text else { return None };
@@ -38,13 +37,13 @@ pub(crate) fn normalize(text: &mut Vec<u8>, start: usize, has_trigraphs: bool) {
 
 impl Preprocessor {
     /// Warns of the trigraphs that are left alone. Those in comments do not matter.
-    pub(crate) fn warn_of_trigraphs(&mut self, file: Range<usize>) {
+    pub(crate) fn warn_of_trigraphs(&mut self, start: usize, file: FileRules) {
         let text = self.context.sources.text();
-        let mut code_end = file.start;
+        let mut code_end = start;
         let mut found = Vec::new();
-        for at in memchr::memchr_iter(b'?', &text[file.clone()]).map(|at| file.start + at) {
+        for at in memchr::memchr_iter(b'?', &text[start..file.end]).map(|at| start + at) {
             if trigraph(&text[at..]).is_some() && at >= code_end {
-                code_end = crate::skip::first_outside_comment(text, code_end, at, file.end);
+                code_end = crate::skip::first_outside_comment(text, code_end, at, file);
                 found.extend((code_end == at).then(|| (at, char::from(text[at + 2]))));
             }
         }

@@ -53,6 +53,11 @@ pub struct Features {
     pub has_c_attribute: fn(&str) -> u32,
 }
 
+/// `name` for `__name__`, which is the other spelling of every attribute.
+pub fn without_underscores(name: &str) -> &str {
+    name.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(name)
+}
+
 impl Default for Features {
     fn default() -> Features {
         Features { has_builtin: |_, _| false, has_attribute: |_, _| false, has_c_attribute: |_| 0 }

@@ -9,7 +9,7 @@ use crate::{Preprocessor, Token, TokenFlags, TokenKind};
 
 impl Preprocessor {
     pub(crate) fn pragma_directive(&mut self, loc: Loc) -> Option<Token> {
-        let tokens = std::iter::repeat_with(|| self.lex()).take_while(|token| !token.ends_line()).collect();
+        let tokens = self.lex_line();
         self.pragma(tokens, Token::new(TokenKind::Pragma, loc))
     }
 
@@ -28,10 +28,8 @@ impl Preprocessor {
             text.push(bytes.next_if(|next| byte == b'\\' && matches!(next, b'\\' | b'"')).unwrap_or(byte));
         }
         let line = self.add_line(&text);
-        let saved = std::mem::replace(&mut self.cursor, line);
-        let tokens = std::iter::repeat_with(|| self.lex()).take_while(|token| !token.ends_line());
-        let tokens = tokens.map(|token| Token { loc: name.loc, ..token }).collect();
-        self.cursor = saved;
+        let mut tokens = self.with_cursor(line, Self::lex_line);
+        tokens.iter_mut().for_each(|token| token.loc = name.loc);
         self.pragma(tokens, Token { kind: TokenKind::Pragma, flags: name.flags | TokenFlags::FROM_MACRO, ..name })
     }
 

@@ -28,6 +28,14 @@ pub struct PrintOptions {
     pub macros: MacroListing,
 }
 
+/// What a line marker says has happened.
+#[derive(Clone, Copy)]
+pub(crate) enum FileChange {
+    Same,
+    Entered,
+    Returned,
+}
+
 /// A gap of more lines than this is bridged by a marker.
 const MAX_BLANK_LINES: u32 = 8;
 
@@ -62,7 +70,7 @@ impl Preprocessor {
         let printer = Printer { options, out: Vec::new(), file, line: 0, is_system: false, previous, known_line: 0..0 };
         self.printer = Some(Box::new(printer));
         self.keeps_comments = options.keep_comments;
-        self.print_file_change("");
+        self.print_file_change(FileChange::Same);
         self.start();
         while !self.context.diagnostics.should_stop() {
             let token = if options.keep_comments { self.next_raw() } else { self.next_outside_comments() };
@@ -96,13 +104,18 @@ impl Preprocessor {
         }
     }
 
-    fn write_marker(&self, printer: &mut Printer, file: FileId, line: u32, change: &str, is_system: bool) {
+    fn write_marker(&self, printer: &mut Printer, file: FileId, line: u32, change: FileChange, is_system: bool) {
         printer.end_line();
         (printer.file, printer.line, printer.is_system) = (Some(file), line, is_system);
         if !printer.options.no_line_markers {
             _ = write!(printer.out, "# {line} ");
             quote(self.context.sources.file_name(file), &mut printer.out);
-            _ = writeln!(printer.out, "{change}{}", if is_system { " 3 4" } else { "" });
+            let flag = match change {
+                FileChange::Same => "",
+                FileChange::Entered => " 1",
+                FileChange::Returned => " 2",
+            };
+            _ = writeln!(printer.out, "{flag}{}", if is_system { " 3 4" } else { "" });
         }
     }
 
@@ -119,7 +132,7 @@ impl Preprocessor {
                 printer.out.extend(std::iter::repeat_n(b'\n', gap as usize));
                 printer.line = position.line;
             }
-            _ => self.write_marker(printer, position.file, position.line, "", is_system),
+            _ => self.write_marker(printer, position.file, position.line, FileChange::Same, is_system),
         }
     }
 
@@ -214,17 +227,9 @@ impl Preprocessor {
         }
     }
 
-    /// The tokens of the line from `start` on.
-    fn tokens_of_line(&mut self, start: usize, newline: usize) -> Vec<Token> {
-        let saved = std::mem::replace(&mut self.cursor, Cursor::for_line(start, newline));
-        let tokens = std::iter::repeat_with(|| self.lex()).take_while(|token| !token.ends_line()).collect();
-        self.cursor = saved;
-        tokens
-    }
-
     fn write_definition(&mut self, name: Symbol, id: MacroId, out: &mut Vec<u8>) {
         let definition = self.macros[id];
-        let tokens = self.tokens_of_line(definition.text_start as usize, definition.text_end as usize);
+        let tokens = self.with_cursor(definition.cursor(), Self::lex_line);
         let close = tokens.iter().position(|token| token.kind == TokenKind::RParen);
         let body = close.filter(|_| definition.form == Form::Function).map_or(0, |close| close + 1);
         _ = write!(out, "#define {}", self.context.names.name(name));
@@ -264,7 +269,7 @@ impl Preprocessor {
         self.skip_rest_of_line();
         self.with_printer(|this, printer| {
             this.start_line_at(printer, hash);
-            let tokens = this.tokens_of_line(hash.as_u32() as usize, this.cursor.pos);
+            let tokens = this.with_cursor(Cursor::for_line(hash.as_u32() as usize, this.cursor.pos), Self::lex_line);
             this.write_tokens(&tokens, &mut printer.out);
             printer.end_line();
         });
@@ -276,7 +281,7 @@ impl Preprocessor {
     }
 
     /// Writes a marker for the line after the cursor, with the flag for entering or leaving a file.
-    pub(crate) fn print_file_change(&mut self, change: &str) {
+    pub(crate) fn print_file_change(&mut self, change: FileChange) {
         self.with_printer(|this, printer| {
             if let Some(next) = this.context.sources.position(loc_at(this.cursor.pos + 1)) {
                 this.write_marker(printer, next.file, next.line, change, this.files.current().is_system);

@@ -7,6 +7,15 @@ use planum_base::{Interner, Loc};
 use crate::block::{BLOCK, any_of, block_at, find, word_len};
 use crate::{Token, TokenFlags, TokenKind};
 
+/// What scanning needs to know of the file, beside its text.
+#[derive(Clone, Copy)]
+pub(crate) struct FileRules {
+    /// The offset of the first zero after the file.
+    pub end: usize,
+    /// False in the user's own files under strict C89, where `//` is two operators.
+    pub has_line_comments: bool,
+}
+
 /// What a token that starts with a given byte is.
 #[derive(Clone, Copy)]
 #[repr(align(4))]
@@ -119,6 +128,7 @@ pub(crate) fn scan<const ACROSS_LINES: bool>(
     names: &mut Interner,
     pos: &mut usize,
     mut flags: TokenFlags,
+    file: &FileRules,
 ) -> Token {
     let mut at = *pos;
     // A single space is too unpredictable to branch on.
@@ -144,7 +154,7 @@ pub(crate) fn scan<const ACROSS_LINES: bool>(
             }
             if ACROSS_LINES
                 && let [b'/', b'*' | b'/', ..] = block
-                && let Some(end) = plain_comment_end(text, at)
+                && let Some(end) = plain_comment_end(text, at, file)
             {
                 (at, flags) = (end, flags | TokenFlags::SPACE_BEFORE);
                 continue;
@@ -295,8 +305,8 @@ pub(crate) fn splice_start(text: &[u8], newline: usize) -> Option<usize> {
 
 /// The end of the comment that opens at `at`, unless a zero byte comes first.
 #[inline(never)]
-fn plain_comment_end(text: &[u8], at: usize) -> Option<usize> {
-    comment_end(text, at + 1, 0)
+fn plain_comment_end(text: &[u8], at: usize, file: &FileRules) -> Option<usize> {
+    if file.has_line_comments || text[at + 1] == b'*' { comment_end(text, at + 1, 0) } else { None }
 }
 
 /// The end of the comment whose second byte is at `second`. A line comment ends before its newline.
@@ -334,11 +344,12 @@ pub(crate) fn comment_end(text: &[u8], second: usize, file_end: usize) -> Option
 
 /// If a comment opens at `at`, the offset of its second byte.
 #[inline]
-pub(crate) fn comment_opening(text: &[u8], at: usize) -> Option<usize> {
+pub(crate) fn comment_opening(text: &[u8], at: usize, file: FileRules) -> Option<usize> {
     if text[at] != b'/' {
         return None;
     }
-    Some(skip_splices(text, at + 1)).filter(|&second| matches!(text[second], b'*' | b'/'))
+    Some(skip_splices(text, at + 1))
+        .filter(|&second| text[second] == b'*' || text[second] == b'/' && file.has_line_comments)
 }
 
 /// The end of the quotation that opens at `at`; or, as an error, the end of the line on which it fails to close.
@@ -362,12 +373,12 @@ pub(crate) fn quotation_end(text: &[u8], mut at: usize) -> Result<usize, usize> 
 
 /// The first offset from `at` on that is not blank, a splice or in a comment.
 #[inline]
-pub(crate) fn skip_space(text: &[u8], mut at: usize, file_end: usize, across_lines: bool) -> usize {
+pub(crate) fn skip_space(text: &[u8], mut at: usize, file: FileRules, across_lines: bool) -> usize {
     loop {
         let next = match text[at] {
             b'\n' => across_lines.then_some(at + 1),
             b'\\' => splice_end(text, at),
-            b'/' => comment_opening(text, at).and_then(|second| comment_end(text, second, file_end)),
+            b'/' => comment_opening(text, at, file).and_then(|second| comment_end(text, second, file.end)),
             byte => is_blank(byte).then_some(at + 1),
         };
         match next {

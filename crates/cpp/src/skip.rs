@@ -1,7 +1,7 @@
 //! Passes over text without making tokens: false groups, and the bodies of macros that may never be used.
 
 use crate::block::find;
-use crate::scan::{comment_end, comment_opening, is_blank, quotation_end, splice_start};
+use crate::scan::{FileRules, comment_end, comment_opening, is_blank, quotation_end, splice_start};
 
 /// A comment that opens at this offset and never closes.
 pub(crate) struct UnterminatedComment(pub usize);
@@ -14,7 +14,7 @@ pub(crate) struct LineRest {
 }
 
 #[inline]
-pub(crate) fn rest_of_line(text: &[u8], mut at: usize, file_end: usize) -> Result<LineRest, UnterminatedComment> {
+pub(crate) fn rest_of_line(text: &[u8], mut at: usize, file: FileRules) -> Result<LineRest, UnterminatedComment> {
     let mut has_hash = false;
     loop {
         at = find(text, at, [b'\n', b'/', b'"', b'\'', b'#', b'%']);
@@ -24,16 +24,16 @@ pub(crate) fn rest_of_line(text: &[u8], mut at: usize, file_end: usize) -> Resul
                 has_hash = true;
                 at + 1
             }
-            _ => step_over(text, at, file_end)?,
+            _ => step_over(text, at, file)?,
         };
     }
 }
 
 /// Passes the comment, quotation or single byte at `at`.
 #[inline]
-fn step_over(text: &[u8], at: usize, file_end: usize) -> Result<usize, UnterminatedComment> {
-    if let Some(second) = comment_opening(text, at) {
-        return comment_end(text, second, file_end).ok_or(UnterminatedComment(at));
+fn step_over(text: &[u8], at: usize, file: FileRules) -> Result<usize, UnterminatedComment> {
+    if let Some(second) = comment_opening(text, at, file) {
+        return comment_end(text, second, file.end).ok_or(UnterminatedComment(at));
     }
     // A quote between digits is a separator, or text; either way it opens nothing.
     let is_separator = text[at] == b'\'' && text[at - 1].is_ascii_digit() && text[at + 1].is_ascii_hexdigit();
@@ -47,18 +47,18 @@ fn step_over(text: &[u8], at: usize, file_end: usize) -> Result<usize, Untermina
 pub(crate) fn next_directive(
     text: &[u8],
     mut at: usize,
-    file_end: usize,
+    file: FileRules,
 ) -> Result<Option<usize>, UnterminatedComment> {
     // The end of the last comment that had nothing before it on its line.
     let mut leading_comment_end = 0;
     loop {
         at = find(text, at, [b'#', b'%', b'/', b'"', b'\'', 0]);
         match text[at] {
-            0 if at >= file_end => return Ok(None),
+            0 if at >= file.end => return Ok(None),
             b'#' if starts_line(text, at, leading_comment_end) => return Ok(Some(at + 1)),
             b'%' if text[at + 1] == b':' && starts_line(text, at, leading_comment_end) => return Ok(Some(at + 2)),
             first => {
-                let end = step_over(text, at, file_end)?;
+                let end = step_over(text, at, file)?;
                 let is_comment = first == b'/' && end > at + 1;
                 if is_comment && text[end] != b'\n' && starts_line(text, at, leading_comment_end) {
                     leading_comment_end = end;
@@ -84,13 +84,13 @@ fn starts_line(text: &[u8], mut at: usize, leading_comment_end: usize) -> bool {
 }
 
 /// `target` itself, or the end of the comment that holds it. `at` must lie before it, outside any comment.
-pub(crate) fn first_outside_comment(text: &[u8], mut at: usize, target: usize, file_end: usize) -> usize {
+pub(crate) fn first_outside_comment(text: &[u8], mut at: usize, target: usize, file: FileRules) -> usize {
     loop {
         let start = find(text, at, [b'/', b'"', b'\'', b'?']);
         if start >= target {
             return target;
         }
-        at = step_over(text, start, file_end).unwrap_or(file_end);
+        at = step_over(text, start, file).unwrap_or(file.end);
         if at > target {
             return if text[start] == b'/' { at } else { target };
         }

@@ -57,13 +57,15 @@ impl Preprocessor {
                         self.stringize(start, place);
                     }
                 }
+                // In `x ## , ## __VA_ARGS__` the comma goes before anything is pasted to it.
+                TokenKind::Comma
+                    if precedes_paste && call.drops_comma && call.is_variable_arguments(self.macros.tokens[at + 1]) => {
+                }
                 _ => self.expander.pending.push(place),
             }
-            let is_variable_arguments = token.kind == TokenKind::Parameter
-                && call.definition.is_variadic
-                && token.data + 1 == u32::from(call.definition.parameter_count);
-            let follows_comma =
-                follows_paste && is_variable_arguments && self.expander.pending[start - 1].kind == TokenKind::Comma;
+            let follows_comma = follows_paste
+                && call.is_variable_arguments(token)
+                && self.expander.pending[start - 1].kind == TokenKind::Comma;
             match self.expander.pending.get_mut(start) {
                 Some(_) if follows_comma => {}
                 Some(first) => *first = first.with_spacing_of(token.flags),
@@ -164,11 +166,9 @@ impl Preprocessor {
         let mut token = None;
         if !text.starts_with(b"/*") {
             let line = self.add_line(&text);
-            let saved = std::mem::replace(&mut self.cursor, line);
-            token = Some(self.lex()).filter(|token| {
-                self.cursor.pos == line.pos + text.len() && !token.ends_line() && token.kind != TokenKind::Stray
-            });
-            self.cursor = saved;
+            let (first, end) = self.with_cursor(line, |this| (this.lex(), this.cursor.pos));
+            token =
+                (end == line.pos + text.len() && !first.ends_line() && first.kind != TokenKind::Stray).then_some(first);
             if token.is_some_and(|token| token.kind == TokenKind::Identifier) {
                 self.context.sources.text_mut().truncate(line.pos);
             }

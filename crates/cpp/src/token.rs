@@ -166,6 +166,7 @@ token_kinds! {
         Attribute "__attribute__" Always | "__attribute" Always,
         Auto "auto" Always,
         AutoType "__auto_type" Always,
+        BitInt "_BitInt" Always,
         Bool "_Bool" Always | "bool" C23,
         Break "break" Always,
         Case "case" Always,

@@ -222,3 +222,27 @@ fn random_text_is_handled() {
         assembly.print(PrintOptions { keep_comments: true, macros: MacroListing::InPlace, no_line_markers: false });
     }
 }
+
+#[test]
+fn a_comma_goes_before_it_is_pasted() {
+    check("#define f(x, ...) g(x ## , ## __VA_ARGS__)\nf(a) f(,b)", "g ( a ) g ( , b )");
+}
+
+#[test]
+fn line_numbers_wrap() {
+    let (tokens, messages) = spell(open(&[("t.c", "#line 4294967298\n__LINE__")], Options::default()));
+    assert_eq!(tokens, "2");
+    assert!(messages.contains("warning: line number out of range"), "{messages}");
+}
+
+#[test]
+fn strict_c89_has_line_comments_only_in_system_headers() {
+    let read = |source| {
+        let language = Language { dialect: Dialect { standard: Standard::C89, gnu: false }, ..Language::default() };
+        spell(open(&[("t.c", source), ("sys/s.h", "#define S s // c")], Options { language, ..Options::default() }))
+    };
+    assert_eq!(read("#include <s.h>\n#define U u //\nS U 4//**/2"), ("s u / / 4 / 2".into(), String::new()));
+    assert_eq!(read("#if 0\n// /*\n#else\n*/\n#endif\nx").0, "x");
+    let (tokens, messages) = read("a // b\nc // d");
+    assert_eq!((tokens.as_str(), messages.matches("not allowed in ISO C90").count()), ("a c", 1));
+}

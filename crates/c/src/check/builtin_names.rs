@@ -1,8 +1,11 @@
-//! The names of the builtins. They are searched only when an undeclared name is met, so they cost nothing at start-up.
+//! The names of the builtins. Those that come in families are taken apart here, and the rest are in `builtin_table`.
+//!
+//! They are searched only when an undeclared name is met, so they cost nothing at start-up.
 
 use planum_ir::{AtomicOp, FloatCond};
 use planum_target::Target;
 
+use super::builtin_table::{Form, RowId};
 use crate::library::{self, split_float_suffix};
 use crate::tree::Operator;
 use crate::types::{Class, Type};
@@ -11,40 +14,7 @@ use crate::types::{Class, Type};
 pub enum Builtin {
     /// `__func__`
     FunctionName,
-    Offsetof,
-    TypesCompatible,
-    ChooseExpr,
-    ConstantP,
-    ClassifyType,
-    ObjectSize,
-    VaStart,
-    VaArg,
-    VaCopy,
-    VaEnd,
-    VaPack,
-    VaPackLength,
-    Expect,
-    Unreachable,
-    Trap,
-    AllocaAligned,
-    AssumeAligned,
-    /// It gives its first argument.
-    Identity,
-    Prefetch,
-    FrameAddress,
-    ReturnAddress,
-    Line,
-    File,
-    Function,
-    CpuInit,
-    CpuSupports,
-    Complex,
-    Tgmath,
-    ConvertVector,
-    Shuffle,
-    ShuffleVector,
-    /// The x86's square root of each lane, for the intrinsics' headers.
-    SquareRoots,
+    Listed(RowId),
     /// On an operand of this class.
     Bits(BitQuery, Class),
     Infinity(Class),
@@ -54,7 +24,6 @@ pub enum Builtin {
     },
     FloatTest(FloatTest),
     FloatCompare(FloatCond),
-    FpClassify,
     PowerOfInteger(Class),
     /// With a class, the operands and the result have that type.
     Overflow {
@@ -63,7 +32,6 @@ pub enum Builtin {
         stores: bool,
     },
     Atomic(AtomicBuiltin),
-    Unsupported,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,7 +93,8 @@ pub enum AtomicBuiltin {
 
 pub fn has_builtin(name: &str, target: Target) -> bool {
     match Builtin::named(name, target) {
-        Some(builtin) => !matches!(builtin, Builtin::Unsupported | Builtin::FunctionName),
+        Some(Builtin::Listed(row)) => !matches!(row.form(), Form::Unsupported),
+        Some(builtin) => builtin != Builtin::FunctionName,
         None => library::lookup(name.strip_prefix("__builtin_").unwrap_or(name), target).is_some(),
     }
 }
@@ -134,7 +103,9 @@ impl Builtin {
     pub fn named(name: &str, target: Target) -> Option<Builtin> {
         let name = name.strip_prefix("__")?;
         if let Some(name) = name.strip_prefix("builtin_") {
-            return general(name, target)
+            return RowId::named(name, target)
+                .map(Builtin::Listed)
+                .or_else(|| comparison(name))
                 .or_else(|| on_bits(name, target))
                 .or_else(|| overflow(name))
                 .or_else(|| on_floats(name, target));
@@ -152,67 +123,16 @@ impl Builtin {
     }
 }
 
-fn general(name: &str, target: Target) -> Option<Builtin> {
-    let is_x86 = target == Target::X86_64;
-    Some(match name {
-        "offsetof" => Builtin::Offsetof,
-        "types_compatible_p" => Builtin::TypesCompatible,
-        "choose_expr" => Builtin::ChooseExpr,
-        "constant_p" => Builtin::ConstantP,
-        "classify_type" => Builtin::ClassifyType,
-        "object_size" | "dynamic_object_size" => Builtin::ObjectSize,
-        "va_start" => Builtin::VaStart,
-        "va_arg" => Builtin::VaArg,
-        "va_copy" => Builtin::VaCopy,
-        "va_end" => Builtin::VaEnd,
-        "va_arg_pack" => Builtin::VaPack,
-        "va_arg_pack_len" => Builtin::VaPackLength,
-        "expect" | "expect_with_probability" => Builtin::Expect,
-        "unreachable" => Builtin::Unreachable,
-        "trap" => Builtin::Trap,
-        "alloca_with_align" | "alloca_with_align_and_max" => Builtin::AllocaAligned,
-        "assume_aligned" => Builtin::AssumeAligned,
-        "extract_return_addr" | "frob_return_addr" | "assoc_barrier" => Builtin::Identity,
-        "prefetch" => Builtin::Prefetch,
-        "frame_address" => Builtin::FrameAddress,
-        "return_address" => Builtin::ReturnAddress,
-        "LINE" => Builtin::Line,
-        "FILE" => Builtin::File,
-        "FUNCTION" => Builtin::Function,
-        "cpu_init" if is_x86 => Builtin::CpuInit,
-        "cpu_supports" if is_x86 => Builtin::CpuSupports,
-        "ia32_sqrtps" | "ia32_sqrtpd" if is_x86 => Builtin::SquareRoots,
-        "complex" => Builtin::Complex,
-        "tgmath" => Builtin::Tgmath,
-        "convertvector" => Builtin::ConvertVector,
-        "shuffle" => Builtin::Shuffle,
-        "shufflevector" => Builtin::ShuffleVector,
-        "isgreater" => Builtin::FloatCompare(FloatCond::OGt),
-        "isgreaterequal" => Builtin::FloatCompare(FloatCond::OGe),
-        "isless" => Builtin::FloatCompare(FloatCond::OLt),
-        "islessequal" => Builtin::FloatCompare(FloatCond::OLe),
-        "islessgreater" => Builtin::FloatCompare(FloatCond::ONe),
-        "isunordered" => Builtin::FloatCompare(FloatCond::Unordered),
-        "isinf_sign" => Builtin::FloatTest(FloatTest::InfinitySign),
-        "isnormal" => Builtin::FloatTest(FloatTest::IsNormal),
-        "fpclassify" => Builtin::FpClassify,
-        "setjmp"
-        | "longjmp"
-        | "apply"
-        | "apply_args"
-        | "return"
-        | "eh_return"
-        | "unwind_init"
-        | "dwarf_cfa"
-        | "cpu_is"
-        | "clear_padding"
-        | "has_attribute"
-        | "call_with_static_chain"
-        | "speculation_safe_value"
-        | "thread_pointer" => Builtin::Unsupported,
-        _ if name.starts_with("ia32_") || name.starts_with("mips_") => Builtin::Unsupported,
+fn comparison(name: &str) -> Option<Builtin> {
+    Some(Builtin::FloatCompare(match name {
+        "isgreater" => FloatCond::OGt,
+        "isgreaterequal" => FloatCond::OGe,
+        "isless" => FloatCond::OLt,
+        "islessequal" => FloatCond::OLe,
+        "islessgreater" => FloatCond::ONe,
+        "isunordered" => FloatCond::Unordered,
         _ => return None,
-    })
+    }))
 }
 
 fn on_bits(name: &str, target: Target) -> Option<Builtin> {
@@ -263,6 +183,8 @@ fn on_floats(name: &str, target: Target) -> Option<Builtin> {
             "nans" => |class| Builtin::Nan { class, quiet: false },
             "isnan" => |_| Builtin::FloatTest(FloatTest::IsNan),
             "isinf" => |_| Builtin::FloatTest(FloatTest::IsInfinite),
+            "isinf_sign" => |_| Builtin::FloatTest(FloatTest::InfinitySign),
+            "isnormal" => |_| Builtin::FloatTest(FloatTest::IsNormal),
             "isfinite" | "finite" => |_| Builtin::FloatTest(FloatTest::IsFinite),
             "signbit" => |_| Builtin::FloatTest(FloatTest::SignBit),
             "powi" => Builtin::PowerOfInteger,

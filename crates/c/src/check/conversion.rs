@@ -77,6 +77,10 @@ impl Parser<'_> {
         if !self.tree.is_place(place) {
             return None;
         }
+        if let ExprKind::Local(local) = self.tree[place].kind {
+            let &(_, value) = self.function.as_ref()?.constants.iter().rfind(|&&(known, _)| known == local)?;
+            return Some(self.node(self.tree[value].kind, ty, loc));
+        }
         if self.types.class(ty) == Class::Complex {
             let part = self.types.base(ty);
             let [real, imaginary] =
@@ -167,16 +171,20 @@ impl Parser<'_> {
         let promoted = self.types.promoted(ty);
         match kind {
             _ if promoted == Type::INT => promoted,
-            ExprKind::Member(..) | ExprKind::Assign(..) | ExprKind::Update { .. } | ExprKind::Comma(..) => {
-                self.promoted_bit_field(expr).unwrap_or(promoted)
-            }
+            ExprKind::Member(..)
+            | ExprKind::Assign(..)
+            | ExprKind::Update { .. }
+            | ExprKind::Comma(..)
+            | ExprKind::Statements(..) => self.promoted_bit_field(expr).unwrap_or(promoted),
             _ => promoted,
         }
     }
 
     fn promoted_bit_field(&self, mut expr: ExprId) -> Option<Type> {
-        while let ExprKind::Assign(source, _) | ExprKind::Update { target: source, .. } | ExprKind::Comma(_, source) =
-            self.tree[expr].kind
+        while let ExprKind::Assign(source, _)
+        | ExprKind::Update { target: source, .. }
+        | ExprKind::Comma(_, source)
+        | ExprKind::Statements(_, Some(source)) = self.tree[expr].kind
         {
             expr = source;
         }
@@ -258,19 +266,12 @@ impl Parser<'_> {
         Ok(self.convert(value, to))
     }
 
-    /// gcc gives comparisons a vector type that converts freely. Here any two with lanes of one shape do.
-    pub(super) fn are_interchangeable_vectors(&self, a: Type, b: Type) -> bool {
-        self.types[a].ir == self.types[b].ir
-    }
-
     fn check_pointer_assignment(&mut self, value: ExprId, to: Type, purpose: Purpose) {
         let (from, loc) = (self.ty(value), self.loc(value));
         let (source, target) = (self.types.base(from), self.types.base(to));
         let classes = [self.types.class(source), self.types.class(target)];
         if classes.contains(&Class::Void) {
-            if classes.contains(&Class::Function) && !self.is_null_pointer(value) {
-                self.extension(loc, "conversion between a function pointer and 'void *'");
-            }
+            self.check_function_pointer_mix(value, to, loc);
         } else if !self.types.compatible_unqualified(source, target)
             || source.is(Quals::ATOMIC) != target.is(Quals::ATOMIC)
         {
@@ -351,6 +352,7 @@ impl Parser<'_> {
         match (self.types.class(from), self.types.class(to)) {
             (_, Class::Void) => self.check_unused_result(value, true),
             (Class::Pointer, Class::Pointer) => {
+                self.check_function_pointer_mix(value, to, loc);
                 let lost = self.types.base(from).quals() - self.types.base(to).quals();
                 if !lost.is_empty() {
                     warn!(self, CastQual, loc, "cast discards '{}' from the pointer's target", lost.spelling());

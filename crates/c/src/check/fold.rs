@@ -86,7 +86,12 @@ impl Parser<'_> {
     }
 
     /// Keeps a floating-point result unless the program could tell that it was not computed at run time.
-    fn folded_float(&mut self, (mut value, exactness): (Float, Exactness), ty: Type, loc: Loc) -> Option<ExprId> {
+    pub(super) fn folded_float(
+        &mut self,
+        (mut value, exactness): (Float, Exactness),
+        ty: Type,
+        loc: Loc,
+    ) -> Option<ExprId> {
         let is_observable = match exactness {
             Exactness::Exact => false,
             Exactness::Rounded => self.options.rounding_math,
@@ -178,6 +183,9 @@ impl Parser<'_> {
                 "integer overflow in an expression of type '{}' gives {wrapped}",
                 self.spell(ty)
             );
+            if self.mode.needs_constant || self.mode.in_static_initializer {
+                self.extension(loc, "overflow in a constant expression");
+            }
         }
         Some(self.int(wrapped, ty, loc))
     }

@@ -6,9 +6,10 @@ use planum_target::OptLevel;
 use smallvec::SmallVec;
 
 use crate::attributes::{AttributeFlags, AttributeValue};
-use crate::float::Float;
+use crate::float::{Exactness, Float};
 use crate::globals::{Base, EntityFlags, EntityId};
 use crate::library::{self, Folding, LibraryFunction};
+use crate::math;
 use crate::parse::Parser;
 use crate::tree::{ExprId, ExprKind, Operator, Primitive, Relation};
 use crate::types::{Class, Quals, Type};
@@ -193,15 +194,32 @@ impl Parser<'_> {
             }),
             (Folding::Fabs, &[value]) => self.magnitude(value),
             (Folding::Copysign, &[value, sign]) => self.copy_sign(value, sign, loc),
-            (Folding::Sqrt, &[value]) => self.square_root(callee, value, loc)?,
+            (Folding::Constant, _) => self.fold_math(id, args, result, loc)?,
+            (Folding::Sqrt, &[value]) => {
+                self.fold_math(id, args, result, loc).or_else(|| self.square_root(callee, value, loc))?
+            }
             (Folding::Real | Folding::Imaginary, &[value]) => {
                 self.complex_part(value, folding == Folding::Imaginary, loc).ok()?
             }
             (Folding::Conjugate, &[value]) => self.complement(value, loc),
-            (Folding::Alloca, &[size]) => self.alloca(size, None, loc),
+            (Folding::Alloca, &[size]) => {
+                self.keep_stack();
+                self.alloca(size, None, loc)
+            }
             _ => return None,
         };
         Some(self.rvalue(folded, result))
+    }
+
+    fn fold_math(&mut self, id: EntityId, args: &[ExprId], result: Type, loc: Loc) -> Option<ExprId> {
+        let number = |&arg: &ExprId| match self.tree.int_value(arg) {
+            Some(exponent) => Some(Float::from_integer(ir::Type::F64, exponent, true).0),
+            None => self.float_value(arg),
+        };
+        let args = args.iter().map(number).collect::<Option<SmallVec<[Float; 2]>>>()?;
+        let (function, _) =
+            library::split_float_suffix(self.name(self.globals[id].name), self.target, math::Function::named)?;
+        self.folded_float(function.apply(&args, self.types[result].ir)?, result, loc)
     }
 
     fn memory_primitive(&mut self, folding: Folding, args: &[ExprId], loc: Loc) -> ExprId {
@@ -238,15 +256,18 @@ impl Parser<'_> {
     /// The instruction, and the library only for the arguments that set `errno`.
     fn square_root(&mut self, callee: ExprId, value: ExprId, loc: Loc) -> Option<ExprId> {
         let ty = self.types.plain(self.ty(value));
-        let format = Some(self.types[ty].ir).filter(|format| matches!(format, ir::Type::F32 | ir::Type::F64))?;
-        if let Some(known) = self.float_value(value).filter(|known| !known.is_negative() && !known.is_nan()) {
+        let has_instruction = matches!(self.types[ty].ir, ir::Type::F32 | ir::Type::F64);
+        // A root can lie too near a tie for `fold_math` to be sure, but IEEE 754 has every host round it correctly.
+        if let Some(Float { format, bits }) =
+            self.float_value(value).filter(|x| has_instruction && !x.is_negative() && !x.is_nan())
+        {
             let bits = match format {
-                ir::Type::F32 => f32::from_bits(known.bits as u32).sqrt().to_bits().into(),
-                _ => f64::from_bits(known.bits as u64).sqrt().to_bits().into(),
+                ir::Type::F32 => f32::from_bits(bits as u32).sqrt().to_bits().into(),
+                _ => f64::from_bits(bits as u64).sqrt().to_bits().into(),
             };
-            return Some(self.float(Float { format, bits }, ty, loc));
+            return self.folded_float((Float { format, bits }, Exactness::Rounded), ty, loc);
         }
-        self.is_optimizing().then(|| {
+        (has_instruction && self.is_optimizing()).then(|| {
             self.with_value(value, |parser, value| {
                 let root = parser.primitive(Primitive::Unary(UnaryOp::FSqrt), &[value], ty, loc);
                 if parser.options.no_math_errno {

@@ -4,6 +4,7 @@
 mod atomic;
 mod builtin;
 mod builtin_names;
+mod builtin_table;
 mod call;
 mod conversion;
 mod fold;
@@ -13,9 +14,12 @@ mod numeric;
 mod operator;
 mod place;
 mod suggest;
+mod vector;
 mod warnings;
+mod x86;
 
 pub use builtin_names::{Builtin, has_builtin};
+pub use builtin_table::{Form, Operands};
 pub use conversion::Purpose;
 pub use numeric::mode_letter;
 pub use operator::BinaryOperator;

@@ -3,8 +3,10 @@
 use planum_base::{Loc, Symbol};
 use planum_ir::{self as ir, FloatCond, UnaryOp};
 
+use super::BinaryOperator;
 use super::Builtin;
 use super::builtin_names::{BitQuery, FloatTest};
+use super::builtin_table::BuiltinCall;
 use crate::float::Float;
 use crate::parse::Parser;
 use crate::report::Checked;
@@ -34,20 +36,23 @@ impl Parser<'_> {
                 let (left, right, _) = self.in_common_type(args[0], args[1]);
                 self.quiet_comparison(cond, left, right, loc)
             }
-            Builtin::FpClassify if is_float(&args[5]) => self.classify_float(args, loc)?,
-            Builtin::Complex if is_float(&args[0]) && self.class(args[0]) == self.class(args[1]) => {
-                let ty = self.types.complex_of(Type::basic(self.class(args[0])));
-                self.node(ExprKind::Complex(args[0], args[1]), ty, loc)
-            }
             Builtin::PowerOfInteger(class) => {
                 let ty = Type::basic(class);
                 let args = [self.argument(args, 0, ty)?, self.argument(args, 1, Type::INT)?];
                 self.runtime_call(&format!("__powi{}f2", mode_letter(self.types[ty].ir)), &args, ty, loc)
             }
             Builtin::Overflow { op, class, stores } => self.overflow(op, class.map(Type::basic), stores, args, loc)?,
-            Builtin::Tgmath => self.type_generic_call(args, loc)?,
             _ => bail!(self, loc, "'{}' needs floating-point arguments", self.name(name)),
         })
+    }
+
+    pub(super) fn complex_of_parts(&mut self, BuiltinCall { name, args, loc }: BuiltinCall<'_>) -> Checked<ExprId> {
+        let class = self.class(args[0]);
+        if !class.is_float() || class != self.class(args[1]) {
+            bail!(self, loc, "'{}' needs two arguments of one floating type", self.name(name));
+        }
+        let ty = self.types.complex_of(Type::basic(class));
+        Ok(self.node(ExprKind::Complex(args[0], args[1]), ty, loc))
     }
 
     fn bit_query(&mut self, query: BitQuery, value: ExprId, ty: Type, loc: Loc) -> ExprId {
@@ -76,7 +81,7 @@ impl Parser<'_> {
         }
     }
 
-    fn with_constant(&mut self, op: Operator, value: ExprId, constant: i128, loc: Loc) -> ExprId {
+    pub(super) fn with_constant(&mut self, op: Operator, value: ExprId, constant: i128, loc: Loc) -> ExprId {
         let ty = self.types.plain(self.ty(value));
         let constant = self.int(constant, ty, loc);
         self.arithmetic(op, value, constant, ty, loc)
@@ -171,7 +176,7 @@ impl Parser<'_> {
                 self.with_value(magnitude, |parser, magnitude| {
                     let is_finite = parser.quiet_comparison(FloatCond::OLt, magnitude, infinity, loc);
                     let is_large = parser.quiet_comparison(FloatCond::OGe, magnitude, least, loc);
-                    parser.logical(false, is_finite, is_large, loc)
+                    parser.logical(BinaryOperator::And, is_finite, is_large, loc)
                 })
             }
             FloatTest::SignBit => {
@@ -183,8 +188,12 @@ impl Parser<'_> {
     }
 
     /// `(nan, infinite, normal, subnormal, zero, value)`
-    fn classify_float(&mut self, args: &mut [ExprId], loc: Loc) -> Checked<ExprId> {
+    pub(super) fn classify_float(&mut self, BuiltinCall { name, args, loc }: BuiltinCall<'_>) -> Checked<ExprId> {
+        if !self.class(args[5]).is_float() {
+            bail!(self, loc, "'{}' needs a floating-point argument", self.name(name));
+        }
         for index in 0..5 {
+            self.integer_of(args[index], loc)?;
             args[index] = self.argument(args, index, Type::INT)?;
         }
         Ok(self.with_value(args[5], |parser, value| {
@@ -213,7 +222,8 @@ impl Parser<'_> {
         let result = if stores { self.types.base(self.ty(args[2])) } else { self.ty(args[2]) };
         let is_valid = [self.ty(args[0]), self.ty(args[1]), result].iter().all(|&ty| self.types.class(ty).is_integer())
             && self.types.class(result) != Class::Bool
-            && (!stores || self.class(args[2]) == Class::Pointer && !result.is(Quals::CONST));
+            && (!stores || self.class(args[2]) == Class::Pointer && !result.is(Quals::CONST | Quals::ATOMIC))
+            && !self.types.is_enum(result);
         if !is_valid {
             bail!(self, loc, "an overflow check needs two integers and a place for an integer result");
         }
@@ -236,7 +246,7 @@ impl Parser<'_> {
     }
 
     /// `__builtin_tgmath(functions..., arguments...)`: calls the function that suits the arguments (C11 7.25p3).
-    fn type_generic_call(&mut self, args: &mut [ExprId], loc: Loc) -> Checked<ExprId> {
+    pub(super) fn type_generic_call(&mut self, args: &mut [ExprId], loc: Loc) -> Checked<ExprId> {
         let params = |function: ExprId| match self.class(function) {
             Class::Function => self.types.prototype(self.ty(function)).params.of(&self.types.params).to_vec(),
             _ => Vec::new(),

@@ -6,7 +6,7 @@ use planum_cpp::TokenKind as T;
 use super::Purpose;
 use crate::parse::Parser;
 use crate::report::{Checked, Reported};
-use crate::tree::{ExprId, ExprKind, LocalFlags, Operator, Primitive, Relation};
+use crate::tree::{ExprId, ExprKind, Gives, LocalFlags, Operator, Relation};
 use crate::types::{Class, Quals, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,9 +19,24 @@ pub enum BinaryOperator {
 
 impl BinaryOperator {
     pub fn symbol(self) -> &'static str {
+        use BinaryOperator::{Arithmetic, Comparison};
         match self {
-            BinaryOperator::Arithmetic(op) => ["+", "-", "*", "/", "/", "%", "&", "|", "^", "<<", ">>"][op as usize],
-            BinaryOperator::Comparison(relation) => ["==", "!=", "<", "<=", ">", ">="][relation as usize],
+            Arithmetic(Operator::Add) => "+",
+            Arithmetic(Operator::Sub) => "-",
+            Arithmetic(Operator::Mul) => "*",
+            Arithmetic(Operator::Div | Operator::ExactDiv) => "/",
+            Arithmetic(Operator::Rem) => "%",
+            Arithmetic(Operator::And) => "&",
+            Arithmetic(Operator::Or) => "|",
+            Arithmetic(Operator::Xor) => "^",
+            Arithmetic(Operator::Shl) => "<<",
+            Arithmetic(Operator::Shr) => ">>",
+            Comparison(Relation::Eq) => "==",
+            Comparison(Relation::Ne) => "!=",
+            Comparison(Relation::Lt) => "<",
+            Comparison(Relation::Le) => "<=",
+            Comparison(Relation::Gt) => ">",
+            Comparison(Relation::Ge) => ">=",
             BinaryOperator::And => "&&",
             BinaryOperator::Or => "||",
         }
@@ -47,13 +62,13 @@ impl Parser<'_> {
             }
             BinaryOperator::And | BinaryOperator::Or => {
                 let (left, right) = (self.condition(left)?, self.condition(right)?);
-                Ok(self.logical(op == BinaryOperator::Or, left, right, loc))
+                Ok(self.logical(op, left, right, loc))
             }
         }
     }
 
     #[cold]
-    fn invalid_operands(&mut self, op: BinaryOperator, left: ExprId, right: ExprId, loc: Loc) -> Reported {
+    pub(super) fn invalid_operands(&mut self, op: BinaryOperator, left: ExprId, right: ExprId, loc: Loc) -> Reported {
         let (first, second) = (self.spell(self.ty(left)), self.spell(self.ty(right)));
         let message = format!("invalid operands to '{}': '{first}' and '{second}'", op.symbol());
         let ((a, b), (c, d)) = (self.extent(left), self.extent(right));
@@ -61,7 +76,8 @@ impl Parser<'_> {
         Reported
     }
 
-    pub(super) fn logical(&mut self, is_or: bool, left: ExprId, right: ExprId, loc: Loc) -> ExprId {
+    pub(super) fn logical(&mut self, op: BinaryOperator, left: ExprId, right: ExprId, loc: Loc) -> ExprId {
+        let is_or = op == BinaryOperator::Or;
         match self.truth(left) {
             Some(truth) if truth == is_or => self.int(truth.into(), Type::INT, loc),
             Some(_) if let Some(truth) = self.truth(right) => self.int(truth.into(), Type::INT, loc),
@@ -104,10 +120,8 @@ impl Parser<'_> {
             return Ok(self.arithmetic(op, left, right, ty, loc));
         }
         match (op, a, b) {
-            (Operator::Add | Operator::Sub, Class::Pointer, _) if b.is_integer() => {
-                self.offset(left, right, op == Operator::Sub, loc)
-            }
-            (Operator::Add, _, Class::Pointer) if a.is_integer() => self.offset(right, left, false, loc),
+            (Operator::Add | Operator::Sub, Class::Pointer, _) if b.is_integer() => self.offset(op, left, right, loc),
+            (Operator::Add, _, Class::Pointer) if a.is_integer() => self.offset(op, right, left, loc),
             (Operator::Sub, Class::Pointer, Class::Pointer) if self.have_compatible_targets(left, right) => {
                 self.difference(left, right, loc)
             }
@@ -119,32 +133,15 @@ impl Parser<'_> {
                 Ok(self.arithmetic(op, left, right, ty, loc))
             }
             _ => match self.vector_operands(left, right) {
-                Some((left, right, ty))
-                    if !op.needs_integers() || self.types.class(self.types.base(ty)).is_integer() =>
-                {
-                    Ok(self.node(ExprKind::Binary(op, left, right), ty, loc))
+                Some((x, y, ty)) if !op.needs_integers() || self.types.class(self.types.base(ty)).is_integer() => {
+                    if !matches!(op, Operator::Shl | Operator::Shr) {
+                        self.check_scalar_operand(if a == Class::Vector { right } else { left }, ty);
+                    }
+                    Ok(self.node(ExprKind::Binary(op, x, y), ty, loc))
                 }
                 _ => Err(self.invalid_operands(BinaryOperator::Arithmetic(op), left, right, loc)),
             },
         }
-    }
-
-    /// Two vectors of one shape. A scalar operand goes to every lane.
-    fn vector_operands(&mut self, left: ExprId, right: ExprId) -> Option<(ExprId, ExprId, Type)> {
-        let ty = [left, right]
-            .into_iter()
-            .map(|operand| self.types.plain(self.ty(operand)))
-            .find(|&ty| self.types.class(ty) == Class::Vector)?;
-        let lane = self.types.base(ty);
-        let mut widen = |operand: ExprId| match self.class(operand) {
-            Class::Vector => self.are_interchangeable_vectors(self.ty(operand), ty).then(|| self.convert(operand, ty)),
-            class if class.is_integer() || class.is_float() && self.types.class(lane).is_float() => {
-                let scalar = self.convert(operand, lane);
-                Some(self.primitive(Primitive::Splat, &[scalar], ty, self.loc(operand)))
-            }
-            _ => None,
-        };
-        Some((widen(left)?, widen(right)?, ty))
     }
 
     fn have_compatible_targets(&self, left: ExprId, right: ExprId) -> bool {
@@ -167,11 +164,11 @@ impl Parser<'_> {
         Ok(element)
     }
 
-    pub(super) fn offset(&mut self, pointer: ExprId, index: ExprId, backward: bool, loc: Loc) -> Checked<ExprId> {
+    pub(super) fn offset(&mut self, op: Operator, pointer: ExprId, index: ExprId, loc: Loc) -> Checked<ExprId> {
         let (element, ptrdiff_t) = (self.element_of(pointer, loc)?, self.types.ptrdiff_t);
         let ty = self.ty(pointer).unqualified();
         let mut index = self.convert(index, ptrdiff_t);
-        if backward {
+        if op == Operator::Sub {
             index = self.unevaluated(|parser| parser.negation(index, loc));
         }
         let stride = match i32::try_from(self.types.size(element)) {
@@ -239,10 +236,15 @@ impl Parser<'_> {
                         self.spell(self.ty(right))
                     );
                 }
+                if !is_equality && self.points_to(self.ty(left), Class::Function) {
+                    self.extension(loc, "ordered comparison of function pointers");
+                } else if has_void && !self.is_null_pointer(right) {
+                    self.check_function_pointer_mix(left, self.ty(right), loc);
+                }
                 (left, right)
             }
-            (Class::Pointer, _) if b.is_integer() => (left, self.integer_as_pointer(right, loc)),
-            (_, Class::Pointer) if a.is_integer() => (self.integer_as_pointer(left, loc), right),
+            (Class::Pointer, _) if b.is_integer() => (left, self.integer_as_pointer(right, relation, loc)),
+            (_, Class::Pointer) if a.is_integer() => (self.integer_as_pointer(left, relation, loc), right),
             _ if a.is_arithmetic() && b.is_arithmetic() && is_equality => {
                 let ty = self.common_type(left, right);
                 (self.convert(left, ty), self.convert(right, ty))
@@ -252,20 +254,13 @@ impl Parser<'_> {
         Ok(self.comparison(relation, left, right, loc))
     }
 
-    fn integer_as_pointer(&mut self, integer: ExprId, loc: Loc) -> ExprId {
+    fn integer_as_pointer(&mut self, integer: ExprId, relation: Relation, loc: Loc) -> ExprId {
         if !self.is_null_pointer(integer) {
             tolerate!(self, Unnamed, loc, "a pointer and an integer meet without a cast");
+        } else if !matches!(relation, Relation::Eq | Relation::Ne) {
+            self.extension(loc, "ordered comparison of a pointer with zero");
         }
         self.convert(integer, Type::VOID_POINTER)
-    }
-
-    fn vector_comparison(&mut self, relation: Relation, left: ExprId, right: ExprId, loc: Loc) -> Checked<ExprId> {
-        let compared = self.vector_operands(left, right).and_then(|(left, right, ty)| {
-            let lane = self.types.integer(self.types.size(self.types.base(ty)), true)?;
-            let mask = self.types.vector_of(lane, self.types.lanes(ty))?;
-            Some(self.node(ExprKind::Compare(relation, left, right), mask, loc))
-        });
-        compared.ok_or_else(|| self.invalid_operands(BinaryOperator::Comparison(relation), left, right, loc))
     }
 
     pub fn logical_not(&mut self, operand: ExprId, loc: Loc) -> Checked<ExprId> {
@@ -283,6 +278,9 @@ impl Parser<'_> {
         let is_float = class != Class::Complex && self.types.class(self.types.component(ty)).is_float();
         if !(class.is_arithmetic() || class == Class::Vector) || operator == T::Tilde && is_float {
             bail!(self, loc, "invalid operand to unary '{}': '{}'", operator.text(), self.spell(ty));
+        }
+        if operator == T::Tilde && class == Class::Complex {
+            self.extension(loc, "'~' for the complex conjugate");
         }
         let operand = self.promote(operand);
         Ok(match operator {
@@ -325,7 +323,11 @@ impl Parser<'_> {
         Ok(match (self.types.class(first), self.types.class(second)) {
             (a, b) if a.is_arithmetic() && b.is_arithmetic() => self.common_type(left, right),
             _ if first == second => first,
-            (Class::Void, _) | (_, Class::Void) => Type::VOID,
+            (Class::Void, Class::Void) => Type::VOID,
+            (Class::Void, _) | (_, Class::Void) => {
+                self.extension(loc, "'?:' with only one void arm");
+                Type::VOID
+            }
             (Class::Pointer, _) if self.is_null_pointer(right) => first,
             (_, Class::Pointer) if self.is_null_pointer(left) => second,
             (Class::Pointer, Class::Pointer) => {
@@ -371,15 +373,14 @@ impl Parser<'_> {
         Ok(self.node(ExprKind::Assign(target, value), ty, loc))
     }
 
-    pub fn increment(&mut self, target: ExprId, up: bool, gives_old: bool, loc: Loc) -> Checked<ExprId> {
+    /// `++` or `--`
+    pub fn increment(&mut self, operator: T, target: ExprId, gives: Gives, loc: Loc) -> Checked<ExprId> {
+        if self.class(target) == Class::Complex {
+            self.extension(loc, "'++' and '--' on complex numbers");
+        }
+        let op = if operator == T::PlusPlus { Operator::Add } else { Operator::Sub };
         let one = self.int(1, Type::INT, loc);
-        self.update(
-            BinaryOperator::Arithmetic(if up { Operator::Add } else { Operator::Sub }),
-            target,
-            one,
-            gives_old,
-            loc,
-        )
+        self.update(BinaryOperator::Arithmetic(op), target, one, gives, loc)
     }
 
     /// `target op= operand`
@@ -388,7 +389,7 @@ impl Parser<'_> {
         op: BinaryOperator,
         target: ExprId,
         operand: ExprId,
-        gives_old: bool,
+        gives: Gives,
         loc: Loc,
     ) -> Checked<ExprId> {
         self.check_modifiable(target, "the target of an update")?;
@@ -406,7 +407,7 @@ impl Parser<'_> {
         } else {
             self.assignment_conversion(new, ty, Purpose::Assignment)?
         };
-        Ok(self.node(ExprKind::Update { target, operand, new, gives_old }, ty, loc))
+        Ok(self.node(ExprKind::Update { target, operand, new, gives }, ty, loc))
     }
 
     /// Notes that the local which holds `place` may be given a value.

@@ -17,7 +17,7 @@ impl Parser<'_> {
         entity.flags |= EntityFlags::NAMED;
         let (ty, flags) = (entity.ty, entity.flags);
         if entity.attributes.has(AttributeFlags::DEPRECATED | AttributeFlags::UNAVAILABLE) {
-            self.warn_deprecated(self.globals[id].name, Some(id), loc);
+            self.report_use(self.globals[id].name, self.globals[id].attributes.availability(), Some(id), loc);
         }
         if flags & (EntityFlags::FUNCTION | EntityFlags::LOOKED_UP) == EntityFlags::FUNCTION {
             self.recognize_library_function(id);
@@ -118,7 +118,7 @@ impl Parser<'_> {
         if self.pp.context.may_warn(Warning::CharSubscripts) || self.pp.context.may_warn(Warning::ArrayBounds) {
             self.check_subscript(base, index, loc);
         }
-        let address = self.offset(pointer, index, false, loc)?;
+        let address = self.offset(Operator::Add, pointer, index, loc)?;
         let element = self.node(ExprKind::Deref(address), self.types.base(self.ty(address)), loc);
         if is_vector && !self.tree.is_lvalue(base) {
             self.tree[element].flags |= ExprFlags::RVALUE;
@@ -133,17 +133,21 @@ impl Parser<'_> {
         self.node(ExprKind::Address(vector), pointer, loc)
     }
 
-    /// `base.name`, or `base->name`
-    pub fn member(&mut self, base: ExprId, name: Symbol, is_arrow: bool, loc: Loc) -> Checked<ExprId> {
-        let mut record = base;
-        if is_arrow {
-            let pointer = self.value(base)?;
-            if self.class(pointer) != Class::Pointer {
-                let hint = if self.class(pointer).is_record() { "; did you mean '.'?" } else { "" };
-                bail!(self, loc, "'->' needs a pointer, not '{}'{hint}", self.spell(self.ty(pointer)));
-            }
-            record = self.node(ExprKind::Deref(pointer), self.types.base(self.ty(pointer)), loc);
+    /// `base->name`
+    #[inline(always)]
+    pub fn pointed_member(&mut self, base: ExprId, name: Symbol, loc: Loc) -> Checked<ExprId> {
+        let pointer = self.value(base)?;
+        if self.class(pointer) != Class::Pointer {
+            let hint = if self.class(pointer).is_record() { "; did you mean '.'?" } else { "" };
+            bail!(self, loc, "'->' needs a pointer, not '{}'{hint}", self.spell(self.ty(pointer)));
         }
+        let record = self.node(ExprKind::Deref(pointer), self.types.base(self.ty(pointer)), loc);
+        self.member(record, name, loc)
+    }
+
+    /// `record.name`
+    #[inline(never)]
+    pub fn member(&mut self, mut record: ExprId, name: Symbol, loc: Loc) -> Checked<ExprId> {
         loop {
             let outer = self.ty(record);
             let id = self.find_member(outer, name, loc)?;
@@ -151,9 +155,7 @@ impl Parser<'_> {
             let ty = self.types.qualify(member.ty, outer.quals() - Quals::ATOMIC);
             record = self.node(ExprKind::Member(record, id), ty, loc);
             if member.name == name {
-                if member.is_deprecated {
-                    self.warn_deprecated(name, None, loc);
-                }
+                self.check_use(name, member.availability, loc);
                 return Ok(record);
             }
         }

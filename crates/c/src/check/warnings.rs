@@ -146,7 +146,7 @@ impl Parser<'_> {
             (true, true) => self.types.size(to) < self.types.size(from),
             (true, false) => true,
             (false, true) => false,
-            (false, false) => self.significant_bits(value, MAX_DEPTH) > self.types.bits(to),
+            (false, false) => self.needed_bits(value) > self.types.bits(to),
         };
         if may_change {
             warn!(
@@ -167,6 +167,10 @@ impl Parser<'_> {
     }
 
     /// How many bits an integer needs, if its operations are taken not to carry.
+    pub(super) fn needed_bits(&self, expr: ExprId) -> u32 {
+        self.significant_bits(expr, MAX_DEPTH)
+    }
+
     fn significant_bits(&self, expr: ExprId, depth: u32) -> u32 {
         let (own, bits) =
             (
@@ -217,7 +221,7 @@ impl Parser<'_> {
             .filter(|_| !self.types.is_signed(common))
             .collect::<smallvec::SmallVec<[_; 2]>>()
         {
-            let is_small = self.significant_bits(other, MAX_DEPTH) < self.types.bits(common);
+            let is_small = self.needed_bits(other) < self.types.bits(common);
             if !(self.is_never_negative(one, MAX_DEPTH) || is_equality && is_small) {
                 let (a, b) = (self.ty(left).unqualified(), self.ty(right).unqualified());
                 return warn!(

@@ -153,10 +153,17 @@ impl FunctionLowering<'_, '_, '_> {
                 [0, 1].map(|part| self.compare_values(relation, left[part], right[part], self.types.base(ty)));
             return self.b.binary(if relation == Relation::Eq { BinaryOp::And } else { BinaryOp::Or }, real, imaginary);
         }
+        let (float_cond, cond) = match relation {
+            Relation::Eq => (OEq, Eq),
+            Relation::Ne => (UNe, Ne),
+            Relation::Lt => (OLt, SLt),
+            Relation::Le => (OLe, SLe),
+            Relation::Gt => (OGt, SGt),
+            Relation::Ge => (OGe, SGe),
+        };
         if self.types[ty].ir.lane().is_float() {
-            return self.b.float_compare([OEq, UNe, OLt, OLe, OGt, OGe][relation as usize], left, right);
+            return self.b.float_compare(float_cond, left, right);
         }
-        let cond = [Eq, Ne, SLt, SLe, SGt, SGe][relation as usize];
         self.b.compare(if self.types.is_signed(ty) { cond } else { cond.unsigned() }, left, right)
     }
 

@@ -111,8 +111,7 @@ impl Lowering<'_, '_> {
         let (name, size) = (self.text(tag.name), types.size(ty));
         if types.is_enum(ty) {
             let enumerators = tag.enumerators.of(&types.enumerators).iter();
-            let enumerators =
-                enumerators.map(|each| (self.text(each.name), types.wrap(each.ty, each.value.into()))).collect();
+            let enumerators = enumerators.map(|each| (self.text(each.name), types.value_of(each))).collect();
             let underlying = self.type_number(Type::basic(types.class(ty))).expect("an integer is not void");
             return SourceType::Enum { name, underlying, size, enumerators };
         }

@@ -7,7 +7,7 @@ use planum_ir::{self as ir, BinaryOp, CastOp, Op, UnaryOp, Value, Wrap};
 
 use super::access::Place;
 use super::function::FunctionLowering;
-use crate::tree::{Expr, ExprId, ExprKind, LocalId, Operator};
+use crate::tree::{Expr, ExprId, ExprKind, Gives, LocalId, Operator};
 use crate::types::{Class, Quals, Type};
 
 impl FunctionLowering<'_, '_, '_> {
@@ -111,9 +111,9 @@ impl FunctionLowering<'_, '_, '_> {
                 let (place, value) = self.assign(target, value, loc);
                 self.as_stored(&place, value)
             }
-            ExprKind::Update { target, operand, new, gives_old } => {
+            ExprKind::Update { target, operand, new, gives } => {
                 let (place, old, new) = self.update(target, operand, new, loc);
-                if gives_old { old } else { self.as_stored(&place, new) }
+                if gives == Gives::Old { old } else { self.as_stored(&place, new) }
             }
             ExprKind::Complex(real, imaginary) => {
                 let (real, imaginary) = (self.value(real), self.value(imaginary));

@@ -88,9 +88,7 @@ impl Lowering<'_, '_> {
         if entity.is(EntityFlags::LABEL) || has(AttributeFlags::WEAKREF) {
             return;
         }
-        let is_inline_only =
-            entity.body().is_some() && !entity.is(EntityFlags::INTERNAL) && !entity.has_external_definition();
-        let defines = entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE) && !is_inline_only;
+        let defines = entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE) && !entity.is_inline_only();
         match self.output.owners[global_id] {
             Some(owner) if owner != id && defines && entity.is(EntityFlags::DEFINED) => {
                 let (symbol, loc) = (entity.symbol, entity.loc);
@@ -241,12 +239,8 @@ impl Lowering<'_, '_> {
         for &alias in aliases {
             let chain =
                 std::iter::successors(Some(alias), |&link| defined.get(&self.globals.alias_target(link)?).copied());
-            let is_real = |id: &EntityId| {
-                let entity = &self.globals[*id];
-                let is_only_inline =
-                    entity.body().is_some() && !entity.is(EntityFlags::INTERNAL) && !entity.has_external_definition();
-                self.globals.alias_target(*id).is_none() && !is_only_inline
-            };
+            let is_real =
+                |&id: &EntityId| self.globals.alias_target(id).is_none() && !self.globals[id].is_inline_only();
             let Some(target) = chain.take(aliases.len() + 1).last().filter(is_real) else {
                 let Entity { name, loc, .. } = self.globals[alias];
                 error!(

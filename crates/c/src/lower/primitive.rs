@@ -102,7 +102,11 @@ impl FunctionLowering<'_, '_, '_> {
             ExprKind::Member(_, member) if let Some(bits) = self.types[member].bits => bits.width.into(),
             _ => self.types.bits(result),
         };
-        let op = [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul][op as usize];
+        let op = match op {
+            Operator::Add => BinaryOp::Add,
+            Operator::Sub => BinaryOp::Sub,
+            _ => BinaryOp::Mul,
+        };
         let ty = [a, b, result].iter().fold(ir::Type::I32, |widest, &ty| widest.max(self.types[ty].ir));
         let [x, y] = [(left, a), (right, b)].map(|(value, from)| {
             self.b.resize(if self.types.is_signed(from) { CastOp::SExt } else { CastOp::ZExt }, value, ty)

@@ -8,7 +8,7 @@ use planum_target::Target;
 use super::Parser;
 use crate::report::Checked;
 use crate::tree::{Asm, ExprId, ExprKind, StepKind};
-use crate::types::Class;
+use crate::types::{Class, Quals};
 
 /// gcc's limit.
 const MAX_OPERANDS: usize = 30;
@@ -25,15 +25,10 @@ impl Parser<'_> {
         self.advance();
         self.eat(T::Volatile);
         self.expect(T::LParen)?;
-        let text = self.asm_text()?;
+        let text = self.string_text()?;
         self.expect(T::RParen)?;
         self.output.module.assembly.push(text);
         self.expect(T::Semicolon).map(drop)
-    }
-
-    fn asm_text(&mut self) -> Checked<String> {
-        let string = self.narrow_string()?;
-        Ok(self.globals.string_text(string).into_owned())
     }
 
     pub(super) fn asm_statement(&mut self) -> Checked<()> {
@@ -46,7 +41,7 @@ impl Parser<'_> {
             self.advance();
         }
         self.expect(T::LParen)?;
-        let (template, is_basic) = (self.asm_text()?, !self.at(T::Colon));
+        let (template, is_basic) = (self.string_text()?, !self.at(T::Colon));
         let mut written = Vec::new();
         self.asm_operands(&mut written)?;
         let outputs = written.len();
@@ -78,7 +73,7 @@ impl Parser<'_> {
                 name = Some(self.identifier()?.0);
                 self.expect(T::RBracket)?;
             }
-            let (loc, constraint) = (self.token.loc, self.asm_text()?);
+            let (loc, constraint) = (self.token.loc, self.string_text()?);
             if name.is_some() && written.iter().any(|operand| operand.name == name) {
                 bail!(self, loc, "two 'asm' operands have the same name");
             }
@@ -93,7 +88,7 @@ impl Parser<'_> {
 
     fn asm_clobbers(&mut self, asm: &mut InlineAsm) -> Checked<()> {
         loop {
-            match self.asm_text()?.as_str() {
+            match self.string_text()?.as_str() {
                 "memory" => asm.clobbers_memory = true,
                 "cc" | "flags" | "fpsr" | "dirflag" | "" => {}
                 register => asm.clobbers.push(register.trim_start_matches(['%', '#']).into()),
@@ -227,6 +222,9 @@ impl Parser<'_> {
             || !self.tree.is_lvalue(expr) && (is_output || self.class(expr) == Class::Void)
         {
             bail!(self, self.loc(expr), "this 'asm' operand has no address");
+        }
+        if is_output && self.ty(expr).is(Quals::CONST) {
+            bail!(self, self.loc(expr), "this 'asm' output is read-only");
         }
         self.note_written(expr);
         Ok(())

@@ -1,19 +1,18 @@
 //! `__attribute__((...))` and `[[...]]`.
 
 use planum_base::{Loc, Symbol};
+use planum_cpp::without_underscores;
 use planum_cpp::{Standard, TokenKind as T};
 use planum_ir::{Align, Visibility};
 use planum_target::{Target, TlsModel};
 
+use super::attribute_table::{Arguments, Bare, RowId, Support};
 use super::{Binding, Parser};
-use crate::attributes::{Attribute, AttributeFlags, AttributeValue, Attributes, FormatStyle};
+use crate::attributes::{AttributeFlags, AttributeValue, Attributes, FormatStyle};
 use crate::globals::{EntityFlags, StringId};
 use crate::report::Checked;
 use crate::tree::ExprKind;
-
-pub fn without_underscores(name: &str) -> &str {
-    name.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(name)
-}
+use crate::types::{Class, Type};
 
 /// Whether an `optimize` option changes what code means. The others only tune it.
 pub fn asks_for_caution(option: &str) -> bool {
@@ -66,106 +65,138 @@ impl Parser<'_> {
             let is_ours = without_underscores(self.name(name)) == "gnu";
             name = self.token.symbol();
             self.advance();
-            attribute = if is_ours { self.attribute_named(name) } else { Attribute::Unknown };
+            attribute = if is_ours { self.attribute_named(name) } else { None };
         }
-        let has_parentheses = self.eat(T::LParen);
-        let has_arguments = has_parentheses && !self.eat(T::RParen);
-        match attribute {
-            Attribute::Flag(bit) => into.flags |= AttributeFlags::from_bits_retain(1 << bit),
-            Attribute::Hint => {}
-            Attribute::Unknown => warn!(self, Attributes, loc, "unknown attribute '{}' is ignored", self.name(name)),
-            Attribute::Unsupported => _ = error!(self, loc, "attribute '{}' is not supported", self.name(name)),
-            _ if has_arguments => {
-                self.attribute_with_arguments(attribute, into)?;
-                return self.expect(T::RParen).map(drop);
-            }
-            Attribute::Aligned => into.align = into.align.max(Some(Align::of(self.target.max_align().into()))),
-            Attribute::Nonnull => into.nonnull = u16::MAX,
-            Attribute::Deprecated => into.flags |= AttributeFlags::DEPRECATED,
-            Attribute::Weakref => into.flags |= AttributeFlags::WEAKREF,
-            Attribute::Constructor => self.globals.attribute_values.add(into, AttributeValue::Constructor(u16::MAX)),
-            Attribute::Destructor => self.globals.attribute_values.add(into, AttributeValue::Destructor(u16::MAX)),
-            _ => bail!(self, loc, "attribute '{}' needs an argument", self.name(name)),
-        }
-        if has_arguments { self.skip_arguments() } else { Ok(()) }
-    }
-
-    #[inline]
-    fn attribute_named(&mut self, name: Symbol) -> Attribute {
-        if let Some(known) = self.scopes.info(name).attribute {
-            return known;
-        }
-        let attribute = Attribute::named(without_underscores(self.name(name)), self.target);
-        *self.scopes.info_mut(name).attribute.insert(attribute)
-    }
-
-    fn attribute_with_arguments(&mut self, attribute: Attribute, into: &mut Attributes) -> Checked<()> {
-        let loc = self.token.loc;
-        let value = match attribute {
-            Attribute::Aligned => {
-                let bytes = self.integer_constant()?;
-                into.align = into.align.max(self.alignment(bytes, loc)?);
-                return Ok(());
-            }
-            Attribute::Nonnull => loop {
-                let number = self.attribute_number(1, u32::MAX)?;
-                into.nonnull |= 1u16.checked_shl(number - 1).unwrap_or(0);
-                if !self.eat(T::Comma) {
-                    return Ok(());
-                }
-            },
-            Attribute::Target | Attribute::Optimize => return self.option_attribute(attribute, into),
-            Attribute::Copy => return self.copy_attribute(into),
-            Attribute::Format => match self.format_attribute()? {
-                Some(format) => format,
-                None => return Ok(()),
-            },
-            Attribute::Mode => AttributeValue::Mode(self.machine_mode()?),
-            Attribute::VectorSize => AttributeValue::VectorSize(self.attribute_number(1, u32::MAX)?.into()),
-            Attribute::FormatArg => AttributeValue::FormatArg(self.attribute_number(1, u32::MAX)?),
-            Attribute::Constructor => AttributeValue::Constructor(self.attribute_number(0, u16::MAX.into())? as u16),
-            Attribute::Destructor => AttributeValue::Destructor(self.attribute_number(0, u16::MAX.into())? as u16),
-            Attribute::Cleanup => match self.identifier().map(|(name, _)| self.scopes.lookup(name))? {
-                Binding::Entity(entity) if self.globals[entity].is(EntityFlags::FUNCTION) => {
-                    AttributeValue::Cleanup(entity)
-                }
-                _ => bail!(self, loc, "the argument of 'cleanup' is not a function"),
-            },
-            _ => {
-                let string = self.narrow_string()?;
-                self.string_attribute(attribute, string, loc)?
-            }
+        let has_arguments = self.eat(T::LParen) && !self.eat(T::RParen);
+        let Some(row) = attribute.map(RowId::row) else {
+            warn!(self, Attributes, loc, "unknown attribute '{}' is ignored", self.name(name));
+            return if has_arguments { self.skip_arguments() } else { Ok(()) };
         };
-        into.flags |= match attribute {
-            Attribute::Mode | Attribute::VectorSize => AttributeFlags::CHANGES_TYPE,
-            Attribute::Deprecated => AttributeFlags::DEPRECATED,
-            Attribute::Weakref => AttributeFlags::WEAKREF,
-            _ => AttributeFlags::empty(),
-        };
-        self.globals.attribute_values.add(into, value);
+        if row.support == Support::Nowhere {
+            error!(self, loc, "attribute '{}' is not supported", self.name(name));
+        }
+        into.flags |= row.flags;
+        match (has_arguments, row.arguments, row.bare) {
+            (true, Arguments::Read(read), _) => {
+                read(self, into)?;
+                self.expect(T::RParen)?;
+            }
+            (true, Arguments::Skipped, _) => self.skip_arguments()?,
+            (true, Arguments::Refused, _) => bail!(self, loc, "attribute '{}' takes no arguments", self.name(name)),
+            (false, _, Bare::Refused) => bail!(self, loc, "attribute '{}' needs an argument", self.name(name)),
+            (false, _, Bare::Allowed) => {}
+            (false, _, Bare::Means(apply)) => apply(self, into),
+        }
         Ok(())
     }
 
-    fn string_attribute(&mut self, attribute: Attribute, string: StringId, loc: Loc) -> Checked<AttributeValue> {
-        let text = self.globals.string_text(string).into_owned();
-        Ok(match attribute {
-            Attribute::Section => AttributeValue::Section(string),
-            Attribute::CallError => AttributeValue::CallError(string),
-            Attribute::CallWarning => AttributeValue::CallWarning(string),
-            Attribute::Alias | Attribute::Weakref => AttributeValue::Alias(self.symbol_named(&text, loc)?),
-            Attribute::Visibility => match Visibility::from_name(&text) {
-                Some(visibility) => AttributeValue::Visibility(visibility),
-                None => bail!(self, loc, "unknown visibility '{text}'"),
-            },
-            Attribute::TlsModel => AttributeValue::TlsModel(match text.as_str() {
-                "global-dynamic" => TlsModel::GlobalDynamic,
-                "local-dynamic" => TlsModel::LocalDynamic,
-                "initial-exec" => TlsModel::InitialExec,
-                "local-exec" => TlsModel::LocalExec,
-                _ => bail!(self, loc, "unknown TLS model '{text}'"),
-            }),
-            _ => AttributeValue::DeprecationNote(string),
+    #[inline]
+    fn attribute_named(&mut self, name: Symbol) -> Option<RowId> {
+        self.scopes.info(name).attribute.or_else(|| {
+            let row = RowId::named(without_underscores(self.name(name)), self.target);
+            self.scopes.info_mut(name).attribute = row;
+            row
         })
+    }
+
+    /// Attributes inside a declarator. Before a `*` they are about what it points to, and not about what is declared.
+    pub(super) fn inner_attributes(&mut self, into: &mut Attributes) -> Checked<()> {
+        let mut inner = Attributes::default();
+        self.attributes(&mut inner)?;
+        if self.at(T::Star) && !inner.has(AttributeFlags::CHANGES_TYPE) {
+            into.flags |= inner.flags & (AttributeFlags::UNUSED | AttributeFlags::MAY_ALIAS);
+        } else {
+            self.globals.attribute_values.merge(into, inner);
+        }
+        Ok(())
+    }
+
+    /// Checks the parameters that a function's `format` attribute names.
+    pub(super) fn check_format_attribute(&mut self, function: Type, attributes: Attributes, loc: Loc) {
+        let value =
+            self.globals.attribute_values.of(attributes).find(|value| matches!(value, AttributeValue::Format { .. }));
+        let prototype = self.types.prototype(function);
+        let Some(AttributeValue::Format { format, first, .. }) = value.filter(|_| prototype.is_declared) else {
+            return;
+        };
+        let is_string =
+            |ty: Type| self.types.class(ty) == Class::Pointer && self.types.class(self.types.base(ty)).is_character();
+        match prototype.params.of(&self.types.params).get(format as usize - 1) {
+            None => warn!(self, Attributes, loc, "attribute 'format' names parameter {format}, which does not exist"),
+            Some(&ty) if !is_string(ty) => {
+                error!(self, loc, "attribute 'format' names parameter {format}, which is not a string");
+            }
+            Some(_) if first != 0 && (!prototype.variadic || first as usize != prototype.params.len() + 1) => {
+                error!(self, loc, "attribute 'format' names parameter {first}, which is not '...'");
+            }
+            Some(_) => {}
+        }
+    }
+}
+
+/// The arguments of attributes.
+impl Parser<'_> {
+    pub(super) fn add_value(&mut self, into: &mut Attributes, value: AttributeValue) {
+        self.globals.attribute_values.add(into, value);
+    }
+
+    pub(super) fn aligned_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        let (loc, bytes) = (self.token.loc, self.integer_constant()?);
+        into.align = into.align.max(self.alignment(bytes, loc)?);
+        Ok(())
+    }
+
+    pub(super) fn nonnull_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        loop {
+            into.nonnull |= 1u16.checked_shl(self.positive_number()? - 1).unwrap_or(0);
+            if !self.eat(T::Comma) {
+                return Ok(());
+            }
+        }
+    }
+
+    pub(super) fn cleanup_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        let (name, loc) = self.identifier()?;
+        match self.scopes.lookup(name) {
+            Binding::Entity(entity) if self.globals[entity].is(EntityFlags::FUNCTION) => {
+                self.add_value(into, AttributeValue::Cleanup(entity));
+                Ok(())
+            }
+            _ => bail!(self, loc, "the argument of 'cleanup' is not a function"),
+        }
+    }
+
+    pub(super) fn string_attribute(
+        &mut self,
+        into: &mut Attributes,
+        value: fn(StringId) -> AttributeValue,
+    ) -> Checked<()> {
+        self.narrow_string().map(|string| self.add_value(into, value(string)))
+    }
+
+    pub(super) fn alias_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        let (loc, text) = (self.token.loc, self.string_text()?);
+        self.symbol_named(&text, loc).map(|target| self.add_value(into, AttributeValue::Alias(target)))
+    }
+
+    pub(super) fn visibility_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        let (loc, text) = (self.token.loc, self.string_text()?);
+        let Some(visibility) = Visibility::from_name(&text) else { bail!(self, loc, "unknown visibility '{text}'") };
+        self.add_value(into, AttributeValue::Visibility(visibility));
+        Ok(())
+    }
+
+    pub(super) fn tls_model_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        let (loc, text) = (self.token.loc, self.string_text()?);
+        let model = match text.as_str() {
+            "global-dynamic" => TlsModel::GlobalDynamic,
+            "local-dynamic" => TlsModel::LocalDynamic,
+            "initial-exec" => TlsModel::InitialExec,
+            "local-exec" => TlsModel::LocalExec,
+            _ => bail!(self, loc, "unknown TLS model '{text}'"),
+        };
+        self.add_value(into, AttributeValue::TlsModel(model));
+        Ok(())
     }
 
     /// Interns a name for the object file.
@@ -177,12 +208,20 @@ impl Parser<'_> {
         Ok(self.pp.context.names.intern(text))
     }
 
-    fn attribute_number(&mut self, least: u32, most: u32) -> Checked<u32> {
+    fn attribute_number<N: TryFrom<i128>>(&mut self, least: i128) -> Checked<N> {
         let (loc, value) = (self.token.loc, self.integer_constant()?);
-        match u32::try_from(value) {
-            Ok(number) if (least..=most).contains(&number) => Ok(number),
+        match N::try_from(value) {
+            Ok(number) if value >= least => Ok(number),
             _ => bail!(self, loc, "{value} is out of range for this attribute"),
         }
+    }
+
+    pub(super) fn positive_number(&mut self) -> Checked<u32> {
+        self.attribute_number(1)
+    }
+
+    pub(super) fn priority(&mut self) -> Checked<u16> {
+        self.attribute_number(0)
     }
 
     /// An alignment of zero asks for nothing.
@@ -196,7 +235,7 @@ impl Parser<'_> {
         Ok((bytes != 0).then(|| Align::of(bytes as u64)))
     }
 
-    fn format_attribute(&mut self) -> Checked<Option<AttributeValue>> {
+    pub(super) fn format_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
         let (name, _) = self.identifier()?;
         let style = match without_underscores(self.name(name)) {
             "printf" | "gnu_printf" => Some(FormatStyle::Printf),
@@ -204,26 +243,35 @@ impl Parser<'_> {
             _ => None,
         };
         self.expect(T::Comma)?;
-        let format = self.attribute_number(1, u32::MAX)?;
+        let format = self.positive_number()?;
         self.expect(T::Comma)?;
-        let first = self.attribute_number(0, u32::MAX)?;
-        Ok(style.map(|style| AttributeValue::Format { style, format, first }))
+        let first = self.attribute_number(0)?;
+        if let Some(style) = style {
+            self.add_value(into, AttributeValue::Format { style, format, first });
+        }
+        Ok(())
     }
 
-    fn option_attribute(&mut self, attribute: Attribute, into: &mut Attributes) -> Checked<()> {
+    pub(super) fn optimize_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
         loop {
-            let loc = self.token.loc;
-            if self.at(T::StringLiteral) || attribute == Attribute::Target {
-                let string = self.narrow_string()?;
-                let text = self.globals.string_text(string).into_owned();
-                if attribute == Attribute::Target {
-                    self.check_target_features(&text, loc);
-                } else if asks_for_caution(&text) {
-                    into.flags |= AttributeFlags::CAUTIOUS;
-                }
+            let is_cautious = if self.at(T::StringLiteral) {
+                asks_for_caution(&self.string_text()?)
             } else {
-                self.integer_constant()?;
+                self.integer_constant()? == 0
+            };
+            if is_cautious {
+                into.flags |= AttributeFlags::CAUTIOUS;
             }
+            if !self.eat(T::Comma) {
+                return Ok(());
+            }
+        }
+    }
+
+    pub(super) fn target_attribute(&mut self) -> Checked<()> {
+        loop {
+            let (loc, features) = (self.token.loc, self.string_text()?);
+            self.check_target_features(&features, loc);
             if !self.eat(T::Comma) {
                 return Ok(());
             }
@@ -240,19 +288,26 @@ impl Parser<'_> {
         }
     }
 
-    fn copy_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+    pub(super) fn copy_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
         use AttributeFlags as F;
         let mut source = self.unevaluated(Self::assignment_expression)?;
         while let ExprKind::Address(inner) | ExprKind::Deref(inner) = self.tree[source].kind {
             source = inner;
         }
-        if let ExprKind::Global(entity) = self.tree[source].kind {
-            let theirs = self.globals[entity].attributes;
-            let copied = F::NO_RETURN | F::CONST | F::PURE | F::MALLOC | F::COLD | F::HOT | F::RETURNS_TWICE;
-            into.flags |= theirs.flags & (copied | F::WARN_UNUSED_RESULT);
-            (into.align, into.nonnull) = (into.align.max(theirs.align), into.nonnull | theirs.nonnull);
-        } else {
-            into.align = into.align.max(Some(self.types.align(self.ty(source))));
+        let ExprKind::Global(entity) = self.tree[source].kind else {
+            bail!(
+                self,
+                self.loc(source),
+                "attribute 'copy' is not supported, except from a function or a static variable"
+            );
+        };
+        let theirs = self.globals[entity].attributes;
+        let copied = F::NO_RETURN | F::CONST | F::PURE | F::MALLOC | F::COLD | F::HOT | F::RETURNS_TWICE;
+        into.flags |= theirs.flags & (copied | F::WARN_UNUSED_RESULT);
+        (into.align, into.nonnull) = (into.align.max(theirs.align), into.nonnull | theirs.nonnull);
+        let section = self.globals.values_of(entity).find(|value| matches!(value, AttributeValue::Section(_)));
+        if let Some(section) = section {
+            self.add_value(into, section);
         }
         Ok(())
     }

@@ -7,7 +7,6 @@ use planum_ir::Align;
 use super::declarator::{Declarator, Naming};
 use super::specifiers::{SpecifierFlags, Specifiers, Storage};
 use super::{Binding, Mode, Parser};
-use crate::attributes::AttributeFlags;
 use crate::report::{Checked, Reported};
 use crate::tree::{GuardKind, StepKind};
 use crate::types::{Class, Type, TypeFlags, Typedef};
@@ -41,10 +40,7 @@ impl Parser<'_> {
     pub(super) fn declaration_after(&mut self, specs: &Specifiers, sizes: usize) -> Checked<()> {
         if self.eat(T::Semicolon) {
             self.evaluate_sizes(sizes);
-            let is_attribute = specs.has(SpecifierFlags::IMPLICIT_INT) && specs.storage == Storage::None;
-            if !specs.has(SpecifierFlags::TAG) && !is_attribute {
-                tolerate!(self, Unnamed, specs.loc, "declaration does not declare anything");
-            }
+            self.check_empty_declaration(specs);
             return Ok(());
         }
         let mut is_first = true;
@@ -74,6 +70,17 @@ impl Parser<'_> {
         }
     }
 
+    fn check_empty_declaration(&mut self, specs: &Specifiers) {
+        let is_attribute = specs.has(SpecifierFlags::IMPLICIT_INT) && specs.storage == Storage::None;
+        if specs.has(SpecifierFlags::INLINE | SpecifierFlags::NORETURN) {
+            error!(self, specs.loc, "this declaration has a function specifier, but declares no function");
+        } else if matches!(specs.storage, Storage::Auto | Storage::Register) && self.function.is_none() {
+            error!(self, specs.loc, "a declaration at file scope cannot be 'auto' or 'register'");
+        } else if !specs.has(SpecifierFlags::TAG) && !is_attribute {
+            tolerate!(self, Unnamed, specs.loc, "declaration does not declare anything");
+        }
+    }
+
     #[inline]
     fn starts_function_body(&self, declarator: &Declarator) -> bool {
         let Some(parameters) = declarator.parameters else { return false };
@@ -95,19 +102,22 @@ impl Parser<'_> {
     fn asm_label(&mut self, declarator: &mut Declarator) -> Checked<Symbol> {
         let loc = self.advance();
         self.expect(T::LParen)?;
-        let string = self.narrow_string()?;
+        let text = self.string_text()?;
         self.expect(T::RParen)?;
         self.attributes(&mut declarator.attributes)?;
-        let text = self.globals.string_text(string).into_owned();
         self.symbol_named(&text, loc)
     }
 
     pub(super) fn static_assertion(&mut self) -> Checked<()> {
+        self.check_keyword();
         let loc = self.advance();
         self.expect(T::LParen)?;
         let holds = self.integer_constant()? != 0;
         let message = if self.eat(T::Comma) { Some(self.string_literal()?) } else { None };
         self.expect(T::RParen)?;
+        if message.is_none() {
+            self.needs_standard(Standard::C23, loc, "a static assertion without a message");
+        }
         match message {
             _ if holds => {}
             Some(message) => _ = error!(self, loc, "static assertion failed: {}", self.globals.string_text(message)),
@@ -167,13 +177,16 @@ impl Parser<'_> {
 
     fn typedef_declaration(&mut self, specs: &Specifiers, declarator: &Declarator) -> Checked<()> {
         let Declarator { name, loc, attributes, .. } = *declarator;
-        if specs.alignas.is_some() || specs.has(SpecifierFlags::THREAD_LOCAL | SpecifierFlags::CONSTEXPR) {
+        if specs.has(SpecifierFlags::ALIGNAS) || specs.has(SpecifierFlags::THREAD_LOCAL | SpecifierFlags::CONSTEXPR) {
             bail!(self, specs.loc, "this specifier is not allowed on a typedef");
         }
         let mut ty = self.attributed_type(declarator.ty, attributes, None);
         match self.scopes.lookup_here(name) {
             Binding::Typedef { ty: old, .. } if self.is_same_type(old, ty) => {
                 self.needs_standard(Standard::C11, loc, "a repeated typedef");
+                if self.types.has(old, TypeFlags::USER_ALIGNED) && self.types.align(old) > self.types.align(ty) {
+                    ty = old;
+                }
             }
             Binding::Typedef { ty: old, .. } => {
                 let (new, old) = (self.spell(ty), self.spell(old));
@@ -191,9 +204,8 @@ impl Parser<'_> {
             ty = self.types.variant(ty, TypeFlags::empty(), None);
             self.types.typedefs.insert(ty.unqualified(), named);
         }
-        let (is_deprecated, is_signed) =
-            (attributes.has(AttributeFlags::DEPRECATED), specs.has(SpecifierFlags::SIGNED));
-        self.scopes.bind(name, Binding::Typedef { ty, is_deprecated, is_signed });
+        let (availability, is_signed) = (attributes.availability(), specs.has(SpecifierFlags::SIGNED));
+        self.scopes.bind(name, Binding::Typedef { ty, availability, is_signed });
         Ok(())
     }
 

@@ -83,7 +83,13 @@ impl Parser<'_> {
         if self.stacks.derivations.len() > base {
             self.apply_derivations(&mut declarator, base, naming)?;
         }
-        self.attributes(&mut declarator.attributes)?;
+        if self.at(T::Attribute) {
+            let loc = self.token.loc;
+            self.attributes(&mut declarator.attributes)?;
+            if self.at(T::LBrace) && declarator.parameters.is_some() {
+                error!(self, loc, "in a function's definition, attributes must come before the declarator");
+            }
+        }
         declarator.ty = self.apply_type_attributes(declarator.ty, declarator.attributes, declarator.loc)?;
         Ok(declarator)
     }
@@ -96,9 +102,12 @@ impl Parser<'_> {
                 T::Const => Quals::CONST,
                 T::Volatile => Quals::VOLATILE,
                 T::Restrict => Quals::RESTRICT,
-                T::Atomic => Quals::ATOMIC,
+                T::Atomic => {
+                    self.check_keyword();
+                    Quals::ATOMIC
+                }
                 T::Attribute | T::LBracket if self.at_attributes() => {
-                    self.attribute_specifier(attributes)?;
+                    self.inner_attributes(attributes)?;
                     continue;
                 }
                 _ => return Ok(quals),
@@ -124,7 +133,9 @@ impl Parser<'_> {
             }
             T::LParen => {
                 let loc = self.advance();
-                self.attributes(&mut declarator.attributes)?;
+                if self.at_attributes() {
+                    self.inner_attributes(&mut declarator.attributes)?;
+                }
                 if naming != Naming::Required && (self.at(T::RParen) || self.starts_declaration(self.token)) {
                     self.function_suffix(loc)?;
                 } else {
@@ -169,6 +180,9 @@ impl Parser<'_> {
         let is_unspecified = !is_static && self.at(T::Star) && self.peek().kind == T::RBracket && self.eat(T::Star);
         if is_unspecified && !self.mode.in_prototype {
             bail!(self, loc, "'[*]' is allowed only in a function prototype");
+        }
+        if is_unspecified || is_static || !quals.is_empty() {
+            self.needs_standard(Standard::C99, loc, "'static', qualifiers or '*' in an array's brackets");
         }
         let length = if self.at(T::RBracket) && !is_static {
             None
@@ -217,6 +231,7 @@ impl Parser<'_> {
         if !self.types.size(element).is_multiple_of(self.types.align(element).bytes().into()) {
             bail!(self, suffix.loc, "the alignment of these array elements does not divide their size");
         }
+        self.check_not_flexible(element, suffix.loc);
         let Some(length) = suffix.length else {
             let length = if suffix.is_unspecified { Length::Unspecified } else { Length::Unknown };
             return Ok(self.types.array_of(element, length));
@@ -298,19 +313,19 @@ impl Parser<'_> {
         let (first_param, first_size) = (self.stacks.params.len(), self.stacks.sizes.len());
         let outer = self.scopes.enter();
         let mode = Mode { in_prototype: true, in_static_initializer: false, ..self.mode };
-        let (is_declared, variadic) = self.in_mode(mode, Self::parameter_list)?;
+        let mut prototype = self.in_mode(mode, Self::parameter_list)?;
         self.expect(T::RParen)?;
         if self.at(T::LBrace) {
             self.scopes.save_prototype(outer);
         }
         self.scopes.leave(outer);
         let (first_type, mut has_unspecified_length) = (self.types.params.len(), false);
-        for &param in self.stacks.params[first_param..].iter().filter(|_| is_declared) {
+        for &param in self.stacks.params[first_param..].iter().filter(|_| prototype.is_declared) {
             let Local { ty, flags, .. } = self.tree[param];
             has_unspecified_length |= flags.contains(LocalFlags::UNSPECIFIED_LENGTH);
             self.types.params.push(ty.unqualified());
         }
-        let prototype = Prototype { params: List::since(&self.types.params, first_type), variadic, is_declared };
+        prototype.params = List::since(&self.types.params, first_type);
         let parameters = Parameters {
             locals: List::pop_from(&mut self.stacks.param_lists, &mut self.stacks.params, first_param),
             sizes: List::pop_from(&mut self.tree.args, &mut self.stacks.sizes, first_size),
@@ -320,13 +335,14 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Gives whether it is a prototype, and whether it is variadic.
-    fn parameter_list(&mut self) -> Checked<(bool, bool)> {
+    /// The result has no parameters yet: they are on their stack.
+    fn parameter_list(&mut self) -> Checked<Prototype> {
+        let declared = Prototype { params: List::EMPTY, variadic: false, is_declared: true };
         if self.at(T::RParen) {
-            return Ok((self.standard() >= Standard::C23, false));
+            return Ok(Prototype { is_declared: self.standard() >= Standard::C23, ..declared });
         }
         if self.at(T::Identifier) && !self.starts_type(self.token) && matches!(self.peek().kind, T::Comma | T::RParen) {
-            return self.identifier_list().map(|()| (false, false));
+            return self.identifier_list().map(|()| Prototype { is_declared: false, ..declared });
         }
         let first = self.stacks.params.len();
         loop {
@@ -335,11 +351,11 @@ impl Parser<'_> {
                     bail!(self, self.token.loc, "a named parameter must come before '...'");
                 }
                 self.advance();
-                return Ok((true, true));
+                return Ok(Prototype { variadic: true, ..declared });
             }
             self.parameter_declaration(self.stacks.params.len() == first)?;
             if !self.eat(T::Comma) {
-                return Ok((true, false));
+                return Ok(declared);
             }
         }
     }
@@ -386,7 +402,7 @@ impl Parser<'_> {
         let Declarator { ty, loc, attributes, .. } = *declarator;
         if !matches!(specs.storage, Storage::None | Storage::Register)
             || specs.has(SpecifierFlags::ONLY_IN_DECLARATIONS)
-            || specs.alignas.is_some()
+            || specs.has(SpecifierFlags::ALIGNAS)
         {
             bail!(self, specs.loc, "this specifier is not allowed on a parameter");
         }

@@ -1,5 +1,6 @@
 //! Enums and their constants.
 
+use cranelift_entity::EntityRef;
 use planum_base::{Loc, Symbol};
 use planum_cpp::{Standard, TokenKind as T};
 
@@ -7,6 +8,7 @@ use super::{Binding, Parser};
 use crate::attributes::{AttributeFlags, AttributeValue, Attributes};
 use crate::list::List;
 use crate::report::Checked;
+use crate::types::EnumeratorId;
 use crate::types::{Enumerator, TagKind, Type};
 
 impl Parser<'_> {
@@ -29,13 +31,17 @@ impl Parser<'_> {
             return Ok(ty);
         }
         self.open_brace()?;
-        let mut enumerators = smallvec::SmallVec::<[u32; 32]>::new();
+        let mut enumerators = smallvec::SmallVec::<[EnumeratorId; 32]>::new();
         let mut next = 0;
         loop {
-            let (index, value) = self.enumerator(next, fixed.map(|_| ty))?;
-            enumerators.push(index);
+            let (id, value) = self.enumerator(next, fixed.map(|_| ty))?;
+            enumerators.push(id);
             next = value + 1;
-            if !self.eat(T::Comma) || self.at(T::RBrace) {
+            if !self.eat(T::Comma) {
+                break;
+            }
+            if self.at(T::RBrace) {
+                self.needs_standard(Standard::C99, self.previous, "a comma at the end of an enum");
                 break;
             }
         }
@@ -45,11 +51,11 @@ impl Parser<'_> {
             self.choose_enum_type(ty, &enumerators, attributes, loc)?;
         }
         // An enum defined inside one of the values breaks the run of indices, and then the list is a copy.
-        let mut start = enumerators[0] as usize;
+        let mut start = enumerators[0].index();
         if start + enumerators.len() != self.types.enumerators.len() {
             start = self.types.enumerators.len();
-            for &index in &enumerators {
-                self.types.enumerators.push(self.types.enumerators[index as usize]);
+            for &id in &enumerators {
+                self.types.enumerators.push(self.types[id]);
             }
         }
         let list = List::since(&self.types.enumerators, start);
@@ -76,7 +82,7 @@ impl Parser<'_> {
         Ok(Some(Type::basic(self.types.class(ty))))
     }
 
-    fn enumerator(&mut self, next: i128, fixed: Option<Type>) -> Checked<(u32, i128)> {
+    fn enumerator(&mut self, next: i128, fixed: Option<Type>) -> Checked<(EnumeratorId, i128)> {
         let (name, loc) = self.identifier()?;
         let mut attributes = Attributes::default();
         self.attributes(&mut attributes)?;
@@ -93,21 +99,27 @@ impl Parser<'_> {
             self.needs_standard(Standard::C23, loc, "an enumerator outside the range of 'int'");
         }
         self.check_new_name(name, loc)?;
-        let index = self.types.enumerators.len() as u32;
-        let is_deprecated = attributes.has(AttributeFlags::DEPRECATED);
+        let id = EnumeratorId::new(self.types.enumerators.len());
+        let availability = attributes.availability();
         self.types.enumerators.push(Enumerator {
             name,
             ty,
             value: value as u64,
-            is_deprecated,
+            availability,
             is_marked_unused: attributes.has(AttributeFlags::UNUSED),
         });
-        self.scopes.bind(name, Binding::Enumerator(index));
-        Ok((index, value))
+        self.scopes.bind(name, Binding::Enumerator(id));
+        Ok((id, value))
     }
 
-    fn choose_enum_type(&mut self, ty: Type, enumerators: &[u32], attributes: Attributes, loc: Loc) -> Checked<()> {
-        let values = enumerators.iter().map(|&index| self.enumerator_value(index));
+    fn choose_enum_type(
+        &mut self,
+        ty: Type,
+        enumerators: &[EnumeratorId],
+        attributes: Attributes,
+        loc: Loc,
+    ) -> Checked<()> {
+        let values = enumerators.iter().map(|&id| self.types.value_of(&self.types[id]));
         let (least, most) = values.fold((0, 0), |(least, most), value| (value.min(least), value.max(most)));
         let is_short = self.options.short_enums || attributes.has(AttributeFlags::PACKED);
         let sizes = if is_short { &[1, 2, 4, 8][..] } else { &[4, 8] };
@@ -125,18 +137,12 @@ impl Parser<'_> {
             }
         }
         self.types.complete_enum(ty, underlying);
-        for &index in enumerators {
-            let enumerator = &mut self.types.enumerators[index as usize];
+        for &id in enumerators {
+            let enumerator = &mut self.types.enumerators[id.index()];
             if enumerator.ty != Type::INT {
                 enumerator.ty = ty;
             }
         }
         Ok(())
-    }
-
-    #[inline]
-    pub fn enumerator_value(&self, index: u32) -> i128 {
-        let Enumerator { ty, value, .. } = self.types.enumerators[index as usize];
-        if self.types.is_signed(ty) { (value as i64).into() } else { value.into() }
     }
 }

@@ -5,9 +5,10 @@ use planum_cpp::{Standard, TokenKind as T};
 use smallvec::SmallVec;
 
 use super::{Binding, Mode, Parser};
+use crate::attributes::Availability;
 use crate::check::BinaryOperator;
 use crate::report::{Checked, Reported};
-use crate::tree::{ExprFlags, ExprId, ExprKind, Local, LocalFlags, LocalId, Operator, Relation};
+use crate::tree::{ExprFlags, ExprId, ExprKind, Gives, Local, LocalFlags, LocalId, Operator, Relation};
 use crate::types::{Quals, Type};
 
 pub type Arguments = SmallVec<[ExprId; 8]>;
@@ -82,7 +83,7 @@ impl Parser<'_> {
         if operator == T::Eq {
             self.assign(left, right, loc)
         } else {
-            self.update(binary_operator(operator), left, right, false, loc)
+            self.update(binary_operator(operator), left, right, Gives::New, loc)
         }
     }
 
@@ -210,7 +211,7 @@ impl Parser<'_> {
                     T::Star => self.dereference(operand, loc),
                     T::Amp => self.address_of(operand, loc),
                     T::Bang => self.logical_not(operand, loc),
-                    T::PlusPlus | T::MinusMinus => self.increment(operand, kind == T::PlusPlus, false, loc),
+                    T::PlusPlus | T::MinusMinus => self.increment(kind, operand, Gives::New, loc),
                     T::Real | T::Imag => self.complex_part(operand, kind == T::Imag, loc),
                     _ => self.sign_or_complement(kind, operand, loc),
                 };
@@ -244,12 +245,12 @@ impl Parser<'_> {
         Ok(expr)
     }
 
-    fn postfix_operator(&mut self, expr: ExprId) -> Checked<ExprId> {
+    pub(super) fn postfix_operator(&mut self, expr: ExprId) -> Checked<ExprId> {
         let (kind, loc) = (self.token.kind, self.advance());
         match kind {
             T::Arrow | T::Dot => {
                 let (name, loc) = self.identifier()?;
-                self.member(expr, name, kind == T::Arrow, loc)
+                if kind == T::Arrow { self.pointed_member(expr, name, loc) } else { self.member(expr, name, loc) }
             }
             T::LParen => {
                 let mut args = self.arguments()?;
@@ -260,7 +261,7 @@ impl Parser<'_> {
                 self.expect(T::RBracket)?;
                 self.subscript(expr, index, loc)
             }
-            _ => self.increment(expr, kind == T::PlusPlus, true, loc),
+            _ => self.increment(kind, expr, Gives::Old, loc),
         }
     }
 
@@ -293,8 +294,14 @@ impl Parser<'_> {
         let is_only_set = self.at(T::Eq) && self.function.as_ref().is_some_and(|state| state.statement_start == loc);
         self.tree[local].flags |= if is_only_set { LocalFlags::ASSIGNED } else { LocalFlags::READ };
         let Local { name, ty, flags, .. } = self.tree[local];
-        if flags.contains(LocalFlags::DEPRECATED) {
-            self.warn_deprecated(name, None, loc);
+        if flags.intersects(LocalFlags::DEPRECATED | LocalFlags::UNAVAILABLE) {
+            let is_unavailable = flags.contains(LocalFlags::UNAVAILABLE);
+            self.report_use(
+                name,
+                if is_unavailable { Availability::Unavailable } else { Availability::Deprecated },
+                None,
+                loc,
+            );
         }
         self.node(ExprKind::Local(local), ty, loc)
     }
@@ -303,12 +310,10 @@ impl Parser<'_> {
         match self.scopes.lookup(name) {
             Binding::Local(local) => Ok(self.local_reference(local, loc)),
             Binding::Entity(entity) => Ok(self.entity_reference(entity, loc)),
-            Binding::Enumerator(index) => {
-                let enumerator = self.types.enumerators[index as usize];
-                if enumerator.is_deprecated {
-                    self.warn_deprecated(name, None, loc);
-                }
-                Ok(self.int(self.enumerator_value(index), enumerator.ty, loc))
+            Binding::Enumerator(id) => {
+                let enumerator = self.types[id];
+                self.check_use(name, enumerator.availability, loc);
+                Ok(self.int(self.types.value_of(&enumerator), enumerator.ty, loc))
             }
             Binding::Builtin(builtin) => {
                 let expr = self.builtin_expression(builtin, name, loc)?;
@@ -373,6 +378,7 @@ impl Parser<'_> {
     }
 
     fn size_or_alignment(&mut self) -> Checked<ExprId> {
+        self.check_keyword();
         let (is_size, loc, sizes) = (self.at(T::Sizeof), self.advance(), self.pending_sizes());
         let (ty, operand) = self.unevaluated(|parser| parser.type_or_operand(sizes))?;
         if !is_size {
@@ -407,8 +413,8 @@ impl Parser<'_> {
     }
 
     fn generic_selection(&mut self) -> Checked<ExprId> {
+        self.check_keyword();
         let loc = self.advance();
-        self.needs_standard(Standard::C11, loc, "'_Generic'");
         self.expect(T::LParen)?;
         let selector = self.unevaluated(Self::assignment_value)?;
         let wanted = self.ty(selector).unqualified();

@@ -12,7 +12,7 @@ use crate::attributes::AttributeFlags;
 use crate::globals::{Definition, EntityFlags, EntityId};
 use crate::list::List;
 use crate::report::Checked;
-use crate::tree::{Body, ExprKind, GuardId, LabelFlags, LabelId, Local, LocalFlags, LocalId, StepKind};
+use crate::tree::{Body, ExprId, ExprKind, GuardId, LabelFlags, LabelId, Local, LocalFlags, LocalId, StepKind};
 use crate::types::{Class, Prototype, Type, TypeFlags};
 
 /// What the statements of the function being read need to know.
@@ -20,6 +20,8 @@ pub struct FunctionState {
     pub entity: EntityId,
     pub result: Type,
     pub is_variadic: bool,
+    /// The `const` locals that were given a number, which gcc lets the initializers of static ones read.
+    pub constants: Vec<(LocalId, ExprId)>,
     pub(super) guard: Option<GuardId>,
     pub(super) targets: Targets,
     /// How many named labels have been defined.
@@ -59,6 +61,7 @@ impl Parser<'_> {
             entity,
             result: self.types.base(declarator.ty),
             is_variadic: self.types.prototype(declarator.ty).variadic,
+            constants: Vec::new(),
             guard: None,
             targets: Targets::default(),
             named_labels: 0,
@@ -220,7 +223,7 @@ impl Parser<'_> {
         self.expect(T::Semicolon).map(drop)
     }
 
-    fn bind_parameters(&mut self, params: &[LocalId], function: Type) -> Checked<List<crate::tree::ExprId>> {
+    fn bind_parameters(&mut self, params: &[LocalId], function: Type) -> Checked<List<ExprId>> {
         let first = self.tree.args.len();
         for (&param, index) in params.iter().zip(self.types.prototype(function).params.indices()) {
             let Local { name, ty, loc, .. } = self.tree[param];
@@ -258,7 +261,7 @@ impl Parser<'_> {
             }
         }
         for &(label, from, loc) in &state.gotos {
-            self.check_jump(from, self.tree[label].guard, loc);
+            _ = self.check_jump(from, self.tree[label].guard, loc);
         }
     }
 

@@ -15,7 +15,7 @@ use crate::globals::{EntityFlags, StaticData};
 use crate::list::List;
 use crate::report::Checked;
 use crate::tree::{ExprId, ExprKind, InitItem, LocalId, StepKind};
-use crate::types::{BitField, Class, Length, MemberId, Type};
+use crate::types::{BitField, Class, Length, MemberId, Quals, Type};
 
 /// The most writes that the ranges of one initializer may stand for.
 const MAX_REPEATS: u64 = 1 << 24;
@@ -63,6 +63,9 @@ impl Parser<'_> {
         let mode = Mode { in_static_initializer: true, ..self.mode };
         let ty = self.in_mode(mode, |parser| parser.whole_initializer(&mut init, ty, value))?;
         let flexible_extent = if init.extent > self.types.size(ty) { init.extent } else { 0 };
+        if flexible_extent > 0 {
+            self.extension(self.previous, "an initializer for a flexible array member");
+        }
         if flexible_extent > MAX_DATA_BYTES {
             bail!(self, self.previous, "this initializer is too large");
         }
@@ -75,7 +78,14 @@ impl Parser<'_> {
             StepKind::Initialize(local, self.automatic_items(local)?)
         } else {
             let value = self.assignment_expression()?;
-            StepKind::Set(local, self.assignment_conversion(value, ty, Purpose::Initialization)?)
+            let value = self.assignment_conversion(value, ty, Purpose::Initialization)?;
+            if ty.quals() == Quals::CONST
+                && self.tree.is_number(value)
+                && let Some(function) = &mut self.function
+            {
+                function.constants.push((local, value));
+            }
+            StepKind::Set(local, value)
         };
         self.step(kind, loc);
         Ok(())
@@ -283,6 +293,9 @@ impl Parser<'_> {
         if self.at(T::LBrace) {
             match object {
                 Some(object) => _ = self.braced_list(init, object)?,
+                None if self.types.class(self.stacks.cursors[base].ty).is_record() => {
+                    bail!(self, loc, "this list in braces comes after the last member");
+                }
                 None => self.skip_excess_list()?,
             }
             return Ok(None);
@@ -295,6 +308,9 @@ impl Parser<'_> {
             && self.initializes_whole(list.ty, value)
         {
             self.stacks.cursors[base].end = 0;
+            if self.at(T::Comma) && self.peek().kind == T::StringLiteral {
+                bail!(self, loc, "an array of characters takes only one string");
+            }
             return self.store_value(init, Subobject { ty: list.ty, offset: list.offset, bits: None }, value).map(Some);
         }
         while let Some(outer) =
@@ -308,6 +324,13 @@ impl Parser<'_> {
             Some(object) => {
                 self.check_flexible(init, object, loc)?;
                 self.store_value(init, object, value)?;
+                if self.is_pedantic()
+                    && init.data.is_none()
+                    && self.has_elements(list.ty)
+                    && let Some(stored) = self.stacks.items.last().and_then(|item| item.value)
+                {
+                    self.check_listed_value(stored);
+                }
             }
             None => tolerate!(self, Unnamed, loc, "excess elements in initializer"),
         }
@@ -407,6 +430,7 @@ impl Parser<'_> {
     fn designation(&mut self, init: &mut Initialization, base: usize, ranges: &mut Ranges) -> Checked<()> {
         self.needs_standard(Standard::C99, self.token.loc, "designators");
         if self.at(T::Identifier) {
+            self.extension(self.token.loc, "the designator 'name:'");
             self.member_designator(init)?;
             return self.expect(T::Colon).map(drop);
         }
@@ -422,9 +446,13 @@ impl Parser<'_> {
         // gcc's old form, `[index] value`, has no `=`.
         let is_old_form =
             self.stacks.cursors.len() == base + 1 && self.types.class(self.stacks.cursors[base].ty) == Class::Array;
-        if !self.eat(T::Eq) && !is_old_form {
+        if self.eat(T::Eq) {
+            return Ok(());
+        }
+        if !is_old_form {
             return Err(self.expected("'='"));
         }
+        self.extension(self.token.loc, "a designator without '='");
         Ok(())
     }
 

@@ -87,8 +87,19 @@ impl Parser<'_> {
         }
     }
 
+    /// What `alloca` gives lasts until the function returns, so the arrays now in scope must stay on the stack too.
+    pub fn keep_stack(&mut self) {
+        let mut next = self.function.as_ref().and_then(|function| function.guard);
+        while let Some(guard) = next.map(|id| &mut self.tree[id]) {
+            if let GuardKind::VariableArray(_) = guard.kind {
+                guard.kind = GuardKind::VariablyModified;
+            }
+            next = guard.parent;
+        }
+    }
+
     /// Refuses a jump that would enter a scope past what sets it up.
-    pub(super) fn check_jump(&mut self, from: Option<GuardId>, mut to: Option<GuardId>, loc: Loc) {
+    pub(super) fn check_jump(&mut self, from: Option<GuardId>, mut to: Option<GuardId>, loc: Loc) -> Checked<()> {
         let common = self.tree.common_guard(from, to);
         while let Some(entered) = to.filter(|_| to != common) {
             let Guard { parent, kind, loc: start } = self.tree[entered];
@@ -98,9 +109,9 @@ impl Parser<'_> {
                 GuardKind::StatementExpression => "a statement expression",
                 _ => "the scope of a name with a variably modified type",
             };
-            self.fail_with_note(loc, format!("jump into {what}"), start, "it begins here");
-            return;
+            return Err(self.fail_with_note(loc, format!("jump into {what}"), start, "it begins here"));
         }
+        Ok(())
     }
 
     pub(super) fn return_statement(&mut self) -> Checked<()> {

@@ -13,10 +13,13 @@ use crate::types::{Class, Length, Type};
 impl Parser<'_> {
     pub(super) fn declare_function(&mut self, specs: &Specifiers, declarator: &Declarator) -> Checked<EntityId> {
         let is_local = self.function.is_some();
+        if is_local && specs.storage == Storage::Auto {
+            bail!(self, declarator.loc, "nested functions are not supported");
+        }
         if matches!(specs.storage, Storage::Auto | Storage::Register | Storage::Typedef)
             || specs.storage == Storage::Static && is_local
             || specs.has(SpecifierFlags::THREAD_LOCAL | SpecifierFlags::CONSTEXPR)
-            || specs.alignas.is_some()
+            || specs.has(SpecifierFlags::ALIGNAS)
         {
             bail!(self, declarator.loc, "invalid specifier for function '{}'", self.name(declarator.name));
         }
@@ -76,6 +79,9 @@ impl Parser<'_> {
     }
 
     fn apply_linkage_attributes(&mut self, entity: EntityId, declarator: &Declarator) -> Checked<()> {
+        if self.globals[entity].is(EntityFlags::FUNCTION) {
+            self.check_format_attribute(declarator.ty, declarator.attributes, declarator.loc);
+        }
         let section = |attributes| {
             self.globals.attribute_values.of(attributes).find(|value| matches!(value, AttributeValue::Section(_)))
         };
@@ -114,7 +120,7 @@ impl Parser<'_> {
         if is_guess && (becomes_static || !is_function) || becomes_static && self.has_gnu_inline_body(id) {
             return Ok(self.new_linked(name, ty, loc, flags));
         }
-        let is_compatible = self.types.compatible(old, ty);
+        let is_compatible = self.types.compatible(old, ty) && !self.adds_parameters(id, ty);
         let only_returns_void = || self.types.class(self.types.base(ty)) == Class::Void;
         let fault = if changed.contains(EntityFlags::FUNCTION) {
             Some(format!("'{}' is redeclared as a different kind of symbol", self.name(name)))
@@ -150,6 +156,16 @@ impl Parser<'_> {
             entity.loc = loc;
         }
         Ok(id)
+    }
+
+    /// The empty parentheses of a definition, unlike those of a declaration, say that there are no parameters.
+    fn adds_parameters(&self, id: EntityId, ty: Type) -> bool {
+        let entity = &self.globals[id];
+        entity.flags.contains(EntityFlags::FUNCTION | EntityFlags::DEFINED)
+            && self.types.prototype(entity.ty).params.is_empty()
+            && !self.types.prototype(ty).params.is_empty()
+            && self.globals.alias_target(id).is_none()
+            && !self.has_gnu_inline_body(id)
     }
 
     pub(super) fn rename(&mut self, id: EntityId, symbol: Symbol, loc: Loc) {

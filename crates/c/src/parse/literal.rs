@@ -15,6 +15,9 @@ use crate::types::{Class, Quals, Type};
 impl Parser<'_> {
     pub(super) fn number(&mut self) -> Checked<ExprId> {
         let token = self.token;
+        if self.is_pedantic() {
+            self.check_number_spelling(token);
+        }
         let (value, is_imaginary) = match parse_number(self.pp.spelling(token)) {
             Ok(Number::Integer(integer)) => {
                 let ty = self.integer_type(integer, token.loc);
@@ -135,6 +138,12 @@ impl Parser<'_> {
             bail!(self, loc, "a wide string is not allowed here");
         }
         Ok(string)
+    }
+
+    /// A narrow string that is for the compiler to read.
+    pub(super) fn string_text(&mut self) -> Checked<String> {
+        let string = self.narrow_string()?;
+        Ok(self.globals.string_text(string).into_owned())
     }
 
     /// A constant array of these characters, such as `__func__` is.

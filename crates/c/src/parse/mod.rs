@@ -2,6 +2,7 @@
 
 mod asm;
 mod attribute;
+mod attribute_table;
 mod builtin;
 mod declaration;
 mod declarator;
@@ -13,6 +14,7 @@ mod jump;
 mod linkage;
 mod literal;
 mod mode;
+mod pedantic;
 mod pragma;
 mod scope;
 mod specifiers;
@@ -22,7 +24,8 @@ mod tag;
 mod variable;
 mod warnings;
 
-use planum_base::{Diagnostic, Loc, Symbol, Warning};
+pub use attribute_table::{has_attribute, has_c_attribute};
+use planum_base::{Diagnostic, Loc, Symbol};
 use planum_cpp::{Preprocessor, Standard, Token, TokenKind as T};
 use planum_ir::{Module, Sink};
 use planum_target::Target;
@@ -138,6 +141,9 @@ impl<'a> Parser<'a> {
     pub fn translation_unit(mut self) -> Module {
         self.declare_builtin_types();
         self.advance();
+        if self.at(T::Eof) {
+            self.extension(self.token.loc, "an empty translation unit");
+        }
         while self.token.kind != T::Eof && !self.pp.context.diagnostics.should_stop() {
             let (mark, checkpoint) = (self.tree.mark(), self.checkpoint());
             self.first_local = mark.locals;
@@ -300,22 +306,6 @@ impl Parser<'_> {
         match self.token.kind {
             T::Eof | T::StringLiteral | T::CharLiteral => self.token.kind.text().into(),
             _ => format!("'{}'", String::from_utf8_lossy(self.pp.spelling(self.token))),
-        }
-    }
-
-    /// Under `-pedantic`, says that ISO C does not allow something.
-    #[inline]
-    pub fn extension(&mut self, loc: Loc, what: &str) {
-        if self.pp.context.may_warn(Warning::Pedantic) && !self.mode.in_extension {
-            tolerate!(self, Pedantic, loc, "ISO C does not allow {what}");
-        }
-    }
-
-    /// Under `-pedantic`, says that something came with a later standard than the one in force.
-    #[inline]
-    pub fn needs_standard(&mut self, standard: Standard, loc: Loc, what: &str) {
-        if self.pp.context.may_warn(Warning::Pedantic) && self.standard() < standard && !self.mode.in_extension {
-            tolerate!(self, Pedantic, loc, "ISO C does not allow {what} before {standard:?}");
         }
     }
 

@@ -1,10 +1,10 @@
 //! The attributes that change a type: `mode` and `vector_size`.
 
 use planum_base::Loc;
+use planum_cpp::without_underscores;
 use planum_ir::{self as ir};
 
 use super::Parser;
-use super::attribute::without_underscores;
 use crate::attributes::{AttributeFlags, AttributeValue, Attributes, Mode};
 use crate::report::Checked;
 use crate::types::{Class, Detail, Type};
@@ -89,6 +89,9 @@ impl Parser<'_> {
         let is_lane = data.class.is_real() && data.class != Class::Bool && bytes.is_multiple_of(data.size);
         match is_lane.then(|| self.types.vector_of(Type::basic(data.class), bytes / data.size)).flatten() {
             Some(vector) => Ok(vector.with(ty.quals())),
+            None if data.class.is_float() && data.size > 8 => {
+                bail!(self, loc, "vectors of '{}' are not supported", self.spell(ty))
+            }
             None => bail!(self, loc, "cannot make a vector of {bytes} bytes from '{}'", self.spell(ty)),
         }
     }

@@ -4,11 +4,12 @@ use cranelift_entity::packed_option::PackedOption;
 use planum_base::Symbol;
 use rustc_hash::FxHashMap;
 
-use crate::attributes::Attribute;
+use super::attribute_table::RowId;
+use crate::attributes::Availability;
 use crate::check::Builtin;
 use crate::globals::EntityId;
 use crate::tree::{LabelId, LocalId};
-use crate::types::Type;
+use crate::types::{EnumeratorId, Type};
 
 /// The meaning of an ordinary identifier.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,11 +20,10 @@ pub enum Binding {
     Entity(EntityId),
     Typedef {
         ty: Type,
-        is_deprecated: bool,
+        availability: Availability,
         is_signed: bool,
     },
-    /// An index into the table of enumerators.
-    Enumerator(u32),
+    Enumerator(EnumeratorId),
     Builtin(Builtin),
     /// Its declaration had an error, or it was reported as undeclared. Its uses are not reported again.
     Faulty,
@@ -35,7 +35,7 @@ pub struct NameInfo {
     /// Of the scope that made the binding; the file's is 0.
     pub depth: u16,
     /// What it means as an attribute, once that has been looked up.
-    pub attribute: Option<Attribute>,
+    pub attribute: Option<RowId>,
     /// The function or variable with linkage that has this name, whether or not it is in scope.
     pub linked: PackedOption<EntityId>,
     /// The index of the member of this name that was last declared or found. It is only a hint.

@@ -7,6 +7,7 @@ use planum_target::{LongDouble, Target};
 
 use super::declarator::Naming;
 use super::{Binding, Parser};
+use crate::attributes::Availability;
 use crate::attributes::{AttributeFlags, Attributes};
 use crate::report::Checked;
 use crate::types::{Class, DeclaredMember, LayoutRules, Length, Quals, TagKind, Type};
@@ -36,6 +37,8 @@ bitflags::bitflags! {
         const TAG = 1 << 6;
         /// `signed` was written, here or in the typedef.
         const SIGNED = 1 << 7;
+        /// `_Alignas` was written, though perhaps with 0.
+        const ALIGNAS = 1 << 8;
 
         const ONLY_IN_DECLARATIONS = Self::THREAD_LOCAL.bits() | Self::INLINE.bits() | Self::NORETURN.bits()
             | Self::CONSTEXPR.bits() | Self::INFERRED.bits();
@@ -65,15 +68,24 @@ struct TypeWords {
     /// From a word that no other can precede, such as `int`, `double` or a typedef name.
     base: Option<Type>,
     is_keyword: bool,
-    modifiers: u8,
+    modifiers: Modifiers,
 }
 
-const SHORT: u8 = 1;
-const LONG: u8 = 2;
-const LONG_LONG: u8 = 4;
-const SIGNED: u8 = 8;
-const UNSIGNED: u8 = 16;
-const COMPLEX: u8 = 32;
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    struct Modifiers: u8 {
+        const SHORT = 1 << 0;
+        const LONG = 1 << 1;
+        /// A second `long`.
+        const LONG_LONG = 1 << 2;
+        const SIGNED = 1 << 3;
+        const UNSIGNED = 1 << 4;
+        const COMPLEX = 1 << 5;
+
+        const SIZE = Self::SHORT.bits() | Self::LONG.bits() | Self::LONG_LONG.bits();
+        const SIGN = Self::SIGNED.bits() | Self::UNSIGNED.bits();
+    }
+}
 
 impl Parser<'_> {
     pub(super) fn declare_builtin_types(&mut self) {
@@ -89,7 +101,7 @@ impl Parser<'_> {
 
     fn declare_builtin_type(&mut self, name: &str, ty: Type) {
         let name = self.pp.context.names.intern(name);
-        self.scopes.bind(name, Binding::Typedef { ty, is_deprecated: false, is_signed: false });
+        self.scopes.bind(name, Binding::Typedef { ty, availability: Availability::Available, is_signed: false });
     }
 
     fn x86_va_list(&mut self) -> Type {
@@ -108,7 +120,7 @@ impl Parser<'_> {
             width: None,
             align: None,
             is_packed: false,
-            is_deprecated: false,
+            availability: Availability::Available,
         });
         self.types.lay_out(record, &members, LayoutRules::default());
         self.types.array_of(record, Length::Fixed(1))
@@ -122,7 +134,9 @@ impl Parser<'_> {
             T::Void | T::Bool | T::Char | T::Short | T::Int | T::Long | T::Signed | T::Unsigned | T::Int128 => true,
             T::Float | T::Double | T::Complex | T::Float16 | T::Float32 | T::Float32x | T::Float64 => true,
             T::Float64x | T::Float128 | T::Struct | T::Union | T::Enum | T::Typeof | T::TypeofUnqual => true,
-            T::Const | T::Volatile | T::Restrict | T::Atomic | T::Attribute | T::Alignas | T::AutoType => true,
+            T::Const | T::Volatile | T::Restrict | T::Atomic | T::Attribute | T::Alignas | T::AutoType | T::BitInt => {
+                true
+            }
             _ => false,
         }
     }
@@ -152,14 +166,12 @@ impl Parser<'_> {
         let (mut words, mut quals) = (TypeWords::default(), Quals::empty());
         loop {
             match self.kind() {
-                T::Identifier if words.base.is_some() || words.modifiers != 0 => break,
+                T::Identifier if words.base.is_some() || !words.modifiers.is_empty() => break,
                 T::Identifier => match self.scopes.lookup(self.token.symbol()) {
-                    Binding::Typedef { ty, is_deprecated, is_signed } => {
+                    Binding::Typedef { ty, availability, is_signed } => {
                         words.base = Some(ty);
                         specs.flags.set(SpecifierFlags::SIGNED, is_signed);
-                        if is_deprecated {
-                            self.warn_deprecated(self.token.symbol(), None, self.token.loc);
-                        }
+                        self.check_use(self.token.symbol(), availability, self.token.loc);
                     }
                     _ => {
                         self.refuse_unknown_type_name()?;
@@ -167,35 +179,52 @@ impl Parser<'_> {
                     }
                 },
                 T::Void => self.base_word(&mut words, Class::Void)?,
-                T::Bool => self.base_word(&mut words, Class::Bool)?,
+                T::Bool => {
+                    self.check_keyword();
+                    self.base_word(&mut words, Class::Bool)?;
+                }
                 T::Char => self.base_word(&mut words, Class::Char)?,
                 T::Int => self.base_word(&mut words, Class::Int)?,
                 T::Float => self.base_word(&mut words, Class::Float)?,
                 T::Double => self.base_word(&mut words, Class::Double)?,
-                T::Int128 | T::Float16 | T::Float32 | T::Float32x | T::Float64 | T::Float64x | T::Float128 => {
+                T::BitInt | T::Float16 => bail!(self, self.token.loc, "'{}' is not supported", self.token.kind.text()),
+                T::Int128 | T::Float32 | T::Float32x | T::Float64 | T::Float64x | T::Float128 => {
                     let class = self.extended_class()?;
                     self.base_word(&mut words, class)?;
                 }
-                T::Short => self.modifier_word(&mut words, SHORT)?,
-                T::Long if words.modifiers & LONG != 0 => self.modifier_word(&mut words, LONG_LONG)?,
-                T::Long => self.modifier_word(&mut words, LONG)?,
-                T::Signed => self.modifier_word(&mut words, SIGNED)?,
-                T::Unsigned => self.modifier_word(&mut words, UNSIGNED)?,
-                T::Complex => self.modifier_word(&mut words, COMPLEX)?,
+                T::Short => self.modifier_word(&mut words, Modifiers::SHORT)?,
+                T::Long if words.modifiers.contains(Modifiers::LONG) => {
+                    self.check_long_long(self.token.loc);
+                    self.modifier_word(&mut words, Modifiers::LONG_LONG)?;
+                }
+                T::Long => self.modifier_word(&mut words, Modifiers::LONG)?,
+                T::Signed => self.modifier_word(&mut words, Modifiers::SIGNED)?,
+                T::Unsigned => self.modifier_word(&mut words, Modifiers::UNSIGNED)?,
+                T::Complex => {
+                    self.check_keyword();
+                    self.modifier_word(&mut words, Modifiers::COMPLEX)?;
+                }
                 T::Const => quals |= Quals::CONST,
                 T::Volatile => quals |= Quals::VOLATILE,
                 T::Restrict => quals |= Quals::RESTRICT,
-                T::Atomic if self.peek().kind != T::LParen => quals |= Quals::ATOMIC,
+                T::Atomic if self.peek().kind != T::LParen => {
+                    self.check_keyword();
+                    quals |= Quals::ATOMIC;
+                }
                 T::Typedef => self.storage_class(&mut specs, Storage::Typedef)?,
                 T::Extern => self.storage_class(&mut specs, Storage::Extern)?,
                 T::Static => self.storage_class(&mut specs, Storage::Static)?,
                 T::Register => self.storage_class(&mut specs, Storage::Register)?,
                 T::Auto if self.standard() >= Standard::C23 => specs.flags |= SpecifierFlags::INFERRED,
                 T::Auto => self.storage_class(&mut specs, Storage::Auto)?,
-                T::ThreadLocal => specs.flags |= SpecifierFlags::THREAD_LOCAL,
+                T::ThreadLocal => {
+                    self.check_keyword();
+                    specs.flags |= SpecifierFlags::THREAD_LOCAL;
+                }
                 T::Inline => specs.flags |= SpecifierFlags::INLINE,
                 T::Constexpr => (specs.flags, quals) = (specs.flags | SpecifierFlags::CONSTEXPR, quals | Quals::CONST),
                 T::Noreturn => {
+                    self.check_keyword();
                     specs.flags |= SpecifierFlags::NORETURN;
                     specs.attributes.flags |= AttributeFlags::NO_RETURN;
                 }
@@ -211,6 +240,7 @@ impl Parser<'_> {
                     continue;
                 }
                 T::Alignas => {
+                    specs.flags |= SpecifierFlags::ALIGNAS;
                     specs.alignas = specs.alignas.max(self.alignment_specifier()?);
                     continue;
                 }
@@ -223,7 +253,11 @@ impl Parser<'_> {
             self.advance();
         }
         let ty = match words {
-            TypeWords { base: Some(base), modifiers: 0, .. } if !specs.has(SpecifierFlags::INFERRED) => base,
+            TypeWords { base: Some(base), modifiers, .. }
+                if modifiers.is_empty() && !specs.has(SpecifierFlags::INFERRED) =>
+            {
+                base
+            }
             _ => self.resolve_words(words, &mut specs)?,
         };
         specs.ty = if quals.is_empty() { ty } else { self.qualified(ty, quals, specs.loc)? };
@@ -240,8 +274,8 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn modifier_word(&mut self, words: &mut TypeWords, word: u8) -> Checked<()> {
-        if words.modifiers & word != 0 {
+    fn modifier_word(&mut self, words: &mut TypeWords, word: Modifiers) -> Checked<()> {
+        if words.modifiers.contains(word) {
             bail!(self, self.token.loc, "one '{}' too many", self.token.kind.text());
         }
         words.modifiers |= word;
@@ -257,6 +291,7 @@ impl Parser<'_> {
     }
 
     fn extended_class(&mut self) -> Checked<Class> {
+        self.check_keyword();
         Ok(match self.token.kind {
             T::Float32 => Class::Float32,
             T::Float32x => Class::Float32x,
@@ -274,7 +309,8 @@ impl Parser<'_> {
         if !matches!(self.peek().kind, T::Identifier | T::Star) {
             return Ok(());
         }
-        if matches!(self.name(name), "_Decimal32" | "_Decimal64" | "_Decimal128" | "_Imaginary" | "_BitInt") {
+        let is_avx = matches!(self.name(name).trim_end_matches(['d', 'i']), "__m256" | "__m512");
+        if is_avx || matches!(self.name(name), "_Decimal32" | "_Decimal64" | "_Decimal128" | "_Imaginary") {
             bail!(self, loc, "'{}' is not supported", self.name(name));
         }
         let hint = match self.scopes.lookup_tag(name).and_then(|(ty, _)| self.types.tag(ty)) {
@@ -292,7 +328,7 @@ impl Parser<'_> {
 
     fn resolve_words(&mut self, words: TypeWords, specs: &mut Specifiers) -> Checked<Type> {
         let TypeWords { base, is_keyword, modifiers } = words;
-        if modifiers == 0 {
+        if modifiers.is_empty() {
             match base {
                 Some(Type::VOID) if !is_keyword => {}
                 Some(_) => specs.flags -= SpecifierFlags::INFERRED,
@@ -302,23 +338,31 @@ impl Parser<'_> {
             return Ok(base.unwrap_or(Type::INT));
         }
         specs.flags -= SpecifierFlags::INFERRED;
-        specs.flags.set(SpecifierFlags::SIGNED, modifiers & SIGNED != 0);
-        let default = if modifiers == COMPLEX { Type::DOUBLE } else { Type::INT };
-        let (size, sign) = (modifiers & (SHORT | LONG | LONG_LONG), modifiers & (SIGNED | UNSIGNED));
+        specs.flags.set(SpecifierFlags::SIGNED, modifiers.contains(Modifiers::SIGNED));
+        let default = if modifiers == Modifiers::COMPLEX { Type::DOUBLE } else { Type::INT };
+        let (size, sign) = (modifiers & Modifiers::SIZE, modifiers & Modifiers::SIGN);
         let real = match (base.unwrap_or(default), size) {
-            _ if base.is_some() && !is_keyword || sign == SIGNED | UNSIGNED => None,
-            (Type::CHAR, 0) if sign != 0 => Some(Type::SCHAR),
-            (Type::INT, SHORT) => Some(Type::SHORT),
-            (Type::INT, LONG) => Some(Type::LONG),
-            (Type::INT, _) if size == LONG | LONG_LONG => Some(Type::LONG_LONG),
-            (Type::DOUBLE, LONG) if sign == 0 => Some(Type::LONG_DOUBLE),
+            _ if base.is_some() && !is_keyword || sign == Modifiers::SIGN => None,
+            (Type::CHAR, _) if size.is_empty() && !sign.is_empty() => Some(Type::SCHAR),
+            (Type::INT, Modifiers::SHORT) => Some(Type::SHORT),
+            (Type::INT, Modifiers::LONG) => Some(Type::LONG),
+            (Type::INT, _) if size == Modifiers::LONG | Modifiers::LONG_LONG => Some(Type::LONG_LONG),
+            (Type::DOUBLE, Modifiers::LONG) if sign.is_empty() => Some(Type::LONG_DOUBLE),
             (Type::VOID | Type::BOOL, _) => None,
-            (ty, 0) if sign == 0 || self.types.class(ty).is_integer() => Some(ty),
+            (ty, _) if size.is_empty() && (sign.is_empty() || self.types.class(ty).is_integer()) => Some(ty),
             _ => None,
         };
         let Some(real) = real else { bail!(self, specs.loc, "invalid combination of type specifiers") };
-        let real = if sign == UNSIGNED { self.types.unsigned(real) } else { real };
-        Ok(if modifiers & COMPLEX != 0 { self.types.complex_of(real) } else { real })
+        let real = if sign == Modifiers::UNSIGNED { self.types.unsigned(real) } else { real };
+        if !modifiers.contains(Modifiers::COMPLEX) {
+            return Ok(real);
+        }
+        if self.types.class(real).is_integer() {
+            self.extension(specs.loc, "complex integers");
+        } else if base.is_none() {
+            self.extension(specs.loc, "'_Complex' without a floating type");
+        }
+        Ok(self.types.complex_of(real))
     }
 
     pub(super) fn qualified(&mut self, ty: Type, quals: Quals, loc: Loc) -> Checked<Type> {
@@ -340,6 +384,7 @@ impl Parser<'_> {
     /// A type specifier of more than one token.
     fn compound_specifier(&mut self, specs: &mut Specifiers) -> Checked<Type> {
         self.check_nesting()?;
+        self.check_keyword();
         let (keyword, loc) = (self.token.kind, self.advance());
         match keyword {
             T::Struct | T::Union | T::Enum => {
@@ -387,6 +432,7 @@ impl Parser<'_> {
     /// `_Alignas ( type-name | constant-expression )`
     fn alignment_specifier(&mut self) -> Checked<Option<Align>> {
         self.check_nesting()?;
+        self.check_keyword();
         let loc = self.advance();
         self.expect(T::LParen)?;
         let align = if self.starts_type(self.token) {

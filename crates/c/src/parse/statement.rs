@@ -111,6 +111,9 @@ impl Parser<'_> {
                 self.needs_standard(Standard::C23, self.previous, "a label at the end of a block");
                 return Ok(false);
             }
+            if self.is_pedantic() && !self.at_attributes() && self.at_declaration() {
+                self.needs_standard(Standard::C23, self.previous, "a label before a declaration");
+            }
         }
         match self.kind() {
             T::Label => self.local_labels()?,

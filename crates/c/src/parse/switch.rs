@@ -65,7 +65,7 @@ impl Parser<'_> {
         self.expect(T::Colon)?;
         let guard = self.state().guard;
         if guard != switch.guard {
-            self.check_jump(switch.guard, guard, loc);
+            self.check_jump(switch.guard, guard, loc)?;
         }
         let is_marker = |step: &Step| !Self::does_work(step) && !matches!(step.kind, StepKind::Label(_));
         let shared = switch.latest.filter(|&(_, steps)| self.stacks.steps[steps..].iter().all(is_marker));

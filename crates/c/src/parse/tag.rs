@@ -39,7 +39,7 @@ impl Parser<'_> {
             _ => self.declare_tag(kind, name, loc),
         };
         let tag = self.types.tag_mut(ty).expect("tags name tagged types");
-        let (earlier, is_deprecated) = (tag.loc, tag.is_deprecated);
+        let (earlier, availability) = (tag.loc, tag.availability);
         if tag.kind != kind {
             let message = format!("'{}' was declared as another kind of tag", self.name(name));
             return Err(self.fail_with_note(loc, message, earlier, "the earlier declaration is here"));
@@ -50,8 +50,8 @@ impl Parser<'_> {
                 let message = format!("redefinition of '{}'", self.spell(ty));
                 return Err(self.fail_with_note(loc, message, earlier, "the earlier definition is here"));
             }
-        } else if is_deprecated && !self.at(T::Semicolon) {
-            self.warn_deprecated(name, None, loc);
+        } else if !self.at(T::Semicolon) {
+            self.check_use(name, availability, loc);
         }
         Ok(ty)
     }
@@ -106,7 +106,7 @@ impl Parser<'_> {
             flags -= TypeFlags::TRANSPARENT;
         }
         self.types.add_flags(ty, flags);
-        self.types.tag_mut(ty).expect("it has a tag").is_deprecated = attributes.has(AttributeFlags::DEPRECATED);
+        self.types.tag_mut(ty).expect("it has a tag").availability = attributes.availability();
     }
 
     /// The type in which a union would be passed if it were transparent.
@@ -131,8 +131,9 @@ impl Parser<'_> {
             _ => {}
         }
         let specs = self.specifier_qualifier_list()?;
-        if self.eat(T::Semicolon) {
-            return self.anonymous_member(&specs);
+        if self.at(T::Semicolon) || self.at(T::RBrace) {
+            self.anonymous_member(&specs)?;
+            return self.member_semicolon();
         }
         loop {
             let mut declarator = match self.token.kind {
@@ -145,6 +146,11 @@ impl Parser<'_> {
                 break;
             }
         }
+        self.member_semicolon()
+    }
+
+    #[inline]
+    fn member_semicolon(&mut self) -> Checked<()> {
         if self.at(T::RBrace) {
             tolerate!(self, Unnamed, self.token.loc, "no semicolon at the end of a struct or union");
             return Ok(());
@@ -170,6 +176,9 @@ impl Parser<'_> {
         if !self.types.class(ty).is_integer() || ty.is(Quals::ATOMIC) {
             bail!(self, loc, "bit-field {name} has invalid type '{}'", self.spell(ty));
         }
+        if self.is_pedantic() && !matches!(self.types.class(ty), Class::Int | Class::UInt) {
+            self.needs_standard(Standard::C99, loc, "a bit-field of a type other than 'int'");
+        }
         let most = if self.types.class(ty) == Class::Bool { 1 } else { self.types.bits(ty) };
         if width < 0 || width > most.into() {
             bail!(self, loc, "width of bit-field {name} is {width}, which '{}' cannot have", self.spell(ty));
@@ -177,7 +186,7 @@ impl Parser<'_> {
         if width == 0 && declarator.name != Symbol::EMPTY {
             bail!(self, loc, "bit-field {name} has a name but no width");
         }
-        if specs.alignas.is_some() {
+        if specs.has(SpecifierFlags::ALIGNAS) {
             bail!(self, loc, "'_Alignas' cannot be applied to bit-field {name}");
         }
         if self.options.unsigned_bitfields && !specs.has(SpecifierFlags::SIGNED) && !self.types.is_enum(ty) {
@@ -209,22 +218,26 @@ impl Parser<'_> {
             width,
             align,
             is_packed: attributes.has(AttributeFlags::PACKED),
-            is_deprecated: attributes.has(AttributeFlags::DEPRECATED),
+            availability: attributes.availability(),
         });
         Ok(())
     }
 
     fn check_members(&mut self, kind: TagKind, base: usize, loc: Loc) {
         let end = self.stacks.members.len();
-        if base == end {
-            self.extension(loc, "a struct or union with no members");
+        let is_named = |member: &DeclaredMember| member.name != Symbol::EMPTY || member.width.is_none();
+        if !self.stacks.members[base..].iter().any(is_named) {
+            self.extension(loc, "a struct or union with no named members");
         }
         for index in base..end {
             let member = self.stacks.members[index];
+            if kind == TagKind::Struct {
+                self.check_not_flexible(member.ty, member.loc);
+            }
             if self.types.length(member.ty) != Some(Length::Unknown) {
                 continue;
             }
-            let is_named = |member: &DeclaredMember| member.name != Symbol::EMPTY || member.width.is_none();
+            self.needs_standard(Standard::C99, member.loc, "flexible array members");
             let fault = match kind {
                 TagKind::Union => "in a union",
                 _ if index + 1 != end => "that is not at the end of its struct",

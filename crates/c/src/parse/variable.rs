@@ -33,7 +33,7 @@ impl Parser<'_> {
                 "is a global register variable, which is not supported"
             }
             Storage::Auto | Storage::Register if !is_local => "is at file scope, so it cannot be 'auto' or 'register'",
-            Storage::Register if specs.alignas.is_some() => "is 'register', so it cannot have '_Alignas'",
+            Storage::Register if specs.has(SpecifierFlags::ALIGNAS) => "is 'register', so it cannot have '_Alignas'",
             Storage::Extern if is_local && has_initializer => "is 'extern' in a block, so it cannot be initialized",
             _ if is_automatic && specs.has(SpecifierFlags::THREAD_LOCAL) => "is thread-local, so it must be static",
             _ if is_constexpr && !has_initializer => "is 'constexpr', so it needs an initializer",
@@ -143,6 +143,7 @@ impl Parser<'_> {
         flags.set(LocalFlags::REGISTER, specs.storage == Storage::Register);
         flags.set(LocalFlags::MAYBE_UNUSED, attributes.has(AttributeFlags::UNUSED));
         flags.set(LocalFlags::DEPRECATED, attributes.has(AttributeFlags::DEPRECATED));
+        flags.set(LocalFlags::UNAVAILABLE, attributes.has(AttributeFlags::UNAVAILABLE));
         flags.set(LocalFlags::WRITTEN, has_initializer || label.is_some());
         let align = self.declared_alignment(specs, declarator).unwrap_or(Align::BYTE);
         let register = label.filter(|_| specs.storage == Storage::Register).unwrap_or(Symbol::EMPTY);

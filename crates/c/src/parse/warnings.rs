@@ -5,6 +5,7 @@ use planum_cpp::{Token, TokenKind as T};
 use rustc_hash::FxHashSet;
 
 use super::{Binding, Parser};
+use crate::attributes::Availability;
 use crate::attributes::{AttributeFlags, AttributeValue};
 use crate::globals::{EntityFlags, EntityId};
 use crate::list::List;
@@ -12,9 +13,17 @@ use crate::tree::{Body, CaseRange, Local, LocalFlags, LocalId};
 use crate::types::{Quals, Type, TypeFlags};
 
 impl Parser<'_> {
+    /// Reports the use of a name that is deprecated or unavailable.
+    #[inline]
+    pub fn check_use(&mut self, name: Symbol, availability: Availability, loc: Loc) {
+        if availability != Availability::Available {
+            self.report_use(name, availability, None, loc);
+        }
+    }
+
     #[cold]
-    pub fn warn_deprecated(&mut self, name: Symbol, entity: Option<EntityId>, loc: Loc) {
-        if entity.is_some_and(|entity| self.globals[entity].attributes.has(AttributeFlags::UNAVAILABLE)) {
+    pub fn report_use(&mut self, name: Symbol, availability: Availability, entity: Option<EntityId>, loc: Loc) {
+        if availability == Availability::Unavailable {
             error!(self, loc, "'{}' is unavailable", self.name(name));
             return;
         }
@@ -191,8 +200,10 @@ impl Parser<'_> {
         };
         let mut values = FxHashSet::default();
         for index in enumerators.indices() {
-            let (value, cases) =
-                (self.types.wrap(promoted, self.enumerator_value(index as u32)), cases.of(&self.tree.cases));
+            let (value, cases) = (
+                self.types.wrap(promoted, self.types.value_of(&self.types.enumerators[index])),
+                cases.of(&self.tree.cases),
+            );
             let next = cases.get(cases.partition_point(|case| (case.high.get() as i128) < value));
             let is_handled = next.is_some_and(|case| case.low.get() as i128 <= value);
             if values.insert(value) && !is_handled && !has_default && !self.types.enumerators[index].is_marked_unused {

@@ -4,6 +4,7 @@ use planum_base::{Loc, Symbol};
 use planum_ir::Align;
 
 use super::{BitField, Class, Member, Quals, Type, TypeData, TypeFlags, Types};
+use crate::attributes::Availability;
 use crate::list::List;
 
 #[derive(Clone, Copy)]
@@ -14,7 +15,7 @@ pub struct DeclaredMember {
     pub width: Option<u8>,
     pub align: Option<Align>,
     pub is_packed: bool,
-    pub is_deprecated: bool,
+    pub availability: Availability,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -57,8 +58,8 @@ impl Types {
             has_bit_fields |= member.width.is_some();
             let first_bit = (position % 8) as u8;
             let bits = member.width.map(|width| BitField { first_bit, width, room_before: 0, room_after: 0 });
-            let DeclaredMember { name, ty, is_deprecated, .. } = *member;
-            self.members.push(Member { name, ty, offset: (position / 8) as u64, bits, align, is_deprecated });
+            let DeclaredMember { name, ty, availability, .. } = *member;
+            self.members.push(Member { name, ty, offset: (position / 8) as u64, bits, align, availability });
         }
         let size = round_up_bits(end_bits, data.align) / 8;
         let fits = size <= self.max_size().into();

@@ -15,6 +15,7 @@ use planum_ir::{self as ir, Align};
 use planum_target::Target;
 use rustc_hash::FxHashMap;
 
+use crate::attributes::Availability;
 use crate::list::List;
 use crate::tree::LocalId;
 
@@ -97,6 +98,10 @@ entity_impl!(TagId, "tag");
 pub struct MemberId(u32);
 entity_impl!(MemberId, "member");
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct EnumeratorId(u32);
+entity_impl!(EnumeratorId, "enumerator");
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TagKind {
     Struct,
@@ -122,7 +127,7 @@ pub struct Tag {
     pub loc: Loc,
     /// Its body has been opened.
     pub is_defined: bool,
-    pub is_deprecated: bool,
+    pub availability: Availability,
     pub members: List<Member>,
     pub enumerators: List<Enumerator>,
     /// The variants that were made while it was incomplete, and that its completion must update.
@@ -139,7 +144,7 @@ pub struct Member {
     pub bits: Option<BitField>,
     /// What the member's address is aligned to, if the record's is aligned as it should be.
     pub align: Align,
-    pub is_deprecated: bool,
+    pub availability: Availability,
 }
 
 /// A bit-field's place. Bits are counted in the order in which the target fills them.
@@ -166,7 +171,7 @@ pub struct Enumerator {
     pub ty: Type,
     /// Extended as its type says.
     pub value: u64,
-    pub is_deprecated: bool,
+    pub availability: Availability,
     pub is_marked_unused: bool,
 }
 
@@ -199,6 +204,15 @@ impl std::ops::Index<Type> for Types {
     #[inline]
     fn index(&self, ty: Type) -> &TypeData {
         &self.data[ty.index()]
+    }
+}
+
+impl std::ops::Index<EnumeratorId> for Types {
+    type Output = Enumerator;
+
+    #[inline]
+    fn index(&self, enumerator: EnumeratorId) -> &Enumerator {
+        &self.enumerators[enumerator.as_u32() as usize]
     }
 }
 
@@ -381,7 +395,7 @@ impl Types {
             alias: Symbol::EMPTY,
             loc,
             is_defined: false,
-            is_deprecated: false,
+            availability: Availability::Available,
             members: List::EMPTY,
             enumerators: List::EMPTY,
             early_variants: Vec::new(),

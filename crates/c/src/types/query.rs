@@ -2,7 +2,9 @@
 
 use planum_ir::Align;
 
-use super::{Class, Detail, Length, Member, Prototype, Quals, Tag, Type, TypeData, TypeFlags, Types, wrap_to_width};
+use super::{
+    Class, Detail, Enumerator, Length, Member, Prototype, Quals, Tag, Type, TypeData, TypeFlags, Types, wrap_to_width,
+};
 use crate::list::List;
 
 impl Types {
@@ -62,8 +64,8 @@ impl Types {
         self.has(ty, TypeFlags::VARIABLY_MODIFIED)
             && match self.length(ty) {
                 Some(Length::Variable(_) | Length::Unspecified) => true,
-                Some(Length::Fixed(_)) => self.is_variable_length(self.base(ty)),
-                Some(Length::Unknown) | None => false,
+                Some(Length::Fixed(_) | Length::Unknown) => self.is_variable_length(self.base(ty)),
+                None => false,
             }
     }
 
@@ -99,6 +101,11 @@ impl Types {
 
     pub fn lanes(&self, vector: Type) -> u64 {
         self.size(vector) / self.size(self.base(vector))
+    }
+
+    #[inline]
+    pub fn value_of(&self, enumerator: &Enumerator) -> i128 {
+        if self.is_signed(enumerator.ty) { (enumerator.value as i64).into() } else { enumerator.value.into() }
     }
 
     /// The type of a complex number's parts or a vector's lanes; any other type is its own.

@@ -10,8 +10,10 @@ use std::path::{Path, PathBuf};
 use planum_base::{Diagnostic, FileId, Loc, Symbol, Warning};
 use rustc_hash::FxHashMap;
 
+use crate::Standard;
 use crate::lexer::{Cursor, loc_at};
-use crate::scan::skip_space;
+use crate::print::FileChange;
+use crate::scan::{FileRules, skip_space};
 use crate::{InputKind, Options, Preprocessor, SearchDirectory, TokenFlags, TokenKind, limits};
 
 /// What follows every file: newlines, of which a final backslash can splice only one, and zeros for block reads.
@@ -61,6 +63,15 @@ pub(crate) struct HeaderName {
     pub text: Vec<u8>,
     pub is_angled: bool,
     pub loc: Loc,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IncludeKind {
+    Plain,
+    /// The search goes on after the current file's directory.
+    Next,
+    /// The header is read only once.
+    Import,
 }
 
 /// What is read before the main file.
@@ -241,15 +252,15 @@ impl Preprocessor {
     }
 
     /// The rest of `#include`, `#include_next` or `#import`.
-    pub(crate) fn include(&mut self, is_next: bool, is_import: bool) {
+    pub(crate) fn include(&mut self, kind: IncludeKind) {
         let name = self.header_name();
         if name.is_some() {
             self.expect_end_of_line("include");
         }
         self.end_directive();
         let Some(name) = name else { return };
-        let Some(found) = self.find_header(&name, is_next) else { return self.report_missing(&name) };
-        if is_import {
+        let Some(found) = self.find_header(&name, kind) else { return self.report_missing(&name) };
+        if kind == IncludeKind::Import {
             self.mark_once(found.header);
         }
         self.enter_unless_guarded(found, self.context.sources.file_loc(name.loc));
@@ -301,7 +312,7 @@ impl Preprocessor {
 
     /// Called after the `#endif` of a conditional that began the file.
     pub(crate) fn note_guard_if_at_end(&mut self, guard: Symbol) {
-        if skip_space(self.context.sources.text(), self.cursor.pos, self.cursor.end, true) >= self.cursor.end {
+        if skip_space(self.context.sources.text(), self.cursor.pos, self.cursor.file, true) >= self.cursor.file.end {
             let header = self.files.current().found.header;
             self.files.headers[header.0].guard = Some(guard);
         }
@@ -327,19 +338,25 @@ impl Preprocessor {
         self.context.diagnostics.resume_at(loc_at(range.start));
         self.files.inclusion_count += 1;
         self.print_include_site(from);
+        let file = FileRules { end: range.end, has_line_comments: self.has_line_comments(is_system) };
         self.files.stack.push(OpenFile {
             found,
             is_system,
             presumed_name: name,
-            first_token: loc_at(skip_space(self.context.sources.text(), range.start, range.end, true)),
+            first_token: loc_at(skip_space(self.context.sources.text(), range.start, file, true)),
             outer_conditionals: self.conditionals.len(),
             resume: self.cursor,
         });
-        self.cursor = Cursor { pos: range.start - 1, end: range.end, flags: TokenFlags::empty(), in_directive: false };
-        self.print_file_change(" 1");
+        self.cursor = Cursor { pos: range.start - 1, file, flags: TokenFlags::empty(), in_directive: false };
+        self.print_file_change(FileChange::Entered);
         if is_first_time && !is_system && self.context.may_warn(Warning::Trigraphs) {
-            self.warn_of_trigraphs(range);
+            self.warn_of_trigraphs(range.start, file);
         }
+    }
+
+    fn has_line_comments(&self, is_system: bool) -> bool {
+        let dialect = self.options.language.dialect;
+        dialect.gnu || dialect.standard >= Standard::C99 || is_system || self.options.input_kind == InputKind::Assembly
     }
 
     /// Handles the end of the current file. False if that was the main file.
@@ -359,7 +376,7 @@ impl Preprocessor {
         self.cursor = self.files.current().resume;
         self.files.stack.pop();
         self.context.diagnostics.resume_at(loc_at(self.cursor.pos));
-        self.print_file_change(" 2");
+        self.print_file_change(FileChange::Returned);
         true
     }
 
@@ -375,6 +392,7 @@ impl Preprocessor {
         if let Some(file) = self.files.stack.last_mut() {
             (file.presumed_name, file.is_system) = (name, is_system);
         }
-        self.print_file_change("");
+        self.cursor.file.has_line_comments = self.has_line_comments(is_system);
+        self.print_file_change(FileChange::Same);
     }
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use planum_base::{Diagnostic, Loc};
 
+use super::IncludeKind;
 use super::{ENDING, Found, Header, HeaderId, HeaderName, as_path, describe};
 use crate::lexer::loc_at;
 use crate::normalize::normalize;
@@ -23,7 +24,7 @@ impl Preprocessor {
     /// Reads `<name>` or `"name"`, which macros may produce.
     pub(crate) fn header_name(&mut self) -> Option<HeaderName> {
         let text = self.context.sources.text();
-        let at = skip_space(text, self.cursor.pos, self.cursor.end, false);
+        let at = skip_space(text, self.cursor.pos, self.cursor.file, false);
         if self.expander.is_idle() && matches!(text[at], b'<' | b'"') {
             let is_angled = text[at] == b'<';
             let end = crate::block::find(text, at + 1, [if is_angled { b'>' } else { b'"' }, b'\n']);
@@ -57,7 +58,7 @@ impl Preprocessor {
         Some(name)
     }
 
-    pub(crate) fn find_header(&mut self, name: &HeaderName, is_next: bool) -> Option<Found> {
+    pub(crate) fn find_header(&mut self, name: &HeaderName, kind: IncludeKind) -> Option<Found> {
         if name.text.starts_with(b"/") {
             return Some(Found {
                 header: self.open(name.text.clone(), name.loc)?,
@@ -65,7 +66,7 @@ impl Preprocessor {
                 next_directory: None,
             });
         }
-        if let Some(next) = self.files.current().found.next_directory.filter(|_| is_next) {
+        if let Some(next) = self.files.current().found.next_directory.filter(|_| kind == IncludeKind::Next) {
             return self.search(next, &name.text, name.loc);
         }
         if name.is_angled {

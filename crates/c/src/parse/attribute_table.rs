@@ -1,0 +1,251 @@
+//! Every attribute that planum knows. A new one is a row here, and the code that acts on its flag or value.
+
+use planum_ir::Align;
+use planum_target::Target;
+
+use super::Parser;
+use crate::attributes::{AttributeFlags as F, AttributeValue as V, Attributes};
+use crate::report::Checked;
+
+type Read = fn(&mut Parser<'_>, &mut Attributes) -> Checked<()>;
+
+/// What an attribute means when it has no arguments.
+#[derive(Clone, Copy)]
+pub enum Bare {
+    Refused,
+    /// Only its flags.
+    Allowed,
+    Means(fn(&mut Parser<'_>, &mut Attributes)),
+}
+
+#[derive(Clone, Copy)]
+pub enum Arguments {
+    Refused,
+    Skipped,
+    /// This reads up to the closing parenthesis.
+    Read(Read),
+}
+
+/// Where an attribute is accepted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Support {
+    Everywhere,
+    /// Other targets do not know the name.
+    X86,
+    Mips,
+    /// It changes the meaning of code, and is refused by name.
+    Nowhere,
+}
+
+#[derive(Clone, Copy)]
+pub struct Row {
+    /// Without surrounding underscores.
+    name: &'static str,
+    pub flags: F,
+    pub bare: Bare,
+    pub arguments: Arguments,
+    pub support: Support,
+    /// What `__has_c_attribute` says: the date of a standard attribute, or 0.
+    date: u32,
+}
+
+const fn flag(name: &'static str, flags: F) -> Row {
+    Row { name, flags, bare: Bare::Allowed, arguments: Arguments::Refused, support: Support::Everywhere, date: 0 }
+}
+
+/// It never changes what a correct program does, and planum makes no use of it.
+const fn hint(name: &'static str) -> Row {
+    flag(name, F::empty())
+}
+
+const fn hint_with_arguments(name: &'static str) -> Row {
+    hint(name).or_with_arguments().when_bare(Bare::Refused)
+}
+
+const fn read(name: &'static str, read: Read) -> Row {
+    Row { arguments: Arguments::Read(read), bare: Bare::Refused, ..hint(name) }
+}
+
+const fn unsupported(name: &'static str) -> Row {
+    hint(name).or_with_arguments().on(Support::Nowhere)
+}
+
+impl Row {
+    const fn or_with_arguments(self) -> Row {
+        Row { arguments: Arguments::Skipped, ..self }
+    }
+
+    const fn when_bare(self, bare: Bare) -> Row {
+        Row { bare, ..self }
+    }
+
+    const fn setting(self, flags: F) -> Row {
+        Row { flags, ..self }
+    }
+
+    const fn on(self, support: Support) -> Row {
+        Row { support, ..self }
+    }
+
+    const fn standard(self, date: u32) -> Row {
+        Row { date, ..self }
+    }
+}
+
+/// The priority of a constructor or destructor that names none.
+const LAST: u16 = u16::MAX;
+
+static TABLE: &[Row] = &[
+    // Layout and types.
+    read("aligned", |p, a| p.aligned_attribute(a))
+        .when_bare(Bare::Means(|p, a| a.align = a.align.max(Some(Align::of(p.target.max_align().into()))))),
+    flag("packed", F::PACKED),
+    flag("may_alias", F::MAY_ALIAS),
+    flag("transparent_union", F::TRANSPARENT_UNION),
+    read("mode", |p, a| p.machine_mode().map(|mode| p.add_value(a, V::Mode(mode)))).setting(F::CHANGES_TYPE),
+    read("vector_size", |p, a| p.positive_number().map(|bytes| p.add_value(a, V::VectorSize(bytes.into()))))
+        .setting(F::CHANGES_TYPE),
+    // Symbols.
+    flag("weak", F::WEAK),
+    flag("used", F::USED),
+    flag("common", F::COMMON),
+    flag("nocommon", F::NO_COMMON),
+    read("alias", |p, a| p.alias_attribute(a)),
+    read("weakref", |p, a| p.alias_attribute(a)).when_bare(Bare::Allowed).setting(F::WEAKREF),
+    read("section", |p, a| p.string_attribute(a, V::Section)),
+    read("visibility", |p, a| p.visibility_attribute(a)),
+    read("tls_model", |p, a| p.tls_model_attribute(a)),
+    read("constructor", |p, a| p.priority().map(|priority| p.add_value(a, V::Constructor(priority))))
+        .when_bare(Bare::Means(|p, a| p.add_value(a, V::Constructor(LAST)))),
+    read("destructor", |p, a| p.priority().map(|priority| p.add_value(a, V::Destructor(priority))))
+        .when_bare(Bare::Means(|p, a| p.add_value(a, V::Destructor(LAST)))),
+    read("copy", |p, a| p.copy_attribute(a)),
+    // Code.
+    flag("gnu_inline", F::GNU_INLINE),
+    flag("always_inline", F::ALWAYS_INLINE),
+    flag("noinline", F::NO_INLINE),
+    flag("noipa", F::OPAQUE),
+    flag("returns_twice", F::RETURNS_TWICE),
+    flag("noreturn", F::NO_RETURN).standard(202202),
+    flag("_Noreturn", F::NO_RETURN).standard(202202),
+    flag("const", F::CONST),
+    flag("pure", F::PURE),
+    flag("malloc", F::MALLOC).or_with_arguments(),
+    flag("cold", F::COLD),
+    flag("hot", F::HOT),
+    flag("no_stack_protector", F::NO_STACK_PROTECTOR),
+    flag("uninitialized", F::UNINITIALIZED),
+    read("cleanup", |p, a| p.cleanup_attribute(a)),
+    read("optimize", |p, a| p.optimize_attribute(a)),
+    read("target", |p, _| p.target_attribute()).on(Support::X86),
+    // Diagnostics.
+    flag("unused", F::UNUSED),
+    flag("maybe_unused", F::UNUSED).standard(201904),
+    flag("fallthrough", F::FALLTHROUGH).or_with_arguments().standard(201904),
+    flag("warn_unused_result", F::WARN_UNUSED_RESULT),
+    flag("nodiscard", F::NODISCARD).or_with_arguments().standard(202003),
+    flag("unavailable", F::UNAVAILABLE).or_with_arguments(),
+    read("deprecated", |p, a| p.string_attribute(a, V::DeprecationNote))
+        .when_bare(Bare::Allowed)
+        .setting(F::DEPRECATED)
+        .standard(201904),
+    read("error", |p, a| p.string_attribute(a, V::CallError)),
+    read("warning", |p, a| p.string_attribute(a, V::CallWarning)),
+    read("format", |p, a| p.format_attribute(a)),
+    read("format_arg", |p, a| p.positive_number().map(|number| p.add_value(a, V::FormatArg(number)))),
+    read("nonnull", |p, a| p.nonnull_attribute(a)).when_bare(Bare::Means(|_, a| a.nonnull = u16::MAX)),
+    // Hints.
+    hint("nothrow"),
+    hint("leaf"),
+    hint("artificial"),
+    hint("nonstring"),
+    hint("returns_nonnull"),
+    hint("flatten"),
+    hint("noclone"),
+    hint("no_icf"),
+    hint("externally_visible"),
+    hint("designated_init"),
+    hint("no_instrument_function"),
+    hint("no_profile_instrument_function"),
+    hint("no_sanitize_address"),
+    hint("no_address_safety_analysis"),
+    hint("no_sanitize_thread"),
+    hint("no_sanitize_undefined"),
+    hint("no_sanitize_coverage"),
+    hint("no_split_stack"),
+    hint("no_stack_limit"),
+    hint("noplt"),
+    hint("warn_unused"),
+    hint("tainted_args"),
+    hint("unsequenced").standard(202207),
+    hint("reproducible").standard(202207),
+    hint("sentinel").or_with_arguments(),
+    hint("simd").or_with_arguments(),
+    hint("warn_if_not_aligned").or_with_arguments(),
+    hint_with_arguments("access"),
+    hint_with_arguments("alloc_size"),
+    hint_with_arguments("alloc_align"),
+    hint_with_arguments("assume_aligned"),
+    hint_with_arguments("no_sanitize"),
+    hint_with_arguments("regparm").on(Support::X86),
+    hint("sysv_abi").on(Support::X86),
+    hint("gcc_struct").on(Support::X86),
+    hint("nocf_check").on(Support::X86),
+    hint("cdecl").on(Support::X86),
+    hint("stdcall").on(Support::X86),
+    hint("fastcall").on(Support::X86),
+    hint("nomips16").on(Support::Mips),
+    hint("nomicromips").on(Support::Mips),
+    hint("nocompression").on(Support::Mips),
+    hint("near").on(Support::Mips),
+    hint("short_call").on(Support::Mips),
+    unsupported("ifunc"),
+    unsupported("symver"),
+    unsupported("ms_abi"),
+    unsupported("ms_struct"),
+    unsupported("naked"),
+    unsupported("target"),
+    unsupported("target_clones"),
+    unsupported("scalar_storage_order"),
+    unsupported("interrupt"),
+    unsupported("no_caller_saved_registers"),
+    unsupported("force_align_arg_pointer"),
+    unsupported("zero_call_used_regs"),
+    unsupported("patchable_function_entry"),
+    unsupported("stack_protect"),
+    unsupported("retain"),
+    unsupported("noinit"),
+    unsupported("persistent"),
+    unsupported("mips16"),
+    unsupported("micromips"),
+    unsupported("long_call"),
+    unsupported("far"),
+];
+
+#[derive(Clone, Copy)]
+pub struct RowId(u8);
+
+impl RowId {
+    /// `name` has no surrounding underscores. The first row that the target knows counts.
+    pub fn named(name: &str, target: Target) -> Option<RowId> {
+        let is_known = |row: &Row| match row.support {
+            Support::Everywhere | Support::Nowhere => true,
+            Support::X86 => target == Target::X86_64,
+            Support::Mips => target.is_mips(),
+        };
+        let index = TABLE.iter().position(|row| row.name == name && is_known(row))?;
+        Some(RowId(index.try_into().expect("the table has at most 256 rows")))
+    }
+
+    pub fn row(self) -> &'static Row {
+        &TABLE[usize::from(self.0)]
+    }
+}
+
+pub fn has_attribute(name: &str, target: Target) -> bool {
+    RowId::named(name, target).is_some_and(|id| id.row().support != Support::Nowhere)
+}
+
+pub fn has_c_attribute(name: &str) -> u32 {
+    TABLE.iter().find(|row| row.name == name).map_or(0, |row| row.date)
+}
