@@ -9,31 +9,13 @@ mod loops;
 mod nests;
 
 use common::Scratch;
-
-pub struct Random(u64);
-
-impl Random {
-    fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (self.0 >> 33) as usize % limit
-    }
-
-    fn one_in(&mut self, count: usize) -> bool {
-        self.below(count) == 0
-    }
-
-    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
-        items[self.below(items.len())].clone()
-    }
-}
+use common::random::{Random, seeds};
 
 /// Gives the remarks of all the programs.
 fn compare(generate: fn(&mut Random) -> String, usual_count: u64, pass: &str) -> String {
-    let wanted = std::env::var("PLANUM_SEEDS").unwrap_or(format!("1:{usual_count}"));
-    let (first, last) = wanted.split_once(':').expect("PLANUM_SEEDS is FIRST:LAST");
     let mut remarks = String::new();
-    for seed in first.parse::<u64>().unwrap()..=last.parse().unwrap() {
-        let scratch = Scratch::with(&[("random.c", &generate(&mut Random(seed.wrapping_mul(0x9e3779b97f4a7c15))))]);
+    for seed in seeds(usual_count) {
+        let scratch = Scratch::with(&[("random.c", &generate(&mut Random::seeded(seed)))]);
         let target = if seed % 4 == 0 { "mips-linux-gnu" } else { "x86_64-linux-gnu" };
         let level = if seed % 7 == 0 { "-Os" } else { "-O2" };
         let run = |flags: &str| scratch.shell(&format!("planum run -w --target={target} random.c {flags}"));
@@ -75,7 +57,7 @@ fn loop_nests_keep_their_meaning() {
 #[test]
 fn trips_blocks_are_split_to_any_limits() {
     for seed in 1..=6u64 {
-        let random = &mut Random(seed.wrapping_mul(0x9e3779b97f4a7c15));
+        let random = &mut Random::seeded(seed);
         let scratch = Scratch::with(&[("random.c", &accesses::program(random))]);
         let limits = [
             ("instructions", [12, 16, 40]),
