@@ -1,6 +1,6 @@
 //! Inline assembly, from LLVM's notation back to GCC's.
 
-use planum_ir::{Aggregate, AggregateKind, Align, AsmOperand, AsmRole, Field, InlineAsm, Op, Type};
+use planum_ir::{Aggregate, AggregateKind, Align, AsmOperand, AsmRole, Field, InlineAsm, Op, Type, Value};
 
 use crate::Result;
 use crate::body::{Body, Parts, Val};
@@ -72,8 +72,35 @@ fn add_constraint(asm: &mut InlineAsm, constraint: &str) -> bool {
     is_indirect
 }
 
+/// A value that a statement leaves in a register.
+struct Output {
+    ty: Type,
+    /// Where it is to be stored, and as what, if it is not part of the call's result.
+    home: Option<(Ty, Place)>,
+}
+
 impl Body<'_, '_> {
     pub fn inline_assembly(&mut self, result: Ty) -> Result<Val> {
+        let (asm, is_indirect) = self.assembly_statement()?;
+        let arguments = self.arguments()?;
+        self.m.attributes()?;
+        let (args, outputs) = self.assembly_operands(&asm, &is_indirect, arguments, result)?;
+        let Some(ty) = self.output_type(&outputs) else { return self.fail("there are too many types") };
+        let op = Op::Asm { asm: self.b.asms.push(asm), args: self.b.make_list(&args) };
+        let whole = self.b.push(op, ty);
+        let mut parts = Parts::new();
+        for (index, output) in (0..).zip(&outputs) {
+            let value = if outputs.len() == 1 { whole } else { self.b.extract(whole, index) };
+            match output.home {
+                Some((held, place)) => self.store(&Val::one(held, value), place)?,
+                None => parts.push(value),
+            }
+        }
+        Ok(Val { ty: result, parts })
+    }
+
+    /// Reads from `asm` to the constraints. Also gives, for each operand, whether it is passed by its address.
+    fn assembly_statement(&mut self) -> Result<(InlineAsm, Vec<bool>)> {
         self.m.lexer.advance();
         let volatile = self.m.lexer.eat_word("sideeffect");
         self.m.lexer.eat_word("alignstack");
@@ -88,18 +115,24 @@ impl Body<'_, '_> {
         let constraints = self.m.lexer.text()?;
         let is_indirect: Vec<bool> =
             constraints.split(',').filter(|text| !text.is_empty()).map(|text| add_constraint(&mut asm, text)).collect();
-        let mut arguments = self.arguments()?.into_iter();
-        self.m.attributes()?;
+        Ok((asm, is_indirect))
+    }
 
-        // An indirect operand that may be a register is one here, and is loaded or stored around the statement.
-        let mut results = self.m.types.part_types(result).into_iter();
-        let (mut args, mut outputs, mut places) = (Vec::new(), Vec::new(), Vec::new());
-        for (operand, is_indirect) in asm.operands.iter().zip(is_indirect) {
+    /// An indirect operand that may be a register is one here, and is loaded or stored around the statement.
+    fn assembly_operands(
+        &mut self,
+        asm: &InlineAsm,
+        is_indirect: &[bool],
+        arguments: Vec<Argument>,
+        result: Ty,
+    ) -> Result<(Vec<Value>, Vec<Output>)> {
+        let (mut arguments, mut results) = (arguments.into_iter(), self.m.types.part_types(result).into_iter());
+        let (mut args, mut outputs) = (Vec::new(), Vec::new());
+        for (operand, &is_indirect) in asm.operands.iter().zip(is_indirect) {
             let is_output = matches!(operand.role, AsmRole::Output { .. });
             if is_output && !is_indirect {
                 let Some(ty) = results.next() else { return self.mismatch() };
-                outputs.push(ty);
-                places.push(None);
+                outputs.push(Output { ty, home: None });
                 continue;
             }
             let Some(Argument { mut val, attributes }) = arguments.next() else { return self.mismatch() };
@@ -110,8 +143,7 @@ impl Body<'_, '_> {
                 };
                 let place = Place::plain(self.scalar(&val, Ty::Ptr)?, Align::BYTE);
                 if is_output {
-                    outputs.push(single);
-                    places.push(Some((held, place)));
+                    outputs.push(Output { ty: single, home: Some((held, place)) });
                     continue;
                 }
                 val = self.load(held, place)?;
@@ -122,27 +154,21 @@ impl Body<'_, '_> {
         if results.next().is_some() || arguments.next().is_some() {
             return self.mismatch();
         }
-        let ty = match outputs[..] {
+        Ok((args, outputs))
+    }
+
+    /// Several outputs are the fields of an aggregate.
+    fn output_type(&mut self, outputs: &[Output]) -> Option<Type> {
+        match outputs {
             [] => Some(Type::Void),
-            [only] => Some(only),
+            [only] => Some(only.ty),
             _ => {
-                let fields = (0..).zip(&outputs).map(|(index, &ty)| Field { offset: 16 * index, ty }).collect();
+                let fields =
+                    (0..).zip(outputs).map(|(index, output)| Field { offset: 16 * index, ty: output.ty }).collect();
                 let size = 16 * outputs.len() as u32;
                 self.b.intern_aggregate(&Aggregate { kind: AggregateKind::Struct, size, align: Align::of(8), fields })
             }
-        };
-        let Some(ty) = ty else { return self.fail("there are too many types") };
-        let op = Op::Asm { asm: self.b.asms.push(asm), args: self.b.make_list(&args) };
-        let whole = self.b.push(op, ty);
-        let mut parts = Parts::new();
-        for (index, place) in (0..).zip(places) {
-            let output = if outputs.len() == 1 { whole } else { self.b.extract(whole, index) };
-            match place {
-                Some((held, place)) => self.store(&Val::one(held, output), place)?,
-                None => parts.push(output),
-            }
         }
-        Ok(Val { ty: result, parts })
     }
 
     /// A small aggregate lies in a register as an integer.

@@ -67,29 +67,8 @@ impl Body<'_, '_> {
 
     fn machine_intrinsic(&mut self, name: &str, arguments: &[Argument], operands: &[Val]) -> Result<Option<Value>> {
         let known = |val: &Val| val.parts.first().and_then(|&part| self.b.as_bits(part));
-        let align_of = |count: usize| {
-            arguments[..count].iter().map(|argument| argument.attributes.align).min().flatten().unwrap_or_default()
-        };
         let pointer = |val: &Val| self.scalar(val, Ty::Ptr);
         let (result, kind, args) = match (name, operands) {
-            ("memcpy" | "memcpy.inline" | "memmove", [to, from, size, volatile]) => {
-                let (to, from, volatile) = (pointer(to)?, pointer(from)?, known(volatile) != Some(0));
-                let kind = if name == "memmove" { CopyKind::Overlapping } else { CopyKind::Disjoint };
-                let size = self.index_value(size, false)?;
-                return Ok(Some(
-                    self.b.push(Op::Copy { to, from, size, align: align_of(2), kind, volatile }, Type::Void),
-                ));
-            }
-            ("memset" | "memset.inline", [to, byte, size, volatile]) => {
-                let (to, byte, volatile) = (pointer(to)?, self.scalar(byte, Ty::Int(8))?, known(volatile) != Some(0));
-                let size = self.index_value(size, false)?;
-                return Ok(Some(self.b.push(Op::Fill { to, byte, size, align: align_of(1), volatile }, Type::Void)));
-            }
-            ("va_copy", [to, from]) => {
-                let (to, from, word) = (pointer(to)?, pointer(from)?, u64::from(self.b.target.pointer_bytes()));
-                let size = if self.b.target == Target::X86_64 { 24 } else { word };
-                return Ok(Some(self.b.copy(to, from, size, Align::of(word))));
-            }
             (
                 "threadlocal.address" | "launder.invariant.group" | "strip.invariant.group" | "ptr.annotation",
                 [address, ..],
@@ -123,9 +102,37 @@ impl Body<'_, '_> {
             ("trap" | "debugtrap" | "ubsantrap", _) => (Type::Void, Intrinsic::Trap, None),
             ("frameaddress", [level]) if known(level) == Some(0) => (Type::Ptr, Intrinsic::FrameAddress, None),
             ("returnaddress", [level]) if known(level) == Some(0) => (Type::Ptr, Intrinsic::ReturnAddress, None),
-            _ => return Ok(None),
+            _ => return self.copy_intrinsic(name, arguments, operands),
         };
         Ok(Some(self.b.intrinsic(result, kind, args.as_slice())))
+    }
+
+    /// The intrinsics that copy or fill memory.
+    fn copy_intrinsic(&mut self, name: &str, arguments: &[Argument], operands: &[Val]) -> Result<Option<Value>> {
+        let is_set = |flag: &Val| flag.parts.first().and_then(|&part| self.b.as_bits(part)) != Some(0);
+        let align_of = |count: usize| {
+            arguments[..count].iter().map(|argument| argument.attributes.align).min().flatten().unwrap_or_default()
+        };
+        let pointer = |val: &Val| self.scalar(val, Ty::Ptr);
+        Ok(Some(match (name, operands) {
+            ("memcpy" | "memcpy.inline" | "memmove", [to, from, size, volatile]) => {
+                let (to, from, volatile) = (pointer(to)?, pointer(from)?, is_set(volatile));
+                let kind = if name == "memmove" { CopyKind::Overlapping } else { CopyKind::Disjoint };
+                let size = self.index_value(size, false)?;
+                self.b.push(Op::Copy { to, from, size, align: align_of(2), kind, volatile }, Type::Void)
+            }
+            ("memset" | "memset.inline", [to, byte, size, volatile]) => {
+                let (to, byte, volatile) = (pointer(to)?, self.scalar(byte, Ty::Int(8))?, is_set(volatile));
+                let size = self.index_value(size, false)?;
+                self.b.push(Op::Fill { to, byte, size, align: align_of(1), volatile }, Type::Void)
+            }
+            ("va_copy", [to, from]) => {
+                let (to, from, word) = (pointer(to)?, pointer(from)?, u64::from(self.b.target.pointer_bytes()));
+                let size = if self.b.target == Target::X86_64 { 24 } else { word };
+                self.b.copy(to, from, size, Align::of(word))
+            }
+            _ => return Ok(None),
+        }))
     }
 
     fn load_relative(&mut self, table: Value, offset: &Val) -> Result<Value> {
