@@ -37,11 +37,13 @@ macro_rules! opcodes {
                 match self { $(Opcode::$variant => $name,)* }
             }
 
+            #[inline]
             pub fn form(self) -> Form {
                 match self { $(Opcode::$variant => Form::$form,)* }
             }
 
             /// Cycles in its tile. These are recalled from accounts of the prototype, and unverified.
+            #[inline]
             pub fn latency(self) -> u32 {
                 match self { $(Opcode::$variant => $latency,)* }
             }

@@ -58,7 +58,6 @@ pub struct Node {
     pub is_safe: bool,
 }
 
-#[derive(Default)]
 pub struct Graph {
     pub nodes: Vec<Node>,
     /// The instructions that stay even with no consumer.
@@ -101,6 +100,12 @@ fn mirrored(opcode: Opcode) -> Option<Opcode> {
 }
 
 impl Graph {
+    /// An empty graph, with room for about this many nodes.
+    pub fn with_capacity(nodes: usize) -> Graph {
+        let numbered = FxHashMap::with_capacity_and_hasher(nodes, Default::default());
+        Graph { nodes: Vec::with_capacity(nodes), effects: Vec::new(), writes: Vec::new(), numbered }
+    }
+
     pub fn add(&mut self, kind: Kind, is_safe: bool) -> NodeId {
         let (bits, is_natural) = match &kind {
             Kind::Read(_) => (64, false),
@@ -148,16 +153,16 @@ impl Graph {
 
     /// The one node for this operation.
     pub fn intern(&mut self, operation: Operation) -> NodeId {
-        if let Some(&known) = self.numbered.get(&operation) {
-            return known;
+        let next = NodeId(self.nodes.len() as u32);
+        let id = *self.numbered.entry(operation).or_insert(next);
+        if id != next {
+            return id;
         }
         let may_trap = operation.opcode.form() == Form::Load || matches!(operation.opcode, Opcode::Divs | Opcode::Divu);
         let is_safe = operation.guard.is_none()
             && !may_trap
             && operation.inputs.iter().flatten().all(|&input| self[input].is_safe);
-        let id = self.add(Kind::Operation(operation), is_safe);
-        self.numbered.insert(operation, id);
-        id
+        self.add(Kind::Operation(operation), is_safe)
     }
 
     pub fn constant(&mut self, value: i64) -> NodeId {

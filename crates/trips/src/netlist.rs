@@ -5,11 +5,14 @@ use smallvec::SmallVec;
 
 use crate::graph::{Graph, Kind, NodeId, Operation};
 use crate::program::Symbol;
+use crate::regs::{Live, bit};
 
 /// About the cycles that a load spends going to its data tile and back.
 const LOAD_DELAY: u32 = 6;
 /// Later blocks wait for writes, and for a branch that was mispredicted, but seldom for stores.
 const OUTPUT_URGENCY: u32 = 4;
+/// A register that is read and written is likely carried round a loop, so the next block starts from it.
+const CARRIED_URGENCY: u32 = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Consumer {
@@ -70,13 +73,23 @@ fn count_uses(graph: &Graph) -> Vec<u32> {
     uses
 }
 
+fn registers_read(graph: &Graph, uses: &[u32]) -> Live {
+    graph.nodes.iter().zip(uses).fold(0, |all, (node, &uses)| match node.kind {
+        Kind::Read(register) if uses > 0 => all | bit(register),
+        _ => all,
+    })
+}
+
 impl Netlist {
     pub fn of(graph: Graph) -> Netlist {
         let (mut netlist, mut uses) = (Netlist::default(), count_uses(&graph));
+        netlist.units.reserve(graph.nodes.len());
         let (mut consumers, mut accesses) = (vec![Consumers::new(); graph.nodes.len()], Vec::new());
+        let read = registers_read(&graph, &uses);
         for (index, &(register, value)) in graph.writes.iter().enumerate() {
             netlist.writes.push(register);
-            consumers[value.0 as usize].push(Consumer { slot: Slot::Write, index, height: OUTPUT_URGENCY });
+            let height = if read & bit(register) != 0 { CARRIED_URGENCY } else { OUTPUT_URGENCY };
+            consumers[value.0 as usize].push(Consumer { slot: Slot::Write, index, height });
         }
         for (at, node) in graph.nodes.iter().enumerate().rev() {
             let own = std::mem::take(&mut consumers[at]);

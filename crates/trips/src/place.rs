@@ -11,6 +11,10 @@ use crate::netlist::{Consumer, Netlist, Unit, delay};
 
 const COLUMNS: usize = 4;
 const SLOTS: usize = CHUNK_INSTRUCTIONS / COLUMNS;
+/// Registers often come late, from the block before, so their consumers need not take the first slots.
+const READ_READY: u32 = 4;
+/// How many consumers are followed to find where a value is bound.
+const LOOKAHEAD: u32 = 1;
 
 /// The block, and the number that each unit got.
 pub fn place(netlist: &Netlist, in_order: bool) -> (Block, Vec<u8>) {
@@ -48,52 +52,93 @@ fn queue_entries(registers: impl Iterator<Item = Register>) -> Vec<u8> {
     registers.map(entry).collect()
 }
 
-/// The hops from `tile` to the fixed place that a unit talks to, or failing that its consumers do.
-fn hops_onward(netlist: &Netlist, unit: &Unit, tile: Tile, depth: u32) -> u32 {
-    let onward = |consumer: &Consumer| match consumer.slot {
-        Slot::Write => tile.hops(Tile::of_bank(netlist.writes[consumer.index].bank())),
-        _ if depth > 0 => hops_onward(netlist, &netlist.units[consumer.index], tile, depth - 1),
-        _ => 0,
-    };
+/// Where a token is made, or must go.
+#[derive(Clone, Copy)]
+enum Site {
+    Tile(Tile),
+    /// The address picks one of the four, so only their column is known.
+    DataTiles,
+}
+
+impl Site {
+    fn hops(self, tile: Tile) -> u32 {
+        match self {
+            Site::Tile(own) => own.hops(tile),
+            Site::DataTiles => tile.column.into(),
+        }
+    }
+}
+
+/// The fixed place that a unit talks to, or failing that its most urgent consumers do.
+fn destination(netlist: &Netlist, unit: &Unit, lookahead: u32) -> Option<Site> {
     match unit.instruction.opcode.form() {
-        Form::Load | Form::Store => tile.column.into(),
-        Form::DirectBranch | Form::IndirectBranch => tile.hops(Tile::CONTROL),
-        _ => unit.consumers.iter().max_by_key(|consumer| consumer.height).map_or(0, onward),
+        Form::Load | Form::Store => Some(Site::DataTiles),
+        Form::DirectBranch | Form::IndirectBranch => Some(Site::Tile(Tile::CONTROL)),
+        _ => match *unit.consumers.iter().max_by_key(|consumer| consumer.height)? {
+            Consumer { slot: Slot::Write, index, .. } => Some(Site::Tile(Tile::of_bank(netlist.writes[index].bank()))),
+            Consumer { index, .. } => destination(netlist, &netlist.units[index], lookahead.checked_sub(1)?),
+        },
+    }
+}
+
+/// An execution tile, with the cycles in which its instructions so far are expected to issue.
+struct Station {
+    tile: Tile,
+    /// The number of the next instruction to be put here.
+    number: u8,
+    issues: SmallVec<[u32; SLOTS]>,
+}
+
+impl Station {
+    fn new(index: usize) -> Station {
+        let number = (index / COLUMNS * CHUNK_INSTRUCTIONS + index % COLUMNS) as u8;
+        Station { tile: Tile::of_instruction(number), number, issues: SmallVec::new() }
+    }
+
+    /// A tile is sent one instruction a cycle, so a later slot is ready later.
+    fn issue_cycle(&self, operands: &[(u32, Site)]) -> u32 {
+        let arrivals = operands.iter().map(|&(made, from)| made + from.hops(self.tile));
+        let mut cycle = arrivals.fold(self.issues.len() as u32, u32::max);
+        while self.issues.contains(&cycle) {
+            cycle += 1;
+        }
+        cycle
+    }
+
+    fn take(&mut self, issue: u32) -> u8 {
+        self.issues.push(issue);
+        self.number += COLUMNS as u8;
+        self.number - COLUMNS as u8
     }
 }
 
 fn schedule(netlist: &Netlist, rows: usize) -> Vec<u8> {
-    const LOOKAHEAD: u32 = 2;
     // For each unit, when and where its operands are made.
-    let mut sources = vec![SmallVec::<[(u32, Tile); 3]>::new(); netlist.units.len()];
-    let send = |sources: &mut [SmallVec<_>], consumers: &[Consumer], made: (u32, Tile)| {
-        consumers
-            .iter()
-            .filter(|consumer| consumer.slot != Slot::Write)
-            .for_each(|consumer| sources[consumer.index].push(made));
+    let mut operands = vec![SmallVec::<[(u32, Site); 3]>::new(); netlist.units.len()];
+    let send = |operands: &mut [SmallVec<_>], consumers: &[Consumer], made: (u32, Site)| {
+        let units = consumers.iter().filter(|consumer| consumer.slot != Slot::Write);
+        units.for_each(|consumer| operands[consumer.index].push(made));
     };
-    netlist.reads.iter().for_each(|read| send(&mut sources, &read.consumers, (1, Tile::of_bank(read.register.bank()))));
+    for read in &netlist.reads {
+        send(&mut operands, &read.consumers, (READ_READY, Site::Tile(Tile::of_bank(read.register.bank()))));
+    }
     let mut order: Vec<usize> = (0..netlist.units.len()).collect();
     order.sort_by_key(|&at| std::cmp::Reverse(netlist.units[at].height));
-    // For each tile, the cycles in which its instructions are expected to issue.
-    let (mut busy, mut numbers) = (vec![SmallVec::<[u32; SLOTS]>::new(); rows * COLUMNS], vec![0; netlist.units.len()]);
+    let mut stations: Vec<Station> = (0..rows * COLUMNS).map(Station::new).collect();
+    let mut numbers = vec![0; netlist.units.len()];
     for at in order {
-        let unit = &netlist.units[at];
-        let candidate = |(index, taken): (usize, &SmallVec<[u32; SLOTS]>)| {
-            let number = (index / COLUMNS * CHUNK_INSTRUCTIONS + taken.len() * COLUMNS + index % COLUMNS) as u8;
-            let tile = Tile::of_instruction(number);
-            let ready =
-                sources[at].iter().map(|&(made, from)| made + from.hops(tile)).fold(taken.len() as u32, u32::max);
-            let issue = (ready..).find(|cycle| !taken.contains(cycle)).unwrap_or(ready);
-            (issue + hops_onward(netlist, unit, tile, LOOKAHEAD), taken.len(), index, number, issue)
+        let (unit, own) = (&netlist.units[at], &operands[at][..]);
+        let destination = destination(netlist, unit, LOOKAHEAD);
+        // The hops onward count half, since a consumer may make some of them anyway.
+        let cost = |station: &&mut Station| {
+            (2 * station.issue_cycle(own) + destination.map_or(0, |site| site.hops(station.tile)), station.issues.len())
         };
-        let open = busy.iter().enumerate().filter(|(_, taken)| taken.len() < SLOTS);
-        let (_, _, index, number, issue) = open.map(candidate).min().expect("there is a slot for each unit");
-        busy[index].push(issue);
-        numbers[at] = number;
-        let (opcode, tile) = (unit.instruction.opcode, Tile::of_instruction(number));
-        let from = if opcode.form() == Form::Load { Tile { column: 0, ..tile } } else { tile };
-        send(&mut sources, &unit.consumers, (issue + delay(opcode), from));
+        let open = stations.iter_mut().filter(|station| station.issues.len() < SLOTS);
+        let station = open.min_by_key(cost).expect("there is a slot for each unit");
+        let (opcode, issue) = (unit.instruction.opcode, station.issue_cycle(own));
+        numbers[at] = station.take(issue);
+        let from = if opcode.form() == Form::Load { Site::DataTiles } else { Site::Tile(station.tile) };
+        send(&mut operands, &unit.consumers, (issue + delay(opcode), from));
     }
     numbers
 }

@@ -15,6 +15,9 @@ use crate::program::{BlockId, Callee, End, Op, Program, Symbol};
 use crate::region::Region;
 use crate::regs::{Live, bit, members};
 
+/// About how many graph nodes a basic block needs for its reads, guards and branch.
+const NODES_BEYOND_OPS: usize = 4;
+
 /// Bit `2 * node + side` stands for that way out of that node.
 type Edges = u64;
 
@@ -59,14 +62,16 @@ pub fn netlist_of(program: &Program, region: &Region) -> Netlist {
     let mut builder = Builder {
         program,
         region,
-        graph: Graph::default(),
+        graph: Graph::with_capacity(
+            region.nodes.iter().map(|node| program[node.block].ops.len() + NODES_BEYOND_OPS).sum(),
+        ),
         below: survey(region),
         reads: [None; Register::COUNT],
         conditions: FxHashMap::default(),
         accesses: 0,
         guards: Vec::new(),
         tests: Vec::new(),
-        outputs: Vec::new(),
+        outputs: Vec::with_capacity(region.nodes.len()),
         exits: Vec::new(),
     };
     (0..region.nodes.len()).for_each(|node| builder.node(node));

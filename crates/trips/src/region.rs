@@ -11,9 +11,10 @@ use crate::program::{BlockId, End, Op, Program};
 
 /// Sets of nodes are 32-bit masks, and sets of their edges 64-bit ones.
 pub const MAX_NODES: usize = 32;
-/// An exit that is less likely than this stays one.
-const LEAST_PROBABILITY: f32 = 0.1;
-/// Two paths are joined if the rarer is at least this share of the other. Joining all costs zlib 14% more cycles.
+/// An exit that is less likely than this stays one. Outside loops, copies mostly crowd the instruction cache.
+const LEAST_PROBABILITY: f32 = 0.2;
+const LEAST_PROBABILITY_IN_LOOP: f32 = 0.1;
+/// Two paths are joined if the rarer is at least this share of the other. Joining more costs cycles.
 const LIKE_WEIGHT: f32 = 0.8;
 /// What a node costs beyond its operations: its guard, its branch and some fan-out.
 const NODE_WEIGHT: usize = 2;
@@ -87,9 +88,11 @@ impl Region {
             let open = shares(program, node.block).zip(&node.links).filter(|(_, link)| link.is_none());
             open.map(move |((to, share), _)| (to, reached * share))
         });
-        exits
-            .filter(|&(to, probability)| probability >= LEAST_PROBABILITY && fits(to))
-            .max_by(|a, b| a.1.total_cmp(&b.1))
+        let least = |to: BlockId| {
+            let is_in_loop = program[to].frequency > program[BlockId::ENTRY].frequency;
+            if is_in_loop { LEAST_PROBABILITY_IN_LOOP } else { LEAST_PROBABILITY }
+        };
+        exits.filter(|&(to, probability)| probability >= least(to) && fits(to)).max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// This region with a new node for the exit to `block` that has this probability.
