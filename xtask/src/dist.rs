@@ -1,5 +1,6 @@
 //! Builds the Debian package.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
@@ -40,7 +41,12 @@ pub fn main() -> Result<()> {
     }
     place("usr/share/doc/planum/copyright", &[read("LICENSE-MIT")?, read("LICENSE-APACHE")?].join(&b'\n'), 0o644)?;
     place("usr/share/doc/planum/README.md", &read("README.md")?, 0o644)?;
-    for page in root().join("docs").read_dir()?.flatten().filter(|page| page.file_name() != "planum.1") {
+    for page in root()
+        .join("docs")
+        .read_dir()?
+        .flatten()
+        .filter(|page| matches!(page.path().extension().and_then(OsStr::to_str), Some("md" | "svg")))
+    {
         place(&format!("usr/share/doc/planum/docs/{}", page.file_name().display()), &fs::read(page.path())?, 0o644)?;
     }
     place("DEBIAN/control", control(&architecture, &tree)?.as_bytes(), 0o644)?;

@@ -60,11 +60,22 @@ impl Error {
 }
 
 /// Runs a command line, which starts with the program's name, and returns the exit status.
-pub fn main(mut words: Vec<OsString>) -> i32 {
+pub fn main(words: Vec<OsString>) -> i32 {
     std::panic::set_hook(Box::new(internal_error));
+    let result = dispatch(words);
+    system::cleanup::remove_all();
+    result.unwrap_or_else(|error| {
+        error.report();
+        1
+    })
+}
+
+/// Picks the command by the name that planum was called by.
+fn dispatch(mut words: Vec<OsString>) -> Result<i32> {
+    threads::jobs_asked_for()?;
     let program = if words.is_empty() { OsString::new() } else { words.remove(0) };
     let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
-    let result = match name.strip_suffix("planum-cc") {
+    match name.strip_suffix("planum-cc") {
         Some("") => cc::main(words, Target::default()),
         Some(prefix) => match Target::from_triple(prefix.trim_end_matches('-')) {
             Some(target) => cc::main(words, target),
@@ -72,12 +83,7 @@ pub fn main(mut words: Vec<OsString>) -> i32 {
         },
         None if name == "cc" || name == "gcc" => cc::main(words, Target::default()),
         None => subcommands::main(words),
-    };
-    system::cleanup::remove_all();
-    result.unwrap_or_else(|error| {
-        error.report();
-        1
-    })
+    }
 }
 
 fn internal_error(panic: &std::panic::PanicHookInfo<'_>) {

@@ -2,10 +2,17 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::system;
+use crate::{Result, system};
 
 /// Threads beyond the first that some [`Threads`] stands for.
 static IN_USE: AtomicUsize = AtomicUsize::new(0);
+
+/// The count in `PLANUM_JOBS`, if that is set.
+pub fn jobs_asked_for() -> Result<Option<usize>> {
+    let Some(text) = std::env::var_os("PLANUM_JOBS").filter(|text| !text.is_empty()) else { return Ok(None) };
+    let count = text.to_string_lossy().parse().ok().filter(|&count| count > 0);
+    Ok(Some(count.ok_or("PLANUM_JOBS must be a number from 1 up")?))
+}
 
 /// Leave to run more threads. Tokens go back to make when this is dropped.
 pub struct Threads {
@@ -19,7 +26,7 @@ impl Threads {
         if useful <= 1 {
             return Threads { extra: 0, _tokens: Vec::new() };
         }
-        let asked = std::env::var("PLANUM_JOBS").ok().and_then(|jobs| jobs.parse::<usize>().ok());
+        let asked = jobs_asked_for().unwrap_or_default();
         let most = asked.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let mut extra = most.saturating_sub(IN_USE.load(Ordering::Relaxed)).clamp(1, useful) - 1;
         let mut tokens = Vec::new();

@@ -95,6 +95,7 @@ fn flags_are_done_or_refused() {
 fn values_and_targets_that_a_flag_cannot_serve_are_refused() {
     let scratch = project();
     scratch.shell("planum cc -c part.c -Rpass=inlin").refused("names no pass; there are:");
+    scratch.shell("PLANUM_JOBS=many planum cc -c part.c").refused("PLANUM_JOBS must be");
     scratch.shell("planum cc -c part.c -gsplit-dwarf").refused("not supported");
     scratch.shell("planum cc -c part.c -Wp,main.c").refused("not an option of the preprocessor");
     for flag in ["-flto", "-nostdlib", "-fuse-ld=gold", "-fstack-clash-protection"] {
