@@ -21,7 +21,16 @@ static int kept_by_alloca(int length) {
     return kept[0];
 }
 
+static int jumps_from_third_clause(void) {
+    for (int i = 0;; ({ if (i++) goto back; })) {
+        continue;
+    back:
+        return i;
+    }
+}
+
 int main(void) {
+    CHECK(jumps_from_third_clause() == 2);
     CHECK(handler() == exit);
     CHECK(sizeof(struct aligned_target) == 2 * sizeof(void *));
     CHECK(kept_by_alloca(OPAQUE(8)) == 7);

@@ -104,17 +104,9 @@ impl Lowering<'_, '_> {
         } else {
             (FunctionFlags::empty(), self.variable_align(id))
         };
-        let is_common = !entity.is(EntityFlags::DEFINED | EntityFlags::THREAD_LOCAL)
-            && (self.options.common || has(AttributeFlags::COMMON))
-            && !has(AttributeFlags::NO_COMMON);
+        let linkage = self.linkage(id, defines);
         let global = &mut self.output.module.globals[global_id];
-        global.linkage = match global.linkage {
-            _ if entity.is(EntityFlags::INTERNAL) => Linkage::Internal,
-            _ if has(AttributeFlags::WEAK) => Linkage::Weak,
-            _ if is_common && defines => Linkage::Common,
-            kept if entity.loc == Loc::NONE => kept,
-            _ => Linkage::External,
-        };
+        global.linkage = linkage.unwrap_or(global.linkage);
         global.align = align.max(entity.attributes.align.unwrap_or(Align::BYTE));
         global.used |= has(AttributeFlags::USED) && defines;
         if defines && !entity.is(EntityFlags::INTERNAL) {
@@ -145,6 +137,24 @@ impl Lowering<'_, '_> {
         }
         if entity.attributes.has_values() {
             self.describe_attributes(id, global_id, defines);
+        }
+    }
+
+    /// `None` for a function that only the compiler has declared, which must not undo what the program has said.
+    fn linkage(&self, id: EntityId, defines: bool) -> Option<Linkage> {
+        let entity = &self.globals[id];
+        let is_common = defines
+            && !entity.is(EntityFlags::DEFINED | EntityFlags::THREAD_LOCAL)
+            && (self.options.common || entity.attributes.has(AttributeFlags::COMMON))
+            && !entity.attributes.has(AttributeFlags::NO_COMMON);
+        if entity.is(EntityFlags::INTERNAL) {
+            Some(Linkage::Internal)
+        } else if entity.attributes.has(AttributeFlags::WEAK) {
+            Some(Linkage::Weak)
+        } else if is_common {
+            Some(Linkage::Common)
+        } else {
+            (entity.loc != Loc::NONE).then_some(Linkage::External)
         }
     }
 

@@ -15,6 +15,12 @@ use crate::report::Checked;
 use crate::tree::{Body, ExprId, ExprKind, GuardId, LabelFlags, LabelId, Local, LocalFlags, LocalId, StepKind};
 use crate::types::{Class, Prototype, Type, TypeFlags};
 
+pub(super) struct Goto {
+    pub to: LabelId,
+    pub from: Option<GuardId>,
+    pub loc: Loc,
+}
+
 /// What the statements of the function being read need to know.
 pub struct FunctionState {
     pub entity: EntityId,
@@ -27,7 +33,7 @@ pub struct FunctionState {
     /// How many named labels have been defined.
     pub(super) named_labels: u32,
     /// The `goto`s, to check when all labels are known.
-    pub(super) gotos: Vec<(LabelId, Option<GuardId>, Loc)>,
+    pub(super) gotos: Vec<Goto>,
     /// The first token of the latest expression statement.
     pub(super) statement_start: Loc,
 }
@@ -53,10 +59,16 @@ impl Parser<'_> {
             declarator.ty = self.types.function_returning(Type::VOID, self.types.prototype(declarator.ty));
         }
         let entity = self.define_function(specs, &declarator)?;
+        let body = self.function_body(entity, &declarator, &params)?;
+        self.finish_function(entity, body);
+        Ok(())
+    }
+
+    fn function_body(&mut self, entity: EntityId, declarator: &Declarator, params: &[LocalId]) -> Checked<Body> {
         let (first_local, first_label) = (self.first_local, self.tree.labels.len());
         let outer = self.scopes.enter();
         self.scopes.restore_prototype();
-        let passed = self.bind_parameters(&params, declarator.ty)?;
+        let passed = self.bind_parameters(params, declarator.ty)?;
         self.function = Some(FunctionState {
             entity,
             result: self.types.base(declarator.ty),
@@ -86,11 +98,10 @@ impl Parser<'_> {
         };
         if errors == self.pp.context.diagnostics.error_count() {
             self.check_labels(&body, &state);
-            self.check_unused_locals(&body, &params);
+            self.check_unused_locals(&body, params);
         }
         self.close_brace()?;
-        self.finish_function(entity, body);
-        Ok(())
+        Ok(body)
     }
 
     fn define_function(&mut self, specs: &Specifiers, declarator: &Declarator) -> Checked<EntityId> {
@@ -260,8 +271,8 @@ impl Parser<'_> {
                 (true, true) => {}
             }
         }
-        for &(label, from, loc) in &state.gotos {
-            _ = self.check_jump(from, self.tree[label].guard, loc);
+        for &Goto { to, from, loc } in &state.gotos {
+            _ = self.check_jump(from, self.tree[to].guard, loc);
         }
     }
 

@@ -4,6 +4,7 @@ use planum_base::{Loc, Symbol, Warning};
 use planum_cpp::{Standard, TokenKind as T};
 
 use super::Parser;
+use super::function::Goto;
 use crate::attributes::{AttributeFlags, Attributes};
 use crate::check::Purpose;
 use crate::report::Checked;
@@ -160,7 +161,7 @@ impl Parser<'_> {
         } else {
             let (name, name_loc) = self.identifier()?;
             let (label, from) = (self.use_label(name, name_loc), self.state().guard);
-            self.state().gotos.push((label, from, loc));
+            self.state().gotos.push(Goto { to: label, from, loc });
             self.jump(label, loc);
         }
         self.expect(T::Semicolon).map(drop)

@@ -433,7 +433,7 @@ impl Parser<'_> {
             self.step(StepKind::JumpIf { condition, when: false, to: exit }, self.loc(condition));
         }
         self.expect(T::Semicolon)?;
-        let advance = self.for_clause(T::RParen)?;
+        let advance = self.for_advance()?;
         self.loop_body(T::For, loc, head, next, exit)?;
         self.place(next);
         if let Some(advance) = advance {
@@ -467,5 +467,16 @@ impl Parser<'_> {
         let expr = self.expression()?;
         self.expect(end)?;
         self.discarded(expr).map(Some)
+    }
+
+    /// The third clause is read before the body but runs after it, so a `goto` in it may lead backward.
+    fn for_advance(&mut self) -> Checked<Option<ExprId>> {
+        let earlier = self.state().gotos.len();
+        let advance = self.for_clause(T::RParen)?;
+        for index in earlier..self.state().gotos.len() {
+            let label = self.state().gotos[index].to;
+            self.tree[label].flags |= LabelFlags::ENTERED_LATER;
+        }
+        Ok(advance)
     }
 }

@@ -13,7 +13,7 @@ use crate::check::Purpose;
 use crate::globals::{Definition, EntityFlags, EntityId};
 use crate::report::Checked;
 use crate::tree::{ExprId, ExprKind, GuardKind, Local, LocalFlags, LocalId, StepKind};
-use crate::types::{Class, Length, Type};
+use crate::types::{Class, Length, Quals, Type};
 
 impl Parser<'_> {
     /// `inferred` is an initializer that has already been read.
@@ -42,17 +42,26 @@ impl Parser<'_> {
                 return self.automatic_variable(specs, declarator, label, has_initializer, inferred);
             }
             _ if self.types.is_variable_length(ty) => "has static storage, so its size must be constant",
-            _ => "",
+            _ => return self.static_variable(specs, declarator, label, has_initializer, inferred),
         };
-        if !fault.is_empty() {
-            bail!(self, loc, "'{}' {fault}", self.name(name));
-        }
+        bail!(self, loc, "'{}' {fault}", self.name(name))
+    }
+
+    fn static_variable(
+        &mut self,
+        specs: &Specifiers,
+        declarator: &Declarator,
+        label: Option<Symbol>,
+        has_initializer: bool,
+        inferred: Option<ExprId>,
+    ) -> Checked<()> {
+        let Declarator { name, loc, ty, .. } = *declarator;
         let mut flags = EntityFlags::empty();
         flags.set(EntityFlags::THREAD_LOCAL, specs.has(SpecifierFlags::THREAD_LOCAL));
-        flags.set(EntityFlags::CONSTEXPR, is_constexpr);
+        flags.set(EntityFlags::CONSTEXPR, specs.has(SpecifierFlags::CONSTEXPR));
         let is_weakref = declarator.attributes.has(AttributeFlags::WEAKREF);
         flags.set(EntityFlags::TENTATIVE, specs.storage != Storage::Extern && !has_initializer && !is_weakref);
-        let is_private = is_local && specs.storage != Storage::Extern;
+        let is_private = self.function.is_some() && specs.storage != Storage::Extern;
         let entity = if is_private {
             self.declare_private(specs, declarator, flags)?
         } else {
@@ -62,7 +71,7 @@ impl Parser<'_> {
             self.rename(entity, label, loc);
         }
         if has_initializer {
-            if specs.storage == Storage::Extern && !ty.is(crate::types::Quals::CONST) {
+            if specs.storage == Storage::Extern && !ty.is(Quals::CONST) {
                 warn!(self, Unnamed, loc, "'{}' is initialized and declared 'extern'", self.name(name));
             }
             self.mark_defined(entity, loc)?;
