@@ -100,6 +100,7 @@ fn output_path(flags: &Flags, source: &Path, language: Language) -> Result<PathB
         _ if is_linked(flags, language) => return cleanup::temporary(named_after(source, "o").as_os_str()),
         (Some(output), _) => return Ok(output.clone()),
         (None, Stage::Preprocess) => "-".into(),
+        (None, Stage::Assembly) if language == Language::AssemblyWithCpp => "-".into(),
         (None, _) if language == Language::Header => source.with_added_extension("gch"),
         (None, Stage::Assembly) => named_after(source, if flags.emit_ir { "pir" } else { "s" }),
         (None, _) => named_after(source, if flags.emit_ir { "pbc" } else { "o" }),

@@ -32,7 +32,7 @@ fn run_passes_on_the_status() {
 fn probes_get_true_answers() {
     let scratch = project();
     assert!(scratch.shell("planum-cc --version").ok().contains("not from the Free Software Foundation"));
-    assert_eq!(scratch.shell("planum cc -dumpversion; planum cc -dumpfullversion").ok(), "12\n12.2.0\n");
+    assert_eq!(scratch.shell("planum cc -dumpversion; planum cc -dumpfullversion -dumpversion").ok(), "12\n12.2.0\n");
     assert_eq!(
         scratch.shell(&format!("ln -s '{PLANUM}' mips-linux-gnu-planum-cc; ./mips-*-cc -dumpmachine")).ok(),
         "mips-linux-gnu\n"
@@ -96,6 +96,7 @@ fn values_and_targets_that_a_flag_cannot_serve_are_refused() {
     let scratch = project();
     scratch.shell("planum cc -c part.c -Rpass=inlin").refused("names no pass; there are:");
     scratch.shell("PLANUM_JOBS=many planum cc -c part.c").refused("PLANUM_JOBS must be");
+    scratch.shell("planum cc -c part.c -MF part.d").refused("need one of -M");
     scratch.shell("planum cc -c part.c -gsplit-dwarf").refused("not supported");
     scratch.shell("planum cc -c part.c -Wp,main.c").refused("not an option of the preprocessor");
     for flag in ["-flto", "-nostdlib", "-fuse-ld=gold", "-fstack-clash-protection"] {
@@ -193,6 +194,7 @@ fn every_kind_of_input_works() {
     scratch.write("flags", "-D'F(x)=x + 1' \"@more flags\"");
     scratch.write("more flags", "-x c - -x none main.c");
     scratch.shell("planum run main.c fast.S").ok();
+    assert!(scratch.shell("planum cc -S fast.S").ok().contains("42") && !scratch.has("fast.s"));
     scratch.shell("echo 'int part(void) { return F(41); }' | planum cc @flags && ./a.out").ok();
     scratch.shell("planum cc -E main.c -o main.i && planum cc -S part.c && planum run main.i part.s").ok();
     scratch.shell("planum cc -emit-ir -S main.c && planum cc -emit-ir -c part.c && planum run main.pir part.pbc").ok();

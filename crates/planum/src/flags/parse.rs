@@ -79,10 +79,10 @@ const WITH_VALUE: &[(&str, Action)] = &[
     ("-z", |p, value| p.linker_pair("-z", value)),
     ("-e", |p, value| p.linker_pair("-e", value)),
     ("--entry", |p, value| p.linker_pair("-e", value)),
-    ("-print-prog-name=", |p, value| set(&mut p.flags.probe, Some(Probe::ProgramName(value)))),
-    ("--print-prog-name", |p, value| set(&mut p.flags.probe, Some(Probe::ProgramName(value)))),
-    ("-print-file-name=", |p, value| set(&mut p.flags.probe, Some(Probe::FileName(value)))),
-    ("--print-file-name", |p, value| set(&mut p.flags.probe, Some(Probe::FileName(value)))),
+    ("-print-prog-name=", |p, value| p.ask(Probe::ProgramName(value))),
+    ("--print-prog-name", |p, value| p.ask(Probe::ProgramName(value))),
+    ("-print-file-name=", |p, value| p.ask(Probe::FileName(value))),
+    ("--print-file-name", |p, value| p.ask(Probe::FileName(value))),
 ];
 
 pub fn unrecognized(flag: &str) -> Error {
@@ -243,22 +243,27 @@ impl Parser {
     }
 
     fn probe_flag(&mut self, flag: &str) -> bool {
-        self.flags.probe =
-            Some(match flag.strip_prefix('-').filter(|rest| rest.starts_with("-print")).unwrap_or(flag) {
-                "--help" => Probe::Help,
-                "--version" => Probe::Version,
-                "-dumpmachine" | "-print-multiarch" => Probe::Machine,
-                "-dumpversion" => Probe::MajorVersion,
-                "-dumpfullversion" => Probe::FullVersion,
-                "-print-search-dirs" => Probe::SearchDirectories,
-                "-print-libgcc-file-name" => Probe::FileName("libgcc.a".into()),
-                "-print-multi-os-directory" => Probe::MultiOsDirectory,
-                "-print-multi-directory" => Probe::MultiDirectory,
-                "-print-multi-lib" => Probe::MultiLib,
-                "-print-sysroot" => Probe::Sysroot,
-                _ => return false,
-            });
-        true
+        let probe = match flag.strip_prefix('-').filter(|rest| rest.starts_with("-print")).unwrap_or(flag) {
+            "--help" => Probe::Help,
+            "--version" => Probe::Version,
+            "-dumpmachine" | "-print-multiarch" => Probe::Machine,
+            "-dumpversion" => Probe::MajorVersion,
+            "-dumpfullversion" => Probe::FullVersion,
+            "-print-search-dirs" => Probe::SearchDirectories,
+            "-print-libgcc-file-name" => Probe::FileName("libgcc.a".into()),
+            "-print-multi-os-directory" => Probe::MultiOsDirectory,
+            "-print-multi-directory" => Probe::MultiDirectory,
+            "-print-multi-lib" => Probe::MultiLib,
+            "-print-sysroot" => Probe::Sysroot,
+            _ => return false,
+        };
+        self.ask(probe).is_ok()
+    }
+
+    /// The first question is the one answered. Scripts count on it with `-dumpfullversion -dumpversion`.
+    fn ask(&mut self, probe: Probe) -> Result<()> {
+        self.flags.probe.get_or_insert(probe);
+        Ok(())
     }
 
     fn warning_flag(&mut self, flag: &str) -> Result<()> {

@@ -130,6 +130,13 @@ fn settle_inputs(flags: &mut Flags) -> Result<()> {
             *input = Input::Source("-".into(), Language::C);
         }
     }
+    let rule = &flags.dependencies;
+    let shapes_rule = rule.file.is_some() || rule.has_phony_targets || !rule.targets.is_empty();
+    let is_preprocessed =
+        |input: &Input| matches!(input, Input::Source(_, Language::C | Language::Header | Language::AssemblyWithCpp));
+    if shapes_rule && !rule.is_wanted && flags.inputs.iter().any(is_preprocessed) {
+        return Err("-MF, -MP, -MQ and -MT need one of -M, -MM, -MD and -MMD".into());
+    }
     if flags.preprocessor.allow_missing_headers && !flags.dependencies.is_only_output {
         return Err("-MG may only be used with -M or -MM".into());
     }
