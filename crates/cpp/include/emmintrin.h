@@ -1,4 +1,4 @@
-/* SSE2 intrinsics, less those that use MMX registers. */
+/* SSE2 intrinsics, less those on `__m64`, which <mmintrin.h> has. */
 #ifndef _EMMINTRIN_H_INCLUDED
 #define _EMMINTRIN_H_INCLUDED
 #include <xmmintrin.h>

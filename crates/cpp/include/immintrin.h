@@ -1,7 +1,7 @@
-/* Every intrinsic that planum has: those of SSE2, and those that need no extension. */
+/* Every intrinsic that planum has: those of MMX and SSE2, and those that need no extension. */
 #ifndef _IMMINTRIN_H_INCLUDED
 #define _IMMINTRIN_H_INCLUDED
-#include <emmintrin.h>
+#include <mmintrin.h>
 
 __PLANUM_INTRINSIC unsigned long long __rdtsc(void) {
     unsigned __low, __high;

@@ -1,4 +1,4 @@
-/* SSE intrinsics, less those that use MMX registers. What C can say is written in C, so that it can be optimized. */
+/* SSE intrinsics, less those in <mmintrin.h>. What C can say is written in C, so that it can be optimized. */
 #ifndef _XMMINTRIN_H_INCLUDED
 #define _XMMINTRIN_H_INCLUDED
 #if __STDC_HOSTED__

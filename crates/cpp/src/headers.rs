@@ -21,7 +21,9 @@ macro_rules! headers {
 /// The names and texts of the embedded headers. For TRIPS they include the C library's.
 pub fn embedded_headers(target: Target) -> &'static [(&'static str, &'static str)] {
     match target {
-        Target::X86_64 => headers!("": "emmintrin.h" "cpuid.h" "mm_malloc.h" "immintrin.h" "xmmintrin.h" "x86intrin.h"),
+        Target::X86_64 => {
+            headers!("": "emmintrin.h" "mmintrin.h" "cpuid.h" "mm_malloc.h" "immintrin.h" "xmmintrin.h" "x86intrin.h")
+        }
         Target::MipsEl | Target::MipsEb => headers!("":),
         Target::Trips => headers!("trips/":
             "alloca.h" "assert.h" "ctype.h" "errno.h" "fcntl.h" "inttypes.h" "locale.h" "math.h" "setjmp.h" "signal.h"

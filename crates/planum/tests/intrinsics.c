@@ -1,9 +1,9 @@
-// Prints what each SSE2 intrinsic gives for awkward operands. Every compiler must print the same.
+// Prints what each MMX and SSE2 intrinsic gives for awkward operands. Every compiler must print the same.
 #include <stdio.h>
 #include <string.h>
 #include <x86intrin.h>
 
-static union { __m128 s; __m128d d; __m128i i; unsigned char bytes[16]; } a, b, out;
+static union { __m128 s; __m128d d; __m128i i; __m64 m; unsigned char bytes[16]; } a, b, out;
 static int count;
 
 static void show(const char *name, const void *value, size_t size) {
@@ -41,6 +41,29 @@ static void show(const char *name, const void *value, size_t size) {
 #define SET_4(name) SHOW(name, (count, 2, 3, 4))
 #define SET_8(name) SHOW(name, (count, 2, 3, 4, 5, 6, 7, 8))
 #define SET_16(name) SHOW(name, (count, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16))
+
+#define MM(name) SHOW(name, (a.m, b.m))
+#define SHIFT_M(name) SHOW(name, (a.m, 7)) SHOW(name, (a.m, count))
+
+static void try_halves(void) {
+    MM(add_pi8) MM(add_pi16) MM(add_pi32) MM(add_si64) MM(sub_pi8) MM(sub_pi16) MM(sub_pi32) MM(sub_si64)
+    MM(adds_pi8) MM(adds_pi16) MM(adds_pu8) MM(adds_pu16) MM(subs_pi8) MM(subs_pi16) MM(subs_pu8) MM(subs_pu16)
+    MM(madd_pi16) MM(mulhi_pi16) MM(mulhi_pu16) MM(mullo_pi16) MM(mul_su32) MM(avg_pu8) MM(avg_pu16) MM(sad_pu8)
+    MM(max_pi16) MM(max_pu8) MM(min_pi16) MM(min_pu8) MM(and_si64) MM(andnot_si64) MM(or_si64) MM(xor_si64)
+    MM(cmpeq_pi8) MM(cmpeq_pi16) MM(cmpeq_pi32) MM(cmpgt_pi8) MM(cmpgt_pi16) MM(cmpgt_pi32) MM(sll_pi16) MM(sll_pi32)
+    MM(sll_si64) MM(srl_pi16) MM(srl_pi32) MM(srl_si64) MM(sra_pi16) MM(sra_pi32) MM(packs_pi16) MM(packs_pi32)
+    MM(packs_pu16) MM(unpacklo_pi8) MM(unpacklo_pi16) MM(unpacklo_pi32) MM(unpackhi_pi8) MM(unpackhi_pi16)
+    MM(unpackhi_pi32) MM(set_epi64) MM(setr_epi64)
+    SHIFT_M(slli_pi16) SHIFT_M(slli_pi32) SHIFT_M(slli_si64) SHIFT_M(srli_pi16) SHIFT_M(srli_pi32) SHIFT_M(srli_si64)
+    SHIFT_M(srai_pi16) SHIFT_M(srai_pi32)
+    SHOW(shuffle_pi16, (a.m, 0x9c)) SHOW(extract_pi16, (a.m, 3)) SHOW(insert_pi16, (a.m, count, 2))
+    SHOW(movemask_pi8, (a.m)) SHOW(cvtsi64_si32, (a.m)) SHOW(cvtm64_si64, (a.m)) SHOW(movpi64_epi64, (a.m))
+    SHOW(set1_epi64, (a.m)) SHOW(cvtpi32_pd, (a.m)) SHOW(cvtpi32_ps, (a.s, b.m)) SHOW(setzero_si64, ())
+    SET_2(set_pi32) SET_2(setr_pi32) SET_4(set_pi16) SET_4(setr_pi16) SET_8(set_pi8) SET_8(setr_pi8)
+    FROM_NUMBER(set1_pi8) FROM_NUMBER(set1_pi16) FROM_NUMBER(set1_pi32) FROM_NUMBER(cvtsi32_si64) FROM_NUMBER(cvtsi64_m64)
+    I(movepi64_pi64) S(cvtps_pi32) S(cvttps_pi32) D(cvtpd_pi32) D(cvttpd_pi32) STORE(stream_pi, a.m)
+    _mm_empty();
+}
 
 static void try_all(void) {
     SS(add_ps) SS(sub_ps) SS(mul_ps) SS(div_ps) SS(and_ps) SS(andnot_ps) SS(or_ps) SS(xor_ps) SS(add_ss) SS(sub_ss)
@@ -121,6 +144,7 @@ int main(void) {
         if (count % 9 == 0) a.s = _mm_loadu_ps(samples + count % 5), b.s = _mm_setr_ps(3, samples[count % 7], 0, 2);
         if (count % 9 == 3) b.i = _mm_cvtsi32_si128(count);
         try_all();
+        try_halves();
     }
     return 0;
 }
