@@ -240,6 +240,8 @@ fn mistakes_are_warned_of() {
     check(cases, &["all", "extra"], "warning: ");
     let said = messages("void f(int *p) {\n  if (*p)\n    p[1] = 0;\n    p[2] = 0;\n}", &["all"]);
     assert!(matches!(&said[..], [only] if only.contains("misleading-indentation")), "{said:?}");
+    let set_apart = messages("void f(int *p) {\n  if (*p)\n    p[1] = 0;\n  // if (p[1])\n    p[2] = 0;\n}", &["all"]);
+    assert!(set_apart.is_empty(), "{set_apart:?}");
 }
 
 #[test]

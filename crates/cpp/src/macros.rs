@@ -351,9 +351,10 @@ impl Preprocessor {
                 this.parse_parameters(definition)?;
             }
             this.parse_body(definition, None)?;
+            let is_marked = this.printer.is_some() && this.is_in_system_header(definition.name_loc);
             let body = &mut this.macros.tokens[definition.parameters().end..];
             definition.body_len = body.len() as u32;
-            if this.printer.is_some() && this.context.sources.is_in_system_file(definition.name_loc) {
+            if is_marked {
                 body.iter_mut().for_each(|token| token.flags |= TokenFlags::FROM_SYSTEM_MACRO);
             }
             if let Some(first) = body.first_mut() {

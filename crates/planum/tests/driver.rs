@@ -140,6 +140,7 @@ fn a_failure_leaves_no_output_and_harms_no_input() {
     assert!(!scratch.has("bad.o") && scratch.has("part.o"));
     scratch.shell("planum cc").refused("no input files");
     scratch.shell("planum cc -c absent.c").refused("absent.c: No such file");
+    scratch.shell("echo '#include <tmmintrin.h>' | planum cc -E -").refused("past SSE2");
     scratch.shell("planum cc -c main.c part.c -o x.o").refused("multiple files");
     scratch.shell("planum cc part.c -o ./part.c").refused("same as the output");
     scratch.shell("cp part.c c.o && planum cc -c -x c c.o").refused("same as the output");
@@ -349,4 +350,13 @@ fn distcc_gives_the_same_object_as_a_local_compile() {
     );
     let outcome = project().shell(&script);
     assert_eq!(outcome.status, Some(0), "{outcome:?}");
+}
+
+/// Ruby's and Perl's build scripts read the preprocessor's output in these ways.
+#[test]
+fn line_markers_suit_the_scripts_that_read_them() {
+    let scratch = Scratch::with(&[]);
+    assert_eq!(scratch.shell("echo =__GNUC__ | planum cc -E -xc - | grep ^=").ok(), "=12\n");
+    let markers = scratch.shell("echo '#include <float.h>' | planum cc -E -xc - | grep float.h").ok();
+    assert!(markers.lines().all(|marker| marker.contains("<built-in>")), "{markers}");
 }

@@ -183,7 +183,10 @@ impl Parser<'_> {
             && body_line.trim_ascii().is_empty()
             && body_line.len() > guard_indent.len()
             && body_line.starts_with(guard_indent);
-        Some(lines_up && !sources.text_between(guard, next)?.contains(&b'#'))
+        // A comment that stands further left, such as a disabled `if`, sets the two statements apart.
+        let is_set_apart = |line: &[u8]| !line.trim_ascii().is_empty() && !line.starts_with(body_line);
+        let mut later_lines = sources.text_between(body, next)?.split(|&byte| byte == b'\n').skip(1);
+        Some(lines_up && !later_lines.any(is_set_apart) && !sources.text_between(guard, next)?.contains(&b'#'))
     }
 
     /// `promoted` is the type of the sorted cases.

@@ -16,6 +16,9 @@ use crate::print::FileChange;
 use crate::scan::{FileRules, skip_space};
 use crate::{InputKind, Options, Preprocessor, SearchDirectory, TokenFlags, TokenKind, limits};
 
+/// The name of the text that holds the predefined macros.
+const BUILT_IN: &[u8] = b"<built-in>";
+
 /// What follows every file: newlines, of which a final backslash can splice only one, and zeros for block reads.
 pub(crate) const ENDING: &[u8; 34] = b"\n\n\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
 
@@ -209,7 +212,7 @@ impl Preprocessor {
             && let Some(prelude) = self.files.preludes.pop()
         {
             match prelude {
-                Prelude::PredefinedMacros => self.enter_text(b"<built-in>", self.predefined_macros().as_bytes(), true),
+                Prelude::PredefinedMacros => self.enter_text(BUILT_IN, self.predefined_macros().as_bytes(), true),
                 Prelude::MacroFlags if self.options.macro_flags.is_empty() => {}
                 Prelude::MacroFlags => self.enter_text(b"<command-line>", &self.macro_flag_directives(), false),
                 Prelude::PredefHeader => {
@@ -230,6 +233,12 @@ impl Preprocessor {
                 }
             }
         }
+    }
+
+    /// The predefined macros do not count: scripts expect their values on the line where they were named.
+    pub(crate) fn is_in_system_header(&self, loc: Loc) -> bool {
+        let sources = &self.context.sources;
+        sources.is_in_system_file(loc) && sources.position(loc).is_some_and(|at| sources.file_name(at.file) != BUILT_IN)
     }
 
     fn enter_text(&mut self, name: &[u8], text: &[u8], is_system: bool) {

@@ -15,6 +15,10 @@ use crate::normalize::normalize;
 use crate::scan::skip_space;
 use crate::{InputKind, Preprocessor, SearchDirectory, TokenFlags, TokenKind, embedded_headers, limits};
 
+/// gcc's headers for SSE3, SSSE3, SSE4 and AES.
+const LATER_INTRINSICS: [&str; 6] =
+    ["pmmintrin.h", "tmmintrin.h", "smmintrin.h", "nmmintrin.h", "ammintrin.h", "wmmintrin.h"];
+
 fn join(directory: &[u8], name: &[u8]) -> Vec<u8> {
     let separator: &[u8] = if directory.is_empty() || directory.ends_with(b"/") { b"" } else { b"/" };
     [directory, separator, name].concat()
@@ -94,7 +98,10 @@ impl Preprocessor {
     pub(crate) fn report_missing(&mut self, name: &HeaderName) {
         let path = as_path(&name.text);
         if !self.options.allow_missing_headers {
-            self.context.report(Diagnostic::fatal(name.loc, format!("{}: No such file or directory", path.display())));
+            let is_later_x86 = LATER_INTRINSICS.iter().any(|header| header.as_bytes() == name.text);
+            let reason =
+                if is_later_x86 { "instruction sets past SSE2 are not supported" } else { "No such file or directory" };
+            self.context.report(Diagnostic::fatal(name.loc, format!("{}: {reason}", path.display())));
         } else if self.files.dependencies.iter().all(|known| known.path != path) {
             self.add_dependency(path.to_owned(), name.is_angled || self.files.current().is_system);
         }
