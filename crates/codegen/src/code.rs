@@ -19,7 +19,7 @@ pub struct FunctionCode {
     pub assembly: Vec<AsmText>,
     /// Present if the function had a source position.
     pub debug: Option<Box<DebugCode>>,
-    /// What the TRIPS block splitter did, if that was asked for.
+    /// What the machine's own passes did, if that was asked for.
     pub remarks: Vec<(Position, String)>,
 }
 

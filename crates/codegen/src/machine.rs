@@ -14,6 +14,14 @@ impl Label {
     pub fn index(self) -> usize {
         self.0 as usize
     }
+
+    /// Where a branch to this label ends up, given the target of the jump that stands at a label, if one does.
+    #[inline]
+    pub fn past_jumps(self, jump_at: impl Fn(Label) -> Option<Label>) -> Label {
+        // The limit also ends a loop of jumps.
+        const MOST_JUMPS: usize = 4;
+        (0..MOST_JUMPS).try_fold(self, |label, _| jump_at(label).ok_or(label)).unwrap_or_else(|last| last)
+    }
 }
 
 /// What a function needs of its frame, known before any of its code is written.

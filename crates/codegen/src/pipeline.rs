@@ -5,10 +5,19 @@ use planum_target::OptLevel;
 
 use crate::abi::Lowered;
 use crate::plan::Plan;
-use crate::{Compiler, FunctionCode, Machine, References, Refusal, SymbolFacts, assign, legalize, prepare};
+use crate::{Compiler, FunctionCode, Machine, References, Refusal, Reserved, SymbolFacts, assign, legalize, prepare};
 
 /// The facts about the globals that the present function names.
 pub type Symbols = SecondaryMap<GlobalId, SymbolFacts>;
+
+/// A legalized function, with what the planner and the emitter must know about it.
+#[derive(Clone, Copy)]
+pub(crate) struct Inputs<'a> {
+    pub func: &'a Function,
+    pub symbols: &'a Symbols,
+    pub lowered: &'a Lowered,
+    pub reserved: Reserved,
+}
 
 /// A machine, with the storage of every step.
 pub struct Pipeline<M> {
@@ -44,15 +53,12 @@ impl<M: Machine> Compiler for Pipeline<M> {
         }
         emitter.uses.compute(machine, func, lowered);
         let reserved = machine.begin(func, &emitter.uses.shape);
+        let inputs = Inputs { func, symbols, lowered, reserved };
         // After a second return only memory is sure, and only slots that no other value has shared.
         let planned = optimizing && !emitter.uses.shape.returns_twice;
         if planned {
-            plan.compute(machine, func, (symbols, lowered), &mut emitter.uses, reserved.usable);
+            plan.compute(machine, inputs, &mut emitter.uses);
         }
-        assign::emit(
-            machine,
-            assign::Inputs { func, symbols, lowered, plan: planned.then_some(plan), reserved },
-            emitter,
-        )
+        assign::emit(machine, inputs, planned.then_some(plan), emitter)
     }
 }

@@ -16,7 +16,6 @@ const REACH: u32 = (1 << 17) - 64;
 const LONG_JUMP_BYTES: u32 = 32;
 /// At most.
 const EPILOGUE_BYTES: u32 = 96;
-const MOST_THREADED_JUMPS: usize = 4;
 
 /// An index into the function's relocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,14 +134,14 @@ impl Mips {
         let entries = self.code.tables.iter().flat_map(|table| &table.targets).map(|&target| target as usize);
         entries.chain(self.addressed.iter().map(|label| label.index())).for_each(|label| self.named[label] = true);
         for at in self.transfers.iter().map(|&at| at as usize) {
-            let Item::Branch(word, mut to) = self.items[at] else { continue };
-            for _ in 0..MOST_THREADED_JUMPS {
-                let mut following = self.items[self.label_offsets[to.index()] as usize + 1..].iter();
-                match following.find(|item| !matches!(item, Item::Line(_))) {
-                    Some(&Item::Branch(jump, onward)) if jump == B.bare() => to = onward,
-                    _ => break,
+            let Item::Branch(word, to) = self.items[at] else { continue };
+            let to = to.past_jumps(|label| {
+                let mut following = self.items[self.label_offsets[label.index()] as usize + 1..].iter();
+                match *following.find(|item| !matches!(item, Item::Line(_)))? {
+                    Item::Branch(jump, onward) if jump == B.bare() => Some(onward),
+                    _ => None,
                 }
-            }
+            });
             (self.items[at], self.named[to.index()]) = (Item::Branch(word, to), true);
         }
     }

@@ -16,7 +16,6 @@ const LOOP_ALIGN: u32 = 16;
 const MOST_PADDING: u32 = 10;
 /// After this many rounds of growing, all branches are made long.
 const MOST_ROUNDS: usize = 8;
-const MOST_THREADED_JUMPS: usize = 4;
 pub const PAGE: i32 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -216,16 +215,14 @@ impl X86 {
     /// Makes a branch to a jump go where that jump does.
     fn thread_jumps(&mut self) {
         for at in 0..self.marks.len() {
-            let MarkKind::Branch { cc, mut to, long } = self.marks[at].kind else { continue };
-            for _ in 0..MOST_THREADED_JUMPS {
-                let spot = self.labels[to.index()];
-                match self.marks.get(spot.marks as usize) {
-                    Some(&Mark { at, kind: MarkKind::Branch { cc: None, to: onward, .. } }) if at == spot.at => {
-                        to = onward
-                    }
-                    _ => break,
+            let MarkKind::Branch { cc, to, long } = self.marks[at].kind else { continue };
+            let to = to.past_jumps(|label| {
+                let spot = self.labels[label.index()];
+                match *self.marks.get(spot.marks as usize)? {
+                    Mark { at, kind: MarkKind::Branch { cc: None, to: onward, .. } } if at == spot.at => Some(onward),
+                    _ => None,
                 }
-            }
+            });
             self.marks[at].kind = MarkKind::Branch { cc, to, long };
         }
     }

@@ -24,6 +24,7 @@ use planum_ir::{Align, Block, EntityRef, Function, Op, Pos, Slot, SlotKind, Valu
 use planum_target::StackProtector;
 
 use crate::abi::Lowered;
+use crate::pipeline::Inputs;
 use crate::plan::Plan;
 use crate::uses::{Flags, Point, Uses, ValueInfo};
 use crate::{
@@ -86,21 +87,13 @@ pub struct Emitter<'a, M> {
     defined: RegSet,
 }
 
-/// What the emitter works from.
-pub(crate) struct Inputs<'a> {
-    pub func: &'a Function,
-    pub symbols: &'a Symbols,
-    pub lowered: &'a Lowered,
-    pub plan: Option<&'a Plan>,
-    pub reserved: crate::Reserved,
-}
-
 pub(crate) fn emit<M: Machine>(
     machine: &mut M,
     inputs: Inputs<'_>,
+    plan: Option<&Plan>,
     scratch: &mut Scratch,
 ) -> Result<FunctionCode, Refusal> {
-    let Inputs { func, symbols, lowered, plan, reserved } = inputs;
+    let Inputs { func, symbols, lowered, reserved } = inputs;
     let saved = plan.map_or(RegSet::EMPTY, |plan| plan.saved);
     let mut emitter = Emitter {
         func,

@@ -5,8 +5,8 @@ use planum_ir::{EntityRef, Function, Op, Value};
 use super::bundles::Bundles;
 use super::groups::Groups;
 use super::liveness::{Interval, Liveness};
-use super::refill;
 use super::survey::{Survey, Wish};
+use super::{Plan, refill};
 use crate::uses::{Flags, Uses};
 use crate::{Bank, Machine, Reg, RegSet, Width};
 
@@ -62,33 +62,30 @@ struct Obstacles {
     crowding_cost: f32,
 }
 
-/// Sets the homes in `uses`, and returns the callee-saved registers among them.
-pub(super) fn homes<M: Machine>(
-    func: &Function,
-    (survey, liveness, merged): (&Survey, &Liveness, &Bundles),
-    uses: &mut Uses,
-    usable: RegSet,
-    scratch: &mut Scratch,
-) -> RegSet {
-    let budget = LOOKS_PER_POINT * uses.end as usize;
-    let mut chooser = Chooser { func, survey, liveness, merged, s: scratch, usable, saved: RegSet::EMPTY, budget };
-    chooser.prepare(uses);
-    for at in 0..chooser.s.long.len() {
-        chooser.choose::<M>(chooser.s.long[at]);
-    }
-    for &value in &survey.order {
-        if merged.leader(value) == value && !chooser.s.bundles[value.index()].is_long {
-            chooser.choose::<M>(value);
+impl Plan {
+    /// Sets the homes in `uses`, and notes the callee-saved registers among them.
+    pub(super) fn choose_homes<M: Machine>(&mut self, func: &Function, uses: &mut Uses, usable: RegSet) {
+        let Plan { survey, liveness, bundles: merged, chooser: scratch, .. } = self;
+        let budget = LOOKS_PER_POINT * uses.end as usize;
+        let mut chooser = Chooser { func, survey, liveness, merged, s: scratch, usable, saved: RegSet::EMPTY, budget };
+        chooser.prepare(uses);
+        for at in 0..chooser.s.long.len() {
+            chooser.choose::<M>(chooser.s.long[at]);
         }
-    }
-    for &value in &survey.order {
-        let (bundle, info) = (chooser.s.bundles[merged.leader(value).index()], &mut uses.values[value.index()]);
-        info.home = bundle.home;
-        if bundle.home.is_some_and(|home| !M::CALLEE_SAVED.contains(home)) && bundle.is_best_stored_once() {
-            info.flags |= Flags::STORED;
+        for &value in &survey.order {
+            if merged.leader(value) == value && !chooser.s.bundles[value.index()].is_long {
+                chooser.choose::<M>(value);
+            }
         }
+        for &value in &survey.order {
+            let (bundle, info) = (chooser.s.bundles[merged.leader(value).index()], &mut uses.values[value.index()]);
+            info.home = bundle.home;
+            if bundle.home.is_some_and(|home| !M::CALLEE_SAVED.contains(home)) && bundle.is_best_stored_once() {
+                info.flags |= Flags::STORED;
+            }
+        }
+        self.saved = chooser.saved;
     }
-    chooser.saved
 }
 
 impl Bundle {

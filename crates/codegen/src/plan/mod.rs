@@ -17,11 +17,11 @@ mod groups;
 mod liveness;
 mod survey;
 
-use planum_ir::{Block, EntityRef, Function, Value, refill};
+use planum_ir::{Block, EntityRef, Value, refill};
 
-use crate::abi::Lowered;
+use crate::pipeline::Inputs;
 use crate::uses::{Point, Uses};
-use crate::{Machine, RegSet, Symbols};
+use crate::{Machine, RegSet};
 use bundles::Bundles;
 use groups::Groups;
 use liveness::Liveness;
@@ -40,19 +40,12 @@ pub(crate) struct Plan {
 
 impl Plan {
     /// Fills in the homes in `uses`.
-    pub fn compute<M: Machine>(
-        &mut self,
-        machine: &M,
-        func: &Function,
-        facts: (&Symbols, &Lowered),
-        uses: &mut Uses,
-        usable: RegSet,
-    ) {
-        self.survey.compute(machine, func, facts, uses);
+    pub fn compute<M: Machine>(&mut self, machine: &M, inputs: Inputs<'_>, uses: &mut Uses) {
+        let func = inputs.func;
+        self.survey.compute(machine, inputs, uses);
         self.liveness.compute(func, uses, &self.survey);
         self.bundles.compute(func, &mut self.survey, &self.liveness);
-        self.saved =
-            choose::homes::<M>(func, (&self.survey, &self.liveness, &self.bundles), uses, usable, &mut self.chooser);
+        self.choose_homes::<M>(func, uses, inputs.reserved.usable);
         let homed = self.liveness.live_in.iter().filter(|(_, value)| uses.values[value.index()].home.is_some());
         self.homed_at_entry.fill(func.blocks.len(), homed.map(|&(block, value)| (block.index(), value)));
     }

@@ -5,6 +5,7 @@ use planum_target::OptLevel;
 
 use super::refill;
 use crate::abi::{Lowered, results, returned};
+use crate::pipeline::Inputs;
 use crate::uses::{Flags, Point, Uses, holder_of};
 use crate::{Machine, Place, Reg, RegSet, Symbols, Width};
 
@@ -40,13 +41,8 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub fn compute<M: Machine>(
-        &mut self,
-        machine: &M,
-        func: &Function,
-        (symbols, lowered): (&Symbols, &Lowered),
-        uses: &Uses,
-    ) {
+    pub fn compute<M: Machine>(&mut self, machine: &M, inputs: Inputs<'_>, uses: &Uses) {
+        let Inputs { func, symbols, lowered, .. } = inputs;
         refill(&mut self.usage, func.value_count(), Usage::default());
         refill(&mut self.weight, uses.end as usize + 1, 0.0);
         refill(&mut self.calls_before, uses.end as usize + 2, 0.0);
