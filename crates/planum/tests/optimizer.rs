@@ -145,6 +145,16 @@ fn a_division_stays_behind_the_exit_of_a_cycle_with_two_entries() {
 }
 
 #[test]
+fn a_const_function_reads_the_struct_that_it_is_given() {
+    check_runs(
+        "struct row { long cell[32]; } rows[32];
+        __attribute__((const)) APART long last(struct row row) { return row.cell[31]; }
+        APART void f(void) { for (int j = 0; j < 32; j++) for (int i = 0; i < 31; i++) rows[i + 1].cell[j] = last(rows[i]) + 1; }
+        int main(void) { f(); return rows[31].cell[0] != 1; }",
+    );
+}
+
+#[test]
 fn comparisons_of_floats_decide_later_ones() {
     let dead = "if (f[0] < f[1] && f[1] <= f[0]) g(); if (!(f[0] == f[1] || f[0] != f[1])) g(); return 0;";
     assert!(!ir_of(dead, "--target=mips-linux-gnu").contains("call"));
