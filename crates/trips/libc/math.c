@@ -99,13 +99,31 @@ __EACH_UNARY(DEFINE_UNARY)
 __EACH_BINARY(DEFINE_BINARY)
 
 /* What the compiler calls for complex products and quotients. An infinite operand may give a NaN. */
-#define DEFINE_COMPLEX(T, mode) \
-    _Complex T __mul##mode##3(T a, T b, T c, T d) { return __builtin_complex(a * c - b * d, a * d + b * c); } \
-    _Complex T __div##mode##3(T a, T b, T c, T d) { \
-        if (fabs(c) < fabs(d)) return __div##mode##3(b, -a, d, -c); \
-        T ratio = d / c, scale = c + d * ratio; \
-        return __builtin_complex((a + b * ratio) / scale, (b - a * ratio) / scale); \
+_Complex float __mulsc3(float a, float b, float c, float d) { return __builtin_complex(a * c - b * d, a * d + b * c); }
+_Complex double __muldc3(double a, double b, double c, double d) { return __builtin_complex(a * c - b * d, a * d + b * c); }
+
+/* `a * b + c * d`, as a number near 1 and a power of two, so that nothing overflows. */
+static double scaled_products(double a, double b, double c, double d, int *power) {
+    int powers[4];
+    double first = frexp(a, &powers[0]) * frexp(b, &powers[1]), second = frexp(c, &powers[2]) * frexp(d, &powers[3]);
+    int first_power = powers[0] + powers[1], second_power = powers[2] + powers[3];
+    *power = second == 0 || (first != 0 && first_power > second_power) ? first_power : second_power;
+    return ldexp(first, first_power - *power) + ldexp(second, second_power - *power);
+}
+
+static bool is_extreme(double x) { return x != 0 && (fabs(x) < 0x1p-250 || fabs(x) > 0x1p250); }
+
+_Complex double __divdc3(double a, double b, double c, double d) {
+    if (isfinite(c) && isfinite(d) && (is_extreme(a) || is_extreme(b) || is_extreme(c) || is_extreme(d))) {
+        int below, across, up;
+        double size = scaled_products(c, c, d, d, &below);
+        double real = scaled_products(a, c, b, d, &across) / size, imaginary = scaled_products(b, c, -a, d, &up) / size;
+        return __builtin_complex(ldexp(real, across - below), ldexp(imaginary, up - below));
     }
-DEFINE_COMPLEX(float, sc)
-DEFINE_COMPLEX(double, dc)
+    if (fabs(c) < fabs(d)) return __divdc3(b, -a, d, -c);
+    double ratio = d / c, scale = c + d * ratio;
+    return __builtin_complex((a + b * ratio) / scale, (b - a * ratio) / scale);
+}
+
+_Complex float __divsc3(float a, float b, float c, float d) { return __divdc3(a, b, c, d); }
 

@@ -52,6 +52,8 @@ static void mathematics(void) {
         printf("%d %g %a %a %a %a %a", ilogb(x), logb(x), whole, part, scalbln(x, (at - 60) * 37L), nextafterf(x, y), fabs(fdim(x, y)));
         printf(" %a %d %a\n", isnan(rest) ? 0 : rest, isnan(rest) ? 0 : quotient % 8, isnan(fused) ? 0 : fused);
     }
+    static volatile _Complex double huge = 0x1p1023 + 0x1p1023i, tiny = 0x1p-1074 + 0x1p-1073i;
+    printf("%a %a\n", __real__(huge / huge), __real__(tiny * 4 / tiny));
     static volatile float above_one = 1 + 0x1p-12f;
     printf("%a %a\n", fmaf(above_one, above_one, 0x1p-60f), fmaf(above_one, above_one, -0x1p-60f));
 }
