@@ -8,6 +8,8 @@ static ints fixed = {1, 2, 3, 4};
 
 __attribute__((noinline)) static floats halve(floats v) { return v / 2; }
 
+_Static_assert(sizeof(struct { ints lanes; long long tail; }) == 32, "a vector is aligned to its size");
+
 int main(void) {
     ints v = fixed * OPAQUE(10) - (ints){1};
     CHECK(v[0] == 9 && v[3] == 40 && (-v >> 1)[1] == -10);

@@ -343,10 +343,9 @@ impl Types {
     pub fn vector_of(&mut self, lane: Type, lanes: u64) -> Option<Type> {
         let vector = ir::VectorType::new(ir::Lane::of(self[lane].ir)?, lanes.try_into().ok()?)?;
         let size = u64::from(vector.bytes());
-        // gcc aligns vectors to their size on x86-64, even past what the stack promises.
-        let limit = if self.target == Target::X86_64 { size } else { self.target.max_align().into() };
+        // gcc aligns a vector to its size, even past what the stack promises.
         Some(self.intern((Class::Vector, lane, lanes), |types| {
-            let (ir, align) = (ir::Type::Vector(vector), Align::of(size.min(limit)));
+            let (ir, align) = (ir::Type::Vector(vector), Align::of(size));
             let flags = TypeFlags::COMPLETE | types[lane].flags & TypeFlags::SIGNED;
             types.add(TypeData { size, align, ir, flags, ..types.derived(Class::Vector, lane) })
         }))
