@@ -4,7 +4,12 @@
 /* Both the folded and the computed result must be right. */
 #define BOTH(function, argument, result) CHECK(function(argument) == (result) && function(OPAQUE(argument)) == (result))
 
+#define FORCED static inline __attribute__((always_inline))
+FORCED int count_unnamed(int first, ...) { return __builtin_va_arg_pack_len(); }
+FORCED int with_two_more(int first, ...) { return count_unnamed(first, 7, 8, __builtin_va_arg_pack()); }
+
 int main(void) {
+    CHECK(with_two_more(0) == 2 && with_two_more(0, 1, 2, 3) == 5);
     BOTH(__builtin_clz, 1u, 31);
     BOTH(__builtin_ctzll, 1ULL << 40, 40);
     BOTH(__builtin_popcount, 0xf0f0u, 8);

@@ -22,6 +22,7 @@ pub fn call_fits(caller: &Function, call: Value, callee: &Function) -> bool {
     (args.len() == params.len() || args.len() > params.len() && own.fixed.is_some())
         && args.iter().zip(params).enumerate().all(fits)
         && (caller.ty(call) == Type::Void || same_type(caller.ty(call), callee.result))
+        && (args.len() > params.len() || !ends_in_pack(caller, args))
         && !flags.contains(CallFlags::RETURNS_TWICE)
         && caller.aggregates().len() + callee.aggregates().len() < 1 << 15
 }
@@ -63,16 +64,11 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
                 copier.set_value(inst, pointer);
             }
             Op::Intrinsic { kind: Intrinsic::VaPack | Intrinsic::VaPackLength, .. } => {
-                copier.set_value(inst, body.int(Type::I32, pack.len() as i64))
+                copier.set_value(inst, length_of_pack(body, pack))
             }
             op => {
                 copier.add_inst(body, inst, body.cursor.block);
-                if let Op::Call { args, .. } = op
-                    && callee
-                        .list(args)
-                        .last()
-                        .is_some_and(|&last| matches!(callee.op(last), Op::Intrinsic { kind: Intrinsic::VaPack, .. }))
-                {
+                if matches!(op, Op::Call { args, .. } if ends_in_pack(callee, callee.list(args))) {
                     let passing =
                         (0..pack.len()).map(|index| body.signatures[sig].passing(params.len() + index)).collect();
                     let inner = copier.value(body, inst);
@@ -108,6 +104,20 @@ fn pass_by_value(body: &mut Body, from: Value, size: u32, align: Align) -> Value
     let (to, size) = (body.new_slot(size, align), body.size(size.into()));
     body.push(Op::Copy { to, from, size, align, kind: CopyKind::Disjoint, volatile: false }, Type::Void);
     to
+}
+
+fn ends_in_pack(func: &Function, args: &[Value]) -> bool {
+    args.last().is_some_and(|&last| matches!(func.op(last), Op::Intrinsic { kind: Intrinsic::VaPack, .. }))
+}
+
+/// The caller may hand on its own variadic arguments, which are counted when it is inlined in its turn.
+fn length_of_pack(body: &mut Body, pack: &[Value]) -> Value {
+    if !ends_in_pack(body, pack) {
+        return body.int(Type::I32, pack.len() as i64);
+    }
+    let question = Op::Intrinsic { kind: Intrinsic::VaPackLength, args: ValueList::new() };
+    let handed_on = body.push(question, Type::I32);
+    body.binary_imm(BinaryOp::Add, handed_on, pack.len() as i64 - 1)
 }
 
 /// Puts the variadic arguments of an inlined call in place of the last argument of `call`.
