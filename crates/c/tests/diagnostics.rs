@@ -242,6 +242,8 @@ fn mistakes_are_warned_of() {
     assert!(matches!(&said[..], [only] if only.contains("misleading-indentation")), "{said:?}");
     let set_apart = messages("void f(int *p) {\n  if (*p)\n    p[1] = 0;\n  // if (p[1])\n    p[2] = 0;\n}", &["all"]);
     assert!(set_apart.is_empty(), "{set_apart:?}");
+    let jumped = "int f(int x) { switch (x) { case 1: x++; goto in; in: default: x--; } return x; }";
+    assert_eq!(messages(jumped, &["extra"]), [""; 0]);
 }
 
 #[test]

@@ -89,7 +89,14 @@ impl Parser<'_> {
             && switch.latest.is_some_and(|(_, steps)| self.stacks.steps[steps..].iter().any(Self::does_work))
             && !switch.may_fall
             && !self.has_fallthrough_comment(before, loc);
-        Ok(is_suspect.then_some(label))
+        // A `goto` to a label just before this one is no fall, so it is the way into that label that counts.
+        let named = self.stacks.steps.iter().rev().take_while(|step| !Self::does_work(step)).filter_map(|step| {
+            match step.kind {
+                StepKind::Label(named) if self.tree[named].name != Symbol::EMPTY => Some(named),
+                _ => None,
+            }
+        });
+        Ok(is_suspect.then(|| named.last().unwrap_or(label)))
     }
 
     fn case_range(&mut self, ty: Type) -> Checked<(Bits, Bits)> {
