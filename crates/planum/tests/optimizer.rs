@@ -145,6 +145,23 @@ fn a_division_stays_behind_the_exit_of_a_cycle_with_two_entries() {
 }
 
 #[test]
+fn a_cycle_may_lose_both_its_entries_during_a_pass() {
+    check_runs(
+        "int g, h;
+        APART int f(int a, int c) {
+            g = 0;
+            if (!g) return a;
+            if (h) goto middle;
+            top: a = c; if (h-- > a) goto bottom;
+            middle: if (h-- > a) goto bottom;
+            bottom: a++; if (h-- > c) goto top;
+            return a + c;
+        }
+        int main(void) { return f(4, 5) != 4; }",
+    );
+}
+
+#[test]
 fn a_const_function_reads_the_struct_that_it_is_given() {
     check_runs(
         "struct row { long cell[32]; } rows[32];

@@ -244,7 +244,7 @@ impl Search<'_, '_> {
             || self.has_transfers
             || is_header && may_carry
             || self.records.near(location).next().is_some();
-        if !is_nameable || !is_promising {
+        if !is_nameable || !is_promising || !self.edges.is_entered_from_before(block) {
             return Source::Missing(Obstacle::Nothing);
         }
         if self.joins.len() >= MAX_JOINS {

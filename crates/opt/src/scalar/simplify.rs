@@ -63,6 +63,12 @@ impl LiveEdges {
         self.cfg.rpo_number(pred.from) >= self.cfg.rpo_number(block)
     }
 
+    /// If not, the block lies in a cycle with several entries that may all turn out dead. What its edges bring
+    /// may then be computed from its own values, and must not replace them.
+    pub fn is_entered_from_before(&self, block: Block) -> bool {
+        self.preds(block).any(|pred| !self.is_retreating(pred, block))
+    }
+
     pub fn preds(&self, block: Block) -> impl Iterator<Item = Incoming> {
         self.cfg.preds(block).iter().copied().filter(|pred| !self.is_dead[pred.edge.index()])
     }
@@ -100,11 +106,11 @@ fn walk(body: &mut Body, mode: Mode, loads: Option<LoadEliminator>) -> bool {
 
 impl Walk {
     fn block(&mut self, body: &mut Body, block: Block, preds: &[Incoming]) {
-        if !preds.is_empty() {
+        if self.edges.is_entered_from_before(block) {
             merge_params(body, block, preds);
-        }
-        if let ([pred], true) = (preds, self.mode.numbers) {
-            self.conditions.learn_from_edge(body, *pred, block);
+            if let ([pred], true) = (preds, self.mode.numbers) {
+                self.conditions.learn_from_edge(body, *pred, block);
+            }
         }
         if let Some(loads) = &mut self.loads {
             loads.start_block(block);

@@ -5,6 +5,7 @@
 mod accesses;
 #[path = "../common/mod.rs"]
 mod common;
+mod jumps;
 mod loops;
 mod nests;
 
@@ -38,6 +39,11 @@ fn memory_accesses_keep_their_meaning() {
     for kind in ["an earlier store or load", "every path", "the one path", "put together", "nothing reads it"] {
         assert!(remarks.contains(kind), "no program had a case of '{kind}'");
     }
+}
+
+#[test]
+fn tangled_jumps_keep_their_meaning() {
+    assert!(compare(jumps::program, 8, "load-elim").contains("every path"));
 }
 
 #[test]
