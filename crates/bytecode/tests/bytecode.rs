@@ -75,6 +75,31 @@ fn damage_to_a_repeated_shape_is_noticed_too() {
     damage(&module);
 }
 
+#[test]
+fn a_shape_that_has_passed_is_checked_again_where_its_place_matters() {
+    let function = |name: &str, result: &str, blocks: &str| {
+        format!(
+            "function @{name} external defined\ndefine @{name} -> {result} {{\n{}\n}}\n",
+            blocks.replace("; ", "\n")
+        )
+    };
+    let sound = "b0:; branch i1 1, b1, b2; b1:; %0: i32 = add i32 1, i32 2; %1: i32 = add %0, i32 2; jump b2; b2:; return i32 0";
+    for (result, blocks, fault) in [
+        (
+            "i32",
+            sound.replace("%1: i32 = add %0, i32 2; jump b2; b2:", "jump b2; b2:; %1: i32 = add %0, i32 2"),
+            "dominate",
+        ),
+        ("i32", sound.replace("b1, b2", "b1, b0").replace("return i32 0", "jump b0"), "leads to the entry"),
+        ("i64", sound.into(), "do not fit"),
+    ] {
+        let earlier: String = ["a", "b", "c"].map(|name| function(name, "i32", sound)).concat();
+        let text = format!("target \"trips\"\n{earlier}{}", function("last", result, &blocks));
+        let error = read(&write_module(&parse_module(text.as_bytes()).unwrap(), 1).unwrap()).unwrap_err();
+        assert!(error.contains("@last") && error.contains(fault), "{error}");
+    }
+}
+
 /// `FUZZ_ROUNDS` makes it run longer.
 fn damage(module: &Module) {
     let bytes = write_module(module, 1).unwrap();

@@ -3,6 +3,9 @@
 //! A compile lasts a millisecond or two, and in that time page faults cost more than all the bookkeeping of `malloc`.
 //! One fault on a huge page replaces 512 small ones. Each thread has free lists and a stretch of fresh memory, so
 //! the common paths take no lock. A block that is freed goes to the freeing thread's list.
+//!
+//! That is what the `unsafe` here buys. With glibc's allocator, `-O0` takes 14% more CPU time on Lua's lapi.c and on
+//! SQLite, and `-O2` 10% more on SQLite.
 
 #![allow(unsafe_code)]
 
