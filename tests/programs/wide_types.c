@@ -19,6 +19,11 @@ int main(void) {
     register unsigned long factor __asm__("r10") = 6;
     __asm__("mull %k[by]" : "=a"(low), "=d"(high) : "0"(0x80000001u), [by] "r"(factor) : "cc");
     __asm__("incl %0; incl %1" : "+r"(low), "+m"(high));
+    _Bool carried;
+    long is_nonzero;
+    unsigned wrapped = OPAQUE(-1);
+    __asm__("addl $2, %0" : "+r"(wrapped), "=@ccc"(carried), "=@ccnz"(is_nonzero));
+    CHECK(wrapped == 1 && carried && is_nonzero == 1);
     __asm__("xorl %%eax, %%eax; xorl %%edx, %%edx" : : : "0", "1");
     CHECK(low == 7 && high == 4);
 }

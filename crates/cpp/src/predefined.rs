@@ -250,7 +250,10 @@ impl Definitions {
         self.flags(is_linux && is_gnu, "linux unix");
         let iec_559 = match settings.target {
             Target::X86_64 => {
-                self.flags(true, "__x86_64__ __x86_64 __amd64__ __amd64 __k8 __k8__ __code_model_small__");
+                self.flags(
+                    true,
+                    "__GCC_ASM_FLAG_OUTPUTS__ __x86_64__ __x86_64 __amd64__ __amd64 __k8 __k8__ __code_model_small__",
+                );
                 self.flags(true, "__SSE__ __SSE2__ __SSE_MATH__ __SSE2_MATH__");
                 for name in ["__SIZEOF_INT128__ 16", "__SIZEOF_FLOAT128__ 16", "__REGISTER_PREFIX__"] {
                     self.add(&[name]);

@@ -78,6 +78,12 @@ impl AsmDialect for X86 {
         }
     }
 
+    fn capture_condition(condition: &str, number: usize) -> Option<String> {
+        const CONDITIONS: [&str; 14] = ["a", "ae", "b", "be", "c", "e", "g", "ge", "l", "le", "o", "p", "s", "z"];
+        let is_known = CONDITIONS.contains(&condition.strip_prefix('n').unwrap_or(condition));
+        is_known.then(|| format!("\n\tset{condition} %b{number}\n\tmovzbl %b{number}, %k{number}"))
+    }
+
     fn print(e: &Emitter<'_, X86>, place: AsmPlace, modifier: Option<char>, text: &mut AsmText) -> Option<()> {
         let size = |ty: Type| modifier.and_then(|letter| "bwkq".find(letter)).map_or(Size::of(ty), |at| SIZES[at]);
         let printed = match (place, modifier) {

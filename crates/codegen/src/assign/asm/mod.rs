@@ -4,6 +4,7 @@ mod stack;
 mod template;
 
 pub use stack::AsmStack;
+use template::with_conditions;
 
 use planum_ir::{AsmOperand, AsmRole, InlineAsm, Op, Type, Value};
 
@@ -32,6 +33,11 @@ pub trait AsmDialect: Machine {
 
     /// Whether a constraint letter takes this constant as an immediate.
     fn takes_constant(letter: char, op: &Op, integer: Option<i64>) -> bool;
+
+    /// The end of a template that puts a condition, named as in the constraint `@ccz`, into the operand `number`.
+    fn capture_condition(_condition: &str, _number: usize) -> Option<String> {
+        None
+    }
 
     /// Adds an operand to `text`, under a modifier letter; `None` if they do not go together.
     fn print(e: &Emitter<'_, Self>, place: AsmPlace, modifier: Option<char>, text: &mut AsmText) -> Option<()>;
@@ -93,7 +99,7 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
             }
         }
         stack.iter().for_each(|(stack, contents)| stack.fill(self, contents));
-        let text = self.fill_template(&asm.template, &requests)?;
+        let text = self.fill_template(&with_conditions::<M>(asm)?, &requests)?;
         if !text.text.trim().is_empty() {
             self.m.insert(text);
         }
@@ -161,6 +167,7 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
             });
             let allowed = match (operand.role, named) {
                 (AsmRole::Memory { .. }, _) => M::registers_for('r', Type::Ptr) & self.usable,
+                _ if operand.constraint.starts_with('@') => M::registers_for('r', ty),
                 (_, Some(name)) => {
                     M::registers_named(name).ok_or_else(|| format!("unknown register name '{name}' in 'asm'"))?
                 }

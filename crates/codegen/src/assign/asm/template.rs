@@ -1,7 +1,22 @@
 //! The text of inline assembly, with its operands filled in.
 
+use planum_ir::{AsmRole, InlineAsm};
+
 use super::{AsmDialect, Request};
 use crate::{AsmText, Emitter};
+
+/// The template, followed by the instructions that turn its flag outputs into values.
+pub(super) fn with_conditions<M: AsmDialect>(asm: &InlineAsm) -> Result<String, String> {
+    let mut template = asm.template.clone();
+    for (number, operand) in asm.operands.iter().enumerate().filter(|(_, operand)| operand.constraint.starts_with('@'))
+    {
+        let condition =
+            operand.constraint.strip_prefix("@cc").filter(|_| matches!(operand.role, AsmRole::Output { .. }));
+        let capture = condition.and_then(|condition| M::capture_condition(condition, number));
+        template += &capture.ok_or_else(|| format!("impossible constraint '{}' in 'asm'", operand.constraint))?;
+    }
+    Ok(template)
+}
 
 impl<M: AsmDialect> Emitter<'_, M> {
     pub(super) fn fill_template(&mut self, template: &str, requests: &[Request<'_>]) -> Result<AsmText, String> {
