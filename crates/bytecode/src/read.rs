@@ -104,12 +104,21 @@ impl<'file> Reader<'file> {
         Ok((reader, module))
     }
 
-    /// Reads and verifies the rest of the module that came with this reader. Each body goes to `take` in storage
-    /// that the next one reuses, so that it stays in the cache.
-    pub fn read_all(&self, module: &mut Module, mut take: impl FnMut(&mut Module, &mut Function)) -> Result<()> {
+    pub fn file_len(&self) -> usize {
+        self.file_len
+    }
+
+    /// Gives the variables of the module that came with this reader their contents, and verifies its globals.
+    pub fn read_globals(&self, module: &mut Module) -> Result<()> {
         self.unknown_sections.iter().try_for_each(|section| section.open().map(drop))?;
         read_data(self.sections[Section::Data as usize].open()?, module)?;
-        verify_globals(module)?;
+        Ok(verify_globals(module)?)
+    }
+
+    /// Reads and verifies the rest of that module. Each body goes to `take` in storage that the next one reuses, so
+    /// that it stays in the cache.
+    pub fn read_all(&self, module: &mut Module, mut take: impl FnMut(&mut Module, &mut Function)) -> Result<()> {
+        self.read_globals(module)?;
         let (mut decoder, mut definitions) = (BodyDecoder::default(), Definitions::new(module));
         let mut body = Function::new(GlobalId::new(0), module.target);
         for index in 0..self.bodies.len() {

@@ -39,4 +39,4 @@ pub use operators::{BinaryOp, CastOp, FloatCond, IntCond, UnaryOp, Wrap};
 pub use routine::Routine;
 pub use text::{ParseError, Printer, parse_module, print_function, print_module};
 pub use types::{Aggregate, AggregateKind, Field, Lane, Type, VectorType};
-pub use verify::{Definitions, Verifier, VerifyError, is_settled_by_types, verify_globals, verify_module};
+pub use verify::{Claims, Definitions, Verifier, VerifyError, is_settled_by_types, verify_globals, verify_module};

@@ -194,7 +194,13 @@ impl Unit<'_> {
         if form == IrForm::Bytecode && self.streams() {
             let stream = modules::Stream::open(self.path, &contents)?;
             let settings = self.settings_for(&stream.module)?;
-            return self.compile_stream(&settings, "reading IR", |_, sink| stream.drain(sink));
+            if !planum_opt::Streamer::takes_in_any_order(&stream.module) {
+                return self.compile_stream(&settings, "reading IR", |_, sink| stream.drain(sink));
+            }
+            let backend = backend(&settings);
+            let (module, code) = crate::stored::compile(stream, &*backend)?;
+            self.timer.lap("reading and code generation");
+            return self.emit(&*backend, module, code);
         }
         let module = modules::parse(self.path, &contents, form)?;
         self.timer.lap("reading IR");

@@ -49,7 +49,7 @@ struct Batch {
     outcomes: Vec<Outcome>,
 }
 
-fn compile(compiler: &mut dyn Compiler, name: &str, body: &mut Function, references: &References) -> Outcome {
+pub fn compile(compiler: &mut dyn Compiler, name: &str, body: &mut Function, references: &References) -> Outcome {
     activity::set_function(name);
     activity::set_pass("code generation");
     compiler.compile(body, references).map_err(|refusal| match refusal.position {

@@ -12,6 +12,7 @@ mod lto;
 mod modules;
 mod optimize;
 mod probes;
+mod stored;
 mod subcommands;
 mod system;
 mod threads;

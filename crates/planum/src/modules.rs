@@ -53,7 +53,7 @@ pub fn encode(module: &Module, form: IrForm) -> Result<Vec<u8>> {
 
 /// Bytecode whose bodies are read one at a time, into storage that stays in the cache.
 pub struct Stream<'a> {
-    path: &'a Path,
+    pub path: &'a Path,
     pub reader: Reader<'a>,
     pub module: Module,
 }

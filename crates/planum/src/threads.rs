@@ -1,4 +1,4 @@
-//! How many threads may run, and the sharing of source files among them.
+//! How many threads may run, and the sharing of work among them.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -40,11 +40,22 @@ impl Threads {
 
     /// Runs `work` for each index below `count`. Returns, in order, each result and what was said on the way to it.
     pub fn map<T: Send>(self, count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<(T, String)> {
+        self.map_with(count, || (), |(), index| system::holding_messages(|| work(index)))
+    }
+
+    /// Runs `work` for each index below `count`, with storage that each thread makes once. Returns the results in order.
+    pub fn map_with<S, T: Send>(
+        self,
+        count: usize,
+        make_storage: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, usize) -> T + Sync,
+    ) -> Vec<T> {
         let next = AtomicUsize::new(0);
         let take_turns = || {
+            let mut storage = make_storage();
             let indices =
                 std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < count);
-            indices.map(|index| (index, system::holding_messages(|| work(index)))).collect::<Vec<_>>()
+            indices.map(|index| (index, work(&mut storage, index))).collect::<Vec<_>>()
         };
         let mut results = std::thread::scope(|scope| {
             let stack = planum_c::Options::FULL_STACK_BYTES;

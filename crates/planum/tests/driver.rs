@@ -243,6 +243,10 @@ fn output_does_not_depend_on_threads() {
     let source: String = (0..3000).map(|n| format!("int f{n}(int *p) {{ return p[{n}] * p[1] + {n}; }}\n")).collect();
     let scratch = Scratch::with(&[("big.c", &source), ("Makefile", "all:\n\t+planum-cc -c big.c -o make.o\n")]);
     scratch.shell("for n in 1 5; do PLANUM_JOBS=$n planum cc -c big.c -o $n.o; done; make -s -j2; cmp 1.o 5.o && cmp 1.o make.o").ok();
+    scratch.shell("planum cc -c -emit-ir big.c -o big.pbc && test $(wc -c < big.pbc) -gt 60000").ok();
+    scratch
+        .shell("for n in 1 5; do PLANUM_JOBS=$n planum cc -c big.pbc -o $n.o; done; cmp 1.o 5.o && cmp 1.o make.o")
+        .ok();
 }
 
 #[test]

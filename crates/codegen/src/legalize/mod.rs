@@ -167,6 +167,10 @@ impl<M: Machine> Legalizer<'_, M> {
         let is_open = |value| self.m.is_legal(func.ty(value)) && matches!(self.fates[value], Fate::Open);
         let are_uses_open = match *func.op(inst) {
             Op::Load { addr, .. } => return is_open(inst) && is_open(addr) && self.m.selects(func, inst),
+            Op::Store { addr, value, .. } => {
+                return is_open(inst) && is_open(addr) && is_open(value) && self.m.selects(func, inst);
+            }
+            Op::Jump(edge) => return func.edge_args(edge).iter().all(|&arg| is_open(arg)),
             Op::Return(_) => false,
             _ => {
                 let mut all = true;

@@ -148,6 +148,13 @@ pub struct Definitions {
     label_uses: Vec<(GlobalId, GlobalId)>,
 }
 
+/// What one body defines, and the labels that it uses.
+pub struct Claims {
+    function: GlobalId,
+    labels: Vec<GlobalId>,
+    used_labels: Vec<GlobalId>,
+}
+
 impl Definitions {
     pub fn new(module: &Module) -> Definitions {
         let has_labels = module.globals.values().any(|global| global.kind == GlobalKind::Label);
@@ -156,23 +163,35 @@ impl Definitions {
 
     /// Takes a body that has passed the verifier.
     pub fn add(&mut self, module: &Module, func: &Function) -> Result<(), VerifyError> {
-        let is_marked = matches!(&module.globals[func.id].kind, GlobalKind::Function(info) if info.has_body);
-        require!(is_marked, "{} is not marked as defined", describe(module, func.id));
-        for id in std::iter::once(func.id).chain(func.labels.iter().map(|&(label, _)| label)) {
-            require!(self.owners[id].replace(func.id).is_none(), "{} is defined twice", describe(module, id));
+        self.grant(module, self.claims_of(module, func))
+    }
+
+    /// The half of `add` that needs the body, which any thread can do.
+    pub fn claims_of(&self, module: &Module, func: &Function) -> Claims {
+        let label_in = |op: &Op| match *op {
+            Op::Global { global, .. } if module.globals.get(global)?.kind == GlobalKind::Label => Some(global),
+            _ => None,
+        };
+        let mut used_labels = Vec::new();
+        if self.has_labels && func.values().any(|(_, op, _)| label_in(op).is_some()) {
+            for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
+                func.for_each_use(inst, |value| used_labels.extend(label_in(func.op(value))));
+            }
         }
-        let is_label = |id| module.globals.get(id).is_some_and(|global| global.kind == GlobalKind::Label);
-        if !self.has_labels
-            || !func.values().any(|(_, op, _)| matches!(*op, Op::Global { global, .. } if is_label(global)))
-        {
-            return Ok(());
+        Claims { function: func.id, labels: func.labels.iter().map(|&(label, _)| label).collect(), used_labels }
+    }
+
+    pub fn grant(
+        &mut self,
+        module: &Module,
+        Claims { function, labels, used_labels }: Claims,
+    ) -> Result<(), VerifyError> {
+        let is_marked = matches!(&module.globals[function].kind, GlobalKind::Function(info) if info.has_body);
+        require!(is_marked, "{} is not marked as defined", describe(module, function));
+        for id in std::iter::once(function).chain(labels) {
+            require!(self.owners[id].replace(function).is_none(), "{} is defined twice", describe(module, id));
         }
-        for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
-            func.for_each_use(inst, |value| match *func.op(value) {
-                Op::Global { global, .. } if is_label(global) => self.label_uses.push((global, func.id)),
-                _ => {}
-            });
-        }
+        self.label_uses.extend(used_labels.into_iter().map(|label| (label, function)));
         Ok(())
     }
 

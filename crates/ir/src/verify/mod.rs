@@ -8,7 +8,7 @@ mod typing;
 
 use std::fmt;
 
-pub use globals::Definitions;
+pub use globals::{Claims, Definitions};
 pub use typing::is_settled_by_types;
 
 use crate::{Block, Cfg, DomTree, Function, Module, Value};

@@ -39,17 +39,25 @@ struct Marks {
     has_template: bool,
 }
 
+fn is_forced(global: &Global) -> bool {
+    matches!(&global.kind, GlobalKind::Function(info) if info.flags.contains(FunctionFlags::ALWAYS_INLINE))
+}
+
 impl Streamer {
     pub fn new(settings: Settings) -> Streamer {
         Streamer { settings, templates: FxHashMap::default(), held: Vec::new(), marks: Vec::new() }
+    }
+
+    /// Whether no body of this module is to be inlined. Then each can go to any streamer, and none needs finishing.
+    pub fn takes_in_any_order(module: &Module) -> bool {
+        module.globals.values().all(|global| global.linkage != Linkage::InlineOnly && !is_forced(global))
     }
 
     /// Prepares a body, and says whether to emit it now. If not, what is left in its place is only storage.
     pub fn function(&mut self, module: &Module, func: &mut Function) -> bool {
         self.marks.resize(module.globals.len(), Marks::default());
         let global = &module.globals[func.id];
-        let is_forced =
-            matches!(&global.kind, GlobalKind::Function(info) if info.flags.contains(FunctionFlags::ALWAYS_INLINE));
+        let is_forced = is_forced(global);
         if is_forced {
             self.add_template(module, func);
         }
