@@ -13,7 +13,7 @@ use crate::{Result, output, packages, release_binary, target_folder};
 const ROUNDS: usize = 9;
 const PATIENCE: Duration = Duration::from_secs(3);
 /// How often a compiled program is timed.
-const RUNS: usize = 3;
+const RUNS: usize = 5;
 
 pub struct Compiler {
     pub name: &'static str,
@@ -104,6 +104,10 @@ pub fn compilers(level: &str) -> Result<Vec<Compiler>> {
     Ok(compilers)
 }
 
+pub fn wants_another_round(so_far: impl ExactSizeIterator<Item = Duration>) -> bool {
+    so_far.len() < ROUNDS && so_far.sum::<Duration>() < PATIENCE
+}
+
 /// Each compiler's best round. They take turns, so that noise falls on all alike.
 fn race(compilers: &[Compiler], program: &Program, level: &str) -> Result<Vec<Option<Cost>>> {
     let sources = program.sources()?;
@@ -111,7 +115,7 @@ fn race(compilers: &[Compiler], program: &Program, level: &str) -> Result<Vec<Op
     let mut rounds: Vec<Vec<Cost>> = vec![Vec::new(); compilers.len()];
     for _ in 0..ROUNDS {
         for (compiler, costs) in compilers.iter().zip(&mut rounds) {
-            if costs.iter().map(|cost| cost.wall).sum::<Duration>() < PATIENCE {
+            if wants_another_round(costs.iter().map(|cost| cost.wall)) {
                 costs.extend(compile_all(compiler, program, level, &sources, &object));
             }
         }

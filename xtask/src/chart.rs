@@ -1,8 +1,9 @@
 //! Draws compile time against run time, for each compiler at each level.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use crate::bench::{Compiler, compilers, measure, time_program};
+use crate::bench::{Compiler, compilers, measure, time_program, wants_another_round};
 use crate::corpus::{PROGRAMS, Program};
 use crate::{Result, output, packages, root, target_folder};
 
@@ -44,7 +45,7 @@ pub fn main() -> Result<()> {
     Ok(std::fs::write(root().join("docs/chart.svg"), draw(&points))?)
 }
 
-/// Gives the wall time of compiling the program's files one after another, and the linked program.
+/// Gives the least wall time of compiling the program's files one after another, and the linked program.
 fn build(compiler: &Compiler, level: &str, program: &Program, driver: &Path) -> Result<(f64, PathBuf)> {
     let (folder, sources) = (target_folder().join("corpus"), program.sources()?);
     let command = || {
@@ -52,14 +53,17 @@ fn build(compiler: &Compiler, level: &str, program: &Program, driver: &Path) -> 
         command.args([level, "-w"]).args(program.flags.split_whitespace());
         command
     };
-    let (mut seconds, mut objects) = (0.0, Vec::new());
-    for (index, source) in sources.iter().enumerate() {
-        let object = folder.join(format!("{index}.o"));
-        let cost = measure(command().arg("-c").arg(source).arg("-o").arg(&object));
-        seconds +=
-            cost.ok_or_else(|| format!("{} cannot compile {}", compiler.name, source.display()))?.wall.as_secs_f64();
-        objects.push(object);
+    let objects: Vec<PathBuf> = (0..sources.len()).map(|index| folder.join(format!("{index}.o"))).collect();
+    let mut rounds: Vec<Duration> = Vec::new();
+    while wants_another_round(rounds.iter().copied()) {
+        let compile = |(source, object): (&PathBuf, &PathBuf)| {
+            _ = std::fs::remove_file(object);
+            let cost = measure(command().arg("-c").arg(source).arg("-o").arg(object));
+            Ok(cost.ok_or_else(|| format!("{} cannot compile {}", compiler.name, source.display()))?.wall)
+        };
+        rounds.push(sources.iter().zip(&objects).map(compile).sum::<Result<Duration>>()?);
     }
+    let seconds = rounds.into_iter().min().unwrap_or_default().as_secs_f64();
     let (binary, headers) = (folder.join(program.name), sources[0].with_file_name(""));
     output(command().arg("-I").arg(headers).arg(driver).args(objects).args(["-lm", "-o"]).arg(&binary))?;
     Ok((seconds, binary))
