@@ -2,14 +2,7 @@
 
 mod common;
 
-use common::{LINUX_TARGETS, Scratch};
-
-fn emulator(target: &str) -> String {
-    match target.split('-').next().unwrap() {
-        "x86_64" => String::new(),
-        machine => format!("qemu-{machine} -L /usr/{target}"),
-    }
-}
+use common::{LINUX_TARGETS, Scratch, emulator};
 
 #[test]
 fn assembly_text_makes_the_same_program() {

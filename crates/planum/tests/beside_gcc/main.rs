@@ -9,17 +9,14 @@ mod expression;
 mod program;
 mod types;
 
-use common::Scratch;
 use common::random::{Random, seeds};
+use common::{Scratch, emulator};
 
 fn compare(target: &str, usual_count: u64) {
-    let machine = target.split('-').next().unwrap();
-    let (gcc, emulator) = match machine {
-        "x86_64" => ("gcc".to_string(), String::new()),
-        _ => (format!("{target}-gcc"), format!("qemu-{machine} -L /usr/{target}")),
-    };
+    let (is_x86, emulator) = (target.starts_with("x86_64"), emulator(target));
+    let gcc = if is_x86 { "gcc".into() } else { format!("{target}-gcc") };
     for seed in seeds(usual_count) {
-        let scratch = Scratch::with(&[("random.c", &program::generate(Random::seeded(seed), machine == "x86_64"))]);
+        let scratch = Scratch::with(&[("random.c", &program::generate(Random::seeded(seed), is_x86))]);
         let run = |build: &str| {
             let outcome = scratch.shell(&format!("{build} && timeout 60 {emulator} ./a.out"));
             (outcome.status, outcome.out + &outcome.err)

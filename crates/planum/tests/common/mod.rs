@@ -15,6 +15,14 @@ pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
+/// The words that go before a program for a Linux target, to run it here.
+pub fn emulator(target: &str) -> String {
+    match target.split('-').next().unwrap() {
+        "x86_64" => String::new(),
+        machine => format!("qemu-{machine} -L /usr/{target}"),
+    }
+}
+
 #[derive(Debug)]
 pub struct Outcome {
     pub status: Option<i32>,
