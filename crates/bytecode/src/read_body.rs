@@ -3,7 +3,7 @@
 //! The verifier is shown only the *doubts*. The format cannot spell a broken block, and a shape fixes the types of an
 //! instruction and its operands. So once one instance of a shape has passed, another needs no check, provided that
 //! its operands are *ordinary* (of the shape's types, and constant or defined earlier in its block) and that its
-//! edges are plain. In unoptimized code that spares nine instructions in ten.
+//! edges are plain.
 
 use planum_ir::{
     Align, AsmRef, Bits, Block, Case, CasesRef, Edge, Edges, EntityRef, FileId, Function, GlobalId, Op, Pos, Position,
