@@ -9,9 +9,13 @@ use std::process::Command;
 use std::{env, fs};
 
 fn archive(name: &str) -> Option<String> {
-    let output = Command::new("cc").arg(format!("-print-file-name={name}")).output().ok()?;
+    let output = Command::new("cc")
+        .arg(format!("-print-file-name={name}"))
+        .output()
+        .ok()?;
     let path = String::from_utf8(output.stdout).ok()?;
-    path.starts_with('/').then(|| format!("\"{}\"", path.trim_end()))
+    path.starts_with('/')
+        .then(|| format!("\"{}\"", path.trim_end()))
 }
 
 fn main() -> std::io::Result<()> {
@@ -21,12 +25,16 @@ fn main() -> std::io::Result<()> {
         && setting("TARGET") == setting("HOST")
         && !setting("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
     let archives = ["libc.a", "libgcc_eh.a", "libgcc.a", "libm.a"].map(archive);
-    let ([Some(libc), Some(unwinder), Some(libgcc), Some(libm)], true) = (archives, is_plain_glibc) else {
+    let ([Some(libc), Some(unwinder), Some(libgcc), Some(libm)], true) = (archives, is_plain_glibc)
+    else {
         return Ok(());
     };
     let folder = PathBuf::from(setting("OUT_DIR"));
     for name in ["libc.so", "libgcc_s.so"] {
-        fs::write(folder.join(name), format!("GROUP({libc} {unwinder} {libgcc})\n"))?;
+        fs::write(
+            folder.join(name),
+            format!("GROUP({libc} {unwinder} {libgcc})\n"),
+        )?;
     }
     fs::write(folder.join("libm.so"), format!("INPUT({libm})\n"))?;
     for flag in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {

@@ -42,22 +42,48 @@ pub fn main(arguments: &[String]) -> Result<()> {
     if arguments == ["kernels"] {
         return kernels();
     }
-    let (levels, names): (Vec<&str>, Vec<&str>) =
-        arguments.iter().map(String::as_str).partition(|word| word.starts_with("-O"));
+    let (levels, names): (Vec<&str>, Vec<&str>) = arguments
+        .iter()
+        .map(String::as_str)
+        .partition(|word| word.starts_with("-O"));
     let level = levels.last().copied().unwrap_or("-O0");
-    if let Some(unknown) = names.iter().find(|&&name| PROGRAMS.iter().all(|program| program.name != name)) {
+    if let Some(unknown) = names
+        .iter()
+        .find(|&&name| PROGRAMS.iter().all(|program| program.name != name))
+    {
         return Err(format!("there is no program '{unknown}'").into());
     }
     packages::install(packages::FOR_BENCHMARKS)?;
     let compilers = compilers(level)?;
-    print_heading(&format!("Milliseconds of wall time (CPU time, peak MB) at {level}"), &compilers);
-    for program in PROGRAMS.iter().filter(|program| names.is_empty() || names.contains(&program.name)) {
+    print_heading(
+        &format!("Milliseconds of wall time (CPU time, peak MB) at {level}"),
+        &compilers,
+    );
+    for program in PROGRAMS
+        .iter()
+        .filter(|program| names.is_empty() || names.contains(&program.name))
+    {
         let show = |cost: Option<Cost>| {
-            cost.map_or("fails".into(), |Cost { wall, cpu, peak_bytes }| {
-                format!("{:.1} ({:.1}, {})", 1e3 * wall.as_secs_f64(), 1e3 * cpu.as_secs_f64(), peak_bytes >> 20)
-            })
+            cost.map_or(
+                "fails".into(),
+                |Cost {
+                     wall,
+                     cpu,
+                     peak_bytes,
+                 }| {
+                    format!(
+                        "{:.1} ({:.1}, {})",
+                        1e3 * wall.as_secs_f64(),
+                        1e3 * cpu.as_secs_f64(),
+                        peak_bytes >> 20
+                    )
+                },
+            )
         };
-        let cells: Vec<String> = race(&compilers, program, level)?.into_iter().map(show).collect();
+        let cells: Vec<String> = race(&compilers, program, level)?
+            .into_iter()
+            .map(show)
+            .collect();
         println!("| {} | {} |", program.name, cells.join(" | "));
     }
     Ok(())
@@ -69,7 +95,9 @@ fn kernels() -> Result<()> {
     let compilers = compilers("-O2")?;
     print_heading("Milliseconds of CPU time", &compilers);
     let folder = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels"))?;
-    let mut sources: Vec<PathBuf> = folder.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+    let mut sources: Vec<PathBuf> = folder
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<_>>()?;
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
     sources.sort();
     let program = target_folder().join("kernel");
@@ -77,9 +105,21 @@ fn kernels() -> Result<()> {
         let name = source.file_stem().unwrap_or_default().display();
         let (mut row, mut expected) = (format!("| {name} |"), None);
         for compiler in &compilers {
-            let level = if compiler.name == "planum" { "-O2" } else { "-O3" };
-            output(compiler.command().args([level, "-o"]).args([&program, &source]))?;
-            row += &format!(" {:.0} |", 1e3 * time_program(&program, &[], &mut expected)?.as_secs_f64());
+            let level = if compiler.name == "planum" {
+                "-O2"
+            } else {
+                "-O3"
+            };
+            output(
+                compiler
+                    .command()
+                    .args([level, "-o"])
+                    .args([&program, &source]),
+            )?;
+            row += &format!(
+                " {:.0} |",
+                1e3 * time_program(&program, &[], &mut expected)?.as_secs_f64()
+            );
         }
         println!("{row}");
     }
@@ -88,19 +128,38 @@ fn kernels() -> Result<()> {
 
 fn print_heading(caption: &str, compilers: &[Compiler]) {
     let titles: Vec<&str> = compilers.iter().map(|compiler| compiler.name).collect();
-    println!("{caption}\n\n| | {} |\n|---|{}", titles.join(" | "), "---:|".repeat(titles.len()));
+    println!(
+        "{caption}\n\n| | {} |\n|---|{}",
+        titles.join(" | "),
+        "---:|".repeat(titles.len())
+    );
 }
 
 pub fn compilers(level: &str) -> Result<Vec<Compiler>> {
-    let mut compilers = vec![Compiler { name: "planum", program: release_binary()? }];
+    let mut compilers = vec![Compiler {
+        name: "planum",
+        program: release_binary()?,
+    }];
     if level == "-O0" {
-        compilers.push(Compiler { name: "tcc", program: "tcc".into() });
+        compilers.push(Compiler {
+            name: "tcc",
+            program: "tcc".into(),
+        });
     }
-    match ["clang-22", "clang"].into_iter().find(|name| output(Command::new(name).arg("--version")).is_ok()) {
-        Some(name) => compilers.push(Compiler { name, program: name.into() }),
+    match ["clang-22", "clang"]
+        .into_iter()
+        .find(|name| output(Command::new(name).arg("--version")).is_ok())
+    {
+        Some(name) => compilers.push(Compiler {
+            name,
+            program: name.into(),
+        }),
         None => eprintln!("clang is not installed, and is left out."),
     }
-    compilers.push(Compiler { name: "gcc", program: "gcc".into() });
+    compilers.push(Compiler {
+        name: "gcc",
+        program: "gcc".into(),
+    });
     Ok(compilers)
 }
 
@@ -120,7 +179,10 @@ fn race(compilers: &[Compiler], program: &Program, level: &str) -> Result<Vec<Op
             }
         }
     }
-    Ok(rounds.into_iter().map(|costs| costs.into_iter().min_by_key(|cost| cost.wall)).collect())
+    Ok(rounds
+        .into_iter()
+        .map(|costs| costs.into_iter().min_by_key(|cost| cost.wall))
+        .collect())
 }
 
 fn compile_all(
@@ -132,11 +194,23 @@ fn compile_all(
 ) -> Option<Cost> {
     sources.iter().try_fold(Cost::default(), |total, source| {
         let mut command = compiler.command();
-        command.args([level, "-w", "-c"]).args(program.flags.split_whitespace());
+        command
+            .args([level, "-w", "-c"])
+            .args(program.flags.split_whitespace());
         _ = std::fs::remove_file(object);
-        let cost = measure(command.arg(source).arg("-o").arg(object).stderr(Stdio::null()))?;
+        let cost = measure(
+            command
+                .arg(source)
+                .arg("-o")
+                .arg(object)
+                .stderr(Stdio::null()),
+        )?;
         let peak_bytes = total.peak_bytes.max(cost.peak_bytes);
-        Some(Cost { wall: total.wall + cost.wall, cpu: total.cpu + cost.cpu, peak_bytes })
+        Some(Cost {
+            wall: total.wall + cost.wall,
+            cpu: total.cpu + cost.cpu,
+            peak_bytes,
+        })
     })
 }
 
@@ -152,11 +226,23 @@ pub fn measure(command: &mut Command) -> Option<Cost> {
 }
 
 /// Runs a compiled program, which must print what it did under the other compilers, and gives its least CPU time.
-pub fn time_program(program: &Path, arguments: &[&str], expected: &mut Option<String>) -> Result<Duration> {
+pub fn time_program(
+    program: &Path,
+    arguments: &[&str],
+    expected: &mut Option<String>,
+) -> Result<Duration> {
     let printed = output(Command::new(program).args(arguments))?;
     if *expected.get_or_insert_with(|| printed.clone()) != printed {
-        return Err(format!("{} prints something else with the last compiler", program.display()).into());
+        return Err(format!(
+            "{} prints something else with the last compiler",
+            program.display()
+        )
+        .into());
     }
-    let runs = (0..RUNS).filter_map(|_| measure(Command::new(program).args(arguments).stdout(Stdio::null())));
-    Ok(runs.map(|cost| cost.cpu).min().ok_or_else(|| format!("{} failed", program.display()))?)
+    let runs = (0..RUNS)
+        .filter_map(|_| measure(Command::new(program).args(arguments).stdout(Stdio::null())));
+    Ok(runs
+        .map(|cost| cost.cpu)
+        .min()
+        .ok_or_else(|| format!("{} failed", program.display()))?)
 }

@@ -40,7 +40,14 @@ pub const PROGRAMS: &[Program] = &[
         sources: "lz4.c lz4hc.c",
         flags: "",
     },
-    Program { name: "lua", package: "lua-src", version: "551.1.1", folder: "lua-5.4.9", sources: ".", flags: "" },
+    Program {
+        name: "lua",
+        package: "lua-src",
+        version: "551.1.1",
+        folder: "lua-5.4.9",
+        sources: ".",
+        flags: "",
+    },
     Program {
         name: "zstd",
         package: "zstd-sys",
@@ -84,8 +91,12 @@ impl Program {
     }
 
     fn fetch(&self) -> Result<PathBuf> {
-        let Program { package, version, .. } = self;
-        let home = target_folder().join("corpus").join(format!("{package}-{version}"));
+        let Program {
+            package, version, ..
+        } = self;
+        let home = target_folder()
+            .join("corpus")
+            .join(format!("{package}-{version}"));
         let unpacked = home.join("vendor").join(package);
         if !unpacked.exists() {
             fs::create_dir_all(&home)?;
@@ -94,7 +105,12 @@ impl Program {
                  [dependencies]\n{package} = {{ version = \"={version}\", default-features = false }}\n"
             );
             fs::write(home.join("Cargo.toml"), manifest)?;
-            output(cargo().args(["vendor", "--respect-source-config"]).arg(Path::new("vendor")).current_dir(&home))?;
+            output(
+                cargo()
+                    .args(["vendor", "--respect-source-config"])
+                    .arg(Path::new("vendor"))
+                    .current_dir(&home),
+            )?;
         }
         Ok(unpacked)
     }

@@ -9,8 +9,12 @@ use std::process::Command;
 use crate::{Result, output, release_binary, root, run, target_folder};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LINKS: [&str; 4] =
-    ["planum-cc", "x86_64-linux-gnu-planum-cc", "mipsel-linux-gnu-planum-cc", "mips-linux-gnu-planum-cc"];
+const LINKS: [&str; 4] = [
+    "planum-cc",
+    "x86_64-linux-gnu-planum-cc",
+    "mipsel-linux-gnu-planum-cc",
+    "mips-linux-gnu-planum-cc",
+];
 
 pub fn main() -> Result<()> {
     let binary = release_binary()?;
@@ -23,7 +27,10 @@ pub fn main() -> Result<()> {
         let path = tree.join(path);
         let folder = path.parent().unwrap_or(&tree);
         fs::create_dir_all(folder)?;
-        for folder in folder.ancestors().take_while(|folder| folder.starts_with(&tree)) {
+        for folder in folder
+            .ancestors()
+            .take_while(|folder| folder.starts_with(&tree))
+        {
             fs::set_permissions(folder, fs::Permissions::from_mode(0o755))?;
         }
         fs::write(&path, contents)?;
@@ -33,26 +40,51 @@ pub fn main() -> Result<()> {
 
     place("usr/bin/planum", &fs::read(binary)?, 0o755)?;
     run(Command::new("strip").arg(tree.join("usr/bin/planum")))?;
-    place("usr/share/man/man1/planum.1", &read("docs/planum.1")?, 0o644)?;
-    run(Command::new("gzip").arg("-9n").arg(tree.join("usr/share/man/man1/planum.1")))?;
+    place(
+        "usr/share/man/man1/planum.1",
+        &read("docs/planum.1")?,
+        0o644,
+    )?;
+    run(Command::new("gzip")
+        .arg("-9n")
+        .arg(tree.join("usr/share/man/man1/planum.1")))?;
     for name in LINKS {
         symlink("planum", tree.join("usr/bin").join(name))?;
-        symlink("planum.1.gz", tree.join(format!("usr/share/man/man1/{name}.1.gz")))?;
+        symlink(
+            "planum.1.gz",
+            tree.join(format!("usr/share/man/man1/{name}.1.gz")),
+        )?;
     }
-    place("usr/share/doc/planum/copyright", &[read("LICENSE-MIT")?, read("LICENSE-APACHE")?].join(&b'\n'), 0o644)?;
+    place(
+        "usr/share/doc/planum/copyright",
+        &[read("LICENSE-MIT")?, read("LICENSE-APACHE")?].join(&b'\n'),
+        0o644,
+    )?;
     place("usr/share/doc/planum/README.md", &read("README.md")?, 0o644)?;
-    for page in root()
-        .join("docs")
-        .read_dir()?
-        .flatten()
-        .filter(|page| matches!(page.path().extension().and_then(OsStr::to_str), Some("md" | "svg")))
-    {
-        place(&format!("usr/share/doc/planum/docs/{}", page.file_name().display()), &fs::read(page.path())?, 0o644)?;
+    for page in root().join("docs").read_dir()?.flatten().filter(|page| {
+        matches!(
+            page.path().extension().and_then(OsStr::to_str),
+            Some("md" | "svg")
+        )
+    }) {
+        place(
+            &format!("usr/share/doc/planum/docs/{}", page.file_name().display()),
+            &fs::read(page.path())?,
+            0o644,
+        )?;
     }
-    place("DEBIAN/control", control(&architecture, &tree)?.as_bytes(), 0o644)?;
+    place(
+        "DEBIAN/control",
+        control(&architecture, &tree)?.as_bytes(),
+        0o644,
+    )?;
 
     let package = tree.with_file_name(format!("planum_{VERSION}_{architecture}.deb"));
-    output(Command::new("dpkg-deb").args(["--root-owner-group", "--build"]).args([&tree, &package]))?;
+    output(
+        Command::new("dpkg-deb")
+            .args(["--root-owner-group", "--build"])
+            .args([&tree, &package]),
+    )?;
     println!("{}", package.display());
     Ok(())
 }

@@ -20,7 +20,10 @@ const USAGE: &str = "usage: cargo xtask COMMAND
 
 fn main() -> ExitCode {
     let words: Vec<String> = std::env::args().skip(1).collect();
-    let result = match words.split_first().map(|(command, rest)| (command.as_str(), rest)) {
+    let result = match words
+        .split_first()
+        .map(|(command, rest)| (command.as_str(), rest))
+    {
         Some(("test", rest)) => test(rest),
         Some(("bench", rest)) => bench::main(rest),
         Some(("dist", [])) => dist::main(),
@@ -41,7 +44,9 @@ fn test(arguments: &[String]) -> Result<()> {
 }
 
 fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("xtask lies in the workspace")
 }
 
 fn target_folder() -> PathBuf {
@@ -60,16 +65,26 @@ fn release_binary() -> Result<PathBuf> {
 }
 
 fn run(command: &mut Command) -> Result<()> {
-    let status =
-        command.status().map_err(|error| format!("cannot run {}: {error}", command.get_program().display()))?;
-    if status.success() { Ok(()) } else { Err(format!("{command:?} failed with {status}").into()) }
+    let status = command
+        .status()
+        .map_err(|error| format!("cannot run {}: {error}", command.get_program().display()))?;
+    if status.success() {
+        Ok(())
+    } else {
+        Err(format!("{command:?} failed with {status}").into())
+    }
 }
 
 fn output(command: &mut Command) -> Result<String> {
-    let output =
-        command.output().map_err(|error| format!("cannot run {}: {error}", command.get_program().display()))?;
+    let output = command
+        .output()
+        .map_err(|error| format!("cannot run {}: {error}", command.get_program().display()))?;
     if !output.status.success() {
-        return Err(format!("{command:?} failed: {}", String::from_utf8_lossy(&output.stderr)).into());
+        return Err(format!(
+            "{command:?} failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        )
+        .into());
     }
     Ok(String::from_utf8_lossy(&output.stdout).trim().into())
 }

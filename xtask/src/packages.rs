@@ -21,14 +21,21 @@ pub const FOR_BENCHMARKS: &[&str] = &["gcc", "tcc"];
 /// Installs those that are missing. On another distribution it only names them.
 pub fn install(packages: &[&str]) -> Result<()> {
     if output(Command::new("apt-get").arg("--version")).is_err() {
-        eprintln!("There is no apt-get here. The equivalents of these are needed: {}", packages.join(" "));
+        eprintln!(
+            "There is no apt-get here. The equivalents of these are needed: {}",
+            packages.join(" ")
+        );
         return Ok(());
     }
     let is_installed = |package: &str| {
         output(Command::new("dpkg-query").args(["-W", "-f=${db:Status-Status}", package]))
             .is_ok_and(|status| status == "installed")
     };
-    let missing: Vec<&str> = packages.iter().copied().filter(|package| !is_installed(package)).collect();
+    let missing: Vec<&str> = packages
+        .iter()
+        .copied()
+        .filter(|package| !is_installed(package))
+        .collect();
     if missing.is_empty() {
         return Ok(());
     }
@@ -40,5 +47,7 @@ pub fn install(packages: &[&str]) -> Result<()> {
         command
     };
     run(apt().arg("update"))?;
-    run(apt().args(["install", "-y", "--no-install-recommends"]).args(missing))
+    run(apt()
+        .args(["install", "-y", "--no-install-recommends"])
+        .args(missing))
 }

@@ -20,6 +20,13 @@ pub fn set_function(name: &str) {
 
 /// Words such as ` in function 'f' during pass 'inline'`.
 pub fn describe() -> String {
-    let part = |lead: &str, name: &str| if name.is_empty() { String::new() } else { format!(" {lead} '{name}'") };
-    FUNCTION.with_borrow(|function| part("in function", function)) + &part("during pass", PASS.get())
+    let part = |lead: &str, name: &str| {
+        if name.is_empty() {
+            String::new()
+        } else {
+            format!(" {lead} '{name}'")
+        }
+    };
+    FUNCTION.with_borrow(|function| part("in function", function))
+        + &part("during pass", PASS.get())
 }

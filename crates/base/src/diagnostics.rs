@@ -29,7 +29,13 @@ pub struct Diagnostic {
 impl Diagnostic {
     #[cold]
     fn new(kind: Kind, loc: Loc, message: &dyn Display) -> Diagnostic {
-        Diagnostic { kind, loc, message: message.to_string(), spans: Vec::new(), notes: Vec::new() }
+        Diagnostic {
+            kind,
+            loc,
+            message: message.to_string(),
+            spans: Vec::new(),
+            notes: Vec::new(),
+        }
     }
 
     pub fn error(loc: Loc, message: impl Display) -> Diagnostic {
@@ -122,7 +128,10 @@ pub struct Diagnostics {
 impl Diagnostics {
     pub fn new(options: DiagnosticOptions) -> Diagnostics {
         Diagnostics {
-            ever_enabled: options.levels.enabled().map(|enabled| enabled && !options.no_warnings),
+            ever_enabled: options
+                .levels
+                .enabled()
+                .map(|enabled| enabled && !options.no_warnings),
             states: vec![options.levels.clone()],
             current_state: 0,
             pushed_states: Vec::new(),
@@ -162,7 +171,8 @@ impl Diagnostics {
     }
 
     pub(crate) fn warns_at(&self, sources: &SourceMap, warning: Warning, loc: Loc) -> bool {
-        let shown_in_system_headers = self.options.warn_in_system_headers || warning == Warning::Cpp;
+        let shown_in_system_headers =
+            self.options.warn_in_system_headers || warning == Warning::Cpp;
         self.may_warn(warning)
             && self.levels_at(sources, loc).is_enabled(warning)
             && (shown_in_system_headers || !sources.is_system(loc))
@@ -172,8 +182,13 @@ impl Diagnostics {
         if self.state_changes.is_empty() {
             return &self.states[0];
         }
-        let Some(file) = sources.inclusion(loc) else { return &self.states[self.current_state] };
-        let change = self.state_changes.range(file.start().as_u32()..=sources.file_loc(loc).as_u32()).next_back();
+        let Some(file) = sources.inclusion(loc) else {
+            return &self.states[self.current_state];
+        };
+        let change = self
+            .state_changes
+            .range(file.start().as_u32()..=sources.file_loc(loc).as_u32())
+            .next_back();
         &self.states[change.map_or(0, |(_, &state)| state)]
     }
 
@@ -181,7 +196,13 @@ impl Diagnostics {
         if self.stopped {
             return;
         }
-        let Diagnostic { kind, loc, mut message, spans, notes } = diagnostic;
+        let Diagnostic {
+            kind,
+            loc,
+            mut message,
+            spans,
+            notes,
+        } = diagnostic;
         let severity = match kind {
             Kind::Fatal => Severity::Fatal,
             Kind::Error => Severity::Error,
@@ -191,8 +212,10 @@ impl Diagnostics {
                 if !self.warns_at(sources, warning, loc) {
                     return;
                 }
-                let is_error =
-                    self.levels_at(sources, loc).is_error(warning).unwrap_or(self.options.warnings_are_errors);
+                let is_error = self
+                    .levels_at(sources, loc)
+                    .is_error(warning)
+                    .unwrap_or(self.options.warnings_are_errors);
                 match (warning.name(), is_error) {
                     ("", false) => {}
                     ("", true) => message += " [-Werror]",
@@ -210,22 +233,31 @@ impl Diagnostics {
         if severity == Severity::Warning {
             self.warnings += 1;
             if self.warnings == MAX_SHOWN_WARNINGS {
-                self.renderer.diagnostic(sources, Severity::Note, Loc::NONE, "further warnings are not shown", &[]);
+                self.renderer.diagnostic(
+                    sources,
+                    Severity::Note,
+                    Loc::NONE,
+                    "further warnings are not shown",
+                    &[],
+                );
             }
             if self.warnings >= MAX_SHOWN_WARNINGS {
                 return;
             }
         }
-        self.renderer.diagnostic(sources, severity, loc, &message, &spans);
+        self.renderer
+            .diagnostic(sources, severity, loc, &message, &spans);
         for (loc, note) in &notes {
-            self.renderer.diagnostic(sources, Severity::Note, *loc, note, &[]);
+            self.renderer
+                .diagnostic(sources, Severity::Note, *loc, note, &[]);
         }
         if matches!(severity, Severity::Error | Severity::Fatal) {
             self.errors += 1;
             self.stopped = severity == Severity::Fatal || self.errors == self.options.max_errors;
             if self.stopped && severity == Severity::Error {
                 let message = format!("stopping at the limit of -fmax-errors={}", self.errors);
-                self.renderer.diagnostic(sources, Severity::Note, Loc::NONE, &message, &[]);
+                self.renderer
+                    .diagnostic(sources, Severity::Note, Loc::NONE, &message, &[]);
             }
         }
     }

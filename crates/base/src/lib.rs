@@ -21,7 +21,11 @@ pub struct Context {
 
 impl Context {
     pub fn new(options: DiagnosticOptions) -> Context {
-        Context { names: Interner::new(), sources: SourceMap::new(), diagnostics: Diagnostics::new(options) }
+        Context {
+            names: Interner::new(),
+            sources: SourceMap::new(),
+            diagnostics: Diagnostics::new(options),
+        }
     }
 
     /// Renders a diagnostic, unless it is a warning that is off at its position or lies in a system header.

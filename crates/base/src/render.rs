@@ -38,34 +38,61 @@ pub(crate) struct Renderer {
 
 impl Renderer {
     pub fn new(color: bool) -> Renderer {
-        Renderer { out: String::new(), color, last_includer: Loc::NONE }
+        Renderer {
+            out: String::new(),
+            color,
+            last_includer: Loc::NONE,
+        }
     }
 
     pub fn take(&mut self) -> String {
         std::mem::take(&mut self.out)
     }
 
-    pub fn diagnostic(&mut self, sources: &SourceMap, severity: Severity, loc: Loc, message: &str, spans: &[Span]) {
+    pub fn diagnostic(
+        &mut self,
+        sources: &SourceMap,
+        severity: Severity,
+        loc: Loc,
+        message: &str,
+        spans: &[Span],
+    ) {
         self.include_chain(sources, loc);
         self.entry(sources, severity, loc, message, spans);
-        let chain: Vec<(Loc, Loc)> = std::iter::successors(Some(loc), |&loc| sources.macro_call(loc))
-            .filter_map(|loc| Some((loc, sources.macro_call(loc)?)))
-            .collect();
+        let chain: Vec<(Loc, Loc)> =
+            std::iter::successors(Some(loc), |&loc| sources.macro_call(loc))
+                .filter_map(|loc| Some((loc, sources.macro_call(loc)?)))
+                .collect();
         for &(inner, call) in chain.iter().rev().take(MAX_MACRO_NOTES) {
-            let rest = sources.line_around(sources.spelling_loc(call)).map_or(&[][..], |(_, rest)| rest);
-            let note = format!("expanded from macro '{}'", String::from_utf8_lossy(&rest[..token_len(rest)]));
-            self.entry(sources, Severity::Note, sources.spelling_loc(inner), &note, &[]);
+            let rest = sources
+                .line_around(sources.spelling_loc(call))
+                .map_or(&[][..], |(_, rest)| rest);
+            let note = format!(
+                "expanded from macro '{}'",
+                String::from_utf8_lossy(&rest[..token_len(rest)])
+            );
+            self.entry(
+                sources,
+                Severity::Note,
+                sources.spelling_loc(inner),
+                &note,
+                &[],
+            );
         }
     }
 
     fn include_chain(&mut self, sources: &SourceMap, loc: Loc) {
-        let Some(mut includer) = sources.inclusion(loc).map(|file| file.included_from()) else { return };
+        let Some(mut includer) = sources.inclusion(loc).map(|file| file.included_from()) else {
+            return;
+        };
         if std::mem::replace(&mut self.last_includer, includer) == includer {
             return;
         }
         let mut lead = "In file included from";
         while let Some(position) = sources.position(includer) {
-            includer = sources.inclusion(includer).map_or(Loc::NONE, |file| file.included_from());
+            includer = sources
+                .inclusion(includer)
+                .map_or(Loc::NONE, |file| file.included_from());
             let name = String::from_utf8_lossy(sources.file_name(position.file));
             let end = if includer == Loc::NONE { ':' } else { ',' };
             _ = writeln!(self.out, "{lead} {name}:{}{end}", position.line);
@@ -73,43 +100,89 @@ impl Renderer {
         }
     }
 
-    fn entry(&mut self, sources: &SourceMap, severity: Severity, loc: Loc, message: &str, spans: &[Span]) {
+    fn entry(
+        &mut self,
+        sources: &SourceMap,
+        severity: Severity,
+        loc: Loc,
+        message: &str,
+        spans: &[Span],
+    ) {
         let (label, color) = severity.label_and_color();
-        let (bold, color, plain) = if self.color { ("\x1b[1m", color, "\x1b[0m") } else { ("", "", "") };
-        let (Some(position), Some((before, after))) = (sources.position(loc), sources.line_around(loc)) else {
-            _ = writeln!(self.out, "{bold}planum:{plain} {color}{label}:{plain} {message}");
+        let (bold, color, plain) = if self.color {
+            ("\x1b[1m", color, "\x1b[0m")
+        } else {
+            ("", "", "")
+        };
+        let (Some(position), Some((before, after))) =
+            (sources.position(loc), sources.line_around(loc))
+        else {
+            _ = writeln!(
+                self.out,
+                "{bold}planum:{plain} {color}{label}:{plain} {message}"
+            );
             return;
         };
         let name = String::from_utf8_lossy(sources.file_name(position.file));
         let (line, column) = (position.line, position.column);
-        _ = writeln!(self.out, "{bold}{name}:{line}:{column}:{plain} {color}{label}:{plain} {message}");
+        _ = writeln!(
+            self.out,
+            "{bold}{name}:{line}:{column}:{plain} {color}{label}:{plain} {message}"
+        );
 
         let before = &before[before.len().saturating_sub(CONTEXT_BYTES)..];
         let shown = [before, &after[..after.len().min(CONTEXT_BYTES)]].concat();
         let (text, marks) = underline(sources, &shown, sources.file_loc(loc), before.len(), spans);
-        _ = writeln!(self.out, "{line:5} | {text}\n      | {color}{}{plain}", marks.trim_end());
+        _ = writeln!(
+            self.out,
+            "{line:5} | {text}\n      | {color}{}{plain}",
+            marks.trim_end()
+        );
     }
 }
 
 /// The printable form of `line`, and the marks to go under it. `caret` lies `caret_at` bytes into the line.
-fn underline(sources: &SourceMap, line: &[u8], caret: Loc, caret_at: usize, spans: &[Span]) -> (String, String) {
+fn underline(
+    sources: &SourceMap,
+    line: &[u8],
+    caret: Loc,
+    caret_at: usize,
+    spans: &[Span],
+) -> (String, String) {
     let line_start = caret.as_u32() as usize - caret_at;
     let offset = |loc: Loc| (sources.file_loc(loc).as_u32() as usize).checked_sub(line_start);
     let mut marked = vec![false; line.len()];
-    for span in spans.iter().chain([&Span { first: caret, last: caret }]) {
+    for span in spans.iter().chain([&Span {
+        first: caret,
+        last: caret,
+    }]) {
         if let Some(last) = offset(span.last) {
-            let end = line.get(last..).map_or(line.len(), |rest| last + token_len(rest));
+            let end = line
+                .get(last..)
+                .map_or(line.len(), |rest| last + token_len(rest));
             marked[offset(span.first).unwrap_or(0).min(end)..end].fill(true);
         }
     }
     let (mut text, mut marks, mut at) = (String::new(), String::new(), 0);
     for chunk in line.utf8_chunks() {
         let valid = chunk.valid().chars().map(|c| (c, c.len_utf8()));
-        for (c, len) in valid.chain(chunk.invalid().iter().map(|_| (char::REPLACEMENT_CHARACTER, 1))) {
+        for (c, len) in valid.chain(
+            chunk
+                .invalid()
+                .iter()
+                .map(|_| (char::REPLACEMENT_CHARACTER, 1)),
+        ) {
             let width = if c == '\t' { 8 - marks.len() % 8 } else { 1 };
-            text.extend(std::iter::repeat_n(if c.is_control() { ' ' } else { c }, width));
+            text.extend(std::iter::repeat_n(
+                if c.is_control() { ' ' } else { c },
+                width,
+            ));
             let filler = if marked[at] { '~' } else { ' ' };
-            marks.push(if (at..at + len).contains(&caret_at) { '^' } else { filler });
+            marks.push(if (at..at + len).contains(&caret_at) {
+                '^'
+            } else {
+                filler
+            });
             marks.extend(std::iter::repeat_n(filler, width - 1));
             at += len;
         }
@@ -133,8 +206,17 @@ fn token_len(text: &[u8]) -> usize {
             (at + 1).min(text.len())
         }
         [first, ..] if is_word(first) => text.iter().take_while(|byte| is_word(byte)).count(),
-        [b'-', b'>', ..] | [b'=' | b'!' | b'<' | b'>' | b'+' | b'-' | b'*' | b'/' | b'&' | b'|', b'=', ..] => 2,
-        [first @ (b'+' | b'-' | b'<' | b'>' | b'&' | b'|'), second, ..] if first == second => 2,
+        [b'-', b'>', ..]
+        | [
+            b'=' | b'!' | b'<' | b'>' | b'+' | b'-' | b'*' | b'/' | b'&' | b'|',
+            b'=',
+            ..,
+        ] => 2,
+        [
+            first @ (b'+' | b'-' | b'<' | b'>' | b'&' | b'|'),
+            second,
+            ..,
+        ] if first == second => 2,
         _ => 1,
     }
 }

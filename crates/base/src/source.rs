@@ -91,7 +91,11 @@ const LINE_BLOCK: usize = 128;
 /// For at most one block, so that the count fits the bytes of a vector register.
 #[inline]
 fn count_newlines(text: &[u8]) -> u32 {
-    text.iter().fold(0u8, |count, &byte| count.wrapping_add(u8::from(byte == b'\n'))).into()
+    text.iter()
+        .fold(0u8, |count, &byte| {
+            count.wrapping_add(u8::from(byte == b'\n'))
+        })
+        .into()
 }
 
 /// What a `#line` says of the text from `start` on.
@@ -160,7 +164,13 @@ impl SourceMap {
     }
 
     /// Declares that `text`, which lies after every earlier inclusion, is a file.
-    pub fn add_inclusion(&mut self, text: std::ops::Range<u32>, name: FileId, included_from: Loc, is_system: bool) {
+    pub fn add_inclusion(
+        &mut self,
+        text: std::ops::Range<u32>,
+        name: FileId,
+        included_from: Loc,
+        is_system: bool,
+    ) {
         self.inclusions.push(Inclusion {
             start: text.start,
             end: text.end,
@@ -175,7 +185,12 @@ impl SourceMap {
     /// Gives the line that begins at `start` a new number, name and standing. Marks come in the file's order.
     pub fn add_line_mark(&mut self, start: Loc, line: u32, name: FileId, is_system: bool) {
         if let Some(index) = self.inclusion_index(start) {
-            self.inclusions[index].line_marks.push(LineMark { start: start.0, line, name, is_system });
+            self.inclusions[index].line_marks.push(LineMark {
+                start: start.0,
+                line,
+                name,
+                is_system,
+            });
         }
     }
 
@@ -195,7 +210,10 @@ impl SourceMap {
         if !loc.is_in_macro() {
             return None;
         }
-        self.expansions[..self.expansions.partition_point(|expansion| expansion.first <= loc.0)].last()
+        self.expansions[..self
+            .expansions
+            .partition_point(|expansion| expansion.first <= loc.0)]
+            .last()
     }
 
     /// The name of the macro whose body holds `loc`, where it was called.
@@ -214,16 +232,22 @@ impl SourceMap {
 
     /// The place in a file where the token at `loc` was written.
     pub fn spelling_loc(&self, loc: Loc) -> Loc {
-        self.expansion(loc).map_or(loc, |expansion| Loc(expansion.body + (loc.0 - expansion.first)))
+        self.expansion(loc).map_or(loc, |expansion| {
+            Loc(expansion.body + (loc.0 - expansion.first))
+        })
     }
 
     fn inclusion_index(&self, loc: Loc) -> Option<usize> {
-        let index = self.inclusions.partition_point(|inclusion| inclusion.start <= loc.0).checked_sub(1)?;
+        let index = self
+            .inclusions
+            .partition_point(|inclusion| inclusion.start <= loc.0)
+            .checked_sub(1)?;
         (loc.0 <= self.inclusions[index].end).then_some(index)
     }
 
     pub fn inclusion(&self, loc: Loc) -> Option<&Inclusion> {
-        self.inclusion_index(self.file_loc(loc)).map(|index| &self.inclusions[index])
+        self.inclusion_index(self.file_loc(loc))
+            .map(|index| &self.inclusions[index])
     }
 
     /// Whether `loc` is in a system header, or in the body of a macro that one defines.
@@ -234,7 +258,10 @@ impl SourceMap {
     /// Whether `loc`, or the macro call that led to it, is in a system header.
     pub fn is_in_system_file(&self, loc: Loc) -> bool {
         let loc = self.file_loc(loc);
-        self.inclusion(loc).is_some_and(|file| file.mark_at(loc.0).map_or(file.is_system, |mark| mark.is_system))
+        self.inclusion(loc).is_some_and(|file| {
+            file.mark_at(loc.0)
+                .map_or(file.is_system, |mark| mark.is_system)
+        })
     }
 
     /// The file, line and column of [`SourceMap::file_loc`].
@@ -243,10 +270,16 @@ impl SourceMap {
         let file = self.inclusion(loc)?;
         let text = &self.text[file.start as usize..file.end as usize];
         let lines_before = file.lines_before.get_or_init(|| {
-            let blocks = text.as_chunks::<LINE_BLOCK>().0.iter().map(|block| count_newlines(block));
+            let blocks = text
+                .as_chunks::<LINE_BLOCK>()
+                .0
+                .iter()
+                .map(|block| count_newlines(block));
             std::iter::once(0)
                 .chain(blocks)
-                .scan(0, |total, count| Some(*total + count).inspect(|&sum| *total = sum))
+                .scan(0, |total, count| {
+                    Some(*total + count).inspect(|&sum| *total = sum)
+                })
                 .collect()
         });
         let line_of = |offset: u32| {
@@ -256,16 +289,28 @@ impl SourceMap {
         let (line, at) = (line_of(loc.0), (loc.0 - file.start) as usize);
         let is_newline = |&byte: &u8| byte == b'\n';
         let near = at.saturating_sub(LINE_BLOCK);
-        let newline = text[near..at].iter().rposition(is_newline).map(|found| near + found).or_else(|| {
-            let block = lines_before.partition_point(|&count| count < line - 1);
-            text[..(block * LINE_BLOCK).min(at)].iter().rposition(is_newline)
-        });
+        let newline = text[near..at]
+            .iter()
+            .rposition(is_newline)
+            .map(|found| near + found)
+            .or_else(|| {
+                let block = lines_before.partition_point(|&count| count < line - 1);
+                text[..(block * LINE_BLOCK).min(at)]
+                    .iter()
+                    .rposition(is_newline)
+            });
         let column = (at - newline.map_or(0, |newline| newline + 1)) as u32 + 1;
         Some(match file.mark_at(loc.0) {
-            Some(mark) => {
-                Position { file: mark.name, line: mark.line.wrapping_add(line - line_of(mark.start)), column }
-            }
-            None => Position { file: file.name, line, column },
+            Some(mark) => Position {
+                file: mark.name,
+                line: mark.line.wrapping_add(line - line_of(mark.start)),
+                column,
+            },
+            None => Position {
+                file: file.name,
+                line,
+                column,
+            },
         })
     }
 
@@ -273,17 +318,24 @@ impl SourceMap {
     pub fn line_around(&self, loc: Loc) -> Option<(&[u8], &[u8])> {
         let loc = self.file_loc(loc);
         let file = self.inclusion(loc)?;
-        let (before, after) =
-            (&self.text[file.start as usize..loc.0 as usize], &self.text[loc.0 as usize..file.end as usize]);
+        let (before, after) = (
+            &self.text[file.start as usize..loc.0 as usize],
+            &self.text[loc.0 as usize..file.end as usize],
+        );
         let start = memchr::memrchr(b'\n', before).map_or(0, |at| at + 1);
-        Some((&before[start..], &after[..memchr::memchr(b'\n', after).unwrap_or(after.len())]))
+        Some((
+            &before[start..],
+            &after[..memchr::memchr(b'\n', after).unwrap_or(after.len())],
+        ))
     }
 
     /// The text between two positions, comments included, if they are in order in one file.
     pub fn text_between(&self, from: Loc, to: Loc) -> Option<&[u8]> {
         let (from, to) = (self.file_loc(from), self.file_loc(to));
         let same_file = self.inclusion_index(from)? == self.inclusion_index(to)?;
-        self.text.get(from.0 as usize..to.0 as usize).filter(|_| same_file)
+        self.text
+            .get(from.0 as usize..to.0 as usize)
+            .filter(|_| same_file)
     }
 }
 
@@ -293,15 +345,29 @@ mod tests {
 
     #[test]
     fn every_offset_has_its_line_and_column() {
-        let text: String = [0, 3, 700, 0, 127, 128, 129, 1].map(|len| "x".repeat(len) + "\n").concat().repeat(3);
+        let text: String = [0, 3, 700, 0, 127, 128, 129, 1]
+            .map(|len| "x".repeat(len) + "\n")
+            .concat()
+            .repeat(3);
         let mut sources = SourceMap::new();
         let name = sources.add_file_name(b"f");
         sources.text_mut().extend(text.bytes());
         sources.add_inclusion(1..1 + text.len() as u32, name, Loc::NONE, false);
         let (mut line, mut column) = (1, 1);
         for (offset, byte) in (1..).zip(text.bytes()) {
-            assert_eq!(sources.position(Loc(offset)), Some(Position { file: name, line, column }));
-            (line, column) = if byte == b'\n' { (line + 1, 1) } else { (line, column + 1) };
+            assert_eq!(
+                sources.position(Loc(offset)),
+                Some(Position {
+                    file: name,
+                    line,
+                    column
+                })
+            );
+            (line, column) = if byte == b'\n' {
+                (line + 1, 1)
+            } else {
+                (line, column + 1)
+            };
         }
     }
 }

@@ -64,8 +64,16 @@ impl Default for Interner {
 impl Interner {
     pub fn new() -> Interner {
         let mut entries = Vec::with_capacity(INITIAL_SLOTS / 4);
-        entries.push(Entry { head: [0; 2], start: 0, len: 0 });
-        Interner { slots: vec![0; INITIAL_SLOTS], entries, text: String::with_capacity(4 * INITIAL_SLOTS) }
+        entries.push(Entry {
+            head: [0; 2],
+            start: 0,
+            len: 0,
+        });
+        Interner {
+            slots: vec![0; INITIAL_SLOTS],
+            entries,
+            text: String::with_capacity(4 * INITIAL_SLOTS),
+        }
     }
 
     #[inline]
@@ -104,7 +112,9 @@ impl Interner {
             }
             let entry = &self.entries[number as usize];
             let differences = (entry.head[0] ^ head[0]) | (entry.head[1] ^ head[1]);
-            if differences == 0 && (name.len() < HEAD_BYTES || self.name(Symbol(number)).as_bytes() == name) {
+            if differences == 0
+                && (name.len() < HEAD_BYTES || self.name(Symbol(number)).as_bytes() == name)
+            {
                 return Ok(Symbol(number));
             }
             slot += 1;
@@ -114,14 +124,20 @@ impl Interner {
     #[inline(never)]
     fn insert(&mut self, name: &[u8], head: [u64; 2], slot: usize) -> Symbol {
         let number = self.entries.len() as u32;
-        self.entries.push(Entry { head, start: self.text.len() as u32, len: name.len() as u32 });
+        self.entries.push(Entry {
+            head,
+            start: self.text.len() as u32,
+            len: name.len() as u32,
+        });
         if name.is_ascii() {
             // SAFETY: every byte has just been seen to be ASCII, which is UTF-8.
             // With `from_utf8` here, checking Lua's lapi.c takes 1.4% more instructions.
             #[allow(unsafe_code)]
-            self.text.push_str(unsafe { str::from_utf8_unchecked(name) });
+            self.text
+                .push_str(unsafe { str::from_utf8_unchecked(name) });
         } else {
-            self.text.push_str(str::from_utf8(name).expect("names are UTF-8"));
+            self.text
+                .push_str(str::from_utf8(name).expect("names are UTF-8"));
         }
         self.slots[slot] = number;
         if self.entries.len() * 4 > self.slots.len() {
@@ -182,7 +198,9 @@ mod tests {
     #[test]
     fn names_that_share_a_head_stay_apart_as_the_table_grows() {
         let mut names = Interner::new();
-        let spellings: Vec<String> = (0..20_000).map(|n| format!("{}{n}", "x".repeat(n % 40))).collect();
+        let spellings: Vec<String> = (0..20_000)
+            .map(|n| format!("{}{n}", "x".repeat(n % 40)))
+            .collect();
         let symbols: Vec<Symbol> = spellings.iter().map(|name| names.intern(name)).collect();
         for (name, &symbol) in spellings.iter().zip(&symbols) {
             assert_eq!(names.intern(name), symbol);

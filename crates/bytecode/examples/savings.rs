@@ -6,7 +6,11 @@ use std::process::{Command, Stdio};
 use planum_bytecode::{Omit, read_module, write_without};
 
 fn compressed_len(bytes: &[u8]) -> std::io::Result<usize> {
-    let mut zstd = Command::new("zstd").args(["-19", "-c"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let mut zstd = Command::new("zstd")
+        .args(["-19", "-c"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()?;
     let mut input = zstd.stdin.take().expect("it was piped");
     std::thread::scope(|scope| {
         scope.spawn(move || input.write_all(bytes));

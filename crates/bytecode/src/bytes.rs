@@ -51,11 +51,16 @@ pub trait Put {
 impl Put for Vec<u8> {
     #[inline]
     fn number(&mut self, value: u64) {
-        let Some(excess) = value.checked_sub(TWO_BYTES.into()) else { return self.push(value as u8) };
+        let Some(excess) = value.checked_sub(TWO_BYTES.into()) else {
+            return self.push(value as u8);
+        };
         if excess >> 8 < u64::from(LONG - TWO_BYTES) {
             return self.extend([TWO_BYTES + (excess >> 8) as u8, excess as u8]);
         }
-        let kind = LONG_LENGTHS[..3].iter().take_while(|&&len| value >> (8 * len) != 0).count();
+        let kind = LONG_LENGTHS[..3]
+            .iter()
+            .take_while(|&&len| value >> (8 * len) != 0)
+            .count();
         self.push(LONG + kind as u8);
         self.extend_from_slice(&value.to_le_bytes()[..LONG_LENGTHS[kind]]);
     }
@@ -76,7 +81,10 @@ pub struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub fn new(bytes: &'a [u8], start: usize) -> Input<'a> {
-        Input { rest: bytes, end: start + bytes.len() }
+        Input {
+            rest: bytes,
+            end: start + bytes.len(),
+        }
     }
 
     #[inline]
@@ -96,14 +104,19 @@ impl<'a> Input<'a> {
 
     #[inline(always)]
     pub fn byte(&mut self) -> Result<u8> {
-        let Some((&byte, rest)) = self.rest.split_first() else { return Err(self.error("the data ends too soon")) };
+        let Some((&byte, rest)) = self.rest.split_first() else {
+            return Err(self.error("the data ends too soon"));
+        };
         self.rest = rest;
         Ok(byte)
     }
 
     #[inline]
     pub fn take(&mut self, len: usize) -> Result<&'a [u8]> {
-        let (taken, rest) = self.rest.split_at_checked(len).ok_or_else(|| self.error("the data ends too soon"))?;
+        let (taken, rest) = self
+            .rest
+            .split_at_checked(len)
+            .ok_or_else(|| self.error("the data ends too soon"))?;
         self.rest = rest;
         Ok(taken)
     }
@@ -115,17 +128,24 @@ impl<'a> Input<'a> {
     }
 
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
-        Ok(self.take(N)?.try_into().expect("that many bytes were taken"))
+        Ok(self
+            .take(N)?
+            .try_into()
+            .expect("that many bytes were taken"))
     }
 
     #[inline(always)]
     pub fn number(&mut self) -> Result<u64> {
         match self.byte()? {
             first @ ..TWO_BYTES => Ok(first.into()),
-            first @ ..LONG => Ok(u64::from(TWO_BYTES) + (u64::from(first - TWO_BYTES) << 8 | u64::from(self.byte()?))),
+            first @ ..LONG => Ok(u64::from(TWO_BYTES)
+                + (u64::from(first - TWO_BYTES) << 8 | u64::from(self.byte()?))),
             first => {
                 let bytes = self.take(LONG_LENGTHS[usize::from(first - LONG)])?;
-                Ok(bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+                Ok(bytes
+                    .iter()
+                    .rev()
+                    .fold(0, |value, &byte| value << 8 | u64::from(byte)))
             }
         }
     }
@@ -147,7 +167,11 @@ impl<'a> Input<'a> {
 
     #[inline(always)]
     pub fn check_below(&self, index: u64, count: usize) -> Result<usize> {
-        if index < count as u64 { Ok(index as usize) } else { Err(self.error("an index is out of range")) }
+        if index < count as u64 {
+            Ok(index as usize)
+        } else {
+            Err(self.error("an index is out of range"))
+        }
     }
 
     #[inline(always)]
@@ -177,7 +201,11 @@ impl<'a> Input<'a> {
     #[inline]
     pub fn count(&mut self) -> Result<usize> {
         let count = self.number()?;
-        if count <= self.rest.len() as u64 { Ok(count as usize) } else { Err(self.error("a count exceeds the data")) }
+        if count <= self.rest.len() as u64 {
+            Ok(count as usize)
+        } else {
+            Err(self.error("a count exceeds the data"))
+        }
     }
 
     pub fn list<T>(&mut self, mut item: impl FnMut(&mut Input<'a>) -> Result<T>) -> Result<Vec<T>> {
@@ -194,7 +222,11 @@ impl<'a> Input<'a> {
     }
 
     pub fn finish(self) -> Result<()> {
-        if self.rest.is_empty() { Ok(()) } else { Err(self.error("bytes are left over")) }
+        if self.rest.is_empty() {
+            Ok(())
+        } else {
+            Err(self.error("bytes are left over"))
+        }
     }
 }
 
@@ -204,12 +236,22 @@ mod tests {
 
     #[test]
     fn numbers_survive_at_every_change_of_length() {
-        for (value, len) in
-            [(239, 1), (240, 2), (3311, 2), (3312, 3), (65_535, 3), (65_536, 4), (1 << 24, 5), (1 << 32, 9)]
-        {
+        for (value, len) in [
+            (239, 1),
+            (240, 2),
+            (3311, 2),
+            (3312, 3),
+            (65_535, 3),
+            (65_536, 4),
+            (1 << 24, 5),
+            (1 << 32, 9),
+        ] {
             let mut bytes = Vec::new();
             bytes.number(value);
-            assert_eq!((Input::new(&bytes, 0).number(), bytes.len()), (Ok(value), len));
+            assert_eq!(
+                (Input::new(&bytes, 0).number(), bytes.len()),
+                (Ok(value), len)
+            );
         }
         assert_eq!([0, -1, 1, i64::MIN].map(zigzag), [0, 1, 2, u64::MAX]);
     }

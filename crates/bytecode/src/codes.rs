@@ -2,8 +2,9 @@
 //! their ends.
 
 use planum_ir::{
-    AggregateKind, AliasClass, Align, AtomicOp, BinaryOp, CallFlags, CastOp, FloatCond, FunctionFlags, IntCond, Lane,
-    Likely, Linkage, Ordering, SlotKind, Type, UnaryOp, Visibility, Wrap,
+    AggregateKind, AliasClass, Align, AtomicOp, BinaryOp, CallFlags, CastOp, FloatCond,
+    FunctionFlags, IntCond, Lane, Likely, Linkage, Ordering, SlotKind, Type, UnaryOp, Visibility,
+    Wrap,
 };
 use planum_target::{Target, TlsModel};
 
@@ -12,26 +13,57 @@ use crate::bytes::Input;
 
 #[inline]
 pub fn code<T: PartialEq>(table: &[T], value: T) -> usize {
-    table.iter().position(|known| *known == value).expect("every value has a code")
+    table
+        .iter()
+        .position(|known| *known == value)
+        .expect("every value has a code")
 }
 
-pub const TARGETS: &[Target] = &[Target::X86_64, Target::MipsEl, Target::MipsEb, Target::Trips];
+pub const TARGETS: &[Target] = &[
+    Target::X86_64,
+    Target::MipsEl,
+    Target::MipsEb,
+    Target::Trips,
+];
 
 /// The types that every type table starts with.
 pub const PRELOADED_TYPES: &[Type] = {
     use Type::*;
     &[Void, I1, I8, I16, I32, I64, I128, F32, F64, F80, F128, Ptr]
 };
-pub const LANES: &[Lane] = &[Lane::I8, Lane::I16, Lane::I32, Lane::I64, Lane::I128, Lane::F32, Lane::F64];
+pub const LANES: &[Lane] = &[
+    Lane::I8,
+    Lane::I16,
+    Lane::I32,
+    Lane::I64,
+    Lane::I128,
+    Lane::F32,
+    Lane::F64,
+];
 pub const AGGREGATE_KINDS: &[AggregateKind] = &[AggregateKind::Struct, AggregateKind::Complex];
 
-pub const LINKAGES: &[Linkage] =
-    &[Linkage::External, Linkage::Internal, Linkage::Weak, Linkage::Common, Linkage::InlineOnly];
-pub const VISIBILITIES: &[Visibility] =
-    &[Visibility::Default, Visibility::Protected, Visibility::Hidden, Visibility::Internal];
+pub const LINKAGES: &[Linkage] = &[
+    Linkage::External,
+    Linkage::Internal,
+    Linkage::Weak,
+    Linkage::Common,
+    Linkage::InlineOnly,
+];
+pub const VISIBILITIES: &[Visibility] = &[
+    Visibility::Default,
+    Visibility::Protected,
+    Visibility::Hidden,
+    Visibility::Internal,
+];
 pub const TLS_MODELS: &[Option<TlsModel>] = {
     use TlsModel::*;
-    &[None, Some(GlobalDynamic), Some(LocalDynamic), Some(InitialExec), Some(LocalExec)]
+    &[
+        None,
+        Some(GlobalDynamic),
+        Some(LocalDynamic),
+        Some(InitialExec),
+        Some(LocalExec),
+    ]
 };
 pub const SLOT_KINDS: &[SlotKind] = &[SlotKind::Plain, SlotKind::Array, SlotKind::Buffer];
 
@@ -42,8 +74,8 @@ pub const UNARY_OPS: &[UnaryOp] = {
 pub const BINARY_OPS: &[BinaryOp] = {
     use BinaryOp::*;
     &[
-        Add, Sub, Mul, SMulHigh, UMulHigh, SDiv, UDiv, SRem, URem, And, Or, Xor, Shl, LShr, AShr, RotateLeft, FAdd,
-        FSub, FMul, FDiv,
+        Add, Sub, Mul, SMulHigh, UMulHigh, SDiv, UDiv, SRem, URem, And, Or, Xor, Shl, LShr, AShr,
+        RotateLeft, FAdd, FSub, FMul, FDiv,
     ]
 };
 pub const INT_CONDS: &[IntCond] = {
@@ -52,11 +84,23 @@ pub const INT_CONDS: &[IntCond] = {
 };
 pub const FLOAT_CONDS: &[FloatCond] = {
     use FloatCond::*;
-    &[OEq, ONe, OLt, OLe, OGt, OGe, Ordered, UEq, UNe, ULt, ULe, UGt, UGe, Unordered]
+    &[
+        OEq, ONe, OLt, OLe, OGt, OGe, Ordered, UEq, UNe, ULt, ULe, UGt, UGe, Unordered,
+    ]
 };
 pub const CAST_OPS: &[CastOp] = {
     use CastOp::*;
-    &[Trunc, ZExt, SExt, FloatConvert, SIntToFloat, UIntToFloat, FloatToSInt, FloatToUInt, Bitcast]
+    &[
+        Trunc,
+        ZExt,
+        SExt,
+        FloatConvert,
+        SIntToFloat,
+        UIntToFloat,
+        FloatToSInt,
+        FloatToUInt,
+        Bitcast,
+    ]
 };
 pub const ATOMIC_OPS: &[AtomicOp] = {
     use AtomicOp::*;
@@ -64,11 +108,20 @@ pub const ATOMIC_OPS: &[AtomicOp] = {
 };
 pub const ORDERINGS: &[Ordering] = {
     use Ordering::*;
-    &[NotAtomic, Relaxed, Acquire, Release, AcquireRelease, Sequential]
+    &[
+        NotAtomic,
+        Relaxed,
+        Acquire,
+        Release,
+        AcquireRelease,
+        Sequential,
+    ]
 };
 pub const ALIAS_CLASSES: &[AliasClass] = {
     use AliasClass::*;
-    &[Any, Int16, Int32, Int64, Int128, Float, Double, LongDouble, Pointer]
+    &[
+        Any, Int16, Int32, Int64, Int128, Float, Double, LongDouble, Pointer,
+    ]
 };
 pub const LIKELIHOODS: &[Likely] = &[Likely::Unknown, Likely::Then, Likely::Otherwise];
 
@@ -92,17 +145,28 @@ pub const FUNCTION_FLAGS: &[FunctionFlags] = &[
 
 #[inline]
 pub fn bits_of<F: Copy + PartialEq + std::ops::BitAnd<Output = F>>(table: &[F], flags: F) -> usize {
-    table.iter().enumerate().map(|(bit, &flag)| usize::from(flags & flag == flag) << bit).sum()
+    table
+        .iter()
+        .enumerate()
+        .map(|(bit, &flag)| usize::from(flags & flag == flag) << bit)
+        .sum()
 }
 
 impl Input<'_> {
     pub fn flags<F: Copy + FromIterator<F>>(&mut self, table: &[F]) -> Result<F> {
         let bits = self.below(1 << table.len())?;
-        Ok(table.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 != 0).map(|(_, &flag)| flag).collect())
+        Ok(table
+            .iter()
+            .enumerate()
+            .filter(|(bit, _)| bits >> bit & 1 != 0)
+            .map(|(_, &flag)| flag)
+            .collect())
     }
 
     pub fn align(&mut self) -> Result<Align> {
-        Ok(Align::of(1 << self.below(usize::from(Align::MAX.log2()) + 1)?))
+        Ok(Align::of(
+            1 << self.below(usize::from(Align::MAX.log2()) + 1)?,
+        ))
     }
 
     pub fn switch(&mut self) -> Result<bool> {
@@ -117,7 +181,8 @@ mod tests {
     #[test]
     fn every_value_has_a_code() {
         fn covers<T: PartialEq + std::fmt::Debug>(table: &[T], all: &[T]) {
-            all.iter().for_each(|value| assert!(table.contains(value), "{value:?} has no code"));
+            all.iter()
+                .for_each(|value| assert!(table.contains(value), "{value:?} has no code"));
         }
         covers(TARGETS, &Target::ALL);
         covers(AGGREGATE_KINDS, AggregateKind::ALL);

@@ -42,7 +42,10 @@ enum Fault {
 impl Error {
     #[cold]
     fn new(offset: usize, message: impl Into<String>) -> Error {
-        Error(Box::new(Fault::Malformed { offset, message: message.into() }))
+        Error(Box::new(Fault::Malformed {
+            offset,
+            message: message.into(),
+        }))
     }
 }
 

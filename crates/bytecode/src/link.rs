@@ -4,7 +4,8 @@
 //! first weak one, then a body that is only for inlining. Internal globals never merge, and are renamed on a clash.
 
 use planum_ir::{
-    Data, EntityRef, FileId, Function, Global, GlobalId, GlobalKind, Linkage, Module, Op, PrimaryMap, Value, Variable,
+    Data, EntityRef, FileId, Function, Global, GlobalId, GlobalKind, Linkage, Module, Op,
+    PrimaryMap, Value, Variable,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,7 +24,12 @@ fn strength(global: &Global) -> Strength {
         (Linkage::InlineOnly, _) => Strength::InlineOnly,
         (Linkage::Weak, _) if global.is_defined() => Strength::Weak,
         (Linkage::Weak, _) => Strength::WeakReference,
-        (Linkage::Common, GlobalKind::Variable(Variable { data: Some(data), .. })) => Strength::Common(data.size),
+        (
+            Linkage::Common,
+            GlobalKind::Variable(Variable {
+                data: Some(data), ..
+            }),
+        ) => Strength::Common(data.size),
         _ if global.is_defined() => Strength::Strong,
         _ => Strength::Reference,
     }
@@ -42,26 +48,44 @@ type Origin = (usize, GlobalId);
 
 /// Merges verified modules, each given with the name by which messages call it.
 pub fn link(inputs: Vec<(String, Module)>) -> Result<Module, String> {
-    let (first_name, target) =
-        inputs.first().map(|(name, module)| (name, module.target)).ok_or("there is nothing to link")?;
+    let (first_name, target) = inputs
+        .first()
+        .map(|(name, module)| (name, module.target))
+        .ok_or("there is nothing to link")?;
     if let Some((name, other)) = inputs.iter().find(|(_, module)| module.target != target) {
-        return Err(format!("{name} is for {}, but {first_name} is for {target}", other.target));
+        return Err(format!(
+            "{name} is for {}, but {first_name} is for {target}",
+            other.target
+        ));
     }
     let (origins, maps) = resolve(&inputs)?;
     let mut result = Module::new(target);
     for _ in origins.keys() {
-        result.globals.push(Global::new(None, GlobalKind::Label, Linkage::Internal));
+        result
+            .globals
+            .push(Global::new(None, GlobalKind::Label, Linkage::Internal));
     }
     let mut losers = Vec::new();
     for (index, ((_, mut module), map)) in inputs.into_iter().zip(maps).enumerate() {
         keep_aliased_losers(&mut module, |id| origins[map[id]] == (index, id));
         let mut map = map;
         while map.len() < module.globals.len() {
-            map.push(result.globals.push(Global::new(None, GlobalKind::Label, Linkage::Internal)));
+            map.push(
+                result
+                    .globals
+                    .push(Global::new(None, GlobalKind::Label, Linkage::Internal)),
+            );
         }
-        let wins = |id: GlobalId| origins.get(map[id]).is_none_or(|&origin| origin == (index, id));
+        let wins = |id: GlobalId| {
+            origins
+                .get(map[id])
+                .is_none_or(|&origin| origin == (index, id))
+        };
         let first_file = result.files.len();
-        module.files.into_iter().for_each(|(_, path)| _ = result.files.push(path));
+        module
+            .files
+            .into_iter()
+            .for_each(|(_, path)| _ = result.files.push(path));
         result.assembly.extend(module.assembly);
         let mut lost_labels = FxHashSet::default();
         for mut func in module.functions {
@@ -95,26 +119,45 @@ pub fn link(inputs: Vec<(String, Module)>) -> Result<Module, String> {
 
 type Renumbering = PrimaryMap<GlobalId, GlobalId>;
 
-fn resolve(inputs: &[(String, Module)]) -> Result<(PrimaryMap<GlobalId, Origin>, Vec<Renumbering>), String> {
+fn resolve(
+    inputs: &[(String, Module)],
+) -> Result<(PrimaryMap<GlobalId, Origin>, Vec<Renumbering>), String> {
     let mut origins: PrimaryMap<GlobalId, Origin> = PrimaryMap::new();
     let mut by_name: FxHashMap<&str, GlobalId> = FxHashMap::default();
     let mut maps = Vec::new();
     for (index, (file, module)) in inputs.iter().enumerate() {
         let mut map = Renumbering::new();
         for (id, global) in &module.globals {
-            let Some(name) = global.name.as_deref().filter(|_| global.linkage != Linkage::Internal) else {
+            let Some(name) = global
+                .name
+                .as_deref()
+                .filter(|_| global.linkage != Linkage::Internal)
+            else {
                 map.push(origins.push((index, id)));
                 continue;
             };
-            let merged = *by_name.entry(name).or_insert_with(|| origins.push((index, id)));
+            let merged = *by_name
+                .entry(name)
+                .or_insert_with(|| origins.push((index, id)));
             map.push(merged);
-            let (holder_file, holder) =
-                (&inputs[origins[merged].0].0, &inputs[origins[merged].0].1.globals[origins[merged].1]);
-            if origins[merged].0 != index && strength(global).min(strength(holder)) == Strength::Strong {
-                return Err(format!("'{name}' is defined in both {holder_file} and {file}"));
+            let (holder_file, holder) = (
+                &inputs[origins[merged].0].0,
+                &inputs[origins[merged].0].1.globals[origins[merged].1],
+            );
+            if origins[merged].0 != index
+                && strength(global).min(strength(holder)) == Strength::Strong
+            {
+                return Err(format!(
+                    "'{name}' is defined in both {holder_file} and {file}"
+                ));
             }
-            if is_thread_local(global).zip(is_thread_local(holder)).is_some_and(|(a, b)| a != b) {
-                return Err(format!("'{name}' is thread-local in only one of {holder_file} and {file}"));
+            if is_thread_local(global)
+                .zip(is_thread_local(holder))
+                .is_some_and(|(a, b)| a != b)
+            {
+                return Err(format!(
+                    "'{name}' is thread-local in only one of {holder_file} and {file}"
+                ));
             }
             if strength(global) > strength(holder) {
                 origins[merged] = (index, id);
@@ -130,10 +173,16 @@ fn keep_aliased_losers(module: &mut Module, wins: impl Fn(GlobalId) -> bool) {
     let mut copies: FxHashMap<GlobalId, GlobalId> = FxHashMap::default();
     let mut pending: Vec<GlobalId> = module.globals.keys().filter(|&id| wins(id)).collect();
     while let Some(id) = pending.pop() {
-        let GlobalKind::Alias(mut alias) = module.globals[id].kind else { continue };
+        let GlobalKind::Alias(mut alias) = module.globals[id].kind else {
+            continue;
+        };
         if !wins(alias.target) {
             alias.target = *copies.entry(alias.target).or_insert_with(|| {
-                let copy = Global { name: None, linkage: Linkage::Internal, ..module.globals[alias.target].clone() };
+                let copy = Global {
+                    name: None,
+                    linkage: Linkage::Internal,
+                    ..module.globals[alias.target].clone()
+                };
                 pending.push(module.globals.next_key());
                 module.globals.push(copy)
             });
@@ -152,20 +201,28 @@ fn renumber_body(func: &mut Function, map: &Renumbering, first_file: usize) {
             *global = map[*global];
         }
     }
-    func.labels.iter_mut().for_each(|(label, _)| *label = map[*label]);
+    func.labels
+        .iter_mut()
+        .for_each(|(label, _)| *label = map[*label]);
     for position in func.positions.values_mut().skip(1) {
         position.file = FileId::new(first_file + position.file.index());
-        position.inlined = position.inlined.map(|(function, call)| (map[function], call));
+        position.inlined = position
+            .inlined
+            .map(|(function, call)| (map[function], call));
     }
 }
 
 /// A table of labels outlives the body that has lost, and is left empty.
 fn renumber_global(global: &mut Global, map: &Renumbering, lost_labels: &FxHashSet<GlobalId>) {
     match &mut global.kind {
-        GlobalKind::Variable(Variable { data: Some(Data { relocs, .. }), .. }) => {
+        GlobalKind::Variable(Variable {
+            data: Some(Data { relocs, .. }),
+            ..
+        }) => {
             relocs.retain(|reloc| !lost_labels.contains(&reloc.target));
             for reloc in relocs {
-                (reloc.target, reloc.minus) = (map[reloc.target], reloc.minus.map(|minus| map[minus]));
+                (reloc.target, reloc.minus) =
+                    (map[reloc.target], reloc.minus.map(|minus| map[minus]));
             }
         }
         GlobalKind::Alias(alias) => alias.target = map[alias.target],
@@ -181,8 +238,14 @@ fn rename_clashes(module: &mut Module) {
         .filter(|global| !is_internal(global))
         .filter_map(|global| global.name.clone())
         .collect();
-    for (id, global) in module.globals.iter_mut().filter(|(_, global)| is_internal(global)) {
-        let Some(name) = &mut global.name else { continue };
+    for (id, global) in module
+        .globals
+        .iter_mut()
+        .filter(|(_, global)| is_internal(global))
+    {
+        let Some(name) = &mut global.name else {
+            continue;
+        };
         while !taken.insert(name.clone()) {
             *name = format!("{name}.{}", id.index()).into();
         }

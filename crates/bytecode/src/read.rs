@@ -29,7 +29,13 @@ struct Sealed<'file> {
 impl<'file> Sealed<'file> {
     fn open(self) -> Result<Input<'file>> {
         let is_intact = crc32fast::hash(self.input.rest()) == self.checksum;
-        if is_intact { Ok(self.input) } else { Err(self.input.error("the file is damaged: a checksum does not match")) }
+        if is_intact {
+            Ok(self.input)
+        } else {
+            Err(self
+                .input
+                .error("the file is damaged: a checksum does not match"))
+        }
     }
 }
 
@@ -54,29 +60,44 @@ impl<'file> Reader<'file> {
         }
         let version = input.number()?;
         if version != VERSION {
-            return Err(
-                input.error(&format!("the file has version {version}, and this planum reads version {VERSION}"))
-            );
+            return Err(input.error(&format!(
+                "the file has version {version}, and this planum reads version {VERSION}"
+            )));
         }
         let target = input.number()?;
-        let directory =
-            input.list(|input| Ok((input.number()?, input.narrow()?, u32::from_le_bytes(input.array()?))))?;
+        let directory = input.list(|input| {
+            Ok((
+                input.number()?,
+                input.narrow()?,
+                u32::from_le_bytes(input.array()?),
+            ))
+        })?;
         let header = Input::new(&file[..input.offset()], 0);
-        Sealed { input: header, checksum: u32::from_le_bytes(input.array()?) }.open()?;
-        let mut module =
-            Module::new(*TARGETS.get(target as usize).ok_or_else(|| input.error("the target is unknown"))?);
+        Sealed {
+            input: header,
+            checksum: u32::from_le_bytes(input.array()?),
+        }
+        .open()?;
+        let mut module = Module::new(
+            *TARGETS
+                .get(target as usize)
+                .ok_or_else(|| input.error("the target is unknown"))?,
+        );
 
         let (mut sections, mut unknown_sections) = (Vec::new(), Vec::new());
         for (id, len, checksum) in directory {
-            let section = Sealed { input: input.part(len)?, checksum };
+            let section = Sealed {
+                input: input.part(len)?,
+                checksum,
+            };
             if id >= FIRST_OPTIONAL_SECTION {
                 unknown_sections.push(section);
             } else if id == sections.len() as u64 + 1 && sections.len() < SECTION_NAMES.len() {
                 sections.push(section);
             } else {
-                return Err(section
-                    .input
-                    .error(&format!("the file needs section {id}, which this planum does not know")));
+                return Err(section.input.error(&format!(
+                    "the file needs section {id}, which this planum does not know"
+                )));
             }
         }
         if sections.len() < SECTION_NAMES.len() {
@@ -86,8 +107,17 @@ impl<'file> Reader<'file> {
         let (shared, shapes) = Shared::read(sections[Section::Shared as usize].open()?)?;
         let (mut index, mut last_id) = (sections[Section::Index as usize].open()?, 0);
         let bodies = index.list(|index| {
-            let (id, len) = (GlobalId::new(index.delta_below(&mut last_id, module.globals.len())?), index.narrow()?);
-            Ok((id, Sealed { checksum: u32::from_le_bytes(index.array()?), input: input.part(len)? }))
+            let (id, len) = (
+                GlobalId::new(index.delta_below(&mut last_id, module.globals.len())?),
+                index.narrow()?,
+            );
+            Ok((
+                id,
+                Sealed {
+                    checksum: u32::from_le_bytes(index.array()?),
+                    input: input.part(len)?,
+                },
+            ))
         })?;
         index.finish().and(input.finish())?;
         let reader = Reader {
@@ -110,14 +140,20 @@ impl<'file> Reader<'file> {
 
     /// Gives the variables of the module that came with this reader their contents, and verifies its globals.
     pub fn read_globals(&self, module: &mut Module) -> Result<()> {
-        self.unknown_sections.iter().try_for_each(|section| section.open().map(drop))?;
+        self.unknown_sections
+            .iter()
+            .try_for_each(|section| section.open().map(drop))?;
         read_data(self.sections[Section::Data as usize].open()?, module)?;
         Ok(verify_globals(module)?)
     }
 
     /// Reads and verifies the rest of that module. Each body goes to `take` in storage that the next one reuses, so
     /// that it stays in the cache.
-    pub fn read_all(&self, module: &mut Module, mut take: impl FnMut(&mut Module, &mut Function)) -> Result<()> {
+    pub fn read_all(
+        &self,
+        module: &mut Module,
+        mut take: impl FnMut(&mut Module, &mut Function),
+    ) -> Result<()> {
         self.read_globals(module)?;
         let (mut decoder, mut definitions) = (BodyDecoder::default(), Definitions::new(module));
         let mut body = Function::new(GlobalId::new(0), module.target);
@@ -146,7 +182,11 @@ impl<'file> Reader<'file> {
             .decode(index, decoder, func)
             .and_then(|()| Ok(decoder.verifier.doubts(module, func, &decoder.doubts)?));
         match verdict {
-            Ok(()) => debug_assert_eq!(decoder.verifier.function(module, func), Ok(()), "a doubt was missed"),
+            Ok(()) => debug_assert_eq!(
+                decoder.verifier.function(module, func),
+                Ok(()),
+                "a doubt was missed"
+            ),
             Err(_) => decoder.is_proven.clear(),
         }
         verdict
@@ -160,17 +200,39 @@ impl<'file> Reader<'file> {
 
     /// Counts a copy of a shared entry, so that time and memory stay in proportion to the file.
     pub(crate) fn spend(&self, at: Input<'_>, bytes: usize) -> Result<()> {
-        let left = self.copies_left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(bytes));
-        left.map(drop).map_err(|_| at.error("the bodies copy too much from the shared tables"))
+        let left = self
+            .copies_left
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
+                left.checked_sub(bytes)
+            });
+        left.map(drop)
+            .map_err(|_| at.error("the bodies copy too much from the shared tables"))
     }
 
     pub fn statistics(&self, module: &Module) -> Result<Statistics> {
-        let mut parts: Vec<_> =
-            SECTION_NAMES.into_iter().zip(self.sections.iter().map(|part| part.input.rest().len())).collect();
-        parts.push(("bodies", self.bodies.iter().map(|(_, body)| body.input.rest().len()).sum()));
-        parts.insert(0, ("header", self.file_len - parts.iter().map(|&(_, len)| len).sum::<usize>()));
+        let mut parts: Vec<_> = SECTION_NAMES
+            .into_iter()
+            .zip(self.sections.iter().map(|part| part.input.rest().len()))
+            .collect();
+        parts.push((
+            "bodies",
+            self.bodies
+                .iter()
+                .map(|(_, body)| body.input.rest().len())
+                .sum(),
+        ));
+        parts.insert(
+            0,
+            (
+                "header",
+                self.file_len - parts.iter().map(|&(_, len)| len).sum::<usize>(),
+            ),
+        );
         let mut decoder = BodyDecoder::default();
-        decoder.statistics = Some(Statistics { parts, in_bodies: BTreeMap::new() });
+        decoder.statistics = Some(Statistics {
+            parts,
+            in_bodies: BTreeMap::new(),
+        });
         let mut func = Function::new(GlobalId::new(0), module.target);
         (0..self.bodies.len()).try_for_each(|index| self.decode(index, &mut decoder, &mut func))?;
         Ok(decoder.statistics.expect("they were set above"))
@@ -181,7 +243,9 @@ impl<'file> Reader<'file> {
 pub fn read_module(file: &[u8]) -> Result<Module> {
     let (reader, mut module) = Reader::open(file)?;
     reader.read_all(&mut module, |module, body| {
-        module.functions.push(std::mem::replace(body, Function::new(body.id, body.target)));
+        module
+            .functions
+            .push(std::mem::replace(body, Function::new(body.id, body.target)));
     })?;
     Ok(module)
 }
@@ -206,13 +270,25 @@ impl std::fmt::Display for Statistics {
         let total: usize = self.parts.iter().map(|&(_, bytes)| bytes).sum();
         writeln!(f, "{:<32}{:>10}{:>8}", "part", "bytes", "share")?;
         for &(name, bytes) in self.parts.iter().chain([&("total", total)]) {
-            writeln!(f, "{name:<32}{bytes:>10}{:>7.1}%", 100.0 * bytes as f64 / total as f64)?;
+            writeln!(
+                f,
+                "{name:<32}{bytes:>10}{:>7.1}%",
+                100.0 * bytes as f64 / total as f64
+            )?;
         }
-        writeln!(f, "\n{:<32}{:>10}{:>10}{:>8}", "in bodies", "bytes", "count", "each")?;
+        writeln!(
+            f,
+            "\n{:<32}{:>10}{:>10}{:>8}",
+            "in bodies", "bytes", "count", "each"
+        )?;
         let mut rows: Vec<_> = self.in_bodies.iter().collect();
         rows.sort_by_key(|&(_, &(_, bytes))| std::cmp::Reverse(bytes));
         rows.into_iter().try_for_each(|(name, &(count, bytes))| {
-            writeln!(f, "{name:<32}{bytes:>10}{count:>10}{:>8.2}", bytes as f64 / count as f64)
+            writeln!(
+                f,
+                "{name:<32}{bytes:>10}{count:>10}{:>8.2}",
+                bytes as f64 / count as f64
+            )
         })
     }
 }

@@ -6,8 +6,9 @@
 //! edges are plain.
 
 use planum_ir::{
-    Align, AsmRef, Bits, Block, Case, CasesRef, Edge, Edges, EntityRef, FileId, Function, GlobalId, Op, Pos, Position,
-    SigRef, Slot, SlotData, SlotKind, Type, Value, ValueList, Verifier, is_settled_by_types,
+    Align, AsmRef, Bits, Block, Case, CasesRef, Edge, Edges, EntityRef, FileId, Function, GlobalId,
+    Op, Pos, Position, SigRef, Slot, SlotData, SlotKind, Type, Value, ValueList, Verifier,
+    is_settled_by_types,
 };
 use rustc_hash::FxHashMap;
 
@@ -71,7 +72,8 @@ impl BodyDecoder {
         input: Input<'file>,
         func: &mut Function,
     ) -> Result<()> {
-        self.planes.resize(reader.shared.types.len(), Plane::default());
+        self.planes
+            .resize(reader.shared.types.len(), Plane::default());
         for (number, plane) in self.planes.iter_mut().enumerate() {
             plane.values.clear();
             plane.ty = PRELOADED_TYPES.get(number).copied().unwrap_or_default();
@@ -86,7 +88,15 @@ impl BodyDecoder {
         (self.last_slot, self.last_variable) = (0, 0);
         self.doubts.clear();
         self.is_proven.resize(reader.shapes.len(), false);
-        Decoding { reader, state: self, func, input, block_start: 0, is_doubtful: false }.body()
+        Decoding {
+            reader,
+            state: self,
+            func,
+            input,
+            block_start: 0,
+            is_doubtful: false,
+        }
+        .body()
     }
 }
 
@@ -115,7 +125,11 @@ impl Decoding<'_, '_> {
             self.state.planes[usize::from(plane)].values.push(param);
         }
         // Nothing but its parameters comes before the entry block.
-        self.block_start = if block.index() == 0 { 0 } else { self.func.value_count() };
+        self.block_start = if block.index() == 0 {
+            0
+        } else {
+            self.func.value_count()
+        };
         loop {
             let code = self.input.number()?.wrapping_sub(1) as usize;
             let shape = match reader.shapes.get(code) {
@@ -140,7 +154,11 @@ impl Decoding<'_, '_> {
     fn inline_shape<'s>(&mut self, code: usize, shape: &'s mut Shape) -> Result<&'s Shape> {
         self.input.check_below(code.wrapping_add(1) as u64, 1)?;
         let mut input = self.input;
-        shape.read(&mut input, self.reader.shared.types.len(), self.reader.shared.signatures.len())?;
+        shape.read(
+            &mut input,
+            self.reader.shared.types.len(),
+            self.reader.shared.signatures.len(),
+        )?;
         self.input = input;
         Ok(shape)
     }
@@ -157,7 +175,10 @@ impl Decoding<'_, '_> {
 
     fn tally(&mut self, name: &'static str, mark: &mut usize) {
         if let Some(statistics) = &mut self.state.statistics {
-            statistics.add_to_bodies(name, self.input.offset() - std::mem::replace(mark, self.input.offset()));
+            statistics.add_to_bodies(
+                name,
+                self.input.offset() - std::mem::replace(mark, self.input.offset()),
+            );
         }
     }
 
@@ -174,8 +195,13 @@ impl Decoding<'_, '_> {
         let ty = match &self.reader.shared.types[usize::from(plane)] {
             TypeEntry::Plain(ty) => *ty,
             TypeEntry::Aggregate(aggregate) => {
-                self.reader.spend(self.input, 8 * (aggregate.fields.len() + self.func.aggregates().len()))?;
-                self.func.intern_aggregate(aggregate).expect("a module has fewer types than a function can")
+                self.reader.spend(
+                    self.input,
+                    8 * (aggregate.fields.len() + self.func.aggregates().len()),
+                )?;
+                self.func
+                    .intern_aggregate(aggregate)
+                    .expect("a module has fewer types than a function can")
             }
         };
         self.state.planes[usize::from(plane)].ty = ty;
@@ -190,27 +216,49 @@ impl Decoding<'_, '_> {
     /// The function's number for one of the module's signatures.
     #[inline(always)]
     fn signature(&mut self, shared: SigRef) -> Result<SigRef> {
-        if shared == SigRef::PLAIN { Ok(shared) } else { self.import_signature(shared) }
+        if shared == SigRef::PLAIN {
+            Ok(shared)
+        } else {
+            self.import_signature(shared)
+        }
     }
 
     fn import_signature(&mut self, shared: SigRef) -> Result<SigRef> {
         let signature = &self.reader.shared.signatures[shared.index()];
         // The verifier walks a signature at each use.
         self.reader.spend(self.input, 8 * signature.passing.len())?;
-        Ok(*self.state.signatures.entry(shared).or_insert_with(|| self.func.signatures.push(signature.clone())))
+        Ok(*self
+            .state
+            .signatures
+            .entry(shared)
+            .or_insert_with(|| self.func.signatures.push(signature.clone())))
     }
 
     fn asm(&mut self) -> Result<AsmRef> {
         let number = self.input.below(self.reader.shared.asms.len())?;
         let asm = &self.reader.shared.asms[number];
-        let texts = asm.operands.iter().map(|operand| &operand.constraint).chain(&asm.clobbers).chain([&asm.template]);
-        self.reader.spend(self.input, texts.map(|text| text.len() + size_of::<String>()).sum())?;
-        Ok(*self.state.asms.entry(number).or_insert_with(|| self.func.asms.push(asm.clone())))
+        let texts = asm
+            .operands
+            .iter()
+            .map(|operand| &operand.constraint)
+            .chain(&asm.clobbers)
+            .chain([&asm.template]);
+        self.reader.spend(
+            self.input,
+            texts.map(|text| text.len() + size_of::<String>()).sum(),
+        )?;
+        Ok(*self
+            .state
+            .asms
+            .entry(number)
+            .or_insert_with(|| self.func.asms.push(asm.clone())))
     }
 
     #[inline(always)]
     fn global(&mut self) -> Result<GlobalId> {
-        self.input.below(self.reader.global_count).map(GlobalId::new)
+        self.input
+            .below(self.reader.global_count)
+            .map(GlobalId::new)
     }
 
     fn prologue(&mut self) -> Result<()> {
@@ -218,16 +266,32 @@ impl Decoding<'_, '_> {
         let sig = SigRef::new(self.input.below(self.reader.shared.signatures.len())?);
         self.func.sig = self.signature(sig)?;
         for _ in 0..self.input.count()? {
-            let code = self.input.below(SIMPLE_SLOTS + (usize::from(Align::MAX.log2()) + 1) * SLOT_KINDS.len())?;
+            let code = self
+                .input
+                .below(SIMPLE_SLOTS + (usize::from(Align::MAX.log2()) + 1) * SLOT_KINDS.len())?;
             let slot = self.func.slots.push(match code.checked_sub(SIMPLE_SLOTS) {
-                None => SlotData { size: 1 << code, align: Align::of(1 << code), kind: SlotKind::Plain },
+                None => SlotData {
+                    size: 1 << code,
+                    align: Align::of(1 << code),
+                    kind: SlotKind::Plain,
+                },
                 Some(code) => {
-                    let (align, kind) =
-                        (Align::of(1 << (code / SLOT_KINDS.len())), SLOT_KINDS[code % SLOT_KINDS.len()]);
-                    SlotData { size: self.input.narrow()?, align, kind }
+                    let (align, kind) = (
+                        Align::of(1 << (code / SLOT_KINDS.len())),
+                        SLOT_KINDS[code % SLOT_KINDS.len()],
+                    );
+                    SlotData {
+                        size: self.input.narrow()?,
+                        align,
+                        kind,
+                    }
                 }
             });
-            self.state.slot_addresses.push(self.func.make(Op::Slot { slot, offset: 0 }, Type::Ptr, Pos::NONE));
+            self.state.slot_addresses.push(self.func.make(
+                Op::Slot { slot, offset: 0 },
+                Type::Ptr,
+                Pos::NONE,
+            ));
         }
         let blocks = self.input.count()?;
         for _ in 0..blocks {
@@ -243,7 +307,9 @@ impl Decoding<'_, '_> {
             for _ in 0..self.input.count()? {
                 let (plane, ty) = self.read_type()?;
                 self.state.param_planes.push(plane);
-                self.state.doubts.push(self.func.add_param(Block::new(number), ty));
+                self.state
+                    .doubts
+                    .push(self.func.add_param(Block::new(number), ty));
             }
         }
         for _ in 0..self.input.count()? {
@@ -258,7 +324,9 @@ impl Decoding<'_, '_> {
         let values = &self.state.planes[usize::from(plane)].values;
         let place = (values.len() as u64).wrapping_sub(distance).wrapping_sub(1);
         let Some(&value) = values.get(place as usize) else {
-            return Err(self.input.error("an operand lies before the start of its plane"));
+            return Err(self
+                .input
+                .error("an operand lies before the start of its plane"));
         };
         self.is_doubtful |= value.index() < self.block_start;
         Ok(value)
@@ -278,7 +346,9 @@ impl Decoding<'_, '_> {
         if form.mode as u8 <= Mode::ThirdLast as u8 {
             self.back(form.ty, form.mode as u64)
         } else if form.mode == Mode::Slot {
-            let slot = self.input.delta_below(&mut self.state.last_slot, self.state.slot_addresses.len())?;
+            let slot = self
+                .input
+                .delta_below(&mut self.state.last_slot, self.state.slot_addresses.len())?;
             Ok(self.state.slot_addresses[slot])
         } else {
             self.rarer_operand(form)
@@ -291,10 +361,20 @@ impl Decoding<'_, '_> {
             Mode::Last | Mode::SecondLast | Mode::ThirdLast | Mode::Slot => {
                 return self.operand(Form { ty: plane, mode });
             }
-            Mode::Back => return self.input.number().and_then(|distance| self.back(plane, distance)),
+            Mode::Back => {
+                return self
+                    .input
+                    .number()
+                    .and_then(|distance| self.back(plane, distance));
+            }
             Mode::Null => return self.constant(plane, 0),
             Mode::One => return self.constant(plane, 1),
-            Mode::Integer => return self.input.signed().and_then(|value| self.constant(plane, value as u128)),
+            Mode::Integer => {
+                return self
+                    .input
+                    .signed()
+                    .and_then(|value| self.constant(plane, value as u128));
+            }
             Mode::Compacted => {
                 let value = self.input.one_of(&self.state.compaction)?;
                 self.is_doubtful |= !matches!(self.func.op(value), Op::Global { .. });
@@ -302,14 +382,43 @@ impl Decoding<'_, '_> {
             }
             Mode::Undef | Mode::Forward => (Op::Undef, self.ty(plane)?),
             Mode::InSlot => {
-                let slot = Slot::new(self.input.delta_below(&mut self.state.last_slot, self.func.slots.len())?);
-                (Op::Slot { slot, offset: self.input.signed32()? }, Type::Ptr)
+                let slot = Slot::new(
+                    self.input
+                        .delta_below(&mut self.state.last_slot, self.func.slots.len())?,
+                );
+                (
+                    Op::Slot {
+                        slot,
+                        offset: self.input.signed32()?,
+                    },
+                    Type::Ptr,
+                )
             }
-            Mode::InGlobal => (Op::Global { global: self.global()?, offset: self.input.signed32()? }, Type::Ptr),
-            Mode::Function => (Op::Global { global: self.global()?, offset: 0 }, Type::Ptr),
+            Mode::InGlobal => (
+                Op::Global {
+                    global: self.global()?,
+                    offset: self.input.signed32()?,
+                },
+                Type::Ptr,
+            ),
+            Mode::Function => (
+                Op::Global {
+                    global: self.global()?,
+                    offset: 0,
+                },
+                Type::Ptr,
+            ),
             Mode::Variable => {
-                let number = self.input.delta_below(&mut self.state.last_variable, self.reader.global_count)?;
-                (Op::Global { global: GlobalId::new(number), offset: 0 }, Type::Ptr)
+                let number = self
+                    .input
+                    .delta_below(&mut self.state.last_variable, self.reader.global_count)?;
+                (
+                    Op::Global {
+                        global: GlobalId::new(number),
+                        offset: 0,
+                    },
+                    Type::Ptr,
+                )
             }
             Mode::Pooled => match self.input.one_of(&self.reader.shared.constants)? {
                 Constant::Bits(bits) => (Op::Const(Bits::new(bits)), self.ty(plane)?),
@@ -324,7 +433,10 @@ impl Decoding<'_, '_> {
         match mode {
             Mode::Function | Mode::Variable | Mode::Pooled => self.state.compaction.push(value),
             Mode::Forward => {
-                let place = self.state.planes[usize::from(plane)].values.len().saturating_add(self.input.narrow()?);
+                let place = self.state.planes[usize::from(plane)]
+                    .values
+                    .len()
+                    .saturating_add(self.input.narrow()?);
                 self.state.forwards.push((value, plane, place));
             }
             _ => {}
@@ -343,16 +455,31 @@ impl Decoding<'_, '_> {
 
     #[inline(always)]
     fn offset(&mut self, is_present: i32) -> Result<i32> {
-        if is_present == 0 { Ok(0) } else { self.input.narrow::<u32>().map(|offset| offset as i32) }
+        if is_present == 0 {
+            Ok(0)
+        } else {
+            self.input.narrow::<u32>().map(|offset| offset as i32)
+        }
     }
 
     #[inline(always)]
     fn inst(&mut self, shape: &Shape, block: Block) -> Result<Value> {
         let (mut op, forms) = (shape.op, &shape.forms[..]);
         match &mut op {
-            Op::Load { addr, offset, .. } => (*addr, *offset) = (self.operand(forms[0])?, self.offset(*offset)?),
-            Op::Store { addr, value, offset, .. } => {
-                (*addr, *value, *offset) = (self.operand(forms[0])?, self.operand(forms[1])?, self.offset(*offset)?);
+            Op::Load { addr, offset, .. } => {
+                (*addr, *offset) = (self.operand(forms[0])?, self.offset(*offset)?)
+            }
+            Op::Store {
+                addr,
+                value,
+                offset,
+                ..
+            } => {
+                (*addr, *value, *offset) = (
+                    self.operand(forms[0])?,
+                    self.operand(forms[1])?,
+                    self.offset(*offset)?,
+                );
             }
             Op::Unary { arg: a, .. }
             | Op::Cast { arg: a, .. }
@@ -364,18 +491,49 @@ impl Decoding<'_, '_> {
             Op::Binary { lhs: a, rhs: b, .. }
             | Op::IntCompare { lhs: a, rhs: b, .. }
             | Op::FloatCompare { lhs: a, rhs: b, .. }
-            | Op::Index { base: a, index: b, .. }
-            | Op::Atomic { addr: a, value: b, .. } => (*a, *b) = (self.operand(forms[0])?, self.operand(forms[1])?),
-            Op::Select { cond: a, then: b, otherwise: c }
-            | Op::Copy { to: a, from: b, size: c, .. }
-            | Op::Fill { to: a, byte: b, size: c, .. }
-            | Op::CompareSwap { addr: a, expected: b, new: c, .. } => {
-                (*a, *b, *c) =
-                    (self.rarer_operand(forms[0])?, self.rarer_operand(forms[1])?, self.rarer_operand(forms[2])?);
+            | Op::Index {
+                base: a, index: b, ..
             }
-            Op::Call { callee, args, sig, .. } => {
-                (*callee, *args, *sig) =
-                    (self.rarer_operand(forms[0])?, self.list(&forms[1..])?, self.signature(*sig)?);
+            | Op::Atomic {
+                addr: a, value: b, ..
+            } => (*a, *b) = (self.operand(forms[0])?, self.operand(forms[1])?),
+            Op::Select {
+                cond: a,
+                then: b,
+                otherwise: c,
+            }
+            | Op::Copy {
+                to: a,
+                from: b,
+                size: c,
+                ..
+            }
+            | Op::Fill {
+                to: a,
+                byte: b,
+                size: c,
+                ..
+            }
+            | Op::CompareSwap {
+                addr: a,
+                expected: b,
+                new: c,
+                ..
+            } => {
+                (*a, *b, *c) = (
+                    self.rarer_operand(forms[0])?,
+                    self.rarer_operand(forms[1])?,
+                    self.rarer_operand(forms[2])?,
+                );
+            }
+            Op::Call {
+                callee, args, sig, ..
+            } => {
+                (*callee, *args, *sig) = (
+                    self.rarer_operand(forms[0])?,
+                    self.list(&forms[1..])?,
+                    self.signature(*sig)?,
+                );
             }
             Op::Build(args) | Op::Intrinsic { args, .. } => *args = self.list(forms)?,
             Op::Asm { asm, args } => (*args, *asm) = (self.list(forms)?, self.asm()?),
@@ -386,21 +544,35 @@ impl Decoding<'_, '_> {
             }
             Op::Branch { cond, edges, .. } => {
                 *cond = self.operand(forms[0])?;
-                let targets =
-                    [self.edge(block, shape.next_edges & 1 != 0)?, self.edge(block, shape.next_edges & 2 != 0)?];
+                let targets = [
+                    self.edge(block, shape.next_edges & 1 != 0)?,
+                    self.edge(block, shape.next_edges & 2 != 0)?,
+                ];
                 *edges = self.func.make_edges(targets);
             }
-            Op::Switch { value, cases, edges } => {
+            Op::Switch {
+                value,
+                cases,
+                edges,
+            } => {
                 *value = self.rarer_operand(forms[0])?;
                 let count = self.input.count()?;
                 (*cases, *edges) = (self.cases(count)?, self.edges(block, count)?);
             }
             Op::IndirectJump { addr, edges } => {
                 *addr = self.rarer_operand(forms[0])?;
-                *edges = self.input.count().and_then(|count| self.edges(block, count))?;
+                *edges = self
+                    .input
+                    .count()
+                    .and_then(|count| self.edges(block, count))?;
             }
             Op::Fence(_) | Op::Return(None) | Op::Unreachable => {}
-            Op::Undef | Op::Const(_) | Op::Global { .. } | Op::Routine(_) | Op::Slot { .. } | Op::Param => {
+            Op::Undef
+            | Op::Const(_)
+            | Op::Global { .. }
+            | Op::Routine(_)
+            | Op::Slot { .. }
+            | Op::Param => {
                 unreachable!("no shape has such an opcode")
             }
         }
@@ -417,23 +589,34 @@ impl Decoding<'_, '_> {
             let (low, step) = (high.wrapping_add(input.signed()?), input.number()?);
             edge = edge.wrapping_add_signed(unzigzag(step >> 1));
             high = low.wrapping_add_unsigned(if step & 1 != 0 { input.number()? } else { 0 });
-            Ok(Case { low, high, edge: input.check_below(edge, edges)? as u32 })
+            Ok(Case {
+                low,
+                high,
+                edge: input.check_below(edge, edges)? as u32,
+            })
         })?;
         Ok(self.func.cases.push(cases))
     }
 
     fn edges(&mut self, block: Block, count: usize) -> Result<Edges> {
-        let edges = (0..count).map(|_| self.edge(block, false)).collect::<Result<Vec<Edge>>>()?;
+        let edges = (0..count)
+            .map(|_| self.edge(block, false))
+            .collect::<Result<Vec<Edge>>>()?;
         Ok(self.func.make_edges(edges))
     }
 
     #[inline(always)]
     fn edge(&mut self, block: Block, is_next: bool) -> Result<Edge> {
         let step = if is_next { 1 } else { self.input.signed()? };
-        let target = Block::new(
-            self.input.check_below((block.index() as u64).wrapping_add_signed(step), self.state.blocks.len())?,
-        );
-        let args = if self.func.blocks[target].params.is_empty() { ValueList::new() } else { self.edge_args(target)? };
+        let target = Block::new(self.input.check_below(
+            (block.index() as u64).wrapping_add_signed(step),
+            self.state.blocks.len(),
+        )?);
+        let args = if self.func.blocks[target].params.is_empty() {
+            ValueList::new()
+        } else {
+            self.edge_args(target)?
+        };
         self.is_doubtful |= !args.is_empty() || target.index() == 0 || !self.func.labels.is_empty();
         Ok(Edge { target, args })
     }
@@ -465,7 +648,10 @@ impl Decoding<'_, '_> {
         Ok(args)
     }
 
-    fn for_each_inst(&mut self, mut visit: impl FnMut(&mut Self, Value) -> Result<()>) -> Result<()> {
+    fn for_each_inst(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, Value) -> Result<()>,
+    ) -> Result<()> {
         for number in 0..self.func.layout.len() {
             let mut next = self.func.first(Block::new(number));
             while let Some(inst) = next {
@@ -483,7 +669,8 @@ impl Decoding<'_, '_> {
         let mut real: Vec<Value> = (0..self.func.value_count()).map(Value::new).collect();
         for &(stand_in, plane, place) in &self.state.forwards {
             let value = self.state.planes[usize::from(plane)].values.get(place);
-            real[stand_in.index()] = *value.ok_or_else(|| self.input.error("an operand is never defined"))?;
+            real[stand_in.index()] =
+                *value.ok_or_else(|| self.input.error("an operand is never defined"))?;
         }
         self.for_each_inst(|this, inst| {
             this.func.map_uses(inst, |value| real[value.index()]);
@@ -492,7 +679,12 @@ impl Decoding<'_, '_> {
     }
 
     fn positions(&mut self) -> Result<()> {
-        let mut position = Position { file: FileId::new(0), line: 0, column: 0, inlined: None };
+        let mut position = Position {
+            file: FileId::new(0),
+            line: 0,
+            column: 0,
+            inlined: None,
+        };
         for _ in 0..self.input.count()? {
             let step = self.input.number()?;
             let line = u32::try_from(i64::from(position.line) + unzigzag(step >> 1));
@@ -501,9 +693,10 @@ impl Decoding<'_, '_> {
             if step & 1 != 0 {
                 position.file = FileId::new(self.input.below(self.reader.file_count)?);
                 position.inlined = match self.input.optional_below(self.reader.global_count)? {
-                    Some(function) => {
-                        Some((GlobalId::new(function), Pos::new(self.input.below(self.func.positions.len())?)))
-                    }
+                    Some(function) => Some((
+                        GlobalId::new(function),
+                        Pos::new(self.input.below(self.func.positions.len())?),
+                    )),
                     None => None,
                 };
             }
@@ -512,7 +705,8 @@ impl Decoding<'_, '_> {
         let (mut last, count) = (0, self.func.positions.len());
         self.func.pos = Pos::new(self.input.delta_below(&mut last, count)?);
         self.for_each_inst(|this, inst| {
-            this.func.set_pos(inst, Pos::new(this.input.delta_below(&mut last, count)?));
+            this.func
+                .set_pos(inst, Pos::new(this.input.delta_below(&mut last, count)?));
             Ok(())
         })
     }

@@ -4,7 +4,8 @@
 //! in which it is named. What differs from one instance to the next follows the shape's code, as its payload.
 
 use planum_ir::{
-    Access, AsmRef, CasesRef, CopyKind, EdgeId, Edges, EntityRef, GlobalId, Intrinsic, Op, SigRef, Value, ValueList,
+    Access, AsmRef, CasesRef, CopyKind, EdgeId, Edges, EntityRef, GlobalId, Intrinsic, Op, SigRef,
+    Value, ValueList,
 };
 
 use crate::Result;
@@ -39,8 +40,8 @@ pub enum Mode {
 pub const MODES: [Mode; 16] = {
     use Mode::*;
     [
-        Last, SecondLast, ThirdLast, Back, Forward, Null, One, Integer, Slot, InSlot, Function, Variable, Pooled,
-        Compacted, InGlobal, Undef,
+        Last, SecondLast, ThirdLast, Back, Forward, Null, One, Integer, Slot, InSlot, Function,
+        Variable, Pooled, Compacted, InGlobal, Undef,
     ]
 };
 
@@ -68,8 +69,15 @@ impl Form {
 
     fn read(input: &mut Input<'_>, types: usize) -> Result<Form> {
         let byte = input.byte()?;
-        let ty = if usize::from(byte & 15) < SHORT_TYPES { u64::from(byte & 15) } else { input.number()? };
-        Ok(Form { ty: input.check_below(ty, types)? as u16, mode: MODES[usize::from(byte >> 4)] })
+        let ty = if usize::from(byte & 15) < SHORT_TYPES {
+            u64::from(byte & 15)
+        } else {
+            input.number()?
+        };
+        Ok(Form {
+            ty: input.check_below(ty, types)? as u16,
+            mode: MODES[usize::from(byte >> 4)],
+        })
     }
 }
 
@@ -85,17 +93,26 @@ pub struct Shape {
 
 fn write_access(out: &mut Vec<u8>, access: Access, offset: i32) {
     let is_unusual = !access.is_plain();
-    out.index(usize::from(access.align.log2()) << 2 | usize::from(is_unusual) << 1 | usize::from(offset != 0));
+    out.index(
+        usize::from(access.align.log2()) << 2
+            | usize::from(is_unusual) << 1
+            | usize::from(offset != 0),
+    );
     out.index(code(ALIAS_CLASSES, access.class));
     if is_unusual {
-        out.extend([access.volatile.into(), code(ORDERINGS, access.ordering) as u8]);
+        out.extend([
+            access.volatile.into(),
+            code(ORDERINGS, access.ordering) as u8,
+        ]);
     }
 }
 
 fn read_access(input: &mut Input<'_>) -> Result<(Access, i32)> {
     let bits = input.below((usize::from(planum_ir::Align::MAX.log2()) + 1) << 2)?;
-    let mut access =
-        Access { class: input.one_of(ALIAS_CLASSES)?, ..Access::aligned(planum_ir::Align::of(1 << (bits >> 2))) };
+    let mut access = Access {
+        class: input.one_of(ALIAS_CLASSES)?,
+        ..Access::aligned(planum_ir::Align::of(1 << (bits >> 2)))
+    };
     if bits & 2 != 0 {
         (access.volatile, access.ordering) = (input.switch()?, input.one_of(ORDERINGS)?);
     }
@@ -136,7 +153,9 @@ fn read_intrinsic(input: &mut Input<'_>) -> Result<Intrinsic> {
         10 => Intrinsic::Prefetch,
         11 => Intrinsic::Trap,
         12 => Intrinsic::IsConstant,
-        13 => Intrinsic::ObjectSize { minimum: input.switch()? },
+        13 => Intrinsic::ObjectSize {
+            minimum: input.switch()?,
+        },
         _ => return Err(input.error("an intrinsic is unknown")),
     })
 }
@@ -158,11 +177,18 @@ pub fn write_head(out: &mut Vec<u8>, op: Op, head: Head) {
         opcode
     };
     let opcode = match op {
-        Op::Undef | Op::Const(_) | Op::Global { .. } | Op::Routine(_) | Op::Slot { .. } | Op::Param => {
+        Op::Undef
+        | Op::Const(_)
+        | Op::Global { .. }
+        | Op::Routine(_)
+        | Op::Slot { .. }
+        | Op::Param => {
             unreachable!("no block holds a constant or a parameter")
         }
         Op::Unary { op, .. } => fields(&[code(UNARY_OPS, op)], 0),
-        Op::Binary { op, wrap, .. } => fields(&[code(BINARY_OPS, op), bits_of(WRAP_FLAGS, wrap)], 1),
+        Op::Binary { op, wrap, .. } => {
+            fields(&[code(BINARY_OPS, op), bits_of(WRAP_FLAGS, wrap)], 1)
+        }
         Op::IntCompare { cond, .. } => fields(&[code(INT_CONDS, cond)], 2),
         Op::FloatCompare { cond, .. } => fields(&[code(FLOAT_CONDS, cond)], 3),
         Op::Cast { op, .. } => fields(&[code(CAST_OPS, op)], 4),
@@ -178,9 +204,18 @@ pub fn write_head(out: &mut Vec<u8>, op: Op, head: Head) {
             write_access(out, access, offset);
             13
         }
-        Op::Atomic { op, ordering, .. } => fields(&[code(ATOMIC_OPS, op), code(ORDERINGS, ordering)], 14),
+        Op::Atomic { op, ordering, .. } => {
+            fields(&[code(ATOMIC_OPS, op), code(ORDERINGS, ordering)], 14)
+        }
         Op::CompareSwap { ordering, .. } => fields(&[code(ORDERINGS, ordering)], 15),
-        Op::Call { flags, .. } => fields(&[head.signature, bits_of(CALL_FLAGS, flags), head.operands - 1], 16),
+        Op::Call { flags, .. } => fields(
+            &[
+                head.signature,
+                bits_of(CALL_FLAGS, flags),
+                head.operands - 1,
+            ],
+            16,
+        ),
         Op::Asm { .. } => fields(&[head.operands], 17),
         Op::Intrinsic { kind, .. } => {
             write_intrinsic(out, kind);
@@ -191,13 +226,27 @@ pub fn write_head(out: &mut Vec<u8>, op: Op, head: Head) {
             write_access(out, access, offset);
             FIRST_VOID_OPCODE
         }
-        Op::Copy { align, kind, volatile, .. } => {
-            fields(&[align.log2().into(), (kind == CopyKind::Overlapping).into(), volatile.into()], 33)
-        }
-        Op::Fill { align, volatile, .. } => fields(&[align.log2().into(), volatile.into()], 34),
+        Op::Copy {
+            align,
+            kind,
+            volatile,
+            ..
+        } => fields(
+            &[
+                align.log2().into(),
+                (kind == CopyKind::Overlapping).into(),
+                volatile.into(),
+            ],
+            33,
+        ),
+        Op::Fill {
+            align, volatile, ..
+        } => fields(&[align.log2().into(), volatile.into()], 34),
         Op::Fence(ordering) => fields(&[code(ORDERINGS, ordering)], 35),
         Op::Jump(_) => fields(&[head.next_edges.into()], 36),
-        Op::Branch { likely, .. } => fields(&[head.next_edges.into(), code(LIKELIHOODS, likely)], 37),
+        Op::Branch { likely, .. } => {
+            fields(&[head.next_edges.into(), code(LIKELIHOODS, likely)], 37)
+        }
         Op::Switch { .. } => 38,
         Op::IndirectJump { .. } => 39,
         Op::Return(None) => 40,
@@ -215,7 +264,12 @@ const FIRST_VOID_OPCODE: u8 = 32;
 
 impl Default for Shape {
     fn default() -> Shape {
-        Shape { op: Op::Unreachable, ty: 0, forms: Vec::new(), next_edges: 0 }
+        Shape {
+            op: Op::Unreachable,
+            ty: 0,
+            forms: Vec::new(),
+            next_edges: 0,
+        }
     }
 }
 
@@ -226,36 +280,164 @@ impl Shape {
         let opcode = input.byte()?;
         let operands;
         (self.op, operands) = match opcode {
-            0 => (Op::Unary { op: input.one_of(UNARY_OPS)?, arg: v }, 1),
-            1 => (Op::Binary { op: input.one_of(BINARY_OPS)?, wrap: input.flags(WRAP_FLAGS)?, lhs: v, rhs: v }, 2),
-            2 => (Op::IntCompare { cond: input.one_of(INT_CONDS)?, lhs: v, rhs: v }, 2),
-            3 => (Op::FloatCompare { cond: input.one_of(FLOAT_CONDS)?, lhs: v, rhs: v }, 2),
-            4 => (Op::Cast { op: input.one_of(CAST_OPS)?, arg: v }, 1),
-            5 => (Op::Select { cond: v, then: v, otherwise: v }, 3),
-            6 => (Op::Index { base: v, index: v, stride: input.narrow()? }, 2),
+            0 => (
+                Op::Unary {
+                    op: input.one_of(UNARY_OPS)?,
+                    arg: v,
+                },
+                1,
+            ),
+            1 => (
+                Op::Binary {
+                    op: input.one_of(BINARY_OPS)?,
+                    wrap: input.flags(WRAP_FLAGS)?,
+                    lhs: v,
+                    rhs: v,
+                },
+                2,
+            ),
+            2 => (
+                Op::IntCompare {
+                    cond: input.one_of(INT_CONDS)?,
+                    lhs: v,
+                    rhs: v,
+                },
+                2,
+            ),
+            3 => (
+                Op::FloatCompare {
+                    cond: input.one_of(FLOAT_CONDS)?,
+                    lhs: v,
+                    rhs: v,
+                },
+                2,
+            ),
+            4 => (
+                Op::Cast {
+                    op: input.one_of(CAST_OPS)?,
+                    arg: v,
+                },
+                1,
+            ),
+            5 => (
+                Op::Select {
+                    cond: v,
+                    then: v,
+                    otherwise: v,
+                },
+                3,
+            ),
+            6 => (
+                Op::Index {
+                    base: v,
+                    index: v,
+                    stride: input.narrow()?,
+                },
+                2,
+            ),
             7 => (Op::Move(v), 1),
             8 => (Op::Restrict(v), 1),
             9 => (Op::ThreadLocal(GlobalId::new(0)), 0),
             10 => (Op::Build(list), input.count()?),
             11 => (Op::Splat(v), 1),
-            12 => (Op::Extract { from: v, index: input.narrow()? }, 1),
-            13 => (read_access(input).map(|(access, offset)| Op::Load { addr: v, offset, access })?, 1),
-            14 => {
-                (Op::Atomic { op: input.one_of(ATOMIC_OPS)?, addr: v, value: v, ordering: input.one_of(ORDERINGS)? }, 2)
-            }
-            15 => (Op::CompareSwap { addr: v, expected: v, new: v, ordering: input.one_of(ORDERINGS)? }, 3),
+            12 => (
+                Op::Extract {
+                    from: v,
+                    index: input.narrow()?,
+                },
+                1,
+            ),
+            13 => (
+                read_access(input).map(|(access, offset)| Op::Load {
+                    addr: v,
+                    offset,
+                    access,
+                })?,
+                1,
+            ),
+            14 => (
+                Op::Atomic {
+                    op: input.one_of(ATOMIC_OPS)?,
+                    addr: v,
+                    value: v,
+                    ordering: input.one_of(ORDERINGS)?,
+                },
+                2,
+            ),
+            15 => (
+                Op::CompareSwap {
+                    addr: v,
+                    expected: v,
+                    new: v,
+                    ordering: input.one_of(ORDERINGS)?,
+                },
+                3,
+            ),
             16 => {
-                let (sig, flags) = (SigRef::new(input.below(signatures)?), input.flags(CALL_FLAGS)?);
-                (Op::Call { callee: v, args: list, sig, flags }, 1 + input.count()?)
+                let (sig, flags) = (
+                    SigRef::new(input.below(signatures)?),
+                    input.flags(CALL_FLAGS)?,
+                );
+                (
+                    Op::Call {
+                        callee: v,
+                        args: list,
+                        sig,
+                        flags,
+                    },
+                    1 + input.count()?,
+                )
             }
-            17 => (Op::Asm { asm: AsmRef::new(0), args: list }, input.count()?),
-            18 => (Op::Intrinsic { kind: read_intrinsic(input)?, args: list }, input.count()?),
-            32 => (read_access(input).map(|(access, offset)| Op::Store { addr: v, offset, value: v, access })?, 2),
+            17 => (
+                Op::Asm {
+                    asm: AsmRef::new(0),
+                    args: list,
+                },
+                input.count()?,
+            ),
+            18 => (
+                Op::Intrinsic {
+                    kind: read_intrinsic(input)?,
+                    args: list,
+                },
+                input.count()?,
+            ),
+            32 => (
+                read_access(input).map(|(access, offset)| Op::Store {
+                    addr: v,
+                    offset,
+                    value: v,
+                    access,
+                })?,
+                2,
+            ),
             33 => {
-                let (align, kind) = (input.align()?, input.one_of(&[CopyKind::Disjoint, CopyKind::Overlapping])?);
-                (Op::Copy { to: v, from: v, size: v, align, kind, volatile: input.switch()? }, 3)
+                let (align, kind) = (
+                    input.align()?,
+                    input.one_of(&[CopyKind::Disjoint, CopyKind::Overlapping])?,
+                );
+                (
+                    Op::Copy {
+                        to: v,
+                        from: v,
+                        size: v,
+                        align,
+                        kind,
+                        volatile: input.switch()?,
+                    },
+                    3,
+                )
             }
-            34 => (Op::Fill { to: v, byte: v, size: v, align: input.align()?, volatile: input.switch()? }, 3),
+            34 => (
+                Op::Fill {
+                    to: v,
+                    byte: v,
+                    size: v,
+                    align: input.align()?,
+                    volatile: input.switch()?,
+                },
+                3,
+            ),
             35 => (Op::Fence(input.one_of(ORDERINGS)?), 0),
             36 => {
                 self.next_edges = input.below(2)? as u8;
@@ -263,16 +445,34 @@ impl Shape {
             }
             37 => {
                 self.next_edges = input.below(4)? as u8;
-                (Op::Branch { cond: v, edges, likely: input.one_of(LIKELIHOODS)? }, 1)
+                (
+                    Op::Branch {
+                        cond: v,
+                        edges,
+                        likely: input.one_of(LIKELIHOODS)?,
+                    },
+                    1,
+                )
             }
-            38 => (Op::Switch { value: v, cases: CasesRef::new(0), edges }, 1),
+            38 => (
+                Op::Switch {
+                    value: v,
+                    cases: CasesRef::new(0),
+                    edges,
+                },
+                1,
+            ),
             39 => (Op::IndirectJump { addr: v, edges }, 1),
             40 => (Op::Return(None), 0),
             41 => (Op::Return(Some(v)), 1),
             42 => (Op::Unreachable, 0),
             _ => return Err(input.error("an opcode is unknown")),
         };
-        self.ty = if opcode < FIRST_VOID_OPCODE { input.below(types)? as u16 } else { 0 };
+        self.ty = if opcode < FIRST_VOID_OPCODE {
+            input.below(types)? as u16
+        } else {
+            0
+        };
         self.forms.clear();
         for _ in 0..operands {
             self.forms.push(Form::read(input, types)?);

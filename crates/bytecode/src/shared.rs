@@ -1,7 +1,8 @@
 //! The entries that bodies share: types, signatures, constants and inline assembly.
 
 use planum_ir::{
-    Aggregate, AsmOperand, AsmRole, Field, Function, InlineAsm, Passing, Routine, Signature, Type, VectorType,
+    Aggregate, AsmOperand, AsmRole, Field, Function, InlineAsm, Passing, Routine, Signature, Type,
+    VectorType,
 };
 
 use crate::Result;
@@ -51,26 +52,42 @@ const AGGREGATE: usize = 13;
 
 fn write_plain_type(out: &mut Vec<u8>, ty: Type) {
     match ty {
-        Type::Vector(vector) => {
-            out.extend([VECTOR as u8, code(LANES, vector.lane) as u8, vector.lanes().ilog2() as u8])
-        }
+        Type::Vector(vector) => out.extend([
+            VECTOR as u8,
+            code(LANES, vector.lane) as u8,
+            vector.lanes().ilog2() as u8,
+        ]),
         _ => out.index(code(PRELOADED_TYPES, ty)),
     }
 }
 
 fn read_plain_type(input: &mut Input<'_>, tag: usize) -> Result<Type> {
     if tag != VECTOR {
-        return PRELOADED_TYPES.get(tag).copied().ok_or_else(|| input.error("an aggregate lies in another"));
+        return PRELOADED_TYPES
+            .get(tag)
+            .copied()
+            .ok_or_else(|| input.error("an aggregate lies in another"));
     }
     let vector = VectorType::new(input.one_of(LANES)?, 1 << input.below(32)?);
-    vector.map(Type::Vector).ok_or_else(|| input.error("a vector has too many lanes"))
+    vector
+        .map(Type::Vector)
+        .ok_or_else(|| input.error("a vector has too many lanes"))
 }
 
 fn write_type(out: &mut Vec<u8>, entry: &TypeEntry) {
     match entry {
         TypeEntry::Plain(ty) => write_plain_type(out, *ty),
-        TypeEntry::Aggregate(Aggregate { kind, size, align, fields }) => {
-            out.extend([AGGREGATE as u8, code(AGGREGATE_KINDS, *kind) as u8, align.log2()]);
+        TypeEntry::Aggregate(Aggregate {
+            kind,
+            size,
+            align,
+            fields,
+        }) => {
+            out.extend([
+                AGGREGATE as u8,
+                code(AGGREGATE_KINDS, *kind) as u8,
+                align.log2(),
+            ]);
             out.number((*size).into());
             out.index(fields.len());
             for field in fields {
@@ -86,12 +103,24 @@ fn read_type(input: &mut Input<'_>) -> Result<TypeEntry> {
     if tag != AGGREGATE {
         return read_plain_type(input, tag).map(TypeEntry::Plain);
     }
-    let (kind, align, size) = (input.one_of(AGGREGATE_KINDS)?, input.align()?, input.narrow()?);
+    let (kind, align, size) = (
+        input.one_of(AGGREGATE_KINDS)?,
+        input.align()?,
+        input.narrow()?,
+    );
     let fields = input.list(|input| {
         let (offset, tag) = (input.narrow()?, input.below(AGGREGATE + 1)?);
-        Ok(Field { offset, ty: read_plain_type(input, tag)? })
+        Ok(Field {
+            offset,
+            ty: read_plain_type(input, tag)?,
+        })
     })?;
-    Ok(TypeEntry::Aggregate(Aggregate { kind, size, align, fields: fields.into() }))
+    Ok(TypeEntry::Aggregate(Aggregate {
+        kind,
+        size,
+        align,
+        fields: fields.into(),
+    }))
 }
 
 fn write_signature(out: &mut Vec<u8>, Signature { fixed, passing }: &Signature) {
@@ -114,7 +143,10 @@ fn read_signature(input: &mut Input<'_>) -> Result<Signature> {
     let passing = input.list(|input| match input.below(3)? {
         0 => Ok(Passing::Direct),
         1 => Ok(Passing::Result),
-        _ => Ok(Passing::ByValue { align: input.align()?, size: input.narrow()? }),
+        _ => Ok(Passing::ByValue {
+            align: input.align()?,
+            size: input.narrow()?,
+        }),
     })?;
     Ok(Signature { fixed, passing })
 }
@@ -124,7 +156,9 @@ const ROUTINE: usize = 17;
 
 fn write_constant(out: &mut Vec<u8>, constant: &Constant) {
     match constant {
-        Constant::Bits(bits) => out.string(&bits.to_le_bytes()[..16 - bits.leading_zeros() as usize / 8]),
+        Constant::Bits(bits) => {
+            out.string(&bits.to_le_bytes()[..16 - bits.leading_zeros() as usize / 8])
+        }
         Constant::Routine(routine) => {
             out.index(ROUTINE);
             out.string(routine.name().as_bytes());
@@ -134,10 +168,16 @@ fn write_constant(out: &mut Vec<u8>, constant: &Constant) {
 
 fn read_constant(input: &mut Input<'_>) -> Result<Constant> {
     match input.below(ROUTINE + 1)? {
-        ROUTINE => {
-            Routine::from_name(input.text()?).map(Constant::Routine).ok_or_else(|| input.error("a routine is unknown"))
-        }
-        len => Ok(Constant::Bits(input.take(len)?.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)))),
+        ROUTINE => Routine::from_name(input.text()?)
+            .map(Constant::Routine)
+            .ok_or_else(|| input.error("a routine is unknown")),
+        len => Ok(Constant::Bits(
+            input
+                .take(len)?
+                .iter()
+                .rev()
+                .fold(0, |bits, &byte| bits << 8 | u128::from(byte)),
+        )),
     }
 }
 
@@ -150,7 +190,16 @@ const ROLES: &[AsmRole] = &[
     AsmRole::Memory { written: true },
 ];
 
-fn write_asm(out: &mut Vec<u8>, InlineAsm { template, operands, clobbers, clobbers_memory, volatile }: &InlineAsm) {
+fn write_asm(
+    out: &mut Vec<u8>,
+    InlineAsm {
+        template,
+        operands,
+        clobbers,
+        clobbers_memory,
+        volatile,
+    }: &InlineAsm,
+) {
     out.string(template.as_bytes());
     out.extend([u8::from(*volatile), u8::from(*clobbers_memory)]);
     out.index(operands.len());
@@ -166,14 +215,27 @@ fn write_asm(out: &mut Vec<u8>, InlineAsm { template, operands, clobbers, clobbe
 }
 
 fn read_asm(input: &mut Input<'_>) -> Result<InlineAsm> {
-    let (template, volatile, clobbers_memory) = (input.text()?.into(), input.switch()?, input.switch()?);
+    let (template, volatile, clobbers_memory) =
+        (input.text()?.into(), input.switch()?, input.switch()?);
     let operands = input.list(|input| {
         let code = input.below(ROLES.len() + 256)?;
-        let role = ROLES.get(code).copied().unwrap_or_else(|| AsmRole::Tied((code - ROLES.len()) as u8));
-        Ok(AsmOperand { role, constraint: input.text()?.into() })
+        let role = ROLES
+            .get(code)
+            .copied()
+            .unwrap_or_else(|| AsmRole::Tied((code - ROLES.len()) as u8));
+        Ok(AsmOperand {
+            role,
+            constraint: input.text()?.into(),
+        })
     })?;
     let clobbers = input.list(|input| input.text().map(String::from))?;
-    Ok(InlineAsm { template, operands, clobbers, clobbers_memory, volatile })
+    Ok(InlineAsm {
+        template,
+        operands,
+        clobbers,
+        clobbers_memory,
+        volatile,
+    })
 }
 
 fn write_list<T>(out: &mut Vec<u8>, items: &[T], write: fn(&mut Vec<u8>, &T)) {
@@ -184,8 +246,16 @@ fn write_list<T>(out: &mut Vec<u8>, items: &[T], write: fn(&mut Vec<u8>, &T)) {
 impl Shared {
     /// The entries that are never written.
     pub fn preloaded() -> Shared {
-        let types = PRELOADED_TYPES.iter().copied().map(TypeEntry::Plain).collect();
-        Shared { types, signatures: vec![Signature::default()], ..Shared::default() }
+        let types = PRELOADED_TYPES
+            .iter()
+            .copied()
+            .map(TypeEntry::Plain)
+            .collect();
+        Shared {
+            types,
+            signatures: vec![Signature::default()],
+            ..Shared::default()
+        }
     }
 
     pub fn write(&self, shapes: &[&[u8]]) -> Vec<u8> {

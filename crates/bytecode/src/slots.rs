@@ -7,7 +7,9 @@
 use std::hash::Hash;
 
 use planum_ir::slots::FunctionSlots;
-use planum_ir::{EntityRef, Function, GlobalId, InlineAsm, Module, Op, Signature, Type, Value, refill};
+use planum_ir::{
+    EntityRef, Function, GlobalId, InlineAsm, Module, Op, Signature, Type, Value, refill,
+};
 use rustc_hash::FxHashMap;
 
 use crate::codes::{PRELOADED_TYPES, code};
@@ -31,7 +33,11 @@ impl<T: Hash + Eq> Census<T> {
 
     /// The items with at least `least` uses, the most used first.
     pub fn ranked(self, least: usize) -> impl Iterator<Item = T> {
-        let mut items: Vec<_> = self.0.into_iter().filter(|(_, (uses, _))| *uses >= least).collect();
+        let mut items: Vec<_> = self
+            .0
+            .into_iter()
+            .filter(|(_, (uses, _))| *uses >= least)
+            .collect();
         items.sort_unstable_by_key(|&(_, (uses, seen))| (std::cmp::Reverse(uses), seen));
         items.into_iter().map(|(item, _)| item)
     }
@@ -45,7 +51,11 @@ pub fn numbers_of<T: Clone + Hash + Eq>(items: &[T]) -> FxHashMap<T, usize> {
 pub fn small_integer(func: &Function, value: Value) -> Option<i64> {
     let bits = func.as_bits(value)?;
     let signed = func.as_int(value).or_else(|| i64::try_from(bits).ok())?;
-    if func.ty(value) == Type::I1 { Some(bits as i64) } else { (-32_768..32_768).contains(&signed).then_some(signed) }
+    if func.ty(value) == Type::I1 {
+        Some(bits as i64)
+    } else {
+        (-32_768..32_768).contains(&signed).then_some(signed)
+    }
 }
 
 pub fn pooled_constant(func: &Function, value: Value) -> Option<Constant> {
@@ -77,7 +87,9 @@ impl ModuleSlots {
             count_type(func.result);
             signatures.count(&func.signatures[func.sig]);
             for &block in &func.layout {
-                func.params(block).iter().for_each(|&param| count_type(func.ty(param)));
+                func.params(block)
+                    .iter()
+                    .for_each(|&param| count_type(func.ty(param)));
                 for inst in func.insts(block) {
                     count_type(func.ty(inst));
                     match *func.op(inst) {
@@ -87,14 +99,21 @@ impl ModuleSlots {
                     }
                     func.for_each_use(inst, |value| {
                         count_type(func.ty(value));
-                        pooled_constant(func, value).into_iter().for_each(|constant| constants.count(constant));
+                        pooled_constant(func, value)
+                            .into_iter()
+                            .for_each(|constant| constants.count(constant));
                     });
                 }
             }
         }
         let mut shared = Shared::preloaded();
         shared.types.extend(types.ranked(1));
-        shared.signatures.extend(signatures.ranked(1).filter(|&signature| *signature != Signature::default()).cloned());
+        shared.signatures.extend(
+            signatures
+                .ranked(1)
+                .filter(|&signature| *signature != Signature::default())
+                .cloned(),
+        );
         shared.constants.extend(constants.ranked(1));
         shared.asms.extend(asms.ranked(1).cloned());
         ModuleSlots {
@@ -143,7 +162,11 @@ impl BodySlots {
         self.places.resize(func.value_count(), (0, 0));
         refill(&mut self.heights, module.shared.types.len(), 0);
         for &value in self.order.values.order() {
-            let plane = if has_planes { module.type_number(func, func.ty(value)) } else { 0 };
+            let plane = if has_planes {
+                module.type_number(func, func.ty(value))
+            } else {
+                0
+            };
             self.places[value.index()] = (plane, self.heights[usize::from(plane)]);
             self.heights[usize::from(plane)] += 1;
         }
@@ -167,7 +190,8 @@ impl BodySlots {
     #[inline]
     pub fn compact(&mut self, item: Compactable, is_wanted: bool) -> Option<usize> {
         let next = self.compaction_len;
-        let known = Some(*self.compaction.entry(item).or_insert(next)).filter(|&number| is_wanted && number != next);
+        let known = Some(*self.compaction.entry(item).or_insert(next))
+            .filter(|&number| is_wanted && number != next);
         self.compaction_len += usize::from(known.is_none());
         known
     }

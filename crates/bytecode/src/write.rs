@@ -31,7 +31,11 @@ pub fn write_without(module: &Module, threads: usize, omit: Omit) -> Result<Vec<
     }
     let drafts = draft_all(module, &slots, threads, omit);
     let mut census = Census::default();
-    drafts.iter().flat_map(Draft::insts).filter(|inst| inst.may_share).for_each(|inst| census.count(inst.shape));
+    drafts
+        .iter()
+        .flat_map(Draft::insts)
+        .filter(|inst| inst.may_share)
+        .for_each(|inst| census.count(inst.shape));
     let shapes: Vec<&[u8]> = census.ranked(2).collect();
     let codes = numbers_of(&shapes);
 
@@ -51,7 +55,12 @@ pub fn write_without(module: &Module, threads: usize, omit: Omit) -> Result<Vec<
         index.index(bodies.len() - start);
         index.extend(crc32fast::hash(&bodies[start..]).to_le_bytes());
     }
-    let sections = [write_globals(module), write_data(module), slots.shared.write(&shapes), index];
+    let sections = [
+        write_globals(module),
+        write_data(module),
+        slots.shared.write(&shapes),
+        index,
+    ];
 
     let mut out = MAGIC.to_vec();
     out.number(VERSION);
@@ -63,21 +72,35 @@ pub fn write_without(module: &Module, threads: usize, omit: Omit) -> Result<Vec<
         out.extend(crc32fast::hash(section).to_le_bytes());
     }
     out.extend(crc32fast::hash(&out).to_le_bytes());
-    sections.iter().chain([&bodies]).for_each(|section| out.extend_from_slice(section));
+    sections
+        .iter()
+        .chain([&bodies])
+        .for_each(|section| out.extend_from_slice(section));
     Ok(out)
 }
 
 fn draft_all(module: &Module, slots: &ModuleSlots, threads: usize, omit: Omit) -> Vec<Draft> {
     let draft_share = |share: &[planum_ir::Function]| {
         let mut body_slots = BodySlots::default();
-        share.iter().map(|func| draft(module, slots, &mut body_slots, func, omit)).collect::<Vec<Draft>>()
+        share
+            .iter()
+            .map(|func| draft(module, slots, &mut body_slots, func, omit))
+            .collect::<Vec<Draft>>()
     };
-    let mut shares = module.functions.chunks(module.functions.len().div_ceil(threads.max(1)).max(1));
+    let mut shares = module
+        .functions
+        .chunks(module.functions.len().div_ceil(threads.max(1)).max(1));
     let own = shares.next().unwrap_or_default();
     std::thread::scope(|scope| {
-        let others: Vec<_> = shares.map(|share| scope.spawn(move || draft_share(share))).collect();
+        let others: Vec<_> = shares
+            .map(|share| scope.spawn(move || draft_share(share)))
+            .collect();
         let mut drafts = draft_share(own);
-        drafts.extend(others.into_iter().flat_map(|other| other.join().expect("the writer does not panic")));
+        drafts.extend(
+            others
+                .into_iter()
+                .flat_map(|other| other.join().expect("the writer does not panic")),
+        );
         drafts
     })
 }
@@ -88,17 +111,30 @@ pub fn reseal(file: &mut [u8]) -> Option<()> {
     let original = file.to_vec();
     let mut input = Input::new(&original, 0);
     let entries = |input: &mut Input<'_>| {
-        let entry = |input: &mut Input<'_>| Ok((input.number()?, input.narrow::<usize>()?, input.part(4)?.offset()));
+        let entry = |input: &mut Input<'_>| {
+            Ok((
+                input.number()?,
+                input.narrow::<usize>()?,
+                input.part(4)?.offset(),
+            ))
+        };
         input.list(entry).ok()
     };
     let mut seal = |at: usize, covered: std::ops::Range<usize>| {
         let sum = crc32fast::hash(&file[covered]);
         file[at..at + 4].copy_from_slice(&sum.to_le_bytes());
     };
-    input.take(MAGIC.len()).and(input.number()).and(input.number()).ok()?;
+    input
+        .take(MAGIC.len())
+        .and(input.number())
+        .and(input.number())
+        .ok()?;
     let directory = entries(&mut input)?;
     let header_end = input.part(4).ok()?.offset();
-    let sections = directory.iter().map(|&(_, len, _)| input.part(len).ok()).collect::<Option<Vec<_>>>()?;
+    let sections = directory
+        .iter()
+        .map(|&(_, len, _)| input.part(len).ok())
+        .collect::<Option<Vec<_>>>()?;
     for (_, len, at) in entries(&mut sections.get(crate::Section::Index as usize)?.clone())? {
         seal(at, input.part(len).ok()?.offset()..input.offset());
     }

@@ -1,6 +1,9 @@
 //! Drafts one body: everything but the codes of its shapes, which depend on the whole module.
 
-use planum_ir::{Block, EdgeId, EntityRef, Function, GlobalKind, Module, Op, Pos, Position, SlotKind, Type, Value};
+use planum_ir::{
+    Block, EdgeId, EntityRef, Function, GlobalKind, Module, Op, Pos, Position, SlotKind, Type,
+    Value,
+};
 
 use crate::bytes::{Put, fits_a_byte, zigzag};
 use crate::codes::{SLOT_KINDS, code};
@@ -51,14 +54,31 @@ struct BodyWriter<'a> {
     last_edges: Vec<Option<EdgeId>>,
 }
 
-pub fn draft(module: &Module, module_slots: &ModuleSlots, slots: &mut BodySlots, func: &Function, omit: Omit) -> Draft {
+pub fn draft(
+    module: &Module,
+    module_slots: &ModuleSlots,
+    slots: &mut BodySlots,
+    func: &Function,
+    omit: Omit,
+) -> Draft {
     slots.incorporate(module_slots, func, omit != Omit::Planes);
     let (draft, last_edges) = (Draft::default(), vec![None; func.layout.len()]);
-    let mut writer =
-        BodyWriter { module, module_slots, slots, func, omit, draft, last_slot: 0, last_variable: 0, last_edges };
+    let mut writer = BodyWriter {
+        module,
+        module_slots,
+        slots,
+        func,
+        omit,
+        draft,
+        last_slot: 0,
+        last_variable: 0,
+        last_edges,
+    };
     writer.prologue();
     for (number, &block) in func.layout.iter().enumerate() {
-        func.params(block).iter().for_each(|&param| writer.slots.define(param));
+        func.params(block)
+            .iter()
+            .for_each(|&param| writer.slots.define(param));
         func.insts(block).for_each(|inst| writer.inst(number, inst));
     }
     writer.positions();
@@ -71,7 +91,11 @@ impl BodyWriter<'_> {
     }
 
     fn block_number(&self, block: Block) -> usize {
-        self.slots.order.blocks.get(block).expect("the block is in the layout") as usize
+        self.slots
+            .order
+            .blocks
+            .get(block)
+            .expect("the block is in the layout") as usize
     }
 
     fn prologue(&mut self) {
@@ -81,7 +105,10 @@ impl BodyWriter<'_> {
         out.index(func.slots.len());
         for slot in func.slots.values() {
             let log2 = usize::from(slot.align.log2());
-            if slot.kind == SlotKind::Plain && slot.size == slot.align.bytes() && log2 < SIMPLE_SLOTS {
+            if slot.kind == SlotKind::Plain
+                && slot.size == slot.align.bytes()
+                && log2 < SIMPLE_SLOTS
+            {
                 out.index(log2);
             } else {
                 out.index(SIMPLE_SLOTS + log2 * SLOT_KINDS.len() + code(SLOT_KINDS, slot.kind));
@@ -89,13 +116,20 @@ impl BodyWriter<'_> {
             }
         }
         out.index(func.layout.len());
-        let with_params = || func.layout.iter().enumerate().filter(|&(_, &block)| !func.params(block).is_empty());
+        let with_params = || {
+            func.layout
+                .iter()
+                .enumerate()
+                .filter(|&(_, &block)| !func.params(block).is_empty())
+        };
         out.index(with_params().count());
         let mut next = 0;
         for (number, &block) in with_params() {
             out.index(number - std::mem::replace(&mut next, number + 1));
             out.index(func.params(block).len());
-            func.params(block).iter().for_each(|&param| out.number(self.type_number(func.ty(param)).into()));
+            func.params(block)
+                .iter()
+                .for_each(|&param| out.number(self.type_number(func.ty(param)).into()));
         }
         out.index(func.labels.len());
         for &(label, block) in &func.labels {
@@ -111,19 +145,37 @@ impl BodyWriter<'_> {
         func.for_each_operand(inst, |_| operands += 1);
         let is_next = |edge: EdgeId| self.block_number(func.edges[edge].target) == block + 1;
         let next_edges = match op {
-            Op::Jump(_) | Op::Branch { .. } => {
-                op.edges().iter().rev().fold(0, |bits, edge| bits << 1 | u8::from(is_next(edge)))
-            }
+            Op::Jump(_) | Op::Branch { .. } => op
+                .edges()
+                .iter()
+                .rev()
+                .fold(0, |bits, edge| bits << 1 | u8::from(is_next(edge))),
             _ => 0,
         };
-        let signature =
-            if let Op::Call { sig, .. } = op { self.module_slots.signatures[&func.signatures[sig]] } else { 0 };
-        let head = Head { ty: self.type_number(func.ty(inst)), signature, operands, next_edges };
+        let signature = if let Op::Call { sig, .. } = op {
+            self.module_slots.signatures[&func.signatures[sig]]
+        } else {
+            0
+        };
+        let head = Head {
+            ty: self.type_number(func.ty(inst)),
+            signature,
+            operands,
+            next_edges,
+        };
         write_head(&mut self.draft.shapes, op, head);
         func.for_each_operand(inst, |value| {
             let is_typeless = self.omit == Omit::Planes && !func.op(value).is_constant();
-            let ty = if is_typeless { 0 } else { self.type_number(func.ty(value)) };
-            Form { ty, mode: self.operand(value) }.write(&mut self.draft.shapes);
+            let ty = if is_typeless {
+                0
+            } else {
+                self.type_number(func.ty(value))
+            };
+            Form {
+                ty,
+                mode: self.operand(value),
+            }
+            .write(&mut self.draft.shapes);
         });
         self.details(op);
         for (index, edge) in op.edges().iter().enumerate() {
@@ -132,14 +184,20 @@ impl BodyWriter<'_> {
         if func.ty(inst) != Type::Void {
             self.slots.define(inst);
         }
-        self.draft.ends.push((self.draft.shapes.len(), self.draft.payloads.len(), operands <= MAX_TABLE_OPERANDS));
+        self.draft.ends.push((
+            self.draft.shapes.len(),
+            self.draft.payloads.len(),
+            operands <= MAX_TABLE_OPERANDS,
+        ));
     }
 
     /// The part of the payload that lies between the operands and the edges.
     fn details(&mut self, op: Op) {
         let out = &mut self.draft.payloads;
         match op {
-            Op::Load { offset, .. } | Op::Store { offset, .. } if offset != 0 => out.number((offset as u32).into()),
+            Op::Load { offset, .. } | Op::Store { offset, .. } if offset != 0 => {
+                out.number((offset as u32).into())
+            }
             Op::ThreadLocal(global) => out.index(global.index()),
             Op::Asm { asm, .. } => out.index(self.module_slots.asms[&self.func.asms[asm]]),
             Op::IndirectJump { edges, .. } => out.index(edges.len()),
@@ -149,7 +207,9 @@ impl BodyWriter<'_> {
                 let (mut high, mut edge) = (0i64, 0);
                 for case in &self.func.cases[cases] {
                     out.signed(case.low.wrapping_sub(high));
-                    let step = zigzag(i64::from(case.edge) - std::mem::replace(&mut edge, case.edge.into()));
+                    let step = zigzag(
+                        i64::from(case.edge) - std::mem::replace(&mut edge, case.edge.into()),
+                    );
                     out.number(step << 1 | u64::from(case.high != case.low));
                     if case.high != case.low {
                         out.number(case.high.wrapping_sub(case.low) as u64);
@@ -164,18 +224,26 @@ impl BodyWriter<'_> {
     /// Writes the payload of an operand, and returns its mode.
     fn operand(&mut self, value: Value) -> Mode {
         let (func, out) = (self.func, &mut self.draft.payloads);
-        let is_function = |global| matches!(self.module.globals[global].kind, GlobalKind::Function(_));
+        let is_function =
+            |global| matches!(self.module.globals[global].kind, GlobalKind::Function(_));
         let item = match (*func.op(value), pooled_constant(func, value)) {
             (Op::Global { global, offset: 0 }, _) => Some(Compactable::Global(global)),
-            (_, constant) => constant.map(|constant| Compactable::Constant(func.ty(value), constant)),
+            (_, constant) => {
+                constant.map(|constant| Compactable::Constant(func.ty(value), constant))
+            }
         };
         // Only a distant variable is named through the table. A function or a constant is always spelled alike, and a
         // second name for it would hide that from compressors.
         let is_long = |item: Compactable| {
-            let step = |global: planum_ir::GlobalId| zigzag(global.index() as i64 - self.last_variable as i64);
+            let step = |global: planum_ir::GlobalId| {
+                zigzag(global.index() as i64 - self.last_variable as i64)
+            };
             matches!(item, Compactable::Global(global) if !is_function(global) && !fits_a_byte(step(global)))
         };
-        let known = item.and_then(|item| self.slots.compact(item, self.omit != Omit::Compaction && is_long(item)));
+        let known = item.and_then(|item| {
+            self.slots
+                .compact(item, self.omit != Omit::Compaction && is_long(item))
+        });
         let (mode, payload) = match (*func.op(value), item, known) {
             (_, _, Some(number)) => (Mode::Compacted, number as u64),
             (_, Some(Compactable::Constant(_, constant)), _) => {
@@ -223,12 +291,21 @@ impl BodyWriter<'_> {
         if !is_next {
             self.draft.payloads.signed(target as i64 - block as i64);
         }
-        let previous = self.last_edges[target].replace(edge).map_or(&[][..], |previous| func.edge_args(previous));
+        let previous = self.last_edges[target]
+            .replace(edge)
+            .map_or(&[][..], |previous| func.edge_args(previous));
         for (index, &arg) in func.edge_args(edge).iter().enumerate() {
-            let is_same = |&other: &Value| other == arg || func.op(arg).is_constant() && func.op(arg) == func.op(other);
-            let distance =
-                (!func.op(arg).is_constant()).then(|| self.slots.distance(arg)).filter(|&distance| distance >= 0);
-            match (previous.get(index).is_some_and(is_same), distance, small_integer(func, arg)) {
+            let is_same = |&other: &Value| {
+                other == arg || func.op(arg).is_constant() && func.op(arg) == func.op(other)
+            };
+            let distance = (!func.op(arg).is_constant())
+                .then(|| self.slots.distance(arg))
+                .filter(|&distance| distance >= 0);
+            match (
+                previous.get(index).is_some_and(is_same),
+                distance,
+                small_integer(func, arg),
+            ) {
                 (true, ..) => self.draft.payloads.push(0),
                 (_, Some(distance), _) => self.draft.payloads.number(2 * distance as u64 + 1),
                 (_, _, Some(integer)) => self.draft.payloads.number(4 * zigzag(integer) + 2),
@@ -243,7 +320,11 @@ impl BodyWriter<'_> {
 
     /// Nothing is written for a body without positions.
     fn positions(&mut self) {
-        let (func, numbering, out) = (self.func, &self.slots.order.positions, &mut self.draft.positions);
+        let (func, numbering, out) = (
+            self.func,
+            &self.slots.order.positions,
+            &mut self.draft.positions,
+        );
         if numbering.order().is_empty() {
             return;
         }
@@ -251,7 +332,12 @@ impl BodyWriter<'_> {
         out.index(numbering.order().len());
         let (mut last_line, mut last_origin) = (0, None);
         for &pos in numbering.order() {
-            let Position { file, line, column, inlined } = func.positions[pos];
+            let Position {
+                file,
+                line,
+                column,
+                inlined,
+            } = func.positions[pos];
             let is_new_origin = last_origin.replace((file, inlined)) != Some((file, inlined));
             out.number(
                 zigzag(i64::from(line) - std::mem::replace(&mut last_line, line.into())) << 1
@@ -261,7 +347,9 @@ impl BodyWriter<'_> {
             if is_new_origin {
                 out.index(file.index());
                 out.optional(inlined.map(|(function, _)| function.index()));
-                inlined.into_iter().for_each(|(_, call)| out.index(number(call)));
+                inlined
+                    .into_iter()
+                    .for_each(|(_, call)| out.index(number(call)));
             }
         }
         let insts = func.layout.iter().flat_map(|&block| func.insts(block));

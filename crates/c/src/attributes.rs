@@ -105,7 +105,8 @@ impl AttributeValues {
     /// The newest first.
     pub fn of(&self, attributes: Attributes) -> impl Iterator<Item = AttributeValue> {
         let entry = |link: u32| self.0.get((link as usize).wrapping_sub(1));
-        std::iter::successors(entry(attributes.values), move |&&(_, next)| entry(next)).map(|&(value, _)| value)
+        std::iter::successors(entry(attributes.values), move |&&(_, next)| entry(next))
+            .map(|&(value, _)| value)
     }
 
     #[inline]
@@ -121,7 +122,10 @@ impl AttributeValues {
     }
 
     fn merge_values(&mut self, into: &mut Attributes, from: Attributes) {
-        let added: Vec<_> = self.of(from).filter(|&value| self.of(*into).all(|known| known != value)).collect();
+        let added: Vec<_> = self
+            .of(from)
+            .filter(|&value| self.of(*into).all(|known| known != value))
+            .collect();
         for value in added.into_iter().rev() {
             self.add(into, value);
         }

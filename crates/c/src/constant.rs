@@ -23,11 +23,18 @@ pub struct Address {
 
 impl Address {
     fn of(base: Base) -> Address {
-        Address { base: Some(base), offset: 0, minus: None }
+        Address {
+            base: Some(base),
+            offset: 0,
+            minus: None,
+        }
     }
 
     fn plus(self, bytes: i64) -> Address {
-        Address { offset: self.offset.wrapping_add(bytes), ..self }
+        Address {
+            offset: self.offset.wrapping_add(bytes),
+            ..self
+        }
     }
 }
 
@@ -50,20 +57,35 @@ impl Constants<'_> {
     fn value(&self, expr: ExprId, depth: u32) -> Option<Address> {
         let depth = depth.checked_sub(1)?;
         match self.tree[expr].kind {
-            ExprKind::Int(bits) => Some(Address { base: None, offset: bits.low() as i64, minus: None }),
+            ExprKind::Int(bits) => Some(Address {
+                base: None,
+                offset: bits.low() as i64,
+                minus: None,
+            }),
             ExprKind::Address(place) => self.place(place, depth),
-            ExprKind::Offset { pointer, index, stride } => {
+            ExprKind::Offset {
+                pointer,
+                index,
+                stride,
+            } => {
                 let index = self.tree.int_value(index)? as i64;
-                Some(self.value(pointer, depth)?.plus(index.wrapping_mul(stride.into())))
+                Some(
+                    self.value(pointer, depth)?
+                        .plus(index.wrapping_mul(stride.into())),
+                )
             }
             ExprKind::Convert(operand) => {
                 let (address, ty) = (self.value(operand, depth)?, self.tree[expr].ty);
                 let class = self.types.class(ty);
-                let keeps_all = self.types.size(ty) >= self.types.size(Type::VOID_POINTER) || address.minus.is_some();
-                (keeps_all && (class == Class::Pointer || class.is_integer() && class != Class::Bool))
+                let keeps_all = self.types.size(ty) >= self.types.size(Type::VOID_POINTER)
+                    || address.minus.is_some();
+                (keeps_all
+                    && (class == Class::Pointer || class.is_integer() && class != Class::Bool))
                     .then_some(address)
             }
-            ExprKind::Binary(op, left, right) => self.combine(op, self.value(left, depth)?, self.value(right, depth)?),
+            ExprKind::Binary(op, left, right) => {
+                self.combine(op, self.value(left, depth)?, self.value(right, depth)?)
+            }
             _ => None,
         }
     }
@@ -74,10 +96,17 @@ impl Constants<'_> {
             (Operator::Add, None, _) => Some(right.plus(left.offset)),
             (Operator::Sub, _, None) => Some(left.plus(right.offset.wrapping_neg())),
             _ if op != Operator::Sub || left.minus.is_some() || right.minus.is_some() => None,
-            (_, a, b) if a == b => Some(Address { base: None, ..left.plus(right.offset.wrapping_neg()) }),
+            (_, a, b) if a == b => Some(Address {
+                base: None,
+                ..left.plus(right.offset.wrapping_neg())
+            }),
             (_, Some(Base::Entity(a)), Some(Base::Entity(b))) => {
-                let are_labels = self.globals[a].is(EntityFlags::LABEL) && self.globals[b].is(EntityFlags::LABEL);
-                are_labels.then(|| Address { minus: Some(b), ..left.plus(right.offset.wrapping_neg()) })
+                let are_labels = self.globals[a].is(EntityFlags::LABEL)
+                    && self.globals[b].is(EntityFlags::LABEL);
+                are_labels.then(|| Address {
+                    minus: Some(b),
+                    ..left.plus(right.offset.wrapping_neg())
+                })
             }
             _ => None,
         }
@@ -90,10 +119,16 @@ impl Constants<'_> {
             ExprKind::Global(entity) => Some(Address::of(Base::Entity(entity))),
             ExprKind::String(string) => Some(Address::of(Base::String(string))),
             ExprKind::Deref(pointer) => self.value(pointer, depth),
-            ExprKind::Member(record, member) => Some(self.place(record, depth)?.plus(self.types[member].offset as i64)),
+            ExprKind::Member(record, member) => Some(
+                self.place(record, depth)?
+                    .plus(self.types[member].offset as i64),
+            ),
             ExprKind::Part { of, imaginary } => {
                 let size = self.types.size(self.tree[expr].ty) as i64;
-                Some(self.place(of, depth)?.plus(if imaginary { size } else { 0 }))
+                Some(
+                    self.place(of, depth)?
+                        .plus(if imaginary { size } else { 0 }),
+                )
             }
             _ => None,
         }
@@ -103,17 +138,25 @@ impl Constants<'_> {
     pub fn contents(&self, place: ExprId) -> Option<(&[u8], &[Reloc], u64)> {
         let Address { base, offset, .. } = self.address_of(place)?;
         let (bytes, relocs, ty) = match base? {
-            Base::String(string) => (self.globals.string_bytes(string), &[][..], self.globals.strings[string].ty),
+            Base::String(string) => (
+                self.globals.string_bytes(string),
+                &[][..],
+                self.globals.strings[string].ty,
+            ),
             Base::Entity(entity) => {
                 let entity = &self.globals[entity];
-                let is_fixed =
-                    entity.name == Symbol::EMPTY || entity.ty.is(Quals::CONST) && !entity.ty.is(Quals::VOLATILE);
+                let is_fixed = entity.name == Symbol::EMPTY
+                    || entity.ty.is(Quals::CONST) && !entity.ty.is(Quals::VOLATILE);
                 let data = entity.data().filter(|_| is_fixed)?;
                 (&data.bytes[..], &data.relocs[..], entity.ty)
             }
         };
         let offset = u64::try_from(offset).ok()?;
-        let size = if self.is_bit_field(place) { 1 } else { self.types.size(self.tree[place].ty) };
+        let size = if self.is_bit_field(place) {
+            1
+        } else {
+            self.types.size(self.tree[place].ty)
+        };
         (offset.checked_add(size)? <= self.types.size(ty)).then_some((bytes, relocs, offset))
     }
 
@@ -137,14 +180,30 @@ fn bit_position(bits: BitField, index: u8, endian: Endian) -> (usize, usize) {
 }
 
 /// The number of type `ty` at `offset`. Bytes past the end are zero.
-pub fn read_number(types: &Types, bytes: &[u8], offset: u64, ty: Type, bits: Option<BitField>) -> i128 {
+pub fn read_number(
+    types: &Types,
+    bytes: &[u8],
+    offset: u64,
+    ty: Type,
+    bits: Option<BitField>,
+) -> i128 {
     let byte = |index: usize| u128::from(bytes.get(offset as usize + index).copied().unwrap_or(0));
     let endian = types.target.endian();
     let Some(bits) = bits else {
         let size = types.size(ty) as usize;
-        let significance = |index| if endian == Endian::Little { index } else { size - 1 - index };
-        return types
-            .wrap(ty, (0..size).fold(0, |value, index| value | byte(index) << (8 * significance(index))) as i128);
+        let significance = |index| {
+            if endian == Endian::Little {
+                index
+            } else {
+                size - 1 - index
+            }
+        };
+        return types.wrap(
+            ty,
+            (0..size).fold(0, |value, index| {
+                value | byte(index) << (8 * significance(index))
+            }) as i128,
+        );
     };
     let value = (0..bits.width).fold(0, |value, index| {
         let (at, bit) = bit_position(bits, index, endian);
@@ -170,41 +229,70 @@ impl DataBuilder {
         for reloc in &self.relocs {
             self.bytes[reloc.offset as usize..][..reloc.size.into()].fill(0);
         }
-        self.bytes.resize(self.bytes.len().max(least_size as usize), 0);
-        StaticData { bytes: self.bytes, relocs: self.relocs }
+        self.bytes
+            .resize(self.bytes.len().max(least_size as usize), 0);
+        StaticData {
+            bytes: self.bytes,
+            relocs: self.relocs,
+        }
     }
 
     /// Writes an integer beyond everything that has been written.
     #[inline]
     pub fn append_integer(&mut self, offset: u64, size: u64, value: u64, endian: Endian) {
         self.bytes.resize(offset as usize, 0);
-        let bytes =
-            if endian == Endian::Little { value.to_le_bytes() } else { (value << (64 - 8 * size)).to_be_bytes() };
+        let bytes = if endian == Endian::Little {
+            value.to_le_bytes()
+        } else {
+            (value << (64 - 8 * size)).to_be_bytes()
+        };
         self.bytes.extend_from_slice(&bytes);
         self.bytes.truncate((offset + size) as usize);
     }
 
     /// An error is a message for the user.
-    pub fn write(&mut self, constants: &Constants<'_>, item: &InitItem) -> Result<(), &'static str> {
+    pub fn write(
+        &mut self,
+        constants: &Constants<'_>,
+        item: &InitItem,
+    ) -> Result<(), &'static str> {
         let (types, offset) = (constants.types, item.offset);
         let size = types.size(item.ty);
         if let Some(bits) = item.bits {
-            let value = item.value.map_or(Some(0), |value| constants.tree.int_value(value)).ok_or(NOT_CONSTANT)?;
+            let value = item
+                .value
+                .map_or(Some(0), |value| constants.tree.int_value(value))
+                .ok_or(NOT_CONSTANT)?;
             return self.write_bit_field(offset, bits, value, types.target.endian());
         }
         self.clear(offset, size);
-        let Some(value) = item.value else { return Ok(()) };
+        let Some(value) = item.value else {
+            return Ok(());
+        };
         match constants.tree[value].kind {
             ExprKind::Int(bits) | ExprKind::Float(bits) => {
                 self.write_number(offset, size, bits.get(), types.target.endian())
             }
             ExprKind::Complex(real, imaginary) => {
-                let part = InitItem { ty: types.base(item.ty), value: Some(real), ..*item };
+                let part = InitItem {
+                    ty: types.base(item.ty),
+                    value: Some(real),
+                    ..*item
+                };
                 self.write(constants, &part)?;
-                self.write(constants, &InitItem { offset: offset + size / 2, value: Some(imaginary), ..part })
+                self.write(
+                    constants,
+                    &InitItem {
+                        offset: offset + size / 2,
+                        value: Some(imaginary),
+                        ..part
+                    },
+                )
             }
             _ if types.class(item.ty).is_scalar() => {
-                let address = constants.address(value).filter(|_| !types.class(item.ty).is_float());
+                let address = constants
+                    .address(value)
+                    .filter(|_| !types.class(item.ty).is_float());
                 self.write_address(offset, size, address.ok_or(NOT_CONSTANT)?, types)
             }
             _ => self.write_object(constants, offset, size, value),
@@ -223,28 +311,60 @@ impl DataBuilder {
         }
         if let ExprKind::Literal(_, items) = constants.tree[value].kind {
             let mut items = items.of(&constants.tree.items).iter();
-            return items
-                .try_for_each(|item| self.write(constants, &InitItem { offset: offset + item.offset, ..*item }));
+            return items.try_for_each(|item| {
+                self.write(
+                    constants,
+                    &InitItem {
+                        offset: offset + item.offset,
+                        ..*item
+                    },
+                )
+            });
         }
         let (bytes, relocs, from) = constants.contents(value).ok_or(NOT_CONSTANT)?;
         let size = size.min(constants.types.size(constants.tree[value].ty));
         let bytes = bytes.get(from as usize..).unwrap_or_default();
         let bytes = &bytes[..bytes.len().min(size as usize)];
-        self.room(offset, bytes.len() as u64)?.copy_from_slice(bytes);
-        for reloc in relocs.iter().filter(|reloc| (from..from + size).contains(&reloc.offset)) {
-            self.add_reloc(Reloc { offset: reloc.offset - from + offset, ..*reloc })?;
+        self.room(offset, bytes.len() as u64)?
+            .copy_from_slice(bytes);
+        for reloc in relocs
+            .iter()
+            .filter(|reloc| (from..from + size).contains(&reloc.offset))
+        {
+            self.add_reloc(Reloc {
+                offset: reloc.offset - from + offset,
+                ..*reloc
+            })?;
         }
         Ok(())
     }
 
-    fn write_address(&mut self, offset: u64, size: u64, address: Address, types: &Types) -> Result<(), &'static str> {
-        let Address { base, offset: addend, minus } = address;
-        let Some(target) = base else { return self.write_number(offset, size, addend as u128, types.target.endian()) };
+    fn write_address(
+        &mut self,
+        offset: u64,
+        size: u64,
+        address: Address,
+        types: &Types,
+    ) -> Result<(), &'static str> {
+        let Address {
+            base,
+            offset: addend,
+            minus,
+        } = address;
+        let Some(target) = base else {
+            return self.write_number(offset, size, addend as u128, types.target.endian());
+        };
         let pointer_size = types.size(Type::VOID_POINTER);
         if size > pointer_size || size < pointer_size && minus.is_none() {
             return Err("an address does not have the size of this object");
         }
-        self.add_reloc(Reloc { offset, size: size as u8, target, addend, minus })
+        self.add_reloc(Reloc {
+            offset,
+            size: size as u8,
+            target,
+            addend,
+            minus,
+        })
     }
 
     fn add_reloc(&mut self, reloc: Reloc) -> Result<(), &'static str> {
@@ -253,11 +373,21 @@ impl DataBuilder {
         Ok(())
     }
 
-    fn write_number(&mut self, offset: u64, size: u64, bits: u128, endian: Endian) -> Result<(), &'static str> {
+    fn write_number(
+        &mut self,
+        offset: u64,
+        size: u64,
+        bits: u128,
+        endian: Endian,
+    ) -> Result<(), &'static str> {
         if bits != 0 {
-            let bytes =
-                if endian == Endian::Little { bits.to_le_bytes() } else { (bits << (128 - 8 * size)).to_be_bytes() };
-            self.room(offset, size)?.copy_from_slice(&bytes[..size as usize]);
+            let bytes = if endian == Endian::Little {
+                bits.to_le_bytes()
+            } else {
+                (bits << (128 - 8 * size)).to_be_bytes()
+            };
+            self.room(offset, size)?
+                .copy_from_slice(&bytes[..size as usize]);
         }
         Ok(())
     }
@@ -289,9 +419,12 @@ impl DataBuilder {
     #[inline]
     fn clear(&mut self, offset: u64, size: u64) {
         let end = offset.saturating_add(size).min(self.bytes.len() as u64);
-        let Some(old) = self.bytes.get_mut(offset as usize..end as usize) else { return };
+        let Some(old) = self.bytes.get_mut(offset as usize..end as usize) else {
+            return;
+        };
         if old.contains(&0xff) {
-            self.relocs.retain(|reloc| !(offset..end).contains(&reloc.offset));
+            self.relocs
+                .retain(|reloc| !(offset..end).contains(&reloc.offset));
         }
         old.fill(0);
     }

@@ -49,11 +49,21 @@ pub enum Exactness {
 
 fn outcome<F: rustc_apfloat::Float>(format: Type, result: StatusAnd<F>) -> (Float, Exactness) {
     let exactness = match result.status {
-        status if status.intersects(Status::INVALID_OP | Status::DIV_BY_ZERO | Status::OVERFLOW) => Exactness::Raises,
+        status
+            if status.intersects(Status::INVALID_OP | Status::DIV_BY_ZERO | Status::OVERFLOW) =>
+        {
+            Exactness::Raises
+        }
         Status::OK => Exactness::Exact,
         _ => Exactness::Rounded,
     };
-    (Float { format, bits: result.value.to_bits() }, exactness)
+    (
+        Float {
+            format,
+            bits: result.value.to_bits(),
+        },
+        exactness,
+    )
 }
 
 impl Float {
@@ -62,7 +72,9 @@ impl Float {
         let bits = match format {
             Type::F32 if !is_hex => text.parse::<f32>().ok()?.to_bits().into(),
             Type::F64 if !is_hex => text.parse::<f64>().ok()?.to_bits().into(),
-            _ => in_format!(format, F => F::from_str_r(text, Round::NearestTiesToEven).ok()?.value.to_bits()),
+            _ => {
+                in_format!(format, F => F::from_str_r(text, Round::NearestTiesToEven).ok()?.value.to_bits())
+            }
         };
         Some(Float { format, bits })
     }
@@ -72,11 +84,17 @@ impl Float {
     }
 
     pub fn infinity(format: Type) -> Float {
-        Float { format, bits: in_format!(format, F => F::INFINITY.to_bits()) }
+        Float {
+            format,
+            bits: in_format!(format, F => F::INFINITY.to_bits()),
+        }
     }
 
     pub fn smallest_normal(format: Type) -> Float {
-        Float { format, bits: in_format!(format, F => F::smallest_normalized().to_bits()) }
+        Float {
+            format,
+            bits: in_format!(format, F => F::smallest_normalized().to_bits()),
+        }
     }
 
     /// With the legacy encoding, the top bit of the fraction marks a signalling NaN instead of a quiet one.
@@ -126,7 +144,10 @@ impl Float {
 
     pub fn with_sign(self, negative: bool) -> Float {
         let sign = Float::sign_bit(self.format);
-        Float { bits: self.bits & !sign | if negative { sign } else { 0 }, ..self }
+        Float {
+            bits: self.bits & !sign | if negative { sign } else { 0 },
+            ..self
+        }
     }
 
     pub fn is_zero(self) -> bool {

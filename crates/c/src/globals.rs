@@ -164,12 +164,20 @@ impl Entity {
     }
 
     pub fn data(&self) -> Option<&StaticData> {
-        if let Some(Definition::Data(data)) = self.definition.as_deref() { Some(data) } else { None }
+        if let Some(Definition::Data(data)) = self.definition.as_deref() {
+            Some(data)
+        } else {
+            None
+        }
     }
 
     #[inline]
     pub fn body(&self) -> Option<&Body> {
-        if let Some(Definition::Body(body)) = self.definition.as_deref() { Some(body) } else { None }
+        if let Some(Definition::Body(body)) = self.definition.as_deref() {
+            Some(body)
+        } else {
+            None
+        }
     }
 }
 
@@ -177,7 +185,16 @@ impl Globals {
     #[inline]
     pub fn add(&mut self, name: Symbol, ty: Type, loc: Loc, flags: EntityFlags) -> EntityId {
         let (attributes, global) = (Attributes::default(), None.into());
-        self.entities.push(Entity { name, symbol: name, ty, loc, flags, attributes, global, definition: None })
+        self.entities.push(Entity {
+            name,
+            symbol: name,
+            ty,
+            loc,
+            flags,
+            attributes,
+            global,
+            definition: None,
+        })
     }
 
     /// Makes a literal of the text from `start` on, which ends in its terminator. Equal literals are one.
@@ -191,8 +208,15 @@ impl Globals {
             self.text.truncate(start);
             return known;
         }
-        let ty = types.array_of(element, Length::Fixed(bytes.len() as u64 / types.size(element)));
-        let string = self.strings.push(StringLiteral { bytes, ty, global: None.into() });
+        let ty = types.array_of(
+            element,
+            Length::Fixed(bytes.len() as u64 / types.size(element)),
+        );
+        let string = self.strings.push(StringLiteral {
+            bytes,
+            ty,
+            global: None.into(),
+        });
         self.strings_by_hash.insert(hash, string);
         string
     }
@@ -210,12 +234,24 @@ impl Globals {
 
     /// Whether it must be emitted even if nothing names it.
     pub fn is_kept(&self, entity: EntityId) -> bool {
-        let runs_unasked = |value| matches!(value, AttributeValue::Constructor(_) | AttributeValue::Destructor(_));
-        self[entity].attributes.has(AttributeFlags::USED) || self.values_of(entity).any(runs_unasked)
+        let runs_unasked = |value| {
+            matches!(
+                value,
+                AttributeValue::Constructor(_) | AttributeValue::Destructor(_)
+            )
+        };
+        self[entity].attributes.has(AttributeFlags::USED)
+            || self.values_of(entity).any(runs_unasked)
     }
 
     pub fn alias_target(&self, entity: EntityId) -> Option<Symbol> {
-        self.values_of(entity).find_map(|value| if let AttributeValue::Alias(name) = value { Some(name) } else { None })
+        self.values_of(entity).find_map(|value| {
+            if let AttributeValue::Alias(name) = value {
+                Some(name)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn values_of(&self, entity: EntityId) -> impl Iterator<Item = AttributeValue> {

@@ -56,7 +56,10 @@ const CONST: AttributeFlags = AttributeFlags::CONST;
 
 /// Whether calls to this name return twice, whatever its declaration says.
 pub fn returns_twice(name: &str) -> bool {
-    matches!(name.trim_start_matches('_'), "setjmp" | "sigsetjmp" | "savectx" | "vfork" | "getcontext")
+    matches!(
+        name.trim_start_matches('_'),
+        "setjmp" | "sigsetjmp" | "savectx" | "vfork" | "getcontext"
+    )
 }
 
 pub fn lookup(name: &str, target: Target) -> Option<LibraryFunction> {
@@ -80,15 +83,34 @@ pub fn lookup(name: &str, target: Target) -> Option<LibraryFunction> {
             ..found((signature, NONE, Folding::None), true)
         });
     }
-    const EXTENSIONS: [&str; 12] =
-        ["gamma", "significand", "j0", "j1", "jn", "y0", "y1", "yn", "scalb", "drem", "sincos", "exp10"];
+    const EXTENSIONS: [&str; 12] = [
+        "gamma",
+        "significand",
+        "j0",
+        "j1",
+        "jn",
+        "y0",
+        "y1",
+        "yn",
+        "scalb",
+        "drem",
+        "sincos",
+        "exp10",
+    ];
     let lookup = |stem: &str| Some((mathematical(stem)?, !EXTENSIONS.contains(&stem)));
     let ((row, is_standard), real) = split_float_suffix(name, target, lookup)?;
-    Some(LibraryFunction { real, ..found(row, is_standard) })
+    Some(LibraryFunction {
+        real,
+        ..found(row, is_standard)
+    })
 }
 
 /// Finds `name` in a table of names without their suffixes, and gives the type that its suffix stands for.
-pub fn split_float_suffix<T>(name: &str, target: Target, table: impl Fn(&str) -> Option<T>) -> Option<(T, Type)> {
+pub fn split_float_suffix<T>(
+    name: &str,
+    target: Target,
+    table: impl Fn(&str) -> Option<T>,
+) -> Option<(T, Type)> {
     let suffixes = [
         ("", Class::Double, true),
         ("f", Class::Float, true),
@@ -96,12 +118,18 @@ pub fn split_float_suffix<T>(name: &str, target: Target, table: impl Fn(&str) ->
         ("f32", Class::Float32, true),
         ("f64", Class::Float64, true),
         ("f32x", Class::Float32x, true),
-        ("f64x", Class::Float64x, target.long_double() == LongDouble::X87),
+        (
+            "f64x",
+            Class::Float64x,
+            target.long_double() == LongDouble::X87,
+        ),
         ("f128", Class::Float128, target.has_128_bit_types()),
         ("q", Class::Float128, target.has_128_bit_types()),
     ];
     let mut available = suffixes.into_iter().filter(|&(.., exists)| exists);
-    available.find_map(|(suffix, class, _)| Some((table(name.strip_suffix(suffix)?)?, Type::basic(class))))
+    available.find_map(|(suffix, class, _)| {
+        Some((table(name.strip_suffix(suffix)?)?, Type::basic(class)))
+    })
 }
 
 type Row = (&'static str, AttributeFlags, Folding);
@@ -137,8 +165,10 @@ fn standard(name: &str) -> Option<Row> {
         "putc" | "fputc" => plain("iip", NONE),
         "fputs" => plain("iSp", NONE),
         "fwrite" => plain("zPzzp", NONE),
-        "isalnum" | "isalpha" | "isblank" | "iscntrl" | "isdigit" | "isgraph" | "islower" | "isprint" | "ispunct"
-        | "isspace" | "isupper" | "isxdigit" | "tolower" | "toupper" => plain("ii", PURE),
+        "isalnum" | "isalpha" | "isblank" | "iscntrl" | "isdigit" | "isgraph" | "islower"
+        | "isprint" | "ispunct" | "isspace" | "isupper" | "isxdigit" | "tolower" | "toupper" => {
+            plain("ii", PURE)
+        }
         "feclearexcept" | "feraiseexcept" | "fetestexcept" | "fesetround" => plain("ii", NONE),
         "fegetround" => plain("i", NONE),
         _ => return None,
@@ -212,7 +242,11 @@ fn formatted(name: &str) -> Option<(&'static str, FormatStyle, u32)> {
 
 /// Most of these may set `errno`, so they are not `const`.
 fn mathematical(stem: &str) -> Option<Row> {
-    let folding = if math::Function::named(stem).is_some() { Folding::Constant } else { Folding::None };
+    let folding = if math::Function::named(stem).is_some() {
+        Folding::Constant
+    } else {
+        Folding::None
+    };
     let plain = |signature, flags| (signature, flags, folding);
     Some(match stem {
         "fabs" => ("xx", CONST, Folding::Fabs),
@@ -223,12 +257,13 @@ fn mathematical(stem: &str) -> Option<Row> {
         "conj" => ("XX", CONST, Folding::Conjugate),
         "ceil" | "floor" | "trunc" | "round" | "roundeven" => plain("xx", CONST),
         "fmin" | "fmax" => plain("xxx", CONST),
-        "acos" | "acosh" | "asin" | "asinh" | "atan" | "atanh" | "cbrt" | "cos" | "cosh" | "erf" | "erfc" | "exp"
-        | "exp10" | "exp2" | "expm1" | "lgamma" | "log" | "log10" | "log1p" | "log2" | "logb" | "nearbyint"
-        | "rint" | "sin" | "sinh" | "tan" | "tanh" | "tgamma" | "gamma" | "significand" | "j0" | "j1" | "y0" | "y1" => {
-            plain("xx", NONE)
+        "acos" | "acosh" | "asin" | "asinh" | "atan" | "atanh" | "cbrt" | "cos" | "cosh"
+        | "erf" | "erfc" | "exp" | "exp10" | "exp2" | "expm1" | "lgamma" | "log" | "log10"
+        | "log1p" | "log2" | "logb" | "nearbyint" | "rint" | "sin" | "sinh" | "tan" | "tanh"
+        | "tgamma" | "gamma" | "significand" | "j0" | "j1" | "y0" | "y1" => plain("xx", NONE),
+        "atan2" | "fdim" | "fmod" | "hypot" | "nextafter" | "pow" | "remainder" | "drem" => {
+            plain("xxx", NONE)
         }
-        "atan2" | "fdim" | "fmod" | "hypot" | "nextafter" | "pow" | "remainder" | "drem" => plain("xxx", NONE),
         "jn" | "yn" => plain("xix", NONE),
         "scalb" => plain("xxx", NONE),
         "fma" => plain("xxxx", NONE),
@@ -243,8 +278,10 @@ fn mathematical(stem: &str) -> Option<Row> {
         "llrint" | "llround" => plain("Lx", NONE),
         "nan" => plain("xS", PURE),
         "cabs" | "carg" => plain("xX", NONE),
-        "cacos" | "cacosh" | "casin" | "casinh" | "catan" | "catanh" | "ccos" | "ccosh" | "cexp" | "clog" | "cproj"
-        | "csin" | "csinh" | "csqrt" | "ctan" | "ctanh" => plain("XX", NONE),
+        "cacos" | "cacosh" | "casin" | "casinh" | "catan" | "catanh" | "ccos" | "ccosh"
+        | "cexp" | "clog" | "cproj" | "csin" | "csinh" | "csqrt" | "ctan" | "ctanh" => {
+            plain("XX", NONE)
+        }
         "cpow" => plain("XXX", NONE),
         _ => return None,
     })

@@ -20,12 +20,20 @@ impl<T> Clone for List<T> {
 impl<T> Copy for List<T> {}
 
 impl<T> List<T> {
-    pub const EMPTY: List<T> = List { start: 0, end: 0, item: PhantomData };
+    pub const EMPTY: List<T> = List {
+        start: 0,
+        end: 0,
+        item: PhantomData,
+    };
 
     /// The items from `start` to the present end of the pool.
     #[inline]
     pub fn since(pool: &[T], start: usize) -> List<T> {
-        List { start: start as u32, end: pool.len() as u32, item: PhantomData }
+        List {
+            start: start as u32,
+            end: pool.len() as u32,
+            item: PhantomData,
+        }
     }
 
     #[inline]

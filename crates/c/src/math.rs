@@ -40,15 +40,35 @@ impl Function {
             "trunc" => Unary(|x| Some(x.integral(Round::TowardZero))),
             "round" => Unary(|x| Some(x.integral(Round::NearestTiesToAway))),
             "fmin" => Binary(|x, y| {
-                Some(if (x - y).is_negative() || x.is_zero() && y.is_zero() && x.is_negative() { x } else { y })
+                Some(
+                    if (x - y).is_negative() || x.is_zero() && y.is_zero() && x.is_negative() {
+                        x
+                    } else {
+                        y
+                    },
+                )
             }),
             "fmax" => Binary(|x, y| {
-                Some(if (x - y).is_negative() || x.is_zero() && y.is_zero() && x.is_negative() { y } else { x })
+                Some(
+                    if (x - y).is_negative() || x.is_zero() && y.is_zero() && x.is_negative() {
+                        y
+                    } else {
+                        x
+                    },
+                )
             }),
-            "fmod" => Binary(|x, y| (!y.is_zero()).then(|| Real::exact(x.quad().c_fmod(y.quad()).value))),
+            "fmod" => {
+                Binary(|x, y| (!y.is_zero()).then(|| Real::exact(x.quad().c_fmod(y.quad()).value)))
+            }
             "ldexp" | "scalbn" => Binary(|x, n| Some(x.scaled(n.within(2000)?.to_int()))),
             "sqrt" => Unary(sqrt),
-            "cbrt" => Unary(|x| if x.is_zero() { Some(x) } else { Some(exp(ln(x.abs())? / int(3))?.signed_as(x)) }),
+            "cbrt" => Unary(|x| {
+                if x.is_zero() {
+                    Some(x)
+                } else {
+                    Some(exp(ln(x.abs())? / int(3))?.signed_as(x))
+                }
+            }),
             "hypot" => Binary(|x, y| sqrt(x * x + y * y)),
             "pow" => Binary(pow),
             "exp" => Unary(exp),
@@ -58,7 +78,13 @@ impl Function {
             "log" => Unary(ln),
             "log2" => Unary(|x| Some(ln(x)? / LN_2)),
             "log10" => Unary(|x| Some(ln(x)? / ln(int(10))?)),
-            "log1p" => Unary(|x| if x.is_below(-2) { Some(ln_near_one(x)) } else { ln(int(1) + x) }),
+            "log1p" => Unary(|x| {
+                if x.is_below(-2) {
+                    Some(ln_near_one(x))
+                } else {
+                    ln(int(1) + x)
+                }
+            }),
             "sin" => Unary(|x| Some(sin_and_cos(x)?.0)),
             "cos" => Unary(|x| Some(sin_and_cos(x)?.1)),
             "tan" => Unary(|x| sin_and_cos(x).map(|(sin, cos)| sin / cos)),
@@ -69,7 +95,8 @@ impl Function {
             "sinh" => Unary(|x| Some((exp_minus_one(x)? - exp_minus_one(-x)?).scaled(-1))),
             "cosh" => Unary(|x| Some((exp(x)? + exp(-x)?).scaled(-1))),
             "tanh" => Unary(|x| {
-                exp_minus_one(x.within(100).unwrap_or(int(100).signed_as(x)).scaled(1)).map(|e| e / (e + int(2)))
+                exp_minus_one(x.within(100).unwrap_or(int(100).signed_as(x)).scaled(1))
+                    .map(|e| e / (e + int(2)))
             }),
             _ => return None,
         })
@@ -79,19 +106,27 @@ impl Function {
     pub fn apply(self, args: &[Float], format: Type) -> Option<(Float, Exactness)> {
         let result = match (self, args) {
             (Function::Unary(function), &[x]) => function(Real::argument(x)?)?,
-            (Function::Binary(function), &[x, y]) => function(Real::argument(x)?, Real::argument(y)?)?,
+            (Function::Binary(function), &[x, y]) => {
+                function(Real::argument(x)?, Real::argument(y)?)?
+            }
             _ => return None,
         };
-        let round = |value: Real| Float { format: Type::F128, bits: value.bits }.convert(format);
+        let round = |value: Real| {
+            Float {
+                format: Type::F128,
+                bits: value.bits,
+            }
+            .convert(format)
+        };
         let ((rounded, exactness), doubt) = (round(result), result.scaled(-TRUSTED_BITS));
-        let is_normal = !rounded.is_infinite() && rounded.with_sign(false).bits >= Float::smallest_normal(format).bits;
+        let is_normal = !rounded.is_infinite()
+            && rounded.with_sign(false).bits >= Float::smallest_normal(format).bits;
         match result.is_exact {
             _ if result.is_zero() => Some((rounded, Exactness::Exact)),
             _ if !is_normal => None,
             true => Some((rounded, exactness)),
-            false => {
-                (round(result - doubt).0.bits == round(result + doubt).0.bits).then_some((rounded, Exactness::Rounded))
-            }
+            false => (round(result - doubt).0.bits == round(result + doubt).0.bits)
+                .then_some((rounded, Exactness::Rounded)),
         }
     }
 }
@@ -124,7 +159,10 @@ impl Neg for Real {
     type Output = Real;
 
     fn neg(self) -> Real {
-        Real { bits: (-self.quad()).to_bits(), ..self }
+        Real {
+            bits: (-self.quad()).to_bits(),
+            ..self
+        }
     }
 }
 
@@ -134,11 +172,17 @@ fn int(value: i32) -> Real {
 
 impl Real {
     const fn rounded(bits: u128) -> Real {
-        Real { bits, is_exact: false }
+        Real {
+            bits,
+            is_exact: false,
+        }
     }
 
     fn exact(value: Quad) -> Real {
-        Real { bits: value.to_bits(), is_exact: true }
+        Real {
+            bits: value.to_bits(),
+            is_exact: true,
+        }
     }
 
     /// The bounds on errors count on arguments of at most 64 bits.
@@ -174,12 +218,19 @@ impl Real {
     }
 
     fn signed_as(self, other: Real) -> Real {
-        if other.is_negative() { -self.abs() } else { self.abs() }
+        if other.is_negative() {
+            -self.abs()
+        } else {
+            self.abs()
+        }
     }
 
     /// Times 2 to the power of `exponent`.
     fn scaled(self, exponent: i32) -> Real {
-        Real { bits: self.quad().scalbn(exponent).to_bits(), ..self }
+        Real {
+            bits: self.quad().scalbn(exponent).to_bits(),
+            ..self
+        }
     }
 
     fn integral(self, round: Round) -> Real {
@@ -193,7 +244,11 @@ impl Real {
 
 /// `1 + ratio(1) * (1 + ratio(2) * ...)`: a series in which each term is the one before times a ratio.
 fn series(ratio: impl Fn(i32) -> Real) -> Real {
-    Real::rounded((1..=TERMS).rfold(int(1), |rest, n| int(1) + ratio(n) * rest).bits)
+    Real::rounded(
+        (1..=TERMS)
+            .rfold(int(1), |rest, n| int(1) + ratio(n) * rest)
+            .bits,
+    )
 }
 
 /// `x + x * square / 3 + x * square^2 / 5 ...`, which is `atanh` for `x^2` and `atan` for `-x^2`. `x` is at most 1/5.
@@ -206,13 +261,22 @@ fn sqrt(x: Real) -> Option<Real> {
     if x.is_zero() || x.is_negative() {
         return x.is_zero().then_some(x);
     }
-    let root = (0..9).fold(int(1).scaled(x.quad().ilogb() / 2), |root, _| (root + x / root).scaled(-1));
+    let root = (0..9).fold(int(1).scaled(x.quad().ilogb() / 2), |root, _| {
+        (root + x / root).scaled(-1)
+    });
     let square = Real::exact(root.quad()) * Real::exact(root.quad());
-    Some(Real { is_exact: x.is_exact && square.is_exact && square.bits == x.bits, ..root })
+    Some(Real {
+        is_exact: x.is_exact && square.is_exact && square.bits == x.bits,
+        ..root
+    })
 }
 
 fn exp_minus_one(x: Real) -> Option<Real> {
-    Some(if x.is_below(-1) { x * series(|n| x / int(n + 1)) } else { exp(x)? - int(1) })
+    Some(if x.is_below(-1) {
+        x * series(|n| x / int(n + 1))
+    } else {
+        exp(x)? - int(1)
+    })
 }
 
 fn exp(x: Real) -> Option<Real> {
@@ -237,21 +301,43 @@ fn ln(x: Real) -> Option<Real> {
 fn pow(x: Real, y: Real) -> Option<Real> {
     let is_whole = |value: Real| value.integral(Round::TowardZero).bits == value.bits;
     // A small power can lie just halfway between two numbers, as 10^23 does, and only exact arithmetic tells.
-    if is_whole(y) && !y.is_negative() && y.is_below(6) && x.is_below(64) && (x.is_zero() || !x.is_below(-64)) {
+    if is_whole(y)
+        && !y.is_negative()
+        && y.is_below(6)
+        && x.is_below(64)
+        && (x.is_zero() || !x.is_below(-64))
+    {
         return Some((0..y.to_int()).fold(int(1), |power, _| power * x));
     }
     let magnitude = exp(y * ln(x.abs()).filter(|_| !x.is_negative() || is_whole(y))?)?;
-    Some(if is_whole(y.scaled(-1)) { magnitude } else { magnitude.signed_as(x) })
+    Some(if is_whole(y.scaled(-1)) {
+        magnitude
+    } else {
+        magnitude.signed_as(x)
+    })
 }
 
 fn sin_and_cos(x: Real) -> Option<(Real, Real)> {
     let quarters = (x.within(1 << 30)? / HALF_PI).integral(Round::NearestTiesToEven);
     // The fused step is exact, so nothing is lost near a multiple of pi / 2.
-    let rest = Real::rounded((-quarters).quad().mul_add(HALF_PI.quad(), x.quad()).value.to_bits());
-    let rest = if quarters.is_zero() { x } else { rest - quarters * HALF_PI_REST };
+    let rest = Real::rounded(
+        (-quarters)
+            .quad()
+            .mul_add(HALF_PI.quad(), x.quad())
+            .value
+            .to_bits(),
+    );
+    let rest = if quarters.is_zero() {
+        x
+    } else {
+        rest - quarters * HALF_PI_REST
+    };
     let sin = rest * series(|n| -rest * rest / int(2 * n * (2 * n + 1)));
     let cos = series(|n| -rest * rest / int(2 * n * (2 * n - 1)));
-    Some([(sin, cos), (cos, -sin), (-sin, -cos), (-cos, sin)][quarters.to_int().rem_euclid(4) as usize])
+    Some(
+        [(sin, cos), (cos, -sin), (-sin, -cos), (-cos, sin)]
+            [quarters.to_int().rem_euclid(4) as usize],
+    )
 }
 
 fn atan(x: Real) -> Option<Real> {
@@ -265,5 +351,9 @@ fn atan2(y: Real, x: Real) -> Option<Real> {
         return (!y.is_zero()).then(|| HALF_PI.signed_as(y));
     }
     let angle = atan(y / x)?;
-    Some(if x.is_negative() { angle + HALF_PI.scaled(1).signed_as(y) } else { angle })
+    Some(if x.is_negative() {
+        angle + HALF_PI.scaled(1).signed_as(y)
+    } else {
+        angle
+    })
 }

@@ -428,7 +428,11 @@ pub struct Body {
 impl Tree {
     #[inline]
     pub fn int_value(&self, expr: ExprId) -> Option<i128> {
-        if let ExprKind::Int(bits) = self[expr].kind { Some(bits.get() as i128) } else { None }
+        if let ExprKind::Int(bits) = self[expr].kind {
+            Some(bits.get() as i128)
+        } else {
+            None
+        }
     }
 
     #[inline]
@@ -440,7 +444,10 @@ impl Tree {
     #[inline]
     pub fn is_place(&self, expr: ExprId) -> bool {
         use ExprKind::*;
-        matches!(self[expr].kind, Local(_) | Global(_) | String(_) | Deref(_) | Member(..) | Part { .. } | Literal(..))
+        matches!(
+            self[expr].kind,
+            Local(_) | Global(_) | String(_) | Deref(_) | Member(..) | Part { .. } | Literal(..)
+        )
     }
 
     /// The object of which `expr` is a member or part, at any depth.

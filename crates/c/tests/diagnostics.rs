@@ -27,7 +27,11 @@ fn messages_in(standard: Standard, source: &str, groups: &[&str]) -> Vec<String>
     let mut preprocessor = Preprocessor::from_source(source, options, diagnostics);
     planum_c::compile(&mut preprocessor, &Options::default(), &mut Discard);
     let output = preprocessor.context.diagnostics.take_output();
-    output.lines().filter(|line| line.contains("error: ") || line.contains("warning: ")).map(String::from).collect()
+    output
+        .lines()
+        .filter(|line| line.contains("error: ") || line.contains("warning: "))
+        .map(String::from)
+        .collect()
 }
 
 /// Each line of `cases` is a program, ` => `, and part of the one message that it must get.
@@ -162,7 +166,8 @@ fn extensions_are_named_on_request() {
         double d = 0x1p0; => hexadecimal floating constants
     "#;
     check_in(Standard::C89, cases, &["pedantic"], "warning: ");
-    let marked = "__extension__ typedef long long wide; __extension__ __int128 x; int y = __alignof__(int);";
+    let marked =
+        "__extension__ typedef long long wide; __extension__ __int128 x; int y = __alignof__(int);";
     assert_eq!(messages_in(Standard::C89, marked, &["pedantic"]), [""; 0]);
 }
 
@@ -199,16 +204,26 @@ fn close_names_are_suggested() {
 fn parsing_goes_on_after_an_error() {
     let source = "int f(void) {\n int a = 1 +;\n if (b) { a++; }\n return a + b\n}\nint g(void) { return *1; }";
     let said = messages(source, &[]);
-    let lines: Vec<&str> = said.iter().map(|message| message.split(':').nth(1).unwrap()).collect();
+    let lines: Vec<&str> = said
+        .iter()
+        .map(|message| message.split(':').nth(1).unwrap())
+        .collect();
     assert_eq!(lines, ["2", "3", "6"], "{said:?}");
 }
 
 #[test]
 fn deep_nesting_is_refused() {
     let sum = format!("int f(int x) {{ return x{}; }}", "+x".repeat(200_000));
-    for source in [format!("int x = {}1;", "(".repeat(200_000)), sum, format!("int {}p;", "*".repeat(2000))] {
+    for source in [
+        format!("int x = {}1;", "(".repeat(200_000)),
+        sum,
+        format!("int {}p;", "*".repeat(2000)),
+    ] {
         let said = messages(&source, &[]);
-        assert!(matches!(&said[..], [only] if only.contains("nested")), "{said:?}");
+        assert!(
+            matches!(&said[..], [only] if only.contains("nested")),
+            "{said:?}"
+        );
     }
 }
 
@@ -238,11 +253,21 @@ fn mistakes_are_warned_of() {
         struct { int a, b; } v = {1 + 1}; => missing-field-initializers
     "#;
     check(cases, &["all", "extra"], "warning: ");
-    let said = messages("void f(int *p) {\n  if (*p)\n    p[1] = 0;\n    p[2] = 0;\n}", &["all"]);
-    assert!(matches!(&said[..], [only] if only.contains("misleading-indentation")), "{said:?}");
-    let set_apart = messages("void f(int *p) {\n  if (*p)\n    p[1] = 0;\n  // if (p[1])\n    p[2] = 0;\n}", &["all"]);
+    let said = messages(
+        "void f(int *p) {\n  if (*p)\n    p[1] = 0;\n    p[2] = 0;\n}",
+        &["all"],
+    );
+    assert!(
+        matches!(&said[..], [only] if only.contains("misleading-indentation")),
+        "{said:?}"
+    );
+    let set_apart = messages(
+        "void f(int *p) {\n  if (*p)\n    p[1] = 0;\n  // if (p[1])\n    p[2] = 0;\n}",
+        &["all"],
+    );
     assert!(set_apart.is_empty(), "{set_apart:?}");
-    let jumped = "int f(int x) { switch (x) { case 1: x++; goto in; in: default: x--; } return x; }";
+    let jumped =
+        "int f(int x) { switch (x) { case 1: x++; goto in; in: default: x--; } return x; }";
     assert_eq!(messages(jumped, &["extra"]), [""; 0]);
 }
 

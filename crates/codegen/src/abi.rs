@@ -38,7 +38,15 @@ pub struct ArgLayout {
 impl ArgLayout {
     /// An argument that travels in one piece.
     pub fn whole(ty: Type, place: Place) -> ArgLayout {
-        ArgLayout { pieces: [Piece { offset: 0, ty, place }][..].into(), memory: None }
+        ArgLayout {
+            pieces: [Piece {
+                offset: 0,
+                ty,
+                place,
+            }][..]
+                .into(),
+            memory: None,
+        }
     }
 }
 
@@ -138,10 +146,15 @@ impl Lowered {
         mut visit: impl FnMut(Value, Place),
     ) -> ArgCursor {
         if let Some(placement) = &self.placements[sig] {
-            args.iter().zip(&placement.args).for_each(|(&arg, &place)| visit(arg, place));
+            args.iter()
+                .zip(&placement.args)
+                .for_each(|(&arg, &place)| visit(arg, place));
             return placement.cursor;
         }
-        let mut cursor = ArgCursor { stack: A::HOME_BYTES, ..ArgCursor::default() };
+        let mut cursor = ArgCursor {
+            stack: A::HOME_BYTES,
+            ..ArgCursor::default()
+        };
         for &arg in args {
             let (regs, taken) = match Width::of(func.ty(arg)).bank() {
                 Bank::Int => (A::INT_ARGS, &mut cursor.ints),
@@ -177,7 +190,9 @@ pub fn results(func: &Function, inst: Value) -> SmallVec<[(Value, usize); 4]> {
         Type::Void => SmallVec::new(),
         Type::Aggregate(_) => std::iter::successors(func.next(inst), |&at| func.next(at))
             .map_while(|at| match *func.op(at) {
-                planum_ir::Op::Extract { from, index } if from == inst => Some((at, index as usize)),
+                planum_ir::Op::Extract { from, index } if from == inst => {
+                    Some((at, index as usize))
+                }
                 _ => None,
             })
             .collect(),

@@ -45,10 +45,20 @@ impl FunctionCode {
     pub fn pool_constant(&mut self, bytes: &[u8]) -> u32 {
         // Looking only at the latest constants finds most repeats, in constant time.
         const WINDOW: usize = 256;
-        let tables_end = self.tables.last().map_or(0, |table| table.offset as usize + 4 * table.targets.len());
-        let start = self.pool.len().saturating_sub(WINDOW).max(tables_end).next_multiple_of(bytes.len());
-        if let Some(index) =
-            self.pool.get(start..).and_then(|recent| recent.chunks(bytes.len()).position(|c| c == bytes))
+        let tables_end = self
+            .tables
+            .last()
+            .map_or(0, |table| table.offset as usize + 4 * table.targets.len());
+        let start = self
+            .pool
+            .len()
+            .saturating_sub(WINDOW)
+            .max(tables_end)
+            .next_multiple_of(bytes.len());
+        if let Some(index) = self
+            .pool
+            .get(start..)
+            .and_then(|recent| recent.chunks(bytes.len()).position(|c| c == bytes))
         {
             return (start + index * bytes.len()) as u32;
         }

@@ -28,12 +28,18 @@ pub struct FrameAddr {
 impl FrameAddr {
     #[inline]
     pub fn new(area: Area, offset: u32) -> FrameAddr {
-        FrameAddr { area, offset: offset as i32 }
+        FrameAddr {
+            area,
+            offset: offset as i32,
+        }
     }
 
     #[inline]
     pub fn plus(self, bytes: i32) -> FrameAddr {
-        FrameAddr { offset: self.offset.wrapping_add(bytes), ..self }
+        FrameAddr {
+            offset: self.offset.wrapping_add(bytes),
+            ..self
+        }
     }
 }
 
@@ -84,7 +90,9 @@ impl Frame {
 
     /// A spill slot that may have served an earlier block.
     pub(crate) fn borrow_slot(&mut self, width: Width) -> FrameAddr {
-        self.unused[width as usize].pop().unwrap_or_else(|| self.spill_slot(width))
+        self.unused[width as usize]
+            .pop()
+            .unwrap_or_else(|| self.spill_slot(width))
     }
 
     pub(crate) fn return_slot(&mut self, width: Width, slot: FrameAddr) {
@@ -98,7 +106,11 @@ impl Frame {
 
     /// Where the high area starts and ends, for a stack of this alignment.
     pub fn extent(&self, align: Align) -> (u64, u64) {
-        let start = if self.high == 0 { self.low } else { align.round_up(self.low) };
+        let start = if self.high == 0 {
+            self.low
+        } else {
+            align.round_up(self.low)
+        };
         (start, start + self.high)
     }
 }

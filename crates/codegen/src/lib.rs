@@ -21,7 +21,9 @@ mod uses;
 
 pub use abi::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, RegisterSaves, VarArgs};
 pub use assign::{AsmDialect, AsmPlace, AsmStack, CallSite, Emitter, Operand};
-pub use code::{AsmText, Cfi, DebugCode, FunctionCode, JumpTable, Reloc, RelocKind, RelocTarget, SlotLocation};
+pub use code::{
+    AsmText, Cfi, DebugCode, FunctionCode, JumpTable, Reloc, RelocKind, RelocTarget, SlotLocation,
+};
 pub use frame::{Area, Frame, FrameAddr};
 pub use machine::{Entry, Fold, Label, Legality, Machine, Reserved, Shape, SwitchRegs};
 pub use output::{Format, needs_assembler, write_assembly, write_object};
@@ -40,7 +42,11 @@ pub trait Backend: Format + Sync {
 /// Compiles one function after another, reusing its storage.
 pub trait Compiler {
     /// The body is rewritten on the way, and is good only for `Function::reset` afterwards.
-    fn compile(&mut self, func: &mut Function, references: &References) -> Result<FunctionCode, Refusal>;
+    fn compile(
+        &mut self,
+        func: &mut Function,
+        references: &References,
+    ) -> Result<FunctionCode, Refusal>;
 }
 
 /// Input that a back end cannot compile, such as an impossible `asm` constraint.
@@ -52,10 +58,16 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn new(message: impl Into<String>) -> Refusal {
-        Refusal { message: message.into(), position: None }
+        Refusal {
+            message: message.into(),
+            position: None,
+        }
     }
 
     pub fn at(func: &Function, pos: planum_ir::Pos, message: impl Into<String>) -> Refusal {
-        Refusal { message: message.into(), position: Some(func.positions[pos]).filter(|position| position.line != 0) }
+        Refusal {
+            message: message.into(),
+            position: Some(func.positions[pos]).filter(|position| position.line != 0),
+        }
     }
 }

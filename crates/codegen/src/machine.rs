@@ -20,7 +20,9 @@ impl Label {
     pub fn past_jumps(self, jump_at: impl Fn(Label) -> Option<Label>) -> Label {
         // The limit also ends a loop of jumps.
         const MOST_JUMPS: usize = 4;
-        (0..MOST_JUMPS).try_fold(self, |label, _| jump_at(label).ok_or(label)).unwrap_or_else(|last| last)
+        (0..MOST_JUMPS)
+            .try_fold(self, |label, _| jump_at(label).ok_or(label))
+            .unwrap_or_else(|last| last)
     }
 }
 

@@ -5,7 +5,10 @@ use planum_target::OptLevel;
 
 use crate::abi::Lowered;
 use crate::plan::Plan;
-use crate::{Compiler, FunctionCode, Machine, References, Refusal, Reserved, SymbolFacts, assign, legalize, prepare};
+use crate::{
+    Compiler, FunctionCode, Machine, References, Refusal, Reserved, SymbolFacts, assign, legalize,
+    prepare,
+};
 
 /// The facts about the globals that the present function names.
 pub type Symbols = SecondaryMap<GlobalId, SymbolFacts>;
@@ -43,9 +46,23 @@ impl<M: Machine> Pipeline<M> {
 }
 
 impl<M: Machine> Compiler for Pipeline<M> {
-    fn compile(&mut self, func: &mut Function, references: &References) -> Result<FunctionCode, Refusal> {
-        let Pipeline { machine, symbols, lowered, legalizer, plan, emitter } = self;
-        references.symbols.iter().for_each(|&(global, facts)| symbols[global] = facts);
+    fn compile(
+        &mut self,
+        func: &mut Function,
+        references: &References,
+    ) -> Result<FunctionCode, Refusal> {
+        let Pipeline {
+            machine,
+            symbols,
+            lowered,
+            legalizer,
+            plan,
+            emitter,
+        } = self;
+        references
+            .symbols
+            .iter()
+            .for_each(|&(global, facts)| symbols[global] = facts);
         let optimizing = machine.settings().opt_level != OptLevel::O0;
         legalize::legalize(machine, func, !references.unprotected, lowered, legalizer)?;
         if optimizing {
@@ -53,7 +70,12 @@ impl<M: Machine> Compiler for Pipeline<M> {
         }
         emitter.uses.compute(machine, func, lowered);
         let reserved = machine.begin(func, &emitter.uses.shape);
-        let inputs = Inputs { func, symbols, lowered, reserved };
+        let inputs = Inputs {
+            func,
+            symbols,
+            lowered,
+            reserved,
+        };
         // After a second return only memory is sure, and only slots that no other value has shared.
         let planned = optimizing && !emitter.uses.shape.returns_twice;
         if planned {

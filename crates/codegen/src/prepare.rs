@@ -27,8 +27,9 @@ pub(crate) fn prepare<M: Machine>(machine: &M, func: &mut Function, symbols: &Sy
     for at in 0..func.layout.len() {
         let block = func.layout[at];
         let preheader = preheaders.get(block.index()).copied().flatten();
-        let preheader = preheader
-            .filter(|&before| func.blocks[block].frequency.0 >= HOISTING_GAIN * func.blocks[before].frequency.0);
+        let preheader = preheader.filter(|&before| {
+            func.blocks[block].frequency.0 >= HOISTING_GAIN * func.blocks[before].frequency.0
+        });
         // Going backward also visits the copies, whose own operands may fold too.
         let mut next = func.last(block);
         while let Some(inst) = next {
@@ -36,12 +37,16 @@ pub(crate) fn prepare<M: Machine>(machine: &M, func: &mut Function, symbols: &Sy
             func.for_each_operand(inst, |operand| operands.push(operand));
             for operand in operands {
                 let replacement = match (func.block_of(operand), preheader) {
-                    (Some(home), _) if home != block && is_worth_repeating(machine, func, operand, inst) => {
+                    (Some(home), _)
+                        if home != block && is_worth_repeating(machine, func, operand, inst) =>
+                    {
                         repeat_before(func, operand, inst)
                     }
                     (None, Some(preheader)) if machine.is_costly(func, operand, inst, symbols) => {
                         let key = (preheader, *func.op(operand), func.ty(operand));
-                        *hoisted.entry(key).or_insert_with(|| pin(func, operand, preheader))
+                        *hoisted
+                            .entry(key)
+                            .or_insert_with(|| pin(func, operand, preheader))
                     }
                     _ => continue,
                 };
@@ -52,10 +57,20 @@ pub(crate) fn prepare<M: Machine>(machine: &M, func: &mut Function, symbols: &Sy
     }
 }
 
-fn is_worth_repeating<M: Machine>(machine: &M, func: &Function, operand: Value, user: Value) -> bool {
-    let frequency = |value: Value| func.block_of(value).map_or(0.0, |block| func.blocks[block].frequency.0);
+fn is_worth_repeating<M: Machine>(
+    machine: &M,
+    func: &Function,
+    operand: Value,
+    user: Value,
+) -> bool {
+    let frequency = |value: Value| {
+        func.block_of(value)
+            .map_or(0.0, |block| func.blocks[block].frequency.0)
+    };
     match *func.op(operand) {
-        Op::IntCompare { .. } | Op::FloatCompare { .. } => machine.folds(func, operand, user) != Fold::No,
+        Op::IntCompare { .. } | Op::FloatCompare { .. } => {
+            machine.folds(func, operand, user) != Fold::No
+        }
         // In a hotter block, two live registers would cost more than the one addition saves.
         Op::Index { index, .. } => {
             machine.folds(func, operand, user) == Fold::Always
@@ -67,13 +82,21 @@ fn is_worth_repeating<M: Machine>(machine: &M, func: &Function, operand: Value, 
 
 fn repeat_before(func: &mut Function, value: Value, user: Value) -> Value {
     let copy = func.make(*func.op(value), func.ty(value), func.pos_of(user));
-    func.insert(copy, func.block_of(user).expect("the user is in a block"), Some(user));
+    func.insert(
+        copy,
+        func.block_of(user).expect("the user is in a block"),
+        Some(user),
+    );
     copy
 }
 
 fn pin(func: &mut Function, constant: Value, block: Block) -> Value {
     let terminator = func.terminator(block);
-    let pinned = func.make(Op::Move(constant), func.ty(constant), func.pos_of(terminator));
+    let pinned = func.make(
+        Op::Move(constant),
+        func.ty(constant),
+        func.pos_of(terminator),
+    );
     func.insert(pinned, block, Some(terminator));
     pinned
 }
@@ -85,7 +108,11 @@ fn replace_operand(func: &mut Function, inst: Value, old: Value, new: Value) {
     func.map_uses(inst, |value| {
         let is_operand = operands > 0;
         operands = operands.saturating_sub(1);
-        if is_operand && value == old { new } else { value }
+        if is_operand && value == old {
+            new
+        } else {
+            value
+        }
     });
 }
 
@@ -100,19 +127,34 @@ fn preheaders_of_call_free_loops(func: &Function, cfg: &Cfg) -> Vec<Option<Block
     let mut calls = SecondaryMap::<Loop, f32>::new();
     for &block in cfg.rpo() {
         if let Some(inner) = loops.innermost(block)
-            && func.insts(block).any(|inst| matches!(func.op(inst), Op::Call { .. }))
+            && func
+                .insts(block)
+                .any(|inst| matches!(func.op(inst), Op::Call { .. }))
         {
             calls[inner] += frequency(block);
         }
     }
-    for (inner, outer) in loops.iter().filter_map(|inner| Some((inner, loops.parent(inner)?))) {
+    for (inner, outer) in loops
+        .iter()
+        .filter_map(|inner| Some((inner, loops.parent(inner)?)))
+    {
         calls[outer] += calls[inner];
     }
     let mut before = SecondaryMap::<Loop, Option<Block>>::new();
-    for each in loops.iter().rev().filter(|&each| calls[each] < SELDOM * frequency(loops.header(each))) {
-        let can_hold_code = |&block: &Block| !matches!(func.op(func.terminator(block)), Op::IndirectJump { .. });
-        before[each] =
-            loops.parent(each).and_then(|outer| before[outer]).or(doms.idom(loops.header(each)).filter(can_hold_code));
+    for each in loops
+        .iter()
+        .rev()
+        .filter(|&each| calls[each] < SELDOM * frequency(loops.header(each)))
+    {
+        let can_hold_code =
+            |&block: &Block| !matches!(func.op(func.terminator(block)), Op::IndirectJump { .. });
+        before[each] = loops
+            .parent(each)
+            .and_then(|outer| before[outer])
+            .or(doms.idom(loops.header(each)).filter(can_hold_code));
     }
-    func.blocks.keys().map(|block| before[loops.innermost(block)?]).collect()
+    func.blocks
+        .keys()
+        .map(|block| before[loops.innermost(block)?])
+        .collect()
 }

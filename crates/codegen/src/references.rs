@@ -49,7 +49,9 @@ impl References {
 pub(crate) fn aliased(module: &Module, mut id: GlobalId) -> Option<(GlobalId, i64)> {
     let mut offset = 0i64;
     for _ in 0..=module.globals.len() {
-        let GlobalKind::Alias(alias) = module.globals[id].kind else { return Some((id, offset)) };
+        let GlobalKind::Alias(alias) = module.globals[id].kind else {
+            return Some((id, offset));
+        };
         (id, offset) = (alias.target, offset.wrapping_add(alias.offset));
     }
     None

@@ -77,7 +77,11 @@ impl Width {
 
     #[inline]
     pub fn bank(self) -> Bank {
-        if self == Width::Word { Bank::Int } else { Bank::Float }
+        if self == Width::Word {
+            Bank::Int
+        } else {
+            Bank::Float
+        }
     }
 }
 

@@ -4,7 +4,8 @@
 //! what is unused, lets the machine fold operands into their users, and weighs the stack slots.
 
 use planum_ir::{
-    Block, CallFlags, CastOp, Effect, EntityRef, Function, Intrinsic, Op, SigRef, Slot, SlotKind, Type, Value, refill,
+    Block, CallFlags, CastOp, Effect, EntityRef, Function, Intrinsic, Op, SigRef, Slot, SlotKind,
+    Type, Value, refill,
 };
 
 use crate::abi::Lowered;
@@ -56,7 +57,10 @@ pub(crate) struct BlockInfo {
 impl BlockInfo {
     /// Whether, under a plan, the block starts with the registers as its one predecessor left them.
     pub fn inherits(&self, func: &Function, block: Block) -> bool {
-        self.predecessors == 1 && self.back_edges == 0 && !self.labelled && func.params(block).is_empty()
+        self.predecessors == 1
+            && self.back_edges == 0
+            && !self.labelled
+            && func.params(block).is_empty()
     }
 }
 
@@ -81,8 +85,18 @@ pub(crate) struct Uses {
 /// The value whose register holds `value`: a truncation or a change of name needs no code.
 #[inline(always)]
 pub(crate) fn holder_of(func: &Function, value: Value) -> Value {
-    let may_rename = matches!(func.op(value), Op::Cast { op: CastOp::Trunc | CastOp::Bitcast, .. } | Op::Restrict(_));
-    if may_rename { first_name_of(func, value) } else { value }
+    let may_rename = matches!(
+        func.op(value),
+        Op::Cast {
+            op: CastOp::Trunc | CastOp::Bitcast,
+            ..
+        } | Op::Restrict(_)
+    );
+    if may_rename {
+        first_name_of(func, value)
+    } else {
+        value
+    }
 }
 
 #[inline(never)]
@@ -96,8 +110,14 @@ fn first_name_of(func: &Function, mut value: Value) -> Value {
 #[inline]
 fn renamed(func: &Function, value: Value) -> Option<Value> {
     match *func.op(value) {
-        Op::Cast { op: CastOp::Trunc, arg } if func.ty(value) > Type::I1 && func.ty(value).is_int() => Some(arg),
-        Op::Cast { op: CastOp::Bitcast, arg } if Width::of(func.ty(arg)) == Width::of(func.ty(value)) => Some(arg),
+        Op::Cast {
+            op: CastOp::Trunc,
+            arg,
+        } if func.ty(value) > Type::I1 && func.ty(value).is_int() => Some(arg),
+        Op::Cast {
+            op: CastOp::Bitcast,
+            arg,
+        } if Width::of(func.ty(arg)) == Width::of(func.ty(value)) => Some(arg),
         Op::Restrict(arg) => Some(arg),
         _ => None,
     }
@@ -106,7 +126,9 @@ fn renamed(func: &Function, value: Value) -> Option<Value> {
 /// The slot that a load or store covers exactly, as a type that a register could hold instead.
 #[inline(always)]
 pub(crate) fn whole_slot(func: &Function, addr: Value, offset: i32, ty: Type) -> Option<Slot> {
-    let Op::Slot { slot, offset: 0 } = *func.op(addr) else { return None };
+    let Op::Slot { slot, offset: 0 } = *func.op(addr) else {
+        return None;
+    };
     let data = func.slots[slot];
     (offset == 0
         && matches!(ty, Type::I32 | Type::I64 | Type::Ptr)
@@ -128,7 +150,8 @@ impl Uses {
                 func.for_each_use(inst, |operand| {
                     let operand = holder_of(func, operand);
                     if func.block_of(operand).is_some_and(|home| home != block) {
-                        self.values[operand.index()].flags |= Flags::USED | Flags::CROSSES | Flags::NEEDED;
+                        self.values[operand.index()].flags |=
+                            Flags::USED | Flags::CROSSES | Flags::NEEDED;
                     }
                 });
             }
@@ -142,7 +165,9 @@ impl Uses {
         refill(&mut self.slots, func.slots.len(), SlotInfo::default());
         self.shape = Shape::default();
         self.end = (func.value_count() + func.layout.len() + 1) as Point;
-        func.labels.iter().for_each(|&(_, block)| self.blocks[block.index()].labelled = true);
+        func.labels
+            .iter()
+            .for_each(|&(_, block)| self.blocks[block.index()].labelled = true);
     }
 }
 
@@ -201,7 +226,10 @@ impl<'a, M: Machine> Walk<'a, M> {
                 target.back_edges += 1;
                 self.loop_depth += 1;
             }
-            self.func.edge_args(edge).iter().for_each(|&arg| self.operand(arg, None, self.point - 1));
+            self.func
+                .edge_args(edge)
+                .iter()
+                .for_each(|&arg| self.operand(arg, None, self.point - 1));
         }
     }
 
@@ -210,12 +238,21 @@ impl<'a, M: Machine> Walk<'a, M> {
     fn instruction(&mut self, inst: Value) {
         let func = self.func;
         match *func.op(inst) {
-            Op::Load { addr, offset, access } if access.is_plain() => {
+            Op::Load {
+                addr,
+                offset,
+                access,
+            } if access.is_plain() => {
                 if let Some(at) = self.place(inst, Effect::Reads) {
                     self.access(inst, addr, offset, func.ty(inst), at);
                 }
             }
-            Op::Store { addr, offset, value, access } if access.is_plain() => {
+            Op::Store {
+                addr,
+                offset,
+                value,
+                access,
+            } if access.is_plain() => {
                 self.next_write = self.point;
                 self.access(inst, addr, offset, func.ty(value), self.point);
                 self.operand(value, Some(inst), self.point);
@@ -228,13 +265,17 @@ impl<'a, M: Machine> Walk<'a, M> {
     #[inline(always)]
     fn other_instruction(&mut self, inst: Value) {
         let (func, op) = (self.func, self.func.op(inst));
-        let Some(at) = self.place(inst, op.effect()) else { return };
+        let Some(at) = self.place(inst, op.effect()) else {
+            return;
+        };
         match *op {
             // The call or `asm` before it defines it.
             Op::Extract { from, .. } if matches!(func.ty(from), Type::Aggregate(_)) => {
                 return self.uses.values[inst.index()].flags |= Flags::SKIPPED;
             }
-            Op::Call { args, sig, flags, .. } => self.note_arguments(func.list(args), sig, flags),
+            Op::Call {
+                args, sig, flags, ..
+            } => self.note_arguments(func.list(args), sig, flags),
             Op::ThreadLocal(_) => self.note_call(M::HOME_BYTES),
             Op::Asm { .. } => self.uses.shape.has_asm = true,
             Op::Intrinsic { kind, .. } => self.note_intrinsic(kind),
@@ -267,7 +308,9 @@ impl<'a, M: Machine> Walk<'a, M> {
     /// An access to a whole slot adds to its weight, and is no use of its address.
     #[inline(always)]
     fn access(&mut self, inst: Value, addr: Value, offset: i32, ty: Type, at: Point) {
-        let Some(slot) = whole_slot(self.func, addr, offset, ty) else { return self.operand(addr, Some(inst), at) };
+        let Some(slot) = whole_slot(self.func, addr, offset, ty) else {
+            return self.operand(addr, Some(inst), at);
+        };
         let weight = &mut self.uses.slots[slot.index()].weight;
         *weight = weight.saturating_add(1 << (2 * self.loop_depth.min(5)));
     }
@@ -285,7 +328,11 @@ impl<'a, M: Machine> Walk<'a, M> {
         let info = &mut self.uses.values[operand.index()];
         let before = info.flags;
         info.last_use = info.last_use.max(at);
-        info.flags |= if before.contains(Flags::USED) { Flags::REUSED } else { Flags::USED };
+        info.flags |= if before.contains(Flags::USED) {
+            Flags::REUSED
+        } else {
+            Flags::USED
+        };
         if block != self.block {
             self.ordered &= before.contains(Flags::CROSSES) || !before.contains(Flags::WALKED);
             info.flags |= Flags::CROSSES | Flags::NEEDED;
@@ -301,7 +348,9 @@ impl<'a, M: Machine> Walk<'a, M> {
             {
                 Fold::Once
             }
-            (Some(_), Op::Build(_)) if matches!(func.ty(operand), Type::Aggregate(_)) => Fold::Always,
+            (Some(_), Op::Build(_)) if matches!(func.ty(operand), Type::Aggregate(_)) => {
+                Fold::Always
+            }
             (Some(user), _) => self.machine.folds(func, operand, user),
         };
         info.flags |= match fold {
@@ -317,7 +366,9 @@ impl<'a, M: Machine> Walk<'a, M> {
         if sig == SigRef::PLAIN && args.len() <= M::INT_ARGS.len() {
             return self.note_call(M::HOME_BYTES);
         }
-        let cursor = self.lowered.place_args::<M>(self.func, sig, args, |_, _| {});
+        let cursor = self
+            .lowered
+            .place_args::<M>(self.func, sig, args, |_, _| {});
         self.note_call(cursor.stack);
         let shape = &mut self.uses.shape;
         shape.realign = shape.realign.max(cursor.realign);

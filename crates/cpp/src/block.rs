@@ -8,7 +8,9 @@ pub(crate) const BLOCK: usize = 16;
 
 #[inline(always)]
 pub(crate) fn block_at(text: &[u8], at: usize) -> &[u8; BLOCK] {
-    text[at..at + BLOCK].try_into().expect("the slice is one block long")
+    text[at..at + BLOCK]
+        .try_into()
+        .expect("the slice is one block long")
 }
 
 /// The offset of the first of `wanted` at or after `at`. With 0 among them, it stops at the end of the file.
@@ -45,7 +47,8 @@ fn word_bytes(block: &[u8; BLOCK]) -> u32 {
     let bytes = u8x16::from_array(*block).cast_signed();
     // Shifts the range to the bottom of the signed bytes, where one comparison tests it.
     let within = |bytes: i8x16, first: u8, count: i8| {
-        (bytes + i8x16::splat(0x80u8.wrapping_sub(first) as i8)).simd_lt(i8x16::splat(i8::MIN + count))
+        (bytes + i8x16::splat(0x80u8.wrapping_sub(first) as i8))
+            .simd_lt(i8x16::splat(i8::MIN + count))
     };
     let letters = within(bytes | i8x16::splat(0x20), b'a', 26);
     (letters | within(bytes, b'0', 10) | bytes.simd_eq(i8x16::splat(b'_' as i8))).to_bitmask()
@@ -60,8 +63,14 @@ mod tests {
         for byte in 0..=u8::MAX {
             let mut block = [b' '; BLOCK];
             block[3] = byte;
-            assert_eq!(word_bytes(&block), u32::from(byte.is_ascii_alphanumeric() || byte == b'_') << 3);
-            assert_eq!(any_of(&block, [0, b'/', 0xff]), u32::from(matches!(byte, 0 | b'/' | 0xff)) << 3);
+            assert_eq!(
+                word_bytes(&block),
+                u32::from(byte.is_ascii_alphanumeric() || byte == b'_') << 3
+            );
+            assert_eq!(
+                any_of(&block, [0, b'/', 0xff]),
+                u32::from(matches!(byte, 0 | b'/' | 0xff)) << 3
+            );
         }
     }
 }

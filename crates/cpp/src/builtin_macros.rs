@@ -65,7 +65,10 @@ pub(crate) fn quote(text: &[u8], out: &mut Vec<u8>) {
 impl Preprocessor {
     #[inline(never)]
     pub(crate) fn expand_builtin(&mut self, name: Token, builtin: Builtin) -> Option<Token> {
-        let place = Token { flags: name.flags | TokenFlags::FROM_MACRO, ..name };
+        let place = Token {
+            flags: name.flags | TokenFlags::FROM_MACRO,
+            ..name
+        };
         let sources = &self.context.sources;
         let number = match builtin {
             Builtin::Poisoned => {
@@ -73,9 +76,14 @@ impl Preprocessor {
                 if !name.loc.is_in_macro() {
                     self.report_poisoned(name);
                 }
-                return Some(Token { flags: name.flags | TokenFlags::NO_EXPAND, ..name });
+                return Some(Token {
+                    flags: name.flags | TokenFlags::NO_EXPAND,
+                    ..name
+                });
             }
-            Builtin::Pragma if self.expander.depth > 0 || self.cursor.in_directive => return Some(name),
+            Builtin::Pragma if self.expander.depth > 0 || self.cursor.in_directive => {
+                return Some(name);
+            }
             Builtin::Pragma => return self.pragma_operator(name),
             Builtin::File | Builtin::FileName | Builtin::BaseFile => {
                 let path = self.file_macro(builtin);
@@ -85,14 +93,20 @@ impl Preprocessor {
                 let text = self.time_macro(name, builtin);
                 return Some(self.make_string(place, text.as_bytes()));
             }
-            Builtin::Line => sources.position(name.loc).map_or(0, |position| position.line),
+            Builtin::Line => sources
+                .position(name.loc)
+                .map_or(0, |position| position.line),
             Builtin::IncludeLevel => self.files.depth() as u32,
             Builtin::Counter => {
                 self.expander.counter += 1;
                 self.expander.counter - 1
             }
             _ if self.expander.depth >= limits::ARGUMENT_DEPTH => {
-                self.exceed("nested macro calls", limits::ARGUMENT_DEPTH as usize, name.loc);
+                self.exceed(
+                    "nested macro calls",
+                    limits::ARGUMENT_DEPTH as usize,
+                    name.loc,
+                );
                 0
             }
             _ => {
@@ -107,7 +121,10 @@ impl Preprocessor {
 
     #[cold]
     pub(crate) fn report_poisoned(&mut self, name: Token) {
-        self.context.error(name.loc, format!("attempt to use poisoned '{}'", self.display(name)));
+        self.context.error(
+            name.loc,
+            format!("attempt to use poisoned '{}'", self.display(name)),
+        );
     }
 
     fn make_string(&mut self, place: Token, text: &[u8]) -> Token {
@@ -117,36 +134,57 @@ impl Preprocessor {
     }
 
     fn file_macro(&self, builtin: Builtin) -> Vec<u8> {
-        let file =
-            if builtin == Builtin::BaseFile { self.files.main_name() } else { self.files.current().presumed_name };
+        let file = if builtin == Builtin::BaseFile {
+            self.files.main_name()
+        } else {
+            self.files.current().presumed_name
+        };
         let path = self.context.sources.file_name(file);
         if builtin == Builtin::FileName {
-            return path.rsplit(|&byte| byte == b'/').next().unwrap_or(path).to_vec();
+            return path
+                .rsplit(|&byte| byte == b'/')
+                .next()
+                .unwrap_or(path)
+                .to_vec();
         }
         let mut maps = self.options.macro_prefix_map.iter().rev();
-        maps.find_map(|(old, new)| Some([new, path.strip_prefix(old.as_slice())?].concat())).unwrap_or(path.to_vec())
+        maps.find_map(|(old, new)| Some([new, path.strip_prefix(old.as_slice())?].concat()))
+            .unwrap_or(path.to_vec())
     }
 
     fn time_macro(&mut self, name: Token, builtin: Builtin) -> String {
-        let message = format!("macro '{}' might prevent reproducible builds", self.display(name));
+        let message = format!(
+            "macro '{}' might prevent reproducible builds",
+            self.display(name)
+        );
         self.context.warn(Warning::DateTime, name.loc, message);
         let local = match (builtin, self.options.fixed_time) {
             (Builtin::Timestamp, _) => {
                 let path = as_path(self.context.sources.file_name(self.files.current_name()));
-                let Some(stamp) = self.host.stamp(path) else { return "??? ??? ?? ??:??:?? ????".into() };
+                let Some(stamp) = self.host.stamp(path) else {
+                    return "??? ??? ?? ??:??:?? ????".into();
+                };
                 stamp.modified + self.host.utc_offset(stamp.modified)
             }
             (_, Some(time)) => time,
             (_, None) => {
                 let now = self.host.now();
-                *self.options.fixed_time.insert(now + self.host.utc_offset(now))
+                *self
+                    .options
+                    .fixed_time
+                    .insert(now + self.host.utc_offset(now))
             }
         };
         let (days, seconds) = (local.div_euclid(86_400), local.rem_euclid(86_400));
         let (year, month, day) = civil_date(days);
         let month = &"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * month..][..3];
         let weekday = &"ThuFriSatSunMonTueWed"[3 * days.rem_euclid(7) as usize..][..3];
-        let clock = format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+        let clock = format!(
+            "{:02}:{:02}:{:02}",
+            seconds / 3600,
+            seconds / 60 % 60,
+            seconds % 60
+        );
         match builtin {
             Builtin::Date => format!("{month} {day:2} {year}"),
             Builtin::Time => clock,
@@ -157,7 +195,10 @@ impl Preprocessor {
     /// The value of a `__has_` operator, or `None` after an error.
     fn answer_query(&mut self, name: Token, builtin: Builtin) -> Option<u32> {
         if !self.take_open_paren() {
-            self.context.error(name.loc, format!("missing '(' after '{}'", self.display(name)));
+            self.context.error(
+                name.loc,
+                format!("missing '(' after '{}'", self.display(name)),
+            );
             return None;
         }
         if builtin == Builtin::HasEmbed {
@@ -166,26 +207,44 @@ impl Preprocessor {
         if matches!(builtin, Builtin::HasInclude | Builtin::HasIncludeNext) {
             let header = self.header_name()?;
             if !self.parenthesized(name)?.is_empty() {
-                self.context.error(name.loc, "expected ')' after the header name");
+                self.context
+                    .error(name.loc, "expected ')' after the header name");
             }
-            let kind = if builtin == Builtin::HasInclude { IncludeKind::Plain } else { IncludeKind::Next };
+            let kind = if builtin == Builtin::HasInclude {
+                IncludeKind::Plain
+            } else {
+                IncludeKind::Next
+            };
             return Some(self.find_header(&header, kind).is_some().into());
         }
         let (scope, word) = match self.parenthesized(name)?[..] {
             [word] if word.kind == TokenKind::Identifier => (None, word),
-            [scope, a, b, word] if (a.kind, b.kind) == (TokenKind::Colon, TokenKind::Colon) => (Some(scope), word),
+            [scope, a, b, word] if (a.kind, b.kind) == (TokenKind::Colon, TokenKind::Colon) => {
+                (Some(scope), word)
+            }
             _ => {
-                self.context.error(name.loc, format!("'{}' requires an identifier", self.display(name)));
+                self.context.error(
+                    name.loc,
+                    format!("'{}' requires an identifier", self.display(name)),
+                );
                 return None;
             }
         };
-        let (features, target, word) = (self.options.features, self.options.settings.target, self.display(word));
+        let (features, target, word) = (
+            self.options.features,
+            self.options.settings.target,
+            self.display(word),
+        );
         let bare = without_underscores(&word);
         Some(match (builtin, scope.map(|scope| self.display(scope))) {
             (Builtin::HasBuiltinFunction, _) => (features.has_builtin)(&word, target).into(),
-            (_, Some(scope)) => (matches!(&*scope, "gnu" | "__gnu__") && (features.has_attribute)(bare, target)).into(),
+            (_, Some(scope)) => (matches!(&*scope, "gnu" | "__gnu__")
+                && (features.has_attribute)(bare, target))
+            .into(),
             (Builtin::HasCAttribute, None) => (features.has_c_attribute)(bare),
-            (_, None) => (features.has_c_attribute)(bare).max((features.has_attribute)(bare, target).into()),
+            (_, None) => {
+                (features.has_c_attribute)(bare).max((features.has_attribute)(bare, target).into())
+            }
         })
     }
 }
@@ -193,10 +252,16 @@ impl Preprocessor {
 /// The year, month (from 0) and day of a count of days since 1970.
 fn civil_date(days: i64) -> (i64, usize, i64) {
     const DAYS_IN_400_YEARS: i64 = 146_097;
-    let (mut year, mut day) = (1970 + 400 * days.div_euclid(DAYS_IN_400_YEARS), days.rem_euclid(DAYS_IN_400_YEARS));
+    let (mut year, mut day) = (
+        1970 + 400 * days.div_euclid(DAYS_IN_400_YEARS),
+        days.rem_euclid(DAYS_IN_400_YEARS),
+    );
     loop {
         let february = 28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
-        for (month, length) in [31, february, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].into_iter().enumerate() {
+        for (month, length) in [31, february, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]
+            .into_iter()
+            .enumerate()
+        {
             if day < length {
                 return (year, month, day + 1);
             }

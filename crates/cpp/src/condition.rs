@@ -13,11 +13,18 @@ struct Value {
 
 impl Value {
     fn signed(bits: impl Into<i64>) -> Value {
-        Value { bits: bits.into(), is_unsigned: false }
+        Value {
+            bits: bits.into(),
+            is_unsigned: false,
+        }
     }
 
     fn widened(self) -> i128 {
-        if self.is_unsigned { (self.bits as u64).into() } else { self.bits.into() }
+        if self.is_unsigned {
+            (self.bits as u64).into()
+        } else {
+            self.bits.into()
+        }
     }
 }
 
@@ -44,7 +51,9 @@ impl Preprocessor {
         let mut evaluator = Evaluator::new(self);
         let first = evaluator.token;
         let holds = evaluator.whole().is_ok_and(|value| value.bits != 0);
-        let tested = evaluator.tested.filter(|_| first.kind == TokenKind::Bang && evaluator.parts == 2);
+        let tested = evaluator
+            .tested
+            .filter(|_| first.kind == TokenKind::Bang && evaluator.parts == 2);
         let has_macros = std::mem::replace(&mut self.expander.outermost, outer_call) != Loc::NONE;
         (holds, tested.filter(|_| !has_macros))
     }
@@ -52,7 +61,9 @@ impl Preprocessor {
     /// Evaluates tokens that are not in the flow of the file.
     pub(crate) fn evaluate_tokens(&mut self, tokens: &[Token], end: Token) -> Option<i128> {
         let base = self.expander.pending.len();
-        self.expander.pending.push(Token::new(TokenKind::EndOfLine, end.loc));
+        self.expander
+            .pending
+            .push(Token::new(TokenKind::EndOfLine, end.loc));
         self.expander.pending.extend(tokens.iter().rev());
         let value = Evaluator::new(self).whole();
         while !self.next_raw().ends_line() {}
@@ -82,7 +93,14 @@ fn precedence(kind: TokenKind) -> u8 {
 
 impl Evaluator<'_> {
     fn new(pp: &mut Preprocessor) -> Evaluator<'_> {
-        Evaluator { token: pp.next_expanded(), pp, depth: 0, is_live: true, parts: 0, tested: None }
+        Evaluator {
+            token: pp.next_expanded(),
+            pp,
+            depth: 0,
+            is_live: true,
+            parts: 0,
+            tested: None,
+        }
     }
 
     fn advance(&mut self) -> Token {
@@ -98,7 +116,13 @@ impl Evaluator<'_> {
     fn expect(&mut self, kind: TokenKind) -> Result<(), Reported> {
         if self.token.kind != kind {
             let found = self.pp.display(self.token);
-            return self.fail(self.token, format!("expected '{}' in the expression, found '{found}'", kind.text()));
+            return self.fail(
+                self.token,
+                format!(
+                    "expected '{}' in the expression, found '{found}'",
+                    kind.text()
+                ),
+            );
         }
         self.advance();
         Ok(())
@@ -107,15 +131,24 @@ impl Evaluator<'_> {
     fn whole(&mut self) -> Evaluated {
         let value = self.operators(1)?;
         if !self.token.ends_line() {
-            return self
-                .fail(self.token, format!("missing binary operator before token '{}'", self.pp.display(self.token)));
+            return self.fail(
+                self.token,
+                format!(
+                    "missing binary operator before token '{}'",
+                    self.pp.display(self.token)
+                ),
+            );
         }
         Ok(value)
     }
 
     fn nested(&mut self, is_live: bool, parse: impl FnOnce(&mut Self) -> Evaluated) -> Evaluated {
         if self.depth == limits::CONDITION_DEPTH {
-            self.pp.exceed("nested operators in #if", limits::CONDITION_DEPTH as usize, self.token.loc);
+            self.pp.exceed(
+                "nested operators in #if",
+                limits::CONDITION_DEPTH as usize,
+                self.token.loc,
+            );
             return Err(Reported);
         }
         let was_live = self.is_live;
@@ -136,7 +169,10 @@ impl Evaluator<'_> {
                 self.expect(TokenKind::Colon)?;
                 let otherwise = self.nested(!is_true, |this| this.operators(level))?;
                 let bits = if is_true { then.bits } else { otherwise.bits };
-                left = Value { bits, is_unsigned: then.is_unsigned || otherwise.is_unsigned };
+                left = Value {
+                    bits,
+                    is_unsigned: then.is_unsigned || otherwise.is_unsigned,
+                };
                 continue;
             }
             let is_live = match operator.kind {
@@ -153,7 +189,18 @@ impl Evaluator<'_> {
     fn apply(&mut self, operator: Token, left: Value, right: Value) -> Evaluated {
         use TokenKind::*;
         let is_unsigned = left.is_unsigned || right.is_unsigned;
-        let (a, b) = (Value { is_unsigned, ..left }.widened(), Value { is_unsigned, ..right }.widened());
+        let (a, b) = (
+            Value {
+                is_unsigned,
+                ..left
+            }
+            .widened(),
+            Value {
+                is_unsigned,
+                ..right
+            }
+            .widened(),
+        );
         let exact = match operator.kind {
             Comma => return Ok(right),
             AmpAmp => return Ok(Value::signed(a != 0 && b != 0)),
@@ -165,11 +212,25 @@ impl Evaluator<'_> {
             EqEq => return Ok(Value::signed(a == b)),
             BangEq => return Ok(Value::signed(a != b)),
             Shl | Shr => {
-                let count = if operator.kind == Shl { right.widened() } else { -right.widened() }.clamp(-64, 64);
-                let shifted = if count >= 0 { left.widened() << count } else { left.widened() >> -count };
-                return Ok(Value { bits: shifted as i64, ..left });
+                let count = if operator.kind == Shl {
+                    right.widened()
+                } else {
+                    -right.widened()
+                }
+                .clamp(-64, 64);
+                let shifted = if count >= 0 {
+                    left.widened() << count
+                } else {
+                    left.widened() >> -count
+                };
+                return Ok(Value {
+                    bits: shifted as i64,
+                    ..left
+                });
             }
-            Slash | Percent if b == 0 && self.is_live => return self.fail(operator, "division by zero in #if"),
+            Slash | Percent if b == 0 && self.is_live => {
+                return self.fail(operator, "division by zero in #if");
+            }
             Slash => a.checked_div(b).unwrap_or(0),
             Percent => a.checked_rem(b).unwrap_or(0),
             Star => a.wrapping_mul(b),
@@ -181,9 +242,14 @@ impl Evaluator<'_> {
         };
         if !is_unsigned && self.is_live && i64::try_from(exact).is_err() {
             let message = "integer overflow in preprocessor expression";
-            self.pp.context.tolerate(Warning::Unnamed, operator.loc, message);
+            self.pp
+                .context
+                .tolerate(Warning::Unnamed, operator.loc, message);
         }
-        Ok(Value { bits: exact as i64, is_unsigned })
+        Ok(Value {
+            bits: exact as i64,
+            is_unsigned,
+        })
     }
 
     fn unary(&mut self) -> Evaluated {
@@ -193,8 +259,14 @@ impl Evaluator<'_> {
                 self.advance();
                 let operand = self.nested(true, Self::unary)?;
                 return Ok(match token.kind {
-                    TokenKind::Minus => Value { bits: operand.bits.wrapping_neg(), ..operand },
-                    TokenKind::Tilde => Value { bits: !operand.bits, ..operand },
+                    TokenKind::Minus => Value {
+                        bits: operand.bits.wrapping_neg(),
+                        ..operand
+                    },
+                    TokenKind::Tilde => Value {
+                        bits: !operand.bits,
+                        ..operand
+                    },
                     TokenKind::Bang => Value::signed(operand.bits == 0),
                     _ => operand,
                 });
@@ -207,15 +279,22 @@ impl Evaluator<'_> {
             }
             TokenKind::Number => self.number(token)?,
             TokenKind::CharLiteral => {
-                let is_unsigned = !matches!(self.pp.encoding(token), Encoding::Plain | Encoding::Wide);
-                Value { bits: self.pp.char_value(token), is_unsigned }
+                let is_unsigned =
+                    !matches!(self.pp.encoding(token), Encoding::Plain | Encoding::Wide);
+                Value {
+                    bits: self.pp.char_value(token),
+                    is_unsigned,
+                }
             }
             TokenKind::Identifier if token.symbol() == self.pp.macros.defined => self.defined()?,
             TokenKind::Identifier => self.name(token),
             TokenKind::EndOfLine => return self.fail(token, "expected a value in the expression"),
             _ => {
                 let text = self.pp.display(token);
-                return self.fail(token, format!("token '{text}' is not valid here in a preprocessor expression"));
+                return self.fail(
+                    token,
+                    format!("token '{text}' is not valid here in a preprocessor expression"),
+                );
             }
         };
         self.advance();
@@ -226,10 +305,17 @@ impl Evaluator<'_> {
         match parse_number(self.pp.spelling(token)) {
             Ok(Number::Integer(integer)) if !integer.is_imaginary => {
                 if integer.overflowed {
-                    self.pp.context.tolerate(Warning::Unnamed, token.loc, "integer constant is too large for its type");
+                    self.pp.context.tolerate(
+                        Warning::Unnamed,
+                        token.loc,
+                        "integer constant is too large for its type",
+                    );
                 }
                 let bits = integer.value as i64;
-                Ok(Value { bits, is_unsigned: integer.is_unsigned || bits < 0 })
+                Ok(Value {
+                    bits,
+                    is_unsigned: integer.is_unsigned || bits < 0,
+                })
             }
             Ok(_) => self.fail(token, "a preprocessor expression may hold only integers"),
             Err(message) => self.fail(token, message),
@@ -238,7 +324,9 @@ impl Evaluator<'_> {
 
     fn name(&mut self, token: Token) -> Value {
         let name = self.pp.context.names.name(token.symbol());
-        if self.pp.options.language.dialect.standard >= Standard::C23 && matches!(name, "true" | "false") {
+        if self.pp.options.language.dialect.standard >= Standard::C23
+            && matches!(name, "true" | "false")
+        {
             return Value::signed(name == "true");
         }
         if self.is_live && self.pp.context.may_warn(Warning::Undef) {

@@ -140,7 +140,9 @@ impl Preprocessor {
                 let name = self.display(first);
                 let message = match name.as_str() {
                     "assert" | "unassert" => format!("#{name} is not supported"),
-                    "elseif" | "elsif" => format!("invalid preprocessing directive #{name}; did you mean #elif?"),
+                    "elseif" | "elsif" => {
+                        format!("invalid preprocessing directive #{name}; did you mean #elif?")
+                    }
                     _ => format!("invalid preprocessing directive #{name}"),
                 };
                 self.context.error(first.loc, message);
@@ -186,10 +188,22 @@ impl Preprocessor {
         if self.expander.is_idle() && self.context.sources.text()[self.cursor.pos] == b'\n' {
             return;
         }
-        let token = if directive == "include" { self.next_expanded() } else { self.next_raw() };
+        let token = if directive == "include" {
+            self.next_expanded()
+        } else {
+            self.next_raw()
+        };
         if !token.ends_line() && self.options.input_kind != InputKind::Assembly {
-            let warning = if matches!(directive, "else" | "endif") { Warning::EndifLabels } else { Warning::Unnamed };
-            self.context.tolerate(warning, token.loc, format_args!("extra tokens at end of #{directive} directive"));
+            let warning = if matches!(directive, "else" | "endif") {
+                Warning::EndifLabels
+            } else {
+                Warning::Unnamed
+            };
+            self.context.tolerate(
+                warning,
+                token.loc,
+                format_args!("extra tokens at end of #{directive} directive"),
+            );
         }
     }
 
@@ -198,8 +212,14 @@ impl Preprocessor {
         if test == Test::Expression {
             return self.evaluate_condition();
         }
-        let directive = if test == Test::Defined { "ifdef" } else { "ifndef" };
-        let Some(name) = self.macro_name(directive) else { return (false, None) };
+        let directive = if test == Test::Defined {
+            "ifdef"
+        } else {
+            "ifndef"
+        };
+        let Some(name) = self.macro_name(directive) else {
+            return (false, None);
+        };
         self.expect_end_of_line(directive);
         let holds = self.macros.is_defined(name.symbol()) == (test == Test::Defined);
         (holds, (test == Test::NotDefined).then_some(name.symbol()))
@@ -208,7 +228,12 @@ impl Preprocessor {
     fn open_conditional(&mut self, test: Test, hash: Loc, loc: Loc) {
         let (holds, absent_macro) = self.run_test(test);
         let guard = absent_macro.filter(|_| self.files.current().first_token == hash);
-        self.conditionals.push(Conditional { loc, was_taken: holds, has_else: false, guard });
+        self.conditionals.push(Conditional {
+            loc,
+            was_taken: holds,
+            has_else: false,
+            guard,
+        });
         if !holds {
             self.skip_groups();
         }
@@ -221,8 +246,8 @@ impl Preprocessor {
             Directive::Endif => "endif",
             _ => "elif",
         };
-        let popped =
-            (self.conditionals.len() > self.files.current().outer_conditionals).then(|| self.conditionals.pop());
+        let popped = (self.conditionals.len() > self.files.current().outer_conditionals)
+            .then(|| self.conditionals.pop());
         let Some(mut open) = popped.flatten() else {
             self.context.error(loc, format!("#{name} without #if"));
             return true;
@@ -236,7 +261,8 @@ impl Preprocessor {
         }
         if open.has_else {
             let diagnostic = Diagnostic::error(loc, format!("#{name} after #else"));
-            self.context.report(diagnostic.note(open.loc, "the conditional began here"));
+            self.context
+                .report(diagnostic.note(open.loc, "the conditional began here"));
         }
         let is_live = match directive {
             Directive::Elif(test) => !open.was_taken && self.run_test(test).0,
@@ -246,7 +272,11 @@ impl Preprocessor {
                 !open.was_taken
             }
         };
-        self.conditionals.push(Conditional { was_taken: open.was_taken || is_live, guard: None, ..open });
+        self.conditionals.push(Conditional {
+            was_taken: open.was_taken || is_live,
+            guard: None,
+            ..open
+        });
         is_live
     }
 
@@ -255,7 +285,11 @@ impl Preprocessor {
         let mut depth = 0usize;
         self.skip_rest_of_line();
         loop {
-            match next_directive(self.context.sources.text(), self.cursor.pos, self.cursor.file) {
+            match next_directive(
+                self.context.sources.text(),
+                self.cursor.pos,
+                self.cursor.file,
+            ) {
                 Ok(Some(after_hash)) => self.cursor.pos = after_hash,
                 Ok(None) => return self.cursor.pos = self.cursor.file.end,
                 Err(UnterminatedComment(at)) => return self.unterminated_comment(at),
@@ -263,7 +297,9 @@ impl Preprocessor {
             match self.directive_name() {
                 (Directive::If(_), _) => depth += 1,
                 (Directive::Endif, _) if depth > 0 => depth -= 1,
-                (directive @ (Directive::Elif(_) | Directive::Else | Directive::Endif), loc) if depth == 0 => {
+                (directive @ (Directive::Elif(_) | Directive::Else | Directive::Endif), loc)
+                    if depth == 0 =>
+                {
                     if self.continue_conditional(directive, loc) {
                         return;
                     }
@@ -275,7 +311,11 @@ impl Preprocessor {
     }
 
     fn user_message(&mut self, directive: Directive, loc: Loc) {
-        let mut message = String::from(if directive == Directive::Error { "#error" } else { "#warning" });
+        let mut message = String::from(if directive == Directive::Error {
+            "#error"
+        } else {
+            "#warning"
+        });
         loop {
             let token = self.lex();
             if token.ends_line() {
@@ -295,7 +335,9 @@ impl Preprocessor {
 
     /// `#line NUMBER "FILE"`, or a marker `# NUMBER "FILE" FLAGS` in preprocessed text.
     fn line_directive(&mut self, number: Token, is_marker: bool) {
-        let Some(line) = self.line_number(number, is_marker) else { return };
+        let Some(line) = self.line_number(number, is_marker) else {
+            return;
+        };
         let file = self.next_expanded();
         let mut is_system = self.files.current().is_system;
         let name = if file.ends_line() {
@@ -304,12 +346,18 @@ impl Preprocessor {
             let mut name = Vec::new();
             self.decode_string(file, &mut name);
             if is_marker {
-                is_system = self.expanded_line().iter().any(|&flag| self.spelling(flag) == b"3");
+                is_system = self
+                    .expanded_line()
+                    .iter()
+                    .any(|&flag| self.spelling(flag) == b"3");
             }
             self.expect_end_of_line("line");
             self.file_id(&name)
         } else {
-            return self.context.error(file.loc, format!("'{}' is not a valid file name", self.display(file)));
+            return self.context.error(
+                file.loc,
+                format!("'{}' is not a valid file name", self.display(file)),
+            );
         };
         self.skip_rest_of_line();
         self.mark_next_line(line, name, is_system);
@@ -319,18 +367,25 @@ impl Preprocessor {
     fn line_number(&mut self, number: Token, is_marker: bool) -> Option<u32> {
         let digits = self.spelling(number);
         if number.kind != TokenKind::Number || !digits.iter().all(u8::is_ascii_digit) {
-            self.context.error(number.loc, format!("'{}' is not a line number", self.display(number)));
+            self.context.error(
+                number.loc,
+                format!("'{}' is not a line number", self.display(number)),
+            );
             return None;
         }
         let values = || digits.iter().map(|digit| u32::from(digit - b'0'));
-        let line = values().fold(0u32, |line, digit| line.wrapping_mul(10).wrapping_add(digit));
-        let warning = match values().try_fold(0u32, |line, digit| line.checked_mul(10)?.checked_add(digit)) {
-            Some(1..=0x7fff_ffff) => return Some(line),
-            _ if is_marker => return Some(line),
-            Some(_) => Warning::Pedantic,
-            None => Warning::Unnamed,
-        };
-        self.context.tolerate(warning, number.loc, "line number out of range");
+        let line = values().fold(0u32, |line, digit| {
+            line.wrapping_mul(10).wrapping_add(digit)
+        });
+        let warning =
+            match values().try_fold(0u32, |line, digit| line.checked_mul(10)?.checked_add(digit)) {
+                Some(1..=0x7fff_ffff) => return Some(line),
+                _ if is_marker => return Some(line),
+                Some(_) => Warning::Pedantic,
+                None => Warning::Unnamed,
+            };
+        self.context
+            .tolerate(warning, number.loc, "line number out of range");
         Some(line)
     }
 }

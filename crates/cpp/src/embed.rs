@@ -16,18 +16,28 @@ struct Parameters {
 
 impl Preprocessor {
     pub(crate) fn embed(&mut self, loc: Loc) {
-        let request = self.header_name().and_then(|name| Some((name, self.embed_parameters(TokenKind::EndOfLine)?)));
+        let request = self
+            .header_name()
+            .and_then(|name| Some((name, self.embed_parameters(TokenKind::EndOfLine)?)));
         self.end_directive();
-        let Some((name, parameters)) = request else { return };
+        let Some((name, parameters)) = request else {
+            return;
+        };
         if let Some(unknown) = parameters.unknown {
-            return self.context.error(unknown.loc, format!("unknown embed parameter '{}'", self.display(unknown)));
+            return self.context.error(
+                unknown.loc,
+                format!("unknown embed parameter '{}'", self.display(unknown)),
+            );
         }
-        let Some(path) = self.find_resource(&name) else { return self.report_missing(&name) };
+        let Some(path) = self.find_resource(&name) else {
+            return self.report_missing(&name);
+        };
         let mut bytes = Vec::new();
         if let Err(error) = self.host.read(&path, &mut bytes) {
-            return self
-                .context
-                .report(Diagnostic::fatal(name.loc, format!("{}: {}", path.display(), describe(&error))));
+            return self.context.report(Diagnostic::fatal(
+                name.loc,
+                format!("{}: {}", path.display(), describe(&error)),
+            ));
         }
         self.add_dependency(path, self.files.current().is_system);
         bytes.truncate(parameters.limit.unwrap_or(usize::MAX));
@@ -35,14 +45,24 @@ impl Preprocessor {
             return self.exceed("embedded bytes", limits::EMBED_BYTES, name.loc);
         }
         if bytes.is_empty() {
-            return self.expander.pending.extend(parameters.if_empty.iter().rev());
+            return self
+                .expander
+                .pending
+                .extend(parameters.if_empty.iter().rev());
         }
         let comma = Token::new(TokenKind::Comma, loc);
-        let numbers: Vec<Token> =
-            (0..=255).map(|n: u8| self.make_token(comma, TokenKind::Number, n.to_string().as_bytes())).collect();
+        let numbers: Vec<Token> = (0..=255)
+            .map(|n: u8| self.make_token(comma, TokenKind::Number, n.to_string().as_bytes()))
+            .collect();
         let pending = &mut self.expander.pending;
         pending.extend(parameters.suffix.iter().rev());
-        pending.extend(bytes.iter().rev().flat_map(|&byte| [comma, numbers[usize::from(byte)]]).skip(1));
+        pending.extend(
+            bytes
+                .iter()
+                .rev()
+                .flat_map(|&byte| [comma, numbers[usize::from(byte)]])
+                .skip(1),
+        );
         pending.extend(parameters.prefix.iter().rev());
         self.expander.carried = TokenFlags::SPACING;
     }
@@ -52,7 +72,9 @@ impl Preprocessor {
         let name = self.header_name()?;
         let parameters = self.embed_parameters(TokenKind::RParen)?;
         let mut bytes = Vec::new();
-        let is_readable = self.find_resource(&name).is_some_and(|path| self.host.read(&path, &mut bytes).is_ok());
+        let is_readable = self
+            .find_resource(&name)
+            .is_some_and(|path| self.host.read(&path, &mut bytes).is_ok());
         Some(match is_readable && parameters.unknown.is_none() {
             false => 0,
             true if bytes.is_empty() || parameters.limit == Some(0) => 2,
@@ -65,7 +87,8 @@ impl Preprocessor {
         let mut name = self.next_expanded();
         while name.kind != end {
             if name.kind != TokenKind::Identifier {
-                self.context.error(name.loc, "expected the name of an embed parameter");
+                self.context
+                    .error(name.loc, "expected the name of an embed parameter");
                 return None;
             }
             let mut next = self.next_expanded();

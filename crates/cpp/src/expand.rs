@@ -24,7 +24,12 @@ pub(crate) struct Argument {
 
 impl Argument {
     fn new(written: Range<usize>, expanded: Option<Range<usize>>) -> Argument {
-        Argument { written, expanded, leading: TokenFlags::empty(), trailing: TokenFlags::empty() }
+        Argument {
+            written,
+            expanded,
+            leading: TokenFlags::empty(),
+            trailing: TokenFlags::empty(),
+        }
     }
 }
 
@@ -88,7 +93,12 @@ pub(crate) struct Placement {
 impl Placement {
     #[inline]
     pub fn place(self, token: Token) -> Token {
-        Token { loc: Loc::from_u32(self.first + (token.loc.as_u32().wrapping_sub(self.body) & self.mask)), ..token }
+        Token {
+            loc: Loc::from_u32(
+                self.first + (token.loc.as_u32().wrapping_sub(self.body) & self.mask),
+            ),
+            ..token
+        }
     }
 }
 
@@ -141,7 +151,9 @@ impl Preprocessor {
                 },
                 None => {
                     let token = self.lex();
-                    if token.kind != TokenKind::Hash || !token.flags.contains(TokenFlags::LINE_START) {
+                    if token.kind != TokenKind::Hash
+                        || !token.flags.contains(TokenFlags::LINE_START)
+                    {
                         break token;
                     }
                     if let Some(token) = self.directive(token) {
@@ -169,7 +181,12 @@ impl Preprocessor {
     /// Like [`Preprocessor::expand_if_macro`], for the name of the macro `id`.
     #[inline(always)]
     pub(crate) fn expand(&mut self, mut name: Token, id: MacroId) -> Token {
-        let Macro { form, is_active, is_parsed, .. } = self.macros[id];
+        let Macro {
+            form,
+            is_active,
+            is_parsed,
+            ..
+        } = self.macros[id];
         if is_active || self.context.diagnostics.should_stop() {
             name.flags |= TokenFlags::NO_EXPAND;
             return name;
@@ -178,7 +195,9 @@ impl Preprocessor {
             (self.expander.outermost, self.expander.work) = (name.loc, 0);
         }
         match form {
-            Form::Builtin(builtin) => return self.expand_builtin(name, builtin).unwrap_or(Token::NOTHING),
+            Form::Builtin(builtin) => {
+                return self.expand_builtin(name, builtin).unwrap_or(Token::NOTHING);
+            }
             Form::Function if !self.take_open_paren() => return name,
             Form::Function | Form::Object => {}
         }
@@ -195,13 +214,17 @@ impl Preprocessor {
             return Token::NOTHING;
         }
         let placement = self.placement(&definition, name.loc);
-        let first = placement.place(self.macros.tokens[definition.body().start]).with_spacing_of(name.flags);
+        let first = placement
+            .place(self.macros.tokens[definition.body().start])
+            .with_spacing_of(name.flags);
         if definition.body().len() == 1 && first.kind != TokenKind::Identifier {
             return first;
         }
         self.expander.pending.push(self.macros.begin_expansion(id));
         let rest = &self.macros.tokens[definition.body()][1..];
-        self.expander.pending.extend(rest.iter().rev().map(|&token| placement.place(token)));
+        self.expander
+            .pending
+            .extend(rest.iter().rev().map(|&token| placement.place(token)));
         self.expander.pending.push(first);
         self.spend(definition.body().len());
         Token::NOTHING
@@ -210,9 +233,21 @@ impl Preprocessor {
     #[inline]
     fn placement(&mut self, definition: &Macro, call: Loc) -> Placement {
         let body = definition.text_start;
-        match self.context.sources.add_expansion(body, definition.text_end - body, call) {
-            Some(first) => Placement { first: first.as_u32(), body, mask: u32::MAX },
-            None => Placement { first: self.expander.outermost.as_u32(), body, mask: 0 },
+        match self
+            .context
+            .sources
+            .add_expansion(body, definition.text_end - body, call)
+        {
+            Some(first) => Placement {
+                first: first.as_u32(),
+                body,
+                mask: u32::MAX,
+            },
+            None => Placement {
+                first: self.expander.outermost.as_u32(),
+                body,
+                mask: 0,
+            },
         }
     }
 
@@ -222,7 +257,11 @@ impl Preprocessor {
         self.expander.work += work;
         let is_allowed = self.expander.work <= limits::EXPANSION_WORK;
         if !is_allowed {
-            self.exceed("tokens from one macro call", limits::EXPANSION_WORK, self.expander.outermost);
+            self.exceed(
+                "tokens from one macro call",
+                limits::EXPANSION_WORK,
+                self.expander.outermost,
+            );
         }
         is_allowed
     }
@@ -230,7 +269,10 @@ impl Preprocessor {
     #[cold]
     pub(crate) fn exceed(&mut self, what: &str, limit: usize, loc: Loc) {
         if !self.context.diagnostics.should_stop() {
-            self.context.report(Diagnostic::fatal(loc, format!("the limit of {limit} {what} is exceeded")));
+            self.context.report(Diagnostic::fatal(
+                loc,
+                format!("the limit of {limit} {what} is exceeded"),
+            ));
         }
     }
 
@@ -249,7 +291,12 @@ impl Preprocessor {
             }
         }
         let text = self.context.sources.text();
-        let at = skip_space(text, self.cursor.pos, self.cursor.file, !self.cursor.in_directive);
+        let at = skip_space(
+            text,
+            self.cursor.pos,
+            self.cursor.file,
+            !self.cursor.in_directive,
+        );
         if text[at] == b'(' {
             (self.cursor.pos, self.cursor.flags) = (at + 1, TokenFlags::empty());
         }
@@ -258,16 +305,28 @@ impl Preprocessor {
 
     #[inline(never)]
     fn expand_call(&mut self, name: Symbol, loc: Loc, flags: TokenFlags, id: MacroId) {
-        let name = Token { flags, data: name.as_u32(), ..Token::new(TokenKind::Identifier, loc) };
+        let name = Token {
+            flags,
+            data: name.as_u32(),
+            ..Token::new(TokenKind::Identifier, loc)
+        };
         let definition = self.macros[id];
-        let (first_argument, first_token) = (self.expander.arguments.len(), self.expander.argument_tokens.len());
+        let (first_argument, first_token) = (
+            self.expander.arguments.len(),
+            self.expander.argument_tokens.len(),
+        );
         let drops_comma = match definition.form {
             Form::Function => self.read_arguments(name, &definition),
             _ => Some(false),
         };
         if let Some(drops_comma) = drops_comma {
             let placement = self.placement(&definition, name.loc);
-            let call = Call { definition, placement, first_argument, drops_comma };
+            let call = Call {
+                definition,
+                placement,
+                first_argument,
+                drops_comma,
+            };
             self.expand_arguments(&call);
             self.expander.pending.push(self.macros.begin_expansion(id));
             if definition.has_operators {
@@ -334,7 +393,9 @@ impl Preprocessor {
                     let written = start..self.expander.argument_tokens.len();
                     (start, given) = (written.end, given + 1);
                     let expanded = (!std::mem::take(&mut names_macro)).then(|| written.clone());
-                    self.expander.arguments.push(Argument::new(written, expanded));
+                    self.expander
+                        .arguments
+                        .push(Argument::new(written, expanded));
                     if token.kind == TokenKind::RParen {
                         break;
                     }
@@ -342,7 +403,10 @@ impl Preprocessor {
                 }
                 TokenKind::Comment => continue,
                 TokenKind::EndOfLine | TokenKind::Eof => {
-                    let message = format!("unterminated argument list invoking macro '{}'", self.display(name));
+                    let message = format!(
+                        "unterminated argument list invoking macro '{}'",
+                        self.display(name)
+                    );
                     self.context.error(name.loc, message);
                     return None;
                 }
@@ -357,21 +421,36 @@ impl Preprocessor {
         } else if given == wanted || wanted == 0 && is_empty {
             Some(is_empty && self.options.language.dialect.gnu)
         } else if definition.is_variadic && given + 1 == wanted {
-            self.expander.arguments.push(Argument::new(0..0, Some(0..0)));
+            self.expander
+                .arguments
+                .push(Argument::new(0..0, Some(0..0)));
             Some(true)
         } else {
-            let least = if definition.is_variadic { "at least " } else { "" };
+            let least = if definition.is_variadic {
+                "at least "
+            } else {
+                ""
+            };
             let wanted = wanted - usize::from(definition.is_variadic);
             let noun = if wanted == 1 { "argument" } else { "arguments" };
-            let message = format!("macro '{}' takes {least}{wanted} {noun}, but is given {given}", self.display(name));
-            self.context.report(Diagnostic::error(name.loc, message).note(definition.name_loc, "it is defined here"));
+            let message = format!(
+                "macro '{}' takes {least}{wanted} {noun}, but is given {given}",
+                self.display(name)
+            );
+            self.context.report(
+                Diagnostic::error(name.loc, message)
+                    .note(definition.name_loc, "it is defined here"),
+            );
             None
         }
     }
 
     /// Expands, in the order of the body, each argument that is used other than with `#` or `##`.
     fn expand_arguments(&mut self, call: &Call) {
-        if self.expander.arguments[call.first_argument..].iter().all(|argument| argument.expanded.is_some()) {
+        if self.expander.arguments[call.first_argument..]
+            .iter()
+            .all(|argument| argument.expanded.is_some())
+        {
             return;
         }
         let mut follows_paste = false;
@@ -383,7 +462,9 @@ impl Preprocessor {
                     self.expand_argument(call.first_argument + token.data as usize);
                 }
                 TokenKind::Optional | TokenKind::StringizedOptional => {
-                    self.expand_argument(call.first_argument + usize::from(call.definition.parameter_count) - 1);
+                    self.expand_argument(
+                        call.first_argument + usize::from(call.definition.parameter_count) - 1,
+                    );
                     follows_paste = false;
                     continue;
                 }
@@ -395,21 +476,46 @@ impl Preprocessor {
 
     #[inline(never)]
     fn expand_argument(&mut self, index: usize) {
-        let Argument { written, expanded: None, .. } = self.expander.arguments[index].clone() else { return };
+        let Argument {
+            written,
+            expanded: None,
+            ..
+        } = self.expander.arguments[index].clone()
+        else {
+            return;
+        };
         if self.expander.depth == limits::ARGUMENT_DEPTH {
-            return self.exceed("nested macro calls", limits::ARGUMENT_DEPTH as usize, self.expander.outermost);
+            return self.exceed(
+                "nested macro calls",
+                limits::ARGUMENT_DEPTH as usize,
+                self.expander.outermost,
+            );
         }
         let expander = &mut self.expander;
-        expander.pending.push(Token::new(TokenKind::EndOfLine, expander.outermost));
-        expander.pending.extend(expander.argument_tokens[written].iter().rev());
-        expander.pending.last_mut().into_iter().for_each(|first| first.flags.remove(TokenFlags::SPACING));
+        expander
+            .pending
+            .push(Token::new(TokenKind::EndOfLine, expander.outermost));
+        expander
+            .pending
+            .extend(expander.argument_tokens[written].iter().rev());
+        expander
+            .pending
+            .last_mut()
+            .into_iter()
+            .for_each(|first| first.flags.remove(TokenFlags::SPACING));
         expander.depth += 1;
         let start = expander.argument_tokens.len();
         loop {
             let token = self.next_unexpanded();
             match self.expand_if_macro(token) {
-                Token { kind: TokenKind::EndOfLine, .. } => break,
-                Token { kind: TokenKind::Placemarker, .. } => {}
+                Token {
+                    kind: TokenKind::EndOfLine,
+                    ..
+                } => break,
+                Token {
+                    kind: TokenKind::Placemarker,
+                    ..
+                } => {}
                 token => self.expander.argument_tokens.push(token),
             }
         }
@@ -418,18 +524,25 @@ impl Preprocessor {
         expander.pending.pop();
         let argument = &mut expander.arguments[index];
         argument.expanded = Some(start..expander.argument_tokens.len());
-        argument.leading = expander.argument_tokens.get(start).map_or(TokenFlags::empty(), |first| first.flags);
+        argument.leading = expander
+            .argument_tokens
+            .get(start)
+            .map_or(TokenFlags::empty(), |first| first.flags);
         argument.trailing = std::mem::replace(&mut expander.carried, TokenFlags::empty());
     }
 
     /// The rest of the directive's line, with macros expanded.
     pub(crate) fn expanded_line(&mut self) -> Vec<Token> {
-        std::iter::repeat_with(|| self.next_expanded()).take_while(|token| !token.ends_line()).collect()
+        std::iter::repeat_with(|| self.next_expanded())
+            .take_while(|token| !token.ends_line())
+            .collect()
     }
 
     /// Expands tokens that are not in the flow of the file.
     pub(crate) fn expand_tokens(&mut self, tokens: &[Token]) -> Vec<Token> {
-        self.expander.pending.push(Token::new(TokenKind::EndOfLine, Loc::NONE));
+        self.expander
+            .pending
+            .push(Token::new(TokenKind::EndOfLine, Loc::NONE));
         self.expander.pending.extend(tokens.iter().rev());
         self.expander.depth += 1;
         let expanded = self.expanded_line();

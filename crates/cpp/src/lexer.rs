@@ -4,7 +4,9 @@ use planum_base::{Diagnostic, Loc, Warning};
 
 use crate::block::block_at;
 use crate::literal::leading_char;
-use crate::scan::{self, FileRules, comment_end, comment_opening, quotation_end, skip_splices, splice_end};
+use crate::scan::{
+    self, FileRules, comment_end, comment_opening, quotation_end, skip_splices, splice_end,
+};
 use crate::{InputKind, Preprocessor, Standard, Token, TokenFlags, TokenKind};
 
 /// The reader's place in the source text.
@@ -21,8 +23,16 @@ pub(crate) struct Cursor {
 impl Cursor {
     /// For text that is read apart from any file's flow, up to the newline at `newline`.
     pub fn for_line(pos: usize, newline: usize) -> Cursor {
-        let file = FileRules { end: newline + 1, has_line_comments: true };
-        Cursor { pos, file, flags: TokenFlags::empty(), in_directive: true }
+        let file = FileRules {
+            end: newline + 1,
+            has_line_comments: true,
+        };
+        Cursor {
+            pos,
+            file,
+            flags: TokenFlags::empty(),
+            in_directive: true,
+        }
     }
 }
 
@@ -37,8 +47,13 @@ impl Preprocessor {
         loop {
             let flags = std::mem::replace(&mut self.cursor.flags, TokenFlags::empty());
             let text = self.context.sources.text();
-            let mut token =
-                scan::scan::<false>(text, &mut self.context.names, &mut self.cursor.pos, flags, &self.cursor.file);
+            let mut token = scan::scan::<false>(
+                text,
+                &mut self.context.names,
+                &mut self.cursor.pos,
+                flags,
+                &self.cursor.file,
+            );
             if token.kind != TokenKind::Unusual {
                 return token;
             }
@@ -53,7 +68,11 @@ impl Preprocessor {
                 }
                 b'#' if !matches!(text[self.cursor.pos + 1], b'#' | b'\\') => {
                     self.cursor.pos += 1;
-                    return Token { kind: TokenKind::Hash, len: 1, ..token };
+                    return Token {
+                        kind: TokenKind::Hash,
+                        len: 1,
+                        ..token
+                    };
                 }
                 _ => match self.lex_unusual(token) {
                     Some(token) => return token,
@@ -65,12 +84,18 @@ impl Preprocessor {
 
     /// The tokens up to the end of the line, unexpanded.
     pub(crate) fn lex_line(&mut self) -> Vec<Token> {
-        std::iter::repeat_with(|| self.lex()).take_while(|token| !token.ends_line()).collect()
+        std::iter::repeat_with(|| self.lex())
+            .take_while(|token| !token.ends_line())
+            .collect()
     }
 
     /// Reads from another place, and comes back.
     #[inline]
-    pub(crate) fn with_cursor<R>(&mut self, cursor: Cursor, read: impl FnOnce(&mut Self) -> R) -> R {
+    pub(crate) fn with_cursor<R>(
+        &mut self,
+        cursor: Cursor,
+        read: impl FnOnce(&mut Self) -> R,
+    ) -> R {
         let saved = std::mem::replace(&mut self.cursor, cursor);
         let result = read(self);
         self.cursor = saved;
@@ -89,7 +114,11 @@ impl Preprocessor {
         }
         if let Some(end) = splice_end(text, start) {
             if end > start + 2 {
-                self.context.warn(Warning::Unnamed, token.loc, "backslash and newline separated by space");
+                self.context.warn(
+                    Warning::Unnamed,
+                    token.loc,
+                    "backslash and newline separated by space",
+                );
             }
             self.cursor.pos = end;
             return None;
@@ -97,13 +126,21 @@ impl Preprocessor {
         let block = block_at(text, start);
         match block {
             [0, ..] if start >= self.cursor.file.end => {
-                token.kind = if self.cursor.in_directive { TokenKind::EndOfLine } else { TokenKind::Eof };
+                token.kind = if self.cursor.in_directive {
+                    TokenKind::EndOfLine
+                } else {
+                    TokenKind::Eof
+                };
                 Some(token)
             }
             [0, ..] => {
-                self.cursor.pos += text[start..self.cursor.file.end].iter().take_while(|&&byte| byte == 0).count();
+                self.cursor.pos += text[start..self.cursor.file.end]
+                    .iter()
+                    .take_while(|&&byte| byte == 0)
+                    .count();
                 self.cursor.flags = TokenFlags::SPACE_BEFORE;
-                self.context.warn(Warning::Unnamed, token.loc, "null character ignored");
+                self.context
+                    .warn(Warning::Unnamed, token.loc, "null character ignored");
                 None
             }
             [b'"' | b'\'', ..] => Some(self.lex_quotation(token, start)),
@@ -115,7 +152,8 @@ impl Preprocessor {
 
     fn lex_comment(&mut self, token: Token, second: usize) -> Option<Token> {
         let start = self.cursor.pos;
-        let Some(end) = comment_end(self.context.sources.text(), second, self.cursor.file.end) else {
+        let Some(end) = comment_end(self.context.sources.text(), second, self.cursor.file.end)
+        else {
             self.unterminated_comment(start);
             return None;
         };
@@ -134,16 +172,24 @@ impl Preprocessor {
         let third = skip_splices(text, skip_splices(text, self.cursor.pos + 1) + 1);
         if self.cursor.in_directive || text[third] == b'*' {
             self.cursor.pos += 1;
-            return Some(Token { kind: TokenKind::Slash, len: 1, ..token });
+            return Some(Token {
+                kind: TokenKind::Slash,
+                len: 1,
+                ..token
+            });
         }
-        self.context.error(token.loc, "'//' comments are not allowed in ISO C90; use -std=gnu89 or later");
+        self.context.error(
+            token.loc,
+            "'//' comments are not allowed in ISO C90; use -std=gnu89 or later",
+        );
         self.cursor.file.has_line_comments = true;
         None
     }
 
     #[cold]
     pub(crate) fn unterminated_comment(&mut self, start: usize) {
-        self.context.report(Diagnostic::fatal(loc_at(start), "unterminated comment"));
+        self.context
+            .report(Diagnostic::fatal(loc_at(start), "unterminated comment"));
         self.cursor.pos = self.cursor.file.end - 1;
     }
 
@@ -164,7 +210,9 @@ impl Preprocessor {
                 self.cursor.pos = ends[len - 1];
             }
             (None, [b'.', b'0'..=b'9', ..]) => return Some(self.lex_number(token)),
-            (None, [b'.', ..]) => (token.kind, token.len, self.cursor.pos) = (TokenKind::Dot, 1, start + 1),
+            (None, [b'.', ..]) => {
+                (token.kind, token.len, self.cursor.pos) = (TokenKind::Dot, 1, start + 1)
+            }
             (None, _) => {
                 let len = leading_char(&text[start..]).map_or(1, char::len_utf8);
                 self.cursor.pos += len;
@@ -178,12 +226,20 @@ impl Preprocessor {
     fn word_char(&self, at: usize) -> Option<(char, usize)> {
         let text = self.context.sources.text();
         let (c, len) = match text[at..] {
-            [b'$', ..] if self.options.input_kind != InputKind::Assembly => return Some(('$', at + 1)),
-            [byte, ..] if byte.is_ascii_alphanumeric() || byte == b'_' => return Some((byte.into(), at + 1)),
+            [b'$', ..] if self.options.input_kind != InputKind::Assembly => {
+                return Some(('$', at + 1));
+            }
+            [byte, ..] if byte.is_ascii_alphanumeric() || byte == b'_' => {
+                return Some((byte.into(), at + 1));
+            }
             [b'\\', letter @ (b'u' | b'U'), ..] => {
                 let len = if letter == b'u' { 6 } else { 10 };
-                let digit = |value: u32, &byte: &u8| Some(value << 4 | char::from(byte).to_digit(16)?);
-                (char::from_u32(text[at + 2..at + len].iter().try_fold(0, digit)?)?, len)
+                let digit =
+                    |value: u32, &byte: &u8| Some(value << 4 | char::from(byte).to_digit(16)?);
+                (
+                    char::from_u32(text[at + 2..at + len].iter().try_fold(0, digit)?)?,
+                    len,
+                )
             }
             _ => leading_char(&text[at..]).map(|c| (c, c.len_utf8()))?,
         };
@@ -192,27 +248,40 @@ impl Preprocessor {
 
     fn lex_word(&mut self, mut token: Token) -> Token {
         let mut word = String::new();
-        while let Some((c, end)) = self.word_char(skip_splices(self.context.sources.text(), self.cursor.pos)) {
+        while let Some((c, end)) =
+            self.word_char(skip_splices(self.context.sources.text(), self.cursor.pos))
+        {
             word.push(c);
             self.cursor.pos = end;
         }
         let text = self.context.sources.text();
         let next = skip_splices(text, self.cursor.pos);
         let dialect = self.options.language.dialect;
-        let has_unicode = dialect.standard >= Standard::C11 || dialect.gnu && dialect.standard >= Standard::C99;
+        let has_unicode =
+            dialect.standard >= Standard::C11 || dialect.gnu && dialect.standard >= Standard::C99;
         let is_prefix = match (word.as_str(), text[next]) {
             ("L", b'"' | b'\'') => true,
             ("u" | "U", b'"' | b'\'') | ("u8", b'"') => has_unicode,
             ("u8", b'\'') => dialect.standard >= Standard::C23,
             _ => false,
         };
-        let has_raw_strings = has_unicode && dialect.gnu && self.options.input_kind != InputKind::Assembly;
-        if has_raw_strings && text[next] == b'"' && matches!(word.as_str(), "R" | "LR" | "uR" | "UR" | "u8R") {
-            self.context.report(Diagnostic::fatal(token.loc, "raw string literals are not supported"));
+        let has_raw_strings =
+            has_unicode && dialect.gnu && self.options.input_kind != InputKind::Assembly;
+        if has_raw_strings
+            && text[next] == b'"'
+            && matches!(word.as_str(), "R" | "LR" | "uR" | "UR" | "u8R")
+        {
+            self.context.report(Diagnostic::fatal(
+                token.loc,
+                "raw string literals are not supported",
+            ));
         } else if is_prefix && quotation_end(text, next).is_ok() {
             return self.lex_quotation(token, next);
         }
-        (token.kind, token.data) = (TokenKind::Identifier, self.context.names.intern(&word).as_u32());
+        (token.kind, token.data) = (
+            TokenKind::Identifier,
+            self.context.names.intern(&word).as_u32(),
+        );
         token
     }
 
@@ -222,10 +291,16 @@ impl Preprocessor {
         let mut end = start + 1;
         loop {
             let at = skip_splices(text, end);
-            let is_separator = has_separators && text[at] == b'\'' && text[at + 1].is_ascii_alphanumeric();
+            let is_separator =
+                has_separators && text[at] == b'\'' && text[at + 1].is_ascii_alphanumeric();
             end = match self.word_char(at) {
                 Some((_, next)) => next,
-                None if is_separator || text[at] == b'.' || scan::is_exponent_sign(text[end - 1], text[at]) => at + 1,
+                None if is_separator
+                    || text[at] == b'.'
+                    || scan::is_exponent_sign(text[end - 1], text[at]) =>
+                {
+                    at + 1
+                }
                 None => break,
             };
         }
@@ -238,7 +313,9 @@ impl Preprocessor {
         let (text, start) = (self.context.sources.text(), token.loc.as_u32() as usize);
         let (kind, end) = match quotation_end(text, quote) {
             Ok(end) => (scan::quoted_kind(text[quote]), end),
-            Err(_) if self.options.input_kind == InputKind::Assembly => (TokenKind::Stray, quote + 1),
+            Err(_) if self.options.input_kind == InputKind::Assembly => {
+                (TokenKind::Stray, quote + 1)
+            }
             Err(line_end) => (TokenKind::Stray, line_end),
         };
         self.cursor.pos = end;
@@ -246,10 +323,19 @@ impl Preprocessor {
     }
 
     /// Gives `token` the text from `start` to `end`, or a clean copy of it. Digit separators go too.
-    fn spelled_without_splices(&mut self, token: Token, kind: TokenKind, start: usize, end: usize) -> Token {
+    fn spelled_without_splices(
+        &mut self,
+        token: Token,
+        kind: TokenKind,
+        start: usize,
+        end: usize,
+    ) -> Token {
         let text = self.context.sources.text();
         let is_separator = |byte: u8| kind == TokenKind::Number && byte == b'\'';
-        if !text[start..end].iter().any(|&byte| byte == b'\n' || is_separator(byte)) {
+        if !text[start..end]
+            .iter()
+            .any(|&byte| byte == b'\n' || is_separator(byte))
+        {
             return self.spelled(token, kind, start, end - start);
         }
         let (mut clean, mut at) = (Vec::new(), start);
@@ -265,12 +351,21 @@ impl Preprocessor {
         if short_len == u16::MAX {
             self.long_spellings.insert(start as u32, len);
         }
-        Token { kind, len: short_len, data: start as u32, ..token }
+        Token {
+            kind,
+            len: short_len,
+            data: start as u32,
+            ..token
+        }
     }
 
     /// A literal with a spelling that no file holds, at the position of `place`.
     pub(crate) fn make_token(&mut self, place: Token, kind: TokenKind, spelling: &[u8]) -> Token {
-        let spelling = if self.has_room_for(spelling.len(), place.loc) { spelling } else { b"\"\"" };
+        let spelling = if self.has_room_for(spelling.len(), place.loc) {
+            spelling
+        } else {
+            b"\"\""
+        };
         let text = self.context.sources.text_mut();
         let start = text.len();
         text.extend_from_slice(spelling);
@@ -279,7 +374,11 @@ impl Preprocessor {
 
     /// Appends `line` to the source text, and returns a cursor for it.
     pub(crate) fn add_line(&mut self, line: &[u8]) -> Cursor {
-        let line = if self.has_room_for(line.len(), Loc::NONE) { line } else { &[] };
+        let line = if self.has_room_for(line.len(), Loc::NONE) {
+            line
+        } else {
+            &[]
+        };
         let text = self.context.sources.text_mut();
         let start = text.len();
         text.extend_from_slice(line);
@@ -293,7 +392,11 @@ impl Preprocessor {
         use TokenKind::*;
         match token.kind {
             Number | CharLiteral | StringLiteral | Stray | Comment => {
-                let len = if token.len == u16::MAX { self.long_spellings[&token.data] } else { token.len.into() };
+                let len = if token.len == u16::MAX {
+                    self.long_spellings[&token.data]
+                } else {
+                    token.len.into()
+                };
                 &self.context.sources.text()[token.data as usize..][..len]
             }
             kind if kind.is_name() => self.context.names.name(token.symbol()).as_bytes(),
@@ -317,11 +420,16 @@ impl Preprocessor {
     #[cold]
     pub(crate) fn report_stray(&mut self, token: Token) {
         let message = match self.spelling(token) {
-            [quote @ (b'"' | b'\''), ..] => format!("missing terminating {} character", char::from(*quote)),
-            [byte] if byte.is_ascii_graphic() => format!("stray '{}' in program", char::from(*byte)),
+            [quote @ (b'"' | b'\''), ..] => {
+                format!("missing terminating {} character", char::from(*quote))
+            }
+            [byte] if byte.is_ascii_graphic() => {
+                format!("stray '{}' in program", char::from(*byte))
+            }
             bytes => {
                 let octal: String = bytes.iter().map(|byte| format!("\\{byte:o}")).collect();
-                let name = leading_char(bytes).map_or(String::new(), |c| format!(" (U+{:04X})", u32::from(c)));
+                let name = leading_char(bytes)
+                    .map_or(String::new(), |c| format!(" (U+{:04X})", u32::from(c)));
                 format!("stray '{octal}'{name} in program")
             }
         };

@@ -32,8 +32,8 @@ pub use files::Dependency;
 pub use headers::embedded_headers;
 pub use literal::{Encoding, FloatSuffix, Floating, Integer, Number, parse_number};
 pub use options::{
-    Dialect, Features, FileStamp, Host, InputKind, Language, MacroFlag, MemoryFiles, Options, SearchDirectory,
-    Standard, without_underscores,
+    Dialect, Features, FileStamp, Host, InputKind, Language, MacroFlag, MemoryFiles, Options,
+    SearchDirectory, Standard, without_underscores,
 };
 use planum_base::{Context, DiagnosticOptions};
 pub use print::{MacroListing, PrintOptions};
@@ -105,7 +105,11 @@ impl Preprocessor {
             context,
             options,
             host,
-            batch: Batch { tokens: [Token::EOF; 256], next: 0, count: 0 },
+            batch: Batch {
+                tokens: [Token::EOF; 256],
+                next: 0,
+                count: 0,
+            },
             cursor: Cursor::for_line(0, 0),
             expander: Expander::default(),
             conditionals: Vec::new(),
@@ -119,10 +123,20 @@ impl Preprocessor {
     }
 
     /// Reads `source` as the file `test.c`, with only the embedded headers in reach.
-    pub fn from_source(source: &str, mut options: Options, diagnostics: DiagnosticOptions) -> Preprocessor {
+    pub fn from_source(
+        source: &str,
+        mut options: Options,
+        diagnostics: DiagnosticOptions,
+    ) -> Preprocessor {
         options.search_directories = vec![SearchDirectory::Embedded];
         let host = MemoryFiles(vec![("test.c".into(), source.into())]);
-        Preprocessor::new(Path::new("test.c"), b"test.c", options, diagnostics, Box::new(host))
+        Preprocessor::new(
+            Path::new("test.c"),
+            b"test.c",
+            options,
+            diagnostics,
+            Box::new(host),
+        )
     }
 
     /// The next token for the parser. After the end, or a fatal error, it is always [`TokenKind::Eof`].
@@ -145,7 +159,11 @@ impl Preprocessor {
             if self.context.diagnostics.should_stop() {
                 return self.batch.push(Token::EOF);
             }
-            let end = if self.expander.is_idle() { self.run_from_file() } else { self.run_from_expansion() };
+            let end = if self.expander.is_idle() {
+                self.run_from_file()
+            } else {
+                self.run_from_expansion()
+            };
             let mut token = match end {
                 RunEnd::Full => return,
                 RunEnd::Drained => continue,
@@ -183,7 +201,13 @@ impl Preprocessor {
         let mut flags = std::mem::replace(&mut self.cursor.flags, TokenFlags::empty());
         self.expander.carried = TokenFlags::empty();
         let end = loop {
-            let mut token = scan::scan::<true>(text, &mut self.context.names, &mut pos, flags, &self.cursor.file);
+            let mut token = scan::scan::<true>(
+                text,
+                &mut self.context.names,
+                &mut pos,
+                flags,
+                &self.cursor.file,
+            );
             if token.kind == TokenKind::Identifier {
                 let binding = self.macros.binding_or_grow(token.symbol());
                 if let Some(id) = binding.definition {
@@ -218,7 +242,9 @@ impl Preprocessor {
                 TokenKind::Identifier => {
                     let binding = self.macros.binding(token.symbol());
                     match binding.definition {
-                        Some(id) if !token.flags.contains(TokenFlags::NO_EXPAND) => return RunEnd::Macro(token, id),
+                        Some(id) if !token.flags.contains(TokenFlags::NO_EXPAND) => {
+                            return RunEnd::Macro(token, id);
+                        }
                         _ => token.kind = binding.kind,
                     }
                 }

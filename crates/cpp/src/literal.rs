@@ -50,11 +50,20 @@ pub enum Number<'a> {
 /// Reads the spelling of a [`crate::TokenKind::Number`]. An error is a message for the user.
 #[inline]
 pub fn parse_number(spelling: &[u8]) -> Result<Number<'_>, String> {
-    let is_short_decimal = spelling.len() < 19 && (spelling.len() == 1 || spelling.first() != Some(&b'0'));
+    let is_short_decimal =
+        spelling.len() < 19 && (spelling.len() == 1 || spelling.first() != Some(&b'0'));
     if is_short_decimal && spelling.iter().all(u8::is_ascii_digit) {
-        let value = spelling.iter().fold(0, |value, digit| value * 10 + u64::from(digit - b'0'));
-        let integer =
-            Integer { value, overflowed: false, is_decimal: true, is_unsigned: false, longs: 0, is_imaginary: false };
+        let value = spelling
+            .iter()
+            .fold(0, |value, digit| value * 10 + u64::from(digit - b'0'));
+        let integer = Integer {
+            value,
+            overflowed: false,
+            is_decimal: true,
+            is_unsigned: false,
+            longs: 0,
+            is_imaginary: false,
+        };
         return Ok(Number::Integer(integer));
     }
     parse_unusual_number(spelling)
@@ -78,17 +87,28 @@ fn parse_unusual_number(spelling: &[u8]) -> Result<Number<'_>, String> {
     for &byte in &spelling[start..end] {
         let Some(digit) = char::from(byte).to_digit(radix) else {
             let base = if radix == 8 { "octal" } else { "binary" };
-            return Err(format!("invalid digit '{}' in {base} constant", char::from(byte)));
+            return Err(format!(
+                "invalid digit '{}' in {base} constant",
+                char::from(byte)
+            ));
         };
         let wide = u128::from(value) * u128::from(radix) + u128::from(digit);
         (value, overflowed) = (wide as u64, overflowed || wide >> 64 != 0);
     }
-    let mut integer =
-        Integer { value, overflowed, is_decimal: radix == 10, is_unsigned: false, longs: 0, is_imaginary: false };
+    let mut integer = Integer {
+        value,
+        overflowed,
+        is_decimal: radix == 10,
+        is_unsigned: false,
+        longs: 0,
+        is_imaginary: false,
+    };
     let mut suffix = &spelling[end..];
     while !suffix.is_empty() {
         match suffix {
-            [b'u' | b'U', rest @ ..] if !integer.is_unsigned => (integer.is_unsigned, suffix) = (true, rest),
+            [b'u' | b'U', rest @ ..] if !integer.is_unsigned => {
+                (integer.is_unsigned, suffix) = (true, rest)
+            }
             [b'l', b'l', rest @ ..] | [b'L', b'L', rest @ ..] if integer.longs == 0 => {
                 (integer.longs, suffix) = (2, rest)
             }
@@ -96,14 +116,22 @@ fn parse_unusual_number(spelling: &[u8]) -> Result<Number<'_>, String> {
             [b'i' | b'I' | b'j' | b'J', rest @ ..] if !integer.is_imaginary => {
                 (integer.is_imaginary, suffix) = (true, rest);
             }
-            _ => return Err(format!("invalid suffix '{}' on integer constant", spelling[end..].escape_ascii())),
+            _ => {
+                return Err(format!(
+                    "invalid suffix '{}' on integer constant",
+                    spelling[end..].escape_ascii()
+                ));
+            }
         }
     }
     Ok(Number::Integer(integer))
 }
 
 fn skip_digits(text: &[u8], from: usize, is_hex: bool) -> usize {
-    from + text[from..].iter().take_while(|byte| byte.is_ascii_digit() || is_hex && byte.is_ascii_hexdigit()).count()
+    from + text[from..]
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit() || is_hex && byte.is_ascii_hexdigit())
+        .count()
 }
 
 fn parse_floating(spelling: &[u8], whole_end: usize, is_hex: bool) -> Result<Floating<'_>, String> {
@@ -124,7 +152,9 @@ fn parse_floating(spelling: &[u8], whole_end: usize, is_hex: bool) -> Result<Flo
         return Err("hexadecimal floating constants require an exponent".into());
     }
     let (letters, is_imaginary) = match &spelling[end..] {
-        [b'i' | b'I' | b'j' | b'J', rest @ ..] | [rest @ .., b'i' | b'I' | b'j' | b'J'] => (rest, true),
+        [b'i' | b'I' | b'j' | b'J', rest @ ..] | [rest @ .., b'i' | b'I' | b'j' | b'J'] => {
+            (rest, true)
+        }
         letters => (letters, false),
     };
     let suffix = match letters {
@@ -137,11 +167,23 @@ fn parse_floating(spelling: &[u8], whole_end: usize, is_hex: bool) -> Result<Flo
         b"f64" | b"F64" => FloatSuffix::F64,
         b"f64x" | b"F64x" => FloatSuffix::F64x,
         b"f128" | b"F128" | b"q" | b"Q" => FloatSuffix::F128,
-        b"df" | b"DF" | b"dd" | b"DD" | b"dl" | b"DL" => return Err("decimal floating point is not supported".into()),
-        _ => return Err(format!("invalid suffix '{}' on floating constant", spelling[end..].escape_ascii())),
+        b"df" | b"DF" | b"dd" | b"DD" | b"dl" | b"DL" => {
+            return Err("decimal floating point is not supported".into());
+        }
+        _ => {
+            return Err(format!(
+                "invalid suffix '{}' on floating constant",
+                spelling[end..].escape_ascii()
+            ));
+        }
     };
     let text = str::from_utf8(&spelling[..end]).expect("digits are ASCII");
-    Ok(Floating { text, is_hex, suffix, is_imaginary })
+    Ok(Floating {
+        text,
+        is_hex,
+        suffix,
+        is_imaginary,
+    })
 }
 
 /// The prefix of a character constant or string literal.
@@ -210,19 +252,33 @@ impl Preprocessor {
         let unit_bytes = self.unit_bytes(encoding);
         let (mut value, mut count) = (0u32, 0);
         self.decode(literal, unit_bytes, |unit| {
-            value = if unit_bytes == 1 { value << 8 | unit } else { unit };
+            value = if unit_bytes == 1 {
+                value << 8 | unit
+            } else {
+                unit
+            };
             count += 1;
         });
         match (count, encoding) {
             (0, _) => self.context.error(literal.loc, "empty character constant"),
             (1, _) => {}
             (2..=4, Encoding::Plain) => {
-                self.context.warn(Warning::Multichar, literal.loc, "multi-character character constant");
+                self.context.warn(
+                    Warning::Multichar,
+                    literal.loc,
+                    "multi-character character constant",
+                );
             }
-            _ => self.context.warn(Warning::Unnamed, literal.loc, "character constant too long for its type"),
+            _ => self.context.warn(
+                Warning::Unnamed,
+                literal.loc,
+                "character constant too long for its type",
+            ),
         }
         match encoding {
-            Encoding::Plain if count == 1 && !self.options.language.unsigned_char => i64::from(value as i8),
+            Encoding::Plain if count == 1 && !self.options.language.unsigned_char => {
+                i64::from(value as i8)
+            }
             Encoding::Plain | Encoding::Wide => i64::from(value as i32),
             Encoding::Utf8 | Encoding::Utf16 | Encoding::Utf32 => i64::from(value),
         }
@@ -239,7 +295,10 @@ impl Preprocessor {
                 0x80.. if unit_bytes > 1 => match leading_char(rest) {
                     Some(c) => (Element::Character(c), &rest[c.len_utf8()..]),
                     None => {
-                        faults.push(Diagnostic::error(literal.loc, "invalid UTF-8 in a wide literal"));
+                        faults.push(Diagnostic::error(
+                            literal.loc,
+                            "invalid UTF-8 in a wide literal",
+                        ));
                         break;
                     }
                 },
@@ -247,8 +306,14 @@ impl Preprocessor {
             };
             match (element, unit_bytes) {
                 (Element::Unit(unit), _) => emit(unit),
-                (Element::Character(c), 1) => c.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| emit(byte.into())),
-                (Element::Character(c), 2) => c.encode_utf16(&mut [0; 2]).iter().for_each(|&unit| emit(unit.into())),
+                (Element::Character(c), 1) => c
+                    .encode_utf8(&mut [0; 4])
+                    .bytes()
+                    .for_each(|byte| emit(byte.into())),
+                (Element::Character(c), 2) => c
+                    .encode_utf16(&mut [0; 2])
+                    .iter()
+                    .for_each(|&unit| emit(unit.into())),
                 (Element::Character(c), _) => emit(c.into()),
             }
         }
@@ -260,24 +325,47 @@ impl Preprocessor {
 
 /// The character that `text` starts with, if that is valid UTF-8.
 pub(crate) fn leading_char(text: &[u8]) -> Option<char> {
-    text[..text.len().min(4)].utf8_chunks().next()?.valid().chars().next()
+    text[..text.len().min(4)]
+        .utf8_chunks()
+        .next()?
+        .valid()
+        .chars()
+        .next()
 }
 
 /// A literal without its prefix and quotes.
 #[inline]
 pub(crate) fn quoted_contents(spelling: &[u8]) -> &[u8] {
-    let open = spelling.iter().position(|&byte| byte == b'"' || byte == b'\'').unwrap_or(0);
-    spelling.get(open + 1..spelling.len() - 1).unwrap_or_default()
+    let open = spelling
+        .iter()
+        .position(|&byte| byte == b'"' || byte == b'\'')
+        .unwrap_or(0);
+    spelling
+        .get(open + 1..spelling.len() - 1)
+        .unwrap_or_default()
 }
 
 /// Reads the escape sequence whose backslash came just before `text`.
-fn escape<'a>(text: &'a [u8], max_unit: u32, literal: Token, faults: &mut Vec<Diagnostic>) -> (Element, &'a [u8]) {
-    let Some((&letter, rest)) = text.split_first() else { return (Element::Unit(u32::from(b'\\')), text) };
+fn escape<'a>(
+    text: &'a [u8],
+    max_unit: u32,
+    literal: Token,
+    faults: &mut Vec<Diagnostic>,
+) -> (Element, &'a [u8]) {
+    let Some((&letter, rest)) = text.split_first() else {
+        return (Element::Unit(u32::from(b'\\')), text);
+    };
     let digits = |text: &[u8], radix: u32, most: usize| {
-        let digits = text.iter().take(most).map_while(|&byte| char::from(byte).to_digit(radix));
+        let digits = text
+            .iter()
+            .take(most)
+            .map_while(|&byte| char::from(byte).to_digit(radix));
         digits.fold((0u64, 0), |(value, count), digit| {
             let too_large = if value >> 32 == 0 { 0 } else { 1 << 32 };
-            (((value & 0xffff_ffff) * u64::from(radix) + u64::from(digit)) | too_large, count + 1)
+            (
+                ((value & 0xffff_ffff) * u64::from(radix) + u64::from(digit)) | too_large,
+                count + 1,
+            )
         })
     };
     let (value, rest) = match letter {
@@ -288,19 +376,28 @@ fn escape<'a>(text: &'a [u8], max_unit: u32, literal: Token, faults: &mut Vec<Di
         b'x' => {
             let (value, count) = digits(rest, 16, usize::MAX);
             if count == 0 {
-                faults.push(Diagnostic::error(literal.loc, "\\x used with no following hex digits"));
+                faults.push(Diagnostic::error(
+                    literal.loc,
+                    "\\x used with no following hex digits",
+                ));
             }
             (value, &rest[count..])
         }
         b'u' | b'U' => {
             let wanted = if letter == b'u' { 4 } else { 8 };
             let (value, count) = digits(rest, 16, wanted);
-            let allowed = |c: &char| count == wanted && (*c >= '\u{a0}' || matches!(c, '$' | '@' | '`'));
-            let c = char::from_u32(value as u32).filter(allowed).unwrap_or_else(|| {
-                let name = text[..=count].escape_ascii();
-                faults.push(Diagnostic::error(literal.loc, format!("\\{name} is not a valid universal character")));
-                '?'
-            });
+            let allowed =
+                |c: &char| count == wanted && (*c >= '\u{a0}' || matches!(c, '$' | '@' | '`'));
+            let c = char::from_u32(value as u32)
+                .filter(allowed)
+                .unwrap_or_else(|| {
+                    let name = text[..=count].escape_ascii();
+                    faults.push(Diagnostic::error(
+                        literal.loc,
+                        format!("\\{name} is not a valid universal character"),
+                    ));
+                    '?'
+                });
             return (Element::Character(c), &rest[count..]);
         }
         b'a' => (7, rest),
@@ -314,12 +411,20 @@ fn escape<'a>(text: &'a [u8], max_unit: u32, literal: Token, faults: &mut Vec<Di
         b'\\' | b'\'' | b'"' | b'?' | b'(' | b'[' | b'{' | b'%' => (letter.into(), rest),
         _ => {
             let message = format!("unknown escape sequence '\\{}'", letter.escape_ascii());
-            faults.push(Diagnostic::violation(Warning::Unnamed, literal.loc, message));
+            faults.push(Diagnostic::violation(
+                Warning::Unnamed,
+                literal.loc,
+                message,
+            ));
             (letter.into(), rest)
         }
     };
     if value > u64::from(max_unit) {
-        faults.push(Diagnostic::violation(Warning::Unnamed, literal.loc, "escape sequence out of range"));
+        faults.push(Diagnostic::violation(
+            Warning::Unnamed,
+            literal.loc,
+            "escape sequence out of range",
+        ));
     }
     (Element::Unit(value as u32 & max_unit), rest)
 }

@@ -26,7 +26,10 @@ pub(crate) struct Binding {
     pub kind: TokenKind,
 }
 
-const UNBOUND: Binding = Binding { definition: None, kind: TokenKind::Identifier };
+const UNBOUND: Binding = Binding {
+    definition: None,
+    kind: TokenKind::Identifier,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -169,7 +172,9 @@ impl Macros {
 
     fn add(&mut self, definition: Macro) -> MacroId {
         self.definitions.push(definition);
-        MacroId(NonZeroU32::new(self.definitions.len() as u32).expect("a definition was just added"))
+        MacroId(
+            NonZeroU32::new(self.definitions.len() as u32).expect("a definition was just added"),
+        )
     }
 
     pub fn define_builtin(&mut self, name: Symbol, builtin: Builtin) {
@@ -178,14 +183,19 @@ impl Macros {
     }
 
     pub fn is_defined(&self, name: Symbol) -> bool {
-        self.binding(name).definition.is_some_and(|id| self[id].form != Form::Builtin(Builtin::Poisoned))
+        self.binding(name)
+            .definition
+            .is_some_and(|id| self[id].form != Form::Builtin(Builtin::Poisoned))
     }
 
     /// Marks the macro as active, and returns the token that must follow its expansion.
     #[inline]
     pub fn begin_expansion(&mut self, id: MacroId) -> Token {
         self[id].is_active = true;
-        Token { data: id.0.get(), ..Token::new(TokenKind::EndOfMacro, Loc::NONE) }
+        Token {
+            data: id.0.get(),
+            ..Token::new(TokenKind::EndOfMacro, Loc::NONE)
+        }
     }
 
     #[inline]
@@ -196,8 +206,9 @@ impl Macros {
     /// The macros now defined, in the order of their definitions.
     pub fn listing(&self) -> Vec<(Symbol, MacroId)> {
         let named = self.bindings.iter().zip(0..);
-        let mut all: Vec<_> =
-            named.filter_map(|(binding, n)| Some((Symbol::from_u32(n), binding.definition?))).collect();
+        let mut all: Vec<_> = named
+            .filter_map(|(binding, n)| Some((Symbol::from_u32(n), binding.definition?)))
+            .collect();
         all.retain(|&(_, id)| !matches!(self[id].form, Form::Builtin(_)));
         all.sort_by_key(|(_, id)| id.0);
         all
@@ -212,10 +223,13 @@ impl Preprocessor {
         let name = self.lex();
         match name.kind {
             TokenKind::Identifier => return Some(name),
-            TokenKind::EndOfLine => {
-                self.context.error(name.loc, format!("no macro name given in #{directive} directive"))
-            }
-            _ => self.context.error(name.loc, "macro names must be identifiers"),
+            TokenKind::EndOfLine => self.context.error(
+                name.loc,
+                format!("no macro name given in #{directive} directive"),
+            ),
+            _ => self
+                .context
+                .error(name.loc, "macro names must be identifiers"),
         }
         None
     }
@@ -223,17 +237,24 @@ impl Preprocessor {
     /// Reports an attempt to change a name that is special. False if it cannot be changed.
     fn may_change(&mut self, name: Token, verb: &str) -> bool {
         if name.symbol() == self.macros.defined {
-            self.context.error(name.loc, "'defined' cannot be used as a macro name");
+            self.context
+                .error(name.loc, "'defined' cannot be used as a macro name");
             return false;
         }
-        match self.macros.binding(name.symbol()).definition.map(|id| self.macros[id].form) {
+        match self
+            .macros
+            .binding(name.symbol())
+            .definition
+            .map(|id| self.macros[id].form)
+        {
             Some(Form::Builtin(Builtin::Poisoned)) => {
                 self.report_poisoned(name);
                 return false;
             }
             Some(Form::Builtin(_)) => {
                 let message = format!("{verb} the built-in macro '{}'", self.display(name));
-                self.context.warn(Warning::BuiltinMacroRedefined, name.loc, message);
+                self.context
+                    .warn(Warning::BuiltinMacroRedefined, name.loc, message);
             }
             _ => {}
         }
@@ -241,7 +262,10 @@ impl Preprocessor {
     }
 
     pub(crate) fn undefine(&mut self) {
-        if let Some(name) = self.macro_name("undef").filter(|&name| self.may_change(name, "undefining")) {
+        if let Some(name) = self
+            .macro_name("undef")
+            .filter(|&name| self.may_change(name, "undefining"))
+        {
             self.macros.bind(name.symbol(), None);
             self.print_undefine(name);
             self.expect_end_of_line("undef");
@@ -249,12 +273,24 @@ impl Preprocessor {
     }
 
     pub(crate) fn define(&mut self) {
-        let Some(name) = self.macro_name("define").filter(|&name| self.may_change(name, "redefining")) else { return };
+        let Some(name) = self
+            .macro_name("define")
+            .filter(|&name| self.may_change(name, "redefining"))
+        else {
+            return;
+        };
         let (text, start) = (self.context.sources.text(), self.cursor.pos);
-        let form = if text[skip_splices(text, start)] == b'(' { Form::Function } else { Form::Object };
+        let form = if text[skip_splices(text, start)] == b'(' {
+            Form::Function
+        } else {
+            Form::Object
+        };
         let has_hash = self.skip_rest_of_line();
         let has_line_comments = self.cursor.file.has_line_comments;
-        let id = self.macros.add(Macro { has_line_comments, ..Macro::new(name.loc, start..self.cursor.pos, form) });
+        let id = self.macros.add(Macro {
+            has_line_comments,
+            ..Macro::new(name.loc, start..self.cursor.pos, form)
+        });
         if !self.files.current().is_system && !self.check_definition(id, has_hash) {
             return;
         }
@@ -267,10 +303,14 @@ impl Preprocessor {
 
     fn check_redefinition(&mut self, name: Token, old: MacroId, new: MacroId) {
         let text = |id: MacroId| {
-            &self.context.sources.text()[self.macros[id].text_start as usize..self.macros[id].text_end as usize]
+            &self.context.sources.text()
+                [self.macros[id].text_start as usize..self.macros[id].text_end as usize]
         };
         let is_builtin = matches!(self.macros[old].form, Form::Builtin(_));
-        if is_builtin || text(old) == text(new) || !self.context.warns_at(Warning::Unnamed, name.loc) {
+        if is_builtin
+            || text(old) == text(new)
+            || !self.context.warns_at(Warning::Unnamed, name.loc)
+        {
             return;
         }
         for id in [old, new] {
@@ -279,20 +319,31 @@ impl Preprocessor {
             }
         }
         let (old, new) = (self.macros[old], self.macros[new]);
-        let tokens = |definition: Macro| &self.macros.tokens[definition.parameters().start..definition.body().end];
+        let tokens = |definition: Macro| {
+            &self.macros.tokens[definition.parameters().start..definition.body().end]
+        };
         let is_same = (old.form, old.parameter_count, old.is_variadic)
             == (new.form, new.parameter_count, new.is_variadic)
             && old.body_len == new.body_len
             && tokens(old).iter().zip(tokens(new)).all(|(&a, &b)| {
-                let is_same_text = a.data == b.data || !self.has_index(a) && self.spelling(a) == self.spelling(b);
+                let is_same_text =
+                    a.data == b.data || !self.has_index(a) && self.spelling(a) == self.spelling(b);
                 a.kind == b.kind
-                    && (a.flags ^ b.flags).difference(TokenFlags::FROM_SYSTEM_MACRO).is_empty()
+                    && (a.flags ^ b.flags)
+                        .difference(TokenFlags::FROM_SYSTEM_MACRO)
+                        .is_empty()
                     && is_same_text
             });
         if !is_same {
-            let diagnostic =
-                Diagnostic::violation(Warning::Unnamed, name.loc, format!("'{}' redefined", self.display(name)));
-            self.context.report(diagnostic.note(old.name_loc, "this is the location of the previous definition"));
+            let diagnostic = Diagnostic::violation(
+                Warning::Unnamed,
+                name.loc,
+                format!("'{}' redefined", self.display(name)),
+            );
+            self.context.report(diagnostic.note(
+                old.name_loc,
+                "this is the location of the previous definition",
+            ));
         }
     }
 
@@ -301,16 +352,28 @@ impl Preprocessor {
     }
 
     /// Runs `parse` over the macro's text, and reports its error.
-    fn read_definition(&mut self, id: MacroId, parse: fn(&mut Self, &mut Macro) -> Parsed<()>) -> Option<Macro> {
+    fn read_definition(
+        &mut self,
+        id: MacroId,
+        parse: fn(&mut Self, &mut Macro) -> Parsed<()>,
+    ) -> Option<Macro> {
         let mut definition = self.macros[id];
         definition.first_token = self.macros.tokens.len() as u32;
         let result = self.with_cursor(definition.cursor(), |this| parse(this, &mut definition));
-        result.map(|()| definition).map_err(|(loc, message)| self.context.error(loc, message)).ok()
+        result
+            .map(|()| definition)
+            .map_err(|(loc, message)| self.context.error(loc, message))
+            .ok()
     }
 
     /// Reports what could be wrong with a new macro. False if it is malformed.
     fn check_definition(&mut self, id: MacroId, has_hash: bool) -> bool {
-        let Macro { form, name_loc, text_start, .. } = self.macros[id];
+        let Macro {
+            form,
+            name_loc,
+            text_start,
+            ..
+        } = self.macros[id];
         if form == Form::Function {
             if !self.check_parameters(id) {
                 return false;
@@ -320,7 +383,11 @@ impl Preprocessor {
             && self.options.input_kind == InputKind::C
             && self.options.language.dialect.standard >= Standard::C99
         {
-            self.context.tolerate(Warning::Unnamed, name_loc, "missing whitespace after the macro's name");
+            self.context.tolerate(
+                Warning::Unnamed,
+                name_loc,
+                "missing whitespace after the macro's name",
+            );
         }
         !has_hash || self.parse_macro(id)
     }
@@ -333,10 +400,15 @@ impl Preprocessor {
             && self.context.may_warn(Warning::Pedantic)
         {
             if last.symbol() != self.macros.va_args {
-                self.context.tolerate(Warning::VariadicMacros, last.loc, "ISO C does not allow a name before '...'");
+                self.context.tolerate(
+                    Warning::VariadicMacros,
+                    last.loc,
+                    "ISO C does not allow a name before '...'",
+                );
             } else if self.options.language.dialect.standard < Standard::C99 {
                 let message = "ISO C does not allow variadic macros before C99";
-                self.context.tolerate(Warning::VariadicMacros, last.loc, message);
+                self.context
+                    .tolerate(Warning::VariadicMacros, last.loc, message);
             }
         }
         self.macros.tokens.truncate(mark);
@@ -355,14 +427,18 @@ impl Preprocessor {
             let body = &mut this.macros.tokens[definition.parameters().end..];
             definition.body_len = body.len() as u32;
             if is_marked {
-                body.iter_mut().for_each(|token| token.flags |= TokenFlags::FROM_SYSTEM_MACRO);
+                body.iter_mut()
+                    .for_each(|token| token.flags |= TokenFlags::FROM_SYSTEM_MACRO);
             }
             if let Some(first) = body.first_mut() {
                 first.flags.remove(TokenFlags::SPACING);
             }
             Ok(())
         });
-        self.macros[id] = Macro { is_parsed: true, ..parsed.unwrap_or(self.macros[id]) };
+        self.macros[id] = Macro {
+            is_parsed: true,
+            ..parsed.unwrap_or(self.macros[id])
+        };
         parsed.is_some()
     }
 
@@ -374,17 +450,38 @@ impl Preprocessor {
                 TokenKind::RParen if definition.parameter_count == 0 => return Ok(()),
                 TokenKind::Identifier => token.symbol(),
                 TokenKind::Ellipsis => self.macros.va_args,
-                _ => return Err((token.loc, format!("expected a parameter name, found '{}'", self.display(token)))),
+                _ => {
+                    return Err((
+                        token.loc,
+                        format!("expected a parameter name, found '{}'", self.display(token)),
+                    ));
+                }
             };
             if self.parameter_index(definition, name).is_some() {
-                return Err((token.loc, format!("duplicate macro parameter '{}'", self.display(token))));
+                return Err((
+                    token.loc,
+                    format!("duplicate macro parameter '{}'", self.display(token)),
+                ));
             }
             if definition.parameter_count == crate::limits::PARAMETERS {
-                return Err((token.loc, format!("a macro may have at most {} parameters", crate::limits::PARAMETERS)));
+                return Err((
+                    token.loc,
+                    format!(
+                        "a macro may have at most {} parameters",
+                        crate::limits::PARAMETERS
+                    ),
+                ));
             }
-            self.macros.tokens.push(Token { data: name.as_u32(), ..Token::new(TokenKind::Identifier, token.loc) });
+            self.macros.tokens.push(Token {
+                data: name.as_u32(),
+                ..Token::new(TokenKind::Identifier, token.loc)
+            });
             definition.parameter_count += 1;
-            let mut next = if token.kind == TokenKind::Ellipsis { token } else { self.lex() };
+            let mut next = if token.kind == TokenKind::Ellipsis {
+                token
+            } else {
+                self.lex()
+            };
             if next.kind == TokenKind::Ellipsis {
                 definition.is_variadic = true;
                 next = self.lex();
@@ -392,15 +489,24 @@ impl Preprocessor {
             match next.kind {
                 TokenKind::RParen => return Ok(()),
                 TokenKind::Comma if !definition.is_variadic => {}
-                _ if definition.is_variadic => return Err((next.loc, "expected ')' after '...'".into())),
-                _ => return Err((next.loc, format!("expected ',' or ')', found '{}'", self.display(next)))),
+                _ if definition.is_variadic => {
+                    return Err((next.loc, "expected ')' after '...'".into()));
+                }
+                _ => {
+                    return Err((
+                        next.loc,
+                        format!("expected ',' or ')', found '{}'", self.display(next)),
+                    ));
+                }
             }
         }
     }
 
     #[inline]
     fn parameter_index(&self, definition: &Macro, name: Symbol) -> Option<usize> {
-        self.macros.tokens[definition.parameters()].iter().position(|parameter| parameter.symbol() == name)
+        self.macros.tokens[definition.parameters()]
+            .iter()
+            .position(|parameter| parameter.symbol() == name)
     }
 
     /// Appends the tokens up to the end of the line, or of the `__VA_OPT__` at `optional`.
@@ -409,16 +515,25 @@ impl Preprocessor {
         let mut previous: Option<usize> = None;
         let mut depth = 0u32;
         let mut token = self.lex();
-        let dangling_paste = |loc| Err((loc, "'##' cannot appear at either end of a macro expansion".into()));
+        let dangling_paste = |loc| {
+            Err((
+                loc,
+                "'##' cannot appear at either end of a macro expansion".into(),
+            ))
+        };
         loop {
             match (token.kind, optional) {
                 (TokenKind::EndOfLine, None) => break,
-                (TokenKind::EndOfLine, Some(loc)) => return Err((loc, "unterminated __VA_OPT__".into())),
+                (TokenKind::EndOfLine, Some(loc)) => {
+                    return Err((loc, "unterminated __VA_OPT__".into()));
+                }
                 (TokenKind::RParen, Some(_)) if depth == 0 => break,
                 (TokenKind::RParen, Some(_)) => depth -= 1,
                 (TokenKind::LParen, _) => depth += 1,
                 (TokenKind::HashHash, _) => {
-                    let Some(previous) = previous else { return dangling_paste(token.loc) };
+                    let Some(previous) = previous else {
+                        return dangling_paste(token.loc);
+                    };
                     self.macros.tokens[previous].flags |= TokenFlags::PASTE_NEXT;
                     definition.has_operators = true;
                     token = self.lex();
@@ -429,7 +544,11 @@ impl Preprocessor {
             previous = Some(self.macros.tokens.len());
             token = self.parse_body_item(definition, token, optional.is_some())?;
         }
-        if previous.is_some_and(|last| self.macros.tokens[last].flags.contains(TokenFlags::PASTE_NEXT)) {
+        if previous.is_some_and(|last| {
+            self.macros.tokens[last]
+                .flags
+                .contains(TokenFlags::PASTE_NEXT)
+        }) {
             return dangling_paste(token.loc);
         }
         Ok(())
@@ -437,21 +556,37 @@ impl Preprocessor {
 
     /// Appends the token, parameter or operator that starts with `first`, and returns the token after it.
     #[inline]
-    fn parse_body_item(&mut self, definition: &mut Macro, mut first: Token, in_optional: bool) -> Parsed<Token> {
+    fn parse_body_item(
+        &mut self,
+        definition: &mut Macro,
+        mut first: Token,
+        in_optional: bool,
+    ) -> Parsed<Token> {
         first.flags |= TokenFlags::FROM_MACRO;
         let is_stringized = first.kind == TokenKind::Hash && definition.form == Form::Function;
         let operand = if is_stringized { self.lex() } else { first };
         if operand.kind == TokenKind::Identifier
             && let Some(index) = self.parameter_index(definition, operand.symbol())
         {
-            first.kind = if is_stringized { TokenKind::StringizedParameter } else { TokenKind::Parameter };
+            first.kind = if is_stringized {
+                TokenKind::StringizedParameter
+            } else {
+                TokenKind::Parameter
+            };
             first.data = index as u32;
             definition.has_operators |= is_stringized;
         } else if definition.is_variadic && operand.is_name(self.macros.va_opt) {
             if in_optional || self.lex().kind != TokenKind::LParen {
-                return Err((operand.loc, "__VA_OPT__ must be followed by '(', and may not nest".into()));
+                return Err((
+                    operand.loc,
+                    "__VA_OPT__ must be followed by '(', and may not nest".into(),
+                ));
             }
-            first.kind = if is_stringized { TokenKind::StringizedOptional } else { TokenKind::Optional };
+            first.kind = if is_stringized {
+                TokenKind::StringizedOptional
+            } else {
+                TokenKind::Optional
+            };
             definition.has_operators = true;
             let at = self.macros.tokens.len();
             self.macros.tokens.push(first);

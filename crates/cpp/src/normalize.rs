@@ -7,8 +7,13 @@ use crate::lexer::loc_at;
 use crate::scan::FileRules;
 
 fn trigraph(text: &[u8]) -> Option<u8> {
-    let [b'?', b'?', last, ..] = text else { return None };
-    b"=(/)'<!>-".iter().position(|known| known == last).map(|index| b"#[\\]^{|}~"[index])
+    let [b'?', b'?', last, ..] = text else {
+        return None;
+    };
+    b"=(/)'<!>-"
+        .iter()
+        .position(|known| known == last)
+        .map(|index| b"#[\\]^{|}~"[index])
 }
 
 /// Translation phase 1, for the text from `start` on: drops a byte order mark, makes every line end in `\n`, and
@@ -16,9 +21,15 @@ fn trigraph(text: &[u8]) -> Option<u8> {
 pub(crate) fn normalize(text: &mut Vec<u8>, start: usize, has_trigraphs: bool) {
     const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
     let file = &text[start..];
-    let mut from = start + if file.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let mut from = start
+        + if file.starts_with(BYTE_ORDER_MARK) {
+            BYTE_ORDER_MARK.len()
+        } else {
+            0
+        };
     let is_clean = memchr::memchr(b'\r', file).is_none()
-        && !(has_trigraphs && memchr::memchr_iter(b'?', file).any(|at| trigraph(&file[at..]).is_some()));
+        && !(has_trigraphs
+            && memchr::memchr_iter(b'?', file).any(|at| trigraph(&file[at..]).is_some()));
     if is_clean && from == start {
         return;
     }
@@ -27,7 +38,9 @@ pub(crate) fn normalize(text: &mut Vec<u8>, start: usize, has_trigraphs: bool) {
         let (byte, len) = match text[from..] {
             [b'\r', b'\n', ..] => (b'\n', 2),
             [b'\r', ..] => (b'\n', 1),
-            _ => trigraph(&text[from..]).filter(|_| has_trigraphs).map_or((text[from], 1), |byte| (byte, 3)),
+            _ => trigraph(&text[from..])
+                .filter(|_| has_trigraphs)
+                .map_or((text[from], 1), |byte| (byte, 3)),
         };
         text[to] = byte;
         (from, to) = (from + len, to + 1);

@@ -26,7 +26,10 @@ pub struct Dialect {
 
 impl Default for Dialect {
     fn default() -> Dialect {
-        Dialect { standard: Standard::default(), gnu: true }
+        Dialect {
+            standard: Standard::default(),
+            gnu: true,
+        }
     }
 }
 
@@ -55,12 +58,18 @@ pub struct Features {
 
 /// `name` for `__name__`, which is the other spelling of every attribute.
 pub fn without_underscores(name: &str) -> &str {
-    name.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(name)
+    name.strip_prefix("__")
+        .and_then(|rest| rest.strip_suffix("__"))
+        .unwrap_or(name)
 }
 
 impl Default for Features {
     fn default() -> Features {
-        Features { has_builtin: |_, _| false, has_attribute: |_, _| false, has_c_attribute: |_| 0 }
+        Features {
+            has_builtin: |_, _| false,
+            has_attribute: |_, _| false,
+            has_c_attribute: |_| 0,
+        }
     }
 }
 
@@ -145,14 +154,21 @@ pub struct MemoryFiles(pub Vec<(PathBuf, Vec<u8>)>);
 
 impl Host for MemoryFiles {
     fn read(&mut self, path: &Path, into: &mut Vec<u8>) -> io::Result<()> {
-        let (_, contents) = self.0.iter().find(|(name, _)| name == path).ok_or(io::ErrorKind::NotFound)?;
+        let (_, contents) = self
+            .0
+            .iter()
+            .find(|(name, _)| name == path)
+            .ok_or(io::ErrorKind::NotFound)?;
         into.extend_from_slice(contents);
         Ok(())
     }
 
     fn stamp(&mut self, path: &Path) -> Option<FileStamp> {
         let index = self.0.iter().position(|(name, _)| name == path)?;
-        Some(FileStamp { identity: (0, index as u64), modified: 0 })
+        Some(FileStamp {
+            identity: (0, index as u64),
+            modified: 0,
+        })
     }
 
     fn now(&mut self) -> i64 {

@@ -16,26 +16,57 @@ impl Preprocessor {
     /// `_Pragma ( string-literal )`
     pub(crate) fn pragma_operator(&mut self, name: Token) -> Option<Token> {
         self.expander.depth += 1;
-        let operand = if self.next_expanded().kind == TokenKind::LParen { self.parenthesized(name) } else { None };
+        let operand = if self.next_expanded().kind == TokenKind::LParen {
+            self.parenthesized(name)
+        } else {
+            None
+        };
         self.expander.depth -= 1;
-        let Some(&[string @ Token { kind: TokenKind::StringLiteral, .. }]) = operand.as_deref() else {
-            self.context.error(name.loc, "_Pragma takes a parenthesized string literal");
+        let Some(
+            &[
+                string @ Token {
+                    kind: TokenKind::StringLiteral,
+                    ..
+                },
+            ],
+        ) = operand.as_deref()
+        else {
+            self.context
+                .error(name.loc, "_Pragma takes a parenthesized string literal");
             return None;
         };
         let mut text = Vec::new();
-        let mut bytes = quoted_contents(self.spelling(string)).iter().copied().peekable();
+        let mut bytes = quoted_contents(self.spelling(string))
+            .iter()
+            .copied()
+            .peekable();
         while let Some(byte) = bytes.next() {
-            text.push(bytes.next_if(|next| byte == b'\\' && matches!(next, b'\\' | b'"')).unwrap_or(byte));
+            text.push(
+                bytes
+                    .next_if(|next| byte == b'\\' && matches!(next, b'\\' | b'"'))
+                    .unwrap_or(byte),
+            );
         }
         let line = self.add_line(&text);
         let mut tokens = self.with_cursor(line, Self::lex_line);
         tokens.iter_mut().for_each(|token| token.loc = name.loc);
-        self.pragma(tokens, Token { kind: TokenKind::Pragma, flags: name.flags | TokenFlags::FROM_MACRO, ..name })
+        self.pragma(
+            tokens,
+            Token {
+                kind: TokenKind::Pragma,
+                flags: name.flags | TokenFlags::FROM_MACRO,
+                ..name
+            },
+        )
     }
 
     /// Returns `place`, filled in, if the pragma must be passed on.
     fn pragma(&mut self, tokens: Vec<Token>, place: Token) -> Option<Token> {
-        let word = |index: usize| tokens.get(index).map_or(String::new(), |&token| self.display(token));
+        let word = |index: usize| {
+            tokens
+                .get(index)
+                .map_or(String::new(), |&token| self.display(token))
+        };
         let is_printing = self.printer.is_some();
         let is_passed_on = match (word(0).as_str(), word(1).as_str()) {
             ("once", _) => {
@@ -56,9 +87,14 @@ impl Preprocessor {
             }
             ("GCC", verb @ ("warning" | "error")) => {
                 match self.joined_strings(&tokens[2..]) {
-                    Some(text) if verb == "warning" => self.context.warn(Warning::Unnamed, tokens[2].loc, text),
+                    Some(text) if verb == "warning" => {
+                        self.context.warn(Warning::Unnamed, tokens[2].loc, text)
+                    }
                     Some(text) => self.context.error(tokens[2].loc, text),
-                    None => self.context.error(tokens[1].loc, format!("invalid '#pragma GCC {verb}' directive")),
+                    None => self.context.error(
+                        tokens[1].loc,
+                        format!("invalid '#pragma GCC {verb}' directive"),
+                    ),
                 }
                 false
             }
@@ -72,7 +108,11 @@ impl Preprocessor {
                 false
             }
             ("pack" | "weak" | "redefine_extname" | "scalar_storage_order" | "STDC", _)
-            | ("GCC", "visibility" | "target" | "optimize" | "push_options" | "pop_options" | "reset_options") => true,
+            | (
+                "GCC",
+                "visibility" | "target" | "optimize" | "push_options" | "pop_options"
+                | "reset_options",
+            ) => true,
             ("", _) | ("GCC", "unroll" | "ivdep" | "dependency" | "pch_preprocess") => false,
             (first, second) => {
                 self.context.warn(
@@ -85,35 +125,58 @@ impl Preprocessor {
         };
         is_passed_on.then(|| {
             self.pragmas.push(tokens);
-            Token { data: self.pragmas.len() as u32 - 1, ..place }
+            Token {
+                data: self.pragmas.len() as u32 - 1,
+                ..place
+            }
         })
     }
 
     /// The text of one or more string literals, which may be in parentheses.
     fn joined_strings(&mut self, tokens: &[Token]) -> Option<String> {
         let strings = match tokens {
-            [open, inner @ .., close] if (open.kind, close.kind) == (TokenKind::LParen, TokenKind::RParen) => inner,
+            [open, inner @ .., close]
+                if (open.kind, close.kind) == (TokenKind::LParen, TokenKind::RParen) =>
+            {
+                inner
+            }
             _ => tokens,
         };
-        if strings.is_empty() || strings.iter().any(|token| token.kind != TokenKind::StringLiteral) {
+        if strings.is_empty()
+            || strings
+                .iter()
+                .any(|token| token.kind != TokenKind::StringLiteral)
+        {
             return None;
         }
         let mut text = Vec::new();
-        strings.iter().for_each(|&string| self.decode_string(string, &mut text));
+        strings
+            .iter()
+            .for_each(|&string| self.decode_string(string, &mut text));
         Some(String::from_utf8_lossy(&text).into_owned())
     }
 
     fn message_pragma(&mut self, tokens: &[Token]) {
         let expanded = self.expand_tokens(&tokens[1..]);
         match self.joined_strings(&expanded) {
-            Some(text) => self.context.report(Diagnostic::message(tokens[0].loc, format!("'#pragma message: {text}'"))),
-            None => self.context.warn(Warning::Pragmas, tokens[0].loc, "expected a string after '#pragma message'"),
+            Some(text) => self.context.report(Diagnostic::message(
+                tokens[0].loc,
+                format!("'#pragma message: {text}'"),
+            )),
+            None => self.context.warn(
+                Warning::Pragmas,
+                tokens[0].loc,
+                "expected a string after '#pragma message'",
+            ),
         }
     }
 
     fn save_or_restore_macro(&mut self, tokens: &[Token], is_push: bool) {
         let Some(name) = self.joined_strings(&tokens[1..]) else {
-            return self.context.error(tokens[0].loc, "expected the name of a macro, as a string in parentheses");
+            return self.context.error(
+                tokens[0].loc,
+                "expected the name of a macro, as a string in parentheses",
+            );
         };
         let name = self.context.names.intern(&name);
         let current = self.macros.binding(name).definition;
@@ -128,7 +191,9 @@ impl Preprocessor {
     fn poison(&mut self, names: &[Token]) {
         for &name in names {
             if name.kind != TokenKind::Identifier {
-                return self.context.error(name.loc, "invalid '#pragma GCC poison' directive");
+                return self
+                    .context
+                    .error(name.loc, "invalid '#pragma GCC poison' directive");
             }
             if self.macros.is_defined(name.symbol()) {
                 self.context.warn(
@@ -143,7 +208,11 @@ impl Preprocessor {
 
     fn become_system_header(&mut self, loc: Loc) {
         if self.files.depth() == 0 {
-            self.context.warn(Warning::Unnamed, loc, "#pragma system_header ignored outside include file");
+            self.context.warn(
+                Warning::Unnamed,
+                loc,
+                "#pragma system_header ignored outside include file",
+            );
         } else if let Some(next_line) = self.context.sources.position(loc_at(self.cursor.pos + 1)) {
             self.mark_next_line(next_line.line, next_line.file, true);
         }
@@ -152,7 +221,9 @@ impl Preprocessor {
     /// Within a macro, a change covers the whole outermost call and `pop` takes effect after it. Positions within
     /// one expansion have no order, and this way no silenced warning is shown.
     fn diagnostic_pragma(&mut self, tokens: &[Token]) {
-        let verb = tokens.get(2).map_or(String::new(), |&token| self.display(token));
+        let verb = tokens
+            .get(2)
+            .map_or(String::new(), |&token| self.display(token));
         let here = loc_at(self.cursor.pos);
         let changes: &[WarningChange] = match verb.as_str() {
             "push" => return self.context.diagnostics.push_levels(),
@@ -167,10 +238,21 @@ impl Preprocessor {
             }
         };
         let option = self.joined_strings(&tokens[3..]);
-        let Some(flag) = option.as_deref().and_then(|option| option.strip_prefix("-W")) else {
-            return self.context.warn(Warning::Pragmas, tokens[2].loc, "expected a warning option, such as \"-Wall\"");
+        let Some(flag) = option
+            .as_deref()
+            .and_then(|option| option.strip_prefix("-W"))
+        else {
+            return self.context.warn(
+                Warning::Pragmas,
+                tokens[2].loc,
+                "expected a warning option, such as \"-Wall\"",
+            );
         };
-        let from = if self.cursor.in_directive { here } else { self.expander.outermost };
+        let from = if self.cursor.in_directive {
+            here
+        } else {
+            self.expander.outermost
+        };
         self.context.diagnostics.change_levels(from, flag, changes);
         self.context.diagnostics.resume_at(here);
     }

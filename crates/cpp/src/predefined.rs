@@ -1,6 +1,8 @@
 //! The predefined macros, as the text of a header. Their names and values follow gcc 12.2.
 
-use planum_target::{Endian, LongDouble, MipsIsa, OptLevel, Relocation, Settings, StackProtector, Target};
+use planum_target::{
+    Endian, LongDouble, MipsIsa, OptLevel, Relocation, Settings, StackProtector, Target,
+};
 
 use crate::{InputKind, Language, MacroFlag, Preprocessor, Standard};
 
@@ -18,7 +20,12 @@ const fn integer(
     bytes: usize,
     suffix: &'static str,
 ) -> IntegerType {
-    IntegerType { signed_name, unsigned_name, bytes, suffix }
+    IntegerType {
+        signed_name,
+        unsigned_name,
+        bytes,
+        suffix,
+    }
 }
 
 const CHAR: IntegerType = integer("signed char", "unsigned char", 1, "");
@@ -48,7 +55,15 @@ impl IntegerType {
 /// The values of [`FLOAT_COUNTS`], then of [`FLOAT_VALUES`].
 struct FloatFormat([&'static str; 7], [&'static str; 4]);
 
-const FLOAT_COUNTS: [&str; 7] = ["MANT_DIG", "DIG", "DECIMAL_DIG", "MIN_EXP", "MIN_10_EXP", "MAX_EXP", "MAX_10_EXP"];
+const FLOAT_COUNTS: [&str; 7] = [
+    "MANT_DIG",
+    "DIG",
+    "DECIMAL_DIG",
+    "MIN_EXP",
+    "MIN_10_EXP",
+    "MAX_EXP",
+    "MAX_10_EXP",
+];
 const FLOAT_VALUES: [&str; 4] = ["MAX", "MIN", "EPSILON", "DENORM_MIN"];
 
 const BINARY32: FloatFormat = FloatFormat(
@@ -159,30 +174,91 @@ impl Definitions {
 
     fn unsigned(&mut self, prefix: &str, name: &str, ty: IntegerType) {
         self.add(&["__", prefix, name, "_TYPE__ ", ty.unsigned_name]);
-        self.add(&["__", prefix, name, "_MAX__ 0xf", ty.ones(), ty.unsigned_suffix(), ty.suffix]);
+        self.add(&[
+            "__",
+            prefix,
+            name,
+            "_MAX__ 0xf",
+            ty.ones(),
+            ty.unsigned_suffix(),
+            ty.suffix,
+        ]);
     }
 
     fn integers(&mut self, target: Target, language: Language) {
-        let long = integer("long int", "long unsigned int", target.pointer_bytes() as usize, "L");
-        let (word, int64) = if long.bytes == 8 { (long, long) } else { (INT, LONG_LONG) };
+        let long = integer(
+            "long int",
+            "long unsigned int",
+            target.pointer_bytes() as usize,
+            "L",
+        );
+        let (word, int64) = if long.bytes == 8 {
+            (long, long)
+        } else {
+            (INT, LONG_LONG)
+        };
         self.flags(long.bytes == 8, "_LP64 __LP64__");
-        for (name, ty) in [("SCHAR", CHAR), ("SHRT", SHORT), ("INT", INT), ("LONG", long), ("LONG_LONG", LONG_LONG)] {
+        for (name, ty) in [
+            ("SCHAR", CHAR),
+            ("SHRT", SHORT),
+            ("INT", INT),
+            ("LONG", long),
+            ("LONG_LONG", LONG_LONG),
+        ] {
             self.limits(name, ty);
         }
         let wchar = if language.short_wchar { SHORT } else { INT };
-        let sizes = [("SHORT", SHORT), ("INT", INT), ("LONG", long), ("LONG_LONG", LONG_LONG), ("WCHAR_T", wchar)];
-        for (name, ty) in sizes.into_iter().chain([("POINTER", word), ("SIZE_T", word), ("PTRDIFF_T", word)]) {
+        let sizes = [
+            ("SHORT", SHORT),
+            ("INT", INT),
+            ("LONG", long),
+            ("LONG_LONG", LONG_LONG),
+            ("WCHAR_T", wchar),
+        ];
+        for (name, ty) in
+            sizes
+                .into_iter()
+                .chain([("POINTER", word), ("SIZE_T", word), ("PTRDIFF_T", word)])
+        {
             self.add(&["__SIZEOF_", name, "__ ", ty.size()]);
         }
-        for (name, ty) in [("INT8", CHAR), ("INT16", SHORT), ("INT32", INT), ("INT64", int64), ("INTMAX", int64)] {
+        for (name, ty) in [
+            ("INT8", CHAR),
+            ("INT16", SHORT),
+            ("INT32", INT),
+            ("INT64", int64),
+            ("INTMAX", int64),
+        ] {
             self.add(&["__", name, "_TYPE__ ", ty.signed_name]);
             self.add(&["__", name, "_MAX__ 0x7", ty.ones(), ty.suffix]);
             self.unsigned("U", name, ty);
-            self.add(&["__", name, "_C(c) c", if ty.suffix.is_empty() { "" } else { " ## " }, ty.suffix]);
-            self.add(&["__U", name, "_C(c) c", if ty.bytes < 4 { "" } else { " ## U" }, ty.suffix]);
+            self.add(&[
+                "__",
+                name,
+                "_C(c) c",
+                if ty.suffix.is_empty() { "" } else { " ## " },
+                ty.suffix,
+            ]);
+            self.add(&[
+                "__U",
+                name,
+                "_C(c) c",
+                if ty.bytes < 4 { "" } else { " ## U" },
+                ty.suffix,
+            ]);
         }
-        let least = [("INT_LEAST8", CHAR), ("INT_LEAST16", SHORT), ("INT_LEAST32", INT), ("INT_LEAST64", int64)];
-        let fast = [("INT_FAST8", CHAR), ("INT_FAST16", word), ("INT_FAST32", word), ("INT_FAST64", int64)];
+        let least = [
+            ("INT_LEAST8", CHAR),
+            ("INT_LEAST16", SHORT),
+            ("INT_LEAST32", INT),
+            ("INT_LEAST64", int64),
+        ];
+        let fast = [
+            ("INT_FAST8", CHAR),
+            ("INT_FAST16", word),
+            ("INT_FAST32", word),
+            ("INT_FAST64", int64),
+        ];
         for (name, ty) in least.into_iter().chain(fast).chain([("INTPTR", word)]) {
             self.signed(name, ty);
             self.unsigned("U", name, ty);
@@ -198,23 +274,43 @@ impl Definitions {
         } else {
             self.signed("WCHAR", INT);
         }
-        self.add(&["__WCHAR_MIN__ ", if language.short_wchar { "0" } else { "(-__WCHAR_MAX__ - 1)" }]);
+        self.add(&[
+            "__WCHAR_MIN__ ",
+            if language.short_wchar {
+                "0"
+            } else {
+                "(-__WCHAR_MAX__ - 1)"
+            },
+        ]);
     }
 
     fn float(&mut self, name: &str, format: &FloatFormat, suffix: &str) {
         for (what, count) in FLOAT_COUNTS.into_iter().zip(format.0) {
             self.add(&["__", name, "_", what, "__ ", count]);
         }
-        for (what, value) in FLOAT_VALUES.into_iter().zip(format.1).chain([("NORM_MAX", format.1[0])]) {
+        for (what, value) in FLOAT_VALUES
+            .into_iter()
+            .zip(format.1)
+            .chain([("NORM_MAX", format.1[0])])
+        {
             self.add(&["__", name, "_", what, "__ ", value, suffix]);
         }
-        for what in ["_HAS_DENORM__ 1", "_HAS_INFINITY__ 1", "_HAS_QUIET_NAN__ 1", "_IS_IEC_60559__ 2"] {
+        for what in [
+            "_HAS_DENORM__ 1",
+            "_HAS_INFINITY__ 1",
+            "_HAS_QUIET_NAN__ 1",
+            "_IS_IEC_60559__ 2",
+        ] {
             self.add(&["__", name, what]);
         }
     }
 
     fn floats(&mut self, target: Target) {
-        let (long_double, size) = if target.long_double() == LongDouble::X87 { (&X87, "16") } else { (&BINARY64, "8") };
+        let (long_double, size) = if target.long_double() == LongDouble::X87 {
+            (&X87, "16")
+        } else {
+            (&BINARY64, "8")
+        };
         self.float("FLT", &BINARY32, "F");
         self.float("DBL", &BINARY64, "");
         self.float("LDBL", long_double, "L");
@@ -230,15 +326,31 @@ impl Definitions {
     }
 
     fn layout(&mut self, target: Target) {
-        let (order, charset) = if target.endian() == Endian::Little { ("LITTLE", "LE") } else { ("BIG", "BE") };
+        let (order, charset) = if target.endian() == Endian::Little {
+            ("LITTLE", "LE")
+        } else {
+            ("BIG", "BE")
+        };
         self.add(&["__BYTE_ORDER__ __ORDER_", order, "_ENDIAN__"]);
         self.add(&["__FLOAT_WORD_ORDER__ __ORDER_", order, "_ENDIAN__"]);
         self.add(&["__GNUC_WIDE_EXECUTION_CHARSET_NAME \"UTF-32", charset, "\""]);
-        self.add(&["__BIGGEST_ALIGNMENT__ ", if target.max_align() == 16 { "16" } else { "8" }]);
-        for name in ["BOOL", "CHAR", "CHAR16_T", "CHAR32_T", "WCHAR_T", "SHORT", "INT", "LONG", "POINTER"] {
+        self.add(&[
+            "__BIGGEST_ALIGNMENT__ ",
+            if target.max_align() == 16 { "16" } else { "8" },
+        ]);
+        for name in [
+            "BOOL", "CHAR", "CHAR16_T", "CHAR32_T", "WCHAR_T", "SHORT", "INT", "LONG", "POINTER",
+        ] {
             self.add(&["__GCC_ATOMIC_", name, "_LOCK_FREE 2"]);
         }
-        self.add(&["__GCC_ATOMIC_LLONG_LOCK_FREE ", if target.max_atomic_bytes() >= 8 { "2" } else { "1" }]);
+        self.add(&[
+            "__GCC_ATOMIC_LLONG_LOCK_FREE ",
+            if target.max_atomic_bytes() >= 8 {
+                "2"
+            } else {
+                "1"
+            },
+        ]);
         for size in &["1", "2", "4", "8"][..=target.max_atomic_bytes().ilog2() as usize] {
             self.add(&["__GCC_HAVE_SYNC_COMPARE_AND_SWAP_", size, " 1"]);
         }
@@ -246,7 +358,10 @@ impl Definitions {
 
     fn machine(&mut self, settings: &Settings, is_gnu: bool) {
         let is_linux = settings.target != Target::Trips;
-        self.flags(is_linux, "__ELF__ __linux__ __linux __gnu_linux__ __unix__ __unix");
+        self.flags(
+            is_linux,
+            "__ELF__ __linux__ __linux __gnu_linux__ __unix__ __unix",
+        );
         self.flags(is_linux && is_gnu, "linux unix");
         let iec_559 = match settings.target {
             Target::X86_64 => {
@@ -255,7 +370,11 @@ impl Definitions {
                     "__GCC_ASM_FLAG_OUTPUTS__ __x86_64__ __x86_64 __amd64__ __amd64 __k8 __k8__ __code_model_small__",
                 );
                 self.flags(true, "__SSE__ __SSE2__ __SSE_MATH__ __SSE2_MATH__");
-                for name in ["__SIZEOF_INT128__ 16", "__SIZEOF_FLOAT128__ 16", "__REGISTER_PREFIX__"] {
+                for name in [
+                    "__SIZEOF_INT128__ 16",
+                    "__SIZEOF_FLOAT128__ 16",
+                    "__REGISTER_PREFIX__",
+                ] {
                     self.add(&[name]);
                 }
                 "2"
@@ -275,18 +394,36 @@ impl Definitions {
 
     fn mips(&mut self, settings: &Settings, is_gnu: bool) {
         let mips = settings.mips;
-        let order = if settings.target == Target::MipsEl { "MIPSEL" } else { "MIPSEB" };
+        let order = if settings.target == Target::MipsEl {
+            "MIPSEL"
+        } else {
+            "MIPSEB"
+        };
         for name in [order, "R3000"] {
             self.add(&["_", name, " 1"]);
             self.add(&["__", name, " 1"]);
             self.add(&["__", name, "__ 1"]);
             self.flags(is_gnu, name);
         }
-        self.flags(true, "__mips__ _mips _ABIO32 __mips_no_lxc1_sxc1 __mips_no_madd4");
+        self.flags(
+            true,
+            "__mips__ _mips _ABIO32 __mips_no_lxc1_sxc1 __mips_no_madd4",
+        );
         self.flags(is_gnu, "mips");
         self.flags(!mips.no_abicalls, "__mips_abicalls");
-        self.flags(true, if mips.soft_float { "__mips_soft_float" } else { "__mips_hard_float" });
-        let (revision, lower, upper) = if mips.isa == MipsIsa::R2 { ("2", "r2", "R2") } else { ("1", "", "") };
+        self.flags(
+            true,
+            if mips.soft_float {
+                "__mips_soft_float"
+            } else {
+                "__mips_hard_float"
+            },
+        );
+        let (revision, lower, upper) = if mips.isa == MipsIsa::R2 {
+            ("2", "r2", "R2")
+        } else {
+            ("1", "", "")
+        };
         for kind in ["_MIPS_ARCH", "_MIPS_TUNE"] {
             self.add(&[kind, " \"mips32", lower, "\""]);
             self.add(&[kind, "_MIPS32", upper, " 1"]);
@@ -297,13 +434,25 @@ impl Definitions {
         for name in ["__mips", "_MIPS_SZINT", "_MIPS_SZLONG", "_MIPS_SZPTR"] {
             self.add(&[name, " 32"]);
         }
-        for line in ["_MIPS_SIM _ABIO32", "_MIPS_ISA _MIPS_ISA_MIPS32", "_MIPS_FPSET 16", "__REGISTER_PREFIX__ $"] {
+        for line in [
+            "_MIPS_SIM _ABIO32",
+            "_MIPS_ISA _MIPS_ISA_MIPS32",
+            "_MIPS_FPSET 16",
+            "__REGISTER_PREFIX__ $",
+        ] {
             self.add(&[line]);
         }
     }
 
     fn code_flags(&mut self, settings: &Settings) {
-        self.flags(true, if settings.opt_level == OptLevel::O0 { "__NO_INLINE__" } else { "__OPTIMIZE__" });
+        self.flags(
+            true,
+            if settings.opt_level == OptLevel::O0 {
+                "__NO_INLINE__"
+            } else {
+                "__OPTIMIZE__"
+            },
+        );
         self.flags(settings.opt_level == OptLevel::Os, "__OPTIMIZE_SIZE__");
         let pic = match settings.target {
             Target::X86_64 => (settings.relocation != Relocation::Static).then_some("2"),
@@ -329,7 +478,10 @@ impl Definitions {
     fn standard(&mut self, language: Language, is_assembly: bool) {
         let dialect = language.dialect;
         self.add(&["__STDC__ 1"]);
-        self.add(&["__STDC_HOSTED__ ", if language.freestanding { "0" } else { "1" }]);
+        self.add(&[
+            "__STDC_HOSTED__ ",
+            if language.freestanding { "0" } else { "1" },
+        ]);
         self.flags(is_assembly, "__ASSEMBLER__");
         let version = match dialect.standard {
             _ if is_assembly => return,
@@ -341,7 +493,10 @@ impl Definitions {
             Standard::C23 => "202000L",
         };
         self.add(&["__STDC_VERSION__ ", version]);
-        self.flags(dialect.gnu || dialect.standard >= Standard::C11, "__STDC_UTF_16__ __STDC_UTF_32__");
+        self.flags(
+            dialect.gnu || dialect.standard >= Standard::C11,
+            "__STDC_UTF_16__ __STDC_UTF_32__",
+        );
     }
 }
 
@@ -361,12 +516,23 @@ impl Preprocessor {
         text.machine(settings, language.dialect.gnu);
         text.code_flags(settings);
         if settings.target.is_mips() {
-            let name = if is_assembly { "LANGUAGE_ASSEMBLY" } else { "LANGUAGE_C" };
+            let name = if is_assembly {
+                "LANGUAGE_ASSEMBLY"
+            } else {
+                "LANGUAGE_C"
+            };
             text.flags(true, &format!("_{name} __{name} __{name}__"));
             text.flags(language.dialect.gnu, name);
         }
         text.flags(!language.dialect.gnu, "__STRICT_ANSI__");
-        text.flags(true, if language.gnu89_inline { "__GNUC_GNU_INLINE__" } else { "__GNUC_STDC_INLINE__" });
+        text.flags(
+            true,
+            if language.gnu89_inline {
+                "__GNUC_GNU_INLINE__"
+            } else {
+                "__GNUC_STDC_INLINE__"
+            },
+        );
         text.flags(language.unsigned_char, "__CHAR_UNSIGNED__");
         text.flags(language.exceptions, "__EXCEPTIONS");
         text.0
@@ -377,15 +543,24 @@ impl Preprocessor {
         let mut text = Vec::new();
         for flag in &self.options.macro_flags {
             let (MacroFlag::Define(words) | MacroFlag::Undefine(words)) = flag;
-            let words = words.split(|&byte| byte == b'\n').next().unwrap_or_default();
+            let words = words
+                .split(|&byte| byte == b'\n')
+                .next()
+                .unwrap_or_default();
             let pieces: [&[u8]; 4] = match (flag, words.iter().position(|&byte| byte == b'=')) {
                 (MacroFlag::Undefine(_), _) => [b"#undef ", words, b"", b""],
-                (MacroFlag::Define(_), Some(at)) => [b"#define ", &words[..at], b" ", &words[at + 1..]],
+                (MacroFlag::Define(_), Some(at)) => {
+                    [b"#define ", &words[..at], b" ", &words[at + 1..]]
+                }
                 (MacroFlag::Define(_), None) => [b"#define ", words, b" ", b"1"],
             };
             text.extend(pieces.concat());
             // The comment keeps a final backslash from splicing the next flag on.
-            text.extend_from_slice(if words.trim_ascii_end().ends_with(b"\\") { b"/**/\n" } else { b"\n" });
+            text.extend_from_slice(if words.trim_ascii_end().ends_with(b"\\") {
+                b"/**/\n"
+            } else {
+                b"\n"
+            });
         }
         text
     }

@@ -67,13 +67,25 @@ impl Preprocessor {
     /// Preprocesses the whole input to text.
     pub fn print(&mut self, options: PrintOptions) -> Vec<u8> {
         let (file, previous) = (None, None);
-        let printer = Printer { options, out: Vec::new(), file, line: 0, is_system: false, previous, known_line: 0..0 };
+        let printer = Printer {
+            options,
+            out: Vec::new(),
+            file,
+            line: 0,
+            is_system: false,
+            previous,
+            known_line: 0..0,
+        };
         self.printer = Some(Box::new(printer));
         self.keeps_comments = options.keep_comments;
         self.print_file_change(FileChange::Same);
         self.start();
         while !self.context.diagnostics.should_stop() {
-            let token = if options.keep_comments { self.next_raw() } else { self.next_outside_comments() };
+            let token = if options.keep_comments {
+                self.next_raw()
+            } else {
+                self.next_outside_comments()
+            };
             let token = self.expand_if_macro(token);
             if token.kind == TokenKind::Placemarker {
                 continue;
@@ -104,7 +116,14 @@ impl Preprocessor {
         }
     }
 
-    fn write_marker(&self, printer: &mut Printer, file: FileId, line: u32, change: FileChange, is_system: bool) {
+    fn write_marker(
+        &self,
+        printer: &mut Printer,
+        file: FileId,
+        line: u32,
+        change: FileChange,
+        is_system: bool,
+    ) {
         printer.end_line();
         (printer.file, printer.line, printer.is_system) = (Some(file), line, is_system);
         if !printer.options.no_line_markers {
@@ -121,18 +140,28 @@ impl Preprocessor {
 
     /// Makes the output's line that of `loc`.
     fn move_to(&self, printer: &mut Printer, loc: Loc, is_system: bool) {
-        let Some(position) = self.context.sources.position(loc) else { return };
+        let Some(position) = self.context.sources.position(loc) else {
+            return;
+        };
         let is_same_file = printer.file == Some(position.file) && printer.is_system == is_system;
         if is_same_file && position.line == printer.line {
             return;
         }
         printer.end_line();
         match position.line.checked_sub(printer.line) {
-            Some(gap) if is_same_file && gap < MAX_BLANK_LINES && !printer.options.no_line_markers => {
+            Some(gap)
+                if is_same_file && gap < MAX_BLANK_LINES && !printer.options.no_line_markers =>
+            {
                 printer.out.extend(std::iter::repeat_n(b'\n', gap as usize));
                 printer.line = position.line;
             }
-            _ => self.write_marker(printer, position.file, position.line, FileChange::Same, is_system),
+            _ => self.write_marker(
+                printer,
+                position.file,
+                position.line,
+                FileChange::Same,
+                is_system,
+            ),
         }
     }
 
@@ -142,7 +171,11 @@ impl Preprocessor {
     }
 
     fn print_token(&self, printer: &mut Printer, token: Token) {
-        let loc = if token.flags.contains(TokenFlags::FROM_MACRO) { self.expander.outermost } else { token.loc };
+        let loc = if token.flags.contains(TokenFlags::FROM_MACRO) {
+            self.expander.outermost
+        } else {
+            token.loc
+        };
         if token.kind == TokenKind::Pragma {
             self.start_line_at(printer, loc);
             printer.out.extend_from_slice(b"#pragma ");
@@ -152,16 +185,33 @@ impl Preprocessor {
         self.place_token(printer, token, loc);
         let spelling = self.spelling(token);
         match printer.previous {
-            None if token.flags.contains(TokenFlags::LINE_START) && !printer.options.no_line_markers => {
-                let column = self.context.sources.position(loc).map_or(1, |position| position.column.min(256));
-                let is_false_directive = token.kind == TokenKind::Hash && token.flags.contains(TokenFlags::FROM_MACRO);
-                printer.out.extend(std::iter::repeat_n(b' ', (column as usize - 1).max(is_false_directive.into())));
+            None if token.flags.contains(TokenFlags::LINE_START)
+                && !printer.options.no_line_markers =>
+            {
+                let column = self
+                    .context
+                    .sources
+                    .position(loc)
+                    .map_or(1, |position| position.column.min(256));
+                let is_false_directive =
+                    token.kind == TokenKind::Hash && token.flags.contains(TokenFlags::FROM_MACRO);
+                printer.out.extend(std::iter::repeat_n(
+                    b' ',
+                    (column as usize - 1).max(is_false_directive.into()),
+                ));
             }
             None => {
-                let is_indented = self.context.sources.position(loc).is_some_and(|position| position.column > 1);
+                let is_indented = self
+                    .context
+                    .sources
+                    .position(loc)
+                    .is_some_and(|position| position.column > 1);
                 printer.out.extend(is_indented.then_some(b' '));
             }
-            Some(previous) if token.flags.intersects(TokenFlags::SPACING) || self.would_join(previous, token) => {
+            Some(previous)
+                if token.flags.intersects(TokenFlags::SPACING)
+                    || self.would_join(previous, token) =>
+            {
                 printer.out.push(b' ');
             }
             Some(_) => {}
@@ -169,23 +219,30 @@ impl Preprocessor {
         printer.out.extend_from_slice(spelling);
         printer.previous = Some(token);
         if token.kind == TokenKind::Comment {
-            printer.line = printer.line.wrapping_add(memchr::memchr_iter(b'\n', spelling).count() as u32);
+            printer.line = printer
+                .line
+                .wrapping_add(memchr::memchr_iter(b'\n', spelling).count() as u32);
         }
     }
 
     /// Breaks the line before `token` if its position or its standing calls for that.
     fn place_token(&self, printer: &mut Printer, token: Token, loc: Loc) {
         let sources = &self.context.sources;
-        let is_free_form = !printer.options.no_line_markers && self.options.input_kind != InputKind::Assembly;
+        let is_free_form =
+            !printer.options.no_line_markers && self.options.input_kind != InputKind::Assembly;
         // Tokens of a system header's macro are marked, so that they draw no warnings later.
-        let is_system =
-            self.files.current().is_system || is_free_form && token.flags.contains(TokenFlags::FROM_SYSTEM_MACRO);
+        let is_system = self.files.current().is_system
+            || is_free_form && token.flags.contains(TokenFlags::FROM_SYSTEM_MACRO);
         let may_break = printer.previous.is_none()
             || token.flags.contains(TokenFlags::LINE_START)
             || is_free_form && token.flags.contains(TokenFlags::SPACE_BEFORE);
-        if is_system != printer.is_system || may_break && !printer.known_line.contains(&loc.as_u32()) {
+        if is_system != printer.is_system
+            || may_break && !printer.known_line.contains(&loc.as_u32())
+        {
             self.move_to(printer, loc, is_system);
-            let rest = sources.line_around(loc).map_or(0, |(_, rest)| rest.len() as u32);
+            let rest = sources
+                .line_around(loc)
+                .map_or(0, |(_, rest)| rest.len() as u32);
             printer.known_line = loc.as_u32()..loc.as_u32() + rest;
         }
     }
@@ -199,18 +256,25 @@ impl Preprocessor {
         {
             return false;
         }
-        let (Some(&last), Some(&first)) = (left_text.last(), right_text.first()) else { return false };
+        let (Some(&last), Some(&first)) = (left_text.last(), right_text.first()) else {
+            return false;
+        };
         match (left.kind, right.kind) {
             (Identifier, StringLiteral | CharLiteral) => {
                 matches!(left_text, b"L" | b"u" | b"U" | b"u8") || first > b'\''
             }
             (Identifier, Number) => first != b'.',
-            (Identifier | Number, Identifier | Number) | (Number, Dot | Ellipsis | CharLiteral) => true,
+            (Identifier | Number, Identifier | Number) | (Number, Dot | Ellipsis | CharLiteral) => {
+                true
+            }
             (Number, _) => crate::scan::is_exponent_sign(last, first),
             (Dot, Dot | Ellipsis | Number) => true,
             (Stray, Identifier) => last == b'\\' && self.options.input_kind != InputKind::Assembly,
             (Hash, _) => matches!(first, b'#' | b'%'),
-            (kind, _) if (LParen..=ShrEq).contains(&kind) && !matches!(right.kind, Identifier | Number) => {
+            (kind, _)
+                if (LParen..=ShrEq).contains(&kind)
+                    && !matches!(right.kind, Identifier | Number) =>
+            {
                 let mut joined = [0; crate::block::BLOCK];
                 joined[..left_text.len()].copy_from_slice(left_text);
                 joined[left_text.len()] = first;
@@ -222,7 +286,9 @@ impl Preprocessor {
 
     fn write_tokens(&self, tokens: &[Token], out: &mut Vec<u8>) {
         for (index, &token) in tokens.iter().enumerate() {
-            out.extend((index > 0 && token.flags.contains(TokenFlags::SPACE_BEFORE)).then_some(b' '));
+            out.extend(
+                (index > 0 && token.flags.contains(TokenFlags::SPACE_BEFORE)).then_some(b' '),
+            );
             out.extend_from_slice(self.spelling(token));
         }
     }
@@ -230,17 +296,25 @@ impl Preprocessor {
     fn write_definition(&mut self, name: Symbol, id: MacroId, out: &mut Vec<u8>) {
         let definition = self.macros[id];
         let tokens = self.with_cursor(definition.cursor(), Self::lex_line);
-        let close = tokens.iter().position(|token| token.kind == TokenKind::RParen);
-        let body = close.filter(|_| definition.form == Form::Function).map_or(0, |close| close + 1);
+        let close = tokens
+            .iter()
+            .position(|token| token.kind == TokenKind::RParen);
+        let body = close
+            .filter(|_| definition.form == Form::Function)
+            .map_or(0, |close| close + 1);
         _ = write!(out, "#define {}", self.context.names.name(name));
-        tokens[..body].iter().for_each(|&token| out.extend_from_slice(self.spelling(token)));
+        tokens[..body]
+            .iter()
+            .for_each(|&token| out.extend_from_slice(self.spelling(token)));
         out.push(b' ');
         self.write_tokens(&tokens[body..], out);
     }
 
     #[inline]
     fn lists_macros_in_place(&self) -> bool {
-        self.printer.as_ref().is_some_and(|printer| printer.options.macros == MacroListing::InPlace)
+        self.printer
+            .as_ref()
+            .is_some_and(|printer| printer.options.macros == MacroListing::InPlace)
     }
 
     #[inline]
@@ -258,7 +332,11 @@ impl Preprocessor {
         if self.lists_macros_in_place() {
             self.with_printer(|this, printer| {
                 this.start_line_at(printer, name.loc);
-                _ = write!(printer.out, "#undef {}", this.context.names.name(name.symbol()));
+                _ = write!(
+                    printer.out,
+                    "#undef {}",
+                    this.context.names.name(name.symbol())
+                );
                 printer.end_line();
             });
         }
@@ -269,7 +347,10 @@ impl Preprocessor {
         self.skip_rest_of_line();
         self.with_printer(|this, printer| {
             this.start_line_at(printer, hash);
-            let tokens = this.with_cursor(Cursor::for_line(hash.as_u32() as usize, this.cursor.pos), Self::lex_line);
+            let tokens = this.with_cursor(
+                Cursor::for_line(hash.as_u32() as usize, this.cursor.pos),
+                Self::lex_line,
+            );
             this.write_tokens(&tokens, &mut printer.out);
             printer.end_line();
         });
@@ -284,7 +365,13 @@ impl Preprocessor {
     pub(crate) fn print_file_change(&mut self, change: FileChange) {
         self.with_printer(|this, printer| {
             if let Some(next) = this.context.sources.position(loc_at(this.cursor.pos + 1)) {
-                this.write_marker(printer, next.file, next.line, change, this.files.current().is_system);
+                this.write_marker(
+                    printer,
+                    next.file,
+                    next.line,
+                    change,
+                    this.files.current().is_system,
+                );
             }
         });
     }

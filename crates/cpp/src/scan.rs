@@ -107,7 +107,12 @@ const fn byte_info(byte: u8) -> ByteInfo {
         b'$' | b'"' | b'\'' | 0x80.. => ODD_WORD_END,
         _ => 0,
     };
-    ByteInfo { class, punctuator, extended_by, role }
+    ByteInfo {
+        class,
+        punctuator,
+        extended_by,
+        role,
+    }
 }
 
 #[inline(always)]
@@ -146,7 +151,11 @@ pub(crate) fn scan<const ACROSS_LINES: bool>(
             if info(text[at + len]).role & ODD_WORD_END != 0 {
                 break (TokenKind::Unusual, 0, 0);
             }
-            break (TokenKind::Identifier, len, names.intern_with_head(&text[at..at + len], block).as_u32());
+            break (
+                TokenKind::Identifier,
+                len,
+                names.intern_with_head(&text[at..at + len], block).as_u32(),
+            );
         }
         if first.punctuator != TokenKind::Unusual {
             if first.extended_by & info(block[1]).role == 0 {
@@ -185,11 +194,21 @@ pub(crate) fn scan<const ACROSS_LINES: bool>(
         }
     };
     *pos = at + len;
-    Token { kind, flags, len: len as u16, data, loc: Loc::from_u32(at as u32) }
+    Token {
+        kind,
+        flags,
+        len: len as u16,
+        data,
+        loc: Loc::from_u32(at as u32),
+    }
 }
 
 pub(crate) fn quoted_kind(quote: u8) -> TokenKind {
-    if quote == b'"' { TokenKind::StringLiteral } else { TokenKind::CharLiteral }
+    if quote == b'"' {
+        TokenKind::StringLiteral
+    } else {
+        TokenKind::CharLiteral
+    }
 }
 
 /// The end of the run of letters, digits and underscores at `at`.
@@ -228,7 +247,9 @@ fn plain_quotation_end(text: &[u8], mut at: usize) -> Option<usize> {
     loop {
         at = find(text, at + 1, [quote, b'\\', b'\n']);
         match text[at] {
-            b'\\' if text[at + 1] > b' ' && !(text[at + 1] == b'\\' && text[at + 2] <= b' ') => at += 1,
+            b'\\' if text[at + 1] > b' ' && !(text[at + 1] == b'\\' && text[at + 2] <= b' ') => {
+                at += 1
+            }
             byte => return (byte == quote).then_some(at + 1),
         }
     }
@@ -285,7 +306,12 @@ pub(crate) fn splice_end(text: &[u8], at: usize) -> Option<usize> {
     if text[at] != b'\\' {
         return None;
     }
-    let newline = at + 1 + text[at + 1..].iter().take_while(|&&byte| is_blank(byte)).count();
+    let newline = at
+        + 1
+        + text[at + 1..]
+            .iter()
+            .take_while(|&&byte| is_blank(byte))
+            .count();
     (text[newline] == b'\n').then_some(newline + 1)
 }
 
@@ -300,13 +326,20 @@ pub(crate) fn skip_splices(text: &[u8], mut at: usize) -> usize {
 /// The backslash that splices away the newline at `newline`, if there is one.
 #[inline]
 pub(crate) fn splice_start(text: &[u8], newline: usize) -> Option<usize> {
-    text[..newline].iter().rposition(|&byte| !is_blank(byte)).filter(|&at| text[at] == b'\\')
+    text[..newline]
+        .iter()
+        .rposition(|&byte| !is_blank(byte))
+        .filter(|&at| text[at] == b'\\')
 }
 
 /// The end of the comment that opens at `at`, unless a zero byte comes first.
 #[inline(never)]
 fn plain_comment_end(text: &[u8], at: usize, file: &FileRules) -> Option<usize> {
-    if file.has_line_comments || text[at + 1] == b'*' { comment_end(text, at + 1, 0) } else { None }
+    if file.has_line_comments || text[at + 1] == b'*' {
+        comment_end(text, at + 1, 0)
+    } else {
+        None
+    }
 }
 
 /// The end of the comment whose second byte is at `second`. A line comment ends before its newline.
@@ -378,7 +411,8 @@ pub(crate) fn skip_space(text: &[u8], mut at: usize, file: FileRules, across_lin
         let next = match text[at] {
             b'\n' => across_lines.then_some(at + 1),
             b'\\' => splice_end(text, at),
-            b'/' => comment_opening(text, at, file).and_then(|second| comment_end(text, second, file.end)),
+            b'/' => comment_opening(text, at, file)
+                .and_then(|second| comment_end(text, second, file.end)),
             byte => is_blank(byte).then_some(at + 1),
         };
         match next {

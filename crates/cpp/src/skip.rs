@@ -14,7 +14,11 @@ pub(crate) struct LineRest {
 }
 
 #[inline]
-pub(crate) fn rest_of_line(text: &[u8], mut at: usize, file: FileRules) -> Result<LineRest, UnterminatedComment> {
+pub(crate) fn rest_of_line(
+    text: &[u8],
+    mut at: usize,
+    file: FileRules,
+) -> Result<LineRest, UnterminatedComment> {
     let mut has_hash = false;
     loop {
         at = find(text, at, [b'\n', b'/', b'"', b'\'', b'#', b'%']);
@@ -36,7 +40,8 @@ fn step_over(text: &[u8], at: usize, file: FileRules) -> Result<usize, Untermina
         return comment_end(text, second, file.end).ok_or(UnterminatedComment(at));
     }
     // A quote between digits is a separator, or text; either way it opens nothing.
-    let is_separator = text[at] == b'\'' && text[at - 1].is_ascii_digit() && text[at + 1].is_ascii_hexdigit();
+    let is_separator =
+        text[at] == b'\'' && text[at - 1].is_ascii_digit() && text[at + 1].is_ascii_hexdigit();
     if matches!(text[at], b'"' | b'\'') && !is_separator {
         return Ok(quotation_end(text, at).unwrap_or_else(|line_end| line_end));
     }
@@ -56,7 +61,9 @@ pub(crate) fn next_directive(
         match text[at] {
             0 if at >= file.end => return Ok(None),
             b'#' if starts_line(text, at, leading_comment_end) => return Ok(Some(at + 1)),
-            b'%' if text[at + 1] == b':' && starts_line(text, at, leading_comment_end) => return Ok(Some(at + 2)),
+            b'%' if text[at + 1] == b':' && starts_line(text, at, leading_comment_end) => {
+                return Ok(Some(at + 2));
+            }
             first => {
                 let end = step_over(text, at, file)?;
                 let is_comment = first == b'/' && end > at + 1;
@@ -74,7 +81,9 @@ fn starts_line(text: &[u8], mut at: usize, leading_comment_end: usize) -> bool {
     while at != leading_comment_end {
         at -= 1;
         if text[at] == b'\n' {
-            let Some(backslash) = splice_start(text, at) else { return true };
+            let Some(backslash) = splice_start(text, at) else {
+                return true;
+            };
             at = backslash;
         } else if !is_blank(text[at]) {
             return false;
@@ -84,7 +93,12 @@ fn starts_line(text: &[u8], mut at: usize, leading_comment_end: usize) -> bool {
 }
 
 /// `target` itself, or the end of the comment that holds it. `at` must lie before it, outside any comment.
-pub(crate) fn first_outside_comment(text: &[u8], mut at: usize, target: usize, file: FileRules) -> usize {
+pub(crate) fn first_outside_comment(
+    text: &[u8],
+    mut at: usize,
+    target: usize,
+    file: FileRules,
+) -> usize {
     loop {
         let start = find(text, at, [b'/', b'"', b'\'', b'?']);
         if start >= target {

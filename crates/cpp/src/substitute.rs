@@ -8,7 +8,13 @@ use crate::{InputKind, Preprocessor, Token, TokenFlags, TokenKind, limits};
 impl Preprocessor {
     /// Pushes a body that has no operators, last token first.
     pub(crate) fn substitute_plainly(&mut self, call: &Call) {
-        let Expander { pending, arguments, argument_tokens, work, .. } = &mut self.expander;
+        let Expander {
+            pending,
+            arguments,
+            argument_tokens,
+            work,
+            ..
+        } = &mut self.expander;
         let start = pending.len();
         for &token in self.macros.tokens[call.definition.body()].iter().rev() {
             if token.kind != TokenKind::Parameter {
@@ -20,11 +26,21 @@ impl Preprocessor {
                 break;
             }
             // What follows the argument is already there, if only as the end of the macro.
-            let (next, range) = (pending.len() - 1, argument.expanded.clone().unwrap_or_default());
+            let (next, range) = (
+                pending.len() - 1,
+                argument.expanded.clone().unwrap_or_default(),
+            );
             pending[next].flags |= argument.trailing;
             pending.extend(argument_tokens[range.clone()].iter().rev());
             let first = &mut pending[next + range.len()];
-            *first = first.with_spacing_of(token.flags | if range.is_empty() { first.flags } else { argument.leading });
+            *first = first.with_spacing_of(
+                token.flags
+                    | if range.is_empty() {
+                        first.flags
+                    } else {
+                        argument.leading
+                    },
+            );
         }
         let work = pending.len() - start;
         self.spend(work);
@@ -37,10 +53,15 @@ impl Preprocessor {
         while let Some(at) = body.next() {
             let token = call.placement.place(self.macros.tokens[at]);
             let precedes_paste = token.flags.contains(TokenFlags::PASTE_NEXT);
-            let place = Token { flags: token.flags.difference(TokenFlags::PASTE_NEXT), ..token };
+            let place = Token {
+                flags: token.flags.difference(TokenFlags::PASTE_NEXT),
+                ..token
+            };
             let start = self.expander.pending.len();
             match token.kind {
-                TokenKind::Parameter => self.push_argument(call, token.data as usize, follows_paste || precedes_paste),
+                TokenKind::Parameter => {
+                    self.push_argument(call, token.data as usize, follows_paste || precedes_paste)
+                }
                 TokenKind::StringizedParameter => {
                     self.push_argument(call, token.data as usize, true);
                     self.stringize(start, place);
@@ -48,8 +69,13 @@ impl Preprocessor {
                 TokenKind::Optional | TokenKind::StringizedOptional => {
                     let inner = body.start..body.start + token.data as usize;
                     body.start = inner.end;
-                    let last = call.first_argument + usize::from(call.definition.parameter_count) - 1;
-                    if self.expander.arguments[last].expanded.as_ref().is_some_and(|tokens| !tokens.is_empty()) {
+                    let last =
+                        call.first_argument + usize::from(call.definition.parameter_count) - 1;
+                    if self.expander.arguments[last]
+                        .expanded
+                        .as_ref()
+                        .is_some_and(|tokens| !tokens.is_empty())
+                    {
                         self.substitute(call, inner);
                     }
                     if token.kind == TokenKind::StringizedOptional {
@@ -59,8 +85,9 @@ impl Preprocessor {
                 }
                 // In `x ## , ## __VA_ARGS__` the comma goes before anything is pasted to it.
                 TokenKind::Comma
-                    if precedes_paste && call.drops_comma && call.is_variable_arguments(self.macros.tokens[at + 1]) => {
-                }
+                    if precedes_paste
+                        && call.drops_comma
+                        && call.is_variable_arguments(self.macros.tokens[at + 1]) => {}
                 _ => self.expander.pending.push(place),
             }
             let follows_comma = follows_paste
@@ -69,7 +96,10 @@ impl Preprocessor {
             match self.expander.pending.get_mut(start) {
                 Some(_) if follows_comma => {}
                 Some(first) => *first = first.with_spacing_of(token.flags),
-                None => self.expander.pending.push(Token { kind: TokenKind::Placemarker, ..place }),
+                None => self.expander.pending.push(Token {
+                    kind: TokenKind::Placemarker,
+                    ..place
+                }),
             }
             if !self.spend(self.expander.pending.len() - start) {
                 return;
@@ -86,9 +116,13 @@ impl Preprocessor {
     }
 
     fn push_argument(&mut self, call: &Call, parameter: usize, as_written: bool) {
-        let Argument { written, expanded, .. } = self.expander.arguments[call.first_argument + parameter].clone();
+        let Argument {
+            written, expanded, ..
+        } = self.expander.arguments[call.first_argument + parameter].clone();
         let range = expanded.filter(|_| !as_written).unwrap_or(written);
-        self.expander.pending.extend_from_slice(&self.expander.argument_tokens[range]);
+        self.expander
+            .pending
+            .extend_from_slice(&self.expander.argument_tokens[range]);
     }
 
     pub(crate) fn drop_placemarkers(&mut self, start: usize) {
@@ -119,7 +153,10 @@ impl Preprocessor {
                 text.push(b' ');
             }
             for &byte in self.spelling(token) {
-                let is_quoted = matches!(token.kind, TokenKind::StringLiteral | TokenKind::CharLiteral);
+                let is_quoted = matches!(
+                    token.kind,
+                    TokenKind::StringLiteral | TokenKind::CharLiteral
+                );
                 if byte == b'"' || is_quoted && byte == b'\\' {
                     text.push(b'\\');
                 }
@@ -131,7 +168,10 @@ impl Preprocessor {
         }
         text.push(b'"');
         self.spend(text.len());
-        let place = Token { flags: place.flags.difference(TokenFlags::DIGRAPH), ..place };
+        let place = Token {
+            flags: place.flags.difference(TokenFlags::DIGRAPH),
+            ..place
+        };
         let string = self.make_token(place, TokenKind::StringLiteral, &text);
         self.expander.pending.truncate(start);
         self.expander.pending.push(string);
@@ -153,7 +193,10 @@ impl Preprocessor {
             self.expander.pending[at].flags.remove(TokenFlags::SPACING);
         } else {
             let (a, b) = (self.display(left), self.display(right));
-            self.context.error(left.loc, format!("pasting '{a}' and '{b}' does not give a valid preprocessing token"));
+            self.context.error(
+                left.loc,
+                format!("pasting '{a}' and '{b}' does not give a valid preprocessing token"),
+            );
         }
     }
 
@@ -167,13 +210,19 @@ impl Preprocessor {
         if !text.starts_with(b"/*") {
             let line = self.add_line(&text);
             let (first, end) = self.with_cursor(line, |this| (this.lex(), this.cursor.pos));
-            token =
-                (end == line.pos + text.len() && !first.ends_line() && first.kind != TokenKind::Stray).then_some(first);
+            token = (end == line.pos + text.len()
+                && !first.ends_line()
+                && first.kind != TokenKind::Stray)
+                .then_some(first);
             if token.is_some_and(|token| token.kind == TokenKind::Identifier) {
                 self.context.sources.text_mut().truncate(line.pos);
             }
         }
         self.expander.spelling = text;
-        token.map(|token| Token { flags: token.flags | TokenFlags::FROM_MACRO, loc: left.loc, ..token })
+        token.map(|token| Token {
+            flags: token.flags | TokenFlags::FROM_MACRO,
+            loc: left.loc,
+            ..token
+        })
     }
 }

@@ -25,7 +25,13 @@ impl Token {
 
     #[inline]
     pub const fn new(kind: TokenKind, loc: Loc) -> Token {
-        Token { kind, flags: TokenFlags::empty(), len: 0, data: 0, loc }
+        Token {
+            kind,
+            flags: TokenFlags::empty(),
+            len: 0,
+            data: 0,
+            loc,
+        }
     }
 
     /// The name of an identifier, or of a keyword as it was spelled.

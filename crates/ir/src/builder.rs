@@ -4,8 +4,9 @@ use std::borrow::BorrowMut;
 use std::ops::{Deref, DerefMut};
 
 use crate::{
-    Access, Align, BinaryOp, Block, CallFlags, Case, CastOp, CopyKind, Edge, FloatCond, Function, GlobalId, IntCond,
-    Intrinsic, Likely, Op, Pos, Routine, SigRef, Slot, SlotData, Type, UnaryOp, Value, ValueList, Wrap,
+    Access, Align, BinaryOp, Block, CallFlags, Case, CastOp, CopyKind, Edge, FloatCond, Function,
+    GlobalId, IntCond, Intrinsic, Likely, Op, Pos, Routine, SigRef, Slot, SlotData, Type, UnaryOp,
+    Value, ValueList, Wrap,
 };
 
 /// A function, owned or borrowed, and the place in it where new instructions go.
@@ -37,15 +38,28 @@ impl<F: BorrowMut<Function>> DerefMut for Builder<F> {
 impl<F: BorrowMut<Function>> Builder<F> {
     #[inline]
     pub fn at_end(func: F, block: Block) -> Self {
-        Builder { func, block, before: None, pos: Pos::NONE }
+        Builder {
+            func,
+            block,
+            before: None,
+            pos: Pos::NONE,
+        }
     }
 
     /// Builds before `inst`, at its source position.
     #[inline]
     pub fn before(func: F, inst: Value) -> Self {
-        let block = func.borrow().block_of(inst).expect("the instruction is in a block");
+        let block = func
+            .borrow()
+            .block_of(inst)
+            .expect("the instruction is in a block");
         let pos = func.borrow().pos_of(inst);
-        Builder { func, block, before: Some(inst), pos }
+        Builder {
+            func,
+            block,
+            before: Some(inst),
+            pos,
+        }
     }
 
     /// Adds `block` to the end of the layout and goes on there.
@@ -58,7 +72,11 @@ impl<F: BorrowMut<Function>> Builder<F> {
     #[inline]
     pub fn push(&mut self, op: Op, ty: Type) -> Value {
         let (block, pos) = (self.block, self.pos);
-        if self.before.is_none() { self.append(block, op, ty, pos) } else { self.push_before(op, ty) }
+        if self.before.is_none() {
+            self.append(block, op, ty, pos)
+        } else {
+            self.push_before(op, ty)
+        }
     }
 
     #[inline(never)]
@@ -144,7 +162,10 @@ impl<F: BorrowMut<Function>> Builder<F> {
 
     #[inline]
     pub fn float_compare(&mut self, cond: FloatCond, lhs: Value, rhs: Value) -> Value {
-        self.push(Op::FloatCompare { cond, lhs, rhs }, self.comparison_type(lhs))
+        self.push(
+            Op::FloatCompare { cond, lhs, rhs },
+            self.comparison_type(lhs),
+        )
     }
 
     #[inline]
@@ -155,7 +176,11 @@ impl<F: BorrowMut<Function>> Builder<F> {
     /// The same bytes as `ty`, with no instruction if that is already their type.
     #[inline]
     pub fn bitcast(&mut self, arg: Value, ty: Type) -> Value {
-        if self.ty(arg) == ty { arg } else { self.cast(CastOp::Bitcast, arg, ty) }
+        if self.ty(arg) == ty {
+            arg
+        } else {
+            self.cast(CastOp::Bitcast, arg, ty)
+        }
     }
 
     /// Makes an integer narrower, or wider by `extension`, or leaves it as it is.
@@ -170,12 +195,26 @@ impl<F: BorrowMut<Function>> Builder<F> {
 
     #[inline]
     pub fn select(&mut self, cond: Value, then: Value, otherwise: Value) -> Value {
-        self.push(Op::Select { cond, then, otherwise }, self.ty(then))
+        self.push(
+            Op::Select {
+                cond,
+                then,
+                otherwise,
+            },
+            self.ty(then),
+        )
     }
 
     #[inline]
     pub fn index(&mut self, base: Value, index: Value, stride: u32) -> Value {
-        self.push(Op::Index { base, index, stride }, Type::Ptr)
+        self.push(
+            Op::Index {
+                base,
+                index,
+                stride,
+            },
+            Type::Ptr,
+        )
     }
 
     /// `base` plus a number of bytes. The address of a global or a slot stays a constant.
@@ -185,8 +224,12 @@ impl<F: BorrowMut<Function>> Builder<F> {
         }
         let sum = |offset: i32| i32::try_from(bytes.checked_add(offset.into())?).ok();
         match *self.op(base) {
-            Op::Global { global, offset } if let Some(offset) = sum(offset) => self.global_address(global, offset),
-            Op::Slot { slot, offset } if let Some(offset) = sum(offset) => self.slot_address(slot, offset),
+            Op::Global { global, offset } if let Some(offset) = sum(offset) => {
+                self.global_address(global, offset)
+            }
+            Op::Slot { slot, offset } if let Some(offset) = sum(offset) => {
+                self.slot_address(slot, offset)
+            }
             _ => {
                 let bytes = self.size(bytes);
                 self.index(base, bytes, 1)
@@ -196,7 +239,10 @@ impl<F: BorrowMut<Function>> Builder<F> {
 
     /// The first address from `pointer` on that has this alignment.
     pub fn align_pointer(&mut self, pointer: Value, align: Align) -> Value {
-        let (beyond, word) = (self.offset(pointer, i64::from(align.bytes()) - 1), self.index_type());
+        let (beyond, word) = (
+            self.offset(pointer, i64::from(align.bytes()) - 1),
+            self.index_type(),
+        );
         let bits = self.bitcast(beyond, word);
         let rounded = self.binary_imm(BinaryOp::And, bits, -i64::from(align.bytes()));
         self.bitcast(rounded, Type::Ptr)
@@ -219,29 +265,78 @@ impl<F: BorrowMut<Function>> Builder<F> {
 
     #[inline]
     pub fn load(&mut self, ty: Type, addr: Value, offset: i32, access: Access) -> Value {
-        self.push(Op::Load { addr, offset, access }, ty)
+        self.push(
+            Op::Load {
+                addr,
+                offset,
+                access,
+            },
+            ty,
+        )
     }
 
     #[inline]
     pub fn store(&mut self, value: Value, addr: Value, offset: i32, access: Access) -> Value {
-        self.push(Op::Store { addr, offset, value, access }, Type::Void)
+        self.push(
+            Op::Store {
+                addr,
+                offset,
+                value,
+                access,
+            },
+            Type::Void,
+        )
     }
 
     /// Copies a fixed number of bytes between ranges that are disjoint or equal.
     pub fn copy(&mut self, to: Value, from: Value, size: u64, align: Align) -> Value {
         let size = self.size(size as i64);
-        self.push(Op::Copy { to, from, size, align, kind: CopyKind::Disjoint, volatile: false }, Type::Void)
+        self.push(
+            Op::Copy {
+                to,
+                from,
+                size,
+                align,
+                kind: CopyKind::Disjoint,
+                volatile: false,
+            },
+            Type::Void,
+        )
     }
 
     pub fn zero(&mut self, to: Value, size: u64, align: Align) -> Value {
         let (byte, size) = (self.int(Type::I8, 0), self.size(size as i64));
-        self.push(Op::Fill { to, byte, size, align, volatile: false }, Type::Void)
+        self.push(
+            Op::Fill {
+                to,
+                byte,
+                size,
+                align,
+                volatile: false,
+            },
+            Type::Void,
+        )
     }
 
     #[inline]
-    pub fn call(&mut self, result: Type, callee: Value, args: &[Value], sig: SigRef, flags: CallFlags) -> Value {
+    pub fn call(
+        &mut self,
+        result: Type,
+        callee: Value,
+        args: &[Value],
+        sig: SigRef,
+        flags: CallFlags,
+    ) -> Value {
         let args = self.make_list(args);
-        self.push(Op::Call { callee, args, sig, flags }, result)
+        self.push(
+            Op::Call {
+                callee,
+                args,
+                sig,
+                flags,
+            },
+            result,
+        )
     }
 
     pub fn call_routine(&mut self, result: Type, routine: Routine, args: &[Value]) -> Value {
@@ -263,15 +358,35 @@ impl<F: BorrowMut<Function>> Builder<F> {
     /// A branch to blocks that have no parameters.
     #[inline]
     pub fn branch(&mut self, cond: Value, then: Block, otherwise: Block, likely: Likely) -> Value {
-        let edges = self.make_edges([then, otherwise].map(|target| Edge { target, args: ValueList::new() }));
-        self.push(Op::Branch { cond, edges, likely }, Type::Void)
+        let edges = self.make_edges([then, otherwise].map(|target| Edge {
+            target,
+            args: ValueList::new(),
+        }));
+        self.push(
+            Op::Branch {
+                cond,
+                edges,
+                likely,
+            },
+            Type::Void,
+        )
     }
 
     /// A switch to blocks that have no parameters; the first of `targets` is the default.
     pub fn switch(&mut self, value: Value, cases: Vec<Case>, targets: &[Block]) -> Value {
-        let edges = self.make_edges(targets.iter().map(|&target| Edge { target, args: ValueList::new() }));
+        let edges = self.make_edges(targets.iter().map(|&target| Edge {
+            target,
+            args: ValueList::new(),
+        }));
         let cases = self.cases.push(cases);
-        self.push(Op::Switch { value, cases, edges }, Type::Void)
+        self.push(
+            Op::Switch {
+                value,
+                cases,
+                edges,
+            },
+            Type::Void,
+        )
     }
 
     #[inline]
@@ -280,13 +395,24 @@ impl<F: BorrowMut<Function>> Builder<F> {
     }
 
     /// An `i1` that says whether `Add`, `Sub` or `Mul` overflowed when it gave the wrapped `result`.
-    pub fn overflowed(&mut self, op: BinaryOp, signed: bool, lhs: Value, rhs: Value, result: Value) -> Value {
+    pub fn overflowed(
+        &mut self,
+        op: BinaryOp,
+        signed: bool,
+        lhs: Value,
+        rhs: Value,
+        result: Value,
+    ) -> Value {
         match (op, signed) {
             (BinaryOp::Add, false) => self.compare(IntCond::ULt, result, lhs),
             (BinaryOp::Sub, false) => self.compare(IntCond::ULt, lhs, rhs),
             (BinaryOp::Add | BinaryOp::Sub, true) => {
                 let changed = self.binary(BinaryOp::Xor, result, lhs);
-                let other = self.binary(BinaryOp::Xor, if op == BinaryOp::Add { result } else { lhs }, rhs);
+                let other = self.binary(
+                    BinaryOp::Xor,
+                    if op == BinaryOp::Add { result } else { lhs },
+                    rhs,
+                );
                 let both = self.binary(BinaryOp::And, changed, other);
                 self.compare_imm(IntCond::SLt, both, 0)
             }
@@ -296,7 +422,11 @@ impl<F: BorrowMut<Function>> Builder<F> {
             }
             (_, true) => {
                 let high = self.binary(BinaryOp::SMulHigh, lhs, rhs);
-                let sign = self.binary_imm(BinaryOp::AShr, result, (self.bits_of(self.ty(result)) - 1).into());
+                let sign = self.binary_imm(
+                    BinaryOp::AShr,
+                    result,
+                    (self.bits_of(self.ty(result)) - 1).into(),
+                );
                 self.compare(IntCond::Ne, high, sign)
             }
         }

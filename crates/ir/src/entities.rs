@@ -64,7 +64,10 @@ pub struct Edges {
 impl Edges {
     #[inline]
     pub fn one(edge: EdgeId) -> Edges {
-        Edges { start: edge.0, count: 1 }
+        Edges {
+            start: edge.0,
+            count: 1,
+        }
     }
 
     #[inline]

@@ -5,8 +5,8 @@ use cranelift_entity::{EntityRef, ListPool, PrimaryMap};
 use planum_target::Target;
 
 use crate::{
-    Aggregate, AggregateRef, Align, AsmRef, Bits, Block, Case, CasesRef, EdgeId, Edges, FileId, GlobalId, InlineAsm,
-    Op, Pos, SigRef, Slot, Type, Value, ValueList,
+    Aggregate, AggregateRef, Align, AsmRef, Bits, Block, Case, CasesRef, EdgeId, Edges, FileId,
+    GlobalId, InlineAsm, Op, Pos, SigRef, Slot, Type, Value, ValueList,
 };
 
 #[derive(Clone, Debug)]
@@ -177,7 +177,12 @@ impl Function {
     }
 
     fn no_position() -> Position {
-        Position { file: FileId::new(0), line: 0, column: 0, inlined: None }
+        Position {
+            file: FileId::new(0),
+            line: 0,
+            column: 0,
+            inlined: None,
+        }
     }
 }
 
@@ -186,7 +191,11 @@ impl Function {
     /// The integer type that is as wide as a pointer.
     #[inline]
     pub fn index_type(&self) -> Type {
-        if self.target.pointer_bytes() == 8 { Type::I64 } else { Type::I32 }
+        if self.target.pointer_bytes() == 8 {
+            Type::I64
+        } else {
+            Type::I32
+        }
     }
 
     /// The bytes that a value takes in memory.
@@ -204,7 +213,11 @@ impl Function {
         if matches!(ty, Type::Vector(_) | Type::Aggregate(_)) {
             return self.size_of_compound(ty);
         }
-        if ty == Type::Ptr { self.target.pointer_bytes() } else { fixed }
+        if ty == Type::Ptr {
+            self.target.pointer_bytes()
+        } else {
+            fixed
+        }
     }
 
     #[cold]
@@ -255,7 +268,11 @@ impl Function {
     }
 
     pub fn intern_signature(&mut self, signature: Signature) -> SigRef {
-        let known = self.signatures.iter().find(|(_, known)| **known == signature).map(|(sig, _)| sig);
+        let known = self
+            .signatures
+            .iter()
+            .find(|(_, known)| **known == signature)
+            .map(|(sig, _)| sig);
         known.unwrap_or_else(|| self.signatures.push(signature))
     }
 }
@@ -276,7 +293,9 @@ impl Function {
     /// Every value ever made, removed ones too, with its definition and type.
     #[inline]
     pub fn values(&self) -> impl Iterator<Item = (Value, &Op, Type)> {
-        self.nodes.iter().map(|(value, node)| (value, &node.op, node.ty))
+        self.nodes
+            .iter()
+            .map(|(value, node)| (value, &node.op, node.ty))
     }
 
     #[inline]
@@ -312,7 +331,14 @@ impl Function {
     /// Makes a constant, or an instruction that is in no block yet.
     #[inline]
     pub fn make(&mut self, op: Op, ty: Type, pos: Pos) -> Value {
-        self.nodes.push(Node { op, ty, pos, block: None.into(), previous: None.into(), next: None.into() })
+        self.nodes.push(Node {
+            op,
+            ty,
+            pos,
+            block: None.into(),
+            previous: None.into(),
+            next: None.into(),
+        })
     }
 
     /// A scalar constant from the low bits of `bits`.
@@ -340,7 +366,9 @@ impl Function {
     #[inline]
     pub fn as_int(&self, value: Value) -> Option<i64> {
         let node = &self.nodes[value];
-        let Op::Const(bits) = node.op else { return None };
+        let Op::Const(bits) = node.op else {
+            return None;
+        };
         let unused = 64u32.checked_sub(self.bits_of(node.ty))?;
         Some((bits.low() << unused) as i64 >> unused)
     }
@@ -414,7 +442,8 @@ impl Function {
     /// The last instruction of a finished block.
     #[inline]
     pub fn terminator(&self, block: Block) -> Value {
-        self.last(block).expect("a finished block ends in a terminator")
+        self.last(block)
+            .expect("a finished block ends in a terminator")
     }
 
     #[inline]
@@ -444,8 +473,13 @@ impl Function {
 
     /// The target of each edge out of `block`, so one block may come several times.
     #[inline]
-    pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator {
-        self.out_edges(block).iter().map(|edge| self.edges[edge].target)
+    pub fn successors(
+        &self,
+        block: Block,
+    ) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator {
+        self.out_edges(block)
+            .iter()
+            .map(|edge| self.edges[edge].target)
     }
 
     #[inline]
@@ -466,7 +500,10 @@ impl Function {
         for edge in edges {
             self.edges.push(edge);
         }
-        Edges { start, count: self.edges.len() as u32 - start }
+        Edges {
+            start,
+            count: self.edges.len() as u32 - start,
+        }
     }
 
     /// Makes an instruction at the end of `block`.
@@ -474,7 +511,14 @@ impl Function {
     pub fn append(&mut self, block: Block, op: Op, ty: Type, pos: Pos) -> Value {
         let data = &mut self.blocks[block];
         let previous = data.last;
-        let inst = self.nodes.push(Node { op, ty, pos, block: block.into(), previous, next: None.into() });
+        let inst = self.nodes.push(Node {
+            op,
+            ty,
+            pos,
+            block: block.into(),
+            previous,
+            next: None.into(),
+        });
         data.last = inst.into();
         match previous.expand() {
             Some(previous) => self.nodes[previous].next = inst.into(),
@@ -502,7 +546,10 @@ impl Function {
     #[inline]
     pub fn remove(&mut self, inst: Value) {
         let Node { previous, next, .. } = self.nodes[inst];
-        let block = self.nodes[inst].block.take().expect("a removed instruction was in a block");
+        let block = self.nodes[inst]
+            .block
+            .take()
+            .expect("a removed instruction was in a block");
         match previous.expand() {
             Some(previous) => self.nodes[previous].next = next,
             None => self.blocks[block].first = next,

@@ -28,15 +28,19 @@ pub use asm::{AsmOperand, AsmRole, InlineAsm};
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use entities::*;
-pub use function::{BlockData, Edge, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind};
+pub use function::{
+    BlockData, Edge, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind,
+};
 pub use memory::{Access, AliasClass, Align, AtomicOp, CopyKind, Ordering};
 pub use module::{
-    Alias, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalKind, Linkage, Module, Sink, Variable,
-    Visibility,
+    Alias, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalKind, Linkage, Module, Sink,
+    Variable, Visibility,
 };
 pub use op::{Bits, CallFlags, Case, Effect, Intrinsic, Likely, Op};
 pub use operators::{BinaryOp, CastOp, FloatCond, IntCond, UnaryOp, Wrap};
 pub use routine::Routine;
 pub use text::{ParseError, Printer, parse_module, print_function, print_module};
 pub use types::{Aggregate, AggregateKind, Field, Lane, Type, VectorType};
-pub use verify::{Claims, Definitions, Verifier, VerifyError, is_settled_by_types, verify_globals, verify_module};
+pub use verify::{
+    Claims, Definitions, Verifier, VerifyError, is_settled_by_types, verify_globals, verify_module,
+};

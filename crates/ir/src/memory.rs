@@ -53,7 +53,10 @@ named_enum! {
 
 impl Ordering {
     pub fn acquires(self) -> bool {
-        matches!(self, Ordering::Acquire | Ordering::AcquireRelease | Ordering::Sequential)
+        matches!(
+            self,
+            Ordering::Acquire | Ordering::AcquireRelease | Ordering::Sequential
+        )
     }
 
     pub fn releases(self) -> bool {
@@ -92,7 +95,12 @@ impl Access {
     /// An ordinary access that may alias anything.
     #[inline]
     pub const fn aligned(align: Align) -> Access {
-        Access { align, volatile: false, ordering: Ordering::NotAtomic, class: AliasClass::Any }
+        Access {
+            align,
+            volatile: false,
+            ordering: Ordering::NotAtomic,
+            class: AliasClass::Any,
+        }
     }
 
     /// Neither volatile nor atomic.

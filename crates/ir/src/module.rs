@@ -57,14 +57,24 @@ pub struct Global {
 
 impl Global {
     pub fn new(name: Option<Box<str>>, kind: GlobalKind, linkage: Linkage) -> Global {
-        Global { name, kind, linkage, visibility: Visibility::Default, align: Align::BYTE, section: None, used: false }
+        Global {
+            name,
+            kind,
+            linkage,
+            visibility: Visibility::Default,
+            align: Align::BYTE,
+            section: None,
+            used: false,
+        }
     }
 
     /// Whether this module gives it a place in the program.
     pub fn is_defined(&self) -> bool {
         match &self.kind {
             GlobalKind::Function(info) => info.has_body && self.linkage != Linkage::InlineOnly,
-            GlobalKind::Variable(variable) => variable.data.is_some() && self.linkage != Linkage::InlineOnly,
+            GlobalKind::Variable(variable) => {
+                variable.data.is_some() && self.linkage != Linkage::InlineOnly
+            }
             GlobalKind::Alias(_) | GlobalKind::Label => true,
         }
     }

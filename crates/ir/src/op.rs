@@ -1,8 +1,8 @@
 //! The instructions.
 
 use crate::{
-    Access, Align, AsmRef, AtomicOp, BinaryOp, CasesRef, CastOp, CopyKind, EdgeId, Edges, FloatCond, GlobalId, IntCond,
-    Ordering, Routine, SigRef, Slot, UnaryOp, Value, ValueList, Wrap,
+    Access, Align, AsmRef, AtomicOp, BinaryOp, CasesRef, CastOp, CopyKind, EdgeId, Edges,
+    FloatCond, GlobalId, IntCond, Ordering, Routine, SigRef, Slot, UnaryOp, Value, ValueList, Wrap,
 };
 
 /// What defines a value. Its type is kept beside it, in the function.
@@ -183,7 +183,10 @@ pub struct Bits {
 impl Bits {
     #[inline]
     pub fn new(bits: u128) -> Bits {
-        Bits { low: bits as u64, high: (bits >> 64) as u64 }
+        Bits {
+            low: bits as u64,
+            high: (bits >> 64) as u64,
+        }
     }
 
     #[inline]
@@ -288,13 +291,19 @@ impl Op {
     /// Whether it lies in no block.
     #[inline]
     pub fn is_constant(&self) -> bool {
-        matches!(self, Op::Undef | Op::Const(_) | Op::Global { .. } | Op::Routine(_) | Op::Slot { .. })
+        matches!(
+            self,
+            Op::Undef | Op::Const(_) | Op::Global { .. } | Op::Routine(_) | Op::Slot { .. }
+        )
     }
 
     #[inline]
     pub fn is_terminator(&self) -> bool {
         use Op::*;
-        matches!(self, Jump(_) | Branch { .. } | Switch { .. } | IndirectJump { .. } | Return(_) | Unreachable)
+        matches!(
+            self,
+            Jump(_) | Branch { .. } | Switch { .. } | IndirectJump { .. } | Return(_) | Unreachable
+        )
     }
 
     /// The ways out of a terminator; none for any other instruction.
@@ -302,7 +311,9 @@ impl Op {
     pub fn edges(&self) -> Edges {
         match *self {
             Op::Jump(edge) => Edges::one(edge),
-            Op::Branch { edges, .. } | Op::Switch { edges, .. } | Op::IndirectJump { edges, .. } => edges,
+            Op::Branch { edges, .. }
+            | Op::Switch { edges, .. }
+            | Op::IndirectJump { edges, .. } => edges,
             _ => Edges::default(),
         }
     }
@@ -313,15 +324,26 @@ impl Op {
         match self {
             Binary { op, .. } if op.is_division() => Effect::Reads,
             Undef | Const(_) | Global { .. } | Routine(_) | Slot { .. } | Param => Effect::None,
-            Unary { .. } | Binary { .. } | IntCompare { .. } | FloatCompare { .. } | Cast { .. } => Effect::None,
+            Unary { .. }
+            | Binary { .. }
+            | IntCompare { .. }
+            | FloatCompare { .. }
+            | Cast { .. } => Effect::None,
             Select { .. } | Index { .. } | Move(_) | ThreadLocal(_) => Effect::None,
             Build(_) | Splat(_) | Extract { .. } => Effect::None,
             Restrict(_) => Effect::Reads,
             Load { access, .. } if access.is_plain() => Effect::Reads,
             Intrinsic { kind, .. } => kind.effect(),
             Load { .. } | Store { .. } | Copy { .. } | Fill { .. } => Effect::Writes,
-            Atomic { .. } | CompareSwap { .. } | Fence(_) | Call { .. } | Asm { .. } => Effect::Writes,
-            Jump(_) | Branch { .. } | Switch { .. } | IndirectJump { .. } | Return(_) | Unreachable => Effect::Writes,
+            Atomic { .. } | CompareSwap { .. } | Fence(_) | Call { .. } | Asm { .. } => {
+                Effect::Writes
+            }
+            Jump(_)
+            | Branch { .. }
+            | Switch { .. }
+            | IndirectJump { .. }
+            | Return(_)
+            | Unreachable => Effect::Writes,
         }
     }
 }
@@ -330,10 +352,14 @@ impl Intrinsic {
     pub fn effect(self) -> Effect {
         use Intrinsic::*;
         match self {
-            VaPack | VaPackLength | FrameAddress | ReturnAddress | IsConstant | ObjectSize { .. } => Effect::Reads,
-            VaStart | VaArg | VaArgByValue(_) | Alloca(_) | StackSave | StackRestore | Prefetch | Trap => {
-                Effect::Writes
-            }
+            VaPack
+            | VaPackLength
+            | FrameAddress
+            | ReturnAddress
+            | IsConstant
+            | ObjectSize { .. } => Effect::Reads,
+            VaStart | VaArg | VaArgByValue(_) | Alloca(_) | StackSave | StackRestore | Prefetch
+            | Trap => Effect::Writes,
         }
     }
 }

@@ -8,8 +8,17 @@ macro_rules! visit {
     ($op:expr, |$value:ident| $one:expr, |$values:ident| $list:expr) => {{
         let mut one = |$value| $one;
         match $op {
-            Op::Undef | Op::Const(_) | Op::Global { .. } | Op::Routine(_) | Op::Slot { .. } | Op::Param => {}
-            Op::ThreadLocal(_) | Op::Fence(_) | Op::Jump(_) | Op::Return(None) | Op::Unreachable => {}
+            Op::Undef
+            | Op::Const(_)
+            | Op::Global { .. }
+            | Op::Routine(_)
+            | Op::Slot { .. }
+            | Op::Param => {}
+            Op::ThreadLocal(_)
+            | Op::Fence(_)
+            | Op::Jump(_)
+            | Op::Return(None)
+            | Op::Unreachable => {}
             Op::Unary { arg: a, .. }
             | Op::Cast { arg: a, .. }
             | Op::Move(a)
@@ -24,27 +33,56 @@ macro_rules! visit {
             Op::Binary { lhs: a, rhs: b, .. }
             | Op::IntCompare { lhs: a, rhs: b, .. }
             | Op::FloatCompare { lhs: a, rhs: b, .. }
-            | Op::Index { base: a, index: b, .. }
-            | Op::Store { addr: a, value: b, .. }
-            | Op::Atomic { addr: a, value: b, .. } => {
+            | Op::Index {
+                base: a, index: b, ..
+            }
+            | Op::Store {
+                addr: a, value: b, ..
+            }
+            | Op::Atomic {
+                addr: a, value: b, ..
+            } => {
                 one(a);
                 one(b);
             }
-            Op::Select { cond: a, then: b, otherwise: c }
-            | Op::Copy { to: a, from: b, size: c, .. }
-            | Op::Fill { to: a, byte: b, size: c, .. }
-            | Op::CompareSwap { addr: a, expected: b, new: c, .. } => {
+            Op::Select {
+                cond: a,
+                then: b,
+                otherwise: c,
+            }
+            | Op::Copy {
+                to: a,
+                from: b,
+                size: c,
+                ..
+            }
+            | Op::Fill {
+                to: a,
+                byte: b,
+                size: c,
+                ..
+            }
+            | Op::CompareSwap {
+                addr: a,
+                expected: b,
+                new: c,
+                ..
+            } => {
                 one(a);
                 one(b);
                 one(c);
             }
-            Op::Call { callee, args: $values, .. } => {
+            Op::Call {
+                callee,
+                args: $values,
+                ..
+            } => {
                 one(callee);
                 $list.into_iter().for_each(one);
             }
-            Op::Build($values) | Op::Asm { args: $values, .. } | Op::Intrinsic { args: $values, .. } => {
-                $list.into_iter().for_each(one)
-            }
+            Op::Build($values)
+            | Op::Asm { args: $values, .. }
+            | Op::Intrinsic { args: $values, .. } => $list.into_iter().for_each(one),
         }
     }};
 }
@@ -53,7 +91,9 @@ impl Function {
     /// Visits the operands of `inst`, but not the arguments on its edges.
     #[inline(always)]
     pub fn for_each_operand(&self, inst: Value, mut visit: impl FnMut(Value)) {
-        visit!(self.op(inst), |value| visit(Value::clone(value)), |list| self.list(*list));
+        visit!(self.op(inst), |value| visit(Value::clone(value)), |list| {
+            self.list(*list)
+        });
     }
 
     /// Visits every value that `inst` uses: its operands, then the arguments on its edges.
@@ -71,7 +111,11 @@ impl Function {
         let mut update = |value: &mut Value| *value = replace(*value);
         let (op, lists) = (&mut self.nodes[inst].op, &mut self.lists);
         for edge in op.edges().iter() {
-            self.edges[edge].args.as_mut_slice(lists).iter_mut().for_each(&mut update);
+            self.edges[edge]
+                .args
+                .as_mut_slice(lists)
+                .iter_mut()
+                .for_each(&mut update);
         }
         visit!(op, |value| update(value), |list| list.as_mut_slice(lists));
     }

@@ -49,18 +49,27 @@ impl BinaryOp {
     #[inline]
     pub fn is_commutative(self) -> bool {
         use BinaryOp::*;
-        matches!(self, Add | Mul | SMulHigh | UMulHigh | And | Or | Xor | FAdd | FMul)
+        matches!(
+            self,
+            Add | Mul | SMulHigh | UMulHigh | And | Or | Xor | FAdd | FMul
+        )
     }
 
     #[inline]
     pub fn is_float(self) -> bool {
-        matches!(self, BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul | BinaryOp::FDiv)
+        matches!(
+            self,
+            BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul | BinaryOp::FDiv
+        )
     }
 
     /// Whether it is an integer division, which may trap and so must not run speculatively.
     #[inline]
     pub fn is_division(self) -> bool {
-        matches!(self, BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem)
+        matches!(
+            self,
+            BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem
+        )
     }
 }
 
@@ -114,7 +123,10 @@ impl IntCond {
 
     #[inline]
     pub fn is_signed(self) -> bool {
-        matches!(self, IntCond::SLt | IntCond::SLe | IntCond::SGt | IntCond::SGe)
+        matches!(
+            self,
+            IntCond::SLt | IntCond::SLe | IntCond::SGt | IntCond::SGe
+        )
     }
 
     #[inline]
@@ -147,13 +159,17 @@ impl FloatCond {
     #[inline]
     pub fn inverse(self) -> FloatCond {
         use FloatCond::*;
-        [UNe, UEq, UGe, UGt, ULe, ULt, Unordered, ONe, OEq, OGe, OGt, OLe, OLt, Ordered][self as usize]
+        [
+            UNe, UEq, UGe, UGt, ULe, ULt, Unordered, ONe, OEq, OGe, OGt, OLe, OLt, Ordered,
+        ][self as usize]
     }
 
     #[inline]
     pub fn swapped(self) -> FloatCond {
         use FloatCond::*;
-        [OEq, ONe, OGt, OGe, OLt, OLe, Ordered, UEq, UNe, UGt, UGe, ULt, ULe, Unordered][self as usize]
+        [
+            OEq, ONe, OGt, OGe, OLt, OLe, Ordered, UEq, UNe, UGt, UGe, ULt, ULe, Unordered,
+        ][self as usize]
     }
 }
 

@@ -18,7 +18,10 @@ const NO_NUMBER: u32 = u32::MAX;
 
 impl<K> Default for Numbering<K> {
     fn default() -> Self {
-        Numbering { numbers: Vec::new(), order: Vec::new() }
+        Numbering {
+            numbers: Vec::new(),
+            order: Vec::new(),
+        }
     }
 }
 
@@ -34,7 +37,8 @@ impl<K: EntityRef> Numbering<K> {
     #[inline]
     pub fn add(&mut self, key: K) -> u32 {
         if key.index() >= self.numbers.len() {
-            self.numbers.resize((key.index() + 1).next_power_of_two(), NO_NUMBER);
+            self.numbers
+                .resize((key.index() + 1).next_power_of_two(), NO_NUMBER);
         }
         let number = &mut self.numbers[key.index()];
         if *number == NO_NUMBER {
@@ -46,7 +50,10 @@ impl<K: EntityRef> Numbering<K> {
 
     #[inline]
     pub fn get(&self, key: K) -> Option<u32> {
-        self.numbers.get(key.index()).copied().filter(|&number| number != NO_NUMBER)
+        self.numbers
+            .get(key.index())
+            .copied()
+            .filter(|&number| number != NO_NUMBER)
     }
 
     /// The entities, indexed by their numbers.
@@ -59,7 +66,11 @@ impl<K: EntityRef> Numbering<K> {
 /// Numbers the globals that have no name.
 pub fn unnamed_globals(module: &Module) -> Numbering<GlobalId> {
     let mut numbering = Numbering::default();
-    for (id, _) in module.globals.iter().filter(|(_, global)| global.name.is_none()) {
+    for (id, _) in module
+        .globals
+        .iter()
+        .filter(|(_, global)| global.name.is_none())
+    {
         numbering.add(id);
     }
     numbering
@@ -99,7 +110,9 @@ impl FunctionSlots {
     fn add_position(&mut self, func: &Function, mut pos: Pos) {
         while pos != Pos::NONE && self.positions.get(pos).is_none() {
             self.chain.push(pos);
-            pos = func.positions[pos].inlined.map_or(Pos::NONE, |(_, call)| call);
+            pos = func.positions[pos]
+                .inlined
+                .map_or(Pos::NONE, |(_, call)| call);
         }
         while let Some(pos) = self.chain.pop() {
             self.positions.add(pos);

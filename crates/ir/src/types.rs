@@ -42,7 +42,10 @@ impl Type {
 
     #[inline]
     pub fn is_int(self) -> bool {
-        matches!(self, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::I128)
+        matches!(
+            self,
+            Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::I128
+        )
     }
 
     #[inline]
@@ -79,7 +82,17 @@ pub enum Lane {
 
 impl Lane {
     pub fn of(ty: Type) -> Option<Lane> {
-        [Lane::I8, Lane::I16, Lane::I32, Lane::I64, Lane::I128, Lane::F32, Lane::F64].into_iter().find(|l| l.ty() == ty)
+        [
+            Lane::I8,
+            Lane::I16,
+            Lane::I32,
+            Lane::I64,
+            Lane::I128,
+            Lane::F32,
+            Lane::F64,
+        ]
+        .into_iter()
+        .find(|l| l.ty() == ty)
     }
 
     #[inline]
@@ -118,8 +131,10 @@ impl VectorType {
     pub const MAX_LANES: u32 = 4096;
 
     pub fn new(lane: Lane, lanes: u32) -> Option<VectorType> {
-        (lanes.is_power_of_two() && lanes <= Self::MAX_LANES)
-            .then(|| VectorType { lane, log2_lanes: lanes.trailing_zeros() as u8 })
+        (lanes.is_power_of_two() && lanes <= Self::MAX_LANES).then(|| VectorType {
+            lane,
+            log2_lanes: lanes.trailing_zeros() as u8,
+        })
     }
 
     #[inline]

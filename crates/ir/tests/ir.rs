@@ -9,12 +9,18 @@ fn read(text: &[u8]) -> Result<Module, String> {
 }
 
 fn body(lines: &str) -> String {
-    format!("target \"mips-linux-gnu\"\ndefine @f -> void {{\n{}\n}}\n", lines.replace(" / ", "\n"))
+    format!(
+        "target \"mips-linux-gnu\"\ndefine @f -> void {{\n{}\n}}\n",
+        lines.replace(" / ", "\n")
+    )
 }
 
 #[test]
 fn text_prints_back_unchanged() {
-    assert_eq!(print_module(&read(EVERYTHING.as_bytes()).unwrap()), EVERYTHING);
+    assert_eq!(
+        print_module(&read(EVERYTHING.as_bytes()).unwrap()),
+        EVERYTHING
+    );
 }
 
 #[test]
@@ -35,13 +41,28 @@ fn broken_rules_are_named() {
     for (lines, message) in [
         ("a: / jump b", "4:6: this is never defined"),
         ("a: / jump a", "an edge leads to the entry"),
-        ("a: / jump b / b(%x: i32): / return", "0 arguments for 1 parameters"),
-        ("a: / %x: i32 = add i32 1, i8 1 / return", "instruction 1 of b0: the types do not fit `add`"),
+        (
+            "a: / jump b / b(%x: i32): / return",
+            "0 arguments for 1 parameters",
+        ),
+        (
+            "a: / %x: i32 = add i32 1, i8 1 / return",
+            "instruction 1 of b0: the types do not fit `add`",
+        ),
         ("a: / %x: i32 = add %x, %x / return", "does not dominate"),
-        ("a: / branch i1 0, b, c / b: / %x: i8 = move i8 1 / jump c / c: / store %x, [@f] / return", "dominate"),
-        ("a: / switch i8 0, b {4: 0, 3: 0} / b: / return", "out of order"),
+        (
+            "a: / branch i1 0, b, c / b: / %x: i8 = move i8 1 / jump c / c: / store %x, [@f] / return",
+            "dominate",
+        ),
+        (
+            "a: / switch i8 0, b {4: 0, 3: 0} / b: / return",
+            "out of order",
+        ),
         ("a: / call @f(i8 1) / return", "extended"),
-        ("a: / store seq_cst i64 1, [@f] / return", "must fit a register"),
+        (
+            "a: / store seq_cst i64 1, [@f] / return",
+            "must fit a register",
+        ),
     ] {
         let error = read(body(lines).as_bytes()).unwrap_err();
         assert!(error.contains(message), "{lines}: {error}");
@@ -50,11 +71,18 @@ fn broken_rules_are_named() {
 
 fn random_graph(mut seed: u64, blocks: u64) -> Function {
     let mut target = || {
-        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        seed = seed
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
         1 + (seed >> 33) % (blocks - 1)
     };
-    let lines: Vec<_> = (0..blocks).map(|n| format!("b{n}: / branch i1 0, b{}, b{}", target(), target())).collect();
-    read(body(&lines.join(" / ")).as_bytes()).unwrap().functions.remove(0)
+    let lines: Vec<_> = (0..blocks)
+        .map(|n| format!("b{n}: / branch i1 0, b{}, b{}", target(), target()))
+        .collect();
+    read(body(&lines.join(" / ")).as_bytes())
+        .unwrap()
+        .functions
+        .remove(0)
 }
 
 fn reaches(func: &Function, from: Block, to: Block, avoiding: Block) -> bool {
@@ -76,13 +104,23 @@ fn dominators_and_loops_match_their_definitions() {
         let doms = DomTree::of(&func, &cfg);
         let loops = LoopForest::of(&func, &cfg, &doms);
         for &a in cfg.rpo() {
-            let latches: Vec<_> = cfg.preds(a).iter().map(|p| p.from).filter(|&p| doms.dominates(a, p)).collect();
+            let latches: Vec<_> = cfg
+                .preds(a)
+                .iter()
+                .map(|p| p.from)
+                .filter(|&p| doms.dominates(a, p))
+                .collect();
             assert_eq!(loops.headed_by(a).is_some(), !latches.is_empty());
             assert!(doms.children(a).all(|child| doms.idom(child) == Some(a)));
             for &b in cfg.rpo() {
-                assert_eq!(doms.dominates(a, b), !reaches(&func, func.entry(), b, a), "seed {seed}");
+                assert_eq!(
+                    doms.dominates(a, b),
+                    !reaches(&func, func.entry(), b, a),
+                    "seed {seed}"
+                );
                 if let Some(headed) = loops.headed_by(a) {
-                    let is_inside = a == b || latches.iter().any(|&latch| reaches(&func, b, latch, a));
+                    let is_inside =
+                        a == b || latches.iter().any(|&latch| reaches(&func, b, latch, a));
                     assert_eq!(loops.contains(headed, b), is_inside, "seed {seed}");
                 }
             }

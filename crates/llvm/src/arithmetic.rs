@@ -10,7 +10,11 @@ use crate::types::Ty;
 
 pub fn binary_op(opcode: &[u8]) -> Option<BinaryOp> {
     let op = BinaryOp::from_name(str::from_utf8(opcode).ok()?)?;
-    (!matches!(op, BinaryOp::SMulHigh | BinaryOp::UMulHigh | BinaryOp::RotateLeft)).then_some(op)
+    (!matches!(
+        op,
+        BinaryOp::SMulHigh | BinaryOp::UMulHigh | BinaryOp::RotateLeft
+    ))
+    .then_some(op)
 }
 
 pub fn int_cond(predicate: &[u8]) -> Option<IntCond> {
@@ -67,21 +71,44 @@ impl Body<'_, '_> {
 
     /// An `i1` as a byte, since the IR does no arithmetic on it.
     pub fn numeric(&mut self, value: Value) -> Value {
-        if self.b.ty(value) == Type::I1 { self.resize(CastOp::ZExt, value, Type::I8) } else { value }
+        if self.b.ty(value) == Type::I1 {
+            self.resize(CastOp::ZExt, value, Type::I8)
+        } else {
+            value
+        }
     }
 
-    pub fn int_binary(&mut self, op: BinaryOp, wrap: Wrap, bits: u32, lhs: Value, rhs: Value) -> Value {
+    pub fn int_binary(
+        &mut self,
+        op: BinaryOp,
+        wrap: Wrap,
+        bits: u32,
+        lhs: Value,
+        rhs: Value,
+    ) -> Value {
         use BinaryOp::*;
         let ty = self.b.ty(lhs);
         if matches!(op, And | Or | Xor) || bits == self.width(lhs) && bits > 1 {
             return self.b.binary_with(op, wrap, lhs, rhs);
         }
         let (lhs, rhs) = (self.numeric(lhs), self.numeric(rhs));
-        let lhs = if matches!(op, SDiv | SRem | AShr) { self.signed(lhs, bits) } else { lhs };
-        let rhs = if matches!(op, SDiv | SRem) { self.signed(rhs, bits) } else { rhs };
+        let lhs = if matches!(op, SDiv | SRem | AShr) {
+            self.signed(lhs, bits)
+        } else {
+            lhs
+        };
+        let rhs = if matches!(op, SDiv | SRem) {
+            self.signed(rhs, bits)
+        } else {
+            rhs
+        };
         let result = self.b.binary(op, lhs, rhs);
         let result = self.b.resize(CastOp::ZExt, result, ty);
-        if matches!(op, UDiv | URem | LShr) { result } else { self.masked(result, bits) }
+        if matches!(op, UDiv | URem | LShr) {
+            result
+        } else {
+            self.masked(result, bits)
+        }
     }
 
     pub fn binary(&mut self, op: BinaryOp, wrap: Wrap, lhs: &Val, rhs: &Val) -> Result<Val> {
@@ -92,38 +119,76 @@ impl Body<'_, '_> {
             (Ty::Int(_) | Ty::Float(_), Some(Type::Vector(_))) => {
                 Ok(Val::one(ty, self.b.binary(op, lhs.parts[0], rhs.parts[0])))
             }
-            (Ty::Int(bits), Some(_)) => Ok(Val::one(ty, self.int_binary(op, wrap, bits, lhs.parts[0], rhs.parts[0]))),
-            (Ty::Int(bits), _) => {
-                self.map_lanes(ty, &[lhs, rhs], |this, lane| Ok(this.int_binary(op, wrap, bits, lane[0], lane[1])))
-            }
-            (Ty::Float(_), _) => self.map_lanes(ty, &[lhs, rhs], |this, lane| Ok(this.b.binary(op, lane[0], lane[1]))),
+            (Ty::Int(bits), Some(_)) => Ok(Val::one(
+                ty,
+                self.int_binary(op, wrap, bits, lhs.parts[0], rhs.parts[0]),
+            )),
+            (Ty::Int(bits), _) => self.map_lanes(ty, &[lhs, rhs], |this, lane| {
+                Ok(this.int_binary(op, wrap, bits, lane[0], lane[1]))
+            }),
+            (Ty::Float(_), _) => self.map_lanes(ty, &[lhs, rhs], |this, lane| {
+                Ok(this.b.binary(op, lane[0], lane[1]))
+            }),
             _ => self.mismatch(),
         }
     }
 
     pub fn int_compare(&mut self, cond: IntCond, bits: u32, lhs: Value, rhs: Value) -> Value {
         let [lhs, rhs] = [lhs, rhs].map(|value| {
-            let value = if cond.is_equality() { value } else { self.numeric(value) };
-            if cond.is_signed() { self.signed(value, bits) } else { value }
+            let value = if cond.is_equality() {
+                value
+            } else {
+                self.numeric(value)
+            };
+            if cond.is_signed() {
+                self.signed(value, bits)
+            } else {
+                value
+            }
         });
         self.b.compare(cond, lhs, rhs)
     }
 
     pub fn compare(&mut self, cond: IntCond, lhs: &Val, rhs: &Val) -> Result<Val> {
-        let (bits, ty) = (self.m.types.bits(self.m.types.lane(lhs.ty)), self.truth_type(lhs.ty)?);
+        let (bits, ty) = (
+            self.m.types.bits(self.m.types.lane(lhs.ty)),
+            self.truth_type(lhs.ty)?,
+        );
         if matches!(lhs.ty, Ty::Int(_)) && self.m.types.is_wide(bits) {
             return Ok(Val::one(ty, self.wide_compare(cond, lhs, rhs)));
         }
-        self.map_lanes(ty, &[lhs, rhs], |this, lane| Ok(this.int_compare(cond, bits, lane[0], lane[1])))
+        self.map_lanes(ty, &[lhs, rhs], |this, lane| {
+            Ok(this.int_compare(cond, bits, lane[0], lane[1]))
+        })
     }
 
     /// Changes the width of an integer that has one part, to another such.
     fn change_width(&mut self, value: Value, from: u32, to: u32, is_signed: bool) -> Value {
-        let ty = self.m.types.single(Ty::Int(to)).expect("the integer is not wide");
+        let ty = self
+            .m
+            .types
+            .single(Ty::Int(to))
+            .expect("the integer is not wide");
         let is_extended = is_signed && to > from;
-        let value = if is_extended { self.signed(value, from) } else { value };
-        let value = self.resize(if is_extended { CastOp::SExt } else { CastOp::ZExt }, value, ty);
-        if is_extended || to < from { self.masked(value, to) } else { value }
+        let value = if is_extended {
+            self.signed(value, from)
+        } else {
+            value
+        };
+        let value = self.resize(
+            if is_extended {
+                CastOp::SExt
+            } else {
+                CastOp::ZExt
+            },
+            value,
+            ty,
+        );
+        if is_extended || to < from {
+            self.masked(value, to)
+        } else {
+            value
+        }
     }
 
     /// Truncates or extends an integer.
@@ -132,7 +197,10 @@ impl Body<'_, '_> {
             (Ty::Int(from), Ty::Int(to)) if self.m.types.is_wide(from.max(to)) => {
                 Ok(self.wide_cast(operand, to, is_signed))
             }
-            (Ty::Int(from), Ty::Int(to)) => Ok(Val::one(ty, self.change_width(operand.parts[0], from, to, is_signed))),
+            (Ty::Int(from), Ty::Int(to)) => Ok(Val::one(
+                ty,
+                self.change_width(operand.parts[0], from, to, is_signed),
+            )),
             _ => self.mismatch(),
         }
     }
@@ -153,7 +221,9 @@ impl Body<'_, '_> {
                 (b"trunc" | b"zext" | b"sext", Ty::Int(from), Ty::Int(to)) => {
                     this.change_width(value, from, to, opcode == b"sext")
                 }
-                (b"fptrunc" | b"fpext", Ty::Float(_), Ty::Float(to)) => this.b.cast(CastOp::FloatConvert, value, to),
+                (b"fptrunc" | b"fpext", Ty::Float(_), Ty::Float(to)) => {
+                    this.b.cast(CastOp::FloatConvert, value, to)
+                }
                 (b"ptrtoint" | b"ptrtoaddr", Ty::Ptr, Ty::Int(to)) => {
                     let integer = this.b.bitcast(value, index_type);
                     this.change_width(integer, pointer_bits, to, false)
@@ -164,14 +234,30 @@ impl Body<'_, '_> {
                 }
                 (b"sitofp" | b"uitofp", Ty::Int(from), Ty::Float(to)) => {
                     let is_signed = opcode == b"sitofp";
-                    let integer = this.change_width(value, from, from.next_power_of_two().max(32), is_signed);
-                    this.b.cast(if is_signed { CastOp::SIntToFloat } else { CastOp::UIntToFloat }, integer, to)
+                    let integer =
+                        this.change_width(value, from, from.next_power_of_two().max(32), is_signed);
+                    this.b.cast(
+                        if is_signed {
+                            CastOp::SIntToFloat
+                        } else {
+                            CastOp::UIntToFloat
+                        },
+                        integer,
+                        to,
+                    )
                 }
                 (b"fptosi" | b"fptoui", Ty::Float(_), Ty::Int(to)) => {
                     let roomy = to.next_power_of_two().max(32);
-                    let op = if opcode == b"fptosi" || to < roomy { CastOp::FloatToSInt } else { CastOp::FloatToUInt };
-                    let integer =
-                        this.b.cast(op, value, Type::int_of_bytes(roomy / 8).expect("the integer is not wide"));
+                    let op = if opcode == b"fptosi" || to < roomy {
+                        CastOp::FloatToSInt
+                    } else {
+                        CastOp::FloatToUInt
+                    };
+                    let integer = this.b.cast(
+                        op,
+                        value,
+                        Type::int_of_bytes(roomy / 8).expect("the integer is not wide"),
+                    );
                     this.change_width(integer, roomy, to, false)
                 }
                 _ => return this.mismatch(),
@@ -189,7 +275,14 @@ impl Body<'_, '_> {
             _ if operand.ty == ty => Ok(operand.clone()),
             Some((_, to)) if bits >= 8 => {
                 let value = self.b.bitcast(operand.parts[0], to);
-                Ok(Val::one(ty, if ty == Ty::Int(80) { self.masked(value, 80) } else { value }))
+                Ok(Val::one(
+                    ty,
+                    if ty == Ty::Int(80) {
+                        self.masked(value, 80)
+                    } else {
+                        value
+                    },
+                ))
             }
             _ => {
                 let integer = self.pack_lanes(operand)?;
@@ -202,22 +295,36 @@ impl Body<'_, '_> {
     fn lane_shift(&mut self, whole: Ty, index: u32, lane_bits: u32) -> Result<Val> {
         let from_low = index * lane_bits;
         let is_little = self.b.target.endian() == Endian::Little;
-        let shift = if is_little { from_low } else { self.m.types.bits(whole) - lane_bits - from_low };
+        let shift = if is_little {
+            from_low
+        } else {
+            self.m.types.bits(whole) - lane_bits - from_low
+        };
         self.materialize(whole, &crate::constants::Constant::Bits(shift.into()))
     }
 
     fn pack_lanes(&mut self, operand: &Val) -> Result<Val> {
-        let (whole, lane_type) = (Ty::Int(self.m.types.bits(operand.ty)), self.m.types.lane(operand.ty));
+        let (whole, lane_type) = (
+            Ty::Int(self.m.types.bits(operand.ty)),
+            self.m.types.lane(operand.ty),
+        );
         if operand.ty == whole {
             return Ok(operand.clone());
         }
         let lane_bits = self.m.types.bits(lane_type);
-        self.m.spend(u64::from(self.m.types.bits(whole) / lane_bits) * 256 * self.m.types.part_count(whole))?;
+        self.m.spend(
+            u64::from(self.m.types.bits(whole) / lane_bits) * 256 * self.m.types.part_count(whole),
+        )?;
         let mut packed = self.materialize(whole, &crate::constants::Constant::Zero)?;
         for (index, lane) in (0..).zip(self.lanes(operand)) {
-            let Some(integer_type) = self.m.types.single(Ty::Int(lane_bits)) else { return self.mismatch() };
+            let Some(integer_type) = self.m.types.single(Ty::Int(lane_bits)) else {
+                return self.mismatch();
+            };
             let lane = Val::one(Ty::Int(lane_bits), self.b.bitcast(lane, integer_type));
-            let (lane, shift) = (self.cast_integer(&lane, whole, false)?, self.lane_shift(whole, index, lane_bits)?);
+            let (lane, shift) = (
+                self.cast_integer(&lane, whole, false)?,
+                self.lane_shift(whole, index, lane_bits)?,
+            );
             let placed = self.binary(BinaryOp::Shl, Wrap::empty(), &lane, &shift)?;
             packed = self.binary(BinaryOp::Or, Wrap::empty(), &packed, &placed)?;
         }
@@ -230,10 +337,16 @@ impl Body<'_, '_> {
         }
         let (lane_type, count) = self.m.types.vector(ty).unwrap_or((ty, 1));
         let lane_bits = self.m.types.bits(lane_type);
-        let Some((single, _)) = self.m.types.single(lane_type).zip(self.m.types.single(Ty::Int(lane_bits))) else {
+        let Some((single, _)) = self
+            .m
+            .types
+            .single(lane_type)
+            .zip(self.m.types.single(Ty::Int(lane_bits)))
+        else {
             return self.mismatch();
         };
-        self.m.spend(u64::from(count) * 256 * integer.parts.len() as u64)?;
+        self.m
+            .spend(u64::from(count) * 256 * integer.parts.len() as u64)?;
         let mut lanes = Parts::new();
         for index in 0..count {
             let shift = self.lane_shift(integer.ty, index, lane_bits)?;

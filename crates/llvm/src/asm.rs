@@ -1,6 +1,8 @@
 //! Inline assembly, from LLVM's notation back to GCC's.
 
-use planum_ir::{Aggregate, AggregateKind, Align, AsmOperand, AsmRole, Field, InlineAsm, Op, Type, Value};
+use planum_ir::{
+    Aggregate, AggregateKind, Align, AsmOperand, AsmRole, Field, InlineAsm, Op, Type, Value,
+};
 
 use crate::Result;
 use crate::body::{Body, Parts, Val};
@@ -22,7 +24,11 @@ fn convert_template(template: &str) -> Option<String> {
                 let inner;
                 (inner, rest) = rest.split_once('}')?;
                 let (number, modifier) = inner.split_once(':').unwrap_or((inner, ""));
-                converted += &if modifier == "uid" { "%=".into() } else { format!("%{modifier}{number}") };
+                converted += &if modifier == "uid" {
+                    "%=".into()
+                } else {
+                    format!("%{modifier}{number}")
+                };
             }
             digit @ b'0'..=b'9' => converted.extend(['%', digit.into()]),
             _ => return None,
@@ -63,9 +69,14 @@ fn add_constraint(asm: &mut InlineAsm, constraint: &str) -> bool {
         }
         Ok(number) => (
             AsmRole::Tied(number),
-            asm.operands.get(usize::from(number)).map_or(String::new(), |to| to.constraint.clone()),
+            asm.operands
+                .get(usize::from(number))
+                .map_or(String::new(), |to| to.constraint.clone()),
         ),
-        Err(_) if has('=') => (AsmRole::Output { early: has('&') }, convert_constraint(letters)),
+        Err(_) if has('=') => (
+            AsmRole::Output { early: has('&') },
+            convert_constraint(letters),
+        ),
         Err(_) => (AsmRole::Input, convert_constraint(letters)),
     };
     asm.operands.push(AsmOperand { role, constraint });
@@ -85,12 +96,21 @@ impl Body<'_, '_> {
         let arguments = self.arguments()?;
         self.m.attributes()?;
         let (args, outputs) = self.assembly_operands(&asm, &is_indirect, arguments, result)?;
-        let Some(ty) = self.output_type(&outputs) else { return self.fail("there are too many types") };
-        let op = Op::Asm { asm: self.b.asms.push(asm), args: self.b.make_list(&args) };
+        let Some(ty) = self.output_type(&outputs) else {
+            return self.fail("there are too many types");
+        };
+        let op = Op::Asm {
+            asm: self.b.asms.push(asm),
+            args: self.b.make_list(&args),
+        };
         let whole = self.b.push(op, ty);
         let mut parts = Parts::new();
         for (index, output) in (0..).zip(&outputs) {
-            let value = if outputs.len() == 1 { whole } else { self.b.extract(whole, index) };
+            let value = if outputs.len() == 1 {
+                whole
+            } else {
+                self.b.extract(whole, index)
+            };
             match output.home {
                 Some((held, place)) => self.store(&Val::one(held, value), place)?,
                 None => parts.push(value),
@@ -105,16 +125,25 @@ impl Body<'_, '_> {
         let volatile = self.m.lexer.eat_word("sideeffect");
         self.m.lexer.eat_word("alignstack");
         if self.m.lexer.eat_word("inteldialect") || self.m.lexer.eat_word("unwind") {
-            return self.m.unsupported("assembly in Intel's syntax, or that unwinds,");
+            return self
+                .m
+                .unsupported("assembly in Intel's syntax, or that unwinds,");
         }
         let Some(template) = convert_template(&self.m.lexer.text()?) else {
             return self.fail("the assembly has a stray '$'");
         };
-        let mut asm = InlineAsm { template, volatile, ..InlineAsm::default() };
+        let mut asm = InlineAsm {
+            template,
+            volatile,
+            ..InlineAsm::default()
+        };
         self.m.lexer.mark(b',')?;
         let constraints = self.m.lexer.text()?;
-        let is_indirect: Vec<bool> =
-            constraints.split(',').filter(|text| !text.is_empty()).map(|text| add_constraint(&mut asm, text)).collect();
+        let is_indirect: Vec<bool> = constraints
+            .split(',')
+            .filter(|text| !text.is_empty())
+            .map(|text| add_constraint(&mut asm, text))
+            .collect();
         Ok((asm, is_indirect))
     }
 
@@ -126,29 +155,49 @@ impl Body<'_, '_> {
         arguments: Vec<Argument>,
         result: Ty,
     ) -> Result<(Vec<Value>, Vec<Output>)> {
-        let (mut arguments, mut results) = (arguments.into_iter(), self.m.types.part_types(result).into_iter());
+        let (mut arguments, mut results) = (
+            arguments.into_iter(),
+            self.m.types.part_types(result).into_iter(),
+        );
         let (mut args, mut outputs) = (Vec::new(), Vec::new());
         for (operand, &is_indirect) in asm.operands.iter().zip(is_indirect) {
             let is_output = matches!(operand.role, AsmRole::Output { .. });
             if is_output && !is_indirect {
-                let Some(ty) = results.next() else { return self.mismatch() };
+                let Some(ty) = results.next() else {
+                    return self.mismatch();
+                };
                 outputs.push(Output { ty, home: None });
                 continue;
             }
-            let Some(Argument { mut val, attributes }) = arguments.next() else { return self.mismatch() };
+            let Some(Argument {
+                mut val,
+                attributes,
+            }) = arguments.next()
+            else {
+                return self.mismatch();
+            };
             if is_indirect && !matches!(operand.role, AsmRole::Memory { .. }) {
-                let held = attributes.element.map(|element| self.register_type(element));
-                let Some((held, single)) = held.and_then(|held| Some((held, self.m.types.single(held)?))) else {
+                let held = attributes
+                    .element
+                    .map(|element| self.register_type(element));
+                let Some((held, single)) =
+                    held.and_then(|held| Some((held, self.m.types.single(held)?)))
+                else {
                     return self.m.unsupported("an operand of this type in assembly");
                 };
                 let place = Place::plain(self.scalar(&val, Ty::Ptr)?, Align::BYTE);
                 if is_output {
-                    outputs.push(Output { ty: single, home: Some((held, place)) });
+                    outputs.push(Output {
+                        ty: single,
+                        home: Some((held, place)),
+                    });
                     continue;
                 }
                 val = self.load(held, place)?;
             }
-            let [part] = val.parts[..] else { return self.m.unsupported("an operand of this type in assembly") };
+            let [part] = val.parts[..] else {
+                return self.m.unsupported("an operand of this type in assembly");
+            };
             args.push(self.numeric(part));
         }
         if results.next().is_some() || arguments.next().is_some() {
@@ -163,10 +212,20 @@ impl Body<'_, '_> {
             [] => Some(Type::Void),
             [only] => Some(only.ty),
             _ => {
-                let fields =
-                    (0..).zip(outputs).map(|(index, output)| Field { offset: 16 * index, ty: output.ty }).collect();
+                let fields = (0..)
+                    .zip(outputs)
+                    .map(|(index, output)| Field {
+                        offset: 16 * index,
+                        ty: output.ty,
+                    })
+                    .collect();
                 let size = 16 * outputs.len() as u32;
-                self.b.intern_aggregate(&Aggregate { kind: AggregateKind::Struct, size, align: Align::of(8), fields })
+                self.b.intern_aggregate(&Aggregate {
+                    kind: AggregateKind::Struct,
+                    size,
+                    align: Align::of(8),
+                    fields,
+                })
             }
         }
     }
@@ -185,6 +244,9 @@ mod tests {
     #[test]
     fn templates_return_to_gccs_notation() {
         let converted = super::convert_template("mov$(l$|x$) $$1, ${0:k}; add %eax, $12 # ${:uid}");
-        assert_eq!(converted.as_deref(), Some("movl $1, %k0; add %%eax, %12 # %="));
+        assert_eq!(
+            converted.as_deref(),
+            Some("movl $1, %k0; add %%eax, %12 # %=")
+        );
     }
 }

@@ -166,7 +166,10 @@ impl Importer<'_> {
                 Token::Word(word) if self.word_attribute(word, attributes)? => {}
                 Token::Hash(number) => {
                     let Some(group) = self.attribute_groups.get(number) else {
-                        return self.fail(format!("the attribute group #{} is not defined", show(number)));
+                        return self.fail(format!(
+                            "the attribute group #{} is not defined",
+                            show(number)
+                        ));
                     };
                     attributes.flags |= group.flags;
                     attributes.will_return |= group.will_return;
@@ -189,11 +192,17 @@ impl Importer<'_> {
 
     fn word_attribute(&mut self, word: &[u8], attributes: &mut Attributes) -> Result<bool> {
         match word {
-            b"private" => (attributes.linkage, attributes.is_private) = (Some(Linkage::Internal), true),
+            b"private" => {
+                (attributes.linkage, attributes.is_private) = (Some(Linkage::Internal), true)
+            }
             b"internal" => attributes.linkage = Some(Linkage::Internal),
             b"external" => attributes.is_declaration = true,
-            b"extern_weak" => (attributes.linkage, attributes.is_declaration) = (Some(Linkage::Weak), true),
-            b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => attributes.linkage = Some(Linkage::Weak),
+            b"extern_weak" => {
+                (attributes.linkage, attributes.is_declaration) = (Some(Linkage::Weak), true)
+            }
+            b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => {
+                attributes.linkage = Some(Linkage::Weak)
+            }
             b"common" => attributes.linkage = Some(Linkage::Common),
             b"available_externally" => attributes.linkage = Some(Linkage::InlineOnly),
             b"default" => attributes.visibility = Some(Visibility::Default),
@@ -236,7 +245,11 @@ impl Importer<'_> {
             b"section" => attributes.section = Some(self.lexer.text()?),
             b"byval" | b"elementtype" => {
                 self.lexer.mark(b'(')?;
-                *if word == b"byval" { &mut attributes.by_value } else { &mut attributes.element } = Some(self.ty()?);
+                *if word == b"byval" {
+                    &mut attributes.by_value
+                } else {
+                    &mut attributes.element
+                } = Some(self.ty()?);
                 self.lexer.mark(b')')?;
             }
             b"thread_local" => {
@@ -249,7 +262,9 @@ impl Importer<'_> {
             }
             _ => match self.lexer.group()? {
                 b"none" => attributes.flags |= FunctionFlags::CONST,
-                effects if memchr::memmem::find(effects, b"write").is_none() => attributes.flags |= FunctionFlags::PURE,
+                effects if memchr::memmem::find(effects, b"write").is_none() => {
+                    attributes.flags |= FunctionFlags::PURE
+                }
                 _ => {}
             },
         }

@@ -4,7 +4,8 @@
 //! every value is known; so do the uses of values that the text defines later.
 
 use planum_ir::{
-    Block, Builder, Edge, Edges, EntityRef, Function, GlobalId, GlobalKind, Op, SecondaryMap, Type, Value, ValueList,
+    Block, Builder, Edge, Edges, EntityRef, Function, GlobalId, GlobalKind, Op, SecondaryMap, Type,
+    Value, ValueList,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -40,7 +41,10 @@ pub struct Val {
 
 impl Val {
     pub fn one(ty: Ty, value: Value) -> Val {
-        Val { ty, parts: smallvec![value] }
+        Val {
+            ty,
+            parts: smallvec![value],
+        }
     }
 }
 
@@ -122,7 +126,11 @@ impl<'a> Body<'_, 'a> {
     /// The given name, or else the next number.
     fn numbered(&mut self, name: Option<Name<'a>>) -> Name<'a> {
         let name = name.unwrap_or_else(|| self.next_number.to_string().into_bytes().into());
-        if let Some(number) = name.first().filter(|byte| byte.is_ascii_digit()).and_then(|_| parse::<u32>(&name)) {
+        if let Some(number) = name
+            .first()
+            .filter(|byte| byte.is_ascii_digit())
+            .and_then(|_| parse::<u32>(&name))
+        {
             self.next_number = u64::from(number) + 1;
         }
         name
@@ -139,8 +147,11 @@ impl<'a> Body<'_, 'a> {
             local = self.settle(local).into();
             // A copy keeps one stand-in from standing for another.
             for (&stand_in, &part) in stand_in.parts.iter().zip(&local.val.parts) {
-                let part =
-                    if *self.b.op(part) == Op::Undef { self.b.push(Op::Move(part), self.b.ty(part)) } else { part };
+                let part = if *self.b.op(part) == Op::Undef {
+                    self.b.push(Op::Move(part), self.b.ty(part))
+                } else {
+                    part
+                };
                 self.replacements.insert(stand_in, part);
             }
         }
@@ -158,7 +169,16 @@ impl<'a> Body<'_, 'a> {
     }
 
     pub fn undef(&mut self, ty: Ty) -> Val {
-        Val { ty, parts: self.m.types.part_types(ty).into_iter().map(|part| self.b.undef(part)).collect() }
+        Val {
+            ty,
+            parts: self
+                .m
+                .types
+                .part_types(ty)
+                .into_iter()
+                .map(|part| self.b.undef(part))
+                .collect(),
+        }
     }
 
     pub fn local(&mut self, ty: Ty) -> Result<Local> {
@@ -172,7 +192,8 @@ impl<'a> Body<'_, 'a> {
             (_, Some((stand_in, _))) => stand_in.clone().into(),
             _ => {
                 let stand_in = self.undef(ty);
-                self.forwards.insert(name.clone(), (stand_in.clone(), self.m.lexer));
+                self.forwards
+                    .insert(name.clone(), (stand_in.clone(), self.m.lexer));
                 stand_in.into()
             }
         };
@@ -209,19 +230,35 @@ impl<'a> Body<'_, 'a> {
     pub fn materialize(&mut self, ty: Ty, constant: &Constant) -> Result<Val> {
         let is_composite = self.m.types.layout(ty).is_some();
         match (constant, self.m.types.single(ty)) {
-            _ if self.m.types.part_count(ty) > MAX_PARTS => self.m.unsupported("so large a constant"),
-            (Constant::Undef, _) if !matches!(ty, Ty::Int(bits) if !bits.is_power_of_two()) && !is_composite => {
+            _ if self.m.types.part_count(ty) > MAX_PARTS => {
+                self.m.unsupported("so large a constant")
+            }
+            (Constant::Undef, _)
+                if !matches!(ty, Ty::Int(bits) if !bits.is_power_of_two()) && !is_composite =>
+            {
                 Ok(self.undef(ty))
             }
             (Constant::Expression(opcode, operands), _) => self.expression(opcode, operands, ty),
-            (&Constant::Address { global, offset, minus }, _) => self.address(ty, global, offset, minus),
+            (
+                &Constant::Address {
+                    global,
+                    offset,
+                    minus,
+                },
+                _,
+            ) => self.address(ty, global, offset, minus),
             _ if is_composite => self.composite_constant(ty, constant),
-            (_, Some(single)) => Ok(Val::one(ty, self.b.constant(single, constant.bits().unwrap_or(0)))),
+            (_, Some(single)) => Ok(Val::one(
+                ty,
+                self.b.constant(single, constant.bits().unwrap_or(0)),
+            )),
             (_, None) => {
                 let limbs = 0..self.m.types.part_count(ty) as usize;
                 Ok(Val {
                     ty,
-                    parts: limbs.map(|index| self.b.constant(Type::I64, constant.limb(index).into())).collect(),
+                    parts: limbs
+                        .map(|index| self.b.constant(Type::I64, constant.limb(index).into()))
+                        .collect(),
                 })
             }
         }
@@ -229,9 +266,17 @@ impl<'a> Body<'_, 'a> {
 
     fn composite_constant(&mut self, ty: Ty, constant: &Constant) -> Result<Val> {
         let mut parts = Parts::new();
-        let count = if self.m.types.part_count(ty) == 0 { 0 } else { self.m.types.element_count(ty) };
+        let count = if self.m.types.part_count(ty) == 0 {
+            0
+        } else {
+            self.m.types.element_count(ty)
+        };
         for index in 0..count {
-            let (element_type, ..) = self.m.types.element(ty, index).expect("the index is in range");
+            let (element_type, ..) = self
+                .m
+                .types
+                .element(ty, index)
+                .expect("the index is in range");
             let element = match constant {
                 Constant::Elements(elements) => &elements[index as usize],
                 Constant::Bytes(bytes) => &Constant::Bits(bytes[index as usize].into()),
@@ -239,20 +284,35 @@ impl<'a> Body<'_, 'a> {
             };
             parts.extend(self.materialize(element_type, element)?.parts);
         }
-        Ok(if self.m.types.vector(ty).is_some() { self.join_lanes(ty, &parts) } else { Val { ty, parts } })
+        Ok(if self.m.types.vector(ty).is_some() {
+            self.join_lanes(ty, &parts)
+        } else {
+            Val { ty, parts }
+        })
     }
 
     fn expression(&mut self, opcode: &str, operands: &[(Ty, Constant)], ty: Ty) -> Result<Val> {
-        let operands =
-            operands.iter().map(|(ty, operand)| self.materialize(*ty, operand)).collect::<Result<Vec<Val>>>()?;
-        match (&operands[..], crate::arithmetic::binary_op(opcode.as_bytes())) {
+        let operands = operands
+            .iter()
+            .map(|(ty, operand)| self.materialize(*ty, operand))
+            .collect::<Result<Vec<Val>>>()?;
+        match (
+            &operands[..],
+            crate::arithmetic::binary_op(opcode.as_bytes()),
+        ) {
             ([operand], None) => self.cast(opcode.as_bytes(), operand, ty),
             ([lhs, rhs], Some(op)) if lhs.ty == ty => self.binary(op, Default::default(), lhs, rhs),
             _ => self.mismatch(),
         }
     }
 
-    fn address(&mut self, ty: Ty, global: GlobalId, offset: i64, minus: Option<GlobalId>) -> Result<Val> {
+    fn address(
+        &mut self,
+        ty: Ty,
+        global: GlobalId,
+        offset: i64,
+        minus: Option<GlobalId>,
+    ) -> Result<Val> {
         let base = match &self.m.module.globals[global].kind {
             GlobalKind::Variable(variable) if variable.thread_local.is_some() => {
                 self.b.push(Op::ThreadLocal(global), Type::Ptr)
@@ -261,14 +321,24 @@ impl<'a> Body<'_, 'a> {
         };
         let pointer = Val::one(Ty::Ptr, self.b.offset(base, offset));
         let Some(minus) = minus else {
-            return if ty == Ty::Ptr { Ok(pointer) } else { self.cast(b"ptrtoint", &pointer, ty) };
+            return if ty == Ty::Ptr {
+                Ok(pointer)
+            } else {
+                self.cast(b"ptrtoint", &pointer, ty)
+            };
         };
-        let (whole, part) = (self.cast(b"ptrtoint", &pointer, ty)?, self.address(ty, minus, 0, None)?);
+        let (whole, part) = (
+            self.cast(b"ptrtoint", &pointer, ty)?,
+            self.address(ty, minus, 0, None)?,
+        );
         self.binary(planum_ir::BinaryOp::Sub, Default::default(), &whole, &part)
     }
 
     fn block_named(&mut self, name: Name<'a>) -> Block {
-        self.blocks.entry(name).or_insert_with(|| (self.b.make_block(), Some(self.m.lexer))).0
+        self.blocks
+            .entry(name)
+            .or_insert_with(|| (self.b.make_block(), Some(self.m.lexer)))
+            .0
     }
 
     /// `label %name`
@@ -279,7 +349,9 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn is_terminated(&self) -> bool {
-        self.b.last(self.b.block).is_some_and(|last| self.b.op(last).is_terminator())
+        self.b
+            .last(self.b.block)
+            .is_some_and(|last| self.b.op(last).is_terminator())
     }
 
     fn blocks(&mut self) -> Result<()> {
@@ -302,7 +374,11 @@ impl<'a> Body<'_, 'a> {
                 self.blocks.insert(name, (self.b.block, None));
             } else {
                 let block = self.block_named(name.clone());
-                if self.blocks.insert(name, (block, None)).is_some_and(|(_, first_use)| first_use.is_none()) {
+                if self
+                    .blocks
+                    .insert(name, (block, None))
+                    .is_some_and(|(_, first_use)| first_use.is_none())
+                {
                     return self.fail("a label is defined twice");
                 }
                 self.b.start_block(block);
@@ -320,12 +396,19 @@ impl<'a> Body<'_, 'a> {
             return Ok(());
         }
         let name = match self.m.lexer.token {
-            Token::Local(_) => Some(self.m.lexer.local().and_then(|name| self.m.lexer.mark(b'=').map(|()| name))?),
+            Token::Local(_) => Some(
+                self.m
+                    .lexer
+                    .local()
+                    .and_then(|name| self.m.lexer.mark(b'=').map(|()| name))?,
+            ),
             _ => None,
         };
         match self.instruction()?.filter(|local| local.val.ty != Ty::Void) {
             Some(local) => self.define(name, local)?,
-            None if name.is_some() => return self.fail("an instruction without a result has a name"),
+            None if name.is_some() => {
+                return self.fail("an instruction without a result has a name");
+            }
             None => {}
         }
         self.m.end_statement()
@@ -337,17 +420,30 @@ impl<'a> Body<'_, 'a> {
         if block == self.b.entry() {
             return self.fail("the entry block has a phi");
         }
-        self.phis.push(Phi { ty, block, incoming: self.m.lexer });
+        self.phis.push(Phi {
+            ty,
+            block,
+            incoming: self.m.lexer,
+        });
         self.m.lexer.skip_line();
         Ok(Val {
             ty,
-            parts: self.m.types.part_types(ty).into_iter().map(|part| self.b.add_param(block, part)).collect(),
+            parts: self
+                .m
+                .types
+                .part_types(ty)
+                .into_iter()
+                .map(|part| self.b.add_param(block, part))
+                .collect(),
         })
     }
 
     /// Edges whose arguments are yet to be filled in.
     pub fn edges_to(&mut self, targets: impl IntoIterator<Item = Block>) -> Edges {
-        self.b.make_edges(targets.into_iter().map(|target| Edge { target, args: ValueList::new() }))
+        self.b.make_edges(targets.into_iter().map(|target| Edge {
+            target,
+            args: ValueList::new(),
+        }))
     }
 
     fn finish(&mut self) -> Result<()> {
@@ -356,7 +452,11 @@ impl<'a> Body<'_, 'a> {
         let mut args = self.read_phis()?;
         self.m.lexer = end;
         self.check_blocks()?;
-        if let Some((name, (_, first_use))) = self.forwards.iter().min_by_key(|(_, (_, first_use))| first_use.start) {
+        if let Some((name, (_, first_use))) = self
+            .forwards
+            .iter()
+            .min_by_key(|(_, (_, first_use))| first_use.start)
+        {
             return first_use.fail(format!("%{} is not defined", show(name)));
         }
         for block in self.b.layout.clone() {
@@ -369,16 +469,23 @@ impl<'a> Body<'_, 'a> {
         self.add_labelled_blocks(&mut args)?;
         if !self.replacements.is_empty() {
             for value in (0..self.b.value_count()).map(Value::new) {
-                self.b.map_uses(value, |used| self.replacements.get(&used).copied().unwrap_or(used));
+                self.b.map_uses(value, |used| {
+                    self.replacements.get(&used).copied().unwrap_or(used)
+                });
             }
         }
         Ok(())
     }
 
     fn check_blocks(&self) -> Result<()> {
-        let undefined = self.blocks.iter().filter_map(|(name, (_, first_use))| Some((name, first_use.as_ref()?)));
+        let undefined = self
+            .blocks
+            .iter()
+            .filter_map(|(name, (_, first_use))| Some((name, first_use.as_ref()?)));
         match undefined.min_by_key(|(_, first_use)| first_use.start) {
-            Some((name, first_use)) => first_use.fail(format!("the label %{} is not defined", show(name))),
+            Some((name, first_use)) => {
+                first_use.fail(format!("the label %{} is not defined", show(name)))
+            }
             None => Ok(()),
         }
     }
@@ -387,7 +494,12 @@ impl<'a> Body<'_, 'a> {
     fn read_phis(&mut self) -> Result<FxHashMap<(Block, Block), Vec<Value>>> {
         let mut args: FxHashMap<(Block, Block), Vec<Value>> = FxHashMap::default();
         let mut filled: SecondaryMap<Block, usize> = SecondaryMap::new();
-        for Phi { ty, block, incoming } in std::mem::take(&mut self.phis) {
+        for Phi {
+            ty,
+            block,
+            incoming,
+        } in std::mem::take(&mut self.phis)
+        {
             self.m.lexer = incoming;
             loop {
                 self.m.lexer.mark(b'[')?;
@@ -400,7 +512,9 @@ impl<'a> Body<'_, 'a> {
                 }?;
                 self.m.lexer.mark(b',')?;
                 let name = self.m.lexer.local()?;
-                let Some(&(from, _)) = self.blocks.get(&name) else { return self.fail("a phi names no block") };
+                let Some(&(from, _)) = self.blocks.get(&name) else {
+                    return self.fail("a phi names no block");
+                };
                 self.m.lexer.mark(b']')?;
                 // A block is listed once for each of its edges.
                 if args.get(&(from, block)).map_or(0, Vec::len) == filled[block] {
@@ -420,7 +534,10 @@ impl<'a> Body<'_, 'a> {
     }
 
     /// A labelled block takes no arguments and only the indirect jump leads to it, so each label gets its own.
-    fn add_labelled_blocks(&mut self, args: &mut FxHashMap<(Block, Block), Vec<Value>>) -> Result<()> {
+    fn add_labelled_blocks(
+        &mut self,
+        args: &mut FxHashMap<(Block, Block), Vec<Value>>,
+    ) -> Result<()> {
         let labels = self.m.labels.get(&self.b.id).cloned().unwrap_or_default();
         let (jump, mut stubs) = (self.indirect_jump.take(), Vec::new());
         for (name, label) in labels {
@@ -432,7 +549,8 @@ impl<'a> Body<'_, 'a> {
             self.b.labels.push((label, stub));
             match &jump {
                 Some((from, _, targets)) if targets.contains(&target) => {
-                    self.b.jump(target, &args.remove(&(*from, target)).unwrap_or_default());
+                    self.b
+                        .jump(target, &args.remove(&(*from, target)).unwrap_or_default());
                     stubs.push(stub);
                 }
                 _ => _ = self.b.push(Op::Unreachable, Type::Void),

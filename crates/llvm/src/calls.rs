@@ -2,8 +2,8 @@
 //! own back ends treat narrow integers, short vectors and first-class aggregates.
 
 use planum_ir::{
-    Aggregate, AggregateKind, Align, BinaryOp, CallFlags, CastOp, Field, Op, Passing, Signature, SlotData, SlotKind,
-    Type, Value,
+    Aggregate, AggregateKind, Align, BinaryOp, CallFlags, CastOp, Field, Op, Passing, Signature,
+    SlotData, SlotKind, Type, Value,
 };
 use planum_target::{Endian, Target};
 
@@ -40,7 +40,9 @@ impl<'a> Body<'_, 'a> {
     /// On big-endian MIPS a short piece of a struct lies at the top of its register.
     fn justification(&self, ty: Ty, attributes: &Attributes) -> i64 {
         match ty {
-            Ty::Int(bits @ ..32) if attributes.in_register && self.b.target.endian() == Endian::Big => {
+            Ty::Int(bits @ ..32)
+                if attributes.in_register && self.b.target.endian() == Endian::Big =>
+            {
                 (32 - bits).into()
             }
             _ => 0,
@@ -63,23 +65,52 @@ impl<'a> Body<'_, 'a> {
         if let Ty::Int(bits) = ty
             && let &[whole] = passed
         {
-            return self.cast_integer(&Val::one(Ty::Int(self.width(whole)), whole), Ty::Int(bits), false);
+            return self.cast_integer(
+                &Val::one(Ty::Int(self.width(whole)), whole),
+                Ty::Int(bits),
+                false,
+            );
         }
         self.check_passable(ty)?;
         let receive = |(own, &part): (Type, &Value)| {
-            if own.is_int() { self.b.resize(CastOp::ZExt, part, own) } else { self.b.bitcast(part, own) }
+            if own.is_int() {
+                self.b.resize(CastOp::ZExt, part, own)
+            } else {
+                self.b.bitcast(part, own)
+            }
         };
-        Ok(Val { ty, parts: self.m.types.part_types(ty).into_iter().zip(passed).map(receive).collect() })
+        Ok(Val {
+            ty,
+            parts: self
+                .m
+                .types
+                .part_types(ty)
+                .into_iter()
+                .zip(passed)
+                .map(receive)
+                .collect(),
+        })
     }
 
     /// LLVM would pass such a vector in other registers than its lanes go in.
     fn check_passable(&self, ty: Ty) -> Result<()> {
-        let is_split = self.m.types.vector(ty).is_some_and(|(_, count)| count > 1) && self.m.types.single(ty).is_none();
-        if is_split { self.m.unsupported("passing a vector that fits no register") } else { Ok(()) }
+        let is_split = self.m.types.vector(ty).is_some_and(|(_, count)| count > 1)
+            && self.m.types.single(ty).is_none();
+        if is_split {
+            self.m.unsupported("passing a vector that fits no register")
+        } else {
+            Ok(())
+        }
     }
 
     fn result_form(&mut self, ty: Ty) -> Result<ResultForm> {
-        let parts: Vec<Type> = self.m.types.part_types(ty).into_iter().map(|part| self.passed_type(part)).collect();
+        let parts: Vec<Type> = self
+            .m
+            .types
+            .part_types(ty)
+            .into_iter()
+            .map(|part| self.passed_type(part))
+            .collect();
         let (first, second) = match parts[..] {
             [] => return Ok(ResultForm::Nothing),
             [only] => return Ok(ResultForm::Scalar(only)),
@@ -89,18 +120,39 @@ impl<'a> Body<'_, 'a> {
         let sizes = (self.b.size_of(first), self.b.size_of(second));
         let (kind, stride) = match self.b.target {
             Target::X86_64 if sizes.0 <= 8 && sizes.1 <= 8 => (AggregateKind::Struct, 8),
-            Target::X86_64 if (first, second) == (Type::F80, Type::F80) => (AggregateKind::Complex, 16),
+            Target::X86_64 if (first, second) == (Type::F80, Type::F80) => {
+                (AggregateKind::Complex, 16)
+            }
             Target::MipsEl | Target::MipsEb
-                if first == second && (first.is_float() || matches!(first, Type::I32 | Type::I64)) =>
+                if first == second
+                    && (first.is_float() || matches!(first, Type::I32 | Type::I64)) =>
             {
                 (AggregateKind::Complex, sizes.0)
             }
             _ => return Ok(ResultForm::Memory),
         };
-        let fields = [Field { offset: 0, ty: first }, Field { offset: stride, ty: second }].into_iter().collect();
-        let pair =
-            self.b.intern_aggregate(&Aggregate { kind, size: 2 * stride, align: Align::of(stride.into()), fields });
-        pair.map_or_else(|| self.fail("there are too many types"), |pair| Ok(ResultForm::Pair(pair)))
+        let fields = [
+            Field {
+                offset: 0,
+                ty: first,
+            },
+            Field {
+                offset: stride,
+                ty: second,
+            },
+        ]
+        .into_iter()
+        .collect();
+        let pair = self.b.intern_aggregate(&Aggregate {
+            kind,
+            size: 2 * stride,
+            align: Align::of(stride.into()),
+            fields,
+        });
+        pair.map_or_else(
+            || self.fail("there are too many types"),
+            |pair| Ok(ResultForm::Pair(pair)),
+        )
     }
 
     fn passing(&self, attributes: &Attributes, index: usize, result: Ty) -> Result<Passing> {
@@ -109,7 +161,10 @@ impl<'a> Body<'_, 'a> {
                 let Ok(size) = u32::try_from(self.m.types.size(ty)) else {
                     return self.fail("an argument is too large");
                 };
-                Passing::ByValue { size, align: attributes.align.unwrap_or_else(|| self.m.types.align(ty)) }
+                Passing::ByValue {
+                    size,
+                    align: attributes.align.unwrap_or_else(|| self.m.types.align(ty)),
+                }
             }
             None if attributes.is_result && index == 0 && result == Ty::Void => Passing::Result,
             None => Passing::Direct,
@@ -118,7 +173,10 @@ impl<'a> Body<'_, 'a> {
 
     fn signature(&mut self, mut passing: Vec<Passing>, fixed: Option<usize>) -> planum_ir::SigRef {
         while passing.pop_if(|last| *last == Passing::Direct).is_some() {}
-        self.b.intern_signature(Signature { fixed: fixed.map(|fixed| fixed as u32), passing })
+        self.b.intern_signature(Signature {
+            fixed: fixed.map(|fixed| fixed as u32),
+            passing,
+        })
     }
 
     pub fn receive_parameters(&mut self, header: Header<'a>) -> Result<()> {
@@ -155,11 +213,17 @@ impl<'a> Body<'_, 'a> {
             return self.mismatch();
         }
         if let Some(pointer) = self.result_pointer {
-            return self.store(val, Place::plain(pointer, self.m.types.align(val.ty))).map(|()| None);
+            return self
+                .store(val, Place::plain(pointer, self.m.types.align(val.ty)))
+                .map(|()| None);
         }
         let parts = self.passed_parts(val, self.is_result_signed)?;
         let pair = self.b.result;
-        Ok(if parts.len() == 2 { Some(self.b.build(pair, &parts)) } else { parts.first().copied() })
+        Ok(if parts.len() == 2 {
+            Some(self.b.build(pair, &parts))
+        } else {
+            parts.first().copied()
+        })
     }
 
     pub fn call(&mut self) -> Result<Val> {
@@ -167,8 +231,13 @@ impl<'a> Body<'_, 'a> {
         let result = self.m.value_type()?;
         let mut fixed = None;
         if self.m.lexer.eat(b'(') {
-            let is_type =
-                self.m.list(b')', |m| if m.lexer.eat_word("...") { Ok(false) } else { m.ty().map(|_| true) })?;
+            let is_type = self.m.list(b')', |m| {
+                if m.lexer.eat_word("...") {
+                    Ok(false)
+                } else {
+                    m.ty().map(|_| true)
+                }
+            })?;
             fixed = is_type.iter().position(|is_type| !is_type);
         }
         match self.m.lexer.token {
@@ -184,10 +253,12 @@ impl<'a> Body<'_, 'a> {
         if self.m.lexer.token == Token::Mark(b'[') {
             return self.m.unsupported("an operand bundle");
         }
-        let is_declared_so =
-            matches!(self.b.op(callee), Op::Global { global, .. } if self.m.returns_twice.contains(global));
-        let flags =
-            if attributes.returns_twice || is_declared_so { CallFlags::RETURNS_TWICE } else { CallFlags::empty() };
+        let is_declared_so = matches!(self.b.op(callee), Op::Global { global, .. } if self.m.returns_twice.contains(global));
+        let flags = if attributes.returns_twice || is_declared_so {
+            CallFlags::RETURNS_TWICE
+        } else {
+            CallFlags::empty()
+        };
         self.emit_call(callee, result, &arguments, fixed, flags)
     }
 
@@ -199,7 +270,10 @@ impl<'a> Body<'_, 'a> {
                 self.m.lexer.mark(b',')?;
             }
             let (ty, attributes) = (self.m.value_type()?, self.m.attributes()?);
-            arguments.push(Argument { val: self.value(ty)?, attributes });
+            arguments.push(Argument {
+                val: self.value(ty)?,
+                attributes,
+            });
         }
         Ok(arguments)
     }
@@ -228,17 +302,28 @@ impl<'a> Body<'_, 'a> {
             for part in self.passed_parts(val, attributes.is_signed)? {
                 passing.push(self.passing(attributes, args.len(), result)?);
                 let shift = self.justification(val.ty, attributes);
-                args.push(if shift == 0 { part } else { self.b.binary_imm(BinaryOp::Shl, part, shift) });
+                args.push(if shift == 0 {
+                    part
+                } else {
+                    self.b.binary_imm(BinaryOp::Shl, part, shift)
+                });
             }
             if fixed.is_some_and(|fixed| index < fixed) {
                 fixed_parts = args.len();
             }
         }
         let sig = self.signature(passing, fixed.map(|_| fixed_parts));
-        let ty = if let ResultForm::Scalar(ty) | ResultForm::Pair(ty) = form { ty } else { Type::Void };
+        let ty = if let ResultForm::Scalar(ty) | ResultForm::Pair(ty) = form {
+            ty
+        } else {
+            Type::Void
+        };
         let call = self.b.call(ty, callee, &args, sig, flags);
         match form {
-            ResultForm::Nothing => Ok(Val { ty: result, parts: Parts::new() }),
+            ResultForm::Nothing => Ok(Val {
+                ty: result,
+                parts: Parts::new(),
+            }),
             ResultForm::Scalar(_) => self.received(result, &[call]),
             ResultForm::Pair(_) => {
                 let parts = [0, 1].map(|index| self.b.extract(call, index));
@@ -248,11 +333,21 @@ impl<'a> Body<'_, 'a> {
         }
     }
 
-    pub fn call_library(&mut self, name: &str, result: Ty, operands: impl IntoIterator<Item = Val>) -> Result<Val> {
+    pub fn call_library(
+        &mut self,
+        name: &str,
+        result: Ty,
+        operands: impl IntoIterator<Item = Val>,
+    ) -> Result<Val> {
         let function = self.m.library_function(name)?;
         let callee = self.b.global_address(function, 0);
-        let arguments: Vec<_> =
-            operands.into_iter().map(|val| Argument { val, attributes: Attributes::default() }).collect();
+        let arguments: Vec<_> = operands
+            .into_iter()
+            .map(|val| Argument {
+                val,
+                attributes: Attributes::default(),
+            })
+            .collect();
         self.emit_call(callee, result, &arguments, None, CallFlags::empty())
     }
 }

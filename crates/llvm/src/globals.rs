@@ -1,7 +1,8 @@
 //! The top level of a module.
 
 use planum_ir::{
-    Alias, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalId, GlobalKind, Linkage, Module, Variable,
+    Alias, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalId, GlobalKind, Linkage,
+    Module, Variable,
 };
 use planum_target::Target;
 
@@ -17,7 +18,8 @@ const ALLOWANCE_PER_BYTE: u64 = 256;
 
 /// The lines that start at the margin, outside bodies and metadata.
 fn statements(source: &[u8]) -> impl Iterator<Item = Lexer<'_>> {
-    let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', source).map(|newline| newline + 1));
+    let starts =
+        std::iter::once(0).chain(memchr::memchr_iter(b'\n', source).map(|newline| newline + 1));
     let mut in_body = false;
     starts.filter_map(move |start| {
         if in_body {
@@ -26,7 +28,8 @@ fn statements(source: &[u8]) -> impl Iterator<Item = Lexer<'_>> {
         }
         let lexer = Lexer::at(source, start);
         if lexer.token == Token::Word(b"define") {
-            let line = &source[start..memchr::memchr(b'\n', &source[start..]).map_or(source.len(), |len| start + len)];
+            let line = &source[start
+                ..memchr::memchr(b'\n', &source[start..]).map_or(source.len(), |len| start + len)];
             in_body = !line.trim_ascii_end().ends_with(b"}");
         }
         (!matches!(lexer.token, Token::Newline | Token::End | Token::Metadata)).then_some(lexer)
@@ -38,8 +41,10 @@ fn target_of(source: &[u8]) -> Result<Target> {
         if lexer.eat_word("target") && lexer.eat_word("triple") && lexer.eat(b'=') {
             let start = lexer;
             let triple = lexer.text()?;
-            return Target::from_triple(&triple)
-                .map_or_else(|| start.fail(format!("the target '{triple}' is not supported")), Ok);
+            return Target::from_triple(&triple).map_or_else(
+                || start.fail(format!("the target '{triple}' is not supported")),
+                Ok,
+            );
         }
     }
     Ok(Target::default())
@@ -81,20 +86,26 @@ impl<'a> Importer<'a> {
     fn survey(&mut self, agenda: &mut Agenda<'a>) -> Result<()> {
         let start = self.lexer;
         match self.lexer.advance() {
-            Token::Word(b"source_filename" | b"target" | b"uselistorder" | b"uselistorder_bb" | [b'$', ..]) => {}
+            Token::Word(
+                b"source_filename" | b"target" | b"uselistorder" | b"uselistorder_bb" | [b'$', ..],
+            ) => {}
             Token::Word(b"module") => {
                 self.lexer.keyword("asm")?;
                 self.module.assembly.push(self.lexer.text()?);
             }
             Token::Word(b"attributes") => {
-                let Token::Hash(number) = self.lexer.advance() else { return start.expected("an attribute group") };
+                let Token::Hash(number) = self.lexer.advance() else {
+                    return start.expected("an attribute group");
+                };
                 self.lexer.mark(b'=').and_then(|()| self.lexer.mark(b'{'))?;
                 let group = self.attributes()?;
                 self.lexer.mark(b'}')?;
                 self.attribute_groups.insert(number, group);
             }
             Token::Local(name) => {
-                self.lexer.mark(b'=').and_then(|()| self.lexer.keyword("type"))?;
+                self.lexer
+                    .mark(b'=')
+                    .and_then(|()| self.lexer.keyword("type"))?;
                 self.types.declare(unescape(name), self.lexer.start);
             }
             Token::Global(name) => {
@@ -102,15 +113,23 @@ impl<'a> Importer<'a> {
                 if name.starts_with(b"llvm.") {
                     agenda.lists.push((name, self.lexer));
                 } else {
-                    agenda.variables.push((self.declare(unescape(name))?, self.lexer));
+                    agenda
+                        .variables
+                        .push((self.declare(unescape(name))?, self.lexer));
                 }
             }
             Token::Word(b"define" | b"declare") => loop {
                 match self.lexer.advance() {
-                    Token::Global(name) if name.starts_with(b"llvm.") && start.token == Token::Word(b"declare") => {
+                    Token::Global(name)
+                        if name.starts_with(b"llvm.") && start.token == Token::Word(b"declare") =>
+                    {
                         break;
                     }
-                    Token::Global(name) => break agenda.functions.push((self.declare(unescape(name))?, start)),
+                    Token::Global(name) => {
+                        break agenda
+                            .functions
+                            .push((self.declare(unescape(name))?, start));
+                    }
                     Token::Newline | Token::End => return start.fail("a function has no name"),
                     _ => {}
                 }
@@ -127,7 +146,10 @@ impl<'a> Importer<'a> {
             return self.fail("a name is not UTF-8");
         };
         let kind = GlobalKind::Function(FunctionInfo::default());
-        let id = self.module.globals.push(Global::new(Some(symbol.into()), kind, Linkage::External));
+        let id =
+            self.module
+                .globals
+                .push(Global::new(Some(symbol.into()), kind, Linkage::External));
         match self.globals.insert(name.clone(), id) {
             Some(_) => self.fail(format!("@{} is defined twice", show(&name))),
             None => Ok(id),
@@ -136,7 +158,10 @@ impl<'a> Importer<'a> {
 
     /// The function of the C library or libgcc with this name.
     pub(crate) fn library_function(&mut self, name: &str) -> Result<GlobalId> {
-        self.globals.get(name.as_bytes()).copied().map_or_else(|| self.declare(name.as_bytes().to_vec().into()), Ok)
+        self.globals
+            .get(name.as_bytes())
+            .copied()
+            .map_or_else(|| self.declare(name.as_bytes().to_vec().into()), Ok)
     }
 
     fn translate(&mut self, agenda: Agenda<'a>) -> Result<()> {
@@ -168,7 +193,10 @@ impl<'a> Importer<'a> {
         global.visibility = attributes.visibility.unwrap_or(global.visibility);
         global.align = attributes.align.unwrap_or(global.align);
         global.section = attributes.section.map(Into::into);
-        let is_numbered = global.name.as_ref().is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_digit()));
+        let is_numbered = global
+            .name
+            .as_ref()
+            .is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_digit()));
         if attributes.is_private || is_numbered && global.linkage == Linkage::Internal {
             global.name = None;
         }
@@ -187,8 +215,13 @@ impl<'a> Importer<'a> {
         let mut align = self.types.align(ty);
         let mut data = None;
         if !attributes.is_declaration {
-            let (value, contents) =
-                (self.constant(ty)?, data.insert(Data { size: self.types.size(ty), ..Data::default() }));
+            let (value, contents) = (
+                self.constant(ty)?,
+                data.insert(Data {
+                    size: self.types.size(ty),
+                    ..Data::default()
+                }),
+            );
             self.place(contents, 0, ty, &value)?;
             if self.widen_relative_table(id, contents) {
                 align = self.types.align(Ty::Ptr);
@@ -197,15 +230,25 @@ impl<'a> Importer<'a> {
         while self.lexer.eat_comma() {
             self.add_attributes(&mut attributes)?;
         }
-        attributes.align = attributes.align.filter(|_| !self.relative_tables.contains(&id)).or(Some(align));
-        let is_text =
-            self.types.layout(ty).is_some_and(|layout| matches!(layout.shape, Composite::Array(Ty::Int(8), _)));
+        attributes.align = attributes
+            .align
+            .filter(|_| !self.relative_tables.contains(&id))
+            .or(Some(align));
+        let is_text = self
+            .types
+            .layout(ty)
+            .is_some_and(|layout| matches!(layout.shape, Composite::Array(Ty::Int(8), _)));
         let mergeable = constant
             && is_text
             && attributes.is_private
             && attributes.has_unnamed_address
             && attributes.section.is_none();
-        let variable = Variable { data, constant, mergeable, thread_local: attributes.thread_local };
+        let variable = Variable {
+            data,
+            constant,
+            mergeable,
+            thread_local: attributes.thread_local,
+        };
         self.apply(id, attributes, GlobalKind::Variable(variable));
         self.end_statement()
     }
@@ -224,7 +267,9 @@ impl<'a> Importer<'a> {
     /// The IR has no distances between globals, so the tables of `llvm.load.relative` hold pointers instead.
     fn widen_relative_table(&mut self, id: GlobalId, data: &mut Data) -> bool {
         let is_entry = |reloc: &DataReloc| reloc.minus == Some(id) && reloc.size == 4;
-        let is_table = data.size == 4 * data.relocs.len() as u64 && data.size > 0 && data.relocs.iter().all(is_entry);
+        let is_table = data.size == 4 * data.relocs.len() as u64
+            && data.size > 0
+            && data.relocs.iter().all(is_entry);
         if is_table {
             let pointer = self.module.target.pointer_bytes();
             data.size = data.size / 4 * u64::from(pointer);
@@ -246,7 +291,12 @@ impl<'a> Importer<'a> {
         self.lexer.group()?;
         self.lexer.mark(b',')?;
         self.lexer.eat_word("ptr");
-        let Constant::Address { global: target, offset, minus: None } = self.constant(Ty::Ptr)? else {
+        let Constant::Address {
+            global: target,
+            offset,
+            minus: None,
+        } = self.constant(Ty::Ptr)?
+        else {
             return self.fail("an alias must name a global");
         };
         self.apply(id, attributes, GlobalKind::Alias(Alias { target, offset }));
@@ -261,7 +311,10 @@ impl<'a> Importer<'a> {
         }
         let mut attributes = self.attributes()?;
         attributes.align = None;
-        let mut header = body::Header { is_result_signed: attributes.is_signed, ..body::Header::default() };
+        let mut header = body::Header {
+            is_result_signed: attributes.is_signed,
+            ..body::Header::default()
+        };
         if has_body {
             header.result = Some(self.value_type()?);
             self.global()?;
@@ -284,9 +337,18 @@ impl<'a> Importer<'a> {
         if !attributes.will_return {
             attributes.flags -= FunctionFlags::CONST | FunctionFlags::PURE;
         }
-        let info = FunctionInfo { has_body, flags: attributes.flags, ..FunctionInfo::default() };
+        let info = FunctionInfo {
+            has_body,
+            flags: attributes.flags,
+            ..FunctionInfo::default()
+        };
         self.apply(id, attributes, GlobalKind::Function(info));
-        if has_body { self.lexer.mark(b'{') } else { self.end_statement() }.map(|()| has_body.then_some(header))
+        if has_body {
+            self.lexer.mark(b'{')
+        } else {
+            self.end_statement()
+        }
+        .map(|()| has_body.then_some(header))
     }
 
     fn parameters(&mut self, header: &mut body::Header<'a>) -> Result<()> {
@@ -296,8 +358,16 @@ impl<'a> Importer<'a> {
                 return Ok(None);
             }
             let (ty, attributes) = (this.value_type()?, this.attributes()?);
-            let name = if matches!(this.lexer.token, Token::Local(_)) { Some(this.lexer.local()?) } else { None };
-            Ok(Some(body::Parameter { ty, attributes, name }))
+            let name = if matches!(this.lexer.token, Token::Local(_)) {
+                Some(this.lexer.local()?)
+            } else {
+                None
+            };
+            Ok(Some(body::Parameter {
+                ty,
+                attributes,
+                name,
+            }))
         })?;
         header.is_variadic = parameters.iter().any(Option::is_none);
         header.parameters = parameters.into_iter().flatten().collect();
@@ -305,11 +375,18 @@ impl<'a> Importer<'a> {
     }
 
     fn special_list(&mut self, name: &[u8]) -> Result<()> {
-        if matches!(name, b"llvm.global.annotations" | b"llvm.embedded.module" | b"llvm.cmdline") {
+        if matches!(
+            name,
+            b"llvm.global.annotations" | b"llvm.embedded.module" | b"llvm.cmdline"
+        ) {
             return Ok(());
         }
-        self.lexer.keyword("appending").and_then(|()| self.lexer.keyword("global"))?;
-        let Constant::Elements(entries) = self.typed_constant()?.1 else { return Ok(()) };
+        self.lexer
+            .keyword("appending")
+            .and_then(|()| self.lexer.keyword("global"))?;
+        let Constant::Elements(entries) = self.typed_constant()?.1 else {
+            return Ok(());
+        };
         for entry in entries {
             match (name, entry) {
                 (b"llvm.used" | b"llvm.compiler.used", Constant::Address { global, .. }) => {
@@ -317,9 +394,14 @@ impl<'a> Importer<'a> {
                 }
                 (b"llvm.global_ctors" | b"llvm.global_dtors", Constant::Elements(ref fields))
                     if let [ref priority, Constant::Address { global, .. }, ..] = fields[..]
-                        && let GlobalKind::Function(info) = &mut self.module.globals[global].kind =>
+                        && let GlobalKind::Function(info) =
+                            &mut self.module.globals[global].kind =>
                 {
-                    let place = if name == b"llvm.global_ctors" { &mut info.constructor } else { &mut info.destructor };
+                    let place = if name == b"llvm.global_ctors" {
+                        &mut info.constructor
+                    } else {
+                        &mut info.destructor
+                    };
                     *place = priority.bits().map(|priority| priority.min(65_535) as u16);
                 }
                 _ => return self.unsupported(format_args!("this entry of @{}", show(name))),

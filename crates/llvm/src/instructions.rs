@@ -13,7 +13,9 @@ use crate::types::{Composite, Ty};
 impl Body<'_, '_> {
     pub fn instruction(&mut self) -> Result<Option<Local>> {
         let start = self.m.lexer;
-        let Token::Word(opcode) = self.m.lexer.advance() else { return start.expected("an instruction") };
+        let Token::Word(opcode) = self.m.lexer.advance() else {
+            return start.expected("an instruction");
+        };
         let val = match opcode {
             b"load" => self.load_instruction()?,
             b"store" => return self.store_instruction().map(|()| None),
@@ -28,8 +30,8 @@ impl Body<'_, '_> {
             b"br" | b"ret" | b"switch" | b"indirectbr" | b"unreachable" => {
                 return self.terminator(opcode).map(|()| None);
             }
-            b"trunc" | b"zext" | b"sext" | b"fptrunc" | b"fpext" | b"fptoui" | b"fptosi" | b"uitofp" | b"sitofp"
-            | b"ptrtoint" | b"ptrtoaddr" | b"inttoptr" | b"bitcast" => {
+            b"trunc" | b"zext" | b"sext" | b"fptrunc" | b"fpext" | b"fptoui" | b"fptosi"
+            | b"uitofp" | b"sitofp" | b"ptrtoint" | b"ptrtoaddr" | b"inttoptr" | b"bitcast" => {
                 let operand = self.flags().and_then(|_| self.typed_value())?;
                 self.m.lexer.keyword("to")?;
                 let ty = self.m.value_type()?;
@@ -42,7 +44,9 @@ impl Body<'_, '_> {
             }
             b"fneg" => {
                 let operand = self.flags().and_then(|_| self.typed_value())?;
-                self.map_lanes(operand.ty, &[&operand], |this, lane| Ok(this.b.unary(UnaryOp::FNeg, lane[0])))?
+                self.map_lanes(operand.ty, &[&operand], |this, lane| {
+                    Ok(this.b.unary(UnaryOp::FNeg, lane[0]))
+                })?
             }
             b"frem" => {
                 let (_, lhs, rhs) = self.two_operands()?;
@@ -50,15 +54,20 @@ impl Body<'_, '_> {
             }
             b"freeze" => self.freeze()?,
             b"extractvalue" | b"insertvalue" => self.member(opcode == b"insertvalue")?,
-            b"extractelement" | b"insertelement" => self.lane_instruction(opcode == b"insertelement")?,
+            b"extractelement" | b"insertelement" => {
+                self.lane_instruction(opcode == b"insertelement")?
+            }
             b"shufflevector" => self.shuffle()?,
             b"atomicrmw" => self.atomic_update()?,
             b"cmpxchg" => self.compare_exchange()?,
             b"fence" => return self.fence().map(|()| None),
             b"va_arg" => self.variable_argument()?,
-            b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad"
-            | b"cleanupret" => {
-                return start.fail(format!("'{}' is not supported: planum has no exception handling", show(opcode)));
+            b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret"
+            | b"cleanuppad" | b"cleanupret" => {
+                return start.fail(format!(
+                    "'{}' is not supported: planum has no exception handling",
+                    show(opcode)
+                ));
             }
             _ => {
                 let Some(op) = binary_op(opcode) else {
@@ -77,7 +86,9 @@ impl Body<'_, '_> {
             b"nuw" => Some(Wrap::NO_UNSIGNED),
             b"exact" => Some(Wrap::EXACT),
             b"disjoint" | b"nneg" | b"samesign" => Some(Wrap::empty()),
-            b"nnan" | b"ninf" | b"nsz" | b"arcp" | b"contract" | b"afn" | b"reassoc" | b"fast" => Some(Wrap::empty()),
+            b"nnan" | b"ninf" | b"nsz" | b"arcp" | b"contract" | b"afn" | b"reassoc" | b"fast" => {
+                Some(Wrap::empty())
+            }
             _ => None,
         };
         Ok(std::iter::from_fn(|| self.m.lexer.eat_known(flag)).collect())
@@ -101,7 +112,12 @@ impl Body<'_, '_> {
 
     /// `i1`, or a vector of as many as `ty` has lanes.
     pub fn truth_type(&mut self, ty: Ty) -> Result<Ty> {
-        self.m.types.vector(ty).map_or(Ok(Ty::Int(1)), |(_, count)| self.m.intern(Composite::Vector(Ty::Int(1), count)))
+        self.m
+            .types
+            .vector(ty)
+            .map_or(Ok(Ty::Int(1)), |(_, count)| {
+                self.m.intern(Composite::Vector(Ty::Int(1), count))
+            })
     }
 
     fn comparison(&mut self, is_integer: bool) -> Result<Val> {
@@ -109,14 +125,18 @@ impl Body<'_, '_> {
         let predicate = self.m.lexer.known("a predicate", Some)?;
         let (_, lhs, rhs) = self.two_operands()?;
         let ty = self.truth_type(lhs.ty)?;
-        match (int_cond(predicate).filter(|_| is_integer), float_cond(predicate), predicate) {
+        match (
+            int_cond(predicate).filter(|_| is_integer),
+            float_cond(predicate),
+            predicate,
+        ) {
             (Some(cond), ..) => self.compare(cond, &lhs, &rhs),
-            (_, Some(cond), _) => {
-                self.map_lanes(ty, &[&lhs, &rhs], |this, lane| Ok(this.b.float_compare(cond, lane[0], lane[1])))
-            }
-            (.., b"true" | b"false") => {
-                self.map_lanes(ty, &[], |this, _| Ok(this.b.int(Type::I1, (predicate == b"true").into())))
-            }
+            (_, Some(cond), _) => self.map_lanes(ty, &[&lhs, &rhs], |this, lane| {
+                Ok(this.b.float_compare(cond, lane[0], lane[1]))
+            }),
+            (.., b"true" | b"false") => self.map_lanes(ty, &[], |this, _| {
+                Ok(this.b.int(Type::I1, (predicate == b"true").into()))
+            }),
             _ => self.fail(format!("the predicate '{}' is unknown", show(predicate))),
         }
     }
@@ -128,25 +148,47 @@ impl Body<'_, '_> {
                 Op::Jump(self.edges_to([target]).get(0))
             }
             b"br" => {
-                let cond = self.typed_value().and_then(|cond| self.scalar(&cond, Ty::Int(1)))?;
+                let cond = self
+                    .typed_value()
+                    .and_then(|cond| self.scalar(&cond, Ty::Int(1)))?;
                 let targets = [self.next_label()?, self.next_label()?];
-                Op::Branch { cond, edges: self.edges_to(targets), likely: Likely::Unknown }
+                Op::Branch {
+                    cond,
+                    edges: self.edges_to(targets),
+                    likely: Likely::Unknown,
+                }
             }
             b"ret" => {
                 let ty = self.m.value_type()?;
-                let val = if ty == Ty::Void { Val { ty, parts: Parts::new() } } else { self.value(ty)? };
+                let val = if ty == Ty::Void {
+                    Val {
+                        ty,
+                        parts: Parts::new(),
+                    }
+                } else {
+                    self.value(ty)?
+                };
                 Op::Return(self.give_result(&val)?)
             }
             b"switch" => self.switch()?,
             b"indirectbr" => {
-                let addr = self.typed_value().and_then(|addr| self.scalar(&addr, Ty::Ptr))?;
-                self.m.lexer.mark(b',').and_then(|()| self.m.lexer.mark(b'['))?;
+                let addr = self
+                    .typed_value()
+                    .and_then(|addr| self.scalar(&addr, Ty::Ptr))?;
+                self.m
+                    .lexer
+                    .mark(b',')
+                    .and_then(|()| self.m.lexer.mark(b'['))?;
                 let mut targets = Vec::new();
                 while !self.m.lexer.eat(b']') {
                     self.m.lexer.eat(b',');
                     targets.push(self.label()?);
                 }
-                if self.indirect_jump.replace((self.b.block, addr, targets)).is_some() {
+                if self
+                    .indirect_jump
+                    .replace((self.b.block, addr, targets))
+                    .is_some()
+                {
                     return self.m.unsupported("a second 'indirectbr' in one function");
                 }
                 Op::Unreachable
@@ -174,7 +216,9 @@ impl Body<'_, '_> {
         self.m.lexer.skip_newlines();
         while !self.m.lexer.eat(b']') {
             let (ty, constant) = self.m.typed_constant()?;
-            let Some(bits) = constant.bits().filter(|_| ty == subject.ty) else { return self.mismatch() };
+            let Some(bits) = constant.bits().filter(|_| ty == subject.ty) else {
+                return self.mismatch();
+            };
             let target = self.next_label()?;
             let edge = *edges.entry(target).or_insert_with(|| {
                 targets.push(target);
@@ -189,24 +233,39 @@ impl Body<'_, '_> {
             _ => value,
         };
         let width = self.b.bits_of(self.b.ty(value));
-        let mut singles: Vec<_> =
-            arms.into_iter().map(|(bits, edge)| (crate::constants::sign_extend(bits, width) as i64, edge)).collect();
+        let mut singles: Vec<_> = arms
+            .into_iter()
+            .map(|(bits, edge)| (crate::constants::sign_extend(bits, width) as i64, edge))
+            .collect();
         singles.sort_unstable();
         let mut cases: Vec<Case> = Vec::new();
         for (low, edge) in singles {
             match cases.last_mut() {
-                Some(last) if last.edge == edge && last.high.checked_add(1) == Some(low) => last.high = low,
-                _ => cases.push(Case { low, high: low, edge }),
+                Some(last) if last.edge == edge && last.high.checked_add(1) == Some(low) => {
+                    last.high = low
+                }
+                _ => cases.push(Case {
+                    low,
+                    high: low,
+                    edge,
+                }),
             }
         }
-        Ok(Op::Switch { value, cases: self.b.cases.push(cases), edges: self.edges_to(targets) })
+        Ok(Op::Switch {
+            value,
+            cases: self.b.cases.push(cases),
+            edges: self.edges_to(targets),
+        })
     }
 
     /// The IR cannot switch on 128 bits. This gives the number of the arm that matches, which the arms then test.
     fn number_arms(&mut self, value: Value, arms: &mut [(u128, u32)]) -> Value {
         let mut chosen = self.b.int(Type::I32, -1);
         for (number, (bits, _)) in (0..).zip(arms) {
-            let (wanted, own) = (self.b.constant(Type::I128, *bits), self.b.constant(Type::I32, number));
+            let (wanted, own) = (
+                self.b.constant(Type::I128, *bits),
+                self.b.constant(Type::I32, number),
+            );
             let matches = self.b.compare(IntCond::Eq, value, wanted);
             (chosen, *bits) = (self.b.select(matches, own, chosen), number);
         }
@@ -223,17 +282,32 @@ impl Body<'_, '_> {
             });
         }
         let cond = self.scalar(cond, Ty::Int(1))?;
-        let parts = then.parts.iter().zip(&otherwise.parts).map(|(&a, &b)| self.b.select(cond, a, b));
-        Ok(Val { ty: then.ty, parts: parts.collect() })
+        let parts = then
+            .parts
+            .iter()
+            .zip(&otherwise.parts)
+            .map(|(&a, &b)| self.b.select(cond, a, b));
+        Ok(Val {
+            ty: then.ty,
+            parts: parts.collect(),
+        })
     }
 
     fn member(&mut self, is_insert: bool) -> Result<Val> {
         let mut whole = self.typed_value()?;
-        let new = if is_insert { Some(self.next_value()?) } else { None };
+        let new = if is_insert {
+            Some(self.next_value()?)
+        } else {
+            None
+        };
         let (mut ty, mut first) = (whole.ty, 0);
         while self.m.lexer.eat_comma() {
             let index = self.m.lexer.number()?;
-            let Some((element, _, skipped)) = self.m.types.element(ty, index).filter(|_| self.m.types.is_aggregate(ty))
+            let Some((element, _, skipped)) = self
+                .m
+                .types
+                .element(ty, index)
+                .filter(|_| self.m.types.is_aggregate(ty))
             else {
                 return self.fail("an index names no member");
             };
@@ -241,7 +315,12 @@ impl Body<'_, '_> {
         }
         let parts = &mut whole.parts[first..][..self.m.types.part_count(ty) as usize];
         match new {
-            None => return Ok(Val { ty, parts: Parts::from_slice(parts) }),
+            None => {
+                return Ok(Val {
+                    ty,
+                    parts: Parts::from_slice(parts),
+                });
+            }
             Some(new) if new.ty == ty => parts.copy_from_slice(&new.parts),
             Some(_) => return self.mismatch(),
         }
@@ -255,7 +334,10 @@ impl Body<'_, '_> {
                 Op::Build(lanes) => Parts::from_slice(self.b.list(lanes)),
                 Op::Splat(lane) => smallvec::smallvec![lane; vector.lanes() as usize],
                 _ => (0..vector.lanes())
-                    .map(|index| self.b.push(Op::Extract { from: whole, index }, vector.lane.ty()))
+                    .map(|index| {
+                        self.b
+                            .push(Op::Extract { from: whole, index }, vector.lane.ty())
+                    })
                     .collect(),
             },
             _ => val.parts.clone(),
@@ -264,10 +346,17 @@ impl Body<'_, '_> {
 
     pub fn join_lanes(&mut self, ty: Ty, lanes: &[Value]) -> Val {
         let Some(vector @ Type::Vector(_)) = self.m.types.single(ty) else {
-            return Val { ty, parts: Parts::from_slice(lanes) };
+            return Val {
+                ty,
+                parts: Parts::from_slice(lanes),
+            };
         };
         let is_first = |&lane: &Value| {
-            lane == lanes[0] || self.b.as_bits(lane).is_some_and(|bits| Some(bits) == self.b.as_bits(lanes[0]))
+            lane == lanes[0]
+                || self
+                    .b
+                    .as_bits(lane)
+                    .is_some_and(|bits| Some(bits) == self.b.as_bits(lanes[0]))
         };
         Val::one(
             ty,
@@ -289,16 +378,22 @@ impl Body<'_, '_> {
         let types = &self.m.types;
         let count = types.vector(ty).map_or(1, |(_, count)| count);
         let fits = |ty: Ty| {
-            types.vector(ty).map_or(types.layout(ty).is_none() && types.single(ty).is_some(), |(_, own)| own == count)
+            types.vector(ty).map_or(
+                types.layout(ty).is_none() && types.single(ty).is_some(),
+                |(_, own)| own == count,
+            )
         };
         if !fits(ty) || !operands.iter().all(|operand| fits(operand.ty)) {
             return self.m.unsupported("this operation on this type");
         }
-        let operands: smallvec::SmallVec<[Parts; 3]> = operands.iter().map(|operand| self.lanes(operand)).collect();
+        let operands: smallvec::SmallVec<[Parts; 3]> =
+            operands.iter().map(|operand| self.lanes(operand)).collect();
         let mut results = Parts::new();
         for index in 0..count as usize {
-            let lane: smallvec::SmallVec<[Value; 3]> =
-                operands.iter().map(|lanes| lanes[index % lanes.len()]).collect();
+            let lane: smallvec::SmallVec<[Value; 3]> = operands
+                .iter()
+                .map(|lanes| lanes[index % lanes.len()])
+                .collect();
             results.push(each(self, &lane)?);
         }
         Ok(self.join_lanes(ty, &results))
@@ -306,9 +401,21 @@ impl Body<'_, '_> {
 
     fn lane_instruction(&mut self, is_insert: bool) -> Result<Val> {
         let vector = self.typed_value()?;
-        let Some((lane_type, _)) = self.m.types.vector(vector.ty) else { return self.mismatch() };
-        let new = if is_insert { Some(self.next_value().and_then(|new| self.scalar(&new, lane_type))?) } else { None };
-        let index = self.next_value().and_then(|index| self.cast_integer(&index, Ty::Int(32), false))?.parts[0];
+        let Some((lane_type, _)) = self.m.types.vector(vector.ty) else {
+            return self.mismatch();
+        };
+        let new = if is_insert {
+            Some(
+                self.next_value()
+                    .and_then(|new| self.scalar(&new, lane_type))?,
+            )
+        } else {
+            None
+        };
+        let index = self
+            .next_value()
+            .and_then(|index| self.cast_integer(&index, Ty::Int(32), false))?
+            .parts[0];
         let (mut lanes, known) = (self.lanes(&vector), self.b.as_bits(index));
         let mut chosen = lanes[0];
         for (number, lane) in (0..).zip(&mut lanes) {
@@ -323,26 +430,41 @@ impl Body<'_, '_> {
                 *place = if_chosen;
             }
         }
-        Ok(if is_insert { self.join_lanes(vector.ty, &lanes) } else { Val::one(lane_type, chosen) })
+        Ok(if is_insert {
+            self.join_lanes(vector.ty, &lanes)
+        } else {
+            Val::one(lane_type, chosen)
+        })
     }
 
     fn shuffle(&mut self) -> Result<Val> {
         let (first, second) = (self.typed_value()?, self.next_value()?);
         self.m.lexer.mark(b',')?;
         let (mask_type, mask) = self.m.typed_constant()?;
-        let (Some((lane, _)), Some((_, count)), true) =
-            (self.m.types.vector(first.ty), self.m.types.vector(mask_type), first.ty == second.ty)
-        else {
+        let (Some((lane, _)), Some((_, count)), true) = (
+            self.m.types.vector(first.ty),
+            self.m.types.vector(mask_type),
+            first.ty == second.ty,
+        ) else {
             return self.mismatch();
         };
-        let picks = (0..count as usize)
-            .map(|at| if let Constant::Elements(picks) = &mask { picks[at].bits() } else { mask.bits() });
+        let picks = (0..count as usize).map(|at| {
+            if let Constant::Elements(picks) = &mask {
+                picks[at].bits()
+            } else {
+                mask.bits()
+            }
+        });
         let mut sources = self.lanes(&first);
-        if picks.clone().any(|pick| pick >= Some(sources.len() as u128)) {
+        if picks
+            .clone()
+            .any(|pick| pick >= Some(sources.len() as u128))
+        {
             sources.extend(self.lanes(&second));
         }
-        let Some(lanes) =
-            picks.map(|pick| sources.get(usize::try_from(pick?).ok()?).copied()).collect::<Option<Parts>>()
+        let Some(lanes) = picks
+            .map(|pick| sources.get(usize::try_from(pick?).ok()?).copied())
+            .collect::<Option<Parts>>()
         else {
             return self.fail("a shuffle names no lane");
         };

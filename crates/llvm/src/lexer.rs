@@ -32,7 +32,8 @@ const IS_WORD_BYTE: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
     while byte < 128 {
-        table[byte] = (byte as u8).is_ascii_alphanumeric() || matches!(byte as u8, b'-' | b'+' | b'$' | b'.' | b'_');
+        table[byte] = (byte as u8).is_ascii_alphanumeric()
+            || matches!(byte as u8, b'-' | b'+' | b'$' | b'.' | b'_');
         byte += 1;
     }
     table
@@ -49,7 +50,9 @@ pub fn unescape(text: &[u8]) -> Name<'_> {
         let byte;
         (byte, rest) = match (first, after) {
             (b'\\', [b'\\', after @ ..]) => (b'\\', after),
-            (b'\\', [a, b, after @ ..]) if let Some((a, b)) = digit(a).zip(digit(b)) => ((a << 4 | b) as u8, after),
+            (b'\\', [a, b, after @ ..]) if let Some((a, b)) = digit(a).zip(digit(b)) => {
+                ((a << 4 | b) as u8, after)
+            }
             _ => (*first, after),
         };
         bytes.push(byte);
@@ -67,13 +70,21 @@ pub fn parse<T: std::str::FromStr>(word: &[u8]) -> Option<T> {
 
 impl<'a> Lexer<'a> {
     pub fn at(source: &'a [u8], offset: usize) -> Lexer<'a> {
-        let mut lexer = Lexer { source, token: Token::End, start: offset, end: offset };
+        let mut lexer = Lexer {
+            source,
+            token: Token::End,
+            start: offset,
+            end: offset,
+        };
         lexer.advance();
         lexer
     }
 
     fn word_end(&self, from: usize) -> usize {
-        from + self.source[from..].iter().take_while(|&&byte| IS_WORD_BYTE[usize::from(byte)]).count()
+        from + self.source[from..]
+            .iter()
+            .take_while(|&&byte| IS_WORD_BYTE[usize::from(byte)])
+            .count()
     }
 
     fn line_end(&self, from: usize) -> usize {
@@ -93,8 +104,11 @@ impl<'a> Lexer<'a> {
 
     /// Moves on, and returns the token that was current.
     pub fn advance(&mut self) -> Token<'a> {
-        let mut at =
-            self.end + self.source[self.end..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
+        let mut at = self.end
+            + self.source[self.end..]
+                .iter()
+                .take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'))
+                .count();
         if self.source.get(at) == Some(&b';') {
             at = self.line_end(at);
         }
@@ -123,7 +137,8 @@ impl<'a> Lexer<'a> {
 
     /// Whether the current token is a label's definition.
     pub fn is_at_label(&self) -> bool {
-        matches!(self.token, Token::Word(_) | Token::String(_)) && self.source.get(self.end) == Some(&b':')
+        matches!(self.token, Token::Word(_) | Token::String(_))
+            && self.source.get(self.end) == Some(&b':')
     }
 
     pub fn is_at_line_end(&self) -> bool {
@@ -151,8 +166,13 @@ impl<'a> Lexer<'a> {
     #[cold]
     pub fn expected<T>(&self, what: &str) -> Result<T> {
         match self.token {
-            Token::Newline | Token::End => self.fail(format!("expected {what} before the end of the line")),
-            _ => self.fail(format!("expected {what}, found '{}'", show(&self.source[self.start..self.end]))),
+            Token::Newline | Token::End => {
+                self.fail(format!("expected {what} before the end of the line"))
+            }
+            _ => self.fail(format!(
+                "expected {what}, found '{}'",
+                show(&self.source[self.start..self.end])
+            )),
         }
     }
 
@@ -182,17 +202,27 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     pub fn mark(&mut self, mark: u8) -> Result<()> {
-        if self.eat(mark) { Ok(()) } else { self.expected(&format!("'{}'", char::from(mark))) }
+        if self.eat(mark) {
+            Ok(())
+        } else {
+            self.expected(&format!("'{}'", char::from(mark)))
+        }
     }
 
     pub fn keyword(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { self.expected(&format!("'{word}'")) }
+        if self.eat_word(word) {
+            Ok(())
+        } else {
+            self.expected(&format!("'{word}'"))
+        }
     }
 
     /// Takes the current word if `find` knows it.
     #[inline]
     pub fn eat_known<T>(&mut self, find: impl FnOnce(&'a [u8]) -> Option<T>) -> Option<T> {
-        let Token::Word(word) = self.token else { return None };
+        let Token::Word(word) = self.token else {
+            return None;
+        };
         find(word).inspect(|_| _ = self.advance())
     }
 
@@ -205,17 +235,22 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn string(&mut self) -> Result<Name<'a>> {
-        let Token::String(text) = self.token else { return self.expected("a string") };
+        let Token::String(text) = self.token else {
+            return self.expected("a string");
+        };
         self.advance();
         Ok(unescape(text))
     }
 
     pub fn text(&mut self) -> Result<String> {
-        String::from_utf8(self.string()?.into_owned()).or_else(|_| self.fail("a string is not UTF-8"))
+        String::from_utf8(self.string()?.into_owned())
+            .or_else(|_| self.fail("a string is not UTF-8"))
     }
 
     pub fn local(&mut self) -> Result<Name<'a>> {
-        let Token::Local(name) = self.token else { return self.expected("a local name") };
+        let Token::Local(name) = self.token else {
+            return self.expected("a local name");
+        };
         self.advance();
         Ok(unescape(name))
     }

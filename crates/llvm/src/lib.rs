@@ -95,7 +95,9 @@ impl Importer<'_> {
     }
 
     fn spend(&mut self, bytes: u64) -> Result<()> {
-        let Some(left) = self.allowance.checked_sub(bytes) else { return self.fail("the module is too large") };
+        let Some(left) = self.allowance.checked_sub(bytes) else {
+            return self.fail("the module is too large");
+        };
         self.allowance = left;
         Ok(())
     }

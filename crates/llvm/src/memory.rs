@@ -1,7 +1,8 @@
 //! Addresses, loads, stores and atomic operations.
 
 use planum_ir::{
-    Access, Align, AtomicOp, BinaryOp, CastOp, IntCond, Intrinsic, Op, Ordering, SlotData, SlotKind, Type, Value, Wrap,
+    Access, Align, AtomicOp, BinaryOp, CastOp, IntCond, Intrinsic, Op, Ordering, SlotData,
+    SlotKind, Type, Value, Wrap,
 };
 use planum_target::Endian;
 
@@ -20,12 +21,23 @@ pub struct Place {
 
 impl Place {
     pub fn plain(addr: Value, align: Align) -> Place {
-        Place { addr, offset: 0, access: Access::aligned(align) }
+        Place {
+            addr,
+            offset: 0,
+            access: Access::aligned(align),
+        }
     }
 
     fn at(self, offset: u32) -> Place {
-        let access = Access { align: self.access.align.at(offset.into()), ..self.access };
-        Place { offset: self.offset.wrapping_add_unsigned(offset), access, ..self }
+        let access = Access {
+            align: self.access.align.at(offset.into()),
+            ..self.access
+        };
+        Place {
+            offset: self.offset.wrapping_add_unsigned(offset),
+            access,
+            ..self
+        }
     }
 }
 
@@ -55,25 +67,49 @@ impl Body<'_, '_> {
 
     /// Whether the scope is only the thread and its signal handlers, and the ordering.
     fn scope_and_ordering(&mut self) -> Result<(bool, Ordering)> {
-        let is_local = self.m.lexer.eat_word("syncscope") && self.m.lexer.group()? == b"\"singlethread\"";
+        let is_local =
+            self.m.lexer.eat_word("syncscope") && self.m.lexer.group()? == b"\"singlethread\"";
         Ok((is_local, self.m.lexer.known("an ordering", ordering)?))
     }
 
     fn optional_alignment(&mut self) -> Result<Option<Align>> {
-        self.m.lexer.eat_comma().then(|| self.m.lexer.keyword("align").and_then(|()| self.m.alignment())).transpose()
+        self.m
+            .lexer
+            .eat_comma()
+            .then(|| {
+                self.m
+                    .lexer
+                    .keyword("align")
+                    .and_then(|()| self.m.alignment())
+            })
+            .transpose()
     }
 
     /// The rest of a load or store, from the comma before its pointer.
     fn place(&mut self, ty: Ty, is_atomic: bool, volatile: bool) -> Result<Place> {
         self.m.lexer.mark(b',')?;
         let pointer = self.pointer()?;
-        let ordering = if is_atomic { self.scope_and_ordering()?.1 } else { Ordering::NotAtomic };
+        let ordering = if is_atomic {
+            self.scope_and_ordering()?.1
+        } else {
+            Ordering::NotAtomic
+        };
         if is_atomic {
             self.check_atomic(ty)?;
         }
-        let align = self.optional_alignment()?.unwrap_or_else(|| self.m.types.align(ty));
-        let access = Access { volatile, ordering, ..Access::aligned(align) };
-        Ok(Place { addr: pointer.val.parts[0], offset: pointer.offset, access })
+        let align = self
+            .optional_alignment()?
+            .unwrap_or_else(|| self.m.types.align(ty));
+        let access = Access {
+            volatile,
+            ordering,
+            ..Access::aligned(align)
+        };
+        Ok(Place {
+            addr: pointer.val.parts[0],
+            offset: pointer.offset,
+            access,
+        })
     }
 
     fn check_atomic(&self, ty: Ty) -> Result<()> {
@@ -82,18 +118,28 @@ impl Body<'_, '_> {
             && bits.is_power_of_two()
             && bits <= 8 * self.b.target.max_atomic_bytes()
             && self.m.types.layout(ty).is_none();
-        if fits { Ok(()) } else { self.m.unsupported("an atomic access of this type") }
+        if fits {
+            Ok(())
+        } else {
+            self.m.unsupported("an atomic access of this type")
+        }
     }
 
     pub fn load_instruction(&mut self) -> Result<Val> {
-        let (is_atomic, volatile) = (self.m.lexer.eat_word("atomic"), self.m.lexer.eat_word("volatile"));
+        let (is_atomic, volatile) = (
+            self.m.lexer.eat_word("atomic"),
+            self.m.lexer.eat_word("volatile"),
+        );
         let ty = self.m.value_type()?;
         let place = self.place(ty, is_atomic, volatile)?;
         self.load(ty, place)
     }
 
     pub fn store_instruction(&mut self) -> Result<()> {
-        let (is_atomic, volatile) = (self.m.lexer.eat_word("atomic"), self.m.lexer.eat_word("volatile"));
+        let (is_atomic, volatile) = (
+            self.m.lexer.eat_word("atomic"),
+            self.m.lexer.eat_word("volatile"),
+        );
         let val = self.typed_value()?;
         let place = self.place(val.ty, is_atomic, volatile)?;
         self.store(&val, place)
@@ -101,7 +147,10 @@ impl Body<'_, '_> {
 
     /// The IR type that one access moves, if the value is just that.
     fn whole_access(&self, ty: Ty) -> Option<Type> {
-        self.m.types.single(ty).filter(|_| !matches!(ty, Ty::Int(bits) if bits < 8 || !bits.is_power_of_two()))
+        self.m
+            .types
+            .single(ty)
+            .filter(|_| !matches!(ty, Ty::Int(bits) if bits < 8 || !bits.is_power_of_two()))
     }
 
     /// Cuts an integer's bytes into accesses: the offset, the width, and the place of its bits in the integer.
@@ -109,7 +158,11 @@ impl Body<'_, '_> {
         let (bytes, mut done, mut pieces) = (bits.div_ceil(8), 0, Vec::new());
         while done < bytes {
             let len = 1 << (bytes - done).min(8).ilog2();
-            let offset = if self.b.target.endian() == Endian::Little { done } else { bytes - done - len };
+            let offset = if self.b.target.endian() == Endian::Little {
+                done
+            } else {
+                bytes - done - len
+            };
             pieces.push((offset, 8 * len, 8 * done));
             done += len;
         }
@@ -120,17 +173,29 @@ impl Body<'_, '_> {
     fn members(&self, ty: Ty) -> Option<Vec<(Ty, u32)>> {
         match self.m.types.vector(ty) {
             Some((lane, count)) => {
-                let bytes = self.whole_access(lane).map(|_| self.m.types.bits(lane) / 8)?;
+                let bytes = self
+                    .whole_access(lane)
+                    .map(|_| self.m.types.bits(lane) / 8)?;
                 Some((0..count).map(|index| (lane, index * bytes)).collect())
             }
             None if matches!(ty, Ty::Int(_)) => None,
-            None => Some(self.m.types.leaves(ty).into_iter().map(|leaf| (leaf.ty, leaf.offset)).collect()),
+            None => Some(
+                self.m
+                    .types
+                    .leaves(ty)
+                    .into_iter()
+                    .map(|leaf| (leaf.ty, leaf.offset))
+                    .collect(),
+            ),
         }
     }
 
     pub fn load(&mut self, ty: Ty, place: Place) -> Result<Val> {
         if let Some(whole) = self.whole_access(ty) {
-            return Ok(Val::one(ty, self.b.load(whole, place.addr, place.offset, place.access)));
+            return Ok(Val::one(
+                ty,
+                self.b.load(whole, place.addr, place.offset, place.access),
+            ));
         }
         if let Some(members) = self.members(ty) {
             let mut parts = Parts::new();
@@ -153,19 +218,33 @@ impl Body<'_, '_> {
                 }
             }
         }
-        let integer = self.cast_integer(&Val { ty: roomy, parts: limbs }, Ty::Int(bits), false)?;
+        let integer = self.cast_integer(
+            &Val {
+                ty: roomy,
+                parts: limbs,
+            },
+            Ty::Int(bits),
+            false,
+        )?;
         self.bitcast(&integer, ty)
     }
 
     pub fn store(&mut self, val: &Val, place: Place) -> Result<()> {
         if self.whole_access(val.ty).is_some() {
-            self.b.store(val.parts[0], place.addr, place.offset, place.access);
+            self.b
+                .store(val.parts[0], place.addr, place.offset, place.access);
             return Ok(());
         }
         if let Some(members) = self.members(val.ty) {
             let mut parts = val.parts.iter().copied();
             return members.into_iter().try_for_each(|(ty, offset)| {
-                let member = Val { ty, parts: parts.by_ref().take(self.m.types.part_count(ty) as usize).collect() };
+                let member = Val {
+                    ty,
+                    parts: parts
+                        .by_ref()
+                        .take(self.m.types.part_count(ty) as usize)
+                        .collect(),
+                };
                 self.store(&member, place.at(offset))
             });
         }
@@ -177,10 +256,14 @@ impl Body<'_, '_> {
             let lowered = if shift % limb_bits == 0 {
                 limb
             } else {
-                self.b.binary_imm(BinaryOp::LShr, limb, (shift % limb_bits).into())
+                self.b
+                    .binary_imm(BinaryOp::LShr, limb, (shift % limb_bits).into())
             };
-            let piece =
-                self.resize(CastOp::ZExt, lowered, Type::int_of_bytes(width / 8).expect("a piece is a power of two"));
+            let piece = self.resize(
+                CastOp::ZExt,
+                lowered,
+                Type::int_of_bytes(width / 8).expect("a piece is a power of two"),
+            );
             self.store(&Val::one(Ty::Int(width), piece), place.at(offset))?;
         }
         Ok(())
@@ -189,7 +272,11 @@ impl Body<'_, '_> {
     /// An integer, made as wide as a pointer.
     pub fn index_value(&mut self, index: &Val, is_signed: bool) -> Result<Value> {
         let ty = Ty::Int(self.m.types.bits(Ty::Ptr));
-        Ok(if index.ty == ty { index.parts[0] } else { self.cast_integer(index, ty, is_signed)?.parts[0] })
+        Ok(if index.ty == ty {
+            index.parts[0]
+        } else {
+            self.cast_integer(index, ty, is_signed)?.parts[0]
+        })
     }
 
     pub fn alloca(&mut self) -> Result<Val> {
@@ -200,19 +287,35 @@ impl Body<'_, '_> {
             if self.m.lexer.eat_word("align") {
                 align = self.m.alignment()?;
             } else {
-                count = self.typed_value().and_then(|count| self.index_value(&count, false))?;
+                count = self
+                    .typed_value()
+                    .and_then(|count| self.index_value(&count, false))?;
             }
         }
-        let (element, known) =
-            (self.m.types.size(ty), self.b.as_bits(count).filter(|_| self.b.block == self.b.entry()));
-        let address = match known.and_then(|count| i32::try_from(count * u128::from(element)).ok()) {
+        let (element, known) = (
+            self.m.types.size(ty),
+            self.b
+                .as_bits(count)
+                .filter(|_| self.b.block == self.b.entry()),
+        );
+        let address = match known.and_then(|count| i32::try_from(count * u128::from(element)).ok())
+        {
             Some(size) => {
-                let kind = if known == Some(1) { self.m.types.slot_kind(ty) } else { SlotKind::Buffer };
-                self.b.new_slot(SlotData { size: size as u32, align, kind })
+                let kind = if known == Some(1) {
+                    self.m.types.slot_kind(ty)
+                } else {
+                    SlotKind::Buffer
+                };
+                self.b.new_slot(SlotData {
+                    size: size as u32,
+                    align,
+                    kind,
+                })
             }
             None => {
                 let size = self.b.binary_imm(BinaryOp::Mul, count, element as i64);
-                self.b.intrinsic(Type::Ptr, Intrinsic::Alloca(align), &[size])
+                self.b
+                    .intrinsic(Type::Ptr, Intrinsic::Alloca(align), &[size])
             }
         };
         Ok(Val::one(Ty::Ptr, address))
@@ -223,7 +326,10 @@ impl Body<'_, '_> {
         let mut ty = self.m.ty()?;
         self.m.lexer.mark(b',')?;
         let base_type = self.m.value_type()?;
-        let Local { val: mut pointer, offset } = self.local(base_type)?;
+        let Local {
+            val: mut pointer,
+            offset,
+        } = self.local(base_type)?;
         let (mut offset, mut is_first) = (i64::from(offset), true);
         if self.m.types.lane(base_type) != Ty::Ptr {
             return self.mismatch();
@@ -234,7 +340,10 @@ impl Body<'_, '_> {
             let (Ty::Int(bits), Some(&first)) = (index_type, self.lanes(&index).first()) else {
                 return self.mismatch();
             };
-            let known = self.b.as_bits(first).map(|index| sign_extend(index, bits) as i64);
+            let known = self
+                .b
+                .as_bits(first)
+                .map(|index| sign_extend(index, bits) as i64);
             let (field, stride);
             (ty, field, stride) = self.m.step_into(ty, std::mem::take(&mut is_first), known)?;
             offset = offset.wrapping_add_unsigned(field);
@@ -245,9 +354,15 @@ impl Body<'_, '_> {
         }
         let offset = sign_extend(offset as u128, self.m.types.bits(Ty::Ptr)) as i64;
         if pointer.ty == Ty::Ptr && offset.unsigned_abs() < MAX_PENDING_OFFSET as u64 {
-            return Ok(Local { val: pointer, offset: offset as i32 });
+            return Ok(Local {
+                val: pointer,
+                offset: offset as i32,
+            });
         }
-        self.map_lanes(pointer.ty, &[&pointer], |this, lane| Ok(this.b.offset(lane[0], offset))).map(Local::from)
+        self.map_lanes(pointer.ty, &[&pointer], |this, lane| {
+            Ok(this.b.offset(lane[0], offset))
+        })
+        .map(Local::from)
     }
 
     fn indexed(&mut self, pointer: &Val, index: &Val, stride: u64) -> Result<Val> {
@@ -277,33 +392,74 @@ impl Body<'_, '_> {
             b"max" => Some(AtomicOp::SMax),
             name => AtomicOp::from_name(&show(name)),
         };
-        let Some(op) = op else { return self.m.unsupported("this operation of 'atomicrmw'") };
+        let Some(op) = op else {
+            return self.m.unsupported("this operation of 'atomicrmw'");
+        };
         let (addr, val) = (self.settled_pointer()?, self.next_value()?);
         let ordering = self.scope_and_ordering()?.1;
-        self.optional_alignment().and_then(|_| self.check_atomic(val.ty))?;
-        let ty = if val.ty == Ty::Ptr { val.ty } else { Ty::Int(self.m.types.bits(val.ty)) };
+        self.optional_alignment()
+            .and_then(|_| self.check_atomic(val.ty))?;
+        let ty = if val.ty == Ty::Ptr {
+            val.ty
+        } else {
+            Ty::Int(self.m.types.bits(val.ty))
+        };
         let value = self.bitcast(&val, ty)?.parts[0];
-        let old = self.b.push(Op::Atomic { op, addr, value, ordering }, self.b.ty(value));
+        let old = self.b.push(
+            Op::Atomic {
+                op,
+                addr,
+                value,
+                ordering,
+            },
+            self.b.ty(value),
+        );
         self.bitcast(&Val::one(ty, old), val.ty)
     }
 
     pub fn compare_exchange(&mut self) -> Result<Val> {
         while self.m.lexer.eat_word("weak") || self.m.lexer.eat_word("volatile") {}
-        let (addr, expected, new) = (self.settled_pointer()?, self.next_value()?, self.next_value()?);
+        let (addr, expected, new) = (
+            self.settled_pointer()?,
+            self.next_value()?,
+            self.next_value()?,
+        );
         let ordering = match (self.scope_and_ordering()?.1, self.scope_and_ordering()?.1) {
             (Ordering::Release, Ordering::Acquire) => Ordering::AcquireRelease,
             (success, failure) => success.max(failure),
         };
-        self.optional_alignment().and_then(|_| self.check_atomic(new.ty))?;
-        let ty = self.m.intern(Composite::Struct { fields: vec![new.ty, Ty::Int(1)], is_packed: false })?;
+        self.optional_alignment()
+            .and_then(|_| self.check_atomic(new.ty))?;
+        let ty = self.m.intern(Composite::Struct {
+            fields: vec![new.ty, Ty::Int(1)],
+            is_packed: false,
+        })?;
         let (expected, new) = (self.scalar(&expected, new.ty)?, new.parts[0]);
-        let old = self.b.push(Op::CompareSwap { addr, expected, new, ordering }, self.b.ty(new));
-        Ok(Val { ty, parts: smallvec::smallvec![old, self.b.compare(IntCond::Eq, old, expected)] })
+        let old = self.b.push(
+            Op::CompareSwap {
+                addr,
+                expected,
+                new,
+                ordering,
+            },
+            self.b.ty(new),
+        );
+        Ok(Val {
+            ty,
+            parts: smallvec::smallvec![old, self.b.compare(IntCond::Eq, old, expected)],
+        })
     }
 
     pub fn fence(&mut self) -> Result<()> {
         let (is_local, ordering) = self.scope_and_ordering()?;
-        self.b.push(Op::Fence(if is_local { Ordering::Relaxed } else { ordering }), Type::Void);
+        self.b.push(
+            Op::Fence(if is_local {
+                Ordering::Relaxed
+            } else {
+                ordering
+            }),
+            Type::Void,
+        );
         Ok(())
     }
 
@@ -311,8 +467,13 @@ impl Body<'_, '_> {
         let list = self.settled_pointer()?;
         self.m.lexer.mark(b',')?;
         let ty = self.m.value_type()?;
-        let Some(single) = self.whole_access(ty) else { return self.m.unsupported("'va_arg' of this type") };
-        Ok(Val::one(ty, self.b.intrinsic(single, Intrinsic::VaArg, &[list])))
+        let Some(single) = self.whole_access(ty) else {
+            return self.m.unsupported("'va_arg' of this type");
+        };
+        Ok(Val::one(
+            ty,
+            self.b.intrinsic(single, Intrinsic::VaArg, &[list]),
+        ))
     }
 
     /// An operation on an integer of any width and a constant.

@@ -64,7 +64,12 @@ const MAX_SIZE: u64 = 1 << 60;
 
 impl<'a> Types<'a> {
     pub fn new(target: Target) -> Types<'a> {
-        Types { target, layouts: Vec::new(), numbers: FxHashMap::default(), named: FxHashMap::default() }
+        Types {
+            target,
+            layouts: Vec::new(),
+            numbers: FxHashMap::default(),
+            named: FxHashMap::default(),
+        }
     }
 
     pub fn declare(&mut self, name: Name<'a>, definition: usize) {
@@ -72,12 +77,20 @@ impl<'a> Types<'a> {
     }
 
     pub fn layout(&self, ty: Ty) -> Option<&Rc<Layout>> {
-        if let Ty::Composite(number) = ty { Some(&self.layouts[number as usize]) } else { None }
+        if let Ty::Composite(number) = ty {
+            Some(&self.layouts[number as usize])
+        } else {
+            None
+        }
     }
 
     /// The type and number of a vector's lanes.
     pub fn vector(&self, ty: Ty) -> Option<(Ty, u32)> {
-        if let Composite::Vector(lane, count) = self.layout(ty)?.shape { Some((lane, count)) } else { None }
+        if let Composite::Vector(lane, count) = self.layout(ty)?.shape {
+            Some((lane, count))
+        } else {
+            None
+        }
     }
 
     pub fn lane(&self, ty: Ty) -> Ty {
@@ -90,7 +103,11 @@ impl<'a> Types<'a> {
 
     /// Whether an integer of this width is held in limbs.
     pub fn is_wide(&self, bits: u32) -> bool {
-        bits > if self.target.has_128_bit_types() { 128 } else { 64 }
+        bits > if self.target.has_128_bit_types() {
+            128
+        } else {
+            64
+        }
     }
 
     /// The one IR type that holds a value of `ty`, if there is one.
@@ -106,7 +123,10 @@ impl<'a> Types<'a> {
             Ty::Composite(_) => {
                 let (lane, count) = self.vector(ty)?;
                 let is_exact = matches!(lane, Ty::Int(8 | 16 | 32 | 64) | Ty::Float(_));
-                let is_register = self.target.vector_bytes().is_some_and(|most| self.size(ty) <= most.into());
+                let is_register = self
+                    .target
+                    .vector_bytes()
+                    .is_some_and(|most| self.size(ty) <= most.into());
                 VectorType::new(Lane::of(self.single(lane)?)?, count)
                     .filter(|_| is_exact && is_register && count > 1)
                     .map(Type::Vector)
@@ -124,18 +144,29 @@ impl<'a> Types<'a> {
             Ty::Float(Type::F80) => 80,
             Ty::Float(_) => 128,
             Ty::Ptr => 8 * self.target.pointer_bytes(),
-            Ty::Composite(_) => self.vector(ty).map_or(0, |(lane, count)| self.bits(lane) * count),
+            Ty::Composite(_) => self
+                .vector(ty)
+                .map_or(0, |(lane, count)| self.bits(lane) * count),
         }
     }
 
     pub fn align(&self, ty: Ty) -> Align {
-        let natural = || self.bits(ty).div_ceil(8).next_power_of_two().min(self.target.max_align());
-        self.layout(ty).map_or_else(|| Align::of(natural().into()), |layout| layout.align)
+        let natural = || {
+            self.bits(ty)
+                .div_ceil(8)
+                .next_power_of_two()
+                .min(self.target.max_align())
+        };
+        self.layout(ty)
+            .map_or_else(|| Align::of(natural().into()), |layout| layout.align)
     }
 
     /// The distance between elements of an array.
     pub fn size(&self, ty: Ty) -> u64 {
-        self.layout(ty).map_or_else(|| self.align(ty).round_up(self.bits(ty).div_ceil(8).into()), |layout| layout.size)
+        self.layout(ty).map_or_else(
+            || self.align(ty).round_up(self.bits(ty).div_ceil(8).into()),
+            |layout| layout.size,
+        )
     }
 
     pub fn part_count(&self, ty: Ty) -> u64 {
@@ -148,15 +179,21 @@ impl<'a> Types<'a> {
     }
 
     pub fn slot_kind(&self, ty: Ty) -> SlotKind {
-        self.layout(ty).map_or(SlotKind::Plain, |layout| layout.slot_kind)
+        self.layout(ty)
+            .map_or(SlotKind::Plain, |layout| layout.slot_kind)
     }
 
     /// The type, offset and first part of an element.
     pub fn element(&self, ty: Ty, index: u64) -> Option<(Ty, u64, u64)> {
         let layout = self.layout(ty)?;
         let uniform = |element: Ty, count: u64| {
-            (index < count)
-                .then(|| (element, index * self.size(element), index.saturating_mul(self.part_count(element))))
+            (index < count).then(|| {
+                (
+                    element,
+                    index * self.size(element),
+                    index.saturating_mul(self.part_count(element)),
+                )
+            })
         };
         match &layout.shape {
             Composite::Vector(lane, count) => uniform(*lane, (*count).into()),
@@ -164,7 +201,11 @@ impl<'a> Types<'a> {
             Composite::Struct { fields, .. } => {
                 let (field, before) = (*fields.get(index as usize)?, &fields[..index as usize]);
                 let is_value = layout.parts <= MAX_PARTS;
-                let first = if is_value { before.iter().map(|&field| self.part_count(field)).sum() } else { 0 };
+                let first = if is_value {
+                    before.iter().map(|&field| self.part_count(field)).sum()
+                } else {
+                    0
+                };
                 Some((field, layout.offsets[index as usize], first))
             }
         }
@@ -184,12 +225,17 @@ impl<'a> Types<'a> {
         if !self.is_aggregate(ty) {
             return Vec::from_iter((ty != Ty::Void).then_some(Leaf { ty, offset: 0 }));
         }
-        let count = if self.part_count(ty) == 0 { 0 } else { self.element_count(ty) };
+        let count = if self.part_count(ty) == 0 {
+            0
+        } else {
+            self.element_count(ty)
+        };
         let elements = (0..count).filter_map(|index| self.element(ty, index));
         let shifted = |(element, offset, _): (Ty, u64, u64)| {
-            self.leaves(element)
-                .into_iter()
-                .map(move |leaf| Leaf { offset: leaf.offset.wrapping_add(offset as u32), ..leaf })
+            self.leaves(element).into_iter().map(move |leaf| Leaf {
+                offset: leaf.offset.wrapping_add(offset as u32),
+                ..leaf
+            })
         };
         elements.flat_map(shifted).collect()
     }
@@ -200,7 +246,11 @@ impl<'a> Types<'a> {
             (Some(single), ..) => smallvec::smallvec![single],
             (_, Some((lane, count)), _) => (0..count).flat_map(|_| self.part_types(lane)).collect(),
             (_, _, Ty::Int(bits)) => smallvec::smallvec![Type::I64; bits.div_ceil(64) as usize],
-            _ => self.leaves(ty).into_iter().flat_map(|leaf| self.part_types(leaf.ty)).collect(),
+            _ => self
+                .leaves(ty)
+                .into_iter()
+                .flat_map(|leaf| self.part_types(leaf.ty))
+                .collect(),
         }
     }
 
@@ -209,8 +259,9 @@ impl<'a> Types<'a> {
         if let Some(&number) = self.numbers.get(&shape) {
             return Some(Ty::Composite(number));
         }
-        let layout =
-            self.lay_out(shape.clone()).filter(|layout| layout.size <= MAX_SIZE && layout.depth <= MAX_DEPTH)?;
+        let layout = self
+            .lay_out(shape.clone())
+            .filter(|layout| layout.size <= MAX_SIZE && layout.depth <= MAX_DEPTH)?;
         self.numbers.insert(shape, self.layouts.len() as u32);
         self.layouts.push(Rc::new(layout));
         Some(Ty::Composite(self.layouts.len() as u32 - 1))
@@ -221,29 +272,54 @@ impl<'a> Types<'a> {
         let (mut offsets, mut size, mut align, mut parts) = (Vec::new(), 0u64, Align::BYTE, 0u64);
         let (depth, slot_kind) = match &shape {
             &Composite::Vector(lane, count) => {
-                size = u64::from(self.bits(lane) * count).div_ceil(8).next_power_of_two();
+                size = u64::from(self.bits(lane) * count)
+                    .div_ceil(8)
+                    .next_power_of_two();
                 (align, parts) = (Align::of(size), self.part_count(lane) * u64::from(count));
                 (1, SlotKind::Plain)
             }
             &Composite::Array(element, count) => {
                 (size, align) = (self.size(element).checked_mul(count)?, self.align(element));
                 parts = self.part_count(element).saturating_mul(count);
-                let own = if element == Ty::Int(8) && count >= 8 { SlotKind::Buffer } else { SlotKind::Array };
+                let own = if element == Ty::Int(8) && count >= 8 {
+                    SlotKind::Buffer
+                } else {
+                    SlotKind::Array
+                };
                 (depth(element), own.max(self.slot_kind(element)))
             }
             Composite::Struct { fields, is_packed } => {
                 for &field in fields {
-                    let field_align = if *is_packed { Align::BYTE } else { self.align(field) };
+                    let field_align = if *is_packed {
+                        Align::BYTE
+                    } else {
+                        self.align(field)
+                    };
                     offsets.push(field_align.round_up(size));
-                    size = Some(field_align.round_up(size) + self.size(field)).filter(|&size| size <= MAX_SIZE)?;
-                    (align, parts) = (align.max(field_align), parts.saturating_add(self.part_count(field)));
+                    size = Some(field_align.round_up(size) + self.size(field))
+                        .filter(|&size| size <= MAX_SIZE)?;
+                    (align, parts) = (
+                        align.max(field_align),
+                        parts.saturating_add(self.part_count(field)),
+                    );
                 }
                 size = align.round_up(size);
                 let kind = fields.iter().map(|&field| self.slot_kind(field)).max();
-                (fields.iter().map(|&field| depth(field)).max().unwrap_or(1), kind.unwrap_or(SlotKind::Plain))
+                (
+                    fields.iter().map(|&field| depth(field)).max().unwrap_or(1),
+                    kind.unwrap_or(SlotKind::Plain),
+                )
             }
         };
-        Some(Layout { shape, size, align, offsets, parts, depth, slot_kind })
+        Some(Layout {
+            shape,
+            size,
+            align,
+            offsets,
+            parts,
+            depth,
+            slot_kind,
+        })
     }
 }
 
@@ -256,7 +332,9 @@ fn scalar(word: &[u8]) -> Option<Ty> {
         b"double" => Ty::Float(Type::F64),
         b"x86_fp80" => Ty::Float(Type::F80),
         b"fp128" => Ty::Float(Type::F128),
-        [b'i', digits @ ..] => Ty::Int(parse(digits).filter(|bits| (1..=MAX_INT_BITS).contains(bits))?),
+        [b'i', digits @ ..] => {
+            Ty::Int(parse(digits).filter(|bits| (1..=MAX_INT_BITS).contains(bits))?)
+        }
         _ => return None,
     })
 }
@@ -301,7 +379,9 @@ impl Importer<'_> {
                 *state = Named::Reading;
                 definition
             }
-            Some(Named::Reading) => return self.fail(format!("the type %{} holds itself", show(&name))),
+            Some(Named::Reading) => {
+                return self.fail(format!("the type %{} holds itself", show(&name)));
+            }
             None => return self.fail(format!("the type %{} is not defined", show(&name))),
         };
         let saved = self.lexer;
@@ -313,18 +393,28 @@ impl Importer<'_> {
         };
         self.lexer = saved;
         self.lexer.advance();
-        self.types.named.get_mut(&*name).into_iter().for_each(|state| *state = Named::Read(ty));
+        self.types
+            .named
+            .get_mut(&*name)
+            .into_iter()
+            .for_each(|state| *state = Named::Read(ty));
         Ok(ty)
     }
 
     pub(crate) fn intern(&mut self, shape: Composite) -> Result<Ty> {
-        self.types.intern(shape).map_or_else(|| self.fail("the type is too large or too deeply nested"), Ok)
+        self.types.intern(shape).map_or_else(
+            || self.fail("the type is too large or too deeply nested"),
+            Ok,
+        )
     }
 
     fn composite(&mut self) -> Result<Ty> {
         let is_angled = self.lexer.eat(b'<');
         let shape = if self.lexer.eat(b'{') {
-            Composite::Struct { fields: self.list(b'}', Self::ty)?, is_packed: is_angled }
+            Composite::Struct {
+                fields: self.list(b'}', Self::ty)?,
+                is_packed: is_angled,
+            }
         } else {
             if !is_angled {
                 self.lexer.mark(b'[')?;
@@ -353,7 +443,11 @@ impl Importer<'_> {
     }
 
     /// Items parted by commas, up to and with `close`.
-    pub(crate) fn list<T>(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub(crate) fn list<T>(
+        &mut self,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
         while !self.lexer.eat(close) {
             if !items.is_empty() {

@@ -19,7 +19,11 @@ impl Body<'_, '_> {
         let bits = self.m.types.bits(operand.ty);
         let mut limbs = operand.parts.clone();
         if let [whole] = limbs[..] {
-            let extension = if is_signed && bits == 1 { CastOp::SExt } else { CastOp::ZExt };
+            let extension = if is_signed && bits == 1 {
+                CastOp::SExt
+            } else {
+                CastOp::ZExt
+            };
             limbs[0] = self.resize(extension, whole, Type::I64);
             if bits > 64 {
                 let high = self.b.binary_imm(BinaryOp::LShr, whole, 64);
@@ -40,7 +44,12 @@ impl Body<'_, '_> {
     fn join_limbs(&mut self, mut limbs: Parts, bits: u32) -> Val {
         let top = limbs.len() - 1;
         limbs[top] = self.masked(limbs[top], top_bits(bits));
-        let Some(ty) = self.m.types.single(Ty::Int(bits)) else { return Val { ty: Ty::Int(bits), parts: limbs } };
+        let Some(ty) = self.m.types.single(Ty::Int(bits)) else {
+            return Val {
+                ty: Ty::Int(bits),
+                parts: limbs,
+            };
+        };
         let mut whole = self.resize(CastOp::ZExt, limbs[0], ty);
         if let Some(&high) = limbs.get(1) {
             let high = self.resize(CastOp::ZExt, high, ty);
@@ -59,7 +68,12 @@ impl Body<'_, '_> {
         let bits = self.m.types.bits(lhs.ty);
         let limbs = match op {
             BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => {
-                let parts = lhs.parts.iter().zip(&rhs.parts).map(|(&a, &b)| self.b.binary(op, a, b)).collect();
+                let parts = lhs
+                    .parts
+                    .iter()
+                    .zip(&rhs.parts)
+                    .map(|(&a, &b)| self.b.binary(op, a, b))
+                    .collect();
                 return Ok(Val { ty: lhs.ty, parts });
             }
             BinaryOp::Add | BinaryOp::Sub => self.carry_chain(op, &lhs.parts, &rhs.parts),
@@ -69,7 +83,11 @@ impl Body<'_, '_> {
                 let fill = limbs.pop().expect("one more limb was asked for");
                 self.shifted(limbs, fill, op == BinaryOp::Shl, rhs.parts[0])
             }
-            _ => return self.m.unsupported(format_args!("'{}' on i{bits}", op.name())),
+            _ => {
+                return self
+                    .m
+                    .unsupported(format_args!("'{}' on i{bits}", op.name()));
+            }
         };
         Ok(self.join_limbs(limbs, bits))
     }
@@ -79,8 +97,10 @@ impl Body<'_, '_> {
         let step = |(&a, &b): (&Value, &Value)| {
             let partial = self.b.binary(op, a, b);
             let limb = self.b.binary(op, partial, carry);
-            let (first, second) =
-                (self.b.overflowed(op, false, a, b, partial), self.b.overflowed(op, false, partial, carry, limb));
+            let (first, second) = (
+                self.b.overflowed(op, false, a, b, partial),
+                self.b.overflowed(op, false, partial, carry, limb),
+            );
             let either = self.b.binary(BinaryOp::Or, first, second);
             carry = self.b.cast(CastOp::ZExt, either, Type::I64);
             limb
@@ -93,7 +113,10 @@ impl Body<'_, '_> {
         let mut total: Parts = smallvec::smallvec![self.b.int(Type::I64, 0); lhs.len()];
         for (place, &factor) in rhs.iter().enumerate() {
             for (op, place) in [(BinaryOp::Mul, place), (BinaryOp::UMulHigh, place + 1)] {
-                let row: Parts = lhs[..lhs.len() - place].iter().map(|&limb| self.b.binary(op, limb, factor)).collect();
+                let row: Parts = lhs[..lhs.len() - place]
+                    .iter()
+                    .map(|&limb| self.b.binary(op, limb, factor))
+                    .collect();
                 let sum = self.carry_chain(BinaryOp::Add, &total[place..], &row);
                 total[place..].copy_from_slice(&sum);
             }
@@ -110,7 +133,11 @@ impl Body<'_, '_> {
             let is_set = self.b.binary_imm(BinaryOp::And, count, 1 << bit);
             let is_set = self.b.compare_imm(IntCond::Ne, is_set, 0);
             let moved = self.shifted_by(&limbs, fill, is_left, 1 << bit);
-            limbs = moved.into_iter().zip(limbs).map(|(moved, kept)| self.b.select(is_set, moved, kept)).collect();
+            limbs = moved
+                .into_iter()
+                .zip(limbs)
+                .map(|(moved, kept)| self.b.select(is_set, moved, kept))
+                .collect();
         }
         limbs
     }
@@ -118,10 +145,19 @@ impl Body<'_, '_> {
     fn shifted_by(&mut self, limbs: &[Value], fill: Value, is_left: bool, count: usize) -> Parts {
         let (whole, rest) = (count / 64, (count % 64) as i64);
         let source = |place: usize, distance: usize| {
-            let from = if is_left { place.checked_sub(distance) } else { Some(place + distance) };
-            from.and_then(|from| limbs.get(from).copied()).unwrap_or(fill)
+            let from = if is_left {
+                place.checked_sub(distance)
+            } else {
+                Some(place + distance)
+            };
+            from.and_then(|from| limbs.get(from).copied())
+                .unwrap_or(fill)
         };
-        let (toward, back) = if is_left { (BinaryOp::Shl, BinaryOp::LShr) } else { (BinaryOp::LShr, BinaryOp::Shl) };
+        let (toward, back) = if is_left {
+            (BinaryOp::Shl, BinaryOp::LShr)
+        } else {
+            (BinaryOp::LShr, BinaryOp::Shl)
+        };
         let limb = |place: usize| {
             if rest == 0 {
                 return source(place, whole);
@@ -135,12 +171,20 @@ impl Body<'_, '_> {
 
     /// The highest limbs that differ decide.
     pub fn wide_compare(&mut self, cond: IntCond, lhs: &Val, rhs: &Val) -> Value {
-        let [lhs, rhs] = [lhs, rhs].map(|operand| self.limbs(operand, operand.parts.len(), cond.is_signed()));
+        let [lhs, rhs] =
+            [lhs, rhs].map(|operand| self.limbs(operand, operand.parts.len(), cond.is_signed()));
         let mut holds = self.b.compare(cond.unsigned(), lhs[0], rhs[0]);
         for place in 1..lhs.len() {
             let is_equal = self.b.compare(IntCond::Eq, lhs[place], rhs[place]);
-            let here =
-                self.b.compare(if place + 1 == lhs.len() { cond } else { cond.unsigned() }, lhs[place], rhs[place]);
+            let here = self.b.compare(
+                if place + 1 == lhs.len() {
+                    cond
+                } else {
+                    cond.unsigned()
+                },
+                lhs[place],
+                rhs[place],
+            );
             holds = self.b.select(is_equal, holds, here);
         }
         holds

@@ -5,7 +5,10 @@ use planum_llvm::import;
 #[track_caller]
 fn check_error(source: &str, line: usize, message: &str) {
     let error = import(source.as_bytes()).map(drop).unwrap_err();
-    assert!(error.line == line && error.message.contains(message), "{error:?}");
+    assert!(
+        error.line == line && error.message.contains(message),
+        "{error:?}"
+    );
 }
 
 #[test]
@@ -15,29 +18,61 @@ fn what_is_not_supported_is_named_at_its_line() {
         3,
         "'invoke'",
     );
-    check_error("define void @f() {\n  call void @llvm.x86.sse2.pause()\n  ret void\n}", 2, "'llvm.x86.sse2.pause'");
+    check_error(
+        "define void @f() {\n  call void @llvm.x86.sse2.pause()\n  ret void\n}",
+        2,
+        "'llvm.x86.sse2.pause'",
+    );
     check_error("\n@h = global half 0xH0000", 2, "the type 'half'");
-    check_error("target triple = \"aarch64-unknown-linux-gnu\"", 1, "'aarch64-unknown-linux-gnu'");
-    check_error("attributes #0 = { nounwind \"interrupt\"=\"eic\" }", 1, "'interrupt'");
+    check_error(
+        "target triple = \"aarch64-unknown-linux-gnu\"",
+        1,
+        "'aarch64-unknown-linux-gnu'",
+    );
+    check_error(
+        "attributes #0 = { nounwind \"interrupt\"=\"eic\" }",
+        1,
+        "'interrupt'",
+    );
     check_error("declare win64cc void @f()", 1, "'win64cc'");
 }
 
 #[test]
 fn malformed_text_is_refused() {
     check_error("define i32 @f() {\n  ret i32 %x\n}", 2, "%x is not defined");
-    check_error("define i32 @f(i64 %x) {\n  ret i32 %x\n}", 2, "%x has another type");
-    check_error("%t = type { %t }\n@v = global %t zeroinitializer", 1, "holds itself");
-    check_error(&format!("@v = global {}", "[1 x ".repeat(100_000)), 1, "nesting");
-    check_error("@v = global { [99999999999 x i8], i8 } { [99999999999 x i8] zeroinitializer, i8 1 }", 1, "too large");
+    check_error(
+        "define i32 @f(i64 %x) {\n  ret i32 %x\n}",
+        2,
+        "%x has another type",
+    );
+    check_error(
+        "%t = type { %t }\n@v = global %t zeroinitializer",
+        1,
+        "holds itself",
+    );
+    check_error(
+        &format!("@v = global {}", "[1 x ".repeat(100_000)),
+        1,
+        "nesting",
+    );
+    check_error(
+        "@v = global { [99999999999 x i8], i8 } { [99999999999 x i8] zeroinitializer, i8 1 }",
+        1,
+        "too large",
+    );
 }
 
 /// Words of the text are swapped, dropped and repeated. `FUZZ_ROUNDS` makes it run longer.
 #[test]
 fn damaged_text_never_causes_a_panic() {
-    let words: Vec<&str> = include_str!("checks.ll").split_inclusive([' ', '\n', ',', '(', ')']).collect();
+    let words: Vec<&str> = include_str!("checks.ll")
+        .split_inclusive([' ', '\n', ',', '(', ')'])
+        .collect();
     let mut state = 1u64;
     let mut random = |below: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
         (state >> 33) as usize % below
     };
     let types = [
@@ -61,12 +96,20 @@ fn damaged_text_never_causes_a_panic() {
             0 => damaged[at] = "",
             1 => damaged[at] = words[random(words.len())],
             _ => {
-                let (old, new) = (words[at..].iter().find(|word| word.starts_with('i')), types[random(types.len())]);
-                damaged[at..].iter_mut().take(40).filter(|word| Some(&**word) == old).for_each(|word| *word = new);
+                let (old, new) = (
+                    words[at..].iter().find(|word| word.starts_with('i')),
+                    types[random(types.len())],
+                );
+                damaged[at..]
+                    .iter_mut()
+                    .take(40)
+                    .filter(|word| Some(&**word) == old)
+                    .for_each(|word| *word = new);
             }
         }
         let triple = ["x86_64-linux-gnu", "mips-linux-gnu"][round % 2];
-        let module = import(format!("target triple = \"{triple}\"\n{}", damaged.concat()).as_bytes());
+        let module =
+            import(format!("target triple = \"{triple}\"\n{}", damaged.concat()).as_bytes());
         sound += usize::from(module.is_ok_and(|module| planum_ir::verify_module(&module).is_ok()));
     }
     assert!(sound > 100, "nearly every text was refused");

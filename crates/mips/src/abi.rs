@@ -2,14 +2,19 @@
 //! travel in registers.
 
 use planum_codegen::{
-    Abi, ArgCursor, ArgLayout, ArgumentRow, IrBuilder, Piece, Pieces, Place, Reg, RegisterSaves, VarArgs,
+    Abi, ArgCursor, ArgLayout, ArgumentRow, IrBuilder, Piece, Pieces, Place, Reg, RegisterSaves,
+    VarArgs,
 };
 use planum_ir::{AggregateKind, Align, Function, Passing, Signature, Type, Value};
 
 use crate::machine::Mips;
 use crate::regs::*;
 
-const ROW: ArgumentRow = ArgumentRow { word_bytes: 4, max_align: Align::of(8), regs: &[r(4), r(5), r(6), r(7)] };
+const ROW: ArgumentRow = ArgumentRow {
+    word_bytes: 4,
+    max_align: Align::of(8),
+    regs: &[r(4), r(5), r(6), r(7)],
+};
 
 impl Abi for Mips {
     const INT_ARGS: &[Reg] = ROW.regs;
@@ -53,7 +58,11 @@ impl Abi for Mips {
     }
 
     fn place_result(&self, func: &Function, ty: Type) -> Option<Pieces> {
-        let piece = |offset: u32, ty: Type, reg: Reg| Piece { offset, ty, place: Place::Reg(reg) };
+        let piece = |offset: u32, ty: Type, reg: Reg| Piece {
+            offset,
+            ty,
+            place: Place::Reg(reg),
+        };
         let size = func.size_of(ty);
         match ty {
             _ if self.is_simple_result(ty) => {
@@ -63,7 +72,9 @@ impl Abi for Mips {
                 shape if shape.kind == AggregateKind::Struct => return None,
                 shape
                     if shape.fields.len() == 2
-                        && shape.fields.iter().all(|field| field.ty.is_float() && self.is_simple_result(field.ty)) =>
+                        && shape.fields.iter().all(|field| {
+                            field.ty.is_float() && self.is_simple_result(field.ty)
+                        }) =>
                 {
                     return Some(
                         shape
@@ -81,8 +92,13 @@ impl Abi for Mips {
         }
         // What is smaller than a word lies in the low bits, in the order of memory.
         let part = Type::int_of_bytes(size.min(4))?;
-        (size <= 16)
-            .then(|| (0..size).step_by(4).zip(2..).map(|(offset, number)| piece(offset, part, r(number))).collect())
+        (size <= 16).then(|| {
+            (0..size)
+                .step_by(4)
+                .zip(2..)
+                .map(|(offset, number)| piece(offset, part, r(number)))
+                .collect()
+        })
     }
 
     fn register_saves(&self, named: ArgCursor) -> RegisterSaves {

@@ -17,7 +17,11 @@ pub struct Symbol {
 
 impl Symbol {
     pub fn local(target: RelocTarget, offset: i32) -> Symbol {
-        Symbol { target, reach: Reach::Local, offset }
+        Symbol {
+            target,
+            reach: Reach::Local,
+            offset,
+        }
     }
 }
 
@@ -52,8 +56,13 @@ pub struct GpState {
 
 impl GpState {
     pub fn reset(&mut self, slot: u32) {
-        (self.is_used, self.is_reloaded, self.is_valid, self.falls_through, self.slot) =
-            (false, false, true, true, slot);
+        (
+            self.is_used,
+            self.is_reloaded,
+            self.is_valid,
+            self.falls_through,
+            self.slot,
+        ) = (false, false, true, true, slot);
         self.labels.clear();
     }
 
@@ -71,7 +80,8 @@ impl GpState {
             GpAtLabel::Expected(valid) => valid,
             _ => self.falls_through,
         };
-        self.is_valid = by_jumps && (self.is_valid || !self.falls_through) && entry != Entry::Indirect;
+        self.is_valid =
+            by_jumps && (self.is_valid || !self.falls_through) && entry != Entry::Indirect;
         self.falls_through = true;
         *self.at(label) = GpAtLabel::Bound(self.is_valid);
     }
@@ -97,7 +107,11 @@ impl Mips {
         self.gp.is_used = true;
         if !self.gp.is_valid && self.shape.calls {
             self.gp.is_reloaded = true;
-            self.access(LW, GP, Address::Frame(FrameAddr::new(Area::Low, self.gp.slot)));
+            self.access(
+                LW,
+                GP,
+                Address::Frame(FrameAddr::new(Area::Low, self.gp.slot)),
+            );
         }
         self.gp.is_valid = true;
     }
@@ -111,13 +125,27 @@ impl Mips {
     #[inline]
     pub fn access(&mut self, opcode: Opcode, reg: Reg, address: Address) {
         // Where the register is only written it can hold the address too, which leaves `$at` alone.
-        let temp = if opcode == LW || opcode == ADDIU { reg } else { AT };
+        let temp = if opcode == LW || opcode == ADDIU {
+            reg
+        } else {
+            AT
+        };
         match address {
-            Address::Based(base, offset) => self.based(opcode, reg, base, offset, if temp == base { AT } else { temp }),
-            Address::Frame(FrameAddr { area: Area::Outgoing, offset }) => self.based(opcode, reg, SP, offset, temp),
-            Address::Frame(FrameAddr { area: Area::Low, offset }) => {
-                self.based(opcode, reg, self.frame_base, offset, temp)
-            }
+            Address::Based(base, offset) => self.based(
+                opcode,
+                reg,
+                base,
+                offset,
+                if temp == base { AT } else { temp },
+            ),
+            Address::Frame(FrameAddr {
+                area: Area::Outgoing,
+                offset,
+            }) => self.based(opcode, reg, SP, offset, temp),
+            Address::Frame(FrameAddr {
+                area: Area::Low,
+                offset,
+            }) => self.based(opcode, reg, self.frame_base, offset, temp),
             Address::Frame(addr) => self.items.push(Item::Late(opcode, reg, addr)),
             Address::Symbol(symbol) => self.at_symbol(opcode, reg, symbol, temp),
         }
@@ -138,9 +166,18 @@ impl Mips {
     fn at_symbol(&mut self, opcode: Opcode, reg: Reg, symbol: Symbol, temp: Reg) {
         if !self.pic || symbol.reach == Reach::Local {
             self.page_of(temp, symbol);
-            return self.emit_relocated(opcode.imm(reg, temp, 0), reloc::LO16, symbol.target, symbol.offset);
+            return self.emit_relocated(
+                opcode.imm(reg, temp, 0),
+                reloc::LO16,
+                symbol.target,
+                symbol.offset,
+            );
         }
-        self.load_from_got(temp, symbol.target, [reloc::GOT16, reloc::GOT_HI16, reloc::GOT_LO16]);
+        self.load_from_got(
+            temp,
+            symbol.target,
+            [reloc::GOT16, reloc::GOT_HI16, reloc::GOT_LO16],
+        );
         let mut offset = symbol.offset;
         while temp == AT && i16::try_from(offset).is_err() {
             // The selector keeps farther offsets out of an access that has only `$at`.
@@ -155,14 +192,29 @@ impl Mips {
     fn page_of(&mut self, to: Reg, symbol: Symbol) {
         if self.pic {
             self.need_gp();
-            self.emit_relocated(LW.imm(to, GP, 0), reloc::GOT16, symbol.target, symbol.offset);
+            self.emit_relocated(
+                LW.imm(to, GP, 0),
+                reloc::GOT16,
+                symbol.target,
+                symbol.offset,
+            );
         } else {
-            self.emit_relocated(LUI.imm(to, ZERO, 0), reloc::HI16, symbol.target, symbol.offset);
+            self.emit_relocated(
+                LUI.imm(to, ZERO, 0),
+                reloc::HI16,
+                symbol.target,
+                symbol.offset,
+            );
         }
     }
 
     /// Loads a global's entry, by the relocation for a small GOT or the two for a large one.
-    pub fn load_from_got(&mut self, to: Reg, target: RelocTarget, [small, high, low]: [RelocKind; 3]) {
+    pub fn load_from_got(
+        &mut self,
+        to: Reg,
+        target: RelocTarget,
+        [small, high, low]: [RelocKind; 3],
+    ) {
         self.need_gp();
         if !self.settings.mips.large_got {
             return self.emit_relocated(LW.imm(to, GP, 0), small, target, 0);
@@ -184,7 +236,10 @@ impl Mips {
         let is_near = |offset: i32| (-0x8000..0x7ff8).contains(&offset);
         match address {
             Address::Based(base, offset) if is_near(offset) => (base, offset),
-            Address::Frame(FrameAddr { area: Area::Low, offset }) if is_near(offset) => (self.frame_base, offset),
+            Address::Frame(FrameAddr {
+                area: Area::Low,
+                offset,
+            }) if is_near(offset) => (self.frame_base, offset),
             _ => {
                 self.access(ADDIU, AT, address);
                 (AT, 0)

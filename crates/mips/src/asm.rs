@@ -1,6 +1,8 @@
 //! The constraints and operand notation of inline assembly.
 
-use planum_codegen::{AsmDialect, AsmPlace, AsmText, Bank, Emitter, Reg, RegSet, RelocTarget, Width};
+use planum_codegen::{
+    AsmDialect, AsmPlace, AsmText, Bank, Emitter, Reg, RegSet, RelocTarget, Width,
+};
 use planum_ir::{Op, Type};
 
 use crate::layout::Item;
@@ -8,15 +10,20 @@ use crate::machine::Mips;
 use crate::regs::*;
 
 const NAMES: [&str; 32] = [
-    "zero", "at", "v0", "v1", "a0", "a1", "a2", "a3", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "t7", "s0", "s1", "s2",
-    "s3", "s4", "s5", "s6", "s7", "t8", "t9", "k0", "k1", "gp", "sp", "fp", "ra",
+    "zero", "at", "v0", "v1", "a0", "a1", "a2", "a3", "t0", "t1", "t2", "t3", "t4", "t5", "t6",
+    "t7", "s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "t8", "t9", "k0", "k1", "gp", "sp", "fp",
+    "ra",
 ];
 
 /// What one statement is taken to assemble to, with its macros and delay slot, when measuring branches.
 const BYTES_PER_STATEMENT: u32 = 16;
 
 fn register_name(reg: Reg) -> String {
-    format!("${}{}", if reg.bank() == Bank::Float { "f" } else { "" }, reg.number())
+    format!(
+        "${}{}",
+        if reg.bank() == Bank::Float { "f" } else { "" },
+        reg.number()
+    )
 }
 
 impl AsmDialect for Mips {
@@ -24,7 +31,9 @@ impl AsmDialect for Mips {
         let name = name.trim_start_matches('$');
         let number = |digits: &str| digits.parse::<u8>().ok().filter(|&number| number < 32);
         let reg = match name {
-            _ if matches!(name, "hi" | "lo" | "cc") || name.starts_with("fcc") => return Some(RegSet::EMPTY),
+            _ if matches!(name, "hi" | "lo" | "cc") || name.starts_with("fcc") => {
+                return Some(RegSet::EMPTY);
+            }
             "s8" => FP,
             _ if let Some(at) = NAMES.iter().position(|&known| known == name) => r(at as u8),
             _ if let Some(digits) = name.strip_prefix('f') => f(number(digits)? & !1),
@@ -45,7 +54,9 @@ impl AsmDialect for Mips {
     }
 
     fn takes_constant(letter: char, op: &Op, integer: Option<i64>) -> bool {
-        let Some(integer) = integer else { return matches!(letter, 'i' | 's') && matches!(op, Op::Global { .. }) };
+        let Some(integer) = integer else {
+            return matches!(letter, 'i' | 's') && matches!(op, Op::Global { .. });
+        };
         match letter {
             'i' | 'n' | 'g' | 'X' => true,
             'I' => i16::try_from(integer).is_ok(),
@@ -59,12 +70,22 @@ impl AsmDialect for Mips {
         }
     }
 
-    fn print(e: &Emitter<'_, Mips>, place: AsmPlace, modifier: Option<char>, text: &mut AsmText) -> Option<()> {
+    fn print(
+        e: &Emitter<'_, Mips>,
+        place: AsmPlace,
+        modifier: Option<char>,
+        text: &mut AsmText,
+    ) -> Option<()> {
         let printed = match (place, modifier) {
             (AsmPlace::Reg(reg, _), None | Some('z')) => register_name(reg),
-            (AsmPlace::Reg(reg, _), Some('a')) | (AsmPlace::Memory(reg), None) => format!("0({})", register_name(reg)),
-            (AsmPlace::Constant(value), _) if let Op::Global { global, offset } = *e.func.op(value) => {
-                text.symbols.push((text.text.len(), RelocTarget::Global(global), offset));
+            (AsmPlace::Reg(reg, _), Some('a')) | (AsmPlace::Memory(reg), None) => {
+                format!("0({})", register_name(reg))
+            }
+            (AsmPlace::Constant(value), _)
+                if let Op::Global { global, offset } = *e.func.op(value) =>
+            {
+                text.symbols
+                    .push((text.text.len(), RelocTarget::Global(global), offset));
                 return Some(());
             }
             (AsmPlace::Constant(value), _) => match (e.func.as_int(value)?, modifier) {
@@ -84,7 +105,8 @@ impl AsmDialect for Mips {
 
     fn insert(&mut self, text: AsmText) {
         let size = BYTES_PER_STATEMENT * text.text.split(['\n', ';']).count() as u32;
-        self.items.push(Item::Assembly(self.code.assembly.len() as u32));
+        self.items
+            .push(Item::Assembly(self.code.assembly.len() as u32));
         self.code.assembly.push(AsmText { size, ..text });
     }
 

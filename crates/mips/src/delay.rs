@@ -53,7 +53,14 @@ fn effects(word: Word) -> Option<Effects> {
         (9..=0x0f, _) => (s, t),
         // Loads are kept in order too, since some are volatile.
         (0x22 | 0x26, _) => (s | t, t | MEMORY),
-        (0x20..=0x27, _) => (s | MEMORY, if matches!(word.field(21), 28 | 29) { t } else { t | MEMORY }),
+        (0x20..=0x27, _) => (
+            s | MEMORY,
+            if matches!(word.field(21), 28 | 29) {
+                t
+            } else {
+                t | MEMORY
+            },
+        ),
         (0x28..=0x2e, _) => (s | t, MEMORY),
         (0x31 | 0x35, _) => (s, float(16) | MEMORY),
         (0x39 | 0x3d, _) => (s | float(16), MEMORY),
@@ -62,7 +69,10 @@ fn effects(word: Word) -> Option<Effects> {
             4 | 7 => (t | float(11), float(11)),
             8 => (FLOAT_CONDITION, 0),
             _ if function >= 0x30 => (float(11) | float(16), FLOAT_CONDITION),
-            _ => (float(11) | float(16) | float(6) | t | FLOAT_CONDITION, float(6)),
+            _ => (
+                float(11) | float(16) | float(6) | t | FLOAT_CONDITION,
+                float(6),
+            ),
         },
         _ => return None,
     };
@@ -79,7 +89,10 @@ pub struct Labels<'a> {
 
 impl Labels<'_> {
     /// The items that an instruction cannot simply move past, each with its index.
-    fn code<'i>(self, items: impl Iterator<Item = (usize, &'i Item)>) -> impl Iterator<Item = (usize, &'i Item)> {
+    fn code<'i>(
+        self,
+        items: impl Iterator<Item = (usize, &'i Item)>,
+    ) -> impl Iterator<Item = (usize, &'i Item)> {
         items.filter(move |(_, item)| match item {
             Item::Line(_) => false,
             Item::Label(label) => self.named[label.index()],
@@ -98,18 +111,24 @@ pub fn fill_slots(items: &mut [Item], transfers: &[u32], labels: Labels<'_>) {
             Item::Jump(word, reloc) => (word, Item::Filled(word, reloc)),
             _ => unreachable!("only these have a slot to fill"),
         };
-        let earlier = movable_from_before(&items[floor..at], word, labels).map(|found| floor + found);
+        let earlier =
+            movable_from_before(&items[floor..at], word, labels).map(|found| floor + found);
         floor = at + 1;
         if let Some(from) = earlier {
             items[at] = filled;
             (from..at).for_each(|at| items.swap(at, at + 1));
         } else if let Item::Branch(_, to) = items[at]
             && word != B.bare()
-            && let Some(found) =
-                harmless_from_after(&items[floor..], &items[labels.items[to.index()] as usize..], labels)
+            && let Some(found) = harmless_from_after(
+                &items[floor..],
+                &items[labels.items[to.index()] as usize..],
+                labels,
+            )
         {
             items[at] = filled;
-            (floor..floor + found).rev().for_each(|at| items.swap(at, at + 1));
+            (floor..floor + found)
+                .rev()
+                .for_each(|at| items.swap(at, at + 1));
             floor += 1;
         }
     }
@@ -119,27 +138,44 @@ pub fn fill_slots(items: &mut [Item], transfers: &[u32], labels: Labels<'_>) {
 fn movable_from_before(items: &[Item], branch: Word, labels: Labels<'_>) -> Option<usize> {
     let mut passed = effects(branch)?;
     for (at, item) in labels.code(items.iter().enumerate().rev()).take(WINDOW) {
-        let Item::Plain(word, _) = *item else { return None };
+        let Item::Plain(word, _) = *item else {
+            return None;
+        };
         let own = effects(word)?;
         if !own.conflicts_with(passed) {
             return Some(at);
         }
-        passed = Effects { reads: passed.reads | own.reads, writes: passed.writes | own.writes };
+        passed = Effects {
+            reads: passed.reads | own.reads,
+            writes: passed.writes | own.writes,
+        };
     }
     None
 }
 
 /// The first instruction after a conditional branch, if it cannot fault and its result is dead at the `target`.
 fn harmless_from_after(items: &[Item], target: &[Item], labels: Labels<'_>) -> Option<usize> {
-    let (at, &Item::Plain(word, _)) = labels.code(items.iter().enumerate()).next()? else { return None };
+    let (at, &Item::Plain(word, _)) = labels.code(items.iter().enumerate()).next()? else {
+        return None;
+    };
     let written = effects(word)?.writes;
-    (written == ASSEMBLER_TEMPORARY || (written & !ORDINARY == 0 && is_overwritten(written, target))).then_some(at)
+    (written == ASSEMBLER_TEMPORARY
+        || (written & !ORDINARY == 0 && is_overwritten(written, target)))
+    .then_some(at)
 }
 
 fn is_overwritten(register: Resources, items: &[Item]) -> bool {
-    let instructions = items.iter().filter(|item| !matches!(item, Item::Line(_) | Item::Label(_)));
+    let instructions = items
+        .iter()
+        .filter(|item| !matches!(item, Item::Line(_) | Item::Label(_)));
     for item in instructions.take(WINDOW) {
-        let Some(own) = (if let Item::Plain(word, _) = *item { effects(word) } else { None }) else { return false };
+        let Some(own) = (if let Item::Plain(word, _) = *item {
+            effects(word)
+        } else {
+            None
+        }) else {
+            return false;
+        };
         if (own.reads | own.writes) & register != 0 {
             return own.reads & register == 0;
         }

@@ -1,6 +1,8 @@
 //! MIPS's part in ELF.
 
-use planum_codegen::output::{ElfFacts, Listing, Object, SectionKind, SectionName, TableEntry, flags};
+use planum_codegen::output::{
+    ElfFacts, Listing, Object, SectionKind, SectionName, TableEntry, flags,
+};
 use planum_codegen::{Cfi, Format, FunctionCode, RelocKind};
 use planum_ir::Align;
 use planum_target::{Endian, MipsIsa, Relocation, Settings};
@@ -41,11 +43,19 @@ pub fn high_half(value: i32) -> i32 {
 }
 
 pub fn word_bytes(word: u32, endian: Endian) -> [u8; 4] {
-    if endian == Endian::Big { word.to_be_bytes() } else { word.to_le_bytes() }
+    if endian == Endian::Big {
+        word.to_be_bytes()
+    } else {
+        word.to_le_bytes()
+    }
 }
 
 pub fn read_word(bytes: [u8; 4], endian: Endian) -> u32 {
-    if endian == Endian::Big { u32::from_be_bytes(bytes) } else { u32::from_le_bytes(bytes) }
+    if endian == Endian::Big {
+        u32::from_be_bytes(bytes)
+    } else {
+        u32::from_le_bytes(bytes)
+    }
 }
 
 pub struct MipsFormat {
@@ -58,8 +68,16 @@ impl MipsFormat {
         const PIC: u32 = 2;
         const CALLS_PIC: u32 = 4;
         const O32: u32 = 0x1000;
-        let calls = if self.settings.mips.no_abicalls { 0 } else { CALLS_PIC };
-        let isa = if self.settings.mips.isa == MipsIsa::R1 { 0x5000_0000 } else { 0x7000_0000 };
+        let calls = if self.settings.mips.no_abicalls {
+            0
+        } else {
+            CALLS_PIC
+        };
+        let isa = if self.settings.mips.isa == MipsIsa::R1 {
+            0x5000_0000
+        } else {
+            0x7000_0000
+        };
         NO_REORDER | O32 | calls | isa | if is_pic(&self.settings) { PIC } else { 0 }
     }
 }
@@ -111,18 +129,29 @@ impl Format for MipsFormat {
     }
 
     fn add_sections(&self, object: &mut Object<'_>) {
-        let revision = if self.settings.mips.isa == MipsIsa::R1 { 1 } else { 2 };
+        let revision = if self.settings.mips.isa == MipsIsa::R1 {
+            1
+        } else {
+            2
+        };
         // The loader picks the FPU's mode from the last two: the size of its registers, and FPXX or soft float.
-        let (float_size, float_abi) = if self.settings.mips.soft_float { (0, 3) } else { (1, 5) };
+        let (float_size, float_abi) = if self.settings.mips.soft_float {
+            (0, 3)
+        } else {
+            (1, 5)
+        };
         let mut abi = [0; 24];
         abi[2..8].copy_from_slice(&[32, revision, 1, float_size, 0, float_abi]);
         let mut registers = [0; 24];
         registers[..4].fill(0xff);
-        for (name, kind, align, bytes) in
-            [(".MIPS.abiflags", 0x7000_002a, 8, abi), (".reginfo", 0x7000_0006, 4, registers)]
-        {
-            let section = object
-                .section(SectionName { entry_size: 24, ..SectionName::new(name, SectionKind(kind), flags::ALLOC) });
+        for (name, kind, align, bytes) in [
+            (".MIPS.abiflags", 0x7000_002a, 8, abi),
+            (".reginfo", 0x7000_0006, 4, registers),
+        ] {
+            let section = object.section(SectionName {
+                entry_size: 24,
+                ..SectionName::new(name, SectionKind(kind), flags::ALLOC)
+            });
             object.append(section, &bytes, Align::of(align));
         }
     }
@@ -130,12 +159,28 @@ impl Format for MipsFormat {
     fn assembly_header(&self) -> String {
         let mips = self.settings.mips;
         let directives = [
-            if mips.isa == MipsIsa::R1 { ".module arch=mips32" } else { ".module arch=mips32r2" },
-            if mips.soft_float { ".module softfloat" } else { ".module fp=xx\n\t.module nooddspreg" },
+            if mips.isa == MipsIsa::R1 {
+                ".module arch=mips32"
+            } else {
+                ".module arch=mips32r2"
+            },
+            if mips.soft_float {
+                ".module softfloat"
+            } else {
+                ".module fp=xx\n\t.module nooddspreg"
+            },
             if mips.no_abicalls { "" } else { ".abicalls" },
-            if is_pic(&self.settings) { "" } else { ".option pic0" },
+            if is_pic(&self.settings) {
+                ""
+            } else {
+                ".option pic0"
+            },
         ];
-        directives.iter().filter(|line| !line.is_empty()).map(|line| format!("\t{line}\n")).collect()
+        directives
+            .iter()
+            .filter(|line| !line.is_empty())
+            .map(|line| format!("\t{line}\n"))
+            .collect()
     }
 
     fn disassemble(&self, code: &FunctionCode, listing: &mut Listing<'_>) {

@@ -1,6 +1,8 @@
 //! Prologues and epilogues.
 
-use planum_codegen::{Abi, Area, Bank, Cfi, Frame, FrameAddr, Machine, Reg, RegSet, RelocTarget, Width};
+use planum_codegen::{
+    Abi, Area, Bank, Cfi, Frame, FrameAddr, Machine, Reg, RegSet, RelocTarget, Width,
+};
 use planum_ir::Align;
 use planum_target::Endian;
 
@@ -34,7 +36,11 @@ impl FrameLayout {
 }
 
 fn width_of(reg: Reg) -> Width {
-    if reg.bank() == Bank::Int { Width::Word } else { Width::Double }
+    if reg.bank() == Bank::Int {
+        Width::Word
+    } else {
+        Width::Double
+    }
 }
 
 impl Mips {
@@ -47,18 +53,31 @@ impl Mips {
         let (saves, mut depth) = (&mut self.frame.saves, 0u32);
         saves.clear();
         for reg in links.then_some(RA).into_iter().chain(saved.iter()) {
-            depth = if reg.bank() == Bank::Int { depth + 4 } else { depth.next_multiple_of(8) + 8 };
+            depth = if reg.bank() == Bank::Int {
+                depth + 4
+            } else {
+                depth.next_multiple_of(8) + 8
+            };
             saves.push((reg, depth as i32));
         }
         let (high_start, mut end) = frame.extent(Align::of(8));
         // Calls that all became jumps need neither their argument words nor a place for `$gp`.
-        if !self.makes_calls && !self.gp.is_reloaded && self.shape.outgoing == Mips::HOME_BYTES && frame.is_empty() {
+        if !self.makes_calls
+            && !self.gp.is_reloaded
+            && self.shape.outgoing == Mips::HOME_BYTES
+            && frame.is_empty()
+        {
             end = 0;
         }
         let size = (end + u64::from(depth)).next_multiple_of(8) as i32;
         (self.frame.size, self.frame.high_start) = (size, high_start as i32);
-        let in_one_step = size <= i16::MAX.into() && !(self.settings.stack_clash_protection && size >= PAGE);
-        self.frame.first_drop = if in_one_step { size } else { depth.next_multiple_of(8) as i32 };
+        let in_one_step =
+            size <= i16::MAX.into() && !(self.settings.stack_clash_protection && size >= PAGE);
+        self.frame.first_drop = if in_one_step {
+            size
+        } else {
+            depth.next_multiple_of(8) as i32
+        };
     }
 
     pub fn prologue(&mut self) {
@@ -69,11 +88,16 @@ impl Mips {
         }
         if first_drop != 0 {
             self.add_constant(SP, SP, -first_drop);
-            self.items.push(Item::Rule(Cfi::CfaOffset(first_drop as u32)));
+            self.items
+                .push(Item::Rule(Cfi::CfaOffset(first_drop as u32)));
         }
         for at in 0..self.frame.saves.len() {
             let (reg, depth) = self.frame.saves[at];
-            self.access(transfers(width_of(reg)).1, reg, Address::Based(SP, first_drop - depth));
+            self.access(
+                transfers(width_of(reg)).1,
+                reg,
+                Address::Based(SP, first_drop - depth),
+            );
             self.describe_save(reg, depth as u32);
         }
         if size != first_drop {
@@ -86,7 +110,11 @@ impl Mips {
             self.items.push(Item::Rule(Cfi::CfaRegister(FP.number())));
         }
         if self.gp.is_reloaded {
-            self.access(SW, GP, Address::Frame(FrameAddr::new(Area::Low, self.gp.slot)));
+            self.access(
+                SW,
+                GP,
+                Address::Frame(FrameAddr::new(Area::Low, self.gp.slot)),
+            );
         }
     }
 
@@ -96,9 +124,15 @@ impl Mips {
             return self.items.push(Item::Rule(Cfi::Saved(number, depth)));
         }
         // The even register names the low word.
-        let (low, high) =
-            if self.settings.target.endian() == Endian::Little { (depth, depth - 4) } else { (depth - 4, depth) };
-        self.items.extend([Item::Rule(Cfi::Saved(number, low)), Item::Rule(Cfi::Saved(number + 1, high))]);
+        let (low, high) = if self.settings.target.endian() == Endian::Little {
+            (depth, depth - 4)
+        } else {
+            (depth - 4, depth)
+        };
+        self.items.extend([
+            Item::Rule(Cfi::Saved(number, low)),
+            Item::Rule(Cfi::Saved(number + 1, high)),
+        ]);
     }
 
     /// Moves the stack pointer down to `limit`. If asked, it first touches each page on the way, so
@@ -132,16 +166,26 @@ impl Mips {
         let rebased = self.shape.dynamic_stack || size != first_drop;
         if rebased {
             self.add_constant(SP, self.frame_base, size - first_drop);
-            self.items.extend([Item::Rule(Cfi::Remember), Item::Rule(Cfi::Cfa(SP.number(), first_drop as u32))]);
+            self.items.extend([
+                Item::Rule(Cfi::Remember),
+                Item::Rule(Cfi::Cfa(SP.number(), first_drop as u32)),
+            ]);
         }
         for at in 0..self.frame.saves.len() {
             let (reg, depth) = self.frame.saves[at];
-            self.access(transfers(width_of(reg)).0, reg, Address::Based(SP, first_drop - depth));
+            self.access(
+                transfers(width_of(reg)).0,
+                reg,
+                Address::Based(SP, first_drop - depth),
+            );
         }
         // In the delay slot, the last step needs no unwind rule of its own.
         match first_drop {
             0 => self.list(Item::Jump(jump, reloc)),
-            _ => self.items.extend([Item::Filled(jump, reloc), Item::Fixed(ADDIU.imm(SP, SP, first_drop))]),
+            _ => self.items.extend([
+                Item::Filled(jump, reloc),
+                Item::Fixed(ADDIU.imm(SP, SP, first_drop)),
+            ]),
         }
         if rebased {
             self.items.push(Item::Rule(Cfi::Restore));

@@ -197,7 +197,11 @@ impl Opcode {
 
     /// `ext` or `ins`, of `size` bits from `position` up.
     pub fn bit_field(self, t: Reg, s: Reg, position: u32, size: u32) -> Word {
-        let top = if self == INS { position + size - 1 } else { size - 1 };
+        let top = if self == INS {
+            position + size - 1
+        } else {
+            size - 1
+        };
         Word(self.0 | at(t, 16) | at(s, 21) | top << 11 | position << 6)
     }
 }
@@ -216,15 +220,33 @@ impl Word {
 
     /// The conditional branch that is taken exactly when this one is not.
     pub fn inverse(self) -> Word {
-        Word(self.0 ^ if matches!(self.primary(), 1 | 0x11) { 1 << 16 } else { 1 << 26 })
+        Word(
+            self.0
+                ^ if matches!(self.primary(), 1 | 0x11) {
+                    1 << 16
+                } else {
+                    1 << 26
+                },
+        )
     }
 
     /// The row that this word is an instance of, and the end of its name.
     pub fn row(self) -> Option<(&'static Row, &'static str)> {
         let has_format = self.primary() == 0x11 && self.field(21) >= 16;
-        let suffix = if has_format { *[".s", ".d", "", "", ".w"].get(usize::from(self.field(21) - 16))? } else { "" };
-        let bits = if has_format { self.0 & !(15 << 21) } else { self.0 };
-        TABLE.iter().find(|row| bits & !row.variable_bits() == row.opcode.0).map(|row| (row, suffix))
+        let suffix = if has_format {
+            *[".s", ".d", "", "", ".w"].get(usize::from(self.field(21) - 16))?
+        } else {
+            ""
+        };
+        let bits = if has_format {
+            self.0 & !(15 << 21)
+        } else {
+            self.0
+        };
+        TABLE
+            .iter()
+            .find(|row| bits & !row.variable_bits() == row.opcode.0)
+            .map(|row| (row, suffix))
     }
 }
 
@@ -241,6 +263,9 @@ impl Row {
         };
         // `clz` names its destination twice.
         let repeated = if self.opcode == CLZ { 31 << 16 } else { 0 };
-        self.operands.chars().map(of_letter).fold(repeated, |all, bits| all | bits)
+        self.operands
+            .chars()
+            .map(of_letter)
+            .fold(repeated, |all, bits| all | bits)
     }
 }

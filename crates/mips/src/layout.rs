@@ -1,6 +1,8 @@
 //! Finishes a function: adds its frame, lengthens far branches, fills delay slots, and encodes it.
 
-use planum_codegen::{Area, Cfi, DebugCode, Frame, FrameAddr, FunctionCode, Label, Reg, RegSet, RelocTarget};
+use planum_codegen::{
+    Area, Cfi, DebugCode, Frame, FrameAddr, FunctionCode, Label, Reg, RegSet, RelocTarget,
+};
 use planum_ir::{Pos, refill};
 
 use crate::address::Address;
@@ -58,8 +60,15 @@ impl Mips {
     }
 
     pub fn lay_out(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
-        let is_short = self.code.assembly.is_empty() && self.items.len() < (REACH / EPILOGUE_BYTES) as usize;
-        let may_be_far = !is_short && self.items.iter().map(|item| self.size_of(item)).sum::<u32>() > REACH;
+        let is_short =
+            self.code.assembly.is_empty() && self.items.len() < (REACH / EPILOGUE_BYTES) as usize;
+        let may_be_far = !is_short
+            && self
+                .items
+                .iter()
+                .map(|item| self.size_of(item))
+                .sum::<u32>()
+                > REACH;
         if may_be_far && self.pic {
             (self.gp.is_used, self.gp.is_reloaded) = (true, self.shape.calls);
         }
@@ -70,7 +79,10 @@ impl Mips {
             self.lengthen_branches();
             self.rewrite(|_| {}, Mips::list);
         }
-        let labels = delay::Labels { items: &self.label_offsets, named: &self.named };
+        let labels = delay::Labels {
+            items: &self.label_offsets,
+            named: &self.named,
+        };
         delay::fill_slots(&mut self.items, &self.transfers, labels);
         self.encode();
         let next = FunctionCode::new(self.code.id);
@@ -90,9 +102,11 @@ impl Mips {
     #[inline(always)]
     fn expand(&mut self, item: Item) {
         match item {
-            Item::Late(opcode, reg, addr) => {
-                self.access(opcode, reg, Address::Based(self.frame_base, self.frame.offset(addr)))
-            }
+            Item::Late(opcode, reg, addr) => self.access(
+                opcode,
+                reg,
+                Address::Based(self.frame_base, self.frame.offset(addr)),
+            ),
             Item::Leave(jump, reloc) => self.epilogue(jump, reloc),
             _ => self.list(item),
         }
@@ -131,12 +145,22 @@ impl Mips {
     /// Here `label_offsets` counts items.
     fn thread_jumps(&mut self) {
         refill(&mut self.named, self.label_offsets.len(), false);
-        let entries = self.code.tables.iter().flat_map(|table| &table.targets).map(|&target| target as usize);
-        entries.chain(self.addressed.iter().map(|label| label.index())).for_each(|label| self.named[label] = true);
+        let entries = self
+            .code
+            .tables
+            .iter()
+            .flat_map(|table| &table.targets)
+            .map(|&target| target as usize);
+        entries
+            .chain(self.addressed.iter().map(|label| label.index()))
+            .for_each(|label| self.named[label] = true);
         for at in self.transfers.iter().map(|&at| at as usize) {
-            let Item::Branch(word, to) = self.items[at] else { continue };
+            let Item::Branch(word, to) = self.items[at] else {
+                continue;
+            };
             let to = to.past_jumps(|label| {
-                let mut following = self.items[self.label_offsets[label.index()] as usize + 1..].iter();
+                let mut following =
+                    self.items[self.label_offsets[label.index()] as usize + 1..].iter();
                 match *following.find(|item| !matches!(item, Item::Line(_)))? {
                     Item::Branch(jump, onward) if jump == B.bare() => Some(onward),
                     _ => None,
@@ -149,13 +173,20 @@ impl Mips {
     /// Distances are measured as if every branch were long, so one round is enough.
     fn lengthen_branches(&mut self) {
         let worst = |this: &Mips, item: &Item| {
-            this.size_of(item) + if matches!(item, Item::Branch(..)) { LONG_JUMP_BYTES } else { 0 }
+            this.size_of(item)
+                + if matches!(item, Item::Branch(..)) {
+                    LONG_JUMP_BYTES
+                } else {
+                    0
+                }
         };
         self.place_labels(worst);
         let mut offset = 0;
         let lengthen = |this: &mut Mips, item: Item| {
             match item {
-                Item::Branch(word, to) if this.label_offsets[to.index()].abs_diff(offset) > REACH => {
+                Item::Branch(word, to)
+                    if this.label_offsets[to.index()].abs_diff(offset) > REACH =>
+                {
                     this.long_branch(word, to)
                 }
                 _ => this.items.push(item),
@@ -169,7 +200,11 @@ impl Mips {
         let (start, label) = (self.items.len(), to.index() as i32);
         if self.pic {
             if self.shape.calls {
-                self.access(LW, GP, Address::Frame(FrameAddr::new(Area::Low, self.gp.slot)));
+                self.access(
+                    LW,
+                    GP,
+                    Address::Frame(FrameAddr::new(Area::Low, self.gp.slot)),
+                );
             }
             self.emit_relocated(LW.imm(AT, GP, 0), reloc::GOT16, RelocTarget::Text, label);
             self.emit_relocated(ADDIU.imm(AT, AT, 0), reloc::LO16, RelocTarget::Text, label);
@@ -177,18 +212,29 @@ impl Mips {
         let (jump, reloc) = if self.pic {
             (JR.regs(ZERO, AT, ZERO), None)
         } else {
-            (J.bare(), Some(self.reloc(reloc::JUMP26, RelocTarget::Text, label)))
+            (
+                J.bare(),
+                Some(self.reloc(reloc::JUMP26, RelocTarget::Text, label)),
+            )
         };
-        self.items.extend([Item::Filled(jump, reloc), Item::Fixed(NOP.bare())]);
+        self.items
+            .extend([Item::Filled(jump, reloc), Item::Fixed(NOP.bare())]);
         if word != B.bare() {
             let skip = Word(word.inverse().0 | (self.items.len() - start + 1) as u32);
-            self.items.splice(start..start, [Item::Fixed(skip), Item::Fixed(NOP.bare())]);
+            self.items
+                .splice(start..start, [Item::Fixed(skip), Item::Fixed(NOP.bare())]);
         }
     }
 
     /// From here on `label_offsets` counts bytes.
     fn encode(&mut self) {
-        let Mips { code, items, label_offsets, open_branches, .. } = self;
+        let Mips {
+            code,
+            items,
+            label_offsets,
+            open_branches,
+            ..
+        } = self;
         let (endian, mut lines) = (self.settings.target.endian(), Vec::new());
         code.text.reserve(4 * (items.len() + self.transfers.len()));
         for &item in items.iter() {
@@ -232,20 +278,31 @@ impl Mips {
         }
         if self.own_pos != Pos::NONE {
             lines.insert(0, (0, self.own_pos));
-            code.debug = Some(Box::new(DebugCode { lines, ..DebugCode::default() }));
+            code.debug = Some(Box::new(DebugCode {
+                lines,
+                ..DebugCode::default()
+            }));
         }
         self.settle_labels();
     }
 
     /// Until now branches, jump tables and relocations against the text have held the numbers of labels.
     fn settle_labels(&mut self) {
-        let Mips { code, label_offsets, .. } = self;
+        let Mips {
+            code,
+            label_offsets,
+            ..
+        } = self;
         for (offset, word, to) in self.open_branches.drain(..) {
             let distance = (label_offsets[to.index()].wrapping_sub(offset + 4) >> 2) & 0xffff;
             let bytes = word_bytes(word.0 | distance, self.settings.target.endian());
             code.text[offset as usize..][..4].copy_from_slice(&bytes);
         }
-        for reloc in code.relocs.iter_mut().filter(|reloc| reloc.target == RelocTarget::Text) {
+        for reloc in code
+            .relocs
+            .iter_mut()
+            .filter(|reloc| reloc.target == RelocTarget::Text)
+        {
             reloc.addend = label_offsets[reloc.addend as usize] as i32;
         }
         for target in code.tables.iter_mut().flat_map(|table| &mut table.targets) {

@@ -1,8 +1,8 @@
 //! MIPS32 as the shared back end sees it.
 
 use planum_codegen::{
-    Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg, RegSet, Reloc,
-    RelocKind, RelocTarget, Reserved, Shape, SwitchRegs, Symbols, Width,
+    Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg,
+    RegSet, Reloc, RelocKind, RelocTarget, Reserved, Shape, SwitchRegs, Symbols, Width,
 };
 use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Type, Value};
 use planum_target::{MipsIsa, Settings};
@@ -74,11 +74,22 @@ impl Mips {
     }
 
     pub fn reloc(&mut self, kind: RelocKind, target: RelocTarget, addend: i32) -> RelocId {
-        self.code.relocs.push(Reloc { offset: 0, kind, target, addend });
+        self.code.relocs.push(Reloc {
+            offset: 0,
+            kind,
+            target,
+            addend,
+        });
         RelocId(self.code.relocs.len() as u32 - 1)
     }
 
-    pub fn emit_relocated(&mut self, word: Word, kind: RelocKind, target: RelocTarget, addend: i32) {
+    pub fn emit_relocated(
+        &mut self,
+        word: Word,
+        kind: RelocKind,
+        target: RelocTarget,
+        addend: i32,
+    ) {
         let reloc = self.reloc(kind, target, addend);
         self.items.push(Item::Plain(word, Some(reloc)));
     }
@@ -98,7 +109,13 @@ impl Mips {
     }
 
     /// `with_imm` on a signed 16-bit constant, or else `with_reg` on the constant in `$at`.
-    pub fn op_constant(&mut self, (with_imm, with_reg): (Opcode, Opcode), to: Reg, from: Reg, constant: i32) {
+    pub fn op_constant(
+        &mut self,
+        (with_imm, with_reg): (Opcode, Opcode),
+        to: Reg,
+        from: Reg,
+        constant: i32,
+    ) {
         if i16::try_from(constant).is_ok() {
             return self.emit(with_imm.imm(to, from, constant));
         }
@@ -177,18 +194,27 @@ impl Machine for Mips {
     }
 
     fn begin(&mut self, func: &Function, shape: &Shape) -> Reserved {
-        self.code = FunctionCode { align: Align::of(4), ..FunctionCode::new(func.id) };
+        self.code = FunctionCode {
+            align: Align::of(4),
+            ..FunctionCode::new(func.id)
+        };
         self.items.clear();
         self.addressed.clear();
         self.label_offsets.clear();
         self.makes_calls = false;
         (self.shape, self.own_pos) = (*shape, func.pos);
         self.frame_base = if shape.dynamic_stack { FP } else { SP };
-        let outgoing = shape.outgoing.next_multiple_of(if shape.dynamic_stack { 8 } else { 4 });
+        let outgoing = shape
+            .outgoing
+            .next_multiple_of(if shape.dynamic_stack { 8 } else { 4 });
         self.gp.reset(outgoing);
         let usable = GENERAL - self.frame_base - RegSet::of(&Self::SCRATCH);
         Reserved {
-            usable: if self.settings.mips.soft_float { usable & Bank::Int.regs() } else { usable },
+            usable: if self.settings.mips.soft_float {
+                usable & Bank::Int.regs()
+            } else {
+                usable
+            },
             frame_bytes: outgoing + if self.pic && shape.calls { 4 } else { 0 },
         }
     }
@@ -257,13 +283,21 @@ impl Machine for Mips {
     }
 
     fn jump_table(&mut self, regs: SwitchRegs, targets: Vec<Label>) {
-        let table = self.code.pool_table(targets.iter().map(|label| label.index() as u32).collect());
+        let table = self
+            .code
+            .pool_table(targets.iter().map(|label| label.index() as u32).collect());
         self.emit(SLL.shift(regs.temp, regs.temp, 2));
-        self.load_indexed(regs.temp, Symbol::local(RelocTarget::Pool, table as i32), regs.temp);
+        self.load_indexed(
+            regs.temp,
+            Symbol::local(RelocTarget::Pool, table as i32),
+            regs.temp,
+        );
         if self.pic {
             self.emit(ADDU.regs(regs.temp, regs.temp, GP));
         }
-        targets.into_iter().for_each(|target| self.note_edge(target));
+        targets
+            .into_iter()
+            .for_each(|target| self.note_edge(target));
         self.jump_to(regs.temp);
     }
 
@@ -274,18 +308,23 @@ impl Machine for Mips {
     }
 
     fn jump_to(&mut self, address: Reg) {
-        self.items.push(Item::Jump(JR.regs(ZERO, address, ZERO), None));
+        self.items
+            .push(Item::Jump(JR.regs(ZERO, address, ZERO), None));
         self.gp.falls_through = false;
     }
 
     #[inline]
     fn bind(&mut self, label: Label, entry: Entry) {
-        let last = self.items.iter().rposition(|item| !matches!(item, Item::Line(_)));
+        let last = self
+            .items
+            .iter()
+            .rposition(|item| !matches!(item, Item::Line(_)));
         if let Some(last) = last.filter(|&last| self.items[last] == Item::Branch(B.bare(), label)) {
             self.items.remove(last);
         }
         self.gp.arrive(label, entry);
-        self.addressed.extend((entry == Entry::Indirect).then_some(label));
+        self.addressed
+            .extend((entry == Entry::Indirect).then_some(label));
         self.items.push(Item::Label(label));
     }
 

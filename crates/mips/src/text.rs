@@ -12,14 +12,25 @@ const VERBATIM: &str = ".set push\n\t.set noreorder\n\t.set nomacro\n\t.set noat
 pub fn disassemble(code: &FunctionCode, endian: Endian, listing: &mut Listing<'_>) {
     let mut relocs: Vec<&Reloc> = code.relocs.iter().collect();
     relocs.sort_by_key(|reloc| reloc.offset);
-    let (mut relocs, mut assembly) = (relocs.into_iter().peekable(), code.assembly.iter().peekable());
+    let (mut relocs, mut assembly) = (
+        relocs.into_iter().peekable(),
+        code.assembly.iter().peekable(),
+    );
     listing.instruction(0, VERBATIM.into());
     let mut offset = 0;
     while let Some(&bytes) = code.text[offset as usize..].first_chunk() {
         let (text, size) = match assembly.next_if(|asm| asm.offset == offset) {
-            Some(asm) => (format!(".set pop\n\t{}\n\t{VERBATIM}", listing.assembly(asm)), asm.size),
+            Some(asm) => (
+                format!(".set pop\n\t{}\n\t{VERBATIM}", listing.assembly(asm)),
+                asm.size,
+            ),
             None => (
-                print(Word(read_word(bytes, endian)), offset, relocs.next_if(|reloc| reloc.offset == offset), listing),
+                print(
+                    Word(read_word(bytes, endian)),
+                    offset,
+                    relocs.next_if(|reloc| reloc.offset == offset),
+                    listing,
+                ),
                 4,
             ),
         };
@@ -30,8 +41,15 @@ pub fn disassemble(code: &FunctionCode, endian: Endian, listing: &mut Listing<'_
 }
 
 fn print(word: Word, offset: u32, reloc: Option<&Reloc>, listing: &mut Listing<'_>) -> String {
-    let (row, suffix) = word.row().expect("every emitted instruction is in the table");
-    let symbol = reloc.map(|reloc| (reloc.kind, listing.address(reloc.target, "", reloc.addend.into())));
+    let (row, suffix) = word
+        .row()
+        .expect("every emitted instruction is in the table");
+    let symbol = reloc.map(|reloc| {
+        (
+            reloc.kind,
+            listing.address(reloc.target, "", reloc.addend.into()),
+        )
+    });
     let mut operand = |letter: char| match (letter, &symbol) {
         ('i' | 'u', Some((kind, name))) => format!("%{}({name})", operator(*kind)),
         ('j', Some((_, name))) => name.clone(),
@@ -50,11 +68,15 @@ fn print(word: Word, offset: u32, reloc: Option<&Reloc>, listing: &mut Listing<'
         (other, _) => other.into(),
     };
     let operands: String = row.operands.chars().map(&mut operand).collect();
-    let text = format!("{}{suffix} {operands}", row.name).trim_end().to_owned();
+    let text = format!("{}{suffix} {operands}", row.name)
+        .trim_end()
+        .to_owned();
     match symbol {
         Some((reloc::JALR, name)) => format!(".reloc .,R_MIPS_JALR,{name}\n\t{text}"),
         // On release 1 the kernel emulates it.
-        _ if row.opcode == READ_THREAD_POINTER => format!(".set push\n\t.set mips32r2\n\t{text}\n\t.set pop"),
+        _ if row.opcode == READ_THREAD_POINTER => {
+            format!(".set push\n\t.set mips32r2\n\t{text}\n\t.set pop")
+        }
         _ => text,
     }
 }

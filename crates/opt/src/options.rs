@@ -60,6 +60,9 @@ impl Report {
     pub(crate) fn append(&mut self, other: Report) {
         self.remarks.extend(other.remarks);
         self.log.push_str(&other.log);
-        other.times.into_iter().for_each(|(pass, time)| self.add_time(pass, time));
+        other
+            .times
+            .into_iter()
+            .for_each(|(pass, time)| self.add_time(pass, time));
     }
 }

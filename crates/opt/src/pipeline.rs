@@ -212,7 +212,10 @@ pub fn prepare(body: &mut Body) {
 
 pub fn named(body: &mut Body, passes: &[&Pass]) {
     let is_restricted = calls_setjmp(body);
-    for pass in passes.iter().filter(|pass| !is_restricted || pass.kind != Kind::NotAroundSetjmp) {
+    for pass in passes
+        .iter()
+        .filter(|pass| !is_restricted || pass.kind != Kind::NotAroundSetjmp)
+    {
         run(body, pass);
     }
 }
@@ -232,31 +235,53 @@ fn run(body: &mut Body, pass: &Pass) -> bool {
     if let Some(start) = start {
         body.report.add_time(pass.name, start.elapsed());
     }
-    if options.dump_after.iter().any(|name| name == pass.name || name == "all" && changed)
-        && options.dump_function.as_ref().is_none_or(|name| name == unit.name(body.id))
+    if options
+        .dump_after
+        .iter()
+        .any(|name| name == pass.name || name == "all" && changed)
+        && options
+            .dump_function
+            .as_ref()
+            .is_none_or(|name| name == unit.name(body.id))
     {
-        body.report.log += &format!("; after {}\n{}", pass.name, print_function(unit.module, body));
+        body.report.log += &format!(
+            "; after {}\n{}",
+            pass.name,
+            print_function(unit.module, body)
+        );
     }
     if options.verify
         && changed
         && let Err(error) = Verifier::default().body(body)
     {
-        panic!("the pass left wrong IR: {error}\n{}{}", body.report.log, print_function(unit.module, body));
+        panic!(
+            "the pass left wrong IR: {error}\n{}{}",
+            body.report.log,
+            print_function(unit.module, body)
+        );
     }
     changed
 }
 
 fn is_enabled(body: &mut Body, pass: &Pass) -> bool {
     let options = body.unit.options;
-    if options.disabled.iter().any(|name| name == pass.name || name == LOAD_ELIM.name && pass.name == DEAD_STORES.name)
+    if options
+        .disabled
+        .iter()
+        .any(|name| name == pass.name || name == LOAD_ELIM.name && pass.name == DEAD_STORES.name)
     {
         return false;
     }
-    let Some(limit) = options.bisect_limit else { return true };
+    let Some(limit) = options.bisect_limit else {
+        return true;
+    };
     let number = body.unit.passes_run.fetch_add(1, Relaxed) + 1;
     if number == limit {
-        body.report.log +=
-            &format!("bisect: pass {number} is `{}` on function `{}`\n", pass.name, body.unit.name(body.id));
+        body.report.log += &format!(
+            "bisect: pass {number} is `{}` on function `{}`\n",
+            pass.name,
+            body.unit.name(body.id)
+        );
     }
     number <= limit
 }

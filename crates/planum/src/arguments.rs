@@ -23,16 +23,27 @@ pub struct Arguments {
 
 impl Syntax {
     pub fn with_values(with_value: &'static [&'static str]) -> Syntax {
-        Syntax { with_value, ..Syntax::default() }
+        Syntax {
+            with_value,
+            ..Syntax::default()
+        }
     }
 
     pub fn parse(self, words: Vec<OsString>) -> Result<Arguments> {
         let (mut arguments, mut words) = (Arguments::default(), words.into_iter());
         while let Some(word) = words.next() {
-            let mut halves = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
-            let (name, joined) = (halves.next().unwrap_or_default(), halves.next().map(OsString::from));
+            let mut halves = word
+                .as_bytes()
+                .splitn(2, |&byte| byte == b'=')
+                .map(OsStr::from_bytes);
+            let (name, joined) = (
+                halves.next().unwrap_or_default(),
+                halves.next().map(OsString::from),
+            );
             if let Some(&name) = self.with_value.iter().find(|&&known| known == name) {
-                let value = joined.or_else(|| words.next()).ok_or(format!("missing argument to '{name}'"))?;
+                let value = joined
+                    .or_else(|| words.next())
+                    .ok_or(format!("missing argument to '{name}'"))?;
                 arguments.options.push((name, value));
             } else if let Some(&name) = self.switches.iter().find(|&&known| known == word) {
                 arguments.options.push((name, OsString::new()));
@@ -51,7 +62,11 @@ impl Syntax {
 
 impl Arguments {
     pub fn value(&self, name: &str) -> Option<&OsStr> {
-        self.options.iter().rev().find(|(known, _)| *known == name).map(|(_, value)| value.as_os_str())
+        self.options
+            .iter()
+            .rev()
+            .find(|(known, _)| *known == name)
+            .map(|(_, value)| value.as_os_str())
     }
 
     pub fn only_file(&self) -> Result<&Path> {
@@ -62,7 +77,12 @@ impl Arguments {
     }
 
     pub fn output(&self) -> Result<Option<&Path>> {
-        let Some(output) = self.value("-o").map(Path::new) else { return Ok(None) };
-        self.files.iter().try_for_each(|file| system::check_distinct(file, output)).map(|()| Some(output))
+        let Some(output) = self.value("-o").map(Path::new) else {
+            return Ok(None);
+        };
+        self.files
+            .iter()
+            .try_for_each(|file| system::check_distinct(file, output))
+            .map(|()| Some(output))
     }
 }

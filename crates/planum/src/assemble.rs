@@ -24,13 +24,28 @@ pub enum AssemblyInput<'a> {
 
 /// The bytes of the object.
 pub fn assemble(flags: &Flags, input: AssemblyInput<'_>) -> Result<Vec<u8>> {
-    let mut args: Vec<OsString> = machine_arguments(flags.settings())?.into_iter().map(OsString::from).collect();
+    let mut args: Vec<OsString> = machine_arguments(flags.settings())?
+        .into_iter()
+        .map(OsString::from)
+        .collect();
     if !matches!(input, AssemblyInput::Generated(_)) {
         args.extend(
-            flags.debug.is_wanted().then(|| format!("--gdwarf-{}", flags.settings().dwarf_version as u8).into()),
+            flags
+                .debug
+                .is_wanted()
+                .then(|| format!("--gdwarf-{}", flags.settings().dwarf_version as u8).into()),
         );
-        let map = |(old, new): &(Vec<u8>, Vec<u8>)| [b"--debug-prefix-map=", &old[..], b"=", new].concat();
-        args.extend(flags.debug.prefix_map.iter().map(map).map(OsString::from_vec));
+        let map = |(old, new): &(Vec<u8>, Vec<u8>)| {
+            [b"--debug-prefix-map=", &old[..], b"=", new].concat()
+        };
+        args.extend(
+            flags
+                .debug
+                .prefix_map
+                .iter()
+                .map(map)
+                .map(OsString::from_vec),
+        );
     }
     args.extend(flags.diagnostics.no_warnings.then(|| "-W".into()));
     for directory in &flags.preprocessor.search_directories {
@@ -46,18 +61,32 @@ pub fn assemble(flags: &Flags, input: AssemblyInput<'_>) -> Result<Vec<u8>> {
             args.extend((!system::is_dash(path)).then(|| system::as_operand(path)));
             Stdio::inherit()
         }
-        AssemblyInput::Preprocessed(text) | AssemblyInput::Generated(text) => nameless_file(text)?.into(),
+        AssemblyInput::Preprocessed(text) | AssemblyInput::Generated(text) => {
+            nameless_file(text)?.into()
+        }
     };
     run_tool(flags, "as", &args, standard_input)?;
     // An argument such as `--version` leaves no object, and no error.
-    if object.exists() { system::read(&object) } else { Ok(Vec::new()) }
+    if object.exists() {
+        system::read(&object)
+    } else {
+        Ok(Vec::new())
+    }
 }
 
 fn machine_arguments(settings: &Settings) -> Result<Vec<&'static str>> {
     let mut words = platform(settings.target)?.assembler_arguments.to_vec();
     if settings.target.is_mips() {
-        words.push(if settings.mips.isa == MipsIsa::R1 { "-march=mips32" } else { "-march=mips32r2" });
-        words.push(if settings.mips.soft_float { "-msoft-float" } else { "-mfpxx" });
+        words.push(if settings.mips.isa == MipsIsa::R1 {
+            "-march=mips32"
+        } else {
+            "-march=mips32r2"
+        });
+        words.push(if settings.mips.soft_float {
+            "-msoft-float"
+        } else {
+            "-mfpxx"
+        });
         words.extend((!settings.mips.no_abicalls).then_some("-KPIC"));
         words.extend((settings.relocation == Relocation::Static).then_some("-mno-shared"));
         words.extend(settings.mips.large_got.then_some("-xgot"));

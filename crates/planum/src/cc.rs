@@ -40,7 +40,11 @@ pub fn build(flags: &Flags) -> Result<()> {
             &Input::Source(ref source, language) => {
                 let output = output_path(flags, source, language)?;
                 linker_inputs.extend(is_linked(flags, language).then(|| output.clone().into()));
-                tasks.push(Task { source, language, output });
+                tasks.push(Task {
+                    source,
+                    language,
+                    output,
+                });
             }
             Input::LinkerFile(path) => linker_inputs.push(system::as_operand(path)),
             Input::LinkerArgument(argument) => linker_inputs.push(argument.clone()),
@@ -52,8 +56,16 @@ pub fn build(flags: &Flags) -> Result<()> {
         if flags.lto {
             lto::optimize(flags, &mut linker_inputs, &mut timer)?;
         }
-        let link = if flags.target() == Target::Trips { crate::trips::link } else { link::link };
-        link(flags, &linker_inputs, flags.output.as_deref().unwrap_or(Path::new("a.out")))?;
+        let link = if flags.target() == Target::Trips {
+            crate::trips::link
+        } else {
+            link::link
+        };
+        link(
+            flags,
+            &linker_inputs,
+            flags.output.as_deref().unwrap_or(Path::new("a.out")),
+        )?;
         timer.lap("linking");
     }
     timer.report();
@@ -61,25 +73,41 @@ pub fn build(flags: &Flags) -> Result<()> {
 }
 
 fn check_inputs(flags: &Flags) -> Result<()> {
-    let sources = flags.inputs.iter().filter(|input| matches!(input, Input::Source(..))).count();
-    let has_files = flags.inputs.iter().any(|input| !matches!(input, Input::LinkerArgument(_)));
+    let sources = flags
+        .inputs
+        .iter()
+        .filter(|input| matches!(input, Input::Source(..)))
+        .count();
+    let has_files = flags
+        .inputs
+        .iter()
+        .any(|input| !matches!(input, Input::LinkerArgument(_)));
     if flags.inputs.is_empty() || flags.stage != Stage::Link && !has_files {
         return Err("no input files".into());
     }
-    if flags.output.is_some() && sources > 1 && !matches!(flags.stage, Stage::Link | Stage::SyntaxOnly) {
+    if flags.output.is_some()
+        && sources > 1
+        && !matches!(flags.stage, Stage::Link | Stage::SyntaxOnly)
+    {
         return Err("cannot specify '-o' with '-c', '-S' or '-E' with multiple files".into());
     }
     if flags.emit_ir && flags.stage == Stage::Link {
         return Err("'-emit-ir' needs '-S' for text or '-c' for bytecode".into());
     }
     for input in &flags.inputs {
-        let (Input::Source(path, _) | Input::LinkerFile(path)) = input else { continue };
+        let (Input::Source(path, _) | Input::LinkerFile(path)) = input else {
+            continue;
+        };
         for output in flags.output.iter().chain(&flags.dependencies.file) {
             system::check_distinct(path, output)?;
         }
         if matches!(input, Input::LinkerFile(_)) && flags.stage != Stage::Link {
-            path.metadata().map_err(|error| Error::io("read", path, &error))?;
-            flags.warn(format_args!("{}: linker input file unused because linking not done", path.display()));
+            path.metadata()
+                .map_err(|error| Error::io("read", path, &error))?;
+            flags.warn(format_args!(
+                "{}: linker input file unused because linking not done",
+                path.display()
+            ));
         }
     }
     Ok(())
@@ -91,13 +119,20 @@ fn is_linked(flags: &Flags, language: Language) -> bool {
 
 /// Assembly is already at the stage of `-S`, and is left alone.
 fn makes_output(flags: &Flags, language: Language) -> bool {
-    flags.stage != Stage::SyntaxOnly && (language, flags.stage) != (Language::Assembly, Stage::Assembly)
+    flags.stage != Stage::SyntaxOnly
+        && (language, flags.stage) != (Language::Assembly, Stage::Assembly)
 }
 
 fn output_path(flags: &Flags, source: &Path, language: Language) -> Result<PathBuf> {
-    let rule_file = flags.dependencies.file.as_ref().filter(|_| flags.dependencies.is_only_output);
+    let rule_file = flags
+        .dependencies
+        .file
+        .as_ref()
+        .filter(|_| flags.dependencies.is_only_output);
     let output = match (rule_file.or(flags.output.as_ref()), flags.stage) {
-        _ if is_linked(flags, language) => return cleanup::temporary(named_after(source, "o").as_os_str()),
+        _ if is_linked(flags, language) => {
+            return cleanup::temporary(named_after(source, "o").as_os_str());
+        }
         (Some(output), _) => return Ok(output.clone()),
         (None, Stage::Preprocess) => "-".into(),
         (None, Stage::Assembly) if language == Language::AssemblyWithCpp => "-".into(),
@@ -115,7 +150,11 @@ fn output_path(flags: &Flags, source: &Path, language: Language) -> Result<PathB
 /// An error in one does not stop the others.
 fn translate_all(flags: &Flags, tasks: &[Task<'_>], timer: &mut Timer) -> Result<()> {
     let translate = |index: usize, timer: &mut Timer| {
-        let Task { source: path, language, output } = &tasks[index];
+        let Task {
+            source: path,
+            language,
+            output,
+        } = &tasks[index];
         if flags.dry_run {
             system::say(&system::show_command(
                 "planum".as_ref(),
@@ -123,17 +162,32 @@ fn translate_all(flags: &Flags, tasks: &[Task<'_>], timer: &mut Timer) -> Result
             ));
             return Ok(None);
         }
-        Unit { flags, path, language: *language, is_last: index + 1 == tasks.len(), timer }.translate()
+        Unit {
+            flags,
+            path,
+            language: *language,
+            is_last: index + 1 == tasks.len(),
+            timer,
+        }
+        .translate()
     };
-    let is_serial = flags.time_report || flags.dependencies.is_wanted || flags.stage == Stage::Preprocess;
-    let threads = Some(Threads::acquire(if is_serial { 1 } else { tasks.len() })).filter(|threads| threads.extra > 0);
-    let done = threads.map(|threads| threads.map(tasks.len(), |index| translate(index, &mut Timer::new(false))));
+    let is_serial =
+        flags.time_report || flags.dependencies.is_wanted || flags.stage == Stage::Preprocess;
+    let threads = Some(Threads::acquire(if is_serial { 1 } else { tasks.len() }))
+        .filter(|threads| threads.extra > 0);
+    let done = threads.map(|threads| {
+        threads.map(tasks.len(), |index| {
+            translate(index, &mut Timer::new(false))
+        })
+    });
     let (mut done, mut outcome) = (done.into_iter().flatten(), Ok(()));
     for (index, task) in tasks.iter().enumerate() {
-        let (product, messages) = done.next().unwrap_or_else(|| (translate(index, timer), String::new()));
+        let (product, messages) = done
+            .next()
+            .unwrap_or_else(|| (translate(index, timer), String::new()));
         system::say(&messages);
-        if let Err(error) =
-            product.and_then(|product| product.map_or(Ok(()), |bytes| system::write(&task.output, &bytes)))
+        if let Err(error) = product
+            .and_then(|product| product.map_or(Ok(()), |bytes| system::write(&task.output, &bytes)))
         {
             error.report();
             outcome = Err(Error::Reported);

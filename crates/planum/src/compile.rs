@@ -30,7 +30,9 @@ struct Collect;
 
 impl Sink for Collect {
     fn function(&mut self, module: &mut Module, body: &mut Function) {
-        module.functions.push(std::mem::replace(body, Function::new(body.id, body.target)));
+        module
+            .functions
+            .push(std::mem::replace(body, Function::new(body.id, body.target)));
     }
 }
 
@@ -42,8 +44,16 @@ impl Sink for Discard {
 
 /// `FILE:LINE:COLUMN`, if the position is known.
 pub fn place(module: &Module, position: Position) -> Option<String> {
-    let file = module.files.get(position.file).filter(|_| position.line != 0)?;
-    Some(format!("{}:{}:{}", String::from_utf8_lossy(file), position.line, position.column))
+    let file = module
+        .files
+        .get(position.file)
+        .filter(|_| position.line != 0)?;
+    Some(format!(
+        "{}:{}:{}",
+        String::from_utf8_lossy(file),
+        position.line,
+        position.column
+    ))
 }
 
 impl Unit<'_> {
@@ -51,10 +61,14 @@ impl Unit<'_> {
     pub fn translate(&mut self) -> Result<Option<Vec<u8>>> {
         let flags = self.flags;
         match (self.language, flags.stage) {
-            (Language::Assembly | Language::Preprocessed | Language::Ir(_), Stage::Preprocess) => Ok(None),
+            (Language::Assembly | Language::Preprocessed | Language::Ir(_), Stage::Preprocess) => {
+                Ok(None)
+            }
             (Language::Assembly | Language::AssemblyWithCpp, Stage::SyntaxOnly) => Ok(None),
             (Language::Assembly, Stage::Assembly) => Ok(None),
-            (_, Stage::Preprocess) | (Language::AssemblyWithCpp, Stage::Assembly) => self.preprocess().map(Some),
+            (_, Stage::Preprocess) | (Language::AssemblyWithCpp, Stage::Assembly) => {
+                self.preprocess().map(Some)
+            }
             (Language::Assembly | Language::AssemblyWithCpp, _) if flags.emit_ir => {
                 Err(format!("{}: assembly cannot become IR", self.path.display()).into())
             }
@@ -67,7 +81,9 @@ impl Unit<'_> {
             (_, Stage::SyntaxOnly) => self.parse(&mut Discard).map(|_| None),
             (Language::Header, _) => {
                 self.parse(&mut Discard)?;
-                Ok(Some(b"planum reads the header itself, and has no use for this file.\n".into()))
+                Ok(Some(
+                    b"planum reads the header itself, and has no use for this file.\n".into(),
+                ))
             }
             (Language::C | Language::Preprocessed, _) => self.compile_c().map(Some),
         }
@@ -89,15 +105,28 @@ impl Unit<'_> {
         if self.flags.verbose {
             probes::say_search_path(self.flags);
         }
-        let name = if system::is_dash(self.path) { b"<stdin>" } else { self.path.as_os_str().as_bytes() };
-        Preprocessor::new(self.path, name, options, self.flags.diagnostics.clone(), Box::new(RealHost))
+        let name = if system::is_dash(self.path) {
+            b"<stdin>"
+        } else {
+            self.path.as_os_str().as_bytes()
+        };
+        Preprocessor::new(
+            self.path,
+            name,
+            options,
+            self.flags.diagnostics.clone(),
+            Box::new(RealHost),
+        )
     }
 
     /// Shows the messages and writes the dependency file. Returns the rule if that is to be the output.
     fn close(&self, mut preprocessor: Preprocessor) -> Result<Option<Vec<u8>>> {
         let flags = self.flags;
         if flags.lists_headers {
-            let headers = preprocessor.dependencies().iter().filter(|file| file.depth > 0);
+            let headers = preprocessor
+                .dependencies()
+                .iter()
+                .filter(|file| file.depth > 0);
             system::say(
                 &headers
                     .map(|file| format!("{} {}\n", ".".repeat(file.depth), file.path.display()))
@@ -122,8 +151,14 @@ impl Unit<'_> {
     fn preprocess(&mut self) -> Result<Vec<u8>> {
         activity::set_pass("preprocess");
         let mut preprocessor = self.open();
-        let print = if self.flags.stage == Stage::Preprocess { self.flags.print } else { Default::default() };
-        let text = system::with_deep_stack(planum_c::Options::FULL_STACK_BYTES, |_| preprocessor.print(print));
+        let print = if self.flags.stage == Stage::Preprocess {
+            self.flags.print
+        } else {
+            Default::default()
+        };
+        let text = system::with_deep_stack(planum_c::Options::FULL_STACK_BYTES, |_| {
+            preprocessor.print(print)
+        });
         self.timer.lap("preprocessing");
         Ok(self.close(preprocessor)?.unwrap_or(text))
     }
@@ -131,13 +166,18 @@ impl Unit<'_> {
     fn parse(&self, sink: &mut dyn Sink) -> Result<Module> {
         activity::set_pass("front end");
         let mut preprocessor = self.open();
-        let mut module = system::with_deep_stack(planum_c::Options::FULL_STACK_BYTES, |stack_bytes| {
-            let options = planum_c::Options { stack_bytes, ..self.flags.front_end.clone() };
-            planum_c::compile(&mut preprocessor, &options, sink)
-        });
+        let mut module =
+            system::with_deep_stack(planum_c::Options::FULL_STACK_BYTES, |stack_bytes| {
+                let options = planum_c::Options {
+                    stack_bytes,
+                    ..self.flags.front_end.clone()
+                };
+                planum_c::compile(&mut preprocessor, &options, sink)
+            });
         if self.flags.debug.is_wanted() {
             // Under distcc the input is a temporary file, whose first marker names the source.
-            module.debug.get_or_insert_default().path = self.flags.debug.mapped(preprocessor.main_file_name());
+            module.debug.get_or_insert_default().path =
+                self.flags.debug.mapped(preprocessor.main_file_name());
         }
         self.close(preprocessor)?;
         for path in module.files.values_mut() {
@@ -215,19 +255,29 @@ impl Unit<'_> {
             let (path, actual, wanted) = (self.path.display(), module.target, self.flags.target());
             return Err(format!("{path} is for {actual}, but the target is {wanted}").into());
         }
-        Ok(Settings { target: module.target, ..*self.flags.settings() })
+        Ok(Settings {
+            target: module.target,
+            ..*self.flags.settings()
+        })
     }
 
     pub fn compile_module(&mut self, mut module: Module, settings: &Settings) -> Result<Vec<u8>> {
-        let stored =
-            (self.flags.lto && !self.flags.emit_ir).then(|| lto::stored_form(&module, self.flags)).transpose()?;
+        let stored = (self.flags.lto && !self.flags.emit_ir)
+            .then(|| lto::stored_form(&module, self.flags))
+            .transpose()?;
         optimize::optimize(&mut module, settings, self.flags);
         self.timer.lap("optimization");
         if self.flags.emit_ir {
-            let form = if self.flags.stage == Stage::Assembly { IrForm::Text } else { IrForm::Bytecode };
+            let form = if self.flags.stage == Stage::Assembly {
+                IrForm::Text
+            } else {
+                IrForm::Bytecode
+            };
             return modules::encode(&module, form);
         }
-        stored.into_iter().for_each(|global| _ = module.globals.push(global));
+        stored
+            .into_iter()
+            .for_each(|global| _ = module.globals.push(global));
         let backend = backend(settings);
         let mut generator = Generator::new(&*backend, self.timer, "code generation");
         for mut body in std::mem::take(&mut module.functions) {
@@ -251,15 +301,20 @@ impl Unit<'_> {
         self.name_unit_for_debugger(&mut module);
         let product = if self.flags.stage == Stage::Assembly {
             planum_codegen::write_assembly(backend, &module, &code).into_bytes()
-        } else if !self.flags.assembler_arguments.is_empty() || planum_codegen::needs_assembler(&module, &code) {
+        } else if !self.flags.assembler_arguments.is_empty()
+            || planum_codegen::needs_assembler(&module, &code)
+        {
             let mut flags = self.flags.clone();
             flags.settings_mut().target = module.target;
             assemble(
                 &flags,
-                AssemblyInput::Generated(planum_codegen::write_assembly(backend, &module, &code).as_bytes()),
+                AssemblyInput::Generated(
+                    planum_codegen::write_assembly(backend, &module, &code).as_bytes(),
+                ),
             )?
         } else {
-            planum_codegen::write_object(backend, &module, &code).map_err(|refusal| self.refuse(&module, &refusal))?
+            planum_codegen::write_object(backend, &module, &code)
+                .map_err(|refusal| self.refuse(&module, &refusal))?
         };
         self.release((module, code));
         self.timer.lap("laying out the output");
@@ -269,20 +324,34 @@ impl Unit<'_> {
     /// Asks for debug information, if that is wanted and there is anything to describe.
     fn name_unit_for_debugger(&self, module: &mut Module) {
         if self.flags.debug.is_wanted() && !module.files.is_empty() {
-            let (debug, directory) =
-                (module.debug.get_or_insert_default(), std::env::current_dir().unwrap_or_default());
+            let (debug, directory) = (
+                module.debug.get_or_insert_default(),
+                std::env::current_dir().unwrap_or_default(),
+            );
             if debug.path.is_empty() {
-                debug.path = self.flags.debug.mapped(self.path.as_os_str().as_encoded_bytes());
+                debug.path = self
+                    .flags
+                    .debug
+                    .mapped(self.path.as_os_str().as_encoded_bytes());
             }
-            debug.directory = self.flags.debug.mapped(directory.as_os_str().as_encoded_bytes());
+            debug.directory = self
+                .flags
+                .debug
+                .mapped(directory.as_os_str().as_encoded_bytes());
         } else {
             module.debug = None;
         }
     }
 
     fn refuse(&self, module: &Module, refusal: &Refusal) -> Error {
-        let place = refusal.position.and_then(|position| place(module, position));
-        system::say(&format!("{}: error: {}\n", place.unwrap_or(self.path.display().to_string()), refusal.message));
+        let place = refusal
+            .position
+            .and_then(|position| place(module, position));
+        system::say(&format!(
+            "{}: error: {}\n",
+            place.unwrap_or(self.path.display().to_string()),
+            refusal.message
+        ));
         Error::Reported
     }
 
@@ -290,32 +359,51 @@ impl Unit<'_> {
     fn check_forbidden_calls(&self, module: &Module, code: &[FunctionCode]) -> Result<()> {
         let complaint = |kind: &GlobalKind| match kind {
             GlobalKind::Function(info) => {
-                let warning = info
-                    .call_warning
+                let warning = info.call_warning.clone().filter(|_| {
+                    self.flags
+                        .diagnostics
+                        .shows(planum_base::Warning::AttributeWarning)
+                });
+                info.call_error
                     .clone()
-                    .filter(|_| self.flags.diagnostics.shows(planum_base::Warning::AttributeWarning));
-                info.call_error.clone().map(|text| ("error", text)).or(warning.map(|text| ("warning", text)))
+                    .map(|text| ("error", text))
+                    .or(warning.map(|text| ("warning", text)))
             }
             _ => None,
         };
-        if module.globals.values().all(|global| complaint(&global.kind).is_none()) {
+        if module
+            .globals
+            .values()
+            .all(|global| complaint(&global.kind).is_none())
+        {
             return Ok(());
         }
         let mut has_failed = false;
         for function in code {
             for reloc in &function.relocs {
-                let RelocTarget::Global(callee) = reloc.target else { continue };
-                let Some((attribute, text)) = complaint(&module.globals[callee].kind) else { continue };
+                let RelocTarget::Global(callee) = reloc.target else {
+                    continue;
+                };
+                let Some((attribute, text)) = complaint(&module.globals[callee].kind) else {
+                    continue;
+                };
                 let is_error = attribute == "error" || self.flags.diagnostics.warnings_are_errors;
-                let [caller, callee] =
-                    [function.id, callee].map(|id| module.globals[id].name.as_deref().unwrap_or_default());
-                let (path, severity) = (self.path.display(), if is_error { "error" } else { "warning" });
+                let [caller, callee] = [function.id, callee]
+                    .map(|id| module.globals[id].name.as_deref().unwrap_or_default());
+                let (path, severity) = (
+                    self.path.display(),
+                    if is_error { "error" } else { "warning" },
+                );
                 system::say(&format!(
                     "{path}: {severity}: '{caller}' calls '{callee}', declared with attribute {attribute}: {text}\n"
                 ));
                 has_failed |= is_error;
             }
         }
-        if has_failed { Err(Error::Reported) } else { Ok(()) }
+        if has_failed {
+            Err(Error::Reported)
+        } else {
+            Ok(())
+        }
     }
 }

@@ -49,19 +49,29 @@ struct Batch {
     outcomes: Vec<Outcome>,
 }
 
-pub fn compile(compiler: &mut dyn Compiler, name: &str, body: &mut Function, references: &References) -> Outcome {
+pub fn compile(
+    compiler: &mut dyn Compiler,
+    name: &str,
+    body: &mut Function,
+    references: &References,
+) -> Outcome {
     activity::set_function(name);
     activity::set_pass("code generation");
-    compiler.compile(body, references).map_err(|refusal| match refusal.position {
-        Some(_) => refusal,
-        None => Refusal::new(format!("in function '{name}': {}", refusal.message)),
-    })
+    compiler
+        .compile(body, references)
+        .map_err(|refusal| match refusal.position {
+            Some(_) => refusal,
+            None => Refusal::new(format!("in function '{name}': {}", refusal.message)),
+        })
 }
 
 impl Batch {
     fn run(&mut self, compiler: &mut dyn Compiler) {
-        self.outcomes
-            .extend(self.jobs.iter_mut().map(|job| compile(compiler, &job.name, &mut job.body, &job.references)));
+        self.outcomes.extend(
+            self.jobs
+                .iter_mut()
+                .map(|job| compile(compiler, &job.name, &mut job.body, &job.references)),
+        );
     }
 }
 
@@ -95,7 +105,10 @@ impl Shared {
             } else if exchange.is_closed {
                 return;
             } else {
-                exchange = self.has_news.wait(exchange).expect("a panic ends the process");
+                exchange = self
+                    .has_news
+                    .wait(exchange)
+                    .expect("a panic ends the process");
             }
         }
     }
@@ -120,7 +133,11 @@ pub struct Generator<'a> {
 }
 
 impl<'a> Generator<'a> {
-    pub fn new(backend: &'a dyn Backend, timer: &'a mut Timer, producer: &'static str) -> Generator<'a> {
+    pub fn new(
+        backend: &'a dyn Backend,
+        timer: &'a mut Timer,
+        producer: &'static str,
+    ) -> Generator<'a> {
         Generator {
             backend,
             compiler: backend.compiler(),
@@ -139,7 +156,14 @@ impl<'a> Generator<'a> {
     }
 
     fn weight(&self) -> usize {
-        if matches!(self.backend.settings().opt_level, OptLevel::O0 | OptLevel::O1) { 1 } else { OPTIMIZING_WEIGHT }
+        if matches!(
+            self.backend.settings().opt_level,
+            OptLevel::O0 | OptLevel::O1
+        ) {
+            1
+        } else {
+            OPTIMIZING_WEIGHT
+        }
     }
 
     fn start_workers(&mut self) {
@@ -148,7 +172,8 @@ impl<'a> Generator<'a> {
         for _ in 0..threads.extra {
             let (shared, mut compiler) = (Arc::clone(&self.shared), self.backend.compiler());
             let builder = std::thread::Builder::new().stack_size(WORKER_STACK_BYTES);
-            self.workers.extend(builder.spawn(move || shared.work(&mut *compiler)));
+            self.workers
+                .extend(builder.spawn(move || shared.work(&mut *compiler)));
         }
         (self.threads, self.work) = (Some(threads), 0);
     }
@@ -193,7 +218,12 @@ impl<'a> Generator<'a> {
         for (place, outcome) in self.outcomes[batch.first..].iter_mut().zip(batch.outcomes) {
             *place = Some(outcome);
         }
-        self.spare_jobs.extend(batch.jobs.into_iter().filter(|job| job.body.value_count() <= LARGEST_RECYCLED_BODY));
+        self.spare_jobs.extend(
+            batch
+                .jobs
+                .into_iter()
+                .filter(|job| job.body.value_count() <= LARGEST_RECYCLED_BODY),
+        );
     }
 
     fn close(&mut self) {
@@ -205,15 +235,23 @@ impl<'a> Generator<'a> {
     pub fn finish(mut self) -> Result<Vec<FunctionCode>, Refusal> {
         self.timer.lap(self.producer);
         if !self.workers.is_empty() {
-            self.shared.lock().waiting.push_back(std::mem::take(&mut self.batch));
+            self.shared
+                .lock()
+                .waiting
+                .push_back(std::mem::take(&mut self.batch));
             self.close();
             self.shared.work(&mut *self.compiler);
-            self.workers.drain(..).for_each(|worker| worker.join().expect("a panic ends the process"));
+            self.workers
+                .drain(..)
+                .for_each(|worker| worker.join().expect("a panic ends the process"));
             let done = std::mem::take(&mut self.shared.lock().done);
             done.into_iter().for_each(|batch| self.absorb(batch));
         }
         self.timer.lap("code generation");
-        self.outcomes.drain(..).map(|outcome| outcome.expect("every batch has been run")).collect()
+        self.outcomes
+            .drain(..)
+            .map(|outcome| outcome.expect("every batch has been run"))
+            .collect()
     }
 }
 
@@ -233,13 +271,19 @@ impl Sink for Generator<'_> {
         if let Some(Err(error)) = self.verifier.as_mut().map(|verifier| verifier.body(body)) {
             panic!("invalid IR in '{name}': {error}");
         }
-        self.references.gather(body, module, self.backend.settings());
+        self.references
+            .gather(body, module, self.backend.settings());
         self.work += body.value_count() * self.weight();
         if self.threads.is_none() && self.work > WORK_BEFORE_THREADS {
             self.start_workers();
         }
         if self.workers.is_empty() {
-            self.outcomes.push(Some(compile(&mut *self.compiler, name, body, &self.references)));
+            self.outcomes.push(Some(compile(
+                &mut *self.compiler,
+                name,
+                body,
+                &self.references,
+            )));
         } else {
             self.add_to_batch(name, body);
         }

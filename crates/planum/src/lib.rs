@@ -50,7 +50,12 @@ impl<T: Into<String>> From<T> for Error {
 impl Error {
     fn io(action: &str, path: &Path, error: &std::io::Error) -> Error {
         let reason = error.to_string();
-        format!("cannot {action} {}: {}", path.display(), reason.split(" (os error").next().unwrap_or_default()).into()
+        format!(
+            "cannot {action} {}: {}",
+            path.display(),
+            reason.split(" (os error").next().unwrap_or_default()
+        )
+        .into()
     }
 
     fn report(self) {
@@ -74,13 +79,22 @@ pub fn main(words: Vec<OsString>) -> i32 {
 /// Picks the command by the name that planum was called by.
 fn dispatch(mut words: Vec<OsString>) -> Result<i32> {
     threads::jobs_asked_for()?;
-    let program = if words.is_empty() { OsString::new() } else { words.remove(0) };
-    let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
+    let program = if words.is_empty() {
+        OsString::new()
+    } else {
+        words.remove(0)
+    };
+    let name = Path::new(&program)
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
     match name.strip_suffix("planum-cc") {
         Some("") => cc::main(words, Target::default()),
         Some(prefix) => match Target::from_triple(prefix.trim_end_matches('-')) {
             Some(target) => cc::main(words, target),
-            None => Err(format!("the name '{name}' asks for a target that planum does not have").into()),
+            None => {
+                Err(format!("the name '{name}' asks for a target that planum does not have").into())
+            }
         },
         None if name == "cc" || name == "gcc" => cc::main(words, Target::default()),
         None => subcommands::main(words),
@@ -88,8 +102,13 @@ fn dispatch(mut words: Vec<OsString>) -> Result<i32> {
 }
 
 fn internal_error(panic: &std::panic::PanicHookInfo<'_>) {
-    let (activity, what) = (planum_base::activity::describe(), panic.payload_as_str().unwrap_or_default());
-    let place = panic.location().map_or(String::new(), |place| format!(" ({}:{})", place.file(), place.line()));
+    let (activity, what) = (
+        planum_base::activity::describe(),
+        panic.payload_as_str().unwrap_or_default(),
+    );
+    let place = panic.location().map_or(String::new(), |place| {
+        format!(" ({}:{})", place.file(), place.line())
+    });
     system::say_now(&format!(
         "planum: internal error{activity}: {what}{place}\nThis is a fault in planum {VERSION}.\n"
     ));

@@ -15,5 +15,9 @@ extern "C" fn main(count: libc::c_int, words: *const *const libc::c_char) -> lib
 
     // SAFETY: the C runtime passes `count` pointers to terminated strings.
     let word = |index: usize| unsafe { CStr::from_ptr(*words.add(index)) };
-    planum::main((0..count as usize).map(|index| OsStr::from_bytes(word(index).to_bytes()).to_owned()).collect())
+    planum::main(
+        (0..count as usize)
+            .map(|index| OsStr::from_bytes(word(index).to_bytes()).to_owned())
+            .collect(),
+    )
 }

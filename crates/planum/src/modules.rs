@@ -26,13 +26,24 @@ pub fn read(path: &Path, form: IrForm) -> Result<Module> {
 pub fn parse(path: &Path, bytes: &[u8], form: IrForm) -> Result<Module> {
     activity::set_pass("reading IR");
     let at = |line: usize, column: usize, message: String| {
-        system::say(&format!("{}:{line}:{column}: error: {message}\n", path.display()));
+        system::say(&format!(
+            "{}:{line}:{column}: error: {message}\n",
+            path.display()
+        ));
         Error::Reported
     };
-    let module = match if bytes.starts_with(planum_bytecode::MAGIC) { IrForm::Bytecode } else { form } {
-        IrForm::Text => planum_ir::parse_module(bytes).map_err(|error| at(error.line, error.column, error.message))?,
-        IrForm::Llvm => planum_llvm::import(bytes).map_err(|error| at(error.line, error.column, error.message))?,
-        IrForm::Bytecode => return planum_bytecode::read_module(bytes).map_err(|error| fault(path, error)),
+    let module = match if bytes.starts_with(planum_bytecode::MAGIC) {
+        IrForm::Bytecode
+    } else {
+        form
+    } {
+        IrForm::Text => planum_ir::parse_module(bytes)
+            .map_err(|error| at(error.line, error.column, error.message))?,
+        IrForm::Llvm => planum_llvm::import(bytes)
+            .map_err(|error| at(error.line, error.column, error.message))?,
+        IrForm::Bytecode => {
+            return planum_bytecode::read_module(bytes).map_err(|error| fault(path, error));
+        }
     };
     planum_ir::verify_module(&module).map_err(|error| fault(path, error))?;
     Ok(module)
@@ -62,24 +73,38 @@ impl<'a> Stream<'a> {
     pub fn open(path: &'a Path, bytes: &'a [u8]) -> Result<Stream<'a>> {
         activity::set_pass("reading IR");
         let (reader, module) = Reader::open(bytes).map_err(|error| fault(path, error))?;
-        Ok(Stream { path, reader, module })
+        Ok(Stream {
+            path,
+            reader,
+            module,
+        })
     }
 
     /// Reads and verifies the body of one function.
     pub fn body_named(&self, name: &str) -> Result<Function> {
-        let is_named = |&(_, id): &(usize, GlobalId)| self.module.globals[id].name.as_deref() == Some(name);
+        let is_named =
+            |&(_, id): &(usize, GlobalId)| self.module.globals[id].name.as_deref() == Some(name);
         let found = self.reader.bodies().enumerate().find(is_named);
-        let (index, id) = found.ok_or_else(|| fault(self.path, format_args!("no function '{name}' is defined")))?;
+        let (index, id) = found
+            .ok_or_else(|| fault(self.path, format_args!("no function '{name}' is defined")))?;
         let mut body = Function::new(id, self.module.target);
-        let verdict = self.reader.read_body(&self.module, index, &mut BodyDecoder::default(), &mut body);
+        let verdict =
+            self.reader
+                .read_body(&self.module, index, &mut BodyDecoder::default(), &mut body);
         verdict.map_err(|error| fault(self.path, error))?;
         Ok(body)
     }
 
     /// Hands every body to `sink`, once it is verified, and returns the rest of the module.
     pub fn drain(self, sink: &mut dyn Sink) -> Result<Module> {
-        let Stream { path, reader, mut module } = self;
-        reader.read_all(&mut module, |module, body| sink.function(module, body)).map_err(|error| fault(path, error))?;
+        let Stream {
+            path,
+            reader,
+            mut module,
+        } = self;
+        reader
+            .read_all(&mut module, |module, body| sink.function(module, body))
+            .map_err(|error| fault(path, error))?;
         Ok(module)
     }
 }

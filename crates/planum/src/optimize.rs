@@ -16,7 +16,10 @@ const WORK_PER_THREAD: usize = 4_000;
 pub fn optimize(module: &mut Module, settings: &Settings, flags: &Flags) {
     let work: usize = module.functions.iter().map(Function::value_count).sum();
     let threads = Threads::acquire(1 + work / WORK_PER_THREAD);
-    let options = Options { threads: 1 + threads.extra, ..flags.passes.clone() };
+    let options = Options {
+        threads: 1 + threads.extra,
+        ..flags.passes.clone()
+    };
     let report = planum_opt::optimize(module, settings, &options);
     show(module, &report);
 }
@@ -24,14 +27,26 @@ pub fn optimize(module: &mut Module, settings: &Settings, flags: &Flags) {
 fn show(module: &Module, report: &Report) {
     let mut text = report.log.clone();
     for remark in &report.remarks {
-        let function = || module.globals[remark.function].name.as_deref().unwrap_or("planum").to_string();
+        let function = || {
+            module.globals[remark.function]
+                .name
+                .as_deref()
+                .unwrap_or("planum")
+                .to_string()
+        };
         text += &place(module, remark.position).unwrap_or_else(function);
-        let flag = if remark.missed { "-Rpass-missed" } else { "-Rpass" };
+        let flag = if remark.missed {
+            "-Rpass-missed"
+        } else {
+            "-Rpass"
+        };
         text += &format!(": remark: {} [{flag}={}]\n", remark.message, remark.pass);
     }
     if !report.times.is_empty() {
         text += &format!("{:<28}{:>10}\n", "pass", "thread ms");
-        report.times.iter().for_each(|(name, time)| text += &format!("{name:<28}{:>10.2}\n", 1e3 * time.as_secs_f64()));
+        report.times.iter().for_each(|(name, time)| {
+            text += &format!("{name:<28}{:>10.2}\n", 1e3 * time.as_secs_f64())
+        });
     }
     system::say(&text);
 }
@@ -48,7 +63,13 @@ pub fn show_splits(module: &Module, code: &[FunctionCode]) {
         };
         code.remarks.iter().map(remark)
     });
-    show(module, &Report { remarks: remarks.collect(), ..Report::default() });
+    show(
+        module,
+        &Report {
+            remarks: remarks.collect(),
+            ..Report::default()
+        },
+    );
 }
 
 /// Gives each body what little it needs at `-O0`, on its way to another sink.
@@ -59,11 +80,17 @@ pub struct Unoptimized<'a> {
 
 impl<'a> Unoptimized<'a> {
     pub fn new(settings: Settings, next: &'a mut dyn Sink) -> Unoptimized<'a> {
-        Unoptimized { streamer: Streamer::new(settings), next }
+        Unoptimized {
+            streamer: Streamer::new(settings),
+            next,
+        }
     }
 
     pub fn finish(mut self, module: &mut Module) {
-        self.streamer.finish(module).iter_mut().for_each(|body| self.next.function(module, body));
+        self.streamer
+            .finish(module)
+            .iter_mut()
+            .for_each(|body| self.next.function(module, body));
     }
 }
 

@@ -29,7 +29,9 @@ pub fn answer(flags: &Flags) -> Result<bool> {
     }
     if flags.verbose {
         let target = flags.target();
-        system::say(&format!("Target: {target}\nThread model: posix\ngcc version {GCC_VERSION} (planum {VERSION})\n"));
+        system::say(&format!(
+            "Target: {target}\nThread model: posix\ngcc version {GCC_VERSION} (planum {VERSION})\n"
+        ));
     }
     Ok(flags.verbose && flags.inputs.is_empty())
 }
@@ -51,13 +53,21 @@ fn answer_probe(flags: &Flags, probe: &Probe) -> Result<()> {
         },
         Probe::SearchDirectories => search_directories(flags).into(),
         Probe::ProgramName(name) => {
-            let tool = if name == "ld" { linker_name(flags) } else { name.to_string_lossy().into() };
+            let tool = if name == "ld" {
+                linker_name(flags)
+            } else {
+                name.to_string_lossy().into()
+            };
             find_tool(flags, &tool).map_or(name.clone(), Into::into)
         }
         Probe::FileName(name) if name == "include" => write_out_headers(flags)?.into(),
         Probe::FileName(name) => {
-            let mut places = library_directories(flags).into_iter().map(|folder| folder.join(name));
-            places.find(|path| path.exists()).map_or(name.clone(), Into::into)
+            let mut places = library_directories(flags)
+                .into_iter()
+                .map(|folder| folder.join(name));
+            places
+                .find(|path| path.exists())
+                .map_or(name.clone(), Into::into)
         }
     };
     system::print([line.as_bytes(), b"\n"].concat())
@@ -65,23 +75,43 @@ fn answer_probe(flags: &Flags, probe: &Probe) -> Result<()> {
 
 fn search_directories(flags: &Flags) -> String {
     let list = |folders: Vec<PathBuf>| {
-        folders.iter().map(|folder| format!("{}/", folder.display())).collect::<Vec<_>>().join(":")
+        folders
+            .iter()
+            .map(|folder| format!("{}/", folder.display()))
+            .collect::<Vec<_>>()
+            .join(":")
     };
     let linker_folder = find_tool(flags, "ld").and_then(|linker| Some(linker.parent()?.to_owned()));
     format!(
         "install: {}\nprograms: ={}\nlibraries: ={}",
         list(libgcc_directory(flags).into_iter().collect()),
-        list(flags.tool_prefixes.iter().cloned().chain(linker_folder).collect()),
+        list(
+            flags
+                .tool_prefixes
+                .iter()
+                .cloned()
+                .chain(linker_folder)
+                .collect()
+        ),
         list(library_directories(flags)),
     )
 }
 
 /// Puts the embedded headers in the user's cache, for builds that pass `-nostdinc -isystem FOLDER`.
 fn write_out_headers(flags: &Flags) -> Result<PathBuf> {
-    let absolute = |variable: &str| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let absolute = |variable: &str| {
+        std::env::var_os(variable)
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+    };
     let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-    let cache = cache.ok_or("set HOME or XDG_CACHE_HOME, so that planum has a place to write its headers")?;
-    let folder = cache.join("planum").join(VERSION).join(flags.target().triple()).join("include");
+    let cache = cache
+        .ok_or("set HOME or XDG_CACHE_HOME, so that planum has a place to write its headers")?;
+    let folder = cache
+        .join("planum")
+        .join(VERSION)
+        .join(flags.target().triple())
+        .join("include");
     std::fs::create_dir_all(&folder).map_err(|error| Error::io("make", &folder, &error))?;
     for (name, text) in planum_cpp::embedded_headers(flags.target()) {
         let path = folder.join(name);
@@ -97,12 +127,27 @@ fn write_out_headers(flags: &Flags) -> Result<PathBuf> {
 }
 
 pub fn say_search_path(flags: &Flags) {
-    let line = |path: &Path| if path.is_dir() { format!(" {}\n", path.display()) } else { String::new() };
-    let quoted: String = flags.preprocessor.quote_directories.iter().map(|path| line(path)).collect();
-    let angled = flags.preprocessor.search_directories.iter().map(|directory| match directory {
-        SearchDirectory::User(path) | SearchDirectory::System(path) => line(path),
-        SearchDirectory::Embedded | SearchDirectory::Library(_) => String::new(),
-    });
+    let line = |path: &Path| {
+        if path.is_dir() {
+            format!(" {}\n", path.display())
+        } else {
+            String::new()
+        }
+    };
+    let quoted: String = flags
+        .preprocessor
+        .quote_directories
+        .iter()
+        .map(|path| line(path))
+        .collect();
+    let angled = flags
+        .preprocessor
+        .search_directories
+        .iter()
+        .map(|directory| match directory {
+            SearchDirectory::User(path) | SearchDirectory::System(path) => line(path),
+            SearchDirectory::Embedded | SearchDirectory::Library(_) => String::new(),
+        });
     let angled: String = angled.collect();
     system::say(&format!(
         "#include \"...\" search starts here:\n{quoted}#include <...> search starts here:\n{angled}End of search list.\n"

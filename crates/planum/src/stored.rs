@@ -29,8 +29,14 @@ struct Worker {
 }
 
 /// The module must be one whose bodies [`Streamer::takes_in_any_order`].
-pub fn compile(mut stream: Stream<'_>, backend: &dyn Backend) -> Result<(Module, Code<Vec<FunctionCode>>)> {
-    stream.reader.read_globals(&mut stream.module).map_err(|error| fault(stream.path, error))?;
+pub fn compile(
+    mut stream: Stream<'_>,
+    backend: &dyn Backend,
+) -> Result<(Module, Code<Vec<FunctionCode>>)> {
+    stream
+        .reader
+        .read_globals(&mut stream.module)
+        .map_err(|error| fault(stream.path, error))?;
     let mut definitions = Definitions::new(&stream.module);
     let outcomes = Threads::acquire(1 + stream.reader.file_len() / BYTES_PER_THREAD).map_with(
         stream.reader.bodies().len(),
@@ -40,10 +46,14 @@ pub fn compile(mut stream: Stream<'_>, backend: &dyn Backend) -> Result<(Module,
     let mut code = Vec::with_capacity(outcomes.len());
     for outcome in outcomes {
         let (claims, function) = outcome?;
-        definitions.grant(&stream.module, claims).map_err(|error| fault(stream.path, error))?;
+        definitions
+            .grant(&stream.module, claims)
+            .map_err(|error| fault(stream.path, error))?;
         code.push(function);
     }
-    definitions.finish(&stream.module).map_err(|error| fault(stream.path, error))?;
+    definitions
+        .finish(&stream.module)
+        .map_err(|error| fault(stream.path, error))?;
     Ok((stream.module, code.into_iter().collect()))
 }
 
@@ -60,7 +70,11 @@ impl Worker {
 
     fn compile(
         &mut self,
-        Stream { path, reader, module }: &Stream<'_>,
+        Stream {
+            path,
+            reader,
+            module,
+        }: &Stream<'_>,
         definitions: &Definitions,
         backend: &dyn Backend,
         index: usize,
@@ -68,11 +82,19 @@ impl Worker {
         activity::set_function("");
         activity::set_pass("reading IR");
         let body = &mut self.body;
-        reader.read_body(module, index, &mut self.decoder, body).map_err(|error| fault(path, error))?;
+        reader
+            .read_body(module, index, &mut self.decoder, body)
+            .map_err(|error| fault(path, error))?;
         let claims = definitions.claims_of(module, body);
-        assert!(self.streamer.function(module, body), "only bodies that are to be inlined are held back");
+        assert!(
+            self.streamer.function(module, body),
+            "only bodies that are to be inlined are held back"
+        );
         self.references.gather(body, module, backend.settings());
         let name = module.globals[body.id].name.as_deref().unwrap_or_default();
-        Ok((claims, generate::compile(&mut *self.compiler, name, body, &self.references)))
+        Ok((
+            claims,
+            generate::compile(&mut *self.compiler, name, body, &self.references),
+        ))
     }
 }

@@ -29,18 +29,27 @@ pub fn main(mut words: Vec<OsString>) -> Result<i32> {
         _ if words.first().is_some_and(|word| word == "--help") => system::print(HELP),
         "run" => return run(words),
         "sim" => {
-            let syntax =
-                Syntax { ends_at_file: true, ..Syntax::with_values(&["--stats", "--picture", "--max-blocks"]) };
+            let syntax = Syntax {
+                ends_at_file: true,
+                ..Syntax::with_values(&["--stats", "--picture", "--max-blocks"])
+            };
             return trips::simulate(&syntax.parse(words)?);
         }
         "as" => assemble(&Syntax::with_values(&["-o"]).parse(words)?),
         "opt" => run_passes(&Syntax::with_values(&["-o", "--passes"]).parse(words)?),
-        "dis" => {
-            disassemble(&Syntax { switches: &["--stats"], ..Syntax::with_values(&["-o", "--function"]) }.parse(words)?)
-        }
+        "dis" => disassemble(
+            &Syntax {
+                switches: &["--stats"],
+                ..Syntax::with_values(&["-o", "--function"])
+            }
+            .parse(words)?,
+        ),
         "link" => link(&Syntax::with_values(&["-o"]).parse(words)?),
         "verify" => verify(&Syntax::default().parse(words)?),
-        other => Err(format!("unknown command '{other}'; 'planum --help' lists them, and 'planum cc' compiles").into()),
+        other => Err(format!(
+            "unknown command '{other}'; 'planum --help' lists them, and 'planum cc' compiles"
+        )
+        .into()),
     };
     result.map(|()| 0)
 }
@@ -54,21 +63,40 @@ fn form_of(path: &Path, default: IrForm) -> IrForm {
 }
 
 fn assemble(arguments: &Arguments) -> Result<()> {
-    let (path, output) = (arguments.only_file()?, arguments.output()?.ok_or("name the output with -o")?);
+    let (path, output) = (
+        arguments.only_file()?,
+        arguments.output()?.ok_or("name the output with -o")?,
+    );
     let module = modules::read(path, form_of(path, IrForm::Text))?;
-    system::write(output, &modules::encode(&module, form_of(output, IrForm::Bytecode))?)
+    system::write(
+        output,
+        &modules::encode(&module, form_of(output, IrForm::Bytecode))?,
+    )
 }
 
 fn run_passes(arguments: &Arguments) -> Result<()> {
     let (path, output) = (arguments.only_file()?, arguments.output()?);
-    let names = arguments.value("--passes").ok_or("name the passes with --passes=A,B")?.to_string_lossy();
+    let names = arguments
+        .value("--passes")
+        .ok_or("name the passes with --passes=A,B")?
+        .to_string_lossy();
     let names: Vec<&str> = names.split(',').filter(|name| !name.is_empty()).collect();
     let mut module = modules::read(path, form_of(path, IrForm::Text))?;
-    let settings = Settings { target: module.target, opt_level: OptLevel::O2, ..Default::default() };
-    let options = planum_opt::Options { verify: true, ..Default::default() };
+    let settings = Settings {
+        target: module.target,
+        opt_level: OptLevel::O2,
+        ..Default::default()
+    };
+    let options = planum_opt::Options {
+        verify: true,
+        ..Default::default()
+    };
     planum_opt::run_passes(&mut module, &settings, &options, &names)?;
     match output {
-        Some(output) => system::write(output, &modules::encode(&module, form_of(output, IrForm::Text))?),
+        Some(output) => system::write(
+            output,
+            &modules::encode(&module, form_of(output, IrForm::Text))?,
+        ),
         None => system::print(modules::encode(&module, IrForm::Text)?),
     }
 }
@@ -86,7 +114,11 @@ fn verify(arguments: &Arguments) -> Result<()> {
 fn disassemble(arguments: &Arguments) -> Result<()> {
     let (path, output) = (arguments.only_file()?, arguments.output()?);
     let contents = Contents::of(path)?;
-    if arguments.value("--function").and(arguments.value("--stats")).is_some() {
+    if arguments
+        .value("--function")
+        .and(arguments.value("--stats"))
+        .is_some()
+    {
         return Err("'--stats' is for a whole module, and cannot go with '--function'".into());
     }
     let text = if let Some(name) = arguments.value("--function") {
@@ -94,24 +126,44 @@ fn disassemble(arguments: &Arguments) -> Result<()> {
         planum_ir::print_function(&stream.module, &stream.body_named(&name.to_string_lossy())?)
     } else if arguments.value("--stats").is_some() {
         let stream = Stream::open(path, &contents)?;
-        stream.reader.statistics(&stream.module).map_err(|error| modules::fault(path, error))?.to_string()
+        stream
+            .reader
+            .statistics(&stream.module)
+            .map_err(|error| modules::fault(path, error))?
+            .to_string()
     } else {
-        planum_ir::print_module(&modules::parse(path, &contents, form_of(path, IrForm::Bytecode))?)
+        planum_ir::print_module(&modules::parse(
+            path,
+            &contents,
+            form_of(path, IrForm::Bytecode),
+        )?)
     };
     system::write(output.unwrap_or(Path::new("-")), text.as_bytes())
 }
 
 fn link(arguments: &Arguments) -> Result<()> {
     let output = arguments.output()?.ok_or("name the output with -o")?;
-    let read = |path: &PathBuf| Ok((path.display().to_string(), modules::read(path, form_of(path, IrForm::Text))?));
+    let read = |path: &PathBuf| {
+        Ok((
+            path.display().to_string(),
+            modules::read(path, form_of(path, IrForm::Text))?,
+        ))
+    };
     let module = planum_bytecode::link(arguments.files.iter().map(read).collect::<Result<_>>()?)?;
-    planum_ir::verify_module(&module).map_err(|error| format!("the modules do not fit together: {error}"))?;
-    system::write(output, &modules::encode(&module, form_of(output, IrForm::Bytecode))?)
+    planum_ir::verify_module(&module)
+        .map_err(|error| format!("the modules do not fit together: {error}"))?;
+    system::write(
+        output,
+        &modules::encode(&module, form_of(output, IrForm::Bytecode))?,
+    )
 }
 
 /// `planum run FILES [FLAGS] [-- ARGUMENTS]`
 fn run(mut words: Vec<OsString>) -> Result<i32> {
-    let split = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    let split = words
+        .iter()
+        .position(|word| word == "--")
+        .unwrap_or(words.len());
     let arguments: Vec<OsString> = words.drain(split..).skip(1).collect();
     let mut flags = flags::parse(words, Target::default())?;
     if probes::answer(&flags)? {
@@ -143,14 +195,26 @@ fn launcher(flags: &Flags, program: &Path) -> Result<Command> {
         return Ok(Command::new(program));
     }
     if target == Target::Trips {
-        let mut command =
-            Command::new(std::env::current_exe().map_err(|error| Error::io("find", "planum".as_ref(), &error))?);
+        let mut command = Command::new(
+            std::env::current_exe()
+                .map_err(|error| Error::io("find", "planum".as_ref(), &error))?,
+        );
         command.arg0("planum").arg("sim").arg(program);
         return Ok(command);
     }
     let name = format!("qemu-{}", toolchain::machine_name(target));
-    let emulator = toolchain::find_on_path(&name).or_else(|| toolchain::find_on_path(format!("{name}-static")));
-    let mut command = Command::new(emulator.ok_or(format!("cannot find {name}; install the package qemu-user"))?);
-    command.arg("-L").arg(flags.sysroot.clone().unwrap_or_else(|| format!("/usr/{target}").into())).arg(program);
+    let emulator = toolchain::find_on_path(&name)
+        .or_else(|| toolchain::find_on_path(format!("{name}-static")));
+    let mut command =
+        Command::new(emulator.ok_or(format!("cannot find {name}; install the package qemu-user"))?);
+    command
+        .arg("-L")
+        .arg(
+            flags
+                .sysroot
+                .clone()
+                .unwrap_or_else(|| format!("/usr/{target}").into()),
+        )
+        .arg(program);
     Ok(command)
 }

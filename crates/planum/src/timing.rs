@@ -11,13 +11,18 @@ pub struct Timer {
 
 impl Timer {
     pub fn new(is_wanted: bool) -> Timer {
-        Timer { lap_start: is_wanted.then(Instant::now), phases: Vec::new() }
+        Timer {
+            lap_start: is_wanted.then(Instant::now),
+            phases: Vec::new(),
+        }
     }
 
     /// Charges the time since the last lap to `phase`.
     #[inline]
     pub fn lap(&mut self, phase: &'static str) {
-        let Some(start) = &mut self.lap_start else { return };
+        let Some(start) = &mut self.lap_start else {
+            return;
+        };
         let now = Instant::now();
         let time = now - std::mem::replace(start, now);
         match self.phases.iter_mut().find(|(name, _)| *name == phase) {

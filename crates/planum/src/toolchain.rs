@@ -56,13 +56,25 @@ pub fn is_native(target: Target) -> bool {
 
 /// An absolute path, moved under the sysroot.
 pub fn under(sysroot: Option<&Path>, path: &Path) -> PathBuf {
-    sysroot.map_or(path.into(), |root| root.join(path.strip_prefix("/").unwrap_or(path)))
+    sysroot.map_or(path.into(), |root| {
+        root.join(path.strip_prefix("/").unwrap_or(path))
+    })
 }
 
 /// The folders that an environment variable lists. An empty entry is the current folder.
 pub fn paths_in(variable: &str) -> Vec<PathBuf> {
-    let Some(list) = std::env::var_os(variable).filter(|list| !list.is_empty()) else { return Vec::new() };
-    std::env::split_paths(&list).map(|path| if path.as_os_str().is_empty() { ".".into() } else { path }).collect()
+    let Some(list) = std::env::var_os(variable).filter(|list| !list.is_empty()) else {
+        return Vec::new();
+    };
+    std::env::split_paths(&list)
+        .map(|path| {
+            if path.as_os_str().is_empty() {
+                ".".into()
+            } else {
+                path
+            }
+        })
+        .collect()
 }
 
 pub fn include_directories(target: Target, sysroot: Option<&Path>) -> Vec<SearchDirectory> {
@@ -70,22 +82,39 @@ pub fn include_directories(target: Target, sysroot: Option<&Path>) -> Vec<Search
     let folders = match target {
         Target::Trips => vec![],
         _ if is_native(target) || sysroot.is_some_and(|root| root != "/") => {
-            vec!["/usr/local/include".into(), ["/usr/include/", triple].concat(), "/usr/include".into()]
+            vec![
+                "/usr/local/include".into(),
+                ["/usr/include/", triple].concat(),
+                "/usr/include".into(),
+            ]
         }
-        _ => vec![["/usr/", triple, "/include"].concat(), ["/usr/include/", triple].concat(), "/usr/include".into()],
+        _ => vec![
+            ["/usr/", triple, "/include"].concat(),
+            ["/usr/include/", triple].concat(),
+            "/usr/include".into(),
+        ],
     };
-    let folders = folders.into_iter().map(|folder| SearchDirectory::System(under(sysroot, folder.as_ref())));
-    std::iter::once(SearchDirectory::Embedded).chain(folders).collect()
+    let folders = folders
+        .into_iter()
+        .map(|folder| SearchDirectory::System(under(sysroot, folder.as_ref())));
+    std::iter::once(SearchDirectory::Embedded)
+        .chain(folders)
+        .collect()
 }
 
 /// Says that a start file is missing, and which Debian package holds it.
 pub fn missing_start_file(target: Target, name: &str) -> Error {
-    let package =
-        if name.starts_with("crtbegin") || name.starts_with("crtend") { "libgcc-12-dev" } else { "libc6-dev" };
+    let package = if name.starts_with("crtbegin") || name.starts_with("crtend") {
+        "libgcc-12-dev"
+    } else {
+        "libc6-dev"
+    };
     match platform(target) {
-        Ok(platform) if !is_native(target) => {
-            missing(target, name, &format!("{package}-{}-cross", platform.debian_architecture))
-        }
+        Ok(platform) if !is_native(target) => missing(
+            target,
+            name,
+            &format!("{package}-{}-cross", platform.debian_architecture),
+        ),
         _ => missing(target, name, package),
     }
 }
@@ -106,26 +135,58 @@ fn missing(target: Target, what: &str, package: &str) -> Error {
 /// The folder of the newest libgcc for the target, under any distribution's spelling of the triple.
 pub fn libgcc_directory(flags: &Flags) -> Option<PathBuf> {
     let machine = machine_name(flags.target());
-    let children = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let children = |folder: PathBuf| {
+        folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+    };
+    let name = |path: &Path| {
+        path.file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    };
     let newest_under = |sysroot: Option<&Path>| {
         ["/usr/lib/gcc", "/usr/lib/gcc-cross", "/usr/lib64/gcc"]
             .into_iter()
             .flat_map(|base| children(under(sysroot, base.as_ref())))
-            .filter(|triple| name(triple).starts_with(&format!("{machine}-")) && name(triple).contains("linux"))
+            .filter(|triple| {
+                name(triple).starts_with(&format!("{machine}-")) && name(triple).contains("linux")
+            })
             .flat_map(children)
             .filter(|version| version.join("crtbegin.o").exists())
             .max_by_key(|version| {
-                (name(version).split('.').map_while(|part| part.parse().ok()).collect::<Vec<u32>>(), version.clone())
+                (
+                    name(version)
+                        .split('.')
+                        .map_while(|part| part.parse().ok())
+                        .collect::<Vec<u32>>(),
+                    version.clone(),
+                )
             })
     };
-    flags.sysroot.as_deref().and_then(|root| newest_under(Some(root))).or_else(|| newest_under(None))
+    flags
+        .sysroot
+        .as_deref()
+        .and_then(|root| newest_under(Some(root)))
+        .or_else(|| newest_under(None))
 }
 
 /// The folders that hold start files and libraries, in the order of search.
 pub fn library_directories(flags: &Flags) -> Vec<PathBuf> {
-    let (target, triple, sysroot) = (flags.target(), flags.target().triple(), flags.sysroot.as_deref());
-    let mut system = vec![format!("/usr/{triple}/lib"), format!("/usr/lib/{triple}"), format!("/lib/{triple}")];
+    let (target, triple, sysroot) = (
+        flags.target(),
+        flags.target().triple(),
+        flags.sysroot.as_deref(),
+    );
+    let mut system = vec![
+        format!("/usr/{triple}/lib"),
+        format!("/usr/lib/{triple}"),
+        format!("/lib/{triple}"),
+    ];
     if target == Target::X86_64 && !under(sysroot, system[1].as_ref()).is_dir() {
         system.extend(["/usr/lib64".into(), "/lib64".into()]);
     }
@@ -135,26 +196,41 @@ pub fn library_directories(flags: &Flags) -> Vec<PathBuf> {
     let mut folders = flags.tool_prefixes.clone();
     folders.extend(paths_in("LIBRARY_PATH"));
     folders.extend(libgcc_directory(flags));
-    folders.extend(system.into_iter().map(|folder| under(sysroot, folder.as_ref())));
+    folders.extend(
+        system
+            .into_iter()
+            .map(|folder| under(sysroot, folder.as_ref())),
+    );
     folders.retain(|folder| folder.is_dir());
     folders
 }
 
 pub fn find_on_path(name: impl AsRef<Path>) -> Option<PathBuf> {
     let folders = paths_in("PATH").into_iter().chain(["/usr/bin".into()]);
-    folders.map(|folder| folder.join(&name)).find(|path| is_executable(path))
+    folders
+        .map(|folder| folder.join(&name))
+        .find(|path| is_executable(path))
 }
 
 fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    path.metadata()
+        .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 /// One of the binary utilities, for the target.
 pub fn find_tool(flags: &Flags, name: &str) -> Option<PathBuf> {
-    let prefixed =
-        |prefix: &PathBuf| [prefix.join(name), OsString::from_iter([prefix.as_os_str(), name.as_ref()]).into()];
+    let prefixed = |prefix: &PathBuf| {
+        [
+            prefix.join(name),
+            OsString::from_iter([prefix.as_os_str(), name.as_ref()]).into(),
+        ]
+    };
     let is_universal = is_native(flags.target()) || matches!(name, "ld.lld" | "ld.mold");
-    let chosen = flags.tool_prefixes.iter().flat_map(prefixed).find(|path| is_executable(path));
+    let chosen = flags
+        .tool_prefixes
+        .iter()
+        .flat_map(prefixed)
+        .find(|path| is_executable(path));
     chosen
         .or_else(|| find_on_path(name).filter(|_| is_universal))
         .or_else(|| find_on_path(format!("{}-{name}", flags.target().triple())))

@@ -12,7 +12,9 @@ fn assembly_text_makes_the_same_program() {
                 "planum cc --target={target} {flags} -w -S $f -o p.s && planum run --target={target} -no-pie p.s"
             );
             Scratch::with(&[])
-                .shell(&format!("for f in $ROOT/tests/programs/machine_[acm]*.c; do {each} || exit 1; done"))
+                .shell(&format!(
+                    "for f in $ROOT/tests/programs/machine_[acm]*.c; do {each} || exit 1; done"
+                ))
                 .ok();
         }
     }
@@ -25,15 +27,20 @@ fn thread_locals_work_in_every_model() {
         int main(void) { int first = bump(); mine += shared; return first != 13 || bump() != 15 || mine != 7; }";
     for target in LINUX_TARGETS {
         for (level, form) in [("-O0", "-c"), ("-O2", "-S")] {
-            let (cc, unit) =
-                (format!("planum cc --target={target} {level}"), if form == "-S" { "lib.s" } else { "lib.o" });
-            let build =
-                format!("{cc} -fPIC {form} lib.c && {cc} -shared {unit} -o lib.so && {cc} main.c ./lib.so -o shared");
+            let (cc, unit) = (
+                format!("planum cc --target={target} {level}"),
+                if form == "-S" { "lib.s" } else { "lib.o" },
+            );
+            let build = format!(
+                "{cc} -fPIC {form} lib.c && {cc} -shared {unit} -o lib.so && {cc} main.c ./lib.so -o shared"
+            );
             let run = format!(
                 "{0} ./shared && {cc} -fno-pic -no-pie main.c {unit} -o whole && {0} ./whole",
                 emulator(target)
             );
-            Scratch::with(&[("lib.c", library), ("main.c", main)]).shell(&format!("{build} && {run}")).ok();
+            Scratch::with(&[("lib.c", library), ("main.c", main)])
+                .shell(&format!("{build} && {run}"))
+                .ok();
         }
     }
 }
@@ -50,7 +57,9 @@ fn frames_of_every_shape_unwind() {
         int main(void) { return saves(3, 2) - depth(0) != 4; }";
     for target in LINUX_TARGETS {
         for level in ["-O0", "-O2", "-O2 -fstack-clash-protection"] {
-            Scratch::with(&[("p.c", source)]).shell(&format!("planum run --target={target} {level} p.c")).ok();
+            Scratch::with(&[("p.c", source)])
+                .shell(&format!("planum run --target={target} {level} p.c"))
+                .ok();
         }
     }
 }
@@ -73,7 +82,12 @@ fn soft_float_calls_routines_and_uses_no_fpu() {
         for level in ["-O0", "-O2"] {
             let scratch = Scratch::with(&[("p.c", source)]);
             let cc = format!("planum cc --target={target} {level} -w -msoft-float -mno-abicalls");
-            scratch.shell(&format!("{cc} -S p.c && {cc} -nostdlib -static p.c && {} ./a.out", emulator(target))).ok();
+            scratch
+                .shell(&format!(
+                    "{cc} -S p.c && {cc} -nostdlib -static p.c && {} ./a.out",
+                    emulator(target)
+                ))
+                .ok();
             assert!(!scratch.text("p.s").contains("$f"));
         }
     }
@@ -83,7 +97,11 @@ fn soft_float_calls_routines_and_uses_no_fpu() {
 fn release_1_gets_no_later_instruction() {
     let scratch = Scratch::with(&[]);
     let each = "planum cc --target=mips-linux-gnu -march=mips32 -O2 -w -S $f -o p.s && mips-linux-gnu-as p.s";
-    scratch.shell(&format!("for f in $ROOT/tests/programs/machine_[acm]*.c; do {each} || exit 1; done")).ok();
+    scratch
+        .shell(&format!(
+            "for f in $ROOT/tests/programs/machine_[acm]*.c; do {each} || exit 1; done"
+        ))
+        .ok();
     assert!(scratch.text("p.s").contains(".module arch=mips32\n"));
 }
 
@@ -94,18 +112,31 @@ fn tail_calls_take_no_stack() {
         __attribute__((noinline)) int odd(unsigned n) { return n ? even(n - 1) : 0; }
         int main(void) { return !even(3000000); }";
     for target in LINUX_TARGETS.into_iter().chain(["trips"]) {
-        Scratch::with(&[("p.c", source)]).shell(&format!("planum run --target={target} -O2 p.c")).ok();
+        Scratch::with(&[("p.c", source)])
+            .shell(&format!("planum run --target={target} -O2 p.c"))
+            .ok();
     }
 }
 
 #[test]
 fn what_cannot_be_compiled_is_refused_by_name() {
     let cases = [
-        ("void f(int x) { __asm__(\"\" : : \"i\"(x)); }", "impossible constraint"),
-        ("void f(void) { __asm__(\"nop\" : : : \"nowhere\"); }", "unknown register name 'nowhere'"),
-        ("void f(void) { __asm__(\"nop\" : : : \"rbp\"); }", "needs for its frame"),
+        (
+            "void f(int x) { __asm__(\"\" : : \"i\"(x)); }",
+            "impossible constraint",
+        ),
+        (
+            "void f(void) { __asm__(\"nop\" : : : \"nowhere\"); }",
+            "unknown register name 'nowhere'",
+        ),
+        (
+            "void f(void) { __asm__(\"nop\" : : : \"rbp\"); }",
+            "needs for its frame",
+        ),
     ];
     for (source, message) in cases {
-        Scratch::with(&[("p.c", source)]).shell("planum cc -c p.c").refused(message);
+        Scratch::with(&[("p.c", source)])
+            .shell("planum cc -c p.c")
+            .refused(message);
     }
 }

@@ -13,9 +13,17 @@ const DECLARATIONS: &str = "
     void g(void), keep(int *); jmp_buf env;";
 
 fn ir_of(body: &str, flags: &str) -> String {
-    let parameters = "int *p, int *q, float *f, char *c, struct s *s, union u *u, int i, int j, int n";
-    let scratch = Scratch::with(&[("a.c", &format!("{DECLARATIONS}\nint test({parameters}) {{ {body} }}"))]);
-    scratch.shell(&format!("planum cc -w -O2 -fno-tree-vectorize {flags} -S -emit-ir a.c -o -")).ok()
+    let parameters =
+        "int *p, int *q, float *f, char *c, struct s *s, union u *u, int i, int j, int n";
+    let scratch = Scratch::with(&[(
+        "a.c",
+        &format!("{DECLARATIONS}\nint test({parameters}) {{ {body} }}"),
+    )]);
+    scratch
+        .shell(&format!(
+            "planum cc -w -O2 -fno-tree-vectorize {flags} -S -emit-ir a.c -o -"
+        ))
+        .ok()
 }
 
 #[test]
@@ -26,7 +34,11 @@ fn loads_and_stores_go_only_where_they_may() {
         ("p[i] = 1; p[i + 1] = 2; return p[i];", 0, 2),
         ("if (i) { g(); *p = 1; } else *p = 2; return *p;", 0, 2),
         ("for (i = 1; i < n; i++) p[i] += p[i - 1]; return 0;", 2, 1),
-        ("struct s l; s->x = 5; memcpy(&l, s, sizeof l); s->x = 6; return l.x;", 0, 1),
+        (
+            "struct s l; s->x = 5; memcpy(&l, s, sizeof l); s->x = 6; return l.x;",
+            0,
+            1,
+        ),
         ("*p = 1; *f = 2; return *p;", 0, 2),
         ("int l[9]; l[i] = 1; g(); return l[i];", 0, 0),
         ("*p = 1; *p = 2; return 0;", 0, 1),
@@ -35,20 +47,31 @@ fn loads_and_stores_go_only_where_they_may() {
         ("*p = 1; *c = 2; return *p;", 1, 2),
         ("int l; keep(&l); l = 1; g(); return l;", 1, 1),
         ("p[i] = 1; p[j] = 2; return p[i];", 1, 2),
-        ("int t = *p; while (!atomic_load((atomic_char *)c)); return t + *p;", 3, 0),
+        (
+            "int t = *p; while (!atomic_load((atomic_char *)c)); return t + *p;",
+            3,
+            0,
+        ),
         ("volatile int *v = p; *v = 1; return *v;", 1, 1),
         ("*p = 1; g(); *p = 2; return 0;", 0, 2),
         ("*p = 1; int t = *q; *p = 2; return t;", 1, 2),
         ("*p = 1; *f = 2; *p = 1; return 0;", 0, 2),
     ] {
         let ir = ir_of(body, "");
-        assert_eq!((ir.matches("= load").count(), ir.matches("  store").count()), (loads, stores), "{body}\n{ir}");
+        assert_eq!(
+            (ir.matches("= load").count(), ir.matches("  store").count()),
+            (loads, stores),
+            "{body}\n{ir}"
+        );
     }
     assert!(ir_of("*p = 1; *f = 2; return *p;", "-fno-strict-aliasing").contains("= load"));
     assert!(ir_of("*p = 1; return *p;", "-fno-load-elim").contains("= load"));
     assert!(
-        ir_of("int *h = calloc(1, 4); if (!setjmp(env)) { *h = 1; g(); } return *h;", "")
-            .contains("store int32 align 4 i32 1")
+        ir_of(
+            "int *h = calloc(1, 4); if (!setjmp(env)) { *h = 1; g(); } return *h;",
+            ""
+        )
+        .contains("store int32 align 4 i32 1")
     );
 }
 
@@ -62,10 +85,16 @@ fn bytes_are_forwarded_in_the_order_of_the_target() {
 
 #[test]
 fn remarks_name_what_is_in_the_way() {
-    let scratch = Scratch::with(&[("a.c", "void g(void);\nint f(int *p) {\n*p = 1;\ng();\nreturn *p + *p; }")]);
-    let remarks = scratch.shell("planum cc -O2 -c a.c -Rpass=load-elim -Rpass-missed=load-elim").err;
+    let scratch = Scratch::with(&[(
+        "a.c",
+        "void g(void);\nint f(int *p) {\n*p = 1;\ng();\nreturn *p + *p; }",
+    )]);
+    let remarks = scratch
+        .shell("planum cc -O2 -c a.c -Rpass=load-elim -Rpass-missed=load-elim")
+        .err;
     assert!(
-        remarks.contains("remark: load kept: the call of `g` at 4:") && remarks.contains("load removed"),
+        remarks.contains("remark: load kept: the call of `g` at 4:")
+            && remarks.contains("load removed"),
         "{remarks}"
     );
 }
@@ -74,20 +103,29 @@ fn remarks_name_what_is_in_the_way() {
 fn bisection_names_a_pass_and_a_function() {
     let scratch = Scratch::with(&[("a.c", "int f(int x) { return x + 0; }")]);
     assert_eq!(
-        scratch.shell("planum cc -O2 -c a.c -fopt-bisect-limit=2").err,
+        scratch
+            .shell("planum cc -O2 -c a.c -fopt-bisect-limit=2")
+            .err,
         "bisect: pass 2 is `simplify` on function `f`\n"
     );
     scratch
         .shell("planum cc -S -emit-ir a.c -o a.pir && planum opt --passes=nothing a.pir")
         .refused("no pass `nothing`");
-    assert!(scratch.shell("planum opt --passes=promote,simplify a.pir").ok().contains("b0(%0: i32):\n    return %0"));
+    assert!(
+        scratch
+            .shell("planum opt --passes=promote,simplify a.pir")
+            .ok()
+            .contains("b0(%0: i32):\n    return %0")
+    );
 }
 
 #[test]
 fn division_by_constants_agrees_with_the_machine() {
-    let divisors =
-        "2 3 5 6 7 10 14 16 19 641 1000 65537 0x40000000 0x7fffffff 0x80000001u -2 -7 -8 1000000007 0x123456789abLL";
-    let checks: String = divisors.split(' ').map(|divisor| format!("ALL({divisor}) ")).collect();
+    let divisors = "2 3 5 6 7 10 14 16 19 641 1000 65537 0x40000000 0x7fffffff 0x80000001u -2 -7 -8 1000000007 0x123456789abLL";
+    let checks: String = divisors
+        .split(' ')
+        .map(|divisor| format!("ALL({divisor}) "))
+        .collect();
     let source = format!(
         "#define ONE(T, d) {{ volatile T v = (T)(d); T x = bits; if (x / (T)(d) != x / v || x % (T)(d) != x % v) return __LINE__; }}
         #define ALL(d) ONE(int, d) ONE(unsigned, d) ONE(long long, d) ONE(unsigned long long, d)
@@ -99,12 +137,23 @@ fn division_by_constants_agrees_with_the_machine() {
         }}"
     );
     let scratch = Scratch::with(&[("a.c", &source)]);
-    LINUX_TARGETS.iter().for_each(|target| _ = scratch.shell(&format!("planum run -w -O2 --target={target} a.c")).ok());
+    LINUX_TARGETS.iter().for_each(|target| {
+        _ = scratch
+            .shell(&format!("planum run -w -O2 --target={target} a.c"))
+            .ok()
+    });
 }
 
 fn check_runs(source: &str) {
-    let scratch = Scratch::with(&[("a.c", &format!("#define APART __attribute__((noipa))\n{source}"))]);
-    LINUX_TARGETS.iter().for_each(|target| _ = scratch.shell(&format!("planum run -w -O2 --target={target} a.c")).ok());
+    let scratch = Scratch::with(&[(
+        "a.c",
+        &format!("#define APART __attribute__((noipa))\n{source}"),
+    )]);
+    LINUX_TARGETS.iter().for_each(|target| {
+        _ = scratch
+            .shell(&format!("planum run -w -O2 --target={target} a.c"))
+            .ok()
+    });
 }
 
 #[test]
@@ -173,16 +222,20 @@ fn a_const_function_reads_the_struct_that_it_is_given() {
 
 #[test]
 fn comparisons_of_floats_decide_later_ones() {
-    let dead = "if (f[0] < f[1] && f[1] <= f[0]) g(); if (!(f[0] == f[1] || f[0] != f[1])) g(); return 0;";
+    let dead =
+        "if (f[0] < f[1] && f[1] <= f[0]) g(); if (!(f[0] == f[1] || f[0] != f[1])) g(); return 0;";
     assert!(!ir_of(dead, "--target=mips-linux-gnu").contains("call"));
     assert!(ir_of("if (!(f[0] < f[1] || f[0] >= f[1])) g(); return 0;", "").contains("call"));
 }
 
 #[test]
 fn a_loop_keeps_its_restrict_parameters() {
-    let source = "static void add(int *restrict p, int *restrict q, int n) { while (n--) p[n] += *q; }
+    let source =
+        "static void add(int *restrict p, int *restrict q, int n) { while (n--) p[n] += *q; }
         void f(int *p, int *q, int n) { add(p, q, n); }";
-    let remarks = Scratch::with(&[("a.c", source)]).shell("planum cc -O2 -c a.c -Rpass=vectorize").err;
+    let remarks = Scratch::with(&[("a.c", source)])
+        .shell("planum cc -O2 -c a.c -Rpass=vectorize")
+        .err;
     assert!(remarks.contains("vectorized"), "{remarks}");
 }
 
@@ -206,35 +259,104 @@ fn remarks_on(nest: &str) -> String {
         }}"
     );
     let scratch = Scratch::with(&[("a.c", &source)]);
-    let optimized = scratch.shell("planum run -w -O2 a.c -lm -Rpass=loop-permute -Rpass-missed=loop-permute");
-    assert_eq!(optimized.out, scratch.shell("planum run -w a.c -lm").ok(), "{nest}");
-    optimized.err.lines().filter(|line| line.starts_with("a.c:5:")).collect()
+    let optimized =
+        scratch.shell("planum run -w -O2 a.c -lm -Rpass=loop-permute -Rpass-missed=loop-permute");
+    assert_eq!(
+        optimized.out,
+        scratch.shell("planum run -w a.c -lm").ok(),
+        "{nest}"
+    );
+    optimized
+        .err
+        .lines()
+        .filter(|line| line.starts_with("a.c:5:"))
+        .collect()
 }
 
 #[test]
 fn nests_that_other_compilers_got_wrong_keep_their_results() {
     for (nest, remark) in [
-        ("FOR(k, 3) FOR(j, n) FOR(i, n) a[i + 1][j + 1] = a[i][j + 2] * .5 + a[i + 2][j + 2];", "would change places"),
-        ("FOR(j, n) FOR(i, n) a[0][1] = a[0][1] * .5 + b[i][j];", "at distance (<, >)"),
-        ("FOR(j, n) FOR(i, n) a[0][i + j] = b[i][j] + a[0][63 - j];", "not reordered"),
+        (
+            "FOR(k, 3) FOR(j, n) FOR(i, n) a[i + 1][j + 1] = a[i][j + 2] * .5 + a[i + 2][j + 2];",
+            "would change places",
+        ),
+        (
+            "FOR(j, n) FOR(i, n) a[0][1] = a[0][1] * .5 + b[i][j];",
+            "at distance (<, >)",
+        ),
+        (
+            "FOR(j, n) FOR(i, n) a[0][i + j] = b[i][j] + a[0][63 - j];",
+            "not reordered",
+        ),
         ("FOR(j, n) FOR(i, n) a[i + j][0] = b[i][j];", ""),
-        ("FOR(j, n) FOR(i, n) if (b[i][j] > 5) *p = b[i][j] + j;", "not reordered"),
-        ("FOR(i, n) FOR(k, 5) a[4 * i + k][k + 4] = a[4 * i + k][k] + b[k][i];", ""),
-        ("FOR(j, n) for (int i = 0; i != m; i++) a[i][j] += 1;", "loops reordered"),
-        ("FOR(j, n) FOR(i, n) a[i][j] = __builtin_exp(b[i][j]);", "loops reordered"),
-        ("FOR(j, n) FOR(i, n) a[i][j] = __builtin_exp(b[i][j]) * __builtin_sin(j);", "must stay in order"),
-        ("FOR(j, n) FOR(i, n) sum += b[i][j];", "rounding depends on the order"),
-        ("FOR(j, n) FOR(i, n) total += (w[i][j] >> 25) * (j & 1 ? -1 : 1);", "loops reordered"),
-        ("FOR(j, n) FOR(i, n) if (b[i][j] > 9) total = i + j;", "carries a variable"),
-        ("FOR(j, n) FOR(i, n) p[i * step + j] = p[i * step + j + step] * .5 + i;", "loops reordered"),
-        ("FOR(j, n) FOR(i, n) p[(unsigned char)(i * 64 + j)] += i;", ""),
-        ("FOR(j, n) FOR(i, n) { char *at = (char *)a[i] + j * 2; at[1] = *(char *)(at + 127) + at[3]; }", ""),
-        ("FOR(j, n) FOR(i, n) add(p + i * 64 + j, q + i * 64 + j);", "loops reordered"),
-        ("int i = 5, j; for (j = 0; j < n; j++) for (i = 0; i < m; i++) a[i][j] = j; total = j;", "loops reordered"),
-        ("int j = 0; do { int i = 0; do a[i][j] += b[i][j]; while (++i < m); } while (++j < n);", "loops reordered"),
-        ("FOR(j, n) { double s = 0; int i = 0; do s += b[i][j]; while (++i < m); a[0][j] = s; }", "one cell"),
-        ("for (long j = 0, i; j < n; j++) { for (i = 0; i < 9; i++) a[i][j]++; for (; i < m; i++) a[i][j]--; }", ""),
-        ("FOR(j, n) { FOR(i, n) a[i][j] = b[i][j] * 2; FOR(i, n) b[i][j + 1] = a[i][j] * .3; }", "fused"),
+        (
+            "FOR(j, n) FOR(i, n) if (b[i][j] > 5) *p = b[i][j] + j;",
+            "not reordered",
+        ),
+        (
+            "FOR(i, n) FOR(k, 5) a[4 * i + k][k + 4] = a[4 * i + k][k] + b[k][i];",
+            "",
+        ),
+        (
+            "FOR(j, n) for (int i = 0; i != m; i++) a[i][j] += 1;",
+            "loops reordered",
+        ),
+        (
+            "FOR(j, n) FOR(i, n) a[i][j] = __builtin_exp(b[i][j]);",
+            "loops reordered",
+        ),
+        (
+            "FOR(j, n) FOR(i, n) a[i][j] = __builtin_exp(b[i][j]) * __builtin_sin(j);",
+            "must stay in order",
+        ),
+        (
+            "FOR(j, n) FOR(i, n) sum += b[i][j];",
+            "rounding depends on the order",
+        ),
+        (
+            "FOR(j, n) FOR(i, n) total += (w[i][j] >> 25) * (j & 1 ? -1 : 1);",
+            "loops reordered",
+        ),
+        (
+            "FOR(j, n) FOR(i, n) if (b[i][j] > 9) total = i + j;",
+            "carries a variable",
+        ),
+        (
+            "FOR(j, n) FOR(i, n) p[i * step + j] = p[i * step + j + step] * .5 + i;",
+            "loops reordered",
+        ),
+        (
+            "FOR(j, n) FOR(i, n) p[(unsigned char)(i * 64 + j)] += i;",
+            "",
+        ),
+        (
+            "FOR(j, n) FOR(i, n) { char *at = (char *)a[i] + j * 2; at[1] = *(char *)(at + 127) + at[3]; }",
+            "",
+        ),
+        (
+            "FOR(j, n) FOR(i, n) add(p + i * 64 + j, q + i * 64 + j);",
+            "loops reordered",
+        ),
+        (
+            "int i = 5, j; for (j = 0; j < n; j++) for (i = 0; i < m; i++) a[i][j] = j; total = j;",
+            "loops reordered",
+        ),
+        (
+            "int j = 0; do { int i = 0; do a[i][j] += b[i][j]; while (++i < m); } while (++j < n);",
+            "loops reordered",
+        ),
+        (
+            "FOR(j, n) { double s = 0; int i = 0; do s += b[i][j]; while (++i < m); a[0][j] = s; }",
+            "one cell",
+        ),
+        (
+            "for (long j = 0, i; j < n; j++) { for (i = 0; i < 9; i++) a[i][j]++; for (; i < m; i++) a[i][j]--; }",
+            "",
+        ),
+        (
+            "FOR(j, n) { FOR(i, n) a[i][j] = b[i][j] * 2; FOR(i, n) b[i][j + 1] = a[i][j] * .3; }",
+            "fused",
+        ),
     ] {
         let remarks = remarks_on(nest);
         assert!(remarks.contains(remark), "{nest}: {remarks}");
@@ -244,11 +366,21 @@ fn nests_that_other_compilers_got_wrong_keep_their_results() {
 /// The table in McKinley, Carr and Tseng, with eight elements a line.
 #[test]
 fn matrix_multiplication_has_the_costs_of_the_paper() {
-    let loops = ["i", "j", "k"].map(|index| format!("for (int {index} = 0; {index} < 512; {index}++)\n")).concat();
+    let loops = ["i", "j", "k"]
+        .map(|index| format!("for (int {index} = 0; {index} < 512; {index}++)\n"))
+        .concat();
     let source = format!(
         "double a[512][512], b[512][512], c[512][512]; void f(void) {{\n{loops}c[i][j] += a[i][k] * b[k][j]; }}"
     );
-    let remarks = Scratch::with(&[("a.c", &source)]).shell("planum cc -O2 -c a.c -Rpass=loop-permute").err;
-    assert!(remarks.contains("from (2:19, 3:19, 4:19) to (2:19, 4:19, 3:19)"), "{remarks}");
-    assert!(remarks.contains("268697600 for 2:19, 33816576 for 3:19, 151257088 for 4:19"), "{remarks}");
+    let remarks = Scratch::with(&[("a.c", &source)])
+        .shell("planum cc -O2 -c a.c -Rpass=loop-permute")
+        .err;
+    assert!(
+        remarks.contains("from (2:19, 3:19, 4:19) to (2:19, 4:19, 3:19)"),
+        "{remarks}"
+    );
+    assert!(
+        remarks.contains("268697600 for 2:19, 33816576 for 3:19, 151257088 for 4:19"),
+        "{remarks}"
+    );
 }

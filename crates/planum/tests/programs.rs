@@ -10,15 +10,23 @@ use std::process::Command;
 use common::{Outcome, PLANUM, repository};
 
 fn directive<'a>(source: &'a str, name: &str) -> Option<Vec<&'a str>> {
-    source.lines().find_map(|line| Some(line.strip_prefix(name)?.split_whitespace().collect()))
+    source
+        .lines()
+        .find_map(|line| Some(line.strip_prefix(name)?.split_whitespace().collect()))
 }
 
 fn run_all(target: &str, flags: &[&str]) {
     let machine = target.split('-').next().unwrap();
     let filter = std::env::var("PROGRAM").unwrap_or_default();
     let folder = repository().join("tests/programs");
-    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.retain(|path| path.extension() == Some("c".as_ref()) && path.to_string_lossy().contains(&filter));
+    let mut paths: Vec<_> = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
+    paths.retain(|path| {
+        path.extension() == Some("c".as_ref()) && path.to_string_lossy().contains(&filter)
+    });
     paths.sort();
     assert!(!paths.is_empty(), "no program's name holds '{filter}'");
     let mut failures = String::new();
@@ -28,10 +36,23 @@ fn run_all(target: &str, flags: &[&str]) {
             continue;
         }
         let mut command = Command::new("timeout");
-        command.args(["60", PLANUM, "run", "-w", &format!("--target={target}")]).args(flags).arg(&path);
-        let outcome = Outcome::of(command.args(directive(&source, "// flags:").unwrap_or_default()).arg("-lm"));
+        command
+            .args(["60", PLANUM, "run", "-w", &format!("--target={target}")])
+            .args(flags)
+            .arg(&path);
+        let outcome = Outcome::of(
+            command
+                .args(directive(&source, "// flags:").unwrap_or_default())
+                .arg("-lm"),
+        );
         if outcome.status != Some(0) {
-            failures += &format!("{}: status {:?}\n{}{}", path.display(), outcome.status, outcome.out, outcome.err);
+            failures += &format!(
+                "{}: status {:?}\n{}{}",
+                path.display(),
+                outcome.status,
+                outcome.out,
+                outcome.err
+            );
         }
     }
     assert!(failures.is_empty(), "{failures}");

@@ -4,7 +4,8 @@
 mod settings;
 
 pub use settings::{
-    DwarfVersion, MipsIsa, MipsSettings, OptLevel, Relocation, Settings, StackProtector, TlsModel, TripsSettings,
+    DwarfVersion, MipsIsa, MipsSettings, OptLevel, Relocation, Settings, StackProtector, TlsModel,
+    TripsSettings,
 };
 
 /// A machine with its operating system and calling convention.
@@ -33,19 +34,26 @@ pub enum LongDouble {
 }
 
 impl Target {
-    pub const ALL: [Target; 4] = [Target::X86_64, Target::MipsEl, Target::MipsEb, Target::Trips];
+    pub const ALL: [Target; 4] = [
+        Target::X86_64,
+        Target::MipsEl,
+        Target::MipsEb,
+        Target::Trips,
+    ];
 
     /// Accepts a triple with or without its vendor, such as `x86_64-pc-linux-gnu`.
     pub fn from_triple(triple: &str) -> Option<Target> {
         let parts: Vec<&str> = triple.split('-').collect();
         match parts[..] {
             ["trips"] => Some(Target::Trips),
-            [machine, "linux", "gnu"] | [machine, "pc" | "unknown", "linux", "gnu"] => match machine {
-                "x86_64" => Some(Target::X86_64),
-                "mipsel" => Some(Target::MipsEl),
-                "mips" => Some(Target::MipsEb),
-                _ => None,
-            },
+            [machine, "linux", "gnu"] | [machine, "pc" | "unknown", "linux", "gnu"] => {
+                match machine {
+                    "x86_64" => Some(Target::X86_64),
+                    "mipsel" => Some(Target::MipsEl),
+                    "mips" => Some(Target::MipsEb),
+                    _ => None,
+                }
+            }
             _ => None,
         }
     }
@@ -79,7 +87,11 @@ impl Target {
     }
 
     pub fn long_double(self) -> LongDouble {
-        if self == Target::X86_64 { LongDouble::X87 } else { LongDouble::Double }
+        if self == Target::X86_64 {
+            LongDouble::X87
+        } else {
+            LongDouble::Double
+        }
     }
 
     /// The alignment of `max_align_t`, and of the stack at a call.
@@ -129,7 +141,10 @@ mod tests {
         for target in Target::ALL {
             assert_eq!(Target::from_triple(target.triple()), Some(target));
         }
-        assert_eq!(Target::from_triple("x86_64-pc-linux-gnu"), Some(Target::X86_64));
+        assert_eq!(
+            Target::from_triple("x86_64-pc-linux-gnu"),
+            Some(Target::X86_64)
+        );
         assert_eq!(Target::from_triple("mips64-linux-gnuabi64"), None);
     }
 }

@@ -89,8 +89,13 @@ pub struct TripsSettings {
 
 impl TripsSettings {
     /// The least limits under which any one operation, with its jump, is still a legal block.
-    pub const LEAST: TripsSettings =
-        TripsSettings { instructions: 12, memory_ids: 1, exits: 2, per_bank: 3, ..Self::PROTOTYPE };
+    pub const LEAST: TripsSettings = TripsSettings {
+        instructions: 12,
+        memory_ids: 1,
+        exits: 2,
+        per_bank: 3,
+        ..Self::PROTOTYPE
+    };
     /// The prototype's limits, which are the most that the encoding holds.
     pub const PROTOTYPE: TripsSettings = TripsSettings {
         no_hyperblocks: false,

@@ -57,7 +57,10 @@ impl Target {
 
     #[inline]
     pub fn from_index(index: usize) -> Target {
-        Target { slot: Slot::from_bits(index as u32), number: (index >> 2) as u8 }
+        Target {
+            slot: Slot::from_bits(index as u32),
+            number: (index >> 2) as u8,
+        }
     }
 
     /// Dense, with the slots of one instruction together.
@@ -89,7 +92,13 @@ impl Instruction {
     pub const NOP: Instruction = Instruction::new(Opcode::Nop);
 
     pub const fn new(opcode: Opcode) -> Instruction {
-        Instruction { opcode, guard: Guard::None, id: 0, constant: None, targets: [None; 3] }
+        Instruction {
+            opcode,
+            guard: Guard::None,
+            id: 0,
+            constant: None,
+            targets: [None; 3],
+        }
     }
 
     pub fn inputs(&self) -> usize {
@@ -127,7 +136,11 @@ impl Instruction {
 
     /// Its name with the suffixes for an immediate and a guard, as in `addi_t`.
     pub fn mnemonic(&self) -> String {
-        let immediate = if self.opcode.form() == Form::Integer && self.constant.is_some() { "i" } else { "" };
+        let immediate = if self.opcode.form() == Form::Integer && self.constant.is_some() {
+            "i"
+        } else {
+            ""
+        };
         let guard = match self.guard {
             Guard::None => "",
             Guard::IfFalse => "_f",
@@ -156,7 +169,9 @@ pub struct Block {
 impl Block {
     /// The instructions that are not padding, with their numbers.
     pub fn numbered(&self) -> impl Iterator<Item = (u8, &Instruction)> + Clone {
-        (0..=u8::MAX).zip(&self.instructions).filter(|(_, instruction)| instruction.opcode != Opcode::Nop)
+        (0..=u8::MAX)
+            .zip(&self.instructions)
+            .filter(|(_, instruction)| instruction.opcode != Opcode::Nop)
     }
 }
 
@@ -172,11 +187,17 @@ impl Tile {
     pub const CONTROL: Tile = Tile { row: 0, column: 0 };
 
     pub fn of_instruction(number: u8) -> Tile {
-        Tile { row: 1 + number / CHUNK_INSTRUCTIONS as u8, column: 1 + number % 4 }
+        Tile {
+            row: 1 + number / CHUNK_INSTRUCTIONS as u8,
+            column: 1 + number % 4,
+        }
     }
 
     pub fn of_bank(bank: usize) -> Tile {
-        Tile { row: 0, column: 1 + (bank % BANKS) as u8 }
+        Tile {
+            row: 0,
+            column: 1 + (bank % BANKS) as u8,
+        }
     }
 
     pub fn of_target(target: Target) -> Tile {

@@ -49,10 +49,21 @@ impl Executable {
 
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut out = MAGIC.to_vec();
-        let words = [VERSION, self.entry, self.code_end, self.writable_start, self.end, self.functions.len() as u32];
+        let words = [
+            VERSION,
+            self.entry,
+            self.code_end,
+            self.writable_start,
+            self.end,
+            self.functions.len() as u32,
+        ];
         out.extend(words.into_iter().flat_map(u32::to_be_bytes));
         for function in &self.functions {
-            out.extend([function.address, function.name.len() as u32].into_iter().flat_map(u32::to_be_bytes));
+            out.extend(
+                [function.address, function.name.len() as u32]
+                    .into_iter()
+                    .flat_map(u32::to_be_bytes),
+            );
             out.extend_from_slice(function.name.as_bytes());
         }
         out.extend((self.image.len() as u32).to_be_bytes());
@@ -62,12 +73,19 @@ impl Executable {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Executable, String> {
-        let mut reader = Reader(bytes.strip_prefix(MAGIC).ok_or("it is not a TRIPS executable")?);
+        let mut reader = Reader(
+            bytes
+                .strip_prefix(MAGIC)
+                .ok_or("it is not a TRIPS executable")?,
+        );
         if let Some(version) = reader.word().filter(|&version| version != VERSION) {
-            return Err(format!("it has format version {version}, and this planum reads version {VERSION}"));
+            return Err(format!(
+                "it has format version {version}, and this planum reads version {VERSION}"
+            ));
         }
-        let is_intact =
-            bytes.split_last_chunk().is_some_and(|(body, sum)| crc32fast::hash(body) == u32::from_be_bytes(*sum));
+        let is_intact = bytes
+            .split_last_chunk()
+            .is_some_and(|(body, sum)| crc32fast::hash(body) == u32::from_be_bytes(*sum));
         Self::read(&mut reader)
             .filter(|executable| is_intact && executable.is_consistent())
             .ok_or_else(|| "it is damaged".into())
@@ -75,8 +93,12 @@ impl Executable {
 
     fn read(reader: &mut Reader<'_>) -> Option<Executable> {
         let [entry, code_end, writable_start, end, count] = [(); 5].map(|()| reader.word());
-        let function =
-            |_| Some(FunctionSymbol { address: reader.word()?, name: String::from_utf8_lossy(reader.bytes()?).into() });
+        let function = |_| {
+            Some(FunctionSymbol {
+                address: reader.word()?,
+                name: String::from_utf8_lossy(reader.bytes()?).into(),
+            })
+        };
         let functions = (0..count?).map(function).collect::<Option<_>>()?;
         Some(Executable {
             entry: entry?,
@@ -91,18 +113,29 @@ impl Executable {
     fn is_consistent(&self) -> bool {
         let image_end = u64::from(Self::BASE) + self.image.len() as u64;
         let limit = Self::MEMORY_BYTES - Self::STACK_BYTES;
-        [Self::BASE, self.code_end, self.writable_start, self.end, limit].is_sorted()
+        [
+            Self::BASE,
+            self.code_end,
+            self.writable_start,
+            self.end,
+            limit,
+        ]
+        .is_sorted()
             && [self.code_end.into(), image_end, self.end.into()].is_sorted()
             && self.functions.is_sorted_by_key(|function| function.address)
     }
 
     /// The place in `functions` of the one that holds this address.
     pub fn function_at(&self, address: u64) -> Option<usize> {
-        self.functions.partition_point(|function| u64::from(function.address) <= address).checked_sub(1)
+        self.functions
+            .partition_point(|function| u64::from(function.address) <= address)
+            .checked_sub(1)
     }
 
     /// The code from an address to its end.
     pub fn code_at(&self, address: u64) -> Option<&[u8]> {
-        self.image.get(address.checked_sub(Self::BASE.into())? as usize..(self.code_end - Self::BASE) as usize)
+        self.image.get(
+            address.checked_sub(Self::BASE.into())? as usize..(self.code_end - Self::BASE) as usize,
+        )
     }
 }

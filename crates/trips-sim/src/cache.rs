@@ -11,7 +11,10 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(bytes: u64, ways: usize) -> Cache {
-        Cache { lines: vec![u64::MAX; (bytes / LINE_BYTES) as usize], ways }
+        Cache {
+            lines: vec![u64::MAX; (bytes / LINE_BYTES) as usize],
+            ways,
+        }
     }
 
     /// Brings in the line of `address`, and says whether it was there.
@@ -32,5 +35,8 @@ impl Cache {
 #[test]
 fn the_least_recent_line_goes() {
     let mut cache = Cache::new(256, 2);
-    assert_eq!([0, 128, 0, 256, 0, 128].map(|address| cache.hits(address)), [false, false, true, false, true, false]);
+    assert_eq!(
+        [0, 128, 0, 256, 0, 128].map(|address| cache.hits(address)),
+        [false, false, true, false, true, false]
+    );
 }

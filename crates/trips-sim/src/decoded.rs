@@ -1,7 +1,8 @@
 //! Blocks in the form that is quick to run, decoded when they are first reached.
 
 use planum_trips_isa::{
-    Block, CHUNK_BYTES, Executable, Form, Guard, Opcode, Register, Slot, Target, Tile, firing_order, instruction_offset,
+    Block, CHUNK_BYTES, Executable, Form, Guard, Opcode, Register, Slot, Target, Tile,
+    firing_order, instruction_offset,
 };
 
 /// A target, with what the simulator needs of it.
@@ -30,7 +31,11 @@ impl Routes {
                 Guard::None
             };
             let ignores = u8::from(guard == Guard::IfTrue) | u8::from(guard == Guard::IfFalse) << 1;
-            *route = Route { slot: target.index() as u16, hops: from.hops(Tile::of_target(target)) as u8, ignores };
+            *route = Route {
+                slot: target.index() as u16,
+                hops: from.hops(Tile::of_target(target)) as u8,
+                ignores,
+            };
             routes.count += 1;
         }
         routes
@@ -76,7 +81,12 @@ pub struct Blocks<'a> {
 
 impl<'a> Blocks<'a> {
     pub fn new(program: &'a Executable) -> Blocks<'a> {
-        Blocks { program, by_chunk: (0..program.code_end as usize / CHUNK_BYTES).map(|_| None).collect() }
+        Blocks {
+            program,
+            by_chunk: (0..program.code_end as usize / CHUNK_BYTES)
+                .map(|_| None)
+                .collect(),
+        }
     }
 
     #[inline]
@@ -98,14 +108,21 @@ fn decode(program: &Executable, address: u64) -> Result<Decoded, String> {
     let order = firing_order(&block).map_err(|why| format!("the block is malformed: {why}"))?;
     let step = |number: u8| {
         let instruction = block.instructions[usize::from(number)];
-        let (form, mut constant) = (instruction.opcode.form(), instruction.constant.unwrap_or(0) as u64);
+        let (form, mut constant) = (
+            instruction.opcode.form(),
+            instruction.constant.unwrap_or(0) as u64,
+        );
         if form == Form::DirectBranch {
             let chunk = (address + instruction_offset(number) as u64) / CHUNK_BYTES as u64;
-            constant = chunk.wrapping_add(constant).wrapping_mul(CHUNK_BYTES as u64);
+            constant = chunk
+                .wrapping_add(constant)
+                .wrapping_mul(CHUNK_BYTES as u64);
         }
         Step {
             constant,
-            needs: instruction.slots().fold(0, |needs, slot| needs | 1 << (8 * slot as u32)),
+            needs: instruction
+                .slots()
+                .fold(0, |needs, slot| needs | 1 << (8 * slot as u32)),
             routes: Routes::new(&block, Tile::of_instruction(number), instruction.targets()),
             opcode: instruction.opcode,
             form,
@@ -115,13 +132,23 @@ fn decode(program: &Executable, address: u64) -> Result<Decoded, String> {
         }
     };
     let read = |read: &planum_trips_isa::Read| {
-        (read.register, Routes::new(&block, Tile::of_bank(read.register.bank()), read.targets.into_iter().flatten()))
+        (
+            read.register,
+            Routes::new(
+                &block,
+                Tile::of_bank(read.register.bank()),
+                read.targets.into_iter().flatten(),
+            ),
+        )
     };
     Ok(Decoded {
         address,
         size: block.size() as u64,
         reads: block.reads.iter().flatten().map(read).collect(),
-        writes: (0..).zip(block.writes).filter_map(|(entry, write)| Some((write?, entry))).collect(),
+        writes: (0..)
+            .zip(block.writes)
+            .filter_map(|(entry, write)| Some((write?, entry)))
+            .collect(),
         store_mask: block.store_mask,
         steps: order.into_iter().map(step).collect(),
         function: program.function_at(address).unwrap_or(0),

@@ -72,29 +72,54 @@ impl Core {
         let (mut exit, mut stored) = (None, 0u32);
         for step in &block.steps {
             let first = usize::from(step.number & 127) * 4;
-            let states =
-                u32::from_le_bytes([0, self.states[first + 1], self.states[first + 2], self.states[first + 3]]);
+            let states = u32::from_le_bytes([
+                0,
+                self.states[first + 1],
+                self.states[first + 2],
+                self.states[first + 3],
+            ]);
             if states & step.needs != step.needs {
                 continue;
             }
             clock.issue(step);
-            let (left, right) = (self.values[first + Slot::Left as usize], self.values[first + Slot::Right as usize]);
-            let operand = if step.has_constant { step.constant } else { right };
+            let (left, right) = (
+                self.values[first + Slot::Left as usize],
+                self.values[first + Slot::Right as usize],
+            );
+            let operand = if step.has_constant {
+                step.constant
+            } else {
+                right
+            };
             if states == step.needs
                 && let Some(value) = step.opcode.evaluate(left, operand)
             {
                 self.send(&step.routes, value, PRESENT, clock);
                 continue;
             }
-            let flags = states.to_le_bytes().into_iter().fold(PRESENT, |flags, state| flags | state);
+            let flags = states
+                .to_le_bytes()
+                .into_iter()
+                .fold(PRESENT, |flags, state| flags | state);
             match step.form {
                 Form::Store => self.store(block, step, flags, &mut stored, clock)?,
                 Form::DirectBranch | Form::IndirectBranch if flags != PRESENT => {
                     return Err(self.bad_output(block, step));
                 }
                 Form::DirectBranch | Form::IndirectBranch => {
-                    let address = if step.has_constant { step.constant } else { left };
-                    if exit.replace(Exit { opcode: step.opcode, id: step.id, address }).is_some() {
+                    let address = if step.has_constant {
+                        step.constant
+                    } else {
+                        left
+                    };
+                    if exit
+                        .replace(Exit {
+                            opcode: step.opcode,
+                            id: step.id,
+                            address,
+                        })
+                        .is_some()
+                    {
                         return Err(format!("N[{}] is the second branch to fire", step.number));
                     }
                     clock.branch();
@@ -112,7 +137,11 @@ impl Core {
     fn send(&mut self, routes: &Routes, value: u64, state: u8, clock: &mut impl Clock) {
         // A poisoned predicate counts as false.
         let truth = if state & POISON == 0 { value & 1 } else { 0 };
-        for route in routes.get().iter().filter(|route| route.ignores >> truth & 1 == 0) {
+        for route in routes
+            .get()
+            .iter()
+            .filter(|route| route.ignores >> truth & 1 == 0)
+        {
             let slot = usize::from(route.slot) % Target::COUNT;
             if self.states[slot] != 0 {
                 self.flooded = Some(route.slot);
@@ -124,21 +153,34 @@ impl Core {
 
     /// The token of a load, or of any instruction that meets or makes a null or poison.
     #[inline]
-    fn unusual(&self, block: &Decoded, step: &Step, flags: u8, clock: &mut impl Clock) -> (u64, u8) {
+    fn unusual(
+        &self,
+        block: &Decoded,
+        step: &Step,
+        flags: u8,
+        clock: &mut impl Clock,
+    ) -> (u64, u8) {
         let poisoned = (step.number.into(), PRESENT | POISON);
         match step.opcode {
             _ if flags & POISON != 0 => (self.culprit(step).unwrap_or_default(), PRESENT | POISON),
             _ if flags & NULL != 0 => (0, PRESENT | NULL),
             Opcode::Null => (0, PRESENT | NULL),
             Opcode::Mfpc => (block.address, PRESENT),
-            _ if step.form == Form::Load => self.load(step, clock).map_or(poisoned, |value| (value, PRESENT)),
+            _ if step.form == Form::Load => self
+                .load(step, clock)
+                .map_or(poisoned, |value| (value, PRESENT)),
             _ => poisoned,
         }
     }
 
     #[inline]
     fn address(&self, step: &Step) -> u64 {
-        self.values[Target { slot: Slot::Left, number: step.number }.index()].wrapping_add(step.constant)
+        self.values[Target {
+            slot: Slot::Left,
+            number: step.number,
+        }
+        .index()]
+        .wrapping_add(step.constant)
     }
 
     #[inline]
@@ -148,8 +190,13 @@ impl Core {
             return None;
         }
         clock.load(step, address);
-        let earlier = self.stores.iter().filter(|store| store.address == address & !7 && store.id < step.id);
-        let word = earlier.fold(self.memory.word(address), |word, store| word & !store.mask | store.bits);
+        let earlier = self
+            .stores
+            .iter()
+            .filter(|store| store.address == address & !7 && store.id < step.id);
+        let word = earlier.fold(self.memory.word(address), |word, store| {
+            word & !store.mask | store.bits
+        });
         let (shift, mask) = lane(address, size);
         let value = word >> shift & mask;
         Some(match step.opcode {
@@ -170,7 +217,10 @@ impl Core {
         clock: &mut impl Clock,
     ) -> Result<(), String> {
         if *stored >> step.id & 1 != 0 {
-            return Err(format!("N[{}] is the second store with id {} to fire", step.number, step.id));
+            return Err(format!(
+                "N[{}] is the second store with id {} to fire",
+                step.number, step.id
+            ));
         }
         *stored |= 1 << step.id;
         let (address, size) = (self.address(step), step.opcode.access_bytes());
@@ -182,12 +232,27 @@ impl Core {
             return Err(self.bad_output(block, step));
         }
         clock.store(step, Some(address));
-        let ((shift, mask), value) =
-            (lane(address, size), self.values[Target { slot: Slot::Right, number: step.number }.index()]);
-        let at = self.stores.iter().rposition(|store| store.id < step.id).map_or(0, |before| before + 1);
+        let ((shift, mask), value) = (
+            lane(address, size),
+            self.values[Target {
+                slot: Slot::Right,
+                number: step.number,
+            }
+            .index()],
+        );
+        let at = self
+            .stores
+            .iter()
+            .rposition(|store| store.id < step.id)
+            .map_or(0, |before| before + 1);
         self.stores.insert(
             at,
-            Pending { id: step.id, address: address & !7, mask: mask << shift, bits: (value & mask) << shift },
+            Pending {
+                id: step.id,
+                address: address & !7,
+                mask: mask << shift,
+                bits: (value & mask) << shift,
+            },
         );
         Ok(())
     }
@@ -200,13 +265,28 @@ impl Core {
         stored: u32,
         clock: &mut impl Clock,
     ) -> Result<Exit, String> {
-        let state = |entry: u8| self.states[Target { slot: Slot::Write, number: entry }.index()];
+        let state = |entry: u8| {
+            self.states[Target {
+                slot: Slot::Write,
+                number: entry,
+            }
+            .index()]
+        };
         let is_whole = self.flooded.is_none()
             && stored == block.store_mask
-            && block.writes.iter().all(|&(_, entry)| state(entry) & !NULL == PRESENT);
-        let Some(exit) = exit.filter(|_| is_whole) else { return Err(self.incomplete(block, exit, stored)) };
+            && block
+                .writes
+                .iter()
+                .all(|&(_, entry)| state(entry) & !NULL == PRESENT);
+        let Some(exit) = exit.filter(|_| is_whole) else {
+            return Err(self.incomplete(block, exit, stored));
+        };
         for &(register, entry) in &block.writes {
-            let slot = Target { slot: Slot::Write, number: entry }.index();
+            let slot = Target {
+                slot: Slot::Write,
+                number: entry,
+            }
+            .index();
             let is_null = self.states[slot] & NULL != 0;
             if !is_null {
                 self.registers[register.index()] = self.values[slot];
@@ -214,16 +294,32 @@ impl Core {
             clock.write(register, slot, is_null);
         }
         for store in &self.stores {
-            self.memory.set_word(store.address, self.memory.word(store.address) & !store.mask | store.bits);
+            self.memory.set_word(
+                store.address,
+                self.memory.word(store.address) & !store.mask | store.bits,
+            );
         }
-        clock.commit(block, exit, self.registers[Register::RETURN_ADDRESS.index()]);
+        clock.commit(
+            block,
+            exit,
+            self.registers[Register::RETURN_ADDRESS.index()],
+        );
         Ok(exit)
     }
 
     /// The number of the instruction whose poison has reached `step`.
     fn culprit(&self, step: &Step) -> Option<u64> {
-        let slots = [Slot::Predicate, Slot::Left, Slot::Right].map(|slot| Target { slot, number: step.number }.index());
-        slots.into_iter().find(|&slot| self.states[slot] & POISON != 0).map(|slot| self.values[slot])
+        let slots = [Slot::Predicate, Slot::Left, Slot::Right].map(|slot| {
+            Target {
+                slot,
+                number: step.number,
+            }
+            .index()
+        });
+        slots
+            .into_iter()
+            .find(|&slot| self.states[slot] & POISON != 0)
+            .map(|slot| self.values[slot])
     }
 
     #[cold]
@@ -233,7 +329,11 @@ impl Core {
 
     #[cold]
     fn fault(&self, block: &Decoded, number: u64) -> String {
-        let Some(step) = block.steps.iter().find(|step| u64::from(step.number) == number) else {
+        let Some(step) = block
+            .steps
+            .iter()
+            .find(|step| u64::from(step.number) == number)
+        else {
             return "a fault".into();
         };
         let (name, address) = (step.opcode.name(), self.address(step));
@@ -255,14 +355,22 @@ impl Core {
         }
         let mut missing = Vec::new();
         for &(register, number) in &block.writes {
-            let slot = Target { slot: Slot::Write, number }.index();
+            let slot = Target {
+                slot: Slot::Write,
+                number,
+            }
+            .index();
             if self.states[slot] & POISON != 0 {
                 return self.fault(block, self.values[slot]);
             }
-            missing.extend((self.states[slot] == 0).then(|| format!("W[{number}] (G[{}])", register.0)));
+            missing.extend(
+                (self.states[slot] == 0).then(|| format!("W[{number}] (G[{}])", register.0)),
+            );
         }
         missing.extend(
-            (0..32).filter(|id| (block.store_mask & !stored) >> id & 1 != 0).map(|id| format!("store id {id}")),
+            (0..32)
+                .filter(|id| (block.store_mask & !stored) >> id & 1 != 0)
+                .map(|id| format!("store id {id}")),
         );
         missing.extend(exit.is_none().then(|| "a branch".into()));
         format!("it stalled, waiting for {}", missing.join(", "))

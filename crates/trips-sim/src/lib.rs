@@ -46,19 +46,31 @@ pub fn run(program: &Executable, options: &Options) -> Run {
     if options.stats {
         let mut timing = Timing::new(program);
         let result = run_with(program, options, &mut timing);
-        Run { result, stats: Some(timing.into_stats()) }
+        Run {
+            result,
+            stats: Some(timing.into_stats()),
+        }
     } else {
-        Run { result: run_with(program, options, &mut ()), stats: None }
+        Run {
+            result: run_with(program, options, &mut ()),
+            stats: None,
+        }
     }
 }
 
 fn run_with(program: &Executable, options: &Options, clock: &mut impl Clock) -> Result<u8, String> {
-    let (mut core, mut blocks, mut host) = (Core::new(Memory::new(program)), Blocks::new(program), Host::new(program));
+    let (mut core, mut blocks, mut host) = (
+        Core::new(Memory::new(program)),
+        Blocks::new(program),
+        Host::new(program),
+    );
     host::pass_arguments(&mut core, &options.arguments)?;
     let (mut address, mut previous) = (u64::from(program.entry), None);
     for count in 0..options.max_blocks.unwrap_or(u64::MAX) {
         let block = blocks.at(address).map_err(|why| {
-            let source = previous.map(|from| format!(", reached from {}", describe(program, from))).unwrap_or_default();
+            let source = previous
+                .map(|from| format!(", reached from {}", describe(program, from)))
+                .unwrap_or_default();
             format!("at address {address:#x}{source}: {why}")
         })?;
         let fault = |why: String| format!("in {}: {why}", describe(program, address));
@@ -66,16 +78,24 @@ fn run_with(program: &Executable, options: &Options, clock: &mut impl Clock) -> 
         previous = Some(address);
         if exit.opcode == Opcode::Scall {
             let caller = core.registers[Register::RETURN_ADDRESS.index()];
-            let outcome =
-                host.serve(&mut core, count).map_err(|why| format!("{why}, before {}", describe(program, caller)))?;
+            let outcome = host
+                .serve(&mut core, count)
+                .map_err(|why| format!("{why}, before {}", describe(program, caller)))?;
             if let Outcome::Exit(status) = outcome {
                 return Ok(status);
             }
         }
-        address =
-            if exit.opcode == Opcode::Scall { core.registers[Register::RETURN_ADDRESS.index()] } else { exit.address };
+        address = if exit.opcode == Opcode::Scall {
+            core.registers[Register::RETURN_ADDRESS.index()]
+        } else {
+            exit.address
+        };
     }
-    Err(format!("stopped after {} blocks, in {}", options.max_blocks.unwrap_or_default(), describe(program, address)))
+    Err(format!(
+        "stopped after {} blocks, in {}",
+        options.max_blocks.unwrap_or_default(),
+        describe(program, address)
+    ))
 }
 
 /// The addresses of a function's blocks, from its first on.
@@ -87,10 +107,16 @@ fn blocks_from(program: &Executable, start: u32) -> impl Iterator<Item = u64> {
 
 /// A block's name: its function's, with `$N` added for each block after the first.
 fn describe(program: &Executable, address: u64) -> String {
-    let Some(function) = program.function_at(address).map(|at| &program.functions[at]) else {
+    let Some(function) = program
+        .function_at(address)
+        .map(|at| &program.functions[at])
+    else {
         return format!("{address:#x}");
     };
-    match blocks_from(program, function.address).take_while(|&start| start < address).count() {
+    match blocks_from(program, function.address)
+        .take_while(|&start| start < address)
+        .count()
+    {
         0 => format!("block {}", function.name),
         number => format!("block {}${number}", function.name),
     }

@@ -12,20 +12,31 @@ impl Memory {
         // The host maps these zeros only as they are touched. The slack lets any access move a whole word.
         let mut bytes = vec![0; Executable::MEMORY_BYTES as usize + 8];
         bytes[Executable::BASE as usize..][..program.image.len()].copy_from_slice(&program.image);
-        Memory { bytes, writable_start: program.writable_start.into() }
+        Memory {
+            bytes,
+            writable_start: program.writable_start.into(),
+        }
     }
 
     /// Whether an instruction may access `size` bytes, which must be naturally aligned.
     #[inline]
     pub fn allows(&self, address: u64, size: u64, writes: bool) -> bool {
-        let start = if writes { self.writable_start } else { Executable::BASE.into() };
+        let start = if writes {
+            self.writable_start
+        } else {
+            Executable::BASE.into()
+        };
         (start..Executable::MEMORY_BYTES.into()).contains(&address) && address & (size - 1) == 0
     }
 
     /// The aligned eight bytes around an address that is allowed.
     #[inline]
     pub fn word(&self, address: u64) -> u64 {
-        u64::from_be_bytes(*self.bytes[address as usize & !7..].first_chunk().expect("the address was checked"))
+        u64::from_be_bytes(
+            *self.bytes[address as usize & !7..]
+                .first_chunk()
+                .expect("the address was checked"),
+        )
     }
 
     #[inline]
@@ -34,13 +45,19 @@ impl Memory {
     }
 
     fn range(address: u64, length: u64, start: u64) -> Result<std::ops::Range<usize>, String> {
-        let end = address
-            .checked_add(length)
-            .filter(|&end| length == 0 || (address >= start && end <= Executable::MEMORY_BYTES.into()));
+        let end = address.checked_add(length).filter(|&end| {
+            length == 0 || (address >= start && end <= Executable::MEMORY_BYTES.into())
+        });
         let end = end.ok_or_else(|| {
-            format!("the host was given {length} bytes at {address:#x}, which the program cannot use")
+            format!(
+                "the host was given {length} bytes at {address:#x}, which the program cannot use"
+            )
         })?;
-        Ok(if length == 0 { 0..0 } else { address as usize..end as usize })
+        Ok(if length == 0 {
+            0..0
+        } else {
+            address as usize..end as usize
+        })
     }
 
     pub fn bytes(&self, address: u64, length: u64) -> Result<&[u8], String> {
@@ -53,7 +70,15 @@ impl Memory {
 
     /// Up to its terminating zero.
     pub fn string(&self, address: u64) -> Result<&[u8], String> {
-        let rest = self.bytes(address, u64::from(Executable::MEMORY_BYTES).saturating_sub(address).max(1))?;
-        Ok(&rest[..rest.iter().position(|&byte| byte == 0).unwrap_or(rest.len())])
+        let rest = self.bytes(
+            address,
+            u64::from(Executable::MEMORY_BYTES)
+                .saturating_sub(address)
+                .max(1),
+        )?;
+        Ok(&rest[..rest
+            .iter()
+            .position(|&byte| byte == 0)
+            .unwrap_or(rest.len())])
     }
 }

@@ -22,7 +22,10 @@ impl Guess {
     /// Learns the exit, and says whether it had it right.
     fn train(&mut self, exit: u8) -> bool {
         let right = self.exit == exit;
-        *self = Guess { exit: if self.confident { self.exit } else { exit }, confident: right };
+        *self = Guess {
+            exit: if self.confident { self.exit } else { exit },
+            confident: right,
+        };
         right
     }
 }
@@ -56,11 +59,19 @@ impl Predictor {
     /// Learns where the block at `address` went, and says whether that was predicted.
     pub fn predicts(&mut self, address: u64, exit: Exit, return_address: u64) -> bool {
         let block = address as usize / CHUNK_BYTES;
-        let (own, shared) = (&mut self.histories[block % HISTORIES], (self.history ^ block) % GLOBAL_ENTRIES);
+        let (own, shared) = (
+            &mut self.histories[block % HISTORIES],
+            (self.history ^ block) % GLOBAL_ENTRIES,
+        );
         let local = self.local[(usize::from(*own) ^ block) % LOCAL_ENTRIES].train(exit.id);
-        let (global, choice) = (self.global[shared].train(exit.id), &mut self.choices[shared]);
+        let (global, choice) = (
+            self.global[shared].train(exit.id),
+            &mut self.choices[shared],
+        );
         let has_exit = if *choice >= 4 { global } else { local };
-        *choice = (*choice + u8::from(global)).saturating_sub(local.into()).min(7);
+        *choice = (*choice + u8::from(global))
+            .saturating_sub(local.into())
+            .min(7);
         *own = *own << 2 ^ u16::from(exit.id);
         self.history = self.history << 2 ^ usize::from(exit.id);
 
@@ -68,7 +79,10 @@ impl Predictor {
             self.depth = self.depth.wrapping_sub(1);
             self.returns[self.depth % RETURN_DEPTH]
         } else {
-            std::mem::replace(&mut self.targets[(block + 257 * usize::from(exit.id)) % TARGETS], exit.address)
+            std::mem::replace(
+                &mut self.targets[(block + 257 * usize::from(exit.id)) % TARGETS],
+                exit.address,
+            )
         };
         match exit.opcode {
             Opcode::Call | Opcode::Callo => {

@@ -48,7 +48,11 @@ impl Stats {
     pub(crate) fn new(program: &Executable) -> Stats {
         Stats {
             total: Counts::default(),
-            functions: program.functions.iter().map(|function| (function.name.clone(), Counts::default())).collect(),
+            functions: program
+                .functions
+                .iter()
+                .map(|function| (function.name.clone(), Counts::default()))
+                .collect(),
         }
     }
 
@@ -62,7 +66,11 @@ impl Stats {
 
     /// The totals, and under `functions` those of each function that ran, the slowest first.
     pub fn to_json(&self) -> String {
-        let mut ran: Vec<&(String, Counts)> = self.functions.iter().filter(|(_, counts)| counts.blocks > 0).collect();
+        let mut ran: Vec<&(String, Counts)> = self
+            .functions
+            .iter()
+            .filter(|(_, counts)| counts.blocks > 0)
+            .collect();
         ran.sort_by_key(|(_, counts)| std::cmp::Reverse(counts.cycles));
         let escape = |letter: char| {
             if letter < ' ' || letter == '"' || letter == '\\' {

@@ -124,12 +124,20 @@ impl Timing {
     }
 
     fn miss(&mut self, address: u64) -> Cycle {
-        L2_LATENCY + if self.second_level.hits(address) { 0 } else { MEMORY_LATENCY }
+        L2_LATENCY
+            + if self.second_level.hits(address) {
+                0
+            } else {
+                MEMORY_LATENCY
+            }
     }
 
     /// Takes an access to the data tile that holds its line, and gives the cycle it starts there.
     fn reach_data_tile(&mut self, address: u64) -> Cycle {
-        let tile = Tile { row: 1 + (address / LINE_BYTES % BANKS as u64) as u8, column: 0 };
+        let tile = Tile {
+            row: 1 + (address / LINE_BYTES % BANKS as u64) as u8,
+            column: 0,
+        };
         self.book(tile, self.made + Cycle::from(self.tile.hops(tile)))
     }
 }
@@ -145,8 +153,11 @@ impl Clock for Timing {
             }
         }
         let start = self.next_fetch.max(oldest) + stall;
-        (self.next_fetch, self.dispatch, self.last_output) =
-            (start + FETCH_INTERVAL, start + DISPATCH_DELAY, start + DISPATCH_DELAY);
+        (self.next_fetch, self.dispatch, self.last_output) = (
+            start + FETCH_INTERVAL,
+            start + DISPATCH_DELAY,
+            start + DISPATCH_DELAY,
+        );
         self.counts = Counts {
             blocks: 1,
             fetched: block.steps.len() as u64,
@@ -157,7 +168,10 @@ impl Clock for Timing {
 
     #[inline]
     fn read(&mut self, register: Register) {
-        self.made = 1 + self.book(Tile::of_bank(register.bank()), self.dispatch.max(self.registers[register.index()]));
+        self.made = 1 + self.book(
+            Tile::of_bank(register.bank()),
+            self.dispatch.max(self.registers[register.index()]),
+        );
         self.from_data_tile = false;
     }
 
@@ -168,20 +182,30 @@ impl Clock for Timing {
             .filter(|&slot| step.needs >> (8 * slot as u32) & 1 != 0);
         // A row receives four instructions a cycle.
         let dispatched = self.dispatch + Cycle::from(step.number / 4 % 8);
-        let ready = waits
-            .fold(dispatched, |ready, slot| ready.max(self.arrivals[Target { slot, number: step.number }.index()]));
-        self.made = self.book(Tile::of_instruction(step.number), ready) + Cycle::from(step.opcode.latency());
+        let ready = waits.fold(dispatched, |ready, slot| {
+            ready.max(
+                self.arrivals[Target {
+                    slot,
+                    number: step.number,
+                }
+                .index()],
+            )
+        });
+        self.made = self.book(Tile::of_instruction(step.number), ready)
+            + Cycle::from(step.opcode.latency());
         self.from_data_tile = false;
         self.counts.executed += 1;
-        self.counts.moves +=
-            u64::from(step.opcode == Opcode::Mov3 || (step.opcode == Opcode::Mov && step.needs >> 8 & 1 == 0));
+        self.counts.moves += u64::from(
+            step.opcode == Opcode::Mov3 || (step.opcode == Opcode::Mov && step.needs >> 8 & 1 == 0),
+        );
         self.counts.nulls += u64::from(step.opcode == Opcode::Null);
     }
 
     #[inline]
     fn arrive(&mut self, route: Route) {
         let hops = if self.from_data_tile {
-            self.tile.hops(Tile::of_target(Target::from_index(route.slot.into())))
+            self.tile
+                .hops(Tile::of_target(Target::from_index(route.slot.into())))
         } else {
             route.hops.into()
         };
@@ -190,7 +214,10 @@ impl Clock for Timing {
 
     fn load(&mut self, _: &Step, address: u64) {
         let (word, stored) = self.stores[address as usize / 8 % REMEMBERED_STORES];
-        self.made = self.reach_data_tile(address).max(if word == address / 8 { stored } else { 0 }) + L1_LATENCY;
+        self.made = self
+            .reach_data_tile(address)
+            .max(if word == address / 8 { stored } else { 0 })
+            + L1_LATENCY;
         if !self.data.hits(address) {
             self.made += self.miss(address);
             self.counts.data_misses += 1;
@@ -199,7 +226,8 @@ impl Clock for Timing {
     }
 
     fn store(&mut self, _: &Step, address: Option<u64>) {
-        let done = self.reach_data_tile(address.unwrap_or(u64::from(self.tile.row - 1) * LINE_BYTES)) + 1;
+        let done =
+            self.reach_data_tile(address.unwrap_or(u64::from(self.tile.row - 1) * LINE_BYTES)) + 1;
         self.last_output = self.last_output.max(done);
         if let Some(address) = address {
             self.stores[address as usize / 8 % REMEMBERED_STORES] = (address / 8, done);
@@ -225,8 +253,11 @@ impl Clock for Timing {
         let commit = (self.last_output.max(self.resolved) + COMMIT_DELAY).max(self.last_commit + 1);
         self.commits[self.stats.total.blocks as usize % BLOCKS_IN_FLIGHT] = commit;
         if !self.predictor.predicts(block.address, exit, return_address) {
-            self.next_fetch =
-                self.next_fetch.max(if exit.opcode == Opcode::Scall { commit } else { self.resolved + PREDICTION });
+            self.next_fetch = self.next_fetch.max(if exit.opcode == Opcode::Scall {
+                commit
+            } else {
+                self.resolved + PREDICTION
+            });
             self.counts.mispredictions = 1;
         }
         self.counts.cycles = commit - std::mem::replace(&mut self.last_commit, commit);

@@ -1,7 +1,9 @@
 //! The calling convention: all arguments share one row of 8-byte slots, whose first eight travel in
 //! registers. A float travels as its bits.
 
-use planum_codegen::{Abi, ArgCursor, ArgLayout, ArgumentRow, IrBuilder, Pieces, Place, Reg, RegisterSaves, VarArgs};
+use planum_codegen::{
+    Abi, ArgCursor, ArgLayout, ArgumentRow, IrBuilder, Pieces, Place, Reg, RegisterSaves, VarArgs,
+};
 use planum_ir::{Align, Function, Passing, Signature, Type, Value};
 
 use crate::machine::Trips;
@@ -9,7 +11,16 @@ use crate::machine::Trips;
 const ROW: ArgumentRow = ArgumentRow {
     word_bytes: 8,
     max_align: Align::of(8),
-    regs: &[Reg::int(3), Reg::int(4), Reg::int(5), Reg::int(6), Reg::int(7), Reg::int(8), Reg::int(9), Reg::int(10)],
+    regs: &[
+        Reg::int(3),
+        Reg::int(4),
+        Reg::int(5),
+        Reg::int(6),
+        Reg::int(7),
+        Reg::int(8),
+        Reg::int(9),
+        Reg::int(10),
+    ],
 };
 
 /// A scalar lies in the low bits of its slot, and anything else as it does in memory.
@@ -41,16 +52,22 @@ impl Abi for Trips {
         passing: Passing,
     ) -> ArgLayout {
         let stretch = ROW.take(func, cursor, ty, passing);
-        let layout = match scalar_bits(func, ty).filter(|_| !matches!(passing, Passing::ByValue { .. })) {
-            Some(bits) => ArgLayout::whole(bits, ROW.place_at(stretch.start)),
-            None => ROW.in_words(stretch, passing),
-        };
-        cursor.ints += layout.pieces.iter().filter(|piece| matches!(piece.place, Place::Reg(_))).count() as u8;
+        let layout =
+            match scalar_bits(func, ty).filter(|_| !matches!(passing, Passing::ByValue { .. })) {
+                Some(bits) => ArgLayout::whole(bits, ROW.place_at(stretch.start)),
+                None => ROW.in_words(stretch, passing),
+            };
+        cursor.ints += layout
+            .pieces
+            .iter()
+            .filter(|piece| matches!(piece.place, Place::Reg(_)))
+            .count() as u8;
         layout
     }
 
     fn place_result(&self, func: &Function, ty: Type) -> Option<Pieces> {
-        scalar_bits(func, ty).map(|bits| ArgLayout::whole(bits, Place::Reg(Self::INT_RESULT)).pieces)
+        scalar_bits(func, ty)
+            .map(|bits| ArgLayout::whole(bits, Place::Reg(Self::INT_RESULT)).pieces)
     }
 
     fn register_saves(&self, named: ArgCursor) -> RegisterSaves {

@@ -31,11 +31,21 @@ pub struct Operation {
 
 impl Operation {
     pub fn new(opcode: Opcode, inputs: [Option<NodeId>; 2]) -> Operation {
-        Operation { opcode, inputs, constant: None, symbol: None, guard: None, sequence: None }
+        Operation {
+            opcode,
+            inputs,
+            constant: None,
+            symbol: None,
+            guard: None,
+            sequence: None,
+        }
     }
 
     pub fn source(opcode: Opcode, constant: i64) -> Operation {
-        Operation { constant: Some(constant as i32), ..Operation::new(opcode, [None; 2]) }
+        Operation {
+            constant: Some(constant as i32),
+            ..Operation::new(opcode, [None; 2])
+        }
     }
 }
 
@@ -103,27 +113,51 @@ impl Graph {
     /// An empty graph, with room for about this many nodes.
     pub fn with_capacity(nodes: usize) -> Graph {
         let numbered = FxHashMap::with_capacity_and_hasher(nodes, Default::default());
-        Graph { nodes: Vec::with_capacity(nodes), effects: Vec::new(), writes: Vec::new(), numbered }
+        Graph {
+            nodes: Vec::with_capacity(nodes),
+            effects: Vec::new(),
+            writes: Vec::new(),
+            numbered,
+        }
     }
 
     pub fn add(&mut self, kind: Kind, is_safe: bool) -> NodeId {
         let (bits, is_natural) = match &kind {
             Kind::Read(_) => (64, false),
             Kind::Operation(operation) => self.range(operation),
-            Kind::Any(all) => all
-                .iter()
-                .fold((1, true), |(bits, natural), &one| (bits.max(self[one].bits), natural && self[one].is_natural)),
+            Kind::Any(all) => all.iter().fold((1, true), |(bits, natural), &one| {
+                (bits.max(self[one].bits), natural && self[one].is_natural)
+            }),
         };
-        self.nodes.push(Node { kind, known: None, bits, is_natural, is_safe });
+        self.nodes.push(Node {
+            kind,
+            known: None,
+            bits,
+            is_natural,
+            is_safe,
+        });
         NodeId(self.nodes.len() as u32 - 1)
     }
 
     fn range(&self, operation: &Operation) -> (u32, bool) {
-        let of_constant = |constant: i32| (33 - (constant ^ constant >> 31).leading_zeros(), constant >= 0);
-        let of_input = |at: usize| operation.inputs[at].map(|input| (self[input].bits, self[input].is_natural));
-        let [(a, a_natural), (b, b_natural)] = [of_input(0), of_input(1).or(operation.constant.map(of_constant))]
-            .map(|range| range.unwrap_or((64, false)));
-        let (bits, natural) = match (operation.opcode, operation.constant.map(|count| count as u32 & 63)) {
+        let of_constant = |constant: i32| {
+            (
+                33 - (constant ^ constant >> 31).leading_zeros(),
+                constant >= 0,
+            )
+        };
+        let of_input = |at: usize| {
+            operation.inputs[at].map(|input| (self[input].bits, self[input].is_natural))
+        };
+        let [(a, a_natural), (b, b_natural)] = [
+            of_input(0),
+            of_input(1).or(operation.constant.map(of_constant)),
+        ]
+        .map(|range| range.unwrap_or((64, false)));
+        let (bits, natural) = match (
+            operation.opcode,
+            operation.constant.map(|count| count as u32 & 63),
+        ) {
             (opcode, _) if let Some((bits, zero_filled)) = kept_bits(opcode) => {
                 (bits + u32::from(zero_filled), zero_filled)
             }
@@ -131,9 +165,10 @@ impl Graph {
             _ if operation.symbol.is_some() => (32, true),
             (Opcode::Mov, _) => (a, a_natural),
             (Opcode::Movi | Opcode::Gens | Opcode::Genu, _) => (b, b_natural),
-            (Opcode::And, _) if a_natural || b_natural => {
-                ((if a_natural { a } else { 64 }).min(if b_natural { b } else { 64 }), true)
-            }
+            (Opcode::And, _) if a_natural || b_natural => (
+                (if a_natural { a } else { 64 }).min(if b_natural { b } else { 64 }),
+                true,
+            ),
             (Opcode::And | Opcode::Or | Opcode::Xor, _) => (a.max(b), a_natural && b_natural),
             (Opcode::Add, _) => (a.max(b) + 1, a_natural && b_natural),
             (Opcode::Sub, _) => (a.max(b) + 1, false),
@@ -148,7 +183,11 @@ impl Graph {
     }
 
     pub fn operation(&self, id: NodeId) -> Option<Operation> {
-        if let Kind::Operation(operation) = self[id].kind { Some(operation) } else { None }
+        if let Kind::Operation(operation) = self[id].kind {
+            Some(operation)
+        } else {
+            None
+        }
     }
 
     /// The one node for this operation.
@@ -158,10 +197,15 @@ impl Graph {
         if id != next {
             return id;
         }
-        let may_trap = operation.opcode.form() == Form::Load || matches!(operation.opcode, Opcode::Divs | Opcode::Divu);
+        let may_trap = operation.opcode.form() == Form::Load
+            || matches!(operation.opcode, Opcode::Divs | Opcode::Divu);
         let is_safe = operation.guard.is_none()
             && !may_trap
-            && operation.inputs.iter().flatten().all(|&input| self[input].is_safe);
+            && operation
+                .inputs
+                .iter()
+                .flatten()
+                .all(|&input| self[input].is_safe);
         self.add(Kind::Operation(operation), is_safe)
     }
 
@@ -177,15 +221,25 @@ impl Graph {
         };
         let id = self.intern(operation);
         let node = &mut self.nodes[id.0 as usize];
-        (node.known, node.bits, node.is_natural) =
-            (Some(value), 65 - (value ^ value >> 63).leading_zeros(), value >= 0);
+        (node.known, node.bits, node.is_natural) = (
+            Some(value),
+            65 - (value ^ value >> 63).leading_zeros(),
+            value >= 0,
+        );
         id
     }
 
     pub fn address(&mut self, symbol: Symbol) -> NodeId {
         let symbol = Some(symbol);
-        let high = self.intern(Operation { symbol, ..Operation::source(Opcode::Genu, 0) });
-        self.intern(Operation { symbol, inputs: [Some(high), None], ..Operation::source(Opcode::App, 0) })
+        let high = self.intern(Operation {
+            symbol,
+            ..Operation::source(Opcode::Genu, 0)
+        });
+        self.intern(Operation {
+            symbol,
+            inputs: [Some(high), None],
+            ..Operation::source(Opcode::App, 0)
+        })
     }
 
     /// A value as some other plus a constant that fits an immediate.
@@ -203,12 +257,21 @@ impl Graph {
     }
 
     pub fn unary(&mut self, opcode: Opcode, input: NodeId) -> NodeId {
-        if let Some(value) = self[input].known.and_then(|value| opcode.evaluate(value as u64, 0)) {
+        if let Some(value) = self[input]
+            .known
+            .and_then(|value| opcode.evaluate(value as u64, 0))
+        {
             return self.constant(value as i64);
         }
-        let Node { bits, is_natural, .. } = self[input];
+        let Node {
+            bits, is_natural, ..
+        } = self[input];
         match kept_bits(opcode) {
-            Some((kept, zero_filled)) if bits <= kept + u32::from(zero_filled) && (is_natural || !zero_filled) => input,
+            Some((kept, zero_filled))
+                if bits <= kept + u32::from(zero_filled) && (is_natural || !zero_filled) =>
+            {
+                input
+            }
             _ => self.intern(Operation::new(opcode, [Some(input), None])),
         }
     }
@@ -217,19 +280,29 @@ impl Graph {
         use Opcode::*;
         let is_integer = opcode.form() == Form::Integer;
         match (opcode, self[left].known, self[right].known) {
-            (_, Some(a), Some(b)) if let Some(value) = opcode.evaluate(a as u64, b as u64).filter(|_| is_integer) => {
+            (_, Some(a), Some(b))
+                if let Some(value) = opcode.evaluate(a as u64, b as u64).filter(|_| is_integer) =>
+            {
                 self.constant(value as i64)
             }
-            (_, Some(_), None) if let Some(mirrored) = mirrored(opcode) => self.binary(mirrored, right, left),
-            (Add | Sub | Or | Xor | Sll | Srl | Sra, _, Some(0)) | (Mul, _, Some(1)) | (And, _, Some(-1)) => left,
+            (_, Some(_), None) if let Some(mirrored) = mirrored(opcode) => {
+                self.binary(mirrored, right, left)
+            }
+            (Add | Sub | Or | Xor | Sll | Srl | Sra, _, Some(0))
+            | (Mul, _, Some(1))
+            | (And, _, Some(-1)) => left,
             (Mul, _, Some(factor @ 2..)) if factor.count_ones() == 1 => {
                 self.with_immediate(Sll, left, factor.trailing_zeros().into())
             }
             (And, _, Some(0xffff)) => self.unary(Extuh, left),
             (And, _, Some(0xffff_ffff)) => self.unary(Extuw, left),
-            (Add | Sub, _, Some(addend)) if IMMEDIATES.contains(&addend) && addend != IMMEDIATES.start => {
-                let (addend, (base, offset)) =
-                    (if opcode == Sub { -addend } else { addend }, self.base_and_offset(left));
+            (Add | Sub, _, Some(addend))
+                if IMMEDIATES.contains(&addend) && addend != IMMEDIATES.start =>
+            {
+                let (addend, (base, offset)) = (
+                    if opcode == Sub { -addend } else { addend },
+                    self.base_and_offset(left),
+                );
                 match addend + i64::from(offset) {
                     0 => base,
                     sum if IMMEDIATES.contains(&sum) => self.with_immediate(Add, base, sum),
@@ -244,7 +317,10 @@ impl Graph {
     }
 
     fn with_immediate(&mut self, opcode: Opcode, left: NodeId, immediate: i64) -> NodeId {
-        self.intern(Operation { inputs: [Some(left), None], ..Operation::source(opcode, immediate) })
+        self.intern(Operation {
+            inputs: [Some(left), None],
+            ..Operation::source(opcode, immediate)
+        })
     }
 
     /// `value`, sent on only if `guard` holds.
@@ -252,10 +328,19 @@ impl Graph {
         match self.operation(value) {
             _ if guard.is_none() => value,
             // Making these again is no dearer than a move.
-            Some(operation @ Operation { guard: None, opcode, .. }) if opcode == Opcode::Movi || opcode.is_test() => {
+            Some(
+                operation @ Operation {
+                    guard: None,
+                    opcode,
+                    ..
+                },
+            ) if opcode == Opcode::Movi || opcode.is_test() => {
                 self.intern(Operation { guard, ..operation })
             }
-            _ => self.intern(Operation { guard, ..Operation::new(Opcode::Mov, [Some(value), None]) }),
+            _ => self.intern(Operation {
+                guard,
+                ..Operation::new(Opcode::Mov, [Some(value), None])
+            }),
         }
     }
 

@@ -22,10 +22,22 @@ pub fn encode(
 ) -> (Vec<u32>, Vec<(Pos, String)>) {
     program.find_liveness();
     let count = program.blocks.len();
-    let mut splitter = Splitter { program, limits: settings, remarks: Vec::new() };
+    let mut splitter = Splitter {
+        program,
+        limits: settings,
+        remarks: Vec::new(),
+    };
     (0..count).for_each(|block| splitter.cut(BlockId(block)));
-    let mut encoded: Vec<Encoded> = splitter.program.blocks.iter().map(|_| Encoded::default()).collect();
-    let (mut wanted, mut is_copied) = ([addressed, &[BlockId::ENTRY]].concat(), vec![false; encoded.len()]);
+    let mut encoded: Vec<Encoded> = splitter
+        .program
+        .blocks
+        .iter()
+        .map(|_| Encoded::default())
+        .collect();
+    let (mut wanted, mut is_copied) = (
+        [addressed, &[BlockId::ENTRY]].concat(),
+        vec![false; encoded.len()],
+    );
     while let Some(root) = wanted.pop() {
         if !encoded[root.0].bytes.is_empty() {
             continue;
@@ -37,7 +49,11 @@ pub fn encode(
         };
         let (region, netlist) = splitter.shrink(steps);
         wanted.extend(region.exits(splitter.program));
-        for node in region.nodes.iter().filter(|node| !std::mem::replace(&mut is_copied[node.block.0], true)) {
+        for node in region
+            .nodes
+            .iter()
+            .filter(|node| !std::mem::replace(&mut is_copied[node.block.0], true))
+        {
             wanted.extend_from_slice(splitter.program[node.block].end.distant_successors());
         }
         encoded[root.0] = Encoded::of(&netlist, settings.place_in_order);
@@ -66,20 +82,37 @@ impl Encoded {
         };
         let mut bytes = Vec::with_capacity(block.size());
         block.encode(&mut bytes);
-        Encoded { bytes, fields: netlist.units.iter().zip(numbers).filter_map(field).collect() }
+        Encoded {
+            bytes,
+            fields: netlist
+                .units
+                .iter()
+                .zip(numbers)
+                .filter_map(field)
+                .collect(),
+        }
     }
 }
 
 fn write(blocks: &[Encoded], code: &mut FunctionCode) -> Vec<u32> {
-    let offsets: Vec<u32> =
-        blocks.iter().scan(0, |end, block| Some(std::mem::replace(end, *end + block.bytes.len() as u32))).collect();
+    let offsets: Vec<u32> = blocks
+        .iter()
+        .scan(0, |end, block| {
+            Some(std::mem::replace(end, *end + block.bytes.len() as u32))
+        })
+        .collect();
     for block in blocks {
         for &(at, kind, symbol) in &block.fields {
             let (target, addend) = match symbol {
                 Symbol::Linked(target, addend) => (target, addend),
                 Symbol::Block(block) => (RelocTarget::Text, offsets[block.0] as i32),
             };
-            code.relocs.push(Reloc { offset: (code.text.len() + at) as u32, kind, target, addend });
+            code.relocs.push(Reloc {
+                offset: (code.text.len() + at) as u32,
+                kind,
+                target,
+                addend,
+            });
         }
         code.text.extend_from_slice(&block.bytes);
     }

@@ -12,12 +12,18 @@ pub fn broken_by(netlist: &Netlist, limits: &TripsSettings) -> Option<&'static s
         registers.for_each(|register| counts[register.bank()] += 1);
         counts.iter().any(|&count| count > limits.per_bank)
     };
-    let exits = netlist.units.iter().filter(|unit| unit.instruction.opcode.is_branch()).count();
+    let exits = netlist
+        .units
+        .iter()
+        .filter(|unit| unit.instruction.opcode.is_branch())
+        .count();
     match () {
         _ if netlist.units.len() > limits.instructions.into() => Some("instructions"),
         _ if netlist.memory_ids > limits.memory_ids.into() => Some("load/store ids"),
         _ if exits > limits.exits.into() => Some("exits"),
-        _ if crowds_a_bank(&mut netlist.reads.iter().map(|read| read.register)) => Some("reads of a bank"),
+        _ if crowds_a_bank(&mut netlist.reads.iter().map(|read| read.register)) => {
+            Some("reads of a bank")
+        }
         _ if crowds_a_bank(&mut netlist.writes.iter().copied()) => Some("writes to a bank"),
         _ => None,
     }

@@ -48,19 +48,31 @@ pub struct Netlist {
 }
 
 pub fn delay(opcode: Opcode) -> u32 {
-    opcode.latency() + if opcode.form() == Form::Load { LOAD_DELAY } else { 0 }
+    opcode.latency()
+        + if opcode.form() == Form::Load {
+            LOAD_DELAY
+        } else {
+            0
+        }
 }
 
 fn inputs(operation: &Operation) -> impl Iterator<Item = (NodeId, Slot)> + use<> {
-    let operands =
-        operation.inputs.into_iter().zip([Slot::Left, Slot::Right]).filter_map(|(input, slot)| Some((input?, slot)));
+    let operands = operation
+        .inputs
+        .into_iter()
+        .zip([Slot::Left, Slot::Right])
+        .filter_map(|(input, slot)| Some((input?, slot)));
     operands.chain(operation.guard.map(|guard| (guard.test, Slot::Predicate)))
 }
 
 /// How many live nodes use each node. An effect counts as a use.
 fn count_uses(graph: &Graph) -> Vec<u32> {
     let mut uses = vec![0; graph.nodes.len()];
-    graph.effects.iter().chain(graph.writes.iter().map(|(_, value)| value)).for_each(|id| uses[id.0 as usize] += 1);
+    graph
+        .effects
+        .iter()
+        .chain(graph.writes.iter().map(|(_, value)| value))
+        .for_each(|id| uses[id.0 as usize] += 1);
     for (at, node) in graph.nodes.iter().enumerate().rev() {
         match &node.kind {
             Kind::Operation(operation) if uses[at] > 0 => {
@@ -74,10 +86,14 @@ fn count_uses(graph: &Graph) -> Vec<u32> {
 }
 
 fn registers_read(graph: &Graph, uses: &[u32]) -> Live {
-    graph.nodes.iter().zip(uses).fold(0, |all, (node, &uses)| match node.kind {
-        Kind::Read(register) if uses > 0 => all | bit(register),
-        _ => all,
-    })
+    graph
+        .nodes
+        .iter()
+        .zip(uses)
+        .fold(0, |all, (node, &uses)| match node.kind {
+            Kind::Read(register) if uses > 0 => all | bit(register),
+            _ => all,
+        })
 }
 
 impl Netlist {
@@ -88,8 +104,16 @@ impl Netlist {
         let read = registers_read(&graph, &uses);
         for (index, &(register, value)) in graph.writes.iter().enumerate() {
             netlist.writes.push(register);
-            let height = if read & bit(register) != 0 { CARRIED_URGENCY } else { OUTPUT_URGENCY };
-            consumers[value.0 as usize].push(Consumer { slot: Slot::Write, index, height });
+            let height = if read & bit(register) != 0 {
+                CARRIED_URGENCY
+            } else {
+                OUTPUT_URGENCY
+            };
+            consumers[value.0 as usize].push(Consumer {
+                slot: Slot::Write,
+                index,
+                height,
+            });
         }
         for (at, node) in graph.nodes.iter().enumerate().rev() {
             let own = std::mem::take(&mut consumers[at]);
@@ -97,19 +121,32 @@ impl Netlist {
                 _ if uses[at] == 0 => {}
                 Kind::Read(register) => {
                     let consumers = netlist.fan_out(own, 2);
-                    netlist.reads.push(ReadUnit { register, consumers });
+                    netlist.reads.push(ReadUnit {
+                        register,
+                        consumers,
+                    });
                 }
-                Kind::Any(ref all) => all.iter().for_each(|one| consumers[one.0 as usize].extend_from_slice(&own)),
-                Kind::Operation(Operation { opcode: Opcode::Mov, guard: None, inputs: [Some(input), _], .. })
-                    if own.len() == 1 =>
-                {
+                Kind::Any(ref all) => all
+                    .iter()
+                    .for_each(|one| consumers[one.0 as usize].extend_from_slice(&own)),
+                Kind::Operation(Operation {
+                    opcode: Opcode::Mov,
+                    guard: None,
+                    inputs: [Some(input), _],
+                    ..
+                }) if own.len() == 1 => {
                     consumers[input.0 as usize].push(own[0]);
                 }
                 Kind::Operation(operation) => {
                     let operation = absorb_producer(&graph, operation, &mut uses);
                     let (index, height) = netlist.add(&operation, own);
-                    inputs(&operation)
-                        .for_each(|(input, slot)| consumers[input.0 as usize].push(Consumer { slot, index, height }));
+                    inputs(&operation).for_each(|(input, slot)| {
+                        consumers[input.0 as usize].push(Consumer {
+                            slot,
+                            index,
+                            height,
+                        })
+                    });
                     accesses.extend(operation.sequence.map(|sequence| (sequence, index)));
                 }
             }
@@ -119,17 +156,44 @@ impl Netlist {
     }
 
     fn add(&mut self, operation: &Operation, consumers: Consumers) -> (usize, u32) {
-        let guard =
-            operation.guard.map_or(Guard::None, |guard| if guard.when { Guard::IfTrue } else { Guard::IfFalse });
-        let instruction = Instruction { guard, constant: operation.constant, ..Instruction::new(operation.opcode) };
+        let guard = operation.guard.map_or(Guard::None, |guard| {
+            if guard.when {
+                Guard::IfTrue
+            } else {
+                Guard::IfFalse
+            }
+        });
+        let instruction = Instruction {
+            guard,
+            constant: operation.constant,
+            ..Instruction::new(operation.opcode)
+        };
         let consumers = self.fan_out(consumers, instruction.capacity());
         self.push(instruction, operation.symbol, consumers)
     }
 
-    fn push(&mut self, instruction: Instruction, symbol: Option<Symbol>, consumers: Consumers) -> (usize, u32) {
-        let least = if instruction.opcode.is_branch() { OUTPUT_URGENCY } else { 0 };
-        let height = delay(instruction.opcode) + consumers.iter().map(|consumer| consumer.height).fold(least, u32::max);
-        self.units.push(Unit { instruction, symbol, consumers, height });
+    fn push(
+        &mut self,
+        instruction: Instruction,
+        symbol: Option<Symbol>,
+        consumers: Consumers,
+    ) -> (usize, u32) {
+        let least = if instruction.opcode.is_branch() {
+            OUTPUT_URGENCY
+        } else {
+            0
+        };
+        let height = delay(instruction.opcode)
+            + consumers
+                .iter()
+                .map(|consumer| consumer.height)
+                .fold(least, u32::max);
+        self.units.push(Unit {
+            instruction,
+            symbol,
+            consumers,
+            height,
+        });
         (self.units.len() - 1, height)
     }
 
@@ -150,11 +214,28 @@ impl Netlist {
                 .take(2)
                 .map(|consumer| alike(consumer.slot).collect::<SmallVec<[usize; 3]>>())
                 .find(|found| found.len() == 3);
-            let chosen = triple.filter(|_| consumers.len() > capacity + 1).unwrap_or([0, 1][..].into());
-            let served: Consumers = chosen.iter().rev().map(|&at| consumers.remove(at)).collect();
-            let (index, height) =
-                self.push(Instruction::new(if served.len() == 3 { Opcode::Mov3 } else { Opcode::Mov }), None, served);
-            consumers.push(Consumer { slot: Slot::Left, index, height });
+            let chosen = triple
+                .filter(|_| consumers.len() > capacity + 1)
+                .unwrap_or([0, 1][..].into());
+            let served: Consumers = chosen
+                .iter()
+                .rev()
+                .map(|&at| consumers.remove(at))
+                .collect();
+            let (index, height) = self.push(
+                Instruction::new(if served.len() == 3 {
+                    Opcode::Mov3
+                } else {
+                    Opcode::Mov
+                }),
+                None,
+                served,
+            );
+            consumers.push(Consumer {
+                slot: Slot::Left,
+                index,
+                height,
+            });
         }
         consumers
     }
@@ -163,23 +244,39 @@ impl Netlist {
     fn give_ids(&mut self, mut accesses: Vec<(u32, usize)>) {
         accesses.sort_unstable();
         for twins in accesses.chunk_by(|a, b| a.0 == b.0) {
-            twins.iter().for_each(|&(_, index)| self.units[index].instruction.id = self.memory_ids as u8);
+            twins
+                .iter()
+                .for_each(|&(_, index)| self.units[index].instruction.id = self.memory_ids as u8);
             self.memory_ids += 1;
         }
-        let branches = self.units.iter_mut().rev().filter(|unit| unit.instruction.opcode.is_branch());
-        branches.zip(0..).for_each(|(unit, id)| unit.instruction.id = id);
+        let branches = self
+            .units
+            .iter_mut()
+            .rev()
+            .filter(|unit| unit.instruction.opcode.is_branch());
+        branches
+            .zip(0..)
+            .for_each(|(unit, id)| unit.instruction.id = id);
     }
 }
 
 /// Puts the guard of a move on the quick instruction that feeds only it, which saves the move.
 fn absorb_producer(graph: &Graph, operation: Operation, uses: &mut [u32]) -> Operation {
-    let Operation { opcode: Opcode::Mov, guard: guard @ Some(_), inputs: [Some(input), _], .. } = operation else {
+    let Operation {
+        opcode: Opcode::Mov,
+        guard: guard @ Some(_),
+        inputs: [Some(input), _],
+        ..
+    } = operation
+    else {
         return operation;
     };
     let is_quick = |producer: &Operation| {
         producer.guard.is_none() && producer.opcode.can_be_guarded() && delay(producer.opcode) == 1
     };
-    let Some(producer) = graph.operation(input).filter(|producer| uses[input.0 as usize] == 1 && is_quick(producer))
+    let Some(producer) = graph
+        .operation(input)
+        .filter(|producer| uses[input.0 as usize] == 1 && is_quick(producer))
     else {
         return operation;
     };

@@ -63,7 +63,11 @@ pub fn netlist_of(program: &Program, region: &Region) -> Netlist {
         program,
         region,
         graph: Graph::with_capacity(
-            region.nodes.iter().map(|node| program[node.block].ops.len() + NODES_BEYOND_OPS).sum(),
+            region
+                .nodes
+                .iter()
+                .map(|node| program[node.block].ops.len() + NODES_BEYOND_OPS)
+                .sum(),
         ),
         below: survey(region),
         reads: [None; Register::COUNT],
@@ -76,7 +80,9 @@ pub fn netlist_of(program: &Program, region: &Region) -> Netlist {
     };
     (0..region.nodes.len()).for_each(|node| builder.node(node));
     builder.branches();
-    let written = builder.exits.iter().fold(0, |all, exit| all | exit.live & builder.outputs[exit.node].changed);
+    let written = builder.exits.iter().fold(0, |all, exit| {
+        all | exit.live & builder.outputs[exit.node].changed
+    });
     members(written).for_each(|register| builder.write(register));
     Netlist::of(builder.graph)
 }
@@ -88,16 +94,30 @@ fn edge(node: usize, side: usize) -> Edges {
 fn survey(region: &Region) -> Vec<Below> {
     let mut below = vec![Below::default(); region.nodes.len()];
     for (at, node) in region.nodes.iter().enumerate().rev() {
-        let mut own = Below { possible: 0, certain: u32::MAX, exits: 0 };
+        let mut own = Below {
+            possible: 0,
+            certain: u32::MAX,
+            exits: 0,
+        };
         for (side, link) in node.links.iter().enumerate() {
-            let next = link.map_or(Below { exits: edge(at, side), ..Below::default() }, |next| below[next]);
+            let next = link.map_or(
+                Below {
+                    exits: edge(at, side),
+                    ..Below::default()
+                },
+                |next| below[next],
+            );
             own = Below {
                 possible: own.possible | next.possible,
                 certain: own.certain & next.certain,
                 exits: own.exits | next.exits,
             };
         }
-        below[at] = Below { possible: own.possible | 1 << at, certain: own.certain | 1 << at, ..own };
+        below[at] = Below {
+            possible: own.possible | 1 << at,
+            certain: own.certain | 1 << at,
+            ..own
+        };
     }
     below
 }
@@ -106,11 +126,25 @@ fn survey(region: &Region) -> Vec<Below> {
 impl Builder<'_> {
     /// The condition under which a path comes to a point that `is_settled`, where that stays so along
     /// the path; `None` if the root is such a point. Only edges out of nodes before `limit` count.
-    fn on_settling(&mut self, limit: usize, is_settled: impl Fn(Below) -> bool) -> Option<Condition> {
+    fn on_settling(
+        &mut self,
+        limit: usize,
+        is_settled: impl Fn(Below) -> bool,
+    ) -> Option<Condition> {
         let mut edges = 0;
-        for (at, node) in self.region.nodes[..limit].iter().enumerate().filter(|&(at, _)| !is_settled(self.below[at])) {
+        for (at, node) in self.region.nodes[..limit]
+            .iter()
+            .enumerate()
+            .filter(|&(at, _)| !is_settled(self.below[at]))
+        {
             for (side, link) in node.links.iter().enumerate() {
-                let next = link.map_or(Below { exits: edge(at, side), ..Below::default() }, |next| self.below[next]);
+                let next = link.map_or(
+                    Below {
+                        exits: edge(at, side),
+                        ..Below::default()
+                    },
+                    |next| self.below[next],
+                );
                 edges |= if is_settled(next) { edge(at, side) } else { 0 };
             }
         }
@@ -127,16 +161,29 @@ impl Builder<'_> {
                 .filter(|&at| edges & edge(at, side) != 0)
                 .filter_map(|at| self.tests[at])
                 .collect();
-            let test = if tests.len() > 1 { self.graph.add(Kind::Any(tests), false) } else { *tests.first()? };
-            Some(Condition { test, when: side == 0 })
+            let test = if tests.len() > 1 {
+                self.graph.add(Kind::Any(tests), false)
+            } else {
+                *tests.first()?
+            };
+            Some(Condition {
+                test,
+                when: side == 0,
+            })
         };
         let condition = match [on_side(0), on_side(1)] {
             [Some(only), None] | [None, Some(only)] => only,
             // One guard has one polarity, so each side makes a fresh predicate.
             sides => {
                 let one = self.graph.constant(1);
-                let producers = sides.into_iter().map(|side| self.graph.guarded(one, side)).collect();
-                Condition { test: self.graph.merge(producers, false), when: true }
+                let producers = sides
+                    .into_iter()
+                    .map(|side| self.graph.guarded(one, side))
+                    .collect();
+                Condition {
+                    test: self.graph.merge(producers, false),
+                    when: true,
+                }
             }
         };
         self.conditions.insert(edges, condition);
@@ -148,19 +195,27 @@ impl Builder<'_> {
     }
 
     fn null(&mut self, guard: Option<Condition>) -> NodeId {
-        self.graph.intern(Operation { guard, ..Operation::new(Opcode::Null, [None; 2]) })
+        self.graph.intern(Operation {
+            guard,
+            ..Operation::new(Opcode::Null, [None; 2])
+        })
     }
 }
 
 /// Nodes.
 impl Builder<'_> {
     fn read(&mut self, register: Register) -> NodeId {
-        *self.reads[register.index()].get_or_insert_with(|| self.graph.add(Kind::Read(register), true))
+        *self.reads[register.index()]
+            .get_or_insert_with(|| self.graph.add(Kind::Read(register), true))
     }
 
     fn value(&mut self, node: usize, register: Register) -> NodeId {
         let values = &self.outputs[node];
-        if values.changed & bit(register) != 0 { values.nodes[register.index()] } else { self.read(register) }
+        if values.changed & bit(register) != 0 {
+            values.nodes[register.index()]
+        } else {
+            self.read(register)
+        }
     }
 
     fn set(&mut self, node: usize, register: Register, value: NodeId) {
@@ -180,7 +235,11 @@ impl Builder<'_> {
         self.guards.push(guard);
         self.join(at, block.live_in);
         block.ops.iter().for_each(|&op| self.op(at, op));
-        let test = if let End::Branch { cond, .. } = block.end { Some(self.value(at, cond)) } else { None };
+        let test = if let End::Branch { cond, .. } = block.end {
+            Some(self.value(at, cond))
+        } else {
+            None
+        };
         let test = test.map(|test| self.graph.guarded(test, guard));
         self.tests.push(test);
         self.ending(at, &block.end);
@@ -197,18 +256,41 @@ impl Builder<'_> {
                 .fold(0, |all, (side, _)| all | edge(from, side));
             (sides != 0).then_some((from, sides, sides.count_ones() as usize == node.links.len()))
         };
-        let incoming: SmallVec<[(usize, Edges, bool); 4]> =
-            self.region.nodes.iter().enumerate().filter_map(ways_in).collect();
-        let first = incoming.first().map(|&(from, ..)| self.outputs[from].clone());
-        self.outputs.push(first.unwrap_or(Values { changed: 0, nodes: [NodeId(0); Register::COUNT] }));
-        let changed = incoming.iter().fold(0, |all, &(from, ..)| all | self.outputs[from].changed);
-        for register in members(if incoming.len() > 1 { changed & live } else { 0 }) {
-            let values: SmallVec<[NodeId; 4]> = incoming.iter().map(|&(from, ..)| self.value(from, register)).collect();
+        let incoming: SmallVec<[(usize, Edges, bool); 4]> = self
+            .region
+            .nodes
+            .iter()
+            .enumerate()
+            .filter_map(ways_in)
+            .collect();
+        let first = incoming
+            .first()
+            .map(|&(from, ..)| self.outputs[from].clone());
+        self.outputs.push(first.unwrap_or(Values {
+            changed: 0,
+            nodes: [NodeId(0); Register::COUNT],
+        }));
+        let changed = incoming
+            .iter()
+            .fold(0, |all, &(from, ..)| all | self.outputs[from].changed);
+        for register in members(if incoming.len() > 1 {
+            changed & live
+        } else {
+            0
+        }) {
+            let values: SmallVec<[NodeId; 4]> = incoming
+                .iter()
+                .map(|&(from, ..)| self.value(from, register))
+                .collect();
             if values.iter().all(|&value| value == values[0]) {
                 continue;
             }
             let producer = |(&(from, sides, always), value): (&(usize, Edges, bool), NodeId)| {
-                let guard = if always { self.guards[from] } else { Some(self.on_edges(sides)) };
+                let guard = if always {
+                    self.guards[from]
+                } else {
+                    Some(self.on_edges(sides))
+                };
                 self.graph.guarded(value, guard)
             };
             let producers = incoming.iter().zip(values).map(producer).collect();
@@ -233,42 +315,78 @@ impl Builder<'_> {
             Op::Copy { to, from } => (to, self.value(at, from)),
             Op::Constant { to, value } => (to, self.graph.constant(value)),
             Op::Address { to, symbol } => (to, self.graph.address(symbol)),
-            Op::Compute { opcode, to, left, right } => {
-                match (self.value(at, left), right.map(|right| self.value(at, right))) {
+            Op::Compute {
+                opcode,
+                to,
+                left,
+                right,
+            } => {
+                match (
+                    self.value(at, left),
+                    right.map(|right| self.value(at, right)),
+                ) {
                     (left, Some(right)) => (to, self.graph.binary(opcode, left, right)),
                     (left, None) => (to, self.graph.unary(opcode, left)),
                 }
             }
-            Op::Select { to, cond, then, otherwise } => {
-                let [test, then, otherwise] = [cond, then, otherwise].map(|register| self.value(at, register));
+            Op::Select {
+                to,
+                cond,
+                then,
+                otherwise,
+            } => {
+                let [test, then, otherwise] =
+                    [cond, then, otherwise].map(|register| self.value(at, register));
                 let arms = [(then, true), (otherwise, false)]
                     .map(|(arm, when)| self.graph.guarded(arm, Some(Condition { test, when })));
                 (
                     to,
-                    self.graph
-                        .merge(arms[..].into(), [test, then, otherwise].iter().all(|&input| self.graph[input].is_safe)),
+                    self.graph.merge(
+                        arms[..].into(),
+                        [test, then, otherwise]
+                            .iter()
+                            .all(|&input| self.graph[input].is_safe),
+                    ),
                 )
             }
-            Op::Load { opcode, to, address, volatile } => {
-                let load =
-                    Operation { guard: self.guards[at].filter(|_| volatile), ..self.access(at, opcode, address) };
+            Op::Load {
+                opcode,
+                to,
+                address,
+                volatile,
+            } => {
+                let load = Operation {
+                    guard: self.guards[at].filter(|_| volatile),
+                    ..self.access(at, opcode, address)
+                };
                 let load = self.graph.intern(load);
                 self.graph.effects.extend(volatile.then_some(load));
                 (to, load)
             }
-            Op::Store { opcode, address, value } => return self.store(at, opcode, address, value),
+            Op::Store {
+                opcode,
+                address,
+                value,
+            } => return self.store(at, opcode, address, value),
         };
         self.set(at, to, value);
     }
 
     /// Every path must deliver the store's id, so those that miss its node fire a store of nulls.
     fn store(&mut self, at: usize, opcode: Opcode, address: Register, value: Register) {
-        let mut store = Operation { guard: self.guards[at], ..self.access(at, opcode, address) };
+        let mut store = Operation {
+            guard: self.guards[at],
+            ..self.access(at, opcode, address)
+        };
         store.inputs[1] = Some(self.value(at, value));
         let mut stores: SmallVec<[Operation; 2]> = smallvec![store];
         if store.guard.is_some() {
             let missed = self.on_settling(at, |below| below.possible >> at & 1 == 0);
-            stores.push(Operation { inputs: [Some(self.null(missed)); 2], guard: None, ..store });
+            stores.push(Operation {
+                inputs: [Some(self.null(missed)); 2],
+                guard: None,
+                ..store
+            });
         }
         for store in stores {
             let store = self.graph.intern(store);
@@ -277,10 +395,14 @@ impl Builder<'_> {
     }
 
     fn ending(&mut self, at: usize, end: &End) {
-        let direct = |opcode: Opcode, symbol: Option<Symbol>| Operation { symbol, ..Operation::source(opcode, 0) };
+        let direct = |opcode: Opcode, symbol: Option<Symbol>| Operation {
+            symbol,
+            ..Operation::source(opcode, 0)
+        };
         let jump = |to: BlockId| direct(Opcode::Bro, Some(Symbol::Block(to)));
-        let mut indirect =
-            |opcode: Opcode, register: Register| Operation::new(opcode, [Some(self.value(at, register)), None]);
+        let mut indirect = |opcode: Opcode, register: Register| {
+            Operation::new(opcode, [Some(self.value(at, register)), None])
+        };
         let branch = match *end {
             End::Jump(_) | End::Branch { .. } => {
                 let ways = end
@@ -297,22 +419,46 @@ impl Builder<'_> {
             }
             End::Indirect { address, .. } => indirect(Opcode::Br, address),
             End::Return { .. } => indirect(Opcode::Ret, Register::RETURN_ADDRESS),
-            End::Call { callee: Callee::At(address), next, .. } => {
-                indirect(next.map_or(Opcode::Br, |_| Opcode::Call), address)
-            }
-            End::Call { callee: Callee::Named(name), next, .. } => {
-                direct(next.map_or(Opcode::Bro, |_| Opcode::Callo), Some(Symbol::Linked(name, 0)))
-            }
+            End::Call {
+                callee: Callee::At(address),
+                next,
+                ..
+            } => indirect(next.map_or(Opcode::Br, |_| Opcode::Call), address),
+            End::Call {
+                callee: Callee::Named(name),
+                next,
+                ..
+            } => direct(
+                next.map_or(Opcode::Bro, |_| Opcode::Callo),
+                Some(Symbol::Linked(name, 0)),
+            ),
             End::Abort => direct(Opcode::Scall, None),
         };
         match *end {
-            End::Call { next: Some(next), .. } => {
-                self.op(at, Op::Address { to: Register::RETURN_ADDRESS, symbol: Symbol::Block(next) })
-            }
-            End::Abort => self.op(at, Op::Constant { to: Register::SERVICE, value: Service::Abort.number() as i64 }),
+            End::Call {
+                next: Some(next), ..
+            } => self.op(
+                at,
+                Op::Address {
+                    to: Register::RETURN_ADDRESS,
+                    symbol: Symbol::Block(next),
+                },
+            ),
+            End::Abort => self.op(
+                at,
+                Op::Constant {
+                    to: Register::SERVICE,
+                    value: Service::Abort.number() as i64,
+                },
+            ),
             _ => {}
         }
-        self.exits.push(Exit { edge: edge(at, 0), node: at, live: self.program.live_after(end), branch });
+        self.exits.push(Exit {
+            edge: edge(at, 0),
+            node: at,
+            live: self.program.live_after(end),
+            branch,
+        });
     }
 }
 
@@ -328,7 +474,9 @@ fn group<K: PartialEq>(groups: &mut SmallVec<[(K, Edges); 8]>, key: K, edges: Ed
 impl Builder<'_> {
     fn branches(&mut self) {
         let mut groups = SmallVec::new();
-        self.exits.iter().for_each(|exit| group(&mut groups, exit.branch, exit.edge));
+        self.exits
+            .iter()
+            .for_each(|exit| group(&mut groups, exit.branch, exit.edge));
         for (branch, exits) in groups {
             let guard = self.on_exits(exits);
             let branch = self.graph.intern(Operation { guard, ..branch });
@@ -352,12 +500,19 @@ impl Builder<'_> {
             }
         }
         if indifferent != 0 {
-            let harmless = groups.iter().filter_map(|group| group.0).find(|&value| self.graph[value].is_safe);
+            let harmless = groups
+                .iter()
+                .filter_map(|group| group.0)
+                .find(|&value| self.graph[value].is_safe);
             group(&mut groups, harmless, indifferent);
         }
         let producer = |(value, exits): (Option<NodeId>, Edges)| {
             let guard = self.on_exits(exits);
-            if let Some(value) = value { self.graph.guarded(value, guard) } else { self.null(guard) }
+            if let Some(value) = value {
+                self.graph.guarded(value, guard)
+            } else {
+                self.null(guard)
+            }
         };
         let producers = groups.into_iter().map(producer).collect();
         let any = self.graph.add(Kind::Any(producers), true);

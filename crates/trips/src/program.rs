@@ -68,8 +68,15 @@ impl Op {
         let (to, reads) = match *self {
             Op::Copy { to, from } => (to, bit(from)),
             Op::Constant { to, .. } | Op::Address { to, .. } => (to, 0),
-            Op::Compute { to, left, right, .. } => (to, bit(left) | right.map_or(0, bit)),
-            Op::Select { to, cond, then, otherwise } => (to, bit(cond) | bit(then) | bit(otherwise)),
+            Op::Compute {
+                to, left, right, ..
+            } => (to, bit(left) | right.map_or(0, bit)),
+            Op::Select {
+                to,
+                cond,
+                then,
+                otherwise,
+            } => (to, bit(cond) | bit(then) | bit(otherwise)),
             Op::Load { to, address, .. } => (to, bit(address)),
             Op::Store { address, value, .. } => return after | bit(address) | bit(value),
         };
@@ -163,11 +170,17 @@ impl std::ops::Index<BlockId> for Program {
 impl Program {
     /// The registers that must hold their values once control has left through `end`.
     pub fn live_after(&self, end: &End) -> Live {
-        let at = |blocks: &[BlockId]| blocks.iter().fold(0, |live, &block| live | self[block].live_in);
+        let at = |blocks: &[BlockId]| {
+            blocks
+                .iter()
+                .fold(0, |live, &block| live | self[block].live_in)
+        };
         match *end {
             End::Jump(_) | End::Branch { .. } => at(&end.direct_successors()),
             End::Indirect { live, .. } => live,
-            End::Call { arguments, next, .. } => {
+            End::Call {
+                arguments, next, ..
+            } => {
                 arguments
                     | bit(Register::STACK)
                     | bit(Register::RETURN_ADDRESS)
@@ -181,10 +194,17 @@ impl Program {
     pub fn live_before(&self, end: &End) -> Live {
         let (sets, reads) = match *end {
             End::Jump(_) => (0, 0),
-            End::Branch { cond: register, .. } | End::Indirect { address: register, .. } => (0, bit(register)),
+            End::Branch { cond: register, .. }
+            | End::Indirect {
+                address: register, ..
+            } => (0, bit(register)),
             End::Call { callee, next, .. } => (
                 next.map_or(0, |_| bit(Register::RETURN_ADDRESS)),
-                if let Callee::At(register) = callee { bit(register) } else { 0 },
+                if let Callee::At(register) = callee {
+                    bit(register)
+                } else {
+                    0
+                },
             ),
             End::Return { .. } => (0, bit(Register::RETURN_ADDRESS)),
             End::Abort => (bit(Register::SERVICE), 0),
@@ -203,18 +223,33 @@ impl Program {
                 .chain(block.end.distant_successors())
                 .for_each(|to| predecessors[to.0].push(at));
         }
-        let (mut queue, mut queued): (std::collections::VecDeque<_>, _) =
-            ((0..self.blocks.len()).rev().collect(), vec![true; self.blocks.len()]);
+        let (mut queue, mut queued): (std::collections::VecDeque<_>, _) = (
+            (0..self.blocks.len()).rev().collect(),
+            vec![true; self.blocks.len()],
+        );
         while let Some(at) = queue.pop_front() {
             queued[at] = false;
-            let needed = self.blocks[at].end.distant_successors().iter().fold(0, |live, &to| live | self[to].live_in);
+            let needed = self.blocks[at]
+                .end
+                .distant_successors()
+                .iter()
+                .fold(0, |live, &to| live | self[to].live_in);
             if let End::Indirect { live, .. } = &mut self.blocks[at].end {
                 *live = needed;
             }
             let block = &self.blocks[at];
-            let live = block.ops.iter().rfold(self.live_before(&block.end), |live, op| op.live_before(live));
+            let live = block
+                .ops
+                .iter()
+                .rfold(self.live_before(&block.end), |live, op| {
+                    op.live_before(live)
+                });
             if std::mem::replace(&mut self.blocks[at].live_in, live) != live {
-                queue.extend(predecessors[at].iter().filter(|&&before| !std::mem::replace(&mut queued[before], true)));
+                queue.extend(
+                    predecessors[at]
+                        .iter()
+                        .filter(|&&before| !std::mem::replace(&mut queued[before], true)),
+                );
             }
         }
     }
@@ -223,10 +258,15 @@ impl Program {
     pub fn tidy(&mut self, addressed: &[BlockId]) {
         const MOST_SKIPPED: usize = 4;
         let onward = |block: &BasicBlock| {
-            if let (End::Jump(to), true) = (&block.end, block.ops.is_empty()) { Some(*to) } else { None }
+            if let (End::Jump(to), true) = (&block.end, block.ops.is_empty()) {
+                Some(*to)
+            } else {
+                None
+            }
         };
         let onward: Vec<Option<BlockId>> = self.blocks.iter().map(onward).collect();
-        let skip = |to: &mut BlockId| (0..MOST_SKIPPED).for_each(|_| *to = onward[to.0].unwrap_or(*to));
+        let skip =
+            |to: &mut BlockId| (0..MOST_SKIPPED).for_each(|_| *to = onward[to.0].unwrap_or(*to));
         for block in &mut self.blocks {
             match &mut block.end {
                 End::Jump(to) | End::Call { next: Some(to), .. } => skip(to),

@@ -34,19 +34,30 @@ pub struct Region {
 
 impl Region {
     pub fn of(program: &Program, block: BlockId) -> Region {
-        Region { nodes: vec![Region::node(program, block)] }
+        Region {
+            nodes: vec![Region::node(program, block)],
+        }
     }
 
     fn node(program: &Program, block: BlockId) -> Node {
-        Node { block, links: smallvec::smallvec![None; program[block].end.direct_successors().len().max(1)] }
+        Node {
+            block,
+            links: smallvec::smallvec![None; program[block].end.direct_successors().len().max(1)],
+        }
     }
 
     /// The region at each step of its growth from `root`, up to a hopeful estimate of what fits.
     pub fn grow(program: &Program, root: BlockId, limits: &TripsSettings) -> Vec<Region> {
         let cost = |block: BlockId| {
             let ops = &program[block].ops;
-            let accesses = ops.iter().filter(|op| matches!(op, Op::Load { .. } | Op::Store { .. })).count();
-            (ops.iter().map(Op::weight).sum::<usize>() + NODE_WEIGHT, accesses)
+            let accesses = ops
+                .iter()
+                .filter(|op| matches!(op, Op::Load { .. } | Op::Store { .. }))
+                .count();
+            (
+                ops.iter().map(Op::weight).sum::<usize>() + NODE_WEIGHT,
+                accesses,
+            )
         };
         let (mut steps, (mut weight, mut accesses)) = (vec![Region::of(program, root)], cost(root));
         while let Some(region) = steps.last().filter(|region| region.nodes.len() < MAX_NODES) {
@@ -54,7 +65,9 @@ impl Region {
                 weight + cost(block).0 <= limits.instructions.into()
                     && accesses + cost(block).1 <= limits.memory_ids.into()
             };
-            let Some(next) = region.likeliest_exit(program, fits) else { break };
+            let Some(next) = region.likeliest_exit(program, fits) else {
+                break;
+            };
             (weight, accesses) = (weight + cost(next.0).0, accesses + cost(next.0).1);
             steps.push(region.with(program, next));
         }
@@ -63,8 +76,13 @@ impl Region {
 
     /// The blocks that its jumps and branches leave for.
     pub fn exits<'a>(&'a self, program: &'a Program) -> impl Iterator<Item = BlockId> + 'a {
-        let ways =
-            self.nodes.iter().flat_map(|node| program[node.block].end.direct_successors().into_iter().zip(&node.links));
+        let ways = self.nodes.iter().flat_map(|node| {
+            program[node.block]
+                .end
+                .direct_successors()
+                .into_iter()
+                .zip(&node.links)
+        });
         ways.filter(|(_, link)| link.is_none()).map(|(to, _)| to)
     }
 
@@ -83,23 +101,43 @@ impl Region {
     }
 
     /// The target of the likeliest exit that fits, with the probability of that exit.
-    fn likeliest_exit(&self, program: &Program, fits: impl Fn(BlockId) -> bool) -> Option<(BlockId, f32)> {
-        let exits = self.nodes.iter().zip(self.probabilities(program)).flat_map(|(node, reached)| {
-            let open = shares(program, node.block).zip(&node.links).filter(|(_, link)| link.is_none());
-            open.map(move |((to, share), _)| (to, reached * share))
-        });
+    fn likeliest_exit(
+        &self,
+        program: &Program,
+        fits: impl Fn(BlockId) -> bool,
+    ) -> Option<(BlockId, f32)> {
+        let exits =
+            self.nodes
+                .iter()
+                .zip(self.probabilities(program))
+                .flat_map(|(node, reached)| {
+                    let open = shares(program, node.block)
+                        .zip(&node.links)
+                        .filter(|(_, link)| link.is_none());
+                    open.map(move |((to, share), _)| (to, reached * share))
+                });
         let least = |to: BlockId| {
             let is_in_loop = program[to].frequency > program[BlockId::ENTRY].frequency;
-            if is_in_loop { LEAST_PROBABILITY_IN_LOOP } else { LEAST_PROBABILITY }
+            if is_in_loop {
+                LEAST_PROBABILITY_IN_LOOP
+            } else {
+                LEAST_PROBABILITY
+            }
         };
-        exits.filter(|&(to, probability)| probability >= least(to) && fits(to)).max_by(|a, b| a.1.total_cmp(&b.1))
+        exits
+            .filter(|&(to, probability)| probability >= least(to) && fits(to))
+            .max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// This region with a new node for the exit to `block` that has this probability.
     ///
     /// Values that meet at a join wait for its predicates, so only paths of like weight are joined.
     fn with(&self, program: &Program, (block, probability): (BlockId, f32)) -> Region {
-        let (mut nodes, new, reached) = (self.nodes.clone(), self.nodes.len(), self.probabilities(program));
+        let (mut nodes, new, reached) = (
+            self.nodes.clone(),
+            self.nodes.len(),
+            self.probabilities(program),
+        );
         let are_alike = |a: f32, b: f32| a.min(b) >= LIKE_WEIGHT * a.max(b);
         for (node, reached) in nodes.iter_mut().zip(reached) {
             for ((to, share), link) in shares(program, node.block).zip(&mut node.links) {
@@ -110,13 +148,20 @@ impl Region {
         }
         let mut ancestors = 1u64 << new;
         for (at, node) in nodes.iter().enumerate().rev() {
-            ancestors |= u64::from(node.links.iter().flatten().any(|&next| ancestors >> next & 1 != 0)) << at;
+            ancestors |= u64::from(
+                node.links
+                    .iter()
+                    .flatten()
+                    .any(|&next| ancestors >> next & 1 != 0),
+            ) << at;
         }
         // It joins a copy that is already here, unless that would close a cycle.
         let mut added = Region::node(program, block);
         for ((to, share), link) in shares(program, block).zip(&mut added.links) {
             *link = (0..new).find(|&at| {
-                nodes[at].block == to && ancestors >> at & 1 == 0 && are_alike(probability * share, reached[at])
+                nodes[at].block == to
+                    && ancestors >> at & 1 == 0
+                    && are_alike(probability * share, reached[at])
             });
         }
         nodes.push(added);
@@ -127,7 +172,10 @@ impl Region {
         Region {
             nodes: order
                 .iter()
-                .map(|&at| Node { block: nodes[at].block, links: nodes[at].links.iter().map(renumber).collect() })
+                .map(|&at| Node {
+                    block: nodes[at].block,
+                    links: nodes[at].links.iter().map(renumber).collect(),
+                })
                 .collect(),
         }
     }
@@ -150,5 +198,9 @@ fn shares(program: &Program, block: BlockId) -> impl Iterator<Item = (BlockId, f
         }
         _ => 1.0,
     };
-    program[block].end.direct_successors().into_iter().zip([first, 1.0 - first])
+    program[block]
+        .end
+        .direct_successors()
+        .into_iter()
+        .zip([first, 1.0 - first])
 }

@@ -39,5 +39,5 @@ pub fn members(mut set: Live) -> impl Iterator<Item = Register> {
 }
 
 /// What a call leaves as it was.
-pub const PRESERVED: Live =
-    (1 << Register::CALLEE_SAVED.end) - (1 << Register::CALLEE_SAVED.start) + (1 << Register::STACK.0);
+pub const PRESERVED: Live = (1 << Register::CALLEE_SAVED.end) - (1 << Register::CALLEE_SAVED.start)
+    + (1 << Register::STACK.0);

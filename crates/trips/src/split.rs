@@ -48,8 +48,9 @@ impl Splitter<'_> {
         let mut reason = None;
         loop {
             let too_long = self.program[block].ops.len() > MOST_OPS;
-            let Some(limit) =
-                too_long.then_some("instructions").or_else(|| self.measure(&Region::of(self.program, block)).err())
+            let Some(limit) = too_long
+                .then_some("instructions")
+                .or_else(|| self.measure(&Region::of(self.program, block)).err())
             else {
                 break;
             };
@@ -58,7 +59,9 @@ impl Splitter<'_> {
             pieces += 1;
         }
         if let Some(limit) = reason {
-            self.remark(block, || format!("a basic block has too many {limit}, and is cut in {pieces}"));
+            self.remark(block, || {
+                format!("a basic block has too many {limit}, and is cut in {pieces}")
+            });
         }
     }
 
@@ -72,7 +75,12 @@ impl Splitter<'_> {
         for op in self.program[block].ops.iter().rev().take(MOST_OPS) {
             live.push(op.live_before(live[live.len() - 1]));
         }
-        self.program.blocks.push(BasicBlock { ops: Vec::new(), end, live_in: 0, ..self.program[block] });
+        self.program.blocks.push(BasicBlock {
+            ops: Vec::new(),
+            end,
+            live_in: 0,
+            ..self.program[block]
+        });
         let mut is_legal = |taken: usize| {
             self.program.blocks[piece.0].ops = self.program[block].ops[count - taken..].to_vec();
             self.measure(&Region::of(self.program, piece)).is_ok()
@@ -80,13 +88,22 @@ impl Splitter<'_> {
         let (mut longest, mut too_many) = (least, live.len());
         while too_many - longest > 1 {
             let middle = longest.midpoint(too_many);
-            *(if is_legal(middle) { &mut longest } else { &mut too_many }) = middle;
+            *(if is_legal(middle) {
+                &mut longest
+            } else {
+                &mut too_many
+            }) = middle;
         }
         // Near the limit, the best place is where the fewest values cross.
         let near = (longest - longest / 4).max(least)..=longest;
-        let narrowest = near.rev().min_by_key(|&taken| live[taken].count_ones()).unwrap_or(longest);
-        let taken =
-            [narrowest, longest].into_iter().find(|&taken| is_legal(taken)).expect("one operation is a legal block");
+        let narrowest = near
+            .rev()
+            .min_by_key(|&taken| live[taken].count_ones())
+            .unwrap_or(longest);
+        let taken = [narrowest, longest]
+            .into_iter()
+            .find(|&taken| is_legal(taken))
+            .expect("one operation is a legal block");
         self.program.blocks[piece.0].live_in = live[taken];
         self.program.blocks[block.0].ops.truncate(count - taken);
     }
@@ -106,7 +123,10 @@ impl Splitter<'_> {
         }
         if let Some(limit) = reason {
             self.remark(root, || {
-                format!("a hyperblock of {grown} basic blocks has too many {limit}, and gives back {}", grown - legal)
+                format!(
+                    "a hyperblock of {grown} basic blocks has too many {limit}, and gives back {}",
+                    grown - legal
+                )
             });
         }
         let netlist = best.expect("a basic block that has been cut is legal");

@@ -2,7 +2,9 @@
 
 use planum_codegen::output::Listing;
 use planum_codegen::{FunctionCode, Reloc, RelocTarget};
-use planum_trips_isa::{Block, Form, Guard, Instruction, Opcode, Slot, Target, firing_order, instruction_offset};
+use planum_trips_isa::{
+    Block, Form, Guard, Instruction, Opcode, Slot, Target, firing_order, instruction_offset,
+};
 use rustc_hash::FxHashMap;
 
 use crate::format::reloc;
@@ -16,7 +18,11 @@ pub fn disassemble(code: &FunctionCode, listing: &mut Listing<'_>) {
         0 => function.clone(),
         number => format!("{function}${number}"),
     };
-    let relocs: FxHashMap<usize, &Reloc> = code.relocs.iter().map(|reloc| (reloc.offset as usize, reloc)).collect();
+    let relocs: FxHashMap<usize, &Reloc> = code
+        .relocs
+        .iter()
+        .map(|reloc| (reloc.offset as usize, reloc))
+        .collect();
     for (offset, block) in &blocks {
         let symbol = |number: u8| {
             let reloc = relocs.get(&(offset + instruction_offset(number)))?;
@@ -32,7 +38,10 @@ pub fn disassemble(code: &FunctionCode, listing: &mut Listing<'_>) {
             })
         };
         let lines = lines(block, symbol).join("\n\t    ");
-        listing.instruction(*offset as u32, format!(".bbegin {}\n\t    {lines}\n\t.bend", name_of(*offset)));
+        listing.instruction(
+            *offset as u32,
+            format!(".bbegin {}\n\t    {lines}\n\t.bend", name_of(*offset)),
+        );
     }
 }
 
@@ -42,32 +51,67 @@ fn lines(block: &Block, mut symbol: impl FnMut(u8) -> Option<String>) -> Vec<Str
     for read in block.reads.iter().flatten() {
         let name = format!("$t{}", lines.len());
         lines.push(format!("{:<15} {name}, $g{}", "read", read.register.0));
-        read.targets.iter().flatten().for_each(|target| names[target.index()].push(name.clone()));
+        read.targets
+            .iter()
+            .flatten()
+            .for_each(|target| names[target.index()].push(name.clone()));
     }
     for number in firing_order(block).expect("the block is one that was just made") {
         let instruction = &block.instructions[usize::from(number)];
         let mut inputs = |slot: Slot| std::mem::take(&mut names[Target { slot, number }.index()]);
-        let (mut sent, right, guard) = (inputs(Slot::Left), inputs(Slot::Right), inputs(Slot::Predicate));
-        if !matches!(instruction.opcode, Opcode::Mov | Opcode::Mov3) || instruction.guard != Guard::None {
-            let name = format!("${}{}", if instruction.opcode.is_test() { 'p' } else { 't' }, lines.len());
-            let constant =
-                symbol(number).or(instruction.constant.map(|constant| constant.to_string())).unwrap_or_default();
-            let guard = if guard.is_empty() { String::new() } else { format!("<{}>", guard.join(", ")) };
+        let (mut sent, right, guard) = (
+            inputs(Slot::Left),
+            inputs(Slot::Right),
+            inputs(Slot::Predicate),
+        );
+        if !matches!(instruction.opcode, Opcode::Mov | Opcode::Mov3)
+            || instruction.guard != Guard::None
+        {
+            let name = format!(
+                "${}{}",
+                if instruction.opcode.is_test() {
+                    'p'
+                } else {
+                    't'
+                },
+                lines.len()
+            );
+            let constant = symbol(number)
+                .or(instruction.constant.map(|constant| constant.to_string()))
+                .unwrap_or_default();
+            let guard = if guard.is_empty() {
+                String::new()
+            } else {
+                format!("<{}>", guard.join(", "))
+            };
             lines.push(format!(
                 "{:<15} {}",
                 instruction.mnemonic() + &guard,
-                operands(instruction, [&name, &sent.join("|"), &right.join("|"), &constant])
+                operands(
+                    instruction,
+                    [&name, &sent.join("|"), &right.join("|"), &constant]
+                )
             ));
             sent = vec![name];
         }
-        instruction.targets().for_each(|target| names[target.index()].extend_from_slice(&sent));
+        instruction
+            .targets()
+            .for_each(|target| names[target.index()].extend_from_slice(&sent));
     }
-    for (number, register) in (0..).zip(block.writes).filter_map(|(number, write)| Some((number, write?))) {
+    for (number, register) in (0..)
+        .zip(block.writes)
+        .filter_map(|(number, write)| Some((number, write?)))
+    {
         lines.push(format!(
             "{:<15} $g{}, {}",
             "write",
             register.0,
-            names[Target { slot: Slot::Write, number }.index()].join("|")
+            names[Target {
+                slot: Slot::Write,
+                number
+            }
+            .index()]
+            .join("|")
         ));
     }
     lines

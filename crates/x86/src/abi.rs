@@ -1,9 +1,11 @@
 //! The System V calling convention (psABI, section 3.2.3).
 
-use planum_codegen::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, Reg, RegisterSaves, VarArgs};
+use planum_codegen::{
+    Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, Reg, RegisterSaves, VarArgs,
+};
 use planum_ir::{
-    Access, AggregateKind, Align, BinaryOp, CastOp, Field, Function, IntCond, Lane, Passing, Signature, SlotData,
-    SlotKind, Type, Value, VectorType,
+    Access, AggregateKind, Align, BinaryOp, CastOp, Field, Function, IntCond, Lane, Passing,
+    Signature, SlotData, SlotKind, Type, Value, VectorType,
 };
 use smallvec::SmallVec;
 
@@ -50,13 +52,19 @@ fn eightbytes(func: &Function, ty: Type) -> Option<SmallVec<[Field; 2]>> {
         let own: &[Class] = match (field.ty, func.size_of(field.ty)) {
             (Type::I128, _) => &[Class::Integer, Class::Integer],
             (Type::F80, _) => &[Class::X87, Class::X87Up],
-            (Type::Vector(vector), ..16) if vector.lanes() == 1 && field.ty.lane().is_float() => return None,
+            (Type::Vector(vector), ..16) if vector.lanes() == 1 && field.ty.lane().is_float() => {
+                return None;
+            }
             (_, 16) => &[Class::Sse, Class::SseUp],
             (Type::F32 | Type::F64, _) | (Type::Vector(_), 8) => &[Class::Sse],
             _ => &[Class::Integer],
         };
         for (class, &own) in classes[field.offset as usize / 8..].iter_mut().zip(own) {
-            *class = if *class == Class::Integer { *class } else { own };
+            *class = if *class == Class::Integer {
+                *class
+            } else {
+                own
+            };
         }
     }
     let piece = |(offset, class): (u32, Class)| {
@@ -74,16 +82,23 @@ fn eightbytes(func: &Function, ty: Type) -> Option<SmallVec<[Field; 2]>> {
 }
 
 /// The eightbytes of an argument that may travel in registers.
-fn argument_eightbytes(func: &Function, ty: Type, passing: Passing) -> Option<SmallVec<[Field; 2]>> {
-    eightbytes(func, ty)
-        .filter(|parts| !matches!(passing, Passing::ByValue { .. }) && parts.iter().all(|part| part.ty != Type::F80))
+fn argument_eightbytes(
+    func: &Function,
+    ty: Type,
+    passing: Passing,
+) -> Option<SmallVec<[Field; 2]>> {
+    eightbytes(func, ty).filter(|parts| {
+        !matches!(passing, Passing::ByValue { .. }) && parts.iter().all(|part| part.ty != Type::F80)
+    })
 }
 
 /// The size and alignment of an argument on the stack.
 fn stack_shape(func: &Function, ty: Type, passing: Passing) -> (u32, Align) {
     let (size, align) = match passing {
         Passing::ByValue { size, align } => (size, align),
-        _ if matches!(ty, Type::Vector(_)) => (func.size_of(ty), Align::of(func.size_of(ty).into())),
+        _ if matches!(ty, Type::Vector(_)) => {
+            (func.size_of(ty), Align::of(func.size_of(ty).into()))
+        }
         _ => (func.size_of(ty), func.align_of(ty)),
     };
     (size.next_multiple_of(8), align.max(Align::of(8)))
@@ -99,14 +114,26 @@ fn aligned(bytes: u64) -> Access {
 
 impl Abi for X86 {
     const INT_ARGS: &[Reg] = &[RDI, RSI, RDX, RCX, R8, R9];
-    const FLOAT_ARGS: &[Reg] = &[xmm(0), xmm(1), xmm(2), xmm(3), xmm(4), xmm(5), xmm(6), xmm(7)];
+    const FLOAT_ARGS: &[Reg] = &[
+        xmm(0),
+        xmm(1),
+        xmm(2),
+        xmm(3),
+        xmm(4),
+        xmm(5),
+        xmm(6),
+        xmm(7),
+    ];
     const INT_RESULT: Reg = RAX;
     const FLOAT_RESULT: Reg = xmm(0);
     const HOME_BYTES: u32 = 0;
 
     #[inline]
     fn is_simple_arg(&self, ty: Type) -> bool {
-        !matches!(ty, Type::I128 | Type::F80 | Type::F128 | Type::Vector(_) | Type::Aggregate(_))
+        !matches!(
+            ty,
+            Type::I128 | Type::F80 | Type::F128 | Type::Vector(_) | Type::Aggregate(_)
+        )
     }
 
     #[inline]
@@ -124,7 +151,8 @@ impl Abi for X86 {
     ) -> ArgLayout {
         let fits = |parts: &SmallVec<[Field; 2]>| {
             usize::from(cursor.floats) + float_count(parts) <= Self::FLOAT_ARGS.len()
-                && usize::from(cursor.ints) + parts.len() - float_count(parts) <= Self::INT_ARGS.len()
+                && usize::from(cursor.ints) + parts.len() - float_count(parts)
+                    <= Self::INT_ARGS.len()
         };
         if let Some(parts) = argument_eightbytes(func, ty, passing).filter(fits) {
             let piece = |&Field { offset, ty }: &Field| {
@@ -134,15 +162,27 @@ impl Abi for X86 {
                     (Self::INT_ARGS, &mut cursor.ints)
                 };
                 *taken += 1;
-                Piece { offset, ty, place: Place::Reg(regs[usize::from(*taken) - 1]) }
+                Piece {
+                    offset,
+                    ty,
+                    place: Place::Reg(regs[usize::from(*taken) - 1]),
+                }
             };
-            return ArgLayout { pieces: parts.iter().map(piece).collect(), memory: None };
+            return ArgLayout {
+                pieces: parts.iter().map(piece).collect(),
+                memory: None,
+            };
         }
         let (size, align) = stack_shape(func, ty, passing);
         let offset = align.round_up(cursor.stack.into()) as u32;
         cursor.stack = offset.saturating_add(size);
-        cursor.realign = cursor.realign.max(Some(align).filter(|align| align.bytes() > 16));
-        ArgLayout { pieces: Pieces::new(), memory: Some(offset) }
+        cursor.realign = cursor
+            .realign
+            .max(Some(align).filter(|align| align.bytes() > 16));
+        ArgLayout {
+            pieces: Pieces::new(),
+            memory: Some(offset),
+        }
     }
 
     fn place_result(&self, func: &Function, ty: Type) -> Option<Pieces> {
@@ -157,8 +197,11 @@ impl Abi for X86 {
             }
             _ => eightbytes(func, ty)?,
         };
-        let (mut ints, mut floats, mut x87) =
-            ([RAX, RDX].into_iter(), [xmm(0), xmm(1)].into_iter(), X87_RESULTS.into_iter());
+        let (mut ints, mut floats, mut x87) = (
+            [RAX, RDX].into_iter(),
+            [xmm(0), xmm(1)].into_iter(),
+            X87_RESULTS.into_iter(),
+        );
         let piece = |&Field { offset, ty }: &Field| {
             let regs = if ty == Type::F80 {
                 &mut x87
@@ -167,26 +210,62 @@ impl Abi for X86 {
             } else {
                 &mut ints
             };
-            Some(Piece { offset, ty, place: Place::Reg(regs.next()?) })
+            Some(Piece {
+                offset,
+                ty,
+                place: Place::Reg(regs.next()?),
+            })
         };
         parts.iter().map(piece).collect()
     }
 
     fn register_saves(&self, named: ArgCursor) -> RegisterSaves {
         let vector = Type::Vector(VectorType::new(Lane::I64, 2).expect("two lanes are a vector"));
-        let save = |ty: Type| move |(offset, &reg): (u32, &Reg)| Piece { offset, ty, place: Place::Reg(reg) };
-        let ints = (0..).step_by(8).zip(Self::INT_ARGS).skip(named.ints.into()).map(save(Type::I64));
-        let floats = (INT_SAVE_END..).step_by(16).zip(Self::FLOAT_ARGS).skip(named.floats.into()).map(save(vector));
-        RegisterSaves { pieces: ints.chain(floats).collect(), area: Some(FLOAT_SAVE_END) }
+        let save = |ty: Type| {
+            move |(offset, &reg): (u32, &Reg)| Piece {
+                offset,
+                ty,
+                place: Place::Reg(reg),
+            }
+        };
+        let ints = (0..)
+            .step_by(8)
+            .zip(Self::INT_ARGS)
+            .skip(named.ints.into())
+            .map(save(Type::I64));
+        let floats = (INT_SAVE_END..)
+            .step_by(16)
+            .zip(Self::FLOAT_ARGS)
+            .skip(named.floats.into())
+            .map(save(vector));
+        RegisterSaves {
+            pieces: ints.chain(floats).collect(),
+            area: Some(FLOAT_SAVE_END),
+        }
     }
 
-    fn va_start(&self, b: &mut IrBuilder<'_>, list: Value, VarArgs { cursor, incoming, saved }: VarArgs) {
+    fn va_start(
+        &self,
+        b: &mut IrBuilder<'_>,
+        list: Value,
+        VarArgs {
+            cursor,
+            incoming,
+            saved,
+        }: VarArgs,
+    ) {
         let ints = b.int(Type::I32, 8 * i64::from(cursor.ints));
-        let floats = b.int(Type::I32, i64::from(INT_SAVE_END) + 16 * i64::from(cursor.floats));
+        let floats = b.int(
+            Type::I32,
+            i64::from(INT_SAVE_END) + 16 * i64::from(cursor.floats),
+        );
         let overflow = b.offset(incoming, cursor.stack.into());
-        for (value, field) in
-            [(ints, INT_OFFSET), (floats, FLOAT_OFFSET), (overflow, OVERFLOW_AREA), (saved, SAVE_AREA)]
-        {
+        for (value, field) in [
+            (ints, INT_OFFSET),
+            (floats, FLOAT_OFFSET),
+            (overflow, OVERFLOW_AREA),
+            (saved, SAVE_AREA),
+        ] {
             b.store(value, list, field, aligned(4));
         }
     }
@@ -195,24 +274,36 @@ impl Abi for X86 {
     fn va_arg(&self, b: &mut IrBuilder<'_>, list: Value, ty: Type, passing: Passing) -> Value {
         let (size, align) = stack_shape(b, ty, passing);
         let overflow = b.load(Type::Ptr, list, OVERFLOW_AREA, aligned(8));
-        let on_stack = if align.bytes() > 8 { b.align_pointer(overflow, align) } else { overflow };
+        let on_stack = if align.bytes() > 8 {
+            b.align_pointer(overflow, align)
+        } else {
+            overflow
+        };
         let after = b.offset(on_stack, size.into());
         let Some(parts) = argument_eightbytes(b, ty, passing) else {
             b.store(after, list, OVERFLOW_AREA, aligned(8));
             return on_stack;
         };
         let floats = float_count(&parts) as u32;
-        let banks =
-            [(INT_OFFSET, parts.len() as u32 - floats, 8, INT_SAVE_END), (FLOAT_OFFSET, floats, 16, FLOAT_SAVE_END)];
+        let banks = [
+            (INT_OFFSET, parts.len() as u32 - floats, 8, INT_SAVE_END),
+            (FLOAT_OFFSET, floats, 16, FLOAT_SAVE_END),
+        ];
         let (mut offsets, mut fits) = ([overflow; 2], None);
-        for (offset, (field, count, step, end)) in offsets.iter_mut().zip(banks).filter(|(_, bank)| bank.1 > 0) {
+        for (offset, (field, count, step, end)) in
+            offsets.iter_mut().zip(banks).filter(|(_, bank)| bank.1 > 0)
+        {
             *offset = b.load(Type::I32, list, field, aligned(4));
             let has_room = b.compare_imm(IntCond::ULe, *offset, (end - count * step).into());
             fits = Some(fits.map_or(has_room, |fits| b.binary(BinaryOp::And, fits, has_room)));
         }
         let Some(fits) = fits else { return on_stack };
         let in_registers = gather_saved(b, list, &parts, offsets);
-        for (offset, (field, count, step, _)) in offsets.into_iter().zip(banks).filter(|(_, bank)| bank.1 > 0) {
+        for (offset, (field, count, step, _)) in offsets
+            .into_iter()
+            .zip(banks)
+            .filter(|(_, bank)| bank.1 > 0)
+        {
             let advanced = b.binary_imm(BinaryOp::Add, offset, (count * step).into());
             let offset = b.select(fits, advanced, offset);
             b.store(offset, list, field, aligned(4));
@@ -226,7 +317,11 @@ impl Abi for X86 {
         if parts.len() == 1 && parts[0].offset == 0 {
             return source(b, 0);
         }
-        let copy = b.new_slot(SlotData { size: 16, align: Align::of(16), kind: SlotKind::Plain });
+        let copy = b.new_slot(SlotData {
+            size: 16,
+            align: Align::of(16),
+            kind: SlotKind::Plain,
+        });
         for (at, part) in parts.iter().enumerate() {
             let from = source(b, at);
             let bits = b.load(Type::I64, from, 0, aligned(8));
@@ -237,7 +332,12 @@ impl Abi for X86 {
 }
 
 /// The address of each part in the save area, given the list's offsets for the two banks.
-fn gather_saved(b: &mut IrBuilder<'_>, list: Value, parts: &[Field], offsets: [Value; 2]) -> SmallVec<[Value; 2]> {
+fn gather_saved(
+    b: &mut IrBuilder<'_>,
+    list: Value,
+    parts: &[Field],
+    offsets: [Value; 2],
+) -> SmallVec<[Value; 2]> {
     let (area, mut taken) = (b.load(Type::Ptr, list, SAVE_AREA, aligned(8)), [0; 2]);
     let address = |part: &Field| {
         let bank = usize::from(part.ty.is_float());

@@ -1,6 +1,8 @@
 //! The constraints and operand notation of inline assembly.
 
-use planum_codegen::{AsmDialect, AsmPlace, AsmStack, AsmText, Bank, Emitter, Reg, RegSet, RelocTarget, Width};
+use planum_codegen::{
+    AsmDialect, AsmPlace, AsmStack, AsmText, Bank, Emitter, Reg, RegSet, RelocTarget, Width,
+};
 use planum_ir::{Op, Type};
 
 use crate::encode::Size;
@@ -29,20 +31,30 @@ fn register_name(reg: Reg, size: Size) -> String {
 fn x87_depth(name: &str) -> Option<u8> {
     match name.trim_start_matches('%').strip_prefix("st")? {
         "" => Some(0),
-        depth => depth.strip_prefix('(')?.strip_suffix(')')?.parse().ok().filter(|&depth| depth < 8),
+        depth => depth
+            .strip_prefix('(')?
+            .strip_suffix(')')?
+            .parse()
+            .ok()
+            .filter(|&depth| depth < 8),
     }
 }
 
 impl AsmDialect for X86 {
     fn registers_named(name: &str) -> Option<RegSet> {
         let name = name.trim_start_matches('%');
-        if matches!(name, "cc" | "flags" | "fpsr" | "dirflag") || x87_depth(name).is_some() || name.starts_with("mm") {
+        if matches!(name, "cc" | "flags" | "fpsr" | "dirflag")
+            || x87_depth(name).is_some()
+            || name.starts_with("mm")
+        {
             return Some(RegSet::EMPTY);
         }
         if let Ok(number) = name.parse::<usize>() {
             return GCC_NUMBERING.get(number).map(|&reg| reg.into());
         }
-        ALL.iter().find(|&reg| SIZES.iter().any(|&size| register_name(reg, size) == name)).map(RegSet::from)
+        ALL.iter()
+            .find(|&reg| SIZES.iter().any(|&size| register_name(reg, size) == name))
+            .map(RegSet::from)
     }
 
     fn registers_for(letter: char, ty: Type) -> RegSet {
@@ -64,7 +76,9 @@ impl AsmDialect for X86 {
     }
 
     fn takes_constant(letter: char, op: &Op, integer: Option<i64>) -> bool {
-        let Some(integer) = integer else { return matches!(letter, 'i' | 's') && matches!(op, Op::Global { .. }) };
+        let Some(integer) = integer else {
+            return matches!(letter, 'i' | 's') && matches!(op, Op::Global { .. });
+        };
         match letter {
             'i' | 'n' | 'X' => true,
             'e' | 'g' => i32::try_from(integer).is_ok(),
@@ -79,13 +93,24 @@ impl AsmDialect for X86 {
     }
 
     fn capture_condition(condition: &str, number: usize) -> Option<String> {
-        const CONDITIONS: [&str; 14] = ["a", "ae", "b", "be", "c", "e", "g", "ge", "l", "le", "o", "p", "s", "z"];
+        const CONDITIONS: [&str; 14] = [
+            "a", "ae", "b", "be", "c", "e", "g", "ge", "l", "le", "o", "p", "s", "z",
+        ];
         let is_known = CONDITIONS.contains(&condition.strip_prefix('n').unwrap_or(condition));
         is_known.then(|| format!("\n\tset{condition} %b{number}\n\tmovzbl %b{number}, %k{number}"))
     }
 
-    fn print(e: &Emitter<'_, X86>, place: AsmPlace, modifier: Option<char>, text: &mut AsmText) -> Option<()> {
-        let size = |ty: Type| modifier.and_then(|letter| "bwkq".find(letter)).map_or(Size::of(ty), |at| SIZES[at]);
+    fn print(
+        e: &Emitter<'_, X86>,
+        place: AsmPlace,
+        modifier: Option<char>,
+        text: &mut AsmText,
+    ) -> Option<()> {
+        let size = |ty: Type| {
+            modifier
+                .and_then(|letter| "bwkq".find(letter))
+                .map_or(Size::of(ty), |at| SIZES[at])
+        };
         let printed = match (place, modifier) {
             (AsmPlace::Reg(reg, _), Some('h')) if reg.index() < 4 => {
                 format!("%{}h", &register_name(reg, Size::Word)[..1])
@@ -100,16 +125,31 @@ impl AsmDialect for X86 {
             (AsmPlace::Stacked(depth), None | Some('y')) => format!("%st({depth})"),
             (AsmPlace::Stacked(_), _) => return None,
             (AsmPlace::Memory(reg), _) => {
-                format!("{}(%{})", if modifier == Some('H') { "8" } else { "" }, register_name(reg, Size::Quad))
+                format!(
+                    "{}(%{})",
+                    if modifier == Some('H') { "8" } else { "" },
+                    register_name(reg, Size::Quad)
+                )
             }
             (AsmPlace::Constant(value), _) => {
-                text.text.push_str(if matches!(modifier, Some('c' | 'P' | 'p' | 'a' | 'n')) { "" } else { "$" });
+                text.text
+                    .push_str(if matches!(modifier, Some('c' | 'P' | 'p' | 'a' | 'n')) {
+                        ""
+                    } else {
+                        "$"
+                    });
                 if let Op::Global { global, offset } = *e.func.op(value) {
-                    text.symbols.push((text.text.len(), RelocTarget::Global(global), offset));
+                    text.symbols
+                        .push((text.text.len(), RelocTarget::Global(global), offset));
                     return Some(());
                 }
                 let integer = e.func.as_int(value)?;
-                if modifier == Some('n') { integer.wrapping_neg() } else { integer }.to_string()
+                if modifier == Some('n') {
+                    integer.wrapping_neg()
+                } else {
+                    integer
+                }
+                .to_string()
             }
         };
         text.text.push_str(&printed);
@@ -118,10 +158,16 @@ impl AsmDialect for X86 {
 
     fn insert(&mut self, text: AsmText) {
         let drops_alignment = self.settings.opt_level == planum_target::OptLevel::O0;
-        if let Some(bytes) = crate::short_asm::encode(&text.text, drops_alignment).filter(|_| text.symbols.is_empty()) {
+        if let Some(bytes) = crate::short_asm::encode(&text.text, drops_alignment)
+            .filter(|_| text.symbols.is_empty())
+        {
             return bytes.iter().for_each(|&byte| self.bytes(&[byte]));
         }
-        self.code.assembly.push(AsmText { offset: self.body.len() as u32, size: 1, ..text });
+        self.code.assembly.push(AsmText {
+            offset: self.body.len() as u32,
+            size: 1,
+            ..text
+        });
         self.bytes(&[0x90]);
     }
 

@@ -84,26 +84,48 @@ const REX: u8 = 0x40;
 
 impl Opcode {
     pub const fn plain(code: u8) -> Opcode {
-        Opcode { prefix: 0, rex: 0, escaped: false, code, bytes: 0 }
+        Opcode {
+            prefix: 0,
+            rex: 0,
+            escaped: false,
+            code,
+            bytes: 0,
+        }
     }
 
     /// One behind the `0F` escape.
     pub const fn escaped(code: u8) -> Opcode {
-        Opcode { escaped: true, ..Opcode::plain(code) }
+        Opcode {
+            escaped: true,
+            ..Opcode::plain(code)
+        }
     }
 
     pub const fn prefixed(prefix: u8, code: u8) -> Opcode {
-        Opcode { prefix, ..Opcode::escaped(code) }
+        Opcode {
+            prefix,
+            ..Opcode::escaped(code)
+        }
     }
 
     /// This operation at a size. The byte form of an opcode is the one below it.
     #[inline]
     pub const fn at(self, size: Size) -> Opcode {
         match size {
-            Size::Byte => Opcode { code: self.code & !1, bytes: 3, ..self },
-            Size::Word => Opcode { prefix: 0x66, ..self },
+            Size::Byte => Opcode {
+                code: self.code & !1,
+                bytes: 3,
+                ..self
+            },
+            Size::Word => Opcode {
+                prefix: 0x66,
+                ..self
+            },
             Size::Long => self,
-            Size::Quad => Opcode { rex: REX | 8, ..self },
+            Size::Quad => Opcode {
+                rex: REX | 8,
+                ..self
+            },
         }
     }
 
@@ -165,24 +187,39 @@ pub struct Mem {
 impl Mem {
     #[inline]
     pub fn at(base: Reg, disp: i32) -> Mem {
-        Mem { base: Base::Reg(base), index: None, disp }
+        Mem {
+            base: Base::Reg(base),
+            index: None,
+            disp,
+        }
     }
 
     #[inline]
     pub fn indexed(base: Reg, index: Reg, log2_scale: u8) -> Mem {
-        Mem { index: Some((index, log2_scale)), ..Mem::at(base, 0) }
+        Mem {
+            index: Some((index, log2_scale)),
+            ..Mem::at(base, 0)
+        }
     }
 
     #[inline]
     pub fn symbol(target: RelocTarget, kind: RelocKind, disp: i32) -> Mem {
-        Mem { base: Base::Symbol(target, kind), index: None, disp }
+        Mem {
+            base: Base::Symbol(target, kind),
+            index: None,
+            disp,
+        }
     }
 }
 
 impl From<FrameAddr> for Mem {
     #[inline]
     fn from(addr: FrameAddr) -> Mem {
-        Mem { base: Base::Frame(addr.area), index: None, disp: addr.offset }
+        Mem {
+            base: Base::Frame(addr.area),
+            index: None,
+            disp: addr.offset,
+        }
     }
 }
 
@@ -260,7 +297,12 @@ impl X86 {
 
     /// Adds a 32-bit field for the linker to fill.
     pub fn field(&mut self, kind: RelocKind, target: RelocTarget, addend: i32) {
-        self.code.relocs.push(Reloc { offset: self.body.len() as u32, kind, target, addend });
+        self.code.relocs.push(Reloc {
+            offset: self.body.len() as u32,
+            kind,
+            target,
+            addend,
+        });
         self.put(0, 4);
     }
 
@@ -282,8 +324,10 @@ impl X86 {
         let rex = opcode.rex | (field >> 3) << 2 | needs_rex(opcode.bytes & 1 != 0, field);
         match rm {
             Rm::Reg(reg) => {
-                let mut out =
-                    Self::head(opcode, rex | reg.number() >> 3 | needs_rex(opcode.bytes & 2 != 0, reg.number()));
+                let mut out = Self::head(
+                    opcode,
+                    rex | reg.number() >> 3 | needs_rex(opcode.bytes & 2 != 0, reg.number()),
+                );
                 out.push(0xc0 | (field & 7) << 3 | reg.number() & 7);
                 self.put(out.bits, out.len);
             }
@@ -293,12 +337,17 @@ impl X86 {
 
     fn memory(&mut self, opcode: Opcode, rex: u8, field: u8, mem: Mem, trailing: usize) {
         const NO_INDEX: u8 = 4;
-        let (index, scale) = mem.index.map_or((NO_INDEX, 0), |(index, scale)| (index.number(), scale));
+        let (index, scale) = mem
+            .index
+            .map_or((NO_INDEX, 0), |(index, scale)| (index.number(), scale));
         let (rex, sib) = (rex | (index >> 3) << 1, scale << 6 | (index & 7) << 3);
         let (base, late) = match mem.base {
             Base::Reg(base) => (base.number(), None),
             Base::Frame(Area::Outgoing) => (RSP.number(), None),
-            Base::Frame(area) => (self.frame_base.number(), Some(area).filter(|&area| area != Area::Low)),
+            Base::Frame(area) => (
+                self.frame_base.number(),
+                Some(area).filter(|&area| area != Area::Low),
+            ),
             _ => return self.baseless(Self::head(opcode, rex), field, sib, mem, trailing),
         };
         let (mode, disp_bytes) = match mem.disp {
@@ -307,7 +356,10 @@ impl X86 {
             -128..128 => (0x40, 1),
             _ => (0x80, 4),
         };
-        let (mut out, has_sib) = (Self::head(opcode, rex | base >> 3), mem.index.is_some() || base & 7 == 4);
+        let (mut out, has_sib) = (
+            Self::head(opcode, rex | base >> 3),
+            mem.index.is_some() || base & 7 == 4,
+        );
         out.push(mode | field | if has_sib { 4 } else { base & 7 });
         out.push_if(has_sib, sib | base & 7);
         self.put(out.bits, out.len);
@@ -323,7 +375,9 @@ impl X86 {
         out.push_if(!relative, sib | 5);
         self.put(out.bits, out.len);
         match mem.base {
-            Base::Symbol(target, kind) => self.field(kind, target, mem.disp.wrapping_sub(4 + trailing as i32)),
+            Base::Symbol(target, kind) => {
+                self.field(kind, target, mem.disp.wrapping_sub(4 + trailing as i32))
+            }
             Base::Absolute(target) => self.field(reloc::ABSOLUTE32S, target, mem.disp),
             _ => self.put(mem.disp as u64, 4),
         }
@@ -347,15 +401,36 @@ impl X86 {
     }
 
     #[inline]
-    pub fn group_imm(&mut self, opcode: Opcode, extension: u8, rm: impl Into<Rm>, imm: i32, len: usize) {
-        self.modrm(Opcode { bytes: opcode.bytes & 2, ..opcode }, extension, rm.into(), len);
+    pub fn group_imm(
+        &mut self,
+        opcode: Opcode,
+        extension: u8,
+        rm: impl Into<Rm>,
+        imm: i32,
+        len: usize,
+    ) {
+        self.modrm(
+            Opcode {
+                bytes: opcode.bytes & 2,
+                ..opcode
+            },
+            extension,
+            rm.into(),
+            len,
+        );
         self.put(imm as u64, len);
     }
 
     /// An instruction that has its register in the opcode.
     #[inline]
     pub fn short(&mut self, opcode: Opcode, reg: Reg) {
-        let out = Self::head(Opcode { code: opcode.code | reg.number() & 7, ..opcode }, opcode.rex | reg.number() >> 3);
+        let out = Self::head(
+            Opcode {
+                code: opcode.code | reg.number() & 7,
+                ..opcode
+            },
+            opcode.rex | reg.number() >> 3,
+        );
         self.put(out.bits, out.len);
     }
 
@@ -371,8 +446,11 @@ impl X86 {
 
     #[inline]
     pub fn alu_imm(&mut self, op: Alu, size: Size, to: impl Into<Rm>, imm: i32) {
-        let (code, len) =
-            if size != Size::Byte && i8::try_from(imm).is_ok() { (0x83, 1) } else { (0x81, immediate_bytes(size)) };
+        let (code, len) = if size != Size::Byte && i8::try_from(imm).is_ok() {
+            (0x83, 1)
+        } else {
+            (0x81, immediate_bytes(size))
+        };
         self.group_imm(Opcode::plain(code).at(size), op as u8, to, imm, len);
     }
 
@@ -381,11 +459,23 @@ impl X86 {
     }
 
     pub fn shift_imm(&mut self, shift: Shift, size: Size, reg: Reg, count: u8) {
-        self.group_imm(Opcode::plain(0xc1).at(size), shift as u8, reg, count.into(), 1);
+        self.group_imm(
+            Opcode::plain(0xc1).at(size),
+            shift as u8,
+            reg,
+            count.into(),
+            1,
+        );
     }
 
     pub fn store_imm(&mut self, size: Size, to: impl Into<Rm>, imm: i32) {
-        self.group_imm(Opcode::plain(0xc7).at(size), 0, to, imm, immediate_bytes(size));
+        self.group_imm(
+            Opcode::plain(0xc7).at(size),
+            0,
+            to,
+            imm,
+            immediate_bytes(size),
+        );
     }
 
     /// Sets all 64 bits of a register.
@@ -427,13 +517,25 @@ impl X86 {
 
     /// A constant in the function's pool.
     pub fn pooled(&mut self, bytes: &[u8]) -> Mem {
-        Mem::symbol(RelocTarget::Pool, reloc::PC32, self.code.pool_constant(bytes) as i32)
+        Mem::symbol(
+            RelocTarget::Pool,
+            reloc::PC32,
+            self.code.pool_constant(bytes) as i32,
+        )
     }
 
     /// Reads a word of the thread's control block.
     pub fn load_from_thread(&mut self, to: Reg, offset: i32) {
         self.bytes(&[0x64]);
-        self.op(MOV_LOAD.at(Size::Quad), to, Mem { base: Base::None, index: None, disp: offset });
+        self.op(
+            MOV_LOAD.at(Size::Quad),
+            to,
+            Mem {
+                base: Base::None,
+                index: None,
+                disp: offset,
+            },
+        );
     }
 }
 

@@ -67,17 +67,27 @@ pub struct Layout {
 impl X86 {
     #[inline]
     pub fn spot(&self) -> Spot {
-        Spot { at: self.body.len() as u32, marks: self.marks.len() as u32 }
+        Spot {
+            at: self.body.len() as u32,
+            marks: self.marks.len() as u32,
+        }
     }
 
     #[inline]
     pub fn mark(&mut self, kind: MarkKind) {
-        self.marks.push(Mark { at: self.body.len() as u32, kind });
+        self.marks.push(Mark {
+            at: self.body.len() as u32,
+            kind,
+        });
     }
 
     #[inline]
     pub fn jump_if(&mut self, cc: Option<Cc>, to: Label) {
-        self.mark(MarkKind::Branch { cc, to, long: false });
+        self.mark(MarkKind::Branch {
+            cc,
+            to,
+            long: false,
+        });
     }
 
     /// Leaves the function by the instruction that `exit` emits.
@@ -109,7 +119,9 @@ impl X86 {
         for at in 0..self.late_offsets.len() {
             let (offset, area) = self.late_offsets[at];
             let start = self.area_start(area);
-            let field = self.body[offset as usize..].first_chunk_mut().expect("a late offset has four bytes");
+            let field = self.body[offset as usize..]
+                .first_chunk_mut()
+                .expect("a late offset has four bytes");
             *field = i32::from_le_bytes(*field).wrapping_add(start).to_le_bytes();
         }
         self.thread_jumps();
@@ -121,15 +133,33 @@ impl X86 {
     }
 
     fn build_frame(&mut self, frame: &Frame, saved: RegSet) {
-        let saved = if self.shape.dynamic_stack { saved | FRAME_BASE } else { saved };
-        let saved = if self.frame_pointer { saved - RBP } else { saved };
+        let saved = if self.shape.dynamic_stack {
+            saved | FRAME_BASE
+        } else {
+            saved
+        };
+        let saved = if self.frame_pointer {
+            saved - RBP
+        } else {
+            saved
+        };
         let pushed = 8 * (1 + saved.len() as i32 + i32::from(self.frame_pointer));
         let (high_start, end) = frame.extent(Align::of(16));
         let aligned = end > 0 || self.shape.calls || self.shape.dynamic_stack;
-        let size = if aligned { (end + pushed as u64).next_multiple_of(16) as i32 - pushed } else { 0 };
+        let size = if aligned {
+            (end + pushed as u64).next_multiple_of(16) as i32 - pushed
+        } else {
+            0
+        };
         (self.layout.high_start, self.layout.frame_bytes) = (high_start as i32, size + pushed);
-        self.layout.prologue = self.fragment(|layout| &mut layout.prologue, |m, rules| m.prologue(rules, saved, size));
-        self.layout.epilogue = self.fragment(|layout| &mut layout.epilogue, |m, rules| m.epilogue(rules, saved, size));
+        self.layout.prologue = self.fragment(
+            |layout| &mut layout.prologue,
+            |m, rules| m.prologue(rules, saved, size),
+        );
+        self.layout.epilogue = self.fragment(
+            |layout| &mut layout.epilogue,
+            |m, rules| m.epilogue(rules, saved, size),
+        );
     }
 
     fn fragment(
@@ -163,14 +193,19 @@ impl X86 {
         }
         if self.settings.stack_clash_protection && size >= PAGE {
             self.op(LEA.at(Size::Quad), R11, Mem::at(RSP, -size));
-            rules.extend(
-                tracks_rsp.then_some((self.body.len() as u32, Cfi::Cfa(dwarf_number(R11), depth + size as u32))),
-            );
+            rules.extend(tracks_rsp.then_some((
+                self.body.len() as u32,
+                Cfi::Cfa(dwarf_number(R11), depth + size as u32),
+            )));
             self.probe_down_to(R11);
-            rules.extend(tracks_rsp.then_some((self.body.len() as u32, Cfi::CfaRegister(dwarf_number(RSP)))));
+            rules.extend(
+                tracks_rsp.then_some((self.body.len() as u32, Cfi::CfaRegister(dwarf_number(RSP)))),
+            );
         } else if size != 0 {
             self.alu_imm(Alu::Sub, Size::Quad, RSP, size);
-            rules.extend(tracks_rsp.then_some((self.body.len() as u32, Cfi::CfaOffset(depth + size as u32))));
+            rules.extend(
+                tracks_rsp.then_some((self.body.len() as u32, Cfi::CfaOffset(depth + size as u32))),
+            );
         }
         if self.shape.dynamic_stack {
             self.op(MOV_STORE.at(Size::Quad), RSP, FRAME_BASE);
@@ -195,7 +230,11 @@ impl X86 {
     fn epilogue(&mut self, rules: &mut Vec<(u32, Cfi)>, saved: RegSet, size: i32) {
         let (mut depth, tracks_rsp) = (8 + 8 * saved.len(), !self.frame_pointer);
         if self.shape.dynamic_stack {
-            self.op(LEA.at(Size::Quad), RSP, Mem::at(RBP, -8 * saved.len() as i32));
+            self.op(
+                LEA.at(Size::Quad),
+                RSP,
+                Mem::at(RBP, -8 * saved.len() as i32),
+            );
         } else if size != 0 {
             self.alu_imm(Alu::Add, Size::Quad, RSP, size);
             rules.extend(tracks_rsp.then_some((self.body.len() as u32, Cfi::CfaOffset(depth))));
@@ -215,11 +254,21 @@ impl X86 {
     /// Makes a branch to a jump go where that jump does.
     fn thread_jumps(&mut self) {
         for at in 0..self.marks.len() {
-            let MarkKind::Branch { cc, to, long } = self.marks[at].kind else { continue };
+            let MarkKind::Branch { cc, to, long } = self.marks[at].kind else {
+                continue;
+            };
             let to = to.past_jumps(|label| {
                 let spot = self.labels[label.index()];
                 match *self.marks.get(spot.marks as usize)? {
-                    Mark { at, kind: MarkKind::Branch { cc: None, to: onward, .. } } if at == spot.at => Some(onward),
+                    Mark {
+                        at,
+                        kind:
+                            MarkKind::Branch {
+                                cc: None,
+                                to: onward,
+                                ..
+                            },
+                    } if at == spot.at => Some(onward),
                     _ => None,
                 }
             });
@@ -229,7 +278,12 @@ impl X86 {
 
     /// Fills in `added`, with the padding that `padding` gives for each offset.
     fn measure(&mut self, padding: impl Fn(u32) -> u32) {
-        let Layout { prologue, epilogue, added, .. } = &mut self.layout;
+        let Layout {
+            prologue,
+            epilogue,
+            added,
+            ..
+        } = &mut self.layout;
         let mut sum = prologue.bytes.len() as u32;
         added.clear();
         added.extend(self.marks.iter().map(|mark| {
@@ -250,9 +304,15 @@ impl X86 {
             self.measure(|_| MOST_PADDING);
             let (mut grew, added) = (false, &self.layout.added);
             for (mark, &after) in self.marks.iter_mut().zip(&added[1..]) {
-                if let MarkKind::Branch { to, long: long @ false, .. } = &mut mark.kind {
+                if let MarkKind::Branch {
+                    to,
+                    long: long @ false,
+                    ..
+                } = &mut mark.kind
+                {
                     let target = self.labels[to.index()];
-                    let distance = (target.at + added[target.marks as usize]).wrapping_sub(mark.at + after) as i32;
+                    let distance = (target.at + added[target.marks as usize])
+                        .wrapping_sub(mark.at + after) as i32;
                     *long = i8::try_from(distance).is_err() || round == MOST_ROUNDS;
                     grew |= *long;
                 }
@@ -263,13 +323,20 @@ impl X86 {
         }
         if self.settings.opt_level == OptLevel::O2 {
             self.measure(|offset| {
-                Some(offset.wrapping_neg() % LOOP_ALIGN).filter(|&gap| gap <= MOST_PADDING).unwrap_or(0)
+                Some(offset.wrapping_neg() % LOOP_ALIGN)
+                    .filter(|&gap| gap <= MOST_PADDING)
+                    .unwrap_or(0)
             });
         }
     }
 
     fn copy_out(&mut self) {
-        let Layout { prologue, epilogue, added, .. } = &self.layout;
+        let Layout {
+            prologue,
+            epilogue,
+            added,
+            ..
+        } = &self.layout;
         let mut text = Vec::with_capacity(self.body.len() + added[self.marks.len()] as usize + 8);
         let mut unwind = Vec::with_capacity(prologue.rules.len() + epilogue.rules.len() + 2);
         text.extend_from_slice(&prologue.bytes);
@@ -281,7 +348,8 @@ impl X86 {
             let (here, end) = (text.len() as u32, mark.at + after);
             match mark.kind {
                 MarkKind::Branch { cc, to, long } => {
-                    let distance = u64::from(self.offset_of(self.labels[to.index()]).wrapping_sub(end));
+                    let distance =
+                        u64::from(self.offset_of(self.labels[to.index()]).wrapping_sub(end));
                     let bits = match (cc, long) {
                         (None, false) => 0xeb | distance << 8,
                         (None, true) => 0xe9 | distance << 8,
@@ -294,7 +362,12 @@ impl X86 {
                 MarkKind::Leave if !epilogue.rules.is_empty() => {
                     text.extend_from_slice(&epilogue.bytes);
                     unwind.push((here, Cfi::Remember));
-                    unwind.extend(epilogue.rules.iter().map(|&(offset, rule)| (here + offset, rule)));
+                    unwind.extend(
+                        epilogue
+                            .rules
+                            .iter()
+                            .map(|&(offset, rule)| (here + offset, rule)),
+                    );
                 }
                 MarkKind::Resume if !epilogue.rules.is_empty() => unwind.push((here, Cfi::Restore)),
                 MarkKind::Leave | MarkKind::Resume => {}
@@ -311,23 +384,44 @@ impl X86 {
         let mover = || {
             let mut passed = 0;
             move |offset: u32| {
-                passed += marks[passed..].iter().take_while(|mark| mark.at <= offset).count();
+                passed += marks[passed..]
+                    .iter()
+                    .take_while(|mark| mark.at <= offset)
+                    .count();
                 offset + added[passed]
             }
         };
         let mut moved = mover();
-        self.code.relocs.iter_mut().for_each(|Reloc { offset, .. }| *offset = moved(*offset));
+        self.code
+            .relocs
+            .iter_mut()
+            .for_each(|Reloc { offset, .. }| *offset = moved(*offset));
         let mut moved = mover();
-        self.code.assembly.iter_mut().for_each(|asm| asm.offset = moved(asm.offset));
+        self.code
+            .assembly
+            .iter_mut()
+            .for_each(|asm| asm.offset = moved(asm.offset));
         let offset_of = |spot: Spot| spot.at + added[spot.marks as usize];
-        for target in self.code.tables.iter_mut().flat_map(|table| &mut table.targets) {
+        for target in self
+            .code
+            .tables
+            .iter_mut()
+            .flat_map(|table| &mut table.targets)
+        {
             *target = offset_of(self.labels[*target as usize]);
         }
         if let Some(&(_, own)) = self.lines.first() {
             let lines = std::iter::once((0, own))
-                .chain(self.lines[1..].iter().map(|&(spot, pos)| (offset_of(spot), pos)))
+                .chain(
+                    self.lines[1..]
+                        .iter()
+                        .map(|&(spot, pos)| (offset_of(spot), pos)),
+                )
                 .collect();
-            self.code.debug = Some(Box::new(DebugCode { lines, ..DebugCode::default() }));
+            self.code.debug = Some(Box::new(DebugCode {
+                lines,
+                ..DebugCode::default()
+            }));
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The x86-64 as the shared back end sees it.
 
 use planum_codegen::{
-    Area, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg, RegSet,
-    RelocTarget, Reserved, Shape, SwitchRegs, Symbols, Width,
+    Area, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine,
+    Reg, RegSet, RelocTarget, Reserved, Shape, SwitchRegs, Symbols, Width,
 };
 use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Type, Value};
 use planum_target::{OptLevel, Settings};
@@ -138,7 +138,8 @@ impl Machine for X86 {
         self.marks.clear();
         self.late_offsets.clear();
         self.lines.clear();
-        self.lines.extend((func.pos != Pos::NONE).then_some((Spot::default(), func.pos)));
+        self.lines
+            .extend((func.pos != Pos::NONE).then_some((Spot::default(), func.pos)));
         (self.shape, self.zero_flag, self.counted_marks) = (*shape, None, 0);
         self.frame_pointer = self.settings.opt_level == OptLevel::O0
             || self.settings.keep_frame_pointer
@@ -147,7 +148,11 @@ impl Machine for X86 {
         self.frame_base = if shape.dynamic_stack { FRAME_BASE } else { RSP };
         let usable = ALL - RSP - self.frame_base - RegSet::of(&Self::SCRATCH);
         Reserved {
-            usable: if self.frame_pointer { usable - RBP } else { usable },
+            usable: if self.frame_pointer {
+                usable - RBP
+            } else {
+                usable
+            },
             frame_bytes: shape.outgoing.next_multiple_of(if shape.dynamic_stack {
                 shape.realign.map_or(16, Align::bytes)
             } else {
@@ -167,8 +172,14 @@ impl Machine for X86 {
     }
 
     fn store_constant(&mut self, func: &Function, to: FrameAddr, value: Value) -> bool {
-        let Some(imm) = select::immediate(func, value) else { return false };
-        let size = if func.ty(value) == Type::F32 { Size::Long } else { Size::Quad };
+        let Some(imm) = select::immediate(func, value) else {
+            return false;
+        };
+        let size = if func.ty(value) == Type::F32 {
+            Size::Long
+        } else {
+            Size::Quad
+        };
         self.store_imm(size, to, imm);
         true
     }
@@ -215,9 +226,20 @@ impl Machine for X86 {
     }
 
     fn jump_table(&mut self, regs: SwitchRegs, targets: Vec<Label>) {
-        let table = self.code.pool_table(targets.iter().map(|label| label.index() as u32).collect());
-        self.op(LEA.at(Size::Quad), R11, Mem::symbol(RelocTarget::Pool, reloc::PC32, table as i32));
-        self.sign_extend(Size::Long, Size::Quad, regs.temp, Mem::indexed(R11, regs.temp, 2));
+        let table = self
+            .code
+            .pool_table(targets.iter().map(|label| label.index() as u32).collect());
+        self.op(
+            LEA.at(Size::Quad),
+            R11,
+            Mem::symbol(RelocTarget::Pool, reloc::PC32, table as i32),
+        );
+        self.sign_extend(
+            Size::Long,
+            Size::Quad,
+            regs.temp,
+            Mem::indexed(R11, regs.temp, 2),
+        );
         self.alu(Alu::Add, Size::Quad, regs.temp, R11);
         self.jump_to(regs.temp);
     }
@@ -234,8 +256,15 @@ impl Machine for X86 {
     #[inline]
     fn bind(&mut self, label: Label, entry: Entry) {
         let here = self.spot();
-        let falls_here =
-            |mark: &mut Mark| mark.at == here.at && mark.kind == MarkKind::Branch { cc: None, to: label, long: false };
+        let falls_here = |mark: &mut Mark| {
+            mark.at == here.at
+                && mark.kind
+                    == MarkKind::Branch {
+                        cc: None,
+                        to: label,
+                        long: false,
+                    }
+        };
         if here.marks > self.counted_marks {
             self.marks.pop_if(falls_here);
             let marks = self.marks.len() as u32;
@@ -261,17 +290,41 @@ impl Machine for X86 {
 
     #[inline]
     fn copy(&mut self, to: Reg, from: Reg, width: Width) {
-        self.op(if width == Width::Word { MOV_LOAD.at(Size::Quad) } else { MOVAPS }, to, from);
+        self.op(
+            if width == Width::Word {
+                MOV_LOAD.at(Size::Quad)
+            } else {
+                MOVAPS
+            },
+            to,
+            from,
+        );
     }
 
     #[inline]
     fn reload(&mut self, to: Reg, from: FrameAddr, width: Width) {
-        self.op(if to.bank() == Bank::Int { MOV_LOAD.at(Size::Quad) } else { float_move(width, false) }, to, from);
+        self.op(
+            if to.bank() == Bank::Int {
+                MOV_LOAD.at(Size::Quad)
+            } else {
+                float_move(width, false)
+            },
+            to,
+            from,
+        );
     }
 
     #[inline]
     fn spill(&mut self, to: FrameAddr, from: Reg, width: Width) {
-        self.op(if from.bank() == Bank::Int { MOV_STORE.at(Size::Quad) } else { float_move(width, true) }, from, to);
+        self.op(
+            if from.bank() == Bank::Int {
+                MOV_STORE.at(Size::Quad)
+            } else {
+                float_move(width, true)
+            },
+            from,
+            to,
+        );
     }
 
     fn finish(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {

@@ -1,7 +1,8 @@
 //! Prints finished code in AT&T syntax.
 
 use iced_x86::{
-    Decoder, DecoderOptions, FormatMnemonicOptions, Formatter, GasFormatter, Instruction, OpKind, Register,
+    Decoder, DecoderOptions, FormatMnemonicOptions, Formatter, GasFormatter, Instruction, OpKind,
+    Register,
 };
 use planum_codegen::output::Listing;
 use planum_codegen::{FunctionCode, Reloc};
@@ -14,7 +15,10 @@ pub fn disassemble(code: &FunctionCode, listing: &mut Listing<'_>) {
     options.set_gas_show_mnemonic_size_suffix(true);
     options.set_signed_immediate_operands(true);
     options.set_uppercase_hex(false);
-    let (mut relocs, mut assembly) = (code.relocs.iter().peekable(), code.assembly.iter().peekable());
+    let (mut relocs, mut assembly) = (
+        code.relocs.iter().peekable(),
+        code.assembly.iter().peekable(),
+    );
     let mut after_tls_argument = false;
     for instruction in Decoder::new(64, &code.text, DecoderOptions::NONE) {
         let (start, end) = (instruction.ip32(), instruction.next_ip32());
@@ -26,7 +30,10 @@ pub fn disassemble(code: &FunctionCode, listing: &mut Listing<'_>) {
         let reloc = relocs.next_if(|reloc| reloc.offset < end);
         let is_tls_argument = reloc.is_some_and(|reloc| reloc.kind == reloc::TLSGD);
         // The linker rewrites this pair, and knows it by prefixes that mean nothing.
-        let prefixes = match (is_tls_argument, std::mem::replace(&mut after_tls_argument, is_tls_argument)) {
+        let prefixes = match (
+            is_tls_argument,
+            std::mem::replace(&mut after_tls_argument, is_tls_argument),
+        ) {
             (true, _) => ".byte 0x66\n\t",
             (_, true) => ".byte 0x66,0x66,0x48\n\t",
             _ => "",
@@ -53,10 +60,17 @@ fn print(
             .flatten()
             .map(|index| instruction.op_kind(index));
         match (kind, reloc) {
-            (Some(OpKind::NearBranch64), None) => text.push_str(&listing.label(instruction.near_branch64() as u32)),
-            (Some(OpKind::NearBranch64), Some(reloc)) => text.push_str(&symbol(instruction, reloc, listing)),
+            (Some(OpKind::NearBranch64), None) => {
+                text.push_str(&listing.label(instruction.near_branch64() as u32))
+            }
+            (Some(OpKind::NearBranch64), Some(reloc)) => {
+                text.push_str(&symbol(instruction, reloc, listing))
+            }
             (Some(OpKind::Memory), Some(reloc)) => {
-                let is_indirect = matches!(instruction.mnemonic(), iced_x86::Mnemonic::Call | iced_x86::Mnemonic::Jmp);
+                let is_indirect = matches!(
+                    instruction.mnemonic(),
+                    iced_x86::Mnemonic::Call | iced_x86::Mnemonic::Jmp
+                );
                 text.push_str(if is_indirect { "*" } else { "" });
                 text.push_str(&symbol(instruction, reloc, listing));
                 text.push_str(&registers(formatter, instruction));
@@ -64,9 +78,9 @@ fn print(
             (Some(OpKind::Immediate32), Some(reloc)) if !has_memory => {
                 text.push_str(&format!("${}", symbol(instruction, reloc, listing)))
             }
-            _ => {
-                formatter.format_operand(instruction, &mut text, operand).expect("the operand is one that was counted")
-            }
+            _ => formatter
+                .format_operand(instruction, &mut text, operand)
+                .expect("the operand is one that was counted"),
         }
     }
     text
@@ -74,10 +88,20 @@ fn print(
 
 /// The part of a memory operand that is in parentheses.
 fn registers(formatter: &mut GasFormatter, instruction: &Instruction) -> String {
-    let mut name =
-        |register| if register == Register::None { String::new() } else { formatter.format_register(register).into() };
-    match (name(instruction.memory_base()), name(instruction.memory_index())) {
-        (base, index) if !index.is_empty() => format!("({base},{index},{})", instruction.memory_index_scale()),
+    let mut name = |register| {
+        if register == Register::None {
+            String::new()
+        } else {
+            formatter.format_register(register).into()
+        }
+    };
+    match (
+        name(instruction.memory_base()),
+        name(instruction.memory_index()),
+    ) {
+        (base, index) if !index.is_empty() => {
+            format!("({base},{index},{})", instruction.memory_index_scale())
+        }
         (base, _) if !base.is_empty() => format!("({base})"),
         _ => String::new(),
     }
@@ -93,6 +117,14 @@ fn symbol(instruction: &Instruction, reloc: &Reloc, listing: &mut Listing<'_>) -
         reloc::TPOFF32 => ("@tpoff", false),
         _ => ("", false),
     };
-    let to_end = if relative { instruction.next_ip32() - reloc.offset } else { 0 };
-    listing.address(reloc.target, suffix, i64::from(reloc.addend) + i64::from(to_end))
+    let to_end = if relative {
+        instruction.next_ip32() - reloc.offset
+    } else {
+        0
+    };
+    listing.address(
+        reloc.target,
+        suffix,
+        i64::from(reloc.addend) + i64::from(to_end),
+    )
 }

@@ -18,7 +18,10 @@ impl AtomicBuiltin {
         let count = match self {
             ThreadFence | SignalFence => 1,
             Load { indirect: false } | TestAndSet | Clear | LockFree { .. } => 2,
-            Load { .. } | Store { .. } | Exchange { indirect: false } | Update { is_sync: false, .. } => 3,
+            Load { .. }
+            | Store { .. }
+            | Exchange { indirect: false }
+            | Update { is_sync: false, .. } => 3,
             Exchange { .. } => 4,
             CompareExchange { .. } => 6,
             // These may end in a list of variables to protect, which is ignored.
@@ -58,20 +61,30 @@ struct Atom {
 }
 
 impl Parser<'_> {
-    pub(super) fn atomic_builtin(&mut self, builtin: AtomicBuiltin, args: &mut [ExprId], loc: Loc) -> Checked<ExprId> {
+    pub(super) fn atomic_builtin(
+        &mut self,
+        builtin: AtomicBuiltin,
+        args: &mut [ExprId],
+        loc: Loc,
+    ) -> Checked<ExprId> {
         let orders = builtin.orders(args.len());
         for index in orders.clone() {
             args[index] = self.argument(args, index, Type::INT)?;
         }
-        let ordering =
-            match args[orders.clone()].iter().map(|&order| self.ordering(order)).collect::<SmallVec<[_; 2]>>()[..] {
-                [Ordering::Release, Ordering::Acquire] => Ordering::AcquireRelease,
-                [success, failure] => success.max(failure),
-                [only] => only,
-                _ => Ordering::Sequential,
-            };
+        let ordering = match args[orders.clone()]
+            .iter()
+            .map(|&order| self.ordering(order))
+            .collect::<SmallVec<[_; 2]>>()[..]
+        {
+            [Ordering::Release, Ordering::Acquire] => Ordering::AcquireRelease,
+            [success, failure] => success.max(failure),
+            [only] => only,
+            _ => Ordering::Sequential,
+        };
         let result = match builtin {
-            AtomicBuiltin::SignalFence => self.primitive(Primitive::Fence(Ordering::Relaxed), &[], Type::VOID, loc),
+            AtomicBuiltin::SignalFence => {
+                self.primitive(Primitive::Fence(Ordering::Relaxed), &[], Type::VOID, loc)
+            }
             AtomicBuiltin::ThreadFence | AtomicBuiltin::SyncFence => {
                 self.primitive(Primitive::Fence(ordering), &[], Type::VOID, loc)
             }
@@ -96,10 +109,20 @@ impl Parser<'_> {
     }
 
     /// `None` for an object that no integer type matches.
-    fn atom(&mut self, builtin: AtomicBuiltin, address: ExprId, ordering: Ordering, loc: Loc) -> Checked<Option<Atom>> {
+    fn atom(
+        &mut self,
+        builtin: AtomicBuiltin,
+        address: ExprId,
+        ordering: Ordering,
+        loc: Loc,
+    ) -> Checked<Option<Atom>> {
         use AtomicBuiltin::*;
         let pointer = self.ty(address);
-        let target = if matches!(builtin, TestAndSet | Clear) { Type::UCHAR } else { self.types.base(pointer) };
+        let target = if matches!(builtin, TestAndSet | Clear) {
+            Type::UCHAR
+        } else {
+            self.types.base(pointer)
+        };
         let class = self.types.class(target);
         let is_valid = match builtin {
             _ if self.types.class(pointer) != Class::Pointer
@@ -110,27 +133,65 @@ impl Parser<'_> {
             Load { indirect: true }
             | Store { indirect: true }
             | Exchange { indirect: true }
-            | CompareExchange { indirect: true } => self.types.is_complete(target) && self.types.size(target) > 0,
+            | CompareExchange { indirect: true } => {
+                self.types.is_complete(target) && self.types.size(target) > 0
+            }
             Update { .. } if class == Class::Bool => false,
             _ => class.is_integer() || class == Class::Pointer,
         };
         if !is_valid {
-            bail!(self, loc, "this atomic operation cannot work through '{}'", self.spell(pointer));
+            bail!(
+                self,
+                loc,
+                "this atomic operation cannot work through '{}'",
+                self.spell(pointer)
+            );
         }
         let size = self.types.size(target);
-        let bits = self.types.integer(size, false).filter(|_| u64::from(self.types.align(target).bytes()) >= size);
-        let bits =
-            if class.is_real() || class == Class::Pointer { bits.or(self.types.integer(size, false)) } else { bits };
-        Ok(bits.map(|bits| Atom { address, ty: self.types.plain(target), bits, ordering, loc }))
+        let bits = self
+            .types
+            .integer(size, false)
+            .filter(|_| u64::from(self.types.align(target).bytes()) >= size);
+        let bits = if class.is_real() || class == Class::Pointer {
+            bits.or(self.types.integer(size, false))
+        } else {
+            bits
+        };
+        Ok(bits.map(|bits| Atom {
+            address,
+            ty: self.types.plain(target),
+            bits,
+            ordering,
+            loc,
+        }))
     }
 
-    fn atomic_operation(&mut self, builtin: AtomicBuiltin, atom: Atom, args: &[ExprId]) -> Checked<ExprId> {
+    fn atomic_operation(
+        &mut self,
+        builtin: AtomicBuiltin,
+        atom: Atom,
+        args: &[ExprId],
+    ) -> Checked<ExprId> {
         use AtomicBuiltin::*;
-        let Atom { address, bits, ordering, loc, .. } = atom;
-        let update = |op, gives_new, ordering| Primitive::AtomicUpdate { op, gives_new, ordering };
+        let Atom {
+            address,
+            bits,
+            ordering,
+            loc,
+            ..
+        } = atom;
+        let update = |op, gives_new, ordering| Primitive::AtomicUpdate {
+            op,
+            gives_new,
+            ordering,
+        };
         Ok(match builtin {
             Load { indirect } => {
-                let ordering = if ordering.releases() { Ordering::Sequential } else { ordering };
+                let ordering = if ordering.releases() {
+                    Ordering::Sequential
+                } else {
+                    ordering
+                };
                 let value = self.primitive(Primitive::AtomicLoad(ordering), &[address], bits, loc);
                 self.atomic_result(atom, value, indirect.then(|| args[1]))?
             }
@@ -140,14 +201,32 @@ impl Parser<'_> {
                 } else {
                     self.int(0, bits, loc)
                 };
-                let ordering = if ordering.acquires() { Ordering::Sequential } else { ordering };
-                let ordering = if builtin == SyncUnlock { Ordering::Release } else { ordering };
-                self.primitive(Primitive::AtomicStore(ordering), &[address, value], Type::VOID, loc)
+                let ordering = if ordering.acquires() {
+                    Ordering::Sequential
+                } else {
+                    ordering
+                };
+                let ordering = if builtin == SyncUnlock {
+                    Ordering::Release
+                } else {
+                    ordering
+                };
+                self.primitive(
+                    Primitive::AtomicStore(ordering),
+                    &[address, value],
+                    Type::VOID,
+                    loc,
+                )
             }
             Exchange { .. } | SyncLock => {
                 let indirect = builtin == Exchange { indirect: true };
                 let value = self.atomic_operand(atom, args, 1, indirect)?;
-                let old = self.primitive(update(AtomicOp::Swap, false, ordering), &[address, value], bits, loc);
+                let old = self.primitive(
+                    update(AtomicOp::Swap, false, ordering),
+                    &[address, value],
+                    bits,
+                    loc,
+                );
                 self.atomic_result(atom, old, indirect.then(|| args[2]))?
             }
             Update { op, gives_new, .. } => {
@@ -156,41 +235,86 @@ impl Parser<'_> {
                 } else {
                     self.argument(args, 1, bits)?
                 };
-                let result = self.primitive(update(op, gives_new, ordering), &[address, value], bits, loc);
+                let result = self.primitive(
+                    update(op, gives_new, ordering),
+                    &[address, value],
+                    bits,
+                    loc,
+                );
                 self.convert(result, atom.ty)
             }
             TestAndSet => {
                 let one = self.int(1, bits, loc);
-                let old = self.primitive(update(AtomicOp::Swap, false, ordering), &[address, one], bits, loc);
+                let old = self.primitive(
+                    update(AtomicOp::Swap, false, ordering),
+                    &[address, one],
+                    bits,
+                    loc,
+                );
                 self.convert(old, Type::BOOL)
             }
             SyncCompareSwap { gives_old } => {
-                let (expected, new) =
-                    (self.atomic_operand(atom, args, 1, false)?, self.atomic_operand(atom, args, 2, false)?);
+                let (expected, new) = (
+                    self.atomic_operand(atom, args, 1, false)?,
+                    self.atomic_operand(atom, args, 2, false)?,
+                );
                 let result = self.with_value(expected, |parser, expected| {
-                    let old = parser.primitive(Primitive::CompareSwap(ordering), &[address, expected, new], bits, loc);
-                    if gives_old { old } else { parser.comparison(Relation::Eq, old, expected, loc) }
+                    let old = parser.primitive(
+                        Primitive::CompareSwap(ordering),
+                        &[address, expected, new],
+                        bits,
+                        loc,
+                    );
+                    if gives_old {
+                        old
+                    } else {
+                        parser.comparison(Relation::Eq, old, expected, loc)
+                    }
                 });
                 self.convert(result, if gives_old { atom.ty } else { Type::BOOL })
             }
             CompareExchange { indirect } => {
-                let (expected, new) =
-                    (self.bits_pointer(atom, args[1])?, self.atomic_operand(atom, args, 2, indirect)?);
-                let result = self.with_value(expected, |parser, expected| parser.compare_exchange(atom, expected, new));
+                let (expected, new) = (
+                    self.bits_pointer(atom, args[1])?,
+                    self.atomic_operand(atom, args, 2, indirect)?,
+                );
+                let result = self.with_value(expected, |parser, expected| {
+                    parser.compare_exchange(atom, expected, new)
+                });
                 self.sequence(args[3], result)
             }
-            ThreadFence | SignalFence | SyncFence | LockFree { .. } => unreachable!("these have no object"),
+            ThreadFence | SignalFence | SyncFence | LockFree { .. } => {
+                unreachable!("these have no object")
+            }
         })
     }
 
     /// Swaps if the object holds `*expected`, and else stores there what it holds.
     fn compare_exchange(&mut self, atom: Atom, expected: ExprId, new: ExprId) -> ExprId {
-        let Atom { address, bits, ordering, loc, .. } = atom;
-        let place = self.node(ExprKind::Deref(expected), self.types.base(self.ty(expected)), loc);
+        let Atom {
+            address,
+            bits,
+            ordering,
+            loc,
+            ..
+        } = atom;
+        let place = self.node(
+            ExprKind::Deref(expected),
+            self.types.base(self.ty(expected)),
+            loc,
+        );
         self.with_value(place, |parser, wanted| {
-            let old = parser.primitive(Primitive::CompareSwap(ordering), &[address, wanted, new], bits, loc);
+            let old = parser.primitive(
+                Primitive::CompareSwap(ordering),
+                &[address, wanted, new],
+                bits,
+                loc,
+            );
             parser.with_value(old, |parser, old| {
-                let (yes, no) = (parser.int(1, Type::BOOL, loc), parser.int(0, Type::BOOL, loc));
+                let (yes, no) = (
+                    parser.int(1, Type::BOOL, loc),
+                    parser.int(0, Type::BOOL, loc),
+                );
                 let (swapped, report) = (
                     parser.comparison(Relation::Eq, old, wanted, loc),
                     parser.node(ExprKind::Assign(place, old), bits, loc),
@@ -204,36 +328,67 @@ impl Parser<'_> {
     /// A pointer to an ordinary object of the atom's type, as a pointer to its bits.
     fn bits_pointer(&mut self, atom: Atom, pointer: ExprId) -> Checked<ExprId> {
         let target = self.types.base(self.ty(pointer));
-        let matches = self.types.size(target) == self.types.size(atom.ty) || self.types.class(target) == Class::Void;
+        let matches = self.types.size(target) == self.types.size(atom.ty)
+            || self.types.class(target) == Class::Void;
         if self.class(pointer) != Class::Pointer || !matches {
-            bail!(self, self.loc(pointer), "expected a pointer to an object of the size of '{}'", self.spell(atom.ty));
+            bail!(
+                self,
+                self.loc(pointer),
+                "expected a pointer to an object of the size of '{}'",
+                self.spell(atom.ty)
+            );
         }
-        let bits = self.types.variant(atom.bits, TypeFlags::MAY_ALIAS, Some(self.types.align(atom.ty)));
+        let bits = self.types.variant(
+            atom.bits,
+            TypeFlags::MAY_ALIAS,
+            Some(self.types.align(atom.ty)),
+        );
         let ty = self.types.pointer_to(bits);
         Ok(self.convert(pointer, ty))
     }
 
-    fn atomic_operand(&mut self, atom: Atom, args: &[ExprId], index: usize, indirect: bool) -> Checked<ExprId> {
+    fn atomic_operand(
+        &mut self,
+        atom: Atom,
+        args: &[ExprId],
+        index: usize,
+        indirect: bool,
+    ) -> Checked<ExprId> {
         if indirect {
             let pointer = self.bits_pointer(atom, args[index])?;
             return self.dereference(pointer, atom.loc);
         }
         let mixes_pointers = self.class(args[index]) == Class::Pointer
             || self.types.class(atom.ty) == Class::Pointer && self.class(args[index]).is_integer();
-        let value =
-            if mixes_pointers { self.convert(args[index], atom.ty) } else { self.argument(args, index, atom.ty)? };
+        let value = if mixes_pointers {
+            self.convert(args[index], atom.ty)
+        } else {
+            self.argument(args, index, atom.ty)?
+        };
         Ok(self.convert(value, atom.bits))
     }
 
-    fn atomic_result(&mut self, atom: Atom, value: ExprId, destination: Option<ExprId>) -> Checked<ExprId> {
-        let Some(destination) = destination else { return Ok(self.convert(value, atom.ty)) };
+    fn atomic_result(
+        &mut self,
+        atom: Atom,
+        value: ExprId,
+        destination: Option<ExprId>,
+    ) -> Checked<ExprId> {
+        let Some(destination) = destination else {
+            return Ok(self.convert(value, atom.ty));
+        };
         let pointer = self.bits_pointer(atom, destination)?;
         let place = self.dereference(pointer, atom.loc)?;
         let store = self.node(ExprKind::Assign(place, value), atom.bits, atom.loc);
         Ok(self.convert(store, Type::VOID))
     }
 
-    fn generic_atomic_call(&mut self, builtin: AtomicBuiltin, args: &[ExprId], loc: Loc) -> Checked<ExprId> {
+    fn generic_atomic_call(
+        &mut self,
+        builtin: AtomicBuiltin,
+        args: &[ExprId],
+        loc: Loc,
+    ) -> Checked<ExprId> {
         let (name, pointers, result) = match builtin {
             AtomicBuiltin::Load { .. } => ("__atomic_load", 2, Type::VOID),
             AtomicBuiltin::Store { .. } => ("__atomic_store", 2, Type::VOID),
@@ -249,8 +404,12 @@ impl Parser<'_> {
     }
 
     fn lock_free(&mut self, always: bool, args: &[ExprId], loc: Loc) -> Checked<ExprId> {
-        let (size, pointer) = (self.argument(args, 0, self.types.size_t)?, self.pointer_argument(args, 1)?);
-        let fits = |size: i128| size.count_ones() == 1 && size <= self.target.max_atomic_bytes().into();
+        let (size, pointer) = (
+            self.argument(args, 0, self.types.size_t)?,
+            self.pointer_argument(args, 1)?,
+        );
+        let fits =
+            |size: i128| size.count_ones() == 1 && size <= self.target.max_atomic_bytes().into();
         let is_lock_free = self.tree.int_value(size).is_some_and(fits);
         if always || is_lock_free {
             return Ok(self.int(is_lock_free.into(), Type::BOOL, loc));

@@ -113,7 +113,9 @@ impl Builtin {
         if matches!(name, "func__" | "FUNCTION__" | "PRETTY_FUNCTION__") {
             return Some(Builtin::FunctionName);
         }
-        let sized = ["_1", "_2", "_4", "_8", "_16"].into_iter().find_map(|size| name.strip_suffix(size));
+        let sized = ["_1", "_2", "_4", "_8", "_16"]
+            .into_iter()
+            .find_map(|size| name.strip_suffix(size));
         let (family, rest) = sized.unwrap_or(name).split_once('_')?;
         match family {
             "atomic" => atomic(rest, sized.is_some()).map(Builtin::Atomic),
@@ -140,9 +142,17 @@ fn on_bits(name: &str, target: Target) -> Option<Builtin> {
     let (stem, class) = match name {
         "bswap16" => return swap(Class::UShort),
         "bswap32" => return swap(Class::UInt),
-        "bswap64" => return swap(if target.pointer_bytes() == 8 { Class::ULong } else { Class::ULongLong }),
+        "bswap64" => {
+            return swap(if target.pointer_bytes() == 8 {
+                Class::ULong
+            } else {
+                Class::ULongLong
+            });
+        }
         "bswap128" if target.has_128_bit_types() => return swap(Class::UInt128),
-        _ if let Some(stem) = name.strip_suffix("ll").or(name.strip_suffix("imax")) => (stem, Class::ULongLong),
+        _ if let Some(stem) = name.strip_suffix("ll").or(name.strip_suffix("imax")) => {
+            (stem, Class::ULongLong)
+        }
         _ if let Some(stem) = name.strip_suffix('l') => (stem, Class::ULong),
         _ => (name, Class::UInt),
     };
@@ -160,8 +170,14 @@ fn on_bits(name: &str, target: Target) -> Option<Builtin> {
 
 fn overflow(name: &str) -> Option<Builtin> {
     let (stem, ending) = name.split_once("_overflow")?;
-    let operators = [("add", Operator::Add), ("sub", Operator::Sub), ("mul", Operator::Mul)];
-    let (op, (sign, size)) = operators.into_iter().find_map(|(word, op)| Some((op, stem.split_once(word)?)))?;
+    let operators = [
+        ("add", Operator::Add),
+        ("sub", Operator::Sub),
+        ("mul", Operator::Mul),
+    ];
+    let (op, (sign, size)) = operators
+        .into_iter()
+        .find_map(|(word, op)| Some((op, stem.split_once(word)?)))?;
     let class = match (sign, size, ending) {
         ("", "", "" | "_p") => None,
         ("s", "", "") => Some(Class::Int),
@@ -172,7 +188,11 @@ fn overflow(name: &str) -> Option<Builtin> {
         ("u", "ll", "") => Some(Class::ULongLong),
         _ => return None,
     };
-    Some(Builtin::Overflow { op, class, stores: ending.is_empty() })
+    Some(Builtin::Overflow {
+        op,
+        class,
+        stores: ending.is_empty(),
+    })
 }
 
 fn on_floats(name: &str, target: Target) -> Option<Builtin> {
@@ -180,7 +200,10 @@ fn on_floats(name: &str, target: Target) -> Option<Builtin> {
         Some::<fn(Class) -> Builtin>(match stem {
             "inf" | "huge_val" => Builtin::Infinity,
             "nan" => |class| Builtin::Nan { class, quiet: true },
-            "nans" => |class| Builtin::Nan { class, quiet: false },
+            "nans" => |class| Builtin::Nan {
+                class,
+                quiet: false,
+            },
             "isnan" => |_| Builtin::FloatTest(FloatTest::IsNan),
             "isinf" => |_| Builtin::FloatTest(FloatTest::IsInfinite),
             "isinf_sign" => |_| Builtin::FloatTest(FloatTest::InfinitySign),
@@ -199,9 +222,16 @@ fn atomic_operation(word: &str) -> Option<AtomicOp> {
 }
 
 fn atomic(name: &str, is_sized: bool) -> Option<AtomicBuiltin> {
-    let (name, indirect) = name.strip_suffix("_n").map_or((name, !is_sized), |stem| (stem, false));
-    let update =
-        |word, gives_new| Some(AtomicBuiltin::Update { op: atomic_operation(word)?, gives_new, is_sync: false });
+    let (name, indirect) = name
+        .strip_suffix("_n")
+        .map_or((name, !is_sized), |stem| (stem, false));
+    let update = |word, gives_new| {
+        Some(AtomicBuiltin::Update {
+            op: atomic_operation(word)?,
+            gives_new,
+            is_sync: false,
+        })
+    };
     Some(match name {
         "load" => AtomicBuiltin::Load { indirect },
         "store" => AtomicBuiltin::Store { indirect },
@@ -219,8 +249,13 @@ fn atomic(name: &str, is_sized: bool) -> Option<AtomicBuiltin> {
 }
 
 fn sync(name: &str) -> Option<AtomicBuiltin> {
-    let update =
-        |word, gives_new| Some(AtomicBuiltin::Update { op: atomic_operation(word)?, gives_new, is_sync: true });
+    let update = |word, gives_new| {
+        Some(AtomicBuiltin::Update {
+            op: atomic_operation(word)?,
+            gives_new,
+            is_sync: true,
+        })
+    };
     Some(match name {
         "bool_compare_and_swap" => AtomicBuiltin::SyncCompareSwap { gives_old: false },
         "val_compare_and_swap" => AtomicBuiltin::SyncCompareSwap { gives_old: true },

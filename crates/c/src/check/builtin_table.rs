@@ -47,7 +47,11 @@ pub struct Row {
 }
 
 const fn row(name: &'static str, form: Form) -> Row {
-    Row { name, only_on: None, form }
+    Row {
+        name,
+        only_on: None,
+        form,
+    }
 }
 
 const fn call(name: &'static str, arity: RangeInclusive<usize>, check: Check) -> Row {
@@ -63,7 +67,10 @@ const fn as_written(name: &'static str, arity: RangeInclusive<usize>, check: Che
 }
 
 const fn x86(name: &'static str, arity: RangeInclusive<usize>, check: Check) -> Row {
-    Row { only_on: Some(Target::X86_64), ..call(name, arity, check) }
+    Row {
+        only_on: Some(Target::X86_64),
+        ..call(name, arity, check)
+    }
 }
 
 const fn syntax(name: &'static str, parse: Parse) -> Row {
@@ -80,32 +87,59 @@ static TABLE: &[Row] = &[
     syntax("offsetof", |p, loc| p.offset_of(loc)),
     syntax("types_compatible_p", |p, loc| p.types_compatible(loc)),
     syntax("choose_expr", |p, _| p.choose_expr()),
-    query("constant_p", 1..=1, |p, c| Ok(p.constant_p(c.args[0], c.loc))),
-    query("classify_type", 1..=1, |p, c| Ok(p.classify_type(c.args[0], c.loc))),
+    query("constant_p", 1..=1, |p, c| {
+        Ok(p.constant_p(c.args[0], c.loc))
+    }),
+    query("classify_type", 1..=1, |p, c| {
+        Ok(p.classify_type(c.args[0], c.loc))
+    }),
     query("object_size", 2..=2, |p, c| p.object_size(c)),
     query("dynamic_object_size", 2..=2, |p, c| p.object_size(c)),
     // Variable arguments.
     as_written("va_start", 1..=2, |p, c| p.va_start(c)),
-    syntax("va_arg", |p, loc| p.with_operand_and_type(loc, Parser::va_arg)),
+    syntax("va_arg", |p, loc| {
+        p.with_operand_and_type(loc, Parser::va_arg)
+    }),
     as_written("va_copy", 2..=2, |p, c| p.va_copy(c)),
-    as_written("va_end", 1..=1, |p, c| p.va_list_address(c.args[0]).map(|list| p.convert(list, Type::VOID))),
+    as_written("va_end", 1..=1, |p, c| {
+        p.va_list_address(c.args[0])
+            .map(|list| p.convert(list, Type::VOID))
+    }),
     call("va_arg_pack", 0..=0, |p, c| p.va_pack(Intrinsic::VaPack, c)),
-    call("va_arg_pack_len", 0..=0, |p, c| p.va_pack(Intrinsic::VaPackLength, c)),
+    call("va_arg_pack_len", 0..=0, |p, c| {
+        p.va_pack(Intrinsic::VaPackLength, c)
+    }),
     // Hints.
     call("expect", 2..=2, |p, c| p.expectation(c)),
     call("expect_with_probability", 3..=3, |p, c| p.expectation(c)),
     call("assume_aligned", 2..=3, |p, c| p.assume_aligned(c)),
     call("assoc_barrier", 1..=1, |p, c| Ok(p.first_of(c.args))),
     call("prefetch", 1..=3, |p, c| p.prefetch(c)),
-    call("unreachable", 0..=0, |p, c| Ok(p.primitive(Primitive::Unreachable, &[], Type::VOID, c.loc))),
-    call("trap", 0..=0, |p, c| Ok(p.primitive(Primitive::Trap, &[], Type::VOID, c.loc))),
+    call("unreachable", 0..=0, |p, c| {
+        Ok(p.primitive(Primitive::Unreachable, &[], Type::VOID, c.loc))
+    }),
+    call("trap", 0..=0, |p, c| {
+        Ok(p.primitive(Primitive::Trap, &[], Type::VOID, c.loc))
+    }),
     // The stack.
     call("alloca_with_align", 2..=2, |p, c| p.aligned_alloca(c)),
-    call("alloca_with_align_and_max", 3..=3, |p, c| p.aligned_alloca(c)),
-    call("frame_address", 1..=1, |p, c| p.frame_query(Intrinsic::FrameAddress, c)),
-    call("return_address", 1..=1, |p, c| p.frame_query(Intrinsic::ReturnAddress, c)),
-    call("extract_return_addr", 1..=1, |p, c| p.pointer_argument(c.args, 0).map(|address| p.first_of(&[address]))),
-    call("frob_return_addr", 1..=1, |p, c| p.pointer_argument(c.args, 0).map(|address| p.first_of(&[address]))),
+    call("alloca_with_align_and_max", 3..=3, |p, c| {
+        p.aligned_alloca(c)
+    }),
+    call("frame_address", 1..=1, |p, c| {
+        p.frame_query(Intrinsic::FrameAddress, c)
+    }),
+    call("return_address", 1..=1, |p, c| {
+        p.frame_query(Intrinsic::ReturnAddress, c)
+    }),
+    call("extract_return_addr", 1..=1, |p, c| {
+        p.pointer_argument(c.args, 0)
+            .map(|address| p.first_of(&[address]))
+    }),
+    call("frob_return_addr", 1..=1, |p, c| {
+        p.pointer_argument(c.args, 0)
+            .map(|address| p.first_of(&[address]))
+    }),
     // The source.
     call("LINE", 0..=0, |p, c| Ok(p.source_line(c.loc))),
     call("FILE", 0..=0, |p, c| p.source_file(c.loc)),
@@ -113,19 +147,37 @@ static TABLE: &[Row] = &[
     // Numbers and vectors.
     call("complex", 2..=2, |p, c| p.complex_of_parts(c)),
     call("fpclassify", 6..=6, |p, c| p.classify_float(c)),
-    as_written("tgmath", 3..=MANY, |p, c| p.type_generic_call(c.args, c.loc)),
-    syntax("convertvector", |p, loc| p.with_operand_and_type(loc, Parser::convert_lanes)),
+    as_written("tgmath", 3..=MANY, |p, c| {
+        p.type_generic_call(c.args, c.loc)
+    }),
+    syntax("convertvector", |p, loc| {
+        p.with_operand_and_type(loc, Parser::convert_lanes)
+    }),
     call("shuffle", 2..=3, |p, c| p.shuffle(c.args, c.loc)),
-    call("shufflevector", 3..=MANY, |p, c| p.shuffle_vector(c.args, c.loc)),
+    call("shufflevector", 3..=MANY, |p, c| {
+        p.shuffle_vector(c.args, c.loc)
+    }),
     // The machine.
-    x86("cpu_init", 0..=0, |p, c| Ok(p.runtime_call("__cpu_indicator_init", &[], Type::INT, c.loc))),
-    x86("cpu_supports", 1..=1, |p, c| p.cpu_supports(c.args[0], c.loc)),
+    x86("cpu_init", 0..=0, |p, c| {
+        Ok(p.runtime_call("__cpu_indicator_init", &[], Type::INT, c.loc))
+    }),
+    x86("cpu_supports", 1..=1, |p, c| {
+        p.cpu_supports(c.args[0], c.loc)
+    }),
     x86("ia32_sqrtps", 1..=1, |p, c| p.square_roots(c)),
     x86("ia32_sqrtpd", 1..=1, |p, c| p.square_roots(c)),
-    x86("ia32_pause", 0..=0, |p, c| Ok(p.barrier_instruction("pause", c.loc))),
-    x86("ia32_lfence", 0..=0, |p, c| Ok(p.barrier_instruction("lfence", c.loc))),
-    x86("ia32_mfence", 0..=0, |p, c| Ok(p.barrier_instruction("mfence", c.loc))),
-    x86("ia32_sfence", 0..=0, |p, c| Ok(p.barrier_instruction("sfence", c.loc))),
+    x86("ia32_pause", 0..=0, |p, c| {
+        Ok(p.barrier_instruction("pause", c.loc))
+    }),
+    x86("ia32_lfence", 0..=0, |p, c| {
+        Ok(p.barrier_instruction("lfence", c.loc))
+    }),
+    x86("ia32_mfence", 0..=0, |p, c| {
+        Ok(p.barrier_instruction("mfence", c.loc))
+    }),
+    x86("ia32_sfence", 0..=0, |p, c| {
+        Ok(p.barrier_instruction("sfence", c.loc))
+    }),
     x86("ia32_rdtsc", 0..=0, |p, c| Ok(p.time_stamp(c.loc))),
     unsupported("apply"),
     unsupported("apply_args"),
@@ -151,8 +203,12 @@ pub struct RowId(u8);
 
 impl RowId {
     pub fn named(name: &str, target: Target) -> Option<RowId> {
-        let index = TABLE.iter().position(|row| row.name == name && row.only_on.is_none_or(|only| only == target))?;
-        Some(RowId(index.try_into().expect("the table has at most 256 rows")))
+        let index = TABLE
+            .iter()
+            .position(|row| row.name == name && row.only_on.is_none_or(|only| only == target))?;
+        Some(RowId(
+            index.try_into().expect("the table has at most 256 rows"),
+        ))
     }
 
     pub fn form(self) -> &'static Form {

@@ -13,7 +13,9 @@ use crate::types::{Class, Type};
 impl Parser<'_> {
     pub fn call(&mut self, callee: ExprId, args: &mut [ExprId], loc: Loc) -> Checked<ExprId> {
         let direct = match self.tree[callee].kind {
-            ExprKind::Global(entity) if self.globals[entity].is(EntityFlags::FUNCTION) => Some(entity),
+            ExprKind::Global(entity) if self.globals[entity].is(EntityFlags::FUNCTION) => {
+                Some(entity)
+            }
             _ => None,
         };
         let function = match direct {
@@ -21,8 +23,13 @@ impl Parser<'_> {
             None => self.called_type(callee, loc)?,
         };
         let (prototype, result) = (self.types.prototype(function), self.types.base(function));
-        let named = if prototype.is_declared { prototype.params.len() } else { 0 };
-        if args.len() < named || args.len() > named && prototype.is_declared && !prototype.variadic {
+        let named = if prototype.is_declared {
+            prototype.params.len()
+        } else {
+            0
+        };
+        if args.len() < named || args.len() > named && prototype.is_declared && !prototype.variadic
+        {
             return Err(self.wrong_argument_count(direct, args.len(), named, loc));
         }
         for (index, arg) in args.iter_mut().enumerate() {
@@ -37,9 +44,14 @@ impl Parser<'_> {
             self.require_complete(result, loc, "call of a function that returns")?;
         }
         if let Some(entity) = direct {
-            if [Warning::Format, Warning::FormatSecurity, Warning::Nonnull, Warning::SizeofPointerMemaccess]
-                .into_iter()
-                .any(|w| self.pp.context.may_warn(w))
+            if [
+                Warning::Format,
+                Warning::FormatSecurity,
+                Warning::Nonnull,
+                Warning::SizeofPointerMemaccess,
+            ]
+            .into_iter()
+            .any(|w| self.pp.context.may_warn(w))
             {
                 self.check_call_arguments(entity, args, loc);
             }
@@ -54,7 +66,13 @@ impl Parser<'_> {
 
     /// The callee is a function designator or a pointer to a function.
     #[inline]
-    pub(super) fn call_node(&mut self, callee: ExprId, args: &[ExprId], result: Type, loc: Loc) -> ExprId {
+    pub(super) fn call_node(
+        &mut self,
+        callee: ExprId,
+        args: &[ExprId],
+        result: Type,
+        loc: Loc,
+    ) -> ExprId {
         let args = List::append(&mut self.tree.args, args);
         self.node(ExprKind::Call(callee, args), result, loc)
     }
@@ -63,16 +81,29 @@ impl Parser<'_> {
         match self.ty(callee) {
             ty if self.types.class(ty) == Class::Function => Ok(ty),
             ty if self.points_to(ty, Class::Function) => Ok(self.types.base(ty)),
-            ty => bail!(self, loc, "a value of type '{}' cannot be called", self.spell(ty)),
+            ty => bail!(
+                self,
+                loc,
+                "a value of type '{}' cannot be called",
+                self.spell(ty)
+            ),
         }
     }
 
     #[cold]
-    fn wrong_argument_count(&mut self, callee: Option<EntityId>, given: usize, wanted: usize, loc: Loc) -> Reported {
-        let name =
-            callee.map_or("this function".into(), |entity| format!("'{}'", self.name(self.globals[entity].name)));
+    fn wrong_argument_count(
+        &mut self,
+        callee: Option<EntityId>,
+        given: usize,
+        wanted: usize,
+        loc: Loc,
+    ) -> Reported {
+        let name = callee.map_or("this function".into(), |entity| {
+            format!("'{}'", self.name(self.globals[entity].name))
+        });
         let amount = if given < wanted { "few" } else { "many" };
-        let message = format!("too {amount} arguments to {name}: it takes {wanted}, and is given {given}");
+        let message =
+            format!("too {amount} arguments to {name}: it takes {wanted}, and is given {given}");
         self.fail_with_note(
             loc,
             message,
@@ -85,7 +116,11 @@ impl Parser<'_> {
     fn default_argument(&mut self, arg: ExprId) -> Checked<ExprId> {
         let value = self.value(arg)?;
         match self.class(value) {
-            Class::Void => bail!(self, self.loc(value), "an argument needs a value, but this expression is void"),
+            Class::Void => bail!(
+                self,
+                self.loc(value),
+                "an argument needs a value, but this expression is void"
+            ),
             Class::Float => Ok(self.convert(value, Type::DOUBLE)),
             _ => Ok(self.promote(value)),
         }

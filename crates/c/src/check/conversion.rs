@@ -37,7 +37,10 @@ impl Parser<'_> {
     #[inline(always)]
     pub fn value(&mut self, expr: ExprId) -> Checked<ExprId> {
         let ty = self.ty(expr);
-        if self.types.class(ty).is_scalar() && !ty.is(Quals::CONST) && !self.mode.in_static_initializer {
+        if self.types.class(ty).is_scalar()
+            && !ty.is(Quals::CONST)
+            && !self.mode.in_static_initializer
+        {
             return Ok(expr);
         }
         self.unusual_value(expr)
@@ -57,7 +60,9 @@ impl Parser<'_> {
                 Ok(self.address_as(expr, pointer, loc))
             }
             Class::Void => Ok(expr),
-            Class::Struct | Class::Union => self.require_complete(ty, loc, "use of a value of").map(|()| expr),
+            Class::Struct | Class::Union => self
+                .require_complete(ty, loc, "use of a value of")
+                .map(|()| expr),
             Class::Vector => Ok(expr),
             _ if self.mode.in_static_initializer || self.is_constexpr(expr) => {
                 Ok(self.read_constant(expr).unwrap_or(expr))
@@ -73,18 +78,35 @@ impl Parser<'_> {
 
     /// The value of a scalar in an object that never changes.
     fn read_constant(&mut self, place: ExprId) -> Option<ExprId> {
-        let (ty, loc, bits) = (self.types.plain(self.ty(place)), self.loc(place), self.bit_field(place));
+        let (ty, loc, bits) = (
+            self.types.plain(self.ty(place)),
+            self.loc(place),
+            self.bit_field(place),
+        );
         if !self.tree.is_place(place) {
             return None;
         }
         if let ExprKind::Local(local) = self.tree[place].kind {
-            let &(_, value) = self.function.as_ref()?.constants.iter().rfind(|&&(known, _)| known == local)?;
+            let &(_, value) = self
+                .function
+                .as_ref()?
+                .constants
+                .iter()
+                .rfind(|&&(known, _)| known == local)?;
             return Some(self.node(self.tree[value].kind, ty, loc));
         }
         if self.types.class(ty) == Class::Complex {
             let part = self.types.base(ty);
-            let [real, imaginary] =
-                [false, true].map(|imaginary| self.node(ExprKind::Part { of: place, imaginary }, part, loc));
+            let [real, imaginary] = [false, true].map(|imaginary| {
+                self.node(
+                    ExprKind::Part {
+                        of: place,
+                        imaginary,
+                    },
+                    part,
+                    loc,
+                )
+            });
             let kind = ExprKind::Complex(self.read_constant(real)?, self.read_constant(imaginary)?);
             return Some(self.node(kind, ty, loc));
         }
@@ -92,28 +114,54 @@ impl Parser<'_> {
         let (bytes, relocs, offset) = constants.contents(place)?;
         let size = bits.map_or(self.types.size(ty), |bits| bits.bytes().into());
         let first = relocs.partition_point(|reloc| reloc.offset + u64::from(reloc.size) <= offset);
-        let Some(&reloc) = relocs.get(first).filter(|reloc| reloc.offset < offset + size) else {
+        let Some(&reloc) = relocs
+            .get(first)
+            .filter(|reloc| reloc.offset < offset + size)
+        else {
             let number = Bits::new(read_number(&self.types, bytes, offset, ty, bits) as u128);
-            let kind = if self.types.class(ty).is_float() { ExprKind::Float(number) } else { ExprKind::Int(number) };
+            let kind = if self.types.class(ty).is_float() {
+                ExprKind::Float(number)
+            } else {
+                ExprKind::Int(number)
+            };
             return Some(self.node(kind, ty, loc));
         };
-        if (reloc.offset, reloc.size.into(), reloc.minus) != (offset, size, None) || self.types.class(ty).is_float() {
+        if (reloc.offset, reloc.size.into(), reloc.minus) != (offset, size, None)
+            || self.types.class(ty).is_float()
+        {
             return None;
         }
         let target = match reloc.target {
-            Base::Entity(entity) => self.node(ExprKind::Global(entity), self.globals[entity].ty, loc),
-            Base::String(string) => self.node(ExprKind::String(string), self.globals.strings[string].ty, loc),
+            Base::Entity(entity) => {
+                self.node(ExprKind::Global(entity), self.globals[entity].ty, loc)
+            }
+            Base::String(string) => self.node(
+                ExprKind::String(string),
+                self.globals.strings[string].ty,
+                loc,
+            ),
         };
         let pointer = self.node(ExprKind::Address(target), Type::VOID_POINTER, loc);
         let index = self.int(reloc.addend.into(), self.types.ptrdiff_t, loc);
-        let address = self.node(ExprKind::Offset { pointer, index, stride: 1 }, Type::VOID_POINTER, loc);
+        let address = self.node(
+            ExprKind::Offset {
+                pointer,
+                index,
+                stride: 1,
+            },
+            Type::VOID_POINTER,
+            loc,
+        );
         Some(self.convert(address, ty))
     }
 
     /// An expression whose value is dropped.
     #[inline]
     pub fn discarded(&mut self, expr: ExprId) -> Checked<ExprId> {
-        if !matches!(self.tree[expr].kind, ExprKind::Assign(..) | ExprKind::Update { .. }) {
+        if !matches!(
+            self.tree[expr].kind,
+            ExprKind::Assign(..) | ExprKind::Update { .. }
+        ) {
             self.check_unused_value(expr);
         }
         self.value(expr)
@@ -131,7 +179,10 @@ impl Parser<'_> {
                 self.spell(self.ty(value))
             );
         }
-        if matches!(self.tree[value].kind, ExprKind::Assign(..) | ExprKind::Address(_)) {
+        if matches!(
+            self.tree[value].kind,
+            ExprKind::Assign(..) | ExprKind::Address(_)
+        ) {
             self.check_condition(value);
         }
         Ok(value)
@@ -149,7 +200,8 @@ impl Parser<'_> {
 
     #[inline(never)]
     fn conversion(&mut self, expr: ExprId, ty: Type) -> ExprId {
-        self.fold_conversion(expr, ty).unwrap_or_else(|| self.node(ExprKind::Convert(expr), ty, self.loc(expr)))
+        self.fold_conversion(expr, ty)
+            .unwrap_or_else(|| self.node(ExprKind::Convert(expr), ty, self.loc(expr)))
     }
 
     /// The same value, in a node that is not an lvalue and has none of the operand's syntax.
@@ -157,9 +209,11 @@ impl Parser<'_> {
         let converted = self.convert(expr, ty);
         match self.tree[converted] {
             _ if converted != expr => converted,
-            Expr { kind: kind @ (ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Complex(..)), loc, .. } => {
-                self.node(kind, ty.unqualified(), loc)
-            }
+            Expr {
+                kind: kind @ (ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Complex(..)),
+                loc,
+                ..
+            } => self.node(kind, ty.unqualified(), loc),
             Expr { loc, .. } => self.node(ExprKind::Convert(expr), ty.unqualified(), loc),
         }
     }
@@ -210,7 +264,12 @@ impl Parser<'_> {
     }
 
     /// C11 6.5.16.1. A pointer keeps its own type, since all have one representation.
-    pub fn assignment_conversion(&mut self, expr: ExprId, to: Type, purpose: Purpose) -> Checked<ExprId> {
+    pub fn assignment_conversion(
+        &mut self,
+        expr: ExprId,
+        to: Type,
+        purpose: Purpose,
+    ) -> Checked<ExprId> {
         let value = self.value(expr)?;
         let from = self.ty(value);
         if from.unqualified() == to.unqualified() && from.unqualified() != Type::VOID {
@@ -252,7 +311,11 @@ impl Parser<'_> {
                     self.spell(from)
                 );
             }
-            (Class::Void, _) => bail!(self, loc, "{purpose} needs a value, but this expression is void"),
+            (Class::Void, _) => bail!(
+                self,
+                loc,
+                "{purpose} needs a value, but this expression is void"
+            ),
             (Class::Vector, Class::Vector) if self.are_interchangeable_vectors(from, to) => {}
             (source, _) if source.is_record() && self.types.compatible_unqualified(from, to) => {}
             _ => bail!(
@@ -313,8 +376,17 @@ impl Parser<'_> {
     }
 
     /// An argument for a transparent union becomes the union's first member.
-    pub(super) fn argument_conversion(&mut self, expr: ExprId, to: Type, purpose: Purpose) -> Checked<ExprId> {
-        let Some(passed) = self.types.has(to, TypeFlags::TRANSPARENT).then(|| self.transparent_member(to)).flatten()
+    pub(super) fn argument_conversion(
+        &mut self,
+        expr: ExprId,
+        to: Type,
+        purpose: Purpose,
+    ) -> Checked<ExprId> {
+        let Some(passed) = self
+            .types
+            .has(to, TypeFlags::TRANSPARENT)
+            .then(|| self.transparent_member(to))
+            .flatten()
         else {
             return self.assignment_conversion(expr, to, purpose);
         };
@@ -328,18 +400,31 @@ impl Parser<'_> {
             (Class::Pointer, Class::Pointer) => {
                 self.points_to(ty, Class::Void)
                     || self.points_to(from, Class::Void)
-                    || self.types.compatible_unqualified(self.types.base(ty), self.types.base(from))
+                    || self
+                        .types
+                        .compatible_unqualified(self.types.base(ty), self.types.base(from))
             }
             (class, _) => {
-                class == Class::Pointer && self.is_null_pointer(value) || self.types.compatible_unqualified(ty, from)
+                class == Class::Pointer && self.is_null_pointer(value)
+                    || self.types.compatible_unqualified(ty, from)
             }
         };
-        match members.of(&self.types.members).iter().find(|member| accepts(member.ty)).map(|member| member.ty) {
+        match members
+            .of(&self.types.members)
+            .iter()
+            .find(|member| accepts(member.ty))
+            .map(|member| member.ty)
+        {
             Some(member)
-                if self.types.size(member) == self.types.size(passed) && self.types.class(member).is_scalar() =>
+                if self.types.size(member) == self.types.size(passed)
+                    && self.types.class(member).is_scalar() =>
             {
                 let value = self.convert(value, member);
-                Ok(if self.types[member].ir == self.types[passed].ir { value } else { self.bitcast(value, passed) })
+                Ok(if self.types[member].ir == self.types[passed].ir {
+                    value
+                } else {
+                    self.bitcast(value, passed)
+                })
             }
             _ => self.assignment_conversion(value, passed, purpose),
         }
@@ -355,18 +440,38 @@ impl Parser<'_> {
                 self.check_function_pointer_mix(value, to, loc);
                 let lost = self.types.base(from).quals() - self.types.base(to).quals();
                 if !lost.is_empty() {
-                    warn!(self, CastQual, loc, "cast discards '{}' from the pointer's target", lost.spelling());
+                    warn!(
+                        self,
+                        CastQual,
+                        loc,
+                        "cast discards '{}' from the pointer's target",
+                        lost.spelling()
+                    );
                 }
             }
             (source, target) if source.is_arithmetic() && target.is_arithmetic() => {}
             (Class::Pointer, target) if target.is_integer() => {
                 if !same_size && target != Class::Bool && !self.types.is_enum(to) {
-                    warn!(self, PointerToIntCast, loc, "cast from a pointer to an integer of different size");
+                    warn!(
+                        self,
+                        PointerToIntCast,
+                        loc,
+                        "cast from a pointer to an integer of different size"
+                    );
                 }
             }
             (source, Class::Pointer) if source.is_integer() => {
-                if !same_size && source != Class::Bool && !self.tree.is_number(value) && !self.types.is_enum(from) {
-                    warn!(self, IntToPointerCast, loc, "cast to a pointer from an integer of different size");
+                if !same_size
+                    && source != Class::Bool
+                    && !self.tree.is_number(value)
+                    && !self.types.is_enum(from)
+                {
+                    warn!(
+                        self,
+                        IntToPointerCast,
+                        loc,
+                        "cast to a pointer from an integer of different size"
+                    );
                 }
             }
             (Class::Vector, other) | (other, Class::Vector)
@@ -375,7 +480,13 @@ impl Parser<'_> {
                 self.extension(loc, "a cast to a struct or union");
             }
             (_, Class::Union) => value = self.union_holding(value, to, loc)?,
-            _ => bail!(self, loc, "cannot cast '{}' to '{}'", self.spell(from), self.spell(to)),
+            _ => bail!(
+                self,
+                loc,
+                "cannot cast '{}' to '{}'",
+                self.spell(from),
+                self.spell(to)
+            ),
         }
         let result = self.rvalue(value, to);
         let node = &mut self.tree[result];
@@ -386,12 +497,28 @@ impl Parser<'_> {
     fn union_holding(&mut self, value: ExprId, union: Type, loc: Loc) -> Checked<ExprId> {
         self.extension(loc, "a cast to a union");
         let members = self.types.members_of(union).of(&self.types.members);
-        let Some(member) = members.iter().find(|member| self.types.compatible_unqualified(member.ty, self.ty(value)))
+        let Some(member) = members
+            .iter()
+            .find(|member| self.types.compatible_unqualified(member.ty, self.ty(value)))
         else {
-            bail!(self, loc, "'{}' has no member of type '{}'", self.spell(union), self.spell(self.ty(value)));
+            bail!(
+                self,
+                loc,
+                "'{}' has no member of type '{}'",
+                self.spell(union),
+                self.spell(self.ty(value))
+            );
         };
-        let item = InitItem { offset: 0, ty: member.ty, bits: member.bits, value: Some(value) };
-        let (local, items) = (self.temporary(union.unqualified(), loc), List::append(&mut self.tree.items, &[item]));
+        let item = InitItem {
+            offset: 0,
+            ty: member.ty,
+            bits: member.bits,
+            value: Some(value),
+        };
+        let (local, items) = (
+            self.temporary(union.unqualified(), loc),
+            List::append(&mut self.tree.items, &[item]),
+        );
         Ok(self.node(ExprKind::Literal(local, items), union.unqualified(), loc))
     }
 }

@@ -15,7 +15,9 @@ use crate::types::{Class, Type};
 
 impl Relation {
     pub fn holds(self, order: Option<Ordering>) -> bool {
-        let Some(order) = order else { return self == Relation::Ne };
+        let Some(order) = order else {
+            return self == Relation::Ne;
+        };
         match self {
             Relation::Eq => order.is_eq(),
             Relation::Ne => order.is_ne(),
@@ -55,7 +57,9 @@ impl Parser<'_> {
     pub fn truth(&self, expr: ExprId) -> Option<bool> {
         match self.tree[expr].kind {
             ExprKind::Int(bits) => Some(bits.get() != 0),
-            ExprKind::Float(_) | ExprKind::Complex(..) | ExprKind::Address(_) => self.unusual_truth(expr),
+            ExprKind::Float(_) | ExprKind::Complex(..) | ExprKind::Address(_) => {
+                self.unusual_truth(expr)
+            }
             _ if self.mode.in_static_initializer => self.unusual_truth(expr),
             _ => None,
         }
@@ -69,11 +73,18 @@ impl Parser<'_> {
             return Some(!value.is_zero());
         }
         // Outside an initializer, a later declaration may still make a symbol weak, and so perhaps null.
-        let is_never_null = match self.constants().address(expr).filter(|address| address.minus.is_none())?.base? {
+        let is_never_null = match self
+            .constants()
+            .address(expr)
+            .filter(|address| address.minus.is_none())?
+            .base?
+        {
             Base::String(_) => true,
             Base::Entity(entity) => {
                 let entity = &self.globals[entity];
-                !entity.attributes.has(AttributeFlags::WEAK | AttributeFlags::WEAKREF)
+                !entity
+                    .attributes
+                    .has(AttributeFlags::WEAK | AttributeFlags::WEAKREF)
                     && (self.mode.in_static_initializer || entity.is(EntityFlags::INTERNAL))
             }
         };
@@ -81,7 +92,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn complex_constant(&self, expr: ExprId) -> Option<(ExprId, ExprId)> {
-        let ExprKind::Complex(real, imaginary) = self.tree[expr].kind else { return None };
+        let ExprKind::Complex(real, imaginary) = self.tree[expr].kind else {
+            return None;
+        };
         (self.tree.is_number(real) && self.tree.is_number(imaginary)).then_some((real, imaginary))
     }
 
@@ -110,11 +123,15 @@ impl Parser<'_> {
     pub(super) fn fold_conversion(&mut self, expr: ExprId, to: Type) -> Option<ExprId> {
         let (class, loc) = (self.types.class(to), self.loc(expr));
         match self.tree[expr].kind {
-            _ if class == Class::Bool => self.truth(expr).map(|truth| self.int(truth.into(), to, loc)),
+            _ if class == Class::Bool => self
+                .truth(expr)
+                .map(|truth| self.int(truth.into(), to, loc)),
             ExprKind::Int(bits) if class.is_integer() || class == Class::Pointer => {
                 Some(self.int(self.types.wrap(to, bits.get() as i128), to, loc))
             }
-            ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Complex(..) => self.fold_float_conversion(expr, to),
+            ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Complex(..) => {
+                self.fold_float_conversion(expr, to)
+            }
             _ => None,
         }
     }
@@ -135,12 +152,20 @@ impl Parser<'_> {
             });
         }
         match (self.tree.int_value(expr), self.float_value(expr)) {
-            (Some(value), _) => {
-                self.folded_float(Float::from_integer(format, value, self.types.is_signed(self.ty(expr))), to, loc)
-            }
+            (Some(value), _) => self.folded_float(
+                Float::from_integer(format, value, self.types.is_signed(self.ty(expr))),
+                to,
+                loc,
+            ),
             (_, Some(value)) if value.format == format => Some(self.float(value, to, loc)),
-            (_, Some(value)) if class.is_float() => self.folded_float(value.convert(format), to, loc),
-            (_, value) => Some(self.int(value?.to_integer(self.types.bits(to), self.types.is_signed(to)), to, loc)),
+            (_, Some(value)) if class.is_float() => {
+                self.folded_float(value.convert(format), to, loc)
+            }
+            (_, value) => Some(self.int(
+                value?.to_integer(self.types.bits(to), self.types.is_signed(to)),
+                to,
+                loc,
+            )),
         }
     }
 
@@ -153,8 +178,20 @@ impl Parser<'_> {
     }
 
     #[inline]
-    pub fn arithmetic(&mut self, op: Operator, left: ExprId, right: ExprId, ty: Type, loc: Loc) -> ExprId {
-        let is_constant = |kind| matches!(kind, ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Complex(..));
+    pub fn arithmetic(
+        &mut self,
+        op: Operator,
+        left: ExprId,
+        right: ExprId,
+        ty: Type,
+        loc: Loc,
+    ) -> ExprId {
+        let is_constant = |kind| {
+            matches!(
+                kind,
+                ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Complex(..)
+            )
+        };
         if is_constant(self.tree[left].kind)
             && is_constant(self.tree[right].kind)
             && let Some(folded) = self.fold_arithmetic(op, left, right, ty, loc)
@@ -164,7 +201,14 @@ impl Parser<'_> {
         self.node(ExprKind::Binary(op, left, right), ty, loc)
     }
 
-    fn fold_arithmetic(&mut self, op: Operator, left: ExprId, right: ExprId, ty: Type, loc: Loc) -> Option<ExprId> {
+    fn fold_arithmetic(
+        &mut self,
+        op: Operator,
+        left: ExprId,
+        right: ExprId,
+        ty: Type,
+        loc: Loc,
+    ) -> Option<ExprId> {
         if self.types.class(ty) == Class::Complex {
             return self.fold_complex(op, left, right, ty, loc);
         }
@@ -190,14 +234,27 @@ impl Parser<'_> {
         Some(self.int(wrapped, ty, loc))
     }
 
-    fn fold_complex(&mut self, op: Operator, left: ExprId, right: ExprId, ty: Type, loc: Loc) -> Option<ExprId> {
+    fn fold_complex(
+        &mut self,
+        op: Operator,
+        left: ExprId,
+        right: ExprId,
+        ty: Type,
+        loc: Loc,
+    ) -> Option<ExprId> {
         use Operator::{Add, Div, Mul, Sub};
         let ((a, b), (c, d)) = (self.constant_parts(left)?, self.constant_parts(right)?);
         let (left_is_real, right_is_real, part) = (a == left, c == right, self.types.base(ty));
-        let is_finite = |part| self.float_value(part).is_none_or(|value| !value.is_nan() && !value.is_infinite());
+        let is_finite = |part| {
+            self.float_value(part)
+                .is_none_or(|value| !value.is_nan() && !value.is_infinite())
+        };
         let is_simple = left_is_real && op == Mul || right_is_real || matches!(op, Add | Sub);
         // Infinities need the library's rules, and a quotient its care for range, unless nothing else will do.
-        if !is_simple && !self.mode.in_static_initializer && (op == Div || ![a, b, c, d].into_iter().all(is_finite)) {
+        if !is_simple
+            && !self.mode.in_static_initializer
+            && (op == Div || ![a, b, c, d].into_iter().all(is_finite))
+        {
             return None;
         }
         let mut fold = |op, x, y| self.fold_arithmetic(op, x, y, part, loc);
@@ -208,12 +265,21 @@ impl Parser<'_> {
             _ if right_is_real => (fold(op, a, c)?, fold(op, b, c)?),
             Mul if left_is_real => (fold(Mul, a, c)?, fold(Mul, a, d)?),
             _ => {
-                let (ac, bd, ad, bc) = (fold(Mul, a, c)?, fold(Mul, b, d)?, fold(Mul, a, d)?, fold(Mul, b, c)?);
+                let (ac, bd, ad, bc) = (
+                    fold(Mul, a, c)?,
+                    fold(Mul, b, d)?,
+                    fold(Mul, a, d)?,
+                    fold(Mul, b, c)?,
+                );
                 if op == Mul {
                     (fold(Sub, ac, bd)?, fold(Add, ad, bc)?)
                 } else {
-                    let (cc, dd, real, imaginary) =
-                        (fold(Mul, c, c)?, fold(Mul, d, d)?, fold(Add, ac, bd)?, fold(Sub, bc, ad)?);
+                    let (cc, dd, real, imaginary) = (
+                        fold(Mul, c, c)?,
+                        fold(Mul, d, d)?,
+                        fold(Add, ac, bd)?,
+                        fold(Sub, bc, ad)?,
+                    );
                     let norm = fold(Add, cc, dd)?;
                     (fold(Div, real, norm)?, fold(Div, imaginary, norm)?)
                 }
@@ -224,8 +290,17 @@ impl Parser<'_> {
 
     /// Compares two scalars of one type.
     #[inline]
-    pub(super) fn comparison(&mut self, relation: Relation, left: ExprId, right: ExprId, loc: Loc) -> ExprId {
-        let may_fold = matches!(self.tree[left].kind, ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Complex(..));
+    pub(super) fn comparison(
+        &mut self,
+        relation: Relation,
+        left: ExprId,
+        right: ExprId,
+        loc: Loc,
+    ) -> ExprId {
+        let may_fold = matches!(
+            self.tree[left].kind,
+            ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Complex(..)
+        );
         if (may_fold || self.mode.in_static_initializer)
             && let Some(order) = self.constant_order(left, right)
         {
@@ -246,16 +321,21 @@ impl Parser<'_> {
         if let (Some(a), Some(b)) = (self.float_value(left), self.float_value(right)) {
             return Some(a.compare(b));
         }
-        if let (Some((a, b)), Some((c, d))) = (self.complex_constant(left), self.complex_constant(right)) {
+        if let (Some((a, b)), Some((c, d))) =
+            (self.complex_constant(left), self.complex_constant(right))
+        {
             let equal = Some(Ordering::Equal);
-            return Some(
-                equal.filter(|_| self.constant_order(a, c) == Some(equal) && self.constant_order(b, d) == Some(equal)),
-            );
+            return Some(equal.filter(|_| {
+                self.constant_order(a, c) == Some(equal) && self.constant_order(b, d) == Some(equal)
+            }));
         }
         if !self.mode.in_static_initializer {
             return None;
         }
-        let (a, b) = (self.constants().address(left)?, self.constants().address(right)?);
+        let (a, b) = (
+            self.constants().address(left)?,
+            self.constants().address(right)?,
+        );
         match (self.truth(left), self.truth(right)) {
             _ if (a.base, a.minus) == (b.base, b.minus) => Some(Some(a.offset.cmp(&b.offset))),
             (Some(a), Some(b)) if a != b => Some(Some(a.cmp(&b))),
@@ -285,7 +365,9 @@ impl Parser<'_> {
             return self.float(value.with_sign(!value.is_negative()), ty, loc);
         }
         let kind = match self.complex_constant(operand) {
-            Some((real, imaginary)) => ExprKind::Complex(self.negation(real, loc), self.negation(imaginary, loc)),
+            Some((real, imaginary)) => {
+                ExprKind::Complex(self.negation(real, loc), self.negation(imaginary, loc))
+            }
             None => ExprKind::Negate(operand),
         };
         self.node(kind, ty, loc)
@@ -304,7 +386,13 @@ impl Parser<'_> {
     }
 
     /// `condition ? then : otherwise`, where both arms have one type.
-    pub(super) fn selection(&mut self, condition: ExprId, then: ExprId, otherwise: ExprId, loc: Loc) -> ExprId {
+    pub(super) fn selection(
+        &mut self,
+        condition: ExprId,
+        then: ExprId,
+        otherwise: ExprId,
+        loc: Loc,
+    ) -> ExprId {
         let ty = self.ty(then).unqualified();
         match self.truth(condition) {
             Some(truth) => self.rvalue(if truth { then } else { otherwise }, ty),

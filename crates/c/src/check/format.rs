@@ -33,19 +33,31 @@ struct Matching<'a> {
 impl<'a> Matching<'a> {
     fn skip_while(&mut self, is_skipped: impl Fn(u8) -> bool) -> &'a [u8] {
         let skipped;
-        (skipped, self.format) = self.format.split_at(self.format.iter().take_while(|&&byte| is_skipped(byte)).count());
+        (skipped, self.format) = self.format.split_at(
+            self.format
+                .iter()
+                .take_while(|&&byte| is_skipped(byte))
+                .count(),
+        );
         skipped
     }
 
     fn eat(&mut self, byte: u8) -> bool {
-        self.format.strip_prefix(&[byte]).map(|rest| self.format = rest).is_some()
+        self.format
+            .strip_prefix(&[byte])
+            .map(|rest| self.format = rest)
+            .is_some()
     }
 }
 
 impl Parser<'_> {
     pub(super) fn check_call_arguments(&mut self, callee: EntityId, args: &[ExprId], loc: Loc) {
         let attributes = self.globals[callee].attributes;
-        for (index, &arg) in args.iter().enumerate().take(16).filter(|(index, _)| attributes.nonnull >> index & 1 != 0)
+        for (index, &arg) in args
+            .iter()
+            .enumerate()
+            .take(16)
+            .filter(|(index, _)| attributes.nonnull >> index & 1 != 0)
         {
             let is_named = index < self.types.prototype(self.globals[callee].ty).params.len();
             if is_named
@@ -66,25 +78,42 @@ impl Parser<'_> {
         if self.globals[callee].is(EntityFlags::LIBRARY) {
             self.check_size_argument(callee, args);
         }
-        let format = self.globals.values_of(callee).find(|value| matches!(value, AttributeValue::Format { .. }));
-        if let Some(AttributeValue::Format { style, format, first }) = format
+        let format = self
+            .globals
+            .values_of(callee)
+            .find(|value| matches!(value, AttributeValue::Format { .. }));
+        if let Some(AttributeValue::Format {
+            style,
+            format,
+            first,
+        }) = format
             && let Some(&format) = args.get(format as usize - 1)
         {
-            let rest = (first as usize).checked_sub(1).and_then(|index| args.get(index..));
+            let rest = (first as usize)
+                .checked_sub(1)
+                .and_then(|index| args.get(index..));
             self.check_format(style, format, rest, first as usize, loc);
         }
     }
 
     /// `memset(p, 0, sizeof p)`
     fn check_size_argument(&mut self, callee: EntityId, args: &[ExprId]) {
-        let (Some((size, local)), &[first, second, last]) = (self.last_pointer_size, args) else { return };
+        let (Some((size, local)), &[first, second, last]) = (self.last_pointer_size, args) else {
+            return;
+        };
         let name = self.name(self.globals[callee].name);
-        let is_measured = |arg: ExprId| matches!(self.tree[arg].kind, ExprKind::Local(named) if named == local);
-        let takes_size = matches!(name, "memset" | "memcpy" | "memmove" | "memcmp" | "strncpy" | "strncat" | "strncmp");
+        let is_measured =
+            |arg: ExprId| matches!(self.tree[arg].kind, ExprKind::Local(named) if named == local);
+        let takes_size = matches!(
+            name,
+            "memset" | "memcpy" | "memmove" | "memcmp" | "strncpy" | "strncat" | "strncmp"
+        );
         if takes_size && self.loc(last) == size && (is_measured(first) || is_measured(second)) {
             warn!(
                 self,
-                SizeofPointerMemaccess, size, "'{name}' is given the size of a pointer, not of what it points to"
+                SizeofPointerMemaccess,
+                size,
+                "'{name}' is given the size of a pointer, not of what it points to"
             );
         }
     }
@@ -101,16 +130,28 @@ impl Parser<'_> {
             format = inner;
         }
         let Some(text) = self.literal_text(format).map(<[u8]>::to_vec) else {
-            let is_opaque = !matches!(self.tree[format].kind, ExprKind::Conditional(..) | ExprKind::Int(_));
+            let is_opaque = !matches!(
+                self.tree[format].kind,
+                ExprKind::Conditional(..) | ExprKind::Int(_)
+            );
             let is_constant = self.constants().address(format).is_some()
                 && self.types.base(self.ty(format)).is(Quals::CONST)
-                || self.ty(format).is(Quals::CONST) && matches!(self.tree[format].kind, ExprKind::Global(_));
+                || self.ty(format).is(Quals::CONST)
+                    && matches!(self.tree[format].kind, ExprKind::Global(_));
             if args.is_some_and(<[ExprId]>::is_empty) && is_opaque && !is_constant {
-                warn!(self, FormatSecurity, loc, "the format is not a string literal, and has no arguments");
+                warn!(
+                    self,
+                    FormatSecurity, loc, "the format is not a string literal, and has no arguments"
+                );
             }
             return;
         };
-        let mut call = Matching { format: &text, args, number, loc: self.loc(format) };
+        let mut call = Matching {
+            format: &text,
+            args,
+            number,
+            loc: self.loc(format),
+        };
         loop {
             call.skip_while(|byte| byte != b'%');
             if !call.eat(b'%') {
@@ -121,7 +162,12 @@ impl Parser<'_> {
             }
         }
         if let Some(&[extra, ..]) = call.args {
-            warn!(self, FormatExtraArgs, self.loc(extra), "too many arguments for the format");
+            warn!(
+                self,
+                FormatExtraArgs,
+                self.loc(extra),
+                "too many arguments for the format"
+            );
         }
     }
 
@@ -129,7 +175,9 @@ impl Parser<'_> {
     fn translated_format(&self, format: ExprId) -> Option<ExprId> {
         match self.tree[format].kind {
             ExprKind::Convert(inner) if self.class(inner) == Class::Pointer => Some(inner),
-            ExprKind::Call(callee, args) if let ExprKind::Global(function) = self.tree[callee].kind => {
+            ExprKind::Call(callee, args)
+                if let ExprKind::Global(function) = self.tree[callee].kind =>
+            {
                 let argument = |value| {
                     if let AttributeValue::FormatArg(number) = value {
                         args.of(&self.tree.args).get(number as usize - 1)
@@ -149,19 +197,27 @@ impl Parser<'_> {
         let is_suppressed = is_scan && call.eat(b'*');
         call.skip_while(|byte| b"-+ #0'I".contains(&byte));
         for is_precision in [false, true] {
-            if !is_scan && (!is_precision || call.eat(b'.')) && call.eat(b'*') && !call.format.first()?.is_ascii_digit()
+            if !is_scan
+                && (!is_precision || call.eat(b'.'))
+                && call.eat(b'*')
+                && !call.format.first()?.is_ascii_digit()
             {
                 self.match_argument(call, Wanted::Value(Type::INT), b"*")?;
             }
             call.skip_while(|byte| byte.is_ascii_digit());
         }
         // Numbered arguments, and `scanf`'s own allocation, are not checked.
-        if call.eat(b'$') || is_scan && (call.eat(b'm') || matches!(call.format, [b'a', b's' | b'S' | b'[', ..])) {
+        if call.eat(b'$')
+            || is_scan && (call.eat(b'm') || matches!(call.format, [b'a', b's' | b'S' | b'[', ..]))
+        {
             return None;
         }
         let length = call.skip_while(|byte| b"hlLqjzZt".contains(&byte));
         let Some((&letter, rest)) = call.format.split_first() else {
-            warn!(self, Format, call.loc, "the format ends inside a conversion");
+            warn!(
+                self,
+                Format, call.loc, "the format ends inside a conversion"
+            );
             return None;
         };
         call.format = rest;
@@ -175,7 +231,13 @@ impl Parser<'_> {
             _ if letter == b'm' && !is_scan || is_suppressed => Some(()),
             Some(wanted) => self.match_argument(call, wanted, written),
             None => {
-                warn!(self, Format, call.loc, "unknown conversion '%{}' in the format", written.escape_ascii());
+                warn!(
+                    self,
+                    Format,
+                    call.loc,
+                    "unknown conversion '%{}' in the format",
+                    written.escape_ascii()
+                );
                 None
             }
         }
@@ -194,37 +256,64 @@ impl Parser<'_> {
                     b"z" | b"Z" | b"t" => self.types.ptrdiff_t,
                     _ => return None,
                 };
-                if b"din".contains(&letter) { signed } else { self.types.unsigned(signed) }
+                if b"din".contains(&letter) {
+                    signed
+                } else {
+                    self.types.unsigned(signed)
+                }
             }
-            (b'a' | b'e' | b'f' | b'g' | b'A' | b'E' | b'F' | b'G', b"" | b"l" | b"L") => match length {
-                b"" => Type::FLOAT,
-                b"l" => Type::DOUBLE,
-                _ => Type::LONG_DOUBLE,
-            },
+            (b'a' | b'e' | b'f' | b'g' | b'A' | b'E' | b'F' | b'G', b"" | b"l" | b"L") => {
+                match length {
+                    b"" => Type::FLOAT,
+                    b"l" => Type::DOUBLE,
+                    _ => Type::LONG_DOUBLE,
+                }
+            }
             (b'c' | b's' | b'[', b"") => Type::CHAR,
             (b'c' | b's' | b'[', b"l") | (b'C' | b'S', b"") => self.types.wchar_t,
             (b'p', b"") => return Some(Wanted::AnyPointer),
             _ => return None,
         };
         Some(match letter {
-            _ if is_scan || letter == b'n' => Wanted::Pointer { target: ty, writes: true },
-            b's' | b'S' => Wanted::Pointer { target: ty, writes: false },
+            _ if is_scan || letter == b'n' => Wanted::Pointer {
+                target: ty,
+                writes: true,
+            },
+            b's' | b'S' => Wanted::Pointer {
+                target: ty,
+                writes: false,
+            },
             b'[' => return None,
             _ => Wanted::Value(self.types.argument_type(ty)),
         })
     }
 
-    fn match_argument(&mut self, call: &mut Matching<'_>, wanted: Wanted, conversion: &[u8]) -> Option<()> {
-        let Some(args) = call.args else { return Some(()) };
+    fn match_argument(
+        &mut self,
+        call: &mut Matching<'_>,
+        wanted: Wanted,
+        conversion: &[u8],
+    ) -> Option<()> {
+        let Some(args) = call.args else {
+            return Some(());
+        };
         let (conversion, number) = (conversion.escape_ascii(), call.number);
         let Some((&arg, rest)) = args.split_first() else {
-            warn!(self, Format, call.loc, "'%{conversion}' has no matching argument");
+            warn!(
+                self,
+                Format, call.loc, "'%{conversion}' has no matching argument"
+            );
             return None;
         };
         (call.args, call.number) = (Some(rest), number + 1);
-        let (ty, is_pointer) = (self.ty(arg).unqualified(), self.class(arg) == Class::Pointer);
+        let (ty, is_pointer) = (
+            self.ty(arg).unqualified(),
+            self.class(arg) == Class::Pointer,
+        );
         let is_like = |given: Type, wanted: Type| match self.types.class(given) {
-            class if class.is_integer() => self.types.unsigned(given) == self.types.unsigned(wanted),
+            class if class.is_integer() => {
+                self.types.unsigned(given) == self.types.unsigned(wanted)
+            }
             class => class.is_float() && self.types[given].ir == self.types[wanted].ir,
         };
         let expected = match wanted {

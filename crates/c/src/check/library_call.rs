@@ -20,9 +20,12 @@ const SMALL_BYTES: i128 = 32;
 impl Parser<'_> {
     fn library_type(&mut self, function: &LibraryFunction) -> Type {
         let letters = function.signature.trim_end_matches('.');
-        let types: SmallVec<[Type; 8]> =
-            letters.bytes().map(|letter| self.lettered_type(letter, function.real)).collect();
-        self.types.function_of(types[0], &types[1..], function.signature.ends_with('.'))
+        let types: SmallVec<[Type; 8]> = letters
+            .bytes()
+            .map(|letter| self.lettered_type(letter, function.real))
+            .collect();
+        self.types
+            .function_of(types[0], &types[1..], function.signature.ends_with('.'))
     }
 
     fn lettered_type(&mut self, letter: u8, real: Type) -> Type {
@@ -31,7 +34,10 @@ impl Parser<'_> {
             b'i' => Type::INT,
             b'l' => Type::LONG,
             b'L' => Type::LONG_LONG,
-            b'j' => self.types.integer(8, true).expect("every target has 64-bit integers"),
+            b'j' => self
+                .types
+                .integer(8, true)
+                .expect("every target has 64-bit integers"),
             b'z' => self.types.size_t,
             b'd' => Type::DOUBLE,
             b'e' => Type::LONG_DOUBLE,
@@ -57,7 +63,8 @@ impl Parser<'_> {
         {
             return None;
         }
-        library::lookup(name, self.target).filter(|function| function.is_standard || language.dialect.gnu)
+        library::lookup(name, self.target)
+            .filter(|function| function.is_standard || language.dialect.gnu)
     }
 
     /// Runs when a function is first named.
@@ -70,11 +77,15 @@ impl Parser<'_> {
         if library::returns_twice(self.name(name)) {
             self.globals[id].attributes.flags |= AttributeFlags::RETURNS_TWICE;
         }
-        let Some(function) = self.library_function(name) else { return };
+        let Some(function) = self.library_function(name) else {
+            return;
+        };
         let expected = self.library_type(&function);
         if self.is_passed_alike(declared, expected) {
             self.mark_library_function(id, &function);
-        } else if !self.types.prototype(declared).is_declared && self.types.compatible(declared, expected) {
+        } else if !self.types.prototype(declared).is_declared
+            && self.types.compatible(declared, expected)
+        {
             self.globals[id].attributes.flags |= function.flags & AttributeFlags::NO_RETURN;
         }
     }
@@ -82,7 +93,14 @@ impl Parser<'_> {
     fn is_passed_alike(&self, a: Type, b: Type) -> bool {
         let types = &self.types;
         let shape = |ty: Type| (types[ty].ir, types.size(ty), types.class(ty).is_scalar());
-        let shapes = |function| types.prototype(function).params.of(&types.params).iter().map(|&param| shape(param));
+        let shapes = |function| {
+            types
+                .prototype(function)
+                .params
+                .of(&types.params)
+                .iter()
+                .map(|&param| shape(param))
+        };
         types.prototype(a).is_declared
             && types.prototype(a).variadic == types.prototype(b).variadic
             && shape(types.base(a)) == shape(types.base(b))
@@ -92,11 +110,24 @@ impl Parser<'_> {
     fn mark_library_function(&mut self, id: EntityId, function: &LibraryFunction) {
         let entity = &mut self.globals.entities[id];
         entity.flags |= EntityFlags::LOOKED_UP | EntityFlags::LIBRARY;
-        entity.flags.set(EntityFlags::FOLDABLE, function.folding != Folding::None);
+        entity
+            .flags
+            .set(EntityFlags::FOLDABLE, function.folding != Folding::None);
         entity.attributes.flags |= function.flags;
         if let Some((style, format)) = function.format {
-            let first = if function.signature.ends_with('.') { format + 1 } else { 0 };
-            self.globals.attribute_values.add(&mut entity.attributes, AttributeValue::Format { style, format, first });
+            let first = if function.signature.ends_with('.') {
+                format + 1
+            } else {
+                0
+            };
+            self.globals.attribute_values.add(
+                &mut entity.attributes,
+                AttributeValue::Format {
+                    style,
+                    format,
+                    first,
+                },
+            );
         }
     }
 
@@ -130,7 +161,12 @@ impl Parser<'_> {
     /// A function of the C library or of libgcc that is in no scope.
     pub(super) fn runtime_function(&mut self, name: &str, ty: Type) -> EntityId {
         let name = self.pp.context.names.intern(name);
-        let id = self.globals.add(name, ty, Loc::NONE, EntityFlags::FUNCTION | EntityFlags::LOOKED_UP);
+        let id = self.globals.add(
+            name,
+            ty,
+            Loc::NONE,
+            EntityFlags::FUNCTION | EntityFlags::LOOKED_UP,
+        );
         if let Some(declared) = self.scopes.info(name).linked.expand() {
             self.globals[id].symbol = self.globals[declared].symbol;
         }
@@ -138,8 +174,15 @@ impl Parser<'_> {
     }
 
     /// Calls such a function with arguments that already have its parameters' types.
-    pub(super) fn runtime_call(&mut self, name: &str, args: &[ExprId], result: Type, loc: Loc) -> ExprId {
-        let params: SmallVec<[Type; 8]> = args.iter().map(|&arg| self.ty(arg).unqualified()).collect();
+    pub(super) fn runtime_call(
+        &mut self,
+        name: &str,
+        args: &[ExprId],
+        result: Type,
+        loc: Loc,
+    ) -> ExprId {
+        let params: SmallVec<[Type; 8]> =
+            args.iter().map(|&arg| self.ty(arg).unqualified()).collect();
         let ty = self.types.function_of(result, &params, false);
         let function = self.runtime_function(name, ty);
         let callee = self.node(ExprKind::Global(function), ty, loc);
@@ -149,10 +192,18 @@ impl Parser<'_> {
     /// The characters from a pointer into a string literal up to the next zero.
     pub(super) fn literal_text(&self, pointer: ExprId) -> Option<&[u8]> {
         let address = self.constants().address(pointer)?;
-        let Some(Base::String(string)) = address.base else { return None };
-        let is_narrow = self.types.size(self.types.base(self.globals.strings[string].ty)) == 1;
-        let bytes =
-            self.globals.string_bytes(string).get(usize::try_from(address.offset).ok()?..).filter(|_| is_narrow)?;
+        let Some(Base::String(string)) = address.base else {
+            return None;
+        };
+        let is_narrow = self
+            .types
+            .size(self.types.base(self.globals.strings[string].ty))
+            == 1;
+        let bytes = self
+            .globals
+            .string_bytes(string)
+            .get(usize::try_from(address.offset).ok()?..)
+            .filter(|_| is_narrow)?;
         Some(&bytes[..bytes.iter().position(|&byte| byte == 0)?])
     }
 
@@ -175,32 +226,41 @@ impl Parser<'_> {
         let folding = library::lookup(self.name(self.globals[id].name), self.target)?.folding;
         let folded = match (folding, args) {
             (Folding::Memcpy | Folding::Memmove | Folding::Memset, &[_, _, size]) => {
-                let is_worthwhile =
-                    self.is_optimizing() || self.tree.int_value(size).is_some_and(|size| size <= SMALL_BYTES);
+                let is_worthwhile = self.is_optimizing()
+                    || self
+                        .tree
+                        .int_value(size)
+                        .is_some_and(|size| size <= SMALL_BYTES);
                 is_worthwhile.then(|| self.memory_primitive(folding, args, loc))?
             }
             (Folding::CheckedMemory, &[to, source, size, room]) => {
                 self.checked_memory(id, callee, [to, source, size, room], loc)?
             }
-            (Folding::Strlen, &[text]) => self.int(self.literal_text(text)?.len() as i128, result, loc),
-            (Folding::Strcmp, &[a, b]) => {
-                self.int(self.literal_text(a)?.cmp(self.literal_text(b)?) as i128, result, loc)
+            (Folding::Strlen, &[text]) => {
+                self.int(self.literal_text(text)?.len() as i128, result, loc)
             }
+            (Folding::Strcmp, &[a, b]) => self.int(
+                self.literal_text(a)?.cmp(self.literal_text(b)?) as i128,
+                result,
+                loc,
+            ),
             (Folding::Abs, &[value]) => self.with_value(value, |parser, value| {
                 let zero = parser.int(0, result, loc);
-                let (is_negative, negated) =
-                    (parser.comparison(Relation::Lt, value, zero, loc), parser.negation(value, loc));
+                let (is_negative, negated) = (
+                    parser.comparison(Relation::Lt, value, zero, loc),
+                    parser.negation(value, loc),
+                );
                 parser.selection(is_negative, negated, value, loc)
             }),
             (Folding::Fabs, &[value]) => self.magnitude(value),
             (Folding::Copysign, &[value, sign]) => self.copy_sign(value, sign, loc),
             (Folding::Constant, _) => self.fold_math(id, args, result, loc)?,
-            (Folding::Sqrt, &[value]) => {
-                self.fold_math(id, args, result, loc).or_else(|| self.square_root(callee, value, loc))?
-            }
-            (Folding::Real | Folding::Imaginary, &[value]) => {
-                self.complex_part(value, folding == Folding::Imaginary, loc).ok()?
-            }
+            (Folding::Sqrt, &[value]) => self
+                .fold_math(id, args, result, loc)
+                .or_else(|| self.square_root(callee, value, loc))?,
+            (Folding::Real | Folding::Imaginary, &[value]) => self
+                .complex_part(value, folding == Folding::Imaginary, loc)
+                .ok()?,
             (Folding::Conjugate, &[value]) => self.complement(value, loc),
             (Folding::Alloca, &[size]) => {
                 self.keep_stack();
@@ -211,37 +271,65 @@ impl Parser<'_> {
         Some(self.rvalue(folded, result))
     }
 
-    fn fold_math(&mut self, id: EntityId, args: &[ExprId], result: Type, loc: Loc) -> Option<ExprId> {
+    fn fold_math(
+        &mut self,
+        id: EntityId,
+        args: &[ExprId],
+        result: Type,
+        loc: Loc,
+    ) -> Option<ExprId> {
         let number = |&arg: &ExprId| match self.tree.int_value(arg) {
             Some(exponent) => Some(Float::from_integer(ir::Type::F64, exponent, true).0),
             None => self.float_value(arg),
         };
-        let args = args.iter().map(number).collect::<Option<SmallVec<[Float; 2]>>>()?;
-        let (function, _) =
-            library::split_float_suffix(self.name(self.globals[id].name), self.target, math::Function::named)?;
+        let args = args
+            .iter()
+            .map(number)
+            .collect::<Option<SmallVec<[Float; 2]>>>()?;
+        let (function, _) = library::split_float_suffix(
+            self.name(self.globals[id].name),
+            self.target,
+            math::Function::named,
+        )?;
         self.folded_float(function.apply(&args, self.types[result].ir)?, result, loc)
     }
 
     fn memory_primitive(&mut self, folding: Folding, args: &[ExprId], loc: Loc) -> ExprId {
         let primitive = match folding {
             Folding::Memset => Primitive::Fill,
-            _ => Primitive::Copy { may_overlap: folding == Folding::Memmove },
+            _ => Primitive::Copy {
+                may_overlap: folding == Folding::Memmove,
+            },
         };
         self.primitive(primitive, args, Type::VOID_POINTER, loc)
     }
 
     /// `size <= room ? the plain operation : the checking call`. Where the room is unknown it is the largest size,
     /// so the optimizer drops the call.
-    fn checked_memory(&mut self, id: EntityId, callee: ExprId, args: [ExprId; 4], loc: Loc) -> Option<ExprId> {
-        let plain = self.name(self.globals[id].name).strip_prefix("__")?.strip_suffix("_chk")?;
-        let folding = library::lookup(plain, self.target).filter(|_| self.is_optimizing())?.folding;
+    fn checked_memory(
+        &mut self,
+        id: EntityId,
+        callee: ExprId,
+        args: [ExprId; 4],
+        loc: Loc,
+    ) -> Option<ExprId> {
+        let plain = self
+            .name(self.globals[id].name)
+            .strip_prefix("__")?
+            .strip_suffix("_chk")?;
+        let folding = library::lookup(plain, self.target)
+            .filter(|_| self.is_optimizing())?
+            .folding;
         let kept = args.map(|arg| self.keep(arg));
         let args @ [.., size, room] = kept.map(|(_, read)| read);
         let fits = self.comparison(Relation::Le, size, room, loc);
         let unchecked = self.memory_primitive(folding, &args[..3], loc);
         let checked = self.call_node(callee, &args, Type::VOID_POINTER, loc);
         let choice = self.selection(fits, unchecked, checked, loc);
-        Some(kept.into_iter().rfold(choice, |rest, (set, _)| self.sequence(set, rest)))
+        Some(
+            kept.into_iter()
+                .rfold(choice, |rest, (set, _)| self.sequence(set, rest)),
+        )
     }
 
     fn copy_sign(&mut self, value: ExprId, sign: ExprId, loc: Loc) -> ExprId {
@@ -258,8 +346,9 @@ impl Parser<'_> {
         let ty = self.types.plain(self.ty(value));
         let has_instruction = matches!(self.types[ty].ir, ir::Type::F32 | ir::Type::F64);
         // A root can lie too near a tie for `fold_math` to be sure, but IEEE 754 has every host round it correctly.
-        if let Some(Float { format, bits }) =
-            self.float_value(value).filter(|x| has_instruction && !x.is_negative() && !x.is_nan())
+        if let Some(Float { format, bits }) = self
+            .float_value(value)
+            .filter(|x| has_instruction && !x.is_negative() && !x.is_nan())
         {
             let bits = match format {
                 ir::Type::F32 => f32::from_bits(bits as u32).sqrt().to_bits().into(),
@@ -275,8 +364,12 @@ impl Parser<'_> {
                 }
                 let zero = parser.number_of(0, ty, loc);
                 let is_negative = parser.quiet_comparison(ir::FloatCond::OLt, value, zero, loc);
-                let (never, call) = (parser.int(0, Type::INT, loc), parser.call_node(callee, &[value], ty, loc));
-                let is_negative = parser.primitive(Primitive::Expect, &[is_negative, never], Type::INT, loc);
+                let (never, call) = (
+                    parser.int(0, Type::INT, loc),
+                    parser.call_node(callee, &[value], ty, loc),
+                );
+                let is_negative =
+                    parser.primitive(Primitive::Expect, &[is_negative, never], Type::INT, loc);
                 parser.selection(is_negative, call, root, loc)
             })
         })

@@ -37,7 +37,12 @@ use crate::types::{BitField, Class, Quals, Type};
 impl Parser<'_> {
     #[inline(always)]
     pub fn node(&mut self, kind: ExprKind, ty: Type, loc: Loc) -> ExprId {
-        self.tree.add_expr(Expr { kind, ty, loc, flags: ExprFlags::empty() })
+        self.tree.add_expr(Expr {
+            kind,
+            ty,
+            loc,
+            flags: ExprFlags::empty(),
+        })
     }
 
     #[inline]
@@ -76,22 +81,44 @@ impl Parser<'_> {
     }
 
     pub fn float_value(&self, expr: ExprId) -> Option<Float> {
-        let ExprKind::Float(bits) = self.tree[expr].kind else { return None };
-        Some(Float { format: self.types[self.ty(expr)].ir, bits: bits.get() })
+        let ExprKind::Float(bits) = self.tree[expr].kind else {
+            return None;
+        };
+        Some(Float {
+            format: self.types[self.ty(expr)].ir,
+            bits: bits.get(),
+        })
     }
 
-    pub fn primitive(&mut self, primitive: Primitive, args: &[ExprId], ty: Type, loc: Loc) -> ExprId {
+    pub fn primitive(
+        &mut self,
+        primitive: Primitive,
+        args: &[ExprId],
+        ty: Type,
+        loc: Loc,
+    ) -> ExprId {
         let args = List::append(&mut self.tree.args, args);
         self.node(ExprKind::Builtin(primitive, args), ty, loc)
     }
 
     pub fn constants(&self) -> Constants<'_> {
-        Constants { tree: &self.tree, types: &self.types, globals: &self.globals }
+        Constants {
+            tree: &self.tree,
+            types: &self.types,
+            globals: &self.globals,
+        }
     }
 
     pub fn temporary(&mut self, ty: Type, loc: Loc) -> LocalId {
         let flags = LocalFlags::READ | LocalFlags::WRITTEN;
-        self.tree.add_local(Local { name: Symbol::EMPTY, ty, loc, flags, align: Align::BYTE, register: Symbol::EMPTY })
+        self.tree.add_local(Local {
+            name: Symbol::EMPTY,
+            ty,
+            loc,
+            flags,
+            align: Align::BYTE,
+            register: Symbol::EMPTY,
+        })
     }
 
     pub fn set_temporary(&mut self, temporary: LocalId, value: ExprId) -> ExprId {
@@ -105,11 +132,19 @@ impl Parser<'_> {
         if self.tree.is_number(first) {
             return second;
         }
-        self.node(ExprKind::Comma(first, second), self.ty(second).unqualified(), self.loc(second))
+        self.node(
+            ExprKind::Comma(first, second),
+            self.ty(second).unqualified(),
+            self.loc(second),
+        )
     }
 
     /// Builds an expression that may use a value many times, though it is computed once.
-    pub fn with_value(&mut self, value: ExprId, build: impl FnOnce(&mut Self, ExprId) -> ExprId) -> ExprId {
+    pub fn with_value(
+        &mut self,
+        value: ExprId,
+        build: impl FnOnce(&mut Self, ExprId) -> ExprId,
+    ) -> ExprId {
         let (set, read) = self.keep(value);
         let result = build(self, read);
         self.sequence(set, result)
@@ -122,19 +157,30 @@ impl Parser<'_> {
         }
         let (ty, loc) = (self.types.plain(self.ty(value)), self.loc(value));
         let kept = self.temporary(ty, loc);
-        (self.set_temporary(kept, value), self.node(ExprKind::Local(kept), ty, loc))
+        (
+            self.set_temporary(kept, value),
+            self.node(ExprKind::Local(kept), ty, loc),
+        )
     }
 
     #[inline]
     pub fn bit_field(&self, expr: ExprId) -> Option<BitField> {
-        if let ExprKind::Member(_, member) = self.tree[expr].kind { self.types[member].bits } else { None }
+        if let ExprKind::Member(_, member) = self.tree[expr].kind {
+            self.types[member].bits
+        } else {
+            None
+        }
     }
 
     /// `what` ends where "incomplete type" can follow.
     #[inline]
     pub fn require_complete(&mut self, ty: Type, loc: Loc, what: &str) -> Checked<()> {
         if !self.types.is_complete(ty) {
-            let sort = if self.types.class(ty) == Class::Function { "function" } else { "incomplete" };
+            let sort = if self.types.class(ty) == Class::Function {
+                "function"
+            } else {
+                "incomplete"
+            };
             bail!(self, loc, "{what} {sort} type '{}'", self.spell(ty));
         }
         Ok(())
@@ -153,16 +199,29 @@ impl Parser<'_> {
             Int(_) | Float(_) | Local(_) | Global(_) | String(_) | Current | Operand => true,
             Deref(a) | Member(a, _) | Part { of: a, .. } | Address(a) | Convert(a) => pure(a),
             Negate(a) | Complement(a) | Not(a) => pure(a),
-            Binary(_, a, b) | Compare(_, a, b) | And(a, b) | Or(a, b) | Comma(a, b) | Complex(a, b) => {
-                pure(a) && pure(b)
-            }
+            Binary(_, a, b)
+            | Compare(_, a, b)
+            | And(a, b)
+            | Or(a, b)
+            | Comma(a, b)
+            | Complex(a, b) => pure(a) && pure(b),
             Offset { pointer, index, .. } => pure(pointer) && pure(index),
-            Conditional(a, b, c) | OrElse { tested: a, then: b, otherwise: c } => pure(a) && pure(b) && pure(c),
+            Conditional(a, b, c)
+            | OrElse {
+                tested: a,
+                then: b,
+                otherwise: c,
+            } => pure(a) && pure(b) && pure(c),
             Builtin(
-                Primitive::Expect | Primitive::Unary(_) | Primitive::Bitcast | Primitive::FloatCompare(_),
+                Primitive::Expect
+                | Primitive::Unary(_)
+                | Primitive::Bitcast
+                | Primitive::FloatCompare(_),
                 args,
             ) => args.of(&self.tree.args).iter().all(|&arg| pure(arg)),
-            Literal(..) | Assign(..) | Update { .. } | Call(..) | Builtin(..) | Statements(..) => false,
+            Literal(..) | Assign(..) | Update { .. } | Call(..) | Builtin(..) | Statements(..) => {
+                false
+            }
         }
     }
 }

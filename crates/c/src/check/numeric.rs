@@ -31,25 +31,49 @@ impl Parser<'_> {
             Builtin::Nan { class, quiet } => self.nan(Type::basic(class), quiet, args[0], loc)?,
             Builtin::FloatTest(test) if is_float(&args[0]) => self.float_test(test, args[0], loc),
             Builtin::FloatCompare(cond)
-                if args.iter().any(is_float) && args.iter().all(|&arg| self.class(arg).is_real()) =>
+                if args.iter().any(is_float)
+                    && args.iter().all(|&arg| self.class(arg).is_real()) =>
             {
                 let (left, right, _) = self.in_common_type(args[0], args[1]);
                 self.quiet_comparison(cond, left, right, loc)
             }
             Builtin::PowerOfInteger(class) => {
                 let ty = Type::basic(class);
-                let args = [self.argument(args, 0, ty)?, self.argument(args, 1, Type::INT)?];
-                self.runtime_call(&format!("__powi{}f2", mode_letter(self.types[ty].ir)), &args, ty, loc)
+                let args = [
+                    self.argument(args, 0, ty)?,
+                    self.argument(args, 1, Type::INT)?,
+                ];
+                self.runtime_call(
+                    &format!("__powi{}f2", mode_letter(self.types[ty].ir)),
+                    &args,
+                    ty,
+                    loc,
+                )
             }
-            Builtin::Overflow { op, class, stores } => self.overflow(op, class.map(Type::basic), stores, args, loc)?,
-            _ => bail!(self, loc, "'{}' needs floating-point arguments", self.name(name)),
+            Builtin::Overflow { op, class, stores } => {
+                self.overflow(op, class.map(Type::basic), stores, args, loc)?
+            }
+            _ => bail!(
+                self,
+                loc,
+                "'{}' needs floating-point arguments",
+                self.name(name)
+            ),
         })
     }
 
-    pub(super) fn complex_of_parts(&mut self, BuiltinCall { name, args, loc }: BuiltinCall<'_>) -> Checked<ExprId> {
+    pub(super) fn complex_of_parts(
+        &mut self,
+        BuiltinCall { name, args, loc }: BuiltinCall<'_>,
+    ) -> Checked<ExprId> {
         let class = self.class(args[0]);
         if !class.is_float() || class != self.class(args[1]) {
-            bail!(self, loc, "'{}' needs two arguments of one floating type", self.name(name));
+            bail!(
+                self,
+                loc,
+                "'{}' needs two arguments of one floating type",
+                self.name(name)
+            );
         }
         let ty = self.types.complex_of(Type::basic(class));
         Ok(self.node(ExprKind::Complex(args[0], args[1]), ty, loc))
@@ -67,8 +91,10 @@ impl Parser<'_> {
             }
             BitQuery::FirstSet => self.with_value(value, |parser, value| {
                 let zeros = parser.bit_operation(UnaryOp::Ctz, value, Type::INT, loc);
-                let (position, none) =
-                    (parser.with_constant(Operator::Add, zeros, 1, loc), parser.int(0, Type::INT, loc));
+                let (position, none) = (
+                    parser.with_constant(Operator::Add, zeros, 1, loc),
+                    parser.int(0, Type::INT, loc),
+                );
                 parser.selection(value, position, none, loc)
             }),
             // Each bit differs from the one below it first where the copies of the sign end.
@@ -81,7 +107,13 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn with_constant(&mut self, op: Operator, value: ExprId, constant: i128, loc: Loc) -> ExprId {
+    pub(super) fn with_constant(
+        &mut self,
+        op: Operator,
+        value: ExprId,
+        constant: i128,
+        loc: Loc,
+    ) -> ExprId {
         let ty = self.types.plain(self.ty(value));
         let constant = self.int(constant, ty, loc);
         self.arithmetic(op, value, constant, ty, loc)
@@ -107,16 +139,36 @@ impl Parser<'_> {
     }
 
     fn nan(&mut self, ty: Type, quiet: bool, payload: ExprId, loc: Loc) -> Checked<ExprId> {
-        let text = self.literal_text(payload).and_then(|text| str::from_utf8(text).ok());
-        let payload = text.and_then(|text| match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
-            _ if text.is_empty() => Some(None),
-            Some(digits) => u128::from_str_radix(digits, 16).ok().map(Some),
-            None => u128::from_str_radix(text, if text.starts_with('0') { 8 } else { 10 }).ok().map(Some),
-        });
+        let text = self
+            .literal_text(payload)
+            .and_then(|text| str::from_utf8(text).ok());
+        let payload =
+            text.and_then(
+                |text| match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+                    _ if text.is_empty() => Some(None),
+                    Some(digits) => u128::from_str_radix(digits, 16).ok().map(Some),
+                    None => u128::from_str_radix(text, if text.starts_with('0') { 8 } else { 10 })
+                        .ok()
+                        .map(Some),
+                },
+            );
         let Some(payload) = payload else {
-            bail!(self, loc, "a NaN's payload must be a string literal that holds a number")
+            bail!(
+                self,
+                loc,
+                "a NaN's payload must be a string literal that holds a number"
+            )
         };
-        Ok(self.float(Float::nan(self.types[ty].ir, payload, quiet, self.target.has_legacy_nan()), ty, loc))
+        Ok(self.float(
+            Float::nan(
+                self.types[ty].ir,
+                payload,
+                quiet,
+                self.target.has_legacy_nan(),
+            ),
+            ty,
+            loc,
+        ))
     }
 
     pub(super) fn magnitude(&mut self, value: ExprId) -> ExprId {
@@ -130,15 +182,33 @@ impl Parser<'_> {
     /// An unsigned integer of the value's size, with only its sign bit.
     pub(super) fn sign_bits(&mut self, value: ExprId, loc: Loc) -> ExprId {
         let ty = self.ty(value);
-        let integer =
-            self.types.integer(self.types.size(ty), false).expect("each floating type has an integer of its size");
+        let integer = self
+            .types
+            .integer(self.types.size(ty), false)
+            .expect("each floating type has an integer of its size");
         let bits = self.bitcast(value, integer);
-        self.with_constant(Operator::And, bits, Float::sign_bit(self.types[ty].ir) as i128, loc)
+        self.with_constant(
+            Operator::And,
+            bits,
+            Float::sign_bit(self.types[ty].ir) as i128,
+            loc,
+        )
     }
 
-    pub(super) fn quiet_comparison(&mut self, cond: FloatCond, left: ExprId, right: ExprId, loc: Loc) -> ExprId {
+    pub(super) fn quiet_comparison(
+        &mut self,
+        cond: FloatCond,
+        left: ExprId,
+        right: ExprId,
+        loc: Loc,
+    ) -> ExprId {
         let (Some(a), Some(b)) = (self.float_value(left), self.float_value(right)) else {
-            return self.primitive(Primitive::FloatCompare(cond), &[left, right], Type::INT, loc);
+            return self.primitive(
+                Primitive::FloatCompare(cond),
+                &[left, right],
+                Type::INT,
+                loc,
+            );
         };
         let order = a.compare(b);
         let holds = match cond {
@@ -167,14 +237,18 @@ impl Parser<'_> {
             }
             FloatTest::InfinitySign => self.with_value(value, |parser, value| {
                 let lowest = parser.negation(infinity, loc);
-                let [up, down] = [infinity, lowest].map(|end| parser.comparison(Relation::Eq, value, end, loc));
+                let [up, down] =
+                    [infinity, lowest].map(|end| parser.comparison(Relation::Eq, value, end, loc));
                 parser.arithmetic(Operator::Sub, up, down, Type::INT, loc)
             }),
             FloatTest::IsNormal => {
-                let (magnitude, least) =
-                    (self.magnitude(value), self.float(Float::smallest_normal(self.types[ty].ir), ty, loc));
+                let (magnitude, least) = (
+                    self.magnitude(value),
+                    self.float(Float::smallest_normal(self.types[ty].ir), ty, loc),
+                );
                 self.with_value(magnitude, |parser, magnitude| {
-                    let is_finite = parser.quiet_comparison(FloatCond::OLt, magnitude, infinity, loc);
+                    let is_finite =
+                        parser.quiet_comparison(FloatCond::OLt, magnitude, infinity, loc);
                     let is_large = parser.quiet_comparison(FloatCond::OGe, magnitude, least, loc);
                     parser.logical(BinaryOperator::And, is_finite, is_large, loc)
                 })
@@ -188,9 +262,17 @@ impl Parser<'_> {
     }
 
     /// `(nan, infinite, normal, subnormal, zero, value)`
-    pub(super) fn classify_float(&mut self, BuiltinCall { name, args, loc }: BuiltinCall<'_>) -> Checked<ExprId> {
+    pub(super) fn classify_float(
+        &mut self,
+        BuiltinCall { name, args, loc }: BuiltinCall<'_>,
+    ) -> Checked<ExprId> {
         if !self.class(args[5]).is_float() {
-            bail!(self, loc, "'{}' needs a floating-point argument", self.name(name));
+            bail!(
+                self,
+                loc,
+                "'{}' needs a floating-point argument",
+                self.name(name)
+            );
         }
         for index in 0..5 {
             self.integer_of(args[index], loc)?;
@@ -199,10 +281,13 @@ impl Parser<'_> {
         Ok(self.with_value(args[5], |parser, value| {
             let tests = [FloatTest::IsNan, FloatTest::IsInfinite, FloatTest::IsNormal];
             let smallest = parser.selection(value, args[3], args[4], loc);
-            tests.into_iter().enumerate().rfold(smallest, |otherwise, (index, test)| {
-                let holds = parser.float_test(test, value, loc);
-                parser.selection(holds, args[index], otherwise, loc)
-            })
+            tests
+                .into_iter()
+                .enumerate()
+                .rfold(smallest, |otherwise, (index, test)| {
+                    let holds = parser.float_test(test, value, loc);
+                    parser.selection(holds, args[index], otherwise, loc)
+                })
         }))
     }
 
@@ -216,19 +301,36 @@ impl Parser<'_> {
     ) -> Checked<ExprId> {
         if let Some(ty) = fixed {
             let pointer = self.types.pointer_to(ty);
-            (args[0], args[1], args[2]) =
-                (self.argument(args, 0, ty)?, self.argument(args, 1, ty)?, self.argument(args, 2, pointer)?);
+            (args[0], args[1], args[2]) = (
+                self.argument(args, 0, ty)?,
+                self.argument(args, 1, ty)?,
+                self.argument(args, 2, pointer)?,
+            );
         }
-        let result = if stores { self.types.base(self.ty(args[2])) } else { self.ty(args[2]) };
-        let is_valid = [self.ty(args[0]), self.ty(args[1]), result].iter().all(|&ty| self.types.class(ty).is_integer())
+        let result = if stores {
+            self.types.base(self.ty(args[2]))
+        } else {
+            self.ty(args[2])
+        };
+        let is_valid = [self.ty(args[0]), self.ty(args[1]), result]
+            .iter()
+            .all(|&ty| self.types.class(ty).is_integer())
             && self.types.class(result) != Class::Bool
-            && (!stores || self.class(args[2]) == Class::Pointer && !result.is(Quals::CONST | Quals::ATOMIC))
+            && (!stores
+                || self.class(args[2]) == Class::Pointer
+                    && !result.is(Quals::CONST | Quals::ATOMIC))
             && !self.types.is_enum(result);
         if !is_valid {
-            bail!(self, loc, "an overflow check needs two integers and a place for an integer result");
+            bail!(
+                self,
+                loc,
+                "an overflow check needs two integers and a place for an integer result"
+            );
         }
         let small = |arg| {
-            self.tree.int_value(arg).filter(|_| self.types.size(self.ty(arg)) <= 8 && self.types.size(result) <= 8)
+            self.tree
+                .int_value(arg)
+                .filter(|_| self.types.size(self.ty(arg)) <= 8 && self.types.size(result) <= 8)
         };
         if let (Some(a), Some(b), false) = (small(args[0]), small(args[1]), stores) {
             let exact = match op {
@@ -236,9 +338,12 @@ impl Parser<'_> {
                 Operator::Sub => Some(a - b),
                 _ => a.checked_mul(b),
             };
-            let width = self.bit_field(args[2]).map_or(self.types.bits(result), |bits| bits.width.into());
-            let fits = exact
-                .is_some_and(|exact| crate::types::wrap_to_width(exact, width, self.types.is_signed(result)) == exact);
+            let width = self
+                .bit_field(args[2])
+                .map_or(self.types.bits(result), |bits| bits.width.into());
+            let fits = exact.is_some_and(|exact| {
+                crate::types::wrap_to_width(exact, width, self.types.is_signed(result)) == exact
+            });
             let answer = self.int((!fits).into(), Type::BOOL, loc);
             return Ok(self.first_of(&[answer, args[2]]));
         }
@@ -248,35 +353,67 @@ impl Parser<'_> {
     /// `__builtin_tgmath(functions..., arguments...)`: calls the function that suits the arguments (C11 7.25p3).
     pub(super) fn type_generic_call(&mut self, args: &mut [ExprId], loc: Loc) -> Checked<ExprId> {
         let params = |function: ExprId| match self.class(function) {
-            Class::Function => self.types.prototype(self.ty(function)).params.of(&self.types.params).to_vec(),
+            Class::Function => self
+                .types
+                .prototype(self.ty(function))
+                .params
+                .of(&self.types.params)
+                .to_vec(),
             _ => Vec::new(),
         };
         let count = params(args[0]).len();
         let (functions, operands) = args.split_at_mut(args.len().saturating_sub(count));
         let lists: Vec<Vec<Type>> = functions.iter().map(|&function| params(function)).collect();
-        let generic: Vec<usize> =
-            (0..count).filter(|&i| lists.iter().any(|list| list.get(i) != lists[0].get(i))).collect();
+        let generic: Vec<usize> = (0..count)
+            .filter(|&i| lists.iter().any(|list| list.get(i) != lists[0].get(i)))
+            .collect();
         if generic.is_empty() || lists.iter().any(|list| list.len() != count) {
-            bail!(self, loc, "'__builtin_tgmath' needs functions that differ in their floating types");
+            bail!(
+                self,
+                loc,
+                "'__builtin_tgmath' needs functions that differ in their floating types"
+            );
         }
-        let (mut real, mut is_complex) =
-            (Type::FLOAT, lists.iter().all(|list| self.types.class(list[generic[0]]) == Class::Complex));
+        let (mut real, mut is_complex) = (
+            Type::FLOAT,
+            lists
+                .iter()
+                .all(|list| self.types.class(list[generic[0]]) == Class::Complex),
+        );
         for &index in &generic {
             let ty = self.ty(operands[index]);
             let part = self.types.promoted(self.types.component(ty));
-            real = self.types.common_real(real, if self.types.class(part).is_float() { part } else { Type::DOUBLE });
+            real = self.types.common_real(
+                real,
+                if self.types.class(part).is_float() {
+                    part
+                } else {
+                    Type::DOUBLE
+                },
+            );
             is_complex |= self.types.class(ty) == Class::Complex;
         }
         let suits = |exactly: bool| {
             lists.iter().position(|list| {
-                let (param, part) = (list[generic[0]], self.types.plain(self.types.component(list[generic[0]])));
+                let (param, part) = (
+                    list[generic[0]],
+                    self.types.plain(self.types.component(list[generic[0]])),
+                );
                 (self.types.class(param) == Class::Complex) == is_complex
-                    && if exactly { part == real } else { self.types.size(part) >= self.types.size(real) }
+                    && if exactly {
+                        part == real
+                    } else {
+                        self.types.size(part) >= self.types.size(real)
+                    }
             })
         };
         match suits(true).or_else(|| suits(false)) {
             Some(chosen) => self.call(functions[chosen], operands, loc),
-            None => bail!(self, loc, "no function of this type-generic macro takes these arguments"),
+            None => bail!(
+                self,
+                loc,
+                "no function of this type-generic macro takes these arguments"
+            ),
         }
     }
 }

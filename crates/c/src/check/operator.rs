@@ -45,12 +45,21 @@ impl BinaryOperator {
 
 impl Operator {
     fn needs_integers(self) -> bool {
-        !matches!(self, Operator::Add | Operator::Sub | Operator::Mul | Operator::Div)
+        !matches!(
+            self,
+            Operator::Add | Operator::Sub | Operator::Mul | Operator::Div
+        )
     }
 }
 
 impl Parser<'_> {
-    pub fn binary(&mut self, op: BinaryOperator, left: ExprId, right: ExprId, loc: Loc) -> Checked<ExprId> {
+    pub fn binary(
+        &mut self,
+        op: BinaryOperator,
+        left: ExprId,
+        right: ExprId,
+        loc: Loc,
+    ) -> Checked<ExprId> {
         match op {
             BinaryOperator::Arithmetic(op) => {
                 let (left, right) = (self.value(left)?, self.value(right)?);
@@ -68,27 +77,56 @@ impl Parser<'_> {
     }
 
     #[cold]
-    pub(super) fn invalid_operands(&mut self, op: BinaryOperator, left: ExprId, right: ExprId, loc: Loc) -> Reported {
+    pub(super) fn invalid_operands(
+        &mut self,
+        op: BinaryOperator,
+        left: ExprId,
+        right: ExprId,
+        loc: Loc,
+    ) -> Reported {
         let (first, second) = (self.spell(self.ty(left)), self.spell(self.ty(right)));
-        let message = format!("invalid operands to '{}': '{first}' and '{second}'", op.symbol());
+        let message = format!(
+            "invalid operands to '{}': '{first}' and '{second}'",
+            op.symbol()
+        );
         let ((a, b), (c, d)) = (self.extent(left), self.extent(right));
-        self.pp.context.report(Diagnostic::error(loc, message).range(a, b).range(c, d));
+        self.pp
+            .context
+            .report(Diagnostic::error(loc, message).range(a, b).range(c, d));
         Reported
     }
 
-    pub(super) fn logical(&mut self, op: BinaryOperator, left: ExprId, right: ExprId, loc: Loc) -> ExprId {
+    pub(super) fn logical(
+        &mut self,
+        op: BinaryOperator,
+        left: ExprId,
+        right: ExprId,
+        loc: Loc,
+    ) -> ExprId {
         let is_or = op == BinaryOperator::Or;
         match self.truth(left) {
             Some(truth) if truth == is_or => self.int(truth.into(), Type::INT, loc),
-            Some(_) if let Some(truth) = self.truth(right) => self.int(truth.into(), Type::INT, loc),
-            _ => self.node(if is_or { ExprKind::Or(left, right) } else { ExprKind::And(left, right) }, Type::INT, loc),
+            Some(_) if let Some(truth) = self.truth(right) => {
+                self.int(truth.into(), Type::INT, loc)
+            }
+            _ => self.node(
+                if is_or {
+                    ExprKind::Or(left, right)
+                } else {
+                    ExprKind::And(left, right)
+                },
+                Type::INT,
+                loc,
+            ),
         }
     }
 
     /// The usual arithmetic conversions, for two real operands.
     #[inline]
     pub(super) fn in_common_type(&mut self, left: ExprId, right: ExprId) -> (ExprId, ExprId, Type) {
-        let ty = self.types.common_real(self.promoted_type(left), self.promoted_type(right));
+        let ty = self
+            .types
+            .common_real(self.promoted_type(left), self.promoted_type(right));
         (self.convert(left, ty), self.convert(right, ty), ty)
     }
 
@@ -96,11 +134,25 @@ impl Parser<'_> {
     fn common_type(&mut self, left: ExprId, right: ExprId) -> Type {
         let (a, b) = (self.promoted_type(left), self.promoted_type(right));
         let (x, y) = (self.types.component(a), self.types.component(b));
-        let real = if x == y { x } else { self.types.common_real(x, y) };
-        if (x, y) == (a, b) { real } else { self.types.complex_of(real) }
+        let real = if x == y {
+            x
+        } else {
+            self.types.common_real(x, y)
+        };
+        if (x, y) == (a, b) {
+            real
+        } else {
+            self.types.complex_of(real)
+        }
     }
 
-    fn arithmetic_operator(&mut self, op: Operator, left: ExprId, right: ExprId, loc: Loc) -> Checked<ExprId> {
+    fn arithmetic_operator(
+        &mut self,
+        op: Operator,
+        left: ExprId,
+        right: ExprId,
+        loc: Loc,
+    ) -> Checked<ExprId> {
         let (a, b) = (self.class(left), self.class(right));
         if matches!(op, Operator::Shl | Operator::Shr) && a.is_integer() && b.is_integer() {
             let left = self.promote(left);
@@ -120,22 +172,43 @@ impl Parser<'_> {
             return Ok(self.arithmetic(op, left, right, ty, loc));
         }
         match (op, a, b) {
-            (Operator::Add | Operator::Sub, Class::Pointer, _) if b.is_integer() => self.offset(op, left, right, loc),
-            (Operator::Add, _, Class::Pointer) if a.is_integer() => self.offset(op, right, left, loc),
-            (Operator::Sub, Class::Pointer, Class::Pointer) if self.have_compatible_targets(left, right) => {
+            (Operator::Add | Operator::Sub, Class::Pointer, _) if b.is_integer() => {
+                self.offset(op, left, right, loc)
+            }
+            (Operator::Add, _, Class::Pointer) if a.is_integer() => {
+                self.offset(op, right, left, loc)
+            }
+            (Operator::Sub, Class::Pointer, Class::Pointer)
+                if self.have_compatible_targets(left, right) =>
+            {
                 self.difference(left, right, loc)
             }
             _ if a.is_arithmetic() && b.is_arithmetic() && !op.needs_integers() => {
                 let ty = self.common_type(left, right);
-                let operand_type = |class| if class == Class::Complex { ty } else { self.types.base(ty) };
+                let operand_type = |class| {
+                    if class == Class::Complex {
+                        ty
+                    } else {
+                        self.types.base(ty)
+                    }
+                };
                 let (left_type, right_type) = (operand_type(a), operand_type(b));
-                let (left, right) = (self.convert(left, left_type), self.convert(right, right_type));
+                let (left, right) = (
+                    self.convert(left, left_type),
+                    self.convert(right, right_type),
+                );
                 Ok(self.arithmetic(op, left, right, ty, loc))
             }
             _ => match self.vector_operands(left, right) {
-                Some((x, y, ty)) if !op.needs_integers() || self.types.class(self.types.base(ty)).is_integer() => {
+                Some((x, y, ty))
+                    if !op.needs_integers()
+                        || self.types.class(self.types.base(ty)).is_integer() =>
+                {
                     if !matches!(op, Operator::Shl | Operator::Shr) {
-                        self.check_scalar_operand(if a == Class::Vector { right } else { left }, ty);
+                        self.check_scalar_operand(
+                            if a == Class::Vector { right } else { left },
+                            ty,
+                        );
                     }
                     Ok(self.node(ExprKind::Binary(op, x, y), ty, loc))
                 }
@@ -145,7 +218,10 @@ impl Parser<'_> {
     }
 
     fn have_compatible_targets(&self, left: ExprId, right: ExprId) -> bool {
-        let (a, b) = (self.types.base(self.ty(left)), self.types.base(self.ty(right)));
+        let (a, b) = (
+            self.types.base(self.ty(left)),
+            self.types.base(self.ty(right)),
+        );
         self.types.compatible_unqualified(a, b) && a.is(Quals::ATOMIC) == b.is(Quals::ATOMIC)
     }
 
@@ -156,7 +232,13 @@ impl Parser<'_> {
         if self.types.is_complete(element) {
         } else if matches!(self.types.class(element), Class::Void | Class::Function) {
             if !self.mode.in_extension {
-                tolerate!(self, PointerArith, loc, "arithmetic on a pointer to '{}'", self.spell(element));
+                tolerate!(
+                    self,
+                    PointerArith,
+                    loc,
+                    "arithmetic on a pointer to '{}'",
+                    self.spell(element)
+                );
             }
         } else {
             self.require_complete(element, loc, "arithmetic on a pointer to")?;
@@ -164,7 +246,13 @@ impl Parser<'_> {
         Ok(element)
     }
 
-    pub(super) fn offset(&mut self, op: Operator, pointer: ExprId, index: ExprId, loc: Loc) -> Checked<ExprId> {
+    pub(super) fn offset(
+        &mut self,
+        op: Operator,
+        pointer: ExprId,
+        index: ExprId,
+        loc: Loc,
+    ) -> Checked<ExprId> {
         let (element, ptrdiff_t) = (self.element_of(pointer, loc)?, self.types.ptrdiff_t);
         let ty = self.ty(pointer).unqualified();
         let mut index = self.convert(index, ptrdiff_t);
@@ -183,24 +271,47 @@ impl Parser<'_> {
         if let Some(address) = self.tree.int_value(pointer)
             && let Some(index) = self.tree.int_value(index)
         {
-            return Ok(self.int(self.types.wrap(ty, address + index * i128::from(stride)), ty, loc));
+            return Ok(self.int(
+                self.types.wrap(ty, address + index * i128::from(stride)),
+                ty,
+                loc,
+            ));
         }
-        Ok(self.node(ExprKind::Offset { pointer, index, stride }, ty, loc))
+        Ok(self.node(
+            ExprKind::Offset {
+                pointer,
+                index,
+                stride,
+            },
+            ty,
+            loc,
+        ))
     }
 
     fn difference(&mut self, left: ExprId, right: ExprId, loc: Loc) -> Checked<ExprId> {
-        let (element, size_t, ptrdiff_t) = (self.element_of(left, loc)?, self.types.size_t, self.types.ptrdiff_t);
+        let (element, size_t, ptrdiff_t) = (
+            self.element_of(left, loc)?,
+            self.types.size_t,
+            self.types.ptrdiff_t,
+        );
         let (left, right) = (self.convert(left, size_t), self.convert(right, size_t));
         let bytes = self.arithmetic(Operator::Sub, left, right, size_t, loc);
         let bytes = match self.constants().address(bytes) {
-            Some(known) if known.base.is_none() => {
-                self.int(self.types.wrap(ptrdiff_t, known.offset.into()), ptrdiff_t, loc)
-            }
+            Some(known) if known.base.is_none() => self.int(
+                self.types.wrap(ptrdiff_t, known.offset.into()),
+                ptrdiff_t,
+                loc,
+            ),
             _ => self.convert(bytes, ptrdiff_t),
         };
         let size = self.size_of(element, loc);
         match self.tree.int_value(size) {
-            Some(0) => bail!(self, loc, "difference of pointers to the empty type '{}'", self.spell(element)),
+            Some(0) => bail!(
+                self,
+                loc,
+                "difference of pointers to the empty type '{}'",
+                self.spell(element)
+            ),
             Some(1) => Ok(bytes),
             _ => {
                 let size = self.convert(size, ptrdiff_t);
@@ -209,20 +320,28 @@ impl Parser<'_> {
         }
     }
 
-    fn comparison_operator(&mut self, relation: Relation, left: ExprId, right: ExprId, loc: Loc) -> Checked<ExprId> {
+    fn comparison_operator(
+        &mut self,
+        relation: Relation,
+        left: ExprId,
+        right: ExprId,
+        loc: Loc,
+    ) -> Checked<ExprId> {
         let (a, b) = (self.class(left), self.class(right));
         let is_equality = matches!(relation, Relation::Eq | Relation::Ne);
         let (left, right) = match (a, b) {
             _ if a.is_real() && b.is_real() => {
                 let (x, y, ty) = self.in_common_type(left, right);
-                if self.pp.context.may_warn(Warning::SignCompare) || self.pp.context.may_warn(Warning::TypeLimits) {
+                if self.pp.context.may_warn(Warning::SignCompare)
+                    || self.pp.context.may_warn(Warning::TypeLimits)
+                {
                     self.check_comparison(relation, left, right, ty, loc);
                 }
                 (x, y)
             }
             (Class::Pointer, Class::Pointer) => {
-                let has_void =
-                    self.points_to(self.ty(left), Class::Void) || self.points_to(self.ty(right), Class::Void);
+                let has_void = self.points_to(self.ty(left), Class::Void)
+                    || self.points_to(self.ty(right), Class::Void);
                 if !(has_void && is_equality
                     || self.have_compatible_targets(left, right)
                     || self.is_null_pointer(right))
@@ -243,8 +362,12 @@ impl Parser<'_> {
                 }
                 (left, right)
             }
-            (Class::Pointer, _) if b.is_integer() => (left, self.integer_as_pointer(right, relation, loc)),
-            (_, Class::Pointer) if a.is_integer() => (self.integer_as_pointer(left, relation, loc), right),
+            (Class::Pointer, _) if b.is_integer() => {
+                (left, self.integer_as_pointer(right, relation, loc))
+            }
+            (_, Class::Pointer) if a.is_integer() => {
+                (self.integer_as_pointer(left, relation, loc), right)
+            }
             _ if a.is_arithmetic() && b.is_arithmetic() && is_equality => {
                 let ty = self.common_type(left, right);
                 (self.convert(left, ty), self.convert(right, ty))
@@ -256,7 +379,12 @@ impl Parser<'_> {
 
     fn integer_as_pointer(&mut self, integer: ExprId, relation: Relation, loc: Loc) -> ExprId {
         if !self.is_null_pointer(integer) {
-            tolerate!(self, Unnamed, loc, "a pointer and an integer meet without a cast");
+            tolerate!(
+                self,
+                Unnamed,
+                loc,
+                "a pointer and an integer meet without a cast"
+            );
         } else if !matches!(relation, Relation::Eq | Relation::Ne) {
             self.extension(loc, "ordered comparison of a pointer with zero");
         }
@@ -272,12 +400,24 @@ impl Parser<'_> {
     }
 
     /// Unary `+`, `-` and `~`.
-    pub fn sign_or_complement(&mut self, operator: T, operand: ExprId, loc: Loc) -> Checked<ExprId> {
+    pub fn sign_or_complement(
+        &mut self,
+        operator: T,
+        operand: ExprId,
+        loc: Loc,
+    ) -> Checked<ExprId> {
         let operand = self.value(operand)?;
         let (ty, class) = (self.ty(operand), self.class(operand));
-        let is_float = class != Class::Complex && self.types.class(self.types.component(ty)).is_float();
+        let is_float =
+            class != Class::Complex && self.types.class(self.types.component(ty)).is_float();
         if !(class.is_arithmetic() || class == Class::Vector) || operator == T::Tilde && is_float {
-            bail!(self, loc, "invalid operand to unary '{}': '{}'", operator.text(), self.spell(ty));
+            bail!(
+                self,
+                loc,
+                "invalid operand to unary '{}': '{}'",
+                operator.text(),
+                self.spell(ty)
+            );
         }
         if operator == T::Tilde && class == Class::Complex {
             self.extension(loc, "'~' for the complex conjugate");
@@ -312,7 +452,11 @@ impl Parser<'_> {
             ExprKind::Conditional(tested, self.convert(first, ty), otherwise)
         } else {
             let current = self.node(ExprKind::Current, self.ty(tested).unqualified(), loc);
-            ExprKind::OrElse { tested, then: self.convert(current, ty), otherwise }
+            ExprKind::OrElse {
+                tested,
+                then: self.convert(current, ty),
+                otherwise,
+            }
         };
         Ok(self.node(kind, ty, loc))
     }
@@ -347,14 +491,27 @@ impl Parser<'_> {
                     }
                     Type::VOID
                 };
-                let target = self.types.qualify(target, (a.quals() | b.quals()) - Quals::ATOMIC);
+                let target = self
+                    .types
+                    .qualify(target, (a.quals() | b.quals()) - Quals::ATOMIC);
                 self.types.pointer_to(target)
             }
             (Class::Pointer, other) | (other, Class::Pointer) if other.is_integer() => {
-                tolerate!(self, Unnamed, loc, "one arm of '?:' is a pointer, and the other an integer");
-                if self.types.class(first) == Class::Pointer { first } else { second }
+                tolerate!(
+                    self,
+                    Unnamed,
+                    loc,
+                    "one arm of '?:' is a pointer, and the other an integer"
+                );
+                if self.types.class(first) == Class::Pointer {
+                    first
+                } else {
+                    second
+                }
             }
-            (Class::Vector, Class::Vector) if self.are_interchangeable_vectors(first, second) => first,
+            (Class::Vector, Class::Vector) if self.are_interchangeable_vectors(first, second) => {
+                first
+            }
             _ if self.types.compatible(first, second) => first,
             _ => bail!(
                 self,
@@ -374,11 +531,21 @@ impl Parser<'_> {
     }
 
     /// `++` or `--`
-    pub fn increment(&mut self, operator: T, target: ExprId, gives: Gives, loc: Loc) -> Checked<ExprId> {
+    pub fn increment(
+        &mut self,
+        operator: T,
+        target: ExprId,
+        gives: Gives,
+        loc: Loc,
+    ) -> Checked<ExprId> {
         if self.class(target) == Class::Complex {
             self.extension(loc, "'++' and '--' on complex numbers");
         }
-        let op = if operator == T::PlusPlus { Operator::Add } else { Operator::Sub };
+        let op = if operator == T::PlusPlus {
+            Operator::Add
+        } else {
+            Operator::Sub
+        };
         let one = self.int(1, Type::INT, loc);
         self.update(BinaryOperator::Arithmetic(op), target, one, gives, loc)
     }
@@ -399,7 +566,11 @@ impl Parser<'_> {
         let current = self.convert(current, self.promoted_type(target));
         let right = match self.tree.is_number(operand) {
             true => operand,
-            false => self.node(ExprKind::Operand, self.ty(operand).unqualified(), self.loc(operand)),
+            false => self.node(
+                ExprKind::Operand,
+                self.ty(operand).unqualified(),
+                self.loc(operand),
+            ),
         };
         let new = self.binary(op, current, right, loc)?;
         let new = if self.class(new).is_arithmetic() {
@@ -407,7 +578,16 @@ impl Parser<'_> {
         } else {
             self.assignment_conversion(new, ty, Purpose::Assignment)?
         };
-        Ok(self.node(ExprKind::Update { target, operand, new, gives }, ty, loc))
+        Ok(self.node(
+            ExprKind::Update {
+                target,
+                operand,
+                new,
+                gives,
+            },
+            ty,
+            loc,
+        ))
     }
 
     /// Notes that the local which holds `place` may be given a value.

@@ -16,8 +16,16 @@ impl Parser<'_> {
         let entity = &mut self.globals[id];
         entity.flags |= EntityFlags::NAMED;
         let (ty, flags) = (entity.ty, entity.flags);
-        if entity.attributes.has(AttributeFlags::DEPRECATED | AttributeFlags::UNAVAILABLE) {
-            self.report_use(self.globals[id].name, self.globals[id].attributes.availability(), Some(id), loc);
+        if entity
+            .attributes
+            .has(AttributeFlags::DEPRECATED | AttributeFlags::UNAVAILABLE)
+        {
+            self.report_use(
+                self.globals[id].name,
+                self.globals[id].attributes.availability(),
+                Some(id),
+                loc,
+            );
         }
         if flags & (EntityFlags::FUNCTION | EntityFlags::LOOKED_UP) == EntityFlags::FUNCTION {
             self.recognize_library_function(id);
@@ -48,14 +56,17 @@ impl Parser<'_> {
             _ if !self.tree.is_lvalue(target) => "is not an lvalue".into(),
             Class::Array => "is an array".into(),
             Class::Function => "is a function".into(),
-            _ if !self.types.is_complete(ty) => format!("has the incomplete type '{}'", self.spell(ty)),
+            _ if !self.types.is_complete(ty) => {
+                format!("has the incomplete type '{}'", self.spell(ty))
+            }
             _ if ty.is(Quals::CONST) => format!("is read-only: it has type '{}'", self.spell(ty)),
             _ => format!("is read-only: '{}' has a const member", self.spell(ty)),
         };
         let (first, last) = self.extent(target);
-        self.pp
-            .context
-            .report(planum_base::Diagnostic::error(self.loc(target), format!("{what} {fault}")).range(first, last));
+        self.pp.context.report(
+            planum_base::Diagnostic::error(self.loc(target), format!("{what} {fault}"))
+                .range(first, last),
+        );
         Reported
     }
 
@@ -69,7 +80,12 @@ impl Parser<'_> {
         if let ExprKind::Local(local) = self.tree[self.tree.whole_object(place)].kind
             && self.tree[local].flags.contains(LocalFlags::REGISTER)
         {
-            bail!(self, loc, "cannot take the address of register variable '{}'", self.name(self.tree[local].name));
+            bail!(
+                self,
+                loc,
+                "cannot take the address of register variable '{}'",
+                self.name(self.tree[local].name)
+            );
         }
         self.note_written(place);
         let pointer = self.types.pointer_to(self.ty(place));
@@ -83,7 +99,11 @@ impl Parser<'_> {
             && self.tree.is_number(base)
             && let Some(address) = self.constants().address_of(place)
         {
-            return self.int(self.types.wrap(pointer, address.offset.into()), pointer, loc);
+            return self.int(
+                self.types.wrap(pointer, address.offset.into()),
+                pointer,
+                loc,
+            );
         }
         self.node(ExprKind::Address(place), pointer, loc)
     }
@@ -92,20 +112,42 @@ impl Parser<'_> {
     pub fn dereference(&mut self, pointer: ExprId, loc: Loc) -> Checked<ExprId> {
         let pointer = self.value(pointer)?;
         if self.class(pointer) != Class::Pointer {
-            bail!(self, loc, "the operand of '*' has type '{}', which is not a pointer", self.spell(self.ty(pointer)));
+            bail!(
+                self,
+                loc,
+                "the operand of '*' has type '{}', which is not a pointer",
+                self.spell(self.ty(pointer))
+            );
         }
-        Ok(self.node(ExprKind::Deref(pointer), self.types.base(self.ty(pointer)), loc))
+        Ok(self.node(
+            ExprKind::Deref(pointer),
+            self.types.base(self.ty(pointer)),
+            loc,
+        ))
     }
 
     pub fn subscript(&mut self, base: ExprId, index: ExprId, loc: Loc) -> Checked<ExprId> {
         let is_vector = self.class(base) == Class::Vector;
-        let (mut pointer, mut index) =
-            (if is_vector { self.first_lane(base, loc) } else { self.value(base)? }, self.value(index)?);
+        let (mut pointer, mut index) = (
+            if is_vector {
+                self.first_lane(base, loc)
+            } else {
+                self.value(base)?
+            },
+            self.value(index)?,
+        );
         if self.class(index) == Class::Pointer {
             std::mem::swap(&mut pointer, &mut index);
         }
-        if self.class(pointer) != Class::Pointer || self.points_to(self.ty(pointer), Class::Function) {
-            bail!(self, loc, "a value of type '{}' cannot be subscripted", self.spell(self.ty(base)));
+        if self.class(pointer) != Class::Pointer
+            || self.points_to(self.ty(pointer), Class::Function)
+        {
+            bail!(
+                self,
+                loc,
+                "a value of type '{}' cannot be subscripted",
+                self.spell(self.ty(base))
+            );
         }
         if !self.class(index).is_integer() {
             bail!(
@@ -115,11 +157,17 @@ impl Parser<'_> {
                 self.spell(self.ty(index))
             );
         }
-        if self.pp.context.may_warn(Warning::CharSubscripts) || self.pp.context.may_warn(Warning::ArrayBounds) {
+        if self.pp.context.may_warn(Warning::CharSubscripts)
+            || self.pp.context.may_warn(Warning::ArrayBounds)
+        {
             self.check_subscript(base, index, loc);
         }
         let address = self.offset(Operator::Add, pointer, index, loc)?;
-        let element = self.node(ExprKind::Deref(address), self.types.base(self.ty(address)), loc);
+        let element = self.node(
+            ExprKind::Deref(address),
+            self.types.base(self.ty(address)),
+            loc,
+        );
         if is_vector && !self.tree.is_lvalue(base) {
             self.tree[element].flags |= ExprFlags::RVALUE;
         }
@@ -138,10 +186,23 @@ impl Parser<'_> {
     pub fn pointed_member(&mut self, base: ExprId, name: Symbol, loc: Loc) -> Checked<ExprId> {
         let pointer = self.value(base)?;
         if self.class(pointer) != Class::Pointer {
-            let hint = if self.class(pointer).is_record() { "; did you mean '.'?" } else { "" };
-            bail!(self, loc, "'->' needs a pointer, not '{}'{hint}", self.spell(self.ty(pointer)));
+            let hint = if self.class(pointer).is_record() {
+                "; did you mean '.'?"
+            } else {
+                ""
+            };
+            bail!(
+                self,
+                loc,
+                "'->' needs a pointer, not '{}'{hint}",
+                self.spell(self.ty(pointer))
+            );
         }
-        let record = self.node(ExprKind::Deref(pointer), self.types.base(self.ty(pointer)), loc);
+        let record = self.node(
+            ExprKind::Deref(pointer),
+            self.types.base(self.ty(pointer)),
+            loc,
+        );
         self.member(record, name, loc)
     }
 
@@ -164,11 +225,16 @@ impl Parser<'_> {
     /// The member of this name, or the anonymous one that holds it.
     #[inline]
     pub fn find_member(&mut self, record: Type, name: Symbol, loc: Loc) -> Checked<MemberId> {
-        let (members, hint) = (self.types.members_of(record).indices(), self.scopes.info(name).member);
+        let (members, hint) = (
+            self.types.members_of(record).indices(),
+            self.scopes.info(name).member,
+        );
         if members.contains(&(hint as usize)) && self.types.members[hint as usize].name == name {
             return Ok(MemberId::from_u32(hint));
         }
-        let Some(index) = self.search_members(record, name) else { return Err(self.no_member(record, name, loc)) };
+        let Some(index) = self.search_members(record, name) else {
+            return Err(self.no_member(record, name, loc));
+        };
         self.scopes.info_mut(name).member = index as u32;
         Ok(MemberId::from_u32(index as u32))
     }
@@ -176,7 +242,8 @@ impl Parser<'_> {
     fn search_members(&self, record: Type, name: Symbol) -> Option<usize> {
         let members = self.types.members_of(record);
         let position = members.of(&self.types.members).iter().position(|member| {
-            member.name == name || member.name == Symbol::EMPTY && self.search_members(member.ty, name).is_some()
+            member.name == name
+                || member.name == Symbol::EMPTY && self.search_members(member.ty, name).is_some()
         });
         Some(members.indices().start + position?)
     }
@@ -185,8 +252,13 @@ impl Parser<'_> {
     fn no_member(&mut self, record: Type, name: Symbol, loc: Loc) -> Reported {
         let (shown, class) = (self.spell(record.unqualified()), self.types.class(record));
         if !class.is_record() {
-            let is_pointer = self.points_to(record, Class::Struct) || self.points_to(record, Class::Union);
-            let hint = if is_pointer { "; did you mean '->'?" } else { "" };
+            let is_pointer =
+                self.points_to(record, Class::Struct) || self.points_to(record, Class::Union);
+            let hint = if is_pointer {
+                "; did you mean '->'?"
+            } else {
+                ""
+            };
             return error!(
                 self,
                 loc,
@@ -195,10 +267,26 @@ impl Parser<'_> {
             );
         }
         if !self.types.is_complete(record) {
-            return error!(self, loc, "member '{}' of the incomplete type '{shown}'", self.name(name));
+            return error!(
+                self,
+                loc,
+                "member '{}' of the incomplete type '{shown}'",
+                self.name(name)
+            );
         }
-        let names = self.types.members_of(record).of(&self.types.members).iter().map(|member| member.name);
-        error!(self, loc, "'{shown}' has no member '{}'{}", self.name(name), self.suggest(name, names))
+        let names = self
+            .types
+            .members_of(record)
+            .of(&self.types.members)
+            .iter()
+            .map(|member| member.name);
+        error!(
+            self,
+            loc,
+            "'{shown}' has no member '{}'{}",
+            self.name(name),
+            self.suggest(name, names)
+        )
     }
 
     /// `__real__` and `__imag__`
@@ -206,9 +294,14 @@ impl Parser<'_> {
         let ty = self.ty(operand);
         match self.types.class(ty) {
             Class::Complex => Ok(match self.complex_constant(operand) {
-                Some((real, other)) => self.rvalue(if imaginary { other } else { real }, self.types.base(ty)),
+                Some((real, other)) => {
+                    self.rvalue(if imaginary { other } else { real }, self.types.base(ty))
+                }
                 None => self.node(
-                    ExprKind::Part { of: operand, imaginary },
+                    ExprKind::Part {
+                        of: operand,
+                        imaginary,
+                    },
                     self.types.base(ty).with(ty.quals() - Quals::ATOMIC),
                     loc,
                 ),
@@ -218,7 +311,12 @@ impl Parser<'_> {
                 Ok(self.sequence(operand, zero))
             }
             class if class.is_real() => Ok(operand),
-            _ => bail!(self, loc, "a value of type '{}' has no real or imaginary part", self.spell(ty)),
+            _ => bail!(
+                self,
+                loc,
+                "a value of type '{}' has no real or imaginary part",
+                self.spell(ty)
+            ),
         }
     }
 
@@ -228,23 +326,43 @@ impl Parser<'_> {
         match self.types.length(ty) {
             Some(Length::Variable(size)) => self.node(ExprKind::Local(size), size_t, loc),
             Some(Length::Fixed(count)) if self.types.is_variable_length(ty) => {
-                let (count, element) = (self.int(count.into(), size_t, loc), self.size_of(self.types.base(ty), loc));
+                let (count, element) = (
+                    self.int(count.into(), size_t, loc),
+                    self.size_of(self.types.base(ty), loc),
+                );
                 self.arithmetic(Operator::Mul, count, element, size_t, loc)
             }
             _ => self.int(self.types.size(ty).into(), size_t, loc),
         }
     }
 
-    fn check_sized(&mut self, ty: Type, operand: Option<ExprId>, keyword: &str, loc: Loc) -> Checked<()> {
+    fn check_sized(
+        &mut self,
+        ty: Type,
+        operand: Option<ExprId>,
+        keyword: &str,
+        loc: Loc,
+    ) -> Checked<()> {
         if operand.is_some_and(|operand| self.bit_field(operand).is_some()) {
             bail!(self, loc, "'{keyword}' applied to a bit-field");
         }
         if matches!(self.types.class(ty), Class::Void | Class::Function) {
             if !self.mode.in_extension {
-                tolerate!(self, PointerArith, loc, "'{keyword}' applied to '{}'", self.spell(ty));
+                tolerate!(
+                    self,
+                    PointerArith,
+                    loc,
+                    "'{keyword}' applied to '{}'",
+                    self.spell(ty)
+                );
             }
         } else if !self.types.is_complete(ty) {
-            bail!(self, loc, "'{keyword}' applied to the incomplete type '{}'", self.spell(ty));
+            bail!(
+                self,
+                loc,
+                "'{keyword}' applied to the incomplete type '{}'",
+                self.spell(ty)
+            );
         }
         Ok(())
     }
@@ -253,7 +371,9 @@ impl Parser<'_> {
     pub fn size_query(&mut self, ty: Type, operand: Option<ExprId>, loc: Loc) -> Checked<ExprId> {
         self.check_sized(ty, operand, "sizeof", loc)?;
         let size = self.size_of(ty, loc);
-        let Some(operand) = operand else { return Ok(size) };
+        let Some(operand) = operand else {
+            return Ok(size);
+        };
         if self.tree.is_number(size) {
             self.note_size_operand(operand, loc);
             return Ok(size);
@@ -261,14 +381,21 @@ impl Parser<'_> {
         Ok(self.sequence(operand, size))
     }
 
-    pub fn alignment_query(&mut self, ty: Type, operand: Option<ExprId>, loc: Loc) -> Checked<ExprId> {
+    pub fn alignment_query(
+        &mut self,
+        ty: Type,
+        operand: Option<ExprId>,
+        loc: Loc,
+    ) -> Checked<ExprId> {
         if self.types.length(ty) != Some(Length::Unknown) {
             self.check_sized(ty, operand, "_Alignof", loc)?;
         }
         let natural = self.types.align(ty);
         let align: Align = match operand.map(|operand| self.tree[operand].kind) {
             Some(ExprKind::Local(local)) => natural.max(self.tree[local].align),
-            Some(ExprKind::Global(entity)) => self.globals[entity].attributes.align.unwrap_or(natural),
+            Some(ExprKind::Global(entity)) => {
+                self.globals[entity].attributes.align.unwrap_or(natural)
+            }
             Some(ExprKind::Member(_, member)) => self.types[member].align,
             _ => natural,
         };

@@ -13,13 +13,20 @@ const MAX_SEARCHES: u32 = 50;
 
 /// The edits from one name to the other, in halves: a change of case is half of one, and a swap is one.
 fn distance(a: &[u8], b: &[u8]) -> usize {
-    let mut rows = [vec![0; b.len() + 1], (0..=b.len()).map(|j| 2 * j).collect(), vec![0; b.len() + 1]];
+    let mut rows = [
+        vec![0; b.len() + 1],
+        (0..=b.len()).map(|j| 2 * j).collect(),
+        vec![0; b.len() + 1],
+    ];
     for i in 1..=a.len() {
         let [before, previous, row] = &mut rows;
         row[0] = 2 * i;
         for j in 1..=b.len() {
-            let change = usize::from(a[i - 1] != b[j - 1]) + usize::from(!a[i - 1].eq_ignore_ascii_case(&b[j - 1]));
-            row[j] = (previous[j - 1] + change).min(previous[j] + 2).min(row[j - 1] + 2);
+            let change = usize::from(a[i - 1] != b[j - 1])
+                + usize::from(!a[i - 1].eq_ignore_ascii_case(&b[j - 1]));
+            row[j] = (previous[j - 1] + change)
+                .min(previous[j] + 2)
+                .min(row[j - 1] + 2);
             if i > 1 && j > 1 && (a[i - 1], a[i - 2]) == (b[j - 2], b[j - 1]) {
                 row[j] = row[j].min(before[j - 2] + 2);
             }
@@ -35,14 +42,16 @@ fn header_for(name: &str) -> Option<&'static str> {
         "NULL" | "size_t" | "ptrdiff_t" | "wchar_t" | "offsetof" => "stddef.h",
         "bool" | "true" | "false" => "stdbool.h",
         "va_list" | "va_start" | "va_arg" | "va_end" => "stdarg.h",
-        "FILE" | "EOF" | "stdin" | "stdout" | "stderr" | "printf" | "fprintf" | "sprintf" | "snprintf" | "scanf"
-        | "puts" | "putchar" | "getchar" | "fopen" | "fclose" | "fgets" => "stdio.h",
-        "malloc" | "calloc" | "realloc" | "free" | "exit" | "abort" | "atoi" | "qsort" | "getenv" => "stdlib.h",
-        "memcpy" | "memmove" | "memset" | "memcmp" | "strlen" | "strcmp" | "strncmp" | "strcpy" | "strchr" => {
-            "string.h"
+        "FILE" | "EOF" | "stdin" | "stdout" | "stderr" | "printf" | "fprintf" | "sprintf"
+        | "snprintf" | "scanf" | "puts" | "putchar" | "getchar" | "fopen" | "fclose" | "fgets" => {
+            "stdio.h"
         }
-        "int8_t" | "int16_t" | "int32_t" | "int64_t" | "uint8_t" | "uint16_t" | "uint32_t" | "uint64_t"
-        | "intptr_t" | "uintptr_t" | "SIZE_MAX" => "stdint.h",
+        "malloc" | "calloc" | "realloc" | "free" | "exit" | "abort" | "atoi" | "qsort"
+        | "getenv" => "stdlib.h",
+        "memcpy" | "memmove" | "memset" | "memcmp" | "strlen" | "strcmp" | "strncmp" | "strcpy"
+        | "strchr" => "string.h",
+        "int8_t" | "int16_t" | "int32_t" | "int64_t" | "uint8_t" | "uint16_t" | "uint32_t"
+        | "uint64_t" | "intptr_t" | "uintptr_t" | "SIZE_MAX" => "stdint.h",
         "INT_MAX" | "INT_MIN" | "UINT_MAX" | "LONG_MAX" | "LONG_MIN" | "CHAR_BIT" => "limits.h",
         "sqrt" | "pow" | "sin" | "cos" | "fabs" | "floor" | "ceil" => "math.h",
         "errno" => "errno.h",
@@ -68,7 +77,9 @@ impl Parser<'_> {
         scored
             .filter(|&(edits, _)| edits <= limit)
             .min()
-            .map_or(String::new(), |(_, name)| format!("; did you mean '{name}'?"))
+            .map_or(String::new(), |(_, name)| {
+                format!("; did you mean '{name}'?")
+            })
     }
 
     pub fn suggest_binding(&self, wrong: Symbol, is_suitable: impl Fn(Binding) -> bool) -> String {
@@ -76,7 +87,10 @@ impl Parser<'_> {
             Some(header) => format!("; did you forget '#include <{header}>'?"),
             None => self.suggest(
                 wrong,
-                self.scopes.bound_names().filter(|&(_, binding)| is_suitable(binding)).map(|(name, _)| name),
+                self.scopes
+                    .bound_names()
+                    .filter(|&(_, binding)| is_suitable(binding))
+                    .map(|(name, _)| name),
             ),
         }
     }
@@ -89,7 +103,9 @@ impl Parser<'_> {
     fn edge_of(&self, mut expr: ExprId, is_start: bool) -> Loc {
         use ExprKind::*;
         loop {
-            let (node, is_subscript) = (&self.tree[expr], |pointer| self.loc(pointer) == self.loc(expr));
+            let (node, is_subscript) = (&self.tree[expr], |pointer| {
+                self.loc(pointer) == self.loc(expr)
+            });
             expr = match node.kind {
                 Binary(_, a, b)
                 | Compare(_, a, b)
@@ -115,7 +131,11 @@ impl Parser<'_> {
                 Member(inner, _) | Call(inner, _) if is_start => inner,
                 Deref(inner) | Address(inner) if is_subscript(inner) => inner,
                 Deref(inner) if is_start && self.is_arrow(expr) => inner,
-                Deref(inner) | Address(inner) | Negate(inner) | Complement(inner) | Not(inner) if !is_start => inner,
+                Deref(inner) | Address(inner) | Negate(inner) | Complement(inner) | Not(inner)
+                    if !is_start =>
+                {
+                    inner
+                }
                 _ => return node.loc,
             };
         }
@@ -123,6 +143,9 @@ impl Parser<'_> {
 
     /// The dereference in `p->m` has the position of the member, which is the next node.
     fn is_arrow(&self, dereference: ExprId) -> bool {
-        self.tree.exprs.get(dereference.as_u32() as usize + 1).is_some_and(|next| next.loc == self.loc(dereference))
+        self.tree
+            .exprs
+            .get(dereference.as_u32() as usize + 1)
+            .is_some_and(|next| next.loc == self.loc(dereference))
     }
 }

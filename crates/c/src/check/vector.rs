@@ -12,15 +12,23 @@ use crate::types::{Class, Type};
 
 impl Parser<'_> {
     /// Two vectors of one shape. A scalar operand goes to every lane.
-    pub(super) fn vector_operands(&mut self, left: ExprId, right: ExprId) -> Option<(ExprId, ExprId, Type)> {
+    pub(super) fn vector_operands(
+        &mut self,
+        left: ExprId,
+        right: ExprId,
+    ) -> Option<(ExprId, ExprId, Type)> {
         let ty = [left, right]
             .into_iter()
             .map(|operand| self.types.plain(self.ty(operand)))
             .find(|&ty| self.types.class(ty) == Class::Vector)?;
         let lane = self.types.base(ty);
         let mut widen = |operand: ExprId| match self.class(operand) {
-            Class::Vector => self.are_interchangeable_vectors(self.ty(operand), ty).then(|| self.convert(operand, ty)),
-            class if class.is_integer() || class.is_float() && self.types.class(lane).is_float() => {
+            Class::Vector => self
+                .are_interchangeable_vectors(self.ty(operand), ty)
+                .then(|| self.convert(operand, ty)),
+            class
+                if class.is_integer() || class.is_float() && self.types.class(lane).is_float() =>
+            {
                 let scalar = self.convert(operand, lane);
                 Some(self.primitive(Primitive::Splat, &[scalar], ty, self.loc(operand)))
             }
@@ -37,17 +45,25 @@ impl Parser<'_> {
         loc: Loc,
     ) -> Checked<ExprId> {
         // Lanes that differ only in sign are compared as unsigned.
-        let is_signed = |operand| self.class(operand) != Class::Vector || self.types.is_signed(self.ty(operand));
+        let is_signed = |operand| {
+            self.class(operand) != Class::Vector || self.types.is_signed(self.ty(operand))
+        };
         let operands = match is_signed(left) && !is_signed(right) {
-            true => self.vector_operands(right, left).map(|(right, left, ty)| (left, right, ty)),
+            true => self
+                .vector_operands(right, left)
+                .map(|(right, left, ty)| (left, right, ty)),
             false => self.vector_operands(left, right),
         };
         let compared = operands.and_then(|(left, right, ty)| {
-            let lane = self.types.integer(self.types.size(self.types.base(ty)), true)?;
+            let lane = self
+                .types
+                .integer(self.types.size(self.types.base(ty)), true)?;
             let mask = self.types.vector_of(lane, self.types.lanes(ty))?;
             Some(self.node(ExprKind::Compare(relation, left, right), mask, loc))
         });
-        compared.ok_or_else(|| self.invalid_operands(BinaryOperator::Comparison(relation), left, right, loc))
+        compared.ok_or_else(|| {
+            self.invalid_operands(BinaryOperator::Comparison(relation), left, right, loc)
+        })
     }
 
     /// gcc gives comparisons a vector type that converts freely. Here any two with lanes of one shape do.
@@ -62,29 +78,47 @@ impl Parser<'_> {
             || types.class(ty) != Class::Vector
             || types.lanes(from) != types.lanes(ty)
         {
-            bail!(self, loc, "'__builtin_convertvector' needs two vector types with the same number of lanes");
+            bail!(
+                self,
+                loc,
+                "'__builtin_convertvector' needs two vector types with the same number of lanes"
+            );
         }
         Ok(self.primitive(Primitive::ConvertLanes, &[vector], ty.unqualified(), loc))
     }
 
     pub(super) fn shuffle(&mut self, args: &[ExprId], loc: Loc) -> Checked<ExprId> {
-        let (ty, mask) = (self.ty(args[0]).unqualified(), self.ty(args[args.len() - 1]));
+        let (ty, mask) = (
+            self.ty(args[0]).unqualified(),
+            self.ty(args[args.len() - 1]),
+        );
         let types = &self.types;
         let is_valid = args.iter().all(|&arg| self.class(arg) == Class::Vector)
             && types.class(types.base(mask)).is_integer()
             && (types.size(mask), types.lanes(mask)) == (types.size(ty), types.lanes(ty))
             && self.are_interchangeable_vectors(ty, self.ty(args[args.len() - 2]));
         if !is_valid {
-            bail!(self, loc, "'__builtin_shuffle' needs vectors of one type, and an integer mask of the same shape");
+            bail!(
+                self,
+                loc,
+                "'__builtin_shuffle' needs vectors of one type, and an integer mask of the same shape"
+            );
         }
         Ok(self.primitive(Primitive::Shuffle, args, ty, loc))
     }
 
     pub(super) fn shuffle_vector(&mut self, args: &[ExprId], loc: Loc) -> Checked<ExprId> {
         let (a, b) = (self.ty(args[0]), self.ty(args[1]));
-        let are_vectors =
-            [a, b].iter().all(|&ty| self.types.class(ty) == Class::Vector) && self.types.base(a) == self.types.base(b);
-        let Some(ty) = are_vectors.then(|| self.types.vector_of(self.types.base(a), args.len() as u64 - 2)).flatten()
+        let are_vectors = [a, b]
+            .iter()
+            .all(|&ty| self.types.class(ty) == Class::Vector)
+            && self.types.base(a) == self.types.base(b);
+        let Some(ty) = are_vectors
+            .then(|| {
+                self.types
+                    .vector_of(self.types.base(a), args.len() as u64 - 2)
+            })
+            .flatten()
         else {
             bail!(
                 self,
@@ -108,18 +142,40 @@ impl Parser<'_> {
         let may_lose_bits = match (self.types.class(ty), self.types.class(lane)) {
             // The operand of a compound assignment has been promoted, and its own type is forgotten.
             _ if matches!(self.tree[scalar].kind, ExprKind::Operand) => false,
-            (from, to) if from.is_integer() && to.is_integer() => self.needed_bits(scalar) > self.types.bits(lane),
-            (from, _) => from.is_float() && self.types.size(ty) > self.types.size(lane) && !self.tree.is_number(scalar),
+            (from, to) if from.is_integer() && to.is_integer() => {
+                self.needed_bits(scalar) > self.types.bits(lane)
+            }
+            (from, _) => {
+                from.is_float()
+                    && self.types.size(ty) > self.types.size(lane)
+                    && !self.tree.is_number(scalar)
+            }
         };
         if may_lose_bits {
-            error!(self, self.loc(scalar), "'{}' may not fit the lanes of '{}'", self.spell(ty), self.spell(vector));
+            error!(
+                self,
+                self.loc(scalar),
+                "'{}' may not fit the lanes of '{}'",
+                self.spell(ty),
+                self.spell(vector)
+            );
         }
     }
 
-    pub(super) fn square_roots(&mut self, BuiltinCall { name, args, loc }: BuiltinCall<'_>) -> Checked<ExprId> {
+    pub(super) fn square_roots(
+        &mut self,
+        BuiltinCall { name, args, loc }: BuiltinCall<'_>,
+    ) -> Checked<ExprId> {
         let ty = self.ty(args[0]).unqualified();
-        if self.types.class(ty) != Class::Vector || !self.types.class(self.types.base(ty)).is_float() {
-            bail!(self, loc, "'{}' needs a floating-point vector", self.name(name));
+        if self.types.class(ty) != Class::Vector
+            || !self.types.class(self.types.base(ty)).is_float()
+        {
+            bail!(
+                self,
+                loc,
+                "'{}' needs a floating-point vector",
+                self.name(name)
+            );
         }
         Ok(self.primitive(Primitive::Unary(UnaryOp::FSqrt), args, ty, loc))
     }

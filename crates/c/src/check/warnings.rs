@@ -20,9 +20,13 @@ impl Parser<'_> {
         let Expr { kind, ty, loc, .. } = self.tree[expr];
         let is_useless = match kind {
             Call(..) => return self.check_unused_result(expr, false),
-            Comma(_, last) if !matches!(self.tree[last].kind, Comma(..)) => return self.check_unused_value(last),
+            Comma(_, last) if !matches!(self.tree[last].kind, Comma(..)) => {
+                return self.check_unused_value(last);
+            }
             _ if !self.pp.context.may_warn(Warning::UnusedValue) => false,
-            _ if self.types.class(ty) == Class::Void || ty.is(Quals::VOLATILE | Quals::ATOMIC) => false,
+            _ if self.types.class(ty) == Class::Void || ty.is(Quals::VOLATILE | Quals::ATOMIC) => {
+                false
+            }
             Local(local) => self.tree[local].name != planum_base::Symbol::EMPTY,
             Global(_)
             | Member(..)
@@ -38,16 +42,20 @@ impl Parser<'_> {
         };
         if is_useless && !loc.is_in_macro() && !self.mode.unevaluated {
             let (first, last) = self.extent(expr);
-            self.pp
-                .context
-                .report(Diagnostic::warning(Warning::UnusedValue, loc, "this value is not used").range(first, last));
+            self.pp.context.report(
+                Diagnostic::warning(Warning::UnusedValue, loc, "this value is not used")
+                    .range(first, last),
+            );
         }
     }
 
     #[inline]
     pub(super) fn check_unused_result(&mut self, expr: ExprId, is_cast_away: bool) {
-        let insists = if is_cast_away { AttributeFlags::empty() } else { AttributeFlags::NODISCARD }
-            | AttributeFlags::WARN_UNUSED_RESULT;
+        let insists = if is_cast_away {
+            AttributeFlags::empty()
+        } else {
+            AttributeFlags::NODISCARD
+        } | AttributeFlags::WARN_UNUSED_RESULT;
         if let ExprKind::Call(callee, _) = self.tree[expr].kind
             && let ExprKind::Global(function) = self.tree[callee].kind
             && self.globals[function].attributes.has(insists)
@@ -65,16 +73,25 @@ impl Parser<'_> {
     }
 
     pub(super) fn check_condition(&mut self, condition: ExprId) {
-        let Expr { kind, loc, flags, .. } = self.tree[condition];
+        let Expr {
+            kind, loc, flags, ..
+        } = self.tree[condition];
         let name = match kind {
             ExprKind::Assign(..) if !flags.contains(ExprFlags::PARENTHESIZED) => {
-                return warn!(self, Parentheses, loc, "an assignment is used as a condition; did you mean '=='?");
+                return warn!(
+                    self,
+                    Parentheses, loc, "an assignment is used as a condition; did you mean '=='?"
+                );
             }
-            ExprKind::Address(place) if !loc.is_in_macro() && self.tree[place].flags.is_empty() && flags.is_empty() => {
+            ExprKind::Address(place)
+                if !loc.is_in_macro() && self.tree[place].flags.is_empty() && flags.is_empty() =>
+            {
                 match self.tree[place].kind {
                     ExprKind::Local(local) => self.tree[local].name,
                     ExprKind::Global(entity)
-                        if !self.globals[entity].attributes.has(AttributeFlags::WEAK | AttributeFlags::WEAKREF)
+                        if !self.globals[entity]
+                            .attributes
+                            .has(AttributeFlags::WEAK | AttributeFlags::WEAKREF)
                             && !self.has_weak_pragmas() =>
                     {
                         self.globals[entity].name
@@ -84,7 +101,13 @@ impl Parser<'_> {
             }
             _ => return,
         };
-        warn!(self, Address, loc, "the address of '{}' is never null", self.name(name));
+        warn!(
+            self,
+            Address,
+            loc,
+            "the address of '{}' is never null",
+            self.name(name)
+        );
     }
 
     /// Operators that are often misread when they meet without parentheses.
@@ -102,32 +125,51 @@ impl Parser<'_> {
             let is_misleading = matches!(
                 (outer, inner),
                 (BinaryOperator::Or, BinaryOperator::And)
-                    | (Arithmetic(Shl | Shr | And | Or | Xor), Arithmetic(Add | Sub))
+                    | (
+                        Arithmetic(Shl | Shr | And | Or | Xor),
+                        Arithmetic(Add | Sub)
+                    )
                     | (Arithmetic(Or), Arithmetic(And | Xor))
                     | (Arithmetic(Xor), Arithmetic(And))
                     | (Arithmetic(And | Or | Xor) | Comparison(_), Comparison(_))
             );
-            if is_misleading && self.pp.context.warns_at(Warning::Parentheses, self.loc(operand)) {
-                let message =
-                    format!("'{}' within '{}' is easily misread; add parentheses", inner.symbol(), outer.symbol());
-                let (first, last) = self.extent(operand);
-                self.pp
+            if is_misleading
+                && self
+                    .pp
                     .context
-                    .report(Diagnostic::warning(Warning::Parentheses, self.loc(operand), message).range(first, last));
+                    .warns_at(Warning::Parentheses, self.loc(operand))
+            {
+                let message = format!(
+                    "'{}' within '{}' is easily misread; add parentheses",
+                    inner.symbol(),
+                    outer.symbol()
+                );
+                let (first, last) = self.extent(operand);
+                self.pp.context.report(
+                    Diagnostic::warning(Warning::Parentheses, self.loc(operand), message)
+                        .range(first, last),
+                );
             }
         }
     }
 
     /// An implicit conversion between arithmetic types.
     pub(super) fn check_narrowing(&mut self, value: ExprId, converted: ExprId) {
-        let (from, to, loc) = (self.ty(value).unqualified(), self.ty(converted), self.loc(value));
+        let (from, to, loc) = (
+            self.ty(value).unqualified(),
+            self.ty(converted),
+            self.loc(value),
+        );
         let (source, target) = (self.types.class(from), self.types.class(to));
         if self.mode.unevaluated || target == Class::Bool {
             return;
         }
-        if let (Some(old), Some(new)) = (self.tree.int_value(value), self.tree.int_value(converted)) {
+        if let (Some(old), Some(new)) = (self.tree.int_value(value), self.tree.int_value(converted))
+        {
             if old != new
-                && [true, false].into_iter().all(|signed| wrap_to_width(old, self.types.bits(to), signed) != old)
+                && [true, false]
+                    .into_iter()
+                    .all(|signed| wrap_to_width(old, self.types.bits(to), signed) != old)
                 && !self.is_complemented_mask(from, old, to)
             {
                 warn!(
@@ -172,16 +214,22 @@ impl Parser<'_> {
     }
 
     fn significant_bits(&self, expr: ExprId, depth: u32) -> u32 {
-        let (own, bits) =
-            (
-                self.types.bits(self.ty(expr)),
-                |operand| if depth == 0 { 0 } else { self.significant_bits(operand, depth - 1) },
-            );
+        let (own, bits) = (self.types.bits(self.ty(expr)), |operand| {
+            if depth == 0 {
+                0
+            } else {
+                self.significant_bits(operand, depth - 1)
+            }
+        });
         own.min(match self.tree[expr].kind {
-            ExprKind::Int(value) => 128 - (value.get() as i128 ^ (value.get() as i128) >> 127).leading_zeros(),
+            ExprKind::Int(value) => {
+                128 - (value.get() as i128 ^ (value.get() as i128) >> 127).leading_zeros()
+            }
             ExprKind::Convert(operand) if self.class(operand).is_integer() => bits(operand),
             ExprKind::Binary(Operator::And | Operator::Rem, a, b) => bits(a).min(bits(b)),
-            ExprKind::Binary(Operator::Shr, a, b) => bits(a).saturating_sub(self.tree.int_value(b).unwrap_or(0) as u32),
+            ExprKind::Binary(Operator::Shr, a, b) => {
+                bits(a).saturating_sub(self.tree.int_value(b).unwrap_or(0) as u32)
+            }
             ExprKind::Binary(_, a, b) | ExprKind::Conditional(_, a, b) => bits(a).max(bits(b)),
             ExprKind::Negate(a) | ExprKind::Complement(a) | ExprKind::Comma(_, a) => bits(a),
             ExprKind::Compare(..) | ExprKind::Not(_) | ExprKind::And(..) | ExprKind::Or(..) => 1,
@@ -208,7 +256,14 @@ impl Parser<'_> {
     }
 
     /// The operands are as they were written; `common` is the type in which they are compared.
-    pub(super) fn check_comparison(&mut self, relation: Relation, left: ExprId, right: ExprId, common: Type, loc: Loc) {
+    pub(super) fn check_comparison(
+        &mut self,
+        relation: Relation,
+        left: ExprId,
+        right: ExprId,
+        common: Type,
+        loc: Loc,
+    ) {
         if self.mode.unevaluated
             || !self.types.class(common).is_integer()
             || self.tree.is_number(left) && self.tree.is_number(right)
@@ -259,7 +314,9 @@ impl Parser<'_> {
                         || self.types.size(self.ty(a)) < self.types.size(self.ty(expr)))
             }
             Binary(Operator::And, a, b) => holds(a) || holds(b),
-            Binary(Operator::Rem | Operator::Shr | Operator::Shl, a, _) | Comma(_, a) | Assign(_, a) => holds(a),
+            Binary(Operator::Rem | Operator::Shr | Operator::Shl, a, _)
+            | Comma(_, a)
+            | Assign(_, a) => holds(a),
             Binary(Operator::Sub | Operator::ExactDiv, ..) => false,
             Binary(_, a, b) | Conditional(_, a, b) => holds(a) && holds(b),
             // A temporary belongs to a builtin such as `abs`, and gcc may know the value of a constant variable.
@@ -268,16 +325,21 @@ impl Parser<'_> {
             }
             Local(local) => {
                 self.tree[local].name == planum_base::Symbol::EMPTY
-                    || self.ty(expr).is(Quals::CONST) && !self.tree[local].flags.contains(LocalFlags::PARAMETER)
+                    || self.ty(expr).is(Quals::CONST)
+                        && !self.tree[local].flags.contains(LocalFlags::PARAMETER)
             }
-            Global(entity) => self.ty(expr).is(Quals::CONST) && self.globals[entity].is(EntityFlags::DEFINED),
+            Global(entity) => {
+                self.ty(expr).is(Quals::CONST) && self.globals[entity].is(EntityFlags::DEFINED)
+            }
             _ => false,
         }
     }
 
     /// `value relation literal`, where the value's type settles the answer.
     fn check_limits(&mut self, relation: Relation, value: ExprId, literal: ExprId, loc: Loc) {
-        let (ty, Some(limit)) = (self.ty(value).unqualified(), self.tree.int_value(literal)) else { return };
+        let (ty, Some(limit)) = (self.ty(value).unqualified(), self.tree.int_value(literal)) else {
+            return;
+        };
         let is_literal = || {
             self.pp
                 .context
@@ -313,13 +375,24 @@ impl Parser<'_> {
     pub(super) fn check_subscript(&mut self, array: ExprId, index: ExprId, loc: Loc) {
         let Some(position) = self.tree.int_value(index) else {
             if self.class(index) == Class::Char && self.class(array) == Class::Array {
-                warn!(self, CharSubscripts, loc, "this subscript has type 'char', which may be negative");
+                warn!(
+                    self,
+                    CharSubscripts, loc, "this subscript has type 'char', which may be negative"
+                );
             }
             return;
         };
-        let is_named = matches!(self.tree[array].kind, ExprKind::Local(_) | ExprKind::Global(_));
-        let Some(Length::Fixed(length @ 1..)) = self.types.length(self.ty(array)).filter(|_| is_named) else { return };
-        let may_be_one_past = self.mode.in_address || self.types.class(self.types.base(self.ty(array))) == Class::Array;
+        let is_named = matches!(
+            self.tree[array].kind,
+            ExprKind::Local(_) | ExprKind::Global(_)
+        );
+        let Some(Length::Fixed(length @ 1..)) =
+            self.types.length(self.ty(array)).filter(|_| is_named)
+        else {
+            return;
+        };
+        let may_be_one_past = self.mode.in_address
+            || self.types.class(self.types.base(self.ty(array))) == Class::Array;
         let is_outside = !(0..i128::from(length) + i128::from(may_be_one_past)).contains(&position);
         // gcc finds these only when it optimizes.
         if is_outside
@@ -375,7 +448,10 @@ impl Parser<'_> {
                 }
                 ExprKind::Member(record, _) if is_address => record,
                 ExprKind::Local(_) | ExprKind::Literal(..) if is_address => {
-                    return warn!(self, ReturnLocalAddr, loc, "this returns the address of a local variable");
+                    return warn!(
+                        self,
+                        ReturnLocalAddr, loc, "this returns the address of a local variable"
+                    );
                 }
                 _ => return,
             };

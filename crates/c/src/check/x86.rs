@@ -22,13 +22,31 @@ const CPU_FEATURES: &str = "cmov mmx popcnt sse sse2 sse3 ssse3 sse4.1 sse4.2 av
 impl Parser<'_> {
     pub(super) fn cpu_supports(&mut self, feature: ExprId, loc: Loc) -> Checked<ExprId> {
         let name = self.literal_text(feature).unwrap_or_default();
-        let Some(bit) = CPU_FEATURES.split(' ').position(|known| known.as_bytes() == name) else {
-            bail!(self, loc, "'__builtin_cpu_supports' does not know the feature \"{}\"", name.escape_ascii());
+        let Some(bit) = CPU_FEATURES
+            .split(' ')
+            .position(|known| known.as_bytes() == name)
+        else {
+            bail!(
+                self,
+                loc,
+                "'__builtin_cpu_supports' does not know the feature \"{}\"",
+                name.escape_ascii()
+            );
         };
-        let (table, word) = if bit < 32 { ("__cpu_model", 3) } else { ("__cpu_features2", bit / 32 - 1) };
-        let (name, ty) = (self.pp.context.names.intern(table), self.types.array_of(Type::UINT, Length::Unknown));
+        let (table, word) = if bit < 32 {
+            ("__cpu_model", 3)
+        } else {
+            ("__cpu_features2", bit / 32 - 1)
+        };
+        let (name, ty) = (
+            self.pp.context.names.intern(table),
+            self.types.array_of(Type::UINT, Length::Unknown),
+        );
         let table = self.globals.add(name, ty, loc, EntityFlags::empty());
-        let (table, index) = (self.node(ExprKind::Global(table), ty, loc), self.int(word as i128, Type::INT, loc));
+        let (table, index) = (
+            self.node(ExprKind::Global(table), ty, loc),
+            self.int(word as i128, Type::INT, loc),
+        );
         let features = self.subscript(table, index, loc)?;
         let set = self.with_constant(Operator::And, features, 1 << (bit % 32), loc);
         let truth = self.convert(set, Type::BOOL);
@@ -37,28 +55,54 @@ impl Parser<'_> {
 
     /// An instruction with no operands, across which no access to memory moves.
     pub(super) fn barrier_instruction(&mut self, mnemonic: &str, loc: Loc) -> ExprId {
-        let asm =
-            InlineAsm { template: mnemonic.into(), volatile: true, clobbers_memory: true, ..InlineAsm::default() };
-        self.asm_expression(Asm { asm, operands: Vec::new() }, loc)
+        let asm = InlineAsm {
+            template: mnemonic.into(),
+            volatile: true,
+            clobbers_memory: true,
+            ..InlineAsm::default()
+        };
+        self.asm_expression(
+            Asm {
+                asm,
+                operands: Vec::new(),
+            },
+            loc,
+        )
     }
 
     pub(super) fn time_stamp(&mut self, loc: Loc) -> ExprId {
-        let output =
-            |register: &str| AsmOperand { role: AsmRole::Output { early: false }, constraint: register.into() };
+        let output = |register: &str| AsmOperand {
+            role: AsmRole::Output { early: false },
+            constraint: register.into(),
+        };
         let operands = vec![output("a"), output("d")];
-        let asm = InlineAsm { template: "rdtsc".into(), volatile: true, operands, ..InlineAsm::default() };
+        let asm = InlineAsm {
+            template: "rdtsc".into(),
+            volatile: true,
+            operands,
+            ..InlineAsm::default()
+        };
         let [low, high] = [(); 2].map(|()| {
             let half = self.temporary(Type::ULONG_LONG, loc);
             self.node(ExprKind::Local(half), Type::ULONG_LONG, loc)
         });
-        let read = self.asm_expression(Asm { asm, operands: vec![low, high] }, loc);
+        let read = self.asm_expression(
+            Asm {
+                asm,
+                operands: vec![low, high],
+            },
+            loc,
+        );
         let high = self.with_constant(Operator::Shl, high, 32, loc);
         let count = self.arithmetic(Operator::Or, high, low, Type::ULONG_LONG, loc);
         self.sequence(read, count)
     }
 
     fn asm_expression(&mut self, asm: Asm, loc: Loc) -> ExprId {
-        let step = Step { kind: StepKind::Asm(self.tree.add_asm(asm)), loc };
+        let step = Step {
+            kind: StepKind::Asm(self.tree.add_asm(asm)),
+            loc,
+        };
         let steps = List::append(&mut self.tree.steps, &[step]);
         self.node(ExprKind::Statements(steps, None), Type::VOID, loc)
     }

@@ -3,7 +3,9 @@
 //! Back ends apply the calling convention. The front end only chooses the form in which a record travels: as a flat
 //! aggregate value if it is small enough to go in registers anywhere, and else by its address.
 
-use planum_ir::{self as ir, Access, Aggregate, CallFlags, CastOp, Op, Passing, SigRef, Signature, Value};
+use planum_ir::{
+    self as ir, Access, Aggregate, CallFlags, CastOp, Op, Passing, SigRef, Signature, Value,
+};
 use planum_target::Target;
 use smallvec::SmallVec;
 
@@ -26,7 +28,11 @@ pub enum RecordSource {
 impl FunctionLowering<'_, '_, '_> {
     pub fn intern(&mut self, aggregate: &Aggregate) -> ir::Type {
         self.b.intern_aggregate(aggregate).unwrap_or_else(|| {
-            error!(self.unit, self.unit.globals[self.entity].loc, "this function uses too many shapes of small struct");
+            error!(
+                self.unit,
+                self.unit.globals[self.entity].loc,
+                "this function uses too many shapes of small struct"
+            );
             ir::Type::I32
         })
     }
@@ -37,8 +43,13 @@ impl FunctionLowering<'_, '_, '_> {
         if let Some((_, known)) = self.last_aggregate.filter(|&(last, _)| last == record) {
             return Some(known);
         }
-        let aggregate =
-            self.unit.output.aggregates.entry(record).or_insert_with(|| flatten(self.types, record)).clone()?;
+        let aggregate = self
+            .unit
+            .output
+            .aggregates
+            .entry(record)
+            .or_insert_with(|| flatten(self.types, record))
+            .clone()?;
         let ty = self.intern(&aggregate);
         self.last_aggregate = Some((record, ty));
         Some(ty)
@@ -58,9 +69,15 @@ impl FunctionLowering<'_, '_, '_> {
     fn by_value(&mut self, ty: Type) -> Passing {
         let (ty, loc) = (self.types.plain(ty), self.unit.globals[self.entity].loc);
         if self.types.size(ty) > 1 << 30 {
-            error!(self.unit, loc, "an argument of more than 1 GiB cannot be passed by value");
+            error!(
+                self.unit,
+                loc, "an argument of more than 1 GiB cannot be passed by value"
+            );
         }
-        Passing::ByValue { size: self.types.size(ty) as u32, align: self.types.align(ty) }
+        Passing::ByValue {
+            size: self.types.size(ty) as u32,
+            align: self.types.align(ty),
+        }
     }
 
     fn signature(&mut self, signature: Signature) -> SigRef {
@@ -78,7 +95,10 @@ impl FunctionLowering<'_, '_, '_> {
         if self.types.class(ty).is_record() {
             return match self.record_source(expr) {
                 RecordSource::Aggregate(value) => value,
-                RecordSource::Memory(place) => self.b.load(passed, place.base, place.offset, self.access(&place)),
+                RecordSource::Memory(place) => {
+                    self.b
+                        .load(passed, place.base, place.offset, self.access(&place))
+                }
             };
         }
         if let ExprKind::Int(bits) = self.tree[expr].kind {
@@ -88,7 +108,15 @@ impl FunctionLowering<'_, '_, '_> {
         if self.b.ty(value) == passed {
             value
         } else {
-            self.b.cast(if self.types.is_signed(ty) { CastOp::SExt } else { CastOp::ZExt }, value, passed)
+            self.b.cast(
+                if self.types.is_signed(ty) {
+                    CastOp::SExt
+                } else {
+                    CastOp::ZExt
+                },
+                value,
+                passed,
+            )
         }
     }
 
@@ -98,10 +126,15 @@ impl FunctionLowering<'_, '_, '_> {
         match (self.types.class(ty), self.b.ty(result)) {
             (Class::Struct | Class::Union, ir::Type::Aggregate(_)) => {
                 let temporary = self.temporary(ty);
-                self.store_record(&self.place_at(temporary, ty), RecordSource::Aggregate(result));
+                self.store_record(
+                    &self.place_at(temporary, ty),
+                    RecordSource::Aggregate(result),
+                );
                 temporary
             }
-            (class, ir::Type::I32) if class.is_integer() => self.b.resize(CastOp::Trunc, result, self.types[ty].ir),
+            (class, ir::Type::I32) if class.is_integer() => {
+                self.b.resize(CastOp::Trunc, result, self.types[ty].ir)
+            }
             _ => result,
         }
     }
@@ -123,18 +156,30 @@ impl FunctionLowering<'_, '_, '_> {
         match source {
             _ if place.ty.is(Quals::ATOMIC) => {
                 let address = match source {
-                    RecordSource::Aggregate(value) => self.call_value(value, self.types.plain(place.ty)),
+                    RecordSource::Aggregate(value) => {
+                        self.call_value(value, self.types.plain(place.ty))
+                    }
                     RecordSource::Memory(from) => self.load(&from),
                 };
                 self.store_atomic(place, address);
             }
-            RecordSource::Aggregate(value) => _ = self.b.store(value, place.base, place.offset, self.access(place)),
+            RecordSource::Aggregate(value) => {
+                _ = self
+                    .b
+                    .store(value, place.base, place.offset, self.access(place))
+            }
             RecordSource::Memory(from) => self.copy(place, &from, self.types.size(place.ty)),
         }
     }
 
     /// Gives the result as it was passed: for a record in memory its address, which is `destination` if there is one.
-    pub fn call(&mut self, expr: ExprId, callee: ExprId, args: List<ExprId>, destination: Option<Value>) -> Value {
+    pub fn call(
+        &mut self,
+        expr: ExprId,
+        callee: ExprId,
+        args: List<ExprId>,
+        destination: Option<Value>,
+    ) -> Value {
         let (result, loc) = (self.tree[expr].ty, self.tree[expr].loc);
         let (mut values, mut signature) = (SmallVec::<[Value; 8]>::new(), Signature::default());
         let returned = self.passed_type(result);
@@ -155,19 +200,44 @@ impl FunctionLowering<'_, '_, '_> {
         }
         let (target, attributes) = self.callee(callee);
         let ty = self.tree[callee].ty;
-        let prototype =
-            self.types.prototype(if self.types.class(ty) == Class::Pointer { self.types.base(ty) } else { ty });
+        let prototype = self
+            .types
+            .prototype(if self.types.class(ty) == Class::Pointer {
+                self.types.base(ty)
+            } else {
+                ty
+            });
         if prototype.variadic {
             signature.fixed = Some((hidden + prototype.params.len()) as u32);
         } else if !prototype.is_declared && self.types.target == Target::X86_64 {
             signature.fixed = Some(values.len() as u32);
         }
-        let flags =
-            if attributes.has(AttributeFlags::RETURNS_TWICE) { CallFlags::RETURNS_TWICE } else { CallFlags::empty() };
-        let (sig, returned) = (self.signature(signature), returned.unwrap_or(ir::Type::Void));
-        let is_reported = |value| matches!(value, AttributeValue::CallError(_) | AttributeValue::CallWarning(_));
-        let call = if attributes.has_values() && self.unit.globals.attribute_values.of(attributes).any(is_reported) {
-            self.with_position(loc, |this| this.b.call(returned, target, &values, sig, flags))
+        let flags = if attributes.has(AttributeFlags::RETURNS_TWICE) {
+            CallFlags::RETURNS_TWICE
+        } else {
+            CallFlags::empty()
+        };
+        let (sig, returned) = (
+            self.signature(signature),
+            returned.unwrap_or(ir::Type::Void),
+        );
+        let is_reported = |value| {
+            matches!(
+                value,
+                AttributeValue::CallError(_) | AttributeValue::CallWarning(_)
+            )
+        };
+        let call = if attributes.has_values()
+            && self
+                .unit
+                .globals
+                .attribute_values
+                .of(attributes)
+                .any(is_reported)
+        {
+            self.with_position(loc, |this| {
+                this.b.call(returned, target, &values, sig, flags)
+            })
         } else {
             self.at(loc);
             self.b.call(returned, target, &values, sig, flags)
@@ -184,7 +254,10 @@ impl FunctionLowering<'_, '_, '_> {
             ExprKind::Global(entity) if self.unit.globals[entity].is(EntityFlags::FUNCTION) => {
                 let global = self.unit.callee(entity);
                 self.names_itself |= global == self.b.id && entity != self.entity;
-                (self.b.global_address(global, 0), self.unit.globals[entity].attributes)
+                (
+                    self.b.global_address(global, 0),
+                    self.unit.globals[entity].attributes,
+                )
             }
             _ => (self.value(callee), Default::default()),
         }
@@ -204,14 +277,25 @@ impl FunctionLowering<'_, '_, '_> {
                 unreachable!("parameters are locals")
             };
             let Some(passed) = self.passed_type(ty) else {
-                signature.passing.resize(self.b.params(entry).len(), Passing::Direct);
+                signature
+                    .passing
+                    .resize(self.b.params(entry).len(), Passing::Direct);
                 signature.passing.push(self.by_value(ty));
-                let (address, place) = (self.b.add_param(entry, ir::Type::Ptr), self.types.plain(ty));
+                let (address, place) =
+                    (self.b.add_param(entry, ir::Type::Ptr), self.types.plain(ty));
                 if self.types.align(self.tree[local].ty)
-                    > self.types.align(place).min(ir::Align::of(self.types.target.max_align().into()))
+                    > self
+                        .types
+                        .align(place)
+                        .min(ir::Align::of(self.types.target.max_align().into()))
                 {
-                    let (from, to) =
-                        (Place { align: ir::Align::BYTE, ..self.place_at(address, place) }, self.local_place(local));
+                    let (from, to) = (
+                        Place {
+                            align: ir::Align::BYTE,
+                            ..self.place_at(address, place)
+                        },
+                        self.local_place(local),
+                    );
                     self.copy(&to, &from, self.types.size(ty));
                 } else {
                     self.set_local_address(local, address);
@@ -222,7 +306,11 @@ impl FunctionLowering<'_, '_, '_> {
             let (value, place) = (self.b.add_param(entry, passed), self.local_place(local));
             self.store_parameter(place, value, ty);
         }
-        signature.fixed = self.types.prototype(body.ty).variadic.then(|| self.b.params(entry).len() as u32);
+        signature.fixed = self
+            .types
+            .prototype(body.ty)
+            .variadic
+            .then(|| self.b.params(entry).len() as u32);
         self.b.sig = self.signature(signature);
     }
 
@@ -241,13 +329,17 @@ impl FunctionLowering<'_, '_, '_> {
         if place.ty.is(Quals::RESTRICT) && self.is_optimizing {
             value = self.b.push(Op::Restrict(value), ir::Type::Ptr);
         }
-        place.ty = place.ty.unqualified().with(place.ty.quals() & Quals::VOLATILE);
+        place.ty = place
+            .ty
+            .unqualified()
+            .with(place.ty.quals() & Quals::VOLATILE);
         if self.types.class(passed).is_record() {
             return self.store_record(&place, RecordSource::Aggregate(value));
         }
         value = self.call_value(value, passed);
         if self.types.class(place.ty).is_record() {
-            self.b.store(value, place.base, 0, Access::aligned(place.align));
+            self.b
+                .store(value, place.base, 0, Access::aligned(place.align));
             return;
         }
         if self.types.class(passed) != self.types.class(place.ty) {
@@ -260,7 +352,10 @@ impl FunctionLowering<'_, '_, '_> {
         let (ty, position) = (self.b.result, self.b.pos);
         let result = match (value, self.result_address) {
             (Some(value), Some(address)) => {
-                self.initialize_place(self.place_at(address, self.types.plain(self.result_type())), value);
+                self.initialize_place(
+                    self.place_at(address, self.types.plain(self.result_type())),
+                    value,
+                );
                 None
             }
             (Some(value), None) => Some(self.outgoing(value, ty)),
@@ -278,10 +373,20 @@ impl FunctionLowering<'_, '_, '_> {
         let result = match self.passed_type(ty) {
             Some(passed) => self.b.intrinsic(passed, ir::Intrinsic::VaArg, &[list]),
             None => {
-                let (size, align) = (self.b.size(self.types.size(ty) as i64), self.types.align(ty));
-                let address = self.b.intrinsic(ir::Type::Ptr, ir::Intrinsic::VaArgByValue(align), &[list, size]);
+                let (size, align) = (
+                    self.b.size(self.types.size(ty) as i64),
+                    self.types.align(ty),
+                );
+                let address = self.b.intrinsic(
+                    ir::Type::Ptr,
+                    ir::Intrinsic::VaArgByValue(align),
+                    &[list, size],
+                );
                 let align = align.min(ir::Align::of(self.types.target.max_align().into()));
-                self.load(&Place { align, ..self.place_at(address, ty) })
+                self.load(&Place {
+                    align,
+                    ..self.place_at(address, ty)
+                })
             }
         };
         self.call_value(result, ty)

@@ -1,7 +1,9 @@
 //! Places in memory, and reading and writing them.
 
 use planum_base::Warning;
-use planum_ir::{self as ir, Access, AliasClass, Align, BinaryOp, CastOp, CopyKind, Op, Ordering, Value};
+use planum_ir::{
+    self as ir, Access, AliasClass, Align, BinaryOp, CastOp, CopyKind, Op, Ordering, Value,
+};
 use planum_target::Endian;
 use smallvec::SmallVec;
 
@@ -85,7 +87,12 @@ impl FunctionLowering<'_, '_, '_> {
             }
             ExprKind::Part { of, imaginary } => {
                 let whole = self.place(of);
-                return self.subobject(whole, if imaginary { self.types.size(ty) } else { 0 }, ty, None);
+                return self.subobject(
+                    whole,
+                    if imaginary { self.types.size(ty) } else { 0 },
+                    ty,
+                    None,
+                );
             }
             ExprKind::Global(entity) => self.entity_address(entity),
             ExprKind::String(string) => {
@@ -96,7 +103,9 @@ impl FunctionLowering<'_, '_, '_> {
                 self.initialize(local, items);
                 self.local_address(local)
             }
-            ExprKind::Convert(operand) if self.types.class(ty).is_record() => return self.place(operand),
+            ExprKind::Convert(operand) if self.types.class(ty).is_record() => {
+                return self.place(operand);
+            }
             _ if self.types.class(ty).is_record() => self.value(expr),
             _ => {
                 let (value, temporary) = (self.value(expr), self.temporary(ty));
@@ -111,17 +120,27 @@ impl FunctionLowering<'_, '_, '_> {
     #[inline]
     fn pointee(&mut self, pointer: ExprId, ty: Type) -> Place {
         let (start, step) = match self.tree[pointer].kind {
-            ExprKind::Offset { pointer, index, stride } => (pointer, Some((index, stride))),
+            ExprKind::Offset {
+                pointer,
+                index,
+                stride,
+            } => (pointer, Some((index, stride))),
             _ => (pointer, None),
         };
         let mut place = if let ExprKind::Address(object) = self.tree[start].kind {
             let object = self.place(object);
-            Place { ty, is_punned: object.is_punned || self.types.has(ty, TypeFlags::MAY_ALIAS), ..object }
+            Place {
+                ty,
+                is_punned: object.is_punned || self.types.has(ty, TypeFlags::MAY_ALIAS),
+                ..object
+            }
         } else {
             let base = self.value(start);
             self.place_at(base, ty)
         };
-        let Some((index, stride)) = step else { return place };
+        let Some((index, stride)) = step else {
+            return place;
+        };
         if let Some(index) = self.tree.int_value(index) {
             return self.displaced(place, (index as i64).wrapping_mul(stride.into()));
         }
@@ -144,11 +163,22 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     #[inline]
-    pub fn subobject(&mut self, whole: Place, offset: u64, ty: Type, bits: Option<BitField>) -> Place {
+    pub fn subobject(
+        &mut self,
+        whole: Place,
+        offset: u64,
+        ty: Type,
+        bits: Option<BitField>,
+    ) -> Place {
         let distance = if bits.is_some() { offset % 16 } else { 0 };
         let place = self.displaced(whole, (offset - distance) as i64);
         let is_punned = place.is_punned || self.types.has(ty, TypeFlags::MAY_ALIAS);
-        Place { ty, is_punned, field: bits.map(|bits| (distance as u8, bits)), ..place }
+        Place {
+            ty,
+            is_punned,
+            field: bits.map(|bits| (distance as u8, bits)),
+            ..place
+        }
     }
 
     #[inline]
@@ -180,13 +210,20 @@ impl FunctionLowering<'_, '_, '_> {
             ir::Type::F80 | ir::Type::F128 => AliasClass::LongDouble,
             _ => AliasClass::Any,
         };
-        Access { align: place.align, volatile: place.ty.is(Quals::VOLATILE), ordering: Ordering::NotAtomic, class }
+        Access {
+            align: place.align,
+            volatile: place.ty.is(Quals::VOLATILE),
+            ordering: Ordering::NotAtomic,
+            class,
+        }
     }
 
     #[inline]
     fn is_simple(&self, place: &Place) -> bool {
         let class = self.types.class(place.ty);
-        (class.is_real() || class == Class::Pointer) && place.field.is_none() && !place.ty.is(Quals::ATOMIC)
+        (class.is_real() || class == Class::Pointer)
+            && place.field.is_none()
+            && !place.ty.is(Quals::ATOMIC)
     }
 
     /// The value of a record is its address, which is aligned as its type says.
@@ -195,7 +232,12 @@ impl FunctionLowering<'_, '_, '_> {
         if !self.is_simple(place) {
             return self.load_unusual(place);
         }
-        self.b.load(self.types[place.ty].ir, place.base, place.offset, self.access(place))
+        self.b.load(
+            self.types[place.ty].ir,
+            place.base,
+            place.offset,
+            self.access(place),
+        )
     }
 
     #[inline(never)]
@@ -207,11 +249,20 @@ impl FunctionLowering<'_, '_, '_> {
                 let [real, imaginary] = self.part_places(place).map(|part| self.load(&part));
                 self.make_complex(place.ty, real, imaginary)
             }
-            (Class::Vector, _) => self.b.load(self.types[place.ty].ir, place.base, place.offset, self.access(place)),
+            (Class::Vector, _) => self.b.load(
+                self.types[place.ty].ir,
+                place.base,
+                place.offset,
+                self.access(place),
+            ),
             (Class::Struct | Class::Union, _)
-                if place.align < self.types.align(self.types.plain(place.ty)) || place.ty.is(Quals::VOLATILE) =>
+                if place.align < self.types.align(self.types.plain(place.ty))
+                    || place.ty.is(Quals::VOLATILE) =>
             {
-                let (ty, copy) = (self.types.plain(place.ty), self.temporary(self.types.plain(place.ty)));
+                let (ty, copy) = (
+                    self.types.plain(place.ty),
+                    self.temporary(self.types.plain(place.ty)),
+                );
                 self.copy(&self.place_at(copy, ty), place, self.types.size(ty));
                 copy
             }
@@ -224,7 +275,8 @@ impl FunctionLowering<'_, '_, '_> {
         if !self.is_simple(place) {
             return self.store_unusual(place, value);
         }
-        self.b.store(value, place.base, place.offset, self.access(place));
+        self.b
+            .store(value, place.base, place.offset, self.access(place));
     }
 
     #[inline(never)]
@@ -237,8 +289,16 @@ impl FunctionLowering<'_, '_, '_> {
                     self.store(part, value);
                 }
             }
-            (Class::Vector, _) => _ = self.b.store(value, place.base, place.offset, self.access(place)),
-            _ => self.copy(place, &self.place_at(value, self.types.plain(place.ty)), self.types.size(place.ty)),
+            (Class::Vector, _) => {
+                _ = self
+                    .b
+                    .store(value, place.base, place.offset, self.access(place))
+            }
+            _ => self.copy(
+                place,
+                &self.place_at(value, self.types.plain(place.ty)),
+                self.types.size(place.ty),
+            ),
         }
     }
 
@@ -255,19 +315,39 @@ impl FunctionLowering<'_, '_, '_> {
             || from.ty.is(Quals::VOLATILE)
             || self.types.has(to.ty, TypeFlags::VOLATILE_MEMBER);
         let align = to.align.min(from.align);
-        let (to, from, size) = (self.address(to), self.address(from), self.b.size(bytes as i64));
-        self.b.push(Op::Copy { to, from, size, align, kind: CopyKind::Disjoint, volatile }, ir::Type::Void);
+        let (to, from, size) = (
+            self.address(to),
+            self.address(from),
+            self.b.size(bytes as i64),
+        );
+        self.b.push(
+            Op::Copy {
+                to,
+                from,
+                size,
+                align,
+                kind: CopyKind::Disjoint,
+                volatile,
+            },
+            ir::Type::Void,
+        );
     }
 
     /// Reads a local, and warns if nothing in the function gives it a value.
     #[inline]
     pub fn load_local(&mut self, local: LocalId, expr: ExprId) -> Value {
-        if !self.tree[local].flags.intersects(LocalFlags::WRITTEN | LocalFlags::ASSIGNED) {
+        if !self.tree[local]
+            .flags
+            .intersects(LocalFlags::WRITTEN | LocalFlags::ASSIGNED)
+        {
             self.warn_uninitialized(local, expr);
         }
         let Local { ty, .. } = self.tree[local];
         // By far the commonest load, so it skips what only other places need.
-        if let Some(base) = self.known_address(local).filter(|_| self.types.class(ty).is_scalar()) {
+        if let Some(base) = self
+            .known_address(local)
+            .filter(|_| self.types.class(ty).is_scalar())
+        {
             return self.load(&self.place_at(base, ty));
         }
         let place = self.local_place(local);
@@ -299,11 +379,22 @@ impl FunctionLowering<'_, '_, '_> {
 impl FunctionLowering<'_, '_, '_> {
     /// One unit if there is room for one, and else exactly the field's bytes.
     fn pieces(&self, ty: Type, distance: u8, bits: BitField) -> SmallVec<[Piece; 2]> {
-        let (first, end) = (i32::from(distance), i32::from(distance) + bits.bytes() as i32);
-        let (floor, ceiling) = (first - i32::from(bits.room_before), first + i32::from(bits.room_after));
-        let preferred = self.types.size(ty).min(self.types.target.pointer_bytes().into()) as i32;
+        let (first, end) = (
+            i32::from(distance),
+            i32::from(distance) + bits.bytes() as i32,
+        );
+        let (floor, ceiling) = (
+            first - i32::from(bits.room_before),
+            first + i32::from(bits.room_after),
+        );
+        let preferred = self
+            .types
+            .size(ty)
+            .min(self.types.target.pointer_bytes().into()) as i32;
         let aligned = [preferred, 1, 2, 4, 8].map(|size| (first & -size, size));
-        let fits = |&(start, size): &(i32, i32)| start >= floor && (end..=ceiling).contains(&(start + size));
+        let fits = |&(start, size): &(i32, i32)| {
+            start >= floor && (end..=ceiling).contains(&(start + size))
+        };
         let mut units = SmallVec::<[(i32, i32); 2]>::from_iter(aligned.into_iter().find(fits));
         let mut start = if units.is_empty() { first } else { end };
         while start < end {
@@ -311,8 +402,10 @@ impl FunctionLowering<'_, '_, '_> {
             units.push((start, size));
             start += size;
         }
-        let (low, high) =
-            (first * 8 + i32::from(bits.first_bit), first * 8 + i32::from(bits.first_bit) + i32::from(bits.width));
+        let (low, high) = (
+            first * 8 + i32::from(bits.first_bit),
+            first * 8 + i32::from(bits.first_bit) + i32::from(bits.width),
+        );
         let piece = |(offset, size): (i32, i32)| {
             let (from, to) = (low.max(offset * 8), high.min((offset + size) * 8));
             let (unit_shift, value_shift) = match self.types.target.endian() {
@@ -331,13 +424,23 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn piece_access(&self, place: &Place, piece: Piece) -> (ir::Type, i32, Access) {
-        let access =
-            Access { volatile: place.ty.is(Quals::VOLATILE), ..Access::aligned(place.align.at(piece.offset.into())) };
-        (ir::Type::int_of_bytes(piece.bytes).expect("a unit is a power of two"), place.offset + piece.offset, access)
+        let access = Access {
+            volatile: place.ty.is(Quals::VOLATILE),
+            ..Access::aligned(place.align.at(piece.offset.into()))
+        };
+        (
+            ir::Type::int_of_bytes(piece.bytes).expect("a unit is a power of two"),
+            place.offset + piece.offset,
+            access,
+        )
     }
 
     fn shifted(&mut self, op: BinaryOp, value: Value, count: u32) -> Value {
-        if count == 0 { value } else { self.b.binary_imm(op, value, count.into()) }
+        if count == 0 {
+            value
+        } else {
+            self.b.binary_imm(op, value, count.into())
+        }
     }
 
     fn masked(&mut self, value: Value, mask: u128) -> Value {
@@ -354,18 +457,28 @@ impl FunctionLowering<'_, '_, '_> {
             return self.shifted(BinaryOp::AShr, top, above + shift);
         }
         let low = self.shifted(BinaryOp::LShr, value, shift);
-        if above == 0 { low } else { self.masked(low, (1 << width) - 1) }
+        if above == 0 {
+            low
+        } else {
+            self.masked(low, (1 << width) - 1)
+        }
     }
 
     fn load_bit_field(&mut self, place: &Place, distance: u8, bits: BitField) -> Value {
-        let (ty, pieces) = (self.types[place.ty].ir, self.pieces(place.ty, distance, bits));
+        let (ty, pieces) = (
+            self.types[place.ty].ir,
+            self.pieces(place.ty, distance, bits),
+        );
         let mut result = None;
         for &piece in &pieces {
             let (unit, offset, access) = self.piece_access(place, piece);
             let unit = self.b.load(unit, place.base, offset, access);
-            let signed = self.types.is_signed(place.ty) && piece.value_shift + piece.width == bits.width.into();
+            let signed = self.types.is_signed(place.ty)
+                && piece.value_shift + piece.width == bits.width.into();
             let part = self.extract_bits(unit, piece.unit_shift, piece.width, signed);
-            let part = self.b.resize(if signed { CastOp::SExt } else { CastOp::ZExt }, part, ty);
+            let part = self
+                .b
+                .resize(if signed { CastOp::SExt } else { CastOp::ZExt }, part, ty);
             let part = self.shifted(BinaryOp::Shl, part, piece.value_shift);
             result = Some(result.map_or(part, |rest| self.b.binary(BinaryOp::Or, rest, part)));
         }
@@ -376,19 +489,34 @@ impl FunctionLowering<'_, '_, '_> {
         for piece in self.pieces(place.ty, distance, bits) {
             let (unit, offset, access) = self.piece_access(place, piece);
             let mask = ((1u128 << piece.width) - 1) << piece.unit_shift;
-            let known = self.b.as_bits(value).map(|known| known >> piece.value_shift << piece.unit_shift & mask);
+            let known = self
+                .b
+                .as_bits(value)
+                .map(|known| known >> piece.value_shift << piece.unit_shift & mask);
             let mut new = if let Some(known) = known {
                 self.b.constant(unit, known)
             } else {
                 let part = self.shifted(BinaryOp::LShr, value, piece.value_shift);
                 let part = self.b.resize(CastOp::ZExt, part, unit);
                 let part = self.shifted(BinaryOp::Shl, part, piece.unit_shift);
-                if piece.unit_shift + piece.width == piece.bytes * 8 { part } else { self.masked(part, mask) }
+                if piece.unit_shift + piece.width == piece.bytes * 8 {
+                    part
+                } else {
+                    self.masked(part, mask)
+                }
             };
             if piece.width < piece.bytes * 8 {
                 let old = self.b.load(unit, place.base, offset, access);
-                let kept = if known == Some(mask) { old } else { self.masked(old, !mask) };
-                new = if known == Some(0) { kept } else { self.b.binary(BinaryOp::Or, kept, new) };
+                let kept = if known == Some(mask) {
+                    old
+                } else {
+                    self.masked(old, !mask)
+                };
+                new = if known == Some(0) {
+                    kept
+                } else {
+                    self.b.binary(BinaryOp::Or, kept, new)
+                };
             }
             self.b.store(new, place.base, offset, access);
         }
@@ -398,7 +526,9 @@ impl FunctionLowering<'_, '_, '_> {
     #[inline]
     pub fn as_stored(&mut self, place: &Place, value: Value) -> Value {
         match place.field {
-            Some((_, bits)) => self.extract_bits(value, 0, bits.width.into(), self.types.is_signed(place.ty)),
+            Some((_, bits)) => {
+                self.extract_bits(value, 0, bits.width.into(), self.types.is_signed(place.ty))
+            }
             None => value,
         }
     }

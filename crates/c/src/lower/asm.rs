@@ -12,7 +12,8 @@ impl FunctionLowering<'_, '_, '_> {
     fn register_type(&self, ty: Type) -> ir::Type {
         match self.types.class(ty) {
             Class::Struct | Class::Union | Class::Complex => {
-                ir::Type::int_of_bytes(self.types.size(ty) as u32).expect("the parser has checked the size")
+                ir::Type::int_of_bytes(self.types.size(ty) as u32)
+                    .expect("the parser has checked the size")
             }
             _ => self.types[ty].ir,
         }
@@ -33,7 +34,10 @@ impl FunctionLowering<'_, '_, '_> {
                     args.push(self.address(&place));
                     continue;
                 }
-                AsmRole::Tied(_) if let Some((_, place)) = outputs.iter().find(|&&(output, _)| output == expr) => {
+                AsmRole::Tied(_)
+                    if let Some((_, place)) =
+                        outputs.iter().find(|&&(output, _)| output == expr) =>
+                {
                     self.load(place)
                 }
                 AsmRole::Input | AsmRole::Tied(_) => self.value(expr),
@@ -41,7 +45,8 @@ impl FunctionLowering<'_, '_, '_> {
             let mut bits = self.value_to_bits(value, ty, self.register_type(ty));
             // An input that is wider than its output gives its low part, whichever register of a pair holds that.
             if let AsmRole::Tied(output) = operand.role {
-                let shared = self.register_type(self.tree[statement.operands[usize::from(output)]].ty);
+                let shared =
+                    self.register_type(self.tree[statement.operands[usize::from(output)]].ty);
                 if shared.is_int()
                     && self.b.ty(bits).is_int()
                     && self.types.size(ty) > self.types.target.pointer_bytes().into()
@@ -51,12 +56,22 @@ impl FunctionLowering<'_, '_, '_> {
             }
             args.push(bits);
         }
-        let types: Vec<ir::Type> = outputs.iter().map(|(_, place)| self.register_type(place.ty)).collect();
+        let types: Vec<ir::Type> = outputs
+            .iter()
+            .map(|(_, place)| self.register_type(place.ty))
+            .collect();
         let ty = self.outputs_type(&types);
-        let op = Op::Asm { asm: self.b.asms.push(statement.asm.clone()), args: self.b.make_list(&args) };
+        let op = Op::Asm {
+            asm: self.b.asms.push(statement.asm.clone()),
+            args: self.b.make_list(&args),
+        };
         let result = self.with_position(loc, |this| this.b.push(op, ty));
         for (index, (_, place)) in outputs.iter().enumerate() {
-            let bits = if outputs.len() == 1 { result } else { self.b.extract(result, index as u32) };
+            let bits = if outputs.len() == 1 {
+                result
+            } else {
+                self.b.extract(result, index as u32)
+            };
             let value = self.value_from_bits(bits, place.ty);
             self.store(place, value);
         }
@@ -66,12 +81,19 @@ impl FunctionLowering<'_, '_, '_> {
         if types.len() < 2 {
             return types.first().copied().unwrap_or(ir::Type::Void);
         }
-        let mut aggregate =
-            Aggregate { kind: AggregateKind::Struct, size: 0, align: Align::BYTE, fields: Default::default() };
+        let mut aggregate = Aggregate {
+            kind: AggregateKind::Struct,
+            size: 0,
+            align: Align::BYTE,
+            fields: Default::default(),
+        };
         for &ty in types {
             let offset = self.b.align_of(ty).round_up(aggregate.size.into()) as u32;
             aggregate.fields.push(Field { offset, ty });
-            (aggregate.size, aggregate.align) = (offset + self.b.size_of(ty), aggregate.align.max(self.b.align_of(ty)));
+            (aggregate.size, aggregate.align) = (
+                offset + self.b.size_of(ty),
+                aggregate.align.max(self.b.align_of(ty)),
+            );
         }
         aggregate.size = aggregate.align.round_up(aggregate.size.into()) as u32;
         self.intern(&aggregate)

@@ -1,7 +1,8 @@
 //! Atomic operations. Those wider than a register, or on objects of odd sizes, go to libatomic.
 
 use planum_ir::{
-    self as ir, Access, Align, AtomicOp, BinaryOp, CallFlags, IntCond, Likely, Op, Ordering, SigRef, Value,
+    self as ir, Access, Align, AtomicOp, BinaryOp, CallFlags, IntCond, Likely, Op, Ordering,
+    SigRef, Value,
 };
 
 use super::access::Place;
@@ -27,31 +28,55 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn atomic_access(&self, ty: ir::Type, ordering: Ordering) -> Access {
-        Access { ordering, ..Access::aligned(Align::of(self.b.size_of(ty).into())) }
+        Access {
+            ordering,
+            ..Access::aligned(Align::of(self.b.size_of(ty).into()))
+        }
     }
 
-    fn libatomic(&mut self, name: &str, result: ir::Type, args: &[Value], orderings: &[Ordering]) -> Value {
+    fn libatomic(
+        &mut self,
+        name: &str,
+        result: ir::Type,
+        args: &[Value],
+        orderings: &[Ordering],
+    ) -> Value {
         let routine = self.unit.runtime_function(&format!("__atomic_{name}"));
         let (callee, mut args) = (self.b.global_address(routine, 0), args.to_vec());
         for ordering in orderings {
             args.push(self.b.int(ir::Type::I32, order_number(*ordering)));
         }
-        self.b.call(result, callee, &args, SigRef::PLAIN, CallFlags::empty())
+        self.b
+            .call(result, callee, &args, SigRef::PLAIN, CallFlags::empty())
     }
 
     pub fn atomic_load(&mut self, ty: ir::Type, address: Value, ordering: Ordering) -> Value {
         if self.is_lock_free(ty) {
-            return self.b.load(ty, address, 0, self.atomic_access(ty, ordering));
+            return self
+                .b
+                .load(ty, address, 0, self.atomic_access(ty, ordering));
         }
-        self.libatomic(&format!("load_{}", self.b.size_of(ty)), ty, &[address], &[ordering])
+        self.libatomic(
+            &format!("load_{}", self.b.size_of(ty)),
+            ty,
+            &[address],
+            &[ordering],
+        )
     }
 
     pub fn atomic_store(&mut self, address: Value, value: Value, ordering: Ordering) -> Value {
         let ty = self.b.ty(value);
         if self.is_lock_free(ty) {
-            return self.b.store(value, address, 0, self.atomic_access(ty, ordering));
+            return self
+                .b
+                .store(value, address, 0, self.atomic_access(ty, ordering));
         }
-        self.libatomic(&format!("store_{}", self.b.size_of(ty)), ir::Type::Void, &[address, value], &[ordering])
+        self.libatomic(
+            &format!("store_{}", self.b.size_of(ty)),
+            ir::Type::Void,
+            &[address, value],
+            &[ordering],
+        )
     }
 
     pub fn atomic_update(
@@ -64,26 +89,72 @@ impl FunctionLowering<'_, '_, '_> {
     ) -> Value {
         let ty = self.b.ty(value);
         let old = if self.is_lock_free(ty) {
-            self.b.push(Op::Atomic { op, addr, value, ordering }, ty)
+            self.b.push(
+                Op::Atomic {
+                    op,
+                    addr,
+                    value,
+                    ordering,
+                },
+                ty,
+            )
         } else {
-            let verb = if op == AtomicOp::Swap { "exchange".into() } else { format!("fetch_{}", op.name()) };
-            self.libatomic(&format!("{verb}_{}", self.b.size_of(ty)), ty, &[addr, value], &[ordering])
+            let verb = if op == AtomicOp::Swap {
+                "exchange".into()
+            } else {
+                format!("fetch_{}", op.name())
+            };
+            self.libatomic(
+                &format!("{verb}_{}", self.b.size_of(ty)),
+                ty,
+                &[addr, value],
+                &[ordering],
+            )
         };
         if !gives_new {
             return old;
         }
-        let new = self.b.binary(BinaryOp::from_name(op.name()).unwrap_or(BinaryOp::And), old, value);
-        if op == AtomicOp::Nand { self.b.binary_imm(BinaryOp::Xor, new, -1) } else { new }
+        let new = self.b.binary(
+            BinaryOp::from_name(op.name()).unwrap_or(BinaryOp::And),
+            old,
+            value,
+        );
+        if op == AtomicOp::Nand {
+            self.b.binary_imm(BinaryOp::Xor, new, -1)
+        } else {
+            new
+        }
     }
 
     /// Gives the old value.
-    pub fn compare_swap(&mut self, addr: Value, expected: Value, new: Value, ordering: Ordering) -> Value {
+    pub fn compare_swap(
+        &mut self,
+        addr: Value,
+        expected: Value,
+        new: Value,
+        ordering: Ordering,
+    ) -> Value {
         let ty = self.b.ty(new);
         if self.is_lock_free(ty) {
-            return self.b.push(Op::CompareSwap { addr, expected, new, ordering }, ty);
+            return self.b.push(
+                Op::CompareSwap {
+                    addr,
+                    expected,
+                    new,
+                    ordering,
+                },
+                ty,
+            );
         }
-        let (size, access) = (self.b.size_of(ty), self.atomic_access(ty, Ordering::NotAtomic));
-        let buffer = self.b.new_slot(ir::SlotData { size, align: access.align, kind: ir::SlotKind::Plain });
+        let (size, access) = (
+            self.b.size_of(ty),
+            self.atomic_access(ty, Ordering::NotAtomic),
+        );
+        let buffer = self.b.new_slot(ir::SlotData {
+            size,
+            align: access.align,
+            kind: ir::SlotKind::Plain,
+        });
         self.b.store(expected, buffer, 0, access);
         self.libatomic(
             &format!("compare_exchange_{size}"),
@@ -105,20 +176,28 @@ impl FunctionLowering<'_, '_, '_> {
     /// A value of any type as the integer of its size.
     pub fn value_to_bits(&mut self, value: Value, ty: Type, bits: ir::Type) -> Value {
         let ty = self.types.plain(ty);
-        if !matches!(self.types.class(ty), Class::Struct | Class::Union | Class::Complex) {
+        if !matches!(
+            self.types.class(ty),
+            Class::Struct | Class::Union | Class::Complex
+        ) {
             return self.b.bitcast(value, bits);
         }
         let address = self.in_memory(value, ty);
-        self.b.load(bits, address, 0, Access::aligned(self.types.align(ty)))
+        self.b
+            .load(bits, address, 0, Access::aligned(self.types.align(ty)))
     }
 
     pub fn value_from_bits(&mut self, bits: Value, ty: Type) -> Value {
         let ty = self.types.plain(ty);
-        if !matches!(self.types.class(ty), Class::Struct | Class::Union | Class::Complex) {
+        if !matches!(
+            self.types.class(ty),
+            Class::Struct | Class::Union | Class::Complex
+        ) {
             return self.b.bitcast(bits, self.types[ty].ir);
         }
         let buffer = self.temporary(ty);
-        self.b.store(bits, buffer, 0, Access::aligned(self.types.align(ty)));
+        self.b
+            .store(bits, buffer, 0, Access::aligned(self.types.align(ty)));
         self.load(&self.place_at(buffer, ty))
     }
 
@@ -138,7 +217,12 @@ impl FunctionLowering<'_, '_, '_> {
             return self.value_from_bits(bits, ty);
         }
         let (size, buffer) = (self.b.size(self.types.size(ty) as i64), self.temporary(ty));
-        self.libatomic("load", ir::Type::Void, &[size, address, buffer], &[Ordering::Sequential]);
+        self.libatomic(
+            "load",
+            ir::Type::Void,
+            &[size, address, buffer],
+            &[Ordering::Sequential],
+        );
         self.load(&self.place_at(buffer, ty))
     }
 
@@ -148,8 +232,16 @@ impl FunctionLowering<'_, '_, '_> {
             let bits = self.value_to_bits(value, ty, bits);
             self.atomic_store(address, bits, Ordering::Sequential);
         } else {
-            let (size, buffer) = (self.b.size(self.types.size(ty) as i64), self.in_memory(value, ty));
-            self.libatomic("store", ir::Type::Void, &[size, address, buffer], &[Ordering::Sequential]);
+            let (size, buffer) = (
+                self.b.size(self.types.size(ty) as i64),
+                self.in_memory(value, ty),
+            );
+            self.libatomic(
+                "store",
+                ir::Type::Void,
+                &[size, address, buffer],
+                &[Ordering::Sequential],
+            );
         }
     }
 
@@ -161,12 +253,19 @@ impl FunctionLowering<'_, '_, '_> {
             let old = self.atomic_update(op, address, operand, Ordering::Sequential, false);
             return (
                 old,
-                self.b.binary(BinaryOp::from_name(op.name()).expect("it is a binary operation"), old, operand),
+                self.b.binary(
+                    BinaryOp::from_name(op.name()).expect("it is a binary operation"),
+                    old,
+                    operand,
+                ),
             );
         }
         let (retry, done) = (self.new_block(), self.new_block());
         let (size, expected) = (self.b.size(self.types.size(ty) as i64), self.temporary(ty));
-        let buffer = Place { is_punned: true, ..self.place_at(expected, ty) };
+        let buffer = Place {
+            is_punned: true,
+            ..self.place_at(expected, ty)
+        };
         let first = self.load_atomic(place);
         self.store(&buffer, first);
         self.goto(retry, &[]);
@@ -175,8 +274,10 @@ impl FunctionLowering<'_, '_, '_> {
         self.current = Some(old);
         let new = self.value(new);
         let swapped = if let Some(bits) = self.bits_type(ty) {
-            let (wanted, new) =
-                (self.b.load(bits, expected, 0, self.access(&buffer)), self.value_to_bits(new, ty, bits));
+            let (wanted, new) = (
+                self.b.load(bits, expected, 0, self.access(&buffer)),
+                self.value_to_bits(new, ty, bits),
+            );
             let seen = self.compare_swap(address, wanted, new, Ordering::Sequential);
             self.b.store(seen, expected, 0, self.access(&buffer));
             self.b.compare(IntCond::Eq, seen, wanted)
@@ -197,7 +298,9 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn single_instruction_update(&self, new: ExprId) -> Option<(AtomicOp, ExprId)> {
-        let ExprKind::Binary(op, left, right) = self.tree[new].kind else { return None };
+        let ExprKind::Binary(op, left, right) = self.tree[new].kind else {
+            return None;
+        };
         let op = match op {
             Operator::Add => AtomicOp::Add,
             Operator::Sub => AtomicOp::Sub,
@@ -206,7 +309,8 @@ impl FunctionLowering<'_, '_, '_> {
             Operator::Xor => AtomicOp::Xor,
             _ => return None,
         };
-        (matches!(self.tree[left].kind, ExprKind::Current) && self.types.class(self.tree[new].ty).is_integer())
-            .then_some((op, right))
+        (matches!(self.tree[left].kind, ExprKind::Current)
+            && self.types.class(self.tree[new].ty).is_integer())
+        .then_some((op, right))
     }
 }

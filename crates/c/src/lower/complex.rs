@@ -1,6 +1,8 @@
 //! Complex arithmetic, in terms of its parts.
 
-use planum_ir::{self as ir, Aggregate, AggregateKind, CallFlags, Field, FloatCond, Likely, Op, SigRef, Value};
+use planum_ir::{
+    self as ir, Aggregate, AggregateKind, CallFlags, Field, FloatCond, Likely, Op, SigRef, Value,
+};
 
 use super::function::FunctionLowering;
 use crate::check::mode_letter;
@@ -10,8 +12,19 @@ use crate::types::{Class, Type};
 impl FunctionLowering<'_, '_, '_> {
     pub fn complex_type(&mut self, ty: Type) -> ir::Type {
         let data = &self.types[self.types.plain(ty)];
-        let fields = [0, data.size as u32 / 2].map(|offset| Field { offset, ty: data.ir }).into_iter().collect();
-        self.intern(&Aggregate { kind: AggregateKind::Complex, size: data.size as u32, align: data.align, fields })
+        let fields = [0, data.size as u32 / 2]
+            .map(|offset| Field {
+                offset,
+                ty: data.ir,
+            })
+            .into_iter()
+            .collect();
+        self.intern(&Aggregate {
+            kind: AggregateKind::Complex,
+            size: data.size as u32,
+            align: data.align,
+            fields,
+        })
     }
 
     pub fn make_complex(&mut self, ty: Type, real: Value, imaginary: Value) -> Value {
@@ -49,7 +62,13 @@ impl FunctionLowering<'_, '_, '_> {
         self.make_complex(to, real, imaginary)
     }
 
-    pub fn complex_arithmetic(&mut self, op: Operator, left: Value, right: Value, ty: Type) -> Value {
+    pub fn complex_arithmetic(
+        &mut self,
+        op: Operator,
+        left: Value,
+        right: Value,
+        ty: Type,
+    ) -> Value {
         let (part, (a, b), (c, d)) = (self.types.base(ty), self.split(left), self.split(right));
         let imaginary = match (op, b, d) {
             (Add | Sub, Some(b), Some(d)) => self.arithmetic(op, b, d, part),
@@ -58,8 +77,9 @@ impl FunctionLowering<'_, '_, '_> {
             (_, Some(b), None) => self.arithmetic(op, b, c, part),
             (Mul, None, Some(d)) => self.arithmetic(Mul, a, d, part),
             _ => {
-                let [b, d] =
-                    [b, d].map(|imaginary| imaginary.unwrap_or_else(|| self.b.constant(self.types[part].ir, 0)));
+                let [b, d] = [b, d].map(|imaginary| {
+                    imaginary.unwrap_or_else(|| self.b.constant(self.types[part].ir, 0))
+                });
                 return if op == Mul {
                     self.complex_product([a, b, c, d], ty)
                 } else {
@@ -72,21 +92,37 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     /// `a * b op c * d`
-    fn products(&mut self, [a, b]: [Value; 2], op: Operator, [c, d]: [Value; 2], part: Type) -> Value {
-        let (first, second) = (self.arithmetic(Mul, a, b, part), self.arithmetic(Mul, c, d, part));
+    fn products(
+        &mut self,
+        [a, b]: [Value; 2],
+        op: Operator,
+        [c, d]: [Value; 2],
+        part: Type,
+    ) -> Value {
+        let (first, second) = (
+            self.arithmetic(Mul, a, b, part),
+            self.arithmetic(Mul, c, d, part),
+        );
         self.arithmetic(op, first, second, part)
     }
 
     /// Where the plain formula gives a NaN, libgcc recovers any infinity.
     fn complex_product(&mut self, operands @ [a, b, c, d]: [Value; 4], ty: Type) -> Value {
         let part = self.types.base(ty);
-        let (real, imaginary) = (self.products([a, c], Sub, [b, d], part), self.products([a, d], Add, [b, c], part));
+        let (real, imaginary) = (
+            self.products([a, c], Sub, [b, d], part),
+            self.products([a, d], Add, [b, c], part),
+        );
         let product = self.make_complex(ty, real, imaginary);
         if self.types.class(part).is_integer() {
             return product;
         }
         let is_nan = self.b.float_compare(FloatCond::Unordered, real, imaginary);
-        let (careful, plain, join) = (self.new_block(), self.new_block(), self.new_join(self.b.ty(product)));
+        let (careful, plain, join) = (
+            self.new_block(),
+            self.new_block(),
+            self.new_join(self.b.ty(product)),
+        );
         self.branch_on(is_nan, careful, plain, Likely::Otherwise);
         self.enter(careful);
         let recovered = self.complex_routine("mul", operands, ty);
@@ -102,14 +138,21 @@ impl FunctionLowering<'_, '_, '_> {
             return self.complex_routine("div", operands, ty);
         }
         let norm = self.products([c, c], Add, [d, d], part);
-        let numerators = [self.products([a, c], Add, [b, d], part), self.products([b, c], Sub, [a, d], part)];
-        let [real, imaginary] = numerators.map(|numerator| self.arithmetic(Div, numerator, norm, part));
+        let numerators = [
+            self.products([a, c], Add, [b, d], part),
+            self.products([b, c], Sub, [a, d], part),
+        ];
+        let [real, imaginary] =
+            numerators.map(|numerator| self.arithmetic(Div, numerator, norm, part));
         self.make_complex(ty, real, imaginary)
     }
 
     fn complex_routine(&mut self, verb: &str, operands: [Value; 4], ty: Type) -> Value {
-        let routine = self.unit.runtime_function(&format!("__{verb}{}c3", mode_letter(self.types[ty].ir)));
+        let routine = self
+            .unit
+            .runtime_function(&format!("__{verb}{}c3", mode_letter(self.types[ty].ir)));
         let (callee, result) = (self.b.global_address(routine, 0), self.complex_type(ty));
-        self.b.call(result, callee, &operands, SigRef::PLAIN, CallFlags::empty())
+        self.b
+            .call(result, callee, &operands, SigRef::PLAIN, CallFlags::empty())
     }
 }

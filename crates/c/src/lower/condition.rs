@@ -16,7 +16,10 @@ pub struct Join {
 impl FunctionLowering<'_, '_, '_> {
     pub fn new_join(&mut self, ty: ir::Type) -> Join {
         let block = self.new_block();
-        Join { block, param: (ty != ir::Type::Void).then(|| self.b.make(Op::Undef, ty, ir::Pos::NONE)) }
+        Join {
+            block,
+            param: (ty != ir::Type::Void).then(|| self.b.make(Op::Undef, ty, ir::Pos::NONE)),
+        }
     }
 
     pub fn arrive(&mut self, join: Join, value: Value) {
@@ -26,7 +29,9 @@ impl FunctionLowering<'_, '_, '_> {
     /// If no path arrives, the value stays undefined.
     pub fn meet(&mut self, join: Join) -> Value {
         let is_reached = self.enter(join.block);
-        let Some(param) = join.param else { return self.nothing(Type::VOID) };
+        let Some(param) = join.param else {
+            return self.nothing(Type::VOID);
+        };
         if is_reached {
             self.b.attach_param(join.block, param);
         }
@@ -37,9 +42,14 @@ impl FunctionLowering<'_, '_, '_> {
     #[inline]
     fn tested_part(&self, mut expr: ExprId) -> ExprId {
         while let ExprKind::Convert(operand) = self.tree[expr].kind {
-            let (from, to) = (&self.types[self.tree[operand].ty], &self.types[self.tree[expr].ty]);
+            let (from, to) = (
+                &self.types[self.tree[operand].ty],
+                &self.types[self.tree[expr].ty],
+            );
             let is_word = |class: Class| class.is_integer() || class == Class::Pointer;
-            if !(to.class == Class::Bool || is_word(from.class) && is_word(to.class) && to.size >= from.size) {
+            if !(to.class == Class::Bool
+                || is_word(from.class) && is_word(to.class) && to.size >= from.size)
+            {
                 break;
             }
             expr = operand;
@@ -55,8 +65,12 @@ impl FunctionLowering<'_, '_, '_> {
             _ if self.unit.stack_limit.is_reached() => self.too_deep(expr),
             ExprKind::Int(bits) => self.goto(if bits.get() != 0 { then } else { otherwise }, &[]),
             ExprKind::Not(operand) => self.branch(operand, otherwise, then, likely.inverse()),
-            ExprKind::And(left, right) => self.branch_on_both(left, right, true, [then, otherwise], likely),
-            ExprKind::Or(left, right) => self.branch_on_both(left, right, false, [then, otherwise], likely),
+            ExprKind::And(left, right) => {
+                self.branch_on_both(left, right, true, [then, otherwise], likely)
+            }
+            ExprKind::Or(left, right) => {
+                self.branch_on_both(left, right, false, [then, otherwise], likely)
+            }
             ExprKind::Compare(relation @ (Relation::Eq | Relation::Ne), left, right)
                 if self.tree.int_value(right) == Some(0) =>
             {
@@ -80,8 +94,17 @@ impl FunctionLowering<'_, '_, '_> {
             }
             ExprKind::Builtin(Primitive::Expect, args) => {
                 let args = args.of(&self.tree.args);
-                let hint = if self.tree.int_value(args[1]) == Some(0) { Likely::Otherwise } else { Likely::Then };
-                self.branch(args[0], then, otherwise, if self.is_optimizing { hint } else { likely });
+                let hint = if self.tree.int_value(args[1]) == Some(0) {
+                    Likely::Otherwise
+                } else {
+                    Likely::Then
+                };
+                self.branch(
+                    args[0],
+                    then,
+                    otherwise,
+                    if self.is_optimizing { hint } else { likely },
+                );
             }
             _ => {
                 let holds = self.test(expr);
@@ -99,12 +122,25 @@ impl FunctionLowering<'_, '_, '_> {
         [then, otherwise]: [Block; 2],
         likely: Likely,
     ) {
-        let is_neutral = |expr| self.tree.int_value(expr).is_some_and(|value| (value != 0) == goes_on);
+        let is_neutral = |expr| {
+            self.tree
+                .int_value(expr)
+                .is_some_and(|value| (value != 0) == goes_on)
+        };
         if is_neutral(left) || is_neutral(right) {
-            return self.branch(if is_neutral(left) { right } else { left }, then, otherwise, likely);
+            return self.branch(
+                if is_neutral(left) { right } else { left },
+                then,
+                otherwise,
+                likely,
+            );
         }
         // That `a && b` is unlikely says nothing about `a`.
-        let first_hint = if (likely == Likely::Then) == goes_on { likely } else { Likely::Unknown };
+        let first_hint = if (likely == Likely::Then) == goes_on {
+            likely
+        } else {
+            Likely::Unknown
+        };
         let middle = self.new_block();
         if goes_on {
             self.branch(left, middle, otherwise, first_hint)
@@ -123,7 +159,10 @@ impl FunctionLowering<'_, '_, '_> {
             _ => {
                 let value = self.value(expr);
                 match *self.b.op(value) {
-                    Op::Cast { op: CastOp::ZExt, arg } if self.b.ty(arg) == ir::Type::I1 => arg,
+                    Op::Cast {
+                        op: CastOp::ZExt,
+                        arg,
+                    } if self.b.ty(arg) == ir::Type::I1 => arg,
                     _ => self.compare_with_zero(Relation::Ne, value, self.tree[expr].ty),
                 }
             }
@@ -149,9 +188,18 @@ impl FunctionLowering<'_, '_, '_> {
         use {FloatCond::*, IntCond::*};
         if self.types.class(ty) == Class::Complex {
             let (left, right) = (self.parts(left), self.parts(right));
-            let [real, imaginary] =
-                [0, 1].map(|part| self.compare_values(relation, left[part], right[part], self.types.base(ty)));
-            return self.b.binary(if relation == Relation::Eq { BinaryOp::And } else { BinaryOp::Or }, real, imaginary);
+            let [real, imaginary] = [0, 1].map(|part| {
+                self.compare_values(relation, left[part], right[part], self.types.base(ty))
+            });
+            return self.b.binary(
+                if relation == Relation::Eq {
+                    BinaryOp::And
+                } else {
+                    BinaryOp::Or
+                },
+                real,
+                imaginary,
+            );
         }
         let (float_cond, cond) = match relation {
             Relation::Eq => (OEq, Eq),
@@ -164,7 +212,15 @@ impl FunctionLowering<'_, '_, '_> {
         if self.types[ty].ir.lane().is_float() {
             return self.b.float_compare(float_cond, left, right);
         }
-        self.b.compare(if self.types.is_signed(ty) { cond } else { cond.unsigned() }, left, right)
+        self.b.compare(
+            if self.types.is_signed(ty) {
+                cond
+            } else {
+                cond.unsigned()
+            },
+            left,
+            right,
+        )
     }
 
     /// The truth of a scalar, as 0 or 1 of an integer type.
@@ -178,7 +234,11 @@ impl FunctionLowering<'_, '_, '_> {
             ExprKind::Int(bits) => return self.b.int(ty, ((bits.get() != 0) != is_negated).into()),
             ExprKind::And(..) | ExprKind::Or(..) => {
                 let value = self.logical_value(expr, ty);
-                return if is_negated { self.b.binary_imm(BinaryOp::Xor, value, 1) } else { value };
+                return if is_negated {
+                    self.b.binary_imm(BinaryOp::Xor, value, 1)
+                } else {
+                    value
+                };
             }
             _ if is_negated => {
                 let value = self.value(expr);
@@ -211,13 +271,29 @@ impl FunctionLowering<'_, '_, '_> {
         self.meet(join)
     }
 
-    pub fn conditional(&mut self, condition: ExprId, then: ExprId, otherwise: ExprId, ty: Type) -> Value {
+    pub fn conditional(
+        &mut self,
+        condition: ExprId,
+        then: ExprId,
+        otherwise: ExprId,
+        ty: Type,
+    ) -> Value {
         let is_constant = |arm: ExprId| matches!(self.tree[arm].kind, ExprKind::Int(_));
-        if is_constant(then) && is_constant(otherwise) && matches!(self.tree[condition].kind, ExprKind::Compare(..)) {
-            let (holds, then, otherwise) = (self.test(condition), self.value(then), self.value(otherwise));
+        if is_constant(then)
+            && is_constant(otherwise)
+            && matches!(self.tree[condition].kind, ExprKind::Compare(..))
+        {
+            let (holds, then, otherwise) = (
+                self.test(condition),
+                self.value(then),
+                self.value(otherwise),
+            );
             return self.b.select(holds, then, otherwise);
         }
-        let (arms, ty) = ([(self.new_block(), then), (self.new_block(), otherwise)], self.value_type(ty));
+        let (arms, ty) = (
+            [(self.new_block(), then), (self.new_block(), otherwise)],
+            self.value_type(ty),
+        );
         let join = self.new_join(ty);
         self.branch(condition, arms[0].0, arms[1].0, Likely::Unknown);
         for (block, arm) in arms {
@@ -246,10 +322,17 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     /// Runs one of two expressions for its side effects.
-    pub fn discard_either(&mut self, condition: ExprId, then: Option<ExprId>, otherwise: Option<ExprId>) {
+    pub fn discard_either(
+        &mut self,
+        condition: ExprId,
+        then: Option<ExprId>,
+        otherwise: Option<ExprId>,
+    ) {
         let end = self.new_block();
-        let arms = [then, otherwise]
-            .map(|arm| arm.filter(|&arm| !self.tree.is_number(arm)).map(|arm| (self.new_block(), arm)));
+        let arms = [then, otherwise].map(|arm| {
+            arm.filter(|&arm| !self.tree.is_number(arm))
+                .map(|arm| (self.new_block(), arm))
+        });
         let [first, second] = arms.map(|arm| arm.map_or(end, |(block, _)| block));
         if first == second {
             return self.discard(condition);

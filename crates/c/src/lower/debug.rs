@@ -2,8 +2,8 @@
 
 use planum_base::Symbol;
 use planum_ir::debug::{
-    DebugInfo, Encoding, FunctionType, Home, MaybeType, Member, Qualifier, Scope, SourceType, SourceVariable,
-    Subprogram, TypeId,
+    DebugInfo, Encoding, FunctionType, Home, MaybeType, Member, Qualifier, Scope, SourceType,
+    SourceVariable, Subprogram, TypeId,
 };
 use planum_ir::{EntityRef, Op, Pos};
 use rustc_hash::FxHashMap;
@@ -52,7 +52,9 @@ impl Lowering<'_, '_> {
         } else if !is_typedef {
             ty = self.types.plain(ty).with(ty.quals());
         }
-        let Descriptions { numbers, numbered, .. } = &mut self.output.descriptions;
+        let Descriptions {
+            numbers, numbered, ..
+        } = &mut self.output.descriptions;
         (ty != Type::VOID).then(|| {
             *numbers.entry(ty).or_insert_with(|| {
                 numbered.push(ty);
@@ -64,9 +66,21 @@ impl Lowering<'_, '_> {
     fn source_type(&mut self, ty: Type) -> SourceType {
         let (types, data) = (self.types, &self.types[ty]);
         let named = types.typedefs.get(&ty.unqualified());
-        let qualifiers = [Qualifier::Const, Qualifier::Volatile, Qualifier::Restrict, Qualifier::Atomic];
-        if let Some((bit, qualifier)) = Quals::all().iter().zip(qualifiers).find(|&(bit, _)| ty.is(bit)) {
-            return SourceType::Qualified(qualifier, self.type_number(ty.unqualified().with(ty.quals() - bit)));
+        let qualifiers = [
+            Qualifier::Const,
+            Qualifier::Volatile,
+            Qualifier::Restrict,
+            Qualifier::Atomic,
+        ];
+        if let Some((bit, qualifier)) = Quals::all()
+            .iter()
+            .zip(qualifiers)
+            .find(|&(bit, _)| ty.is(bit))
+        {
+            return SourceType::Qualified(
+                qualifier,
+                self.type_number(ty.unqualified().with(ty.quals() - bit)),
+            );
         }
         if let Some(named) = named {
             return SourceType::Typedef {
@@ -78,12 +92,28 @@ impl Lowering<'_, '_> {
         match (data.detail, data.class) {
             (Detail::Tag(_), _) => self.tagged_type(ty),
             (Detail::Array(length), _) => {
-                let count = if let Length::Fixed(count) = length { Some(count) } else { None };
-                SourceType::Array { element: self.type_number(data.base), count, is_vector: false }
+                let count = if let Length::Fixed(count) = length {
+                    Some(count)
+                } else {
+                    None
+                };
+                SourceType::Array {
+                    element: self.type_number(data.base),
+                    count,
+                    is_vector: false,
+                }
             }
             (Detail::Function(prototype), _) => {
-                let params = prototype.params.of(&types.params).iter().map(|&param| self.type_number(param)).collect();
-                SourceType::Function(FunctionType { params, ..self.function_type(ty) })
+                let params = prototype
+                    .params
+                    .of(&types.params)
+                    .iter()
+                    .map(|&param| self.type_number(param))
+                    .collect();
+                SourceType::Function(FunctionType {
+                    params,
+                    ..self.function_type(ty)
+                })
             }
             (_, Class::Pointer) => SourceType::Pointer(self.type_number(data.base)),
             (_, Class::Vector) => SourceType::Array {
@@ -101,19 +131,35 @@ impl Lowering<'_, '_> {
                     (_, true) => Encoding::Signed,
                     (_, false) => Encoding::Unsigned,
                 };
-                SourceType::Base { name: types.spell(ty, &self.pp.context.names).into(), encoding, size: data.size }
+                SourceType::Base {
+                    name: types.spell(ty, &self.pp.context.names).into(),
+                    encoding,
+                    size: data.size,
+                }
             }
         }
     }
 
     fn tagged_type(&mut self, ty: Type) -> SourceType {
-        let (types, tag) = (self.types, self.types.tag(ty).expect("the caller has seen its tag"));
+        let (types, tag) = (
+            self.types,
+            self.types.tag(ty).expect("the caller has seen its tag"),
+        );
         let (name, size) = (self.text(tag.name), types.size(ty));
         if types.is_enum(ty) {
             let enumerators = tag.enumerators.of(&types.enumerators).iter();
-            let enumerators = enumerators.map(|each| (self.text(each.name), types.value_of(each))).collect();
-            let underlying = self.type_number(Type::basic(types.class(ty))).expect("an integer is not void");
-            return SourceType::Enum { name, underlying, size, enumerators };
+            let enumerators = enumerators
+                .map(|each| (self.text(each.name), types.value_of(each)))
+                .collect();
+            let underlying = self
+                .type_number(Type::basic(types.class(ty)))
+                .expect("an integer is not void");
+            return SourceType::Enum {
+                name,
+                underlying,
+                size,
+                enumerators,
+            };
         }
         let shown = tag
             .members
@@ -127,12 +173,20 @@ impl Lowering<'_, '_> {
             bits: member.bits.map(|bits| (bits.first_bit, bits.width)),
         });
         let (is_union, members) = (types.class(ty) == Class::Union, members.collect());
-        SourceType::Record { name, is_union, size: types.is_complete(ty).then_some(size), members }
+        SourceType::Record {
+            name,
+            is_union,
+            size: types.is_complete(ty).then_some(size),
+            members,
+        }
     }
 
     /// Without its parameters.
     fn function_type(&mut self, ty: Type) -> FunctionType {
-        let (prototype, result) = (self.types.prototype(ty), self.type_number(self.types.base(ty)));
+        let (prototype, result) = (
+            self.types.prototype(ty),
+            self.type_number(self.types.base(ty)),
+        );
         FunctionType {
             result,
             params: Vec::new(),
@@ -143,9 +197,19 @@ impl Lowering<'_, '_> {
 
     fn static_variable(&mut self, id: EntityId) -> SourceVariable {
         let entity = &self.globals[id];
-        let (name, ty, loc, home) =
-            (self.text(entity.name), entity.ty, entity.loc, entity.global.expand().map_or(Home::Unknown, Home::Global));
-        SourceVariable { name, ty: self.type_number(ty), position: self.position(loc), is_parameter: false, home }
+        let (name, ty, loc, home) = (
+            self.text(entity.name),
+            entity.ty,
+            entity.loc,
+            entity.global.expand().map_or(Home::Unknown, Home::Global),
+        );
+        SourceVariable {
+            name,
+            ty: self.type_number(ty),
+            position: self.position(loc),
+            is_parameter: false,
+            home,
+        }
     }
 
     pub(super) fn finish_debug_info(&mut self) {
@@ -157,11 +221,17 @@ impl Lowering<'_, '_> {
                 self.output.descriptions.info.variables.push(variable);
             }
         }
-        while let Some(&ty) = self.output.descriptions.numbered.get(self.output.descriptions.info.types.len()) {
+        while let Some(&ty) = self
+            .output
+            .descriptions
+            .numbered
+            .get(self.output.descriptions.info.types.len())
+        {
             let described = self.source_type(ty);
             self.output.descriptions.info.types.push(described);
         }
-        self.output.module.debug = Some(Box::new(std::mem::take(&mut self.output.descriptions.info)));
+        self.output.module.debug =
+            Some(Box::new(std::mem::take(&mut self.output.descriptions.info)));
     }
 }
 
@@ -174,7 +244,10 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn begin_description(&mut self, body: &Body) {
-        self.blocks.scopes.push(Scope { positions: Pos::NONE..Pos::NONE, variables: Vec::new() });
+        self.blocks.scopes.push(Scope {
+            positions: Pos::NONE..Pos::NONE,
+            variables: Vec::new(),
+        });
         self.blocks.open.push(0);
         for &param in body.params.of(&self.tree.args) {
             if let ExprKind::Local(local) = self.tree[param].kind {
@@ -185,19 +258,31 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// These steps count even where no code is reached, as a declaration at the start of a `switch` is.
     pub fn describe_step(&mut self, step: StepKind) {
-        let innermost = *self.blocks.open.last().expect("the function's own scope stays open");
+        let innermost = *self
+            .blocks
+            .open
+            .last()
+            .expect("the function's own scope stays open");
         match step {
             StepKind::OpenScope => {
                 let start = self.next_position();
                 self.blocks.open.push(self.blocks.scopes.len());
-                self.blocks.scopes.push(Scope { positions: start..start, variables: Vec::new() });
+                self.blocks.scopes.push(Scope {
+                    positions: start..start,
+                    variables: Vec::new(),
+                });
             }
             StepKind::CloseScope => {
                 self.blocks.scopes[innermost].positions.end = self.next_position();
                 self.blocks.open.pop();
             }
-            StepKind::Declare(local) => self.blocks.variables.push((innermost, Named::Local(local))),
-            StepKind::DeclareStatic(entity) => self.blocks.variables.push((innermost, Named::Static(entity))),
+            StepKind::Declare(local) => {
+                self.blocks.variables.push((innermost, Named::Local(local)))
+            }
+            StepKind::DeclareStatic(entity) => self
+                .blocks
+                .variables
+                .push((innermost, Named::Static(entity))),
             _ => {}
         }
     }
@@ -212,16 +297,45 @@ impl FunctionLowering<'_, '_, '_> {
             scopes[scope].variables.push(variable);
         }
         scopes.retain(|scope| scope.positions.start == Pos::NONE || !scope.variables.is_empty());
-        let (name, ty) = (self.unit.text(self.unit.globals[self.entity].name), self.unit.function_type(body.ty));
-        self.unit.output.descriptions.info.functions.push(Subprogram { global: self.b.id, name, ty, scopes });
+        let (name, ty) = (
+            self.unit.text(self.unit.globals[self.entity].name),
+            self.unit.function_type(body.ty),
+        );
+        self.unit
+            .output
+            .descriptions
+            .info
+            .functions
+            .push(Subprogram {
+                global: self.b.id,
+                name,
+                ty,
+                scopes,
+            });
     }
 
     fn local_variable(&mut self, local: LocalId) -> SourceVariable {
-        let Local { name, ty, loc, flags, .. } = self.tree[local];
-        let kept = self.blocks.indirect.iter().find(|&&(param, _)| param == local).map(|&(_, slot)| slot);
-        let home = match kept.or(self.known_address(local)).map(|address| *self.b.op(address)) {
+        let Local {
+            name,
+            ty,
+            loc,
+            flags,
+            ..
+        } = self.tree[local];
+        let kept = self
+            .blocks
+            .indirect
+            .iter()
+            .find(|&&(param, _)| param == local)
+            .map(|&(_, slot)| slot);
+        let home = match kept
+            .or(self.known_address(local))
+            .map(|address| *self.b.op(address))
+        {
             Some(Op::Slot { .. }) if self.is_optimizing => Home::Unknown,
-            Some(Op::Slot { slot, .. }) if kept.is_some() || self.types.is_variable_length(ty) => Home::Indirect(slot),
+            Some(Op::Slot { slot, .. }) if kept.is_some() || self.types.is_variable_length(ty) => {
+                Home::Indirect(slot)
+            }
             Some(Op::Slot { slot, .. }) => Home::Slot(slot),
             _ => Home::Unknown,
         };

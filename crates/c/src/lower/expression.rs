@@ -14,19 +14,31 @@ impl FunctionLowering<'_, '_, '_> {
     /// The type of an expression's value.
     #[inline]
     pub fn value_type(&mut self, ty: Type) -> ir::Type {
-        if self.types.class(ty) == Class::Complex { self.complex_type(ty) } else { self.types[ty].ir }
+        if self.types.class(ty) == Class::Complex {
+            self.complex_type(ty)
+        } else {
+            self.types[ty].ir
+        }
     }
 
     /// Stands for a value that no code that runs can use.
     pub fn nothing(&mut self, ty: Type) -> Value {
-        let ty = if self.types.class(ty) == Class::Void { ir::Type::I32 } else { self.value_type(ty) };
+        let ty = if self.types.class(ty) == Class::Void {
+            ir::Type::I32
+        } else {
+            self.value_type(ty)
+        };
         self.b.undef(ty)
     }
 
     pub fn value(&mut self, expr: ExprId) -> Value {
-        let Expr { ref kind, ty, loc, .. } = self.tree[expr];
+        let Expr {
+            ref kind, ty, loc, ..
+        } = self.tree[expr];
         match *kind {
-            ExprKind::Int(bits) | ExprKind::Float(bits) => self.b.constant(self.types[ty].ir, bits.get()),
+            ExprKind::Int(bits) | ExprKind::Float(bits) => {
+                self.b.constant(self.types[ty].ir, bits.get())
+            }
             ExprKind::Local(local) => self.load_local(local, expr),
             _ if self.unit.stack_limit.is_reached() => {
                 self.too_deep(expr);
@@ -62,10 +74,16 @@ impl FunctionLowering<'_, '_, '_> {
                     self.arithmetic(op, a, b, ty)
                 }
             }
-            ExprKind::Offset { pointer, index, stride } => {
+            ExprKind::Offset {
+                pointer,
+                index,
+                stride,
+            } => {
                 let base = self.value(pointer);
                 if let Some(index) = self.tree.int_value(index) {
-                    return self.b.offset(base, (index as i64).wrapping_mul(stride.into()));
+                    return self
+                        .b
+                        .offset(base, (index as i64).wrapping_mul(stride.into()));
                 }
                 let index = self.value(index);
                 self.b.index(base, index, stride)
@@ -97,29 +115,53 @@ impl FunctionLowering<'_, '_, '_> {
             ExprKind::Compare(..) | ExprKind::Not(_) | ExprKind::And(..) | ExprKind::Or(..) => {
                 self.truth_value(expr, ir::Type::I32)
             }
-            ExprKind::Conditional(condition, then, otherwise) => self.conditional(condition, then, otherwise, ty),
-            ExprKind::OrElse { tested, then, otherwise } => self.or_else(tested, then, otherwise, ty),
+            ExprKind::Conditional(condition, then, otherwise) => {
+                self.conditional(condition, then, otherwise, ty)
+            }
+            ExprKind::OrElse {
+                tested,
+                then,
+                otherwise,
+            } => self.or_else(tested, then, otherwise, ty),
             ExprKind::Comma(first, second) => {
                 self.discard(first);
-                if self.live { self.value(second) } else { self.nothing(ty) }
+                if self.live {
+                    self.value(second)
+                } else {
+                    self.nothing(ty)
+                }
             }
             ExprKind::Assign(target, value) if self.types.class(ty).is_record() => {
                 let place = self.assign_record(target, value);
-                self.load(&Place { ty: place.ty.unqualified(), ..place })
+                self.load(&Place {
+                    ty: place.ty.unqualified(),
+                    ..place
+                })
             }
             ExprKind::Assign(target, value) => {
                 let (place, value) = self.assign(target, value, loc);
                 self.as_stored(&place, value)
             }
-            ExprKind::Update { target, operand, new, gives } => {
+            ExprKind::Update {
+                target,
+                operand,
+                new,
+                gives,
+            } => {
                 let (place, old, new) = self.update(target, operand, new, loc);
-                if gives == Gives::Old { old } else { self.as_stored(&place, new) }
+                if gives == Gives::Old {
+                    old
+                } else {
+                    self.as_stored(&place, new)
+                }
             }
             ExprKind::Complex(real, imaginary) => {
                 let (real, imaginary) = (self.value(real), self.value(imaginary));
                 self.make_complex(ty, real, imaginary)
             }
-            ExprKind::Builtin(primitive, args) => self.primitive(primitive, args.of(&self.tree.args), ty, loc),
+            ExprKind::Builtin(primitive, args) => {
+                self.primitive(primitive, args.of(&self.tree.args), ty, loc)
+            }
             ExprKind::Statements(steps, value) => {
                 if self.live {
                     self.steps(steps);
@@ -144,10 +186,23 @@ impl FunctionLowering<'_, '_, '_> {
             }
             ExprKind::Assign(target, value) => _ = self.assign(target, value, loc),
             ExprKind::Call(callee, args) => _ = self.call(expr, callee, args, None),
-            ExprKind::Update { target, operand, new, .. } => _ = self.update(target, operand, new, loc),
-            _ if ty.is(Quals::VOLATILE | Quals::ATOMIC) && self.types.is_complete(ty) => _ = self.value(expr),
-            ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Local(_) | ExprKind::Global(_) | ExprKind::String(_) => {}
-            ExprKind::Convert(operand) | ExprKind::Not(operand) | ExprKind::Deref(operand) => self.discard(operand),
+            ExprKind::Update {
+                target,
+                operand,
+                new,
+                ..
+            } => _ = self.update(target, operand, new, loc),
+            _ if ty.is(Quals::VOLATILE | Quals::ATOMIC) && self.types.is_complete(ty) => {
+                _ = self.value(expr)
+            }
+            ExprKind::Int(_)
+            | ExprKind::Float(_)
+            | ExprKind::Local(_)
+            | ExprKind::Global(_)
+            | ExprKind::String(_) => {}
+            ExprKind::Convert(operand) | ExprKind::Not(operand) | ExprKind::Deref(operand) => {
+                self.discard(operand)
+            }
             ExprKind::Comma(first, second) => {
                 self.discard(first);
                 self.discard(second);
@@ -156,7 +211,9 @@ impl FunctionLowering<'_, '_, '_> {
                 self.discard_either(condition, Some(then), Some(otherwise))
             }
             ExprKind::And(condition, then) => self.discard_either(condition, Some(then), None),
-            ExprKind::Or(condition, otherwise) => self.discard_either(condition, None, Some(otherwise)),
+            ExprKind::Or(condition, otherwise) => {
+                self.discard_either(condition, None, Some(otherwise))
+            }
             ExprKind::Statements(steps, value) => {
                 self.steps(steps);
                 value.into_iter().for_each(|value| self.discard(value));
@@ -190,14 +247,26 @@ impl FunctionLowering<'_, '_, '_> {
     pub fn set_local(&mut self, local: LocalId, value: ExprId) {
         let place = self.local_place(local);
         self.initialize_place(
-            Place { ty: place.ty.unqualified().with(place.ty.quals() - Quals::ATOMIC), ..place },
+            Place {
+                ty: place
+                    .ty
+                    .unqualified()
+                    .with(place.ty.quals() - Quals::ATOMIC),
+                ..place
+            },
             value,
         );
     }
 
     /// Gives the place, and its old and new values.
     #[inline]
-    fn update(&mut self, target: ExprId, operand: ExprId, new: ExprId, loc: planum_base::Loc) -> (Place, Value, Value) {
+    fn update(
+        &mut self,
+        target: ExprId,
+        operand: ExprId,
+        new: ExprId,
+        loc: planum_base::Loc,
+    ) -> (Place, Value, Value) {
         let operand = (!self.tree.is_number(operand)).then(|| self.value(operand));
         let place = self.place(target);
         self.at(loc);
@@ -234,10 +303,24 @@ impl FunctionLowering<'_, '_, '_> {
             (Operator::Shl, _) => BinaryOp::Shl,
             (Operator::Shr, _) => pick(BinaryOp::AShr, BinaryOp::LShr),
         };
-        let cannot_wrap =
-            instruction <= BinaryOp::Mul && signed && !self.wraps && (Class::Int..=Class::Int128).contains(&data.class);
-        let wrap = if cannot_wrap { Wrap::NO_SIGNED } else { Wrap::empty() };
-        self.b.push(Op::Binary { op: instruction, wrap, lhs: left, rhs: right }, data.ir)
+        let cannot_wrap = instruction <= BinaryOp::Mul
+            && signed
+            && !self.wraps
+            && (Class::Int..=Class::Int128).contains(&data.class);
+        let wrap = if cannot_wrap {
+            Wrap::NO_SIGNED
+        } else {
+            Wrap::empty()
+        };
+        self.b.push(
+            Op::Binary {
+                op: instruction,
+                wrap,
+                lhs: left,
+                rhs: right,
+            },
+            data.ir,
+        )
     }
 
     fn exact_division(&mut self, dividend: Value, divisor: Value) -> Value {
@@ -245,21 +328,30 @@ impl FunctionLowering<'_, '_, '_> {
             Some(size) if size.is_power_of_two() => {
                 let ty = self.b.ty(dividend);
                 let count = self.b.int(ty, size.ilog2().into());
-                self.b.binary_with(BinaryOp::AShr, Wrap::EXACT, dividend, count)
+                self.b
+                    .binary_with(BinaryOp::AShr, Wrap::EXACT, dividend, count)
             }
-            _ => self.b.binary_with(BinaryOp::SDiv, Wrap::EXACT, dividend, divisor),
+            _ => self
+                .b
+                .binary_with(BinaryOp::SDiv, Wrap::EXACT, dividend, divisor),
         }
     }
 
     /// An integer constant, in every lane if the type is a vector.
     pub fn splat_constant(&mut self, ty: ir::Type, value: i64) -> Value {
         let lane = self.b.int(ty.lane(), value);
-        if ty.is_scalar() { lane } else { self.b.push(Op::Splat(lane), ty) }
+        if ty.is_scalar() {
+            lane
+        } else {
+            self.b.push(Op::Splat(lane), ty)
+        }
     }
 
     pub fn negate(&mut self, value: Value, ty: Type) -> Value {
         if self.types.class(ty) == Class::Complex {
-            let [real, imaginary] = self.parts(value).map(|part| self.negate(part, self.types.base(ty)));
+            let [real, imaginary] = self
+                .parts(value)
+                .map(|part| self.negate(part, self.types.base(ty)));
             return self.make_complex(ty, real, imaginary);
         }
         if self.types[ty].ir.lane().is_float() {
@@ -286,8 +378,13 @@ impl FunctionLowering<'_, '_, '_> {
             self.discard(operand);
             return self.nothing(to);
         }
-        let is_truth = matches!(self.tree[operand].kind, ExprKind::Compare(..) | ExprKind::Not(_)) && from == Type::INT;
-        if class == Class::Bool && self.types.class(from) != Class::Bool || is_truth && class.is_integer() {
+        let is_truth = matches!(
+            self.tree[operand].kind,
+            ExprKind::Compare(..) | ExprKind::Not(_)
+        ) && from == Type::INT;
+        if class == Class::Bool && self.types.class(from) != Class::Bool
+            || is_truth && class.is_integer()
+        {
             return self.truth_value(operand, self.types[to].ir);
         }
         let value = self.value(operand);
@@ -297,9 +394,15 @@ impl FunctionLowering<'_, '_, '_> {
     /// To any type but `_Bool` and `void`.
     pub fn convert(&mut self, value: Value, from: Type, to: Type) -> Value {
         let (source, target) = (&self.types[from], &self.types[to]);
-        let extension = if self.types.is_signed(from) { CastOp::SExt } else { CastOp::ZExt };
+        let extension = if self.types.is_signed(from) {
+            CastOp::SExt
+        } else {
+            CastOp::ZExt
+        };
         match (source.class, target.class) {
-            (a, b) if a.is_integer() && b.is_integer() => self.b.resize(extension, value, target.ir),
+            (a, b) if a.is_integer() && b.is_integer() => {
+                self.b.resize(extension, value, target.ir)
+            }
             (Class::Complex, _) | (_, Class::Complex) => self.convert_complex(value, from, to),
             _ if source.ir == target.ir => value,
             (Class::Vector, _) | (_, Class::Vector) => self.b.bitcast(value, target.ir),
@@ -328,7 +431,10 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// The instruction between two real types that differ in their IR types.
     pub fn numeric_cast(&self, from: Type, to: Type) -> CastOp {
-        match (self.types.class(from).is_float(), self.types.class(to).is_float()) {
+        match (
+            self.types.class(from).is_float(),
+            self.types.class(to).is_float(),
+        ) {
             (true, true) => CastOp::FloatConvert,
             (true, false) if self.types.is_signed(to) => CastOp::FloatToSInt,
             (true, false) => CastOp::FloatToUInt,

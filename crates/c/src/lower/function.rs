@@ -6,15 +6,17 @@
 use cranelift_entity::packed_option::PackedOption;
 use planum_base::{Loc, Warning};
 use planum_ir::{
-    self as ir, Align, BinaryOp, Block, Builder, Case, Edge, EntityRef, Function, IntCond, Intrinsic, Likely, Op, Pos,
-    SlotData, SlotKind, Value, ValueList,
+    self as ir, Align, BinaryOp, Block, Builder, Case, Edge, EntityRef, Function, IntCond,
+    Intrinsic, Likely, Op, Pos, SlotData, SlotKind, Value, ValueList,
 };
 
 use super::Lowering;
 use crate::attributes::AttributeFlags;
 use crate::globals::EntityId;
 use crate::list::List;
-use crate::tree::{Body, CaseRange, ExprId, GuardId, GuardKind, LabelFlags, LabelId, LocalId, Step, StepKind, Tree};
+use crate::tree::{
+    Body, CaseRange, ExprId, GuardId, GuardKind, LabelFlags, LabelId, LocalId, Step, StepKind, Tree,
+};
 use crate::types::{Class, Type, TypeFlags, Types};
 
 /// Offsets in a frame are 32 bits wide, with room to spare for the back end.
@@ -60,7 +62,12 @@ pub struct FunctionLowering<'f, 'p, 'a> {
 }
 
 /// Gives whether the body names its own symbol through another declaration.
-pub fn lower(unit: &mut Lowering<'_, '_>, entity: EntityId, body: &Body, function: &mut Function) -> bool {
+pub fn lower(
+    unit: &mut Lowering<'_, '_>,
+    entity: EntityId,
+    body: &Body,
+    function: &mut Function,
+) -> bool {
     let mut scratch = std::mem::take(&mut unit.output.scratch);
     scratch.addresses.clear();
     scratch.addresses.resize(body.locals.len(), None.into());
@@ -70,8 +77,12 @@ pub fn lower(unit: &mut Lowering<'_, '_>, entity: EntityId, body: &Body, functio
     scratch.reached.extend([true, false]);
     let (entry, limbo) = (function.make_block(), function.make_block());
     function.layout.push(entry);
-    let (is_cautious, is_optimizing) =
-        (unit.globals[entity].attributes.has(AttributeFlags::CAUTIOUS), unit.is_optimizing());
+    let (is_cautious, is_optimizing) = (
+        unit.globals[entity]
+            .attributes
+            .has(AttributeFlags::CAUTIOUS),
+        unit.is_optimizing(),
+    );
     let mut lowering = FunctionLowering {
         tree: unit.tree,
         types: unit.types,
@@ -184,7 +195,11 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn set_position(&mut self, loc: Loc) {
-        if let Some(position) = self.unit.position(loc).filter(|&position| self.b.positions[self.b.pos] != position) {
+        if let Some(position) = self
+            .unit
+            .position(loc)
+            .filter(|&position| self.b.positions[self.b.pos] != position)
+        {
             self.b.pos = self.b.positions.push(position);
         }
     }
@@ -205,13 +220,17 @@ impl FunctionLowering<'_, '_, '_> {
     /// For a variable-length array, this is where the pointer to it is kept.
     #[inline]
     pub fn local_address(&mut self, local: LocalId) -> Value {
-        self.known_address(local).unwrap_or_else(|| self.allocate_local(local))
+        self.known_address(local)
+            .unwrap_or_else(|| self.allocate_local(local))
     }
 
     /// `None` if no code has named the local.
     #[inline]
     pub fn known_address(&self, local: LocalId) -> Option<Value> {
-        self.scratch.addresses.get(local.index().wrapping_sub(self.body.locals.indices().start))?.expand()
+        self.scratch
+            .addresses
+            .get(local.index().wrapping_sub(self.body.locals.indices().start))?
+            .expand()
     }
 
     #[inline(never)]
@@ -227,8 +246,10 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// A size from another function's prototype is not among this body's locals, and has no value to keep.
     pub fn set_local_address(&mut self, local: LocalId, address: Value) {
-        if let Some(entry) =
-            self.scratch.addresses.get_mut(local.index().wrapping_sub(self.body.locals.indices().start))
+        if let Some(entry) = self
+            .scratch
+            .addresses
+            .get_mut(local.index().wrapping_sub(self.body.locals.indices().start))
         {
             *entry = address.into();
         }
@@ -244,8 +265,14 @@ impl FunctionLowering<'_, '_, '_> {
             flags if flags.contains(TypeFlags::HAS_ARRAY) => SlotKind::Array,
             _ => SlotKind::Plain,
         };
-        self.frame_bytes = self.frame_bytes.saturating_add(self.types.size(ty) + u64::from(align.bytes()));
-        self.b.new_slot(SlotData { size: self.types.size(ty) as u32, align, kind })
+        self.frame_bytes = self
+            .frame_bytes
+            .saturating_add(self.types.size(ty) + u64::from(align.bytes()));
+        self.b.new_slot(SlotData {
+            size: self.types.size(ty) as u32,
+            align,
+            kind,
+        })
     }
 }
 
@@ -255,9 +282,10 @@ impl FunctionLowering<'_, '_, '_> {
         for step in steps.of(&self.tree.steps) {
             match step.kind {
                 StepKind::Label(label) => self.label(label),
-                StepKind::OpenScope | StepKind::CloseScope | StepKind::Declare(_) | StepKind::DeclareStatic(_) => {
-                    self.describe_step(step.kind)
-                }
+                StepKind::OpenScope
+                | StepKind::CloseScope
+                | StepKind::Declare(_)
+                | StepKind::DeclareStatic(_) => self.describe_step(step.kind),
                 _ if self.live => self.step(step),
                 _ => {}
             }
@@ -278,9 +306,17 @@ impl FunctionLowering<'_, '_, '_> {
                 let target = self.label_block(to);
                 self.goto(target, &[]);
             }
-            StepKind::JumpIf { condition, when, to } => self.jump_if(condition, when, to),
+            StepKind::JumpIf {
+                condition,
+                when,
+                to,
+            } => self.jump_if(condition, when, to),
             StepKind::ComputedJump(address) => self.computed_jump(address),
-            StepKind::Switch { value, cases, default } => self.switch(value, cases, default),
+            StepKind::Switch {
+                value,
+                cases,
+                default,
+            } => self.switch(value, cases, default),
             StepKind::Return { value, from } => self.return_step(value, from),
             StepKind::Leave { from, to } => self.leave_guards(from, to),
             StepKind::Asm(asm) => self.asm(asm, step.loc),
@@ -298,13 +334,16 @@ impl FunctionLowering<'_, '_, '_> {
         if label.flags.contains(LabelFlags::WARN_FALLTHROUGH) && self.live {
             warn!(
                 self.unit,
-                ImplicitFallthrough, label.loc, "control may fall through to this case from the one before"
+                ImplicitFallthrough,
+                label.loc,
+                "control may fall through to this case from the one before"
             );
         }
         let is_forced = label.flags.contains(LabelFlags::ENTERED_LATER)
             || label.flags.contains(LabelFlags::LOOP) && self.live
             || label.entity.is_some();
-        let known = self.scratch.label_blocks[id.index() - self.body.labels.indices().start].expand();
+        let known =
+            self.scratch.label_blocks[id.index() - self.body.labels.indices().start].expand();
         if !is_forced && !known.is_some_and(|block| self.is_reached(block)) {
             return;
         }
@@ -351,7 +390,8 @@ impl FunctionLowering<'_, '_, '_> {
                 GuardKind::VariableArray(mark) => {
                     let place = self.local_place(mark);
                     let mark = self.load(&place);
-                    self.b.intrinsic(ir::Type::Void, Intrinsic::StackRestore, &[mark]);
+                    self.b
+                        .intrinsic(ir::Type::Void, Intrinsic::StackRestore, &[mark]);
                 }
                 GuardKind::VariablyModified | GuardKind::StatementExpression => {}
             }
@@ -361,10 +401,19 @@ impl FunctionLowering<'_, '_, '_> {
 
     fn allocate_array(&mut self, array: LocalId, size: ExprId, mark: LocalId) {
         let (size, local) = (self.value(size), &self.tree[array]);
-        let (extent, place) = (self.b.intrinsic(ir::Type::Ptr, Intrinsic::StackSave, &[]), self.local_place(mark));
+        let (extent, place) = (
+            self.b.intrinsic(ir::Type::Ptr, Intrinsic::StackSave, &[]),
+            self.local_place(mark),
+        );
         self.store(&place, extent);
-        let align = self.types.align(local.ty).max(local.align).max(Align::of(self.types.target.max_align().into()));
-        let memory = self.b.intrinsic(ir::Type::Ptr, Intrinsic::Alloca(align), &[size]);
+        let align = self
+            .types
+            .align(local.ty)
+            .max(local.align)
+            .max(Align::of(self.types.target.max_align().into()));
+        let memory = self
+            .b
+            .intrinsic(ir::Type::Ptr, Intrinsic::Alloca(align), &[size]);
         let address = self.local_address(array);
         let place = self.place_at(address, Type::VOID_POINTER);
         self.store(&place, memory);
@@ -385,9 +434,11 @@ impl FunctionLowering<'_, '_, '_> {
         let (cases, ty) = (cases.of(&self.tree.cases), self.tree[value].ty);
         if let Some(known) = self.tree.int_value(value) {
             let holds = |case: &&CaseRange| {
-                (known as u128).wrapping_sub(case.low.get()) <= case.high.get().wrapping_sub(case.low.get())
+                (known as u128).wrapping_sub(case.low.get())
+                    <= case.high.get().wrapping_sub(case.low.get())
             };
-            let target = self.label_block(cases.iter().find(holds).map_or(default, |case| case.label));
+            let target =
+                self.label_block(cases.iter().find(holds).map_or(default, |case| case.label));
             return self.goto(target, &[]);
         }
         let (value, default) = (self.value(value), self.label_block(default));
@@ -404,19 +455,30 @@ impl FunctionLowering<'_, '_, '_> {
                 targets.push(block);
                 targets.len() as u32 - 1
             });
-            let [low, high] = [case.low, case.high].map(|end| (end.low() << unused) as i64 >> unused);
+            let [low, high] =
+                [case.low, case.high].map(|end| (end.low() << unused) as i64 >> unused);
             if low <= high {
                 table.push(Case { low, high, edge });
             } else {
                 // The IR orders cases as signed numbers, which splits an unsigned range around the middle.
                 table.extend([
-                    Case { low, high: i64::MAX >> unused, edge },
-                    Case { low: i64::MIN >> unused, high, edge },
+                    Case {
+                        low,
+                        high: i64::MAX >> unused,
+                        edge,
+                    },
+                    Case {
+                        low: i64::MIN >> unused,
+                        high,
+                        edge,
+                    },
                 ]);
             }
         }
         table.sort_by_key(|case| case.low);
-        targets.iter().for_each(|block| self.scratch.reached[block.index()] = true);
+        targets
+            .iter()
+            .for_each(|block| self.scratch.reached[block.index()] = true);
         self.b.switch(value, table, &targets);
         self.end_block();
     }
@@ -426,11 +488,15 @@ impl FunctionLowering<'_, '_, '_> {
         for case in cases {
             let (low, span) = (
                 self.b.constant(ty, case.low.get()),
-                self.b.constant(ty, case.high.get().wrapping_sub(case.low.get())),
+                self.b
+                    .constant(ty, case.high.get().wrapping_sub(case.low.get())),
             );
             let distance = self.b.binary(BinaryOp::Sub, value, low);
-            let (matches, target, next) =
-                (self.b.compare(IntCond::ULe, distance, span), self.label_block(case.label), self.new_block());
+            let (matches, target, next) = (
+                self.b.compare(IntCond::ULe, distance, span),
+                self.label_block(case.label),
+                self.new_block(),
+            );
             self.branch_on(matches, target, next, Likely::Unknown);
             self.enter(next);
         }
@@ -447,13 +513,20 @@ impl FunctionLowering<'_, '_, '_> {
             self.b.remove(inst);
         }
         if self.frame_bytes > MAX_FRAME_BYTES {
-            error!(self.unit, self.body.loc, "the local variables of this function need more than 2 GB");
+            error!(
+                self.unit,
+                self.body.loc, "the local variables of this function need more than 2 GB"
+            );
         }
     }
 
     fn fall_off_end(&mut self) {
-        let (entity, result) = (&self.unit.globals[self.entity], self.types.base(self.body.ty));
-        let is_main = self.unit.pp.context.names.name(entity.name) == "main" && self.types.class(result) == Class::Int;
+        let (entity, result) = (
+            &self.unit.globals[self.entity],
+            self.types.base(self.body.ty),
+        );
+        let is_main = self.unit.pp.context.names.name(entity.name) == "main"
+            && self.types.class(result) == Class::Int;
         if is_main {
             let zero = self.b.int(ir::Type::I32, 0);
             self.b.ret(Some(zero));
@@ -463,18 +536,29 @@ impl FunctionLowering<'_, '_, '_> {
             && self.unit.pp.context.may_warn(Warning::ReturnType)
             && !entity.attributes.has(AttributeFlags::NO_RETURN)
         {
-            warn!(self.unit, ReturnType, self.body.end, "control reaches the end of a function that returns a value");
+            warn!(
+                self.unit,
+                ReturnType,
+                self.body.end,
+                "control reaches the end of a function that returns a value"
+            );
         }
         self.return_step(None, None);
     }
 
     fn finish_labels(&mut self) {
-        let addressed =
-            || self.body.labels.indices().map(LabelId::new).filter(|&label| self.tree[label].entity.is_some());
+        let addressed = || {
+            self.body
+                .labels
+                .indices()
+                .map(LabelId::new)
+                .filter(|&label| self.tree[label].entity.is_some())
+        };
         if addressed().count() > self.landings.len() {
             // These lie in statement expressions that were dropped as dead.
-            let missing: Vec<_> =
-                addressed().filter(|&label| self.landings.iter().all(|&(placed, _)| placed != label)).collect();
+            let missing: Vec<_> = addressed()
+                .filter(|&label| self.landings.iter().all(|&(placed, _)| placed != label))
+                .collect();
             for label in missing {
                 self.start_landing(label);
                 self.unreachable();
@@ -482,17 +566,26 @@ impl FunctionLowering<'_, '_, '_> {
         }
         for index in 0..self.landings.len() {
             let (label, block) = self.landings[index];
-            let global = self.unit.global(self.tree[label].entity.expect("only addressed labels have landings"));
+            let global = self.unit.global(
+                self.tree[label]
+                    .entity
+                    .expect("only addressed labels have landings"),
+            );
             self.b.labels.push((global, block));
         }
         if let Some(dispatch) = self.dispatch.filter(|&dispatch| self.enter(dispatch)) {
             if self.landings.is_empty() {
                 return self.unreachable();
             }
-            let edges =
-                self.b.make_edges(self.landings.iter().map(|&(_, target)| Edge { target, args: ValueList::new() }));
+            let edges = self
+                .b
+                .make_edges(self.landings.iter().map(|&(_, target)| Edge {
+                    target,
+                    args: ValueList::new(),
+                }));
             let addr = self.b.params(dispatch)[0];
-            self.b.push(Op::IndirectJump { addr, edges }, ir::Type::Void);
+            self.b
+                .push(Op::IndirectJump { addr, edges }, ir::Type::Void);
         }
     }
 
@@ -504,7 +597,10 @@ impl FunctionLowering<'_, '_, '_> {
     #[cold]
     pub fn too_deep(&mut self, expr: ExprId) {
         let message = "this expression is nested too deeply";
-        self.unit.pp.context.report(planum_base::Diagnostic::fatal(self.tree[expr].loc, message));
+        self.unit
+            .pp
+            .context
+            .report(planum_base::Diagnostic::fatal(self.tree[expr].loc, message));
         self.unreachable();
     }
 }

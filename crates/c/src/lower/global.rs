@@ -2,7 +2,8 @@
 
 use planum_base::{Loc, Symbol};
 use planum_ir::{
-    self as ir, Align, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalId, GlobalKind, Linkage, Variable,
+    self as ir, Align, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalId, GlobalKind,
+    Linkage, Variable,
 };
 use planum_target::{Target, TlsModel};
 use rustc_hash::FxHashMap;
@@ -13,7 +14,11 @@ use crate::globals::{Base, Definition, Entity, EntityFlags, EntityId, StringId};
 use crate::types::{Class, Quals, Type, TypeFlags};
 
 fn blank_kind(is_function: bool) -> GlobalKind {
-    if is_function { GlobalKind::Function(FunctionInfo::default()) } else { GlobalKind::Variable(Variable::default()) }
+    if is_function {
+        GlobalKind::Function(FunctionInfo::default())
+    } else {
+        GlobalKind::Variable(Variable::default())
+    }
 }
 
 impl Lowering<'_, '_> {
@@ -27,12 +32,18 @@ impl Lowering<'_, '_> {
     }
 
     fn refresh(&mut self, id: EntityId) -> GlobalId {
-        let global = self.globals[id].global.expand().unwrap_or_else(|| self.create_global(id));
+        let global = self.globals[id]
+            .global
+            .expand()
+            .unwrap_or_else(|| self.create_global(id));
         self.describe(id, global);
         let entity = &mut self.globals.entities[id];
         entity.global = global.into();
         // An internal body stays stale until it is lowered, so that each user asks for it to come first.
-        if entity.body().is_some() && entity.is(EntityFlags::INTERNAL) && !entity.is(EntityFlags::LOWERED) {
+        if entity.body().is_some()
+            && entity.is(EntityFlags::INTERNAL)
+            && !entity.is(EntityFlags::LOWERED)
+        {
             entity.flags |= EntityFlags::STALE;
             self.output.work.push(Work::Lower(id));
             return global;
@@ -50,28 +61,47 @@ impl Lowering<'_, '_> {
     }
 
     fn create_global(&mut self, id: EntityId) -> GlobalId {
-        let (entity, names, globals) = (&self.globals[id], &self.pp.context.names, &mut self.output.module.globals);
+        let (entity, names, globals) = (
+            &self.globals[id],
+            &self.pp.context.names,
+            &mut self.output.module.globals,
+        );
         if entity.is(EntityFlags::LABEL) {
             return globals.push(Global::new(None, GlobalKind::Label, Linkage::Internal));
         }
         if entity.is(EntityFlags::PRIVATE) && entity.symbol == entity.name {
-            let name =
-                (entity.name != Symbol::EMPTY).then(|| format!("{}.{}", names.name(entity.name), globals.len()).into());
-            return globals.push(Global::new(name, GlobalKind::Variable(Variable::default()), Linkage::Internal));
+            let name = (entity.name != Symbol::EMPTY)
+                .then(|| format!("{}.{}", names.name(entity.name), globals.len()).into());
+            return globals.push(Global::new(
+                name,
+                GlobalKind::Variable(Variable::default()),
+                Linkage::Internal,
+            ));
         }
         let is_weakref = entity.attributes.has(AttributeFlags::WEAKREF);
-        let symbol = is_weakref.then(|| self.globals.alias_target(id)).flatten().unwrap_or(entity.symbol);
+        let symbol = is_weakref
+            .then(|| self.globals.alias_target(id))
+            .flatten()
+            .unwrap_or(entity.symbol);
         self.global_named(
             symbol,
             entity.is(EntityFlags::FUNCTION),
-            if is_weakref { Linkage::Weak } else { Linkage::External },
+            if is_weakref {
+                Linkage::Weak
+            } else {
+                Linkage::External
+            },
         )
     }
 
     fn global_named(&mut self, symbol: Symbol, is_function: bool, linkage: Linkage) -> GlobalId {
         *self.output.by_symbol.entry(symbol).or_insert_with(|| {
             let name = self.pp.context.names.name(symbol).into();
-            self.output.module.globals.push(Global::new(Some(name), blank_kind(is_function), linkage))
+            self.output.module.globals.push(Global::new(
+                Some(name),
+                blank_kind(is_function),
+                linkage,
+            ))
         })
     }
 
@@ -84,16 +114,24 @@ impl Lowering<'_, '_> {
     /// Brings a global up to date with what the declarations of one of its entities say.
     fn describe(&mut self, id: EntityId, global_id: GlobalId) {
         let entity = &self.globals[id];
-        let (is_function, has) = (entity.is(EntityFlags::FUNCTION), |flags| entity.attributes.has(flags));
+        let (is_function, has) = (entity.is(EntityFlags::FUNCTION), |flags| {
+            entity.attributes.has(flags)
+        });
         if entity.is(EntityFlags::LABEL) || has(AttributeFlags::WEAKREF) {
             return;
         }
-        let defines = entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE) && !entity.is_inline_only();
+        let defines =
+            entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE) && !entity.is_inline_only();
         match self.output.owners[global_id] {
             Some(owner) if owner != id && defines && entity.is(EntityFlags::DEFINED) => {
                 let (symbol, loc) = (entity.symbol, entity.loc);
                 self.globals[id].flags -= EntityFlags::DEFINED;
-                return error!(self, loc, "symbol '{}' is defined twice", self.pp.context.names.name(symbol));
+                return error!(
+                    self,
+                    loc,
+                    "symbol '{}' is defined twice",
+                    self.pp.context.names.name(symbol)
+                );
             }
             Some(owner) if owner != id => return,
             _ if defines => self.output.owners[global_id] = Some(id),
@@ -125,12 +163,18 @@ impl Lowering<'_, '_> {
                 } else {
                     info.flags | (flags - FunctionFlags::ALWAYS_INLINE)
                 };
-                info.has_body = defines && (entity.is(EntityFlags::LOWERED) || entity.body().is_some());
+                info.has_body =
+                    defines && (entity.is(EntityFlags::LOWERED) || entity.body().is_some());
             }
             GlobalKind::Variable(variable) => {
-                variable.thread_local = entity.is(EntityFlags::THREAD_LOCAL).then_some(TlsModel::GlobalDynamic);
+                variable.thread_local = entity
+                    .is(EntityFlags::THREAD_LOCAL)
+                    .then_some(TlsModel::GlobalDynamic);
                 if defines && variable.data.is_none() {
-                    variable.data = Some(Data { size: self.types.size(entity.ty), ..Data::default() });
+                    variable.data = Some(Data {
+                        size: self.types.size(entity.ty),
+                        ..Data::default()
+                    });
                 }
             }
             GlobalKind::Alias(_) | GlobalKind::Label => {}
@@ -161,13 +205,25 @@ impl Lowering<'_, '_> {
     fn describe_attributes(&mut self, id: EntityId, global: GlobalId, defines: bool) {
         let global = &mut self.output.module.globals[global];
         let text = |string| Some(self.globals.string_text(string).into());
-        for value in self.globals.values_of(id).collect::<Vec<_>>().into_iter().rev() {
+        for value in self
+            .globals
+            .values_of(id)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
+        {
             match (value, &mut global.kind) {
                 (AttributeValue::Section(name), _) if defines => {
                     global.section = text(name);
-                    global.linkage = if global.linkage == Linkage::Common { Linkage::External } else { global.linkage };
+                    global.linkage = if global.linkage == Linkage::Common {
+                        Linkage::External
+                    } else {
+                        global.linkage
+                    };
                 }
-                (AttributeValue::Visibility(visibility), _) if global.linkage != Linkage::Internal => {
+                (AttributeValue::Visibility(visibility), _)
+                    if global.linkage != Linkage::Internal =>
+                {
                     global.visibility = visibility
                 }
                 (AttributeValue::TlsModel(model), GlobalKind::Variable(variable)) => {
@@ -211,13 +267,20 @@ impl Lowering<'_, '_> {
         let entity = &self.globals[id];
         let mut flags = F::empty();
         for (attribute, flag) in MEANINGS {
-            flags |= if entity.attributes.has(attribute) { flag } else { F::empty() };
+            flags |= if entity.attributes.has(attribute) {
+                flag
+            } else {
+                F::empty()
+            };
         }
         if flags.contains(F::NO_INLINE) {
             flags -= F::ALWAYS_INLINE;
         }
         flags.set(F::INLINE_HINT, entity.is(EntityFlags::INLINE));
-        flags.set(F::LIBRARY, entity.is(EntityFlags::LIBRARY) && entity.symbol == entity.name);
+        flags.set(
+            F::LIBRARY,
+            entity.is(EntityFlags::LIBRARY) && entity.symbol == entity.name,
+        );
         flags
     }
 
@@ -237,7 +300,8 @@ impl Lowering<'_, '_> {
             return;
         }
         let is_definition = |entity: &Entity| {
-            entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE) && !entity.is(EntityFlags::PRIVATE)
+            entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE)
+                && !entity.is(EntityFlags::PRIVATE)
         };
         let defined: FxHashMap<Symbol, EntityId> = self
             .globals
@@ -247,10 +311,12 @@ impl Lowering<'_, '_> {
             .map(|(id, entity)| (entity.symbol, id))
             .collect();
         for &alias in aliases {
-            let chain =
-                std::iter::successors(Some(alias), |&link| defined.get(&self.globals.alias_target(link)?).copied());
-            let is_real =
-                |&id: &EntityId| self.globals.alias_target(id).is_none() && !self.globals[id].is_inline_only();
+            let chain = std::iter::successors(Some(alias), |&link| {
+                defined.get(&self.globals.alias_target(link)?).copied()
+            });
+            let is_real = |&id: &EntityId| {
+                self.globals.alias_target(id).is_none() && !self.globals[id].is_inline_only()
+            };
             let Some(target) = chain.take(aliases.len() + 1).last().filter(is_real) else {
                 let Entity { name, loc, .. } = self.globals[alias];
                 error!(
@@ -262,14 +328,20 @@ impl Lowering<'_, '_> {
                 continue;
             };
             let (global, target) = (self.global(alias), self.global(target));
-            self.output.module.globals[global].kind = GlobalKind::Alias(ir::Alias { target, offset: 0 });
+            self.output.module.globals[global].kind =
+                GlobalKind::Alias(ir::Alias { target, offset: 0 });
         }
     }
 
     pub(super) fn emit_variable(&mut self, id: EntityId) {
         let (global, ty) = (self.global(id), self.globals[id].ty);
-        let mut data = Data { size: self.types.size(ty), ..Data::default() };
-        if let Some(Definition::Data(contents)) = self.globals[id].definition.take().map(|boxed| *boxed) {
+        let mut data = Data {
+            size: self.types.size(ty),
+            ..Data::default()
+        };
+        if let Some(Definition::Data(contents)) =
+            self.globals[id].definition.take().map(|boxed| *boxed)
+        {
             (data.size, data.bytes) = (data.size.max(contents.bytes.len() as u64), contents.bytes);
             data.relocs.reserve_exact(contents.relocs.len());
             for reloc in contents.relocs {
@@ -287,7 +359,8 @@ impl Lowering<'_, '_> {
                 });
             }
         }
-        let is_volatile = ty.is(Quals::VOLATILE | Quals::ATOMIC) || self.types.has(ty, TypeFlags::VOLATILE_MEMBER);
+        let is_volatile = ty.is(Quals::VOLATILE | Quals::ATOMIC)
+            || self.types.has(ty, TypeFlags::VOLATILE_MEMBER);
         if let GlobalKind::Variable(variable) = &mut self.output.module.globals[global].kind {
             (variable.data, variable.constant) = (Some(data), ty.is(Quals::CONST) && !is_volatile);
         }
@@ -295,7 +368,8 @@ impl Lowering<'_, '_> {
 
     fn variable_align(&self, id: EntityId) -> Align {
         let entity = &self.globals[id];
-        let is_ours = entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE) && !entity.attributes.has_values();
+        let is_ours = entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE)
+            && !entity.attributes.has_values();
         if is_ours && entity.attributes.align.is_none() {
             self.object_align(entity.ty)
         } else {
@@ -319,15 +393,29 @@ impl Lowering<'_, '_> {
         if let Some(global) = self.globals.strings[id].global.expand() {
             return global;
         }
-        let global =
-            self.constant_data(self.globals.string_bytes(id).to_vec(), self.types.align(self.globals.strings[id].ty));
+        let global = self.constant_data(
+            self.globals.string_bytes(id).to_vec(),
+            self.types.align(self.globals.strings[id].ty),
+        );
         self.globals.strings[id].global = global.into();
         global
     }
 
     pub(super) fn constant_data(&mut self, bytes: Vec<u8>, align: Align) -> GlobalId {
-        let data = Some(Data { size: bytes.len() as u64, bytes, relocs: Vec::new() });
-        let kind = GlobalKind::Variable(Variable { data, constant: true, mergeable: true, thread_local: None });
-        self.output.module.globals.push(Global { align, ..Global::new(None, kind, Linkage::Internal) })
+        let data = Some(Data {
+            size: bytes.len() as u64,
+            bytes,
+            relocs: Vec::new(),
+        });
+        let kind = GlobalKind::Variable(Variable {
+            data,
+            constant: true,
+            mergeable: true,
+            thread_local: None,
+        });
+        self.output.module.globals.push(Global {
+            align,
+            ..Global::new(None, kind, Linkage::Internal)
+        })
     }
 }

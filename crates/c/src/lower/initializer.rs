@@ -34,7 +34,8 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn initialize_record(&mut self, place: Place, value: ExprId) {
-        let is_suitable = place.align >= self.types.align(self.types.plain(place.ty)) && !place.ty.is(Quals::VOLATILE);
+        let is_suitable = place.align >= self.types.align(self.types.plain(place.ty))
+            && !place.ty.is(Quals::VOLATILE);
         match self.tree[value].kind {
             ExprKind::Call(callee, args) if is_suitable && self.direct_type(place.ty).is_none() => {
                 let destination = self.address(&place);
@@ -54,18 +55,26 @@ impl FunctionLowering<'_, '_, '_> {
         }
         let size = self.types.size(object.ty);
         let (is_ordered, covered) = self.coverage(items);
-        let is_number = |item: &InitItem| item.value.is_some_and(|value| self.tree.is_number(value));
+        let is_number =
+            |item: &InitItem| item.value.is_some_and(|value| self.tree.is_number(value));
         let has_template = is_ordered
             && items.len() >= MIN_TEMPLATE_ITEMS
             && items.iter().filter(|item| is_number(item)).count() >= MIN_TEMPLATE_ITEMS;
-        let copied = if has_template { self.copy_template(&object, items) } else { None };
+        let copied = if has_template {
+            self.copy_template(&object, items)
+        } else {
+            None
+        };
         let is_zeroed = copied.is_some() || !is_ordered || covered < size;
         if is_zeroed {
             let rest = self.displaced(object, copied.unwrap_or(0) as i64);
             self.zero(&rest, size - copied.unwrap_or(0));
         }
         for item in items {
-            let ty = item.ty.unqualified().with(object.ty.quals() & Quals::VOLATILE);
+            let ty = item
+                .ty
+                .unqualified()
+                .with(object.ty.quals() & Quals::VOLATILE);
             let is_done = |value| {
                 copied.is_some() && self.tree.is_number(value)
                     || is_ordered && is_zeroed && self.tree.int_value(value) == Some(0)
@@ -74,7 +83,10 @@ impl FunctionLowering<'_, '_, '_> {
                 continue;
             }
             // Nothing says here whether the way to the member led through a union.
-            let place = Place { is_punned: true, ..self.subobject(object, item.offset, ty, item.bits) };
+            let place = Place {
+                is_punned: true,
+                ..self.subobject(object, item.offset, ty, item.bits)
+            };
             match item.value {
                 Some(value) => {
                     if !is_ordered && self.types.class(ty) == Class::Array {
@@ -95,10 +107,16 @@ impl FunctionLowering<'_, '_, '_> {
     fn coverage(&self, items: &[InitItem]) -> (bool, u64) {
         let (mut end_bit, mut covered) = (0, 0);
         for item in items {
-            let start = u128::from(item.offset) * 8 + item.bits.map_or(0, |bits| bits.first_bit.into());
-            let Some(value) = item.value.filter(|_| start >= end_bit) else { return (false, 0) };
+            let start =
+                u128::from(item.offset) * 8 + item.bits.map_or(0, |bits| bits.first_bit.into());
+            let Some(value) = item.value.filter(|_| start >= end_bit) else {
+                return (false, 0);
+            };
             let size = self.types.size(item.ty);
-            end_bit = start + item.bits.map_or(u128::from(size) * 8, |bits| bits.width.into());
+            end_bit = start
+                + item
+                    .bits
+                    .map_or(u128::from(size) * 8, |bits| bits.width.into());
             covered += match self.types.class(item.ty) {
                 _ if item.bits.is_some() => 0,
                 Class::Array => size.min(self.types.size(self.tree[value].ty)),
@@ -110,9 +128,16 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// Copies all the numbers at once. Gives how many bytes that reached.
     fn copy_template(&mut self, object: &Place, items: &[InitItem]) -> Option<u64> {
-        let constants = Constants { tree: self.tree, types: self.types, globals: self.unit.globals };
+        let constants = Constants {
+            tree: self.tree,
+            types: self.types,
+            globals: self.unit.globals,
+        };
         let mut data = DataBuilder::default();
-        for item in items.iter().filter(|item| item.value.is_some_and(|value| self.tree.is_number(value))) {
+        for item in items
+            .iter()
+            .filter(|item| item.value.is_some_and(|value| self.tree.is_number(value)))
+        {
             data.write(&constants, item).ok()?;
         }
         let bytes = data.finish(0).bytes;
@@ -120,7 +145,15 @@ impl FunctionLowering<'_, '_, '_> {
         if size > 0 {
             let template = self.unit.constant_data(bytes, object.align);
             let base = self.b.global_address(template, 0);
-            self.copy(object, &Place { base, ty: Type::CHAR, ..*object }, size);
+            self.copy(
+                object,
+                &Place {
+                    base,
+                    ty: Type::CHAR,
+                    ..*object
+                },
+                size,
+            );
         }
         Some(size)
     }
@@ -134,7 +167,16 @@ impl FunctionLowering<'_, '_, '_> {
 
     fn fill(&mut self, to: Value, byte: i64, size: Value, align: Align, volatile: bool) {
         let byte = self.b.int(ir::Type::I8, byte);
-        self.b.push(Op::Fill { to, byte, size, align, volatile }, ir::Type::Void);
+        self.b.push(
+            Op::Fill {
+                to,
+                byte,
+                size,
+                align,
+                volatile,
+            },
+            ir::Type::Void,
+        );
     }
 
     fn fill_local(&mut self, local: LocalId, byte: i64) {
@@ -158,8 +200,8 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn scrub(&mut self, local: LocalId) {
-        let is_zero =
-            self.unit.options.auto_init == AutoInit::Zero || self.types.class(self.tree[local].ty) == Class::Bool;
+        let is_zero = self.unit.options.auto_init == AutoInit::Zero
+            || self.types.class(self.tree[local].ty) == Class::Bool;
         self.fill_local(local, if is_zero { 0 } else { PATTERN_BYTE });
     }
 }

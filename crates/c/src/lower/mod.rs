@@ -20,8 +20,8 @@ mod primitive;
 use planum_base::{Loc, Symbol};
 use planum_cpp::Preprocessor;
 use planum_ir::{
-    self as ir, FileId, Function, FunctionFlags, FunctionInfo, Global, GlobalId, GlobalKind, Linkage, Module,
-    SecondaryMap, Sink,
+    self as ir, FileId, Function, FunctionFlags, FunctionInfo, Global, GlobalId, GlobalKind,
+    Linkage, Module, SecondaryMap, Sink,
 };
 use planum_target::{OptLevel, Target};
 use rustc_hash::FxHashMap;
@@ -48,7 +48,10 @@ pub struct Output<'a> {
     variables: Vec<EntityId>,
     files: Vec<Option<FileId>>,
     aggregates: FxHashMap<Type, Option<ir::Aggregate>>,
-    #[expect(clippy::vec_box, reason = "they move to and from `work`, whose items must stay small")]
+    #[expect(
+        clippy::vec_box,
+        reason = "they move to and from `work`, whose items must stay small"
+    )]
     spare: Vec<Box<Function>>,
     scratch: function::Scratch,
     descriptions: debug::Descriptions,
@@ -100,7 +103,9 @@ impl Lowering<'_, '_> {
         while let Some(work) = self.output.work.pop() {
             match work {
                 Work::Lower(id) => {
-                    if let Some(&body) = self.globals[id].body().filter(|_| !self.globals[id].is(EntityFlags::LOWERED))
+                    if let Some(&body) = self.globals[id]
+                        .body()
+                        .filter(|_| !self.globals[id].is(EntityFlags::LOWERED))
                     {
                         self.define_function(id, &body);
                     }
@@ -114,7 +119,9 @@ impl Lowering<'_, '_> {
                 }
                 Work::Deliver(mut function) => {
                     if !self.pp.context.diagnostics.has_errors() {
-                        self.output.sink.function(&mut self.output.module, &mut function);
+                        self.output
+                            .sink
+                            .function(&mut self.output.module, &mut function);
                     }
                     self.output.spare.push(function);
                 }
@@ -130,8 +137,11 @@ impl Lowering<'_, '_> {
 
     /// Gives whether the body calls its own symbol under another name.
     fn lower(&mut self, id: EntityId, global: GlobalId, body: &Body) -> bool {
-        let mut function =
-            self.output.spare.pop().unwrap_or_else(|| Box::new(Function::new(global, self.types.target)));
+        let mut function = self
+            .output
+            .spare
+            .pop()
+            .unwrap_or_else(|| Box::new(Function::new(global, self.types.target)));
         function.reset(global);
         let position = self.output.work.len();
         let names_itself = function::lower(self, id, body, &mut function);
@@ -150,12 +160,16 @@ impl Lowering<'_, '_> {
         let flags = self.function_flags(id);
         let global = &mut self.output.module.globals[global];
         if let GlobalKind::Function(info) = &mut global.kind {
-            (info.has_body, info.flags, global.linkage) = (true, info.flags | flags, Linkage::InlineOnly);
+            (info.has_body, info.flags, global.linkage) =
+                (true, info.flags | flags, Linkage::InlineOnly);
         }
     }
 
     fn has_addressed_labels(&self, body: &Body) -> bool {
-        body.labels.of(&self.tree.labels).iter().any(|label| label.entity.is_some())
+        body.labels
+            .of(&self.tree.labels)
+            .iter()
+            .any(|label| label.entity.is_some())
     }
 
     /// What a direct call goes to. An inline definition that must be inlined gets a global of its own, because its
@@ -177,10 +191,21 @@ impl Lowering<'_, '_> {
 
     fn inline_copy(&mut self, id: EntityId) -> GlobalId {
         if !self.output.inline_copies.contains_key(&id) {
-            let name = format!("{}.inline", self.pp.context.names.name(self.globals[id].name));
+            let name = format!(
+                "{}.inline",
+                self.pp.context.names.name(self.globals[id].name)
+            );
             let flags = self.function_flags(id) - FunctionFlags::LIBRARY;
-            let kind = GlobalKind::Function(FunctionInfo { has_body: true, flags, ..FunctionInfo::default() });
-            let copy = self.output.module.globals.push(Global::new(Some(name.into()), kind, Linkage::Internal));
+            let kind = GlobalKind::Function(FunctionInfo {
+                has_body: true,
+                flags,
+                ..FunctionInfo::default()
+            });
+            let copy = self.output.module.globals.push(Global::new(
+                Some(name.into()),
+                kind,
+                Linkage::Internal,
+            ));
             self.output.inline_copies.insert(id, (copy, false));
         }
         let (copy, is_lowered) = self.output.inline_copies[&id];
@@ -201,7 +226,9 @@ impl Lowering<'_, '_> {
             if entity.attributes.has_values() && self.globals.alias_target(id).is_some() {
                 aliases.push(id);
             } else if entity.is(EntityFlags::FUNCTION) {
-                if entity.body().is_some() && !entity.is(EntityFlags::INTERNAL) && entity.has_external_definition()
+                if entity.body().is_some()
+                    && !entity.is(EntityFlags::INTERNAL)
+                    && entity.has_external_definition()
                     || self.globals.is_kept(id) && entity.is(EntityFlags::INTERNAL)
                 {
                     self.output.work.push(Work::Lower(id));
@@ -232,7 +259,9 @@ impl Lowering<'_, '_> {
     fn drain(&mut self) {
         loop {
             self.run();
-            let Some(variable) = self.output.variables.pop() else { return };
+            let Some(variable) = self.output.variables.pop() else {
+                return;
+            };
             self.emit_variable(variable);
         }
     }
@@ -243,9 +272,11 @@ impl Lowering<'_, '_> {
             let entity = &self.globals[id];
             if let (Some(global), Some(&body)) = (entity.global.expand(), entity.body())
                 && !entity.is(EntityFlags::LOWERED | EntityFlags::INTERNAL)
-                && !entity
-                    .attributes
-                    .has(AttributeFlags::ALWAYS_INLINE | AttributeFlags::NO_INLINE | AttributeFlags::WEAK)
+                && !entity.attributes.has(
+                    AttributeFlags::ALWAYS_INLINE
+                        | AttributeFlags::NO_INLINE
+                        | AttributeFlags::WEAK,
+                )
                 && self.output.owners[global].is_none()
             {
                 self.output.owners[global] = Some(id);
@@ -273,9 +304,20 @@ impl Lowering<'_, '_> {
         files.resize(files.len().max(file.index() + 1), None);
         let file = *files[file.index()].get_or_insert_with(|| {
             let path = sources.file_name(file);
-            let known = module.files.iter().rev().take(256).find(|(_, known)| **known == path).map(|(id, _)| id);
+            let known = module
+                .files
+                .iter()
+                .rev()
+                .take(256)
+                .find(|(_, known)| **known == path)
+                .map(|(id, _)| id);
             known.unwrap_or_else(|| module.files.push(path.to_vec()))
         });
-        Some(ir::Position { file, line: line.max(1), column, inlined: None })
+        Some(ir::Position {
+            file,
+            line: line.max(1),
+            column,
+            inlined: None,
+        })
     }
 }

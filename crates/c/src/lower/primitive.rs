@@ -1,7 +1,9 @@
 //! The builtins that the checker leaves as primitives.
 
 use planum_base::Loc;
-use planum_ir::{self as ir, Access, Align, BinaryOp, CastOp, CopyKind, IntCond, Intrinsic, Op, Value};
+use planum_ir::{
+    self as ir, Access, Align, BinaryOp, CastOp, CopyKind, IntCond, Intrinsic, Op, Value,
+};
 use smallvec::SmallVec;
 
 use super::function::FunctionLowering;
@@ -16,7 +18,13 @@ struct Wide {
 }
 
 impl FunctionLowering<'_, '_, '_> {
-    pub fn primitive(&mut self, primitive: Primitive, args: &[ExprId], ty: Type, loc: Loc) -> Value {
+    pub fn primitive(
+        &mut self,
+        primitive: Primitive,
+        args: &[ExprId],
+        ty: Type,
+        loc: Loc,
+    ) -> Value {
         let result = self.types[ty].ir;
         match primitive {
             Primitive::Expect => return self.value(args[0]),
@@ -40,7 +48,9 @@ impl FunctionLowering<'_, '_, '_> {
                 self.b.resize(CastOp::ZExt, value, result)
             }
             Primitive::Intrinsic(Intrinsic::IsConstant) => {
-                let is_constant = self.b.intrinsic(ir::Type::I1, Intrinsic::IsConstant, &values);
+                let is_constant = self
+                    .b
+                    .intrinsic(ir::Type::I1, Intrinsic::IsConstant, &values);
                 self.b.cast(CastOp::ZExt, is_constant, result)
             }
             Primitive::Intrinsic(kind) => self.b.intrinsic(result, kind, &values),
@@ -52,10 +62,24 @@ impl FunctionLowering<'_, '_, '_> {
             Primitive::Splat => self.b.push(Op::Splat(values[0]), result),
             Primitive::VaArg => self.va_arg(values[0], ty),
             Primitive::Copy { may_overlap } => {
-                let kind = if may_overlap { CopyKind::Overlapping } else { CopyKind::Disjoint };
+                let kind = if may_overlap {
+                    CopyKind::Overlapping
+                } else {
+                    CopyKind::Disjoint
+                };
                 let (to, from, size) = (values[0], values[1], values[2]);
                 let align = self.known_align(to).min(self.known_align(from));
-                self.b.push(Op::Copy { to, from, size, align, kind, volatile: false }, ir::Type::Void);
+                self.b.push(
+                    Op::Copy {
+                        to,
+                        from,
+                        size,
+                        align,
+                        kind,
+                        volatile: false,
+                    },
+                    ir::Type::Void,
+                );
                 to
             }
             Primitive::Fill => {
@@ -64,22 +88,39 @@ impl FunctionLowering<'_, '_, '_> {
                     None => self.b.cast(CastOp::Trunc, values[1], ir::Type::I8),
                 };
                 let (to, size, align) = (values[0], values[2], self.known_align(values[0]));
-                self.b.push(Op::Fill { to, byte, size, align, volatile: false }, ir::Type::Void);
+                self.b.push(
+                    Op::Fill {
+                        to,
+                        byte,
+                        size,
+                        align,
+                        volatile: false,
+                    },
+                    ir::Type::Void,
+                );
                 to
             }
             Primitive::ConvertLanes if self.b.ty(values[0]) == result => values[0],
             Primitive::ConvertLanes => {
-                let op = self.numeric_cast(self.types.base(self.tree[args[0]].ty), self.types.base(ty));
+                let op =
+                    self.numeric_cast(self.types.base(self.tree[args[0]].ty), self.types.base(ty));
                 self.b.cast(op, values[0], result)
             }
             Primitive::AtomicLoad(ordering) => self.atomic_load(result, values[0], ordering),
             Primitive::AtomicStore(ordering) => self.atomic_store(values[0], values[1], ordering),
-            Primitive::AtomicUpdate { op, gives_new, ordering } => {
-                self.atomic_update(op, values[0], values[1], ordering, gives_new)
+            Primitive::AtomicUpdate {
+                op,
+                gives_new,
+                ordering,
+            } => self.atomic_update(op, values[0], values[1], ordering, gives_new),
+            Primitive::CompareSwap(ordering) => {
+                self.compare_swap(values[0], values[1], values[2], ordering)
             }
-            Primitive::CompareSwap(ordering) => self.compare_swap(values[0], values[1], values[2], ordering),
             Primitive::Fence(ordering) => self.b.push(Op::Fence(ordering), ir::Type::Void),
-            Primitive::Expect | Primitive::Overflow { .. } | Primitive::ShuffleConstant | Primitive::Shuffle => {
+            Primitive::Expect
+            | Primitive::Overflow { .. }
+            | Primitive::ShuffleConstant
+            | Primitive::Shuffle => {
                 unreachable!("these have returned")
             }
         }
@@ -99,7 +140,9 @@ impl FunctionLowering<'_, '_, '_> {
         let result = if stores { self.types.base(last) } else { last };
         let (narrow, signed) = (self.types[result].ir, self.types.is_signed(result));
         let width = match self.tree[args[2]].kind {
-            ExprKind::Member(_, member) if let Some(bits) = self.types[member].bits => bits.width.into(),
+            ExprKind::Member(_, member) if let Some(bits) = self.types[member].bits => {
+                bits.width.into()
+            }
             _ => self.types.bits(result),
         };
         let op = match op {
@@ -107,17 +150,30 @@ impl FunctionLowering<'_, '_, '_> {
             Operator::Sub => BinaryOp::Sub,
             _ => BinaryOp::Mul,
         };
-        let ty = [a, b, result].iter().fold(ir::Type::I32, |widest, &ty| widest.max(self.types[ty].ir));
+        let ty = [a, b, result]
+            .iter()
+            .fold(ir::Type::I32, |widest, &ty| widest.max(self.types[ty].ir));
         let [x, y] = [(left, a), (right, b)].map(|(value, from)| {
-            self.b.resize(if self.types.is_signed(from) { CastOp::SExt } else { CastOp::ZExt }, value, ty)
+            self.b.resize(
+                if self.types.is_signed(from) {
+                    CastOp::SExt
+                } else {
+                    CastOp::ZExt
+                },
+                value,
+                ty,
+            )
         });
         let low = self.b.binary(op, x, y);
-        let fits_as_result = |from: Type| self.types.is_signed(from) == signed || signed && self.types[from].ir < ty;
+        let fits_as_result =
+            |from: Type| self.types.is_signed(from) == signed || signed && self.types[from].ir < ty;
         let mut overflowed = if fits_as_result(a) && fits_as_result(b) {
             self.b.overflowed(op, signed, x, y, low)
         } else {
-            let [x, y] =
-                [(x, a), (y, b)].map(|(low, from)| Wide { low, high: self.sign_of(low, self.types.is_signed(from)) });
+            let [x, y] = [(x, a), (y, b)].map(|(low, from)| Wide {
+                low,
+                high: self.sign_of(low, self.types.is_signed(from)),
+            });
             self.mixed_overflow(op, x, y, low, signed)
         };
         if width < self.b.bits_of(ty) {
@@ -136,18 +192,29 @@ impl FunctionLowering<'_, '_, '_> {
     fn sign_of(&mut self, value: Value, signed: bool) -> Value {
         let ty = self.b.ty(value);
         if signed {
-            self.b.binary_imm(BinaryOp::AShr, value, (self.b.bits_of(ty) - 1).into())
+            self.b
+                .binary_imm(BinaryOp::AShr, value, (self.b.bits_of(ty) - 1).into())
         } else {
             self.b.int(ty, 0)
         }
     }
 
     /// Whether the true result differs from `low`, read as signed or unsigned.
-    fn mixed_overflow(&mut self, op: BinaryOp, x: Wide, y: Wide, low: Value, signed: bool) -> Value {
+    fn mixed_overflow(
+        &mut self,
+        op: BinaryOp,
+        x: Wide,
+        y: Wide,
+        low: Value,
+        signed: bool,
+    ) -> Value {
         let (ty, expected) = (self.b.ty(low), self.sign_of(low, signed));
         if op != BinaryOp::Mul {
             let carry = self.b.overflowed(op, false, x.low, y.low, low);
-            let (carry, high) = (self.b.cast(CastOp::ZExt, carry, ty), self.b.binary(op, x.high, y.high));
+            let (carry, high) = (
+                self.b.cast(CastOp::ZExt, carry, ty),
+                self.b.binary(op, x.high, y.high),
+            );
             let high = self.b.binary(op, high, carry);
             return self.b.compare(IntCond::Ne, high, expected);
         }
@@ -156,17 +223,26 @@ impl FunctionLowering<'_, '_, '_> {
             self.b.binary(BinaryOp::Sub, flipped, high)
         });
         let too_large = self.b.overflowed(op, false, m, n, low);
-        let (sign, is_nonzero) =
-            (self.b.binary(BinaryOp::Xor, x.high, y.high), self.b.compare_imm(IntCond::Ne, low, 0));
+        let (sign, is_nonzero) = (
+            self.b.binary(BinaryOp::Xor, x.high, y.high),
+            self.b.compare_imm(IntCond::Ne, low, 0),
+        );
         let has_wrong_sign = self.b.compare(IntCond::Ne, sign, expected);
         let has_wrong_sign = self.b.binary(BinaryOp::And, has_wrong_sign, is_nonzero);
         self.b.binary(BinaryOp::Or, too_large, has_wrong_sign)
     }
 
     fn shuffle_by_indices(&mut self, args: &[ExprId], ty: Type) -> Value {
-        let indices = args[2..].iter().map(|&index| self.tree.int_value(index).unwrap_or(0).max(0) as u64);
+        let indices = args[2..]
+            .iter()
+            .map(|&index| self.tree.int_value(index).unwrap_or(0).max(0) as u64);
         let sources = [0, 1].map(|index| self.value(args[index]));
-        self.pick_lanes(&sources, self.types.lanes(self.tree[args[0]].ty), indices, ty)
+        self.pick_lanes(
+            &sources,
+            self.types.lanes(self.tree[args[0]].ty),
+            indices,
+            ty,
+        )
     }
 
     fn pick_lanes(
@@ -188,12 +264,18 @@ impl FunctionLowering<'_, '_, '_> {
     fn literal_lanes(&self, mut vector: ExprId) -> Option<Vec<u64>> {
         let ty = self.tree[vector].ty;
         while let ExprKind::Convert(operand) = self.tree[vector].kind {
-            vector = Some(operand).filter(|&operand| self.types[self.tree[operand].ty].ir == self.types[ty].ir)?;
+            vector = Some(operand)
+                .filter(|&operand| self.types[self.tree[operand].ty].ir == self.types[ty].ir)?;
         }
-        let ExprKind::Literal(_, items) = self.tree[vector].kind else { return None };
+        let ExprKind::Literal(_, items) = self.tree[vector].kind else {
+            return None;
+        };
         let mut lanes = vec![0; self.types.lanes(ty) as usize];
         for item in items.of(&self.tree.items) {
-            let value = self.tree.int_value(item.value?).filter(|_| self.types.class(item.ty) != Class::Vector)?;
+            let value = self
+                .tree
+                .int_value(item.value?)
+                .filter(|_| self.types.class(item.ty) != Class::Vector)?;
             lanes[(item.offset / self.types.size(item.ty)) as usize] = value as u64;
         }
         Some(lanes)
@@ -202,15 +284,25 @@ impl FunctionLowering<'_, '_, '_> {
     /// A mask that is not constant indexes a copy of the sources in memory.
     fn shuffle(&mut self, args: &[ExprId], ty: Type) -> Value {
         let (&mask, sources) = args.split_last().expect("a shuffle has a mask");
-        let sources: SmallVec<[Value; 2]> = sources.iter().map(|&source| self.value(source)).collect();
+        let sources: SmallVec<[Value; 2]> =
+            sources.iter().map(|&source| self.value(source)).collect();
         let (lanes, size) = (self.types.lanes(ty), self.types.size(ty) as u32);
         let last = lanes * sources.len() as u64 - 1;
         if let Some(indices) = self.literal_lanes(mask) {
-            return self.pick_lanes(&sources, lanes, indices.into_iter().map(|index| index & last), ty);
+            return self.pick_lanes(
+                &sources,
+                lanes,
+                indices.into_iter().map(|index| index & last),
+                ty,
+            );
         }
         let (mask, lane, index_type) = (self.value(mask), self.types.base(ty), self.b.index_type());
         let access = Access::aligned(self.types.align(lane));
-        let table = self.b.new_slot(ir::SlotData { size: 2 * size, align: access.align, kind: ir::SlotKind::Plain });
+        let table = self.b.new_slot(ir::SlotData {
+            size: 2 * size,
+            align: access.align,
+            kind: ir::SlotKind::Plain,
+        });
         for (&source, offset) in sources.iter().zip([0, size as i32]) {
             self.b.store(source, table, offset, access);
         }

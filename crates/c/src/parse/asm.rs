@@ -55,8 +55,11 @@ impl Parser<'_> {
         }
         asm.volatile |= outputs == 0;
         asm.clobbers_memory |= is_basic;
-        asm.template =
-            if is_basic { self.escape_template(&template) } else { self.number_operands(&template, &written, loc)? };
+        asm.template = if is_basic {
+            self.escape_template(&template)
+        } else {
+            self.number_operands(&template, &written, loc)?
+        };
         let operands = self.classify_operands(&mut asm, &written, outputs)?;
         let id = self.tree.add_asm(Asm { asm, operands });
         self.step(StepKind::Asm(id), loc);
@@ -78,7 +81,12 @@ impl Parser<'_> {
                 bail!(self, loc, "two 'asm' operands have the same name");
             }
             self.expect(T::LParen)?;
-            written.push(WrittenOperand { name, constraint, expr: self.expression()?, loc });
+            written.push(WrittenOperand {
+                name,
+                constraint,
+                expr: self.expression()?,
+                loc,
+            });
             self.expect(T::RParen)?;
             if !self.eat(T::Comma) {
                 return Ok(());
@@ -91,7 +99,9 @@ impl Parser<'_> {
             match self.string_text()?.as_str() {
                 "memory" => asm.clobbers_memory = true,
                 "cc" | "flags" | "fpsr" | "dirflag" | "" => {}
-                register => asm.clobbers.push(register.trim_start_matches(['%', '#']).into()),
+                register => asm
+                    .clobbers
+                    .push(register.trim_start_matches(['%', '#']).into()),
             }
             if !self.eat(T::Comma) {
                 return Ok(());
@@ -101,34 +111,61 @@ impl Parser<'_> {
 
     /// In a basic `asm` no character is special.
     fn escape_template(&self, template: &str) -> String {
-        let is_special = |c| c == '%' || self.target == Target::X86_64 && matches!(c, '{' | '|' | '}');
-        template.chars().flat_map(|c| is_special(c).then_some('%').into_iter().chain([c])).collect()
+        let is_special =
+            |c| c == '%' || self.target == Target::X86_64 && matches!(c, '{' | '|' | '}');
+        template
+            .chars()
+            .flat_map(|c| is_special(c).then_some('%').into_iter().chain([c]))
+            .collect()
     }
 
     /// Replaces each `%[name]` by the operand's number, and checks the numbers.
-    fn number_operands(&mut self, template: &str, written: &[WrittenOperand], loc: Loc) -> Checked<String> {
+    fn number_operands(
+        &mut self,
+        template: &str,
+        written: &[WrittenOperand],
+        loc: Loc,
+    ) -> Checked<String> {
         let (mut numbered, mut rest) = (String::new(), template);
-        let count = written.len() + written.iter().filter(|operand| operand.constraint.contains('+')).count();
+        let count = written.len()
+            + written
+                .iter()
+                .filter(|operand| operand.constraint.contains('+'))
+                .count();
         while let Some((text, after)) = rest.split_once('%') {
-            let modifier = usize::from(after.starts_with(|c: char| c == '%' || c.is_ascii_alphabetic()));
+            let modifier =
+                usize::from(after.starts_with(|c: char| c == '%' || c.is_ascii_alphabetic()));
             numbered.extend([text, "%", &after[..modifier]]);
             rest = &after[modifier..];
             if after.starts_with('%') {
                 continue;
             }
             let digits = &rest[..rest.bytes().take_while(u8::is_ascii_digit).count()];
-            if let Some((name, after)) = rest.strip_prefix('[').and_then(|inside| inside.split_once(']')) {
+            if let Some((name, after)) = rest
+                .strip_prefix('[')
+                .and_then(|inside| inside.split_once(']'))
+            {
                 numbered += &self.operand_named(name, written, loc)?.to_string();
                 rest = after;
-            } else if !digits.is_empty() && !digits.parse().is_ok_and(|number: usize| number < count) {
+            } else if !digits.is_empty()
+                && !digits.parse().is_ok_and(|number: usize| number < count)
+            {
                 bail!(self, loc, "'asm' has no operand {digits}");
             }
         }
         Ok(numbered + rest)
     }
 
-    fn operand_named(&mut self, name: &str, written: &[WrittenOperand], loc: Loc) -> Checked<usize> {
-        match written.iter().position(|operand| operand.name.is_some_and(|symbol| self.name(symbol) == name)) {
+    fn operand_named(
+        &mut self,
+        name: &str,
+        written: &[WrittenOperand],
+        loc: Loc,
+    ) -> Checked<usize> {
+        match written
+            .iter()
+            .position(|operand| operand.name.is_some_and(|symbol| self.name(symbol) == name))
+        {
             Some(number) => Ok(number),
             None => bail!(self, loc, "'asm' has no operand named '{name}'"),
         }
@@ -144,9 +181,14 @@ impl Parser<'_> {
         for (number, operand) in written.iter().enumerate() {
             let (is_output, text) = (number < outputs, operand.constraint.as_str());
             if is_output != text.contains(['=', '+']) {
-                bail!(self, operand.loc, "the constraint of an output, and only of an output, has '=' or '+'");
+                bail!(
+                    self,
+                    operand.loc,
+                    "the constraint of an output, and only of an output, has '=' or '+'"
+                );
             }
-            let mut constraint: String = text.chars().filter(|c| !"=+&%,?!* ".contains(*c)).collect();
+            let mut constraint: String =
+                text.chars().filter(|c| !"=+&%,?!* ".contains(*c)).collect();
             let mut expr = operand.expr;
             let role = if self.is_memory_operand(&constraint, expr) {
                 self.check_memory_operand(expr, is_output)?;
@@ -156,14 +198,20 @@ impl Parser<'_> {
                 if text.contains('+') {
                     updated.push(number);
                 }
-                AsmRole::Output { early: text.contains('&') }
+                AsmRole::Output {
+                    early: text.contains('&'),
+                }
             } else {
                 expr = self.value(expr)?;
                 match self.tied_output(&constraint, written, outputs, operand.loc)? {
                     Some(output) if let AsmRole::Output { .. } = asm.operands[output].role => {
                         AsmRole::Tied(output as u8)
                     }
-                    Some(_) => bail!(self, operand.loc, "a matching constraint needs an output in a register"),
+                    Some(_) => bail!(
+                        self,
+                        operand.loc,
+                        "a matching constraint needs an output in a register"
+                    ),
                     None => AsmRole::Input,
                 }
             };
@@ -172,7 +220,11 @@ impl Parser<'_> {
                 if let ExprKind::Local(local) = self.tree[expr].kind
                     && self.tree[local].register != Symbol::EMPTY
                 {
-                    constraint = format!("{{{}}}", self.name(self.tree[local].register).trim_start_matches(['%', '#']));
+                    constraint = format!(
+                        "{{{}}}",
+                        self.name(self.tree[local].register)
+                            .trim_start_matches(['%', '#'])
+                    );
                 }
             }
             if let AsmRole::Tied(output) = role {
@@ -183,7 +235,10 @@ impl Parser<'_> {
         }
         for output in updated {
             let constraint = asm.operands[output].constraint.clone();
-            asm.operands.push(AsmOperand { role: AsmRole::Tied(output as u8), constraint });
+            asm.operands.push(AsmOperand {
+                role: AsmRole::Tied(output as u8),
+                constraint,
+            });
             exprs.push(exprs[output]);
         }
         Ok(exprs)
@@ -191,28 +246,43 @@ impl Parser<'_> {
 
     /// Where a constraint allows both, a register is chosen for whatever fits one.
     fn is_memory_operand(&self, constraint: &str, expr: ExprId) -> bool {
-        let memory_letters = if self.target.is_mips() { "moV<>RZCD" } else { "moV<>" };
+        let memory_letters = if self.target.is_mips() {
+            "moV<>RZCD"
+        } else {
+            "moV<>"
+        };
         let is_memory = |c| memory_letters.contains(c);
-        let fits_register =
-            self.fits_register(expr) && self.types.size(self.ty(expr)) <= self.target.pointer_bytes().into();
-        let allows_register = constraint.chars().any(|c| !is_memory(c) && !"in".contains(c));
+        let fits_register = self.fits_register(expr)
+            && self.types.size(self.ty(expr)) <= self.target.pointer_bytes().into();
+        let allows_register = constraint
+            .chars()
+            .any(|c| !is_memory(c) && !"in".contains(c));
         let allows_memory = constraint.chars().any(|c| is_memory(c) || "gX".contains(c));
         let decays = matches!(self.class(expr), Class::Array | Class::Function) && allows_register;
-        allows_memory && !decays && !(allows_register && (fits_register || constraint.contains(['x', 'f'])))
+        allows_memory
+            && !decays
+            && !(allows_register && (fits_register || constraint.contains(['x', 'f'])))
     }
 
     fn fits_register(&self, expr: ExprId) -> bool {
         let ty = self.ty(expr);
         match self.types.class(ty) {
             Class::Void | Class::Array | Class::Function => false,
-            Class::Struct | Class::Union | Class::Complex => matches!(self.types.size(ty), 1 | 2 | 4 | 8),
+            Class::Struct | Class::Union | Class::Complex => {
+                matches!(self.types.size(ty), 1 | 2 | 4 | 8)
+            }
             _ => true,
         }
     }
 
     fn check_register_operand(&mut self, expr: ExprId, loc: Loc) -> Checked<()> {
         if !self.fits_register(expr) {
-            bail!(self, loc, "an 'asm' operand of type '{}' does not fit a register", self.spell(self.ty(expr)));
+            bail!(
+                self,
+                loc,
+                "an 'asm' operand of type '{}' does not fit a register",
+                self.spell(self.ty(expr))
+            );
         }
         Ok(())
     }
@@ -237,9 +307,15 @@ impl Parser<'_> {
         outputs: usize,
         loc: Loc,
     ) -> Checked<Option<usize>> {
-        let number = match constraint.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        let number = match constraint
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'))
+        {
             Some(name) => self.operand_named(name, written, loc)?,
-            None => match constraint.trim_matches(|c: char| !c.is_ascii_digit()).parse() {
+            None => match constraint
+                .trim_matches(|c: char| !c.is_ascii_digit())
+                .parse()
+            {
                 Ok(number) => number,
                 Err(_) => return Ok(None),
             },

@@ -16,7 +16,9 @@ use crate::types::{Class, Type};
 
 /// Whether an `optimize` option changes what code means. The others only tune it.
 pub fn asks_for_caution(option: &str) -> bool {
-    ["wrapv", "no-strict-aliasing", "no-strict-overflow", "O0"].iter().any(|word| option.contains(word))
+    ["wrapv", "no-strict-aliasing", "no-strict-overflow", "O0"]
+        .iter()
+        .any(|word| option.contains(word))
 }
 
 impl Parser<'_> {
@@ -36,7 +38,11 @@ impl Parser<'_> {
 
     pub(super) fn attribute_specifier(&mut self, into: &mut Attributes) -> Checked<()> {
         let is_gnu = self.eat(T::Attribute);
-        let (open, close) = if is_gnu { (T::LParen, T::RParen) } else { (T::LBracket, T::RBracket) };
+        let (open, close) = if is_gnu {
+            (T::LParen, T::RParen)
+        } else {
+            (T::LBracket, T::RBracket)
+        };
         let loc = self.expect(open)?;
         self.expect(open)?;
         if !is_gnu {
@@ -65,15 +71,34 @@ impl Parser<'_> {
             let is_ours = without_underscores(self.name(name)) == "gnu";
             name = self.token.symbol();
             self.advance();
-            attribute = if is_ours { self.attribute_named(name) } else { None };
+            attribute = if is_ours {
+                self.attribute_named(name)
+            } else {
+                None
+            };
         }
         let has_arguments = self.eat(T::LParen) && !self.eat(T::RParen);
         let Some(row) = attribute.map(RowId::row) else {
-            warn!(self, Attributes, loc, "unknown attribute '{}' is ignored", self.name(name));
-            return if has_arguments { self.skip_arguments() } else { Ok(()) };
+            warn!(
+                self,
+                Attributes,
+                loc,
+                "unknown attribute '{}' is ignored",
+                self.name(name)
+            );
+            return if has_arguments {
+                self.skip_arguments()
+            } else {
+                Ok(())
+            };
         };
         if row.support == Support::Nowhere {
-            error!(self, loc, "attribute '{}' is not supported", self.name(name));
+            error!(
+                self,
+                loc,
+                "attribute '{}' is not supported",
+                self.name(name)
+            );
         }
         into.flags |= row.flags;
         match (has_arguments, row.arguments, row.bare) {
@@ -82,8 +107,18 @@ impl Parser<'_> {
                 self.expect(T::RParen)?;
             }
             (true, Arguments::Skipped, _) => self.skip_arguments()?,
-            (true, Arguments::Refused, _) => bail!(self, loc, "attribute '{}' takes no arguments", self.name(name)),
-            (false, _, Bare::Refused) => bail!(self, loc, "attribute '{}' needs an argument", self.name(name)),
+            (true, Arguments::Refused, _) => bail!(
+                self,
+                loc,
+                "attribute '{}' takes no arguments",
+                self.name(name)
+            ),
+            (false, _, Bare::Refused) => bail!(
+                self,
+                loc,
+                "attribute '{}' needs an argument",
+                self.name(name)
+            ),
             (false, _, Bare::Allowed) => {}
             (false, _, Bare::Means(apply)) => apply(self, into),
         }
@@ -112,22 +147,52 @@ impl Parser<'_> {
     }
 
     /// Checks the parameters that a function's `format` attribute names.
-    pub(super) fn check_format_attribute(&mut self, function: Type, attributes: Attributes, loc: Loc) {
-        let value =
-            self.globals.attribute_values.of(attributes).find(|value| matches!(value, AttributeValue::Format { .. }));
+    pub(super) fn check_format_attribute(
+        &mut self,
+        function: Type,
+        attributes: Attributes,
+        loc: Loc,
+    ) {
+        let value = self
+            .globals
+            .attribute_values
+            .of(attributes)
+            .find(|value| matches!(value, AttributeValue::Format { .. }));
         let prototype = self.types.prototype(function);
-        let Some(AttributeValue::Format { format, first, .. }) = value.filter(|_| prototype.is_declared) else {
+        let Some(AttributeValue::Format { format, first, .. }) =
+            value.filter(|_| prototype.is_declared)
+        else {
             return;
         };
-        let is_string =
-            |ty: Type| self.types.class(ty) == Class::Pointer && self.types.class(self.types.base(ty)).is_character();
-        match prototype.params.of(&self.types.params).get(format as usize - 1) {
-            None => warn!(self, Attributes, loc, "attribute 'format' names parameter {format}, which does not exist"),
+        let is_string = |ty: Type| {
+            self.types.class(ty) == Class::Pointer
+                && self.types.class(self.types.base(ty)).is_character()
+        };
+        match prototype
+            .params
+            .of(&self.types.params)
+            .get(format as usize - 1)
+        {
+            None => warn!(
+                self,
+                Attributes,
+                loc,
+                "attribute 'format' names parameter {format}, which does not exist"
+            ),
             Some(&ty) if !is_string(ty) => {
-                error!(self, loc, "attribute 'format' names parameter {format}, which is not a string");
+                error!(
+                    self,
+                    loc, "attribute 'format' names parameter {format}, which is not a string"
+                );
             }
-            Some(_) if first != 0 && (!prototype.variadic || first as usize != prototype.params.len() + 1) => {
-                error!(self, loc, "attribute 'format' names parameter {first}, which is not '...'");
+            Some(_)
+                if first != 0
+                    && (!prototype.variadic || first as usize != prototype.params.len() + 1) =>
+            {
+                error!(
+                    self,
+                    loc, "attribute 'format' names parameter {first}, which is not '...'"
+                );
             }
             Some(_) => {}
         }
@@ -171,17 +236,21 @@ impl Parser<'_> {
         into: &mut Attributes,
         value: fn(StringId) -> AttributeValue,
     ) -> Checked<()> {
-        self.narrow_string().map(|string| self.add_value(into, value(string)))
+        self.narrow_string()
+            .map(|string| self.add_value(into, value(string)))
     }
 
     pub(super) fn alias_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
         let (loc, text) = (self.token.loc, self.string_text()?);
-        self.symbol_named(&text, loc).map(|target| self.add_value(into, AttributeValue::Alias(target)))
+        self.symbol_named(&text, loc)
+            .map(|target| self.add_value(into, AttributeValue::Alias(target)))
     }
 
     pub(super) fn visibility_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
         let (loc, text) = (self.token.loc, self.string_text()?);
-        let Some(visibility) = Visibility::from_name(&text) else { bail!(self, loc, "unknown visibility '{text}'") };
+        let Some(visibility) = Visibility::from_name(&text) else {
+            bail!(self, loc, "unknown visibility '{text}'")
+        };
         self.add_value(into, AttributeValue::Visibility(visibility));
         Ok(())
     }
@@ -203,7 +272,12 @@ impl Parser<'_> {
     pub(super) fn symbol_named(&mut self, text: &str, loc: Loc) -> Checked<Symbol> {
         let text = text.strip_prefix('*').unwrap_or(text);
         if text.is_empty() || text.contains(char::is_control) {
-            bail!(self, loc, "\"{}\" cannot name a symbol", text.escape_debug());
+            bail!(
+                self,
+                loc,
+                "\"{}\" cannot name a symbol",
+                text.escape_debug()
+            );
         }
         Ok(self.pp.context.names.intern(text))
     }
@@ -227,10 +301,19 @@ impl Parser<'_> {
     /// An alignment of zero asks for nothing.
     pub fn alignment(&mut self, bytes: i128, loc: Loc) -> Checked<Option<Align>> {
         if bytes < 0 || bytes.count_ones() > 1 {
-            bail!(self, loc, "requested alignment {bytes} is not a positive power of 2");
+            bail!(
+                self,
+                loc,
+                "requested alignment {bytes} is not a positive power of 2"
+            );
         }
         if bytes > Align::MAX.bytes().into() {
-            bail!(self, loc, "requested alignment {bytes} is more than the maximum, {}", Align::MAX.bytes());
+            bail!(
+                self,
+                loc,
+                "requested alignment {bytes} is more than the maximum, {}",
+                Align::MAX.bytes()
+            );
         }
         Ok((bytes != 0).then(|| Align::of(bytes as u64)))
     }
@@ -247,7 +330,14 @@ impl Parser<'_> {
         self.expect(T::Comma)?;
         let first = self.attribute_number(0)?;
         if let Some(style) = style {
-            self.add_value(into, AttributeValue::Format { style, format, first });
+            self.add_value(
+                into,
+                AttributeValue::Format {
+                    style,
+                    format,
+                    first,
+                },
+            );
         }
         Ok(())
     }
@@ -281,7 +371,10 @@ impl Parser<'_> {
     /// Code for the base instruction set runs wherever more is allowed, so only taking features away is refused.
     pub(super) fn check_target_features(&mut self, list: &str, loc: Loc) {
         for feature in list.split(',').map(str::trim) {
-            let takes_away = matches!(feature, "no-sse" | "no-sse2" | "no-80387" | "general-regs-only" | "fpmath=387");
+            let takes_away = matches!(
+                feature,
+                "no-sse" | "no-sse2" | "no-80387" | "general-regs-only" | "fpmath=387"
+            );
             if takes_away || self.target != Target::X86_64 {
                 error!(self, loc, "target option '{feature}' is not supported");
             }
@@ -302,10 +395,14 @@ impl Parser<'_> {
             );
         };
         let theirs = self.globals[entity].attributes;
-        let copied = F::NO_RETURN | F::CONST | F::PURE | F::MALLOC | F::COLD | F::HOT | F::RETURNS_TWICE;
+        let copied =
+            F::NO_RETURN | F::CONST | F::PURE | F::MALLOC | F::COLD | F::HOT | F::RETURNS_TWICE;
         into.flags |= theirs.flags & (copied | F::WARN_UNUSED_RESULT);
         (into.align, into.nonnull) = (into.align.max(theirs.align), into.nonnull | theirs.nonnull);
-        let section = self.globals.values_of(entity).find(|value| matches!(value, AttributeValue::Section(_)));
+        let section = self
+            .globals
+            .values_of(entity)
+            .find(|value| matches!(value, AttributeValue::Section(_)));
         if let Some(section) = section {
             self.add_value(into, section);
         }

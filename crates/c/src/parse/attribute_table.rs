@@ -50,7 +50,14 @@ pub struct Row {
 }
 
 const fn flag(name: &'static str, flags: F) -> Row {
-    Row { name, flags, bare: Bare::Allowed, arguments: Arguments::Refused, support: Support::Everywhere, date: 0 }
+    Row {
+        name,
+        flags,
+        bare: Bare::Allowed,
+        arguments: Arguments::Refused,
+        support: Support::Everywhere,
+        date: 0,
+    }
 }
 
 /// It never changes what a correct program does, and planum makes no use of it.
@@ -63,7 +70,11 @@ const fn hint_with_arguments(name: &'static str) -> Row {
 }
 
 const fn read(name: &'static str, read: Read) -> Row {
-    Row { arguments: Arguments::Read(read), bare: Bare::Refused, ..hint(name) }
+    Row {
+        arguments: Arguments::Read(read),
+        bare: Bare::Refused,
+        ..hint(name)
+    }
 }
 
 const fn unsupported(name: &'static str) -> Row {
@@ -72,7 +83,10 @@ const fn unsupported(name: &'static str) -> Row {
 
 impl Row {
     const fn or_with_arguments(self) -> Row {
-        Row { arguments: Arguments::Skipped, ..self }
+        Row {
+            arguments: Arguments::Skipped,
+            ..self
+        }
     }
 
     const fn when_bare(self, bare: Bare) -> Row {
@@ -97,28 +111,43 @@ const LAST: u16 = u16::MAX;
 
 static TABLE: &[Row] = &[
     // Layout and types.
-    read("aligned", |p, a| p.aligned_attribute(a))
-        .when_bare(Bare::Means(|p, a| a.align = a.align.max(Some(Align::of(p.target.max_align().into()))))),
+    read("aligned", |p, a| p.aligned_attribute(a)).when_bare(Bare::Means(|p, a| {
+        a.align = a.align.max(Some(Align::of(p.target.max_align().into())))
+    })),
     flag("packed", F::PACKED),
     flag("may_alias", F::MAY_ALIAS),
     flag("transparent_union", F::TRANSPARENT_UNION),
-    read("mode", |p, a| p.machine_mode().map(|mode| p.add_value(a, V::Mode(mode)))).setting(F::CHANGES_TYPE),
-    read("vector_size", |p, a| p.positive_number().map(|bytes| p.add_value(a, V::VectorSize(bytes.into()))))
-        .setting(F::CHANGES_TYPE),
+    read("mode", |p, a| {
+        p.machine_mode().map(|mode| p.add_value(a, V::Mode(mode)))
+    })
+    .setting(F::CHANGES_TYPE),
+    read("vector_size", |p, a| {
+        p.positive_number()
+            .map(|bytes| p.add_value(a, V::VectorSize(bytes.into())))
+    })
+    .setting(F::CHANGES_TYPE),
     // Symbols.
     flag("weak", F::WEAK),
     flag("used", F::USED),
     flag("common", F::COMMON),
     flag("nocommon", F::NO_COMMON),
     read("alias", |p, a| p.alias_attribute(a)),
-    read("weakref", |p, a| p.alias_attribute(a)).when_bare(Bare::Allowed).setting(F::WEAKREF),
+    read("weakref", |p, a| p.alias_attribute(a))
+        .when_bare(Bare::Allowed)
+        .setting(F::WEAKREF),
     read("section", |p, a| p.string_attribute(a, V::Section)),
     read("visibility", |p, a| p.visibility_attribute(a)),
     read("tls_model", |p, a| p.tls_model_attribute(a)),
-    read("constructor", |p, a| p.priority().map(|priority| p.add_value(a, V::Constructor(priority))))
-        .when_bare(Bare::Means(|p, a| p.add_value(a, V::Constructor(LAST)))),
-    read("destructor", |p, a| p.priority().map(|priority| p.add_value(a, V::Destructor(priority))))
-        .when_bare(Bare::Means(|p, a| p.add_value(a, V::Destructor(LAST)))),
+    read("constructor", |p, a| {
+        p.priority()
+            .map(|priority| p.add_value(a, V::Constructor(priority)))
+    })
+    .when_bare(Bare::Means(|p, a| p.add_value(a, V::Constructor(LAST)))),
+    read("destructor", |p, a| {
+        p.priority()
+            .map(|priority| p.add_value(a, V::Destructor(priority)))
+    })
+    .when_bare(Bare::Means(|p, a| p.add_value(a, V::Destructor(LAST)))),
     read("copy", |p, a| p.copy_attribute(a)),
     // Code.
     flag("gnu_inline", F::GNU_INLINE),
@@ -141,19 +170,29 @@ static TABLE: &[Row] = &[
     // Diagnostics.
     flag("unused", F::UNUSED),
     flag("maybe_unused", F::UNUSED).standard(201904),
-    flag("fallthrough", F::FALLTHROUGH).or_with_arguments().standard(201904),
-    flag("warn_unused_result", F::WARN_UNUSED_RESULT),
-    flag("nodiscard", F::NODISCARD).or_with_arguments().standard(202003),
-    flag("unavailable", F::UNAVAILABLE).or_with_arguments(),
-    read("deprecated", |p, a| p.string_attribute(a, V::DeprecationNote))
-        .when_bare(Bare::Allowed)
-        .setting(F::DEPRECATED)
+    flag("fallthrough", F::FALLTHROUGH)
+        .or_with_arguments()
         .standard(201904),
+    flag("warn_unused_result", F::WARN_UNUSED_RESULT),
+    flag("nodiscard", F::NODISCARD)
+        .or_with_arguments()
+        .standard(202003),
+    flag("unavailable", F::UNAVAILABLE).or_with_arguments(),
+    read("deprecated", |p, a| {
+        p.string_attribute(a, V::DeprecationNote)
+    })
+    .when_bare(Bare::Allowed)
+    .setting(F::DEPRECATED)
+    .standard(201904),
     read("error", |p, a| p.string_attribute(a, V::CallError)),
     read("warning", |p, a| p.string_attribute(a, V::CallWarning)),
     read("format", |p, a| p.format_attribute(a)),
-    read("format_arg", |p, a| p.positive_number().map(|number| p.add_value(a, V::FormatArg(number)))),
-    read("nonnull", |p, a| p.nonnull_attribute(a)).when_bare(Bare::Means(|_, a| a.nonnull = u16::MAX)),
+    read("format_arg", |p, a| {
+        p.positive_number()
+            .map(|number| p.add_value(a, V::FormatArg(number)))
+    }),
+    read("nonnull", |p, a| p.nonnull_attribute(a))
+        .when_bare(Bare::Means(|_, a| a.nonnull = u16::MAX)),
     // Hints.
     hint("nothrow"),
     hint("leaf"),
@@ -233,8 +272,12 @@ impl RowId {
             Support::X86 => target == Target::X86_64,
             Support::Mips => target.is_mips(),
         };
-        let index = TABLE.iter().position(|row| row.name == name && is_known(row))?;
-        Some(RowId(index.try_into().expect("the table has at most 256 rows")))
+        let index = TABLE
+            .iter()
+            .position(|row| row.name == name && is_known(row))?;
+        Some(RowId(
+            index.try_into().expect("the table has at most 256 rows"),
+        ))
     }
 
     pub fn row(self) -> &'static Row {
@@ -247,5 +290,8 @@ pub fn has_attribute(name: &str, target: Target) -> bool {
 }
 
 pub fn has_c_attribute(name: &str) -> u32 {
-    TABLE.iter().find(|row| row.name == name).map_or(0, |row| row.date)
+    TABLE
+        .iter()
+        .find(|row| row.name == name)
+        .map_or(0, |row| row.date)
 }

@@ -11,7 +11,12 @@ use crate::types::{Class, Type};
 
 impl Parser<'_> {
     /// After the builtin's name.
-    pub(super) fn builtin_expression(&mut self, builtin: Builtin, name: Symbol, loc: Loc) -> Checked<ExprId> {
+    pub(super) fn builtin_expression(
+        &mut self,
+        builtin: Builtin,
+        name: Symbol,
+        loc: Loc,
+    ) -> Checked<ExprId> {
         let form = match builtin {
             Builtin::FunctionName => {
                 if self.name(name) == "__func__" {
@@ -26,7 +31,12 @@ impl Parser<'_> {
             bail!(self, loc, "'{}' is not supported", self.name(name));
         }
         if !self.eat(T::LParen) {
-            bail!(self, loc, "builtin '{}' must be called directly", self.name(name));
+            bail!(
+                self,
+                loc,
+                "builtin '{}' must be called directly",
+                self.name(name)
+            );
         }
         let mut args = match form {
             Some(Form::Syntax(parse)) => {
@@ -45,7 +55,11 @@ impl Parser<'_> {
         self.expect(T::Comma)?;
         let second = self.type_name()?;
         self.drop_sizes(sizes);
-        Ok(self.int(self.types.compatible_unqualified(first, second).into(), Type::INT, loc))
+        Ok(self.int(
+            self.types.compatible_unqualified(first, second).into(),
+            Type::INT,
+            loc,
+        ))
     }
 
     /// `expression , type`
@@ -62,7 +76,10 @@ impl Parser<'_> {
     }
 
     pub fn function_name(&mut self, loc: Loc) -> ExprId {
-        let name = self.function.as_ref().map_or(Symbol::EMPTY, |state| self.globals[state.entity].name);
+        let name = self
+            .function
+            .as_ref()
+            .map_or(Symbol::EMPTY, |state| self.globals[state.entity].name);
         let text = self.name(name).as_bytes().to_vec();
         self.synthesized_string(&text, loc)
     }
@@ -93,7 +110,13 @@ impl Parser<'_> {
         let (takes_first, mode) = (self.integer_constant()? != 0, self.mode);
         let mut arm = |is_taken: bool| {
             self.expect(T::Comma)?;
-            self.in_mode(Mode { unevaluated: mode.unevaluated || !is_taken, ..mode }, Self::assignment_expression)
+            self.in_mode(
+                Mode {
+                    unevaluated: mode.unevaluated || !is_taken,
+                    ..mode
+                },
+                Self::assignment_expression,
+            )
         };
         let (first, second) = (arm(takes_first)?, arm(!takes_first)?);
         Ok(if takes_first { first } else { second })

@@ -64,7 +64,14 @@ impl Declarator {
     #[inline]
     pub fn unnamed(specs: &Specifiers, loc: Loc) -> Declarator {
         let Specifiers { ty, attributes, .. } = *specs;
-        Declarator { name: Symbol::EMPTY, loc, ty, attributes, parameters: None, array_quals: Quals::empty() }
+        Declarator {
+            name: Symbol::EMPTY,
+            loc,
+            ty,
+            attributes,
+            parameters: None,
+            array_quals: Quals::empty(),
+        }
     }
 }
 
@@ -87,10 +94,14 @@ impl Parser<'_> {
             let loc = self.token.loc;
             self.attributes(&mut declarator.attributes)?;
             if self.at(T::LBrace) && declarator.parameters.is_some() {
-                error!(self, loc, "in a function's definition, attributes must come before the declarator");
+                error!(
+                    self,
+                    loc, "in a function's definition, attributes must come before the declarator"
+                );
             }
         }
-        declarator.ty = self.apply_type_attributes(declarator.ty, declarator.attributes, declarator.loc)?;
+        declarator.ty =
+            self.apply_type_attributes(declarator.ty, declarator.attributes, declarator.loc)?;
         Ok(declarator)
     }
 
@@ -121,7 +132,12 @@ impl Parser<'_> {
         let pointer = self.types.pointer_to(base);
         self.check_type_depth(pointer, loc)?;
         if quals.contains(Quals::RESTRICT) && self.types.class(base) == Class::Function {
-            bail!(self, loc, "'restrict' needs a pointer to an object, not '{}'", self.spell(pointer));
+            bail!(
+                self,
+                loc,
+                "'restrict' needs a pointer to an object, not '{}'",
+                self.spell(pointer)
+            );
         }
         Ok(pointer.with(quals))
     }
@@ -136,7 +152,9 @@ impl Parser<'_> {
                 if self.at_attributes() {
                     self.inner_attributes(&mut declarator.attributes)?;
                 }
-                if naming != Naming::Required && (self.at(T::RParen) || self.starts_declaration(self.token)) {
+                if naming != Naming::Required
+                    && (self.at(T::RParen) || self.starts_declaration(self.token))
+                {
                     self.function_suffix(loc)?;
                 } else {
                     self.nested_declarator(declarator, naming)?;
@@ -151,7 +169,9 @@ impl Parser<'_> {
                     let loc = self.advance();
                     self.function_suffix(loc)?;
                 }
-                T::LBracket if self.at_attributes() => self.attribute_specifier(&mut declarator.attributes)?,
+                T::LBracket if self.at_attributes() => {
+                    self.attribute_specifier(&mut declarator.attributes)?
+                }
                 T::LBracket => self.array_suffix()?,
                 _ => return Ok(()),
             }
@@ -167,7 +187,12 @@ impl Parser<'_> {
             pointers.push((self.pointer_qualifiers(&mut declarator.attributes)?, loc));
         }
         self.direct_declarator(declarator, naming)?;
-        self.stacks.derivations.extend(pointers.iter().rev().map(|&(quals, loc)| Derivation::Pointer(quals, loc)));
+        self.stacks.derivations.extend(
+            pointers
+                .iter()
+                .rev()
+                .map(|&(quals, loc)| Derivation::Pointer(quals, loc)),
+        );
         self.attributes(&mut declarator.attributes)?;
         self.expect(T::RParen).map(drop)
     }
@@ -177,34 +202,58 @@ impl Parser<'_> {
         let mut quals = self.pointer_qualifiers(&mut ignored)?;
         let is_static = self.eat(T::Static);
         quals |= self.pointer_qualifiers(&mut ignored)?;
-        let is_unspecified = !is_static && self.at(T::Star) && self.peek().kind == T::RBracket && self.eat(T::Star);
+        let is_unspecified =
+            !is_static && self.at(T::Star) && self.peek().kind == T::RBracket && self.eat(T::Star);
         if is_unspecified && !self.mode.in_prototype {
             bail!(self, loc, "'[*]' is allowed only in a function prototype");
         }
         if is_unspecified || is_static || !quals.is_empty() {
-            self.needs_standard(Standard::C99, loc, "'static', qualifiers or '*' in an array's brackets");
+            self.needs_standard(
+                Standard::C99,
+                loc,
+                "'static', qualifiers or '*' in an array's brackets",
+            );
         }
         let length = if self.at(T::RBracket) && !is_static {
             None
         } else {
-            let mode = Mode { in_static_initializer: false, ..self.mode };
+            let mode = Mode {
+                in_static_initializer: false,
+                ..self.mode
+            };
             Some(self.in_mode(mode, Self::assignment_value)?)
         };
         self.expect(T::RBracket)?;
-        self.stacks.derivations.push(Derivation::Array(ArraySuffix { length, is_unspecified, is_static, quals, loc }));
+        self.stacks.derivations.push(Derivation::Array(ArraySuffix {
+            length,
+            is_unspecified,
+            is_static,
+            quals,
+            loc,
+        }));
         Ok(())
     }
 
-    fn apply_derivations(&mut self, declarator: &mut Declarator, base: usize, naming: Naming) -> Checked<()> {
+    fn apply_derivations(
+        &mut self,
+        declarator: &mut Declarator,
+        base: usize,
+        naming: Naming,
+    ) -> Checked<()> {
         for index in (base..self.stacks.derivations.len()).rev() {
             let ty = declarator.ty;
             declarator.parameters = None;
             declarator.ty = match self.stacks.derivations[index] {
                 Derivation::Pointer(quals, loc) => self.derive_pointer(ty, quals, loc)?,
                 Derivation::Array(suffix) => {
-                    if (suffix.is_static || !suffix.quals.is_empty()) && (naming != Naming::Parameter || index != base)
+                    if (suffix.is_static || !suffix.quals.is_empty())
+                        && (naming != Naming::Parameter || index != base)
                     {
-                        bail!(self, suffix.loc, "'static' and qualifiers belong only in a parameter's first brackets");
+                        bail!(
+                            self,
+                            suffix.loc,
+                            "'static' and qualifiers belong only in a parameter's first brackets"
+                        );
                     }
                     declarator.array_quals = suffix.quals;
                     self.derive_array(ty, suffix)?
@@ -225,20 +274,46 @@ impl Parser<'_> {
 
     fn derive_array(&mut self, element: Type, suffix: ArraySuffix) -> Checked<Type> {
         if !self.types.is_complete(element) {
-            let fault = if self.types.class(element) == Class::Function { "function" } else { "incomplete" };
-            bail!(self, suffix.loc, "array has elements of {fault} type '{}'", self.spell(element));
+            let fault = if self.types.class(element) == Class::Function {
+                "function"
+            } else {
+                "incomplete"
+            };
+            bail!(
+                self,
+                suffix.loc,
+                "array has elements of {fault} type '{}'",
+                self.spell(element)
+            );
         }
-        if !self.types.size(element).is_multiple_of(self.types.align(element).bytes().into()) {
-            bail!(self, suffix.loc, "the alignment of these array elements does not divide their size");
+        if !self
+            .types
+            .size(element)
+            .is_multiple_of(self.types.align(element).bytes().into())
+        {
+            bail!(
+                self,
+                suffix.loc,
+                "the alignment of these array elements does not divide their size"
+            );
         }
         self.check_not_flexible(element, suffix.loc);
         let Some(length) = suffix.length else {
-            let length = if suffix.is_unspecified { Length::Unspecified } else { Length::Unknown };
+            let length = if suffix.is_unspecified {
+                Length::Unspecified
+            } else {
+                Length::Unknown
+            };
             return Ok(self.types.array_of(element, length));
         };
         let loc = self.loc(length);
         if !self.class(length).is_integer() {
-            bail!(self, loc, "the size of an array has non-integer type '{}'", self.spell(self.ty(length)));
+            bail!(
+                self,
+                loc,
+                "the size of an array has non-integer type '{}'",
+                self.spell(self.ty(length))
+            );
         }
         match self.tree.int_value(length) {
             Some(..0) if self.types.is_signed(self.ty(length)) => {
@@ -267,7 +342,11 @@ impl Parser<'_> {
             && !self.mode.unevaluated
             && !self.mode.in_static_initializer
         {
-            bail!(self, loc, "the size of an array outside a function must be constant");
+            bail!(
+                self,
+                loc,
+                "the size of an array outside a function must be constant"
+            );
         }
         warn!(self, Vla, loc, "variable-length array is used");
         self.needs_standard(Standard::C99, loc, "variable-length arrays");
@@ -297,8 +376,16 @@ impl Parser<'_> {
             self.drop_sizes(base);
         }
         while self.stacks.sizes.len() > base {
-            let size = self.stacks.sizes.pop().expect("the stack is above its base");
-            value = self.node(ExprKind::Comma(size, value), self.ty(value).unqualified(), self.loc(value));
+            let size = self
+                .stacks
+                .sizes
+                .pop()
+                .expect("the stack is above its base");
+            value = self.node(
+                ExprKind::Comma(size, value),
+                self.ty(value).unqualified(),
+                self.loc(value),
+            );
         }
         value
     }
@@ -312,7 +399,11 @@ impl Parser<'_> {
         self.check_nesting()?;
         let (first_param, first_size) = (self.stacks.params.len(), self.stacks.sizes.len());
         let outer = self.scopes.enter();
-        let mode = Mode { in_prototype: true, in_static_initializer: false, ..self.mode };
+        let mode = Mode {
+            in_prototype: true,
+            in_static_initializer: false,
+            ..self.mode
+        };
         let mut prototype = self.in_mode(mode, Self::parameter_list)?;
         self.expect(T::RParen)?;
         if self.at(T::LBrace) {
@@ -320,38 +411,67 @@ impl Parser<'_> {
         }
         self.scopes.leave(outer);
         let (first_type, mut has_unspecified_length) = (self.types.params.len(), false);
-        for &param in self.stacks.params[first_param..].iter().filter(|_| prototype.is_declared) {
+        for &param in self.stacks.params[first_param..]
+            .iter()
+            .filter(|_| prototype.is_declared)
+        {
             let Local { ty, flags, .. } = self.tree[param];
             has_unspecified_length |= flags.contains(LocalFlags::UNSPECIFIED_LENGTH);
             self.types.params.push(ty.unqualified());
         }
         prototype.params = List::since(&self.types.params, first_type);
         let parameters = Parameters {
-            locals: List::pop_from(&mut self.stacks.param_lists, &mut self.stacks.params, first_param),
+            locals: List::pop_from(
+                &mut self.stacks.param_lists,
+                &mut self.stacks.params,
+                first_param,
+            ),
             sizes: List::pop_from(&mut self.tree.args, &mut self.stacks.sizes, first_size),
             has_unspecified_length,
         };
-        self.stacks.derivations.push(Derivation::Function(prototype, parameters, loc));
+        self.stacks
+            .derivations
+            .push(Derivation::Function(prototype, parameters, loc));
         Ok(())
     }
 
     /// The result has no parameters yet: they are on their stack.
     fn parameter_list(&mut self) -> Checked<Prototype> {
-        let declared = Prototype { params: List::EMPTY, variadic: false, is_declared: true };
+        let declared = Prototype {
+            params: List::EMPTY,
+            variadic: false,
+            is_declared: true,
+        };
         if self.at(T::RParen) {
-            return Ok(Prototype { is_declared: self.standard() >= Standard::C23, ..declared });
+            return Ok(Prototype {
+                is_declared: self.standard() >= Standard::C23,
+                ..declared
+            });
         }
-        if self.at(T::Identifier) && !self.starts_type(self.token) && matches!(self.peek().kind, T::Comma | T::RParen) {
-            return self.identifier_list().map(|()| Prototype { is_declared: false, ..declared });
+        if self.at(T::Identifier)
+            && !self.starts_type(self.token)
+            && matches!(self.peek().kind, T::Comma | T::RParen)
+        {
+            return self.identifier_list().map(|()| Prototype {
+                is_declared: false,
+                ..declared
+            });
         }
         let first = self.stacks.params.len();
         loop {
             if self.at(T::Ellipsis) {
                 if self.stacks.params.len() == first && self.standard() < Standard::C23 {
-                    bail!(self, self.token.loc, "a named parameter must come before '...'");
+                    bail!(
+                        self,
+                        self.token.loc,
+                        "a named parameter must come before '...'"
+                    );
                 }
                 self.advance();
-                return Ok(Prototype { variadic: true, ..declared });
+                return Ok(Prototype {
+                    variadic: true,
+                    ..declared
+                });
             }
             self.parameter_declaration(self.stacks.params.len() == first)?;
             if !self.eat(T::Comma) {
@@ -377,14 +497,27 @@ impl Parser<'_> {
         let specs = self.specifiers()?;
         if specs.has(SpecifierFlags::IMPLICIT_INT) && specs.loc == self.token.loc {
             return Err(match self.token.kind {
-                T::Identifier => error!(self, specs.loc, "unknown type name '{}'", self.name(self.token.symbol())),
+                T::Identifier => error!(
+                    self,
+                    specs.loc,
+                    "unknown type name '{}'",
+                    self.name(self.token.symbol())
+                ),
                 _ => self.expected("a parameter's type"),
             });
         }
         let declarator = self.declarator(&specs, Naming::Parameter)?;
         if self.types.class(declarator.ty) == Class::Void && declarator.name == Symbol::EMPTY {
-            if !is_first || !self.at(T::RParen) || !declarator.ty.quals().is_empty() || specs.storage != Storage::None {
-                bail!(self, specs.loc, "'void' must be the only parameter, and unqualified");
+            if !is_first
+                || !self.at(T::RParen)
+                || !declarator.ty.quals().is_empty()
+                || specs.storage != Storage::None
+            {
+                bail!(
+                    self,
+                    specs.loc,
+                    "'void' must be the only parameter, and unqualified"
+                );
             }
             return Ok(());
         }
@@ -399,24 +532,42 @@ impl Parser<'_> {
         specs: &Specifiers,
         declarator: &Declarator,
     ) -> Checked<(Type, LocalFlags)> {
-        let Declarator { ty, loc, attributes, .. } = *declarator;
+        let Declarator {
+            ty,
+            loc,
+            attributes,
+            ..
+        } = *declarator;
         if !matches!(specs.storage, Storage::None | Storage::Register)
             || specs.has(SpecifierFlags::ONLY_IN_DECLARATIONS)
             || specs.has(SpecifierFlags::ALIGNAS)
         {
-            bail!(self, specs.loc, "this specifier is not allowed on a parameter");
+            bail!(
+                self,
+                specs.loc,
+                "this specifier is not allowed on a parameter"
+            );
         }
         if specs.has(SpecifierFlags::IMPLICIT_INT) {
             self.warn_implicit_int(declarator.name, loc);
         }
         let mut flags = LocalFlags::empty();
         flags.set(LocalFlags::REGISTER, specs.storage == Storage::Register);
-        flags.set(LocalFlags::MAYBE_UNUSED, attributes.has(AttributeFlags::UNUSED));
-        flags.set(LocalFlags::UNSPECIFIED_LENGTH, self.has_unspecified_length(ty));
+        flags.set(
+            LocalFlags::MAYBE_UNUSED,
+            attributes.has(AttributeFlags::UNUSED),
+        );
+        flags.set(
+            LocalFlags::UNSPECIFIED_LENGTH,
+            self.has_unspecified_length(ty),
+        );
         Ok(match self.types.class(ty) {
             Class::Array => {
                 let pointer = self.types.pointer_to(self.types.base(ty));
-                (pointer.with(declarator.array_quals), flags | LocalFlags::WAS_ARRAY)
+                (
+                    pointer.with(declarator.array_quals),
+                    flags | LocalFlags::WAS_ARRAY,
+                )
             }
             Class::Function => (self.types.pointer_to(ty), flags),
             _ => (ty, flags),
@@ -435,9 +586,22 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn add_parameter(&mut self, name: Symbol, ty: Type, loc: Loc, flags: LocalFlags) -> Checked<()> {
+    fn add_parameter(
+        &mut self,
+        name: Symbol,
+        ty: Type,
+        loc: Loc,
+        flags: LocalFlags,
+    ) -> Checked<()> {
         let flags = flags | LocalFlags::PARAMETER | LocalFlags::WRITTEN;
-        let param = self.tree.add_local(Local { name, ty, loc, flags, align: Align::BYTE, register: Symbol::EMPTY });
+        let param = self.tree.add_local(Local {
+            name,
+            ty,
+            loc,
+            flags,
+            align: Align::BYTE,
+            register: Symbol::EMPTY,
+        });
         if name != Symbol::EMPTY {
             self.check_new_name(name, loc)?;
             self.scopes.bind(name, Binding::Local(param));
@@ -449,8 +613,13 @@ impl Parser<'_> {
     /// `-Wstrict-prototypes`
     #[inline]
     pub(super) fn check_strict_prototype(&mut self, declarator: &Declarator) {
-        if self.pp.context.may_warn(Warning::StrictPrototypes) && !self.types.prototype(declarator.ty).is_declared {
-            warn!(self, StrictPrototypes, declarator.loc, "function declaration is not a prototype");
+        if self.pp.context.may_warn(Warning::StrictPrototypes)
+            && !self.types.prototype(declarator.ty).is_declared
+        {
+            warn!(
+                self,
+                StrictPrototypes, declarator.loc, "function declaration is not a prototype"
+            );
         }
     }
 }

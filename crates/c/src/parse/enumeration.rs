@@ -20,7 +20,12 @@ impl Parser<'_> {
         match fixed {
             Some(fixed) if !self.types.is_complete(ty) => self.types.complete_enum(ty, fixed),
             Some(fixed) if self.types.class(fixed) != self.types.class(ty) => {
-                bail!(self, loc, "'{}' was declared with another underlying type", self.spell(ty));
+                bail!(
+                    self,
+                    loc,
+                    "'{}' was declared with another underlying type",
+                    self.spell(ty)
+                );
             }
             _ => {}
         }
@@ -41,7 +46,11 @@ impl Parser<'_> {
                 break;
             }
             if self.at(T::RBrace) {
-                self.needs_standard(Standard::C99, self.previous, "a comma at the end of an enum");
+                self.needs_standard(
+                    Standard::C99,
+                    self.previous,
+                    "a comma at the end of an enum",
+                );
                 break;
             }
         }
@@ -59,7 +68,10 @@ impl Parser<'_> {
             }
         }
         let list = List::since(&self.types.enumerators, start);
-        self.types.tag_mut(ty).expect("an enum has a tag").enumerators = list;
+        self.types
+            .tag_mut(ty)
+            .expect("an enum has a tag")
+            .enumerators = list;
         self.finish_tag(ty, attributes, loc);
         Ok(ty)
     }
@@ -77,7 +89,12 @@ impl Parser<'_> {
         self.needs_standard(Standard::C23, loc, "an enum with a fixed type");
         let ty = self.specifier_qualifier_list()?.ty;
         if !self.types.class(ty).is_integer() || self.types.is_enum(ty) || self.types.size(ty) > 8 {
-            bail!(self, loc, "'{}' cannot be the underlying type of an enum", self.spell(ty));
+            bail!(
+                self,
+                loc,
+                "'{}' cannot be the underlying type of an enum",
+                self.spell(ty)
+            );
         }
         Ok(Some(Type::basic(self.types.class(ty))))
     }
@@ -87,16 +104,39 @@ impl Parser<'_> {
         let mut attributes = Attributes::default();
         self.attributes(&mut attributes)?;
         let is_explicit = self.eat(T::Eq);
-        let value = if is_explicit { self.integer_constant()? } else { next };
+        let value = if is_explicit {
+            self.integer_constant()?
+        } else {
+            next
+        };
         let fits = |ty: &Type| self.types.wrap(*ty, value) == value;
         let ty = match fixed {
             Some(fixed) => Some(fixed).filter(fits),
             None if !is_explicit && value == 1 << 31 => None,
-            None => [Type::INT, Type::UINT, Type::LONG, Type::LONG_LONG, Type::ULONG_LONG].into_iter().find(fits),
+            None => [
+                Type::INT,
+                Type::UINT,
+                Type::LONG,
+                Type::LONG_LONG,
+                Type::ULONG_LONG,
+            ]
+            .into_iter()
+            .find(fits),
         };
-        let Some(ty) = ty else { bail!(self, loc, "the value of '{}' is too large for its enum", self.name(name)) };
+        let Some(ty) = ty else {
+            bail!(
+                self,
+                loc,
+                "the value of '{}' is too large for its enum",
+                self.name(name)
+            )
+        };
         if ty != Type::INT && fixed.is_none() {
-            self.needs_standard(Standard::C23, loc, "an enumerator outside the range of 'int'");
+            self.needs_standard(
+                Standard::C23,
+                loc,
+                "an enumerator outside the range of 'int'",
+            );
         }
         self.check_new_name(name, loc)?;
         let id = EnumeratorId::new(self.types.enumerators.len());
@@ -119,19 +159,40 @@ impl Parser<'_> {
         attributes: Attributes,
         loc: Loc,
     ) -> Checked<()> {
-        let values = enumerators.iter().map(|&id| self.types.value_of(&self.types[id]));
-        let (least, most) = values.fold((0, 0), |(least, most), value| (value.min(least), value.max(most)));
+        let values = enumerators
+            .iter()
+            .map(|&id| self.types.value_of(&self.types[id]));
+        let (least, most) = values.fold((0, 0), |(least, most), value| {
+            (value.min(least), value.max(most))
+        });
         let is_short = self.options.short_enums || attributes.has(AttributeFlags::PACKED);
         let sizes = if is_short { &[1, 2, 4, 8][..] } else { &[4, 8] };
-        let candidates = sizes.iter().filter_map(|&bytes| self.types.integer(bytes, least < 0));
-        let holds_all = |&ty: &Type| [least, most].into_iter().all(|value| self.types.wrap(ty, value) == value);
-        let Some(mut underlying) = { candidates }.find(holds_all) else {
-            bail!(self, loc, "no integer type holds all the values of this enum");
+        let candidates = sizes
+            .iter()
+            .filter_map(|&bytes| self.types.integer(bytes, least < 0));
+        let holds_all = |&ty: &Type| {
+            [least, most]
+                .into_iter()
+                .all(|value| self.types.wrap(ty, value) == value)
         };
-        if self.globals.attribute_values.of(attributes).any(|value| matches!(value, AttributeValue::Mode(_))) {
+        let Some(mut underlying) = { candidates }.find(holds_all) else {
+            bail!(
+                self,
+                loc,
+                "no integer type holds all the values of this enum"
+            );
+        };
+        if self
+            .globals
+            .attribute_values
+            .of(attributes)
+            .any(|value| matches!(value, AttributeValue::Mode(_)))
+        {
             underlying = self.apply_type_attributes(underlying, attributes, loc)?;
             if !self.types.class(underlying).is_integer()
-                || [least, most].iter().any(|&value| self.types.wrap(underlying, value) != value)
+                || [least, most]
+                    .iter()
+                    .any(|&value| self.types.wrap(underlying, value) != value)
             {
                 bail!(self, loc, "this mode cannot hold the values of the enum");
             }

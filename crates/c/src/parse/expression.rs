@@ -8,7 +8,9 @@ use super::{Binding, Mode, Parser};
 use crate::attributes::Availability;
 use crate::check::BinaryOperator;
 use crate::report::{Checked, Reported};
-use crate::tree::{ExprFlags, ExprId, ExprKind, Gives, Local, LocalFlags, LocalId, Operator, Relation};
+use crate::tree::{
+    ExprFlags, ExprId, ExprKind, Gives, Local, LocalFlags, LocalId, Operator, Relation,
+};
 use crate::types::{Quals, Type};
 
 pub type Arguments = SmallVec<[ExprId; 8]>;
@@ -61,14 +63,22 @@ impl Parser<'_> {
     #[inline]
     pub(super) fn expression(&mut self) -> Checked<ExprId> {
         let first = self.assignment_expression()?;
-        if self.at(T::Comma) { self.comma_expression(first) } else { Ok(first) }
+        if self.at(T::Comma) {
+            self.comma_expression(first)
+        } else {
+            Ok(first)
+        }
     }
 
     fn comma_expression(&mut self, mut left: ExprId) -> Checked<ExprId> {
         while self.at(T::Comma) {
             let (loc, dropped) = (self.advance(), self.discarded(left)?);
             let right = self.assignment_value()?;
-            left = self.node(ExprKind::Comma(dropped, right), self.ty(right).unqualified(), loc);
+            left = self.node(
+                ExprKind::Comma(dropped, right),
+                self.ty(right).unqualified(),
+                loc,
+            );
         }
         Ok(left)
     }
@@ -95,7 +105,13 @@ impl Parser<'_> {
     /// An integer constant expression. As in gcc, whatever folds to an integer will do.
     pub(super) fn integer_constant(&mut self) -> Checked<i128> {
         let loc = self.token.loc;
-        let expr = self.in_mode(Mode { needs_constant: true, ..self.mode }, Self::conditional_expression)?;
+        let expr = self.in_mode(
+            Mode {
+                needs_constant: true,
+                ..self.mode
+            },
+            Self::conditional_expression,
+        )?;
         self.integer_of(expr, loc)
     }
 
@@ -113,14 +129,25 @@ impl Parser<'_> {
         if precedence(self.token.kind) > 0 {
             expr = self.binary_operators(expr, 1)?;
         }
-        if self.at(T::Question) { self.conditional_arms(expr) } else { Ok(expr) }
+        if self.at(T::Question) {
+            self.conditional_arms(expr)
+        } else {
+            Ok(expr)
+        }
     }
 
     fn conditional_arms(&mut self, tested: ExprId) -> Checked<ExprId> {
         let (loc, tested) = (self.advance(), self.value(tested)?);
         let (truth, mode) = (self.truth(tested), self.mode);
-        let arm_mode = |taken_if: bool| Mode { unevaluated: mode.unevaluated || truth == Some(!taken_if), ..mode };
-        let then = if self.at(T::Colon) { None } else { Some(self.in_mode(arm_mode(true), Self::expression)?) };
+        let arm_mode = |taken_if: bool| Mode {
+            unevaluated: mode.unevaluated || truth == Some(!taken_if),
+            ..mode
+        };
+        let then = if self.at(T::Colon) {
+            None
+        } else {
+            Some(self.in_mode(arm_mode(true), Self::expression)?)
+        };
         self.expect(T::Colon)?;
         let otherwise = self.in_mode(arm_mode(false), |parser| parser.conditional_expression())?;
         self.conditional(tested, then, otherwise, loc)
@@ -170,7 +197,11 @@ impl Parser<'_> {
     /// After the `(`.
     #[inline]
     fn parenthesized(&mut self, loc: Loc) -> Checked<ExprId> {
-        let inner = if self.at(T::LBrace) { self.statement_expression(loc)? } else { self.expression()? };
+        let inner = if self.at(T::LBrace) {
+            self.statement_expression(loc)?
+        } else {
+            self.expression()?
+        };
         self.expect(T::RParen)?;
         self.tree[inner].flags |= ExprFlags::PARENTHESIZED;
         Ok(inner)
@@ -204,7 +235,10 @@ impl Parser<'_> {
             | T::Imag => {
                 self.advance();
                 let operand = self.in_mode(
-                    Mode { in_address: self.mode.in_address || kind == T::Amp, ..self.mode },
+                    Mode {
+                        in_address: self.mode.in_address || kind == T::Amp,
+                        ..self.mode
+                    },
                     Self::cast_expression,
                 )?;
                 return match kind {
@@ -220,7 +254,13 @@ impl Parser<'_> {
             T::AmpAmp => return self.label_address(),
             T::Extension => {
                 self.advance();
-                return self.in_mode(Mode { in_extension: true, ..self.mode }, Self::cast_expression);
+                return self.in_mode(
+                    Mode {
+                        in_extension: true,
+                        ..self.mode
+                    },
+                    Self::cast_expression,
+                );
             }
             T::StringLiteral => {
                 let string = self.string_literal()?;
@@ -230,7 +270,15 @@ impl Parser<'_> {
             T::Generic => self.generic_selection()?,
             T::True | T::False | T::Nullptr => {
                 self.advance();
-                self.int((kind == T::True).into(), if kind == T::Nullptr { Type::NULLPTR } else { Type::BOOL }, loc)
+                self.int(
+                    (kind == T::True).into(),
+                    if kind == T::Nullptr {
+                        Type::NULLPTR
+                    } else {
+                        Type::BOOL
+                    },
+                    loc,
+                )
             }
             _ => return Err(self.expected("an expression")),
         };
@@ -239,7 +287,10 @@ impl Parser<'_> {
 
     #[inline(always)]
     fn postfix_operators(&mut self, mut expr: ExprId) -> Checked<ExprId> {
-        while matches!(self.token.kind, T::LParen | T::LBracket | T::Dot | T::Arrow | T::PlusPlus | T::MinusMinus) {
+        while matches!(
+            self.token.kind,
+            T::LParen | T::LBracket | T::Dot | T::Arrow | T::PlusPlus | T::MinusMinus
+        ) {
             expr = self.postfix_operator(expr)?;
         }
         Ok(expr)
@@ -250,7 +301,11 @@ impl Parser<'_> {
         match kind {
             T::Arrow | T::Dot => {
                 let (name, loc) = self.identifier()?;
-                if kind == T::Arrow { self.pointed_member(expr, name, loc) } else { self.member(expr, name, loc) }
+                if kind == T::Arrow {
+                    self.pointed_member(expr, name, loc)
+                } else {
+                    self.member(expr, name, loc)
+                }
             }
             T::LParen => {
                 let mut args = self.arguments()?;
@@ -291,14 +346,28 @@ impl Parser<'_> {
 
     #[inline(always)]
     fn local_reference(&mut self, local: LocalId, loc: Loc) -> ExprId {
-        let is_only_set = self.at(T::Eq) && self.function.as_ref().is_some_and(|state| state.statement_start == loc);
-        self.tree[local].flags |= if is_only_set { LocalFlags::ASSIGNED } else { LocalFlags::READ };
-        let Local { name, ty, flags, .. } = self.tree[local];
+        let is_only_set = self.at(T::Eq)
+            && self
+                .function
+                .as_ref()
+                .is_some_and(|state| state.statement_start == loc);
+        self.tree[local].flags |= if is_only_set {
+            LocalFlags::ASSIGNED
+        } else {
+            LocalFlags::READ
+        };
+        let Local {
+            name, ty, flags, ..
+        } = self.tree[local];
         if flags.intersects(LocalFlags::DEPRECATED | LocalFlags::UNAVAILABLE) {
             let is_unavailable = flags.contains(LocalFlags::UNAVAILABLE);
             self.report_use(
                 name,
-                if is_unavailable { Availability::Unavailable } else { Availability::Deprecated },
+                if is_unavailable {
+                    Availability::Unavailable
+                } else {
+                    Availability::Deprecated
+                },
                 None,
                 loc,
             );
@@ -320,7 +389,12 @@ impl Parser<'_> {
                 self.tree[expr].flags |= ExprFlags::PARENTHESIZED;
                 Ok(expr)
             }
-            Binding::Typedef { .. } => bail!(self, loc, "expected an expression, but '{}' is a type", self.name(name)),
+            Binding::Typedef { .. } => bail!(
+                self,
+                loc,
+                "expected an expression, but '{}' is a type",
+                self.name(name)
+            ),
             Binding::Faulty => Err(Reported),
             Binding::None => {
                 self.declare_unknown(name, loc)?;
@@ -335,15 +409,31 @@ impl Parser<'_> {
             self.scopes.info_mut(name).binding = binding;
             return Ok(());
         }
-        let is_value = |binding| matches!(binding, Binding::Local(_) | Binding::Entity(_) | Binding::Enumerator(_));
+        let is_value = |binding| {
+            matches!(
+                binding,
+                Binding::Local(_) | Binding::Entity(_) | Binding::Enumerator(_)
+            )
+        };
         if !self.at(T::LParen) {
-            error!(self, loc, "'{}' is undeclared{}", self.name(name), self.suggest_binding(name, is_value));
+            error!(
+                self,
+                loc,
+                "'{}' is undeclared{}",
+                self.name(name),
+                self.suggest_binding(name, is_value)
+            );
             self.scopes.info_mut(name).binding = Binding::Faulty;
             return Err(Reported);
         }
         // Build scripts probe for an instruction set by compiling, but not linking, a call of one of its intrinsics.
         if self.target == planum_target::Target::X86_64 && is_x86_intrinsic(self.name(name)) {
-            error!(self, loc, "the intrinsic '{}' is undeclared; planum has those of SSE2 only", self.name(name));
+            error!(
+                self,
+                loc,
+                "the intrinsic '{}' is undeclared; planum has those of SSE2 only",
+                self.name(name)
+            );
             self.scopes.bind(name, Binding::Faulty);
             return Err(Reported);
         }
@@ -367,12 +457,19 @@ impl Parser<'_> {
         let loc = self.advance();
         let (name, name_loc) = self.identifier()?;
         if self.function.is_none() {
-            bail!(self, loc, "label '{}' is named outside any function", self.name(name));
+            bail!(
+                self,
+                loc,
+                "label '{}' is named outside any function",
+                self.name(name)
+            );
         }
         self.extension(loc, "taking the address of a label");
         let label = self.use_label(name, name_loc);
         let flags = crate::globals::EntityFlags::LABEL | crate::globals::EntityFlags::INTERNAL;
-        let entity = *self.tree[label].entity.get_or_insert_with(|| self.globals.add(name, Type::VOID, loc, flags));
+        let entity = *self.tree[label]
+            .entity
+            .get_or_insert_with(|| self.globals.add(name, Type::VOID, loc, flags));
         let place = self.node(ExprKind::Global(entity), Type::VOID, loc);
         Ok(self.node(ExprKind::Address(place), Type::VOID_POINTER, loc))
     }
@@ -421,16 +518,29 @@ impl Parser<'_> {
         let (mut seen, mut chosen, mut default) = (SmallVec::<[Type; 8]>::new(), None, None);
         while self.eat(T::Comma) {
             let association = self.token.loc;
-            let ty = if self.eat(T::Default) { None } else { Some(self.association_type(&seen)?) };
+            let ty = if self.eat(T::Default) {
+                None
+            } else {
+                Some(self.association_type(&seen)?)
+            };
             self.expect(T::Colon)?;
             let matches = ty.is_some_and(|ty| self.types.compatible(ty, wanted));
             let expr = self.in_mode(
-                Mode { unevaluated: self.mode.unevaluated || !matches, ..self.mode },
+                Mode {
+                    unevaluated: self.mode.unevaluated || !matches,
+                    ..self.mode
+                },
                 Self::assignment_expression,
             )?;
             seen.extend(ty);
-            if (matches && chosen.replace(expr).is_some()) || (ty.is_none() && default.replace(expr).is_some()) {
-                bail!(self, association, "more than one association of this '_Generic' applies");
+            if (matches && chosen.replace(expr).is_some())
+                || (ty.is_none() && default.replace(expr).is_some())
+            {
+                bail!(
+                    self,
+                    association,
+                    "more than one association of this '_Generic' applies"
+                );
             }
         }
         self.expect(T::RParen)?;
@@ -439,7 +549,12 @@ impl Parser<'_> {
                 self.tree[expr].flags |= ExprFlags::PARENTHESIZED;
                 Ok(expr)
             }
-            None => bail!(self, loc, "no association of this '_Generic' matches '{}'", self.spell(wanted)),
+            None => bail!(
+                self,
+                loc,
+                "no association of this '_Generic' matches '{}'",
+                self.spell(wanted)
+            ),
         }
     }
 
@@ -447,10 +562,22 @@ impl Parser<'_> {
         let (loc, ty) = (self.token.loc, self.type_name()?);
         self.require_complete(ty, loc, "'_Generic' association has")?;
         if self.is_variably_modified(ty) {
-            bail!(self, loc, "'_Generic' association has a variably modified type");
+            bail!(
+                self,
+                loc,
+                "'_Generic' association has a variably modified type"
+            );
         }
-        if seen.iter().any(|&earlier| self.types.compatible(earlier, ty)) {
-            bail!(self, loc, "'_Generic' has two associations for '{}'", self.spell(ty));
+        if seen
+            .iter()
+            .any(|&earlier| self.types.compatible(earlier, ty))
+        {
+            bail!(
+                self,
+                loc,
+                "'_Generic' has two associations for '{}'",
+                self.spell(ty)
+            );
         }
         Ok(ty)
     }

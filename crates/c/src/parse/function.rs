@@ -12,7 +12,9 @@ use crate::attributes::AttributeFlags;
 use crate::globals::{Definition, EntityFlags, EntityId};
 use crate::list::List;
 use crate::report::Checked;
-use crate::tree::{Body, ExprId, ExprKind, GuardId, LabelFlags, LabelId, Local, LocalFlags, LocalId, StepKind};
+use crate::tree::{
+    Body, ExprId, ExprKind, GuardId, LabelFlags, LabelId, Local, LocalFlags, LocalId, StepKind,
+};
 use crate::types::{Class, Prototype, Type, TypeFlags};
 
 pub(super) struct Goto {
@@ -39,14 +41,24 @@ pub struct FunctionState {
 }
 
 impl Parser<'_> {
-    pub(super) fn function_definition(&mut self, specs: &Specifiers, declarator: &Declarator) -> Checked<()> {
+    pub(super) fn function_definition(
+        &mut self,
+        specs: &Specifiers,
+        declarator: &Declarator,
+    ) -> Checked<()> {
         let mut declarator = *declarator;
-        let parameters = declarator.parameters.expect("a definition has a parameter list");
+        let parameters = declarator
+            .parameters
+            .expect("a definition has a parameter list");
         if self.function.is_some() {
             bail!(self, declarator.loc, "nested functions are not supported");
         }
         if parameters.has_unspecified_length {
-            bail!(self, declarator.loc, "'[*]' is not allowed in a function's definition");
+            bail!(
+                self,
+                declarator.loc,
+                "'[*]' is not allowed in a function's definition"
+            );
         }
         let params: SmallVec<[LocalId; 8]> = parameters.locals.of(&self.stacks.param_lists).into();
         for index in parameters.sizes.indices() {
@@ -56,7 +68,9 @@ impl Parser<'_> {
             declarator.ty = self.old_style_parameters(&declarator, &params)?;
         }
         if specs.has(SpecifierFlags::IMPLICIT_INT) && self.was_declared_void(declarator.name) {
-            declarator.ty = self.types.function_returning(Type::VOID, self.types.prototype(declarator.ty));
+            declarator.ty = self
+                .types
+                .function_returning(Type::VOID, self.types.prototype(declarator.ty));
         }
         let entity = self.define_function(specs, &declarator)?;
         let body = self.function_body(entity, &declarator, &params)?;
@@ -64,7 +78,12 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn function_body(&mut self, entity: EntityId, declarator: &Declarator, params: &[LocalId]) -> Checked<Body> {
+    fn function_body(
+        &mut self,
+        entity: EntityId,
+        declarator: &Declarator,
+        params: &[LocalId],
+    ) -> Checked<Body> {
         let (first_local, first_label) = (self.first_local, self.tree.labels.len());
         let outer = self.scopes.enter();
         self.scopes.restore_prototype();
@@ -104,29 +123,51 @@ impl Parser<'_> {
         Ok(body)
     }
 
-    fn define_function(&mut self, specs: &Specifiers, declarator: &Declarator) -> Checked<EntityId> {
+    fn define_function(
+        &mut self,
+        specs: &Specifiers,
+        declarator: &Declarator,
+    ) -> Checked<EntityId> {
         let Declarator { name, ty, loc, .. } = *declarator;
         let result = self.types.base(ty);
         if !self.types.is_complete(result) && self.types.class(result) != Class::Void {
-            bail!(self, loc, "'{}' returns the incomplete type '{}'", self.name(name), self.spell(result));
+            bail!(
+                self,
+                loc,
+                "'{}' returns the incomplete type '{}'",
+                self.name(name),
+                self.spell(result)
+            );
         }
         let earlier = self.scopes.info(name).linked.expand();
         let had_prototype = earlier.is_some_and(|entity| self.has_prototype(entity));
         if !had_prototype {
             self.check_strict_prototype(declarator);
             let is_public = specs.storage != Storage::Static && !specs.has(SpecifierFlags::INLINE);
-            if is_public && self.pp.context.may_warn(Warning::MissingPrototypes) && self.name(name) != "main" {
-                warn!(self, MissingPrototypes, loc, "no previous prototype for '{}'", self.name(name));
+            if is_public
+                && self.pp.context.may_warn(Warning::MissingPrototypes)
+                && self.name(name) != "main"
+            {
+                warn!(
+                    self,
+                    MissingPrototypes,
+                    loc,
+                    "no previous prototype for '{}'",
+                    self.name(name)
+                );
             }
         }
         let id = self.declare_function(specs, declarator)?;
-        let is_extern_inline = specs.storage == Storage::Extern && specs.has(SpecifierFlags::INLINE);
+        let is_extern_inline =
+            specs.storage == Storage::Extern && specs.has(SpecifierFlags::INLINE);
         if !is_extern_inline {
             self.drop_gnu_inline_body(id);
         }
         self.mark_defined(id, loc)?;
         let entity = &mut self.globals[id];
-        entity.flags.set(EntityFlags::EXTERN_INLINE, is_extern_inline);
+        entity
+            .flags
+            .set(EntityFlags::EXTERN_INLINE, is_extern_inline);
         if self.pp.options.language.gnu89_inline {
             entity.attributes.flags |= AttributeFlags::GNU_INLINE;
         }
@@ -138,9 +179,14 @@ impl Parser<'_> {
 
     /// Old programs declare `void f();` and then define `f` with no type, which gcc allows.
     fn was_declared_void(&self, name: Symbol) -> bool {
-        let earlier = self.scopes.info(name).linked.map(|entity| &self.globals[entity]);
+        let earlier = self
+            .scopes
+            .info(name)
+            .linked
+            .map(|entity| &self.globals[entity]);
         earlier.is_some_and(|entity| {
-            entity.is(EntityFlags::FUNCTION) && self.types.class(self.types.base(entity.ty)) == Class::Void
+            entity.is(EntityFlags::FUNCTION)
+                && self.types.class(self.types.base(entity.ty)) == Class::Void
         })
     }
 
@@ -168,11 +214,18 @@ impl Parser<'_> {
     fn old_style_parameters(&mut self, function: &Declarator, params: &[LocalId]) -> Checked<Type> {
         let outer = self.scopes.enter();
         for &param in params {
-            self.scopes.bind(self.tree[param].name, Binding::Local(param));
+            self.scopes
+                .bind(self.tree[param].name, Binding::Local(param));
         }
         let sizes = self.pending_sizes();
         while !self.at(T::LBrace) {
-            self.in_mode(super::Mode { in_prototype: true, ..self.mode }, Self::old_style_declaration)?;
+            self.in_mode(
+                super::Mode {
+                    in_prototype: true,
+                    ..self.mode
+                },
+                Self::old_style_declaration,
+            )?;
         }
         for size in self.stacks.sizes.split_off(sizes) {
             self.step(StepKind::Evaluate(size), function.loc);
@@ -181,7 +234,13 @@ impl Parser<'_> {
         self.scopes.leave(outer);
         let mut promoted = SmallVec::<[Type; 8]>::new();
         for &param in params {
-            let Local { name, ty, loc, flags, .. } = self.tree[param];
+            let Local {
+                name,
+                ty,
+                loc,
+                flags,
+                ..
+            } = self.tree[param];
             if flags.contains(LocalFlags::UNTYPED) {
                 self.warn_implicit_int(name, loc);
             }
@@ -189,15 +248,25 @@ impl Parser<'_> {
         }
         let result = self.types.base(function.ty);
         // As in gcc, an earlier prototype may name the parameters' own types instead of the promoted ones.
-        if let Some(earlier) = self.scopes.info(function.name).linked.expand().filter(|&id| self.has_prototype(id)) {
+        if let Some(earlier) = self
+            .scopes
+            .info(function.name)
+            .linked
+            .expand()
+            .filter(|&id| self.has_prototype(id))
+        {
             let prototype = self.types.prototype(self.globals[earlier].ty);
             let declared = prototype.params.of(&self.types.params);
             let matches = |(index, &ty): (usize, &Type)| {
                 let own = self.tree[params[index]].ty;
-                self.types.compatible_unqualified(ty, own) || self.types.compatible(ty, promoted[index])
+                self.types.compatible_unqualified(ty, own)
+                    || self.types.compatible(ty, promoted[index])
             };
             if declared.len() != params.len() || !declared.iter().enumerate().all(matches) {
-                let message = format!("the parameters of '{}' do not match its prototype", self.name(function.name));
+                let message = format!(
+                    "the parameters of '{}' do not match its prototype",
+                    self.name(function.name)
+                );
                 return Err(self.fail_with_note(
                     function.loc,
                     message,
@@ -208,7 +277,14 @@ impl Parser<'_> {
             return Ok(self.types.function_returning(result, prototype));
         }
         let params = List::append(&mut self.types.params, &promoted);
-        Ok(self.types.function_returning(result, Prototype { params, variadic: false, is_declared: false }))
+        Ok(self.types.function_returning(
+            result,
+            Prototype {
+                params,
+                variadic: false,
+                is_declared: false,
+            },
+        ))
     }
 
     fn old_style_declaration(&mut self) -> Checked<()> {
@@ -224,7 +300,12 @@ impl Parser<'_> {
                     let param = &mut self.tree[param];
                     (param.ty, param.flags) = (ty, (param.flags - LocalFlags::UNTYPED) | flags);
                 }
-                Binding::None => bail!(self, declarator.loc, "there is no parameter '{}'", self.name(declarator.name)),
+                Binding::None => bail!(
+                    self,
+                    declarator.loc,
+                    "there is no parameter '{}'",
+                    self.name(declarator.name)
+                ),
                 _ => self.check_new_name(declarator.name, declarator.loc)?,
             }
             if !self.eat(T::Comma) {
@@ -236,10 +317,19 @@ impl Parser<'_> {
 
     fn bind_parameters(&mut self, params: &[LocalId], function: Type) -> Checked<List<ExprId>> {
         let first = self.tree.args.len();
-        for (&param, index) in params.iter().zip(self.types.prototype(function).params.indices()) {
+        for (&param, index) in params
+            .iter()
+            .zip(self.types.prototype(function).params.indices())
+        {
             let Local { name, ty, loc, .. } = self.tree[param];
             if !self.types.is_complete(ty) {
-                bail!(self, loc, "parameter '{}' has incomplete type '{}'", self.name(name), self.spell(ty));
+                bail!(
+                    self,
+                    loc,
+                    "parameter '{}' has incomplete type '{}'",
+                    self.name(name),
+                    self.spell(ty)
+                );
             }
             if name == Symbol::EMPTY {
                 self.needs_standard(Standard::C23, loc, "an unnamed parameter in a definition");
@@ -248,9 +338,15 @@ impl Parser<'_> {
                 self.scopes.bind(name, Binding::Local(param));
             }
             let declared = self.types.params[index];
-            let transparent =
-                self.types.has(declared, TypeFlags::TRANSPARENT).then(|| self.transparent_member(declared));
-            let passed = self.node(ExprKind::Local(param), transparent.flatten().unwrap_or(declared), loc);
+            let transparent = self
+                .types
+                .has(declared, TypeFlags::TRANSPARENT)
+                .then(|| self.transparent_member(declared));
+            let passed = self.node(
+                ExprKind::Local(param),
+                transparent.flatten().unwrap_or(declared),
+                loc,
+            );
             self.tree.args.push(passed);
         }
         Ok(List::since(&self.tree.args, first))
@@ -262,12 +358,26 @@ impl Parser<'_> {
         }
         for index in body.labels.indices() {
             let label = self.tree.labels[index];
-            match (label.flags.contains(LabelFlags::DEFINED), label.flags.contains(LabelFlags::USED)) {
+            match (
+                label.flags.contains(LabelFlags::DEFINED),
+                label.flags.contains(LabelFlags::USED),
+            ) {
                 _ if label.name == Symbol::EMPTY => {}
                 (false, true) => {
-                    error!(self, label.loc, "label '{}' is used but not defined", self.name(label.name));
+                    error!(
+                        self,
+                        label.loc,
+                        "label '{}' is used but not defined",
+                        self.name(label.name)
+                    );
                 }
-                (_, false) => warn!(self, UnusedLabel, label.loc, "label '{}' is not used", self.name(label.name)),
+                (_, false) => warn!(
+                    self,
+                    UnusedLabel,
+                    label.loc,
+                    "label '{}' is not used",
+                    self.name(label.name)
+                ),
                 (true, true) => {}
             }
         }
@@ -281,7 +391,9 @@ impl Parser<'_> {
         let entity = &self.globals[id];
         let is_always_inline = entity.attributes.has(AttributeFlags::ALWAYS_INLINE);
         let is_needed = if entity.is(EntityFlags::INTERNAL) {
-            !(entity.is(EntityFlags::INLINE) || is_always_inline) || entity.global.is_some() || self.globals.is_kept(id)
+            !(entity.is(EntityFlags::INLINE) || is_always_inline)
+                || entity.global.is_some()
+                || self.globals.is_kept(id)
         } else {
             entity.has_external_definition()
         };

@@ -58,11 +58,27 @@ type Ranges = smallvec::SmallVec<[(u64, u64); 1]>;
 
 impl Parser<'_> {
     /// Gives the completed type, and the contents. `value` is an initializer that has already been read.
-    pub(super) fn static_initializer(&mut self, ty: Type, value: Option<ExprId>) -> Checked<(Type, StaticData)> {
-        let mut init = Initialization { data: Some(DataBuilder::default()), ..Initialization::default() };
-        let mode = Mode { in_static_initializer: true, ..self.mode };
-        let ty = self.in_mode(mode, |parser| parser.whole_initializer(&mut init, ty, value))?;
-        let flexible_extent = if init.extent > self.types.size(ty) { init.extent } else { 0 };
+    pub(super) fn static_initializer(
+        &mut self,
+        ty: Type,
+        value: Option<ExprId>,
+    ) -> Checked<(Type, StaticData)> {
+        let mut init = Initialization {
+            data: Some(DataBuilder::default()),
+            ..Initialization::default()
+        };
+        let mode = Mode {
+            in_static_initializer: true,
+            ..self.mode
+        };
+        let ty = self.in_mode(mode, |parser| {
+            parser.whole_initializer(&mut init, ty, value)
+        })?;
+        let flexible_extent = if init.extent > self.types.size(ty) {
+            init.extent
+        } else {
+            0
+        };
         if flexible_extent > 0 {
             self.extension(self.previous, "an initializer for a flexible array member");
         }
@@ -95,10 +111,18 @@ impl Parser<'_> {
         let (base, mut init) = (self.stacks.items.len(), Initialization::default());
         let ty = self.whole_initializer(&mut init, self.tree[local].ty, None)?;
         if init.extent > self.types.size(ty) {
-            bail!(self, self.tree[local].loc, "only a static object can initialize a flexible array member");
+            bail!(
+                self,
+                self.tree[local].loc,
+                "only a static object can initialize a flexible array member"
+            );
         }
         self.tree[local].ty = ty;
-        Ok(List::pop_from(&mut self.tree.items, &mut self.stacks.items, base))
+        Ok(List::pop_from(
+            &mut self.tree.items,
+            &mut self.stacks.items,
+            base,
+        ))
     }
 
     /// At the `{`. `sizes` is the number of pending array sizes from before the type.
@@ -108,7 +132,12 @@ impl Parser<'_> {
             bail!(self, loc, "a compound literal cannot have a variable size");
         }
         if self.function.is_none() && !self.mode.in_prototype || self.mode.in_static_initializer {
-            let entity = self.globals.add(Symbol::EMPTY, ty, loc, EntityFlags::INTERNAL | EntityFlags::PRIVATE);
+            let entity = self.globals.add(
+                Symbol::EMPTY,
+                ty,
+                loc,
+                EntityFlags::INTERNAL | EntityFlags::PRIVATE,
+            );
             self.globals[entity].flags |= EntityFlags::DEFINED | EntityFlags::NAMED;
             self.define_variable(entity, None)?;
             return Ok(self.node(ExprKind::Global(entity), self.globals[entity].ty, loc));
@@ -124,40 +153,70 @@ impl Parser<'_> {
         self.dereference(address, loc)
     }
 
-    fn whole_initializer(&mut self, init: &mut Initialization, ty: Type, value: Option<ExprId>) -> Checked<Type> {
-        let (loc, is_unsized) = (self.token.loc, self.types.length(ty) == Some(Length::Unknown));
+    fn whole_initializer(
+        &mut self,
+        init: &mut Initialization,
+        ty: Type,
+        value: Option<ExprId>,
+    ) -> Checked<Type> {
+        let (loc, is_unsized) = (
+            self.token.loc,
+            self.types.length(ty) == Some(Length::Unknown),
+        );
         if !is_unsized {
             self.require_complete(ty, loc, "initializer for")?;
         }
         init.outer_cursors = self.stacks.cursors.len();
-        let whole = Subobject { ty, offset: 0, bits: None };
+        let whole = Subobject {
+            ty,
+            offset: 0,
+            bits: None,
+        };
         let count = match value {
             None if self.at(T::LBrace) => self.braced_list(init, whole)?,
             _ => {
-                let value = if let Some(value) = value { value } else { self.assignment_expression()? };
+                let value = if let Some(value) = value {
+                    value
+                } else {
+                    self.assignment_expression()?
+                };
                 if self.types.class(ty) == Class::Array && !self.initializes_whole(ty, value) {
-                    bail!(self, loc, "an array needs a list in braces, or a string of its element type");
+                    bail!(
+                        self,
+                        loc,
+                        "an array needs a list in braces, or a string of its element type"
+                    );
                 }
                 self.store_value(init, whole, value)?
             }
         };
-        if is_unsized { self.fixed_array(self.types.base(ty), count, loc) } else { Ok(ty) }
+        if is_unsized {
+            self.fixed_array(self.types.base(ty), count, loc)
+        } else {
+            Ok(ty)
+        }
     }
 
     #[inline]
     fn has_elements(&self, ty: Type) -> bool {
-        matches!(self.types.class(ty), Class::Array | Class::Struct | Class::Union | Class::Vector)
+        matches!(
+            self.types.class(ty),
+            Class::Array | Class::Struct | Class::Union | Class::Vector
+        )
     }
 
     /// Whether `value` is for all of an aggregate, and not for its first scalar.
     fn initializes_whole(&self, ty: Type, value: ExprId) -> bool {
         if self.types.class(ty) != Class::Array {
-            let is_vector = self.types.class(ty) == Class::Vector && self.class(value) == Class::Vector;
+            let is_vector =
+                self.types.class(ty) == Class::Vector && self.class(value) == Class::Vector;
             return is_vector || self.types.compatible_unqualified(ty, self.ty(value));
         }
         let (element, given) = (self.types.base(ty), self.types.base(self.ty(value)));
         match self.tree[value].kind {
-            ExprKind::String(_) if self.types.class(given) == Class::Char => self.types.class(element).is_character(),
+            ExprKind::String(_) if self.types.class(given) == Class::Char => {
+                self.types.class(element).is_character()
+            }
             ExprKind::String(_) => self.types.compatible_unqualified(element, given),
             // gcc lets a compound literal initialize a static array.
             ExprKind::Global(entity) if self.globals[entity].name == Symbol::EMPTY => {
@@ -178,18 +237,33 @@ impl Parser<'_> {
             self.check_flexible(init, object, loc)?;
         }
         if object.offset < init.extent {
-            self.store(init, InitItem { offset: object.offset, ty: object.ty, bits: object.bits, value: None }, loc)?;
+            self.store(
+                init,
+                InitItem {
+                    offset: object.offset,
+                    ty: object.ty,
+                    bits: object.bits,
+                    value: None,
+                },
+                loc,
+            )?;
         }
         let base = self.stacks.cursors.len();
         self.push_cursor(object);
-        let (mut count, mut has_designators, mut is_only_zero) =
-            (0, false, self.at(T::Number) && self.pp.spelling(self.token) == b"0");
+        let (mut count, mut has_designators, mut is_only_zero) = (
+            0,
+            false,
+            self.at(T::Number) && self.pp.spelling(self.token) == b"0",
+        );
         while !self.at(T::RBrace) {
             let is_designated = self.at_designator();
             if is_designated {
                 self.stacks.cursors.truncate(base + 1);
                 has_designators = true;
-            } else if self.at(T::Number) && self.stacks.cursors.len() == base + 1 && self.integer_run(init, base) {
+            } else if self.at(T::Number)
+                && self.stacks.cursors.len() == base + 1
+                && self.integer_run(init, base)
+            {
                 count = count.max(self.stacks.cursors[base].index);
                 continue;
             }
@@ -199,7 +273,10 @@ impl Parser<'_> {
                 break;
             }
         }
-        if self.pp.context.may_warn(Warning::MissingFieldInitializers) && !has_designators && count > 0 && !is_only_zero
+        if self.pp.context.may_warn(Warning::MissingFieldInitializers)
+            && !has_designators
+            && count > 0
+            && !is_only_zero
         {
             self.check_missing_member(base);
         }
@@ -219,10 +296,14 @@ impl Parser<'_> {
         let element = self.types.base(cursor.ty);
         let is_table = self.types.class(cursor.ty) == Class::Array
             && (Class::Char..=Class::ULongLong).contains(&self.types.class(element));
-        let Some(data) = init.data.as_mut().filter(|_| is_table && !init.in_range) else { return false };
+        let Some(data) = init.data.as_mut().filter(|_| is_table && !init.in_range) else {
+            return false;
+        };
         let (size, endian) = (self.types.size(element), self.target.endian());
         let most = u64::MAX >> (64 - 8 * size + u64::from(self.types.is_signed(element)));
-        let mut offset = cursor.offset.saturating_add(cursor.index.saturating_mul(size));
+        let mut offset = cursor
+            .offset
+            .saturating_add(cursor.index.saturating_mul(size));
         while self.at(T::Number)
             && cursor.index < cursor.end
             && (init.extent..MAX_DATA_BYTES).contains(&offset)
@@ -263,11 +344,18 @@ impl Parser<'_> {
 
     #[inline]
     fn at_designator(&mut self) -> bool {
-        self.at(T::Dot) || self.at(T::LBracket) || self.at(T::Identifier) && self.peek().kind == T::Colon
+        self.at(T::Dot)
+            || self.at(T::LBracket)
+            || self.at(T::Identifier) && self.peek().kind == T::Colon
     }
 
     /// One designation and value. Gives how many elements of the list's own array reach through it.
-    fn list_element(&mut self, init: &mut Initialization, base: usize, is_designated: bool) -> Checked<u64> {
+    fn list_element(
+        &mut self,
+        init: &mut Initialization,
+        base: usize,
+        is_designated: bool,
+    ) -> Checked<u64> {
         let mut ranges = Ranges::new();
         if is_designated {
             self.designation(init, base, &mut ranges)?;
@@ -311,11 +399,21 @@ impl Parser<'_> {
             if self.at(T::Comma) && self.peek().kind == T::StringLiteral {
                 bail!(self, loc, "an array of characters takes only one string");
             }
-            return self.store_value(init, Subobject { ty: list.ty, offset: list.offset, bits: None }, value).map(Some);
+            return self
+                .store_value(
+                    init,
+                    Subobject {
+                        ty: list.ty,
+                        offset: list.offset,
+                        bits: None,
+                    },
+                    value,
+                )
+                .map(Some);
         }
-        while let Some(outer) =
-            object.filter(|object| self.has_elements(object.ty) && !self.initializes_whole(object.ty, value))
-        {
+        while let Some(outer) = object.filter(|object| {
+            self.has_elements(object.ty) && !self.initializes_whole(object.ty, value)
+        }) {
             self.check_flexible(init, outer, loc)?;
             self.push_cursor(outer);
             object = self.current_subobject();
@@ -342,15 +440,31 @@ impl Parser<'_> {
 
     /// Only the whole object's own flexible array member has room to grow.
     #[inline]
-    fn check_flexible(&mut self, init: &Initialization, object: Subobject, loc: Loc) -> Checked<()> {
-        if self.types.length(object.ty) == Some(Length::Unknown) && self.stacks.cursors.len() > init.outer_cursors + 1 {
-            bail!(self, loc, "a flexible array member cannot be initialized inside another object");
+    fn check_flexible(
+        &mut self,
+        init: &Initialization,
+        object: Subobject,
+        loc: Loc,
+    ) -> Checked<()> {
+        if self.types.length(object.ty) == Some(Length::Unknown)
+            && self.stacks.cursors.len() > init.outer_cursors + 1
+        {
+            bail!(
+                self,
+                loc,
+                "a flexible array member cannot be initialized inside another object"
+            );
         }
         Ok(())
     }
 
     fn skip_excess_list(&mut self) -> Checked<()> {
-        tolerate!(self, Unnamed, self.token.loc, "excess elements in initializer");
+        tolerate!(
+            self,
+            Unnamed,
+            self.token.loc,
+            "excess elements in initializer"
+        );
         let outside = self.open_braces;
         loop {
             match self.token.kind {
@@ -378,7 +492,13 @@ impl Parser<'_> {
             }
             _ => (0, 1),
         };
-        let mut cursor = Cursor { ty, offset, bits, index, end };
+        let mut cursor = Cursor {
+            ty,
+            offset,
+            bits,
+            index,
+            end,
+        };
         self.skip_padding(&mut cursor);
         self.stacks.cursors.push(cursor);
     }
@@ -389,7 +509,10 @@ impl Parser<'_> {
             let member = &self.types.members[index as usize];
             member.name == Symbol::EMPTY && member.bits.is_some()
         };
-        while self.types.class(cursor.ty).is_record() && cursor.index < cursor.end && is_padding(cursor.index) {
+        while self.types.class(cursor.ty).is_record()
+            && cursor.index < cursor.end
+            && is_padding(cursor.index)
+        {
             cursor.index += 1;
         }
     }
@@ -397,18 +520,36 @@ impl Parser<'_> {
     /// `None` if the innermost aggregate is full.
     #[inline]
     fn current_subobject(&self) -> Option<Subobject> {
-        let cursor = self.stacks.cursors.last().filter(|cursor| cursor.index < cursor.end)?;
+        let cursor = self
+            .stacks
+            .cursors
+            .last()
+            .filter(|cursor| cursor.index < cursor.end)?;
         Some(match self.types.class(cursor.ty) {
             Class::Struct | Class::Union => {
                 let member = self.types.members[cursor.index as usize];
-                Subobject { ty: member.ty, offset: cursor.offset.saturating_add(member.offset), bits: member.bits }
+                Subobject {
+                    ty: member.ty,
+                    offset: cursor.offset.saturating_add(member.offset),
+                    bits: member.bits,
+                }
             }
             Class::Array | Class::Vector => {
                 let ty = self.types.base(cursor.ty);
-                let offset = cursor.offset.saturating_add(cursor.index.saturating_mul(self.types.size(ty)));
-                Subobject { ty, offset, bits: None }
+                let offset = cursor
+                    .offset
+                    .saturating_add(cursor.index.saturating_mul(self.types.size(ty)));
+                Subobject {
+                    ty,
+                    offset,
+                    bits: None,
+                }
             }
-            _ => Subobject { ty: cursor.ty, offset: cursor.offset, bits: cursor.bits },
+            _ => Subobject {
+                ty: cursor.ty,
+                offset: cursor.offset,
+                bits: cursor.bits,
+            },
         })
     }
 
@@ -417,7 +558,11 @@ impl Parser<'_> {
         loop {
             let top = self.stacks.cursors.len() - 1;
             let mut cursor = self.stacks.cursors[top];
-            cursor.index = if self.types.class(cursor.ty) == Class::Union { cursor.end } else { cursor.index + 1 };
+            cursor.index = if self.types.class(cursor.ty) == Class::Union {
+                cursor.end
+            } else {
+                cursor.index + 1
+            };
             self.skip_padding(&mut cursor);
             self.stacks.cursors[top] = cursor;
             if cursor.index < cursor.end || top == base {
@@ -427,7 +572,12 @@ impl Parser<'_> {
         }
     }
 
-    fn designation(&mut self, init: &mut Initialization, base: usize, ranges: &mut Ranges) -> Checked<()> {
+    fn designation(
+        &mut self,
+        init: &mut Initialization,
+        base: usize,
+        ranges: &mut Ranges,
+    ) -> Checked<()> {
         self.needs_standard(Standard::C99, self.token.loc, "designators");
         if self.at(T::Identifier) {
             self.extension(self.token.loc, "the designator 'name:'");
@@ -437,15 +587,21 @@ impl Parser<'_> {
         let mut is_first = true;
         while self.at(T::Dot) || self.at(T::LBracket) {
             if !std::mem::take(&mut is_first) {
-                let designated = self.current_subobject().expect("a designator names a subobject");
+                let designated = self
+                    .current_subobject()
+                    .expect("a designator names a subobject");
                 self.check_flexible(init, designated, self.token.loc)?;
                 self.push_cursor(designated);
             }
-            if self.eat(T::Dot) { self.member_designator(init)? } else { self.array_designator(ranges)? }
+            if self.eat(T::Dot) {
+                self.member_designator(init)?
+            } else {
+                self.array_designator(ranges)?
+            }
         }
         // gcc's old form, `[index] value`, has no `=`.
-        let is_old_form =
-            self.stacks.cursors.len() == base + 1 && self.types.class(self.stacks.cursors[base].ty) == Class::Array;
+        let is_old_form = self.stacks.cursors.len() == base + 1
+            && self.types.class(self.stacks.cursors[base].ty) == Class::Array;
         if self.eat(T::Eq) {
             return Ok(());
         }
@@ -462,22 +618,41 @@ impl Parser<'_> {
             let top = self.stacks.cursors.len() - 1;
             let Cursor { ty, offset, .. } = self.stacks.cursors[top];
             if !self.types.class(ty).is_record() {
-                bail!(self, loc, "a member cannot be designated in an initializer for '{}'", self.spell(ty));
+                bail!(
+                    self,
+                    loc,
+                    "a member cannot be designated in an initializer for '{}'",
+                    self.spell(ty)
+                );
             }
             let member: MemberId = self.find_member(ty, name, loc)?;
             let index = u64::from(member.as_u32());
             self.stacks.cursors[top].index = index;
             if self.types.class(ty) == Class::Union {
                 let first = self.types.members_of(ty).indices().start as u64;
-                let earlier = init.union_members.insert((self.types.plain(ty), offset), index).unwrap_or(first);
+                let earlier = init
+                    .union_members
+                    .insert((self.types.plain(ty), offset), index)
+                    .unwrap_or(first);
                 if earlier != index && offset < init.extent {
-                    self.store(init, InitItem { offset, ty, bits: None, value: None }, loc)?;
+                    self.store(
+                        init,
+                        InitItem {
+                            offset,
+                            ty,
+                            bits: None,
+                            value: None,
+                        },
+                        loc,
+                    )?;
                 }
             }
             if self.types[member].name == name {
                 return Ok(());
             }
-            let anonymous = self.current_subobject().expect("the member has just been chosen");
+            let anonymous = self
+                .current_subobject()
+                .expect("the member has just been chosen");
             self.push_cursor(anonymous);
         }
     }
@@ -485,12 +660,21 @@ impl Parser<'_> {
     /// A range is initialized at its last index, where the next value follows, and then copied downward.
     fn array_designator(&mut self, ranges: &mut Ranges) -> Checked<()> {
         let (loc, first) = (self.advance(), self.integer_constant()?);
-        let last = if self.eat(T::Ellipsis) { self.integer_constant()? } else { first };
+        let last = if self.eat(T::Ellipsis) {
+            self.integer_constant()?
+        } else {
+            first
+        };
         self.expect(T::RBracket)?;
         let top = self.stacks.cursors.len() - 1;
         let Cursor { ty, end, .. } = self.stacks.cursors[top];
         if self.types.class(ty) != Class::Array {
-            bail!(self, loc, "an index cannot be designated in an initializer for '{}'", self.spell(ty));
+            bail!(
+                self,
+                loc,
+                "an index cannot be designated in an initializer for '{}'",
+                self.spell(ty)
+            );
         }
         let stride = self.types.size(self.types.base(ty));
         if first < 0 || last >= end.min(self.types.max_size() / stride.max(1)).into() {
@@ -507,16 +691,31 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn repeat_items(&mut self, init: &mut Initialization, first: usize, count: u64, stride: u64) -> Checked<()> {
+    fn repeat_items(
+        &mut self,
+        init: &mut Initialization,
+        first: usize,
+        count: u64,
+        stride: u64,
+    ) -> Checked<()> {
         let (end, loc) = (self.stacks.items.len(), self.previous);
-        init.repeats = init.repeats.saturating_add(count.saturating_mul((end - first) as u64));
+        init.repeats = init
+            .repeats
+            .saturating_add(count.saturating_mul((end - first) as u64));
         if init.repeats > MAX_REPEATS {
-            bail!(self, loc, "the ranges of this initializer stand for more than {MAX_REPEATS} values");
+            bail!(
+                self,
+                loc,
+                "the ranges of this initializer stand for more than {MAX_REPEATS} values"
+            );
         }
         let mut originals = self.stacks.items[first..].to_vec();
         // Side effects happen once, so the copies read the value from a temporary.
         for (index, item) in originals.iter_mut().enumerate() {
-            if let Some(value) = item.value.filter(|&value| init.data.is_none() && self.has_side_effects(value)) {
+            if let Some(value) = item
+                .value
+                .filter(|&value| init.data.is_none() && self.has_side_effects(value))
+            {
                 let kept = self.temporary(self.types.plain(item.ty), loc);
                 self.stacks.items[first + index].value = Some(self.set_temporary(kept, value));
                 item.value = Some(self.node(ExprKind::Local(kept), self.tree[kept].ty, loc));
@@ -525,7 +724,14 @@ impl Parser<'_> {
         let was_in_range = std::mem::replace(&mut init.in_range, true);
         for distance in (1..=count).take_while(|_| !originals.is_empty()) {
             for item in &originals {
-                self.store(init, InitItem { offset: item.offset - distance * stride, ..*item }, loc)?;
+                self.store(
+                    init,
+                    InitItem {
+                        offset: item.offset - distance * stride,
+                        ..*item
+                    },
+                    loc,
+                )?;
             }
         }
         init.in_range = was_in_range;
@@ -533,30 +739,66 @@ impl Parser<'_> {
     }
 
     /// Gives how many elements an array was given.
-    fn store_value(&mut self, init: &mut Initialization, object: Subobject, value: ExprId) -> Checked<u64> {
-        let (Subobject { mut ty, offset, bits }, loc) = (object, self.loc(value));
+    fn store_value(
+        &mut self,
+        init: &mut Initialization,
+        object: Subobject,
+        value: ExprId,
+    ) -> Checked<u64> {
+        let (
+            Subobject {
+                mut ty,
+                offset,
+                bits,
+            },
+            loc,
+        ) = (object, self.loc(value));
         let (value, count) = match (self.types.length(ty), self.types.length(self.ty(value))) {
             (Some(room), Some(Length::Fixed(count))) => {
                 match room {
                     Length::Fixed(room) if count - count.min(1) > room => {
-                        tolerate!(self, Unnamed, loc, "this string is too long for '{}'", self.spell(ty));
+                        tolerate!(
+                            self,
+                            Unnamed,
+                            loc,
+                            "this string is too long for '{}'",
+                            self.spell(ty)
+                        );
                     }
                     Length::Unknown => ty = self.ty(value),
                     _ => {}
                 }
                 (value, count)
             }
-            _ => (self.assignment_conversion(value, ty, Purpose::Initialization)?, 0),
+            _ => (
+                self.assignment_conversion(value, ty, Purpose::Initialization)?,
+                0,
+            ),
         };
-        self.store(init, InitItem { offset, ty, bits, value: Some(value) }, loc)?;
+        self.store(
+            init,
+            InitItem {
+                offset,
+                ty,
+                bits,
+                value: Some(value),
+            },
+            loc,
+        )?;
         Ok(count)
     }
 
     fn store(&mut self, init: &mut Initialization, item: InitItem, loc: Loc) -> Checked<()> {
-        let size = item.bits.map_or(self.types.size(item.ty), |bits| bits.bytes().into());
+        let size = item
+            .bits
+            .map_or(self.types.size(item.ty), |bits| bits.bytes().into());
         let end = item.offset.saturating_add(size);
         if let Some(data) = &mut init.data {
-            let constants = crate::constant::Constants { tree: &self.tree, types: &self.types, globals: &self.globals };
+            let constants = crate::constant::Constants {
+                tree: &self.tree,
+                types: &self.types,
+                globals: &self.globals,
+            };
             if let Err(fault) = data.write(&constants, &item) {
                 return Err(self.fail(loc, fault.into()));
             }

@@ -16,7 +16,10 @@ impl Parser<'_> {
     pub(super) fn use_label(&mut self, name: Symbol, loc: Loc) -> LabelId {
         let label = self.named_label(name, loc);
         let flags = &mut self.tree[label].flags;
-        flags.set(LabelFlags::ENTERED_LATER, flags.intersects(LabelFlags::DEFINED | LabelFlags::ENTERED_LATER));
+        flags.set(
+            LabelFlags::ENTERED_LATER,
+            flags.intersects(LabelFlags::DEFINED | LabelFlags::ENTERED_LATER),
+        );
         *flags |= LabelFlags::USED;
         label
     }
@@ -34,8 +37,14 @@ impl Parser<'_> {
         let before = self.previous;
         let (name, loc) = self.identifier()?;
         let (id, guard) = (self.named_label(name, loc), self.state().guard);
-        if self.pp.context.may_warn(Warning::ImplicitFallthrough) && self.has_fallthrough_comment(before, loc) {
-            self.state().targets.switch.iter_mut().for_each(|switch| switch.may_fall = true);
+        if self.pp.context.may_warn(Warning::ImplicitFallthrough)
+            && self.has_fallthrough_comment(before, loc)
+        {
+            self.state()
+                .targets
+                .switch
+                .iter_mut()
+                .for_each(|switch| switch.may_fall = true);
         }
         self.advance();
         let mut attributes = Attributes::default();
@@ -63,7 +72,12 @@ impl Parser<'_> {
         loop {
             self.advance();
             let (name, loc) = self.identifier()?;
-            if self.scopes.labels.get(&name).is_some_and(|known| known.as_u32() as usize >= first) {
+            if self
+                .scopes
+                .labels
+                .get(&name)
+                .is_some_and(|known| known.as_u32() as usize >= first)
+            {
                 bail!(self, loc, "label '{}' is declared twice", self.name(name));
             }
             let label = self.new_label(name, loc);
@@ -75,8 +89,14 @@ impl Parser<'_> {
     }
 
     pub(super) fn push_guard(&mut self, kind: GuardKind, loc: Loc) -> Checked<()> {
-        let Some(function) = &mut self.function else { bail!(self, loc, "variably modified type outside a function") };
-        function.guard = Some(self.tree.add_guard(Guard { parent: function.guard, kind, loc }));
+        let Some(function) = &mut self.function else {
+            bail!(self, loc, "variably modified type outside a function")
+        };
+        function.guard = Some(self.tree.add_guard(Guard {
+            parent: function.guard,
+            kind,
+            loc,
+        }));
         Ok(())
     }
 
@@ -100,17 +120,31 @@ impl Parser<'_> {
     }
 
     /// Refuses a jump that would enter a scope past what sets it up.
-    pub(super) fn check_jump(&mut self, from: Option<GuardId>, mut to: Option<GuardId>, loc: Loc) -> Checked<()> {
+    pub(super) fn check_jump(
+        &mut self,
+        from: Option<GuardId>,
+        mut to: Option<GuardId>,
+        loc: Loc,
+    ) -> Checked<()> {
         let common = self.tree.common_guard(from, to);
         while let Some(entered) = to.filter(|_| to != common) {
-            let Guard { parent, kind, loc: start } = self.tree[entered];
+            let Guard {
+                parent,
+                kind,
+                loc: start,
+            } = self.tree[entered];
             to = parent;
             let what = match kind {
                 GuardKind::Cleanup(_) => continue,
                 GuardKind::StatementExpression => "a statement expression",
                 _ => "the scope of a name with a variably modified type",
             };
-            return Err(self.fail_with_note(loc, format!("jump into {what}"), start, "it begins here"));
+            return Err(self.fail_with_note(
+                loc,
+                format!("jump into {what}"),
+                start,
+                "it begins here",
+            ));
         }
         Ok(())
     }
@@ -126,9 +160,17 @@ impl Parser<'_> {
                 value = Some(self.assignment_conversion(expr, result, Purpose::Return)?);
             } else {
                 if self.class(expr) == Class::Void {
-                    self.extension(loc, "'return' with an expression in a function that returns void");
+                    self.extension(
+                        loc,
+                        "'return' with an expression in a function that returns void",
+                    );
                 } else {
-                    tolerate!(self, ReturnMismatch, loc, "'return' with a value, in a function that returns void");
+                    tolerate!(
+                        self,
+                        ReturnMismatch,
+                        loc,
+                        "'return' with a value, in a function that returns void"
+                    );
                 }
                 let expr = self.value(expr)?;
                 self.step(StepKind::Evaluate(expr), loc);
@@ -161,7 +203,11 @@ impl Parser<'_> {
         } else {
             let (name, name_loc) = self.identifier()?;
             let (label, from) = (self.use_label(name, name_loc), self.state().guard);
-            self.state().gotos.push(Goto { to: label, from, loc });
+            self.state().gotos.push(Goto {
+                to: label,
+                from,
+                loc,
+            });
             self.jump(label, loc);
         }
         self.expect(T::Semicolon).map(drop)
@@ -169,7 +215,11 @@ impl Parser<'_> {
 
     pub(super) fn break_or_continue(&mut self) -> Checked<()> {
         let (is_break, loc, targets) = (self.at(T::Break), self.advance(), self.state().targets);
-        match if is_break { targets.break_to } else { targets.continue_to } {
+        match if is_break {
+            targets.break_to
+        } else {
+            targets.continue_to
+        } {
             Some(label) => self.jump(label, loc),
             None if is_break => bail!(self, loc, "'break' is not within a loop or switch"),
             None => bail!(self, loc, "'continue' is not within a loop"),

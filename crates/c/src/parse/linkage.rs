@@ -11,23 +11,40 @@ use crate::report::Checked;
 use crate::types::{Class, Length, Type};
 
 impl Parser<'_> {
-    pub(super) fn declare_function(&mut self, specs: &Specifiers, declarator: &Declarator) -> Checked<EntityId> {
+    pub(super) fn declare_function(
+        &mut self,
+        specs: &Specifiers,
+        declarator: &Declarator,
+    ) -> Checked<EntityId> {
         let is_local = self.function.is_some();
         if is_local && specs.storage == Storage::Auto {
             bail!(self, declarator.loc, "nested functions are not supported");
         }
-        if matches!(specs.storage, Storage::Auto | Storage::Register | Storage::Typedef)
-            || specs.storage == Storage::Static && is_local
+        if matches!(
+            specs.storage,
+            Storage::Auto | Storage::Register | Storage::Typedef
+        ) || specs.storage == Storage::Static && is_local
             || specs.has(SpecifierFlags::THREAD_LOCAL | SpecifierFlags::CONSTEXPR)
             || specs.has(SpecifierFlags::ALIGNAS)
         {
-            bail!(self, declarator.loc, "invalid specifier for function '{}'", self.name(declarator.name));
+            bail!(
+                self,
+                declarator.loc,
+                "invalid specifier for function '{}'",
+                self.name(declarator.name)
+            );
         }
-        let (is_inline, is_extern) = (specs.has(SpecifierFlags::INLINE), specs.storage == Storage::Extern);
+        let (is_inline, is_extern) = (
+            specs.has(SpecifierFlags::INLINE),
+            specs.storage == Storage::Extern,
+        );
         let mut flags = EntityFlags::FUNCTION;
         flags.set(EntityFlags::INLINE, is_inline);
         flags.set(EntityFlags::PLAIN_INLINE, is_inline && !is_extern);
-        flags.set(EntityFlags::C99_EXTERNAL, !is_local && (!is_inline || is_extern));
+        flags.set(
+            EntityFlags::C99_EXTERNAL,
+            !is_local && (!is_inline || is_extern),
+        );
         self.declare_linked(specs, declarator, flags)
     }
 
@@ -38,7 +55,13 @@ impl Parser<'_> {
         declarator: &Declarator,
         mut flags: EntityFlags,
     ) -> Checked<EntityId> {
-        let Declarator { name, ty, loc, mut attributes, .. } = *declarator;
+        let Declarator {
+            name,
+            ty,
+            loc,
+            mut attributes,
+            ..
+        } = *declarator;
         let linked = self.scopes.info(name).linked.expand();
         match self.scopes.lookup_here(name) {
             Binding::None => {}
@@ -46,9 +69,17 @@ impl Parser<'_> {
             earlier => return Err(self.redeclared(name, loc, earlier)),
         }
         if self.is_variably_modified(ty) {
-            bail!(self, loc, "'{}' has linkage, so its type cannot be variably modified", self.name(name));
+            bail!(
+                self,
+                loc,
+                "'{}' has linkage, so its type cannot be variably modified",
+                self.name(name)
+            );
         }
-        flags.set(EntityFlags::INTERNAL, specs.storage == Storage::Static || specs.has(SpecifierFlags::CONSTEXPR));
+        flags.set(
+            EntityFlags::INTERNAL,
+            specs.storage == Storage::Static || specs.has(SpecifierFlags::CONSTEXPR),
+        );
         attributes.align = self.declared_alignment(specs, declarator);
         let entity = match linked {
             Some(entity) => self.redeclare(entity, specs, declarator, flags)?,
@@ -58,13 +89,22 @@ impl Parser<'_> {
             self.apply_linkage_attributes(entity, declarator)?;
         }
         if attributes.has(AttributeFlags::WEAK) && self.globals[entity].is(EntityFlags::INTERNAL) {
-            bail!(self, loc, "weak declaration of '{}' must not be static", self.name(name));
+            bail!(
+                self,
+                loc,
+                "weak declaration of '{}' must not be static",
+                self.name(name)
+            );
         }
-        if attributes.has(AttributeFlags::WEAKREF) && !self.globals[entity].is(EntityFlags::INTERNAL) {
+        if attributes.has(AttributeFlags::WEAKREF)
+            && !self.globals[entity].is(EntityFlags::INTERNAL)
+        {
             bail!(self, loc, "weakref '{}' must be static", self.name(name));
         }
         let globals = &mut self.globals;
-        globals.attribute_values.merge(&mut globals.entities[entity].attributes, attributes);
+        globals
+            .attribute_values
+            .merge(&mut globals.entities[entity].attributes, attributes);
         self.scopes.bind(name, Binding::Entity(entity));
         Ok(entity)
     }
@@ -78,23 +118,41 @@ impl Parser<'_> {
         entity
     }
 
-    fn apply_linkage_attributes(&mut self, entity: EntityId, declarator: &Declarator) -> Checked<()> {
+    fn apply_linkage_attributes(
+        &mut self,
+        entity: EntityId,
+        declarator: &Declarator,
+    ) -> Checked<()> {
         if self.globals[entity].is(EntityFlags::FUNCTION) {
             self.check_format_attribute(declarator.ty, declarator.attributes, declarator.loc);
         }
         let section = |attributes| {
-            self.globals.attribute_values.of(attributes).find(|value| matches!(value, AttributeValue::Section(_)))
+            self.globals
+                .attribute_values
+                .of(attributes)
+                .find(|value| matches!(value, AttributeValue::Section(_)))
         };
-        if let (Some(new), Some(old)) = (section(declarator.attributes), section(self.globals[entity].attributes))
-            && new != old
+        if let (Some(new), Some(old)) = (
+            section(declarator.attributes),
+            section(self.globals[entity].attributes),
+        ) && new != old
         {
-            bail!(self, declarator.loc, "'{}' was declared in another section", self.name(declarator.name));
+            bail!(
+                self,
+                declarator.loc,
+                "'{}' was declared in another section",
+                self.name(declarator.name)
+            );
         }
         let values = &mut self.globals.attribute_values;
-        let is_alias = values.of(declarator.attributes).any(|value| matches!(value, AttributeValue::Alias(_)));
+        let is_alias = values
+            .of(declarator.attributes)
+            .any(|value| matches!(value, AttributeValue::Alias(_)));
         let attributes = &mut self.globals.entities[entity].attributes;
         if let Some(&visibility) = self.pragmas.visibility.last()
-            && !values.of(*attributes).any(|value| matches!(value, AttributeValue::Visibility(_)))
+            && !values
+                .of(*attributes)
+                .any(|value| matches!(value, AttributeValue::Visibility(_)))
         {
             values.add(attributes, AttributeValue::Visibility(visibility));
         }
@@ -113,18 +171,31 @@ impl Parser<'_> {
         flags: EntityFlags,
     ) -> Checked<EntityId> {
         let Declarator { name, ty, loc, .. } = *declarator;
-        let (old, old_flags, earlier) = (self.globals[id].ty, self.globals[id].flags, self.globals[id].loc);
+        let (old, old_flags, earlier) = (
+            self.globals[id].ty,
+            self.globals[id].flags,
+            self.globals[id].loc,
+        );
         let (changed, is_function) = (old_flags ^ flags, flags.contains(EntityFlags::FUNCTION));
         let is_guess = old_flags.contains(EntityFlags::IMPLICIT | EntityFlags::LIBRARY);
-        let becomes_static = flags.contains(EntityFlags::INTERNAL) && changed.contains(EntityFlags::INTERNAL);
-        if is_guess && (becomes_static || !is_function) || becomes_static && self.has_gnu_inline_body(id) {
+        let becomes_static =
+            flags.contains(EntityFlags::INTERNAL) && changed.contains(EntityFlags::INTERNAL);
+        if is_guess && (becomes_static || !is_function)
+            || becomes_static && self.has_gnu_inline_body(id)
+        {
             return Ok(self.new_linked(name, ty, loc, flags));
         }
         let is_compatible = self.types.compatible(old, ty) && !self.adds_parameters(id, ty);
         let only_returns_void = || self.types.class(self.types.base(ty)) == Class::Void;
         let fault = if changed.contains(EntityFlags::FUNCTION) {
-            Some(format!("'{}' is redeclared as a different kind of symbol", self.name(name)))
-        } else if !(is_compatible || is_guess || old_flags.contains(EntityFlags::IMPLICIT) && only_returns_void()) {
+            Some(format!(
+                "'{}' is redeclared as a different kind of symbol",
+                self.name(name)
+            ))
+        } else if !(is_compatible
+            || is_guess
+            || old_flags.contains(EntityFlags::IMPLICIT) && only_returns_void())
+        {
             Some(format!(
                 "conflicting types for '{}': '{}', but earlier '{}'",
                 self.name(name),
@@ -132,23 +203,53 @@ impl Parser<'_> {
                 self.spell(old)
             ))
         } else if becomes_static {
-            Some(format!("static declaration of '{}' follows a non-static one", self.name(name)))
-        } else if changed.contains(EntityFlags::INTERNAL) && !is_function && specs.storage != Storage::Extern {
-            Some(format!("non-static declaration of '{}' follows a static one", self.name(name)))
+            Some(format!(
+                "static declaration of '{}' follows a non-static one",
+                self.name(name)
+            ))
+        } else if changed.contains(EntityFlags::INTERNAL)
+            && !is_function
+            && specs.storage != Storage::Extern
+        {
+            Some(format!(
+                "non-static declaration of '{}' follows a static one",
+                self.name(name)
+            ))
         } else if changed.contains(EntityFlags::THREAD_LOCAL) {
-            Some(format!("'{}' is thread-local in only one of its declarations", self.name(name)))
+            Some(format!(
+                "'{}' is thread-local in only one of its declarations",
+                self.name(name)
+            ))
         } else {
             None
         };
         if let Some(message) = fault {
-            return Err(self.fail_with_note(loc, message, earlier, "the earlier declaration is here"));
+            return Err(self.fail_with_note(
+                loc,
+                message,
+                earlier,
+                "the earlier declaration is here",
+            ));
         }
         if !is_compatible && !is_guess {
-            warn!(self, Unnamed, loc, "conflicting types for '{}', which a call declared implicitly", self.name(name));
+            warn!(
+                self,
+                Unnamed,
+                loc,
+                "conflicting types for '{}', which a call declared implicitly",
+                self.name(name)
+            );
         }
-        let ty = if is_compatible { self.types.composite(ty, old) } else { ty };
+        let ty = if is_compatible {
+            self.types.composite(ty, old)
+        } else {
+            ty
+        };
         let entity = &mut self.globals[id];
-        (entity.ty, entity.flags) = (ty, (entity.flags - EntityFlags::IMPLICIT) | flags | EntityFlags::STALE);
+        (entity.ty, entity.flags) = (
+            ty,
+            (entity.flags - EntityFlags::IMPLICIT) | flags | EntityFlags::STALE,
+        );
         if !is_compatible {
             entity.flags -= EntityFlags::LOOKED_UP | EntityFlags::LIBRARY | EntityFlags::FOLDABLE;
         }
@@ -161,7 +262,9 @@ impl Parser<'_> {
     /// The empty parentheses of a definition, unlike those of a declaration, say that there are no parameters.
     fn adds_parameters(&self, id: EntityId, ty: Type) -> bool {
         let entity = &self.globals[id];
-        entity.flags.contains(EntityFlags::FUNCTION | EntityFlags::DEFINED)
+        entity
+            .flags
+            .contains(EntityFlags::FUNCTION | EntityFlags::DEFINED)
             && self.types.prototype(entity.ty).params.is_empty()
             && !self.types.prototype(ty).params.is_empty()
             && self.globals.alias_target(id).is_none()
@@ -189,7 +292,12 @@ impl Parser<'_> {
         let (name, earlier) = (entity.name, std::mem::replace(&mut entity.loc, loc));
         if entity.is(EntityFlags::DEFINED) {
             let message = format!("redefinition of '{}'", self.name(name));
-            return Err(self.fail_with_note(loc, message, earlier, "the earlier definition is here"));
+            return Err(self.fail_with_note(
+                loc,
+                message,
+                earlier,
+                "the earlier definition is here",
+            ));
         }
         entity.flags |= EntityFlags::DEFINED | EntityFlags::STALE;
         Ok(())
@@ -208,7 +316,13 @@ impl Parser<'_> {
             }
             let (name, ty, loc) = (entity.name, entity.ty, entity.loc);
             if self.types.length(ty) == Some(Length::Unknown) {
-                warn!(self, Unnamed, loc, "array '{}' is assumed to have one element", self.name(name));
+                warn!(
+                    self,
+                    Unnamed,
+                    loc,
+                    "array '{}' is assumed to have one element",
+                    self.name(name)
+                );
                 self.globals[id].ty = self.types.array_of(self.types.base(ty), Length::Fixed(1));
             } else {
                 let _ = self.require_sized(name, ty, loc);
@@ -224,7 +338,8 @@ impl Parser<'_> {
         let entity = match (linked(name), target.and_then(linked)) {
             (Some(entity), _) => entity,
             (None, Some(target)) => {
-                let kind = self.globals[target].flags & (EntityFlags::FUNCTION | EntityFlags::THREAD_LOCAL);
+                let kind = self.globals[target].flags
+                    & (EntityFlags::FUNCTION | EntityFlags::THREAD_LOCAL);
                 self.new_linked(name, self.globals[target].ty, loc, kind)
             }
             (None, None) => return,
@@ -233,7 +348,9 @@ impl Parser<'_> {
         entity.attributes.flags |= AttributeFlags::WEAK;
         if let Some(target) = target {
             entity.flags |= EntityFlags::DEFINED;
-            self.globals.attribute_values.add(&mut entity.attributes, AttributeValue::Alias(target));
+            self.globals
+                .attribute_values
+                .add(&mut entity.attributes, AttributeValue::Alias(target));
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Numbers, character constants and strings.
 
 use planum_base::Loc;
-use planum_cpp::{Encoding, FloatSuffix, Floating, Integer, Number, Standard, Token, TokenKind as T, parse_number};
+use planum_cpp::{
+    Encoding, FloatSuffix, Floating, Integer, Number, Standard, Token, TokenKind as T, parse_number,
+};
 use planum_target::{Endian, LongDouble};
 use smallvec::SmallVec;
 
@@ -21,20 +23,35 @@ impl Parser<'_> {
         let (value, is_imaginary) = match parse_number(self.pp.spelling(token)) {
             Ok(Number::Integer(integer)) => {
                 let ty = self.integer_type(integer, token.loc);
-                (self.int(integer.value.into(), ty, token.loc), integer.is_imaginary)
+                (
+                    self.int(integer.value.into(), ty, token.loc),
+                    integer.is_imaginary,
+                )
             }
             Ok(Number::Floating(floating)) => {
                 let (parsed, is_imaginary) = (self.floating_value(floating), floating.is_imaginary);
-                let Some((value, ty)) = parsed else { bail!(self, token.loc, "this constant's type is not supported") };
+                let Some((value, ty)) = parsed else {
+                    bail!(self, token.loc, "this constant's type is not supported")
+                };
                 if value.is_infinite() {
-                    warn!(self, Overflow, token.loc, "floating constant exceeds the range of '{}'", self.spell(ty));
+                    warn!(
+                        self,
+                        Overflow,
+                        token.loc,
+                        "floating constant exceeds the range of '{}'",
+                        self.spell(ty)
+                    );
                 }
                 (self.float(value, ty, token.loc), is_imaginary)
             }
             Err(message) => return Err(self.fail(token.loc, message)),
         };
         self.advance();
-        Ok(if is_imaginary { self.imaginary(value) } else { value })
+        Ok(if is_imaginary {
+            self.imaginary(value)
+        } else {
+            value
+        })
     }
 
     fn imaginary(&mut self, value: ExprId) -> ExprId {
@@ -48,22 +65,54 @@ impl Parser<'_> {
     #[inline]
     fn integer_type(&mut self, integer: Integer, loc: Loc) -> Type {
         if integer.value <= i32::MAX as u64 && integer.longs == 0 && !integer.overflowed {
-            return if integer.is_unsigned { Type::UINT } else { Type::INT };
+            return if integer.is_unsigned {
+                Type::UINT
+            } else {
+                Type::INT
+            };
         }
         if integer.overflowed {
-            tolerate!(self, Unnamed, loc, "integer constant is too large for any type");
+            tolerate!(
+                self,
+                Unnamed,
+                loc,
+                "integer constant is too large for any type"
+            );
         }
-        let all = [Type::INT, Type::UINT, Type::LONG, Type::ULONG, Type::LONG_LONG, Type::ULONG_LONG];
+        let all = [
+            Type::INT,
+            Type::UINT,
+            Type::LONG,
+            Type::ULONG,
+            Type::LONG_LONG,
+            Type::ULONG_LONG,
+        ];
         let is_allowed = |ty: Type| match self.types.is_signed(ty) {
             true => !integer.is_unsigned,
-            false => integer.is_unsigned || !integer.is_decimal || ty == Type::ULONG && self.standard() < Standard::C99,
+            false => {
+                integer.is_unsigned
+                    || !integer.is_decimal
+                    || ty == Type::ULONG && self.standard() < Standard::C99
+            }
         };
         let fits = |ty: Type| self.types.wrap(ty, integer.value.into()) == integer.value.into();
-        if let Some(&ty) = all[2 * usize::from(integer.longs)..].iter().find(|&&ty| is_allowed(ty) && fits(ty)) {
+        if let Some(&ty) = all[2 * usize::from(integer.longs)..]
+            .iter()
+            .find(|&&ty| is_allowed(ty) && fits(ty))
+        {
             return ty;
         }
-        tolerate!(self, Unnamed, loc, "integer constant is so large that it is unsigned");
-        if self.target.has_128_bit_types() { Type::INT128 } else { Type::ULONG_LONG }
+        tolerate!(
+            self,
+            Unnamed,
+            loc,
+            "integer constant is so large that it is unsigned"
+        );
+        if self.target.has_128_bit_types() {
+            Type::INT128
+        } else {
+            Type::ULONG_LONG
+        }
     }
 
     fn floating_value(&self, floating: Floating<'_>) -> Option<(Float, Type)> {
@@ -78,7 +127,10 @@ impl Parser<'_> {
             FloatSuffix::F128 if self.target.has_128_bit_types() => Class::Float128,
             FloatSuffix::F16 | FloatSuffix::F64x | FloatSuffix::F128 => return None,
         });
-        Some((Float::parse(self.types[ty].ir, floating.text, floating.is_hex)?, ty))
+        Some((
+            Float::parse(self.types[ty].ir, floating.text, floating.is_hex)?,
+            ty,
+        ))
     }
 
     pub(super) fn character(&mut self) -> ExprId {
@@ -110,18 +162,26 @@ impl Parser<'_> {
             match self.pp.encoding(self.token) {
                 Encoding::Plain => {}
                 own if encoding == Encoding::Plain || encoding == own => encoding = own,
-                _ => bail!(self, self.token.loc, "string literals with different prefixes cannot be joined"),
+                _ => bail!(
+                    self,
+                    self.token.loc,
+                    "string literals with different prefixes cannot be joined"
+                ),
             }
             pieces.push(self.token);
             self.advance();
         }
         let (start, element) = (self.globals.text.len(), self.element_type(encoding));
         if element == Type::CHAR {
-            pieces.iter().for_each(|&piece| self.pp.decode_string(piece, &mut self.globals.text));
+            pieces
+                .iter()
+                .for_each(|&piece| self.pp.decode_string(piece, &mut self.globals.text));
             self.globals.text.push(0);
         } else {
             let (mut units, size) = (Vec::new(), self.types.size(element) as usize);
-            pieces.iter().for_each(|&piece| self.pp.decode_wide_string(piece, encoding, &mut units));
+            pieces
+                .iter()
+                .for_each(|&piece| self.pp.decode_wide_string(piece, encoding, &mut units));
             for unit in units.into_iter().chain([0]) {
                 match self.target.endian() {
                     Endian::Little => self.globals.text.extend(&unit.to_le_bytes()[..size]),
@@ -150,7 +210,13 @@ impl Parser<'_> {
     pub fn synthesized_string(&mut self, text: &[u8], loc: Loc) -> ExprId {
         let start = self.globals.text.len();
         self.globals.text.extend(text.iter().chain(&[0]));
-        let string = self.globals.finish_string(start, Type::CHAR.with(Quals::CONST), &mut self.types);
-        self.node(ExprKind::String(string), self.globals.strings[string].ty, loc)
+        let string =
+            self.globals
+                .finish_string(start, Type::CHAR.with(Quals::CONST), &mut self.types);
+        self.node(
+            ExprKind::String(string),
+            self.globals.strings[string].ty,
+            loc,
+        )
     }
 }

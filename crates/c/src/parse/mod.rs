@@ -110,7 +110,11 @@ struct Checkpoint {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(pp: &'a mut Preprocessor, options: &'a Options, sink: &'a mut dyn Sink) -> Parser<'a> {
+    pub fn new(
+        pp: &'a mut Preprocessor,
+        options: &'a Options,
+        sink: &'a mut dyn Sink,
+    ) -> Parser<'a> {
         let target = pp.options.settings.target;
         Parser {
             types: Types::new(target, &pp.options.language),
@@ -204,7 +208,11 @@ impl Parser<'_> {
             return token;
         }
         let token = self.pp.next_token();
-        let token = if token.kind == T::Pragma { self.obey_pragmas(token) } else { token };
+        let token = if token.kind == T::Pragma {
+            self.obey_pragmas(token)
+        } else {
+            token
+        };
         *self.lookahead.insert(token)
     }
 
@@ -229,16 +237,31 @@ impl Parser<'_> {
 
     #[inline]
     pub fn expect(&mut self, kind: T) -> Checked<Loc> {
-        if self.at(kind) { Ok(self.advance()) } else { self.missing(kind) }
+        if self.at(kind) {
+            Ok(self.advance())
+        } else {
+            self.missing(kind)
+        }
     }
 
     /// A forgotten `;` at the end of a line is reported there, and parsing goes on as if it had been written.
     #[cold]
     fn missing(&mut self, kind: T) -> Checked<Loc> {
         let sources = &self.pp.context.sources;
-        let line = |loc| sources.position(loc).map(|position| (position.file, position.line));
-        if kind == T::Semicolon && (line(self.previous) != line(self.token.loc) || self.at(T::RBrace)) {
-            error!(self, self.previous, "expected ';' after this, before {}", self.describe_token());
+        let line = |loc| {
+            sources
+                .position(loc)
+                .map(|position| (position.file, position.line))
+        };
+        if kind == T::Semicolon
+            && (line(self.previous) != line(self.token.loc) || self.at(T::RBrace))
+        {
+            error!(
+                self,
+                self.previous,
+                "expected ';' after this, before {}",
+                self.describe_token()
+            );
             return Ok(self.previous);
         }
         Err(self.expected(&format!("'{}'", kind.text())))
@@ -290,22 +313,44 @@ impl Parser<'_> {
     }
 
     #[cold]
-    pub fn fail_with_note(&mut self, loc: Loc, message: String, earlier: Loc, note: &str) -> Reported {
+    pub fn fail_with_note(
+        &mut self,
+        loc: Loc,
+        message: String,
+        earlier: Loc,
+        note: &str,
+    ) -> Reported {
         let diagnostic = Diagnostic::error(loc, message);
-        self.pp.context.report(if earlier == Loc::NONE { diagnostic } else { diagnostic.note(earlier, note) });
+        self.pp.context.report(if earlier == Loc::NONE {
+            diagnostic
+        } else {
+            diagnostic.note(earlier, note)
+        });
         Reported
     }
 
     #[cold]
     pub fn expected(&mut self, what: &str) -> Reported {
-        let loc = if self.at(T::Eof) { self.previous } else { self.token.loc };
-        error!(self, loc, "expected {what} before {}", self.describe_token())
+        let loc = if self.at(T::Eof) {
+            self.previous
+        } else {
+            self.token.loc
+        };
+        error!(
+            self,
+            loc,
+            "expected {what} before {}",
+            self.describe_token()
+        )
     }
 
     fn describe_token(&self) -> String {
         match self.token.kind {
             T::Eof | T::StringLiteral | T::CharLiteral => self.token.kind.text().into(),
-            _ => format!("'{}'", String::from_utf8_lossy(self.pp.spelling(self.token))),
+            _ => format!(
+                "'{}'",
+                String::from_utf8_lossy(self.pp.spelling(self.token))
+            ),
         }
     }
 
@@ -325,12 +370,19 @@ impl Parser<'_> {
     /// Every recursive rule calls this.
     #[inline]
     pub fn check_nesting(&mut self) -> Checked<()> {
-        if self.stack_limit.is_reached() { Err(self.too_deep()) } else { Ok(()) }
+        if self.stack_limit.is_reached() {
+            Err(self.too_deep())
+        } else {
+            Ok(())
+        }
     }
 
     #[cold]
     fn too_deep(&mut self) -> Reported {
-        self.pp.context.report(Diagnostic::fatal(self.token.loc, "this is nested too deeply"));
+        self.pp.context.report(Diagnostic::fatal(
+            self.token.loc,
+            "this is nested too deeply",
+        ));
         Reported
     }
 
@@ -345,12 +397,23 @@ impl Parser<'_> {
 
     #[inline]
     pub fn unevaluated<R>(&mut self, rule: impl FnOnce(&mut Self) -> R) -> R {
-        self.in_mode(Mode { unevaluated: true, in_static_initializer: false, ..self.mode }, rule)
+        self.in_mode(
+            Mode {
+                unevaluated: true,
+                in_static_initializer: false,
+                ..self.mode
+            },
+            rule,
+        )
     }
 
     #[inline]
     fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { scope: self.scopes.current(), open_braces: self.open_braces, mode: self.mode }
+        Checkpoint {
+            scope: self.scopes.current(),
+            open_braces: self.open_braces,
+            mode: self.mode,
+        }
     }
 
     /// Skips to the end of the statement or declaration that began at the checkpoint, or to the enclosing `}`.
@@ -368,7 +431,14 @@ impl Parser<'_> {
                 (T::Eof, _) | (T::RBrace, 0) => return,
                 (T::Semicolon, 0) => break,
                 (T::LBrace, _) => depth += 1,
-                (T::RBrace, 1) if !matches!(self.peek().kind, T::Semicolon | T::RParen | T::Comma | T::Else) => break,
+                (T::RBrace, 1)
+                    if !matches!(
+                        self.peek().kind,
+                        T::Semicolon | T::RParen | T::Comma | T::Else
+                    ) =>
+                {
+                    break;
+                }
                 (T::RBrace, _) => depth -= 1,
                 _ => {}
             }

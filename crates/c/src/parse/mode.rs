@@ -13,7 +13,9 @@ impl Parser<'_> {
     pub(super) fn machine_mode(&mut self) -> Checked<Mode> {
         let (symbol, loc) = self.identifier()?;
         let name = without_underscores(self.name(symbol));
-        let after_lanes = name.strip_prefix('V').map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+        let after_lanes = name
+            .strip_prefix('V')
+            .map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
         let lanes = after_lanes.and_then(|rest| name[1..name.len() - rest.len()].parse().ok());
         let scalar = after_lanes.unwrap_or(name);
         let format = match scalar {
@@ -27,15 +29,33 @@ impl Parser<'_> {
             "DF" | "DC" => ir::Type::F64,
             "XF" | "XC" => ir::Type::F80,
             "TF" | "TC" => ir::Type::F128,
-            _ => bail!(self, loc, "machine mode '{}' is not supported", self.name(symbol)),
+            _ => bail!(
+                self,
+                loc,
+                "machine mode '{}' is not supported",
+                self.name(symbol)
+            ),
         };
-        Ok(Mode { format, is_complex: scalar.contains('C'), lanes })
+        Ok(Mode {
+            format,
+            is_complex: scalar.contains('C'),
+            lanes,
+        })
     }
 
     /// Applies `mode` and `vector_size`.
     #[inline]
-    pub(super) fn apply_type_attributes(&mut self, ty: Type, attributes: Attributes, loc: Loc) -> Checked<Type> {
-        if attributes.has(AttributeFlags::CHANGES_TYPE) { self.change_type(ty, attributes, loc) } else { Ok(ty) }
+    pub(super) fn apply_type_attributes(
+        &mut self,
+        ty: Type,
+        attributes: Attributes,
+        loc: Loc,
+    ) -> Checked<Type> {
+        if attributes.has(AttributeFlags::CHANGES_TYPE) {
+            self.change_type(ty, attributes, loc)
+        } else {
+            Ok(ty)
+        }
     }
 
     fn change_type(&mut self, mut ty: Type, attributes: Attributes, loc: Loc) -> Checked<Type> {
@@ -44,7 +64,12 @@ impl Parser<'_> {
             match value {
                 AttributeValue::Mode(mode) => match self.type_with_mode(ty, mode) {
                     Some(changed) => ty = changed.with(ty.quals()),
-                    None => bail!(self, loc, "this machine mode cannot be applied to '{}'", self.spell(ty)),
+                    None => bail!(
+                        self,
+                        loc,
+                        "this machine mode cannot be applied to '{}'",
+                        self.spell(ty)
+                    ),
                 },
                 AttributeValue::VectorSize(bytes) => ty = self.vectorize(ty, bytes, loc)?,
                 _ => {}
@@ -59,11 +84,16 @@ impl Parser<'_> {
         }
         let old = self.types.component(ty);
         let scalar = if self.types.class(old).is_integer() {
-            let bytes = ir::Lane::of(mode.format).filter(|_| mode.format.is_int())?.bytes();
-            self.types.integer(bytes.into(), self.types.is_signed(old))?
+            let bytes = ir::Lane::of(mode.format)
+                .filter(|_| mode.format.is_int())?
+                .bytes();
+            self.types
+                .integer(bytes.into(), self.types.is_signed(old))?
         } else if self.types.class(old).is_float() {
             let floats = [Type::FLOAT, Type::DOUBLE, Type::LONG_DOUBLE, Type::FLOAT128];
-            let found = floats.into_iter().find(|&float| self.types[float].ir == mode.format)?;
+            let found = floats
+                .into_iter()
+                .find(|&float| self.types[float].ir == mode.format)?;
             (found != Type::FLOAT128 || self.target.has_128_bit_types()).then_some(found)?
         } else {
             return None;
@@ -86,13 +116,30 @@ impl Parser<'_> {
                 _ => Ok(self.types.pointer_to(base).with(ty.quals())),
             };
         }
-        let is_lane = data.class.is_real() && data.class != Class::Bool && bytes.is_multiple_of(data.size);
-        match is_lane.then(|| self.types.vector_of(Type::basic(data.class), bytes / data.size)).flatten() {
+        let is_lane =
+            data.class.is_real() && data.class != Class::Bool && bytes.is_multiple_of(data.size);
+        match is_lane
+            .then(|| {
+                self.types
+                    .vector_of(Type::basic(data.class), bytes / data.size)
+            })
+            .flatten()
+        {
             Some(vector) => Ok(vector.with(ty.quals())),
             None if data.class.is_float() && data.size > 8 => {
-                bail!(self, loc, "vectors of '{}' are not supported", self.spell(ty))
+                bail!(
+                    self,
+                    loc,
+                    "vectors of '{}' are not supported",
+                    self.spell(ty)
+                )
             }
-            None => bail!(self, loc, "cannot make a vector of {bytes} bytes from '{}'", self.spell(ty)),
+            None => bail!(
+                self,
+                loc,
+                "cannot make a vector of {bytes} bytes from '{}'",
+                self.spell(ty)
+            ),
         }
     }
 }

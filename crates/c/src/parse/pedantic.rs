@@ -48,9 +48,10 @@ impl Parser<'_> {
     fn check_keyword_spelling(&mut self) {
         let since = match self.pp.spelling(self.token) {
             b"_Bool" | b"_Complex" => Some(Standard::C99),
-            b"_Alignas" | b"_Alignof" | b"_Atomic" | b"_Generic" | b"_Noreturn" | b"_Static_assert"
-            | b"_Thread_local" => Some(Standard::C11),
-            b"__int128" | b"_Float32" | b"_Float32x" | b"_Float64" | b"_Float64x" | b"_Float128" => None,
+            b"_Alignas" | b"_Alignof" | b"_Atomic" | b"_Generic" | b"_Noreturn"
+            | b"_Static_assert" | b"_Thread_local" => Some(Standard::C11),
+            b"__int128" | b"_Float32" | b"_Float32x" | b"_Float64" | b"_Float64x"
+            | b"_Float128" => None,
             _ => return,
         };
         if since.is_none_or(|standard| self.standard() < standard) {
@@ -61,7 +62,12 @@ impl Parser<'_> {
     #[inline]
     pub(super) fn check_long_long(&mut self, loc: Loc) {
         if self.standard() < Standard::C99 && !self.mode.in_extension {
-            tolerate!(self, LongLong, loc, "ISO C does not allow 'long long' before C99");
+            tolerate!(
+                self,
+                LongLong,
+                loc,
+                "ISO C does not allow 'long long' before C99"
+            );
         }
     }
 
@@ -74,7 +80,10 @@ impl Parser<'_> {
             }
             Ok(Number::Integer(integer)) if integer.longs == 2 => self.check_long_long(token.loc),
             Ok(Number::Floating(floating)) if !floating.is_imaginary => {
-                if !matches!(&spelling[floating.text.len()..], b"" | b"f" | b"F" | b"l" | b"L") {
+                if !matches!(
+                    &spelling[floating.text.len()..],
+                    b"" | b"f" | b"F" | b"l" | b"L"
+                ) {
                     self.extension(token.loc, "this suffix on a floating constant");
                 } else if floating.is_hex {
                     self.needs_standard(Standard::C99, token.loc, "hexadecimal floating constants");
@@ -91,16 +100,20 @@ impl Parser<'_> {
             && let Some(last) = self.types.members_of(ty).of(&self.types.members).last()
             && self.types.length(last.ty) == Some(Length::Unknown)
         {
-            self.extension(loc, "a struct with a flexible array member inside a struct or array");
+            self.extension(
+                loc,
+                "a struct with a flexible array member inside a struct or array",
+            );
         }
     }
 
     /// For a value in the list that initializes an automatic aggregate.
     #[cold]
     pub(super) fn check_listed_value(&mut self, value: ExprId) {
-        let is_constant =
-            matches!(self.tree[value].kind, ExprKind::Float(_) | ExprKind::Complex(..) | ExprKind::String(_))
-                || self.constants().address(value).is_some();
+        let is_constant = matches!(
+            self.tree[value].kind,
+            ExprKind::Float(_) | ExprKind::Complex(..) | ExprKind::String(_)
+        ) || self.constants().address(value).is_some();
         if !is_constant {
             self.needs_standard(
                 Standard::C99,
@@ -114,10 +127,14 @@ impl Parser<'_> {
     #[inline]
     pub fn check_function_pointer_mix(&mut self, value: ExprId, other: Type, loc: Loc) {
         if self.is_pedantic()
-            && self.points_to(self.ty(value), Class::Function) != self.points_to(other, Class::Function)
+            && self.points_to(self.ty(value), Class::Function)
+                != self.points_to(other, Class::Function)
             && !self.is_null_pointer(value)
         {
-            self.extension(loc, "conversion between a function pointer and an object pointer");
+            self.extension(
+                loc,
+                "conversion between a function pointer and an object pointer",
+            );
         }
     }
 }

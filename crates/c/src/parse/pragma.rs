@@ -35,8 +35,12 @@ impl Parser<'_> {
     }
 
     fn pragma(&mut self, tokens: &[Token], loc: Loc) -> Option<()> {
-        let words: Vec<String> = tokens.iter().map(|&t| String::from_utf8_lossy(self.pp.spelling(t)).into()).collect();
-        let name = |index: usize| (tokens[index].kind == T::Identifier).then(|| tokens[index].symbol());
+        let words: Vec<String> = tokens
+            .iter()
+            .map(|&t| String::from_utf8_lossy(self.pp.spelling(t)).into())
+            .collect();
+        let name =
+            |index: usize| (tokens[index].kind == T::Identifier).then(|| tokens[index].symbol());
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["pack", "(", .., ")"] => self.pack_pragma(&tokens[2..tokens.len() - 1])?,
             ["weak", _] => self.pragmas.weak.push((name(1)?, None, loc)),
@@ -52,10 +56,14 @@ impl Parser<'_> {
             }
             ["GCC", "visibility", "pop"] => _ = self.pragmas.visibility.pop()?,
             ["GCC", "push_options"] => self.pragmas.pushed_options.push(self.pragmas.is_cautious),
-            ["GCC", "pop_options"] => self.pragmas.is_cautious = self.pragmas.pushed_options.pop()?,
+            ["GCC", "pop_options"] => {
+                self.pragmas.is_cautious = self.pragmas.pushed_options.pop()?
+            }
             ["GCC", "reset_options"] => self.pragmas.is_cautious = false,
             ["GCC", "optimize", ref options @ ..] => {
-                self.pragmas.is_cautious |= options.iter().any(|option| super::attribute::asks_for_caution(option));
+                self.pragmas.is_cautious |= options
+                    .iter()
+                    .any(|option| super::attribute::asks_for_caution(option));
             }
             ["GCC", "target", ref options @ ..] => {
                 for option in options.iter().filter(|option| option.starts_with('"')) {
@@ -63,8 +71,16 @@ impl Parser<'_> {
                 }
             }
             ["scalar_storage_order", "default"] => {}
-            ["scalar_storage_order", ..] => _ = error!(self, loc, "'#pragma scalar_storage_order' is not supported"),
-            ["STDC", ..] => warn!(self, UnknownPragmas, loc, "ignoring '#pragma {}'", words.join(" ")),
+            ["scalar_storage_order", ..] => {
+                _ = error!(self, loc, "'#pragma scalar_storage_order' is not supported")
+            }
+            ["STDC", ..] => warn!(
+                self,
+                UnknownPragmas,
+                loc,
+                "ignoring '#pragma {}'",
+                words.join(" ")
+            ),
             _ => return None,
         }
         Some(())
@@ -75,10 +91,14 @@ impl Parser<'_> {
         let (mut action, mut label, mut size) = (None, Symbol::EMPTY, None);
         for &token in arguments.iter().filter(|token| token.kind != T::Comma) {
             match (token.kind, self.pp.spelling(token)) {
-                (T::Identifier, word @ (b"push" | b"pop")) if action.is_none() => action = Some(word == b"push"),
+                (T::Identifier, word @ (b"push" | b"pop")) if action.is_none() => {
+                    action = Some(word == b"push")
+                }
                 (T::Identifier, _) if action.is_some() => label = token.symbol(),
                 (T::Number, digits) => match parse_number(digits) {
-                    Ok(Number::Integer(n)) if matches!(n.value, 0 | 1 | 2 | 4 | 8 | 16) => size = Some(n.value),
+                    Ok(Number::Integer(n)) if matches!(n.value, 0 | 1 | 2 | 4 | 8 | 16) => {
+                        size = Some(n.value)
+                    }
                     _ => return None,
                 },
                 _ => return None,
@@ -88,8 +108,13 @@ impl Parser<'_> {
         match action {
             Some(true) => pragmas.pushed_packs.push((label, pragmas.pack)),
             Some(false) => {
-                let named = pragmas.pushed_packs.iter().rposition(|&(name, _)| name == label && label != Symbol::EMPTY);
-                pragmas.pushed_packs.truncate(named.map_or(usize::MAX, |index| index + 1));
+                let named = pragmas
+                    .pushed_packs
+                    .iter()
+                    .rposition(|&(name, _)| name == label && label != Symbol::EMPTY);
+                pragmas
+                    .pushed_packs
+                    .truncate(named.map_or(usize::MAX, |index| index + 1));
                 pragmas.pack = pragmas.pushed_packs.pop()?.1;
             }
             None => pragmas.pack = None,

@@ -87,20 +87,29 @@ impl Scopes {
 
     #[cold]
     fn grow(&mut self, name: Symbol) {
-        self.names.reserve((name.index() + 1).max(8192).saturating_sub(self.names.len()));
+        self.names.reserve(
+            (name.index() + 1)
+                .max(8192)
+                .saturating_sub(self.names.len()),
+        );
         self.names.resize(name.index() + 128, NameInfo::default());
     }
 
     #[inline]
     pub fn lookup(&self, name: Symbol) -> Binding {
-        self.names.get(name.index()).map_or(Binding::None, |info| info.binding)
+        self.names
+            .get(name.index())
+            .map_or(Binding::None, |info| info.binding)
     }
 
     /// What the innermost scope itself has declared.
     #[inline]
     pub fn lookup_here(&self, name: Symbol) -> Binding {
         match self.info(name) {
-            NameInfo { binding: Binding::Builtin(_) | Binding::Faulty, .. } => Binding::None,
+            NameInfo {
+                binding: Binding::Builtin(_) | Binding::Faulty,
+                ..
+            } => Binding::None,
             NameInfo { binding, depth, .. } if depth == self.depth => binding,
             _ => Binding::None,
         }
@@ -118,13 +127,18 @@ impl Scopes {
     }
 
     pub fn bound_names(&self) -> impl Iterator<Item = (Symbol, Binding)> {
-        self.names.iter().zip(0..).map(|(info, number)| (Symbol::from_u32(number), info.binding))
+        self.names
+            .iter()
+            .zip(0..)
+            .map(|(info, number)| (Symbol::from_u32(number), info.binding))
     }
 
     /// The type of a tag, and whether the innermost scope declared it.
     #[inline]
     pub fn lookup_tag(&self, name: Symbol) -> Option<(Type, bool)> {
-        self.tags.get(&name).map(|&(ty, depth)| (ty, depth == self.depth))
+        self.tags
+            .get(&name)
+            .map(|&(ty, depth)| (ty, depth == self.depth))
     }
 
     pub fn bind_tag(&mut self, name: Symbol, ty: Type) {
@@ -142,7 +156,10 @@ impl Scopes {
 
     #[inline]
     pub fn current(&self) -> Scope {
-        Scope { log_length: self.log.len() as u32, depth: self.depth }
+        Scope {
+            log_length: self.log.len() as u32,
+            depth: self.depth,
+        }
     }
 
     #[inline]
@@ -200,7 +217,9 @@ impl Scopes {
         for &shadowed in &self.log[outer.log_length as usize..] {
             match shadowed {
                 Shadowed::Tag(name, _) => self.prototype_tags.push((name, self.tags[&name].0)),
-                Shadowed::Ordinary(name, ..) if let binding @ Binding::Enumerator(_) = self.lookup(name) => {
+                Shadowed::Ordinary(name, ..)
+                    if let binding @ Binding::Enumerator(_) = self.lookup(name) =>
+                {
                     self.prototype_enumerators.push((name, binding));
                 }
                 _ => {}

@@ -101,12 +101,21 @@ impl Parser<'_> {
 
     fn declare_builtin_type(&mut self, name: &str, ty: Type) {
         let name = self.pp.context.names.intern(name);
-        self.scopes.bind(name, Binding::Typedef { ty, availability: Availability::Available, is_signed: false });
+        self.scopes.bind(
+            name,
+            Binding::Typedef {
+                ty,
+                availability: Availability::Available,
+                is_signed: false,
+            },
+        );
     }
 
     fn x86_va_list(&mut self) -> Type {
         let names = &mut self.pp.context.names;
-        let record = self.types.new_tag(TagKind::Struct, names.intern("__va_list_tag"), Loc::NONE);
+        let record = self
+            .types
+            .new_tag(TagKind::Struct, names.intern("__va_list_tag"), Loc::NONE);
         let fields = [
             ("gp_offset", Type::UINT),
             ("fp_offset", Type::UINT),
@@ -131,12 +140,37 @@ impl Parser<'_> {
     pub fn starts_type(&self, token: Token) -> bool {
         match token.kind {
             T::Identifier => matches!(self.scopes.lookup(token.symbol()), Binding::Typedef { .. }),
-            T::Void | T::Bool | T::Char | T::Short | T::Int | T::Long | T::Signed | T::Unsigned | T::Int128 => true,
-            T::Float | T::Double | T::Complex | T::Float16 | T::Float32 | T::Float32x | T::Float64 => true,
-            T::Float64x | T::Float128 | T::Struct | T::Union | T::Enum | T::Typeof | T::TypeofUnqual => true,
-            T::Const | T::Volatile | T::Restrict | T::Atomic | T::Attribute | T::Alignas | T::AutoType | T::BitInt => {
-                true
-            }
+            T::Void
+            | T::Bool
+            | T::Char
+            | T::Short
+            | T::Int
+            | T::Long
+            | T::Signed
+            | T::Unsigned
+            | T::Int128 => true,
+            T::Float
+            | T::Double
+            | T::Complex
+            | T::Float16
+            | T::Float32
+            | T::Float32x
+            | T::Float64 => true,
+            T::Float64x
+            | T::Float128
+            | T::Struct
+            | T::Union
+            | T::Enum
+            | T::Typeof
+            | T::TypeofUnqual => true,
+            T::Const
+            | T::Volatile
+            | T::Restrict
+            | T::Atomic
+            | T::Attribute
+            | T::Alignas
+            | T::AutoType
+            | T::BitInt => true,
             _ => false,
         }
     }
@@ -162,13 +196,20 @@ impl Parser<'_> {
 
     /// With no type specifier, the type is an implicit `int`, and the caller decides what to say of that.
     pub(super) fn specifiers(&mut self) -> Checked<Specifiers> {
-        let mut specs = Specifiers { loc: self.token.loc, ..Specifiers::default() };
+        let mut specs = Specifiers {
+            loc: self.token.loc,
+            ..Specifiers::default()
+        };
         let (mut words, mut quals) = (TypeWords::default(), Quals::empty());
         loop {
             match self.kind() {
                 T::Identifier if words.base.is_some() || !words.modifiers.is_empty() => break,
                 T::Identifier => match self.scopes.lookup(self.token.symbol()) {
-                    Binding::Typedef { ty, availability, is_signed } => {
+                    Binding::Typedef {
+                        ty,
+                        availability,
+                        is_signed,
+                    } => {
                         words.base = Some(ty);
                         specs.flags.set(SpecifierFlags::SIGNED, is_signed);
                         self.check_use(self.token.symbol(), availability, self.token.loc);
@@ -187,7 +228,12 @@ impl Parser<'_> {
                 T::Int => self.base_word(&mut words, Class::Int)?,
                 T::Float => self.base_word(&mut words, Class::Float)?,
                 T::Double => self.base_word(&mut words, Class::Double)?,
-                T::BitInt | T::Float16 => bail!(self, self.token.loc, "'{}' is not supported", self.token.kind.text()),
+                T::BitInt | T::Float16 => bail!(
+                    self,
+                    self.token.loc,
+                    "'{}' is not supported",
+                    self.token.kind.text()
+                ),
                 T::Int128 | T::Float32 | T::Float32x | T::Float64 | T::Float64x | T::Float128 => {
                     let class = self.extended_class()?;
                     self.base_word(&mut words, class)?;
@@ -215,14 +261,21 @@ impl Parser<'_> {
                 T::Extern => self.storage_class(&mut specs, Storage::Extern)?,
                 T::Static => self.storage_class(&mut specs, Storage::Static)?,
                 T::Register => self.storage_class(&mut specs, Storage::Register)?,
-                T::Auto if self.standard() >= Standard::C23 => specs.flags |= SpecifierFlags::INFERRED,
+                T::Auto if self.standard() >= Standard::C23 => {
+                    specs.flags |= SpecifierFlags::INFERRED
+                }
                 T::Auto => self.storage_class(&mut specs, Storage::Auto)?,
                 T::ThreadLocal => {
                     self.check_keyword();
                     specs.flags |= SpecifierFlags::THREAD_LOCAL;
                 }
                 T::Inline => specs.flags |= SpecifierFlags::INLINE,
-                T::Constexpr => (specs.flags, quals) = (specs.flags | SpecifierFlags::CONSTEXPR, quals | Quals::CONST),
+                T::Constexpr => {
+                    (specs.flags, quals) = (
+                        specs.flags | SpecifierFlags::CONSTEXPR,
+                        quals | Quals::CONST,
+                    )
+                }
                 T::Noreturn => {
                     self.check_keyword();
                     specs.flags |= SpecifierFlags::NORETURN;
@@ -230,11 +283,16 @@ impl Parser<'_> {
                 }
                 T::AutoType => {
                     self.base_word(&mut words, Class::Void)?;
-                    (specs.flags, words.is_keyword) = (specs.flags | SpecifierFlags::INFERRED, false);
+                    (specs.flags, words.is_keyword) =
+                        (specs.flags | SpecifierFlags::INFERRED, false);
                 }
                 T::Struct | T::Union | T::Enum | T::Typeof | T::TypeofUnqual | T::Atomic => {
                     if words.base.is_some() {
-                        bail!(self, self.token.loc, "two or more data types in declaration specifiers");
+                        bail!(
+                            self,
+                            self.token.loc,
+                            "two or more data types in declaration specifiers"
+                        );
                     }
                     words.base = Some(self.compound_specifier(&mut specs)?);
                     continue;
@@ -253,21 +311,29 @@ impl Parser<'_> {
             self.advance();
         }
         let ty = match words {
-            TypeWords { base: Some(base), modifiers, .. }
-                if modifiers.is_empty() && !specs.has(SpecifierFlags::INFERRED) =>
-            {
-                base
-            }
+            TypeWords {
+                base: Some(base),
+                modifiers,
+                ..
+            } if modifiers.is_empty() && !specs.has(SpecifierFlags::INFERRED) => base,
             _ => self.resolve_words(words, &mut specs)?,
         };
-        specs.ty = if quals.is_empty() { ty } else { self.qualified(ty, quals, specs.loc)? };
+        specs.ty = if quals.is_empty() {
+            ty
+        } else {
+            self.qualified(ty, quals, specs.loc)?
+        };
         Ok(specs)
     }
 
     #[inline]
     fn base_word(&mut self, words: &mut TypeWords, class: Class) -> Checked<()> {
         if words.base.replace(Type::basic(class)).is_some() {
-            bail!(self, self.token.loc, "two or more data types in declaration specifiers");
+            bail!(
+                self,
+                self.token.loc,
+                "two or more data types in declaration specifiers"
+            );
         }
         words.is_keyword = true;
         Ok(())
@@ -276,7 +342,12 @@ impl Parser<'_> {
     #[inline]
     fn modifier_word(&mut self, words: &mut TypeWords, word: Modifiers) -> Checked<()> {
         if words.modifiers.contains(word) {
-            bail!(self, self.token.loc, "one '{}' too many", self.token.kind.text());
+            bail!(
+                self,
+                self.token.loc,
+                "one '{}' too many",
+                self.token.kind.text()
+            );
         }
         words.modifiers |= word;
         Ok(())
@@ -285,7 +356,11 @@ impl Parser<'_> {
     #[inline]
     fn storage_class(&mut self, specs: &mut Specifiers, storage: Storage) -> Checked<()> {
         if std::mem::replace(&mut specs.storage, storage) != Storage::None {
-            bail!(self, self.token.loc, "multiple storage classes in declaration specifiers");
+            bail!(
+                self,
+                self.token.loc,
+                "multiple storage classes in declaration specifiers"
+            );
         }
         Ok(())
     }
@@ -299,7 +374,12 @@ impl Parser<'_> {
             T::Float64x if self.target.long_double() == LongDouble::X87 => Class::Float64x,
             T::Float128 if self.target.has_128_bit_types() => Class::Float128,
             T::Int128 if self.target.has_128_bit_types() => Class::Int128,
-            kind => bail!(self, self.token.loc, "'{}' is not supported on this target", kind.text()),
+            kind => bail!(
+                self,
+                self.token.loc,
+                "'{}' is not supported on this target",
+                kind.text()
+            ),
         })
     }
 
@@ -309,25 +389,49 @@ impl Parser<'_> {
         if !matches!(self.peek().kind, T::Identifier | T::Star) {
             return Ok(());
         }
-        let is_avx = matches!(self.name(name).trim_end_matches(['d', 'i']), "__m256" | "__m512");
-        if is_avx || matches!(self.name(name), "_Decimal32" | "_Decimal64" | "_Decimal128" | "_Imaginary") {
+        let is_avx = matches!(
+            self.name(name).trim_end_matches(['d', 'i']),
+            "__m256" | "__m512"
+        );
+        if is_avx
+            || matches!(
+                self.name(name),
+                "_Decimal32" | "_Decimal64" | "_Decimal128" | "_Imaginary"
+            )
+        {
             bail!(self, loc, "'{}' is not supported", self.name(name));
         }
-        let hint = match self.scopes.lookup_tag(name).and_then(|(ty, _)| self.types.tag(ty)) {
-            Some(tag) => format!("; did you mean '{} {}'?", tag.kind.keyword(), self.name(name)),
-            None => self.suggest_binding(name, |binding| matches!(binding, Binding::Typedef { .. })),
+        let hint = match self
+            .scopes
+            .lookup_tag(name)
+            .and_then(|(ty, _)| self.types.tag(ty))
+        {
+            Some(tag) => format!(
+                "; did you mean '{} {}'?",
+                tag.kind.keyword(),
+                self.name(name)
+            ),
+            None => {
+                self.suggest_binding(name, |binding| matches!(binding, Binding::Typedef { .. }))
+            }
         };
         error!(self, loc, "unknown type name '{}'{hint}", self.name(name));
         self.advance();
         while self.eat(T::Star) {}
-        if self.at(T::Identifier) && matches!(self.scopes.lookup_here(self.token.symbol()), Binding::None) {
+        if self.at(T::Identifier)
+            && matches!(self.scopes.lookup_here(self.token.symbol()), Binding::None)
+        {
             self.scopes.bind(self.token.symbol(), Binding::Faulty);
         }
         Err(crate::report::Reported)
     }
 
     fn resolve_words(&mut self, words: TypeWords, specs: &mut Specifiers) -> Checked<Type> {
-        let TypeWords { base, is_keyword, modifiers } = words;
+        let TypeWords {
+            base,
+            is_keyword,
+            modifiers,
+        } = words;
         if modifiers.is_empty() {
             match base {
                 Some(Type::VOID) if !is_keyword => {}
@@ -338,22 +442,41 @@ impl Parser<'_> {
             return Ok(base.unwrap_or(Type::INT));
         }
         specs.flags -= SpecifierFlags::INFERRED;
-        specs.flags.set(SpecifierFlags::SIGNED, modifiers.contains(Modifiers::SIGNED));
-        let default = if modifiers == Modifiers::COMPLEX { Type::DOUBLE } else { Type::INT };
+        specs.flags.set(
+            SpecifierFlags::SIGNED,
+            modifiers.contains(Modifiers::SIGNED),
+        );
+        let default = if modifiers == Modifiers::COMPLEX {
+            Type::DOUBLE
+        } else {
+            Type::INT
+        };
         let (size, sign) = (modifiers & Modifiers::SIZE, modifiers & Modifiers::SIGN);
         let real = match (base.unwrap_or(default), size) {
             _ if base.is_some() && !is_keyword || sign == Modifiers::SIGN => None,
             (Type::CHAR, _) if size.is_empty() && !sign.is_empty() => Some(Type::SCHAR),
             (Type::INT, Modifiers::SHORT) => Some(Type::SHORT),
             (Type::INT, Modifiers::LONG) => Some(Type::LONG),
-            (Type::INT, _) if size == Modifiers::LONG | Modifiers::LONG_LONG => Some(Type::LONG_LONG),
+            (Type::INT, _) if size == Modifiers::LONG | Modifiers::LONG_LONG => {
+                Some(Type::LONG_LONG)
+            }
             (Type::DOUBLE, Modifiers::LONG) if sign.is_empty() => Some(Type::LONG_DOUBLE),
             (Type::VOID | Type::BOOL, _) => None,
-            (ty, _) if size.is_empty() && (sign.is_empty() || self.types.class(ty).is_integer()) => Some(ty),
+            (ty, _)
+                if size.is_empty() && (sign.is_empty() || self.types.class(ty).is_integer()) =>
+            {
+                Some(ty)
+            }
             _ => None,
         };
-        let Some(real) = real else { bail!(self, specs.loc, "invalid combination of type specifiers") };
-        let real = if sign == Modifiers::UNSIGNED { self.types.unsigned(real) } else { real };
+        let Some(real) = real else {
+            bail!(self, specs.loc, "invalid combination of type specifiers")
+        };
+        let real = if sign == Modifiers::UNSIGNED {
+            self.types.unsigned(real)
+        } else {
+            real
+        };
         if !modifiers.contains(Modifiers::COMPLEX) {
             return Ok(real);
         }
@@ -371,12 +494,26 @@ impl Parser<'_> {
             while self.types.class(element) == Class::Array {
                 element = self.types.base(element);
             }
-            if self.types.class(element) != Class::Pointer || self.points_to(element, Class::Function) {
-                bail!(self, loc, "'restrict' needs a pointer to an object, not '{}'", self.spell(ty));
+            if self.types.class(element) != Class::Pointer
+                || self.points_to(element, Class::Function)
+            {
+                bail!(
+                    self,
+                    loc,
+                    "'restrict' needs a pointer to an object, not '{}'",
+                    self.spell(ty)
+                );
             }
         }
-        if quals.contains(Quals::ATOMIC) && matches!(self.types.class(ty), Class::Array | Class::Function) {
-            bail!(self, loc, "'_Atomic' cannot be applied to '{}'", self.spell(ty));
+        if quals.contains(Quals::ATOMIC)
+            && matches!(self.types.class(ty), Class::Array | Class::Function)
+        {
+            bail!(
+                self,
+                loc,
+                "'_Atomic' cannot be applied to '{}'",
+                self.spell(ty)
+            );
         }
         Ok(self.types.qualify(ty, quals))
     }
@@ -399,14 +536,23 @@ impl Parser<'_> {
                 self.expect(T::LParen)?;
                 let ty = self.type_name()?;
                 if !ty.quals().is_empty() {
-                    bail!(self, loc, "'_Atomic' cannot be applied to the qualified type '{}'", self.spell(ty));
+                    bail!(
+                        self,
+                        loc,
+                        "'_Atomic' cannot be applied to the qualified type '{}'",
+                        self.spell(ty)
+                    );
                 }
                 self.expect(T::RParen)?;
                 self.qualified(ty, Quals::ATOMIC, loc)
             }
             _ => {
                 let ty = self.typeof_operand()?;
-                Ok(if keyword == T::TypeofUnqual { self.types.strip_quals(ty) } else { ty })
+                Ok(if keyword == T::TypeofUnqual {
+                    self.types.strip_quals(ty)
+                } else {
+                    ty
+                })
             }
         }
     }
@@ -451,7 +597,11 @@ impl Parser<'_> {
     pub(super) fn specifier_qualifier_list(&mut self) -> Checked<Specifiers> {
         let specs = self.specifiers()?;
         if specs.storage != Storage::None || specs.has(SpecifierFlags::ONLY_IN_DECLARATIONS) {
-            bail!(self, specs.loc, "a storage class or function specifier is not allowed here");
+            bail!(
+                self,
+                specs.loc,
+                "a storage class or function specifier is not allowed here"
+            );
         }
         if specs.has(SpecifierFlags::IMPLICIT_INT) {
             if specs.loc == self.token.loc {
@@ -467,14 +617,23 @@ impl Parser<'_> {
         } else if name == Symbol::EMPTY {
             tolerate!(self, ImplicitInt, loc, "type defaults to 'int'");
         } else {
-            tolerate!(self, ImplicitInt, loc, "type of '{}' defaults to 'int'", self.name(name));
+            tolerate!(
+                self,
+                ImplicitInt,
+                loc,
+                "type of '{}' defaults to 'int'",
+                self.name(name)
+            );
         }
     }
 
     /// The sizes of its variable-length arrays are left for the caller to take.
     pub fn type_name(&mut self) -> Checked<Type> {
         let specs = self.specifier_qualifier_list()?;
-        if self.at(T::RParen) && specs.attributes.flags.is_empty() && specs.attributes.align.is_none() {
+        if self.at(T::RParen)
+            && specs.attributes.flags.is_empty()
+            && specs.attributes.align.is_none()
+        {
             if specs.alignas.is_some() && self.peek().kind != T::LBrace {
                 bail!(self, specs.loc, "'_Alignas' is not allowed in a type name");
             }
@@ -489,12 +648,21 @@ impl Parser<'_> {
     }
 
     /// The variant of a type that a typedef or type name with these attributes stands for.
-    pub(super) fn attributed_type(&mut self, ty: Type, attributes: Attributes, alignas: Option<Align>) -> Type {
+    pub(super) fn attributed_type(
+        &mut self,
+        ty: Type,
+        attributes: Attributes,
+        alignas: Option<Align>,
+    ) -> Type {
         let mut flags = super::tag::type_flags(attributes);
         if self.types.class(ty) != Class::Union {
             flags -= crate::types::TypeFlags::TRANSPARENT;
         }
         let align = attributes.align.max(alignas);
-        if flags.is_empty() && align.is_none() { ty } else { self.types.variant(ty, flags, align) }
+        if flags.is_empty() && align.is_none() {
+            ty
+        } else {
+            self.types.variant(ty, flags, align)
+        }
     }
 }

@@ -11,7 +11,9 @@ use super::{Binding, Mode, Parser};
 use crate::attributes::{AttributeFlags, Attributes};
 use crate::list::List;
 use crate::report::Checked;
-use crate::tree::{ExprId, ExprKind, GuardId, GuardKind, Label, LabelFlags, LabelId, Step, StepKind};
+use crate::tree::{
+    ExprId, ExprKind, GuardId, GuardKind, Label, LabelFlags, LabelId, Step, StepKind,
+};
 use crate::types::Type;
 
 /// Where `break`, `continue` and case labels belong.
@@ -32,7 +34,9 @@ struct OpenBlock {
 impl Parser<'_> {
     #[inline]
     pub(super) fn state(&mut self) -> &mut FunctionState {
-        self.function.as_mut().expect("statements lie in a function")
+        self.function
+            .as_mut()
+            .expect("statements lie in a function")
     }
 
     #[inline]
@@ -43,7 +47,13 @@ impl Parser<'_> {
     #[inline]
     pub(super) fn new_label(&mut self, name: Symbol, loc: Loc) -> LabelId {
         let guard = self.state().guard;
-        self.tree.add_label(Label { name, loc, guard, flags: LabelFlags::empty(), entity: None })
+        self.tree.add_label(Label {
+            name,
+            loc,
+            guard,
+            flags: LabelFlags::empty(),
+            entity: None,
+        })
     }
 
     #[inline]
@@ -66,7 +76,10 @@ impl Parser<'_> {
         if self.options.debug_info {
             self.step(StepKind::OpenScope, self.token.loc);
         }
-        Ok(OpenBlock { scope: self.scopes.enter(), guard: self.state().guard })
+        Ok(OpenBlock {
+            scope: self.scopes.enter(),
+            guard: self.state().guard,
+        })
     }
 
     #[inline]
@@ -80,7 +93,11 @@ impl Parser<'_> {
 
     /// A number that grows with each label through which control could enter the present statement.
     fn entries(&mut self) -> usize {
-        let has_default = self.state().targets.switch.is_some_and(|switch| switch.default.is_some());
+        let has_default = self
+            .state()
+            .targets
+            .switch
+            .is_some_and(|switch| switch.default.is_some());
         self.state().named_labels as usize + self.stacks.cases.len() + usize::from(has_default)
     }
 }
@@ -90,11 +107,13 @@ impl Parser<'_> {
     pub(super) fn block_items(&mut self) -> bool {
         let (mut ends_in_expression, mut has_statement) = (false, false);
         while !self.at(T::RBrace) && !self.at(T::Eof) {
-            let (checkpoint, targets, guard) = (self.checkpoint(), self.state().targets, self.state().guard);
+            let (checkpoint, targets, guard) =
+                (self.checkpoint(), self.state().targets, self.state().guard);
             match self.block_item(&mut has_statement) {
                 Ok(is_expression) => ends_in_expression = is_expression,
                 Err(_) => {
-                    (self.state().targets, self.state().guard, ends_in_expression) = (targets, guard, false);
+                    (self.state().targets, self.state().guard, ends_in_expression) =
+                        (targets, guard, false);
                     self.recover(checkpoint);
                 }
             }
@@ -108,7 +127,11 @@ impl Parser<'_> {
             self.labels()?;
             *has_statement = true;
             if self.at(T::RBrace) {
-                self.needs_standard(Standard::C23, self.previous, "a label at the end of a block");
+                self.needs_standard(
+                    Standard::C23,
+                    self.previous,
+                    "a label at the end of a block",
+                );
                 return Ok(false);
             }
             if self.is_pedantic() && !self.at_attributes() && self.at_declaration() {
@@ -118,13 +141,26 @@ impl Parser<'_> {
         match self.kind() {
             T::Label => self.local_labels()?,
             T::Extension if self.extension_starts_declaration() => {
-                self.in_mode(Mode { in_extension: true, ..self.mode }, Self::declaration)?;
+                self.in_mode(
+                    Mode {
+                        in_extension: true,
+                        ..self.mode
+                    },
+                    Self::declaration,
+                )?;
             }
             T::Attribute | T::LBracket if self.at_attributes() => return self.attributed_item(),
             _ if self.at_declaration() => {
                 if *has_statement {
-                    warn!(self, DeclarationAfterStatement, self.token.loc, "declaration after a statement");
-                    self.needs_standard(Standard::C99, self.token.loc, "a declaration after a statement");
+                    warn!(
+                        self,
+                        DeclarationAfterStatement, self.token.loc, "declaration after a statement"
+                    );
+                    self.needs_standard(
+                        Standard::C99,
+                        self.token.loc,
+                        "a declaration after a statement",
+                    );
                 }
                 self.declaration()?;
             }
@@ -171,7 +207,9 @@ impl Parser<'_> {
             return self.statement();
         }
         let mut specs = self.specifiers()?;
-        self.globals.attribute_values.merge(&mut specs.attributes, attributes);
+        self.globals
+            .attribute_values
+            .merge(&mut specs.attributes, attributes);
         self.declaration_after(&specs, sizes).map(|()| false)
     }
 
@@ -203,9 +241,16 @@ impl Parser<'_> {
         }
         // Falling into a case that only leaves is harmless, and gcc says nothing of it.
         if let Some(label) = fallen_into
-            && !matches!(self.token.kind, T::Break | T::Continue | T::Goto | T::RBrace | T::Semicolon)
+            && !matches!(
+                self.token.kind,
+                T::Break | T::Continue | T::Goto | T::RBrace | T::Semicolon
+            )
             && !(self.at(T::Return) && self.peek().kind == T::Semicolon)
-            && !(self.at(T::LBrace) && matches!(self.peek().kind, T::Break | T::Continue | T::Goto | T::RBrace))
+            && !(self.at(T::LBrace)
+                && matches!(
+                    self.peek().kind,
+                    T::Break | T::Continue | T::Goto | T::RBrace
+                ))
         {
             self.tree[label].flags |= LabelFlags::WARN_FALLTHROUGH;
         }
@@ -258,7 +303,11 @@ impl Parser<'_> {
                 let expr = self.expression()?;
                 self.expect(T::Semicolon)?;
                 let is_result = self.at(T::RBrace) && self.peek().kind == T::RParen;
-                let expr = if is_result { self.value(expr)? } else { self.discarded(expr)? };
+                let expr = if is_result {
+                    self.value(expr)?
+                } else {
+                    self.discarded(expr)?
+                };
                 self.step(StepKind::Evaluate(expr), loc);
                 return Ok(true);
             }
@@ -278,27 +327,50 @@ impl Parser<'_> {
     /// `({ ... })`, at its `{`.
     pub(super) fn statement_expression(&mut self, loc: Loc) -> Checked<ExprId> {
         if self.function.is_none() {
-            bail!(self, loc, "a statement expression is allowed only inside a function");
+            bail!(
+                self,
+                loc,
+                "a statement expression is allowed only inside a function"
+            );
         }
         self.extension(loc, "statement expressions");
-        let (base, outer_guard, outer_start) =
-            (self.stacks.steps.len(), self.state().guard, self.state().statement_start);
+        let (base, outer_guard, outer_start) = (
+            self.stacks.steps.len(),
+            self.state().guard,
+            self.state().statement_start,
+        );
         let block = self.open_block()?;
         self.push_guard(GuardKind::StatementExpression, loc)?;
         let own_guard = self.state().guard;
         self.open_brace()?;
-        let has_value =
-            self.in_mode(Mode { in_static_initializer: false, in_prototype: false, ..self.mode }, Self::block_items);
+        let has_value = self.in_mode(
+            Mode {
+                in_static_initializer: false,
+                in_prototype: false,
+                ..self.mode
+            },
+            Self::block_items,
+        );
         self.close_brace()?;
         let mut value = match self.stacks.steps[base..].last() {
-            Some(&Step { kind: StepKind::Evaluate(value), .. }) if has_value => self.stacks.steps.pop().map(|_| value),
+            Some(&Step {
+                kind: StepKind::Evaluate(value),
+                ..
+            }) if has_value => self.stacks.steps.pop().map(|_| value),
             _ => None,
         };
         let ty = value.map_or(Type::VOID, |value| self.types.plain(self.ty(value)));
         // Cleanups run after the value is computed, and a record must not stay tied to the object it came from.
-        if let Some(result) = value.filter(|_| self.state().guard != own_guard || self.types.class(ty).is_record()) {
+        if let Some(result) =
+            value.filter(|_| self.state().guard != own_guard || self.types.class(ty).is_record())
+        {
             let kept = (ty != Type::VOID).then(|| self.temporary(ty, loc));
-            self.step(kept.map_or(StepKind::Evaluate(result), |kept| StepKind::Set(kept, result)), self.loc(result));
+            self.step(
+                kept.map_or(StepKind::Evaluate(result), |kept| {
+                    StepKind::Set(kept, result)
+                }),
+                self.loc(result),
+            );
             value = kept.map(|kept| self.node(ExprKind::Local(kept), ty, loc));
         }
         self.leave_guards(own_guard, self.previous);
@@ -333,7 +405,9 @@ impl Parser<'_> {
         let outer = self.scopes.enter();
         self.statement()?;
         self.scopes.leave(outer);
-        if self.pp.context.may_warn(Warning::MisleadingIndentation) || self.pp.context.may_warn(Warning::EmptyBody) {
+        if self.pp.context.may_warn(Warning::MisleadingIndentation)
+            || self.pp.context.may_warn(Warning::EmptyBody)
+        {
             self.check_unbraced_body(keyword, start, first);
         }
         Ok(())
@@ -346,9 +420,22 @@ impl Parser<'_> {
             let loc = self.advance();
             let condition = self.parenthesized_condition()?;
             let otherwise = self.new_label(Symbol::EMPTY, loc);
-            self.step(StepKind::JumpIf { condition, when: false, to: otherwise }, loc);
+            self.step(
+                StepKind::JumpIf {
+                    condition,
+                    when: false,
+                    to: otherwise,
+                },
+                loc,
+            );
             let never_runs = self.mode.unevaluated || self.truth(condition) == Some(false);
-            self.in_mode(Mode { unevaluated: never_runs, ..self.mode }, |parser| parser.sub_statement(T::If, loc))?;
+            self.in_mode(
+                Mode {
+                    unevaluated: never_runs,
+                    ..self.mode
+                },
+                |parser| parser.sub_statement(T::If, loc),
+            )?;
             if !self.at(T::Else) {
                 self.place(otherwise);
                 break;
@@ -359,9 +446,13 @@ impl Parser<'_> {
             let loc = self.advance();
             if !self.at(T::If) {
                 let never_runs = self.mode.unevaluated || self.truth(condition) == Some(true);
-                self.in_mode(Mode { unevaluated: never_runs, ..self.mode }, |parser| {
-                    parser.sub_statement(T::Else, loc)
-                })?;
+                self.in_mode(
+                    Mode {
+                        unevaluated: never_runs,
+                        ..self.mode
+                    },
+                    |parser| parser.sub_statement(T::Else, loc),
+                )?;
                 break;
             }
         }
@@ -372,10 +463,20 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn loop_body(&mut self, keyword: T, loc: Loc, head: LabelId, next: LabelId, exit: LabelId) -> Checked<()> {
+    fn loop_body(
+        &mut self,
+        keyword: T,
+        loc: Loc,
+        head: LabelId,
+        next: LabelId,
+        exit: LabelId,
+    ) -> Checked<()> {
         let entries = self.entries();
         let targets = &mut self.state().targets;
-        let outer = (targets.break_to.replace(exit), targets.continue_to.replace(next));
+        let outer = (
+            targets.break_to.replace(exit),
+            targets.continue_to.replace(next),
+        );
         self.sub_statement(keyword, loc)?;
         let targets = &mut self.state().targets;
         (targets.break_to, targets.continue_to) = outer;
@@ -388,10 +489,20 @@ impl Parser<'_> {
 
     fn while_statement(&mut self) -> Checked<()> {
         let (outer, loc) = (self.scopes.enter(), self.advance());
-        let (head, exit) = (self.new_label(Symbol::EMPTY, loc), self.new_label(Symbol::EMPTY, loc));
+        let (head, exit) = (
+            self.new_label(Symbol::EMPTY, loc),
+            self.new_label(Symbol::EMPTY, loc),
+        );
         self.place(head);
         let condition = self.parenthesized_condition()?;
-        self.step(StepKind::JumpIf { condition, when: false, to: exit }, self.loc(condition));
+        self.step(
+            StepKind::JumpIf {
+                condition,
+                when: false,
+                to: exit,
+            },
+            self.loc(condition),
+        );
         self.loop_body(T::While, loc, head, head, exit)?;
         self.jump(head, loc);
         self.place(exit);
@@ -410,7 +521,14 @@ impl Parser<'_> {
         if self.truth(condition) == Some(false) {
             self.tree[head].flags = LabelFlags::empty();
         } else {
-            self.step(StepKind::JumpIf { condition, when: true, to: head }, loc);
+            self.step(
+                StepKind::JumpIf {
+                    condition,
+                    when: true,
+                    to: head,
+                },
+                loc,
+            );
         }
         self.place(exit);
         self.scopes.leave(outer);
@@ -420,7 +538,9 @@ impl Parser<'_> {
     fn for_statement(&mut self) -> Checked<()> {
         let (block, loc) = (self.open_block()?, self.advance());
         self.expect(T::LParen)?;
-        if self.at_declaration() || self.at_attributes() || self.at(T::Extension) && self.extension_starts_declaration()
+        if self.at_declaration()
+            || self.at_attributes()
+            || self.at(T::Extension) && self.extension_starts_declaration()
         {
             self.for_declaration()?;
         } else if let Some(first) = self.for_clause(T::Semicolon)? {
@@ -430,7 +550,14 @@ impl Parser<'_> {
         self.place(head);
         if !self.at(T::Semicolon) {
             let condition = self.controlling_expression()?;
-            self.step(StepKind::JumpIf { condition, when: false, to: exit }, self.loc(condition));
+            self.step(
+                StepKind::JumpIf {
+                    condition,
+                    when: false,
+                    to: exit,
+                },
+                self.loc(condition),
+            );
         }
         self.expect(T::Semicolon)?;
         let advance = self.for_advance()?;
@@ -453,9 +580,17 @@ impl Parser<'_> {
         if self.standard() < Standard::C99 {
             error!(self, specs.loc, "a declaration in 'for' needs C99 or later");
         }
-        let is_automatic = matches!(specs.storage, Storage::None | Storage::Auto | Storage::Register);
-        if !is_automatic && self.standard() < Standard::C23 || specs.has(SpecifierFlags::THREAD_LOCAL) {
-            error!(self, specs.loc, "'for' can declare only automatic variables");
+        let is_automatic = matches!(
+            specs.storage,
+            Storage::None | Storage::Auto | Storage::Register
+        );
+        if !is_automatic && self.standard() < Standard::C23
+            || specs.has(SpecifierFlags::THREAD_LOCAL)
+        {
+            error!(
+                self,
+                specs.loc, "'for' can declare only automatic variables"
+            );
         }
         self.declaration_after(&specs, sizes)
     }

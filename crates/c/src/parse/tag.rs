@@ -10,18 +10,33 @@ use super::specifiers::{SpecifierFlags, Specifiers};
 use super::{Mode, Parser};
 use crate::attributes::{AttributeFlags, Attributes};
 use crate::report::Checked;
-use crate::types::{Class, DeclaredMember, LayoutRules, Length, Quals, TagKind, Type, TypeFlags, Types};
+use crate::types::{
+    Class, DeclaredMember, LayoutRules, Length, Quals, TagKind, Type, TypeFlags, Types,
+};
 
 pub fn type_flags(attributes: Attributes) -> TypeFlags {
     let mut flags = TypeFlags::empty();
-    flags.set(TypeFlags::MAY_ALIAS, attributes.has(AttributeFlags::MAY_ALIAS));
-    flags.set(TypeFlags::TRANSPARENT, attributes.has(AttributeFlags::TRANSPARENT_UNION));
-    flags.set(TypeFlags::MAYBE_UNUSED, attributes.has(AttributeFlags::UNUSED));
+    flags.set(
+        TypeFlags::MAY_ALIAS,
+        attributes.has(AttributeFlags::MAY_ALIAS),
+    );
+    flags.set(
+        TypeFlags::TRANSPARENT,
+        attributes.has(AttributeFlags::TRANSPARENT_UNION),
+    );
+    flags.set(
+        TypeFlags::MAYBE_UNUSED,
+        attributes.has(AttributeFlags::UNUSED),
+    );
     flags
 }
 
 impl Parser<'_> {
-    pub(super) fn tag_name(&mut self, attributes: &mut Attributes, keyword: Loc) -> Checked<(Symbol, Loc)> {
+    pub(super) fn tag_name(
+        &mut self,
+        attributes: &mut Attributes,
+        keyword: Loc,
+    ) -> Checked<(Symbol, Loc)> {
         self.attributes(attributes)?;
         match self.token.kind {
             T::Identifier => self.identifier(),
@@ -33,7 +48,11 @@ impl Parser<'_> {
     /// Finds or declares a tag. A definition, or a declaration that stands alone, hides those of outer scopes.
     pub(super) fn tagged_type(&mut self, kind: TagKind, name: Symbol, loc: Loc) -> Checked<Type> {
         let is_definition = self.at(T::LBrace);
-        let known = if name == Symbol::EMPTY { None } else { self.scopes.lookup_tag(name) };
+        let known = if name == Symbol::EMPTY {
+            None
+        } else {
+            self.scopes.lookup_tag(name)
+        };
         let ty = match known {
             Some((ty, is_local)) if is_local || !is_definition && !self.at(T::Semicolon) => ty,
             _ => self.declare_tag(kind, name, loc),
@@ -42,13 +61,23 @@ impl Parser<'_> {
         let (earlier, availability) = (tag.loc, tag.availability);
         if tag.kind != kind {
             let message = format!("'{}' was declared as another kind of tag", self.name(name));
-            return Err(self.fail_with_note(loc, message, earlier, "the earlier declaration is here"));
+            return Err(self.fail_with_note(
+                loc,
+                message,
+                earlier,
+                "the earlier declaration is here",
+            ));
         }
         if is_definition {
             tag.loc = loc;
             if std::mem::replace(&mut tag.is_defined, true) {
                 let message = format!("redefinition of '{}'", self.spell(ty));
-                return Err(self.fail_with_note(loc, message, earlier, "the earlier definition is here"));
+                return Err(self.fail_with_note(
+                    loc,
+                    message,
+                    earlier,
+                    "the earlier definition is here",
+                ));
             }
         } else if !self.at(T::Semicolon) {
             self.check_use(name, availability, loc);
@@ -61,7 +90,13 @@ impl Parser<'_> {
         if name != Symbol::EMPTY {
             self.scopes.bind_tag(name, ty);
             if self.mode.in_prototype {
-                warn!(self, Unnamed, loc, "'{}' will not be visible outside this parameter list", self.spell(ty));
+                warn!(
+                    self,
+                    Unnamed,
+                    loc,
+                    "'{}' will not be visible outside this parameter list",
+                    self.spell(ty)
+                );
             }
         }
         ty
@@ -82,13 +117,22 @@ impl Parser<'_> {
                 self.recover(checkpoint);
             }
         }
-        let pack = self.pragmas.pack.or(self.options.pack_struct.map(|bytes| Align::of(bytes.into())));
+        let pack = self.pragmas.pack.or(self
+            .options
+            .pack_struct
+            .map(|bytes| Align::of(bytes.into())));
         self.close_brace()?;
         self.attributes(&mut attributes)?;
         self.check_members(kind, base, loc);
         let is_packed = attributes.has(AttributeFlags::PACKED);
-        let rules = LayoutRules { is_packed, max_member_align: pack, min_align: attributes.align };
-        let fits = self.types.lay_out(record, &self.stacks.members[base..], rules);
+        let rules = LayoutRules {
+            is_packed,
+            max_member_align: pack,
+            min_align: attributes.align,
+        };
+        let fits = self
+            .types
+            .lay_out(record, &self.stacks.members[base..], rules);
         self.check_member_names(record, base);
         self.stacks.members.truncate(base);
         if !fits {
@@ -102,7 +146,13 @@ impl Parser<'_> {
     pub(super) fn finish_tag(&mut self, ty: Type, attributes: Attributes, loc: Loc) {
         let mut flags = type_flags(attributes);
         if flags.contains(TypeFlags::TRANSPARENT) && self.transparent_member(ty).is_none() {
-            warn!(self, Unnamed, loc, "'{}' cannot be made transparent", self.spell(ty));
+            warn!(
+                self,
+                Unnamed,
+                loc,
+                "'{}' cannot be made transparent",
+                self.spell(ty)
+            );
             flags -= TypeFlags::TRANSPARENT;
         }
         self.types.add_flags(ty, flags);
@@ -111,8 +161,13 @@ impl Parser<'_> {
 
     /// The type in which a union would be passed if it were transparent.
     pub fn transparent_member(&self, union: Type) -> Option<Type> {
-        let first = self.types.members_of(union).of(&self.types.members).first()?;
-        let fits = self.types.size(first.ty) == self.types.size(union) && self.types.class(first.ty).is_scalar();
+        let first = self
+            .types
+            .members_of(union)
+            .of(&self.types.members)
+            .first()?;
+        let fits = self.types.size(first.ty) == self.types.size(union)
+            && self.types.class(first.ty).is_scalar();
         (fits && self.types.class(union) == Class::Union).then_some(self.types.plain(first.ty))
     }
 
@@ -126,7 +181,13 @@ impl Parser<'_> {
             T::StaticAssert => return self.static_assertion(),
             T::Extension => {
                 while self.eat(T::Extension) {}
-                return self.in_mode(Mode { in_extension: true, ..self.mode }, Self::member_declaration);
+                return self.in_mode(
+                    Mode {
+                        in_extension: true,
+                        ..self.mode
+                    },
+                    Self::member_declaration,
+                );
             }
             _ => {}
         }
@@ -140,7 +201,11 @@ impl Parser<'_> {
                 T::Colon => Declarator::unnamed(&specs, self.token.loc),
                 _ => self.declarator(&specs, Naming::Required)?,
             };
-            let width = if self.eat(T::Colon) { Some(self.bit_field_width(&specs, &mut declarator)?) } else { None };
+            let width = if self.eat(T::Colon) {
+                Some(self.bit_field_width(&specs, &mut declarator)?)
+            } else {
+                None
+            };
             self.add_member(&specs, &declarator, width)?;
             if !self.eat(T::Comma) {
                 break;
@@ -152,17 +217,31 @@ impl Parser<'_> {
     #[inline]
     fn member_semicolon(&mut self) -> Checked<()> {
         if self.at(T::RBrace) {
-            tolerate!(self, Unnamed, self.token.loc, "no semicolon at the end of a struct or union");
+            tolerate!(
+                self,
+                Unnamed,
+                self.token.loc,
+                "no semicolon at the end of a struct or union"
+            );
             return Ok(());
         }
         self.expect(T::Semicolon).map(drop)
     }
 
     fn anonymous_member(&mut self, specs: &Specifiers) -> Checked<()> {
-        let is_untagged = self.types.tag(specs.ty).is_some_and(|tag| tag.name == Symbol::EMPTY);
-        let is_anonymous = is_untagged && specs.has(SpecifierFlags::TAG) || self.options.ms_extensions;
+        let is_untagged = self
+            .types
+            .tag(specs.ty)
+            .is_some_and(|tag| tag.name == Symbol::EMPTY);
+        let is_anonymous =
+            is_untagged && specs.has(SpecifierFlags::TAG) || self.options.ms_extensions;
         if !(is_anonymous && self.types.class(specs.ty).is_record()) {
-            tolerate!(self, Unnamed, specs.loc, "declaration does not declare anything");
+            tolerate!(
+                self,
+                Unnamed,
+                specs.loc,
+                "declaration does not declare anything"
+            );
             return Ok(());
         }
         self.needs_standard(Standard::C11, specs.loc, "anonymous structs and unions");
@@ -174,41 +253,92 @@ impl Parser<'_> {
         self.attributes(&mut declarator.attributes)?;
         let (ty, name) = (declarator.ty, self.member_label(declarator.name));
         if !self.types.class(ty).is_integer() || ty.is(Quals::ATOMIC) {
-            bail!(self, loc, "bit-field {name} has invalid type '{}'", self.spell(ty));
+            bail!(
+                self,
+                loc,
+                "bit-field {name} has invalid type '{}'",
+                self.spell(ty)
+            );
         }
         if self.is_pedantic() && !matches!(self.types.class(ty), Class::Int | Class::UInt) {
             self.needs_standard(Standard::C99, loc, "a bit-field of a type other than 'int'");
         }
-        let most = if self.types.class(ty) == Class::Bool { 1 } else { self.types.bits(ty) };
+        let most = if self.types.class(ty) == Class::Bool {
+            1
+        } else {
+            self.types.bits(ty)
+        };
         if width < 0 || width > most.into() {
-            bail!(self, loc, "width of bit-field {name} is {width}, which '{}' cannot have", self.spell(ty));
+            bail!(
+                self,
+                loc,
+                "width of bit-field {name} is {width}, which '{}' cannot have",
+                self.spell(ty)
+            );
         }
         if width == 0 && declarator.name != Symbol::EMPTY {
             bail!(self, loc, "bit-field {name} has a name but no width");
         }
         if specs.has(SpecifierFlags::ALIGNAS) {
-            bail!(self, loc, "'_Alignas' cannot be applied to bit-field {name}");
+            bail!(
+                self,
+                loc,
+                "'_Alignas' cannot be applied to bit-field {name}"
+            );
         }
-        if self.options.unsigned_bitfields && !specs.has(SpecifierFlags::SIGNED) && !self.types.is_enum(ty) {
+        if self.options.unsigned_bitfields
+            && !specs.has(SpecifierFlags::SIGNED)
+            && !self.types.is_enum(ty)
+        {
             declarator.ty = self.types.unsigned(ty).with(ty.quals());
         }
         Ok(width as u8)
     }
 
     fn member_label(&self, name: Symbol) -> String {
-        if name == Symbol::EMPTY { "<anonymous>".into() } else { format!("'{}'", self.name(name)) }
+        if name == Symbol::EMPTY {
+            "<anonymous>".into()
+        } else {
+            format!("'{}'", self.name(name))
+        }
     }
 
-    fn add_member(&mut self, specs: &Specifiers, declarator: &Declarator, width: Option<u8>) -> Checked<()> {
-        let Declarator { name, ty, loc, attributes, .. } = *declarator;
+    fn add_member(
+        &mut self,
+        specs: &Specifiers,
+        declarator: &Declarator,
+        width: Option<u8>,
+    ) -> Checked<()> {
+        let Declarator {
+            name,
+            ty,
+            loc,
+            attributes,
+            ..
+        } = *declarator;
         if self.types.class(ty) == Class::Function {
-            bail!(self, loc, "member {} is declared as a function", self.member_label(name));
+            bail!(
+                self,
+                loc,
+                "member {} is declared as a function",
+                self.member_label(name)
+            );
         }
         if !self.types.is_complete(ty) && self.types.length(ty) != Some(Length::Unknown) {
-            bail!(self, loc, "member {} has incomplete type '{}'", self.member_label(name), self.spell(ty));
+            bail!(
+                self,
+                loc,
+                "member {} has incomplete type '{}'",
+                self.member_label(name),
+                self.spell(ty)
+            );
         }
         if self.types.is_variable_length(ty) {
-            bail!(self, loc, "a variable-length array as a member is not supported");
+            bail!(
+                self,
+                loc,
+                "a variable-length array as a member is not supported"
+            );
         }
         let align = self.declared_alignment(specs, declarator);
         self.stacks.members.push(DeclaredMember {
@@ -225,7 +355,8 @@ impl Parser<'_> {
 
     fn check_members(&mut self, kind: TagKind, base: usize, loc: Loc) {
         let end = self.stacks.members.len();
-        let is_named = |member: &DeclaredMember| member.name != Symbol::EMPTY || member.width.is_none();
+        let is_named =
+            |member: &DeclaredMember| member.name != Symbol::EMPTY || member.width.is_none();
         if !self.stacks.members[base..].iter().any(is_named) {
             self.extension(loc, "a struct or union with no named members");
         }
@@ -241,7 +372,9 @@ impl Parser<'_> {
             let fault = match kind {
                 TagKind::Union => "in a union",
                 _ if index + 1 != end => "that is not at the end of its struct",
-                _ if !self.stacks.members[base..index].iter().any(is_named) => "in a struct with no other member",
+                _ if !self.stacks.members[base..index].iter().any(is_named) => {
+                    "in a struct with no other member"
+                }
                 _ => continue,
             };
             error!(self, member.loc, "flexible array member {fault}");
@@ -258,8 +391,12 @@ impl Parser<'_> {
                 has_anonymous |= member.bits.is_none();
                 continue;
             }
-            let earlier = std::mem::replace(&mut self.scopes.info_mut(member.name).member, index as u32) as usize;
-            if (members.start..index).contains(&earlier) && self.types.members[earlier].name == member.name {
+            let earlier =
+                std::mem::replace(&mut self.scopes.info_mut(member.name).member, index as u32)
+                    as usize;
+            if (members.start..index).contains(&earlier)
+                && self.types.members[earlier].name == member.name
+            {
                 let loc = self.stacks.members[base + index - members.start].loc;
                 error!(self, loc, "duplicate member '{}'", self.name(member.name));
                 return;
@@ -276,18 +413,30 @@ impl Parser<'_> {
         }
     }
 
-    fn repeated_name(&self, name: Symbol, ty: Type, seen: &mut FxHashSet<Symbol>) -> Option<Symbol> {
+    fn repeated_name(
+        &self,
+        name: Symbol,
+        ty: Type,
+        seen: &mut FxHashSet<Symbol>,
+    ) -> Option<Symbol> {
         if name != Symbol::EMPTY {
             return (!seen.insert(name)).then_some(name);
         }
         let members = self.types.members_of(ty).of(&self.types.members);
-        members.iter().find_map(|member| self.repeated_name(member.name, member.ty, seen))
+        members
+            .iter()
+            .find_map(|member| self.repeated_name(member.name, member.ty, seen))
     }
 
     pub(super) fn check_type_depth(&mut self, ty: Type, loc: Loc) -> Checked<()> {
         if self.types[ty].depth > Types::MAX_DEPTH {
-            let message = format!("this type is nested more than {} levels deep", Types::MAX_DEPTH);
-            self.pp.context.report(planum_base::Diagnostic::fatal(loc, message));
+            let message = format!(
+                "this type is nested more than {} levels deep",
+                Types::MAX_DEPTH
+            );
+            self.pp
+                .context
+                .report(planum_base::Diagnostic::fatal(loc, message));
             return Err(crate::report::Reported);
         }
         Ok(())

@@ -25,23 +25,44 @@ impl Parser<'_> {
         inferred: Option<ExprId>,
     ) -> Checked<()> {
         let Declarator { name, loc, ty, .. } = *declarator;
-        let (is_local, is_constexpr) = (self.function.is_some(), specs.has(SpecifierFlags::CONSTEXPR));
+        let (is_local, is_constexpr) = (
+            self.function.is_some(),
+            specs.has(SpecifierFlags::CONSTEXPR),
+        );
         let has_initializer = inferred.is_some() || self.eat(T::Eq);
         let is_automatic = is_local && !matches!(specs.storage, Storage::Static | Storage::Extern);
         let fault = match specs.storage {
             Storage::Register if !is_local && label.is_some() => {
                 "is a global register variable, which is not supported"
             }
-            Storage::Auto | Storage::Register if !is_local => "is at file scope, so it cannot be 'auto' or 'register'",
-            Storage::Register if specs.has(SpecifierFlags::ALIGNAS) => "is 'register', so it cannot have '_Alignas'",
-            Storage::Extern if is_local && has_initializer => "is 'extern' in a block, so it cannot be initialized",
-            _ if is_automatic && specs.has(SpecifierFlags::THREAD_LOCAL) => "is thread-local, so it must be static",
-            _ if is_constexpr && !has_initializer => "is 'constexpr', so it needs an initializer",
-            _ if self.types.class(ty) == Class::Void && specs.storage != Storage::Extern => "is declared void",
-            _ if is_automatic && !is_constexpr => {
-                return self.automatic_variable(specs, declarator, label, has_initializer, inferred);
+            Storage::Auto | Storage::Register if !is_local => {
+                "is at file scope, so it cannot be 'auto' or 'register'"
             }
-            _ if self.types.is_variable_length(ty) => "has static storage, so its size must be constant",
+            Storage::Register if specs.has(SpecifierFlags::ALIGNAS) => {
+                "is 'register', so it cannot have '_Alignas'"
+            }
+            Storage::Extern if is_local && has_initializer => {
+                "is 'extern' in a block, so it cannot be initialized"
+            }
+            _ if is_automatic && specs.has(SpecifierFlags::THREAD_LOCAL) => {
+                "is thread-local, so it must be static"
+            }
+            _ if is_constexpr && !has_initializer => "is 'constexpr', so it needs an initializer",
+            _ if self.types.class(ty) == Class::Void && specs.storage != Storage::Extern => {
+                "is declared void"
+            }
+            _ if is_automatic && !is_constexpr => {
+                return self.automatic_variable(
+                    specs,
+                    declarator,
+                    label,
+                    has_initializer,
+                    inferred,
+                );
+            }
+            _ if self.types.is_variable_length(ty) => {
+                "has static storage, so its size must be constant"
+            }
             _ => return self.static_variable(specs, declarator, label, has_initializer, inferred),
         };
         bail!(self, loc, "'{}' {fault}", self.name(name))
@@ -57,10 +78,16 @@ impl Parser<'_> {
     ) -> Checked<()> {
         let Declarator { name, loc, ty, .. } = *declarator;
         let mut flags = EntityFlags::empty();
-        flags.set(EntityFlags::THREAD_LOCAL, specs.has(SpecifierFlags::THREAD_LOCAL));
+        flags.set(
+            EntityFlags::THREAD_LOCAL,
+            specs.has(SpecifierFlags::THREAD_LOCAL),
+        );
         flags.set(EntityFlags::CONSTEXPR, specs.has(SpecifierFlags::CONSTEXPR));
         let is_weakref = declarator.attributes.has(AttributeFlags::WEAKREF);
-        flags.set(EntityFlags::TENTATIVE, specs.storage != Storage::Extern && !has_initializer && !is_weakref);
+        flags.set(
+            EntityFlags::TENTATIVE,
+            specs.storage != Storage::Extern && !has_initializer && !is_weakref,
+        );
         let is_private = self.function.is_some() && specs.storage != Storage::Extern;
         let entity = if is_private {
             self.declare_private(specs, declarator, flags)?
@@ -72,7 +99,13 @@ impl Parser<'_> {
         }
         if has_initializer {
             if specs.storage == Storage::Extern && !ty.is(Quals::CONST) {
-                warn!(self, Unnamed, loc, "'{}' is initialized and declared 'extern'", self.name(name));
+                warn!(
+                    self,
+                    Unnamed,
+                    loc,
+                    "'{}' is initialized and declared 'extern'",
+                    self.name(name)
+                );
             }
             self.mark_defined(entity, loc)?;
             self.define_variable(entity, inferred)?;
@@ -90,20 +123,39 @@ impl Parser<'_> {
         label: Option<Symbol>,
     ) -> Checked<()> {
         if declarator.ty != specs.ty || specs.storage == Storage::Typedef || !self.eat(T::Eq) {
-            bail!(self, declarator.loc, "an inferred type needs a plain name and an initializer");
+            bail!(
+                self,
+                declarator.loc,
+                "an inferred type needs a plain name and an initializer"
+            );
         }
         let is_static = self.function.is_none() || specs.storage == Storage::Static;
-        let value = self.in_mode(Mode { in_static_initializer: is_static, ..self.mode }, Self::assignment_value)?;
+        let value = self.in_mode(
+            Mode {
+                in_static_initializer: is_static,
+                ..self.mode
+            },
+            Self::assignment_value,
+        )?;
         if self.bit_field(value).is_some() {
-            bail!(self, self.loc(value), "a type cannot be inferred from a bit-field");
+            bail!(
+                self,
+                self.loc(value),
+                "a type cannot be inferred from a bit-field"
+            );
         }
         declarator.ty = self.ty(value).unqualified().with(specs.ty.quals());
         self.variable_declaration(specs, &declarator, label, Some(value))
     }
 
-    pub(super) fn define_variable(&mut self, entity: EntityId, value: Option<ExprId>) -> Checked<()> {
+    pub(super) fn define_variable(
+        &mut self,
+        entity: EntityId,
+        value: Option<ExprId>,
+    ) -> Checked<()> {
         let (ty, data) = self.static_initializer(self.globals[entity].ty, value)?;
-        (self.globals[entity].ty, self.globals[entity].definition) = (ty, Some(Box::new(Definition::Data(data))));
+        (self.globals[entity].ty, self.globals[entity].definition) =
+            (ty, Some(Box::new(Definition::Data(data))));
         Ok(())
     }
 
@@ -113,10 +165,21 @@ impl Parser<'_> {
         declarator: &Declarator,
         flags: EntityFlags,
     ) -> Checked<EntityId> {
-        let Declarator { name, ty, loc, attributes, .. } = *declarator;
+        let Declarator {
+            name,
+            ty,
+            loc,
+            attributes,
+            ..
+        } = *declarator;
         self.check_new_name(name, loc)?;
         self.check_shadowing(name, loc);
-        let entity = self.globals.add(name, ty, loc, flags | EntityFlags::INTERNAL | EntityFlags::PRIVATE);
+        let entity = self.globals.add(
+            name,
+            ty,
+            loc,
+            flags | EntityFlags::INTERNAL | EntityFlags::PRIVATE,
+        );
         self.globals[entity].attributes = attributes;
         self.globals[entity].attributes.align = self.declared_alignment(specs, declarator);
         self.scopes.bind(name, Binding::Entity(entity));
@@ -129,7 +192,13 @@ impl Parser<'_> {
     #[inline]
     pub(super) fn require_sized(&mut self, name: Symbol, ty: Type, loc: Loc) -> Checked<()> {
         if !self.types.is_complete(ty) {
-            bail!(self, loc, "'{}' has incomplete type '{}'", self.name(name), self.spell(ty));
+            bail!(
+                self,
+                loc,
+                "'{}' has incomplete type '{}'",
+                self.name(name),
+                self.spell(ty)
+            );
         }
         Ok(())
     }
@@ -142,7 +211,13 @@ impl Parser<'_> {
         has_initializer: bool,
         inferred: Option<ExprId>,
     ) -> Checked<()> {
-        let Declarator { name, ty, loc, attributes, .. } = *declarator;
+        let Declarator {
+            name,
+            ty,
+            loc,
+            attributes,
+            ..
+        } = *declarator;
         self.check_new_name(name, loc)?;
         self.check_shadowing(name, loc);
         if !has_initializer || self.types.length(ty) != Some(Length::Unknown) {
@@ -150,13 +225,33 @@ impl Parser<'_> {
         }
         let mut flags = LocalFlags::empty();
         flags.set(LocalFlags::REGISTER, specs.storage == Storage::Register);
-        flags.set(LocalFlags::MAYBE_UNUSED, attributes.has(AttributeFlags::UNUSED));
-        flags.set(LocalFlags::DEPRECATED, attributes.has(AttributeFlags::DEPRECATED));
-        flags.set(LocalFlags::UNAVAILABLE, attributes.has(AttributeFlags::UNAVAILABLE));
+        flags.set(
+            LocalFlags::MAYBE_UNUSED,
+            attributes.has(AttributeFlags::UNUSED),
+        );
+        flags.set(
+            LocalFlags::DEPRECATED,
+            attributes.has(AttributeFlags::DEPRECATED),
+        );
+        flags.set(
+            LocalFlags::UNAVAILABLE,
+            attributes.has(AttributeFlags::UNAVAILABLE),
+        );
         flags.set(LocalFlags::WRITTEN, has_initializer || label.is_some());
-        let align = self.declared_alignment(specs, declarator).unwrap_or(Align::BYTE);
-        let register = label.filter(|_| specs.storage == Storage::Register).unwrap_or(Symbol::EMPTY);
-        let local = self.tree.add_local(Local { name, ty, loc, flags, align, register });
+        let align = self
+            .declared_alignment(specs, declarator)
+            .unwrap_or(Align::BYTE);
+        let register = label
+            .filter(|_| specs.storage == Storage::Register)
+            .unwrap_or(Symbol::EMPTY);
+        let local = self.tree.add_local(Local {
+            name,
+            ty,
+            loc,
+            flags,
+            align,
+            register,
+        });
         self.scopes.bind(name, Binding::Local(local));
         if self.options.debug_info {
             self.step(StepKind::Declare(local), loc);
@@ -169,10 +264,16 @@ impl Parser<'_> {
             self.step(StepKind::Set(local, value), loc);
         } else if has_initializer {
             self.local_initializer(local)?;
-        } else if self.options.auto_init != AutoInit::Uninitialized && !attributes.has(AttributeFlags::UNINITIALIZED) {
+        } else if self.options.auto_init != AutoInit::Uninitialized
+            && !attributes.has(AttributeFlags::UNINITIALIZED)
+        {
             self.step(StepKind::Scrub(local), loc);
         }
-        if attributes.has_values() { self.local_attributes(local, declarator) } else { Ok(()) }
+        if attributes.has_values() {
+            self.local_attributes(local, declarator)
+        } else {
+            Ok(())
+        }
     }
 
     fn variably_modified_variable(&mut self, array: LocalId, has_initializer: bool) -> Checked<()> {
@@ -183,25 +284,48 @@ impl Parser<'_> {
         if has_initializer && !(self.at(T::LBrace) && self.peek().kind == T::RBrace) {
             bail!(self, loc, "a variable-length array cannot be initialized");
         }
-        let (size, mark) = (self.size_of(ty, loc), self.temporary(Type::VOID_POINTER, loc));
+        let (size, mark) = (
+            self.size_of(ty, loc),
+            self.temporary(Type::VOID_POINTER, loc),
+        );
         self.step(StepKind::Allocate { array, size, mark }, loc);
         self.push_guard(GuardKind::VariableArray(mark), loc)
     }
 
     fn local_attributes(&mut self, local: LocalId, declarator: &Declarator) -> Checked<()> {
-        let Declarator { loc, attributes, .. } = *declarator;
+        let Declarator {
+            loc, attributes, ..
+        } = *declarator;
         let values: Vec<_> = self.globals.attribute_values.of(attributes).collect();
-        if values.iter().any(|value| matches!(value, AttributeValue::Section(_))) {
+        if values
+            .iter()
+            .any(|value| matches!(value, AttributeValue::Section(_)))
+        {
             bail!(self, loc, "an automatic variable cannot have a section");
         }
-        let cleanup = |value| if let AttributeValue::Cleanup(function) = value { Some(function) } else { None };
-        let Some(function) = values.into_iter().find_map(cleanup) else { return Ok(()) };
+        let cleanup = |value| {
+            if let AttributeValue::Cleanup(function) = value {
+                Some(function)
+            } else {
+                None
+            }
+        };
+        let Some(function) = values.into_iter().find_map(cleanup) else {
+            return Ok(());
+        };
         if self.pp.options.language.exceptions {
-            bail!(self, loc, "attribute 'cleanup' is not supported with -fexceptions");
+            bail!(
+                self,
+                loc,
+                "attribute 'cleanup' is not supported with -fexceptions"
+            );
         }
         self.tree[local].flags |= LocalFlags::READ;
         let variable = self.node(ExprKind::Local(local), self.tree[local].ty, loc);
-        let (callee, address) = (self.entity_reference(function, loc), self.address_of(variable, loc)?);
+        let (callee, address) = (
+            self.entity_reference(function, loc),
+            self.address_of(variable, loc)?,
+        );
         let call = self.call(callee, &mut [address], loc)?;
         self.push_guard(GuardKind::Cleanup(call), loc)
     }

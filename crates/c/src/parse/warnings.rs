@@ -22,18 +22,35 @@ impl Parser<'_> {
     }
 
     #[cold]
-    pub fn report_use(&mut self, name: Symbol, availability: Availability, entity: Option<EntityId>, loc: Loc) {
+    pub fn report_use(
+        &mut self,
+        name: Symbol,
+        availability: Availability,
+        entity: Option<EntityId>,
+        loc: Loc,
+    ) {
         if availability == Availability::Unavailable {
             error!(self, loc, "'{}' is unavailable", self.name(name));
             return;
         }
         let note = entity.and_then(|entity| {
-            self.globals.values_of(entity).find_map(|value| match value {
-                AttributeValue::DeprecationNote(note) => Some(format!(": {}", self.globals.string_text(note))),
-                _ => None,
-            })
+            self.globals
+                .values_of(entity)
+                .find_map(|value| match value {
+                    AttributeValue::DeprecationNote(note) => {
+                        Some(format!(": {}", self.globals.string_text(note)))
+                    }
+                    _ => None,
+                })
         });
-        warn!(self, DeprecatedDeclarations, loc, "'{}' is deprecated{}", self.name(name), note.unwrap_or_default());
+        warn!(
+            self,
+            DeprecatedDeclarations,
+            loc,
+            "'{}' is deprecated{}",
+            self.name(name),
+            note.unwrap_or_default()
+        );
     }
 
     #[inline]
@@ -42,10 +59,16 @@ impl Parser<'_> {
             return;
         }
         let what = match self.scopes.lookup(name) {
-            Binding::Local(local) if self.tree[local].flags.contains(LocalFlags::PARAMETER) => "a parameter",
+            Binding::Local(local) if self.tree[local].flags.contains(LocalFlags::PARAMETER) => {
+                "a parameter"
+            }
             Binding::Local(_) => "a local variable",
             Binding::Entity(entity) if self.globals[entity].is(EntityFlags::FUNCTION) => return,
-            Binding::Entity(entity) if self.pp.context.sources.is_system(self.globals[entity].loc) => return,
+            Binding::Entity(entity)
+                if self.pp.context.sources.is_system(self.globals[entity].loc) =>
+            {
+                return;
+            }
             Binding::Entity(_) => "a static variable",
             Binding::Typedef { .. } | Binding::Enumerator(_) => "an outer declaration",
             _ => return,
@@ -54,25 +77,59 @@ impl Parser<'_> {
     }
 
     pub(super) fn check_unused_locals(&mut self, body: &Body, params: &[LocalId]) {
-        let warnings = [Warning::UnusedVariable, Warning::UnusedButSetVariable, Warning::UnusedParameter];
-        if !warnings.into_iter().any(|warning| self.pp.context.may_warn(warning)) {
+        let warnings = [
+            Warning::UnusedVariable,
+            Warning::UnusedButSetVariable,
+            Warning::UnusedParameter,
+        ];
+        if !warnings
+            .into_iter()
+            .any(|warning| self.pp.context.may_warn(warning))
+        {
             return;
         }
         for index in body.locals.indices() {
-            let Local { name, ty, loc, flags, .. } = self.tree.locals[index];
+            let Local {
+                name,
+                ty,
+                loc,
+                flags,
+                ..
+            } = self.tree.locals[index];
             if name == Symbol::EMPTY
                 || flags.intersects(LocalFlags::READ | LocalFlags::MAYBE_UNUSED)
                 || self.types.has(ty, TypeFlags::MAYBE_UNUSED)
             {
                 continue;
             }
-            match (flags.contains(LocalFlags::PARAMETER), flags.contains(LocalFlags::ASSIGNED)) {
-                (false, false) => warn!(self, UnusedVariable, loc, "variable '{}' is not used", self.name(name)),
+            match (
+                flags.contains(LocalFlags::PARAMETER),
+                flags.contains(LocalFlags::ASSIGNED),
+            ) {
+                (false, false) => warn!(
+                    self,
+                    UnusedVariable,
+                    loc,
+                    "variable '{}' is not used",
+                    self.name(name)
+                ),
                 (false, true) => {
-                    warn!(self, UnusedButSetVariable, loc, "variable '{}' is set but not used", self.name(name))
+                    warn!(
+                        self,
+                        UnusedButSetVariable,
+                        loc,
+                        "variable '{}' is set but not used",
+                        self.name(name)
+                    )
                 }
                 (true, false) if params.contains(&LocalId::from_u32(index as u32)) => {
-                    warn!(self, UnusedParameter, loc, "parameter '{}' is not used", self.name(name));
+                    warn!(
+                        self,
+                        UnusedParameter,
+                        loc,
+                        "parameter '{}' is not used",
+                        self.name(name)
+                    );
                 }
                 (true, _) => {}
             }
@@ -90,9 +147,16 @@ impl Parser<'_> {
             {
                 continue;
             }
-            let (name, loc, is_function) = (entity.name, entity.loc, entity.is(EntityFlags::FUNCTION));
+            let (name, loc, is_function) =
+                (entity.name, entity.loc, entity.is(EntityFlags::FUNCTION));
             if is_function && !entity.is(EntityFlags::DEFINED) && entity.global.is_some() {
-                tolerate!(self, Unnamed, loc, "'{}' is used but never defined", self.name(name));
+                tolerate!(
+                    self,
+                    Unnamed,
+                    loc,
+                    "'{}' is used but never defined",
+                    self.name(name)
+                );
                 continue;
             }
             let warning = match entity.ty.is(Quals::CONST) {
@@ -106,8 +170,13 @@ impl Parser<'_> {
             {
                 continue;
             }
-            let targets =
-                || self.globals.entities.keys().filter_map(|alias| self.globals.alias_target(alias)).collect();
+            let targets = || {
+                self.globals
+                    .entities
+                    .keys()
+                    .filter_map(|alias| self.globals.alias_target(alias))
+                    .collect()
+            };
             if !aliased.get_or_insert_with(targets).contains(&entity.symbol) {
                 let state = if is_function && !entity.is(EntityFlags::DEFINED) {
                     "declared static but never defined"
@@ -122,8 +191,12 @@ impl Parser<'_> {
 
     fn may_go_unused(&self, id: EntityId) -> bool {
         let entity = &self.globals[id];
-        let is_in_header =
-            self.pp.context.sources.inclusion(entity.loc).is_some_and(|file| file.included_from() != Loc::NONE);
+        let is_in_header = self
+            .pp
+            .context
+            .sources
+            .inclusion(entity.loc)
+            .is_some_and(|file| file.included_from() != Loc::NONE);
         entity.attributes.has(AttributeFlags::UNUSED)
             || self.globals.is_kept(id)
             || self.types.has(entity.ty, TypeFlags::MAYBE_UNUSED)
@@ -134,12 +207,16 @@ impl Parser<'_> {
     /// Whether a comment such as `/* fall through */` lies between two tokens. In doubt, it does.
     pub(super) fn has_fallthrough_comment(&self, before: Loc, label: Loc) -> bool {
         let sources = &self.pp.context.sources;
-        let Some(text) =
-            sources.text_between(sources.file_loc(before), sources.file_loc(label)).filter(|_| !label.is_in_macro())
+        let Some(text) = sources
+            .text_between(sources.file_loc(before), sources.file_loc(label))
+            .filter(|_| !label.is_in_macro())
         else {
             return true;
         };
-        let has = |word: &[u8]| text.windows(word.len()).any(|window| window.eq_ignore_ascii_case(word));
+        let has = |word: &[u8]| {
+            text.windows(word.len())
+                .any(|window| window.eq_ignore_ascii_case(word))
+        };
         has(b"fall") && has(b"thr")
     }
 
@@ -158,11 +235,16 @@ impl Parser<'_> {
             return;
         }
         let next = self.token;
-        let may_mislead =
-            !matches!(next.kind, T::RBrace | T::LBrace | T::Else | T::Semicolon | T::Case | T::Default | T::Eof)
-                && !matches!(keyword, T::Do | T::Switch)
-                && ![first, next].iter().any(|token| token.flags.contains(planum_cpp::TokenFlags::FROM_MACRO))
-                && ![start, first.loc, next.loc].iter().any(|loc| loc.is_in_macro());
+        let may_mislead = !matches!(
+            next.kind,
+            T::RBrace | T::LBrace | T::Else | T::Semicolon | T::Case | T::Default | T::Eof
+        ) && !matches!(keyword, T::Do | T::Switch)
+            && ![first, next]
+                .iter()
+                .any(|token| token.flags.contains(planum_cpp::TokenFlags::FROM_MACRO))
+            && ![start, first.loc, next.loc]
+                .iter()
+                .any(|loc| loc.is_in_macro());
         if may_mislead && self.is_indented_as_body(start, first.loc, next.loc) == Some(true) {
             warn!(
                 self,
@@ -176,17 +258,28 @@ impl Parser<'_> {
 
     fn is_indented_as_body(&self, guard: Loc, body: Loc, next: Loc) -> Option<bool> {
         let sources = &self.pp.context.sources;
-        let [guard_line, body_line, next_line] =
-            [sources.line_around(guard)?.0, sources.line_around(body)?.0, sources.line_around(next)?.0];
+        let [guard_line, body_line, next_line] = [
+            sources.line_around(guard)?.0,
+            sources.line_around(body)?.0,
+            sources.line_around(next)?.0,
+        ];
         let guard_indent = &guard_line[..guard_line.len() - guard_line.trim_ascii_start().len()];
         let lines_up = body_line == next_line
             && body_line.trim_ascii().is_empty()
             && body_line.len() > guard_indent.len()
             && body_line.starts_with(guard_indent);
         // A comment that stands further left, such as a disabled `if`, sets the two statements apart.
-        let is_set_apart = |line: &[u8]| !line.trim_ascii().is_empty() && !line.starts_with(body_line);
-        let mut later_lines = sources.text_between(body, next)?.split(|&byte| byte == b'\n').skip(1);
-        Some(lines_up && !later_lines.any(is_set_apart) && !sources.text_between(guard, next)?.contains(&b'#'))
+        let is_set_apart =
+            |line: &[u8]| !line.trim_ascii().is_empty() && !line.starts_with(body_line);
+        let mut later_lines = sources
+            .text_between(body, next)?
+            .split(|&byte| byte == b'\n')
+            .skip(1);
+        Some(
+            lines_up
+                && !later_lines.any(is_set_apart)
+                && !sources.text_between(guard, next)?.contains(&b'#'),
+        )
     }
 
     /// `promoted` is the type of the sorted cases.
@@ -198,18 +291,30 @@ impl Parser<'_> {
         has_default: bool,
         loc: Loc,
     ) {
-        let Some(enumerators) = self.types.tag(ty).map(|tag| tag.enumerators).filter(|list| !list.is_empty()) else {
+        let Some(enumerators) = self
+            .types
+            .tag(ty)
+            .map(|tag| tag.enumerators)
+            .filter(|list| !list.is_empty())
+        else {
             return;
         };
         let mut values = FxHashSet::default();
         for index in enumerators.indices() {
             let (value, cases) = (
-                self.types.wrap(promoted, self.types.value_of(&self.types.enumerators[index])),
+                self.types.wrap(
+                    promoted,
+                    self.types.value_of(&self.types.enumerators[index]),
+                ),
                 cases.of(&self.tree.cases),
             );
             let next = cases.get(cases.partition_point(|case| (case.high.get() as i128) < value));
             let is_handled = next.is_some_and(|case| case.low.get() as i128 <= value);
-            if values.insert(value) && !is_handled && !has_default && !self.types.enumerators[index].is_marked_unused {
+            if values.insert(value)
+                && !is_handled
+                && !has_default
+                && !self.types.enumerators[index].is_marked_unused
+            {
                 warn!(
                     self,
                     Switch,
@@ -222,7 +327,14 @@ impl Parser<'_> {
         for index in cases.indices() {
             let CaseRange { low, loc, .. } = self.tree.cases[index];
             if !values.contains(&(low.get() as i128)) {
-                warn!(self, Switch, loc, "{} is not a value of '{}'", low.get() as i128, self.spell(ty.unqualified()));
+                warn!(
+                    self,
+                    Switch,
+                    loc,
+                    "{} is not a value of '{}'",
+                    low.get() as i128,
+                    self.spell(ty.unqualified())
+                );
             }
         }
     }

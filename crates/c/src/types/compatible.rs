@@ -24,7 +24,8 @@ impl Types {
             (Detail::Array(Length::Fixed(m)), Detail::Array(Length::Fixed(n))) if m != n => false,
             (Detail::Array(_), _) => self.compatible_unqualified(first.base, second.base),
             (Detail::Function(p), Detail::Function(q)) => {
-                self.compatible_unqualified(first.base, second.base) && self.compatible_prototypes(p, q)
+                self.compatible_unqualified(first.base, second.base)
+                    && self.compatible_prototypes(p, q)
             }
             _ => match first.class {
                 Class::Pointer => {
@@ -32,7 +33,9 @@ impl Types {
                         && second.plain != Type::NULLPTR
                         && self.compatible(first.base, second.base)
                 }
-                Class::Complex | Class::Vector => first.size == second.size && self.compatible(first.base, second.base),
+                Class::Complex | Class::Vector => {
+                    first.size == second.size && self.compatible(first.base, second.base)
+                }
                 // An enum and the integer type that holds it.
                 _ => (first.flags & second.flags).contains(TypeFlags::COMPLETE),
             },
@@ -41,17 +44,24 @@ impl Types {
 
     fn compatible_prototypes(&self, p: Prototype, q: Prototype) -> bool {
         let (declared, other) = if p.is_declared { (p, q) } else { (q, p) };
-        let (ours, theirs) = (declared.params.of(&self.params), other.params.of(&self.params));
+        let (ours, theirs) = (
+            declared.params.of(&self.params),
+            other.params.of(&self.params),
+        );
         if !declared.is_declared {
             return true;
         }
         if !other.is_declared && theirs.is_empty() {
-            let survives_promotion = |&param: &Type| self.compatible(param, self.argument_type(param));
+            let survives_promotion =
+                |&param: &Type| self.compatible(param, self.argument_type(param));
             return !declared.variadic && ours.iter().all(survives_promotion);
         }
         declared.variadic == other.variadic
             && ours.len() == theirs.len()
-            && ours.iter().zip(theirs).all(|(&a, &b)| self.compatible_parameters(a, b))
+            && ours
+                .iter()
+                .zip(theirs)
+                .all(|(&a, &b)| self.compatible_parameters(a, b))
     }
 
     /// A transparent union matches the type of any of its members.
@@ -84,17 +94,32 @@ impl Types {
                     (_, Length::Fixed(_)) | (Length::Unknown | Length::Unspecified, _) => n,
                     _ => m,
                 };
-                if (base, length) == (first.base, m) { a } else { self.array_of(base, length) }
+                if (base, length) == (first.base, m) {
+                    a
+                } else {
+                    self.array_of(base, length)
+                }
             }
             (Detail::Function(p), Detail::Function(q)) if p.is_declared && q.is_declared => {
                 let pairs = p.params.indices().zip(q.params.indices());
-                let params: SmallVec<[Type; 8]> =
-                    pairs.map(|(i, j)| self.composite(self.params[i], self.params[j])).collect();
+                let params: SmallVec<[Type; 8]> = pairs
+                    .map(|(i, j)| self.composite(self.params[i], self.params[j]))
+                    .collect();
                 let is_same = base == first.base && params[..] == *p.params.of(&self.params);
-                if is_same { a } else { self.function_of(base, &params, p.variadic) }
+                if is_same {
+                    a
+                } else {
+                    self.function_of(base, &params, p.variadic)
+                }
             }
-            (Detail::Function(p), Detail::Function(q)) => self
-                .function_returning(base, if p.is_declared || !q.is_declared && q.params.is_empty() { p } else { q }),
+            (Detail::Function(p), Detail::Function(q)) => self.function_returning(
+                base,
+                if p.is_declared || !q.is_declared && q.params.is_empty() {
+                    p
+                } else {
+                    q
+                },
+            ),
             _ if base == first.base => a,
             _ => self.pointer_to(base).with(a.quals()),
         }

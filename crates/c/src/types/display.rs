@@ -42,8 +42,14 @@ impl Class {
 impl Quals {
     /// The keywords, separated by spaces.
     pub fn spelling(self) -> String {
-        let words = ["const", "volatile", "restrict", "_Atomic"].into_iter().zip(Quals::all());
-        words.filter(|&(_, bit)| self.contains(bit)).map(|(word, _)| word).collect::<Vec<_>>().join(" ")
+        let words = ["const", "volatile", "restrict", "_Atomic"]
+            .into_iter()
+            .zip(Quals::all());
+        words
+            .filter(|&(_, bit)| self.contains(bit))
+            .map(|(word, _)| word)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
@@ -58,15 +64,28 @@ impl Types {
         }
         *budget -= 1;
         let data = &self[ty];
-        let join = |a: &str, b: &str| if a.is_empty() || b.is_empty() { format!("{a}{b}") } else { format!("{a} {b}") };
+        let join = |a: &str, b: &str| {
+            if a.is_empty() || b.is_empty() {
+                format!("{a}{b}")
+            } else {
+                format!("{a} {b}")
+            }
+        };
         let inner = match data.detail {
             Detail::Array(Length::Fixed(count)) => format!("{inner}[{count}]"),
             Detail::Array(Length::Unknown) => format!("{inner}[]"),
             Detail::Array(_) => format!("{inner}[*]"),
             Detail::Function(prototype) => {
-                let params = if prototype.is_declared { prototype.params.of(&self.params) } else { &[] };
-                let mut params: Vec<String> =
-                    params.iter().take(32).map(|&ty| self.spell_around(ty, String::new(), names, budget)).collect();
+                let params = if prototype.is_declared {
+                    prototype.params.of(&self.params)
+                } else {
+                    &[]
+                };
+                let mut params: Vec<String> = params
+                    .iter()
+                    .take(32)
+                    .map(|&ty| self.spell_around(ty, String::new(), names, budget))
+                    .collect();
                 if prototype.variadic {
                     params.push("...".into());
                 } else if params.is_empty() && prototype.is_declared {
@@ -77,11 +96,19 @@ impl Types {
             _ if data.class == Class::Pointer && data.plain != Type::NULLPTR => {
                 let pointer = format!("*{}", join(&ty.quals().spelling(), &inner));
                 let binds_loosely = matches!(self.class(data.base), Class::Array | Class::Function);
-                if binds_loosely { format!("({pointer})") } else { pointer }
+                if binds_loosely {
+                    format!("({pointer})")
+                } else {
+                    pointer
+                }
             }
             _ => {
                 let specifiers = join(&ty.quals().spelling(), &self.specifier(ty, names));
-                return if inner.starts_with('[') { specifiers + &inner } else { join(&specifiers, &inner) };
+                return if inner.starts_with('[') {
+                    specifiers + &inner
+                } else {
+                    join(&specifiers, &inner)
+                };
             }
         };
         self.spell_around(data.base, inner, names, budget)
@@ -89,12 +116,18 @@ impl Types {
 
     fn specifier(&self, ty: Type, names: &Interner) -> String {
         match (self.tag(ty), self.class(ty)) {
-            (Some(tag), _) if tag.name != Symbol::EMPTY => format!("{} {}", tag.kind.keyword(), names.name(tag.name)),
+            (Some(tag), _) if tag.name != Symbol::EMPTY => {
+                format!("{} {}", tag.kind.keyword(), names.name(tag.name))
+            }
             (Some(tag), _) if tag.alias != Symbol::EMPTY => names.name(tag.alias).into(),
             (Some(tag), _) => format!("{} <anonymous>", tag.kind.keyword()),
             (_, Class::Pointer) => "nullptr_t".into(),
             (_, Class::Complex) => format!("_Complex {}", self.specifier(self.base(ty), names)),
-            (_, Class::Vector) => format!("__vector({}) {}", self.lanes(ty), self.specifier(self.base(ty), names)),
+            (_, Class::Vector) => format!(
+                "__vector({}) {}",
+                self.lanes(ty),
+                self.specifier(self.base(ty), names)
+            ),
             (_, class) => class.name().into(),
         }
     }

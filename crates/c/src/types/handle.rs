@@ -54,8 +54,9 @@ impl Class {
     pub const BASIC: [Class; 23] = {
         use Class::*;
         [
-            Void, Bool, Char, SChar, UChar, Short, UShort, Int, UInt, Long, ULong, LongLong, ULongLong, Int128,
-            UInt128, Float, Float32, Float32x, Double, Float64, Float64x, LongDouble, Float128,
+            Void, Bool, Char, SChar, UChar, Short, UShort, Int, UInt, Long, ULong, LongLong,
+            ULongLong, Int128, UInt128, Float, Float32, Float32x, Double, Float64, Float64x,
+            LongDouble, Float128,
         ]
     };
 

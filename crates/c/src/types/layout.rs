@@ -36,13 +36,24 @@ fn round_up_bits(bits: u128, align: Align) -> u128 {
 
 impl Types {
     /// Completes a record. Returns false if it is too large.
-    pub fn lay_out(&mut self, record: Type, declared: &[DeclaredMember], rules: LayoutRules) -> bool {
+    pub fn lay_out(
+        &mut self,
+        record: Type,
+        declared: &[DeclaredMember],
+        rules: LayoutRules,
+    ) -> bool {
         let is_union = self.class(record) == Class::Union;
-        let mut data = TypeData { align: rules.min_align.unwrap_or(Align::BYTE), ..self[record] };
+        let mut data = TypeData {
+            align: rules.min_align.unwrap_or(Align::BYTE),
+            ..self[record]
+        };
         let (start, mut end_bits, mut has_bit_fields) = (self.members.len(), 0u128, false);
         for member in declared {
-            let (position, align) = self.place_member(member, if is_union { 0 } else { end_bits }, rules);
-            let width = member.width.map_or(u128::from(self.size(member.ty)) * 8, u128::from);
+            let (position, align) =
+                self.place_member(member, if is_union { 0 } else { end_bits }, rules);
+            let width = member
+                .width
+                .map_or(u128::from(self.size(member.ty)) * 8, u128::from);
             end_bits = end_bits.max(position + width);
             if member.width.is_none() || member.name != Symbol::EMPTY {
                 data.align = data.align.max(align);
@@ -57,9 +68,26 @@ impl Types {
             }
             has_bit_fields |= member.width.is_some();
             let first_bit = (position % 8) as u8;
-            let bits = member.width.map(|width| BitField { first_bit, width, room_before: 0, room_after: 0 });
-            let DeclaredMember { name, ty, availability, .. } = *member;
-            self.members.push(Member { name, ty, offset: (position / 8) as u64, bits, align, availability });
+            let bits = member.width.map(|width| BitField {
+                first_bit,
+                width,
+                room_before: 0,
+                room_after: 0,
+            });
+            let DeclaredMember {
+                name,
+                ty,
+                availability,
+                ..
+            } = *member;
+            self.members.push(Member {
+                name,
+                ty,
+                offset: (position / 8) as u64,
+                bits,
+                align,
+                availability,
+            });
         }
         let size = round_up_bits(end_bits, data.align) / 8;
         let fits = size <= self.max_size().into();
@@ -76,27 +104,55 @@ impl Types {
 
     /// Nothing that walks members follows pointers, so those do not add to a record's depth.
     fn held_depth(&self, ty: Type) -> u16 {
-        if self.class(ty) == Class::Pointer { 0 } else { self[ty].depth }
+        if self.class(ty) == Class::Pointer {
+            0
+        } else {
+            self[ty].depth
+        }
     }
 
     /// The first bit of a member that comes after `free`, and the alignment that it asks of the record.
-    fn place_member(&self, member: &DeclaredMember, free: u128, rules: LayoutRules) -> (u128, Align) {
+    fn place_member(
+        &self,
+        member: &DeclaredMember,
+        free: u128,
+        rules: LayoutRules,
+    ) -> (u128, Align) {
         let natural = self.align(member.ty);
         let is_packed = rules.is_packed || member.is_packed;
         let limit = |align: Align| rules.max_member_align.map_or(align, |most| align.min(most));
         let least = if is_packed { Align::BYTE } else { natural };
         let align = limit(least.max(member.align.unwrap_or(Align::BYTE)));
-        let Some(width) = member.width else { return (round_up_bits(free, align), align) };
+        let Some(width) = member.width else {
+            return (round_up_bits(free, align), align);
+        };
         if width == 0 {
             return (round_up_bits(free, natural.max(align)), align);
         }
-        let position = member.align.map_or(free, |asked| round_up_bits(free, limit(asked)));
+        let position = member
+            .align
+            .map_or(free, |asked| round_up_bits(free, limit(asked)));
         if is_packed || rules.max_member_align.is_some() {
-            return (position, if rules.max_member_align.is_some() { align.max(limit(natural)) } else { align });
+            return (
+                position,
+                if rules.max_member_align.is_some() {
+                    align.max(limit(natural))
+                } else {
+                    align
+                },
+            );
         }
         let unit = u128::from(natural.bytes()) * 8;
-        let straddles = (position % unit + u128::from(width)).div_ceil(unit) > u128::from(self.bits(member.ty)) / unit;
-        (if straddles { round_up_bits(position, natural) } else { position }, align)
+        let straddles = (position % unit + u128::from(width)).div_ceil(unit)
+            > u128::from(self.bits(member.ty)) / unit;
+        (
+            if straddles {
+                round_up_bits(position, natural)
+            } else {
+                position
+            },
+            align,
+        )
     }
 }
 
@@ -105,9 +161,15 @@ fn find_room(members: &mut [Member], size: u64, is_union: bool) {
     let is_field = |member: &Member| member.bits.is_some_and(|bits| bits.width > 0);
     let mut first = 0;
     while first < members.len() {
-        let length = members[first..].iter().take_while(|member| is_field(member)).count();
+        let length = members[first..]
+            .iter()
+            .take_while(|member| is_field(member))
+            .count();
         let start = members[first].offset;
-        let end = members.get(first + length).filter(|_| !is_union).map_or(size, |next| next.offset);
+        let end = members
+            .get(first + length)
+            .filter(|_| !is_union)
+            .map_or(size, |next| next.offset);
         for member in &mut members[first..first + length] {
             let bits = member.bits.as_mut().expect("a run holds only bit-fields");
             bits.room_before = (member.offset - start).min(MAX_ROOM) as u8;

@@ -241,7 +241,11 @@ impl Types {
             interned: FxHashMap::default(),
             size_t: if is_64_bit { Type::ULONG } else { Type::UINT },
             ptrdiff_t: if is_64_bit { Type::LONG } else { Type::INT },
-            wchar_t: if language.short_wchar { Type::USHORT } else { Type::INT },
+            wchar_t: if language.short_wchar {
+                Type::USHORT
+            } else {
+                Type::INT
+            },
         };
         for class in Class::BASIC {
             types.add_basic(class, language.unsigned_char);
@@ -262,14 +266,31 @@ impl Types {
             Long | ULong | LongLong | ULongLong => (ir::Type::I64, 8),
             Int128 | UInt128 => (ir::Type::I128, 16),
             Float | Float32 => (ir::Type::F32, 4),
-            Float64x | LongDouble if self.target.long_double() == planum_target::LongDouble::X87 => (ir::Type::F80, 16),
+            Float64x | LongDouble
+                if self.target.long_double() == planum_target::LongDouble::X87 =>
+            {
+                (ir::Type::F80, 16)
+            }
             Float128 => (ir::Type::F128, 16),
             _ => (ir::Type::F64, 8),
         };
-        let mut flags = if class == Void { TypeFlags::empty() } else { TypeFlags::COMPLETE };
+        let mut flags = if class == Void {
+            TypeFlags::empty()
+        } else {
+            TypeFlags::COMPLETE
+        };
         let is_signed = matches!(class, SChar | Short | Int | Long | LongLong | Int128);
-        flags.set(TypeFlags::SIGNED, is_signed || class == Char && !unsigned_char);
-        self.add(TypeData { flags, ir, size, align: Align::of(size), ..self.blank(class) });
+        flags.set(
+            TypeFlags::SIGNED,
+            is_signed || class == Char && !unsigned_char,
+        );
+        self.add(TypeData {
+            flags,
+            ir,
+            size,
+            align: Align::of(size),
+            ..self.blank(class)
+        });
     }
 
     #[inline]
@@ -290,8 +311,16 @@ impl Types {
 
     #[inline]
     fn derived(&self, class: Class, base: Type) -> TypeData {
-        let (depth, flags) = (self[base].depth.saturating_add(1), self[base].flags & TypeFlags::VARIABLY_MODIFIED);
-        TypeData { base, depth, flags, ..self.blank(class) }
+        let (depth, flags) = (
+            self[base].depth.saturating_add(1),
+            self[base].flags & TypeFlags::VARIABLY_MODIFIED,
+        );
+        TypeData {
+            base,
+            depth,
+            flags,
+            ..self.blank(class)
+        }
     }
 
     #[inline]
@@ -318,8 +347,16 @@ impl Types {
     }
 
     fn add_pointer(&mut self, base: Type) -> Type {
-        let (data, size) = (self.derived(Class::Pointer, base), self.target.pointer_bytes().into());
-        self.add(TypeData { size, align: Align::of(size), flags: data.flags | TypeFlags::COMPLETE, ..data })
+        let (data, size) = (
+            self.derived(Class::Pointer, base),
+            self.target.pointer_bytes().into(),
+        );
+        self.add(TypeData {
+            size,
+            align: Align::of(size),
+            flags: data.flags | TypeFlags::COMPLETE,
+            ..data
+        })
     }
 
     fn intern(&mut self, key: (Class, Type, u64), make: impl FnOnce(&mut Types) -> Type) -> Type {
@@ -333,9 +370,17 @@ impl Types {
 
     pub fn complex_of(&mut self, part: Type) -> Type {
         self.intern((Class::Complex, part, 0), |types| {
-            let TypeData { size, align, ir, .. } = types[part];
+            let TypeData {
+                size, align, ir, ..
+            } = types[part];
             let flags = TypeFlags::COMPLETE;
-            types.add(TypeData { size: 2 * size, align, ir, flags, ..types.derived(Class::Complex, part) })
+            types.add(TypeData {
+                size: 2 * size,
+                align,
+                ir,
+                flags,
+                ..types.derived(Class::Complex, part)
+            })
         })
     }
 
@@ -347,7 +392,13 @@ impl Types {
         Some(self.intern((Class::Vector, lane, lanes), |types| {
             let (ir, align) = (ir::Type::Vector(vector), Align::of(size));
             let flags = TypeFlags::COMPLETE | types[lane].flags & TypeFlags::SIGNED;
-            types.add(TypeData { size, align, ir, flags, ..types.derived(Class::Vector, lane) })
+            types.add(TypeData {
+                size,
+                align,
+                ir,
+                flags,
+                ..types.derived(Class::Vector, lane)
+            })
         }))
     }
 
@@ -355,7 +406,8 @@ impl Types {
     pub fn array_of(&mut self, element: Type, length: Length) -> Type {
         let mut data = self.derived(Class::Array, element);
         data.flags |= self[element].flags & TypeFlags::HELD | TypeFlags::HAS_ARRAY;
-        data.flags.set(TypeFlags::COMPLETE, length != Length::Unknown);
+        data.flags
+            .set(TypeFlags::COMPLETE, length != Length::Unknown);
         match length {
             Length::Fixed(count) => data.size = self.size(element).saturating_mul(count),
             Length::Unknown => {}
@@ -364,7 +416,11 @@ impl Types {
         if self.class(element).is_character() && data.size >= 8 {
             data.flags |= TypeFlags::HAS_BUFFER;
         }
-        let array = self.add(TypeData { align: self.align(element), detail: Detail::Array(length), ..data });
+        let array = self.add(TypeData {
+            align: self.align(element),
+            detail: Detail::Array(length),
+            ..data
+        });
         array.with(element.quals() - Quals::ATOMIC)
     }
 
@@ -374,16 +430,34 @@ impl Types {
         for &param in prototype.params.of(&self.params) {
             data.depth = data.depth.max(self[param].depth.saturating_add(1));
         }
-        self.add(TypeData { size: 1, detail: Detail::Function(prototype), ..data })
+        self.add(TypeData {
+            size: 1,
+            detail: Detail::Function(prototype),
+            ..data
+        })
     }
 
     pub fn function_of(&mut self, result: Type, params: &[Type], variadic: bool) -> Type {
         let params = List::append(&mut self.params, params);
-        self.function_returning(result, Prototype { params, variadic, is_declared: true })
+        self.function_returning(
+            result,
+            Prototype {
+                params,
+                variadic,
+                is_declared: true,
+            },
+        )
     }
 
     pub fn function_without_prototype(&mut self, result: Type) -> Type {
-        self.function_returning(result, Prototype { params: List::EMPTY, variadic: false, is_declared: false })
+        self.function_returning(
+            result,
+            Prototype {
+                params: List::EMPTY,
+                variadic: false,
+                is_declared: false,
+            },
+        )
     }
 
     /// An incomplete struct, union or enum.
@@ -402,32 +476,70 @@ impl Types {
         let data = match kind {
             TagKind::Struct => self.blank(Class::Struct),
             TagKind::Union => self.blank(Class::Union),
-            TagKind::Enum => TypeData { ir: ir::Type::I32, size: 4, align: Align::of(4), ..self.blank(Class::UInt) },
+            TagKind::Enum => TypeData {
+                ir: ir::Type::I32,
+                size: 4,
+                align: Align::of(4),
+                ..self.blank(Class::UInt)
+            },
         };
-        self.add(TypeData { detail: Detail::Tag(tag), ..data })
+        self.add(TypeData {
+            detail: Detail::Tag(tag),
+            ..data
+        })
     }
 
     /// Gives an enum the representation of an integer type.
     pub fn complete_enum(&mut self, ty: Type, underlying: Type) {
-        let TypeData { class, align, flags, ir, size, .. } = self[underlying];
-        self.complete(ty, TypeData { class, align, flags, ir, size, ..self[ty] });
+        let TypeData {
+            class,
+            align,
+            flags,
+            ir,
+            size,
+            ..
+        } = self[underlying];
+        self.complete(
+            ty,
+            TypeData {
+                class,
+                align,
+                flags,
+                ir,
+                size,
+                ..self[ty]
+            },
+        );
     }
 
     fn complete(&mut self, ty: Type, data: TypeData) {
         self.data[ty.index()] = data;
-        let Detail::Tag(tag) = data.detail else { return };
+        let Detail::Tag(tag) = data.detail else {
+            return;
+        };
         for variant in std::mem::take(&mut self.tags[tag].early_variants) {
             let old = self[variant];
-            let align =
-                if old.flags.contains(TypeFlags::USER_ALIGNED) { old.align.max(data.align) } else { data.align };
-            self.data[variant.index()] =
-                TypeData { align, flags: old.flags | data.flags, pointers: old.pointers, ..data };
+            let align = if old.flags.contains(TypeFlags::USER_ALIGNED) {
+                old.align.max(data.align)
+            } else {
+                data.align
+            };
+            self.data[variant.index()] = TypeData {
+                align,
+                flags: old.flags | data.flags,
+                pointers: old.pointers,
+                ..data
+            };
         }
     }
 
     /// A type that is compatible with `ty`, but has more flags or another alignment.
     pub fn variant(&mut self, ty: Type, flags: TypeFlags, align: Option<Align>) -> Type {
-        let mut data = TypeData { pointers: [Type::VOID; 2], flags: self[ty].flags | flags, ..self[ty] };
+        let mut data = TypeData {
+            pointers: [Type::VOID; 2],
+            flags: self[ty].flags | flags,
+            ..self[ty]
+        };
         if let Some(align) = align {
             (data.align, data.flags) = (align, data.flags | TypeFlags::USER_ALIGNED);
         }
@@ -459,11 +571,23 @@ impl Types {
 
     /// Removes the qualifiers of any type, and so those of an array's elements.
     pub fn strip_quals(&mut self, ty: Type) -> Type {
-        if self.class(ty) == Class::Array { self.requalify_array(ty, Type::unqualified) } else { ty.unqualified() }
+        if self.class(ty) == Class::Array {
+            self.requalify_array(ty, Type::unqualified)
+        } else {
+            ty.unqualified()
+        }
     }
 
     fn requalify_array(&mut self, ty: Type, change: impl Fn(Type) -> Type + Copy) -> Type {
-        let TypeData { base, detail: Detail::Array(length), align, .. } = self[ty] else { return change(ty) };
+        let TypeData {
+            base,
+            detail: Detail::Array(length),
+            align,
+            ..
+        } = self[ty]
+        else {
+            return change(ty);
+        };
         let element = self.requalify_array(base, change);
         let array = self.array_of(element, length);
         self.data[array.index()].align = align;
@@ -475,5 +599,9 @@ impl Types {
 #[inline]
 pub fn wrap_to_width(value: i128, width: u32, signed: bool) -> i128 {
     let unused = 128 - width;
-    if signed { value << unused >> unused } else { ((value as u128) << unused >> unused) as i128 }
+    if signed {
+        value << unused >> unused
+    } else {
+        ((value as u128) << unused >> unused) as i128
+    }
 }

@@ -3,7 +3,8 @@
 use planum_ir::Align;
 
 use super::{
-    Class, Detail, Enumerator, Length, Member, Prototype, Quals, Tag, Type, TypeData, TypeFlags, Types, wrap_to_width,
+    Class, Detail, Enumerator, Length, Member, Prototype, Quals, Tag, Type, TypeData, TypeFlags,
+    Types, wrap_to_width,
 };
 use crate::list::List;
 
@@ -37,7 +38,8 @@ impl Types {
     #[inline]
     pub fn align(&self, ty: Type) -> Align {
         let TypeData { align, size, .. } = self[ty];
-        if ty.is(Quals::ATOMIC) && size.is_power_of_two() && size <= self.target.max_align().into() {
+        if ty.is(Quals::ATOMIC) && size.is_power_of_two() && size <= self.target.max_align().into()
+        {
             return align.max(Align::of(size));
         }
         align
@@ -71,22 +73,36 @@ impl Types {
 
     #[inline]
     pub fn length(&self, ty: Type) -> Option<Length> {
-        if let Detail::Array(length) = self[ty].detail { Some(length) } else { None }
+        if let Detail::Array(length) = self[ty].detail {
+            Some(length)
+        } else {
+            None
+        }
     }
 
     #[inline]
     pub fn prototype(&self, function: Type) -> Prototype {
-        let Detail::Function(prototype) = self[function].detail else { unreachable!("only functions have prototypes") };
+        let Detail::Function(prototype) = self[function].detail else {
+            unreachable!("only functions have prototypes")
+        };
         prototype
     }
 
     #[inline]
     pub fn tag(&self, ty: Type) -> Option<&Tag> {
-        if let Detail::Tag(tag) = self[ty].detail { Some(&self.tags[tag]) } else { None }
+        if let Detail::Tag(tag) = self[ty].detail {
+            Some(&self.tags[tag])
+        } else {
+            None
+        }
     }
 
     pub fn tag_mut(&mut self, ty: Type) -> Option<&mut Tag> {
-        if let Detail::Tag(tag) = self[ty].detail { Some(&mut self.tags[tag]) } else { None }
+        if let Detail::Tag(tag) = self[ty].detail {
+            Some(&mut self.tags[tag])
+        } else {
+            None
+        }
     }
 
     #[inline]
@@ -105,13 +121,21 @@ impl Types {
 
     #[inline]
     pub fn value_of(&self, enumerator: &Enumerator) -> i128 {
-        if self.is_signed(enumerator.ty) { (enumerator.value as i64).into() } else { enumerator.value.into() }
+        if self.is_signed(enumerator.ty) {
+            (enumerator.value as i64).into()
+        } else {
+            enumerator.value.into()
+        }
     }
 
     /// The type of a complex number's parts or a vector's lanes; any other type is its own.
     #[inline]
     pub fn component(&self, ty: Type) -> Type {
-        if matches!(self.class(ty), Class::Complex | Class::Vector) { self.base(ty) } else { ty }
+        if matches!(self.class(ty), Class::Complex | Class::Vector) {
+            self.base(ty)
+        } else {
+            ty
+        }
     }
 
     /// The unsigned type of the same rank.
@@ -125,7 +149,14 @@ impl Types {
 
     /// The first standard integer type of a size, as gcc picks it.
     pub fn integer(&self, bytes: u64, signed: bool) -> Option<Type> {
-        let candidates = [Type::INT, Type::SCHAR, Type::SHORT, Type::LONG, Type::LONG_LONG, Type::INT128];
+        let candidates = [
+            Type::INT,
+            Type::SCHAR,
+            Type::SHORT,
+            Type::LONG,
+            Type::LONG_LONG,
+            Type::INT128,
+        ];
         let found = candidates.into_iter().find(|&ty| self.size(ty) == bytes)?;
         let exists = bytes < 16 || self.target.has_128_bit_types();
         exists.then(|| if signed { found } else { self.unsigned(found) })
@@ -135,7 +166,12 @@ impl Types {
     #[inline]
     pub fn promoted(&self, ty: Type) -> Type {
         match self.class(ty) {
-            Class::Bool | Class::Char | Class::SChar | Class::UChar | Class::Short | Class::UShort => Type::INT,
+            Class::Bool
+            | Class::Char
+            | Class::SChar
+            | Class::UChar
+            | Class::Short
+            | Class::UShort => Type::INT,
             class if class.is_real() => Type::basic(class),
             _ => self.plain(ty),
         }
@@ -143,15 +179,28 @@ impl Types {
 
     /// The default argument promotions (C11 6.5.2.2p6).
     pub fn argument_type(&self, ty: Type) -> Type {
-        if self.class(ty) == Class::Float { Type::DOUBLE } else { self.promoted(ty) }
+        if self.class(ty) == Class::Float {
+            Type::DOUBLE
+        } else {
+            self.promoted(ty)
+        }
     }
 
     /// The usual arithmetic conversions (C11 6.3.1.8), of two real types that are already promoted.
     #[inline]
     pub fn common_real(&self, a: Type, b: Type) -> Type {
-        let (low, high) = if self.class(a) <= self.class(b) { (a, b) } else { (b, a) };
-        let needs_unsigned = self.is_signed(high) && !self.is_signed(low) && self.size(low) == self.size(high);
-        if needs_unsigned { self.unsigned(high) } else { high }
+        let (low, high) = if self.class(a) <= self.class(b) {
+            (a, b)
+        } else {
+            (b, a)
+        };
+        let needs_unsigned =
+            self.is_signed(high) && !self.is_signed(low) && self.size(low) == self.size(high);
+        if needs_unsigned {
+            self.unsigned(high)
+        } else {
+            high
+        }
     }
 
     /// The value that an integer or pointer type makes of `value`.

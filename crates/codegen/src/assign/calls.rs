@@ -26,7 +26,9 @@ impl<M: Machine> Emitter<'_, M> {
     pub(super) fn receive_params(&mut self) {
         let (func, lowered) = (self.func, self.lowered);
         let params = func.params(func.entry());
-        lowered.place_args::<M>(func, func.sig, params, |param, place| self.receive(param, place));
+        lowered.place_args::<M>(func, func.sig, params, |param, place| {
+            self.receive(param, place)
+        });
         self.run_moves();
         for &param in params {
             if let Some(home) = self.info(param).home {
@@ -63,7 +65,11 @@ impl<M: Machine> Emitter<'_, M> {
             (None, _) => Operand::Frame(self.spill_slot(param)),
         };
         if to != from {
-            self.s.moves.push(Move { to, from: Source::At(from), width: self.width(param) });
+            self.s.moves.push(Move {
+                to,
+                from: Source::At(from),
+                width: self.width(param),
+            });
         }
     }
 
@@ -71,7 +77,15 @@ impl<M: Machine> Emitter<'_, M> {
     /// `callee_reg` if that is given.
     pub fn prepare_call(&mut self, call: Value, callee_reg: Option<Reg>) -> CallSite {
         let (func, lowered) = (self.func, self.lowered);
-        let Op::Call { callee, args, sig, flags } = *func.op(call) else { unreachable!("the instruction is a call") };
+        let Op::Call {
+            callee,
+            args,
+            sig,
+            flags,
+        } = *func.op(call)
+        else {
+            unreachable!("the instruction is a call")
+        };
         let cursor = lowered.place_args::<M>(func, sig, func.list(args), |arg, place| {
             let to = match place {
                 Place::Reg(reg) => Operand::Reg(reg),
@@ -84,8 +98,13 @@ impl<M: Machine> Emitter<'_, M> {
         }
         self.save_across_call();
         self.run_moves();
-        self.returned = flags.contains(CallFlags::TAIL) && cursor.stack <= M::HOME_BYTES && self.can_leave_after(call);
-        CallSite { cursor, is_tail: self.returned }
+        self.returned = flags.contains(CallFlags::TAIL)
+            && cursor.stack <= M::HOME_BYTES
+            && self.can_leave_after(call);
+        CallSite {
+            cursor,
+            is_tail: self.returned,
+        }
     }
 
     fn can_leave_after(&self, call: Value) -> bool {
@@ -94,7 +113,10 @@ impl<M: Machine> Emitter<'_, M> {
             Some(Op::Return(value)) => value.is_none_or(|value| value == call),
             _ => false,
         };
-        returns_it && self.func.ty(call) != Type::F80 && !shape.returns_twice && !self.m.settings().no_tail_calls
+        returns_it
+            && self.func.ty(call) != Type::F80
+            && !shape.returns_twice
+            && !self.m.settings().no_tail_calls
     }
 
     /// Empties the registers that a call destroys, keeping what is needed after it. Their contents stay intact.
@@ -102,7 +124,9 @@ impl<M: Machine> Emitter<'_, M> {
         for reg in (self.held - M::CALLEE_SAVED).iter() {
             if self.dies_at[reg.index()] > self.point {
                 let home = self.info(self.holder[reg.index()]).home;
-                if let Some(home) = home.filter(|&home| (M::CALLEE_SAVED - self.held).contains(home)) {
+                if let Some(home) =
+                    home.filter(|&home| (M::CALLEE_SAVED - self.held).contains(home))
+                {
                     self.relocate(reg, home);
                     continue;
                 }
@@ -110,15 +134,26 @@ impl<M: Machine> Emitter<'_, M> {
             }
             self.release(reg);
         }
-        let ending = self.held.iter().filter(|reg| self.dies_at[reg.index()] <= self.point);
+        let ending = self
+            .held
+            .iter()
+            .filter(|reg| self.dies_at[reg.index()] <= self.point);
         self.dying |= ending.fold(RegSet::EMPTY, |set, reg| set | reg);
     }
 
     /// The values that a call defines, each with the register it arrives in.
     #[inline]
     pub fn call_results(&self, call: Value) -> SmallVec<[(Value, Reg); 4]> {
-        let Op::Call { sig, .. } = *self.func.op(call) else { unreachable!("the instruction is a call") };
-        let with_reg = |(value, index)| (value, self.lowered.result_reg::<M>(sig, index, self.func.ty(value)));
+        let Op::Call { sig, .. } = *self.func.op(call) else {
+            unreachable!("the instruction is a call")
+        };
+        let with_reg = |(value, index)| {
+            (
+                value,
+                self.lowered
+                    .result_reg::<M>(sig, index, self.func.ty(value)),
+            )
+        };
         match self.func.ty(call) {
             Type::Void => SmallVec::new(),
             Type::Aggregate(_) => results(self.func, call).into_iter().map(with_reg).collect(),
@@ -136,13 +171,26 @@ impl<M: Machine> Emitter<'_, M> {
 
     /// The values that a return hands back, each with its register.
     pub fn return_values(&self, value: Option<Value>) -> SmallVec<[(Value, Reg); 4]> {
-        let with_reg = |(index, &part)| (part, self.lowered.result_reg::<M>(self.func.sig, index, self.func.ty(part)));
-        returned(self.func, &value).iter().enumerate().map(with_reg).collect()
+        let with_reg = |(index, &part)| {
+            (
+                part,
+                self.lowered
+                    .result_reg::<M>(self.func.sig, index, self.func.ty(part)),
+            )
+        };
+        returned(self.func, &value)
+            .iter()
+            .enumerate()
+            .map(with_reg)
+            .collect()
     }
 
     /// Returns through one `epilogue` at the end of the function, which saves space.
     pub fn jump_to_shared_exit(&mut self, epilogue: fn(&mut M)) {
-        let exit = self.exit.take().unwrap_or_else(|| SharedExit { label: self.new_label(), epilogue });
+        let exit = self.exit.take().unwrap_or_else(|| SharedExit {
+            label: self.new_label(),
+            epilogue,
+        });
         self.m.jump(exit.label);
         self.exit = Some(exit);
     }
@@ -156,7 +204,9 @@ impl<M: Machine> Emitter<'_, M> {
 
     /// Moves values to fixed registers at once, when nothing else is needed any more.
     pub fn move_to_exits(&mut self, values: &[(Value, Reg)]) {
-        values.iter().for_each(|&(value, reg)| self.plan_move(Operand::Reg(reg), value));
+        values
+            .iter()
+            .for_each(|&(value, reg)| self.plan_move(Operand::Reg(reg), value));
         self.run_moves();
     }
 }

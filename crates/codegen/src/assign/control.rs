@@ -55,7 +55,11 @@ impl<M: Machine> Emitter<'_, M> {
             }
             return;
         }
-        for &value in plan.homed_at_entry(block).iter().chain(self.func.params(block)) {
+        for &value in plan
+            .homed_at_entry(block)
+            .iter()
+            .chain(self.func.params(block))
+        {
             let info = self.info(value);
             if let Some(home) = info.home {
                 self.hold(home, value, !info.flags.contains(Flags::STORED));
@@ -72,7 +76,8 @@ impl<M: Machine> Emitter<'_, M> {
 
     fn is_live_into(&self, value: Value, block: Block) -> bool {
         let start = self.s.uses.blocks[block.index()].start;
-        self.info(value).flags.contains(Flags::CROSSES) && self.plan.is_none_or(|plan| plan.is_live_at(value, start))
+        self.info(value).flags.contains(Flags::CROSSES)
+            && self.plan.is_none_or(|plan| plan.is_live_at(value, start))
     }
 
     /// Plans the moves of an edge, or hands the registers on as they are.
@@ -94,7 +99,10 @@ impl<M: Machine> Emitter<'_, M> {
             }
             let to = self.home_of(param);
             let arg = holder_of(func, arg);
-            let stored = self.info(arg).reg.is_some_and(|reg| (self.held - self.dirty).contains(reg));
+            let stored = self
+                .info(arg)
+                .reg
+                .is_some_and(|reg| (self.held - self.dirty).contains(reg));
             if !(stored && to == Operand::Frame(self.spill_slot(arg))) {
                 self.plan_move(to, arg);
             }
@@ -102,7 +110,9 @@ impl<M: Machine> Emitter<'_, M> {
     }
 
     fn home_of(&mut self, value: Value) -> Operand {
-        self.info(value).home.map_or_else(|| Operand::Frame(self.spill_slot(value)), Operand::Reg)
+        self.info(value)
+            .home
+            .map_or_else(|| Operand::Frame(self.spill_slot(value)), Operand::Reg)
     }
 
     fn bequeath(&mut self, block: Block) {
@@ -112,7 +122,8 @@ impl<M: Machine> Emitter<'_, M> {
                 self.s.inherited.held.push((reg, self.holder[reg.index()]));
             }
         }
-        self.s.inherited.of_block[block.index()] = Some((start..self.s.inherited.held.len(), self.dirty));
+        self.s.inherited.of_block[block.index()] =
+            Some((start..self.s.inherited.held.len(), self.dirty));
     }
 
     pub(super) fn jump(&mut self, edge: EdgeId) {
@@ -123,7 +134,8 @@ impl<M: Machine> Emitter<'_, M> {
 
     fn go_to(&mut self, target: Block, may_fall: bool) {
         // Each handler of a threaded interpreter gets its own jump, which predicts better.
-        if let Some(&Op::IndirectJump { addr, .. }) = self.func.first(target).map(|first| self.func.op(first))
+        if let Some(&Op::IndirectJump { addr, .. }) =
+            self.func.first(target).map(|first| self.func.op(first))
             && matches!(self.m.settings().opt_level, OptLevel::O1 | OptLevel::O2)
         {
             self.jump_to_home_of(addr);
@@ -157,7 +169,10 @@ impl<M: Machine> Emitter<'_, M> {
         }
         let (label, start) = (self.new_label(), self.s.detours.moves.len());
         self.s.detours.moves.append(&mut self.s.moves);
-        self.s.detours.list.push((label, start..self.s.detours.moves.len(), target));
+        self.s
+            .detours
+            .list
+            .push((label, start..self.s.detours.moves.len(), target));
         label
     }
 
@@ -184,7 +199,11 @@ impl<M: Machine> Emitter<'_, M> {
         let falls_when_true = self.next_block == Some(target(then))
             || (self.next_block != Some(target(otherwise))
                 && func.blocks[target(then)].frequency < func.blocks[target(otherwise)].frequency);
-        let (taken, other, when) = if falls_when_true { (otherwise, then, false) } else { (then, otherwise, true) };
+        let (taken, other, when) = if falls_when_true {
+            (otherwise, then, false)
+        } else {
+            (then, otherwise, true)
+        };
 
         self.plan_edge(taken);
         if !self.s.moves.is_empty()
@@ -193,7 +212,9 @@ impl<M: Machine> Emitter<'_, M> {
         {
             if let Some(overwritten) = self.harmless_moves(other, M::test_reads(test)) {
                 self.run_moves();
-                (overwritten & self.held).iter().for_each(|reg| self.release(reg));
+                (overwritten & self.held)
+                    .iter()
+                    .for_each(|reg| self.release(reg));
             } else {
                 let past = self.new_label();
                 self.m.branch(test, !when, past);
@@ -220,14 +241,23 @@ impl<M: Machine> Emitter<'_, M> {
     fn harmless_moves(&self, other: EdgeId, tested: RegSet) -> Option<RegSet> {
         let is_needed = |value: Value| {
             self.is_live_into(value, self.func.edges[other].target)
-                || self.func.edge_args(other).iter().any(|&arg| holder_of(self.func, arg) == value)
+                || self
+                    .func
+                    .edge_args(other)
+                    .iter()
+                    .any(|&arg| holder_of(self.func, arg) == value)
         };
-        self.s.moves.iter().try_fold(RegSet::EMPTY, |written, step| match (step.to, step.from) {
-            (Operand::Reg(to), Source::At(Operand::Reg(_))) => {
-                let in_use = tested.contains(to) || (self.held.contains(to) && is_needed(self.holder[to.index()]));
-                (!in_use && !tested.contains(M::SCRATCH[to.bank() as usize])).then_some(written | to)
-            }
-            _ => None,
-        })
+        self.s
+            .moves
+            .iter()
+            .try_fold(RegSet::EMPTY, |written, step| match (step.to, step.from) {
+                (Operand::Reg(to), Source::At(Operand::Reg(_))) => {
+                    let in_use = tested.contains(to)
+                        || (self.held.contains(to) && is_needed(self.holder[to.index()]));
+                    (!in_use && !tested.contains(M::SCRATCH[to.bank() as usize]))
+                        .then_some(written | to)
+                }
+                _ => None,
+            })
     }
 }

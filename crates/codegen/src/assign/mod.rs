@@ -28,7 +28,8 @@ use crate::pipeline::Inputs;
 use crate::plan::Plan;
 use crate::uses::{Flags, Point, Uses, ValueInfo};
 use crate::{
-    Area, Bank, Frame, FrameAddr, FunctionCode, Label, Machine, Refusal, Reg, RegSet, SlotLocation, Symbols, Width,
+    Area, Bank, Frame, FrameAddr, FunctionCode, Label, Machine, Refusal, Reg, RegSet, SlotLocation,
+    Symbols, Width,
 };
 
 /// Where a slot of the IR lives.
@@ -93,7 +94,12 @@ pub(crate) fn emit<M: Machine>(
     plan: Option<&Plan>,
     scratch: &mut Scratch,
 ) -> Result<FunctionCode, Refusal> {
-    let Inputs { func, symbols, lowered, reserved } = inputs;
+    let Inputs {
+        func,
+        symbols,
+        lowered,
+        reserved,
+    } = inputs;
     let saved = plan.map_or(RegSet::EMPTY, |plan| plan.saved);
     let mut emitter = Emitter {
         func,
@@ -119,7 +125,10 @@ pub(crate) fn emit<M: Machine>(
         dying: RegSet::EMPTY,
         defined: RegSet::EMPTY,
     };
-    emitter.s.frame.reset(reserved.frame_bytes, func.target.pointer_bytes());
+    emitter
+        .s
+        .frame
+        .reset(reserved.frame_bytes, func.target.pointer_bytes());
     emitter.place_slots();
     emitter.blocks();
     let code = emitter.finish();
@@ -154,11 +163,16 @@ impl<M: Machine> Emitter<'_, M> {
 
     /// Gives up on the function. The rest of its code is written, and thrown away.
     pub fn refuse(&mut self, inst: Value, message: impl Into<String>) {
-        self.refusal.get_or_insert_with(|| Refusal::at(self.func, self.func.pos_of(inst), message));
+        self.refusal
+            .get_or_insert_with(|| Refusal::at(self.func, self.func.pos_of(inst), message));
     }
 
     fn place_slots(&mut self) {
-        refill(&mut self.s.slots, self.func.slots.len(), SlotPlace::Unplaced);
+        refill(
+            &mut self.s.slots,
+            self.func.slots.len(),
+            SlotPlace::Unplaced,
+        );
         let protected = self.m.settings().stack_protector != StackProtector::Off;
         for (slot, &data) in self.func.slots.iter() {
             let high = data.size > Frame::LARGE_SLOT || (protected && data.kind != SlotKind::Plain);
@@ -166,7 +180,10 @@ impl<M: Machine> Emitter<'_, M> {
                 self.s.slots[slot.index()] = SlotPlace::Frame(self.s.frame.allocate_high(data));
             }
         }
-        for (slot, area) in [(self.lowered.incoming, Area::Incoming), (self.lowered.outgoing, Area::Outgoing)] {
+        for (slot, area) in [
+            (self.lowered.incoming, Area::Incoming),
+            (self.lowered.outgoing, Area::Outgoing),
+        ] {
             if let Some(slot) = slot {
                 self.s.slots[slot.index()] = SlotPlace::Frame(FrameAddr::new(area, 0));
             }
@@ -181,9 +198,16 @@ impl<M: Machine> Emitter<'_, M> {
         // Saving and restoring the register costs as much as two accesses.
         const WORTHWHILE: u32 = 4;
         for reg in (self.usable & M::CALLEE_SAVED & Bank::Int.regs()).iter() {
-            let candidates = self.s.uses.slots.iter_mut().enumerate().filter(|(_, info)| !info.needs_memory);
-            let Some((slot, info)) =
-                candidates.max_by_key(|(_, info)| info.weight).filter(|(_, info)| info.weight >= WORTHWHILE)
+            let candidates = self
+                .s
+                .uses
+                .slots
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, info)| !info.needs_memory);
+            let Some((slot, info)) = candidates
+                .max_by_key(|(_, info)| info.weight)
+                .filter(|(_, info)| info.weight >= WORTHWHILE)
             else {
                 return;
             };
@@ -201,7 +225,10 @@ impl<M: Machine> Emitter<'_, M> {
         if let SlotPlace::Frame(addr) = *place {
             return addr.plus(offset);
         }
-        debug_assert!(matches!(place, SlotPlace::Unplaced), "a pinned slot has no address");
+        debug_assert!(
+            matches!(place, SlotPlace::Unplaced),
+            "a pinned slot has no address"
+        );
         let data = self.func.slots[slot];
         let addr = self.s.frame.allocate(data.size, data.align);
         *place = SlotPlace::Frame(addr);
@@ -211,7 +238,9 @@ impl<M: Machine> Emitter<'_, M> {
     /// The register that stands for the memory at `addr`, if that is a pinned slot.
     #[inline]
     pub fn pinned(&self, addr: Value) -> Option<Reg> {
-        let Op::Slot { slot, .. } = *self.func.op(addr) else { return None };
+        let Op::Slot { slot, .. } = *self.func.op(addr) else {
+            return None;
+        };
         match self.s.slots[slot.index()] {
             SlotPlace::Pinned(reg) => Some(reg),
             _ => None,
@@ -255,13 +284,19 @@ impl<M: Machine> Emitter<'_, M> {
                 let reg = self.def(inst);
                 self.copy(reg, pinned, Width::Word);
             }
-            Op::Store { addr, value, .. } if let Some(pinned) = self.pinned(addr) => self.put_in(pinned, value),
+            Op::Store { addr, value, .. } if let Some(pinned) = self.pinned(addr) => {
+                self.put_in(pinned, value)
+            }
             Op::Move(value) => {
                 self.def_from(inst, value);
             }
             Op::Jump(edge) => self.jump(edge),
             Op::Branch { cond, edges, .. } => self.branch(cond, edges),
-            Op::Switch { value, cases, edges } => self.switch(value, &self.func.cases[cases], edges),
+            Op::Switch {
+                value,
+                cases,
+                edges,
+            } => self.switch(value, &self.func.cases[cases], edges),
             Op::IndirectJump { addr, .. } => self.jump_to_home_of(addr),
             Op::Return(_) if self.returned => self.returned = false,
             _ => M::select(self, inst),
@@ -273,12 +308,25 @@ impl<M: Machine> Emitter<'_, M> {
         if let Some(refusal) = self.refusal.take() {
             return Err(refusal);
         }
-        if self.s.frame.extent(Align::of(func.target.max_align().into())).1 > Frame::MAX_BYTES {
-            return Err(Refusal::at(func, func.pos, "the local variables of a function take more than 2 GiB"));
+        if self
+            .s
+            .frame
+            .extent(Align::of(func.target.max_align().into()))
+            .1
+            > Frame::MAX_BYTES
+        {
+            return Err(Refusal::at(
+                func,
+                func.pos,
+                "the local variables of a function take more than 2 GiB",
+            ));
         }
         let mut code = self.m.finish(&self.s.frame, self.saved);
-        code.labels
-            .extend(func.labels.iter().map(|&(label, block)| (label, self.m.label_offset(control::label_of(block)))));
+        code.labels.extend(
+            func.labels
+                .iter()
+                .map(|&(label, block)| (label, self.m.label_offset(control::label_of(block)))),
+        );
         if let Some(debug) = &mut code.debug {
             debug.positions = func.positions.clone();
             let locations = self.s.slots.iter().map(|place| match *place {

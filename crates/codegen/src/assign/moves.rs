@@ -44,7 +44,11 @@ impl<M: Machine> Emitter<'_, M> {
         let value = holder_of(self.func, value);
         let from = self.location(value).map_or(Source::Made(value), Source::At);
         if from != Source::At(to) {
-            self.s.moves.push(Move { to, from, width: self.width(value) });
+            self.s.moves.push(Move {
+                to,
+                from,
+                width: self.width(value),
+            });
         }
     }
 
@@ -54,10 +58,11 @@ impl<M: Machine> Emitter<'_, M> {
         let mut moves = std::mem::take(&mut self.s.moves);
         // Nearly always no move overwrites what a later one reads.
         let in_order = moves.len() <= 8
-            && moves
-                .iter()
-                .enumerate()
-                .all(|(at, first)| moves[at + 1..].iter().all(|later| later.from != Source::At(first.to)));
+            && moves.iter().enumerate().all(|(at, first)| {
+                moves[at + 1..]
+                    .iter()
+                    .all(|later| later.from != Source::At(first.to))
+            });
         if in_order {
             moves.iter().for_each(|&step| self.run_move(step));
         } else {
@@ -68,7 +73,10 @@ impl<M: Machine> Emitter<'_, M> {
     }
 
     fn untangle(&mut self, moves: &mut Vec<Move>) {
-        let mut readers = Readers { regs: [0; Reg::COUNT], frame: FxHashMap::default() };
+        let mut readers = Readers {
+            regs: [0; Reg::COUNT],
+            frame: FxHashMap::default(),
+        };
         for step in moves.iter() {
             if let Source::At(from) = step.from {
                 *readers.of(from) += 1;
@@ -97,13 +105,21 @@ impl<M: Machine> Emitter<'_, M> {
     /// Only cycles are left. Parks one value, so that its cycle becomes a chain.
     fn break_cycle(&mut self, moves: &mut [Move], readers: &mut Readers) {
         let Move { from, width, .. } = moves[0];
-        let needs_scratch =
-            moves.iter().any(|step| matches!((step.to, step.from), (Operand::Frame(_), Source::At(Operand::Frame(_)))));
+        let needs_scratch = moves.iter().any(|step| {
+            matches!(
+                (step.to, step.from),
+                (Operand::Frame(_), Source::At(Operand::Frame(_)))
+            )
+        });
         let parked = match needs_scratch {
             true => Operand::Frame(self.s.frame.spill_slot(width)),
             false => Operand::Reg(M::SCRATCH[width.bank() as usize]),
         };
-        self.run_move(Move { to: parked, from, width });
+        self.run_move(Move {
+            to: parked,
+            from,
+            width,
+        });
         if let Source::At(from) = from {
             *readers.of(from) -= 1;
         }
@@ -115,7 +131,11 @@ impl<M: Machine> Emitter<'_, M> {
     fn run_move(&mut self, Move { to, from, width }: Move) {
         let reg = match (to, from) {
             (Operand::Reg(reg), _) | (_, Source::At(Operand::Reg(reg))) => reg,
-            (Operand::Frame(addr), Source::Made(value)) if self.m.store_constant(self.func, addr, value) => return,
+            (Operand::Frame(addr), Source::Made(value))
+                if self.m.store_constant(self.func, addr, value) =>
+            {
+                return;
+            }
             _ => M::SCRATCH[width.bank() as usize],
         };
         match from {

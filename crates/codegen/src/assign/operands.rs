@@ -23,7 +23,8 @@ impl<M: Machine> Emitter<'_, M> {
     #[inline]
     pub fn folded(&self, value: Value) -> Option<Op> {
         let flags = self.info(value).flags;
-        (flags.contains(Flags::SKIPPED | Flags::USED) && !flags.contains(Flags::NEEDED)).then(|| *self.func.op(value))
+        (flags.contains(Flags::SKIPPED | Flags::USED) && !flags.contains(Flags::NEEDED))
+            .then(|| *self.func.op(value))
     }
 
     /// Whether anything reads `value`.
@@ -57,7 +58,9 @@ impl<M: Machine> Emitter<'_, M> {
         match self.location(value)? {
             Operand::Reg(reg) => Some(Operand::Reg(self.lock(reg))),
             // One that is wanted again soon is better loaded now.
-            Operand::Frame(slot) if self.info(value).home.is_some() && self.live_until(value) > self.point => {
+            Operand::Frame(slot)
+                if self.info(value).home.is_some() && self.live_until(value) > self.point =>
+            {
                 Some(Operand::Reg(self.load(value, slot)))
             }
             frame => Some(frame),
@@ -212,7 +215,9 @@ impl<M: Machine> Emitter<'_, M> {
     /// Whether `def_from(result, source)` would need no copy.
     #[inline]
     pub fn can_reuse(&mut self, result: Value, source: Value) -> bool {
-        let Some(Operand::Reg(reg)) = self.location(holder_of(self.func, source)) else { return false };
+        let Some(Operand::Reg(reg)) = self.location(holder_of(self.func, source)) else {
+            return false;
+        };
         let ends = self.held.contains(reg) && self.dies_at[reg.index()] <= self.point;
         match self.wanted(result) {
             Some(wanted) => wanted == reg && (ends || !self.held.contains(reg)),
@@ -253,7 +258,11 @@ impl<M: Machine> Emitter<'_, M> {
             return info.home;
         }
         match *self.func.op(self.func.next(value)?) {
-            Op::Store { addr, value: stored, .. } if stored == value => self.pinned(addr),
+            Op::Store {
+                addr,
+                value: stored,
+                ..
+            } if stored == value => self.pinned(addr),
             _ => None,
         }
     }
@@ -267,13 +276,17 @@ impl<M: Machine> Emitter<'_, M> {
             return wanted;
         }
         let bank = self.width(value).bank();
-        (reusable & self.usable & bank.regs()).first().unwrap_or_else(|| self.take(bank, false))
+        (reusable & self.usable & bank.regs())
+            .first()
+            .unwrap_or_else(|| self.take(bank, false))
     }
 
     /// Frees what died, and brings results to where they belong.
     #[inline]
     pub(super) fn end_instruction(&mut self) {
-        (self.dying & self.held).iter().for_each(|reg| self.release(reg));
+        (self.dying & self.held)
+            .iter()
+            .for_each(|reg| self.release(reg));
         (self.locked, self.dying) = (RegSet::EMPTY, RegSet::EMPTY);
         for reg in std::mem::take(&mut self.defined).iter() {
             if self.held.contains(reg) {
@@ -307,7 +320,8 @@ impl<M: Machine> Emitter<'_, M> {
     #[inline]
     pub(super) fn is_stored_at_definition(&self, value: Value) -> bool {
         let info = self.info(value);
-        info.flags.contains(Flags::STORED) || (info.flags.contains(Flags::CROSSES) && info.home.is_none())
+        info.flags.contains(Flags::STORED)
+            || (info.flags.contains(Flags::CROSSES) && info.home.is_none())
     }
 }
 
@@ -319,7 +333,8 @@ impl<M: Machine> Emitter<'_, M> {
         if !info.flags.contains(Flags::CROSSES) {
             return info.last_use;
         }
-        self.plan.map_or(Point::MAX, |plan| plan.live_until(value, self.point))
+        self.plan
+            .map_or(Point::MAX, |plan| plan.live_until(value, self.point))
     }
 
     #[inline]
@@ -370,7 +385,8 @@ impl<M: Machine> Emitter<'_, M> {
             return slot;
         }
         let width = self.width(value);
-        let lasts = self.info(owner).flags.contains(Flags::CROSSES) || matches!(self.func.op(owner), Op::Param);
+        let lasts = self.info(owner).flags.contains(Flags::CROSSES)
+            || matches!(self.func.op(owner), Op::Param);
         let slot = if lasts || self.s.uses.shape.returns_twice {
             self.s.frame.spill_slot(width)
         } else {
@@ -391,20 +407,41 @@ impl<M: Machine> Emitter<'_, M> {
     #[inline]
     fn take(&mut self, bank: Bank, briefly: bool) -> Reg {
         // Homes are handed out from the other end.
-        let free = if self.plan.is_some() { self.free(bank).last() } else { self.free(bank).first() };
-        free.unwrap_or_else(|| self.make_room(bank.regs(), Some(M::SCRATCH[bank as usize]).filter(|_| briefly)))
+        let free = if self.plan.is_some() {
+            self.free(bank).last()
+        } else {
+            self.free(bank).first()
+        };
+        free.unwrap_or_else(|| {
+            self.make_room(
+                bank.regs(),
+                Some(M::SCRATCH[bank as usize]).filter(|_| briefly),
+            )
+        })
     }
 
     /// Empties the one of `among` that is least missed, or else takes `fallback` or a register that must be saved.
     #[cold]
     pub(super) fn make_room(&mut self, among: RegSet, fallback: Option<Reg>) -> Reg {
-        let victim = ((self.held - self.locked) & among).iter().max_by_key(|&reg| {
-            let (dies_at, homeless) =
-                (self.dies_at[reg.index()], self.info(self.holder[reg.index()]).home != Some(reg));
-            (dies_at < self.point, !self.dirty.contains(reg), homeless, dies_at > self.point, dies_at)
-        });
+        let victim = ((self.held - self.locked) & among)
+            .iter()
+            .max_by_key(|&reg| {
+                let (dies_at, homeless) = (
+                    self.dies_at[reg.index()],
+                    self.info(self.holder[reg.index()]).home != Some(reg),
+                );
+                (
+                    dies_at < self.point,
+                    !self.dirty.contains(reg),
+                    homeless,
+                    dies_at > self.point,
+                    dies_at,
+                )
+            });
         let costless = victim.is_some_and(|reg| self.dies_at[reg.index()] < self.point);
-        if let Some(scratch) = fallback.filter(|&scratch| !costless && !self.locked.contains(scratch)) {
+        if let Some(scratch) =
+            fallback.filter(|&scratch| !costless && !self.locked.contains(scratch))
+        {
             return scratch;
         }
         if let Some(victim) = victim {
@@ -414,8 +451,9 @@ impl<M: Machine> Emitter<'_, M> {
             self.release(victim);
             return victim;
         }
-        let fresh =
-            ((self.usable - self.locked) & among).first().expect("an instruction needs fewer registers than there are");
+        let fresh = ((self.usable - self.locked) & among)
+            .first()
+            .expect("an instruction needs fewer registers than there are");
         self.saved |= fresh;
         fresh
     }

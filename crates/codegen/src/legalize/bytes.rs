@@ -16,7 +16,11 @@ pub(super) struct Image<'a> {
 
 impl<'a> Image<'a> {
     pub fn new(leaves: &'a [(u32, Value)], size: u32) -> Image<'a> {
-        Image { leaves, memory: None, size }
+        Image {
+            leaves,
+            memory: None,
+            size,
+        }
     }
 }
 
@@ -24,7 +28,10 @@ impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn bitcast(&mut self, arg: Value, ty: Type) -> Value {
         let leaves = self.leaves(arg);
         if self.m.is_legal(ty) && self.m.is_legal(self.b.ty(arg)) {
-            return self.read_from_memory(&mut Image::new(&leaves, self.b.size_of(ty)), Field { offset: 0, ty });
+            return self.read_from_memory(
+                &mut Image::new(&leaves, self.b.size_of(ty)),
+                Field { offset: 0, ty },
+            );
         }
         self.reinterpret(&leaves, ty)
     }
@@ -43,10 +50,16 @@ impl<M: Machine> Legalizer<'_, M> {
         let sources: super::parts::Leaves = image.leaves.iter().copied().filter(overlaps).collect();
         match sources[..] {
             [] => self.b.undef(field.ty),
-            [(offset, leaf)] if offset == field.offset && self.b.size_of(self.b.ty(leaf)) == size => {
+            [(offset, leaf)]
+                if offset == field.offset && self.b.size_of(self.b.ty(leaf)) == size =>
+            {
                 self.b.bitcast(leaf, field.ty)
             }
-            _ if size > word || sources.iter().any(|&(_, leaf)| self.b.size_of(self.b.ty(leaf)) > word) => {
+            _ if size > word
+                || sources
+                    .iter()
+                    .any(|&(_, leaf)| self.b.size_of(self.b.ty(leaf)) > word) =>
+            {
                 self.read_from_memory(image, field)
             }
             _ => {
@@ -76,7 +89,11 @@ impl<M: Machine> Legalizer<'_, M> {
             bits = self.b.binary_imm(BinaryOp::LShr, bits, -up);
         }
         bits = self.b.resize(CastOp::ZExt, bits, ty);
-        if up > 0 { self.b.binary_imm(BinaryOp::Shl, bits, up) } else { bits }
+        if up > 0 {
+            self.b.binary_imm(BinaryOp::Shl, bits, up)
+        } else {
+            bits
+        }
     }
 
     fn read_from_memory(&mut self, image: &mut Image<'_>, field: Field) -> Value {
@@ -84,10 +101,20 @@ impl<M: Machine> Legalizer<'_, M> {
         let memory = *image.memory.get_or_insert_with(|| {
             let memory = self.temporary(align.round_up(image.size.into()) as u32);
             for &(offset, leaf) in image.leaves {
-                self.b.store(leaf, memory, offset as i32, Access::aligned(align.at(offset.into())));
+                self.b.store(
+                    leaf,
+                    memory,
+                    offset as i32,
+                    Access::aligned(align.at(offset.into())),
+                );
             }
             memory
         });
-        self.b.load(field.ty, memory, field.offset as i32, Access::aligned(align.at(field.offset.into())))
+        self.b.load(
+            field.ty,
+            memory,
+            field.offset as i32,
+            Access::aligned(align.at(field.offset.into())),
+        )
     }
 }

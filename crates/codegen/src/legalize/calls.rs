@@ -1,8 +1,9 @@
 //! Applies the calling convention to calls, parameters and returns that are not simple, and to `va_arg`.
 
 use planum_ir::{
-    Access, Aggregate, AggregateKind, Align, AsmOperand, AsmRef, AsmRole, CallFlags, Field, Function, Intrinsic, Op,
-    Passing, SigRef, Signature, SlotData, SlotKind, Type, Value, ValueList,
+    Access, Aggregate, AggregateKind, Align, AsmOperand, AsmRef, AsmRole, CallFlags, Field,
+    Function, Intrinsic, Op, Passing, SigRef, Signature, SlotData, SlotKind, Type, Value,
+    ValueList,
 };
 
 use super::bytes::Image;
@@ -28,9 +29,18 @@ impl OwnSignature {
 }
 
 #[inline]
-pub(super) fn is_simple<M: Machine>(machine: &M, func: &Function, sig: SigRef, args: &[Value], result: Type) -> bool {
+pub(super) fn is_simple<M: Machine>(
+    machine: &M,
+    func: &Function,
+    sig: SigRef,
+    args: &[Value],
+    result: Type,
+) -> bool {
     (sig == SigRef::PLAIN
-        || !func.signatures[sig].passing.iter().any(|passing| matches!(passing, Passing::ByValue { .. })))
+        || !func.signatures[sig]
+            .passing
+            .iter()
+            .any(|passing| matches!(passing, Passing::ByValue { .. })))
         && machine.is_simple_result(result)
         && args.iter().all(|&arg| machine.is_simple_arg(func.ty(arg)))
 }
@@ -39,7 +49,13 @@ pub(super) fn has_simple_signature<M: Machine>(machine: &M, func: &Function) -> 
     let sig = &func.signatures[func.sig];
     sig.fixed.is_none()
         && sig.passing(0) != Passing::Result
-        && is_simple(machine, func, func.sig, func.params(func.entry()), func.result)
+        && is_simple(
+            machine,
+            func,
+            func.sig,
+            func.params(func.entry()),
+            func.result,
+        )
 }
 
 fn result_regs(pieces: &[Piece]) -> impl Iterator<Item = crate::Reg> {
@@ -60,15 +76,26 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// An address among the stack arguments of this function, or else of its callees.
     fn stack_arguments(&mut self, incoming: bool, offset: u32) -> Value {
-        let data = SlotData { size: 0, align: self.stack_align(), kind: SlotKind::Plain };
-        let slot = if incoming { &mut self.lowered.incoming } else { &mut self.lowered.outgoing };
+        let data = SlotData {
+            size: 0,
+            align: self.stack_align(),
+            kind: SlotKind::Plain,
+        };
+        let slot = if incoming {
+            &mut self.lowered.incoming
+        } else {
+            &mut self.lowered.outgoing
+        };
         let slot = *slot.get_or_insert_with(|| self.b.slots.push(data));
         self.b.slot_address(slot, offset as i32)
     }
 
     fn record(&mut self, sig: &Signature, mut placement: Placement) -> SigRef {
         placement.cursor.stack = placement.cursor.stack.max(M::HOME_BYTES);
-        let sig = self.b.signatures.push(Signature { fixed: sig.fixed, passing: Vec::new() });
+        let sig = self.b.signatures.push(Signature {
+            fixed: sig.fixed,
+            passing: Vec::new(),
+        });
         self.lowered.placements[sig] = Some(placement);
         sig
     }
@@ -80,8 +107,15 @@ impl<M: Machine> Legalizer<'_, M> {
             [] => Type::Void,
             [only] => only.ty,
             _ => {
-                let shape = Aggregate { kind: AggregateKind::Struct, size: 0, align: Align::BYTE, fields };
-                self.b.intern_aggregate(&shape).expect("a function has room for the few shapes of results")
+                let shape = Aggregate {
+                    kind: AggregateKind::Struct,
+                    size: 0,
+                    align: Align::BYTE,
+                    fields,
+                };
+                self.b
+                    .intern_aggregate(&shape)
+                    .expect("a function has room for the few shapes of results")
             }
         }
     }
@@ -89,43 +123,105 @@ impl<M: Machine> Legalizer<'_, M> {
     /// Emits an instruction that stays as it is, and gives its `count` results.
     fn push_final(&mut self, op: Op, ty: Type, count: usize) -> Parts {
         let inst = self.b.push(op, ty);
-        let results: Parts =
-            if count == 1 { [inst][..].into() } else { (0..count as u32).map(|at| self.b.extract(inst, at)).collect() };
-        results.iter().chain([&inst]).for_each(|&value| self.fates[value] = Fate::Final);
+        let results: Parts = if count == 1 {
+            [inst][..].into()
+        } else {
+            (0..count as u32)
+                .map(|at| self.b.extract(inst, at))
+                .collect()
+        };
+        results
+            .iter()
+            .chain([&inst])
+            .for_each(|&value| self.fates[value] = Fate::Final);
         results
     }
 
     fn cut(&mut self, value: Value, pieces: &[Piece]) -> Parts {
         let leaves = self.leaves(value);
         let mut image = Image::new(&leaves, self.b.size_of(self.b.ty(value)));
-        pieces.iter().map(|piece| self.read(&mut image, Field { offset: piece.offset, ty: piece.ty })).collect()
+        pieces
+            .iter()
+            .map(|piece| {
+                self.read(
+                    &mut image,
+                    Field {
+                        offset: piece.offset,
+                        ty: piece.ty,
+                    },
+                )
+            })
+            .collect()
     }
 
     pub(super) fn lower_call(&mut self, op: Op, ty: Type) -> Option<Value> {
-        let Op::Call { callee, args, sig, mut flags } = op else { unreachable!("the instruction is a call") };
+        let Op::Call {
+            callee,
+            args,
+            sig,
+            mut flags,
+        } = op
+        else {
+            unreachable!("the instruction is a call")
+        };
         let (sig, args) = (self.b.signatures[sig].clone(), self.b.list(args).to_vec());
         let (mut placement, mut flat) = (Placement::default(), Vec::new());
-        let pieces = if ty == Type::Void { Some(Pieces::new()) } else { self.m.place_result(&self.b, ty) };
+        let pieces = if ty == Type::Void {
+            Some(Pieces::new())
+        } else {
+            self.m.place_result(&self.b, ty)
+        };
         let hidden = pieces.is_none().then(|| self.temporary(self.b.size_of(ty)));
-        let passed = args.iter().enumerate().map(|(at, &arg)| (arg, sig.passing(at)));
-        for (arg, passing) in hidden.map(|hidden| (hidden, Passing::Result)).into_iter().chain(passed) {
-            let layout = self.m.place_arg(&self.b, &mut placement.cursor, &sig, self.b.ty(arg), passing);
+        let passed = args
+            .iter()
+            .enumerate()
+            .map(|(at, &arg)| (arg, sig.passing(at)));
+        for (arg, passing) in hidden
+            .map(|hidden| (hidden, Passing::Result))
+            .into_iter()
+            .chain(passed)
+        {
+            let layout = self.m.place_arg(
+                &self.b,
+                &mut placement.cursor,
+                &sig,
+                self.b.ty(arg),
+                passing,
+            );
             flat.extend(self.pass(arg, passing, &layout));
-            placement.args.extend(layout.pieces.iter().map(|piece| piece.place));
+            placement
+                .args
+                .extend(layout.pieces.iter().map(|piece| piece.place));
         }
         if hidden.is_some() {
             flags -= CallFlags::TAIL;
         }
         let pieces = pieces.unwrap_or_default();
         placement.results.extend(result_regs(&pieces));
-        let (sig, args, tuple) =
-            (self.record(&sig, placement), self.b.make_list(&flat), self.tuple(pieces.iter().map(|piece| piece.ty)));
-        let results = self.push_final(Op::Call { callee, args, sig, flags }, tuple, pieces.len());
+        let (sig, args, tuple) = (
+            self.record(&sig, placement),
+            self.b.make_list(&flat),
+            self.tuple(pieces.iter().map(|piece| piece.ty)),
+        );
+        let results = self.push_final(
+            Op::Call {
+                callee,
+                args,
+                sig,
+                flags,
+            },
+            tuple,
+            pieces.len(),
+        );
         if let Some(hidden) = hidden {
             let access = Access::aligned(self.b.align_of(ty).min(self.stack_align()));
             return Some(self.b.load(ty, hidden, 0, access));
         }
-        let leaves: Leaves = pieces.iter().map(|piece| piece.offset).zip(results).collect();
+        let leaves: Leaves = pieces
+            .iter()
+            .map(|piece| piece.offset)
+            .zip(results)
+            .collect();
         (ty != Type::Void).then(|| self.reinterpret(&leaves, ty))
     }
 
@@ -133,12 +229,18 @@ impl<M: Machine> Legalizer<'_, M> {
     fn pass(&mut self, arg: Value, passing: Passing, layout: &ArgLayout) -> Parts {
         let Passing::ByValue { size, align } = passing else {
             if let Some(offset) = layout.memory {
-                let (to, access) = (self.stack_arguments(false, offset), self.stack_access(offset));
+                let (to, access) = (
+                    self.stack_arguments(false, offset),
+                    self.stack_access(offset),
+                );
                 self.b.store(arg, to, 0, access);
             }
             return self.cut(arg, &layout.pieces);
         };
-        let in_pieces = layout.pieces.last().map_or(0, |last| last.offset + self.b.size_of(last.ty));
+        let in_pieces = layout
+            .pieces
+            .last()
+            .map_or(0, |last| last.offset + self.b.size_of(last.ty));
         let mut source = arg;
         if in_pieces > size {
             // The last piece would read past the object.
@@ -146,15 +248,25 @@ impl<M: Machine> Legalizer<'_, M> {
             self.b.copy(source, arg, size.into(), Align::BYTE);
         }
         if let Some(offset) = layout.memory.filter(|_| size > in_pieces) {
-            let (to, from) = (self.stack_arguments(false, offset + in_pieces), self.b.offset(arg, in_pieces.into()));
-            let align = align.at(in_pieces.into()).min(self.stack_access(offset + in_pieces).align);
+            let (to, from) = (
+                self.stack_arguments(false, offset + in_pieces),
+                self.b.offset(arg, in_pieces.into()),
+            );
+            let align = align
+                .at(in_pieces.into())
+                .min(self.stack_access(offset + in_pieces).align);
             self.b.copy(to, from, (size - in_pieces).into(), align);
         }
         layout
             .pieces
             .iter()
             .map(|piece| {
-                self.b.load(piece.ty, source, piece.offset as i32, Access::aligned(align.at(piece.offset.into())))
+                self.b.load(
+                    piece.ty,
+                    source,
+                    piece.offset as i32,
+                    Access::aligned(align.at(piece.offset.into())),
+                )
             })
             .collect()
     }
@@ -163,10 +275,18 @@ impl<M: Machine> Legalizer<'_, M> {
         if has_simple_signature(self.m, &self.b) {
             return;
         }
-        let (entry, result, sig) = (self.b.entry(), self.b.result, self.b.signatures[self.b.sig].clone());
+        let (entry, result, sig) = (
+            self.b.entry(),
+            self.b.result,
+            self.b.signatures[self.b.sig].clone(),
+        );
         (self.b.block, self.b.before, self.b.pos) = (entry, self.b.first(entry), self.b.func.pos);
         let (params, mut placement) = (self.take_params(entry), Placement::default());
-        let pieces = if result == Type::Void { Some(Pieces::new()) } else { self.m.place_result(&self.b, result) };
+        let pieces = if result == Type::Void {
+            Some(Pieces::new())
+        } else {
+            self.m.place_result(&self.b, result)
+        };
         if pieces.is_none() {
             self.own.hidden = Some(self.receive(&mut placement, &sig, Type::Ptr, Passing::Result));
         }
@@ -178,7 +298,15 @@ impl<M: Machine> Legalizer<'_, M> {
             }
         }
         if sig.fixed.is_some()
-            && self.b.values().any(|(_, op, _)| matches!(op, Op::Intrinsic { kind: Intrinsic::VaStart, .. }))
+            && self.b.values().any(|(_, op, _)| {
+                matches!(
+                    op,
+                    Op::Intrinsic {
+                        kind: Intrinsic::VaStart,
+                        ..
+                    }
+                )
+            })
         {
             self.save_unnamed_registers(&mut placement);
         }
@@ -194,8 +322,13 @@ impl<M: Machine> Legalizer<'_, M> {
 
     fn add_params(&mut self, placement: &mut Placement, pieces: &[Piece]) -> Leaves {
         let entry = self.b.entry();
-        placement.args.extend(pieces.iter().map(|piece| piece.place));
-        pieces.iter().map(|piece| (piece.offset, self.b.add_param(entry, piece.ty))).collect()
+        placement
+            .args
+            .extend(pieces.iter().map(|piece| piece.place));
+        pieces
+            .iter()
+            .map(|piece| (piece.offset, self.b.add_param(entry, piece.ty)))
+            .collect()
     }
 
     fn store_leaves(&mut self, leaves: Leaves, base: Value, base_offset: u32) {
@@ -205,13 +338,30 @@ impl<M: Machine> Legalizer<'_, M> {
         }
     }
 
-    fn receive(&mut self, placement: &mut Placement, sig: &Signature, ty: Type, passing: Passing) -> Value {
-        let layout = self.m.place_arg(&self.b, &mut placement.cursor, sig, ty, passing);
+    fn receive(
+        &mut self,
+        placement: &mut Placement,
+        sig: &Signature,
+        ty: Type,
+        passing: Passing,
+    ) -> Value {
+        let layout = self
+            .m
+            .place_arg(&self.b, &mut placement.cursor, sig, ty, passing);
         let leaves = self.add_params(placement, &layout.pieces);
-        let Some(offset) = layout.memory else { return self.reinterpret(&leaves, ty) };
-        let (address, access) = (self.stack_arguments(true, offset), self.stack_access(offset));
+        let Some(offset) = layout.memory else {
+            return self.reinterpret(&leaves, ty);
+        };
+        let (address, access) = (
+            self.stack_arguments(true, offset),
+            self.stack_access(offset),
+        );
         self.store_leaves(leaves, address, offset);
-        if matches!(passing, Passing::ByValue { .. }) { address } else { self.b.load(ty, address, 0, access) }
+        if matches!(passing, Passing::ByValue { .. }) {
+            address
+        } else {
+            self.b.load(ty, address, 0, access)
+        }
     }
 
     fn save_unnamed_registers(&mut self, placement: &mut Placement) {
@@ -220,7 +370,11 @@ impl<M: Machine> Legalizer<'_, M> {
         let saved = saves.area.map_or(incoming, |size| self.temporary(size));
         let leaves = self.add_params(placement, &saves.pieces);
         self.store_leaves(leaves, saved, 0);
-        self.own.var_args = Some(VarArgs { cursor, incoming, saved });
+        self.own.var_args = Some(VarArgs {
+            cursor,
+            incoming,
+            saved,
+        });
     }
 
     pub(super) fn lower_return(&mut self, value: Option<Value>) {
@@ -246,7 +400,12 @@ impl<M: Machine> Legalizer<'_, M> {
         self.push_final(Op::Return(value), Type::Void, 0);
     }
 
-    pub(super) fn intrinsic(&mut self, kind: Intrinsic, args: ValueList, ty: Type) -> Option<Value> {
+    pub(super) fn intrinsic(
+        &mut self,
+        kind: Intrinsic,
+        args: ValueList,
+        ty: Type,
+    ) -> Option<Value> {
         let args: Parts = self.b.list(args).into();
         match (kind, self.own.var_args) {
             (Intrinsic::VaStart, Some(var_args)) => self.m.va_start(&mut self.b, args[0], var_args),
@@ -258,9 +417,16 @@ impl<M: Machine> Legalizer<'_, M> {
             }
             (Intrinsic::VaArgByValue(align), _) => {
                 let size = self.b.as_bits(args[1]).unwrap_or_default() as u32;
-                return Some(self.m.va_arg(&mut self.b, args[0], Type::Ptr, Passing::ByValue { size, align }));
+                return Some(self.m.va_arg(
+                    &mut self.b,
+                    args[0],
+                    Type::Ptr,
+                    Passing::ByValue { size, align },
+                ));
             }
-            (Intrinsic::VaStart, None) => self.refuse("'va_start' is used in a function with fixed arguments"),
+            (Intrinsic::VaStart, None) => {
+                self.refuse("'va_start' is used in a function with fixed arguments")
+            }
             _ => self.refuse("a builtin is left that only the optimizer can settle"),
         }
         (ty != Type::Void).then(|| self.b.undef(ty))
@@ -271,35 +437,64 @@ impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn lower_asm(&mut self, asm: AsmRef, args: ValueList, ty: Type) -> Option<Value> {
         let (mut statement, args) = (self.b.asms[asm].clone(), self.b.list(args).to_vec());
         let is_output = |operand: &AsmOperand| matches!(operand.role, AsmRole::Output { .. });
-        let outputs: Vec<Type> = match statement.operands.iter().filter(|operand| is_output(operand)).count() {
+        let outputs: Vec<Type> = match statement
+            .operands
+            .iter()
+            .filter(|operand| is_output(operand))
+            .count()
+        {
             0 => Vec::new(),
             1 => vec![ty],
             _ => self.fields(ty).iter().map(|field| field.ty).collect(),
         };
         let (mut outputs, mut args) = (outputs.into_iter(), args.into_iter());
-        let (mut operands, mut first_of, mut flat, mut types) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut operands, mut first_of, mut flat, mut types) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for operand in &statement.operands {
-            let value = if is_output(operand) { outputs.next().map(|ty| self.b.undef(ty)) } else { args.next() };
+            let value = if is_output(operand) {
+                outputs.next().map(|ty| self.b.undef(ty))
+            } else {
+                args.next()
+            };
             first_of.push(operands.len() as u8);
-            for (at, (_, leaf)) in (0..).zip(self.leaves(value.expect("the verifier has counted the operands"))) {
+            for (at, (_, leaf)) in
+                (0..).zip(self.leaves(value.expect("the verifier has counted the operands")))
+            {
                 let role = match operand.role {
-                    AsmRole::Tied(output) => {
-                        AsmRole::Tied(first_of.get(usize::from(output)).map_or(output, |first| first + at))
-                    }
+                    AsmRole::Tied(output) => AsmRole::Tied(
+                        first_of
+                            .get(usize::from(output))
+                            .map_or(output, |first| first + at),
+                    ),
                     role => role,
                 };
-                operands.push(AsmOperand { role, constraint: operand.constraint.clone() });
-                if is_output(operand) { types.push(self.b.ty(leaf)) } else { flat.push(leaf) }
+                operands.push(AsmOperand {
+                    role,
+                    constraint: operand.constraint.clone(),
+                });
+                if is_output(operand) {
+                    types.push(self.b.ty(leaf))
+                } else {
+                    flat.push(leaf)
+                }
             }
         }
         if operands.len() != statement.operands.len() && statement.template.contains('%') {
             self.refuse("an operand of 'asm' does not fit in one register");
         }
         statement.operands = operands;
-        let (asm, args, tuple) =
-            (self.b.asms.push(statement), self.b.make_list(&flat), self.tuple(types.iter().copied()));
-        let mut results = self.push_final(Op::Asm { asm, args }, tuple, types.len()).into_iter();
-        (ty != Type::Void)
-            .then(|| self.assemble(ty, 0, &mut |this, leaf| results.next().unwrap_or_else(|| this.b.undef(leaf.ty))))
+        let (asm, args, tuple) = (
+            self.b.asms.push(statement),
+            self.b.make_list(&flat),
+            self.tuple(types.iter().copied()),
+        );
+        let mut results = self
+            .push_final(Op::Asm { asm, args }, tuple, types.len())
+            .into_iter();
+        (ty != Type::Void).then(|| {
+            self.assemble(ty, 0, &mut |this, leaf| {
+                results.next().unwrap_or_else(|| this.b.undef(leaf.ty))
+            })
+        })
     }
 }

@@ -32,7 +32,9 @@ fn power_of_two(ty: Type, exponent: u32) -> u128 {
 impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn call_runtime(&mut self, name: &str, args: &[Value], result: Type) -> Value {
         let Some(routine) = Routine::from_name(name) else {
-            self.refuse(&format!("this target has no routine '{name}' for an operation that it lacks"));
+            self.refuse(&format!(
+                "this target has no routine '{name}' for an operation that it lacks"
+            ));
             return self.b.undef(result);
         };
         self.b.call_routine(result, routine, args)
@@ -41,10 +43,25 @@ impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn float_unary(&mut self, op: UnaryOp, arg: Value) -> Value {
         let ty = self.b.ty(arg);
         if op == UnaryOp::FSqrt {
-            return self.b.call_routine(ty, if ty == Type::F32 { Routine::SqrtF } else { Routine::Sqrt }, &[arg]);
+            return self.b.call_routine(
+                ty,
+                if ty == Type::F32 {
+                    Routine::SqrtF
+                } else {
+                    Routine::Sqrt
+                },
+                &[arg],
+            );
         }
-        let (int, sign) = (self.int_type(self.b.size_of(ty)), 1u128 << (self.b.bits_of(ty) - 1));
-        let (op, mask) = if op == UnaryOp::FNeg { (BinaryOp::Xor, sign) } else { (BinaryOp::And, !sign) };
+        let (int, sign) = (
+            self.int_type(self.b.size_of(ty)),
+            1u128 << (self.b.bits_of(ty) - 1),
+        );
+        let (op, mask) = if op == UnaryOp::FNeg {
+            (BinaryOp::Xor, sign)
+        } else {
+            (BinaryOp::And, !sign)
+        };
         let (bits, mask) = (self.b.bitcast(arg, int), self.b.constant(int, mask));
         let changed = self.b.binary(op, bits, mask);
         self.b.bitcast(changed, ty)
@@ -52,7 +69,11 @@ impl<M: Machine> Legalizer<'_, M> {
 
     pub(super) fn float_binary(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
         let ty = self.b.ty(lhs);
-        self.call_runtime(&format!("__{}{}3", op.name().trim_start_matches('f'), mode(ty)), &[lhs, rhs], ty)
+        self.call_runtime(
+            &format!("__{}{}3", op.name().trim_start_matches('f'), mode(ty)),
+            &[lhs, rhs],
+            ty,
+        )
     }
 
     pub(super) fn float_compare(&mut self, cond: FloatCond, lhs: Value, rhs: Value) -> Value {
@@ -72,13 +93,20 @@ impl<M: Machine> Legalizer<'_, M> {
             Ordered => ("unord", IntCond::Eq),
             Unordered => ("unord", IntCond::Ne),
             UEq | ONe => {
-                let (conds, op) =
-                    if cond == UEq { ([Unordered, OEq], BinaryOp::Or) } else { ([Ordered, UNe], BinaryOp::And) };
+                let (conds, op) = if cond == UEq {
+                    ([Unordered, OEq], BinaryOp::Or)
+                } else {
+                    ([Ordered, UNe], BinaryOp::And)
+                };
                 let [order, equality] = conds.map(|cond| self.b.float_compare(cond, lhs, rhs));
                 return self.b.binary(op, order, equality);
             }
         };
-        let sign = self.call_runtime(&format!("__{routine}{}2", mode(self.b.ty(lhs))), &[lhs, rhs], Type::I32);
+        let sign = self.call_runtime(
+            &format!("__{routine}{}2", mode(self.b.ty(lhs))),
+            &[lhs, rhs],
+            Type::I32,
+        );
         self.b.compare_imm(test, sign, 0)
     }
 
@@ -92,7 +120,11 @@ impl<M: Machine> Legalizer<'_, M> {
                 self.call_runtime(&format!("__{verb}{}{}2", mode(from), mode(to)), &[arg], to)
             };
         }
-        let (int, float) = if from.is_int() { (from, to) } else { (to, from) };
+        let (int, float) = if from.is_int() {
+            (from, to)
+        } else {
+            (to, from)
+        };
         let unsigned = matches!(op, CastOp::UIntToFloat | CastOp::FloatToUInt);
         let in_hardware = self.m.is_legal(int) && self.m.is_legal(float) && float != Type::F128;
         let word = self.b.index_type();
@@ -100,7 +132,11 @@ impl<M: Machine> Legalizer<'_, M> {
             // A wider signed integer holds every value.
             let wider = if int < Type::I32 { Type::I32 } else { word };
             if from.is_int() {
-                let wide = self.b.cast(if unsigned { CastOp::ZExt } else { CastOp::SExt }, arg, wider);
+                let wide = self.b.cast(
+                    if unsigned { CastOp::ZExt } else { CastOp::SExt },
+                    arg,
+                    wider,
+                );
                 return self.b.cast(CastOp::SIntToFloat, wide, to);
             }
             let wide = self.b.cast(CastOp::FloatToSInt, arg, wider);
@@ -126,7 +162,10 @@ impl<M: Machine> Legalizer<'_, M> {
             self.b.binary(BinaryOp::FAdd, plain, correction)
         } else {
             // Convert half of it, with the lost bit kept as a sticky one so that it rounds only once.
-            let (half, odd) = (self.b.binary_imm(BinaryOp::LShr, arg, 1), self.b.binary_imm(BinaryOp::And, arg, 1));
+            let (half, odd) = (
+                self.b.binary_imm(BinaryOp::LShr, arg, 1),
+                self.b.binary_imm(BinaryOp::And, arg, 1),
+            );
             let half = self.b.binary(BinaryOp::Or, half, odd);
             let half = self.b.cast(CastOp::SIntToFloat, half, ty);
             self.b.binary(BinaryOp::FAdd, half, half)
@@ -137,12 +176,17 @@ impl<M: Machine> Legalizer<'_, M> {
 
     fn float_to_unsigned(&mut self, arg: Value, ty: Type) -> Value {
         let (float, top) = (self.b.ty(arg), self.b.bits_of(ty) - 1);
-        let (limit, zero) = (self.b.constant(float, power_of_two(float, top)), self.b.constant(float, 0));
+        let (limit, zero) = (
+            self.b.constant(float, power_of_two(float, top)),
+            self.b.constant(float, 0),
+        );
         let is_large = self.b.float_compare(FloatCond::OGe, arg, limit);
         let excess = self.b.select(is_large, limit, zero);
         let reduced = self.b.binary(BinaryOp::FSub, arg, excess);
-        let (signed, top_bit) =
-            (self.b.cast(CastOp::FloatToSInt, reduced, ty), self.b.cast(CastOp::ZExt, is_large, ty));
+        let (signed, top_bit) = (
+            self.b.cast(CastOp::FloatToSInt, reduced, ty),
+            self.b.cast(CastOp::ZExt, is_large, ty),
+        );
         let top_bit = self.b.binary_imm(BinaryOp::Shl, top_bit, top.into());
         self.b.binary(BinaryOp::Xor, signed, top_bit)
     }

@@ -12,7 +12,11 @@ impl<M: Machine> Legalizer<'_, M> {
         match (self.b.as_int(value), self.b.as_bits(value)) {
             (Some(constant), _) if signed => self.b.int(Type::I32, constant),
             (_, Some(bits)) => self.b.constant(Type::I32, bits),
-            _ => self.b.cast(if signed { CastOp::SExt } else { CastOp::ZExt }, value, Type::I32),
+            _ => self.b.cast(
+                if signed { CastOp::SExt } else { CastOp::ZExt },
+                value,
+                Type::I32,
+            ),
         }
     }
 
@@ -63,8 +67,10 @@ impl<M: Machine> Legalizer<'_, M> {
     fn popcount(&mut self, mut sums: Value, bits: i64) -> Value {
         for width in [1, 2, 4] {
             let upper = self.b.binary_imm(LShr, sums, width);
-            let [upper, lower] =
-                [upper, sums].map(|fields| self.b.binary_imm(And, fields, Self::alternate_fields(width)));
+            let [upper, lower] = [upper, sums].map(|fields| {
+                self.b
+                    .binary_imm(And, fields, Self::alternate_fields(width))
+            });
             sums = self.b.binary(Add, upper, lower);
         }
         let total = self.b.binary_imm(Mul, sums, 0x0101_0101_0101_0101);
@@ -74,8 +80,10 @@ impl<M: Machine> Legalizer<'_, M> {
     fn byte_swap(&mut self, mut value: Value, bits: i64) -> Value {
         for width in [8, 16, 32].into_iter().filter(|&width| width < bits) {
             let upper = self.b.binary_imm(LShr, value, width);
-            let [upper, lower] =
-                [upper, value].map(|fields| self.b.binary_imm(And, fields, Self::alternate_fields(width)));
+            let [upper, lower] = [upper, value].map(|fields| {
+                self.b
+                    .binary_imm(And, fields, Self::alternate_fields(width))
+            });
             let raised = self.b.binary_imm(Shl, lower, width);
             value = self.b.binary(Or, upper, raised);
         }
@@ -105,14 +113,18 @@ impl<M: Machine> Legalizer<'_, M> {
         let ty = self.b.ty(value);
         let mask = i64::from(self.b.bits_of(ty)) - 1;
         let [left, right] = match self.b.as_bits(count) {
-            Some(count) => [count as i64, (count as i64).wrapping_neg()].map(|count| self.b.int(ty, count & mask)),
+            Some(count) => [count as i64, (count as i64).wrapping_neg()]
+                .map(|count| self.b.int(ty, count & mask)),
             None => {
                 let zero = self.b.int(ty, 0);
                 let negated = self.b.binary(Sub, zero, count);
                 [count, negated].map(|count| self.b.binary_imm(And, count, mask))
             }
         };
-        let (upper, lower) = (self.b.binary(Shl, value, left), self.b.binary(LShr, value, right));
+        let (upper, lower) = (
+            self.b.binary(Shl, value, left),
+            self.b.binary(LShr, value, right),
+        );
         self.b.binary(Or, upper, lower)
     }
 
@@ -137,7 +149,8 @@ impl<M: Machine> Legalizer<'_, M> {
                     self.b.compare_imm(IntCond::Eq, value, case.low)
                 } else {
                     let distance = self.b.binary_imm(Sub, value, case.low);
-                    self.b.compare_imm(IntCond::ULe, distance, case.high.wrapping_sub(case.low))
+                    self.b
+                        .compare_imm(IntCond::ULe, distance, case.high.wrapping_sub(case.low))
                 };
                 let this = self.b.int(Type::I32, index);
                 number = self.b.select(matches, this, number);
@@ -146,6 +159,13 @@ impl<M: Machine> Legalizer<'_, M> {
             number
         };
         let cases = self.b.cases.push(table);
-        self.b.push(Op::Switch { value, cases, edges }, Type::Void);
+        self.b.push(
+            Op::Switch {
+                value,
+                cases,
+                edges,
+            },
+            Type::Void,
+        );
     }
 }

@@ -1,6 +1,8 @@
 //! Loads, stores, copies and fills that the machine cannot do in one step.
 
-use planum_ir::{Access, Align, CastOp, CopyKind, Field, Lane, Op, Routine, Type, Value, VectorType};
+use planum_ir::{
+    Access, Align, CastOp, CopyKind, Field, Lane, Op, Routine, Type, Value, VectorType,
+};
 use planum_target::OptLevel;
 
 use super::Legalizer;
@@ -11,7 +13,10 @@ use crate::Machine;
 const MOST_HELD_CHUNKS: usize = 4;
 
 fn part_of(access: Access, offset: u32) -> Access {
-    Access { align: access.align.at(offset.into()), ..access }
+    Access {
+        align: access.align.at(offset.into()),
+        ..access
+    }
 }
 
 impl<M: Machine> Legalizer<'_, M> {
@@ -23,7 +28,12 @@ impl<M: Machine> Legalizer<'_, M> {
             return self.b.bitcast(bits, ty);
         }
         self.assemble(ty, 0, &mut |this, leaf| {
-            this.b.load(leaf.ty, addr, offset.wrapping_add(leaf.offset as i32), part_of(access, leaf.offset))
+            this.b.load(
+                leaf.ty,
+                addr,
+                offset.wrapping_add(leaf.offset as i32),
+                part_of(access, leaf.offset),
+            )
         })
     }
 
@@ -36,7 +46,12 @@ impl<M: Machine> Legalizer<'_, M> {
             return;
         }
         for (at, leaf) in self.leaves(value) {
-            self.b.store(leaf, addr, offset.wrapping_add(at as i32), part_of(access, at));
+            self.b.store(
+                leaf,
+                addr,
+                offset.wrapping_add(at as i32),
+                part_of(access, at),
+            );
         }
     }
 
@@ -55,60 +70,120 @@ impl<M: Machine> Legalizer<'_, M> {
             let rest = size - offset;
             let mut bytes = widest.min(1 << rest.ilog2());
             // One access that reaches back over copied bytes is cheaper than several small ones.
-            if target.has_fast_unaligned_access() && !volatile && rest < widest && rest.next_power_of_two() <= size {
+            if target.has_fast_unaligned_access()
+                && !volatile
+                && rest < widest
+                && rest.next_power_of_two() <= size
+            {
                 bytes = rest.next_power_of_two();
                 offset = size - bytes;
             }
-            let vector = VectorType::new(Lane::I64, bytes / 8).filter(|_| bytes > target.pointer_bytes());
-            chunks.push(Field { offset, ty: vector.map_or_else(|| self.int_type(bytes), Type::Vector) });
+            let vector =
+                VectorType::new(Lane::I64, bytes / 8).filter(|_| bytes > target.pointer_bytes());
+            chunks.push(Field {
+                offset,
+                ty: vector.map_or_else(|| self.int_type(bytes), Type::Vector),
+            });
             offset += bytes;
         }
         Some(chunks)
     }
 
     pub(super) fn copy(&mut self, op: Op) {
-        let Op::Copy { to, from, size, align, kind, volatile } = op else { unreachable!("the instruction is a copy") };
+        let Op::Copy {
+            to,
+            from,
+            size,
+            align,
+            kind,
+            volatile,
+        } = op
+        else {
+            unreachable!("the instruction is a copy")
+        };
         let overlapping = kind == CopyKind::Overlapping;
-        let Some(chunks) =
-            self.chunks(size, align, volatile).filter(|chunks| !overlapping || chunks.len() <= MOST_HELD_CHUNKS)
+        let Some(chunks) = self
+            .chunks(size, align, volatile)
+            .filter(|chunks| !overlapping || chunks.len() <= MOST_HELD_CHUNKS)
         else {
             self.b.call_routine(
                 Type::Void,
-                if overlapping { Routine::Memmove } else { Routine::Memcpy },
+                if overlapping {
+                    Routine::Memmove
+                } else {
+                    Routine::Memcpy
+                },
                 &[to, from, size],
             );
             return;
         };
-        let access = Access { volatile, ..Access::aligned(align) };
+        let access = Access {
+            volatile,
+            ..Access::aligned(align)
+        };
         for group in chunks.chunks(if overlapping { MOST_HELD_CHUNKS } else { 1 }) {
             let values: Parts = group
                 .iter()
-                .map(|chunk| self.b.load(chunk.ty, from, chunk.offset as i32, part_of(access, chunk.offset)))
+                .map(|chunk| {
+                    self.b.load(
+                        chunk.ty,
+                        from,
+                        chunk.offset as i32,
+                        part_of(access, chunk.offset),
+                    )
+                })
                 .collect();
             for (chunk, value) in group.iter().zip(values) {
-                self.b.store(value, to, chunk.offset as i32, part_of(access, chunk.offset));
+                self.b.store(
+                    value,
+                    to,
+                    chunk.offset as i32,
+                    part_of(access, chunk.offset),
+                );
             }
         }
     }
 
     pub(super) fn fill(&mut self, op: Op) {
-        let Op::Fill { to, byte, size, align, volatile } = op else { unreachable!("the instruction is a fill") };
-        let Some((byte, chunks)) = self.b.as_bits(byte).zip(self.chunks(size, align, volatile)) else {
+        let Op::Fill {
+            to,
+            byte,
+            size,
+            align,
+            volatile,
+        } = op
+        else {
+            unreachable!("the instruction is a fill")
+        };
+        let Some((byte, chunks)) = self.b.as_bits(byte).zip(self.chunks(size, align, volatile))
+        else {
             let byte = match self.b.as_int(byte) {
                 Some(byte) => self.b.int(Type::I32, byte),
                 None => self.b.cast(CastOp::ZExt, byte, Type::I32),
             };
-            self.b.call_routine(Type::Void, Routine::Memset, &[to, byte, size]);
+            self.b
+                .call_routine(Type::Void, Routine::Memset, &[to, byte, size]);
             return;
         };
-        let (pattern, access) = (byte * (u128::MAX / 0xff), Access { volatile, ..Access::aligned(align) });
+        let (pattern, access) = (
+            byte * (u128::MAX / 0xff),
+            Access {
+                volatile,
+                ..Access::aligned(align)
+            },
+        );
         let mut vector = None;
         for chunk in chunks {
             let mut value = self.b.constant(chunk.ty.lane(), pattern);
             if matches!(chunk.ty, Type::Vector(_)) {
                 value = *vector.get_or_insert_with(|| self.b.push(Op::Splat(value), chunk.ty));
             }
-            self.b.store(value, to, chunk.offset as i32, part_of(access, chunk.offset));
+            self.b.store(
+                value,
+                to,
+                chunk.offset as i32,
+                part_of(access, chunk.offset),
+            );
         }
     }
 }

@@ -67,14 +67,29 @@ pub(crate) fn legalize<M: Machine>(
     scratch.fates.clear();
     let entry = func.entry();
     let b = Builder::at_end(func, entry);
-    let mut legalizer =
-        Legalizer { b, m: machine, lowered, fates: &mut scratch.fates, own: Default::default(), refusal: None };
+    let mut legalizer = Legalizer {
+        b,
+        m: machine,
+        lowered,
+        fates: &mut scratch.fates,
+        own: Default::default(),
+        refusal: None,
+    };
     if extent == Extent::Everything {
         legalizer.lower_params();
-        scratch.cfg.rpo()[1..].iter().for_each(|&block| legalizer.split_params(block));
-        scratch.cfg.rpo().iter().for_each(|&block| legalizer.block(block));
+        scratch.cfg.rpo()[1..]
+            .iter()
+            .for_each(|&block| legalizer.split_params(block));
+        scratch
+            .cfg
+            .rpo()
+            .iter()
+            .for_each(|&block| legalizer.block(block));
     } else {
-        scratch.blocks.iter().for_each(|&block| legalizer.block(block));
+        scratch
+            .blocks
+            .iter()
+            .for_each(|&block| legalizer.block(block));
     }
     legalizer.refusal.map_or(Ok(()), Err)
 }
@@ -104,7 +119,11 @@ fn scan<M: Machine>(machine: &M, func: &Function, blocks: &mut Vec<Block>) -> Ex
     }
     blocks.sort_unstable();
     blocks.dedup();
-    if blocks.is_empty() { Extent::Nothing } else { Extent::ListedBlocks }
+    if blocks.is_empty() {
+        Extent::Nothing
+    } else {
+        Extent::ListedBlocks
+    }
 }
 
 /// Whether an instruction whose types are all legal can stay.
@@ -118,11 +137,14 @@ fn is_selectable<M: Machine>(machine: &M, func: &Function, inst: Value, op: &Op)
         | Op::Jump(_)
         | Op::Branch { .. }
         | Op::Return(_) => true,
-        Op::Call { args, sig, .. } => calls::is_simple(machine, func, sig, func.list(args), func.ty(inst)),
-        Op::Copy { .. } | Op::Fill { .. } => false,
-        Op::Intrinsic { kind, .. } => {
-            !matches!(kind, Intrinsic::VaStart | Intrinsic::VaArg | Intrinsic::VaArgByValue(_))
+        Op::Call { args, sig, .. } => {
+            calls::is_simple(machine, func, sig, func.list(args), func.ty(inst))
         }
+        Op::Copy { .. } | Op::Fill { .. } => false,
+        Op::Intrinsic { kind, .. } => !matches!(
+            kind,
+            Intrinsic::VaStart | Intrinsic::VaArg | Intrinsic::VaArgByValue(_)
+        ),
         Op::Switch { value, .. } => func.ty(value) >= Type::I32,
         _ => machine.selects(func, inst),
     }
@@ -134,7 +156,8 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     fn refuse(&mut self, message: &str) {
-        self.refusal.get_or_insert_with(|| Refusal::at(&self.b, self.b.pos, message));
+        self.refusal
+            .get_or_insert_with(|| Refusal::at(&self.b, self.b.pos, message));
     }
 
     fn block(&mut self, block: Block) {
@@ -164,11 +187,17 @@ impl<M: Machine> Legalizer<'_, M> {
     #[inline(always)]
     fn is_untouched(&self, inst: Value) -> bool {
         let func: &Function = &self.b;
-        let is_open = |value| self.m.is_legal(func.ty(value)) && matches!(self.fates[value], Fate::Open);
+        let is_open =
+            |value| self.m.is_legal(func.ty(value)) && matches!(self.fates[value], Fate::Open);
         let are_uses_open = match *func.op(inst) {
-            Op::Load { addr, .. } => return is_open(inst) && is_open(addr) && self.m.selects(func, inst),
+            Op::Load { addr, .. } => {
+                return is_open(inst) && is_open(addr) && self.m.selects(func, inst);
+            }
             Op::Store { addr, value, .. } => {
-                return is_open(inst) && is_open(addr) && is_open(value) && self.m.selects(func, inst);
+                return is_open(inst)
+                    && is_open(addr)
+                    && is_open(value)
+                    && self.m.selects(func, inst);
             }
             Op::Jump(edge) => return func.edge_args(edge).iter().all(|&arg| is_open(arg)),
             Op::Return(_) => false,
@@ -186,19 +215,31 @@ impl<M: Machine> Legalizer<'_, M> {
             return true;
         }
         let (op, mut legal) = (self.b.op(inst), self.m.is_legal(self.b.ty(inst)));
-        self.b.for_each_operand(inst, |operand| legal &= self.m.is_legal(self.b.ty(operand)));
-        legal && is_selectable(self.m, &self.b, inst, op) && (!matches!(op, Op::Return(_)) || self.own.returns_simply())
+        self.b
+            .for_each_operand(inst, |operand| legal &= self.m.is_legal(self.b.ty(operand)));
+        legal
+            && is_selectable(self.m, &self.b, inst, op)
+            && (!matches!(op, Op::Return(_)) || self.own.returns_simply())
     }
 
     /// Emits what takes the place of `inst`, and gives the value that stands for it.
     fn rewrite(&mut self, inst: Value) -> Option<Value> {
         let (op, ty) = (*self.b.op(inst), self.b.ty(inst));
         match op {
-            Op::Store { addr, offset, value, access } => self.store(value, addr, offset, access),
+            Op::Store {
+                addr,
+                offset,
+                value,
+                access,
+            } => self.store(value, addr, offset, access),
             Op::Copy { .. } => self.copy(op),
             Op::Fill { .. } => self.fill(op),
             Op::Return(value) => self.lower_return(value),
-            Op::Switch { value, cases, edges } => self.switch(value, cases, edges),
+            Op::Switch {
+                value,
+                cases,
+                edges,
+            } => self.switch(value, cases, edges),
             Op::Call { .. } => return self.lower_call(op, ty),
             Op::Asm { asm, args } => return self.lower_asm(asm, args, ty),
             Op::Intrinsic { kind, args } => return self.intrinsic(kind, args, ty),
@@ -210,16 +251,29 @@ impl<M: Machine> Legalizer<'_, M> {
     fn compute(&mut self, op: Op, ty: Type) -> Value {
         match op {
             Op::Move(value) => value,
-            Op::Load { addr, offset, access } => self.load(ty, addr, offset, access),
+            Op::Load {
+                addr,
+                offset,
+                access,
+            } => self.load(ty, addr, offset, access),
             Op::Build(_) | Op::Splat(_) => self.build(op, ty),
             Op::Extract { from, index } => self.parts(from)[index as usize],
-            Op::Select { cond, then, otherwise } => self.select(cond, then, otherwise, ty),
-            Op::Cast { op: CastOp::Bitcast, arg } => self.bitcast(arg, ty),
+            Op::Select {
+                cond,
+                then,
+                otherwise,
+            } => self.select(cond, then, otherwise, ty),
+            Op::Cast {
+                op: CastOp::Bitcast,
+                arg,
+            } => self.bitcast(arg, ty),
             _ if matches!(ty, Type::Vector(_)) => self.lane_by_lane(op, ty),
             Op::Unary { op, arg } if ty.is_float() => self.float_unary(op, arg),
             Op::Binary { op, lhs, rhs, .. } if ty.is_float() => self.float_binary(op, lhs, rhs),
             Op::FloatCompare { cond, lhs, rhs } => self.float_compare(cond, lhs, rhs),
-            Op::Cast { op, arg } if ty.is_float() || self.b.ty(arg).is_float() => self.convert(op, arg, ty),
+            Op::Cast { op, arg } if ty.is_float() || self.b.ty(arg).is_float() => {
+                self.convert(op, arg, ty)
+            }
             Op::Unary { op, arg } => self.int_unary(op, arg),
             Op::Binary { op, lhs, rhs, .. } => self.int_binary(op, lhs, rhs),
             Op::IntCompare { cond, lhs, rhs } => self.int_compare(cond, lhs, rhs),

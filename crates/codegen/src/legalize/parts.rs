@@ -22,13 +22,29 @@ impl<M: Machine> Legalizer<'_, M> {
         let size = self.b.size_of(ty);
         match ty {
             Type::Aggregate(aggregate) => self.b.aggregate(aggregate).fields.clone(),
-            Type::Vector(vector) => {
-                (0..vector.lanes()).map(|at| Field { offset: at * vector.lane.bytes(), ty: ty.lane() }).collect()
-            }
-            _ if ty.is_float() => smallvec![Field { offset: 0, ty: self.int_type(size) }],
+            Type::Vector(vector) => (0..vector.lanes())
+                .map(|at| Field {
+                    offset: at * vector.lane.bytes(),
+                    ty: ty.lane(),
+                })
+                .collect(),
+            _ if ty.is_float() => smallvec![Field {
+                offset: 0,
+                ty: self.int_type(size)
+            }],
             _ => {
-                let offsets = if self.b.target.endian() == Endian::Little { [0, size / 2] } else { [size / 2, 0] };
-                offsets.map(|offset| Field { offset, ty: self.int_type(size / 2) }).into_iter().collect()
+                let offsets = if self.b.target.endian() == Endian::Little {
+                    [0, size / 2]
+                } else {
+                    [size / 2, 0]
+                };
+                offsets
+                    .map(|offset| Field {
+                        offset,
+                        ty: self.int_type(size / 2),
+                    })
+                    .into_iter()
+                    .collect()
             }
         }
     }
@@ -37,14 +53,28 @@ impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn parts(&mut self, value: Value) -> Parts {
         let (value, ty) = (self.resolve(value), self.b.ty(value));
         match *self.b.op(value) {
-            Op::Build(list) => self.b.list(list).iter().map(|&part| self.resolve(part)).collect(),
-            Op::Undef => self.fields(ty).iter().map(|field| self.b.undef(field.ty)).collect(),
+            Op::Build(list) => self
+                .b
+                .list(list)
+                .iter()
+                .map(|&part| self.resolve(part))
+                .collect(),
+            Op::Undef => self
+                .fields(ty)
+                .iter()
+                .map(|field| self.b.undef(field.ty))
+                .collect(),
             Op::Const(bits) => {
                 let fields = self.fields(ty);
                 let step = self.b.bits_of(fields[0].ty);
-                (0..).zip(fields).map(|(at, field)| self.b.constant(field.ty, bits.get() >> (at * step))).collect()
+                (0..)
+                    .zip(fields)
+                    .map(|(at, field)| self.b.constant(field.ty, bits.get() >> (at * step)))
+                    .collect()
             }
-            _ => (0..self.fields(ty).len() as u32).map(|lane| self.b.extract(value, lane)).collect(),
+            _ => (0..self.fields(ty).len() as u32)
+                .map(|lane| self.b.extract(value, lane))
+                .collect(),
         }
     }
 
@@ -74,12 +104,20 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     /// Makes a `ty` out of whatever `leaf` gives for each legal part, in the order of `leaves`.
-    pub(super) fn assemble(&mut self, ty: Type, offset: u32, leaf: &mut dyn FnMut(&mut Self, Field) -> Value) -> Value {
+    pub(super) fn assemble(
+        &mut self,
+        ty: Type,
+        offset: u32,
+        leaf: &mut dyn FnMut(&mut Self, Field) -> Value,
+    ) -> Value {
         if self.m.is_legal(ty) {
             return leaf(self, Field { offset, ty });
         }
-        let parts: Parts =
-            self.fields(ty).iter().map(|field| self.assemble(field.ty, offset + field.offset, leaf)).collect();
+        let parts: Parts = self
+            .fields(ty)
+            .iter()
+            .map(|field| self.assemble(field.ty, offset + field.offset, leaf))
+            .collect();
         self.join(ty, &parts)
     }
 
@@ -92,7 +130,12 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     pub(super) fn split_params(&mut self, block: Block) {
-        if self.b.params(block).iter().all(|&param| self.m.is_legal(self.b.ty(param))) {
+        if self
+            .b
+            .params(block)
+            .iter()
+            .all(|&param| self.m.is_legal(self.b.ty(param)))
+        {
             return;
         }
         for param in self.take_params(block) {
@@ -100,26 +143,43 @@ impl<M: Machine> Legalizer<'_, M> {
             if self.m.is_legal(ty) {
                 self.b.attach_param(block, param);
             } else {
-                self.fates[param] =
-                    Fate::Replaced(self.assemble(ty, 0, &mut |this, leaf| this.b.add_param(block, leaf.ty)));
+                self.fates[param] = Fate::Replaced(
+                    self.assemble(ty, 0, &mut |this, leaf| this.b.add_param(block, leaf.ty)),
+                );
             }
         }
     }
 
     pub(super) fn flatten_edges(&mut self, inst: Value) {
         for edge in self.b.op(inst).edges().iter() {
-            if !self.b.edge_args(edge).iter().all(|&arg| self.m.is_legal(self.b.ty(arg))) {
+            if !self
+                .b
+                .edge_args(edge)
+                .iter()
+                .all(|&arg| self.m.is_legal(self.b.ty(arg)))
+            {
                 let args = self.b.edge_args(edge).to_vec();
-                let flat: Vec<Value> =
-                    args.into_iter().flat_map(|arg| self.leaves(arg)).map(|(_, leaf)| leaf).collect();
+                let flat: Vec<Value> = args
+                    .into_iter()
+                    .flat_map(|arg| self.leaves(arg))
+                    .map(|(_, leaf)| leaf)
+                    .collect();
                 self.b.edges[edge].args = self.b.make_list(&flat);
             }
         }
     }
 
     pub(super) fn temporary(&mut self, size: u32) -> Value {
-        let align = planum_ir::Align::of(size.next_power_of_two().min(self.b.target.max_align()).into());
-        self.b.new_slot(SlotData { size, align, kind: SlotKind::Plain })
+        let align = planum_ir::Align::of(
+            size.next_power_of_two()
+                .min(self.b.target.max_align())
+                .into(),
+        );
+        self.b.new_slot(SlotData {
+            size,
+            align,
+            kind: SlotKind::Plain,
+        })
     }
 
     pub(super) fn build(&mut self, op: Op, ty: Type) -> Value {
@@ -131,13 +191,20 @@ impl<M: Machine> Legalizer<'_, M> {
         if !self.m.is_legal(ty) {
             return self.join(ty, &parts);
         }
-        let lanes: Leaves = self.fields(ty).iter().map(|field| field.offset).zip(parts).collect();
+        let lanes: Leaves = self
+            .fields(ty)
+            .iter()
+            .map(|field| field.offset)
+            .zip(parts)
+            .collect();
         self.reinterpret(&lanes, ty)
     }
 
     pub(super) fn select(&mut self, cond: Value, then: Value, otherwise: Value, ty: Type) -> Value {
         let pairs = self.parts(then).into_iter().zip(self.parts(otherwise));
-        let parts: Parts = pairs.map(|(then, otherwise)| self.b.select(cond, then, otherwise)).collect();
+        let parts: Parts = pairs
+            .map(|(then, otherwise)| self.b.select(cond, then, otherwise))
+            .collect();
         self.join(ty, &parts)
     }
 
@@ -145,9 +212,9 @@ impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn lane_by_lane(&mut self, op: Op, ty: Type) -> Value {
         let (left, right) = match op {
             Op::Unary { arg, .. } | Op::Cast { arg, .. } => (self.parts(arg), Parts::new()),
-            Op::Binary { lhs, rhs, .. } | Op::IntCompare { lhs, rhs, .. } | Op::FloatCompare { lhs, rhs, .. } => {
-                (self.parts(lhs), self.parts(rhs))
-            }
+            Op::Binary { lhs, rhs, .. }
+            | Op::IntCompare { lhs, rhs, .. }
+            | Op::FloatCompare { lhs, rhs, .. } => (self.parts(lhs), self.parts(rhs)),
             _ => unreachable!("no other instruction computes a vector"),
         };
         let b = &mut self.b;

@@ -2,8 +2,8 @@
 
 use planum_ir::Cfg;
 use planum_ir::{
-    Access, Align, Block, Builder, EntityRef, Frequency, Function, IntCond, Intrinsic, Likely, Op, Pos, Routine,
-    SecondaryMap, SlotData, SlotKind, Type, Value,
+    Access, Align, Block, Builder, EntityRef, Frequency, Function, IntCond, Intrinsic, Likely, Op,
+    Pos, Routine, SecondaryMap, SlotData, SlotKind, Type, Value,
 };
 use planum_target::{Settings, StackProtector};
 
@@ -33,23 +33,33 @@ pub(super) fn drop_unreachable_blocks(func: &mut Function, cfg: &Cfg) {
             kept[block] = true;
         }
     }
-    func.layout.retain(|&block| cfg.is_reachable(block) || kept[block]);
+    func.layout
+        .retain(|&block| cfg.is_reachable(block) || kept[block]);
 }
 
 /// Gives the indirect jump a block of its own, with the address as a parameter.
 fn isolate_indirect_jump(func: &mut Function) {
-    let found = func.layout.iter().enumerate().find_map(|(at, &block)| match *func.op(func.terminator(block)) {
-        Op::IndirectJump { addr, edges } => Some((at, block, addr, edges)),
-        _ => None,
+    let found = func.layout.iter().enumerate().find_map(|(at, &block)| {
+        match *func.op(func.terminator(block)) {
+            Op::IndirectJump { addr, edges } => Some((at, block, addr, edges)),
+            _ => None,
+        }
     });
-    let Some((at, block, addr, edges)) = found else { return };
+    let Some((at, block, addr, edges)) = found else {
+        return;
+    };
     let jump = func.terminator(block);
     if func.first(block) == Some(jump) && func.params(block).contains(&addr) && at != 0 {
         return;
     }
     let own = func.make_block();
     let param = func.add_param(own, Type::Ptr);
-    func.append(own, Op::IndirectJump { addr: param, edges }, Type::Void, func.pos_of(jump));
+    func.append(
+        own,
+        Op::IndirectJump { addr: param, edges },
+        Type::Void,
+        func.pos_of(jump),
+    );
     *func.op_mut(jump) = Op::Jump(func.make_edge(own, &[addr]));
     func.blocks[own].frequency = func.blocks[block].frequency;
     func.layout.insert(at + 1, own);
@@ -57,42 +67,65 @@ fn isolate_indirect_jump(func: &mut Function) {
 
 /// Enlarges each slot that is more aligned than the stack, and rounds its address up on entry.
 fn align_slots_by_hand(func: &mut Function, stack: Align) {
-    let addresses: Vec<(Value, Op)> =
-        func.values().filter(|(_, op, _)| matches!(op, Op::Slot { .. })).map(|(value, op, _)| (value, *op)).collect();
-    let first = func.first(func.entry()).expect("the entry block is finished");
+    let addresses: Vec<(Value, Op)> = func
+        .values()
+        .filter(|(_, op, _)| matches!(op, Op::Slot { .. }))
+        .map(|(value, op, _)| (value, *op))
+        .collect();
+    let first = func
+        .first(func.entry())
+        .expect("the entry block is finished");
     let mut b = Builder::before(func, first);
     let mut aligned = vec![None; b.slots.len()];
     for (address, op) in addresses {
-        let Op::Slot { slot, offset } = op else { continue };
+        let Op::Slot { slot, offset } = op else {
+            continue;
+        };
         let SlotData { size, align, kind } = b.slots[slot];
         if align > stack {
             let slack = align.bytes() - stack.bytes();
-            b.slots[slot] = SlotData { size: size.saturating_add(slack), align: stack, kind };
+            b.slots[slot] = SlotData {
+                size: size.saturating_add(slack),
+                align: stack,
+                kind,
+            };
             let start = b.slot_address(slot, 0);
             aligned[slot.index()] = Some(b.align_pointer(start, align));
         }
         if let Some(base) = aligned[slot.index()] {
             let (index, block) = (b.size(offset.into()), b.block);
-            *b.op_mut(address) = Op::Index { base, index, stride: 1 };
+            *b.op_mut(address) = Op::Index {
+                base,
+                index,
+                stride: 1,
+            };
             b.insert(address, block, Some(first));
         }
     }
 }
 
 fn wants_canary(func: &Function, level: StackProtector) -> bool {
-    let slot_of =
-        |value: Value| if let Op::Slot { slot, .. } = *func.op(value) { Some(func.slots[slot]) } else { None };
+    let slot_of = |value: Value| {
+        if let Op::Slot { slot, .. } = *func.op(value) {
+            Some(func.slots[slot])
+        } else {
+            None
+        }
+    };
     let is_at_risk = |inst: Value| {
         let (mut addresses, mut at_risk) = (0, false);
         func.for_each_use(inst, |value| {
             let kind = slot_of(value).map(|slot| slot.kind);
             addresses += usize::from(kind.is_some());
-            at_risk |=
-                kind == Some(SlotKind::Buffer) || (kind == Some(SlotKind::Array) && level == StackProtector::Strong);
+            at_risk |= kind == Some(SlotKind::Buffer)
+                || (kind == Some(SlotKind::Array) && level == StackProtector::Strong);
         });
         let accessed = match *func.op(inst) {
             Op::Load { addr, .. } | Op::Store { addr, .. } => usize::from(slot_of(addr).is_some()),
-            Op::Intrinsic { kind: Intrinsic::Alloca(_), .. } => return true,
+            Op::Intrinsic {
+                kind: Intrinsic::Alloca(_),
+                ..
+            } => return true,
             _ => 0,
         };
         at_risk || (level == StackProtector::Strong && addresses > accessed)
@@ -100,20 +133,31 @@ fn wants_canary(func: &Function, level: StackProtector) -> bool {
     match level {
         StackProtector::Off => false,
         StackProtector::All => true,
-        StackProtector::Buffers | StackProtector::Strong => {
-            func.layout.iter().flat_map(|&block| func.insts(block)).any(is_at_risk)
-        }
+        StackProtector::Buffers | StackProtector::Strong => func
+            .layout
+            .iter()
+            .flat_map(|&block| func.insts(block))
+            .any(is_at_risk),
     }
 }
 
 /// The canary is the last slot and counts as a buffer, which puts it above all other buffers.
 fn add_canary(func: &mut Function) {
     let (word, size) = (func.index_type(), func.target.pointer_bytes());
-    let access = Access { volatile: true, ..Access::aligned(Align::of(size.into())) };
-    let first = func.first(func.entry()).expect("the entry block is finished");
+    let access = Access {
+        volatile: true,
+        ..Access::aligned(Align::of(size.into()))
+    };
+    let first = func
+        .first(func.entry())
+        .expect("the entry block is finished");
     let mut b = Builder::before(func, first);
     b.pos = b.func.pos;
-    let canary = b.new_slot(SlotData { size, align: access.align, kind: SlotKind::Buffer });
+    let canary = b.new_slot(SlotData {
+        size,
+        align: access.align,
+        kind: SlotKind::Buffer,
+    });
     let guard = b.make(Op::Routine(Routine::StackCheckGuard), Type::Ptr, Pos::NONE);
     let secret = b.load(word, guard, 0, access);
     b.store(secret, canary, 0, access);
@@ -127,7 +171,10 @@ fn add_canary(func: &mut Function) {
             b.remove(last);
             b.insert(last, exit, None);
             b.pos = b.pos_of(last);
-            let (found, secret) = (b.load(word, canary, 0, access), b.load(word, guard, 0, access));
+            let (found, secret) = (
+                b.load(word, canary, 0, access),
+                b.load(word, guard, 0, access),
+            );
             let intact = b.compare(IntCond::Eq, found, secret);
             b.branch(intact, exit, failure, Likely::Then);
             b.blocks[exit].frequency = b.blocks[block].frequency;

@@ -15,7 +15,10 @@ struct Halves {
 impl<M: Machine> Legalizer<'_, M> {
     fn halves(&mut self, value: Value) -> Halves {
         let parts = self.parts(value);
-        Halves { low: parts[0], high: parts[1] }
+        Halves {
+            low: parts[0],
+            high: parts[1],
+        }
     }
 
     fn half_bits(&self, halves: Halves) -> i64 {
@@ -50,7 +53,11 @@ impl<M: Machine> Legalizer<'_, M> {
         }
         let half = self.fields(ty)[0].ty;
         let low = self.b.resize(op, arg, half);
-        let high = if op == CastOp::SExt { self.sign(low) } else { self.like(low, 0) };
+        let high = if op == CastOp::SExt {
+            self.sign(low)
+        } else {
+            self.like(low, 0)
+        };
         self.join(ty, &[low, high])
     }
 
@@ -67,11 +74,16 @@ impl<M: Machine> Legalizer<'_, M> {
             UnaryOp::ByteSwap => return self.join(ty, &[of_high, of_low]),
             UnaryOp::Popcount => self.b.binary(Add, of_low, of_high),
             _ => {
-                let (first, of_first, of_second) =
-                    if op == UnaryOp::Clz { (a.high, of_high, of_low) } else { (a.low, of_low, of_high) };
+                let (first, of_first, of_second) = if op == UnaryOp::Clz {
+                    (a.high, of_high, of_low)
+                } else {
+                    (a.low, of_low, of_high)
+                };
                 let bits = self.half_bits(a);
-                let (empty, beyond) =
-                    (self.b.compare_imm(IntCond::Eq, first, 0), self.b.binary_imm(Add, of_second, bits));
+                let (empty, beyond) = (
+                    self.b.compare_imm(IntCond::Eq, first, 0),
+                    self.b.binary_imm(Add, of_second, bits),
+                );
                 self.b.select(empty, beyond, of_first)
             }
         };
@@ -87,8 +99,16 @@ impl<M: Machine> Legalizer<'_, M> {
             Shl | LShr | AShr => self.shift(op, a, b.low),
             SMulHigh | UMulHigh => return self.multiply_high(op, lhs, rhs),
             _ => {
-                let name = op.name().replace("sdiv", "div").replace("srem", "mod").replace("rem", "mod");
-                return self.call_runtime(&format!("__{name}{}3", super::floats::mode(ty)), &[lhs, rhs], ty);
+                let name = op
+                    .name()
+                    .replace("sdiv", "div")
+                    .replace("srem", "mod")
+                    .replace("rem", "mod");
+                return self.call_runtime(
+                    &format!("__{name}{}3", super::floats::mode(ty)),
+                    &[lhs, rhs],
+                    ty,
+                );
             }
         };
         self.join(ty, &halves)
@@ -102,15 +122,21 @@ impl<M: Machine> Legalizer<'_, M> {
             self.b.compare(IntCond::ULt, a.low, b.low)
         };
         let half = self.b.ty(low);
-        let (carry, high) = (self.b.cast(CastOp::ZExt, carry, half), self.fold(op, a.high, b.high));
+        let (carry, high) = (
+            self.b.cast(CastOp::ZExt, carry, half),
+            self.fold(op, a.high, b.high),
+        );
         [low, self.fold(op, high, carry)]
     }
 
     fn is_sign_extended(&self, halves: Halves) -> bool {
         match (*self.b.op(halves.high), self.b.as_int(halves.low)) {
-            (Op::Binary { op: AShr, lhs, rhs, .. }, _) => {
-                lhs == halves.low && self.b.as_int(rhs) == Some(self.half_bits(halves) - 1)
-            }
+            (
+                Op::Binary {
+                    op: AShr, lhs, rhs, ..
+                },
+                _,
+            ) => lhs == halves.low && self.b.as_int(rhs) == Some(self.half_bits(halves) - 1),
             (_, Some(low)) => self.b.as_int(halves.high) == Some(low >> 63),
             _ => false,
         }
@@ -133,8 +159,10 @@ impl<M: Machine> Legalizer<'_, M> {
     fn multiply_high(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
         let (ty, a, b) = (self.b.ty(lhs), self.halves(lhs), self.halves(rhs));
         let bits = self.half_bits(a);
-        let [a0, a1, b0, b1] = [a.low, a.high, b.low, b.high].map(|half| self.b.cast(CastOp::ZExt, half, ty));
-        let [p00, p01, p10, p11] = [(a0, b0), (a0, b1), (a1, b0), (a1, b1)].map(|(x, y)| self.b.binary(Mul, x, y));
+        let [a0, a1, b0, b1] =
+            [a.low, a.high, b.low, b.high].map(|half| self.b.cast(CastOp::ZExt, half, ty));
+        let [p00, p01, p10, p11] =
+            [(a0, b0), (a0, b1), (a1, b0), (a1, b1)].map(|(x, y)| self.b.binary(Mul, x, y));
         let carried = self.b.binary_imm(LShr, p00, bits);
         let first = self.b.binary(Add, p10, carried);
         let mask = self.b.constant(ty, (1 << bits) - 1);
@@ -159,24 +187,54 @@ impl<M: Machine> Legalizer<'_, M> {
     fn shift(&mut self, op: BinaryOp, a: Halves, count: Value) -> [Value; 2] {
         let bits = self.half_bits(a);
         // Bits leave the `from` half for the `to` half.
-        let (from, to, onward, back) = if op == Shl { (a.low, a.high, Shl, LShr) } else { (a.high, a.low, LShr, Shl) };
-        let fill = |this: &mut Self| if op == AShr { this.sign(from) } else { this.like(from, 0) };
-        let (from, to) = match self.b.as_bits(count).map(|count| count as i64 & (2 * bits - 1)) {
+        let (from, to, onward, back) = if op == Shl {
+            (a.low, a.high, Shl, LShr)
+        } else {
+            (a.high, a.low, LShr, Shl)
+        };
+        let fill = |this: &mut Self| {
+            if op == AShr {
+                this.sign(from)
+            } else {
+                this.like(from, 0)
+            }
+        };
+        let (from, to) = match self
+            .b
+            .as_bits(count)
+            .map(|count| count as i64 & (2 * bits - 1))
+        {
             Some(0) => (from, to),
             Some(count) if count >= bits => (fill(self), self.fold_imm(op, from, count - bits)),
             Some(count) => {
-                let (stays, crosses) = (self.fold_imm(onward, to, count), self.fold_imm(back, from, bits - count));
-                (self.fold_imm(op, from, count), self.fold(Or, stays, crosses))
+                let (stays, crosses) = (
+                    self.fold_imm(onward, to, count),
+                    self.fold_imm(back, from, bits - count),
+                );
+                (
+                    self.fold_imm(op, from, count),
+                    self.fold(Or, stays, crosses),
+                )
             }
             None => {
                 let near = self.b.binary_imm(And, count, bits - 1);
                 // Two steps, since a count of zero would otherwise need a shift by the whole width.
-                let (by_one, rest) = (self.fold_imm(back, from, 1), self.b.binary_imm(Xor, near, bits - 1));
+                let (by_one, rest) = (
+                    self.fold_imm(back, from, 1),
+                    self.b.binary_imm(Xor, near, bits - 1),
+                );
                 let (stays, crosses) = (self.fold(onward, to, near), self.fold(back, by_one, rest));
-                let (shifted, merged, fill) = (self.fold(op, from, near), self.fold(Or, stays, crosses), fill(self));
+                let (shifted, merged, fill) = (
+                    self.fold(op, from, near),
+                    self.fold(Or, stays, crosses),
+                    fill(self),
+                );
                 let far = self.b.binary_imm(And, count, bits);
                 let far = self.b.compare_imm(IntCond::Ne, far, 0);
-                (self.b.select(far, fill, shifted), self.b.select(far, shifted, merged))
+                (
+                    self.b.select(far, fill, shifted),
+                    self.b.select(far, shifted, merged),
+                )
             }
         };
         if op == Shl { [from, to] } else { [to, from] }
@@ -191,8 +249,10 @@ impl<M: Machine> Legalizer<'_, M> {
             return self.b.compare_imm(cond, difference, 0);
         }
         let by_high = self.b.compare(cond, a.high, b.high);
-        if matches!((cond, self.b.as_int(b.low)), (SLt | SGe | ULt | UGe, Some(0)) | (SLe | SGt | ULe | UGt, Some(-1)))
-        {
+        if matches!(
+            (cond, self.b.as_int(b.low)),
+            (SLt | SGe | ULt | UGe, Some(0)) | (SLe | SGt | ULe | UGt, Some(-1))
+        ) {
             return by_high;
         }
         let by_low = self.b.compare(cond.unsigned(), a.low, b.low);

@@ -46,24 +46,44 @@ pub(super) struct Bytes {
 
 impl Bytes {
     pub fn new(target: Target) -> Bytes {
-        Bytes { data: Vec::new(), big_endian: target.endian() == Endian::Big, wide: target.pointer_bytes() == 8 }
+        Bytes {
+            data: Vec::new(),
+            big_endian: target.endian() == Endian::Big,
+            wide: target.pointer_bytes() == 8,
+        }
     }
 
     pub fn u16(&mut self, value: u16) {
-        self.data.extend_from_slice(&if self.big_endian { value.to_be_bytes() } else { value.to_le_bytes() });
+        self.data.extend_from_slice(&if self.big_endian {
+            value.to_be_bytes()
+        } else {
+            value.to_le_bytes()
+        });
     }
 
     pub fn u32(&mut self, value: u32) {
-        self.data.extend_from_slice(&if self.big_endian { value.to_be_bytes() } else { value.to_le_bytes() });
+        self.data.extend_from_slice(&if self.big_endian {
+            value.to_be_bytes()
+        } else {
+            value.to_le_bytes()
+        });
     }
 
     pub fn set_u32(&mut self, at: usize, value: u32) {
-        self.data[at..at + 4].copy_from_slice(&if self.big_endian { value.to_be_bytes() } else { value.to_le_bytes() });
+        self.data[at..at + 4].copy_from_slice(&if self.big_endian {
+            value.to_be_bytes()
+        } else {
+            value.to_le_bytes()
+        });
     }
 
     pub fn word(&mut self, value: u64) {
         if self.wide {
-            self.data.extend_from_slice(&if self.big_endian { value.to_be_bytes() } else { value.to_le_bytes() });
+            self.data.extend_from_slice(&if self.big_endian {
+                value.to_be_bytes()
+            } else {
+                value.to_le_bytes()
+            });
         } else {
             self.u32(value as u32);
         }
@@ -74,7 +94,8 @@ impl Bytes {
     }
 
     fn align(&mut self, bytes: u32) -> u64 {
-        self.data.resize(self.data.len().next_multiple_of(bytes as usize), 0);
+        self.data
+            .resize(self.data.len().next_multiple_of(bytes as usize), 0);
         self.data.len() as u64
     }
 }
@@ -127,7 +148,8 @@ impl Symbols {
         let target = object.module.target;
         let mut symbols = Symbols {
             table: Bytes::new(target),
-            extended: (object.sections.len() as u32 + 1 >= FIRST_RESERVED_INDEX).then(|| Bytes::new(target)),
+            extended: (object.sections.len() as u32 + 1 >= FIRST_RESERVED_INDEX)
+                .then(|| Bytes::new(target)),
             names: vec![0],
             count: 0,
             first_global: 0,
@@ -136,19 +158,32 @@ impl Symbols {
         };
         symbols.add(Symbol::NULL);
         for section in (0..object.sections.len() as u32).map(SectionId) {
-            symbols.add(Symbol { kind: SymbolKind::Section, home: Home::Section(section), ..Symbol::NULL });
+            symbols.add(Symbol {
+                kind: SymbolKind::Section,
+                home: Home::Section(section),
+                ..Symbol::NULL
+            });
         }
         let globals = &object.module.globals;
-        for (id, global) in globals.iter().filter(|(_, global)| global.linkage == Linkage::Internal) {
+        for (id, global) in globals
+            .iter()
+            .filter(|(_, global)| global.linkage == Linkage::Internal)
+        {
             // A linker finds a mergeable item by its own symbol, and a thread-local by its symbol's type.
-            let needs_symbol =
-                |section: SectionId| object.sections[section.0 as usize].name.flags & (flags::MERGE | flags::TLS) != 0;
-            if object.places[id].is_some_and(|place| global.name.is_some() || needs_symbol(place.section)) {
+            let needs_symbol = |section: SectionId| {
+                object.sections[section.0 as usize].name.flags & (flags::MERGE | flags::TLS) != 0
+            };
+            if object.places[id]
+                .is_some_and(|place| global.name.is_some() || needs_symbol(place.section))
+            {
                 symbols.add_global(object, id);
             }
         }
         symbols.first_global = symbols.count;
-        for (id, global) in globals.iter().filter(|(_, global)| global.linkage != Linkage::Internal) {
+        for (id, global) in globals
+            .iter()
+            .filter(|(_, global)| global.linkage != Linkage::Internal)
+        {
             if object.places[id].is_some() || global.linkage == Linkage::Common {
                 symbols.add_global(object, id);
             }
@@ -157,11 +192,17 @@ impl Symbols {
     }
 
     fn add(&mut self, symbol: Symbol<'_>) -> u32 {
-        let name = if symbol.name.is_empty() { 0 } else { add_name(&mut self.names, "", symbol.name) };
+        let name = if symbol.name.is_empty() {
+            0
+        } else {
+            add_name(&mut self.names, "", symbol.name)
+        };
         let (index, extended) = match symbol.home {
             Home::Undefined => (0, 0),
             Home::Common => (COMMON_INDEX, 0),
-            Home::Section(section) if section.0 + 1 < FIRST_RESERVED_INDEX => (section.0 as u16 + 1, 0),
+            Home::Section(section) if section.0 + 1 < FIRST_RESERVED_INDEX => {
+                (section.0 as u16 + 1, 0)
+            }
             Home::Section(section) => (EXTENDED_INDEX, section.0 + 1),
         };
         let visibility = match symbol.visibility {
@@ -171,12 +212,18 @@ impl Symbols {
             Visibility::Protected => 3,
         };
         let table = &mut self.table;
-        let extent = |table: &mut Bytes| [symbol.value, symbol.size].into_iter().for_each(|word| table.word(word));
+        let extent = |table: &mut Bytes| {
+            [symbol.value, symbol.size]
+                .into_iter()
+                .for_each(|word| table.word(word))
+        };
         table.u32(name);
         if !table.wide {
             extent(table);
         }
-        table.data.extend_from_slice(&[(symbol.binding as u8) << 4 | symbol.kind as u8, visibility]);
+        table
+            .data
+            .extend_from_slice(&[(symbol.binding as u8) << 4 | symbol.kind as u8, visibility]);
         table.u16(index);
         if table.wide {
             extent(table);
@@ -192,7 +239,12 @@ impl Symbols {
         let global = &object.module.globals[id];
         let (home, value, size) = match (object.places[id], &global.kind) {
             (Some(place), _) => (Home::Section(place.section), place.offset, place.size),
-            (None, GlobalKind::Variable(Variable { data: Some(data), .. })) if global.linkage == Linkage::Common => {
+            (
+                None,
+                GlobalKind::Variable(Variable {
+                    data: Some(data), ..
+                }),
+            ) if global.linkage == Linkage::Common => {
                 (Home::Common, global.align.bytes().into(), data.size)
             }
             (None, _) => (Home::Undefined, 0, 0),
@@ -202,10 +254,20 @@ impl Symbols {
             (Linkage::Weak, _) => Binding::Weak,
             _ => Binding::Global,
         };
-        let kind =
-            symbol_kind(&object.module.globals[aliased(object.module, id).map_or(id, |(target, _)| target)], home);
+        let kind = symbol_kind(
+            &object.module.globals[aliased(object.module, id).map_or(id, |(target, _)| target)],
+            home,
+        );
         let name = global.name.as_deref().unwrap_or(".L");
-        self.of_global[id] = self.add(Symbol { name, binding, kind, visibility: global.visibility, home, value, size });
+        self.of_global[id] = self.add(Symbol {
+            name,
+            binding,
+            kind,
+            visibility: global.visibility,
+            home,
+            value,
+            size,
+        });
         self.of_global[id]
     }
 
@@ -228,11 +290,15 @@ impl Symbols {
             return index;
         }
         let mut globals = object.module.globals.iter();
-        let index = match globals
-            .find(|(_, global)| global.linkage != Linkage::Internal && global.name.as_deref() == Some(name))
-        {
+        let index = match globals.find(|(_, global)| {
+            global.linkage != Linkage::Internal && global.name.as_deref() == Some(name)
+        }) {
             Some((id, _)) => self.find(object, Referent::Global(id)).0,
-            None => self.add(Symbol { name, binding: Binding::Global, ..Symbol::NULL }),
+            None => self.add(Symbol {
+                name,
+                binding: Binding::Global,
+                ..Symbol::NULL
+            }),
         };
         self.of_runtime.push((name, index));
         index
@@ -241,7 +307,9 @@ impl Symbols {
 
 fn symbol_kind(global: &Global, home: Home) -> SymbolKind {
     match (&global.kind, home) {
-        (GlobalKind::Variable(variable), _) if variable.thread_local.is_some() => SymbolKind::ThreadLocal,
+        (GlobalKind::Variable(variable), _) if variable.thread_local.is_some() => {
+            SymbolKind::ThreadLocal
+        }
         (_, Home::Undefined) | (GlobalKind::Label | GlobalKind::Alias(_), _) => SymbolKind::None,
         (GlobalKind::Variable(_), _) => SymbolKind::Object,
         (GlobalKind::Function(_), _) => SymbolKind::Function,
@@ -294,12 +362,26 @@ impl File {
 
     /// Writes the relocations of one section, and gives their header.
     fn add_relocs(&mut self, object: &Object<'_>, symbols: &mut Symbols, index: usize) -> Header {
-        let (section, explicit, word) = (&object.sections[index], object.facts.explicit_addends, self.out.word_bytes());
-        let (contents, offset) = (self.headers[index + 1].offset as usize, self.out.align(word));
-        for &SectionReloc { offset, kind, referent, addend } in &section.relocs {
+        let (section, explicit, word) = (
+            &object.sections[index],
+            object.facts.explicit_addends,
+            self.out.word_bytes(),
+        );
+        let (contents, offset) = (
+            self.headers[index + 1].offset as usize,
+            self.out.align(word),
+        );
+        for &SectionReloc {
+            offset,
+            kind,
+            referent,
+            addend,
+        } in &section.relocs
+        {
             let (symbol, base) = symbols.find(object, referent);
             self.out.word(offset.into());
-            self.out.word(u64::from(symbol) << if self.out.wide { 32 } else { 8 } | u64::from(kind.0));
+            self.out
+                .word(u64::from(symbol) << if self.out.wide { 32 } else { 8 } | u64::from(kind.0));
             if explicit {
                 self.out.word(base.wrapping_add(addend) as u64);
             } else {
@@ -311,7 +393,11 @@ impl File {
             }
         }
         Header {
-            name: add_name(&mut self.names, if explicit { ".rela" } else { ".rel" }, &section.name.name),
+            name: add_name(
+                &mut self.names,
+                if explicit { ".rela" } else { ".rel" },
+                &section.name.name,
+            ),
             kind: if explicit { RELA.0 } else { REL.0 },
             flags: flags::INFO_LINK,
             offset,
@@ -326,7 +412,8 @@ impl File {
     fn add_symbols(&mut self, symbols: &Symbols) {
         let (table, word) = (self.headers.len() as u32, self.out.word_bytes());
         let header = self.add(".symtab", SYMTAB, word, &symbols.table.data);
-        (header.link, header.info, header.entry_size) = (table + 1, symbols.first_global, 8 + 2 * word);
+        (header.link, header.info, header.entry_size) =
+            (table + 1, symbols.first_global, 8 + 2 * word);
         self.add(".strtab", STRTAB, 1, &symbols.names);
         if let Some(indices) = &symbols.extended {
             let header = self.add(".symtab_shndx", SYMTAB_INDICES, 4, &indices.data);
@@ -346,10 +433,18 @@ impl File {
         }
         let table = self.out.align(word);
         for header in &self.headers {
-            [header.name, header.kind].into_iter().for_each(|field| self.out.u32(field));
-            [header.flags.into(), 0, header.offset, header.size].into_iter().for_each(|field| self.out.word(field));
-            [header.link, header.info].into_iter().for_each(|field| self.out.u32(field));
-            [header.align, header.entry_size].into_iter().for_each(|field| self.out.word(field.into()));
+            [header.name, header.kind]
+                .into_iter()
+                .for_each(|field| self.out.u32(field));
+            [header.flags.into(), 0, header.offset, header.size]
+                .into_iter()
+                .for_each(|field| self.out.word(field));
+            [header.link, header.info]
+                .into_iter()
+                .for_each(|field| self.out.u32(field));
+            [header.align, header.entry_size]
+                .into_iter()
+                .for_each(|field| self.out.word(field.into()));
         }
 
         const RELOCATABLE: u16 = 1;
@@ -364,14 +459,27 @@ impl File {
             1,
         ]);
         head.align(16);
-        [RELOCATABLE, object.facts.machine].into_iter().for_each(|field| head.u16(field));
+        [RELOCATABLE, object.facts.machine]
+            .into_iter()
+            .for_each(|field| head.u16(field));
         head.u32(1);
         [0, 0, table].into_iter().for_each(|field| head.word(field));
         head.u32(object.facts.flags);
-        let (count, names) = if extended { (0, EXTENDED_INDEX) } else { (count as u16, count as u16 - 1) };
-        [header_bytes(word) as u16, 0, 0, 16 + 6 * word as u16, count, names]
-            .into_iter()
-            .for_each(|field| head.u16(field));
+        let (count, names) = if extended {
+            (0, EXTENDED_INDEX)
+        } else {
+            (count as u16, count as u16 - 1)
+        };
+        [
+            header_bytes(word) as u16,
+            0,
+            0,
+            16 + 6 * word as u16,
+            count,
+            names,
+        ]
+        .into_iter()
+        .for_each(|field| head.u16(field));
         self.out.data[..head.data.len()].copy_from_slice(&head.data);
         self.out.data
     }
@@ -383,17 +491,35 @@ fn header_bytes(word: u32) -> usize {
 
 pub(super) fn write(object: Object<'_>) -> Result<Vec<u8>, Refusal> {
     let mut symbols = Symbols::new(&object);
-    let mut file = File { out: Bytes::new(object.module.target), headers: vec![Header::default()], names: vec![0] };
-    let contents: usize =
-        object.sections.iter().map(|section| section.bytes.len() + 24 * section.relocs.len() + 256).sum();
-    file.out.data.reserve(contents + 64 * object.module.globals.len() + 1024);
+    let mut file = File {
+        out: Bytes::new(object.module.target),
+        headers: vec![Header::default()],
+        names: vec![0],
+    };
+    let contents: usize = object
+        .sections
+        .iter()
+        .map(|section| section.bytes.len() + 24 * section.relocs.len() + 256)
+        .sum();
+    file.out
+        .data
+        .reserve(contents + 64 * object.module.globals.len() + 1024);
     file.out.data.resize(header_bytes(file.out.word_bytes()), 0);
     for section in &object.sections {
-        let header = file.add(&section.name.name, section.name.kind, section.align.bytes(), &section.bytes);
-        (header.flags, header.size, header.entry_size) = (section.name.flags, section.size, section.name.entry_size);
+        let header = file.add(
+            &section.name.name,
+            section.name.kind,
+            section.align.bytes(),
+            &section.bytes,
+        );
+        (header.flags, header.size, header.entry_size) =
+            (section.name.flags, section.size, section.name.entry_size);
     }
-    let relocated = (0..object.sections.len()).filter(|&index| !object.sections[index].relocs.is_empty());
-    let relocs: Vec<Header> = relocated.map(|index| file.add_relocs(&object, &mut symbols, index)).collect();
+    let relocated =
+        (0..object.sections.len()).filter(|&index| !object.sections[index].relocs.is_empty());
+    let relocs: Vec<Header> = relocated
+        .map(|index| file.add_relocs(&object, &mut symbols, index))
+        .collect();
     file.add_symbols(&symbols);
     file.headers.extend(relocs);
     if u32::try_from(file.out.data.len()).is_err() {

@@ -1,6 +1,8 @@
 //! Lays out a unit's code and data in sections, and collects their relocations.
 
-use planum_ir::{Align, Data, DataReloc, GlobalId, GlobalKind, Linkage, Module, Routine, SecondaryMap};
+use planum_ir::{
+    Align, Data, DataReloc, GlobalId, GlobalKind, Linkage, Module, Routine, SecondaryMap,
+};
 use planum_target::Endian;
 use rustc_hash::FxHashMap;
 
@@ -59,20 +61,36 @@ pub struct Object<'a> {
 }
 
 /// The ELF object of a unit whose functions are `functions`.
-pub fn write_object(format: &dyn Format, module: &Module, functions: &[FunctionCode]) -> Result<Vec<u8>, Refusal> {
+pub fn write_object(
+    format: &dyn Format,
+    module: &Module,
+    functions: &[FunctionCode],
+) -> Result<Vec<u8>, Refusal> {
     Object::new(format, module, functions)?.finish()
 }
 
 impl<'a> Object<'a> {
-    pub fn new(format: &'a dyn Format, module: &'a Module, functions: &[FunctionCode]) -> Result<Object<'a>, Refusal> {
+    pub fn new(
+        format: &'a dyn Format,
+        module: &'a Module,
+        functions: &[FunctionCode],
+    ) -> Result<Object<'a>, Refusal> {
         let mut places = SecondaryMap::new();
         places.resize(module.globals.len());
-        let mut object =
-            Object { format, facts: format.elf(), module, sections: Vec::new(), places, by_name: FxHashMap::default() };
+        let mut object = Object {
+            format,
+            facts: format.elf(),
+            module,
+            sections: Vec::new(),
+            places,
+            by_name: FxHashMap::default(),
+        };
         object.place_functions(functions);
         object.place_variables()?;
         object.place_aliases()?;
-        functions.iter().for_each(|code| object.relocate_function(code));
+        functions
+            .iter()
+            .for_each(|code| object.relocate_function(code));
         object.relocate_variables()?;
         if let Some(home) = unwind::Home::of(format, module) {
             unwind::add_section(&mut object, functions, home);
@@ -97,7 +115,13 @@ impl<'a> Object<'a> {
         }
         let id = SectionId(self.sections.len() as u32);
         self.by_name.insert(name.name.to_string(), id);
-        self.sections.push(Section { name, align: Align::BYTE, bytes: Vec::new(), size: 0, relocs: Vec::new() });
+        self.sections.push(Section {
+            name,
+            align: Align::BYTE,
+            bytes: Vec::new(),
+            size: 0,
+            relocs: Vec::new(),
+        });
         id
     }
 
@@ -114,15 +138,30 @@ impl<'a> Object<'a> {
         section.size = offset + size;
         if section.name.kind != SectionKind::ZEROS {
             let is_code = section.name.flags & sections::flags::EXECUTE != 0;
-            section.bytes.resize(offset as usize, if is_code { self.facts.padding } else { 0 });
+            section.bytes.resize(
+                offset as usize,
+                if is_code { self.facts.padding } else { 0 },
+            );
             section.bytes.extend_from_slice(bytes);
             section.bytes.resize(section.size as usize, 0);
         }
         offset
     }
 
-    pub fn relocate(&mut self, section: SectionId, offset: u64, kind: RelocKind, referent: Referent, addend: i64) {
-        self.sections[section.0 as usize].relocs.push(SectionReloc { offset: offset as u32, kind, referent, addend });
+    pub fn relocate(
+        &mut self,
+        section: SectionId,
+        offset: u64,
+        kind: RelocKind,
+        referent: Referent,
+        addend: i64,
+    ) {
+        self.sections[section.0 as usize].relocs.push(SectionReloc {
+            offset: offset as u32,
+            kind,
+            referent,
+            addend,
+        });
     }
 
     /// The section and offset of a global that this unit defines.
@@ -137,15 +176,26 @@ impl<'a> Object<'a> {
             SectionKind::BITS,
             sections::flags::ALLOC | sections::flags::EXECUTE,
         ));
-        let room = functions.iter().map(|code| code.text.len() + code.align.bytes() as usize).sum();
+        let room = functions
+            .iter()
+            .map(|code| code.text.len() + code.align.bytes() as usize)
+            .sum();
         self.sections[text.0 as usize].bytes.reserve(room);
         for code in functions {
             let global = &self.module.globals[code.id];
             let section = self.section(sections::of_function(global, settings));
             let offset = self.append(section, &code.text, code.align.max(global.align));
-            self.places[code.id] = Some(Placement { section, offset, size: code.text.len() as u64 });
+            self.places[code.id] = Some(Placement {
+                section,
+                offset,
+                size: code.text.len() as u64,
+            });
             for &(label, at) in &code.labels {
-                self.places[label] = Some(Placement { section, offset: offset + u64::from(at), size: 0 });
+                self.places[label] = Some(Placement {
+                    section,
+                    offset: offset + u64::from(at),
+                    size: 0,
+                });
             }
         }
     }
@@ -153,39 +203,71 @@ impl<'a> Object<'a> {
     fn place_variables(&mut self) -> Result<(), Refusal> {
         let address_space = 1u64 << (8 * self.module.target.pointer_bytes() - 1);
         for (id, global) in self.module.globals.iter() {
-            let GlobalKind::Variable(variable) = &global.kind else { continue };
-            let Some(data) =
-                variable.data.as_ref().filter(|_| global.is_defined() && global.linkage != Linkage::Common)
+            let GlobalKind::Variable(variable) = &global.kind else {
+                continue;
+            };
+            let Some(data) = variable
+                .data
+                .as_ref()
+                .filter(|_| global.is_defined() && global.linkage != Linkage::Common)
             else {
                 continue;
             };
-            let section = self.section(sections::of_variable(global, variable, data, self.format.settings()));
+            let section = self.section(sections::of_variable(
+                global,
+                variable,
+                data,
+                self.format.settings(),
+            ));
             let Section { name, size, .. } = &self.sections[section.0 as usize];
-            let limit = if name.kind == SectionKind::ZEROS { address_space } else { MAX_STORED_BYTES };
+            let limit = if name.kind == SectionKind::ZEROS {
+                address_space
+            } else {
+                MAX_STORED_BYTES
+            };
             if size.saturating_add(data.size) >= limit {
-                return Err(Refusal::new(format!("the section '{}' would be larger than {limit} bytes", name.name)));
+                return Err(Refusal::new(format!(
+                    "the section '{}' would be larger than {limit} bytes",
+                    name.name
+                )));
             }
             let offset = self.append_padded(section, &data.bytes, data.size, global.align);
-            self.places[id] = Some(Placement { section, offset, size: data.size });
+            self.places[id] = Some(Placement {
+                section,
+                offset,
+                size: data.size,
+            });
         }
         Ok(())
     }
 
     fn place_aliases(&mut self) -> Result<(), Refusal> {
-        for (id, global) in self.module.globals.iter().filter(|(_, global)| matches!(global.kind, GlobalKind::Alias(_)))
+        for (id, global) in self
+            .module
+            .globals
+            .iter()
+            .filter(|(_, global)| matches!(global.kind, GlobalKind::Alias(_)))
         {
-            let placed = aliased(self.module, id).and_then(|(target, offset)| Some((self.places[target]?, offset)));
+            let placed = aliased(self.module, id)
+                .and_then(|(target, offset)| Some((self.places[target]?, offset)));
             let Some((place, offset)) = placed else {
                 let name = global.name.as_deref().unwrap_or_default();
-                return Err(Refusal::new(format!("'{name}' is an alias of a symbol that is not defined here")));
+                return Err(Refusal::new(format!(
+                    "'{name}' is an alias of a symbol that is not defined here"
+                )));
             };
-            self.places[id] = Some(Placement { offset: place.offset.wrapping_add_signed(offset), ..place });
+            self.places[id] = Some(Placement {
+                offset: place.offset.wrapping_add_signed(offset),
+                ..place
+            });
         }
         Ok(())
     }
 
     fn relocate_function(&mut self, code: &FunctionCode) {
-        let Some((text, start)) = self.place_of(code.id) else { return };
+        let Some((text, start)) = self.place_of(code.id) else {
+            return;
+        };
         let pool = (!code.pool.is_empty()).then(|| self.place_pool(code, text, start));
         for reloc in &code.relocs {
             let (referent, base) = match reloc.target {
@@ -195,7 +277,10 @@ impl<'a> Object<'a> {
                 RelocTarget::Text => (Referent::Section(text), start),
                 RelocTarget::Pool => pool.expect("the code refers to its pool"),
             };
-            let (offset, addend) = (start + u64::from(reloc.offset), base as i64 + i64::from(reloc.addend));
+            let (offset, addend) = (
+                start + u64::from(reloc.offset),
+                base as i64 + i64::from(reloc.addend),
+            );
             if !self.resolve_locally(text, offset, reloc.kind, referent, addend) {
                 self.relocate(text, offset, reloc.kind, referent, addend);
             }
@@ -211,15 +296,24 @@ impl<'a> Object<'a> {
         referent: Referent,
         addend: i64,
     ) -> bool {
-        let Referent::Global(global) = referent else { return false };
-        let Some(place) = self.places[global].filter(|place| place.section == section) else { return false };
+        let Referent::Global(global) = referent else {
+            return false;
+        };
+        let Some(place) = self.places[global].filter(|place| place.section == section) else {
+            return false;
+        };
         let field = &mut self.sections[section.0 as usize].bytes[offset as usize..];
         self.module.globals[global].linkage == Linkage::Internal
-            && self.format.resolve(kind, field, place.offset as i64 + addend - offset as i64)
+            && self
+                .format
+                .resolve(kind, field, place.offset as i64 + addend - offset as i64)
     }
 
     fn place_pool(&mut self, code: &FunctionCode, text: SectionId, start: u64) -> (Referent, u64) {
-        let section = self.section(sections::of_pool(&self.module.globals[code.id], self.format.settings()));
+        let section = self.section(sections::of_pool(
+            &self.module.globals[code.id],
+            self.format.settings(),
+        ));
         let base = self.append(section, &code.pool, code.pool_align);
         for table in &code.tables {
             for (entry, &target) in (0u64..).step_by(4).zip(&table.targets) {
@@ -228,7 +322,13 @@ impl<'a> Object<'a> {
                     TableEntry::Relocated(kind, _) => (kind, 0),
                 };
                 let addend = (start + u64::from(target) + bias) as i64;
-                self.relocate(section, base + u64::from(table.offset) + entry, kind, Referent::Section(text), addend);
+                self.relocate(
+                    section,
+                    base + u64::from(table.offset) + entry,
+                    kind,
+                    Referent::Section(text),
+                    addend,
+                );
             }
         }
         (Referent::Section(section), base)
@@ -238,9 +338,12 @@ impl<'a> Object<'a> {
         let pointer = self.module.target.pointer_bytes() as usize;
         for (id, global) in self.module.globals.iter() {
             if let GlobalKind::Variable(variable) = &global.kind
-                && let (Some(Data { relocs, .. }), Some((section, start))) = (&variable.data, self.place_of(id))
+                && let (Some(Data { relocs, .. }), Some((section, start))) =
+                    (&variable.data, self.place_of(id))
             {
-                relocs.iter().try_for_each(|reloc| self.relocate_data(section, start + reloc.offset, reloc))?;
+                relocs.iter().try_for_each(|reloc| {
+                    self.relocate_data(section, start + reloc.offset, reloc)
+                })?;
             }
             for array in sections::of_startup(global) {
                 let section = self.section(array);
@@ -251,16 +354,32 @@ impl<'a> Object<'a> {
         Ok(())
     }
 
-    fn relocate_data(&mut self, section: SectionId, offset: u64, reloc: &DataReloc) -> Result<(), Refusal> {
+    fn relocate_data(
+        &mut self,
+        section: SectionId,
+        offset: u64,
+        reloc: &DataReloc,
+    ) -> Result<(), Refusal> {
         let Some(minus) = reloc.minus else {
-            self.relocate(section, offset, self.facts.pointer, Referent::Global(reloc.target), reloc.addend);
+            self.relocate(
+                section,
+                offset,
+                self.facts.pointer,
+                Referent::Global(reloc.target),
+                reloc.addend,
+            );
             return Ok(());
         };
         let difference = match (self.places[reloc.target], self.places[minus]) {
-            (Some(a), Some(b)) if a.section == b.section => {
-                a.offset.wrapping_sub(b.offset).wrapping_add_signed(reloc.addend)
+            (Some(a), Some(b)) if a.section == b.section => a
+                .offset
+                .wrapping_sub(b.offset)
+                .wrapping_add_signed(reloc.addend),
+            _ => {
+                return Err(Refusal::new(
+                    "a difference of addresses needs two labels of one function",
+                ));
             }
-            _ => return Err(Refusal::new("a difference of addresses needs two labels of one function")),
         };
         let size = usize::from(reloc.size);
         let field = &mut self.sections[section.0 as usize].bytes[offset as usize..][..size];

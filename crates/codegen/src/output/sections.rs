@@ -46,7 +46,12 @@ pub struct SectionName<'a> {
 
 impl<'a> SectionName<'a> {
     pub fn new(name: impl Into<Cow<'a, str>>, kind: SectionKind, flags: u32) -> SectionName<'a> {
-        SectionName { name: name.into(), kind, flags, entry_size: 0 }
+        SectionName {
+            name: name.into(),
+            kind,
+            flags,
+            entry_size: 0,
+        }
     }
 
     /// A section for `global` alone, if that is wanted.
@@ -66,7 +71,8 @@ pub(super) fn of_function<'a>(global: &'a Global, settings: &Settings) -> Sectio
 
 /// Where a function's constants and jump tables go. They follow it when unused sections are dropped.
 pub(super) fn of_pool(function: &Global, settings: &Settings) -> SectionName<'static> {
-    SectionName::new(".rodata", SectionKind::BITS, ALLOC).split(function, settings.function_sections)
+    SectionName::new(".rodata", SectionKind::BITS, ALLOC)
+        .split(function, settings.function_sections)
 }
 
 pub(super) fn of_variable<'a>(
@@ -76,7 +82,8 @@ pub(super) fn of_variable<'a>(
     settings: &Settings,
 ) -> SectionName<'a> {
     let zero = data.relocs.is_empty() && data.bytes.iter().all(|&byte| byte == 0);
-    let relocated = settings.relocation != Relocation::Static && data.relocs.iter().any(|reloc| reloc.minus.is_none());
+    let relocated = settings.relocation != Relocation::Static
+        && data.relocs.iter().any(|reloc| reloc.minus.is_none());
     let (name, kind, flags) = match (variable.thread_local.is_some(), variable.constant) {
         (true, _) if zero => (".tbss", SectionKind::ZEROS, ALLOC | WRITE | TLS),
         (true, _) => (".tdata", SectionKind::BITS, ALLOC | WRITE | TLS),
@@ -89,15 +96,25 @@ pub(super) fn of_variable<'a>(
         let flags = if chosen == IR_SECTION { EXCLUDE } else { flags };
         return SectionName::new(chosen, kind_by_name(chosen, zero), flags);
     }
-    if variable.mergeable && settings.opt_level != OptLevel::O0 && global.align.bytes() == 1 && is_string(data) {
-        return SectionName { entry_size: 1, ..SectionName::new(".rodata.str1.1", kind, ALLOC | MERGE | STRINGS) };
+    if variable.mergeable
+        && settings.opt_level != OptLevel::O0
+        && global.align.bytes() == 1
+        && is_string(data)
+    {
+        return SectionName {
+            entry_size: 1,
+            ..SectionName::new(".rodata.str1.1", kind, ALLOC | MERGE | STRINGS)
+        };
     }
     SectionName::new(name, kind, flags).split(global, settings.data_sections)
 }
 
 /// The kind that the assembler gives a section of this name.
 fn kind_by_name(name: &str, zero: bool) -> SectionKind {
-    let family = |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    let family = |prefix: &str| {
+        name.strip_prefix(prefix)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
     match () {
         _ if zero && (family(".bss") || family(".tbss")) => SectionKind::ZEROS,
         _ if family(".init_array") => SectionKind::INIT_ARRAY,
@@ -110,20 +127,28 @@ fn kind_by_name(name: &str, zero: bool) -> SectionKind {
 
 /// Whether its only zero byte is its last.
 fn is_string(data: &Data) -> bool {
-    let length = data.bytes.iter().position(|&byte| byte == 0).unwrap_or(data.bytes.len());
+    let length = data
+        .bytes
+        .iter()
+        .position(|&byte| byte == 0)
+        .unwrap_or(data.bytes.len());
     data.relocs.is_empty() && length as u64 + 1 == data.size
 }
 
 /// The arrays that hold the address of a constructor or destructor.
 pub(super) fn of_startup(global: &Global) -> impl Iterator<Item = SectionName<'static>> {
     let (constructor, destructor) = match global.kind {
-        GlobalKind::Function(FunctionInfo { constructor, destructor, .. }) if global.is_defined() => {
-            (constructor, destructor)
-        }
+        GlobalKind::Function(FunctionInfo {
+            constructor,
+            destructor,
+            ..
+        }) if global.is_defined() => (constructor, destructor),
         _ => (None, None),
     };
-    let arrays =
-        [(constructor, ".init_array", SectionKind::INIT_ARRAY), (destructor, ".fini_array", SectionKind::FINI_ARRAY)];
+    let arrays = [
+        (constructor, ".init_array", SectionKind::INIT_ARRAY),
+        (destructor, ".fini_array", SectionKind::FINI_ARRAY),
+    ];
     arrays.into_iter().filter_map(|(priority, array, kind)| {
         let name = match priority? {
             u16::MAX => Cow::from(array),

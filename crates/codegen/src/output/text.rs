@@ -7,7 +7,9 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use planum_ir::{Data, EntityRef, Global, GlobalId, GlobalKind, Linkage, Module, Pos, Variable, Visibility};
+use planum_ir::{
+    Data, EntityRef, Global, GlobalId, GlobalKind, Linkage, Module, Pos, Variable, Visibility,
+};
 use planum_target::DwarfVersion;
 
 use super::dwarf::{self, Fragment, Hole};
@@ -23,15 +25,30 @@ macro_rules! put {
 
 /// The assembly text of a unit whose functions are `functions`.
 pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[FunctionCode]) -> String {
-    let mut writer = Writer { format, module, out: format.assembly_header(), section: None };
+    let mut writer = Writer {
+        format,
+        module,
+        out: format.assembly_header(),
+        section: None,
+    };
     let settings = format.settings();
     if let Some(debug) = &module.debug {
         // A file 0 is what makes the assembler write version 5.
         if settings.dwarf_version >= DwarfVersion::V5 {
-            put!(writer.out, "\t.file 0 \"{}\" \"{}\"", escape(&debug.directory), escape(&debug.path));
+            put!(
+                writer.out,
+                "\t.file 0 \"{}\" \"{}\"",
+                escape(&debug.directory),
+                escape(&debug.path)
+            );
         }
         for (file, path) in module.files.iter() {
-            put!(writer.out, "\t.file {} \"{}\"", file.index() + 1, escape(path));
+            put!(
+                writer.out,
+                "\t.file {} \"{}\"",
+                file.index() + 1,
+                escape(path)
+            );
         }
     }
     if unwind::Home::of(format, module) == Some(unwind::Home::Debugger) {
@@ -41,7 +58,10 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
         put!(writer.out, "\t.text\n{text}");
     }
     functions.iter().for_each(|code| writer.function(code));
-    module.globals.iter().for_each(|(id, global)| writer.global(id, global));
+    module
+        .globals
+        .iter()
+        .for_each(|(id, global)| writer.global(id, global));
     if let Some(debug) = &module.debug {
         dwarf::describe(module, debug, functions, settings.dwarf_version)
             .iter()
@@ -103,20 +123,35 @@ fn debug_label(function: GlobalId, offset: u32) -> String {
 }
 
 fn plus(addend: i64) -> String {
-    if addend == 0 { String::new() } else { format!("{addend:+}") }
+    if addend == 0 {
+        String::new()
+    } else {
+        format!("{addend:+}")
+    }
 }
 
 fn symbol(module: &Module, id: GlobalId) -> String {
-    module.globals[id].name.as_deref().map_or_else(|| format!(".LG{}", id.index()), quote)
+    module.globals[id]
+        .name
+        .as_deref()
+        .map_or_else(|| format!(".LG{}", id.index()), quote)
 }
 
 /// A name, in quotes if the assembler would read it as anything else.
 fn quote(name: &str) -> String {
-    let plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | 0x80..);
-    if name.bytes().all(plain) && !name.starts_with(|first: char| first == '$' || first.is_ascii_digit()) {
+    let plain =
+        |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | 0x80..);
+    if name.bytes().all(plain)
+        && !name.starts_with(|first: char| first == '$' || first.is_ascii_digit())
+    {
         return name.into();
     }
-    format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+    format!(
+        "\"{}\"",
+        name.replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('\n', "\\n")
+    )
 }
 
 fn escape(bytes: &[u8]) -> String {
@@ -153,8 +188,11 @@ impl<'a> Writer<'a> {
                 (flags::STRINGS, 'S'),
                 (flags::TLS, 'T'),
             ];
-            let letters: String =
-                letters.iter().filter(|(flag, _)| section.flags & flag != 0).map(|(_, letter)| letter).collect();
+            let letters: String = letters
+                .iter()
+                .filter(|(flag, _)| section.flags & flag != 0)
+                .map(|(_, letter)| letter)
+                .collect();
             let kind = match section.kind {
                 SectionKind::ZEROS => "nobits",
                 SectionKind::NOTE => "note",
@@ -163,8 +201,16 @@ impl<'a> Writer<'a> {
                 SectionKind::PREINIT_ARRAY => "preinit_array",
                 _ => "progbits",
             };
-            let entry_size = if section.entry_size == 0 { String::new() } else { format!(",{}", section.entry_size) };
-            put!(self.out, "\t.section {},\"{letters}\",@{kind}{entry_size}", quote(&section.name));
+            let entry_size = if section.entry_size == 0 {
+                String::new()
+            } else {
+                format!(",{}", section.entry_size)
+            };
+            put!(
+                self.out,
+                "\t.section {},\"{letters}\",@{kind}{entry_size}",
+                quote(&section.name)
+            );
             self.section = Some(section);
         }
         if align > 1 {
@@ -196,11 +242,17 @@ impl<'a> Writer<'a> {
         };
         self.format.disassemble(code, &mut listing);
         self.pool(code, &mut listing);
-        self.enter(sections::of_function(global, self.format.settings()), code.align.max(global.align).bytes());
+        self.enter(
+            sections::of_function(global, self.format.settings()),
+            code.align.max(global.align).bytes(),
+        );
         self.declare(&name, global);
         put!(self.out, "\t.type {name},@function\n{name}:");
         let unwinds = unwind::Home::of(self.format, self.module).is_some();
-        let mut notes = self.notes(code, &mut listing, unwinds).into_iter().peekable();
+        let mut notes = self
+            .notes(code, &mut listing, unwinds)
+            .into_iter()
+            .peekable();
         for (offset, text) in &listing.instructions {
             while let Some((_, note)) = notes.next_if(|(at, _)| at <= offset) {
                 put!(self.out, "{note}");
@@ -212,23 +264,60 @@ impl<'a> Writer<'a> {
     }
 
     /// The labels and directives that go between the instructions, in order.
-    fn notes(&self, code: &FunctionCode, listing: &mut Listing<'_>, unwinds: bool) -> Vec<(u32, String)> {
+    fn notes(
+        &self,
+        code: &FunctionCode,
+        listing: &mut Listing<'_>,
+        unwinds: bool,
+    ) -> Vec<(u32, String)> {
         let mut notes = Vec::new();
         if unwinds {
             notes.push((0, "\t.cfi_startproc".into()));
-            notes.extend(code.unwind.iter().map(|&(offset, rule)| (offset, directive(rule))));
+            notes.extend(
+                code.unwind
+                    .iter()
+                    .map(|&(offset, rule)| (offset, directive(rule))),
+            );
         }
-        notes.extend(listing.targets.clone().into_iter().map(|offset| (offset, listing.label(offset) + ":")));
-        notes.extend(code.labels.iter().map(|&(label, offset)| (offset, symbol(self.module, label) + ":")));
+        notes.extend(
+            listing
+                .targets
+                .clone()
+                .into_iter()
+                .map(|offset| (offset, listing.label(offset) + ":")),
+        );
+        notes.extend(
+            code.labels
+                .iter()
+                .map(|&(label, offset)| (offset, symbol(self.module, label) + ":")),
+        );
         if let Some(debug) = code.debug.as_ref().filter(|_| self.module.debug.is_some()) {
-            let mut edges: Vec<u32> =
-                debug.lines.iter().map(|&(offset, _)| offset).chain([code.text.len() as u32]).collect();
+            let mut edges: Vec<u32> = debug
+                .lines
+                .iter()
+                .map(|&(offset, _)| offset)
+                .chain([code.text.len() as u32])
+                .collect();
             edges.dedup();
-            notes.extend(edges.into_iter().map(|offset| (offset, debug_label(code.id, offset) + ":")));
-            notes.extend(debug.lines.iter().filter(|(_, pos)| *pos != Pos::NONE).map(|&(offset, pos)| {
-                let position = debug.positions[pos];
-                (offset, format!("\t.loc {} {} {}", position.file.index() + 1, position.line, position.column))
-            }));
+            notes.extend(
+                edges
+                    .into_iter()
+                    .map(|offset| (offset, debug_label(code.id, offset) + ":")),
+            );
+            notes.extend(debug.lines.iter().filter(|(_, pos)| *pos != Pos::NONE).map(
+                |&(offset, pos)| {
+                    let position = debug.positions[pos];
+                    (
+                        offset,
+                        format!(
+                            "\t.loc {} {} {}",
+                            position.file.index() + 1,
+                            position.line,
+                            position.column
+                        ),
+                    )
+                },
+            ));
         }
         if unwinds {
             notes.push((u32::MAX, "\t.cfi_endproc".into()));
@@ -248,23 +337,44 @@ impl<'a> Writer<'a> {
         for &(ref place, hole) in &fragment.holes {
             self.bytes(bytes, at, place.start as u64);
             match hole {
-                Hole::Address(global) => put!(self.out, "\t.{word}byte {}", symbol(self.module, global)),
+                Hole::Address(global) => {
+                    put!(self.out, "\t.{word}byte {}", symbol(self.module, global))
+                }
                 Hole::CodeOffset(function, offset) => {
-                    put!(self.out, "\t.{word}byte {}-{}", debug_label(function, offset), debug_label(function, 0));
+                    put!(
+                        self.out,
+                        "\t.{word}byte {}-{}",
+                        debug_label(function, offset),
+                        debug_label(function, 0)
+                    );
                 }
                 Hole::ShortCodeOffset(function, offset) => {
-                    put!(self.out, "\t.uleb128 {}-{}", debug_label(function, offset), debug_label(function, 0));
+                    put!(
+                        self.out,
+                        "\t.uleb128 {}-{}",
+                        debug_label(function, offset),
+                        debug_label(function, 0)
+                    );
                 }
                 Hole::CodeAddress(function, offset) => {
                     put!(self.out, "\t.{word}byte {}", debug_label(function, offset))
                 }
                 Hole::Anchor => put!(self.out, ".L{name}_{}:", place.start),
                 Hole::RestOfSection => put!(self.out, "\t.4byte .L{name}_end-.-4"),
-                Hole::SectionOffset(section, offset) => put!(self.out, "\t.4byte .L{section}_{offset}"),
-                Hole::ThreadOffset(global) if self.module.target.is_mips() => {
-                    put!(self.out, "\t.dtprelword {}+{}", symbol(self.module, global), dwarf::thread_bias(self.module));
+                Hole::SectionOffset(section, offset) => {
+                    put!(self.out, "\t.4byte .L{section}_{offset}")
                 }
-                Hole::ThreadOffset(global) => put!(self.out, "\t.long {}@dtpoff", symbol(self.module, global)),
+                Hole::ThreadOffset(global) if self.module.target.is_mips() => {
+                    put!(
+                        self.out,
+                        "\t.dtprelword {}+{}",
+                        symbol(self.module, global),
+                        dwarf::thread_bias(self.module)
+                    );
+                }
+                Hole::ThreadOffset(global) => {
+                    put!(self.out, "\t.long {}@dtpoff", symbol(self.module, global))
+                }
             }
             at = place.end as u64;
         }
@@ -276,7 +386,10 @@ impl<'a> Writer<'a> {
         if code.pool.is_empty() {
             return;
         }
-        self.enter(sections::of_pool(&self.module.globals[code.id], self.format.settings()), code.pool_align.bytes());
+        self.enter(
+            sections::of_pool(&self.module.globals[code.id], self.format.settings()),
+            code.pool_align.bytes(),
+        );
         let (pool, mut at) = (pool_label(code.id), 0);
         put!(self.out, "{pool}:");
         for table in &code.tables {
@@ -284,7 +397,9 @@ impl<'a> Writer<'a> {
             for &target in &table.targets {
                 let label = listing.label(target);
                 match self.format.elf().table_entry {
-                    TableEntry::FromTable => put!(self.out, "\t.long {label}-{pool}-{}", table.offset),
+                    TableEntry::FromTable => {
+                        put!(self.out, "\t.long {label}-{pool}-{}", table.offset)
+                    }
                     TableEntry::Relocated(_, directive) => put!(self.out, "\t{directive} {label}"),
                 }
             }
@@ -297,8 +412,13 @@ impl<'a> Writer<'a> {
     fn bytes(&mut self, bytes: &[u8], from: u64, to: u64) {
         let clamp = |offset: u64| offset.min(bytes.len() as u64) as usize;
         let stored = &bytes[clamp(from)..clamp(to)];
-        let stored = &stored[..stored.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
-        stored.chunks(64).for_each(|line| put!(self.out, "\t.ascii \"{}\"", escape(line)));
+        let stored = &stored[..stored
+            .iter()
+            .rposition(|&byte| byte != 0)
+            .map_or(0, |last| last + 1)];
+        stored
+            .chunks(64)
+            .for_each(|line| put!(self.out, "\t.ascii \"{}\"", escape(line)));
         if to - from > stored.len() as u64 {
             put!(self.out, "\t.zero {}", to - from - stored.len() as u64);
         }
@@ -307,13 +427,20 @@ impl<'a> Writer<'a> {
     fn global(&mut self, id: GlobalId, global: &'a Global) {
         let name = symbol(self.module, id);
         match &global.kind {
-            GlobalKind::Variable(variable @ Variable { data: Some(data), .. }) if global.is_defined() => {
-                self.variable(&name, global, variable, data)
-            }
+            GlobalKind::Variable(
+                variable @ Variable {
+                    data: Some(data), ..
+                },
+            ) if global.is_defined() => self.variable(&name, global, variable, data),
             GlobalKind::Alias(_) => {
                 let (target, offset) = aliased(self.module, id).unwrap_or((id, 0));
                 self.declare(&name, global);
-                put!(self.out, "\t.set {name},{}{}", symbol(self.module, target), plus(offset));
+                put!(
+                    self.out,
+                    "\t.set {name},{}{}",
+                    symbol(self.module, target),
+                    plus(offset)
+                );
             }
             _ if !global.is_defined() => self.declare(&name, global),
             _ => {}
@@ -328,17 +455,41 @@ impl<'a> Writer<'a> {
     fn variable(&mut self, name: &str, global: &'a Global, variable: &Variable, data: &Data) {
         self.declare(name, global);
         if global.linkage == Linkage::Common {
-            put!(self.out, "\t.comm {name},{},{}", data.size, global.align.bytes());
+            put!(
+                self.out,
+                "\t.comm {name},{},{}",
+                data.size,
+                global.align.bytes()
+            );
             return;
         }
-        self.enter(sections::of_variable(global, variable, data, self.format.settings()), global.align.bytes());
-        put!(self.out, "\t.type {name},@object\n\t.size {name},{}\n{name}:", data.size);
+        self.enter(
+            sections::of_variable(global, variable, data, self.format.settings()),
+            global.align.bytes(),
+        );
+        put!(
+            self.out,
+            "\t.type {name},@object\n\t.size {name},{}\n{name}:",
+            data.size
+        );
         let mut at = 0;
         for reloc in &data.relocs {
             self.bytes(&data.bytes, at, reloc.offset);
-            let minus = reloc.minus.map(|minus| format!("-{}", symbol(self.module, minus))).unwrap_or_default();
-            let directive = if reloc.size == 1 { "byte".into() } else { format!("{}byte", reloc.size) };
-            put!(self.out, "\t.{directive} {}{minus}{}", symbol(self.module, reloc.target), plus(reloc.addend));
+            let minus = reloc
+                .minus
+                .map(|minus| format!("-{}", symbol(self.module, minus)))
+                .unwrap_or_default();
+            let directive = if reloc.size == 1 {
+                "byte".into()
+            } else {
+                format!("{}byte", reloc.size)
+            };
+            put!(
+                self.out,
+                "\t.{directive} {}{minus}{}",
+                symbol(self.module, reloc.target),
+                plus(reloc.addend)
+            );
             at = reloc.offset + u64::from(reloc.size);
         }
         self.bytes(&data.bytes, at, data.size);

@@ -34,7 +34,11 @@ pub(super) fn add_section(object: &mut Object<'_>, functions: &[FunctionCode], h
         return;
     }
     let (word, facts) = (object.module.target.pointer_bytes(), object.facts);
-    let mut table = Table { out: Bytes::new(object.module.target), word, home };
+    let mut table = Table {
+        out: Bytes::new(object.module.target),
+        word,
+        home,
+    };
     let section = object.section(match home {
         Home::Program => SectionName::new(".eh_frame", facts.unwind_section, flags::ALLOC),
         Home::Debugger => SectionName::new(".debug_frame", facts.debug_section, 0),
@@ -46,20 +50,43 @@ pub(super) fn add_section(object: &mut Object<'_>, functions: &[FunctionCode], h
         };
         // After the id and version 1 come the alignments of code and of data (minus a word).
         table.out.u32(id);
-        table
-            .out
-            .data
-            .extend([&[1], augmentation, &[1, 0x80 - word as u8, facts.return_column], augmentation_data].concat());
+        table.out.data.extend(
+            [
+                &[1],
+                augmentation,
+                &[1, 0x80 - word as u8, facts.return_column],
+                augmentation_data,
+            ]
+            .concat(),
+        );
         facts.entry_rules.iter().for_each(|&rule| table.rule(rule));
     });
     for code in functions {
-        let Some((text, start)) = object.place_of(code.id) else { continue };
+        let Some((text, start)) = object.place_of(code.id) else {
+            continue;
+        };
         let common_entry_field = table.out.data.len() as u64 + 4;
         if home == Home::Debugger {
-            object.relocate(section, common_entry_field, facts.absolute32, Referent::Section(section), 0);
+            object.relocate(
+                section,
+                common_entry_field,
+                facts.absolute32,
+                Referent::Section(section),
+                0,
+            );
         }
-        let kind = if home == Home::Program { facts.relative32 } else { facts.pointer };
-        object.relocate(section, common_entry_field + 4, kind, Referent::Section(text), start as i64);
+        let kind = if home == Home::Program {
+            facts.relative32
+        } else {
+            facts.pointer
+        };
+        object.relocate(
+            section,
+            common_entry_field + 4,
+            kind,
+            Referent::Section(text),
+            start as i64,
+        );
         table.entry(|table| table.function(code));
     }
     object.append(section, &table.out.data, Align::of(word.into()));
@@ -77,18 +104,25 @@ impl Table {
         let start = self.out.data.len();
         self.out.u32(0);
         contents(self);
-        self.out.data.resize(self.out.data.len().next_multiple_of(self.word as usize), 0);
-        self.out.set_u32(start, (self.out.data.len() - start - 4) as u32);
+        self.out
+            .data
+            .resize(self.out.data.len().next_multiple_of(self.word as usize), 0);
+        self.out
+            .set_u32(start, (self.out.data.len() - start - 4) as u32);
     }
 
     fn function(&mut self, code: &FunctionCode) {
         if self.home == Home::Program {
             let distance_to_common_entry = self.out.data.len() as u32;
-            [distance_to_common_entry, 0, code.text.len() as u32].into_iter().for_each(|field| self.out.u32(field));
+            [distance_to_common_entry, 0, code.text.len() as u32]
+                .into_iter()
+                .for_each(|field| self.out.u32(field));
             self.out.data.push(0);
         } else {
             self.out.u32(0);
-            [0, code.text.len() as u64].into_iter().for_each(|field| self.out.word(field));
+            [0, code.text.len() as u64]
+                .into_iter()
+                .for_each(|field| self.out.word(field));
         }
         let mut at = 0;
         for &(offset, rule) in &code.unwind {

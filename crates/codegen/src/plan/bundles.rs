@@ -25,8 +25,15 @@ impl Bundles {
     }
 
     #[inline]
-    pub fn intervals<'a>(&'a self, leader: Value, func: &Function, liveness: &'a Liveness) -> Option<&'a [Interval]> {
-        let merged = matches!(func.op(leader), planum_ir::Op::Param).then(|| self.merged.get(&leader)).flatten();
+    pub fn intervals<'a>(
+        &'a self,
+        leader: Value,
+        func: &Function,
+        liveness: &'a Liveness,
+    ) -> Option<&'a [Interval]> {
+        let merged = matches!(func.op(leader), planum_ir::Op::Param)
+            .then(|| self.merged.get(&leader))
+            .flatten();
         merged.map(Vec::as_slice).or_else(|| liveness.of(leader))
     }
 
@@ -38,8 +45,14 @@ impl Bundles {
         let mut budget = 64 * func.value_count();
         for &(param, arg, weight) in &survey.arguments {
             let (a, b) = (self.find(param), self.find(arg));
-            if a != b && !self.merge(func, liveness, (a, b), &mut budget) && func.block_of(arg).is_some() {
-                survey.wishes.extend([(param, Wish::SameAs(arg), weight), (arg, Wish::SameAs(param), weight)]);
+            if a != b
+                && !self.merge(func, liveness, (a, b), &mut budget)
+                && func.block_of(arg).is_some()
+            {
+                survey.wishes.extend([
+                    (param, Wish::SameAs(arg), weight),
+                    (arg, Wish::SameAs(param), weight),
+                ]);
             }
         }
         for &value in &survey.order {
@@ -63,25 +76,40 @@ impl Bundles {
         (param, arg): (Value, Value),
         budget: &mut usize,
     ) -> bool {
-        let (Some(a), Some(b)) = (self.intervals(param, func, liveness), self.intervals(arg, func, liveness)) else {
+        let (Some(a), Some(b)) = (
+            self.intervals(param, func, liveness),
+            self.intervals(arg, func, liveness),
+        ) else {
             return false;
         };
-        let (large, small) = if a.len() >= b.len() { (param, arg) } else { (arg, param) };
+        let (large, small) = if a.len() >= b.len() {
+            (param, arg)
+        } else {
+            (arg, param)
+        };
         let (long, short) = if large == param { (a, b) } else { (b, a) };
-        let Some(rest) = budget.checked_sub(short.len()) else { return false };
+        let Some(rest) = budget.checked_sub(short.len()) else {
+            return false;
+        };
         *budget = rest;
         let meets = |one: &Interval| {
-            long.get(long.partition_point(|other| other.to <= one.from)).is_some_and(|other| other.from < one.to)
+            long.get(long.partition_point(|other| other.to <= one.from))
+                .is_some_and(|other| other.from < one.to)
         };
         if short.iter().any(meets) {
             return false;
         }
         let mut take = |leader: Value| {
-            self.merged.remove(&leader).unwrap_or_else(|| liveness.of(leader).unwrap_or_default().to_vec())
+            self.merged
+                .remove(&leader)
+                .unwrap_or_else(|| liveness.of(leader).unwrap_or_default().to_vec())
         };
         let (mut intervals, added) = (take(large), take(small));
         for interval in added {
-            intervals.insert(intervals.partition_point(|other| other.from < interval.from), interval);
+            intervals.insert(
+                intervals.partition_point(|other| other.from < interval.from),
+                interval,
+            );
         }
         self.leaders[arg.index()] = param;
         self.merged.insert(param, intervals);

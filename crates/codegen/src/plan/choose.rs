@@ -64,10 +64,30 @@ struct Obstacles {
 
 impl Plan {
     /// Sets the homes in `uses`, and notes the callee-saved registers among them.
-    pub(super) fn choose_homes<M: Machine>(&mut self, func: &Function, uses: &mut Uses, usable: RegSet) {
-        let Plan { survey, liveness, bundles: merged, chooser: scratch, .. } = self;
+    pub(super) fn choose_homes<M: Machine>(
+        &mut self,
+        func: &Function,
+        uses: &mut Uses,
+        usable: RegSet,
+    ) {
+        let Plan {
+            survey,
+            liveness,
+            bundles: merged,
+            chooser: scratch,
+            ..
+        } = self;
         let budget = LOOKS_PER_POINT * uses.end as usize;
-        let mut chooser = Chooser { func, survey, liveness, merged, s: scratch, usable, saved: RegSet::EMPTY, budget };
+        let mut chooser = Chooser {
+            func,
+            survey,
+            liveness,
+            merged,
+            s: scratch,
+            usable,
+            saved: RegSet::EMPTY,
+            budget,
+        };
         chooser.prepare(uses);
         for at in 0..chooser.s.long.len() {
             chooser.choose::<M>(chooser.s.long[at]);
@@ -78,9 +98,16 @@ impl Plan {
             }
         }
         for &value in &survey.order {
-            let (bundle, info) = (chooser.s.bundles[merged.leader(value).index()], &mut uses.values[value.index()]);
+            let (bundle, info) = (
+                chooser.s.bundles[merged.leader(value).index()],
+                &mut uses.values[value.index()],
+            );
             info.home = bundle.home;
-            if bundle.home.is_some_and(|home| !M::CALLEE_SAVED.contains(home)) && bundle.is_best_stored_once() {
+            if bundle
+                .home
+                .is_some_and(|home| !M::CALLEE_SAVED.contains(home))
+                && bundle.is_best_stored_once()
+            {
                 info.flags |= Flags::STORED;
             }
         }
@@ -96,7 +123,12 @@ impl Bundle {
 
     /// The cost of a home that calls destroy.
     fn cost_of_calls(self) -> f32 {
-        self.calls + if self.is_best_stored_once() { self.definitions } else { self.calls }
+        self.calls
+            + if self.is_best_stored_once() {
+                self.definitions
+            } else {
+                self.calls
+            }
     }
 }
 
@@ -114,10 +146,16 @@ impl<'a> Chooser<'a> {
         refill(&mut self.s.bundles, func.value_count(), Bundle::default());
         refill(&mut self.s.occupied, uses.end as usize + 1, RegSet::EMPTY);
         refill(&mut self.s.pressure, uses.end as usize + 1, [0; 2]);
-        let wishes = survey.wishes.iter().map(|&(value, wish, weight)| (merged.leader(value).index(), (wish, weight)));
+        let wishes = survey
+            .wishes
+            .iter()
+            .map(|&(value, wish, weight)| (merged.leader(value).index(), (wish, weight)));
         self.s.wishes.fill(func.value_count(), wishes);
         for &value in &survey.order {
-            let (usage, bundle) = (survey.usage[value.index()], &mut self.s.bundles[merged.leader(value).index()]);
+            let (usage, bundle) = (
+                survey.usage[value.index()],
+                &mut self.s.bundles[merged.leader(value).index()],
+            );
             let is_param = *func.op(value) == Op::Param;
             bundle.definitions += usage.definition_weight;
             bundle.uses += usage.use_weight;
@@ -128,31 +166,48 @@ impl<'a> Chooser<'a> {
         for &(param, arg, weight) in &survey.arguments {
             if merged.leader(param) == merged.leader(arg) {
                 let bundle = &mut self.s.bundles[merged.leader(param).index()];
-                (bundle.uses, bundle.definitions) =
-                    ((bundle.uses - weight).max(0.0), (bundle.definitions - weight).max(0.0));
+                (bundle.uses, bundle.definitions) = (
+                    (bundle.uses - weight).max(0.0),
+                    (bundle.definitions - weight).max(0.0),
+                );
             }
         }
         self.s.long.clear();
-        for &value in survey.order.iter().filter(|&&value| merged.leader(value) == value) {
+        for &value in survey
+            .order
+            .iter()
+            .filter(|&&value| merged.leader(value) == value)
+        {
             self.classify(value);
         }
         let mut live = [0u16; 2];
         for change in &mut self.s.pressure {
-            live = [live[0].wrapping_add(change[0]), live[1].wrapping_add(change[1])];
+            live = [
+                live[0].wrapping_add(change[0]),
+                live[1].wrapping_add(change[1]),
+            ];
             *change = live;
         }
         let bundles = &self.s.bundles;
-        let weight = |value: &Value| bundles[value.index()].definitions + bundles[value.index()].uses;
+        let weight =
+            |value: &Value| bundles[value.index()].definitions + bundles[value.index()].uses;
         self.s.long.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
     }
 
     /// Lists a long bundle, or counts a short one into the changes of pressure.
     fn classify(&mut self, leader: Value) {
-        let Some(intervals) = self.intervals(leader) else { return };
+        let Some(intervals) = self.intervals(leader) else {
+            return;
+        };
         let before = &self.survey.calls_before;
-        let calls: f64 =
-            intervals.iter().map(|at| before[at.to as usize] - before[(at.from + 1).min(at.to) as usize]).sum();
-        let (bank, bundle) = (self.bank(leader) as usize, &mut self.s.bundles[leader.index()]);
+        let calls: f64 = intervals
+            .iter()
+            .map(|at| before[at.to as usize] - before[(at.from + 1).min(at.to) as usize])
+            .sum();
+        let (bank, bundle) = (
+            self.bank(leader) as usize,
+            &mut self.s.bundles[leader.index()],
+        );
         bundle.calls = calls as f32;
         bundle.is_long |= calls > 0.0;
         if bundle.is_long {
@@ -165,7 +220,12 @@ impl<'a> Chooser<'a> {
     }
 
     /// `None` if no register is free throughout, or the budget is spent.
-    fn obstacles(&mut self, intervals: &[Interval], bank: Bank, is_long: bool) -> Option<Obstacles> {
+    fn obstacles(
+        &mut self,
+        intervals: &[Interval],
+        bank: Bank,
+        is_long: bool,
+    ) -> Option<Obstacles> {
         let usable = self.usable & bank.regs();
         let (mut found, limit) = (Obstacles::default(), usable.len() as u16);
         for &Interval { from, to } in intervals {
@@ -193,8 +253,12 @@ impl<'a> Chooser<'a> {
 
     fn choose<M: Machine>(&mut self, leader: Value) {
         let (bundle, bank) = (self.s.bundles[leader.index()], self.bank(leader));
-        let Some(intervals) = self.intervals(leader) else { return };
-        let Some(obstacles) = self.obstacles(intervals, bank, bundle.is_long) else { return };
+        let Some(intervals) = self.intervals(leader) else {
+            return;
+        };
+        let Some(obstacles) = self.obstacles(intervals, bank, bundle.is_long) else {
+            return;
+        };
         let free = (self.usable & bank.regs()) - obstacles.occupied;
         let (mut savings, mut wished) = ([0.0; Reg::COUNT], RegSet::EMPTY);
         self.follow_wishes(leader, leader, LOOKAHEAD, &mut |reg, weight| {
@@ -207,11 +271,21 @@ impl<'a> Chooser<'a> {
                 (true, true) => 0.0,
                 (true, false) => SAVE_COST,
             };
-            keeping + if obstacles.clobbered.contains(reg) { obstacles.clobber_cost } else { 0.0 }
+            keeping
+                + if obstacles.clobbered.contains(reg) {
+                    obstacles.clobber_cost
+                } else {
+                    0.0
+                }
                 - savings[reg.index()]
         };
         let mut best: Option<(Reg, f32)> = None;
-        for reg in (wished & free).iter().chain(M::PREFERENCE.iter().copied().filter(|&reg| free.contains(reg))) {
+        for reg in (wished & free).iter().chain(
+            M::PREFERENCE
+                .iter()
+                .copied()
+                .filter(|&reg| free.contains(reg)),
+        ) {
             if best.is_none_or(|(_, least)| cost(reg) < least) {
                 best = Some((reg, cost(reg)));
             }
@@ -220,18 +294,30 @@ impl<'a> Chooser<'a> {
             }
         }
         let in_memory = bundle.definitions + bundle.uses;
-        if let Some((reg, _)) = best.filter(|&(_, cost)| cost + obstacles.crowding_cost <= in_memory) {
+        if let Some((reg, _)) =
+            best.filter(|&(_, cost)| cost + obstacles.crowding_cost <= in_memory)
+        {
             self.saved |= M::CALLEE_SAVED & reg.into();
             self.occupy(leader, intervals, reg);
         }
     }
 
     /// Reports each register that would save `leader` a move, with the weight of that move.
-    fn follow_wishes(&self, leader: Value, came_from: Value, depth: usize, report: &mut dyn FnMut(Reg, f32)) {
+    fn follow_wishes(
+        &self,
+        leader: Value,
+        came_from: Value,
+        depth: usize,
+        report: &mut dyn FnMut(Reg, f32),
+    ) {
         const MOST_FOLLOWED: usize = 3;
         let wishes = self.s.wishes.get(leader.index());
         let is_indirect = depth < LOOKAHEAD;
-        for &(wish, weight) in &wishes[..if is_indirect { wishes.len().min(MOST_FOLLOWED) } else { wishes.len() }] {
+        for &(wish, weight) in &wishes[..if is_indirect {
+            wishes.len().min(MOST_FOLLOWED)
+        } else {
+            wishes.len()
+        }] {
             match wish {
                 Wish::Fixed(reg) => report(reg, weight),
                 Wish::SameAs(other) => {
@@ -253,7 +339,9 @@ impl<'a> Chooser<'a> {
         bundle.home = Some(reg);
         for &Interval { from, to } in intervals {
             let points = from as usize..to as usize;
-            self.s.occupied[points.clone()].iter_mut().for_each(|occupied| *occupied |= reg);
+            self.s.occupied[points.clone()]
+                .iter_mut()
+                .for_each(|occupied| *occupied |= reg);
             if bundle.is_long {
                 for pressure in &mut self.s.pressure[points] {
                     pressure[reg.bank() as usize] = pressure[reg.bank() as usize].saturating_add(1);

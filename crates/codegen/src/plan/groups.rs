@@ -7,7 +7,10 @@ pub(super) struct Groups<T> {
 
 impl<T> Default for Groups<T> {
     fn default() -> Self {
-        Groups { starts: Vec::new(), items: Vec::new() }
+        Groups {
+            starts: Vec::new(),
+            items: Vec::new(),
+        }
     }
 }
 

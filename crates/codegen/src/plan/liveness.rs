@@ -54,10 +54,16 @@ impl Liveness {
         self.prepare(func, uses, survey);
         let mut budget = BLOCKS_PER_POINT * uses.end as usize;
         for &value in &survey.order {
-            let (info, from) = (&uses.values[value.index()], survey.usage[value.index()].defined_at);
+            let (info, from) = (
+                &uses.values[value.index()],
+                survey.usage[value.index()].defined_at,
+            );
             let start = self.intervals.len() as u32;
             if !info.flags.contains(Flags::CROSSES) {
-                self.intervals.push(Interval { from, to: info.last_use });
+                self.intervals.push(Interval {
+                    from,
+                    to: info.last_use,
+                });
             } else {
                 if self.explore(func, value, budget.max(BLOCKS_PER_VALUE)) {
                     self.record(func, uses, value, from);
@@ -77,19 +83,28 @@ impl Liveness {
         for pair in func.layout.windows(2) {
             self.block_end[pair[0].index()] = uses.blocks[pair[1].index()].start;
         }
-        let edges =
-            |&block: &Block| func.out_edges(block).iter().map(move |edge| (func.edges[edge].target.index(), block));
-        self.predecessors.fill(func.blocks.len(), func.layout.iter().flat_map(edges));
+        let edges = |&block: &Block| {
+            func.out_edges(block)
+                .iter()
+                .map(move |edge| (func.edges[edge].target.index(), block))
+        };
+        self.predecessors
+            .fill(func.blocks.len(), func.layout.iter().flat_map(edges));
         self.uses.fill(
             func.value_count(),
-            survey.crossing_uses.iter().map(|&(value, block, point)| (value.index(), (block, point))),
+            survey
+                .crossing_uses
+                .iter()
+                .map(|&(value, block, point)| (value.index(), (block, point))),
         );
     }
 
     /// Finds the blocks that `value` is live in, unless there are more than `limit`.
     fn explore(&mut self, func: &Function, value: Value, limit: usize) -> bool {
         let (home, stamp) = (func.block_of(value), value.index() as u32 + 1);
-        let Liveness { visits, reached, .. } = self;
+        let Liveness {
+            visits, reached, ..
+        } = self;
         reached.clear();
         let mut reach = |reached: &mut Vec<Block>, block: Block, until: Point| {
             let visit = &mut visits[block.index()];
@@ -99,7 +114,10 @@ impl Liveness {
             }
             visit.until = visit.until.max(until);
         };
-        self.uses.get(value.index()).iter().for_each(|&(block, point)| reach(reached, block, point));
+        self.uses
+            .get(value.index())
+            .iter()
+            .for_each(|&(block, point)| reach(reached, block, point));
         let mut next = 0;
         while let Some(&block) = reached.get(next) {
             next += 1;
@@ -110,13 +128,16 @@ impl Liveness {
             if reached.len().max(predecessors.len()) > limit {
                 return false;
             }
-            predecessors.iter().for_each(|&before| reach(reached, before, self.block_end[before.index()]));
+            predecessors
+                .iter()
+                .for_each(|&before| reach(reached, before, self.block_end[before.index()]));
         }
         true
     }
 
     fn record(&mut self, func: &Function, uses: &Uses, value: Value, defined_at: Point) {
-        self.reached.sort_unstable_by_key(|block| uses.blocks[block.index()].start);
+        self.reached
+            .sort_unstable_by_key(|block| uses.blocks[block.index()].start);
         let first = self.intervals.len();
         for &block in &self.reached {
             let (info, to) = (uses.blocks[block.index()], self.visits[block.index()].until);

@@ -46,8 +46,15 @@ impl Plan {
         self.liveness.compute(func, uses, &self.survey);
         self.bundles.compute(func, &mut self.survey, &self.liveness);
         self.choose_homes::<M>(func, uses, inputs.reserved.usable);
-        let homed = self.liveness.live_in.iter().filter(|(_, value)| uses.values[value.index()].home.is_some());
-        self.homed_at_entry.fill(func.blocks.len(), homed.map(|&(block, value)| (block.index(), value)));
+        let homed = self
+            .liveness
+            .live_in
+            .iter()
+            .filter(|(_, value)| uses.values[value.index()].home.is_some());
+        self.homed_at_entry.fill(
+            func.blocks.len(),
+            homed.map(|&(block, value)| (block.index(), value)),
+        );
     }
 
     /// The values with homes that are live into a block where paths join, other than its parameters.
@@ -69,14 +76,22 @@ impl Plan {
     /// The end of the range of a crossing value that holds or follows `point`.
     #[inline]
     pub fn live_until(&self, value: Value, point: Point) -> Point {
-        let Some(ranges) = self.liveness.of(value) else { return Point::MAX };
-        ranges.get(ranges.partition_point(|range| range.to < point)).map_or(0, |range| range.to)
+        let Some(ranges) = self.liveness.of(value) else {
+            return Point::MAX;
+        };
+        ranges
+            .get(ranges.partition_point(|range| range.to < point))
+            .map_or(0, |range| range.to)
     }
 
     /// Whether a crossing value may be live at the start of the block at `point`.
     #[inline]
     pub fn is_live_at(&self, value: Value, point: Point) -> bool {
-        let Some(ranges) = self.liveness.of(value) else { return true };
-        ranges.get(ranges.partition_point(|range| range.to <= point)).is_some_and(|range| range.from <= point)
+        let Some(ranges) = self.liveness.of(value) else {
+            return true;
+        };
+        ranges
+            .get(ranges.partition_point(|range| range.to <= point))
+            .is_some_and(|range| range.from <= point)
     }
 }

@@ -42,7 +42,12 @@ pub(super) struct Survey {
 
 impl Survey {
     pub fn compute<M: Machine>(&mut self, machine: &M, inputs: Inputs<'_>, uses: &Uses) {
-        let Inputs { func, symbols, lowered, .. } = inputs;
+        let Inputs {
+            func,
+            symbols,
+            lowered,
+            ..
+        } = inputs;
         refill(&mut self.usage, func.value_count(), Usage::default());
         refill(&mut self.weight, uses.end as usize + 1, 0.0);
         refill(&mut self.calls_before, uses.end as usize + 2, 0.0);
@@ -51,8 +56,17 @@ impl Survey {
         self.crossing_uses.clear();
         self.arguments.clear();
         self.wishes.clear();
-        let mut walk =
-            Walk { survey: self, machine, func, symbols, lowered, uses, block: func.entry(), point: 0, weight: 1.0 };
+        let mut walk = Walk {
+            survey: self,
+            machine,
+            func,
+            symbols,
+            lowered,
+            uses,
+            block: func.entry(),
+            point: 0,
+            weight: 1.0,
+        };
         lowered.place_args::<M>(func, func.sig, func.params(func.entry()), |param, place| {
             walk.wish_for_place(param, place)
         });
@@ -88,9 +102,15 @@ impl<M: Machine> Walk<'_, M> {
 
     fn block(&mut self, block: Block) {
         let func = self.func;
-        (self.block, self.point, self.weight) = (block, self.uses.blocks[block.index()].start, self.weight_of(block));
+        (self.block, self.point, self.weight) = (
+            block,
+            self.uses.blocks[block.index()].start,
+            self.weight_of(block),
+        );
         self.survey.weight[self.point as usize] = self.weight;
-        func.params(block).iter().for_each(|&param| self.define(param, self.point));
+        func.params(block)
+            .iter()
+            .for_each(|&param| self.define(param, self.point));
         for inst in func.insts(block) {
             self.point += 1;
             self.survey.weight[self.point as usize] = self.weight;
@@ -106,7 +126,9 @@ impl<M: Machine> Walk<'_, M> {
             let weight = self.weight.min(self.weight_of(target));
             for (&param, &arg) in func.params(target).iter().zip(func.edge_args(edge)) {
                 self.operand(arg, self.point);
-                self.survey.arguments.push((param, holder_of(func, arg), weight));
+                self.survey
+                    .arguments
+                    .push((param, holder_of(func, arg), weight));
             }
         }
     }
@@ -123,7 +145,10 @@ impl<M: Machine> Walk<'_, M> {
     fn operand(&mut self, operand: Value, point: Point) {
         let operand = holder_of(self.func, operand);
         self.survey.usage[operand.index()].use_weight += self.weight;
-        if self.uses.values[operand.index()].flags.contains(Flags::CROSSES) {
+        if self.uses.values[operand.index()]
+            .flags
+            .contains(Flags::CROSSES)
+        {
             self.survey.crossing_uses.push((operand, self.block, point));
         }
     }
@@ -135,19 +160,29 @@ impl<M: Machine> Walk<'_, M> {
             Op::Call { args, sig, .. } => {
                 self.survey.calls_before[self.point as usize] = self.weight.into();
                 let lowered = self.lowered;
-                lowered.place_args::<M>(func, sig, func.list(args), |arg, place| self.wish_for_place(arg, place));
+                lowered.place_args::<M>(func, sig, func.list(args), |arg, place| {
+                    self.wish_for_place(arg, place)
+                });
                 for (result, index) in results(func, inst) {
                     self.define(result, self.point);
-                    self.wish(result, Wish::Fixed(lowered.result_reg::<M>(sig, index, func.ty(result))));
+                    self.wish(
+                        result,
+                        Wish::Fixed(lowered.result_reg::<M>(sig, index, func.ty(result))),
+                    );
                 }
                 return;
             }
             Op::Asm { .. } => {
-                return results(func, inst).into_iter().for_each(|(result, _)| self.define(result, self.point));
+                return results(func, inst)
+                    .into_iter()
+                    .for_each(|(result, _)| self.define(result, self.point));
             }
             Op::Return(ref value) => {
                 for (index, &part) in returned(func, value).iter().enumerate() {
-                    self.wish(part, Wish::Fixed(self.lowered.result_reg::<M>(func.sig, index, func.ty(part))));
+                    self.wish(
+                        part,
+                        Wish::Fixed(self.lowered.result_reg::<M>(func.sig, index, func.ty(part))),
+                    );
                 }
             }
             Op::Move(source) => self.pair(inst, source),
@@ -157,17 +192,26 @@ impl<M: Machine> Walk<'_, M> {
                     self.pair(inst, rhs);
                 }
             }
-            Op::Select { then, otherwise, .. } => [otherwise, then].into_iter().for_each(|arm| self.pair(inst, arm)),
-            Op::Unary { arg, .. } | Op::Cast { arg, .. } if Width::of(func.ty(arg)) == Width::of(func.ty(inst)) => {
+            Op::Select {
+                then, otherwise, ..
+            } => [otherwise, then]
+                .into_iter()
+                .for_each(|arm| self.pair(inst, arm)),
+            Op::Unary { arg, .. } | Op::Cast { arg, .. }
+                if Width::of(func.ty(arg)) == Width::of(func.ty(inst)) =>
+            {
                 self.pair(inst, arg)
             }
             _ => {}
         }
         if let Some((fixed, reg)) = self.machine.fixed_operand(func, inst) {
             self.wish(fixed, Wish::Fixed(reg));
-            self.survey.wishes.push((inst, Wish::Fixed(reg), -4.0 * self.weight));
+            self.survey
+                .wishes
+                .push((inst, Wish::Fixed(reg), -4.0 * self.weight));
         }
-        self.survey.clobbered[self.point as usize] = self.machine.clobbers(func, inst, self.symbols);
+        self.survey.clobbered[self.point as usize] =
+            self.machine.clobbers(func, inst, self.symbols);
         if func.ty(inst) != Type::Void {
             self.define(inst, self.point);
         }

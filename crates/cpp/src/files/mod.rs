@@ -20,7 +20,8 @@ use crate::{InputKind, Options, Preprocessor, SearchDirectory, TokenFlags, Token
 const BUILT_IN: &[u8] = b"<built-in>";
 
 /// What follows every file: newlines, of which a final backslash can splice only one, and zeros for block reads.
-pub(crate) const ENDING: &[u8; 34] = b"\n\n\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+pub(crate) const ENDING: &[u8; 34] =
+    b"\n\n\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
 
 /// A file that the translation unit has read.
 pub struct Dependency {
@@ -105,14 +106,29 @@ pub(crate) struct Files {
 
 impl Files {
     pub fn new(options: &Options) -> Files {
-        let mut directories: Vec<_> = options.quote_directories.iter().cloned().map(SearchDirectory::User).collect();
+        let mut directories: Vec<_> = options
+            .quote_directories
+            .iter()
+            .cloned()
+            .map(SearchDirectory::User)
+            .collect();
         directories.extend_from_slice(&options.search_directories);
         let mut preludes = Vec::new();
         if options.input_kind != InputKind::Preprocessed {
             preludes.extend([Prelude::PredefinedMacros, Prelude::MacroFlags]);
             preludes.extend(options.macro_files.iter().cloned().map(Prelude::MacroFile));
-            preludes.extend(options.include_predef_header.then_some(Prelude::PredefHeader));
-            preludes.extend(options.forced_includes.iter().cloned().map(Prelude::Include));
+            preludes.extend(
+                options
+                    .include_predef_header
+                    .then_some(Prelude::PredefHeader),
+            );
+            preludes.extend(
+                options
+                    .forced_includes
+                    .iter()
+                    .cloned()
+                    .map(Prelude::Include),
+            );
             preludes.reverse();
         }
         Files {
@@ -157,7 +173,12 @@ pub(crate) fn as_path(bytes: &[u8]) -> &Path {
 
 /// The system's words for an error, without its number.
 pub(crate) fn describe(error: &std::io::Error) -> String {
-    error.to_string().split(" (os error").next().unwrap_or_default().into()
+    error
+        .to_string()
+        .split(" (os error")
+        .next()
+        .unwrap_or_default()
+        .into()
 }
 
 impl Preprocessor {
@@ -195,7 +216,14 @@ impl Preprocessor {
             self.add_memory_header(name, b"")
         });
         self.files.by_path.insert(name.to_vec(), Some(header));
-        self.enter(Found { header, is_system: false, next_directory: None }, Loc::NONE);
+        self.enter(
+            Found {
+                header,
+                is_system: false,
+                next_directory: None,
+            },
+            Loc::NONE,
+        );
     }
 
     /// Begins on the files that come before the main one.
@@ -212,11 +240,19 @@ impl Preprocessor {
             && let Some(prelude) = self.files.preludes.pop()
         {
             match prelude {
-                Prelude::PredefinedMacros => self.enter_text(BUILT_IN, self.predefined_macros().as_bytes(), true),
+                Prelude::PredefinedMacros => {
+                    self.enter_text(BUILT_IN, self.predefined_macros().as_bytes(), true)
+                }
                 Prelude::MacroFlags if self.options.macro_flags.is_empty() => {}
-                Prelude::MacroFlags => self.enter_text(b"<command-line>", &self.macro_flag_directives(), false),
+                Prelude::MacroFlags => {
+                    self.enter_text(b"<command-line>", &self.macro_flag_directives(), false)
+                }
                 Prelude::PredefHeader => {
-                    if let Some(found) = self.search(self.files.first_angled_directory, b"stdc-predef.h", Loc::NONE) {
+                    if let Some(found) = self.search(
+                        self.files.first_angled_directory,
+                        b"stdc-predef.h",
+                        Loc::NONE,
+                    ) {
                         self.enter(found, Loc::NONE);
                     }
                 }
@@ -238,18 +274,36 @@ impl Preprocessor {
     /// The predefined macros do not count: scripts expect their values on the line where they were named.
     pub(crate) fn is_in_system_header(&self, loc: Loc) -> bool {
         let sources = &self.context.sources;
-        sources.is_in_system_file(loc) && sources.position(loc).is_some_and(|at| sources.file_name(at.file) != BUILT_IN)
+        sources.is_in_system_file(loc)
+            && sources
+                .position(loc)
+                .is_some_and(|at| sources.file_name(at.file) != BUILT_IN)
     }
 
     fn enter_text(&mut self, name: &[u8], text: &[u8], is_system: bool) {
         let header = self.add_memory_header(name, text);
-        self.enter(Found { header, is_system, next_directory: None }, Loc::NONE);
+        self.enter(
+            Found {
+                header,
+                is_system,
+                next_directory: None,
+            },
+            Loc::NONE,
+        );
     }
 
     fn enter_forced(&mut self, path: &Path) {
-        let name = HeaderName { text: path.as_os_str().as_bytes().to_vec(), is_angled: false, loc: Loc::NONE };
+        let name = HeaderName {
+            text: path.as_os_str().as_bytes().to_vec(),
+            is_angled: false,
+            loc: Loc::NONE,
+        };
         let here = self.open(name.text.clone(), Loc::NONE);
-        let here = here.map(|header| Found { header, is_system: false, next_directory: Some(0) });
+        let here = here.map(|header| Found {
+            header,
+            is_system: false,
+            next_directory: Some(0),
+        });
         match here.or_else(|| self.search(0, &name.text, Loc::NONE)) {
             Some(found) => self.enter_unless_guarded(found, Loc::NONE),
             None => self.report_missing(&name),
@@ -257,7 +311,11 @@ impl Preprocessor {
     }
 
     pub(crate) fn add_dependency(&mut self, path: PathBuf, is_system: bool) {
-        self.files.dependencies.push(Dependency { path, is_system, depth: self.files.stack.len() });
+        self.files.dependencies.push(Dependency {
+            path,
+            is_system,
+            depth: self.files.stack.len(),
+        });
     }
 
     /// The rest of `#include`, `#include_next` or `#import`.
@@ -268,7 +326,9 @@ impl Preprocessor {
         }
         self.end_directive();
         let Some(name) = name else { return };
-        let Some(found) = self.find_header(&name, kind) else { return self.report_missing(&name) };
+        let Some(found) = self.find_header(&name, kind) else {
+            return self.report_missing(&name);
+        };
         if kind == IncludeKind::Import {
             self.mark_once(found.header);
         }
@@ -277,7 +337,11 @@ impl Preprocessor {
 
     fn enter_unless_guarded(&mut self, found: Found, from: Loc) {
         let header = &self.files.headers[found.header.0];
-        if header.guard.is_some_and(|guard| self.macros.is_defined(guard)) || header.is_once && header.was_entered {
+        if header
+            .guard
+            .is_some_and(|guard| self.macros.is_defined(guard))
+            || header.is_once && header.was_entered
+        {
             return;
         }
         if self.files.depth() >= limits::INCLUDE_DEPTH {
@@ -302,10 +366,16 @@ impl Preprocessor {
             if other == header || self.text_of(other) != self.text_of(header) {
                 return false;
             }
-            let [a, b] = [header, other]
-                .map(|id| self.host.stamp(as_path(self.context.sources.file_name(self.files.headers[id.0].name))));
+            let [a, b] = [header, other].map(|id| {
+                self.host.stamp(as_path(
+                    self.context
+                        .sources
+                        .file_name(self.files.headers[id.0].name),
+                ))
+            });
             // As in gcc, a copy with the same time counts as the same file.
-            a.zip(b).is_some_and(|(a, b)| a.identity == b.identity || a.modified == b.modified)
+            a.zip(b)
+                .is_some_and(|(a, b)| a.identity == b.identity || a.modified == b.modified)
         })
     }
 
@@ -321,19 +391,33 @@ impl Preprocessor {
 
     /// Called after the `#endif` of a conditional that began the file.
     pub(crate) fn note_guard_if_at_end(&mut self, guard: Symbol) {
-        if skip_space(self.context.sources.text(), self.cursor.pos, self.cursor.file, true) >= self.cursor.file.end {
+        if skip_space(
+            self.context.sources.text(),
+            self.cursor.pos,
+            self.cursor.file,
+            true,
+        ) >= self.cursor.file.end
+        {
             let header = self.files.current().found.header;
             self.files.headers[header.0].guard = Some(guard);
         }
     }
 
     fn enter(&mut self, found: Found, from: Loc) {
-        let is_system = found.is_system || self.files.stack.last().is_some_and(|includer| includer.is_system);
+        let is_system = found.is_system
+            || self
+                .files
+                .stack
+                .last()
+                .is_some_and(|includer| includer.is_system);
         let header = &mut self.files.headers[found.header.0];
         let (name, mut range) = (header.name, header.text.clone());
         let is_first_time = !std::mem::replace(&mut header.was_entered, true);
         if is_first_time && header.is_on_disk {
-            self.add_dependency(as_path(self.context.sources.file_name(name)).to_owned(), is_system);
+            self.add_dependency(
+                as_path(self.context.sources.file_name(name)).to_owned(),
+                is_system,
+            );
         }
         // Inclusions lie in the order of their entry, and each has text of its own.
         let text = self.context.sources.text_mut();
@@ -343,20 +427,38 @@ impl Preprocessor {
             text.extend_from_within(padded);
             range = start..start + range.len();
         }
-        self.context.sources.add_inclusion(range.start as u32..range.end as u32, name, from, is_system);
+        self.context.sources.add_inclusion(
+            range.start as u32..range.end as u32,
+            name,
+            from,
+            is_system,
+        );
         self.context.diagnostics.resume_at(loc_at(range.start));
         self.files.inclusion_count += 1;
         self.print_include_site(from);
-        let file = FileRules { end: range.end, has_line_comments: self.has_line_comments(is_system) };
+        let file = FileRules {
+            end: range.end,
+            has_line_comments: self.has_line_comments(is_system),
+        };
         self.files.stack.push(OpenFile {
             found,
             is_system,
             presumed_name: name,
-            first_token: loc_at(skip_space(self.context.sources.text(), range.start, file, true)),
+            first_token: loc_at(skip_space(
+                self.context.sources.text(),
+                range.start,
+                file,
+                true,
+            )),
             outer_conditionals: self.conditionals.len(),
             resume: self.cursor,
         });
-        self.cursor = Cursor { pos: range.start - 1, file, flags: TokenFlags::empty(), in_directive: false };
+        self.cursor = Cursor {
+            pos: range.start - 1,
+            file,
+            flags: TokenFlags::empty(),
+            in_directive: false,
+        };
         self.print_file_change(FileChange::Entered);
         if is_first_time && !is_system && self.context.may_warn(Warning::Trigraphs) {
             self.warn_of_trigraphs(range.start, file);
@@ -365,7 +467,10 @@ impl Preprocessor {
 
     fn has_line_comments(&self, is_system: bool) -> bool {
         let dialect = self.options.language.dialect;
-        dialect.gnu || dialect.standard >= Standard::C99 || is_system || self.options.input_kind == InputKind::Assembly
+        dialect.gnu
+            || dialect.standard >= Standard::C99
+            || is_system
+            || self.options.input_kind == InputKind::Assembly
     }
 
     /// Handles the end of the current file. False if that was the main file.
@@ -376,7 +481,10 @@ impl Preprocessor {
     }
 
     fn pop_file(&mut self) -> bool {
-        for open in self.conditionals.split_off(self.files.current().outer_conditionals) {
+        for open in self
+            .conditionals
+            .split_off(self.files.current().outer_conditionals)
+        {
             self.context.error(open.loc, "unterminated #if");
         }
         if self.files.depth() == 0 {
@@ -393,11 +501,17 @@ impl Preprocessor {
     pub(crate) fn mark_next_line(&mut self, line: u32, name: FileId, is_system: bool) {
         let is_first_marker = self.options.input_kind == InputKind::Preprocessed
             && self.files.current().presumed_name == self.files.main_name()
-            && self.context.sources.position(loc_at(self.cursor.pos)).is_some_and(|at| at.line == 1);
+            && self
+                .context
+                .sources
+                .position(loc_at(self.cursor.pos))
+                .is_some_and(|at| at.line == 1);
         if is_first_marker {
             self.files.headers[0].name = name;
         }
-        self.context.sources.add_line_mark(loc_at(self.cursor.pos + 1), line, name, is_system);
+        self.context
+            .sources
+            .add_line_mark(loc_at(self.cursor.pos + 1), line, name, is_system);
         if let Some(file) = self.files.stack.last_mut() {
             (file.presumed_name, file.is_system) = (name, is_system);
         }

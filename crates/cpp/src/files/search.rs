@@ -13,14 +13,26 @@ use super::{ENDING, Found, Header, HeaderId, HeaderName, as_path, describe};
 use crate::lexer::loc_at;
 use crate::normalize::normalize;
 use crate::scan::skip_space;
-use crate::{InputKind, Preprocessor, SearchDirectory, TokenFlags, TokenKind, embedded_headers, limits};
+use crate::{
+    InputKind, Preprocessor, SearchDirectory, TokenFlags, TokenKind, embedded_headers, limits,
+};
 
 /// gcc's headers for SSE3, SSSE3, SSE4 and AES.
-const LATER_INTRINSICS: [&str; 6] =
-    ["pmmintrin.h", "tmmintrin.h", "smmintrin.h", "nmmintrin.h", "ammintrin.h", "wmmintrin.h"];
+const LATER_INTRINSICS: [&str; 6] = [
+    "pmmintrin.h",
+    "tmmintrin.h",
+    "smmintrin.h",
+    "nmmintrin.h",
+    "ammintrin.h",
+    "wmmintrin.h",
+];
 
 fn join(directory: &[u8], name: &[u8]) -> Vec<u8> {
-    let separator: &[u8] = if directory.is_empty() || directory.ends_with(b"/") { b"" } else { b"/" };
+    let separator: &[u8] = if directory.is_empty() || directory.ends_with(b"/") {
+        b""
+    } else {
+        b"/"
+    };
     [directory, separator, name].concat()
 }
 
@@ -31,14 +43,23 @@ impl Preprocessor {
         let at = skip_space(text, self.cursor.pos, self.cursor.file, false);
         if self.expander.is_idle() && matches!(text[at], b'<' | b'"') {
             let is_angled = text[at] == b'<';
-            let end = crate::block::find(text, at + 1, [if is_angled { b'>' } else { b'"' }, b'\n']);
+            let end =
+                crate::block::find(text, at + 1, [if is_angled { b'>' } else { b'"' }, b'\n']);
             if text[end] != b'\n' && end > at + 1 {
                 self.cursor.pos = end + 1;
-                return Some(HeaderName { text: text[at + 1..end].to_vec(), is_angled, loc: loc_at(at) });
+                return Some(HeaderName {
+                    text: text[at + 1..end].to_vec(),
+                    is_angled,
+                    loc: loc_at(at),
+                });
             }
         }
         let first = self.next_expanded();
-        let mut name = HeaderName { text: Vec::new(), is_angled: first.kind == TokenKind::Less, loc: first.loc };
+        let mut name = HeaderName {
+            text: Vec::new(),
+            is_angled: first.kind == TokenKind::Less,
+            loc: first.loc,
+        };
         if let [b'"', inner @ .., b'"'] = self.spelling(first) {
             name.text.extend_from_slice(inner);
         }
@@ -56,7 +77,8 @@ impl Preprocessor {
             name.text.extend_from_slice(self.spelling(token));
         }
         if name.text.is_empty() {
-            self.context.error(first.loc, "expected \"FILENAME\" or <FILENAME>");
+            self.context
+                .error(first.loc, "expected \"FILENAME\" or <FILENAME>");
             return None;
         }
         Some(name)
@@ -70,44 +92,92 @@ impl Preprocessor {
                 next_directory: None,
             });
         }
-        if let Some(next) = self.files.current().found.next_directory.filter(|_| kind == IncludeKind::Next) {
+        if let Some(next) = self
+            .files
+            .current()
+            .found
+            .next_directory
+            .filter(|_| kind == IncludeKind::Next)
+        {
             return self.search(next, &name.text, name.loc);
         }
         if name.is_angled {
             return self.search(self.files.first_angled_directory, &name.text, name.loc);
         }
-        match self.beside_current(&name.text).and_then(|path| self.open(path, name.loc)) {
-            Some(header) => Some(Found { header, is_system: false, next_directory: Some(0) }),
+        match self
+            .beside_current(&name.text)
+            .and_then(|path| self.open(path, name.loc))
+        {
+            Some(header) => Some(Found {
+                header,
+                is_system: false,
+                next_directory: Some(0),
+            }),
             None => self.search(0, &name.text, name.loc),
         }
     }
 
     /// Finds a file for `#embed`, without reading it.
     pub(crate) fn find_resource(&mut self, name: &HeaderName) -> Option<PathBuf> {
-        let first = if name.is_angled { self.files.first_angled_directory } else { 0 };
-        let beside = self.beside_current(&name.text).filter(|_| !name.is_angled && !name.text.starts_with(b"/"));
-        let folders = self.files.directories[first..].iter().filter_map(|directory| match directory {
-            SearchDirectory::User(path) | SearchDirectory::System(path) => Some(path.join(as_path(&name.text))),
-            SearchDirectory::Embedded | SearchDirectory::Library(_) => None,
-        });
+        let first = if name.is_angled {
+            self.files.first_angled_directory
+        } else {
+            0
+        };
+        let beside = self
+            .beside_current(&name.text)
+            .filter(|_| !name.is_angled && !name.text.starts_with(b"/"));
+        let folders =
+            self.files.directories[first..]
+                .iter()
+                .filter_map(|directory| match directory {
+                    SearchDirectory::User(path) | SearchDirectory::System(path) => {
+                        Some(path.join(as_path(&name.text)))
+                    }
+                    SearchDirectory::Embedded | SearchDirectory::Library(_) => None,
+                });
         let absolute = name.text.starts_with(b"/").then(|| name.text.clone());
         let direct = absolute.or(beside).map(|path| as_path(&path).to_owned());
-        direct.into_iter().chain(folders).find(|path| self.host.stamp(path).is_some())
+        direct
+            .into_iter()
+            .chain(folders)
+            .find(|path| self.host.stamp(path).is_some())
     }
 
     pub(crate) fn report_missing(&mut self, name: &HeaderName) {
         let path = as_path(&name.text);
         if !self.options.allow_missing_headers {
-            let is_later_x86 = LATER_INTRINSICS.iter().any(|header| header.as_bytes() == name.text);
-            let reason =
-                if is_later_x86 { "instruction sets past SSE2 are not supported" } else { "No such file or directory" };
-            self.context.report(Diagnostic::fatal(name.loc, format!("{}: {reason}", path.display())));
-        } else if self.files.dependencies.iter().all(|known| known.path != path) {
-            self.add_dependency(path.to_owned(), name.is_angled || self.files.current().is_system);
+            let is_later_x86 = LATER_INTRINSICS
+                .iter()
+                .any(|header| header.as_bytes() == name.text);
+            let reason = if is_later_x86 {
+                "instruction sets past SSE2 are not supported"
+            } else {
+                "No such file or directory"
+            };
+            self.context.report(Diagnostic::fatal(
+                name.loc,
+                format!("{}: {reason}", path.display()),
+            ));
+        } else if self
+            .files
+            .dependencies
+            .iter()
+            .all(|known| known.path != path)
+        {
+            self.add_dependency(
+                path.to_owned(),
+                name.is_angled || self.files.current().is_system,
+            );
         }
     }
 
-    pub(super) fn search(&mut self, first_directory: usize, name: &[u8], loc: Loc) -> Option<Found> {
+    pub(super) fn search(
+        &mut self,
+        first_directory: usize,
+        name: &[u8],
+        loc: Loc,
+    ) -> Option<Found> {
         let key = (first_directory, name.to_vec());
         if let Some(&known) = self.files.searches.get(&key) {
             return known;
@@ -124,7 +194,11 @@ impl Preprocessor {
                 }
                 SearchDirectory::Library(table) => self.open_embedded(table, "libc/", name),
             };
-            Some(Found { header: header?, is_system, next_directory: Some(index + 1) })
+            Some(Found {
+                header: header?,
+                is_system,
+                next_directory: Some(index + 1),
+            })
         });
         self.files.searches.insert(key, found);
         found
@@ -144,15 +218,28 @@ impl Preprocessor {
         }
         let result = self.read_header(as_path(&path), &path);
         if let Err(error) = &result
-            && !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory)
+            && !matches!(
+                error.kind(),
+                ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory
+            )
         {
-            self.context.report(Diagnostic::fatal(loc, format!("{}: {}", as_path(&path).display(), describe(error))));
+            self.context.report(Diagnostic::fatal(
+                loc,
+                format!("{}: {}", as_path(&path).display(), describe(error)),
+            ));
         }
-        self.files.by_path.insert(path, result.as_ref().ok().copied());
+        self.files
+            .by_path
+            .insert(path, result.as_ref().ok().copied());
         result.ok()
     }
 
-    fn open_embedded(&mut self, table: &[(&str, &str)], folder: &str, name: &[u8]) -> Option<HeaderId> {
+    fn open_embedded(
+        &mut self,
+        table: &[(&str, &str)],
+        folder: &str,
+        name: &[u8],
+    ) -> Option<HeaderId> {
         let (_, contents) = table.iter().find(|(known, _)| known.as_bytes() == name)?;
         // Tools that read line markers skip a name that is in angle brackets, or one that holds `<built-in>`.
         let path = [b"<built-in>/<", folder.as_bytes(), name, b">"].concat();
@@ -176,7 +263,11 @@ impl Preprocessor {
             text.truncate(start - 1);
             return Err(error);
         }
-        normalize(text, start, self.options.language.trigraphs && self.options.input_kind != InputKind::Preprocessed);
+        normalize(
+            text,
+            start,
+            self.options.language.trigraphs && self.options.input_kind != InputKind::Preprocessed,
+        );
         Ok(self.add_header(name, start, true))
     }
 
@@ -194,7 +285,14 @@ impl Preprocessor {
         text.extend_from_slice(ENDING);
         let text = start..text.len() - ENDING.len() + 2;
         let name = self.context.sources.add_file_name(name);
-        self.files.headers.push(Header { name, text, is_on_disk, was_entered: false, is_once: false, guard: None });
+        self.files.headers.push(Header {
+            name,
+            text,
+            is_on_disk,
+            was_entered: false,
+            is_once: false,
+            guard: None,
+        });
         HeaderId(self.files.headers.len() - 1)
     }
 }

@@ -47,7 +47,14 @@ impl Cfg {
             total += *start;
             *start = total;
         }
-        refill(&mut self.incoming, total as usize, Incoming { from: func.entry(), edge: EdgeId::new(0) });
+        refill(
+            &mut self.incoming,
+            total as usize,
+            Incoming {
+                from: func.entry(),
+                edge: EdgeId::new(0),
+            },
+        );
         for (number, &from) in self.rpo.iter().enumerate().rev() {
             self.rpo_number[from.index()] = number as u32;
             for edge in func.out_edges(from).iter().rev() {
@@ -67,7 +74,10 @@ impl Cfg {
         self.preorder.clear();
         self.preorder.push((func.entry(), 0));
         self.rpo_number[func.entry().index()] = 0;
-        self.stack.push(Visit { preorder: 0, unvisited: func.out_edges(func.entry()) });
+        self.stack.push(Visit {
+            preorder: 0,
+            unvisited: func.out_edges(func.entry()),
+        });
         while let Some(visit) = self.stack.last_mut() {
             if visit.unvisited.is_empty() {
                 self.rpo.push(self.preorder[visit.preorder as usize].0);
@@ -80,7 +90,10 @@ impl Cfg {
             if self.rpo_number[target.index()] == UNREACHABLE {
                 self.rpo_number[target.index()] = 0;
                 self.preorder.push((target, visit.preorder));
-                self.stack.push(Visit { preorder: self.preorder.len() as u32 - 1, unvisited: func.out_edges(target) });
+                self.stack.push(Visit {
+                    preorder: self.preorder.len() as u32 - 1,
+                    unvisited: func.out_edges(target),
+                });
             }
         }
         self.rpo.reverse();
@@ -95,7 +108,10 @@ impl Cfg {
     /// A block's index in [`Cfg::rpo`], or `u32::MAX` if it is unreachable.
     #[inline]
     pub fn rpo_number(&self, block: Block) -> u32 {
-        self.rpo_number.get(block.index()).copied().unwrap_or(UNREACHABLE)
+        self.rpo_number
+            .get(block.index())
+            .copied()
+            .unwrap_or(UNREACHABLE)
     }
 
     #[inline]

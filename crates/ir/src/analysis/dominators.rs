@@ -43,18 +43,33 @@ impl DomTree {
     }
 
     pub fn compute(&mut self, func: &Function, cfg: &Cfg) {
-        refill(&mut self.nodes, func.blocks.len(), Node { idom: None.into(), number: u32::MAX, size: 0, depth: 0 });
+        refill(
+            &mut self.nodes,
+            func.blocks.len(),
+            Node {
+                idom: None.into(),
+                number: u32::MAX,
+                size: 0,
+                depth: 0,
+            },
+        );
         self.vertices.clear();
         for (number, &(block, parent)) in (0..).zip(&cfg.preorder) {
             self.nodes[block.index()].number = number;
             self.nodes[block.index()].size = 1;
-            self.vertices.push(Vertex { ancestor: parent, least: number, semi: parent, idom: parent });
+            self.vertices.push(Vertex {
+                ancestor: parent,
+                least: number,
+                semi: parent,
+                idom: parent,
+            });
         }
         for number in (1..self.vertices.len()).rev() {
             let mut semi = self.vertices[number].semi;
             if let preds @ [_, _, ..] = cfg.preds(cfg.preorder[number].0) {
                 for pred in preds {
-                    semi = semi.min(self.least_semi(self.nodes[pred.from.index()].number, number as u32));
+                    semi = semi
+                        .min(self.least_semi(self.nodes[pred.from.index()].number, number as u32));
                 }
             }
             (self.vertices[number].semi, self.vertices[number].least) = (semi, semi);
@@ -80,7 +95,11 @@ impl DomTree {
             self.path.push(top);
             top = self.vertices[top as usize].ancestor;
         }
-        let Vertex { ancestor, mut least, .. } = self.vertices[top as usize];
+        let Vertex {
+            ancestor,
+            mut least,
+            ..
+        } = self.vertices[top as usize];
         while let Some(below) = self.path.pop() {
             let vertex = &mut self.vertices[below as usize];
             least = least.min(vertex.least);
@@ -103,7 +122,12 @@ impl DomTree {
             let number = std::mem::replace(free, *free + size);
             self.path[index] = number + 1;
             self.preorder[number as usize] = block;
-            self.nodes[block.index()] = Node { idom, number, size, depth: self.depth(idom.unwrap()) + 1 };
+            self.nodes[block.index()] = Node {
+                idom,
+                number,
+                size,
+                depth: self.depth(idom.unwrap()) + 1,
+            };
         }
         self.path.clear();
     }
@@ -145,14 +169,18 @@ impl DomTree {
     pub fn children(&self, block: Block) -> impl Iterator<Item = Block> {
         let span = self.span(block);
         let child_at = move |index| (index < span.end).then(|| self.preorder[index]);
-        std::iter::successors(child_at(span.start + 1), move |&child| child_at(self.span(child).end))
+        std::iter::successors(child_at(span.start + 1), move |&child| {
+            child_at(self.span(child).end)
+        })
     }
 
     /// The nearest block that dominates two reachable ones. The cost is its distance from `a`.
     #[inline]
     pub fn common_dominator(&self, mut a: Block, b: Block) -> Block {
         while !self.dominates(a, b) {
-            a = self.idom(a).expect("the entry dominates every reachable block");
+            a = self
+                .idom(a)
+                .expect("the entry dominates every reachable block");
         }
         a
     }

@@ -48,7 +48,11 @@ impl LoopForest {
         self.irreducible = false;
         refill(&mut self.innermost, func.blocks.len(), None.into());
         for (number, &header) in cfg.rpo().iter().enumerate().rev() {
-            let retreating = cfg.preds(header).iter().rev().take_while(|p| cfg.rpo_number(p.from) >= number as u32);
+            let retreating = cfg
+                .preds(header)
+                .iter()
+                .rev()
+                .take_while(|p| cfg.rpo_number(p.from) >= number as u32);
             for pred in retreating {
                 if doms.dominates(header, pred.from) {
                     self.work.push(pred.from);
@@ -67,7 +71,16 @@ impl LoopForest {
     fn collect(&mut self, header: Block, cfg: &Cfg) {
         let this = self.loops.next_key();
         let (parent, has_children) = (None.into(), false);
-        self.loops.push(LoopData { header, parent, outer: this, depth: 1, has_children, start: 0, size: 1, free: 0 });
+        self.loops.push(LoopData {
+            header,
+            parent,
+            outer: this,
+            depth: 1,
+            has_children,
+            start: 0,
+            size: 1,
+            free: 0,
+        });
         self.innermost[header.index()] = this.into();
         while let Some(mut block) = self.work.pop() {
             if let Some(inner) = self.innermost(block) {
@@ -83,7 +96,8 @@ impl LoopForest {
                 self.innermost[block.index()] = this.into();
                 self.loops[this].size += 1;
             }
-            self.work.extend(cfg.preds(block).iter().map(|pred| pred.from));
+            self.work
+                .extend(cfg.preds(block).iter().map(|pred| pred.from));
         }
     }
 
@@ -102,14 +116,20 @@ impl LoopForest {
         let mut free_outside = 0;
         for &block in cfg.rpo() {
             let mut reserve = |forest: &mut Self, around: Option<Loop>, size: u32| {
-                let free = around.map_or(&mut free_outside, |around| &mut forest.loops[around].free);
+                let free =
+                    around.map_or(&mut free_outside, |around| &mut forest.loops[around].free);
                 std::mem::replace(free, *free + size)
             };
             if let Some(new) = self.headed_by(block) {
                 let (parent, size) = (self.parent(new), self.loops[new].size);
                 let start = reserve(self, parent, size);
                 let depth = parent.map_or(1, |parent| self.depth(parent) + 1);
-                self.loops[new] = LoopData { start, free: start, depth, ..self.loops[new] };
+                self.loops[new] = LoopData {
+                    start,
+                    free: start,
+                    depth,
+                    ..self.loops[new]
+                };
             }
             let around = self.innermost(block);
             let place = reserve(self, around, 1);
@@ -154,7 +174,8 @@ impl LoopForest {
 
     #[inline]
     pub fn headed_by(&self, block: Block) -> Option<Loop> {
-        self.innermost(block).filter(|&inner| self.header(inner) == block)
+        self.innermost(block)
+            .filter(|&inner| self.header(inner) == block)
     }
 
     #[inline]
@@ -189,6 +210,8 @@ impl LoopForest {
     #[inline]
     pub fn contains(&self, outer: Loop, block: Block) -> bool {
         let LoopData { start, size, .. } = self.loops[outer];
-        self.place.get(block.index()).is_some_and(|place| place.wrapping_sub(start) < size)
+        self.place
+            .get(block.index())
+            .is_some_and(|place| place.wrapping_sub(start) < size)
     }
 }

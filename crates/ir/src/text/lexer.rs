@@ -28,14 +28,21 @@ pub(super) struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a [u8]) -> Lexer<'a> {
-        let mut lexer = Lexer { source, token: Token::End, start: 0, end: 0 };
+        let mut lexer = Lexer {
+            source,
+            token: Token::End,
+            start: 0,
+            end: 0,
+        };
         lexer.advance();
         lexer
     }
 
     pub fn advance(&mut self) {
         let source = self.source;
-        let skip = |from: usize, test: fn(u8) -> bool| from + source[from..].iter().take_while(|&&b| test(b)).count();
+        let skip = |from: usize, test: fn(u8) -> bool| {
+            from + source[from..].iter().take_while(|&&b| test(b)).count()
+        };
         let mut start = skip(self.end, |byte| matches!(byte, b' ' | b'\t' | b'\r'));
         if source.get(start) == Some(&b';') {
             start = skip(start, |byte| byte != b'\n');
@@ -45,12 +52,17 @@ impl<'a> Lexer<'a> {
             None => (Token::End, start),
             Some(b'\n') => (Token::LineEnd, start + 1),
             Some(b'"') => match skip(start + 1, |byte| byte != b'"' && byte != b'\n') {
-                end if source.get(end) == Some(&b'"') => (Token::Text(&source[start + 1..end]), end + 1),
+                end if source.get(end) == Some(&b'"') => {
+                    (Token::Text(&source[start + 1..end]), end + 1)
+                }
                 _ => (Token::Mark(b'"'), start + 1),
             },
             Some(&byte) if is_name_byte(byte) => {
                 let end = skip(start, is_name_byte);
-                (Token::Word(str::from_utf8(&source[start..end]).unwrap_or_default()), end)
+                (
+                    Token::Word(str::from_utf8(&source[start..end]).unwrap_or_default()),
+                    end,
+                )
             }
             Some(&byte) => (Token::Mark(byte), start + 1),
         };
@@ -65,7 +77,11 @@ impl<'a> Lexer<'a> {
     /// Moves to the start of the next line.
     pub fn skip_line(&mut self) {
         let rest = &self.source[self.start..];
-        self.end = self.start + rest.iter().position(|&byte| byte == b'\n').map_or(rest.len(), |at| at + 1);
+        self.end = self.start
+            + rest
+                .iter()
+                .position(|&byte| byte == b'\n')
+                .map_or(rest.len(), |at| at + 1);
         self.advance();
     }
 
@@ -73,8 +89,17 @@ impl<'a> Lexer<'a> {
     pub fn error_at<T>(&self, offset: usize, message: impl Into<String>) -> Parsed<T> {
         let before = &self.source[..offset];
         let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
-        let column = before.iter().rev().take_while(|&&byte| byte != b'\n').count() + 1;
-        Err(ParseError { line, column, message: message.into() })
+        let column = before
+            .iter()
+            .rev()
+            .take_while(|&&byte| byte != b'\n')
+            .count()
+            + 1;
+        Err(ParseError {
+            line,
+            column,
+            message: message.into(),
+        })
     }
 
     #[cold]
@@ -99,11 +124,19 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn mark(&mut self, mark: u8) -> Parsed<()> {
-        if self.eat_mark(mark) { Ok(()) } else { self.expected(&format!("`{}`", char::from(mark))) }
+        if self.eat_mark(mark) {
+            Ok(())
+        } else {
+            self.expected(&format!("`{}`", char::from(mark)))
+        }
     }
 
     pub fn keyword(&mut self, word: &str) -> Parsed<()> {
-        if self.eat_word(word) { Ok(()) } else { self.expected(&format!("`{word}`")) }
+        if self.eat_word(word) {
+            Ok(())
+        } else {
+            self.expected(&format!("`{word}`"))
+        }
     }
 
     pub fn skip_blank_lines(&mut self) {
@@ -120,7 +153,9 @@ impl<'a> Lexer<'a> {
 
     /// Takes the next word if `find` knows it.
     pub fn eat_known<T>(&mut self, find: impl FnOnce(&'a str) -> Option<T>) -> Option<T> {
-        let Token::Word(word) = self.token else { return None };
+        let Token::Word(word) = self.token else {
+            return None;
+        };
         find(word).inspect(|_| self.advance())
     }
 
@@ -141,13 +176,21 @@ impl<'a> Lexer<'a> {
     pub fn number<T: TryFrom<i128>>(&mut self) -> Parsed<T> {
         let start = self.start;
         let (is_negative, magnitude) = self.signed()?;
-        let number = i128::try_from(magnitude).ok().map(|number| if is_negative { -number } else { number });
-        number.and_then(|n| T::try_from(n).ok()).map_or_else(|| self.error_at(start, "the number is out of range"), Ok)
+        let number = i128::try_from(magnitude)
+            .ok()
+            .map(|number| if is_negative { -number } else { number });
+        number
+            .and_then(|n| T::try_from(n).ok())
+            .map_or_else(|| self.error_at(start, "the number is out of range"), Ok)
     }
 
     /// A number with a sign, or else zero.
     pub fn offset<T: TryFrom<i128> + Default>(&mut self) -> Parsed<T> {
-        if matches!(self.token, Token::Mark(b'+' | b'-')) { self.number() } else { Ok(T::default()) }
+        if matches!(self.token, Token::Mark(b'+' | b'-')) {
+            self.number()
+        } else {
+            Ok(T::default())
+        }
     }
 
     /// `align N`, or else the least alignment.
@@ -164,7 +207,9 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn bytes(&mut self) -> Parsed<Vec<u8>> {
-        let Token::Text(mut text) = self.token else { return self.expected("a string") };
+        let Token::Text(mut text) = self.token else {
+            return self.expected("a string");
+        };
         let mut bytes = Vec::with_capacity(text.len());
         while let [first, rest @ ..] = text {
             text = rest;
@@ -172,7 +217,10 @@ impl<'a> Lexer<'a> {
                 bytes.push(*first);
                 continue;
             }
-            let digit = |index| rest.get(index).and_then(|&byte| char::from(byte).to_digit(16));
+            let digit = |index| {
+                rest.get(index)
+                    .and_then(|&byte| char::from(byte).to_digit(16))
+            };
             let (Some(high), Some(low)) = (digit(0), digit(1)) else {
                 return self.expected("two hex digits after `\\`");
             };
@@ -185,6 +233,7 @@ impl<'a> Lexer<'a> {
 
     pub fn string(&mut self) -> Parsed<String> {
         let start = self.start;
-        String::from_utf8(self.bytes()?).or_else(|_| self.error_at(start, "this string must be UTF-8"))
+        String::from_utf8(self.bytes()?)
+            .or_else(|_| self.error_at(start, "this string must be UTF-8"))
     }
 }

@@ -19,11 +19,16 @@ pub(super) const SCALARS: &[(Type, &str)] = &[
     (Type::Ptr, "ptr"),
 ];
 
-pub(super) const WRAPS: &[(Wrap, &str)] =
-    &[(Wrap::NO_SIGNED, "nsw"), (Wrap::NO_UNSIGNED, "nuw"), (Wrap::EXACT, "exact")];
+pub(super) const WRAPS: &[(Wrap, &str)] = &[
+    (Wrap::NO_SIGNED, "nsw"),
+    (Wrap::NO_UNSIGNED, "nuw"),
+    (Wrap::EXACT, "exact"),
+];
 
-pub(super) const CALL_FLAGS: &[(CallFlags, &str)] =
-    &[(CallFlags::RETURNS_TWICE, "returns_twice"), (CallFlags::TAIL, "tail")];
+pub(super) const CALL_FLAGS: &[(CallFlags, &str)] = &[
+    (CallFlags::RETURNS_TWICE, "returns_twice"),
+    (CallFlags::TAIL, "tail"),
+];
 
 pub(super) const FUNCTION_FLAGS: &[(FunctionFlags, &str)] = &[
     (FunctionFlags::INLINE_HINT, "inline_hint"),
@@ -67,11 +72,17 @@ pub(super) const INTRINSICS: &[(Intrinsic, &str)] = &[
 ];
 
 pub(super) fn name_in<T: PartialEq>(table: &[(T, &'static str)], item: T) -> &'static str {
-    table.iter().find(|(known, _)| *known == item).map_or("?", |(_, name)| name)
+    table
+        .iter()
+        .find(|(known, _)| *known == item)
+        .map_or("?", |(_, name)| name)
 }
 
 pub(super) fn find_in<T: Copy>(table: &[(T, &str)], name: &str) -> Option<T> {
-    table.iter().find(|(_, known)| *known == name).map(|&(item, _)| item)
+    table
+        .iter()
+        .find(|(_, known)| *known == name)
+        .map(|&(item, _)| item)
 }
 
 /// The same intrinsic with another alignment, if it has one.

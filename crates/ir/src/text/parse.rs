@@ -9,7 +9,8 @@ use super::lexer::{Lexer, Parsed, Token};
 use super::names::{FUNCTION_FLAGS, TLS_MODELS, find_in};
 use super::parse_body::parse_body;
 use crate::{
-    Alias, Data, DataReloc, FunctionInfo, Global, GlobalId, GlobalKind, Linkage, Module, Variable, Visibility,
+    Alias, Data, DataReloc, FunctionInfo, Global, GlobalId, GlobalKind, Linkage, Module, Variable,
+    Visibility,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,9 +34,15 @@ pub fn parse_module(source: &[u8]) -> Result<Module, ParseError> {
     lexer.skip_blank_lines();
     lexer.keyword("target")?;
     let start = lexer.start;
-    let Some(target) = Target::from_triple(&lexer.string()?) else { return lexer.error_at(start, "unknown target") };
+    let Some(target) = Target::from_triple(&lexer.string()?) else {
+        return lexer.error_at(start, "unknown target");
+    };
     lexer.line_end()?;
-    let mut parser = Parser { lexer, module: Module::new(target), globals: HashMap::new() };
+    let mut parser = Parser {
+        lexer,
+        module: Module::new(target),
+        globals: HashMap::new(),
+    };
     parser.collect_names()?;
     while parser.lexer.token != Token::End {
         parser.statement()?;
@@ -62,19 +69,35 @@ impl Parser<'_> {
         let beginning = self.lexer.clone();
         while self.lexer.token != Token::End {
             let is_body = self.lexer.token == Token::Word("define");
-            let is_declaration = matches!(self.lexer.token, Token::Word("function" | "variable" | "alias" | "label"));
+            let is_declaration = matches!(
+                self.lexer.token,
+                Token::Word("function" | "variable" | "alias" | "label")
+            );
             if (is_body || is_declaration) && self.lexer.peek() == Token::Mark(b'@') {
                 self.lexer.advance();
                 let start = self.lexer.start;
                 let name = self.global_name()?;
                 if !self.globals.contains_key(&name) {
                     // This stands only for a body that has no declaration.
-                    let kind = GlobalKind::Function(FunctionInfo { has_body: true, ..FunctionInfo::default() });
-                    let symbol =
-                        if let GlobalName::Symbol(symbol) = &name { Some(symbol.as_str().into()) } else { None };
-                    self.globals.insert(name, self.module.globals.push(Global::new(symbol, kind, Linkage::External)));
+                    let kind = GlobalKind::Function(FunctionInfo {
+                        has_body: true,
+                        ..FunctionInfo::default()
+                    });
+                    let symbol = if let GlobalName::Symbol(symbol) = &name {
+                        Some(symbol.as_str().into())
+                    } else {
+                        None
+                    };
+                    self.globals.insert(
+                        name,
+                        self.module
+                            .globals
+                            .push(Global::new(symbol, kind, Linkage::External)),
+                    );
                 } else if is_declaration {
-                    return self.lexer.error_at(start, "this global is already declared");
+                    return self
+                        .lexer
+                        .error_at(start, "this global is already declared");
                 }
             }
             self.lexer.skip_line();
@@ -86,8 +109,12 @@ impl Parser<'_> {
     fn global_name(&mut self) -> Parsed<GlobalName> {
         self.lexer.mark(b'@')?;
         match self.lexer.token {
-            Token::Word(word) if word.as_bytes()[0].is_ascii_digit() => self.lexer.number().map(GlobalName::Number),
-            Token::Word(_) => self.lexer.known("a name", |word| Some(GlobalName::Symbol(word.into()))),
+            Token::Word(word) if word.as_bytes()[0].is_ascii_digit() => {
+                self.lexer.number().map(GlobalName::Number)
+            }
+            Token::Word(_) => self
+                .lexer
+                .known("a name", |word| Some(GlobalName::Symbol(word.into()))),
             _ => self.lexer.string().map(GlobalName::Symbol),
         }
     }
@@ -95,7 +122,10 @@ impl Parser<'_> {
     pub fn global(&mut self) -> Parsed<GlobalId> {
         let start = self.lexer.start;
         let name = self.global_name()?;
-        self.globals.get(&name).map_or_else(|| self.lexer.error_at(start, "this global is not declared"), |&id| Ok(id))
+        self.globals.get(&name).map_or_else(
+            || self.lexer.error_at(start, "this global is not declared"),
+            |&id| Ok(id),
+        )
     }
 
     fn statement(&mut self) -> Parsed<()> {
@@ -103,7 +133,9 @@ impl Parser<'_> {
         match self.lexer.known("a declaration", Some)? {
             "file" => {
                 if self.lexer.number::<usize>()? != self.module.files.len() {
-                    return self.lexer.error_at(start, "files must be numbered in order, from 0");
+                    return self
+                        .lexer
+                        .error_at(start, "files must be numbered in order, from 0");
                 }
                 self.module.files.push(self.lexer.bytes()?);
             }
@@ -133,7 +165,10 @@ impl Parser<'_> {
             "variable" => GlobalKind::Variable(self.variable()?),
             "alias" => {
                 self.lexer.keyword("of")?;
-                GlobalKind::Alias(Alias { target: self.global()?, offset: self.lexer.offset()? })
+                GlobalKind::Alias(Alias {
+                    target: self.global()?,
+                    offset: self.lexer.offset()?,
+                })
             }
             _ => GlobalKind::Label,
         };
@@ -143,19 +178,33 @@ impl Parser<'_> {
     fn variable(&mut self) -> Parsed<Variable> {
         let lexer = &mut self.lexer;
         let (constant, mergeable) = (lexer.eat_word("constant"), lexer.eat_word("mergeable"));
-        let mut variable = Variable { data: None, constant, mergeable, thread_local: None };
+        let mut variable = Variable {
+            data: None,
+            constant,
+            mergeable,
+            thread_local: None,
+        };
         if lexer.eat_word("thread_local") {
-            variable.thread_local = Some(lexer.known("a thread-local model", |word| find_in(TLS_MODELS, word))?);
+            variable.thread_local =
+                Some(lexer.known("a thread-local model", |word| find_in(TLS_MODELS, word))?);
         }
         if lexer.eat_word("size") {
             let size = lexer.number()?;
-            let bytes = if lexer.eat_word("bytes") { lexer.bytes()? } else { Vec::new() };
+            let bytes = if lexer.eat_word("bytes") {
+                lexer.bytes()?
+            } else {
+                Vec::new()
+            };
             let mut relocs = Vec::new();
             while self.lexer.token == Token::LineEnd && self.lexer.peek() == Token::Word("reloc") {
                 self.lexer.advance();
                 relocs.push(self.reloc()?);
             }
-            variable.data = Some(Data { size, bytes, relocs });
+            variable.data = Some(Data {
+                size,
+                bytes,
+                relocs,
+            });
         }
         Ok(variable)
     }
@@ -167,21 +216,41 @@ impl Parser<'_> {
         let size = self.lexer.number()?;
         self.lexer.mark(b',')?;
         let (target, addend) = (self.global()?, self.lexer.offset()?);
-        let minus = if self.lexer.eat_word("minus") { Some(self.global()?) } else { None };
-        Ok(DataReloc { offset, size, target, addend, minus })
+        let minus = if self.lexer.eat_word("minus") {
+            Some(self.global()?)
+        } else {
+            None
+        };
+        Ok(DataReloc {
+            offset,
+            size,
+            target,
+            addend,
+            minus,
+        })
     }
 }
 
 fn keyed_string(lexer: &mut Lexer, key: &str) -> Parsed<Option<Box<str>>> {
-    lexer.eat_word(key).then(|| lexer.string().map(Box::from)).transpose()
+    lexer
+        .eat_word(key)
+        .then(|| lexer.string().map(Box::from))
+        .transpose()
 }
 
 fn function_info(lexer: &mut Lexer) -> Parsed<FunctionInfo> {
     Ok(FunctionInfo {
         has_body: lexer.eat_word("defined"),
-        flags: std::iter::from_fn(|| lexer.eat_known(|word| find_in(FUNCTION_FLAGS, word))).collect(),
-        constructor: lexer.eat_word("constructor").then(|| lexer.number()).transpose()?,
-        destructor: lexer.eat_word("destructor").then(|| lexer.number()).transpose()?,
+        flags: std::iter::from_fn(|| lexer.eat_known(|word| find_in(FUNCTION_FLAGS, word)))
+            .collect(),
+        constructor: lexer
+            .eat_word("constructor")
+            .then(|| lexer.number())
+            .transpose()?,
+        destructor: lexer
+            .eat_word("destructor")
+            .then(|| lexer.number())
+            .transpose()?,
         call_error: keyed_string(lexer, "call_error")?,
         call_warning: keyed_string(lexer, "call_warning")?,
     })

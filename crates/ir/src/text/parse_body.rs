@@ -66,8 +66,14 @@ impl<'a> BodyParser<'_, 'a> {
         std::mem::swap(self.lexer(), &mut own_position);
         self.func.pos = self.pos()?;
         *self.lexer() = own_position;
-        let wanted = self.values.values().map(|value| value.wanted_at).chain(self.blocks.values().map(|b| b.wanted_at));
-        wanted.flatten().min().map_or(Ok(()), |offset| self.lexer().error_at(offset, "this is never defined"))
+        let wanted = self
+            .values
+            .values()
+            .map(|value| value.wanted_at)
+            .chain(self.blocks.values().map(|b| b.wanted_at));
+        wanted.flatten().min().map_or(Ok(()), |offset| {
+            self.lexer().error_at(offset, "this is never defined")
+        })
     }
 
     fn line(&mut self) -> Parsed<()> {
@@ -77,8 +83,13 @@ impl<'a> BodyParser<'_, 'a> {
             lexer.mark(b'=')?;
             lexer.keyword("slot")?;
             let (size, align) = (lexer.number()?, lexer.align()?);
-            let kind = lexer.eat_known(SlotKind::from_name).unwrap_or(SlotKind::Plain);
-            let is_new = self.slots.insert(name, self.func.slots.push(SlotData { size, align, kind })).is_none();
+            let kind = lexer
+                .eat_known(SlotKind::from_name)
+                .unwrap_or(SlotKind::Plain);
+            let is_new = self
+                .slots
+                .insert(name, self.func.slots.push(SlotData { size, align, kind }))
+                .is_none();
             self.require_new(is_new)
         } else if self.lexer().eat_mark(b'!') {
             self.position_definition()
@@ -97,12 +108,20 @@ impl<'a> BodyParser<'_, 'a> {
 
     fn require_new(&mut self, is_new: bool) -> Parsed<()> {
         let lexer = self.lexer();
-        if is_new { Ok(()) } else { lexer.error_at(lexer.start, "this name is already defined") }
+        if is_new {
+            Ok(())
+        } else {
+            lexer.error_at(lexer.start, "this name is already defined")
+        }
     }
 
     /// A block starts wherever the one before it has ended.
     fn starts_block(&self) -> bool {
-        let is_open = |&block: &Block| self.func.last(block).is_none_or(|last| !self.func.op(last).is_terminator());
+        let is_open = |&block: &Block| {
+            self.func
+                .last(block)
+                .is_none_or(|last| !self.func.op(last).is_terminator())
+        };
         !self.func.layout.last().is_some_and(is_open)
     }
 
@@ -114,8 +133,17 @@ impl<'a> BodyParser<'_, 'a> {
         let file = FileId::new(lexer.number::<u32>()?.min(u32::MAX - 1) as usize);
         let line = lexer.mark(b':').and_then(|()| lexer.number())?;
         let column = lexer.mark(b':').and_then(|()| lexer.number())?;
-        let inlined = if lexer.eat_word("in") { Some((self.parser.global()?, self.pos()?)) } else { None };
-        let pos = self.func.positions.push(Position { file, line, column, inlined });
+        let inlined = if lexer.eat_word("in") {
+            Some((self.parser.global()?, self.pos()?))
+        } else {
+            None
+        };
+        let pos = self.func.positions.push(Position {
+            file,
+            line,
+            column,
+            inlined,
+        });
         let is_new = self.positions.insert(name, pos).is_none();
         self.require_new(is_new)
     }
@@ -124,13 +152,20 @@ impl<'a> BodyParser<'_, 'a> {
         if !self.lexer().eat_mark(b'!') {
             return Ok(Pos::NONE);
         }
-        self.parser.lexer.known("a position that is defined above", |name| self.positions.get(name).copied())
+        self.parser
+            .lexer
+            .known("a position that is defined above", |name| {
+                self.positions.get(name).copied()
+            })
     }
 
     fn block(&mut self) -> Parsed<&mut Named<Block>> {
         let wanted_at = Some(self.lexer().start);
         let name = self.lexer().known("a block", Some)?;
-        Ok(self.blocks.entry(name).or_insert_with(|| Named { entity: self.func.make_block(), wanted_at }))
+        Ok(self.blocks.entry(name).or_insert_with(|| Named {
+            entity: self.func.make_block(),
+            wanted_at,
+        }))
     }
 
     fn block_header(&mut self) -> Parsed<()> {
@@ -150,7 +185,10 @@ impl<'a> BodyParser<'_, 'a> {
         let wanted_at = Some(self.lexer().start);
         self.lexer().mark(b'%')?;
         let name = self.name()?;
-        let make = || Named { entity: self.func.make(Op::Param, Type::Void, Pos::NONE), wanted_at };
+        let make = || Named {
+            entity: self.func.make(Op::Param, Type::Void, Pos::NONE),
+            wanted_at,
+        };
         Ok(self.values.entry(name).or_insert_with(make))
     }
 
@@ -180,16 +218,32 @@ impl<'a> BodyParser<'_, 'a> {
     fn ty(&mut self) -> Parsed<Type> {
         let lexer = self.lexer();
         let start = lexer.start;
-        let Some(kind) = lexer.eat_known(AggregateKind::from_name) else { return self.flat_type() };
+        let Some(kind) = lexer.eat_known(AggregateKind::from_name) else {
+            return self.flat_type();
+        };
         let (size, align) = (lexer.number()?, lexer.align()?);
         lexer.mark(b'{')?;
         let fields = self.list(b'}', |this| {
             let offset = this.lexer().number()?;
             this.lexer().mark(b':')?;
-            Ok(Field { offset, ty: this.flat_type()? })
+            Ok(Field {
+                offset,
+                ty: this.flat_type()?,
+            })
         })?;
-        let ty = self.func.intern_aggregate(&Aggregate { kind, size, align, fields: fields.into() });
-        ty.map_or_else(|| self.lexer().error_at(start, "the function has too many aggregate types"), Ok)
+        let ty = self.func.intern_aggregate(&Aggregate {
+            kind,
+            size,
+            align,
+            fields: fields.into(),
+        });
+        ty.map_or_else(
+            || {
+                self.lexer()
+                    .error_at(start, "the function has too many aggregate types")
+            },
+            Ok,
+        )
     }
 
     fn flat_type(&mut self) -> Parsed<Type> {
@@ -200,25 +254,38 @@ impl<'a> BodyParser<'_, 'a> {
         }
         let lanes = lexer.number()?;
         lexer.keyword("x")?;
-        let lane = lexer.known("the type of a lane", |word| Lane::of(find_in(SCALARS, word)?))?;
+        let lane = lexer.known("the type of a lane", |word| {
+            Lane::of(find_in(SCALARS, word)?)
+        })?;
         lexer.mark(b'>')?;
-        VectorType::new(lane, lanes)
-            .map_or_else(|| lexer.error_at(start, "wrong number of lanes"), |v| Ok(Type::Vector(v)))
+        VectorType::new(lane, lanes).map_or_else(
+            || lexer.error_at(start, "wrong number of lanes"),
+            |v| Ok(Type::Vector(v)),
+        )
     }
 
     fn signature(&mut self) -> Parsed<SigRef> {
         let lexer = self.lexer();
-        let fixed = lexer.eat_word("variadic").then(|| lexer.number()).transpose()?;
+        let fixed = lexer
+            .eat_word("variadic")
+            .then(|| lexer.number())
+            .transpose()?;
         let mut passing = Vec::new();
         if lexer.eat_word("passing") {
             lexer.mark(b'(')?;
             passing = self.list(b')', |this| match this.lexer() {
                 lexer if lexer.token == Token::Word("by_value") => {
                     lexer.advance();
-                    Ok(Passing::ByValue { size: lexer.number()?, align: lexer.align()? })
+                    Ok(Passing::ByValue {
+                        size: lexer.number()?,
+                        align: lexer.align()?,
+                    })
                 }
                 lexer => lexer.known("a way of passing", |word| {
-                    find_in(&[(Passing::Direct, "direct"), (Passing::Result, "result")], word)
+                    find_in(
+                        &[(Passing::Direct, "direct"), (Passing::Result, "result")],
+                        word,
+                    )
                 }),
             })?;
         }
@@ -229,33 +296,65 @@ impl<'a> BodyParser<'_, 'a> {
         let token = self.lexer().token;
         let (op, ty) = match token {
             Token::Mark(b'%') => return Ok(self.named_value()?.entity),
-            Token::Mark(b'@') => {
-                (Op::Global { global: self.parser.global()?, offset: self.lexer().offset()? }, Type::Ptr)
-            }
+            Token::Mark(b'@') => (
+                Op::Global {
+                    global: self.parser.global()?,
+                    offset: self.lexer().offset()?,
+                },
+                Type::Ptr,
+            ),
             Token::Mark(b'$') => {
                 self.lexer().advance();
-                let slot =
-                    self.parser.lexer.known("a slot that is defined above", |name| self.slots.get(name).copied())?;
-                (Op::Slot { slot, offset: self.lexer().offset()? }, Type::Ptr)
+                let slot = self
+                    .parser
+                    .lexer
+                    .known("a slot that is defined above", |name| {
+                        self.slots.get(name).copied()
+                    })?;
+                (
+                    Op::Slot {
+                        slot,
+                        offset: self.lexer().offset()?,
+                    },
+                    Type::Ptr,
+                )
             }
             _ if self.lexer().eat_word("undef") => (Op::Undef, self.ty()?),
-            _ if self.lexer().eat_word("routine") => {
-                (Op::Routine(self.lexer().known("a routine", Routine::from_name)?), Type::Ptr)
-            }
+            _ if self.lexer().eat_word("routine") => (
+                Op::Routine(self.lexer().known("a routine", Routine::from_name)?),
+                Type::Ptr,
+            ),
             _ => return self.constant(),
         };
         Ok(self.func.make(op, ty, Pos::NONE))
     }
 
     fn constant(&mut self) -> Parsed<Value> {
-        let ty = self.lexer().known("a value", |word| find_in(SCALARS, word).filter(|ty| ty.is_scalar()))?;
+        let ty = self.lexer().known("a value", |word| {
+            find_in(SCALARS, word).filter(|ty| ty.is_scalar())
+        })?;
         let start = self.lexer().start;
         let (is_negative, magnitude) = self.lexer().signed()?;
         let bits = self.func.bits_of(ty);
-        if magnitude > if is_negative { 1 << (bits - 1) } else { u128::MAX >> (128 - bits) } {
-            return self.lexer().error_at(start, "the number does not fit its type");
+        if magnitude
+            > if is_negative {
+                1 << (bits - 1)
+            } else {
+                u128::MAX >> (128 - bits)
+            }
+        {
+            return self
+                .lexer()
+                .error_at(start, "the number does not fit its type");
         }
-        Ok(self.func.constant(ty, if is_negative { magnitude.wrapping_neg() } else { magnitude }))
+        Ok(self.func.constant(
+            ty,
+            if is_negative {
+                magnitude.wrapping_neg()
+            } else {
+                magnitude
+            },
+        ))
     }
 
     /// A comma and a value.
@@ -277,7 +376,14 @@ impl<'a> BodyParser<'_, 'a> {
 
     fn edge(&mut self) -> Parsed<Edge> {
         let target = self.block()?.entity;
-        Ok(Edge { target, args: if self.lexer().token == Token::Mark(b'(') { self.args()? } else { ValueList::new() } })
+        Ok(Edge {
+            target,
+            args: if self.lexer().token == Token::Mark(b'(') {
+                self.args()?
+            } else {
+                ValueList::new()
+            },
+        })
     }
 
     /// Edges that each follow a comma.
@@ -300,7 +406,8 @@ impl<'a> BodyParser<'_, 'a> {
         *self.func.op_mut(inst) = self.op()?;
         let pos = self.pos()?;
         self.func.set_pos(inst, pos);
-        self.func.insert(inst, self.func.layout[self.func.layout.len() - 1], None);
+        self.func
+            .insert(inst, self.func.layout[self.func.layout.len() - 1], None);
         Ok(())
     }
 
@@ -310,37 +417,80 @@ impl<'a> BodyParser<'_, 'a> {
         Ok(match name {
             "icmp" => {
                 let cond = self.lexer().known("a condition", IntCond::from_name)?;
-                Op::IntCompare { cond, lhs: self.value()?, rhs: self.next_value()? }
+                Op::IntCompare {
+                    cond,
+                    lhs: self.value()?,
+                    rhs: self.next_value()?,
+                }
             }
             "fcmp" => {
                 let cond = self.lexer().known("a condition", FloatCond::from_name)?;
-                Op::FloatCompare { cond, lhs: self.value()?, rhs: self.next_value()? }
+                Op::FloatCompare {
+                    cond,
+                    lhs: self.value()?,
+                    rhs: self.next_value()?,
+                }
             }
-            "select" => Op::Select { cond: self.value()?, then: self.next_value()?, otherwise: self.next_value()? },
-            "index" => Op::Index { base: self.value()?, index: self.next_value()?, stride: self.next_number()? },
+            "select" => Op::Select {
+                cond: self.value()?,
+                then: self.next_value()?,
+                otherwise: self.next_value()?,
+            },
+            "index" => Op::Index {
+                base: self.value()?,
+                index: self.next_value()?,
+                stride: self.next_number()?,
+            },
             "move" => Op::Move(self.value()?),
             "restrict" => Op::Restrict(self.value()?),
             "thread_local" => Op::ThreadLocal(self.parser.global()?),
             "build" => Op::Build(self.args()?),
             "splat" => Op::Splat(self.value()?),
-            "extract" => Op::Extract { from: self.value()?, index: self.next_number()? },
-            "load" | "store" | "copy" | "fill" | "atomic" | "compare_swap" | "fence" => self.memory_op(name)?,
+            "extract" => Op::Extract {
+                from: self.value()?,
+                index: self.next_number()?,
+            },
+            "load" | "store" | "copy" | "fill" | "atomic" | "compare_swap" | "fence" => {
+                self.memory_op(name)?
+            }
             "call" => {
                 let flags = self.flags(CALL_FLAGS);
-                Op::Call { flags, sig: self.signature()?, callee: self.value()?, args: self.args()? }
+                Op::Call {
+                    flags,
+                    sig: self.signature()?,
+                    callee: self.value()?,
+                    args: self.args()?,
+                }
             }
-            "asm" => Op::Asm { asm: self.asm()?, args: self.args()? },
+            "asm" => Op::Asm {
+                asm: self.asm()?,
+                args: self.args()?,
+            },
             "jump" | "branch" | "switch" | "indirect_jump" | "return" => self.terminator(name)?,
             "unreachable" => Op::Unreachable,
-            _ if let Some(op) = BinaryOp::from_name(name) => {
-                Op::Binary { op, wrap: self.flags(WRAPS), lhs: self.value()?, rhs: self.next_value()? }
+            _ if let Some(op) = BinaryOp::from_name(name) => Op::Binary {
+                op,
+                wrap: self.flags(WRAPS),
+                lhs: self.value()?,
+                rhs: self.next_value()?,
+            },
+            _ if let Some(op) = CastOp::from_name(name) => Op::Cast {
+                op,
+                arg: self.value()?,
+            },
+            _ if let Some(op) = UnaryOp::from_name(name) => Op::Unary {
+                op,
+                arg: self.value()?,
+            },
+            _ if let Some(kind) = find_in(INTRINSICS, name) => Op::Intrinsic {
+                kind: with_align(kind, self.lexer().align()?),
+                args: self.args()?,
+            },
+            _ => {
+                return self
+                    .lexer()
+                    .error_at(start, format!("`{name}` is not an instruction"));
             }
-            _ if let Some(op) = CastOp::from_name(name) => Op::Cast { op, arg: self.value()? },
-            _ if let Some(op) = UnaryOp::from_name(name) => Op::Unary { op, arg: self.value()? },
-            _ if let Some(kind) = find_in(INTRINSICS, name) => {
-                Op::Intrinsic { kind: with_align(kind, self.lexer().align()?), args: self.args()? }
-            }
-            _ => return self.lexer().error_at(start, format!("`{name}` is not an instruction")),
         })
     }
 
@@ -357,16 +507,27 @@ impl<'a> BodyParser<'_, 'a> {
         Ok(match name {
             "load" => {
                 let (access, (addr, offset)) = (self.access()?, self.address()?);
-                Op::Load { addr, offset, access }
+                Op::Load {
+                    addr,
+                    offset,
+                    access,
+                }
             }
             "store" => {
                 let (access, value) = (self.access()?, self.value()?);
                 self.lexer().mark(b',')?;
                 let (addr, offset) = self.address()?;
-                Op::Store { addr, offset, value, access }
+                Op::Store {
+                    addr,
+                    offset,
+                    value,
+                    access,
+                }
             }
             "copy" => {
-                let kind = lexer.eat_known(CopyKind::from_name).unwrap_or(CopyKind::Disjoint);
+                let kind = lexer
+                    .eat_known(CopyKind::from_name)
+                    .unwrap_or(CopyKind::Disjoint);
                 let (volatile, align) = (lexer.eat_word("volatile"), lexer.align()?);
                 Op::Copy {
                     kind,
@@ -379,15 +540,31 @@ impl<'a> BodyParser<'_, 'a> {
             }
             "fill" => {
                 let (volatile, align) = (lexer.eat_word("volatile"), lexer.align()?);
-                Op::Fill { volatile, align, to: self.value()?, byte: self.next_value()?, size: self.next_value()? }
+                Op::Fill {
+                    volatile,
+                    align,
+                    to: self.value()?,
+                    byte: self.next_value()?,
+                    size: self.next_value()?,
+                }
             }
             "atomic" => {
                 let op = lexer.known("an atomic operation", AtomicOp::from_name)?;
-                Op::Atomic { op, ordering: self.ordering()?, addr: self.value()?, value: self.next_value()? }
+                Op::Atomic {
+                    op,
+                    ordering: self.ordering()?,
+                    addr: self.value()?,
+                    value: self.next_value()?,
+                }
             }
             "compare_swap" => {
                 let (ordering, addr) = (self.ordering()?, self.value()?);
-                Op::CompareSwap { ordering, addr, expected: self.next_value()?, new: self.next_value()? }
+                Op::CompareSwap {
+                    ordering,
+                    addr,
+                    expected: self.next_value()?,
+                    new: self.next_value()?,
+                }
             }
             _ => Op::Fence(self.ordering()?),
         })
@@ -407,7 +584,11 @@ impl<'a> BodyParser<'_, 'a> {
     fn address(&mut self) -> Parsed<(Value, i32)> {
         self.lexer().mark(b'[')?;
         let addr = self.value()?;
-        let offset = if self.lexer().eat_mark(b',') { self.lexer().number()? } else { 0 };
+        let offset = if self.lexer().eat_mark(b',') {
+            self.lexer().number()?
+        } else {
+            0
+        };
         self.lexer().mark(b']')?;
         Ok((addr, offset))
     }
@@ -419,8 +600,15 @@ impl<'a> BodyParser<'_, 'a> {
                 Op::Jump(self.func.edges.push(edge))
             }
             "branch" => {
-                let likely = self.lexer().eat_known(Likely::from_name).unwrap_or_default();
-                Op::Branch { likely, cond: self.value()?, edges: self.edges()? }
+                let likely = self
+                    .lexer()
+                    .eat_known(Likely::from_name)
+                    .unwrap_or_default();
+                Op::Branch {
+                    likely,
+                    cond: self.value()?,
+                    edges: self.edges()?,
+                }
             }
             "switch" => {
                 let (value, edges) = (self.value()?, self.edges()?);
@@ -428,14 +616,31 @@ impl<'a> BodyParser<'_, 'a> {
                 let cases = self.list(b'}', |this| {
                     let lexer = this.lexer();
                     let low = lexer.number()?;
-                    let high = if lexer.eat_word("to") { lexer.number()? } else { low };
+                    let high = if lexer.eat_word("to") {
+                        lexer.number()?
+                    } else {
+                        low
+                    };
                     lexer.mark(b':')?;
-                    Ok(Case { low, high, edge: lexer.number()? })
+                    Ok(Case {
+                        low,
+                        high,
+                        edge: lexer.number()?,
+                    })
                 })?;
-                Op::Switch { value, cases: self.func.cases.push(cases), edges }
+                Op::Switch {
+                    value,
+                    cases: self.func.cases.push(cases),
+                    edges,
+                }
             }
-            "indirect_jump" => Op::IndirectJump { addr: self.value()?, edges: self.edges()? },
-            _ if matches!(self.lexer().token, Token::LineEnd | Token::Mark(b'!')) => Op::Return(None),
+            "indirect_jump" => Op::IndirectJump {
+                addr: self.value()?,
+                edges: self.edges()?,
+            },
+            _ if matches!(self.lexer().token, Token::LineEnd | Token::Mark(b'!')) => {
+                Op::Return(None)
+            }
             _ => Op::Return(Some(self.value()?)),
         })
     }
@@ -449,8 +654,11 @@ impl<'a> BodyParser<'_, 'a> {
             (AsmRole::Memory { written: true }, "writes"),
         ];
         let lexer = self.lexer();
-        let (volatile, clobbers_memory, template) =
-            (lexer.eat_word("volatile"), lexer.eat_word("memory"), lexer.string()?);
+        let (volatile, clobbers_memory, template) = (
+            lexer.eat_word("volatile"),
+            lexer.eat_word("memory"),
+            lexer.string()?,
+        );
         lexer.mark(b'[')?;
         let operands = self.list(b']', |this| {
             let lexer = this.lexer();
@@ -458,12 +666,21 @@ impl<'a> BodyParser<'_, 'a> {
                 true => AsmRole::Tied(lexer.number()?),
                 false => lexer.known("the role of an operand", |word| find_in(ROLES, word))?,
             };
-            Ok(AsmOperand { role, constraint: lexer.string()? })
+            Ok(AsmOperand {
+                role,
+                constraint: lexer.string()?,
+            })
         })?;
         let mut clobbers = Vec::new();
         while self.lexer().eat_word("clobber") {
             clobbers.push(self.lexer().string()?);
         }
-        Ok(self.func.asms.push(InlineAsm { template, operands, clobbers, clobbers_memory, volatile }))
+        Ok(self.func.asms.push(InlineAsm {
+            template,
+            operands,
+            clobbers,
+            clobbers_memory,
+            volatile,
+        }))
     }
 }

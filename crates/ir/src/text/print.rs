@@ -2,7 +2,9 @@
 
 use super::names::{FUNCTION_FLAGS, TLS_MODELS, is_name_byte, name_in};
 use crate::slots::{FunctionSlots, Numbering, unnamed_globals};
-use crate::{Align, EntityRef, Function, FunctionInfo, GlobalId, GlobalKind, Module, Variable, Visibility};
+use crate::{
+    Align, EntityRef, Function, FunctionInfo, GlobalId, GlobalKind, Module, Variable, Visibility,
+};
 
 /// Appends formatted text to a printer's output.
 macro_rules! put {
@@ -39,7 +41,12 @@ pub struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     pub fn new(module: &'a Module) -> Printer<'a> {
-        Printer { out: String::new(), module, unnamed: unnamed_globals(module), slots: FunctionSlots::default() }
+        Printer {
+            out: String::new(),
+            module,
+            unnamed: unnamed_globals(module),
+            slots: FunctionSlots::default(),
+        }
     }
 
     /// Everything but the bodies.
@@ -55,7 +62,10 @@ impl<'a> Printer<'a> {
             self.string(text.as_bytes());
             self.out.push('\n');
         }
-        self.module.globals.keys().for_each(|id| self.declaration(id));
+        self.module
+            .globals
+            .keys()
+            .for_each(|id| self.declaration(id));
     }
 
     pub fn declaration(&mut self, id: GlobalId) {
@@ -90,8 +100,13 @@ impl<'a> Printer<'a> {
 
     fn function_info(&mut self, info: &FunctionInfo) {
         self.word_if(info.has_body, "defined");
-        FUNCTION_FLAGS.iter().for_each(|&(flag, name)| self.word_if(info.flags.contains(flag), name));
-        for (key, priority) in [("constructor", info.constructor), ("destructor", info.destructor)] {
+        FUNCTION_FLAGS
+            .iter()
+            .for_each(|&(flag, name)| self.word_if(info.flags.contains(flag), name));
+        for (key, priority) in [
+            ("constructor", info.constructor),
+            ("destructor", info.destructor),
+        ] {
             if let Some(priority) = priority {
                 put!(self, " {key} {priority}");
             }
@@ -155,8 +170,16 @@ impl<'a> Printer<'a> {
 
     pub(super) fn global(&mut self, id: GlobalId, offset: i64) {
         self.out.push('@');
-        match self.module.globals.get(id).and_then(|global| global.name.as_deref()) {
-            Some(name) if name.bytes().all(is_name_byte) && name.starts_with(|c: char| !c.is_ascii_digit()) => {
+        match self
+            .module
+            .globals
+            .get(id)
+            .and_then(|global| global.name.as_deref())
+        {
+            Some(name)
+                if name.bytes().all(is_name_byte)
+                    && name.starts_with(|c: char| !c.is_ascii_digit()) =>
+            {
                 self.out.push_str(name);
             }
             Some(name) => self.string(name.as_bytes()),

@@ -3,8 +3,8 @@
 use super::names::{CALL_FLAGS, SCALARS, WRAPS, name_in};
 use super::print::{Printer, put};
 use crate::{
-    Access, AliasClass, AsmRole, Block, CopyKind, EdgeId, EntityRef, Function, InlineAsm, Intrinsic, Likely, Op,
-    Ordering, Passing, Pos, SigRef, SlotKind, Type, Value,
+    Access, AliasClass, AsmRole, Block, CopyKind, EdgeId, EntityRef, Function, InlineAsm,
+    Intrinsic, Likely, Op, Ordering, Passing, Pos, SigRef, SlotKind, Type, Value,
 };
 
 impl Printer<'_> {
@@ -21,7 +21,9 @@ impl Printer<'_> {
         for &block in &func.layout {
             self.block(block);
             if !func.params(block).is_empty() {
-                self.list(["(", ")"], func.params(block), |this, &param| this.definition(func, param));
+                self.list(["(", ")"], func.params(block), |this, &param| {
+                    this.definition(func, param)
+                });
             }
             self.out.push_str(":\n");
             func.insts(block).for_each(|inst| self.inst(func, inst));
@@ -38,7 +40,13 @@ impl Printer<'_> {
         }
         for number in 0..self.slots.positions.order().len() {
             let position = func.positions[self.slots.positions.order()[number]];
-            put!(self, "    !{number} = {}:{}:{}", position.file.index(), position.line, position.column);
+            put!(
+                self,
+                "    !{number} = {}:{}:{}",
+                position.file.index(),
+                position.line,
+                position.column
+            );
             if let Some((from, call)) = position.inlined {
                 self.out.push_str(" in ");
                 self.global(from, 0);
@@ -55,7 +63,12 @@ impl Printer<'_> {
         }
     }
 
-    fn list<T>(&mut self, [open, close]: [&str; 2], items: impl IntoIterator<Item = T>, each: impl Fn(&mut Self, T)) {
+    fn list<T>(
+        &mut self,
+        [open, close]: [&str; 2],
+        items: impl IntoIterator<Item = T>,
+        each: impl Fn(&mut Self, T),
+    ) {
         self.out.push_str(open);
         for (index, item) in items.into_iter().enumerate() {
             self.out.push_str(if index == 0 { "" } else { ", " });
@@ -66,7 +79,12 @@ impl Printer<'_> {
 
     fn ty(&mut self, func: &Function, ty: Type) {
         match ty {
-            Type::Vector(vector) => put!(self, "<{} x {}>", vector.lanes(), name_in(SCALARS, ty.lane())),
+            Type::Vector(vector) => put!(
+                self,
+                "<{} x {}>",
+                vector.lanes(),
+                name_in(SCALARS, ty.lane())
+            ),
             Type::Aggregate(id) => {
                 let aggregate = func.aggregate(id);
                 put!(self, "{} {}", aggregate.kind.name(), aggregate.size);
@@ -86,11 +104,17 @@ impl Printer<'_> {
             put!(self, " variadic {fixed}");
         }
         if !signature.passing.is_empty() {
-            self.list([" passing(", ")"], &signature.passing, |this, passing| match passing {
-                Passing::Direct => this.out.push_str("direct"),
-                Passing::ByValue { size, align } => put!(this, "by_value {size} align {}", align.bytes()),
-                Passing::Result => this.out.push_str("result"),
-            });
+            self.list(
+                [" passing(", ")"],
+                &signature.passing,
+                |this, passing| match passing {
+                    Passing::Direct => this.out.push_str("direct"),
+                    Passing::ByValue { size, align } => {
+                        put!(this, "by_value {size} align {}", align.bytes())
+                    }
+                    Passing::Result => this.out.push_str("result"),
+                },
+            );
         }
     }
 
@@ -167,23 +191,45 @@ impl Printer<'_> {
     /// The words between an instruction's name and its operands.
     fn modifiers(&mut self, func: &Function, op: Op) {
         match op {
-            Op::Binary { wrap, .. } => WRAPS.iter().for_each(|&(flag, name)| self.word_if(wrap.contains(flag), name)),
+            Op::Binary { wrap, .. } => WRAPS
+                .iter()
+                .for_each(|&(flag, name)| self.word_if(wrap.contains(flag), name)),
             Op::IntCompare { cond, .. } => put!(self, " {}", cond.name()),
             Op::FloatCompare { cond, .. } => put!(self, " {}", cond.name()),
             Op::Load { access, .. } | Op::Store { access, .. } => self.access(access),
-            Op::Copy { align, kind, volatile, .. } => {
+            Op::Copy {
+                align,
+                kind,
+                volatile,
+                ..
+            } => {
                 self.word_if(kind == CopyKind::Overlapping, kind.name());
-                self.access(Access { volatile, ..Access::aligned(align) });
+                self.access(Access {
+                    volatile,
+                    ..Access::aligned(align)
+                });
             }
-            Op::Fill { align, volatile, .. } => self.access(Access { volatile, ..Access::aligned(align) }),
+            Op::Fill {
+                align, volatile, ..
+            } => self.access(Access {
+                volatile,
+                ..Access::aligned(align)
+            }),
             Op::Atomic { op, ordering, .. } => put!(self, " {} {}", op.name(), ordering.name()),
-            Op::CompareSwap { ordering, .. } | Op::Fence(ordering) => put!(self, " {}", ordering.name()),
+            Op::CompareSwap { ordering, .. } | Op::Fence(ordering) => {
+                put!(self, " {}", ordering.name())
+            }
             Op::Call { sig, flags, .. } => {
-                CALL_FLAGS.iter().for_each(|&(flag, name)| self.word_if(flags.contains(flag), name));
+                CALL_FLAGS
+                    .iter()
+                    .for_each(|&(flag, name)| self.word_if(flags.contains(flag), name));
                 self.signature(func, sig);
             }
             Op::Asm { asm, .. } => self.asm(&func.asms[asm]),
-            Op::Intrinsic { kind: Intrinsic::Alloca(align) | Intrinsic::VaArgByValue(align), .. } => self.align(align),
+            Op::Intrinsic {
+                kind: Intrinsic::Alloca(align) | Intrinsic::VaArgByValue(align),
+                ..
+            } => self.align(align),
             Op::Branch { likely, .. } => self.word_if(likely != Likely::Unknown, likely.name()),
             _ => {}
         }
@@ -220,15 +266,21 @@ impl Printer<'_> {
                     self.value(func, value);
                 });
                 if !op.edges().is_empty() {
-                    self.list([separator, ""], op.edges().iter(), |this, edge| this.edge(func, edge));
+                    self.list([separator, ""], op.edges().iter(), |this, edge| {
+                        this.edge(func, edge)
+                    });
                 }
             }
         }
         match op {
-            Op::Index { stride: number, .. } | Op::Extract { index: number, .. } => put!(self, ", {number}"),
-            Op::Switch { cases, .. } => self.list([" {", "}"], &func.cases[cases], |this, case| match case.high {
-                high if high == case.low => put!(this, "{high}: {}", case.edge),
-                high => put!(this, "{} to {high}: {}", case.low, case.edge),
+            Op::Index { stride: number, .. } | Op::Extract { index: number, .. } => {
+                put!(self, ", {number}")
+            }
+            Op::Switch { cases, .. } => self.list([" {", "}"], &func.cases[cases], |this, case| {
+                match case.high {
+                    high if high == case.low => put!(this, "{high}: {}", case.edge),
+                    high => put!(this, "{} to {high}: {}", case.low, case.edge),
+                }
             }),
             _ => {}
         }
@@ -236,7 +288,10 @@ impl Printer<'_> {
 
     fn access(&mut self, access: Access) {
         self.word_if(access.volatile, "volatile");
-        self.word_if(access.ordering != Ordering::NotAtomic, access.ordering.name());
+        self.word_if(
+            access.ordering != Ordering::NotAtomic,
+            access.ordering.name(),
+        );
         self.word_if(access.class != AliasClass::Any, access.class.name());
         self.align(access.align);
     }
@@ -248,13 +303,20 @@ impl Printer<'_> {
         self.string(asm.template.as_bytes());
         self.list([" [", "]"], &asm.operands, |this, operand| {
             match operand.role {
-                AsmRole::Output { early } => this.out.push_str(if early { "early_out " } else { "out " }),
+                AsmRole::Output { early } => {
+                    this.out.push_str(if early { "early_out " } else { "out " })
+                }
                 AsmRole::Input => this.out.push_str("in "),
                 AsmRole::Tied(number) => put!(this, "tied {number} "),
-                AsmRole::Memory { written } => this.out.push_str(if written { "writes " } else { "reads " }),
+                AsmRole::Memory { written } => {
+                    this.out
+                        .push_str(if written { "writes " } else { "reads " })
+                }
             }
             this.string(operand.constraint.as_bytes());
         });
-        asm.clobbers.iter().for_each(|name| self.keyed_string("clobber", Some(name)));
+        asm.clobbers
+            .iter()
+            .for_each(|name| self.keyed_string("clobber", Some(name)));
     }
 }

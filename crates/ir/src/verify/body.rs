@@ -21,17 +21,30 @@ impl Verifier {
         self.check_layout(func)?;
         self.check_ways_in(func)?;
         for &block in &func.layout {
-            func.insts(block).try_for_each(|inst| self.check_inst(func, block, inst))?;
+            func.insts(block)
+                .try_for_each(|inst| self.check_inst(func, block, inst))?;
         }
         self.check_dominance(func)
     }
 
-    pub(super) fn check_doubts(&mut self, func: &Function, doubts: &[Value]) -> Result<(), VerifyError> {
-        self.begin(func, BlockState { in_layout: true, labelled: false })?;
+    pub(super) fn check_doubts(
+        &mut self,
+        func: &Function,
+        doubts: &[Value],
+    ) -> Result<(), VerifyError> {
+        self.begin(
+            func,
+            BlockState {
+                in_layout: true,
+                labelled: false,
+            },
+        )?;
         self.places.extend(1..func.value_count() as u32 + 1);
         self.check_ways_in(func)?;
         for &value in doubts {
-            let Some(block) = func.block_of(value) else { continue };
+            let Some(block) = func.block_of(value) else {
+                continue;
+            };
             check_type(func, func.ty(value))?;
             match func.op(value) {
                 Op::Param => check_param(func, value)?,
@@ -51,8 +64,17 @@ impl Verifier {
         check_tables(func)
     }
 
-    fn check_inst(&mut self, func: &Function, block: Block, inst: Value) -> Result<(), VerifyError> {
-        let mut verdict = if func.op(inst).is_terminator() { self.check_edges(func, inst) } else { Ok(()) };
+    fn check_inst(
+        &mut self,
+        func: &Function,
+        block: Block,
+        inst: Value,
+    ) -> Result<(), VerifyError> {
+        let mut verdict = if func.op(inst).is_terminator() {
+            self.check_edges(func, inst)
+        } else {
+            Ok(())
+        };
         if verdict.is_ok() {
             func.for_each_use(inst, |value| {
                 if verdict.is_ok() {
@@ -62,7 +84,10 @@ impl Verifier {
         }
         verdict
             .and_then(|()| typing::check_inst(func, inst))
-            .map_err(|message| VerifyError { message, inst: Some(inst) })
+            .map_err(|message| VerifyError {
+                message,
+                inst: Some(inst),
+            })
     }
 
     /// Unoptimized code seldom has a use that needs the dominator tree.
@@ -78,14 +103,23 @@ impl Verifier {
         self.distant_uses
             .iter()
             .find(is_wrong)
-            .map_or(Ok(()), |&(.., inst)| Err(VerifyError { message: NOT_DOMINATED.into(), inst: Some(inst) }))
+            .map_or(Ok(()), |&(.., inst)| {
+                Err(VerifyError {
+                    message: NOT_DOMINATED.into(),
+                    inst: Some(inst),
+                })
+            })
     }
 
     fn check_layout(&mut self, func: &Function) -> Result<(), String> {
         for (number, &block) in func.layout.iter().enumerate() {
-            require!(self.blocks.get(block.index()).is_some_and(|b| !b.in_layout), "b{number} is no new block");
+            require!(
+                self.blocks.get(block.index()).is_some_and(|b| !b.in_layout),
+                "b{number} is no new block"
+            );
             self.blocks[block.index()].in_layout = true;
-            self.check_block(func, block).map_err(|message| format!("b{number}: {message}"))?;
+            self.check_block(func, block)
+                .map_err(|message| format!("b{number}: {message}"))?;
         }
         Ok(())
     }
@@ -93,8 +127,14 @@ impl Verifier {
     /// The labels and the entry.
     fn check_ways_in(&mut self, func: &Function) -> Result<(), String> {
         for &(_, block) in &func.labels {
-            require!(self.blocks.get(block.index()).is_some_and(|b| b.in_layout), "a label names no block");
-            require!(func.params(block).is_empty() && block != func.entry(), "a labelled block takes no arguments");
+            require!(
+                self.blocks.get(block.index()).is_some_and(|b| b.in_layout),
+                "a label names no block"
+            );
+            require!(
+                func.params(block).is_empty() && block != func.entry(),
+                "a labelled block takes no arguments"
+            );
             self.blocks[block.index()].labelled = true;
         }
         check_signature(func, func.sig, func.params(func.entry()), func.result)
@@ -103,9 +143,18 @@ impl Verifier {
     fn check_block(&mut self, func: &Function, block: Block) -> Result<(), String> {
         let mut place = 0;
         let mut define = |value: Value| -> Result<(), String> {
-            require!(self.places.get(value.index()) == Some(&0), "a value is defined twice");
-            require!(func.block_of(value) == Some(block), "a value names another block as its own");
-            require!(func.positions.is_valid(func.pos_of(value)), "a value has an unknown position");
+            require!(
+                self.places.get(value.index()) == Some(&0),
+                "a value is defined twice"
+            );
+            require!(
+                func.block_of(value) == Some(block),
+                "a value names another block as its own"
+            );
+            require!(
+                func.positions.is_valid(func.pos_of(value)),
+                "a value has an unknown position"
+            );
             place += 1;
             self.places[value.index()] = place;
             check_type(func, func.ty(value))
@@ -117,28 +166,55 @@ impl Verifier {
         let mut previous: Option<Value> = None;
         for inst in func.insts(block) {
             define(inst)?;
-            require!(func.previous(inst) == previous, "the links between instructions disagree");
-            require!(previous.is_none_or(|p| !func.op(p).is_terminator()), "an instruction follows the terminator");
+            require!(
+                func.previous(inst) == previous,
+                "the links between instructions disagree"
+            );
+            require!(
+                previous.is_none_or(|p| !func.op(p).is_terminator()),
+                "an instruction follows the terminator"
+            );
             previous = Some(inst);
         }
-        require!(previous == func.last(block), "the links between instructions disagree");
-        require!(previous.is_some_and(|last| func.op(last).is_terminator()), "a block must end in a terminator");
+        require!(
+            previous == func.last(block),
+            "the links between instructions disagree"
+        );
+        require!(
+            previous.is_some_and(|last| func.op(last).is_terminator()),
+            "a block must end in a terminator"
+        );
         Ok(())
     }
 
     fn check_edges(&mut self, func: &Function, terminator: Value) -> Result<(), String> {
         let edges = func.op(terminator).edges();
-        require!(edges.start as usize + edges.len() <= func.edges.len(), "it names an unknown edge");
+        require!(
+            edges.start as usize + edges.len() <= func.edges.len(),
+            "it names an unknown edge"
+        );
         let is_indirect = matches!(func.op(terminator), Op::IndirectJump { .. });
-        require!(!(is_indirect && self.has_indirect_jump), "a function may have only one indirect jump");
+        require!(
+            !(is_indirect && self.has_indirect_jump),
+            "a function may have only one indirect jump"
+        );
         self.has_indirect_jump |= is_indirect;
         for edge in edges.iter() {
-            require!(!std::mem::replace(&mut self.edge_is_used[edge.index()], true), "two terminators share an edge");
+            require!(
+                !std::mem::replace(&mut self.edge_is_used[edge.index()], true),
+                "two terminators share an edge"
+            );
             let target = func.edges[edge].target;
             let state = self.blocks.get(target.index()).copied().unwrap_or_default();
-            require!(state.in_layout, "an edge leads to a block that is not in the function");
+            require!(
+                state.in_layout,
+                "an edge leads to a block that is not in the function"
+            );
             require!(target != func.entry(), "an edge leads to the entry");
-            require!(state.labelled == is_indirect, "the indirect jump, and nothing else, leads to labelled blocks");
+            require!(
+                state.labelled == is_indirect,
+                "the indirect jump, and nothing else, leads to labelled blocks"
+            );
             let (args, params) = (func.edge_args(edge), func.params(target));
             require!(
                 args.len() == params.len(),
@@ -148,16 +224,31 @@ impl Verifier {
             );
             for (&arg, &param) in args.iter().zip(params) {
                 require!(arg.index() < func.value_count(), "it uses an unknown value");
-                require!(func.ty(arg) == func.ty(param), "an argument's type differs from its parameter's");
+                require!(
+                    func.ty(arg) == func.ty(param),
+                    "an argument's type differs from its parameter's"
+                );
             }
         }
         Ok(())
     }
 
     #[inline]
-    fn check_use(&mut self, func: &Function, block: Block, inst: Value, value: Value) -> Result<(), String> {
-        require!(value.index() < func.value_count(), "it uses an unknown value");
-        require!(func.ty(value) != Type::Void, "it uses an instruction that has no result");
+    fn check_use(
+        &mut self,
+        func: &Function,
+        block: Block,
+        inst: Value,
+        value: Value,
+    ) -> Result<(), String> {
+        require!(
+            value.index() < func.value_count(),
+            "it uses an unknown value"
+        );
+        require!(
+            func.ty(value) != Type::Void,
+            "it uses an instruction that has no result"
+        );
         if func.op(value).is_constant() {
             return typing::check_constant(func, value);
         }
@@ -175,7 +266,10 @@ impl Verifier {
 }
 
 fn check_param(func: &Function, param: Value) -> Result<(), String> {
-    require!(*func.op(param) == Op::Param && func.ty(param) != Type::Void, "a parameter is malformed");
+    require!(
+        *func.op(param) == Op::Param && func.ty(param) != Type::Void,
+        "a parameter is malformed"
+    );
     Ok(())
 }
 
@@ -183,21 +277,50 @@ fn check_tables(func: &Function) -> Result<(), String> {
     for aggregate in func.aggregates() {
         let mut end = 0;
         for field in &aggregate.fields {
-            require!(!matches!(field.ty, Type::Void | Type::I1 | Type::Aggregate(_)), "a field has a wrong type");
+            require!(
+                !matches!(field.ty, Type::Void | Type::I1 | Type::Aggregate(_)),
+                "a field has a wrong type"
+            );
             check_type(func, field.ty)?;
-            require!(u64::from(field.offset) >= end, "the fields of an aggregate overlap or are out of order");
+            require!(
+                u64::from(field.offset) >= end,
+                "the fields of an aggregate overlap or are out of order"
+            );
             end = u64::from(field.offset) + u64::from(func.size_of(field.ty));
         }
-        require!(end <= aggregate.size.into(), "a field lies beyond the end of its aggregate");
-        require!(aggregate.size <= typing::MAX_AGGREGATE_BYTES, "an aggregate is too large to be a value");
+        require!(
+            end <= aggregate.size.into(),
+            "a field lies beyond the end of its aggregate"
+        );
+        require!(
+            aggregate.size <= typing::MAX_AGGREGATE_BYTES,
+            "an aggregate is too large to be a value"
+        );
     }
     check_type(func, func.result)?;
-    require!(func.signatures.get(SigRef::PLAIN) == Some(&Default::default()), "the first signature must be plain");
-    require!(func.slots.values().all(|slot| i32::try_from(slot.size).is_ok()), "a slot is too large");
-    require!(func.positions.is_valid(func.pos), "the function has an unknown position");
-    require!(func.positions[Pos::NONE].inlined.is_none(), "the first position must be empty");
+    require!(
+        func.signatures.get(SigRef::PLAIN) == Some(&Default::default()),
+        "the first signature must be plain"
+    );
+    require!(
+        func.slots
+            .values()
+            .all(|slot| i32::try_from(slot.size).is_ok()),
+        "a slot is too large"
+    );
+    require!(
+        func.positions.is_valid(func.pos),
+        "the function has an unknown position"
+    );
+    require!(
+        func.positions[Pos::NONE].inlined.is_none(),
+        "the first position must be empty"
+    );
     for (pos, position) in func.positions.iter().skip(1) {
-        require!(position.inlined.is_none_or(|(_, call)| call < pos), "a position precedes that of its call");
+        require!(
+            position.inlined.is_none_or(|(_, call)| call < pos),
+            "a position precedes that of its call"
+        );
     }
     Ok(())
 }

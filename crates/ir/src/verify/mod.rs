@@ -35,7 +35,10 @@ pub struct VerifyError {
 impl From<String> for VerifyError {
     #[cold]
     fn from(message: String) -> VerifyError {
-        VerifyError { message, inst: None }
+        VerifyError {
+            message,
+            inst: None,
+        }
     }
 }
 
@@ -64,13 +67,16 @@ pub struct Verifier {
 impl Verifier {
     /// Checks a body together with the globals that it names.
     pub fn function(&mut self, module: &Module, func: &Function) -> Result<(), VerifyError> {
-        let verdict = self.body(func).and_then(|()| globals::check_references(module, func));
+        let verdict = self
+            .body(func)
+            .and_then(|()| globals::check_references(module, func));
         verdict.map_err(|error| error.in_function(module, func))
     }
 
     /// Checks all that can be checked without the module.
     pub fn body(&mut self, func: &Function) -> Result<(), VerifyError> {
-        self.check_body(func).map_err(|error| error.with_place(func))
+        self.check_body(func)
+            .map_err(|error| error.with_place(func))
     }
 
     /// Like `function`, for a reader that can vouch for most of a body. It promises that:
@@ -78,21 +84,39 @@ impl Verifier {
     /// - every block is laid out once and ends in its one terminator, whose edges are its own and lead to blocks;
     /// - the values of a block are numbered in their order, and every index of a value, slot or position is valid;
     /// - `doubts` holds each parameter, each address of a global, and each instruction that may break a rule.
-    pub fn doubts(&mut self, module: &Module, func: &Function, doubts: &[Value]) -> Result<(), VerifyError> {
-        let verdict = self.check_doubts(func, doubts).map_err(|error| error.with_place(func));
-        let verdict = verdict.and_then(|()| globals::check_doubted_references(module, func, doubts));
+    pub fn doubts(
+        &mut self,
+        module: &Module,
+        func: &Function,
+        doubts: &[Value],
+    ) -> Result<(), VerifyError> {
+        let verdict = self
+            .check_doubts(func, doubts)
+            .map_err(|error| error.with_place(func));
+        let verdict =
+            verdict.and_then(|()| globals::check_doubted_references(module, func, doubts));
         verdict.map_err(|error| error.in_function(module, func))
     }
 }
 
 impl VerifyError {
     fn in_function(self, module: &Module, func: &Function) -> VerifyError {
-        VerifyError { message: format!("in {}: {}", globals::describe(module, func.id), self.message), ..self }
+        VerifyError {
+            message: format!(
+                "in {}: {}",
+                globals::describe(module, func.id),
+                self.message
+            ),
+            ..self
+        }
     }
 
     fn with_place(self, func: &Function) -> VerifyError {
         match self.inst.and_then(|inst| describe_place(func, inst)) {
-            Some(place) => VerifyError { message: format!("{place}: {}", self.message), ..self },
+            Some(place) => VerifyError {
+                message: format!("{place}: {}", self.message),
+                ..self
+            },
             None => self,
         }
     }
@@ -102,7 +126,10 @@ impl VerifyError {
 fn describe_place(func: &Function, inst: Value) -> Option<String> {
     let block: Block = func.block_of(inst)?;
     let number = func.layout.iter().position(|&other| other == block)?;
-    let index = func.insts(block).take(func.value_count()).position(|other| other == inst)?;
+    let index = func
+        .insts(block)
+        .take(func.value_count())
+        .position(|other| other == inst)?;
     Some(format!("instruction {} of b{number}", index + 1))
 }
 

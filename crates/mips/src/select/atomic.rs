@@ -20,13 +20,26 @@ struct Field {
 
 pub fn update(e: &mut E, inst: Value) {
     let (op, addr, value, expected, ordering) = match *e.func.op(inst) {
-        Op::Atomic { op, addr, value, ordering } => (op, addr, value, None, ordering),
-        Op::CompareSwap { addr, expected, new, ordering } => (AtomicOp::Swap, addr, new, Some(expected), ordering),
+        Op::Atomic {
+            op,
+            addr,
+            value,
+            ordering,
+        } => (op, addr, value, None, ordering),
+        Op::CompareSwap {
+            addr,
+            expected,
+            new,
+            ordering,
+        } => (AtomicOp::Swap, addr, new, Some(expected), ordering),
         _ => unreachable!("the instruction is atomic"),
     };
     let ty = e.func.ty(inst);
     let signed = matches!(op, AtomicOp::SMin | AtomicOp::SMax);
-    let (operand, expected) = (extended(e, value, signed), expected.map(|expected| extended(e, expected, false)));
+    let (operand, expected) = (
+        extended(e, value, signed),
+        expected.map(|expected| extended(e, expected, false)),
+    );
     let (addr, field) = locate(e, addr, ty);
     let (word, new, old) = (e.temp(Bank::Int), e.temp(Bank::Int), e.def_early(inst));
     let (retry, done) = (e.new_label(), e.new_label());
@@ -46,8 +59,12 @@ pub fn update(e: &mut E, inst: Value) {
     }
     combine(e, op, new, old, operand);
     if let Some(Field { shift, mask }) = field {
-        let merge =
-            [SLLV.regs(new, shift, new), XOR.regs(new, new, word), AND.regs(new, new, mask), XOR.regs(new, new, word)];
+        let merge = [
+            SLLV.regs(new, shift, new),
+            XOR.regs(new, new, word),
+            AND.regs(new, new, mask),
+            XOR.regs(new, new, word),
+        ];
         merge.into_iter().for_each(|word| e.m.emit(word));
     }
     e.m.emit(SC.imm(new, addr, 0));
@@ -78,7 +95,11 @@ fn locate(e: &mut E, addr: Value, ty: Type) -> (Reg, Option<Field>) {
         return (addr, None);
     }
     let [word, shift, mask] = [(); 3].map(|()| e.temp(Bank::Int));
-    let mirror = if e.func.target.endian() == Endian::Big { 4 - size } else { 0 };
+    let mirror = if e.func.target.endian() == Endian::Big {
+        4 - size
+    } else {
+        0
+    };
     let steps = [
         ANDI.imm(shift, addr, 3),
         XOR.regs(word, addr, shift),
@@ -93,7 +114,11 @@ fn locate(e: &mut E, addr: Value, ty: Type) -> (Reg, Option<Field>) {
 
 fn combine(e: &mut E, op: AtomicOp, new: Reg, old: Reg, operand: Reg) {
     let choose = |less: Opcode, take: Opcode| {
-        [less.regs(AT, operand, old), MOVE.regs(new, old, ZERO), take.regs(new, operand, AT)]
+        [
+            less.regs(AT, operand, old),
+            MOVE.regs(new, old, ZERO),
+            take.regs(new, operand, AT),
+        ]
     };
     let steps: &[Word] = match op {
         AtomicOp::Swap => &[MOVE.regs(new, operand, ZERO)],

@@ -13,16 +13,22 @@ use crate::machine::Mips;
 use crate::regs::*;
 
 pub fn call(e: &mut E, inst: Value) {
-    let Op::Call { callee, .. } = *e.func.op(inst) else { unreachable!("the instruction is a call") };
+    let Op::Call { callee, .. } = *e.func.op(inst) else {
+        unreachable!("the instruction is a call")
+    };
     let target = match *e.func.op(callee) {
-        Op::Global { global, offset: 0 } => Some((RelocTarget::Global(global), e.symbols[global].reach)),
+        Op::Global { global, offset: 0 } => {
+            Some((RelocTarget::Global(global), e.symbols[global].reach))
+        }
         Op::Routine(routine) => Some((RelocTarget::Routine(routine), Reach::Anywhere)),
         _ => None,
     };
     let site = e.prepare_call(inst, target.is_none().then_some(T9));
     transfer(e.m, target, site.is_tail);
     if !site.is_tail {
-        e.call_results(inst).into_iter().for_each(|(value, reg)| e.def_result(value, reg));
+        e.call_results(inst)
+            .into_iter()
+            .for_each(|(value, reg)| e.def_result(value, reg));
     }
 }
 
@@ -31,17 +37,28 @@ fn transfer(m: &mut Mips, target: Option<(RelocTarget, Reach)>, is_tail: bool) {
     let through_t9 = if is_tail { JR } else { JALR }.regs(ZERO, T9, ZERO);
     let (word, reloc) = match target {
         None => (through_t9, None),
-        Some((target, _)) if !m.pic => (if is_tail { J } else { JAL }.bare(), Some(m.reloc(reloc::JUMP26, target, 0))),
+        Some((target, _)) if !m.pic => (
+            if is_tail { J } else { JAL }.bare(),
+            Some(m.reloc(reloc::JUMP26, target, 0)),
+        ),
         Some((target, reach)) => {
             if reach == Reach::Local {
                 m.access(ADDIU, T9, Address::Symbol(Symbol::local(target, 0)));
             } else {
-                m.load_from_got(T9, target, [reloc::CALL16, reloc::CALL_HI16, reloc::CALL_LO16]);
+                m.load_from_got(
+                    T9,
+                    target,
+                    [reloc::CALL16, reloc::CALL_HI16, reloc::CALL_LO16],
+                );
             }
             (through_t9, Some(m.reloc(reloc::JALR, target, 0)))
         }
     };
-    m.items.push(if is_tail { Item::Leave(word, reloc) } else { Item::Jump(word, reloc) });
+    m.items.push(if is_tail {
+        Item::Leave(word, reloc)
+    } else {
+        Item::Jump(word, reloc)
+    });
     (m.gp.is_valid, m.gp.falls_through) = (false, !is_tail);
     m.makes_calls |= !is_tail;
 }
@@ -63,7 +80,11 @@ pub fn thread_local(e: &mut E, inst: Value, global: GlobalId) {
         e.save_across_call();
         e.m.need_gp();
         e.m.emit_relocated(ADDIU.imm(A0, GP, 0), reloc::TLS_GD, target, 0);
-        transfer(e.m, Some((RelocTarget::Routine(Routine::TlsGetAddr), Reach::Anywhere)), false);
+        transfer(
+            e.m,
+            Some((RelocTarget::Routine(Routine::TlsGetAddr), Reach::Anywhere)),
+            false,
+        );
         e.def_at(inst, V0);
         return;
     }
@@ -86,7 +107,15 @@ pub fn intrinsic(e: &mut E, inst: Value, kind: Intrinsic, args: &[Value]) {
         Intrinsic::Alloca(align) => alloca(e, inst, args[0], align),
         Intrinsic::StackSave | Intrinsic::FrameAddress => {
             let to = e.def(inst);
-            e.m.copy(to, if kind == Intrinsic::StackSave { SP } else { e.m.frame_base }, Width::Word);
+            e.m.copy(
+                to,
+                if kind == Intrinsic::StackSave {
+                    SP
+                } else {
+                    e.m.frame_base
+                },
+                Width::Word,
+            );
         }
         Intrinsic::StackRestore => {
             let mark = e.reg(args[0]);

@@ -25,12 +25,18 @@ enum Right {
 
 /// The comparison that an `i1` stands for, and whether the `i1` is its opposite.
 fn condition(e: &mut E, cond: Value) -> (Compared, bool) {
-    if e.folded(cond).is_some() { prepare(e, cond) } else { (Compared::Unequal(reg(e, cond), Right::Reg(ZERO)), false) }
+    if e.folded(cond).is_some() {
+        prepare(e, cond)
+    } else {
+        (Compared::Unequal(reg(e, cond), Right::Reg(ZERO)), false)
+    }
 }
 
 fn prepare(e: &mut E, comparison: Value) -> (Compared, bool) {
     match *e.func.op(comparison) {
-        Op::IntCompare { cond, lhs, rhs } if constant(e.func, lhs).is_some() => integers(e, cond.swapped(), rhs, lhs),
+        Op::IntCompare { cond, lhs, rhs } if constant(e.func, lhs).is_some() => {
+            integers(e, cond.swapped(), rhs, lhs)
+        }
         Op::IntCompare { cond, lhs, rhs } => integers(e, cond, lhs, rhs),
         Op::FloatCompare { cond, lhs, rhs } => floats(e, cond, lhs, rhs),
         op => unreachable!("{op:?} is not a comparison"),
@@ -41,33 +47,63 @@ fn integers(e: &mut E, cond: IntCond, lhs: Value, rhs: Value) -> (Compared, bool
     use IntCond::*;
     let (left, limit) = (reg(e, lhs), constant(e.func, rhs));
     if cond.is_equality() {
-        let right =
-            limit.filter(|limit| (1..0x1_0000).contains(limit)).map_or_else(|| Right::Reg(reg(e, rhs)), Right::Imm);
+        let right = limit
+            .filter(|limit| (1..0x1_0000).contains(limit))
+            .map_or_else(|| Right::Reg(reg(e, rhs)), Right::Imm);
         return (Compared::Unequal(left, right), cond == Eq);
     }
-    let (with_imm, with_reg) = if cond.is_signed() { (SLTI, SLT) } else { (SLTIU, SLTU) };
+    let (with_imm, with_reg) = if cond.is_signed() {
+        (SLTI, SLT)
+    } else {
+        (SLTIU, SLTU)
+    };
     let includes_limit = matches!(cond, SLe | ULe | SGt | UGt);
     // `x <= c` is `x < c + 1`, unless that wraps.
     let bound = limit
         .filter(|&limit| !includes_limit || cond.is_signed() || limit != -1)
         .map(|limit| i64::from(limit) + i64::from(includes_limit));
     if let Some(bound) = bound.and_then(|bound| i16::try_from(bound).ok()) {
-        return (Compared::Less(with_imm, left, Right::Imm(bound.into())), matches!(cond, SGe | UGe | SGt | UGt));
+        return (
+            Compared::Less(with_imm, left, Right::Imm(bound.into())),
+            matches!(cond, SGe | UGe | SGt | UGt),
+        );
     }
     let right = reg(e, rhs);
-    let (first, second) = if includes_limit { (right, left) } else { (left, right) };
-    (Compared::Less(with_reg, first, Right::Reg(second)), matches!(cond, SGe | UGe | SLe | ULe))
+    let (first, second) = if includes_limit {
+        (right, left)
+    } else {
+        (left, right)
+    };
+    (
+        Compared::Less(with_reg, first, Right::Reg(second)),
+        matches!(cond, SGe | UGe | SLe | ULe),
+    )
 }
 
 fn floats(e: &mut E, cond: FloatCond, lhs: Value, rhs: Value) -> (Compared, bool) {
     use FloatCond::*;
-    let known = [(Unordered, C_UN), (OEq, C_EQ), (UEq, C_UEQ), (OLt, C_OLT), (ULt, C_ULT), (OLe, C_OLE), (ULe, C_ULE)];
+    let known = [
+        (Unordered, C_UN),
+        (OEq, C_EQ),
+        (UEq, C_UEQ),
+        (OLt, C_OLT),
+        (ULt, C_ULT),
+        (OLe, C_OLE),
+        (ULe, C_ULE),
+    ];
     let &(found, opcode) = known
         .iter()
         .find(|row| row.0 == cond || row.0 == cond.inverse())
         .expect("each condition or its inverse is there");
     let (left, right) = (e.reg(lhs), e.reg(rhs));
-    (Compared::Float(opcode.of(float::format(e.func.ty(lhs))).floats(ZERO, left, right)), found != cond)
+    (
+        Compared::Float(
+            opcode
+                .of(float::format(e.func.ty(lhs)))
+                .floats(ZERO, left, right),
+        ),
+        found != cond,
+    )
 }
 
 /// Emits a comparison, and gives a register that is nonzero if it holds: `temp`, or an operand.
@@ -99,7 +135,11 @@ pub fn test(e: &mut E, cond: Value) -> Word {
         _ => BNE.imm(ZERO, evaluate(e, compared, AT), 0),
     };
     // `beq $0,$0` would be taken for a jump, which cannot be inverted.
-    let branch = if branch == BNE.bare() { BLTZ.bare() } else { branch };
+    let branch = if branch == BNE.bare() {
+        BLTZ.bare()
+    } else {
+        branch
+    };
     if inverted { branch.inverse() } else { branch }
 }
 
@@ -127,7 +167,11 @@ pub fn select(e: &mut E, inst: Value, cond: Value, then: Value, otherwise: Value
         || (!is_zero(then)
             && !e.can_reuse(inst, otherwise)
             && (e.can_reuse(inst, then) || e.func.op(then).is_constant()));
-    let (inverted, then, otherwise) = if swap { (!inverted, otherwise, then) } else { (inverted, then, otherwise) };
+    let (inverted, then, otherwise) = if swap {
+        (!inverted, otherwise, then)
+    } else {
+        (inverted, then, otherwise)
+    };
     let from = if is_int { reg(e, then) } else { e.reg(then) };
     let to = e.def_from(inst, otherwise);
     let holds = evaluate(e, compared, AT);

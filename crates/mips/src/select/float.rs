@@ -30,9 +30,17 @@ pub fn constant(e: &mut E, to: Reg, ty: Type, bits: u64) {
         through_register(e, MTC1, 0);
         through_register(e, MTHC1, (bits >> 32) as i32);
     } else {
-        let bytes = if e.func.target.endian() == Endian::Big { bits.to_be_bytes() } else { bits.to_le_bytes() };
+        let bytes = if e.func.target.endian() == Endian::Big {
+            bits.to_be_bytes()
+        } else {
+            bits.to_le_bytes()
+        };
         let offset = e.m.code.pool_constant(&bytes);
-        e.m.access(LDC1, to, Address::Symbol(Symbol::local(RelocTarget::Pool, offset as i32)));
+        e.m.access(
+            LDC1,
+            to,
+            Address::Symbol(Symbol::local(RelocTarget::Pool, offset as i32)),
+        );
     }
 }
 
@@ -55,17 +63,32 @@ pub fn unary(e: &mut E, inst: Value, op: UnaryOp, arg: Value) {
     }
     // `neg` and `abs` count as arithmetic on a NaN, so the sign is changed in an integer register.
     let (word, to) = (e.temp(Bank::Int), e.def_from(inst, arg));
-    let (read, write) = if ty == Type::F32 { (MFC1, MTC1) } else { (MFHC1, MTHC1) };
+    let (read, write) = if ty == Type::F32 {
+        (MFC1, MTC1)
+    } else {
+        (MFHC1, MTHC1)
+    };
     let change = match op {
         UnaryOp::FNeg => [LUI.imm(AT, ZERO, 0x8000), XOR.regs(word, word, AT)],
         _ => [SLL.shift(word, word, 1), SRL.shift(word, word, 1)],
     };
-    [read.across(word, to), change[0], change[1], write.across(word, to)].into_iter().for_each(|word| e.m.emit(word));
+    [
+        read.across(word, to),
+        change[0],
+        change[1],
+        write.across(word, to),
+    ]
+    .into_iter()
+    .for_each(|word| e.m.emit(word));
 }
 
 pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
     let (from_type, ty) = (e.func.ty(arg), e.func.ty(inst));
-    let mut from = if from_type.is_float() { e.reg(arg) } else { reg(e, arg) };
+    let mut from = if from_type.is_float() {
+        e.reg(arg)
+    } else {
+        reg(e, arg)
+    };
     if op == CastOp::FloatToSInt {
         let truncated = e.temp(Bank::Float);
         e.m.emit(TRUNC_W.of(format(from_type)).floats(truncated, from, ZERO));
@@ -80,6 +103,10 @@ pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
         from = to;
     }
     if op != CastOp::Bitcast {
-        e.m.emit(if ty == Type::F32 { CVT_S } else { CVT_D }.of(format(from_type)).floats(to, from, ZERO));
+        e.m.emit(
+            if ty == Type::F32 { CVT_S } else { CVT_D }
+                .of(format(from_type))
+                .floats(to, from, ZERO),
+        );
     }
 }

@@ -10,9 +10,15 @@ use BinaryOp::*;
 
 #[inline]
 pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
-    let (lhs, rhs) = if op.is_commutative() && constant(e.func, lhs).is_some() { (rhs, lhs) } else { (lhs, rhs) };
-    if let Some((source, position, size)) =
-        e.folded(lhs).filter(|_| op == And).and_then(|_| bit_field(e.func, lhs, rhs))
+    let (lhs, rhs) = if op.is_commutative() && constant(e.func, lhs).is_some() {
+        (rhs, lhs)
+    } else {
+        (lhs, rhs)
+    };
+    if let Some((source, position, size)) = e
+        .folded(lhs)
+        .filter(|_| op == And)
+        .and_then(|_| bit_field(e.func, lhs, rhs))
     {
         let (from, to) = (e.reg(source), e.def(inst));
         return e.m.emit(EXT.bit_field(to, from, position, size));
@@ -50,7 +56,12 @@ pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
             {
                 e.m.emit(TEQ_DIVISION.regs(ZERO, right, ZERO));
             }
-            if matches!(op, SDiv | UDiv) { MFLO } else { MFHI }.regs(to, ZERO, ZERO)
+            if matches!(op, SDiv | UDiv) {
+                MFLO
+            } else {
+                MFHI
+            }
+            .regs(to, ZERO, ZERO)
         }
     };
     e.m.emit(word);
@@ -58,8 +69,16 @@ pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
 
 /// For `(x >> position) & mask`: `x`, the position and the size of the field.
 pub fn bit_field(func: &Function, shifted: Value, mask: Value) -> Option<(Value, u32, u32)> {
-    let Op::Binary { op: LShr, lhs, rhs, .. } = *func.op(shifted) else { return None };
-    let (position, size) = (constant(func, rhs)? as u32, low_mask_size(constant(func, mask)?)?);
+    let Op::Binary {
+        op: LShr, lhs, rhs, ..
+    } = *func.op(shifted)
+    else {
+        return None;
+    };
+    let (position, size) = (
+        constant(func, rhs)? as u32,
+        low_mask_size(constant(func, mask)?)?,
+    );
     (position < 32).then(|| (lhs, position, size.min(32 - position)))
 }
 
@@ -72,9 +91,19 @@ fn low_mask_size(mask: i32) -> Option<u32> {
 #[inline]
 fn with_constant(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, constant: i32) -> bool {
     let (ty, release_2) = (e.func.ty(inst), e.m.has_release_2());
-    let unsigned = if ty < Type::I32 { constant & 0xffff } else { constant };
-    let (addend, fits_unsigned) =
-        (if op == Sub { constant.wrapping_neg() } else { constant }, u16::try_from(unsigned).is_ok());
+    let unsigned = if ty < Type::I32 {
+        constant & 0xffff
+    } else {
+        constant
+    };
+    let (addend, fits_unsigned) = (
+        if op == Sub {
+            constant.wrapping_neg()
+        } else {
+            constant
+        },
+        u16::try_from(unsigned).is_ok(),
+    );
     let hole = (!constant).trailing_zeros() & 31;
     if op == And
         && release_2
@@ -100,7 +129,9 @@ fn with_constant(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, constant: i32
         LShr => &|to, from| SRL.shift(to, from, constant as u32),
         AShr => &|to, from| SRA.shift(to, from, constant as u32),
         RotateLeft => &|to, from| ROTR.shift(to, from, constant.wrapping_neg() as u32),
-        Mul if (constant as u32).is_power_of_two() => &|to, from| SLL.shift(to, from, constant.trailing_zeros()),
+        Mul if (constant as u32).is_power_of_two() => {
+            &|to, from| SLL.shift(to, from, constant.trailing_zeros())
+        }
         _ => return false,
     };
     let (from, to) = (reg(e, lhs), e.def(inst));
@@ -137,8 +168,12 @@ pub fn unary(e: &mut E, inst: Value, op: UnaryOp, arg: Value) {
 pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
     let ty = e.func.ty(arg);
     match e.folded(arg) {
-        Some(Op::Load { .. }) if op != CastOp::Trunc => return memory::load(e, inst, arg, op == CastOp::SExt),
-        Some(Op::IntCompare { .. } | Op::FloatCompare { .. }) => return compare::boolean(e, inst, arg),
+        Some(Op::Load { .. }) if op != CastOp::Trunc => {
+            return memory::load(e, inst, arg, op == CastOp::SExt);
+        }
+        Some(Op::IntCompare { .. } | Op::FloatCompare { .. }) => {
+            return compare::boolean(e, inst, arg);
+        }
         _ => {}
     }
     if op == CastOp::ZExt && (ty == Type::I1 || matches!(e.func.op(arg), Op::Load { .. })) {
@@ -149,7 +184,9 @@ pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
     let (from, to) = (e.reg(arg), e.def(inst));
     match (op, ty) {
         (CastOp::Trunc, _) => e.m.emit(ANDI.imm(to, from, 1)),
-        (CastOp::ZExt, _) => e.m.emit(ANDI.imm(to, from, if ty == Type::I8 { 0xff } else { 0xffff })),
+        (CastOp::ZExt, _) => {
+            e.m.emit(ANDI.imm(to, from, if ty == Type::I8 { 0xff } else { 0xffff }))
+        }
         (_, Type::I1) => e.m.emit(SUBU.regs(to, ZERO, from)),
         _ => sign_extend(e, to, from, ty),
     }
@@ -157,7 +194,9 @@ pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
 
 pub fn sign_extend(e: &mut E, to: Reg, from: Reg, ty: Type) {
     if e.m.has_release_2() {
-        return e.m.emit(if ty == Type::I8 { SEB } else { SEH }.regs(to, ZERO, from));
+        return e
+            .m
+            .emit(if ty == Type::I8 { SEB } else { SEH }.regs(to, ZERO, from));
     }
     let unused = 32 - e.func.bits_of(ty);
     e.m.emit(SLL.shift(to, from, unused));

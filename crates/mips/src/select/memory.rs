@@ -32,18 +32,28 @@ pub fn address(e: &mut E, addr: Value, offset: i32) -> Address {
 #[inline]
 pub fn computed(e: &mut E, addr: Value, disp: i32) -> Address {
     match *e.func.op(addr) {
-        Op::Slot { slot, offset } => Address::Frame(e.slot_address(slot, offset.wrapping_add(disp))),
+        Op::Slot { slot, offset } => {
+            Address::Frame(e.slot_address(slot, offset.wrapping_add(disp)))
+        }
         Op::Global { global, offset } => Address::Symbol(Symbol {
             target: RelocTarget::Global(global),
             reach: e.symbols[global].reach,
             offset: offset.wrapping_add(disp),
         }),
-        Op::Routine(routine) => {
-            Address::Symbol(Symbol { target: RelocTarget::Routine(routine), reach: Reach::Anywhere, offset: disp })
-        }
-        Op::Index { base, index, stride } if let Some(index) = constant(e.func, index) => {
-            address(e, base, index.wrapping_mul(stride as i32).wrapping_add(disp))
-        }
+        Op::Routine(routine) => Address::Symbol(Symbol {
+            target: RelocTarget::Routine(routine),
+            reach: Reach::Anywhere,
+            offset: disp,
+        }),
+        Op::Index {
+            base,
+            index,
+            stride,
+        } if let Some(index) = constant(e.func, index) => address(
+            e,
+            base,
+            index.wrapping_mul(stride as i32).wrapping_add(disp),
+        ),
         _ => Address::Based(reg(e, addr), disp),
     }
 }
@@ -61,7 +71,11 @@ pub fn index(e: &mut E, inst: Value, base: Value, index: Value, stride: u32) {
 
 /// The offsets of the most and the least significant byte of an object.
 fn ends(e: &E, size: i32) -> (i32, i32) {
-    if e.func.target.endian() == Endian::Big { (0, size - 1) } else { (size - 1, 0) }
+    if e.func.target.endian() == Endian::Big {
+        (0, size - 1)
+    } else {
+        (size - 1, 0)
+    }
 }
 
 fn is_misaligned(e: &E, ty: Type, access: Access) -> bool {
@@ -71,9 +85,20 @@ fn is_misaligned(e: &E, ty: Type, access: Access) -> bool {
 /// Defines `inst` as what `load` reads, extended as `signed` says.
 #[inline]
 pub fn load(e: &mut E, inst: Value, load: Value, signed: bool) {
-    let Op::Load { addr, offset, access } = *e.func.op(load) else { unreachable!("the instruction is a load") };
+    let Op::Load {
+        addr,
+        offset,
+        access,
+    } = *e.func.op(load)
+    else {
+        unreachable!("the instruction is a load")
+    };
     let (ty, from) = (e.func.ty(load), address(e, addr, offset));
-    let to = if is_misaligned(e, ty, access) { e.def_early(inst) } else { e.def(inst) };
+    let to = if is_misaligned(e, ty, access) {
+        e.def_early(inst)
+    } else {
+        e.def(inst)
+    };
     barrier(e, access.ordering == Ordering::Sequential);
     read(e, to, ty, from, access, signed);
     barrier(e, access.ordering.acquires());
@@ -100,10 +125,17 @@ pub fn read(e: &mut E, to: Reg, ty: Type, from: Address, access: Access, signed:
     }
     let ((base, offset), (high, low)) = (e.m.near(from), ends(e, e.func.size_of(ty) as i32));
     let words = if ty == Type::I16 {
-        &[byte.imm(to, base, offset + high), LBU.imm(AT, base, offset + low), SLL.shift(to, to, 8), OR.regs(to, to, AT)]
-            [..]
+        &[
+            byte.imm(to, base, offset + high),
+            LBU.imm(AT, base, offset + low),
+            SLL.shift(to, to, 8),
+            OR.regs(to, to, AT),
+        ][..]
     } else {
-        &[LWL.imm(to, base, offset + high), LWR.imm(to, base, offset + low)]
+        &[
+            LWL.imm(to, base, offset + high),
+            LWR.imm(to, base, offset + low),
+        ]
     };
     words.iter().for_each(|&word| e.m.emit(word));
 }
@@ -130,10 +162,15 @@ fn store_misaligned(e: &mut E, from: Reg, ty: Type, to: Address) {
     let upper = (ty == Type::I16).then(|| e.temp(Bank::Int));
     let ((base, offset), (high, low)) = (e.m.near(to), ends(e, e.func.size_of(ty) as i32));
     let words = match upper {
-        Some(upper) => {
-            &[SRL.shift(upper, from, 8), SB.imm(upper, base, offset + high), SB.imm(from, base, offset + low)][..]
-        }
-        None => &[SWL.imm(from, base, offset + high), SWR.imm(from, base, offset + low)],
+        Some(upper) => &[
+            SRL.shift(upper, from, 8),
+            SB.imm(upper, base, offset + high),
+            SB.imm(from, base, offset + low),
+        ][..],
+        None => &[
+            SWL.imm(from, base, offset + high),
+            SWR.imm(from, base, offset + low),
+        ],
     };
     words.iter().for_each(|&word| e.m.emit(word));
 }

@@ -22,7 +22,15 @@ pub fn compact(body: &mut Body) -> bool {
     let old = body.take();
     let mut copier = Copier::new(&old, None);
     body.blocks.reserve(old.layout.len());
-    body.reserve_values(old.layout.iter().map(|&block| old.insts(block).count()).sum::<usize>() * 5 / 4 + 8);
+    body.reserve_values(
+        old.layout
+            .iter()
+            .map(|&block| old.insts(block).count())
+            .sum::<usize>()
+            * 5
+            / 4
+            + 8,
+    );
     body.sig = copier.signature(body, old.sig);
     body.result = copier.ty(body, old.result);
     body.pos = copier.pos(body, old.pos);
@@ -30,9 +38,14 @@ pub fn compact(body: &mut Body) -> bool {
         copier.add_block(body, block);
     }
     for &block in &old.layout {
-        old.insts(block).for_each(|inst| copier.add_inst(body, inst, copier.block(block)));
+        old.insts(block)
+            .for_each(|inst| copier.add_inst(body, inst, copier.block(block)));
     }
-    body.labels = old.labels.iter().map(|&(label, block)| (label, copier.block(block))).collect();
+    body.labels = old
+        .labels
+        .iter()
+        .map(|&(label, block)| (label, copier.block(block)))
+        .collect();
     true
 }
 
@@ -80,7 +93,8 @@ impl<'s> Copier<'s> {
         let mut op = *self.source.op(value);
         debug_assert!(op.is_constant(), "{value} is used before its definition");
         if let Op::Slot { slot, .. } = &mut op {
-            *slot = *self.slots[slot.index()].get_or_insert_with(|| body.slots.push(self.source.slots[*slot]));
+            *slot = *self.slots[slot.index()]
+                .get_or_insert_with(|| body.slots.push(self.source.slots[*slot]));
         }
         let ty = self.ty(body, self.source.ty(value));
         *self.values[value.index()].insert(body.intern(op, ty))
@@ -89,11 +103,16 @@ impl<'s> Copier<'s> {
     #[inline]
     fn ty(&self, body: &mut Body, ty: Type) -> Type {
         let Type::Aggregate(id) = ty else { return ty };
-        body.intern_aggregate(self.source.aggregate(id)).expect("inlining leaves room for aggregates")
+        body.intern_aggregate(self.source.aggregate(id))
+            .expect("inlining leaves room for aggregates")
     }
 
     fn signature(&self, body: &mut Body, sig: SigRef) -> SigRef {
-        if sig == SigRef::PLAIN { sig } else { body.intern_signature(self.source.signatures[sig].clone()) }
+        if sig == SigRef::PLAIN {
+            sig
+        } else {
+            body.intern_signature(self.source.signatures[sig].clone())
+        }
     }
 
     #[inline]
@@ -109,14 +128,19 @@ impl<'s> Copier<'s> {
     fn add_positions(&mut self, body: &mut Body, pos: Pos) -> Pos {
         let caller = |&pos: &Pos| self.source.positions[pos].inlined.map(|(_, call)| call);
         let is_new = |pos: &Pos| *pos != Pos::NONE && self.positions[pos.index()].is_none();
-        let chain: SmallVec<[Pos; 4]> = std::iter::successors(Some(pos), caller).take_while(is_new).collect();
+        let chain: SmallVec<[Pos; 4]> = std::iter::successors(Some(pos), caller)
+            .take_while(is_new)
+            .collect();
         for &pos in chain.iter().rev() {
             let position = self.source.positions[pos];
             let inlined = match position.inlined {
                 Some((from, call)) => Some((from, self.pos(body, call))),
                 None => self.call.map(|call| (self.source.id, call)),
             };
-            self.positions[pos.index()] = Some(body.positions.push(Position { inlined, ..position }));
+            self.positions[pos.index()] = Some(body.positions.push(Position {
+                inlined,
+                ..position
+            }));
         }
         self.pos(body, pos)
     }
@@ -136,18 +160,28 @@ impl<'s> Copier<'s> {
         };
         match &mut op {
             Op::Build(args) | Op::Intrinsic { args, .. } => *args = self.list(body, *args),
-            Op::Call { args, sig, flags, .. } => {
+            Op::Call {
+                args, sig, flags, ..
+            } => {
                 (*args, *sig) = (self.list(body, *args), self.signature(body, *sig));
-                flags.set(CallFlags::TAIL, flags.contains(CallFlags::TAIL) && self.call.is_none());
+                flags.set(
+                    CallFlags::TAIL,
+                    flags.contains(CallFlags::TAIL) && self.call.is_none(),
+                );
             }
             Op::Asm { asm, args } => {
-                (*asm, *args) = (body.asms.push(source.asms[*asm].clone()), self.list(body, *args))
+                (*asm, *args) = (
+                    body.asms.push(source.asms[*asm].clone()),
+                    self.list(body, *args),
+                )
             }
             Op::Jump(only) => {
                 let copy = edge(body, *only);
                 *only = body.edges.push(copy);
             }
-            Op::Branch { edges, .. } | Op::Switch { edges, .. } | Op::IndirectJump { edges, .. } => {
+            Op::Branch { edges, .. }
+            | Op::Switch { edges, .. }
+            | Op::IndirectJump { edges, .. } => {
                 let copies: SmallVec<[Edge; 2]> = edges.iter().map(|id| edge(body, id)).collect();
                 *edges = body.make_edges(copies);
             }
@@ -156,7 +190,10 @@ impl<'s> Copier<'s> {
         if let Op::Switch { cases, .. } = &mut op {
             *cases = body.cases.push(source.cases[*cases].clone());
         }
-        let (ty, pos) = (self.ty(body, source.ty(inst)), self.pos(body, source.pos_of(inst)));
+        let (ty, pos) = (
+            self.ty(body, source.ty(inst)),
+            self.pos(body, source.pos_of(inst)),
+        );
         let copy = body.append(block, op, ty, pos);
         body.map_uses(copy, |value| self.values[value.index()].unwrap_or(value));
         self.values[inst.index()] = Some(copy);

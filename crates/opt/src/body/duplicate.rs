@@ -23,11 +23,18 @@ pub fn copyable_size(body: &Body, block: Block, limit: u32) -> Option<u32> {
     let mut size = 0;
     for (count, inst) in (0..).zip(body.insts(block)) {
         let op = *body.op(inst);
-        size += if op.is_terminator() { 0 } else { crate::calls::shape::inst_size(body, op) };
+        size += if op.is_terminator() {
+            0
+        } else {
+            crate::calls::shape::inst_size(body, op)
+        };
         // Assembly may define labels, and a `restrict` scope is known by its instruction.
         if size > limit
             || count > 2 * limit + 8
-            || matches!(op, Op::Asm { .. } | Op::Restrict(_) | Op::IndirectJump { .. })
+            || matches!(
+                op,
+                Op::Asm { .. } | Op::Restrict(_) | Op::IndirectJump { .. }
+            )
         {
             return None;
         }
@@ -68,7 +75,9 @@ impl Duplicator {
             };
             let (op, ty, pos) = (body.unshare(op), body.ty(inst), body.pos_of(inst));
             let new = body.append(copy, op, ty, pos);
-            body.map_uses(new, |value| self.latest.get(&value).copied().unwrap_or(value));
+            body.map_uses(new, |value| {
+                self.latest.get(&value).copied().unwrap_or(value)
+            });
             if ty != Type::Void {
                 self.record(inst, new);
             }
@@ -79,14 +88,19 @@ impl Duplicator {
     pub fn restore_ssa(mut self, body: &mut Body) {
         remove_unreachable(body);
         let mut is_copied = vec![false; body.value_count()];
-        self.copies.iter().for_each(|(original, _)| is_copied[original.index()] = true);
+        self.copies
+            .iter()
+            .for_each(|(original, _)| is_copied[original.index()] = true);
         // Each use outside the defining block gets a stand-in for the value at the start of its own block.
         let mut wanted: Vec<(Value, Block, Value)> = Vec::new();
         let mut found = SmallVec::<[Value; 8]>::new();
         body.edit_all(|body, inst| {
             let block = body.block_of(inst);
             body.for_each_use(inst, |value| {
-                if is_copied[value.index()] && body.block_of(value) != block && !found.contains(&value) {
+                if is_copied[value.index()]
+                    && body.block_of(value) != block
+                    && !found.contains(&value)
+                {
                     found.push(value);
                 }
             });
@@ -106,9 +120,17 @@ impl Duplicator {
         for uses in wanted.chunk_by(|a, b| a.0 == b.0) {
             let original = uses[0].0;
             ssa.start_variable(body.ty(original));
-            let copies = self.copies[self.copies.partition_point(|pair| pair.0 < original)..].iter();
-            for value in copies.take_while(|pair| pair.0 == original).map(|pair| pair.1).chain([original]) {
-                ssa.define(body.block_of(value).expect("no instruction was removed"), value);
+            let copies =
+                self.copies[self.copies.partition_point(|pair| pair.0 < original)..].iter();
+            for value in copies
+                .take_while(|pair| pair.0 == original)
+                .map(|pair| pair.1)
+                .chain([original])
+            {
+                ssa.define(
+                    body.block_of(value).expect("no instruction was removed"),
+                    value,
+                );
             }
             for &(_, block, stand_in) in uses {
                 let value = ssa.value_at_start(body, block);
@@ -123,15 +145,21 @@ impl Body<'_> {
     /// The same operation with lists and edges of its own.
     pub fn unshare(&mut self, mut op: Op) -> Op {
         match &mut op {
-            Op::Build(args) | Op::Intrinsic { args, .. } | Op::Call { args, .. } | Op::Asm { args, .. } => {
+            Op::Build(args)
+            | Op::Intrinsic { args, .. }
+            | Op::Call { args, .. }
+            | Op::Asm { args, .. } => {
                 *args = args.deep_clone(&mut self.func.lists);
             }
             Op::Jump(edge) => {
                 let copy = self.copy_of_edge(*edge);
                 *edge = self.edges.push(copy);
             }
-            Op::Branch { edges, .. } | Op::Switch { edges, .. } | Op::IndirectJump { edges, .. } => {
-                let copies: SmallVec<[Edge; 2]> = edges.iter().map(|edge| self.copy_of_edge(edge)).collect();
+            Op::Branch { edges, .. }
+            | Op::Switch { edges, .. }
+            | Op::IndirectJump { edges, .. } => {
+                let copies: SmallVec<[Edge; 2]> =
+                    edges.iter().map(|edge| self.copy_of_edge(edge)).collect();
                 *edges = self.make_edges(copies);
             }
             _ => {}

@@ -9,7 +9,12 @@ use crate::body::{Body, Cursor};
 impl Body<'_> {
     pub fn move_before(&mut self, inst: Value) {
         let block = self.block_of(inst).expect("the instruction is in a block");
-        self.cursor = Cursor { block, before: Some(inst), pos: self.pos_of(inst), is_numbered: false };
+        self.cursor = Cursor {
+            block,
+            before: Some(inst),
+            pos: self.pos_of(inst),
+            is_numbered: false,
+        };
     }
 
     pub fn move_before_terminator(&mut self, block: Block) {
@@ -18,12 +23,19 @@ impl Body<'_> {
 
     /// Goes on in a block that has no terminator yet.
     pub fn move_into(&mut self, block: Block) {
-        self.cursor = Cursor { block, before: None, is_numbered: false, ..self.cursor };
+        self.cursor = Cursor {
+            block,
+            before: None,
+            is_numbered: false,
+            ..self.cursor
+        };
     }
 
     /// Adds an instruction exactly as it is given.
     pub fn push(&mut self, op: Op, ty: Type) -> Value {
-        let Cursor { block, before, pos, .. } = self.cursor;
+        let Cursor {
+            block, before, pos, ..
+        } = self.cursor;
         let inst = self.make(op, ty, pos);
         self.insert(inst, block, before);
         inst
@@ -34,7 +46,9 @@ impl Body<'_> {
             return value;
         }
         let inst = self.push(op, ty);
-        self.number(inst).inspect(|_| self.remove(inst)).unwrap_or(inst)
+        self.number(inst)
+            .inspect(|_| self.remove(inst))
+            .unwrap_or(inst)
     }
 
     /// An earlier instruction that equals the pure one at the cursor, which is remembered if there is none.
@@ -57,7 +71,10 @@ impl Body<'_> {
                 return None;
             }
         };
-        if !self.block_of(earlier).is_some_and(|home| self.last_doms().dominates(home, self.cursor.block)) {
+        if !self
+            .block_of(earlier)
+            .is_some_and(|home| self.last_doms().dominates(home, self.cursor.block))
+        {
             self.numbers.insert(key, inst);
             return None;
         }
@@ -107,7 +124,11 @@ impl Body<'_> {
     }
 
     pub fn cast(&mut self, op: CastOp, arg: Value, ty: Type) -> Value {
-        if self.ty(arg) == ty { arg } else { self.emit(Op::Cast { op, arg }, ty) }
+        if self.ty(arg) == ty {
+            arg
+        } else {
+            self.emit(Op::Cast { op, arg }, ty)
+        }
     }
 
     pub fn bitcast(&mut self, arg: Value, ty: Type) -> Value {
@@ -116,15 +137,37 @@ impl Body<'_> {
 
     /// Makes an integer narrower, or wider by `extension`.
     pub fn resize(&mut self, extension: CastOp, arg: Value, ty: Type) -> Value {
-        self.cast(if self.ty(arg) < ty { extension } else { CastOp::Trunc }, arg, ty)
+        self.cast(
+            if self.ty(arg) < ty {
+                extension
+            } else {
+                CastOp::Trunc
+            },
+            arg,
+            ty,
+        )
     }
 
     pub fn select(&mut self, cond: Value, then: Value, otherwise: Value) -> Value {
-        self.emit(Op::Select { cond, then, otherwise }, self.ty(then))
+        self.emit(
+            Op::Select {
+                cond,
+                then,
+                otherwise,
+            },
+            self.ty(then),
+        )
     }
 
     pub fn index(&mut self, base: Value, index: Value, stride: u32) -> Value {
-        self.emit(Op::Index { base, index, stride }, Type::Ptr)
+        self.emit(
+            Op::Index {
+                base,
+                index,
+                stride,
+            },
+            Type::Ptr,
+        )
     }
 
     /// `base + index * scale` for a scale of any size and sign.
@@ -152,32 +195,54 @@ impl Body<'_> {
 
     pub fn load(&mut self, ty: Type, addr: Value, offset: i64, access: Access) -> Value {
         let (addr, offset) = self.split_address(addr, offset);
-        self.push(Op::Load { addr, offset, access }, ty)
+        self.push(
+            Op::Load {
+                addr,
+                offset,
+                access,
+            },
+            ty,
+        )
     }
 
     pub fn store(&mut self, value: Value, addr: Value, offset: i64, access: Access) -> Value {
         let (addr, offset) = self.split_address(addr, offset);
-        self.push(Op::Store { addr, offset, value, access }, Type::Void)
+        self.push(
+            Op::Store {
+                addr,
+                offset,
+                value,
+                access,
+            },
+            Type::Void,
+        )
     }
 
     /// The canonical operands of an access: all that is constant goes into its offset.
     pub fn split_address(&mut self, addr: Value, offset: i64) -> (Value, i32) {
         let total = |more: i64| i32::try_from(offset.checked_add(more)?).ok();
         match *self.op(addr) {
-            Op::Index { base, index, stride: 1 } if let Some(total) = self.as_int(index).and_then(total) => {
-                (base, total)
-            }
+            Op::Index {
+                base,
+                index,
+                stride: 1,
+            } if let Some(total) = self.as_int(index).and_then(total) => (base, total),
             Op::Slot { slot, offset: more }
                 if more != 0
                     && let Some(total) = total(more.into()) =>
             {
                 (self.intern(Op::Slot { slot, offset: 0 }, Type::Ptr), total)
             }
-            Op::Global { global, offset: more }
-                if more != 0
-                    && let Some(total) = total(more.into()) =>
+            Op::Global {
+                global,
+                offset: more,
+            } if more != 0
+                && let Some(total) = total(more.into()) =>
             {
-                (self.intern(Op::Global { global, offset: 0 }, Type::Ptr), total)
+                (
+                    self.intern(Op::Global { global, offset: 0 }, Type::Ptr),
+                    total,
+                )
             }
             _ if let Some(offset) = total(0) => (addr, offset),
             _ => (self.offset(addr, offset), 0),
@@ -191,32 +256,51 @@ impl Body<'_> {
     }
 
     pub fn branch(&mut self, cond: Value, ways: [(Block, &[Value]); 2], likely: Likely) {
-        let ways = ways.map(|(target, args)| Edge { target, args: self.make_list(args) });
+        let ways = ways.map(|(target, args)| Edge {
+            target,
+            args: self.make_list(args),
+        });
         let edges = self.make_edges(ways);
-        self.push(Op::Branch { cond, edges, likely }, Type::Void);
+        self.push(
+            Op::Branch {
+                cond,
+                edges,
+                likely,
+            },
+            Type::Void,
+        );
     }
 
     /// The integer type of the same size.
     pub fn int_like(&self, ty: Type) -> Option<Type> {
-        Type::int_of_bytes(self.size_of(ty)).filter(|_| !matches!(ty, Type::F80 | Type::Aggregate(_)))
+        Type::int_of_bytes(self.size_of(ty))
+            .filter(|_| !matches!(ty, Type::F80 | Type::Aggregate(_)))
     }
 
     /// The shift that brings `size` bytes at `offset` in a word of `whole` bytes to its low end.
     pub fn byte_shift(&self, whole: u32, offset: u32, size: u32) -> i64 {
         let is_big = self.target.endian() == planum_target::Endian::Big;
-        8 * i64::from(if is_big { whole - offset - size } else { offset })
+        8 * i64::from(if is_big {
+            whole - offset - size
+        } else {
+            offset
+        })
     }
 
     /// Whether [`Body::bytes_of`] and [`Body::with_bytes`] can work on these types.
     pub fn can_reinterpret(&self, whole: Type, part: Type) -> bool {
-        let is_word = self.size_of(whole) <= 8 || whole == Type::I128 || self.size_of(whole) == self.size_of(part);
+        let is_word = self.size_of(whole) <= 8
+            || whole == Type::I128
+            || self.size_of(whole) == self.size_of(part);
         whole == part || self.int_like(whole).is_some() && self.int_like(part).is_some() && is_word
     }
 
     /// What a load of `ty` would find `offset` bytes into a stored `value`.
     pub fn bytes_of(&mut self, value: Value, offset: u32, ty: Type) -> Value {
         let (whole, size) = (self.size_of(self.ty(value)), self.size_of(ty));
-        let (Some(wide), Some(narrow), true) = (Type::int_of_bytes(whole), self.int_like(ty), size < whole) else {
+        let (Some(wide), Some(narrow), true) =
+            (Type::int_of_bytes(whole), self.int_like(ty), size < whole)
+        else {
             return self.bitcast(value, ty);
         };
         let word = self.bitcast(value, wide);
@@ -229,7 +313,9 @@ impl Body<'_> {
     pub fn with_bytes(&mut self, value: Value, offset: u32, part: Value) -> Value {
         let ty = self.ty(value);
         let (whole, size) = (self.size_of(ty), self.size_of(self.ty(part)));
-        let (Some(wide), Some(narrow), true) = (self.int_like(ty), Type::int_of_bytes(size), size < whole) else {
+        let (Some(wide), Some(narrow), true) =
+            (self.int_like(ty), Type::int_of_bytes(size), size < whole)
+        else {
             return self.bitcast(part, ty);
         };
         let shift = self.byte_shift(whole, offset, size);
@@ -245,7 +331,10 @@ impl Body<'_> {
     /// A value whose every byte is the `i8` `byte`. Its type must have an integer like it.
     pub fn repeat_byte(&mut self, byte: Value, ty: Type) -> Value {
         let int = self.int_like(ty).expect("the caller checked the type");
-        let (wide, ones) = (self.cast(CastOp::ZExt, byte, int), self.constant(int, u128::MAX / 255));
+        let (wide, ones) = (
+            self.cast(CastOp::ZExt, byte, int),
+            self.constant(int, u128::MAX / 255),
+        );
         let repeated = self.binary(BinaryOp::Mul, wide, ones);
         self.bitcast(repeated, ty)
     }

@@ -91,7 +91,12 @@ impl<'a> Body<'a> {
             func: Function::new(GlobalId::new(0), unit.module.target),
             unit,
             rank: Rank::FIRST,
-            cursor: Cursor { block: Block::new(0), before: None, pos: Pos::NONE, is_numbered: false },
+            cursor: Cursor {
+                block: Block::new(0),
+                before: None,
+                pos: Pos::NONE,
+                is_numbered: false,
+            },
             report: Report::default(),
             new_globals: Vec::new(),
             numbers: FxHashMap::default(),
@@ -122,11 +127,13 @@ impl<'a> Body<'a> {
     pub fn resume(&mut self, func: Function) {
         self.exchange(func);
         let constants = self.func.values().filter(|(_, op, _)| op.is_constant());
-        self.constants.extend(constants.map(|(value, &op, ty)| ((op, ty), value)));
+        self.constants
+            .extend(constants.map(|(value, &op, ty)| ((op, ty), value)));
     }
 
     pub fn wants_small_code(&self) -> bool {
-        self.unit.settings.opt_level == OptLevel::Os || self.unit.flags(self.id).contains(FunctionFlags::COLD)
+        self.unit.settings.opt_level == OptLevel::Os
+            || self.unit.flags(self.id).contains(FunctionFlags::COLD)
     }
 
     pub fn cfg(&mut self) -> Rc<Cfg> {
@@ -140,7 +147,8 @@ impl<'a> Body<'a> {
 
     pub fn loops(&mut self) -> Rc<LoopForest> {
         let (cfg, doms) = (self.cfg(), self.doms());
-        self.loops.get(|loops| loops.compute(&self.func, &cfg, &doms))
+        self.loops
+            .get(|loops| loops.compute(&self.func, &cfg, &doms))
     }
 
     /// The graph, as it was last computed.
@@ -154,7 +162,11 @@ impl<'a> Body<'a> {
     }
 
     pub fn cfg_changed(&mut self) {
-        (self.cfg.is_current, self.doms.is_current, self.loops.is_current) = (false, false, false);
+        (
+            self.cfg.is_current,
+            self.doms.is_current,
+            self.loops.is_current,
+        ) = (false, false, false);
     }
 
     /// Every instruction, in the order of the layout.
@@ -182,7 +194,8 @@ impl<'a> Body<'a> {
     /// How often each value is used, by its index.
     pub fn use_counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.value_count()];
-        self.all_insts().for_each(|inst| self.for_each_use(inst, |value| counts[value.index()] += 1));
+        self.all_insts()
+            .for_each(|inst| self.for_each_use(inst, |value| counts[value.index()] += 1));
         counts
     }
 }
@@ -257,11 +270,17 @@ impl Body<'_> {
 impl Body<'_> {
     #[inline]
     pub fn intern(&mut self, op: Op, ty: Type) -> Value {
-        *self.constants.entry((op, ty)).or_insert_with(|| self.func.make(op, ty, Pos::NONE))
+        *self
+            .constants
+            .entry((op, ty))
+            .or_insert_with(|| self.func.make(op, ty, Pos::NONE))
     }
 
     pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
-        self.intern(Op::Const(Bits::new(bits & (u128::MAX >> (128 - self.bits_of(ty))))), ty)
+        self.intern(
+            Op::Const(Bits::new(bits & (u128::MAX >> (128 - self.bits_of(ty))))),
+            ty,
+        )
     }
 
     pub fn int(&mut self, ty: Type, value: i64) -> Value {
@@ -281,7 +300,11 @@ impl Body<'_> {
     }
 
     pub fn new_slot(&mut self, size: u32, align: Align) -> Value {
-        let slot = self.slots.push(SlotData { size, align, kind: SlotKind::Plain });
+        let slot = self.slots.push(SlotData {
+            size,
+            align,
+            kind: SlotKind::Plain,
+        });
         self.intern(Op::Slot { slot, offset: 0 }, Type::Ptr)
     }
 
@@ -298,7 +321,11 @@ impl Body<'_> {
     /// The global whose own address this is.
     #[inline]
     pub fn as_global(&self, value: Value) -> Option<GlobalId> {
-        if let Op::Global { global, offset: 0 } = *self.op(value) { Some(global) } else { None }
+        if let Op::Global { global, offset: 0 } = *self.op(value) {
+            Some(global)
+        } else {
+            None
+        }
     }
 
     /// The flags of the function that an instruction calls by name, if it does.
@@ -313,7 +340,8 @@ impl Body<'_> {
     /// A constant number of bytes that is small enough for any arithmetic on offsets.
     #[inline]
     pub fn as_size(&self, value: Value) -> Option<i64> {
-        self.as_int(value).filter(|size| (0..1 << 31).contains(size))
+        self.as_int(value)
+            .filter(|size| (0..1 << 31).contains(size))
     }
 }
 
@@ -330,17 +358,25 @@ impl Body<'_> {
     }
 
     pub fn set_arg(&mut self, edge: EdgeId, index: usize, arg: Value) {
-        self.func.edges[edge].args.as_mut_slice(&mut self.func.lists)[index] = arg;
+        self.func.edges[edge]
+            .args
+            .as_mut_slice(&mut self.func.lists)[index] = arg;
     }
 
     pub fn redirect(&mut self, edge: EdgeId, target: Block, args: &[Value]) {
-        self.edges[edge] = Edge { target, args: self.make_list(args) };
+        self.edges[edge] = Edge {
+            target,
+            args: self.make_list(args),
+        };
     }
 
     /// An edge like another, with a list of its own.
     pub fn copy_of_edge(&mut self, edge: EdgeId) -> Edge {
         let Edge { target, args } = self.edges[edge];
-        Edge { target, args: args.deep_clone(&mut self.func.lists) }
+        Edge {
+            target,
+            args: args.deep_clone(&mut self.func.lists),
+        }
     }
 
     pub fn same_destination(&self, a: EdgeId, b: EdgeId) -> bool {
@@ -369,7 +405,11 @@ impl Body<'_> {
     /// The index of a parameter of `block`.
     pub fn param_index(&self, block: Block, value: Value) -> Option<usize> {
         let is_param = matches!(self.op(value), Op::Param) && self.block_of(value) == Some(block);
-        if is_param { self.params(block).iter().position(|&param| param == value) } else { None }
+        if is_param {
+            self.params(block).iter().position(|&param| param == value)
+        } else {
+            None
+        }
     }
 
     /// A block whose end runs exactly when the edge is taken: its source, or else a new one.
@@ -383,12 +423,17 @@ impl Body<'_> {
         self.append(middle, Op::Jump(onward), Type::Void, pos);
         self.redirect(edge, middle, &[]);
         self.cfg_changed();
-        Incoming { from: middle, edge: onward }
+        Incoming {
+            from: middle,
+            edge: onward,
+        }
     }
 
     /// Moves an instruction to just before another.
     pub fn move_inst_before(&mut self, inst: Value, before: Value) {
-        let block = self.block_of(before).expect("the instruction is in a block");
+        let block = self
+            .block_of(before)
+            .expect("the instruction is in a block");
         self.remove(inst);
         self.insert(inst, block, Some(before));
     }

@@ -14,12 +14,22 @@ pub enum Verdict {
 impl Body<'_> {
     pub fn wants_remark(&self, pass: &str, verdict: Verdict) -> bool {
         let options = self.unit.options;
-        let names = if verdict == Verdict::Missed { &options.missed_remarks } else { &options.remarks };
+        let names = if verdict == Verdict::Missed {
+            &options.missed_remarks
+        } else {
+            &options.remarks
+        };
         names.iter().any(|name| name == pass || name == ".*")
     }
 
     #[inline]
-    pub fn remark(&mut self, pass: &'static str, verdict: Verdict, pos: Pos, message: impl FnOnce(&Self) -> String) {
+    pub fn remark(
+        &mut self,
+        pass: &'static str,
+        verdict: Verdict,
+        pos: Pos,
+        message: impl FnOnce(&Self) -> String,
+    ) {
         if self.wants_remark(pass, verdict) {
             let position = self.positions[if pos == Pos::NONE { self.pos } else { pos }];
             let remark = Remark {

@@ -42,21 +42,44 @@ impl SsaBuilder {
         let (cfg, doms) = (body.cfg(), body.doms());
         let mut frontier_heads = vec![END; body.blocks.len()];
         let mut frontier_cells: Vec<(Block, u32)> = Vec::new();
-        for &join in cfg.rpo().iter().filter(|&&block| cfg.preds(block).len() > 1) {
+        for &join in cfg
+            .rpo()
+            .iter()
+            .filter(|&&block| cfg.preds(block).len() > 1)
+        {
             for pred in cfg.preds(join) {
                 let mut runner = Some(pred.from);
                 while let Some(block) = runner.filter(|_| runner != doms.idom(join)) {
                     let head = &mut frontier_heads[block.index()];
-                    if frontier_cells.get(*head as usize).is_some_and(|cell| cell.0 == join) {
+                    if frontier_cells
+                        .get(*head as usize)
+                        .is_some_and(|cell| cell.0 == join)
+                    {
                         break;
                     }
-                    frontier_cells.push((join, std::mem::replace(head, frontier_cells.len() as u32)));
+                    frontier_cells
+                        .push((join, std::mem::replace(head, frontier_cells.len() as u32)));
                     runner = doms.idom(block);
                 }
             }
         }
-        let (sites, reach, unfinished, site_of) = (Vec::new(), Vec::new(), Vec::new(), vec![END; body.blocks.len()]);
-        SsaBuilder { cfg, doms, frontier_heads, frontier_cells, ty: Type::Void, sites, site_of, reach, unfinished }
+        let (sites, reach, unfinished, site_of) = (
+            Vec::new(),
+            Vec::new(),
+            Vec::new(),
+            vec![END; body.blocks.len()],
+        );
+        SsaBuilder {
+            cfg,
+            doms,
+            frontier_heads,
+            frontier_cells,
+            ty: Type::Void,
+            sites,
+            site_of,
+            reach,
+            unfinished,
+        }
     }
 
     pub fn start_variable(&mut self, ty: Type) {
@@ -68,14 +91,22 @@ impl SsaBuilder {
     fn site(&mut self, block: Block) -> &mut Site {
         if self.find_site(block).is_none() {
             self.site_of[block.index()] = self.sites.len() as u32;
-            self.sites.push(Site { block, is_join: false, param: None, at_end: None });
+            self.sites.push(Site {
+                block,
+                is_join: false,
+                param: None,
+                at_end: None,
+            });
         }
         &mut self.sites[self.site_of[block.index()] as usize]
     }
 
     fn find_site(&self, block: Block) -> Option<u32> {
-        Some(self.site_of[block.index()])
-            .filter(|&index| self.sites.get(index as usize).is_some_and(|s| s.block == block))
+        Some(self.site_of[block.index()]).filter(|&index| {
+            self.sites
+                .get(index as usize)
+                .is_some_and(|s| s.block == block)
+        })
     }
 
     /// Says what the variable holds at the end of a block. All definitions come before any use.
@@ -110,7 +141,9 @@ impl SsaBuilder {
             self.reach[self.reach.partition_point(|&(from, _)| from <= number) - 1].1
         });
         match nearest {
-            Some(site) => self.sites[site as usize].at_end.unwrap_or_else(|| self.param(body, site)),
+            Some(site) => self.sites[site as usize]
+                .at_end
+                .unwrap_or_else(|| self.param(body, site)),
             None => body.undef(self.ty),
         }
     }
@@ -137,11 +170,15 @@ impl SsaBuilder {
 
     fn index_sites(&mut self) {
         let doms = &self.doms;
-        self.sites.sort_unstable_by_key(|site| doms.span(site.block).start);
+        self.sites
+            .sort_unstable_by_key(|site| doms.span(site.block).start);
         self.reach.push((0, None));
         let mut open: smallvec::SmallVec<[(usize, u32); 16]> = smallvec::SmallVec::new();
         for index in 0..=self.sites.len() {
-            let span = self.sites.get(index).map_or(usize::MAX..usize::MAX, |site| doms.span(site.block));
+            let span = self
+                .sites
+                .get(index)
+                .map_or(usize::MAX..usize::MAX, |site| doms.span(site.block));
             while let Some(&(end, _)) = open.last().filter(|&&(end, _)| end <= span.start) {
                 open.pop();
                 self.reach.push((end, open.last().map(|&(_, site)| site)));

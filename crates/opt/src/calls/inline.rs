@@ -43,9 +43,10 @@ pub fn may_inline(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
     let linkage = unit.global(id).map(|global| global.linkage);
     let is_inline = linkage == Some(Linkage::InlineOnly)
         || flags.contains(FunctionFlags::INLINE_HINT) && linkage != Some(Linkage::Weak);
-    let is_refused = flags.intersects(FunctionFlags::NO_INLINE | FunctionFlags::OPAQUE) || shape.needs_own_frame;
-    let is_wanted =
-        unit.settings.opt_level != OptLevel::O0 && !unit.options.disabled.iter().any(|name| name == "inline");
+    let is_refused =
+        flags.intersects(FunctionFlags::NO_INLINE | FunctionFlags::OPAQUE) || shape.needs_own_frame;
+    let is_wanted = unit.settings.opt_level != OptLevel::O0
+        && !unit.options.disabled.iter().any(|name| name == "inline");
     !shape.is_pinned
         && (flags.contains(FunctionFlags::ALWAYS_INLINE)
             || is_wanted && !is_refused && (is_inline || unit.is_exact(id)))
@@ -53,8 +54,10 @@ pub fn may_inline(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
 
 /// Whether some call might take a copy of this body.
 pub fn is_candidate(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
-    let is_small = shape.size <= (size_limit(unit, id) * MAX_BONUS).max(16) && shape.frame_bytes <= MAX_FRAME_BYTES;
-    may_inline(unit, id, shape) && (is_small || unit.flags(id).contains(FunctionFlags::ALWAYS_INLINE))
+    let is_small = shape.size <= (size_limit(unit, id) * MAX_BONUS).max(16)
+        && shape.frame_bytes <= MAX_FRAME_BYTES;
+    may_inline(unit, id, shape)
+        && (is_small || unit.flags(id).contains(FunctionFlags::ALWAYS_INLINE))
 }
 
 /// A call, and how it was judged before any inlining changed the graph.
@@ -67,21 +70,39 @@ struct Site {
 pub fn inline_calls(body: &mut Body) -> bool {
     let (unit, rank) = (body.unit, body.rank);
     let template_for = |body: &Body, call: Value| {
-        let Op::Call { callee, .. } = *body.op(call) else { return None };
-        let template = unit.finished(body.as_global(body.resolve(callee))?, rank)?.template.as_ref()?;
+        let Op::Call { callee, .. } = *body.op(call) else {
+            return None;
+        };
+        let template = unit
+            .finished(body.as_global(body.resolve(callee))?, rank)?
+            .template
+            .as_ref()?;
         call_fits(body, call, &template.func).then_some(template)
     };
-    let calls: Vec<Value> = body.all_insts().filter(|&inst| template_for(body, inst).is_some()).collect();
+    let calls: Vec<Value> = body
+        .all_insts()
+        .filter(|&inst| template_for(body, inst).is_some())
+        .collect();
     if calls.is_empty() {
         return false;
     }
     let (loops, mut own) = (body.loops(), Shape::of(body));
-    let is_in_loop = |call| body.block_of(call).is_some_and(|block| loops.innermost(block).is_some());
+    let is_in_loop = |call| {
+        body.block_of(call)
+            .is_some_and(|block| loops.innermost(block).is_some())
+    };
     // The last call of a block goes first, so that splitting the block moves each instruction once.
-    let mut sites: Vec<Site> = calls.iter().map(|&call| Site { call, is_in_loop: is_in_loop(call) }).collect();
+    let mut sites: Vec<Site> = calls
+        .iter()
+        .map(|&call| Site {
+            call,
+            is_in_loop: is_in_loop(call),
+        })
+        .collect();
     let mut changed = false;
     while let Some(site) = sites.pop() {
-        let Some(template) = template_for(body, site.call).filter(|template| is_worthwhile(body, &own, site, template))
+        let Some(template) = template_for(body, site.call)
+            .filter(|template| is_worthwhile(body, &own, site, template))
         else {
             continue;
         };
@@ -90,16 +111,20 @@ pub fn inline_calls(body: &mut Body) -> bool {
         });
         let first_new = body.value_count();
         inline_call(body, site.call, &template.func);
-        (own.size, own.frame_bytes, changed) =
-            (own.size + template.shape.size, own.frame_bytes + template.shape.frame_bytes, true);
+        (own.size, own.frame_bytes, changed) = (
+            own.size + template.shape.size,
+            own.frame_bytes + template.shape.frame_bytes,
+            true,
+        );
         if template.is_absorbed {
             let loops = calls_in_loops(&template.func);
             let calls = (first_new..body.value_count())
                 .map(Value::new)
                 .filter(|&inst| matches!(body.op(inst), Op::Call { .. }));
-            sites.extend(
-                calls.zip(loops).map(|(call, is_in_loop)| Site { call, is_in_loop: is_in_loop || site.is_in_loop }),
-            );
+            sites.extend(calls.zip(loops).map(|(call, is_in_loop)| Site {
+                call,
+                is_in_loop: is_in_loop || site.is_in_loop,
+            }));
         }
     }
     changed && cleanup(body)
@@ -113,10 +138,15 @@ fn loops_of(func: &Function) -> LoopForest {
 /// For each call in a body, in the order of the layout, whether it lies in a loop.
 fn calls_in_loops(func: &Function) -> Vec<bool> {
     let loops = loops_of(func);
-    let calls = |block| func.insts(block).filter(|&inst| matches!(func.op(inst), Op::Call { .. }));
+    let calls = |block| {
+        func.insts(block)
+            .filter(|&inst| matches!(func.op(inst), Op::Call { .. }))
+    };
     func.layout
         .iter()
-        .flat_map(|&block| std::iter::repeat_n(loops.innermost(block).is_some(), calls(block).count()))
+        .flat_map(|&block| {
+            std::iter::repeat_n(loops.innermost(block).is_some(), calls(block).count())
+        })
         .collect()
 }
 
@@ -127,26 +157,36 @@ fn is_worthwhile(body: &Body, own: &Shape, site: Site, template: &Template) -> b
     if template.is_absorbed || flags.contains(FunctionFlags::ALWAYS_INLINE) {
         return own.size < MAX_FORCED_SIZE;
     }
-    let (op @ Op::Call { args, .. }, Some(block)) = (*body.op(site.call), body.block_of(site.call)) else {
+    let (op @ Op::Call { args, .. }, Some(block)) = (*body.op(site.call), body.block_of(site.call))
+    else {
         return false;
     };
     let is_cold = flags.intersects(FunctionFlags::COLD | FunctionFlags::NO_RETURN)
         || body.terminator_op(block) == Op::Unreachable;
     let call_size = inst_size(body, op);
-    if own.returns_twice || shape.size <= call_size || is_cold || body.wants_small_code() || own.size > MAX_CALLER_SIZE
+    if own.returns_twice
+        || shape.size <= call_size
+        || is_cold
+        || body.wants_small_code()
+        || own.size > MAX_CALLER_SIZE
     {
         return !own.returns_twice && shape.size <= call_size;
     }
-    let decides =
-        |(index, &arg): (usize, &Value)| shape.deciding_params >> index & 1 == 1 && body.is_constant(body.resolve(arg));
+    let decides = |(index, &arg): (usize, &Value)| {
+        shape.deciding_params >> index & 1 == 1 && body.is_constant(body.resolve(arg))
+    };
     let folds = body.list(args).iter().take(32).enumerate().any(decides);
     // The scope of a `restrict` parameter would end before the loop passes could use it.
     if shape.has_restrict && !folds && !loops_of(&template.func).is_empty() {
         return false;
     }
     let is_nearly_sole = body.unit.facts[callee].references <= 2
-        && body.unit.global(callee).is_some_and(|g| g.linkage == Linkage::Internal);
-    let bonus = (1 << (u32::from(site.is_in_loop) + u32::from(folds) + u32::from(is_nearly_sole))).min(MAX_BONUS);
+        && body
+            .unit
+            .global(callee)
+            .is_some_and(|g| g.linkage == Linkage::Internal);
+    let bonus = (1 << (u32::from(site.is_in_loop) + u32::from(folds) + u32::from(is_nearly_sole)))
+        .min(MAX_BONUS);
     shape.size <= size_limit(body.unit, callee) * bonus
         && (shape.frame_bytes == 0 || own.frame_bytes < 4 * MAX_FRAME_BYTES)
 }

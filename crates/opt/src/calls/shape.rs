@@ -20,27 +20,46 @@ pub struct Shape {
 impl Shape {
     pub fn of(func: &Function) -> Shape {
         let frame_bytes = func.slots.values().map(|slot| u64::from(slot.size)).sum();
-        let mut shape = Shape { frame_bytes, is_pinned: !func.labels.is_empty(), ..Shape::default() };
+        let mut shape = Shape {
+            frame_bytes,
+            is_pinned: !func.labels.is_empty(),
+            ..Shape::default()
+        };
         let params = func.params(func.entry());
         for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
             let op = *func.op(inst);
             shape.size += inst_size(func, op);
             let decider = match op {
-                Op::IntCompare { lhs, rhs, .. } | Op::Binary { op: BinaryOp::And, lhs, rhs, .. } => {
-                    func.as_bits(rhs).map(|_| lhs)
-                }
+                Op::IntCompare { lhs, rhs, .. }
+                | Op::Binary {
+                    op: BinaryOp::And,
+                    lhs,
+                    rhs,
+                    ..
+                } => func.as_bits(rhs).map(|_| lhs),
                 Op::Binary { op, rhs, .. } => op.is_division().then_some(rhs),
-                Op::Switch { value, .. } | Op::Call { callee: value, .. } | Op::Copy { size: value, .. } => Some(value),
+                Op::Switch { value, .. }
+                | Op::Call { callee: value, .. }
+                | Op::Copy { size: value, .. } => Some(value),
                 _ => None,
             };
             if let Some(value) = decider.filter(|&value| *func.op(value) == Op::Param) {
-                shape.deciding_params |=
-                    params.iter().take(32).position(|&param| param == value).map_or(0, |index| 1 << index);
+                shape.deciding_params |= params
+                    .iter()
+                    .take(32)
+                    .position(|&param| param == value)
+                    .map_or(0, |index| 1 << index);
             }
             match op {
-                Op::Call { flags, .. } => shape.returns_twice |= flags.contains(CallFlags::RETURNS_TWICE),
+                Op::Call { flags, .. } => {
+                    shape.returns_twice |= flags.contains(CallFlags::RETURNS_TWICE)
+                }
                 Op::Restrict(_) => shape.has_restrict = true,
-                Op::IndirectJump { .. } | Op::Intrinsic { kind: Intrinsic::VaStart, .. } => shape.is_pinned = true,
+                Op::IndirectJump { .. }
+                | Op::Intrinsic {
+                    kind: Intrinsic::VaStart,
+                    ..
+                } => shape.is_pinned = true,
                 Op::Intrinsic {
                     kind: Intrinsic::Alloca(_) | Intrinsic::FrameAddress | Intrinsic::ReturnAddress,
                     ..
@@ -57,7 +76,12 @@ impl Shape {
 
 pub fn inst_size(func: &Function, op: Op) -> u32 {
     match op {
-        Op::Cast { op: CastOp::Trunc | CastOp::Bitcast | CastOp::ZExt, .. } | Op::Build(_) | Op::Extract { .. } => 0,
+        Op::Cast {
+            op: CastOp::Trunc | CastOp::Bitcast | CastOp::ZExt,
+            ..
+        }
+        | Op::Build(_)
+        | Op::Extract { .. } => 0,
         Op::Restrict(_) | Op::Jump(_) | Op::Return(_) | Op::Unreachable => 0,
         Op::Call { args, .. } => 3 + func.list(args).len() as u32,
         Op::Copy { .. } | Op::Fill { .. } => 5,

@@ -10,14 +10,24 @@ use crate::body::copy::Copier;
 
 /// Whether a call agrees with the definition, which without a prototype it need not.
 pub fn call_fits(caller: &Function, call: Value, callee: &Function) -> bool {
-    let Op::Call { args, sig, flags, .. } = *caller.op(call) else { return false };
+    let Op::Call {
+        args, sig, flags, ..
+    } = *caller.op(call)
+    else {
+        return false;
+    };
     let same_type = |ours: Type, theirs: Type| match (ours, theirs) {
         (Type::Aggregate(a), Type::Aggregate(b)) => caller.aggregate(a) == callee.aggregate(b),
         _ => ours == theirs,
     };
-    let (args, params, own) = (caller.list(args), callee.params(callee.entry()), &callee.signatures[callee.sig]);
+    let (args, params, own) = (
+        caller.list(args),
+        callee.params(callee.entry()),
+        &callee.signatures[callee.sig],
+    );
     let fits = |(index, (&arg, &param)): (usize, (&Value, &Value))| {
-        same_type(caller.ty(arg), callee.ty(param)) && caller.signatures[sig].passing(index) == own.passing(index)
+        same_type(caller.ty(arg), callee.ty(param))
+            && caller.signatures[sig].passing(index) == own.passing(index)
     };
     (args.len() == params.len() || args.len() > params.len() && own.fixed.is_some())
         && args.iter().zip(params).enumerate().all(fits)
@@ -29,7 +39,9 @@ pub fn call_fits(caller: &Function, call: Value, callee: &Function) -> bool {
 
 /// Replaces a call that fits by a copy of the callee. The result's uses wait for the next sweep.
 pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
-    let (Op::Call { args, sig, .. }, Some(block)) = (*body.op(call), body.block_of(call)) else { return };
+    let (Op::Call { args, sig, .. }, Some(block)) = (*body.op(call), body.block_of(call)) else {
+        return;
+    };
     let args = SmallVec::<[Value; 8]>::from_slice(body.list(args));
     let (pos, after) = (body.pos_of(call), body.new_block());
     body.move_tail(body.next(call), after);
@@ -47,14 +59,24 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
         };
         copier.set_value(param, arg);
     }
-    callee.layout[1..].iter().for_each(|&block| copier.add_block(body, block));
-    for (source, inst) in callee.layout.iter().flat_map(|&block| callee.insts(block).map(move |inst| (block, inst))) {
+    callee.layout[1..]
+        .iter()
+        .for_each(|&block| copier.add_block(body, block));
+    for (source, inst) in callee
+        .layout
+        .iter()
+        .flat_map(|&block| callee.insts(block).map(move |inst| (block, inst)))
+    {
         body.move_into(copier.block(source));
         let pack = &args[params.len()..];
         match *callee.op(inst) {
             Op::Return(result) => {
-                let result = result.filter(|_| body.ty(call) != Type::Void).map(|result| copier.value(body, result));
-                let leaves = result.map(|result| leaves_of(body, result)).unwrap_or_default();
+                let result = result
+                    .filter(|_| body.ty(call) != Type::Void)
+                    .map(|result| copier.value(body, result));
+                let leaves = result
+                    .map(|result| leaves_of(body, result))
+                    .unwrap_or_default();
                 body.jump(after, &leaves);
             }
             // A scope has no end marker, so it cannot outlive the function that it belongs to. The inliner
@@ -63,14 +85,16 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
                 let pointer = copier.value(body, pointer);
                 copier.set_value(inst, pointer);
             }
-            Op::Intrinsic { kind: Intrinsic::VaPack | Intrinsic::VaPackLength, .. } => {
-                copier.set_value(inst, length_of_pack(body, pack))
-            }
+            Op::Intrinsic {
+                kind: Intrinsic::VaPack | Intrinsic::VaPackLength,
+                ..
+            } => copier.set_value(inst, length_of_pack(body, pack)),
             op => {
                 copier.add_inst(body, inst, body.cursor.block);
                 if matches!(op, Op::Call { args, .. } if ends_in_pack(callee, callee.list(args))) {
-                    let passing =
-                        (0..pack.len()).map(|index| body.signatures[sig].passing(params.len() + index)).collect();
+                    let passing = (0..pack.len())
+                        .map(|index| body.signatures[sig].passing(params.len() + index))
+                        .collect();
                     let inner = copier.value(body, inst);
                     spread_pack(body, inner, pack, passing);
                 }
@@ -86,7 +110,10 @@ fn receive_result(body: &mut Body, call: Value, after: Block) {
         Type::Void => return,
         ty @ Type::Aggregate(id) => {
             let fields = body.aggregate(id).fields.clone();
-            let leaves: SmallVec<[Value; 4]> = fields.iter().map(|field| body.add_param(after, field.ty)).collect();
+            let leaves: SmallVec<[Value; 4]> = fields
+                .iter()
+                .map(|field| body.add_param(after, field.ty))
+                .collect();
             body.move_before(body.first(after).expect("a terminator follows a call"));
             body.build(ty, &leaves)
         }
@@ -96,18 +123,41 @@ fn receive_result(body: &mut Body, call: Value, after: Block) {
 }
 
 fn leaves_of(body: &mut Body, value: Value) -> SmallVec<[Value; 4]> {
-    let Type::Aggregate(id) = body.ty(value) else { return SmallVec::from_slice(&[value]) };
-    (0..).zip(body.aggregate(id).fields.clone()).map(|(index, field)| body.extract(value, index, field.ty)).collect()
+    let Type::Aggregate(id) = body.ty(value) else {
+        return SmallVec::from_slice(&[value]);
+    };
+    (0..)
+        .zip(body.aggregate(id).fields.clone())
+        .map(|(index, field)| body.extract(value, index, field.ty))
+        .collect()
 }
 
 fn pass_by_value(body: &mut Body, from: Value, size: u32, align: Align) -> Value {
     let (to, size) = (body.new_slot(size, align), body.size(size.into()));
-    body.push(Op::Copy { to, from, size, align, kind: CopyKind::Disjoint, volatile: false }, Type::Void);
+    body.push(
+        Op::Copy {
+            to,
+            from,
+            size,
+            align,
+            kind: CopyKind::Disjoint,
+            volatile: false,
+        },
+        Type::Void,
+    );
     to
 }
 
 fn ends_in_pack(func: &Function, args: &[Value]) -> bool {
-    args.last().is_some_and(|&last| matches!(func.op(last), Op::Intrinsic { kind: Intrinsic::VaPack, .. }))
+    args.last().is_some_and(|&last| {
+        matches!(
+            func.op(last),
+            Op::Intrinsic {
+                kind: Intrinsic::VaPack,
+                ..
+            }
+        )
+    })
 }
 
 /// The caller may hand on its own variadic arguments, which are counted when it is inlined in its turn.
@@ -115,14 +165,25 @@ fn length_of_pack(body: &mut Body, pack: &[Value]) -> Value {
     if !ends_in_pack(body, pack) {
         return body.int(Type::I32, pack.len() as i64);
     }
-    let question = Op::Intrinsic { kind: Intrinsic::VaPackLength, args: ValueList::new() };
+    let question = Op::Intrinsic {
+        kind: Intrinsic::VaPackLength,
+        args: ValueList::new(),
+    };
     let handed_on = body.push(question, Type::I32);
     body.binary_imm(BinaryOp::Add, handed_on, pack.len() as i64 - 1)
 }
 
 /// Puts the variadic arguments of an inlined call in place of the last argument of `call`.
 fn spread_pack(body: &mut Body, call: Value, pack: &[Value], pack_passing: Vec<Passing>) {
-    let Op::Call { callee, args, sig, flags } = *body.op(call) else { return };
+    let Op::Call {
+        callee,
+        args,
+        sig,
+        flags,
+    } = *body.op(call)
+    else {
+        return;
+    };
     let mut all = body.list(args).to_vec();
     all.pop();
     let mut signature = body.signatures[sig].clone();
@@ -130,5 +191,10 @@ fn spread_pack(body: &mut Body, call: Value, pack: &[Value], pack_passing: Vec<P
     signature.passing.extend(pack_passing);
     all.extend(pack);
     signature.fixed = signature.fixed.map(|fixed| fixed.min(all.len() as u32));
-    *body.op_mut(call) = Op::Call { callee, args: body.make_list(&all), sig: body.intern_signature(signature), flags };
+    *body.op_mut(call) = Op::Call {
+        callee,
+        args: body.make_list(&all),
+        sig: body.intern_signature(signature),
+        flags,
+    };
 }

@@ -13,15 +13,22 @@ use crate::scalar::cleanup::cleanup;
 /// The calls that end their block, but for a return of their result or a jump to one.
 fn final_calls(body: &Body) -> Vec<Value> {
     let final_call = |&block: &Block| {
-        let call = body.previous(body.terminator(block)).filter(|&inst| matches!(body.op(inst), Op::Call { .. }))?;
+        let call = body
+            .previous(body.terminator(block))
+            .filter(|&inst| matches!(body.op(inst), Op::Call { .. }))?;
         let returned = match body.terminator_op(block) {
             Op::Return(value) => value,
             Op::Jump(edge)
                 if let target = body.edges[edge].target
                     && body.is_bare(target) =>
             {
-                let Op::Return(value) = body.terminator_op(target) else { return None };
-                value.map(|value| body.param_index(target, value).map_or(value, |index| body.edge_args(edge)[index]))
+                let Op::Return(value) = body.terminator_op(target) else {
+                    return None;
+                };
+                value.map(|value| {
+                    body.param_index(target, value)
+                        .map_or(value, |index| body.edge_args(edge)[index])
+                })
             }
             _ => return None,
         };
@@ -42,32 +49,48 @@ fn frame_is_private(body: &Body) -> bool {
     }
     // Asking where an address goes is not worth it: a slot that is left is nearly always passed on.
     let mut uses_slot = false;
-    body.all_insts()
-        .for_each(|inst| body.for_each_use(inst, |value| uses_slot |= matches!(body.op(value), Op::Slot { .. })));
+    body.all_insts().for_each(|inst| {
+        body.for_each_use(inst, |value| {
+            uses_slot |= matches!(body.op(value), Op::Slot { .. })
+        })
+    });
     !uses_slot
 }
 
 pub fn remove_tail_recursion(body: &mut Body) -> bool {
-    let is_recursive =
-        |&call: &Value| matches!(*body.op(call), Op::Call { callee, .. } if body.as_global(callee) == Some(body.id));
-    let calls: Vec<Value> =
-        final_calls(body).into_iter().filter(is_recursive).filter(|&call| call_fits(body, call, body)).collect();
+    let is_recursive = |&call: &Value| matches!(*body.op(call), Op::Call { callee, .. } if body.as_global(callee) == Some(body.id));
+    let calls: Vec<Value> = final_calls(body)
+        .into_iter()
+        .filter(is_recursive)
+        .filter(|&call| call_fits(body, call, body))
+        .collect();
     let has_fixed_scalars = body.signatures[body.sig].fixed.is_none()
-        && body.params(body.entry()).iter().all(|&param| body.ty(param).is_scalar());
-    let is_allowed = !body.unit.settings.no_tail_calls && body.unit.is_exact(body.id) && has_fixed_scalars;
+        && body
+            .params(body.entry())
+            .iter()
+            .all(|&param| body.ty(param).is_scalar());
+    let is_allowed =
+        !body.unit.settings.no_tail_calls && body.unit.is_exact(body.id) && has_fixed_scalars;
     if calls.is_empty() || !is_allowed || !frame_is_private(body) || Shape::of(body).has_restrict {
         return false;
     }
     let (header, entry) = (body.entry(), body.make_block());
     body.layout.insert(0, entry);
-    let types: SmallVec<[Type; 8]> = body.params(header).iter().map(|&param| body.ty(param)).collect();
+    let types: SmallVec<[Type; 8]> = body
+        .params(header)
+        .iter()
+        .map(|&param| body.ty(param))
+        .collect();
     let params: SmallVec<[Value; 8]> = types.iter().map(|&ty| body.add_param(entry, ty)).collect();
     body.move_into(entry);
     body.cursor.pos = body.pos;
     body.jump(header, &params);
     for call in calls {
         if let (Op::Call { args, .. }, Some(block)) = (*body.op(call), body.block_of(call)) {
-            let edge = body.edges.push(Edge { target: header, args });
+            let edge = body.edges.push(Edge {
+                target: header,
+                args,
+            });
             body.set_terminator(block, Op::Jump(edge));
             body.remove(call);
         }
@@ -82,12 +105,17 @@ pub fn mark_tail_calls(body: &mut Body) -> bool {
         return false;
     }
     for call in calls {
-        let Some(block) = body.block_of(call) else { continue };
+        let Some(block) = body.block_of(call) else {
+            continue;
+        };
         // A second epilogue is larger than the jump to a shared one.
         if body.wants_small_code() && !matches!(body.terminator_op(block), Op::Return(_)) {
             continue;
         }
-        body.set_terminator(block, Op::Return(Some(call).filter(|_| body.result != Type::Void)));
+        body.set_terminator(
+            block,
+            Op::Return(Some(call).filter(|_| body.result != Type::Void)),
+        );
         if let Op::Call { flags, .. } = body.op_mut(call) {
             flags.insert(CallFlags::TAIL);
         }

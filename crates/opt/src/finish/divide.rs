@@ -5,16 +5,28 @@ use planum_ir::*;
 
 use crate::body::Body;
 
-pub fn divide(body: &mut Body, op: BinaryOp, wrap: Wrap, x: Value, divisor: Value) -> Option<Value> {
+pub fn divide(
+    body: &mut Body,
+    op: BinaryOp,
+    wrap: Wrap,
+    x: Value,
+    divisor: Value,
+) -> Option<Value> {
     let (ty, is_signed) = (body.ty(x), matches!(op, SDiv | SRem));
-    let magnitude = if is_signed { body.as_int(divisor)?.unsigned_abs() } else { body.as_bits(divisor)? as u64 };
+    let magnitude = if is_signed {
+        body.as_int(divisor)?.unsigned_abs()
+    } else {
+        body.as_bits(divisor)? as u64
+    };
     let is_in_library = body.size_of(ty) > body.target.pointer_bytes();
     let is_short = magnitude.is_power_of_two() || wrap.contains(Wrap::EXACT);
     if magnitude < 2 || !is_short && (is_in_library || body.wants_small_code()) {
         return None;
     }
     let mut quotient = match is_signed {
-        _ if wrap.contains(Wrap::EXACT) && matches!(op, SDiv | UDiv) => exact_quotient(body, x, magnitude, is_signed),
+        _ if wrap.contains(Wrap::EXACT) && matches!(op, SDiv | UDiv) => {
+            exact_quotient(body, x, magnitude, is_signed)
+        }
         true => signed_quotient(body, x, magnitude),
         false => unsigned_quotient(body, x, magnitude),
     };
@@ -31,8 +43,14 @@ pub fn divide(body: &mut Body, op: BinaryOp, wrap: Wrap, x: Value, divisor: Valu
 /// Multiplies by the inverse of the divisor's odd part, which Newton's method finds.
 fn exact_quotient(body: &mut Body, x: Value, divisor: u64, is_signed: bool) -> Value {
     let odd = divisor >> divisor.trailing_zeros();
-    let inverse = (0..5).fold(odd, |guess, _| guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess))));
-    let shifted = body.binary_imm(if is_signed { AShr } else { LShr }, x, divisor.trailing_zeros().into());
+    let inverse = (0..5).fold(odd, |guess, _| {
+        guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess)))
+    });
+    let shifted = body.binary_imm(
+        if is_signed { AShr } else { LShr },
+        x,
+        divisor.trailing_zeros().into(),
+    );
     body.binary_imm(Mul, shifted, inverse as i64)
 }
 
@@ -44,14 +62,25 @@ fn magic(divisor: u64, bits: u32, width: u32) -> (u128, u32) {
         let error = multiplier.wrapping_mul(divisor) & (u128::MAX >> (128 - shift));
         (error <= 1 << (shift - bits)).then_some((multiplier, shift))
     };
-    (width..=128).find_map(candidate).expect("twice the width is always enough")
+    (width..=128)
+        .find_map(candidate)
+        .expect("twice the width is always enough")
 }
 
 /// `x * multiplier >> shift` for a shift of at least the width, in one wide multiplication if a register holds it.
-fn multiply_high(body: &mut Body, x: Value, multiplier: i128, shift: u32, is_signed: bool) -> Value {
+fn multiply_high(
+    body: &mut Body,
+    x: Value,
+    multiplier: i128,
+    shift: u32,
+    is_signed: bool,
+) -> Value {
     let (ty, width) = (body.ty(x), body.bits_of(body.ty(x)));
-    let (extension, high, down) =
-        if is_signed { (CastOp::SExt, SMulHigh, AShr) } else { (CastOp::ZExt, UMulHigh, LShr) };
+    let (extension, high, down) = if is_signed {
+        (CastOp::SExt, SMulHigh, AShr)
+    } else {
+        (CastOp::ZExt, UMulHigh, LShr)
+    };
     if ty < body.index_type() {
         let wide = body.cast(extension, x, body.index_type());
         let product = body.binary_imm(Mul, wide, multiplier as i64);
@@ -93,7 +122,11 @@ fn signed_quotient(body: &mut Body, x: Value, divisor: u64) -> Value {
     let sign = body.binary_imm(AShr, x, (width - 1).into());
     if divisor.is_power_of_two() {
         let count = divisor.trailing_zeros();
-        let bias = body.binary_imm(LShr, if count == 1 { x } else { sign }, (width - count).into());
+        let bias = body.binary_imm(
+            LShr,
+            if count == 1 { x } else { sign },
+            (width - count).into(),
+        );
         let biased = body.binary(Add, x, bias);
         return body.binary_imm(AShr, biased, count.into());
     }

@@ -22,14 +22,21 @@ pub fn estimate(body: &mut Body) -> Estimates {
     let mut probabilities = vec![0.0; body.edges.len()];
     for &block in cfg.rpo() {
         let edges = body.out_edges(block);
-        let weights: SmallVec<[f32; 2]> =
-            (0..edges.len()).map(|index| weight(body, &loops, &is_doomed, block, index)).collect();
+        let weights: SmallVec<[f32; 2]> = (0..edges.len())
+            .map(|index| weight(body, &loops, &is_doomed, block, index))
+            .collect();
         let total: f32 = weights.iter().sum();
-        edges.iter().zip(weights).for_each(|(edge, weight)| probabilities[edge.index()] = weight / total);
+        edges
+            .iter()
+            .zip(weights)
+            .for_each(|(edge, weight)| probabilities[edge.index()] = weight / total);
     }
     let is_cold = cold_blocks(body, &cfg, &probabilities);
     propagate(body, &cfg, &loops, &probabilities);
-    Estimates { probabilities, is_cold }
+    Estimates {
+        probabilities,
+        is_cold,
+    }
 }
 
 /// The blocks from which every path soon calls a cold function or never returns.
@@ -49,16 +56,34 @@ fn doomed_blocks(body: &Body, cfg: &Cfg) -> Vec<bool> {
 fn weight(body: &Body, loops: &LoopForest, is_doomed: &[bool], block: Block, index: usize) -> f32 {
     let op = body.terminator_op(block);
     let target = body.edges[op.edges().get(index)].target;
-    let leaves_loop = loops.innermost(block).is_some_and(|inner| !loops.contains(inner, target));
-    let mut weight = if leaves_loop { 1.0 / (ITERATIONS - 1.0) } else { 1.0 };
+    let leaves_loop = loops
+        .innermost(block)
+        .is_some_and(|inner| !loops.contains(inner, target));
+    let mut weight = if leaves_loop {
+        1.0 / (ITERATIONS - 1.0)
+    } else {
+        1.0
+    };
     match op {
-        Op::Branch { likely: Likely::Then, .. } => return if index == 0 { 1.0 } else { COLD * 10.0 },
-        Op::Branch { likely: Likely::Otherwise, .. } => return if index == 1 { 1.0 } else { COLD * 10.0 },
+        Op::Branch {
+            likely: Likely::Then,
+            ..
+        } => return if index == 0 { 1.0 } else { COLD * 10.0 },
+        Op::Branch {
+            likely: Likely::Otherwise,
+            ..
+        } => return if index == 1 { 1.0 } else { COLD * 10.0 },
         _ if is_doomed[target.index()] => return COLD,
         Op::Branch { cond, .. } => {
             weight *= if index == 0 { odds_of(body, cond) } else { 1.0 };
-            let starts_loop = loops.headed_by(target).is_some_and(|inner| !loops.contains(inner, block));
-            let calls = || body.insts(target).take(16).any(|inst| matches!(body.op(inst), Op::Call { .. }));
+            let starts_loop = loops
+                .headed_by(target)
+                .is_some_and(|inner| !loops.contains(inner, block));
+            let calls = || {
+                body.insts(target)
+                    .take(16)
+                    .any(|inst| matches!(body.op(inst), Op::Call { .. }))
+            };
             weight *= if starts_loop {
                 2.0
             } else if calls() {
@@ -66,8 +91,12 @@ fn weight(body: &Body, loops: &LoopForest, is_doomed: &[bool], block: Block, ind
             } else {
                 1.0
             };
-            weight *=
-                if body.is_bare(target) && matches!(body.terminator_op(target), Op::Return(_)) { 0.7 } else { 1.0 };
+            weight *= if body.is_bare(target) && matches!(body.terminator_op(target), Op::Return(_))
+            {
+                0.7
+            } else {
+                1.0
+            };
         }
         _ => {}
     }
@@ -88,8 +117,14 @@ fn odds_of(body: &Body, test: Value) -> f32 {
                 _ => 1.0,
             }
         }
-        Op::FloatCompare { cond: FloatCond::OEq | FloatCond::Unordered, .. } => 0.3,
-        Op::FloatCompare { cond: FloatCond::UNe | FloatCond::Ordered, .. } => 3.0,
+        Op::FloatCompare {
+            cond: FloatCond::OEq | FloatCond::Unordered,
+            ..
+        } => 0.3,
+        Op::FloatCompare {
+            cond: FloatCond::UNe | FloatCond::Ordered,
+            ..
+        } => 3.0,
         _ => 1.0,
     }
 }
@@ -98,9 +133,14 @@ fn odds_of(body: &Body, test: Value) -> f32 {
 fn cold_blocks(body: &Body, cfg: &Cfg, probabilities: &[f32]) -> Vec<bool> {
     let mut is_cold = vec![false; body.blocks.len()];
     for &block in &cfg.rpo()[1..] {
-        let is_rare =
-            |pred: &Incoming| probabilities[pred.edge.index()] * (body.out_edges(pred.from).len() as f32) < 30.0 * COLD;
-        let mut forward = cfg.preds(block).iter().filter(|pred| cfg.rpo_number(pred.from) < cfg.rpo_number(block));
+        let is_rare = |pred: &Incoming| {
+            probabilities[pred.edge.index()] * (body.out_edges(pred.from).len() as f32)
+                < 30.0 * COLD
+        };
+        let mut forward = cfg
+            .preds(block)
+            .iter()
+            .filter(|pred| cfg.rpo_number(pred.from) < cfg.rpo_number(block));
         is_cold[block.index()] = forward.all(|pred| is_cold[pred.from.index()] || is_rare(pred));
     }
     is_cold
@@ -113,16 +153,28 @@ fn propagate(body: &mut Body, cfg: &Cfg, loops: &LoopForest, probabilities: &[f3
     let mut open: Vec<(Loop, f32, usize)> = Vec::new();
     let mut exits: Vec<EdgeId> = Vec::new();
     for &block in loops.order() {
-        while let Some((done, entering, first)) = open.pop_if(|&mut (inner, ..)| !loops.contains(inner, block)) {
+        while let Some((done, entering, first)) =
+            open.pop_if(|&mut (inner, ..)| !loops.contains(inner, block))
+        {
             let leaving: f32 = exits[first..].iter().map(|edge| flow[edge.index()]).sum();
-            exits[first..].iter().for_each(|edge| flow[edge.index()] *= (entering / leaving.max(1e-20)).min(100.0));
+            exits[first..]
+                .iter()
+                .for_each(|edge| flow[edge.index()] *= (entering / leaving.max(1e-20)).min(100.0));
             let stays = |edge: &mut EdgeId| {
-                loops.parent(done).is_none_or(|outer| loops.contains(outer, body.edges[*edge].target))
+                loops
+                    .parent(done)
+                    .is_none_or(|outer| loops.contains(outer, body.edges[*edge].target))
             };
             exits.extract_if(first.., stays).for_each(drop);
         }
-        let mut frequency =
-            if block == body.entry() { 1.0 } else { cfg.preds(block).iter().map(|pred| flow[pred.edge.index()]).sum() };
+        let mut frequency = if block == body.entry() {
+            1.0
+        } else {
+            cfg.preds(block)
+                .iter()
+                .map(|pred| flow[pred.edge.index()])
+                .sum()
+        };
         if let Some(inner) = loops.headed_by(block) {
             open.push((inner, frequency, exits.len()));
             // An interpreter's loop runs for long enough that each of its many arms is hot.
@@ -133,7 +185,9 @@ fn propagate(body: &mut Body, cfg: &Cfg, loops: &LoopForest, probabilities: &[f3
         for edge in body.out_edges(block).iter() {
             flow[edge.index()] = frequency * probabilities[edge.index()];
             exits.extend(
-                open.last().filter(|(inner, ..)| !loops.contains(*inner, body.edges[edge].target)).map(|_| edge),
+                open.last()
+                    .filter(|(inner, ..)| !loops.contains(*inner, body.edges[edge].target))
+                    .map(|_| edge),
             );
         }
     }

@@ -9,7 +9,10 @@ use super::frequency::{Estimates, estimate};
 use crate::body::Body;
 
 pub fn lay_out(body: &mut Body) -> bool {
-    let Estimates { probabilities, mut is_cold } = estimate(body);
+    let Estimates {
+        probabilities,
+        mut is_cold,
+    } = estimate(body);
     // A block that is out of line needs a jump back.
     if body.wants_small_code() {
         is_cold.fill(false);
@@ -18,7 +21,9 @@ pub fn lay_out(body: &mut Body) -> bool {
     let is_forward = |from, to| cfg.rpo_number(from) < cfg.rpo_number(to);
     let mut waiting_for = vec![0u32; body.blocks.len()];
     for &block in cfg.rpo().iter().filter(|block| !is_cold[block.index()]) {
-        body.successors(block).filter(|&next| is_forward(block, next)).for_each(|next| waiting_for[next.index()] += 1);
+        body.successors(block)
+            .filter(|&next| is_forward(block, next))
+            .for_each(|next| waiting_for[next.index()] += 1);
     }
     // The blocks whose predecessors are all placed: one stack for each loop, and a last for the function.
     let mut ready: Vec<SmallVec<[Block; 4]>> = vec![SmallVec::new(); loops.len() + 1];
@@ -35,15 +40,25 @@ pub fn lay_out(body: &mut Body) -> bool {
         {
             waiting_for[target.index()] -= 1;
             if waiting_for[target.index()] == 0 {
-                ready[stack_of(loops.headed_by(target).map_or(loops.innermost(target), |own| loops.parent(own)))]
-                    .push(target);
+                ready[stack_of(
+                    loops
+                        .headed_by(target)
+                        .map_or(loops.innermost(target), |own| loops.parent(own)),
+                )]
+                .push(target);
             }
         }
-        let mut around = std::iter::successors(Some(loops.innermost(block)), |&inner| Some(loops.parent(inner?)));
+        let mut around = std::iter::successors(Some(loops.innermost(block)), |&inner| {
+            Some(loops.parent(inner?))
+        });
         next = around.find_map(|around| ready[stack_of(around)].pop());
     }
     order.extend(loops.order().iter().filter(|block| is_cold[block.index()]));
-    order.extend(body.layout.iter().filter(|&&block| !cfg.is_reachable(block)));
+    order.extend(
+        body.layout
+            .iter()
+            .filter(|&&block| !cfg.is_reachable(block)),
+    );
     body.layout = order;
     true
 }

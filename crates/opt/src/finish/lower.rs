@@ -13,7 +13,9 @@ pub fn lower_arithmetic(body: &mut Body) -> bool {
     let mut changed = false;
     body.edit_all(|body, inst| {
         body.resolve_uses(inst);
-        let Op::Binary { op, wrap, lhs, rhs } = *body.op(inst) else { return };
+        let Op::Binary { op, wrap, lhs, rhs } = *body.op(inst) else {
+            return;
+        };
         body.move_before(inst);
         let lowered = match op {
             _ if !(Type::I8..=Type::I64).contains(&body.ty(inst)) => None,

@@ -9,16 +9,29 @@ use planum_target::Target;
 use crate::body::Body;
 
 pub fn narrow(body: &mut Body) -> bool {
-    let (narrower, mut changed) = (Narrower { uses: body.use_counts() }, false);
+    let (narrower, mut changed) = (
+        Narrower {
+            uses: body.use_counts(),
+        },
+        false,
+    );
     let is_x86 = body.target == Target::X86_64;
     body.edit_all(|body, inst| {
         changed |= match *body.op(inst) {
-            Op::Index { base, index, stride } => narrower.prescale(body, inst, (base, index, stride)),
-            Op::IntCompare { cond, lhs, rhs } if is_x86 => narrower.compare(body, inst, cond, lhs, rhs),
-            Op::Store { .. } if is_x86 => narrower.update(body, inst),
-            Op::Binary { op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr, rhs, .. } if is_x86 => {
-                narrower.expose_mask(body, rhs)
+            Op::Index {
+                base,
+                index,
+                stride,
+            } => narrower.prescale(body, inst, (base, index, stride)),
+            Op::IntCompare { cond, lhs, rhs } if is_x86 => {
+                narrower.compare(body, inst, cond, lhs, rhs)
             }
+            Op::Store { .. } if is_x86 => narrower.update(body, inst),
+            Op::Binary {
+                op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr,
+                rhs,
+                ..
+            } if is_x86 => narrower.expose_mask(body, rhs),
             _ => None,
         }
         .is_some()
@@ -32,9 +45,17 @@ fn extend_once(body: &mut Body, uses: &[u32]) -> bool {
     let mut widened: Vec<Option<(CastOp, Value)>> = vec![None; body.value_count()];
     let mut extensions = Vec::new();
     body.edit_all(|body, inst| {
-        let Op::Cast { op: op @ (CastOp::ZExt | CastOp::SExt), arg } = *body.op(inst) else { return };
+        let Op::Cast {
+            op: op @ (CastOp::ZExt | CastOp::SExt),
+            arg,
+        } = *body.op(inst)
+        else {
+            return;
+        };
         let is_free = match *body.op(arg) {
-            Op::Load { access, .. } => access.is_plain() && (body.ty(arg) < Type::I32 || op == CastOp::ZExt),
+            Op::Load { access, .. } => {
+                access.is_plain() && (body.ty(arg) < Type::I32 || op == CastOp::ZExt)
+            }
             Op::Binary { .. } => body.ty(arg) == Type::I32 && op == CastOp::ZExt,
             _ => false,
         };
@@ -45,14 +66,29 @@ fn extend_once(body: &mut Body, uses: &[u32]) -> bool {
         {
             return;
         }
-        let (kind, wide) = *widened[arg.index()]
-            .get_or_insert_with(|| (op, body.func.make(Op::Cast { op, arg }, word, body.func.pos_of(arg))));
+        let (kind, wide) = *widened[arg.index()].get_or_insert_with(|| {
+            (
+                op,
+                body.func
+                    .make(Op::Cast { op, arg }, word, body.func.pos_of(arg)),
+            )
+        });
         extensions.extend((kind == op).then_some((inst, wide)));
     });
     let mut pending = Vec::new();
-    for (narrow, (_, wide)) in widened.into_iter().enumerate().filter_map(|(at, wide)| Some((Value::new(at), wide?))) {
+    for (narrow, (_, wide)) in widened
+        .into_iter()
+        .enumerate()
+        .filter_map(|(at, wide)| Some((Value::new(at), wide?)))
+    {
         body.move_before(body.next(narrow).expect("a terminator follows"));
-        let low = body.push(Op::Cast { op: CastOp::Trunc, arg: wide }, body.ty(narrow));
+        let low = body.push(
+            Op::Cast {
+                op: CastOp::Trunc,
+                arg: wide,
+            },
+            body.ty(narrow),
+        );
         body.replace(narrow, low);
         pending.push((wide, low));
     }
@@ -60,7 +96,10 @@ fn extend_once(body: &mut Body, uses: &[u32]) -> bool {
         if body.ty(inst) == word {
             body.replace_inst(inst, wide);
         } else {
-            *body.op_mut(inst) = Op::Cast { op: CastOp::Trunc, arg: wide };
+            *body.op_mut(inst) = Op::Cast {
+                op: CastOp::Trunc,
+                arg: wide,
+            };
         }
     }
     // The extensions go in last, since theirs are the only uses that stay.
@@ -83,51 +122,104 @@ impl Narrower {
 
     /// The narrow value under an extension that is needed for nothing else.
     fn extended(&self, body: &Body, value: Value) -> Option<(CastOp, Value)> {
-        let Op::Cast { op: op @ (CastOp::ZExt | CastOp::SExt), arg } = *body.op(value) else { return None };
-        (matches!(body.ty(arg), Type::I8 | Type::I16) && self.is_used_once(value)).then_some((op, arg))
+        let Op::Cast {
+            op: op @ (CastOp::ZExt | CastOp::SExt),
+            arg,
+        } = *body.op(value)
+        else {
+            return None;
+        };
+        (matches!(body.ty(arg), Type::I8 | Type::I16) && self.is_used_once(value))
+            .then_some((op, arg))
     }
 
     /// Scales an index that is a field of a word by shifting and masking it into place.
-    fn prescale(&self, body: &mut Body, inst: Value, (base, index, stride): (Value, Value, u32)) -> Option<()> {
+    fn prescale(
+        &self,
+        body: &mut Body,
+        inst: Value,
+        (base, index, stride): (Value, Value, u32),
+    ) -> Option<()> {
         let is_in_address_mode = body.target == Target::X86_64 && stride <= 8;
         let field = body.as_cast(index, CastOp::ZExt).unwrap_or(index);
         let (shifted, mask) = body
             .as_binary_imm(field, BinaryOp::And)
             .filter(|_| stride > 1 && stride.is_power_of_two() && !is_in_address_mode)?;
-        let (word, count) =
-            body.as_shift(shifted, BinaryOp::LShr).filter(|&(_, count)| count >= stride.ilog2().into())?;
-        let mask = mask.checked_mul(stride.into()).filter(|mask| (0..1 << 16).contains(mask))?;
-        [index, field, shifted].into_iter().all(|value| self.is_used_once(value)).then_some(())?;
+        let (word, count) = body
+            .as_shift(shifted, BinaryOp::LShr)
+            .filter(|&(_, count)| count >= stride.ilog2().into())?;
+        let mask = mask
+            .checked_mul(stride.into())
+            .filter(|mask| (0..1 << 16).contains(mask))?;
+        [index, field, shifted]
+            .into_iter()
+            .all(|value| self.is_used_once(value))
+            .then_some(())?;
         body.move_before(inst);
         let shifted = body.binary_imm(BinaryOp::LShr, word, count - i64::from(stride.ilog2()));
         let bytes = body.binary_imm(BinaryOp::And, shifted, mask);
-        *body.op_mut(inst) = Op::Index { base, index: body.cast(CastOp::ZExt, bytes, body.index_type()), stride: 1 };
+        *body.op_mut(inst) = Op::Index {
+            base,
+            index: body.cast(CastOp::ZExt, bytes, body.index_type()),
+            stride: 1,
+        };
         Some(())
     }
 
     /// Masks a shift's count after extending it, so that the back end sees the mask and can leave it out.
     fn expose_mask(&self, body: &mut Body, count: Value) -> Option<()> {
-        let (narrow, _) =
-            body.as_binary_imm(body.as_cast(count, CastOp::ZExt)?, BinaryOp::And).filter(|&(_, mask)| mask == 63)?;
+        let (narrow, _) = body
+            .as_binary_imm(body.as_cast(count, CastOp::ZExt)?, BinaryOp::And)
+            .filter(|&(_, mask)| mask == 63)?;
         body.move_before(count);
-        let (lhs, rhs) =
-            (body.push(Op::Cast { op: CastOp::ZExt, arg: narrow }, body.ty(count)), body.int(body.ty(count), 63));
-        *body.op_mut(count) = Op::Binary { op: BinaryOp::And, wrap: Wrap::empty(), lhs, rhs };
+        let (lhs, rhs) = (
+            body.push(
+                Op::Cast {
+                    op: CastOp::ZExt,
+                    arg: narrow,
+                },
+                body.ty(count),
+            ),
+            body.int(body.ty(count), 63),
+        );
+        *body.op_mut(count) = Op::Binary {
+            op: BinaryOp::And,
+            wrap: Wrap::empty(),
+            lhs,
+            rhs,
+        };
         Some(())
     }
 
-    fn compare(&self, body: &mut Body, inst: Value, cond: IntCond, lhs: Value, rhs: Value) -> Option<()> {
+    fn compare(
+        &self,
+        body: &mut Body,
+        inst: Value,
+        cond: IntCond,
+        lhs: Value,
+        rhs: Value,
+    ) -> Option<()> {
         body.move_before(inst);
-        let masked = body
-            .as_binary_imm(lhs, BinaryOp::And)
-            .filter(|_| cond.is_equality() && body.as_bits(rhs) == Some(0) && self.is_used_once(lhs));
+        let masked = body.as_binary_imm(lhs, BinaryOp::And).filter(|_| {
+            cond.is_equality() && body.as_bits(rhs) == Some(0) && self.is_used_once(lhs)
+        });
         if let Some((wide, mask)) = masked {
-            let (_, value) =
-                self.extended(body, wide).filter(|&(_, value)| mask as u64 <= body.mask_of(body.ty(value)))?;
+            let (_, value) = self
+                .extended(body, wide)
+                .filter(|&(_, value)| mask as u64 <= body.mask_of(body.ty(value)))?;
             let (ty, mask) = (body.ty(value), body.int(body.ty(value), mask));
-            *body.op_mut(lhs) = Op::Binary { op: BinaryOp::And, wrap: Wrap::empty(), lhs: value, rhs: mask };
+            *body.op_mut(lhs) = Op::Binary {
+                op: BinaryOp::And,
+                wrap: Wrap::empty(),
+                lhs: value,
+                rhs: mask,
+            };
             body.set_ty(lhs, ty);
-            *body.op_mut(inst) = Op::IntCompare { cond, lhs, rhs: body.int(ty, 0) };
+            *body.op_mut(inst) = Op::IntCompare {
+                cond,
+                lhs,
+                rhs: body.int(ty, 0),
+            };
             return Some(());
         }
         let (op, value) = self.extended(body, lhs)?;
@@ -140,29 +232,56 @@ impl Narrower {
             {
                 body.int(ty, number)
             }
-            _ => body.as_cast(rhs, op).filter(|&other| body.ty(other) == ty && self.is_used_once(rhs))?,
+            _ => body
+                .as_cast(rhs, op)
+                .filter(|&other| body.ty(other) == ty && self.is_used_once(rhs))?,
         };
-        *body.op_mut(inst) =
-            Op::IntCompare { cond: if op == CastOp::ZExt { cond.unsigned() } else { cond }, lhs: value, rhs: other };
+        *body.op_mut(inst) = Op::IntCompare {
+            cond: if op == CastOp::ZExt {
+                cond.unsigned()
+            } else {
+                cond
+            },
+            lhs: value,
+            rhs: other,
+        };
         Some(())
     }
 
     fn update(&self, body: &mut Body, store: Value) -> Option<()> {
-        let Op::Store { addr, offset, value, access } = *body.op(store) else { return None };
+        let Op::Store {
+            addr,
+            offset,
+            value,
+            access,
+        } = *body.op(store)
+        else {
+            return None;
+        };
         let result = body
             .as_cast(value, CastOp::Trunc)
             .filter(|&result| self.is_used_once(result) && self.is_used_once(value))?;
-        let Op::Binary { op: op @ (BinaryOp::Add | BinaryOp::And | BinaryOp::Or | BinaryOp::Xor), lhs, rhs, .. } =
-            *body.op(result)
+        let Op::Binary {
+            op: op @ (BinaryOp::Add | BinaryOp::And | BinaryOp::Or | BinaryOp::Xor),
+            lhs,
+            rhs,
+            ..
+        } = *body.op(result)
         else {
             return None;
         };
         let is_same_place = |old: Value| matches!(*body.op(old), Op::Load { addr: from, offset: at, .. } if (from, at) == (addr, offset));
-        let (_, old) =
-            self.extended(body, lhs).filter(|&(_, old)| is_same_place(old) && body.ty(old) == body.ty(value))?;
+        let (_, old) = self
+            .extended(body, lhs)
+            .filter(|&(_, old)| is_same_place(old) && body.ty(old) == body.ty(value))?;
         body.move_before(store);
         let operand = body.cast(CastOp::Trunc, rhs, body.ty(old));
-        *body.op_mut(store) = Op::Store { addr, offset, value: body.binary(op, old, operand), access };
+        *body.op_mut(store) = Op::Store {
+            addr,
+            offset,
+            value: body.binary(op, old, operand),
+            access,
+        };
         Some(())
     }
 }

@@ -13,7 +13,9 @@ pub fn expose_operands(body: &mut Body) -> bool {
     }
     let (doms, mut far_bases, mut changed) = (body.doms(), FxHashMap::default(), false);
     body.edit_all(|body, inst| {
-        changed |= share_far_base(body, &doms, &mut far_bases, inst).or_else(|| subtract_index(body, inst)).is_some()
+        changed |= share_far_base(body, &doms, &mut far_bases, inst)
+            .or_else(|| subtract_index(body, inst))
+            .is_some()
     });
     changed
 }
@@ -25,16 +27,25 @@ fn share_far_base(
     known: &mut FxHashMap<(Value, i32), Value>,
     inst: Value,
 ) -> Option<()> {
-    let (Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. }) = *body.op(inst) else { return None };
-    let high =
-        Some(offset.checked_sub((offset as i16).into())?).filter(|&high| high != 0 && !body.is_constant(addr))?;
+    let (Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. }) = *body.op(inst) else {
+        return None;
+    };
+    let high = Some(offset.checked_sub((offset as i16).into())?)
+        .filter(|&high| high != 0 && !body.is_constant(addr))?;
     body.move_before(inst);
-    let is_at_hand = |&base: &Value| body.block_of(base).is_some_and(|home| doms.dominates(home, body.cursor.block));
-    let base = known.get(&(addr, high)).copied().filter(is_at_hand).unwrap_or_else(|| {
-        // The move keeps the back end from folding the sum into each access again.
-        let sum = body.offset(addr, high.into());
-        body.push(Op::Move(sum), Type::Ptr)
-    });
+    let is_at_hand = |&base: &Value| {
+        body.block_of(base)
+            .is_some_and(|home| doms.dominates(home, body.cursor.block))
+    };
+    let base = known
+        .get(&(addr, high))
+        .copied()
+        .filter(is_at_hand)
+        .unwrap_or_else(|| {
+            // The move keeps the back end from folding the sum into each access again.
+            let sum = body.offset(addr, high.into());
+            body.push(Op::Move(sum), Type::Ptr)
+        });
     known.insert((addr, high), base);
     if let Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. } = body.op_mut(inst) {
         (*addr, *offset) = (base, *offset - high);
@@ -44,11 +55,26 @@ fn share_far_base(
 
 /// Makes `p + -n` one subtraction.
 fn subtract_index(body: &mut Body, inst: Value) -> Option<()> {
-    let Op::Index { base, index, stride } = *body.op(inst) else { return None };
-    let count = body.as_negation(index).filter(|_| !body.is_constant(base))?;
+    let Op::Index {
+        base,
+        index,
+        stride,
+    } = *body.op(inst)
+    else {
+        return None;
+    };
+    let count = body
+        .as_negation(index)
+        .filter(|_| !body.is_constant(base))?;
     body.move_before(inst);
-    let (lhs, rhs) = (body.bitcast(base, body.index_type()), body.binary_imm(BinaryOp::Mul, count, stride.into()));
-    *body.op_mut(inst) = Op::Cast { op: CastOp::Bitcast, arg: body.binary(BinaryOp::Sub, lhs, rhs) };
+    let (lhs, rhs) = (
+        body.bitcast(base, body.index_type()),
+        body.binary_imm(BinaryOp::Mul, count, stride.into()),
+    );
+    *body.op_mut(inst) = Op::Cast {
+        op: CastOp::Bitcast,
+        arg: body.binary(BinaryOp::Sub, lhs, rhs),
+    };
     Some(())
 }
 
@@ -75,7 +101,10 @@ pub fn preset_arguments(body: &mut Body) -> bool {
 fn preset_edge(body: &mut Body, edge: EdgeId) {
     for index in 0..body.edge_args(edge).len() {
         let arg = body.edge_args(edge)[index];
-        let is_word = matches!(body.ty(arg), Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::Ptr);
+        let is_word = matches!(
+            body.ty(arg),
+            Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::Ptr
+        );
         if is_word && body.is_constant(arg) && !body.is_undef(arg) {
             let preset = body.push(Op::Move(arg), body.ty(arg));
             body.set_arg(edge, index, preset);

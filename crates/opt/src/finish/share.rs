@@ -20,17 +20,53 @@ fn outline(body: &Body, inst: Value) -> Option<(Op, Type)> {
     let (blank, none) = (Value::new(0), ValueList::new());
     let op = match *body.op(inst) {
         Op::Unary { op, .. } => Op::Unary { op, arg: blank },
-        Op::Binary { op, .. } => Op::Binary { op, wrap: Wrap::empty(), lhs: blank, rhs: blank },
-        Op::IntCompare { cond, .. } => Op::IntCompare { cond, lhs: blank, rhs: blank },
-        Op::FloatCompare { cond, .. } => Op::FloatCompare { cond, lhs: blank, rhs: blank },
+        Op::Binary { op, .. } => Op::Binary {
+            op,
+            wrap: Wrap::empty(),
+            lhs: blank,
+            rhs: blank,
+        },
+        Op::IntCompare { cond, .. } => Op::IntCompare {
+            cond,
+            lhs: blank,
+            rhs: blank,
+        },
+        Op::FloatCompare { cond, .. } => Op::FloatCompare {
+            cond,
+            lhs: blank,
+            rhs: blank,
+        },
         Op::Cast { op, .. } => Op::Cast { op, arg: blank },
-        Op::Select { .. } => Op::Select { cond: blank, then: blank, otherwise: blank },
-        Op::Index { stride, .. } => Op::Index { base: blank, index: blank, stride },
+        Op::Select { .. } => Op::Select {
+            cond: blank,
+            then: blank,
+            otherwise: blank,
+        },
+        Op::Index { stride, .. } => Op::Index {
+            base: blank,
+            index: blank,
+            stride,
+        },
         Op::Build(_) => Op::Build(none),
         Op::Extract { index, .. } => Op::Extract { from: blank, index },
-        Op::Load { offset, access, .. } => Op::Load { addr: blank, offset, access },
-        Op::Store { offset, access, .. } => Op::Store { addr: blank, offset, value: blank, access },
-        Op::Copy { size, align, kind, volatile, .. } => Op::Copy {
+        Op::Load { offset, access, .. } => Op::Load {
+            addr: blank,
+            offset,
+            access,
+        },
+        Op::Store { offset, access, .. } => Op::Store {
+            addr: blank,
+            offset,
+            value: blank,
+            access,
+        },
+        Op::Copy {
+            size,
+            align,
+            kind,
+            volatile,
+            ..
+        } => Op::Copy {
             to: blank,
             from: blank,
             size: if body.is_constant(size) { size } else { blank },
@@ -38,16 +74,30 @@ fn outline(body: &Body, inst: Value) -> Option<(Op, Type)> {
             kind,
             volatile,
         },
-        Op::Fill { size, align, volatile, .. } => Op::Fill {
+        Op::Fill {
+            size,
+            align,
+            volatile,
+            ..
+        } => Op::Fill {
             to: blank,
             byte: blank,
             size: if body.is_constant(size) { size } else { blank },
             align,
             volatile,
         },
-        Op::Call { callee, sig, flags, .. } => {
-            Op::Call { callee: if body.is_constant(callee) { callee } else { blank }, args: none, sig, flags }
-        }
+        Op::Call {
+            callee, sig, flags, ..
+        } => Op::Call {
+            callee: if body.is_constant(callee) {
+                callee
+            } else {
+                blank
+            },
+            args: none,
+            sig,
+            flags,
+        },
         _ => return None,
     };
     Some((op, body.ty(inst)))
@@ -81,10 +131,13 @@ pub fn share_code(body: &mut Body) -> bool {
 
 /// Has all returns but those of tail calls go to one block, so that a branch can lead straight there.
 pub fn share_returns(body: &mut Body) -> bool {
-    let is_tail_call = |inst| matches!(*body.op(inst), Op::Call { flags, .. } if flags.contains(CallFlags::TAIL));
+    let is_tail_call =
+        |inst| matches!(*body.op(inst), Op::Call { flags, .. } if flags.contains(CallFlags::TAIL));
     let ends = body.layout.iter().map(|&block| body.terminator(block));
     let returns: Vec<Value> = ends
-        .filter(|&end| matches!(body.op(end), Op::Return(_)) && !body.previous(end).is_some_and(is_tail_call))
+        .filter(|&end| {
+            matches!(body.op(end), Op::Return(_)) && !body.previous(end).is_some_and(is_tail_call)
+        })
         .collect();
     let ty = body.result;
     if returns.len() < 2 || !ty.is_scalar() && ty != Type::Void {
@@ -94,7 +147,9 @@ pub fn share_returns(body: &mut Body) -> bool {
     let result = (ty != Type::Void).then(|| body.add_param(exit, ty));
     body.append(exit, Op::Return(result), Type::Void, pos);
     for end in returns {
-        let Op::Return(value) = *body.op(end) else { continue };
+        let Op::Return(value) = *body.op(end) else {
+            continue;
+        };
         *body.op_mut(end) = Op::Jump(body.make_edge(exit, value.as_slice()));
     }
     body.cfg_changed();
@@ -106,7 +161,9 @@ fn hoist_common_starts(body: &mut Body) -> bool {
     let cfg = body.cfg();
     let mut changed = false;
     for &block in cfg.rpo().iter().rev() {
-        let Op::Branch { edges, .. } = body.terminator_op(block) else { continue };
+        let Op::Branch { edges, .. } = body.terminator_op(block) else {
+            continue;
+        };
         let arms = [0, 1].map(|index| body.edges[edges.get(index)].target);
         if arms.iter().any(|&arm| cfg.preds(arm).len() != 1) {
             continue;
@@ -129,10 +186,15 @@ fn common_start(body: &mut Body, arms: [Block; 2]) -> Option<(Value, Value)> {
             body.resolve_uses(inst);
             let has_effects = body.op(inst).effect() == Effect::Writes;
             // A constant offset or a comparison costs nothing where it is used.
-            let is_free = matches!(*body.op(inst), Op::Index { .. } | Op::IntCompare { .. } | Op::Build(_));
+            let is_free = matches!(
+                *body.op(inst),
+                Op::Index { .. } | Op::IntCompare { .. } | Op::Build(_)
+            );
             if (at == 0 || !has_effects)
                 && !is_free
-                && uses_of(body, inst).iter().all(|&value| body.block_of(value) != Some(arm))
+                && uses_of(body, inst)
+                    .iter()
+                    .all(|&value| body.block_of(value) != Some(arm))
             {
                 ready.push(inst);
             }
@@ -143,9 +205,13 @@ fn common_start(body: &mut Body, arms: [Block; 2]) -> Option<(Value, Value)> {
         ready
     });
     let are_alike = |&(a, b): &(Value, Value)| {
-        outline(body, a).is_some_and(|own| outline(body, b) == Some(own)) && uses_of(body, a) == uses_of(body, b)
+        outline(body, a).is_some_and(|own| outline(body, b) == Some(own))
+            && uses_of(body, a) == uses_of(body, b)
     };
-    first.iter().flat_map(|&a| second.iter().map(move |&b| (a, b))).find(are_alike)
+    first
+        .iter()
+        .flat_map(|&a| second.iter().map(move |&b| (a, b)))
+        .find(are_alike)
 }
 
 /// The last instructions of two blocks, and the pairs of values that they use in each other's place.
@@ -167,7 +233,12 @@ fn merge_common_ends(body: &mut Body) -> bool {
             op @ (Op::Return(_) | Op::Unreachable) => Err(op == Op::Unreachable),
             _ => continue,
         };
-        let Some(last) = body.previous(body.terminator(block)).and_then(|inst| outline(body, inst)) else { continue };
+        let Some(last) = body
+            .previous(body.terminator(block))
+            .and_then(|inst| outline(body, inst))
+        else {
+            continue;
+        };
         let alike = seen.entry((successor, last)).or_default();
         let matches = alike
             .iter()
@@ -175,7 +246,10 @@ fn merge_common_ends(body: &mut Body) -> bool {
             .rev()
             .take(MAX_CANDIDATES)
             .map(|(at, &other)| (at, common_end(body, other, block)));
-        match matches.max_by_key(|(_, end)| end.gain).filter(|(_, end)| end.gain > 0) {
+        match matches
+            .max_by_key(|(_, end)| end.gain)
+            .filter(|(_, end)| end.gain > 0)
+        {
             Some((at, end)) => {
                 alike[at] = merge_end(body, alike[at], block, &end);
                 changed = true;
@@ -189,18 +263,35 @@ fn merge_common_ends(body: &mut Body) -> bool {
 fn common_end(body: &Body, first: Block, second: Block) -> CommonEnd {
     let (mut best, mut end, mut saved) = (CommonEnd::default(), CommonEnd::default(), 0);
     let mut given = 0;
-    for (a, b) in body.insts_backward(first).zip(body.insts_backward(second)).take(MAX_LENGTH) {
+    for (a, b) in body
+        .insts_backward(first)
+        .zip(body.insts_backward(second))
+        .take(MAX_LENGTH)
+    {
         let (ours, theirs) = (uses_of(body, a), uses_of(body, b));
-        let is_alike = end.length == 0 || outline(body, a).is_some_and(|own| outline(body, b) == Some(own));
-        if !is_alike || ours.len() != theirs.len() || end.differences.iter().any(|&(x, y)| (x == a) != (y == b)) {
+        let is_alike =
+            end.length == 0 || outline(body, a).is_some_and(|own| outline(body, b) == Some(own));
+        if !is_alike
+            || ours.len() != theirs.len()
+            || end.differences.iter().any(|&(x, y)| (x == a) != (y == b))
+        {
             break;
         }
         end.differences.retain(|pair| pair.0 != a);
         // Elsewhere a constant is part of the instruction, and would need one of its own.
-        let takes_registers = matches!(body.op(a), Op::Call { .. } | Op::Jump(_) | Op::Return(_) | Op::Build(_));
-        for (at, (&x, &y)) in ours.iter().zip(&theirs).enumerate().filter(|(_, (x, y))| x != y) {
+        let takes_registers = matches!(
+            body.op(a),
+            Op::Call { .. } | Op::Jump(_) | Op::Return(_) | Op::Build(_)
+        );
+        for (at, (&x, &y)) in ours
+            .iter()
+            .zip(&theirs)
+            .enumerate()
+            .filter(|(_, (x, y))| x != y)
+        {
             let is_stored = matches!(body.op(a), Op::Store { .. }) && at == 1;
-            let is_immediate = (body.is_constant(x) || body.is_constant(y)) && !takes_registers && !is_stored;
+            let is_immediate =
+                (body.is_constant(x) || body.is_constant(y)) && !takes_registers && !is_stored;
             if body.ty(x) != body.ty(y) || is_immediate {
                 return best;
             }
@@ -212,7 +303,8 @@ fn common_end(body: &Body, first: Block, second: Block) -> CommonEnd {
             given = end.differences.len();
         }
         (end.length, saved) = (end.length + 1, saved + inst_size(body, *body.op(a)) as i32);
-        let is_passable = |&(x, _): &(Value, Value)| body.ty(x).is_scalar() && body.ty(x) != Type::I1;
+        let is_passable =
+            |&(x, _): &(Value, Value)| body.ty(x).is_scalar() && body.ty(x) != Type::I1;
         end.gain = saved - end.differences.len().saturating_sub(given) as i32;
         if end.gain > best.gain && end.differences.iter().all(is_passable) {
             best = end.clone();
@@ -224,19 +316,30 @@ fn common_end(body: &Body, first: Block, second: Block) -> CommonEnd {
 /// Moves the common end of the first block into a new one, which it gives, and has both jump there.
 fn merge_end(body: &mut Body, first: Block, second: Block, end: &CommonEnd) -> Block {
     let shared = body.new_block();
-    let params: SmallVec<[Value; 4]> =
-        end.differences.iter().map(|&(value, _)| body.func.add_param(shared, body.func.ty(value))).collect();
-    let pairs: Vec<(Value, Value)> =
-        body.insts_backward(first).zip(body.insts_backward(second)).take(end.length).collect();
+    let params: SmallVec<[Value; 4]> = end
+        .differences
+        .iter()
+        .map(|&(value, _)| body.func.add_param(shared, body.func.ty(value)))
+        .collect();
+    let pairs: Vec<(Value, Value)> = body
+        .insts_backward(first)
+        .zip(body.insts_backward(second))
+        .take(end.length)
+        .collect();
     body.cursor.pos = body.pos_of(pairs[0].0);
     for &(kept, dropped) in pairs.iter().rev() {
         let mut theirs = uses_of(body, dropped).into_iter();
         body.map_uses(kept, |ours| {
             let pair = (ours, theirs.next().unwrap_or(ours));
-            end.differences.iter().position(|&known| known == pair).map_or(ours, |at| params[at])
+            end.differences
+                .iter()
+                .position(|&known| known == pair)
+                .map_or(ours, |at| params[at])
         });
         weaken(body, kept, dropped);
-        [kept, dropped].into_iter().for_each(|inst| body.remove(inst));
+        [kept, dropped]
+            .into_iter()
+            .for_each(|inst| body.remove(inst));
         body.insert(kept, shared, None);
     }
     let (ours, theirs): (Vec<Value>, Vec<Value>) = end.differences.iter().copied().unzip();

@@ -28,7 +28,8 @@ pub fn sink(body: &mut Body) -> bool {
         let (mut previous, mut is_written_below) = (body.last(block), false);
         while let Some(inst) = previous {
             previous = body.previous(inst);
-            let is_load = matches!(*body.op(inst), Op::Load { access, .. } if access.is_plain()) && !is_written_below;
+            let is_load = matches!(*body.op(inst), Op::Load { access, .. } if access.is_plain())
+                && !is_written_below;
             let mut home = block;
             if let Uses::Under(dominator, first_user) = uses[inst.index()]
                 && (is_load || body.op(inst).effect() == Effect::None)
@@ -36,9 +37,12 @@ pub fn sink(body: &mut Body) -> bool {
                 home = destination(body, (&cfg, &doms, &loops), block, dominator, is_load);
                 place(body, inst, home, first_user, is_load);
             }
-            is_written_below |= body.op(inst).effect() == Effect::Writes && !body.op(inst).is_terminator();
+            is_written_below |=
+                body.op(inst).effect() == Effect::Writes && !body.op(inst).is_terminator();
             body.for_each_use(inst, |value| {
-                let climb = |from| std::iter::successors(Some(from), |&block| doms.idom(block)).take(MAX_CLIMB);
+                let climb = |from| {
+                    std::iter::successors(Some(from), |&block| doms.idom(block)).take(MAX_CLIMB)
+                };
                 uses[value.index()] = match uses[value.index()] {
                     Uses::None => Uses::Under(home, inst),
                     Uses::Under(other, _) => climb(other)
@@ -60,17 +64,24 @@ fn split_exits(body: &mut Body) {
     }
     let uses = body.use_counts();
     for &from in loops.order() {
-        let (Some(inner), Op::Branch { edges, .. }) = (loops.innermost(from), body.terminator_op(from)) else {
+        let (Some(inner), Op::Branch { edges, .. }) =
+            (loops.innermost(from), body.terminator_op(from))
+        else {
             continue;
         };
         for edge in edges.iter() {
             let is_only_for_exit = |&arg: &Value| {
-                let is_computed = *body.op(arg) != Op::Param && body.op(arg).effect() == Effect::None;
+                let is_computed =
+                    *body.op(arg) != Op::Param && body.op(arg).effect() == Effect::None;
                 is_computed
                     && uses[arg.index()] == 1
-                    && body.block_of(arg).is_some_and(|home| loops.contains(inner, home))
+                    && body
+                        .block_of(arg)
+                        .is_some_and(|home| loops.contains(inner, home))
             };
-            if !loops.contains(inner, body.edges[edge].target) && body.edge_args(edge).iter().any(is_only_for_exit) {
+            if !loops.contains(inner, body.edges[edge].target)
+                && body.edge_args(edge).iter().any(is_only_for_exit)
+            {
                 body.block_on_edge(Incoming { from, edge });
             }
         }
@@ -88,10 +99,14 @@ fn destination(
     // In a cycle that is no natural loop, a block may run more often than its dominator.
     let is_rarer = |block: Block| match loops.is_irreducible() || is_load {
         true => matches!(cfg.preds(block), [only] if only.from == from),
-        false => loops.innermost(block).is_none_or(|inner| loops.contains(inner, from)),
+        false => loops
+            .innermost(block)
+            .is_none_or(|inner| loops.contains(inner, from)),
     };
     let path = std::iter::successors(Some(to), |&block| doms.idom(block)).take(MAX_CLIMB);
-    path.take_while(|&block| block != from).find(|&block| is_rarer(block) && !body.is_dispatch(block)).unwrap_or(from)
+    path.take_while(|&block| block != from)
+        .find(|&block| is_rarer(block) && !body.is_dispatch(block))
+        .unwrap_or(from)
 }
 
 fn place(body: &mut Body, inst: Value, home: Block, first_user: Value, is_load: bool) {
@@ -103,20 +118,30 @@ fn place(body: &mut Body, inst: Value, home: Block, first_user: Value, is_load: 
     }
     // A counter's step is taken after the last use of its old value, so that both can share a register.
     let is_step = match *body.op(inst) {
-        Op::Binary { op: BinaryOp::Add, lhs: base, rhs: step, .. } | Op::Index { base, index: step, .. } => {
-            *body.op(base) == Op::Param && body.is_constant(step)
+        Op::Binary {
+            op: BinaryOp::Add,
+            lhs: base,
+            rhs: step,
+            ..
         }
+        | Op::Index {
+            base, index: step, ..
+        } => *body.op(base) == Op::Param && body.is_constant(step),
         _ => false,
     };
-    let feeds_branch =
-        body.op(first_user).is_terminator() && matches!(body.op(inst), Op::IntCompare { .. } | Op::FloatCompare { .. });
+    let feeds_branch = body.op(first_user).is_terminator()
+        && matches!(
+            body.op(inst),
+            Op::IntCompare { .. } | Op::FloatCompare { .. }
+        );
     if !is_load && (is_step || feeds_branch) {
         let uses_it = |other: Value| {
             let mut found = body.op(other).is_terminator();
             body.for_each_operand(other, |operand| found |= operand == inst);
             found
         };
-        let mut later = std::iter::successors(body.next(inst), |&other| body.next(other)).take(MAX_CLIMB);
+        let mut later =
+            std::iter::successors(body.next(inst), |&other| body.next(other)).take(MAX_CLIMB);
         if let Some(user) = later.find(|&other| uses_it(other)) {
             body.move_inst_before(inst, user);
         }

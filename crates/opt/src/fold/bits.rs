@@ -33,14 +33,27 @@ impl Body<'_> {
         all & match *self.op(value) {
             Op::Const(bits) => bits.low(),
             _ if depth == 0 || ty == Type::I128 => all,
-            Op::Cast { op: CastOp::ZExt | CastOp::Trunc, arg } => of(arg),
-            Op::Cast { op: CastOp::SExt, arg } => {
-                Some(of(arg)).filter(|&bits| is_signless(bits, self.ty(arg))).unwrap_or(all)
-            }
-            Op::Select { then, otherwise, .. } => of(then) | of(otherwise),
-            Op::Unary { op: UnaryOp::Popcount, .. } => 127,
+            Op::Cast {
+                op: CastOp::ZExt | CastOp::Trunc,
+                arg,
+            } => of(arg),
+            Op::Cast {
+                op: CastOp::SExt,
+                arg,
+            } => Some(of(arg))
+                .filter(|&bits| is_signless(bits, self.ty(arg)))
+                .unwrap_or(all),
+            Op::Select {
+                then, otherwise, ..
+            } => of(then) | of(otherwise),
+            Op::Unary {
+                op: UnaryOp::Popcount,
+                ..
+            } => 127,
             Op::Binary { op, lhs, rhs, .. } => {
-                let count = self.as_bits(rhs).filter(|&count| count < self.bits_of(ty).into());
+                let count = self
+                    .as_bits(rhs)
+                    .filter(|&count| count < self.bits_of(ty).into());
                 match (op, count) {
                     (BinaryOp::And, _) => of(lhs) & of(rhs),
                     (BinaryOp::Or | BinaryOp::Xor, _) => of(lhs) | of(rhs),
@@ -50,11 +63,13 @@ impl Body<'_> {
                     (BinaryOp::URem, _) => fill_down(of(rhs)),
                     (BinaryOp::Add, _) => {
                         let (a, b) = (of(lhs), of(rhs));
-                        fill_down(a.saturating_add(b)) & u64::MAX << (a | b).trailing_zeros().min(63)
+                        fill_down(a.saturating_add(b))
+                            & u64::MAX << (a | b).trailing_zeros().min(63)
                     }
                     (BinaryOp::Mul, _) => {
                         let (a, b) = (of(lhs), of(rhs));
-                        fill_down(a.saturating_mul(b)) & u64::MAX << (a.trailing_zeros() + b.trailing_zeros()).min(63)
+                        fill_down(a.saturating_mul(b))
+                            & u64::MAX << (a.trailing_zeros() + b.trailing_zeros()).min(63)
                     }
                     _ => all,
                 }
@@ -66,10 +81,18 @@ impl Body<'_> {
     /// An existing value that agrees with `value` in the `wanted` bits, and is as simple as can be seen.
     pub(super) fn strip_unwanted(&self, mut value: Value, wanted: u64) -> Value {
         for _ in 0..6 {
-            let Op::Binary { op, lhs, rhs, .. } = *self.op(value) else { break };
+            let Op::Binary { op, lhs, rhs, .. } = *self.op(value) else {
+                break;
+            };
             let is_clear = |operand, bits: u64| self.possible_within(operand, 3) & bits == 0;
             value = match op {
-                BinaryOp::And if self.as_int(rhs).is_some_and(|mask| wanted & !(mask as u64) == 0) => lhs,
+                BinaryOp::And
+                    if self
+                        .as_int(rhs)
+                        .is_some_and(|mask| wanted & !(mask as u64) == 0) =>
+                {
+                    lhs
+                }
                 BinaryOp::Or | BinaryOp::Xor if is_clear(rhs, wanted) => lhs,
                 BinaryOp::Or | BinaryOp::Xor if is_clear(lhs, wanted) => rhs,
                 BinaryOp::Add if is_clear(rhs, fill_down(wanted)) => lhs,
@@ -82,13 +105,22 @@ impl Body<'_> {
     /// Whether a pointer is the address of something that is sure to exist.
     pub fn is_never_null(&self, value: Value) -> bool {
         match *self.op(value) {
-            Op::Slot { .. } | Op::ThreadLocal(_) | Op::Intrinsic { kind: Intrinsic::Alloca(_), .. } => true,
+            Op::Slot { .. }
+            | Op::ThreadLocal(_)
+            | Op::Intrinsic {
+                kind: Intrinsic::Alloca(_),
+                ..
+            } => true,
             Op::Global { .. } if self.unit.options.keeps_null_checks => false,
-            Op::Global { global, .. } => self.unit.global(global).is_some_and(|global| global.linkage != Linkage::Weak),
+            Op::Global { global, .. } => self
+                .unit
+                .global(global)
+                .is_some_and(|global| global.linkage != Linkage::Weak),
             Op::Index { base, .. } if self.is_constant(base) => self.is_never_null(base),
             // A member that is not the first. No object wraps round the end of memory.
             Op::Index { index, .. } => {
-                self.as_size(index).is_some_and(|count| count > 0) && !self.unit.options.keeps_null_checks
+                self.as_size(index).is_some_and(|count| count > 0)
+                    && !self.unit.options.keeps_null_checks
             }
             _ => false,
         }

@@ -10,8 +10,17 @@ use crate::module::library::Library;
 impl<'a> Body<'a> {
     /// The unchanging data at a constant address, and the offset into it.
     fn constant_data(&self, addr: Value, offset: i64) -> Option<(&'a Data, u64)> {
-        let Op::Global { global, offset: more } = *self.op(addr) else { return None };
-        Some((self.unit.constant_data(global)?, u64::try_from(offset.checked_add(more.into())?).ok()?))
+        let Op::Global {
+            global,
+            offset: more,
+        } = *self.op(addr)
+        else {
+            return None;
+        };
+        Some((
+            self.unit.constant_data(global)?,
+            u64::try_from(offset.checked_add(more.into())?).ok()?,
+        ))
     }
 
     pub fn fold_load(&mut self, addr: Value, offset: i64, ty: Type) -> Option<Value> {
@@ -20,43 +29,77 @@ impl<'a> Body<'a> {
         if end > data.size || !ty.is_scalar() {
             return None;
         }
-        let next = data.relocs.partition_point(|reloc| reloc.offset + u64::from(reloc.size) <= start);
+        let next = data
+            .relocs
+            .partition_point(|reloc| reloc.offset + u64::from(reloc.size) <= start);
         if let Some(reloc) = data.relocs.get(next).filter(|reloc| reloc.offset < end) {
-            let is_whole = reloc.offset == start && u64::from(reloc.size) == end - start && reloc.minus.is_none();
+            let is_whole = reloc.offset == start
+                && u64::from(reloc.size) == end - start
+                && reloc.minus.is_none();
             let offset = i32::try_from(reloc.addend).ok().filter(|_| is_whole)?;
-            let address = self.intern(Op::Global { global: reloc.target, offset }, Type::Ptr);
+            let address = self.intern(
+                Op::Global {
+                    global: reloc.target,
+                    offset,
+                },
+                Type::Ptr,
+            );
             return Some(self.bitcast(address, ty));
         }
-        let bytes = (start..end).map(|at| u128::from(data.bytes.get(at as usize).copied().unwrap_or(0)));
+        let bytes =
+            (start..end).map(|at| u128::from(data.bytes.get(at as usize).copied().unwrap_or(0)));
         let append = |bits: u128, byte| bits << 8 | byte;
-        let bits =
-            if self.target.endian() == Endian::Big { bytes.fold(0, append) } else { bytes.rev().fold(0, append) };
+        let bits = if self.target.endian() == Endian::Big {
+            bytes.fold(0, append)
+        } else {
+            bytes.rev().fold(0, append)
+        };
         Some(self.constant(ty, bits))
     }
 
     /// The characters of a constant string, without its null.
     fn constant_string(&self, addr: Value) -> Option<&'a [u8]> {
-        let (data, start) = self.constant_data(addr, 0).filter(|(data, _)| data.relocs.is_empty())?;
+        let (data, start) = self
+            .constant_data(addr, 0)
+            .filter(|(data, _)| data.relocs.is_empty())?;
         let rest = data.bytes.get(start as usize..).unwrap_or_default();
-        let length = rest.iter().position(|&byte| byte == 0).unwrap_or(rest.len());
+        let length = rest
+            .iter()
+            .position(|&byte| byte == 0)
+            .unwrap_or(rest.len());
         (start + (length as u64) < data.size).then(|| &rest[..length])
     }
 
     /// What a call of the C library gives. Any effect that it has is put at the cursor.
-    pub fn fold_library_call(&mut self, routine: Library, args: &[Value], ty: Type) -> Option<Value> {
+    pub fn fold_library_call(
+        &mut self,
+        routine: Library,
+        args: &[Value],
+        ty: Type,
+    ) -> Option<Value> {
         let is_size = |body: &Self, value| body.ty(value) == body.index_type();
-        if args.first().is_none_or(|&first| self.ty(first) != Type::Ptr) {
+        if args
+            .first()
+            .is_none_or(|&first| self.ty(first) != Type::Ptr)
+        {
             return None;
         }
         match (routine, args) {
-            (Library::Strlen, &[text]) if ty.is_int() => Some(self.int(ty, self.constant_string(text)?.len() as i64)),
-            (Library::Strcmp, &[a, b]) if ty.is_int() => {
-                Some(self.int(ty, self.constant_string(a)?.cmp(self.constant_string(b)?) as i64))
+            (Library::Strlen, &[text]) if ty.is_int() => {
+                Some(self.int(ty, self.constant_string(text)?.len() as i64))
             }
+            (Library::Strcmp, &[a, b]) if ty.is_int() => Some(self.int(
+                ty,
+                self.constant_string(a)?.cmp(self.constant_string(b)?) as i64,
+            )),
             (Library::Memcmp, &[a, b, size]) if ty.is_int() => {
                 let size = self.as_size(size)? as usize;
                 let prefix = |text| self.constant_string(text)?.get(..size);
-                let order = if size == 0 { 0 } else { prefix(a)?.cmp(prefix(b)?) as i64 };
+                let order = if size == 0 {
+                    0
+                } else {
+                    prefix(a)?.cmp(prefix(b)?) as i64
+                };
                 Some(self.int(ty, order))
             }
             (Library::Strcpy, &[to, from]) if ty == Type::Ptr => {
@@ -66,15 +109,38 @@ impl<'a> Body<'a> {
             (Library::Memcpy | Library::Memmove, &[to, from, size])
                 if ty == Type::Ptr && self.ty(from) == ty && is_size(self, size) =>
             {
-                let kind = if routine == Library::Memcpy { CopyKind::Disjoint } else { CopyKind::Overlapping };
-                self.push(Op::Copy { to, from, size, align: Align::BYTE, kind, volatile: false }, Type::Void);
+                let kind = if routine == Library::Memcpy {
+                    CopyKind::Disjoint
+                } else {
+                    CopyKind::Overlapping
+                };
+                self.push(
+                    Op::Copy {
+                        to,
+                        from,
+                        size,
+                        align: Align::BYTE,
+                        kind,
+                        volatile: false,
+                    },
+                    Type::Void,
+                );
                 Some(to)
             }
             (Library::Memset, &[to, byte, size])
                 if ty == Type::Ptr && self.ty(byte) == Type::I32 && is_size(self, size) =>
             {
                 let byte = self.cast(CastOp::Trunc, byte, Type::I8);
-                self.push(Op::Fill { to, byte, size, align: Align::BYTE, volatile: false }, Type::Void);
+                self.push(
+                    Op::Fill {
+                        to,
+                        byte,
+                        size,
+                        align: Align::BYTE,
+                        volatile: false,
+                    },
+                    Type::Void,
+                );
                 Some(to)
             }
             _ => None,
@@ -91,7 +157,9 @@ impl<'a> Body<'a> {
             }
             Intrinsic::ObjectSize { minimum } => {
                 let unknown = is_final.then_some(if minimum { 0 } else { -1 });
-                self.bytes_left(arg).or(unknown).map(|bytes| self.size(bytes))
+                self.bytes_left(arg)
+                    .or(unknown)
+                    .map(|bytes| self.size(bytes))
             }
             _ => None,
         }
@@ -103,17 +171,28 @@ impl<'a> Body<'a> {
             Op::Slot { slot, .. } => self.slots[slot].size.into(),
             Op::Global { global, .. } => self.unit.variable_size(global)?,
             Op::Move(base) => match *self.op(base) {
-                Op::Intrinsic { kind: Intrinsic::Alloca(_), args } => self.as_size(self.list(args)[0])?,
-                Op::Call { callee, args, .. } => match (self.library_routine(callee)?, self.list(args)) {
-                    (Library::Malloc, &[size]) => self.as_size(size)?,
-                    (Library::Calloc, &[count, size]) => self.as_size(count)? * self.as_size(size)?,
-                    _ => return None,
-                },
+                Op::Intrinsic {
+                    kind: Intrinsic::Alloca(_),
+                    args,
+                } => self.as_size(self.list(args)[0])?,
+                Op::Call { callee, args, .. } => {
+                    match (self.library_routine(callee)?, self.list(args)) {
+                        (Library::Malloc, &[size]) => self.as_size(size)?,
+                        (Library::Calloc, &[count, size]) => {
+                            self.as_size(count)? * self.as_size(size)?
+                        }
+                        _ => return None,
+                    }
+                }
                 _ => return None,
             },
             _ => return None,
         };
-        Some(if (0..size).contains(&offset) { size - offset } else { 0 })
+        Some(if (0..size).contains(&offset) {
+            size - offset
+        } else {
+            0
+        })
     }
 
     pub fn library_routine(&self, callee: Value) -> Option<Library> {

@@ -28,7 +28,11 @@ impl Range {
             UGt => (limit.wrapping_add(1), (mask - below).checked_sub(1)?),
             _ => (limit, mask - below),
         };
-        Some(Range { start: start & mask, extent, mask })
+        Some(Range {
+            start: start & mask,
+            extent,
+            mask,
+        })
     }
 
     pub fn contains(self, other: Range) -> bool {
@@ -38,13 +42,20 @@ impl Range {
 
     pub fn complement(self) -> Option<Range> {
         let start = self.start.wrapping_add(self.extent).wrapping_add(1) & self.mask;
-        Some(Range { start, extent: (self.mask - self.extent).checked_sub(1)?, ..self })
+        Some(Range {
+            start,
+            extent: (self.mask - self.extent).checked_sub(1)?,
+            ..self
+        })
     }
 
     /// Both together, if they touch and `other` starts in or just after this one.
     fn extended_by(self, other: Range) -> Option<Range> {
         let gap = other.start.wrapping_sub(self.start) & self.mask;
-        let extent = self.extent.max(gap.saturating_add(other.extent)).min(self.mask);
+        let extent = self
+            .extent
+            .max(gap.saturating_add(other.extent))
+            .min(self.mask);
         (gap <= self.extent.saturating_add(1)).then_some(Range { extent, ..self })
     }
 
@@ -54,8 +65,14 @@ impl Range {
 
     /// What `x cond limit` gives for all of these numbers, if they agree.
     pub fn decides(self, cond: IntCond, limit: u64) -> Option<bool> {
-        let always = |cond| Range::satisfying(cond, limit, self.mask).is_some_and(|range| range.contains(self));
-        if always(cond) { Some(true) } else { always(cond.inverse()).then_some(false) }
+        let always = |cond| {
+            Range::satisfying(cond, limit, self.mask).is_some_and(|range| range.contains(self))
+        };
+        if always(cond) {
+            Some(true)
+        } else {
+            always(cond.inverse()).then_some(false)
+        }
     }
 }
 
@@ -63,35 +80,66 @@ impl Range {
 pub fn implies(known: IntCond, wanted: IntCond) -> Option<bool> {
     let entails = |wanted: IntCond| {
         known == wanted
-            || matches!((known, wanted), (Eq, SLe | SGe | ULe | UGe) | (SLt | SGt | ULt | UGt, Ne))
-            || matches!((known, wanted), (SLt, SLe) | (SGt, SGe) | (ULt, ULe) | (UGt, UGe))
+            || matches!(
+                (known, wanted),
+                (Eq, SLe | SGe | ULe | UGe) | (SLt | SGt | ULt | UGt, Ne)
+            )
+            || matches!(
+                (known, wanted),
+                (SLt, SLe) | (SGt, SGe) | (ULt, ULe) | (UGt, UGe)
+            )
     };
-    if entails(wanted) { Some(true) } else { entails(wanted.inverse()).then_some(false) }
+    if entails(wanted) {
+        Some(true)
+    } else {
+        entails(wanted.inverse()).then_some(false)
+    }
 }
 
 impl Body<'_> {
     pub(super) fn fold_compare(&mut self, cond: IntCond, lhs: Value, rhs: Value) -> Option<Value> {
         let ty = self.ty(lhs);
         match (*self.op(lhs), *self.op(rhs)) {
-            (Op::Const(a), Op::Const(b)) => Some(self.boolean(compare_bits(cond, a.get(), b.get(), self.bits_of(ty)))),
+            (Op::Const(a), Op::Const(b)) => {
+                Some(self.boolean(compare_bits(cond, a.get(), b.get(), self.bits_of(ty))))
+            }
             _ if lhs == rhs => Some(self.boolean(compare_bits(cond, 0, 0, 8))),
             (Op::Const(_), _) => Some(self.compare(cond.swapped(), rhs, lhs)),
             (Op::Undef, _) => Some(self.compare_imm(cond.swapped(), rhs, 0)),
-            (a, b) if a.is_constant() && !b.is_constant() => Some(self.compare(cond.swapped(), rhs, lhs)),
+            (a, b) if a.is_constant() && !b.is_constant() => {
+                Some(self.compare(cond.swapped(), rhs, lhs))
+            }
             _ if ty == Type::I128 => None,
             _ if ty == Type::Ptr => self.fold_pointers(cond, lhs, rhs),
             (_, Op::Const(_)) => self.fold_compare_with_constant(cond, lhs, self.as_int(rhs)?),
-            (Op::Cast { op, arg: a }, Op::Cast { op: other, arg: b }) if op == other && self.ty(a) == self.ty(b) => {
+            (Op::Cast { op, arg: a }, Op::Cast { op: other, arg: b })
+                if op == other && self.ty(a) == self.ty(b) =>
+            {
                 match op {
-                    CastOp::ZExt if self.ty(a) == Type::I32 => Some(self.compare(cond.unsigned(), a, b)),
+                    CastOp::ZExt if self.ty(a) == Type::I32 => {
+                        Some(self.compare(cond.unsigned(), a, b))
+                    }
                     CastOp::SExt if self.ty(a) == Type::I32 => Some(self.compare(cond, a, b)),
                     _ => None,
                 }
             }
-            (Op::Binary { op: Add, wrap, lhs: x, rhs: step }, _) if x == rhs => (cond.is_equality()
+            (
+                Op::Binary {
+                    op: Add,
+                    wrap,
+                    lhs: x,
+                    rhs: step,
+                },
+                _,
+            ) if x == rhs => (cond.is_equality()
                 || cond.is_signed() && wrap.contains(Wrap::NO_SIGNED))
             .then(|| self.compare_imm(cond, step, 0)),
-            (_, Op::Binary { op: Add, lhs: x, .. }) if x == lhs => self.fold_compare(cond.swapped(), rhs, lhs),
+            (
+                _,
+                Op::Binary {
+                    op: Add, lhs: x, ..
+                },
+            ) if x == lhs => self.fold_compare(cond.swapped(), rhs, lhs),
             _ => None,
         }
     }
@@ -107,9 +155,10 @@ impl Body<'_> {
         // One past the end of an object may be the start of another.
         let is_inside = |base, offset: i64| match base {
             Op::Slot { slot, .. } => (0..self.slots[slot].size.into()).contains(&offset),
-            Op::Global { global, .. } => {
-                self.unit.distinct_size(global).is_some_and(|size| (0..size).contains(&offset))
-            }
+            Op::Global { global, .. } => self
+                .unit
+                .distinct_size(global)
+                .is_some_and(|size| (0..size).contains(&offset)),
             _ => false,
         };
         (cond.is_equality() && is_inside(a, x) && is_inside(b, y)).then(|| self.boolean(cond == Ne))
@@ -119,20 +168,43 @@ impl Body<'_> {
     pub fn range_of(&self, value: Value) -> Range {
         let mask = self.mask_of(self.ty(value));
         match *self.op(value) {
-            Op::Const(bits) => Range { start: bits.low(), extent: 0, mask },
-            Op::Cast { op: CastOp::SExt, arg } => {
+            Op::Const(bits) => Range {
+                start: bits.low(),
+                extent: 0,
+                mask,
+            },
+            Op::Cast {
+                op: CastOp::SExt,
+                arg,
+            } => {
                 let extent = self.mask_of(self.ty(arg));
-                Range { start: !(extent / 2) & mask, extent, mask }
+                Range {
+                    start: !(extent / 2) & mask,
+                    extent,
+                    mask,
+                }
             }
-            _ if let Some((x, step)) = self.as_binary_imm(value, Add) => {
-                Range { start: step as u64 & mask, extent: self.possible_bits(x), mask }
-            }
-            _ if self.as_binary_imm(value, Or).is_some_and(|(_, set)| set != 0)
+            _ if let Some((x, step)) = self.as_binary_imm(value, Add) => Range {
+                start: step as u64 & mask,
+                extent: self.possible_bits(x),
+                mask,
+            },
+            _ if self
+                .as_binary_imm(value, Or)
+                .is_some_and(|(_, set)| set != 0)
                 && self.possible_bits(value) == mask =>
             {
-                Range { start: 1, extent: mask - 1, mask }
+                Range {
+                    start: 1,
+                    extent: mask - 1,
+                    mask,
+                }
             }
-            _ => Range { start: 0, extent: self.possible_bits(value), mask },
+            _ => Range {
+                start: 0,
+                extent: self.possible_bits(value),
+                mask,
+            },
         }
     }
 
@@ -151,38 +223,107 @@ impl Body<'_> {
                 }
             }
             // Both outcomes are possible, so the one for a set bit tells which this is.
-            (_, _, Op::Cast { op: op @ (CastOp::ZExt | CastOp::SExt), arg }) if self.ty(arg) == Type::I1 => {
-                let set = if op == CastOp::ZExt { 1 } else { self.mask_of(ty) };
-                if compare_bits(cond, set.into(), limit.into(), self.bits_of(ty)) { arg } else { self.not(arg) }
+            (
+                _,
+                _,
+                Op::Cast {
+                    op: op @ (CastOp::ZExt | CastOp::SExt),
+                    arg,
+                },
+            ) if self.ty(arg) == Type::I1 => {
+                let set = if op == CastOp::ZExt {
+                    1
+                } else {
+                    self.mask_of(ty)
+                };
+                if compare_bits(cond, set.into(), limit.into(), self.bits_of(ty)) {
+                    arg
+                } else {
+                    self.not(arg)
+                }
             }
             (ULt, 1, _) | (ULe, 0, _) => self.compare_imm(Eq, x, 0),
             (UGe, 1, _) | (UGt, 0, _) => self.compare_imm(Ne, x, 0),
-            (_, _, Op::Select { cond: test, then, otherwise })
-                if self.is_constant(then) && self.is_constant(otherwise) =>
-            {
-                let (then, otherwise) = (self.compare_imm(cond, then, c), self.compare_imm(cond, otherwise, c));
+            (
+                _,
+                _,
+                Op::Select {
+                    cond: test,
+                    then,
+                    otherwise,
+                },
+            ) if self.is_constant(then) && self.is_constant(otherwise) => {
+                let (then, otherwise) = (
+                    self.compare_imm(cond, then, c),
+                    self.compare_imm(cond, otherwise, c),
+                );
                 self.select(test, then, otherwise)
             }
-            (_, _, Op::Cast { op: CastOp::SExt, arg }) if self.ty(arg) == Type::I32 && i32::try_from(c).is_ok() => {
+            (
+                _,
+                _,
+                Op::Cast {
+                    op: CastOp::SExt,
+                    arg,
+                },
+            ) if self.ty(arg) == Type::I32 && i32::try_from(c).is_ok() => {
                 self.compare_imm(cond, arg, c)
             }
-            (_, _, Op::Cast { op: CastOp::ZExt, arg }) if self.ty(arg) == Type::I32 && u32::try_from(c).is_ok() => {
+            (
+                _,
+                _,
+                Op::Cast {
+                    op: CastOp::ZExt,
+                    arg,
+                },
+            ) if self.ty(arg) == Type::I32 && u32::try_from(c).is_ok() => {
                 self.compare_imm(cond.unsigned(), arg, c)
             }
-            (Eq | Ne, 0, Op::Binary { op: Sub | Xor, lhs, rhs, .. }) => self.compare(cond, lhs, rhs),
-            (Eq | Ne, _, Op::Binary { op: Xor, lhs, rhs, .. }) => self.compare_imm(cond, lhs, c ^ self.as_int(rhs)?),
+            (
+                Eq | Ne,
+                0,
+                Op::Binary {
+                    op: Sub | Xor,
+                    lhs,
+                    rhs,
+                    ..
+                },
+            ) => self.compare(cond, lhs, rhs),
+            (
+                Eq | Ne,
+                _,
+                Op::Binary {
+                    op: Xor, lhs, rhs, ..
+                },
+            ) => self.compare_imm(cond, lhs, c ^ self.as_int(rhs)?),
             (Eq | Ne, _, _) if limit & !self.possible_bits(x) != 0 => self.boolean(cond == Ne),
-            (Eq | Ne, _, Op::Binary { op: And, rhs, .. }) if self.as_int(rhs) == Some(c) && limit.is_power_of_two() => {
+            (Eq | Ne, _, Op::Binary { op: And, rhs, .. })
+                if self.as_int(rhs) == Some(c) && limit.is_power_of_two() =>
+            {
                 self.compare_imm(cond.inverse(), x, 0)
             }
-            (Eq | Ne, 0, Op::Binary { op: And, lhs, rhs, .. }) => {
+            (
+                Eq | Ne,
+                0,
+                Op::Binary {
+                    op: And, lhs, rhs, ..
+                },
+            ) => {
                 let ((y, count), mask) = (self.as_shift(lhs, LShr)?, self.as_int(rhs)?);
                 let moved = (mask > 0 && (i128::from(mask) << count) < 1 << 15)
                     .then(|| self.binary_imm(And, y, mask << count))?;
                 self.compare_imm(cond, moved, 0)
             }
-            (Eq | Ne, 0, Op::Binary { op: SRem, lhs, rhs, .. }) => {
-                let divisor = self.as_int(rhs).filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?;
+            (
+                Eq | Ne,
+                0,
+                Op::Binary {
+                    op: SRem, lhs, rhs, ..
+                },
+            ) => {
+                let divisor = self
+                    .as_int(rhs)
+                    .filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?;
                 let low = self.binary_imm(And, lhs, divisor - 1);
                 self.compare_imm(cond, low, 0)
             }
@@ -192,13 +333,19 @@ impl Body<'_> {
 
     /// A test as the value that it looks at, and the numbers that pass.
     pub fn as_range_test(&self, test: Value) -> Option<(Value, Range)> {
-        let Op::IntCompare { cond, lhs, rhs } = *self.op(test) else { return None };
+        let Op::IntCompare { cond, lhs, rhs } = *self.op(test) else {
+            return None;
+        };
         let mask = self.mask_of(self.ty(lhs));
         let range = Range::satisfying(cond, self.as_int(rhs)? as u64 & mask, mask)?;
         Some(match self.as_binary_imm(lhs, Add) {
-            Some((x, step)) if !cond.is_equality() => {
-                (x, Range { start: range.start.wrapping_sub(step as u64) & mask, ..range })
-            }
+            Some((x, step)) if !cond.is_equality() => (
+                x,
+                Range {
+                    start: range.start.wrapping_sub(step as u64) & mask,
+                    ..range
+                },
+            ),
             _ => (lhs, range),
         })
     }
@@ -225,7 +372,10 @@ impl Body<'_> {
             return None;
         }
         let passing = match needs_both {
-            true => first.complement()?.union(second.complement()?)?.complement(),
+            true => first
+                .complement()?
+                .union(second.complement()?)?
+                .complement(),
             false => Some(first.union(second)?),
         };
         Some(match passing {

@@ -37,7 +37,11 @@ pub fn integer_result(op: BinaryOp, a: u128, b: u128, width: u32) -> Option<u128
 }
 
 pub fn compare_bits(cond: IntCond, a: u128, b: u128, width: u32) -> bool {
-    let order = if cond.is_signed() { signed(a, width).cmp(&signed(b, width)) } else { a.cmp(&b) };
+    let order = if cond.is_signed() {
+        signed(a, width).cmp(&signed(b, width))
+    } else {
+        a.cmp(&b)
+    };
     match cond {
         IntCond::Eq => order.is_eq(),
         IntCond::Ne => order.is_ne(),
@@ -73,8 +77,18 @@ impl Body<'_> {
         let width = self.bits_of(ty);
         let Some(bits) = self.as_bits(arg) else {
             return match (op, *self.op(arg)) {
-                (UnaryOp::FNeg | UnaryOp::ByteSwap, Op::Unary { op: inner, arg }) if inner == op => Some(arg),
-                (UnaryOp::FAbs, Op::Unary { op: UnaryOp::FNeg | UnaryOp::FAbs, arg }) => Some(self.unary(op, arg)),
+                (UnaryOp::FNeg | UnaryOp::ByteSwap, Op::Unary { op: inner, arg })
+                    if inner == op =>
+                {
+                    Some(arg)
+                }
+                (
+                    UnaryOp::FAbs,
+                    Op::Unary {
+                        op: UnaryOp::FNeg | UnaryOp::FAbs,
+                        arg,
+                    },
+                ) => Some(self.unary(op, arg)),
                 _ => None,
             };
         };
@@ -90,7 +104,13 @@ impl Body<'_> {
         Some(self.constant(ty, result))
     }
 
-    pub(super) fn fold_float(&mut self, op: BinaryOp, lhs: Value, rhs: Value, ty: Type) -> Option<Value> {
+    pub(super) fn fold_float(
+        &mut self,
+        op: BinaryOp,
+        lhs: Value,
+        rhs: Value,
+        ty: Type,
+    ) -> Option<Value> {
         match (op, self.as_float(lhs), self.as_float(rhs)) {
             (BinaryOp::FAdd, Some(a), Some(b)) => self.float(ty, a + b),
             (BinaryOp::FSub, Some(a), Some(b)) => self.float(ty, a - b),
@@ -102,7 +122,9 @@ impl Body<'_> {
             (BinaryOp::FMul | BinaryOp::FDiv, None, Some(1.0)) => Some(lhs),
             (BinaryOp::FMul, None, Some(2.0)) => Some(self.binary(BinaryOp::FAdd, lhs, lhs)),
             // The reciprocal of a power of two is exact.
-            (BinaryOp::FDiv, None, Some(b)) if b.to_bits() << 12 == 0 && (1e-30..1e30).contains(&b.abs()) => {
+            (BinaryOp::FDiv, None, Some(b))
+                if b.to_bits() << 12 == 0 && (1e-30..1e30).contains(&b.abs()) =>
+            {
                 let reciprocal = self.float(ty, 1.0 / b)?;
                 Some(self.binary(BinaryOp::FMul, lhs, reciprocal))
             }
@@ -110,18 +132,39 @@ impl Body<'_> {
         }
     }
 
-    pub(super) fn fold_float_compare(&mut self, cond: FloatCond, lhs: Value, rhs: Value) -> Option<Value> {
+    pub(super) fn fold_float_compare(
+        &mut self,
+        cond: FloatCond,
+        lhs: Value,
+        rhs: Value,
+    ) -> Option<Value> {
         use FloatCond::*;
         if self.is_constant(lhs) && !self.is_constant(rhs) {
-            return Some(self.emit(Op::FloatCompare { cond: cond.swapped(), lhs: rhs, rhs: lhs }, Type::I1));
+            return Some(self.emit(
+                Op::FloatCompare {
+                    cond: cond.swapped(),
+                    lhs: rhs,
+                    rhs: lhs,
+                },
+                Type::I1,
+            ));
         }
-        let is_nan =
-            |value| self.as_bits(value).is_some() && self.ty(value) <= Type::F64 && self.as_float(value).is_none();
+        let is_nan = |value| {
+            self.as_bits(value).is_some()
+                && self.ty(value) <= Type::F64
+                && self.as_float(value).is_none()
+        };
         if is_nan(lhs) || is_nan(rhs) {
             return Some(self.boolean(cond >= UEq));
         }
         let b = self.as_float(rhs)?;
-        let is_magnitude = matches!(self.op(lhs), Op::Unary { op: UnaryOp::FAbs, .. });
+        let is_magnitude = matches!(
+            self.op(lhs),
+            Op::Unary {
+                op: UnaryOp::FAbs,
+                ..
+            }
+        );
         if is_magnitude && b <= 0.0 && matches!(cond, OLt | UGe) {
             return Some(self.boolean(cond == UGe));
         }
@@ -145,17 +188,32 @@ impl Body<'_> {
             CastOp::Trunc | CastOp::ZExt | CastOp::Bitcast => Some(self.constant(ty, bits)),
             CastOp::SExt => Some(self.constant(ty, number as u128)),
             CastOp::FloatConvert => self.float(ty, self.as_float(arg)?),
-            CastOp::SIntToFloat => self.float(ty, if ty == Type::F32 { (number as f32).into() } else { number as f64 }),
-            CastOp::UIntToFloat => self.float(ty, if ty == Type::F32 { (bits as f32).into() } else { bits as f64 }),
+            CastOp::SIntToFloat => self.float(
+                ty,
+                if ty == Type::F32 {
+                    (number as f32).into()
+                } else {
+                    number as f64
+                },
+            ),
+            CastOp::UIntToFloat => self.float(
+                ty,
+                if ty == Type::F32 {
+                    (bits as f32).into()
+                } else {
+                    bits as f64
+                },
+            ),
             // What does not fit is unspecified; gcc takes the nearest number.
             CastOp::FloatToSInt => {
-                let nearest =
-                    (self.as_float(arg)? as i128).clamp(i128::MIN >> (128 - width), i128::MAX >> (128 - width));
+                let nearest = (self.as_float(arg)? as i128)
+                    .clamp(i128::MIN >> (128 - width), i128::MAX >> (128 - width));
                 Some(self.constant(ty, nearest as u128))
             }
-            CastOp::FloatToUInt => {
-                Some(self.constant(ty, (self.as_float(arg)? as u128).min(u128::MAX >> (128 - width))))
-            }
+            CastOp::FloatToUInt => Some(self.constant(
+                ty,
+                (self.as_float(arg)? as u128).min(u128::MAX >> (128 - width)),
+            )),
         }
     }
 }

@@ -7,20 +7,32 @@ use super::constants::integer_result;
 use crate::body::Body;
 
 impl Body<'_> {
-    pub(super) fn fold_integer(&mut self, op: BinaryOp, wrap: Wrap, lhs: Value, rhs: Value, ty: Type) -> Option<Value> {
+    pub(super) fn fold_integer(
+        &mut self,
+        op: BinaryOp,
+        wrap: Wrap,
+        lhs: Value,
+        rhs: Value,
+        ty: Type,
+    ) -> Option<Value> {
         match (*self.op(lhs), *self.op(rhs)) {
-            (Op::Const(a), Op::Const(b)) => {
-                integer_result(op, a.get(), b.get(), self.bits_of(ty)).map(|bits| self.constant(ty, bits))
-            }
+            (Op::Const(a), Op::Const(b)) => integer_result(op, a.get(), b.get(), self.bits_of(ty))
+                .map(|bits| self.constant(ty, bits)),
             (Op::Undef, _) => {
                 let zero = self.int(ty, 0);
                 Some(self.binary(op, zero, rhs))
             }
             (_, Op::Undef) if !op.is_division() => Some(self.binary_imm(op, lhs, 0)),
             (Op::Const(_), _) if op.is_commutative() => Some(self.binary_with(op, wrap, rhs, lhs)),
-            (Op::Const(a), _) if a.get() == 0 && op != Sub || op == AShr && self.as_int(lhs) == Some(-1) => Some(lhs),
+            (Op::Const(a), _)
+                if a.get() == 0 && op != Sub || op == AShr && self.as_int(lhs) == Some(-1) =>
+            {
+                Some(lhs)
+            }
             (_, Op::Const(b)) if ty == Type::I128 => match (op, b.get()) {
-                (Add | Sub | Or | Xor | Shl | LShr | AShr, 0) | (Mul | SDiv | UDiv, 1) | (And, u128::MAX) => Some(lhs),
+                (Add | Sub | Or | Xor | Shl | LShr | AShr, 0)
+                | (Mul | SDiv | UDiv, 1)
+                | (And, u128::MAX) => Some(lhs),
                 (And | Mul, 0) => Some(rhs),
                 _ => None,
             },
@@ -32,18 +44,33 @@ impl Body<'_> {
         }
     }
 
-    fn fold_with_constant(&mut self, op: BinaryOp, wrap: Wrap, x: Value, c: i64, ty: Type) -> Option<Value> {
+    fn fold_with_constant(
+        &mut self,
+        op: BinaryOp,
+        wrap: Wrap,
+        x: Value,
+        c: i64,
+        ty: Type,
+    ) -> Option<Value> {
         let (width, unsigned) = (i64::from(self.bits_of(ty)), c as u64 & self.mask_of(ty));
-        let log2 = unsigned.is_power_of_two().then(|| i64::from(unsigned.trailing_zeros()));
+        let log2 = unsigned
+            .is_power_of_two()
+            .then(|| i64::from(unsigned.trailing_zeros()));
         let is_least = log2 == Some(width - 1);
         Some(match (op, c) {
-            (Add | Sub | Or | Xor | Shl | LShr | AShr | RotateLeft, 0) | (Mul | SDiv | UDiv, 1) | (And, -1) => x,
+            (Add | Sub | Or | Xor | Shl | LShr | AShr | RotateLeft, 0)
+            | (Mul | SDiv | UDiv, 1)
+            | (And, -1) => x,
             (And | Mul | SMulHigh | UMulHigh, 0) | (SRem | URem, 1) | (SRem, -1) => self.int(ty, 0),
             (Or, -1) => self.int(ty, -1),
             (Mul | SDiv, -1) => self.negate(x),
             (Sub, _) => self.binary_imm_with(
                 Add,
-                if is_least { Wrap::empty() } else { wrap & Wrap::NO_SIGNED },
+                if is_least {
+                    Wrap::empty()
+                } else {
+                    wrap & Wrap::NO_SIGNED
+                },
                 x,
                 c.wrapping_neg(),
             ),
@@ -58,7 +85,9 @@ impl Body<'_> {
             {
                 self.binary_imm_with(AShr, wrap, x, count)
             }
-            (SDiv | SRem, 1..) if self.is_nonnegative(x) => self.binary_imm(if op == SDiv { UDiv } else { URem }, x, c),
+            (SDiv | SRem, 1..) if self.is_nonnegative(x) => {
+                self.binary_imm(if op == SDiv { UDiv } else { URem }, x, c)
+            }
             (UDiv, _) if self.possible_bits(x) < unsigned => self.int(ty, 0),
             (URem, _) if self.possible_bits(x) < unsigned => x,
             (SDiv, 1..)
@@ -70,7 +99,11 @@ impl Body<'_> {
             (Add | Mul | And | Or | Xor, _) if let Some((y, d)) = self.as_binary_imm(x, op) => {
                 let both = integer_result(op, c as u128, d as u128, 128)? as i128;
                 let fits = both >> (width - 1) == both >> 127;
-                let kept = if fits { wrap & self.wrap_of(x) & Wrap::NO_SIGNED } else { Wrap::empty() };
+                let kept = if fits {
+                    wrap & self.wrap_of(x) & Wrap::NO_SIGNED
+                } else {
+                    Wrap::empty()
+                };
                 self.binary_imm_with(op, kept, y, both as i64)
             }
             (Add, _)
@@ -81,7 +114,9 @@ impl Body<'_> {
                 self.binary(Sub, sum, y)
             }
             (Add, 1) if let Some((y, -1)) = self.as_binary_imm(x, Xor) => self.negate(y),
-            (Mul, _) if let Some((y, count)) = self.as_shift(x, Shl) => self.binary_imm(Mul, y, c << count),
+            (Mul, _) if let Some((y, count)) = self.as_shift(x, Shl) => {
+                self.binary_imm(Mul, y, c << count)
+            }
             (Mul, _)
                 if let Some((y, count)) = self.as_shift(x, AShr)
                     && self.wrap_of(x).contains(Wrap::EXACT)
@@ -106,10 +141,18 @@ impl Body<'_> {
     fn fold_flip(&mut self, x: Value, flipped: i64) -> Option<Value> {
         Some(match *self.op(x) {
             Op::IntCompare { cond, lhs, rhs } => self.compare(cond.inverse(), lhs, rhs),
-            Op::FloatCompare { cond, lhs, rhs } => {
-                self.emit(Op::FloatCompare { cond: cond.inverse(), lhs, rhs }, Type::I1)
-            }
-            Op::Cast { op: CastOp::ZExt, arg } if flipped == 1 && self.ty(arg) == Type::I1 => {
+            Op::FloatCompare { cond, lhs, rhs } => self.emit(
+                Op::FloatCompare {
+                    cond: cond.inverse(),
+                    lhs,
+                    rhs,
+                },
+                Type::I1,
+            ),
+            Op::Cast {
+                op: CastOp::ZExt,
+                arg,
+            } if flipped == 1 && self.ty(arg) == Type::I1 => {
                 let inverse = self.not(arg);
                 self.cast(CastOp::ZExt, inverse, self.ty(x))
             }
@@ -127,14 +170,19 @@ impl Body<'_> {
             {
                 self.binary_imm(And, y, mask as i64)
             }
-            Op::Cast { op: CastOp::SExt, arg } if mask & !self.mask_of(self.ty(arg)) == 0 => {
+            Op::Cast {
+                op: CastOp::SExt,
+                arg,
+            } if mask & !self.mask_of(self.ty(arg)) == 0 => {
                 let wide = self.cast(CastOp::ZExt, arg, ty);
                 self.binary_imm(And, wide, mask as i64)
             }
             // The bits above a narrowed value are masked off anyway.
-            Op::Cast { op: CastOp::ZExt, arg }
-                if let Some(wide) = self.as_cast(arg, CastOp::Trunc)
-                    && self.ty(wide) == ty =>
+            Op::Cast {
+                op: CastOp::ZExt,
+                arg,
+            } if let Some(wide) = self.as_cast(arg, CastOp::Trunc)
+                && self.ty(wide) == ty =>
             {
                 self.binary_imm(And, wide, (mask & possible) as i64)
             }
@@ -151,7 +199,10 @@ impl Body<'_> {
                 let shifted = self.binary_imm(LShr, z, count);
                 self.binary_imm(And, shifted, mask as i64)
             }
-            _ if self.as_binary_imm(x, Or).is_some_and(|(_, set)| mask & !(set as u64) == 0) => {
+            _ if self
+                .as_binary_imm(x, Or)
+                .is_some_and(|(_, set)| mask & !(set as u64) == 0) =>
+            {
                 self.int(ty, mask as i64)
             }
             _ => return None,
@@ -160,7 +211,11 @@ impl Body<'_> {
 
     fn fold_shift(&mut self, op: BinaryOp, x: Value, count: i64, ty: Type) -> Option<Value> {
         let (width, all) = (i64::from(self.bits_of(ty)), self.mask_of(ty));
-        let wanted = if op == Shl { all >> count } else { all << count & all };
+        let wanted = if op == Shl {
+            all >> count
+        } else {
+            all << count & all
+        };
         let possible = self.possible_bits(x);
         let is_exact = self.wrap_of(x).contains(Wrap::EXACT);
         Some(match op {
@@ -172,7 +227,9 @@ impl Body<'_> {
                 self.binary_imm(op, y, count)
             }
             _ if let Some((y, first)) = self.as_shift(x, op) => match first + count {
-                total if total < width || op == AShr => self.binary_imm(op, y, total.min(width - 1)),
+                total if total < width || op == AShr => {
+                    self.binary_imm(op, y, total.min(width - 1))
+                }
                 _ => self.int(ty, 0),
             },
             Shl if let Some((y, first)) = self.as_shift(x, LShr).or(self.as_shift(x, AShr))
@@ -184,7 +241,9 @@ impl Body<'_> {
                     self.binary_imm(And, y, -1 << count)
                 }
             }
-            Shl if let Some((y, factor)) = self.as_binary_imm(x, Mul) => self.binary_imm(Mul, y, factor << count),
+            Shl if let Some((y, factor)) = self.as_binary_imm(x, Mul) => {
+                self.binary_imm(Mul, y, factor << count)
+            }
             LShr if let Some((y, first)) = self.as_shift(x, Shl)
                 && first == count =>
             {
@@ -196,7 +255,8 @@ impl Body<'_> {
                 match width - count {
                     _ if self.wrap_of(x).contains(Wrap::NO_SIGNED) => y,
                     bits @ (8 | 16 | 32) => {
-                        let narrow = self.cast(CastOp::Trunc, y, Type::int_of_bytes(bits as u32 / 8)?);
+                        let narrow =
+                            self.cast(CastOp::Trunc, y, Type::int_of_bytes(bits as u32 / 8)?);
                         self.cast(CastOp::SExt, narrow, ty)
                     }
                     _ => return None,
@@ -206,10 +266,19 @@ impl Body<'_> {
         })
     }
 
-    fn fold_variables(&mut self, op: BinaryOp, wrap: Wrap, a: Value, b: Value, ty: Type) -> Option<Value> {
+    fn fold_variables(
+        &mut self,
+        op: BinaryOp,
+        wrap: Wrap,
+        a: Value,
+        b: Value,
+        ty: Type,
+    ) -> Option<Value> {
         match op {
             Sub => self.fold_difference(wrap, a, b),
-            Add | And | Or | Xor => self.fold_commutative(op, a, b, ty).or_else(|| self.fold_commutative(op, b, a, ty)),
+            Add | And | Or | Xor => self
+                .fold_commutative(op, a, b, ty)
+                .or_else(|| self.fold_commutative(op, b, a, ty)),
             SDiv | SRem if self.is_nonnegative(a) && self.is_nonnegative(b) => {
                 Some(self.binary(if op == SDiv { UDiv } else { URem }, a, b))
             }
@@ -217,7 +286,11 @@ impl Body<'_> {
                 if let Some((one, count)) = self.as_binary(b, Shl)
                     && self.as_int(one) == Some(1) =>
             {
-                let (op, operand) = if op == UDiv { (LShr, count) } else { (And, self.binary_imm(Add, b, -1)) };
+                let (op, operand) = if op == UDiv {
+                    (LShr, count)
+                } else {
+                    (And, self.binary_imm(Add, b, -1))
+                };
                 Some(self.binary(op, a, operand))
             }
             AShr if self.is_nonnegative(a) => Some(self.binary(LShr, a, b)),
@@ -258,13 +331,22 @@ impl Body<'_> {
             {
                 self.negate(y)
             }
-            _ => return self.fold_distance(self.as_cast(a, CastOp::Bitcast)?, self.as_cast(b, CastOp::Bitcast)?),
+            _ => {
+                return self.fold_distance(
+                    self.as_cast(a, CastOp::Bitcast)?,
+                    self.as_cast(b, CastOp::Bitcast)?,
+                );
+            }
         })
     }
 
     /// The bytes from one pointer to another that is derived from it.
     fn fold_distance(&mut self, to: Value, from: Value) -> Option<Value> {
-        if let Op::Index { base, index, stride } = *self.op(to)
+        if let Op::Index {
+            base,
+            index,
+            stride,
+        } = *self.op(to)
             && base == from
         {
             return Some(self.binary_imm_with(Mul, Wrap::NO_SIGNED, index, stride.into()));
@@ -278,7 +360,11 @@ impl Body<'_> {
         match *self.op(pointer) {
             Op::Global { global, offset } => (Op::Global { global, offset: 0 }, offset.into()),
             Op::Slot { slot, offset } => (Op::Slot { slot, offset: 0 }, offset.into()),
-            Op::Index { base, index, stride: 1 } if let Some(bytes) = self.as_int(index) => (Op::Move(base), bytes),
+            Op::Index {
+                base,
+                index,
+                stride: 1,
+            } if let Some(bytes) = self.as_int(index) => (Op::Move(base), bytes),
             _ => (Op::Move(pointer), 0),
         }
     }
@@ -286,30 +372,73 @@ impl Body<'_> {
     /// Rules that are tried with the operands in both orders.
     fn fold_commutative(&mut self, op: BinaryOp, a: Value, b: Value, ty: Type) -> Option<Value> {
         Some(match (op, *self.op(a)) {
-            (Add, Op::Binary { op: Sub, lhs, rhs, .. }) if rhs == b => lhs,
-            (Add, Op::Binary { op: Sub, lhs, rhs, .. }) if self.as_bits(lhs) == Some(0) => self.binary(Sub, b, rhs),
-            (Xor, Op::Binary { op: Xor, lhs, rhs, .. }) if lhs == b || rhs == b => {
+            (
+                Add,
+                Op::Binary {
+                    op: Sub, lhs, rhs, ..
+                },
+            ) if rhs == b => lhs,
+            (
+                Add,
+                Op::Binary {
+                    op: Sub, lhs, rhs, ..
+                },
+            ) if self.as_bits(lhs) == Some(0) => self.binary(Sub, b, rhs),
+            (
+                Xor,
+                Op::Binary {
+                    op: Xor, lhs, rhs, ..
+                },
+            ) if lhs == b || rhs == b => {
                 if lhs == b {
                     rhs
                 } else {
                     lhs
                 }
             }
-            (And | Or, Op::Binary { op: inner @ (And | Or), lhs, rhs, .. }) if lhs == b || rhs == b => {
+            (
+                And | Or,
+                Op::Binary {
+                    op: inner @ (And | Or),
+                    lhs,
+                    rhs,
+                    ..
+                },
+            ) if lhs == b || rhs == b => {
                 if inner == op {
                     a
                 } else {
                     b
                 }
             }
-            (Add | Or | Xor, Op::Binary { op: Shl, lhs, rhs, .. }) => return self.fold_rotation(op, lhs, rhs, b),
-            (And | Or | Xor, Op::Cast { op: CastOp::ZExt, arg }) if self.ty(arg) == Type::I1 => {
-                let other = self.as_cast(b, CastOp::ZExt).filter(|&other| self.ty(other) == Type::I1)?;
+            (
+                Add | Or | Xor,
+                Op::Binary {
+                    op: Shl, lhs, rhs, ..
+                },
+            ) => return self.fold_rotation(op, lhs, rhs, b),
+            (
+                And | Or | Xor,
+                Op::Cast {
+                    op: CastOp::ZExt,
+                    arg,
+                },
+            ) if self.ty(arg) == Type::I1 => {
+                let other = self
+                    .as_cast(b, CastOp::ZExt)
+                    .filter(|&other| self.ty(other) == Type::I1)?;
                 let both = self.binary(op, arg, other);
                 self.cast(CastOp::ZExt, both, ty)
             }
-            (Or, Op::Binary { op: And, lhs, rhs, .. }) if self.is_constant(rhs) => {
-                let (_, other) = self.as_binary_imm(b, And).filter(|&(same, _)| same == lhs)?;
+            (
+                Or,
+                Op::Binary {
+                    op: And, lhs, rhs, ..
+                },
+            ) if self.is_constant(rhs) => {
+                let (_, other) = self
+                    .as_binary_imm(b, And)
+                    .filter(|&(same, _)| same == lhs)?;
                 self.binary_imm(And, lhs, self.as_int(rhs)? | other)
             }
             (And | Or, Op::IntCompare { .. }) => return self.fold_two_tests(op == And, a, b),
@@ -318,7 +447,13 @@ impl Body<'_> {
     }
 
     /// `x << count` combined with `other`, which may be the bits that fell off.
-    fn fold_rotation(&mut self, op: BinaryOp, x: Value, count: Value, other: Value) -> Option<Value> {
+    fn fold_rotation(
+        &mut self,
+        op: BinaryOp,
+        x: Value,
+        count: Value,
+        other: Value,
+    ) -> Option<Value> {
         let (_, back) = self.as_binary(other, LShr).filter(|&(same, _)| same == x)?;
         let width = i64::from(self.bits_of(self.ty(x)));
         if let (Some(left @ 1..), Some(right @ 1..)) = (self.as_int(count), self.as_int(back)) {
@@ -327,7 +462,10 @@ impl Body<'_> {
         // Only the low bits of a count matter, so masks and extensions of it are looked through.
         let low_bits = |mut value: Value| loop {
             value = match *self.op(value) {
-                Op::Cast { op: CastOp::ZExt | CastOp::SExt, arg } if self.ty(arg) != Type::I1 => arg,
+                Op::Cast {
+                    op: CastOp::ZExt | CastOp::SExt,
+                    arg,
+                } if self.ty(arg) != Type::I1 => arg,
                 _ if let Some((inner, mask)) = self.as_binary_imm(value, And)
                     && mask == width - 1 =>
                 {
@@ -341,7 +479,9 @@ impl Body<'_> {
             (self.as_int(total)? % width == 0 && low_bits(rest) == low_bits(b)).then_some(())
         };
         // With a count of zero both halves are `x`, which only `or` combines into `x`.
-        complements(back, count).or(complements(count, back)).filter(|()| op == Or)?;
+        complements(back, count)
+            .or(complements(count, back))
+            .filter(|()| op == Or)?;
         Some(self.binary(RotateLeft, x, count))
     }
 }

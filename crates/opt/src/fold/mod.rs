@@ -34,7 +34,11 @@ impl Body<'_> {
     fn apply_rules(&mut self, op: Op, ty: Type) -> Option<Value> {
         match op {
             Op::Cast { op, arg } => self.fold_cast(op, arg, ty),
-            Op::Select { cond, then, otherwise } => self.fold_select(cond, then, otherwise),
+            Op::Select {
+                cond,
+                then,
+                otherwise,
+            } => self.fold_select(cond, then, otherwise),
             Op::Extract { from, index } => self.fold_extract(from, index, ty),
             Op::Build(parts) => self.reduce(parts, ty),
             Op::Move(value) => Some(value),
@@ -44,7 +48,11 @@ impl Body<'_> {
             Op::Binary { op, wrap, lhs, rhs } => self.fold_integer(op, wrap, lhs, rhs, ty),
             Op::IntCompare { cond, lhs, rhs } => self.fold_compare(cond, lhs, rhs),
             Op::FloatCompare { cond, lhs, rhs } => self.fold_float_compare(cond, lhs, rhs),
-            Op::Index { base, index, stride } => self.fold_index(base, index, stride),
+            Op::Index {
+                base,
+                index,
+                stride,
+            } => self.fold_index(base, index, stride),
             _ => None,
         }
     }
@@ -66,7 +74,8 @@ impl Body<'_> {
     /// A shift by a constant that is less than the width.
     #[inline]
     pub fn as_shift(&self, value: Value, wanted: BinaryOp) -> Option<(Value, i64)> {
-        self.as_binary_imm(value, wanted).filter(|(_, count)| (0..self.bits_of(self.ty(value)).into()).contains(count))
+        self.as_binary_imm(value, wanted)
+            .filter(|(_, count)| (0..self.bits_of(self.ty(value)).into()).contains(count))
     }
 
     #[inline]
@@ -78,12 +87,18 @@ impl Body<'_> {
     }
 
     pub fn as_negation(&self, value: Value) -> Option<Value> {
-        self.as_binary(value, BinaryOp::Sub).filter(|&(lhs, _)| self.as_bits(lhs) == Some(0)).map(|(_, rhs)| rhs)
+        self.as_binary(value, BinaryOp::Sub)
+            .filter(|&(lhs, _)| self.as_bits(lhs) == Some(0))
+            .map(|(_, rhs)| rhs)
     }
 
     #[inline]
     pub fn wrap_of(&self, value: Value) -> Wrap {
-        if let Op::Binary { wrap, .. } = *self.op(value) { wrap } else { Wrap::empty() }
+        if let Op::Binary { wrap, .. } = *self.op(value) {
+            wrap
+        } else {
+            Wrap::empty()
+        }
     }
 
     fn fold_extract(&mut self, from: Value, index: u32, ty: Type) -> Option<Value> {
@@ -98,7 +113,9 @@ impl Body<'_> {
     /// A whole that is built from its own fields, each in its own place, is that whole.
     fn reduce(&mut self, parts: ValueList, ty: Type) -> Option<Value> {
         let parts = self.list(parts);
-        let Op::Extract { from, .. } = *self.op(*parts.first()?) else { return None };
+        let Op::Extract { from, .. } = *self.op(*parts.first()?) else {
+            return None;
+        };
         let is_own = |(index, &part): (u32, &Value)| *self.op(part) == Op::Extract { from, index };
         (self.ty(from) == ty && (0..).zip(parts).all(is_own)).then_some(from)
     }
@@ -120,7 +137,11 @@ impl Body<'_> {
         if !ty.is_int() || ty == Type::I128 {
             return None;
         }
-        if let Op::IntCompare { cond: test @ (IntCond::Eq | IntCond::Ne), lhs, rhs } = *self.op(cond)
+        if let Op::IntCompare {
+            cond: test @ (IntCond::Eq | IntCond::Ne),
+            lhs,
+            rhs,
+        } = *self.op(cond)
             && ((lhs, rhs) == (then, otherwise) || (rhs, lhs) == (then, otherwise))
         {
             return Some(if test == IntCond::Eq { otherwise } else { then });
@@ -137,8 +158,9 @@ impl Body<'_> {
                 self.binary(BinaryOp::Or, inverse, then)
             }
             (Some(a), Some(b)) => {
-                let is_step =
-                    |high: i64, low: i64| high.wrapping_sub(low) == 1 || low == 0 && high > 0 && high.count_ones() == 1;
+                let is_step = |high: i64, low: i64| {
+                    high.wrapping_sub(low) == 1 || low == 0 && high > 0 && high.count_ones() == 1
+                };
                 let (test, high, low) = match (is_step(a, b), is_step(b, a)) {
                     (true, _) => (cond, a, b),
                     (_, true) => (self.not(cond), b, a),
@@ -169,7 +191,11 @@ impl Body<'_> {
             let inner = self.index(base, rest, stride);
             return Some(self.offset(inner, more.wrapping_mul(stride.into())));
         }
-        if let Op::Index { base: start, index: bytes, stride: 1 } = *self.op(base)
+        if let Op::Index {
+            base: start,
+            index: bytes,
+            stride: 1,
+        } = *self.op(base)
             && let Some(bytes) = self.as_int(bytes)
         {
             let inner = self.index(start, index, stride);
@@ -202,9 +228,11 @@ impl Body<'_> {
                 self.intern(Op::Slot { slot, offset }, Type::Ptr)
             }
             Op::Const(bits) => self.int(Type::Ptr, bytes.wrapping_add(bits.low() as i64)),
-            Op::Index { base, index, stride: 1 } if let Some(more) = self.as_int(index) => {
-                self.offset(base, bytes.wrapping_add(more))
-            }
+            Op::Index {
+                base,
+                index,
+                stride: 1,
+            } if let Some(more) = self.as_int(index) => self.offset(base, bytes.wrapping_add(more)),
             _ if is_canonical => return None,
             _ => self.offset(base, bytes),
         })

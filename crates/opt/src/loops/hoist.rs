@@ -42,19 +42,49 @@ struct Hoister<'l> {
 
 impl<'l> Hoister<'l> {
     fn new(body: &Body, loops: &'l LoopForest, each: Loop, preheader: Block) -> Hoister<'l> {
-        let insts = || loops.blocks(each).iter().flat_map(|&block| body.insts(block));
-        let writes = insts().filter(|&inst| body.writes_memory(inst)).take(MAX_WRITES + 1).collect();
-        let calls = |block: &&Block| body.insts(**block).any(|inst| matches!(body.op(inst), Op::Call { .. }));
-        let calling: f32 = loops.blocks(each).iter().filter(calls).map(|&block| body.blocks[block].frequency.0).sum();
-        let is_cramped = body.wants_small_code() || calling > 0.3 * body.blocks[loops.header(each)].frequency.0;
-        Hoister { loops, each, preheader, writes, is_cramped, room: if is_cramped { 6 } else { 32 } }
+        let insts = || {
+            loops
+                .blocks(each)
+                .iter()
+                .flat_map(|&block| body.insts(block))
+        };
+        let writes = insts()
+            .filter(|&inst| body.writes_memory(inst))
+            .take(MAX_WRITES + 1)
+            .collect();
+        let calls = |block: &&Block| {
+            body.insts(**block)
+                .any(|inst| matches!(body.op(inst), Op::Call { .. }))
+        };
+        let calling: f32 = loops
+            .blocks(each)
+            .iter()
+            .filter(calls)
+            .map(|&block| body.blocks[block].frequency.0)
+            .sum();
+        let is_cramped =
+            body.wants_small_code() || calling > 0.3 * body.blocks[loops.header(each)].frequency.0;
+        Hoister {
+            loops,
+            each,
+            preheader,
+            writes,
+            is_cramped,
+            room: if is_cramped { 6 } else { 32 },
+        }
     }
 
     fn run(mut self, body: &mut Body, cfg: &Cfg, doms: &DomTree, objects: &Objects) {
         let (loops, each) = (self.loops, self.each);
         let header = loops.header(each);
-        let latches = cfg.preds(header).iter().map(|pred| pred.from).filter(|&from| loops.contains(each, from));
-        let before_all_latches = latches.reduce(|a, b| doms.common_dominator(a, b)).unwrap_or(header);
+        let latches = cfg
+            .preds(header)
+            .iter()
+            .map(|pred| pred.from)
+            .filter(|&from| loops.contains(each, from));
+        let before_all_latches = latches
+            .reduce(|a, b| doms.common_dominator(a, b))
+            .unwrap_or(header);
         // Whether the first turn is sure to get this far. Unless some cycle has two ways in, blocks come
         // after all that can precede them in a turn.
         let mut is_reached = true;
@@ -70,25 +100,38 @@ impl<'l> Hoister<'l> {
             } else {
                 is_reached = is_reached && !body.insts(block).any(|inst| body.may_stop(inst));
             }
-            is_reached &= body.successors(block).all(|next| loops.contains(each, next));
+            is_reached &= body
+                .successors(block)
+                .all(|next| loops.contains(each, next));
         }
     }
 
     fn consider(&mut self, body: &mut Body, objects: &Objects, inst: Value, is_sure_to_run: bool) {
         let mut has_invariant_operands = self.room > 0;
-        body.for_each_operand(inst, |value| has_invariant_operands &= is_invariant(body, self.loops, self.each, value));
+        body.for_each_operand(inst, |value| {
+            has_invariant_operands &= is_invariant(body, self.loops, self.each, value)
+        });
         if !has_invariant_operands {
             return;
         }
         let moves = match *body.op(inst) {
-            Op::Load { access, .. } if access.is_plain() && !self.is_cramped => Location::of(body, objects, inst)
-                .is_some_and(|location| {
-                    (is_sure_to_run || self.cannot_fault(body, objects, &location, body.needed_align(inst)))
+            Op::Load { access, .. } if access.is_plain() && !self.is_cramped => {
+                Location::of(body, objects, inst).is_some_and(|location| {
+                    (is_sure_to_run
+                        || self.cannot_fault(body, objects, &location, body.needed_align(inst)))
                         && self.writes.len() <= MAX_WRITES
-                        && !self.writes.iter().any(|&write| objects.may_write(body, write, &location))
-                }),
+                        && !self
+                            .writes
+                            .iter()
+                            .any(|&write| objects.may_write(body, write, &location))
+                })
+            }
             Op::Binary { op, .. } if op.is_division() => is_sure_to_run,
-            Op::Binary { op: BinaryOp::Mul | BinaryOp::FDiv | BinaryOp::FMul, .. } | Op::ThreadLocal(_) => true,
+            Op::Binary {
+                op: BinaryOp::Mul | BinaryOp::FDiv | BinaryOp::FMul,
+                ..
+            }
+            | Op::ThreadLocal(_) => true,
             // A constant offset is free in an address, so it is not worth a register.
             Op::Index { index, .. } if body.is_constant(index) => return self.move_out(body, inst),
             op => op.effect() == Effect::None && !self.is_cramped,
@@ -106,16 +149,25 @@ impl<'l> Hoister<'l> {
     }
 
     /// Whether the bytes are always there, or the preheader has touched them or others on both sides of them.
-    fn cannot_fault(&self, body: &Body, objects: &Objects, location: &Location, needed: Align) -> bool {
+    fn cannot_fault(
+        &self,
+        body: &Body,
+        objects: &Objects,
+        location: &Location,
+        needed: Align,
+    ) -> bool {
         if location.cannot_fault(body, needed) {
             return true;
         }
-        let recent =
-            body.insts_backward(self.preheader).take(32).take_while(|&inst| !matches!(body.op(inst), Op::Call { .. }));
+        let recent = body
+            .insts_backward(self.preheader)
+            .take(32)
+            .take_while(|&inst| !matches!(body.op(inst), Op::Call { .. }));
         let (mut start, mut end, mut known) = (i64::MAX, i64::MIN, Align::BYTE);
         for inst in recent {
             if let Op::Load { access, .. } | Op::Store { access, .. } = *body.op(inst)
-                && let Some(other) = Location::of(body, objects, inst).filter(|other| other.anchor == location.anchor)
+                && let Some(other) = Location::of(body, objects, inst)
+                    .filter(|other| other.anchor == location.anchor)
             {
                 (start, end) = (start.min(other.offset), end.max(other.end()));
                 known = known.max(access.align.at(location.offset - other.offset));

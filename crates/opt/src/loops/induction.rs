@@ -21,12 +21,20 @@ pub struct Induction<'l> {
 pub fn reduce_strength(body: &mut Body) -> bool {
     add_preheaders(body);
     let (cfg, loops) = (body.cfg(), body.loops());
-    for each in loops.iter().filter(|&each| loops.blocks(each).len() <= MAX_LOOP_BLOCKS) {
-        let Some(induction) = Induction::new(body, &cfg, &loops, each) else { continue };
+    for each in loops
+        .iter()
+        .filter(|&each| loops.blocks(each).len() <= MAX_LOOP_BLOCKS)
+    {
+        let Some(induction) = Induction::new(body, &cfg, &loops, each) else {
+            continue;
+        };
         if !loops.has_children(each) && !body.wants_small_code() {
             induction.step_addresses(body);
         }
-        induction.counters.iter().for_each(|&counter| induction.widen(body, counter));
+        induction
+            .counters
+            .iter()
+            .for_each(|&counter| induction.widen(body, counter));
     }
     body.apply_replacements();
     true
@@ -34,7 +42,11 @@ pub fn reduce_strength(body: &mut Body) -> bool {
 
 /// What lets an extension commute with arithmetic.
 fn promise_for(extension: CastOp) -> Wrap {
-    if extension == CastOp::SExt { Wrap::NO_SIGNED } else { Wrap::NO_UNSIGNED }
+    if extension == CastOp::SExt {
+        Wrap::NO_SIGNED
+    } else {
+        Wrap::NO_UNSIGNED
+    }
 }
 
 /// `start + turn * step`, as far as it is needed to decide whether to compute it.
@@ -47,20 +59,41 @@ struct Recurrence {
 impl<'l> Induction<'l> {
     /// `None` unless the loop has a preheader and a counter.
     pub fn new(body: &Body, cfg: &Cfg, loops: &'l LoopForest, each: Loop) -> Option<Induction<'l>> {
-        let (entry, preds) = (entry_of(body, cfg, loops, each)?, cfg.preds(loops.header(each)));
-        let latches: SmallVec<_> = preds.iter().copied().filter(|&pred| pred != entry).collect();
-        let counters =
-            if latches.len() <= 4 { counters(body, loops.header(each), entry, preds) } else { SmallVec::new() };
-        (!counters.is_empty()).then_some(Induction { loops, each, entry, latches, counters })
+        let (entry, preds) = (
+            entry_of(body, cfg, loops, each)?,
+            cfg.preds(loops.header(each)),
+        );
+        let latches: SmallVec<_> = preds
+            .iter()
+            .copied()
+            .filter(|&pred| pred != entry)
+            .collect();
+        let counters = if latches.len() <= 4 {
+            counters(body, loops.header(each), entry, preds)
+        } else {
+            SmallVec::new()
+        };
+        (!counters.is_empty()).then_some(Induction {
+            loops,
+            each,
+            entry,
+            latches,
+            counters,
+        })
     }
 
     /// Whether an address changes by one amount in each turn.
     pub fn steps_evenly(&self, body: &Body, addr: Value) -> bool {
-        self.recurrence(body, addr, None, 8).is_some_and(|recurrence| recurrence.varies)
+        self.recurrence(body, addr, None, 8)
+            .is_some_and(|recurrence| recurrence.varies)
     }
 
     fn insts(&self, body: &Body) -> Vec<Value> {
-        self.loops.blocks(self.each).iter().flat_map(|&block| body.insts(block)).collect()
+        self.loops
+            .blocks(self.each)
+            .iter()
+            .flat_map(|&block| body.insts(block))
+            .collect()
     }
 
     fn is_invariant(&self, body: &Body, value: Value) -> bool {
@@ -68,7 +101,12 @@ impl<'l> Induction<'l> {
     }
 
     /// Adds a parameter that starts at `start`. `advance` computes its next value at the end of each latch.
-    fn add_variable(&self, body: &mut Body, start: Value, advance: impl Fn(&mut Body, Value) -> Value) -> Value {
+    fn add_variable(
+        &self,
+        body: &mut Body,
+        start: Value,
+        advance: impl Fn(&mut Body, Value) -> Value,
+    ) -> Value {
         let ty = body.ty(start);
         let param = body.add_param(self.loops.header(self.each), ty);
         body.push_arg(self.entry.edge, start);
@@ -83,7 +121,10 @@ impl<'l> Induction<'l> {
     /// Replaces a counter by a wide one, if the loop extends it and that commutes with its steps.
     fn widen(&self, body: &mut Body, counter: Counter) {
         let (narrow, wide_ty) = (counter.param, body.index_type());
-        if body.ty(narrow) != Type::I32 || wide_ty != Type::I64 || !counter.wrap.contains(Wrap::NO_SIGNED) {
+        if body.ty(narrow) != Type::I32
+            || wide_ty != Type::I64
+            || !counter.wrap.contains(Wrap::NO_SIGNED)
+        {
             return;
         }
         let insts = self.insts(body);
@@ -91,8 +132,10 @@ impl<'l> Induction<'l> {
             Some((step, wrap)) => wrap.contains(Wrap::NO_SIGNED).then_some(step),
             None => (value == narrow).then_some(0),
         };
-        if !insts.iter().any(|&inst| body.as_cast(inst, CastOp::SExt).is_some_and(|arg| offset_of(body, arg).is_some()))
-        {
+        if !insts.iter().any(|&inst| {
+            body.as_cast(inst, CastOp::SExt)
+                .is_some_and(|arg| offset_of(body, arg).is_some())
+        }) {
             return;
         }
         body.move_before_terminator(self.entry.from);
@@ -100,14 +143,18 @@ impl<'l> Induction<'l> {
         let header = self.loops.header(self.each);
         let wide = body.add_param(header, wide_ty);
         body.push_arg(self.entry.edge, start);
-        let plus = |body: &mut Body, step: i64| body.binary_imm_with(BinaryOp::Add, Wrap::NO_SIGNED, wide, step);
+        let plus = |body: &mut Body, step: i64| {
+            body.binary_imm_with(BinaryOp::Add, Wrap::NO_SIGNED, wide, step)
+        };
         let mut replaced = SmallVec::<[(Value, Value); 8]>::new();
         for &inst in &insts {
             body.move_before(inst);
             let new = match *body.op(inst) {
-                Op::Cast { op: CastOp::SExt, arg }
-                    if body.ty(inst) == wide_ty
-                        && let Some(step) = offset_of(body, arg) =>
+                Op::Cast {
+                    op: CastOp::SExt,
+                    arg,
+                } if body.ty(inst) == wide_ty
+                    && let Some(step) = offset_of(body, arg) =>
                 {
                     plus(body, step)
                 }
@@ -120,14 +167,26 @@ impl<'l> Induction<'l> {
                     let rhs = if body.is_constant(rhs) {
                         body.cast(CastOp::SExt, rhs, wide_ty)
                     } else {
-                        body.push(Op::Cast { op: CastOp::SExt, arg: rhs }, wide_ty)
+                        body.push(
+                            Op::Cast {
+                                op: CastOp::SExt,
+                                arg: rhs,
+                            },
+                            wide_ty,
+                        )
                     };
                     *body.op_mut(inst) = Op::IntCompare { cond, lhs, rhs };
                     continue;
                 }
                 _ if let Some(step) = offset_of(body, inst) => {
                     let sum = plus(body, step);
-                    body.push(Op::Cast { op: CastOp::Trunc, arg: sum }, Type::I32)
+                    body.push(
+                        Op::Cast {
+                            op: CastOp::Trunc,
+                            arg: sum,
+                        },
+                        Type::I32,
+                    )
                 }
                 _ => continue,
             };
@@ -139,17 +198,35 @@ impl<'l> Induction<'l> {
             body.push_arg(latch.edge, next);
         }
         body.move_before(body.first(header).expect("a block has a terminator"));
-        replaced.push((narrow, body.push(Op::Cast { op: CastOp::Trunc, arg: wide }, Type::I32)));
-        replaced.into_iter().for_each(|(old, new)| body.replace(old, new));
+        replaced.push((
+            narrow,
+            body.push(
+                Op::Cast {
+                    op: CastOp::Trunc,
+                    arg: wide,
+                },
+                Type::I32,
+            ),
+        ));
+        replaced
+            .into_iter()
+            .for_each(|(old, new)| body.replace(old, new));
     }
 
     /// Whether a value changes by one amount in each turn. Under an extension nothing may wrap.
-    fn recurrence(&self, body: &Body, value: Value, extension: Option<CastOp>, depth: u32) -> Option<Recurrence> {
+    fn recurrence(
+        &self,
+        body: &Body,
+        value: Value,
+        extension: Option<CastOp>,
+        depth: u32,
+    ) -> Option<Recurrence> {
         if self.is_invariant(body, value) {
             return Some(Recurrence::default());
         }
         let of = |operand| self.recurrence(body, operand, extension, depth.checked_sub(1)?);
-        let is_safe = |wrap: Wrap| extension.is_none_or(|extension| wrap.contains(promise_for(extension)));
+        let is_safe =
+            |wrap: Wrap| extension.is_none_or(|extension| wrap.contains(promise_for(extension)));
         let sum = |a: Recurrence, b: Recurrence| Recurrence {
             varies: a.varies || b.varies,
             multiplies: a.multiplies || b.multiplies,
@@ -159,31 +236,57 @@ impl<'l> Induction<'l> {
                 .counters
                 .iter()
                 .find(|c| c.param == value && is_safe(c.wrap))
-                .map(|_| Recurrence { varies: true, multiplies: false }),
-            Op::Binary { op: BinaryOp::Add | BinaryOp::Sub, wrap, lhs, rhs } if is_safe(wrap) => {
-                Some(sum(of(lhs)?, of(rhs)?))
-            }
-            Op::Binary { op: op @ (BinaryOp::Mul | BinaryOp::Shl), wrap, lhs, rhs } if is_safe(wrap) => {
+                .map(|_| Recurrence {
+                    varies: true,
+                    multiplies: false,
+                }),
+            Op::Binary {
+                op: BinaryOp::Add | BinaryOp::Sub,
+                wrap,
+                lhs,
+                rhs,
+            } if is_safe(wrap) => Some(sum(of(lhs)?, of(rhs)?)),
+            Op::Binary {
+                op: op @ (BinaryOp::Mul | BinaryOp::Shl),
+                wrap,
+                lhs,
+                rhs,
+            } if is_safe(wrap) => {
                 let is_linear = if op == BinaryOp::Mul {
                     self.is_invariant(body, lhs) || self.is_invariant(body, rhs)
                 } else {
                     body.as_shift(value, op).is_some()
                 };
-                is_linear.then_some(Recurrence { multiplies: true, ..sum(of(lhs)?, of(rhs)?) })
+                is_linear.then_some(Recurrence {
+                    multiplies: true,
+                    ..sum(of(lhs)?, of(rhs)?)
+                })
             }
-            Op::Cast { op: op @ (CastOp::SExt | CastOp::ZExt), arg }
-                if body.ty(arg) == Type::I32 && body.index_type() == Type::I64 =>
-            {
+            Op::Cast {
+                op: op @ (CastOp::SExt | CastOp::ZExt),
+                arg,
+            } if body.ty(arg) == Type::I32 && body.index_type() == Type::I64 => {
                 // `a[i + j]` would need an addition and an extension in each turn.
                 let inner = self.recurrence(body, arg, Some(op), depth.checked_sub(1)?)?;
-                Some(Recurrence { multiplies: inner.multiplies || *body.op(arg) != Op::Param, ..inner })
+                Some(Recurrence {
+                    multiplies: inner.multiplies || *body.op(arg) != Op::Param,
+                    ..inner
+                })
             }
-            Op::Index { base, index, stride } => {
+            Op::Index {
+                base,
+                index,
+                stride,
+            } => {
                 let index = of(index)?;
-                let is_in_address_mode = body.target.has_fast_unaligned_access() && matches!(stride, 1 | 2 | 4 | 8);
+                let is_in_address_mode =
+                    body.target.has_fast_unaligned_access() && matches!(stride, 1 | 2 | 4 | 8);
                 Some(sum(
                     of(base)?,
-                    Recurrence { multiplies: index.multiplies || index.varies && !is_in_address_mode, ..index },
+                    Recurrence {
+                        multiplies: index.multiplies || index.varies && !is_in_address_mode,
+                        ..index
+                    },
                 ))
             }
             _ => None,
@@ -197,15 +300,21 @@ impl<'l> Induction<'l> {
 
     fn expand_under(&self, body: &mut Body, value: Value, extension: CastOp) -> (Value, Value) {
         let widen = |body: &mut Body, value| {
-            if body.ty(value) == Type::Ptr { value } else { body.cast(extension, value, body.index_type()) }
+            if body.ty(value) == Type::Ptr {
+                value
+            } else {
+                body.cast(extension, value, body.index_type())
+            }
         };
         if self.is_invariant(body, value) {
             return (widen(body, value), body.size(0));
         }
         match *body.op(value) {
             Op::Binary { op, lhs, rhs, .. } => {
-                let ((a, a_step), (b, b_step)) =
-                    (self.expand_under(body, lhs, extension), self.expand_under(body, rhs, extension));
+                let ((a, a_step), (b, b_step)) = (
+                    self.expand_under(body, lhs, extension),
+                    self.expand_under(body, rhs, extension),
+                );
                 let step = match op {
                     BinaryOp::Mul if self.is_invariant(body, lhs) => body.binary(op, b_step, a),
                     BinaryOp::Mul | BinaryOp::Shl => body.binary(op, a_step, b),
@@ -214,13 +323,25 @@ impl<'l> Induction<'l> {
                 (body.binary(op, a, b), step)
             }
             Op::Cast { op, arg } => self.expand_under(body, arg, op),
-            Op::Index { base, index, stride } => {
-                let ((base, base_step), (index, index_step)) = (self.expand(body, base), self.expand(body, index));
+            Op::Index {
+                base,
+                index,
+                stride,
+            } => {
+                let ((base, base_step), (index, index_step)) =
+                    (self.expand(body, base), self.expand(body, index));
                 let step = body.binary_imm(BinaryOp::Mul, index_step, stride.into());
-                (body.index(base, index, stride), body.binary(BinaryOp::Add, base_step, step))
+                (
+                    body.index(base, index, stride),
+                    body.binary(BinaryOp::Add, base_step, step),
+                )
             }
             _ => {
-                let counter = self.counters.iter().find(|counter| counter.param == value).expect("it is a recurrence");
+                let counter = self
+                    .counters
+                    .iter()
+                    .find(|counter| counter.param == value)
+                    .expect("it is a recurrence");
                 (widen(body, counter.start), body.size(counter.step))
             }
         }
@@ -238,11 +359,16 @@ impl<'l> Induction<'l> {
                 addresses.push(addr);
             }
         }
-        let registers = if body.target.has_fast_unaligned_access() { MAX_NEW_POINTERS } else { 2 * MAX_NEW_POINTERS };
+        let registers = if body.target.has_fast_unaligned_access() {
+            MAX_NEW_POINTERS
+        } else {
+            2 * MAX_NEW_POINTERS
+        };
         for addr in addresses.into_iter().take(registers) {
             body.move_before_terminator(self.entry.from);
             let (start, step) = self.expand(body, addr);
-            let pointer = self.add_variable(body, start, |body, pointer| body.index(pointer, step, 1));
+            let pointer =
+                self.add_variable(body, start, |body, pointer| body.index(pointer, step, 1));
             body.replace(addr, pointer);
         }
     }

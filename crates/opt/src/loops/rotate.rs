@@ -16,13 +16,23 @@ pub fn rotate_loops(body: &mut Body) -> bool {
     let mut chosen = Vec::new();
     for each in loops.iter() {
         let header = loops.header(each);
-        let exits = |block: Block| body.successors(block).any(|next| !loops.contains(each, next));
+        let exits = |block: Block| {
+            body.successors(block)
+                .any(|next| !loops.contains(each, next))
+        };
         let is_inside = |pred: &&Incoming| loops.contains(each, pred.from);
-        let tests_at_bottom = cfg.preds(header).iter().filter(is_inside).all(|latch| exits(latch.from));
+        let tests_at_bottom = cfg
+            .preds(header)
+            .iter()
+            .filter(is_inside)
+            .all(|latch| exits(latch.from));
         if matches!(body.terminator_op(header), Op::Branch { .. })
             && exits(header)
             && !tests_at_bottom
-            && !cfg.preds(header).iter().any(|pred| body.is_dispatch(pred.from))
+            && !cfg
+                .preds(header)
+                .iter()
+                .any(|pred| body.is_dispatch(pred.from))
             && (!body.wants_small_code() || guard_folds(body, &cfg, header))
             && copyable_size(body, header, limit).is_some()
         {
@@ -36,14 +46,21 @@ pub fn rotate_loops(body: &mut Body) -> bool {
     chosen.sort_by_key(|&each| std::cmp::Reverse(cfg.rpo_number(loops.header(each))));
     for each in chosen {
         let guard = duplicator.block(body, loops.header(each), None);
-        for entry in cfg.preds(loops.header(each)).iter().filter(|pred| !loops.contains(each, pred.from)) {
+        for entry in cfg
+            .preds(loops.header(each))
+            .iter()
+            .filter(|pred| !loops.contains(each, pred.from))
+        {
             body.edges[entry.edge].target = guard;
         }
     }
     duplicator.restore_ssa(body);
     cleanup(body);
     let (cfg, loops) = (body.cfg(), body.loops());
-    let merged = loops.iter().filter_map(|each| merge_counters(body, &cfg, loops.header(each))).count();
+    let merged = loops
+        .iter()
+        .filter_map(|each| merge_counters(body, &cfg, loops.header(each)))
+        .count();
     merged == 0 || cleanup(body)
 }
 
@@ -54,19 +71,32 @@ fn merge_counters(body: &mut Body, cfg: &Cfg, header: Block) -> Option<()> {
     let difference = |base: usize, ahead: usize| {
         let mut gaps = cfg.preds(header).iter().map(|pred| {
             let [from, to] = [base, ahead].map(|at| body.edge_args(pred.edge)[at]);
-            let fixed = || Some((body.as_int(to)?.checked_sub(body.as_int(from)?)?, Wrap::NO_SIGNED));
+            let fixed = || {
+                Some((
+                    body.as_int(to)?.checked_sub(body.as_int(from)?)?,
+                    Wrap::NO_SIGNED,
+                ))
+            };
             step_from(body, from, to)
                 .or_else(fixed)
                 .filter(|_| body.ty(from) == body.ty(to) && body.ty(to) >= Type::I32)
         });
         let first = gaps.next()??;
-        gaps.try_fold(first, |(step, wrap), gap| gap.filter(|gap| gap.0 == step).map(|gap| (step, wrap & gap.1)))
+        gaps.try_fold(first, |(step, wrap), gap| {
+            gap.filter(|gap| gap.0 == step)
+                .map(|gap| (step, wrap & gap.1))
+        })
     };
     let pairs = (0..count).flat_map(|base| (0..count).map(move |ahead| (base, ahead)));
-    let (base, ahead, (step, wrap)) =
-        pairs.filter(|&(base, ahead)| base != ahead && body.ty(body.params(header)[base]).is_int()).find_map(
-            |(base, ahead)| Some((base, ahead, difference(base, ahead).filter(|gap| (-64..=64).contains(&gap.0))?)),
-        )?;
+    let (base, ahead, (step, wrap)) = pairs
+        .filter(|&(base, ahead)| base != ahead && body.ty(body.params(header)[base]).is_int())
+        .find_map(|(base, ahead)| {
+            Some((
+                base,
+                ahead,
+                difference(base, ahead).filter(|gap| (-64..=64).contains(&gap.0))?,
+            ))
+        })?;
     let [base, ahead] = [base, ahead].map(|at| body.params(header)[at]);
     body.move_before(body.first(header)?);
     let sum = body.binary_imm_with(BinaryOp::Add, wrap, base, step);
@@ -76,10 +106,17 @@ fn merge_counters(body: &mut Body, cfg: &Cfg, header: Block) -> Option<()> {
 
 /// Whether the first test compares constants, so that the guard costs nothing.
 fn guard_folds(body: &Body, cfg: &Cfg, header: Block) -> bool {
-    let Op::Branch { cond, .. } = body.terminator_op(header) else { return false };
-    let Op::IntCompare { lhs, rhs, .. } = *body.op(cond) else { return false };
+    let Op::Branch { cond, .. } = body.terminator_op(header) else {
+        return false;
+    };
+    let Op::IntCompare { lhs, rhs, .. } = *body.op(cond) else {
+        return false;
+    };
     let first_args = body.edge_args(cfg.preds(header)[0].edge);
-    [lhs, rhs]
-        .into_iter()
-        .all(|value| body.is_constant(body.param_index(header, value).map_or(value, |at| first_args[at])))
+    [lhs, rhs].into_iter().all(|value| {
+        body.is_constant(
+            body.param_index(header, value)
+                .map_or(value, |at| first_args[at]),
+        )
+    })
 }

@@ -10,8 +10,12 @@ pub fn add_preheaders(body: &mut Body) {
     let (cfg, loops) = (body.cfg(), body.loops());
     for each in loops.iter() {
         let header = loops.header(each);
-        let entries: SmallVec<[Incoming; 4]> =
-            cfg.preds(header).iter().copied().filter(|pred| !loops.contains(each, pred.from)).collect();
+        let entries: SmallVec<[Incoming; 4]> = cfg
+            .preds(header)
+            .iter()
+            .copied()
+            .filter(|pred| !loops.contains(each, pred.from))
+            .collect();
         if entries.iter().any(|entry| body.is_dispatch(entry.from)) {
             continue;
         }
@@ -20,27 +24,39 @@ pub fn add_preheaders(body: &mut Body) {
             continue;
         }
         let preheader = body.new_block();
-        let types: SmallVec<[Type; 8]> = body.params(header).iter().map(|&param| body.ty(param)).collect();
-        let params: SmallVec<[Value; 8]> = types.iter().map(|&ty| body.add_param(preheader, ty)).collect();
+        let types: SmallVec<[Type; 8]> = body
+            .params(header)
+            .iter()
+            .map(|&param| body.ty(param))
+            .collect();
+        let params: SmallVec<[Value; 8]> = types
+            .iter()
+            .map(|&ty| body.add_param(preheader, ty))
+            .collect();
         body.move_before_terminator(entries[0].from);
         body.move_into(preheader);
         body.jump(header, &params);
-        entries.iter().for_each(|entry| body.edges[entry.edge].target = preheader);
+        entries
+            .iter()
+            .for_each(|entry| body.edges[entry.edge].target = preheader);
         body.cfg_changed();
     }
 }
 
 /// The jump from a loop's preheader, if it has one.
 pub fn entry_of(body: &Body, cfg: &Cfg, loops: &LoopForest, each: Loop) -> Option<Incoming> {
-    let mut entries = cfg.preds(loops.header(each)).iter().filter(|pred| !loops.contains(each, pred.from));
-    entries
-        .next()
-        .copied()
-        .filter(|entry| entries.next().is_none() && body.terminator_op(entry.from) == Op::Jump(entry.edge))
+    let mut entries = cfg
+        .preds(loops.header(each))
+        .iter()
+        .filter(|pred| !loops.contains(each, pred.from));
+    entries.next().copied().filter(|entry| {
+        entries.next().is_none() && body.terminator_op(entry.from) == Op::Jump(entry.edge)
+    })
 }
 
 pub fn is_invariant(body: &Body, loops: &LoopForest, each: Loop, value: Value) -> bool {
-    body.block_of(value).is_none_or(|block| !loops.contains(each, block))
+    body.block_of(value)
+        .is_none_or(|block| !loops.contains(each, block))
 }
 
 /// A parameter of a loop's header that changes by one constant on every way round.
@@ -57,25 +73,59 @@ pub struct Counter {
 /// The constant that `value` adds to `base`.
 pub fn step_from(body: &Body, base: Value, value: Value) -> Option<(i64, Wrap)> {
     match *body.op(value) {
-        Op::Binary { op: BinaryOp::Add, wrap, lhs, rhs } if lhs == base => {
+        Op::Binary {
+            op: BinaryOp::Add,
+            wrap,
+            lhs,
+            rhs,
+        } if lhs == base => {
             let step = body.as_int(rhs)?;
-            Some((step, if step < 0 { wrap - Wrap::NO_UNSIGNED } else { wrap }))
+            Some((
+                step,
+                if step < 0 {
+                    wrap - Wrap::NO_UNSIGNED
+                } else {
+                    wrap
+                },
+            ))
         }
-        Op::Index { base: from, index, stride: 1 } if from == base => Some((body.as_int(index)?, Wrap::NO_UNSIGNED)),
+        Op::Index {
+            base: from,
+            index,
+            stride: 1,
+        } if from == base => Some((body.as_int(index)?, Wrap::NO_UNSIGNED)),
         _ => None,
     }
 }
 
-pub fn counters(body: &Body, header: Block, entry: Incoming, preds: &[Incoming]) -> SmallVec<[Counter; 4]> {
+pub fn counters(
+    body: &Body,
+    header: Block,
+    entry: Incoming,
+    preds: &[Incoming],
+) -> SmallVec<[Counter; 4]> {
     let counter = |(index, &param): (usize, &Value)| {
         let mut steps = preds
             .iter()
             .filter(|&&pred| pred != entry)
             .map(|pred| step_from(body, param, body.edge_args(pred.edge)[index]));
         let (step, first_wrap) = steps.next()??;
-        let wrap = steps
-            .try_fold(first_wrap, |wrap, other| other.filter(|other| other.0 == step).map(|other| wrap & other.1))?;
-        Some(Counter { param, start: body.edge_args(entry.edge)[index], step, wrap })
+        let wrap = steps.try_fold(first_wrap, |wrap, other| {
+            other
+                .filter(|other| other.0 == step)
+                .map(|other| wrap & other.1)
+        })?;
+        Some(Counter {
+            param,
+            start: body.edge_args(entry.edge)[index],
+            step,
+            wrap,
+        })
     };
-    body.params(header).iter().enumerate().take(32).filter_map(counter).collect()
+    body.params(header)
+        .iter()
+        .enumerate()
+        .take(32)
+        .filter_map(counter)
+        .collect()
 }

@@ -16,7 +16,11 @@ const MAX_UNROLLED_SIZE: u32 = 96;
 
 pub fn unroll_loops(body: &mut Body) -> bool {
     let (cfg, loops) = (body.cfg(), body.loops());
-    let limit = if body.wants_small_code() { 8 } else { MAX_UNROLLED_SIZE };
+    let limit = if body.wants_small_code() {
+        8
+    } else {
+        MAX_UNROLLED_SIZE
+    };
     let mut changed = false;
     for each in loops.iter() {
         if let (&[block], &[entry, back]) = (loops.blocks(each), cfg.preds(loops.header(each)))
@@ -31,17 +35,34 @@ pub fn unroll_loops(body: &mut Body) -> bool {
 }
 
 fn count_turns(body: &Body, block: Block, entry: Incoming, back: Incoming) -> Option<u32> {
-    let Op::Branch { cond, edges, .. } = body.terminator_op(block) else { return None };
-    let Op::IntCompare { cond, lhs, rhs } = *body.op(cond) else { return None };
-    let goes_on = if back.edge == edges.get(0) { cond } else { cond.inverse() };
+    let Op::Branch { cond, edges, .. } = body.terminator_op(block) else {
+        return None;
+    };
+    let Op::IntCompare { cond, lhs, rhs } = *body.op(cond) else {
+        return None;
+    };
+    let goes_on = if back.edge == edges.get(0) {
+        cond
+    } else {
+        cond.inverse()
+    };
     let (limit, ty) = (body.as_bits(rhs)?, body.ty(lhs));
-    counters(body, block, entry, &[back]).iter().find_map(|counter| {
-        let ahead = if lhs == counter.param { 0 } else { step_from(body, counter.param, lhs)?.0 };
-        let first = body.as_int(counter.start)?.wrapping_add(ahead);
-        let tested =
-            |turn: u32| first.wrapping_add(counter.step.wrapping_mul((turn - 1).into())) as u64 & body.mask_of(ty);
-        (1..=MAX_TURNS).find(|&turn| !compare_bits(goes_on, tested(turn).into(), limit, body.bits_of(ty)))
-    })
+    counters(body, block, entry, &[back])
+        .iter()
+        .find_map(|counter| {
+            let ahead = if lhs == counter.param {
+                0
+            } else {
+                step_from(body, counter.param, lhs)?.0
+            };
+            let first = body.as_int(counter.start)?.wrapping_add(ahead);
+            let tested = |turn: u32| {
+                first.wrapping_add(counter.step.wrapping_mul((turn - 1).into())) as u64
+                    & body.mask_of(ty)
+            };
+            (1..=MAX_TURNS)
+                .find(|&turn| !compare_bits(goes_on, tested(turn).into(), limit, body.bits_of(ty)))
+        })
 }
 
 /// Puts all turns but the last before the block's own code, which thus keeps its names for later uses.
@@ -59,10 +80,21 @@ fn unroll(body: &mut Body, block: Block, entry: Incoming, back: Incoming, turns:
             body.map_uses(copy, |value| copies.get(&value).copied().unwrap_or(value));
             copies.insert(inst, copy);
         }
-        args = body.edge_args(back.edge).iter().map(|arg| copies.get(arg).copied().unwrap_or(*arg)).collect();
+        args = body
+            .edge_args(back.edge)
+            .iter()
+            .map(|arg| copies.get(arg).copied().unwrap_or(*arg))
+            .collect();
     }
-    params.iter().zip(args).for_each(|(&param, arg)| body.replace(param, arg));
-    let exit = body.out_edges(block).iter().find(|&edge| edge != back.edge).expect("a branch has two edges");
+    params
+        .iter()
+        .zip(args)
+        .for_each(|(&param, arg)| body.replace(param, arg));
+    let exit = body
+        .out_edges(block)
+        .iter()
+        .find(|&edge| edge != back.edge)
+        .expect("a branch has two edges");
     body.set_terminator(block, Op::Jump(exit));
     body.cfg_changed();
 }

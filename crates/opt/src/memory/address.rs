@@ -44,9 +44,25 @@ impl Location {
     /// The size of a range that runs on to the end of its object.
     pub const UNBOUNDED: i64 = 1 << 60;
 
-    pub fn new(body: &Body, objects: &Objects, addr: Value, offset: i64, size: i64, class: AliasClass) -> Location {
-        let anchor = Anchor { base: Base::Value(addr), terms: [None; 2] };
-        let mut location = Location { anchor, offset, size, class, object: Object::Unknown };
+    pub fn new(
+        body: &Body,
+        objects: &Objects,
+        addr: Value,
+        offset: i64,
+        size: i64,
+        class: AliasClass,
+    ) -> Location {
+        let anchor = Anchor {
+            base: Base::Value(addr),
+            terms: [None; 2],
+        };
+        let mut location = Location {
+            anchor,
+            offset,
+            size,
+            class,
+            object: Object::Unknown,
+        };
         location.set_base(body, objects, addr);
         location
     }
@@ -54,27 +70,63 @@ impl Location {
     /// What a load or a store accesses, or where a copy or a fill writes.
     pub fn of(body: &Body, objects: &Objects, inst: Value) -> Option<Location> {
         let (addr, offset, ty, access) = match *body.op(inst) {
-            Op::Load { addr, offset, access } => (addr, offset, body.ty(inst), access),
-            Op::Store { addr, offset, value, access } => (addr, offset, body.ty(value), access),
+            Op::Load {
+                addr,
+                offset,
+                access,
+            } => (addr, offset, body.ty(inst), access),
+            Op::Store {
+                addr,
+                offset,
+                value,
+                access,
+            } => (addr, offset, body.ty(value), access),
             Op::Copy { to, size, .. } | Op::Fill { to, size, .. } => {
                 return Some(Location::bytes(body, objects, to, size));
             }
             _ => return None,
         };
-        let size = if ty == Type::F80 { 10 } else { body.size_of(ty).into() };
-        Some(Location::new(body, objects, addr, offset.into(), size, access.class))
+        let size = if ty == Type::F80 {
+            10
+        } else {
+            body.size_of(ty).into()
+        };
+        Some(Location::new(
+            body,
+            objects,
+            addr,
+            offset.into(),
+            size,
+            access.class,
+        ))
     }
 
     pub fn bytes(body: &Body, objects: &Objects, addr: Value, size: Value) -> Location {
-        let size = body.as_size(body.resolve(size)).unwrap_or(Location::UNBOUNDED);
+        let size = body
+            .as_size(body.resolve(size))
+            .unwrap_or(Location::UNBOUNDED);
         Location::new(body, objects, addr, 0, size, AliasClass::Any)
     }
 
     fn set_base(&mut self, body: &Body, objects: &Objects, mut addr: Value) {
         addr = body.resolve(addr);
         for _ in 0..8 {
-            let Op::Index { base, index, stride } = *body.op(addr) else { break };
-            if !self.add_term(body, Term { value: index, extension: None, scale: stride as i32 }) {
+            let Op::Index {
+                base,
+                index,
+                stride,
+            } = *body.op(addr)
+            else {
+                break;
+            };
+            if !self.add_term(
+                body,
+                Term {
+                    value: index,
+                    extension: None,
+                    scale: stride as i32,
+                },
+            ) {
                 break;
             }
             addr = body.resolve(base);
@@ -102,7 +154,9 @@ impl Location {
         for _ in 0..6 {
             term.value = body.resolve(term.value);
             let number = |value| match term.extension {
-                Some(CastOp::ZExt) => body.as_bits(body.resolve(value)).and_then(|bits| i64::try_from(bits).ok()),
+                Some(CastOp::ZExt) => body
+                    .as_bits(body.resolve(value))
+                    .and_then(|bits| i64::try_from(bits).ok()),
                 _ => body.as_int(body.resolve(value)),
             };
             let commutes = |wrap: Wrap| match term.extension {
@@ -112,21 +166,32 @@ impl Location {
             };
             match *body.op(term.value) {
                 Op::Const(_)
-                    if let Some(total) = number(term.value).and_then(|count| moved(offset, count, term.scale)) =>
+                    if let Some(total) =
+                        number(term.value).and_then(|count| moved(offset, count, term.scale)) =>
                 {
                     self.offset = total;
                     return true;
                 }
-                Op::Cast { op: op @ (CastOp::SExt | CastOp::ZExt), arg } if term.extension.is_none() => {
-                    term = Term { value: body.resolve(arg), extension: Some(op), ..term };
+                Op::Cast {
+                    op: op @ (CastOp::SExt | CastOp::ZExt),
+                    arg,
+                } if term.extension.is_none() => {
+                    term = Term {
+                        value: body.resolve(arg),
+                        extension: Some(op),
+                        ..term
+                    };
                 }
                 Op::Binary { op, wrap, lhs, rhs }
                     if commutes(wrap)
                         && let Some(constant) = number(rhs) =>
                 {
-                    let scaled = |factor: i64| i32::try_from(factor.checked_mul(term.scale.into())?).ok();
+                    let scaled =
+                        |factor: i64| i32::try_from(factor.checked_mul(term.scale.into())?).ok();
                     match op {
-                        BinaryOp::Add if let Some(total) = moved(offset, constant, term.scale) => offset = total,
+                        BinaryOp::Add if let Some(total) = moved(offset, constant, term.scale) => {
+                            offset = total
+                        }
                         BinaryOp::Mul if let Some(scale) = scaled(constant) => term.scale = scale,
                         BinaryOp::Shl
                             if (0..30).contains(&constant)
@@ -141,7 +206,9 @@ impl Location {
                 _ => break,
             }
         }
-        let Some(free) = self.anchor.terms.iter_mut().find(|term| term.is_none()) else { return false };
+        let Some(free) = self.anchor.terms.iter_mut().find(|term| term.is_none()) else {
+            return false;
+        };
         (*free, self.offset) = (Some(term), offset);
         true
     }
@@ -152,25 +219,63 @@ impl Location {
 
     /// How far into this range another lies, if it is wholly inside.
     pub fn offset_of(&self, part: &Location) -> Option<i64> {
-        let is_inside = self.anchor == part.anchor && self.offset <= part.offset && part.end() <= self.end();
+        let is_inside =
+            self.anchor == part.anchor && self.offset <= part.offset && part.end() <= self.end();
         (is_inside && self.size != Location::UNBOUNDED).then_some(part.offset - self.offset)
     }
 
     pub fn part(&self, offset: i64, size: i64) -> Location {
-        Location { offset: self.offset + offset, size, ..*self }
+        Location {
+            offset: self.offset + offset,
+            size,
+            ..*self
+        }
     }
 
     pub fn variables(&self) -> impl Iterator<Item = Value> {
-        let base = if let Base::Value(value) = self.anchor.base { Some(value) } else { None };
-        base.into_iter().chain(self.anchor.terms.into_iter().flatten().map(|term| term.value))
+        let base = if let Base::Value(value) = self.anchor.base {
+            Some(value)
+        } else {
+            None
+        };
+        base.into_iter().chain(
+            self.anchor
+                .terms
+                .into_iter()
+                .flatten()
+                .map(|term| term.value),
+        )
     }
 
     /// The same bytes, named as they are on an edge into `block`.
-    pub fn translate(&self, body: &Body, objects: &Objects, block: Block, edge: EdgeId) -> Option<Location> {
-        let on_edge = |value| body.param_index(block, value).map_or(value, |index| body.edge_args(edge)[index]);
-        let mut location = Location { anchor: Anchor { terms: [None; 2], ..self.anchor }, ..*self };
+    pub fn translate(
+        &self,
+        body: &Body,
+        objects: &Objects,
+        block: Block,
+        edge: EdgeId,
+    ) -> Option<Location> {
+        let on_edge = |value| {
+            body.param_index(block, value)
+                .map_or(value, |index| body.edge_args(edge)[index])
+        };
+        let mut location = Location {
+            anchor: Anchor {
+                terms: [None; 2],
+                ..self.anchor
+            },
+            ..*self
+        };
         for term in self.anchor.terms.into_iter().flatten() {
-            location.add_term(body, Term { value: on_edge(term.value), ..term }).then_some(())?;
+            location
+                .add_term(
+                    body,
+                    Term {
+                        value: on_edge(term.value),
+                        ..term
+                    },
+                )
+                .then_some(())?;
         }
         match self.anchor.base {
             Base::Value(base) => location.set_base(body, objects, on_edge(base)),
@@ -186,8 +291,17 @@ impl Location {
             Base::Slot(slot) => body.intern(Op::Slot { slot, offset: 0 }, Type::Ptr),
             Base::Global(global) => body.intern(Op::Global { global, offset: 0 }, Type::Ptr),
         };
-        for Term { value, extension, scale } in self.anchor.terms.into_iter().flatten() {
-            let index = body.cast(extension.unwrap_or(CastOp::SExt), body.resolve(value), body.index_type());
+        for Term {
+            value,
+            extension,
+            scale,
+        } in self.anchor.terms.into_iter().flatten()
+        {
+            let index = body.cast(
+                extension.unwrap_or(CastOp::SExt),
+                body.resolve(value),
+                body.index_type(),
+            );
             addr = body.scaled_index(addr, index, scale.into());
         }
         addr
@@ -197,12 +311,16 @@ impl Location {
     pub fn cannot_fault(&self, body: &Body, needed: Align) -> bool {
         let extent = match self.anchor.base {
             Base::Slot(slot) => Some((body.slots[slot].size.into(), body.slots[slot].align)),
-            Base::Global(id) => body.unit.variable_size(id).zip(body.unit.global(id).map(|global| global.align)),
+            Base::Global(id) => body
+                .unit
+                .variable_size(id)
+                .zip(body.unit.global(id).map(|global| global.align)),
             Base::Value(_) => None,
         };
         self.anchor.terms == [None; 2]
             && self.offset >= 0
-            && extent.is_some_and(|(size, align)| self.end() <= size && align.at(self.offset) >= needed)
+            && extent
+                .is_some_and(|(size, align)| self.end() <= size && align.at(self.offset) >= needed)
     }
 }
 
@@ -210,7 +328,11 @@ impl Body<'_> {
     /// The alignment without which a load may trap. A test in the source may be all that ensures it.
     pub fn needed_align(&self, load: Value) -> Align {
         match *self.op(load) {
-            Op::Load { .. } if self.target.has_fast_unaligned_access() && self.ty(load).is_scalar() => Align::BYTE,
+            Op::Load { .. }
+                if self.target.has_fast_unaligned_access() && self.ty(load).is_scalar() =>
+            {
+                Align::BYTE
+            }
             Op::Load { access, .. } => access.align,
             _ => Align::BYTE,
         }

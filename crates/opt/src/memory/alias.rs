@@ -25,15 +25,19 @@ impl Objects {
     }
 
     pub fn may_write(&self, body: &Body, inst: Value, location: &Location) -> bool {
-        let is_constant = matches!(location.object, Object::Global(global) if body.unit.is_read_only(global));
+        let is_constant =
+            matches!(location.object, Object::Global(global) if body.unit.is_read_only(global));
         !is_constant && self.may_touch(body, inst, location, Touch::Write)
     }
 
     pub fn may_touch(&self, body: &Body, inst: Value, location: &Location, touch: Touch) -> bool {
-        let overlaps = |other: Option<Location>| other.is_some_and(|other| self.may_overlap(body, &other, location));
+        let overlaps = |other: Option<Location>| {
+            other.is_some_and(|other| self.may_overlap(body, &other, location))
+        };
         let own = || Location::of(body, self, inst);
         // Another thread, or assembly, can reach whatever was not made here and kept here.
-        let is_exposed = || self.is_shared(location.object) || matches!(location.object, Object::Restricted(_));
+        let is_exposed =
+            || self.is_shared(location.object) || matches!(location.object, Object::Restricted(_));
         match *body.op(inst) {
             Op::Load { access, .. } | Op::Store { access, .. }
                 if access.ordering > Ordering::Relaxed && is_exposed() =>
@@ -44,13 +48,24 @@ impl Objects {
             Op::Copy { from, size, .. } if touch == Touch::Read => {
                 overlaps(Some(Location::bytes(body, self, from, size)))
             }
-            Op::Store { .. } | Op::Copy { .. } | Op::Fill { .. } => touch == Touch::Write && overlaps(own()),
-            Op::Call { callee, args, sig, .. } => self.call_may_touch(body, callee, args, sig, location, touch),
-            Op::Intrinsic { kind: Intrinsic::Alloca(_), .. } => location.object == Object::Fresh(inst),
-            Op::Intrinsic { kind: Intrinsic::StackRestore, .. } => {
-                is_exposed() || matches!(location.object, Object::Fresh(_))
+            Op::Store { .. } | Op::Copy { .. } | Op::Fill { .. } => {
+                touch == Touch::Write && overlaps(own())
             }
-            Op::Intrinsic { kind: Intrinsic::Prefetch | Intrinsic::StackSave, .. } => false,
+            Op::Call {
+                callee, args, sig, ..
+            } => self.call_may_touch(body, callee, args, sig, location, touch),
+            Op::Intrinsic {
+                kind: Intrinsic::Alloca(_),
+                ..
+            } => location.object == Object::Fresh(inst),
+            Op::Intrinsic {
+                kind: Intrinsic::StackRestore,
+                ..
+            } => is_exposed() || matches!(location.object, Object::Fresh(_)),
+            Op::Intrinsic {
+                kind: Intrinsic::Prefetch | Intrinsic::StackSave,
+                ..
+            } => false,
             Op::Asm { asm, .. } => touches_memory(&body.asms[asm]) && is_exposed(),
             op => op.effect() == Effect::Writes && !op.is_terminator() && is_exposed(),
         }
@@ -66,15 +81,25 @@ impl Objects {
         touch: Touch,
     ) -> bool {
         let summary = body.summary_of(body.resolve(callee));
-        let elsewhere = if touch == Touch::Read { summary.reads } else { summary.writes };
+        let elsewhere = if touch == Touch::Read {
+            summary.reads
+        } else {
+            summary.writes
+        };
         if elsewhere.meets(location.class) && self.is_shared(location.object) {
             return true;
         }
-        let pointers = body.list(args).iter().enumerate().filter(|&(_, &arg)| body.ty(arg) == Type::Ptr);
+        let pointers = body
+            .list(args)
+            .iter()
+            .enumerate()
+            .filter(|&(_, &arg)| body.ty(arg) == Type::Ptr);
         pointers.into_iter().any(|(index, &arg)| {
             let param = summary.param(index);
             let (classes, range) = match (body.signatures[sig].passing(index), touch) {
-                (Passing::ByValue { size, .. }, Touch::Read) => (Classes::ALL, Some((0, size as i32))),
+                (Passing::ByValue { size, .. }, Touch::Read) => {
+                    (Classes::ALL, Some((0, size as i32)))
+                }
                 (Passing::ByValue { .. }, Touch::Write) => (Classes::NONE, None),
                 (Passing::Result, Touch::Write) => (Classes::ALL, None),
                 (_, Touch::Read) => (param.reads, None),
@@ -100,7 +125,11 @@ impl Objects {
 }
 
 pub fn touches_memory(asm: &InlineAsm) -> bool {
-    asm.clobbers_memory || asm.operands.iter().any(|operand| matches!(operand.role, AsmRole::Memory { .. }))
+    asm.clobbers_memory
+        || asm
+            .operands
+            .iter()
+            .any(|operand| matches!(operand.role, AsmRole::Memory { .. }))
 }
 
 /// As `p[i].x` and `p[j].y` are: whatever the indices, they fall on different bytes of an element.

@@ -55,7 +55,8 @@ impl LoadEliminator {
     }
 
     pub fn start_block(&mut self, block: Block) {
-        (self.block, self.current, self.is_anticipated) = (block, self.versions.at_start(block), true);
+        (self.block, self.current, self.is_anticipated) =
+            (block, self.versions.at_start(block), true);
         self.expanded = self.current;
     }
 
@@ -67,13 +68,21 @@ impl LoadEliminator {
     pub fn visit(&mut self, body: &mut Body, edges: &LiveEdges, inst: Value) -> Option<Value> {
         let made = self.versions.made_by(inst);
         match *body.op(inst) {
-            Op::Load { access, .. } if access.is_plain() => return self.load(body, edges, inst, access),
-            Op::Store { value, access, .. } if let (true, Some(made)) = (access.is_plain(), made) => {
+            Op::Load { access, .. } if access.is_plain() => {
+                return self.load(body, edges, inst, access);
+            }
+            Op::Store { value, access, .. }
+                if let (true, Some(made)) = (access.is_plain(), made) =>
+            {
                 self.store(body, edges, inst, value, made)
             }
-            Op::Copy { volatile: false, .. } if made.is_some() => self.copy(body, edges, inst),
+            Op::Copy {
+                volatile: false, ..
+            } if made.is_some() => self.copy(body, edges, inst),
             Op::Fill { size, .. } => self.has_transfers |= body.as_size(size).is_some(),
-            Op::Call { callee, .. } => self.has_transfers |= body.library_routine(callee) == Some(Library::Calloc),
+            Op::Call { callee, .. } => {
+                self.has_transfers |= body.library_routine(callee) == Some(Library::Calloc)
+            }
             _ => {}
         }
         self.is_anticipated &= !body.may_stop(inst);
@@ -103,37 +112,69 @@ impl LoadEliminator {
         }
     }
 
-    fn load(&mut self, body: &mut Body, edges: &LiveEdges, inst: Value, access: Access) -> Option<Value> {
+    fn load(
+        &mut self,
+        body: &mut Body,
+        edges: &LiveEdges,
+        inst: Value,
+        access: Access,
+    ) -> Option<Value> {
         let (location, ty) = (Location::of(body, &self.objects, inst)?, body.ty(inst));
         let (current, block) = (self.current, self.block);
-        let found = self.search(body, edges, ty, true).find(&location, current, block);
+        let found = self
+            .search(body, edges, ty, true)
+            .find(&location, current, block);
         let value = match found {
             Source::Missing(Obstacle::Partial(_)) => self.assemble(body, edges, &location, ty, 2),
-            Source::Missing(Obstacle::Copy(copy)) => self.reload_from_source(body, edges, &location, ty, copy),
+            Source::Missing(Obstacle::Copy(copy)) => {
+                self.reload_from_source(body, edges, &location, ty, copy)
+            }
             Source::Missing(_) => None,
             source => Some(self.materialize(body, source, ty, access)),
         };
         self.explain(body, inst, &location, found, value.is_some());
-        self.records.add(&location, value.unwrap_or(inst), current, block, false);
+        self.records
+            .add(&location, value.unwrap_or(inst), current, block, false);
         value
     }
 
-    fn explain(&self, body: &mut Body, load: Value, location: &Location, found: Source, is_removed: bool) {
-        let verdict = if is_removed { Verdict::Done } else { Verdict::Missed };
+    fn explain(
+        &self,
+        body: &mut Body,
+        load: Value,
+        location: &Location,
+        found: Source,
+        is_removed: bool,
+    ) {
+        let verdict = if is_removed {
+            Verdict::Done
+        } else {
+            Verdict::Missed
+        };
         if !body.wants_remark(PASS, verdict) {
             return;
         }
         let was_seen = self.records.near(location).next().is_some();
-        let lacks_one = |join: &Join| join.inputs.iter().any(|input| matches!(input.1, Source::Missing(_)));
+        let lacks_one = |join: &Join| {
+            join.inputs
+                .iter()
+                .any(|input| matches!(input.1, Source::Missing(_)))
+        };
         let message = match found {
             Source::Bytes(..) => "load removed: an earlier store or load has its value".into(),
-            Source::Repeated(_) | Source::Zeros => "load removed: its bytes were set to one value".into(),
+            Source::Repeated(_) | Source::Zeros => {
+                "load removed: its bytes were set to one value".into()
+            }
             Source::Join(index) if lacks_one(&self.joins[index]) => {
                 "load moved to the one path that lacks its value".into()
             }
             Source::Join(_) => "load removed: every path here has its value".into(),
-            Source::Missing(Obstacle::Copy(_)) if is_removed => "load redirected to the source of a copy".into(),
-            Source::Missing(_) if is_removed => "load removed: it is put together from earlier stores".into(),
+            Source::Missing(Obstacle::Copy(_)) if is_removed => {
+                "load redirected to the source of a copy".into()
+            }
+            Source::Missing(_) if is_removed => {
+                "load removed: it is put together from earlier stores".into()
+            }
             Source::Missing(Obstacle::Write(write)) if was_seen => {
                 format!("load kept: {} may change it", body.describe(write))
             }
@@ -158,14 +199,21 @@ impl LoadEliminator {
         levels: u32,
     ) -> Option<Value> {
         let half = location.size / 2;
-        let (word, half_ty) = (body.int_like(ty).filter(|_| half <= 4)?, Type::int_of_bytes(half as u32)?);
+        let (word, half_ty) = (
+            body.int_like(ty).filter(|_| half <= 4)?,
+            Type::int_of_bytes(half as u32)?,
+        );
         let (current, block) = (self.current, self.block);
         let mut whole = body.int(word, 0);
         for offset in [0, half] {
             let part = location.part(offset, half);
-            let value = match self.search(body, edges, half_ty, false).find(&part, current, block) {
+            let value = match self
+                .search(body, edges, half_ty, false)
+                .find(&part, current, block)
+            {
                 Source::Missing(Obstacle::Partial(_)) => {
-                    let inner = self.assemble(body, edges, &part, half_ty, levels.saturating_sub(1))?;
+                    let inner =
+                        self.assemble(body, edges, &part, half_ty, levels.saturating_sub(1))?;
                     Some(inner).filter(|&inner| levels > 1 || body.is_constant(inner))?
                 }
                 Source::Missing(_) => return None,
@@ -185,14 +233,37 @@ impl LoadEliminator {
         ty: Type,
         copy: Version,
     ) -> Option<Value> {
-        let Origin::Write { inst, previous } = self.versions.origin(copy) else { return None };
-        let (Op::Copy { from, align, .. }, Object::Slot(_)) = (*body.op(inst), location.object) else { return None };
+        let Origin::Write { inst, previous } = self.versions.origin(copy) else {
+            return None;
+        };
+        let (Op::Copy { from, align, .. }, Object::Slot(_)) = (*body.op(inst), location.object)
+        else {
+            return None;
+        };
         let offset = Location::of(body, &self.objects, inst)?.offset_of(location)?;
-        let (source, current) =
-            (Location::new(body, &self.objects, from, offset, location.size, AliasClass::Any), self.current);
+        let (source, current) = (
+            Location::new(
+                body,
+                &self.objects,
+                from,
+                offset,
+                location.size,
+                AliasClass::Any,
+            ),
+            self.current,
+        );
         let is_unchanged = !self.objects.is_shared(location.object)
-            && self.search(body, edges, ty, false).is_unchanged(&source, previous, current);
-        is_unchanged.then(|| body.load(ty, body.resolve(from), offset, Access::aligned(align.at(offset))))
+            && self
+                .search(body, edges, ty, false)
+                .is_unchanged(&source, previous, current);
+        is_unchanged.then(|| {
+            body.load(
+                ty,
+                body.resolve(from),
+                offset,
+                Access::aligned(align.at(offset)),
+            )
+        })
     }
 
     /// Makes the code for a source at the cursor.
@@ -219,7 +290,10 @@ impl LoadEliminator {
         join.param = Some(param);
         let (inputs, cursor) = (std::mem::take(&mut join.inputs), body.cursor);
         let (position, undef) = (body.params(block).len() - 1, body.undef(ty));
-        body.last_cfg().preds(block).iter().for_each(|pred| body.push_arg(pred.edge, undef));
+        body.last_cfg()
+            .preds(block)
+            .iter()
+            .for_each(|pred| body.push_arg(pred.edge, undef));
         for &(pred, source, location) in &inputs {
             let arg = if let Source::Missing(_) = source {
                 let load = body.make(Op::Param, ty, cursor.pos);
@@ -235,16 +309,33 @@ impl LoadEliminator {
         param
     }
 
-    fn store(&mut self, body: &mut Body, edges: &LiveEdges, inst: Value, value: Value, made: Version) {
-        let Some(location) = Location::of(body, &self.objects, inst) else { return };
+    fn store(
+        &mut self,
+        body: &mut Body,
+        edges: &LiveEdges,
+        inst: Value,
+        value: Value,
+        made: Version,
+    ) {
+        let Some(location) = Location::of(body, &self.objects, inst) else {
+            return;
+        };
         let (ty, current, block) = (body.ty(value), self.current, self.block);
         // The same bits under another type are news, and a store of any type may have come between.
         let held = self.records.covering(body, &location, ty, current, block);
-        if held.is_some_and(|held| body.resolve(held.value) == value && held.class == location.class)
+        if held
+            .is_some_and(|held| body.resolve(held.value) == value && held.class == location.class)
             && body.block_of(inst).is_some()
         {
-            let untyped = Location { class: AliasClass::Any, ..location };
-            if self.search(body, edges, ty, false).find(&untyped, current, block) == Source::Bytes(value, 0) {
+            let untyped = Location {
+                class: AliasClass::Any,
+                ..location
+            };
+            if self
+                .search(body, edges, ty, false)
+                .find(&untyped, current, block)
+                == Source::Bytes(value, 0)
+            {
                 body.remark(PASS, Verdict::Done, body.pos_of(inst), |_| {
                     "store removed: memory already holds its value".into()
                 });
@@ -259,30 +350,85 @@ impl LoadEliminator {
 
     /// Makes a copy of a copy read the original, and a copy of a fill a fill.
     fn copy(&mut self, body: &mut Body, edges: &LiveEdges, inst: Value) {
-        let Op::Copy { to, from, size, align, .. } = *body.op(inst) else { return };
-        let (source, current) = (Location::bytes(body, &self.objects, from, size), self.current);
-        self.has_transfers |= source.size != Location::UNBOUNDED;
-        let Some((first, before)) = self.search(body, edges, Type::I8, false).nearest_write(&source, current) else {
+        let Op::Copy {
+            to,
+            from,
+            size,
+            align,
+            ..
+        } = *body.op(inst)
+        else {
             return;
         };
-        let Some(offset) = Location::of(body, &self.objects, first).and_then(|written| written.offset_of(&source))
+        let (source, current) = (
+            Location::bytes(body, &self.objects, from, size),
+            self.current,
+        );
+        self.has_transfers |= source.size != Location::UNBOUNDED;
+        let Some((first, before)) = self
+            .search(body, edges, Type::I8, false)
+            .nearest_write(&source, current)
+        else {
+            return;
+        };
+        let Some(offset) =
+            Location::of(body, &self.objects, first).and_then(|written| written.offset_of(&source))
         else {
             return;
         };
         match *body.op(first) {
-            Op::Fill { byte, volatile: false, .. } => {
-                *body.op_mut(inst) = Op::Fill { to, byte, size, align, volatile: false }
+            Op::Fill {
+                byte,
+                volatile: false,
+                ..
+            } => {
+                *body.op_mut(inst) = Op::Fill {
+                    to,
+                    byte,
+                    size,
+                    align,
+                    volatile: false,
+                }
             }
-            Op::Copy { from, align: first_align, volatile: false, .. } if matches!(source.object, Object::Slot(_)) => {
-                let original = Location::new(body, &self.objects, from, offset, source.size, AliasClass::Any);
-                let may_overlap =
-                    self.objects.may_overlap(body, &original, &Location::bytes(body, &self.objects, to, size));
-                if self.search(body, edges, Type::I8, false).is_unchanged(&original, before, current)
+            Op::Copy {
+                from,
+                align: first_align,
+                volatile: false,
+                ..
+            } if matches!(source.object, Object::Slot(_)) => {
+                let original = Location::new(
+                    body,
+                    &self.objects,
+                    from,
+                    offset,
+                    source.size,
+                    AliasClass::Any,
+                );
+                let may_overlap = self.objects.may_overlap(
+                    body,
+                    &original,
+                    &Location::bytes(body, &self.objects, to, size),
+                );
+                if self
+                    .search(body, edges, Type::I8, false)
+                    .is_unchanged(&original, before, current)
                     && !(may_overlap && source.size > 64)
                 {
-                    let kind = if may_overlap { CopyKind::Overlapping } else { CopyKind::Disjoint };
-                    let (from, align) = (body.offset(from, offset), align.min(first_align.at(offset)));
-                    *body.op_mut(inst) = Op::Copy { to, from, size, align, kind, volatile: false };
+                    let kind = if may_overlap {
+                        CopyKind::Overlapping
+                    } else {
+                        CopyKind::Disjoint
+                    };
+                    let (from, align) =
+                        (body.offset(from, offset), align.min(first_align.at(offset)));
+                    *body.op_mut(inst) = Op::Copy {
+                        to,
+                        from,
+                        size,
+                        align,
+                        kind,
+                        volatile: false,
+                    };
                 }
             }
             _ => {}
@@ -291,16 +437,27 @@ impl LoadEliminator {
 
     /// The words of a small copy, if at least half were just stored, so that only the rest need be loaded.
     pub fn known_pieces(&mut self, body: &Body, inst: Value) -> Option<Pieces> {
-        let Op::Copy { from, size, align, .. } = *body.op(inst) else { return None };
+        let Op::Copy {
+            from, size, align, ..
+        } = *body.op(inst)
+        else {
+            return None;
+        };
         let source = Location::bytes(body, &self.objects, from, size);
         let word = body.target.pointer_bytes().min(align.bytes());
         let count = Some(source.size / i64::from(word))
             .filter(|&count| count <= 8 && source.size % i64::from(word) == 0 && word >= 4)?;
-        let pieces: Pieces =
-            (0..count as u32).filter_map(|index| Some((index * word, Type::int_of_bytes(word)?))).collect();
+        let pieces: Pieces = (0..count as u32)
+            .filter_map(|index| Some((index * word, Type::int_of_bytes(word)?)))
+            .collect();
         let is_known = |&&(offset, ty): &&(u32, Type)| {
-            let record =
-                self.records.covering(body, &source.part(offset.into(), word.into()), ty, self.current, self.block);
+            let record = self.records.covering(
+                body,
+                &source.part(offset.into(), word.into()),
+                ty,
+                self.current,
+                self.block,
+            );
             record.is_some_and(|record| record.is_store)
         };
         (2 * pieces.iter().filter(is_known).count() >= pieces.len()).then_some(pieces)
@@ -311,7 +468,11 @@ impl LoadEliminator {
         self.insertions.sort_by_key(|insertion| insertion.0.edge);
         for group in self.insertions.chunk_by(|a, b| a.0 == b.0) {
             let pred = group[0].0;
-            if !body.out_edges(pred.from).iter().any(|edge| edge == pred.edge) {
+            if !body
+                .out_edges(pred.from)
+                .iter()
+                .any(|edge| edge == pred.edge)
+            {
                 continue;
             }
             let block = body.block_on_edge(pred).from;

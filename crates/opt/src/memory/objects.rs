@@ -55,7 +55,10 @@ impl Objects {
         };
         let merged = objects.find_origins(body, &cfg);
         objects.merge_origins(body, &cfg, &merged);
-        cfg.rpo().iter().flat_map(|&block| body.insts(block)).for_each(|inst| objects.note_escapes(body, inst));
+        cfg.rpo()
+            .iter()
+            .flat_map(|&block| body.insts(block))
+            .for_each(|inst| objects.note_escapes(body, inst));
         objects
     }
 
@@ -63,8 +66,14 @@ impl Objects {
     fn find_origins(&mut self, body: &Body, cfg: &Cfg) -> Vec<(Block, usize)> {
         let mut merged = Vec::new();
         for &block in cfg.rpo() {
-            for (index, &param) in body.params(block).iter().enumerate().filter(|&(_, &p)| body.ty(p) == Type::Ptr) {
-                self.origins[param.index()] = (block == body.entry()).then_some(Object::Param(index as u32));
+            for (index, &param) in body
+                .params(block)
+                .iter()
+                .enumerate()
+                .filter(|&(_, &p)| body.ty(p) == Type::Ptr)
+            {
+                self.origins[param.index()] =
+                    (block == body.entry()).then_some(Object::Param(index as u32));
                 merged.extend((block != body.entry()).then_some((block, index)));
             }
             for inst in body.insts(block).filter(|&inst| body.ty(inst) == Type::Ptr) {
@@ -81,9 +90,10 @@ impl Objects {
                     Op::Call { callee, .. } if body.allocates(callee) => {
                         self.origins[inst.index()] = Some(Object::Fresh(inst))
                     }
-                    Op::Intrinsic { kind: Intrinsic::Alloca(_), .. } => {
-                        self.origins[inst.index()] = Some(Object::Fresh(inst))
-                    }
+                    Op::Intrinsic {
+                        kind: Intrinsic::Alloca(_),
+                        ..
+                    } => self.origins[inst.index()] = Some(Object::Fresh(inst)),
                     _ => {}
                 }
             }
@@ -100,7 +110,10 @@ impl Objects {
                 let param = body.params(block)[index].index();
                 let mut origin = self.origins[param];
                 for pred in cfg.preds(block) {
-                    origin = match (origin, self.origin_so_far(body, body.edge_args(pred.edge)[index])) {
+                    origin = match (
+                        origin,
+                        self.origin_so_far(body, body.edge_args(pred.edge)[index]),
+                    ) {
                         (Some(Object::Unknown), _) => break,
                         (Some(a), Some(b)) if a != b => Some(Object::Unknown),
                         (a, b) => a.or(b),
@@ -112,9 +125,9 @@ impl Objects {
                 return;
             }
         }
-        merged
-            .iter()
-            .for_each(|&(block, index)| self.origins[body.params(block)[index].index()] = Some(Object::Unknown));
+        merged.iter().for_each(|&(block, index)| {
+            self.origins[body.params(block)[index].index()] = Some(Object::Unknown)
+        });
     }
 
     #[inline]
@@ -124,9 +137,17 @@ impl Objects {
             pointer = match (self.roots.get(pointer.index()), *body.op(pointer)) {
                 (Some(&Some(root)), _) | (_, Op::Index { base: root, .. }) => root,
                 (_, Op::Slot { slot, .. }) => return Some(Object::Slot(slot)),
-                (_, Op::Global { global, .. }) if body.unit.is_variable(global) => return Some(Object::Global(global)),
+                (_, Op::Global { global, .. }) if body.unit.is_variable(global) => {
+                    return Some(Object::Global(global));
+                }
                 (_, Op::Undef) => return None,
-                _ => return self.origins.get(pointer.index()).copied().unwrap_or(Some(Object::Unknown)),
+                _ => {
+                    return self
+                        .origins
+                        .get(pointer.index())
+                        .copied()
+                        .unwrap_or(Some(Object::Unknown));
+                }
             };
         }
     }
@@ -139,14 +160,21 @@ impl Objects {
     fn note_escapes(&mut self, body: &Body, inst: Value) {
         let op = *body.op(inst);
         match op {
-            Op::Load { .. } | Op::Index { .. } | Op::Restrict(_) | Op::IntCompare { .. } | Op::Binary { .. } => {}
+            Op::Load { .. }
+            | Op::Index { .. }
+            | Op::Restrict(_)
+            | Op::IntCompare { .. }
+            | Op::Binary { .. } => {}
             Op::Copy { .. } | Op::Fill { .. } => {}
             Op::Intrinsic {
-                kind: Intrinsic::Prefetch | Intrinsic::ObjectSize { .. } | Intrinsic::IsConstant, ..
+                kind: Intrinsic::Prefetch | Intrinsic::ObjectSize { .. } | Intrinsic::IsConstant,
+                ..
             } => {}
             Op::Store { value, .. } => self.escape(body, value, Escape::Anywhere),
             Op::Return(Some(value)) => self.escape(body, value, Escape::Returned),
-            Op::Call { callee, args, sig, .. } => {
+            Op::Call {
+                callee, args, sig, ..
+            } => {
                 let summary = body.summary_of(callee);
                 for (index, &arg) in body.list(args).iter().enumerate() {
                     if summary.param(index).is_captured
@@ -159,7 +187,11 @@ impl Objects {
             _ => body.for_each_operand(inst, |value| self.escape(body, value, Escape::Anywhere)),
         }
         for edge in op.edges().iter() {
-            for (&arg, param) in body.edge_args(edge).iter().zip(body.params(body.edges[edge].target)) {
+            for (&arg, param) in body
+                .edge_args(edge)
+                .iter()
+                .zip(body.params(body.edges[edge].target))
+            {
                 if self.origins[param.index()] == Some(Object::Unknown) {
                     self.escape(body, arg, Escape::Anywhere);
                 }
@@ -176,7 +208,9 @@ impl Objects {
             Object::Slot(slot) => &mut self.slots[slot.index()],
             Object::Fresh(inst) => &mut self.fresh[inst.index()],
             Object::Param(index) | Object::Restricted(index) => &mut self.params[index as usize],
-            Object::Global(global) => return self.leaks_private |= body.unit.facts[global].is_private,
+            Object::Global(global) => {
+                return self.leaks_private |= body.unit.facts[global].is_private;
+            }
             Object::Unknown => return,
         };
         *known = how.max(*known);
@@ -186,7 +220,11 @@ impl Objects {
     #[inline]
     pub fn escape_of(&self, object: Object) -> Escape {
         match object {
-            Object::Slot(slot) => self.slots.get(slot.index()).copied().unwrap_or(Escape::Anywhere),
+            Object::Slot(slot) => self
+                .slots
+                .get(slot.index())
+                .copied()
+                .unwrap_or(Escape::Anywhere),
             Object::Fresh(inst) => self.fresh[inst.index()],
             Object::Param(index) | Object::Restricted(index) => self.params[index as usize],
             Object::Global(_) | Object::Unknown => Escape::Anywhere,

@@ -39,7 +39,10 @@ pub fn promote_slots(body: &mut Body) -> bool {
     }
     remove_unreachable(body);
     let mut candidates = find_candidates(body);
-    if candidates.iter().all(|slot| slot.is_refused || slot.accesses.is_empty() && slot.transfers.is_empty()) {
+    if candidates
+        .iter()
+        .all(|slot| slot.is_refused || slot.accesses.is_empty() && slot.transfers.is_empty())
+    {
         body.apply_replacements();
         return false;
     }
@@ -51,25 +54,43 @@ pub fn promote_slots(body: &mut Body) -> bool {
 
 /// The slot and the range in it that lie at a constant address.
 fn range_in_slot(body: &Body, addr: Value, offset: i32, size: i64) -> Option<(Slot, u32, u32)> {
-    let Op::Slot { slot, offset: more } = *body.op(addr) else { return None };
+    let Op::Slot { slot, offset: more } = *body.op(addr) else {
+        return None;
+    };
     let start = i64::from(offset) + i64::from(more);
-    (start >= 0 && start + size <= body.slots[slot].size.into()).then_some((slot, start as u32, (start + size) as u32))
+    (start >= 0 && start + size <= body.slots[slot].size.into()).then_some((
+        slot,
+        start as u32,
+        (start + size) as u32,
+    ))
 }
 
 /// The part of a slot that a plain load or store touches.
 #[inline]
 fn scalar_access(body: &Body, inst: Value) -> Option<(Slot, Part)> {
     let (addr, offset, access, ty) = match *body.op(inst) {
-        Op::Load { addr, offset, access } => (addr, offset, access, body.ty(inst)),
-        Op::Store { addr, offset, access, value } => (addr, offset, access, body.ty(value)),
+        Op::Load {
+            addr,
+            offset,
+            access,
+        } => (addr, offset, access, body.ty(inst)),
+        Op::Store {
+            addr,
+            offset,
+            access,
+            value,
+        } => (addr, offset, access, body.ty(value)),
         _ => return None,
     };
     let (slot, start, end) = range_in_slot(body, addr, offset, body.size_of(ty).into())?;
-    (access.is_plain() && !matches!(ty, Type::Aggregate(_))).then_some((slot, Part { start, end, ty }))
+    (access.is_plain() && !matches!(ty, Type::Aggregate(_)))
+        .then_some((slot, Part { start, end, ty }))
 }
 
 fn note_access(body: &Body, candidates: &mut [Candidate], inst: Value) -> bool {
-    let Some((slot, part)) = scalar_access(body, inst) else { return false };
+    let Some((slot, part)) = scalar_access(body, inst) else {
+        return false;
+    };
     let candidate = &mut candidates[slot.index()];
     candidate.is_read |= matches!(body.op(inst), Op::Load { .. });
     if candidate.accesses.last() != Some(&part) {
@@ -91,7 +112,9 @@ fn find_candidates(body: &mut Body) -> Vec<Candidate> {
             body.resolve_uses(inst);
             let previous = body.previous(inst);
             if body.expand_aggregate_access(inst) {
-                next = previous.map_or(body.first(body.layout[index]), |previous| body.next(previous));
+                next = previous.map_or(body.first(body.layout[index]), |previous| {
+                    body.next(previous)
+                });
                 continue;
             }
             next = body.next(inst);
@@ -101,15 +124,29 @@ fn find_candidates(body: &mut Body) -> Vec<Candidate> {
                     refuse(body, &mut candidates, value);
                     continue;
                 }
-                Op::Copy { to, from, size, volatile: false, .. } => (to, Some(from), size),
-                Op::Fill { to, size, volatile: false, .. } => (to, None, size),
+                Op::Copy {
+                    to,
+                    from,
+                    size,
+                    volatile: false,
+                    ..
+                } => (to, Some(from), size),
+                Op::Fill {
+                    to,
+                    size,
+                    volatile: false,
+                    ..
+                } => (to, None, size),
                 _ => {
                     body.for_each_use(inst, |value| refuse(body, &mut candidates, value));
                     continue;
                 }
             };
             for addr in from.into_iter().chain([to]) {
-                match body.as_size(size).and_then(|size| range_in_slot(body, addr, 0, size)) {
+                match body
+                    .as_size(size)
+                    .and_then(|size| range_in_slot(body, addr, 0, size))
+                {
                     Some((slot, ..)) => {
                         candidates[slot.index()].transfers.push(inst);
                         candidates[slot.index()].is_read |= Some(addr) == from;
@@ -146,7 +183,11 @@ fn merge_accesses(body: &Body, accesses: &mut SmallVec<[Part; 4]>) -> Option<Sma
         if !group.iter().all(|part| body.can_reinterpret(ty, part.ty)) {
             return None;
         }
-        parts.push(Part { start: first.start, end, ty });
+        parts.push(Part {
+            start: first.start,
+            end,
+            ty,
+        });
         rest = after;
     }
     Some(parts)
@@ -154,7 +195,9 @@ fn merge_accesses(body: &Body, accesses: &mut SmallVec<[Part; 4]>) -> Option<Sma
 
 /// Replaces the copies and fills of each candidate by loads and stores. Slots whose shape is known go first.
 fn split_transfers(body: &mut Body, candidates: &mut [Candidate]) {
-    let mut work: Vec<usize> = (0..candidates.len()).filter(|&slot| !candidates[slot].transfers.is_empty()).collect();
+    let mut work: Vec<usize> = (0..candidates.len())
+        .filter(|&slot| !candidates[slot].transfers.is_empty())
+        .collect();
     work.sort_by_key(|&slot| candidates[slot].accesses.len());
     let mut reached = std::collections::VecDeque::new();
     while let Some(slot) = work
@@ -168,7 +211,8 @@ fn split_transfers(body: &mut Body, candidates: &mut [Candidate]) {
         if candidates[slot].is_refused || transfers.is_empty() {
             continue;
         }
-        let Some(plans) = plan_transfers(body, Slot::new(slot), &mut candidates[slot], &transfers) else {
+        let Some(plans) = plan_transfers(body, Slot::new(slot), &mut candidates[slot], &transfers)
+        else {
             candidates[slot].is_refused = true;
             continue;
         };
@@ -182,15 +226,27 @@ fn split_transfers(body: &mut Body, candidates: &mut [Candidate]) {
     }
 }
 
-fn plan_transfers(body: &Body, slot: Slot, candidate: &mut Candidate, transfers: &[Value]) -> Option<Vec<Pieces>> {
+fn plan_transfers(
+    body: &Body,
+    slot: Slot,
+    candidate: &mut Candidate,
+    transfers: &[Value],
+) -> Option<Vec<Pieces>> {
     if !candidate.is_read {
         return Some(vec![Pieces::new(); transfers.len()]);
     }
     let parts = merge_accesses(body, &mut candidate.accesses)?;
-    let range = |addr, size| range_in_slot(body, addr, 0, body.as_size(size)?).filter(|range| range.0 == slot);
-    let is_copied_out =
-        transfers.iter().any(|&t| matches!(*body.op(t), Op::Copy { from, size, .. } if range(from, size).is_some()));
-    let cutter = Cutter { parts: &parts, is_copied_out, may_use_vectors: parts.is_empty() && transfers.len() <= 2 };
+    let range = |addr, size| {
+        range_in_slot(body, addr, 0, body.as_size(size)?).filter(|range| range.0 == slot)
+    };
+    let is_copied_out = transfers.iter().any(
+        |&t| matches!(*body.op(t), Op::Copy { from, size, .. } if range(from, size).is_some()),
+    );
+    let cutter = Cutter {
+        parts: &parts,
+        is_copied_out,
+        may_use_vectors: parts.is_empty() && transfers.len() <= 2,
+    };
     let plan = |&inst: &Value| {
         let (_, start, end) = match *body.op(inst) {
             Op::Copy { to, from, size, .. } => range(to, size).or(range(from, size))?,
@@ -215,8 +271,17 @@ impl Cutter<'_> {
         let (mut pieces, mut at) = (Pieces::new(), start);
         let mut rest = &self.parts[self.parts.partition_point(|part| part.end <= start)..];
         while at < end && pieces.len() <= MAX_PIECES {
-            let next = rest.first().copied().unwrap_or(Part { start: end, end, ty: Type::Void });
-            let limit = if at < next.start { next.start } else { next.end }.min(end);
+            let next = rest.first().copied().unwrap_or(Part {
+                start: end,
+                end,
+                ty: Type::Void,
+            });
+            let limit = if at < next.start {
+                next.start
+            } else {
+                next.end
+            }
+            .min(end);
             if at < next.start && !self.is_copied_out {
                 at = limit;
                 continue;
@@ -233,7 +298,13 @@ impl Cutter<'_> {
                 rest = &rest[1..];
             }
         }
-        (pieces.len() <= if body.wants_small_code() { MAX_PIECES / 3 } else { MAX_PIECES }).then_some(pieces)
+        (pieces.len()
+            <= if body.wants_small_code() {
+                MAX_PIECES / 3
+            } else {
+                MAX_PIECES
+            })
+        .then_some(pieces)
     }
 
     /// The widest aligned type that moves bytes from `at` on, without passing `limit`.
@@ -262,13 +333,24 @@ fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
     let mut of_slot = Vec::with_capacity(candidates.len());
     for candidate in candidates.iter_mut() {
         let start = variables.len();
-        let parts = if candidate.is_refused { None } else { merge_accesses(body, &mut candidate.accesses) };
-        let new = |part| Variable { part, current: None, definitions: SmallVec::new(), wanted: SmallVec::new() };
+        let parts = if candidate.is_refused {
+            None
+        } else {
+            merge_accesses(body, &mut candidate.accesses)
+        };
+        let new = |part| Variable {
+            part,
+            current: None,
+            definitions: SmallVec::new(),
+            wanted: SmallVec::new(),
+        };
         variables.extend(parts.into_iter().flatten().map(new));
         of_slot.push(start..variables.len());
     }
     body.edit_all(|body, inst| {
-        let Some((slot, part)) = scalar_access(body, inst) else { return };
+        let Some((slot, part)) = scalar_access(body, inst) else {
+            return;
+        };
         let variables = &mut variables[of_slot[slot.index()].clone()];
         let index = variables.partition_point(|variable| variable.part.end <= part.start);
         if let Some(variable) = variables.get_mut(index) {
@@ -276,10 +358,16 @@ fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
         }
     });
     let mut ssa = None;
-    for variable in variables.iter().filter(|variable| !variable.wanted.is_empty()) {
+    for variable in variables
+        .iter()
+        .filter(|variable| !variable.wanted.is_empty())
+    {
         let ssa = ssa.get_or_insert_with(|| SsaBuilder::new(body));
         ssa.start_variable(variable.part.ty);
-        variable.definitions.iter().for_each(|&(block, value)| ssa.define(block, value));
+        variable
+            .definitions
+            .iter()
+            .for_each(|&(block, value)| ssa.define(block, value));
         for &(block, stand_in) in &variable.wanted {
             let value = ssa.value_at_start(body, block);
             body.replace(stand_in, value);
@@ -308,7 +396,11 @@ fn rewrite_access(body: &mut Body, inst: Value, part: Part, variable: &mut Varia
             body.with_bytes(old, part.start - whole.start, body.resolve(value))
         };
         variable.current = Some((block, value));
-        if variable.definitions.last().is_some_and(|last| last.0 == block) {
+        if variable
+            .definitions
+            .last()
+            .is_some_and(|last| last.0 == block)
+        {
             variable.definitions.pop();
         }
         variable.definitions.push((block, value));

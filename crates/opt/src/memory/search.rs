@@ -72,16 +72,43 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn add(&mut self, location: &Location, value: Value, version: Version, block: Block, is_store: bool) {
-        let older = self.newest.insert((location.anchor, location.offset >> 3), self.all.len() as u32);
-        let Location { offset, size, class, .. } = *location;
-        self.all.push(Record { value, class, is_store, offset, size, version, block, older });
+    pub fn add(
+        &mut self,
+        location: &Location,
+        value: Value,
+        version: Version,
+        block: Block,
+        is_store: bool,
+    ) {
+        let older = self.newest.insert(
+            (location.anchor, location.offset >> 3),
+            self.all.len() as u32,
+        );
+        let Location {
+            offset,
+            size,
+            class,
+            ..
+        } = *location;
+        self.all.push(Record {
+            value,
+            class,
+            is_store,
+            offset,
+            size,
+            version,
+            block,
+            older,
+        });
     }
 
     pub fn near(&self, location: &Location) -> impl Iterator<Item = &Record> {
         let newest = self.newest.get(&(location.anchor, location.offset >> 3));
         let record = |index: u32| &self.all[index as usize];
-        std::iter::successors(newest.copied().map(record), move |newer| newer.older.map(record)).take(12)
+        std::iter::successors(newest.copied().map(record), move |newer| {
+            newer.older.map(record)
+        })
+        .take(12)
     }
 
     /// The latest record, up to `version`, of all the bytes at a point that dominates the end of `block`.
@@ -123,18 +150,28 @@ const MAX_JOINS: usize = 16;
 impl Search<'_, '_> {
     /// What `location` holds at `version`. The answer is available at the end of `block`.
     pub fn find(&mut self, location: &Location, mut version: Version, block: Block) -> Source {
-        let record = self.records.covering(self.body, location, self.ty, version, block).copied();
+        let record = self
+            .records
+            .covering(self.body, location, self.ty, version, block)
+            .copied();
         // A store that may hit the same aligned bytes does no harm if it stores what they hold anyway.
         let mut same_value: Option<(Value, Value)> = None;
         let found = loop {
             if let Some(record) = record.filter(|record| record.version >= version) {
-                break Source::Bytes(self.body.resolve(record.value), (location.offset - record.offset) as u32);
+                break Source::Bytes(
+                    self.body.resolve(record.value),
+                    (location.offset - record.offset) as u32,
+                );
             }
-            let Some(steps_left) = self.steps_left.checked_sub(1) else { break Source::Missing(Obstacle::Budget) };
+            let Some(steps_left) = self.steps_left.checked_sub(1) else {
+                break Source::Missing(Obstacle::Budget);
+            };
             self.steps_left = steps_left;
             let (inst, previous) = match self.versions.origin(version) {
                 Origin::Write { inst, previous } => (inst, previous),
-                Origin::Join(join) if same_value.is_none() => break self.join(location, join, record.is_some()),
+                Origin::Join(join) if same_value.is_none() => {
+                    break self.join(location, join, record.is_some());
+                }
                 _ => break Source::Missing(Obstacle::Nothing),
             };
             let may_write = match self.versions.run(version) {
@@ -142,11 +179,20 @@ impl Search<'_, '_> {
                     version = run.before;
                     continue;
                 }
-                Some(run) => self.objects.may_overlap(self.body, &run.own, location) && !self.is_constant(location),
-                None => self.objects.may_write(self.body, inst, location) || location.object == Object::Fresh(inst),
+                Some(run) => {
+                    self.objects.may_overlap(self.body, &run.own, location)
+                        && !self.is_constant(location)
+                }
+                None => {
+                    self.objects.may_write(self.body, inst, location)
+                        || location.object == Object::Fresh(inst)
+                }
             };
             if may_write {
-                match (self.written_by(inst, version, location, block), self.harmless_value(inst, location, record)) {
+                match (
+                    self.written_by(inst, version, location, block),
+                    self.harmless_value(inst, location, record),
+                ) {
                     (Source::Missing(_), Some(value)) => same_value = Some((value, inst)),
                     (source, _) => break source,
                 }
@@ -154,7 +200,9 @@ impl Search<'_, '_> {
             version = previous;
         };
         match same_value {
-            Some((value, store)) if found != Source::Bytes(value, 0) => Source::Missing(Obstacle::Write(store)),
+            Some((value, store)) if found != Source::Bytes(value, 0) => {
+                Source::Missing(Obstacle::Write(store))
+            }
             _ => found,
         }
     }
@@ -164,21 +212,44 @@ impl Search<'_, '_> {
     }
 
     /// The value of a store that either misses the recorded bytes or writes them all unchanged.
-    fn harmless_value(&self, inst: Value, location: &Location, record: Option<Record>) -> Option<Value> {
-        let Op::Store { value, access, .. } = *self.body.op(inst) else { return None };
+    fn harmless_value(
+        &self,
+        inst: Value,
+        location: &Location,
+        record: Option<Record>,
+    ) -> Option<Value> {
+        let Op::Store { value, access, .. } = *self.body.op(inst) else {
+            return None;
+        };
         let value = self.body.resolve(value);
-        let is_same =
-            record.is_some_and(|record| self.body.resolve(record.value) == value && record.size == location.size);
+        let is_same = record.is_some_and(|record| {
+            self.body.resolve(record.value) == value && record.size == location.size
+        });
         // Two accesses of one class are to whole objects of one type, which cannot overlap in part.
-        let is_whole =
-            access.class == location.class && access.class != AliasClass::Any && self.body.ty(value) == self.ty;
-        (is_same && is_whole && access.is_plain() && i64::from(access.align.bytes()) >= location.size).then_some(value)
+        let is_whole = access.class == location.class
+            && access.class != AliasClass::Any
+            && self.body.ty(value) == self.ty;
+        (is_same
+            && is_whole
+            && access.is_plain()
+            && i64::from(access.align.bytes()) >= location.size)
+            .then_some(value)
     }
 
     /// What an instruction that may write the bytes leaves in them.
-    fn written_by(&mut self, inst: Value, version: Version, location: &Location, block: Block) -> Source {
+    fn written_by(
+        &mut self,
+        inst: Value,
+        version: Version,
+        location: &Location,
+        block: Block,
+    ) -> Source {
         let body = self.body;
-        let written = self.versions.run(version).map(|run| run.own).or_else(|| Location::of(body, self.objects, inst));
+        let written = self
+            .versions
+            .run(version)
+            .map(|run| run.own)
+            .or_else(|| Location::of(body, self.objects, inst));
         let inside = written.and_then(|written| written.offset_of(location));
         let is_bytes = body.int_like(self.ty).is_some();
         match (*body.op(inst), inside) {
@@ -188,19 +259,43 @@ impl Search<'_, '_> {
                 Source::Bytes(body.resolve(value), offset as u32)
             }
             (Op::Store { access, .. }, None)
-                if access.is_plain() && written.is_some_and(|written| written.anchor == location.anchor) =>
+                if access.is_plain()
+                    && written.is_some_and(|written| written.anchor == location.anchor) =>
             {
                 Source::Missing(Obstacle::Partial(inst))
             }
-            (Op::Fill { byte, volatile: false, .. }, Some(_)) if is_bytes => Source::Repeated(body.resolve(byte)),
-            (Op::Copy { from, volatile: false, .. }, Some(offset))
-                if let Origin::Write { previous, .. } = self.versions.origin(version) =>
-            {
-                let source = Location::new(body, self.objects, from, offset, location.size, AliasClass::Any);
+            (
+                Op::Fill {
+                    byte,
+                    volatile: false,
+                    ..
+                },
+                Some(_),
+            ) if is_bytes => Source::Repeated(body.resolve(byte)),
+            (
+                Op::Copy {
+                    from,
+                    volatile: false,
+                    ..
+                },
+                Some(offset),
+            ) if let Origin::Write { previous, .. } = self.versions.origin(version) => {
+                let source = Location::new(
+                    body,
+                    self.objects,
+                    from,
+                    offset,
+                    location.size,
+                    AliasClass::Any,
+                );
                 let anticipated_at = self.anticipated_at.take();
                 let found = self.find(&source, previous, block);
                 self.anticipated_at = anticipated_at;
-                if matches!(found, Source::Missing(_)) { Source::Missing(Obstacle::Copy(version)) } else { found }
+                if matches!(found, Source::Missing(_)) {
+                    Source::Missing(Obstacle::Copy(version))
+                } else {
+                    found
+                }
             }
             (Op::Call { callee, .. }, _)
                 if body.library_routine(callee) == Some(Library::Calloc)
@@ -235,7 +330,10 @@ impl Search<'_, '_> {
                 None => is_nameable &= self.body.is_constant(value),
             }
         }
-        let is_header = self.edges.preds(block).any(|pred| self.edges.is_retreating(pred, block));
+        let is_header = self
+            .edges
+            .preds(block)
+            .any(|pred| self.edges.is_retreating(pred, block));
         // A value that is carried round a loop too early would hide the accesses from the loop passes.
         let may_carry = self.body.rank == Rank::LAST;
         let is_promising = has_record
@@ -251,12 +349,22 @@ impl Search<'_, '_> {
             return Source::Missing(Obstacle::Budget);
         }
         let index = self.joins.len();
-        self.joins.push(Join { block, location: *location, inputs: SmallVec::new(), outcome: None, param: None });
-        let mut outcome = match self.ask_edges(index, is_translated, index == 0 && (may_carry || !is_header)) {
+        self.joins.push(Join {
+            block,
+            location: *location,
+            inputs: SmallVec::new(),
+            outcome: None,
+            param: None,
+        });
+        let mut outcome = match self.ask_edges(
+            index,
+            is_translated,
+            index == 0 && (may_carry || !is_header),
+        ) {
             Err(obstacle) => Some(Source::Missing(obstacle)),
-            Ok(()) => {
-                self.sole_input(index).or((is_header && !may_carry).then_some(Source::Missing(Obstacle::Nothing)))
-            }
+            Ok(()) => self
+                .sole_input(index)
+                .or((is_header && !may_carry).then_some(Source::Missing(Obstacle::Nothing))),
         };
         // A copy on one edge says nothing of the others.
         if let Some(Source::Missing(Obstacle::Copy(copy))) = outcome
@@ -272,15 +380,28 @@ impl Search<'_, '_> {
         outcome.unwrap_or(Source::Join(index))
     }
 
-    fn ask_edges(&mut self, index: usize, is_translated: bool, is_outermost: bool) -> Result<(), Obstacle> {
-        let Join { block, location, .. } = self.joins[index];
+    fn ask_edges(
+        &mut self,
+        index: usize,
+        is_translated: bool,
+        is_outermost: bool,
+    ) -> Result<(), Obstacle> {
+        let Join {
+            block, location, ..
+        } = self.joins[index];
         let (body, edges) = (self.body, self.edges);
         // A load on an edge is no smaller than the one that it replaces, and may need a jump.
-        let mut may_insert = is_outermost && !body.wants_small_code() && self.anticipated_at == Some(block);
+        let mut may_insert =
+            is_outermost && !body.wants_small_code() && self.anticipated_at == Some(block);
         for pred in edges.preds(block) {
-            let there =
-                if is_translated { location.translate(body, self.objects, block, pred.edge) } else { Some(location) };
-            let there = there.filter(|_| !body.is_dispatch(pred.from)).ok_or(Obstacle::Nothing)?;
+            let there = if is_translated {
+                location.translate(body, self.objects, block, pred.edge)
+            } else {
+                Some(location)
+            };
+            let there = there
+                .filter(|_| !body.is_dispatch(pred.from))
+                .ok_or(Obstacle::Nothing)?;
             let source = self.find(&there, self.versions.at_end(pred.from), pred.from);
             if let Source::Missing(obstacle) = source
                 && (!std::mem::take(&mut may_insert) || edges.is_retreating(pred, block))
@@ -295,17 +416,27 @@ impl Search<'_, '_> {
     /// The answer of all edges, if they agree or only hand the join's own marker back.
     fn sole_input(&self, index: usize) -> Option<Source> {
         let inputs = &self.joins[index].inputs;
-        let mut sources = inputs.iter().map(|input| input.1).filter(|&source| source != Source::Join(index));
+        let mut sources = inputs
+            .iter()
+            .map(|input| input.1)
+            .filter(|&source| source != Source::Join(index));
         let first = sources.next().unwrap_or(Source::Missing(Obstacle::Nothing));
         let is_hoisted = matches!(first, Source::Missing(_)) && inputs.len() > 1;
         (!is_hoisted && sources.all(|source| source == first)).then_some(first)
     }
 
     /// Whether nothing on the straight way from one version to a later one may write the bytes.
-    pub fn is_unchanged(&mut self, location: &Location, since: Version, mut version: Version) -> bool {
+    pub fn is_unchanged(
+        &mut self,
+        location: &Location,
+        since: Version,
+        mut version: Version,
+    ) -> bool {
         while version > since && self.steps_left > 0 {
             match self.versions.origin(version) {
-                Origin::Write { inst, previous } if !self.objects.may_write(self.body, inst, location) => {
+                Origin::Write { inst, previous }
+                    if !self.objects.may_write(self.body, inst, location) =>
+                {
                     version = previous
                 }
                 _ => return false,
@@ -316,7 +447,11 @@ impl Search<'_, '_> {
     }
 
     /// The nearest write that may touch the bytes, unless a join comes first.
-    pub fn nearest_write(&mut self, location: &Location, mut version: Version) -> Option<(Value, Version)> {
+    pub fn nearest_write(
+        &mut self,
+        location: &Location,
+        mut version: Version,
+    ) -> Option<(Value, Version)> {
         while let Origin::Write { inst, previous } = self.versions.origin(version) {
             if self.objects.may_write(self.body, inst, location) {
                 return Some((inst, previous));

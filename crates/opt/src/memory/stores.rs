@@ -24,11 +24,21 @@ pub fn remove_dead_stores(body: &mut Body) -> bool {
         if !is_store(body.op(inst)) || body.may_stop(inst) {
             return;
         }
-        let Some(location) = Location::of(body, &objects, inst) else { return };
-        let store = Store { location, granule: (location.size as u64).div_ceil(64).max(1).next_power_of_two() as i64 };
+        let Some(location) = Location::of(body, &objects, inst) else {
+            return;
+        };
+        let store = Store {
+            location,
+            granule: (location.size as u64)
+                .div_ceil(64)
+                .max(1)
+                .next_power_of_two() as i64,
+        };
         let live = store.live_granules(body, &objects, &cfg, inst, &mut paths);
         if live == 0 {
-            body.remark("load-elim", Verdict::Done, body.pos_of(inst), |_| "store removed: nothing reads it".into());
+            body.remark("load-elim", Verdict::Done, body.pos_of(inst), |_| {
+                "store removed: nothing reads it".into()
+            });
             body.remove(inst);
             changed = true;
         } else if live != store.granules(location.offset, location.end()) {
@@ -50,7 +60,11 @@ impl Store {
         let Location { offset, size, .. } = self.location;
         let round_up = |bytes: i64| (bytes + self.granule - 1) / self.granule;
         let first = round_up((start - offset).clamp(0, size));
-        let last = if end - offset >= size { round_up(size) } else { (end - offset).max(0) / self.granule };
+        let last = if end - offset >= size {
+            round_up(size)
+        } else {
+            (end - offset).max(0) / self.granule
+        };
         ((1u128 << last) - 1) as u64 & !(((1u128 << first) - 1) as u64)
     }
 
@@ -71,20 +85,31 @@ impl Store {
         paths.clear();
         paths.extend(body.next(store).map(|next| (next, all)));
         while let Some((inst, mut needed)) = paths.pop() {
-            let Some(rest) = steps_left.checked_sub(1).filter(|_| live != all) else { return all };
+            let Some(rest) = steps_left.checked_sub(1).filter(|_| live != all) else {
+                return all;
+            };
             steps_left = rest;
             let op = body.op(inst);
             if op.effect() != Effect::None && !op.is_terminator() {
                 if frees(body, op, location) {
                     continue;
                 }
-                if outlives && body.may_stop(inst) || objects.may_touch(body, inst, location, Touch::Read) {
+                if outlives && body.may_stop(inst)
+                    || objects.may_touch(body, inst, location, Touch::Read)
+                {
                     live |= needed;
                     continue;
                 }
-                let written = if matches!(op, Op::Load { .. }) { None } else { Location::of(body, objects, inst) };
-                let is_known = |written: &Location| written.size != Location::UNBOUNDED && !moves_only_fields(body, op);
-                if let Some(written) = written.filter(|written| written.anchor == location.anchor && is_known(written))
+                let written = if matches!(op, Op::Load { .. }) {
+                    None
+                } else {
+                    Location::of(body, objects, inst)
+                };
+                let is_known = |written: &Location| {
+                    written.size != Location::UNBOUNDED && !moves_only_fields(body, op)
+                };
+                if let Some(written) =
+                    written.filter(|written| written.anchor == location.anchor && is_known(written))
                 {
                     needed &= !self.granules(written.offset, written.end());
                 }
@@ -94,10 +119,13 @@ impl Store {
                 (Some(next), _) => paths.push((next, needed)),
                 _ if outlives && matches!(op, Op::Return(_) | Op::Unreachable) => live |= needed,
                 (None, Some(block)) if op.edges().len() <= 8 => {
-                    body.successors(block).for_each(|next| match body.first(next) {
-                        Some(first) if cfg.rpo_number(next) > cfg.rpo_number(block) => paths.push((first, needed)),
-                        _ => live |= needed,
-                    })
+                    body.successors(block)
+                        .for_each(|next| match body.first(next) {
+                            Some(first) if cfg.rpo_number(next) > cfg.rpo_number(block) => {
+                                paths.push((first, needed))
+                            }
+                            _ => live |= needed,
+                        })
                 }
                 _ => live |= needed,
             }
@@ -107,19 +135,37 @@ impl Store {
 
     /// Cuts the dead ends off a fill, in steps that keep it in whole words.
     fn trim_fill(&self, body: &mut Body, inst: Value, live: u64) {
-        let Op::Fill { to, byte, align, volatile, .. } = *body.op(inst) else { return };
+        let Op::Fill {
+            to,
+            byte,
+            align,
+            volatile,
+            ..
+        } = *body.op(inst)
+        else {
+            return;
+        };
         let start = (i64::from(live.trailing_zeros()) * self.granule) & !15;
-        let end = ((i64::from(64 - live.leading_zeros()) * self.granule + 15) & !15).min(self.location.size);
+        let end = ((i64::from(64 - live.leading_zeros()) * self.granule + 15) & !15)
+            .min(self.location.size);
         if self.location.size != Location::UNBOUNDED {
             body.move_before(inst);
             let (to, size) = (body.offset(to, start), body.size(end - start));
-            *body.op_mut(inst) = Op::Fill { to, byte, size, align: align.at(start), volatile };
+            *body.op_mut(inst) = Op::Fill {
+                to,
+                byte,
+                size,
+                align: align.at(start),
+                volatile,
+            };
         }
     }
 }
 
 fn frees(body: &Body, op: &Op, location: &Location) -> bool {
-    let Op::Call { callee, args, .. } = *op else { return false };
+    let Op::Call { callee, args, .. } = *op else {
+        return false;
+    };
     body.library_routine(callee) == Some(Library::Free)
         && matches!(*body.list(args), [pointer] if location.anchor.base == Base::Value(pointer))
 }

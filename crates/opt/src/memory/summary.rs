@@ -18,7 +18,11 @@ impl Classes {
 
     #[inline]
     pub const fn of(class: AliasClass) -> Classes {
-        if matches!(class, AliasClass::Any) { Classes::ALL } else { Classes(1 << class as u16) }
+        if matches!(class, AliasClass::Any) {
+            Classes::ALL
+        } else {
+            Classes(1 << class as u16)
+        }
     }
 
     #[inline]
@@ -42,12 +46,25 @@ pub struct ParamUse {
     pub is_captured: bool,
 }
 
-const UNUSED: ParamUse =
-    ParamUse { reads: Classes::NONE, writes: Classes::NONE, written_range: None, is_captured: false };
-const READ: ParamUse = ParamUse { reads: Classes::ALL, ..UNUSED };
-const CHANGED: ParamUse = ParamUse { writes: Classes::ALL, ..READ };
+const UNUSED: ParamUse = ParamUse {
+    reads: Classes::NONE,
+    writes: Classes::NONE,
+    written_range: None,
+    is_captured: false,
+};
+const READ: ParamUse = ParamUse {
+    reads: Classes::ALL,
+    ..UNUSED
+};
+const CHANGED: ParamUse = ParamUse {
+    writes: Classes::ALL,
+    ..READ
+};
 /// The object escapes, so the effects on shared memory cover it.
-const CAPTURED: ParamUse = ParamUse { is_captured: true, ..UNUSED };
+const CAPTURED: ParamUse = ParamUse {
+    is_captured: true,
+    ..UNUSED
+};
 const TRACKED_PARAMS: usize = 6;
 
 #[derive(Clone, Copy, Debug)]
@@ -60,13 +77,33 @@ pub struct Summary {
     pub always_returns: bool,
 }
 
-const UNKNOWN: Summary =
-    Summary { reads: Classes::ALL, writes: Classes::ALL, params: [CAPTURED; TRACKED_PARAMS], always_returns: false };
-const PURE: Summary = Summary { writes: Classes::NONE, always_returns: true, ..UNKNOWN };
-const CONST: Summary = Summary { reads: Classes::NONE, ..PURE };
-const READS_ARGUMENTS: Summary = Summary { params: [READ; TRACKED_PARAMS], ..CONST };
-const SETS_ERRNO: Summary = Summary { writes: Classes::of(AliasClass::Int32), ..CONST };
-const FREES: Summary = Summary { params: [CHANGED; TRACKED_PARAMS], ..CONST };
+const UNKNOWN: Summary = Summary {
+    reads: Classes::ALL,
+    writes: Classes::ALL,
+    params: [CAPTURED; TRACKED_PARAMS],
+    always_returns: false,
+};
+const PURE: Summary = Summary {
+    writes: Classes::NONE,
+    always_returns: true,
+    ..UNKNOWN
+};
+const CONST: Summary = Summary {
+    reads: Classes::NONE,
+    ..PURE
+};
+const READS_ARGUMENTS: Summary = Summary {
+    params: [READ; TRACKED_PARAMS],
+    ..CONST
+};
+const SETS_ERRNO: Summary = Summary {
+    writes: Classes::of(AliasClass::Int32),
+    ..CONST
+};
+const FREES: Summary = Summary {
+    params: [CHANGED; TRACKED_PARAMS],
+    ..CONST
+};
 
 impl Summary {
     #[inline]
@@ -81,31 +118,47 @@ impl Summary {
     }
 
     pub fn writes_nothing(&self) -> bool {
-        self.writes == Classes::NONE && self.params.iter().all(|param| param.writes == Classes::NONE)
+        self.writes == Classes::NONE
+            && self
+                .params
+                .iter()
+                .all(|param| param.writes == Classes::NONE)
     }
 }
 
 impl<'a> Body<'a> {
     #[inline]
     pub fn summary_of(&self, callee: Value) -> &'a Summary {
-        let Some(id) = self.as_global(callee) else { return &UNKNOWN };
+        let Some(id) = self.as_global(callee) else {
+            return &UNKNOWN;
+        };
         let flags = self.unit.flags(id);
         match self.unit.facts[id].library {
             Some(Library::Malloc | Library::Calloc) => &SETS_ERRNO,
             Some(Library::Mathematics(_)) if !flags.contains(FunctionFlags::CONST) => &SETS_ERRNO,
             Some(Library::Free) => &FREES,
-            Some(Library::Strlen | Library::Strcmp | Library::Memcmp | Library::Measures) => &READS_ARGUMENTS,
+            Some(Library::Strlen | Library::Strcmp | Library::Memcmp | Library::Measures) => {
+                &READS_ARGUMENTS
+            }
             Some(Library::Searches) => &PURE,
             _ if flags.contains(FunctionFlags::NO_RETURN) => &UNKNOWN,
             _ if flags.contains(FunctionFlags::CONST) => &CONST,
             _ if flags.contains(FunctionFlags::PURE) => &PURE,
-            _ => self.unit.finished(id, self.rank).and_then(|callee| callee.summary.as_ref()).unwrap_or(&UNKNOWN),
+            _ => self
+                .unit
+                .finished(id, self.rank)
+                .and_then(|callee| callee.summary.as_ref())
+                .unwrap_or(&UNKNOWN),
         }
     }
 
     pub fn allocates(&self, callee: Value) -> bool {
-        matches!(self.library_routine(callee), Some(Library::Malloc | Library::Calloc))
-            || self.as_global(callee).is_some_and(|id| self.unit.flags(id).contains(FunctionFlags::MALLOC))
+        matches!(
+            self.library_routine(callee),
+            Some(Library::Malloc | Library::Calloc)
+        ) || self
+            .as_global(callee)
+            .is_some_and(|id| self.unit.flags(id).contains(FunctionFlags::MALLOC))
     }
 
     /// Whether an instruction may change memory, or order other threads' changes.
@@ -119,7 +172,10 @@ impl<'a> Body<'a> {
                     || self.signatures[sig].passing(0) == Passing::Result
                     || self.allocates(callee)
             }
-            Op::Intrinsic { kind: Intrinsic::Prefetch, .. } => false,
+            Op::Intrinsic {
+                kind: Intrinsic::Prefetch,
+                ..
+            } => false,
             op => op.effect() == Effect::Writes && !op.is_terminator(),
         }
     }
@@ -132,9 +188,13 @@ impl<'a> Body<'a> {
             Op::Load { access, .. } | Op::Store { access, .. } => !access.is_plain(),
             Op::Copy { volatile, .. } | Op::Fill { volatile, .. } => volatile,
             Op::Asm { asm, .. } => self.asms[asm].volatile,
-            Op::Atomic { .. } | Op::CompareSwap { .. } | Op::Fence(_) | Op::Intrinsic { kind: Intrinsic::Trap, .. } => {
-                true
-            }
+            Op::Atomic { .. }
+            | Op::CompareSwap { .. }
+            | Op::Fence(_)
+            | Op::Intrinsic {
+                kind: Intrinsic::Trap,
+                ..
+            } => true,
             _ => false,
         }
     }
@@ -144,17 +204,27 @@ impl<'a> Body<'a> {
     pub fn must_run(&self, inst: Value) -> bool {
         match *self.op(inst) {
             Op::Call { callee, .. }
-                if matches!(self.library_routine(callee), Some(Library::Malloc | Library::Calloc)) =>
+                if matches!(
+                    self.library_routine(callee),
+                    Some(Library::Malloc | Library::Calloc)
+                ) =>
             {
                 false
             }
             Op::Call { flags, .. } => {
-                self.may_stop(inst) || self.writes_memory(inst) || flags.contains(CallFlags::RETURNS_TWICE)
+                self.may_stop(inst)
+                    || self.writes_memory(inst)
+                    || flags.contains(CallFlags::RETURNS_TWICE)
             }
             Op::Asm { asm, .. } => {
-                self.asms[asm].volatile || touches_memory(&self.asms[asm]) || self.ty(inst) == Type::Void
+                self.asms[asm].volatile
+                    || touches_memory(&self.asms[asm])
+                    || self.ty(inst) == Type::Void
             }
-            Op::Intrinsic { kind: Intrinsic::StackSave, .. } => false,
+            Op::Intrinsic {
+                kind: Intrinsic::StackSave,
+                ..
+            } => false,
             op => op.effect() == Effect::Writes,
         }
     }
@@ -163,22 +233,38 @@ impl<'a> Body<'a> {
 /// `None` if callers could learn nothing from it.
 pub fn summarize(body: &mut Body) -> Option<Summary> {
     let cfg = body.cfg();
-    let takes_pointer = body.params(body.entry()).iter().any(|&param| body.ty(param) == Type::Ptr);
-    let calls_unknown =
-        |inst| matches!(*body.op(inst), Op::Call { callee, .. } if body.summary_of(callee).writes == Classes::ALL);
+    let takes_pointer = body
+        .params(body.entry())
+        .iter()
+        .any(|&param| body.ty(param) == Type::Ptr);
+    let calls_unknown = |inst| matches!(*body.op(inst), Op::Call { callee, .. } if body.summary_of(callee).writes == Classes::ALL);
     if !takes_pointer && body.all_insts().any(calls_unknown) {
         return None;
     }
     let objects = Objects::new(body);
-    let has_cycle =
-        cfg.rpo().iter().any(|&block| body.successors(block).any(|to| cfg.rpo_number(to) <= cfg.rpo_number(block)));
-    let summary = Summary { params: [UNUSED; TRACKED_PARAMS], always_returns: !has_cycle, ..CONST };
-    let mut builder = Summarizer { body, objects: &objects, summary };
+    let has_cycle = cfg.rpo().iter().any(|&block| {
+        body.successors(block)
+            .any(|to| cfg.rpo_number(to) <= cfg.rpo_number(block))
+    });
+    let summary = Summary {
+        params: [UNUSED; TRACKED_PARAMS],
+        always_returns: !has_cycle,
+        ..CONST
+    };
+    let mut builder = Summarizer {
+        body,
+        objects: &objects,
+        summary,
+    };
     body.all_insts().for_each(|inst| builder.add(inst));
     let mut summary = builder.summary;
     for (index, param) in summary.params.iter_mut().enumerate() {
-        let is_pointer = body.params(body.entry()).get(index).is_some_and(|&param| body.ty(param) == Type::Ptr);
-        param.is_captured = !is_pointer || objects.escape_of(Object::Param(index as u32)) != Escape::Never;
+        let is_pointer = body
+            .params(body.entry())
+            .get(index)
+            .is_some_and(|&param| body.ty(param) == Type::Ptr);
+        param.is_captured =
+            !is_pointer || objects.escape_of(Object::Param(index as u32)) != Escape::Never;
     }
     Some(summary)
 }
@@ -194,7 +280,9 @@ impl Summarizer<'_, '_> {
         let (body, objects) = (self.body, self.objects);
         self.summary.always_returns &= !body.may_stop(inst);
         match *body.op(inst) {
-            Op::Load { addr, access, .. } if access.is_plain() => self.read(addr, Classes::of(access.class)),
+            Op::Load { addr, access, .. } if access.is_plain() => {
+                self.read(addr, Classes::of(access.class))
+            }
             Op::Store { access, .. } if access.is_plain() => {
                 self.write(Location::of(body, objects, inst), Classes::of(access.class))
             }
@@ -203,10 +291,17 @@ impl Summarizer<'_, '_> {
                 self.read(from, Classes::ALL);
                 self.write(Location::of(body, objects, inst), Classes::ALL);
             }
-            Op::Call { callee, args, sig, .. } => {
-                self.add_call(body.summary_of(callee), body.list(args), &body.signatures[sig])
-            }
-            Op::Intrinsic { kind: Intrinsic::Prefetch | Intrinsic::Alloca(_) | Intrinsic::StackSave, .. } => {}
+            Op::Call {
+                callee, args, sig, ..
+            } => self.add_call(
+                body.summary_of(callee),
+                body.list(args),
+                &body.signatures[sig],
+            ),
+            Op::Intrinsic {
+                kind: Intrinsic::Prefetch | Intrinsic::Alloca(_) | Intrinsic::StackSave,
+                ..
+            } => {}
             op if op.effect() == Effect::Writes && !op.is_terminator() => {
                 (self.summary.reads, self.summary.writes) = (Classes::ALL, Classes::ALL);
                 body.for_each_operand(inst, |operand| self.add_argument(operand, &CHANGED));
@@ -234,9 +329,18 @@ impl Summarizer<'_, '_> {
         self.read(arg, usage.reads);
         if usage.writes != Classes::NONE {
             let whole = (-Location::UNBOUNDED / 2, Location::UNBOUNDED / 2);
-            let (start, end) = usage.written_range.map_or(whole, |(start, end)| (start.into(), end.into()));
+            let (start, end) = usage
+                .written_range
+                .map_or(whole, |(start, end)| (start.into(), end.into()));
             self.write(
-                Some(Location::new(self.body, self.objects, arg, start, end - start, AliasClass::Any)),
+                Some(Location::new(
+                    self.body,
+                    self.objects,
+                    arg,
+                    start,
+                    end - start,
+                    AliasClass::Any,
+                )),
                 usage.writes,
             );
         }
@@ -245,7 +349,9 @@ impl Summarizer<'_, '_> {
     fn read(&mut self, addr: Value, classes: Classes) {
         match self.objects.origin(self.body, addr) {
             Object::Slot(_) => {}
-            Object::Param(index) | Object::Restricted(index) if (index as usize) < TRACKED_PARAMS => {
+            Object::Param(index) | Object::Restricted(index)
+                if (index as usize) < TRACKED_PARAMS =>
+            {
                 self.summary.params[index as usize].reads.add(classes);
             }
             _ => self.summary.reads.add(classes),
@@ -265,10 +371,16 @@ impl Summarizer<'_, '_> {
         };
         let pointer = self.body.params(self.body.entry())[index as usize];
         let mut variables = location.variables();
-        let is_fixed =
-            variables.next().is_some_and(|base| base == pointer || *self.body.op(base) == Op::Restrict(pointer));
-        let range = i32::try_from(location.offset).ok().zip(i32::try_from(location.end()).ok());
-        param.written_range = match (range.filter(|_| is_fixed && variables.next().is_none()), param.written_range) {
+        let is_fixed = variables
+            .next()
+            .is_some_and(|base| base == pointer || *self.body.op(base) == Op::Restrict(pointer));
+        let range = i32::try_from(location.offset)
+            .ok()
+            .zip(i32::try_from(location.end()).ok());
+        param.written_range = match (
+            range.filter(|_| is_fixed && variables.next().is_none()),
+            param.written_range,
+        ) {
             (range, _) if param.writes == Classes::NONE => range,
             (Some(new), Some(old)) => Some((new.0.min(old.0), new.1.max(old.1))),
             _ => None,

@@ -47,22 +47,43 @@ impl Versions {
         let mut at_start = vec![Version(0); body.blocks.len()];
         let mut at_end: Vec<Option<Version>> = vec![None; body.blocks.len()];
         for &block in cfg.rpo() {
-            let mut incoming = cfg.preds(block).iter().map(|pred| at_end[pred.from.index()]);
+            let mut incoming = cfg
+                .preds(block)
+                .iter()
+                .map(|pred| at_end[pred.from.index()]);
             // An address that is a parameter has to be translated even where memory is the same on all edges.
-            let takes_pointer = || body.params(block).iter().any(|&param| body.ty(param) == Type::Ptr);
+            let takes_pointer = || {
+                body.params(block)
+                    .iter()
+                    .any(|&param| body.ty(param) == Type::Ptr)
+            };
             let mut current = match incoming.next() {
                 None => Version(0),
-                Some(Some(first)) if incoming.all(|other| other == Some(first)) && !takes_pointer() => first,
+                Some(Some(first))
+                    if incoming.all(|other| other == Some(first)) && !takes_pointer() =>
+                {
+                    first
+                }
                 Some(_) => make(Origin::Join(block)),
             };
             at_start[block.index()] = current;
             for inst in body.insts(block).filter(|&inst| body.writes_memory(inst)) {
-                current = make(Origin::Write { inst, previous: current });
+                current = make(Origin::Write {
+                    inst,
+                    previous: current,
+                });
                 made_by[inst.index()] = Some(current);
             }
             at_end[block.index()] = Some(current);
         }
-        Versions { run_of: vec![None; origins.len()], runs: Vec::new(), origins, made_by, at_start, at_end }
+        Versions {
+            run_of: vec![None; origins.len()],
+            runs: Vec::new(),
+            origins,
+            made_by,
+            at_start,
+            at_end,
+        }
     }
 
     #[inline]
@@ -90,13 +111,33 @@ impl Versions {
 
     /// Records where the plain store that makes `version` writes.
     pub fn add_store(&mut self, version: Version, previous: Version, own: Location) {
-        let run = match self.run(previous).filter(|run| run.all.anchor == own.anchor) {
+        let run = match self
+            .run(previous)
+            .filter(|run| run.all.anchor == own.anchor)
+        {
             Some(&Run { all, before, .. }) => {
                 let (offset, end) = (all.offset.min(own.offset), all.end().max(own.end()));
-                let class = if all.class == own.class { own.class } else { AliasClass::Any };
-                Run { own, all: Location { offset, size: end - offset, class, ..own }, before }
+                let class = if all.class == own.class {
+                    own.class
+                } else {
+                    AliasClass::Any
+                };
+                Run {
+                    own,
+                    all: Location {
+                        offset,
+                        size: end - offset,
+                        class,
+                        ..own
+                    },
+                    before,
+                }
             }
-            None => Run { own, all: own, before: previous },
+            None => Run {
+                own,
+                all: own,
+                before: previous,
+            },
         };
         self.run_of[version.0 as usize] = Some(self.runs.len() as u32);
         self.runs.push(run);

@@ -32,8 +32,12 @@ impl Errors {
     fn of(name: &str) -> Option<Errors> {
         match name {
             "sqrt" | "sin" | "cos" | "asin" | "acos" => Some(Errors::Domain),
-            "exp" | "exp2" | "expm1" | "sinh" | "cosh" | "tanh" | "atan" | "hypot" | "erf" => Some(Errors::Range),
-            "log" | "log2" | "log10" | "log1p" | "pow" | "tan" | "atan2" | "fmod" => Some(Errors::Either),
+            "exp" | "exp2" | "expm1" | "sinh" | "cosh" | "tanh" | "atan" | "hypot" | "erf" => {
+                Some(Errors::Range)
+            }
+            "log" | "log2" | "log10" | "log1p" | "pow" | "tan" | "atan2" | "fmod" => {
+                Some(Errors::Either)
+            }
             _ => None,
         }
     }
@@ -54,7 +58,9 @@ impl Library {
             "strcpy" => Library::Strcpy,
             "strncmp" | "strnlen" | "strspn" | "strcspn" => Library::Measures,
             "strchr" | "strrchr" | "memchr" | "strstr" | "strpbrk" => Library::Searches,
-            _ => Library::Mathematics(Errors::of(name).or_else(|| Errors::of(name.strip_suffix(['f', 'l'])?))?),
+            _ => Library::Mathematics(
+                Errors::of(name).or_else(|| Errors::of(name.strip_suffix(['f', 'l'])?))?,
+            ),
         })
     }
 }

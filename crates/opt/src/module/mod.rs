@@ -47,7 +47,10 @@ pub fn optimize(module: &mut Module, settings: &Settings, options: &Options) -> 
         body.resume(node.func);
         body.rank = Rank::LAST;
         pipeline::late(body);
-        (Node::new(body.take()), std::mem::take(&mut body.new_globals))
+        (
+            Node::new(body.take()),
+            std::mem::take(&mut body.new_globals),
+        )
     });
     drop(unit);
     let mut nodes = adopt_new_globals(module, results);
@@ -69,10 +72,15 @@ pub fn run_passes(
     names: &[&str],
 ) -> Result<Report, String> {
     let unknown = |name| {
-        format!("there is no pass `{name}`; the passes are {}", pipeline::pass_names().collect::<Vec<_>>().join(", "))
+        format!(
+            "there is no pass `{name}`; the passes are {}",
+            pipeline::pass_names().collect::<Vec<_>>().join(", ")
+        )
     };
-    let passes: Vec<_> =
-        names.iter().map(|&name| pipeline::find(name).ok_or_else(|| unknown(name))).collect::<Result<_, _>>()?;
+    let passes: Vec<_> = names
+        .iter()
+        .map(|&name| pipeline::find(name).ok_or_else(|| unknown(name)))
+        .collect::<Result<_, _>>()?;
     let functions = std::mem::take(&mut module.functions);
     let mut report = Report::default();
     let mut unit = Unit::new(module, settings, options);
@@ -84,23 +92,43 @@ pub fn run_passes(
     });
     for (rank, Node { func, .. }) in (0..).zip(&nodes) {
         let shape = Shape::of(func);
-        let template =
-            is_candidate(&unit, func.id, &shape).then(|| Template { func: func.clone(), shape, is_absorbed: false });
+        let template = is_candidate(&unit, func.id, &shape).then(|| Template {
+            func: func.clone(),
+            shape,
+            is_absorbed: false,
+        });
         unit.facts[func.id].rank = Some(Rank(rank));
-        unit.results.push(Finished { summary: None, template }.into());
+        unit.results.push(
+            Finished {
+                summary: None,
+                template,
+            }
+            .into(),
+        );
     }
     let results = for_each(&unit, nodes, &mut report, |body, node| {
         body.resume(node.func);
         body.rank = Rank::LAST;
         pipeline::named(body, &passes);
-        (Node::new(body.take()), std::mem::take(&mut body.new_globals))
+        (
+            Node::new(body.take()),
+            std::mem::take(&mut body.new_globals),
+        )
     });
     drop(unit);
-    module.functions = adopt_new_globals(module, results).into_iter().map(|node| node.func).collect();
+    module.functions = adopt_new_globals(module, results)
+        .into_iter()
+        .map(|node| node.func)
+        .collect();
     Ok(report)
 }
 
-fn middle_stage(unit: &mut Unit, nodes: Vec<Node>, is_absorbed: &[bool], report: &mut Report) -> Vec<Node> {
+fn middle_stage(
+    unit: &mut Unit,
+    nodes: Vec<Node>,
+    is_absorbed: &[bool],
+    report: &mut Report,
+) -> Vec<Node> {
     let rank_of = |unit: &Unit, node: &Node| unit.facts[node.func.id].rank.unwrap_or(Rank::FIRST);
     let mut work: Vec<(usize, Node)> = nodes.into_iter().enumerate().collect();
     work.sort_by_key(|(_, node)| rank_of(unit, node));
@@ -109,15 +137,27 @@ fn middle_stage(unit: &mut Unit, nodes: Vec<Node>, is_absorbed: &[bool], report:
         body.rank = rank_of(unit, &node);
         let publisher = Publisher(&unit.results[body.rank.0 as usize]);
         if is_absorbed[index] {
-            let template = Template { shape: Shape::of(&node.func), func: node.func, is_absorbed: true };
-            publisher.publish(Finished { summary: None, template: Some(template) });
+            let template = Template {
+                shape: Shape::of(&node.func),
+                func: node.func,
+                is_absorbed: true,
+            };
+            publisher.publish(Finished {
+                summary: None,
+                template: Some(template),
+            });
             return (index, body.rank, None);
         }
         body.resume(node.func);
         pipeline::middle(body);
         let shape = Shape::of(body);
-        let is_called = unit.facts[body.id].references > unit.global(body.id).is_some_and(is_root).into();
-        let summary = if is_called && unit.is_exact(body.id) && !shape.returns_twice { summarize(body) } else { None };
+        let is_called =
+            unit.facts[body.id].references > unit.global(body.id).is_some_and(is_root).into();
+        let summary = if is_called && unit.is_exact(body.id) && !shape.returns_twice {
+            summarize(body)
+        } else {
+            None
+        };
         let template = (is_called && is_candidate(unit, body.id, &shape)).then(|| Template {
             func: body.func.clone(),
             shape,
@@ -159,7 +199,9 @@ fn adopt_new_globals(module: &mut Module, results: Vec<(Node, Vec<Global>)>) -> 
             return node;
         }
         let shift = module.globals.len() - first_new;
-        globals.into_iter().for_each(|global| _ = module.globals.push(global));
+        globals
+            .into_iter()
+            .for_each(|global| _ = module.globals.push(global));
         for value in (0..node.func.value_count()).map(Value::new) {
             if let Op::Global { global, .. } = node.func.op_mut(value)
                 && global.index() >= first_new
@@ -180,27 +222,36 @@ fn for_each<'a, T: Send, R: Send>(
     work: impl Fn(&mut Body<'a>, T) -> R + Sync,
 ) -> Vec<R> {
     const ITEMS_PER_THREAD: usize = 4;
-    let wanted = if unit.options.bisect_limit.is_some() { 1 } else { unit.options.threads };
+    let wanted = if unit.options.bisect_limit.is_some() {
+        1
+    } else {
+        unit.options.threads
+    };
     let helpers = wanted.min(items.len() / ITEMS_PER_THREAD).saturating_sub(1);
     let queue = Mutex::new(items.into_iter().enumerate());
     let drain = || {
         let (mut body, mut done) = (Body::new(unit), Vec::new());
         let claim = || queue.lock().ok()?.next();
         while let Some((index, item)) = claim() {
-            done.push((index, work(&mut body, item), std::mem::take(&mut body.report)));
+            done.push((
+                index,
+                work(&mut body, item),
+                std::mem::take(&mut body.report),
+            ));
         }
         done
     };
     let mut done = std::thread::scope(|scope| {
         // A thread that cannot be started only leaves more to the others.
-        let helpers: Vec<_> =
-            (0..helpers).filter_map(|_| std::thread::Builder::new().spawn_scoped(scope, drain).ok()).collect();
+        let helpers: Vec<_> = (0..helpers)
+            .filter_map(|_| std::thread::Builder::new().spawn_scoped(scope, drain).ok())
+            .collect();
         let mut done = drain();
-        done.extend(
-            helpers
-                .into_iter()
-                .flat_map(|helper| helper.join().unwrap_or_else(|fault| std::panic::resume_unwind(fault))),
-        );
+        done.extend(helpers.into_iter().flat_map(|helper| {
+            helper
+                .join()
+                .unwrap_or_else(|fault| std::panic::resume_unwind(fault))
+        }));
         done
     });
     done.sort_by_key(|&(index, ..)| index);

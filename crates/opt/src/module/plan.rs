@@ -17,13 +17,22 @@ const MAX_ABSORBED_SIZE_IF_SMALL: u32 = 6000;
 pub fn gather_facts(unit: &mut Unit, nodes: &[Node], is_live: &[bool]) {
     let module = unit.module;
     for (id, global) in &module.globals {
-        let is_private = !is_root(global) && global.section.is_none() && global.is_defined() && unit.is_variable(id);
+        let is_private = !is_root(global)
+            && global.section.is_none()
+            && global.is_defined()
+            && unit.is_variable(id);
         let facts = &mut unit.facts[id];
-        (facts.is_private, facts.is_unwritten, facts.references) = (is_private, is_private, is_root(global).into());
+        (facts.is_private, facts.is_unwritten, facts.references) =
+            (is_private, is_private, is_root(global).into());
     }
-    let in_data =
-        module.globals.iter().filter(|(id, _)| is_live[id.index()]).flat_map(|(_, global)| data_references(global));
-    let in_code = nodes.iter().flat_map(|node| node.references.iter().copied());
+    let in_data = module
+        .globals
+        .iter()
+        .filter(|(id, _)| is_live[id.index()])
+        .flat_map(|(_, global)| data_references(global));
+    let in_code = nodes
+        .iter()
+        .flat_map(|node| node.references.iter().copied());
     for (id, usage) in in_code.chain(in_data.map(|id| (id, Usage::Taken))) {
         let facts = &mut unit.facts[id];
         facts.references += 1;
@@ -35,15 +44,30 @@ pub fn gather_facts(unit: &mut Unit, nodes: &[Node], is_live: &[bool]) {
 /// Ranks the functions, and says by the index of each whether it is absorbed.
 pub fn plan(unit: &mut Unit, nodes: &[Node]) -> Vec<bool> {
     let mut index_of: SecondaryMap<GlobalId, Option<usize>> = SecondaryMap::new();
-    nodes.iter().enumerate().for_each(|(index, node)| index_of[node.func.id] = Some(index));
+    nodes
+        .iter()
+        .enumerate()
+        .for_each(|(index, node)| index_of[node.func.id] = Some(index));
     let mut shapes: Vec<Shape> = nodes.iter().map(|node| Shape::of(&node.func)).collect();
-    let named = |node: &Node| node.references.iter().filter_map(|&(id, _)| index_of[id]).collect();
+    let named = |node: &Node| {
+        node.references
+            .iter()
+            .filter_map(|&(id, _)| index_of[id])
+            .collect()
+    };
     let mut callees: Vec<Vec<usize>> = nodes.iter().map(named).collect();
     // A cycle has to be cut somewhere. Cutting it below its small functions lets all the others inline those.
     let cycle_of = cycles(&callees);
-    let is_small: Vec<bool> =
-        nodes.iter().zip(&shapes).map(|(node, shape)| is_copied_widely(unit, node.func.id, shape)).collect();
-    for (caller, callees) in callees.iter_mut().enumerate().filter(|&(caller, _)| is_small[caller]) {
+    let is_small: Vec<bool> = nodes
+        .iter()
+        .zip(&shapes)
+        .map(|(node, shape)| is_copied_widely(unit, node.func.id, shape))
+        .collect();
+    for (caller, callees) in callees
+        .iter_mut()
+        .enumerate()
+        .filter(|&(caller, _)| is_small[caller])
+    {
         callees.retain(|&callee| is_small[callee] || cycle_of[callee] != cycle_of[caller]);
     }
     let order = postorder(&callees);
@@ -53,7 +77,9 @@ pub fn plan(unit: &mut Unit, nodes: &[Node]) -> Vec<bool> {
     for &caller in &order {
         let mut height = 0;
         for &(id, usage) in &nodes[caller].references {
-            let Some((callee, below)) = index_of[id].and_then(|callee| Some((callee, heights[callee]?))) else {
+            let Some((callee, below)) =
+                index_of[id].and_then(|callee| Some((callee, heights[callee]?)))
+            else {
                 continue;
             };
             height = height.max(below + 1);
@@ -63,34 +89,55 @@ pub fn plan(unit: &mut Unit, nodes: &[Node]) -> Vec<bool> {
                 && should_absorb(unit, &outer, id, &inner)
             {
                 is_absorbed[callee] = true;
-                (shapes[caller].size, shapes[caller].frame_bytes) =
-                    (outer.size + inner.size, outer.frame_bytes + inner.frame_bytes);
+                (shapes[caller].size, shapes[caller].frame_bytes) = (
+                    outer.size + inner.size,
+                    outer.frame_bytes + inner.frame_bytes,
+                );
             }
         }
         heights[caller] = Some(height);
     }
     let mut by_height = order;
     by_height.sort_by_key(|&index| heights[index]);
-    (0..).zip(by_height).for_each(|(rank, index)| unit.facts[nodes[index].func.id].rank = Some(Rank(rank)));
+    (0..)
+        .zip(by_height)
+        .for_each(|(rank, index)| unit.facts[nodes[index].func.id].rank = Some(Rank(rank)));
     unit.results.resize_with(nodes.len(), Default::default);
     is_absorbed
 }
 
 /// A small function with several callers must stay small, however large the slow path that it calls.
 fn is_copied_widely(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
-    let is_small = shape.size <= size_limit(unit, id) || unit.flags(id).contains(FunctionFlags::ALWAYS_INLINE);
+    let is_small =
+        shape.size <= size_limit(unit, id) || unit.flags(id).contains(FunctionFlags::ALWAYS_INLINE);
     let is_external = unit.global(id).is_some_and(is_root);
-    is_small && may_inline(unit, id, shape) && unit.facts[id].references > 1 + u32::from(is_external)
+    is_small
+        && may_inline(unit, id, shape)
+        && unit.facts[id].references > 1 + u32::from(is_external)
 }
 
 fn should_absorb(unit: &Unit, outer: &Shape, id: GlobalId, inner: &Shape) -> bool {
-    let is_sole =
-        unit.facts[id].references == 1 && unit.global(id).is_some_and(|global| global.linkage == Linkage::Internal);
+    let is_sole = unit.facts[id].references == 1
+        && unit
+            .global(id)
+            .is_some_and(|global| global.linkage == Linkage::Internal);
     let is_small_code = unit.settings.opt_level == planum_target::OptLevel::Os;
-    let is_cold = unit.flags(id).intersects(FunctionFlags::COLD | FunctionFlags::NO_RETURN) && !is_small_code;
-    let limit = if is_small_code { MAX_ABSORBED_SIZE_IF_SMALL } else { MAX_ABSORBED_SIZE };
+    let is_cold = unit
+        .flags(id)
+        .intersects(FunctionFlags::COLD | FunctionFlags::NO_RETURN)
+        && !is_small_code;
+    let limit = if is_small_code {
+        MAX_ABSORBED_SIZE_IF_SMALL
+    } else {
+        MAX_ABSORBED_SIZE
+    };
     let fits = outer.size + inner.size <= limit && inner.frame_bytes <= MAX_FRAME_BYTES;
-    is_sole && fits && !is_cold && !outer.returns_twice && !inner.has_restrict && may_inline(unit, id, inner)
+    is_sole
+        && fits
+        && !is_cold
+        && !outer.returns_twice
+        && !inner.has_restrict
+        && may_inline(unit, id, inner)
 }
 
 /// Each function after those that it names, except round a cycle.
@@ -103,20 +150,25 @@ fn postorder(edges: &[Vec<usize>]) -> Vec<usize> {
 /// Names the strongly connected component of each function, by Kosaraju's method.
 fn cycles(callees: &[Vec<usize>]) -> Vec<usize> {
     let mut callers = vec![Vec::new(); callees.len()];
-    callees
-        .iter()
-        .enumerate()
-        .for_each(|(caller, callees)| callees.iter().for_each(|&callee| callers[callee].push(caller)));
+    callees.iter().enumerate().for_each(|(caller, callees)| {
+        callees
+            .iter()
+            .for_each(|&callee| callers[callee].push(caller))
+    });
     let (mut is_seen, mut cycle_of) = (vec![false; callees.len()], vec![0; callees.len()]);
     for leader in postorder(callees).into_iter().rev() {
-        search(&callers, leader, &mut is_seen, |member| cycle_of[member] = leader);
+        search(&callers, leader, &mut is_seen, |member| {
+            cycle_of[member] = leader
+        });
     }
     cycle_of
 }
 
 fn search(edges: &[Vec<usize>], start: usize, is_seen: &mut [bool], mut finish: impl FnMut(usize)) {
-    let mut stack: Vec<_> =
-        (!std::mem::replace(&mut is_seen[start], true)).then(|| (start, edges[start].iter())).into_iter().collect();
+    let mut stack: Vec<_> = (!std::mem::replace(&mut is_seen[start], true))
+        .then(|| (start, edges[start].iter()))
+        .into_iter()
+        .collect();
     while let Some((node, rest)) = stack.last_mut() {
         match rest.find(|&&next| !is_seen[next]) {
             Some(&next) => {

@@ -21,14 +21,20 @@ pub fn references_of(func: &Function) -> Vec<(GlobalId, Usage)> {
             Op::Global { global, .. } => Some(global),
             _ => roots[value.index()],
         };
-        let mut note = |value, usage| references.extend(root(&roots, value).map(|global| (global, usage)));
+        let mut note =
+            |value, usage| references.extend(root(&roots, value).map(|global| (global, usage)));
         match *func.op(inst) {
             Op::Index { base, .. } => {
                 note(base, Usage::Read);
                 roots[inst.index()] = root(&roots, base);
             }
             Op::Load { addr, access, .. } if access.is_plain() => note(addr, Usage::Read),
-            Op::Store { addr, value, access, .. } if access.is_plain() => {
+            Op::Store {
+                addr,
+                value,
+                access,
+                ..
+            } if access.is_plain() => {
                 note(addr, Usage::Written);
                 note(value, Usage::Taken);
             }
@@ -41,7 +47,9 @@ pub fn references_of(func: &Function) -> Vec<(GlobalId, Usage)> {
                         Usage::Taken
                     },
                 );
-                func.list(args).iter().for_each(|&arg| note(arg, Usage::Taken));
+                func.list(args)
+                    .iter()
+                    .for_each(|&arg| note(arg, Usage::Taken));
             }
             Op::ThreadLocal(global) => references.push((global, Usage::Taken)),
             _ => func.for_each_use(inst, |value| note(value, Usage::Taken)),
@@ -53,19 +61,26 @@ pub fn references_of(func: &Function) -> Vec<(GlobalId, Usage)> {
 /// The globals that the contents of a variable, or an alias, name.
 pub fn data_references(global: &Global) -> impl Iterator<Item = GlobalId> {
     let (relocs, alias) = match &global.kind {
-        GlobalKind::Variable(Variable { data: Some(data), .. }) => (&data.relocs[..], None),
+        GlobalKind::Variable(Variable {
+            data: Some(data), ..
+        }) => (&data.relocs[..], None),
         GlobalKind::Alias(alias) => (&[][..], Some(alias.target)),
         _ => (&[][..], None),
     };
-    relocs.iter().flat_map(|reloc| reloc.minus.into_iter().chain([reloc.target])).chain(alias)
+    relocs
+        .iter()
+        .flat_map(|reloc| reloc.minus.into_iter().chain([reloc.target]))
+        .chain(alias)
 }
 
 /// Whether something outside the module may use it.
 pub fn is_root(global: &Global) -> bool {
-    let runs_unasked =
-        matches!(&global.kind, GlobalKind::Function(info) if info.constructor.or(info.destructor).is_some());
+    let runs_unasked = matches!(&global.kind, GlobalKind::Function(info) if info.constructor.or(info.destructor).is_some());
     let is_alias = matches!(global.kind, GlobalKind::Alias(_));
-    !matches!(global.linkage, Linkage::Internal | Linkage::InlineOnly) || global.used || runs_unasked || is_alias
+    !matches!(global.linkage, Linkage::Internal | Linkage::InlineOnly)
+        || global.used
+        || runs_unasked
+        || is_alias
 }
 
 /// A body with what it refers to.
@@ -76,25 +91,42 @@ pub struct Node {
 
 impl Node {
     pub fn new(func: Function) -> Node {
-        Node { references: references_of(&func), func }
+        Node {
+            references: references_of(&func),
+            func,
+        }
     }
 }
 
 /// Drops the bodies that no root leads to, and says which globals are live.
-pub fn retain_live(module: &Module, nodes: &mut Vec<Node>, keeps: impl Fn(&Global) -> bool) -> Vec<bool> {
+pub fn retain_live(
+    module: &Module,
+    nodes: &mut Vec<Node>,
+    keeps: impl Fn(&Global) -> bool,
+) -> Vec<bool> {
     let mut node_of = vec![None; module.globals.len()];
     for (index, Node { func, .. }) in nodes.iter().enumerate() {
-        func.labels.iter().map(|label| label.0).chain([func.id]).for_each(|id| node_of[id.index()] = Some(index));
+        func.labels
+            .iter()
+            .map(|label| label.0)
+            .chain([func.id])
+            .for_each(|id| node_of[id.index()] = Some(index));
     }
     let mut is_live = vec![false; module.globals.len()];
-    let mut work: Vec<GlobalId> = module.globals.keys().filter(|&id| keeps(&module.globals[id])).collect();
+    let mut work: Vec<GlobalId> = module
+        .globals
+        .keys()
+        .filter(|&id| keeps(&module.globals[id]))
+        .collect();
     while let Some(id) = work.pop() {
         if std::mem::replace(&mut is_live[id.index()], true) {
             continue;
         }
         work.extend(data_references(&module.globals[id]));
         match node_of[id.index()].map(|index| &nodes[index]) {
-            Some(node) if node.func.id == id => work.extend(node.references.iter().map(|reference| reference.0)),
+            Some(node) if node.func.id == id => {
+                work.extend(node.references.iter().map(|reference| reference.0))
+            }
             Some(owner) => work.push(owner.func.id),
             None => {}
         }

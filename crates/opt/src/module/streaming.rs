@@ -45,12 +45,20 @@ fn is_forced(global: &Global) -> bool {
 
 impl Streamer {
     pub fn new(settings: Settings) -> Streamer {
-        Streamer { settings, templates: FxHashMap::default(), held: Vec::new(), marks: Vec::new() }
+        Streamer {
+            settings,
+            templates: FxHashMap::default(),
+            held: Vec::new(),
+            marks: Vec::new(),
+        }
     }
 
     /// Whether no body of this module is to be inlined. Then each can go to any streamer, and none needs finishing.
     pub fn takes_in_any_order(module: &Module) -> bool {
-        module.globals.values().all(|global| global.linkage != Linkage::InlineOnly && !is_forced(global))
+        module
+            .globals
+            .values()
+            .all(|global| global.linkage != Linkage::InlineOnly && !is_forced(global))
     }
 
     /// Prepares a body, and says whether to emit it now. If not, what is left in its place is only storage.
@@ -65,7 +73,8 @@ impl Streamer {
             return false;
         }
         if is_forced && !is_root(global) {
-            self.held.push(std::mem::replace(func, Function::new(func.id, func.target)));
+            self.held
+                .push(std::mem::replace(func, Function::new(func.id, func.target)));
             return false;
         }
         self.prepare(module, func);
@@ -94,15 +103,26 @@ impl Streamer {
             if wanted.is_empty() {
                 break;
             }
-            wanted.iter_mut().for_each(|func| self.prepare(module, func));
+            wanted
+                .iter_mut()
+                .for_each(|func| self.prepare(module, func));
             needed.append(&mut wanted);
         }
-        held.iter().for_each(|func| undefine(&mut module.globals[func.id]));
-        module.globals.values_mut().filter(|global| global.linkage == Linkage::InlineOnly).for_each(undefine);
+        held.iter()
+            .for_each(|func| undefine(&mut module.globals[func.id]));
+        module
+            .globals
+            .values_mut()
+            .filter(|global| global.linkage == Linkage::InlineOnly)
+            .for_each(undefine);
         needed
     }
 
-    pub(crate) fn whole_module(mut self, module: &mut Module, mut functions: Vec<Function>) -> Vec<Function> {
+    pub(crate) fn whole_module(
+        mut self,
+        module: &mut Module,
+        mut functions: Vec<Function>,
+    ) -> Vec<Function> {
         functions.retain_mut(|func| self.function(module, func));
         functions.append(&mut self.finish(module));
         functions
@@ -126,7 +146,9 @@ impl Streamer {
                 let needs_folding = names_template && this.inline(body);
                 pipeline::unoptimized(body, needs_folding);
             });
-            references_of(func).iter().for_each(|(id, _)| self.marks[id.index()].is_referenced = true);
+            references_of(func)
+                .iter()
+                .for_each(|(id, _)| self.marks[id.index()].is_referenced = true);
         }
     }
 
@@ -138,15 +160,22 @@ impl Streamer {
         });
         let shape = Shape::of(&func);
         let needs_folding = !func.asms.is_empty();
-        let asks_question =
-            func.values().any(|(_, op, _)| matches!(*op, Op::Intrinsic { kind, .. } if is_question(kind)));
+        let asks_question = func
+            .values()
+            .any(|(_, op, _)| matches!(*op, Op::Intrinsic { kind, .. } if is_question(kind)));
         let is_needed = needs_folding
             || asks_question
             || shape.needs_own_frame
             || module.globals[func.id].linkage == Linkage::InlineOnly;
         if !shape.is_pinned && (is_needed || shape.size <= SMALL_SIZE) {
             self.marks[func.id.index()].has_template = true;
-            self.templates.insert(func.id, Template { func, needs_folding });
+            self.templates.insert(
+                func.id,
+                Template {
+                    func,
+                    needs_folding,
+                },
+            );
         }
     }
 
@@ -162,13 +191,20 @@ impl Streamer {
     /// Says whether the result needs folding.
     fn inline(&self, body: &mut Body) -> bool {
         let template_for = |call| match *body.op(call) {
-            Op::Call { callee, .. } => {
-                self.templates.get(&body.as_global(callee)?).filter(|t| call_fits(body, call, &t.func))
-            }
+            Op::Call { callee, .. } => self
+                .templates
+                .get(&body.as_global(callee)?)
+                .filter(|t| call_fits(body, call, &t.func)),
             _ => None,
         };
-        let sites: Vec<_> = body.all_insts().filter_map(|call| Some((call, template_for(call)?))).collect();
-        sites.iter().rev().for_each(|&(call, template)| inline_call(body, call, &template.func));
+        let sites: Vec<_> = body
+            .all_insts()
+            .filter_map(|call| Some((call, template_for(call)?)))
+            .collect();
+        sites
+            .iter()
+            .rev()
+            .for_each(|&(call, template)| inline_call(body, call, &template.func));
         sites.iter().any(|(_, template)| template.needs_folding)
     }
 }

@@ -78,13 +78,18 @@ impl<'a> Unit<'a> {
     }
 
     pub fn name(&self, id: GlobalId) -> &'a str {
-        self.global(id).and_then(|global| global.name.as_deref()).unwrap_or("(unnamed)")
+        self.global(id)
+            .and_then(|global| global.name.as_deref())
+            .unwrap_or("(unnamed)")
     }
 
     #[inline]
     pub fn flags(&self, id: GlobalId) -> FunctionFlags {
         match self.global(id) {
-            Some(Global { kind: GlobalKind::Function(info), .. }) => info.flags,
+            Some(Global {
+                kind: GlobalKind::Function(info),
+                ..
+            }) => info.flags,
             _ => FunctionFlags::empty(),
         }
     }
@@ -105,7 +110,11 @@ impl<'a> Unit<'a> {
     #[inline]
     fn variable(&self, id: GlobalId) -> Option<(&'a Global, &'a Variable)> {
         let global = self.global(id)?;
-        if let GlobalKind::Variable(variable) = &global.kind { Some((global, variable)) } else { None }
+        if let GlobalKind::Variable(variable) = &global.kind {
+            Some((global, variable))
+        } else {
+            None
+        }
     }
 
     pub fn is_variable(&self, id: GlobalId) -> bool {
@@ -114,17 +123,22 @@ impl<'a> Unit<'a> {
 
     #[inline]
     pub fn is_read_only(&self, id: GlobalId) -> bool {
-        self.variable(id).is_some_and(|(_, variable)| variable.constant || self.facts[id].is_unwritten)
+        self.variable(id)
+            .is_some_and(|(_, variable)| variable.constant || self.facts[id].is_unwritten)
     }
 
     pub fn constant_data(&self, id: GlobalId) -> Option<&'a Data> {
         let (global, variable) = self.variable(id).filter(|_| self.is_read_only(id))?;
-        variable.data.as_ref().filter(|_| !matches!(global.linkage, Linkage::Weak | Linkage::Common))
+        variable
+            .data
+            .as_ref()
+            .filter(|_| !matches!(global.linkage, Linkage::Weak | Linkage::Common))
     }
 
     pub fn variable_size(&self, id: GlobalId) -> Option<i64> {
-        let (_, variable) =
-            self.variable(id).filter(|(global, _)| !matches!(global.linkage, Linkage::Weak | Linkage::Common))?;
+        let (_, variable) = self
+            .variable(id)
+            .filter(|(global, _)| !matches!(global.linkage, Linkage::Weak | Linkage::Common))?;
         i64::try_from(variable.data.as_ref()?.size).ok()
     }
 
@@ -138,6 +152,9 @@ impl<'a> Unit<'a> {
     }
 
     pub fn finished(&self, callee: GlobalId, viewer: Rank) -> Option<&Finished> {
-        self.facts[callee].rank.filter(|&rank| rank < viewer).map(|rank| self.results[rank.0 as usize].wait())
+        self.facts[callee]
+            .rank
+            .filter(|&rank| rank < viewer)
+            .map(|rank| self.results[rank.0 as usize].wait())
     }
 }

@@ -30,7 +30,12 @@ pub fn remove_unreachable(body: &mut Body) {
     let cfg = body.cfg();
     body.layout.clear();
     body.layout.extend_from_slice(cfg.rpo());
-    let mut lost: Vec<Block> = body.labels.iter().map(|label| label.1).filter(|&b| !cfg.is_reachable(b)).collect();
+    let mut lost: Vec<Block> = body
+        .labels
+        .iter()
+        .map(|label| label.1)
+        .filter(|&b| !cfg.is_reachable(b))
+        .collect();
     lost.sort_unstable();
     lost.dedup();
     for block in lost {
@@ -52,7 +57,8 @@ pub fn sole_argument(body: &Body, param: Value, index: usize, preds: &[Incoming]
         }
     }
     // A value that one edge lacks need not dominate the block, unless it is there from the start.
-    let is_everywhere = |&value: &Value| body.block_of(value).is_none_or(|home| home == body.entry());
+    let is_everywhere =
+        |&value: &Value| body.block_of(value).is_none_or(|home| home == body.entry());
     if undef.is_some() && sole.is_some() {
         sole.filter(|v| is_everywhere(v) && is_settled(body, *v))
     } else {
@@ -69,24 +75,44 @@ fn is_settled(body: &Body, value: Value) -> bool {
 pub fn replace_cyclic_params(body: &mut Body) {
     const MAX_ROUNDS: usize = 6;
     let cfg = body.cfg();
-    let joins = || cfg.rpo()[1..].iter().copied().filter(|&block| !body.params(block).is_empty());
-    if !joins()
-        .any(|block| cfg.preds(block).last().is_some_and(|pred| cfg.rpo_number(pred.from) >= cfg.rpo_number(block)))
-    {
+    let joins = || {
+        cfg.rpo()[1..]
+            .iter()
+            .copied()
+            .filter(|&block| !body.params(block).is_empty())
+    };
+    if !joins().any(|block| {
+        cfg.preds(block)
+            .last()
+            .is_some_and(|pred| cfg.rpo_number(pred.from) >= cfg.rpo_number(block))
+    }) {
         return;
     }
-    let mut equals: Vec<Option<Value>> = (0..body.value_count()).map(|index| Some(Value::new(index))).collect();
-    joins().flat_map(|block| body.params(block)).for_each(|param| equals[param.index()] = None);
+    let mut equals: Vec<Option<Value>> = (0..body.value_count())
+        .map(|index| Some(Value::new(index)))
+        .collect();
+    joins()
+        .flat_map(|block| body.params(block))
+        .for_each(|param| equals[param.index()] = None);
     let mut refine = || {
         let mut changed = false;
-        for (block, (index, &param)) in
-            joins().flat_map(|block| body.params(block).iter().enumerate().map(move |param| (block, param)))
-        {
+        for (block, (index, &param)) in joins().flat_map(|block| {
+            body.params(block)
+                .iter()
+                .enumerate()
+                .map(move |param| (block, param))
+        }) {
             let mut args = cfg
                 .preds(block)
                 .iter()
                 .filter_map(|pred| equals[body.resolve(body.edge_args(pred.edge)[index]).index()]);
-            let sole = args.next().map(|first| if args.all(|other| other == first) { first } else { param });
+            let sole = args.next().map(|first| {
+                if args.all(|other| other == first) {
+                    first
+                } else {
+                    param
+                }
+            });
             changed |= std::mem::replace(&mut equals[param.index()], sole) != sole;
         }
         changed
@@ -94,9 +120,16 @@ pub fn replace_cyclic_params(body: &mut Body) {
     if (0..MAX_ROUNDS).any(|_| !refine()) {
         let found: Vec<_> = joins()
             .flat_map(|block| body.params(block))
-            .filter_map(|&param| Some((param, equals[param.index()].filter(|&value| value != param)?)))
+            .filter_map(|&param| {
+                Some((
+                    param,
+                    equals[param.index()].filter(|&value| value != param)?,
+                ))
+            })
             .collect();
-        found.into_iter().for_each(|(param, value)| body.replace(param, value));
+        found
+            .into_iter()
+            .for_each(|(param, value)| body.replace(param, value));
     }
 }
 
@@ -135,7 +168,9 @@ fn remove_dead_code(body: &mut Body) -> Vec<u32> {
         }
     };
     for &block in cfg.rpo() {
-        (0..).zip(body.params(block)).for_each(|(index, param)| param_index[param.index()] = index);
+        (0..)
+            .zip(body.params(block))
+            .for_each(|(index, param)| param_index[param.index()] = index);
         body.edit_block(block, |body, inst| {
             body.resolve_uses(inst);
             if body.must_run(inst) {
@@ -150,15 +185,28 @@ fn remove_dead_code(body: &mut Body) -> Vec<u32> {
     while let Some(value) = work.pop() {
         match (body.op(value), body.block_of(value)) {
             (Op::Param, Some(block)) => cfg.preds(block).iter().for_each(|pred| {
-                mark(&mut uses, &mut work, body.edge_args(pred.edge)[param_index[value.index()] as usize]);
+                mark(
+                    &mut uses,
+                    &mut work,
+                    body.edge_args(pred.edge)[param_index[value.index()] as usize],
+                );
             }),
             _ => body.for_each_operand(value, |operand| mark(&mut uses, &mut work, operand)),
         }
     }
-    optional.into_iter().filter(|inst| uses[inst.index()] == 0).for_each(|inst| body.remove(inst));
+    optional
+        .into_iter()
+        .filter(|inst| uses[inst.index()] == 0)
+        .for_each(|inst| body.remove(inst));
     for &block in &cfg.rpo()[1..] {
-        if body.params(block).iter().any(|param| uses[param.index()] == 0) {
-            retain_params(body, block, cfg.preds(block), |param| uses[param.index()] != 0);
+        if body
+            .params(block)
+            .iter()
+            .any(|param| uses[param.index()] == 0)
+        {
+            retain_params(body, block, cfg.preds(block), |param| {
+                uses[param.index()] != 0
+            });
         }
     }
     uses
@@ -177,8 +225,13 @@ fn retain_params(body: &mut Body, block: Block, preds: &[Incoming], keep: impl F
         list.truncate(kept, pool);
     };
     retain(&mut func.blocks[block].params, &mut func.lists);
-    preds.iter().for_each(|pred| retain(&mut func.edges[pred.edge].args, &mut func.lists));
-    params.iter().filter(|&&param| !keep(param)).for_each(|&param| func.detach_param(param));
+    preds
+        .iter()
+        .for_each(|pred| retain(&mut func.edges[pred.edge].args, &mut func.lists));
+    params
+        .iter()
+        .filter(|&&param| !keep(param))
+        .for_each(|&param| func.detach_param(param));
 }
 
 /// Sends edges past blocks that only jump. Says whether a branch became a jump.
@@ -198,23 +251,31 @@ fn bypass_empty_blocks(body: &mut Body, uses: &[u32]) -> bool {
             lost_branch = true;
         }
         let preds = cfg.preds(block);
-        let (Op::Jump(onward), true, Some(last)) = (body.terminator_op(block), body.is_bare(block), preds.last())
+        let (Op::Jump(onward), true, Some(last)) =
+            (body.terminator_op(block), body.is_bare(block), preds.last())
         else {
             continue;
         };
         let (params, args) = (body.params(block), body.edge_args(onward));
         let is_header = cfg.rpo_number(last.from) >= cfg.rpo_number(block);
-        let multiplies_moves = preds.len() > 1 && preds.len() * args.len() > 64 || params.len() > 16;
+        let multiplies_moves =
+            preds.len() > 1 && preds.len() * args.len() > 64 || params.len() > 16;
         let only_passes_on = |param: &Value| {
             !is_redirected[block.index()]
                 && args.iter().filter(|&arg| arg == param).count() == uses[param.index()] as usize
         };
-        if is_header || multiplies_moves || body.is_dispatch(last.from) || !params.iter().all(only_passes_on) {
+        if is_header
+            || multiplies_moves
+            || body.is_dispatch(last.from)
+            || !params.iter().all(only_passes_on)
+        {
             continue;
         }
         for pred in preds {
-            let given =
-                |&arg: &Value| body.param_index(block, arg).map_or(arg, |index| body.edge_args(pred.edge)[index]);
+            let given = |&arg: &Value| {
+                body.param_index(block, arg)
+                    .map_or(arg, |index| body.edge_args(pred.edge)[index])
+            };
             let args: SmallVec<[Value; 8]> = body.edge_args(onward).iter().map(given).collect();
             body.redirect(pred.edge, body.edges[onward].target, &args);
             is_redirected[pred.from.index()] = true;
@@ -231,12 +292,15 @@ fn merge_blocks(body: &mut Body) {
     let mut layout = std::mem::take(&mut body.layout);
     for &block in &layout {
         if ways_in[block.index()] != 0 {
-            body.successors(block).for_each(|target| ways_in[target.index()] += 1);
+            body.successors(block)
+                .for_each(|target| ways_in[target.index()] += 1);
         }
     }
     layout.retain(|&block| {
         if ways_in[block.index()] == 0 {
-            return body.last(block).is_some_and(|last| *body.op(last) == Op::Unreachable);
+            return body
+                .last(block)
+                .is_some_and(|last| *body.op(last) == Op::Unreachable);
         }
         while let Op::Jump(edge) = body.terminator_op(block)
             && let next = body.edges[edge].target

@@ -51,7 +51,11 @@ impl Orders {
 
     fn swapped(self) -> Orders {
         let ends = Orders::LESS | Orders::GREATER;
-        if self.intersects(ends) && !self.contains(ends) { self ^ ends } else { self }
+        if self.intersects(ends) && !self.contains(ends) {
+            self ^ ends
+        } else {
+            self
+        }
     }
 }
 
@@ -82,9 +86,21 @@ impl Conditions {
     /// Notes what must be true on the only edge into `block`.
     pub fn learn_from_edge(&mut self, body: &mut Body, pred: Incoming, block: Block) {
         match body.terminator_op(pred.from) {
-            Op::Branch { cond, edges, .. } => self.learn(body, block, body.resolve(cond), pred.edge == edges.get(0), 2),
-            Op::Switch { value, cases, edges } if body.cases[cases].len() <= 64 && pred.edge != edges.get(0) => {
-                let mut taken = body.cases[cases].iter().filter(|case| edges.get(case.edge as usize) == pred.edge);
+            Op::Branch { cond, edges, .. } => self.learn(
+                body,
+                block,
+                body.resolve(cond),
+                pred.edge == edges.get(0),
+                2,
+            ),
+            Op::Switch {
+                value,
+                cases,
+                edges,
+            } if body.cases[cases].len() <= 64 && pred.edge != edges.get(0) => {
+                let mut taken = body.cases[cases]
+                    .iter()
+                    .filter(|case| edges.get(case.edge as usize) == pred.edge);
                 if let (Some(&Case { low, high, .. }), None) = (taken.next(), taken.next())
                     && low == high
                 {
@@ -99,14 +115,26 @@ impl Conditions {
     fn learn(&mut self, body: &mut Body, block: Block, test: Value, holds: bool, depth: u32) {
         match *body.op(test) {
             Op::IntCompare { cond, lhs, rhs } => {
-                return self.add(body, block, lhs, if holds { cond } else { cond.inverse() }, rhs);
+                return self.add(
+                    body,
+                    block,
+                    lhs,
+                    if holds { cond } else { cond.inverse() },
+                    rhs,
+                );
             }
             Op::FloatCompare { cond, lhs, rhs } => {
                 self.drop_stale_floats(body, block);
                 let orders = Orders::passing(if holds { cond } else { cond.inverse() });
-                self.float_facts.push(FloatFact { operands: (lhs, rhs), orders, block });
+                self.float_facts.push(FloatFact {
+                    operands: (lhs, rhs),
+                    orders,
+                    block,
+                });
             }
-            Op::Binary { op, lhs, rhs, .. } if depth > 0 && op == if holds { BinaryOp::And } else { BinaryOp::Or } => {
+            Op::Binary { op, lhs, rhs, .. }
+                if depth > 0 && op == if holds { BinaryOp::And } else { BinaryOp::Or } =>
+            {
                 self.learn(body, block, lhs, holds, depth - 1);
                 self.learn(body, block, rhs, holds, depth - 1);
             }
@@ -123,8 +151,17 @@ impl Conditions {
         self.newest.resize(body.value_count(), NONE);
         self.drop_stale(body, block, subject);
         let older = std::mem::replace(&mut self.newest[subject.index()], self.facts.len() as u32);
-        self.facts.push(Fact { cond, other, block, older });
-        if cond == IntCond::Eq && !self.has_equalities.is_some_and(|above| body.last_doms().dominates(above, block)) {
+        self.facts.push(Fact {
+            cond,
+            other,
+            block,
+            older,
+        });
+        if cond == IntCond::Eq
+            && !self
+                .has_equalities
+                .is_some_and(|above| body.last_doms().dominates(above, block))
+        {
             self.has_equalities = Some(block);
         }
     }
@@ -143,12 +180,17 @@ impl Conditions {
     }
 
     fn drop_stale_floats(&mut self, body: &Body, block: Block) {
-        while self.float_facts.pop_if(|fact| !body.last_doms().dominates(fact.block, block)).is_some() {}
+        while self
+            .float_facts
+            .pop_if(|fact| !body.last_doms().dominates(fact.block, block))
+            .is_some()
+        {}
     }
 
     fn about(&mut self, body: &Body, block: Block, subject: Value) -> impl Iterator<Item = Fact> {
         let newest = self.drop_stale(body, block, subject);
-        std::iter::successors(newest, |fact| self.facts.get(fact.older as usize).copied()).take(MAX_FACTS_READ)
+        std::iter::successors(newest, |fact| self.facts.get(fact.older as usize).copied())
+            .take(MAX_FACTS_READ)
     }
 
     /// Puts constants for the operands that are known to equal them, where that lets arithmetic fold.
@@ -157,14 +199,26 @@ impl Conditions {
     pub fn substitute(&mut self, body: &mut Body, block: Block, inst: Value) {
         let folds = matches!(
             body.op(inst),
-            Op::Binary { .. } | Op::Cast { .. } | Op::Index { .. } | Op::Select { .. } | Op::Switch { .. }
+            Op::Binary { .. }
+                | Op::Cast { .. }
+                | Op::Index { .. }
+                | Op::Select { .. }
+                | Op::Switch { .. }
         );
-        if !folds || !self.has_equalities.is_some_and(|above| body.last_doms().dominates(above, block)) {
+        if !folds
+            || !self
+                .has_equalities
+                .is_some_and(|above| body.last_doms().dominates(above, block))
+        {
             return;
         }
         let mut found = None;
         body.for_each_operand(inst, |value| {
-            if let Some(Fact { cond: IntCond::Eq, other, .. }) = self.drop_stale(body, block, value)
+            if let Some(Fact {
+                cond: IntCond::Eq,
+                other,
+                ..
+            }) = self.drop_stale(body, block, value)
                 && body.as_bits(other).is_some()
                 && body.ty(value) != Type::Ptr
             {
@@ -179,15 +233,22 @@ impl Conditions {
     pub fn truth(&mut self, body: &Body, block: Block, test: Value) -> Option<bool> {
         match *body.op(test) {
             Op::IntCompare { cond, lhs, rhs } => self.outcome(body, block, cond, lhs, rhs),
-            _ => self
-                .about(body, block, test)
-                .find_map(|fact| Some((body.as_bits(fact.other)? != 0) == (fact.cond == IntCond::Eq))),
+            _ => self.about(body, block, test).find_map(|fact| {
+                Some((body.as_bits(fact.other)? != 0) == (fact.cond == IntCond::Eq))
+            }),
         }
     }
 
     /// Notes that a pointer is not null, since it is accessed here.
     #[inline]
-    pub fn learn_from_access(&mut self, body: &Body, block: Block, addr: Value, offset: i32, access: Access) {
+    pub fn learn_from_access(
+        &mut self,
+        body: &Body,
+        block: Block,
+        addr: Value,
+        offset: i32,
+        access: Access,
+    ) {
         if (0..4096).contains(&offset)
             && access.is_plain()
             && !self.was_accessed(body, block, addr)
@@ -208,7 +269,9 @@ impl Conditions {
 
     /// Notes that adding one cannot wrap where the value is known to be below some other.
     pub fn strengthen(&mut self, body: &mut Body, block: Block, inst: Value) {
-        let Some((counter, 1)) = body.as_binary_imm(inst, BinaryOp::Add) else { return };
+        let Some((counter, 1)) = body.as_binary_imm(inst, BinaryOp::Add) else {
+            return;
+        };
         let promise = |fact: Fact| match fact.cond {
             IntCond::SLt => Wrap::NO_SIGNED,
             IntCond::ULt => Wrap::NO_UNSIGNED,
@@ -230,7 +293,14 @@ impl Conditions {
         holds.map(|holds| body.boolean(holds))
     }
 
-    fn float_outcome(&mut self, body: &Body, block: Block, cond: FloatCond, lhs: Value, rhs: Value) -> Option<bool> {
+    fn float_outcome(
+        &mut self,
+        body: &Body,
+        block: Block,
+        cond: FloatCond,
+        lhs: Value,
+        rhs: Value,
+    ) -> Option<bool> {
         self.drop_stale_floats(body, block);
         let mut possible = Orders::all();
         for fact in self.float_facts.iter().rev().take(MAX_FACTS_READ) {
@@ -241,10 +311,21 @@ impl Conditions {
             }
         }
         let passing = Orders::passing(cond);
-        if passing.contains(possible) { Some(true) } else { (!passing.intersects(possible)).then_some(false) }
+        if passing.contains(possible) {
+            Some(true)
+        } else {
+            (!passing.intersects(possible)).then_some(false)
+        }
     }
 
-    fn outcome(&mut self, body: &Body, block: Block, cond: IntCond, lhs: Value, rhs: Value) -> Option<bool> {
+    fn outcome(
+        &mut self,
+        body: &Body,
+        block: Block,
+        cond: IntCond,
+        lhs: Value,
+        rhs: Value,
+    ) -> Option<bool> {
         if cond.is_equality()
             && body.as_bits(rhs) == Some(0)
             && self.was_accessed(body, block, lhs)
@@ -252,9 +333,12 @@ impl Conditions {
         {
             return Some(cond == IntCond::Ne);
         }
-        let forward = self.about(body, block, lhs).find_map(|fact| follows(body, (fact.cond, fact.other), (cond, rhs)));
+        let forward = self
+            .about(body, block, lhs)
+            .find_map(|fact| follows(body, (fact.cond, fact.other), (cond, rhs)));
         forward.or_else(|| {
-            self.about(body, block, rhs).find_map(|fact| follows(body, (fact.cond, fact.other), (cond.swapped(), lhs)))
+            self.about(body, block, rhs)
+                .find_map(|fact| follows(body, (fact.cond, fact.other), (cond.swapped(), lhs)))
         })
     }
 }
@@ -263,7 +347,9 @@ impl Conditions {
 pub fn follows(body: &Body, known: (IntCond, Value), wanted: (IntCond, Value)) -> Option<bool> {
     let mask = body.mask_of(body.ty(known.1));
     match (body.as_int(known.1), body.as_int(wanted.1)) {
-        (Some(a), Some(b)) => Range::satisfying(known.0, a as u64 & mask, mask)?.decides(wanted.0, b as u64 & mask),
+        (Some(a), Some(b)) => {
+            Range::satisfying(known.0, a as u64 & mask, mask)?.decides(wanted.0, b as u64 & mask)
+        }
         _ if known.1 == wanted.1 => implies(known.0, wanted.0),
         _ => None,
     }

@@ -28,29 +28,64 @@ fn speculation_cost(body: &Body, inst: Value) -> Option<u32> {
     let ty = body.ty(inst);
     match *body.op(inst) {
         op if op.effect() != Effect::None || !is_selectable(body, ty) => None,
-        Op::Binary { op: BinaryOp::FDiv, .. } => None,
+        Op::Binary {
+            op: BinaryOp::FDiv, ..
+        } => None,
         _ if ty.is_float() => Some(2),
-        Op::ThreadLocal(_) | Op::Unary { .. } | Op::Cast { op: CastOp::FloatToSInt | CastOp::FloatToUInt, .. } => None,
-        Op::FloatCompare { lhs, .. } if body.ty(lhs) > Type::F64 || body.unit.settings.mips.soft_float => None,
-        Op::Cast { op: CastOp::Trunc | CastOp::Bitcast, .. } => Some(0),
-        Op::Binary { op: BinaryOp::Mul | BinaryOp::SMulHigh | BinaryOp::UMulHigh, .. } => Some(3),
+        Op::ThreadLocal(_)
+        | Op::Unary { .. }
+        | Op::Cast {
+            op: CastOp::FloatToSInt | CastOp::FloatToUInt,
+            ..
+        } => None,
+        Op::FloatCompare { lhs, .. }
+            if body.ty(lhs) > Type::F64 || body.unit.settings.mips.soft_float =>
+        {
+            None
+        }
+        Op::Cast {
+            op: CastOp::Trunc | CastOp::Bitcast,
+            ..
+        } => Some(0),
+        Op::Binary {
+            op: BinaryOp::Mul | BinaryOp::SMulHigh | BinaryOp::UMulHigh,
+            ..
+        } => Some(3),
         _ => Some(1),
     }
 }
 
 fn arm(body: &Body, ways_in: &[u32], edge: EdgeId) -> Arm {
     let block = body.edges[edge].target;
-    if let (1, [], Op::Jump(arrival)) = (ways_in[block.index()], body.params(block), body.terminator_op(block))
-        && body.insts(block).nth(8).is_none()
-        && let Some(cost) = body.insts_backward(block).skip(1).map(|inst| speculation_cost(body, inst)).sum()
+    if let (1, [], Op::Jump(arrival)) = (
+        ways_in[block.index()],
+        body.params(block),
+        body.terminator_op(block),
+    ) && body.insts(block).nth(8).is_none()
+        && let Some(cost) = body
+            .insts_backward(block)
+            .skip(1)
+            .map(|inst| speculation_cost(body, inst))
+            .sum()
     {
-        return Arm { block: Some(block), cost, arrival };
+        return Arm {
+            block: Some(block),
+            cost,
+            arrival,
+        };
     }
-    Arm { block: None, cost: 0, arrival: edge }
+    Arm {
+        block: None,
+        cost: 0,
+        arrival: edge,
+    }
 }
 
 fn count_ways_in(body: &Body, cfg: &Cfg) -> Vec<u32> {
-    body.blocks.keys().map(|block| cfg.preds(block).len() as u32).collect()
+    body.blocks
+        .keys()
+        .map(|block| cfg.preds(block).len() as u32)
+        .collect()
 }
 
 pub fn convert_branches(body: &mut Body) -> bool {
@@ -59,7 +94,12 @@ pub fn convert_branches(body: &mut Body) -> bool {
     for _ in 0..2 {
         let cfg = body.cfg();
         let mut ways_in = count_ways_in(body, &cfg);
-        let converted = cfg.rpo().iter().rev().filter(|&&block| convert(body, &mut ways_in, block).is_some()).count();
+        let converted = cfg
+            .rpo()
+            .iter()
+            .rev()
+            .filter(|&&block| convert(body, &mut ways_in, block).is_some())
+            .count();
         if converted == 0 {
             break;
         }
@@ -70,27 +110,48 @@ pub fn convert_branches(body: &mut Body) -> bool {
 }
 
 fn convert(body: &mut Body, ways_in: &mut [u32], block: Block) -> Option<()> {
-    let Op::Branch { cond, edges, likely } = body.terminator_op(block) else { return None };
+    let Op::Branch {
+        cond,
+        edges,
+        likely,
+    } = body.terminator_op(block)
+    else {
+        return None;
+    };
     let arms = [0, 1].map(|index| arm(body, ways_in, edges.get(index)));
     let join = body.edges[arms[0].arrival].target;
     if join != body.edges[arms[1].arrival].target {
         return None;
     }
-    let [first, second] = arms.each_ref().map(|arm| SmallVec::<[Value; 8]>::from_slice(body.edge_args(arm.arrival)));
+    let [first, second] = arms
+        .each_ref()
+        .map(|arm| SmallVec::<[Value; 8]>::from_slice(body.edge_args(arm.arrival)));
     let select_cost = |(&a, &b): (&Value, &Value)| match body.ty(a) {
         _ if a == b || body.is_undef(a) || body.is_undef(b) => Some(0),
         Type::I1 => Some(1),
         ty if ty.is_float() && !matches!(body.op(cond), Op::FloatCompare { .. }) => None,
         ty => is_selectable(body, ty).then_some(2),
     };
-    let cost = first.iter().zip(&second).map(select_cost).sum::<Option<u32>>()? + arms[0].cost + arms[1].cost;
+    let cost = first
+        .iter()
+        .zip(&second)
+        .map(select_cost)
+        .sum::<Option<u32>>()?
+        + arms[0].cost
+        + arms[1].cost;
     if cost > if likely == Likely::Unknown { 6 } else { 2 } {
         return None;
     }
     let terminator = body.terminator(block);
-    arms.iter().filter_map(|arm| arm.block).for_each(|side| body.move_code_before(side, terminator));
+    arms.iter()
+        .filter_map(|arm| arm.block)
+        .for_each(|side| body.move_code_before(side, terminator));
     body.move_before(terminator);
-    let args: SmallVec<[Value; 8]> = first.iter().zip(&second).map(|(&a, &b)| body.select(cond, a, b)).collect();
+    let args: SmallVec<[Value; 8]> = first
+        .iter()
+        .zip(&second)
+        .map(|(&a, &b)| body.select(cond, a, b))
+        .collect();
     *body.op_mut(terminator) = Op::Jump(body.make_edge(join, &args));
     ways_in[join.index()] -= 1;
     Some(())

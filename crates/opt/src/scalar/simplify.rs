@@ -25,7 +25,14 @@ struct Mode {
 }
 
 pub fn simplify(body: &mut Body) -> bool {
-    walk(body, Mode { numbers: true, settles: false }, None)
+    walk(
+        body,
+        Mode {
+            numbers: true,
+            settles: false,
+        },
+        None,
+    )
 }
 
 /// Makes no value live longer than the source did, as code around `setjmp` needs.
@@ -35,12 +42,26 @@ pub fn fold_only(body: &mut Body) -> bool {
 
 pub fn settle_builtins(body: &mut Body) -> bool {
     let is_open = |op: &Op| matches!(op, Op::Intrinsic { kind, .. } if is_question(*kind));
-    body.values().any(|(_, op, _)| is_open(op)) && walk(body, Mode { numbers: false, settles: true }, None)
+    body.values().any(|(_, op, _)| is_open(op))
+        && walk(
+            body,
+            Mode {
+                numbers: false,
+                settles: true,
+            },
+            None,
+        )
 }
 
 /// The intrinsics that no back end sees.
 pub fn is_question(kind: Intrinsic) -> bool {
-    matches!(kind, Intrinsic::IsConstant | Intrinsic::ObjectSize { .. } | Intrinsic::VaPack | Intrinsic::VaPackLength)
+    matches!(
+        kind,
+        Intrinsic::IsConstant
+            | Intrinsic::ObjectSize { .. }
+            | Intrinsic::VaPack
+            | Intrinsic::VaPackLength
+    )
 }
 
 pub fn eliminate_loads(body: &mut Body) -> bool {
@@ -49,7 +70,14 @@ pub fn eliminate_loads(body: &mut Body) -> bool {
         body.apply_replacements();
     }
     let loads = LoadEliminator::new(body);
-    walk(body, Mode { numbers: true, settles: false }, Some(loads))
+    walk(
+        body,
+        Mode {
+            numbers: true,
+            settles: false,
+        },
+        Some(loads),
+    )
 }
 
 /// The edges that can still be taken. Those from blocks that the walk has yet to reach count as live.
@@ -66,11 +94,16 @@ impl LiveEdges {
     /// If not, the block lies in a cycle with several entries that may all turn out dead. What its edges bring
     /// may then be computed from its own values, and must not replace them.
     pub fn is_entered_from_before(&self, block: Block) -> bool {
-        self.preds(block).any(|pred| !self.is_retreating(pred, block))
+        self.preds(block)
+            .any(|pred| !self.is_retreating(pred, block))
     }
 
     pub fn preds(&self, block: Block) -> impl Iterator<Item = Incoming> {
-        self.cfg.preds(block).iter().copied().filter(|pred| !self.is_dead[pred.edge.index()])
+        self.cfg
+            .preds(block)
+            .iter()
+            .copied()
+            .filter(|pred| !self.is_dead[pred.edge.index()])
     }
 }
 
@@ -83,8 +116,16 @@ struct Walk {
 
 fn walk(body: &mut Body, mode: Mode, loads: Option<LoadEliminator>) -> bool {
     let (cfg, doms) = (body.cfg(), body.doms());
-    let edges = LiveEdges { cfg, is_dead: vec![false; body.edges.len()] };
-    let mut walk = Walk { mode, edges, conditions: Conditions::new(body), loads };
+    let edges = LiveEdges {
+        cfg,
+        is_dead: vec![false; body.edges.len()],
+    };
+    let mut walk = Walk {
+        mode,
+        edges,
+        conditions: Conditions::new(body),
+        loads,
+    };
     let mut preds = Vec::new();
     for &block in doms.preorder() {
         preds.clear();
@@ -92,7 +133,9 @@ fn walk(body: &mut Body, mode: Mode, loads: Option<LoadEliminator>) -> bool {
         if block == body.entry() || preds.iter().any(|pred| !doms.dominates(block, pred.from)) {
             walk.block(body, block, &preds);
         } else {
-            body.out_edges(block).iter().for_each(|edge| walk.edges.is_dead[edge.index()] = true);
+            body.out_edges(block)
+                .iter()
+                .for_each(|edge| walk.edges.is_dead[edge.index()] = true);
         }
     }
     clear_table(&mut body.numbers);
@@ -138,9 +181,20 @@ impl Walk {
     fn expand(&mut self, body: &mut Body, inst: Value) -> bool {
         let expanded = match *body.op(inst) {
             Op::Load { .. } | Op::Store { .. } => body.expand_aggregate_access(inst),
-            Op::Copy { volatile: false, .. } | Op::Fill { volatile: false, .. } => {
-                let known = self.loads.as_mut().and_then(|loads| loads.known_pieces(body, inst));
-                known.or_else(|| small_pieces(body, inst)).map(|pieces| body.split_transfer(inst, &pieces)).is_some()
+            Op::Copy {
+                volatile: false, ..
+            }
+            | Op::Fill {
+                volatile: false, ..
+            } => {
+                let known = self
+                    .loads
+                    .as_mut()
+                    .and_then(|loads| loads.known_pieces(body, inst));
+                known
+                    .or_else(|| small_pieces(body, inst))
+                    .map(|pieces| body.split_transfer(inst, &pieces))
+                    .is_some()
             }
             Op::Call { callee, args, .. } if let Some(routine) = body.library_routine(callee) => {
                 let args = SmallVec::<[Value; 4]>::from_slice(body.list(args));
@@ -159,17 +213,41 @@ impl Walk {
     fn inst(&mut self, body: &mut Body, block: Block, inst: Value) {
         let (op, ty) = (*body.op(inst), body.ty(inst));
         let replacement = match op {
-            Op::Load { addr, offset, access } => {
+            Op::Load {
+                addr,
+                offset,
+                access,
+            } => {
                 let (addr, offset) = body.split_address(addr, offset.into());
-                *body.op_mut(inst) = Op::Load { addr, offset, access };
-                self.conditions.learn_from_access(body, block, addr, offset, access);
-                let constant = if access.is_plain() { body.fold_load(addr, offset.into(), ty) } else { None };
+                *body.op_mut(inst) = Op::Load {
+                    addr,
+                    offset,
+                    access,
+                };
+                self.conditions
+                    .learn_from_access(body, block, addr, offset, access);
+                let constant = if access.is_plain() {
+                    body.fold_load(addr, offset.into(), ty)
+                } else {
+                    None
+                };
                 constant.or_else(|| self.memory(body, inst))
             }
-            Op::Store { addr, offset, value, access } => {
+            Op::Store {
+                addr,
+                offset,
+                value,
+                access,
+            } => {
                 let (addr, offset) = body.split_address(addr, offset.into());
-                *body.op_mut(inst) = Op::Store { addr, offset, value, access };
-                self.conditions.learn_from_access(body, block, addr, offset, access);
+                *body.op_mut(inst) = Op::Store {
+                    addr,
+                    offset,
+                    value,
+                    access,
+                };
+                self.conditions
+                    .learn_from_access(body, block, addr, offset, access);
                 if access.is_plain() && body.is_undef(value) {
                     body.remove(inst);
                 }
@@ -181,20 +259,28 @@ impl Walk {
                 }
                 self.memory(body, inst)
             }
-            Op::Intrinsic { kind: Intrinsic::VaPack | Intrinsic::VaPackLength, .. } if self.mode.settles => {
-                Some(body.int(ty, 0))
+            Op::Intrinsic {
+                kind: Intrinsic::VaPack | Intrinsic::VaPackLength,
+                ..
+            } if self.mode.settles => Some(body.int(ty, 0)),
+            Op::Intrinsic { kind, args } if is_question(kind) => {
+                body.settle(kind, args, self.mode.settles)
             }
-            Op::Intrinsic { kind, args } if is_question(kind) => body.settle(kind, args, self.mode.settles),
-            Op::Copy { .. } | Op::Fill { .. } | Op::Atomic { .. } | Op::CompareSwap { .. } | Op::Fence(_) => {
-                self.memory(body, inst)
-            }
+            Op::Copy { .. }
+            | Op::Fill { .. }
+            | Op::Atomic { .. }
+            | Op::CompareSwap { .. }
+            | Op::Fence(_) => self.memory(body, inst),
             Op::Asm { .. } | Op::Intrinsic { .. } => self.memory(body, inst),
             Op::Restrict(_) => None,
             _ if op.is_terminator() => return self.terminator(body, block, inst),
-            _ => body.fold(op, ty).or_else(|| self.conditions.decide(body, block, op)).or_else(|| {
-                self.conditions.strengthen(body, block, inst);
-                body.number(inst)
-            }),
+            _ => body
+                .fold(op, ty)
+                .or_else(|| self.conditions.decide(body, block, op))
+                .or_else(|| {
+                    self.conditions.strengthen(body, block, inst);
+                    body.number(inst)
+                }),
         };
         if let Some(value) = replacement {
             body.replace_inst(inst, value);
@@ -206,12 +292,18 @@ impl Walk {
     }
 
     fn end_block_after(&mut self, body: &mut Body, block: Block, call: Value) {
-        if body.next(call).is_some_and(|next| *body.op(next) != Op::Unreachable) {
-            body.out_edges(block).iter().for_each(|edge| self.edges.is_dead[edge.index()] = true);
+        if body
+            .next(call)
+            .is_some_and(|next| *body.op(next) != Op::Unreachable)
+        {
+            body.out_edges(block)
+                .iter()
+                .for_each(|edge| self.edges.is_dead[edge.index()] = true);
             while let Some(next) = body.next(call) {
                 body.remove(next);
             }
-            body.func.append(block, Op::Unreachable, Type::Void, body.cursor.pos);
+            body.func
+                .append(block, Op::Unreachable, Type::Void, body.cursor.pos);
             body.cfg_changed();
         }
     }
@@ -219,21 +311,35 @@ impl Walk {
     fn terminator(&mut self, body: &mut Body, block: Block, inst: Value) {
         let (edges, taken) = match *body.op(inst) {
             Op::Branch { cond, edges, .. } => {
-                let known = body.as_bits(cond).map(|bit| bit != 0).or(body.is_undef(cond).then_some(false));
+                let known = body
+                    .as_bits(cond)
+                    .map(|bit| bit != 0)
+                    .or(body.is_undef(cond).then_some(false));
                 let known = known.or_else(|| self.conditions.truth(body, block, cond));
                 (edges, known.map(|holds| usize::from(!holds)))
             }
-            Op::Switch { value, cases, edges } => {
-                (edges, body.as_int(value).map(|number| edge_for(&body.cases[cases], number)))
-            }
+            Op::Switch {
+                value,
+                cases,
+                edges,
+            } => (
+                edges,
+                body.as_int(value)
+                    .map(|number| edge_for(&body.cases[cases], number)),
+            ),
             _ => return,
         };
         // Nothing is lost by never taking an edge to a block that cannot be reached.
-        let is_futile =
-            |index| body.insts(body.edges[edges.get(index)].target).all(|inst| *body.op(inst) == Op::Unreachable);
-        let taken = taken.or_else(|| (0..2).find(|&index| edges.len() == 2 && is_futile(1 - index)));
+        let is_futile = |index| {
+            body.insts(body.edges[edges.get(index)].target)
+                .all(|inst| *body.op(inst) == Op::Unreachable)
+        };
+        let taken =
+            taken.or_else(|| (0..2).find(|&index| edges.len() == 2 && is_futile(1 - index)));
         if let Some(taken) = taken.map(|index| edges.get(index)) {
-            edges.iter().for_each(|edge| self.edges.is_dead[edge.index()] = edge != taken);
+            edges
+                .iter()
+                .for_each(|edge| self.edges.is_dead[edge.index()] = edge != taken);
             *body.op_mut(inst) = Op::Jump(taken);
             body.cfg_changed();
         }
@@ -243,7 +349,8 @@ impl Walk {
 /// The index of the edge that a switch takes for a number.
 pub fn edge_for(cases: &[Case], number: i64) -> usize {
     let case = cases.get(cases.partition_point(|case| case.high < number));
-    case.filter(|case| case.low <= number).map_or(0, |case| case.edge as usize)
+    case.filter(|case| case.low <= number)
+        .map_or(0, |case| case.edge as usize)
 }
 
 /// Replaces the parameters that always get one value, or the same values as another parameter.
@@ -252,10 +359,14 @@ fn merge_params(body: &mut Body, block: Block, preds: &[Incoming]) {
     for index in 0..body.params(block).len() {
         let param = body.params(block)[index];
         let twin = (index.saturating_sub(MAX_COMPARED)..index).find(|&other| {
-            let arg = |pred: &Incoming, index: usize| body.resolve(body.edge_args(pred.edge)[index]);
-            preds.iter().all(|pred| arg(pred, other) == arg(pred, index))
+            let arg =
+                |pred: &Incoming, index: usize| body.resolve(body.edge_args(pred.edge)[index]);
+            preds
+                .iter()
+                .all(|pred| arg(pred, other) == arg(pred, index))
         });
-        let value = sole_argument(body, param, index, preds).or(twin.map(|other| body.params(block)[other]));
+        let value = sole_argument(body, param, index, preds)
+            .or(twin.map(|other| body.params(block)[other]));
         if let Some(value) = value.filter(|_| body.resolve(param) == param) {
             body.replace(param, value);
         }

@@ -19,14 +19,32 @@ struct Dispatch {
     default: EdgeId,
 }
 
-fn as_dispatch(body: &Body, block: Block, rest_goes_to: impl Fn(EdgeId) -> bool) -> Option<Dispatch> {
+fn as_dispatch(
+    body: &Body,
+    block: Block,
+    rest_goes_to: impl Fn(EdgeId) -> bool,
+) -> Option<Dispatch> {
     match body.terminator_op(block) {
-        Op::Switch { value, cases, edges } if body.cases[cases].len() <= 32 => {
-            let cases =
-                body.cases[cases].iter().map(|case| (case.low, case.high, edges.get(case.edge as usize))).collect();
-            Some(Dispatch { value, cases, default: edges.get(0) })
+        Op::Switch {
+            value,
+            cases,
+            edges,
+        } if body.cases[cases].len() <= 32 => {
+            let cases = body.cases[cases]
+                .iter()
+                .map(|case| (case.low, case.high, edges.get(case.edge as usize)))
+                .collect();
+            Some(Dispatch {
+                value,
+                cases,
+                default: edges.get(0),
+            })
         }
-        Op::Branch { cond, edges, likely: Likely::Unknown } => {
+        Op::Branch {
+            cond,
+            edges,
+            likely: Likely::Unknown,
+        } => {
             let (value, passing) = body
                 .as_range_test(cond)
                 .filter(|&(value, _)| (Type::I8..=body.index_type()).contains(&body.ty(value)))?;
@@ -36,7 +54,10 @@ fn as_dispatch(body: &Body, block: Block, rest_goes_to: impl Fn(EdgeId) -> bool)
             };
             Some(Dispatch {
                 value,
-                cases: signed_pieces(range).into_iter().map(|(low, high)| (low, high, taken)).collect(),
+                cases: signed_pieces(range)
+                    .into_iter()
+                    .map(|(low, high)| (low, high, taken))
+                    .collect(),
                 default,
             })
         }
@@ -46,26 +67,50 @@ fn as_dispatch(body: &Body, block: Block, rest_goes_to: impl Fn(EdgeId) -> bool)
 
 fn signed_pieces(range: Range) -> SmallVec<[(i64, i64); 2]> {
     let greatest = (range.mask / 2) as i64;
-    let signed = |bits: u64| if bits > greatest as u64 { (bits | !range.mask) as i64 } else { bits as i64 };
-    let (low, high) = (signed(range.start), signed(range.start.wrapping_add(range.extent) & range.mask));
-    if low <= high { [(low, high)].into_iter().collect() } else { [(!greatest, high), (low, greatest)].into() }
+    let signed = |bits: u64| {
+        if bits > greatest as u64 {
+            (bits | !range.mask) as i64
+        } else {
+            bits as i64
+        }
+    };
+    let (low, high) = (
+        signed(range.start),
+        signed(range.start.wrapping_add(range.extent) & range.mask),
+    );
+    if low <= high {
+        [(low, high)].into_iter().collect()
+    } else {
+        [(!greatest, high), (low, greatest)].into()
+    }
 }
 
 /// Joins a test with the next, if that tests the same value and one of their outcomes is shared.
 pub fn merge_tests(body: &mut Body) -> bool {
     let cfg = body.cfg();
     let is_lone_test = |body: &Body, block: Block| {
-        let test = if let Op::Branch { cond, .. } = body.terminator_op(block) { Some(cond) } else { None };
+        let test = if let Op::Branch { cond, .. } = body.terminator_op(block) {
+            Some(cond)
+        } else {
+            None
+        };
         let feeds_test = |inst| {
-            test.is_some_and(|test| inst == test || matches!(*body.op(test), Op::IntCompare { lhs, .. } if lhs == inst))
+            test.is_some_and(|test| {
+                inst == test || matches!(*body.op(test), Op::IntCompare { lhs, .. } if lhs == inst)
+            })
         };
         cfg.preds(block).len() == 1
             && body.params(block).is_empty()
-            && body.insts_backward(block).skip(1).all(|inst| feeds_test(inst) && body.op(inst).effect() == Effect::None)
+            && body
+                .insts_backward(block)
+                .skip(1)
+                .all(|inst| feeds_test(inst) && body.op(inst).effect() == Effect::None)
     };
     let mut changed = false;
     for &block in cfg.rpo().iter().rev() {
-        let Op::Branch { edges, .. } = body.terminator_op(block) else { continue };
+        let Op::Branch { edges, .. } = body.terminator_op(block) else {
+            continue;
+        };
         for onward in edges.iter() {
             let next = body.edges[onward].target;
             if is_lone_test(body, next) && merge_pair(body, block, onward, next).is_some() {
@@ -106,7 +151,9 @@ fn merge_pair(body: &mut Body, block: Block, onward: EdgeId, next: Block) -> Opt
             .chain(&second.cases)
             .find(|case| (case.0..=case.1).contains(&low))
             .map_or(second.default, |case| case.2);
-        let known = targets.iter().position(|&known| body.same_destination(known, edge));
+        let known = targets
+            .iter()
+            .position(|&known| body.same_destination(known, edge));
         targets.extend(known.is_none().then_some(edge));
         match (cases.last_mut(), known.unwrap_or(targets.len() - 1) as u32) {
             (Some(last), edge) if last.edge == edge => last.high = high,
@@ -117,9 +164,15 @@ fn merge_pair(body: &mut Body, block: Block, onward: EdgeId, next: Block) -> Opt
     cases.retain(|case| case.edge != 0);
     let terminator = body.terminator(block);
     body.move_code_before(next, terminator);
-    let edges: Vec<Edge> = targets.iter().map(|&edge| body.copy_of_edge(edge)).collect();
-    *body.op_mut(terminator) =
-        Op::Switch { value: first.value, cases: body.cases.push(cases), edges: body.make_edges(edges) };
+    let edges: Vec<Edge> = targets
+        .iter()
+        .map(|&edge| body.copy_of_edge(edge))
+        .collect();
+    *body.op_mut(terminator) = Op::Switch {
+        value: first.value,
+        cases: body.cases.push(cases),
+        edges: body.make_edges(edges),
+    };
     body.cfg_changed();
     Some(())
 }
@@ -129,7 +182,12 @@ pub fn simplify_switches(body: &mut Body) -> bool {
     let mut changed = false;
     for index in 0..body.layout.len() {
         let block = body.layout[index];
-        if let Op::Switch { value, cases, edges } = body.terminator_op(block) {
+        if let Op::Switch {
+            value,
+            cases,
+            edges,
+        } = body.terminator_op(block)
+        {
             let cases = merge_cases(body, cases, edges);
             changed |= make_branch(body, block, value, &cases, edges)
                 .or_else(|| make_table(body, block, value, &cases, edges))
@@ -146,12 +204,25 @@ pub fn simplify_switches(body: &mut Body) -> bool {
 fn merge_cases(body: &mut Body, id: CasesRef, edges: Edges) -> Vec<Case> {
     let mut first_to = rustc_hash::FxHashMap::default();
     let mut merged: Vec<Case> = Vec::new();
-    first_to.insert((body.edges[edges.get(0)].target, body.edge_args(edges.get(0))), 0);
+    first_to.insert(
+        (
+            body.edges[edges.get(0)].target,
+            body.edge_args(edges.get(0)),
+        ),
+        0,
+    );
     for case in &body.cases[id] {
         let old = edges.get(case.edge as usize);
-        match (merged.last_mut(), *first_to.entry((body.edges[old].target, body.edge_args(old))).or_insert(case.edge)) {
+        match (
+            merged.last_mut(),
+            *first_to
+                .entry((body.edges[old].target, body.edge_args(old)))
+                .or_insert(case.edge),
+        ) {
             (_, 0) => {}
-            (Some(last), edge) if last.edge == edge && last.high + 1 == case.low => last.high = case.high,
+            (Some(last), edge) if last.edge == edge && last.high + 1 == case.low => {
+                last.high = case.high
+            }
             (_, edge) => merged.push(Case { edge, ..*case }),
         }
     }
@@ -159,46 +230,91 @@ fn merge_cases(body: &mut Body, id: CasesRef, edges: Edges) -> Vec<Case> {
     merged
 }
 
-fn make_branch(body: &mut Body, block: Block, value: Value, cases: &[Case], edges: Edges) -> Option<()> {
-    let &[Case { low, high, edge }] = cases else { return None };
+fn make_branch(
+    body: &mut Body,
+    block: Block,
+    value: Value,
+    cases: &[Case],
+    edges: Edges,
+) -> Option<()> {
+    let &[Case { low, high, edge }] = cases else {
+        return None;
+    };
     body.move_before_terminator(block);
     let mask = body.mask_of(body.ty(value));
     let cond = match high == (mask / 2) as i64 {
         true => body.compare_imm(IntCond::SGe, value, low),
-        false => body.test_range(value, Range { start: low as u64 & mask, extent: high.abs_diff(low), mask }),
+        false => body.test_range(
+            value,
+            Range {
+                start: low as u64 & mask,
+                extent: high.abs_diff(low),
+                mask,
+            },
+        ),
     };
     let ways = [edges.get(edge as usize), edges.get(0)].map(|edge| body.edges[edge]);
     let edges = body.make_edges(ways);
-    body.set_terminator(block, Op::Branch { cond, edges, likely: Likely::Unknown });
+    body.set_terminator(
+        block,
+        Op::Branch {
+            cond,
+            edges,
+            likely: Likely::Unknown,
+        },
+    );
     Some(())
 }
 
-fn make_table(body: &mut Body, block: Block, value: Value, cases: &[Case], edges: Edges) -> Option<()> {
+fn make_table(
+    body: &mut Body,
+    block: Block,
+    value: Value,
+    cases: &[Case],
+    edges: Edges,
+) -> Option<()> {
     let (low, high) = (cases.first()?.low, cases.last()?.high);
     let count = Some(high.abs_diff(low))
-        .filter(|&span| cases.len() >= 4 && span < 10 * cases.len() as u64 && span < 4096)? as i64
+        .filter(|&span| cases.len() >= 4 && span < 10 * cases.len() as u64 && span < 4096)?
+        as i64
         + 1;
-    let entries: Vec<EdgeId> = (0..count).map(|offset| edges.get(edge_for(cases, low + offset))).collect();
-    let (join, model) = (body.edges[entries[0]].target, body.edge_args(entries[0]).to_vec());
+    let entries: Vec<EdgeId> = (0..count)
+        .map(|offset| edges.get(edge_for(cases, low + offset)))
+        .collect();
+    let (join, model) = (
+        body.edges[entries[0]].target,
+        body.edge_args(entries[0]).to_vec(),
+    );
     if entries.iter().any(|&edge| body.edges[edge].target != join) {
         return None;
     }
     let column = |index: usize| entries.iter().map(move |&edge| (edge, index));
-    let is_fixed = |index: &usize| column(*index).all(|(edge, index)| body.edge_args(edge)[index] == model[index]);
+    let is_fixed = |index: &usize| {
+        column(*index).all(|(edge, index)| body.edge_args(edge)[index] == model[index])
+    };
     let varying = (0..model.len()).filter(|index| !is_fixed(index));
     let numbers = |index| {
         Some((
             index,
-            column(index).map(|(edge, index)| body.as_int(body.edge_args(edge)[index])).collect::<Option<Vec<_>>>()?,
+            column(index)
+                .map(|(edge, index)| body.as_int(body.edge_args(edge)[index]))
+                .collect::<Option<Vec<_>>>()?,
         ))
     };
     let columns: Vec<(usize, Vec<i64>)> = varying.map(numbers).collect::<Option<_>>()?;
-    if columns.len() > 3 || columns.iter().any(|(index, _)| !(Type::I8..=Type::I64).contains(&body.ty(model[*index]))) {
+    if columns.len() > 3
+        || columns
+            .iter()
+            .any(|(index, _)| !(Type::I8..=Type::I64).contains(&body.ty(model[*index])))
+    {
         return None;
     }
     body.move_before_terminator(block);
     let offset = body.binary_imm(BinaryOp::Sub, value, low);
-    let (cond, lookup) = (body.compare_imm(IntCond::ULe, offset, count - 1), body.new_block());
+    let (cond, lookup) = (
+        body.compare_imm(IntCond::ULe, offset, count - 1),
+        body.new_block(),
+    );
     body.move_into(lookup);
     let row = body.resize(CastOp::ZExt, offset, body.index_type());
     let mut args = model;
@@ -206,27 +322,62 @@ fn make_table(body: &mut Body, block: Block, value: Value, cases: &[Case], edges
         args[index] = load_from_table(body, row, &numbers, body.ty(args[index]));
     }
     body.jump(join, &args);
-    let ways = [Edge { target: lookup, args: ValueList::new() }, body.edges[edges.get(0)]];
+    let ways = [
+        Edge {
+            target: lookup,
+            args: ValueList::new(),
+        },
+        body.edges[edges.get(0)],
+    ];
     let edges = body.make_edges(ways);
-    body.set_terminator(block, Op::Branch { cond, edges, likely: Likely::Unknown });
+    body.set_terminator(
+        block,
+        Op::Branch {
+            cond,
+            edges,
+            likely: Likely::Unknown,
+        },
+    );
     Some(())
 }
 
 fn load_from_table(body: &mut Body, row: Value, numbers: &[i64], ty: Type) -> Value {
-    let fits = |bytes: &u32| numbers.iter().all(|number| number >> (8 * bytes - 1) == number >> 63);
+    let fits = |bytes: &u32| {
+        numbers
+            .iter()
+            .all(|number| number >> (8 * bytes - 1) == number >> 63)
+    };
     let width = [1, 2, 4].into_iter().find(fits).unwrap_or(8);
     let encode = |number: &i64| match body.target.endian() {
         Endian::Little => number.to_le_bytes()[..width as usize].to_vec(),
         Endian::Big => number.to_be_bytes()[8 - width as usize..].to_vec(),
     };
     let bytes: Vec<u8> = numbers.iter().flat_map(encode).collect();
-    let data = Some(Data { size: bytes.len() as u64, bytes, relocs: Vec::new() });
-    let kind = GlobalKind::Variable(Variable { data, constant: true, ..Variable::default() });
-    let (global, align) =
-        (GlobalId::new(body.unit.module.globals.len() + body.new_globals.len()), Align::of(width.into()));
-    body.new_globals.push(Global { align, ..Global::new(None, kind, Linkage::Internal) });
+    let data = Some(Data {
+        size: bytes.len() as u64,
+        bytes,
+        relocs: Vec::new(),
+    });
+    let kind = GlobalKind::Variable(Variable {
+        data,
+        constant: true,
+        ..Variable::default()
+    });
+    let (global, align) = (
+        GlobalId::new(body.unit.module.globals.len() + body.new_globals.len()),
+        Align::of(width.into()),
+    );
+    body.new_globals.push(Global {
+        align,
+        ..Global::new(None, kind, Linkage::Internal)
+    });
     let table = body.intern(Op::Global { global, offset: 0 }, Type::Ptr);
     let entry = body.index(table, row, width);
-    let number = body.load(Type::int_of_bytes(width).unwrap_or(ty), entry, 0, Access::aligned(align));
+    let number = body.load(
+        Type::int_of_bytes(width).unwrap_or(ty),
+        entry,
+        0,
+        Access::aligned(align),
+    );
     body.cast(CastOp::SExt, number, ty)
 }

@@ -19,12 +19,36 @@ pub fn thread_jumps(body: &mut Body) -> bool {
     // All edges are judged on the graph as it is. What holds on an edge also holds on its copies.
     let mut threads: Vec<(Block, EdgeId, EdgeId)> = Vec::new();
     for &block in cfg.rpo() {
-        let preds @ [_, .., last] = cfg.preds(block) else { continue };
-        let is_test = matches!(body.terminator_op(block), Op::Branch { .. } | Op::Switch { .. });
-        if is_test && cfg.rpo_number(last.from) < cfg.rpo_number(block) && copyable_size(body, block, limit).is_some() {
-            let decide =
-                |&pred: &Incoming| Some((block, Entry { body, cfg: &cfg, block, pred }.taken_edge()?, pred.edge));
-            threads.extend(preds.iter().filter(|pred| !body.is_dispatch(pred.from)).filter_map(decide));
+        let preds @ [_, .., last] = cfg.preds(block) else {
+            continue;
+        };
+        let is_test = matches!(
+            body.terminator_op(block),
+            Op::Branch { .. } | Op::Switch { .. }
+        );
+        if is_test
+            && cfg.rpo_number(last.from) < cfg.rpo_number(block)
+            && copyable_size(body, block, limit).is_some()
+        {
+            let decide = |&pred: &Incoming| {
+                Some((
+                    block,
+                    Entry {
+                        body,
+                        cfg: &cfg,
+                        block,
+                        pred,
+                    }
+                    .taken_edge()?,
+                    pred.edge,
+                ))
+            };
+            threads.extend(
+                preds
+                    .iter()
+                    .filter(|pred| !body.is_dispatch(pred.from))
+                    .filter_map(decide),
+            );
         }
     }
     if threads.is_empty() {
@@ -35,7 +59,12 @@ pub fn thread_jumps(body: &mut Body) -> bool {
     for group in threads.chunk_by(|a, b| a.0 == b.0).rev() {
         let mut copies = SmallVec::<[(EdgeId, Block); 2]>::new();
         for &(block, taken, edge) in group {
-            let known = copies.iter().rev().take(16).find(|copy| copy.0 == taken).map(|copy| copy.1);
+            let known = copies
+                .iter()
+                .rev()
+                .take(16)
+                .find(|copy| copy.0 == taken)
+                .map(|copy| copy.1);
             let copy = known.unwrap_or_else(|| duplicator.block(body, block, Some(taken)));
             copies.extend(known.is_none().then_some((taken, copy)));
             body.edges[edge].target = copy;
@@ -57,9 +86,14 @@ impl Entry<'_, '_> {
     fn taken_edge(&self) -> Option<EdgeId> {
         match self.body.terminator_op(self.block) {
             Op::Branch { cond, edges, .. } => Some(edges.get(usize::from(!self.truth(cond)?))),
-            Op::Switch { value, cases, edges } => {
-                Some(edges.get(edge_for(&self.body.cases[cases], self.body.as_int(self.on_edge(value)?)?)))
-            }
+            Op::Switch {
+                value,
+                cases,
+                edges,
+            } => Some(edges.get(edge_for(
+                &self.body.cases[cases],
+                self.body.as_int(self.on_edge(value)?)?,
+            ))),
             _ => None,
         }
     }
@@ -77,12 +111,24 @@ impl Entry<'_, '_> {
         let body = self.body;
         match (self.on_edge(value), *body.op(value)) {
             (Some(outer), _) => body.as_bits(outer),
-            (_, Op::Cast { op: CastOp::ZExt | CastOp::Trunc, arg }) if depth > 0 && body.ty(value) < Type::I128 => {
+            (
+                _,
+                Op::Cast {
+                    op: CastOp::ZExt | CastOp::Trunc,
+                    arg,
+                },
+            ) if depth > 0 && body.ty(value) < Type::I128 => {
                 Some(self.bits(arg, depth - 1)? & u128::from(body.mask_of(body.ty(value))))
             }
-            (_, Op::Binary { op: BinaryOp::And, lhs, rhs, .. }) if depth > 0 => {
-                Some(self.bits(lhs, depth - 1)? & body.as_bits(rhs)?)
-            }
+            (
+                _,
+                Op::Binary {
+                    op: BinaryOp::And,
+                    lhs,
+                    rhs,
+                    ..
+                },
+            ) if depth > 0 => Some(self.bits(lhs, depth - 1)? & body.as_bits(rhs)?),
             _ => None,
         }
     }
@@ -93,42 +139,71 @@ impl Entry<'_, '_> {
             return Some(bit != 0);
         }
         let (cond, lhs, rhs) = match (self.on_edge(test), *body.op(test)) {
-            (Some(outer), _) if let Op::IntCompare { cond, lhs, rhs } = *body.op(outer) => (cond, lhs, rhs),
-            (Some(outer), _) => return self.tests_above().find(|&(above, _)| above == outer).map(|(_, holds)| holds),
-            (None, Op::IntCompare { cond, lhs, rhs }) => match (self.bits(lhs, 2), self.bits(rhs, 2)) {
-                (Some(a), Some(b)) => return Some(compare_bits(cond, a, b, body.bits_of(body.ty(lhs)))),
-                _ => (cond, self.on_edge(lhs)?, self.on_edge(rhs)?),
-            },
+            (Some(outer), _) if let Op::IntCompare { cond, lhs, rhs } = *body.op(outer) => {
+                (cond, lhs, rhs)
+            }
+            (Some(outer), _) => {
+                return self
+                    .tests_above()
+                    .find(|&(above, _)| above == outer)
+                    .map(|(_, holds)| holds);
+            }
+            (None, Op::IntCompare { cond, lhs, rhs }) => {
+                match (self.bits(lhs, 2), self.bits(rhs, 2)) {
+                    (Some(a), Some(b)) => {
+                        return Some(compare_bits(cond, a, b, body.bits_of(body.ty(lhs))));
+                    }
+                    _ => (cond, self.on_edge(lhs)?, self.on_edge(rhs)?),
+                }
+            }
             _ => return None,
         };
         self.by_definition(cond, lhs, rhs).or_else(|| {
-            self.tests_above().find_map(|(above, holds)| match *body.op(above) {
-                Op::IntCompare { cond: known, lhs: subject, rhs: other } if subject == lhs => {
-                    follows(body, (if holds { known } else { known.inverse() }, other), (cond, rhs))
-                }
-                _ => None,
-            })
+            self.tests_above()
+                .find_map(|(above, holds)| match *body.op(above) {
+                    Op::IntCompare {
+                        cond: known,
+                        lhs: subject,
+                        rhs: other,
+                    } if subject == lhs => follows(
+                        body,
+                        (if holds { known } else { known.inverse() }, other),
+                        (cond, rhs),
+                    ),
+                    _ => None,
+                })
         })
     }
 
     fn by_definition(&self, cond: IntCond, lhs: Value, rhs: Value) -> Option<bool> {
         let body = self.body;
-        let (cond, lhs, rhs) = if body.is_constant(rhs) { (cond, lhs, rhs) } else { (cond.swapped(), rhs, lhs) };
+        let (cond, lhs, rhs) = if body.is_constant(rhs) {
+            (cond, lhs, rhs)
+        } else {
+            (cond.swapped(), rhs, lhs)
+        };
         let limit = body.as_int(rhs)? as u64 & body.mask_of(body.ty(rhs));
         match body.ty(lhs) {
-            Type::Ptr => (limit == 0 && cond.is_equality() && body.is_never_null(lhs)).then_some(cond == IntCond::Ne),
+            Type::Ptr => (limit == 0 && cond.is_equality() && body.is_never_null(lhs))
+                .then_some(cond == IntCond::Ne),
             _ => body.range_of(lhs).decides(cond, limit),
         }
     }
 
     /// The conditions of the nearest branches that control must have passed to take the edge.
     fn tests_above(&self) -> impl Iterator<Item = (Value, bool)> {
-        let only_way_in = |pred: &Incoming| if let [only] = self.cfg.preds(pred.from) { Some(*only) } else { None };
-        std::iter::successors(Some(self.pred), only_way_in).take(4).filter_map(|pred| {
-            match self.body.terminator_op(pred.from) {
+        let only_way_in = |pred: &Incoming| {
+            if let [only] = self.cfg.preds(pred.from) {
+                Some(*only)
+            } else {
+                None
+            }
+        };
+        std::iter::successors(Some(self.pred), only_way_in)
+            .take(4)
+            .filter_map(|pred| match self.body.terminator_op(pred.from) {
                 Op::Branch { cond, edges, .. } => Some((cond, pred.edge == edges.get(0))),
                 _ => None,
-            }
-        })
+            })
     }
 }

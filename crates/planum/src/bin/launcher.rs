@@ -7,7 +7,10 @@ fn main() -> ExitCode {
     let mut args = std::env::args_os();
     let name = args.next().unwrap_or_else(|| "planum-cc".into());
     let error = match std::env::current_exe() {
-        Ok(path) => Command::new(path.with_file_name("planum")).arg0(name).args(args).exec(),
+        Ok(path) => Command::new(path.with_file_name("planum"))
+            .arg0(name)
+            .args(args)
+            .exec(),
         Err(error) => error,
     };
     eprintln!("planum-cc: error: cannot start the planum beside it: {error}");

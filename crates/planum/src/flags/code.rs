@@ -3,7 +3,9 @@
 use planum_c::AutoInit;
 use planum_cpp::{Dialect, Standard};
 use planum_ir::Visibility;
-use planum_target::{DwarfVersion, MipsIsa, OptLevel, Relocation, StackProtector, Target, TlsModel, TripsSettings};
+use planum_target::{
+    DwarfVersion, MipsIsa, OptLevel, Relocation, StackProtector, Target, TlsModel, TripsSettings,
+};
 
 use super::parse::{Parser, unrecognized};
 use super::{DebugLevel, known};
@@ -31,11 +33,19 @@ impl Parser {
                 Some((name @ ("file-prefix-map" | "debug-prefix-map" | "macro-prefix-map"), _)) => {
                     self.prefix_map(name, &bytes[name.len() + 3..])
                 }
-                Some((name @ ("disable-pass" | "dump-after"), value)) => return self.pass_flag(flag, name, value),
+                Some((name @ ("disable-pass" | "dump-after"), value)) => {
+                    return self.pass_flag(flag, name, value);
+                }
                 Some((name, value)) => self.valued_feature(name, value),
-                None => self.feature(flag, rest.strip_prefix("no-").unwrap_or(rest), !rest.starts_with("no-")),
+                None => self.feature(
+                    flag,
+                    rest.strip_prefix("no-").unwrap_or(rest),
+                    !rest.starts_with("no-"),
+                ),
             },
-            b'R' if let Some((name @ ("-Rpass" | "-Rpass-missed"), value)) = flag.split_once('=') => {
+            b'R' if let Some((name @ ("-Rpass" | "-Rpass-missed"), value)) =
+                flag.split_once('=') =>
+            {
                 return self.pass_flag(flag, name, value);
             }
             b'm' | b'E' | b'G' if self.flags.target().is_mips() => self.mips_flag(flag),
@@ -48,14 +58,19 @@ impl Parser {
 
     /// The flags whose value is the name of a pass.
     fn pass_flag(&mut self, flag: &str, name: &str, pass: &str) -> Result<()> {
-        let (passes, trips) = (&mut self.flags.passes, &mut self.flags.preprocessor.settings.trips);
+        let (passes, trips) = (
+            &mut self.flags.passes,
+            &mut self.flags.preprocessor.settings.trips,
+        );
         let (list, other_names): (_, &[&str]) = match name {
             "disable-pass" => (&mut passes.disabled, &[]),
             "dump-after" => (&mut passes.dump_after, &["all"]),
             "-Rpass" => (&mut passes.remarks, &[planum_trips::SPLITTER, ".*"]),
             _ => (&mut passes.missed_remarks, &[".*"]),
         };
-        let mut names: Vec<&str> = planum_opt::pass_names().chain(other_names.iter().copied()).collect();
+        let mut names: Vec<&str> = planum_opt::pass_names()
+            .chain(other_names.iter().copied())
+            .collect();
         if !names.contains(&pass) {
             names.sort_unstable();
             return Err(format!("'{flag}' names no pass; there are: {}", names.join(" ")).into());
@@ -120,13 +135,30 @@ impl Parser {
     fn feature(&mut self, flag: &str, name: &str, on: bool) -> Option<()> {
         let Parser { flags, pending, .. } = self;
         let (front_end, passes) = (&mut flags.front_end, &mut flags.passes);
-        let (settings, language) = (&mut flags.preprocessor.settings, &mut flags.preprocessor.language);
+        let (settings, language) = (
+            &mut flags.preprocessor.settings,
+            &mut flags.preprocessor.language,
+        );
         let protector = |kind| if on { kind } else { StackProtector::Off };
         match name {
-            "PIC" | "pic" => pending.relocation = Some(if on { Relocation::Pic } else { Relocation::Static }),
-            "PIE" | "pie" => pending.relocation = Some(if on { Relocation::Pie } else { Relocation::Static }),
+            "PIC" | "pic" => {
+                pending.relocation = Some(if on {
+                    Relocation::Pic
+                } else {
+                    Relocation::Static
+                })
+            }
+            "PIE" | "pie" => {
+                pending.relocation = Some(if on {
+                    Relocation::Pie
+                } else {
+                    Relocation::Static
+                })
+            }
             "stack-protector" => settings.stack_protector = protector(StackProtector::Buffers),
-            "stack-protector-strong" => settings.stack_protector = protector(StackProtector::Strong),
+            "stack-protector-strong" => {
+                settings.stack_protector = protector(StackProtector::Strong)
+            }
             "stack-protector-all" => settings.stack_protector = protector(StackProtector::All),
             "stack-clash-protection" => settings.stack_clash_protection = on,
             "omit-frame-pointer" => settings.keep_frame_pointer = !on,
@@ -162,13 +194,15 @@ impl Parser {
             "lto" => flags.lto = on,
             "time-report" => (flags.time_report, passes.time_passes) = (on, on),
             "diagnostics-color" => pending.color = Some(on),
-            _ if let Some(&(_, pass)) = PASS_SWITCHES.iter().find(|&&(switch, _)| switch == name) => {
+            _ if let Some(&(_, pass)) =
+                PASS_SWITCHES.iter().find(|&&(switch, _)| switch == name) =>
+            {
                 passes.disabled.retain(|other| other != pass);
                 passes.disabled.extend((!on).then(|| pass.into()));
             }
-            _ if !on && name.starts_with("builtin-") => {
-                front_end.no_builtin_names.push(name["builtin-".len()..].into())
-            }
+            _ if !on && name.starts_with("builtin-") => front_end
+                .no_builtin_names
+                .push(name["builtin-".len()..].into()),
             _ if known::is_foreign_feature(name) => pending.foreign.push(flag.into()),
             _ => return known::is_idle_feature(name, on).then_some(()),
         }
@@ -180,18 +214,28 @@ impl Parser {
         let is_count = value.parse::<u32>().is_ok();
         match (name, value) {
             ("visibility", _) => flags.front_end.visibility = Visibility::from_name(value)?,
-            ("tls-model", "global-dynamic") => flags.settings_mut().tls_model = TlsModel::GlobalDynamic,
-            ("tls-model", "local-dynamic") => flags.settings_mut().tls_model = TlsModel::LocalDynamic,
+            ("tls-model", "global-dynamic") => {
+                flags.settings_mut().tls_model = TlsModel::GlobalDynamic
+            }
+            ("tls-model", "local-dynamic") => {
+                flags.settings_mut().tls_model = TlsModel::LocalDynamic
+            }
             ("tls-model", "initial-exec") => flags.settings_mut().tls_model = TlsModel::InitialExec,
             ("tls-model", "local-exec") => flags.settings_mut().tls_model = TlsModel::LocalExec,
-            ("trivial-auto-var-init", "uninitialized") => flags.front_end.auto_init = AutoInit::Uninitialized,
+            ("trivial-auto-var-init", "uninitialized") => {
+                flags.front_end.auto_init = AutoInit::Uninitialized
+            }
             ("trivial-auto-var-init", "zero") => flags.front_end.auto_init = AutoInit::Zero,
             ("trivial-auto-var-init", "pattern") => flags.front_end.auto_init = AutoInit::Pattern,
-            ("pack-struct", "1" | "2" | "4" | "8" | "16") => flags.front_end.pack_struct = value.parse().ok(),
+            ("pack-struct", "1" | "2" | "4" | "8" | "16") => {
+                flags.front_end.pack_struct = value.parse().ok()
+            }
             ("dump-function", _) => flags.passes.dump_function = Some(value.into()),
             ("opt-bisect-limit", _) => flags.passes.bisect_limit = Some(value.parse().ok()?),
             ("max-errors", _) => flags.diagnostics.max_errors = value.parse().ok()?,
-            ("diagnostics-color", "always" | "never") => self.pending.color = Some(value == "always"),
+            ("diagnostics-color", "always" | "never") => {
+                self.pending.color = Some(value == "always")
+            }
             ("diagnostics-color", "auto") => self.pending.color = None,
             ("use-ld", "bfd" | "gold" | "lld" | "mold") => flags.link.flavor = Some(value.into()),
             ("lto", _) if is_count || matches!(value, "auto" | "jobserver") => flags.lto = true,
@@ -201,8 +245,10 @@ impl Parser {
     }
 
     fn trips_flag(&mut self, flag: &str) -> Result<()> {
-        let (trips, (name, value)) =
-            (&mut self.flags.preprocessor.settings.trips, flag.split_once('=').unwrap_or((flag, "")));
+        let (trips, (name, value)) = (
+            &mut self.flags.preprocessor.settings.trips,
+            flag.split_once('=').unwrap_or((flag, "")),
+        );
         let limit: fn(&mut TripsSettings) -> &mut u8 = match (name, value) {
             ("-mplacement", "in-order" | "critical-path") => {
                 trips.place_in_order = value == "in-order";
@@ -214,9 +260,14 @@ impl Parser {
             ("-mblock-bank-ports", _) => |trips| &mut trips.per_bank,
             _ => return Err(unrecognized(flag)),
         };
-        let [least, most] = [TripsSettings::LEAST, TripsSettings::PROTOTYPE].map(|mut bounds| *limit(&mut bounds));
-        let chosen = value.parse().ok().filter(|chosen| (least..=most).contains(chosen));
-        *limit(trips) = chosen.ok_or_else(|| format!("'{name}' needs a number from {least} to {most}"))?;
+        let [least, most] =
+            [TripsSettings::LEAST, TripsSettings::PROTOTYPE].map(|mut bounds| *limit(&mut bounds));
+        let chosen = value
+            .parse()
+            .ok()
+            .filter(|chosen| (least..=most).contains(chosen));
+        *limit(trips) =
+            chosen.ok_or_else(|| format!("'{name}' needs a number from {least} to {most}"))?;
         Ok(())
     }
 
@@ -226,11 +277,14 @@ impl Parser {
         match flag.split_once('=').unwrap_or((flag, "")) {
             ("-EL" | "-mel", "") => settings.target = Target::MipsEl,
             ("-EB" | "-meb", "") => settings.target = Target::MipsEb,
-            ("-mips32", "") | ("-march", "mips32" | "4kc" | "4km" | "4kp") => mips.isa = MipsIsa::R1,
+            ("-mips32", "") | ("-march", "mips32" | "4kc" | "4km" | "4kp") => {
+                mips.isa = MipsIsa::R1
+            }
             ("-mips32r2", "") => mips.isa = MipsIsa::R2,
             (
                 "-march",
-                "mips32r2" | "4kec" | "m4k" | "24kc" | "24kf" | "24kec" | "34kc" | "34kf" | "74kc" | "74kf" | "1004kc",
+                "mips32r2" | "4kec" | "m4k" | "24kc" | "24kf" | "24kec" | "34kc" | "34kf" | "74kc"
+                | "74kf" | "1004kc",
             ) => {
                 mips.isa = MipsIsa::R2;
             }

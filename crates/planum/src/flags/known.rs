@@ -140,7 +140,10 @@ const IDLE_MIPS_FLAGS: &str = "\
 
 /// What planum lacks, and the flags that ask for it. A final `=` stands for any value.
 const REFUSED: &[(&str, &str)] = &[
-    ("sanitizers", "-fsanitize= -fsanitize-coverage= -fsanitize-recover= -fanalyzer"),
+    (
+        "sanitizers",
+        "-fsanitize= -fsanitize-coverage= -fsanitize-recover= -fanalyzer",
+    ),
     (
         "coverage or profiling",
         "--coverage -coverage -fprofile-arcs -ftest-coverage -fprofile-generate -fprofile-generate= -fprofile-use \
@@ -152,19 +155,38 @@ const REFUSED: &[(&str, &str)] = &[
         "-m32 -mx32 -m16 -mms-bitfields -mlong-double-64 -mlong-double-128 -mfp32 -mfp64 -mips16 -mabi=ms \
         -mabi=n32 -mabi=64 -mabi=o64 -mabi=eabi -mnan=2008 -mfpmath=387 -mmicromips",
     ),
-    ("other code models", "-mcmodel=kernel -mcmodel=medium -mcmodel=large"),
-    ("code without SSE2", "-mno-sse -mno-sse2 -mgeneral-regs-only -mno-80387"),
-    ("control-flow protection", "-fcf-protection -fcf-protection=full -fcf-protection=branch -fcf-protection=return"),
-    ("such form of debug information", "-gsplit-dwarf -gstrict-dwarf -gdwarf64 -gz -gz=zlib -gz=zlib-gnu -gstabs"),
+    (
+        "other code models",
+        "-mcmodel=kernel -mcmodel=medium -mcmodel=large",
+    ),
+    (
+        "code without SSE2",
+        "-mno-sse -mno-sse2 -mgeneral-regs-only -mno-80387",
+    ),
+    (
+        "control-flow protection",
+        "-fcf-protection -fcf-protection=full -fcf-protection=branch -fcf-protection=return",
+    ),
+    (
+        "such form of debug information",
+        "-gsplit-dwarf -gstrict-dwarf -gdwarf64 -gz -gz=zlib -gz=zlib-gnu -gstabs",
+    ),
     ("trapping arithmetic", "-ftrapv"),
-    ("traditional preprocessor", "-traditional -traditional-cpp -I-"),
-    ("intermediate files to keep; use -E or -S", "-save-temps -save-temps="),
+    (
+        "traditional preprocessor",
+        "-traditional -traditional-cpp -I-",
+    ),
+    (
+        "intermediate files to keep; use -E or -S",
+        "-save-temps -save-temps=",
+    ),
     ("LLVM output; -emit-ir writes its own IR", "-emit-llvm"),
 ];
 
 fn is_in(list: &str, name: &str) -> bool {
     let stem = name.find('=').map(|equals| &name[..=equals]);
-    list.split(' ').any(|known| known == name || Some(known) == stem)
+    list.split(' ')
+        .any(|known| known == name || Some(known) == stem)
 }
 
 pub fn refusal(flag: &str) -> Option<&'static str> {
@@ -172,8 +194,14 @@ pub fn refusal(flag: &str) -> Option<&'static str> {
         return (!is_utf8(charset)).then_some("character set but UTF-8");
     }
     // The flags that fill most command lines skip the search.
-    let is_common = matches!(flag.as_bytes(), [b'-', b'D' | b'O' | b'W' | b'l' | b'o', ..] | [b'-', b'I', _, _, ..]);
-    REFUSED.iter().find(|(_, flags)| !is_common && is_in(flags, flag)).map(|&(lack, _)| lack)
+    let is_common = matches!(
+        flag.as_bytes(),
+        [b'-', b'D' | b'O' | b'W' | b'l' | b'o', ..] | [b'-', b'I', _, _, ..]
+    );
+    REFUSED
+        .iter()
+        .find(|(_, flags)| !is_common && is_in(flags, flag))
+        .map(|&(lack, _)| lack)
 }
 
 fn is_utf8(charset: &str) -> bool {

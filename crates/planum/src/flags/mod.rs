@@ -45,20 +45,30 @@ pub enum IrForm {
 impl Language {
     /// `None` for a file that goes to the linker.
     pub fn of_path(path: &Path) -> crate::Result<Option<Language>> {
-        Ok(Some(match path.extension().and_then(|extension| extension.to_str()).unwrap_or_default() {
-            "c" => Language::C,
-            "h" => Language::Header,
-            "i" => Language::Preprocessed,
-            "s" => Language::Assembly,
-            "S" | "sx" => Language::AssemblyWithCpp,
-            "pir" => Language::Ir(IrForm::Text),
-            "pbc" => Language::Ir(IrForm::Bytecode),
-            "ll" => Language::Ir(IrForm::Llvm),
-            "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "ii" | "hpp" | "m" | "mm" => {
-                return Err(format!("{}: planum compiles C, not C++ or Objective-C", path.display()).into());
-            }
-            _ => return Ok(None),
-        }))
+        Ok(Some(
+            match path
+                .extension()
+                .and_then(|extension| extension.to_str())
+                .unwrap_or_default()
+            {
+                "c" => Language::C,
+                "h" => Language::Header,
+                "i" => Language::Preprocessed,
+                "s" => Language::Assembly,
+                "S" | "sx" => Language::AssemblyWithCpp,
+                "pir" => Language::Ir(IrForm::Text),
+                "pbc" => Language::Ir(IrForm::Bytecode),
+                "ll" => Language::Ir(IrForm::Llvm),
+                "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "ii" | "hpp" | "m" | "mm" => {
+                    return Err(format!(
+                        "{}: planum compiles C, not C++ or Objective-C",
+                        path.display()
+                    )
+                    .into());
+                }
+                _ => return Ok(None),
+            },
+        ))
     }
 }
 
@@ -156,7 +166,8 @@ impl DebugFlags {
     /// A path as debug information gives it.
     pub fn mapped(&self, path: &[u8]) -> Vec<u8> {
         let mut maps = self.prefix_map.iter().rev();
-        maps.find_map(|(old, new)| Some([new, path.strip_prefix(old.as_slice())?].concat())).unwrap_or(path.to_vec())
+        maps.find_map(|(old, new)| Some([new, path.strip_prefix(old.as_slice())?].concat()))
+            .unwrap_or(path.to_vec())
     }
 }
 

@@ -38,38 +38,79 @@ fn set<T>(place: &mut T, value: T) -> Result<()> {
 /// Flags whose value is joined to them, or is the next word. A long flag is joined by `=`.
 /// Where one name starts another, the longer comes first.
 const WITH_VALUE: &[(&str, Action)] = &[
-    ("-I", |p, value| push(&mut p.pending.include_directories, value)),
-    ("-D", |p, value| p.macro_flag(MacroFlag::Define(value.into_encoded_bytes()))),
-    ("-U", |p, value| p.macro_flag(MacroFlag::Undefine(value.into_encoded_bytes()))),
-    ("-o", |p, value| set(&mut p.flags.output, Some(value.into()))),
-    ("--output", |p, value| set(&mut p.flags.output, Some(value.into()))),
+    ("-I", |p, value| {
+        push(&mut p.pending.include_directories, value)
+    }),
+    ("-D", |p, value| {
+        p.macro_flag(MacroFlag::Define(value.into_encoded_bytes()))
+    }),
+    ("-U", |p, value| {
+        p.macro_flag(MacroFlag::Undefine(value.into_encoded_bytes()))
+    }),
+    ("-o", |p, value| {
+        set(&mut p.flags.output, Some(value.into()))
+    }),
+    ("--output", |p, value| {
+        set(&mut p.flags.output, Some(value.into()))
+    }),
     ("-x", Parser::set_language),
-    ("-isystem", |p, value| push(&mut p.pending.system_directories, value)),
-    ("-iquote", |p, value| push(&mut p.flags.preprocessor.quote_directories, value)),
-    ("-idirafter", |p, value| push(&mut p.pending.after_directories, value)),
-    ("-isysroot", |p, value| set(&mut p.pending.header_sysroot, Some(value.into()))),
-    ("-include", |p, value| push(&mut p.flags.preprocessor.forced_includes, value)),
-    ("--include", |p, value| push(&mut p.flags.preprocessor.forced_includes, value)),
-    ("-imacros", |p, value| push(&mut p.flags.preprocessor.macro_files, value)),
-    ("-MF", |p, value| set(&mut p.flags.dependencies.file, Some(value.into()))),
-    ("-MT", |p, value| p.dependency_target(value.into_encoded_bytes())),
-    ("-MQ", |p, value| p.dependency_target(depfile::quote(value.as_bytes()))),
-    ("--sysroot", |p, value| set(&mut p.flags.sysroot, Some(value.into()))),
+    ("-isystem", |p, value| {
+        push(&mut p.pending.system_directories, value)
+    }),
+    ("-iquote", |p, value| {
+        push(&mut p.flags.preprocessor.quote_directories, value)
+    }),
+    ("-idirafter", |p, value| {
+        push(&mut p.pending.after_directories, value)
+    }),
+    ("-isysroot", |p, value| {
+        set(&mut p.pending.header_sysroot, Some(value.into()))
+    }),
+    ("-include", |p, value| {
+        push(&mut p.flags.preprocessor.forced_includes, value)
+    }),
+    ("--include", |p, value| {
+        push(&mut p.flags.preprocessor.forced_includes, value)
+    }),
+    ("-imacros", |p, value| {
+        push(&mut p.flags.preprocessor.macro_files, value)
+    }),
+    ("-MF", |p, value| {
+        set(&mut p.flags.dependencies.file, Some(value.into()))
+    }),
+    ("-MT", |p, value| {
+        p.dependency_target(value.into_encoded_bytes())
+    }),
+    ("-MQ", |p, value| {
+        p.dependency_target(depfile::quote(value.as_bytes()))
+    }),
+    ("--sysroot", |p, value| {
+        set(&mut p.flags.sysroot, Some(value.into()))
+    }),
     // `named_target` has read these two.
     ("--target", |_, _| Ok(())),
     ("-target", |_, _| Ok(())),
-    (
-        "--param",
-        |_, value| {
-            if value.as_bytes().contains(&b'=') { Ok(()) } else { Err("'--param' needs NAME=VALUE".into()) }
-        },
-    ),
+    ("--param", |_, value| {
+        if value.as_bytes().contains(&b'=') {
+            Ok(())
+        } else {
+            Err("'--param' needs NAME=VALUE".into())
+        }
+    }),
     ("-B", |p, value| push(&mut p.flags.tool_prefixes, value)),
-    ("-L", |p, value| push(&mut p.flags.link.library_directories, value)),
-    ("-l", |p, value| p.linker_input(OsString::from_iter([OsStr::new("-l"), &value]))),
+    ("-L", |p, value| {
+        push(&mut p.flags.link.library_directories, value)
+    }),
+    ("-l", |p, value| {
+        p.linker_input(OsString::from_iter([OsStr::new("-l"), &value]))
+    }),
     ("-Xlinker", Parser::linker_input),
-    ("-Xassembler", |p, value| push(&mut p.flags.assembler_arguments, value)),
-    ("-Xpreprocessor", |p, value| push(&mut p.preprocessor_words, value)),
+    ("-Xassembler", |p, value| {
+        push(&mut p.flags.assembler_arguments, value)
+    }),
+    ("-Xpreprocessor", |p, value| {
+        push(&mut p.preprocessor_words, value)
+    }),
     ("-Ttext=", |p, value| p.linker_pair("-Ttext", value)),
     ("-Tdata=", |p, value| p.linker_pair("-Tdata", value)),
     ("-Tbss=", |p, value| p.linker_pair("-Tbss", value)),
@@ -79,10 +120,18 @@ const WITH_VALUE: &[(&str, Action)] = &[
     ("-z", |p, value| p.linker_pair("-z", value)),
     ("-e", |p, value| p.linker_pair("-e", value)),
     ("--entry", |p, value| p.linker_pair("-e", value)),
-    ("-print-prog-name=", |p, value| p.ask(Probe::ProgramName(value))),
-    ("--print-prog-name", |p, value| p.ask(Probe::ProgramName(value))),
-    ("-print-file-name=", |p, value| p.ask(Probe::FileName(value))),
-    ("--print-file-name", |p, value| p.ask(Probe::FileName(value))),
+    ("-print-prog-name=", |p, value| {
+        p.ask(Probe::ProgramName(value))
+    }),
+    ("--print-prog-name", |p, value| {
+        p.ask(Probe::ProgramName(value))
+    }),
+    ("-print-file-name=", |p, value| {
+        p.ask(Probe::FileName(value))
+    }),
+    ("--print-file-name", |p, value| {
+        p.ask(Probe::FileName(value))
+    }),
 ];
 
 pub fn unrecognized(flag: &str) -> Error {
@@ -92,7 +141,10 @@ pub fn unrecognized(flag: &str) -> Error {
 pub fn parse(words: Vec<OsString>, default_target: Target) -> Result<Flags> {
     let words = response::expand(words)?;
     let named = named_target(&words)?;
-    let mut parser = Parser { words: words.into_iter(), ..Parser::default() };
+    let mut parser = Parser {
+        words: words.into_iter(),
+        ..Parser::default()
+    };
     parser.flags.is_target_explicit = named.is_some() || default_target != Target::default();
     parser.flags.settings_mut().target = named.unwrap_or(default_target);
     parser.read_words()?;
@@ -103,20 +155,36 @@ pub fn parse(words: Vec<OsString>, default_target: Target) -> Result<Flags> {
 
 /// The meaning of `-m` flags depends on the target, wherever it is named.
 fn named_target(words: &[OsString]) -> Result<Option<Target>> {
-    let joined =
-        |word: &OsString| word.as_bytes().strip_prefix(b"--target=").map(|name| OsStr::from_bytes(name).to_owned());
+    let joined = |word: &OsString| {
+        word.as_bytes()
+            .strip_prefix(b"--target=")
+            .map(|name| OsStr::from_bytes(name).to_owned())
+    };
     let name = (0..words.len()).rev().find_map(|at| {
-        joined(&words[at])
-            .or_else(|| words.get(at + 1).filter(|_| words[at] == "--target" || words[at] == "-target").cloned())
+        joined(&words[at]).or_else(|| {
+            words
+                .get(at + 1)
+                .filter(|_| words[at] == "--target" || words[at] == "-target")
+                .cloned()
+        })
     });
     let Some(name) = name else { return Ok(None) };
-    Target::from_triple(&name.to_string_lossy()).map(Some).ok_or_else(|| {
-        format!("unknown target '{}'; planum has {}", name.display(), Target::ALL.map(Target::triple).join(", ")).into()
-    })
+    Target::from_triple(&name.to_string_lossy())
+        .map(Some)
+        .ok_or_else(|| {
+            format!(
+                "unknown target '{}'; planum has {}",
+                name.display(),
+                Target::ALL.map(Target::triple).join(", ")
+            )
+            .into()
+        })
 }
 
 fn comma_list(list: &[u8]) -> Vec<OsString> {
-    list.split(|&byte| byte == b',').map(|word| OsStr::from_bytes(word).to_owned()).collect()
+    list.split(|&byte| byte == b',')
+        .map(|word| OsStr::from_bytes(word).to_owned())
+        .collect()
 }
 
 impl Parser {
@@ -124,10 +192,16 @@ impl Parser {
         while let Some(word) = self.words.next() {
             match word.as_bytes() {
                 [b'-', b'W', b'l', b',', list @ ..] => {
-                    self.flags.inputs.extend(comma_list(list).into_iter().map(Input::LinkerArgument));
+                    self.flags
+                        .inputs
+                        .extend(comma_list(list).into_iter().map(Input::LinkerArgument));
                 }
-                [b'-', b'W', b'a', b',', list @ ..] => self.flags.assembler_arguments.extend(comma_list(list)),
-                [b'-', b'W', b'p', b',', list @ ..] => self.preprocessor_words.extend(comma_list(list)),
+                [b'-', b'W', b'a', b',', list @ ..] => {
+                    self.flags.assembler_arguments.extend(comma_list(list))
+                }
+                [b'-', b'W', b'p', b',', list @ ..] => {
+                    self.preprocessor_words.extend(comma_list(list))
+                }
                 [b'-', _, ..] => self.flag(&word)?,
                 _ => self.file(word.into())?,
             }
@@ -150,7 +224,11 @@ impl Parser {
 
     fn flag(&mut self, word: &OsStr) -> Result<()> {
         let text = word.to_string_lossy();
-        if self.stage_flag(&text) || self.link_flag(&text) || self.preprocessor_flag(&text) || self.probe_flag(&text) {
+        if self.stage_flag(&text)
+            || self.link_flag(&text)
+            || self.preprocessor_flag(&text)
+            || self.probe_flag(&text)
+        {
             return Ok(());
         }
         if let Some(reason) = known::refusal(&text) {
@@ -158,8 +236,13 @@ impl Parser {
         }
         for &(name, action) in WITH_VALUE {
             let value = match word.as_bytes().strip_prefix(name.as_bytes()) {
-                Some([]) if !name.ends_with('=') => self.words.next().ok_or(format!("missing argument to '{name}'"))?,
-                Some([b'=', value @ ..]) if name.starts_with("--") => OsStr::from_bytes(value).to_owned(),
+                Some([]) if !name.ends_with('=') => self
+                    .words
+                    .next()
+                    .ok_or(format!("missing argument to '{name}'"))?,
+                Some([b'=', value @ ..]) if name.starts_with("--") => {
+                    OsStr::from_bytes(value).to_owned()
+                }
                 Some(value) if !name.starts_with("--") => OsStr::from_bytes(value).to_owned(),
                 _ => continue,
             };
@@ -183,7 +266,10 @@ impl Parser {
             "-###" => (flags.verbose, flags.dry_run) = (true, true),
             "-w" | "--no-warnings" => flags.diagnostics.no_warnings = true,
             "-pedantic" | "--pedantic" | "-pedantic-errors" | "--pedantic-errors" => {
-                flags.diagnostics.levels.change("pedantic", WarningChange::Enable);
+                flags
+                    .diagnostics
+                    .levels
+                    .change("pedantic", WarningChange::Enable);
                 flags.diagnostics.pedantic_errors |= flag.ends_with("errors");
             }
             "-pipe" | "-no-canonical-prefixes" | "-pass-exit-codes" | "-no-integrated-cpp" => {}
@@ -243,7 +329,11 @@ impl Parser {
     }
 
     fn probe_flag(&mut self, flag: &str) -> bool {
-        let probe = match flag.strip_prefix('-').filter(|rest| rest.starts_with("-print")).unwrap_or(flag) {
+        let probe = match flag
+            .strip_prefix('-')
+            .filter(|rest| rest.starts_with("-print"))
+            .unwrap_or(flag)
+        {
             "--help" => Probe::Help,
             "--version" => Probe::Version,
             "-dumpmachine" | "-print-multiarch" => Probe::Machine,
@@ -274,11 +364,16 @@ impl Parser {
             "no-error" => return set(&mut diagnostics.warnings_are_errors, false),
             "fatal-errors" => return set(&mut diagnostics.max_errors, 1),
             "no-fatal-errors" if diagnostics.max_errors == 1 => {
-                return set(&mut diagnostics.max_errors, DiagnosticOptions::default().max_errors);
+                return set(
+                    &mut diagnostics.max_errors,
+                    DiagnosticOptions::default().max_errors,
+                );
             }
             "system-headers" => return set(&mut diagnostics.warn_in_system_headers, true),
             "no-system-headers" => return set(&mut diagnostics.warn_in_system_headers, false),
-            "error-implicit-function-declaration" => ("implicit-function-declaration", WarningChange::Error),
+            "error-implicit-function-declaration" => {
+                ("implicit-function-declaration", WarningChange::Error)
+            }
             name => [
                 ("no-error=", WarningChange::NoError),
                 ("error=", WarningChange::Error),
@@ -288,7 +383,8 @@ impl Parser {
             .find_map(|(prefix, change)| Some((name.strip_prefix(prefix)?, change)))
             .unwrap_or((name, WarningChange::Enable)),
         };
-        if diagnostics.levels.change(name, change) || matches!(change, WarningChange::Disable | WarningChange::NoError)
+        if diagnostics.levels.change(name, change)
+            || matches!(change, WarningChange::Disable | WarningChange::NoError)
         {
             return Ok(());
         }
@@ -311,7 +407,11 @@ impl Parser {
             "pir" => Language::Ir(IrForm::Text),
             "pbc" => Language::Ir(IrForm::Bytecode),
             "ir" => Language::Ir(IrForm::Llvm),
-            other => return Err(format!("language '{other}' is not recognized; planum compiles C").into()),
+            other => {
+                return Err(
+                    format!("language '{other}' is not recognized; planum compiles C").into(),
+                );
+            }
         });
         Ok(())
     }
@@ -348,7 +448,9 @@ impl Parser {
         self.words = words.into_iter();
         while let Some(word) = self.words.next() {
             let [b'-', _, ..] = word.as_bytes() else {
-                return Err(format!("'{}' is not an option of the preprocessor", word.display()).into());
+                return Err(
+                    format!("'{}' is not an option of the preprocessor", word.display()).into(),
+                );
             };
             self.flag(&word)?;
         }

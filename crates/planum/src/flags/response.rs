@@ -11,14 +11,21 @@ const MAX_FILES: usize = 2000;
 pub fn expand(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
     let (mut at, mut files) = (0, 0);
     while at < words.len() {
-        let path = words[at].as_bytes().strip_prefix(b"@").map(OsStr::from_bytes);
+        let path = words[at]
+            .as_bytes()
+            .strip_prefix(b"@")
+            .map(OsStr::from_bytes);
         let Some(text) = path.and_then(|path| crate::system::read(path.as_ref()).ok()) else {
             at += 1;
             continue;
         };
         files += 1;
         if files > MAX_FILES {
-            return Err(format!("{}: too many response files; does one name itself?", words[at].display()).into());
+            return Err(format!(
+                "{}: too many response files; does one name itself?",
+                words[at].display()
+            )
+            .into());
         }
         words.splice(at..=at, split(&text));
     }
@@ -49,6 +56,9 @@ fn split(text: &[u8]) -> Vec<OsString> {
 mod tests {
     #[test]
     fn quotes_and_backslashes_keep_words_whole() {
-        assert_eq!(super::split(b" a\\ b \"c 'd'\"e\n'' -D\\\"x"), ["a b", "c 'd'e", "", "-D\"x"]);
+        assert_eq!(
+            super::split(b" a\\ b \"c 'd'\"e\n'' -D\\\"x"),
+            ["a b", "c 'd'e", "", "-D\"x"]
+        );
     }
 }

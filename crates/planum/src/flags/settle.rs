@@ -49,16 +49,31 @@ impl Pending {
             Some(rest) => toolchain::under(sysroot, Path::new(OsStr::from_bytes(rest))),
             None => path.clone(),
         };
-        let named_system = self.system_directories.iter().map(rooted).chain(toolchain::paths_in("C_INCLUDE_PATH"));
+        let named_system = self
+            .system_directories
+            .iter()
+            .map(rooted)
+            .chain(toolchain::paths_in("C_INCLUDE_PATH"));
         let mut system: Vec<_> = named_system.map(SearchDirectory::System).collect();
         if !self.no_standard_includes {
             system.extend(toolchain::include_directories(flags.target(), sysroot));
         }
-        system.extend(self.after_directories.iter().map(rooted).map(SearchDirectory::System));
-        let mut user: Vec<_> =
-            self.include_directories.iter().map(rooted).chain(toolchain::paths_in("CPATH")).collect();
+        system.extend(
+            self.after_directories
+                .iter()
+                .map(rooted)
+                .map(SearchDirectory::System),
+        );
+        let mut user: Vec<_> = self
+            .include_directories
+            .iter()
+            .map(rooted)
+            .chain(toolchain::paths_in("CPATH"))
+            .collect();
         user.retain(|path| {
-            !system.iter().any(|other| matches!(other, SearchDirectory::System(other) if other == path))
+            !system
+                .iter()
+                .any(|other| matches!(other, SearchDirectory::System(other) if other == path))
         });
         let directories = &mut flags.preprocessor.search_directories;
         for directory in user.into_iter().map(SearchDirectory::User).chain(system) {
@@ -70,52 +85,88 @@ impl Pending {
 
     fn settle_language(&self, flags: &mut Flags) {
         let language = &mut flags.preprocessor.language;
-        language.gnu89_inline = self.gnu89_inline.unwrap_or(language.dialect.standard < Standard::C99);
+        language.gnu89_inline = self
+            .gnu89_inline
+            .unwrap_or(language.dialect.standard < Standard::C99);
         language.trigraphs |= !language.dialect.gnu && language.dialect.standard < Standard::C23;
-        flags.preprocessor.include_predef_header = !language.freestanding && !self.no_standard_includes;
+        flags.preprocessor.include_predef_header =
+            !language.freestanding && !self.no_standard_includes;
         flags.front_end.no_builtin |= language.freestanding;
         flags.preprocessor.features = planum_c::features();
         if flags.link.pthread {
-            flags.preprocessor.macro_flags.insert(0, MacroFlag::Define(b"_REENTRANT".into()));
+            flags
+                .preprocessor
+                .macro_flags
+                .insert(0, MacroFlag::Define(b"_REENTRANT".into()));
         }
     }
 
     fn settle_code(&self, flags: &mut Flags) -> Result<()> {
         let settings = &mut flags.preprocessor.settings;
         let is_fixed = settings.mips.no_abicalls || settings.target == Target::Trips;
-        if settings.mips.no_abicalls && self.relocation.is_some_and(|relocation| relocation != Relocation::Static) {
+        if settings.mips.no_abicalls
+            && self
+                .relocation
+                .is_some_and(|relocation| relocation != Relocation::Static)
+        {
             return Err("position-independent code requires '-mabicalls'".into());
         }
         if settings.target == Target::Trips && (flags.lto || settings.stack_clash_protection) {
-            let flag = if flags.lto { "-flto" } else { "-fstack-clash-protection" };
+            let flag = if flags.lto {
+                "-flto"
+            } else {
+                "-fstack-clash-protection"
+            };
             return Err(format!("'{flag}' is not supported for trips").into());
         }
-        settings.relocation = if is_fixed { Relocation::Static } else { self.relocation.unwrap_or_default() };
-        settings.no_unwind_tables &= !self.wants_unwind_tables && !flags.preprocessor.language.exceptions;
-        if flags.link.kind == LinkKind::Pie && (flags.link.is_static || !self.wants_pie.unwrap_or(!is_fixed)) {
+        settings.relocation = if is_fixed {
+            Relocation::Static
+        } else {
+            self.relocation.unwrap_or_default()
+        };
+        settings.no_unwind_tables &=
+            !self.wants_unwind_tables && !flags.preprocessor.language.exceptions;
+        if flags.link.kind == LinkKind::Pie
+            && (flags.link.is_static || !self.wants_pie.unwrap_or(!is_fixed))
+        {
             flags.link.kind = LinkKind::Fixed;
         }
-        let has_remarks = !flags.passes.remarks.is_empty() || !flags.passes.missed_remarks.is_empty();
+        let has_remarks =
+            !flags.passes.remarks.is_empty() || !flags.passes.missed_remarks.is_empty();
         flags.front_end.positions = has_remarks || flags.debug.is_wanted();
         flags.front_end.debug_info = flags.debug.level == DebugLevel::Full;
         flags.passes.verify |= cfg!(debug_assertions);
         // Every object that planum writes asks for this already, so it is no reason to run the assembler.
-        let is_assembly =
-            |input: &Input| matches!(input, Input::Source(_, Language::Assembly | Language::AssemblyWithCpp));
+        let is_assembly = |input: &Input| {
+            matches!(
+                input,
+                Input::Source(_, Language::Assembly | Language::AssemblyWithCpp)
+            )
+        };
         if !flags.inputs.iter().any(is_assembly) {
-            flags.assembler_arguments.retain(|argument| argument != "--noexecstack");
+            flags
+                .assembler_arguments
+                .retain(|argument| argument != "--noexecstack");
         }
         Ok(())
     }
 
     fn settle_messages(&self, flags: &mut Flags) {
         flags.diagnostics.color = self.color.unwrap_or_else(|| {
-            let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "dumb");
+            let is_set = |name: &str| {
+                std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "dumb")
+            };
             is_set("TERM") && !is_set("NO_COLOR") && std::io::stderr().is_terminal()
         });
-        if flags.inputs.iter().any(|input| matches!(input, Input::Source(..))) {
+        if flags
+            .inputs
+            .iter()
+            .any(|input| matches!(input, Input::Source(..)))
+        {
             for flag in &self.foreign {
-                flags.warn(format_args!("command-line option '{flag}' is valid for C++/ObjC++ but not for C"));
+                flags.warn(format_args!(
+                    "command-line option '{flag}' is valid for C++/ObjC++ but not for C"
+                ));
             }
         }
     }
@@ -132,8 +183,15 @@ fn settle_inputs(flags: &mut Flags) -> Result<()> {
     }
     let rule = &flags.dependencies;
     let shapes_rule = rule.file.is_some() || rule.has_phony_targets || !rule.targets.is_empty();
-    let is_preprocessed =
-        |input: &Input| matches!(input, Input::Source(_, Language::C | Language::Header | Language::AssemblyWithCpp));
+    let is_preprocessed = |input: &Input| {
+        matches!(
+            input,
+            Input::Source(
+                _,
+                Language::C | Language::Header | Language::AssemblyWithCpp
+            )
+        )
+    };
     if shapes_rule && !rule.is_wanted && flags.inputs.iter().any(is_preprocessed) {
         return Err("-MF, -MP, -MQ and -MT need one of -M, -MM, -MD and -MMD".into());
     }
@@ -144,7 +202,15 @@ fn settle_inputs(flags: &mut Flags) -> Result<()> {
 }
 
 fn fixed_time() -> Result<Option<i64>> {
-    let Some(text) = std::env::var_os("SOURCE_DATE_EPOCH") else { return Ok(None) };
-    let time = text.to_string_lossy().parse().ok().filter(|time| (0..=LATEST_DATE).contains(time));
-    Ok(Some(time.ok_or("SOURCE_DATE_EPOCH must be a count of seconds since 1970")?))
+    let Some(text) = std::env::var_os("SOURCE_DATE_EPOCH") else {
+        return Ok(None);
+    };
+    let time = text
+        .to_string_lossy()
+        .parse()
+        .ok()
+        .filter(|time| (0..=LATEST_DATE).contains(time));
+    Ok(Some(time.ok_or(
+        "SOURCE_DATE_EPOCH must be a count of seconds since 1970",
+    )?))
 }

@@ -32,7 +32,10 @@ const fn class_of(size: usize) -> (usize, usize) {
         return (last / GRAIN, (last | (GRAIN - 1)) + 1);
     }
     let shift = last.ilog2() as usize - 2;
-    (4 * (shift - 4) + (last >> shift), ((last >> shift) + 1) << shift)
+    (
+        4 * (shift - 4) + (last >> shift),
+        ((last >> shift) + 1) << shift,
+    )
 }
 
 struct ThreadHeap {
@@ -60,7 +63,14 @@ fn map(size: usize) -> *mut u8 {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
     // SAFETY: the kernel picks the place, and only the ends of this new mapping are unmapped.
     unsafe {
-        let first = libc::mmap(null_mut(), size + HUGE_PAGE, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
+        let first = libc::mmap(
+            null_mut(),
+            size + HUGE_PAGE,
+            libc::PROT_READ | libc::PROT_WRITE,
+            flags,
+            -1,
+            0,
+        );
         if first == libc::MAP_FAILED {
             out_of_memory();
         }
@@ -84,7 +94,9 @@ fn out_of_memory() -> ! {
 }
 
 fn take_fresh(size: usize) -> usize {
-    let mut fresh = FRESH.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    let mut fresh = FRESH
+        .lock()
+        .unwrap_or_else(|poisoned| poisoned.into_inner());
     if fresh.1 - fresh.0 < size {
         let start = map(REGION).expose_provenance();
         *fresh = (start, start + REGION);
@@ -108,7 +120,9 @@ impl ThreadHeap {
     #[inline(never)]
     fn carve_anew(&self, size: usize, align: usize) -> *mut u8 {
         if size > STRETCH / 8 || align > GRAIN {
-            return std::ptr::with_exposed_provenance_mut(take_fresh(size + align - GRAIN).next_multiple_of(align));
+            return std::ptr::with_exposed_provenance_mut(
+                take_fresh(size + align - GRAIN).next_multiple_of(align),
+            );
         }
         let start = take_fresh(STRETCH);
         self.next.set(start + size);
@@ -174,9 +188,14 @@ unsafe impl GlobalAlloc for Allocator {
                 return block;
             }
             if !has_class(old) && !has_class(new) {
-                let [from, to] = [old.size(), new_size].map(|size| size.next_multiple_of(HUGE_PAGE));
+                let [from, to] =
+                    [old.size(), new_size].map(|size| size.next_multiple_of(HUGE_PAGE));
                 let moved = libc::mremap(block.cast(), from, to, libc::MREMAP_MAYMOVE);
-                return if moved == libc::MAP_FAILED { out_of_memory() } else { moved.cast() };
+                return if moved == libc::MAP_FAILED {
+                    out_of_memory()
+                } else {
+                    moved.cast()
+                };
             }
             let moved = self.alloc(new);
             moved.copy_from_nonoverlapping(block, old.size().min(new_size));
@@ -196,7 +215,9 @@ mod tests {
         for size in 2..=LARGEST_CLASS {
             let (class, block) = class_of(size);
             assert!(block >= size && block % GRAIN == 0);
-            assert!((class, block) == previous || class == previous.0 + 1 && size == previous.1 + 1);
+            assert!(
+                (class, block) == previous || class == previous.0 + 1 && size == previous.1 + 1
+            );
             previous = (class, block);
         }
     }
@@ -210,7 +231,14 @@ mod tests {
             while layout.size() < 5 * HUGE_PAGE {
                 block.add(layout.size() - 1).write(7);
                 block = Allocator.realloc(block, layout, 3 * layout.size());
-                assert_eq!((block.add(layout.size() - 1).read(), block.read(), block.addr() % 64), (7, 0, 0));
+                assert_eq!(
+                    (
+                        block.add(layout.size() - 1).read(),
+                        block.read(),
+                        block.addr() % 64
+                    ),
+                    (7, 0, 0)
+                );
                 layout = Layout::from_size_align(3 * layout.size(), 64).unwrap();
             }
             Allocator.dealloc(block, layout);

@@ -27,13 +27,21 @@ struct Leftovers {
     signal: Option<Arc<AtomicUsize>>,
 }
 
-static LEFTOVERS: Mutex<Leftovers> =
-    Mutex::new(Leftovers { paths: Vec::new(), folder: None, child: None, signal: None });
+static LEFTOVERS: Mutex<Leftovers> = Mutex::new(Leftovers {
+    paths: Vec::new(),
+    folder: None,
+    child: None,
+    signal: None,
+});
 
 /// After a signal this does not return. So a child that the same signal has ended is not reported as a failure.
 fn leftovers() -> MutexGuard<'static, Leftovers> {
     let mut leftovers = LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(signal @ 1..) = leftovers.signal.as_ref().map(|signal| signal.load(Ordering::SeqCst)) {
+    if let Some(signal @ 1..) = leftovers
+        .signal
+        .as_ref()
+        .map(|signal| signal.load(Ordering::SeqCst))
+    {
         leftovers.end_by(signal as i32);
     }
     leftovers
@@ -46,9 +54,16 @@ impl Leftovers {
             return;
         }
         let caught = self.signal.insert(Arc::default());
-        let Ok(mut signals) = signal_hook::iterator::Signals::new([0; 0]) else { return };
+        let Ok(mut signals) = signal_hook::iterator::Signals::new([0; 0]) else {
+            return;
+        };
         let handle = signals.handle();
-        let watcher = move || signals.forever().next().inspect(|&signal| leftovers().end_by(signal));
+        let watcher = move || {
+            signals
+                .forever()
+                .next()
+                .inspect(|&signal| leftovers().end_by(signal))
+        };
         if std::thread::Builder::new().spawn(watcher).is_err() {
             return;
         }
@@ -74,9 +89,14 @@ impl Leftovers {
 
     /// Passes the signal on to the child, cleans up after both, and dies of it.
     fn end_by(&mut self, signal: i32) -> ! {
-        if let Some((child, signal)) = self.child.zip(rustix::process::Signal::from_named_raw(signal)) {
+        if let Some((child, signal)) = self
+            .child
+            .zip(rustix::process::Signal::from_named_raw(signal))
+        {
             _ = rustix::process::kill_process(child, signal);
-            _ = rustix::io::retry_on_intr(|| rustix::process::waitpid(Some(child), WaitOptions::empty()));
+            _ = rustix::io::retry_on_intr(|| {
+                rustix::process::waitpid(Some(child), WaitOptions::empty())
+            });
         }
         self.remove_all();
         _ = signal_hook::low_level::emulate_default_handler(signal);
@@ -85,10 +105,15 @@ impl Leftovers {
 
     fn make_folder(&mut self) -> Result<PathBuf> {
         self.watch_signals();
-        let parent = Some(std::env::temp_dir()).filter(|folder| folder.is_dir()).unwrap_or_else(|| "/tmp".into());
+        let parent = Some(std::env::temp_dir())
+            .filter(|folder| folder.is_dir())
+            .unwrap_or_else(|| "/tmp".into());
         let parent = std::path::absolute(&parent).unwrap_or(parent);
         loop {
-            let unique = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
+            let unique = std::hash::BuildHasher::hash_one(
+                &std::hash::RandomState::new(),
+                std::process::id(),
+            );
             let folder = parent.join(format!("planum-{unique:016x}"));
             match std::fs::DirBuilder::new().mode(0o700).create(&folder) {
                 Ok(()) => {
@@ -106,7 +131,8 @@ impl Leftovers {
 fn ignored_signals() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
+    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
+        .unwrap_or(0)
 }
 
 /// Has the file at `path` removed at the end, unless it is reprieved.
@@ -130,7 +156,10 @@ pub fn remove_all() {
 pub fn temporary(name: &OsStr) -> Result<PathBuf> {
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     let mut leftovers = leftovers();
-    let folder = leftovers.folder.clone().map_or_else(|| leftovers.make_folder(), Ok)?;
+    let folder = leftovers
+        .folder
+        .clone()
+        .map_or_else(|| leftovers.make_folder(), Ok)?;
     let number = format!("{}-", COUNT.fetch_add(1, Ordering::Relaxed));
     let path = folder.join(OsString::from_iter([number.as_ref(), name]));
     leftovers.add(path.clone());
@@ -157,7 +186,9 @@ pub fn run(command: &mut Command) -> Result<ExitStatus> {
     let child = {
         let mut leftovers = leftovers();
         leftovers.watch_signals();
-        command.spawn().inspect(|child| leftovers.child = Some(Pid::from_child(child)))
+        command
+            .spawn()
+            .inspect(|child| leftovers.child = Some(Pid::from_child(child)))
     };
     let status = child.and_then(|mut child| child.wait());
     leftovers().child = None;

@@ -9,7 +9,10 @@ thread_local! {
 
 /// Writes to standard error, unless this thread's messages are being held.
 pub fn say(text: &str) {
-    if HELD_MESSAGES.with_borrow_mut(|held| held.as_mut().map(|held| *held += text)).is_none() {
+    if HELD_MESSAGES
+        .with_borrow_mut(|held| held.as_mut().map(|held| *held += text))
+        .is_none()
+    {
         say_now(text);
     }
 }

@@ -30,9 +30,18 @@ pub fn show_command(program: &OsStr, args: &[OsString]) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=/.,:".contains(c);
     let show = |word: &OsStr| match word.to_string_lossy() {
         word if !word.is_empty() && word.chars().all(is_plain) => format!(" {word}"),
-        word => format!(" \"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$")),
+        word => format!(
+            " \"{}\"",
+            word.replace('\\', "\\\\")
+                .replace('"', "\\\"")
+                .replace('$', "\\$")
+        ),
     };
-    std::iter::once(program).chain(args.iter().map(OsString::as_os_str)).map(show).collect::<String>() + "\n"
+    std::iter::once(program)
+        .chain(args.iter().map(OsString::as_os_str))
+        .map(show)
+        .collect::<String>()
+        + "\n"
 }
 
 /// The jobserver of a `make` above this process.
@@ -53,16 +62,26 @@ impl Host for RealHost {
 
     fn stamp(&mut self, path: &Path) -> Option<FileStamp> {
         let file = fs::metadata(path).ok().filter(|file| !file.is_dir())?;
-        Some(FileStamp { identity: (file.dev(), file.ino()), modified: file.mtime() })
+        Some(FileStamp {
+            identity: (file.dev(), file.ino()),
+            modified: file.mtime(),
+        })
     }
 
     fn now(&mut self) -> i64 {
-        std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs() as i64)
+        std::time::UNIX_EPOCH
+            .elapsed()
+            .map_or(0, |elapsed| elapsed.as_secs() as i64)
     }
 
     fn utc_offset(&mut self, time: i64) -> i64 {
-        let zone =
-            std::env::var("TZ").map_or_else(|_| tz::TimeZone::local(), |name| tz::TimeZone::from_posix_tz(&name));
-        zone.ok().and_then(|zone| Some(zone.find_local_time_type(time).ok()?.ut_offset())).unwrap_or(0).into()
+        let zone = std::env::var("TZ").map_or_else(
+            |_| tz::TimeZone::local(),
+            |name| tz::TimeZone::from_posix_tz(&name),
+        );
+        zone.ok()
+            .and_then(|zone| Some(zone.find_local_time_type(time).ok()?.ut_offset()))
+            .unwrap_or(0)
+            .into()
     }
 }

@@ -27,9 +27,20 @@ pub fn with_deep_stack<T>(wanted: usize, work: impl FnOnce(usize) -> T) -> T {
         return work(bytes);
     }
     let before = getrlimit(Resource::Stack);
-    let Some(current) = before.current else { return work(wanted) };
-    let raised = (wanted as u64 + MARGIN).min(before.maximum.unwrap_or(u64::MAX)).max(current);
-    let limit = setrlimit(Resource::Stack, Rlimit { current: Some(raised), ..before }).map_or(current, |()| raised);
+    let Some(current) = before.current else {
+        return work(wanted);
+    };
+    let raised = (wanted as u64 + MARGIN)
+        .min(before.maximum.unwrap_or(u64::MAX))
+        .max(current);
+    let limit = setrlimit(
+        Resource::Stack,
+        Rlimit {
+            current: Some(raised),
+            ..before
+        },
+    )
+    .map_or(current, |()| raised);
     let result = work((limit - MARGIN.min(limit / 2)).min(wanted as u64) as usize);
     // The programs that planum starts inherit the limit.
     _ = setrlimit(Resource::Stack, before);

@@ -5,7 +5,10 @@ use crate::expression::Expressions;
 use crate::types::{Place, Scalar, Type, Types};
 
 const FUNCTIONS: usize = 8;
-const UNSIGNED: Scalar = Scalar::Int { bits: 32, signed: false };
+const UNSIGNED: Scalar = Scalar::Int {
+    bits: 32,
+    signed: false,
+};
 
 const PRELUDE: &str = r#"
 #include <stdarg.h>
@@ -53,8 +56,10 @@ struct Signature {
 
 impl Signature {
     fn declaration(&self) -> String {
-        let mut params: Vec<_> =
-            self.params[..self.fixed].iter().map(|p| format!("{} {}", p.ty.name, p.name)).collect();
+        let mut params: Vec<_> = self.params[..self.fixed]
+            .iter()
+            .map(|p| format!("{} {}", p.ty.name, p.name))
+            .collect();
         params.extend((self.fixed < self.params.len()).then(|| "...".into()));
         format!("{} {}({})", self.result.name, self.name, params.join(", "))
     }
@@ -74,33 +79,65 @@ struct Generator {
 pub fn generate(mut random: Random, has_int128: bool) -> String {
     let types = Types::new(&mut random, has_int128);
     let mut text = format!("{PRELUDE}{}", types.definitions);
-    let mut generator =
-        Generator { random, types, callees: Vec::new(), variables: Vec::new(), places: Vec::new(), names: 0 };
+    let mut generator = Generator {
+        random,
+        types,
+        callees: Vec::new(),
+        variables: Vec::new(),
+        places: Vec::new(),
+        names: 0,
+    };
     for number in 0..FUNCTIONS {
         let signature = generator.signature(number);
-        let (head, body, other) = (signature.declaration(), generator.body(&signature), ["ODD", "EVEN"][number % 2]);
+        let (head, body, other) = (
+            signature.declaration(),
+            generator.body(&signature),
+            ["ODD", "EVEN"][number % 2],
+        );
         text += &format!("{head};\n#ifndef ONLY_{other}\n{head} {{\n{body}}}\n#endif\n");
         generator.callees.push(signature);
     }
-    text + &format!("#ifndef ONLY_ODD\n{RUNTIME}int main(void) {{\n{}}}\n#endif\n", generator.main())
+    text + &format!(
+        "#ifndef ONLY_ODD\n{RUNTIME}int main(void) {{\n{}}}\n#endif\n",
+        generator.main()
+    )
 }
 
 impl Generator {
     fn expressions(&mut self) -> Expressions<'_> {
-        Expressions { random: &mut self.random, types: &self.types, places: &self.places }
+        Expressions {
+            random: &mut self.random,
+            types: &self.types,
+            places: &self.places,
+        }
     }
 
     fn signature(&mut self, number: usize) -> Signature {
         let count = 1 + self.random.below(14);
-        let fixed = if self.random.one_in(4) { 1 + self.random.below(count) } else { count };
+        let fixed = if self.random.one_in(4) {
+            1 + self.random.below(count)
+        } else {
+            count
+        };
         let mut param = |at: usize| {
             let ty = self.types.any(&mut self.random);
             let is_promoted = fixed < count && at + 1 >= fixed;
-            let promoted = ty.as_scalar().filter(|_| is_promoted).map(|scalar| Type::of(scalar.promoted()));
-            Variable { name: format!("p{at}"), ty: promoted.unwrap_or(ty) }
+            let promoted = ty
+                .as_scalar()
+                .filter(|_| is_promoted)
+                .map(|scalar| Type::of(scalar.promoted()));
+            Variable {
+                name: format!("p{at}"),
+                ty: promoted.unwrap_or(ty),
+            }
         };
         let params = (0..count).map(&mut param).collect();
-        Signature { name: format!("f{number}"), result: self.types.any(&mut self.random), params, fixed }
+        Signature {
+            name: format!("f{number}"),
+            result: self.types.any(&mut self.random),
+            params,
+            fixed,
+        }
     }
 
     fn add(&mut self, variable: &Variable) {
@@ -110,8 +147,13 @@ impl Generator {
 
     /// Statements that define a variable and give a value to all its places.
     fn define(&mut self, name: &str, ty: &Type) -> String {
-        let assign = |place: Place| format!(" {} = {};", place.text, self.expressions().of(place.ty, 1));
-        format!("{} {name};{}\n", ty.name, ty.places(name).into_iter().map(assign).collect::<String>())
+        let assign =
+            |place: Place| format!(" {} = {};", place.text, self.expressions().of(place.ty, 1));
+        format!(
+            "{} {name};{}\n",
+            ty.name,
+            ty.places(name).into_iter().map(assign).collect::<String>()
+        )
     }
 
     fn body(&mut self, signature: &Signature) -> String {
@@ -119,14 +161,21 @@ impl Generator {
         let mut text = String::new();
         if let unnamed @ [_, ..] = &signature.params[signature.fixed..] {
             text += &format!("va_list list; va_start(list, p{});\n", signature.fixed - 1);
-            text.extend(
-                unnamed.iter().map(|Variable { name, ty }| format!("{0} {name} = va_arg(list, {0});\n", ty.name)),
-            );
+            text.extend(unnamed.iter().map(|Variable { name, ty }| {
+                format!("{0} {name} = va_arg(list, {0});\n", ty.name)
+            }));
         }
         signature.params.iter().for_each(|param| self.add(param));
         for number in 0..1 + self.random.below(16) {
-            let ty = if number == 0 { signature.result.clone() } else { self.types.any(&mut self.random) };
-            let variable = Variable { name: format!("v{number}"), ty };
+            let ty = if number == 0 {
+                signature.result.clone()
+            } else {
+                self.types.any(&mut self.random)
+            };
+            let variable = Variable {
+                name: format!("v{number}"),
+                ty,
+            };
             text += &self.define(&variable.name, &variable.ty);
             self.add(&variable);
         }
@@ -136,18 +185,30 @@ impl Generator {
     }
 
     fn main(&mut self) -> String {
-        let counter = Variable { name: "round".into(), ty: Type::of(UNSIGNED) };
+        let counter = Variable {
+            name: "round".into(),
+            ty: Type::of(UNSIGNED),
+        };
         (self.variables, self.places) = (Vec::new(), counter.ty.places(&counter.name));
-        let calls = self
-            .callees
-            .clone()
-            .into_iter()
-            .map(|callee| format!("fuel = 30; {} printf(\"{} %llx\\n\", sum);\n", self.call(&callee), callee.name));
-        format!("for (u32 round = 0; round < 4; round++) {{\n{}}}\n", calls.collect::<String>())
+        let calls = self.callees.clone().into_iter().map(|callee| {
+            format!(
+                "fuel = 30; {} printf(\"{} %llx\\n\", sum);\n",
+                self.call(&callee),
+                callee.name
+            )
+        });
+        format!(
+            "for (u32 round = 0; round < 4; round++) {{\n{}}}\n",
+            calls.collect::<String>()
+        )
     }
 
     fn variable_of(&mut self, ty: &Type) -> Option<String> {
-        let fitting: Vec<_> = self.variables.iter().filter(|variable| variable.ty.name == ty.name).collect();
+        let fitting: Vec<_> = self
+            .variables
+            .iter()
+            .filter(|variable| variable.ty.name == ty.name)
+            .collect();
         (!fitting.is_empty()).then(|| self.random.pick(&fitting).name.clone())
     }
 
@@ -173,7 +234,9 @@ impl Generator {
     }
 
     fn statements(&mut self, depth: usize) -> String {
-        (0..1 + self.random.below(3)).map(|_| self.statement(depth)).collect()
+        (0..1 + self.random.below(3))
+            .map(|_| self.statement(depth))
+            .collect()
     }
 
     fn statement(&mut self, depth: usize) -> String {
@@ -196,18 +259,34 @@ impl Generator {
         let Variable { name, ty } = self.random.pick(&self.variables);
         let other = self.variable_of(&ty).expect("there is at least that one");
         if !ty.is_vector {
-            return format!("{{ {} kept = {name}; {name} = {other}; {other} = kept; }}\n", ty.name);
+            return format!(
+                "{{ {} kept = {name}; {name} = {other}; {other} = kept; }}\n",
+                ty.name
+            );
         }
-        let operators: &[&str] =
-            if matches!(ty.lane(), Scalar::Float(_)) { &["+", "-", "*"] } else { &["+", "-", "*", "^", "&"] };
-        let operand = if self.random.one_in(3) { self.expressions().of(ty.lane(), 0) } else { other };
-        format!("{name} = {name} {} {operand};\n", self.random.pick(operators))
+        let operators: &[&str] = if matches!(ty.lane(), Scalar::Float(_)) {
+            &["+", "-", "*"]
+        } else {
+            &["+", "-", "*", "^", "&"]
+        };
+        let operand = if self.random.one_in(3) {
+            self.expressions().of(ty.lane(), 0)
+        } else {
+            other
+        };
+        format!(
+            "{name} = {name} {} {operand};\n",
+            self.random.pick(operators)
+        )
     }
 
     fn control(&mut self, depth: usize) -> String {
         self.names += 1;
-        let (n, condition, selector) =
-            (self.names, self.expressions().condition(1), self.expressions().of(UNSIGNED, 0));
+        let (n, condition, selector) = (
+            self.names,
+            self.expressions().condition(1),
+            self.expressions().of(UNSIGNED, 0),
+        );
         let (first, second) = (self.statements(depth), self.statements(depth));
         match self.random.below(7) {
             0 | 1 => format!("if ({condition}) {{\n{first}}} else {{\n{second}}}\n"),
@@ -228,10 +307,17 @@ impl Generator {
                 let step = self.random.pick(&[1, 1, 3, 1000]);
                 let cases: String = (0..2 + self.random.below(7))
                     .map(|case| {
-                        format!("case {}: {}{}", case * step, self.statement(0), self.random.pick(&["break;", ""]))
+                        format!(
+                            "case {}: {}{}",
+                            case * step,
+                            self.statement(0),
+                            self.random.pick(&["break;", ""])
+                        )
                     })
                     .collect();
-                format!("switch ({selector} % 10 * {step}) {{\n{cases}{first}default:\n{second}}}\n")
+                format!(
+                    "switch ({selector} % 10 * {step}) {{\n{cases}{first}default:\n{second}}}\n"
+                )
             }
         }
     }

@@ -19,7 +19,10 @@ impl Scalar {
     /// The type in which it is passed as a variadic argument.
     pub fn promoted(self) -> Scalar {
         match self {
-            Scalar::Int { bits: ..32, .. } => Scalar::Int { bits: 32, signed: true },
+            Scalar::Int { bits: ..32, .. } => Scalar::Int {
+                bits: 32,
+                signed: true,
+            },
             Scalar::Float("float") => Scalar::Float("double"),
             wide => wide,
         }
@@ -43,7 +46,14 @@ pub struct Type {
 
 impl Type {
     pub fn of(ty: Scalar) -> Type {
-        Type { name: ty.name(), leaves: vec![Place { text: String::new(), ty }], is_vector: false }
+        Type {
+            name: ty.name(),
+            leaves: vec![Place {
+                text: String::new(),
+                ty,
+            }],
+            is_vector: false,
+        }
     }
 
     pub fn as_scalar(&self) -> Option<Scalar> {
@@ -55,7 +65,13 @@ impl Type {
     }
 
     pub fn places(&self, object: &str) -> Vec<Place> {
-        self.leaves.iter().map(|leaf| Place { text: format!("{object}{}", leaf.text), ty: leaf.ty }).collect()
+        self.leaves
+            .iter()
+            .map(|leaf| Place {
+                text: format!("{object}{}", leaf.text),
+                ty: leaf.ty,
+            })
+            .collect()
     }
 }
 
@@ -68,15 +84,30 @@ pub struct Types {
 impl Types {
     /// A few scalar types, used again and again, make for chains of operations without a conversion.
     pub fn new(random: &mut Random, has_int128: bool) -> Types {
-        let widths: &[u32] = if has_int128 { &[8, 16, 32, 32, 64, 64, 128] } else { &[8, 16, 32, 32, 64] };
+        let widths: &[u32] = if has_int128 {
+            &[8, 16, 32, 32, 64, 64, 128]
+        } else {
+            &[8, 16, 32, 32, 64]
+        };
         let scalar = |random: &mut Random| match random.one_in(3) {
             true => Scalar::Float(random.pick(&["float", "double", "double", "long double"])),
-            false => Scalar::Int { bits: random.pick(widths), signed: random.one_in(2) },
+            false => Scalar::Int {
+                bits: random.pick(widths),
+                signed: random.one_in(2),
+            },
         };
         let scalars = (0..2 + random.below(8)).map(|_| scalar(random)).collect();
-        let mut types = Types { scalars, compounds: Vec::new(), definitions: String::new() };
+        let mut types = Types {
+            scalars,
+            compounds: Vec::new(),
+            definitions: String::new(),
+        };
         for number in 0..5 {
-            let compound = if random.one_in(4) { types.vector(random, number) } else { types.record(random, number) };
+            let compound = if random.one_in(4) {
+                types.vector(random, number)
+            } else {
+                types.record(random, number)
+            };
             types.compounds.push(compound);
         }
         types
@@ -95,12 +126,39 @@ impl Types {
     }
 
     fn vector(&mut self, random: &mut Random, number: usize) -> Type {
-        let unsigned = |bits| (Scalar::Int { bits, signed: false }, 128 / bits);
+        let unsigned = |bits| {
+            (
+                Scalar::Int {
+                    bits,
+                    signed: false,
+                },
+                128 / bits,
+            )
+        };
         let floats = [(Scalar::Float("float"), 4), (Scalar::Float("double"), 2)];
-        let (ty, lanes) = random.pick(&[unsigned(8), unsigned(16), unsigned(32), unsigned(64), floats[0], floats[1]]);
-        self.definitions += &format!("typedef {} t{number} __attribute__((vector_size(16)));\n", ty.name());
-        let leaves = (0..lanes).map(|lane| Place { text: format!("[{lane}]"), ty }).collect();
-        Type { name: format!("t{number}"), leaves, is_vector: true }
+        let (ty, lanes) = random.pick(&[
+            unsigned(8),
+            unsigned(16),
+            unsigned(32),
+            unsigned(64),
+            floats[0],
+            floats[1],
+        ]);
+        self.definitions += &format!(
+            "typedef {} t{number} __attribute__((vector_size(16)));\n",
+            ty.name()
+        );
+        let leaves = (0..lanes)
+            .map(|lane| Place {
+                text: format!("[{lane}]"),
+                ty,
+            })
+            .collect();
+        Type {
+            name: format!("t{number}"),
+            leaves,
+            is_vector: true,
+        }
     }
 
     fn record(&mut self, random: &mut Random, number: usize) -> Type {
@@ -109,17 +167,32 @@ impl Types {
             let ty = Some(self.any(random)).filter(|ty| ty.leaves.len() <= 6);
             let ty = ty.unwrap_or_else(|| Type::of(self.scalar(random)));
             let (suffix, paths) = match (random.below(5), ty.as_scalar()) {
-                (0, Some(Scalar::Int { bits: bits @ ..=64, .. })) => {
-                    (format!(" : {}", 1 + random.below(bits as usize)), vec![""])
-                }
+                (
+                    0,
+                    Some(Scalar::Int {
+                        bits: bits @ ..=64, ..
+                    }),
+                ) => (format!(" : {}", 1 + random.below(bits as usize)), vec![""]),
                 (1, Some(_)) => ("[3]".into(), vec!["[0]", "[1]", "[2]"]),
                 _ => (String::new(), vec![""]),
             };
             members += &format!("{} m{member}{suffix}; ", ty.name);
-            leaves.extend(paths.iter().flat_map(|path| ty.places(&format!(".m{member}{path}"))));
+            leaves.extend(
+                paths
+                    .iter()
+                    .flat_map(|path| ty.places(&format!(".m{member}{path}"))),
+            );
         }
-        let packing = if random.one_in(6) { "__attribute__((packed)) " } else { "" };
+        let packing = if random.one_in(6) {
+            "__attribute__((packed)) "
+        } else {
+            ""
+        };
         self.definitions += &format!("typedef struct {packing}{{ {members}}} t{number};\n");
-        Type { name: format!("t{number}"), leaves, is_vector: false }
+        Type {
+            name: format!("t{number}"),
+            leaves,
+            is_vector: false,
+        }
     }
 }

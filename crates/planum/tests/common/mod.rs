@@ -32,9 +32,16 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn of(command: &mut Command) -> Outcome {
-        let output = command.stdin(Stdio::null()).output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        let output = command
+            .stdin(Stdio::null())
+            .output()
+            .unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Outcome { status: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
+        Outcome {
+            status: output.status.code(),
+            out: text(&output.stdout),
+            err: text(&output.stderr),
+        }
     }
 
     /// The output of a command that must succeed without a word.
@@ -46,7 +53,10 @@ impl Outcome {
 
     #[track_caller]
     pub fn refused(self, message: &str) {
-        assert!(self.status == Some(1) && self.err.contains(message), "expected '{message}' in {self:?}");
+        assert!(
+            self.status == Some(1) && self.err.contains(message),
+            "expected '{message}' in {self:?}"
+        );
     }
 }
 
@@ -55,10 +65,16 @@ pub struct Scratch(pub PathBuf);
 impl Scratch {
     pub fn with(files: &[(&str, &str)]) -> Scratch {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let name = format!("{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        let name = format!(
+            "{}-{}",
+            std::process::id(),
+            COUNT.fetch_add(1, Ordering::Relaxed)
+        );
         let scratch = Scratch(Path::new(env!("CARGO_TARGET_TMPDIR")).join(name));
         std::fs::create_dir_all(scratch.0.join("tmp")).unwrap();
-        files.iter().for_each(|(name, text)| scratch.write(name, text));
+        files
+            .iter()
+            .for_each(|(name, text)| scratch.write(name, text));
         scratch
     }
 
@@ -79,12 +95,28 @@ impl Scratch {
     /// It must leave no temporary file.
     #[track_caller]
     pub fn shell(&self, script: &str) -> Outcome {
-        let path = format!("{}:{}", Path::new(PLANUM).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}",
+            Path::new(PLANUM).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
         let mut command = Command::new("sh");
-        command.args(["-c", script]).current_dir(&self.0).env("PATH", path).env("TMPDIR", self.0.join("tmp"));
-        let outcome =
-            Outcome::of(command.env("ROOT", repository()).env_remove("MAKEFLAGS").env_remove("CARGO_MAKEFLAGS"));
-        assert_eq!(self.0.join("tmp").read_dir().unwrap().count(), 0, "'{script}' left temporary files: {outcome:?}");
+        command
+            .args(["-c", script])
+            .current_dir(&self.0)
+            .env("PATH", path)
+            .env("TMPDIR", self.0.join("tmp"));
+        let outcome = Outcome::of(
+            command
+                .env("ROOT", repository())
+                .env_remove("MAKEFLAGS")
+                .env_remove("CARGO_MAKEFLAGS"),
+        );
+        assert_eq!(
+            self.0.join("tmp").read_dir().unwrap().count(),
+            0,
+            "'{script}' left temporary files: {outcome:?}"
+        );
         outcome
     }
 }

@@ -10,7 +10,10 @@ impl Random {
     }
 
     pub fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        self.0 = self
+            .0
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
         (self.0 >> 33) as usize % limit
     }
 
@@ -25,7 +28,9 @@ impl Random {
 
 /// The first few seeds, or those that `PLANUM_SEEDS=FIRST:LAST` asks for.
 pub fn seeds(usual_count: u64) -> RangeInclusive<u64> {
-    let Ok(wanted) = std::env::var("PLANUM_SEEDS") else { return 1..=usual_count };
+    let Ok(wanted) = std::env::var("PLANUM_SEEDS") else {
+        return 1..=usual_count;
+    };
     let (first, last) = wanted.split_once(':').expect("PLANUM_SEEDS is FIRST:LAST");
     first.parse().unwrap()..=last.parse().unwrap()
 }

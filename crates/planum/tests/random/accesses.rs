@@ -54,7 +54,8 @@ int main(void) {
 
 pub fn program(random: &mut Random) -> String {
     let mut text = PRELUDE.to_string();
-    let parameters = "u32 *p, u32 *q, struct record *r, struct record *s, unsigned char *c, float *f, u32 k";
+    let parameters =
+        "u32 *p, u32 *q, struct record *r, struct record *s, unsigned char *c, float *f, u32 k";
     for number in 0..FUNCTIONS {
         // A few places, used again and again, make for many redundancies.
         let places = (0..2 + random.below(7)).map(|_| place(random)).collect();
@@ -63,33 +64,70 @@ pub fn program(random: &mut Random) -> String {
         text += "x += y * 3 + heap[1] + pair.a + t.u.half[1];\nfree(heap);\nreturn x;\n}\n";
     }
     let names: Vec<String> = (0..FUNCTIONS).map(|number| format!("f{number}")).collect();
-    text + &format!("u32 (*volatile all[])({parameters}) = {{{}}};\n{DRIVER}", names.join(", "))
+    text + &format!(
+        "u32 (*volatile all[])({parameters}) = {{{}}};\n{DRIVER}",
+        names.join(", ")
+    )
 }
 
 fn record(random: &mut Random) -> &'static str {
-    random.pick(&["r->", "r->", "s->", "own.", "own.", "r->next->", "records[1]."])
+    random.pick(&[
+        "r->",
+        "r->",
+        "s->",
+        "own.",
+        "own.",
+        "r->next->",
+        "records[1].",
+    ])
 }
 
 fn union(random: &mut Random) -> String {
-    if random.one_in(2) { random.pick(&["w", "t.u"]).into() } else { format!("{}u", record(random)) }
+    if random.one_in(2) {
+        random.pick(&["w", "t.u"]).into()
+    } else {
+        format!("{}u", record(random))
+    }
 }
 
 fn pair(random: &mut Random) -> String {
-    if random.one_in(3) { "pair".into() } else { format!("{}{}", record(random), random.pick(&["low", "high"])) }
+    if random.one_in(3) {
+        "pair".into()
+    } else {
+        format!("{}{}", record(random), random.pick(&["low", "high"]))
+    }
 }
 
 fn place(random: &mut Random) -> String {
     let index = random.pick(&["0", "1", "2", "i", "i + 1", "x & 3"]);
     match random.below(8) {
-        0..=2 => format!("{}[{index}]", random.pick(&["p", "q", "p", "words", "local", "heap", "c"])),
+        0..=2 => format!(
+            "{}[{index}]",
+            random.pick(&["p", "q", "p", "words", "local", "heap", "c"])
+        ),
         3 => format!("{}.{}", pair(random), random.pick(&["a", "b"])),
-        4 => format!("{}{}", record(random), random.pick(&["x", "y", "z", "list[1]", "list[i]"])),
+        4 => format!(
+            "{}{}",
+            record(random),
+            random.pick(&["x", "y", "z", "list[1]", "list[i]"])
+        ),
         5 | 6 => format!(
             "{}.{}",
             union(random),
-            random.pick(&["whole", "half[0]", "half[1]", "quarter[1]", "quarter[2]", "byte[2]", "byte[7]", "pair.b"])
+            random.pick(&[
+                "whole",
+                "half[0]",
+                "half[1]",
+                "quarter[1]",
+                "quarter[2]",
+                "byte[2]",
+                "byte[7]",
+                "pair.b"
+            ])
         ),
-        _ => random.pick(&["hidden", "shared", "cell", "*walk", "*kept"]).into(),
+        _ => random
+            .pick(&["hidden", "shared", "cell", "*walk", "*kept"])
+            .into(),
     }
 }
 
@@ -100,7 +138,11 @@ struct Writer<'r> {
 
 impl Writer<'_> {
     fn place(&mut self) -> String {
-        if self.random.one_in(6) { place(self.random) } else { self.random.pick(&self.places) }
+        if self.random.one_in(6) {
+            place(self.random)
+        } else {
+            self.random.pick(&self.places)
+        }
     }
 
     fn value(&mut self) -> String {
@@ -113,14 +155,20 @@ impl Writer<'_> {
     }
 
     fn block(&mut self, depth: usize, most: usize) -> String {
-        (0..1 + most / 3 + self.random.below(most)).map(|_| self.statement(depth) + "\n").collect()
+        (0..1 + most / 3 + self.random.below(most))
+            .map(|_| self.statement(depth) + "\n")
+            .collect()
     }
 
     fn statement(&mut self, depth: usize) -> String {
         let bit = 1 << self.random.below(5);
         match self.random.below(if depth == 0 { 13 } else { 17 }) {
             0..=4 => format!("{} = {};", self.place(), self.value()),
-            5..=8 => format!("{0} = {0} * 5 + {1};", self.random.pick(&["x", "y"]), self.place()),
+            5..=8 => format!(
+                "{0} = {0} * 5 + {1};",
+                self.random.pick(&["x", "y"]),
+                self.place()
+            ),
             9 | 10 => self.transfer(),
             11 | 12 => self.other(),
             13 => format!("if (k & {bit}) {{\n{}}}", self.block(depth - 1, 2)),
@@ -130,7 +178,11 @@ impl Writer<'_> {
                 self.block(depth - 1, 2),
                 self.block(depth - 1, 2)
             ),
-            15 => format!("for (int i = 0; i < (int)(k % {}); i++) {{\n{}}}", 3 + bit % 2, self.block(depth - 1, 3)),
+            15 => format!(
+                "for (int i = 0; i < (int)(k % {}); i++) {{\n{}}}",
+                3 + bit % 2,
+                self.block(depth - 1, 3)
+            ),
             _ => {
                 let [a, b, c] = [(); 3].map(|()| self.block(depth - 1, 1));
                 format!("switch (k % 5) {{\ncase 0: {a}case 1: {b}break;\ncase 3: {c}}}")
@@ -140,22 +192,48 @@ impl Writer<'_> {
 
     fn transfer(&mut self) -> String {
         let random = &mut *self.random;
-        let [to, from] = [(); 2].map(|()| random.pick(&["p", "q", "local", "heap", "r->list", "own.list"]));
-        let (size, [a, b]) = (random.pick(&["4", "8", "12", "6", "k % 9"]), [(); 2].map(|()| record(random)));
+        let [to, from] =
+            [(); 2].map(|()| random.pick(&["p", "q", "local", "heap", "r->list", "own.list"]));
+        let (size, [a, b]) = (
+            random.pick(&["4", "8", "12", "6", "k % 9"]),
+            [(); 2].map(|()| record(random)),
+        );
         match random.below(8) {
             0 => format!("{} = {};", pair(random), pair(random)),
             1 => format!("{} = swap({});", pair(random), pair(random)),
             2 => format!("{} = {};", union(random), union(random)),
             3 => format!("memmove({to} + {}, {from}, {size});", random.below(2)),
-            4 => format!("memset({to} + {}, {}, {size});", random.below(2), random.pick(&["0", "1", "k"])),
-            5 => format!("memmove(&{a}low, &{b}low, {});", random.pick(&["16", "24", "44"])),
-            6 => random.pick(&["own = *r;", "*s = own;", "*r = *s;", "{ struct record copy = *r; *s = copy; }"]).into(),
+            4 => format!(
+                "memset({to} + {}, {}, {size});",
+                random.below(2),
+                random.pick(&["0", "1", "k"])
+            ),
+            5 => format!(
+                "memmove(&{a}low, &{b}low, {});",
+                random.pick(&["16", "24", "44"])
+            ),
+            6 => random
+                .pick(&[
+                    "own = *r;",
+                    "*s = own;",
+                    "*r = *s;",
+                    "{ struct record copy = *r; *s = copy; }",
+                ])
+                .into(),
             _ => format!("memcpy(&y, (char *){from} + {}, 4);", random.below(7)),
         }
     }
 
     fn other(&mut self) -> String {
-        let pointer = self.random.pick(&["p", "q + 1", "&cell", "local + 1", "heap", "&pair.b", "&shared"]);
+        let pointer = self.random.pick(&[
+            "p",
+            "q + 1",
+            "&cell",
+            "local + 1",
+            "heap",
+            "&pair.b",
+            "&shared",
+        ]);
         match self.random.below(11) {
             0 => "opaque(x);".into(),
             1 => format!("keep({pointer});"),

@@ -23,12 +23,36 @@ typedef unsigned long long u64;
 pub fn program(random: &mut Random) -> String {
     let (mut text, mut calls) = (PRELUDE.to_string(), String::new());
     for number in 0..FUNCTIONS {
-        let element = random.pick(&["unsigned", "unsigned", "int", "u64", "unsigned short", "short", "unsigned char"]);
-        let scalar = if random.one_in(4) { random.pick(&["u64", "unsigned char", "int"]) } else { element };
-        let index = random.pick(&["int", "int", "unsigned", "long", "u64", "short", "unsigned char"]);
-        let body: String = (0..1 + random.below(3)).map(|_| statement(random)).collect();
-        let (code, result) =
-            (make_loop(random, &body), random.pick(&["0", "x", "x + 3ull * y + 5ull * z", "y + 1ull * i"]));
+        let element = random.pick(&[
+            "unsigned",
+            "unsigned",
+            "int",
+            "u64",
+            "unsigned short",
+            "short",
+            "unsigned char",
+        ]);
+        let scalar = if random.one_in(4) {
+            random.pick(&["u64", "unsigned char", "int"])
+        } else {
+            element
+        };
+        let index = random.pick(&[
+            "int",
+            "int",
+            "unsigned",
+            "long",
+            "u64",
+            "short",
+            "unsigned char",
+        ]);
+        let body: String = (0..1 + random.below(3))
+            .map(|_| statement(random))
+            .collect();
+        let (code, result) = (
+            make_loop(random, &body),
+            random.pick(&["0", "x", "x + 3ull * y + 5ull * z", "y + 1ull * i"]),
+        );
         text += &format!(
             "__attribute__((noipa)) u64 f{number}({index} n, {element} *a, {element} *b, {scalar} x, {scalar} y, {scalar} z) {{
                 {index} i = 0; {element} *p = a;\n{code}\nend: return {result};\n}}\n"
@@ -47,7 +71,10 @@ fn make_loop(random: &mut Random, body: &str) -> String {
         3 => format!("for (; i <= {limit}; i += 2, p++) {{\n{body}}}"),
         4 => format!("for (; p != a + {limit}; p++) {{\n{body}}}"),
         5 => format!("for (p += {limit}; p > a; p--, i++) {{\n{body}}}"),
-        6 => format!("if (x & 1) goto inside;\nfor (; i < {limit}; i++) {{\n{}inside:\n{body}}}", statement(random)),
+        6 => format!(
+            "if (x & 1) goto inside;\nfor (; i < {limit}; i++) {{\n{}inside:\n{body}}}",
+            statement(random)
+        ),
         _ => format!("for (; i < {limit}; i++, p++) {{\n{body}}}"),
     }
 }
@@ -72,8 +99,18 @@ fn place(random: &mut Random) -> &'static str {
 /// Arithmetic is unsigned, so that it may wrap.
 fn expression(random: &mut Random, depth: usize) -> String {
     if depth == 0 || random.one_in(3) {
-        let (scalar, constant) = (random.pick(&SCALARS), random.pick(&["0", "1", "7", "255", "-2", "40000"]));
-        let leaves = [place(random), place(random), place(random), scalar, constant, "i"];
+        let (scalar, constant) = (
+            random.pick(&SCALARS),
+            random.pick(&["0", "1", "7", "255", "-2", "40000"]),
+        );
+        let leaves = [
+            place(random),
+            place(random),
+            place(random),
+            scalar,
+            constant,
+            "i",
+        ];
         return random.pick(&leaves).into();
     }
     let [a, b] = [(); 2].map(|()| expression(random, depth - 1));
@@ -82,7 +119,10 @@ fn expression(random: &mut Random, depth: usize) -> String {
         0 => format!("({a} >> {})", random.pick(&[1, 7, 15])),
         1 => format!("({a} {test} {b})"),
         2 => format!("({a} {test} {b} ? {} : {b})", expression(random, 0)),
-        3 => format!("({}){a}", random.pick(&["signed char", "unsigned short", "int"])),
+        3 => format!(
+            "({}){a}",
+            random.pick(&["signed char", "unsigned short", "int"])
+        ),
         _ => format!(
             "(({}){a} {} {b})",
             random.pick(&["unsigned", "unsigned", "u64"]),
@@ -92,9 +132,16 @@ fn expression(random: &mut Random, depth: usize) -> String {
 }
 
 fn statement(random: &mut Random) -> String {
-    let (value, scalar, other) = (expression(random, 2), random.pick(&SCALARS), random.pick(&SCALARS));
+    let (value, scalar, other) = (
+        expression(random, 2),
+        random.pick(&SCALARS),
+        random.pick(&SCALARS),
+    );
     match random.below(16) {
-        0..=2 => format!("{scalar} = (0u + {scalar}) {} {value};\n", random.pick(&["+", "+", "^", "|"])),
+        0..=2 => format!(
+            "{scalar} = (0u + {scalar}) {} {value};\n",
+            random.pick(&["+", "+", "^", "|"])
+        ),
         3 => format!("{scalar} = {other} = (0u + {scalar}) + {other};\n"),
         4 => format!("{scalar} = {value};\n"),
         5 => format!("if ({value} % 3 == 1) {}", statement(random)),

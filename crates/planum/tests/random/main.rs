@@ -17,12 +17,31 @@ fn compare(generate: fn(&mut Random) -> String, usual_count: u64, pass: &str) ->
     let mut remarks = String::new();
     for seed in seeds(usual_count) {
         let scratch = Scratch::with(&[("random.c", &generate(&mut Random::seeded(seed)))]);
-        let target = if seed % 4 == 0 { "mips-linux-gnu" } else { "x86_64-linux-gnu" };
+        let target = if seed % 4 == 0 {
+            "mips-linux-gnu"
+        } else {
+            "x86_64-linux-gnu"
+        };
         let level = if seed % 7 == 0 { "-Os" } else { "-O2" };
-        let run = |flags: &str| scratch.shell(&format!("planum run -w --target={target} random.c {flags}"));
-        let (expected, actual) = (run("-O0").ok(), run(&format!("{level} -fverify-ir -Rpass={pass} -Rpass=vectorize")));
-        let difference = expected.lines().zip(actual.out.lines()).find(|(a, b)| a != b);
-        let errors: String = actual.err.lines().filter(|line| !line.contains("remark:")).take(3).collect();
+        let run = |flags: &str| {
+            scratch.shell(&format!("planum run -w --target={target} random.c {flags}"))
+        };
+        let (expected, actual) = (
+            run("-O0").ok(),
+            run(&format!(
+                "{level} -fverify-ir -Rpass={pass} -Rpass=vectorize"
+            )),
+        );
+        let difference = expected
+            .lines()
+            .zip(actual.out.lines())
+            .find(|(a, b)| a != b);
+        let errors: String = actual
+            .err
+            .lines()
+            .filter(|line| !line.contains("remark:"))
+            .take(3)
+            .collect();
         assert!(
             expected == actual.out,
             "seed {seed}, {level} for {target} in {:?}: {difference:?} {errors}",
@@ -36,7 +55,13 @@ fn compare(generate: fn(&mut Random) -> String, usual_count: u64, pass: &str) ->
 #[test]
 fn memory_accesses_keep_their_meaning() {
     let remarks = compare(accesses::program, 12, "load-elim");
-    for kind in ["an earlier store or load", "every path", "the one path", "put together", "nothing reads it"] {
+    for kind in [
+        "an earlier store or load",
+        "every path",
+        "the one path",
+        "put together",
+        "nothing reads it",
+    ] {
         assert!(remarks.contains(kind), "no program had a case of '{kind}'");
     }
 }
@@ -54,7 +79,14 @@ fn single_loops_keep_their_meaning() {
 #[test]
 fn loop_nests_keep_their_meaning() {
     let remarks = compare(nests::program, 12, "loop-permute");
-    for kind in ["reordered", "reversed", "split", "one cell", "tiles", "vectorized"] {
+    for kind in [
+        "reordered",
+        "reversed",
+        "split",
+        "one cell",
+        "tiles",
+        "vectorized",
+    ] {
         assert!(remarks.contains(kind), "no program had a case of '{kind}'");
     }
 }
@@ -71,10 +103,20 @@ fn trips_blocks_are_split_to_any_limits() {
             ("exits", [2, 3, 8]),
             ("bank-ports", [3, 4, 8]),
         ];
-        let flags: Vec<String> =
-            limits.iter().map(|(name, sizes)| format!("-mblock-{name}={}", random.pick(sizes))).collect();
-        let run = |flags: &str| scratch.shell(&format!("planum run -w --target=trips random.c {flags}")).ok();
+        let flags: Vec<String> = limits
+            .iter()
+            .map(|(name, sizes)| format!("-mblock-{name}={}", random.pick(sizes)))
+            .collect();
+        let run = |flags: &str| {
+            scratch
+                .shell(&format!("planum run -w --target=trips random.c {flags}"))
+                .ok()
+        };
         let expected = run("-O0");
-        assert_eq!(run(&format!("-O{} {}", seed % 3, flags.join(" "))), expected, "seed {seed}, {flags:?}");
+        assert_eq!(
+            run(&format!("-O{} {}", seed % 3, flags.join(" "))),
+            expected,
+            "seed {seed}, {flags:?}"
+        );
     }
 }

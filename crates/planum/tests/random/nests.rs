@@ -42,7 +42,16 @@ pub fn program(random: &mut Random) -> String {
         let index = random.pick(&["int", "int", "unsigned", "size_t", "long"]);
         let (depth, is_flat) = (random.pick(&[1, 2, 2, 2, 3, 3]), random.one_in(2));
         let (is_tame, has_do_loops) = (!random.one_in(3), random.one_in(4));
-        let nest = Writer { random, element, index, depth, is_flat, is_tame, has_do_loops }.nest(0);
+        let nest = Writer {
+            random,
+            element,
+            index,
+            depth,
+            is_flat,
+            is_tame,
+            has_do_loops,
+        }
+        .nest(0);
         text += &format!(
             "__attribute__((noipa)) unsigned f{number}({index} n, {index} m, {index} ld, {element} *a, {element} *b, {element} *c) {{\n"
         );
@@ -69,27 +78,50 @@ struct Writer<'r> {
 
 impl Writer<'_> {
     fn header(&mut self, level: usize) -> String {
-        let (i, limit) = (INDICES[level], self.random.pick(&["n", "m", "n", "m", "20"]));
-        let outer = if level == 0 { limit } else { INDICES[self.random.below(level)] };
+        let (i, limit) = (
+            INDICES[level],
+            self.random.pick(&["n", "m", "n", "m", "20"]),
+        );
+        let outer = if level == 0 {
+            limit
+        } else {
+            INDICES[self.random.below(level)]
+        };
         match self.random.below(14) {
             0 => format!("for ({i} = 1; {i} <= {limit}; {i}++)"),
             1 => format!("for ({i} = 0; {i} != {limit}; {i}++)"),
             2 => format!("for ({i} = {limit}; {i} > 0; {i}--)"),
             3 => format!("for ({i} = {limit}; {i}-- > 0;)"),
-            4 => format!("for ({i} = 0; {i} < {limit}; {i} += {})", 2 + self.random.below(2)),
-            5 => format!("for ({i} = 0; {i} {} {outer}; {i}++)", self.random.pick(&["<", "<="])),
-            6 if level > 0 => format!("for ({i} = {outer} + {}; {i} < {limit}; {i}++)", self.random.below(2)),
+            4 => format!(
+                "for ({i} = 0; {i} < {limit}; {i} += {})",
+                2 + self.random.below(2)
+            ),
+            5 => format!(
+                "for ({i} = 0; {i} {} {outer}; {i}++)",
+                self.random.pick(&["<", "<="])
+            ),
+            6 if level > 0 => format!(
+                "for ({i} = {outer} + {}; {i} < {limit}; {i}++)",
+                self.random.below(2)
+            ),
             _ => format!("for ({i} = 0; {i} < {limit}; {i}++)"),
         }
     }
 
     fn make_loop(&mut self, level: usize, body: &str) -> String {
         let (i, limit) = (INDICES[level], self.random.pick(&["n", "m", "20"]));
-        let outer = if level == 0 { "0" } else { INDICES[self.random.below(level)] };
+        let outer = if level == 0 {
+            "0"
+        } else {
+            INDICES[self.random.below(level)]
+        };
         match self.random.below(if self.has_do_loops { 6 } else { 100 }) {
             0 => format!("{i} = 0; do {{\n{body}}} while (++{i} < {limit});\n"),
             1 => format!("{i} = {limit} + 1; do {{\n{body}}} while (--{i});\n"),
-            2 => format!("{i} = {outer}; do {{\n{body}}} while (({i} += {}) <= {limit});\n", 1 + self.random.below(2)),
+            2 => format!(
+                "{i} = {outer}; do {{\n{body}}} while (({i} += {}) <= {limit});\n",
+                1 + self.random.below(2)
+            ),
             3 => format!("{i} = 0; do {{\n{body}}} while ({i}++ < {limit});\n"),
             // It goes on from where the last loop with this index ended.
             4 => format!("for (; {i} < {limit}; {i}++) {{\n{body}}}\n"),
@@ -98,7 +130,11 @@ impl Writer<'_> {
     }
 
     fn subscript(&mut self, levels: usize, usual: usize) -> String {
-        let i = INDICES[if self.random.one_in(4) { self.random.below(levels) } else { usual }];
+        let i = INDICES[if self.random.one_in(4) {
+            self.random.below(levels)
+        } else {
+            usual
+        }];
         match self.random.below(if self.is_tame { 24 } else { 10 }) {
             0 | 1 => format!("({i} + {})", 1 + self.random.below(2)),
             2 if matches!(self.index, "int" | "long") => format!("({i} - 1)"),
@@ -119,7 +155,10 @@ impl Writer<'_> {
             &["b", "c", "b"]
         });
         let usual = self.random.below(levels.max(2) - 1);
-        let (row, column) = (self.subscript(levels, levels - 1), self.subscript(levels, usual));
+        let (row, column) = (
+            self.subscript(levels, levels - 1),
+            self.subscript(levels, usual),
+        );
         match self.is_flat {
             true => format!("{array}[{row} * ld + {column}]"),
             false => format!("(({} (*)[ROW]){array})[{row}][{column}]", self.element),
@@ -129,7 +168,11 @@ impl Writer<'_> {
     /// Floats shrink, so that they stay finite, and round differently in any other order.
     fn expression(&mut self, levels: usize) -> String {
         let [x, y] = [(); 2].map(|()| self.access(levels, false));
-        let factor = if self.element.starts_with("unsigned") { "3u".into() } else { format!("({})0.3", self.element) };
+        let factor = if self.element.starts_with("unsigned") {
+            "3u".into()
+        } else {
+            format!("({})0.3", self.element)
+        };
         match self.random.below(6) {
             0 => x,
             1 => format!("{x} * {factor} + (int){}", INDICES[levels - 1]),
@@ -141,11 +184,19 @@ impl Writer<'_> {
     fn statement(&mut self, levels: usize) -> String {
         let (target, value) = (self.access(levels, true), self.expression(levels));
         match self.random.below(10) {
-            0 => format!("if ({} > 9) {target} = {value};\n", self.access(levels, false)),
-            1 => format!("total {}= {} > 7;\n", self.random.pick(&["+", "^", "+", "-"]), self.access(levels, false)),
+            0 => format!(
+                "if ({} > 9) {target} = {value};\n",
+                self.access(levels, false)
+            ),
+            1 => format!(
+                "total {}= {} > 7;\n",
+                self.random.pick(&["+", "^", "+", "-"]),
+                self.access(levels, false)
+            ),
             2 => format!(
                 "total = {};\n",
-                self.random.pick(&["total * 3 + i", "total + (i ^ 5)", "total > i ? total : i"])
+                self.random
+                    .pick(&["total * 3 + i", "total + (i ^ 5)", "total > i ? total : i"])
             ),
             3..=5 if self.is_tame => format!("{target} += {value};\n"),
             _ => format!("{target} = {value};\n"),
@@ -155,15 +206,26 @@ impl Writer<'_> {
     fn nest(&mut self, level: usize) -> String {
         let levels = level + 1;
         let body = match self.random.below(9) {
-            _ if levels == self.depth => (0..1 + self.random.below(3) / 2).map(|_| self.statement(levels)).collect(),
+            _ if levels == self.depth => (0..1 + self.random.below(3) / 2)
+                .map(|_| self.statement(levels))
+                .collect(),
             0 => self.statement(levels) + &self.nest(levels),
             1 => self.nest(levels) + &self.statement(levels),
             2 => self.nest(levels) + &self.nest(levels),
             3 | 4 if levels + 1 == self.depth => {
-                let (start, term) = (self.access(levels, self.is_tame), self.expression(levels + 1));
-                let step = self.random.pick(&["sum = sum + {};", "sum = sum / 2 + {};"]).replace("{}", &term);
+                let (start, term) = (
+                    self.access(levels, self.is_tame),
+                    self.expression(levels + 1),
+                );
+                let step = self
+                    .random
+                    .pick(&["sum = sum + {};", "sum = sum / 2 + {};"])
+                    .replace("{}", &term);
                 let (inner, target) = (self.make_loop(levels, &step), self.access(levels, true));
-                format!("{} sum = {start};\n{inner}{target} = sum / 64;\n", self.element)
+                format!(
+                    "{} sum = {start};\n{inner}{target} = sum / 64;\n",
+                    self.element
+                )
             }
             5 if levels + 1 == self.depth => {
                 let (start, target) = (self.access(levels, false), self.access(levels + 1, true));

@@ -10,16 +10,29 @@ const LOOP: &str = "volatile int sink; int values[500];
     int main(void) { for (int n = 0; n < 20; n++) for (int i = 0; i < 500; i++) if (values[i] < n) values[i] += i & 7; else sink = i; return 0; }";
 
 fn total(scratch: &Scratch, flags: &str, name: &str) -> u64 {
-    scratch.shell(&format!("{CC} -O2 {flags} p.c && planum sim --stats s.json a.out")).ok();
+    scratch
+        .shell(&format!(
+            "{CC} -O2 {flags} p.c && planum sim --stats s.json a.out"
+        ))
+        .ok();
     let text = scratch.text("s.json");
-    text.split(&format!("\"{name}\": ")).nth(1).unwrap().split(',').next().unwrap().parse().unwrap()
+    text.split(&format!("\"{name}\": "))
+        .nth(1)
+        .unwrap()
+        .split(',')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 #[test]
 fn the_c_library_agrees_with_glibc() {
     let run = |flags: &str| {
         Scratch::with(&[])
-            .shell(&format!("planum run -w {flags} $ROOT/crates/planum/tests/trips/library.c -lm -- word"))
+            .shell(&format!(
+                "planum run -w {flags} $ROOT/crates/planum/tests/trips/library.c -lm -- word"
+            ))
             .ok()
     };
     assert_eq!(run("--target=trips -O2"), run("-O0"));
@@ -31,7 +44,11 @@ fn hyperblocks_and_placement_save_cycles() {
     let cycles = total(&scratch, "", "cycles");
     assert!(cycles < total(&scratch, "-fno-hyperblocks", "cycles"));
     assert!(cycles < total(&scratch, "-mplacement=in-order", "cycles"));
-    assert!(scratch.text("s.json").contains("{\"name\": \"main\", \"blocks\": "));
+    assert!(
+        scratch
+            .text("s.json")
+            .contains("{\"name\": \"main\", \"blocks\": ")
+    );
 }
 
 #[test]
@@ -41,27 +58,56 @@ fn limits_are_kept_and_reported() {
         total(&scratch, "-mblock-instructions=12", "fetched")
             <= 12 * total(&scratch, "-mblock-instructions=12", "blocks")
     );
-    let said = scratch.shell(&format!("{CC} -O2 -mblock-exits=2 -Rpass=block-split -c p.c")).err;
-    assert!(said.contains("p.c:2:") && said.contains("[-Rpass=block-split]"), "{said}");
-    scratch.shell(&format!("{CC} -mblock-instructions=11 p.c")).refused("needs a number from 12 to 128");
+    let said = scratch
+        .shell(&format!(
+            "{CC} -O2 -mblock-exits=2 -Rpass=block-split -c p.c"
+        ))
+        .err;
+    assert!(
+        said.contains("p.c:2:") && said.contains("[-Rpass=block-split]"),
+        "{said}"
+    );
+    scratch
+        .shell(&format!("{CC} -mblock-instructions=11 p.c"))
+        .refused("needs a number from 12 to 128");
 }
 
 #[test]
 fn faults_name_the_block_and_instruction() {
     let cases = [
-        ("int main(int n) { return 7 / (n - 1); }", "divs: division by zero"),
-        ("int main(int n) { return *(int *)(long)(n - 1); }", "0x0 cannot be read"),
-        ("int main(int n) { *(char *)((long)n << 40) = 0; }", "sb: 0x10000000000 cannot be written"),
-        ("int main(int n) { *(volatile char *)\"text\" = 0; }", "cannot be written"),
-        ("long a[2]; int main(int n) { return *(long *)((char *)a + n); }", "is misaligned"),
-        ("int main(int n) { ((void (*)(void))((char *)main + 128 * n))(); }", "no block starts here"),
+        (
+            "int main(int n) { return 7 / (n - 1); }",
+            "divs: division by zero",
+        ),
+        (
+            "int main(int n) { return *(int *)(long)(n - 1); }",
+            "0x0 cannot be read",
+        ),
+        (
+            "int main(int n) { *(char *)((long)n << 40) = 0; }",
+            "sb: 0x10000000000 cannot be written",
+        ),
+        (
+            "int main(int n) { *(volatile char *)\"text\" = 0; }",
+            "cannot be written",
+        ),
+        (
+            "long a[2]; int main(int n) { return *(long *)((char *)a + n); }",
+            "is misaligned",
+        ),
+        (
+            "int main(int n) { ((void (*)(void))((char *)main + 128 * n))(); }",
+            "no block starts here",
+        ),
         ("int main(void) { for (;;); }", "stopped after 1000 blocks"),
     ];
     for (source, message) in cases {
-        let outcome =
-            Scratch::with(&[("p.c", source)]).shell(&format!("{CC} p.c && planum sim --max-blocks 1000 a.out"));
+        let outcome = Scratch::with(&[("p.c", source)])
+            .shell(&format!("{CC} p.c && planum sim --max-blocks 1000 a.out"));
         assert!(
-            outcome.status == Some(134) && outcome.err.contains(message) && outcome.err.contains("block main"),
+            outcome.status == Some(134)
+                && outcome.err.contains(message)
+                && outcome.err.contains("block main"),
             "{outcome:?}"
         );
     }
@@ -70,7 +116,9 @@ fn faults_name_the_block_and_instruction() {
 #[test]
 fn a_fault_on_an_untaken_path_is_harmless() {
     let source = "__attribute__((noipa)) int f(int *p, int d) { return p ? *p / d : 5; } int main(void) { return f(0, 0) != 5; }";
-    Scratch::with(&[("p.c", source)]).shell("planum run --target=trips -O2 p.c").ok();
+    Scratch::with(&[("p.c", source)])
+        .shell("planum run --target=trips -O2 p.c")
+        .ok();
 }
 
 #[test]
@@ -81,38 +129,77 @@ fn objects_and_archives_link_by_the_usual_rules() {
             "int used(void); __attribute__((weak)) int value = 1, absent(void); int main(void) { return used() != 2 || absent; }",
         ),
         ("used.c", "int value = 2; int used(void) { return value; }"),
-        ("unused.c", "int missing(void); int unused(void) { return missing(); }"),
+        (
+            "unused.c",
+            "int missing(void); int unused(void) { return missing(); }",
+        ),
     ]);
     scratch
         .shell(&format!(
             "{CC} -c used.c unused.c && ar rcS libx.a unused.o used.o && {CC} p.c -L. -lx && planum sim a.out"
         ))
         .ok();
-    scratch.shell(&format!("{CC} p.c used.o unused.o")).refused("undefined reference to 'missing'");
-    scratch.shell(&format!("{CC} p.c used.o used.o")).refused("multiple definition");
-    scratch.shell(&format!("planum cc -c used.c && {CC} p.c used.o")).refused("not an object for trips");
+    scratch
+        .shell(&format!("{CC} p.c used.o unused.o"))
+        .refused("undefined reference to 'missing'");
+    scratch
+        .shell(&format!("{CC} p.c used.o used.o"))
+        .refused("multiple definition");
+    scratch
+        .shell(&format!("planum cc -c used.c && {CC} p.c used.o"))
+        .refused("not an object for trips");
 }
 
 #[test]
 fn blocks_can_be_read_and_drawn() {
     let scratch = Scratch::with(&[("p.c", LOOP)]);
-    let picture =
-        scratch.shell(&format!("{CC} -O2 -S p.c && {CC} -O2 p.c && planum sim --picture 'main$1' a.out")).ok();
-    assert!(picture.starts_with("<svg") && picture.contains("main$1: ") && picture.contains("bank 3"));
+    let picture = scratch
+        .shell(&format!(
+            "{CC} -O2 -S p.c && {CC} -O2 p.c && planum sim --picture 'main$1' a.out"
+        ))
+        .ok();
+    assert!(
+        picture.starts_with("<svg") && picture.contains("main$1: ") && picture.contains("bank 3")
+    );
     let text = scratch.text("p.s");
     assert!(
-        [".bbegin main$1", "read ", "write ", "null_", " S[", "bro_t<$p", ".bend"]
-            .iter()
-            .all(|part| text.contains(part)),
+        [
+            ".bbegin main$1",
+            "read ",
+            "write ",
+            "null_",
+            " S[",
+            "bro_t<$p",
+            ".bend"
+        ]
+        .iter()
+        .all(|part| text.contains(part)),
         "{text}"
     );
-    scratch.shell("planum sim --picture 'main$999' a.out").refused("no block 999");
+    scratch
+        .shell("planum sim --picture 'main$999' a.out")
+        .refused("no block 999");
 }
 
 #[test]
 fn files_of_version_1_run_and_damaged_ones_do_not() {
-    let (scratch, stored) = (Scratch::with(&[]), "$ROOT/crates/planum/tests/trips/version-1");
-    assert_eq!(scratch.shell(&format!("planum sim {stored}.trips")).ok(), "Hello, world!\n");
-    assert_eq!(scratch.shell(&format!("planum run --target=trips {stored}.o")).ok(), "Hello, world!\n");
-    scratch.shell(&format!("head -c 900 {stored}.trips > cut && planum sim cut")).refused("it is damaged");
+    let (scratch, stored) = (
+        Scratch::with(&[]),
+        "$ROOT/crates/planum/tests/trips/version-1",
+    );
+    assert_eq!(
+        scratch.shell(&format!("planum sim {stored}.trips")).ok(),
+        "Hello, world!\n"
+    );
+    assert_eq!(
+        scratch
+            .shell(&format!("planum run --target=trips {stored}.o"))
+            .ok(),
+        "Hello, world!\n"
+    );
+    scratch
+        .shell(&format!(
+            "head -c 900 {stored}.trips > cut && planum sim cut"
+        ))
+        .refused("it is damaged");
 }

@@ -20,7 +20,8 @@ impl Trips {
     }
 
     pub(super) fn block_of(&mut self, label: Label) -> BlockId {
-        self.of_label.resize(self.of_label.len().max(label.index() + 1), None);
+        self.of_label
+            .resize(self.of_label.len().max(label.index() + 1), None);
         let block = self.of_label[label.index()].unwrap_or_else(|| self.new_block());
         self.of_label[label.index()] = Some(block);
         block
@@ -63,11 +64,21 @@ impl Trips {
     }
 
     pub fn unary(&mut self, opcode: Opcode, left: Register) -> Register {
-        self.temporary(|to| Op::Compute { opcode, to, left, right: None })
+        self.temporary(|to| Op::Compute {
+            opcode,
+            to,
+            left,
+            right: None,
+        })
     }
 
     pub fn binary(&mut self, opcode: Opcode, left: Register, right: Register) -> Register {
-        self.temporary(|to| Op::Compute { opcode, to, left, right: Some(right) })
+        self.temporary(|to| Op::Compute {
+            opcode,
+            to,
+            left,
+            right: Some(right),
+        })
     }
 
     pub fn with(&mut self, opcode: Opcode, left: Register, constant: i64) -> Register {
@@ -76,7 +87,12 @@ impl Trips {
     }
 
     pub fn load(&mut self, opcode: Opcode, address: Register, volatile: bool) -> Register {
-        self.temporary(|to| Op::Load { opcode, to, address, volatile })
+        self.temporary(|to| Op::Load {
+            opcode,
+            to,
+            address,
+            volatile,
+        })
     }
 
     pub fn assign(&mut self, to: Register, from: Register) {

@@ -43,22 +43,41 @@ impl FrameLayout {
 
 impl Trips {
     pub fn frame_base(&self) -> Register {
-        if self.shape.dynamic_stack { register(FRAME_POINTER) } else { Register::STACK }
+        if self.shape.dynamic_stack {
+            register(FRAME_POINTER)
+        } else {
+            Register::STACK
+        }
     }
 
     /// The bytes at the bottom of the frame that move down with the stack pointer.
     pub fn outgoing_bytes(&self) -> u32 {
-        if self.shape.calls { (self.shape.outgoing + LINKAGE_BYTES as u32).next_multiple_of(16) } else { 0 }
+        if self.shape.calls {
+            (self.shape.outgoing + LINKAGE_BYTES as u32).next_multiple_of(16)
+        } else {
+            0
+        }
     }
 
     pub fn frame_address(&mut self, FrameAddr { area, offset }: FrameAddr) -> Register {
         let is_argument = matches!(area, Area::Outgoing | Area::Incoming);
-        let offset = self.constant(i64::from(offset) + if is_argument { LINKAGE_BYTES.into() } else { 0 });
+        let offset =
+            self.constant(i64::from(offset) + if is_argument { LINKAGE_BYTES.into() } else { 0 });
         if matches!(area, Area::High | Area::Incoming) {
             let block = self.open();
-            self.frame.late.push((block, self.program[block].ops.len() - 1, area));
+            self.frame
+                .late
+                .push((block, self.program[block].ops.len() - 1, area));
         }
-        self.binary(Opcode::Add, if area == Area::Outgoing { Register::STACK } else { self.frame_base() }, offset)
+        self.binary(
+            Opcode::Add,
+            if area == Area::Outgoing {
+                Register::STACK
+            } else {
+                self.frame_base()
+            },
+            offset,
+        )
     }
 
     /// Ends the block with an epilogue and `end`.
@@ -75,25 +94,40 @@ impl Trips {
                 *value += self.frame.start_of(area);
             }
         }
-        std::mem::take(&mut self.frame.leaving).into_iter().for_each(|block| self.add_epilogue(block));
+        std::mem::take(&mut self.frame.leaving)
+            .into_iter()
+            .for_each(|block| self.add_epilogue(block));
         self.add_prologue();
     }
 
     fn lay_out_frame(&mut self, frame: &Frame, saved: RegSet) {
-        let saved = if self.shape.dynamic_stack { saved | FRAME_POINTER } else { saved };
+        let saved = if self.shape.dynamic_stack {
+            saved | FRAME_POINTER
+        } else {
+            saved
+        };
         let links = self.shape.calls || self.shape.takes_return_address;
-        self.frame.saves =
-            links.then_some(Register::RETURN_ADDRESS).into_iter().chain(saved.iter().map(register)).collect();
+        self.frame.saves = links
+            .then_some(Register::RETURN_ADDRESS)
+            .into_iter()
+            .chain(saved.iter().map(register))
+            .collect();
         let (high_start, end) = frame.extent(Align::of(8));
-        (self.frame.size, self.frame.high_start) =
-            ((end + 8 * self.frame.saves.len() as u64).next_multiple_of(16) as i64, high_start as i64);
+        (self.frame.size, self.frame.high_start) = (
+            (end + 8 * self.frame.saves.len() as u64).next_multiple_of(16) as i64,
+            high_start as i64,
+        );
     }
 
     fn add_prologue(&mut self) {
         self.current = Some(BlockId::ENTRY);
         let body = std::mem::take(&mut self.program.blocks[BlockId::ENTRY.0].ops);
         self.add_constant(Register::STACK, Register::STACK, -self.frame.size);
-        self.for_each_save(|address, value| Op::Store { opcode: Opcode::Sd, address, value });
+        self.for_each_save(|address, value| Op::Store {
+            opcode: Opcode::Sd,
+            address,
+            value,
+        });
         self.assign(self.frame_base(), Register::STACK);
         self.program.blocks[BlockId::ENTRY.0].ops.extend(body);
     }
@@ -101,21 +135,38 @@ impl Trips {
     fn add_epilogue(&mut self, block: BlockId) {
         self.current = Some(block);
         self.assign(Register::STACK, self.frame_base());
-        self.for_each_save(|address, to| Op::Load { opcode: Opcode::Ld, to, address, volatile: false });
+        self.for_each_save(|address, to| Op::Load {
+            opcode: Opcode::Ld,
+            to,
+            address,
+            volatile: false,
+        });
         self.add_constant(Register::STACK, Register::STACK, self.frame.size);
     }
 
     /// Emits `transfer` for the address and the register of each save.
     fn for_each_save(&mut self, transfer: impl Fn(Register, Register) -> Op) {
         for at in 0..self.frame.saves.len() {
-            self.add_constant(Register::SERVICE, Register::STACK, self.frame.size - 8 * (at as i64 + 1));
+            self.add_constant(
+                Register::SERVICE,
+                Register::STACK,
+                self.frame.size - 8 * (at as i64 + 1),
+            );
             self.push(transfer(Register::SERVICE, self.frame.saves[at]));
         }
     }
 
     /// The selector's temporaries may be live here, so this keeps to the service register.
     fn add_constant(&mut self, to: Register, left: Register, value: i64) {
-        self.push(Op::Constant { to: Register::SERVICE, value });
-        self.push(Op::Compute { opcode: Opcode::Add, to, left, right: Some(Register::SERVICE) });
+        self.push(Op::Constant {
+            to: Register::SERVICE,
+            value,
+        });
+        self.push(Op::Compute {
+            opcode: Opcode::Add,
+            to,
+            left,
+            right: Some(Register::SERVICE),
+        });
     }
 }

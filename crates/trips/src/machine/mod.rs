@@ -4,10 +4,12 @@ mod emit;
 mod frame;
 
 use planum_codegen::{
-    Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg, RegSet, RelocTarget, Reserved,
-    Shape, SwitchRegs, Symbols, Width,
+    Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg, RegSet,
+    RelocTarget, Reserved, Shape, SwitchRegs, Symbols, Width,
 };
-use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Position, PrimaryMap, Type, Value};
+use planum_ir::{
+    Align, EntityRef, Function, GlobalId, IntCond, Pos, Position, PrimaryMap, Type, Value,
+};
 use planum_target::{OptLevel, Settings, TripsSettings};
 use planum_trips_isa::{CHUNK_BYTES, Opcode, Register};
 
@@ -59,7 +61,10 @@ impl Trips {
 
 impl Legality for Trips {
     fn is_legal(&self, ty: Type) -> bool {
-        !matches!(ty, Type::I128 | Type::F80 | Type::F128 | Type::Vector(_) | Type::Aggregate(_))
+        !matches!(
+            ty,
+            Type::I128 | Type::F80 | Type::F128 | Type::Vector(_) | Type::Aggregate(_)
+        )
     }
 
     fn selects(&self, func: &Function, inst: Value) -> bool {
@@ -99,7 +104,10 @@ impl Machine for Trips {
             (planum_ir::Op::IntCompare { .. }, planum_ir::Op::Branch { .. }) => Fold::Once,
             (
                 planum_ir::Op::Load { .. },
-                planum_ir::Op::Cast { op: planum_ir::CastOp::SExt | planum_ir::CastOp::ZExt, .. },
+                planum_ir::Op::Cast {
+                    op: planum_ir::CastOp::SExt | planum_ir::CastOp::ZExt,
+                    ..
+                },
             ) => Fold::Once,
             _ => Fold::No,
         }
@@ -110,22 +118,40 @@ impl Machine for Trips {
     }
 
     fn is_costly(&self, func: &Function, constant: Value, _: Value, _: &Symbols) -> bool {
-        func.as_int(constant).is_some_and(|value| i32::try_from(value).is_err())
+        func.as_int(constant)
+            .is_some_and(|value| i32::try_from(value).is_err())
     }
 
     fn begin(&mut self, func: &Function, shape: &Shape) -> Reserved {
-        self.code = FunctionCode { align: Align::of(CHUNK_BYTES as u64), ..FunctionCode::new(func.id) };
-        (self.shape, self.frequency, self.pos, self.current, self.next_temporary) = (*shape, 1.0, func.pos, None, 0);
+        self.code = FunctionCode {
+            align: Align::of(CHUNK_BYTES as u64),
+            ..FunctionCode::new(func.id)
+        };
+        (
+            self.shape,
+            self.frequency,
+            self.pos,
+            self.current,
+            self.next_temporary,
+        ) = (*shape, 1.0, func.pos, None, 0);
         self.program.blocks.clear();
         self.of_label.clear();
         self.addressed.clear();
         self.frame = FrameLayout::default();
-        self.frequencies = func.blocks.values().map(|block| block.frequency.0).collect();
+        self.frequencies = func
+            .blocks
+            .values()
+            .map(|block| block.frequency.0)
+            .collect();
         self.positions.clone_from(&func.positions);
         self.open();
         let usable = regs::GENERAL - RegSet::of(&Self::SCRATCH);
         Reserved {
-            usable: if shape.dynamic_stack { usable - FRAME_POINTER } else { usable },
+            usable: if shape.dynamic_stack {
+                usable - FRAME_POINTER
+            } else {
+                usable
+            },
             frame_bytes: self.outgoing_bytes(),
         }
     }
@@ -154,7 +180,10 @@ impl Machine for Trips {
 
     fn branch(&mut self, cond: Register, when: bool, to: Label) {
         let taken = self.block_of(to);
-        self.end_before(|next| End::Branch { cond, to: if when { [taken, next] } else { [next, taken] } });
+        self.end_before(|next| End::Branch {
+            cond,
+            to: if when { [taken, next] } else { [next, taken] },
+        });
     }
 
     fn branch_on_constant(&mut self, regs: SwitchRegs, cond: IntCond, constant: i64, to: Label) {
@@ -180,15 +209,27 @@ impl Machine for Trips {
     }
 
     fn jump_table(&mut self, regs: SwitchRegs, targets: Vec<Label>) {
-        let mut to: Vec<BlockId> = targets.into_iter().map(|label| self.block_of(label)).collect();
-        let table = self.code.pool_table(to.iter().map(|block| block.0 as u32).collect());
-        let table = self.temporary(|to| Op::Address { to, symbol: Symbol::Linked(RelocTarget::Pool, table as i32) });
+        let mut to: Vec<BlockId> = targets
+            .into_iter()
+            .map(|label| self.block_of(label))
+            .collect();
+        let table = self
+            .code
+            .pool_table(to.iter().map(|block| block.0 as u32).collect());
+        let table = self.temporary(|to| Op::Address {
+            to,
+            symbol: Symbol::Linked(RelocTarget::Pool, table as i32),
+        });
         let offset = self.with(Opcode::Sll, register(regs.temp), 2);
         let entry = self.binary(Opcode::Add, table, offset);
         let address = self.load(Opcode::Lw, entry, false);
         to.sort_unstable();
         to.dedup();
-        self.end(End::Indirect { address, to, live: 0 });
+        self.end(End::Indirect {
+            address,
+            to,
+            live: 0,
+        });
     }
 
     fn jump(&mut self, to: Label) {
@@ -198,7 +239,11 @@ impl Machine for Trips {
 
     /// Its targets are filled in once all labels are known.
     fn jump_to(&mut self, address: Reg) {
-        self.end(End::Indirect { address: register(address), to: Vec::new(), live: 0 });
+        self.end(End::Indirect {
+            address: register(address),
+            to: Vec::new(),
+            live: 0,
+        });
     }
 
     fn bind(&mut self, label: Label, entry: Entry) {
@@ -206,16 +251,23 @@ impl Machine for Trips {
         if self.current.is_some() {
             self.end(End::Jump(block));
         }
-        self.frequency = self.frequencies.get(label.index()).copied().unwrap_or(self.frequency);
+        self.frequency = self
+            .frequencies
+            .get(label.index())
+            .copied()
+            .unwrap_or(self.frequency);
         (self.program.blocks[block.0].frequency, self.current) = (self.frequency, Some(block));
         self.program.blocks[block.0].pos = self.pos;
-        self.addressed.extend((entry == Entry::Indirect).then_some(block));
+        self.addressed
+            .extend((entry == Entry::Indirect).then_some(block));
     }
 
     fn mark_line(&mut self, pos: Pos) {
         self.pos = pos;
-        if let Some(block) =
-            self.current.map(|block| &mut self.program.blocks[block.0]).filter(|block| block.ops.is_empty())
+        if let Some(block) = self
+            .current
+            .map(|block| &mut self.program.blocks[block.0])
+            .filter(|block| block.ops.is_empty())
         {
             block.pos = pos;
         }
@@ -227,27 +279,42 @@ impl Machine for Trips {
 
     fn reload(&mut self, to: Reg, from: FrameAddr, _: Width) {
         let address = self.frame_address(from);
-        self.push(Op::Load { opcode: Opcode::Ld, to: register(to), address, volatile: false });
+        self.push(Op::Load {
+            opcode: Opcode::Ld,
+            to: register(to),
+            address,
+            volatile: false,
+        });
     }
 
     fn spill(&mut self, to: FrameAddr, from: Reg, _: Width) {
         let address = self.frame_address(to);
-        self.push(Op::Store { opcode: Opcode::Sd, address, value: register(from) });
+        self.push(Op::Store {
+            opcode: Opcode::Sd,
+            address,
+            value: register(from),
+        });
     }
 
     fn finish(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
         self.add_frame(frame, saved);
         self.program.tidy(&self.addressed);
         let unoptimized = self.settings.opt_level == OptLevel::O0;
-        let settings =
-            TripsSettings { no_hyperblocks: self.settings.trips.no_hyperblocks || unoptimized, ..self.settings.trips };
-        let (offsets, remarks) = layout::encode(&mut self.program, &self.addressed, settings, &mut self.code);
+        let settings = TripsSettings {
+            no_hyperblocks: self.settings.trips.no_hyperblocks || unoptimized,
+            ..self.settings.trips
+        };
+        let (offsets, remarks) =
+            layout::encode(&mut self.program, &self.addressed, settings, &mut self.code);
         self.code
             .tables
             .iter_mut()
             .flat_map(|table| &mut table.targets)
             .for_each(|target| *target = offsets[*target as usize]);
-        self.code.remarks = remarks.into_iter().map(|(pos, text)| (self.positions[pos], text)).collect();
+        self.code.remarks = remarks
+            .into_iter()
+            .map(|(pos, text)| (self.positions[pos], text))
+            .collect();
         self.offsets = offsets;
         let next = FunctionCode::new(self.code.id);
         std::mem::replace(&mut self.code, next)

@@ -16,22 +16,32 @@ pub fn compute(e: &mut E, op: Ir, ty: Type) -> Register {
     match op {
         Ir::Binary { op, lhs, rhs, .. } => {
             let (left, right) = (input(e, lhs), input(e, rhs));
-            if ty.is_float() { e.m.float_binary(op, left, right, ty) } else { e.m.int_binary(op, left, right, ty) }
+            if ty.is_float() {
+                e.m.float_binary(op, left, right, ty)
+            } else {
+                e.m.int_binary(op, left, right, ty)
+            }
         }
         // Sign extension keeps the unsigned order too.
         Ir::IntCompare { cond, lhs, rhs } => {
-            let [left, right] =
-                [lhs, rhs].map(|operand| extended(e, operand, cond.is_signed() || e.func.ty(lhs) == Type::I32));
+            let [left, right] = [lhs, rhs].map(|operand| {
+                extended(e, operand, cond.is_signed() || e.func.ty(lhs) == Type::I32)
+            });
             e.m.binary(test_opcode(cond), left, right)
         }
         Ir::FloatCompare { cond, lhs, rhs } => {
-            let [left, right] =
-                [lhs, rhs].map(|operand| (input(e, operand), e.func.ty(operand))).map(|(bits, ty)| e.m.widen(bits, ty));
+            let [left, right] = [lhs, rhs]
+                .map(|operand| (input(e, operand), e.func.ty(operand)))
+                .map(|(bits, ty)| e.m.widen(bits, ty));
             e.m.float_compare(cond, left, right)
         }
         Ir::Unary { op, arg } => {
             let (bits, sign) = (input(e, arg), 1 << (e.func.bits_of(ty) - 1));
-            if op == UnaryOp::FNeg { e.m.with(Xor, bits, sign) } else { e.m.with(And, bits, sign.wrapping_sub(1)) }
+            if op == UnaryOp::FNeg {
+                e.m.with(Xor, bits, sign)
+            } else {
+                e.m.with(And, bits, sign.wrapping_sub(1))
+            }
         }
         Ir::Cast { op, arg } => cast(e, op, arg, ty),
         _ => unreachable!("the legalizer or the emitter has dealt with {op:?}"),
@@ -58,11 +68,19 @@ fn cast(e: &mut E, op: CastOp, arg: Value, ty: Type) -> Register {
         CastOp::Trunc => return m.with(And, value, 1),
         CastOp::FloatConvert | CastOp::FloatToSInt | CastOp::FloatToUInt => m.widen(value, from),
         CastOp::SIntToFloat | CastOp::UIntToFloat => {
-            let value = if (from, ty) == (Type::I64, Type::F32) { m.make_exact(value) } else { value };
+            let value = if (from, ty) == (Type::I64, Type::F32) {
+                m.make_exact(value)
+            } else {
+                value
+            };
             m.unary(Fitod, value)
         }
     };
-    if ty.is_float() { m.narrow(double, ty) } else { m.unary(Fdtoi, double) }
+    if ty.is_float() {
+        m.narrow(double, ty)
+    } else {
+        m.unary(Fdtoi, double)
+    }
 }
 
 impl Trips {
@@ -78,11 +96,19 @@ impl Trips {
     }
 
     fn widen(&mut self, value: Register, ty: Type) -> Register {
-        if ty == Type::F32 { self.unary(Fstod, value) } else { value }
+        if ty == Type::F32 {
+            self.unary(Fstod, value)
+        } else {
+            value
+        }
     }
 
     fn narrow(&mut self, value: Register, ty: Type) -> Register {
-        if ty == Type::F32 { self.unary(Fdtos, value) } else { value }
+        if ty == Type::F32 {
+            self.unary(Fdtos, value)
+        } else {
+            value
+        }
     }
 
     /// Folds the low bits of a large integer into one sticky bit, so that it becomes a double exactly
@@ -91,13 +117,27 @@ impl Trips {
         let low = self.with(And, value, 0x7ff);
         let carried = self.with(Add, low, 0x7ff);
         let merged = self.binary(Or, value, carried);
-        let (sticky, biased) = (self.with(And, merged, !0x7ff), self.with(Add, value, 1 << 53));
+        let (sticky, biased) = (
+            self.with(And, merged, !0x7ff),
+            self.with(Add, value, 1 << 53),
+        );
         let cond = self.with(Tgeu, biased, 1 << 54);
-        self.temporary(|to| Op::Select { to, cond, then: sticky, otherwise: value })
+        self.temporary(|to| Op::Select {
+            to,
+            cond,
+            then: sticky,
+            otherwise: value,
+        })
     }
 
     /// A double has more than twice a `float`'s precision, so rounding twice does no harm here.
-    fn float_binary(&mut self, op: BinaryOp, left: Register, right: Register, ty: Type) -> Register {
+    fn float_binary(
+        &mut self,
+        op: BinaryOp,
+        left: Register,
+        right: Register,
+        ty: Type,
+    ) -> Register {
         let opcode = match op {
             BinaryOp::FAdd => Fadd,
             BinaryOp::FSub => Fsub,
@@ -125,11 +165,20 @@ impl Trips {
                 return self.with(Xor, opposite, 1);
             }
         };
-        let (first, second) = (self.binary(first, left, right), self.binary(second, left, right));
+        let (first, second) = (
+            self.binary(first, left, right),
+            self.binary(second, left, right),
+        );
         self.binary(Or, first, second)
     }
 
-    pub fn int_binary(&mut self, op: BinaryOp, left: Register, right: Register, ty: Type) -> Register {
+    pub fn int_binary(
+        &mut self,
+        op: BinaryOp,
+        left: Register,
+        right: Register,
+        ty: Type,
+    ) -> Register {
         use BinaryOp as B;
         let signed = matches!(op, B::SDiv | B::SRem | B::AShr | B::SMulHigh);
         let opcode = match op {
@@ -140,13 +189,19 @@ impl Trips {
             B::Or => return self.binary(Or, left, right),
             B::Xor => return self.binary(Xor, left, right),
             B::Shl => return self.binary(Sll, left, right),
-            B::SMulHigh | B::UMulHigh if ty == Type::I64 => return self.multiply_high(left, right, signed),
+            B::SMulHigh | B::UMulHigh if ty == Type::I64 => {
+                return self.multiply_high(left, right, signed);
+            }
             B::SMulHigh | B::UMulHigh => Mul,
             B::LShr | B::AShr => [Srl, Sra][usize::from(signed)],
             _ => [Divu, Divs][usize::from(signed)],
         };
         let left = self.extend(left, ty, signed);
-        let right = if matches!(opcode, Srl | Sra) { right } else { self.extend(right, ty, signed) };
+        let right = if matches!(opcode, Srl | Sra) {
+            right
+        } else {
+            self.extend(right, ty, signed)
+        };
         let result = self.binary(opcode, left, right);
         match op {
             B::SRem | B::URem => {
@@ -161,9 +216,10 @@ impl Trips {
     /// Long multiplication on halves; with signs, the upper halves and carries are signed.
     fn multiply_high(&mut self, left: Register, right: Register, signed: bool) -> Register {
         let (shift, half) = (if signed { Sra } else { Srl }, self.constant(32));
-        let [(a0, a1), (b0, b1)] =
-            [left, right].map(|factor| (self.unary(Extuw, factor), self.binary(shift, factor, half)));
-        let [p00, p01, p10, p11] = [(a0, b0), (a0, b1), (a1, b0), (a1, b1)].map(|(x, y)| self.binary(Mul, x, y));
+        let [(a0, a1), (b0, b1)] = [left, right]
+            .map(|factor| (self.unary(Extuw, factor), self.binary(shift, factor, half)));
+        let [p00, p01, p10, p11] =
+            [(a0, b0), (a0, b1), (a1, b0), (a1, b1)].map(|(x, y)| self.binary(Mul, x, y));
         let carried = self.binary(Srl, p00, half);
         let first = self.binary(Add, p10, carried);
         let kept = self.unary(Extuw, first);

@@ -1,6 +1,8 @@
 //! Calls, returns, the intrinsics that concern the stack, and empty inline assembly.
 
-use planum_codegen::{Area, AsmDialect, AsmPlace, AsmText, FrameAddr, Reg, RegSet, RelocTarget, Width};
+use planum_codegen::{
+    Area, AsmDialect, AsmPlace, AsmText, FrameAddr, Reg, RegSet, RelocTarget, Width,
+};
 use planum_ir::{Intrinsic, Op as Ir, Type, Value};
 use planum_trips_isa::{Opcode, Register};
 
@@ -13,7 +15,9 @@ use crate::regs::{GENERAL, bit, register};
 const CALLEE: Reg = Reg::int(24);
 
 pub fn call(e: &mut E, inst: Value) {
-    let Ir::Call { callee, .. } = *e.func.op(inst) else { unreachable!("the instruction is a call") };
+    let Ir::Call { callee, .. } = *e.func.op(inst) else {
+        unreachable!("the instruction is a call")
+    };
     let callee = match *e.func.op(callee) {
         Ir::Global { global, offset: 0 } => Callee::Named(RelocTarget::Global(global)),
         Ir::Routine(routine) => Callee::Named(RelocTarget::Routine(routine)),
@@ -22,16 +26,28 @@ pub fn call(e: &mut E, inst: Value) {
     let site = e.prepare_call(inst, matches!(callee, Callee::At(_)).then_some(CALLEE));
     let arguments = ((1 << site.cursor.ints) - 1) << Register::ARGUMENT.0;
     if site.is_tail {
-        return e.m.leave(End::Call { callee, arguments, next: None });
+        return e.m.leave(End::Call {
+            callee,
+            arguments,
+            next: None,
+        });
     }
-    e.m.end_before(|next| End::Call { callee, arguments, next: Some(next) });
-    e.call_results(inst).into_iter().for_each(|(value, reg)| e.def_result(value, reg));
+    e.m.end_before(|next| End::Call {
+        callee,
+        arguments,
+        next: Some(next),
+    });
+    e.call_results(inst)
+        .into_iter()
+        .for_each(|(value, reg)| e.def_result(value, reg));
 }
 
 pub fn ret(e: &mut E, value: Option<Value>) {
     let values = e.return_values(value);
     e.move_to_exits(&values);
-    e.m.leave(End::Return { result: value.map_or(0, |_| bit(Register::ARGUMENT)) });
+    e.m.leave(End::Return {
+        result: value.map_or(0, |_| bit(Register::ARGUMENT)),
+    });
 }
 
 pub fn intrinsic(e: &mut E, inst: Value, kind: Intrinsic, args: &[Value]) -> Option<Register> {
@@ -49,7 +65,8 @@ pub fn intrinsic(e: &mut E, inst: Value, kind: Intrinsic, args: &[Value]) -> Opt
         Intrinsic::StackSave => return Some(Register::STACK),
         Intrinsic::FrameAddress => return Some(e.m.frame_base()),
         Intrinsic::ReturnAddress => {
-            let saved = e.m.frame_address(FrameAddr::new(Area::Incoming, 0).plus(-LINKAGE_BYTES - 8));
+            let saved =
+                e.m.frame_address(FrameAddr::new(Area::Incoming, 0).plus(-LINKAGE_BYTES - 8));
             return Some(e.m.load(Opcode::Ld, saved, false));
         }
         Intrinsic::StackRestore => {
@@ -66,7 +83,10 @@ pub fn intrinsic(e: &mut E, inst: Value, kind: Intrinsic, args: &[Value]) -> Opt
 pub fn inline_asm(e: &mut E, inst: Value) {
     match *e.func.op(inst) {
         Ir::Asm { asm, .. } if e.func.asms[asm].template.trim().is_empty() => e.inline_asm(inst),
-        _ => e.refuse(inst, "inline assembly with instructions is not supported for trips"),
+        _ => e.refuse(
+            inst,
+            "inline assembly with instructions is not supported for trips",
+        ),
     }
 }
 
@@ -77,7 +97,11 @@ impl AsmDialect for Trips {
     }
 
     fn registers_for(letter: char, ty: Type) -> RegSet {
-        if matches!(letter, 'r' | 'g' | 'p' | 'X') { GENERAL & Width::of(ty).bank().regs() } else { RegSet::EMPTY }
+        if matches!(letter, 'r' | 'g' | 'p' | 'X') {
+            GENERAL & Width::of(ty).bank().regs()
+        } else {
+            RegSet::EMPTY
+        }
     }
 
     fn takes_constant(letter: char, op: &Ir, _: Option<i64>) -> bool {

@@ -20,13 +20,25 @@ fn sizes(e: &E, ty: Type, access: Access) -> (i64, i64) {
 
 /// Gives the value extended to 64 bits, as `signed` says.
 pub fn load(e: &mut E, load: Value, signed: bool) -> Register {
-    let Ir::Load { addr, offset, access } = *e.func.op(load) else { unreachable!("the instruction is a load") };
+    let Ir::Load {
+        addr,
+        offset,
+        access,
+    } = *e.func.op(load)
+    else {
+        unreachable!("the instruction is a load")
+    };
     let ((size, part), mut at) = (sizes(e, e.func.ty(load), access), address(e, addr, offset));
-    let opcode = |signed: bool| [[Lb, Lh, Lw, Ld], [Lbs, Lhs, Lws, Ld]][usize::from(signed)][part.ilog2() as usize];
+    let opcode = |signed: bool| {
+        [[Lb, Lh, Lw, Ld], [Lbs, Lhs, Lws, Ld]][usize::from(signed)][part.ilog2() as usize]
+    };
     let mut value = e.m.load(opcode(signed), at, !access.is_plain());
     for _ in 1..size / part {
         at = e.m.with(Add, at, part);
-        let (next, raised) = (e.m.load(opcode(false), at, !access.is_plain()), e.m.with(Sll, value, 8 * part));
+        let (next, raised) = (
+            e.m.load(opcode(false), at, !access.is_plain()),
+            e.m.with(Sll, value, 8 * part),
+        );
         value = e.m.binary(Or, raised, next);
     }
     value
@@ -37,7 +49,11 @@ pub fn store(e: &mut E, value: Value, addr: Value, offset: i32, access: Access) 
     let (mut value, mut at) = (input(e, value), address(e, addr, offset));
     at = e.m.with(Add, at, size - part);
     for done in 1..=size / part {
-        e.m.push(Op::Store { opcode: [Sb, Sh, Sw, Sd][part.ilog2() as usize], address: at, value });
+        e.m.push(Op::Store {
+            opcode: [Sb, Sh, Sw, Sd][part.ilog2() as usize],
+            address: at,
+            value,
+        });
         if done < size / part {
             (value, at) = (e.m.with(Srl, value, 8 * part), e.m.with(Sub, at, part));
         }
@@ -47,18 +63,34 @@ pub fn store(e: &mut E, value: Value, addr: Value, offset: i32, access: Access) 
 /// With one thread and no signals, a load and a store will do.
 pub fn atomic(e: &mut E, inst: Value) -> Register {
     let (op, addr, value, expected) = match *e.func.op(inst) {
-        Ir::Atomic { op, addr, value, .. } => (op, addr, value, None),
-        Ir::CompareSwap { addr, expected, new, .. } => (AtomicOp::Swap, addr, new, Some(expected)),
+        Ir::Atomic {
+            op, addr, value, ..
+        } => (op, addr, value, None),
+        Ir::CompareSwap {
+            addr,
+            expected,
+            new,
+            ..
+        } => (AtomicOp::Swap, addr, new, Some(expected)),
         _ => unreachable!("the instruction is atomic"),
     };
-    let (ty, address, operand, expected) =
-        (e.func.ty(inst), input(e, addr), input(e, value), expected.map(|expected| input(e, expected)));
+    let (ty, address, operand, expected) = (
+        e.func.ty(inst),
+        input(e, addr),
+        input(e, value),
+        expected.map(|expected| input(e, expected)),
+    );
     let (m, width) = (&mut *e.m, e.func.size_of(ty).ilog2() as usize);
     let old = m.load([Lbs, Lhs, Lws, Ld][width], address, true);
     let mut replace_if = |test, against: Register| {
         let against = m.extend(against, ty, true);
         let cond = m.binary(test, against, old);
-        m.temporary(|to| Op::Select { to, cond, then: operand, otherwise: old })
+        m.temporary(|to| Op::Select {
+            to,
+            cond,
+            then: operand,
+            otherwise: old,
+        })
     };
     let value = match op {
         AtomicOp::Swap => expected.map_or(operand, |expected| replace_if(Teq, expected)),
@@ -77,6 +109,10 @@ pub fn atomic(e: &mut E, inst: Value) -> Register {
             ty,
         ),
     };
-    m.push(Op::Store { opcode: [Sb, Sh, Sw, Sd][width], address, value });
+    m.push(Op::Store {
+        opcode: [Sb, Sh, Sw, Sd][width],
+        address,
+        value,
+    });
     old
 }

@@ -22,18 +22,31 @@ type E<'a> = Emitter<'a, Trips>;
 pub fn selects(func: &Function, inst: Value) -> bool {
     let ty = func.ty(inst);
     match *func.op(inst) {
-        Ir::Binary { op, .. } if ty == Type::I1 => matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor),
-        Ir::Binary { op: BinaryOp::SMulHigh | BinaryOp::UMulHigh, .. } => ty >= Type::I32,
+        Ir::Binary { op, .. } if ty == Type::I1 => {
+            matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
+        }
+        Ir::Binary {
+            op: BinaryOp::SMulHigh | BinaryOp::UMulHigh,
+            ..
+        } => ty >= Type::I32,
         Ir::Binary { op, .. } => op != BinaryOp::RotateLeft,
         Ir::Unary { op, .. } => matches!(op, UnaryOp::FNeg | UnaryOp::FAbs),
-        Ir::Cast { op: CastOp::UIntToFloat | CastOp::FloatToUInt, .. } => false,
+        Ir::Cast {
+            op: CastOp::UIntToFloat | CastOp::FloatToUInt,
+            ..
+        } => false,
         _ => true,
     }
 }
 
 pub fn instruction(e: &mut E, inst: Value) {
     let result = match *e.func.op(inst) {
-        Ir::Store { addr, offset, value, access } => return memory::store(e, value, addr, offset, access),
+        Ir::Store {
+            addr,
+            offset,
+            value,
+            access,
+        } => return memory::store(e, value, addr, offset, access),
         Ir::Call { .. } => return calls::call(e, inst),
         Ir::Return(value) => return calls::ret(e, value),
         Ir::Asm { .. } => return calls::inline_asm(e, inst),
@@ -62,11 +75,19 @@ pub fn input(e: &mut E, value: Value) -> Register {
 pub fn made(e: &mut E, value: Value) -> Register {
     let ty = e.func.ty(value);
     let linked = |e: &mut E, target: RelocTarget, offset: i32| {
-        e.m.temporary(|to| Op::Address { to, symbol: Symbol::Linked(target, offset) })
+        e.m.temporary(|to| Op::Address {
+            to,
+            symbol: Symbol::Linked(target, offset),
+        })
     };
     match *e.func.op(value) {
         Ir::Undef => e.m.constant(0),
-        Ir::Const(bits) => e.m.constant(e.func.as_int(value).filter(|_| ty != Type::I1).unwrap_or(bits.low() as i64)),
+        Ir::Const(bits) => e.m.constant(
+            e.func
+                .as_int(value)
+                .filter(|_| ty != Type::I1)
+                .unwrap_or(bits.low() as i64),
+        ),
         Ir::Global { global, offset } if (0..1 << 24).contains(&offset) => {
             linked(e, RelocTarget::Global(global), offset)
         }
@@ -82,14 +103,27 @@ pub fn made(e: &mut E, value: Value) -> Register {
         }
         Ir::Load { .. } => memory::load(e, value, ty == Type::I32),
         Ir::Atomic { .. } | Ir::CompareSwap { .. } => memory::atomic(e, value),
-        Ir::Index { base, index, stride } => {
+        Ir::Index {
+            base,
+            index,
+            stride,
+        } => {
             let (base, index) = (input(e, base), input(e, index));
             let offset = e.m.with(Opcode::Mul, index, stride.into());
             e.m.binary(Opcode::Add, base, offset)
         }
-        Ir::Select { cond, then, otherwise } => {
+        Ir::Select {
+            cond,
+            then,
+            otherwise,
+        } => {
             let [cond, then, otherwise] = [cond, then, otherwise].map(|operand| input(e, operand));
-            e.m.temporary(|to| Op::Select { to, cond, then, otherwise })
+            e.m.temporary(|to| Op::Select {
+                to,
+                cond,
+                then,
+                otherwise,
+            })
         }
         op => arithmetic::compute(e, op, ty),
     }

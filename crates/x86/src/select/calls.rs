@@ -11,7 +11,9 @@ use crate::machine::X86;
 use crate::regs::{R10, RAX, RBP, RSP, X87_RESULTS};
 
 pub fn call(e: &mut E, inst: Value) {
-    let Op::Call { callee, sig, .. } = *e.func.op(inst) else { unreachable!("the instruction is a call") };
+    let Op::Call { callee, sig, .. } = *e.func.op(inst) else {
+        unreachable!("the instruction is a call")
+    };
     let target = match *e.func.op(callee) {
         Op::Global { global, offset: 0 } => Some(RelocTarget::Global(global)),
         Op::Routine(routine) => Some(RelocTarget::Routine(routine)),
@@ -44,7 +46,10 @@ pub fn call(e: &mut E, inst: Value) {
 pub fn ret(e: &mut E, value: Option<Value>) {
     let values = e.return_values(value);
     if values.iter().any(|(_, reg)| X87_RESULTS.contains(reg)) {
-        values.iter().rev().for_each(|&(value, _)| x87::push(e, value));
+        values
+            .iter()
+            .rev()
+            .for_each(|&(value, _)| x87::push(e, value));
     } else {
         e.move_to_exits(&values);
     }
@@ -60,7 +65,15 @@ pub fn intrinsic(e: &mut E, inst: Value, kind: Intrinsic, args: &[Value]) {
         Intrinsic::Alloca(align) => alloca(e, inst, args[0], align),
         Intrinsic::StackSave | Intrinsic::FrameAddress => {
             let to = e.def(inst);
-            e.m.copy(to, if kind == Intrinsic::StackSave { RSP } else { RBP }, Width::Word);
+            e.m.copy(
+                to,
+                if kind == Intrinsic::StackSave {
+                    RSP
+                } else {
+                    RBP
+                },
+                Width::Word,
+            );
         }
         Intrinsic::StackRestore => e.put_in(RSP, args[0]),
         Intrinsic::ReturnAddress => {
@@ -82,8 +95,20 @@ fn alloca(e: &mut E, inst: Value, size: Value, align: Align) {
     let outgoing = e.m.shape.outgoing.next_multiple_of(stack_align) as i32;
     let (limit, to) = (e.temp(Bank::Int), e.def_from(inst, size));
     e.m.group(UNARY_GROUP.at(Size::Quad), 3, to);
-    e.m.op(LEA.at(Size::Quad), to, Mem { disp: outgoing, ..Mem::indexed(RSP, to, 0) });
-    e.m.alu_imm(Alu::And, Size::Quad, to, -(align.bytes().max(stack_align) as i32));
+    e.m.op(
+        LEA.at(Size::Quad),
+        to,
+        Mem {
+            disp: outgoing,
+            ..Mem::indexed(RSP, to, 0)
+        },
+    );
+    e.m.alu_imm(
+        Alu::And,
+        Size::Quad,
+        to,
+        -(align.bytes().max(stack_align) as i32),
+    );
     if e.m.settings.stack_clash_protection {
         e.m.op(LEA.at(Size::Quad), limit, Mem::at(to, -outgoing));
         e.m.probe_down_to(limit);

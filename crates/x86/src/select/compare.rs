@@ -32,9 +32,9 @@ impl X86 {
     pub fn branch_on(&mut self, test: Test, to: Label) {
         match test {
             Test::Flag(cc) => self.jump_if(Some(cc), to),
-            Test::UnorderedOrUnequal(_) => {
-                [Cc::NOT_EQUAL, Cc::PARITY].into_iter().for_each(|cc| self.jump_if(Some(cc), to))
-            }
+            Test::UnorderedOrUnequal(_) => [Cc::NOT_EQUAL, Cc::PARITY]
+                .into_iter()
+                .for_each(|cc| self.jump_if(Some(cc), to)),
             Test::OrderedEqual(past) => {
                 self.jump_if(Some(Cc::PARITY), past);
                 self.jump_if(Some(Cc::EQUAL), to);
@@ -78,9 +78,19 @@ fn compare_with_zero(e: &mut E, size: Size, operand: Rm) {
 /// Compares, and gives the condition to test for.
 #[inline]
 fn integers(e: &mut E, cond: IntCond, lhs: Value, rhs: Value) -> IntCond {
-    let (cond, lhs, rhs) = if immediate(e.func, lhs).is_some() { (cond.swapped(), rhs, lhs) } else { (cond, lhs, rhs) };
+    let (cond, lhs, rhs) = if immediate(e.func, lhs).is_some() {
+        (cond.swapped(), rhs, lhs)
+    } else {
+        (cond, lhs, rhs)
+    };
     let size = Size::of(e.func.ty(lhs));
-    if let Some(Op::Binary { op: BinaryOp::And, lhs, rhs, .. }) = e.folded(lhs) {
+    if let Some(Op::Binary {
+        op: BinaryOp::And,
+        lhs,
+        rhs,
+        ..
+    }) = e.folded(lhs)
+    {
         test_bits(e, size, lhs, rhs);
         return cond;
     }
@@ -105,8 +115,18 @@ fn test_bits(e: &mut E, size: Size, lhs: Value, rhs: Value) {
     let left = source(e, lhs);
     match immediate(e.func, rhs) {
         // A 16-bit immediate stalls the decoder.
-        Some(mask) if size == Size::Word && matches!(left, Rm::Reg(_)) => e.m.test_imm(Size::Long, left, mask & 0xffff),
-        Some(mask) => e.m.test_imm(if (0..256).contains(&mask) { Size::Byte } else { size }, left, mask),
+        Some(mask) if size == Size::Word && matches!(left, Rm::Reg(_)) => {
+            e.m.test_imm(Size::Long, left, mask & 0xffff)
+        }
+        Some(mask) => e.m.test_imm(
+            if (0..256).contains(&mask) {
+                Size::Byte
+            } else {
+                size
+            },
+            left,
+            mask,
+        ),
         None => {
             let right = e.reg(rhs);
             e.m.op(TEST.at(size), right, left);
@@ -117,14 +137,21 @@ fn test_bits(e: &mut E, size: Size, lhs: Value, rhs: Value) {
 fn floats(e: &mut E, cond: FloatCond, lhs: Value, rhs: Value) -> Test {
     use FloatCond::*;
     // Unordered looks like "below", so only "above" can stand for an ordered inequality.
-    let (cond, lhs, rhs) =
-        if matches!(cond, OLt | OLe | UGt | UGe) { (cond.swapped(), rhs, lhs) } else { (cond, lhs, rhs) };
+    let (cond, lhs, rhs) = if matches!(cond, OLt | OLe | UGt | UGe) {
+        (cond.swapped(), rhs, lhs)
+    } else {
+        (cond, lhs, rhs)
+    };
     let ty = e.func.ty(lhs);
     if ty == Type::F80 {
         x87::compare(e, lhs, rhs);
     } else {
         let (left, right) = (e.reg(lhs), source(e, rhs));
-        e.m.op(Opcode::prefixed(if ty == Type::F64 { 0x66 } else { 0 }, 0x2e), left, right);
+        e.m.op(
+            Opcode::prefixed(if ty == Type::F64 { 0x66 } else { 0 }, 0x2e),
+            left,
+            right,
+        );
     }
     Test::Flag(match cond {
         OEq => return Test::OrderedEqual(e.new_label()),
@@ -144,8 +171,14 @@ fn floats(e: &mut E, cond: FloatCond, lhs: Value, rhs: Value) -> Test {
 pub fn boolean(e: &mut E, inst: Value, comparison: Value) {
     let (cc, second) = match compare(e, comparison) {
         Test::Flag(cc) => (cc, None),
-        Test::OrderedEqual(_) => (Cc::EQUAL, Some((Cc::PARITY.inverse(), Alu::And, e.temp(Bank::Int)))),
-        Test::UnorderedOrUnequal(_) => (Cc::NOT_EQUAL, Some((Cc::PARITY, Alu::Or, e.temp(Bank::Int)))),
+        Test::OrderedEqual(_) => (
+            Cc::EQUAL,
+            Some((Cc::PARITY.inverse(), Alu::And, e.temp(Bank::Int))),
+        ),
+        Test::UnorderedOrUnequal(_) => (
+            Cc::NOT_EQUAL,
+            Some((Cc::PARITY, Alu::Or, e.temp(Bank::Int))),
+        ),
     };
     let to = e.def(inst);
     e.m.set_if(cc, to);
@@ -162,16 +195,33 @@ pub fn select(e: &mut E, inst: Value, cond: Value, then: Value, otherwise: Value
     }
     let (ty, test) = (e.func.ty(inst), test(e, cond));
     let swap = match test {
-        Test::Flag(_) => !e.can_reuse(inst, otherwise) && (e.can_reuse(inst, then) || e.func.op(then).is_constant()),
+        Test::Flag(_) => {
+            !e.can_reuse(inst, otherwise)
+                && (e.can_reuse(inst, then) || e.func.op(then).is_constant())
+        }
         Test::OrderedEqual(_) => true,
         Test::UnorderedOrUnequal(_) => false,
     };
-    let (test, then, otherwise) = if swap { (test.inverse(), otherwise, then) } else { (test, then, otherwise) };
+    let (test, then, otherwise) = if swap {
+        (test.inverse(), otherwise, then)
+    } else {
+        (test, then, otherwise)
+    };
     e.m.flags_live = true;
     if Width::of(ty) == Width::Word {
         let (from, to) = (widened_source(e, then), e.def_from(inst, otherwise));
-        let codes = if let Test::Flag(cc) = test { &[cc][..] } else { &[Cc::NOT_EQUAL, Cc::PARITY] };
-        codes.iter().for_each(|cc| e.m.op(Opcode::escaped(0x40 | cc.0).at(Size::of(ty).widened()), to, from));
+        let codes = if let Test::Flag(cc) = test {
+            &[cc][..]
+        } else {
+            &[Cc::NOT_EQUAL, Cc::PARITY]
+        };
+        codes.iter().for_each(|cc| {
+            e.m.op(
+                Opcode::escaped(0x40 | cc.0).at(Size::of(ty).widened()),
+                to,
+                from,
+            )
+        });
     } else {
         let (from, to, past) = (e.reg(then), e.def_from(inst, otherwise), e.new_label());
         e.m.branch_on(test.inverse(), past);

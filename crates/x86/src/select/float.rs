@@ -28,7 +28,11 @@ pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
         BinaryOp::FSub => 0x5c,
         _ => 0x5e,
     };
-    let (lhs, rhs) = if op.is_commutative() { integer::in_best_order(e, inst, lhs, rhs) } else { (lhs, rhs) };
+    let (lhs, rhs) = if op.is_commutative() {
+        integer::in_best_order(e, inst, lhs, rhs)
+    } else {
+        (lhs, rhs)
+    };
     let (from, to) = (source(e, rhs), e.def_from(inst, lhs));
     e.m.op(sse(ty, code), to, from);
 }
@@ -43,8 +47,14 @@ pub fn unary(e: &mut E, inst: Value, op: UnaryOp, arg: Value) {
         return e.m.op(sse(ty, 0x51), to, to);
     }
     let bits = e.func.bits_of(ty.lane());
-    let signs = (bits - 1..128).step_by(bits as usize).fold(0u128, |signs, bit| signs | 1 << bit);
-    let (opcode, mask) = if op == UnaryOp::FNeg { (XORPS, signs) } else { (Opcode::escaped(0x54), !signs) };
+    let signs = (bits - 1..128)
+        .step_by(bits as usize)
+        .fold(0u128, |signs, bit| signs | 1 << bit);
+    let (opcode, mask) = if op == UnaryOp::FNeg {
+        (XORPS, signs)
+    } else {
+        (Opcode::escaped(0x54), !signs)
+    };
     let mask = e.m.pooled(&mask.to_le_bytes());
     e.m.op(opcode, to, mask);
 }
@@ -73,21 +83,41 @@ pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
             Rm::Reg(reg) if Width::of(ty) == Width::Word => {
                 e.m.op(Opcode::prefixed(0x66, 0x7e).at(Size::of(ty)), reg, to)
             }
-            Rm::Reg(reg) => e.m.op(Opcode::prefixed(0x66, 0x6e).at(Size::of(ty)), to, reg),
+            Rm::Reg(reg) => {
+                e.m.op(Opcode::prefixed(0x66, 0x6e).at(Size::of(ty)), to, reg)
+            }
         },
     }
 }
 
 /// Emits a select as `min` or `max`, which give their second operand on a tie or a NaN, if it is one.
-pub fn minimum_or_maximum(e: &mut E, inst: Value, cond: Value, then: Value, otherwise: Value) -> bool {
+pub fn minimum_or_maximum(
+    e: &mut E,
+    inst: Value,
+    cond: Value,
+    then: Value,
+    otherwise: Value,
+) -> bool {
     let ty = e.func.ty(inst);
-    let (Type::F32 | Type::F64, Some(Op::FloatCompare { cond, lhs, rhs })) = (ty, e.folded(cond)) else { return false };
-    let cond = if (lhs, rhs) == (otherwise, then) { cond.swapped() } else { cond };
-    if !matches!(cond, FloatCond::OLt | FloatCond::OGt) || ![(then, otherwise), (otherwise, then)].contains(&(lhs, rhs))
+    let (Type::F32 | Type::F64, Some(Op::FloatCompare { cond, lhs, rhs })) = (ty, e.folded(cond))
+    else {
+        return false;
+    };
+    let cond = if (lhs, rhs) == (otherwise, then) {
+        cond.swapped()
+    } else {
+        cond
+    };
+    if !matches!(cond, FloatCond::OLt | FloatCond::OGt)
+        || ![(then, otherwise), (otherwise, then)].contains(&(lhs, rhs))
     {
         return false;
     }
     let (from, to) = (source(e, otherwise), e.def_from(inst, then));
-    e.m.op(sse(ty, if cond == FloatCond::OLt { 0x5d } else { 0x5f }), to, from);
+    e.m.op(
+        sse(ty, if cond == FloatCond::OLt { 0x5d } else { 0x5f }),
+        to,
+        from,
+    );
     true
 }

@@ -38,7 +38,11 @@ pub fn in_best_order(e: &mut E, inst: Value, lhs: Value, rhs: Value) -> (Value, 
 #[inline]
 pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
     use BinaryOp::*;
-    let (lhs, rhs) = if op.is_commutative() { in_best_order(e, inst, lhs, rhs) } else { (lhs, rhs) };
+    let (lhs, rhs) = if op.is_commutative() {
+        in_best_order(e, inst, lhs, rhs)
+    } else {
+        (lhs, rhs)
+    };
     match op {
         Shl => shift(e, inst, Shift::Left, lhs, rhs),
         LShr => shift(e, inst, Shift::Logical, lhs, rhs),
@@ -46,7 +50,13 @@ pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
         RotateLeft => shift(e, inst, Shift::RotateLeft, lhs, rhs),
         Mul => multiply(e, inst, lhs, rhs),
         SDiv | UDiv | SRem | URem | SMulHigh | UMulHigh => double_width(e, inst, op, lhs, rhs),
-        _ => arithmetic(e, inst, alu(op).expect("the other operations are on floats"), lhs, rhs),
+        _ => arithmetic(
+            e,
+            inst,
+            alu(op).expect("the other operations are on floats"),
+            lhs,
+            rhs,
+        ),
     }
 }
 
@@ -70,14 +80,29 @@ fn lea(e: &mut E, inst: Value, mem: Mem) {
 #[inline]
 fn arithmetic(e: &mut E, inst: Value, op: Alu, lhs: Value, rhs: Value) {
     let size = Size::of(e.func.ty(inst)).widened();
-    let mask = if op == Alu::And { e.func.as_bits(rhs) } else { None };
-    if let Some(kept @ (0xff | 0xffff | 0xffff_ffff)) = mask.filter(|_| e.func.ty(inst) >= Type::I32) {
+    let mask = if op == Alu::And {
+        e.func.as_bits(rhs)
+    } else {
+        None
+    };
+    if let Some(kept @ (0xff | 0xffff | 0xffff_ffff)) =
+        mask.filter(|_| e.func.ty(inst) >= Type::I32)
+    {
         let (from, to) = (source(e, lhs), e.def(inst));
-        return e.m.zero_extend([Size::Byte, Size::Word, Size::Long][kept.count_ones() as usize / 16], to, from);
+        return e.m.zero_extend(
+            [Size::Byte, Size::Word, Size::Long][kept.count_ones() as usize / 16],
+            to,
+            from,
+        );
     }
     if let Some(imm) = immediate(e.func, rhs) {
-        let disp = if op == Alu::Sub { imm.checked_neg() } else { Some(imm).filter(|_| op == Alu::Add) };
-        if let Some((disp, base)) = disp.and_then(|disp| Some((disp, kept_register(e, inst, lhs)?))) {
+        let disp = if op == Alu::Sub {
+            imm.checked_neg()
+        } else {
+            Some(imm).filter(|_| op == Alu::Add)
+        };
+        if let Some((disp, base)) = disp.and_then(|disp| Some((disp, kept_register(e, inst, lhs)?)))
+        {
             return lea(e, inst, Mem::at(base, disp));
         }
         let to = e.def_from(inst, lhs);
@@ -110,7 +135,11 @@ fn multiply(e: &mut E, inst: Value, lhs: Value, rhs: Value) {
         }
         Some(factor) => {
             let (from, to) = (widened_source(e, lhs), e.def(inst));
-            let (code, len) = if i8::try_from(factor).is_ok() { (0x6b, 1) } else { (0x69, 4) };
+            let (code, len) = if i8::try_from(factor).is_ok() {
+                (0x6b, 1)
+            } else {
+                (0x69, 4)
+            };
             e.m.op_imm(Opcode::plain(code).at(size), to, from, factor, len);
         }
         None => {
@@ -122,9 +151,17 @@ fn multiply(e: &mut E, inst: Value, lhs: Value, rhs: Value) {
 
 fn shift(e: &mut E, inst: Value, shift: Shift, lhs: Value, rhs: Value) {
     let size = Size::of(e.func.ty(inst));
-    let size = if shift == Shift::Left { size.widened() } else { size };
+    let size = if shift == Shift::Left {
+        size.widened()
+    } else {
+        size
+    };
     let Some(count) = e.func.as_bits(rhs) else {
-        let count = if let Some(Op::Binary { lhs, .. }) = e.folded(rhs) { lhs } else { rhs };
+        let count = if let Some(Op::Binary { lhs, .. }) = e.folded(rhs) {
+            lhs
+        } else {
+            rhs
+        };
         e.reg_in(RCX, count);
         let to = e.def_from(inst, lhs);
         return e.m.group(Opcode::plain(0xd3).at(size), shift as u8, to);
@@ -132,8 +169,20 @@ fn shift(e: &mut E, inst: Value, shift: Shift, lhs: Value, rhs: Value) {
     if let (Shift::Left, 1..=3) = (shift, count)
         && let Some(reg) = kept_register(e, inst, lhs)
     {
-        let scaled = Mem { base: Base::None, index: Some((reg, count as u8)), disp: 0 };
-        return lea(e, inst, if count == 1 { Mem::indexed(reg, reg, 0) } else { scaled });
+        let scaled = Mem {
+            base: Base::None,
+            index: Some((reg, count as u8)),
+            disp: 0,
+        };
+        return lea(
+            e,
+            inst,
+            if count == 1 {
+                Mem::indexed(reg, reg, 0)
+            } else {
+                scaled
+            },
+        );
     }
     let to = e.def_from(inst, lhs);
     e.m.shift_imm(shift, size, to, count as u8 & 63);
@@ -183,7 +232,9 @@ pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
             let to = e.def_from(inst, arg);
             e.m.alu_imm(Alu::And, Size::Long, to, 1);
         }
-        CastOp::ZExt if from == Type::I1 && e.folded(arg).is_some() => compare::boolean(e, inst, arg),
+        CastOp::ZExt if from == Type::I1 && e.folded(arg).is_some() => {
+            compare::boolean(e, inst, arg)
+        }
         CastOp::ZExt if is_zero_extended(e, arg) && e.can_reuse(inst, arg) => {
             e.def_from(inst, arg);
         }

@@ -54,7 +54,11 @@ pub fn store(e: &mut E, value: Value, addr: Value, offset: i32, access: Access) 
     } else {
         let from = e.reg(value);
         e.m.op(
-            if from.bank() == Bank::Int { MOV_STORE.at(Size::of(ty)) } else { float_move(Width::of(ty), true) },
+            if from.bank() == Bank::Int {
+                MOV_STORE.at(Size::of(ty))
+            } else {
+                float_move(Width::of(ty), true)
+            },
             from,
             to,
         );
@@ -83,7 +87,11 @@ pub fn atomic(e: &mut E, inst: Value, op: AtomicOp, addr: Value, value: Value) {
     if !matches!(op, AtomicOp::Swap | AtomicOp::Add | AtomicOp::Sub) {
         return retry_loop(e, inst, op, addr, value);
     }
-    let (size, at, reg) = (Size::of(e.func.ty(inst)), address::of(e, addr, 0), e.def_early(inst));
+    let (size, at, reg) = (
+        Size::of(e.func.ty(inst)),
+        address::of(e, addr, 0),
+        e.def_early(inst),
+    );
     e.put_in(reg, value);
     if op == AtomicOp::Swap {
         return e.m.op(Opcode::plain(0x87).at(size), reg, at);
@@ -97,15 +105,23 @@ pub fn atomic(e: &mut E, inst: Value, op: AtomicOp, addr: Value, value: Value) {
 
 fn retry_loop(e: &mut E, inst: Value, op: AtomicOp, addr: Value, value: Value) {
     e.claim(RAX.into());
-    let (size, at, operand, new) =
-        (Size::of(e.func.ty(inst)), address::of(e, addr, 0), e.reg(value), e.temp(Bank::Int));
+    let (size, at, operand, new) = (
+        Size::of(e.func.ty(inst)),
+        address::of(e, addr, 0),
+        e.reg(value),
+        e.temp(Bank::Int),
+    );
     let retry = e.new_label();
     e.m.zero_extend(size, RAX, at);
     e.m.bind(retry, Entry::Plain);
     e.m.op(MOV_LOAD.at(Size::Quad), new, RAX);
     let mut replace_if = |cond: IntCond| {
         e.m.alu(Alu::Cmp, size, new, operand);
-        e.m.op(Opcode::escaped(0x40 | Cc::of(cond).0).at(Size::Quad), new, operand);
+        e.m.op(
+            Opcode::escaped(0x40 | Cc::of(cond).0).at(Size::Quad),
+            new,
+            operand,
+        );
     };
     match op {
         AtomicOp::SMin => replace_if(IntCond::SGt),

@@ -31,13 +31,26 @@ pub fn instruction(e: &mut E, inst: Value) {
     let is_int = ty.is_int() || ty == Type::Ptr;
     match op {
         Op::Load { addr, offset, .. } => memory::load(e, inst, addr, offset),
-        Op::Store { addr, offset, value, access } => memory::store(e, value, addr, offset, access),
+        Op::Store {
+            addr,
+            offset,
+            value,
+            access,
+        } => memory::store(e, value, addr, offset, access),
         Op::Call { .. } => calls::call(e, inst),
         Op::Return(value) => calls::ret(e, value),
         Op::Index { .. } => address::index(e, inst),
-        Op::Select { cond, then, otherwise } => compare::select(e, inst, cond, then, otherwise),
+        Op::Select {
+            cond,
+            then,
+            otherwise,
+        } => compare::select(e, inst, cond, then, otherwise),
         Op::Build(_) | Op::Splat(_) | Op::Extract { .. } => vector::instruction(e, inst),
-        Op::Unary { .. } | Op::Binary { .. } | Op::IntCompare { .. } | Op::FloatCompare { .. } | Op::Cast { .. }
+        Op::Unary { .. }
+        | Op::Binary { .. }
+        | Op::IntCompare { .. }
+        | Op::FloatCompare { .. }
+        | Op::Cast { .. }
             if matches!(ty, Type::Vector(_)) =>
         {
             vector::instruction(e, inst)
@@ -46,11 +59,20 @@ pub fn instruction(e: &mut E, inst: Value) {
         Op::Binary { op, lhs, rhs, .. } => float::binary(e, inst, op, lhs, rhs),
         Op::Unary { op, arg } if is_int => integer::unary(e, inst, op, arg),
         Op::Unary { op, arg } => float::unary(e, inst, op, arg),
-        Op::Cast { op, arg } if is_int && e.func.ty(arg).is_int() => integer::cast(e, inst, op, arg),
+        Op::Cast { op, arg } if is_int && e.func.ty(arg).is_int() => {
+            integer::cast(e, inst, op, arg)
+        }
         Op::Cast { op, arg } => float::cast(e, inst, op, arg),
         Op::IntCompare { .. } | Op::FloatCompare { .. } => compare::boolean(e, inst, inst),
-        Op::Atomic { op, addr, value, .. } => memory::atomic(e, inst, op, addr, value),
-        Op::CompareSwap { addr, expected, new, .. } => memory::compare_swap(e, inst, addr, expected, new),
+        Op::Atomic {
+            op, addr, value, ..
+        } => memory::atomic(e, inst, op, addr, value),
+        Op::CompareSwap {
+            addr,
+            expected,
+            new,
+            ..
+        } => memory::compare_swap(e, inst, addr, expected, new),
         Op::Fence(ordering) => memory::fence(e, ordering),
         Op::ThreadLocal(global) => address::thread_local(e, inst, global),
         Op::Intrinsic { kind, args } => calls::intrinsic(e, inst, kind, e.func.list(args)),
@@ -66,7 +88,9 @@ const UD2: [u8; 2] = [0x0f, 0x0b];
 /// A constant of at most 64 bits, if it can be an instruction's 32-bit immediate.
 #[inline]
 pub fn immediate(func: &Function, value: Value) -> Option<i32> {
-    let Op::Const(bits) = *func.op(value) else { return None };
+    let Op::Const(bits) = *func.op(value) else {
+        return None;
+    };
     match func.ty(value) {
         Type::I8 => Some((bits.low() as i8).into()),
         Type::I16 => Some((bits.low() as i16).into()),
@@ -84,7 +108,9 @@ fn source(e: &mut E, value: Value) -> Rm {
     }
     match *e.func.op(value) {
         Op::Load { addr, offset, .. } => address::of(e, addr, offset).into(),
-        Op::Const(bits) if e.func.ty(value).is_float() => pooled(e, e.func.ty(value), bits.get()).into(),
+        Op::Const(bits) if e.func.ty(value).is_float() => {
+            pooled(e, e.func.ty(value), bits.get()).into()
+        }
         _ => e.reg(value).into(),
     }
 }
@@ -92,7 +118,11 @@ fn source(e: &mut E, value: Value) -> Rm {
 /// An integer operand that is read as 32 bits even if it is narrower.
 #[inline]
 fn widened_source(e: &mut E, value: Value) -> Rm {
-    if Size::of(e.func.ty(value)) < Size::Long { e.reg(value).into() } else { source(e, value) }
+    if Size::of(e.func.ty(value)) < Size::Long {
+        e.reg(value).into()
+    } else {
+        source(e, value)
+    }
 }
 
 fn pooled(e: &mut E, ty: Type, bits: u128) -> Mem {

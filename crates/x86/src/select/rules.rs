@@ -21,7 +21,9 @@ pub fn selects(func: &Function, inst: Value) -> bool {
             _ => ty != Type::F128,
         },
         Op::Unary { op, .. } => {
-            op != UnaryOp::Popcount && ty >= Type::I32 && !(op == UnaryOp::FSqrt && ty == Type::F128)
+            op != UnaryOp::Popcount
+                && ty >= Type::I32
+                && !(op == UnaryOp::FSqrt && ty == Type::F128)
         }
         Op::IntCompare { lhs, .. } => func.ty(lhs) != Type::I1,
         Op::FloatCompare { lhs, .. } => func.ty(lhs) != Type::F128,
@@ -42,7 +44,14 @@ pub fn folds(func: &Function, operand: Value, user: Value) -> Fold {
     let when = |holds: bool, fold: Fold| if holds { fold } else { Fold::No };
     match (*func.op(operand), *func.op(user)) {
         (Op::Load { .. }, _) => when(reads_from_memory(func, operand, user), Fold::Once),
-        (Op::Index { base, index, stride }, user) => {
+        (
+            Op::Index {
+                base,
+                index,
+                stride,
+            },
+            user,
+        ) => {
             let is_address = match user {
                 Op::Load { .. } => true,
                 Op::Store { value, .. } => value != operand,
@@ -55,22 +64,52 @@ pub fn folds(func: &Function, operand: Value, user: Value) -> Fold {
             };
             when(
                 is_address,
-                if matches!(stride, 1 | 2 | 4 | 8) || func.op(index).is_constant() { Fold::Always } else { Fold::Once },
+                if matches!(stride, 1 | 2 | 4 | 8) || func.op(index).is_constant() {
+                    Fold::Always
+                } else {
+                    Fold::Once
+                },
             )
         }
-        (Op::IntCompare { .. } | Op::FloatCompare { .. }, user) if func.ty(operand) == Type::I1 => match user {
-            Op::Branch { .. } => Fold::Always,
-            Op::Select { then, otherwise, .. } => when(then != operand && otherwise != operand, Fold::Always),
-            Op::Cast { op: CastOp::ZExt, .. } => Fold::Once,
-            _ => Fold::No,
-        },
-        (Op::Binary { op: BinaryOp::And, .. }, Op::IntCompare { cond, rhs, .. }) => {
-            when(cond.is_equality() && func.as_bits(rhs) == Some(0), Fold::Once)
+        (Op::IntCompare { .. } | Op::FloatCompare { .. }, user) if func.ty(operand) == Type::I1 => {
+            match user {
+                Op::Branch { .. } => Fold::Always,
+                Op::Select {
+                    then, otherwise, ..
+                } => when(then != operand && otherwise != operand, Fold::Always),
+                Op::Cast {
+                    op: CastOp::ZExt, ..
+                } => Fold::Once,
+                _ => Fold::No,
+            }
         }
-        (Op::Binary { op: BinaryOp::And, .. }, Op::Binary { lhs, rhs, .. }) if rhs == operand && lhs != operand => {
-            when(shift_count(func, user).is_some_and(|count| count != operand), Fold::Always)
-        }
-        (Op::Binary { op, lhs, .. }, Op::Store { addr, offset, access, .. }) => {
+        (
+            Op::Binary {
+                op: BinaryOp::And, ..
+            },
+            Op::IntCompare { cond, rhs, .. },
+        ) => when(
+            cond.is_equality() && func.as_bits(rhs) == Some(0),
+            Fold::Once,
+        ),
+        (
+            Op::Binary {
+                op: BinaryOp::And, ..
+            },
+            Op::Binary { lhs, rhs, .. },
+        ) if rhs == operand && lhs != operand => when(
+            shift_count(func, user).is_some_and(|count| count != operand),
+            Fold::Always,
+        ),
+        (
+            Op::Binary { op, lhs, .. },
+            Op::Store {
+                addr,
+                offset,
+                access,
+                ..
+            },
+        ) => {
             let updates = matches!(*func.op(lhs), Op::Load { addr: from, offset: at, access }
                 if at == offset && access.is_plain() && address::is_same(func, from, addr));
             let is_adjacent = || {
@@ -90,9 +129,14 @@ pub fn folds(func: &Function, operand: Value, user: Value) -> Fold {
                 Fold::Once,
             )
         }
-        (Op::Splat(lane), Op::Binary { op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr, lhs, .. }) => {
-            when(lhs != operand && func.as_bits(lane).is_some(), Fold::Always)
-        }
+        (
+            Op::Splat(lane),
+            Op::Binary {
+                op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr,
+                lhs,
+                ..
+            },
+        ) => when(lhs != operand && func.as_bits(lane).is_some(), Fold::Always),
         _ => Fold::No,
     }
 }
@@ -100,13 +144,20 @@ pub fn folds(func: &Function, operand: Value, user: Value) -> Fold {
 /// The variable count of a shift, without a mask that the machine applies anyway.
 pub fn shift_count(func: &Function, inst: Value) -> Option<Value> {
     use BinaryOp::*;
-    let Op::Binary { op: Shl | LShr | AShr | RotateLeft, rhs, .. } = *func.op(inst) else { return None };
+    let Op::Binary {
+        op: Shl | LShr | AShr | RotateLeft,
+        rhs,
+        ..
+    } = *func.op(inst)
+    else {
+        return None;
+    };
     let ty = func.ty(inst);
     match *func.op(rhs) {
         _ if !ty.is_int() || func.as_bits(rhs).is_some() => None,
-        Op::Binary { op: And, lhs, rhs, .. }
-            if ty >= Type::I32 && func.as_int(rhs) == Some(i64::from(func.bits_of(ty)) - 1) =>
-        {
+        Op::Binary {
+            op: And, lhs, rhs, ..
+        } if ty >= Type::I32 && func.as_int(rhs) == Some(i64::from(func.bits_of(ty)) - 1) => {
             Some(lhs)
         }
         _ => Some(rhs),
@@ -122,12 +173,15 @@ fn reads_from_memory(func: &Function, load: Value, user: Value) -> bool {
     }
     match *func.op(user) {
         Op::Cast { op, .. } => {
-            matches!(op, CastOp::ZExt | CastOp::SExt) || (op != CastOp::Trunc && func.ty(user) != Type::F80)
+            matches!(op, CastOp::ZExt | CastOp::SExt)
+                || (op != CastOp::Trunc && func.ty(user) != Type::F80)
         }
         Op::IntCompare { .. } | Op::FloatCompare { .. } => true,
         Op::Binary { op, rhs, .. } => {
             let is_updated = || {
-                func.next(user).is_some_and(|next| matches!(*func.op(next), Op::Store { value, .. } if value == user))
+                func.next(user).is_some_and(
+                    |next| matches!(*func.op(next), Op::Store { value, .. } if value == user),
+                )
             };
             let takes_memory = op.is_float() || op == BinaryOp::Mul || integer::alu(op).is_some();
             takes_memory && (rhs == load || op.is_commutative() || is_updated())
@@ -139,19 +193,30 @@ fn reads_from_memory(func: &Function, load: Value, user: Value) -> bool {
 pub fn clobbers(func: &Function, inst: Value, symbols: &Symbols) -> RegSet {
     use BinaryOp::*;
     match *func.op(inst) {
-        Op::Binary { op: SDiv | UDiv | SRem | URem | SMulHigh | UMulHigh, .. } => RegSet::of(&[RAX, RDX]),
-        Op::Binary { op: Shl | LShr | AShr | RotateLeft, rhs, .. }
-            if func.ty(inst).is_int() && func.as_bits(rhs).is_none() =>
-        {
-            RCX.into()
-        }
+        Op::Binary {
+            op: SDiv | UDiv | SRem | URem | SMulHigh | UMulHigh,
+            ..
+        } => RegSet::of(&[RAX, RDX]),
+        Op::Binary {
+            op: Shl | LShr | AShr | RotateLeft,
+            rhs,
+            ..
+        } if func.ty(inst).is_int() && func.as_bits(rhs).is_none() => RCX.into(),
         Op::Atomic { .. } | Op::CompareSwap { .. } => RAX.into(),
-        Op::ThreadLocal(global) if symbols[global].tls_model < TlsModel::InitialExec => ALL - CALLEE_SAVED,
+        Op::ThreadLocal(global) if symbols[global].tls_model < TlsModel::InitialExec => {
+            ALL - CALLEE_SAVED
+        }
         _ => RegSet::EMPTY,
     }
 }
 
-pub fn is_costly(machine: &X86, func: &Function, constant: Value, user: Value, symbols: &Symbols) -> bool {
+pub fn is_costly(
+    machine: &X86,
+    func: &Function,
+    constant: Value,
+    user: Value,
+    symbols: &Symbols,
+) -> bool {
     let ty = func.ty(constant);
     match (*func.op(constant), *func.op(user)) {
         (
@@ -160,15 +225,21 @@ pub fn is_costly(machine: &X86, func: &Function, constant: Value, user: Value, s
             | Op::Asm { .. }
             | Op::Splat(_)
             | Op::Build(_)
-            | Op::Intrinsic { kind: Intrinsic::Prefetch, .. },
+            | Op::Intrinsic {
+                kind: Intrinsic::Prefetch,
+                ..
+            },
         ) => false,
         (Op::Const(_), Op::Binary { .. } | Op::IntCompare { .. }) if ty == Type::I64 => {
             immediate(func, constant).is_none()
         }
         // Three such operands in memory made a loop that misses the cache a quarter slower.
-        (Op::Const(_), Op::Binary { .. } | Op::FloatCompare { .. }) => matches!(ty, Type::F32 | Type::F64),
+        (Op::Const(_), Op::Binary { .. } | Op::FloatCompare { .. }) => {
+            matches!(ty, Type::F32 | Type::F64)
+        }
         (Op::Global { global, .. }, user) => {
-            let is_indexed = matches!(user, Op::Index { .. }) && machine.settings.relocation != Relocation::Static;
+            let is_indexed = matches!(user, Op::Index { .. })
+                && machine.settings.relocation != Relocation::Static;
             is_indexed || !address::is_direct(machine, symbols[global])
         }
         _ => false,

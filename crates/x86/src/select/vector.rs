@@ -31,7 +31,9 @@ fn integer_code(op: BinaryOp, lane: Type) -> Option<u8> {
 
 /// The opcode's extension and the count, for a shift of every lane by one constant.
 fn constant_shift(func: &Function, op: BinaryOp, rhs: Value) -> Option<(u8, i32)> {
-    let Op::Splat(count) = *func.op(rhs) else { return None };
+    let Op::Splat(count) = *func.op(rhs) else {
+        return None;
+    };
     let extension = match (op, func.ty(count)) {
         (_, Type::I8) | (BinaryOp::AShr, Type::I64) => return None,
         (BinaryOp::LShr, _) => 2,
@@ -45,8 +47,14 @@ fn constant_shift(func: &Function, op: BinaryOp, rhs: Value) -> Option<(u8, i32)
 /// The predicate of `cmpps`, and whether the operands change places.
 fn float_predicate(cond: FloatCond) -> Option<(i32, bool)> {
     use FloatCond::*;
-    let predicate = |cond| [OEq, OLt, OLe, Unordered, UNe, UGe, UGt, Ordered].iter().position(|&known| known == cond);
-    predicate(cond).map(|at| (at as i32, false)).or_else(|| Some((predicate(cond.swapped())? as i32, true)))
+    let predicate = |cond| {
+        [OEq, OLt, OLe, Unordered, UNe, UGe, UGt, Ordered]
+            .iter()
+            .position(|&known| known == cond)
+    };
+    predicate(cond)
+        .map(|at| (at as i32, false))
+        .or_else(|| Some((predicate(cond.swapped())? as i32, true)))
 }
 
 /// The bits of a vector that is made of constants.
@@ -71,12 +79,18 @@ pub fn selects(func: &Function, inst: Value) -> bool {
                 || (op, lane) == (BinaryOp::Mul, Type::I32)
         }
         Op::Unary { .. } => lane.is_float(),
-        Op::IntCompare { cond, .. } => lane != Type::I64 && (cond.is_signed() || cond.is_equality()),
+        Op::IntCompare { cond, .. } => {
+            lane != Type::I64 && (cond.is_signed() || cond.is_equality())
+        }
         Op::FloatCompare { cond, .. } => float_predicate(cond).is_some(),
-        Op::Cast { op: CastOp::Bitcast, .. } => true,
+        Op::Cast {
+            op: CastOp::Bitcast,
+            ..
+        } => true,
         Op::Cast { op, arg } => matches!(
             (op, func.ty(arg).lane(), lane),
-            (CastOp::SIntToFloat, Type::I32, Type::F32) | (CastOp::FloatToSInt, Type::F32, Type::I32)
+            (CastOp::SIntToFloat, Type::I32, Type::F32)
+                | (CastOp::FloatToSInt, Type::F32, Type::I32)
         ),
         Op::Build(_) => constant_bits(func, inst).is_some(),
         _ => true,
@@ -97,14 +111,19 @@ pub fn instruction(e: &mut E, inst: Value) {
         Op::Binary { op, lhs, rhs, .. } => binary(e, inst, op, lhs, rhs),
         Op::IntCompare { cond, lhs, rhs } => compare(e, inst, cond, lhs, rhs),
         Op::FloatCompare { cond, lhs, rhs } => {
-            let (predicate, swap) = float_predicate(cond).expect("the legalizer has checked the condition");
+            let (predicate, swap) =
+                float_predicate(cond).expect("the legalizer has checked the condition");
             let (lhs, rhs) = if swap { (rhs, lhs) } else { (lhs, rhs) };
             let (from, to) = (source(e, rhs), e.def_from(inst, lhs));
             e.m.op_imm(float::sse(e.func.ty(lhs), 0xc2), to, from, predicate, 1);
         }
         Op::Cast { op, arg } => {
             let (from, to) = (source(e, arg), e.def(inst));
-            e.m.op(Opcode::prefixed(if op == CastOp::FloatToSInt { 0xf3 } else { 0 }, 0x5b), to, from);
+            e.m.op(
+                Opcode::prefixed(if op == CastOp::FloatToSInt { 0xf3 } else { 0 }, 0x5b),
+                to,
+                from,
+            );
         }
         op => unreachable!("{op:?} is not a vector instruction"),
     }
@@ -114,11 +133,20 @@ fn extract(e: &mut E, inst: Value, vector: Value, index: u32) {
     let ty = e.func.ty(inst);
     if ty.is_float() {
         let (from, to) = (source(e, vector), e.def(inst));
-        let order = if ty == Type::F64 { 0x04 + 0x0a * index } else { index };
+        let order = if ty == Type::F64 {
+            0x04 + 0x0a * index
+        } else {
+            index
+        };
         return e.m.op_imm(PSHUFD, to, from, order as i32, 1);
     }
     let (slot, to) = (e.in_memory(vector), e.def(inst));
-    memory::read(e, to, ty, slot.plus((index * e.func.size_of(ty)) as i32).into());
+    memory::read(
+        e,
+        to,
+        ty,
+        slot.plus((index * e.func.size_of(ty)) as i32).into(),
+    );
 }
 
 fn splat(e: &mut E, inst: Value, lane: Value) {
@@ -132,16 +160,28 @@ fn splat(e: &mut E, inst: Value, lane: Value) {
         .iter()
         .filter(|step| size <= step.0)
         .for_each(|step| e.m.op(packed(step.1), to, to));
-    e.m.op_imm(PSHUFD, to, from, if size == Size::Quad { 0x44 } else { 0 }, 1);
+    e.m.op_imm(
+        PSHUFD,
+        to,
+        from,
+        if size == Size::Quad { 0x44 } else { 0 },
+        1,
+    );
 }
 
 fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
     let lane = e.func.ty(inst).lane();
     if let Some((extension, count)) = constant_shift(e.func, op, rhs) {
         let to = e.def_from(inst, lhs);
-        return e.m.group_imm(packed(0x70 + Size::of(lane) as u8), extension, to, count, 1);
+        return e
+            .m
+            .group_imm(packed(0x70 + Size::of(lane) as u8), extension, to, count, 1);
     }
-    let (lhs, rhs) = if op.is_commutative() { integer::in_best_order(e, inst, lhs, rhs) } else { (lhs, rhs) };
+    let (lhs, rhs) = if op.is_commutative() {
+        integer::in_best_order(e, inst, lhs, rhs)
+    } else {
+        (lhs, rhs)
+    };
     if let Some(code) = integer_code(op, lane) {
         let (from, to) = (source(e, rhs), e.def_from(inst, lhs));
         return e.m.op(packed(code), to, from);
@@ -149,7 +189,12 @@ fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
     // SSE2 multiplies only the even 32-bit lanes, so the odd ones take a second turn.
     const ODD_TO_EVEN: i32 = 0xf5;
     const EVEN_TO_LOW: i32 = 0x08;
-    let (from, odd, other_odd, to) = (e.reg(rhs), e.temp(Bank::Float), e.temp(Bank::Float), e.def_from(inst, lhs));
+    let (from, odd, other_odd, to) = (
+        e.reg(rhs),
+        e.temp(Bank::Float),
+        e.temp(Bank::Float),
+        e.def_from(inst, lhs),
+    );
     e.m.op_imm(PSHUFD, odd, to, ODD_TO_EVEN, 1);
     e.m.op_imm(PSHUFD, other_odd, from, ODD_TO_EVEN, 1);
     for (product, factor) in [(to, from), (odd, other_odd)] {
@@ -161,11 +206,19 @@ fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
 
 fn compare(e: &mut E, inst: Value, cond: IntCond, lhs: Value, rhs: Value) {
     let negated = matches!(cond, IntCond::Ne | IntCond::SLe | IntCond::SGe);
-    let (lhs, rhs) = if matches!(cond, IntCond::SLt | IntCond::SGe) { (rhs, lhs) } else { (lhs, rhs) };
+    let (lhs, rhs) = if matches!(cond, IntCond::SLt | IntCond::SGe) {
+        (rhs, lhs)
+    } else {
+        (lhs, rhs)
+    };
     let ones = negated.then(|| e.temp(Bank::Float));
     let (from, to) = (source(e, rhs), e.def_from(inst, lhs));
     let first = if cond.is_equality() { 0x74 } else { 0x64 };
-    e.m.op(packed(first + Size::of(e.func.ty(inst).lane()) as u8), to, from);
+    e.m.op(
+        packed(first + Size::of(e.func.ty(inst).lane()) as u8),
+        to,
+        from,
+    );
     if let Some(ones) = ones {
         e.m.op(packed(0x76), ones, ones);
         e.m.op(packed(0xef), to, ones);

@@ -95,7 +95,11 @@ pub fn convert(e: &mut E, inst: Value, arg: Value) {
     if e.func.ty(inst).is_float() {
         return pop(e, inst);
     }
-    let (control, saved, temp) = (Opcode::plain(0xd9), e.frame().allocate(4, Align::of(4)), e.temp(Bank::Int));
+    let (control, saved, temp) = (
+        Opcode::plain(0xd9),
+        e.frame().allocate(4, Align::of(4)),
+        e.temp(Bank::Int),
+    );
     e.m.group(control, STORE_CONTROL, saved);
     e.m.zero_extend(Size::Word, temp, saved);
     e.m.alu_imm(Alu::Or, Size::Long, temp, TOWARD_ZERO);

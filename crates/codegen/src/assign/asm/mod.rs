@@ -40,7 +40,12 @@ pub trait AsmDialect: Machine {
     }
 
     /// Adds an operand to `text`, under a modifier letter; `None` if they do not go together.
-    fn print(e: &Emitter<'_, Self>, place: AsmPlace, modifier: Option<char>, text: &mut AsmText) -> Option<()>;
+    fn print(
+        e: &Emitter<'_, Self>,
+        place: AsmPlace,
+        modifier: Option<char>,
+        text: &mut AsmText,
+    ) -> Option<()>;
 
     /// Puts the finished text in the code.
     fn insert(&mut self, text: AsmText);
@@ -75,14 +80,19 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
 
     fn try_inline_asm(&mut self, inst: Value) -> Result<(), String> {
         let func = self.func;
-        let Op::Asm { asm, args } = *func.op(inst) else { unreachable!("the instruction is an asm") };
+        let Op::Asm { asm, args } = *func.op(inst) else {
+            unreachable!("the instruction is an asm")
+        };
         let asm = &func.asms[asm];
         let mut requests = self.requests(inst, asm, func.list(args))?;
         let mut clobbered = RegSet::EMPTY;
         for name in &asm.clobbers {
-            clobbered |= M::registers_named(name).ok_or_else(|| format!("unknown register name '{name}' in 'asm'"))?;
+            clobbered |= M::registers_named(name)
+                .ok_or_else(|| format!("unknown register name '{name}' in 'asm'"))?;
         }
-        let stacked = M::STACK.map(|stack| stack.place(&mut requests, &asm.clobbers)).transpose()?;
+        let stacked = M::STACK
+            .map(|stack| stack.place(&mut requests, &asm.clobbers))
+            .transpose()?;
         let stack = M::STACK.zip(stacked);
         let taken = self.choose_registers(&mut requests, clobbered)?;
 
@@ -92,18 +102,23 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
         // The chosen registers are empty now, so filling them in any order destroys nothing.
         self.claim(taken);
         for request in &requests {
-            if let (Some(AsmPlace::Reg(reg, _) | AsmPlace::Memory(reg)), Some(value)) = (request.place, request.value)
+            if let (Some(AsmPlace::Reg(reg, _) | AsmPlace::Memory(reg)), Some(value)) =
+                (request.place, request.value)
                 && !request.is_output()
             {
                 self.put_asm_input(reg, value);
             }
         }
-        stack.iter().for_each(|(stack, contents)| stack.fill(self, contents));
+        stack
+            .iter()
+            .for_each(|(stack, contents)| stack.fill(self, contents));
         let text = self.fill_template(&with_conditions::<M>(asm)?, &requests)?;
         if !text.text.trim().is_empty() {
             self.m.insert(text);
         }
-        stack.iter().for_each(|(stack, contents)| stack.empty(self, contents));
+        stack
+            .iter()
+            .for_each(|(stack, contents)| stack.empty(self, contents));
         for request in &requests {
             if let (AsmRole::Output { .. }, Some(value), Some(AsmPlace::Reg(reg, _))) =
                 (request.operand.role, request.value, request.place)
@@ -143,24 +158,37 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
         }
     }
 
-    fn requests(&self, inst: Value, asm: &'a InlineAsm, args: &[Value]) -> Result<Vec<Request<'a>>, String> {
+    fn requests(
+        &self,
+        inst: Value,
+        asm: &'a InlineAsm,
+        args: &[Value],
+    ) -> Result<Vec<Request<'a>>, String> {
         let (func, outputs) = (self.func, results(self.func, inst));
         let (mut args, mut output_count) = (args.iter().copied(), 0);
         let request = |operand: &'a AsmOperand| {
             let is_output = matches!(operand.role, AsmRole::Output { .. });
             let value = if is_output {
-                outputs.iter().find(|(_, index)| *index == output_count).map(|&(value, _)| value)
+                outputs
+                    .iter()
+                    .find(|(_, index)| *index == output_count)
+                    .map(|&(value, _)| value)
             } else {
                 args.next()
             };
             let ty = match (value, func.ty(inst)) {
                 (Some(value), _) => func.ty(value),
-                (None, Type::Aggregate(aggregate)) => func.aggregate(aggregate).fields[output_count].ty,
+                (None, Type::Aggregate(aggregate)) => {
+                    func.aggregate(aggregate).fields[output_count].ty
+                }
                 (None, ty) => ty,
             };
             output_count += usize::from(is_output);
             let letters = || operand.constraint.chars();
-            let named = operand.constraint.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+            let named = operand
+                .constraint
+                .strip_prefix('{')
+                .and_then(|rest| rest.strip_suffix('}'));
             let constant = value.filter(|&value| {
                 let takes = |letter| M::takes_constant(letter, func.op(value), func.as_int(value));
                 operand.role == AsmRole::Input && named.is_none() && letters().any(takes)
@@ -168,29 +196,58 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
             let allowed = match (operand.role, named) {
                 (AsmRole::Memory { .. }, _) => M::registers_for('r', Type::Ptr) & self.usable,
                 _ if operand.constraint.starts_with('@') => M::registers_for('r', ty),
-                (_, Some(name)) => {
-                    M::registers_named(name).ok_or_else(|| format!("unknown register name '{name}' in 'asm'"))?
-                }
-                (_, None) => letters().fold(RegSet::EMPTY, |set, letter| set | M::registers_for(letter, ty)),
+                (_, Some(name)) => M::registers_named(name)
+                    .ok_or_else(|| format!("unknown register name '{name}' in 'asm'"))?,
+                (_, None) => letters().fold(RegSet::EMPTY, |set, letter| {
+                    set | M::registers_for(letter, ty)
+                }),
             };
-            Ok(Request { operand, value, ty, allowed, place: constant.map(AsmPlace::Constant) })
+            Ok(Request {
+                operand,
+                value,
+                ty,
+                allowed,
+                place: constant.map(AsmPlace::Constant),
+            })
         };
         asm.operands.iter().map(request).collect()
     }
 
     /// Gives each operand a register, those with the least choice first. Returns all that are taken.
-    fn choose_registers(&mut self, requests: &mut [Request<'_>], clobbered: RegSet) -> Result<RegSet, String> {
-        let mut order: Vec<usize> = (0..requests.len()).filter(|&at| requests[at].place.is_none()).collect();
-        order.sort_by_key(|&at| (matches!(requests[at].operand.role, AsmRole::Tied(_)), requests[at].allowed.len()));
+    fn choose_registers(
+        &mut self,
+        requests: &mut [Request<'_>],
+        clobbered: RegSet,
+    ) -> Result<RegSet, String> {
+        let mut order: Vec<usize> = (0..requests.len())
+            .filter(|&at| requests[at].place.is_none())
+            .collect();
+        order.sort_by_key(|&at| {
+            (
+                matches!(requests[at].operand.role, AsmRole::Tied(_)),
+                requests[at].allowed.len(),
+            )
+        });
         let (mut read, mut written) = (clobbered, clobbered);
         for at in order {
-            let Request { operand, ty, allowed, .. } = requests[at];
-            let is_tied = requests.iter().any(|other| other.operand.role == AsmRole::Tied(at as u8));
+            let Request {
+                operand,
+                ty,
+                allowed,
+                ..
+            } = requests[at];
+            let is_tied = requests
+                .iter()
+                .any(|other| other.operand.role == AsmRole::Tied(at as u8));
             let (reads, writes) = match operand.role {
                 AsmRole::Tied(output) => {
-                    let Some(AsmPlace::Reg(reg, _)) = requests.get(usize::from(output)).and_then(|output| output.place)
+                    let Some(AsmPlace::Reg(reg, _)) = requests
+                        .get(usize::from(output))
+                        .and_then(|output| output.place)
                     else {
-                        return Err("a matching constraint in 'asm' names no register output".into());
+                        return Err(
+                            "a matching constraint in 'asm' names no register output".into()
+                        );
                     };
                     requests[at].place = Some(AsmPlace::Reg(reg, ty));
                     continue;
@@ -199,12 +256,24 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
                 AsmRole::Input => (true, false),
                 AsmRole::Memory { .. } => (true, true),
             };
-            let unavailable = if reads { read } else { RegSet::EMPTY } | if writes { written } else { RegSet::EMPTY };
-            let choice = (if allowed.len() == 1 { allowed } else { allowed & self.usable }) - unavailable;
+            let unavailable = if reads { read } else { RegSet::EMPTY }
+                | if writes { written } else { RegSet::EMPTY };
+            let choice = (if allowed.len() == 1 {
+                allowed
+            } else {
+                allowed & self.usable
+            }) - unavailable;
             let unshared = choice - read - written;
-            let candidates = [(unshared & self.ready) - self.held, unshared & self.ready, choice & self.ready, choice];
+            let candidates = [
+                (unshared & self.ready) - self.held,
+                unshared & self.ready,
+                choice & self.ready,
+                choice,
+            ];
             let reg = candidates.iter().find_map(|set| set.first());
-            let reg = reg.ok_or_else(|| format!("impossible constraint '{}' in 'asm'", operand.constraint))?;
+            let reg = reg.ok_or_else(|| {
+                format!("impossible constraint '{}' in 'asm'", operand.constraint)
+            })?;
             read |= if reads { reg.into() } else { RegSet::EMPTY };
             written |= if writes { reg.into() } else { RegSet::EMPTY };
             requests[at].place = Some(match operand.role {

@@ -30,7 +30,11 @@ pub(super) struct StackUse {
 
 impl<M: AsmDialect> AsmStack<M> {
     /// Gives a place to each operand that can go nowhere but on the stack.
-    pub(super) fn place(&self, requests: &mut [Request<'_>], clobbers: &[String]) -> Result<StackUse, String> {
+    pub(super) fn place(
+        &self,
+        requests: &mut [Request<'_>],
+        clobbers: &[String],
+    ) -> Result<StackUse, String> {
         let wants = |request: &Request<'_>, letter: char| {
             request.place.is_none()
                 && request.allowed.is_empty()
@@ -49,23 +53,44 @@ impl<M: AsmDialect> AsmStack<M> {
             }
         }
         let fixed = stacked(requests, Side::Inputs).count() as u8;
-        let free = requests.iter_mut().filter(|request| request.operand.role == AsmRole::Input && wants(request, any));
-        (fixed..).zip(free).for_each(|(depth, request)| request.place = Some(AsmPlace::Stacked(depth)));
+        let free = requests
+            .iter_mut()
+            .filter(|request| request.operand.role == AsmRole::Input && wants(request, any));
+        (fixed..)
+            .zip(free)
+            .for_each(|(depth, request)| request.place = Some(AsmPlace::Stacked(depth)));
 
-        let (inputs, outputs) = (from_the_top(requests, Side::Inputs)?, from_the_top(requests, Side::Outputs)?);
+        let (inputs, outputs) = (
+            from_the_top(requests, Side::Inputs)?,
+            from_the_top(requests, Side::Outputs)?,
+        );
         let is_popped = |depth: usize, input: &Request<'_>| {
             matches!(input.operand.role, AsmRole::Tied(_))
-                || clobbers.iter().any(|name| (self.depth_named)(name) == Some(depth as u8))
+                || clobbers
+                    .iter()
+                    .any(|name| (self.depth_named)(name) == Some(depth as u8))
         };
-        let left = inputs.iter().enumerate().filter(|&(depth, input)| !is_popped(depth, input)).map(|_| None);
+        let left = inputs
+            .iter()
+            .enumerate()
+            .filter(|&(depth, input)| !is_popped(depth, input))
+            .map(|_| None);
         Ok(StackUse {
             before: inputs.iter().filter_map(|input| input.value).collect(),
-            after: outputs.iter().map(|output| output.value).chain(left).collect(),
+            after: outputs
+                .iter()
+                .map(|output| output.value)
+                .chain(left)
+                .collect(),
         })
     }
 
     pub(super) fn fill(&self, e: &mut Emitter<'_, M>, contents: &StackUse) {
-        contents.before.iter().rev().for_each(|&value| (self.push)(e, value));
+        contents
+            .before
+            .iter()
+            .rev()
+            .for_each(|&value| (self.push)(e, value));
     }
 
     pub(super) fn empty(&self, e: &mut Emitter<'_, M>, contents: &StackUse) {
@@ -82,19 +107,35 @@ enum Side {
     Outputs,
 }
 
-fn stacked<'r, 'a>(requests: &'r [Request<'a>], side: Side) -> impl Iterator<Item = (u8, &'r Request<'a>)> {
+fn stacked<'r, 'a>(
+    requests: &'r [Request<'a>],
+    side: Side,
+) -> impl Iterator<Item = (u8, &'r Request<'a>)> {
     let on_side = move |request: &&Request<'_>| request.is_output() == (side == Side::Outputs);
-    requests.iter().filter(on_side).filter_map(|request| match request.place {
-        Some(AsmPlace::Stacked(depth)) => Some((depth, request)),
-        _ => None,
-    })
+    requests
+        .iter()
+        .filter(on_side)
+        .filter_map(|request| match request.place {
+            Some(AsmPlace::Stacked(depth)) => Some((depth, request)),
+            _ => None,
+        })
 }
 
-fn from_the_top<'r, 'a>(requests: &'r [Request<'a>], side: Side) -> Result<Vec<&'r Request<'a>>, String> {
+fn from_the_top<'r, 'a>(
+    requests: &'r [Request<'a>],
+    side: Side,
+) -> Result<Vec<&'r Request<'a>>, String> {
     let mut found: Vec<_> = stacked(requests, side).collect();
     found.sort_by_key(|&(depth, _)| depth);
-    if found.len() > DEEPEST || !found.iter().map(|&(depth, _)| usize::from(depth)).eq(0..found.len()) {
-        return Err("the operands of 'asm' must lie together at the top of the register stack".into());
+    if found.len() > DEEPEST
+        || !found
+            .iter()
+            .map(|&(depth, _)| usize::from(depth))
+            .eq(0..found.len())
+    {
+        return Err(
+            "the operands of 'asm' must lie together at the top of the register stack".into(),
+        );
     }
     Ok(found.into_iter().map(|(_, request)| request).collect())
 }

@@ -169,9 +169,15 @@ impl Entries {
     pub fn end(&mut self) {
         let code = self.codes.get(&self.shape).copied().unwrap_or_else(|| {
             let code = self.codes.len() as u8 + 1;
-            assert!(code < 0x80, "there are fewer shapes than one byte can number");
+            assert!(
+                code < 0x80,
+                "there are fewer shapes than one byte can number"
+            );
             self.abbreviations.put(&[code]);
-            self.shape.iter().chain(&[0, 0]).for_each(|&number| self.abbreviations.unsigned(number.into()));
+            self.shape
+                .iter()
+                .chain(&[0, 0])
+                .for_each(|&number| self.abbreviations.unsigned(number.into()));
             self.codes.insert(self.shape.clone(), code);
             code
         });
@@ -217,37 +223,65 @@ impl Entries {
     }
 
     pub fn ty(&mut self, ty: MaybeType) -> &mut Entries {
-        if let Some(ty) = ty { self.reference(At::Type, Key::Type(ty)) } else { self }
+        if let Some(ty) = ty {
+            self.reference(At::Type, Key::Type(ty))
+        } else {
+            self
+        }
     }
 
     pub fn declared_at(&mut self, position: Option<Position>) -> &mut Entries {
-        let Some(position) = position else { return self };
-        self.number(At::DeclFile, position.file.index() as u64 + 1).number(At::DeclLine, position.line.into())
+        let Some(position) = position else {
+            return self;
+        };
+        self.number(At::DeclFile, position.file.index() as u64 + 1)
+            .number(At::DeclLine, position.line.into())
     }
 
     /// A reference to another debug section.
     pub fn section_offset(&mut self, attribute: At, hole: Hole) -> &mut Entries {
-        let form = if self.version >= DwarfVersion::V4 { Form::SectionOffset } else { Form::Data4 };
+        let form = if self.version >= DwarfVersion::V4 {
+            Form::SectionOffset
+        } else {
+            Form::Data4
+        };
         self.attribute(attribute, form).hole(hole);
         self
     }
 
     /// The extent of a function. From version 4 its end needs no relocation.
     pub fn extent(&mut self, function: GlobalId, size: u32) -> &mut Entries {
-        self.attribute(At::LowPc, Form::Address).hole(Hole::Address(function));
+        self.attribute(At::LowPc, Form::Address)
+            .hole(Hole::Address(function));
         if self.version >= DwarfVersion::V4 {
-            let form = if self.word_bytes == 8 { Form::Data8 } else { Form::Data4 };
-            self.attribute(At::HighPc, form).hole(Hole::CodeOffset(function, size));
+            let form = if self.word_bytes == 8 {
+                Form::Data8
+            } else {
+                Form::Data4
+            };
+            self.attribute(At::HighPc, form)
+                .hole(Hole::CodeOffset(function, size));
         } else {
-            self.attribute(At::HighPc, Form::Address).hole(Hole::CodeAddress(function, size));
+            self.attribute(At::HighPc, Form::Address)
+                .hole(Hole::CodeAddress(function, size));
         }
         self
     }
 
     /// An expression of fewer than 128 bytes.
-    pub fn expression(&mut self, attribute: At, operations: impl FnOnce(&mut Fragment)) -> &mut Entries {
-        let out =
-            self.attribute(attribute, if self.version >= DwarfVersion::V4 { Form::Expression } else { Form::Block1 });
+    pub fn expression(
+        &mut self,
+        attribute: At,
+        operations: impl FnOnce(&mut Fragment),
+    ) -> &mut Entries {
+        let out = self.attribute(
+            attribute,
+            if self.version >= DwarfVersion::V4 {
+                Form::Expression
+            } else {
+                Form::Block1
+            },
+        );
         let start = out.len();
         out.put(&[0]);
         operations(out);

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use planum_ir::debug::{
-    DebugInfo, Encoding, FunctionType, Home, Member, Qualifier, Scope, SourceType, SourceVariable, Subprogram,
+    DebugInfo, Encoding, FunctionType, Home, Member, Qualifier, Scope, SourceType, SourceVariable,
+    Subprogram,
 };
 use planum_ir::{EntityRef, GlobalId, GlobalKind, Linkage, Module, Pos};
 use planum_target::DwarfVersion;
@@ -56,24 +57,52 @@ pub fn describe(
         module,
         entries: Entries::new(module, version),
         ranges: RangeLists::new(module, version),
-        subprograms: debug.functions.iter().map(|function| (function.global, function)).collect(),
+        subprograms: debug
+            .functions
+            .iter()
+            .map(|function| (function.global, function))
+            .collect(),
         inlined: BTreeSet::new(),
     };
-    let described = || functions.iter().filter_map(|code| Some((code, &**code.debug.as_ref()?)));
+    let described = || {
+        functions
+            .iter()
+            .filter_map(|code| Some((code, &**code.debug.as_ref()?)))
+    };
     let whole = |code: &FunctionCode| 0..code.text.len() as u32;
-    let all_code = unit.ranges.add(described().map(|(code, _)| (code.id, [whole(code)])));
+    let all_code = unit
+        .ranges
+        .add(described().map(|(code, _)| (code.id, [whole(code)])));
     let entry = unit.entries.begin(Tag::CompileUnit);
     entry
-        .text(At::Producer, concat!("planum ", env!("CARGO_PKG_VERSION")).as_bytes())
-        .number(At::Language, if version >= DwarfVersion::V5 { LANGUAGE_C11 } else { LANGUAGE_C99 });
-    entry.text(At::Name, &debug.path).text(At::CompDir, &debug.directory);
+        .text(
+            At::Producer,
+            concat!("planum ", env!("CARGO_PKG_VERSION")).as_bytes(),
+        )
+        .number(
+            At::Language,
+            if version >= DwarfVersion::V5 {
+                LANGUAGE_C11
+            } else {
+                LANGUAGE_C99
+            },
+        );
+    entry
+        .text(At::Name, &debug.path)
+        .text(At::CompDir, &debug.directory);
     entry.attribute(At::LowPc, Form::Address).bytes.word(0);
-    entry.section_offset(At::Ranges, all_code).section_offset(At::StmtList, Hole::SectionOffset(LINES, 0)).open();
+    entry
+        .section_offset(At::Ranges, all_code)
+        .section_offset(At::StmtList, Hole::SectionOffset(LINES, 0))
+        .open();
     for (id, ty) in debug.types.iter() {
         unit.entries.define(Key::Type(id));
         unit.source_type(ty);
     }
-    debug.variables.iter().for_each(|variable| unit.variable(variable, None));
+    debug
+        .variables
+        .iter()
+        .for_each(|variable| unit.variable(variable, None));
     described().for_each(|(code, debug)| unit.function(code, debug));
     for id in std::mem::take(&mut unit.inlined) {
         unit.entries.define(Key::Origin(id));
@@ -89,7 +118,11 @@ impl Unit<'_> {
     fn source_type(&mut self, ty: &SourceType) {
         let entries = &mut self.entries;
         match ty {
-            SourceType::Base { name, encoding, size } => {
+            SourceType::Base {
+                name,
+                encoding,
+                size,
+            } => {
                 let encoding = match encoding {
                     Encoding::Boolean => 2,
                     Encoding::Complex => 3,
@@ -122,11 +155,22 @@ impl Unit<'_> {
                 };
                 entries.begin(tag).ty(*ty).end();
             }
-            SourceType::Typedef { name, ty, position } => {
-                entries.begin(Tag::Typedef).name(name).declared_at(*position).ty(*ty).end()
-            }
-            SourceType::Array { element, count, is_vector } => {
-                entries.begin(Tag::ArrayType).flag(At::GnuVector, *is_vector).ty(*element).open();
+            SourceType::Typedef { name, ty, position } => entries
+                .begin(Tag::Typedef)
+                .name(name)
+                .declared_at(*position)
+                .ty(*ty)
+                .end(),
+            SourceType::Array {
+                element,
+                count,
+                is_vector,
+            } => {
+                entries
+                    .begin(Tag::ArrayType)
+                    .flag(At::GnuVector, *is_vector)
+                    .ty(*element)
+                    .open();
                 let range = entries.begin(Tag::SubrangeType);
                 if let Some(count) = count {
                     range.number(At::Count, *count).end()
@@ -135,20 +179,45 @@ impl Unit<'_> {
                 }
                 entries.close();
             }
-            SourceType::Record { name, is_union, size, members } => {
-                entries.begin(if *is_union { Tag::UnionType } else { Tag::StructureType }).name(name);
-                let Some(size) = size else { return entries.flag(At::Declaration, true).end() };
+            SourceType::Record {
+                name,
+                is_union,
+                size,
+                members,
+            } => {
+                entries
+                    .begin(if *is_union {
+                        Tag::UnionType
+                    } else {
+                        Tag::StructureType
+                    })
+                    .name(name);
+                let Some(size) = size else {
+                    return entries.flag(At::Declaration, true).end();
+                };
                 entries.number(At::ByteSize, *size).open();
                 members.iter().for_each(|member| self.member(member));
                 self.entries.close();
             }
-            SourceType::Enum { name, underlying, size, enumerators } => {
-                entries.begin(Tag::EnumerationType).name(name).number(At::ByteSize, *size).ty(Some(*underlying)).open();
+            SourceType::Enum {
+                name,
+                underlying,
+                size,
+                enumerators,
+            } => {
+                entries
+                    .begin(Tag::EnumerationType)
+                    .name(name)
+                    .number(At::ByteSize, *size)
+                    .ty(Some(*underlying))
+                    .open();
                 for (name, value) in enumerators {
                     entries.begin(Tag::Enumerator).name(name);
                     match u64::try_from(*value) {
                         Ok(value) => _ = entries.number(At::ConstValue, value),
-                        Err(_) => entries.attribute(At::ConstValue, Form::Signed).signed(*value as i64),
+                        Err(_) => entries
+                            .attribute(At::ConstValue, Form::Signed)
+                            .signed(*value as i64),
                     }
                     entries.end();
                 }
@@ -160,7 +229,10 @@ impl Unit<'_> {
                     .flag(At::Prototyped, function.has_prototype)
                     .ty(function.result)
                     .open();
-                function.params.iter().for_each(|&param| entries.begin(Tag::FormalParameter).ty(param).end());
+                function
+                    .params
+                    .iter()
+                    .for_each(|&param| entries.begin(Tag::FormalParameter).ty(param).end());
                 self.ellipsis(function);
                 self.entries.close();
             }
@@ -168,11 +240,18 @@ impl Unit<'_> {
     }
 
     fn member(&mut self, member: &Member) {
-        let entry = self.entries.begin(Tag::Member).name(&member.name).ty(member.ty);
+        let entry = self
+            .entries
+            .begin(Tag::Member)
+            .name(&member.name)
+            .ty(member.ty);
         match member.bits {
             Some((first, width)) => {
                 let position = member.offset.wrapping_mul(8) + u64::from(first);
-                entry.number(At::BitSize, width.into()).number(At::DataBitOffset, position).end();
+                entry
+                    .number(At::BitSize, width.into())
+                    .number(At::DataBitOffset, position)
+                    .end();
             }
             None if entry.version == DwarfVersion::V2 => {
                 let add_offset = |out: &mut Fragment| {
@@ -195,8 +274,17 @@ impl Unit<'_> {
 /// Code and variables.
 impl Unit<'_> {
     fn variable(&mut self, variable: &SourceVariable, code: Option<&DebugCode>) {
-        let tag = if variable.is_parameter { Tag::FormalParameter } else { Tag::Variable };
-        let entry = self.entries.begin(tag).name(&variable.name).declared_at(variable.position).ty(variable.ty);
+        let tag = if variable.is_parameter {
+            Tag::FormalParameter
+        } else {
+            Tag::Variable
+        };
+        let entry = self
+            .entries
+            .begin(tag)
+            .name(&variable.name)
+            .declared_at(variable.position)
+            .ty(variable.ty);
         match variable.home {
             Home::Global(id) if self.module.globals[id].is_defined() => {
                 let global = &self.module.globals[id];
@@ -213,7 +301,9 @@ impl Unit<'_> {
             {
                 let is_indirect = matches!(variable.home, Home::Indirect(_));
                 entry.expression(At::Location, |out| match location {
-                    SlotLocation::Register(register) if is_indirect => out.put(&[OP_BREGX, register, 0]),
+                    SlotLocation::Register(register) if is_indirect => {
+                        out.put(&[OP_BREGX, register, 0])
+                    }
                     SlotLocation::Register(register) => out.put(&[OP_REGX, register]),
                     SlotLocation::Frame(offset) => {
                         out.put(&[OP_FBREG]);
@@ -231,8 +321,16 @@ impl Unit<'_> {
     fn begin_subprogram(&mut self, id: GlobalId) -> &mut Entries {
         let entry = self.entries.begin(Tag::Subprogram);
         match self.subprograms.get(&id) {
-            Some(Subprogram { name, ty, .. }) => entry.name(name).flag(At::Prototyped, ty.has_prototype).ty(ty.result),
-            None => entry.name(self.module.globals[id].name.as_deref().unwrap_or("<unnamed>")),
+            Some(Subprogram { name, ty, .. }) => entry
+                .name(name)
+                .flag(At::Prototyped, ty.has_prototype)
+                .ty(ty.result),
+            None => entry.name(
+                self.module.globals[id]
+                    .name
+                    .as_deref()
+                    .unwrap_or("<unnamed>"),
+            ),
         }
     }
 
@@ -240,48 +338,94 @@ impl Unit<'_> {
         let (id, size) = (code.id, code.text.len() as u32);
         let position = debug.lines.first().map(|&(_, pos)| debug.positions[pos]);
         let is_external = self.module.globals[id].linkage != Linkage::Internal;
-        let entry = self.begin_subprogram(id).flag(At::External, is_external).declared_at(position);
-        entry.extent(id, size).expression(At::FrameBase, |out| out.put(&[OP_CALL_FRAME_CFA])).open();
-        let ends = debug.lines.iter().skip(1).map(|&(offset, _)| offset).chain([size]);
-        let runs = debug.lines.iter().zip(ends).map(|(&(start, pos), end)| (start..end, pos));
-        let runs = Runs { id, debug, runs: runs.filter(|(range, _)| !range.is_empty()).collect() };
+        let entry = self
+            .begin_subprogram(id)
+            .flag(At::External, is_external)
+            .declared_at(position);
+        entry
+            .extent(id, size)
+            .expression(At::FrameBase, |out| out.put(&[OP_CALL_FRAME_CFA]))
+            .open();
+        let ends = debug
+            .lines
+            .iter()
+            .skip(1)
+            .map(|&(offset, _)| offset)
+            .chain([size]);
+        let runs = debug
+            .lines
+            .iter()
+            .zip(ends)
+            .map(|(&(start, pos), end)| (start..end, pos));
+        let runs = Runs {
+            id,
+            debug,
+            runs: runs.filter(|(range, _)| !range.is_empty()).collect(),
+        };
         let mut calls = runs.inlined_calls();
         if let Some(&subprogram) = self.subprograms.get(&id) {
             self.scopes(subprogram, &runs, &mut calls);
         }
-        self.inlined_calls(&runs, &mut calls, Pos::NONE..Pos::new(debug.positions.len()));
+        self.inlined_calls(
+            &runs,
+            &mut calls,
+            Pos::NONE..Pos::new(debug.positions.len()),
+        );
         self.entries.close();
     }
 
     /// A block is described if it has both variables and code.
     fn scopes(&mut self, subprogram: &Subprogram, runs: &Runs<'_>, calls: &mut Calls) {
-        let Some((own, blocks)) = subprogram.scopes.split_first() else { return };
-        let (params, locals) = own.variables.split_at(own.variables.partition_point(|variable| variable.is_parameter));
-        params.iter().for_each(|param| self.variable(param, Some(runs.debug)));
+        let Some((own, blocks)) = subprogram.scopes.split_first() else {
+            return;
+        };
+        let (params, locals) = own.variables.split_at(
+            own.variables
+                .partition_point(|variable| variable.is_parameter),
+        );
+        params
+            .iter()
+            .for_each(|param| self.variable(param, Some(runs.debug)));
         self.ellipsis(&subprogram.ty);
-        locals.iter().for_each(|local| self.variable(local, Some(runs.debug)));
-        let mut by_position: Vec<_> =
-            runs.runs.iter().map(|(range, pos)| (runs.outermost(*pos), range.clone())).collect();
+        locals
+            .iter()
+            .for_each(|local| self.variable(local, Some(runs.debug)));
+        let mut by_position: Vec<_> = runs
+            .runs
+            .iter()
+            .map(|(range, pos)| (runs.outermost(*pos), range.clone()))
+            .collect();
         by_position.sort_by_key(|&(pos, _)| pos);
         let mut open: Vec<&Scope> = Vec::new();
         for block in blocks.iter().map(Some).chain([None]) {
-            while let Some(done) =
-                open.pop_if(|outer| block.is_none_or(|block| outer.positions.end <= block.positions.start))
-            {
+            while let Some(done) = open.pop_if(|outer| {
+                block.is_none_or(|block| outer.positions.end <= block.positions.start)
+            }) {
                 self.inlined_calls(runs, calls, done.positions.clone());
                 self.entries.close();
             }
             let Some(block) = block else { break };
             let [first, end] = [block.positions.start, block.positions.end]
                 .map(|limit| by_position.partition_point(|&(pos, _)| pos < limit));
-            let mut pieces: Vec<_> = by_position[first..end].iter().map(|(_, range)| range.clone()).collect();
+            let mut pieces: Vec<_> = by_position[first..end]
+                .iter()
+                .map(|(_, range)| range.clone())
+                .collect();
             pieces.sort_by_key(|range| range.start);
             let mut ranges = Vec::new();
-            pieces.into_iter().for_each(|piece| extend(&mut ranges, piece));
+            pieces
+                .into_iter()
+                .for_each(|piece| extend(&mut ranges, piece));
             if !ranges.is_empty() {
                 let list = self.ranges.add([(runs.id, ranges)]);
-                self.entries.begin(Tag::LexicalBlock).section_offset(At::Ranges, list).open();
-                block.variables.iter().for_each(|variable| self.variable(variable, Some(runs.debug)));
+                self.entries
+                    .begin(Tag::LexicalBlock)
+                    .section_offset(At::Ranges, list)
+                    .open();
+                block
+                    .variables
+                    .iter()
+                    .for_each(|variable| self.variable(variable, Some(runs.debug)));
                 open.push(block);
             }
         }
@@ -293,10 +437,14 @@ impl Unit<'_> {
         let mut open: Vec<Instance> = Vec::new();
         loop {
             let parent = open.last().copied();
-            let positions =
-                if parent.is_none() { within.clone() } else { Pos::NONE..Pos::new(runs.debug.positions.len()) };
-            let Some((&(_, call, callee), _)) =
-                calls.range(key(parent, positions.start)..key(parent, positions.end)).next()
+            let positions = if parent.is_none() {
+                within.clone()
+            } else {
+                Pos::NONE..Pos::new(runs.debug.positions.len())
+            };
+            let Some((&(_, call, callee), _)) = calls
+                .range(key(parent, positions.start)..key(parent, positions.end))
+                .next()
             else {
                 if open.pop().is_none() {
                     return;
@@ -305,10 +453,21 @@ impl Unit<'_> {
                 continue;
             };
             let ranges = calls.remove(&(parent, call, callee)).unwrap_or_default();
-            let (list, position) = (self.ranges.add([(runs.id, ranges)]), runs.debug.positions[call]);
-            let entry = self.entries.begin(Tag::InlinedSubroutine).reference(At::AbstractOrigin, Key::Origin(callee));
-            entry.section_offset(At::Ranges, list).number(At::CallFile, position.file.index() as u64 + 1);
-            entry.number(At::CallLine, position.line.into()).number(At::CallColumn, position.column.into()).open();
+            let (list, position) = (
+                self.ranges.add([(runs.id, ranges)]),
+                runs.debug.positions[call],
+            );
+            let entry = self
+                .entries
+                .begin(Tag::InlinedSubroutine)
+                .reference(At::AbstractOrigin, Key::Origin(callee));
+            entry
+                .section_offset(At::Ranges, list)
+                .number(At::CallFile, position.file.index() as u64 + 1);
+            entry
+                .number(At::CallLine, position.line.into())
+                .number(At::CallColumn, position.column.into())
+                .open();
             self.inlined.insert(callee);
             open.push((callee, call));
         }
@@ -324,8 +483,10 @@ const MAX_INLINE_DEPTH: usize = 64;
 impl Runs<'_> {
     /// The calls through which a position was inlined, from the inside out.
     fn chain(&self, pos: Pos) -> impl Iterator<Item = Instance> {
-        std::iter::successors(self.debug.positions[pos].inlined, |&(_, call)| self.debug.positions[call].inlined)
-            .take(MAX_INLINE_DEPTH + 1)
+        std::iter::successors(self.debug.positions[pos].inlined, |&(_, call)| {
+            self.debug.positions[call].inlined
+        })
+        .take(MAX_INLINE_DEPTH + 1)
     }
 
     /// The position in the function's own source.
@@ -335,9 +496,18 @@ impl Runs<'_> {
 
     fn inlined_calls(&self) -> Calls {
         let mut calls = Calls::new();
-        for (range, pos) in self.runs.iter().filter(|&&(_, pos)| self.chain(pos).count() <= MAX_INLINE_DEPTH) {
+        for (range, pos) in self
+            .runs
+            .iter()
+            .filter(|&&(_, pos)| self.chain(pos).count() <= MAX_INLINE_DEPTH)
+        {
             for (callee, call) in self.chain(*pos) {
-                extend(calls.entry((self.debug.positions[call].inlined, call, callee)).or_default(), range.clone());
+                extend(
+                    calls
+                        .entry((self.debug.positions[call].inlined, call, callee))
+                        .or_default(),
+                    range.clone(),
+                );
             }
         }
         calls

@@ -23,7 +23,12 @@ const SET_ADDRESS: u8 = 2;
 const CONTENT_PATH: u8 = 1;
 const CONTENT_DIRECTORY_INDEX: u8 = 2;
 
-pub fn table(module: &Module, unit: &DebugInfo, functions: &[FunctionCode], version: DwarfVersion) -> Fragment {
+pub fn table(
+    module: &Module,
+    unit: &DebugInfo,
+    functions: &[FunctionCode],
+    version: DwarfVersion,
+) -> Fragment {
     let mut out = Fragment::new(LINES, module);
     out.sized(|out| {
         out.bytes.u16(version as u16);
@@ -33,7 +38,11 @@ pub fn table(module: &Module, unit: &DebugInfo, functions: &[FunctionCode], vers
         }
         out.sized(|out| {
             // The least length of an instruction, from version 4 the operations in one, and that rows are statements.
-            out.put(if version >= DwarfVersion::V4 { &[1, 1, 1] } else { &[1, 1] });
+            out.put(if version >= DwarfVersion::V4 {
+                &[1, 1, 1]
+            } else {
+                &[1, 1]
+            });
             out.put(&[LINE_BASE as u8, LINE_RANGE as u8, OPCODE_BASE as u8]);
             // The operands of each standard opcode.
             out.put(&[0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1]);
@@ -57,13 +66,24 @@ fn file_table(out: &mut Fragment, module: &Module, unit: &DebugInfo, version: Dw
     if version >= DwarfVersion::V5 {
         out.put(&[1, CONTENT_PATH, Form::String as u8, 1]);
         out.string(&unit.directory);
-        out.put(&[2, CONTENT_PATH, Form::String as u8, CONTENT_DIRECTORY_INDEX, Form::Unsigned as u8]);
+        out.put(&[
+            2,
+            CONTENT_PATH,
+            Form::String as u8,
+            CONTENT_DIRECTORY_INDEX,
+            Form::Unsigned as u8,
+        ]);
         out.unsigned(1 + module.files.len() as u64);
-        std::iter::once(&unit.path).chain(module.files.values()).for_each(|path| file(out, path, &[0]));
+        std::iter::once(&unit.path)
+            .chain(module.files.values())
+            .for_each(|path| file(out, path, &[0]));
     } else {
         // Each list ends with a zero. A file has a folder, a time and a size.
         out.put(&[0]);
-        module.files.values().for_each(|path| file(out, path, &[0, 0, 0]));
+        module
+            .files
+            .values()
+            .for_each(|path| file(out, path, &[0, 0, 0]));
         out.put(&[0]);
     }
 }
@@ -74,9 +94,14 @@ fn sequence(out: &mut Fragment, module: &Module, code: &FunctionCode, debug: &De
     let (mut address, mut file, mut line, mut column) = (0, 0, 1, 0);
     for (index, &(offset, pos)) in debug.lines.iter().enumerate() {
         let position = debug.positions[pos];
-        let has_code = debug.lines.get(index + 1).map_or(code.text.len() as u32, |next| next.0) > offset;
+        let has_code = debug
+            .lines
+            .get(index + 1)
+            .map_or(code.text.len() as u32, |next| next.0)
+            > offset;
         // A debugger takes the second row for the end of the prologue, so that one stays even on the same line.
-        let is_news = index < 2 || has_code && (position.file.index(), position.line) != (file, line);
+        let is_news =
+            index < 2 || has_code && (position.file.index(), position.line) != (file, line);
         if pos == Pos::NONE || !is_news {
             continue;
         }
@@ -88,8 +113,17 @@ fn sequence(out: &mut Fragment, module: &Module, code: &FunctionCode, debug: &De
             out.put(&[SET_COLUMN]);
             out.unsigned(position.column.into());
         }
-        row(out, offset - address, i64::from(position.line) - i64::from(line));
-        (address, file, line, column) = (offset, position.file.index(), position.line, position.column);
+        row(
+            out,
+            offset - address,
+            i64::from(position.line) - i64::from(line),
+        );
+        (address, file, line, column) = (
+            offset,
+            position.file.index(),
+            position.line,
+            position.column,
+        );
     }
     out.put(&[ADVANCE_PC]);
     out.unsigned(code.text.len() as u64 - u64::from(address));
@@ -101,7 +135,9 @@ fn row(out: &mut Fragment, bytes: u32, mut lines: i64) {
         out.put(&[ADVANCE_LINE]);
         out.signed(std::mem::take(&mut lines));
     }
-    let special = |bytes: u32| u8::try_from(lines - LINE_BASE + LINE_RANGE * i64::from(bytes) + OPCODE_BASE).ok();
+    let special = |bytes: u32| {
+        u8::try_from(lines - LINE_BASE + LINE_RANGE * i64::from(bytes) + OPCODE_BASE).ok()
+    };
     if special(bytes).is_none() {
         out.put(&[ADVANCE_PC]);
         out.unsigned(bytes.into());

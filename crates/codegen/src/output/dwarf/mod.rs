@@ -55,7 +55,11 @@ pub struct Fragment {
 
 impl Fragment {
     fn new(name: &'static str, module: &Module) -> Fragment {
-        Fragment { name, bytes: Bytes::new(module.target), holes: Vec::new() }
+        Fragment {
+            name,
+            bytes: Bytes::new(module.target),
+            holes: Vec::new(),
+        }
     }
 
     fn len(&self) -> usize {
@@ -67,7 +71,9 @@ impl Fragment {
     }
 
     fn string(&mut self, text: &[u8]) {
-        self.bytes.data.extend(text.iter().filter(|&&byte| byte != 0).chain(&[0]));
+        self.bytes
+            .data
+            .extend(text.iter().filter(|&&byte| byte != 0).chain(&[0]));
     }
 
     fn unsigned(&mut self, mut value: u64) {
@@ -93,7 +99,9 @@ impl Fragment {
             Hole::CodeOffset(_, offset) => self.bytes.word(offset.into()),
             Hole::ShortCodeOffset(_, offset) => self.unsigned(offset.into()),
             Hole::Anchor => {}
-            Hole::RestOfSection | Hole::SectionOffset(..) | Hole::ThreadOffset(_) => self.bytes.u32(0),
+            Hole::RestOfSection | Hole::SectionOffset(..) | Hole::ThreadOffset(_) => {
+                self.bytes.u32(0)
+            }
         }
         self.holes.push((start..self.len(), hole));
     }
@@ -112,26 +120,48 @@ impl Fragment {
 }
 
 pub(super) fn add_sections(object: &mut Object<'_>, debug: &DebugInfo, functions: &[FunctionCode]) {
-    let (module, facts, version) = (object.module, object.facts, object.format.settings().dwarf_version);
-    let section_of = |object: &mut Object<'_>, name| object.section(SectionName::new(name, facts.debug_section, 0));
+    let (module, facts, version) = (
+        object.module,
+        object.facts,
+        object.format.settings().dwarf_version,
+    );
+    let section_of = |object: &mut Object<'_>, name| {
+        object.section(SectionName::new(name, facts.debug_section, 0))
+    };
     let lines = lines::table(module, debug, functions, version);
-    for fragment in describe(module, debug, functions, version).into_iter().chain([lines]) {
+    for fragment in describe(module, debug, functions, version)
+        .into_iter()
+        .chain([lines])
+    {
         let section = section_of(object, fragment.name);
         object.append(section, &fragment.bytes.data, Align::BYTE);
         for (bytes, hole) in fragment.holes {
             // By its section, an address stays that of this definition even if another replaces the symbol.
             let address = |global, offset: u32| match object.place_of(global) {
-                Some((section, start)) => (facts.pointer, Referent::Section(section), start as i64 + i64::from(offset)),
+                Some((section, start)) => (
+                    facts.pointer,
+                    Referent::Section(section),
+                    start as i64 + i64::from(offset),
+                ),
                 None => (facts.pointer, Referent::Global(global), offset.into()),
             };
             let (kind, referent, addend) = match hole {
-                Hole::CodeOffset(..) | Hole::ShortCodeOffset(..) | Hole::Anchor | Hole::RestOfSection => continue,
+                Hole::CodeOffset(..)
+                | Hole::ShortCodeOffset(..)
+                | Hole::Anchor
+                | Hole::RestOfSection => continue,
                 Hole::Address(global) => address(global, 0),
                 Hole::CodeAddress(function, offset) => address(function, offset),
-                Hole::SectionOffset(name, at) => {
-                    (facts.absolute32, Referent::Section(section_of(object, name)), at.into())
-                }
-                Hole::ThreadOffset(global) => (facts.thread_offset, Referent::Global(global), thread_bias(module)),
+                Hole::SectionOffset(name, at) => (
+                    facts.absolute32,
+                    Referent::Section(section_of(object, name)),
+                    at.into(),
+                ),
+                Hole::ThreadOffset(global) => (
+                    facts.thread_offset,
+                    Referent::Global(global),
+                    thread_bias(module),
+                ),
             };
             object.relocate(section, bytes.start as u64, kind, referent, addend);
         }

@@ -20,7 +20,14 @@ pub struct RangeLists {
 impl RangeLists {
     pub fn new(module: &Module, version: DwarfVersion) -> RangeLists {
         let is_tagged = version >= DwarfVersion::V5;
-        let mut out = Fragment::new(if is_tagged { ".debug_rnglists" } else { ".debug_ranges" }, module);
+        let mut out = Fragment::new(
+            if is_tagged {
+                ".debug_rnglists"
+            } else {
+                ".debug_ranges"
+            },
+            module,
+        );
         if is_tagged {
             // The length, the version, the sizes of an address and a segment, and an empty table of offsets.
             out.hole(Hole::RestOfSection);
@@ -32,13 +39,20 @@ impl RangeLists {
     }
 
     /// Writes a list of offsets into functions, and returns the reference to it.
-    pub fn add<R: AsRef<[Range<u32>]>>(&mut self, functions: impl IntoIterator<Item = (GlobalId, R)>) -> Hole {
+    pub fn add<R: AsRef<[Range<u32>]>>(
+        &mut self,
+        functions: impl IntoIterator<Item = (GlobalId, R)>,
+    ) -> Hole {
         let out = &mut self.out;
         let list = Hole::SectionOffset(out.name, out.len() as u32);
         if out.len() > 0 {
             out.hole(Hole::Anchor);
         }
-        let offset = if self.is_tagged { Hole::ShortCodeOffset } else { Hole::CodeOffset };
+        let offset = if self.is_tagged {
+            Hole::ShortCodeOffset
+        } else {
+            Hole::CodeOffset
+        };
         for (function, ranges) in functions {
             if self.is_tagged {
                 out.put(&[BASE_ADDRESS])

@@ -16,17 +16,23 @@ const MAX_EXPRESSION_DEPTH: u32 = 10;
 
 impl Recognizer<'_, '_> {
     pub fn is_inside(&self, value: Value) -> bool {
-        self.body.block_of(value).is_some_and(|block| self.context.loops.contains(self.root, block))
+        self.body
+            .block_of(value)
+            .is_some_and(|block| self.context.loops.contains(self.root, block))
     }
 
     /// Once a loop has ended its index means nothing, and the next loop at that depth takes the name.
     pub fn open_counter(&self, value: Value) -> Option<&Place> {
-        self.facts.counters.get(&value).filter(|_| !self.has_ended(value))
+        self.facts
+            .counters
+            .get(&value)
+            .filter(|_| !self.has_ended(value))
     }
 
     /// Whether the innermost loop around a value's definition has been lifted to its end.
     pub fn has_ended(&self, value: Value) -> bool {
-        self.loop_of(value).is_some_and(|each| self.ended.contains(&each))
+        self.loop_of(value)
+            .is_some_and(|each| self.ended.contains(&each))
     }
 
     pub fn loop_of(&self, value: Value) -> Option<Loop> {
@@ -42,7 +48,8 @@ impl Recognizer<'_, '_> {
             _ if depth > MAX_EXPRESSION_DEPTH => false,
             Op::Param => false,
             Op::Load { addr, .. } => {
-                self.is_invariant(addr, false, depth + 1) && self.is_fixed_load(value, addr, may_test)
+                self.is_invariant(addr, false, depth + 1)
+                    && self.is_fixed_load(value, addr, may_test)
             }
             Op::Binary { op, rhs, .. }
                 if op.is_division() && self.body.as_int(rhs).is_none_or(|divisor| divisor <= 0) =>
@@ -52,8 +59,11 @@ impl Recognizer<'_, '_> {
             Op::Call { .. } => false,
             _ => {
                 let mut operands = smallvec::SmallVec::<[Value; 4]>::new();
-                self.body.for_each_operand(value, |operand| operands.push(operand));
-                operands.into_iter().all(|operand| self.is_invariant(operand, may_test, depth + 1))
+                self.body
+                    .for_each_operand(value, |operand| operands.push(operand));
+                operands
+                    .into_iter()
+                    .all(|operand| self.is_invariant(operand, may_test, depth + 1))
             }
         };
         is_invariant && self.facts.invariants.insert(value)
@@ -61,18 +71,31 @@ impl Recognizer<'_, '_> {
 
     fn is_fixed_load(&mut self, load: Value, addr: Value, may_test: bool) -> bool {
         let objects = self.context.objects;
-        let Some(location) = Location::of(self.body, objects, load) else { return false };
-        let is_sure_to_run = self.body.block_of(load).is_some_and(|block| self.sure_blocks.contains(&block));
+        let Some(location) = Location::of(self.body, objects, load) else {
+            return false;
+        };
+        let is_sure_to_run = self
+            .body
+            .block_of(load)
+            .is_some_and(|block| self.sure_blocks.contains(&block));
         // A pointer that a store might yet replace must not be followed early.
         let follows_doubtful = !self.facts.doubtful_loads.is_empty() && self.is_inside(addr);
-        if !is_sure_to_run && !location.cannot_fault(self.body, self.body.needed_align(load)) || follows_doubtful {
+        if !is_sure_to_run && !location.cannot_fault(self.body, self.body.needed_align(load))
+            || follows_doubtful
+        {
             return false;
         }
-        if !self.stores.iter().any(|&store| objects.may_write(self.body, store, &location)) {
+        if !self
+            .stores
+            .iter()
+            .any(|&store| objects.may_write(self.body, store, &location))
+        {
             return true;
         }
         let reference = may_test.then(|| self.reference(load, &[])).flatten();
-        reference.map(|reference| self.facts.doubtful_loads.push(reference)).is_some()
+        reference
+            .map(|reference| self.facts.doubtful_loads.push(reference))
+            .is_some()
     }
 
     pub fn symbol(&mut self, symbol: Symbol) -> Option<Poly> {
@@ -85,7 +108,10 @@ impl Recognizer<'_, '_> {
     pub fn place(&mut self, value: Value) -> Option<Place> {
         match self.body.ty(value) {
             Type::Ptr => self.pointer(value, 0),
-            Type::I8 | Type::I16 | Type::I32 | Type::I64 => Some(Place { base: None, offset: self.integer(value, 0)? }),
+            Type::I8 | Type::I16 | Type::I32 | Type::I64 => Some(Place {
+                base: None,
+                offset: self.integer(value, 0)?,
+            }),
             _ => None,
         }
     }
@@ -93,20 +119,41 @@ impl Recognizer<'_, '_> {
     fn pointer(&mut self, value: Value, depth: u32) -> Option<Place> {
         let (base, offset) = match *self.body.op(value) {
             _ if let Some(counter) = self.open_counter(value) => return Some(counter.clone()),
-            Op::Global { global, offset } => (self.body.intern(Op::Global { global, offset: 0 }, Type::Ptr), offset),
-            Op::Slot { slot, offset } => (self.body.intern(Op::Slot { slot, offset: 0 }, Type::Ptr), offset),
-            Op::Index { base, index, stride } if depth < MAX_EXPRESSION_DEPTH => {
+            Op::Global { global, offset } => (
+                self.body
+                    .intern(Op::Global { global, offset: 0 }, Type::Ptr),
+                offset,
+            ),
+            Op::Slot { slot, offset } => (
+                self.body.intern(Op::Slot { slot, offset: 0 }, Type::Ptr),
+                offset,
+            ),
+            Op::Index {
+                base,
+                index,
+                stride,
+            } if depth < MAX_EXPRESSION_DEPTH => {
                 let (place, index) = (self.pointer(base, depth + 1)?, self.integer(index, 0)?);
-                return Some(Place { base: place.base, offset: &place.offset + &(&index * i64::from(stride)) });
+                return Some(Place {
+                    base: place.base,
+                    offset: &place.offset + &(&index * i64::from(stride)),
+                });
             }
             _ => (self.is_invariant(value, true, 0).then_some(value)?, 0),
         };
-        Some(Place { base: Some(base), offset: Poly::constant(offset.into()) })
+        Some(Place {
+            base: Some(base),
+            offset: Poly::constant(offset.into()),
+        })
     }
 
     fn integer(&mut self, value: Value, depth: u32) -> Option<Poly> {
         let pending = self.pending.len();
-        let poly = if depth < MAX_EXPRESSION_DEPTH { self.decompose(value, depth + 1) } else { None };
+        let poly = if depth < MAX_EXPRESSION_DEPTH {
+            self.decompose(value, depth + 1)
+        } else {
+            None
+        };
         poly.filter(Poly::is_linear).or_else(|| {
             self.pending.truncate(pending);
             let is_symbol = self.body.ty(value) <= Type::I64 && self.is_invariant(value, true, 0);
@@ -117,11 +164,25 @@ impl Recognizer<'_, '_> {
     fn decompose(&mut self, value: Value, depth: u32) -> Option<Poly> {
         let body = &*self.body;
         match *body.op(value) {
-            Op::Const(_) => body.as_int(value).filter(|_| body.ty(value) != Type::I1).map(Poly::constant),
-            Op::Param => self.open_counter(value).map(|counter| counter.offset.clone()),
+            Op::Const(_) => body
+                .as_int(value)
+                .filter(|_| body.ty(value) != Type::I1)
+                .map(Poly::constant),
+            Op::Param => self
+                .open_counter(value)
+                .map(|counter| counter.offset.clone()),
             // Outside the nest a difference is kept whole: it may be small where its operands are not.
-            Op::Binary { op: BinaryOp::Sub, lhs, .. } if !self.is_inside(value) && !body.is_constant(lhs) => None,
-            Op::Binary { op: op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), lhs, rhs, .. } => {
+            Op::Binary {
+                op: BinaryOp::Sub,
+                lhs,
+                ..
+            } if !self.is_inside(value) && !body.is_constant(lhs) => None,
+            Op::Binary {
+                op: op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul),
+                lhs,
+                rhs,
+                ..
+            } => {
                 let (a, b) = (self.integer(lhs, depth)?, self.integer(rhs, depth)?);
                 Some(match op {
                     BinaryOp::Add => &a + &b,
@@ -132,9 +193,17 @@ impl Recognizer<'_, '_> {
             _ if let Some((x, count @ ..32)) = body.as_shift(value, BinaryOp::Shl) => {
                 Some(&self.integer(x, depth)? * (1 << count))
             }
-            _ if let Some((x, -1)) = body.as_binary_imm(value, BinaryOp::Xor) => Some(&-&self.integer(x, depth)? + -1),
-            Op::Cast { op: CastOp::Trunc, arg } if self.is_inside(value) => self.integer(arg, depth),
-            Op::Cast { op: op @ (CastOp::SExt | CastOp::ZExt), arg } if body.ty(arg) != Type::I1 => {
+            _ if let Some((x, -1)) = body.as_binary_imm(value, BinaryOp::Xor) => {
+                Some(&-&self.integer(x, depth)? + -1)
+            }
+            Op::Cast {
+                op: CastOp::Trunc,
+                arg,
+            } if self.is_inside(value) => self.integer(arg, depth),
+            Op::Cast {
+                op: op @ (CastOp::SExt | CastOp::ZExt),
+                arg,
+            } if body.ty(arg) != Type::I1 => {
                 let poly = self.integer(arg, depth)?;
                 self.assume_fits(&poly, self.body.ty(arg), op == CastOp::SExt);
                 Some(poly)
@@ -150,7 +219,8 @@ impl Recognizer<'_, '_> {
             self.pending.push(&-poly + ((1 << bits) - 1));
         }
         if bits <= 32 || !is_signed {
-            self.pending.push(poly + if is_signed { 1 << bits } else { 0 });
+            self.pending
+                .push(poly + if is_signed { 1 << bits } else { 0 });
         }
     }
 
@@ -162,11 +232,19 @@ impl Recognizer<'_, '_> {
     }
 
     pub fn reference(&mut self, inst: Value, scope: &[Bounds]) -> Option<Reference> {
-        let (Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. }) = *self.body.op(inst) else { return None };
+        let (Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. }) = *self.body.op(inst)
+        else {
+            return None;
+        };
         let location = Location::of(self.body, self.context.objects, inst)?;
         let outer = std::mem::take(&mut self.pending);
-        let place = self.place(addr).map(|place| Place { offset: &place.offset + i64::from(offset), ..place });
-        let place = place.filter(|place| place.offset.is_linear()).inspect(|_| self.commit(scope));
+        let place = self.place(addr).map(|place| Place {
+            offset: &place.offset + i64::from(offset),
+            ..place
+        });
+        let place = place
+            .filter(|place| place.offset.is_linear())
+            .inspect(|_| self.commit(scope));
         self.pending = outer;
         let is_write = matches!(self.body.op(inst), Op::Store { .. });
         Some(Reference {

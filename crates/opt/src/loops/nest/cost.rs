@@ -16,15 +16,29 @@ pub fn lines_per_turn(reference: &Reference, index: Var, trips: f64) -> f64 {
 
 /// `None` if it is symbolic or unknown.
 pub fn stride_of(reference: &Reference, index: Var) -> Option<i64> {
-    reference.place.as_ref()?.offset.factor_of(index).as_constant().map(i64::abs)
+    reference
+        .place
+        .as_ref()?
+        .offset
+        .factor_of(index)
+        .as_constant()
+        .map(i64::abs)
 }
 
 /// Whether two references share their cache lines: they lie within a line, or at most two turns apart.
 fn are_grouped(a: &Reference, b: &Reference, index: Var) -> bool {
-    let (Some(a), Some(b)) = (&a.place, &b.place) else { return false };
+    let (Some(a), Some(b)) = (&a.place, &b.place) else {
+        return false;
+    };
     let (gap, stride): (Poly, Poly) = (&a.offset - &b.offset, a.offset.factor_of(index));
-    let is_near = gap.as_constant().is_some_and(|bytes| bytes.abs() <= LINE_BYTES);
-    a.base == b.base && (is_near || [-2, -1, 1, 2].into_iter().any(|turns| gap == &stride * turns))
+    let is_near = gap
+        .as_constant()
+        .is_some_and(|bytes| bytes.abs() <= LINE_BYTES);
+    a.base == b.base
+        && (is_near
+            || [-2, -1, 1, 2]
+                .into_iter()
+                .any(|turns| gap == &stride * turns))
 }
 
 /// One member of each reference group.
@@ -33,10 +47,17 @@ fn leaders(references: &[Reference], index: Var) -> impl Iterator<Item = &Refere
     for (a, b) in (0..references.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
         let (old, new) = (group[a].max(group[b]), group[a].min(group[b]));
         if old != new && are_grouped(&references[a], &references[b], index) {
-            group.iter_mut().filter(|leader| **leader == old).for_each(|leader| *leader = new);
+            group
+                .iter_mut()
+                .filter(|leader| **leader == old)
+                .for_each(|leader| *leader = new);
         }
     }
-    references.iter().enumerate().filter(move |&(at, _)| group[at] == at).map(|(_, reference)| reference)
+    references
+        .iter()
+        .enumerate()
+        .filter(move |&(at, _)| group[at] == at)
+        .map(|(_, reference)| reference)
 }
 
 /// The lines that `nodes` touch in each of their runs, if `candidate` were the innermost loop.
@@ -45,7 +66,9 @@ pub fn loop_cost(nest: &Nest, nodes: &[Node], candidate: &LoopNode) -> f64 {
         Node::Loop(inner) => inner.trips * loop_cost(nest, &inner.body, candidate),
         Node::Statement(statement) => {
             let leaders = leaders(&nest.statements[*statement].references, candidate.index);
-            leaders.map(|reference| lines_per_turn(reference, candidate.index, candidate.trips)).sum()
+            leaders
+                .map(|reference| lines_per_turn(reference, candidate.index, candidate.trips))
+                .sum()
         }
     };
     nodes.iter().map(of_node).sum()

@@ -48,11 +48,18 @@ impl<'n> Analyzer<'n> {
         let mut strides: Vec<(Option<Value>, Vec<Stride>)> = Vec::new();
         for (_, written) in places().filter(|(reference, _)| reference.is_write) {
             if strides.iter().all(|known| known.0 != written.base) {
-                let offsets = places().filter(|(_, place)| place.base == written.base).map(|(_, place)| &place.offset);
+                let offsets = places()
+                    .filter(|(_, place)| place.base == written.base)
+                    .map(|(_, place)| &place.offset);
                 strides.push((written.base, strides_of(offsets, splits_constants)));
             }
         }
-        Analyzer { nest, strides, known: FxHashMap::default(), systems_left: MAX_SYSTEMS }
+        Analyzer {
+            nest,
+            strides,
+            known: FxHashMap::default(),
+            systems_left: MAX_SYSTEMS,
+        }
     }
 
     /// What must not be negative for the split into subscripts to be valid.
@@ -62,18 +69,25 @@ impl<'n> Analyzer<'n> {
             for (count, (monomial, bytes)) in (1..).zip(strides) {
                 let (mut starts, mut ends) = (Vec::new(), Vec::new());
                 for statement in &self.nest.statements {
-                    for (size, place) in statement
-                        .references
-                        .iter()
-                        .filter_map(|r| Some((r.size, r.place.as_ref().filter(|p| p.base == *base)?)))
-                    {
-                        let below = subscripts(&place.offset, &strides[..count]).pop().unwrap_or_default();
+                    for (size, place) in statement.references.iter().filter_map(|r| {
+                        Some((r.size, r.place.as_ref().filter(|p| p.base == *base)?))
+                    }) {
+                        let below = subscripts(&place.offset, &strides[..count])
+                            .pop()
+                            .unwrap_or_default();
                         add_distinct(&mut starts, below.least(&statement.scope), Less);
                         add_distinct(&mut ends, &below.greatest(&statement.scope) + size, Greater);
                     }
                 }
-                for (start, end) in starts.iter().flat_map(|start| ends.iter().map(move |end| (start, end))) {
-                    add_distinct(&mut conditions, &Poly::term(monomial, *bytes) - &(end - start), Less);
+                for (start, end) in starts
+                    .iter()
+                    .flat_map(|start| ends.iter().map(move |end| (start, end)))
+                {
+                    add_distinct(
+                        &mut conditions,
+                        &Poly::term(monomial, *bytes) - &(end - start),
+                        Less,
+                    );
                 }
             }
         }
@@ -88,15 +102,26 @@ impl<'n> Analyzer<'n> {
         let mut found = Vec::new();
         let count = |statement: usize| self.nest.statements[statement].references.len();
         let (first_count, second_count) = (count(first), count(second));
-        for (a, b) in
-            (0..first_count).flat_map(|a| (if first == second { a } else { 0 }..second_count).map(move |b| (a, b)))
+        for (a, b) in (0..first_count)
+            .flat_map(|a| (if first == second { a } else { 0 }..second_count).map(move |b| (a, b)))
         {
             let ends = [(first, a), (second, b)];
             if let Some(mut rows) = self.system(ends) {
-                self.refine(&mut rows, Dependence { ends, directions: [Equal; MAX_DEPTH] }, 0..depth, &mut found);
+                self.refine(
+                    &mut rows,
+                    Dependence {
+                        ends,
+                        directions: [Equal; MAX_DEPTH],
+                    },
+                    0..depth,
+                    &mut found,
+                );
             }
         }
-        self.known.entry((first, second, depth)).or_insert(found.into()).clone()
+        self.known
+            .entry((first, second, depth))
+            .or_insert(found.into())
+            .clone()
     }
 
     pub fn reference(&self, (statement, index): (usize, usize)) -> &'n Reference {
@@ -115,7 +140,9 @@ impl<'n> Analyzer<'n> {
         if self.systems_left > 0 && !may_hold(rows.clone()) {
             return;
         }
-        let Some(level) = levels.next() else { return found.push(dependence) };
+        let Some(level) = levels.next() else {
+            return found.push(dependence);
+        };
         let length = rows.len();
         for direction in [Less, Equal, Greater] {
             add_direction(rows, level, direction, 1);
@@ -128,16 +155,22 @@ impl<'n> Analyzer<'n> {
     /// The distance in one loop, if it is always the same and small.
     pub fn distance(&self, dependence: &Dependence, depth: usize, level: usize) -> Option<i64> {
         let mut rows = self.system(dependence.ends)?;
-        (0..depth).for_each(|level| add_direction(&mut rows, level, dependence.directions[level], 1));
+        (0..depth)
+            .for_each(|level| add_direction(&mut rows, level, dependence.directions[level], 1));
         let with = |extra: &dyn Fn(&mut Vec<Row>)| {
             let mut rows = rows.clone();
             extra(&mut rows);
             may_hold(rows)
         };
         let direction = dependence.directions[level];
-        let most = (1..=16)
-            .find(|&far| direction != Equal && !with(&|rows| add_direction(rows, level, direction, far + 1)))?;
-        let toward = if direction == Less { gap(level).negated() } else { gap(level) };
+        let most = (1..=16).find(|&far| {
+            direction != Equal && !with(&|rows| add_direction(rows, level, direction, far + 1))
+        })?;
+        let toward = if direction == Less {
+            gap(level).negated()
+        } else {
+            gap(level)
+        };
         (!with(&|rows| rows.push(toward.plus(most - 1)))).then_some(most)
     }
 
@@ -145,20 +178,31 @@ impl<'n> Analyzer<'n> {
     fn system(&self, ends: [(usize, usize); 2]) -> Option<Vec<Row>> {
         let [a, b] = ends.map(|end| self.reference(end));
         let (first, second) = (a.place.as_ref()?, b.place.as_ref()?);
-        let (_, strides) = self
-            .strides
-            .iter()
-            .find(|known| known.0 == first.base && known.0 == second.base && (a.is_write || b.is_write))?;
+        let (_, strides) = self.strides.iter().find(|known| {
+            known.0 == first.base && known.0 == second.base && (a.is_write || b.is_write)
+        })?;
         let mut builder = RowBuilder::default();
         for (side, (statement, _)) in ends.into_iter().enumerate() {
-            self.nest.statements[statement].scope.iter().for_each(|bounds| builder.add_bounds(bounds, side));
+            self.nest.statements[statement]
+                .scope
+                .iter()
+                .for_each(|bounds| builder.add_bounds(bounds, side));
         }
-        let pairs = subscripts(&first.offset, strides).into_iter().zip(subscripts(&second.offset, strides));
+        let pairs = subscripts(&first.offset, strides)
+            .into_iter()
+            .zip(subscripts(&second.offset, strides));
         for (position, (x, y)) in pairs.enumerate() {
             // Only the last subscript counts bytes, in which accesses may overlap in part.
-            let slack = if position == strides.len() { [a.size - 1, b.size - 1] } else { [0, 0] };
+            let slack = if position == strides.len() {
+                [a.size - 1, b.size - 1]
+            } else {
+                [0, 0]
+            };
             if let Some(difference) = builder.difference([(&x, 0), (&y, 1)]) {
-                builder.rows.extend([difference.plus(slack[0]), difference.negated().plus(slack[1])]);
+                builder.rows.extend([
+                    difference.plus(slack[0]),
+                    difference.negated().plus(slack[1]),
+                ]);
             }
         }
         Some(builder.rows)
@@ -199,7 +243,8 @@ impl RowBuilder {
                     _ => {
                         let known = self.products.iter().position(|known| known == monomial);
                         let column = 2 * MAX_DEPTH + known.unwrap_or(self.products.len());
-                        self.products.extend(known.is_none().then(|| monomial.clone()));
+                        self.products
+                            .extend(known.is_none().then(|| monomial.clone()));
                         (column < COLUMNS).then(|| &mut row.factors[column])?
                     }
                 };
@@ -222,8 +267,14 @@ impl RowBuilder {
 fn strides_of<'p>(offsets: impl Iterator<Item = &'p Poly>, splits_constants: bool) -> Vec<Stride> {
     let mut strides: Vec<Stride> = Vec::new();
     let mut constants = Vec::new();
-    for (monomial, factor) in offsets.flat_map(Poly::terms).filter(|term| !is_symbolic(&term.0)) {
-        match strides.iter_mut().find(|stride| stride.0[..] == monomial[1..]) {
+    for (monomial, factor) in offsets
+        .flat_map(Poly::terms)
+        .filter(|term| !is_symbolic(&term.0))
+    {
+        match strides
+            .iter_mut()
+            .find(|stride| stride.0[..] == monomial[1..])
+        {
             _ if monomial.len() == 1 => constants.push(factor.abs()),
             Some(stride) => stride.1 = gcd(stride.1, *factor),
             None => strides.push((monomial[1..].into(), factor.abs())),
@@ -231,7 +282,13 @@ fn strides_of<'p>(offsets: impl Iterator<Item = &'p Poly>, splits_constants: boo
     }
     constants.sort_unstable();
     constants.dedup_by(|larger, smaller| *larger < 4 * *smaller);
-    strides.extend(constants.into_iter().skip(1).filter(|_| splits_constants).map(|bytes| (Monomial::new(), bytes)));
+    strides.extend(
+        constants
+            .into_iter()
+            .skip(1)
+            .filter(|_| splits_constants)
+            .map(|bytes| (Monomial::new(), bytes)),
+    );
     strides.sort_by_key(|(monomial, bytes)| std::cmp::Reverse((monomial.len(), *bytes)));
     strides
 }
@@ -244,11 +301,15 @@ fn subscripts(offset: &Poly, strides: &[Stride]) -> Vec<Poly> {
         let mut subscript = Poly::default();
         for (monomial, factor) in rest.terms() {
             let mut quotient = monomial.clone();
-            if symbols
-                .iter()
-                .all(|symbol| quotient.iter().position(|var| var == symbol).map(|at| quotient.remove(at)).is_some())
-            {
-                subscript = &subscript + &Poly::term(&quotient, (2 * factor + bytes).div_euclid(2 * bytes));
+            if symbols.iter().all(|symbol| {
+                quotient
+                    .iter()
+                    .position(|var| var == symbol)
+                    .map(|at| quotient.remove(at))
+                    .is_some()
+            }) {
+                subscript =
+                    &subscript + &Poly::term(&quotient, (2 * factor + bytes).div_euclid(2 * bytes));
             }
         }
         rest = &rest - &(&subscript * &Poly::term(symbols, *bytes));
@@ -267,22 +328,54 @@ mod tests {
 
     /// The value of a polynomial where the one symbol is `n`.
     fn value(poly: &Poly, indices: [i64; 2], n: i64) -> i64 {
-        let of = |var: &Var| if let Var::Index(level) = var { indices[usize::from(*level)] } else { n };
-        poly.terms().iter().map(|(vars, factor)| factor * vars.iter().map(of).product::<i64>()).sum()
+        let of = |var: &Var| {
+            if let Var::Index(level) = var {
+                indices[usize::from(*level)]
+            } else {
+                n
+            }
+        };
+        poly.terms()
+            .iter()
+            .map(|(vars, factor)| factor * vars.iter().map(of).product::<i64>())
+            .sum()
     }
 
     fn random_nest(random: &mut impl FnMut(i64) -> i64) -> Nest {
         let [i, j, n] = [Var::Index(0), Var::Index(1), Var::Symbol(0)].map(Poly::var);
-        let row = if random(2) == 0 { n } else { Poly::constant(4 + random(12)) };
-        let inner_upper = if random(3) == 0 { i.clone() } else { Poly::constant(random(6)) };
+        let row = if random(2) == 0 {
+            n
+        } else {
+            Poly::constant(4 + random(12))
+        };
+        let inner_upper = if random(3) == 0 {
+            i.clone()
+        } else {
+            Poly::constant(random(6))
+        };
         let scope = vec![
-            Bounds { index: Var::Index(0), lower: Poly::constant(random(2)), upper: Poly::constant(5) },
-            Bounds { index: Var::Index(1), lower: Poly::constant(0), upper: inner_upper },
+            Bounds {
+                index: Var::Index(0),
+                lower: Poly::constant(random(2)),
+                upper: Poly::constant(5),
+            },
+            Bounds {
+                index: Var::Index(1),
+                lower: Poly::constant(0),
+                upper: inner_upper,
+            },
         ];
         let references = [true, false].map(|is_write| {
-            let mut subscript = || &(&(&i * (random(4) - 1)) + &(&j * (random(4) - 1))) + (random(5) - 2);
+            let mut subscript =
+                || &(&(&i * (random(4) - 1)) + &(&j * (random(4) - 1))) + (random(5) - 2);
             let offset = &(&(&(&subscript() * &row) + &subscript()) * 4) + random(8) / 7;
-            let (place, object) = (Some(Place { base: Some(Value::new(0)), offset }), crate::memory::Object::Unknown);
+            let (place, object) = (
+                Some(Place {
+                    base: Some(Value::new(0)),
+                    offset,
+                }),
+                crate::memory::Object::Unknown,
+            );
             Reference {
                 inst: Value::new(0),
                 is_write,
@@ -295,9 +388,25 @@ mod tests {
         });
         let (lowers, uppers, body, hoisted) = Default::default();
         Nest {
-            entry: Incoming { from: Block::new(0), edge: EdgeId::new(0) },
-            tree: LoopNode { index: Var::Index(0), lowers, uppers, step: 1, trips: 1.0, pos: Pos::NONE, body, hoisted },
-            statements: vec![Statement { scope, references: references.into(), ..Statement::default() }],
+            entry: Incoming {
+                from: Block::new(0),
+                edge: EdgeId::new(0),
+            },
+            tree: LoopNode {
+                index: Var::Index(0),
+                lowers,
+                uppers,
+                step: 1,
+                trips: 1.0,
+                pos: Pos::NONE,
+                body,
+                hoisted,
+            },
+            statements: vec![Statement {
+                scope,
+                references: references.into(),
+                ..Statement::default()
+            }],
             facts: Default::default(),
         }
     }
@@ -306,39 +415,62 @@ mod tests {
     fn every_real_dependence_is_reported() {
         let mut state = 7u64;
         let mut random = |limit: i64| {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            state = state
+                .wrapping_mul(6364136223846793005)
+                .wrapping_add(1442695040888963407);
             (state >> 33) as i64 % limit
         };
         let (mut real, mut reported) = (0, 0);
         for round in 0..600 {
             let (nest, n) = (random_nest(&mut random), 4 + random(40));
             let mut analyzer = Analyzer::new(&nest, round % 2 == 0);
-            if analyzer.row_conditions().iter().any(|condition| value(condition, [0, 0], n) < 0) {
+            if analyzer
+                .row_conditions()
+                .iter()
+                .any(|condition| value(condition, [0, 0], n) < 0)
+            {
                 continue;
             }
             let found = analyzer.between(0, 0, 2);
-            let Statement { scope, references, .. } = &nest.statements[0];
+            let Statement {
+                scope, references, ..
+            } = &nest.statements[0];
             let is_inside = |point: &[i64; 2]| {
                 (0..2).all(|at| {
-                    (value(&scope[at].lower, *point, n)..=value(&scope[at].upper, *point, n)).contains(&point[at])
+                    (value(&scope[at].lower, *point, n)..=value(&scope[at].upper, *point, n))
+                        .contains(&point[at])
                 })
             };
-            let points: Vec<[i64; 2]> = (0..36).map(|number| [number / 6, number % 6]).filter(is_inside).collect();
-            let address = |at: usize, point| value(&references[at].place.as_ref().unwrap().offset, point, n);
+            let points: Vec<[i64; 2]> = (0..36)
+                .map(|number| [number / 6, number % 6])
+                .filter(is_inside)
+                .collect();
+            let address =
+                |at: usize, point| value(&references[at].place.as_ref().unwrap().offset, point, n);
             let mut seen = std::collections::BTreeSet::new();
             for (other, &x, &y) in (0..2).flat_map(|other| {
-                points.iter().flat_map(|x| points.iter().map(move |y| (x, y))).map(move |(x, y)| (other, x, y))
+                points
+                    .iter()
+                    .flat_map(|x| points.iter().map(move |y| (x, y)))
+                    .map(move |(x, y)| (other, x, y))
             }) {
                 let directions = [x[0].cmp(&y[0]), x[1].cmp(&y[1])];
-                if (address(0, x) - address(other, y)).abs() < 4 && seen.insert((other, directions)) {
+                if (address(0, x) - address(other, y)).abs() < 4 && seen.insert((other, directions))
+                {
                     assert!(
-                        found.iter().any(|known| known.ends[1].1 == other && known.directions[..2] == directions),
+                        found
+                            .iter()
+                            .any(|known| known.ends[1].1 == other
+                                && known.directions[..2] == directions),
                         "round {round}"
                     );
                 }
             }
             (real, reported) = (real + seen.len(), reported + found.len());
         }
-        assert!(real > 500 && reported < real * 3 / 2, "{reported} reported for {real} real ones");
+        assert!(
+            real > 500 && reported < real * 3 / 2,
+            "{reported} reported for {real} real ones"
+        );
     }
 }

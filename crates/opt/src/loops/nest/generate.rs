@@ -30,7 +30,10 @@ struct Generator<'g, 'a> {
 }
 
 pub fn generate(body: &mut Body, nest: &Nest, tree: &[Node], guards: &Guards) {
-    let Edge { target: header, args } = body.edges[nest.entry.edge];
+    let Edge {
+        target: header,
+        args,
+    } = body.edges[nest.entry.edge];
     let mut args = body.list(args).to_vec();
     let (start, fallback) = (body.new_block(), body.new_block());
     body.redirect(nest.entry.edge, start, &[]);
@@ -38,22 +41,39 @@ pub fn generate(body: &mut Body, nest: &Nest, tree: &[Node], guards: &Guards) {
     body.cursor.pos = nest.tree.pos;
     body.jump(header, &args);
     body.move_into(start);
-    let (symbols, (invariants, indices, cells, hoisted)) = (vec![None; nest.facts.symbols.len()], Default::default());
-    let mut generator = Generator { body, nest, guards, fallback, symbols, invariants, indices, cells, hoisted };
+    let (symbols, (invariants, indices, cells, hoisted)) =
+        (vec![None; nest.facts.symbols.len()], Default::default());
+    let mut generator = Generator {
+        body,
+        nest,
+        guards,
+        fallback,
+        symbols,
+        invariants,
+        indices,
+        cells,
+        hoisted,
+    };
     generator.tests();
     generator.make_cells(tree);
     let params = generator.body.params(header).to_vec();
     let cell_of = |param| nest.facts.cell_of.get(param).copied();
-    params
-        .iter()
-        .zip(&args)
-        .for_each(|(param, &arg)| cell_of(param).into_iter().for_each(|cell| generator.set_cell(cell, arg)));
+    params.iter().zip(&args).for_each(|(param, &arg)| {
+        cell_of(param)
+            .into_iter()
+            .for_each(|cell| generator.set_cell(cell, arg))
+    });
     generator.nodes(tree);
     let end = &nest.tree.uppers[0] + 1;
     for (param, arg) in params.iter().zip(&mut args) {
         *arg = match nest.facts.counters.get(param) {
-            Some(counter) => generator
-                .counter(*param, &Place { offset: counter.offset.substitute(nest.tree.index, &end), ..*counter }),
+            Some(counter) => generator.counter(
+                *param,
+                &Place {
+                    offset: counter.offset.substitute(nest.tree.index, &end),
+                    ..*counter
+                },
+            ),
             None => generator.import(*param, &FxHashMap::default()),
         };
     }
@@ -72,11 +92,15 @@ impl Generator<'_, '_> {
         (0..self.symbols.len()).for_each(|symbol| _ = self.symbol(symbol));
         let mut invariants: Vec<Value> = nest.facts.invariants.iter().copied().collect();
         invariants.sort_unstable();
-        invariants.into_iter().for_each(|value| _ = self.invariant(value));
+        invariants
+            .into_iter()
+            .for_each(|value| _ = self.invariant(value));
         for [a, b] in &guards.disjoint {
             let (a, b) = (self.ends(a), self.ends(b));
-            let (below, above) =
-                (self.body.compare(IntCond::SLe, a[1], b[0]), self.body.compare(IntCond::SLe, b[1], a[0]));
+            let (below, above) = (
+                self.body.compare(IntCond::SLe, a[1], b[0]),
+                self.body.compare(IntCond::SLe, b[1], a[0]),
+            );
             let are_apart = self.body.binary(BinaryOp::Or, below, above);
             self.require(are_apart);
         }
@@ -95,7 +119,8 @@ impl Generator<'_, '_> {
     fn require(&mut self, condition: Value) {
         if self.body.as_bits(condition) != Some(1) {
             let next = self.body.new_block();
-            self.body.branch(condition, [(next, &[]), (self.fallback, &[])], Likely::Then);
+            self.body
+                .branch(condition, [(next, &[]), (self.fallback, &[])], Likely::Then);
             self.body.move_into(next);
         }
     }
@@ -115,7 +140,9 @@ impl Generator<'_, '_> {
                 self.body.binary_imm(BinaryOp::UDiv, dividend, *divisor)
             }
         };
-        let is_small = self.body.compare_imm(IntCond::ULt, value, 1 << self.guards.symbol_bits);
+        let is_small = self
+            .body
+            .compare_imm(IntCond::ULt, value, 1 << self.guards.symbol_bits);
         self.require(is_small);
         *self.symbols[number].insert(value)
     }
@@ -126,8 +153,11 @@ impl Generator<'_, '_> {
         }
         if !self.invariants.contains_key(&value) {
             let mut operands = SmallVec::<[Value; 4]>::new();
-            self.body.for_each_operand(value, |operand| operands.push(operand));
-            operands.into_iter().for_each(|operand| _ = self.invariant(operand));
+            self.body
+                .for_each_operand(value, |operand| operands.push(operand));
+            operands
+                .into_iter()
+                .for_each(|operand| _ = self.invariant(operand));
             let copy = self.copy(value, &FxHashMap::default());
             self.invariants.insert(value, copy);
         }
@@ -137,7 +167,13 @@ impl Generator<'_, '_> {
     fn variable(&mut self, var: Var, ty: Type) -> Value {
         let value = match var {
             Var::Symbol(number) => self.symbol(number.into()),
-            _ => self.indices.iter().find(|open| open.0 == var).expect("an index is used inside its loop").1,
+            _ => {
+                self.indices
+                    .iter()
+                    .find(|open| open.0 == var)
+                    .expect("an index is used inside its loop")
+                    .1
+            }
         };
         self.body.resize(CastOp::SExt, value, ty)
     }
@@ -145,8 +181,15 @@ impl Generator<'_, '_> {
     /// The terms without their factors, those that change least often first, so that partial sums can be hoisted.
     fn products(&mut self, poly: &Poly, ty: Type) -> Vec<(Value, i64)> {
         let mut terms = poly.terms().to_vec();
-        terms.sort_by_key(|(vars, _)| vars.first().map(|first| self.indices.iter().position(|open| open.0 == *first)));
-        terms.rotate_left(usize::from(poly.terms().first().is_some_and(|(vars, _)| vars.is_empty())));
+        terms.sort_by_key(|(vars, _)| {
+            vars.first()
+                .map(|first| self.indices.iter().position(|open| open.0 == *first))
+        });
+        terms.rotate_left(usize::from(
+            poly.terms()
+                .first()
+                .is_some_and(|(vars, _)| vars.is_empty()),
+        ));
         let product = |(vars, factor): (super::poly::Monomial, i64)| {
             let one = self.body.int(ty, 1);
             let multiply = |product, &var| {
@@ -160,17 +203,21 @@ impl Generator<'_, '_> {
 
     fn sum(&mut self, poly: &Poly, ty: Type) -> Value {
         let zero = self.body.int(ty, 0);
-        self.products(poly, ty).into_iter().fold(zero, |sum, (product, factor)| {
-            let term = self.body.binary_imm(BinaryOp::Mul, product, factor);
-            self.body.binary(BinaryOp::Add, sum, term)
-        })
+        self.products(poly, ty)
+            .into_iter()
+            .fold(zero, |sum, (product, factor)| {
+                let term = self.body.binary_imm(BinaryOp::Mul, product, factor);
+                self.body.binary(BinaryOp::Add, sum, term)
+            })
     }
 
     fn address(&mut self, base: Value, offset: &Poly) -> Value {
         let (base, ty) = (self.invariant(base), self.body.index_type());
         self.products(offset, ty)
             .into_iter()
-            .fold(base, |addr, (product, factor)| self.body.scaled_index(addr, product, factor))
+            .fold(base, |addr, (product, factor)| {
+                self.body.scaled_index(addr, product, factor)
+            })
     }
 
     fn counter(&mut self, param: Value, place: &Place) -> Value {
@@ -186,20 +233,33 @@ impl Generator<'_, '_> {
 
     fn make_cells(&mut self, tree: &[Node]) {
         for (number, cell) in &self.nest.facts.cells {
-            let strip = cell.carried_at.and_then(|_| self.strip_around(tree, number, None));
+            let strip = cell
+                .carried_at
+                .and_then(|_| self.strip_around(tree, number, None));
             let size = self.body.size_of(cell.ty) * if strip.is_some() { STRIP as u32 } else { 1 };
-            self.cells.push((self.body.new_slot(size, Align::of(self.body.target.max_align().into())), strip));
+            self.cells.push((
+                self.body
+                    .new_slot(size, Align::of(self.body.target.max_align().into())),
+                strip,
+            ));
         }
     }
 
     /// The innermost strip in which a cell is set.
     fn strip_around(&self, nodes: &[Node], cell: CellId, strip: Option<u8>) -> Option<u8> {
         nodes.iter().find_map(|node| match node {
-            Node::Loop(LoopNode { index: Var::Tile(level), body, .. }) => self.strip_around(body, cell, Some(*level)),
+            Node::Loop(LoopNode {
+                index: Var::Tile(level),
+                body,
+                ..
+            }) => self.strip_around(body, cell, Some(*level)),
             Node::Loop(each) => self.strip_around(&each.body, cell, strip),
-            Node::Statement(at) => {
-                strip.filter(|_| self.nest.statements[*at].updates.iter().any(|update| update.0 == cell))
-            }
+            Node::Statement(at) => strip.filter(|_| {
+                self.nest.statements[*at]
+                    .updates
+                    .iter()
+                    .any(|update| update.0 == cell)
+            }),
         })
     }
 
@@ -209,15 +269,22 @@ impl Generator<'_, '_> {
         let Some(level) = strip else {
             return (slot, access);
         };
-        let runs_back = self.indices.iter().any(|open| open.0 == Var::Tile(level) && open.2 < 0);
-        let element =
-            &(&Poly::var(Var::Index(level)) - &Poly::var(Var::Tile(level))) + if runs_back { STRIP - 1 } else { 0 };
-        (self.address(slot, &(&element * i64::from(self.body.size_of(cell.ty)))), access)
+        let runs_back = self
+            .indices
+            .iter()
+            .any(|open| open.0 == Var::Tile(level) && open.2 < 0);
+        let element = &(&Poly::var(Var::Index(level)) - &Poly::var(Var::Tile(level)))
+            + if runs_back { STRIP - 1 } else { 0 };
+        (
+            self.address(slot, &(&element * i64::from(self.body.size_of(cell.ty)))),
+            access,
+        )
     }
 
     fn get_cell(&mut self, number: CellId) -> Value {
         let (addr, access) = self.cell_address(number);
-        self.body.load(self.nest.facts.cells[number].ty, addr, 0, access)
+        self.body
+            .load(self.nest.facts.cells[number].ty, addr, 0, access)
     }
 
     fn set_cell(&mut self, number: CellId, value: Value) {
@@ -248,15 +315,24 @@ impl Generator<'_, '_> {
     /// The loop tests at its bottom, under a guard behind which its fixed loads are done.
     fn make_loop(&mut self, each: &LoopNode) {
         self.body.cursor.pos = each.pos;
-        let (lower, upper) = (self.tightest(&each.lowers, IntCond::SGt), self.tightest(&each.uppers, IntCond::SLt));
-        let (first, last, goes_on) =
-            if each.step > 0 { (lower, upper, IntCond::SLe) } else { (upper, lower, IntCond::SGe) };
+        let (lower, upper) = (
+            self.tightest(&each.lowers, IntCond::SGt),
+            self.tightest(&each.uppers, IntCond::SLt),
+        );
+        let (first, last, goes_on) = if each.step > 0 {
+            (lower, upper, IntCond::SLe)
+        } else {
+            (upper, lower, IntCond::SGe)
+        };
         let [before, header, after] = [(); 3].map(|()| self.body.new_block());
         let runs = self.body.compare(IntCond::SLe, lower, upper);
-        self.body.branch(runs, [(before, &[]), (after, &[])], Likely::Then);
+        self.body
+            .branch(runs, [(before, &[]), (after, &[])], Likely::Then);
         self.body.move_into(before);
         let nest = self.nest;
-        let references = statements_in(&each.body).into_iter().flat_map(|at| &nest.statements[at].references);
+        let references = statements_in(&each.body)
+            .into_iter()
+            .flat_map(|at| &nest.statements[at].references);
         for reference in references.filter(|reference| each.hoisted.contains(&reference.inst)) {
             let load = self.copy_access(reference, &FxHashMap::default());
             self.hoisted.insert(reference.inst, load);
@@ -270,15 +346,23 @@ impl Generator<'_, '_> {
         self.indices.pop();
         self.hoisted.clear();
         self.body.cursor.pos = each.pos;
-        let next = self.body.binary_imm_with(BinaryOp::Add, Wrap::NO_SIGNED, index, each.step);
+        let next = self
+            .body
+            .binary_imm_with(BinaryOp::Add, Wrap::NO_SIGNED, index, each.step);
         let again = self.body.compare(goes_on, next, last);
-        self.body.branch(again, [(header, &[next]), (after, &[])], Likely::Unknown);
+        self.body
+            .branch(again, [(header, &[next]), (after, &[])], Likely::Unknown);
         self.body.move_into(after);
     }
 
     fn statement(&mut self, statement: &Statement) {
         let mut copies = self.hoisted.clone();
-        let reference_to = |inst| statement.references.iter().find(|reference| reference.inst == inst);
+        let reference_to = |inst| {
+            statement
+                .references
+                .iter()
+                .find(|reference| reference.inst == inst)
+        };
         let add = |this: &mut Self, copies: &mut FxHashMap<Value, Value>, value: Value| {
             if !copies.contains_key(&value) && !this.invariants.contains_key(&value) {
                 let copy = match reference_to(value) {
@@ -288,27 +372,55 @@ impl Generator<'_, '_> {
                 copies.insert(value, copy);
             }
         };
-        copies.extend(statement.results.iter().map(|&(cell, value)| (value, self.get_cell(cell))));
-        statement.imports.iter().for_each(|&value| add(self, &mut copies, value));
+        copies.extend(
+            statement
+                .results
+                .iter()
+                .map(|&(cell, value)| (value, self.get_cell(cell))),
+        );
+        statement
+            .imports
+            .iter()
+            .for_each(|&value| add(self, &mut copies, value));
         let blocks = self.copy_blocks(&statement.blocks, &mut copies);
         for (at, block) in statement.blocks.iter().enumerate() {
             self.body.move_into(blocks[block]);
             let insts: Vec<Value> = self.body.insts(*block).collect();
             let is_last = at + 1 == statement.blocks.len();
-            insts[..insts.len() - usize::from(is_last)].iter().for_each(|&inst| add(self, &mut copies, inst));
-            for edge in if is_last { Edges::default() } else { self.body.out_edges(blocks[block]) }.iter() {
+            insts[..insts.len() - usize::from(is_last)]
+                .iter()
+                .for_each(|&inst| add(self, &mut copies, inst));
+            for edge in if is_last {
+                Edges::default()
+            } else {
+                self.body.out_edges(blocks[block])
+            }
+            .iter()
+            {
                 self.body.edges[edge].target = blocks[&self.body.edges[edge].target];
             }
         }
-        let updates: Vec<_> =
-            statement.updates.iter().map(|&(cell, value)| (cell, self.lookup(value, &copies))).collect();
-        updates.into_iter().for_each(|(cell, value)| self.set_cell(cell, value));
+        let updates: Vec<_> = statement
+            .updates
+            .iter()
+            .map(|&(cell, value)| (cell, self.lookup(value, &copies)))
+            .collect();
+        updates
+            .into_iter()
+            .for_each(|(cell, value)| self.set_cell(cell, value));
     }
 
     /// The first block continues the present one.
-    fn copy_blocks(&mut self, blocks: &[Block], copies: &mut FxHashMap<Value, Value>) -> FxHashMap<Block, Block> {
-        let mut made: FxHashMap<Block, Block> =
-            blocks.first().map(|&first| (first, self.body.cursor.block)).into_iter().collect();
+    fn copy_blocks(
+        &mut self,
+        blocks: &[Block],
+        copies: &mut FxHashMap<Value, Value>,
+    ) -> FxHashMap<Block, Block> {
+        let mut made: FxHashMap<Block, Block> = blocks
+            .first()
+            .map(|&first| (first, self.body.cursor.block))
+            .into_iter()
+            .collect();
         for &block in blocks.iter().skip(1) {
             let copy = *made.entry(block).or_insert(self.body.new_block());
             for param in self.body.params(block).to_vec() {
@@ -320,7 +432,11 @@ impl Generator<'_, '_> {
     }
 
     fn lookup(&self, value: Value, copies: &FxHashMap<Value, Value>) -> Value {
-        self.invariants.get(&value).or(copies.get(&value)).copied().unwrap_or(value)
+        self.invariants
+            .get(&value)
+            .or(copies.get(&value))
+            .copied()
+            .unwrap_or(value)
     }
 
     fn import(&mut self, value: Value, copies: &FxHashMap<Value, Value>) -> Value {
@@ -340,18 +456,33 @@ impl Generator<'_, '_> {
         }
         self.body.cursor.pos = self.body.pos_of(inst);
         let (copy, invariants) = (self.body.push(op, self.body.ty(inst)), &self.invariants);
-        self.body.map_uses(copy, |value| invariants.get(&value).or(copies.get(&value)).copied().unwrap_or(value));
+        self.body.map_uses(copy, |value| {
+            invariants
+                .get(&value)
+                .or(copies.get(&value))
+                .copied()
+                .unwrap_or(value)
+        });
         copy
     }
 
     /// The address is made from its polynomial, free of the narrow arithmetic of the source.
     fn copy_access(&mut self, reference: &Reference, copies: &FxHashMap<Value, Value>) -> Value {
-        let Some(Place { base: Some(base), offset: poly }) = &reference.place else {
+        let Some(Place {
+            base: Some(base),
+            offset: poly,
+        }) = &reference.place
+        else {
             return self.copy(reference.inst, copies);
         };
         let new = self.address(*base, poly);
-        let (new, copy) = (self.body.split_address(new, 0), self.copy(reference.inst, copies));
-        if let Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. } = self.body.op_mut(copy) {
+        let (new, copy) = (
+            self.body.split_address(new, 0),
+            self.copy(reference.inst, copies),
+        );
+        if let Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. } =
+            self.body.op_mut(copy)
+        {
             (*addr, *offset) = new;
         }
         copy

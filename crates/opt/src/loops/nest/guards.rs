@@ -36,58 +36,100 @@ impl Guards {
     }
 }
 
-pub fn collect(body: &Body, objects: &Objects, nest: &Nest, rows: &[Poly]) -> Result<Guards, Refusal> {
+pub fn collect(
+    body: &Body,
+    objects: &Objects,
+    nest: &Nest,
+    rows: &[Poly],
+) -> Result<Guards, Refusal> {
     let disjoint = ranges_to_test(body, objects, nest)?;
     let mut conditions = nest.facts.assumptions.clone();
-    rows.iter().for_each(|row| add_distinct(&mut conditions, row.clone(), Less));
+    rows.iter()
+        .for_each(|row| add_distinct(&mut conditions, row.clone(), Less));
     // The dependence tests took addresses for unbounded numbers, so none may wrap round the address space.
     let half = 1 << (body.target.pointer_bytes() * 8 - 2).min(46);
-    let offsets = nest
-        .statements
-        .iter()
-        .flat_map(|s| s.references.iter().filter_map(|r| Some((&r.place.as_ref()?.offset, &s.scope))));
+    let offsets = nest.statements.iter().flat_map(|s| {
+        s.references
+            .iter()
+            .filter_map(|r| Some((&r.place.as_ref()?.offset, &s.scope)))
+    });
     for (offset, scope) in offsets {
         [offset.least(scope), -&offset.greatest(scope)]
             .iter()
             .for_each(|end| add_distinct(&mut conditions, end + half, Less));
     }
-    let ends = disjoint.iter().flatten().flat_map(|extent| [&extent.start, &extent.end]);
-    let all: Vec<&Poly> = conditions.iter().chain(&nest.facts.nonempty).chain(ends).collect();
+    let ends = disjoint
+        .iter()
+        .flatten()
+        .flat_map(|extent| [&extent.start, &extent.end]);
+    let all: Vec<&Poly> = conditions
+        .iter()
+        .chain(&nest.facts.nonempty)
+        .chain(ends)
+        .collect();
     let fits = |bits: &u32| {
         let magnitude = |poly: &&Poly| {
             poly.terms()
                 .iter()
-                .map(|(vars, factor)| factor.abs() as f64 * 2f64.powi((bits * vars.len() as u32) as i32))
+                .map(|(vars, factor)| {
+                    factor.abs() as f64 * 2f64.powi((bits * vars.len() as u32) as i32)
+                })
                 .sum::<f64>()
         };
-        all.iter().all(|poly| !poly.is_lost() && !poly.has_index() && magnitude(poly) < 2f64.powi(62))
+        all.iter()
+            .all(|poly| !poly.is_lost() && !poly.has_index() && magnitude(poly) < 2f64.powi(62))
     };
     let symbol_bits = (8..=28).rev().find(fits).ok_or(Refusal::TooLarge)?;
     let limit = 2f64.powi(symbol_bits as i32);
-    if conditions.iter().chain(&nest.facts.nonempty).any(|condition| condition.range(limit).1 < 0.0) {
+    if conditions
+        .iter()
+        .chain(&nest.facts.nonempty)
+        .any(|condition| condition.range(limit).1 < 0.0)
+    {
         return Err(Refusal::NeverHolds);
     }
     conditions.retain(|condition| condition.range(limit).0 < 0.0);
-    Ok(Guards { symbol_bits, conditions, disjoint, has_symbols: !nest.facts.symbols.is_empty() })
+    Ok(Guards {
+        symbol_bits,
+        conditions,
+        disjoint,
+        has_symbols: !nest.facts.symbols.is_empty(),
+    })
 }
 
-fn ranges_to_test(body: &Body, objects: &Objects, nest: &Nest) -> Result<Vec<[Extent; 2]>, Refusal> {
-    let in_statements =
-        nest.statements.iter().flat_map(|statement| statement.references.iter().map(|r| (r, &statement.scope[..])));
-    let all: Vec<(&Reference, &[Bounds])> =
-        in_statements.chain(nest.facts.doubtful_loads.iter().map(|r| (r, &[][..]))).collect();
-    let may_meet =
-        |a: &Reference, b: &Reference| (a.is_write || b.is_write) && objects.may_be_same(body, a.object, b.object);
+fn ranges_to_test(
+    body: &Body,
+    objects: &Objects,
+    nest: &Nest,
+) -> Result<Vec<[Extent; 2]>, Refusal> {
+    let in_statements = nest.statements.iter().flat_map(|statement| {
+        statement
+            .references
+            .iter()
+            .map(|r| (r, &statement.scope[..]))
+    });
+    let all: Vec<(&Reference, &[Bounds])> = in_statements
+        .chain(nest.facts.doubtful_loads.iter().map(|r| (r, &[][..])))
+        .collect();
+    let may_meet = |a: &Reference, b: &Reference| {
+        (a.is_write || b.is_write) && objects.may_be_same(body, a.object, b.object)
+    };
     let base_of = |reference: &Reference| reference.place.as_ref().and_then(|place| place.base);
     let mut extents: Vec<Extent> = Vec::new();
     for (at, &(reference, scope)) in all.iter().enumerate() {
         let is_doubtful = at >= all.len() - nest.facts.doubtful_loads.len();
-        let is_hidden =
-            |other: &Reference| reference.place.is_none() || is_doubtful && base_of(other) == base_of(reference);
-        if let Some((other, _)) = all.iter().find(|(other, _)| may_meet(reference, other) && is_hidden(other)) {
+        let is_hidden = |other: &Reference| {
+            reference.place.is_none() || is_doubtful && base_of(other) == base_of(reference)
+        };
+        if let Some((other, _)) = all
+            .iter()
+            .find(|(other, _)| may_meet(reference, other) && is_hidden(other))
+        {
             return Err(Refusal::Unanalyzable(reference.inst, other.inst));
         }
-        let (Some(base), Some(place)) = (base_of(reference), &reference.place) else { continue };
+        let (Some(base), Some(place)) = (base_of(reference), &reference.place) else {
+            continue;
+        };
         let new = Extent {
             base,
             start: place.offset.least(scope),
@@ -98,12 +140,19 @@ fn ranges_to_test(body: &Body, objects: &Objects, nest: &Nest) -> Result<Vec<[Ex
             extents.push(new);
         }
     }
-    let pairs = extents.iter().enumerate().flat_map(|(at, a)| extents[..at].iter().map(move |b| (a, b)));
+    let pairs = extents
+        .iter()
+        .enumerate()
+        .flat_map(|(at, a)| extents[..at].iter().map(move |b| (a, b)));
     let tests: Vec<_> = pairs
         .filter(|(a, b)| a.base != b.base && may_meet(&a.sample, &b.sample))
         .map(|(a, b)| [a.clone(), b.clone()])
         .collect();
-    if tests.len() > MAX_RANGE_PAIRS { Err(Refusal::TooManyTests) } else { Ok(tests) }
+    if tests.len() > MAX_RANGE_PAIRS {
+        Err(Refusal::TooManyTests)
+    } else {
+        Ok(tests)
+    }
 }
 
 impl Extent {
@@ -113,9 +162,11 @@ impl Extent {
             (low, _) if low >= 0.0 => Some(Greater),
             (_, high) => (high <= 0.0).then_some(Less),
         };
-        let (Some(start), Some(end), true) =
-            (order(&other.start, &self.start), order(&other.end, &self.end), self.base == other.base)
-        else {
+        let (Some(start), Some(end), true) = (
+            order(&other.start, &self.start),
+            order(&other.end, &self.end),
+            self.base == other.base,
+        ) else {
             return false;
         };
         if start == Less {

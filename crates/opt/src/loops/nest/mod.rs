@@ -38,13 +38,23 @@ pub fn permute_loops(body: &mut Body) -> bool {
     let mut changed = false;
     // From the outside in: a nest that is refused may hold smaller ones that are not.
     for root in loops.iter().rev().filter(|&each| loops.has_children(each)) {
-        if loops.parent(root).is_some_and(|outer| is_done[outer.index()]) {
+        if loops
+            .parent(root)
+            .is_some_and(|outer| is_done[outer.index()])
+        {
             is_done[root.index()] = true;
             continue;
         }
         let pos = body.pos_of(body.terminator(loops.header(root)));
-        let context = recognize::Context { cfg: &cfg, doms: &doms, loops: &loops, objects: &objects };
-        match recognize::recognize(body, context, root).and_then(|nest| transform(body, &objects, nest)) {
+        let context = recognize::Context {
+            cfg: &cfg,
+            doms: &doms,
+            loops: &loops,
+            objects: &objects,
+        };
+        match recognize::recognize(body, context, root)
+            .and_then(|nest| transform(body, &objects, nest))
+        {
             Ok(is_changed) => (is_done[root.index()], changed) = (true, changed || is_changed),
             Err(refusal) => body.remark(PASS, Verdict::Missed, pos, |body| {
                 format!("loop nest left as it is: {}", refusal.explain(body))
@@ -62,17 +72,27 @@ fn transform(body: &mut Body, objects: &Objects, nest: Nest) -> Result<bool, Ref
     let mut outcome = Scheduler::new(body, &nest, false).run();
     if outcome.is_obstructed {
         let second = Scheduler::new(body, &nest, true).run();
-        if !second.is_obstructed && !second.rows.iter().any(|condition| condition.as_constant().is_some_and(|c| c < 0))
+        if !second.is_obstructed
+            && !second
+                .rows
+                .iter()
+                .any(|condition| condition.as_constant().is_some_and(|c| c < 0))
         {
             outcome = second;
         }
     }
-    let guards = if outcome.is_changed { Some(guards::collect(body, objects, &nest, &outcome.rows)?) } else { None };
+    let guards = if outcome.is_changed {
+        Some(guards::collect(body, objects, &nest, &outcome.rows)?)
+    } else {
+        None
+    };
     if body.wants_small_code() && guards.as_ref().is_some_and(|guards| !guards.is_empty()) {
         return Err(Refusal::NeedsVersioning);
     }
     for (verdict, pos, message) in std::mem::take(&mut outcome.remarks) {
         body.remark(PASS, verdict, pos, |_| message);
     }
-    Ok(guards.map(|guards| generate::generate(body, &nest, &outcome.tree, &guards)).is_some())
+    Ok(guards
+        .map(|guards| generate::generate(body, &nest, &outcome.tree, &guards))
+        .is_some())
 }

@@ -141,14 +141,29 @@ impl Refusal {
         let name = |test: &Value| format!("the loop at {}", place_of(body, body.pos_of(*test)));
         match self {
             Refusal::TooLarge => "it is too deep or has too many accesses".into(),
-            Refusal::Effect(inst) => format!("{} has effects that must stay in order", body.describe(*inst)),
+            Refusal::Effect(inst) => format!(
+                "{} has effects that must stay in order",
+                body.describe(*inst)
+            ),
             Refusal::Shape(test) => {
-                format!("{} must test only at its top or its bottom, with no `break`, and under no `if`", name(test))
+                format!(
+                    "{} must test only at its top or its bottom, with no `break`, and under no `if`",
+                    name(test)
+                )
             }
-            Refusal::TripCount(test) => format!("the trip count of {} is not known when it starts", name(test)),
-            Refusal::Scalar(test) => format!("{} carries a variable from one turn to the next", name(test)),
+            Refusal::TripCount(test) => format!(
+                "the trip count of {} is not known when it starts",
+                name(test)
+            ),
+            Refusal::Scalar(test) => format!(
+                "{} carries a variable from one turn to the next",
+                name(test)
+            ),
             Refusal::FloatSum(test) => {
-                format!("{} carries a floating-point value, whose rounding depends on the order", name(test))
+                format!(
+                    "{} carries a floating-point value, whose rounding depends on the order",
+                    name(test)
+                )
             }
             Refusal::Unanalyzable(a, b) => {
                 format!(
@@ -159,11 +174,16 @@ impl Refusal {
             }
             Refusal::TooManyTests => "too many pointers may overlap; try `restrict`".into(),
             Refusal::NeverHolds => "an index may wrap round or leave its row".into(),
-            Refusal::NeedsVersioning => "it would need a second version, and the code is to be small".into(),
+            Refusal::NeedsVersioning => {
+                "it would need a second version, and the code is to be small".into()
+            }
         }
     }
 }
 
 pub fn place_of(body: &Body, pos: Pos) -> String {
-    format!("{}:{}", body.positions[pos].line, body.positions[pos].column)
+    format!(
+        "{}:{}",
+        body.positions[pos].line, body.positions[pos].column
+    )
 }

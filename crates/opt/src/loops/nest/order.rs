@@ -14,12 +14,22 @@ pub struct Vector {
 
 /// Fills the places from the outside in, each with the costliest loop that no open dependence runs back in.
 /// Gives each loop with whether it is reversed, and the first vector that kept a loop from its place.
-pub fn nearest_legal_order(wanted: &[usize], vectors: &[Vector]) -> (Vec<(usize, bool)>, Option<usize>) {
-    let (mut unplaced, mut open): (Vec<usize>, Vec<usize>) = (wanted.to_vec(), (0..vectors.len()).collect());
+pub fn nearest_legal_order(
+    wanted: &[usize],
+    vectors: &[Vector],
+) -> (Vec<(usize, bool)>, Option<usize>) {
+    let (mut unplaced, mut open): (Vec<usize>, Vec<usize>) =
+        (wanted.to_vec(), (0..vectors.len()).collect());
     let (mut order, mut obstacle) = (Vec::new(), None);
     while !unplaced.is_empty() {
-        let going = |at: usize, sign: Ordering| open.iter().copied().find(|&vector| vectors[vector].signs[at] == sign);
-        let place = unplaced.iter().position(|&at| going(at, Greater).is_none() || going(at, Less).is_none());
+        let going = |at: usize, sign: Ordering| {
+            open.iter()
+                .copied()
+                .find(|&vector| vectors[vector].signs[at] == sign)
+        };
+        let place = unplaced
+            .iter()
+            .position(|&at| going(at, Greater).is_none() || going(at, Less).is_none());
         let place = place.expect("the outermost loop that is left has nothing running back in it");
         obstacle = obstacle.or(going(unplaced[0], Greater).filter(|_| place != 0));
         let at = unplaced.remove(place);
@@ -35,7 +45,10 @@ pub fn with_new_bounds(band: &[LoopNode], order: &[(usize, bool)]) -> Option<Vec
     for each in band {
         let index = Poly::var(each.index);
         constraints.extend(
-            each.lowers.iter().map(|lower| &index - lower).chain(each.uppers.iter().map(|upper| upper - &index)),
+            each.lowers
+                .iter()
+                .map(|lower| &index - lower)
+                .chain(each.uppers.iter().map(|upper| upper - &index)),
         );
     }
     let mut permuted = Vec::new();
@@ -55,9 +68,16 @@ pub fn with_new_bounds(band: &[LoopNode], order: &[(usize, bool)]) -> Option<Vec
                 _ => return None,
             }
         }
-        constraints.extend(new.uppers.iter().flat_map(|upper| new.lowers.iter().map(move |lower| upper - lower)));
-        permuted
-            .push(Some(new).filter(|new| [&new.lowers, &new.uppers].iter().all(|ends| (1..=4).contains(&ends.len())))?);
+        constraints.extend(
+            new.uppers
+                .iter()
+                .flat_map(|upper| new.lowers.iter().map(move |lower| upper - lower)),
+        );
+        permuted.push(Some(new).filter(|new| {
+            [&new.lowers, &new.uppers]
+                .iter()
+                .all(|ends| (1..=4).contains(&ends.len()))
+        })?);
     }
     permuted.reverse();
     Some(permuted)
@@ -67,16 +87,29 @@ pub fn with_new_bounds(band: &[LoopNode], order: &[(usize, bool)]) -> Option<Vec
 /// `hull` has their bounds.
 pub fn strip_mine(each: &mut LoopNode, hull: Option<&[Bounds]>, size: i64) -> LoopNode {
     let index = Var::Tile(each.level() as u8);
-    let mut tiles =
-        LoopNode { index, step: size * each.step, trips: (each.trips / size as f64).max(1.0), ..each.clone() };
+    let mut tiles = LoopNode {
+        index,
+        step: size * each.step,
+        trips: (each.trips / size as f64).max(1.0),
+        ..each.clone()
+    };
     if let Some(hull) = hull {
         tiles.lowers = each.lowers.iter().map(|lower| lower.least(hull)).collect();
-        tiles.uppers = each.uppers.iter().map(|upper| upper.greatest(hull)).collect();
+        tiles.uppers = each
+            .uppers
+            .iter()
+            .map(|upper| upper.greatest(hull))
+            .collect();
     }
     let (start, end) = (Poly::var(index), &Poly::var(index) + (size - 1) * each.step);
-    let (lower, upper) = if each.step > 0 { (start, end) } else { (end, start) };
+    let (lower, upper) = if each.step > 0 {
+        (start, end)
+    } else {
+        (end, start)
+    };
     // The first tile starts at the loop's own bound, if the tiles share that.
-    each.lowers.retain(|own| each.step < 0 || !tiles.lowers.contains(own));
+    each.lowers
+        .retain(|own| each.step < 0 || !tiles.lowers.contains(own));
     each.lowers.push(lower);
     each.uppers.push(upper);
     tiles

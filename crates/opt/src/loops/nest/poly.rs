@@ -48,9 +48,12 @@ impl Poly {
 
     fn add_term(&mut self, monomial: Monomial, factor: Option<i64>) {
         let place = self.terms.binary_search_by(|term| term.0.cmp(&monomial));
-        let total = factor.and_then(|factor| factor.checked_add(place.map_or(0, |index| self.terms[index].1)));
+        let total = factor
+            .and_then(|factor| factor.checked_add(place.map_or(0, |index| self.terms[index].1)));
         match (
-            total.filter(|total| total.unsigned_abs() < 1 << 48 && monomial.len() <= 4 && self.terms.len() < 24),
+            total.filter(|total| {
+                total.unsigned_abs() < 1 << 48 && monomial.len() <= 4 && self.terms.len() < 24
+            }),
             place,
         ) {
             (None, _) => self.is_lost = true,
@@ -71,16 +74,26 @@ impl Poly {
 
     /// Whether no index is multiplied by another.
     pub fn is_linear(&self) -> bool {
-        !self.is_lost && self.terms.iter().all(|(monomial, _)| is_symbolic(monomial.get(1..).unwrap_or_default()))
+        !self.is_lost
+            && self
+                .terms
+                .iter()
+                .all(|(monomial, _)| is_symbolic(monomial.get(1..).unwrap_or_default()))
     }
 
     /// Whether every index has a constant factor.
     pub fn is_affine(&self) -> bool {
-        !self.is_lost && self.terms.iter().all(|(monomial, _)| monomial.len() == 1 || is_symbolic(monomial))
+        !self.is_lost
+            && self
+                .terms
+                .iter()
+                .all(|(monomial, _)| monomial.len() == 1 || is_symbolic(monomial))
     }
 
     pub fn has_index(&self) -> bool {
-        self.terms.iter().any(|(monomial, _)| !is_symbolic(monomial))
+        self.terms
+            .iter()
+            .any(|(monomial, _)| !is_symbolic(monomial))
     }
 
     pub fn as_constant(&self) -> Option<i64> {
@@ -94,15 +107,22 @@ impl Poly {
 
     /// The factor of an index in a linear polynomial.
     pub fn factor_of(&self, index: Var) -> Poly {
-        let with_index = self.terms.iter().filter(|(monomial, _)| monomial.first() == Some(&index));
+        let with_index = self
+            .terms
+            .iter()
+            .filter(|(monomial, _)| monomial.first() == Some(&index));
         Poly {
-            terms: with_index.map(|(monomial, factor)| (monomial[1..].into(), *factor)).collect(),
+            terms: with_index
+                .map(|(monomial, factor)| (monomial[1..].into(), *factor))
+                .collect(),
             is_lost: self.is_lost,
         }
     }
 
     pub fn uses(&self, index: Var) -> bool {
-        self.terms.iter().any(|(monomial, _)| monomial.first() == Some(&index))
+        self.terms
+            .iter()
+            .any(|(monomial, _)| monomial.first() == Some(&index))
     }
 
     pub fn substitute(&self, index: Var, value: &Poly) -> Poly {
@@ -113,7 +133,10 @@ impl Poly {
         let quotient = |(monomial, factor): &(Monomial, i64)| {
             (factor % divisor == 0).then(|| (monomial.clone(), factor / divisor))
         };
-        Some(Poly { terms: self.terms.iter().map(quotient).collect::<Option<_>>()?, is_lost: self.is_lost })
+        Some(Poly {
+            terms: self.terms.iter().map(quotient).collect::<Option<_>>()?,
+            is_lost: self.is_lost,
+        })
     }
 
     /// A bound from above, free of the indices of `scope`. It relies on symbols not being negative.
@@ -121,8 +144,13 @@ impl Poly {
         let mut poly = self.clone();
         for bounds in scope.iter().rev() {
             for (monomial, factor) in poly.factor_of(bounds.index).terms {
-                let end = if factor > 0 { &bounds.upper } else { &bounds.lower };
-                poly = &poly + &(&Poly::term(&monomial, factor) * &(end - &Poly::var(bounds.index)));
+                let end = if factor > 0 {
+                    &bounds.upper
+                } else {
+                    &bounds.lower
+                };
+                poly =
+                    &poly + &(&Poly::term(&monomial, factor) * &(end - &Poly::var(bounds.index)));
             }
         }
         poly
@@ -134,10 +162,16 @@ impl Poly {
 
     /// The least and the greatest value, if each symbol is below `limit`.
     pub fn range(&self, limit: f64) -> (f64, f64) {
-        self.terms.iter().fold((0.0, 0.0), |(low, high), (monomial, factor)| {
-            let far = *factor as f64 * limit.powi(monomial.len() as i32);
-            if monomial.is_empty() { (low + far, high + far) } else { (low + far.min(0.0), high + far.max(0.0)) }
-        })
+        self.terms
+            .iter()
+            .fold((0.0, 0.0), |(low, high), (monomial, factor)| {
+                let far = *factor as f64 * limit.powi(monomial.len() as i32);
+                if monomial.is_empty() {
+                    (low + far, high + far)
+                } else {
+                    (low + far.min(0.0), high + far.max(0.0))
+                }
+            })
     }
 }
 
@@ -151,7 +185,10 @@ pub struct Bounds {
 
 /// Adds a polynomial to a list, unless one differs from it by a constant. Of two such, `better` is kept.
 pub fn add_distinct(list: &mut Vec<Poly>, new: Poly, better: std::cmp::Ordering) {
-    match list.iter_mut().find_map(|known| Some(((&new - known).as_constant()?, known))) {
+    match list
+        .iter_mut()
+        .find_map(|known| Some(((&new - known).as_constant()?, known)))
+    {
         Some((difference, known)) if difference.cmp(&0) == better => *known = new,
         Some(_) => {}
         None => list.push(new),
@@ -162,8 +199,14 @@ impl Add for &Poly {
     type Output = Poly;
 
     fn add(self, other: &Poly) -> Poly {
-        let mut sum = Poly { terms: self.terms.clone(), is_lost: self.is_lost || other.is_lost };
-        other.terms.iter().for_each(|(monomial, factor)| sum.add_term(monomial.clone(), Some(*factor)));
+        let mut sum = Poly {
+            terms: self.terms.clone(),
+            is_lost: self.is_lost || other.is_lost,
+        };
+        other
+            .terms
+            .iter()
+            .for_each(|(monomial, factor)| sum.add_term(monomial.clone(), Some(*factor)));
         sum
     }
 }
@@ -196,7 +239,10 @@ impl Mul for &Poly {
     type Output = Poly;
 
     fn mul(self, other: &Poly) -> Poly {
-        let mut product = Poly { terms: Vec::new(), is_lost: self.is_lost || other.is_lost };
+        let mut product = Poly {
+            terms: Vec::new(),
+            is_lost: self.is_lost || other.is_lost,
+        };
         for (a, a_factor) in &self.terms {
             for (b, b_factor) in &other.terms {
                 let mut monomial: Monomial = a.iter().chain(b).copied().collect();

@@ -58,24 +58,54 @@ pub struct Skeleton {
     pub tests_at_bottom: bool,
 }
 
-pub fn recognize<'c>(body: &'c mut Body, context: Context<'c>, root: Loop) -> Result<Nest, Refusal> {
+pub fn recognize<'c>(
+    body: &'c mut Body,
+    context: Context<'c>,
+    root: Loop,
+) -> Result<Nest, Refusal> {
     let blocks = context.loops.blocks(root);
-    let insts: Vec<Value> =
-        blocks.iter().take(MAX_BLOCKS).flat_map(|&block| body.insts(block)).take(MAX_INSTS).collect();
+    let insts: Vec<Value> = blocks
+        .iter()
+        .take(MAX_BLOCKS)
+        .flat_map(|&block| body.insts(block))
+        .take(MAX_INSTS)
+        .collect();
     if let Some(inst) = first_fixed(body, &insts) {
         return Err(Refusal::Effect(inst));
     }
-    let accesses = insts.iter().filter(|&&inst| matches!(body.op(inst), Op::Load { .. } | Op::Store { .. }));
+    let accesses = insts
+        .iter()
+        .filter(|&&inst| matches!(body.op(inst), Op::Load { .. } | Op::Store { .. }));
     if blocks.len() > MAX_BLOCKS || insts.len() == MAX_INSTS || accesses.count() > MAX_REFERENCES {
         return Err(Refusal::TooLarge);
     }
-    let stores = insts.iter().copied().filter(|&inst| matches!(body.op(inst), Op::Store { .. })).collect();
+    let stores = insts
+        .iter()
+        .copied()
+        .filter(|&inst| matches!(body.op(inst), Op::Store { .. }))
+        .collect();
     let (facts, sure_blocks, pending, ended, statements, scope) = Default::default();
-    let mut recognizer =
-        Recognizer { body, context, root, facts, stores, sure_blocks, pending, ended, insts, statements, scope };
+    let mut recognizer = Recognizer {
+        body,
+        context,
+        root,
+        facts,
+        stores,
+        sure_blocks,
+        pending,
+        ended,
+        insts,
+        statements,
+        scope,
+    };
     let entry = recognizer.skeleton(root)?.entry;
     let tree = recognizer.lift_loop(root, true)?;
-    Ok(Nest { entry, tree, statements: recognizer.statements, facts: recognizer.facts })
+    Ok(Nest {
+        entry,
+        tree,
+        statements: recognizer.statements,
+        facts: recognizer.facts,
+    })
 }
 
 /// An instruction that must keep its place among the others.
@@ -88,24 +118,30 @@ fn first_fixed(body: &Body, insts: &[Value]) -> Option<Value> {
         _ => false,
     };
     let errors_of = |&inst: &Value| match *body.op(inst) {
-        Op::Call { callee, .. } if let Some(Library::Mathematics(errors)) = body.library_routine(callee) => {
+        Op::Call { callee, .. }
+            if let Some(Library::Mathematics(errors)) = body.library_routine(callee) =>
+        {
             Some(errors)
         }
         _ => None,
     };
-    let harmless =
-        insts.iter().find_map(errors_of).filter(|&errors| errors != Errors::Either && !insts.iter().any(may_see_errno));
-    insts
+    let harmless = insts
         .iter()
-        .copied()
-        .find(|inst| !can_be_reordered(body, *inst) && (harmless.is_none() || errors_of(inst) != harmless))
+        .find_map(errors_of)
+        .filter(|&errors| errors != Errors::Either && !insts.iter().any(may_see_errno));
+    insts.iter().copied().find(|inst| {
+        !can_be_reordered(body, *inst) && (harmless.is_none() || errors_of(inst) != harmless)
+    })
 }
 
 fn can_be_reordered(body: &Body, inst: Value) -> bool {
     match *body.op(inst) {
         Op::Load { access, .. } | Op::Store { access, .. } => access.is_plain(),
         Op::Call { callee, sig, .. } => {
-            let copies_argument = body.signatures[sig].passing.iter().any(|how| *how != Passing::Direct);
+            let copies_argument = body.signatures[sig]
+                .passing
+                .iter()
+                .any(|how| *how != Passing::Direct);
             !body.must_run(inst) && body.summary_of(callee).touches_nothing() && !copies_argument
         }
         Op::Jump(_) | Op::Branch { .. } | Op::Switch { .. } | Op::Binary { .. } => true,
@@ -117,8 +153,13 @@ impl Recognizer<'_, '_> {
     pub fn skeleton(&self, each: Loop) -> Result<Skeleton, Refusal> {
         let Context { cfg, loops, .. } = self.context;
         let (body, header) = (&*self.body, loops.header(each));
-        let &[entry, back] = cfg.preds(header) else { return Err(Refusal::Shape(body.terminator(header))) };
-        let leaves = |block: &Block| body.successors(*block).any(|next| !loops.contains(each, next));
+        let &[entry, back] = cfg.preds(header) else {
+            return Err(Refusal::Shape(body.terminator(header)));
+        };
+        let leaves = |block: &Block| {
+            body.successors(*block)
+                .any(|next| !loops.contains(each, next))
+        };
         let mut exits = loops.blocks(each).iter().copied().filter(leaves);
         let tester = exits.next().unwrap_or(header);
         let (test, tests_at_bottom) = (body.terminator(tester), tester == back.from);
@@ -128,10 +169,21 @@ impl Recognizer<'_, '_> {
         };
         match *body.op(test) {
             Op::Branch { cond, edges, .. }
-                if is_placed && leaves(&tester) && exits.next().is_none() && !body.is_dispatch(entry.from) =>
+                if is_placed
+                    && leaves(&tester)
+                    && exits.next().is_none()
+                    && !body.is_dispatch(entry.from) =>
             {
                 let goes_on_if = loops.contains(each, body.edges[edges.get(0)].target);
-                Ok(Skeleton { header, entry, back, test, cond, goes_on_if, tests_at_bottom })
+                Ok(Skeleton {
+                    header,
+                    entry,
+                    back,
+                    test,
+                    cond,
+                    goes_on_if,
+                    tests_at_bottom,
+                })
             }
             _ => Err(Refusal::Shape(test)),
         }
@@ -143,9 +195,13 @@ impl Recognizer<'_, '_> {
         if self.scope.len() == MAX_DEPTH {
             return Err(Refusal::TooLarge);
         }
-        self.sure_blocks.extend(is_reached.then_some(skeleton.header));
-        self.sure_blocks.extend((is_reached && skeleton.tests_at_bottom).then_some(skeleton.back.from));
-        let mut bounds = self.lift_bounds(skeleton).ok_or(Refusal::TripCount(skeleton.test))?;
+        self.sure_blocks
+            .extend(is_reached.then_some(skeleton.header));
+        self.sure_blocks
+            .extend((is_reached && skeleton.tests_at_bottom).then_some(skeleton.back.from));
+        let mut bounds = self
+            .lift_bounds(skeleton)
+            .ok_or(Refusal::TripCount(skeleton.test))?;
         if skeleton.tests_at_bottom && each != self.root {
             bounds.upper = &bounds.upper + 1;
             // The first turn is made even where the bounds say that there is none.
@@ -175,31 +231,46 @@ impl Recognizer<'_, '_> {
             let runs_always = doms.dominates(block, skeleton.back.from);
             match loops.headed_by(block) {
                 Some(child) if loops.parent(child) == Some(each) => {
-                    let inner = self
-                        .skeleton(child)
-                        .and_then(|inner| if runs_always { Ok(inner) } else { Err(Refusal::Shape(inner.test)) })?;
+                    let inner = self.skeleton(child).and_then(|inner| {
+                        if runs_always {
+                            Ok(inner)
+                        } else {
+                            Err(Refusal::Shape(inner.test))
+                        }
+                    })?;
                     // The loop goes first, since it decides which cells the statement before it must set.
                     let lifted = self.lift_loop(child, is_entered)?;
                     let starts = self.cell_values(inner.header, inner.entry, true);
-                    node.body.extend(self.lift_statement(std::mem::take(&mut segment), starts, skeleton.header)?);
+                    node.body.extend(self.lift_statement(
+                        std::mem::take(&mut segment),
+                        starts,
+                        skeleton.header,
+                    )?);
                     node.body.push(Node::Loop(lifted));
                 }
                 _ if loops.innermost(block) == Some(each) => {
-                    self.sure_blocks.extend((is_entered && runs_always).then_some(block));
+                    self.sure_blocks
+                        .extend((is_entered && runs_always).then_some(block));
                     segment.push(block);
                 }
                 _ => {}
             }
         }
-        node.body.extend(self.lift_statement(segment, updates, skeleton.header)?);
+        node.body
+            .extend(self.lift_statement(segment, updates, skeleton.header)?);
         self.scope.pop();
         self.ended.push(each);
         Ok(node)
     }
 
     fn estimate_trips(&self, span: &Poly) -> f64 {
-        match (span.least(&self.scope).as_constant(), span.greatest(&self.scope).as_constant()) {
-            (Some(least), Some(greatest)) => ((least.max(-1) + greatest) as f64 / 2.0 + 1.0).max(1.0),
+        match (
+            span.least(&self.scope).as_constant(),
+            span.greatest(&self.scope).as_constant(),
+        ) {
+            (Some(least), Some(greatest)) => {
+                ((least.max(-1) + greatest) as f64 / 2.0 + 1.0).max(1.0)
+            }
             _ if span.has_index() => UNKNOWN_TRIPS / 2.0,
             _ => UNKNOWN_TRIPS,
         }
@@ -212,11 +283,19 @@ impl Recognizer<'_, '_> {
         updates: Vec<(CellId, Value)>,
         header: Block,
     ) -> Result<Option<Node>, Refusal> {
-        let insts: Vec<Value> = blocks.iter().flat_map(|&block| self.body.insts(block)).collect();
+        let insts: Vec<Value> = blocks
+            .iter()
+            .flat_map(|&block| self.body.insts(block))
+            .collect();
         if updates.is_empty() && !insts.iter().any(|&inst| self.body.writes_memory(inst)) {
             return Ok(None);
         }
-        let mut statement = Statement { blocks, scope: self.scope.clone(), updates, ..Statement::default() };
+        let mut statement = Statement {
+            blocks,
+            scope: self.scope.clone(),
+            updates,
+            ..Statement::default()
+        };
         let mut needed: Vec<Value> = statement.updates.iter().map(|update| update.1).collect();
         // The last jump only hands counters and cells on.
         for &inst in &insts[..insts.len().saturating_sub(1)] {
@@ -225,8 +304,12 @@ impl Recognizer<'_, '_> {
                 needed.push(inst);
             } else if let Some(reference) = self.reference(inst, &statement.scope) {
                 let ends = self.body.block_of(inst).zip(statement.blocks.last());
-                let is_conditional = ends.is_none_or(|(block, &last)| !self.context.doms.dominates(block, last));
-                statement.references.push(Reference { is_conditional, ..reference });
+                let is_conditional =
+                    ends.is_none_or(|(block, &last)| !self.context.doms.dominates(block, last));
+                statement.references.push(Reference {
+                    is_conditional,
+                    ..reference
+                });
             }
         }
         needed
@@ -238,8 +321,16 @@ impl Recognizer<'_, '_> {
     }
 
     /// `header` is that of the innermost loop around the statement.
-    fn import(&mut self, statement: &mut Statement, header: Block, value: Value, depth: u32) -> Option<()> {
-        let Some(home) = self.body.block_of(value).filter(|_| self.is_inside(value)) else { return Some(()) };
+    fn import(
+        &mut self,
+        statement: &mut Statement,
+        header: Block,
+        value: Value,
+        depth: u32,
+    ) -> Option<()> {
+        let Some(home) = self.body.block_of(value).filter(|_| self.is_inside(value)) else {
+            return Some(());
+        };
         let is_param = *self.body.op(value) == Op::Param;
         let is_own = statement.blocks.contains(&home) && !(is_param && home == header);
         if is_own || statement.imports.contains(&value) || self.is_invariant(value, false, 0) {
@@ -251,21 +342,30 @@ impl Recognizer<'_, '_> {
             return Some(());
         }
         if is_param {
-            let is_counter = self.open_counter(value).is_some_and(|counter| counter.offset.is_linear());
+            let is_counter = self
+                .open_counter(value)
+                .is_some_and(|counter| counter.offset.is_linear());
             let is_carried = self.facts.cell_of.contains_key(&value) && !self.has_ended(value);
             return (is_counter || is_carried).then(|| statement.imports.push(value));
         }
         let mut operands = SmallVec::<[Value; 4]>::new();
-        self.body.for_each_operand(value, |operand| operands.push(operand));
-        operands
-            .into_iter()
-            .try_for_each(|operand| (depth < 24).then(|| self.import(statement, header, operand, depth + 1))?)?;
+        self.body
+            .for_each_operand(value, |operand| operands.push(operand));
+        operands.into_iter().try_for_each(|operand| {
+            (depth < 24).then(|| self.import(statement, header, operand, depth + 1))?
+        })?;
         if let Some(reference) = self.reference(value, &statement.scope) {
             let loops = self.context.loops;
             let around = std::iter::successors(loops.innermost(home), |&inner| loops.parent(inner));
-            let shared =
-                around.filter(|&outer| loops.contains(outer, header)).count() + 1 - loops.depth(self.root) as usize;
-            statement.references.push(Reference { imported_from: Some(shared), ..reference });
+            let shared = around
+                .filter(|&outer| loops.contains(outer, header))
+                .count()
+                + 1
+                - loops.depth(self.root) as usize;
+            statement.references.push(Reference {
+                imported_from: Some(shared),
+                ..reference
+            });
         }
         statement.imports.push(value);
         Some(())

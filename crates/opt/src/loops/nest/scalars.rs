@@ -10,7 +10,11 @@ use super::recognize::{Recognizer, Skeleton};
 
 impl Recognizer<'_, '_> {
     /// Makes a cell of each parameter that is no counter, and gives what the loop's last statement must store.
-    pub fn lift_scalars(&mut self, each: Loop, skeleton: Skeleton) -> Result<Vec<(CellId, Value)>, Refusal> {
+    pub fn lift_scalars(
+        &mut self,
+        each: Loop,
+        skeleton: Skeleton,
+    ) -> Result<Vec<(CellId, Value)>, Refusal> {
         let is_innermost = !self.context.loops.has_children(each);
         for at in 0..self.body.params(skeleton.header).len() {
             let param = self.body.params(skeleton.header)[at];
@@ -28,48 +32,95 @@ impl Recognizer<'_, '_> {
             } else {
                 Refusal::Scalar(skeleton.test)
             })?;
-            let cell =
-                self.facts.cells.push(Cell { ty, carried_at: (each != self.root).then(|| self.scope.len() - 1) });
-            self.facts.cell_of.extend(carriers.into_iter().map(|param| (param, cell)));
+            let cell = self.facts.cells.push(Cell {
+                ty,
+                carried_at: (each != self.root).then(|| self.scope.len() - 1),
+            });
+            self.facts
+                .cell_of
+                .extend(carriers.into_iter().map(|param| (param, cell)));
         }
-        Ok(if is_innermost { self.cell_values(skeleton.header, skeleton.back, false) } else { Vec::new() })
+        Ok(if is_innermost {
+            self.cell_values(skeleton.header, skeleton.back, false)
+        } else {
+            Vec::new()
+        })
     }
 
     /// What an edge into a header gives its cells.
-    pub fn cell_values(&self, header: Block, pred: Incoming, only_private: bool) -> Vec<(CellId, Value)> {
-        let pairs = self.body.params(header).iter().zip(self.body.edge_args(pred.edge));
+    pub fn cell_values(
+        &self,
+        header: Block,
+        pred: Incoming,
+        only_private: bool,
+    ) -> Vec<(CellId, Value)> {
+        let pairs = self
+            .body
+            .params(header)
+            .iter()
+            .zip(self.body.edge_args(pred.edge));
         let cells = pairs.filter_map(|(param, &arg)| Some((*self.facts.cell_of.get(param)?, arg)));
-        cells.filter(|&(cell, _)| !only_private || self.facts.cells[cell].carried_at.is_some()).collect()
+        cells
+            .filter(|&(cell, _)| !only_private || self.facts.cells[cell].carried_at.is_some())
+            .collect()
     }
 
     /// The cell that holds a value of a loop that has ended. It lasts for the turn of the loop around that one.
     pub fn final_cell(&self, value: Value) -> Option<CellId> {
-        let inner = self.loop_of(value).filter(|each| self.ended.contains(each))?;
-        self.context.loops.parent(inner).filter(|outer| !self.ended.contains(outer))?;
+        let inner = self
+            .loop_of(value)
+            .filter(|each| self.ended.contains(each))?;
+        self.context
+            .loops
+            .parent(inner)
+            .filter(|outer| !self.ended.contains(outer))?;
         match self.skeleton(inner).ok()? {
-            Skeleton { tests_at_bottom: true, header, back, .. } => {
-                self.cell_values(header, back, true).into_iter().find(|last| last.1 == value).map(|last| last.0)
-            }
+            Skeleton {
+                tests_at_bottom: true,
+                header,
+                back,
+                ..
+            } => self
+                .cell_values(header, back, true)
+                .into_iter()
+                .find(|last| last.1 == value)
+                .map(|last| last.0),
             _ => self.facts.cell_of.get(&value).copied(),
         }
     }
 
     fn uses_in_nest(&self, value: Value) -> usize {
         let mut count = 0;
-        self.insts.iter().for_each(|&inst| self.body.for_each_use(inst, |used| count += usize::from(used == value)));
+        self.insts.iter().for_each(|&inst| {
+            self.body
+                .for_each_use(inst, |used| count += usize::from(used == value))
+        });
         count
     }
 
     /// The parameters through which an integer reduction passes, from this loop to an innermost one.
     fn reduction_chain(&self, each: Loop, at: usize) -> Option<Vec<Value>> {
-        let (body, skeleton) = (&*self.body, self.skeleton(each).ok().filter(|skeleton| !skeleton.tests_at_bottom)?);
-        let (param, next) = (body.params(skeleton.header)[at], body.edge_args(skeleton.back.edge)[at]);
+        let (body, skeleton) = (
+            &*self.body,
+            self.skeleton(each)
+                .ok()
+                .filter(|skeleton| !skeleton.tests_at_bottom)?,
+        );
+        let (param, next) = (
+            body.params(skeleton.header)[at],
+            body.edge_args(skeleton.back.edge)[at],
+        );
         // Each parameter also goes to the loop around it, or out of the nest.
-        let exits = body
-            .out_edges(skeleton.header)
-            .iter()
-            .filter(|&edge| !self.context.loops.contains(self.root, body.edges[edge].target));
-        let handed_on = exits.flat_map(|edge| body.edge_args(edge)).filter(|&&arg| arg == param).count()
+        let exits = body.out_edges(skeleton.header).iter().filter(|&edge| {
+            !self
+                .context
+                .loops
+                .contains(self.root, body.edges[edge].target)
+        });
+        let handed_on = exits
+            .flat_map(|edge| body.edge_args(edge))
+            .filter(|&&arg| arg == param)
+            .count()
             + usize::from(each != self.root);
         let uses = self.uses_in_nest(param).checked_sub(handed_on)?;
         if !self.context.loops.has_children(each) {
@@ -82,7 +133,10 @@ impl Recognizer<'_, '_> {
             .loops
             .headed_by(body.block_of(next)?)
             .filter(|&child| self.context.loops.parent(child) == Some(each))?;
-        let (inner, position) = (self.skeleton(child).ok()?, body.param_index(body.block_of(next)?, next)?);
+        let (inner, position) = (
+            self.skeleton(child).ok()?,
+            body.param_index(body.block_of(next)?, next)?,
+        );
         let mut chain = (uses == 1 && body.edge_args(inner.entry.edge)[position] == param)
             .then(|| self.reduction_chain(child, position))??;
         chain.push(param);
@@ -90,17 +144,33 @@ impl Recognizer<'_, '_> {
     }
 
     /// How often `sum` is used on the way to `value`, if all steps are one operation whose order does not matter.
-    fn reducing_uses(&self, sum: Value, value: Value, kind: Option<BinaryOp>, depth: u32) -> Option<usize> {
+    fn reducing_uses(
+        &self,
+        sum: Value,
+        value: Value,
+        kind: Option<BinaryOp>,
+        depth: u32,
+    ) -> Option<usize> {
         use BinaryOp::*;
         match *self.body.op(value) {
             _ if value == sum => Some(1),
             _ if depth == 6 || self.uses_in_nest(value) != 1 => None,
-            Op::Binary { op: op @ (Add | Sub | Mul | And | Or | Xor), lhs, rhs, .. } => {
-                let own = Some(if op == Sub { Add } else { op }).filter(|&own| kind.is_none_or(|kind| kind == own))?;
+            Op::Binary {
+                op: op @ (Add | Sub | Mul | And | Or | Xor),
+                lhs,
+                rhs,
+                ..
+            } => {
+                let own = Some(if op == Sub { Add } else { op })
+                    .filter(|&own| kind.is_none_or(|kind| kind == own))?;
                 let through = |operand| self.reducing_uses(sum, operand, Some(own), depth + 1);
                 through(lhs).or_else(|| through(rhs).filter(|_| op != Sub))
             }
-            Op::Select { cond, then, otherwise } if depth == 0 && (then == sum) != (otherwise == sum) => {
+            Op::Select {
+                cond,
+                then,
+                otherwise,
+            } if depth == 0 && (then == sum) != (otherwise == sum) => {
                 let other = if then == sum { otherwise } else { then };
                 let is_extreme = matches!(*self.body.op(cond), Op::IntCompare { cond: test, lhs, rhs }
                     if !test.is_equality() && ((lhs, rhs) == (sum, other) || (rhs, lhs) == (sum, other)));

@@ -23,19 +23,31 @@ pub fn gcd(mut a: i64, mut b: i64) -> i64 {
 
 impl Row {
     pub fn negated(&self) -> Row {
-        Row { factors: self.factors.map(|factor| -factor), constant: -self.constant }
+        Row {
+            factors: self.factors.map(|factor| -factor),
+            constant: -self.constant,
+        }
     }
 
     pub fn plus(self, constant: i64) -> Row {
-        Row { constant: self.constant + constant, ..self }
+        Row {
+            constant: self.constant + constant,
+            ..self
+        }
     }
 
     /// The sum of multiples of two rows in which `column` cancels.
     fn cancel(&self, other: &Row, column: usize) -> Option<Row> {
         let (own, others) = (-other.factors[column], self.factors[column]);
-        let mix =
-            |a: i64, b: i64| a.checked_mul(own)?.checked_add(b.checked_mul(others)?).filter(|&sum| sum != i64::MIN);
-        let mut row = Row { constant: mix(self.constant, other.constant)?, ..Row::default() };
+        let mix = |a: i64, b: i64| {
+            a.checked_mul(own)?
+                .checked_add(b.checked_mul(others)?)
+                .filter(|&sum| sum != i64::MIN)
+        };
+        let mut row = Row {
+            constant: mix(self.constant, other.constant)?,
+            ..Row::default()
+        };
         for (index, factor) in row.factors.iter_mut().enumerate() {
             *factor = mix(self.factors[index], other.factors[index])?;
         }
@@ -47,8 +59,11 @@ pub fn may_hold(mut rows: Vec<Row>) -> bool {
     let mut fresh = 0;
     loop {
         for row in &mut rows[fresh..] {
-            let common =
-                row.factors.iter().filter(|&&factor| factor != 0).fold(0, |common, &factor| gcd(common, factor));
+            let common = row
+                .factors
+                .iter()
+                .filter(|&&factor| factor != 0)
+                .fold(0, |common, &factor| gcd(common, factor));
             if common == 0 && row.constant < 0 {
                 return false;
             }
@@ -61,13 +76,19 @@ pub fn may_hold(mut rows: Vec<Row>) -> bool {
         }
         rows.sort_unstable();
         rows.dedup_by_key(|row| row.factors);
-        let Some(column) = cheapest_column(&rows).filter(|_| rows.len() <= MAX_ROWS) else { return true };
-        let (involved, rest): (Vec<Row>, Vec<Row>) = rows.iter().partition(|row| row.factors[column] != 0);
+        let Some(column) = cheapest_column(&rows).filter(|_| rows.len() <= MAX_ROWS) else {
+            return true;
+        };
+        let (involved, rest): (Vec<Row>, Vec<Row>) =
+            rows.iter().partition(|row| row.factors[column] != 0);
         (fresh, rows) = (rest.len(), rest);
         for lower in involved.iter().filter(|row| row.factors[column] > 0) {
             // Leaving out a row that overflows only admits more.
             rows.extend(
-                involved.iter().filter(|row| row.factors[column] < 0).filter_map(|upper| lower.cancel(upper, column)),
+                involved
+                    .iter()
+                    .filter(|row| row.factors[column] < 0)
+                    .filter_map(|upper| lower.cancel(upper, column)),
             );
         }
     }
@@ -78,14 +99,20 @@ fn cheapest_column(rows: &[Row]) -> Option<usize> {
     let mut counts = [(0usize, 0usize, 0i64); COLUMNS];
     for row in rows {
         for (count, &factor) in counts.iter_mut().zip(&row.factors) {
-            *count = (count.0 + usize::from(factor > 0), count.1 + usize::from(factor < 0), count.2.max(factor.abs()));
+            *count = (
+                count.0 + usize::from(factor > 0),
+                count.1 + usize::from(factor < 0),
+                count.2.max(factor.abs()),
+            );
         }
     }
     let cost = |&column: &usize| {
         let (above, below, largest) = counts[column];
         (if above * below == 0 { 0 } else { largest }, above * below)
     };
-    (0..COLUMNS).filter(|&column| counts[column].2 != 0).min_by_key(cost)
+    (0..COLUMNS)
+        .filter(|&column| counts[column].2 != 0)
+        .min_by_key(cost)
 }
 
 #[cfg(test)]
@@ -96,7 +123,9 @@ mod tests {
     fn never_refutes_a_system_that_has_a_solution() {
         let mut state = 1u64;
         let mut random = |limit: i64| {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            state = state
+                .wrapping_mul(6364136223846793005)
+                .wrapping_add(1442695040888963407);
             (state >> 33) as i64 % (2 * limit + 1) - limit
         };
         let mut refuted = 0;
@@ -107,10 +136,15 @@ mod tests {
                 row.factors[..3].fill_with(|| random(6));
             }
             let holds = |x: [i64; 3]| {
-                rows.iter().all(|row| row.constant + (0..3).map(|i| row.factors[i] * x[i]).sum::<i64>() >= 0)
+                rows.iter().all(|row| {
+                    row.constant + (0..3).map(|i| row.factors[i] * x[i]).sum::<i64>() >= 0
+                })
             };
             if !may_hold(rows.clone()) {
-                assert!(!(0..13 * 13 * 13).any(|n| holds([n % 13 - 6, n / 13 % 13 - 6, n / 169 - 6])), "{rows:?}");
+                assert!(
+                    !(0..13 * 13 * 13).any(|n| holds([n % 13 - 6, n / 13 % 13 - 6, n / 169 - 6])),
+                    "{rows:?}"
+                );
                 refuted += 1;
             }
         }

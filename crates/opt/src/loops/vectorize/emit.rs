@@ -19,13 +19,24 @@ pub(super) struct Emitter<'p, 'l> {
 
 impl<'p, 'l> Emitter<'p, 'l> {
     pub fn new(plan: &'p Plan<'l>, preheader: Block, direction: i64, turn: Value) -> Self {
-        Emitter { plan, preheader, direction, turn, fixed: FxHashMap::default(), lanes: FxHashMap::default() }
+        Emitter {
+            plan,
+            preheader,
+            direction,
+            turn,
+            fixed: FxHashMap::default(),
+            lanes: FxHashMap::default(),
+        }
     }
 
     /// Integers, pointers and truth values all travel in integer lanes. A true lane has all bits set.
     fn vector_of(&self, ty: Type) -> Type {
         let bytes = self.plan.element_bytes;
-        let lane = Lane::of(if ty.is_float() { ty } else { Type::int_of_bytes(bytes).unwrap_or(ty) });
+        let lane = Lane::of(if ty.is_float() {
+            ty
+        } else {
+            Type::int_of_bytes(bytes).unwrap_or(ty)
+        });
         Type::Vector(
             lane.and_then(|lane| VectorType::new(lane, VECTOR_BYTES as u32 / bytes))
                 .expect("the plan checked the type"),
@@ -54,27 +65,43 @@ impl<'p, 'l> Emitter<'p, 'l> {
         for copy in 0..copies {
             self.turn = body.binary_imm(Add, index, copy * VECTOR_BYTES / bytes);
             self.lanes = plan.sums.iter().map(|sum| sum.0).zip(totals).collect();
-            let offset = if self.direction > 0 { copy * VECTOR_BYTES } else { bytes - (copy + 1) * VECTOR_BYTES };
+            let offset = if self.direction > 0 {
+                copy * VECTOR_BYTES
+            } else {
+                bytes - (copy + 1) * VECTOR_BYTES
+            };
             for (&inst, &start) in plan.accesses.iter().zip(starts) {
                 body.cursor.pos = body.pos_of(inst);
                 let addr = body.scaled_index(start, index, bytes * self.direction);
                 self.access(body, inst, addr, offset);
             }
-            totals = plan.sums.iter().map(|sum| self.value(body, sum.1)).collect();
+            totals = plan
+                .sums
+                .iter()
+                .map(|sum| self.value(body, sum.1))
+                .collect();
         }
         body.cursor.pos = pos;
         let next = body.binary_imm(Add, index, copies * VECTOR_BYTES / bytes);
-        let (again, args) = (body.compare(IntCond::Ne, next, count), [&[next], &totals[..]].concat());
+        let (again, args) = (
+            body.compare(IntCond::Ne, next, count),
+            [&[next], &totals[..]].concat(),
+        );
         body.branch(again, [(header, &args), (after, &[])], Likely::Unknown);
         totals
     }
 
     fn access(&mut self, body: &mut Body, inst: Value, addr: Value, offset: i64) {
-        let weaken =
-            |access: Access| Access { align: access.align.min(Align::of(self.plan.element_bytes.into())), ..access };
+        let weaken = |access: Access| Access {
+            align: access.align.min(Align::of(self.plan.element_bytes.into())),
+            ..access
+        };
         match *body.op(inst) {
             Op::Load { access, .. } => {
-                _ = self.lanes.insert(inst, body.load(self.vector_of(body.ty(inst)), addr, offset, weaken(access)))
+                _ = self.lanes.insert(
+                    inst,
+                    body.load(self.vector_of(body.ty(inst)), addr, offset, weaken(access)),
+                )
             }
             Op::Store { value, access, .. } => {
                 let (access, value) = (weaken(access), self.value(body, value));
@@ -118,17 +145,31 @@ impl<'p, 'l> Emitter<'p, 'l> {
         let (ty, masks) = (self.vector_of(body.ty(value)), self.vector_of(Type::I1));
         let op = match *body.op(value) {
             Op::Param => return self.counter(body, value),
-            Op::Unary { op, arg } => Op::Unary { op, arg: self.value(body, arg) },
-            Op::Binary { op, lhs, rhs, .. } => {
-                Op::Binary { op, wrap: Wrap::empty(), lhs: self.value(body, lhs), rhs: self.value(body, rhs) }
-            }
-            Op::IntCompare { cond, lhs, rhs } => {
-                Op::IntCompare { cond, lhs: self.value(body, lhs), rhs: self.value(body, rhs) }
-            }
-            Op::FloatCompare { cond, lhs, rhs } => {
-                Op::FloatCompare { cond, lhs: self.value(body, lhs), rhs: self.value(body, rhs) }
-            }
-            Op::Select { cond, then, otherwise } => {
+            Op::Unary { op, arg } => Op::Unary {
+                op,
+                arg: self.value(body, arg),
+            },
+            Op::Binary { op, lhs, rhs, .. } => Op::Binary {
+                op,
+                wrap: Wrap::empty(),
+                lhs: self.value(body, lhs),
+                rhs: self.value(body, rhs),
+            },
+            Op::IntCompare { cond, lhs, rhs } => Op::IntCompare {
+                cond,
+                lhs: self.value(body, lhs),
+                rhs: self.value(body, rhs),
+            },
+            Op::FloatCompare { cond, lhs, rhs } => Op::FloatCompare {
+                cond,
+                lhs: self.value(body, lhs),
+                rhs: self.value(body, rhs),
+            },
+            Op::Select {
+                cond,
+                then,
+                otherwise,
+            } => {
                 let [mask, a, b] = [cond, then, otherwise].map(|operand| {
                     let vector = self.value(body, operand);
                     body.bitcast(vector, masks)
@@ -138,13 +179,25 @@ impl<'p, 'l> Emitter<'p, 'l> {
                 let chosen = body.binary(Xor, flipped, b);
                 return body.bitcast(chosen, ty);
             }
-            Op::Cast { op: CastOp::ZExt, arg } if body.ty(arg) == Type::I1 => {
+            Op::Cast {
+                op: CastOp::ZExt,
+                arg,
+            } if body.ty(arg) == Type::I1 => {
                 let zero = body.int(masks.lane(), 0);
-                Op::Binary { op: Sub, wrap: Wrap::empty(), lhs: self.value(body, zero), rhs: self.value(body, arg) }
+                Op::Binary {
+                    op: Sub,
+                    wrap: Wrap::empty(),
+                    lhs: self.value(body, zero),
+                    rhs: self.value(body, arg),
+                }
             }
-            Op::Cast { op: op @ (CastOp::SIntToFloat | CastOp::FloatToSInt), arg } => {
-                Op::Cast { op, arg: self.value(body, arg) }
-            }
+            Op::Cast {
+                op: op @ (CastOp::SIntToFloat | CastOp::FloatToSInt),
+                arg,
+            } => Op::Cast {
+                op,
+                arg: self.value(body, arg),
+            },
             Op::Cast { arg, .. } => {
                 let vector = self.value(body, arg);
                 return body.bitcast(vector, ty);
@@ -155,13 +208,28 @@ impl<'p, 'l> Emitter<'p, 'l> {
     }
 
     fn counter(&mut self, body: &mut Body, param: Value) -> Value {
-        let counter =
-            self.plan.induction.counters.iter().find(|counter| counter.param == param).expect("sums have their lanes");
-        let (ty, lanes) = (self.vector_of(body.ty(param)), VECTOR_BYTES / i64::from(self.plan.element_bytes));
+        let counter = self
+            .plan
+            .induction
+            .counters
+            .iter()
+            .find(|counter| counter.param == param)
+            .expect("sums have their lanes");
+        let (ty, lanes) = (
+            self.vector_of(body.ty(param)),
+            VECTOR_BYTES / i64::from(self.plan.element_bytes),
+        );
         let steps = self.before_loop(body, |body| {
-            let turn_of = |lane| if self.direction > 0 { lane } else { lanes - 1 - lane };
-            let steps: Vec<Value> =
-                (0..lanes).map(|lane| body.int(ty.lane(), counter.step.wrapping_mul(turn_of(lane)))).collect();
+            let turn_of = |lane| {
+                if self.direction > 0 {
+                    lane
+                } else {
+                    lanes - 1 - lane
+                }
+            };
+            let steps: Vec<Value> = (0..lanes)
+                .map(|lane| body.int(ty.lane(), counter.step.wrapping_mul(turn_of(lane))))
+                .collect();
             body.build(ty, &steps)
         });
         let first = advance(body, counter, self.turn);
