@@ -1,8 +1,9 @@
 //! Links the programs statically where glibc's archives are installed.
 //!
-//! Loading shared libraries takes as long as compiling a small file. `-C target-feature=+crt-static` would do the
-//! same, but a package cannot ask for it, and `cargo install --git` reads no `.cargo/config.toml`. So the shared
-//! libraries that Rust names are shadowed by linker scripts that name the archives.
+//! Loading shared libraries takes as long as compiling a small file.
+//! `-C target-feature=+crt-static` would do the same, but a package cannot ask for it, and
+//! `cargo install --git` reads no `.cargo/config.toml`. So the shared libraries that Rust names are
+//! shadowed by linker scripts that name the archives.
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -89,7 +89,8 @@ pub fn main(arguments: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Times the loop nests in `xtask/kernels`: planum at `-O2`, the others at `-O3`. All must print the same.
+/// Times the loop nests in `xtask/kernels`: planum at `-O2`, the others at `-O3`. All must print
+/// the same.
 fn kernels() -> Result<()> {
     packages::install(packages::FOR_BENCHMARKS)?;
     let compilers = compilers("-O2")?;
@@ -225,7 +226,8 @@ pub fn measure(command: &mut Command) -> Option<Cost> {
     })
 }
 
-/// Runs a compiled program, which must print what it did under the other compilers, and gives its least CPU time.
+/// Runs a compiled program, which must print what it did under the other compilers, and gives its
+/// least CPU time.
 pub fn time_program(
     program: &Path,
     arguments: &[&str],

@@ -61,7 +61,8 @@ pub fn main() -> Result<()> {
     )?)
 }
 
-/// Gives the least wall time of compiling the program's files one after another, and the linked program.
+/// Gives the least wall time of compiling the program's files one after another, and the linked
+/// program.
 fn build(
     compiler: &Compiler,
     level: &str,

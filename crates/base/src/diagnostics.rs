@@ -51,7 +51,8 @@ impl Diagnostic {
         Diagnostic::new(Kind::Warning(warning), loc, &message)
     }
 
-    /// A breach of the standard that is tolerated: a warning, but an error under `-pedantic-errors`.
+    /// A breach of the standard that is tolerated: a warning, but an error under
+    /// `-pedantic-errors`.
     pub fn violation(warning: Warning, loc: Loc, message: impl Display) -> Diagnostic {
         Diagnostic::new(Kind::Violation(warning), loc, &message)
     }
@@ -107,7 +108,8 @@ impl Default for DiagnosticOptions {
     }
 }
 
-/// Warnings past this number are counted but not shown, so that hostile input cannot fill memory with them.
+/// Warnings past this number are counted but not shown, so that hostile input cannot fill memory
+/// with them.
 const MAX_SHOWN_WARNINGS: u32 = 20_000;
 
 pub struct Diagnostics {
@@ -117,7 +119,8 @@ pub struct Diagnostics {
     states: Vec<WarningLevels>,
     current_state: usize,
     pushed_states: Vec<usize>,
-    /// The state in force from each offset on, to the end of its file. Warnings may come long after their place.
+    /// The state in force from each offset on, to the end of its file. Warnings may come long after
+    /// their place.
     state_changes: BTreeMap<u32, usize>,
     errors: u32,
     warnings: u32,

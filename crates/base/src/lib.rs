@@ -28,7 +28,8 @@ impl Context {
         }
     }
 
-    /// Renders a diagnostic, unless it is a warning that is off at its position or lies in a system header.
+    /// Renders a diagnostic, unless it is a warning that is off at its position or lies in a system
+    /// header.
     #[cold]
     pub fn report(&mut self, diagnostic: Diagnostic) {
         self.diagnostics.report(&self.sources, diagnostic);
@@ -47,7 +48,8 @@ impl Context {
         }
     }
 
-    /// Like [`Context::warn`], for a breach of the standard, which `-pedantic-errors` makes an error.
+    /// Like [`Context::warn`], for a breach of the standard, which `-pedantic-errors` makes an
+    /// error.
     #[inline]
     pub fn tolerate(&mut self, warning: Warning, loc: Loc, message: impl std::fmt::Display) {
         if self.warns_at(warning, loc) {

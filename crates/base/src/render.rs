@@ -141,7 +141,8 @@ impl Renderer {
     }
 }
 
-/// The printable form of `line`, and the marks to go under it. `caret` lies `caret_at` bytes into the line.
+/// The printable form of `line`, and the marks to go under it. `caret` lies `caret_at` bytes into
+/// the line.
 fn underline(
     sources: &SourceMap,
     line: &[u8],
@@ -193,7 +194,8 @@ fn underline(
     (text, marks)
 }
 
-/// Roughly how long the token at the start of `text` is: a word, a quotation, or a run of operator characters.
+/// Roughly how long the token at the start of `text` is: a word, a quotation, or a run of operator
+/// characters.
 fn token_len(text: &[u8]) -> usize {
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..);
     match text {

@@ -1,9 +1,10 @@
 //! Source text and positions in it.
 //!
-//! All text of a compilation lies in one buffer, and a position in a file is its offset there. A file that is
-//! included twice is stored twice, so a position also tells its chain of includes. Each macro expansion takes a
-//! range from the upper half of the 32 bits, which maps back to the macro's body and to the place of the call.
-//! Macro arguments keep their own positions. Lines and columns are worked out only when asked for.
+//! All text of a compilation lies in one buffer, and a position in a file is its offset there. A
+//! file that is included twice is stored twice, so a position also tells its chain of includes.
+//! Each macro expansion takes a range from the upper half of the 32 bits, which maps back to the
+//! macro's body and to the place of the call. Macro arguments keep their own positions. Lines and
+//! columns are worked out only when asked for.
 
 use std::sync::OnceLock;
 
@@ -40,7 +41,8 @@ pub struct Span {
     pub last: Loc,
 }
 
-/// A file name, as an `#include` or a `#line` gave it. Numbers are dense; one name may have several.
+/// A file name, as an `#include` or a `#line` gave it. Numbers are dense; one name may have
+/// several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FileId(u32);
 
@@ -50,7 +52,8 @@ impl FileId {
     }
 }
 
-/// A place as the user knows it, with `#line` applied. Lines and columns start at 1; columns count bytes.
+/// A place as the user knows it, with `#line` applied. Lines and columns start at 1; columns count
+/// bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
     pub file: FileId,
@@ -127,7 +130,8 @@ impl Default for SourceMap {
 }
 
 impl SourceMap {
-    /// Past this many expansions, tokens take the position of the macro's call, which bounds the table's size.
+    /// Past this many expansions, tokens take the position of the macro's call, which bounds the
+    /// table's size.
     const MAX_EXPANSIONS: usize = 1 << 22;
 
     pub fn new() -> SourceMap {
@@ -148,7 +152,8 @@ impl SourceMap {
         &self.text
     }
 
-    /// For appending a file before [`SourceMap::add_inclusion`], or spellings that belong to no file.
+    /// For appending a file before [`SourceMap::add_inclusion`], or spellings that belong to no
+    /// file.
     #[inline]
     pub fn text_mut(&mut self) -> &mut Vec<u8> {
         &mut self.text
@@ -182,7 +187,8 @@ impl SourceMap {
         });
     }
 
-    /// Gives the line that begins at `start` a new number, name and standing. Marks come in the file's order.
+    /// Gives the line that begins at `start` a new number, name and standing. Marks come in the
+    /// file's order.
     pub fn add_line_mark(&mut self, start: Loc, line: u32, name: FileId, is_system: bool) {
         if let Some(index) = self.inclusion_index(start) {
             self.inclusions[index].line_marks.push(LineMark {
@@ -194,7 +200,8 @@ impl SourceMap {
         }
     }
 
-    /// Takes positions for one expansion of the `len` bytes of macro body at `body`, and returns the first.
+    /// Takes positions for one expansion of the `len` bytes of macro body at `body`, and returns
+    /// the first.
     #[inline]
     pub fn add_expansion(&mut self, body: u32, len: u32, call: Loc) -> Option<Loc> {
         let first = self.next_macro_loc;
@@ -314,7 +321,8 @@ impl SourceMap {
         })
     }
 
-    /// The text from the end of the previous line up to [`SourceMap::file_loc`], and from there to the line's end.
+    /// The text from the end of the previous line up to [`SourceMap::file_loc`], and from there to
+    /// the line's end.
     pub fn line_around(&self, loc: Loc) -> Option<(&[u8], &[u8])> {
         let loc = self.file_loc(loc);
         let file = self.inclusion(loc)?;

@@ -1,7 +1,7 @@
 //! Names, each stored once and known by a dense number.
 //!
-//! Interning is the hottest path of the lexer. An entry keeps the first 16 bytes of its name as two words, so
-//! nearly every name is hashed and compared without a loop.
+//! Interning is the hottest path of the lexer. An entry keeps the first 16 bytes of its name as two
+//! words, so nearly every name is hashed and compared without a loop.
 
 /// An interned name. Numbers are dense and start at 0, so other tables can be indexed by them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -89,8 +89,8 @@ impl Interner {
         self.intern_with_head(name.as_bytes(), &padded_head(name))
     }
 
-    /// Interns `name`, which must be UTF-8 and not empty. `window` starts with the name, or with its first 16
-    /// bytes; what follows a shorter name is ignored.
+    /// Interns `name`, which must be UTF-8 and not empty. `window` starts with the name, or with
+    /// its first 16 bytes; what follows a shorter name is ignored.
     #[inline(always)]
     pub fn intern_with_head(&mut self, name: &[u8], window: &[u8; HEAD_BYTES]) -> Symbol {
         let head = masked_head(window, name.len());

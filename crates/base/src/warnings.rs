@@ -102,7 +102,8 @@ pub enum WarningChange {
     NoError,
 }
 
-/// How directly a choice was made. Whatever their order, a name beats a small group, which beats `-Wall`.
+/// How directly a choice was made. Whatever their order, a name beats a small group, which beats
+/// `-Wall`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Directness {
     WideGroup,

@@ -1,4 +1,5 @@
-//! Measures what planes and compaction tables save: `cargo run --release --example savings FILE.pbc...`
+//! Measures what planes and compaction tables save: `cargo run --release --example savings
+//! FILE.pbc...`
 
 use std::io::Write;
 use std::process::{Command, Stdio};

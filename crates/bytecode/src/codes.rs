@@ -1,5 +1,5 @@
-//! The format's codes for the IR's enumerations. A code is a place in a table here, so tables only ever grow at
-//! their ends.
+//! The format's codes for the IR's enumerations. A code is a place in a table here, so tables only
+//! ever grow at their ends.
 
 use planum_ir::{
     AggregateKind, AliasClass, Align, AtomicOp, BinaryOp, CallFlags, CastOp, FloatCond,

@@ -232,7 +232,8 @@ fn read_global(input: &mut Input<'_>, first: u8, count: usize) -> Result<Global>
     Ok(global)
 }
 
-/// The defined variables in the order of their data: strings first, so that like bytes lie together.
+/// The defined variables in the order of their data: strings first, so that like bytes lie
+/// together.
 fn data_order(module: &Module) -> Vec<GlobalId> {
     let with = |is_string: bool| {
         module

@@ -1,7 +1,8 @@
 //! The `.pbc` format, which `docs/bytecode.md` specifies, and the linking of modules.
 //!
-//! The writer numbers what bodies share (`slots`), drafts each body as shapes and payloads (`write_body`), and then
-//! gives the most frequent shapes the shortest codes. The reader decodes any body alone, from any thread.
+//! The writer numbers what bodies share (`slots`), drafts each body as shapes and payloads
+//! (`write_body`), and then gives the most frequent shapes the shortest codes. The reader decodes
+//! any body alone, from any thread.
 
 mod bytes;
 mod codes;

@@ -1,7 +1,8 @@
 //! Merges modules by the rules of C and ELF.
 //!
-//! Of the globals that share a name, the strongest definition wins: a plain one, then the largest common one, then the
-//! first weak one, then a body that is only for inlining. Internal globals never merge, and are renamed on a clash.
+//! Of the globals that share a name, the strongest definition wins: a plain one, then the largest
+//! common one, then the first weak one, then a body that is only for inlining. Internal globals
+//! never merge, and are renamed on a clash.
 
 use planum_ir::{
     Data, EntityRef, FileId, Function, Global, GlobalId, GlobalKind, Linkage, Module, Op,
@@ -168,7 +169,8 @@ fn resolve(
     Ok((origins, maps))
 }
 
-/// An alias names a definition, not a symbol. If another module takes the symbol, the definition lives on unnamed.
+/// An alias names a definition, not a symbol. If another module takes the symbol, the definition
+/// lives on unnamed.
 fn keep_aliased_losers(module: &mut Module, wins: impl Fn(GlobalId) -> bool) {
     let mut copies: FxHashMap<GlobalId, GlobalId> = FxHashMap::default();
     let mut pending: Vec<GlobalId> = module.globals.keys().filter(|&id| wins(id)).collect();

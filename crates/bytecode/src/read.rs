@@ -1,4 +1,5 @@
-//! Opens a file. Only the header, the symbols and the shared tables are read before they are asked for.
+//! Opens a file. Only the header, the symbols and the shared tables are read before they are asked
+//! for.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -15,7 +16,8 @@ use crate::{BodyDecoder, Error, MAGIC, Result, SECTION_NAMES, Section, VERSION};
 /// A reader that does not know a section with this id or a higher one skips it.
 const FIRST_OPTIONAL_SECTION: u64 = 64;
 
-/// Bodies may copy this many bytes of shared entries for each byte of the file, and this many besides.
+/// Bodies may copy this many bytes of shared entries for each byte of the file, and this many
+/// besides.
 const COPIES_PER_BYTE: usize = 256;
 const FREE_COPIES: usize = 64 << 20;
 
@@ -138,7 +140,8 @@ impl<'file> Reader<'file> {
         self.file_len
     }
 
-    /// Gives the variables of the module that came with this reader their contents, and verifies its globals.
+    /// Gives the variables of the module that came with this reader their contents, and verifies
+    /// its globals.
     pub fn read_globals(&self, module: &mut Module) -> Result<()> {
         self.unknown_sections
             .iter()
@@ -147,8 +150,8 @@ impl<'file> Reader<'file> {
         Ok(verify_globals(module)?)
     }
 
-    /// Reads and verifies the rest of that module. Each body goes to `take` in storage that the next one reuses, so
-    /// that it stays in the cache.
+    /// Reads and verifies the rest of that module. Each body goes to `take` in storage that the
+    /// next one reuses, so that it stays in the cache.
     pub fn read_all(
         &self,
         module: &mut Module,
@@ -170,7 +173,8 @@ impl<'file> Reader<'file> {
         self.bodies.iter().map(|&(id, _)| id)
     }
 
-    /// Decodes and verifies one body of the module that came with this reader, reusing the storage of `func`.
+    /// Decodes and verifies one body of the module that came with this reader, reusing the storage
+    /// of `func`.
     pub fn read_body(
         &self,
         module: &Module,

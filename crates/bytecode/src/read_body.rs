@@ -1,9 +1,10 @@
-//! Decodes one body. Every index is checked here; whether the result is sound IR is for the verifier to say.
+//! Decodes one body. Every index is checked here; whether the result is sound IR is for the
+//! verifier to say.
 //!
-//! The verifier is shown only the *doubts*. The format cannot spell a broken block, and a shape fixes the types of an
-//! instruction and its operands. So once one instance of a shape has passed, another needs no check, provided that
-//! its operands are *ordinary* (of the shape's types, and constant or defined earlier in its block) and that its
-//! edges are plain.
+//! The verifier is shown only the *doubts*. The format cannot spell a broken block, and a shape
+//! fixes the types of an instruction and its operands. So once one instance of a shape has passed,
+//! another needs no check, provided that its operands are *ordinary* (of the shape's types, and
+//! constant or defined earlier in its block) and that its edges are plain.
 
 use planum_ir::{
     Align, AsmRef, Bits, Block, Case, CasesRef, Edge, Edges, EntityRef, FileId, Function, GlobalId,
@@ -33,7 +34,8 @@ pub struct BodyDecoder {
     planes: Vec<Plane>,
     compaction: Vec<Value>,
     slot_addresses: Vec<Value>,
-    /// For each block, where its parameters' planes start in `param_planes`, and the arguments of the latest edge.
+    /// For each block, where its parameters' planes start in `param_planes`, and the arguments of
+    /// the latest edge.
     blocks: Vec<(usize, ValueList)>,
     param_planes: Vec<u16>,
     /// A stand-in for a value that is yet to be defined, with that value's plane and place.
@@ -45,8 +47,8 @@ pub struct BodyDecoder {
     last_variable: usize,
     /// What the verifier must see of the latest body.
     pub(crate) doubts: Vec<Value>,
-    /// For each shape of the table, whether an ordinary instance has been among the doubts. It must be
-    /// cleared when a body is refused.
+    /// For each shape of the table, whether an ordinary instance has been among the doubts. It must
+    /// be cleared when a body is refused.
     pub(crate) is_proven: Vec<bool>,
     pub(crate) verifier: Verifier,
     /// If set, the bytes of each body are added to it.
@@ -578,7 +580,8 @@ impl Decoding<'_, '_> {
         }
         let ty = self.ty(shape.ty)?;
         let inst = self.func.append(block, op, ty, Pos::NONE);
-        // Plane 0 takes the instructions that have no result, which spares a branch. The verifier refuses their use.
+        // Plane 0 takes the instructions that have no result, which spares a branch. The verifier
+        // refuses their use.
         self.state.planes[usize::from(shape.ty)].values.push(inst);
         Ok(inst)
     }

@@ -1,7 +1,8 @@
 //! Shapes: all of an instruction that tends to repeat.
 //!
-//! A shape holds the opcode, the result's type, the flags, and a *form* for each operand: its type plane and the mode
-//! in which it is named. What differs from one instance to the next follows the shape's code, as its payload.
+//! A shape holds the opcode, the result's type, the flags, and a *form* for each operand: its type
+//! plane and the mode in which it is named. What differs from one instance to the next follows the
+//! shape's code, as its payload.
 
 use planum_ir::{
     Access, AsmRef, CasesRef, CopyKind, EdgeId, Edges, EntityRef, GlobalId, Intrinsic, Op, SigRef,
@@ -48,7 +49,8 @@ pub const MODES: [Mode; 16] = {
 /// Types below this number share a byte with the mode.
 const SHORT_TYPES: usize = 15;
 
-/// A shape in the table may have no more operands, so that a small file cannot stand for a huge module.
+/// A shape in the table may have no more operands, so that a small file cannot stand for a huge
+/// module.
 pub const MAX_TABLE_OPERANDS: usize = 32;
 
 #[derive(Clone, Copy)]
@@ -82,8 +84,8 @@ impl Form {
 }
 
 pub struct Shape {
-    /// Its values, edges and other references are placeholders. An `offset` is 1 if the payload holds one, and `sig`
-    /// is an index into the module's table.
+    /// Its values, edges and other references are placeholders. An `offset` is 1 if the payload
+    /// holds one, and `sig` is an index into the module's table.
     pub op: Op,
     pub ty: u16,
     pub forms: Vec<Form>,

@@ -1,8 +1,10 @@
-//! The bytecode's half of the slot calculator. `planum_ir::slots` orders a function's blocks and values for the text
-//! and the bytecode alike; this sorts the values into type planes, and numbers what the bodies share.
+//! The bytecode's half of the slot calculator. `planum_ir::slots` orders a function's blocks and
+//! values for the text and the bytecode alike; this sorts the values into type planes, and numbers
+//! what the bodies share.
 //!
-//! [`ModuleSlots`] never changes once it is computed, and each thread has its own [`BodySlots`]. So bodies are
-//! written independently, and incorporating one leaves nothing in the module's tables to purge.
+//! [`ModuleSlots`] never changes once it is computed, and each thread has its own [`BodySlots`]. So
+//! bodies are written independently, and incorporating one leaves nothing in the module's tables to
+//! purge.
 
 use std::hash::Hash;
 
@@ -154,7 +156,8 @@ pub struct BodySlots {
 }
 
 impl BodySlots {
-    /// Numbers the values of `func`, forgetting the previous function. Without `has_planes`, all share plane 0.
+    /// Numbers the values of `func`, forgetting the previous function. Without `has_planes`, all
+    /// share plane 0.
     pub fn incorporate(&mut self, module: &ModuleSlots, func: &Function, has_planes: bool) {
         self.order.compute(func);
         self.compaction.clear();
@@ -179,14 +182,16 @@ impl BodySlots {
         self.heights[usize::from(self.places[value.index()].0)] += 1;
     }
 
-    /// How many values of its plane have been defined since `value`. If it is yet to come, that is negative.
+    /// How many values of its plane have been defined since `value`. If it is yet to come, that is
+    /// negative.
     #[inline]
     pub fn distance(&self, value: Value) -> i64 {
         let (plane, place) = self.places[value.index()];
         i64::from(self.heights[usize::from(plane)]) - 1 - i64::from(place)
     }
 
-    /// The item's number in the compaction table, if it is there and `is_wanted`. Otherwise it is added.
+    /// The item's number in the compaction table, if it is there and `is_wanted`. Otherwise it is
+    /// added.
     #[inline]
     pub fn compact(&mut self, item: Compactable, is_wanted: bool) -> Option<usize> {
         let next = self.compaction_len;

@@ -19,7 +19,8 @@ pub struct Draft {
     pub prologue: Vec<u8>,
     shapes: Vec<u8>,
     payloads: Vec<u8>,
-    /// For each instruction, the ends of its shape and its payload, and whether the shape may be shared.
+    /// For each instruction, the ends of its shape and its payload, and whether the shape may be
+    /// shared.
     ends: Vec<(usize, usize, bool)>,
     pub positions: Vec<u8>,
 }
@@ -232,8 +233,8 @@ impl BodyWriter<'_> {
                 constant.map(|constant| Compactable::Constant(func.ty(value), constant))
             }
         };
-        // Only a distant variable is named through the table. A function or a constant is always spelled alike, and a
-        // second name for it would hide that from compressors.
+        // Only a distant variable is named through the table. A function or a constant is always
+        // spelled alike, and a second name for it would hide that from compressors.
         let is_long = |item: Compactable| {
             let step = |global: planum_ir::GlobalId| {
                 zigzag(global.index() as i64 - self.last_variable as i64)

@@ -92,7 +92,8 @@ pub enum AttributeValue {
     FormatArg(u32),
 }
 
-/// The attributes that have arguments, as linked lists. They are rare, so [`Attributes`] stays small.
+/// The attributes that have arguments, as linked lists. They are rare, so [`Attributes`] stays
+/// small.
 #[derive(Default)]
 pub struct AttributeValues(Vec<(AttributeValue, u32)>);
 

@@ -1,4 +1,5 @@
-//! Constant addresses, and the bytes of static data. Arithmetic constants are folded as the tree is built.
+//! Constant addresses, and the bytes of static data. Arithmetic constants are folded as the tree is
+//! built.
 
 use planum_base::Symbol;
 use planum_target::Endian;
@@ -134,7 +135,8 @@ impl Constants<'_> {
         }
     }
 
-    /// The bytes and relocations of the unchanging object that holds `place`, and the offset of the place in it.
+    /// The bytes and relocations of the unchanging object that holds `place`, and the offset of the
+    /// place in it.
     pub fn contents(&self, place: ExprId) -> Option<(&[u8], &[Reloc], u64)> {
         let Address { base, offset, .. } = self.address_of(place)?;
         let (bytes, relocs, ty) = match base? {
@@ -215,7 +217,8 @@ pub fn read_number(
 /// Static data that is being written, in any order.
 #[derive(Default)]
 pub struct DataBuilder {
-    /// Until the end, those under a relocation are not zero, so a write can tell cheaply that it replaces none.
+    /// Until the end, those under a relocation are not zero, so a write can tell cheaply that it
+    /// replaces none.
     bytes: Vec<u8>,
     relocs: Vec<Reloc>,
 }

@@ -43,7 +43,8 @@ macro_rules! in_format {
 pub enum Exactness {
     Exact,
     Rounded,
-    /// Computing it at run time raises an exception that programs test for: invalid, division by zero or overflow.
+    /// Computing it at run time raises an exception that programs test for: invalid, division by
+    /// zero or overflow.
     Raises,
 }
 
@@ -97,7 +98,8 @@ impl Float {
         }
     }
 
-    /// With the legacy encoding, the top bit of the fraction marks a signalling NaN instead of a quiet one.
+    /// With the legacy encoding, the top bit of the fraction marks a signalling NaN instead of a
+    /// quiet one.
     pub fn nan(format: Type, payload: Option<u128>, quiet: bool, legacy: bool) -> Float {
         let payload = payload.or((legacy && quiet).then_some(u128::MAX));
         let bits = in_format!(format, F => if quiet != legacy { F::qnan(payload) } else { F::snan(payload) }.to_bits());

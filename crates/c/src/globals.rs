@@ -1,7 +1,7 @@
 //! Functions, static variables and string literals, as the front end knows them.
 //!
-//! Headers declare thousands that a unit never uses, so each becomes a global of the IR only when it is defined or
-//! when live code names it.
+//! Headers declare thousands that a unit never uses, so each becomes a global of the IR only when
+//! it is defined or when live code names it.
 
 use std::hash::BuildHasher;
 
@@ -54,7 +54,8 @@ bitflags::bitflags! {
         const NAMED = 1 << 7;
         /// Some declaration says `inline`.
         const INLINE = 1 << 8;
-        /// Some declaration at file scope lacks `inline` or has `extern`, so in C99 the definition is external.
+        /// Some declaration at file scope lacks `inline` or has `extern`, so in C99 the definition
+        /// is external.
         const C99_EXTERNAL = 1 << 9;
         /// Its definition says `extern inline`, and no declaration says `inline` alone.
         const EXTERN_INLINE = 1 << 10;
@@ -87,7 +88,8 @@ pub enum Definition {
 /// The contents of a variable, in the target's byte order.
 #[derive(Clone, Default)]
 pub struct StaticData {
-    /// Zeros follow, up to the variable's size. A flexible array member can reach past its type's size.
+    /// Zeros follow, up to the variable's size. A flexible array member can reach past its type's
+    /// size.
     pub bytes: Vec<u8>,
     pub relocs: Vec<Reloc>,
 }
@@ -148,8 +150,8 @@ impl Entity {
         self.flags.intersects(flags)
     }
 
-    /// Whether the body of a function with external linkage is the program's one definition of it, rather than a
-    /// copy for inlining (C11 6.7.4p7, and gcc's older rule).
+    /// Whether the body of a function with external linkage is the program's one definition of it,
+    /// rather than a copy for inlining (C11 6.7.4p7, and gcc's older rule).
     pub fn has_external_definition(&self) -> bool {
         if self.attributes.has(AttributeFlags::GNU_INLINE) {
             !self.is(EntityFlags::EXTERN_INLINE) || self.is(EntityFlags::PLAIN_INLINE)
@@ -197,7 +199,8 @@ impl Globals {
         })
     }
 
-    /// Makes a literal of the text from `start` on, which ends in its terminator. Equal literals are one.
+    /// Makes a literal of the text from `start` on, which ends in its terminator. Equal literals
+    /// are one.
     pub fn finish_string(&mut self, start: usize, element: Type, types: &mut Types) -> StringId {
         let bytes = List::since(&self.text, start);
         let hash = FxBuildHasher.hash_one((bytes.of(&self.text), element));

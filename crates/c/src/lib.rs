@@ -1,7 +1,7 @@
 //! The C front end: it parses, checks and lowers one translation unit to IR.
 //!
-//! `parse` follows the grammar and calls `check` to build a typed [`tree`] of one function at a time, which `lower`
-//! turns into IR. [`types`] and [`globals`] last for the whole unit.
+//! `parse` follows the grammar and calls `check` to build a typed [`tree`] of one function at a
+//! time, which `lower` turns into IR. [`types`] and [`globals`] last for the whole unit.
 
 #[macro_use]
 mod report;
@@ -36,7 +36,8 @@ pub fn features() -> Features {
 
 /// Compiles the unit that `preprocessor` reads, and hands each function's body to `sink`.
 ///
-/// Diagnostics go to the preprocessor's context. If it has errors afterwards, the module is incomplete.
+/// Diagnostics go to the preprocessor's context. If it has errors afterwards, the module is
+/// incomplete.
 pub fn compile(preprocessor: &mut Preprocessor, options: &Options, sink: &mut dyn Sink) -> Module {
     parse::Parser::new(preprocessor, options, sink).translation_unit()
 }

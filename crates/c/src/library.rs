@@ -1,4 +1,5 @@
-//! What the compiler knows of the C library: the functions that have a `__builtin_` form or a type when undeclared.
+//! What the compiler knows of the C library: the functions that have a `__builtin_` form or a type
+//! when undeclared.
 
 use planum_target::{LongDouble, Target};
 
@@ -46,7 +47,8 @@ pub enum Folding {
     Imaginary,
     Conjugate,
     Alloca,
-    /// A fortified function whose last parameter is the destination's size, after the number of bytes to write.
+    /// A fortified function whose last parameter is the destination's size, after the number of
+    /// bytes to write.
     CheckedMemory,
 }
 
@@ -105,7 +107,8 @@ pub fn lookup(name: &str, target: Target) -> Option<LibraryFunction> {
     })
 }
 
-/// Finds `name` in a table of names without their suffixes, and gives the type that its suffix stands for.
+/// Finds `name` in a table of names without their suffixes, and gives the type that its suffix
+/// stands for.
 pub fn split_float_suffix<T>(
     name: &str,
     target: Target,

@@ -46,7 +46,8 @@ impl<T> List<T> {
         List::since(pool, start)
     }
 
-    /// Moves the top of a stack, from `base` on, to the pool. Nested lists are gathered on such a stack.
+    /// Moves the top of a stack, from `base` on, to the pool. Nested lists are gathered on such a
+    /// stack.
     #[inline]
     pub fn pop_from(pool: &mut Vec<T>, stack: &mut Vec<T>, base: usize) -> List<T>
     where

@@ -1,8 +1,9 @@
 //! The functions of `<math.h>` on constants, correctly rounded, which is what gcc makes of them.
 //!
-//! Each is worked out in 113 bits, and loses at most 15 of them. The result is used only if everything within
-//! [`TRUSTED_BITS`] of it rounds to the same number. Otherwise, and wherever the library would set `errno`, the call
-//! is left for run time. The host's own library is never asked, so the output does not depend on it.
+//! Each is worked out in 113 bits, and loses at most 15 of them. The result is used only if
+//! everything within [`TRUSTED_BITS`] of it rounds to the same number. Otherwise, and wherever the
+//! library would set `errno`, the call is left for run time. The host's own library is never asked,
+//! so the output does not depend on it.
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
@@ -242,7 +243,8 @@ impl Real {
     }
 }
 
-/// `1 + ratio(1) * (1 + ratio(2) * ...)`: a series in which each term is the one before times a ratio.
+/// `1 + ratio(1) * (1 + ratio(2) * ...)`: a series in which each term is the one before times a
+/// ratio.
 fn series(ratio: impl Fn(i32) -> Real) -> Real {
     Real::rounded(
         (1..=TERMS)
@@ -251,7 +253,8 @@ fn series(ratio: impl Fn(i32) -> Real) -> Real {
     )
 }
 
-/// `x + x * square / 3 + x * square^2 / 5 ...`, which is `atanh` for `x^2` and `atan` for `-x^2`. `x` is at most 1/5.
+/// `x + x * square / 3 + x * square^2 / 5
+/// ...`, which is `atanh` for `x^2` and `atan` for `-x^2`. `x` is at most 1/5.
 fn odd_series(x: Real, square: Real) -> Real {
     x * series(|n| square * int(2 * n - 1) / int(2 * n + 1))
 }
@@ -300,7 +303,8 @@ fn ln(x: Real) -> Option<Real> {
 
 fn pow(x: Real, y: Real) -> Option<Real> {
     let is_whole = |value: Real| value.integral(Round::TowardZero).bits == value.bits;
-    // A small power can lie just halfway between two numbers, as 10^23 does, and only exact arithmetic tells.
+    // A small power can lie just halfway between two numbers, as 10^23 does, and only exact
+    // arithmetic tells.
     if is_whole(y)
         && !y.is_negative()
         && y.is_below(6)

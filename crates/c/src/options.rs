@@ -37,12 +37,14 @@ pub struct Options {
     pub positions: bool,
     /// Whether to describe types and variables for a debugger.
     pub debug_info: bool,
-    /// How much of the calling thread's stack is free. Input that is nested too deeply for it is refused.
+    /// How much of the calling thread's stack is free. Input that is nested too deeply for it is
+    /// refused.
     pub stack_bytes: usize,
 }
 
 impl Options {
-    /// The stack that the documented limits on nesting need. Ordinary programs touch a few pages of it.
+    /// The stack that the documented limits on nesting need. Ordinary programs touch a few pages of
+    /// it.
     pub const FULL_STACK_BYTES: usize = 96 << 20;
 }
 

@@ -1,7 +1,7 @@
 //! How the parser reports. A message is formatted only when it will be shown.
 //!
-//! An error that leaves nothing sensible to build gives up the statement or declaration: it returns [`Reported`],
-//! and parsing goes on at the next one. Any error ends the lowering.
+//! An error that leaves nothing sensible to build gives up the statement or declaration: it returns
+//! [`Reported`], and parsing goes on at the next one. Any error ends the lowering.
 
 /// Proof that the user has been told what is wrong.
 #[derive(Clone, Copy, Debug)]

@@ -5,7 +5,8 @@
 #[derive(Clone, Copy)]
 pub struct StackLimit(usize);
 
-/// Room for what runs between two checks, such as the walks over types, whose depth has its own limit.
+/// Room for what runs between two checks, such as the walks over types, whose depth has its own
+/// limit.
 const RESERVE: usize = 512 << 10;
 
 #[inline(always)]

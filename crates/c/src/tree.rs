@@ -1,11 +1,12 @@
 //! The checked form of a function, between the parser and the lowering.
 //!
-//! Expressions are typed trees in which every conversion is explicit and constants are already folded. An lvalue
-//! that stands where a value is needed is read; there is no node for that. Statements are not a tree but a flat
-//! list of [`Step`]s with labels and jumps, so long `else if` chains need no recursion.
+//! Expressions are typed trees in which every conversion is explicit and constants are already
+//! folded. An lvalue that stands where a value is needed is read; there is no node for that.
+//! Statements are not a tree but a flat list of [`Step`]s with labels and jumps, so long `else if`
+//! chains need no recursion.
 //!
-//! All of it lives in arenas that are cut back after each external declaration, except for the bodies of inline
-//! functions, which wait there until something uses them.
+//! All of it lives in arenas that are cut back after each external declaration, except for the
+//! bodies of inline functions, which wait there until something uses them.
 
 use cranelift_entity::entity_impl;
 use planum_base::{Loc, Symbol};
@@ -96,7 +97,8 @@ bitflags::bitflags! {
         const PARENTHESIZED = 1;
         /// The source has a cast here.
         const CAST = 2;
-        /// It looks like a place, but is not an lvalue: a lane of a vector value, or a constant cast to a union.
+        /// It looks like a place, but is not an lvalue: a lane of a vector value, or a constant
+        /// cast to a union.
         const RVALUE = 4;
     }
 }
@@ -200,7 +202,8 @@ pub enum Relation {
     Ge,
 }
 
-/// The builtins that are left for the lowering. Their arguments have the types that the operation needs.
+/// The builtins that are left for the lowering. Their arguments have the types that the operation
+/// needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Primitive {
     /// `(value, expected)`
@@ -312,7 +315,8 @@ bitflags::bitflags! {
     }
 }
 
-/// A scope that jumps cannot freely enter or leave. Guards form a tree, in which a parent has the lower index.
+/// A scope that jumps cannot freely enter or leave. Guards form a tree, in which a parent has the
+/// lower index.
 #[derive(Clone, Copy, Debug)]
 pub struct Guard {
     pub parent: Option<GuardId>,
@@ -407,7 +411,8 @@ pub struct InitItem {
 
 pub struct Asm {
     pub asm: InlineAsm,
-    /// One for each of the assembly's operands. The input half of a `+` operand repeats the output's expression.
+    /// One for each of the assembly's operands. The input half of a `+` operand repeats the
+    /// output's expression.
     pub operands: Vec<ExprId>,
 }
 

@@ -3,7 +3,8 @@
 //! From the stack pointer up it holds outgoing arguments, the low area, the high area, saved
 //! registers, and then the caller's incoming arguments. Offsets in the first two are final at once.
 //! The others wait for the frame's size, and the machine patches them. Large slots go in the high
-//! area so that spills and scalars keep short offsets, and so that an overrun meets the canary first.
+//! area so that spills and scalars keep short offsets, and so that an overrun meets the canary
+//! first.
 
 use planum_ir::{Align, SlotData};
 

@@ -1,8 +1,9 @@
 //! What the native back ends share: legalizing, register assignment, frames, and the output files.
 //!
-//! A driver takes a [`Backend`] from `backend(settings)` in a machine's crate, and makes one [`Compiler`] a thread.
-//! For each body it takes [`References`] on the thread that has the module, and compiles the body
-//! on any thread. The results go, in source order, to [`write_object`] or [`write_assembly`].
+//! A driver takes a [`Backend`] from `backend(settings)` in a machine's crate, and makes one
+//! [`Compiler`] a thread. For each body it takes [`References`] on the thread that has the module,
+//! and compiles the body on any thread. The results go, in source order, to [`write_object`] or
+//! [`write_assembly`].
 
 mod abi;
 mod assign;

@@ -15,7 +15,8 @@ impl Label {
         self.0 as usize
     }
 
-    /// Where a branch to this label ends up, given the target of the jump that stands at a label, if one does.
+    /// Where a branch to this label ends up, given the target of the jump that stands at a label,
+    /// if one does.
     #[inline]
     pub fn past_jumps(self, jump_at: impl Fn(Label) -> Option<Label>) -> Label {
         // The limit also ends a loop of jumps.

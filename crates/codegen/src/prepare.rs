@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 
 use crate::{Fold, Machine, Symbols};
 
-/// How much more often than the block before its loop a use must run, for a register to be worth it.
+/// How much more often than the block before its loop a use must run, for a register to be worth
+/// it.
 const HOISTING_GAIN: f32 = 2.0;
 /// The share of a loop's turns that may make a call, if it is still to count as making none.
 const SELDOM: f32 = 0.25;
@@ -116,7 +117,8 @@ fn replace_operand(func: &mut Function, inst: Value, old: Value, new: Value) {
     });
 }
 
-/// For each block in a loop that seldom calls anything, the block that dominates the outermost such loop.
+/// For each block in a loop that seldom calls anything, the block that dominates the outermost such
+/// loop.
 fn preheaders_of_call_free_loops(func: &Function, cfg: &Cfg) -> Vec<Option<Block>> {
     let doms = DomTree::of(func, cfg);
     let loops = LoopForest::of(func, cfg, &doms);

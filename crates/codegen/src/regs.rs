@@ -4,7 +4,8 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
 
 use planum_ir::Type;
 
-/// Integer registers are 0 to 31 and floating-point ones 32 to 63, each bank in the machine's own order.
+/// Integer registers are 0 to 31 and floating-point ones 32 to 63, each bank in the machine's own
+/// order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reg(u8);
 

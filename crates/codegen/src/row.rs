@@ -1,10 +1,12 @@
-//! Calling conventions that lay all arguments out as one row of words, whose first few travel in registers.
+//! Calling conventions that lay all arguments out as one row of words, whose first few travel in
+//! registers.
 
 use planum_ir::{Access, Align, Function, Passing, Type, Value};
 
 use crate::{ArgCursor, ArgLayout, IrBuilder, Piece, Place, Reg, RegisterSaves, VarArgs};
 
-/// The caller reserves stack for the whole row, so a variadic callee can store the registers beside the rest.
+/// The caller reserves stack for the whole row, so a variadic callee can store the registers beside
+/// the rest.
 pub struct ArgumentRow {
     pub word_bytes: u32,
     /// No argument is aligned further than this.
@@ -58,7 +60,8 @@ impl ArgumentRow {
         start..cursor.stack
     }
 
-    /// An argument cut into words. Of one passed by value, what lies beyond the registers is copied as memory.
+    /// An argument cut into words. Of one passed by value, what lies beyond the registers is copied
+    /// as memory.
     pub fn in_words(&self, stretch: std::ops::Range<u32>, passing: Passing) -> ArgLayout {
         let by_value = matches!(passing, Passing::ByValue { .. });
         let end = if by_value {

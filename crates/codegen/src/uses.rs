@@ -284,8 +284,8 @@ impl<'a, M: Machine> Walk<'a, M> {
         func.for_each_operand(inst, |operand| self.operand(operand, Some(inst), at));
     }
 
-    /// The point at which an instruction reads its operands: its own, or that of the user that folds it.
-    /// `None` if it is dropped.
+    /// The point at which an instruction reads its operands: its own, or that of the user that
+    /// folds it. `None` if it is dropped.
     #[inline(always)]
     fn place(&mut self, inst: Value, effect: Effect) -> Option<Point> {
         let info = &mut self.uses.values[inst.index()];

@@ -1,4 +1,5 @@
-//! Classifies 16 bytes at a time. Every file is followed by zeros, so a block may be read at any of its offsets.
+//! Classifies 16 bytes at a time. Every file is followed by zeros, so a block may be read at any of
+//! its offsets.
 //!
 //! These searches are short, and inlining them beats a call to `memchr`.
 
@@ -13,7 +14,8 @@ pub(crate) fn block_at(text: &[u8], at: usize) -> &[u8; BLOCK] {
         .expect("the slice is one block long")
 }
 
-/// The offset of the first of `wanted` at or after `at`. With 0 among them, it stops at the end of the file.
+/// The offset of the first of `wanted` at or after `at`. With 0 among them, it stops at the end of
+/// the file.
 #[inline(always)]
 pub(crate) fn find<const N: usize>(text: &[u8], mut at: usize, wanted: [u8; N]) -> usize {
     loop {

@@ -39,7 +39,8 @@ struct Evaluator<'a> {
     depth: u32,
     /// False in an operand that `&&`, `||` or `?:` passes over.
     is_live: bool,
-    /// How many operands and operators have been read, and the last name that `defined` was applied to.
+    /// How many operands and operators have been read, and the last name that `defined` was applied
+    /// to.
     parts: u32,
     tested: Option<Symbol>,
 }

@@ -1,8 +1,9 @@
 //! Macro expansion (C11 6.10.3).
 //!
-//! Tokens that await rescanning lie on one stack, the next on top. Under each expansion lies a marker, and its macro
-//! stays active until that marker is popped. A name met while its macro is active is marked for good; so every chain
-//! of expansions is finite. Arguments lie on a second stack. Nothing is allocated for an expansion.
+//! Tokens that await rescanning lie on one stack, the next on top. Under each expansion lies a
+//! marker, and its macro stays active until that marker is popped. A name met while its macro is
+//! active is marked for good; so every chain of expansions is finite. Arguments lie on a second
+//! stack. Nothing is allocated for an expansion.
 
 use std::ops::Range;
 
@@ -370,7 +371,8 @@ impl Preprocessor {
         self.next_unexpanded()
     }
 
-    /// Reads up to the closing parenthesis. Returns [`Call::drops_comma`], or `None` after an error.
+    /// Reads up to the closing parenthesis. Returns [`Call::drops_comma`], or `None` after an
+    /// error.
     fn read_arguments(&mut self, name: Token, definition: &Macro) -> Option<bool> {
         let wanted = usize::from(definition.parameter_count);
         let first_token = self.expander.argument_tokens.len();

@@ -166,7 +166,8 @@ impl Preprocessor {
         Some(self.spelled(token, TokenKind::Comment, start, end - start))
     }
 
-    /// `//` in strict C89. Where that cannot be valid it is reported, and is a comment for the rest of the file.
+    /// `//` in strict C89. Where that cannot be valid it is reported, and is a comment for the rest
+    /// of the file.
     fn lex_double_slash(&mut self, token: Token) -> Option<Token> {
         let text = self.context.sources.text();
         let third = skip_splices(text, skip_splices(text, self.cursor.pos + 1) + 1);
@@ -322,7 +323,8 @@ impl Preprocessor {
         self.spelled_without_splices(token, kind, start, end)
     }
 
-    /// Gives `token` the text from `start` to `end`, or a clean copy of it. Digit separators go too.
+    /// Gives `token` the text from `start` to `end`, or a clean copy of it. Digit separators go
+    /// too.
     fn spelled_without_splices(
         &mut self,
         token: Token,

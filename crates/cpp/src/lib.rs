@@ -1,8 +1,9 @@
 //! The C preprocessor. The parser pulls tokens from a [`Preprocessor`], one at a time.
 //!
-//! Tokens are made in batches, by a loop that keeps its state in registers and leaves only for a macro, a directive
-//! or something rare. One table, indexed by a name's number, says whether it is a keyword or a macro. Text that may
-//! never matter is not made into tokens: false groups, guarded headers, and macros until their first use.
+//! Tokens are made in batches, by a loop that keeps its state in registers and leaves only for a
+//! macro, a directive or something rare. One table, indexed by a name's number, says whether it is
+//! a keyword or a macro. Text that may never matter is not made into tokens: false groups, guarded
+//! headers, and macros until their first use.
 
 mod block;
 mod builtin_macros;
@@ -90,7 +91,8 @@ pub struct Preprocessor {
 }
 
 impl Preprocessor {
-    /// Opens the file at `path`, which messages and `__FILE__` call `name`. If it cannot be read, that is reported.
+    /// Opens the file at `path`, which messages and `__FILE__` call `name`. If it cannot be read,
+    /// that is reported.
     pub fn new(
         path: &Path,
         name: &[u8],
@@ -139,7 +141,8 @@ impl Preprocessor {
         )
     }
 
-    /// The next token for the parser. After the end, or a fatal error, it is always [`TokenKind::Eof`].
+    /// The next token for the parser. After the end, or a fatal error, it is always
+    /// [`TokenKind::Eof`].
     #[inline(always)]
     pub fn next_token(&mut self) -> Token {
         if self.batch.next == self.batch.count {
@@ -150,7 +153,8 @@ impl Preprocessor {
         token
     }
 
-    /// A batch ends before a directive, so that its messages come after those about the code above it.
+    /// A batch ends before a directive, so that its messages come after those about the code above
+    /// it.
     #[inline(never)]
     fn refill(&mut self) {
         (self.batch.next, self.batch.count) = (0, 0);
@@ -262,9 +266,10 @@ impl Preprocessor {
         RunEnd::Drained
     }
 
-    /// The tokens after the word `pragma`, for `pack`, `weak`, `redefine_extname`, `scalar_storage_order`, `STDC`,
-    /// and `GCC` with `visibility`, `target`, `optimize`, `push_options`, `pop_options` or `reset_options`.
-    /// Every name among them is a [`TokenKind::Identifier`].
+    /// The tokens after the word `pragma`, for `pack`, `weak`, `redefine_extname`,
+    /// `scalar_storage_order`, `STDC`, and `GCC` with `visibility`, `target`, `optimize`,
+    /// `push_options`, `pop_options` or `reset_options`. Every name among them is a
+    /// [`TokenKind::Identifier`].
     pub fn pragma_tokens(&self, pragma: Token) -> &[Token] {
         &self.pragmas[pragma.data as usize]
     }

@@ -1,7 +1,8 @@
 //! The table of macros, and their definitions.
 //!
-//! Most macros of a system header are never used. So `#define` only finds the end of the line, and the text becomes
-//! tokens at the first use. In the user's own files, whatever could be malformed is checked at once.
+//! Most macros of a system header are never used. So `#define` only finds the end of the line, and
+//! the text becomes tokens at the first use. In the user's own files, whatever could be malformed
+//! is checked at once.
 
 use std::num::NonZeroU32;
 use std::ops::Range;
@@ -95,7 +96,8 @@ impl Macro {
 
 pub(crate) struct Macros {
     bindings: Vec<Binding>,
-    /// Every definition ever made, since `#undef` may come while a macro's arguments are being read.
+    /// Every definition ever made, since `#undef` may come while a macro's arguments are being
+    /// read.
     definitions: Vec<Macro>,
     pub tokens: Vec<Token>,
     /// `#pragma push_macro`
@@ -554,7 +556,8 @@ impl Preprocessor {
         Ok(())
     }
 
-    /// Appends the token, parameter or operator that starts with `first`, and returns the token after it.
+    /// Appends the token, parameter or operator that starts with `first`, and returns the token
+    /// after it.
     #[inline]
     fn parse_body_item(
         &mut self,

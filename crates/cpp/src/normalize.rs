@@ -16,8 +16,8 @@ fn trigraph(text: &[u8]) -> Option<u8> {
         .map(|index| b"#[\\]^{|}~"[index])
 }
 
-/// Translation phase 1, for the text from `start` on: drops a byte order mark, makes every line end in `\n`, and
-/// replaces trigraphs. Few files need any of it.
+/// Translation phase 1, for the text from `start` on: drops a byte order mark, makes every line end
+/// in `\n`, and replaces trigraphs. Few files need any of it.
 pub(crate) fn normalize(text: &mut Vec<u8>, start: usize, has_trigraphs: bool) {
     const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
     let file = &text[start..];

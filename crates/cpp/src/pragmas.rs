@@ -1,4 +1,5 @@
-//! Obeys the pragmas that belong to the preprocessor, and hands the rest to the parser or to the output of `-E`.
+//! Obeys the pragmas that belong to the preprocessor, and hands the rest to the parser or to the
+//! output of `-E`.
 
 use planum_base::{Diagnostic, Loc, Warning, WarningChange};
 
@@ -218,8 +219,8 @@ impl Preprocessor {
         }
     }
 
-    /// Within a macro, a change covers the whole outermost call and `pop` takes effect after it. Positions within
-    /// one expansion have no order, and this way no silenced warning is shown.
+    /// Within a macro, a change covers the whole outermost call and `pop` takes effect after it.
+    /// Positions within one expansion have no order, and this way no silenced warning is shown.
     fn diagnostic_pragma(&mut self, tokens: &[Token]) {
         let verb = tokens
             .get(2)

@@ -1,4 +1,5 @@
-//! Writes the output of `-E`, which must compile to the same code, with the same lines, as its source.
+//! Writes the output of `-E`, which must compile to the same code, with the same lines, as its
+//! source.
 
 use std::io::Write;
 
@@ -356,7 +357,8 @@ impl Preprocessor {
         });
     }
 
-    /// Moves to the line of an `#include`, which the reader takes as the place that the next file came from.
+    /// Moves to the line of an `#include`, which the reader takes as the place that the next file
+    /// came from.
     pub(crate) fn print_include_site(&mut self, loc: Loc) {
         self.with_printer(|this, printer| this.start_line_at(printer, loc));
     }

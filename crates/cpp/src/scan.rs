@@ -1,6 +1,7 @@
 //! The quick scanner: pure functions over the source text that know the common forms of tokens.
 //!
-//! Line splices, stray bytes, the end of a file and the like come back as [`TokenKind::Unusual`], for the full lexer.
+//! Line splices, stray bytes, the end of a file and the like come back as [`TokenKind::Unusual`],
+//! for the full lexer.
 
 use planum_base::{Interner, Loc};
 
@@ -46,7 +47,8 @@ const BACKSLASH: u8 = 16;
 /// A byte after which a word may go on, or turn out to be the prefix of a literal.
 const ODD_WORD_END: u8 = 32;
 const IN_NUMBER: u8 = 64;
-/// Tested as a bit, so that the commonest case gets a plain branch rather than a place in a jump table.
+/// Tested as a bit, so that the commonest case gets a plain branch rather than a place in a jump
+/// table.
 const LETTER: u8 = 128;
 
 static BYTES: [ByteInfo; 256] = {
@@ -125,8 +127,8 @@ pub(crate) fn is_blank(byte: u8) -> bool {
     info(byte).class == Class::Blank
 }
 
-/// Scans the token at or after `pos`, and moves past it. An unusual token is not consumed, but the space before it
-/// is. Newlines and comments are unusual unless `ACROSS_LINES`.
+/// Scans the token at or after `pos`, and moves past it. An unusual token is not consumed, but the
+/// space before it is. Newlines and comments are unusual unless `ACROSS_LINES`.
 #[inline(always)]
 pub(crate) fn scan<const ACROSS_LINES: bool>(
     text: &[u8],
@@ -385,7 +387,8 @@ pub(crate) fn comment_opening(text: &[u8], at: usize, file: FileRules) -> Option
         .filter(|&second| text[second] == b'*' || text[second] == b'/' && file.has_line_comments)
 }
 
-/// The end of the quotation that opens at `at`; or, as an error, the end of the line on which it fails to close.
+/// The end of the quotation that opens at `at`; or, as an error, the end of the line on which it
+/// fails to close.
 pub(crate) fn quotation_end(text: &[u8], mut at: usize) -> Result<usize, usize> {
     let quote = text[at];
     loop {

@@ -1,4 +1,5 @@
-//! Passes over text without making tokens: false groups, and the bodies of macros that may never be used.
+//! Passes over text without making tokens: false groups, and the bodies of macros that may never be
+//! used.
 
 use crate::block::find;
 use crate::scan::{FileRules, comment_end, comment_opening, is_blank, quotation_end, splice_start};
@@ -92,7 +93,8 @@ fn starts_line(text: &[u8], mut at: usize, leading_comment_end: usize) -> bool {
     true
 }
 
-/// `target` itself, or the end of the comment that holds it. `at` must lie before it, outside any comment.
+/// `target` itself, or the end of the comment that holds it. `at` must lie before it, outside any
+/// comment.
 pub(crate) fn first_outside_comment(
     text: &[u8],
     mut at: usize,

@@ -1,4 +1,5 @@
-//! Puts a call's arguments into a macro's body, and applies `#`, `##` and `__VA_OPT__` (C11 6.10.3.1 to 6.10.3.3).
+//! Puts a call's arguments into a macro's body, and applies `#`, `##` and `__VA_OPT__` (C11
+//! 6.10.3.1 to 6.10.3.3).
 
 use std::ops::Range;
 

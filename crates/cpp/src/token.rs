@@ -11,7 +11,8 @@ pub struct Token {
     pub flags: TokenFlags,
     /// The length of a literal's spelling. With `u16::MAX`, the true length is in a side table.
     pub(crate) len: u16,
-    /// A name's symbol, the offset of a literal's spelling in the source text, or a pragma's number.
+    /// A name's symbol, the offset of a literal's spelling in the source text, or a pragma's
+    /// number.
     pub(crate) data: u32,
     pub loc: Loc,
 }
@@ -20,7 +21,8 @@ const _: () = assert!(size_of::<Token>() == 12);
 impl Token {
     pub const EOF: Token = Token::new(TokenKind::Eof, Loc::NONE);
 
-    /// Stands in for `None` on hot paths. An `Option<Token>` is copied in pieces that defeat store forwarding.
+    /// Stands in for `None` on hot paths. An `Option<Token>` is copied in pieces that defeat store
+    /// forwarding.
     pub(crate) const NOTHING: Token = Token::new(TokenKind::Placemarker, Loc::NONE);
 
     #[inline]
@@ -108,7 +110,8 @@ macro_rules! token_kinds {
         punctuators { $($punctuator:ident $text:literal,)* }
         keywords { $($keyword:ident $first:literal $since:ident $(| $alias:literal $alias_since:ident)*,)* }
     ) => {
-        /// Keywords have kinds of their own, shared by all their spellings, once they leave the preprocessor.
+        /// Keywords have kinds of their own, shared by all their spellings, once they leave the
+        /// preprocessor.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         #[repr(u8)]
         pub enum TokenKind { $($(#[$doc])* $other,)* $($punctuator,)* $($keyword,)* }

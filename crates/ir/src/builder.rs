@@ -394,7 +394,8 @@ impl<F: BorrowMut<Function>> Builder<F> {
         self.push(Op::Return(value), Type::Void)
     }
 
-    /// An `i1` that says whether `Add`, `Sub` or `Mul` overflowed when it gave the wrapped `result`.
+    /// An `i1` that says whether `Add`, `Sub` or `Mul` overflowed when it gave the wrapped
+    /// `result`.
     pub fn overflowed(
         &mut self,
         op: BinaryOp,

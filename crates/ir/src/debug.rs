@@ -1,7 +1,7 @@
 //! What a debugger is told about the source, beyond the positions of instructions.
 //!
-//! These tables lie beside the code and only point into it, so passes neither read nor update them, and `-g` cannot
-//! change what they do. The text and bytecode forms do not hold them.
+//! These tables lie beside the code and only point into it, so passes neither read nor update them,
+//! and `-g` cannot change what they do. The text and bytecode forms do not hold them.
 
 use std::ops::Range;
 
@@ -111,7 +111,8 @@ pub struct Subprogram {
 
 #[derive(Clone, Debug)]
 pub struct Scope {
-    /// Its code has these entries of the function's table of positions. They include those of the blocks inside it.
+    /// Its code has these entries of the function's table of positions. They include those of the
+    /// blocks inside it.
     pub positions: Range<Pos>,
     pub variables: Vec<SourceVariable>,
 }

@@ -19,7 +19,8 @@ pub struct Function {
     pub result: Type,
     /// The position of the definition.
     pub pos: Pos,
-    /// The blocks that are in use, in the order of their code. The first is the entry, which no edge leads to.
+    /// The blocks that are in use, in the order of their code. The first is the entry, which no
+    /// edge leads to.
     pub layout: Vec<Block>,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub edges: PrimaryMap<EdgeId, Edge>,

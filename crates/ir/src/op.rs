@@ -60,8 +60,8 @@ pub enum Op {
         then: Value,
         otherwise: Value,
     },
-    /// `base + index * stride`, pointing into the object that `base` does. The index is as wide as a
-    /// pointer, and the stride at most `i32::MAX`.
+    /// `base + index * stride`, pointing into the object that `base` does. The index is as wide as
+    /// a pointer, and the stride at most `i32::MAX`.
     Index {
         base: Value,
         index: Value,
@@ -112,7 +112,8 @@ pub enum Op {
         align: Align,
         volatile: bool,
     },
-    /// Updates an aligned integer (or swaps a pointer) no wider than a register, and gives the old value.
+    /// Updates an aligned integer (or swaps a pointer) no wider than a register, and gives the old
+    /// value.
     Atomic {
         op: AtomicOp,
         addr: Value,
@@ -272,7 +273,8 @@ pub enum Intrinsic {
     Trap,
     /// `(value)`: an `i1`, true if optimization has made the value a constant.
     IsConstant,
-    /// `(pointer)`: the bytes left in the object, or if that is unknown all ones, or zero for a `minimum`.
+    /// `(pointer)`: the bytes left in the object, or if that is unknown all ones, or zero for a
+    /// `minimum`.
     ObjectSize { minimum: bool },
 }
 

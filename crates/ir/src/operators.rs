@@ -136,7 +136,8 @@ impl IntCond {
 }
 
 named_enum! {
-    /// If an operand is a NaN, the ordered conditions (`o`) are false and the unordered ones (`u`) true.
+    /// If an operand is a NaN, the ordered conditions (`o`) are false and the unordered ones (`u`)
+    /// true.
     pub enum FloatCond {
         OEq = "oeq",
         ONe = "one",

@@ -119,7 +119,8 @@ impl Body<'_, '_> {
         Ok(Val { ty: result, parts })
     }
 
-    /// Reads from `asm` to the constraints. Also gives, for each operand, whether it is passed by its address.
+    /// Reads from `asm` to the constraints. Also gives, for each operand, whether it is passed by
+    /// its address.
     fn assembly_statement(&mut self) -> Result<(InlineAsm, Vec<bool>)> {
         self.m.lexer.advance();
         let volatile = self.m.lexer.eat_word("sideeffect");
@@ -147,7 +148,8 @@ impl Body<'_, '_> {
         Ok((asm, is_indirect))
     }
 
-    /// An indirect operand that may be a register is one here, and is loaded or stored around the statement.
+    /// An indirect operand that may be a register is one here, and is loaded or stored around the
+    /// statement.
     fn assembly_operands(
         &mut self,
         asm: &InlineAsm,

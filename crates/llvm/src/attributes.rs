@@ -133,7 +133,8 @@ fn is_refused(word: &[u8]) -> bool {
         )
 }
 
-/// Quoted attributes are dropped, but these change the calling convention or ask for code of their own.
+/// Quoted attributes are dropped, but these change the calling convention or ask for code of their
+/// own.
 const REFUSED_QUOTED: [&[u8]; 9] = [
     b"interrupt",
     b"no_caller_saved_registers",

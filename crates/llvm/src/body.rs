@@ -1,7 +1,7 @@
 //! A function's names, blocks and edges.
 //!
-//! Each LLVM block becomes one block, and a phi becomes its parameters. Edges get their arguments at the end, when
-//! every value is known; so do the uses of values that the text defines later.
+//! Each LLVM block becomes one block, and a phi becomes its parameters. Edges get their arguments
+//! at the end, when every value is known; so do the uses of values that the text defines later.
 
 use planum_ir::{
     Block, Builder, Edge, Edges, EntityRef, Function, GlobalId, GlobalKind, Op, SecondaryMap, Type,
@@ -48,8 +48,8 @@ impl Val {
     }
 }
 
-/// A value with a number of bytes that are yet to be added to it, if it is a pointer. Most such offsets end up in a
-/// load or a store.
+/// A value with a number of bytes that are yet to be added to it, if it is a pointer. Most such
+/// offsets end up in a load or a store.
 #[derive(Clone)]
 pub struct Local {
     pub val: Val,
@@ -533,7 +533,8 @@ impl<'a> Body<'_, 'a> {
         Ok(args)
     }
 
-    /// A labelled block takes no arguments and only the indirect jump leads to it, so each label gets its own.
+    /// A labelled block takes no arguments and only the indirect jump leads to it, so each label
+    /// gets its own.
     fn add_labelled_blocks(
         &mut self,
         args: &mut FxHashMap<(Block, Block), Vec<Value>>,

@@ -1,5 +1,5 @@
-//! Calls, parameters and results. LLVM IR has had the C calling convention applied, so what is left is how LLVM's
-//! own back ends treat narrow integers, short vectors and first-class aggregates.
+//! Calls, parameters and results. LLVM IR has had the C calling convention applied, so what is left
+//! is how LLVM's own back ends treat narrow integers, short vectors and first-class aggregates.
 
 use planum_ir::{
     Aggregate, AggregateKind, Align, BinaryOp, CallFlags, CastOp, Field, Op, Passing, Signature,

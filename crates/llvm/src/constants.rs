@@ -222,7 +222,8 @@ impl Importer<'_> {
         }
     }
 
-    /// The parenthesized operands of an expression, with the flags before them and any `to TYPE` after.
+    /// The parenthesized operands of an expression, with the flags before them and any `to TYPE`
+    /// after.
     fn operands(&mut self) -> Result<Vec<(Ty, Constant)>> {
         while self.lexer.eat_word("nuw") || self.lexer.eat_word("nsw") {}
         self.lexer.mark(b'(')?;
@@ -326,7 +327,8 @@ impl Importer<'_> {
         Ok(())
     }
 
-    /// The type that an index of `getelementptr` selects in `ty`, the field's offset, and the index's stride.
+    /// The type that an index of `getelementptr` selects in `ty`, the field's offset, and the
+    /// index's stride.
     pub(crate) fn step_into(
         &self,
         ty: Ty,

@@ -141,7 +141,8 @@ impl<'a> Importer<'a> {
     }
 
     fn declare(&mut self, name: Name<'a>) -> Result<GlobalId> {
-        // A leading 1 asks that the name be used just as it is, which on these targets it always is.
+        // A leading 1 asks that the name be used just as it is, which on these targets it always
+        // is.
         let Ok(symbol) = str::from_utf8(name.strip_prefix(b"\x01").unwrap_or(&name)) else {
             return self.fail("a name is not UTF-8");
         };
@@ -264,7 +265,8 @@ impl<'a> Importer<'a> {
         }
     }
 
-    /// The IR has no distances between globals, so the tables of `llvm.load.relative` hold pointers instead.
+    /// The IR has no distances between globals, so the tables of `llvm.load.relative` hold pointers
+    /// instead.
     fn widen_relative_table(&mut self, id: GlobalId, data: &mut Data) -> bool {
         let is_entry = |reloc: &DataReloc| reloc.minus == Some(id) && reloc.size == 4;
         let is_table = data.size == 4 * data.relocs.len() as u64

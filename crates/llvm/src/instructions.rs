@@ -258,7 +258,8 @@ impl Body<'_, '_> {
         })
     }
 
-    /// The IR cannot switch on 128 bits. This gives the number of the arm that matches, which the arms then test.
+    /// The IR cannot switch on 128 bits. This gives the number of the arm that matches, which the
+    /// arms then test.
     fn number_arms(&mut self, value: Value, arms: &mut [(u128, u32)]) -> Value {
         let mut chosen = self.b.int(Type::I32, -1);
         for (number, (bits, _)) in (0..).zip(arms) {
@@ -368,7 +369,8 @@ impl Body<'_, '_> {
         )
     }
 
-    /// Applies `each` to the lanes of vectors, or once to scalars. A scalar among vectors counts for every lane.
+    /// Applies `each` to the lanes of vectors, or once to scalars. A scalar among vectors counts
+    /// for every lane.
     pub fn map_lanes(
         &mut self,
         ty: Ty,

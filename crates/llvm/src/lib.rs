@@ -1,9 +1,10 @@
 //! Imports LLVM IR text, as clang and rustc write it for x86-64 and MIPS32.
 //!
-//! A first pass over the lines finds every name at the top level. A second translates as it parses. An LLVM value
-//! becomes a list of IR values, its *parts*: one for a scalar or an ordinary vector, one for each field of an
-//! aggregate, one for each lane of a vector that the IR lacks, and 64-bit limbs for a very wide integer. An integer
-//! of odd width is kept zero-extended in the next wider type. Metadata and most attributes are dropped.
+//! A first pass over the lines finds every name at the top level. A second translates as it parses.
+//! An LLVM value becomes a list of IR values, its *parts*: one for a scalar or an ordinary vector,
+//! one for each field of an aggregate, one for each lane of a vector that the IR lacks, and 64-bit
+//! limbs for a very wide integer. An integer of odd width is kept zero-extended in the next wider
+//! type. Metadata and most attributes are dropped.
 
 mod arithmetic;
 mod asm;

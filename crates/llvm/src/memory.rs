@@ -41,7 +41,8 @@ impl Place {
     }
 }
 
-/// Offsets that wait for a load or store stay this small, so that a member's offset can be added to them.
+/// Offsets that wait for a load or store stay this small, so that a member's offset can be added to
+/// them.
 const MAX_PENDING_OFFSET: i64 = 1 << 29;
 
 fn ordering(word: &[u8]) -> Option<Ordering> {
@@ -153,7 +154,8 @@ impl Body<'_, '_> {
             .filter(|_| !matches!(ty, Ty::Int(bits) if bits < 8 || !bits.is_power_of_two()))
     }
 
-    /// Cuts an integer's bytes into accesses: the offset, the width, and the place of its bits in the integer.
+    /// Cuts an integer's bytes into accesses: the offset, the width, and the place of its bits in
+    /// the integer.
     fn pieces(&self, bits: u32) -> Vec<(u32, u32, u32)> {
         let (bytes, mut done, mut pieces) = (bits.div_ceil(8), 0, Vec::new());
         while done < bytes {

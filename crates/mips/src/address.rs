@@ -1,4 +1,5 @@
-//! Reaching memory: far offsets, the frame, symbols, and the global pointer that PIC needs for them.
+//! Reaching memory: far offsets, the frame, symbols, and the global pointer that PIC needs for
+//! them.
 
 use planum_codegen::{Area, Entry, FrameAddr, Label, Reach, Reg, RelocKind, RelocTarget};
 
@@ -231,7 +232,8 @@ impl Mips {
         self.emit_relocated(LW.imm(to, AT, 0), reloc::LO16, symbol.target, symbol.offset);
     }
 
-    /// A base and an offset through which the next four bytes can be reached, using `$at` if need be.
+    /// A base and an offset through which the next four bytes can be reached, using `$at` if need
+    /// be.
     pub fn near(&mut self, address: Address) -> (Reg, i32) {
         let is_near = |offset: i32| (-0x8000..0x7ff8).contains(&offset);
         match address {

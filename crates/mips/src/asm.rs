@@ -15,7 +15,8 @@ const NAMES: [&str; 32] = [
     "ra",
 ];
 
-/// What one statement is taken to assemble to, with its macros and delay slot, when measuring branches.
+/// What one statement is taken to assemble to, with its macros and delay slot, when measuring
+/// branches.
 const BYTES_PER_STATEMENT: u32 = 16;
 
 fn register_name(reg: Reg) -> String {

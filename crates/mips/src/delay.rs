@@ -153,7 +153,8 @@ fn movable_from_before(items: &[Item], branch: Word, labels: Labels<'_>) -> Opti
     None
 }
 
-/// The first instruction after a conditional branch, if it cannot fault and its result is dead at the `target`.
+/// The first instruction after a conditional branch, if it cannot fault and its result is dead at
+/// the `target`.
 fn harmless_from_after(items: &[Item], target: &[Item], labels: Labels<'_>) -> Option<usize> {
     let (at, &Item::Plain(word, _)) = labels.code(items.iter().enumerate()).next()? else {
         return None;

@@ -134,7 +134,8 @@ impl Format for MipsFormat {
         } else {
             2
         };
-        // The loader picks the FPU's mode from the last two: the size of its registers, and FPXX or soft float.
+        // The loader picks the FPU's mode from the last two: the size of its registers, and FPXX or
+        // soft float.
         let (float_size, float_abi) = if self.settings.mips.soft_float {
             (0, 3)
         } else {

@@ -286,7 +286,8 @@ impl Mips {
         self.settle_labels();
     }
 
-    /// Until now branches, jump tables and relocations against the text have held the numbers of labels.
+    /// Until now branches, jump tables and relocations against the text have held the numbers of
+    /// labels.
     fn settle_labels(&mut self) {
         let Mips {
             code,

@@ -2,9 +2,9 @@
 //!
 //! `docs/passes.md` describes the passes. Nothing here knows C or any machine's encodings.
 //!
-//! `pipeline` has the table of passes and their order, and is the place to add one. `module` drives it over
-//! all functions. A pass edits a `body::Body`, whose new instructions go through the rules in `fold`. The
-//! passes themselves are in `scalar`, `memory`, `calls`, `loops` and `finish`.
+//! `pipeline` has the table of passes and their order, and is the place to add one. `module` drives
+//! it over all functions. A pass edits a `body::Body`, whose new instructions go through the rules
+//! in `fold`. The passes themselves are in `scalar`, `memory`, `calls`, `loops` and `finish`.
 
 mod body;
 mod calls;

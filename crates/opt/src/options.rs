@@ -13,7 +13,8 @@ pub struct Options {
     /// The passes that say what they did, and those that say what stopped them. `.*` names all.
     pub remarks: Vec<String>,
     pub missed_remarks: Vec<String>,
-    /// The passes after which the IR is printed, or `all`; and the one function to print, if not all.
+    /// The passes after which the IR is printed, or `all`; and the one function to print, if not
+    /// all.
     pub dump_after: Vec<String>,
     pub dump_function: Option<String>,
     /// Verifies each function after each pass.

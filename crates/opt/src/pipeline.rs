@@ -1,7 +1,7 @@
 //! The table of passes, the one loop that times, dumps and verifies them, and their order.
 //!
-//! A new pass takes a row in the table and a call in one of the stages below. The row gives it a name for
-//! `planum opt`, dumps, timing, verification, bisection and an off switch.
+//! A new pass takes a row in the table and a call in one of the stages below. The row gives it a
+//! name for `planum opt`, dumps, timing, verification, bisection and an off switch.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -28,7 +28,8 @@ enum Kind {
     /// Later passes or the back ends rely on it.
     Required,
     Optional,
-    /// It keeps values in registers that the source kept in memory, which `longjmp` would not restore.
+    /// It keeps values in registers that the source kept in memory, which `longjmp` would not
+    /// restore.
     NotAroundSetjmp,
 }
 
@@ -105,7 +106,8 @@ fn simplify_and_promote(body: &mut Body) {
 /// Inlines and simplifies, and leaves the function as its callers will copy it.
 pub fn middle(body: &mut Body) {
     let is_restricted = calls_setjmp(body);
-    // Folding can show the callee of an indirect call, as when a callback is passed to an inlined function.
+    // Folding can show the callee of an indirect call, as when a callback is passed to an inlined
+    // function.
     for _ in 0..4 {
         let has_indirect_calls = |body: &Body| {
             body.all_insts().any(|inst| matches!(*body.op(inst), Op::Call { callee, .. } if !body.is_constant(callee)))
@@ -187,7 +189,8 @@ fn transform_loops(body: &mut Body) {
     run(body, ROTATE);
     run(body, HOIST);
     run(body, VECTORIZE);
-    // Only now may loads be carried round loops, which would have hidden them from the passes above.
+    // Only now may loads be carried round loops, which would have hidden them from the passes
+    // above.
     number_values(body);
     if run(body, UNROLL) {
         simplify_and_promote(body);

@@ -146,8 +146,8 @@ fn output_path(flags: &Flags, source: &Path, language: Language) -> Result<PathB
     Ok(output)
 }
 
-/// Several files are translated at once, but messages and outputs come in the order of the command line.
-/// An error in one does not stop the others.
+/// Several files are translated at once, but messages and outputs come in the order of the command
+/// line. An error in one does not stop the others.
 fn translate_all(flags: &Flags, tasks: &[Task<'_>], timer: &mut Timer) -> Result<()> {
     let translate = |index: usize, timer: &mut Timer| {
         let Task {

@@ -119,7 +119,8 @@ impl Unit<'_> {
         )
     }
 
-    /// Shows the messages and writes the dependency file. Returns the rule if that is to be the output.
+    /// Shows the messages and writes the dependency file. Returns the rule if that is to be the
+    /// output.
     fn close(&self, mut preprocessor: Preprocessor) -> Result<Option<Vec<u8>>> {
         let flags = self.flags;
         if flags.lists_headers {

@@ -1,8 +1,9 @@
 //! Turns bodies into machine code as they arrive, on as many threads as pay for themselves.
 //!
-//! The first bodies are compiled where they are made, so a small file never starts a thread. After that they go to
-//! workers in batches. When the workers fall behind, the producing thread takes the batch itself, which both bounds
-//! memory and shares the load. Results are put back in source order, so the output never depends on the threads.
+//! The first bodies are compiled where they are made, so a small file never starts a thread. After
+//! that they go to workers in batches. When the workers fall behind, the producing thread takes the
+//! batch itself, which both bounds memory and shares the load. Results are put back in source
+//! order, so the output never depends on the threads.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
@@ -16,12 +17,14 @@ use planum_target::{OptLevel, Settings, Target};
 use crate::threads::Threads;
 use crate::timing::Timer;
 
-/// Work is counted in IR values at `-O0`. Above that, allocating registers costs several times as much.
+/// Work is counted in IR values at `-O0`. Above that, allocating registers costs several times as
+/// much.
 const OPTIMIZING_WEIGHT: usize = 8;
 const WORK_BEFORE_THREADS: usize = 8_000;
 const WORK_IN_BATCH: usize = 2_000;
 const QUEUED_BATCHES_PER_WORKER: usize = 4;
-/// Storage that has held a larger body is freed, or every spare would grow to the size of the largest.
+/// Storage that has held a larger body is freed, or every spare would grow to the size of the
+/// largest.
 const LARGEST_RECYCLED_BODY: usize = 1024;
 const WORKER_STACK_BYTES: usize = 64 << 20;
 

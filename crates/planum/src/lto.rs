@@ -1,9 +1,10 @@
 //! Link-time optimization.
 //!
-//! Under `-flto` an object is an ordinary one that also holds its bytecode. To link, planum first lets the real linker
-//! try: that tells which archive members are wanted and which symbols the output exports, whatever scripts and options
-//! are in play. The modules are then merged, and every symbol that nothing else names becomes internal. An object
-//! that cannot safely be merged simply keeps its native code.
+//! Under `-flto` an object is an ordinary one that also holds its bytecode. To link, planum first
+//! lets the real linker try: that tells which archive members are wanted and which symbols the
+//! output exports, whatever scripts and options are in play. The modules are then merged, and every
+//! symbol that nothing else names becomes internal. An object that cannot safely be merged simply
+//! keeps its native code.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -23,7 +24,8 @@ use crate::system::{self, Contents, cleanup};
 use crate::timing::Timer;
 use crate::{Error, Result, link, modules, toolchain};
 
-/// The bytes before the bytecode in its section: a level, a stack protector, and two sets of switches.
+/// The bytes before the bytecode in its section: a level, a stack protector, and two sets of
+/// switches.
 const HEADER_BYTES: usize = 4;
 const LEVELS: [OptLevel; 4] = [OptLevel::O0, OptLevel::O1, OptLevel::Os, OptLevel::O2];
 const PROTECTORS: [StackProtector; 4] = [
@@ -246,8 +248,9 @@ fn trial_link(flags: &Flags, inputs: &[OsString]) -> Result<Option<(Vec<u8>, Nam
     Ok(Some((system::read(&trace)?, exported)))
 }
 
-/// On MIPS the dynamic symbols include every one with a GOT entry, so they overstate what is exported. They can be
-/// set aside if nothing asks for exports and the only shared libraries are the C library's, whose needs are all seen.
+/// On MIPS the dynamic symbols include every one with a GOT entry, so they overstate what is
+/// exported. They can be set aside if nothing asks for exports and the only shared libraries are
+/// the C library's, whose needs are all seen.
 fn exports_only_to_libc(flags: &Flags, inputs: &[OsString], trace: &[u8]) -> bool {
     const LIBC: [&str; 6] = [
         "libc.so",
@@ -339,7 +342,8 @@ impl Survey {
         Ok(())
     }
 
-    /// Takes the file's module, or else notes the symbols that it names. Returns whether the module was taken.
+    /// Takes the file's module, or else notes the symbols that it names. Returns whether the module
+    /// was taken.
     fn read_file(&mut self, name: String, bytes: &[u8], may_take: bool) -> Result<bool> {
         let Ok(file) = object::File::parse(bytes) else {
             if !bytes.starts_with(b"!<") {
@@ -375,7 +379,8 @@ impl Survey {
         Ok(false)
     }
 
-    /// Tools such as `ld -r` and `objcopy` change an object but not its bytecode, so the two are compared.
+    /// Tools such as `ld -r` and `objcopy` change an object but not its bytecode, so the two are
+    /// compared.
     fn mergeable_module(
         &self,
         file: &object::File<'_>,

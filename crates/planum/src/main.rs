@@ -1,5 +1,6 @@
-//! The entry point. It bypasses Rust's start-up code, which reads `/proc/self/maps` and sets up signal stacks:
-//! 19 more system calls and 5 more page faults in every process. It would also ignore `SIGPIPE`.
+//! The entry point. It bypasses Rust's start-up code, which reads `/proc/self/maps` and sets up
+//! signal stacks: 19 more system calls and 5 more page faults in every process. It would also
+//! ignore `SIGPIPE`.
 
 #![no_main]
 

@@ -1,7 +1,8 @@
 //! Turns bytecode into machine code at `-O0`, with each thread reading the bodies that it compiles.
 //!
-//! Handing decoded bodies from one thread to another, as a front end must, moves them between the caches of two cores.
-//! On SQLite's and QuickJS's modules that took up to 30% more CPU time than one thread does.
+//! Handing decoded bodies from one thread to another, as a front end must, moves them between the
+//! caches of two cores. On SQLite's and QuickJS's modules that took up to 30% more CPU time than
+//! one thread does.
 
 use planum_base::activity;
 use planum_bytecode::BodyDecoder;

@@ -27,7 +27,8 @@ pub struct Threads {
 }
 
 impl Threads {
-    /// Up to `useful` in all: as many as `PLANUM_JOBS` says, or else as there are processors and make can spare.
+    /// Up to `useful` in all: as many as `PLANUM_JOBS` says, or else as there are processors and
+    /// make can spare.
     pub fn acquire(useful: usize) -> Threads {
         if useful <= 1 {
             return Threads {
@@ -54,7 +55,8 @@ impl Threads {
         }
     }
 
-    /// Runs `work` for each index below `count`. Returns, in order, each result and what was said on the way to it.
+    /// Runs `work` for each index below `count`. Returns, in order, each result and what was said
+    /// on the way to it.
     pub fn map<T: Send>(self, count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<(T, String)> {
         self.map_with(
             count,
@@ -63,7 +65,8 @@ impl Threads {
         )
     }
 
-    /// Runs `work` for each index below `count`, with storage that each thread makes once. Returns the results in order.
+    /// Runs `work` for each index below `count`, with storage that each thread makes once. Returns
+    /// the results in order.
     pub fn map_with<S, T: Send>(
         self,
         count: usize,

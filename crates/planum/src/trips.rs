@@ -80,7 +80,8 @@ fn find(flags: &Flags, operand: &OsString) -> Result<Option<PathBuf>> {
     }
 }
 
-/// Compiles as much of the C library as the program needs. What is made internal is dropped if unused.
+/// Compiles as much of the C library as the program needs. What is made internal is dropped if
+/// unused.
 fn c_library(program: &Flags, linker: &Linker<'_>) -> Result<Vec<u8>> {
     let mut flags = flags::parse(
         ["-c", "-w", "-O2", "-fno-builtin"]

@@ -1,4 +1,5 @@
-//! The native back ends' outputs and variants. `tests/programs` has the programs that check instructions.
+//! The native back ends' outputs and variants. `tests/programs` has the programs that check
+//! instructions.
 
 mod common;
 
@@ -64,7 +65,8 @@ fn frames_of_every_shape_unwind() {
     }
 }
 
-/// Debian's routines take float registers, so the program brings its own, which show what they were given.
+/// Debian's routines take float registers, so the program brings its own, which show what they were
+/// given.
 #[test]
 fn soft_float_calls_routines_and_uses_no_fpu() {
     let source = "typedef unsigned long long Bits;

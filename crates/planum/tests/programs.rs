@@ -1,4 +1,5 @@
-//! Runs every program in `tests/programs` on each target at each level. A program passes by exiting with 0.
+//! Runs every program in `tests/programs` on each target at each level. A program passes by exiting
+//! with 0.
 //!
 //! A line `// flags: FLAGS` adds flags, and `// targets: x86_64 mipsel` narrows the targets.
 //! `PROGRAM=text cargo test --test programs` runs only those whose name holds that text.

@@ -83,7 +83,8 @@ pub struct Instruction {
     pub guard: Guard,
     /// The load/store id, or the exit id.
     pub id: u8,
-    /// An immediate, an offset or a constant. An integer operation that has one takes one input less.
+    /// An immediate, an offset or a constant. An integer operation that has one takes one input
+    /// less.
     pub constant: Option<i32>,
     pub targets: [Option<Target>; 3],
 }

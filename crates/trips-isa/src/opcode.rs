@@ -42,7 +42,8 @@ macro_rules! opcodes {
                 match self { $(Opcode::$variant => Form::$form,)* }
             }
 
-            /// Cycles in its tile. These are recalled from accounts of the prototype, and unverified.
+            /// Cycles in its tile. These are recalled from accounts of the prototype, and
+            /// unverified.
             #[inline]
             pub fn latency(self) -> u32 {
                 match self { $(Opcode::$variant => $latency,)* }
@@ -141,8 +142,8 @@ impl Opcode {
         !matches!(self.form(), Form::Nop | Form::Constant | Form::Move3)
     }
 
-    /// The result of an operation that depends on nothing but its operands, with any immediate as `b`.
-    /// `None` for a division by zero, and for every other kind of instruction.
+    /// The result of an operation that depends on nothing but its operands, with any immediate as
+    /// `b`. `None` for a division by zero, and for every other kind of instruction.
     #[inline(always)]
     pub fn evaluate(self, a: u64, b: u64) -> Option<u64> {
         use Opcode::*;

@@ -106,7 +106,8 @@ services! {
     SetJump 12 "setjmp",
     /// `(buffer, value)`
     LongJump 13 "longjmp",
-    /// `(buffer, size, value, precision, scientific)`: a finite double in decimal. Gives its length.
+    /// `(buffer, size, value, precision, scientific)`: a finite double in decimal. Gives its
+    /// length.
     FormatDouble 14 "__host_format_double",
     /// `(text, length, single)`: the double or float nearest to a decimal number.
     ParseDouble 15 "__host_parse_double",

@@ -219,7 +219,8 @@ fn sort(block: &Block) -> Result<Vec<u8>, String> {
 /// ten tests, and a sample if there are more.
 const OUTCOME_ROUNDS: u64 = 16;
 
-/// The outcomes in which a slot has a token, in which that is null, and in which its lowest bit is set.
+/// The outcomes in which a slot has a token, in which that is null, and in which its lowest bit is
+/// set.
 #[derive(Clone, Copy, Default)]
 struct Tokens {
     present: u64,

@@ -9,7 +9,8 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(program: &Executable) -> Memory {
-        // The host maps these zeros only as they are touched. The slack lets any access move a whole word.
+        // The host maps these zeros only as they are touched. The slack lets any access move a
+        // whole word.
         let mut bytes = vec![0; Executable::MEMORY_BYTES as usize + 8];
         bytes[Executable::BASE as usize..][..program.image.len()].copy_from_slice(&program.image);
         Memory {

@@ -1,4 +1,5 @@
-//! Draws a block as SVG: its dataflow graph, and beside it the place of each instruction on the grid.
+//! Draws a block as SVG: its dataflow graph, and beside it the place of each instruction on the
+//! grid.
 
 use planum_trips_isa::{
     Block, Executable, Form, Instruction, MAX_INSTRUCTIONS, Opcode, Slot, Target, Tile,
@@ -83,7 +84,8 @@ fn label(number: u8, instruction: &Instruction) -> String {
     )
 }
 
-/// Puts each node in the layer after its latest producer. Gives the drawing, and its right and bottom edges.
+/// Puts each node in the layer after its latest producer. Gives the drawing, and its right and
+/// bottom edges.
 fn graph(block: &Block, order: &[u8]) -> (String, usize, usize) {
     let mut layers = [1; MAX_INSTRUCTIONS];
     for &number in order {

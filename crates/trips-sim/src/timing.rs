@@ -2,8 +2,8 @@
 //!
 //! An instruction is ready when its last operand has arrived, a cycle for each hop after it was
 //! made, and issues in its tile's next free cycle. A block is fetched eight cycles after the one
-//! before it, once the block eight earlier has committed, and after a wrong prediction only when the
-//! branch is known. Links never congest, and a load waits only for stores to its own word.
+//! before it, once the block eight earlier has committed, and after a wrong prediction only when
+//! the branch is known. Links never congest, and a load waits only for stores to its own word.
 
 use planum_trips_isa::{BANKS, Executable, Opcode, Register, Slot, Target, Tile};
 
@@ -22,7 +22,8 @@ const PREDICTION: Cycle = 3;
 const L1_LATENCY: Cycle = 2;
 const L2_LATENCY: Cycle = 12;
 const MEMORY_LATENCY: Cycle = 60;
-// Unverified: from the start of a fetch to its first instruction in a tile, and from the last output to the commit.
+// Unverified: from the start of a fetch to its first instruction in a tile, and from the last
+// output to the commit.
 const DISPATCH_DELAY: Cycle = 5;
 const COMMIT_DELAY: Cycle = 4;
 const L2_WAYS: usize = 8;

@@ -11,7 +11,8 @@ use crate::regs::{Live, bit};
 const LOAD_DELAY: u32 = 6;
 /// Later blocks wait for writes, and for a branch that was mispredicted, but seldom for stores.
 const OUTPUT_URGENCY: u32 = 4;
-/// A register that is read and written is likely carried round a loop, so the next block starts from it.
+/// A register that is read and written is likely carried round a loop, so the next block starts
+/// from it.
 const CARRIED_URGENCY: u32 = 16;
 
 #[derive(Clone, Copy, Debug)]
@@ -240,7 +241,8 @@ impl Netlist {
         consumers
     }
 
-    /// Accesses are numbered in the order of the source, and a store shares its id with its null twin.
+    /// Accesses are numbered in the order of the source, and a store shares its id with its null
+    /// twin.
     fn give_ids(&mut self, mut accesses: Vec<(u32, usize)>) {
         accesses.sort_unstable();
         for twins in accesses.chunk_by(|a, b| a.0 == b.0) {

@@ -13,7 +13,8 @@ use crate::netlist::{Consumer, Netlist, Unit, delay};
 
 const COLUMNS: usize = 4;
 const SLOTS: usize = CHUNK_INSTRUCTIONS / COLUMNS;
-/// Registers often come late, from the block before, so their consumers need not take the first slots.
+/// Registers often come late, from the block before, so their consumers need not take the first
+/// slots.
 const READ_READY: u32 = 4;
 /// How many consumers are followed to find where a value is bound.
 const LOOKAHEAD: u32 = 1;

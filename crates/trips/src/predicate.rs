@@ -124,8 +124,9 @@ fn survey(region: &Region) -> Vec<Below> {
 
 /// Conditions.
 impl Builder<'_> {
-    /// The condition under which a path comes to a point that `is_settled`, where that stays so along
-    /// the path; `None` if the root is such a point. Only edges out of nodes before `limit` count.
+    /// The condition under which a path comes to a point that `is_settled`, where that stays so
+    /// along the path; `None` if the root is such a point. Only edges out of nodes before `limit`
+    /// count.
     fn on_settling(
         &mut self,
         limit: usize,

@@ -11,10 +11,12 @@ use crate::program::{BlockId, End, Op, Program};
 
 /// Sets of nodes are 32-bit masks, and sets of their edges 64-bit ones.
 pub const MAX_NODES: usize = 32;
-/// An exit that is less likely than this stays one. Outside loops, copies mostly crowd the instruction cache.
+/// An exit that is less likely than this stays one. Outside loops, copies mostly crowd the
+/// instruction cache.
 const LEAST_PROBABILITY: f32 = 0.2;
 const LEAST_PROBABILITY_IN_LOOP: f32 = 0.1;
-/// Two paths are joined if the rarer is at least this share of the other. Joining more costs cycles.
+/// Two paths are joined if the rarer is at least this share of the other. Joining more costs
+/// cycles.
 const LIKE_WEIGHT: f32 = 0.8;
 /// What a node costs beyond its operations: its guard, its branch and some fan-out.
 const NODE_WEIGHT: usize = 2;

@@ -11,7 +11,8 @@ pub const FRAME_POINTER: Reg = Reg::int(12);
 pub const GENERAL: RegSet = RegSet::from_masks(!7, !0);
 pub const CALLEE_SAVED: RegSet = RegSet::from_masks(0x00ff_f000, 0xffff);
 
-/// These carry values between the steps of one operation. They are written only if a cut falls there.
+/// These carry values between the steps of one operation. They are written only if a cut falls
+/// there.
 pub const TEMPORARIES: std::ops::Range<u8> = 96..128;
 
 pub fn register(reg: Reg) -> Register {

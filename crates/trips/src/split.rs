@@ -1,15 +1,15 @@
 //! The block splitter: it makes every hyperblock obey every limit.
 //!
-//! **Cutting** divides a basic block that is illegal by itself. **Reverse if-conversion** gives back
-//! the nodes of a grown region, the last one first, so that each becomes an exit again.
+//! **Cutting** divides a basic block that is illegal by itself. **Reverse if-conversion** gives
+//! back the nodes of a grown region, the last one first, so that each becomes an exit again.
 //!
-//! Both end. Every cut moves at least one operation, or the block's own ending, out of what is left,
-//! and adds only a jump. One operation with a jump is legal under the least limits that the driver
-//! accepts: it has at most three reads, one write, one access and eight instructions, and so has an
-//! ending alone. Reverse if-conversion drops a node each time, and a root alone is legal once blocks
-//! have been cut. Registers were assigned beforehand, so spill code is measured like any other, and
-//! a cut needs no new register: there is no loop between splitting and allocation. Each basic block
-//! is the root of at most one hyperblock, of bounded size, so the time is linear.
+//! Both end. Every cut moves at least one operation, or the block's own ending, out of what is
+//! left, and adds only a jump. One operation with a jump is legal under the least limits that the
+//! driver accepts: it has at most three reads, one write, one access and eight instructions, and so
+//! has an ending alone. Reverse if-conversion drops a node each time, and a root alone is legal
+//! once blocks have been cut. Registers were assigned beforehand, so spill code is measured like
+//! any other, and a cut needs no new register: there is no loop between splitting and allocation.
+//! Each basic block is the root of at most one hyperblock, of bounded size, so the time is linear.
 
 use planum_ir::Pos;
 use planum_target::TripsSettings;

@@ -316,7 +316,8 @@ impl X86 {
         head
     }
 
-    /// An instruction with a ModRM byte, whose middle field is `field`. `trailing` bytes of immediate will follow.
+    /// An instruction with a ModRM byte, whose middle field is `field`. `trailing` bytes of
+    /// immediate will follow.
     #[inline(always)]
     fn modrm(&mut self, opcode: Opcode, field: u8, rm: Rm, trailing: usize) {
         // The low bytes of rsp, rbp, rsi and rdi can be named only behind a REX prefix.

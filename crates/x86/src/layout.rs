@@ -1,7 +1,8 @@
 //! Finishes a function: puts the prologue before its body, and fills in what was left out of it.
 //!
-//! Branches, epilogues and alignment take no room in the body. Each is a mark, and one pass copies the
-//! body out with the marks expanded, once the frame is known and every branch has its shortest form.
+//! Branches, epilogues and alignment take no room in the body. Each is a mark, and one pass copies
+//! the body out with the marks expanded, once the frame is known and every branch has its shortest
+//! form.
 
 use planum_codegen::{Area, Cfi, DebugCode, Frame, FunctionCode, Label, Reg, RegSet, Reloc};
 use planum_ir::Align;
@@ -215,7 +216,8 @@ impl X86 {
         }
     }
 
-    /// Lowers the stack pointer to `limit`, touching each page on the way so that none can be a guard.
+    /// Lowers the stack pointer to `limit`, touching each page on the way so that none can be a
+    /// guard.
     pub fn probe_down_to(&mut self, limit: Reg) {
         let top = self.body.len();
         self.alu_imm(Alu::Or, Size::Quad, Mem::at(RSP, 0), 0);

@@ -1,7 +1,8 @@
-//! Encodes the common short forms of inline assembly, which spares their unit a run of the assembler.
+//! Encodes the common short forms of inline assembly, which spares their unit a run of the
+//! assembler.
 //!
-//! Only instructions on registers and small immediates are known: they have no labels, symbols or state, so a
-//! statement can be encoded alone.
+//! Only instructions on registers and small immediates are known: they have no labels, symbols or
+//! state, so a statement can be encoded alone.
 
 /// Names, each with its bytes in hexadecimal.
 type Table = &'static str;
@@ -17,7 +18,8 @@ const TO_REGISTER: Table = "bsf=0fbc bsr=0fbd imul=0faf cmovb=0f42 cmovc=0f42 cm
 const SHIFTS: Table = "rol=00 ror=01 shl=04 shr=05 sar=07";
 const UNARY: Table = "not=02 neg=03 mul=04 imul=05 div=06 idiv=07";
 
-/// Arithmetic that has forms ending in `ps`, `pd`, `ss` and `sd`. The compares give their predicate.
+/// Arithmetic that has forms ending in `ps`, `pd`, `ss` and `sd`. The compares give their
+/// predicate.
 const FLOAT: Table = "sqrt=51 add=58 mul=59 sub=5c min=5d div=5e max=5f";
 const FLOAT_COMPARES: Table =
     "cmpeq=00 cmplt=01 cmple=02 cmpunord=03 cmpneq=04 cmpnlt=05 cmpnle=06 cmpord=07";
@@ -194,7 +196,8 @@ fn instruction(line: &str, drops_alignment: bool) -> Option<Vec<u8>> {
 
 /// The bytes of a statement, if every instruction in it is known.
 ///
-/// Aligning the code that follows a statement changes only its speed, so `drops_alignment` lets that be left out.
+/// Aligning the code that follows a statement changes only its speed, so `drops_alignment` lets
+/// that be left out.
 pub(crate) fn encode(text: &str, drops_alignment: bool) -> Option<Vec<u8>> {
     let lines = text
         .split(['\n', ';'])

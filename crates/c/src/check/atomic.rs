@@ -1,4 +1,5 @@
-//! The `__atomic` and `__sync` builtins. Each becomes a primitive on an unsigned integer, or a call to libatomic.
+//! The `__atomic` and `__sync` builtins. Each becomes a primitive on an unsigned integer, or a call
+//! to libatomic.
 
 use std::ops::RangeInclusive;
 

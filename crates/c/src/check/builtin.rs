@@ -343,7 +343,8 @@ impl Parser<'_> {
         )
     }
 
-    /// The size of the object that a pointer is seen to point into, or of the closest member, and the offset in it.
+    /// The size of the object that a pointer is seen to point into, or of the closest member, and
+    /// the offset in it.
     fn bytes_after(&self, pointer: ExprId, closest: bool, depth: u32) -> Option<(i128, i128)> {
         let depth = depth.checked_sub(1)?;
         match self.tree[pointer].kind {
@@ -399,7 +400,8 @@ impl Parser<'_> {
         }
     }
 
-    /// Outer frames cannot be found without frame pointers, so they give null, as gcc's do on many machines.
+    /// Outer frames cannot be found without frame pointers, so they give null, as gcc's do on many
+    /// machines.
     pub(super) fn frame_query(
         &mut self,
         kind: Intrinsic,

@@ -1,4 +1,5 @@
-//! The names of the builtins. Those that come in families are taken apart here, and the rest are in `builtin_table`.
+//! The names of the builtins. Those that come in families are taken apart here, and the rest are in
+//! `builtin_table`.
 //!
 //! They are searched only when an undeclared name is met, so they cost nothing at start-up.
 
@@ -57,7 +58,8 @@ pub enum FloatTest {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AtomicBuiltin {
-    /// The forms that are `indirect` take and give their values through pointers, and work on any type.
+    /// The forms that are `indirect` take and give their values through pointers, and work on any
+    /// type.
     Load {
         indirect: bool,
     },

@@ -1,4 +1,5 @@
-//! The builtins that belong to no family of names. A new one is a row here, and the function that the row calls.
+//! The builtins that belong to no family of names. A new one is a row here, and the function that
+//! the row calls.
 
 use std::ops::RangeInclusive;
 

@@ -33,7 +33,8 @@ impl std::fmt::Display for Purpose {
 }
 
 impl Parser<'_> {
-    /// An expression where a value is wanted: arrays and functions decay (C11 6.3.2.1). It may still be void.
+    /// An expression where a value is wanted: arrays and functions decay (C11 6.3.2.1). It may
+    /// still be void.
     #[inline(always)]
     pub fn value(&mut self, expr: ExprId) -> Checked<ExprId> {
         let ty = self.ty(expr);

@@ -1,4 +1,5 @@
-//! Builds operations whose operands already have the right types, and folds them if those are constant.
+//! Builds operations whose operands already have the right types, and folds them if those are
+//! constant.
 
 use std::cmp::Ordering;
 
@@ -72,7 +73,8 @@ impl Parser<'_> {
         if let Some(value) = self.float_value(expr) {
             return Some(!value.is_zero());
         }
-        // Outside an initializer, a later declaration may still make a symbol weak, and so perhaps null.
+        // Outside an initializer, a later declaration may still make a symbol weak, and so perhaps
+        // null.
         let is_never_null = match self
             .constants()
             .address(expr)
@@ -98,7 +100,8 @@ impl Parser<'_> {
         (self.tree.is_number(real) && self.tree.is_number(imaginary)).then_some((real, imaginary))
     }
 
-    /// Keeps a floating-point result unless the program could tell that it was not computed at run time.
+    /// Keeps a floating-point result unless the program could tell that it was not computed at run
+    /// time.
     pub(super) fn folded_float(
         &mut self,
         (mut value, exactness): (Float, Exactness),
@@ -250,7 +253,8 @@ impl Parser<'_> {
                 .is_none_or(|value| !value.is_nan() && !value.is_infinite())
         };
         let is_simple = left_is_real && op == Mul || right_is_real || matches!(op, Add | Sub);
-        // Infinities need the library's rules, and a quotient its care for range, unless nothing else will do.
+        // Infinities need the library's rules, and a quotient its care for range, unless nothing
+        // else will do.
         if !is_simple
             && !self.mode.in_static_initializer
             && (op == Div || ![a, b, c, d].into_iter().all(is_finite))

@@ -148,8 +148,8 @@ impl Parser<'_> {
         id
     }
 
-    /// What `__builtin_NAME` means. It shares only its symbol with any declaration of `NAME`, so it is never
-    /// replaced by an inline definition.
+    /// What `__builtin_NAME` means. It shares only its symbol with any declaration of `NAME`, so it
+    /// is never replaced by an inline definition.
     pub(super) fn library_builtin(&mut self, name: &str) -> Option<EntityId> {
         let function = library::lookup(name, self.target)?;
         let ty = self.library_type(&function);
@@ -304,8 +304,8 @@ impl Parser<'_> {
         self.primitive(primitive, args, Type::VOID_POINTER, loc)
     }
 
-    /// `size <= room ? the plain operation : the checking call`. Where the room is unknown it is the largest size,
-    /// so the optimizer drops the call.
+    /// `size <= room ? the plain operation : the checking call`. Where the room is unknown it is
+    /// the largest size, so the optimizer drops the call.
     fn checked_memory(
         &mut self,
         id: EntityId,
@@ -345,7 +345,8 @@ impl Parser<'_> {
     fn square_root(&mut self, callee: ExprId, value: ExprId, loc: Loc) -> Option<ExprId> {
         let ty = self.types.plain(self.ty(value));
         let has_instruction = matches!(self.types[ty].ir, ir::Type::F32 | ir::Type::F64);
-        // A root can lie too near a tie for `fold_math` to be sure, but IEEE 754 has every host round it correctly.
+        // A root can lie too near a tie for `fold_math` to be sure, but IEEE 754 has every host
+        // round it correctly.
         if let Some(Float { format, bits }) = self
             .float_value(value)
             .filter(|x| has_instruction && !x.is_negative() && !x.is_nan())

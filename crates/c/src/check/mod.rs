@@ -1,5 +1,5 @@
-//! The meaning of expressions: each function checks its operands, makes their conversions explicit, folds what is
-//! constant, and adds a node to the tree.
+//! The meaning of expressions: each function checks its operands, makes their conversions explicit,
+//! folds what is constant, and adds a node to the tree.
 
 mod atomic;
 mod builtin;

@@ -1,4 +1,5 @@
-//! The builtins on bits and on floating-point numbers. Most are built from ordinary operations, and fold as those do.
+//! The builtins on bits and on floating-point numbers. Most are built from ordinary operations, and
+//! fold as those do.
 
 use planum_base::{Loc, Symbol};
 use planum_ir::{self as ir, FloatCond, UnaryOp};
@@ -350,7 +351,8 @@ impl Parser<'_> {
         Ok(self.primitive(Primitive::Overflow { op, stores }, args, Type::BOOL, loc))
     }
 
-    /// `__builtin_tgmath(functions..., arguments...)`: calls the function that suits the arguments (C11 7.25p3).
+    /// `__builtin_tgmath(functions..., arguments...)`: calls the function that suits the arguments
+    /// (C11 7.25p3).
     pub(super) fn type_generic_call(&mut self, args: &mut [ExprId], loc: Loc) -> Checked<ExprId> {
         let params = |function: ExprId| match self.class(function) {
             Class::Function => self

@@ -225,7 +225,8 @@ impl Parser<'_> {
         self.types.compatible_unqualified(a, b) && a.is(Quals::ATOMIC) == b.is(Quals::ATOMIC)
     }
 
-    /// Checks that a pointer's target has a size. gcc takes that of `void` and of functions to be 1.
+    /// Checks that a pointer's target has a size. gcc takes that of `void` and of functions to be
+    /// 1.
     #[inline]
     fn element_of(&mut self, pointer: ExprId, loc: Loc) -> Checked<Type> {
         let element = self.types.base(self.ty(pointer));

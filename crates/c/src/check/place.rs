@@ -92,7 +92,8 @@ impl Parser<'_> {
         Ok(self.address_as(place, pointer, loc))
     }
 
-    /// An address in an object at a constant address is an integer constant, for the old `offsetof`.
+    /// An address in an object at a constant address is an integer constant, for the old
+    /// `offsetof`.
     #[inline]
     pub(super) fn address_as(&mut self, place: ExprId, pointer: Type, loc: Loc) -> ExprId {
         if let ExprKind::Deref(base) = self.tree[self.tree.whole_object(place)].kind

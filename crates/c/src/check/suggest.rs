@@ -1,4 +1,5 @@
-//! What makes an error easier to act on: the extent of an expression, and names that may have been meant.
+//! What makes an error easier to act on: the extent of an expression, and names that may have been
+//! meant.
 
 use planum_base::{Loc, Symbol};
 
@@ -11,7 +12,8 @@ const MAX_COMPARED_BYTES: usize = 64;
 /// Each search reads every name, so a flood of diagnostics stops getting suggestions.
 const MAX_SEARCHES: u32 = 50;
 
-/// The edits from one name to the other, in halves: a change of case is half of one, and a swap is one.
+/// The edits from one name to the other, in halves: a change of case is half of one, and a swap is
+/// one.
 fn distance(a: &[u8], b: &[u8]) -> usize {
     let mut rows = [
         vec![0; b.len() + 1],

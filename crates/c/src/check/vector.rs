@@ -66,7 +66,8 @@ impl Parser<'_> {
         })
     }
 
-    /// gcc gives comparisons a vector type that converts freely. Here any two with lanes of one shape do.
+    /// gcc gives comparisons a vector type that converts freely. Here any two with lanes of one
+    /// shape do.
     pub(super) fn are_interchangeable_vectors(&self, a: Type, b: Type) -> bool {
         self.types[a].ir == self.types[b].ir
     }
@@ -140,7 +141,8 @@ impl Parser<'_> {
     pub(super) fn check_scalar_operand(&mut self, scalar: ExprId, vector: Type) {
         let (ty, lane) = (self.ty(scalar), self.types.base(vector));
         let may_lose_bits = match (self.types.class(ty), self.types.class(lane)) {
-            // The operand of a compound assignment has been promoted, and its own type is forgotten.
+            // The operand of a compound assignment has been promoted, and its own type is
+            // forgotten.
             _ if matches!(self.tree[scalar].kind, ExprKind::Operand) => false,
             (from, to) if from.is_integer() && to.is_integer() => {
                 self.needed_bits(scalar) > self.types.bits(lane)

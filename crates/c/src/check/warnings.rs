@@ -1,6 +1,7 @@
 //! Warnings about expressions.
 //!
-//! A false warning fails a `-Werror` build, so each check keeps to the cases in which gcc is sure to warn too.
+//! A false warning fails a `-Werror` build, so each check keeps to the cases in which gcc is sure
+//! to warn too.
 
 use planum_base::{Diagnostic, Loc, Warning};
 
@@ -319,7 +320,8 @@ impl Parser<'_> {
             | Assign(_, a) => holds(a),
             Binary(Operator::Sub | Operator::ExactDiv, ..) => false,
             Binary(_, a, b) | Conditional(_, a, b) => holds(a) && holds(b),
-            // A temporary belongs to a builtin such as `abs`, and gcc may know the value of a constant variable.
+            // A temporary belongs to a builtin such as `abs`, and gcc may know the value of a
+            // constant variable.
             Negate(a) => {
                 matches!(self.tree[a].kind, Local(local) if self.tree[local].name == planum_base::Symbol::EMPTY)
             }

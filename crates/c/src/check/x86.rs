@@ -10,7 +10,8 @@ use crate::report::Checked;
 use crate::tree::{Asm, ExprId, ExprKind, Operator, Step, StepKind};
 use crate::types::{Length, Type};
 
-/// libgcc's bits for features, from the lowest. The first 32 are in `__cpu_model`, and the rest in `__cpu_features2`.
+/// libgcc's bits for features, from the lowest. The first 32 are in `__cpu_model`, and the rest in
+/// `__cpu_features2`.
 const CPU_FEATURES: &str = "cmov mmx popcnt sse sse2 sse3 ssse3 sse4.1 sse4.2 avx avx2 sse4a fma4 xop fma avx512f bmi \
     bmi2 aes pclmul avx512vl avx512bw avx512dq avx512cd avx512er avx512pf avx512vbmi avx512ifma avx5124vnniw \
     avx5124fmaps avx512vpopcntdq avx512vbmi2 gfni vpclmulqdq avx512vnni avx512bitalg avx512bf16 avx512vp2intersect \

@@ -1,7 +1,8 @@
 //! Calls, parameters and results.
 //!
-//! Back ends apply the calling convention. The front end only chooses the form in which a record travels: as a flat
-//! aggregate value if it is small enough to go in registers anywhere, and else by its address.
+//! Back ends apply the calling convention. The front end only chooses the form in which a record
+//! travels: as a flat aggregate value if it is small enough to go in registers anywhere, and else
+//! by its address.
 
 use planum_ir::{
     self as ir, Access, Aggregate, CallFlags, CastOp, Op, Passing, SigRef, Signature, Value,
@@ -172,7 +173,8 @@ impl FunctionLowering<'_, '_, '_> {
         }
     }
 
-    /// Gives the result as it was passed: for a record in memory its address, which is `destination` if there is one.
+    /// Gives the result as it was passed: for a record in memory its address, which is
+    /// `destination` if there is one.
     pub fn call(
         &mut self,
         expr: ExprId,
@@ -314,8 +316,8 @@ impl FunctionLowering<'_, '_, '_> {
         self.b.sig = self.signature(signature);
     }
 
-    /// A debugger finds a parameter in memory through a slot. That is stored even without `-g`, which must not
-    /// change the code.
+    /// A debugger finds a parameter in memory through a slot. That is stored even without `-g`,
+    /// which must not change the code.
     fn keep_for_debugger(&mut self, param: crate::tree::LocalId, address: Value) {
         if !self.is_optimizing {
             let slot = self.temporary(Type::VOID_POINTER);
@@ -324,7 +326,8 @@ impl FunctionLowering<'_, '_, '_> {
         }
     }
 
-    /// `passed` differs from the place's type for a transparent union, and for a promoted old-style parameter.
+    /// `passed` differs from the place's type for a transparent union, and for a promoted old-style
+    /// parameter.
     fn store_parameter(&mut self, mut place: Place, mut value: Value, passed: Type) {
         if place.ty.is(Quals::RESTRICT) && self.is_optimizing {
             value = self.b.push(Op::Restrict(value), ir::Type::Ptr);

@@ -19,9 +19,11 @@ pub struct Place {
     pub ty: Type,
     /// Of `base + offset`.
     pub align: Align,
-    /// It is reached through a union or a `may_alias` type, so its own type says nothing about what it overlaps.
+    /// It is reached through a union or a `may_alias` type, so its own type says nothing about what
+    /// it overlaps.
     pub is_punned: bool,
-    /// For a bit-field, its distance from `base + offset`, which is left at a well-aligned spot before it.
+    /// For a bit-field, its distance from `base + offset`, which is left at a well-aligned spot
+    /// before it.
     pub field: Option<(u8, BitField)>,
 }
 
@@ -116,7 +118,8 @@ impl FunctionLowering<'_, '_, '_> {
         self.place_at(base, ty)
     }
 
-    /// An element of an array keeps what is known of the array: that it is misaligned, or lies in a union.
+    /// An element of an array keeps what is known of the array: that it is misaligned, or lies in a
+    /// union.
     #[inline]
     fn pointee(&mut self, pointer: ExprId, ty: Type) -> Place {
         let (start, step) = match self.tree[pointer].kind {

@@ -43,7 +43,8 @@ impl FunctionLowering<'_, '_, '_> {
                 AsmRole::Input | AsmRole::Tied(_) => self.value(expr),
             };
             let mut bits = self.value_to_bits(value, ty, self.register_type(ty));
-            // An input that is wider than its output gives its low part, whichever register of a pair holds that.
+            // An input that is wider than its output gives its low part, whichever register of a
+            // pair holds that.
             if let AsmRole::Tied(output) = operand.role {
                 let shared =
                     self.register_type(self.tree[statement.operands[usize::from(output)]].ty);

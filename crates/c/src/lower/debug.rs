@@ -1,4 +1,5 @@
-//! Describes types, variables and blocks for a debugger. Only the types that emitted code and data have are described.
+//! Describes types, variables and blocks for a debugger. Only the types that emitted code and data
+//! have are described.
 
 use planum_base::Symbol;
 use planum_ir::debug::{
@@ -14,7 +15,8 @@ use crate::globals::{EntityFlags, EntityId};
 use crate::tree::{Body, ExprKind, Local, LocalFlags, LocalId, StepKind};
 use crate::types::{Class, Detail, Length, Quals, Type};
 
-/// The types that have been given numbers. They are described at the end, when the incomplete ones are complete.
+/// The types that have been given numbers. They are described at the end, when the incomplete ones
+/// are complete.
 #[derive(Default)]
 pub struct Descriptions {
     info: DebugInfo,
@@ -256,7 +258,8 @@ impl FunctionLowering<'_, '_, '_> {
         }
     }
 
-    /// These steps count even where no code is reached, as a declaration at the start of a `switch` is.
+    /// These steps count even where no code is reached, as a declaration at the start of a `switch`
+    /// is.
     pub fn describe_step(&mut self, step: StepKind) {
         let innermost = *self
             .blocks

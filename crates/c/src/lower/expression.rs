@@ -1,7 +1,7 @@
 //! The values of expressions.
 //!
-//! Every expression has one IR value: a record's is its address, a complex number's is an aggregate, and a void
-//! expression's is never used.
+//! Every expression has one IR value: a record's is its address, a complex number's is an
+//! aggregate, and a void expression's is never used.
 
 use planum_ir::{self as ir, BinaryOp, CastOp, Op, UnaryOp, Value, Wrap};
 

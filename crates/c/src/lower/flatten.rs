@@ -53,7 +53,8 @@ fn collect_leaves(types: &Types, ty: Type, offset: u32, leaves: &mut Vec<Leaf>) 
                     leaves,
                 );
             }
-            // gcc classifies an array by its first element, so a later one that is misaligned still goes in registers.
+            // gcc classifies an array by its first element, so a later one that is misaligned still
+            // goes in registers.
             for leaf in leaves[later..]
                 .iter_mut()
                 .filter(|leaf| leaf.offset % leaf.size != 0)
@@ -79,7 +80,8 @@ enum Eightbyte {
     Memory,
 }
 
-/// The ABI merges members' classes in order, which matters only where a `long double` overlaps other members.
+/// The ABI merges members' classes in order, which matters only where a `long double` overlaps
+/// other members.
 fn classify(types: &Types, ty: Type, offset: u64) -> [Eightbyte; 2] {
     use Eightbyte::*;
     let over = |offset: u64, size: u64, class| {

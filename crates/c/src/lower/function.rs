@@ -1,7 +1,7 @@
 //! One function: its parameters, its blocks, and the steps that join them.
 //!
-//! Dead code is never emitted. A block enters the layout only if an emitted jump leads to it, or if the parser has
-//! seen that a later one may. Steps that nothing reaches are skipped.
+//! Dead code is never emitted. A block enters the layout only if an emitted jump leads to it, or if
+//! the parser has seen that a later one may. Steps that nothing reaches are skipped.
 
 use cranelift_entity::packed_option::PackedOption;
 use planum_base::{Loc, Warning};
@@ -40,7 +40,8 @@ pub struct FunctionLowering<'f, 'p, 'a> {
     scratch: Scratch,
     pub entity: EntityId,
     body: &'f Body,
-    /// False where control cannot be. The rest of an expression then goes to `limbo`, and is thrown away.
+    /// False where control cannot be. The rest of an expression then goes to `limbo`, and is thrown
+    /// away.
     pub live: bool,
     limbo: Block,
     /// Where a result that is passed in memory goes.
@@ -160,7 +161,8 @@ impl FunctionLowering<'_, '_, '_> {
         }
     }
 
-    /// Goes on in `block` if anything leads there, and gives whether it does. The previous block has been ended.
+    /// Goes on in `block` if anything leads there, and gives whether it does. The previous block
+    /// has been ended.
     #[inline]
     pub fn enter(&mut self, block: Block) -> bool {
         self.live = self.is_reached(block);
@@ -244,7 +246,8 @@ impl FunctionLowering<'_, '_, '_> {
         address
     }
 
-    /// A size from another function's prototype is not among this body's locals, and has no value to keep.
+    /// A size from another function's prototype is not among this body's locals, and has no value
+    /// to keep.
     pub fn set_local_address(&mut self, local: LocalId, address: Value) {
         if let Some(entry) = self
             .scratch
@@ -460,7 +463,8 @@ impl FunctionLowering<'_, '_, '_> {
             if low <= high {
                 table.push(Case { low, high, edge });
             } else {
-                // The IR orders cases as signed numbers, which splits an unsigned range around the middle.
+                // The IR orders cases as signed numbers, which splits an unsigned range around the
+                // middle.
                 table.extend([
                     Case {
                         low,

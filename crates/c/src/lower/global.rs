@@ -39,7 +39,8 @@ impl Lowering<'_, '_> {
         self.describe(id, global);
         let entity = &mut self.globals.entities[id];
         entity.global = global.into();
-        // An internal body stays stale until it is lowered, so that each user asks for it to come first.
+        // An internal body stays stale until it is lowered, so that each user asks for it to come
+        // first.
         if entity.body().is_some()
             && entity.is(EntityFlags::INTERNAL)
             && !entity.is(EntityFlags::LOWERED)
@@ -184,7 +185,8 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// `None` for a function that only the compiler has declared, which must not undo what the program has said.
+    /// `None` for a function that only the compiler has declared, which must not undo what the
+    /// program has said.
     fn linkage(&self, id: EntityId, defines: bool) -> Option<Linkage> {
         let entity = &self.globals[id];
         let is_common = defines
@@ -377,8 +379,8 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Aggregates are given more than their types need, as by gcc. The x86-64 ABI promises 16 bytes for large
-    /// arrays, and on MIPS programs get away with reading words from arrays of `char`.
+    /// Aggregates are given more than their types need, as by gcc. The x86-64 ABI promises 16 bytes
+    /// for large arrays, and on MIPS programs get away with reading words from arrays of `char`.
     pub(super) fn object_align(&self, ty: Type) -> Align {
         let least = match (self.types.target, self.types.class(ty)) {
             (Target::X86_64, Class::Array) if self.types.size(ty) >= 16 => 16,

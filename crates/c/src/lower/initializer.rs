@@ -17,7 +17,8 @@ const MIN_TEMPLATE_ITEMS: usize = 16;
 const PATTERN_BYTE: i64 = 0xfe;
 
 impl FunctionLowering<'_, '_, '_> {
-    /// Stores a value in an object that nothing can be reading yet, so a call may build its result there.
+    /// Stores a value in an object that nothing can be reading yet, so a call may build its result
+    /// there.
     #[inline]
     pub fn initialize_place(&mut self, place: Place, value: ExprId) {
         match self.types.class(place.ty) {

@@ -1,7 +1,8 @@
 //! From the checked tree to IR.
 //!
-//! This file decides what is emitted and when. A global is made when live code or data first names it, and the body
-//! of an inline function is lowered only then, so nothing of an unused declaration reaches the module.
+//! This file decides what is emitted and when. A global is made when live code or data first names
+//! it, and the body of an inline function is lowered only then, so nothing of an unused declaration
+//! reaches the module.
 
 mod abi;
 mod access;
@@ -41,7 +42,8 @@ pub struct Output<'a> {
     by_symbol: FxHashMap<Symbol, GlobalId>,
     /// The entity that defines each global.
     owners: SecondaryMap<GlobalId, Option<EntityId>>,
-    /// For each inline definition that must be inlined, its private copy and whether that has been lowered.
+    /// For each inline definition that must be inlined, its private copy and whether that has been
+    /// lowered.
     inline_copies: FxHashMap<EntityId, (GlobalId, bool)>,
     work: Vec<Work>,
     /// The variables whose contents are to be emitted at the end.
@@ -149,8 +151,8 @@ impl Lowering<'_, '_> {
         names_itself
     }
 
-    /// Offers the optimizer a definition that lives elsewhere. One that calls the real function through an alias
-    /// would look like endless recursion, so it is dropped.
+    /// Offers the optimizer a definition that lives elsewhere. One that calls the real function
+    /// through an alias would look like endless recursion, so it is dropped.
     fn offer_inline_definition(&mut self, id: EntityId, global: GlobalId, body: &Body) {
         self.globals[id].flags |= EntityFlags::LOWERED;
         let position = self.output.work.len();
@@ -172,8 +174,9 @@ impl Lowering<'_, '_> {
             .any(|label| label.entity.is_some())
     }
 
-    /// What a direct call goes to. An inline definition that must be inlined gets a global of its own, because its
-    /// body may call the library's function of the same name, as those of `_FORTIFY_SOURCE` do.
+    /// What a direct call goes to. An inline definition that must be inlined gets a global of its
+    /// own, because its body may call the library's function of the same name, as those of
+    /// `_FORTIFY_SOURCE` do.
     #[inline]
     fn callee(&mut self, id: EntityId) -> GlobalId {
         let entity = &self.globals[id];

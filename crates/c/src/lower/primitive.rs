@@ -10,7 +10,8 @@ use super::function::FunctionLowering;
 use crate::tree::{ExprId, ExprKind, Operator, Primitive};
 use crate::types::{Class, Type};
 
-/// An integer of unlimited range: `low`, taken as unsigned, plus `high` times two to the power of its width.
+/// An integer of unlimited range: `low`, taken as unsigned, plus `high` times two to the power of
+/// its width.
 #[derive(Clone, Copy)]
 struct Wide {
     low: Value,
@@ -126,7 +127,8 @@ impl FunctionLowering<'_, '_, '_> {
         }
     }
 
-    /// The type of a pointer that is passed to `memcpy` promises nothing, so only the object itself counts.
+    /// The type of a pointer that is passed to `memcpy` promises nothing, so only the object itself
+    /// counts.
     fn known_align(&self, address: Value) -> Align {
         match *self.b.op(address) {
             Op::Slot { slot, offset } => self.b.slots[slot].align.at(offset.into()),

@@ -134,7 +134,8 @@ impl Parser<'_> {
         })
     }
 
-    /// Attributes inside a declarator. Before a `*` they are about what it points to, and not about what is declared.
+    /// Attributes inside a declarator. Before a `*` they are about what it points to, and not about
+    /// what is declared.
     pub(super) fn inner_attributes(&mut self, into: &mut Attributes) -> Checked<()> {
         let mut inner = Attributes::default();
         self.attributes(&mut inner)?;
@@ -368,7 +369,8 @@ impl Parser<'_> {
         }
     }
 
-    /// Code for the base instruction set runs wherever more is allowed, so only taking features away is refused.
+    /// Code for the base instruction set runs wherever more is allowed, so only taking features
+    /// away is refused.
     pub(super) fn check_target_features(&mut self, list: &str, loc: Loc) {
         for feature in list.split(',').map(str::trim) {
             let takes_away = matches!(

@@ -1,4 +1,5 @@
-//! Every attribute that planum knows. A new one is a row here, and the code that acts on its flag or value.
+//! Every attribute that planum knows. A new one is a row here, and the code that acts on its flag
+//! or value.
 
 use planum_ir::Align;
 use planum_target::Target;

@@ -1,4 +1,5 @@
-//! The grammar of declarations, and typedefs. Functions and variables go on to `linkage` and `variable`.
+//! The grammar of declarations, and typedefs. Functions and variables go on to `linkage` and
+//! `variable`.
 
 use planum_base::{Loc, Symbol};
 use planum_cpp::{Standard, TokenKind as T};

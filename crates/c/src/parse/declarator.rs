@@ -1,7 +1,7 @@
 //! Declarators and parameter lists.
 //!
-//! A declarator reads from its name outward, but its type is built from the outside in. So the parts wait on a
-//! stack, innermost first, until the whole has been read.
+//! A declarator reads from its name outward, but its type is built from the outside in. So the
+//! parts wait on a stack, innermost first, until the whole has been read.
 
 use planum_base::{Loc, Symbol, Warning};
 use planum_cpp::{Standard, TokenKind as T};
@@ -525,7 +525,8 @@ impl Parser<'_> {
         self.add_parameter(declarator.name, ty, declarator.loc, flags)
     }
 
-    /// Checks a parameter's declaration, and adjusts an array or function to a pointer (C11 6.7.6.3p7).
+    /// Checks a parameter's declaration, and adjusts an array or function to a pointer (C11
+    /// 6.7.6.3p7).
     #[inline]
     pub(super) fn parameter_type(
         &mut self,

@@ -59,7 +59,8 @@ impl Parser<'_> {
         if fixed.is_none() {
             self.choose_enum_type(ty, &enumerators, attributes, loc)?;
         }
-        // An enum defined inside one of the values breaks the run of indices, and then the list is a copy.
+        // An enum defined inside one of the values breaks the run of indices, and then the list is
+        // a copy.
         let mut start = enumerators[0].index();
         if start + enumerators.len() != self.types.enumerators.len() {
             start = self.types.enumerators.len();
@@ -76,7 +77,8 @@ impl Parser<'_> {
         Ok(ty)
     }
 
-    /// C23's `enum name : type`. A colon that no type follows belongs to a bit-field or a generic association.
+    /// C23's `enum name : type`. A colon that no type follows belongs to a bit-field or a generic
+    /// association.
     fn fixed_enum_type(&mut self) -> Checked<Option<Type>> {
         if !self.at(T::Colon) {
             return Ok(None);

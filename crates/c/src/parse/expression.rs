@@ -153,7 +153,8 @@ impl Parser<'_> {
         self.conditional(tested, then, otherwise, loc)
     }
 
-    /// Precedence climbing: joins `left` with what follows, through operators that bind at least as tightly as `least`.
+    /// Precedence climbing: joins `left` with what follows, through operators that bind at least as
+    /// tightly as `least`.
     fn binary_operators(&mut self, mut left: ExprId, least: u8) -> Checked<ExprId> {
         loop {
             let (kind, binding) = (self.token.kind, precedence(self.token.kind));
@@ -426,7 +427,8 @@ impl Parser<'_> {
             self.scopes.info_mut(name).binding = Binding::Faulty;
             return Err(Reported);
         }
-        // Build scripts probe for an instruction set by compiling, but not linking, a call of one of its intrinsics.
+        // Build scripts probe for an instruction set by compiling, but not linking, a call of one
+        // of its intrinsics.
         if self.target == planum_target::Target::X86_64 && is_x86_intrinsic(self.name(name)) {
             error!(
                 self,

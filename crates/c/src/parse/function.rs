@@ -28,7 +28,8 @@ pub struct FunctionState {
     pub entity: EntityId,
     pub result: Type,
     pub is_variadic: bool,
-    /// The `const` locals that were given a number, which gcc lets the initializers of static ones read.
+    /// The `const` locals that were given a number, which gcc lets the initializers of static ones
+    /// read.
     pub constants: Vec<(LocalId, ExprId)>,
     pub(super) guard: Option<GuardId>,
     pub(super) targets: Targets,
@@ -210,7 +211,8 @@ impl Parser<'_> {
         }
     }
 
-    /// Reads the declarations between an identifier list and the body, and gives the function's type.
+    /// Reads the declarations between an identifier list and the body, and gives the function's
+    /// type.
     fn old_style_parameters(&mut self, function: &Declarator, params: &[LocalId]) -> Checked<Type> {
         let outer = self.scopes.enter();
         for &param in params {
@@ -247,7 +249,8 @@ impl Parser<'_> {
             promoted.push(self.types.argument_type(ty));
         }
         let result = self.types.base(function.ty);
-        // As in gcc, an earlier prototype may name the parameters' own types instead of the promoted ones.
+        // As in gcc, an earlier prototype may name the parameters' own types instead of the
+        // promoted ones.
         if let Some(earlier) = self
             .scopes
             .info(function.name)

@@ -1,8 +1,9 @@
 //! Initializers and compound literals.
 //!
-//! One walk serves both kinds of storage. A stack of cursors names the current object (C11 6.7.9p17), and each value
-//! becomes an [`InitItem`]. Automatic objects keep their items for the lowering. Static ones have them written to
-//! bytes at once and drop the expression, so a table of any length needs no tree.
+//! One walk serves both kinds of storage. A stack of cursors names the current object (C11
+//! 6.7.9p17), and each value becomes an [`InitItem`]. Automatic objects keep their items for the
+//! lowering. Static ones have them written to bytes at once and drop the expression, so a table of
+//! any length needs no tree.
 
 use planum_base::{Loc, Symbol, Warning};
 use planum_cpp::{Number, Standard, TokenKind as T, parse_number};
@@ -57,7 +58,8 @@ struct Initialization {
 type Ranges = smallvec::SmallVec<[(u64, u64); 1]>;
 
 impl Parser<'_> {
-    /// Gives the completed type, and the contents. `value` is an initializer that has already been read.
+    /// Gives the completed type, and the contents. `value` is an initializer that has already been
+    /// read.
     pub(super) fn static_initializer(
         &mut self,
         ty: Type,
@@ -289,8 +291,8 @@ impl Parser<'_> {
         Ok(count)
     }
 
-    /// The tight loop for tables: writes integer constants to a static array, as long as a comma follows each.
-    /// Gives whether there were any.
+    /// The tight loop for tables: writes integer constants to a static array, as long as a comma
+    /// follows each. Gives whether there were any.
     fn integer_run(&mut self, init: &mut Initialization, base: usize) -> bool {
         let mut cursor = self.stacks.cursors[base];
         let element = self.types.base(cursor.ty);
@@ -657,7 +659,8 @@ impl Parser<'_> {
         }
     }
 
-    /// A range is initialized at its last index, where the next value follows, and then copied downward.
+    /// A range is initialized at its last index, where the next value follows, and then copied
+    /// downward.
     fn array_designator(&mut self, ranges: &mut Ranges) -> Checked<()> {
         let (loc, first) = (self.advance(), self.integer_constant()?);
         let last = if self.eat(T::Ellipsis) {

@@ -108,7 +108,8 @@ impl Parser<'_> {
         }
     }
 
-    /// What `alloca` gives lasts until the function returns, so the arrays now in scope must stay on the stack too.
+    /// What `alloca` gives lasts until the function returns, so the arrays now in scope must stay
+    /// on the stack too.
     pub fn keep_stack(&mut self) {
         let mut next = self.function.as_ref().and_then(|function| function.guard);
         while let Some(guard) = next.map(|id| &mut self.tree[id]) {

@@ -259,7 +259,8 @@ impl Parser<'_> {
         Ok(id)
     }
 
-    /// The empty parentheses of a definition, unlike those of a declaration, say that there are no parameters.
+    /// The empty parentheses of a definition, unlike those of a declaration, say that there are no
+    /// parameters.
     fn adds_parameters(&self, id: EntityId, ty: Type) -> bool {
         let entity = &self.globals[id];
         entity

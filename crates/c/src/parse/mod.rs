@@ -1,4 +1,5 @@
-//! A recursive-descent parser that checks as it goes. Functions are named for the rules of the grammar.
+//! A recursive-descent parser that checks as it goes. Functions are named for the rules of the
+//! grammar.
 
 mod asm;
 mod attribute;
@@ -73,7 +74,8 @@ pub struct Parser<'a> {
 /// What the enclosing constructs mean for an expression.
 #[derive(Clone, Copy, Default)]
 pub struct Mode {
-    /// It must be a constant, so even `const` variables and operations that raise exceptions are folded.
+    /// It must be a constant, so even `const` variables and operations that raise exceptions are
+    /// folded.
     pub in_static_initializer: bool,
     /// It must be an integer constant, so `__builtin_constant_p` cannot wait for the optimizer.
     pub needs_constant: bool,
@@ -86,7 +88,8 @@ pub struct Mode {
     pub in_address: bool,
 }
 
-/// Where nested lists are gathered. Each user notes the length, pushes, and takes its part off again.
+/// Where nested lists are gathered. Each user notes the length, pushes, and takes its part off
+/// again.
 #[derive(Default)]
 struct Stacks {
     steps: Vec<Step>,
@@ -98,7 +101,8 @@ struct Stacks {
     /// The finished parameter lists of this external declaration.
     param_lists: Vec<LocalId>,
     cursors: Vec<initializer::Cursor>,
-    /// The assignments that compute the sizes of variable-length arrays, until their declaration takes them.
+    /// The assignments that compute the sizes of variable-length arrays, until their declaration
+    /// takes them.
     sizes: Vec<ExprId>,
 }
 
@@ -244,7 +248,8 @@ impl Parser<'_> {
         }
     }
 
-    /// A forgotten `;` at the end of a line is reported there, and parsing goes on as if it had been written.
+    /// A forgotten `;` at the end of a line is reported there, and parsing goes on as if it had
+    /// been written.
     #[cold]
     fn missing(&mut self, kind: T) -> Checked<Loc> {
         let sources = &self.pp.context.sources;
@@ -416,7 +421,8 @@ impl Parser<'_> {
         }
     }
 
-    /// Skips to the end of the statement or declaration that began at the checkpoint, or to the enclosing `}`.
+    /// Skips to the end of the statement or declaration that began at the checkpoint, or to the
+    /// enclosing `}`.
     #[cold]
     fn recover(&mut self, checkpoint: Checkpoint) {
         self.scopes.return_to(checkpoint.scope);

@@ -1,4 +1,5 @@
-//! What names mean. The present meaning hangs off the name's index, and a log restores the old one at a scope's end.
+//! What names mean. The present meaning hangs off the name's index, and a log restores the old one
+//! at a scope's end.
 
 use cranelift_entity::packed_option::PackedOption;
 use planum_base::Symbol;
@@ -25,7 +26,8 @@ pub enum Binding {
     },
     Enumerator(EnumeratorId),
     Builtin(Builtin),
-    /// Its declaration had an error, or it was reported as undeclared. Its uses are not reported again.
+    /// Its declaration had an error, or it was reported as undeclared. Its uses are not reported
+    /// again.
     Faulty,
 }
 
@@ -64,7 +66,8 @@ pub struct Scopes {
     pub labels: FxHashMap<Symbol, LabelId>,
     log: Vec<Shadowed>,
     pub depth: u16,
-    /// The tags and enumerators that the latest parameter list declared, for the body that may follow it.
+    /// The tags and enumerators that the latest parameter list declared, for the body that may
+    /// follow it.
     prototype_tags: Vec<(Symbol, Type)>,
     prototype_enumerators: Vec<(Symbol, Binding)>,
 }
@@ -192,7 +195,8 @@ impl Scopes {
         }
     }
 
-    /// Closes the scopes that an error left open, but keeps what has been declared in `scope` itself.
+    /// Closes the scopes that an error left open, but keeps what has been declared in `scope`
+    /// itself.
     pub fn return_to(&mut self, scope: Scope) {
         let mut length = self.log.len();
         while length > scope.log_length as usize {

@@ -194,7 +194,8 @@ impl Parser<'_> {
             )
     }
 
-    /// With no type specifier, the type is an implicit `int`, and the caller decides what to say of that.
+    /// With no type specifier, the type is an implicit `int`, and the caller decides what to say of
+    /// that.
     pub(super) fn specifiers(&mut self) -> Checked<Specifiers> {
         let mut specs = Specifiers {
             loc: self.token.loc,

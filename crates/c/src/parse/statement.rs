@@ -360,7 +360,8 @@ impl Parser<'_> {
             _ => None,
         };
         let ty = value.map_or(Type::VOID, |value| self.types.plain(self.ty(value)));
-        // Cleanups run after the value is computed, and a record must not stay tied to the object it came from.
+        // Cleanups run after the value is computed, and a record must not stay tied to the object
+        // it came from.
         if let Some(result) =
             value.filter(|_| self.state().guard != own_guard || self.types.class(ty).is_record())
         {
@@ -604,7 +605,8 @@ impl Parser<'_> {
         self.discarded(expr).map(Some)
     }
 
-    /// The third clause is read before the body but runs after it, so a `goto` in it may lead backward.
+    /// The third clause is read before the body but runs after it, so a `goto` in it may lead
+    /// backward.
     fn for_advance(&mut self) -> Checked<Option<ExprId>> {
         let earlier = self.state().gotos.len();
         let advance = self.for_clause(T::RParen)?;

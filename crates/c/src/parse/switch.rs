@@ -143,7 +143,8 @@ impl Parser<'_> {
                 .is_some_and(|(_, steps)| self.stacks.steps[steps..].iter().any(Self::does_work))
             && !switch.may_fall
             && !self.has_fallthrough_comment(before, loc);
-        // A `goto` to a label just before this one is no fall, so it is the way into that label that counts.
+        // A `goto` to a label just before this one is no fall, so it is the way into that label
+        // that counts.
         let named = self
             .stacks
             .steps

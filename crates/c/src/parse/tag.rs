@@ -45,7 +45,8 @@ impl Parser<'_> {
         }
     }
 
-    /// Finds or declares a tag. A definition, or a declaration that stands alone, hides those of outer scopes.
+    /// Finds or declares a tag. A definition, or a declaration that stands alone, hides those of
+    /// outer scopes.
     pub(super) fn tagged_type(&mut self, kind: TagKind, name: Symbol, loc: Loc) -> Checked<Type> {
         let is_definition = self.at(T::LBrace);
         let known = if name == Symbol::EMPTY {

@@ -220,7 +220,8 @@ impl Parser<'_> {
         has(b"fall") && has(b"thr")
     }
 
-    /// Runs after the body of an `if`, `else` or loop that has no braces. `first` is the body's first token.
+    /// Runs after the body of an `if`, `else` or loop that has no braces. `first` is the body's
+    /// first token.
     pub(super) fn check_unbraced_body(&mut self, keyword: T, start: Loc, first: Token) {
         if first.kind == T::Semicolon {
             if keyword == T::Else || keyword == T::If && !self.at(T::Else) {
@@ -268,7 +269,8 @@ impl Parser<'_> {
             && body_line.trim_ascii().is_empty()
             && body_line.len() > guard_indent.len()
             && body_line.starts_with(guard_indent);
-        // A comment that stands further left, such as a disabled `if`, sets the two statements apart.
+        // A comment that stands further left, such as a disabled `if`, sets the two statements
+        // apart.
         let is_set_apart =
             |line: &[u8]| !line.trim_ascii().is_empty() && !line.starts_with(body_line);
         let mut later_lines = sources

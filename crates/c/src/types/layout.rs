@@ -1,4 +1,5 @@
-//! Where the members of structs and unions lie: the System V rules, with gcc's `packed`, `aligned` and `#pragma pack`.
+//! Where the members of structs and unions lie: the System V rules, with gcc's `packed`, `aligned`
+//! and `#pragma pack`.
 
 use planum_base::{Loc, Symbol};
 use planum_ir::Align;
@@ -111,7 +112,8 @@ impl Types {
         }
     }
 
-    /// The first bit of a member that comes after `free`, and the alignment that it asks of the record.
+    /// The first bit of a member that comes after `free`, and the alignment that it asks of the
+    /// record.
     fn place_member(
         &self,
         member: &DeclaredMember,
@@ -156,7 +158,8 @@ impl Types {
     }
 }
 
-/// Tells each bit-field the extent of its run, which ends at the next ordinary member or field of no width.
+/// Tells each bit-field the extent of its run, which ends at the next ordinary member or field of
+/// no width.
 fn find_room(members: &mut [Member], size: u64, is_union: bool) {
     let is_field = |member: &Member| member.bits.is_some_and(|bits| bits.width > 0);
     let mut first = 0;

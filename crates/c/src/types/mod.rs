@@ -58,7 +58,8 @@ pub struct Prototype {
     /// Adjusted and unqualified.
     pub params: List<Type>,
     pub variadic: bool,
-    /// False for `int f()` and old-style definitions, where `params` holds the promoted types if they are known.
+    /// False for `int f()` and old-style definitions, where `params` holds the promoted types if
+    /// they are known.
     pub is_declared: bool,
 }
 
@@ -76,7 +77,8 @@ pub struct TypeData {
     pub class: Class,
     pub align: Align,
     pub flags: TypeFlags,
-    /// How a value is held. Records and arrays are held by their address; a complex number has its part's type here.
+    /// How a value is held. Records and arrays are held by their address; a complex number has its
+    /// part's type here.
     pub ir: ir::Type,
     /// What it points to, holds or returns.
     pub base: Type,
@@ -84,7 +86,8 @@ pub struct TypeData {
     pub plain: Type,
     pub size: u64,
     pub detail: Detail,
-    /// How many types lie on the longest path of bases and members, which bounds every recursion over types.
+    /// How many types lie on the longest path of bases and members, which bounds every recursion
+    /// over types.
     pub depth: u16,
     /// The pointers to this type and to its `const` version; `VOID` until they are made.
     pointers: [Type; 2],
@@ -153,8 +156,8 @@ pub struct BitField {
     /// From 0 to 7.
     pub first_bit: u8,
     pub width: u8,
-    /// How many bytes before the field's first, and from it on, hold only adjacent bit-fields or padding.
-    /// An access may touch those and no others (C11 3.14).
+    /// How many bytes before the field's first, and from it on, hold only adjacent bit-fields or
+    /// padding. An access may touch those and no others (C11 3.14).
     pub room_before: u8,
     pub room_after: u8,
 }

@@ -119,7 +119,8 @@ impl<M: Machine> Emitter<'_, M> {
             && !self.m.settings().no_tail_calls
     }
 
-    /// Empties the registers that a call destroys, keeping what is needed after it. Their contents stay intact.
+    /// Empties the registers that a call destroys, keeping what is needed after it. Their contents
+    /// stay intact.
     pub fn save_across_call(&mut self) {
         for reg in (self.held - M::CALLEE_SAVED).iter() {
             if self.dies_at[reg.index()] > self.point {

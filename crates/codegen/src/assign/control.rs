@@ -236,8 +236,8 @@ impl<M: Machine> Emitter<'_, M> {
         here || frequency(taken) >= frequency(other) || self.m.settings().opt_level == OptLevel::Os
     }
 
-    /// The registers that the waiting moves write, if they can run before the branch because they are
-    /// plain copies and the `other` edge needs none of those registers.
+    /// The registers that the waiting moves write, if they can run before the branch because they
+    /// are plain copies and the `other` edge needs none of those registers.
     fn harmless_moves(&self, other: EdgeId, tested: RegSet) -> Option<RegSet> {
         let is_needed = |value: Value| {
             self.is_live_into(value, self.func.edges[other].target)

@@ -3,11 +3,11 @@
 //! The machine's selector asks the [`Emitter`] for each operand and result as it goes, and gets a
 //! real register back at once. The emitter keeps one invariant: a live value is in one register, or
 //! else in its spill slot. Within a block it moves and spills as it must. Where paths join, every
-//! value is in its *home*: the register that the planner gave it, or else its slot. At `-O0` there is
-//! no plan, so what crosses a block goes through memory, and a few busy slots live in registers.
+//! value is in its *home*: the register that the planner gave it, or else its slot. At `-O0` there
+//! is no plan, so what crosses a block goes through memory, and a few busy slots live in registers.
 //!
-//! A plan is only advice about what is cheap. The code is right for any plan in which values that are
-//! live at the same time have different homes and different slots.
+//! A plan is only advice about what is cheap. The code is right for any plan in which values that
+//! are live at the same time have different homes and different slots.
 
 mod asm;
 mod calls;

@@ -247,7 +247,8 @@ impl<M: Machine> Emitter<'_, M> {
         self.spill_slot(value)
     }
 
-    /// The register that a result is bound for: its home, or the pinned slot that it is stored to next.
+    /// The register that a result is bound for: its home, or the pinned slot that it is stored to
+    /// next.
     #[inline]
     fn wanted(&self, value: Value) -> Option<Reg> {
         let info = self.info(value);
@@ -403,7 +404,8 @@ impl<M: Machine> Emitter<'_, M> {
         (self.ready - self.held - self.locked) & bank.regs()
     }
 
-    /// An empty register. With `briefly` it may be the scratch register, which outlives no instruction.
+    /// An empty register. With `briefly` it may be the scratch register, which outlives no
+    /// instruction.
     #[inline]
     fn take(&mut self, bank: Bank, briefly: bool) -> Reg {
         // Homes are handed out from the other end.
@@ -420,7 +422,8 @@ impl<M: Machine> Emitter<'_, M> {
         })
     }
 
-    /// Empties the one of `among` that is least missed, or else takes `fallback` or a register that must be saved.
+    /// Empties the one of `among` that is least missed, or else takes `fallback` or a register that
+    /// must be saved.
     #[cold]
     pub(super) fn make_room(&mut self, among: RegSet, fallback: Option<Reg>) -> Reg {
         let victim = ((self.held - self.locked) & among)

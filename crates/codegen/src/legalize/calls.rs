@@ -1,4 +1,5 @@
-//! Applies the calling convention to calls, parameters and returns that are not simple, and to `va_arg`.
+//! Applies the calling convention to calls, parameters and returns that are not simple, and to
+//! `va_arg`.
 
 use planum_ir::{
     Access, Aggregate, AggregateKind, Align, AsmOperand, AsmRef, AsmRole, CallFlags, Field,
@@ -432,8 +433,8 @@ impl<M: Machine> Legalizer<'_, M> {
         (ty != Type::Void).then(|| self.b.undef(ty))
     }
 
-    /// Makes several outputs follow their `asm`. An operand that needs more than one register becomes
-    /// that many operands, which only an empty template can bear.
+    /// Makes several outputs follow their `asm`. An operand that needs more than one register
+    /// becomes that many operands, which only an empty template can bear.
     pub(super) fn lower_asm(&mut self, asm: AsmRef, args: ValueList, ty: Type) -> Option<Value> {
         let (mut statement, args) = (self.b.asms[asm].clone(), self.b.list(args).to_vec());
         let is_output = |operand: &AsmOperand| matches!(operand.role, AsmRole::Output { .. });

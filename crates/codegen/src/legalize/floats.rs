@@ -161,7 +161,8 @@ impl<M: Machine> Legalizer<'_, M> {
             let correction = self.b.constant(ty, power_of_two(ty, bits));
             self.b.binary(BinaryOp::FAdd, plain, correction)
         } else {
-            // Convert half of it, with the lost bit kept as a sticky one so that it rounds only once.
+            // Convert half of it, with the lost bit kept as a sticky one so that it rounds only
+            // once.
             let (half, odd) = (
                 self.b.binary_imm(BinaryOp::LShr, arg, 1),
                 self.b.binary_imm(BinaryOp::And, arg, 1),

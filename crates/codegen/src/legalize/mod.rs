@@ -1,10 +1,11 @@
-//! Rewrites a function until its machine can select every instruction, so no selector needs a fallback.
+//! Rewrites a function until its machine can select every instruction, so no selector needs a
+//! fallback.
 //!
 //! A value that no register holds (a wide integer, a soft float, an odd vector, an aggregate) is
-//! replaced by a `Build` of its parts that lies in no block; users take the parts from there. A rewrite
-//! may emit instructions that are illegal in their turn, and the walk goes back over them, so each
-//! rule only has to make a step. Blocks are walked in reverse postorder, so operands are always done
-//! first. No rule adds a branch. A function that needs nothing costs one scan.
+//! replaced by a `Build` of its parts that lies in no block; users take the parts from there. A
+//! rewrite may emit instructions that are illegal in their turn, and the walk goes back over them,
+//! so each rule only has to make a step. Blocks are walked in reverse postorder, so operands are
+//! always done first. No rule adds a branch. A function that needs nothing costs one scan.
 
 mod bytes;
 mod calls;

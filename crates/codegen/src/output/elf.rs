@@ -169,7 +169,8 @@ impl Symbols {
             .iter()
             .filter(|(_, global)| global.linkage == Linkage::Internal)
         {
-            // A linker finds a mergeable item by its own symbol, and a thread-local by its symbol's type.
+            // A linker finds a mergeable item by its own symbol, and a thread-local by its symbol's
+            // type.
             let needs_symbol = |section: SectionId| {
                 object.sections[section.0 as usize].name.flags & (flags::MERGE | flags::TLS) != 0
             };
@@ -271,7 +272,8 @@ impl Symbols {
         self.of_global[id]
     }
 
-    /// The symbol that stands for `referent`, and what to add to it. Undefined symbols are made on first use.
+    /// The symbol that stands for `referent`, and what to add to it. Undefined symbols are made on
+    /// first use.
     fn find(&mut self, object: &Object<'_>, referent: Referent) -> (u32, i64) {
         match referent {
             Referent::Section(section) => (section.0 + 1, 0),
@@ -337,7 +339,8 @@ struct Header {
     entry_size: u32,
 }
 
-/// The file as it grows. Sections come in this order: contents, symbols, symbol names, relocations, section names.
+/// The file as it grows. Sections come in this order: contents, symbols, symbol names, relocations,
+/// section names.
 struct File {
     out: Bytes,
     headers: Vec<Header>,

@@ -70,7 +70,8 @@ pub enum TableEntry {
     Relocated(RelocKind, &'static str),
 }
 
-/// Whether the unit holds assembly text, so that its object must come from [`write_assembly`] and `as`.
+/// Whether the unit holds assembly text, so that its object must come from [`write_assembly`] and
+/// `as`.
 pub fn needs_assembler(module: &Module, functions: &[FunctionCode]) -> bool {
     module.assembly.iter().any(|text| !text.trim().is_empty())
         || functions.iter().any(|code| !code.assembly.is_empty())

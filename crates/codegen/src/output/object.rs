@@ -50,7 +50,8 @@ pub(super) struct Placement {
     pub size: u64,
 }
 
-/// An object file whose code and data have their places. More sections can be added before it is written.
+/// An object file whose code and data have their places. More sections can be added before it is
+/// written.
 pub struct Object<'a> {
     pub(super) format: &'a dyn Format,
     pub(super) facts: ElfFacts,
@@ -287,7 +288,8 @@ impl<'a> Object<'a> {
         }
     }
 
-    /// Settles a reference to a static function or label in the same section, such as most calls are.
+    /// Settles a reference to a static function or label in the same section, such as most calls
+    /// are.
     fn resolve_locally(
         &mut self,
         section: SectionId,

@@ -69,7 +69,8 @@ pub(super) fn of_function<'a>(global: &'a Global, settings: &Settings) -> Sectio
         .split(global, settings.function_sections && name.is_none())
 }
 
-/// Where a function's constants and jump tables go. They follow it when unused sections are dropped.
+/// Where a function's constants and jump tables go. They follow it when unused sections are
+/// dropped.
 pub(super) fn of_pool(function: &Global, settings: &Settings) -> SectionName<'static> {
     SectionName::new(".rodata", SectionKind::BITS, ALLOC)
         .split(function, settings.function_sections)

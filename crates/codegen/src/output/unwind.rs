@@ -13,7 +13,8 @@ const RELATIVE_POINTERS: u8 = 0x1b;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Home {
     Program,
-    /// It finds variables from the frame's address, so it needs the rules even if the program has none.
+    /// It finds variables from the frame's address, so it needs the rules even if the program has
+    /// none.
     Debugger,
 }
 

@@ -1,9 +1,11 @@
 //! Global register allocation: a home for each value, which the emitter then follows.
 //!
-//! 1. One walk weighs each value by the frequency of its uses, and notes which registers it would like.
+//! 1. One walk weighs each value by the frequency of its uses, and notes which registers it would
+//!    like.
 //! 2. Live ranges are found by walking back from each use to the definition.
 //! 3. A block parameter and its arguments are merged into a bundle where their ranges do not meet.
-//! 4. Bundles that cross a block or a call choose first, the heaviest first; then the rest, in order.
+//! 4. Bundles that cross a block or a call choose first, the heaviest first; then the rest, in
+//!    order.
 //!
 //! No range is split here. A home that a call destroys, or that a crowded block needs for other
 //! values, is only a cost: the emitter stores the value there and loads it again when it is next
@@ -57,7 +59,8 @@ impl Plan {
         );
     }
 
-    /// The values with homes that are live into a block where paths join, other than its parameters.
+    /// The values with homes that are live into a block where paths join, other than its
+    /// parameters.
     #[inline]
     pub fn homed_at_entry(&self, block: Block) -> &[Value] {
         self.homed_at_entry.get(block.index())

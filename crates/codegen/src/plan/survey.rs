@@ -34,7 +34,8 @@ pub(super) struct Survey {
     /// A parameter, an argument for it, and the weight of that edge.
     pub arguments: Vec<(Value, Value, f32)>,
     pub wishes: Vec<(Value, Wish, f32)>,
-    /// For each point: its weight, the summed weight of the calls before it, and what else it destroys.
+    /// For each point: its weight, the summed weight of the calls before it, and what else it
+    /// destroys.
     pub weight: Vec<f32>,
     pub calls_before: Vec<f64>,
     pub clobbered: Vec<RegSet>,

@@ -19,7 +19,8 @@ use crate::{InputKind, Options, Preprocessor, SearchDirectory, TokenFlags, Token
 /// The name of the text that holds the predefined macros.
 const BUILT_IN: &[u8] = b"<built-in>";
 
-/// What follows every file: newlines, of which a final backslash can splice only one, and zeros for block reads.
+/// What follows every file: newlines, of which a final backslash can splice only one, and zeros for
+/// block reads.
 pub(crate) const ENDING: &[u8; 34] =
     b"\n\n\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
 
@@ -271,7 +272,8 @@ impl Preprocessor {
         }
     }
 
-    /// The predefined macros do not count: scripts expect their values on the line where they were named.
+    /// The predefined macros do not count: scripts expect their values on the line where they were
+    /// named.
     pub(crate) fn is_in_system_header(&self, loc: Loc) -> bool {
         let sources = &self.context.sources;
         sources.is_in_system_file(loc)

@@ -1,6 +1,7 @@
 //! Finds and reads headers.
 //!
-//! The outcome of every search is kept, so a header costs system calls only the first time that it is named.
+//! The outcome of every search is kept, so a header costs system calls only the first time that it
+//! is named.
 
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
@@ -241,7 +242,8 @@ impl Preprocessor {
         name: &[u8],
     ) -> Option<HeaderId> {
         let (_, contents) = table.iter().find(|(known, _)| known.as_bytes() == name)?;
-        // Tools that read line markers skip a name that is in angle brackets, or one that holds `<built-in>`.
+        // Tools that read line markers skip a name that is in angle brackets, or one that holds
+        // `<built-in>`.
         let path = [b"<built-in>/<", folder.as_bytes(), name, b">"].concat();
         if let Some(&known) = self.files.by_path.get(&path) {
             return known;

@@ -41,7 +41,8 @@ impl Cfg {
 
     pub fn compute(&mut self, func: &Function) {
         self.search(func);
-        // Each count becomes the end of its block's range, and filling backward turns it into the start.
+        // Each count becomes the end of its block's range, and filling backward turns it into the
+        // start.
         let mut total = 0;
         for start in &mut self.starts {
             total += *start;

@@ -1,5 +1,6 @@
-//! The dominator tree, by the Semi-NCA algorithm (Georgiadis, "Linear-Time Algorithms for Dominators
-//! and Related Problems"). The simpler iterative method is quadratic on a join of many deep blocks.
+//! The dominator tree, by the Semi-NCA algorithm (Georgiadis, "Linear-Time Algorithms for
+//! Dominators and Related Problems"). The simpler iterative method is quadratic on a join of many
+//! deep blocks.
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;

@@ -1,5 +1,5 @@
-//! Facts about control flow. Each table is computed on demand into storage that outlives a function,
-//! without recursion and in near-linear time. All of them ignore unreachable blocks.
+//! Facts about control flow. Each table is computed on demand into storage that outlives a
+//! function, without recursion and in near-linear time. All of them ignore unreachable blocks.
 
 mod cfg;
 mod dominators;

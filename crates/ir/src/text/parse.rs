@@ -28,7 +28,8 @@ impl fmt::Display for ParseError {
 
 impl std::error::Error for ParseError {}
 
-/// Reads the syntax of a module. Nothing may rely on the result until `verify_module` has passed it.
+/// Reads the syntax of a module. Nothing may rely on the result until `verify_module` has passed
+/// it.
 pub fn parse_module(source: &[u8]) -> Result<Module, ParseError> {
     let mut lexer = Lexer::new(source);
     lexer.skip_blank_lines();

@@ -1,6 +1,7 @@
 //! Checks that IR follows the rules of `docs/ir.md`.
 //!
-//! It guards input from files as well as the work of passes, so it trusts no index and never panics.
+//! It guards input from files as well as the work of passes, so it trusts no index and never
+//! panics.
 
 mod body;
 mod globals;
@@ -81,9 +82,12 @@ impl Verifier {
 
     /// Like `function`, for a reader that can vouch for most of a body. It promises that:
     ///
-    /// - every block is laid out once and ends in its one terminator, whose edges are its own and lead to blocks;
-    /// - the values of a block are numbered in their order, and every index of a value, slot or position is valid;
-    /// - `doubts` holds each parameter, each address of a global, and each instruction that may break a rule.
+    /// - every block is laid out once and ends in its one terminator, whose edges are its own and
+    ///   lead to blocks;
+    /// - the values of a block are numbered in their order, and every index of a value, slot or
+    ///   position is valid;
+    /// - `doubts` holds each parameter, each address of a global, and each instruction that may
+    ///   break a rule.
     pub fn doubts(
         &mut self,
         module: &Module,

@@ -92,8 +92,9 @@ pub(super) fn check_signature(
     Ok(())
 }
 
-/// Whether the typing rules of `op` ask nothing of its place or its function. If so, they hold for all instructions
-/// that differ only in their offsets, their edges and which values of the same types they use, or else for none.
+/// Whether the typing rules of `op` ask nothing of its place or its function. If so, they hold for
+/// all instructions that differ only in their offsets, their edges and which values of the same
+/// types they use, or else for none.
 pub fn is_settled_by_types(op: &Op) -> bool {
     use Op::*;
     match op {

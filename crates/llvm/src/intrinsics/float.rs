@@ -121,7 +121,8 @@ impl Body<'_, '_> {
         ))
     }
 
-    /// Each class is a range of magnitudes. The mask's bits run: two of NaN, then from minus to plus infinity.
+    /// Each class is a range of magnitudes. The mask's bits run: two of NaN, then from minus to
+    /// plus infinity.
     fn is_in_classes(&mut self, ty: Ty, value: Value, classes: Value) -> Result<Value> {
         let Some(classes) = self.b.as_bits(classes) else {
             return self.mismatch();

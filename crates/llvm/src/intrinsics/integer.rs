@@ -106,7 +106,8 @@ impl Body<'_, '_> {
         Ok(first)
     }
 
-    /// A minimum or maximum of integers in limbs. An absolute value is the greater of a number and its negation.
+    /// A minimum or maximum of integers in limbs. An absolute value is the greater of a number and
+    /// its negation.
     fn wide_choice(&mut self, name: &str, inputs: &[Val]) -> Result<Val> {
         let (a, zero) = (&inputs[0], self.materialize(inputs[0].ty, &Constant::Zero)?);
         let b = &inputs

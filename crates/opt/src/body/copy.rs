@@ -15,8 +15,8 @@ pub struct Copier<'s> {
     call: Option<Pos>,
 }
 
-/// Renumbers the function in the order of its code and leaves out all that is unused, which keeps the
-/// tables of later passes small and their walks in order.
+/// Renumbers the function in the order of its code and leaves out all that is unused, which keeps
+/// the tables of later passes small and their walks in order.
 pub fn compact(body: &mut Body) -> bool {
     crate::scalar::cleanup::remove_unreachable(body);
     let old = body.take();

@@ -91,7 +91,8 @@ impl Duplicator {
         self.copies
             .iter()
             .for_each(|(original, _)| is_copied[original.index()] = true);
-        // Each use outside the defining block gets a stand-in for the value at the start of its own block.
+        // Each use outside the defining block gets a stand-in for the value at the start of its own
+        // block.
         let mut wanted: Vec<(Value, Block, Value)> = Vec::new();
         let mut found = SmallVec::<[Value; 8]>::new();
         body.edit_all(|body, inst| {

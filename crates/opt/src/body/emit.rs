@@ -1,4 +1,5 @@
-//! Making instructions at the cursor. Pure ones are folded first, so the result may be an old value.
+//! Making instructions at the cursor. Pure ones are folded first, so the result may be an old
+//! value.
 
 use std::collections::hash_map::Entry;
 
@@ -51,7 +52,8 @@ impl Body<'_> {
             .unwrap_or(inst)
     }
 
-    /// An earlier instruction that equals the pure one at the cursor, which is remembered if there is none.
+    /// An earlier instruction that equals the pure one at the cursor, which is remembered if there
+    /// is none.
     pub fn number(&mut self, inst: Value) -> Option<Value> {
         if !self.cursor.is_numbered {
             return None;

@@ -174,7 +174,8 @@ impl<'a> Body<'a> {
         self.layout.iter().flat_map(|&block| self.insts(block))
     }
 
-    /// Visits the instructions of a block. `visit` may remove the one that it is given, or add before it.
+    /// Visits the instructions of a block. `visit` may remove the one that it is given, or add
+    /// before it.
     #[inline]
     pub fn edit_block(&mut self, block: Block, mut visit: impl FnMut(&mut Self, Value)) {
         let mut next = self.first(block);
@@ -397,7 +398,8 @@ impl Body<'_> {
         self.first(block) == self.last(block)
     }
 
-    /// The back end copies this block into its predecessors, so nothing may be added to it or its edges.
+    /// The back end copies this block into its predecessors, so nothing may be added to it or its
+    /// edges.
     pub fn is_dispatch(&self, block: Block) -> bool {
         matches!(self.terminator_op(block), Op::IndirectJump { .. })
     }

@@ -1,8 +1,9 @@
 //! Puts one variable at a time into SSA form.
 //!
 //! The blocks that could need a parameter are the iterated dominance frontier of the definitions
-//! (Cytron et al.), but only those that a use reaches get one. A use finds its definition by a binary
-//! search in the preorder of the dominator tree, so the cost does not grow with the function.
+//! (Cytron et al.), but only those that a use reaches get one. A use finds its definition by a
+//! binary search in the preorder of the dominator tree, so the cost does not grow with the
+//! function.
 
 use std::rc::Rc;
 
@@ -13,7 +14,8 @@ use crate::body::Body;
 pub struct SsaBuilder {
     cfg: Rc<Cfg>,
     doms: Rc<DomTree>,
-    /// The dominance frontiers, as linked lists: for each block a head, and cells of (member, next).
+    /// The dominance frontiers, as linked lists: for each block a head, and cells of (member,
+    /// next).
     frontier_heads: Vec<u32>,
     frontier_cells: Vec<(Block, u32)>,
     ty: Type,

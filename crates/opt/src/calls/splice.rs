@@ -79,8 +79,8 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
                     .unwrap_or_default();
                 body.jump(after, &leaves);
             }
-            // A scope has no end marker, so it cannot outlive the function that it belongs to. The inliner
-            // leaves alone the loops that would miss it.
+            // A scope has no end marker, so it cannot outlive the function that it belongs to. The
+            // inliner leaves alone the loops that would miss it.
             Op::Restrict(pointer) => {
                 let pointer = copier.value(body, pointer);
                 copier.set_value(inst, pointer);
@@ -104,7 +104,8 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
     body.cfg_changed();
 }
 
-/// Gives the block after a call one parameter for each leaf of its result, so that no aggregate is merged.
+/// Gives the block after a call one parameter for each leaf of its result, so that no aggregate is
+/// merged.
 fn receive_result(body: &mut Body, call: Value, after: Block) {
     let result = match body.ty(call) {
         Type::Void => return,
@@ -160,7 +161,8 @@ fn ends_in_pack(func: &Function, args: &[Value]) -> bool {
     })
 }
 
-/// The caller may hand on its own variadic arguments, which are counted when it is inlined in its turn.
+/// The caller may hand on its own variadic arguments, which are counted when it is inlined in its
+/// turn.
 fn length_of_pack(body: &mut Body, pack: &[Value]) -> Value {
     if !ends_in_pack(body, pack) {
         return body.int(Type::I32, pack.len() as i64);

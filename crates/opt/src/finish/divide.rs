@@ -1,4 +1,5 @@
-//! Division by constants, after Granlund and Montgomery, "Division by Invariant Integers using Multiplication".
+//! Division by constants, after Granlund and Montgomery, "Division by Invariant Integers using
+//! Multiplication".
 
 use planum_ir::BinaryOp::*;
 use planum_ir::*;
@@ -54,7 +55,8 @@ fn exact_quotient(body: &mut Body, x: Value, divisor: u64, is_signed: bool) -> V
     body.binary_imm(Mul, shifted, inverse as i64)
 }
 
-/// The least shift, from `width` up, and its multiplier, that divide all numbers below `2^bits` exactly.
+/// The least shift, from `width` up, and its multiplier, that divide all numbers below `2^bits`
+/// exactly.
 fn magic(divisor: u64, bits: u32, width: u32) -> (u128, u32) {
     let divisor = u128::from(divisor);
     let candidate = |shift: u32| {
@@ -67,7 +69,8 @@ fn magic(divisor: u64, bits: u32, width: u32) -> (u128, u32) {
         .expect("twice the width is always enough")
 }
 
-/// `x * multiplier >> shift` for a shift of at least the width, in one wide multiplication if a register holds it.
+/// `x * multiplier >> shift` for a shift of at least the width, in one wide multiplication if a
+/// register holds it.
 fn multiply_high(
     body: &mut Body,
     x: Value,

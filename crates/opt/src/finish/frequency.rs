@@ -1,4 +1,5 @@
-//! Estimates how often blocks run. The guesses at branches follow Ball and Larus, "Branch Prediction for Free".
+//! Estimates how often blocks run. The guesses at branches follow Ball and Larus, "Branch
+//! Prediction for Free".
 
 use planum_ir::*;
 use smallvec::SmallVec;
@@ -146,10 +147,12 @@ fn cold_blocks(body: &Body, cfg: &Cfg, probabilities: &[f32]) -> Vec<bool> {
     is_cold
 }
 
-/// One sweep: a header runs a fixed number of times per entry, and a loop's exits are scaled to match its entries.
+/// One sweep: a header runs a fixed number of times per entry, and a loop's exits are scaled to
+/// match its entries.
 fn propagate(body: &mut Body, cfg: &Cfg, loops: &LoopForest, probabilities: &[f32]) {
     let mut flow = vec![0.0f32; body.edges.len()];
-    // The loops around the present block, each with the flow into it and where its exits start in `exits`.
+    // The loops around the present block, each with the flow into it and where its exits start in
+    // `exits`.
     let mut open: Vec<(Loop, f32, usize)> = Vec::new();
     let mut exits: Vec<EdgeId> = Vec::new();
     for &block in loops.order() {

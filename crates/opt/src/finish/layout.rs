@@ -1,6 +1,7 @@
 //! Orders the blocks so that likely edges fall through.
 //!
-//! Each block comes after its dominator, the blocks of a loop stay together, and cold blocks go to the end.
+//! Each block comes after its dominator, the blocks of a loop stay together, and cold blocks go to
+//! the end.
 
 use planum_ir::*;
 use smallvec::SmallVec;
@@ -25,7 +26,8 @@ pub fn lay_out(body: &mut Body) -> bool {
             .filter(|&next| is_forward(block, next))
             .for_each(|next| waiting_for[next.index()] += 1);
     }
-    // The blocks whose predecessors are all placed: one stack for each loop, and a last for the function.
+    // The blocks whose predecessors are all placed: one stack for each loop, and a last for the
+    // function.
     let mut ready: Vec<SmallVec<[Block; 4]>> = vec![SmallVec::new(); loops.len() + 1];
     let stack_of = |around: Option<Loop>| around.map_or(loops.len(), Loop::index);
     let (mut order, mut next) = (Vec::with_capacity(body.layout.len()), Some(body.entry()));

@@ -1,4 +1,5 @@
-//! The last passes, which fit a function to the machine. No folding or alias analysis may follow `narrow`.
+//! The last passes, which fit a function to the machine. No folding or alias analysis may follow
+//! `narrow`.
 
 mod divide;
 pub mod frequency;

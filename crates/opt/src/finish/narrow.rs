@@ -39,7 +39,8 @@ pub fn narrow(body: &mut Body) -> bool {
     extend_once(body, &narrower.uses) || changed
 }
 
-/// Extends a loaded or computed value where it is defined, and has all its users take the low bits of that.
+/// Extends a loaded or computed value where it is defined, and has all its users take the low bits
+/// of that.
 fn extend_once(body: &mut Body, uses: &[u32]) -> bool {
     let word = body.index_type();
     let mut widened: Vec<Option<(CastOp, Value)>> = vec![None; body.value_count()];
@@ -166,7 +167,8 @@ impl Narrower {
         Some(())
     }
 
-    /// Masks a shift's count after extending it, so that the back end sees the mask and can leave it out.
+    /// Masks a shift's count after extending it, so that the back end sees the mask and can leave
+    /// it out.
     fn expose_mask(&self, body: &mut Body, count: Value) -> Option<()> {
         let (narrow, _) = body
             .as_binary_imm(body.as_cast(count, CastOp::ZExt)?, BinaryOp::And)

@@ -1,6 +1,8 @@
-//! Spells out the parts of operands that take MIPS an instruction of their own, where that saves one.
+//! Spells out the parts of operands that take MIPS an instruction of their own, where that saves
+//! one.
 //!
-//! Each rewrite gives the same bits as before. They come after the last folding, which would undo them.
+//! Each rewrite gives the same bits as before. They come after the last folding, which would undo
+//! them.
 
 use planum_ir::*;
 use rustc_hash::FxHashMap;
@@ -78,8 +80,8 @@ fn subtract_index(body: &mut Body, inst: Value) -> Option<()> {
     Some(())
 }
 
-/// Sets the constants that a taken edge passes before its branch. One of them can then fill the delay slot,
-/// and the edge needs no jump of its own. Call it once the layout is settled.
+/// Sets the constants that a taken edge passes before its branch. One of them can then fill the
+/// delay slot, and the edge needs no jump of its own. Call it once the layout is settled.
 pub fn preset_arguments(body: &mut Body) -> bool {
     if !body.target.is_mips() {
         return false;

@@ -1,5 +1,5 @@
-//! Keeps one copy of code that several paths have in common: the same start of both arms of a branch
-//! moves up, and the same end of two blocks with one successor moves down.
+//! Keeps one copy of code that several paths have in common: the same start of both arms of a
+//! branch moves up, and the same end of two blocks with one successor moves down.
 //!
 //! Every path runs the same operations on the same operands as before, and none passes a write.
 
@@ -129,7 +129,8 @@ pub fn share_code(body: &mut Body) -> bool {
     changed
 }
 
-/// Has all returns but those of tail calls go to one block, so that a branch can lead straight there.
+/// Has all returns but those of tail calls go to one block, so that a branch can lead straight
+/// there.
 pub fn share_returns(body: &mut Body) -> bool {
     let is_tail_call =
         |inst| matches!(*body.op(inst), Op::Call { flags, .. } if flags.contains(CallFlags::TAIL));
@@ -214,7 +215,8 @@ fn common_start(body: &mut Body, arms: [Block; 2]) -> Option<(Value, Value)> {
         .find(are_alike)
 }
 
-/// The last instructions of two blocks, and the pairs of values that they use in each other's place.
+/// The last instructions of two blocks, and the pairs of values that they use in each other's
+/// place.
 #[derive(Clone, Default)]
 struct CommonEnd {
     length: usize,

@@ -1,8 +1,8 @@
 //! Moves pure computations down to where they are used, but never into a loop.
 //!
 //! One sweep from the last block to the first sees all uses of a value before its definition, so
-//! whole expressions move together. A load moves only to the start of a block that directly follows its
-//! own, and past no write.
+//! whole expressions move together. A load moves only to the start of a block that directly follows
+//! its own, and past no write.
 
 use planum_ir::*;
 
@@ -12,7 +12,8 @@ use crate::body::Body;
 #[derive(Clone, Copy)]
 enum Uses {
     None,
-    /// All are dominated by this block. The instruction is the last that was seen, and so the first in its block.
+    /// All are dominated by this block. The instruction is the last that was seen, and so the first
+    /// in its block.
     Under(Block, Value),
     /// Finding their common dominator would take too long.
     Scattered,
@@ -56,7 +57,8 @@ pub fn sink(body: &mut Body) -> bool {
     true
 }
 
-/// Gives a block to each edge out of a loop that is alone in needing something that the loop computes.
+/// Gives a block to each edge out of a loop that is alone in needing something that the loop
+/// computes.
 fn split_exits(body: &mut Body) {
     let loops = body.loops();
     if loops.is_empty() || body.wants_small_code() {
@@ -88,7 +90,8 @@ fn split_exits(body: &mut Body) {
     }
 }
 
-/// The lowest block between a definition and its uses that is in no loop which the definition is not in.
+/// The lowest block between a definition and its uses that is in no loop which the definition is
+/// not in.
 fn destination(
     body: &Body,
     (cfg, doms, loops): (&Cfg, &DomTree, &LoopForest),
@@ -116,7 +119,8 @@ fn place(body: &mut Body, inst: Value, home: Block, first_user: Value, is_load: 
         body.insert(inst, home, first);
         return;
     }
-    // A counter's step is taken after the last use of its old value, so that both can share a register.
+    // A counter's step is taken after the last use of its old value, so that both can share a
+    // register.
     let is_step = match *body.op(inst) {
         Op::Binary {
             op: BinaryOp::Add,

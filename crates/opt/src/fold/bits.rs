@@ -1,4 +1,5 @@
-//! Which bits of an integer of up to 64 bits can be set, and which operations cannot change some bits.
+//! Which bits of an integer of up to 64 bits can be set, and which operations cannot change some
+//! bits.
 
 use planum_ir::*;
 
@@ -78,7 +79,8 @@ impl Body<'_> {
         }
     }
 
-    /// An existing value that agrees with `value` in the `wanted` bits, and is as simple as can be seen.
+    /// An existing value that agrees with `value` in the `wanted` bits, and is as simple as can be
+    /// seen.
     pub(super) fn strip_unwanted(&self, mut value: Value, wanted: u64) -> Value {
         for _ in 0..6 {
             let Op::Binary { op, lhs, rhs, .. } = *self.op(value) else {

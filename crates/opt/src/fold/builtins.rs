@@ -147,7 +147,8 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// The answer of `IsConstant` or `ObjectSize`, if more optimization cannot change it or `is_final`.
+    /// The answer of `IsConstant` or `ObjectSize`, if more optimization cannot change it or
+    /// `is_final`.
     pub fn settle(&mut self, kind: Intrinsic, args: ValueList, is_final: bool) -> Option<Value> {
         let arg = *self.list(args).first()?;
         match kind {

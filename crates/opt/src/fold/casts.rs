@@ -90,7 +90,8 @@ impl Body<'_> {
                 (stripped != x).then(|| self.binary_imm(BinaryOp::LShr, stripped, count))?;
             return Some(self.cast(Trunc, shifted, ty));
         }
-        // Arithmetic on operands that were only just widened is done narrow, if machines do that well.
+        // Arithmetic on operands that were only just widened is done narrow, if machines do that
+        // well.
         let was_narrow = |value| match *self.op(value) {
             Op::Cast {
                 op: ZExt | SExt,

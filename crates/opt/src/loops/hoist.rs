@@ -2,7 +2,8 @@
 //!
 //! A hoisted value holds a register throughout the loop. So only code that runs in a good share of
 //! the turns moves, which leaves the arms of an interpreter alone, and cheap operations stay if the
-//! loop makes calls or the code is to be small. A load moves if nothing in the loop may write it and it cannot newly fault.
+//! loop makes calls or the code is to be small. A load moves if nothing in the loop may write it
+//! and it cannot newly fault.
 
 use planum_ir::*;
 
@@ -34,7 +35,8 @@ struct Hoister<'l> {
     preheader: Block,
     /// At most one more than the limit.
     writes: Vec<Value>,
-    /// Registers are dear: the loop often makes calls, or the code is to be small and spills take room.
+    /// Registers are dear: the loop often makes calls, or the code is to be small and spills take
+    /// room.
     is_cramped: bool,
     /// How many more values may be moved.
     room: u32,
@@ -85,8 +87,8 @@ impl<'l> Hoister<'l> {
         let before_all_latches = latches
             .reduce(|a, b| doms.common_dominator(a, b))
             .unwrap_or(header);
-        // Whether the first turn is sure to get this far. Unless some cycle has two ways in, blocks come
-        // after all that can precede them in a turn.
+        // Whether the first turn is sure to get this far. Unless some cycle has two ways in, blocks
+        // come after all that can precede them in a turn.
         let mut is_reached = true;
         for &block in loops.blocks(each) {
             let is_own = loops.innermost(block) == Some(each);
@@ -148,7 +150,8 @@ impl<'l> Hoister<'l> {
         }
     }
 
-    /// Whether the bytes are always there, or the preheader has touched them or others on both sides of them.
+    /// Whether the bytes are always there, or the preheader has touched them or others on both
+    /// sides of them.
     fn cannot_fault(
         &self,
         body: &Body,

@@ -100,7 +100,8 @@ impl<'l> Induction<'l> {
         is_invariant(body, self.loops, self.each, value)
     }
 
-    /// Adds a parameter that starts at `start`. `advance` computes its next value at the end of each latch.
+    /// Adds a parameter that starts at `start`. `advance` computes its next value at the end of
+    /// each latch.
     fn add_variable(
         &self,
         body: &mut Body,
@@ -293,7 +294,8 @@ impl<'l> Induction<'l> {
         }
     }
 
-    /// A recurrence's first value and its step, at the cursor, with all integers as wide as a pointer.
+    /// A recurrence's first value and its step, at the cursor, with all integers as wide as a
+    /// pointer.
     pub fn expand(&self, body: &mut Body, addr: Value) -> (Value, Value) {
         self.expand_under(body, addr, CastOp::SExt)
     }

@@ -1,6 +1,6 @@
-//! Loop rotation: a loop that tests at its top gets a copy of that test as a guard, and from then on
-//! tests at its bottom. That saves a jump in each turn, and makes the body sure to run once entered.
-//! Small code is rotated only where the guard folds away.
+//! Loop rotation: a loop that tests at its top gets a copy of that test as a guard, and from then
+//! on tests at its bottom. That saves a jump in each turn, and makes the body sure to run once
+//! entered. Small code is rotated only where the guard folds away.
 
 use planum_ir::*;
 
@@ -64,7 +64,8 @@ pub fn rotate_loops(body: &mut Body) -> bool {
     merged == 0 || cleanup(body)
 }
 
-/// Rotating `while (n--)` leaves two parameters that differ by a constant on every edge. One is then a sum.
+/// Rotating `while (n--)` leaves two parameters that differ by a constant on every edge. One is
+/// then a sum.
 fn merge_counters(body: &mut Body, cfg: &Cfg, header: Block) -> Option<()> {
     const MAX_COMPARED: usize = 8;
     let count = body.params(header).len().min(MAX_COMPARED);

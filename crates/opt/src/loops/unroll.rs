@@ -65,7 +65,8 @@ fn count_turns(body: &Body, block: Block, entry: Incoming, back: Incoming) -> Op
         })
 }
 
-/// Puts all turns but the last before the block's own code, which thus keeps its names for later uses.
+/// Puts all turns but the last before the block's own code, which thus keeps its names for later
+/// uses.
 fn unroll(body: &mut Body, block: Block, entry: Incoming, back: Incoming, turns: u32) {
     let insts: Vec<Value> = body.insts(block).collect();
     let params = SmallVec::<[Value; 8]>::from_slice(body.params(block));

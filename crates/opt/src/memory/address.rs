@@ -307,7 +307,8 @@ impl Location {
         addr
     }
 
-    /// Whether the bytes are there to be read wherever the function stands, by an access that needs this alignment.
+    /// Whether the bytes are there to be read wherever the function stands, by an access that needs
+    /// this alignment.
     pub fn cannot_fault(&self, body: &Body, needed: Align) -> bool {
         let extent = match self.anchor.base {
             Base::Slot(slot) => Some((body.slots[slot].size.into(), body.slots[slot].align)),
@@ -325,7 +326,8 @@ impl Location {
 }
 
 impl Body<'_> {
-    /// The alignment without which a load may trap. A test in the source may be all that ensures it.
+    /// The alignment without which a load may trap. A test in the source may be all that ensures
+    /// it.
     pub fn needed_align(&self, load: Value) -> Align {
         match *self.op(load) {
             Op::Load { .. }

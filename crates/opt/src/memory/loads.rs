@@ -3,8 +3,8 @@
 //! Aggregates have been expanded into their leaves before they come here, and folding reduces a
 //! whole that is rebuilt from its own leaves. For each leaf a search gives a source: part of an
 //! earlier store or load, a fill, or a marker at a join. Only now does a marker become a block
-//! parameter. If one edge has no value and the load was sure to follow, the load moves to that edge.
-//! Each search has a fixed budget, so the whole is linear; when that runs out the load stays.
+//! parameter. If one edge has no value and the load was sure to follow, the load moves to that
+//! edge. Each search has a fixed budget, so the whole is linear; when that runs out the load stays.
 
 use planum_ir::*;
 
@@ -64,7 +64,8 @@ impl LoadEliminator {
         self.expanded = self.versions.made_by(inst).unwrap_or(self.expanded);
     }
 
-    /// Takes note of an instruction with effects, and gives the value that replaces it if it is a load.
+    /// Takes note of an instruction with effects, and gives the value that replaces it if it is a
+    /// load.
     pub fn visit(&mut self, body: &mut Body, edges: &LiveEdges, inst: Value) -> Option<Value> {
         let made = self.versions.made_by(inst);
         match *body.op(inst) {
@@ -285,7 +286,8 @@ impl LoadEliminator {
         if let Some(param) = join.param {
             return param;
         }
-        // The parameter is recorded before the edges are asked, which ends the recursion round a loop.
+        // The parameter is recorded before the edges are asked, which ends the recursion round a
+        // loop.
         let (block, param) = (join.block, body.add_param(join.block, ty));
         join.param = Some(param);
         let (inputs, cursor) = (std::mem::take(&mut join.inputs), body.cursor);
@@ -435,7 +437,8 @@ impl LoadEliminator {
         }
     }
 
-    /// The words of a small copy, if at least half were just stored, so that only the rest need be loaded.
+    /// The words of a small copy, if at least half were just stored, so that only the rest need be
+    /// loaded.
     pub fn known_pieces(&mut self, body: &Body, inst: Value) -> Option<Pieces> {
         let Op::Copy {
             from, size, align, ..

@@ -1,4 +1,5 @@
-//! The memory optimizer: scalar replacement, load elimination, dead stores, and the analyses beneath them.
+//! The memory optimizer: scalar replacement, load elimination, dead stores, and the analyses
+//! beneath them.
 //!
 //! Functions that call `setjmp` never come here, so no edge into the middle of a body is hidden.
 

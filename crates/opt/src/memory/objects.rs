@@ -32,7 +32,8 @@ pub enum Escape {
 pub struct Objects {
     /// For each `Index`, the first pointer down its chain of bases that is no `Index`.
     roots: Vec<Option<Value>>,
-    /// For each pointer that is not an `Index` or a constant. `None` for a parameter with no known argument yet.
+    /// For each pointer that is not an `Index` or a constant. `None` for a parameter with no known
+    /// argument yet.
     origins: Vec<Option<Object>>,
     slots: Vec<Escape>,
     fresh: Vec<Escape>,
@@ -101,7 +102,8 @@ impl Objects {
         merged
     }
 
-    /// A parameter points into an object if all its arguments do, as a pointer that walks an array does.
+    /// A parameter points into an object if all its arguments do, as a pointer that walks an array
+    /// does.
     fn merge_origins(&mut self, body: &Body, cfg: &Cfg, merged: &[(Block, usize)]) {
         const MAX_ROUNDS: usize = 6;
         for _ in 0..MAX_ROUNDS {

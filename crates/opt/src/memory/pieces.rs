@@ -1,4 +1,5 @@
-//! Cuts copies, fills and accesses of aggregates into scalar accesses: the "expand" of Swift's pass.
+//! Cuts copies, fills and accesses of aggregates into scalar accesses: the "expand" of Swift's
+//! pass.
 //!
 //! All loads come before the first store, so the ends of a copy may overlap.
 
@@ -19,7 +20,8 @@ pub fn small_pieces(body: &Body, inst: Value) -> Option<Pieces> {
     if size.is_power_of_two() && size <= word {
         return Some([(0, Type::int_of_bytes(size)?)].into_iter().collect());
     }
-    // Larger pieces of bytes are better moved as vectors, but a struct of two words is usually used by word.
+    // Larger pieces of bytes are better moved as vectors, but a struct of two words is usually used
+    // by word.
     let is_words = size % word == 0 && size <= 2 * word && align.bytes() >= word;
     let ty = body.index_type();
     (size == 0 || is_words).then(|| (0..size / word).map(|index| (index * word, ty)).collect())

@@ -172,7 +172,8 @@ fn merge_accesses(body: &Body, accesses: &mut SmallVec<[Part; 4]>) -> Option<Sma
         }
         let (group, after) = rest.split_at(count);
         let is_whole = |part: &Part| part.start == first.start && part.end == end;
-        // Any other type is only a way to move a pointer, a float or a vector, if one covers it all.
+        // Any other type is only a way to move a pointer, a float or a vector, if one covers it
+        // all.
         let ty = match group.iter().all(is_whole) {
             true if !matches!(group, [.., a, _] if a.ty > Type::I128 && group[count - 1].ty == Type::Ptr) => {
                 group[count - 1].ty
@@ -193,7 +194,8 @@ fn merge_accesses(body: &Body, accesses: &mut SmallVec<[Part; 4]>) -> Option<Sma
     Some(parts)
 }
 
-/// Replaces the copies and fills of each candidate by loads and stores. Slots whose shape is known go first.
+/// Replaces the copies and fills of each candidate by loads and stores. Slots whose shape is known
+/// go first.
 fn split_transfers(body: &mut Body, candidates: &mut [Candidate]) {
     let mut work: Vec<usize> = (0..candidates.len())
         .filter(|&slot| !candidates[slot].transfers.is_empty())

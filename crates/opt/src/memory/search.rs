@@ -111,7 +111,8 @@ impl Records {
         .take(12)
     }
 
-    /// The latest record, up to `version`, of all the bytes at a point that dominates the end of `block`.
+    /// The latest record, up to `version`, of all the bytes at a point that dominates the end of
+    /// `block`.
     pub fn covering(
         &self,
         body: &Body,
@@ -154,7 +155,8 @@ impl Search<'_, '_> {
             .records
             .covering(self.body, location, self.ty, version, block)
             .copied();
-        // A store that may hit the same aligned bytes does no harm if it stores what they hold anyway.
+        // A store that may hit the same aligned bytes does no harm if it stores what they hold
+        // anyway.
         let mut same_value: Option<(Value, Value)> = None;
         let found = loop {
             if let Some(record) = record.filter(|record| record.version >= version) {
@@ -334,7 +336,8 @@ impl Search<'_, '_> {
             .edges
             .preds(block)
             .any(|pred| self.edges.is_retreating(pred, block));
-        // A value that is carried round a loop too early would hide the accesses from the loop passes.
+        // A value that is carried round a loop too early would hide the accesses from the loop
+        // passes.
         let may_carry = self.body.rank == Rank::LAST;
         let is_promising = has_record
             || !self.joins.is_empty()

@@ -1,6 +1,7 @@
 //! Memory in SSA form, on the side: each write makes a version, and joins merge versions.
 //!
-//! Versions are numbered in reverse postorder, so of two that both dominate a point the later one is greater.
+//! Versions are numbered in reverse postorder, so of two that both dominate a point the later one
+//! is greater.
 
 use planum_ir::*;
 
@@ -51,7 +52,8 @@ impl Versions {
                 .preds(block)
                 .iter()
                 .map(|pred| at_end[pred.from.index()]);
-            // An address that is a parameter has to be translated even where memory is the same on all edges.
+            // An address that is a parameter has to be translated even where memory is the same on
+            // all edges.
             let takes_pointer = || {
                 body.params(block)
                     .iter()

@@ -167,7 +167,8 @@ fn middle_stage(
         (index, body.rank, Some(Node::new(body.take())))
     });
     done.sort_by_key(|&(index, ..)| index);
-    // An absorbed body is normally unused by now, but a limit may have kept its caller from taking it.
+    // An absorbed body is normally unused by now, but a limit may have kept its caller from taking
+    // it.
     let mut take_template = |rank: Rank| unit.results[rank.0 as usize].get_mut()?.template.take();
     let body_of = |(_, rank, node): (usize, Rank, Option<Node>)| {
         let template = take_template(rank);
@@ -191,7 +192,8 @@ impl Drop for Publisher<'_> {
     }
 }
 
-/// Adds the variables that passes made to the module. Each function numbered its own from the module's end.
+/// Adds the variables that passes made to the module. Each function numbered its own from the
+/// module's end.
 fn adopt_new_globals(module: &mut Module, results: Vec<(Node, Vec<Global>)>) -> Vec<Node> {
     let first_new = module.globals.len();
     let adopt = |(mut node, globals): (Node, Vec<Global>)| {
@@ -214,7 +216,8 @@ fn adopt_new_globals(module: &mut Module, results: Vec<(Node, Vec<Global>)>) -> 
     results.into_iter().map(adopt).collect()
 }
 
-/// Maps `work` over the items. Threads claim them in order, and results and reports keep that order.
+/// Maps `work` over the items. Threads claim them in order, and results and reports keep that
+/// order.
 fn for_each<'a, T: Send, R: Send>(
     unit: &'a Unit<'a>,
     items: Vec<T>,

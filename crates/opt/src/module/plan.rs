@@ -1,4 +1,5 @@
-//! Plans the work on a module: callees before callers, and which functions their one caller absorbs.
+//! Plans the work on a module: callees before callers, and which functions their one caller
+//! absorbs.
 
 use planum_ir::*;
 
@@ -56,7 +57,8 @@ pub fn plan(unit: &mut Unit, nodes: &[Node]) -> Vec<bool> {
             .collect()
     };
     let mut callees: Vec<Vec<usize>> = nodes.iter().map(named).collect();
-    // A cycle has to be cut somewhere. Cutting it below its small functions lets all the others inline those.
+    // A cycle has to be cut somewhere. Cutting it below its small functions lets all the others
+    // inline those.
     let cycle_of = cycles(&callees);
     let is_small: Vec<bool> = nodes
         .iter()
@@ -106,7 +108,8 @@ pub fn plan(unit: &mut Unit, nodes: &[Node]) -> Vec<bool> {
     is_absorbed
 }
 
-/// A small function with several callers must stay small, however large the slow path that it calls.
+/// A small function with several callers must stay small, however large the slow path that it
+/// calls.
 fn is_copied_widely(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
     let is_small =
         shape.size <= size_limit(unit, id) || unit.flags(id).contains(FunctionFlags::ALWAYS_INLINE);

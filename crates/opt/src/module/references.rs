@@ -14,7 +14,8 @@ pub enum Usage {
 
 pub fn references_of(func: &Function) -> Vec<(GlobalId, Usage)> {
     let mut references = Vec::new();
-    // The global that each `Index` points into. Definitions precede their uses once a body is cleaned up.
+    // The global that each `Index` points into. Definitions precede their uses once a body is
+    // cleaned up.
     let mut roots: Vec<Option<GlobalId>> = vec![None; func.value_count()];
     for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
         let root = |roots: &[Option<GlobalId>], value: Value| match *func.op(value) {

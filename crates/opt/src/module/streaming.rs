@@ -21,7 +21,8 @@ const SMALL_SIZE: u32 = 24;
 pub struct Streamer {
     settings: Settings,
     templates: FxHashMap<GlobalId, Template>,
-    /// The `always_inline` bodies that are emitted only if something still refers to them at the end.
+    /// The `always_inline` bodies that are emitted only if something still refers to them at the
+    /// end.
     held: Vec<Function>,
     /// By the index of a global: whether an emitted body names it, and whether it has a template.
     marks: Vec<Marks>,
@@ -53,7 +54,8 @@ impl Streamer {
         }
     }
 
-    /// Whether no body of this module is to be inlined. Then each can go to any streamer, and none needs finishing.
+    /// Whether no body of this module is to be inlined. Then each can go to any streamer, and none
+    /// needs finishing.
     pub fn takes_in_any_order(module: &Module) -> bool {
         module
             .globals
@@ -61,7 +63,8 @@ impl Streamer {
             .all(|global| global.linkage != Linkage::InlineOnly && !is_forced(global))
     }
 
-    /// Prepares a body, and says whether to emit it now. If not, what is left in its place is only storage.
+    /// Prepares a body, and says whether to emit it now. If not, what is left in its place is only
+    /// storage.
     pub fn function(&mut self, module: &Module, func: &mut Function) -> bool {
         self.marks.resize(module.globals.len(), Marks::default());
         let global = &module.globals[func.id];

@@ -71,7 +71,8 @@ fn is_settled(body: &Body, value: Value) -> bool {
     body.is_constant(value) || body.block_of(value).is_some()
 }
 
-/// Finds the parameters that only pass one value round a cycle, by assuming so until an edge shows otherwise.
+/// Finds the parameters that only pass one value round a cycle, by assuming so until an edge shows
+/// otherwise.
 pub fn replace_cyclic_params(body: &mut Body) {
     const MAX_ROUNDS: usize = 6;
     let cfg = body.cfg();

@@ -193,8 +193,8 @@ impl Conditions {
             .take(MAX_FACTS_READ)
     }
 
-    /// Puts constants for the operands that are known to equal them, where that lets arithmetic fold.
-    /// Elsewhere a value that is in a register anyway is cheaper than a constant.
+    /// Puts constants for the operands that are known to equal them, where that lets arithmetic
+    /// fold. Elsewhere a value that is in a register anyway is cheaper than a constant.
     #[inline]
     pub fn substitute(&mut self, body: &mut Body, block: Block, inst: Value) {
         let folds = matches!(

@@ -1,7 +1,7 @@
 //! If-conversion: runs both arms of a small diamond and selects the result.
 //!
-//! Only instructions that can neither trap nor touch memory run where they did not before. If one of them
-//! then breaks a no-wrap promise, the select drops its result.
+//! Only instructions that can neither trap nor touch memory run where they did not before. If one
+//! of them then breaks a no-wrap promise, the select drops its result.
 
 use planum_ir::*;
 use smallvec::SmallVec;

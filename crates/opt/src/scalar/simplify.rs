@@ -2,8 +2,8 @@
 //! branches have tested, and follows only the edges that can still be taken. With `load-elim` it
 //! also replaces loads as it goes, so that a forwarded pointer exposes the next load.
 //!
-//! Every use is met after its definition, so one walk is enough. Folded branches leave the dominator
-//! tree stale, which is safe: taking edges away only adds to what a block dominates.
+//! Every use is met after its definition, so one walk is enough. Folded branches leave the
+//! dominator tree stale, which is safe: taking edges away only adds to what a block dominates.
 
 use std::rc::Rc;
 
@@ -80,7 +80,8 @@ pub fn eliminate_loads(body: &mut Body) -> bool {
     )
 }
 
-/// The edges that can still be taken. Those from blocks that the walk has yet to reach count as live.
+/// The edges that can still be taken. Those from blocks that the walk has yet to reach count as
+/// live.
 pub struct LiveEdges {
     cfg: Rc<Cfg>,
     is_dead: Vec<bool>,
@@ -91,8 +92,8 @@ impl LiveEdges {
         self.cfg.rpo_number(pred.from) >= self.cfg.rpo_number(block)
     }
 
-    /// If not, the block lies in a cycle with several entries that may all turn out dead. What its edges bring
-    /// may then be computed from its own values, and must not replace them.
+    /// If not, the block lies in a cycle with several entries that may all turn out dead. What its
+    /// edges bring may then be computed from its own values, and must not replace them.
     pub fn is_entered_from_before(&self, block: Block) -> bool {
         self.preds(block)
             .any(|pred| !self.is_retreating(pred, block))

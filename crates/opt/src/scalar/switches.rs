@@ -1,5 +1,5 @@
-//! Tests of one value in a row become one range test or one `switch`, and a `switch` that only picks
-//! constants becomes a table.
+//! Tests of one value in a row become one range test or one `switch`, and a `switch` that only
+//! picks constants becomes a table.
 //!
 //! Two tests are merged only if the second block has one way in and computes nothing but its test.
 
@@ -200,7 +200,8 @@ pub fn simplify_switches(body: &mut Body) -> bool {
     changed && cleanup(body)
 }
 
-/// Lets cases with one destination share an edge, which shows the back end its ranges and bit tests.
+/// Lets cases with one destination share an edge, which shows the back end its ranges and bit
+/// tests.
 fn merge_cases(body: &mut Body, id: CasesRef, edges: Edges) -> Vec<Case> {
     let mut first_to = rustc_hash::FxHashMap::default();
     let mut merged: Vec<Case> = Vec::new();

@@ -1,4 +1,5 @@
-//! `planum-cc` for installers that cannot make links: it becomes the `planum` beside it, under its own name.
+//! `planum-cc` for installers that cannot make links: it becomes the `planum` beside it, under its
+//! own name.
 
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};

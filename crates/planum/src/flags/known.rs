@@ -1,7 +1,7 @@
 //! The names of flags that planum accepts with no effect, or refuses with a reason.
 //!
-//! Build tools believe the exit status, so a flag is accepted only by its full name, and only if ignoring it cannot
-//! change what a correct program does.
+//! Build tools believe the exit status, so a flag is accepted only by its full name, and only if
+//! ignoring it cannot change what a correct program does.
 
 /// The warnings that gcc 12 has for C. A final `=` stands for a value.
 const GCC_WARNINGS: &str = "\

@@ -350,7 +350,8 @@ impl Parser {
         self.ask(probe).is_ok()
     }
 
-    /// The first question is the one answered. Scripts count on it with `-dumpfullversion -dumpversion`.
+    /// The first question is the one answered. Scripts count on it with
+    /// `-dumpfullversion -dumpversion`.
     fn ask(&mut self, probe: Probe) -> Result<()> {
         self.flags.probe.get_or_insert(probe);
         Ok(())

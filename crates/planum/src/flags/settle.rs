@@ -42,7 +42,8 @@ impl Pending {
         Ok(())
     }
 
-    /// A folder that is named twice keeps its first place, except that `-I` never moves a system folder.
+    /// A folder that is named twice keeps its first place, except that `-I` never moves a system
+    /// folder.
     fn settle_search_path(&self, flags: &mut Flags) {
         let sysroot = self.header_sysroot.as_deref().or(flags.sysroot.as_deref());
         let rooted = |path: &PathBuf| match path.as_os_str().as_bytes().strip_prefix(b"=") {
@@ -136,7 +137,8 @@ impl Pending {
         flags.front_end.positions = has_remarks || flags.debug.is_wanted();
         flags.front_end.debug_info = flags.debug.level == DebugLevel::Full;
         flags.passes.verify |= cfg!(debug_assertions);
-        // Every object that planum writes asks for this already, so it is no reason to run the assembler.
+        // Every object that planum writes asks for this already, so it is no reason to run the
+        // assembler.
         let is_assembly = |input: &Input| {
             matches!(
                 input,

@@ -1,11 +1,12 @@
 //! A size-class allocator on huge pages.
 //!
-//! A compile lasts a millisecond or two, and in that time page faults cost more than all the bookkeeping of `malloc`.
-//! One fault on a huge page replaces 512 small ones. Each thread has free lists and a stretch of fresh memory, so
-//! the common paths take no lock. A block that is freed goes to the freeing thread's list.
+//! A compile lasts a millisecond or two, and in that time page faults cost more than all the
+//! bookkeeping of `malloc`. One fault on a huge page replaces 512 small ones. Each thread has free
+//! lists and a stretch of fresh memory, so the common paths take no lock. A block that is freed
+//! goes to the freeing thread's list.
 //!
-//! That is what the `unsafe` here buys. With glibc's allocator, `-O0` takes 14% more CPU time on Lua's lapi.c and on
-//! SQLite, and `-O2` 10% more on SQLite.
+//! That is what the `unsafe` here buys. With glibc's allocator, `-O0` takes 14% more CPU time on
+//! Lua's lapi.c and on SQLite, and `-O2` 10% more on SQLite.
 
 #![allow(unsafe_code)]
 
@@ -24,7 +25,8 @@ const STRETCH: usize = 64 << 10;
 const GRAIN: usize = 16;
 const CLASSES: usize = class_of(LARGEST_CLASS).0 + 1;
 
-/// The class of a size, and the size of its blocks: steps of 16 bytes up to 128, then four to each doubling.
+/// The class of a size, and the size of its blocks: steps of 16 bytes up to 128, then four to each
+/// doubling.
 #[inline(always)]
 const fn class_of(size: usize) -> (usize, usize) {
     let last = size - 1;
@@ -150,8 +152,8 @@ impl ThreadHeap {
     }
 }
 
-// SAFETY: a block is as large as its class and as aligned as was asked, and belongs to one owner or one free list.
-// No type asks for more alignment than a huge page has.
+// SAFETY: a block is as large as its class and as aligned as was asked, and belongs to one owner or
+// one free list. No type asks for more alignment than a huge page has.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -181,7 +183,8 @@ unsafe impl GlobalAlloc for Allocator {
     }
 
     unsafe fn realloc(&self, block: *mut u8, old: Layout, new_size: usize) -> *mut u8 {
-        // SAFETY: the caller promises that the new size is valid, and that it owns `block` with the layout `old`.
+        // SAFETY: the caller promises that the new size is valid, and that it owns `block` with the
+        // layout `old`.
         unsafe {
             let new = Layout::from_size_align_unchecked(new_size, old.align());
             if has_class(old) && has_class(new) && class_of(old.size()).0 == class_of(new_size).0 {

@@ -1,8 +1,8 @@
 //! Temporary files, unfinished outputs and child processes, which go away however planum ends.
 //!
-//! Once there is anything to clean up, a thread waits for signals. It takes the same lock as the code that makes files
-//! and starts processes, and never gives it back, so nothing new can appear behind it. A plain compile needs no
-//! temporary file, and never starts the thread.
+//! Once there is anything to clean up, a thread waits for signals. It takes the same lock as the
+//! code that makes files and starts processes, and never gives it back, so nothing new can appear
+//! behind it. A plain compile needs no temporary file, and never starts the thread.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::DirBuilderExt;
@@ -34,7 +34,8 @@ static LEFTOVERS: Mutex<Leftovers> = Mutex::new(Leftovers {
     signal: None,
 });
 
-/// After a signal this does not return. So a child that the same signal has ended is not reported as a failure.
+/// After a signal this does not return. So a child that the same signal has ended is not reported
+/// as a failure.
 fn leftovers() -> MutexGuard<'static, Leftovers> {
     let mut leftovers = LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(signal @ 1..) = leftovers
@@ -127,7 +128,8 @@ impl Leftovers {
     }
 }
 
-/// The signals that a parent such as `nohup` has set aside, as a mask. They must stay so, for children too.
+/// The signals that a parent such as `nohup` has set aside, as a mask. They must stay so, for
+/// children too.
 fn ignored_signals() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
@@ -172,7 +174,8 @@ pub fn uninterrupted(work: impl FnOnce() -> std::io::Result<()>) -> std::io::Res
     let before = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK);
     let result = work();
     if let Ok(mut before) = before {
-        // A write past the limit on a file's size has failed, which is enough; its signal would dump core.
+        // A write past the limit on a file's size has failed, which is enough; its signal would
+        // dump core.
         before.extend(result.is_err().then_some(Signal::SIGXFSZ));
         _ = before.thread_set_mask();
     }

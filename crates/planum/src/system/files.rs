@@ -24,7 +24,8 @@ pub(super) fn read_into(path: &Path, into: &mut Vec<u8>) -> io::Result<()> {
             .read_to_end(into)
             .map(drop);
     }
-    // `read_to_end` would spend two more system calls on the size, or else read in small steps at first.
+    // `read_to_end` would spend two more system calls on the size, or else read in small steps at
+    // first.
     let file = File::open(path)?;
     while into.len() <= MOST {
         into.reserve(READ_BYTES);
@@ -56,8 +57,9 @@ impl Contents {
         let file = Some(path)
             .filter(|path| !is_dash(path) && path.is_file())
             .and_then(|path| File::open(path).ok());
-        // SAFETY: the mapping is only read, and as with every compiler and linker, an input must not be changed
-        // while that goes on. Taking one function from a module of 13 MB costs 0.6 ms so, and 1.7 ms by reading.
+        // SAFETY: the mapping is only read, and as with every compiler and linker, an input must
+        // not be changed while that goes on. Taking one function from a module of 13 MB costs 0.6
+        // ms so, and 1.7 ms by reading.
         #[allow(unsafe_code)]
         let mapped = file.and_then(|file| unsafe { memmap2::Mmap::map(&file) }.ok());
         mapped.map_or_else(
@@ -78,7 +80,8 @@ impl std::ops::Deref for Contents {
     }
 }
 
-/// Writes a whole output, or leaves none. `-` is standard output; devices, pipes and links are written in place.
+/// Writes a whole output, or leaves none. `-` is standard output; devices, pipes and links are
+/// written in place.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     if is_dash(path) {
         let result = io::stdout()

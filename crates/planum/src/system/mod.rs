@@ -47,8 +47,9 @@ pub fn show_command(program: &OsStr, args: &[OsString]) -> String {
 /// The jobserver of a `make` above this process.
 #[allow(unsafe_code)]
 pub fn jobserver() -> Option<jobserver::Client> {
-    // SAFETY: the descriptors that the environment names are checked to be pipes, and planum closes none that it
-    // has inherited. This is not for speed: make passes the pipe by number, and no safe call can adopt one.
+    // SAFETY: the descriptors that the environment names are checked to be pipes, and planum closes
+    // none that it has inherited. This is not for speed: make passes the pipe by number, and no
+    // safe call can adopt one.
     unsafe { jobserver::Client::from_env_ext(true) }.client.ok()
 }
 

@@ -18,9 +18,11 @@ pub fn on_own_stack<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Lets the main thread's stack grow to `wanted` bytes while `work` runs, and tells it how many it has.
+/// Lets the main thread's stack grow to `wanted` bytes while `work` runs, and tells it how many it
+/// has.
 ///
-/// This is cheaper than a new thread. Linux leaves at least 128 MB free below the stack, whatever the limit was.
+/// This is cheaper than a new thread. Linux leaves at least 128 MB free below the stack, whatever
+/// the limit was.
 pub fn with_deep_stack<T>(wanted: usize, work: impl FnOnce(usize) -> T) -> T {
     const MARGIN: u64 = STACK_MARGIN as u64;
     if let Some(bytes) = OWN_STACK.get() {

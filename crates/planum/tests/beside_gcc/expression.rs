@@ -131,7 +131,8 @@ impl Expressions<'_> {
         match self.random.below(8) {
             0 => format!("-{lhs}"),
             1 => format!("__builtin_fabs({lhs})"),
-            // gcc takes `0.0 - x` for `-x` if `x` was an integer, so the sign of a zero must never decide anything.
+            // gcc takes `0.0 - x` for `-x` if `x` was an integer, so the sign of a zero must never
+            // decide anything.
             2 => format!("RATIO({}, {lhs}, {})", ty.name(), self.of(ty, 0)),
             _ => format!(
                 "{lhs} {} {}",

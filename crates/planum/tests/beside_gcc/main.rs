@@ -1,5 +1,6 @@
-//! Seeded random programs must print what gcc's builds print, whether planum compiles all of one or only half of its
-//! functions. So they test arithmetic, register assignment and the calling conventions at once.
+//! Seeded random programs must print what gcc's builds print, whether planum compiles all of one or
+//! only half of its functions. So they test arithmetic, register assignment and the calling
+//! conventions at once.
 //!
 //! `PLANUM_SEEDS=FIRST:LAST` runs other seeds. A program that fails is left in its scratch folder.
 

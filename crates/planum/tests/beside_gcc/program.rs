@@ -1,4 +1,5 @@
-//! Random functions with many live variables, which call the earlier ones through random signatures.
+//! Random functions with many live variables, which call the earlier ones through random
+//! signatures.
 
 use crate::Random;
 use crate::expression::Expressions;

@@ -82,7 +82,8 @@ pub struct Types {
 }
 
 impl Types {
-    /// A few scalar types, used again and again, make for chains of operations without a conversion.
+    /// A few scalar types, used again and again, make for chains of operations without a
+    /// conversion.
     pub fn new(random: &mut Random, has_int128: bool) -> Types {
         let widths: &[u32] = if has_int128 {
             &[8, 16, 32, 32, 64, 64, 128]

@@ -91,8 +91,8 @@ impl Scratch {
         self.0.join(name).exists()
     }
 
-    /// A shell command, in which `planum` and `planum-cc` are those under test and `$ROOT` is the repository.
-    /// It must leave no temporary file.
+    /// A shell command, in which `planum` and `planum-cc` are those under test and `$ROOT` is the
+    /// repository. It must leave no temporary file.
     #[track_caller]
     pub fn shell(&self, script: &str) -> Outcome {
         let path = format!(

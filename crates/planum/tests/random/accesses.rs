@@ -1,5 +1,6 @@
-//! Functions that read and write through overlapping pointers, unions and aggregates, under branches
-//! and loops. Each is called with several patterns of overlap. None has undefined behaviour.
+//! Functions that read and write through overlapping pointers, unions and aggregates, under
+//! branches and loops. Each is called with several patterns of overlap. None has undefined
+//! behaviour.
 
 use crate::Random;
 

@@ -1,5 +1,5 @@
-//! Small functions of labels and jumps, so that most cycles have several entries. Many of their conditions are
-//! settled only while a pass is at work, which leaves parts of those cycles dead.
+//! Small functions of labels and jumps, so that most cycles have several entries. Many of their
+//! conditions are settled only while a pass is at work, which leaves parts of those cycles dead.
 
 use crate::Random;
 

@@ -1,4 +1,5 @@
-//! Single loops that carry several scalars, with counters of every width, overlapping arrays and odd ways in and out.
+//! Single loops that carry several scalars, with counters of every width, overlapping arrays and
+//! odd ways in and out.
 
 use crate::Random;
 

@@ -1,7 +1,8 @@
-//! Frames. From the stack pointer up: linkage words and outgoing arguments, slots and spills, and saved registers.
+//! Frames. From the stack pointer up: linkage words and outgoing arguments, slots and spills, and
+//! saved registers.
 //!
-//! The size is known only at the end, so addresses above the slots are mended then, and the prologue and the
-//! epilogues are added then.
+//! The size is known only at the end, so addresses above the slots are mended then, and the
+//! prologue and the epilogues are added then.
 
 use planum_codegen::{Area, Frame, FrameAddr, RegSet};
 use planum_ir::Align;

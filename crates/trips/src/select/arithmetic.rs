@@ -111,8 +111,8 @@ impl Trips {
         }
     }
 
-    /// Folds the low bits of a large integer into one sticky bit, so that it becomes a double exactly
-    /// and is rounded only once on its way to a `float`.
+    /// Folds the low bits of a large integer into one sticky bit, so that it becomes a double
+    /// exactly and is rounded only once on its way to a `float`.
     fn make_exact(&mut self, value: Register) -> Register {
         let low = self.with(And, value, 0x7ff);
         let carried = self.with(Add, low, 0x7ff);

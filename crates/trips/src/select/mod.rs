@@ -1,4 +1,5 @@
-//! Instruction selection. Each operation is computed in temporaries and then copied to its register.
+//! Instruction selection. Each operation is computed in temporaries and then copied to its
+//! register.
 //!
 //! All arithmetic is on 64 bits. The bits above a narrower value are unspecified, except that an
 //! `i1` is 0 or 1. A `float` is held as its own 32 bits, and widened for each operation.

@@ -90,7 +90,8 @@ pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
     }
 }
 
-/// Emits a select as `min` or `max`, which give their second operand on a tie or a NaN, if it is one.
+/// Emits a select as `min` or `max`, which give their second operand on a tie or a NaN, if it is
+/// one.
 pub fn minimum_or_maximum(
     e: &mut E,
     inst: Value,

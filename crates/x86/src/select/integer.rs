@@ -252,7 +252,8 @@ pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
     }
 }
 
-/// Whether the instruction that made `value` cleared the rest of its register. Moves and spills keep that.
+/// Whether the instruction that made `value` cleared the rest of its register. Moves and spills
+/// keep that.
 fn is_zero_extended(e: &E, value: Value) -> bool {
     match *e.func.op(value) {
         Op::Load { addr, .. } => e.pinned(addr).is_none(),

@@ -28,13 +28,15 @@ pub trait AsmDialect: Machine {
     /// `None` if there is no such register, and no registers if it is one that never holds a value.
     fn registers_named(name: &str) -> Option<RegSet>;
 
-    /// The registers that a constraint letter allows for a type; none if it allows only other things.
+    /// The registers that a constraint letter allows for a type; none if it allows only other
+    /// things.
     fn registers_for(letter: char, ty: Type) -> RegSet;
 
     /// Whether a constraint letter takes this constant as an immediate.
     fn takes_constant(letter: char, op: &Op, integer: Option<i64>) -> bool;
 
-    /// The end of a template that puts a condition, named as in the constraint `@ccz`, into the operand `number`.
+    /// The end of a template that puts a condition, named as in the constraint `@ccz`, into the
+    /// operand `number`.
     fn capture_condition(_condition: &str, _number: usize) -> Option<String> {
         None
     }
@@ -129,7 +131,8 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
         Ok(())
     }
 
-    /// A constraint may put a float in an integer register or the reverse. Such a value goes through memory.
+    /// A constraint may put a float in an integer register or the reverse. Such a value goes
+    /// through memory.
     fn put_asm_input(&mut self, reg: Reg, value: Value) {
         if reg.bank() == self.width(value).bank() {
             return self.put_in(reg, value);
@@ -213,7 +216,8 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
         asm.operands.iter().map(request).collect()
     }
 
-    /// Gives each operand a register, those with the least choice first. Returns all that are taken.
+    /// Gives each operand a register, those with the least choice first. Returns all that are
+    /// taken.
     fn choose_registers(
         &mut self,
         requests: &mut [Request<'_>],

@@ -1,7 +1,8 @@
 //! Operands of inline assembly on a stack of registers, such as the x87 has.
 //!
-//! The stack is empty between instructions. The inputs are pushed just before the statement. It pops those that are
-//! tied to an output or named as clobbered, and pushes its outputs; whatever it leaves is popped after it.
+//! The stack is empty between instructions. The inputs are pushed just before the statement. It
+//! pops those that are tied to an output or named as clobbered, and pushes its outputs; whatever it
+//! leaves is popped after it.
 
 use planum_ir::{AsmRole, Value};
 
@@ -12,7 +13,8 @@ const DEEPEST: usize = 8;
 
 /// How a machine names and reaches its register stack.
 pub struct AsmStack<M> {
-    /// The constraint letters for the top of the stack, for the place below that, and for any place.
+    /// The constraint letters for the top of the stack, for the place below that, and for any
+    /// place.
     pub letters: [char; 3],
     /// The depth that a register's name stands for.
     pub depth_named: fn(&str) -> Option<u8>,

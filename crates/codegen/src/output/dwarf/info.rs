@@ -431,7 +431,8 @@ impl Unit<'_> {
         }
     }
 
-    /// Describes the calls that the function itself makes at these positions, with those inlined into them.
+    /// Describes the calls that the function itself makes at these positions, with those inlined
+    /// into them.
     fn inlined_calls(&mut self, runs: &Runs<'_>, calls: &mut Calls, within: Range<Pos>) {
         let key = |parent, pos| (parent, pos, GlobalId::new(0));
         let mut open: Vec<Instance> = Vec::new();

@@ -37,7 +37,8 @@ pub fn table(
             out.put(&[module.target.pointer_bytes() as u8, 0]);
         }
         out.sized(|out| {
-            // The least length of an instruction, from version 4 the operations in one, and that rows are statements.
+            // The least length of an instruction, from version 4 the operations in one, and that
+            // rows are statements.
             out.put(if version >= DwarfVersion::V4 {
                 &[1, 1, 1]
             } else {
@@ -57,7 +58,8 @@ pub fn table(
     out
 }
 
-/// Files are numbered from 1, and all lie in folder 0. Version 5 spells out that folder, and the unit as file 0.
+/// Files are numbered from 1, and all lie in folder 0. Version 5 spells out that folder, and the
+/// unit as file 0.
 fn file_table(out: &mut Fragment, module: &Module, unit: &DebugInfo, version: DwarfVersion) {
     let file = |out: &mut Fragment, path: &[u8], rest: &[u8]| {
         out.string(if path.is_empty() { b"<unknown>" } else { path });
@@ -99,7 +101,8 @@ fn sequence(out: &mut Fragment, module: &Module, code: &FunctionCode, debug: &De
             .get(index + 1)
             .map_or(code.text.len() as u32, |next| next.0)
             > offset;
-        // A debugger takes the second row for the end of the prologue, so that one stays even on the same line.
+        // A debugger takes the second row for the end of the prologue, so that one stays even on
+        // the same line.
         let is_news =
             index < 2 || has_code && (position.file.index(), position.line) != (file, line);
         if pos == Pos::NONE || !is_news {

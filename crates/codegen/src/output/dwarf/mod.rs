@@ -1,11 +1,12 @@
 //! Debug information, in DWARF 2 to 5.
 //!
-//! The version decides the headers and the forms. As with gcc, tags and attributes of later versions are still used,
-//! since a reader can skip what it does not know.
+//! The version decides the headers and the forms. As with gcc, tags and attributes of later
+//! versions are still used, since a reader can skip what it does not know.
 //!
-//! Sections are built as bytes with holes for addresses. An object file fills those with numbers and relocations.
-//! Assembly text fills them with labels, since inline assembly moves the code after it, and leaves the line table to
-//! the assembler. Serving both from one description is why this is not left to a library.
+//! Sections are built as bytes with holes for addresses. An object file fills those with numbers
+//! and relocations. Assembly text fills them with labels, since inline assembly moves the code
+//! after it, and leaves the line table to the assembler. Serving both from one description is why
+//! this is not left to a library.
 
 mod entries;
 mod info;
@@ -38,7 +39,8 @@ pub enum Hole {
     ShortCodeOffset(GlobalId, u32),
     /// No bytes: a place that a [`Hole::SectionOffset`] names. Short offsets before it may move it.
     Anchor,
-    /// Four bytes: the length of all that follows, which short offsets leave open. The bytes hold it too.
+    /// Four bytes: the length of all that follows, which short offsets leave open. The bytes hold
+    /// it too.
     RestOfSection,
     /// Four bytes: the start of another debug section, or an anchor in it.
     SectionOffset(&'static str, u32),
@@ -136,7 +138,8 @@ pub(super) fn add_sections(object: &mut Object<'_>, debug: &DebugInfo, functions
         let section = section_of(object, fragment.name);
         object.append(section, &fragment.bytes.data, Align::BYTE);
         for (bytes, hole) in fragment.holes {
-            // By its section, an address stays that of this definition even if another replaces the symbol.
+            // By its section, an address stays that of this definition even if another replaces the
+            // symbol.
             let address = |global, offset: u32| match object.place_of(global) {
                 Some((section, start)) => (
                     facts.pointer,

@@ -29,7 +29,8 @@ impl RangeLists {
             module,
         );
         if is_tagged {
-            // The length, the version, the sizes of an address and a segment, and an empty table of offsets.
+            // The length, the version, the sizes of an address and a segment, and an empty table of
+            // offsets.
             out.hole(Hole::RestOfSection);
             out.bytes.u16(version as u16);
             out.put(&[module.target.pointer_bytes() as u8, 0]);

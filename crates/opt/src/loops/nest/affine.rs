@@ -1,7 +1,8 @@
 //! Reads integers and addresses as polynomials.
 //!
-//! A polynomial equals its value modulo the width of the type. Wherever the exact number matters, as
-//! under an extension or in a comparison, its staying in range becomes an assumption to be tested.
+//! A polynomial equals its value modulo the width of the type. Wherever the exact number matters,
+//! as under an extension or in a comparison, its staying in range becomes an assumption to be
+//! tested.
 
 use std::cmp::Ordering::Less;
 
@@ -21,7 +22,8 @@ impl Recognizer<'_, '_> {
             .is_some_and(|block| self.context.loops.contains(self.root, block))
     }
 
-    /// Once a loop has ended its index means nothing, and the next loop at that depth takes the name.
+    /// Once a loop has ended its index means nothing, and the next loop at that depth takes the
+    /// name.
     pub fn open_counter(&self, value: Value) -> Option<&Place> {
         self.facts
             .counters
@@ -39,7 +41,8 @@ impl Recognizer<'_, '_> {
         self.context.loops.innermost(self.body.block_of(value)?)
     }
 
-    /// Whether a value can be computed before the nest. With `may_test`, a load may rely on a test for that.
+    /// Whether a value can be computed before the nest. With `may_test`, a load may rely on a test
+    /// for that.
     pub fn is_invariant(&mut self, value: Value, may_test: bool, depth: u32) -> bool {
         if !self.is_inside(value) || self.facts.invariants.contains(&value) {
             return true;
@@ -171,7 +174,8 @@ impl Recognizer<'_, '_> {
             Op::Param => self
                 .open_counter(value)
                 .map(|counter| counter.offset.clone()),
-            // Outside the nest a difference is kept whole: it may be small where its operands are not.
+            // Outside the nest a difference is kept whole: it may be small where its operands are
+            // not.
             Op::Binary {
                 op: BinaryOp::Sub,
                 lhs,

@@ -47,7 +47,8 @@ impl Recognizer<'_, '_> {
             .filter_map(|at| Some((params[at], self.as_counter(skeleton, at)?)))
             .collect();
         self.commit(&self.scope.clone());
-        // A counter that steps by one is the index itself, which keeps `j = i; j < n` a triangle rather than a skew.
+        // A counter that steps by one is the index itself, which keeps `j = i; j < n` a triangle
+        // rather than a skew.
         let unit = |(_, (start, step)): &(Value, (Place, Poly))| {
             Some(
                 &start.offset

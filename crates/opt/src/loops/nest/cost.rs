@@ -25,7 +25,8 @@ pub fn stride_of(reference: &Reference, index: Var) -> Option<i64> {
         .map(i64::abs)
 }
 
-/// Whether two references share their cache lines: they lie within a line, or at most two turns apart.
+/// Whether two references share their cache lines: they lie within a line, or at most two turns
+/// apart.
 fn are_grouped(a: &Reference, b: &Reference, index: Var) -> bool {
     let (Some(a), Some(b)) = (&a.place, &b.place) else {
         return false;

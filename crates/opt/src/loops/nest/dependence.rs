@@ -174,7 +174,8 @@ impl<'n> Analyzer<'n> {
         (!with(&|rows| rows.push(toward.plus(most - 1)))).then_some(most)
     }
 
-    /// The inequalities for two references to meet, or `None` if they are not this analysis's concern.
+    /// The inequalities for two references to meet, or `None` if they are not this analysis's
+    /// concern.
     fn system(&self, ends: [(usize, usize); 2]) -> Option<Vec<Row>> {
         let [a, b] = ends.map(|end| self.reference(end));
         let (first, second) = (a.place.as_ref()?, b.place.as_ref()?);

@@ -1,8 +1,8 @@
 //! Makes the code of a scheduled nest, with its tests.
 //!
-//! The new nest ends by jumping to the header of the old one with the final values of its parameters.
-//! The old test then fails, at once or after the one turn that a `do` loop has left, so every later use
-//! of those values stays as it is.
+//! The new nest ends by jumping to the header of the old one with the final values of its
+//! parameters. The old test then fails, at once or after the one turn that a `do` loop has left, so
+//! every later use of those values stays as it is.
 
 use planum_ir::*;
 use rustc_hash::FxHashMap;
@@ -24,7 +24,8 @@ struct Generator<'g, 'a> {
     invariants: FxHashMap<Value, Value>,
     /// The open loops, from the outside in, each with its index and the sign of its step.
     indices: Vec<(Var, Value, i64)>,
-    /// For each cell, its slot, and the depth of the loop for each of whose turns that has an element.
+    /// For each cell, its slot, and the depth of the loop for each of whose turns that has an
+    /// element.
     cells: PrimaryMap<CellId, (Value, Option<u8>)>,
     hoisted: FxHashMap<Value, Value>,
 }
@@ -178,7 +179,8 @@ impl Generator<'_, '_> {
         self.body.resize(CastOp::SExt, value, ty)
     }
 
-    /// The terms without their factors, those that change least often first, so that partial sums can be hoisted.
+    /// The terms without their factors, those that change least often first, so that partial sums
+    /// can be hoisted.
     fn products(&mut self, poly: &Poly, ty: Type) -> Vec<(Value, i64)> {
         let mut terms = poly.terms().to_vec();
         terms.sort_by_key(|(vars, _)| {

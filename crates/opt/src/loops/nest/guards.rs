@@ -46,7 +46,8 @@ pub fn collect(
     let mut conditions = nest.facts.assumptions.clone();
     rows.iter()
         .for_each(|row| add_distinct(&mut conditions, row.clone(), Less));
-    // The dependence tests took addresses for unbounded numbers, so none may wrap round the address space.
+    // The dependence tests took addresses for unbounded numbers, so none may wrap round the address
+    // space.
     let half = 1 << (body.target.pointer_bytes() * 8 - 2).min(46);
     let offsets = nest.statements.iter().flat_map(|s| {
         s.references

@@ -1,8 +1,10 @@
-//! Loop permutation, after McKinley, Carr and Tseng, "Improving data locality with loop transformations".
+//! Loop permutation, after McKinley, Carr and Tseng, "Improving data locality with loop
+//! transformations".
 //!
-//! A nest is lifted into a tree of loops and statements with polynomial bounds and addresses. The tree
-//! is reordered, and new code is made from it in one step. Whatever the analysis had to assume is
-//! tested at run time, and if a test fails the original nest runs. `docs/loops.md` has the details.
+//! A nest is lifted into a tree of loops and statements with polynomial bounds and addresses. The
+//! tree is reordered, and new code is made from it in one step. Whatever the analysis had to assume
+//! is tested at run time, and if a test fails the original nest runs. `docs/loops.md` has the
+//! details.
 
 mod affine;
 mod bounds;
@@ -68,7 +70,8 @@ pub fn permute_loops(body: &mut Body) -> bool {
 }
 
 fn transform(body: &mut Body, objects: &Objects, nest: Nest) -> Result<bool, Refusal> {
-    // Rows of a constant size usually need no assumption. If they do, the first attempt is obstructed.
+    // Rows of a constant size usually need no assumption. If they do, the first attempt is
+    // obstructed.
     let mut outcome = Scheduler::new(body, &nest, false).run();
     if outcome.is_obstructed {
         let second = Scheduler::new(body, &nest, true).run();

@@ -21,7 +21,8 @@ pub enum Node {
 #[derive(Clone, Debug)]
 pub struct LoopNode {
     pub index: Var,
-    /// The index runs from the greatest of `lowers` to the least of `uppers`, or back if the step is negative.
+    /// The index runs from the greatest of `lowers` to the least of `uppers`, or back if the step
+    /// is negative.
     pub lowers: Vec<Poly>,
     pub uppers: Vec<Poly>,
     pub step: i64,
@@ -83,11 +84,12 @@ pub struct Place {
     pub offset: Poly,
 }
 
-/// A scalar that a loop carries. The new code keeps it in a slot, which is promoted again afterwards.
+/// A scalar that a loop carries. The new code keeps it in a slot, which is promoted again
+/// afterwards.
 pub struct Cell {
     pub ty: Type,
-    /// The depth of the loop that carries it, if it starts afresh before that loop. Otherwise it is an
-    /// integer reduction over the whole nest, whose order does not matter.
+    /// The depth of the loop that carries it, if it starts afresh before that loop. Otherwise it is
+    /// an integer reduction over the whole nest, whose order does not matter.
     pub carried_at: Option<usize>,
 }
 
@@ -116,7 +118,8 @@ pub struct Facts {
     pub invariants: FxHashSet<Value>,
     /// Those of them that are loads which a store might hit. A test must rule that out.
     pub doubtful_loads: Vec<Reference>,
-    /// None of these may be negative. The first kind say that loops run, and are tested first, in order.
+    /// None of these may be negative. The first kind say that loops run, and are tested first, in
+    /// order.
     pub nonempty: Vec<Poly>,
     pub assumptions: Vec<Poly>,
 }

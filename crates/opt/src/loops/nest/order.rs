@@ -6,14 +6,16 @@ use super::dependence::Dependence;
 use super::model::LoopNode;
 use super::poly::{Bounds, Poly, Var, add_distinct};
 
-/// A dependence's directions in the loops of a band, turned so that it runs forward in their present order.
+/// A dependence's directions in the loops of a band, turned so that it runs forward in their
+/// present order.
 pub struct Vector {
     pub signs: Vec<Ordering>,
     pub cause: Option<Dependence>,
 }
 
-/// Fills the places from the outside in, each with the costliest loop that no open dependence runs back in.
-/// Gives each loop with whether it is reversed, and the first vector that kept a loop from its place.
+/// Fills the places from the outside in, each with the costliest loop that no open dependence runs
+/// back in. Gives each loop with whether it is reversed, and the first vector that kept a loop from
+/// its place.
 pub fn nearest_legal_order(
     wanted: &[usize],
     vectors: &[Vector],
@@ -83,8 +85,8 @@ pub fn with_new_bounds(band: &[LoopNode], order: &[(usize, bool)]) -> Option<Vec
     Some(permuted)
 }
 
-/// Confines a loop to one tile, and gives the loop over the tiles. If that is to go outside other loops,
-/// `hull` has their bounds.
+/// Confines a loop to one tile, and gives the loop over the tiles. If that is to go outside other
+/// loops, `hull` has their bounds.
 pub fn strip_mine(each: &mut LoopNode, hull: Option<&[Bounds]>, size: i64) -> LoopNode {
     let index = Var::Tile(each.level() as u8);
     let mut tiles = LoopNode {

@@ -183,7 +183,8 @@ pub struct Bounds {
     pub upper: Poly,
 }
 
-/// Adds a polynomial to a list, unless one differs from it by a constant. Of two such, `better` is kept.
+/// Adds a polynomial to a list, unless one differs from it by a constant. Of two such, `better` is
+/// kept.
 pub fn add_distinct(list: &mut Vec<Poly>, new: Poly, better: std::cmp::Ordering) {
     match list
         .iter_mut()

@@ -1,10 +1,11 @@
 //! Lifts a loop nest into its model, or says why that cannot be done.
 //!
-//! Each loop must test at its top or at its bottom and nowhere else, and each inner loop must run in
-//! every turn of the one around it. The blocks between loops become statements.
+//! Each loop must test at its top or at its bottom and nowhere else, and each inner loop must run
+//! in every turn of the one around it. The blocks between loops become statements.
 //!
-//! A loop that tests at its bottom makes one more turn than its test passes. If it is the outermost, that
-//! turn is left to the old code, which has to take over in any case to set the variables used later.
+//! A loop that tests at its bottom makes one more turn than its test passes. If it is the
+//! outermost, that turn is left to the old code, which has to take over in any case to set the
+//! variables used later.
 
 use planum_ir::*;
 use rustc_hash::FxHashSet;
@@ -110,7 +111,8 @@ pub fn recognize<'c>(
 
 /// An instruction that must keep its place among the others.
 fn first_fixed(body: &Body, insts: &[Value]) -> Option<Value> {
-    // If all calls can set `errno` to one value only, their order shows only to an access of an `int`.
+    // If all calls can set `errno` to one value only, their order shows only to an access of an
+    // `int`.
     let may_see_errno = |&inst: &Value| match *body.op(inst) {
         Op::Load { access, .. } | Op::Store { access, .. } => {
             matches!(access.class, AliasClass::Any | AliasClass::Int32)
@@ -238,7 +240,8 @@ impl Recognizer<'_, '_> {
                             Err(Refusal::Shape(inner.test))
                         }
                     })?;
-                    // The loop goes first, since it decides which cells the statement before it must set.
+                    // The loop goes first, since it decides which cells the statement before it
+                    // must set.
                     let lifted = self.lift_loop(child, is_entered)?;
                     let starts = self.cell_values(inner.header, inner.entry, true);
                     node.body.extend(self.lift_statement(

@@ -1,7 +1,7 @@
 //! The scalars that the loops of a nest carry, other than counters. Each becomes a cell.
 //!
-//! One that starts afresh before an innermost loop ties only that loop's turns together. One that runs
-//! through the whole nest must be an integer reduction, whose steps may come in any order.
+//! One that starts afresh before an innermost loop ties only that loop's turns together. One that
+//! runs through the whole nest must be an integer reduction, whose steps may come in any order.
 
 use planum_ir::*;
 
@@ -9,7 +9,8 @@ use super::model::{Cell, CellId, Refusal};
 use super::recognize::{Recognizer, Skeleton};
 
 impl Recognizer<'_, '_> {
-    /// Makes a cell of each parameter that is no counter, and gives what the loop's last statement must store.
+    /// Makes a cell of each parameter that is no counter, and gives what the loop's last statement
+    /// must store.
     pub fn lift_scalars(
         &mut self,
         each: Loop,
@@ -65,7 +66,8 @@ impl Recognizer<'_, '_> {
             .collect()
     }
 
-    /// The cell that holds a value of a loop that has ended. It lasts for the turn of the loop around that one.
+    /// The cell that holds a value of a loop that has ended. It lasts for the turn of the loop
+    /// around that one.
     pub fn final_cell(&self, value: Value) -> Option<CellId> {
         let inner = self
             .loop_of(value)
@@ -98,7 +100,8 @@ impl Recognizer<'_, '_> {
         count
     }
 
-    /// The parameters through which an integer reduction passes, from this loop to an innermost one.
+    /// The parameters through which an integer reduction passes, from this loop to an innermost
+    /// one.
     fn reduction_chain(&self, each: Loop, at: usize) -> Option<Vec<Value>> {
         let (body, skeleton) = (
             &*self.body,
@@ -143,7 +146,8 @@ impl Recognizer<'_, '_> {
         Some(chain)
     }
 
-    /// How often `sum` is used on the way to `value`, if all steps are one operation whose order does not matter.
+    /// How often `sum` is used on the way to `value`, if all steps are one operation whose order
+    /// does not matter.
     fn reducing_uses(
         &self,
         sum: Value,

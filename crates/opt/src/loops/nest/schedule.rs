@@ -1,8 +1,9 @@
-//! Chooses the new tree: permutation with reversal, distribution, fusion, scalar expansion and tiling.
+//! Chooses the new tree: permutation with reversal, distribution, fusion, scalar expansion and
+//! tiling.
 //!
-//! A band is a run of perfectly nested loops. Each band takes the legal order that is nearest to memory
-//! order. If its last loop would serve better inside one of the loops below, the band is split over
-//! those, or they are fused, so that a longer band arises.
+//! A band is a run of perfectly nested loops. Each band takes the legal order that is nearest to
+//! memory order. If its last loop would serve better inside one of the loops below, the band is
+//! split over those, or they are fused, so that a longer band arises.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
@@ -146,7 +147,8 @@ impl<'s, 'a> Scheduler<'s, 'a> {
             .flat_map(move |statement| &nest.statements[statement].references)
     }
 
-    /// A loop that no address depends on only repeats the work. Innermost, it would be one long recurrence.
+    /// A loop that no address depends on only repeats the work. Innermost, it would be one long
+    /// recurrence.
     fn cost(&self, inside: &[Node], candidate: &LoopNode) -> f64 {
         let is_used = self
             .references(inside)
@@ -249,7 +251,8 @@ impl<'s, 'a> Scheduler<'s, 'a> {
             .collect();
         let mut wanted: Vec<usize> = (0..band.len()).collect();
         wanted.sort_by(|&a, &b| costs[b].total_cmp(&costs[a]));
-        // What the innermost two touch decides the speed. An order that gains little there is not worth a second version.
+        // What the innermost two touch decides the speed. An order that gains little there is not
+        // worth a second version.
         let gains = |order: &[usize]| {
             let mut places = order
                 .iter()

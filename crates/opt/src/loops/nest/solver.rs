@@ -1,8 +1,8 @@
 //! Decides whether linear inequalities can hold together, by Fourier-Motzkin elimination.
 //!
 //! Each inequality is divided by the common factor of its coefficients and rounded, as in Pugh's
-//! Omega test. That makes it at least as sharp as the GCD, single-index and Banerjee tests together.
-//! "No" is always right; overflow, or too many inequalities, gives "perhaps".
+//! Omega test. That makes it at least as sharp as the GCD, single-index and Banerjee tests
+//! together. "No" is always right; overflow, or too many inequalities, gives "perhaps".
 
 pub const COLUMNS: usize = 24;
 const MAX_ROWS: usize = 160;
@@ -94,7 +94,8 @@ pub fn may_hold(mut rows: Vec<Row>) -> bool {
     }
 }
 
-/// Small factors go first, since eliminating a factor of one is exact; then those that make few new rows.
+/// Small factors go first, since eliminating a factor of one is exact; then those that make few new
+/// rows.
 fn cheapest_column(rows: &[Row]) -> Option<usize> {
     let mut counts = [(0usize, 0usize, 0i64); COLUMNS];
     for row in rows {

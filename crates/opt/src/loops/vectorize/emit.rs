@@ -1,4 +1,5 @@
-//! Makes the vector loop of a plan, one operation for each that the scalar loop's stores and sums need.
+//! Makes the vector loop of a plan, one operation for each that the scalar loop's stores and sums
+//! need.
 
 use planum_ir::BinaryOp::*;
 use planum_ir::*;
@@ -29,7 +30,8 @@ impl<'p, 'l> Emitter<'p, 'l> {
         }
     }
 
-    /// Integers, pointers and truth values all travel in integer lanes. A true lane has all bits set.
+    /// Integers, pointers and truth values all travel in integer lanes. A true lane has all bits
+    /// set.
     fn vector_of(&self, ty: Type) -> Type {
         let bytes = self.plan.element_bytes;
         let lane = Lane::of(if ty.is_float() {

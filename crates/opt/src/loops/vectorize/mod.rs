@@ -172,7 +172,8 @@ impl<'l> Plan<'l> {
             && roots.all(|value| self.has_lanes(body, value, &mut 200))
     }
 
-    /// Whether SSE2 can compute a value in lanes. Of a wider integer, a lane holds only the low bits.
+    /// Whether SSE2 can compute a value in lanes. Of a wider integer, a lane holds only the low
+    /// bits.
     fn has_lanes(&self, body: &Body, value: Value, budget: &mut u32) -> bool {
         let (ty, bytes) = (body.ty(value), self.element_bytes);
         let Some(rest) = budget.checked_sub(1) else {
@@ -293,8 +294,8 @@ impl<'l> Plan<'l> {
         })
     }
 
-    /// A number of turns that the loop is sure to make after its first, if the condition that comes with it holds.
-    /// If the test is exact, as the flag says, it makes no more.
+    /// A number of turns that the loop is sure to make after its first, if the condition that comes
+    /// with it holds. If the test is exact, as the flag says, it makes no more.
     fn count_turns(&self, body: &mut Body, exit: &Exit) -> (Value, Value, bool) {
         let &Exit {
             counter,
@@ -417,7 +418,8 @@ impl<'l> Plan<'l> {
         Some((starts, direction?))
     }
 
-    /// An access must not touch what an earlier instruction touches only in one of the next few turns.
+    /// An access must not touch what an earlier instruction touches only in one of the next few
+    /// turns.
     fn distance_tests(
         &self,
         body: &mut Body,
