@@ -3,10 +3,10 @@
 
 use planum_ir::{
     AggregateKind, AliasClass, Align, AtomicOp, BinaryOp, CallFlags, CastOp, FloatCond,
-    FunctionFlags, IntCond, Lane, Likely, Linkage, Ordering, SlotKind, Type, UnaryOp, Visibility,
-    Wrap,
+    FunctionFlags, IntCond, Lane, Likely, Linkage, Ordering, SizeQuery, SlotKind, Type, UnaryOp,
+    Visibility, Wrap,
 };
-use planum_target::{Target, TlsModel};
+use planum_target::{OptLevel, StackProtector, Target, TlsModel};
 
 use crate::Result;
 use crate::bytes::Input;
@@ -64,6 +64,14 @@ pub const TLS_MODELS: &[Option<TlsModel>] = {
         Some(InitialExec),
         Some(LocalExec),
     ]
+};
+pub const LEVELS: &[Option<OptLevel>] = {
+    use OptLevel::*;
+    &[None, Some(O0), Some(O1), Some(O2), Some(Os)]
+};
+pub const STACK_PROTECTORS: &[Option<StackProtector>] = {
+    use StackProtector::*;
+    &[None, Some(Off), Some(Buffers), Some(Strong), Some(All)]
 };
 pub const SLOT_KINDS: &[SlotKind] = &[SlotKind::Plain, SlotKind::Array, SlotKind::Buffer];
 
@@ -127,6 +135,7 @@ pub const LIKELIHOODS: &[Likely] = &[Likely::Unknown, Likely::Then, Likely::Othe
 
 // For sets of flags, the place is the number of the bit.
 pub const WRAP_FLAGS: &[Wrap] = &[Wrap::NO_SIGNED, Wrap::NO_UNSIGNED, Wrap::EXACT];
+pub const SIZE_QUERIES: &[SizeQuery] = &[SizeQuery::MINIMUM, SizeQuery::MEMBER, SizeQuery::DYNAMIC];
 pub const CALL_FLAGS: &[CallFlags] = &[CallFlags::RETURNS_TWICE, CallFlags::TAIL];
 pub const FUNCTION_FLAGS: &[FunctionFlags] = &[
     FunctionFlags::INLINE_HINT,

@@ -1,8 +1,8 @@
 //! The sections that hold a module's symbols and its data.
 
 use planum_ir::{
-    Alias, Data, DataReloc, EntityRef, FunctionInfo, Global, GlobalId, GlobalKind, Module,
-    Variable, Visibility,
+    Alias, AllocSize, Assembly, Data, DataReloc, EntityRef, FunctionInfo, Global, GlobalId,
+    GlobalKind, Module, Rank, Variable, Visibility,
 };
 
 use crate::Result;
@@ -13,6 +13,12 @@ use crate::codes::*;
 const HAS_NAME: u8 = 1 << 5;
 const IS_DEFINED: u8 = 1 << 6;
 const HAS_RARE_FIELDS: u8 = 1 << 7;
+
+// The rare fields have a byte with these.
+const IS_USED: u8 = 1;
+const HAS_RANK: u8 = 2;
+/// A function's `alloc_size`, or a variable's declared size.
+const HAS_SIZE: u8 = 4;
 
 /// A name borrows at most this much from the one before it.
 const MAX_SHARED_PREFIX: usize = 200;
@@ -58,93 +64,111 @@ pub fn write_globals(module: &Module) -> Vec<u8> {
     out.index(module.files.len());
     module.files.values().for_each(|path| out.string(path));
     out.index(module.assembly.len());
-    module
+    for assembly in &module.assembly {
+        out.string(assembly.text.as_bytes());
+    }
+    if module
         .assembly
         .iter()
-        .for_each(|text| out.string(text.as_bytes()));
+        .any(|assembly| assembly.rank != Rank::default())
+    {
+        for assembly in &module.assembly {
+            out.number(assembly.rank.0.into());
+        }
+    }
     out
 }
 
-fn write_global(
-    out: &mut Vec<u8>,
-    Global {
-        name,
-        kind,
-        linkage,
-        visibility,
-        align,
-        section,
-        used,
-    }: &Global,
-) {
-    let (kind_code, is_defined, kind_is_rare) = match kind {
-        GlobalKind::Function(info) => {
-            let plain = FunctionInfo {
-                has_body: info.has_body,
-                flags: info.flags,
-                ..FunctionInfo::default()
-            };
-            (0, info.has_body, *info != plain)
-        }
-        GlobalKind::Variable(variable) => (1, variable.data.is_some(), false),
-        GlobalKind::Alias(_) => (2, false, false),
-        GlobalKind::Label => (3, false, false),
+/// The bit if the condition holds.
+fn bit_if(condition: bool, bit: u8) -> u8 {
+    if condition { bit } else { 0 }
+}
+
+fn write_global(out: &mut Vec<u8>, global: &Global) {
+    let (kind_code, is_defined) = match &global.kind {
+        GlobalKind::Function(info) => (0, info.has_body),
+        GlobalKind::Variable(variable) => (1, variable.data.is_some()),
+        GlobalKind::Alias(_) => (2, false),
+        GlobalKind::Label => (3, false),
     };
-    let is_rare = kind_is_rare || *visibility != Visibility::Default || section.is_some() || *used;
-    let bits = [
-        (name.is_some(), HAS_NAME),
-        (is_defined, IS_DEFINED),
-        (is_rare, HAS_RARE_FIELDS),
-    ];
-    let bits: u8 = bits
-        .into_iter()
-        .map(|(is_set, bit)| u8::from(is_set) * bit)
-        .sum();
-    out.extend([
-        kind_code | (code(LINKAGES, *linkage) as u8) << 2 | bits,
-        align.log2(),
-    ]);
+    let is_rare = has_rare_fields(global);
+    let linkage_code = code(LINKAGES, global.linkage) as u8;
+    let bits = bit_if(global.name.is_some(), HAS_NAME)
+        | bit_if(is_defined, IS_DEFINED)
+        | bit_if(is_rare, HAS_RARE_FIELDS);
+    out.push(kind_code | linkage_code << 2 | bits);
+    out.push(global.align.log2());
     if is_rare {
-        out.extend([code(VISIBILITIES, *visibility) as u8, u8::from(*used)]);
-        write_optional_text(out, section);
+        let has_rank = global.rank != Rank::default();
+        out.index(code(VISIBILITIES, global.visibility));
+        out.push(
+            bit_if(global.used, IS_USED)
+                | bit_if(has_rank, HAS_RANK)
+                | bit_if(has_size(global), HAS_SIZE),
+        );
+        write_optional_text(out, &global.section);
+        if has_rank {
+            out.number(global.rank.0.into());
+        }
     }
-    match kind {
-        GlobalKind::Function(FunctionInfo {
-            has_body: _,
-            flags,
-            constructor,
-            destructor,
-            call_error,
-            call_warning,
-        }) => {
-            out.index(bits_of(FUNCTION_FLAGS, *flags));
-            if is_rare {
-                [constructor, destructor]
-                    .into_iter()
-                    .for_each(|priority| out.optional(priority.map(usize::from)));
-                [call_error, call_warning]
-                    .into_iter()
-                    .for_each(|text| write_optional_text(out, text));
-            }
-        }
-        GlobalKind::Variable(Variable {
-            data,
-            constant,
-            mergeable,
-            thread_local,
-        }) => {
-            out.index(
-                code(TLS_MODELS, *thread_local) << 2
-                    | usize::from(*mergeable) << 1
-                    | usize::from(*constant),
-            );
-            data.iter().for_each(|data| out.number(data.size));
-        }
+    match &global.kind {
+        GlobalKind::Function(info) => write_function(out, info, is_rare),
+        GlobalKind::Variable(variable) => write_variable(out, variable),
         GlobalKind::Alias(alias) => {
             out.index(alias.target.index());
             out.signed(alias.offset);
         }
         GlobalKind::Label => {}
+    }
+}
+
+fn has_size(global: &Global) -> bool {
+    match &global.kind {
+        GlobalKind::Function(info) => info.alloc_size.is_some(),
+        GlobalKind::Variable(variable) => variable.declared_size.is_some(),
+        GlobalKind::Alias(_) | GlobalKind::Label => false,
+    }
+}
+
+fn has_rare_fields(global: &Global) -> bool {
+    let is_rare_function = |info: &FunctionInfo| {
+        let plain = FunctionInfo {
+            has_body: info.has_body,
+            flags: info.flags,
+            ..FunctionInfo::default()
+        };
+        *info != plain
+    };
+    matches!(&global.kind, GlobalKind::Function(info) if is_rare_function(info))
+        || global.visibility != Visibility::Default
+        || global.section.is_some()
+        || global.used
+        || global.rank != Rank::default()
+        || has_size(global)
+}
+
+fn write_function(out: &mut Vec<u8>, info: &FunctionInfo, is_rare: bool) {
+    out.index(bits_of(FUNCTION_FLAGS, info.flags));
+    if is_rare {
+        out.optional(info.constructor.map(usize::from));
+        out.optional(info.destructor.map(usize::from));
+        write_optional_text(out, &info.call_error);
+        write_optional_text(out, &info.call_warning);
+    }
+    if let Some(alloc_size) = info.alloc_size {
+        out.push(alloc_size.size);
+        out.optional(alloc_size.count.map(usize::from));
+    }
+}
+
+fn write_variable(out: &mut Vec<u8>, variable: &Variable) {
+    let model = code(TLS_MODELS, variable.thread_local);
+    out.index(model << 2 | usize::from(variable.mergeable) << 1 | usize::from(variable.constant));
+    if let Some(data) = &variable.data {
+        out.number(data.size);
+    }
+    if let Some(size) = variable.declared_size {
+        out.number(size);
     }
 }
 
@@ -173,56 +197,39 @@ pub fn read_globals(mut input: Input<'_>, module: &mut Module) -> Result<()> {
         .list(|input| input.string().map(Vec::from))?
         .into_iter()
         .collect();
-    module.assembly = input.list(|input| input.text().map(String::from))?;
+    module.assembly = input.list(|input| {
+        Ok(Assembly {
+            text: input.text()?.into(),
+            rank: Rank::default(),
+        })
+    })?;
+    if !input.rest().is_empty() {
+        for assembly in &mut module.assembly {
+            assembly.rank = Rank(input.narrow()?);
+        }
+    }
     input.finish()
 }
 
+/// `first` is the global's first byte, and `count` the number of globals.
 fn read_global(input: &mut Input<'_>, first: u8, count: usize) -> Result<Global> {
     let linkage = LINKAGES[input.check_below((first >> 2 & 7).into(), LINKAGES.len())?];
-    let (is_defined, is_rare) = (first & IS_DEFINED != 0, first & HAS_RARE_FIELDS != 0);
-    let mut global = Global {
-        align: input.align()?,
-        ..Global::new(None, GlobalKind::Label, linkage)
-    };
-    if is_rare {
-        (global.visibility, global.used) = (input.one_of(VISIBILITIES)?, input.switch()?);
+    let mut global = Global::new(None, GlobalKind::Label, linkage);
+    global.align = input.align()?;
+    let mut rare_bits = 0;
+    if first & HAS_RARE_FIELDS != 0 {
+        global.visibility = input.one_of(VISIBILITIES)?;
+        rare_bits = input.below(usize::from(HAS_SIZE) * 2)? as u8;
+        global.used = rare_bits & IS_USED != 0;
         global.section = read_optional_text(input)?;
+        if rare_bits & HAS_RANK != 0 {
+            global.rank = Rank(input.narrow()?);
+        }
     }
+    let has_size = rare_bits & HAS_SIZE != 0;
     global.kind = match first & 3 {
-        0 => {
-            let mut info = FunctionInfo {
-                has_body: is_defined,
-                flags: input.flags(FUNCTION_FLAGS)?,
-                ..FunctionInfo::default()
-            };
-            if is_rare {
-                info.constructor = input
-                    .optional_below(1 << 16)?
-                    .map(|priority| priority as u16);
-                info.destructor = input
-                    .optional_below(1 << 16)?
-                    .map(|priority| priority as u16);
-                (info.call_error, info.call_warning) =
-                    (read_optional_text(input)?, read_optional_text(input)?);
-            }
-            GlobalKind::Function(info)
-        }
-        1 => {
-            let bits = input.below(TLS_MODELS.len() << 2)?;
-            let data = is_defined
-                .then(|| input.number())
-                .transpose()?
-                .map(|size| Data {
-                    size,
-                    ..Data::default()
-                });
-            GlobalKind::Variable(Variable {
-                data,
-                constant: bits & 1 != 0,
-                mergeable: bits & 2 != 0,
-                thread_local: TLS_MODELS[bits >> 2],
-            })
-        }
+        0 => GlobalKind::Function(read_function(input, first, has_size)?),
+        1 => GlobalKind::Variable(read_variable(input, first, has_size)?),
         2 => GlobalKind::Alias(Alias {
             target: GlobalId::new(input.below(count)?),
             offset: input.signed()?,
@@ -230,6 +237,50 @@ fn read_global(input: &mut Input<'_>, first: u8, count: usize) -> Result<Global>
         _ => GlobalKind::Label,
     };
     Ok(global)
+}
+
+fn read_function(input: &mut Input<'_>, first: u8, has_size: bool) -> Result<FunctionInfo> {
+    let mut info = FunctionInfo {
+        has_body: first & IS_DEFINED != 0,
+        flags: input.flags(FUNCTION_FLAGS)?,
+        ..FunctionInfo::default()
+    };
+    if first & HAS_RARE_FIELDS != 0 {
+        info.constructor = input
+            .optional_below(1 << 16)?
+            .map(|priority| priority as u16);
+        info.destructor = input
+            .optional_below(1 << 16)?
+            .map(|priority| priority as u16);
+        info.call_error = read_optional_text(input)?;
+        info.call_warning = read_optional_text(input)?;
+    }
+    if has_size {
+        let size = input.byte()?;
+        let count = input.optional_below(1 << 8)?.map(|count| count as u8);
+        info.alloc_size = Some(AllocSize { size, count });
+    }
+    Ok(info)
+}
+
+fn read_variable(input: &mut Input<'_>, first: u8, has_size: bool) -> Result<Variable> {
+    let bits = input.below(TLS_MODELS.len() << 2)?;
+    let mut variable = Variable {
+        constant: bits & 1 != 0,
+        mergeable: bits & 2 != 0,
+        thread_local: TLS_MODELS[bits >> 2],
+        ..Variable::default()
+    };
+    if first & IS_DEFINED != 0 {
+        variable.data = Some(Data {
+            size: input.number()?,
+            ..Data::default()
+        });
+    }
+    if has_size {
+        variable.declared_size = Some(input.number()?);
+    }
+    Ok(variable)
 }
 
 /// The defined variables in the order of their data: strings first, so that like bytes lie

@@ -24,7 +24,8 @@ pub use read_body::BodyDecoder;
 pub use write::{Omit, reseal, write_module, write_without};
 
 pub const MAGIC: &[u8; 4] = b"\x7fPBC";
-const VERSION: u64 = 1;
+/// Each version only gives meaning to what the one before refused, so one reader serves all.
+const VERSION: u64 = 2;
 
 /// Why a file cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@
 
 use planum_ir::{
     Data, EntityRef, FileId, Function, Global, GlobalId, GlobalKind, Linkage, Module, Op,
-    PrimaryMap, Value, Variable,
+    PrimaryMap, Rank, Value, Variable,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -67,8 +67,10 @@ pub fn link(inputs: Vec<(String, Module)>) -> Result<Module, String> {
             .push(Global::new(None, GlobalKind::Label, Linkage::Internal));
     }
     let mut losers = Vec::new();
+    let mut first_rank = Rank::default();
     for (index, ((_, mut module), map)) in inputs.into_iter().zip(maps).enumerate() {
         keep_aliased_losers(&mut module, |id| origins[map[id]] == (index, id));
+        first_rank = shift_ranks(&mut module, first_rank);
         let mut map = map;
         while map.len() < module.globals.len() {
             map.push(
@@ -116,6 +118,26 @@ pub fn link(inputs: Vec<(String, Module)>) -> Result<Module, String> {
     }
     rename_clashes(&mut result);
     Ok(result)
+}
+
+/// Moves the module's ranks up to start at `first`, and gives the first rank of the next module.
+fn shift_ranks(module: &mut Module, first: Rank) -> Rank {
+    let of_globals = module.globals.values_mut().map(|global| &mut global.rank);
+    let of_assembly = module
+        .assembly
+        .iter_mut()
+        .map(|assembly| &mut assembly.rank);
+    let mut last = first;
+    for rank in of_globals.chain(of_assembly) {
+        rank.0 = rank.0.saturating_add(first.0);
+        last = last.max(*rank);
+    }
+    // Modules that use no ranks keep none.
+    if last == Rank::default() {
+        last
+    } else {
+        Rank(last.0.saturating_add(1))
+    }
 }
 
 type Renumbering = PrimaryMap<GlobalId, GlobalId>;

@@ -61,9 +61,9 @@ impl<'file> Reader<'file> {
             return Err(Error::new(0, "this is not planum bytecode"));
         }
         let version = input.number()?;
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(input.error(&format!(
-                "the file has version {version}, and this planum reads version {VERSION}"
+                "the file has version {version}, and this planum reads versions 1 to {VERSION}"
             )));
         }
         let target = input.number()?;

@@ -11,11 +11,12 @@ use planum_ir::{
     Op, Pos, Position, SigRef, Slot, SlotData, SlotKind, Type, Value, ValueList, Verifier,
     is_settled_by_types,
 };
+use planum_target::{FunctionOptions, Rules};
 use rustc_hash::FxHashMap;
 
 use crate::Result;
 use crate::bytes::{Input, unzigzag};
-use crate::codes::{PRELOADED_TYPES, SLOT_KINDS};
+use crate::codes::{LEVELS, PRELOADED_TYPES, SLOT_KINDS, STACK_PROTECTORS};
 use crate::read::{Reader, Statistics};
 use crate::shape::{Form, MODES, Mode, Shape};
 use crate::shared::{Constant, TypeEntry};
@@ -263,10 +264,28 @@ impl Decoding<'_, '_> {
             .map(GlobalId::new)
     }
 
+    fn options(&mut self) -> Result<FunctionOptions> {
+        let level = self.input.one_of(LEVELS)?;
+        let stack_protector = self.input.one_of(STACK_PROTECTORS)?;
+        let Some(rules) = Rules::from_bits(self.input.narrow()?) else {
+            return Err(self.input.error("a rule is unknown"));
+        };
+        Ok(FunctionOptions {
+            level,
+            stack_protector,
+            rules,
+        })
+    }
+
     fn prologue(&mut self) -> Result<()> {
         self.func.result = self.read_type()?.1;
-        let sig = SigRef::new(self.input.below(self.reader.shared.signatures.len())?);
-        self.func.sig = self.signature(sig)?;
+        let signatures = self.reader.shared.signatures.len();
+        let mut sig = self.input.below(signatures + 1)?;
+        if sig == signatures {
+            self.func.options = self.options()?;
+            sig = self.input.below(signatures)?;
+        }
+        self.func.sig = self.signature(SigRef::new(sig))?;
         for _ in 0..self.input.count()? {
             let code = self
                 .input

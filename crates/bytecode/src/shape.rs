@@ -136,7 +136,10 @@ fn write_intrinsic(out: &mut Vec<u8>, kind: Intrinsic) {
         Intrinsic::Prefetch => out.push(10),
         Intrinsic::Trap => out.push(11),
         Intrinsic::IsConstant => out.push(12),
-        Intrinsic::ObjectSize { minimum } => out.extend([13, minimum.into()]),
+        Intrinsic::ObjectSize(query) => out.extend([13, bits_of(SIZE_QUERIES, query) as u8]),
+        Intrinsic::MemberBound => out.push(14),
+        Intrinsic::LifetimeStart => out.push(15),
+        Intrinsic::LifetimeEnd => out.push(16),
     }
 }
 
@@ -155,9 +158,10 @@ fn read_intrinsic(input: &mut Input<'_>) -> Result<Intrinsic> {
         10 => Intrinsic::Prefetch,
         11 => Intrinsic::Trap,
         12 => Intrinsic::IsConstant,
-        13 => Intrinsic::ObjectSize {
-            minimum: input.switch()?,
-        },
+        13 => Intrinsic::ObjectSize(input.flags(SIZE_QUERIES)?),
+        14 => Intrinsic::MemberBound,
+        15 => Intrinsic::LifetimeStart,
+        16 => Intrinsic::LifetimeEnd,
         _ => return Err(input.error("an intrinsic is unknown")),
     })
 }
@@ -192,7 +196,9 @@ pub fn write_head(out: &mut Vec<u8>, op: Op, head: Head) {
             fields(&[code(BINARY_OPS, op), bits_of(WRAP_FLAGS, wrap)], 1)
         }
         Op::IntCompare { cond, .. } => fields(&[code(INT_CONDS, cond)], 2),
-        Op::FloatCompare { cond, .. } => fields(&[code(FLOAT_CONDS, cond)], 3),
+        Op::FloatCompare { cond, signals, .. } => {
+            fields(&[code(FLOAT_CONDS, cond)], if signals { 19 } else { 3 })
+        }
         Op::Cast { op, .. } => fields(&[code(CAST_OPS, op)], 4),
         Op::Select { .. } => 5,
         Op::Index { stride, .. } => fields(&[stride as usize], 6),
@@ -306,8 +312,9 @@ impl Shape {
                 },
                 2,
             ),
-            3 => (
+            3 | 19 => (
                 Op::FloatCompare {
+                    signals: opcode == 19,
                     cond: input.one_of(FLOAT_CONDS)?,
                     lhs: v,
                     rhs: v,

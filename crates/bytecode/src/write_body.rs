@@ -4,9 +4,10 @@ use planum_ir::{
     Block, EdgeId, EntityRef, Function, GlobalKind, Module, Op, Pos, Position, SlotKind, Type,
     Value,
 };
+use planum_target::FunctionOptions;
 
 use crate::bytes::{Put, fits_a_byte, zigzag};
-use crate::codes::{SLOT_KINDS, code};
+use crate::codes::{LEVELS, SLOT_KINDS, STACK_PROTECTORS, code};
 use crate::shape::{Form, Head, MAX_TABLE_OPERANDS, Mode, write_head};
 use crate::slots::{BodySlots, Compactable, ModuleSlots, pooled_constant, small_integer};
 use crate::write::Omit;
@@ -102,6 +103,13 @@ impl BodyWriter<'_> {
     fn prologue(&mut self) {
         let (func, mut out) = (self.func, Vec::new());
         out.number(self.type_number(func.result).into());
+        if func.options != FunctionOptions::default() {
+            // One past the last signature says that options come first.
+            out.index(self.module_slots.shared.signatures.len());
+            out.index(code(LEVELS, func.options.level));
+            out.index(code(STACK_PROTECTORS, func.options.stack_protector));
+            out.number(func.options.rules.bits().into());
+        }
         out.index(self.module_slots.signatures[&func.signatures[func.sig]]);
         out.index(func.slots.len());
         for slot in func.slots.values() {

@@ -49,7 +49,7 @@ fn any_flipped_bit_or_lost_tail_is_noticed() {
 
 #[test]
 fn a_later_version_is_named() {
-    assert!(read(b"\x7fPBC\x02").unwrap_err().contains("version 2"));
+    assert!(read(b"\x7fPBC\x03").unwrap_err().contains("version 3"));
 }
 
 #[test]

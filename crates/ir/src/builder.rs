@@ -160,10 +160,27 @@ impl<F: BorrowMut<Function>> Builder<F> {
         self.compare(cond, lhs, rhs)
     }
 
+    /// A quiet comparison.
     #[inline]
     pub fn float_compare(&mut self, cond: FloatCond, lhs: Value, rhs: Value) -> Value {
+        self.float_compare_with(cond, false, lhs, rhs)
+    }
+
+    #[inline]
+    pub fn float_compare_with(
+        &mut self,
+        cond: FloatCond,
+        signals: bool,
+        lhs: Value,
+        rhs: Value,
+    ) -> Value {
         self.push(
-            Op::FloatCompare { cond, lhs, rhs },
+            Op::FloatCompare {
+                cond,
+                signals,
+                lhs,
+                rhs,
+            },
             self.comparison_type(lhs),
         )
     }

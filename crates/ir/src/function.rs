@@ -2,7 +2,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, ListPool, PrimaryMap};
-use planum_target::Target;
+use planum_target::{FunctionOptions, Target};
 
 use crate::{
     Aggregate, AggregateRef, Align, AsmRef, Bits, Block, Case, CasesRef, EdgeId, Edges, FileId,
@@ -14,6 +14,7 @@ pub struct Function {
     /// The global that this body defines.
     pub id: GlobalId,
     pub target: Target,
+    pub options: FunctionOptions,
     /// How its own parameters are passed.
     pub sig: SigRef,
     pub result: Type,
@@ -140,6 +141,7 @@ impl Function {
         Function {
             id,
             target,
+            options: FunctionOptions::default(),
             sig: SigRef::PLAIN,
             result: Type::Void,
             pos: Pos::NONE,
@@ -160,7 +162,11 @@ impl Function {
 
     /// Makes this a new function, keeping its storage.
     pub fn reset(&mut self, id: GlobalId) {
-        (self.id, self.sig, self.result, self.pos) = (id, SigRef::PLAIN, Type::Void, Pos::NONE);
+        self.id = id;
+        self.options = FunctionOptions::default();
+        self.sig = SigRef::PLAIN;
+        self.result = Type::Void;
+        self.pos = Pos::NONE;
         self.layout.clear();
         self.blocks.clear();
         self.edges.clear();

@@ -33,10 +33,10 @@ pub use function::{
 };
 pub use memory::{Access, AliasClass, Align, AtomicOp, CopyKind, Ordering};
 pub use module::{
-    Alias, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalKind, Linkage, Module, Sink,
-    Variable, Visibility,
+    Alias, AllocSize, Assembly, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalKind,
+    Linkage, Module, Rank, Sink, Variable, Visibility,
 };
-pub use op::{Bits, CallFlags, Case, Effect, Intrinsic, Likely, Op};
+pub use op::{Bits, CallFlags, Case, Effect, Intrinsic, Likely, Op, SizeQuery};
 pub use operators::{BinaryOp, CastOp, FloatCond, IntCond, UnaryOp, Wrap};
 pub use routine::Routine;
 pub use text::{ParseError, Printer, parse_module, print_function, print_module};

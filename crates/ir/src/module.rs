@@ -13,8 +13,7 @@ pub struct Module {
     pub functions: Vec<Function>,
     /// The paths that positions refer to.
     pub files: PrimaryMap<FileId, Vec<u8>>,
-    /// The text of each `asm` outside a function.
-    pub assembly: Vec<String>,
+    pub assembly: Vec<Assembly>,
     /// Present if the output is to have debug information.
     pub debug: Option<Box<crate::debug::DebugInfo>>,
 }
@@ -31,6 +30,19 @@ impl Module {
         }
     }
 }
+
+/// An `asm` outside a function.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assembly {
+    pub text: String,
+    pub rank: Rank,
+}
+
+/// The place of a definition in its source, where a program can tell: for constructors, variables
+/// in named sections, and whatever lies beside assembly. Such things are emitted by rising rank.
+/// Among equal ranks assembly comes first, and the rest keep the module's order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank(pub u32);
 
 /// Takes functions from a front end as they are finished.
 ///
@@ -53,6 +65,7 @@ pub struct Global {
     pub section: Option<Box<str>>,
     /// Kept even if nothing refers to it.
     pub used: bool,
+    pub rank: Rank,
 }
 
 impl Global {
@@ -65,6 +78,7 @@ impl Global {
             align: Align::BYTE,
             section: None,
             used: false,
+            rank: Rank::default(),
         }
     }
 
@@ -122,6 +136,14 @@ pub struct FunctionInfo {
     pub call_error: Option<Box<str>>,
     /// The same from `attribute((warning))`.
     pub call_warning: Option<Box<str>>,
+    pub alloc_size: Option<AllocSize>,
+}
+
+/// The arguments, counted from 0, whose product is the size of the object that a function returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AllocSize {
+    pub size: u8,
+    pub count: Option<u8>,
 }
 
 bitflags::bitflags! {
@@ -151,6 +173,8 @@ bitflags::bitflags! {
 pub struct Variable {
     /// `None` for a declaration.
     pub data: Option<Data>,
+    /// For a declaration, the size that its type promises. Only object sizes rely on it.
+    pub declared_size: Option<u64>,
     /// Never written once the program has been loaded.
     pub constant: bool,
     /// Its address does not matter, so equal ones may share their bytes: a string literal.

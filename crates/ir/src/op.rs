@@ -47,6 +47,8 @@ pub enum Op {
     },
     FloatCompare {
         cond: FloatCond,
+        /// A quiet NaN raises the invalid exception, as with C's `<` and unlike `isless` and `==`.
+        signals: bool,
         lhs: Value,
         rhs: Value,
     },
@@ -274,8 +276,30 @@ pub enum Intrinsic {
     /// `(value)`: an `i1`, true if optimization has made the value a constant.
     IsConstant,
     /// `(pointer)`: the bytes left in the object, or if that is unknown all ones, or zero for a
-    /// `minimum`.
-    ObjectSize { minimum: bool },
+    /// minimum.
+    ObjectSize(SizeQuery),
+    /// `(pointer, size)`: the pointer, which is to the start of a member with that many bytes. Only
+    /// `ObjectSize` takes notice, and only within this function and those inlined into it.
+    MemberBound,
+    /// `(slot)`: from here the slot is in use. It keeps its bytes if it was in use before. A slot
+    /// that this names is out of use when the function starts, and must then not be accessed.
+    LifetimeStart,
+    /// `(slot)`: the slot goes out of use and loses its bytes, so that another may take its place.
+    /// A path may leave this out.
+    LifetimeEnd,
+}
+
+bitflags::bitflags! {
+    /// Which size of an object is wanted. The two low bits are gcc's type of object size.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct SizeQuery: u8 {
+        /// Of the innermost member that the pointer is in, where that is known.
+        const MEMBER = 1;
+        /// The least over the objects that it may point into, and not the greatest.
+        const MINIMUM = 2;
+        /// It need not be a constant.
+        const DYNAMIC = 4;
+    }
 }
 
 /// How far an instruction is tied to its place.
@@ -354,12 +378,9 @@ impl Intrinsic {
     pub fn effect(self) -> Effect {
         use Intrinsic::*;
         match self {
-            VaPack
-            | VaPackLength
-            | FrameAddress
-            | ReturnAddress
-            | IsConstant
-            | ObjectSize { .. } => Effect::Reads,
+            VaPack | VaPackLength | FrameAddress | ReturnAddress | IsConstant | ObjectSize(_)
+            | MemberBound => Effect::Reads,
+            LifetimeStart | LifetimeEnd => Effect::Writes,
             VaStart | VaArg | VaArgByValue(_) | Alloca(_) | StackSave | StackRestore | Prefetch
             | Trap => Effect::Writes,
         }

@@ -91,7 +91,11 @@ impl<'a> Importer<'a> {
             ) => {}
             Token::Word(b"module") => {
                 self.lexer.keyword("asm")?;
-                self.module.assembly.push(self.lexer.text()?);
+                let text = self.lexer.text()?;
+                self.module.assembly.push(planum_ir::Assembly {
+                    text,
+                    rank: planum_ir::Rank::default(),
+                });
             }
             Token::Word(b"attributes") => {
                 let Token::Hash(number) = self.lexer.advance() else {
@@ -245,6 +249,7 @@ impl<'a> Importer<'a> {
             && attributes.has_unnamed_address
             && attributes.section.is_none();
         let variable = Variable {
+            declared_size: None,
             data,
             constant,
             mergeable,

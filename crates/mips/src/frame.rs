@@ -4,7 +4,7 @@ use planum_codegen::{
     Abi, Area, Bank, Cfi, Frame, FrameAddr, Machine, Reg, RegSet, RelocTarget, Width,
 };
 use planum_ir::Align;
-use planum_target::Endian;
+use planum_target::{Endian, Rules};
 
 use crate::address::Address;
 use crate::isa::*;
@@ -71,8 +71,8 @@ impl Mips {
         }
         let size = (end + u64::from(depth)).next_multiple_of(8) as i32;
         (self.frame.size, self.frame.high_start) = (size, high_start as i32);
-        let in_one_step =
-            size <= i16::MAX.into() && !(self.settings.stack_clash_protection && size >= PAGE);
+        let in_one_step = size <= i16::MAX.into()
+            && !(self.settings.rules.contains(Rules::PROBE_STACK) && size >= PAGE);
         self.frame.first_drop = if in_one_step {
             size
         } else {
@@ -138,7 +138,7 @@ impl Mips {
     /// Moves the stack pointer down to `limit`. If asked, it first touches each page on the way, so
     /// that none can be a guard.
     pub fn lower_stack_to(&mut self, limit: Reg) {
-        if self.settings.stack_clash_protection {
+        if self.settings.rules.contains(Rules::PROBE_STACK) {
             // `$at` counts the bytes that are left, and the loop ends when they go below zero.
             let probes = [
                 SUBU.regs(AT, SP, limit),

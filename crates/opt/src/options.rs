@@ -24,10 +24,6 @@ pub struct Options {
     pub bisect_limit: Option<u64>,
     /// Whatever replaces a definition at load time is promised to behave alike.
     pub no_interposition: bool,
-    /// The program may change the rounding mode, so floating-point arithmetic waits until it runs.
-    pub rounding_math: bool,
-    /// An object may lie at address zero.
-    pub keeps_null_checks: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -16,7 +16,7 @@ use object::read::archive::ArchiveFile;
 use object::{Object, ObjectKind, ObjectSection, ObjectSymbol};
 use planum_codegen::output::IR_SECTION;
 use planum_ir::{Data, Global, GlobalKind, Linkage, Module, Routine, Variable, Visibility};
-use planum_target::{MipsIsa, OptLevel, Relocation, Settings, StackProtector};
+use planum_target::{MipsIsa, OptLevel, Relocation, Rules, Settings, StackProtector};
 
 use crate::compile::Unit;
 use crate::flags::{DebugLevel, Flags, IrForm, Language, LinkKind, Stage};
@@ -36,18 +36,37 @@ const PROTECTORS: [StackProtector; 4] = [
 ];
 
 /// The flags that hold for the merged module if any object was compiled with them.
-fn switches(flags: &mut Flags) -> [&mut bool; 8] {
-    let settings = &mut flags.preprocessor.settings;
+fn switches(settings: &Settings) -> [bool; 8] {
     [
-        &mut settings.stack_clash_protection,
-        &mut settings.keep_frame_pointer,
-        &mut settings.no_tail_calls,
-        &mut settings.function_sections,
-        &mut settings.data_sections,
-        &mut settings.mips.large_got,
-        &mut flags.passes.keeps_null_checks,
-        &mut flags.passes.rounding_math,
+        settings.rules.contains(Rules::PROBE_STACK),
+        settings.rules.contains(Rules::FRAME_POINTER),
+        settings.rules.contains(Rules::NO_TAIL_CALLS),
+        settings.function_sections,
+        settings.data_sections,
+        settings.mips.large_got,
+        settings.rules.contains(Rules::KEEP_NULL_CHECKS),
+        settings.rules.contains(Rules::ROUNDING_MATH),
     ]
+}
+
+/// Turns on what `switches` gave, packed into `bits`.
+fn add_switches(settings: &mut Settings, bits: u8) {
+    let is_set = |bit: u8| bits >> bit & 1 != 0;
+    let rules = [
+        (0, Rules::PROBE_STACK),
+        (1, Rules::FRAME_POINTER),
+        (2, Rules::NO_TAIL_CALLS),
+        (6, Rules::KEEP_NULL_CHECKS),
+        (7, Rules::ROUNDING_MATH),
+    ];
+    for (bit, rule) in rules {
+        if is_set(bit) {
+            settings.rules |= rule;
+        }
+    }
+    settings.function_sections |= is_set(3);
+    settings.data_sections |= is_set(4);
+    settings.mips.large_got |= is_set(5);
 }
 
 fn pack(bits: impl DoubleEndedIterator<Item = bool>) -> u8 {
@@ -78,11 +97,7 @@ pub fn stored_form(module: &Module, flags: &Flags) -> Result<Global> {
             .iter()
             .position(|&protector| protector == settings.stack_protector)
             .unwrap_or(0) as u8,
-        pack(
-            switches(&mut flags.clone())
-                .into_iter()
-                .map(|switch| *switch),
-        ),
+        pack(switches(settings).into_iter()),
         machine_bits(settings),
     ];
     bytes.extend(modules::encode(module, IrForm::Bytecode)?);
@@ -417,7 +432,6 @@ impl Survey {
             .then_some(module)
     }
 
-    /// The merged module gets the highest level and the most protection that anything asked for.
     fn adopt(&mut self, header: &[u8; HEADER_BYTES]) {
         fn raise<T: Copy + PartialEq>(setting: &mut T, scale: &[T], code: u8) {
             let current = scale.iter().position(|step| step == setting).unwrap_or(0);
@@ -429,9 +443,7 @@ impl Survey {
             &PROTECTORS,
             header[1],
         );
-        for (bit, switch) in switches(&mut self.flags).into_iter().enumerate() {
-            *switch |= header[2] >> bit & 1 != 0;
-        }
+        add_switches(&mut self.flags.preprocessor.settings, header[2]);
     }
 }
 

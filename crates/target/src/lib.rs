@@ -1,8 +1,10 @@
 //! What front ends and back ends must agree on about a machine: its name, its data layout, and the
 //! settings that shape its code. Nothing here knows about instructions.
 
+mod function;
 mod settings;
 
+pub use function::{FunctionOptions, Rules};
 pub use settings::{
     DwarfVersion, MipsIsa, MipsSettings, OptLevel, Relocation, Settings, StackProtector, TlsModel,
     TripsSettings,

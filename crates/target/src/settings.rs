@@ -1,6 +1,6 @@
 //! The command-line choices that passes and back ends obey.
 
-use crate::Target;
+use crate::{Rules, Target};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum OptLevel {
@@ -122,10 +122,8 @@ pub struct Settings {
     /// The most general model that thread-locals may use.
     pub tls_model: TlsModel,
     pub stack_protector: StackProtector,
-    pub stack_clash_protection: bool,
-    pub keep_frame_pointer: bool,
+    pub rules: Rules,
     pub no_unwind_tables: bool,
-    pub no_tail_calls: bool,
     pub function_sections: bool,
     pub data_sections: bool,
     pub dwarf_version: DwarfVersion,

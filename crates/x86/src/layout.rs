@@ -6,7 +6,7 @@
 
 use planum_codegen::{Area, Cfi, DebugCode, Frame, FunctionCode, Label, Reg, RegSet, Reloc};
 use planum_ir::Align;
-use planum_target::OptLevel;
+use planum_target::{OptLevel, Rules};
 
 use crate::encode::{Alu, Cc, LEA, MOV_STORE, Mem, Opcode, Size};
 use crate::machine::X86;
@@ -192,7 +192,7 @@ impl X86 {
                 tracks_rsp = false;
             }
         }
-        if self.settings.stack_clash_protection && size >= PAGE {
+        if self.settings.rules.contains(Rules::PROBE_STACK) && size >= PAGE {
             self.op(LEA.at(Size::Quad), R11, Mem::at(RSP, -size));
             rules.extend(tracks_rsp.then_some((
                 self.body.len() as u32,

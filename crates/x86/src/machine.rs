@@ -5,7 +5,7 @@ use planum_codegen::{
     Reg, RegSet, RelocTarget, Reserved, Shape, SwitchRegs, Symbols, Width,
 };
 use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Type, Value};
-use planum_target::{OptLevel, Settings};
+use planum_target::{OptLevel, Rules, Settings};
 
 use crate::encode::{Alu, Cc, INDIRECT_GROUP, LEA, MOV_LOAD, MOV_STORE, MOVAPS, Mem, Opcode, Size};
 use crate::format::reloc;
@@ -142,7 +142,7 @@ impl Machine for X86 {
             .extend((func.pos != Pos::NONE).then_some((Spot::default(), func.pos)));
         (self.shape, self.zero_flag, self.counted_marks) = (*shape, None, 0);
         self.frame_pointer = self.settings.opt_level == OptLevel::O0
-            || self.settings.keep_frame_pointer
+            || self.settings.rules.contains(Rules::FRAME_POINTER)
             || shape.dynamic_stack
             || shape.takes_frame_address;
         self.frame_base = if shape.dynamic_stack { FRAME_BASE } else { RSP };

@@ -325,7 +325,11 @@ impl Parser<'_> {
                     loc,
                 ),
                 None if kind != 3 && self.may_wait_for_optimizer(pointer) => self.primitive(
-                    Primitive::Intrinsic(Intrinsic::ObjectSize { minimum }),
+                    Primitive::Intrinsic(Intrinsic::ObjectSize(if minimum {
+                        planum_ir::SizeQuery::MINIMUM
+                    } else {
+                        planum_ir::SizeQuery::empty()
+                    })),
                     &[pointer],
                     size_t,
                     loc,

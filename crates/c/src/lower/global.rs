@@ -410,6 +410,7 @@ impl Lowering<'_, '_> {
             relocs: Vec::new(),
         });
         let kind = GlobalKind::Variable(Variable {
+            declared_size: None,
             data,
             constant: true,
             mergeable: true,

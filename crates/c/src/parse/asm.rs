@@ -27,7 +27,10 @@ impl Parser<'_> {
         self.expect(T::LParen)?;
         let text = self.string_text()?;
         self.expect(T::RParen)?;
-        self.output.module.assembly.push(text);
+        self.output.module.assembly.push(planum_ir::Assembly {
+            text,
+            rank: planum_ir::Rank::default(),
+        });
         self.expect(T::Semicolon).map(drop)
     }
 

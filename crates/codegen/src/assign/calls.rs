@@ -1,6 +1,7 @@
 //! Parameters, calls and returns.
 
 use planum_ir::{CallFlags, Op, Type, Value};
+use planum_target::Rules;
 use smallvec::SmallVec;
 
 use super::moves::{Move, Source};
@@ -116,7 +117,7 @@ impl<M: Machine> Emitter<'_, M> {
         returns_it
             && self.func.ty(call) != Type::F80
             && !shape.returns_twice
-            && !self.m.settings().no_tail_calls
+            && !self.m.settings().rules.contains(Rules::NO_TAIL_CALLS)
     }
 
     /// Empties the registers that a call destroys, keeping what is needed after it. Their contents

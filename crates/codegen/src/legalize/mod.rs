@@ -271,7 +271,7 @@ impl<M: Machine> Legalizer<'_, M> {
             _ if matches!(ty, Type::Vector(_)) => self.lane_by_lane(op, ty),
             Op::Unary { op, arg } if ty.is_float() => self.float_unary(op, arg),
             Op::Binary { op, lhs, rhs, .. } if ty.is_float() => self.float_binary(op, lhs, rhs),
-            Op::FloatCompare { cond, lhs, rhs } => self.float_compare(cond, lhs, rhs),
+            Op::FloatCompare { cond, lhs, rhs, .. } => self.float_compare(cond, lhs, rhs),
             Op::Cast { op, arg } if ty.is_float() || self.b.ty(arg).is_float() => {
                 self.convert(op, arg, ty)
             }

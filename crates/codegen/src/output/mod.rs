@@ -73,6 +73,9 @@ pub enum TableEntry {
 /// Whether the unit holds assembly text, so that its object must come from [`write_assembly`] and
 /// `as`.
 pub fn needs_assembler(module: &Module, functions: &[FunctionCode]) -> bool {
-    module.assembly.iter().any(|text| !text.trim().is_empty())
+    module
+        .assembly
+        .iter()
+        .any(|assembly| !assembly.text.trim().is_empty())
         || functions.iter().any(|code| !code.assembly.is_empty())
 }

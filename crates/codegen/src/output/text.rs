@@ -54,7 +54,7 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
     if unwind::Home::of(format, module) == Some(unwind::Home::Debugger) {
         put!(writer.out, "\t.cfi_sections .debug_frame");
     }
-    for text in &module.assembly {
+    for planum_ir::Assembly { text, .. } in &module.assembly {
         put!(writer.out, "\t.text\n{text}");
     }
     functions.iter().for_each(|code| writer.function(code));

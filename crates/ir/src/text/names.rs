@@ -1,8 +1,8 @@
 //! The words of the text form that both the printer and the parser need.
 
-use planum_target::TlsModel;
+use planum_target::{OptLevel, Rules, StackProtector, TlsModel};
 
-use crate::{Align, CallFlags, FunctionFlags, Intrinsic, Op, Type, Wrap};
+use crate::{Align, CallFlags, FunctionFlags, Intrinsic, Op, SizeQuery, Type, Wrap};
 
 pub(super) const SCALARS: &[(Type, &str)] = &[
     (Type::Void, "void"),
@@ -52,7 +52,7 @@ pub(super) const TLS_MODELS: &[(TlsModel, &str)] = &[
     (TlsModel::LocalExec, "local_exec"),
 ];
 
-/// Those that carry an alignment stand here with the least.
+/// Those that take further words, such as an alignment, stand here without them.
 pub(super) const INTRINSICS: &[(Intrinsic, &str)] = &[
     (Intrinsic::VaStart, "va_start"),
     (Intrinsic::VaArg, "va_arg"),
@@ -67,9 +67,37 @@ pub(super) const INTRINSICS: &[(Intrinsic, &str)] = &[
     (Intrinsic::Prefetch, "prefetch"),
     (Intrinsic::Trap, "trap"),
     (Intrinsic::IsConstant, "is_constant"),
-    (Intrinsic::ObjectSize { minimum: false }, "object_size"),
-    (Intrinsic::ObjectSize { minimum: true }, "min_object_size"),
+    (Intrinsic::ObjectSize(SizeQuery::empty()), "object_size"),
+    (Intrinsic::ObjectSize(SizeQuery::MINIMUM), "min_object_size"),
+    (Intrinsic::MemberBound, "member_bound"),
+    (Intrinsic::LifetimeStart, "lifetime_start"),
+    (Intrinsic::LifetimeEnd, "lifetime_end"),
 ];
+
+/// The words that may follow `object_size` and `min_object_size`.
+pub(super) const SIZE_QUERIES: &[(SizeQuery, &str)] = &[
+    (SizeQuery::MEMBER, "member"),
+    (SizeQuery::DYNAMIC, "dynamic"),
+];
+
+pub(super) const LEVELS: &[(OptLevel, &str)] = &[
+    (OptLevel::O0, "O0"),
+    (OptLevel::O1, "O1"),
+    (OptLevel::O2, "O2"),
+    (OptLevel::Os, "Os"),
+];
+
+pub(super) const STACK_PROTECTORS: &[(StackProtector, &str)] = &[
+    (StackProtector::Off, "protect_none"),
+    (StackProtector::Buffers, "protect_buffers"),
+    (StackProtector::Strong, "protect_strong"),
+    (StackProtector::All, "protect_all"),
+];
+
+/// A rule's word is its name in lower case.
+pub(super) fn rule_named(word: &str) -> Option<Rules> {
+    Rules::from_name(&word.to_ascii_uppercase())
+}
 
 pub(super) fn name_in<T: PartialEq>(table: &[(T, &'static str)], item: T) -> &'static str {
     table
@@ -85,11 +113,12 @@ pub(super) fn find_in<T: Copy>(table: &[(T, &str)], name: &str) -> Option<T> {
         .map(|&(item, _)| item)
 }
 
-/// The same intrinsic with another alignment, if it has one.
-pub(super) fn with_align(kind: Intrinsic, align: Align) -> Intrinsic {
+/// The intrinsic as it stands in `INTRINSICS`.
+fn bare(kind: Intrinsic) -> Intrinsic {
     match kind {
-        Intrinsic::VaArgByValue(_) => Intrinsic::VaArgByValue(align),
-        Intrinsic::Alloca(_) => Intrinsic::Alloca(align),
+        Intrinsic::VaArgByValue(_) => Intrinsic::VaArgByValue(Align::BYTE),
+        Intrinsic::Alloca(_) => Intrinsic::Alloca(Align::BYTE),
+        Intrinsic::ObjectSize(query) => Intrinsic::ObjectSize(query & SizeQuery::MINIMUM),
         other => other,
     }
 }
@@ -130,7 +159,7 @@ impl Op {
             Op::Fence(_) => "fence",
             Op::Call { .. } => "call",
             Op::Asm { .. } => "asm",
-            Op::Intrinsic { kind, .. } => name_in(INTRINSICS, with_align(kind, Align::BYTE)),
+            Op::Intrinsic { kind, .. } => name_in(INTRINSICS, bare(kind)),
             Op::Jump(_) => "jump",
             Op::Branch { .. } => "branch",
             Op::Switch { .. } => "switch",

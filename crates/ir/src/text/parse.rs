@@ -9,8 +9,8 @@ use super::lexer::{Lexer, Parsed, Token};
 use super::names::{FUNCTION_FLAGS, TLS_MODELS, find_in};
 use super::parse_body::parse_body;
 use crate::{
-    Alias, Data, DataReloc, FunctionInfo, Global, GlobalId, GlobalKind, Linkage, Module, Variable,
-    Visibility,
+    Alias, AllocSize, Assembly, Data, DataReloc, FunctionInfo, Global, GlobalId, GlobalKind,
+    Linkage, Module, Rank, Variable, Visibility,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -140,7 +140,11 @@ impl Parser<'_> {
                 }
                 self.module.files.push(self.lexer.bytes()?);
             }
-            "assembly" => self.module.assembly.push(self.lexer.string()?),
+            "assembly" => {
+                let text = self.lexer.string()?;
+                let rank = rank(&mut self.lexer)?;
+                self.module.assembly.push(Assembly { text, rank });
+            }
             "define" => {
                 let body = parse_body(self)?;
                 self.module.functions.push(body);
@@ -161,6 +165,7 @@ impl Parser<'_> {
         global.align = lexer.align()?;
         global.section = keyed_string(lexer, "section")?;
         global.used = lexer.eat_word("used");
+        global.rank = rank(lexer)?;
         self.module.globals[id].kind = match kind {
             "function" => GlobalKind::Function(function_info(&mut self.lexer)?),
             "variable" => GlobalKind::Variable(self.variable()?),
@@ -181,6 +186,7 @@ impl Parser<'_> {
         let (constant, mergeable) = (lexer.eat_word("constant"), lexer.eat_word("mergeable"));
         let mut variable = Variable {
             data: None,
+            declared_size: None,
             constant,
             mergeable,
             thread_local: None,
@@ -189,6 +195,7 @@ impl Parser<'_> {
             variable.thread_local =
                 Some(lexer.known("a thread-local model", |word| find_in(TLS_MODELS, word))?);
         }
+        variable.declared_size = keyed_number(lexer, "declared_size")?;
         if lexer.eat_word("size") {
             let size = lexer.number()?;
             let bytes = if lexer.eat_word("bytes") {
@@ -239,20 +246,34 @@ fn keyed_string(lexer: &mut Lexer, key: &str) -> Parsed<Option<Box<str>>> {
         .transpose()
 }
 
+/// `[KEY NUMBER]`
+fn keyed_number<T: TryFrom<i128>>(lexer: &mut Lexer, key: &str) -> Parsed<Option<T>> {
+    lexer.eat_word(key).then(|| lexer.number()).transpose()
+}
+
+/// `[rank NUMBER]`
+fn rank(lexer: &mut Lexer) -> Parsed<Rank> {
+    Ok(keyed_number(lexer, "rank")?.map(Rank).unwrap_or_default())
+}
+
+/// `[alloc_size NUMBER [, NUMBER]]`
+fn alloc_size(lexer: &mut Lexer) -> Parsed<Option<AllocSize>> {
+    let Some(size) = keyed_number(lexer, "alloc_size")? else {
+        return Ok(None);
+    };
+    let count = lexer.eat_mark(b',').then(|| lexer.number()).transpose()?;
+    Ok(Some(AllocSize { size, count }))
+}
+
 fn function_info(lexer: &mut Lexer) -> Parsed<FunctionInfo> {
     Ok(FunctionInfo {
         has_body: lexer.eat_word("defined"),
         flags: std::iter::from_fn(|| lexer.eat_known(|word| find_in(FUNCTION_FLAGS, word)))
             .collect(),
-        constructor: lexer
-            .eat_word("constructor")
-            .then(|| lexer.number())
-            .transpose()?,
-        destructor: lexer
-            .eat_word("destructor")
-            .then(|| lexer.number())
-            .transpose()?,
+        constructor: keyed_number(lexer, "constructor")?,
+        destructor: keyed_number(lexer, "destructor")?,
         call_error: keyed_string(lexer, "call_error")?,
         call_warning: keyed_string(lexer, "call_warning")?,
+        alloc_size: alloc_size(lexer)?,
     })
 }

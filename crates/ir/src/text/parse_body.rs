@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use super::lexer::{Lexer, Parsed, Token};
-use super::names::{CALL_FLAGS, INTRINSICS, SCALARS, WRAPS, find_in, with_align};
+use super::names::{
+    CALL_FLAGS, INTRINSICS, LEVELS, SCALARS, SIZE_QUERIES, STACK_PROTECTORS, WRAPS, find_in,
+    rule_named,
+};
 use super::parse::Parser;
 use crate::*;
 
@@ -46,12 +49,13 @@ impl<'a> BodyParser<'_, 'a> {
         self.lexer().known("a name", Some)
     }
 
-    /// `-> TYPE SIGNATURE POSITION { LINES }`
+    /// `-> TYPE SIGNATURE OPTIONS POSITION { LINES }`
     fn function(&mut self) -> Parsed<()> {
         self.lexer().mark(b'-')?;
         self.lexer().mark(b'>')?;
         self.func.result = self.ty()?;
         self.func.sig = self.signature()?;
+        self.options();
         // The function's own position is defined further down.
         let mut own_position = self.lexer().clone();
         if self.lexer().eat_mark(b'!') {
@@ -74,6 +78,17 @@ impl<'a> BodyParser<'_, 'a> {
         wanted.flatten().min().map_or(Ok(()), |offset| {
             self.lexer().error_at(offset, "this is never defined")
         })
+    }
+
+    /// `[LEVEL] [PROTECTOR] RULE...`
+    fn options(&mut self) {
+        let lexer = &mut self.parser.lexer;
+        let options = &mut self.func.options;
+        options.level = lexer.eat_known(|word| find_in(LEVELS, word));
+        options.stack_protector = lexer.eat_known(|word| find_in(STACK_PROTECTORS, word));
+        while let Some(rule) = lexer.eat_known(rule_named) {
+            options.rules |= rule;
+        }
     }
 
     fn line(&mut self) -> Parsed<()> {
@@ -424,9 +439,11 @@ impl<'a> BodyParser<'_, 'a> {
                 }
             }
             "fcmp" => {
+                let signals = self.lexer().eat_word("signals");
                 let cond = self.lexer().known("a condition", FloatCond::from_name)?;
                 Op::FloatCompare {
                     cond,
+                    signals,
                     lhs: self.value()?,
                     rhs: self.next_value()?,
                 }
@@ -483,7 +500,7 @@ impl<'a> BodyParser<'_, 'a> {
                 arg: self.value()?,
             },
             _ if let Some(kind) = find_in(INTRINSICS, name) => Op::Intrinsic {
-                kind: with_align(kind, self.lexer().align()?),
+                kind: self.intrinsic(kind)?,
                 args: self.args()?,
             },
             _ => {
@@ -491,6 +508,17 @@ impl<'a> BodyParser<'_, 'a> {
                     .lexer()
                     .error_at(start, format!("`{name}` is not an instruction"));
             }
+        })
+    }
+
+    /// The words that follow the name of an intrinsic.
+    fn intrinsic(&mut self, bare: Intrinsic) -> Parsed<Intrinsic> {
+        let align = self.lexer().align()?;
+        Ok(match bare {
+            Intrinsic::VaArgByValue(_) => Intrinsic::VaArgByValue(align),
+            Intrinsic::Alloca(_) => Intrinsic::Alloca(align),
+            Intrinsic::ObjectSize(query) => Intrinsic::ObjectSize(query | self.flags(SIZE_QUERIES)),
+            other => other,
         })
     }
 

@@ -3,7 +3,8 @@
 use super::names::{FUNCTION_FLAGS, TLS_MODELS, is_name_byte, name_in};
 use crate::slots::{FunctionSlots, Numbering, unnamed_globals};
 use crate::{
-    Align, EntityRef, Function, FunctionInfo, GlobalId, GlobalKind, Module, Variable, Visibility,
+    Align, EntityRef, Function, FunctionInfo, GlobalId, GlobalKind, Module, Rank, Variable,
+    Visibility,
 };
 
 /// Appends formatted text to a printer's output.
@@ -57,9 +58,10 @@ impl<'a> Printer<'a> {
             self.string(path);
             self.out.push('\n');
         }
-        for text in &self.module.assembly {
+        for assembly in &self.module.assembly {
             self.out.push_str("assembly ");
-            self.string(text.as_bytes());
+            self.string(assembly.text.as_bytes());
+            self.rank(assembly.rank);
             self.out.push('\n');
         }
         self.module
@@ -86,6 +88,7 @@ impl<'a> Printer<'a> {
         }
         self.keyed_string("section", global.section.as_deref());
         self.word_if(global.used, "used");
+        self.rank(global.rank);
         match &global.kind {
             GlobalKind::Function(info) => self.function_info(info),
             GlobalKind::Variable(variable) => self.variable(variable),
@@ -96,6 +99,12 @@ impl<'a> Printer<'a> {
             GlobalKind::Label => {}
         }
         self.out.push('\n');
+    }
+
+    fn rank(&mut self, rank: Rank) {
+        if rank != Rank::default() {
+            put!(self, " rank {}", rank.0);
+        }
     }
 
     fn function_info(&mut self, info: &FunctionInfo) {
@@ -113,6 +122,12 @@ impl<'a> Printer<'a> {
         }
         self.keyed_string("call_error", info.call_error.as_deref());
         self.keyed_string("call_warning", info.call_warning.as_deref());
+        if let Some(alloc_size) = info.alloc_size {
+            put!(self, " alloc_size {}", alloc_size.size);
+            if let Some(count) = alloc_size.count {
+                put!(self, ", {count}");
+            }
+        }
     }
 
     fn variable(&mut self, variable: &Variable) {
@@ -120,6 +135,9 @@ impl<'a> Printer<'a> {
         self.word_if(variable.mergeable, "mergeable");
         if let Some(model) = variable.thread_local {
             put!(self, " thread_local {}", name_in(TLS_MODELS, model));
+        }
+        if let Some(size) = variable.declared_size {
+            put!(self, " declared_size {size}");
         }
         let Some(data) = &variable.data else { return };
         put!(self, " size {}", data.size);

@@ -1,6 +1,6 @@
 //! Writes a function's body as text.
 
-use super::names::{CALL_FLAGS, SCALARS, WRAPS, name_in};
+use super::names::{CALL_FLAGS, LEVELS, SCALARS, SIZE_QUERIES, STACK_PROTECTORS, WRAPS, name_in};
 use super::print::{Printer, put};
 use crate::{
     Access, AliasClass, AsmRole, Block, CopyKind, EdgeId, EntityRef, Function, InlineAsm,
@@ -15,6 +15,7 @@ impl Printer<'_> {
         self.out.push_str(" -> ");
         self.ty(func, func.result);
         self.signature(func, func.sig);
+        self.options(func);
         self.pos(func.pos);
         self.out.push_str(" {\n");
         self.tables(func);
@@ -29,6 +30,18 @@ impl Printer<'_> {
             func.insts(block).for_each(|inst| self.inst(func, inst));
         }
         self.out.push_str("}\n");
+    }
+
+    fn options(&mut self, func: &Function) {
+        if let Some(level) = func.options.level {
+            put!(self, " {}", name_in(LEVELS, level));
+        }
+        if let Some(protector) = func.options.stack_protector {
+            put!(self, " {}", name_in(STACK_PROTECTORS, protector));
+        }
+        for (name, _) in func.options.rules.iter_names() {
+            put!(self, " {}", name.to_ascii_lowercase());
+        }
     }
 
     fn tables(&mut self, func: &Function) {
@@ -195,7 +208,18 @@ impl Printer<'_> {
                 .iter()
                 .for_each(|&(flag, name)| self.word_if(wrap.contains(flag), name)),
             Op::IntCompare { cond, .. } => put!(self, " {}", cond.name()),
-            Op::FloatCompare { cond, .. } => put!(self, " {}", cond.name()),
+            Op::FloatCompare { cond, signals, .. } => {
+                self.word_if(signals, "signals");
+                put!(self, " {}", cond.name());
+            }
+            Op::Intrinsic {
+                kind: Intrinsic::ObjectSize(query),
+                ..
+            } => {
+                for &(flag, name) in SIZE_QUERIES {
+                    self.word_if(query.contains(flag), name);
+                }
+            }
             Op::Load { access, .. } | Op::Store { access, .. } => self.access(access),
             Op::Copy {
                 align,

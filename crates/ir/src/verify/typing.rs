@@ -368,7 +368,13 @@ fn intrinsic_takes(func: &Function, kind: Intrinsic, args: &[Value], result: Typ
         }
         Intrinsic::Trap => takes(&[]) && result == Type::Void,
         Intrinsic::IsConstant => args.len() == 1 && result == Type::I1,
-        Intrinsic::ObjectSize { .. } => takes(&[Type::Ptr]) && result == size,
+        Intrinsic::ObjectSize(_) => takes(&[Type::Ptr]) && result == size,
+        Intrinsic::MemberBound => takes(&[Type::Ptr, size]) && result == Type::Ptr,
+        Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd => {
+            takes(&[Type::Ptr])
+                && matches!(func.op(args[0]), Op::Slot { offset: 0, .. })
+                && result == Type::Void
+        }
     }
 }
 

@@ -38,7 +38,7 @@ fn prepare(e: &mut E, comparison: Value) -> (Compared, bool) {
             integers(e, cond.swapped(), rhs, lhs)
         }
         Op::IntCompare { cond, lhs, rhs } => integers(e, cond, lhs, rhs),
-        Op::FloatCompare { cond, lhs, rhs } => floats(e, cond, lhs, rhs),
+        Op::FloatCompare { cond, lhs, rhs, .. } => floats(e, cond, lhs, rhs),
         op => unreachable!("{op:?} is not a comparison"),
     }
 }

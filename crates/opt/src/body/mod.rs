@@ -120,7 +120,9 @@ impl<'a> Body<'a> {
 
     /// Gives up the function.
     pub fn take(&mut self) -> Function {
-        self.exchange(Function::new(self.id, self.target))
+        let mut empty = Function::new(self.id, self.target);
+        empty.options = self.options;
+        self.exchange(empty)
     }
 
     /// Starts on a function whose equal constants are already one value.

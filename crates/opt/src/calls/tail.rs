@@ -3,6 +3,7 @@
 //! Both need a frame that no callee can see, so no slot's address may escape.
 
 use planum_ir::*;
+use planum_target::Rules;
 use smallvec::SmallVec;
 
 use crate::body::Body;
@@ -69,8 +70,9 @@ pub fn remove_tail_recursion(body: &mut Body) -> bool {
             .params(body.entry())
             .iter()
             .all(|&param| body.ty(param).is_scalar());
-    let is_allowed =
-        !body.unit.settings.no_tail_calls && body.unit.is_exact(body.id) && has_fixed_scalars;
+    let is_allowed = !body.unit.settings.rules.contains(Rules::NO_TAIL_CALLS)
+        && body.unit.is_exact(body.id)
+        && has_fixed_scalars;
     if calls.is_empty() || !is_allowed || !frame_is_private(body) || Shape::of(body).has_restrict {
         return false;
     }
@@ -101,7 +103,10 @@ pub fn remove_tail_recursion(body: &mut Body) -> bool {
 
 pub fn mark_tail_calls(body: &mut Body) -> bool {
     let calls = final_calls(body);
-    if calls.is_empty() || body.unit.settings.no_tail_calls || !frame_is_private(body) {
+    if calls.is_empty()
+        || body.unit.settings.rules.contains(Rules::NO_TAIL_CALLS)
+        || !frame_is_private(body)
+    {
         return false;
     }
     for call in calls {

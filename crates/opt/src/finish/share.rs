@@ -31,7 +31,8 @@ fn outline(body: &Body, inst: Value) -> Option<(Op, Type)> {
             lhs: blank,
             rhs: blank,
         },
-        Op::FloatCompare { cond, .. } => Op::FloatCompare {
+        Op::FloatCompare { cond, signals, .. } => Op::FloatCompare {
+            signals,
             cond,
             lhs: blank,
             rhs: blank,

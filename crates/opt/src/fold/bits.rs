@@ -2,6 +2,7 @@
 //! bits.
 
 use planum_ir::*;
+use planum_target::Rules;
 
 use crate::body::Body;
 
@@ -113,7 +114,9 @@ impl Body<'_> {
                 kind: Intrinsic::Alloca(_),
                 ..
             } => true,
-            Op::Global { .. } if self.unit.options.keeps_null_checks => false,
+            Op::Global { .. } if self.unit.settings.rules.contains(Rules::KEEP_NULL_CHECKS) => {
+                false
+            }
             Op::Global { global, .. } => self
                 .unit
                 .global(global)
@@ -122,7 +125,7 @@ impl Body<'_> {
             // A member that is not the first. No object wraps round the end of memory.
             Op::Index { index, .. } => {
                 self.as_size(index).is_some_and(|count| count > 0)
-                    && !self.unit.options.keeps_null_checks
+                    && !self.unit.settings.rules.contains(Rules::KEEP_NULL_CHECKS)
             }
             _ => false,
         }

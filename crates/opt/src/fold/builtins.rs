@@ -156,7 +156,8 @@ impl<'a> Body<'a> {
                 let is_known = matches!(self.op(arg), Op::Const(_));
                 (is_known || is_final).then(|| self.boolean(is_known))
             }
-            Intrinsic::ObjectSize { minimum } => {
+            Intrinsic::ObjectSize(query) => {
+                let minimum = query.contains(SizeQuery::MINIMUM);
                 let unknown = is_final.then_some(if minimum { 0 } else { -1 });
                 self.bytes_left(arg)
                     .or(unknown)

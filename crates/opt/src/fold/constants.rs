@@ -3,6 +3,7 @@
 //! Nothing that takes or gives a NaN is folded, since targets differ in which NaN that is.
 
 use planum_ir::*;
+use planum_target::Rules;
 
 use crate::body::Body;
 
@@ -66,7 +67,7 @@ impl Body<'_> {
     /// Rounding twice is harmless for the results of `+ - * /` and roots of floats.
     fn float(&mut self, ty: Type, number: f64) -> Option<Value> {
         match ty {
-            _ if number.is_nan() || self.unit.options.rounding_math => None,
+            _ if number.is_nan() || self.unit.settings.rules.contains(Rules::ROUNDING_MATH) => None,
             Type::F32 => Some(self.constant(ty, (number as f32).to_bits().into())),
             Type::F64 => Some(self.constant(ty, number.to_bits().into())),
             _ => None,
@@ -135,6 +136,7 @@ impl Body<'_> {
     pub(super) fn fold_float_compare(
         &mut self,
         cond: FloatCond,
+        signals: bool,
         lhs: Value,
         rhs: Value,
     ) -> Option<Value> {
@@ -143,6 +145,7 @@ impl Body<'_> {
             return Some(self.emit(
                 Op::FloatCompare {
                     cond: cond.swapped(),
+                    signals,
                     lhs: rhs,
                     rhs: lhs,
                 },

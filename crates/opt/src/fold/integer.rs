@@ -141,8 +141,14 @@ impl Body<'_> {
     fn fold_flip(&mut self, x: Value, flipped: i64) -> Option<Value> {
         Some(match *self.op(x) {
             Op::IntCompare { cond, lhs, rhs } => self.compare(cond.inverse(), lhs, rhs),
-            Op::FloatCompare { cond, lhs, rhs } => self.emit(
+            Op::FloatCompare {
+                cond,
+                signals,
+                lhs,
+                rhs,
+            } => self.emit(
                 Op::FloatCompare {
+                    signals,
                     cond: cond.inverse(),
                     lhs,
                     rhs,

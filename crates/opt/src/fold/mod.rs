@@ -47,7 +47,12 @@ impl Body<'_> {
             Op::Binary { op, lhs, rhs, .. } if op.is_float() => self.fold_float(op, lhs, rhs, ty),
             Op::Binary { op, wrap, lhs, rhs } => self.fold_integer(op, wrap, lhs, rhs, ty),
             Op::IntCompare { cond, lhs, rhs } => self.fold_compare(cond, lhs, rhs),
-            Op::FloatCompare { cond, lhs, rhs } => self.fold_float_compare(cond, lhs, rhs),
+            Op::FloatCompare {
+                cond,
+                signals,
+                lhs,
+                rhs,
+            } => self.fold_float_compare(cond, signals, lhs, rhs),
             Op::Index {
                 base,
                 index,

@@ -1,6 +1,7 @@
 //! What the branches above a block have found out, during a walk down the dominator tree.
 
 use planum_ir::*;
+use planum_target::Rules;
 
 use crate::body::Body;
 use crate::fold::{Range, implies};
@@ -123,7 +124,7 @@ impl Conditions {
                     rhs,
                 );
             }
-            Op::FloatCompare { cond, lhs, rhs } => {
+            Op::FloatCompare { cond, lhs, rhs, .. } => {
                 self.drop_stale_floats(body, block);
                 let orders = Orders::passing(if holds { cond } else { cond.inverse() });
                 self.float_facts.push(FloatFact {
@@ -287,7 +288,9 @@ impl Conditions {
     pub fn decide(&mut self, body: &mut Body, block: Block, op: Op) -> Option<Value> {
         let holds = match op {
             Op::IntCompare { cond, lhs, rhs } => self.outcome(body, block, cond, lhs, rhs),
-            Op::FloatCompare { cond, lhs, rhs } => self.float_outcome(body, block, cond, lhs, rhs),
+            Op::FloatCompare { cond, lhs, rhs, .. } => {
+                self.float_outcome(body, block, cond, lhs, rhs)
+            }
             _ => None,
         };
         holds.map(|holds| body.boolean(holds))
@@ -329,7 +332,7 @@ impl Conditions {
         if cond.is_equality()
             && body.as_bits(rhs) == Some(0)
             && self.was_accessed(body, block, lhs)
-            && !body.unit.options.keeps_null_checks
+            && !body.unit.settings.rules.contains(Rules::KEEP_NULL_CHECKS)
         {
             return Some(cond == IntCond::Ne);
         }

@@ -4,7 +4,8 @@ use planum_c::AutoInit;
 use planum_cpp::{Dialect, Standard};
 use planum_ir::Visibility;
 use planum_target::{
-    DwarfVersion, MipsIsa, OptLevel, Relocation, StackProtector, Target, TlsModel, TripsSettings,
+    DwarfVersion, MipsIsa, OptLevel, Relocation, Rules, StackProtector, Target, TlsModel,
+    TripsSettings,
 };
 
 use super::parse::{Parser, unrecognized};
@@ -160,11 +161,11 @@ impl Parser {
                 settings.stack_protector = protector(StackProtector::Strong)
             }
             "stack-protector-all" => settings.stack_protector = protector(StackProtector::All),
-            "stack-clash-protection" => settings.stack_clash_protection = on,
-            "omit-frame-pointer" => settings.keep_frame_pointer = !on,
+            "stack-clash-protection" => settings.rules.set(Rules::PROBE_STACK, on),
+            "omit-frame-pointer" => settings.rules.set(Rules::FRAME_POINTER, !on),
             "asynchronous-unwind-tables" => settings.no_unwind_tables = !on,
             "unwind-tables" => pending.wants_unwind_tables = on,
-            "optimize-sibling-calls" => settings.no_tail_calls = !on,
+            "optimize-sibling-calls" => settings.rules.set(Rules::NO_TAIL_CALLS, !on),
             "function-sections" => settings.function_sections = on,
             "data-sections" => settings.data_sections = on,
             "unsigned-char" => language.unsigned_char = on,
@@ -186,9 +187,12 @@ impl Parser {
             "builtin" => front_end.no_builtin = !on,
             "math-errno" => front_end.no_math_errno = !on,
             "fast-math" => front_end.no_math_errno = on,
-            "rounding-math" => (front_end.rounding_math, passes.rounding_math) = (on, on),
+            "rounding-math" => {
+                front_end.rounding_math = on;
+                settings.rules.set(Rules::ROUNDING_MATH, on);
+            }
             "hyperblocks" => settings.trips.no_hyperblocks = !on,
-            "delete-null-pointer-checks" => passes.keeps_null_checks = !on,
+            "delete-null-pointer-checks" => settings.rules.set(Rules::KEEP_NULL_CHECKS, !on),
             "semantic-interposition" => passes.no_interposition = !on,
             "verify-ir" => passes.verify = on,
             "lto" => flags.lto = on,

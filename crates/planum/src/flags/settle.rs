@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use planum_cpp::{MacroFlag, SearchDirectory, Standard};
-use planum_target::{Relocation, Target};
+use planum_target::{Relocation, Rules, Target};
 
 use super::{DebugLevel, Flags, Input, Language, LinkKind, Stage};
 use crate::{Result, system, toolchain};
@@ -112,7 +112,9 @@ impl Pending {
         {
             return Err("position-independent code requires '-mabicalls'".into());
         }
-        if settings.target == Target::Trips && (flags.lto || settings.stack_clash_protection) {
+        if settings.target == Target::Trips
+            && (flags.lto || settings.rules.contains(Rules::PROBE_STACK))
+        {
             let flag = if flags.lto {
                 "-flto"
             } else {

@@ -29,7 +29,7 @@ pub fn compute(e: &mut E, op: Ir, ty: Type) -> Register {
             });
             e.m.binary(test_opcode(cond), left, right)
         }
-        Ir::FloatCompare { cond, lhs, rhs } => {
+        Ir::FloatCompare { cond, lhs, rhs, .. } => {
             let [left, right] = [lhs, rhs]
                 .map(|operand| (input(e, operand), e.func.ty(operand)))
                 .map(|(bits, ty)| e.m.widen(bits, ty));

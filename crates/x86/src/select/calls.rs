@@ -2,7 +2,7 @@
 
 use planum_codegen::{Area, Bank, FrameAddr, Machine, RelocTarget, Width};
 use planum_ir::{Align, Intrinsic, Op, Value};
-use planum_target::OptLevel;
+use planum_target::{OptLevel, Rules};
 
 use super::{E, UD2, address, x87};
 use crate::encode::{Alu, INDIRECT_GROUP, LEA, Mem, Opcode, Size, UNARY_GROUP};
@@ -109,7 +109,7 @@ fn alloca(e: &mut E, inst: Value, size: Value, align: Align) {
         to,
         -(align.bytes().max(stack_align) as i32),
     );
-    if e.m.settings.stack_clash_protection {
+    if e.m.settings.rules.contains(Rules::PROBE_STACK) {
         e.m.op(LEA.at(Size::Quad), limit, Mem::at(to, -outgoing));
         e.m.probe_down_to(limit);
     } else {

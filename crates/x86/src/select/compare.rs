@@ -63,7 +63,7 @@ pub fn test(e: &mut E, cond: Value) -> Test {
 fn compare(e: &mut E, comparison: Value) -> Test {
     match *e.func.op(comparison) {
         Op::IntCompare { cond, lhs, rhs } => Test::Flag(Cc::of(integers(e, cond, lhs, rhs))),
-        Op::FloatCompare { cond, lhs, rhs } => floats(e, cond, lhs, rhs),
+        Op::FloatCompare { cond, lhs, rhs, .. } => floats(e, cond, lhs, rhs),
         op => unreachable!("{op:?} is not a comparison"),
     }
 }

@@ -100,7 +100,8 @@ pub fn minimum_or_maximum(
     otherwise: Value,
 ) -> bool {
     let ty = e.func.ty(inst);
-    let (Type::F32 | Type::F64, Some(Op::FloatCompare { cond, lhs, rhs })) = (ty, e.folded(cond))
+    let (Type::F32 | Type::F64, Some(Op::FloatCompare { cond, lhs, rhs, .. })) =
+        (ty, e.folded(cond))
     else {
         return false;
     };

@@ -110,7 +110,7 @@ pub fn instruction(e: &mut E, inst: Value) {
         Op::Binary { op, lhs, rhs, .. } if op.is_float() => float::binary(e, inst, op, lhs, rhs),
         Op::Binary { op, lhs, rhs, .. } => binary(e, inst, op, lhs, rhs),
         Op::IntCompare { cond, lhs, rhs } => compare(e, inst, cond, lhs, rhs),
-        Op::FloatCompare { cond, lhs, rhs } => {
+        Op::FloatCompare { cond, lhs, rhs, .. } => {
             let (predicate, swap) =
                 float_predicate(cond).expect("the legalizer has checked the condition");
             let (lhs, rhs) = if swap { (rhs, lhs) } else { (lhs, rhs) };

@@ -162,7 +162,13 @@ impl<'p, 'l> Emitter<'p, 'l> {
                 lhs: self.value(body, lhs),
                 rhs: self.value(body, rhs),
             },
-            Op::FloatCompare { cond, lhs, rhs } => Op::FloatCompare {
+            Op::FloatCompare {
+                cond,
+                signals,
+                lhs,
+                rhs,
+            } => Op::FloatCompare {
+                signals,
                 cond,
                 lhs: self.value(body, lhs),
                 rhs: self.value(body, rhs),

@@ -223,7 +223,7 @@ impl<'l> Plan<'l> {
                         .is_some_and(|count| (0..8 * i64::from(bytes)).contains(&count))
                     && all(&[lhs])
             }
-            Op::FloatCompare { cond, lhs, rhs } => {
+            Op::FloatCompare { cond, lhs, rhs, .. } => {
                 !matches!(cond, FloatCond::ONe | FloatCond::UEq) && all(&[lhs, rhs])
             }
             Op::IntCompare { cond, lhs, rhs } => {

@@ -1,0 +1,82 @@
+//! The choices that may differ between the functions of one unit.
+
+use crate::{OptLevel, Settings, StackProtector};
+
+bitflags::bitflags! {
+    /// What the code of a function must take care of, and what it need not. With none, it follows
+    /// gcc's defaults. Stored files hold the bits and the names, so rules are only ever added.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Rules: u32 {
+        /// The program may change the rounding mode, so inexact arithmetic waits until it runs.
+        const ROUNDING_MATH = 1 << 0;
+        /// An object may lie at address zero.
+        const KEEP_NULL_CHECKS = 1 << 1;
+        /// Arithmetic on a pointer may wrap around, and so give null.
+        const WRAPPING_POINTERS = 1 << 2;
+        /// The stack grows only in steps that cannot pass a guard page.
+        const PROBE_STACK = 1 << 3;
+        const FRAME_POINTER = 1 << 4;
+        const NO_TAIL_CALLS = 1 << 5;
+        /// Callers may leave the stack less aligned than the calling convention says.
+        const REALIGN_STACK = 1 << 6;
+        /// Floating-point and vector registers serve only the values that have such types.
+        const NO_IMPLICIT_FLOAT = 1 << 7;
+
+        /// Nothing watches floating-point exceptions.
+        const NO_TRAPPING_MATH = 1 << 8;
+        /// No operand or result is a NaN or an infinity.
+        const FINITE_MATH = 1 << 9;
+        const NO_SIGNED_ZEROS = 1 << 10;
+        /// Floating-point sums and products may be regrouped.
+        const ASSOCIATIVE_MATH = 1 << 11;
+        /// A division may become a product with the reciprocal.
+        const RECIPROCAL_MATH = 1 << 12;
+    }
+}
+
+impl Rules {
+    /// The rules that give the compiler leave to be less exact. All others ask for more care.
+    pub const FAST_MATH: Rules = Rules::NO_TRAPPING_MATH
+        .union(Rules::FINITE_MATH)
+        .union(Rules::NO_SIGNED_ZEROS)
+        .union(Rules::ASSOCIATIVE_MATH)
+        .union(Rules::RECIPROCAL_MATH);
+
+    /// The rules under which code written for either set is right.
+    pub fn stricter(self, other: Rules) -> Rules {
+        let care = (self | other) - Rules::FAST_MATH;
+        let leave = self & other & Rules::FAST_MATH;
+        care | leave
+    }
+}
+
+/// What a function carries with it, through stored files and link-time optimization too. A front
+/// end records here both the command line's rules and hardening, and those of attributes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FunctionOptions {
+    /// `None` leaves it to the command line that compiles the function.
+    pub level: Option<OptLevel>,
+    /// Likewise.
+    pub stack_protector: Option<StackProtector>,
+    pub rules: Rules,
+}
+
+impl Settings {
+    /// These settings as they hold for one function.
+    ///
+    /// The command line may ask for more care than the function does, but only the function can
+    /// give leave to be less exact. At `-O0` no function is optimized.
+    #[inline]
+    pub fn for_function(&self, options: &FunctionOptions) -> Settings {
+        let opt_level = match options.level {
+            Some(level) if self.opt_level != OptLevel::O0 => level,
+            _ => self.opt_level,
+        };
+        Settings {
+            opt_level,
+            stack_protector: options.stack_protector.unwrap_or(self.stack_protector),
+            rules: options.rules | (self.rules - Rules::FAST_MATH),
+            ..*self
+        }
+    }
+}
