@@ -1,6 +1,25 @@
 //! The choices that may differ between the functions of one unit.
 
-use crate::{OptLevel, Settings, StackProtector};
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OptLevel {
+    #[default]
+    O0,
+    O1,
+    O2,
+    Os,
+}
+
+/// Which functions get a stack canary.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StackProtector {
+    #[default]
+    Off,
+    /// Those with `alloca` or a character array of eight bytes or more.
+    Buffers,
+    /// Also those with any array, or a local whose address is taken.
+    Strong,
+    All,
+}
 
 bitflags::bitflags! {
     /// What the code of a function must take care of, and what it need not. With none, it follows
@@ -59,24 +78,4 @@ pub struct FunctionOptions {
     /// Likewise.
     pub stack_protector: Option<StackProtector>,
     pub rules: Rules,
-}
-
-impl Settings {
-    /// These settings as they hold for one function.
-    ///
-    /// The command line may ask for more care than the function does, but only the function can
-    /// give leave to be less exact. At `-O0` no function is optimized.
-    #[inline]
-    pub fn for_function(&self, options: &FunctionOptions) -> Settings {
-        let opt_level = match options.level {
-            Some(level) if self.opt_level != OptLevel::O0 => level,
-            _ => self.opt_level,
-        };
-        Settings {
-            opt_level,
-            stack_protector: options.stack_protector.unwrap_or(self.stack_protector),
-            rules: options.rules | (self.rules - Rules::FAST_MATH),
-            ..*self
-        }
-    }
 }

@@ -1,15 +1,7 @@
 //! The command-line choices that passes and back ends obey.
 
-use crate::{Rules, Target};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum OptLevel {
-    #[default]
-    O0,
-    O1,
-    O2,
-    Os,
-}
+use crate::function::{FunctionOptions, OptLevel, Rules, StackProtector};
+use crate::target::Target;
 
 /// Where the code may be loaded, and whether its symbols can be replaced at load time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,18 +23,6 @@ pub enum TlsModel {
     LocalDynamic,
     InitialExec,
     LocalExec,
-}
-
-/// Which functions get a stack canary.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum StackProtector {
-    #[default]
-    Off,
-    /// Those with `alloca` or a character array of eight bytes or more.
-    Buffers,
-    /// Also those with any array, or a local whose address is taken.
-    Strong,
-    All,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -129,4 +109,24 @@ pub struct Settings {
     pub dwarf_version: DwarfVersion,
     pub mips: MipsSettings,
     pub trips: TripsSettings,
+}
+
+impl Settings {
+    /// These settings as they hold for one function.
+    ///
+    /// The command line may ask for more care than the function does, but only the function can
+    /// give leave to be less exact. At `-O0` no function is optimized.
+    #[inline]
+    pub fn for_function(&self, options: &FunctionOptions) -> Settings {
+        let opt_level = match options.level {
+            Some(level) if self.opt_level != OptLevel::O0 => level,
+            _ => self.opt_level,
+        };
+        Settings {
+            opt_level,
+            stack_protector: options.stack_protector.unwrap_or(self.stack_protector),
+            rules: options.rules | (self.rules - Rules::FAST_MATH),
+            ..*self
+        }
+    }
 }

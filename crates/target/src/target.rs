@@ -1,0 +1,138 @@
+//! The names of the targets, and shorthands for the facts that are asked for most.
+
+use crate::record::{Architecture, Endian, LongDouble, Record};
+use crate::records;
+
+/// A machine with its operating system and calling convention.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Target {
+    #[default]
+    X86_64,
+    MipsEl,
+    MipsEb,
+    Trips,
+}
+
+impl Target {
+    pub const ALL: [Target; 4] = [
+        Target::X86_64,
+        Target::MipsEl,
+        Target::MipsEb,
+        Target::Trips,
+    ];
+
+    /// The target whose programs run where planum itself does, if it has that one.
+    pub const HOST: Option<Target> = if cfg!(all(target_arch = "x86_64", target_os = "linux")) {
+        Some(Target::X86_64)
+    } else {
+        None
+    };
+
+    #[inline]
+    pub fn record(self) -> &'static Record {
+        match self {
+            Target::X86_64 => &records::X86_64,
+            Target::MipsEl => &records::MIPS_LITTLE,
+            Target::MipsEb => &records::MIPS_BIG,
+            Target::Trips => &records::TRIPS,
+        }
+    }
+
+    /// Accepts a triple with or without its vendor, such as `x86_64-pc-linux-gnu`.
+    pub fn from_triple(triple: &str) -> Option<Target> {
+        let mut parts: Vec<&str> = triple.split('-').collect();
+        if let [_, "pc" | "unknown", _, _] = parts[..] {
+            parts.remove(1);
+        }
+        let plain = parts.join("-");
+        Target::ALL
+            .into_iter()
+            .find(|target| target.triple() == plain)
+    }
+
+    pub fn triple(self) -> &'static str {
+        self.record().triple
+    }
+
+    pub fn is_host(self) -> bool {
+        Target::HOST == Some(self)
+    }
+
+    #[inline]
+    pub fn architecture(self) -> Architecture {
+        self.record().architecture
+    }
+
+    #[inline]
+    pub fn is_mips(self) -> bool {
+        self.architecture() == Architecture::Mips
+    }
+
+    #[inline]
+    pub fn endian(self) -> Endian {
+        self.record().layout.endian
+    }
+
+    #[inline]
+    pub fn pointer_bytes(self) -> u32 {
+        self.record().layout.pointer_bytes
+    }
+
+    #[inline]
+    pub fn long_double(self) -> LongDouble {
+        self.record().layout.long_double
+    }
+
+    #[inline]
+    pub fn max_align(self) -> u32 {
+        self.record().layout.max_align
+    }
+
+    #[inline]
+    pub fn has_128_bit_types(self) -> bool {
+        self.record().layout.has_128_bit_types
+    }
+
+    #[inline]
+    pub fn has_legacy_nan(self) -> bool {
+        self.record().layout.has_legacy_nan
+    }
+
+    #[inline]
+    pub fn max_atomic_bytes(self) -> u32 {
+        self.record().features.max_atomic_bytes
+    }
+
+    #[inline]
+    pub fn has_fast_unaligned_access(self) -> bool {
+        self.record().features.has_fast_unaligned_access
+    }
+
+    #[inline]
+    pub fn vector_bytes(self) -> Option<u32> {
+        self.record().features.vector_bytes
+    }
+}
+
+impl std::fmt::Display for Target {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.triple())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn triples_parse_with_and_without_a_vendor() {
+        for target in Target::ALL {
+            assert_eq!(Target::from_triple(target.triple()), Some(target));
+        }
+        assert_eq!(
+            Target::from_triple("x86_64-pc-linux-gnu"),
+            Some(Target::X86_64)
+        );
+        assert_eq!(Target::from_triple("mips64-linux-gnuabi64"), None);
+    }
+}
