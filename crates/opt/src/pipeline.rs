@@ -12,8 +12,8 @@ use planum_target::OptLevel;
 
 use crate::body::{Body, copy};
 use crate::calls::{inline, tail};
-use crate::finish::{layout, lower, narrow, operands, share, sink};
-use crate::scalar::{cleanup, if_convert, simplify, switches, thread};
+use crate::finish::{layout, lower, narrow, operands, share, sink, slots};
+use crate::scalar::{cleanup, if_convert, object_size, simplify, switches, thread};
 use crate::{loops, memory};
 
 pub struct Pass {
@@ -50,6 +50,7 @@ passes! {
     LOAD_ELIM: "load-elim", NotAroundSetjmp, simplify::eliminate_loads;
     DEAD_STORES: "dead-stores", NotAroundSetjmp, memory::remove_dead_stores;
     THREAD: "thread", NotAroundSetjmp, thread::thread_jumps;
+    MEMBERS: "members", Required, object_size::bound_members;
     SETTLE: "settle", Required, simplify::settle_builtins;
     TAIL_RECURSION: "tail-recursion", NotAroundSetjmp, tail::remove_tail_recursion;
     PERMUTE: "loop-permute", NotAroundSetjmp, loops::permute_loops;
@@ -68,6 +69,7 @@ passes! {
     OPERANDS: "operands", Optional, operands::expose_operands;
     PRESET: "preset", Optional, operands::preset_arguments;
     SINK: "sink", NotAroundSetjmp, sink::sink;
+    SHARE_SLOTS: "share-slots", Required, slots::share_slots;
     TAIL_CALLS: "tail-calls", NotAroundSetjmp, tail::mark_tail_calls;
     LAYOUT: "layout", Required, layout::lay_out;
 }
@@ -83,6 +85,10 @@ pub fn find(name: &str) -> Option<&'static Pass> {
 /// Puts a function into SSA form, as small as it gets without knowing any other.
 pub fn early(body: &mut Body) {
     tail::unmark_tail_calls(body);
+    if body.is_unoptimized() {
+        run(body, COMPACT);
+        return;
+    }
     if calls_setjmp(body) {
         run(body, FOLD);
     } else {
@@ -105,7 +111,7 @@ fn simplify_and_promote(body: &mut Body) {
 
 /// Inlines and simplifies, and leaves the function as its callers will copy it.
 pub fn middle(body: &mut Body) {
-    let is_restricted = calls_setjmp(body);
+    let is_restricted = calls_setjmp(body) || body.is_unoptimized();
     // Folding can show the callee of an indirect call, as when a callback is passed to an inlined
     // function.
     for _ in 0..4 {
@@ -125,6 +131,9 @@ pub fn middle(body: &mut Body) {
         if !may_reveal_callee {
             break;
         }
+    }
+    if run(body, MEMBERS) && !is_restricted && run(body, SIMPLIFY) {
+        run(body, PROMOTE);
     }
     if !is_restricted {
         run(body, TAIL_RECURSION);
@@ -148,8 +157,14 @@ fn number_values(body: &mut Body) {
 /// Transforms loops, and prepares the function for a back end.
 pub fn late(body: &mut Body) {
     run(body, SETTLE);
-    if !calls_setjmp(body) {
-        let is_thorough = body.unit.settings.opt_level != OptLevel::O1;
+    if body.is_unoptimized() {
+        run(body, SHARE_SLOTS);
+        return;
+    }
+    if calls_setjmp(body) {
+        run(body, SHARE_SLOTS);
+    } else {
+        let is_thorough = !matches!(body.settings.opt_level, OptLevel::O0 | OptLevel::O1);
         if is_thorough && run(body, DEAD_STORES) {
             run(body, CLEANUP);
         }
@@ -163,6 +178,9 @@ pub fn late(body: &mut Body) {
             run(body, SIMPLIFY);
         }
         run(body, SINK);
+        if run(body, SHARE_SLOTS) {
+            run(body, CLEANUP);
+        }
         if body.wants_small_code() {
             run(body, SHARE);
         }
@@ -202,6 +220,8 @@ fn transform_loops(body: &mut Body) {
 /// What a body needs at `-O0` after inlining, or if it asks the optimizer a question.
 pub fn unoptimized(body: &mut Body, needs_folding: bool) {
     body.apply_replacements();
+    run(body, MEMBERS);
+    run(body, SHARE_SLOTS);
     if !run(body, SETTLE) {
         run(body, if needs_folding { FOLD } else { CLEANUP });
     }

@@ -55,7 +55,7 @@ impl Body<'_> {
     /// An earlier instruction that equals the pure one at the cursor, which is remembered if there
     /// is none.
     pub fn number(&mut self, inst: Value) -> Option<Value> {
-        if !self.cursor.is_numbered {
+        if !self.cursor.is_numbered || self.watches_floats() && self.may_raise(inst) {
             return None;
         }
         let (mut key, mut promised) = (*self.op(inst), Wrap::all());

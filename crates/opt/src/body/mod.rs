@@ -13,7 +13,7 @@ use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
 use planum_ir::*;
-use planum_target::OptLevel;
+use planum_target::{FunctionOptions, OptLevel, Rules, Settings};
 pub use remarks::Verdict;
 use rustc_hash::FxHashMap;
 
@@ -23,6 +23,8 @@ use crate::module::unit::{Rank, Unit};
 pub struct Body<'a> {
     pub func: Function,
     pub unit: &'a Unit<'a>,
+    /// The unit's settings, as they hold for this function.
+    pub settings: Settings,
     /// Which other functions' results this one may see.
     pub rank: Rank,
     pub cursor: Cursor,
@@ -90,6 +92,7 @@ impl<'a> Body<'a> {
         Body {
             func: Function::new(GlobalId::new(0), unit.module.target),
             unit,
+            settings: *unit.settings,
             rank: Rank::FIRST,
             cursor: Cursor {
                 block: Block::new(0),
@@ -112,6 +115,7 @@ impl<'a> Body<'a> {
     /// Starts on another function, and gives back the last one.
     pub fn exchange(&mut self, func: Function) -> Function {
         planum_base::activity::set_function(self.unit.name(func.id));
+        self.settings = self.unit.settings.for_function(&func.options);
         clear_table(&mut self.constants);
         self.replacements.clear();
         self.cfg_changed();
@@ -133,8 +137,81 @@ impl<'a> Body<'a> {
             .extend(constants.map(|(value, &op, ty)| ((op, ty), value)));
     }
 
+    /// Takes on the care that the code of an inlined function needs.
+    pub fn adopt_options(&mut self, inlined: &FunctionOptions) {
+        let theirs = self.unit.settings.for_function(inlined).stack_protector;
+        let options = &mut self.func.options;
+        options.rules = options.rules.stricter(inlined.rules);
+        if theirs as u8 > self.settings.stack_protector as u8 {
+            options.stack_protector = Some(theirs);
+        }
+        self.settings = self.unit.settings.for_function(options);
+    }
+
+    #[inline]
+    pub fn follows(&self, rule: Rules) -> bool {
+        self.settings.rules.intersects(rule)
+    }
+
+    /// Whether its own options turn the optimizer off. An `always_inline` body is optimized all the
+    /// same, since its meaning may depend on that.
+    pub fn is_unoptimized(&self) -> bool {
+        self.settings.opt_level == OptLevel::O0
+            && !self
+                .unit
+                .flags(self.id)
+                .contains(FunctionFlags::ALWAYS_INLINE)
+    }
+
+    /// Whether an instruction may raise a floating-point exception that the program could notice.
+    /// It must then run only where the source runs it. Signalling NaNs are not counted.
+    #[inline]
+    pub fn may_raise(&self, inst: Value) -> bool {
+        let raises = match *self.op(inst) {
+            Op::Binary { op, .. } => op.is_float(),
+            Op::Unary { op, .. } => op == UnaryOp::FSqrt,
+            Op::FloatCompare { signals, .. } => signals,
+            Op::Cast { op, arg } => {
+                self.may_be_inexact(op, self.ty(arg).lane(), self.ty(inst).lane())
+            }
+            _ => false,
+        };
+        raises && (!self.follows(Rules::NO_TRAPPING_MATH) || self.follows(Rules::ROUNDING_MATH))
+    }
+
+    fn may_be_inexact(&self, cast: CastOp, from: Type, to: Type) -> bool {
+        match cast {
+            CastOp::FloatToSInt | CastOp::FloatToUInt => true,
+            CastOp::FloatConvert => to < from,
+            // A float holds every integer of half its own size.
+            CastOp::SIntToFloat | CastOp::UIntToFloat => self.size_of(from) >= self.size_of(to),
+            CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::Bitcast => false,
+        }
+    }
+
+    /// Whether the exception flags or the rounding mode may change between two equal operations.
+    pub fn watches_floats(&self) -> bool {
+        self.unit.uses_float_environment || self.follows(Rules::ROUNDING_MATH)
+    }
+
+    /// The slot whose lifetime an instruction starts or ends.
+    #[inline]
+    pub fn marked_slot(&self, inst: Value) -> Option<Slot> {
+        let Op::Intrinsic {
+            kind: Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd,
+            args,
+        } = *self.op(inst)
+        else {
+            return None;
+        };
+        match *self.op(self.list(args)[0]) {
+            Op::Slot { slot, .. } => Some(slot),
+            _ => None,
+        }
+    }
+
     pub fn wants_small_code(&self) -> bool {
-        self.unit.settings.opt_level == OptLevel::Os
+        self.settings.opt_level == OptLevel::Os
             || self.unit.flags(self.id).contains(FunctionFlags::COLD)
     }
 

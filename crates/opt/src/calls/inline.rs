@@ -34,7 +34,7 @@ pub fn size_limit(unit: &Unit, callee: GlobalId) -> u32 {
 const MAX_BONUS: u32 = 4;
 /// Beyond this a caller takes only what makes it no larger.
 const MAX_CALLER_SIZE: u32 = 40_000;
-/// Recursion multiplies frames, and inlined slots are never shared.
+/// Recursion multiplies frames.
 pub const MAX_FRAME_BYTES: u64 = 512;
 
 /// Whether callers may copy this body, if they find it worth their while.
@@ -43,8 +43,9 @@ pub fn may_inline(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
     let linkage = unit.global(id).map(|global| global.linkage);
     let is_inline = linkage == Some(Linkage::InlineOnly)
         || flags.contains(FunctionFlags::INLINE_HINT) && linkage != Some(Linkage::Weak);
-    let is_refused =
-        flags.intersects(FunctionFlags::NO_INLINE | FunctionFlags::OPAQUE) || shape.needs_own_frame;
+    let is_refused = flags.intersects(FunctionFlags::NO_INLINE | FunctionFlags::OPAQUE)
+        || shape.needs_own_frame
+        || shape.is_unoptimized;
     let is_wanted = unit.settings.opt_level != OptLevel::O0
         && !unit.options.disabled.iter().any(|name| name == "inline");
     !shape.is_pinned
@@ -156,6 +157,9 @@ fn is_worthwhile(body: &Body, own: &Shape, site: Site, template: &Template) -> b
     let flags = body.unit.flags(callee);
     if template.is_absorbed || flags.contains(FunctionFlags::ALWAYS_INLINE) {
         return own.size < MAX_FORCED_SIZE;
+    }
+    if own.is_unoptimized {
+        return false;
     }
     let (op @ Op::Call { args, .. }, Some(block)) = (*body.op(site.call), body.block_of(site.call))
     else {

@@ -1,6 +1,7 @@
 //! What the inliner and the tail-call passes need to know of a body.
 
 use planum_ir::*;
+use planum_target::OptLevel;
 
 #[derive(Clone, Copy, Default)]
 pub struct Shape {
@@ -15,6 +16,8 @@ pub struct Shape {
     pub needs_own_frame: bool,
     pub returns_twice: bool,
     pub has_restrict: bool,
+    /// Its own options turn the optimizer off.
+    pub is_unoptimized: bool,
 }
 
 impl Shape {
@@ -23,6 +26,7 @@ impl Shape {
         let mut shape = Shape {
             frame_bytes,
             is_pinned: !func.labels.is_empty(),
+            is_unoptimized: func.options.level == Some(OptLevel::O0),
             ..Shape::default()
         };
         let params = func.params(func.entry());
@@ -83,6 +87,10 @@ pub fn inst_size(func: &Function, op: Op) -> u32 {
         | Op::Build(_)
         | Op::Extract { .. } => 0,
         Op::Restrict(_) | Op::Jump(_) | Op::Return(_) | Op::Unreachable => 0,
+        Op::Intrinsic {
+            kind: Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd | Intrinsic::MemberBound,
+            ..
+        } => 0,
         Op::Call { args, .. } => 3 + func.list(args).len() as u32,
         Op::Copy { .. } | Op::Fill { .. } => 5,
         Op::Switch { edges, .. } => 3 + edges.len() as u32,

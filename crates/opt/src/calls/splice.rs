@@ -3,6 +3,7 @@
 //! The copy gets slots of its own, and its own copy of each argument that is passed by value.
 
 use planum_ir::*;
+use planum_target::OptLevel;
 use smallvec::SmallVec;
 
 use crate::body::Body;
@@ -49,6 +50,7 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
     receive_result(body, call, after);
     body.move_into(block);
     body.cursor.pos = pos;
+    body.adopt_options(&callee.options);
     let mut copier = Copier::new(callee, Some(pos));
     copier.set_block(callee.entry(), block);
     let params = callee.params(callee.entry());
@@ -59,6 +61,8 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
         };
         copier.set_value(param, arg);
     }
+    let first_slot = body.slots.len();
+    let before_copy = body.last(block);
     callee.layout[1..]
         .iter()
         .for_each(|&block| copier.add_block(body, block));
@@ -102,6 +106,52 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
         }
     }
     body.cfg_changed();
+    if body.settings.opt_level != OptLevel::O0 {
+        let first = before_copy.map_or(body.first(block), |inst| body.next(inst));
+        mark_lifetimes(
+            body,
+            first_slot,
+            first.expect("the copy has a terminator"),
+            after,
+        );
+    }
+}
+
+/// Says that the large slots of a copy are in use only while it runs, so that copies share them.
+/// They are those from `first_slot` on. The copy starts at `first` and returns to `after`.
+fn mark_lifetimes(body: &mut Body, first_slot: usize, first: Value, after: Block) {
+    /// Smaller slots mostly become values, and gain little if they do not.
+    const LEAST_BYTES: u32 = 32;
+    let is_large = |slot: &Slot| body.slots[*slot].size >= LEAST_BYTES;
+    let mut unmarked: Vec<Slot> = (first_slot..body.slots.len())
+        .map(Slot::new)
+        .filter(is_large)
+        .collect();
+    let Some(&lowest) = unmarked.first() else {
+        return;
+    };
+    let mut is_marked = vec![false; body.slots.len() - lowest.index()];
+    let copied = (first.index()..body.value_count()).map(Value::new);
+    for slot in copied.filter_map(|inst| body.marked_slot(inst)) {
+        if slot >= lowest {
+            is_marked[slot.index() - lowest.index()] = true;
+        }
+    }
+    body.move_before(body.first(after).expect("a terminator follows a call"));
+    for &slot in &unmarked {
+        mark(body, Intrinsic::LifetimeEnd, slot);
+    }
+    unmarked.retain(|slot| !is_marked[slot.index() - lowest.index()]);
+    body.move_before(first);
+    for slot in unmarked {
+        mark(body, Intrinsic::LifetimeStart, slot);
+    }
+}
+
+fn mark(body: &mut Body, kind: Intrinsic, slot: Slot) {
+    let address = body.intern(Op::Slot { slot, offset: 0 }, Type::Ptr);
+    let args = body.make_list(&[address]);
+    body.push(Op::Intrinsic { kind, args }, Type::Void);
 }
 
 /// Gives the block after a call one parameter for each leaf of its result, so that no aggregate is

@@ -70,9 +70,8 @@ pub fn remove_tail_recursion(body: &mut Body) -> bool {
             .params(body.entry())
             .iter()
             .all(|&param| body.ty(param).is_scalar());
-    let is_allowed = !body.unit.settings.rules.contains(Rules::NO_TAIL_CALLS)
-        && body.unit.is_exact(body.id)
-        && has_fixed_scalars;
+    let is_allowed =
+        !body.follows(Rules::NO_TAIL_CALLS) && body.unit.is_exact(body.id) && has_fixed_scalars;
     if calls.is_empty() || !is_allowed || !frame_is_private(body) || Shape::of(body).has_restrict {
         return false;
     }
@@ -103,10 +102,7 @@ pub fn remove_tail_recursion(body: &mut Body) -> bool {
 
 pub fn mark_tail_calls(body: &mut Body) -> bool {
     let calls = final_calls(body);
-    if calls.is_empty()
-        || body.unit.settings.rules.contains(Rules::NO_TAIL_CALLS)
-        || !frame_is_private(body)
-    {
+    if calls.is_empty() || body.follows(Rules::NO_TAIL_CALLS) || !frame_is_private(body) {
         return false;
     }
     for call in calls {

@@ -10,3 +10,4 @@ pub mod narrow;
 pub mod operands;
 pub mod share;
 pub mod sink;
+pub mod slots;

@@ -31,12 +31,19 @@ pub fn sink(body: &mut Body) -> bool {
             previous = body.previous(inst);
             let is_load = matches!(*body.op(inst), Op::Load { access, .. } if access.is_plain())
                 && !is_written_below;
+            let is_pure = body.op(inst).effect() == Effect::None;
             let mut home = block;
             if let Uses::Under(dominator, first_user) = uses[inst.index()]
-                && (is_load || body.op(inst).effect() == Effect::None)
+                && (is_load || is_pure)
             {
-                home = destination(body, (&cfg, &doms, &loops), block, dominator, is_load);
-                place(body, inst, home, first_user, is_load);
+                // What may raise an exception stays in its block, and passes no call.
+                let may_raise = body.may_raise(inst);
+                if !may_raise {
+                    home = destination(body, (&cfg, &doms, &loops), block, dominator, is_load);
+                }
+                if !(may_raise && is_written_below && body.watches_floats()) {
+                    place(body, inst, home, first_user, is_load);
+                }
             }
             is_written_below |=
                 body.op(inst).effect() == Effect::Writes && !body.op(inst).is_terminator();

@@ -109,23 +109,24 @@ impl Body<'_> {
     pub fn is_never_null(&self, value: Value) -> bool {
         match *self.op(value) {
             Op::Slot { .. }
-            | Op::ThreadLocal(_)
             | Op::Intrinsic {
                 kind: Intrinsic::Alloca(_),
                 ..
             } => true,
-            Op::Global { .. } if self.unit.settings.rules.contains(Rules::KEEP_NULL_CHECKS) => {
+            Op::Global { offset, .. } if offset != 0 && self.follows(Rules::WRAPPING_POINTERS) => {
                 false
             }
-            Op::Global { global, .. } => self
+            Op::Global { .. } if self.follows(Rules::KEEP_NULL_CHECKS) => false,
+            Op::Global { global, .. } | Op::ThreadLocal(global) => self
                 .unit
                 .global(global)
                 .is_some_and(|global| global.linkage != Linkage::Weak),
+            Op::Index { .. } if self.follows(Rules::WRAPPING_POINTERS) => false,
             Op::Index { base, .. } if self.is_constant(base) => self.is_never_null(base),
             // A member that is not the first. No object wraps round the end of memory.
             Op::Index { index, .. } => {
                 self.as_size(index).is_some_and(|count| count > 0)
-                    && !self.unit.settings.rules.contains(Rules::KEEP_NULL_CHECKS)
+                    && !self.follows(Rules::KEEP_NULL_CHECKS)
             }
             _ => false,
         }

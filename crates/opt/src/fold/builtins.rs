@@ -1,5 +1,4 @@
-//! Folds that read constant data: loads, calls of the C library, and the questions that a program
-//! asks of the optimizer.
+//! Folds that read constant data: loads, and calls of the C library.
 
 use planum_ir::*;
 use planum_target::Endian;
@@ -145,56 +144,6 @@ impl<'a> Body<'a> {
             }
             _ => None,
         }
-    }
-
-    /// The answer of `IsConstant` or `ObjectSize`, if more optimization cannot change it or
-    /// `is_final`.
-    pub fn settle(&mut self, kind: Intrinsic, args: ValueList, is_final: bool) -> Option<Value> {
-        let arg = *self.list(args).first()?;
-        match kind {
-            Intrinsic::IsConstant => {
-                let is_known = matches!(self.op(arg), Op::Const(_));
-                (is_known || is_final).then(|| self.boolean(is_known))
-            }
-            Intrinsic::ObjectSize(query) => {
-                let minimum = query.contains(SizeQuery::MINIMUM);
-                let unknown = is_final.then_some(if minimum { 0 } else { -1 });
-                self.bytes_left(arg)
-                    .or(unknown)
-                    .map(|bytes| self.size(bytes))
-            }
-            _ => None,
-        }
-    }
-
-    fn bytes_left(&self, pointer: Value) -> Option<i64> {
-        let (base, offset) = self.constant_part(pointer);
-        let size = match base {
-            Op::Slot { slot, .. } => self.slots[slot].size.into(),
-            Op::Global { global, .. } => self.unit.variable_size(global)?,
-            Op::Move(base) => match *self.op(base) {
-                Op::Intrinsic {
-                    kind: Intrinsic::Alloca(_),
-                    args,
-                } => self.as_size(self.list(args)[0])?,
-                Op::Call { callee, args, .. } => {
-                    match (self.library_routine(callee)?, self.list(args)) {
-                        (Library::Malloc, &[size]) => self.as_size(size)?,
-                        (Library::Calloc, &[count, size]) => {
-                            self.as_size(count)? * self.as_size(size)?
-                        }
-                        _ => return None,
-                    }
-                }
-                _ => return None,
-            },
-            _ => return None,
-        };
-        Some(if (0..size).contains(&offset) {
-            size - offset
-        } else {
-            0
-        })
     }
 
     pub fn library_routine(&self, callee: Value) -> Option<Library> {

@@ -1,6 +1,7 @@
 //! Operations on constants, and the few rules that are exact for floating point.
 //!
-//! Nothing that takes or gives a NaN is folded, since targets differ in which NaN that is.
+//! Nothing that takes or gives a NaN is folded, since targets differ in which NaN that is. Nor is
+//! what overflows, underflows or divides by zero, since the program may test for those exceptions.
 
 use planum_ir::*;
 use planum_target::Rules;
@@ -67,11 +68,36 @@ impl Body<'_> {
     /// Rounding twice is harmless for the results of `+ - * /` and roots of floats.
     fn float(&mut self, ty: Type, number: f64) -> Option<Value> {
         match ty {
-            _ if number.is_nan() || self.unit.settings.rules.contains(Rules::ROUNDING_MATH) => None,
+            _ if number.is_nan() || self.follows(Rules::ROUNDING_MATH) => None,
             Type::F32 => Some(self.constant(ty, (number as f32).to_bits().into())),
             Type::F64 => Some(self.constant(ty, number.to_bits().into())),
             _ => None,
         }
+    }
+
+    /// The result of an operation on constants, unless it must raise an exception when it runs.
+    /// `may_underflow` is false for sums, whose tiny results are exact.
+    fn float_result(
+        &mut self,
+        ty: Type,
+        number: f64,
+        operands: &[f64],
+        may_underflow: bool,
+    ) -> Option<Value> {
+        let (is_infinite, is_tiny) = match ty {
+            Type::F32 => (
+                (number as f32).is_infinite(),
+                number.abs() < f32::MIN_POSITIVE.into(),
+            ),
+            _ => (number.is_infinite(), number.abs() < f64::MIN_POSITIVE),
+        };
+        let are_finite = operands.iter().all(|operand| operand.is_finite());
+        let underflows = may_underflow && is_tiny && !operands.contains(&0.0);
+        let raises = are_finite && (is_infinite || underflows);
+        if raises && !self.follows(Rules::NO_TRAPPING_MATH) {
+            return None;
+        }
+        self.float(ty, number)
     }
 
     pub(super) fn fold_unary(&mut self, op: UnaryOp, arg: Value, ty: Type) -> Option<Value> {
@@ -113,10 +139,10 @@ impl Body<'_> {
         ty: Type,
     ) -> Option<Value> {
         match (op, self.as_float(lhs), self.as_float(rhs)) {
-            (BinaryOp::FAdd, Some(a), Some(b)) => self.float(ty, a + b),
-            (BinaryOp::FSub, Some(a), Some(b)) => self.float(ty, a - b),
-            (BinaryOp::FMul, Some(a), Some(b)) => self.float(ty, a * b),
-            (BinaryOp::FDiv, Some(a), Some(b)) => self.float(ty, a / b),
+            (BinaryOp::FAdd, Some(a), Some(b)) => self.float_result(ty, a + b, &[a, b], false),
+            (BinaryOp::FSub, Some(a), Some(b)) => self.float_result(ty, a - b, &[a, b], false),
+            (BinaryOp::FMul, Some(a), Some(b)) => self.float_result(ty, a * b, &[a, b], true),
+            (BinaryOp::FDiv, Some(a), Some(b)) => self.float_result(ty, a / b, &[a, b], true),
             (BinaryOp::FAdd | BinaryOp::FMul, Some(_), None) if !self.is_constant(rhs) => {
                 Some(self.binary(op, rhs, lhs))
             }
@@ -158,7 +184,8 @@ impl Body<'_> {
                 && self.as_float(value).is_none()
         };
         if is_nan(lhs) || is_nan(rhs) {
-            return Some(self.boolean(cond >= UEq));
+            let raises = signals && !self.follows(Rules::NO_TRAPPING_MATH);
+            return (!raises).then(|| self.boolean(cond >= UEq));
         }
         let b = self.as_float(rhs)?;
         let is_magnitude = matches!(
@@ -190,7 +217,11 @@ impl Body<'_> {
         match op {
             CastOp::Trunc | CastOp::ZExt | CastOp::Bitcast => Some(self.constant(ty, bits)),
             CastOp::SExt => Some(self.constant(ty, number as u128)),
-            CastOp::FloatConvert => self.float(ty, self.as_float(arg)?),
+            CastOp::FloatConvert => {
+                let number = self.as_float(arg)?;
+                let is_exact = f64::from(number as f32) == number;
+                self.float_result(ty, number, &[number], ty == Type::F32 && !is_exact)
+            }
             CastOp::SIntToFloat => self.float(
                 ty,
                 if ty == Type::F32 {

@@ -38,6 +38,8 @@ struct Hoister<'l> {
     /// Registers are dear: the loop often makes calls, or the code is to be small and spills take
     /// room.
     is_cramped: bool,
+    /// Something in the loop may test the exception flags, or change the rounding mode.
+    may_stop: bool,
     /// How many more values may be moved.
     room: u32,
 }
@@ -72,6 +74,7 @@ impl<'l> Hoister<'l> {
             preheader,
             writes,
             is_cramped,
+            may_stop: insts().any(|inst| body.may_stop(inst)),
             room: if is_cramped { 6 } else { 32 },
         }
     }
@@ -129,6 +132,7 @@ impl<'l> Hoister<'l> {
                 })
             }
             Op::Binary { op, .. } if op.is_division() => is_sure_to_run,
+            _ if body.may_raise(inst) => is_sure_to_run && !self.may_stop,
             Op::Binary {
                 op: BinaryOp::Mul | BinaryOp::FDiv | BinaryOp::FMul,
                 ..

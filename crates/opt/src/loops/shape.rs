@@ -1,6 +1,7 @@
 //! The parts of a loop that several passes need: its way in, its way round, and its counters.
 
 use planum_ir::*;
+use planum_target::Rules;
 use smallvec::SmallVec;
 
 use crate::body::Body;
@@ -93,7 +94,15 @@ pub fn step_from(body: &Body, base: Value, value: Value) -> Option<(i64, Wrap)> 
             base: from,
             index,
             stride: 1,
-        } if from == base => Some((body.as_int(index)?, Wrap::NO_UNSIGNED)),
+        } if from == base => {
+            let may_wrap = body.follows(Rules::WRAPPING_POINTERS);
+            let wrap = if may_wrap {
+                Wrap::empty()
+            } else {
+                Wrap::NO_UNSIGNED
+            };
+            Some((body.as_int(index)?, wrap))
+        }
         _ => None,
     }
 }

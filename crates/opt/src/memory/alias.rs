@@ -63,9 +63,12 @@ impl Objects {
                 ..
             } => is_exposed() || matches!(location.object, Object::Fresh(_)),
             Op::Intrinsic {
-                kind: Intrinsic::Prefetch | Intrinsic::StackSave,
+                kind: Intrinsic::Prefetch | Intrinsic::StackSave | Intrinsic::LifetimeStart,
                 ..
             } => false,
+            _ if let Some(slot) = body.marked_slot(inst) => {
+                touch == Touch::Write && self.may_be_same(body, Object::Slot(slot), location.object)
+            }
             Op::Asm { asm, .. } => touches_memory(&body.asms[asm]) && is_exposed(),
             op => op.effect() == Effect::Writes && !op.is_terminator() && is_exposed(),
         }

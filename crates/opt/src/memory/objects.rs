@@ -169,7 +169,12 @@ impl Objects {
             | Op::Binary { .. } => {}
             Op::Copy { .. } | Op::Fill { .. } => {}
             Op::Intrinsic {
-                kind: Intrinsic::Prefetch | Intrinsic::ObjectSize { .. } | Intrinsic::IsConstant,
+                kind:
+                    Intrinsic::Prefetch
+                    | Intrinsic::ObjectSize { .. }
+                    | Intrinsic::IsConstant
+                    | Intrinsic::LifetimeStart
+                    | Intrinsic::LifetimeEnd,
                 ..
             } => {}
             Op::Store { value, .. } => self.escape(body, value, Escape::Anywhere),

@@ -23,6 +23,14 @@ struct Candidate {
     accesses: SmallVec<[Part; 4]>,
     /// The copies and fills that touch it.
     transfers: SmallVec<[Value; 2]>,
+    /// What starts and ends its lifetime.
+    markers: Vec<Value>,
+}
+
+impl Candidate {
+    fn is_unused(&self) -> bool {
+        self.accesses.is_empty() && self.transfers.is_empty() && self.markers.is_empty()
+    }
 }
 
 /// A range of a slot, and the type that it is accessed as.
@@ -41,7 +49,7 @@ pub fn promote_slots(body: &mut Body) -> bool {
     let mut candidates = find_candidates(body);
     if candidates
         .iter()
-        .all(|slot| slot.is_refused || slot.accesses.is_empty() && slot.transfers.is_empty())
+        .all(|slot| slot.is_refused || slot.is_unused())
     {
         body.apply_replacements();
         return false;
@@ -137,6 +145,10 @@ fn find_candidates(body: &mut Body) -> Vec<Candidate> {
                     volatile: false,
                     ..
                 } => (to, None, size),
+                _ if let Some(slot) = body.marked_slot(inst) => {
+                    candidates[slot.index()].markers.push(inst);
+                    continue;
+                }
                 _ => {
                     body.for_each_use(inst, |value| refuse(body, &mut candidates, value));
                     continue;
@@ -340,6 +352,11 @@ fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
         } else {
             merge_accesses(body, &mut candidate.accesses)
         };
+        if parts.is_some() {
+            for &marker in &candidate.markers {
+                body.remove(marker);
+            }
+        }
         let new = |part| Variable {
             part,
             current: None,

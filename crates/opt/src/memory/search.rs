@@ -185,6 +185,8 @@ impl Search<'_, '_> {
                     self.objects.may_overlap(self.body, &run.own, location)
                         && !self.is_constant(location)
                 }
+                // A slot whose lifetime has ended may as well hold what it did.
+                None if self.body.marked_slot(inst).is_some() => false,
                 None => {
                     self.objects.may_write(self.body, inst, location)
                         || location.object == Object::Fresh(inst)

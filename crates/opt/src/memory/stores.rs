@@ -91,7 +91,7 @@ impl Store {
             steps_left = rest;
             let op = body.op(inst);
             if op.effect() != Effect::None && !op.is_terminator() {
-                if frees(body, op, location) {
+                if ends_life(body, inst, location) {
                     continue;
                 }
                 if outlives && body.may_stop(inst)
@@ -162,12 +162,18 @@ impl Store {
     }
 }
 
-fn frees(body: &Body, op: &Op, location: &Location) -> bool {
-    let Op::Call { callee, args, .. } = *op else {
-        return false;
-    };
-    body.library_routine(callee) == Some(Library::Free)
-        && matches!(*body.list(args), [pointer] if location.anchor.base == Base::Value(pointer))
+fn ends_life(body: &Body, inst: Value, location: &Location) -> bool {
+    match *body.op(inst) {
+        Op::Call { callee, args, .. } => {
+            body.library_routine(callee) == Some(Library::Free)
+                && matches!(*body.list(args), [pointer] if location.anchor.base == Base::Value(pointer))
+        }
+        Op::Intrinsic {
+            kind: Intrinsic::LifetimeEnd,
+            ..
+        } => body.marked_slot(inst).map(Object::Slot) == Some(location.object),
+        _ => false,
+    }
 }
 
 fn moves_only_fields(body: &Body, op: &Op) -> bool {

@@ -173,7 +173,7 @@ impl<'a> Body<'a> {
                     || self.allocates(callee)
             }
             Op::Intrinsic {
-                kind: Intrinsic::Prefetch,
+                kind: Intrinsic::Prefetch | Intrinsic::LifetimeStart,
                 ..
             } => false,
             op => op.effect() == Effect::Writes && !op.is_terminator(),
@@ -299,7 +299,12 @@ impl Summarizer<'_, '_> {
                 &body.signatures[sig],
             ),
             Op::Intrinsic {
-                kind: Intrinsic::Prefetch | Intrinsic::Alloca(_) | Intrinsic::StackSave,
+                kind:
+                    Intrinsic::Prefetch
+                    | Intrinsic::Alloca(_)
+                    | Intrinsic::StackSave
+                    | Intrinsic::LifetimeStart
+                    | Intrinsic::LifetimeEnd,
                 ..
             } => {}
             op if op.effect() == Effect::Writes && !op.is_terminator() => {

@@ -153,11 +153,13 @@ fn middle_stage(
         let shape = Shape::of(body);
         let is_called =
             unit.facts[body.id].references > unit.global(body.id).is_some_and(is_root).into();
-        let summary = if is_called && unit.is_exact(body.id) && !shape.returns_twice {
-            summarize(body)
-        } else {
-            None
-        };
+        let summary =
+            if is_called && unit.is_exact(body.id) && !shape.returns_twice && !shape.is_unoptimized
+            {
+                summarize(body)
+            } else {
+                None
+            };
         let template = (is_called && is_candidate(unit, body.id, &shape)).then(|| Template {
             func: body.func.clone(),
             shape,

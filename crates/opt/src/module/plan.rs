@@ -139,6 +139,7 @@ fn should_absorb(unit: &Unit, outer: &Shape, id: GlobalId, inner: &Shape) -> boo
         && fits
         && !is_cold
         && !outer.returns_twice
+        && !outer.is_unoptimized
         && !inner.has_restrict
         && may_inline(unit, id, inner)
 }

@@ -44,6 +44,15 @@ fn is_forced(global: &Global) -> bool {
     matches!(&global.kind, GlobalKind::Function(info) if info.flags.contains(FunctionFlags::ALWAYS_INLINE))
 }
 
+/// The intrinsics that no back end takes.
+fn is_for_optimizer(kind: Intrinsic) -> bool {
+    is_question(kind)
+        || matches!(
+            kind,
+            Intrinsic::MemberBound | Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd
+        )
+}
+
 impl Streamer {
     pub fn new(settings: Settings) -> Streamer {
         Streamer {
@@ -140,7 +149,7 @@ impl Streamer {
                     names_template |= marks.has_template;
                     marks.is_referenced |= !marks.has_template;
                 }
-                Op::Intrinsic { kind, .. } => asks_question |= is_question(kind),
+                Op::Intrinsic { kind, .. } => asks_question |= is_for_optimizer(kind),
                 _ => {}
             }
         }
@@ -187,6 +196,7 @@ impl Streamer {
         let unit = Unit::new(module, &self.settings, &options);
         let mut body = Body::new(&unit);
         std::mem::swap(&mut body.func, func);
+        body.settings = self.settings.for_function(&body.options);
         work(self, &mut body);
         std::mem::swap(&mut body.func, func);
     }

@@ -17,6 +17,8 @@ pub struct Unit<'a> {
     pub settings: &'a Settings,
     pub options: &'a Options,
     pub facts: SecondaryMap<GlobalId, Facts>,
+    /// It names a function of `<fenv.h>`.
+    pub uses_float_environment: bool,
     /// By rank: what a function tells its callers once it has been optimized.
     pub results: Vec<OnceLock<Finished>>,
     /// How many optional passes have run, for bisection.
@@ -51,6 +53,11 @@ pub struct Finished {
     pub template: Option<Template>,
 }
 
+fn is_of_float_environment(name: &str) -> bool {
+    let ends = ["except", "exceptflag", "round", "env"];
+    name.starts_with("fe") && ends.iter().any(|end| name.ends_with(end))
+}
+
 impl<'a> Unit<'a> {
     pub fn new(module: &'a Module, settings: &'a Settings, options: &'a Options) -> Unit<'a> {
         Unit {
@@ -58,6 +65,7 @@ impl<'a> Unit<'a> {
             settings,
             options,
             facts: SecondaryMap::new(),
+            uses_float_environment: false,
             results: Vec::new(),
             passes_run: AtomicU64::new(0),
         }
@@ -65,6 +73,8 @@ impl<'a> Unit<'a> {
 
     pub fn recognize_library(&mut self) {
         for (id, global) in &self.module.globals {
+            self.uses_float_environment |=
+                global.name.as_deref().is_some_and(is_of_float_environment);
             if self.flags(id).contains(FunctionFlags::LIBRARY) && !global.is_defined() {
                 self.facts[id].library = global.name.as_deref().and_then(Library::named);
             }
@@ -140,6 +150,13 @@ impl<'a> Unit<'a> {
             .variable(id)
             .filter(|(global, _)| !matches!(global.linkage, Linkage::Weak | Linkage::Common))?;
         i64::try_from(variable.data.as_ref()?.size).ok()
+    }
+
+    /// The size that a variable's type promises, whichever definition the linker picks.
+    pub fn declared_size(&self, id: GlobalId) -> Option<i64> {
+        let (_, variable) = self.variable(id)?;
+        let defined_size = variable.data.as_ref().map(|data| data.size);
+        i64::try_from(defined_size.or(variable.declared_size)?).ok()
     }
 
     /// The size of something that shares its address with no other global.

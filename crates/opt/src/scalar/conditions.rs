@@ -22,6 +22,8 @@ pub struct Conditions {
 struct FloatFact {
     operands: (Value, Value),
     orders: Orders,
+    /// The comparison has raised its exception, if the operands are unordered.
+    has_signalled: bool,
     block: Block,
 }
 
@@ -124,12 +126,18 @@ impl Conditions {
                     rhs,
                 );
             }
-            Op::FloatCompare { cond, lhs, rhs, .. } => {
+            Op::FloatCompare {
+                cond,
+                signals,
+                lhs,
+                rhs,
+            } => {
                 self.drop_stale_floats(body, block);
                 let orders = Orders::passing(if holds { cond } else { cond.inverse() });
                 self.float_facts.push(FloatFact {
                     operands: (lhs, rhs),
                     orders,
+                    has_signalled: signals,
                     block,
                 });
             }
@@ -288,8 +296,14 @@ impl Conditions {
     pub fn decide(&mut self, body: &mut Body, block: Block, op: Op) -> Option<Value> {
         let holds = match op {
             Op::IntCompare { cond, lhs, rhs } => self.outcome(body, block, cond, lhs, rhs),
-            Op::FloatCompare { cond, lhs, rhs, .. } => {
-                self.float_outcome(body, block, cond, lhs, rhs)
+            Op::FloatCompare {
+                cond,
+                signals,
+                lhs,
+                rhs,
+            } => {
+                let raises = signals && !body.follows(Rules::NO_TRAPPING_MATH);
+                self.float_outcome(body, block, cond, raises, lhs, rhs)
             }
             _ => None,
         };
@@ -301,6 +315,7 @@ impl Conditions {
         body: &Body,
         block: Block,
         cond: FloatCond,
+        mut raises: bool,
         lhs: Value,
         rhs: Value,
     ) -> Option<bool> {
@@ -311,7 +326,13 @@ impl Conditions {
                 possible &= fact.orders;
             } else if fact.operands == (rhs, lhs) {
                 possible &= fact.orders.swapped();
+            } else {
+                continue;
             }
+            raises &= !fact.has_signalled || body.watches_floats();
+        }
+        if raises && possible.contains(Orders::UNORDERED) {
+            return None;
         }
         let passing = Orders::passing(cond);
         if passing.contains(possible) {
@@ -332,7 +353,7 @@ impl Conditions {
         if cond.is_equality()
             && body.as_bits(rhs) == Some(0)
             && self.was_accessed(body, block, lhs)
-            && !body.unit.settings.rules.contains(Rules::KEEP_NULL_CHECKS)
+            && !body.follows(Rules::KEEP_NULL_CHECKS)
         {
             return Some(cond == IntCond::Ne);
         }

@@ -28,6 +28,7 @@ fn speculation_cost(body: &Body, inst: Value) -> Option<u32> {
     let ty = body.ty(inst);
     match *body.op(inst) {
         op if op.effect() != Effect::None || !is_selectable(body, ty) => None,
+        _ if body.may_raise(inst) => None,
         Op::Binary {
             op: BinaryOp::FDiv, ..
         } => None,
@@ -39,7 +40,7 @@ fn speculation_cost(body: &Body, inst: Value) -> Option<u32> {
             ..
         } => None,
         Op::FloatCompare { lhs, .. }
-            if body.ty(lhs) > Type::F64 || body.unit.settings.mips.soft_float =>
+            if body.ty(lhs) > Type::F64 || body.settings.mips.soft_float =>
         {
             None
         }

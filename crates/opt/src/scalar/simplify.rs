@@ -15,6 +15,7 @@ use crate::memory::{LoadEliminator, small_pieces};
 use crate::module::unit::Rank;
 use crate::scalar::cleanup::{cleanup, replace_cyclic_params, sole_argument};
 use crate::scalar::conditions::Conditions;
+use crate::scalar::object_size::{bound_objects, exact_size};
 
 #[derive(Clone, Copy, Default)]
 struct Mode {
@@ -40,20 +41,24 @@ pub fn fold_only(body: &mut Body) -> bool {
     walk(body, Mode::default(), None)
 }
 
+/// Answers every question that is left, if need be with "unknown".
 pub fn settle_builtins(body: &mut Body) -> bool {
     let is_open = |op: &Op| matches!(op, Op::Intrinsic { kind, .. } if is_question(*kind));
-    body.values().any(|(_, op, _)| is_open(op))
-        && walk(
-            body,
-            Mode {
-                numbers: false,
-                settles: true,
-            },
-            None,
-        )
+    if !body.values().any(|(_, op, _)| is_open(op)) {
+        return false;
+    }
+    bound_objects(body);
+    walk(
+        body,
+        Mode {
+            numbers: false,
+            settles: true,
+        },
+        None,
+    )
 }
 
-/// The intrinsics that no back end sees.
+/// What a program may ask of the optimizer.
 pub fn is_question(kind: Intrinsic) -> bool {
     matches!(
         kind,
@@ -260,13 +265,11 @@ impl Walk {
                 }
                 self.memory(body, inst)
             }
+            Op::Intrinsic { kind, args } if is_question(kind) => self.answer(body, kind, args),
             Op::Intrinsic {
-                kind: Intrinsic::VaPack | Intrinsic::VaPackLength,
+                kind: Intrinsic::MemberBound,
                 ..
-            } if self.mode.settles => Some(body.int(ty, 0)),
-            Op::Intrinsic { kind, args } if is_question(kind) => {
-                body.settle(kind, args, self.mode.settles)
-            }
+            } => None,
             Op::Copy { .. }
             | Op::Fill { .. }
             | Op::Atomic { .. }
@@ -285,6 +288,27 @@ impl Walk {
         };
         if let Some(value) = replacement {
             body.replace_inst(inst, value);
+        }
+    }
+
+    /// The answer to a question, if more optimization cannot change it or this is the last chance.
+    fn answer(&self, body: &mut Body, question: Intrinsic, args: ValueList) -> Option<Value> {
+        let is_final = self.mode.settles;
+        match (question, body.list(args)) {
+            (Intrinsic::IsConstant, &[value]) => {
+                let is_known = matches!(body.op(value), Op::Const(_));
+                (is_known || is_final).then(|| body.boolean(is_known))
+            }
+            (Intrinsic::ObjectSize(query), &[pointer]) => {
+                let unknown = if query.contains(SizeQuery::MINIMUM) {
+                    0
+                } else {
+                    -1
+                };
+                let bytes = exact_size(body, query, pointer).or(is_final.then_some(unknown))?;
+                Some(body.size(bytes))
+            }
+            _ => is_final.then(|| body.int(Type::I32, 0)),
         }
     }
 

@@ -101,10 +101,9 @@ pub fn merge_tests(body: &mut Body) -> bool {
         };
         cfg.preds(block).len() == 1
             && body.params(block).is_empty()
-            && body
-                .insts_backward(block)
-                .skip(1)
-                .all(|inst| feeds_test(inst) && body.op(inst).effect() == Effect::None)
+            && body.insts_backward(block).skip(1).all(|inst| {
+                feeds_test(inst) && body.op(inst).effect() == Effect::None && !body.may_raise(inst)
+            })
     };
     let mut changed = false;
     for &block in cfg.rpo().iter().rev() {
