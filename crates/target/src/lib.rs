@@ -1,12 +1,14 @@
 //! What front ends and back ends must agree on about a machine: its [`Record`], and the
 //! [`Settings`] that shape its code. Nothing here knows about instructions.
 
+mod flags;
 mod function;
 mod record;
 mod records;
 mod settings;
 mod target;
 
+pub use flags::is_tuning_flag;
 pub use function::{FunctionOptions, OptLevel, Rules, StackProtector};
 pub use record::{
     Architecture, Convention, Endian, ExtraAlignment, Features, InlineAssembly, Layout, LongDouble,

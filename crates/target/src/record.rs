@@ -73,6 +73,12 @@ pub struct Convention {
     pub va_list: VaList,
     /// Whether a call without a prototype must be made as if its callee were variadic.
     pub unprototyped_calls_are_variadic: bool,
+    /// C leaves the order open, but programs that have only met gcc come to rely on its choice.
+    pub evaluates_last_argument_first: bool,
+    /// Whether a frame pointer leads to the caller's, with the return address in the next word.
+    pub has_frame_chain: bool,
+    /// Whether a struct is passed with the alignment that its typedef gives it.
+    pub typedefs_align_arguments: bool,
     /// How far into a block of thread-local variables the point lies that relocations count from.
     pub thread_offset_bias: i64,
 }
@@ -111,6 +117,8 @@ pub struct InlineAssembly {
     pub special_characters: &'static str,
     /// The letters of constraints that allow memory.
     pub memory_constraints: &'static str,
+    /// What a register variable may call the stack pointer.
+    pub stack_pointer_names: &'static [&'static str],
 }
 
 /// The predefined macros that no flag changes. Each is `NAME BODY`, or a bare name for an empty

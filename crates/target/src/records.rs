@@ -30,6 +30,9 @@ pub const X86_64: Record = Record {
     convention: Convention {
         va_list: VaList::X86_64,
         unprototyped_calls_are_variadic: true,
+        evaluates_last_argument_first: true,
+        has_frame_chain: true,
+        typedefs_align_arguments: false,
         thread_offset_bias: 0,
     },
     features: Features {
@@ -44,6 +47,7 @@ pub const X86_64: Record = Record {
     inline_assembly: InlineAssembly {
         special_characters: "%{|}",
         memory_constraints: "moV<>",
+        stack_pointer_names: &["rsp", "esp", "sp"],
     },
     macros: Macros {
         machine: &[
@@ -124,6 +128,9 @@ const fn mips(triple: &'static str, endian: Endian, system: System) -> Record {
         convention: Convention {
             va_list: VaList::Pointer,
             unprototyped_calls_are_variadic: false,
+            evaluates_last_argument_first: false,
+            has_frame_chain: false,
+            typedefs_align_arguments: true,
             thread_offset_bias: 0x8000,
         },
         features: Features {
@@ -138,6 +145,7 @@ const fn mips(triple: &'static str, endian: Endian, system: System) -> Record {
         inline_assembly: InlineAssembly {
             special_characters: "%",
             memory_constraints: "moV<>RZCD",
+            stack_pointer_names: &["$29", "$sp", "29", "sp"],
         },
         macros: Macros {
             machine: &[
@@ -181,6 +189,9 @@ pub const TRIPS: Record = Record {
     convention: Convention {
         va_list: VaList::Pointer,
         unprototyped_calls_are_variadic: false,
+        evaluates_last_argument_first: false,
+        has_frame_chain: false,
+        typedefs_align_arguments: false,
         thread_offset_bias: 0,
     },
     features: Features {
@@ -195,6 +206,7 @@ pub const TRIPS: Record = Record {
     inline_assembly: InlineAssembly {
         special_characters: "%",
         memory_constraints: "moV<>",
+        stack_pointer_names: &[],
     },
     macros: Macros {
         machine: &["__trips__ 1"],
