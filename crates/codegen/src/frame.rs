@@ -6,6 +6,8 @@
 //! area so that spills and scalars keep short offsets, and so that an overrun meets the canary
 //! first.
 
+use std::ops::Range;
+
 use planum_ir::{Align, SlotData};
 
 use crate::Width;
@@ -106,12 +108,11 @@ impl Frame {
     }
 
     /// Where the high area starts and ends, for a stack of this alignment.
-    pub fn extent(&self, align: Align) -> (u64, u64) {
-        let start = if self.high == 0 {
-            self.low
-        } else {
-            align.round_up(self.low)
+    pub fn high_area(&self, align: Align) -> Range<u64> {
+        let start = match self.high {
+            0 => self.low,
+            _ => align.round_up(self.low),
         };
-        (start, start + self.high)
+        start..start + self.high
     }
 }

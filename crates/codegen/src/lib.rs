@@ -16,59 +16,26 @@ mod pipeline;
 mod plan;
 mod prepare;
 mod references;
+mod refusal;
 mod regs;
 mod row;
 mod uses;
 
 pub use abi::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, RegisterSaves, VarArgs};
-pub use assign::{AsmDialect, AsmPlace, AsmStack, CallSite, Emitter, Operand};
+pub use assign::{AsmDialect, AsmPlace, AsmStack, CallSite, Emitter, Operand, Selector};
 pub use code::{
     AsmText, Cfi, DebugCode, FunctionCode, JumpTable, Reloc, RelocKind, RelocTarget, SlotLocation,
 };
 pub use frame::{Area, Frame, FrameAddr};
 pub use machine::{Entry, Fold, Label, Legality, Machine, Reserved, Shape, SwitchRegs};
 pub use output::{Format, needs_assembler, write_assembly, write_object};
-pub use pipeline::{Pipeline, Symbols};
-pub use references::{Reach, References, SymbolFacts};
+pub use pipeline::{Compiler, Pipeline};
+pub use references::{Reach, References, SymbolFacts, Symbols};
+pub use refusal::Refusal;
 pub use regs::{Bank, Reg, RegSet, Width};
 pub use row::ArgumentRow;
-
-use planum_ir::{Function, Position};
 
 /// A machine, set up for one compilation.
 pub trait Backend: Format + Sync {
     fn compiler(&self) -> Box<dyn Compiler + Send>;
-}
-
-/// Compiles one function after another, reusing its storage.
-pub trait Compiler {
-    /// The body is rewritten on the way, and is good only for `Function::reset` afterwards.
-    fn compile(
-        &mut self,
-        func: &mut Function,
-        references: &References,
-    ) -> Result<FunctionCode, Refusal>;
-}
-
-/// Input that a back end cannot compile, such as an impossible `asm` constraint.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal {
-    pub message: String,
-    pub position: Option<Position>,
-}
-
-impl Refusal {
-    pub fn new(message: impl Into<String>) -> Refusal {
-        Refusal {
-            message: message.into(),
-            position: None,
-        }
-    }
-
-    pub fn at(func: &Function, pos: planum_ir::Pos, message: impl Into<String>) -> Refusal {
-        Refusal {
-            message: message.into(),
-            position: Some(func.positions[pos]).filter(|position| position.line != 0),
-        }
-    }
 }

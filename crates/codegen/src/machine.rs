@@ -1,15 +1,24 @@
 //! What the shared back end asks of a machine.
 
-use planum_ir::{Function, IntCond, Pos, Type, Value};
+use planum_ir::{Block, EntityRef, Function, IntCond, Pos, Type, Value};
 use planum_target::Settings;
 
-use crate::{Abi, Emitter, FrameAddr, FunctionCode, Reg, RegSet, Symbols, Width};
+use crate::abi::{Abi, Lowered};
+use crate::code::FunctionCode;
+use crate::frame::{Frame, FrameAddr};
+use crate::references::Symbols;
+use crate::regs::{Reg, RegSet, Width};
 
 /// A place in the code. The first labels are those of the blocks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label(pub(crate) u32);
 
 impl Label {
+    #[inline]
+    pub(crate) fn of(block: Block) -> Label {
+        Label(block.index() as u32)
+    }
+
     #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
@@ -21,9 +30,12 @@ impl Label {
     pub fn past_jumps(self, jump_at: impl Fn(Label) -> Option<Label>) -> Label {
         // The limit also ends a loop of jumps.
         const MOST_JUMPS: usize = 4;
-        (0..MOST_JUMPS)
-            .try_fold(self, |label, _| jump_at(label).ok_or(label))
-            .unwrap_or_else(|last| last)
+        let mut label = self;
+        for _ in 0..MOST_JUMPS {
+            let Some(onward) = jump_at(label) else { break };
+            label = onward;
+        }
+        label
     }
 }
 
@@ -50,6 +62,15 @@ pub struct Reserved {
     pub usable: RegSet,
     /// Where the low area of the frame may begin.
     pub frame_bytes: u32,
+}
+
+/// A legalized function, with what the planner and the emitter must know about it.
+#[derive(Clone, Copy)]
+pub(crate) struct Inputs<'a> {
+    pub func: &'a Function,
+    pub symbols: &'a Symbols,
+    pub lowered: &'a Lowered,
+    pub reserved: Reserved,
 }
 
 /// Whether an instruction can do the work of one of its operands.
@@ -91,7 +112,9 @@ pub trait Machine: Abi + Legality + Sized {
     /// A condition that has been evaluated up to its branch.
     type Test: Copy;
 
+    /// Those of the present function.
     fn settings(&self) -> &Settings;
+    fn settings_mut(&mut self) -> &mut Settings;
 
     /// Whether `user` can absorb `operand`, which lies in its block. The selector must then cope
     /// with that operand both folded and in a register.
@@ -110,17 +133,9 @@ pub trait Machine: Abi + Legality + Sized {
 
     fn begin(&mut self, func: &Function, shape: &Shape) -> Reserved;
 
-    /// Emits any instruction but a jump, branch or switch.
-    fn select(e: &mut Emitter<'_, Self>, inst: Value);
-
-    /// Puts a constant or a folded instruction in `reg`. For a constant or a load from a slot it
-    /// must ask for no other register.
-    fn materialize(e: &mut Emitter<'_, Self>, reg: Reg, value: Value);
-
     /// Stores a constant as a whole `Width`, if that needs no register.
     fn store_constant(&mut self, func: &Function, to: FrameAddr, value: Value) -> bool;
 
-    fn test(e: &mut Emitter<'_, Self>, cond: Value) -> Self::Test;
     /// The registers that the branch on `test` has yet to read.
     fn test_reads(test: Self::Test) -> RegSet;
     /// Jumps if the condition's truth is `when`.
@@ -144,7 +159,7 @@ pub trait Machine: Abi + Legality + Sized {
     fn spill(&mut self, to: FrameAddr, from: Reg, width: Width);
 
     /// Adds the prologue and epilogues, and settles every offset.
-    fn finish(&mut self, frame: &crate::Frame, saved: RegSet) -> FunctionCode;
+    fn finish(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode;
     /// After `finish`.
     fn label_offset(&self, label: Label) -> u32;
     /// After `finish`: the offset from the canonical frame address.

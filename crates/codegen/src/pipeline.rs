@@ -1,51 +1,54 @@
 //! The steps from a body to its code.
 
-use planum_ir::{Function, GlobalId, SecondaryMap};
-use planum_target::OptLevel;
+use planum_ir::Function;
+use planum_target::{OptLevel, Settings};
 
 use crate::abi::Lowered;
+use crate::assign::{self, Selector};
+use crate::code::FunctionCode;
+use crate::machine::Inputs;
 use crate::plan::Plan;
-use crate::{
-    Compiler, FunctionCode, Machine, References, Refusal, Reserved, SymbolFacts, assign, legalize,
-    prepare,
-};
+use crate::references::{References, Symbols};
+use crate::refusal::Refusal;
+use crate::{legalize, prepare};
 
-/// The facts about the globals that the present function names.
-pub type Symbols = SecondaryMap<GlobalId, SymbolFacts>;
-
-/// A legalized function, with what the planner and the emitter must know about it.
-#[derive(Clone, Copy)]
-pub(crate) struct Inputs<'a> {
-    pub func: &'a Function,
-    pub symbols: &'a Symbols,
-    pub lowered: &'a Lowered,
-    pub reserved: Reserved,
+/// Compiles one function after another, reusing its storage.
+pub trait Compiler {
+    /// The body is rewritten on the way, and is good only for `Function::reset` afterwards.
+    fn compile(
+        &mut self,
+        func: &mut Function,
+        references: &References,
+    ) -> Result<FunctionCode, Refusal>;
 }
 
 /// A machine, with the storage of every step.
 pub struct Pipeline<M> {
     machine: M,
+    /// Those of the unit. The machine has those of the present function.
+    settings: Settings,
     symbols: Symbols,
     lowered: Lowered,
     legalizer: legalize::Scratch,
     plan: Plan,
-    emitter: assign::Scratch,
+    emitter: assign::Storage,
 }
 
-impl<M: Machine> Pipeline<M> {
+impl<M: Selector> Pipeline<M> {
     pub fn new(machine: M) -> Pipeline<M> {
         Pipeline {
+            settings: *machine.settings(),
             machine,
             symbols: Symbols::new(),
             lowered: Lowered::default(),
             legalizer: legalize::Scratch::default(),
             plan: Plan::default(),
-            emitter: assign::Scratch::default(),
+            emitter: assign::Storage::default(),
         }
     }
 }
 
-impl<M: Machine> Compiler for Pipeline<M> {
+impl<M: Selector> Compiler for Pipeline<M> {
     fn compile(
         &mut self,
         func: &mut Function,
@@ -53,34 +56,37 @@ impl<M: Machine> Compiler for Pipeline<M> {
     ) -> Result<FunctionCode, Refusal> {
         let Pipeline {
             machine,
+            settings,
             symbols,
             lowered,
             legalizer,
             plan,
             emitter,
         } = self;
-        references
-            .symbols
-            .iter()
-            .for_each(|&(global, facts)| symbols[global] = facts);
-        let optimizing = machine.settings().opt_level != OptLevel::O0;
-        legalize::legalize(machine, func, !references.unprotected, lowered, legalizer)?;
-        if optimizing {
+        references.copy_to(symbols);
+        let mut settings = settings.for_function(&func.options);
+        if references.is_unprotected {
+            settings.stack_protector = planum_target::StackProtector::Off;
+        }
+        *machine.settings_mut() = settings;
+        let is_optimizing = settings.opt_level != OptLevel::O0;
+
+        legalize::legalize(machine, func, lowered, legalizer)?;
+        if is_optimizing {
             prepare::prepare(machine, func, symbols);
         }
         emitter.uses.compute(machine, func, lowered);
-        let reserved = machine.begin(func, &emitter.uses.shape);
         let inputs = Inputs {
+            reserved: machine.begin(func, &emitter.uses.shape),
             func,
             symbols,
             lowered,
-            reserved,
         };
         // After a second return only memory is sure, and only slots that no other value has shared.
-        let planned = optimizing && !emitter.uses.shape.returns_twice;
-        if planned {
+        let is_planned = is_optimizing && !emitter.uses.shape.returns_twice;
+        if is_planned {
             plan.compute(machine, inputs, &mut emitter.uses);
         }
-        assign::emit(machine, inputs, planned.then_some(plan), emitter)
+        assign::emit(machine, inputs, is_planned.then_some(plan), emitter)
     }
 }

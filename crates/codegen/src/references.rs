@@ -1,6 +1,9 @@
 //! What a body's code must know of the globals it names, taken while the module is at hand.
 
-use planum_ir::{Function, Global, GlobalId, GlobalKind, Linkage, Module, Op, Visibility};
+use planum_ir::{
+    Function, FunctionFlags, Global, GlobalId, GlobalKind, Linkage, Module, Op, SecondaryMap,
+    Visibility,
+};
 use planum_target::{Relocation, Settings, TlsModel};
 
 /// How near a symbol is known to be.
@@ -24,11 +27,15 @@ pub struct SymbolFacts {
     pub tls_model: TlsModel,
 }
 
+/// The facts about the globals that the present function names.
+pub type Symbols = SecondaryMap<GlobalId, SymbolFacts>;
+
 /// The facts about every global that one body names.
 #[derive(Clone, Debug, Default)]
 pub struct References {
-    pub(crate) symbols: Vec<(GlobalId, SymbolFacts)>,
-    pub(crate) unprotected: bool,
+    symbols: Vec<(GlobalId, SymbolFacts)>,
+    /// The function has the attribute `no_stack_protector`.
+    pub(crate) is_unprotected: bool,
 }
 
 impl References {
@@ -40,8 +47,16 @@ impl References {
                 self.symbols.push((global, facts(module, global, settings)));
             }
         }
-        self.unprotected = matches!(&module.globals[func.id].kind,
-            GlobalKind::Function(info) if info.flags.contains(planum_ir::FunctionFlags::NO_STACK_PROTECTOR));
+        self.is_unprotected = match &module.globals[func.id].kind {
+            GlobalKind::Function(info) => info.flags.contains(FunctionFlags::NO_STACK_PROTECTOR),
+            _ => false,
+        };
+    }
+
+    pub(crate) fn copy_to(&self, symbols: &mut Symbols) {
+        for &(global, facts) in &self.symbols {
+            symbols[global] = facts;
+        }
     }
 }
 
@@ -52,7 +67,8 @@ pub(crate) fn aliased(module: &Module, mut id: GlobalId) -> Option<(GlobalId, i6
         let GlobalKind::Alias(alias) = module.globals[id].kind else {
             return Some((id, offset));
         };
-        (id, offset) = (alias.target, offset.wrapping_add(alias.offset));
+        id = alias.target;
+        offset = offset.wrapping_add(alias.offset);
     }
     None
 }

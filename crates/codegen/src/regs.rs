@@ -91,9 +91,11 @@ pub struct RegSet(u64);
 
 impl RegSet {
     pub const EMPTY: RegSet = RegSet(0);
+    pub const ALL: RegSet = RegSet(u64::MAX);
 
     pub const fn of(regs: &[Reg]) -> RegSet {
-        let (mut set, mut at) = (0, 0);
+        let mut set = 0;
+        let mut at = 0;
         while at < regs.len() {
             set |= 1 << regs[at].index();
             at += 1;
@@ -145,6 +147,13 @@ impl From<Reg> for RegSet {
     #[inline]
     fn from(reg: Reg) -> RegSet {
         RegSet(1 << reg.index())
+    }
+}
+
+impl FromIterator<Reg> for RegSet {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = Reg>>(regs: I) -> RegSet {
+        regs.into_iter().fold(RegSet::EMPTY, |set, reg| set | reg)
     }
 }
 

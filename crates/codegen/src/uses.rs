@@ -33,6 +33,21 @@ bitflags::bitflags! {
     }
 }
 
+impl Flags {
+    /// Whether its users do its work.
+    #[inline]
+    pub fn is_folded(self) -> bool {
+        self.contains(Flags::SKIPPED | Flags::USED) && !self.contains(Flags::NEEDED)
+    }
+
+    /// Whether it is computed once, and then kept in a register or a slot.
+    #[inline]
+    pub fn is_computed(self) -> bool {
+        let has_code = (self & (Flags::USED | Flags::SKIPPED)).bits() == Flags::USED.bits();
+        self.contains(Flags::NEEDED) || has_code
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ValueInfo {
     /// Meaningful only if the value stays in its block.
@@ -43,6 +58,14 @@ pub(crate) struct ValueInfo {
     /// The register that holds it wherever paths join.
     pub home: Option<Reg>,
     pub spill: Option<FrameAddr>,
+}
+
+impl ValueInfo {
+    #[inline]
+    pub fn is_stored_at_definition(&self) -> bool {
+        let lives_in_slot = self.flags.contains(Flags::CROSSES) && self.home.is_none();
+        self.flags.contains(Flags::STORED) || lives_in_slot
+    }
 }
 
 #[derive(Clone, Copy, Default)]

@@ -72,7 +72,7 @@ impl AsmDialect for Mips {
     }
 
     fn print(
-        e: &Emitter<'_, Mips>,
+        emitter: &Emitter<'_, Mips>,
         place: AsmPlace,
         modifier: Option<char>,
         text: &mut AsmText,
@@ -83,13 +83,13 @@ impl AsmDialect for Mips {
                 format!("0({})", register_name(reg))
             }
             (AsmPlace::Constant(value), _)
-                if let Op::Global { global, offset } = *e.func.op(value) =>
+                if let Op::Global { global, offset } = *emitter.func.op(value) =>
             {
                 text.symbols
                     .push((text.text.len(), RelocTarget::Global(global), offset));
                 return Some(());
             }
-            (AsmPlace::Constant(value), _) => match (e.func.as_int(value)?, modifier) {
+            (AsmPlace::Constant(value), _) => match (emitter.func.as_int(value)?, modifier) {
                 (0, Some('z')) => register_name(ZERO),
                 (integer, None | Some('z' | 'd' | 'c')) => integer.to_string(),
                 (integer, Some('x')) => format!("{:#x}", integer as u16),

@@ -60,7 +60,9 @@ impl Mips {
             };
             saves.push((reg, depth as i32));
         }
-        let (high_start, mut end) = frame.extent(Align::of(8));
+        let high_area = frame.high_area(Align::of(8));
+        let high_start = high_area.start;
+        let mut end = high_area.end;
         // Calls that all became jumps need neither their argument words nor a place for `$gp`.
         if !self.makes_calls
             && !self.gp.is_reloaded

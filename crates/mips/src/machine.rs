@@ -2,7 +2,7 @@
 
 use planum_codegen::{
     Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg,
-    RegSet, Reloc, RelocKind, RelocTarget, Reserved, Shape, SwitchRegs, Symbols, Width,
+    RegSet, Reloc, RelocKind, RelocTarget, Reserved, Selector, Shape, SwitchRegs, Symbols, Width,
 };
 use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Type, Value};
 use planum_target::{MipsIsa, Settings};
@@ -180,6 +180,10 @@ impl Machine for Mips {
         &self.settings
     }
 
+    fn settings_mut(&mut self) -> &mut Settings {
+        &mut self.settings
+    }
+
     #[inline]
     fn folds(&self, func: &Function, operand: Value, user: Value) -> Fold {
         select::folds(self, func, operand, user)
@@ -219,27 +223,12 @@ impl Machine for Mips {
         }
     }
 
-    #[inline]
-    fn select(e: &mut Emitter<'_, Mips>, inst: Value) {
-        select::instruction(e, inst);
-    }
-
-    #[inline]
-    fn materialize(e: &mut Emitter<'_, Mips>, reg: Reg, value: Value) {
-        select::materialize(e, reg, value);
-    }
-
     fn store_constant(&mut self, func: &Function, to: FrameAddr, value: Value) -> bool {
         let is_zero = func.as_bits(value) == Some(0) && func.ty(value) != Type::F64;
         if is_zero {
             self.access(SW, ZERO, Address::Frame(to));
         }
         is_zero
-    }
-
-    #[inline]
-    fn test(e: &mut Emitter<'_, Mips>, cond: Value) -> Word {
-        select::test(e, cond)
     }
 
     fn test_reads(test: Word) -> RegSet {
@@ -365,5 +354,22 @@ impl Machine for Mips {
 
     fn dwarf_number(reg: Reg) -> u8 {
         reg.index() as u8
+    }
+}
+
+impl Selector for Mips {
+    #[inline]
+    fn select(emitter: &mut Emitter<'_, Mips>, inst: Value) {
+        select::instruction(emitter, inst);
+    }
+
+    #[inline]
+    fn materialize(emitter: &mut Emitter<'_, Mips>, reg: Reg, value: Value) {
+        select::materialize(emitter, reg, value);
+    }
+
+    #[inline]
+    fn test(emitter: &mut Emitter<'_, Mips>, cond: Value) -> Word {
+        select::test(emitter, cond)
     }
 }

@@ -101,7 +101,7 @@ impl AsmDialect for X86 {
     }
 
     fn print(
-        e: &Emitter<'_, X86>,
+        emitter: &Emitter<'_, X86>,
         place: AsmPlace,
         modifier: Option<char>,
         text: &mut AsmText,
@@ -138,12 +138,12 @@ impl AsmDialect for X86 {
                     } else {
                         "$"
                     });
-                if let Op::Global { global, offset } = *e.func.op(value) {
+                if let Op::Global { global, offset } = *emitter.func.op(value) {
                     text.symbols
                         .push((text.text.len(), RelocTarget::Global(global), offset));
                     return Some(());
                 }
-                let integer = e.func.as_int(value)?;
+                let integer = emitter.func.as_int(value)?;
                 if modifier == Some('n') {
                     integer.wrapping_neg()
                 } else {
@@ -177,9 +177,9 @@ impl AsmDialect for X86 {
         letters: ['t', 'u', 'f'],
         depth_named: x87_depth,
         push: x87::push,
-        pop: |e, value| match value {
-            Some(value) => x87::pop(e, value),
-            None => x87::discard(e),
+        pop: |emitter, value| match value {
+            Some(value) => x87::pop(emitter, value),
+            None => x87::discard(emitter),
         },
     });
 }

@@ -145,7 +145,9 @@ impl X86 {
             saved
         };
         let pushed = 8 * (1 + saved.len() as i32 + i32::from(self.frame_pointer));
-        let (high_start, end) = frame.extent(Align::of(16));
+        let high_area = frame.high_area(Align::of(16));
+        let high_start = high_area.start;
+        let end = high_area.end;
         let aligned = end > 0 || self.shape.calls || self.shape.dynamic_stack;
         let size = if aligned {
             (end + pushed as u64).next_multiple_of(16) as i32 - pushed

@@ -2,7 +2,7 @@
 
 use planum_codegen::{
     Area, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine,
-    Reg, RegSet, RelocTarget, Reserved, Shape, SwitchRegs, Symbols, Width,
+    Reg, RegSet, RelocTarget, Reserved, Selector, Shape, SwitchRegs, Symbols, Width,
 };
 use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Type, Value};
 use planum_target::{OptLevel, Rules, Settings};
@@ -112,6 +112,10 @@ impl Machine for X86 {
         &self.settings
     }
 
+    fn settings_mut(&mut self) -> &mut Settings {
+        &mut self.settings
+    }
+
     #[inline]
     fn folds(&self, func: &Function, operand: Value, user: Value) -> Fold {
         select::folds(func, operand, user)
@@ -161,16 +165,6 @@ impl Machine for X86 {
         }
     }
 
-    #[inline]
-    fn select(e: &mut Emitter<'_, X86>, inst: Value) {
-        select::instruction(e, inst);
-    }
-
-    #[inline]
-    fn materialize(e: &mut Emitter<'_, X86>, reg: Reg, value: Value) {
-        select::materialize(e, reg, value);
-    }
-
     fn store_constant(&mut self, func: &Function, to: FrameAddr, value: Value) -> bool {
         let Some(imm) = select::immediate(func, value) else {
             return false;
@@ -182,11 +176,6 @@ impl Machine for X86 {
         };
         self.store_imm(size, to, imm);
         true
-    }
-
-    #[inline]
-    fn test(e: &mut Emitter<'_, X86>, cond: Value) -> Test {
-        select::test(e, cond)
     }
 
     fn test_reads(_: Test) -> RegSet {
@@ -341,5 +330,22 @@ impl Machine for X86 {
 
     fn dwarf_number(reg: Reg) -> u8 {
         dwarf_number(reg)
+    }
+}
+
+impl Selector for X86 {
+    #[inline]
+    fn select(emitter: &mut Emitter<'_, X86>, inst: Value) {
+        select::instruction(emitter, inst);
+    }
+
+    #[inline]
+    fn materialize(emitter: &mut Emitter<'_, X86>, reg: Reg, value: Value) {
+        select::materialize(emitter, reg, value);
+    }
+
+    #[inline]
+    fn test(emitter: &mut Emitter<'_, X86>, cond: Value) -> Test {
+        select::test(emitter, cond)
     }
 }

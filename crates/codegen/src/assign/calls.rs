@@ -4,11 +4,14 @@ use planum_ir::{CallFlags, Op, Type, Value};
 use planum_target::Rules;
 use smallvec::SmallVec;
 
+use super::check::Event;
 use super::moves::{Move, Source};
-use super::{Emitter, Operand};
-use crate::abi::{results, returned};
-use crate::uses::Flags;
-use crate::{Area, ArgCursor, Entry, FrameAddr, Label, Machine, Place, Reg, RegSet};
+use super::{Emitter, Operand, Selector};
+use crate::abi::{ArgCursor, Place, results, returned};
+use crate::frame::{Area, FrameAddr};
+use crate::machine::{Entry, Label};
+use crate::regs::{Reg, RegSet};
+use crate::uses::holder_of;
 
 /// A call whose arguments are in place.
 #[derive(Clone, Copy, Debug)]
@@ -23,61 +26,66 @@ pub(super) struct SharedExit<M> {
     epilogue: fn(&mut M),
 }
 
-impl<M: Machine> Emitter<'_, M> {
+/// Where an argument is, if `area` holds the stack arguments.
+#[inline]
+fn operand_at(place: Place, area: Area) -> Operand {
+    match place {
+        Place::Reg(reg) => reg.into(),
+        Place::Stack(offset) => FrameAddr::new(area, offset).into(),
+    }
+}
+
+impl<M: Selector> Emitter<'_, M> {
     pub(super) fn receive_params(&mut self) {
-        let (func, lowered) = (self.func, self.lowered);
+        let func = self.func;
+        let lowered = self.lowered;
         let params = func.params(func.entry());
         lowered.place_args::<M>(func, func.sig, params, |param, place| {
-            self.receive(param, place)
+            self.receive(param, operand_at(place, Area::Incoming));
         });
+        self.storage.trace.end_instruction();
         self.run_moves();
         for &param in params {
             if let Some(home) = self.info(param).home {
-                self.hold(home, param, true);
+                self.hold(home, param);
+                self.dirty |= home;
                 self.defined |= home;
             }
         }
         self.end_instruction();
     }
 
-    fn receive(&mut self, param: Value, place: Place) {
+    /// Plans the move of a parameter to its home, unless it can stay where it is.
+    fn receive(&mut self, param: Value, from: Operand) {
         if !self.is_used(param) {
             return;
         }
-        let from = match place {
-            Place::Reg(reg) => Operand::Reg(reg),
-            Place::Stack(offset) => Operand::Frame(FrameAddr::new(Area::Incoming, offset)),
-        };
-        let home = self.info(param).home;
+        self.record(Event::Define(param, from));
+        // The caller's word will do as its slot, if no other value is to share that.
         if let Operand::Frame(slot) = from
             && self.plan.is_none_or(|plan| plan.is_alone(param))
         {
             self.info_mut(param).spill = Some(slot);
-            if home.is_none() {
-                return;
-            }
         }
-        let to = match (home, from) {
-            (Some(home), _) => Operand::Reg(home),
-            (None, Operand::Reg(reg)) if self.plan.is_none() => {
-                self.def_at(param, reg);
-                return;
-            }
-            (None, _) => Operand::Frame(self.spill_slot(param)),
-        };
+        if let Operand::Reg(reg) = from
+            && self.plan.is_none()
+        {
+            self.def_at(param, reg);
+            return;
+        }
+        let to = self.home_of(param);
         if to != from {
-            self.s.moves.push(Move {
-                to,
-                from: Source::At(from),
-                width: self.width(param),
-            });
+            let from = Source::At(from);
+            let width = self.width(param);
+            self.storage.moves.push(Move { to, from, width });
         }
     }
 
     /// Saves what a call would destroy, and moves its arguments to their places, and the callee to
     /// `callee_reg` if that is given.
     pub fn prepare_call(&mut self, call: Value, callee_reg: Option<Reg>) -> CallSite {
-        let (func, lowered) = (self.func, self.lowered);
+        let func = self.func;
+        let lowered = self.lowered;
         let Op::Call {
             callee,
             args,
@@ -88,59 +96,69 @@ impl<M: Machine> Emitter<'_, M> {
             unreachable!("the instruction is a call")
         };
         let cursor = lowered.place_args::<M>(func, sig, func.list(args), |arg, place| {
-            let to = match place {
-                Place::Reg(reg) => Operand::Reg(reg),
-                Place::Stack(offset) => Operand::Frame(FrameAddr::new(Area::Outgoing, offset)),
-            };
-            self.plan_move(to, arg);
+            self.pass(operand_at(place, Area::Outgoing), arg);
         });
         if let Some(reg) = callee_reg {
-            self.plan_move(Operand::Reg(reg), callee);
+            self.pass(reg.into(), callee);
         }
-        self.save_across_call();
+        self.release_caller_saved();
         self.run_moves();
-        self.returned = flags.contains(CallFlags::TAIL)
+        self.record_call();
+        let is_tail = flags.contains(CallFlags::TAIL)
             && cursor.stack <= M::HOME_BYTES
             && self.can_leave_after(call);
-        CallSite {
-            cursor,
-            is_tail: self.returned,
-        }
+        self.has_returned = is_tail;
+        CallSite { cursor, is_tail }
+    }
+
+    /// Plans a move to a place that the present instruction reads.
+    #[inline]
+    fn pass(&mut self, to: Operand, value: Value) {
+        let value = holder_of(self.func, value);
+        self.plan_move(to, value);
+        self.storage.trace.will_read(value, to);
+    }
+
+    #[inline(always)]
+    fn record_call(&mut self) {
+        self.storage.trace.run_instruction();
+        self.record(Event::Destroy(RegSet::ALL - M::CALLEE_SAVED));
     }
 
     fn can_leave_after(&self, call: Value) -> bool {
-        let shape = self.s.uses.shape;
         let returns_it = match self.func.next(call).map(|next| self.func.op(next)) {
             Some(Op::Return(value)) => value.is_none_or(|value| value == call),
             _ => false,
         };
+        let rules = self.machine.settings().rules;
         returns_it
             && self.func.ty(call) != Type::F80
-            && !shape.returns_twice
-            && !self.m.settings().rules.contains(Rules::NO_TAIL_CALLS)
+            && !self.storage.uses.shape.returns_twice
+            && !rules.contains(Rules::NO_TAIL_CALLS)
+    }
+
+    /// Saves what a call would destroy, for one that the selector sets up by itself.
+    pub fn save_across_call(&mut self) {
+        self.release_caller_saved();
+        self.record_call();
     }
 
     /// Empties the registers that a call destroys, keeping what is needed after it. Their contents
     /// stay intact.
-    pub fn save_across_call(&mut self) {
+    fn release_caller_saved(&mut self) {
         for reg in (self.held - M::CALLEE_SAVED).iter() {
-            if self.dies_at[reg.index()] > self.point {
-                let home = self.info(self.holder[reg.index()]).home;
-                if let Some(home) =
-                    home.filter(|&home| (M::CALLEE_SAVED - self.held).contains(home))
-                {
-                    self.relocate(reg, home);
-                    continue;
-                }
+            if self.ends_here(reg) {
+                self.release(reg);
+            } else if let Some(home) = self.info(self.holder[reg.index()]).home
+                && (M::CALLEE_SAVED - self.held).contains(home)
+            {
+                self.relocate(reg, home);
+            } else {
                 self.save(reg);
+                self.release(reg);
             }
-            self.release(reg);
         }
-        let ending = self
-            .held
-            .iter()
-            .filter(|reg| self.dies_at[reg.index()] <= self.point);
-        self.dying |= ending.fold(RegSet::EMPTY, |set, reg| set | reg);
+        self.dying |= self.ending();
     }
 
     /// The values that a call defines, each with the register it arrives in.
@@ -150,11 +168,8 @@ impl<M: Machine> Emitter<'_, M> {
             unreachable!("the instruction is a call")
         };
         let with_reg = |(value, index)| {
-            (
-                value,
-                self.lowered
-                    .result_reg::<M>(sig, index, self.func.ty(value)),
-            )
+            let ty = self.func.ty(value);
+            (value, self.lowered.result_reg::<M>(sig, index, ty))
         };
         match self.func.ty(call) {
             Type::Void => SmallVec::new(),
@@ -166,7 +181,7 @@ impl<M: Machine> Emitter<'_, M> {
     /// Notes the result of a call that is in a register of the ordinary kind.
     #[inline]
     pub fn def_result(&mut self, value: Value, reg: Reg) {
-        if self.info(value).flags.contains(Flags::USED) {
+        if self.is_used(value) {
             self.def_at(value, reg);
         }
     }
@@ -174,41 +189,35 @@ impl<M: Machine> Emitter<'_, M> {
     /// The values that a return hands back, each with its register.
     pub fn return_values(&self, value: Option<Value>) -> SmallVec<[(Value, Reg); 4]> {
         let with_reg = |(index, &part)| {
-            (
-                part,
-                self.lowered
-                    .result_reg::<M>(self.func.sig, index, self.func.ty(part)),
-            )
+            let ty = self.func.ty(part);
+            (part, self.lowered.result_reg::<M>(self.func.sig, index, ty))
         };
-        returned(self.func, &value)
-            .iter()
-            .enumerate()
-            .map(with_reg)
-            .collect()
-    }
-
-    /// Returns through one `epilogue` at the end of the function, which saves space.
-    pub fn jump_to_shared_exit(&mut self, epilogue: fn(&mut M)) {
-        let exit = self.exit.take().unwrap_or_else(|| SharedExit {
-            label: self.new_label(),
-            epilogue,
-        });
-        self.m.jump(exit.label);
-        self.exit = Some(exit);
-    }
-
-    pub(super) fn emit_shared_exit(&mut self) {
-        if let Some(SharedExit { label, epilogue }) = self.exit.take() {
-            self.m.bind(label, Entry::Plain);
-            epilogue(self.m);
-        }
+        let parts = returned(self.func, &value);
+        parts.iter().enumerate().map(with_reg).collect()
     }
 
     /// Moves values to fixed registers at once, when nothing else is needed any more.
     pub fn move_to_exits(&mut self, values: &[(Value, Reg)]) {
-        values
-            .iter()
-            .for_each(|&(value, reg)| self.plan_move(Operand::Reg(reg), value));
+        for &(value, reg) in values {
+            self.pass(reg.into(), value);
+        }
         self.run_moves();
+    }
+
+    /// Returns through one `epilogue` at the end of the function, which saves space.
+    pub fn jump_to_shared_exit(&mut self, epilogue: fn(&mut M)) {
+        let label = match &self.exit {
+            Some(exit) => exit.label,
+            None => self.new_label(),
+        };
+        self.exit = Some(SharedExit { label, epilogue });
+        self.machine.jump(label);
+    }
+
+    pub(super) fn emit_shared_exit(&mut self) {
+        if let Some(SharedExit { label, epilogue }) = self.exit.take() {
+            self.machine.bind(label, Entry::Plain);
+            epilogue(self.machine);
+        }
     }
 }

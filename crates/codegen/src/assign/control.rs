@@ -1,24 +1,47 @@
 //! The state of the registers at the ends of blocks, and the moves on edges.
+//!
+//! An edge's moves bring each live value to its home, and each argument to that of its parameter.
+//! Before a jump they simply come first. On the taken edge of a branch they go to one of three
+//! places:
+//!
+//! ```text
+//! before the branch        in line                  in a detour
+//!     moves                    unless c: past           if c: detour
+//!     if c: target             moves                    ...
+//!                              jump target          detour:
+//!                          past:                        moves
+//!                                                       jump target
+//! ```
+//!
+//! The first is best, but the other edge must not notice the moves. The last suits a rare edge.
 
 use std::ops::Range;
 
 use planum_ir::{Block, EdgeId, Edges, EntityRef, Function, Op, Value, refill};
 use planum_target::OptLevel;
 
+use super::check::Event;
 use super::moves::{Move, Source};
-use super::{Emitter, Operand};
+use super::{Emitter, Operand, Selector};
+use crate::machine::{Entry, Label};
+use crate::regs::{Bank, Reg, RegSet, Width};
 use crate::uses::{Flags, holder_of};
-use crate::{Bank, Entry, Label, Machine, Reg, RegSet, Width};
 
-pub(super) fn label_of(block: Block) -> Label {
-    Label(block.index() as u32)
-}
+/// A loop is worth aligning if its head runs this many times for each call.
+const HOT_LOOP_FREQUENCY: f32 = 4.0;
 
 /// For each block with one way in, the registers as its predecessor left them.
 #[derive(Default)]
 pub(super) struct Inherited {
     held: Vec<(Reg, Value)>,
-    of_block: Vec<Option<(Range<usize>, RegSet)>>,
+    of_block: Vec<Option<Inheritance>>,
+}
+
+#[derive(Clone)]
+struct Inheritance {
+    /// Its entries of `Inherited::held`.
+    held: Range<usize>,
+    dirty: RegSet,
 }
 
 impl Inherited {
@@ -32,232 +55,316 @@ impl Inherited {
 #[derive(Default)]
 pub(super) struct Detours {
     moves: Vec<Move>,
-    list: Vec<(Label, Range<usize>, Block)>,
+    list: Vec<Detour>,
 }
 
-impl<M: Machine> Emitter<'_, M> {
+#[derive(Clone)]
+struct Detour {
+    label: Label,
+    /// Its entries of `Detours::moves`.
+    moves: Range<usize>,
+    edge: EdgeId,
+}
+
+/// The starts and ends of blocks.
+impl<M: Selector> Emitter<'_, M> {
     pub(super) fn enter(&mut self, block: Block) {
-        let info = self.s.uses.blocks[block.index()];
-        let hot = info.back_edges > 0
-            && self.func.blocks[block].frequency.0 >= 4.0
-            && self.m.settings().opt_level == OptLevel::O2;
-        let entry = match (info.labelled, hot) {
-            (true, _) => Entry::Indirect,
-            (false, true) => Entry::HotLoop,
-            (false, false) => Entry::Plain,
+        let info = self.storage.uses.blocks[block.index()];
+        let is_hot_loop = info.back_edges > 0
+            && self.frequency(block) >= HOT_LOOP_FREQUENCY
+            && self.machine.settings().opt_level == OptLevel::O2;
+        let entry = if info.labelled {
+            Entry::Indirect
+        } else if is_hot_loop {
+            Entry::HotLoop
+        } else {
+            Entry::Plain
         };
-        self.m.bind(label_of(block), entry);
+        self.bind(Label::of(block), entry);
         let Some(plan) = self.plan else { return };
-        if let Some((range, dirty)) = self.s.inherited.of_block[block.index()].clone() {
-            for at in range {
-                let (reg, value) = self.s.inherited.held[at];
-                self.hold(reg, value, dirty.contains(reg));
+        if let Some(inheritance) = self.storage.inherited.of_block[block.index()].clone() {
+            for at in inheritance.held {
+                let (reg, value) = self.storage.inherited.held[at];
+                self.hold(reg, value);
             }
+            self.dirty = self.held & inheritance.dirty;
             return;
         }
-        for &value in plan
-            .homed_at_entry(block)
-            .iter()
-            .chain(self.func.params(block))
-        {
-            let info = self.info(value);
-            if let Some(home) = info.home {
-                self.hold(home, value, !info.flags.contains(Flags::STORED));
+        let params = self.func.params(block);
+        for &value in plan.homed_at_entry(block).iter().chain(params) {
+            let info = *self.info(value);
+            let Some(home) = info.home else { continue };
+            self.hold(home, value);
+            if !info.flags.contains(Flags::STORED) {
+                self.dirty |= home;
             }
         }
     }
 
     pub(super) fn leave(&mut self) {
-        self.held.iter().for_each(|reg| self.release(reg));
-        while let Some((width, slot)) = self.s.borrowed.pop() {
-            self.s.frame.return_slot(width, slot);
+        for reg in self.held.iter() {
+            self.release(reg);
         }
+        while let Some((width, slot)) = self.storage.borrowed.pop() {
+            self.storage.frame.return_slot(width, slot);
+        }
+        self.record(Event::Stop);
+    }
+
+    #[inline]
+    fn bind(&mut self, label: Label, entry: Entry) {
+        self.machine.bind(label, entry);
+        self.record(Event::Bind(label));
+    }
+
+    #[inline]
+    fn target(&self, edge: EdgeId) -> Block {
+        self.func.edges[edge].target
+    }
+
+    #[inline]
+    fn frequency(&self, block: Block) -> f32 {
+        self.func.blocks[block].frequency.0
     }
 
     fn is_live_into(&self, value: Value, block: Block) -> bool {
-        let start = self.s.uses.blocks[block.index()].start;
+        let start = self.storage.uses.blocks[block.index()].start;
         self.info(value).flags.contains(Flags::CROSSES)
             && self.plan.is_none_or(|plan| plan.is_live_at(value, start))
     }
+}
 
+/// The moves of edges.
+impl<M: Selector> Emitter<'_, M> {
     /// Plans the moves of an edge, or hands the registers on as they are.
     fn plan_edge(&mut self, edge: EdgeId) {
-        let (func, target) = (self.func, self.func.edges[edge].target);
+        let func = self.func;
+        let target = self.target(edge);
         if let Some(plan) = self.plan {
-            if self.s.uses.blocks[target.index()].inherits(func, target) {
+            if self.storage.uses.blocks[target.index()].inherits(func, target) {
                 return self.bequeath(target);
             }
             for &value in plan.homed_at_entry(target) {
                 if let Some(home) = self.info(value).home {
-                    self.plan_move(Operand::Reg(home), value);
+                    self.plan_move(home.into(), value);
                 }
             }
         }
         for (&param, &arg) in func.params(target).iter().zip(func.edge_args(edge)) {
+            let arg = holder_of(func, arg);
             if !self.is_used(param) || *func.op(arg) == Op::Undef {
                 continue;
             }
             let to = self.home_of(param);
-            let arg = holder_of(func, arg);
-            let stored = self
-                .info(arg)
-                .reg
-                .is_some_and(|reg| (self.held - self.dirty).contains(reg));
-            if !(stored && to == Operand::Frame(self.spill_slot(arg))) {
+            let clean = self.held - self.dirty;
+            let is_in_slot_too = self.info(arg).reg.is_some_and(|reg| clean.contains(reg));
+            if !(is_in_slot_too && to == self.spill_slot(arg).into()) {
                 self.plan_move(to, arg);
             }
         }
     }
 
-    fn home_of(&mut self, value: Value) -> Operand {
-        self.info(value)
-            .home
-            .map_or_else(|| Operand::Frame(self.spill_slot(value)), Operand::Reg)
+    pub(super) fn home_of(&mut self, value: Value) -> Operand {
+        match self.info(value).home {
+            Some(home) => home.into(),
+            None => self.spill_slot(value).into(),
+        }
     }
 
     fn bequeath(&mut self, block: Block) {
-        let start = self.s.inherited.held.len();
+        let start = self.storage.inherited.held.len();
         for reg in self.held.iter() {
-            if self.is_live_into(self.holder[reg.index()], block) {
-                self.s.inherited.held.push((reg, self.holder[reg.index()]));
+            let value = self.holder[reg.index()];
+            if self.is_live_into(value, block) {
+                self.storage.inherited.held.push((reg, value));
             }
         }
-        self.s.inherited.of_block[block.index()] =
-            Some((start..self.s.inherited.held.len(), self.dirty));
+        let inherited = &mut self.storage.inherited;
+        inherited.of_block[block.index()] = Some(Inheritance {
+            held: start..inherited.held.len(),
+            dirty: self.dirty,
+        });
     }
 
+    /// A label for the machine to branch to, which leads along `edge`.
+    pub(super) fn edge_label(&mut self, edge: EdgeId) -> Label {
+        self.plan_edge(edge);
+        self.label_after_moves(edge)
+    }
+
+    /// The label of the edge's block, or of a detour if any moves are waiting.
+    fn label_after_moves(&mut self, edge: EdgeId) -> Label {
+        if self.storage.moves.is_empty() {
+            let label = Label::of(self.target(edge));
+            self.record(Event::Go(label, Some(edge)));
+            return label;
+        }
+        let label = self.new_label();
+        let detours = &mut self.storage.detours;
+        let start = detours.moves.len();
+        detours.moves.append(&mut self.storage.moves);
+        let moves = start..detours.moves.len();
+        detours.list.push(Detour { label, moves, edge });
+        self.record(Event::Go(label, None));
+        label
+    }
+
+    pub(super) fn emit_detours(&mut self) {
+        for at in 0..self.storage.detours.list.len() {
+            let Detour { label, moves, edge } = self.storage.detours.list[at].clone();
+            self.bind(label, Entry::Plain);
+            let moves = &self.storage.detours.moves[moves];
+            self.storage.moves.extend_from_slice(moves);
+            self.run_moves();
+            self.go_along(edge, None);
+        }
+        self.storage.detours.list.clear();
+        self.storage.detours.moves.clear();
+    }
+}
+
+/// Jumps and branches.
+impl<M: Selector> Emitter<'_, M> {
     pub(super) fn jump(&mut self, edge: EdgeId) {
         self.plan_edge(edge);
         self.run_moves();
-        self.go_to(self.func.edges[edge].target, true);
+        self.go_along(edge, self.next_block);
     }
 
-    fn go_to(&mut self, target: Block, may_fall: bool) {
+    /// Goes to the block of an edge whose moves are done. The code of `following` comes next.
+    fn go_along(&mut self, edge: EdgeId, following: Option<Block>) {
+        let func = self.func;
+        let target = self.target(edge);
+        self.record(Event::Go(Label::of(target), Some(edge)));
+        self.record(Event::Stop);
         // Each handler of a threaded interpreter gets its own jump, which predicts better.
-        if let Some(&Op::IndirectJump { addr, .. }) =
-            self.func.first(target).map(|first| self.func.op(first))
-            && matches!(self.m.settings().opt_level, OptLevel::O1 | OptLevel::O2)
+        if let Some(first) = func.first(target)
+            && let Op::IndirectJump { addr, .. } = *func.op(first)
+            && matches!(
+                self.machine.settings().opt_level,
+                OptLevel::O1 | OptLevel::O2
+            )
         {
             self.jump_to_home_of(addr);
-        } else if !may_fall || self.next_block != Some(target) {
-            self.m.jump(label_of(target));
+        } else if following != Some(target) {
+            self.machine.jump(Label::of(target));
         }
     }
 
     /// The legalizer has made the address a parameter of a block that holds only this jump,
     /// so all else is in its home already.
-    pub(super) fn jump_to_home_of(&mut self, addr: Value) {
-        let scratch = M::SCRATCH[Bank::Int as usize];
-        match self.home_of(addr) {
-            Operand::Reg(reg) => self.m.jump_to(reg),
+    pub(super) fn indirect_jump(&mut self, addr: Value, edges: Edges) {
+        let home = self.home_of(addr);
+        self.record(Event::Read(addr, home));
+        self.jump_to_home_of(addr);
+        for edge in edges.iter() {
+            self.record(Event::Go(Label::of(self.target(edge)), Some(edge)));
+        }
+    }
+
+    fn jump_to_home_of(&mut self, addr: Value) {
+        let reg = match self.home_of(addr) {
+            Operand::Reg(reg) => reg,
             Operand::Frame(slot) => {
-                self.m.reload(scratch, slot, Width::Word);
-                self.m.jump_to(scratch);
+                let scratch = M::SCRATCH[Bank::Int as usize];
+                self.reload(scratch, slot, Width::Word);
+                scratch
             }
-        }
-    }
-
-    /// A label that leads along `edge`, by a detour if it has moves.
-    pub(super) fn edge_label(&mut self, edge: EdgeId) -> Label {
-        self.plan_edge(edge);
-        self.label_after_moves(self.func.edges[edge].target)
-    }
-
-    fn label_after_moves(&mut self, target: Block) -> Label {
-        if self.s.moves.is_empty() {
-            return label_of(target);
-        }
-        let (label, start) = (self.new_label(), self.s.detours.moves.len());
-        self.s.detours.moves.append(&mut self.s.moves);
-        self.s
-            .detours
-            .list
-            .push((label, start..self.s.detours.moves.len(), target));
-        label
-    }
-
-    pub(super) fn emit_detours(&mut self) {
-        for at in 0..self.s.detours.list.len() {
-            let (label, moves, target) = self.s.detours.list[at].clone();
-            self.m.bind(label, Entry::Plain);
-            self.s.moves.extend_from_slice(&self.s.detours.moves[moves]);
-            self.run_moves();
-            self.go_to(target, false);
-        }
-        self.s.detours.list.clear();
-        self.s.detours.moves.clear();
+        };
+        self.machine.jump_to(reg);
     }
 
     pub(super) fn branch(&mut self, cond: Value, edges: Edges) {
-        let func = self.func;
-        let (then, otherwise) = (edges.get(0), edges.get(1));
-        if let Some(bits) = func.as_bits(cond).filter(|_| self.plan.is_none()) {
+        let then = edges.get(0);
+        let otherwise = edges.get(1);
+        if self.plan.is_none()
+            && let Some(bits) = self.func.as_bits(cond)
+        {
             return self.jump(if bits != 0 { then } else { otherwise });
         }
         let test = M::test(self, cond);
-        let target = |edge: EdgeId| func.edges[edge].target;
-        let falls_when_true = self.next_block == Some(target(then))
-            || (self.next_block != Some(target(otherwise))
-                && func.blocks[target(then)].frequency < func.blocks[target(otherwise)].frequency);
-        let (taken, other, when) = if falls_when_true {
-            (otherwise, then, false)
+        self.storage.trace.run_up_to_branch(M::test_reads(test));
+        if self.falls_to(self.target(then), self.target(otherwise)) {
+            self.branch_along(test, false, otherwise, then);
+            self.jump(then);
         } else {
-            (then, otherwise, true)
-        };
+            self.branch_along(test, true, then, otherwise);
+            self.jump(otherwise);
+        }
+    }
 
+    /// Whether `block` is the one to reach by not branching. If neither comes next, the rarer one
+    /// gets the extra jump.
+    fn falls_to(&self, block: Block, other: Block) -> bool {
+        self.next_block == Some(block)
+            || (self.next_block != Some(other) && self.frequency(block) < self.frequency(other))
+    }
+
+    /// Takes the edge `taken` if the truth of the test is `when`.
+    #[inline]
+    fn branch_along(&mut self, test: M::Test, when: bool, taken: EdgeId, other: EdgeId) {
         self.plan_edge(taken);
-        if !self.s.moves.is_empty()
-            && self.plan.is_some()
-            && self.is_worth_keeping_in_line(target(taken), target(other))
-        {
-            if let Some(overwritten) = self.harmless_moves(other, M::test_reads(test)) {
-                self.run_moves();
-                (overwritten & self.held)
-                    .iter()
-                    .for_each(|reg| self.release(reg));
-            } else {
-                let past = self.new_label();
-                self.m.branch(test, !when, past);
-                self.run_moves();
-                self.go_to(target(taken), false);
-                self.m.bind(past, Entry::Plain);
-                return self.jump(other);
+        if !self.storage.moves.is_empty() && self.is_too_hot_for_detour(taken, other) {
+            let Some(overwritten) = self.harmless_moves(other, M::test_reads(test)) else {
+                return self.branch_with_moves_in_line(test, when, taken);
+            };
+            self.run_moves();
+            for reg in (overwritten & self.held).iter() {
+                self.release(reg);
             }
         }
-        let label = self.label_after_moves(target(taken));
-        self.m.branch(test, when, label);
-        self.jump(other);
+        self.storage.trace.run_instruction();
+        let label = self.label_after_moves(taken);
+        self.machine.branch(test, when, label);
     }
 
-    /// Whether the taken edge runs often enough that a detour's second jump would show.
-    fn is_worth_keeping_in_line(&self, taken: Block, other: Block) -> bool {
-        let frequency = |block: Block| self.func.blocks[block].frequency.0;
-        let here = self.s.uses.blocks[taken.index()].start <= self.point;
-        here || frequency(taken) >= frequency(other) || self.m.settings().opt_level == OptLevel::Os
+    fn branch_with_moves_in_line(&mut self, test: M::Test, when: bool, taken: EdgeId) {
+        let past = self.new_label();
+        self.storage.trace.run_instruction();
+        self.record(Event::Go(past, None));
+        self.machine.branch(test, !when, past);
+        self.run_moves();
+        self.go_along(taken, None);
+        self.bind(past, Entry::Plain);
     }
 
-    /// The registers that the waiting moves write, if they can run before the branch because they
-    /// are plain copies and the `other` edge needs none of those registers.
+    /// Whether the second jump of a detour would show, in time or under `-Os` in size.
+    fn is_too_hot_for_detour(&self, taken: EdgeId, other: EdgeId) -> bool {
+        if self.plan.is_none() {
+            return false;
+        }
+        let target = self.target(taken);
+        let goes_back = self.storage.uses.blocks[target.index()].start <= self.point;
+        goes_back
+            || self.frequency(target) >= self.frequency(self.target(other))
+            || self.machine.settings().opt_level == OptLevel::Os
+    }
+
+    /// The registers that the waiting moves write, if they can run before the branch: they are
+    /// plain copies, to registers that neither the branch nor the `other` edge needs.
     fn harmless_moves(&self, other: EdgeId, tested: RegSet) -> Option<RegSet> {
-        let is_needed = |value: Value| {
-            self.is_live_into(value, self.func.edges[other].target)
-                || self
-                    .func
-                    .edge_args(other)
-                    .iter()
-                    .any(|&arg| holder_of(self.func, arg) == value)
-        };
-        self.s
-            .moves
-            .iter()
-            .try_fold(RegSet::EMPTY, |written, step| match (step.to, step.from) {
-                (Operand::Reg(to), Source::At(Operand::Reg(_))) => {
-                    let in_use = tested.contains(to)
-                        || (self.held.contains(to) && is_needed(self.holder[to.index()]));
-                    (!in_use && !tested.contains(M::SCRATCH[to.bank() as usize]))
-                        .then_some(written | to)
-                }
-                _ => None,
-            })
+        let mut written = RegSet::EMPTY;
+        for step in &self.storage.moves {
+            let (Operand::Reg(to), Source::At(Operand::Reg(_))) = (step.to, step.from) else {
+                return None;
+            };
+            // A cycle among the moves would go through the scratch register.
+            let scratch = M::SCRATCH[to.bank() as usize];
+            if tested.contains(to) || tested.contains(scratch) || self.is_needed_on(other, to) {
+                return None;
+            }
+            written |= to;
+        }
+        Some(written)
+    }
+
+    fn is_needed_on(&self, edge: EdgeId, reg: Reg) -> bool {
+        if !self.held.contains(reg) {
+            return false;
+        }
+        let value = self.holder[reg.index()];
+        let mut args = self.func.edge_args(edge).iter();
+        self.is_live_into(value, self.target(edge))
+            || args.any(|&arg| holder_of(self.func, arg) == value)
     }
 }

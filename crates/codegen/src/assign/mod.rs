@@ -6,145 +6,165 @@
 //! value is in its *home*: the register that the planner gave it, or else its slot. At `-O0` there
 //! is no plan, so what crosses a block goes through memory, and a few busy slots live in registers.
 //!
+//! For `c = a - b` on a machine with two operands, where `a` is in a register and needed later:
+//!
+//! | The selector asks | The emitter writes | It answers |
+//! |---|---|---|
+//! | `reg(b)` | `r2 = [slot of b]` | `r2` |
+//! | `def_from(c, a)` | `r3 = r1` | `r3` |
+//!
+//! The selector then writes `r3 -= r2`. If that was the last use of `b`, `r2` is free again.
+//!
 //! A plan is only advice about what is cheap. The code is right for any plan in which values that
 //! are live at the same time have different homes and different slots.
 
 mod asm;
 mod calls;
+mod check;
 mod control;
 mod moves;
 mod operands;
+mod registers;
+mod slots;
 mod switch;
 
 pub use asm::{AsmDialect, AsmPlace, AsmStack};
 pub use calls::CallSite;
 pub use operands::Operand;
 
-use planum_ir::{Align, Block, EntityRef, Function, Op, Pos, Slot, SlotKind, Value, refill};
-use planum_target::StackProtector;
+use planum_ir::{Align, Block, EntityRef, Function, Op, Pos, Value};
 
+use self::check::{Event, Trace};
 use crate::abi::Lowered;
-use crate::pipeline::Inputs;
+use crate::code::FunctionCode;
+use crate::frame::{Frame, FrameAddr};
+use crate::machine::{Inputs, Label, Machine};
 use crate::plan::Plan;
+use crate::references::Symbols;
+use crate::refusal::Refusal;
+use crate::regs::{Reg, RegSet, Width};
 use crate::uses::{Flags, Point, Uses, ValueInfo};
-use crate::{
-    Area, Bank, Frame, FrameAddr, FunctionCode, Label, Machine, Refusal, Reg, RegSet, SlotLocation,
-    Symbols, Width,
-};
 
-/// Where a slot of the IR lives.
-#[derive(Clone, Copy, Debug)]
-enum SlotPlace {
-    Unplaced,
-    Frame(FrameAddr),
-    /// In a callee-saved register, for the whole function.
-    Pinned(Reg),
+/// The part of a machine that chooses instructions, and asks an emitter for their registers.
+pub trait Selector: Machine {
+    /// Emits any instruction but a jump, branch or switch.
+    fn select(emitter: &mut Emitter<'_, Self>, inst: Value);
+
+    /// Puts a constant or a folded instruction in `reg`. For a constant or a load from a slot it
+    /// must ask for no other register.
+    fn materialize(emitter: &mut Emitter<'_, Self>, reg: Reg, value: Value);
+
+    /// Evaluates an `i1` as far as its branch.
+    fn test(emitter: &mut Emitter<'_, Self>, cond: Value) -> Self::Test;
 }
 
 /// The storage that an emitter reuses from one function to the next.
 #[derive(Default)]
-pub(crate) struct Scratch {
+pub(crate) struct Storage {
     pub uses: Uses,
     frame: Frame,
-    slots: Vec<SlotPlace>,
+    slots: Vec<slots::SlotPlace>,
     /// The spill slots of values that end with this block.
     borrowed: Vec<(Width, FrameAddr)>,
+    /// The moves that are to happen at once.
     moves: Vec<moves::Move>,
     inherited: control::Inherited,
     detours: control::Detours,
+    trace: Trace,
 }
 
 pub struct Emitter<'a, M> {
     pub func: &'a Function,
-    pub m: &'a mut M,
+    pub machine: &'a mut M,
     pub symbols: &'a Symbols,
     lowered: &'a Lowered,
     plan: Option<&'a Plan>,
-    s: Scratch,
+    storage: Storage,
     refusal: Option<Refusal>,
-    labels: u32,
+    label_count: u32,
     point: Point,
     /// The block whose code comes after the present one's.
     next_block: Option<Block>,
     /// A tail call has done the work of the coming return.
-    returned: bool,
+    has_returned: bool,
     /// The epilogue that returns share, if any does.
     exit: Option<calls::SharedExit<M>>,
 
-    holder: [Value; Reg::COUNT],
-    /// The last point at which the holder is needed before the end of its present range.
-    dies_at: [Point; Reg::COUNT],
-    /// The registers that may hold values, and those of them that cost no further saving.
+    /// The registers that may hold values.
     usable: RegSet,
+    /// Those of them that the prologue need not save, or saves anyway.
     ready: RegSet,
     /// The callee-saved registers that the function touches.
     saved: RegSet,
+    /// The registers that hold a value now.
     held: RegSet,
+    /// The value in each held register.
+    holder: [Value; Reg::COUNT],
+    /// The last point at which that value is needed before the end of its present range.
+    dies_at: [Point; Reg::COUNT],
     /// Held registers whose value is not in memory too.
     dirty: RegSet,
-    /// The registers of the present instruction, those whose contents end with it, and its results.
+    /// The registers of the present instruction.
     locked: RegSet,
+    /// Those of them whose contents end with it.
     dying: RegSet,
+    /// Those that hold its results.
     defined: RegSet,
 }
 
-pub(crate) fn emit<M: Machine>(
+pub(crate) fn emit<M: Selector>(
     machine: &mut M,
     inputs: Inputs<'_>,
     plan: Option<&Plan>,
-    scratch: &mut Scratch,
+    storage: &mut Storage,
 ) -> Result<FunctionCode, Refusal> {
-    let Inputs {
-        func,
-        symbols,
-        lowered,
-        reserved,
-    } = inputs;
+    let func = inputs.func;
+    let usable = inputs.reserved.usable;
     let saved = plan.map_or(RegSet::EMPTY, |plan| plan.saved);
+    let word_bytes = func.target.pointer_bytes();
+    storage.frame.reset(inputs.reserved.frame_bytes, word_bytes);
+    storage.inherited.reset(func);
+    storage.trace.clear();
     let mut emitter = Emitter {
         func,
-        m: machine,
-        symbols,
-        lowered,
+        machine,
+        symbols: inputs.symbols,
+        lowered: inputs.lowered,
         plan,
-        s: std::mem::take(scratch),
+        storage: std::mem::take(storage),
         refusal: None,
-        labels: func.blocks.len() as u32,
+        label_count: func.blocks.len() as u32,
         point: 0,
         next_block: None,
-        returned: false,
+        has_returned: false,
         exit: None,
-        holder: [Value::new(0); Reg::COUNT],
-        dies_at: [0; Reg::COUNT],
-        usable: reserved.usable,
-        ready: (reserved.usable - M::CALLEE_SAVED) | saved,
+        usable,
+        ready: (usable - M::CALLEE_SAVED) | saved,
         saved,
         held: RegSet::EMPTY,
+        holder: [Value::new(0); Reg::COUNT],
+        dies_at: [0; Reg::COUNT],
         dirty: RegSet::EMPTY,
         locked: RegSet::EMPTY,
         dying: RegSet::EMPTY,
         defined: RegSet::EMPTY,
     };
-    emitter
-        .s
-        .frame
-        .reset(reserved.frame_bytes, func.target.pointer_bytes());
     emitter.place_slots();
-    emitter.blocks();
+    emitter.emit_blocks();
     let code = emitter.finish();
-    *scratch = emitter.s;
+    *storage = emitter.storage;
     code
 }
 
-impl<M: Machine> Emitter<'_, M> {
+impl<M: Selector> Emitter<'_, M> {
     #[inline]
     fn info(&self, value: Value) -> &ValueInfo {
-        &self.s.uses.values[value.index()]
+        &self.storage.uses.values[value.index()]
     }
 
     #[inline]
     fn info_mut(&mut self, value: Value) -> &mut ValueInfo {
-        &mut self.s.uses.values[value.index()]
+        &mut self.storage.uses.values[value.index()]
     }
 
     #[inline]
@@ -152,121 +172,49 @@ impl<M: Machine> Emitter<'_, M> {
         Width::of(self.func.ty(value))
     }
 
+    #[inline(always)]
+    fn record(&mut self, event: Event) {
+        self.storage.trace.add(event);
+    }
+
     pub fn new_label(&mut self) -> Label {
-        self.labels += 1;
-        Label(self.labels - 1)
+        let label = Label(self.label_count);
+        self.label_count += 1;
+        label
     }
 
     pub fn frame(&mut self) -> &mut Frame {
-        &mut self.s.frame
+        &mut self.storage.frame
     }
 
     /// Gives up on the function. The rest of its code is written, and thrown away.
     pub fn refuse(&mut self, inst: Value, message: impl Into<String>) {
-        self.refusal
-            .get_or_insert_with(|| Refusal::at(self.func, self.func.pos_of(inst), message));
-    }
-
-    fn place_slots(&mut self) {
-        refill(
-            &mut self.s.slots,
-            self.func.slots.len(),
-            SlotPlace::Unplaced,
-        );
-        let protected = self.m.settings().stack_protector != StackProtector::Off;
-        for (slot, &data) in self.func.slots.iter() {
-            let high = data.size > Frame::LARGE_SLOT || (protected && data.kind != SlotKind::Plain);
-            if high && self.s.uses.slots[slot.index()].needs_memory {
-                self.s.slots[slot.index()] = SlotPlace::Frame(self.s.frame.allocate_high(data));
-            }
-        }
-        for (slot, area) in [
-            (self.lowered.incoming, Area::Incoming),
-            (self.lowered.outgoing, Area::Outgoing),
-        ] {
-            if let Some(slot) = slot {
-                self.s.slots[slot.index()] = SlotPlace::Frame(FrameAddr::new(area, 0));
-            }
-        }
-        let shape = self.s.uses.shape;
-        if self.plan.is_none() && !shape.returns_twice && !shape.has_asm {
-            self.pin_busiest_slots();
+        if self.refusal.is_none() {
+            self.refusal = Some(Refusal::at(self.func, self.func.pos_of(inst), message));
         }
     }
 
-    fn pin_busiest_slots(&mut self) {
-        // Saving and restoring the register costs as much as two accesses.
-        const WORTHWHILE: u32 = 4;
-        for reg in (self.usable & M::CALLEE_SAVED & Bank::Int.regs()).iter() {
-            let candidates = self
-                .s
-                .uses
-                .slots
-                .iter_mut()
-                .enumerate()
-                .filter(|(_, info)| !info.needs_memory);
-            let Some((slot, info)) = candidates
-                .max_by_key(|(_, info)| info.weight)
-                .filter(|(_, info)| info.weight >= WORTHWHILE)
-            else {
-                return;
-            };
-            info.weight = 0;
-            self.s.slots[slot] = SlotPlace::Pinned(reg);
-            self.usable -= reg;
-            self.saved |= reg;
-        }
-    }
-
-    /// The address of a slot that lives in memory.
-    #[inline]
-    pub fn slot_address(&mut self, slot: Slot, offset: i32) -> FrameAddr {
-        let place = &mut self.s.slots[slot.index()];
-        if let SlotPlace::Frame(addr) = *place {
-            return addr.plus(offset);
-        }
-        debug_assert!(
-            matches!(place, SlotPlace::Unplaced),
-            "a pinned slot has no address"
-        );
-        let data = self.func.slots[slot];
-        let addr = self.s.frame.allocate(data.size, data.align);
-        *place = SlotPlace::Frame(addr);
-        addr.plus(offset)
-    }
-
-    /// The register that stands for the memory at `addr`, if that is a pinned slot.
-    #[inline]
-    pub fn pinned(&self, addr: Value) -> Option<Reg> {
-        let Op::Slot { slot, .. } = *self.func.op(addr) else {
-            return None;
-        };
-        match self.s.slots[slot.index()] {
-            SlotPlace::Pinned(reg) => Some(reg),
-            _ => None,
-        }
-    }
-
-    fn blocks(&mut self) {
+    fn emit_blocks(&mut self) {
         let func = self.func;
-        let (debug, mut line) = (func.pos != Pos::NONE, func.pos);
-        self.s.inherited.reset(func);
+        let has_positions = func.pos != Pos::NONE;
+        let mut marked = func.pos;
         for (index, &block) in func.layout.iter().enumerate() {
             self.next_block = func.layout.get(index + 1).copied();
-            self.point = self.s.uses.blocks[block.index()].start;
+            self.point = self.storage.uses.blocks[block.index()].start;
             if index == 0 {
-                self.receive_params()
+                self.receive_params();
             } else {
-                self.enter(block)
+                self.enter(block);
             }
             for inst in func.insts(block) {
                 self.point += 1;
                 if self.info(inst).flags.contains(Flags::SKIPPED) {
+                    self.record_skipped(inst);
                     continue;
                 }
-                if debug && ![line, Pos::NONE].contains(&func.pos_of(inst)) {
-                    line = func.pos_of(inst);
-                    self.m.mark_line(line);
+                if has_positions && ![marked, Pos::NONE].contains(&func.pos_of(inst)) {
+                    marked = func.pos_of(inst);
+                    self.machine.mark_line(marked);
                 }
                 self.instruction(inst);
                 self.end_instruction();
@@ -277,6 +225,17 @@ impl<M: Machine> Emitter<'_, M> {
         self.emit_shared_exit();
     }
 
+    /// A load from a slot that lives in a register needs no code: its user reads that register.
+    #[inline(always)]
+    fn record_skipped(&mut self, inst: Value) {
+        if Trace::IS_KEPT
+            && let Op::Load { addr, .. } = *self.func.op(inst)
+            && let Some(pinned) = self.pinned(addr)
+        {
+            self.record(Event::Name(inst, pinned.into()));
+        }
+    }
+
     #[inline]
     fn instruction(&mut self, inst: Value) {
         match *self.func.op(inst) {
@@ -285,11 +244,9 @@ impl<M: Machine> Emitter<'_, M> {
                 self.copy(reg, pinned, Width::Word);
             }
             Op::Store { addr, value, .. } if let Some(pinned) = self.pinned(addr) => {
-                self.put_in(pinned, value)
+                self.put_in(pinned, value);
             }
-            Op::Move(value) => {
-                self.def_from(inst, value);
-            }
+            Op::Move(value) => _ = self.def_from(inst, value),
             Op::Jump(edge) => self.jump(edge),
             Op::Branch { cond, edges, .. } => self.branch(cond, edges),
             Op::Switch {
@@ -297,8 +254,8 @@ impl<M: Machine> Emitter<'_, M> {
                 cases,
                 edges,
             } => self.switch(value, &self.func.cases[cases], edges),
-            Op::IndirectJump { addr, .. } => self.jump_to_home_of(addr),
-            Op::Return(_) if self.returned => self.returned = false,
+            Op::IndirectJump { addr, edges } => self.indirect_jump(addr, edges),
+            Op::Return(_) if self.has_returned => self.has_returned = false,
             _ => M::select(self, inst),
         }
     }
@@ -308,33 +265,24 @@ impl<M: Machine> Emitter<'_, M> {
         if let Some(refusal) = self.refusal.take() {
             return Err(refusal);
         }
-        if self
-            .s
-            .frame
-            .extent(Align::of(func.target.max_align().into()))
-            .1
-            > Frame::MAX_BYTES
-        {
-            return Err(Refusal::at(
-                func,
-                func.pos,
-                "the local variables of a function take more than 2 GiB",
-            ));
+        let stack_align = Align::of(func.target.max_align().into());
+        if self.storage.frame.high_area(stack_align).end > Frame::MAX_BYTES {
+            let message = "the local variables of a function take more than 2 GiB";
+            return Err(Refusal::at(func, func.pos, message));
         }
-        let mut code = self.m.finish(&self.s.frame, self.saved);
-        code.labels.extend(
-            func.labels
-                .iter()
-                .map(|&(label, block)| (label, self.m.label_offset(control::label_of(block)))),
-        );
+        if Trace::IS_KEPT
+            && let Err(fault) = self.storage.trace.check(func)
+        {
+            panic!("wrong register assignment: {fault}");
+        }
+        let mut code = self.machine.finish(&self.storage.frame, self.saved);
+        for &(label, block) in &func.labels {
+            let offset = self.machine.label_offset(Label::of(block));
+            code.labels.push((label, offset));
+        }
         if let Some(debug) = &mut code.debug {
             debug.positions = func.positions.clone();
-            let locations = self.s.slots.iter().map(|place| match *place {
-                SlotPlace::Unplaced => None,
-                SlotPlace::Frame(addr) => Some(SlotLocation::Frame(self.m.frame_offset(addr))),
-                SlotPlace::Pinned(reg) => Some(SlotLocation::Register(M::dwarf_number(reg))),
-            });
-            debug.slots = locations.collect();
+            debug.slots = self.slot_locations();
         }
         Ok(code)
     }

@@ -6,9 +6,12 @@
 
 use planum_ir::{Op, Value};
 
-use super::Emitter;
-use crate::uses::{Flags, Point, holder_of};
-use crate::{Bank, FrameAddr, Machine, Reg, RegSet, Width};
+use super::check::Event;
+use super::registers::Term;
+use super::{Emitter, Selector};
+use crate::frame::FrameAddr;
+use crate::regs::{Bank, Reg, RegSet};
+use crate::uses::{Flags, holder_of};
 
 /// Where a value can be read without loading it first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,14 +20,27 @@ pub enum Operand {
     Frame(FrameAddr),
 }
 
+impl From<Reg> for Operand {
+    #[inline]
+    fn from(reg: Reg) -> Operand {
+        Operand::Reg(reg)
+    }
+}
+
+impl From<FrameAddr> for Operand {
+    #[inline]
+    fn from(addr: FrameAddr) -> Operand {
+        Operand::Frame(addr)
+    }
+}
+
 /// Inputs.
-impl<M: Machine> Emitter<'_, M> {
+impl<M: Selector> Emitter<'_, M> {
     /// The instruction that defines `value`, if its user is to do that work.
     #[inline]
     pub fn folded(&self, value: Value) -> Option<Op> {
-        let flags = self.info(value).flags;
-        (flags.contains(Flags::SKIPPED | Flags::USED) && !flags.contains(Flags::NEEDED))
-            .then(|| *self.func.op(value))
+        let is_folded = self.info(value).flags.is_folded();
+        is_folded.then(|| *self.func.op(value))
     }
 
     /// Whether anything reads `value`.
@@ -38,12 +54,10 @@ impl<M: Machine> Emitter<'_, M> {
     pub(super) fn location(&mut self, value: Value) -> Option<Operand> {
         let info = self.info(value);
         if let Some(reg) = info.reg {
-            return Some(Operand::Reg(reg));
+            return Some(reg.into());
         }
-        if info.flags.contains(Flags::NEEDED)
-            || (info.flags & (Flags::USED | Flags::SKIPPED)).bits() == Flags::USED.bits()
-        {
-            return Some(Operand::Frame(self.spill_slot(value)));
+        if info.flags.is_computed() {
+            return Some(self.spill_slot(value).into());
         }
         match *self.func.op(value) {
             Op::Load { addr, .. } => self.pinned(addr).map(Operand::Reg),
@@ -55,42 +69,48 @@ impl<M: Machine> Emitter<'_, M> {
     #[inline]
     pub fn operand(&mut self, value: Value) -> Option<Operand> {
         let value = holder_of(self.func, value);
-        match self.location(value)? {
-            Operand::Reg(reg) => Some(Operand::Reg(self.lock(reg))),
+        let operand = match self.location(value)? {
+            Operand::Reg(reg) => self.lock(reg).into(),
             // One that is wanted again soon is better loaded now.
             Operand::Frame(slot)
                 if self.info(value).home.is_some() && self.live_until(value) > self.point =>
             {
-                Some(Operand::Reg(self.load(value, slot)))
+                self.load(value, slot).into()
             }
-            frame => Some(frame),
-        }
+            frame => frame,
+        };
+        self.storage.trace.will_read(value, operand);
+        Some(operand)
     }
 
     /// A register that holds `value`, only to be read.
     #[inline]
     pub fn reg(&mut self, value: Value) -> Reg {
         let value = holder_of(self.func, value);
-        match self.location(value) {
+        let reg = match self.location(value) {
             Some(Operand::Reg(reg)) => self.lock(reg),
             Some(Operand::Frame(slot)) => self.load(value, slot),
             None => {
                 let reg = self.temp(self.width(value).bank());
-                M::materialize(self, reg, value);
+                self.materialize(reg, value);
                 self.dying |= reg;
                 reg
             }
-        }
+        };
+        self.storage.trace.will_read(value, reg.into());
+        reg
     }
 
     /// Makes sure that `value` is in `reg`, only to be read.
     pub fn reg_in(&mut self, reg: Reg, value: Value) {
-        if self.info(holder_of(self.func, value)).reg == Some(reg) {
+        let value = holder_of(self.func, value);
+        if self.info(value).reg == Some(reg) {
             self.lock(reg);
         } else {
             self.claim(reg.into());
             self.put_in(reg, value);
         }
+        self.storage.trace.will_read(value, reg.into());
     }
 
     /// Copies `value` to a register that the selector has taken.
@@ -102,15 +122,16 @@ impl<M: Machine> Emitter<'_, M> {
                 self.lock(from);
                 self.copy(reg, from, self.width(value));
             }
-            Some(Operand::Frame(slot)) => self.m.reload(reg, slot, Width::of(self.func.ty(value))),
-            None => M::materialize(self, reg, value),
+            Some(Operand::Frame(slot)) => self.reload(reg, slot, self.width(value)),
+            None => self.materialize(reg, value),
         }
+        self.record(Event::Read(value, reg.into()));
     }
 
     /// A place in the frame that holds `value`.
     pub fn in_memory(&mut self, value: Value) -> FrameAddr {
         let value = holder_of(self.func, value);
-        match self.location(value) {
+        let slot = match self.location(value) {
             Some(Operand::Frame(slot)) => slot,
             Some(Operand::Reg(reg)) if self.held.contains(reg) => {
                 self.lock(reg);
@@ -118,32 +139,37 @@ impl<M: Machine> Emitter<'_, M> {
                 self.spill_slot(value)
             }
             _ => {
-                let (reg, width) = (self.reg(value), self.width(value));
-                let slot = self.s.frame.spill_slot(width);
-                self.m.spill(slot, reg, width);
+                let reg = self.reg(value);
+                let width = self.width(value);
+                let slot = self.storage.frame.spill_slot(width);
+                self.spill(slot, reg, width);
                 slot
             }
-        }
+        };
+        self.storage.trace.will_read(value, slot.into());
+        slot
     }
 
+    /// Keeps a register as it is until the instruction ends.
     #[inline]
     fn lock(&mut self, reg: Reg) -> Reg {
         self.locked |= reg;
-        if !self.held.contains(reg) || self.dies_at[reg.index()] <= self.point {
+        if !self.held.contains(reg) || self.ends_here(reg) {
             self.dying |= reg;
         }
         reg
     }
 
+    /// Brings a value from its slot into a register, and locks that.
     fn load(&mut self, value: Value, slot: FrameAddr) -> Reg {
         let width = self.width(value);
         let reg = match self.info(value).home {
             Some(home) if !(self.held | self.locked).contains(home) => home,
-            _ => self.take(width.bank(), true),
+            _ => self.take(width.bank(), Term::Instruction),
         };
-        self.m.reload(reg, slot, width);
+        self.reload(reg, slot, width);
         if self.usable.contains(reg) {
-            self.hold(reg, value, false);
+            self.hold(reg, value);
         }
         self.lock(reg)
     }
@@ -151,8 +177,9 @@ impl<M: Machine> Emitter<'_, M> {
     /// A register to use freely in this instruction.
     #[inline]
     pub fn temp(&mut self, bank: Bank) -> Reg {
-        let reg = self.take(bank, true);
+        let reg = self.take(bank, Term::Instruction);
         self.locked |= reg;
+        self.storage.trace.will_destroy(reg.into());
         reg
     }
 
@@ -160,55 +187,64 @@ impl<M: Machine> Emitter<'_, M> {
     pub fn claim(&mut self, regs: RegSet) {
         self.locked |= regs;
         self.saved |= regs & M::CALLEE_SAVED;
-        (regs & self.held).iter().for_each(|reg| self.vacate(reg));
+        for reg in (regs & self.held).iter() {
+            self.vacate(reg);
+        }
+        self.storage.trace.will_destroy(regs);
     }
 
-    /// Like `claim`, and copies `value` to `reg`, which is one of `regs`.
+    /// Like `claim`, and copies `value` to `reg`, which is one of `regs`. The selector is yet to
+    /// ask for its `other` operand.
     pub fn claim_with(&mut self, regs: RegSet, reg: Reg, value: Value, other: Value) {
-        let (value, other) = (holder_of(self.func, value), holder_of(self.func, other));
-        let in_place = self.info(value).reg == Some(reg);
-        if in_place && value != other && self.dies_at[reg.index()] <= self.point {
+        let value = holder_of(self.func, value);
+        if self.info(value).reg != Some(reg) {
+            self.claim(regs);
+            self.put_in(reg, value);
+            return;
+        }
+        self.record(Event::Read(value, reg.into()));
+        if value != holder_of(self.func, other) && self.ends_here(reg) {
             self.release(reg);
         }
         self.claim(regs);
-        if !in_place {
-            self.put_in(reg, value);
-        }
     }
 }
 
 /// Results.
-impl<M: Machine> Emitter<'_, M> {
+impl<M: Selector> Emitter<'_, M> {
     /// A register for a result that is written after all inputs have been read.
     #[inline]
     pub fn def(&mut self, value: Value) -> Reg {
-        let reg = self.choose(value, self.locked - self.dying, self.dying);
+        let reg = self.choose(value, self.dying);
         self.def_at(value, reg)
     }
 
     /// A register for a result that is written while inputs are still needed.
     pub fn def_early(&mut self, value: Value) -> Reg {
-        let reg = self.choose(value, self.locked, RegSet::EMPTY);
-        self.def_at(value, reg)
+        let reg = self.choose(value, RegSet::EMPTY);
+        self.record(Event::Destroy(reg.into()));
+        self.note_result(value, reg)
     }
 
     /// A register for a result that starts as a copy of `source`, and is no other input's.
     #[inline]
     pub fn def_from(&mut self, value: Value, source: Value) -> Reg {
         let source = holder_of(self.func, source);
-        let (location, width) = (self.location(source), self.width(value));
+        let location = self.location(source);
         let mut reusable = RegSet::EMPTY;
         if let Some(Operand::Reg(reg)) = location {
             self.lock(reg);
             reusable = self.dying & reg.into();
         }
-        let reg = self.choose(value, self.locked - reusable, reusable);
+        let reg = self.choose(value, reusable);
         self.locked |= reg;
+        let width = self.width(value);
         match location {
             Some(Operand::Reg(from)) => self.copy(reg, from, width),
-            Some(Operand::Frame(slot)) => self.m.reload(reg, slot, width),
-            None => M::materialize(self, reg, source),
+            Some(Operand::Frame(slot)) => self.reload(reg, slot, width),
+            None => self.materialize(reg, source),
         }
+        self.storage.trace.will_read(source, reg.into());
         self.def_at(value, reg)
     }
 
@@ -218,33 +254,43 @@ impl<M: Machine> Emitter<'_, M> {
         let Some(Operand::Reg(reg)) = self.location(holder_of(self.func, source)) else {
             return false;
         };
-        let ends = self.held.contains(reg) && self.dies_at[reg.index()] <= self.point;
+        let is_last_use = self.held.contains(reg) && self.ends_here(reg);
         match self.wanted(result) {
-            Some(wanted) => wanted == reg && (ends || !self.held.contains(reg)),
-            None => ends,
+            Some(wanted) => wanted == reg && (is_last_use || !self.held.contains(reg)),
+            None => is_last_use,
         }
     }
 
-    /// Notes that a register which this instruction has taken now holds `value`.
+    /// Notes that a register which this instruction has taken holds `value` after it.
     #[inline]
     pub fn def_at(&mut self, value: Value, reg: Reg) -> Reg {
+        self.storage.trace.run_instruction();
+        self.note_result(value, reg)
+    }
+
+    #[inline]
+    fn note_result(&mut self, value: Value, reg: Reg) -> Reg {
         if self.held.contains(reg) {
             self.release(reg);
         }
         self.locked |= reg;
         self.dying -= reg;
         if self.usable.contains(reg) {
-            self.hold(reg, value, true);
+            self.hold(reg, value);
+            self.dirty |= reg;
             self.defined |= reg;
         } else {
             self.info_mut(value).reg = Some(reg);
         }
+        self.storage.trace.will_define(value, reg.into());
         reg
     }
 
     /// The slot that the selector will write a result to.
     pub fn def_in_memory(&mut self, value: Value) -> FrameAddr {
-        self.spill_slot(value)
+        let slot = self.spill_slot(value);
+        self.storage.trace.will_define(value, slot.into());
+        slot
     }
 
     /// The register that a result is bound for: its home, or the pinned slot that it is stored to
@@ -252,10 +298,9 @@ impl<M: Machine> Emitter<'_, M> {
     #[inline]
     fn wanted(&self, value: Value) -> Option<Reg> {
         let info = self.info(value);
-        if self.plan.is_some()
-            || info.last_use != self.point + 1
-            || info.flags.intersects(Flags::CROSSES | Flags::REUSED)
-        {
+        let is_used_only_next = info.last_use == self.point + 1
+            && !info.flags.intersects(Flags::CROSSES | Flags::REUSED);
+        if self.plan.is_some() || !is_used_only_next {
             return info.home;
         }
         match *self.func.op(self.func.next(value)?) {
@@ -268,27 +313,33 @@ impl<M: Machine> Emitter<'_, M> {
         }
     }
 
+    /// A register for a result. Of those that are locked, it may be only one of `reusable`.
     #[inline]
-    fn choose(&mut self, value: Value, avoid: RegSet, reusable: RegSet) -> Reg {
-        if let Some(wanted) = self.wanted(value).filter(|&wanted| !avoid.contains(wanted)) {
+    fn choose(&mut self, value: Value, reusable: RegSet) -> Reg {
+        if let Some(wanted) = self.wanted(value)
+            && !(self.locked - reusable).contains(wanted)
+        {
             if (self.held - reusable).contains(wanted) {
                 self.vacate(wanted);
             }
             return wanted;
         }
         let bank = self.width(value).bank();
-        (reusable & self.usable & bank.regs())
-            .first()
-            .unwrap_or_else(|| self.take(bank, false))
+        match (reusable & self.usable & bank.regs()).first() {
+            Some(reg) => reg,
+            None => self.take(bank, Term::Lasting),
+        }
     }
 
     /// Frees what died, and brings results to where they belong.
     #[inline]
     pub(super) fn end_instruction(&mut self) {
-        (self.dying & self.held)
-            .iter()
-            .for_each(|reg| self.release(reg));
-        (self.locked, self.dying) = (RegSet::EMPTY, RegSet::EMPTY);
+        self.storage.trace.end_instruction();
+        for reg in (self.dying & self.held).iter() {
+            self.release(reg);
+        }
+        self.locked = RegSet::EMPTY;
+        self.dying = RegSet::EMPTY;
         for reg in std::mem::take(&mut self.defined).iter() {
             if self.held.contains(reg) {
                 self.settle(reg);
@@ -296,181 +347,27 @@ impl<M: Machine> Emitter<'_, M> {
         }
     }
 
+    /// Drops the result in `reg` if it is unused, or else takes it to its slot or its home.
     #[inline]
     fn settle(&mut self, reg: Reg) {
         let info = *self.info(self.holder[reg.index()]);
         if !info.flags.contains(Flags::USED) {
             return self.release(reg);
         }
-        if self.is_stored_at_definition(self.holder[reg.index()]) {
+        if info.is_stored_at_definition() {
             self.save(reg);
         }
-        if let Some(home) = info.home.filter(|&home| home != reg) {
-            if self.held.contains(home) {
-                // A later result of the same call may be there, and must not miss its turn.
-                let holder = self.holder[home.index()];
-                if self.is_stored_at_definition(holder) {
-                    self.save(home);
-                }
-                self.vacate(home);
-            }
-            self.relocate(reg, home);
-        }
-    }
-
-    #[inline]
-    pub(super) fn is_stored_at_definition(&self, value: Value) -> bool {
-        let info = self.info(value);
-        info.flags.contains(Flags::STORED)
-            || (info.flags.contains(Flags::CROSSES) && info.home.is_none())
-    }
-}
-
-/// The state of the registers.
-impl<M: Machine> Emitter<'_, M> {
-    #[inline]
-    pub(super) fn live_until(&self, value: Value) -> Point {
-        let info = self.info(value);
-        if !info.flags.contains(Flags::CROSSES) {
-            return info.last_use;
-        }
-        self.plan
-            .map_or(Point::MAX, |plan| plan.live_until(value, self.point))
-    }
-
-    #[inline]
-    pub(super) fn hold(&mut self, reg: Reg, value: Value, dirty: bool) {
-        self.holder[reg.index()] = value;
-        self.dies_at[reg.index()] = self.live_until(value);
-        self.info_mut(value).reg = Some(reg);
-        self.held |= reg;
-        if dirty {
-            self.dirty |= reg;
-        }
-    }
-
-    #[inline]
-    pub(super) fn release(&mut self, reg: Reg) {
-        self.info_mut(self.holder[reg.index()]).reg = None;
-        self.held -= reg;
-        self.dirty -= reg;
-    }
-
-    #[inline]
-    pub(super) fn copy(&mut self, to: Reg, from: Reg, width: Width) {
-        if to != from {
-            self.m.copy(to, from, width);
-        }
-    }
-
-    pub(super) fn relocate(&mut self, from: Reg, to: Reg) {
-        let (value, dirty) = (self.holder[from.index()], self.dirty.contains(from));
-        self.copy(to, from, self.width(value));
-        self.release(from);
-        self.hold(to, value, dirty);
-    }
-
-    /// Makes sure that a register's value is in memory too.
-    pub(super) fn save(&mut self, reg: Reg) {
-        if self.dirty.contains(reg) {
-            let value = self.holder[reg.index()];
-            let slot = self.spill_slot(value);
-            self.m.spill(slot, reg, Width::of(self.func.ty(value)));
-            self.dirty -= reg;
-        }
-    }
-
-    pub(super) fn spill_slot(&mut self, value: Value) -> FrameAddr {
-        let owner = self.plan.map_or(value, |plan| plan.leader(value));
-        if let Some(slot) = self.info(owner).spill {
-            return slot;
-        }
-        let width = self.width(value);
-        let lasts = self.info(owner).flags.contains(Flags::CROSSES)
-            || matches!(self.func.op(owner), Op::Param);
-        let slot = if lasts || self.s.uses.shape.returns_twice {
-            self.s.frame.spill_slot(width)
-        } else {
-            let slot = self.s.frame.borrow_slot(width);
-            self.s.borrowed.push((width, slot));
-            slot
+        let Some(home) = info.home.filter(|&home| home != reg) else {
+            return;
         };
-        self.info_mut(owner).spill = Some(slot);
-        slot
-    }
-
-    #[inline]
-    pub(super) fn free(&self, bank: Bank) -> RegSet {
-        (self.ready - self.held - self.locked) & bank.regs()
-    }
-
-    /// An empty register. With `briefly` it may be the scratch register, which outlives no
-    /// instruction.
-    #[inline]
-    fn take(&mut self, bank: Bank, briefly: bool) -> Reg {
-        // Homes are handed out from the other end.
-        let free = if self.plan.is_some() {
-            self.free(bank).last()
-        } else {
-            self.free(bank).first()
-        };
-        free.unwrap_or_else(|| {
-            self.make_room(
-                bank.regs(),
-                Some(M::SCRATCH[bank as usize]).filter(|_| briefly),
-            )
-        })
-    }
-
-    /// Empties the one of `among` that is least missed, or else takes `fallback` or a register that
-    /// must be saved.
-    #[cold]
-    pub(super) fn make_room(&mut self, among: RegSet, fallback: Option<Reg>) -> Reg {
-        let victim = ((self.held - self.locked) & among)
-            .iter()
-            .max_by_key(|&reg| {
-                let (dies_at, homeless) = (
-                    self.dies_at[reg.index()],
-                    self.info(self.holder[reg.index()]).home != Some(reg),
-                );
-                (
-                    dies_at < self.point,
-                    !self.dirty.contains(reg),
-                    homeless,
-                    dies_at > self.point,
-                    dies_at,
-                )
-            });
-        let costless = victim.is_some_and(|reg| self.dies_at[reg.index()] < self.point);
-        if let Some(scratch) =
-            fallback.filter(|&scratch| !costless && !self.locked.contains(scratch))
-        {
-            return scratch;
-        }
-        if let Some(victim) = victim {
-            if !costless {
-                self.save(victim);
+        if self.held.contains(home) {
+            // A later result of the same call may be there, and must not miss its turn.
+            let occupant = self.holder[home.index()];
+            if self.info(occupant).is_stored_at_definition() {
+                self.save(home);
             }
-            self.release(victim);
-            return victim;
+            self.vacate(home);
         }
-        let fresh = ((self.usable - self.locked) & among)
-            .first()
-            .expect("an instruction needs fewer registers than there are");
-        self.saved |= fresh;
-        fresh
-    }
-
-    /// Moves a register's value out of the way, if it is still needed.
-    pub(super) fn vacate(&mut self, reg: Reg) {
-        let home = self.info(self.holder[reg.index()]).home;
-        if self.dies_at[reg.index()] >= self.point && (self.dirty.contains(reg) || home.is_some()) {
-            let free = self.free(reg.bank());
-            if let Some(to) = home.filter(|&home| free.contains(home)).or(free.last()) {
-                return self.relocate(reg, to);
-            }
-            self.save(reg);
-        }
-        self.release(reg);
+        self.relocate(reg, home);
     }
 }

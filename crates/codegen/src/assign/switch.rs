@@ -1,16 +1,30 @@
 //! Lowers a `switch` to a binary search over clusters: single cases, bit tests and jump tables.
+//!
+//! The cases 1 to 6, 40, 44, 47 and 1000, of which the three in the forties share their code, make
+//! three clusters: a table for 1 to 6, one bit test for 40 to 47, and a comparison with 1000.
+
+use std::ops::RangeInclusive;
 
 use planum_ir::{Case, Edges, IntCond, Op, Value};
 use planum_target::OptLevel;
 
-use super::Emitter;
-use crate::{Bank, Entry, Label, Machine, SwitchRegs};
+use super::{Emitter, Selector};
+use crate::machine::{Entry, Label, SwitchRegs};
+use crate::regs::Bank;
 
-/// Fewer cases than this are quicker to compare one by one.
+/// Fewer cases than these are quicker to compare one by one.
 const MIN_TABLE_CASES: usize = 5;
 const MIN_BIT_TEST_CASES: usize = 3;
+/// Each target takes a test of its own.
 const MAX_BIT_TEST_TARGETS: usize = 2;
+/// For so few, a step of the binary search saves no comparison.
 const MAX_LINEAR_CLUSTERS: usize = 3;
+/// How long a table may be for each case in it.
+const ENTRIES_PER_CASE: u64 = 8;
+/// Three entries take about the bytes of a comparison and its branch.
+const ENTRIES_PER_CASE_FOR_SIZE: u64 = 3;
+/// A table is allowed the entries of this many cases from its start, to reach over an early gap.
+const ADVANCE_CASES: usize = 8;
 
 #[derive(Clone, Copy)]
 enum Cluster<'a> {
@@ -19,12 +33,23 @@ enum Cluster<'a> {
     Table(&'a [Case]),
 }
 
-impl Cluster<'_> {
-    fn low(self) -> i64 {
+impl<'a> Cluster<'a> {
+    fn cases(self) -> &'a [Case] {
         match self {
-            Cluster::Single(case) => case.low,
-            Cluster::Bits(cases) | Cluster::Table(cases) => cases[0].low,
+            Cluster::Single(case) => std::slice::from_ref(case),
+            Cluster::Bits(cases) | Cluster::Table(cases) => cases,
         }
+    }
+
+    fn low(self) -> i64 {
+        self.cases()[0].low
+    }
+
+    /// The values of one of its cases, counted from its lowest.
+    fn entries(self, case: &Case) -> RangeInclusive<usize> {
+        let first = case.low.wrapping_sub(self.low());
+        let last = case.high.wrapping_sub(self.low());
+        first as usize..=last as usize
     }
 }
 
@@ -40,148 +65,125 @@ fn distinct_edges(cases: &[Case]) -> Vec<u32> {
     edges
 }
 
+/// How many cases can be taken from the front while those taken fit.
+fn longest_run(cases: &[Case], fits: impl Fn(&[Case]) -> bool) -> usize {
+    let counts = 1..=cases.len();
+    counts.take_while(|&count| fits(&cases[..count])).count()
+}
+
 fn clusters(mut cases: &[Case], entries_per_case: u64, word_bits: u64) -> Vec<Cluster<'_>> {
     let mut clusters = Vec::new();
     while let [first, ..] = cases {
-        // The slack lets a table reach over an early gap.
-        let is_dense =
-            |count: usize| span(&cases[..count]) < entries_per_case * count.max(8) as u64;
-        let dense = (1..=cases.len())
-            .take_while(|&count| is_dense(count))
-            .count();
-        let is_testable = |count: usize| {
-            span(&cases[..count]) < word_bits
-                && distinct_edges(&cases[..count]).len() <= MAX_BIT_TEST_TARGETS
-        };
-        let testable = (1..=cases.len())
-            .take_while(|&count| is_testable(count))
-            .count();
-        let (cluster, count) = if testable >= MIN_BIT_TEST_CASES.max(dense) {
-            (Cluster::Bits(&cases[..testable]), testable)
+        let dense = longest_run(cases, |run| {
+            span(run) < entries_per_case * run.len().max(ADVANCE_CASES) as u64
+        });
+        let testable = longest_run(cases, |run| {
+            span(run) < word_bits && distinct_edges(run).len() <= MAX_BIT_TEST_TARGETS
+        });
+        let cluster = if testable >= MIN_BIT_TEST_CASES.max(dense) {
+            Cluster::Bits(&cases[..testable])
         } else if dense >= MIN_TABLE_CASES {
-            (Cluster::Table(&cases[..dense]), dense)
+            Cluster::Table(&cases[..dense])
         } else {
-            (Cluster::Single(first), 1)
+            Cluster::Single(first)
         };
         clusters.push(cluster);
-        cases = &cases[count..];
+        cases = &cases[cluster.cases().len()..];
     }
     clusters
 }
 
 struct Search {
     regs: SwitchRegs,
-    /// One for each edge.
+    /// One for each edge. The first is the default.
     labels: Vec<Label>,
     /// The default can never be taken.
-    exhaustive: bool,
+    is_exhaustive: bool,
 }
 
-impl<M: Machine> Emitter<'_, M> {
+impl<M: Selector> Emitter<'_, M> {
     pub(super) fn switch(&mut self, value: Value, cases: &[Case], edges: Edges) {
         let func = self.func;
-        let scratch = M::SCRATCH[Bank::Int as usize];
         // The machine has the scratch register for constants and addresses.
-        self.locked |= scratch;
+        self.locked |= M::SCRATCH[Bank::Int as usize];
         let regs = SwitchRegs {
             value: self.reg(value),
             ty: func.ty(value),
             temp: self.temp(Bank::Int),
         };
-        let labels = edges.iter().map(|edge| self.edge_label(edge)).collect();
-        let exhaustive = func
-            .first(func.edges[edges.get(0)].target)
-            .is_some_and(|first| *func.op(first) == Op::Unreachable);
-        let entries_per_case = if self.m.settings().opt_level == OptLevel::Os {
-            3
-        } else {
-            8
+        self.storage.trace.run_instruction();
+        let default = func.first(func.edges[edges.get(0)].target);
+        let search = Search {
+            regs,
+            labels: edges.iter().map(|edge| self.edge_label(edge)).collect(),
+            is_exhaustive: default.is_some_and(|first| *func.op(first) == Op::Unreachable),
         };
-        let clusters = clusters(
-            cases,
-            entries_per_case,
-            (8 * func.target.pointer_bytes()).into(),
-        );
-        self.search(
-            &Search {
-                regs,
-                labels,
-                exhaustive,
-            },
-            &clusters,
-        );
+        let entries_per_case = match self.machine.settings().opt_level {
+            OptLevel::Os => ENTRIES_PER_CASE_FOR_SIZE,
+            _ => ENTRIES_PER_CASE,
+        };
+        let word_bits = 8 * func.target.pointer_bytes();
+        let clusters = clusters(cases, entries_per_case, word_bits.into());
+        self.binary_search(&search, &clusters);
     }
 
-    fn search(&mut self, search: &Search, clusters: &[Cluster<'_>]) {
-        if clusters.len() > MAX_LINEAR_CLUSTERS {
-            let (lower, upper) = clusters.split_at(clusters.len() / 2);
-            let label = self.new_label();
-            self.m
-                .branch_on_constant(search.regs, IntCond::SGe, upper[0].low(), label);
-            self.search(search, lower);
-            self.m.bind(label, Entry::Plain);
-            return self.search(search, upper);
+    fn binary_search(&mut self, search: &Search, clusters: &[Cluster<'_>]) {
+        if clusters.len() <= MAX_LINEAR_CLUSTERS {
+            return self.linear_search(search, clusters);
         }
+        let (lower, upper) = clusters.split_at(clusters.len() / 2);
+        let in_upper = self.new_label();
+        self.machine
+            .branch_on_constant(search.regs, IntCond::SGe, upper[0].low(), in_upper);
+        self.binary_search(search, lower);
+        self.machine.bind(in_upper, Entry::Plain);
+        self.binary_search(search, upper);
+    }
+
+    fn linear_search(&mut self, search: &Search, clusters: &[Cluster<'_>]) {
         let default = search.labels[0];
         for (index, &cluster) in clusters.iter().enumerate() {
-            match cluster {
-                Cluster::Single(case) if case.low == case.high => self.m.branch_on_constant(
-                    search.regs,
-                    IntCond::Eq,
-                    case.low,
-                    search.labels[case.edge as usize],
-                ),
-                _ if index + 1 == clusters.len() => {
-                    return self.range(
-                        search,
-                        cluster,
-                        Some(default).filter(|_| !search.exhaustive),
-                    );
-                }
-                _ => {
-                    let outside = self.new_label();
-                    self.range(search, cluster, Some(outside));
-                    self.m.bind(outside, Entry::Plain);
-                }
+            if let Cluster::Single(case) = cluster
+                && case.low == case.high
+            {
+                let target = search.labels[case.edge as usize];
+                self.machine
+                    .branch_on_constant(search.regs, IntCond::Eq, case.low, target);
+            } else if index + 1 == clusters.len() {
+                let outside = (!search.is_exhaustive).then_some(default);
+                return self.dispatch(search, cluster, outside);
+            } else {
+                let outside = self.new_label();
+                self.dispatch(search, cluster, Some(outside));
+                self.machine.bind(outside, Entry::Plain);
             }
         }
-        self.m.jump(default);
+        self.machine.jump(default);
     }
 
     /// Dispatches on the values that a cluster spans, and sends the others to `outside`.
-    fn range(&mut self, search: &Search, cluster: Cluster<'_>, outside: Option<Label>) {
-        let Search {
-            regs, ref labels, ..
-        } = *search;
-        let low = cluster.low();
-        let entries = |case: &Case| {
-            case.low.wrapping_sub(low) as usize..=case.high.wrapping_sub(low) as usize
-        };
+    fn dispatch(&mut self, search: &Search, cluster: Cluster<'_>, outside: Option<Label>) {
+        let Search { regs, labels, .. } = search;
+        let span = span(cluster.cases());
+        self.machine.rebase(*regs, cluster.low(), span, outside);
         match cluster {
-            Cluster::Single(case) => {
-                self.m
-                    .rebase(regs, low, span(std::slice::from_ref(case)), outside);
-                self.m.jump(labels[case.edge as usize]);
-            }
+            Cluster::Single(case) => self.machine.jump(labels[case.edge as usize]),
             Cluster::Bits(cases) => {
-                self.m.rebase(regs, low, span(cases), outside);
                 for edge in distinct_edges(cases) {
-                    let mask = cases
-                        .iter()
-                        .filter(|case| case.edge == edge)
-                        .flat_map(entries)
-                        .fold(0, |mask, bit| mask | 1 << bit);
-                    self.m.branch_on_bit(regs, mask, labels[edge as usize]);
+                    let own = cases.iter().filter(|case| case.edge == edge);
+                    let bits = own.flat_map(|case| cluster.entries(case));
+                    let mask = bits.fold(0, |mask, bit| mask | 1 << bit);
+                    let target = labels[edge as usize];
+                    self.machine.branch_on_bit(*regs, mask, target);
                 }
-                self.m.jump(labels[0]);
+                self.machine.jump(labels[0]);
             }
             Cluster::Table(cases) => {
-                self.m.rebase(regs, low, span(cases), outside);
-                let mut targets = vec![labels[0]; span(cases) as usize + 1];
-                cases
-                    .iter()
-                    .for_each(|case| targets[entries(case)].fill(labels[case.edge as usize]));
-                self.m.jump_table(regs, targets);
+                let mut targets = vec![labels[0]; span as usize + 1];
+                for case in cases {
+                    targets[cluster.entries(case)].fill(labels[case.edge as usize]);
+                }
+                self.machine.jump_table(*regs, targets);
             }
         }
     }

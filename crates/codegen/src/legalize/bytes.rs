@@ -27,9 +27,9 @@ impl<'a> Image<'a> {
 impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn bitcast(&mut self, arg: Value, ty: Type) -> Value {
         let leaves = self.leaves(arg);
-        if self.m.is_legal(ty) && self.m.is_legal(self.b.ty(arg)) {
+        if self.machine.is_legal(ty) && self.machine.is_legal(self.builder.ty(arg)) {
             return self.read_from_memory(
-                &mut Image::new(&leaves, self.b.size_of(ty)),
+                &mut Image::new(&leaves, self.builder.size_of(ty)),
                 Field { offset: 0, ty },
             );
         }
@@ -37,28 +37,33 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     pub(super) fn reinterpret(&mut self, leaves: &[(u32, Value)], ty: Type) -> Value {
-        let mut image = Image::new(leaves, self.b.size_of(ty));
+        let mut image = Image::new(leaves, self.builder.size_of(ty));
         self.assemble(ty, 0, &mut |this, field| this.read(&mut image, field))
     }
 
     /// The bytes at a field's offset, as its legal type. Those that no leaf covers are unspecified.
     pub(super) fn read(&mut self, image: &mut Image<'_>, field: Field) -> Value {
-        let (size, word) = (self.b.size_of(field.ty), self.b.target.pointer_bytes());
+        let (size, word) = (
+            self.builder.size_of(field.ty),
+            self.builder.target.pointer_bytes(),
+        );
         let overlaps = |&(offset, leaf): &(u32, Value)| {
-            offset < field.offset + size && field.offset < offset + self.b.size_of(self.b.ty(leaf))
+            offset < field.offset + size
+                && field.offset < offset + self.builder.size_of(self.builder.ty(leaf))
         };
         let sources: super::parts::Leaves = image.leaves.iter().copied().filter(overlaps).collect();
         match sources[..] {
-            [] => self.b.undef(field.ty),
+            [] => self.builder.undef(field.ty),
             [(offset, leaf)]
-                if offset == field.offset && self.b.size_of(self.b.ty(leaf)) == size =>
+                if offset == field.offset
+                    && self.builder.size_of(self.builder.ty(leaf)) == size =>
             {
-                self.b.bitcast(leaf, field.ty)
+                self.builder.bitcast(leaf, field.ty)
             }
             _ if size > word
                 || sources
                     .iter()
-                    .any(|&(_, leaf)| self.b.size_of(self.b.ty(leaf)) > word) =>
+                    .any(|&(_, leaf)| self.builder.size_of(self.builder.ty(leaf)) > word) =>
             {
                 self.read_from_memory(image, field)
             }
@@ -66,42 +71,48 @@ impl<M: Machine> Legalizer<'_, M> {
                 let mut bits = None;
                 for (offset, leaf) in sources {
                     let part = self.shift_into_place(leaf, offset, field.offset, size);
-                    bits = Some(bits.map_or(part, |bits| self.b.binary(BinaryOp::Or, bits, part)));
+                    bits = Some(
+                        bits.map_or(part, |bits| self.builder.binary(BinaryOp::Or, bits, part)),
+                    );
                 }
-                self.b.bitcast(bits.expect("some leaf overlaps"), field.ty)
+                self.builder
+                    .bitcast(bits.expect("some leaf overlaps"), field.ty)
             }
         }
     }
 
     /// What the leaf at `offset` adds to the integer of `size` bytes at `start`.
     fn shift_into_place(&mut self, leaf: Value, offset: u32, start: u32, size: u32) -> Value {
-        let (leaf_size, ty) = (self.b.size_of(self.b.ty(leaf)), self.int_type(size));
-        if *self.b.op(leaf) == Op::Undef {
-            return self.b.int(ty, 0);
+        let (leaf_size, ty) = (
+            self.builder.size_of(self.builder.ty(leaf)),
+            self.int_type(size),
+        );
+        if *self.builder.op(leaf) == Op::Undef {
+            return self.builder.int(ty, 0);
         }
-        let up = 8 * match self.b.target.endian() {
+        let up = 8 * match self.builder.target.endian() {
             Endian::Little => i64::from(offset) - i64::from(start),
             Endian::Big => i64::from(start + size) - i64::from(offset + leaf_size),
         };
         let leaf_type = self.int_type(leaf_size);
-        let mut bits = self.b.bitcast(leaf, leaf_type);
+        let mut bits = self.builder.bitcast(leaf, leaf_type);
         if up < 0 {
-            bits = self.b.binary_imm(BinaryOp::LShr, bits, -up);
+            bits = self.builder.binary_imm(BinaryOp::LShr, bits, -up);
         }
-        bits = self.b.resize(CastOp::ZExt, bits, ty);
+        bits = self.builder.resize(CastOp::ZExt, bits, ty);
         if up > 0 {
-            self.b.binary_imm(BinaryOp::Shl, bits, up)
+            self.builder.binary_imm(BinaryOp::Shl, bits, up)
         } else {
             bits
         }
     }
 
     fn read_from_memory(&mut self, image: &mut Image<'_>, field: Field) -> Value {
-        let align = Align::of(self.b.target.max_align().into());
+        let align = Align::of(self.builder.target.max_align().into());
         let memory = *image.memory.get_or_insert_with(|| {
             let memory = self.temporary(align.round_up(image.size.into()) as u32);
             for &(offset, leaf) in image.leaves {
-                self.b.store(
+                self.builder.store(
                     leaf,
                     memory,
                     offset as i32,
@@ -110,7 +121,7 @@ impl<M: Machine> Legalizer<'_, M> {
             }
             memory
         });
-        self.b.load(
+        self.builder.load(
             field.ty,
             memory,
             field.offset as i32,

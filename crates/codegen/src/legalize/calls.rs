@@ -68,7 +68,7 @@ fn result_regs(pieces: &[Piece]) -> impl Iterator<Item = crate::Reg> {
 
 impl<M: Machine> Legalizer<'_, M> {
     fn stack_align(&self) -> Align {
-        Align::of(self.b.target.max_align().into())
+        Align::of(self.builder.target.max_align().into())
     }
 
     fn stack_access(&self, offset: u32) -> Access {
@@ -87,13 +87,13 @@ impl<M: Machine> Legalizer<'_, M> {
         } else {
             &mut self.lowered.outgoing
         };
-        let slot = *slot.get_or_insert_with(|| self.b.slots.push(data));
-        self.b.slot_address(slot, offset as i32)
+        let slot = *slot.get_or_insert_with(|| self.builder.slots.push(data));
+        self.builder.slot_address(slot, offset as i32)
     }
 
     fn record(&mut self, sig: &Signature, mut placement: Placement) -> SigRef {
         placement.cursor.stack = placement.cursor.stack.max(M::HOME_BYTES);
-        let sig = self.b.signatures.push(Signature {
+        let sig = self.builder.signatures.push(Signature {
             fixed: sig.fixed,
             passing: Vec::new(),
         });
@@ -114,7 +114,7 @@ impl<M: Machine> Legalizer<'_, M> {
                     align: Align::BYTE,
                     fields,
                 };
-                self.b
+                self.builder
                     .intern_aggregate(&shape)
                     .expect("a function has room for the few shapes of results")
             }
@@ -123,12 +123,12 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// Emits an instruction that stays as it is, and gives its `count` results.
     fn push_final(&mut self, op: Op, ty: Type, count: usize) -> Parts {
-        let inst = self.b.push(op, ty);
+        let inst = self.builder.push(op, ty);
         let results: Parts = if count == 1 {
             [inst][..].into()
         } else {
             (0..count as u32)
-                .map(|at| self.b.extract(inst, at))
+                .map(|at| self.builder.extract(inst, at))
                 .collect()
         };
         results
@@ -140,7 +140,7 @@ impl<M: Machine> Legalizer<'_, M> {
 
     fn cut(&mut self, value: Value, pieces: &[Piece]) -> Parts {
         let leaves = self.leaves(value);
-        let mut image = Image::new(&leaves, self.b.size_of(self.b.ty(value)));
+        let mut image = Image::new(&leaves, self.builder.size_of(self.builder.ty(value)));
         pieces
             .iter()
             .map(|piece| {
@@ -165,14 +165,19 @@ impl<M: Machine> Legalizer<'_, M> {
         else {
             unreachable!("the instruction is a call")
         };
-        let (sig, args) = (self.b.signatures[sig].clone(), self.b.list(args).to_vec());
+        let (sig, args) = (
+            self.builder.signatures[sig].clone(),
+            self.builder.list(args).to_vec(),
+        );
         let (mut placement, mut flat) = (Placement::default(), Vec::new());
         let pieces = if ty == Type::Void {
             Some(Pieces::new())
         } else {
-            self.m.place_result(&self.b, ty)
+            self.machine.place_result(&self.builder, ty)
         };
-        let hidden = pieces.is_none().then(|| self.temporary(self.b.size_of(ty)));
+        let hidden = pieces
+            .is_none()
+            .then(|| self.temporary(self.builder.size_of(ty)));
         let passed = args
             .iter()
             .enumerate()
@@ -182,11 +187,11 @@ impl<M: Machine> Legalizer<'_, M> {
             .into_iter()
             .chain(passed)
         {
-            let layout = self.m.place_arg(
-                &self.b,
+            let layout = self.machine.place_arg(
+                &self.builder,
                 &mut placement.cursor,
                 &sig,
-                self.b.ty(arg),
+                self.builder.ty(arg),
                 passing,
             );
             flat.extend(self.pass(arg, passing, &layout));
@@ -201,7 +206,7 @@ impl<M: Machine> Legalizer<'_, M> {
         placement.results.extend(result_regs(&pieces));
         let (sig, args, tuple) = (
             self.record(&sig, placement),
-            self.b.make_list(&flat),
+            self.builder.make_list(&flat),
             self.tuple(pieces.iter().map(|piece| piece.ty)),
         );
         let results = self.push_final(
@@ -215,8 +220,8 @@ impl<M: Machine> Legalizer<'_, M> {
             pieces.len(),
         );
         if let Some(hidden) = hidden {
-            let access = Access::aligned(self.b.align_of(ty).min(self.stack_align()));
-            return Some(self.b.load(ty, hidden, 0, access));
+            let access = Access::aligned(self.builder.align_of(ty).min(self.stack_align()));
+            return Some(self.builder.load(ty, hidden, 0, access));
         }
         let leaves: Leaves = pieces
             .iter()
@@ -234,35 +239,36 @@ impl<M: Machine> Legalizer<'_, M> {
                     self.stack_arguments(false, offset),
                     self.stack_access(offset),
                 );
-                self.b.store(arg, to, 0, access);
+                self.builder.store(arg, to, 0, access);
             }
             return self.cut(arg, &layout.pieces);
         };
         let in_pieces = layout
             .pieces
             .last()
-            .map_or(0, |last| last.offset + self.b.size_of(last.ty));
+            .map_or(0, |last| last.offset + self.builder.size_of(last.ty));
         let mut source = arg;
         if in_pieces > size {
             // The last piece would read past the object.
             source = self.temporary(in_pieces);
-            self.b.copy(source, arg, size.into(), Align::BYTE);
+            self.builder.copy(source, arg, size.into(), Align::BYTE);
         }
         if let Some(offset) = layout.memory.filter(|_| size > in_pieces) {
             let (to, from) = (
                 self.stack_arguments(false, offset + in_pieces),
-                self.b.offset(arg, in_pieces.into()),
+                self.builder.offset(arg, in_pieces.into()),
             );
             let align = align
                 .at(in_pieces.into())
                 .min(self.stack_access(offset + in_pieces).align);
-            self.b.copy(to, from, (size - in_pieces).into(), align);
+            self.builder
+                .copy(to, from, (size - in_pieces).into(), align);
         }
         layout
             .pieces
             .iter()
             .map(|piece| {
-                self.b.load(
+                self.builder.load(
                     piece.ty,
                     source,
                     piece.offset as i32,
@@ -273,33 +279,39 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     pub(super) fn lower_params(&mut self) {
-        if has_simple_signature(self.m, &self.b) {
+        if has_simple_signature(self.machine, &self.builder) {
             return;
         }
         let (entry, result, sig) = (
-            self.b.entry(),
-            self.b.result,
-            self.b.signatures[self.b.sig].clone(),
+            self.builder.entry(),
+            self.builder.result,
+            self.builder.signatures[self.builder.sig].clone(),
         );
-        (self.b.block, self.b.before, self.b.pos) = (entry, self.b.first(entry), self.b.func.pos);
+        (self.builder.block, self.builder.before, self.builder.pos) =
+            (entry, self.builder.first(entry), self.builder.func.pos);
         let (params, mut placement) = (self.take_params(entry), Placement::default());
         let pieces = if result == Type::Void {
             Some(Pieces::new())
         } else {
-            self.m.place_result(&self.b, result)
+            self.machine.place_result(&self.builder, result)
         };
         if pieces.is_none() {
             self.own.hidden = Some(self.receive(&mut placement, &sig, Type::Ptr, Passing::Result));
         }
         for (at, param) in params.into_iter().enumerate() {
-            let value = self.receive(&mut placement, &sig, self.b.ty(param), sig.passing(at));
+            let value = self.receive(
+                &mut placement,
+                &sig,
+                self.builder.ty(param),
+                sig.passing(at),
+            );
             self.fates[param] = Fate::Replaced(value);
             if sig.passing(at) == Passing::Result {
                 self.own.hidden = Some(value);
             }
         }
         if sig.fixed.is_some()
-            && self.b.values().any(|(_, op, _)| {
+            && self.builder.values().any(|(_, op, _)| {
                 matches!(
                     op,
                     Op::Intrinsic {
@@ -314,28 +326,28 @@ impl<M: Machine> Legalizer<'_, M> {
         match pieces.filter(|_| self.own.hidden.is_none()) {
             Some(pieces) => {
                 placement.results.extend(result_regs(&pieces));
-                self.own.pieces = Some(pieces).filter(|_| !self.m.is_simple_result(result));
+                self.own.pieces = Some(pieces).filter(|_| !self.machine.is_simple_result(result));
             }
             None => placement.results.push(M::INT_RESULT),
         }
-        self.b.sig = self.record(&sig, placement);
+        self.builder.sig = self.record(&sig, placement);
     }
 
     fn add_params(&mut self, placement: &mut Placement, pieces: &[Piece]) -> Leaves {
-        let entry = self.b.entry();
+        let entry = self.builder.entry();
         placement
             .args
             .extend(pieces.iter().map(|piece| piece.place));
         pieces
             .iter()
-            .map(|piece| (piece.offset, self.b.add_param(entry, piece.ty)))
+            .map(|piece| (piece.offset, self.builder.add_param(entry, piece.ty)))
             .collect()
     }
 
     fn store_leaves(&mut self, leaves: Leaves, base: Value, base_offset: u32) {
         for (offset, leaf) in leaves {
             let access = self.stack_access(base_offset + offset);
-            self.b.store(leaf, base, offset as i32, access);
+            self.builder.store(leaf, base, offset as i32, access);
         }
     }
 
@@ -347,8 +359,8 @@ impl<M: Machine> Legalizer<'_, M> {
         passing: Passing,
     ) -> Value {
         let layout = self
-            .m
-            .place_arg(&self.b, &mut placement.cursor, sig, ty, passing);
+            .machine
+            .place_arg(&self.builder, &mut placement.cursor, sig, ty, passing);
         let leaves = self.add_params(placement, &layout.pieces);
         let Some(offset) = layout.memory else {
             return self.reinterpret(&leaves, ty);
@@ -361,13 +373,16 @@ impl<M: Machine> Legalizer<'_, M> {
         if matches!(passing, Passing::ByValue { .. }) {
             address
         } else {
-            self.b.load(ty, address, 0, access)
+            self.builder.load(ty, address, 0, access)
         }
     }
 
     fn save_unnamed_registers(&mut self, placement: &mut Placement) {
         let cursor: ArgCursor = placement.cursor;
-        let (saves, incoming) = (self.m.register_saves(cursor), self.stack_arguments(true, 0));
+        let (saves, incoming) = (
+            self.machine.register_saves(cursor),
+            self.stack_arguments(true, 0),
+        );
         let saved = saves.area.map_or(incoming, |size| self.temporary(size));
         let leaves = self.add_params(placement, &saves.pieces);
         self.store_leaves(leaves, saved, 0);
@@ -382,19 +397,22 @@ impl<M: Machine> Legalizer<'_, M> {
         let parts = match (self.own.hidden, value, self.own.pieces.clone()) {
             (Some(hidden), _, _) => {
                 if let Some(value) = value {
-                    let access = Access::aligned(self.b.align_of(self.b.ty(value)));
-                    self.b.store(value, hidden, 0, access);
+                    let access = Access::aligned(self.builder.align_of(self.builder.ty(value)));
+                    self.builder.store(value, hidden, 0, access);
                 }
                 [hidden][..].into()
             }
             (None, Some(value), Some(pieces)) => self.cut(value, &pieces),
             (None, _, _) => Parts::new(),
         };
-        let types: Vec<Type> = parts.iter().map(|&part| self.b.ty(part)).collect();
+        let types: Vec<Type> = parts.iter().map(|&part| self.builder.ty(part)).collect();
         let value = match parts[..] {
             [] | [_] => parts.first().copied(),
             _ => {
-                let (tuple, list) = (self.tuple(types.into_iter()), self.b.make_list(&parts));
+                let (tuple, list) = (
+                    self.tuple(types.into_iter()),
+                    self.builder.make_list(&parts),
+                );
                 Some(self.push_final(Op::Build(list), tuple, 1)[0])
             }
         };
@@ -407,19 +425,24 @@ impl<M: Machine> Legalizer<'_, M> {
         args: ValueList,
         ty: Type,
     ) -> Option<Value> {
-        let args: Parts = self.b.list(args).into();
+        let args: Parts = self.builder.list(args).into();
         match (kind, self.own.var_args) {
-            (Intrinsic::VaStart, Some(var_args)) => self.m.va_start(&mut self.b, args[0], var_args),
+            (Intrinsic::VaStart, Some(var_args)) => {
+                self.machine.va_start(&mut self.builder, args[0], var_args)
+            }
             (Intrinsic::VaArg, _) => {
-                let address = self.m.va_arg(&mut self.b, args[0], ty, Passing::Direct);
-                let word = Align::of(self.b.target.pointer_bytes().into());
-                let access = Access::aligned(self.b.align_of(ty).min(self.stack_align()).max(word));
-                return Some(self.b.load(ty, address, 0, access));
+                let address = self
+                    .machine
+                    .va_arg(&mut self.builder, args[0], ty, Passing::Direct);
+                let word = Align::of(self.builder.target.pointer_bytes().into());
+                let access =
+                    Access::aligned(self.builder.align_of(ty).min(self.stack_align()).max(word));
+                return Some(self.builder.load(ty, address, 0, access));
             }
             (Intrinsic::VaArgByValue(align), _) => {
-                let size = self.b.as_bits(args[1]).unwrap_or_default() as u32;
-                return Some(self.m.va_arg(
-                    &mut self.b,
+                let size = self.builder.as_bits(args[1]).unwrap_or_default() as u32;
+                return Some(self.machine.va_arg(
+                    &mut self.builder,
                     args[0],
                     Type::Ptr,
                     Passing::ByValue { size, align },
@@ -430,13 +453,16 @@ impl<M: Machine> Legalizer<'_, M> {
             }
             _ => self.refuse("a builtin is left that only the optimizer can settle"),
         }
-        (ty != Type::Void).then(|| self.b.undef(ty))
+        (ty != Type::Void).then(|| self.builder.undef(ty))
     }
 
     /// Makes several outputs follow their `asm`. An operand that needs more than one register
     /// becomes that many operands, which only an empty template can bear.
     pub(super) fn lower_asm(&mut self, asm: AsmRef, args: ValueList, ty: Type) -> Option<Value> {
-        let (mut statement, args) = (self.b.asms[asm].clone(), self.b.list(args).to_vec());
+        let (mut statement, args) = (
+            self.builder.asms[asm].clone(),
+            self.builder.list(args).to_vec(),
+        );
         let is_output = |operand: &AsmOperand| matches!(operand.role, AsmRole::Output { .. });
         let outputs: Vec<Type> = match statement
             .operands
@@ -453,7 +479,7 @@ impl<M: Machine> Legalizer<'_, M> {
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for operand in &statement.operands {
             let value = if is_output(operand) {
-                outputs.next().map(|ty| self.b.undef(ty))
+                outputs.next().map(|ty| self.builder.undef(ty))
             } else {
                 args.next()
             };
@@ -474,7 +500,7 @@ impl<M: Machine> Legalizer<'_, M> {
                     constraint: operand.constraint.clone(),
                 });
                 if is_output(operand) {
-                    types.push(self.b.ty(leaf))
+                    types.push(self.builder.ty(leaf))
                 } else {
                     flat.push(leaf)
                 }
@@ -485,8 +511,8 @@ impl<M: Machine> Legalizer<'_, M> {
         }
         statement.operands = operands;
         let (asm, args, tuple) = (
-            self.b.asms.push(statement),
-            self.b.make_list(&flat),
+            self.builder.asms.push(statement),
+            self.builder.make_list(&flat),
             self.tuple(types.iter().copied()),
         );
         let mut results = self
@@ -494,7 +520,9 @@ impl<M: Machine> Legalizer<'_, M> {
             .into_iter();
         (ty != Type::Void).then(|| {
             self.assemble(ty, 0, &mut |this, leaf| {
-                results.next().unwrap_or_else(|| this.b.undef(leaf.ty))
+                results
+                    .next()
+                    .unwrap_or_else(|| this.builder.undef(leaf.ty))
             })
         })
     }

@@ -35,15 +35,15 @@ impl<M: Machine> Legalizer<'_, M> {
             self.refuse(&format!(
                 "this target has no routine '{name}' for an operation that it lacks"
             ));
-            return self.b.undef(result);
+            return self.builder.undef(result);
         };
-        self.b.call_routine(result, routine, args)
+        self.builder.call_routine(result, routine, args)
     }
 
     pub(super) fn float_unary(&mut self, op: UnaryOp, arg: Value) -> Value {
-        let ty = self.b.ty(arg);
+        let ty = self.builder.ty(arg);
         if op == UnaryOp::FSqrt {
-            return self.b.call_routine(
+            return self.builder.call_routine(
                 ty,
                 if ty == Type::F32 {
                     Routine::SqrtF
@@ -54,21 +54,24 @@ impl<M: Machine> Legalizer<'_, M> {
             );
         }
         let (int, sign) = (
-            self.int_type(self.b.size_of(ty)),
-            1u128 << (self.b.bits_of(ty) - 1),
+            self.int_type(self.builder.size_of(ty)),
+            1u128 << (self.builder.bits_of(ty) - 1),
         );
         let (op, mask) = if op == UnaryOp::FNeg {
             (BinaryOp::Xor, sign)
         } else {
             (BinaryOp::And, !sign)
         };
-        let (bits, mask) = (self.b.bitcast(arg, int), self.b.constant(int, mask));
-        let changed = self.b.binary(op, bits, mask);
-        self.b.bitcast(changed, ty)
+        let (bits, mask) = (
+            self.builder.bitcast(arg, int),
+            self.builder.constant(int, mask),
+        );
+        let changed = self.builder.binary(op, bits, mask);
+        self.builder.bitcast(changed, ty)
     }
 
     pub(super) fn float_binary(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
-        let ty = self.b.ty(lhs);
+        let ty = self.builder.ty(lhs);
         self.call_runtime(
             &format!("__{}{}3", op.name().trim_start_matches('f'), mode(ty)),
             &[lhs, rhs],
@@ -98,20 +101,21 @@ impl<M: Machine> Legalizer<'_, M> {
                 } else {
                     ([Ordered, UNe], BinaryOp::And)
                 };
-                let [order, equality] = conds.map(|cond| self.b.float_compare(cond, lhs, rhs));
-                return self.b.binary(op, order, equality);
+                let [order, equality] =
+                    conds.map(|cond| self.builder.float_compare(cond, lhs, rhs));
+                return self.builder.binary(op, order, equality);
             }
         };
         let sign = self.call_runtime(
-            &format!("__{routine}{}2", mode(self.b.ty(lhs))),
+            &format!("__{routine}{}2", mode(self.builder.ty(lhs))),
             &[lhs, rhs],
             Type::I32,
         );
-        self.b.compare_imm(test, sign, 0)
+        self.builder.compare_imm(test, sign, 0)
     }
 
     pub(super) fn convert(&mut self, op: CastOp, arg: Value, to: Type) -> Value {
-        let from = self.b.ty(arg);
+        let from = self.builder.ty(arg);
         if op == CastOp::FloatConvert {
             let verb = if from < to { "extend" } else { "trunc" };
             return if from == to {
@@ -126,21 +130,22 @@ impl<M: Machine> Legalizer<'_, M> {
             (to, from)
         };
         let unsigned = matches!(op, CastOp::UIntToFloat | CastOp::FloatToUInt);
-        let in_hardware = self.m.is_legal(int) && self.m.is_legal(float) && float != Type::F128;
-        let word = self.b.index_type();
+        let in_hardware =
+            self.machine.is_legal(int) && self.machine.is_legal(float) && float != Type::F128;
+        let word = self.builder.index_type();
         if int < Type::I32 || (in_hardware && int < word) {
             // A wider signed integer holds every value.
             let wider = if int < Type::I32 { Type::I32 } else { word };
             if from.is_int() {
-                let wide = self.b.cast(
+                let wide = self.builder.cast(
                     if unsigned { CastOp::ZExt } else { CastOp::SExt },
                     arg,
                     wider,
                 );
-                return self.b.cast(CastOp::SIntToFloat, wide, to);
+                return self.builder.cast(CastOp::SIntToFloat, wide, to);
             }
-            let wide = self.b.cast(CastOp::FloatToSInt, arg, wider);
-            return self.b.cast(CastOp::Trunc, wide, to);
+            let wide = self.builder.cast(CastOp::FloatToSInt, arg, wider);
+            return self.builder.cast(CastOp::Trunc, wide, to);
         }
         let verb = match op {
             CastOp::UIntToFloat if in_hardware => return self.unsigned_to_float(arg, to),
@@ -154,41 +159,41 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     fn unsigned_to_float(&mut self, arg: Value, ty: Type) -> Value {
-        let bits = self.b.bits_of(self.b.ty(arg));
-        let plain = self.b.cast(CastOp::SIntToFloat, arg, ty);
-        let large = if self.b.bits_of(ty) > bits {
+        let bits = self.builder.bits_of(self.builder.ty(arg));
+        let plain = self.builder.cast(CastOp::SIntToFloat, arg, ty);
+        let large = if self.builder.bits_of(ty) > bits {
             // The conversion was exact, and only 2^bits short.
-            let correction = self.b.constant(ty, power_of_two(ty, bits));
-            self.b.binary(BinaryOp::FAdd, plain, correction)
+            let correction = self.builder.constant(ty, power_of_two(ty, bits));
+            self.builder.binary(BinaryOp::FAdd, plain, correction)
         } else {
             // Convert half of it, with the lost bit kept as a sticky one so that it rounds only
             // once.
             let (half, odd) = (
-                self.b.binary_imm(BinaryOp::LShr, arg, 1),
-                self.b.binary_imm(BinaryOp::And, arg, 1),
+                self.builder.binary_imm(BinaryOp::LShr, arg, 1),
+                self.builder.binary_imm(BinaryOp::And, arg, 1),
             );
-            let half = self.b.binary(BinaryOp::Or, half, odd);
-            let half = self.b.cast(CastOp::SIntToFloat, half, ty);
-            self.b.binary(BinaryOp::FAdd, half, half)
+            let half = self.builder.binary(BinaryOp::Or, half, odd);
+            let half = self.builder.cast(CastOp::SIntToFloat, half, ty);
+            self.builder.binary(BinaryOp::FAdd, half, half)
         };
-        let is_large = self.b.compare_imm(IntCond::SLt, arg, 0);
-        self.b.select(is_large, large, plain)
+        let is_large = self.builder.compare_imm(IntCond::SLt, arg, 0);
+        self.builder.select(is_large, large, plain)
     }
 
     fn float_to_unsigned(&mut self, arg: Value, ty: Type) -> Value {
-        let (float, top) = (self.b.ty(arg), self.b.bits_of(ty) - 1);
+        let (float, top) = (self.builder.ty(arg), self.builder.bits_of(ty) - 1);
         let (limit, zero) = (
-            self.b.constant(float, power_of_two(float, top)),
-            self.b.constant(float, 0),
+            self.builder.constant(float, power_of_two(float, top)),
+            self.builder.constant(float, 0),
         );
-        let is_large = self.b.float_compare(FloatCond::OGe, arg, limit);
-        let excess = self.b.select(is_large, limit, zero);
-        let reduced = self.b.binary(BinaryOp::FSub, arg, excess);
+        let is_large = self.builder.float_compare(FloatCond::OGe, arg, limit);
+        let excess = self.builder.select(is_large, limit, zero);
+        let reduced = self.builder.binary(BinaryOp::FSub, arg, excess);
         let (signed, top_bit) = (
-            self.b.cast(CastOp::FloatToSInt, reduced, ty),
-            self.b.cast(CastOp::ZExt, is_large, ty),
+            self.builder.cast(CastOp::FloatToSInt, reduced, ty),
+            self.builder.cast(CastOp::ZExt, is_large, ty),
         );
-        let top_bit = self.b.binary_imm(BinaryOp::Shl, top_bit, top.into());
-        self.b.binary(BinaryOp::Xor, signed, top_bit)
+        let top_bit = self.builder.binary_imm(BinaryOp::Shl, top_bit, top.into());
+        self.builder.binary(BinaryOp::Xor, signed, top_bit)
     }
 }

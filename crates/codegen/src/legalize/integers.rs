@@ -9,10 +9,10 @@ use BinaryOp::*;
 impl<M: Machine> Legalizer<'_, M> {
     /// A narrow integer as an `i32`.
     pub(super) fn promote(&mut self, value: Value, signed: bool) -> Value {
-        match (self.b.as_int(value), self.b.as_bits(value)) {
-            (Some(constant), _) if signed => self.b.int(Type::I32, constant),
-            (_, Some(bits)) => self.b.constant(Type::I32, bits),
-            _ => self.b.cast(
+        match (self.builder.as_int(value), self.builder.as_bits(value)) {
+            (Some(constant), _) if signed => self.builder.int(Type::I32, constant),
+            (_, Some(bits)) => self.builder.constant(Type::I32, bits),
+            _ => self.builder.cast(
                 if signed { CastOp::SExt } else { CastOp::ZExt },
                 value,
                 Type::I32,
@@ -21,20 +21,20 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     pub(super) fn int_unary(&mut self, op: UnaryOp, arg: Value) -> Value {
-        let ty = self.b.ty(arg);
-        let bits = i64::from(self.b.bits_of(ty));
-        if !self.m.is_legal(ty) {
+        let ty = self.builder.ty(arg);
+        let bits = i64::from(self.builder.bits_of(ty));
+        if !self.machine.is_legal(ty) {
             return self.wide_unary(op, arg);
         }
         if ty < Type::I32 {
             let wide = self.promote(arg, false);
-            let mut result = self.b.unary(op, wide);
+            let mut result = self.builder.unary(op, wide);
             match op {
-                UnaryOp::Clz => result = self.b.binary_imm(Sub, result, 32 - bits),
-                UnaryOp::ByteSwap => result = self.b.binary_imm(LShr, result, 32 - bits),
+                UnaryOp::Clz => result = self.builder.binary_imm(Sub, result, 32 - bits),
+                UnaryOp::ByteSwap => result = self.builder.binary_imm(LShr, result, 32 - bits),
                 _ => {}
             }
-            return self.b.cast(CastOp::Trunc, result, ty);
+            return self.builder.cast(CastOp::Trunc, result, ty);
         }
         match op {
             UnaryOp::Popcount => self.popcount(arg, bits),
@@ -42,19 +42,19 @@ impl<M: Machine> Legalizer<'_, M> {
             UnaryOp::Clz => {
                 // Every bit below the highest set one is set too, and the others are counted.
                 let smeared = (0..bits.ilog2()).fold(arg, |value, step| {
-                    let lower = self.b.binary_imm(LShr, value, 1 << step);
-                    self.b.binary(Or, value, lower)
+                    let lower = self.builder.binary_imm(LShr, value, 1 << step);
+                    self.builder.binary(Or, value, lower)
                 });
-                let zeros = self.b.binary_imm(Xor, smeared, -1);
-                self.b.unary(UnaryOp::Popcount, zeros)
+                let zeros = self.builder.binary_imm(Xor, smeared, -1);
+                self.builder.unary(UnaryOp::Popcount, zeros)
             }
             _ => {
                 // The lowest set bit alone has as many leading zeros as it lacks trailing ones.
-                let zero = self.b.int(ty, 0);
-                let negated = self.b.binary(Sub, zero, arg);
-                let lowest = self.b.binary(And, arg, negated);
-                let leading = self.b.unary(UnaryOp::Clz, lowest);
-                self.b.binary_imm(Xor, leading, bits - 1)
+                let zero = self.builder.int(ty, 0);
+                let negated = self.builder.binary(Sub, zero, arg);
+                let lowest = self.builder.binary(And, arg, negated);
+                let leading = self.builder.unary(UnaryOp::Clz, lowest);
+                self.builder.binary_imm(Xor, leading, bits - 1)
             }
         }
     }
@@ -66,100 +66,103 @@ impl<M: Machine> Legalizer<'_, M> {
 
     fn popcount(&mut self, mut sums: Value, bits: i64) -> Value {
         for width in [1, 2, 4] {
-            let upper = self.b.binary_imm(LShr, sums, width);
+            let upper = self.builder.binary_imm(LShr, sums, width);
             let [upper, lower] = [upper, sums].map(|fields| {
-                self.b
+                self.builder
                     .binary_imm(And, fields, Self::alternate_fields(width))
             });
-            sums = self.b.binary(Add, upper, lower);
+            sums = self.builder.binary(Add, upper, lower);
         }
-        let total = self.b.binary_imm(Mul, sums, 0x0101_0101_0101_0101);
-        self.b.binary_imm(LShr, total, bits - 8)
+        let total = self.builder.binary_imm(Mul, sums, 0x0101_0101_0101_0101);
+        self.builder.binary_imm(LShr, total, bits - 8)
     }
 
     fn byte_swap(&mut self, mut value: Value, bits: i64) -> Value {
         for width in [8, 16, 32].into_iter().filter(|&width| width < bits) {
-            let upper = self.b.binary_imm(LShr, value, width);
+            let upper = self.builder.binary_imm(LShr, value, width);
             let [upper, lower] = [upper, value].map(|fields| {
-                self.b
+                self.builder
                     .binary_imm(And, fields, Self::alternate_fields(width))
             });
-            let raised = self.b.binary_imm(Shl, lower, width);
-            value = self.b.binary(Or, upper, raised);
+            let raised = self.builder.binary_imm(Shl, lower, width);
+            value = self.builder.binary(Or, upper, raised);
         }
         value
     }
 
     pub(super) fn int_binary(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
-        let ty = self.b.ty(lhs);
+        let ty = self.builder.ty(lhs);
         if op == RotateLeft {
             return self.rotate(lhs, rhs);
         }
-        if !self.m.is_legal(ty) {
+        if !self.machine.is_legal(ty) {
             return self.wide_binary(op, lhs, rhs);
         }
         let signed = matches!(op, SDiv | SRem | AShr | SMulHigh);
         let [lhs, rhs] = [lhs, rhs].map(|operand| self.promote(operand, signed));
         let result = if matches!(op, SMulHigh | UMulHigh) {
-            let (product, bits) = (self.b.binary(Mul, lhs, rhs), self.b.bits_of(ty));
-            self.b.binary_imm(LShr, product, bits.into())
+            let (product, bits) = (self.builder.binary(Mul, lhs, rhs), self.builder.bits_of(ty));
+            self.builder.binary_imm(LShr, product, bits.into())
         } else {
-            self.b.binary(op, lhs, rhs)
+            self.builder.binary(op, lhs, rhs)
         };
-        self.b.cast(CastOp::Trunc, result, ty)
+        self.builder.cast(CastOp::Trunc, result, ty)
     }
 
     fn rotate(&mut self, value: Value, count: Value) -> Value {
-        let ty = self.b.ty(value);
-        let mask = i64::from(self.b.bits_of(ty)) - 1;
-        let [left, right] = match self.b.as_bits(count) {
+        let ty = self.builder.ty(value);
+        let mask = i64::from(self.builder.bits_of(ty)) - 1;
+        let [left, right] = match self.builder.as_bits(count) {
             Some(count) => [count as i64, (count as i64).wrapping_neg()]
-                .map(|count| self.b.int(ty, count & mask)),
+                .map(|count| self.builder.int(ty, count & mask)),
             None => {
-                let zero = self.b.int(ty, 0);
-                let negated = self.b.binary(Sub, zero, count);
-                [count, negated].map(|count| self.b.binary_imm(And, count, mask))
+                let zero = self.builder.int(ty, 0);
+                let negated = self.builder.binary(Sub, zero, count);
+                [count, negated].map(|count| self.builder.binary_imm(And, count, mask))
             }
         };
         let (upper, lower) = (
-            self.b.binary(Shl, value, left),
-            self.b.binary(LShr, value, right),
+            self.builder.binary(Shl, value, left),
+            self.builder.binary(LShr, value, right),
         );
-        self.b.binary(Or, upper, lower)
+        self.builder.binary(Or, upper, lower)
     }
 
     pub(super) fn int_compare(&mut self, cond: IntCond, lhs: Value, rhs: Value) -> Value {
-        if !self.m.is_legal(self.b.ty(lhs)) {
+        if !self.machine.is_legal(self.builder.ty(lhs)) {
             return self.wide_compare(cond, lhs, rhs);
         }
         let [lhs, rhs] = [lhs, rhs].map(|operand| self.promote(operand, cond.is_signed()));
-        self.b.compare(cond, lhs, rhs)
+        self.builder.compare(cond, lhs, rhs)
     }
 
     /// Makes a switch's value an `i32`.
     pub(super) fn switch(&mut self, value: Value, cases: CasesRef, edges: Edges) {
-        let mut table = self.b.cases[cases].clone();
-        let value = if self.b.ty(value) < Type::I32 {
+        let mut table = self.builder.cases[cases].clone();
+        let value = if self.builder.ty(value) < Type::I32 {
             self.promote(value, true)
         } else {
             // It is wider than a register, so switch on the number of the case that matches.
-            let mut number = self.b.int(Type::I32, -1);
+            let mut number = self.builder.int(Type::I32, -1);
             for (index, case) in (0..).zip(&mut table) {
                 let matches = if case.low == case.high {
-                    self.b.compare_imm(IntCond::Eq, value, case.low)
+                    self.builder.compare_imm(IntCond::Eq, value, case.low)
                 } else {
-                    let distance = self.b.binary_imm(Sub, value, case.low);
-                    self.b
-                        .compare_imm(IntCond::ULe, distance, case.high.wrapping_sub(case.low))
+                    let distance = self.builder.binary_imm(Sub, value, case.low);
+                    self.builder.compare_imm(
+                        IntCond::ULe,
+                        distance,
+                        case.high.wrapping_sub(case.low),
+                    )
                 };
-                let this = self.b.int(Type::I32, index);
-                number = self.b.select(matches, this, number);
+                let this = self.builder.int(Type::I32, index);
+                number = self.builder.select(matches, this, number);
                 (case.low, case.high) = (index, index);
             }
             number
         };
-        let cases = self.b.cases.push(table);
-        self.b.push(
+        let cases = self.builder.cases.push(table);
+        self.builder.push(
             Op::Switch {
                 value,
                 cases,

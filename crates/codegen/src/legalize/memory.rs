@@ -21,14 +21,14 @@ fn part_of(access: Access, offset: u32) -> Access {
 
 impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn load(&mut self, ty: Type, addr: Value, offset: i32, access: Access) -> Value {
-        if self.m.is_legal(ty) {
+        if self.machine.is_legal(ty) {
             // A misaligned float goes through integer registers.
-            let int = self.int_type(self.b.size_of(ty));
-            let bits = self.b.load(int, addr, offset, access);
-            return self.b.bitcast(bits, ty);
+            let int = self.int_type(self.builder.size_of(ty));
+            let bits = self.builder.load(int, addr, offset, access);
+            return self.builder.bitcast(bits, ty);
         }
         self.assemble(ty, 0, &mut |this, leaf| {
-            this.b.load(
+            this.builder.load(
                 leaf.ty,
                 addr,
                 offset.wrapping_add(leaf.offset as i32),
@@ -38,15 +38,15 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     pub(super) fn store(&mut self, value: Value, addr: Value, offset: i32, access: Access) {
-        let ty = self.b.ty(value);
-        if self.m.is_legal(ty) {
-            let int = self.int_type(self.b.size_of(ty));
-            let bits = self.b.bitcast(value, int);
-            self.b.store(bits, addr, offset, access);
+        let ty = self.builder.ty(value);
+        if self.machine.is_legal(ty) {
+            let int = self.int_type(self.builder.size_of(ty));
+            let bits = self.builder.bitcast(value, int);
+            self.builder.store(bits, addr, offset, access);
             return;
         }
         for (at, leaf) in self.leaves(value) {
-            self.b.store(
+            self.builder.store(
                 leaf,
                 addr,
                 offset.wrapping_add(at as i32),
@@ -57,8 +57,11 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// The accesses that cover a constant number of bytes, if they are few enough to beat a call.
     fn chunks(&self, size: Value, align: Align, volatile: bool) -> Option<Fields> {
-        let (target, for_size) = (self.b.target, self.m.settings().opt_level == OptLevel::Os);
-        let size = u32::try_from(self.b.as_bits(size)?).ok()?;
+        let (target, for_size) = (
+            self.builder.target,
+            self.machine.settings().opt_level == OptLevel::Os,
+        );
+        let size = u32::try_from(self.builder.as_bits(size)?).ok()?;
         let widest = target.vector_bytes().unwrap_or(target.pointer_bytes());
         let cheap = target.has_fast_unaligned_access() || align.bytes() >= widest;
         let most = if for_size { 4 } else { 8 } / if cheap { 1 } else { 2 };
@@ -106,7 +109,7 @@ impl<M: Machine> Legalizer<'_, M> {
             .chunks(size, align, volatile)
             .filter(|chunks| !overlapping || chunks.len() <= MOST_HELD_CHUNKS)
         else {
-            self.b.call_routine(
+            self.builder.call_routine(
                 Type::Void,
                 if overlapping {
                     Routine::Memmove
@@ -125,7 +128,7 @@ impl<M: Machine> Legalizer<'_, M> {
             let values: Parts = group
                 .iter()
                 .map(|chunk| {
-                    self.b.load(
+                    self.builder.load(
                         chunk.ty,
                         from,
                         chunk.offset as i32,
@@ -134,7 +137,7 @@ impl<M: Machine> Legalizer<'_, M> {
                 })
                 .collect();
             for (chunk, value) in group.iter().zip(values) {
-                self.b.store(
+                self.builder.store(
                     value,
                     to,
                     chunk.offset as i32,
@@ -155,13 +158,16 @@ impl<M: Machine> Legalizer<'_, M> {
         else {
             unreachable!("the instruction is a fill")
         };
-        let Some((byte, chunks)) = self.b.as_bits(byte).zip(self.chunks(size, align, volatile))
+        let Some((byte, chunks)) = self
+            .builder
+            .as_bits(byte)
+            .zip(self.chunks(size, align, volatile))
         else {
-            let byte = match self.b.as_int(byte) {
-                Some(byte) => self.b.int(Type::I32, byte),
-                None => self.b.cast(CastOp::ZExt, byte, Type::I32),
+            let byte = match self.builder.as_int(byte) {
+                Some(byte) => self.builder.int(Type::I32, byte),
+                None => self.builder.cast(CastOp::ZExt, byte, Type::I32),
             };
-            self.b
+            self.builder
                 .call_routine(Type::Void, Routine::Memset, &[to, byte, size]);
             return;
         };
@@ -174,11 +180,12 @@ impl<M: Machine> Legalizer<'_, M> {
         );
         let mut vector = None;
         for chunk in chunks {
-            let mut value = self.b.constant(chunk.ty.lane(), pattern);
+            let mut value = self.builder.constant(chunk.ty.lane(), pattern);
             if matches!(chunk.ty, Type::Vector(_)) {
-                value = *vector.get_or_insert_with(|| self.b.push(Op::Splat(value), chunk.ty));
+                value =
+                    *vector.get_or_insert_with(|| self.builder.push(Op::Splat(value), chunk.ty));
             }
-            self.b.store(
+            self.builder.store(
                 value,
                 to,
                 chunk.offset as i32,

@@ -40,8 +40,8 @@ pub(crate) struct Scratch {
 }
 
 struct Legalizer<'a, M> {
-    b: IrBuilder<'a>,
-    m: &'a M,
+    builder: IrBuilder<'a>,
+    machine: &'a M,
     lowered: &'a mut Lowered,
     fates: &'a mut SecondaryMap<Value, Fate>,
     own: calls::OwnSignature,
@@ -51,12 +51,11 @@ struct Legalizer<'a, M> {
 pub(crate) fn legalize<M: Machine>(
     machine: &M,
     func: &mut Function,
-    protect: bool,
     lowered: &mut Lowered,
     scratch: &mut Scratch,
 ) -> Result<(), Refusal> {
     lowered.clear();
-    structure::prepare(func, machine.settings(), protect);
+    structure::prepare(func, machine.settings());
     let extent = scan(machine, func, &mut scratch.blocks);
     if extent == Extent::Nothing {
         return Ok(());
@@ -67,10 +66,10 @@ pub(crate) fn legalize<M: Machine>(
     }
     scratch.fates.clear();
     let entry = func.entry();
-    let b = Builder::at_end(func, entry);
+    let builder = Builder::at_end(func, entry);
     let mut legalizer = Legalizer {
-        b,
-        m: machine,
+        builder,
+        machine,
         lowered,
         fates: &mut scratch.fates,
         own: Default::default(),
@@ -158,47 +157,52 @@ impl<M: Machine> Legalizer<'_, M> {
 
     fn refuse(&mut self, message: &str) {
         self.refusal
-            .get_or_insert_with(|| Refusal::at(&self.b, self.b.pos, message));
+            .get_or_insert_with(|| Refusal::at(&self.builder, self.builder.pos, message));
     }
 
     fn block(&mut self, block: Block) {
-        let mut next = self.b.first(block);
+        let mut next = self.builder.first(block);
         while let Some(inst) = next {
             if self.is_untouched(inst) {
-                next = self.b.next(inst);
+                next = self.builder.next(inst);
                 continue;
             }
-            self.b.map_uses(inst, |value| resolve(self.fates, value));
+            self.builder
+                .map_uses(inst, |value| resolve(self.fates, value));
             if self.can_stay(inst) {
                 self.flatten_edges(inst);
-                next = self.b.next(inst);
+                next = self.builder.next(inst);
                 continue;
             }
-            let previous = self.b.previous(inst);
-            (self.b.block, self.b.before, self.b.pos) = (block, Some(inst), self.b.pos_of(inst));
+            let previous = self.builder.previous(inst);
+            (self.builder.block, self.builder.before, self.builder.pos) =
+                (block, Some(inst), self.builder.pos_of(inst));
             if let Some(result) = self.rewrite(inst) {
                 self.fates[inst] = Fate::Replaced(result);
             }
-            self.b.remove(inst);
-            next = previous.map_or(self.b.first(block), |previous| self.b.next(previous));
+            self.builder.remove(inst);
+            next = previous.map_or(self.builder.first(block), |previous| {
+                self.builder.next(previous)
+            });
         }
     }
 
     /// Whether it is legal and so is all that it uses, as is true of most instructions.
     #[inline(always)]
     fn is_untouched(&self, inst: Value) -> bool {
-        let func: &Function = &self.b;
-        let is_open =
-            |value| self.m.is_legal(func.ty(value)) && matches!(self.fates[value], Fate::Open);
+        let func: &Function = &self.builder;
+        let is_open = |value| {
+            self.machine.is_legal(func.ty(value)) && matches!(self.fates[value], Fate::Open)
+        };
         let are_uses_open = match *func.op(inst) {
             Op::Load { addr, .. } => {
-                return is_open(inst) && is_open(addr) && self.m.selects(func, inst);
+                return is_open(inst) && is_open(addr) && self.machine.selects(func, inst);
             }
             Op::Store { addr, value, .. } => {
                 return is_open(inst)
                     && is_open(addr)
                     && is_open(value)
-                    && self.m.selects(func, inst);
+                    && self.machine.selects(func, inst);
             }
             Op::Jump(edge) => return func.edge_args(edge).iter().all(|&arg| is_open(arg)),
             Op::Return(_) => false,
@@ -208,24 +212,28 @@ impl<M: Machine> Legalizer<'_, M> {
                 all
             }
         };
-        are_uses_open && is_open(inst) && is_selectable(self.m, func, inst, func.op(inst))
+        are_uses_open && is_open(inst) && is_selectable(self.machine, func, inst, func.op(inst))
     }
 
     fn can_stay(&self, inst: Value) -> bool {
         if matches!(self.fates[inst], Fate::Final) {
             return true;
         }
-        let (op, mut legal) = (self.b.op(inst), self.m.is_legal(self.b.ty(inst)));
-        self.b
-            .for_each_operand(inst, |operand| legal &= self.m.is_legal(self.b.ty(operand)));
+        let (op, mut legal) = (
+            self.builder.op(inst),
+            self.machine.is_legal(self.builder.ty(inst)),
+        );
+        self.builder.for_each_operand(inst, |operand| {
+            legal &= self.machine.is_legal(self.builder.ty(operand))
+        });
         legal
-            && is_selectable(self.m, &self.b, inst, op)
+            && is_selectable(self.machine, &self.builder, inst, op)
             && (!matches!(op, Op::Return(_)) || self.own.returns_simply())
     }
 
     /// Emits what takes the place of `inst`, and gives the value that stands for it.
     fn rewrite(&mut self, inst: Value) -> Option<Value> {
-        let (op, ty) = (*self.b.op(inst), self.b.ty(inst));
+        let (op, ty) = (*self.builder.op(inst), self.builder.ty(inst));
         match op {
             Op::Store {
                 addr,
@@ -272,7 +280,7 @@ impl<M: Machine> Legalizer<'_, M> {
             Op::Unary { op, arg } if ty.is_float() => self.float_unary(op, arg),
             Op::Binary { op, lhs, rhs, .. } if ty.is_float() => self.float_binary(op, lhs, rhs),
             Op::FloatCompare { cond, lhs, rhs, .. } => self.float_compare(cond, lhs, rhs),
-            Op::Cast { op, arg } if ty.is_float() || self.b.ty(arg).is_float() => {
+            Op::Cast { op, arg } if ty.is_float() || self.builder.ty(arg).is_float() => {
                 self.convert(op, arg, ty)
             }
             Op::Unary { op, arg } => self.int_unary(op, arg),
@@ -281,7 +289,7 @@ impl<M: Machine> Legalizer<'_, M> {
             Op::Cast { op, arg } => self.wide_cast(op, arg, ty),
             _ => {
                 self.refuse("an atomic operation is wider than a register");
-                self.b.undef(ty)
+                self.builder.undef(ty)
             }
         }
     }

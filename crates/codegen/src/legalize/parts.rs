@@ -19,9 +19,9 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// The parts of a vector or of an illegal type. Of an integer's two, the low one comes first.
     pub(super) fn fields(&self, ty: Type) -> Fields {
-        let size = self.b.size_of(ty);
+        let size = self.builder.size_of(ty);
         match ty {
-            Type::Aggregate(aggregate) => self.b.aggregate(aggregate).fields.clone(),
+            Type::Aggregate(aggregate) => self.builder.aggregate(aggregate).fields.clone(),
             Type::Vector(vector) => (0..vector.lanes())
                 .map(|at| Field {
                     offset: at * vector.lane.bytes(),
@@ -33,7 +33,7 @@ impl<M: Machine> Legalizer<'_, M> {
                 ty: self.int_type(size)
             }],
             _ => {
-                let offsets = if self.b.target.endian() == Endian::Little {
+                let offsets = if self.builder.target.endian() == Endian::Little {
                     [0, size / 2]
                 } else {
                     [size / 2, 0]
@@ -51,10 +51,10 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// The parts of an operand of the instruction being rewritten.
     pub(super) fn parts(&mut self, value: Value) -> Parts {
-        let (value, ty) = (self.resolve(value), self.b.ty(value));
-        match *self.b.op(value) {
+        let (value, ty) = (self.resolve(value), self.builder.ty(value));
+        match *self.builder.op(value) {
             Op::Build(list) => self
-                .b
+                .builder
                 .list(list)
                 .iter()
                 .map(|&part| self.resolve(part))
@@ -62,29 +62,29 @@ impl<M: Machine> Legalizer<'_, M> {
             Op::Undef => self
                 .fields(ty)
                 .iter()
-                .map(|field| self.b.undef(field.ty))
+                .map(|field| self.builder.undef(field.ty))
                 .collect(),
             Op::Const(bits) => {
                 let fields = self.fields(ty);
-                let step = self.b.bits_of(fields[0].ty);
+                let step = self.builder.bits_of(fields[0].ty);
                 (0..)
                     .zip(fields)
-                    .map(|(at, field)| self.b.constant(field.ty, bits.get() >> (at * step)))
+                    .map(|(at, field)| self.builder.constant(field.ty, bits.get() >> (at * step)))
                     .collect()
             }
             _ => (0..self.fields(ty).len() as u32)
-                .map(|lane| self.b.extract(value, lane))
+                .map(|lane| self.builder.extract(value, lane))
                 .collect(),
         }
     }
 
     /// The value that has these parts.
     pub(super) fn join(&mut self, ty: Type, parts: &[Value]) -> Value {
-        if self.m.is_legal(ty) {
-            return self.b.build(ty, parts);
+        if self.machine.is_legal(ty) {
+            return self.builder.build(ty, parts);
         }
-        let (list, pos) = (self.b.make_list(parts), self.b.pos);
-        self.b.make(Op::Build(list), ty, pos)
+        let (list, pos) = (self.builder.make_list(parts), self.builder.pos);
+        self.builder.make(Op::Build(list), ty, pos)
     }
 
     pub(super) fn leaves(&mut self, value: Value) -> Leaves {
@@ -94,8 +94,8 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     fn add_leaves(&mut self, value: Value, offset: u32, leaves: &mut Leaves) {
-        let ty = self.b.ty(value);
-        if self.m.is_legal(ty) {
+        let ty = self.builder.ty(value);
+        if self.machine.is_legal(ty) {
             return leaves.push((offset, value));
         }
         for (field, part) in self.fields(ty).into_iter().zip(self.parts(value)) {
@@ -110,7 +110,7 @@ impl<M: Machine> Legalizer<'_, M> {
         offset: u32,
         leaf: &mut dyn FnMut(&mut Self, Field) -> Value,
     ) -> Value {
-        if self.m.is_legal(ty) {
+        if self.machine.is_legal(ty) {
             return leaf(self, Field { offset, ty });
         }
         let parts: Parts = self
@@ -123,48 +123,50 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// Takes a block's parameters away, to be given again.
     pub(super) fn take_params(&mut self, block: Block) -> Vec<Value> {
-        let params = self.b.params(block).to_vec();
-        params.iter().for_each(|&param| self.b.detach_param(param));
-        self.b.blocks[block].params = ValueList::new();
+        let params = self.builder.params(block).to_vec();
+        params
+            .iter()
+            .for_each(|&param| self.builder.detach_param(param));
+        self.builder.blocks[block].params = ValueList::new();
         params
     }
 
     pub(super) fn split_params(&mut self, block: Block) {
         if self
-            .b
+            .builder
             .params(block)
             .iter()
-            .all(|&param| self.m.is_legal(self.b.ty(param)))
+            .all(|&param| self.machine.is_legal(self.builder.ty(param)))
         {
             return;
         }
         for param in self.take_params(block) {
-            let ty = self.b.ty(param);
-            if self.m.is_legal(ty) {
-                self.b.attach_param(block, param);
+            let ty = self.builder.ty(param);
+            if self.machine.is_legal(ty) {
+                self.builder.attach_param(block, param);
             } else {
-                self.fates[param] = Fate::Replaced(
-                    self.assemble(ty, 0, &mut |this, leaf| this.b.add_param(block, leaf.ty)),
-                );
+                self.fates[param] = Fate::Replaced(self.assemble(ty, 0, &mut |this, leaf| {
+                    this.builder.add_param(block, leaf.ty)
+                }));
             }
         }
     }
 
     pub(super) fn flatten_edges(&mut self, inst: Value) {
-        for edge in self.b.op(inst).edges().iter() {
+        for edge in self.builder.op(inst).edges().iter() {
             if !self
-                .b
+                .builder
                 .edge_args(edge)
                 .iter()
-                .all(|&arg| self.m.is_legal(self.b.ty(arg)))
+                .all(|&arg| self.machine.is_legal(self.builder.ty(arg)))
             {
-                let args = self.b.edge_args(edge).to_vec();
+                let args = self.builder.edge_args(edge).to_vec();
                 let flat: Vec<Value> = args
                     .into_iter()
                     .flat_map(|arg| self.leaves(arg))
                     .map(|(_, leaf)| leaf)
                     .collect();
-                self.b.edges[edge].args = self.b.make_list(&flat);
+                self.builder.edges[edge].args = self.builder.make_list(&flat);
             }
         }
     }
@@ -172,10 +174,10 @@ impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn temporary(&mut self, size: u32) -> Value {
         let align = planum_ir::Align::of(
             size.next_power_of_two()
-                .min(self.b.target.max_align())
+                .min(self.builder.target.max_align())
                 .into(),
         );
-        self.b.new_slot(SlotData {
+        self.builder.new_slot(SlotData {
             size,
             align,
             kind: SlotKind::Plain,
@@ -184,11 +186,11 @@ impl<M: Machine> Legalizer<'_, M> {
 
     pub(super) fn build(&mut self, op: Op, ty: Type) -> Value {
         let parts: Parts = match op {
-            Op::Build(list) => self.b.list(list).into(),
+            Op::Build(list) => self.builder.list(list).into(),
             Op::Splat(lane) => smallvec![lane; self.fields(ty).len()],
             _ => unreachable!("only these make a value of parts"),
         };
-        if !self.m.is_legal(ty) {
+        if !self.machine.is_legal(ty) {
             return self.join(ty, &parts);
         }
         let lanes: Leaves = self
@@ -203,7 +205,7 @@ impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn select(&mut self, cond: Value, then: Value, otherwise: Value, ty: Type) -> Value {
         let pairs = self.parts(then).into_iter().zip(self.parts(otherwise));
         let parts: Parts = pairs
-            .map(|(then, otherwise)| self.b.select(cond, then, otherwise))
+            .map(|(then, otherwise)| self.builder.select(cond, then, otherwise))
             .collect();
         self.join(ty, &parts)
     }
@@ -217,7 +219,7 @@ impl<M: Machine> Legalizer<'_, M> {
             | Op::FloatCompare { lhs, rhs, .. } => (self.parts(lhs), self.parts(rhs)),
             _ => unreachable!("no other instruction computes a vector"),
         };
-        let b = &mut self.b;
+        let b = &mut self.builder;
         let lane = |(at, &lhs): (usize, &Value)| {
             let holds = match op {
                 Op::Unary { op, .. } => return b.unary(op, lhs),

@@ -7,8 +7,8 @@ use planum_ir::{
 };
 use planum_target::{Settings, StackProtector};
 
-pub(super) fn prepare(func: &mut Function, settings: &Settings, may_protect: bool) {
-    if may_protect && wants_canary(func, settings.stack_protector) {
+pub(super) fn prepare(func: &mut Function, settings: &Settings) {
+    if wants_canary(func, settings.stack_protector) {
         add_canary(func);
     }
     let stack = Align::of(func.target.max_align().into());

@@ -22,22 +22,22 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     fn half_bits(&self, halves: Halves) -> i64 {
-        self.b.bits_of(self.b.ty(halves.low)).into()
+        self.builder.bits_of(self.builder.ty(halves.low)).into()
     }
 
     fn like(&mut self, value: Value, constant: i64) -> Value {
-        let ty = self.b.ty(value);
-        self.b.int(ty, constant)
+        let ty = self.builder.ty(value);
+        self.builder.int(ty, constant)
     }
 
     /// An operation on halves, which are often zero or all ones.
     fn fold(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
-        match (op, self.b.as_int(lhs), self.b.as_int(rhs)) {
+        match (op, self.builder.as_int(lhs), self.builder.as_int(rhs)) {
             (Add | Sub | Or | Xor | Shl | LShr | AShr, _, Some(0))
             | (And, _, Some(-1))
             | (And | Mul | Shl | LShr, Some(0), _) => lhs,
             (Add | Or | Xor, Some(0), _) | (And | Mul, _, Some(0)) => rhs,
-            _ => self.b.binary(op, lhs, rhs),
+            _ => self.builder.binary(op, lhs, rhs),
         }
     }
 
@@ -49,10 +49,10 @@ impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn wide_cast(&mut self, op: CastOp, arg: Value, ty: Type) -> Value {
         if op == CastOp::Trunc {
             let low = self.halves(arg).low;
-            return self.b.resize(op, low, ty);
+            return self.builder.resize(op, low, ty);
         }
         let half = self.fields(ty)[0].ty;
-        let low = self.b.resize(op, arg, half);
+        let low = self.builder.resize(op, arg, half);
         let high = if op == CastOp::SExt {
             self.sign(low)
         } else {
@@ -63,16 +63,19 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// The sign of `value` in every bit.
     fn sign(&mut self, value: Value) -> Value {
-        let bits = self.b.bits_of(self.b.ty(value));
-        self.b.binary_imm(AShr, value, (bits - 1).into())
+        let bits = self.builder.bits_of(self.builder.ty(value));
+        self.builder.binary_imm(AShr, value, (bits - 1).into())
     }
 
     pub(super) fn wide_unary(&mut self, op: UnaryOp, arg: Value) -> Value {
-        let (ty, a) = (self.b.ty(arg), self.halves(arg));
-        let (of_low, of_high) = (self.b.unary(op, a.low), self.b.unary(op, a.high));
+        let (ty, a) = (self.builder.ty(arg), self.halves(arg));
+        let (of_low, of_high) = (
+            self.builder.unary(op, a.low),
+            self.builder.unary(op, a.high),
+        );
         let count = match op {
             UnaryOp::ByteSwap => return self.join(ty, &[of_high, of_low]),
-            UnaryOp::Popcount => self.b.binary(Add, of_low, of_high),
+            UnaryOp::Popcount => self.builder.binary(Add, of_low, of_high),
             _ => {
                 let (first, of_first, of_second) = if op == UnaryOp::Clz {
                     (a.high, of_high, of_low)
@@ -81,17 +84,17 @@ impl<M: Machine> Legalizer<'_, M> {
                 };
                 let bits = self.half_bits(a);
                 let (empty, beyond) = (
-                    self.b.compare_imm(IntCond::Eq, first, 0),
-                    self.b.binary_imm(Add, of_second, bits),
+                    self.builder.compare_imm(IntCond::Eq, first, 0),
+                    self.builder.binary_imm(Add, of_second, bits),
                 );
-                self.b.select(empty, beyond, of_first)
+                self.builder.select(empty, beyond, of_first)
             }
         };
-        self.b.cast(CastOp::ZExt, count, ty)
+        self.builder.cast(CastOp::ZExt, count, ty)
     }
 
     pub(super) fn wide_binary(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
-        let (ty, a, b) = (self.b.ty(lhs), self.halves(lhs), self.halves(rhs));
+        let (ty, a, b) = (self.builder.ty(lhs), self.halves(lhs), self.halves(rhs));
         let halves = match op {
             And | Or | Xor => [self.fold(op, a.low, b.low), self.fold(op, a.high, b.high)],
             Add | Sub => self.add(op, a, b),
@@ -117,27 +120,30 @@ impl<M: Machine> Legalizer<'_, M> {
     fn add(&mut self, op: BinaryOp, a: Halves, b: Halves) -> [Value; 2] {
         let low = self.fold(op, a.low, b.low);
         let carry = if op == Add {
-            self.b.compare(IntCond::ULt, low, a.low)
+            self.builder.compare(IntCond::ULt, low, a.low)
         } else {
-            self.b.compare(IntCond::ULt, a.low, b.low)
+            self.builder.compare(IntCond::ULt, a.low, b.low)
         };
-        let half = self.b.ty(low);
+        let half = self.builder.ty(low);
         let (carry, high) = (
-            self.b.cast(CastOp::ZExt, carry, half),
+            self.builder.cast(CastOp::ZExt, carry, half),
             self.fold(op, a.high, b.high),
         );
         [low, self.fold(op, high, carry)]
     }
 
     fn is_sign_extended(&self, halves: Halves) -> bool {
-        match (*self.b.op(halves.high), self.b.as_int(halves.low)) {
+        match (
+            *self.builder.op(halves.high),
+            self.builder.as_int(halves.low),
+        ) {
             (
                 Op::Binary {
                     op: AShr, lhs, rhs, ..
                 },
                 _,
-            ) => lhs == halves.low && self.b.as_int(rhs) == Some(self.half_bits(halves) - 1),
-            (_, Some(low)) => self.b.as_int(halves.high) == Some(low >> 63),
+            ) => lhs == halves.low && self.builder.as_int(rhs) == Some(self.half_bits(halves) - 1),
+            (_, Some(low)) => self.builder.as_int(halves.high) == Some(low >> 63),
             _ => false,
         }
     }
@@ -145,9 +151,9 @@ impl<M: Machine> Legalizer<'_, M> {
     fn multiply(&mut self, a: Halves, b: Halves) -> [Value; 2] {
         let low = self.fold(Mul, a.low, b.low);
         if self.is_sign_extended(a) && self.is_sign_extended(b) {
-            return [low, self.b.binary(SMulHigh, a.low, b.low)];
+            return [low, self.builder.binary(SMulHigh, a.low, b.low)];
         }
-        let mut high = self.b.binary(UMulHigh, a.low, b.low);
+        let mut high = self.builder.binary(UMulHigh, a.low, b.low);
         for (x, y) in [(a.low, b.high), (a.high, b.low)] {
             let cross = self.fold(Mul, x, y);
             high = self.fold(Add, high, cross);
@@ -157,28 +163,28 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// Long multiplication on four products of halves.
     fn multiply_high(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
-        let (ty, a, b) = (self.b.ty(lhs), self.halves(lhs), self.halves(rhs));
+        let (ty, a, b) = (self.builder.ty(lhs), self.halves(lhs), self.halves(rhs));
         let bits = self.half_bits(a);
         let [a0, a1, b0, b1] =
-            [a.low, a.high, b.low, b.high].map(|half| self.b.cast(CastOp::ZExt, half, ty));
+            [a.low, a.high, b.low, b.high].map(|half| self.builder.cast(CastOp::ZExt, half, ty));
         let [p00, p01, p10, p11] =
-            [(a0, b0), (a0, b1), (a1, b0), (a1, b1)].map(|(x, y)| self.b.binary(Mul, x, y));
-        let carried = self.b.binary_imm(LShr, p00, bits);
-        let first = self.b.binary(Add, p10, carried);
-        let mask = self.b.constant(ty, (1 << bits) - 1);
-        let kept = self.b.binary(And, first, mask);
-        let second = self.b.binary(Add, p01, kept);
+            [(a0, b0), (a0, b1), (a1, b0), (a1, b1)].map(|(x, y)| self.builder.binary(Mul, x, y));
+        let carried = self.builder.binary_imm(LShr, p00, bits);
+        let first = self.builder.binary(Add, p10, carried);
+        let mask = self.builder.constant(ty, (1 << bits) - 1);
+        let kept = self.builder.binary(And, first, mask);
+        let second = self.builder.binary(Add, p01, kept);
         let mut high = p11;
         for column in [first, second] {
-            let carried = self.b.binary_imm(LShr, column, bits);
-            high = self.b.binary(Add, high, carried);
+            let carried = self.builder.binary_imm(LShr, column, bits);
+            high = self.builder.binary(Add, high, carried);
         }
         if op == SMulHigh {
             // A negative factor counted as 2^n too much.
             for (factor, other) in [(lhs, rhs), (rhs, lhs)] {
                 let sign = self.sign(factor);
-                let excess = self.b.binary(And, sign, other);
-                high = self.b.binary(Sub, high, excess);
+                let excess = self.builder.binary(And, sign, other);
+                high = self.builder.binary(Sub, high, excess);
             }
         }
         high
@@ -200,7 +206,7 @@ impl<M: Machine> Legalizer<'_, M> {
             }
         };
         let (from, to) = match self
-            .b
+            .builder
             .as_bits(count)
             .map(|count| count as i64 & (2 * bits - 1))
         {
@@ -217,11 +223,11 @@ impl<M: Machine> Legalizer<'_, M> {
                 )
             }
             None => {
-                let near = self.b.binary_imm(And, count, bits - 1);
+                let near = self.builder.binary_imm(And, count, bits - 1);
                 // Two steps, since a count of zero would otherwise need a shift by the whole width.
                 let (by_one, rest) = (
                     self.fold_imm(back, from, 1),
-                    self.b.binary_imm(Xor, near, bits - 1),
+                    self.builder.binary_imm(Xor, near, bits - 1),
                 );
                 let (stays, crosses) = (self.fold(onward, to, near), self.fold(back, by_one, rest));
                 let (shifted, merged, fill) = (
@@ -229,11 +235,11 @@ impl<M: Machine> Legalizer<'_, M> {
                     self.fold(Or, stays, crosses),
                     fill(self),
                 );
-                let far = self.b.binary_imm(And, count, bits);
-                let far = self.b.compare_imm(IntCond::Ne, far, 0);
+                let far = self.builder.binary_imm(And, count, bits);
+                let far = self.builder.compare_imm(IntCond::Ne, far, 0);
                 (
-                    self.b.select(far, fill, shifted),
-                    self.b.select(far, shifted, merged),
+                    self.builder.select(far, fill, shifted),
+                    self.builder.select(far, shifted, merged),
                 )
             }
         };
@@ -246,17 +252,17 @@ impl<M: Machine> Legalizer<'_, M> {
         if cond.is_equality() {
             let (low, high) = (self.fold(Xor, a.low, b.low), self.fold(Xor, a.high, b.high));
             let difference = self.fold(Or, low, high);
-            return self.b.compare_imm(cond, difference, 0);
+            return self.builder.compare_imm(cond, difference, 0);
         }
-        let by_high = self.b.compare(cond, a.high, b.high);
+        let by_high = self.builder.compare(cond, a.high, b.high);
         if matches!(
-            (cond, self.b.as_int(b.low)),
+            (cond, self.builder.as_int(b.low)),
             (SLt | SGe | ULt | UGe, Some(0)) | (SLe | SGt | ULe | UGt, Some(-1))
         ) {
             return by_high;
         }
-        let by_low = self.b.compare(cond.unsigned(), a.low, b.low);
-        let tied = self.b.compare(Eq, a.high, b.high);
-        self.b.select(tied, by_low, by_high)
+        let by_low = self.builder.compare(cond.unsigned(), a.low, b.low);
+        let tied = self.builder.compare(Eq, a.high, b.high);
+        self.builder.select(tied, by_low, by_high)
     }
 }

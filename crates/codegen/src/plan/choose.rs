@@ -46,7 +46,7 @@ struct Chooser<'a> {
     survey: &'a Survey,
     liveness: &'a Liveness,
     merged: &'a Bundles,
-    s: &'a mut Scratch,
+    scratch: &'a mut Scratch,
     usable: RegSet,
     saved: RegSet,
     budget: usize,
@@ -83,23 +83,23 @@ impl Plan {
             survey,
             liveness,
             merged,
-            s: scratch,
+            scratch,
             usable,
             saved: RegSet::EMPTY,
             budget,
         };
         chooser.prepare(uses);
-        for at in 0..chooser.s.long.len() {
-            chooser.choose::<M>(chooser.s.long[at]);
+        for at in 0..chooser.scratch.long.len() {
+            chooser.choose::<M>(chooser.scratch.long[at]);
         }
         for &value in &survey.order {
-            if merged.leader(value) == value && !chooser.s.bundles[value.index()].is_long {
+            if merged.leader(value) == value && !chooser.scratch.bundles[value.index()].is_long {
                 chooser.choose::<M>(value);
             }
         }
         for &value in &survey.order {
             let (bundle, info) = (
-                chooser.s.bundles[merged.leader(value).index()],
+                chooser.scratch.bundles[merged.leader(value).index()],
                 &mut uses.values[value.index()],
             );
             info.home = bundle.home;
@@ -143,18 +143,26 @@ impl<'a> Chooser<'a> {
 
     fn prepare(&mut self, uses: &Uses) {
         let (survey, merged, func) = (self.survey, self.merged, self.func);
-        refill(&mut self.s.bundles, func.value_count(), Bundle::default());
-        refill(&mut self.s.occupied, uses.end as usize + 1, RegSet::EMPTY);
-        refill(&mut self.s.pressure, uses.end as usize + 1, [0; 2]);
+        refill(
+            &mut self.scratch.bundles,
+            func.value_count(),
+            Bundle::default(),
+        );
+        refill(
+            &mut self.scratch.occupied,
+            uses.end as usize + 1,
+            RegSet::EMPTY,
+        );
+        refill(&mut self.scratch.pressure, uses.end as usize + 1, [0; 2]);
         let wishes = survey
             .wishes
             .iter()
             .map(|&(value, wish, weight)| (merged.leader(value).index(), (wish, weight)));
-        self.s.wishes.fill(func.value_count(), wishes);
+        self.scratch.wishes.fill(func.value_count(), wishes);
         for &value in &survey.order {
             let (usage, bundle) = (
                 survey.usage[value.index()],
-                &mut self.s.bundles[merged.leader(value).index()],
+                &mut self.scratch.bundles[merged.leader(value).index()],
             );
             let is_param = *func.op(value) == Op::Param;
             bundle.definitions += usage.definition_weight;
@@ -165,14 +173,14 @@ impl<'a> Chooser<'a> {
         // Within a bundle an edge neither reads nor writes.
         for &(param, arg, weight) in &survey.arguments {
             if merged.leader(param) == merged.leader(arg) {
-                let bundle = &mut self.s.bundles[merged.leader(param).index()];
+                let bundle = &mut self.scratch.bundles[merged.leader(param).index()];
                 (bundle.uses, bundle.definitions) = (
                     (bundle.uses - weight).max(0.0),
                     (bundle.definitions - weight).max(0.0),
                 );
             }
         }
-        self.s.long.clear();
+        self.scratch.long.clear();
         for &value in survey
             .order
             .iter()
@@ -181,17 +189,19 @@ impl<'a> Chooser<'a> {
             self.classify(value);
         }
         let mut live = [0u16; 2];
-        for change in &mut self.s.pressure {
+        for change in &mut self.scratch.pressure {
             live = [
                 live[0].wrapping_add(change[0]),
                 live[1].wrapping_add(change[1]),
             ];
             *change = live;
         }
-        let bundles = &self.s.bundles;
+        let bundles = &self.scratch.bundles;
         let weight =
             |value: &Value| bundles[value.index()].definitions + bundles[value.index()].uses;
-        self.s.long.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+        self.scratch
+            .long
+            .sort_by(|a, b| weight(b).total_cmp(&weight(a)));
     }
 
     /// Lists a long bundle, or counts a short one into the changes of pressure.
@@ -206,15 +216,15 @@ impl<'a> Chooser<'a> {
             .sum();
         let (bank, bundle) = (
             self.bank(leader) as usize,
-            &mut self.s.bundles[leader.index()],
+            &mut self.scratch.bundles[leader.index()],
         );
         bundle.calls = calls as f32;
         bundle.is_long |= calls > 0.0;
         if bundle.is_long {
-            return self.s.long.push(leader);
+            return self.scratch.long.push(leader);
         }
         for (point, change) in [(intervals[0].from, 1), (intervals[0].to, u16::MAX)] {
-            let pressure = &mut self.s.pressure[point as usize][bank];
+            let pressure = &mut self.scratch.pressure[point as usize][bank];
             *pressure = pressure.wrapping_add(change);
         }
     }
@@ -231,7 +241,7 @@ impl<'a> Chooser<'a> {
         for &Interval { from, to } in intervals {
             let mut was_crowded = false;
             for point in from as usize..to as usize {
-                found.occupied |= self.s.occupied[point];
+                found.occupied |= self.scratch.occupied[point];
                 self.budget = self.budget.checked_sub(1)?;
                 if (usable - found.occupied).is_empty() {
                     return None;
@@ -241,7 +251,7 @@ impl<'a> Chooser<'a> {
                     found.clobbered |= clobbered;
                     found.clobber_cost += 2.0 * self.survey.weight[point];
                 }
-                let is_crowded = is_long && self.s.pressure[point][bank as usize] >= limit;
+                let is_crowded = is_long && self.scratch.pressure[point][bank as usize] >= limit;
                 if is_crowded && !was_crowded {
                     found.crowding_cost += self.survey.weight[point];
                 }
@@ -252,7 +262,7 @@ impl<'a> Chooser<'a> {
     }
 
     fn choose<M: Machine>(&mut self, leader: Value) {
-        let (bundle, bank) = (self.s.bundles[leader.index()], self.bank(leader));
+        let (bundle, bank) = (self.scratch.bundles[leader.index()], self.bank(leader));
         let Some(intervals) = self.intervals(leader) else {
             return;
         };
@@ -311,7 +321,7 @@ impl<'a> Chooser<'a> {
         report: &mut dyn FnMut(Reg, f32),
     ) {
         const MOST_FOLLOWED: usize = 3;
-        let wishes = self.s.wishes.get(leader.index());
+        let wishes = self.scratch.wishes.get(leader.index());
         let is_indirect = depth < LOOKAHEAD;
         for &(wish, weight) in &wishes[..if is_indirect {
             wishes.len().min(MOST_FOLLOWED)
@@ -322,7 +332,7 @@ impl<'a> Chooser<'a> {
                 Wish::Fixed(reg) => report(reg, weight),
                 Wish::SameAs(other) => {
                     let other = self.merged.leader(other);
-                    if let Some(home) = self.s.bundles[other.index()].home {
+                    if let Some(home) = self.scratch.bundles[other.index()].home {
                         report(home, weight);
                     } else if depth > 0 && other != came_from && other != leader {
                         self.follow_wishes(other, leader, depth - 1, &mut |reg, further| {
@@ -335,15 +345,15 @@ impl<'a> Chooser<'a> {
     }
 
     fn occupy(&mut self, leader: Value, intervals: &[Interval], reg: Reg) {
-        let bundle = &mut self.s.bundles[leader.index()];
+        let bundle = &mut self.scratch.bundles[leader.index()];
         bundle.home = Some(reg);
         for &Interval { from, to } in intervals {
             let points = from as usize..to as usize;
-            self.s.occupied[points.clone()]
+            self.scratch.occupied[points.clone()]
                 .iter_mut()
                 .for_each(|occupied| *occupied |= reg);
             if bundle.is_long {
-                for pressure in &mut self.s.pressure[points] {
+                for pressure in &mut self.scratch.pressure[points] {
                     pressure[reg.bank() as usize] = pressure[reg.bank() as usize].saturating_add(1);
                 }
             }

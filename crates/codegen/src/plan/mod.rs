@@ -21,7 +21,7 @@ mod survey;
 
 use planum_ir::{Block, EntityRef, Value, refill};
 
-use crate::pipeline::Inputs;
+use crate::machine::Inputs;
 use crate::uses::{Point, Uses};
 use crate::{Machine, RegSet};
 use bundles::Bundles;

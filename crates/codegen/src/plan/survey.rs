@@ -5,7 +5,7 @@ use planum_target::OptLevel;
 
 use super::refill;
 use crate::abi::{Lowered, results, returned};
-use crate::pipeline::Inputs;
+use crate::machine::Inputs;
 use crate::uses::{Flags, Point, Uses, holder_of};
 use crate::{Machine, Place, Reg, RegSet, Symbols, Width};
 
@@ -118,7 +118,7 @@ impl<M: Machine> Walk<'_, M> {
             let info = &self.uses.values[inst.index()];
             if !info.flags.contains(Flags::SKIPPED) {
                 self.instruction(inst);
-            } else if info.flags.contains(Flags::USED) && !info.flags.contains(Flags::NEEDED) {
+            } else if info.flags.is_folded() {
                 func.for_each_operand(inst, |operand| self.operand(operand, info.last_use));
             }
         }

@@ -7,7 +7,7 @@ use planum_codegen::{Bank, Entry, Machine, Reg};
 use planum_ir::{AtomicOp, Op, Type, Value};
 use planum_target::Endian;
 
-use super::{E, integer, memory};
+use super::{Emitter, integer, memory};
 use crate::isa::*;
 use crate::regs::{AT, ZERO};
 
@@ -18,8 +18,8 @@ struct Field {
     mask: Reg,
 }
 
-pub fn update(e: &mut E, inst: Value) {
-    let (op, addr, value, expected, ordering) = match *e.func.op(inst) {
+pub fn update(emitter: &mut Emitter, inst: Value) {
+    let (op, addr, value, expected, ordering) = match *emitter.func.op(inst) {
         Op::Atomic {
             op,
             addr,
@@ -34,30 +34,36 @@ pub fn update(e: &mut E, inst: Value) {
         } => (AtomicOp::Swap, addr, new, Some(expected), ordering),
         _ => unreachable!("the instruction is atomic"),
     };
-    let ty = e.func.ty(inst);
+    let ty = emitter.func.ty(inst);
     let signed = matches!(op, AtomicOp::SMin | AtomicOp::SMax);
     let (operand, expected) = (
-        extended(e, value, signed),
-        expected.map(|expected| extended(e, expected, false)),
+        extended(emitter, value, signed),
+        expected.map(|expected| extended(emitter, expected, false)),
     );
-    let (addr, field) = locate(e, addr, ty);
-    let (word, new, old) = (e.temp(Bank::Int), e.temp(Bank::Int), e.def_early(inst));
-    let (retry, done) = (e.new_label(), e.new_label());
+    let (addr, field) = locate(emitter, addr, ty);
+    let (word, new, old) = (
+        emitter.temp(Bank::Int),
+        emitter.temp(Bank::Int),
+        emitter.def_early(inst),
+    );
+    let (retry, done) = (emitter.new_label(), emitter.new_label());
 
-    memory::barrier(e, ordering.releases());
-    e.m.bind(retry, Entry::Plain);
-    e.m.emit(LL.imm(if field.is_some() { word } else { old }, addr, 0));
+    memory::barrier(emitter, ordering.releases());
+    emitter.machine.bind(retry, Entry::Plain);
+    emitter
+        .machine
+        .emit(LL.imm(if field.is_some() { word } else { old }, addr, 0));
     if let Some(Field { shift, mask }) = field {
-        e.m.emit(AND.regs(old, word, mask));
-        e.m.emit(SRLV.regs(old, shift, old));
+        emitter.machine.emit(AND.regs(old, word, mask));
+        emitter.machine.emit(SRLV.regs(old, shift, old));
         if signed {
-            integer::sign_extend(e, old, old, ty);
+            integer::sign_extend(emitter, old, old, ty);
         }
     }
     if let Some(expected) = expected {
-        e.m.branch_to(BNE.imm(expected, old, 0), done);
+        emitter.machine.branch_to(BNE.imm(expected, old, 0), done);
     }
-    combine(e, op, new, old, operand);
+    combine(emitter, op, new, old, operand);
     if let Some(Field { shift, mask }) = field {
         let merge = [
             SLLV.regs(new, shift, new),
@@ -65,37 +71,41 @@ pub fn update(e: &mut E, inst: Value) {
             AND.regs(new, new, mask),
             XOR.regs(new, new, word),
         ];
-        merge.into_iter().for_each(|word| e.m.emit(word));
+        merge
+            .into_iter()
+            .for_each(|word| emitter.machine.emit(word));
     }
-    e.m.emit(SC.imm(new, addr, 0));
-    e.m.branch_to(BEQ.imm(ZERO, new, 0), retry);
-    e.m.bind(done, Entry::Plain);
-    memory::barrier(e, ordering.acquires());
+    emitter.machine.emit(SC.imm(new, addr, 0));
+    emitter.machine.branch_to(BEQ.imm(ZERO, new, 0), retry);
+    emitter.machine.bind(done, Entry::Plain);
+    memory::barrier(emitter, ordering.acquires());
 }
 
 /// An operand with known bits above its type.
-fn extended(e: &mut E, value: Value, signed: bool) -> Reg {
-    let (ty, from) = (e.func.ty(value), e.reg(value));
-    if e.func.size_of(ty) == 4 {
+fn extended(emitter: &mut Emitter, value: Value, signed: bool) -> Reg {
+    let (ty, from) = (emitter.func.ty(value), emitter.reg(value));
+    if emitter.func.size_of(ty) == 4 {
         return from;
     }
-    let to = e.temp(Bank::Int);
+    let to = emitter.temp(Bank::Int);
     if signed {
-        integer::sign_extend(e, to, from, ty);
+        integer::sign_extend(emitter, to, from, ty);
     } else {
-        e.m.emit(ANDI.imm(to, from, (1 << e.func.bits_of(ty)) - 1));
+        emitter
+            .machine
+            .emit(ANDI.imm(to, from, (1 << emitter.func.bits_of(ty)) - 1));
     }
     to
 }
 
 /// The address of the word that holds the object, and the object's place there if it is narrower.
-fn locate(e: &mut E, addr: Value, ty: Type) -> (Reg, Option<Field>) {
-    let (addr, size) = (e.reg(addr), e.func.size_of(ty) as i32);
+fn locate(emitter: &mut Emitter, addr: Value, ty: Type) -> (Reg, Option<Field>) {
+    let (addr, size) = (emitter.reg(addr), emitter.func.size_of(ty) as i32);
     if size == 4 {
         return (addr, None);
     }
-    let [word, shift, mask] = [(); 3].map(|()| e.temp(Bank::Int));
-    let mirror = if e.func.target.endian() == Endian::Big {
+    let [word, shift, mask] = [(); 3].map(|()| emitter.temp(Bank::Int));
+    let mirror = if emitter.func.target.endian() == Endian::Big {
         4 - size
     } else {
         0
@@ -108,11 +118,13 @@ fn locate(e: &mut E, addr: Value, ty: Type) -> (Reg, Option<Field>) {
         ORI.imm(mask, ZERO, (1 << (8 * size)) - 1),
         SLLV.regs(mask, shift, mask),
     ];
-    steps.into_iter().for_each(|step| e.m.emit(step));
+    steps
+        .into_iter()
+        .for_each(|step| emitter.machine.emit(step));
     (word, Some(Field { shift, mask }))
 }
 
-fn combine(e: &mut E, op: AtomicOp, new: Reg, old: Reg, operand: Reg) {
+fn combine(emitter: &mut Emitter, op: AtomicOp, new: Reg, old: Reg, operand: Reg) {
     let choose = |less: Opcode, take: Opcode| {
         [
             less.regs(AT, operand, old),
@@ -133,5 +145,5 @@ fn combine(e: &mut E, op: AtomicOp, new: Reg, old: Reg, operand: Reg) {
         AtomicOp::UMin => &choose(SLTU, MOVN),
         AtomicOp::UMax => &choose(SLTU, MOVZ),
     };
-    steps.iter().for_each(|&step| e.m.emit(step));
+    steps.iter().for_each(|&step| emitter.machine.emit(step));
 }

@@ -3,7 +3,7 @@
 use planum_codegen::{Reg, Width};
 use planum_ir::{FloatCond, IntCond, Op, Value};
 
-use super::{E, constant, float, reg};
+use super::{Emitter, constant, float, reg};
 use crate::isa::*;
 use crate::regs::{AT, ZERO};
 
@@ -24,32 +24,35 @@ enum Right {
 }
 
 /// The comparison that an `i1` stands for, and whether the `i1` is its opposite.
-fn condition(e: &mut E, cond: Value) -> (Compared, bool) {
-    if e.folded(cond).is_some() {
-        prepare(e, cond)
+fn condition(emitter: &mut Emitter, cond: Value) -> (Compared, bool) {
+    if emitter.folded(cond).is_some() {
+        prepare(emitter, cond)
     } else {
-        (Compared::Unequal(reg(e, cond), Right::Reg(ZERO)), false)
+        (
+            Compared::Unequal(reg(emitter, cond), Right::Reg(ZERO)),
+            false,
+        )
     }
 }
 
-fn prepare(e: &mut E, comparison: Value) -> (Compared, bool) {
-    match *e.func.op(comparison) {
-        Op::IntCompare { cond, lhs, rhs } if constant(e.func, lhs).is_some() => {
-            integers(e, cond.swapped(), rhs, lhs)
+fn prepare(emitter: &mut Emitter, comparison: Value) -> (Compared, bool) {
+    match *emitter.func.op(comparison) {
+        Op::IntCompare { cond, lhs, rhs } if constant(emitter.func, lhs).is_some() => {
+            integers(emitter, cond.swapped(), rhs, lhs)
         }
-        Op::IntCompare { cond, lhs, rhs } => integers(e, cond, lhs, rhs),
-        Op::FloatCompare { cond, lhs, rhs, .. } => floats(e, cond, lhs, rhs),
+        Op::IntCompare { cond, lhs, rhs } => integers(emitter, cond, lhs, rhs),
+        Op::FloatCompare { cond, lhs, rhs, .. } => floats(emitter, cond, lhs, rhs),
         op => unreachable!("{op:?} is not a comparison"),
     }
 }
 
-fn integers(e: &mut E, cond: IntCond, lhs: Value, rhs: Value) -> (Compared, bool) {
+fn integers(emitter: &mut Emitter, cond: IntCond, lhs: Value, rhs: Value) -> (Compared, bool) {
     use IntCond::*;
-    let (left, limit) = (reg(e, lhs), constant(e.func, rhs));
+    let (left, limit) = (reg(emitter, lhs), constant(emitter.func, rhs));
     if cond.is_equality() {
         let right = limit
             .filter(|limit| (1..0x1_0000).contains(limit))
-            .map_or_else(|| Right::Reg(reg(e, rhs)), Right::Imm);
+            .map_or_else(|| Right::Reg(reg(emitter, rhs)), Right::Imm);
         return (Compared::Unequal(left, right), cond == Eq);
     }
     let (with_imm, with_reg) = if cond.is_signed() {
@@ -68,7 +71,7 @@ fn integers(e: &mut E, cond: IntCond, lhs: Value, rhs: Value) -> (Compared, bool
             matches!(cond, SGe | UGe | SGt | UGt),
         );
     }
-    let right = reg(e, rhs);
+    let right = reg(emitter, rhs);
     let (first, second) = if includes_limit {
         (right, left)
     } else {
@@ -80,7 +83,7 @@ fn integers(e: &mut E, cond: IntCond, lhs: Value, rhs: Value) -> (Compared, bool
     )
 }
 
-fn floats(e: &mut E, cond: FloatCond, lhs: Value, rhs: Value) -> (Compared, bool) {
+fn floats(emitter: &mut Emitter, cond: FloatCond, lhs: Value, rhs: Value) -> (Compared, bool) {
     use FloatCond::*;
     let known = [
         (Unordered, C_UN),
@@ -95,11 +98,11 @@ fn floats(e: &mut E, cond: FloatCond, lhs: Value, rhs: Value) -> (Compared, bool
         .iter()
         .find(|row| row.0 == cond || row.0 == cond.inverse())
         .expect("each condition or its inverse is there");
-    let (left, right) = (e.reg(lhs), e.reg(rhs));
+    let (left, right) = (emitter.reg(lhs), emitter.reg(rhs));
     (
         Compared::Float(
             opcode
-                .of(float::format(e.func.ty(lhs)))
+                .of(float::format(emitter.func.ty(lhs)))
                 .floats(ZERO, left, right),
         ),
         found != cond,
@@ -108,8 +111,8 @@ fn floats(e: &mut E, cond: FloatCond, lhs: Value, rhs: Value) -> (Compared, bool
 
 /// Emits a comparison, and gives a register that is nonzero if it holds: `temp`, or an operand.
 /// A float comparison sets the condition flag instead.
-fn evaluate(e: &mut E, compared: Compared, temp: Reg) -> Reg {
-    e.m.emit(match compared {
+fn evaluate(emitter: &mut Emitter, compared: Compared, temp: Reg) -> Reg {
+    emitter.machine.emit(match compared {
         Compared::Unequal(left, Right::Reg(ZERO)) => return left,
         Compared::Unequal(left, Right::Reg(right)) => XOR.regs(temp, left, right),
         Compared::Unequal(left, Right::Imm(right)) => XORI.imm(temp, left, right),
@@ -122,17 +125,17 @@ fn evaluate(e: &mut E, compared: Compared, temp: Reg) -> Reg {
 
 /// Gives the branch that is taken if `cond` is true.
 #[inline]
-pub fn test(e: &mut E, cond: Value) -> Word {
-    let (compared, inverted) = condition(e, cond);
+pub fn test(emitter: &mut Emitter, cond: Value) -> Word {
+    let (compared, inverted) = condition(emitter, cond);
     let branch = match compared {
         Compared::Unequal(left, Right::Reg(right)) => BNE.imm(right, left, 0),
         Compared::Less(SLTI, left, Right::Imm(0)) => BLTZ.imm(ZERO, left, 0),
         Compared::Less(SLTI, left, Right::Imm(1)) => BLEZ.imm(ZERO, left, 0),
         Compared::Float(word) => {
-            e.m.emit(word);
+            emitter.machine.emit(word);
             BC1T.bare()
         }
-        _ => BNE.imm(ZERO, evaluate(e, compared, AT), 0),
+        _ => BNE.imm(ZERO, evaluate(emitter, compared, AT), 0),
     };
     // `beq $0,$0` would be taken for a jump, which cannot be inverted.
     let branch = if branch == BNE.bare() {
@@ -144,44 +147,50 @@ pub fn test(e: &mut E, cond: Value) -> Word {
 }
 
 /// Defines `inst` as the 0 or 1 of a comparison.
-pub fn boolean(e: &mut E, inst: Value, comparison: Value) {
-    let ((compared, inverted), to) = (prepare(e, comparison), e.def(inst));
-    let result = evaluate(e, compared, to);
+pub fn boolean(emitter: &mut Emitter, inst: Value, comparison: Value) {
+    let ((compared, inverted), to) = (prepare(emitter, comparison), emitter.def(inst));
+    let result = evaluate(emitter, compared, to);
     match compared {
-        Compared::Less(..) if inverted => e.m.emit(XORI.imm(to, to, 1)),
+        Compared::Less(..) if inverted => emitter.machine.emit(XORI.imm(to, to, 1)),
         Compared::Less(..) => {}
-        Compared::Unequal(..) if inverted => e.m.emit(SLTIU.imm(to, result, 1)),
-        Compared::Unequal(..) => e.m.emit(SLTU.regs(to, ZERO, result)),
+        Compared::Unequal(..) if inverted => emitter.machine.emit(SLTIU.imm(to, result, 1)),
+        Compared::Unequal(..) => emitter.machine.emit(SLTU.regs(to, ZERO, result)),
         Compared::Float(_) => {
-            e.m.load_imm(to, 1);
-            e.m.emit(if inverted { MOVT } else { MOVF }.regs(to, ZERO, ZERO));
+            emitter.machine.load_imm(to, 1);
+            emitter
+                .machine
+                .emit(if inverted { MOVT } else { MOVF }.regs(to, ZERO, ZERO));
         }
     }
 }
 
-pub fn select(e: &mut E, inst: Value, cond: Value, then: Value, otherwise: Value) {
-    let (ty, (compared, inverted)) = (e.func.ty(inst), condition(e, cond));
+pub fn select(emitter: &mut Emitter, inst: Value, cond: Value, then: Value, otherwise: Value) {
+    let (ty, (compared, inverted)) = (emitter.func.ty(inst), condition(emitter, cond));
     let is_int = Width::of(ty) == Width::Word;
-    let is_zero = |value: Value| is_int && constant(e.func, value) == Some(0);
+    let is_zero = |value: Value| is_int && constant(emitter.func, value) == Some(0);
     let swap = is_zero(otherwise)
         || (!is_zero(then)
-            && !e.can_reuse(inst, otherwise)
-            && (e.can_reuse(inst, then) || e.func.op(then).is_constant()));
+            && !emitter.can_reuse(inst, otherwise)
+            && (emitter.can_reuse(inst, then) || emitter.func.op(then).is_constant()));
     let (inverted, then, otherwise) = if swap {
         (!inverted, otherwise, then)
     } else {
         (inverted, then, otherwise)
     };
-    let from = if is_int { reg(e, then) } else { e.reg(then) };
-    let to = e.def_from(inst, otherwise);
-    let holds = evaluate(e, compared, AT);
+    let from = if is_int {
+        reg(emitter, then)
+    } else {
+        emitter.reg(then)
+    };
+    let to = emitter.def_from(inst, otherwise);
+    let holds = evaluate(emitter, compared, AT);
     let (on_int, on_float, holds) = match (compared, inverted) {
         (Compared::Float(_), false) => (MOVT, FMOVT, ZERO),
         (Compared::Float(_), true) => (MOVF, FMOVF, ZERO),
         (_, false) => (MOVN, FMOVN, holds),
         (_, true) => (MOVZ, FMOVZ, holds),
     };
-    e.m.emit(if is_int {
+    emitter.machine.emit(if is_int {
         on_int.regs(to, from, holds)
     } else {
         on_float.of(float::format(ty)).floats(to, from, holds)

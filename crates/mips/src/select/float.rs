@@ -4,7 +4,7 @@ use planum_codegen::{Bank, Reg, RelocTarget};
 use planum_ir::{BinaryOp, CastOp, Type, UnaryOp, Value};
 use planum_target::Endian;
 
-use super::{E, reg};
+use super::{Emitter, reg};
 use crate::address::{Address, Symbol};
 use crate::isa::*;
 use crate::regs::{AT, ZERO};
@@ -17,26 +17,28 @@ pub fn format(ty: Type) -> Format {
     }
 }
 
-pub fn constant(e: &mut E, to: Reg, ty: Type, bits: u64) {
-    let through_register = |e: &mut E, opcode: Opcode, word: i32| {
+pub fn constant(emitter: &mut Emitter, to: Reg, ty: Type, bits: u64) {
+    let through_register = |emitter: &mut Emitter, opcode: Opcode, word: i32| {
         if word != 0 {
-            e.m.load_imm(AT, word);
+            emitter.machine.load_imm(AT, word);
         }
-        e.m.emit(opcode.across(if word == 0 { ZERO } else { AT }, to));
+        emitter
+            .machine
+            .emit(opcode.across(if word == 0 { ZERO } else { AT }, to));
     };
     if ty == Type::F32 {
-        through_register(e, MTC1, bits as i32);
-    } else if bits << 16 == 0 && e.m.has_release_2() {
-        through_register(e, MTC1, 0);
-        through_register(e, MTHC1, (bits >> 32) as i32);
+        through_register(emitter, MTC1, bits as i32);
+    } else if bits << 16 == 0 && emitter.machine.has_release_2() {
+        through_register(emitter, MTC1, 0);
+        through_register(emitter, MTHC1, (bits >> 32) as i32);
     } else {
-        let bytes = if e.func.target.endian() == Endian::Big {
+        let bytes = if emitter.func.target.endian() == Endian::Big {
             bits.to_be_bytes()
         } else {
             bits.to_le_bytes()
         };
-        let offset = e.m.code.pool_constant(&bytes);
-        e.m.access(
+        let offset = emitter.machine.code.pool_constant(&bytes);
+        emitter.machine.access(
             LDC1,
             to,
             Address::Symbol(Symbol::local(RelocTarget::Pool, offset as i32)),
@@ -44,25 +46,31 @@ pub fn constant(e: &mut E, to: Reg, ty: Type, bits: u64) {
     }
 }
 
-pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
+pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
     let opcode = match op {
         BinaryOp::FAdd => FADD,
         BinaryOp::FSub => FSUB,
         BinaryOp::FMul => FMUL,
         _ => FDIV,
     };
-    let (left, right, to) = (e.reg(lhs), e.reg(rhs), e.def(inst));
-    e.m.emit(opcode.of(format(e.func.ty(inst))).floats(to, left, right));
+    let (left, right, to) = (emitter.reg(lhs), emitter.reg(rhs), emitter.def(inst));
+    emitter.machine.emit(
+        opcode
+            .of(format(emitter.func.ty(inst)))
+            .floats(to, left, right),
+    );
 }
 
-pub fn unary(e: &mut E, inst: Value, op: UnaryOp, arg: Value) {
-    let ty = e.func.ty(inst);
+pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
+    let ty = emitter.func.ty(inst);
     if op == UnaryOp::FSqrt {
-        let (from, to) = (e.reg(arg), e.def(inst));
-        return e.m.emit(FSQRT.of(format(ty)).floats(to, from, ZERO));
+        let (from, to) = (emitter.reg(arg), emitter.def(inst));
+        return emitter
+            .machine
+            .emit(FSQRT.of(format(ty)).floats(to, from, ZERO));
     }
     // `neg` and `abs` count as arithmetic on a NaN, so the sign is changed in an integer register.
-    let (word, to) = (e.temp(Bank::Int), e.def_from(inst, arg));
+    let (word, to) = (emitter.temp(Bank::Int), emitter.def_from(inst, arg));
     let (read, write) = if ty == Type::F32 {
         (MFC1, MTC1)
     } else {
@@ -79,31 +87,33 @@ pub fn unary(e: &mut E, inst: Value, op: UnaryOp, arg: Value) {
         write.across(word, to),
     ]
     .into_iter()
-    .for_each(|word| e.m.emit(word));
+    .for_each(|word| emitter.machine.emit(word));
 }
 
-pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
-    let (from_type, ty) = (e.func.ty(arg), e.func.ty(inst));
+pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
+    let (from_type, ty) = (emitter.func.ty(arg), emitter.func.ty(inst));
     let mut from = if from_type.is_float() {
-        e.reg(arg)
+        emitter.reg(arg)
     } else {
-        reg(e, arg)
+        reg(emitter, arg)
     };
     if op == CastOp::FloatToSInt {
-        let truncated = e.temp(Bank::Float);
-        e.m.emit(TRUNC_W.of(format(from_type)).floats(truncated, from, ZERO));
+        let truncated = emitter.temp(Bank::Float);
+        emitter
+            .machine
+            .emit(TRUNC_W.of(format(from_type)).floats(truncated, from, ZERO));
         from = truncated;
     }
-    let to = e.def(inst);
+    let to = emitter.def(inst);
     if !ty.is_float() {
-        return e.m.emit(MFC1.across(to, from));
+        return emitter.machine.emit(MFC1.across(to, from));
     }
     if !from_type.is_float() {
-        e.m.emit(MTC1.across(from, to));
+        emitter.machine.emit(MTC1.across(from, to));
         from = to;
     }
     if op != CastOp::Bitcast {
-        e.m.emit(
+        emitter.machine.emit(
             if ty == Type::F32 { CVT_S } else { CVT_D }
                 .of(format(from_type))
                 .floats(to, from, ZERO),

@@ -3,30 +3,34 @@
 use planum_codegen::Reg;
 use planum_ir::{BinaryOp, CastOp, Function, Op, Type, UnaryOp, Value};
 
-use super::{E, compare, constant, memory, reg};
+use super::{Emitter, compare, constant, memory, reg};
 use crate::isa::*;
 use crate::regs::{AT, ZERO};
 use BinaryOp::*;
 
 #[inline]
-pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
-    let (lhs, rhs) = if op.is_commutative() && constant(e.func, lhs).is_some() {
+pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
+    let (lhs, rhs) = if op.is_commutative() && constant(emitter.func, lhs).is_some() {
         (rhs, lhs)
     } else {
         (lhs, rhs)
     };
-    if let Some((source, position, size)) = e
+    if let Some((source, position, size)) = emitter
         .folded(lhs)
         .filter(|_| op == And)
-        .and_then(|_| bit_field(e.func, lhs, rhs))
+        .and_then(|_| bit_field(emitter.func, lhs, rhs))
     {
-        let (from, to) = (e.reg(source), e.def(inst));
-        return e.m.emit(EXT.bit_field(to, from, position, size));
+        let (from, to) = (emitter.reg(source), emitter.def(inst));
+        return emitter
+            .machine
+            .emit(EXT.bit_field(to, from, position, size));
     }
-    if constant(e.func, rhs).is_some_and(|constant| with_constant(e, inst, op, lhs, constant)) {
+    if constant(emitter.func, rhs)
+        .is_some_and(|constant| with_constant(emitter, inst, op, lhs, constant))
+    {
         return;
     }
-    let (left, right, to) = (reg(e, lhs), reg(e, rhs), e.def(inst));
+    let (left, right, to) = (reg(emitter, lhs), reg(emitter, rhs), emitter.def(inst));
     let word = match op {
         Add => ADDU.regs(to, left, right),
         Sub => SUBU.regs(to, left, right),
@@ -38,7 +42,7 @@ pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
         LShr => SRLV.regs(to, right, left),
         AShr => SRAV.regs(to, right, left),
         RotateLeft => {
-            e.m.emit(SUBU.regs(AT, ZERO, right));
+            emitter.machine.emit(SUBU.regs(AT, ZERO, right));
             ROTRV.regs(to, AT, left)
         }
         _ => {
@@ -48,13 +52,13 @@ pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
                 SDiv | SRem => DIV,
                 _ => DIVU,
             };
-            e.m.emit(opcode.regs(ZERO, left, right));
+            emitter.machine.emit(opcode.regs(ZERO, left, right));
             // The hardware does not trap by itself.
             if op.is_division()
-                && !e.m.settings.mips.no_zero_division_check
-                && constant(e.func, rhs).is_none_or(|divisor| divisor == 0)
+                && !emitter.machine.settings.mips.no_zero_division_check
+                && constant(emitter.func, rhs).is_none_or(|divisor| divisor == 0)
             {
-                e.m.emit(TEQ_DIVISION.regs(ZERO, right, ZERO));
+                emitter.machine.emit(TEQ_DIVISION.regs(ZERO, right, ZERO));
             }
             if matches!(op, SDiv | UDiv) {
                 MFLO
@@ -64,7 +68,7 @@ pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
             .regs(to, ZERO, ZERO)
         }
     };
-    e.m.emit(word);
+    emitter.machine.emit(word);
 }
 
 /// For `(x >> position) & mask`: `x`, the position and the size of the field.
@@ -89,8 +93,14 @@ fn low_mask_size(mask: i32) -> Option<u32> {
 
 /// Emits the operation in a form that needs no register for the constant, if there is one.
 #[inline]
-fn with_constant(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, constant: i32) -> bool {
-    let (ty, release_2) = (e.func.ty(inst), e.m.has_release_2());
+fn with_constant(
+    emitter: &mut Emitter,
+    inst: Value,
+    op: BinaryOp,
+    lhs: Value,
+    constant: i32,
+) -> bool {
+    let (ty, release_2) = (emitter.func.ty(inst), emitter.machine.has_release_2());
     let unsigned = if ty < Type::I32 {
         constant & 0xffff
     } else {
@@ -112,8 +122,8 @@ fn with_constant(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, constant: i32
         && low_mask_size(constant).is_none()
         && let Some(size) = low_mask_size((!constant as u32 >> hole) as i32)
     {
-        let to = e.def_from(inst, lhs);
-        e.m.emit(INS.bit_field(to, ZERO, hole, size));
+        let to = emitter.def_from(inst, lhs);
+        emitter.machine.emit(INS.bit_field(to, ZERO, hole, size));
         return true;
     }
     let make: &dyn Fn(Reg, Reg) -> Word = match op {
@@ -134,71 +144,75 @@ fn with_constant(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, constant: i32
         }
         _ => return false,
     };
-    let (from, to) = (reg(e, lhs), e.def(inst));
-    e.m.emit(make(to, from));
+    let (from, to) = (reg(emitter, lhs), emitter.def(inst));
+    emitter.machine.emit(make(to, from));
     true
 }
 
 /// A register that holds `from * factor`: `from` itself, or else `temp`.
-pub fn scale(e: &mut E, temp: Reg, from: Reg, factor: u32) -> Reg {
+pub fn scale(emitter: &mut Emitter, temp: Reg, from: Reg, factor: u32) -> Reg {
     if factor == 1 {
         return from;
     }
     if factor.is_power_of_two() {
-        e.m.emit(SLL.shift(temp, from, factor.trailing_zeros()));
+        emitter
+            .machine
+            .emit(SLL.shift(temp, from, factor.trailing_zeros()));
     } else {
-        e.m.load_imm(temp, factor as i32);
-        e.m.emit(MUL.regs(temp, from, temp));
+        emitter.machine.load_imm(temp, factor as i32);
+        emitter.machine.emit(MUL.regs(temp, from, temp));
     }
     temp
 }
 
-pub fn unary(e: &mut E, inst: Value, op: UnaryOp, arg: Value) {
-    let (from, to) = (e.reg(arg), e.def(inst));
+pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
+    let (from, to) = (emitter.reg(arg), emitter.def(inst));
     if op == UnaryOp::Clz {
-        return e.m.emit(CLZ.regs(to, from, to));
+        return emitter.machine.emit(CLZ.regs(to, from, to));
     }
-    e.m.emit(WSBH.regs(to, ZERO, from));
-    if e.func.ty(inst) == Type::I32 {
-        e.m.emit(ROTR.shift(to, to, 16));
+    emitter.machine.emit(WSBH.regs(to, ZERO, from));
+    if emitter.func.ty(inst) == Type::I32 {
+        emitter.machine.emit(ROTR.shift(to, to, 16));
     }
 }
 
 #[inline]
-pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
-    let ty = e.func.ty(arg);
-    match e.folded(arg) {
+pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
+    let ty = emitter.func.ty(arg);
+    match emitter.folded(arg) {
         Some(Op::Load { .. }) if op != CastOp::Trunc => {
-            return memory::load(e, inst, arg, op == CastOp::SExt);
+            return memory::load(emitter, inst, arg, op == CastOp::SExt);
         }
         Some(Op::IntCompare { .. } | Op::FloatCompare { .. }) => {
-            return compare::boolean(e, inst, arg);
+            return compare::boolean(emitter, inst, arg);
         }
         _ => {}
     }
-    if op == CastOp::ZExt && (ty == Type::I1 || matches!(e.func.op(arg), Op::Load { .. })) {
+    if op == CastOp::ZExt && (ty == Type::I1 || matches!(emitter.func.op(arg), Op::Load { .. })) {
         // It is extended already.
-        e.def_from(inst, arg);
+        emitter.def_from(inst, arg);
         return;
     }
-    let (from, to) = (e.reg(arg), e.def(inst));
+    let (from, to) = (emitter.reg(arg), emitter.def(inst));
     match (op, ty) {
-        (CastOp::Trunc, _) => e.m.emit(ANDI.imm(to, from, 1)),
+        (CastOp::Trunc, _) => emitter.machine.emit(ANDI.imm(to, from, 1)),
         (CastOp::ZExt, _) => {
-            e.m.emit(ANDI.imm(to, from, if ty == Type::I8 { 0xff } else { 0xffff }))
+            emitter
+                .machine
+                .emit(ANDI.imm(to, from, if ty == Type::I8 { 0xff } else { 0xffff }))
         }
-        (_, Type::I1) => e.m.emit(SUBU.regs(to, ZERO, from)),
-        _ => sign_extend(e, to, from, ty),
+        (_, Type::I1) => emitter.machine.emit(SUBU.regs(to, ZERO, from)),
+        _ => sign_extend(emitter, to, from, ty),
     }
 }
 
-pub fn sign_extend(e: &mut E, to: Reg, from: Reg, ty: Type) {
-    if e.m.has_release_2() {
-        return e
-            .m
+pub fn sign_extend(emitter: &mut Emitter, to: Reg, from: Reg, ty: Type) {
+    if emitter.machine.has_release_2() {
+        return emitter
+            .machine
             .emit(if ty == Type::I8 { SEB } else { SEH }.regs(to, ZERO, from));
     }
-    let unused = 32 - e.func.bits_of(ty);
-    e.m.emit(SLL.shift(to, from, unused));
-    e.m.emit(SRA.shift(to, to, unused));
+    let unused = 32 - emitter.func.bits_of(ty);
+    emitter.machine.emit(SLL.shift(to, from, unused));
+    emitter.machine.emit(SRA.shift(to, to, unused));
 }

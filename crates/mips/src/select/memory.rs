@@ -4,7 +4,7 @@ use planum_codegen::{Bank, Reach, Reg, RelocTarget, Width};
 use planum_ir::{Access, Op, Ordering, Type, Value};
 use planum_target::Endian;
 
-use super::{E, constant, reg};
+use super::{Emitter, constant, reg};
 use crate::address::{Address, Symbol};
 use crate::isa::*;
 use crate::machine::transfers;
@@ -14,14 +14,16 @@ use crate::regs::{AT, ZERO};
 const NEAR: std::ops::Range<i32> = -0x1_0000..0x1_0000;
 
 #[inline]
-pub fn address(e: &mut E, addr: Value, offset: i32) -> Address {
-    if !e.func.op(addr).is_constant() && !matches!(e.folded(addr), Some(Op::Index { .. })) {
-        return Address::Based(e.reg(addr), offset);
+pub fn address(emitter: &mut Emitter, addr: Value, offset: i32) -> Address {
+    if !emitter.func.op(addr).is_constant()
+        && !matches!(emitter.folded(addr), Some(Op::Index { .. }))
+    {
+        return Address::Based(emitter.reg(addr), offset);
     }
-    match computed(e, addr, offset) {
+    match computed(emitter, addr, offset) {
         far @ Address::Symbol(symbol) if !NEAR.contains(&symbol.offset) => {
-            let temp = e.temp(Bank::Int);
-            e.m.access(ADDIU, temp, far);
+            let temp = emitter.temp(Bank::Int);
+            emitter.machine.access(ADDIU, temp, far);
             Address::Based(temp, 0)
         }
         near => near,
@@ -30,14 +32,14 @@ pub fn address(e: &mut E, addr: Value, offset: i32) -> Address {
 
 /// The address that a constant or a folded `Index` stands for.
 #[inline]
-pub fn computed(e: &mut E, addr: Value, disp: i32) -> Address {
-    match *e.func.op(addr) {
+pub fn computed(emitter: &mut Emitter, addr: Value, disp: i32) -> Address {
+    match *emitter.func.op(addr) {
         Op::Slot { slot, offset } => {
-            Address::Frame(e.slot_address(slot, offset.wrapping_add(disp)))
+            Address::Frame(emitter.slot_address(slot, offset.wrapping_add(disp)))
         }
         Op::Global { global, offset } => Address::Symbol(Symbol {
             target: RelocTarget::Global(global),
-            reach: e.symbols[global].reach,
+            reach: emitter.symbols[global].reach,
             offset: offset.wrapping_add(disp),
         }),
         Op::Routine(routine) => Address::Symbol(Symbol {
@@ -49,81 +51,84 @@ pub fn computed(e: &mut E, addr: Value, disp: i32) -> Address {
             base,
             index,
             stride,
-        } if let Some(index) = constant(e.func, index) => address(
-            e,
+        } if let Some(index) = constant(emitter.func, index) => address(
+            emitter,
             base,
             index.wrapping_mul(stride as i32).wrapping_add(disp),
         ),
-        _ => Address::Based(reg(e, addr), disp),
+        _ => Address::Based(reg(emitter, addr), disp),
     }
 }
 
-pub fn index(e: &mut E, inst: Value, base: Value, index: Value, stride: u32) {
-    if constant(e.func, index).is_some() {
-        let (address, to) = (computed(e, inst, 0), e.def(inst));
-        return e.m.access(ADDIU, to, address);
+pub fn index(emitter: &mut Emitter, inst: Value, base: Value, index: Value, stride: u32) {
+    if constant(emitter.func, index).is_some() {
+        let (address, to) = (computed(emitter, inst, 0), emitter.def(inst));
+        return emitter.machine.access(ADDIU, to, address);
     }
-    let (base, index) = (reg(e, base), e.reg(index));
-    let to = e.def(inst);
-    let scaled = super::integer::scale(e, AT, index, stride);
-    e.m.emit(ADDU.regs(to, base, scaled));
+    let (base, index) = (reg(emitter, base), emitter.reg(index));
+    let to = emitter.def(inst);
+    let scaled = super::integer::scale(emitter, AT, index, stride);
+    emitter.machine.emit(ADDU.regs(to, base, scaled));
 }
 
 /// The offsets of the most and the least significant byte of an object.
-fn ends(e: &E, size: i32) -> (i32, i32) {
-    if e.func.target.endian() == Endian::Big {
+fn ends(emitter: &Emitter, size: i32) -> (i32, i32) {
+    if emitter.func.target.endian() == Endian::Big {
         (0, size - 1)
     } else {
         (size - 1, 0)
     }
 }
 
-fn is_misaligned(e: &E, ty: Type, access: Access) -> bool {
-    access.align.bytes() < e.func.size_of(ty)
+fn is_misaligned(emitter: &Emitter, ty: Type, access: Access) -> bool {
+    access.align.bytes() < emitter.func.size_of(ty)
 }
 
 /// Defines `inst` as what `load` reads, extended as `signed` says.
 #[inline]
-pub fn load(e: &mut E, inst: Value, load: Value, signed: bool) {
+pub fn load(emitter: &mut Emitter, inst: Value, load: Value, signed: bool) {
     let Op::Load {
         addr,
         offset,
         access,
-    } = *e.func.op(load)
+    } = *emitter.func.op(load)
     else {
         unreachable!("the instruction is a load")
     };
-    let (ty, from) = (e.func.ty(load), address(e, addr, offset));
-    let to = if is_misaligned(e, ty, access) {
-        e.def_early(inst)
+    let (ty, from) = (emitter.func.ty(load), address(emitter, addr, offset));
+    let to = if is_misaligned(emitter, ty, access) {
+        emitter.def_early(inst)
     } else {
-        e.def(inst)
+        emitter.def(inst)
     };
-    barrier(e, access.ordering == Ordering::Sequential);
-    read(e, to, ty, from, access, signed);
-    barrier(e, access.ordering.acquires());
+    barrier(emitter, access.ordering == Ordering::Sequential);
+    read(emitter, to, ty, from, access, signed);
+    barrier(emitter, access.ordering.acquires());
 }
 
 #[inline]
-pub fn barrier(e: &mut E, wanted: bool) {
+pub fn barrier(emitter: &mut Emitter, wanted: bool) {
     if wanted {
-        e.m.emit(SYNC.bare());
+        emitter.machine.emit(SYNC.bare());
     }
 }
 
 #[inline]
-pub fn read(e: &mut E, to: Reg, ty: Type, from: Address, access: Access, signed: bool) {
+pub fn read(emitter: &mut Emitter, to: Reg, ty: Type, from: Address, access: Access, signed: bool) {
     let byte = if signed { LB } else { LBU };
-    if !is_misaligned(e, ty, access) {
+    if !is_misaligned(emitter, ty, access) {
         let opcode = match ty {
             Type::I8 => byte,
             Type::I16 if signed => LH,
             Type::I16 => LHU,
             _ => transfers(Width::of(ty)).0,
         };
-        return e.m.access(opcode, to, from);
+        return emitter.machine.access(opcode, to, from);
     }
-    let ((base, offset), (high, low)) = (e.m.near(from), ends(e, e.func.size_of(ty) as i32));
+    let ((base, offset), (high, low)) = (
+        emitter.machine.near(from),
+        ends(emitter, emitter.func.size_of(ty) as i32),
+    );
     let words = if ty == Type::I16 {
         &[
             byte.imm(to, base, offset + high),
@@ -137,30 +142,33 @@ pub fn read(e: &mut E, to: Reg, ty: Type, from: Address, access: Access, signed:
             LWR.imm(to, base, offset + low),
         ]
     };
-    words.iter().for_each(|&word| e.m.emit(word));
+    words.iter().for_each(|&word| emitter.machine.emit(word));
 }
 
 #[inline]
-pub fn store(e: &mut E, value: Value, addr: Value, offset: i32, access: Access) {
-    let (ty, to) = (e.func.ty(value), address(e, addr, offset));
-    let is_zero = e.func.as_bits(value) == Some(0) && ty != Type::F64;
-    let from = if is_zero { ZERO } else { e.reg(value) };
-    if is_misaligned(e, ty, access) {
-        return store_misaligned(e, from, ty, to);
+pub fn store(emitter: &mut Emitter, value: Value, addr: Value, offset: i32, access: Access) {
+    let (ty, to) = (emitter.func.ty(value), address(emitter, addr, offset));
+    let is_zero = emitter.func.as_bits(value) == Some(0) && ty != Type::F64;
+    let from = if is_zero { ZERO } else { emitter.reg(value) };
+    if is_misaligned(emitter, ty, access) {
+        return store_misaligned(emitter, from, ty, to);
     }
     let opcode = match ty {
         Type::I8 => SB,
         Type::I16 => SH,
         _ => transfers(if is_zero { Width::Word } else { Width::of(ty) }).1,
     };
-    barrier(e, access.ordering.releases());
-    e.m.access(opcode, from, to);
-    barrier(e, access.ordering == Ordering::Sequential);
+    barrier(emitter, access.ordering.releases());
+    emitter.machine.access(opcode, from, to);
+    barrier(emitter, access.ordering == Ordering::Sequential);
 }
 
-fn store_misaligned(e: &mut E, from: Reg, ty: Type, to: Address) {
-    let upper = (ty == Type::I16).then(|| e.temp(Bank::Int));
-    let ((base, offset), (high, low)) = (e.m.near(to), ends(e, e.func.size_of(ty) as i32));
+fn store_misaligned(emitter: &mut Emitter, from: Reg, ty: Type, to: Address) {
+    let upper = (ty == Type::I16).then(|| emitter.temp(Bank::Int));
+    let ((base, offset), (high, low)) = (
+        emitter.machine.near(to),
+        ends(emitter, emitter.func.size_of(ty) as i32),
+    );
     let words = match upper {
         Some(upper) => &[
             SRL.shift(upper, from, 8),
@@ -172,5 +180,5 @@ fn store_misaligned(e: &mut E, from: Reg, ty: Type, to: Address) {
             SWR.imm(from, base, offset + low),
         ],
     };
-    words.iter().for_each(|&word| e.m.emit(word));
+    words.iter().for_each(|&word| emitter.machine.emit(word));
 }

@@ -13,58 +13,60 @@ mod rules;
 pub use compare::test;
 pub use rules::{clobbers, folds, is_costly, selects};
 
-use planum_codegen::{Bank, Emitter, Reg};
+use planum_codegen::{Bank, Reg};
 use planum_ir::{Function, Op, Ordering, Type, Value};
 
 use crate::isa::{ADDIU, SYNC, TEQ};
 use crate::machine::Mips;
 use crate::regs::ZERO;
 
-type E<'a> = Emitter<'a, Mips>;
+type Emitter<'a> = planum_codegen::Emitter<'a, Mips>;
 
 #[inline]
-pub fn instruction(e: &mut E, inst: Value) {
-    let (op, is_float) = (*e.func.op(inst), e.func.ty(inst).is_float());
+pub fn instruction(emitter: &mut Emitter, inst: Value) {
+    let (op, is_float) = (*emitter.func.op(inst), emitter.func.ty(inst).is_float());
     match op {
-        Op::Load { .. } => memory::load(e, inst, inst, false),
+        Op::Load { .. } => memory::load(emitter, inst, inst, false),
         Op::Store {
             addr,
             offset,
             value,
             access,
-        } => memory::store(e, value, addr, offset, access),
-        Op::Call { .. } => calls::call(e, inst),
-        Op::Return(value) => calls::ret(e, value),
+        } => memory::store(emitter, value, addr, offset, access),
+        Op::Call { .. } => calls::call(emitter, inst),
+        Op::Return(value) => calls::ret(emitter, value),
         Op::Index {
             base,
             index,
             stride,
-        } => memory::index(e, inst, base, index, stride),
+        } => memory::index(emitter, inst, base, index, stride),
         Op::Select {
             cond,
             then,
             otherwise,
-        } => compare::select(e, inst, cond, then, otherwise),
-        Op::Binary { op, lhs, rhs, .. } if is_float => float::binary(e, inst, op, lhs, rhs),
-        Op::Binary { op, lhs, rhs, .. } => integer::binary(e, inst, op, lhs, rhs),
-        Op::Unary { op, arg } if is_float => float::unary(e, inst, op, arg),
-        Op::Unary { op, arg } => integer::unary(e, inst, op, arg),
-        Op::Cast { op, arg } if is_float || e.func.ty(arg).is_float() => {
-            float::cast(e, inst, op, arg)
+        } => compare::select(emitter, inst, cond, then, otherwise),
+        Op::Binary { op, lhs, rhs, .. } if is_float => float::binary(emitter, inst, op, lhs, rhs),
+        Op::Binary { op, lhs, rhs, .. } => integer::binary(emitter, inst, op, lhs, rhs),
+        Op::Unary { op, arg } if is_float => float::unary(emitter, inst, op, arg),
+        Op::Unary { op, arg } => integer::unary(emitter, inst, op, arg),
+        Op::Cast { op, arg } if is_float || emitter.func.ty(arg).is_float() => {
+            float::cast(emitter, inst, op, arg)
         }
-        Op::Cast { op, arg } => integer::cast(e, inst, op, arg),
-        Op::IntCompare { .. } | Op::FloatCompare { .. } => compare::boolean(e, inst, inst),
-        Op::Atomic { .. } | Op::CompareSwap { .. } => atomic::update(e, inst),
+        Op::Cast { op, arg } => integer::cast(emitter, inst, op, arg),
+        Op::IntCompare { .. } | Op::FloatCompare { .. } => compare::boolean(emitter, inst, inst),
+        Op::Atomic { .. } | Op::CompareSwap { .. } => atomic::update(emitter, inst),
         Op::Fence(Ordering::NotAtomic | Ordering::Relaxed) => {}
-        Op::Fence(_) => e.m.emit(SYNC.bare()),
-        Op::ThreadLocal(global) => calls::thread_local(e, inst, global),
-        Op::Intrinsic { kind, args } => calls::intrinsic(e, inst, kind, e.func.list(args)),
-        Op::Asm { .. } => e.inline_asm(inst),
-        // A return address must stay inside its function, which only the last block could spoil.
-        Op::Unreachable if e.func.block_of(inst) == e.func.layout.last().copied() => {
-            e.m.emit(TEQ.bare())
+        Op::Fence(_) => emitter.machine.emit(SYNC.bare()),
+        Op::ThreadLocal(global) => calls::thread_local(emitter, inst, global),
+        Op::Intrinsic { kind, args } => {
+            calls::intrinsic(emitter, inst, kind, emitter.func.list(args))
         }
-        Op::Unreachable => e.m.gp.falls_through = false,
+        Op::Asm { .. } => emitter.inline_asm(inst),
+        // A return address must stay inside its function, which only the last block could spoil.
+        Op::Unreachable if emitter.func.block_of(inst) == emitter.func.layout.last().copied() => {
+            emitter.machine.emit(TEQ.bare())
+        }
+        Op::Unreachable => emitter.machine.gp.falls_through = false,
         _ => unreachable!("the legalizer or the emitter has dealt with {op:?}"),
     }
 }
@@ -84,36 +86,36 @@ fn constant(func: &Function, value: Value) -> Option<i32> {
 
 /// An integer operand.
 #[inline]
-fn reg(e: &mut E, value: Value) -> Reg {
-    if constant(e.func, value) == Some(0) {
+fn reg(emitter: &mut Emitter, value: Value) -> Reg {
+    if constant(emitter.func, value) == Some(0) {
         ZERO
     } else {
-        e.reg(value)
+        emitter.reg(value)
     }
 }
 
 #[inline]
-pub fn materialize(e: &mut E, to: Reg, value: Value) {
-    match *e.func.op(value) {
+pub fn materialize(emitter: &mut Emitter, to: Reg, value: Value) {
+    match *emitter.func.op(value) {
         Op::Const(bits) if to.bank() == Bank::Float => {
-            float::constant(e, to, e.func.ty(value), bits.low())
+            float::constant(emitter, to, emitter.func.ty(value), bits.low())
         }
-        Op::Const(_) => {
-            e.m.load_imm(to, constant(e.func, value).unwrap_or_default())
-        }
+        Op::Const(_) => emitter
+            .machine
+            .load_imm(to, constant(emitter.func, value).unwrap_or_default()),
         Op::Load {
             addr,
             offset,
             access,
         } => {
-            let from = memory::address(e, addr, offset);
-            memory::read(e, to, e.func.ty(value), from, access, false);
+            let from = memory::address(emitter, addr, offset);
+            memory::read(emitter, to, emitter.func.ty(value), from, access, false);
         }
         Op::Slot { .. } | Op::Global { .. } | Op::Routine(_) | Op::Index { .. } => {
-            let address = memory::computed(e, value, 0);
-            e.m.access(ADDIU, to, address);
+            let address = memory::computed(emitter, value, 0);
+            emitter.machine.access(ADDIU, to, address);
         }
-        Op::Undef if e.func.ty(value) == Type::I1 => e.m.load_imm(to, 0),
+        Op::Undef if emitter.func.ty(value) == Type::I1 => emitter.machine.load_imm(to, 0),
         Op::Undef => {}
         op => unreachable!("{op:?} is folded only where its user expects it"),
     }

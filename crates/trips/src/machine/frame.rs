@@ -113,7 +113,9 @@ impl Trips {
             .into_iter()
             .chain(saved.iter().map(register))
             .collect();
-        let (high_start, end) = frame.extent(Align::of(8));
+        let high_area = frame.high_area(Align::of(8));
+        let high_start = high_area.start;
+        let end = high_area.end;
         (self.frame.size, self.frame.high_start) = (
             (end + 8 * self.frame.saves.len() as u64).next_multiple_of(16) as i64,
             high_start as i64,

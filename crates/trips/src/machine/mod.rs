@@ -5,7 +5,7 @@ mod frame;
 
 use planum_codegen::{
     Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg, RegSet,
-    RelocTarget, Reserved, Shape, SwitchRegs, Symbols, Width,
+    RelocTarget, Reserved, Selector, Shape, SwitchRegs, Symbols, Width,
 };
 use planum_ir::{
     Align, EntityRef, Function, GlobalId, IntCond, Pos, Position, PrimaryMap, Type, Value,
@@ -98,6 +98,10 @@ impl Machine for Trips {
         &self.settings
     }
 
+    fn settings_mut(&mut self) -> &mut Settings {
+        &mut self.settings
+    }
+
     /// Dataflow makes the rest of the folding needless.
     fn folds(&self, func: &Function, operand: Value, user: Value) -> Fold {
         match (func.op(operand), func.op(user)) {
@@ -156,22 +160,8 @@ impl Machine for Trips {
         }
     }
 
-    fn select(e: &mut Emitter<'_, Trips>, inst: Value) {
-        select::instruction(e, inst);
-    }
-
-    fn materialize(e: &mut Emitter<'_, Trips>, reg: Reg, value: Value) {
-        let from = select::made(e, value);
-        e.m.assign(register(reg), from);
-    }
-
     fn store_constant(&mut self, _: &Function, _: FrameAddr, _: Value) -> bool {
         false
-    }
-
-    fn test(e: &mut Emitter<'_, Trips>, cond: Value) -> Register {
-        let from = select::input(e, cond);
-        e.m.temporary(|to| Op::Copy { to, from })
     }
 
     fn test_reads(_: Register) -> RegSet {
@@ -330,5 +320,21 @@ impl Machine for Trips {
 
     fn dwarf_number(reg: Reg) -> u8 {
         register(reg).0
+    }
+}
+
+impl Selector for Trips {
+    fn select(emitter: &mut Emitter<'_, Trips>, inst: Value) {
+        select::instruction(emitter, inst);
+    }
+
+    fn materialize(emitter: &mut Emitter<'_, Trips>, reg: Reg, value: Value) {
+        let from = select::made(emitter, value);
+        emitter.machine.assign(register(reg), from);
+    }
+
+    fn test(emitter: &mut Emitter<'_, Trips>, cond: Value) -> Register {
+        let from = select::input(emitter, cond);
+        emitter.machine.temporary(|to| Op::Copy { to, from })
     }
 }

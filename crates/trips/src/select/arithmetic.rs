@@ -4,7 +4,7 @@ use planum_ir::{BinaryOp, CastOp, FloatCond, IntCond, Op as Ir, Type, UnaryOp, V
 use planum_trips_isa::Opcode::{self, *};
 use planum_trips_isa::Register;
 
-use super::{E, input, memory};
+use super::{Emitter, input, memory};
 use crate::machine::Trips;
 use crate::program::Op;
 
@@ -12,57 +12,63 @@ pub fn test_opcode(cond: IntCond) -> Opcode {
     [Teq, Tne, Tlt, Tle, Tgt, Tge, Tltu, Tleu, Tgtu, Tgeu][cond as usize]
 }
 
-pub fn compute(e: &mut E, op: Ir, ty: Type) -> Register {
+pub fn compute(emitter: &mut Emitter, op: Ir, ty: Type) -> Register {
     match op {
         Ir::Binary { op, lhs, rhs, .. } => {
-            let (left, right) = (input(e, lhs), input(e, rhs));
+            let (left, right) = (input(emitter, lhs), input(emitter, rhs));
             if ty.is_float() {
-                e.m.float_binary(op, left, right, ty)
+                emitter.machine.float_binary(op, left, right, ty)
             } else {
-                e.m.int_binary(op, left, right, ty)
+                emitter.machine.int_binary(op, left, right, ty)
             }
         }
         // Sign extension keeps the unsigned order too.
         Ir::IntCompare { cond, lhs, rhs } => {
             let [left, right] = [lhs, rhs].map(|operand| {
-                extended(e, operand, cond.is_signed() || e.func.ty(lhs) == Type::I32)
+                extended(
+                    emitter,
+                    operand,
+                    cond.is_signed() || emitter.func.ty(lhs) == Type::I32,
+                )
             });
-            e.m.binary(test_opcode(cond), left, right)
+            emitter.machine.binary(test_opcode(cond), left, right)
         }
         Ir::FloatCompare { cond, lhs, rhs, .. } => {
             let [left, right] = [lhs, rhs]
-                .map(|operand| (input(e, operand), e.func.ty(operand)))
-                .map(|(bits, ty)| e.m.widen(bits, ty));
-            e.m.float_compare(cond, left, right)
+                .map(|operand| (input(emitter, operand), emitter.func.ty(operand)))
+                .map(|(bits, ty)| emitter.machine.widen(bits, ty));
+            emitter.machine.float_compare(cond, left, right)
         }
         Ir::Unary { op, arg } => {
-            let (bits, sign) = (input(e, arg), 1 << (e.func.bits_of(ty) - 1));
+            let (bits, sign) = (input(emitter, arg), 1 << (emitter.func.bits_of(ty) - 1));
             if op == UnaryOp::FNeg {
-                e.m.with(Xor, bits, sign)
+                emitter.machine.with(Xor, bits, sign)
             } else {
-                e.m.with(And, bits, sign.wrapping_sub(1))
+                emitter.machine.with(And, bits, sign.wrapping_sub(1))
             }
         }
-        Ir::Cast { op, arg } => cast(e, op, arg, ty),
+        Ir::Cast { op, arg } => cast(emitter, op, arg, ty),
         _ => unreachable!("the legalizer or the emitter has dealt with {op:?}"),
     }
 }
 
-fn extended(e: &mut E, value: Value, signed: bool) -> Register {
-    if matches!(e.folded(value), Some(Ir::Load { .. })) && e.operand(value).is_none() {
-        return memory::load(e, value, signed);
+fn extended(emitter: &mut Emitter, value: Value, signed: bool) -> Register {
+    if matches!(emitter.folded(value), Some(Ir::Load { .. })) && emitter.operand(value).is_none() {
+        return memory::load(emitter, value, signed);
     }
-    let bits = input(e, value);
-    e.m.extend(bits, e.func.ty(value), signed)
+    let bits = input(emitter, value);
+    emitter.machine.extend(bits, emitter.func.ty(value), signed)
 }
 
-fn cast(e: &mut E, op: CastOp, arg: Value, ty: Type) -> Register {
-    let from = e.func.ty(arg);
+fn cast(emitter: &mut Emitter, op: CastOp, arg: Value, ty: Type) -> Register {
+    let from = emitter.func.ty(arg);
     let value = match op {
-        CastOp::ZExt | CastOp::SExt | CastOp::SIntToFloat => extended(e, arg, op != CastOp::ZExt),
-        _ => input(e, arg),
+        CastOp::ZExt | CastOp::SExt | CastOp::SIntToFloat => {
+            extended(emitter, arg, op != CastOp::ZExt)
+        }
+        _ => input(emitter, arg),
     };
-    let m = &mut *e.m;
+    let m = &mut *emitter.machine;
     let double = match op {
         CastOp::ZExt | CastOp::SExt | CastOp::Bitcast => return value,
         CastOp::Trunc => return m.with(And, value, 1),

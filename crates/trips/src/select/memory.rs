@@ -4,65 +4,71 @@ use planum_ir::{Access, AtomicOp, BinaryOp, Op as Ir, Type, Value};
 use planum_trips_isa::Opcode::*;
 use planum_trips_isa::Register;
 
-use super::{E, input};
+use super::{Emitter, input};
 use crate::program::Op;
 
-fn address(e: &mut E, addr: Value, offset: i32) -> Register {
-    let base = input(e, addr);
-    e.m.with(Add, base, offset.into())
+fn address(emitter: &mut Emitter, addr: Value, offset: i32) -> Register {
+    let base = input(emitter, addr);
+    emitter.machine.with(Add, base, offset.into())
 }
 
 /// The size of a value, and of the parts that it can be accessed in.
-fn sizes(e: &E, ty: Type, access: Access) -> (i64, i64) {
-    let size = e.func.size_of(ty);
+fn sizes(emitter: &Emitter, ty: Type, access: Access) -> (i64, i64) {
+    let size = emitter.func.size_of(ty);
     (size.into(), size.min(access.align.bytes()).into())
 }
 
 /// Gives the value extended to 64 bits, as `signed` says.
-pub fn load(e: &mut E, load: Value, signed: bool) -> Register {
+pub fn load(emitter: &mut Emitter, load: Value, signed: bool) -> Register {
     let Ir::Load {
         addr,
         offset,
         access,
-    } = *e.func.op(load)
+    } = *emitter.func.op(load)
     else {
         unreachable!("the instruction is a load")
     };
-    let ((size, part), mut at) = (sizes(e, e.func.ty(load), access), address(e, addr, offset));
+    let ((size, part), mut at) = (
+        sizes(emitter, emitter.func.ty(load), access),
+        address(emitter, addr, offset),
+    );
     let opcode = |signed: bool| {
         [[Lb, Lh, Lw, Ld], [Lbs, Lhs, Lws, Ld]][usize::from(signed)][part.ilog2() as usize]
     };
-    let mut value = e.m.load(opcode(signed), at, !access.is_plain());
+    let mut value = emitter.machine.load(opcode(signed), at, !access.is_plain());
     for _ in 1..size / part {
-        at = e.m.with(Add, at, part);
+        at = emitter.machine.with(Add, at, part);
         let (next, raised) = (
-            e.m.load(opcode(false), at, !access.is_plain()),
-            e.m.with(Sll, value, 8 * part),
+            emitter.machine.load(opcode(false), at, !access.is_plain()),
+            emitter.machine.with(Sll, value, 8 * part),
         );
-        value = e.m.binary(Or, raised, next);
+        value = emitter.machine.binary(Or, raised, next);
     }
     value
 }
 
-pub fn store(e: &mut E, value: Value, addr: Value, offset: i32, access: Access) {
-    let (size, part) = sizes(e, e.func.ty(value), access);
-    let (mut value, mut at) = (input(e, value), address(e, addr, offset));
-    at = e.m.with(Add, at, size - part);
+pub fn store(emitter: &mut Emitter, value: Value, addr: Value, offset: i32, access: Access) {
+    let (size, part) = sizes(emitter, emitter.func.ty(value), access);
+    let (mut value, mut at) = (input(emitter, value), address(emitter, addr, offset));
+    at = emitter.machine.with(Add, at, size - part);
     for done in 1..=size / part {
-        e.m.push(Op::Store {
+        emitter.machine.push(Op::Store {
             opcode: [Sb, Sh, Sw, Sd][part.ilog2() as usize],
             address: at,
             value,
         });
         if done < size / part {
-            (value, at) = (e.m.with(Srl, value, 8 * part), e.m.with(Sub, at, part));
+            (value, at) = (
+                emitter.machine.with(Srl, value, 8 * part),
+                emitter.machine.with(Sub, at, part),
+            );
         }
     }
 }
 
 /// With one thread and no signals, a load and a store will do.
-pub fn atomic(e: &mut E, inst: Value) -> Register {
-    let (op, addr, value, expected) = match *e.func.op(inst) {
+pub fn atomic(emitter: &mut Emitter, inst: Value) -> Register {
+    let (op, addr, value, expected) = match *emitter.func.op(inst) {
         Ir::Atomic {
             op, addr, value, ..
         } => (op, addr, value, None),
@@ -75,12 +81,15 @@ pub fn atomic(e: &mut E, inst: Value) -> Register {
         _ => unreachable!("the instruction is atomic"),
     };
     let (ty, address, operand, expected) = (
-        e.func.ty(inst),
-        input(e, addr),
-        input(e, value),
-        expected.map(|expected| input(e, expected)),
+        emitter.func.ty(inst),
+        input(emitter, addr),
+        input(emitter, value),
+        expected.map(|expected| input(emitter, expected)),
     );
-    let (m, width) = (&mut *e.m, e.func.size_of(ty).ilog2() as usize);
+    let (m, width) = (
+        &mut *emitter.machine,
+        emitter.func.size_of(ty).ilog2() as usize,
+    );
     let old = m.load([Lbs, Lhs, Lws, Ld][width], address, true);
     let mut replace_if = |test, against: Register| {
         let against = m.extend(against, ty, true);

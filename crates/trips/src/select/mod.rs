@@ -10,7 +10,7 @@ mod memory;
 
 pub use arithmetic::test_opcode;
 
-use planum_codegen::{Emitter, RelocTarget};
+use planum_codegen::RelocTarget;
 use planum_ir::{BinaryOp, CastOp, Function, Op as Ir, Type, UnaryOp, Value};
 use planum_trips_isa::{Opcode, Register};
 
@@ -18,7 +18,7 @@ use crate::machine::Trips;
 use crate::program::{End, Op, Symbol};
 use crate::regs::register;
 
-type E<'a> = Emitter<'a, Trips>;
+type Emitter<'a> = planum_codegen::Emitter<'a, Trips>;
 
 pub fn selects(func: &Function, inst: Value) -> bool {
     let ty = func.ty(inst);
@@ -40,92 +40,98 @@ pub fn selects(func: &Function, inst: Value) -> bool {
     }
 }
 
-pub fn instruction(e: &mut E, inst: Value) {
-    let result = match *e.func.op(inst) {
+pub fn instruction(emitter: &mut Emitter, inst: Value) {
+    let result = match *emitter.func.op(inst) {
         Ir::Store {
             addr,
             offset,
             value,
             access,
-        } => return memory::store(e, value, addr, offset, access),
-        Ir::Call { .. } => return calls::call(e, inst),
-        Ir::Return(value) => return calls::ret(e, value),
-        Ir::Asm { .. } => return calls::inline_asm(e, inst),
-        Ir::Intrinsic { kind, args } => calls::intrinsic(e, inst, kind, e.func.list(args)),
+        } => return memory::store(emitter, value, addr, offset, access),
+        Ir::Call { .. } => return calls::call(emitter, inst),
+        Ir::Return(value) => return calls::ret(emitter, value),
+        Ir::Asm { .. } => return calls::inline_asm(emitter, inst),
+        Ir::Intrinsic { kind, args } => {
+            calls::intrinsic(emitter, inst, kind, emitter.func.list(args))
+        }
         // There is one thread, and blocks commit in order.
         Ir::Fence(_) => None,
-        Ir::Unreachable => return e.m.end(End::Abort),
-        _ => Some(made(e, inst)),
+        Ir::Unreachable => return emitter.machine.end(End::Abort),
+        _ => Some(made(emitter, inst)),
     };
     if let Some(from) = result {
-        let to = register(e.def(inst));
-        e.m.assign(to, from);
+        let to = register(emitter.def(inst));
+        emitter.machine.assign(to, from);
     }
 }
 
 /// A register that holds an operand.
-pub fn input(e: &mut E, value: Value) -> Register {
-    if e.func.op(value).is_constant() || e.folded(value).is_some() && e.operand(value).is_none() {
-        made(e, value)
+pub fn input(emitter: &mut Emitter, value: Value) -> Register {
+    if emitter.func.op(value).is_constant()
+        || emitter.folded(value).is_some() && emitter.operand(value).is_none()
+    {
+        made(emitter, value)
     } else {
-        register(e.reg(value))
+        register(emitter.reg(value))
     }
 }
 
 /// Computes a value, and gives the temporary that holds it.
-pub fn made(e: &mut E, value: Value) -> Register {
-    let ty = e.func.ty(value);
-    let linked = |e: &mut E, target: RelocTarget, offset: i32| {
-        e.m.temporary(|to| Op::Address {
+pub fn made(emitter: &mut Emitter, value: Value) -> Register {
+    let ty = emitter.func.ty(value);
+    let linked = |emitter: &mut Emitter, target: RelocTarget, offset: i32| {
+        emitter.machine.temporary(|to| Op::Address {
             to,
             symbol: Symbol::Linked(target, offset),
         })
     };
-    match *e.func.op(value) {
-        Ir::Undef => e.m.constant(0),
-        Ir::Const(bits) => e.m.constant(
-            e.func
+    match *emitter.func.op(value) {
+        Ir::Undef => emitter.machine.constant(0),
+        Ir::Const(bits) => emitter.machine.constant(
+            emitter
+                .func
                 .as_int(value)
                 .filter(|_| ty != Type::I1)
                 .unwrap_or(bits.low() as i64),
         ),
         Ir::Global { global, offset } if (0..1 << 24).contains(&offset) => {
-            linked(e, RelocTarget::Global(global), offset)
+            linked(emitter, RelocTarget::Global(global), offset)
         }
         Ir::Global { global, offset } => {
-            let base = linked(e, RelocTarget::Global(global), 0);
-            e.m.with(Opcode::Add, base, offset.into())
+            let base = linked(emitter, RelocTarget::Global(global), 0);
+            emitter.machine.with(Opcode::Add, base, offset.into())
         }
-        Ir::ThreadLocal(global) => linked(e, RelocTarget::Global(global), 0),
-        Ir::Routine(routine) => linked(e, RelocTarget::Routine(routine), 0),
+        Ir::ThreadLocal(global) => linked(emitter, RelocTarget::Global(global), 0),
+        Ir::Routine(routine) => linked(emitter, RelocTarget::Routine(routine), 0),
         Ir::Slot { slot, offset } => {
-            let addr = e.slot_address(slot, offset);
-            e.m.frame_address(addr)
+            let addr = emitter.slot_address(slot, offset);
+            emitter.machine.frame_address(addr)
         }
-        Ir::Load { .. } => memory::load(e, value, ty == Type::I32),
-        Ir::Atomic { .. } | Ir::CompareSwap { .. } => memory::atomic(e, value),
+        Ir::Load { .. } => memory::load(emitter, value, ty == Type::I32),
+        Ir::Atomic { .. } | Ir::CompareSwap { .. } => memory::atomic(emitter, value),
         Ir::Index {
             base,
             index,
             stride,
         } => {
-            let (base, index) = (input(e, base), input(e, index));
-            let offset = e.m.with(Opcode::Mul, index, stride.into());
-            e.m.binary(Opcode::Add, base, offset)
+            let (base, index) = (input(emitter, base), input(emitter, index));
+            let offset = emitter.machine.with(Opcode::Mul, index, stride.into());
+            emitter.machine.binary(Opcode::Add, base, offset)
         }
         Ir::Select {
             cond,
             then,
             otherwise,
         } => {
-            let [cond, then, otherwise] = [cond, then, otherwise].map(|operand| input(e, operand));
-            e.m.temporary(|to| Op::Select {
+            let [cond, then, otherwise] =
+                [cond, then, otherwise].map(|operand| input(emitter, operand));
+            emitter.machine.temporary(|to| Op::Select {
                 to,
                 cond,
                 then,
                 otherwise,
             })
         }
-        op => arithmetic::compute(e, op, ty),
+        op => arithmetic::compute(emitter, op, ty),
     }
 }

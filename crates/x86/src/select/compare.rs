@@ -3,7 +3,7 @@
 use planum_codegen::{Bank, Entry, Label, Machine, Reg, Width};
 use planum_ir::{BinaryOp, FloatCond, IntCond, Op, Type, Value};
 
-use super::{E, float, immediate, source, widened_source, x87};
+use super::{Emitter, float, immediate, source, widened_source, x87};
 use crate::encode::{Alu, Cc, Opcode, Rm, Size, TEST};
 use crate::machine::X86;
 
@@ -50,75 +50,77 @@ impl X86 {
 
 /// Sets the flags for an `i1`.
 #[inline]
-pub fn test(e: &mut E, cond: Value) -> Test {
-    if e.folded(cond).is_some() {
-        return compare(e, cond);
+pub fn test(emitter: &mut Emitter, cond: Value) -> Test {
+    if emitter.folded(cond).is_some() {
+        return compare(emitter, cond);
     }
-    let operand = source(e, cond);
-    compare_with_zero(e, Size::Byte, operand);
+    let operand = source(emitter, cond);
+    compare_with_zero(emitter, Size::Byte, operand);
     Test::Flag(Cc::NOT_EQUAL)
 }
 
 #[inline]
-fn compare(e: &mut E, comparison: Value) -> Test {
-    match *e.func.op(comparison) {
-        Op::IntCompare { cond, lhs, rhs } => Test::Flag(Cc::of(integers(e, cond, lhs, rhs))),
-        Op::FloatCompare { cond, lhs, rhs, .. } => floats(e, cond, lhs, rhs),
+fn compare(emitter: &mut Emitter, comparison: Value) -> Test {
+    match *emitter.func.op(comparison) {
+        Op::IntCompare { cond, lhs, rhs } => Test::Flag(Cc::of(integers(emitter, cond, lhs, rhs))),
+        Op::FloatCompare { cond, lhs, rhs, .. } => floats(emitter, cond, lhs, rhs),
         op => unreachable!("{op:?} is not a comparison"),
     }
 }
 
-fn compare_with_zero(e: &mut E, size: Size, operand: Rm) {
+fn compare_with_zero(emitter: &mut Emitter, size: Size, operand: Rm) {
     match operand {
-        Rm::Reg(reg) => e.m.op(TEST.at(size), reg, reg),
-        Rm::Mem(_) => e.m.alu_imm(Alu::Cmp, size, operand, 0),
+        Rm::Reg(reg) => emitter.machine.op(TEST.at(size), reg, reg),
+        Rm::Mem(_) => emitter.machine.alu_imm(Alu::Cmp, size, operand, 0),
     }
 }
 
 /// Compares, and gives the condition to test for.
 #[inline]
-fn integers(e: &mut E, cond: IntCond, lhs: Value, rhs: Value) -> IntCond {
-    let (cond, lhs, rhs) = if immediate(e.func, lhs).is_some() {
+fn integers(emitter: &mut Emitter, cond: IntCond, lhs: Value, rhs: Value) -> IntCond {
+    let (cond, lhs, rhs) = if immediate(emitter.func, lhs).is_some() {
         (cond.swapped(), rhs, lhs)
     } else {
         (cond, lhs, rhs)
     };
-    let size = Size::of(e.func.ty(lhs));
+    let size = Size::of(emitter.func.ty(lhs));
     if let Some(Op::Binary {
         op: BinaryOp::And,
         lhs,
         rhs,
         ..
-    }) = e.folded(lhs)
+    }) = emitter.folded(lhs)
     {
-        test_bits(e, size, lhs, rhs);
+        test_bits(emitter, size, lhs, rhs);
         return cond;
     }
-    let left = source(e, lhs);
-    match (immediate(e.func, rhs), left) {
-        (Some(0), _) if cond.is_equality() && e.m.zero_flag == Some((lhs, e.m.body.len())) => {}
-        (Some(0), _) => compare_with_zero(e, size, left),
-        (Some(imm), _) => e.m.alu_imm(Alu::Cmp, size, left, imm),
+    let left = source(emitter, lhs);
+    match (immediate(emitter.func, rhs), left) {
+        (Some(0), _)
+            if cond.is_equality()
+                && emitter.machine.zero_flag == Some((lhs, emitter.machine.body.len())) => {}
+        (Some(0), _) => compare_with_zero(emitter, size, left),
+        (Some(imm), _) => emitter.machine.alu_imm(Alu::Cmp, size, left, imm),
         (None, Rm::Reg(left)) => {
-            let right = source(e, rhs);
-            e.m.alu(Alu::Cmp, size, left, right);
+            let right = source(emitter, rhs);
+            emitter.machine.alu(Alu::Cmp, size, left, right);
         }
         (None, Rm::Mem(_)) => {
-            let right = e.reg(rhs);
-            e.m.alu_to(Alu::Cmp, size, left, right);
+            let right = emitter.reg(rhs);
+            emitter.machine.alu_to(Alu::Cmp, size, left, right);
         }
     }
     cond
 }
 
-fn test_bits(e: &mut E, size: Size, lhs: Value, rhs: Value) {
-    let left = source(e, lhs);
-    match immediate(e.func, rhs) {
+fn test_bits(emitter: &mut Emitter, size: Size, lhs: Value, rhs: Value) {
+    let left = source(emitter, lhs);
+    match immediate(emitter.func, rhs) {
         // A 16-bit immediate stalls the decoder.
         Some(mask) if size == Size::Word && matches!(left, Rm::Reg(_)) => {
-            e.m.test_imm(Size::Long, left, mask & 0xffff)
+            emitter.machine.test_imm(Size::Long, left, mask & 0xffff)
         }
-        Some(mask) => e.m.test_imm(
+        Some(mask) => emitter.machine.test_imm(
             if (0..256).contains(&mask) {
                 Size::Byte
             } else {
@@ -128,13 +130,13 @@ fn test_bits(e: &mut E, size: Size, lhs: Value, rhs: Value) {
             mask,
         ),
         None => {
-            let right = e.reg(rhs);
-            e.m.op(TEST.at(size), right, left);
+            let right = emitter.reg(rhs);
+            emitter.machine.op(TEST.at(size), right, left);
         }
     }
 }
 
-fn floats(e: &mut E, cond: FloatCond, lhs: Value, rhs: Value) -> Test {
+fn floats(emitter: &mut Emitter, cond: FloatCond, lhs: Value, rhs: Value) -> Test {
     use FloatCond::*;
     // Unordered looks like "below", so only "above" can stand for an ordered inequality.
     let (cond, lhs, rhs) = if matches!(cond, OLt | OLe | UGt | UGe) {
@@ -142,20 +144,20 @@ fn floats(e: &mut E, cond: FloatCond, lhs: Value, rhs: Value) -> Test {
     } else {
         (cond, lhs, rhs)
     };
-    let ty = e.func.ty(lhs);
+    let ty = emitter.func.ty(lhs);
     if ty == Type::F80 {
-        x87::compare(e, lhs, rhs);
+        x87::compare(emitter, lhs, rhs);
     } else {
-        let (left, right) = (e.reg(lhs), source(e, rhs));
-        e.m.op(
+        let (left, right) = (emitter.reg(lhs), source(emitter, rhs));
+        emitter.machine.op(
             Opcode::prefixed(if ty == Type::F64 { 0x66 } else { 0 }, 0x2e),
             left,
             right,
         );
     }
     Test::Flag(match cond {
-        OEq => return Test::OrderedEqual(e.new_label()),
-        UNe => return Test::UnorderedOrUnequal(e.new_label()),
+        OEq => return Test::OrderedEqual(emitter.new_label()),
+        UNe => return Test::UnorderedOrUnequal(emitter.new_label()),
         OGt => Cc::ABOVE,
         OGe => Cc::ABOVE_EQUAL,
         ULt => Cc::BELOW,
@@ -168,36 +170,36 @@ fn floats(e: &mut E, cond: FloatCond, lhs: Value, rhs: Value) -> Test {
 }
 
 /// Defines `inst` as the 0 or 1 of a comparison.
-pub fn boolean(e: &mut E, inst: Value, comparison: Value) {
-    let (cc, second) = match compare(e, comparison) {
+pub fn boolean(emitter: &mut Emitter, inst: Value, comparison: Value) {
+    let (cc, second) = match compare(emitter, comparison) {
         Test::Flag(cc) => (cc, None),
         Test::OrderedEqual(_) => (
             Cc::EQUAL,
-            Some((Cc::PARITY.inverse(), Alu::And, e.temp(Bank::Int))),
+            Some((Cc::PARITY.inverse(), Alu::And, emitter.temp(Bank::Int))),
         ),
         Test::UnorderedOrUnequal(_) => (
             Cc::NOT_EQUAL,
-            Some((Cc::PARITY, Alu::Or, e.temp(Bank::Int))),
+            Some((Cc::PARITY, Alu::Or, emitter.temp(Bank::Int))),
         ),
     };
-    let to = e.def(inst);
-    e.m.set_if(cc, to);
+    let to = emitter.def(inst);
+    emitter.machine.set_if(cc, to);
     if let Some((cc, combine, temp)) = second {
-        e.m.set_if(cc, temp);
-        e.m.alu(combine, Size::Byte, to, temp);
+        emitter.machine.set_if(cc, temp);
+        emitter.machine.alu(combine, Size::Byte, to, temp);
     }
-    e.m.zero_extend(Size::Byte, to, to);
+    emitter.machine.zero_extend(Size::Byte, to, to);
 }
 
-pub fn select(e: &mut E, inst: Value, cond: Value, then: Value, otherwise: Value) {
-    if float::minimum_or_maximum(e, inst, cond, then, otherwise) {
+pub fn select(emitter: &mut Emitter, inst: Value, cond: Value, then: Value, otherwise: Value) {
+    if float::minimum_or_maximum(emitter, inst, cond, then, otherwise) {
         return;
     }
-    let (ty, test) = (e.func.ty(inst), test(e, cond));
+    let (ty, test) = (emitter.func.ty(inst), test(emitter, cond));
     let swap = match test {
         Test::Flag(_) => {
-            !e.can_reuse(inst, otherwise)
-                && (e.can_reuse(inst, then) || e.func.op(then).is_constant())
+            !emitter.can_reuse(inst, otherwise)
+                && (emitter.can_reuse(inst, then) || emitter.func.op(then).is_constant())
         }
         Test::OrderedEqual(_) => true,
         Test::UnorderedOrUnequal(_) => false,
@@ -207,26 +209,33 @@ pub fn select(e: &mut E, inst: Value, cond: Value, then: Value, otherwise: Value
     } else {
         (test, then, otherwise)
     };
-    e.m.flags_live = true;
+    emitter.machine.flags_live = true;
     if Width::of(ty) == Width::Word {
-        let (from, to) = (widened_source(e, then), e.def_from(inst, otherwise));
+        let (from, to) = (
+            widened_source(emitter, then),
+            emitter.def_from(inst, otherwise),
+        );
         let codes = if let Test::Flag(cc) = test {
             &[cc][..]
         } else {
             &[Cc::NOT_EQUAL, Cc::PARITY]
         };
         codes.iter().for_each(|cc| {
-            e.m.op(
+            emitter.machine.op(
                 Opcode::escaped(0x40 | cc.0).at(Size::of(ty).widened()),
                 to,
                 from,
             )
         });
     } else {
-        let (from, to, past) = (e.reg(then), e.def_from(inst, otherwise), e.new_label());
-        e.m.branch_on(test.inverse(), past);
-        e.m.copy(to, from, Width::of(ty));
-        e.m.bind(past, Entry::Plain);
+        let (from, to, past) = (
+            emitter.reg(then),
+            emitter.def_from(inst, otherwise),
+            emitter.new_label(),
+        );
+        emitter.machine.branch_on(test.inverse(), past);
+        emitter.machine.copy(to, from, Width::of(ty));
+        emitter.machine.bind(past, Entry::Plain);
     }
-    e.m.flags_live = false;
+    emitter.machine.flags_live = false;
 }

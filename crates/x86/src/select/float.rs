@@ -3,7 +3,7 @@
 use planum_codegen::Width;
 use planum_ir::{BinaryOp, CastOp, FloatCond, Op, Type, UnaryOp, Value};
 
-use super::{E, integer, source, x87};
+use super::{Emitter, integer, source, x87};
 use crate::encode::{Opcode, Rm, Size, XORPS};
 
 /// An SSE operation for a scalar or vector type.
@@ -17,10 +17,10 @@ pub fn sse(ty: Type, code: u8) -> Opcode {
     Opcode::prefixed(prefix, code)
 }
 
-pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
-    let ty = e.func.ty(inst);
+pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
+    let ty = emitter.func.ty(inst);
     if ty == Type::F80 {
-        return x87::binary(e, inst, op, lhs, rhs);
+        return x87::binary(emitter, inst, op, lhs, rhs);
     }
     let code = match op {
         BinaryOp::FAdd => 0x58,
@@ -29,24 +29,24 @@ pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
         _ => 0x5e,
     };
     let (lhs, rhs) = if op.is_commutative() {
-        integer::in_best_order(e, inst, lhs, rhs)
+        integer::in_best_order(emitter, inst, lhs, rhs)
     } else {
         (lhs, rhs)
     };
-    let (from, to) = (source(e, rhs), e.def_from(inst, lhs));
-    e.m.op(sse(ty, code), to, from);
+    let (from, to) = (source(emitter, rhs), emitter.def_from(inst, lhs));
+    emitter.machine.op(sse(ty, code), to, from);
 }
 
-pub fn unary(e: &mut E, inst: Value, op: UnaryOp, arg: Value) {
-    let ty = e.func.ty(inst);
+pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
+    let ty = emitter.func.ty(inst);
     if ty == Type::F80 {
-        return x87::unary(e, inst, op, arg);
+        return x87::unary(emitter, inst, op, arg);
     }
-    let to = e.def_from(inst, arg);
+    let to = emitter.def_from(inst, arg);
     if op == UnaryOp::FSqrt {
-        return e.m.op(sse(ty, 0x51), to, to);
+        return emitter.machine.op(sse(ty, 0x51), to, to);
     }
-    let bits = e.func.bits_of(ty.lane());
+    let bits = emitter.func.bits_of(ty.lane());
     let signs = (bits - 1..128)
         .step_by(bits as usize)
         .fold(0u128, |signs, bit| signs | 1 << bit);
@@ -55,36 +55,44 @@ pub fn unary(e: &mut E, inst: Value, op: UnaryOp, arg: Value) {
     } else {
         (Opcode::escaped(0x54), !signs)
     };
-    let mask = e.m.pooled(&mask.to_le_bytes());
-    e.m.op(opcode, to, mask);
+    let mask = emitter.machine.pooled(&mask.to_le_bytes());
+    emitter.machine.op(opcode, to, mask);
 }
 
-pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
-    let (from, ty) = (e.func.ty(arg), e.func.ty(inst));
+pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
+    let (from, ty) = (emitter.func.ty(arg), emitter.func.ty(inst));
     if from == Type::F80 || ty == Type::F80 {
-        return x87::convert(e, inst, arg);
+        return x87::convert(emitter, inst, arg);
     }
-    let (operand, to) = (source(e, arg), e.def(inst));
+    let (operand, to) = (source(emitter, arg), emitter.def(inst));
     match op {
         CastOp::FloatConvert => {
             if operand != to.into() {
-                e.m.op(XORPS, to, to);
+                emitter.machine.op(XORPS, to, to);
             }
-            e.m.op(sse(from, 0x5a), to, operand);
+            emitter.machine.op(sse(from, 0x5a), to, operand);
         }
         CastOp::SIntToFloat => {
             // It writes only part of its register, and would wait for the old contents.
-            e.m.op(XORPS, to, to);
-            e.m.op(sse(ty, 0x2a).at(Size::of(from)), to, operand);
+            emitter.machine.op(XORPS, to, to);
+            emitter
+                .machine
+                .op(sse(ty, 0x2a).at(Size::of(from)), to, operand);
         }
-        CastOp::FloatToSInt => e.m.op(sse(from, 0x2c).at(Size::of(ty)), to, operand),
+        CastOp::FloatToSInt => emitter
+            .machine
+            .op(sse(from, 0x2c).at(Size::of(ty)), to, operand),
         _ => match operand {
-            Rm::Mem(mem) => super::memory::read(e, to, ty, mem),
+            Rm::Mem(mem) => super::memory::read(emitter, to, ty, mem),
             Rm::Reg(reg) if Width::of(ty) == Width::Word => {
-                e.m.op(Opcode::prefixed(0x66, 0x7e).at(Size::of(ty)), reg, to)
+                emitter
+                    .machine
+                    .op(Opcode::prefixed(0x66, 0x7e).at(Size::of(ty)), reg, to)
             }
             Rm::Reg(reg) => {
-                e.m.op(Opcode::prefixed(0x66, 0x6e).at(Size::of(ty)), to, reg)
+                emitter
+                    .machine
+                    .op(Opcode::prefixed(0x66, 0x6e).at(Size::of(ty)), to, reg)
             }
         },
     }
@@ -93,15 +101,15 @@ pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
 /// Emits a select as `min` or `max`, which give their second operand on a tie or a NaN, if it is
 /// one.
 pub fn minimum_or_maximum(
-    e: &mut E,
+    emitter: &mut Emitter,
     inst: Value,
     cond: Value,
     then: Value,
     otherwise: Value,
 ) -> bool {
-    let ty = e.func.ty(inst);
+    let ty = emitter.func.ty(inst);
     let (Type::F32 | Type::F64, Some(Op::FloatCompare { cond, lhs, rhs, .. })) =
-        (ty, e.folded(cond))
+        (ty, emitter.folded(cond))
     else {
         return false;
     };
@@ -115,8 +123,8 @@ pub fn minimum_or_maximum(
     {
         return false;
     }
-    let (from, to) = (source(e, otherwise), e.def_from(inst, then));
-    e.m.op(
+    let (from, to) = (source(emitter, otherwise), emitter.def_from(inst, then));
+    emitter.machine.op(
         sse(ty, if cond == FloatCond::OLt { 0x5d } else { 0x5f }),
         to,
         from,

@@ -3,7 +3,7 @@
 use planum_codegen::{Operand, RegSet};
 use planum_ir::{BinaryOp, CastOp, Op, Type, UnaryOp, Value};
 
-use super::{E, compare, immediate, source, widened_source};
+use super::{Emitter, compare, immediate, source, widened_source};
 use crate::encode::{Alu, Base, LEA, Mem, Opcode, Rm, Shift, Size, UNARY_GROUP};
 use crate::regs::{RAX, RCX, RDX};
 
@@ -24,34 +24,37 @@ pub fn alu(op: BinaryOp) -> Option<Alu> {
 
 /// The operands of a commutative operation, with first the one that the result had best replace.
 #[inline]
-pub fn in_best_order(e: &mut E, inst: Value, lhs: Value, rhs: Value) -> (Value, Value) {
-    let is_constant = |value: Value| matches!(e.func.op(value), Op::Const(_));
+pub fn in_best_order(emitter: &mut Emitter, inst: Value, lhs: Value, rhs: Value) -> (Value, Value) {
+    let is_constant = |value: Value| matches!(emitter.func.op(value), Op::Const(_));
     if is_constant(rhs) {
         return (lhs, rhs);
     }
     let swap = is_constant(lhs)
-        || (!e.can_reuse(inst, lhs)
-            && (e.can_reuse(inst, rhs) || (e.folded(lhs).is_some() && e.folded(rhs).is_none())));
+        || (!emitter.can_reuse(inst, lhs)
+            && (emitter.can_reuse(inst, rhs)
+                || (emitter.folded(lhs).is_some() && emitter.folded(rhs).is_none())));
     if swap { (rhs, lhs) } else { (lhs, rhs) }
 }
 
 #[inline]
-pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
+pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
     use BinaryOp::*;
     let (lhs, rhs) = if op.is_commutative() {
-        in_best_order(e, inst, lhs, rhs)
+        in_best_order(emitter, inst, lhs, rhs)
     } else {
         (lhs, rhs)
     };
     match op {
-        Shl => shift(e, inst, Shift::Left, lhs, rhs),
-        LShr => shift(e, inst, Shift::Logical, lhs, rhs),
-        AShr => shift(e, inst, Shift::Arithmetic, lhs, rhs),
-        RotateLeft => shift(e, inst, Shift::RotateLeft, lhs, rhs),
-        Mul => multiply(e, inst, lhs, rhs),
-        SDiv | UDiv | SRem | URem | SMulHigh | UMulHigh => double_width(e, inst, op, lhs, rhs),
+        Shl => shift(emitter, inst, Shift::Left, lhs, rhs),
+        LShr => shift(emitter, inst, Shift::Logical, lhs, rhs),
+        AShr => shift(emitter, inst, Shift::Arithmetic, lhs, rhs),
+        RotateLeft => shift(emitter, inst, Shift::RotateLeft, lhs, rhs),
+        Mul => multiply(emitter, inst, lhs, rhs),
+        SDiv | UDiv | SRem | URem | SMulHigh | UMulHigh => {
+            double_width(emitter, inst, op, lhs, rhs)
+        }
         _ => arithmetic(
-            e,
+            emitter,
             inst,
             alu(op).expect("the other operations are on floats"),
             lhs,
@@ -62,112 +65,124 @@ pub fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
 
 /// `lhs`'s register, if it is in one that the result cannot simply take over.
 #[inline]
-fn kept_register(e: &mut E, inst: Value, lhs: Value) -> Option<planum_codegen::Reg> {
-    if e.can_reuse(inst, lhs) {
+fn kept_register(emitter: &mut Emitter, inst: Value, lhs: Value) -> Option<planum_codegen::Reg> {
+    if emitter.can_reuse(inst, lhs) {
         return None;
     }
-    match e.operand(lhs)? {
+    match emitter.operand(lhs)? {
         Operand::Reg(reg) => Some(reg),
         Operand::Frame(_) => None,
     }
 }
 
-fn lea(e: &mut E, inst: Value, mem: Mem) {
-    let to = e.def(inst);
-    e.m.op(LEA.at(Size::of(e.func.ty(inst)).widened()), to, mem);
+fn lea(emitter: &mut Emitter, inst: Value, mem: Mem) {
+    let to = emitter.def(inst);
+    emitter
+        .machine
+        .op(LEA.at(Size::of(emitter.func.ty(inst)).widened()), to, mem);
 }
 
 #[inline]
-fn arithmetic(e: &mut E, inst: Value, op: Alu, lhs: Value, rhs: Value) {
-    let size = Size::of(e.func.ty(inst)).widened();
+fn arithmetic(emitter: &mut Emitter, inst: Value, op: Alu, lhs: Value, rhs: Value) {
+    let size = Size::of(emitter.func.ty(inst)).widened();
     let mask = if op == Alu::And {
-        e.func.as_bits(rhs)
+        emitter.func.as_bits(rhs)
     } else {
         None
     };
     if let Some(kept @ (0xff | 0xffff | 0xffff_ffff)) =
-        mask.filter(|_| e.func.ty(inst) >= Type::I32)
+        mask.filter(|_| emitter.func.ty(inst) >= Type::I32)
     {
-        let (from, to) = (source(e, lhs), e.def(inst));
-        return e.m.zero_extend(
+        let (from, to) = (source(emitter, lhs), emitter.def(inst));
+        return emitter.machine.zero_extend(
             [Size::Byte, Size::Word, Size::Long][kept.count_ones() as usize / 16],
             to,
             from,
         );
     }
-    if let Some(imm) = immediate(e.func, rhs) {
+    if let Some(imm) = immediate(emitter.func, rhs) {
         let disp = if op == Alu::Sub {
             imm.checked_neg()
         } else {
             Some(imm).filter(|_| op == Alu::Add)
         };
-        if let Some((disp, base)) = disp.and_then(|disp| Some((disp, kept_register(e, inst, lhs)?)))
+        if let Some((disp, base)) =
+            disp.and_then(|disp| Some((disp, kept_register(emitter, inst, lhs)?)))
         {
-            return lea(e, inst, Mem::at(base, disp));
+            return lea(emitter, inst, Mem::at(base, disp));
         }
-        let to = e.def_from(inst, lhs);
+        let to = emitter.def_from(inst, lhs);
         if op == Alu::Xor && imm == -1 {
-            return e.m.group(UNARY_GROUP.at(size), NOT, to);
+            return emitter.machine.group(UNARY_GROUP.at(size), NOT, to);
         }
-        e.m.alu_imm(op, size, to, imm);
-    } else if op == Alu::Sub && e.func.as_bits(lhs) == Some(0) {
-        let to = e.def_from(inst, rhs);
-        e.m.group(UNARY_GROUP.at(size), NEG, to);
+        emitter.machine.alu_imm(op, size, to, imm);
+    } else if op == Alu::Sub && emitter.func.as_bits(lhs) == Some(0) {
+        let to = emitter.def_from(inst, rhs);
+        emitter.machine.group(UNARY_GROUP.at(size), NEG, to);
     } else {
-        let from = widened_source(e, rhs);
+        let from = widened_source(emitter, rhs);
         if let (Alu::Add, Rm::Reg(index)) = (op, from)
-            && let Some(base) = kept_register(e, inst, lhs)
+            && let Some(base) = kept_register(emitter, inst, lhs)
         {
-            return lea(e, inst, Mem::indexed(base, index, 0));
+            return lea(emitter, inst, Mem::indexed(base, index, 0));
         }
-        let to = e.def_from(inst, lhs);
-        e.m.alu(op, size, to, from);
+        let to = emitter.def_from(inst, lhs);
+        emitter.machine.alu(op, size, to, from);
     }
-    e.m.zero_flag = (e.func.ty(inst) >= Type::I32).then_some((inst, e.m.body.len()));
+    emitter.machine.zero_flag =
+        (emitter.func.ty(inst) >= Type::I32).then_some((inst, emitter.machine.body.len()));
 }
 
-fn multiply(e: &mut E, inst: Value, lhs: Value, rhs: Value) {
-    let size = Size::of(e.func.ty(inst)).widened();
-    match immediate(e.func, rhs) {
+fn multiply(emitter: &mut Emitter, inst: Value, lhs: Value, rhs: Value) {
+    let size = Size::of(emitter.func.ty(inst)).widened();
+    match immediate(emitter.func, rhs) {
         Some(factor @ (2 | 3 | 5 | 9)) => {
-            let reg = e.reg(lhs);
-            lea(e, inst, Mem::indexed(reg, reg, (factor - 1).ilog2() as u8));
+            let reg = emitter.reg(lhs);
+            lea(
+                emitter,
+                inst,
+                Mem::indexed(reg, reg, (factor - 1).ilog2() as u8),
+            );
         }
         Some(factor) => {
-            let (from, to) = (widened_source(e, lhs), e.def(inst));
+            let (from, to) = (widened_source(emitter, lhs), emitter.def(inst));
             let (code, len) = if i8::try_from(factor).is_ok() {
                 (0x6b, 1)
             } else {
                 (0x69, 4)
             };
-            e.m.op_imm(Opcode::plain(code).at(size), to, from, factor, len);
+            emitter
+                .machine
+                .op_imm(Opcode::plain(code).at(size), to, from, factor, len);
         }
         None => {
-            let (from, to) = (widened_source(e, rhs), e.def_from(inst, lhs));
-            e.m.op(Opcode::escaped(0xaf).at(size), to, from);
+            let (from, to) = (widened_source(emitter, rhs), emitter.def_from(inst, lhs));
+            emitter.machine.op(Opcode::escaped(0xaf).at(size), to, from);
         }
     }
 }
 
-fn shift(e: &mut E, inst: Value, shift: Shift, lhs: Value, rhs: Value) {
-    let size = Size::of(e.func.ty(inst));
+fn shift(emitter: &mut Emitter, inst: Value, shift: Shift, lhs: Value, rhs: Value) {
+    let size = Size::of(emitter.func.ty(inst));
     let size = if shift == Shift::Left {
         size.widened()
     } else {
         size
     };
-    let Some(count) = e.func.as_bits(rhs) else {
-        let count = if let Some(Op::Binary { lhs, .. }) = e.folded(rhs) {
+    let Some(count) = emitter.func.as_bits(rhs) else {
+        let count = if let Some(Op::Binary { lhs, .. }) = emitter.folded(rhs) {
             lhs
         } else {
             rhs
         };
-        e.reg_in(RCX, count);
-        let to = e.def_from(inst, lhs);
-        return e.m.group(Opcode::plain(0xd3).at(size), shift as u8, to);
+        emitter.reg_in(RCX, count);
+        let to = emitter.def_from(inst, lhs);
+        return emitter
+            .machine
+            .group(Opcode::plain(0xd3).at(size), shift as u8, to);
     };
     if let (Shift::Left, 1..=3) = (shift, count)
-        && let Some(reg) = kept_register(e, inst, lhs)
+        && let Some(reg) = kept_register(emitter, inst, lhs)
     {
         let scaled = Mem {
             base: Base::None,
@@ -175,7 +190,7 @@ fn shift(e: &mut E, inst: Value, shift: Shift, lhs: Value, rhs: Value) {
             disp: 0,
         };
         return lea(
-            e,
+            emitter,
             inst,
             if count == 1 {
                 Mem::indexed(reg, reg, 0)
@@ -184,69 +199,83 @@ fn shift(e: &mut E, inst: Value, shift: Shift, lhs: Value, rhs: Value) {
             },
         );
     }
-    let to = e.def_from(inst, lhs);
-    e.m.shift_imm(shift, size, to, count as u8 & 63);
+    let to = emitter.def_from(inst, lhs);
+    emitter.machine.shift_imm(shift, size, to, count as u8 & 63);
 }
 
 /// The operations on `rdx:rax`.
-fn double_width(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
+fn double_width(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
     use BinaryOp::*;
-    let size = Size::of(e.func.ty(inst));
-    e.claim_with(RegSet::of(&[RAX, RDX]), RAX, lhs, rhs);
-    let operand = source(e, rhs);
+    let size = Size::of(emitter.func.ty(inst));
+    emitter.claim_with(RegSet::of(&[RAX, RDX]), RAX, lhs, rhs);
+    let operand = source(emitter, rhs);
     let extension = match op {
         UMulHigh => 4,
         SMulHigh => 5,
         UDiv | URem => {
-            e.m.load_imm(RDX, 0);
+            emitter.machine.load_imm(RDX, 0);
             6
         }
         _ => {
-            e.m.short(Opcode::plain(0x99).at(size), RAX);
+            emitter.machine.short(Opcode::plain(0x99).at(size), RAX);
             7
         }
     };
-    e.m.group(UNARY_GROUP.at(size), extension, operand);
-    e.def_at(inst, if matches!(op, SDiv | UDiv) { RAX } else { RDX });
+    emitter
+        .machine
+        .group(UNARY_GROUP.at(size), extension, operand);
+    emitter.def_at(inst, if matches!(op, SDiv | UDiv) { RAX } else { RDX });
 }
 
-pub fn unary(e: &mut E, inst: Value, op: UnaryOp, arg: Value) {
-    let (ty, to) = (e.func.ty(inst), e.def_from(inst, arg));
+pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
+    let (ty, to) = (emitter.func.ty(inst), emitter.def_from(inst, arg));
     let size = Size::of(ty);
     match op {
-        UnaryOp::ByteSwap => e.m.short(Opcode::escaped(0xc8).at(size), to),
+        UnaryOp::ByteSwap => emitter.machine.short(Opcode::escaped(0xc8).at(size), to),
         // `tzcnt`, which an older processor runs as `bsf`.
-        UnaryOp::Ctz => e.m.op(Opcode::prefixed(0xf3, 0xbc).at(size), to, to),
+        UnaryOp::Ctz => emitter
+            .machine
+            .op(Opcode::prefixed(0xf3, 0xbc).at(size), to, to),
         _ => {
-            e.m.op(Opcode::escaped(0xbd).at(size), to, to);
-            e.m.alu_imm(Alu::Xor, Size::Long, to, e.func.bits_of(ty) as i32 - 1);
+            emitter.machine.op(Opcode::escaped(0xbd).at(size), to, to);
+            emitter.machine.alu_imm(
+                Alu::Xor,
+                Size::Long,
+                to,
+                emitter.func.bits_of(ty) as i32 - 1,
+            );
         }
     }
 }
 
 #[inline]
-pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
-    let (from, size) = (e.func.ty(arg), Size::of(e.func.ty(inst)).widened());
+pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
+    let (from, size) = (
+        emitter.func.ty(arg),
+        Size::of(emitter.func.ty(inst)).widened(),
+    );
     match op {
         CastOp::Trunc => {
-            let to = e.def_from(inst, arg);
-            e.m.alu_imm(Alu::And, Size::Long, to, 1);
+            let to = emitter.def_from(inst, arg);
+            emitter.machine.alu_imm(Alu::And, Size::Long, to, 1);
         }
-        CastOp::ZExt if from == Type::I1 && e.folded(arg).is_some() => {
-            compare::boolean(e, inst, arg)
+        CastOp::ZExt if from == Type::I1 && emitter.folded(arg).is_some() => {
+            compare::boolean(emitter, inst, arg)
         }
-        CastOp::ZExt if is_zero_extended(e, arg) && e.can_reuse(inst, arg) => {
-            e.def_from(inst, arg);
+        CastOp::ZExt if is_zero_extended(emitter, arg) && emitter.can_reuse(inst, arg) => {
+            emitter.def_from(inst, arg);
         }
         CastOp::SExt if from != Type::I1 => {
-            let (source, to) = (source(e, arg), e.def(inst));
-            e.m.sign_extend(Size::of(from), size, to, source);
+            let (source, to) = (source(emitter, arg), emitter.def(inst));
+            emitter
+                .machine
+                .sign_extend(Size::of(from), size, to, source);
         }
         _ => {
-            let (source, to) = (source(e, arg), e.def(inst));
-            e.m.zero_extend(Size::of(from), to, source);
+            let (source, to) = (source(emitter, arg), emitter.def(inst));
+            emitter.machine.zero_extend(Size::of(from), to, source);
             if op == CastOp::SExt {
-                e.m.group(UNARY_GROUP.at(size), NEG, to);
+                emitter.machine.group(UNARY_GROUP.at(size), NEG, to);
             }
         }
     }
@@ -254,10 +283,10 @@ pub fn cast(e: &mut E, inst: Value, op: CastOp, arg: Value) {
 
 /// Whether the instruction that made `value` cleared the rest of its register. Moves and spills
 /// keep that.
-fn is_zero_extended(e: &E, value: Value) -> bool {
-    match *e.func.op(value) {
-        Op::Load { addr, .. } => e.pinned(addr).is_none(),
-        Op::Binary { .. } => e.func.ty(value) == Type::I32,
+fn is_zero_extended(emitter: &Emitter, value: Value) -> bool {
+    match *emitter.func.op(value) {
+        Op::Load { addr, .. } => emitter.pinned(addr).is_none(),
+        Op::Binary { .. } => emitter.func.ty(value) == Type::I32,
         _ => false,
     }
 }

@@ -3,7 +3,7 @@
 use planum_codegen::{Bank, Entry, Machine, Reg, Width};
 use planum_ir::{Access, AtomicOp, IntCond, Op, Ordering, Routine, Type, Value};
 
-use super::{E, address, immediate, integer, x87};
+use super::{Emitter, address, immediate, integer, x87};
 use crate::encode::{Alu, Cc, LOCK, MOV_LOAD, MOV_STORE, Mem, Opcode, Size, UNARY_GROUP};
 use crate::machine::float_move;
 use crate::regs::RAX;
@@ -13,47 +13,47 @@ const GUARD_OFFSET: i32 = 40;
 const CMPXCHG: Opcode = Opcode::escaped(0xb1);
 
 #[inline]
-pub fn read(e: &mut E, to: Reg, ty: Type, from: Mem) {
+pub fn read(emitter: &mut Emitter, to: Reg, ty: Type, from: Mem) {
     match Width::of(ty) {
-        Width::Word => e.m.zero_extend(Size::of(ty), to, from),
-        width => e.m.op(float_move(width, false), to, from),
+        Width::Word => emitter.machine.zero_extend(Size::of(ty), to, from),
+        width => emitter.machine.op(float_move(width, false), to, from),
     }
 }
 
 #[inline]
-pub fn load(e: &mut E, inst: Value, addr: Value, offset: i32) {
-    let ty = e.func.ty(inst);
-    if matches!(e.func.op(addr), Op::Routine(Routine::StackCheckGuard)) {
-        let to = e.def(inst);
-        return e.m.load_from_thread(to, GUARD_OFFSET);
+pub fn load(emitter: &mut Emitter, inst: Value, addr: Value, offset: i32) {
+    let ty = emitter.func.ty(inst);
+    if matches!(emitter.func.op(addr), Op::Routine(Routine::StackCheckGuard)) {
+        let to = emitter.def(inst);
+        return emitter.machine.load_from_thread(to, GUARD_OFFSET);
     }
-    let from = address::of(e, addr, offset);
+    let from = address::of(emitter, addr, offset);
     if ty == Type::F80 {
-        return x87::load(e, inst, from);
+        return x87::load(emitter, inst, from);
     }
-    let to = e.def(inst);
-    read(e, to, ty, from);
+    let to = emitter.def(inst);
+    read(emitter, to, ty, from);
 }
 
 #[inline]
-pub fn store(e: &mut E, value: Value, addr: Value, offset: i32, access: Access) {
-    let (ty, to) = (e.func.ty(value), address::of(e, addr, offset));
-    if let Some(imm) = immediate(e.func, value) {
-        e.m.store_imm(Size::of(ty), to, imm);
-    } else if let Some(Op::Binary { op, rhs, .. }) = e.folded(value) {
+pub fn store(emitter: &mut Emitter, value: Value, addr: Value, offset: i32, access: Access) {
+    let (ty, to) = (emitter.func.ty(value), address::of(emitter, addr, offset));
+    if let Some(imm) = immediate(emitter.func, value) {
+        emitter.machine.store_imm(Size::of(ty), to, imm);
+    } else if let Some(Op::Binary { op, rhs, .. }) = emitter.folded(value) {
         let op = integer::alu(op).expect("only these operations are folded into a store");
-        match immediate(e.func, rhs) {
-            Some(imm) => e.m.alu_imm(op, Size::of(ty), to, imm),
+        match immediate(emitter.func, rhs) {
+            Some(imm) => emitter.machine.alu_imm(op, Size::of(ty), to, imm),
             None => {
-                let rhs = e.reg(rhs);
-                e.m.alu_to(op, Size::of(ty), to, rhs);
+                let rhs = emitter.reg(rhs);
+                emitter.machine.alu_to(op, Size::of(ty), to, rhs);
             }
         }
     } else if ty == Type::F80 {
-        x87::store(e, value, to);
+        x87::store(emitter, value, to);
     } else {
-        let from = e.reg(value);
-        e.m.op(
+        let from = emitter.reg(value);
+        emitter.machine.op(
             if from.bank() == Bank::Int {
                 MOV_STORE.at(Size::of(ty))
             } else {
@@ -63,61 +63,63 @@ pub fn store(e: &mut E, value: Value, addr: Value, offset: i32, access: Access) 
             to,
         );
     }
-    fence(e, access.ordering);
+    fence(emitter, access.ordering);
 }
 
 #[inline]
-pub fn fence(e: &mut E, ordering: Ordering) {
+pub fn fence(emitter: &mut Emitter, ordering: Ordering) {
     // The hardware keeps every order but that of a store before a later load.
     if ordering == Ordering::Sequential {
-        e.m.bytes(&[0x0f, 0xae, 0xf0]);
+        emitter.machine.bytes(&[0x0f, 0xae, 0xf0]);
     }
 }
 
-pub fn compare_swap(e: &mut E, inst: Value, addr: Value, expected: Value, new: Value) {
-    e.claim(RAX.into());
-    e.put_in(RAX, expected);
-    let (at, new) = (address::of(e, addr, 0), e.reg(new));
-    e.m.bytes(&[LOCK]);
-    e.m.op(CMPXCHG.at(Size::of(e.func.ty(inst))), new, at);
-    e.def_at(inst, RAX);
+pub fn compare_swap(emitter: &mut Emitter, inst: Value, addr: Value, expected: Value, new: Value) {
+    emitter.claim(RAX.into());
+    emitter.put_in(RAX, expected);
+    let (at, new) = (address::of(emitter, addr, 0), emitter.reg(new));
+    emitter.machine.bytes(&[LOCK]);
+    emitter
+        .machine
+        .op(CMPXCHG.at(Size::of(emitter.func.ty(inst))), new, at);
+    emitter.def_at(inst, RAX);
 }
 
-pub fn atomic(e: &mut E, inst: Value, op: AtomicOp, addr: Value, value: Value) {
+pub fn atomic(emitter: &mut Emitter, inst: Value, op: AtomicOp, addr: Value, value: Value) {
     if !matches!(op, AtomicOp::Swap | AtomicOp::Add | AtomicOp::Sub) {
-        return retry_loop(e, inst, op, addr, value);
+        return retry_loop(emitter, inst, op, addr, value);
     }
     let (size, at, reg) = (
-        Size::of(e.func.ty(inst)),
-        address::of(e, addr, 0),
-        e.def_early(inst),
+        Size::of(emitter.func.ty(inst)),
+        address::of(emitter, addr, 0),
+        emitter.def_early(inst),
     );
-    e.put_in(reg, value);
+    emitter.put_in(reg, value);
     if op == AtomicOp::Swap {
-        return e.m.op(Opcode::plain(0x87).at(size), reg, at);
+        return emitter.machine.op(Opcode::plain(0x87).at(size), reg, at);
     }
     if op == AtomicOp::Sub {
-        e.m.group(UNARY_GROUP.at(size), 3, reg);
+        emitter.machine.group(UNARY_GROUP.at(size), 3, reg);
     }
-    e.m.bytes(&[LOCK]);
-    e.m.op(Opcode::escaped(0xc1).at(size), reg, at);
+    emitter.machine.bytes(&[LOCK]);
+    emitter.machine.op(Opcode::escaped(0xc1).at(size), reg, at);
 }
 
-fn retry_loop(e: &mut E, inst: Value, op: AtomicOp, addr: Value, value: Value) {
-    e.claim(RAX.into());
+fn retry_loop(emitter: &mut Emitter, inst: Value, op: AtomicOp, addr: Value, value: Value) {
+    emitter.claim(RAX.into());
     let (size, at, operand, new) = (
-        Size::of(e.func.ty(inst)),
-        address::of(e, addr, 0),
-        e.reg(value),
-        e.temp(Bank::Int),
+        Size::of(emitter.func.ty(inst)),
+        address::of(emitter, addr, 0),
+        emitter.reg(value),
+        emitter.temp(Bank::Int),
     );
-    let retry = e.new_label();
-    e.m.zero_extend(size, RAX, at);
-    e.m.bind(retry, Entry::Plain);
-    e.m.op(MOV_LOAD.at(Size::Quad), new, RAX);
+    let retry = emitter.new_label();
+    emitter.machine.zero_extend(size, RAX, at);
+    emitter.machine.bind(retry, Entry::Plain);
+    emitter.machine.op(MOV_LOAD.at(Size::Quad), new, RAX);
     let mut replace_if = |cond: IntCond| {
-        e.m.alu(Alu::Cmp, size, new, operand);
-        e.m.op(
+        emitter.machine.alu(Alu::Cmp, size, new, operand);
+        emitter.machine.op(
             Opcode::escaped(0x40 | Cc::of(cond).0).at(Size::Quad),
             new,
             operand,
@@ -128,15 +130,15 @@ fn retry_loop(e: &mut E, inst: Value, op: AtomicOp, addr: Value, value: Value) {
         AtomicOp::SMax => replace_if(IntCond::SLt),
         AtomicOp::UMin => replace_if(IntCond::UGt),
         AtomicOp::UMax => replace_if(IntCond::ULt),
-        AtomicOp::Or => e.m.alu(Alu::Or, Size::Quad, new, operand),
-        AtomicOp::Xor => e.m.alu(Alu::Xor, Size::Quad, new, operand),
-        _ => e.m.alu(Alu::And, Size::Quad, new, operand),
+        AtomicOp::Or => emitter.machine.alu(Alu::Or, Size::Quad, new, operand),
+        AtomicOp::Xor => emitter.machine.alu(Alu::Xor, Size::Quad, new, operand),
+        _ => emitter.machine.alu(Alu::And, Size::Quad, new, operand),
     }
     if op == AtomicOp::Nand {
-        e.m.group(UNARY_GROUP.at(Size::Quad), 2, new);
+        emitter.machine.group(UNARY_GROUP.at(Size::Quad), 2, new);
     }
-    e.m.bytes(&[LOCK]);
-    e.m.op(CMPXCHG.at(size), new, at);
-    e.m.jump_if(Some(Cc::NOT_EQUAL), retry);
-    e.def_at(inst, RAX);
+    emitter.machine.bytes(&[LOCK]);
+    emitter.machine.op(CMPXCHG.at(size), new, at);
+    emitter.machine.jump_if(Some(Cc::NOT_EQUAL), retry);
+    emitter.def_at(inst, RAX);
 }

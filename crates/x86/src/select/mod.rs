@@ -17,35 +17,35 @@ pub mod x87;
 pub use compare::{Test, test};
 pub use rules::{clobbers, folds, is_costly, selects, shift_count};
 
-use planum_codegen::{Bank, Emitter, Reg};
+use planum_codegen::{Bank, Reg};
 use planum_ir::{Function, Op, Type, Value};
 
 use crate::encode::{LEA, Mem, Rm, Size, XORPS};
 use crate::machine::{X86, float_move};
 
-type E<'a> = Emitter<'a, X86>;
+type Emitter<'a> = planum_codegen::Emitter<'a, X86>;
 
 #[inline]
-pub fn instruction(e: &mut E, inst: Value) {
-    let (op, ty) = (*e.func.op(inst), e.func.ty(inst));
+pub fn instruction(emitter: &mut Emitter, inst: Value) {
+    let (op, ty) = (*emitter.func.op(inst), emitter.func.ty(inst));
     let is_int = ty.is_int() || ty == Type::Ptr;
     match op {
-        Op::Load { addr, offset, .. } => memory::load(e, inst, addr, offset),
+        Op::Load { addr, offset, .. } => memory::load(emitter, inst, addr, offset),
         Op::Store {
             addr,
             offset,
             value,
             access,
-        } => memory::store(e, value, addr, offset, access),
-        Op::Call { .. } => calls::call(e, inst),
-        Op::Return(value) => calls::ret(e, value),
-        Op::Index { .. } => address::index(e, inst),
+        } => memory::store(emitter, value, addr, offset, access),
+        Op::Call { .. } => calls::call(emitter, inst),
+        Op::Return(value) => calls::ret(emitter, value),
+        Op::Index { .. } => address::index(emitter, inst),
         Op::Select {
             cond,
             then,
             otherwise,
-        } => compare::select(e, inst, cond, then, otherwise),
-        Op::Build(_) | Op::Splat(_) | Op::Extract { .. } => vector::instruction(e, inst),
+        } => compare::select(emitter, inst, cond, then, otherwise),
+        Op::Build(_) | Op::Splat(_) | Op::Extract { .. } => vector::instruction(emitter, inst),
         Op::Unary { .. }
         | Op::Binary { .. }
         | Op::IntCompare { .. }
@@ -53,32 +53,34 @@ pub fn instruction(e: &mut E, inst: Value) {
         | Op::Cast { .. }
             if matches!(ty, Type::Vector(_)) =>
         {
-            vector::instruction(e, inst)
+            vector::instruction(emitter, inst)
         }
-        Op::Binary { op, lhs, rhs, .. } if is_int => integer::binary(e, inst, op, lhs, rhs),
-        Op::Binary { op, lhs, rhs, .. } => float::binary(e, inst, op, lhs, rhs),
-        Op::Unary { op, arg } if is_int => integer::unary(e, inst, op, arg),
-        Op::Unary { op, arg } => float::unary(e, inst, op, arg),
-        Op::Cast { op, arg } if is_int && e.func.ty(arg).is_int() => {
-            integer::cast(e, inst, op, arg)
+        Op::Binary { op, lhs, rhs, .. } if is_int => integer::binary(emitter, inst, op, lhs, rhs),
+        Op::Binary { op, lhs, rhs, .. } => float::binary(emitter, inst, op, lhs, rhs),
+        Op::Unary { op, arg } if is_int => integer::unary(emitter, inst, op, arg),
+        Op::Unary { op, arg } => float::unary(emitter, inst, op, arg),
+        Op::Cast { op, arg } if is_int && emitter.func.ty(arg).is_int() => {
+            integer::cast(emitter, inst, op, arg)
         }
-        Op::Cast { op, arg } => float::cast(e, inst, op, arg),
-        Op::IntCompare { .. } | Op::FloatCompare { .. } => compare::boolean(e, inst, inst),
+        Op::Cast { op, arg } => float::cast(emitter, inst, op, arg),
+        Op::IntCompare { .. } | Op::FloatCompare { .. } => compare::boolean(emitter, inst, inst),
         Op::Atomic {
             op, addr, value, ..
-        } => memory::atomic(e, inst, op, addr, value),
+        } => memory::atomic(emitter, inst, op, addr, value),
         Op::CompareSwap {
             addr,
             expected,
             new,
             ..
-        } => memory::compare_swap(e, inst, addr, expected, new),
-        Op::Fence(ordering) => memory::fence(e, ordering),
-        Op::ThreadLocal(global) => address::thread_local(e, inst, global),
-        Op::Intrinsic { kind, args } => calls::intrinsic(e, inst, kind, e.func.list(args)),
-        Op::Asm { .. } => e.inline_asm(inst),
+        } => memory::compare_swap(emitter, inst, addr, expected, new),
+        Op::Fence(ordering) => memory::fence(emitter, ordering),
+        Op::ThreadLocal(global) => address::thread_local(emitter, inst, global),
+        Op::Intrinsic { kind, args } => {
+            calls::intrinsic(emitter, inst, kind, emitter.func.list(args))
+        }
+        Op::Asm { .. } => emitter.inline_asm(inst),
         // It keeps a return address inside the function, and a stray path from running on.
-        Op::Unreachable => e.m.bytes(&UD2),
+        Op::Unreachable => emitter.machine.bytes(&UD2),
         _ => unreachable!("the legalizer or the emitter has dealt with {op:?}"),
     }
 }
@@ -102,58 +104,62 @@ pub fn immediate(func: &Function, value: Value) -> Option<i32> {
 
 /// An operand that is read at the size of its own type, from wherever it is.
 #[inline]
-fn source(e: &mut E, value: Value) -> Rm {
-    if let Some(operand) = e.operand(value) {
+fn source(emitter: &mut Emitter, value: Value) -> Rm {
+    if let Some(operand) = emitter.operand(value) {
         return operand.into();
     }
-    match *e.func.op(value) {
-        Op::Load { addr, offset, .. } => address::of(e, addr, offset).into(),
-        Op::Const(bits) if e.func.ty(value).is_float() => {
-            pooled(e, e.func.ty(value), bits.get()).into()
+    match *emitter.func.op(value) {
+        Op::Load { addr, offset, .. } => address::of(emitter, addr, offset).into(),
+        Op::Const(bits) if emitter.func.ty(value).is_float() => {
+            pooled(emitter, emitter.func.ty(value), bits.get()).into()
         }
-        _ => e.reg(value).into(),
+        _ => emitter.reg(value).into(),
     }
 }
 
 /// An integer operand that is read as 32 bits even if it is narrower.
 #[inline]
-fn widened_source(e: &mut E, value: Value) -> Rm {
-    if Size::of(e.func.ty(value)) < Size::Long {
-        e.reg(value).into()
+fn widened_source(emitter: &mut Emitter, value: Value) -> Rm {
+    if Size::of(emitter.func.ty(value)) < Size::Long {
+        emitter.reg(value).into()
     } else {
-        source(e, value)
+        source(emitter, value)
     }
 }
 
-fn pooled(e: &mut E, ty: Type, bits: u128) -> Mem {
-    e.m.pooled(&bits.to_le_bytes()[..e.func.size_of(ty) as usize])
+fn pooled(emitter: &mut Emitter, ty: Type, bits: u128) -> Mem {
+    emitter
+        .machine
+        .pooled(&bits.to_le_bytes()[..emitter.func.size_of(ty) as usize])
 }
 
 #[inline]
-pub fn materialize(e: &mut E, reg: Reg, value: Value) {
-    let ty = e.func.ty(value);
-    match *e.func.op(value) {
-        Op::Const(bits) if reg.bank() == Bank::Int => e.m.load_imm(reg, bits.low()),
-        Op::Const(bits) => float_constant(e, reg, ty, bits.get()),
+pub fn materialize(emitter: &mut Emitter, reg: Reg, value: Value) {
+    let ty = emitter.func.ty(value);
+    match *emitter.func.op(value) {
+        Op::Const(bits) if reg.bank() == Bank::Int => emitter.machine.load_imm(reg, bits.low()),
+        Op::Const(bits) => float_constant(emitter, reg, ty, bits.get()),
         Op::Load { addr, offset, .. } => {
-            let mem = address::of(e, addr, offset);
-            memory::read(e, reg, ty, mem);
+            let mem = address::of(emitter, addr, offset);
+            memory::read(emitter, reg, ty, mem);
         }
         Op::Slot { .. } | Op::Index { .. } => {
-            let mem = address::computed(e, value, 0);
-            e.m.op(LEA.at(Size::Quad), reg, mem);
+            let mem = address::computed(emitter, value, 0);
+            emitter.machine.op(LEA.at(Size::Quad), reg, mem);
         }
-        Op::Global { .. } | Op::Routine(_) => address::symbol(e, reg, value),
-        Op::Undef if ty == Type::I1 => e.m.load_imm(reg, 0),
+        Op::Global { .. } | Op::Routine(_) => address::symbol(emitter, reg, value),
+        Op::Undef if ty == Type::I1 => emitter.machine.load_imm(reg, 0),
         Op::Undef => {}
         op => unreachable!("{op:?} is folded only where its user expects it"),
     }
 }
 
-fn float_constant(e: &mut E, reg: Reg, ty: Type, bits: u128) {
+fn float_constant(emitter: &mut Emitter, reg: Reg, ty: Type, bits: u128) {
     if bits == 0 {
-        return e.m.op(XORPS, reg, reg);
+        return emitter.machine.op(XORPS, reg, reg);
     }
-    let mem = pooled(e, ty, bits);
-    e.m.op(float_move(planum_codegen::Width::of(ty), false), reg, mem);
+    let mem = pooled(emitter, ty, bits);
+    emitter
+        .machine
+        .op(float_move(planum_codegen::Width::of(ty), false), reg, mem);
 }

@@ -3,7 +3,7 @@
 use planum_codegen::Bank;
 use planum_ir::{BinaryOp, CastOp, FloatCond, Function, IntCond, Op, Type, Value};
 
-use super::{E, float, float_constant, integer, memory, source};
+use super::{Emitter, float, float_constant, integer, memory, source};
 use crate::encode::{Opcode, Size};
 
 const fn packed(code: u8) -> Opcode {
@@ -97,29 +97,37 @@ pub fn selects(func: &Function, inst: Value) -> bool {
     }
 }
 
-pub fn instruction(e: &mut E, inst: Value) {
-    let ty = e.func.ty(inst);
-    match *e.func.op(inst) {
-        Op::Extract { from, index } => extract(e, inst, from, index),
-        Op::Build(_) | Op::Splat(_) if let Some(bits) = constant_bits(e.func, inst) => {
-            let to = e.def(inst);
-            float_constant(e, to, ty, bits);
+pub fn instruction(emitter: &mut Emitter, inst: Value) {
+    let ty = emitter.func.ty(inst);
+    match *emitter.func.op(inst) {
+        Op::Extract { from, index } => extract(emitter, inst, from, index),
+        Op::Build(_) | Op::Splat(_) if let Some(bits) = constant_bits(emitter.func, inst) => {
+            let to = emitter.def(inst);
+            float_constant(emitter, to, ty, bits);
         }
-        Op::Splat(lane) => splat(e, inst, lane),
-        Op::Unary { op, arg } => float::unary(e, inst, op, arg),
-        Op::Binary { op, lhs, rhs, .. } if op.is_float() => float::binary(e, inst, op, lhs, rhs),
-        Op::Binary { op, lhs, rhs, .. } => binary(e, inst, op, lhs, rhs),
-        Op::IntCompare { cond, lhs, rhs } => compare(e, inst, cond, lhs, rhs),
+        Op::Splat(lane) => splat(emitter, inst, lane),
+        Op::Unary { op, arg } => float::unary(emitter, inst, op, arg),
+        Op::Binary { op, lhs, rhs, .. } if op.is_float() => {
+            float::binary(emitter, inst, op, lhs, rhs)
+        }
+        Op::Binary { op, lhs, rhs, .. } => binary(emitter, inst, op, lhs, rhs),
+        Op::IntCompare { cond, lhs, rhs } => compare(emitter, inst, cond, lhs, rhs),
         Op::FloatCompare { cond, lhs, rhs, .. } => {
             let (predicate, swap) =
                 float_predicate(cond).expect("the legalizer has checked the condition");
             let (lhs, rhs) = if swap { (rhs, lhs) } else { (lhs, rhs) };
-            let (from, to) = (source(e, rhs), e.def_from(inst, lhs));
-            e.m.op_imm(float::sse(e.func.ty(lhs), 0xc2), to, from, predicate, 1);
+            let (from, to) = (source(emitter, rhs), emitter.def_from(inst, lhs));
+            emitter.machine.op_imm(
+                float::sse(emitter.func.ty(lhs), 0xc2),
+                to,
+                from,
+                predicate,
+                1,
+            );
         }
         Op::Cast { op, arg } => {
-            let (from, to) = (source(e, arg), e.def(inst));
-            e.m.op(
+            let (from, to) = (source(emitter, arg), emitter.def(inst));
+            emitter.machine.op(
                 Opcode::prefixed(if op == CastOp::FloatToSInt { 0xf3 } else { 0 }, 0x5b),
                 to,
                 from,
@@ -129,38 +137,44 @@ pub fn instruction(e: &mut E, inst: Value) {
     }
 }
 
-fn extract(e: &mut E, inst: Value, vector: Value, index: u32) {
-    let ty = e.func.ty(inst);
+fn extract(emitter: &mut Emitter, inst: Value, vector: Value, index: u32) {
+    let ty = emitter.func.ty(inst);
     if ty.is_float() {
-        let (from, to) = (source(e, vector), e.def(inst));
+        let (from, to) = (source(emitter, vector), emitter.def(inst));
         let order = if ty == Type::F64 {
             0x04 + 0x0a * index
         } else {
             index
         };
-        return e.m.op_imm(PSHUFD, to, from, order as i32, 1);
+        return emitter.machine.op_imm(PSHUFD, to, from, order as i32, 1);
     }
-    let (slot, to) = (e.in_memory(vector), e.def(inst));
+    let (slot, to) = (emitter.in_memory(vector), emitter.def(inst));
     memory::read(
-        e,
+        emitter,
         to,
         ty,
-        slot.plus((index * e.func.size_of(ty)) as i32).into(),
+        slot.plus((index * emitter.func.size_of(ty)) as i32).into(),
     );
 }
 
-fn splat(e: &mut E, inst: Value, lane: Value) {
-    let (size, mut from, to) = (Size::of(e.func.ty(lane)), e.reg(lane), e.def(inst));
+fn splat(emitter: &mut Emitter, inst: Value, lane: Value) {
+    let (size, mut from, to) = (
+        Size::of(emitter.func.ty(lane)),
+        emitter.reg(lane),
+        emitter.def(inst),
+    );
     if from.bank() == Bank::Int {
-        e.m.op(packed(0x6e).at(size.widened()), to, from);
+        emitter
+            .machine
+            .op(packed(0x6e).at(size.widened()), to, from);
         from = to;
     }
     // Each unpack doubles a narrow lane.
     [(Size::Byte, 0x60), (Size::Word, 0x61)]
         .iter()
         .filter(|step| size <= step.0)
-        .for_each(|step| e.m.op(packed(step.1), to, to));
-    e.m.op_imm(
+        .for_each(|step| emitter.machine.op(packed(step.1), to, to));
+    emitter.machine.op_imm(
         PSHUFD,
         to,
         from,
@@ -169,58 +183,66 @@ fn splat(e: &mut E, inst: Value, lane: Value) {
     );
 }
 
-fn binary(e: &mut E, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
-    let lane = e.func.ty(inst).lane();
-    if let Some((extension, count)) = constant_shift(e.func, op, rhs) {
-        let to = e.def_from(inst, lhs);
-        return e
-            .m
-            .group_imm(packed(0x70 + Size::of(lane) as u8), extension, to, count, 1);
+fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
+    let lane = emitter.func.ty(inst).lane();
+    if let Some((extension, count)) = constant_shift(emitter.func, op, rhs) {
+        let to = emitter.def_from(inst, lhs);
+        return emitter.machine.group_imm(
+            packed(0x70 + Size::of(lane) as u8),
+            extension,
+            to,
+            count,
+            1,
+        );
     }
     let (lhs, rhs) = if op.is_commutative() {
-        integer::in_best_order(e, inst, lhs, rhs)
+        integer::in_best_order(emitter, inst, lhs, rhs)
     } else {
         (lhs, rhs)
     };
     if let Some(code) = integer_code(op, lane) {
-        let (from, to) = (source(e, rhs), e.def_from(inst, lhs));
-        return e.m.op(packed(code), to, from);
+        let (from, to) = (source(emitter, rhs), emitter.def_from(inst, lhs));
+        return emitter.machine.op(packed(code), to, from);
     }
     // SSE2 multiplies only the even 32-bit lanes, so the odd ones take a second turn.
     const ODD_TO_EVEN: i32 = 0xf5;
     const EVEN_TO_LOW: i32 = 0x08;
     let (from, odd, other_odd, to) = (
-        e.reg(rhs),
-        e.temp(Bank::Float),
-        e.temp(Bank::Float),
-        e.def_from(inst, lhs),
+        emitter.reg(rhs),
+        emitter.temp(Bank::Float),
+        emitter.temp(Bank::Float),
+        emitter.def_from(inst, lhs),
     );
-    e.m.op_imm(PSHUFD, odd, to, ODD_TO_EVEN, 1);
-    e.m.op_imm(PSHUFD, other_odd, from, ODD_TO_EVEN, 1);
+    emitter.machine.op_imm(PSHUFD, odd, to, ODD_TO_EVEN, 1);
+    emitter
+        .machine
+        .op_imm(PSHUFD, other_odd, from, ODD_TO_EVEN, 1);
     for (product, factor) in [(to, from), (odd, other_odd)] {
-        e.m.op(PMULUDQ, product, factor);
-        e.m.op_imm(PSHUFD, product, product, EVEN_TO_LOW, 1);
+        emitter.machine.op(PMULUDQ, product, factor);
+        emitter
+            .machine
+            .op_imm(PSHUFD, product, product, EVEN_TO_LOW, 1);
     }
-    e.m.op(packed(0x62), to, odd);
+    emitter.machine.op(packed(0x62), to, odd);
 }
 
-fn compare(e: &mut E, inst: Value, cond: IntCond, lhs: Value, rhs: Value) {
+fn compare(emitter: &mut Emitter, inst: Value, cond: IntCond, lhs: Value, rhs: Value) {
     let negated = matches!(cond, IntCond::Ne | IntCond::SLe | IntCond::SGe);
     let (lhs, rhs) = if matches!(cond, IntCond::SLt | IntCond::SGe) {
         (rhs, lhs)
     } else {
         (lhs, rhs)
     };
-    let ones = negated.then(|| e.temp(Bank::Float));
-    let (from, to) = (source(e, rhs), e.def_from(inst, lhs));
+    let ones = negated.then(|| emitter.temp(Bank::Float));
+    let (from, to) = (source(emitter, rhs), emitter.def_from(inst, lhs));
     let first = if cond.is_equality() { 0x74 } else { 0x64 };
-    e.m.op(
-        packed(first + Size::of(e.func.ty(inst).lane()) as u8),
+    emitter.machine.op(
+        packed(first + Size::of(emitter.func.ty(inst).lane()) as u8),
         to,
         from,
     );
     if let Some(ones) = ones {
-        e.m.op(packed(0x76), ones, ones);
-        e.m.op(packed(0xef), to, ones);
+        emitter.machine.op(packed(0x76), ones, ones);
+        emitter.machine.op(packed(0xef), to, ones);
     }
 }

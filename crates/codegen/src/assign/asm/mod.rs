@@ -10,7 +10,7 @@ use planum_ir::{AsmOperand, AsmRole, InlineAsm, Op, Type, Value};
 
 use super::Emitter;
 use crate::abi::results;
-use crate::{AsmText, Bank, Machine, Reg, RegSet, Width};
+use crate::{AsmText, Bank, Reg, RegSet, Selector, Width};
 
 /// What an operand has become.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ pub enum AsmPlace {
 }
 
 /// A machine's constraints and notation.
-pub trait AsmDialect: Machine {
+pub trait AsmDialect: Selector {
     /// `None` if there is no such register, and no registers if it is one that never holds a value.
     fn registers_named(name: &str) -> Option<RegSet>;
 
@@ -43,7 +43,7 @@ pub trait AsmDialect: Machine {
 
     /// Adds an operand to `text`, under a modifier letter; `None` if they do not go together.
     fn print(
-        e: &Emitter<'_, Self>,
+        emitter: &Emitter<'_, Self>,
         place: AsmPlace,
         modifier: Option<char>,
         text: &mut AsmText,
@@ -116,7 +116,7 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
             .for_each(|(stack, contents)| stack.fill(self, contents));
         let text = self.fill_template(&with_conditions::<M>(asm)?, &requests)?;
         if !text.text.trim().is_empty() {
-            self.m.insert(text);
+            self.machine.insert(text);
         }
         stack
             .iter()
@@ -138,7 +138,7 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
             return self.put_in(reg, value);
         }
         let slot = self.in_memory(value);
-        self.m.reload(reg, slot, self.width_in(reg, value));
+        self.machine.reload(reg, slot, self.width_in(reg, value));
     }
 
     fn width_in(&self, reg: Reg, value: Value) -> Width {
@@ -152,7 +152,7 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
     fn def_asm_output(&mut self, value: Value, reg: Reg) {
         if reg.bank() != self.width(value).bank() {
             let slot = self.def_in_memory(value);
-            self.m.spill(slot, reg, self.width_in(reg, value));
+            self.machine.spill(slot, reg, self.width_in(reg, value));
         } else if self.usable.contains(reg) {
             self.def_result(value, reg);
         } else if self.is_used(value) {

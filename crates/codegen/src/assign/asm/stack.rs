@@ -87,18 +87,18 @@ impl<M: AsmDialect> AsmStack<M> {
         })
     }
 
-    pub(super) fn fill(&self, e: &mut Emitter<'_, M>, contents: &StackUse) {
+    pub(super) fn fill(&self, emitter: &mut Emitter<'_, M>, contents: &StackUse) {
         contents
             .before
             .iter()
             .rev()
-            .for_each(|&value| (self.push)(e, value));
+            .for_each(|&value| (self.push)(emitter, value));
     }
 
-    pub(super) fn empty(&self, e: &mut Emitter<'_, M>, contents: &StackUse) {
+    pub(super) fn empty(&self, emitter: &mut Emitter<'_, M>, contents: &StackUse) {
         for &value in &contents.after {
-            let value = value.filter(|&value| e.is_used(value));
-            (self.pop)(e, value);
+            let value = value.filter(|&value| emitter.is_used(value));
+            (self.pop)(emitter, value);
         }
     }
 }

@@ -1,0 +1,111 @@
+//! Where the slots of the IR live: in the frame, or without a plan perhaps in a register.
+
+use planum_ir::{EntityRef, Op, PrimaryMap, Slot, SlotKind, Value, refill};
+use planum_target::StackProtector;
+
+use super::{Emitter, Selector};
+use crate::code::SlotLocation;
+use crate::frame::{Area, Frame, FrameAddr};
+use crate::regs::{Bank, Reg};
+
+/// Saving and restoring a register costs as much as two accesses, so fewer than this gain little.
+const ACCESSES_WORTH_A_REGISTER: u32 = 4;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum SlotPlace {
+    /// It gets room in the low area when it is first used.
+    Unplaced,
+    Frame(FrameAddr),
+    /// In a callee-saved register, for the whole function.
+    Pinned(Reg),
+}
+
+impl<M: Selector> Emitter<'_, M> {
+    pub(super) fn place_slots(&mut self) {
+        let places = &mut self.storage.slots;
+        refill(places, self.func.slots.len(), SlotPlace::Unplaced);
+        self.place_high_slots();
+        let arguments = [
+            (self.lowered.incoming, Area::Incoming),
+            (self.lowered.outgoing, Area::Outgoing),
+        ];
+        for (slot, area) in arguments {
+            if let Some(slot) = slot {
+                self.storage.slots[slot.index()] = SlotPlace::Frame(FrameAddr::new(area, 0));
+            }
+        }
+        let shape = self.storage.uses.shape;
+        if self.plan.is_none() && !shape.returns_twice && !shape.has_asm {
+            self.pin_busiest_slots();
+        }
+    }
+
+    fn place_high_slots(&mut self) {
+        let is_protected = self.machine.settings().stack_protector != StackProtector::Off;
+        for (slot, &data) in self.func.slots.iter() {
+            let may_overrun = is_protected && data.kind != SlotKind::Plain;
+            let is_high = data.size > Frame::LARGE_SLOT || may_overrun;
+            if is_high && self.storage.uses.slots[slot.index()].needs_memory {
+                let address = self.storage.frame.allocate_high(data);
+                self.storage.slots[slot.index()] = SlotPlace::Frame(address);
+            }
+        }
+    }
+
+    fn pin_busiest_slots(&mut self) {
+        for reg in (self.usable & M::CALLEE_SAVED & Bank::Int.regs()).iter() {
+            let slots = self.storage.uses.slots.iter_mut().enumerate();
+            let busiest = slots
+                .filter(|(_, info)| !info.needs_memory)
+                .max_by_key(|(_, info)| info.weight);
+            let Some((slot, info)) = busiest else { return };
+            if info.weight < ACCESSES_WORTH_A_REGISTER {
+                return;
+            }
+            // It is not to be chosen again.
+            info.weight = 0;
+            self.storage.slots[slot] = SlotPlace::Pinned(reg);
+            self.usable -= reg;
+            self.saved |= reg;
+        }
+    }
+
+    /// The address of a slot that lives in memory.
+    #[inline]
+    pub fn slot_address(&mut self, slot: Slot, offset: i32) -> FrameAddr {
+        let place = &mut self.storage.slots[slot.index()];
+        if let SlotPlace::Frame(addr) = *place {
+            return addr.plus(offset);
+        }
+        debug_assert!(
+            matches!(place, SlotPlace::Unplaced),
+            "a pinned slot has no address"
+        );
+        let data = self.func.slots[slot];
+        let addr = self.storage.frame.allocate(data.size, data.align);
+        *place = SlotPlace::Frame(addr);
+        addr.plus(offset)
+    }
+
+    /// The register that stands for the memory at `addr`, if that is a pinned slot.
+    #[inline]
+    pub fn pinned(&self, addr: Value) -> Option<Reg> {
+        let Op::Slot { slot, .. } = *self.func.op(addr) else {
+            return None;
+        };
+        match self.storage.slots[slot.index()] {
+            SlotPlace::Pinned(reg) => Some(reg),
+            _ => None,
+        }
+    }
+
+    /// For a debugger, once the machine has finished the frame.
+    pub(super) fn slot_locations(&self) -> PrimaryMap<Slot, Option<SlotLocation>> {
+        let location = |place: &SlotPlace| match *place {
+            SlotPlace::Unplaced => None,
+            SlotPlace::Frame(addr) => Some(SlotLocation::Frame(self.machine.frame_offset(addr))),
+            SlotPlace::Pinned(reg) => Some(SlotLocation::Register(M::dwarf_number(reg))),
+        };
+        self.storage.slots.iter().map(location).collect()
+    }
+}
