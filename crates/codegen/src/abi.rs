@@ -133,7 +133,8 @@ pub(crate) struct Lowered {
 impl Lowered {
     pub fn clear(&mut self) {
         self.placements.clear();
-        (self.incoming, self.outgoing) = (None, None);
+        self.incoming = None;
+        self.outgoing = None;
     }
 
     /// Gives each of `args` with its place, and returns what they take in all.
@@ -146,9 +147,9 @@ impl Lowered {
         mut visit: impl FnMut(Value, Place),
     ) -> ArgCursor {
         if let Some(placement) = &self.placements[sig] {
-            args.iter()
-                .zip(&placement.args)
-                .for_each(|(&arg, &place)| visit(arg, place));
+            for (&arg, &place) in args.iter().zip(&placement.args) {
+                visit(arg, place);
+            }
             return placement.cursor;
         }
         let mut cursor = ArgCursor {

@@ -63,20 +63,25 @@ impl Frame {
     pub(crate) const LARGE_SLOT: u32 = 256;
 
     pub(crate) fn reset(&mut self, reserved: u32, word: u32) {
-        (self.low, self.high, self.word, self.has_slots) = (reserved.into(), 0, word, false);
+        self.low = reserved.into();
+        self.high = 0;
+        self.word = word;
+        self.has_slots = false;
         self.unused.iter_mut().for_each(Vec::clear);
     }
 
     #[inline]
     pub fn allocate(&mut self, size: u32, align: Align) -> FrameAddr {
         let offset = align.round_up(self.low);
-        (self.low, self.has_slots) = (offset + u64::from(size), true);
+        self.low = offset + u64::from(size);
+        self.has_slots = true;
         FrameAddr::new(Area::Low, offset as u32)
     }
 
     pub(crate) fn allocate_high(&mut self, slot: SlotData) -> FrameAddr {
         let offset = slot.align.round_up(self.high);
-        (self.high, self.has_slots) = (offset + u64::from(slot.size), true);
+        self.high = offset + u64::from(slot.size);
+        self.has_slots = true;
         FrameAddr::new(Area::High, offset as u32)
     }
 

@@ -105,10 +105,8 @@ impl ArgumentRow {
 
     /// Steps past the next argument, and gives the address of its first word.
     pub fn va_arg(&self, b: &mut IrBuilder<'_>, list: Value, ty: Type, passing: Passing) -> Value {
-        let ((size, align), access) = (
-            self.shape(b, ty, passing),
-            Access::aligned(self.word_align()),
-        );
+        let (size, align) = self.shape(b, ty, passing);
+        let access = Access::aligned(self.word_align());
         let next = b.load(Type::Ptr, list, 0, access);
         let argument = if align > self.word_align() {
             b.align_pointer(next, align)

@@ -188,9 +188,9 @@ impl Uses {
         refill(&mut self.slots, func.slots.len(), SlotInfo::default());
         self.shape = Shape::default();
         self.end = (func.value_count() + func.layout.len() + 1) as Point;
-        func.labels
-            .iter()
-            .for_each(|&(_, block)| self.blocks[block.index()].labelled = true);
+        for &(_, block) in func.labels.iter() {
+            self.blocks[block.index()].labelled = true;
+        }
     }
 }
 
@@ -249,10 +249,9 @@ impl<'a, M: Machine> Walk<'a, M> {
                 target.back_edges += 1;
                 self.loop_depth += 1;
             }
-            self.func
-                .edge_args(edge)
-                .iter()
-                .for_each(|&arg| self.operand(arg, None, self.point - 1));
+            for &arg in self.func.edge_args(edge).iter() {
+                self.operand(arg, None, self.point - 1);
+            }
         }
     }
 
@@ -287,7 +286,8 @@ impl<'a, M: Machine> Walk<'a, M> {
 
     #[inline(always)]
     fn other_instruction(&mut self, inst: Value) {
-        let (func, op) = (self.func, self.func.op(inst));
+        let func = self.func;
+        let op = self.func.op(inst);
         let Some(at) = self.place(inst, op.effect()) else {
             return;
         };
@@ -410,6 +410,7 @@ impl<'a, M: Machine> Walk<'a, M> {
 
     fn note_call(&mut self, stack: u32) {
         let shape = &mut self.uses.shape;
-        (shape.calls, shape.outgoing) = (true, shape.outgoing.max(stack).max(M::HOME_BYTES));
+        shape.calls = true;
+        shape.outgoing = shape.outgoing.max(stack).max(M::HOME_BYTES);
     }
 }

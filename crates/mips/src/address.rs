@@ -57,13 +57,11 @@ pub struct GpState {
 
 impl GpState {
     pub fn reset(&mut self, slot: u32) {
-        (
-            self.is_used,
-            self.is_reloaded,
-            self.is_valid,
-            self.falls_through,
-            self.slot,
-        ) = (false, false, true, true, slot);
+        self.is_used = false;
+        self.is_reloaded = false;
+        self.is_valid = true;
+        self.falls_through = true;
+        self.slot = slot;
         self.labels.clear();
     }
 

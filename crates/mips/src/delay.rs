@@ -35,7 +35,9 @@ impl Effects {
 fn effects(word: Word) -> Option<Effects> {
     let int = |shift: u32| (1 << word.field(shift)) & !1;
     let float = |shift: u32| 1 << (32 + (word.field(shift) & 30));
-    let (s, t, d) = (int(21), int(16), int(11));
+    let s = int(21);
+    let t = int(16);
+    let d = int(11);
     let (reads, writes) = match (word.primary(), word.0 & 0x3f) {
         (0, 1) => (s | d | FLOAT_CONDITION, d),
         (0, 8 | 9) => (s, d),
@@ -116,7 +118,9 @@ pub fn fill_slots(items: &mut [Item], transfers: &[u32], labels: Labels<'_>) {
         floor = at + 1;
         if let Some(from) = earlier {
             items[at] = filled;
-            (from..at).for_each(|at| items.swap(at, at + 1));
+            for at in from..at {
+                items.swap(at, at + 1);
+            }
         } else if let Item::Branch(_, to) = items[at]
             && word != B.bare()
             && let Some(found) = harmless_from_after(
@@ -126,9 +130,9 @@ pub fn fill_slots(items: &mut [Item], transfers: &[u32], labels: Labels<'_>) {
             )
         {
             items[at] = filled;
-            (floor..floor + found)
-                .rev()
-                .for_each(|at| items.swap(at, at + 1));
+            for at in (floor..floor + found).rev() {
+                items.swap(at, at + 1);
+            }
             floor += 1;
         }
     }

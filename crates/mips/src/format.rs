@@ -116,7 +116,8 @@ impl Format for MipsFormat {
     }
 
     fn store_addend(&self, kind: RelocKind, field: &mut [u8], addend: i64) {
-        let (addend, endian) = (addend as i32, self.settings.target.endian());
+        let addend = addend as i32;
+        let endian = self.settings.target.endian();
         let bits = match kind {
             reloc::HI16 | reloc::GOT16 => high_half(addend) & 0xffff,
             reloc::LO16 => addend & 0xffff,

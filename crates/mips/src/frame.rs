@@ -50,7 +50,8 @@ impl Mips {
         }
         // Inline assembly may make a call of its own.
         let links = self.makes_calls || self.shape.has_asm || self.shape.takes_return_address;
-        let (saves, mut depth) = (&mut self.frame.saves, 0u32);
+        let saves = &mut self.frame.saves;
+        let mut depth = 0u32;
         saves.clear();
         for reg in links.then_some(RA).into_iter().chain(saved.iter()) {
             depth = if reg.bank() == Bank::Int {
@@ -72,7 +73,8 @@ impl Mips {
             end = 0;
         }
         let size = (end + u64::from(depth)).next_multiple_of(8) as i32;
-        (self.frame.size, self.frame.high_start) = (size, high_start as i32);
+        self.frame.size = size;
+        self.frame.high_start = high_start as i32;
         let in_one_step = size <= i16::MAX.into()
             && !(self.settings.rules.contains(Rules::PROBE_STACK) && size >= PAGE);
         self.frame.first_drop = if in_one_step {
@@ -83,7 +85,8 @@ impl Mips {
     }
 
     pub fn prologue(&mut self) {
-        let (size, first_drop) = (self.frame.size, self.frame.first_drop);
+        let size = self.frame.size;
+        let first_drop = self.frame.first_drop;
         if self.gp.is_used {
             self.high_and_low(GP, RelocTarget::GotBase);
             self.emit(ADDU.regs(GP, GP, T9));
@@ -164,7 +167,8 @@ impl Mips {
 
     /// Takes the frame down, and leaves by `jump`.
     pub fn epilogue(&mut self, jump: Word, reloc: Option<RelocId>) {
-        let (size, first_drop) = (self.frame.size, self.frame.first_drop);
+        let size = self.frame.size;
+        let first_drop = self.frame.first_drop;
         let rebased = self.shape.dynamic_stack || size != first_drop;
         if rebased {
             self.add_constant(SP, self.frame_base, size - first_drop);

@@ -70,7 +70,8 @@ impl Mips {
                 .sum::<u32>()
                 > REACH;
         if may_be_far && self.pic {
-            (self.gp.is_used, self.gp.is_reloaded) = (true, self.shape.calls);
+            self.gp.is_used = true;
+            self.gp.is_reloaded = self.shape.calls;
         }
         self.plan_frame(frame, saved);
         self.rewrite(Mips::prologue, Mips::expand);
@@ -95,7 +96,9 @@ impl Mips {
         self.items.clear();
         self.transfers.clear();
         start(self);
-        old.iter().for_each(|&item| each(self, item));
+        for &item in old.iter() {
+            each(self, item);
+        }
         self.spare_items = old;
     }
 
@@ -131,7 +134,8 @@ impl Mips {
 
     /// Fills in `label_offsets`, with each item as large as `size` says.
     fn place_labels(&mut self, size: impl Fn(&Mips, &Item) -> u32) {
-        let (mut offsets, mut offset) = (std::mem::take(&mut self.label_offsets), 0);
+        let mut offsets = std::mem::take(&mut self.label_offsets);
+        let mut offset = 0;
         for item in &self.items {
             if let Item::Label(label) = *item {
                 offsets[label.index()] = offset;
@@ -151,9 +155,9 @@ impl Mips {
             .iter()
             .flat_map(|table| &table.targets)
             .map(|&target| target as usize);
-        entries
-            .chain(self.addressed.iter().map(|label| label.index()))
-            .for_each(|label| self.named[label] = true);
+        for label in entries.chain(self.addressed.iter().map(|label| label.index())) {
+            self.named[label] = true;
+        }
         for at in self.transfers.iter().map(|&at| at as usize) {
             let Item::Branch(word, to) = self.items[at] else {
                 continue;
@@ -166,7 +170,8 @@ impl Mips {
                     _ => None,
                 }
             });
-            (self.items[at], self.named[to.index()]) = (Item::Branch(word, to), true);
+            self.items[at] = Item::Branch(word, to);
+            self.named[to.index()] = true;
         }
     }
 
@@ -197,7 +202,8 @@ impl Mips {
     }
 
     fn long_branch(&mut self, word: Word, to: Label) {
-        let (start, label) = (self.items.len(), to.index() as i32);
+        let start = self.items.len();
+        let label = to.index() as i32;
         if self.pic {
             if self.shape.calls {
                 self.access(
@@ -235,7 +241,8 @@ impl Mips {
             open_branches,
             ..
         } = self;
-        let (endian, mut lines) = (self.settings.target.endian(), Vec::new());
+        let endian = self.settings.target.endian();
+        let mut lines = Vec::new();
         code.text.reserve(4 * (items.len() + self.transfers.len()));
         for &item in items.iter() {
             let offset = code.text.len() as u32;

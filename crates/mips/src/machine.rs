@@ -99,7 +99,8 @@ impl Mips {
         if i16::try_from(value).is_ok() {
             return self.emit(ADDIU.imm(to, ZERO, value));
         }
-        let (upper, lower) = ((value as u32 >> 16) as i32, value & 0xffff);
+        let upper = (value as u32 >> 16) as i32;
+        let lower = value & 0xffff;
         if upper != 0 {
             self.emit(LUI.imm(to, ZERO, upper));
         }
@@ -206,7 +207,8 @@ impl Machine for Mips {
         self.addressed.clear();
         self.label_offsets.clear();
         self.makes_calls = false;
-        (self.shape, self.own_pos) = (*shape, func.pos);
+        self.shape = *shape;
+        self.own_pos = func.pos;
         self.frame_base = if shape.dynamic_stack { FP } else { SP };
         let outgoing = shape
             .outgoing
@@ -284,9 +286,9 @@ impl Machine for Mips {
         if self.pic {
             self.emit(ADDU.regs(regs.temp, regs.temp, GP));
         }
-        targets
-            .into_iter()
-            .for_each(|target| self.note_edge(target));
+        for target in targets {
+            self.note_edge(target);
+        }
         self.jump_to(regs.temp);
     }
 

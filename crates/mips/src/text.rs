@@ -12,10 +12,8 @@ const VERBATIM: &str = ".set push\n\t.set noreorder\n\t.set nomacro\n\t.set noat
 pub fn disassemble(code: &FunctionCode, endian: Endian, listing: &mut Listing<'_>) {
     let mut relocs: Vec<&Reloc> = code.relocs.iter().collect();
     relocs.sort_by_key(|reloc| reloc.offset);
-    let (mut relocs, mut assembly) = (
-        relocs.into_iter().peekable(),
-        code.assembly.iter().peekable(),
-    );
+    let mut relocs = relocs.into_iter().peekable();
+    let mut assembly = code.assembly.iter().peekable();
     listing.instruction(0, VERBATIM.into());
     let mut offset = 0;
     while let Some(&bytes) = code.text[offset as usize..].first_chunk() {

@@ -197,11 +197,9 @@ impl Abi for X86 {
             }
             _ => eightbytes(func, ty)?,
         };
-        let (mut ints, mut floats, mut x87) = (
-            [RAX, RDX].into_iter(),
-            [xmm(0), xmm(1)].into_iter(),
-            X87_RESULTS.into_iter(),
-        );
+        let mut ints = [RAX, RDX].into_iter();
+        let mut floats = [xmm(0), xmm(1)].into_iter();
+        let mut x87 = X87_RESULTS.into_iter();
         let piece = |&Field { offset, ty }: &Field| {
             let regs = if ty == Type::F80 {
                 &mut x87
@@ -289,7 +287,8 @@ impl Abi for X86 {
             (INT_OFFSET, parts.len() as u32 - floats, 8, INT_SAVE_END),
             (FLOAT_OFFSET, floats, 16, FLOAT_SAVE_END),
         ];
-        let (mut offsets, mut fits) = ([overflow; 2], None);
+        let mut offsets = [overflow; 2];
+        let mut fits = None;
         for (offset, (field, count, step, end)) in
             offsets.iter_mut().zip(banks).filter(|(_, bank)| bank.1 > 0)
         {
@@ -338,7 +337,8 @@ fn gather_saved(
     parts: &[Field],
     offsets: [Value; 2],
 ) -> SmallVec<[Value; 2]> {
-    let (area, mut taken) = (b.load(Type::Ptr, list, SAVE_AREA, aligned(8)), [0; 2]);
+    let area = b.load(Type::Ptr, list, SAVE_AREA, aligned(8));
+    let mut taken = [0; 2];
     let address = |part: &Field| {
         let bank = usize::from(part.ty.is_float());
         let offset = b.cast(CastOp::ZExt, offsets[bank], Type::I64);

@@ -341,7 +341,8 @@ impl X86 {
         let (index, scale) = mem
             .index
             .map_or((NO_INDEX, 0), |(index, scale)| (index.number(), scale));
-        let (rex, sib) = (rex | (index >> 3) << 1, scale << 6 | (index & 7) << 3);
+        let rex = rex | (index >> 3) << 1;
+        let sib = scale << 6 | (index & 7) << 3;
         let (base, late) = match mem.base {
             Base::Reg(base) => (base.number(), None),
             Base::Frame(Area::Outgoing) => (RSP.number(), None),
@@ -357,10 +358,8 @@ impl X86 {
             -128..128 => (0x40, 1),
             _ => (0x80, 4),
         };
-        let (mut out, has_sib) = (
-            Self::head(opcode, rex | base >> 3),
-            mem.index.is_some() || base & 7 == 4,
-        );
+        let mut out = Self::head(opcode, rex | base >> 3);
+        let has_sib = mem.index.is_some() || base & 7 == 4;
         out.push(mode | field | if has_sib { 4 } else { base & 7 });
         out.push_if(has_sib, sib | base & 7);
         self.put(out.bits, out.len);

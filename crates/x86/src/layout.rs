@@ -154,7 +154,8 @@ impl X86 {
         } else {
             0
         };
-        (self.layout.high_start, self.layout.frame_bytes) = (high_start as i32, size + pushed);
+        self.layout.high_start = high_start as i32;
+        self.layout.frame_bytes = size + pushed;
         self.layout.prologue = self.fragment(
             |layout| &mut layout.prologue,
             |m, rules| m.prologue(rules, saved, size),
@@ -180,7 +181,8 @@ impl X86 {
     }
 
     fn prologue(&mut self, rules: &mut Vec<(u32, Cfi)>, saved: RegSet, size: i32) {
-        let (mut depth, mut tracks_rsp) = (8, true);
+        let mut depth = 8;
+        let mut tracks_rsp = true;
         let frame_pointer = self.frame_pointer.then_some(RBP);
         for reg in frame_pointer.into_iter().chain(saved.iter()) {
             self.short(Opcode::plain(0x50), reg);
@@ -232,7 +234,8 @@ impl X86 {
     }
 
     fn epilogue(&mut self, rules: &mut Vec<(u32, Cfi)>, saved: RegSet, size: i32) {
-        let (mut depth, tracks_rsp) = (8 + 8 * saved.len(), !self.frame_pointer);
+        let mut depth = 8 + 8 * saved.len();
+        let tracks_rsp = !self.frame_pointer;
         if self.shape.dynamic_stack {
             self.op(
                 LEA.at(Size::Quad),
@@ -246,7 +249,8 @@ impl X86 {
         let mut rest = saved;
         while let Some(reg) = rest.last() {
             self.short(Opcode::plain(0x58), reg);
-            (rest, depth) = (rest - reg, depth - 8);
+            rest -= reg;
+            depth -= 8;
             rules.extend(tracks_rsp.then_some((self.body.len() as u32, Cfi::CfaOffset(depth))));
         }
         if self.frame_pointer {
@@ -306,7 +310,8 @@ impl X86 {
     fn relax(&mut self) {
         for round in 0.. {
             self.measure(|_| MOST_PADDING);
-            let (mut grew, added) = (false, &self.layout.added);
+            let mut grew = false;
+            let added = &self.layout.added;
             for (mark, &after) in self.marks.iter_mut().zip(&added[1..]) {
                 if let MarkKind::Branch {
                     to,
@@ -349,7 +354,8 @@ impl X86 {
         for (mark, &after) in self.marks.iter().zip(&added[1..]) {
             text.extend_from_slice(&self.body[copied..mark.at as usize]);
             copied = mark.at as usize;
-            let (here, end) = (text.len() as u32, mark.at + after);
+            let here = text.len() as u32;
+            let end = mark.at + after;
             match mark.kind {
                 MarkKind::Branch { cc, to, long } => {
                     let distance =
@@ -379,12 +385,14 @@ impl X86 {
             }
         }
         text.extend_from_slice(&self.body[copied..]);
-        (self.code.text, self.code.unwind) = (text, unwind);
+        self.code.text = text;
+        self.code.unwind = unwind;
     }
 
     /// Turns the offsets in the body into offsets in the text.
     fn move_records(&mut self) {
-        let (marks, added) = (&self.marks, &self.layout.added);
+        let marks = &self.marks;
+        let added = &self.layout.added;
         let mover = || {
             let mut passed = 0;
             move |offset: u32| {
@@ -396,15 +404,13 @@ impl X86 {
             }
         };
         let mut moved = mover();
-        self.code
-            .relocs
-            .iter_mut()
-            .for_each(|Reloc { offset, .. }| *offset = moved(*offset));
+        for Reloc { offset, .. } in self.code.relocs.iter_mut() {
+            *offset = moved(*offset);
+        }
         let mut moved = mover();
-        self.code
-            .assembly
-            .iter_mut()
-            .for_each(|asm| asm.offset = moved(asm.offset));
+        for asm in self.code.assembly.iter_mut() {
+            asm.offset = moved(asm.offset);
+        }
         let offset_of = |spot: Spot| spot.at + added[spot.marks as usize];
         for target in self
             .code

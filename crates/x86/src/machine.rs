@@ -144,7 +144,9 @@ impl Machine for X86 {
         self.lines.clear();
         self.lines
             .extend((func.pos != Pos::NONE).then_some((Spot::default(), func.pos)));
-        (self.shape, self.zero_flag, self.counted_marks) = (*shape, None, 0);
+        self.shape = *shape;
+        self.zero_flag = None;
+        self.counted_marks = 0;
         self.frame_pointer = self.settings.opt_level == OptLevel::O0
             || self.settings.rules.contains(Rules::FRAME_POINTER)
             || shape.dynamic_stack
@@ -257,11 +259,14 @@ impl Machine for X86 {
         if here.marks > self.counted_marks {
             self.marks.pop_if(falls_here);
             let marks = self.marks.len() as u32;
-            self.lines
+            for (spot, _) in self
+                .lines
                 .iter_mut()
                 .rev()
                 .take_while(|(spot, _)| spot.marks > marks)
-                .for_each(|(spot, _)| spot.marks = marks);
+            {
+                spot.marks = marks;
+            }
         }
         if entry == Entry::HotLoop {
             self.mark(MarkKind::AlignLoop);
@@ -270,7 +275,8 @@ impl Machine for X86 {
             self.labels.resize(2 * label.index() + 1, Spot::default());
         }
         self.labels[label.index()] = self.spot();
-        (self.counted_marks, self.zero_flag) = (self.marks.len() as u32, None);
+        self.counted_marks = self.marks.len() as u32;
+        self.zero_flag = None;
     }
 
     fn mark_line(&mut self, pos: Pos) {

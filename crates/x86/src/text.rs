@@ -15,13 +15,12 @@ pub fn disassemble(code: &FunctionCode, listing: &mut Listing<'_>) {
     options.set_gas_show_mnemonic_size_suffix(true);
     options.set_signed_immediate_operands(true);
     options.set_uppercase_hex(false);
-    let (mut relocs, mut assembly) = (
-        code.relocs.iter().peekable(),
-        code.assembly.iter().peekable(),
-    );
+    let mut relocs = code.relocs.iter().peekable();
+    let mut assembly = code.assembly.iter().peekable();
     let mut after_tls_argument = false;
     for instruction in Decoder::new(64, &code.text, DecoderOptions::NONE) {
-        let (start, end) = (instruction.ip32(), instruction.next_ip32());
+        let start = instruction.ip32();
+        let end = instruction.next_ip32();
         if let Some(asm) = assembly.next_if(|asm| asm.offset == start) {
             let text = listing.assembly(asm);
             listing.instruction(start, text);

@@ -43,10 +43,8 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// The bytes at a field's offset, as its legal type. Those that no leaf covers are unspecified.
     pub(super) fn read(&mut self, image: &mut Image<'_>, field: Field) -> Value {
-        let (size, word) = (
-            self.builder.size_of(field.ty),
-            self.builder.target.pointer_bytes(),
-        );
+        let size = self.builder.size_of(field.ty);
+        let word = self.builder.target.pointer_bytes();
         let overlaps = |&(offset, leaf): &(u32, Value)| {
             offset < field.offset + size
                 && field.offset < offset + self.builder.size_of(self.builder.ty(leaf))
@@ -83,10 +81,8 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// What the leaf at `offset` adds to the integer of `size` bytes at `start`.
     fn shift_into_place(&mut self, leaf: Value, offset: u32, start: u32, size: u32) -> Value {
-        let (leaf_size, ty) = (
-            self.builder.size_of(self.builder.ty(leaf)),
-            self.int_type(size),
-        );
+        let leaf_size = self.builder.size_of(self.builder.ty(leaf));
+        let ty = self.int_type(size);
         if *self.builder.op(leaf) == Op::Undef {
             return self.builder.int(ty, 0);
         }

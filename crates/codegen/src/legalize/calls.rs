@@ -131,10 +131,9 @@ impl<M: Machine> Legalizer<'_, M> {
                 .map(|at| self.builder.extract(inst, at))
                 .collect()
         };
-        results
-            .iter()
-            .chain([&inst])
-            .for_each(|&value| self.fates[value] = Fate::Final);
+        for &value in results.iter().chain([&inst]) {
+            self.fates[value] = Fate::Final;
+        }
         results
     }
 
@@ -165,11 +164,10 @@ impl<M: Machine> Legalizer<'_, M> {
         else {
             unreachable!("the instruction is a call")
         };
-        let (sig, args) = (
-            self.builder.signatures[sig].clone(),
-            self.builder.list(args).to_vec(),
-        );
-        let (mut placement, mut flat) = (Placement::default(), Vec::new());
+        let sig = self.builder.signatures[sig].clone();
+        let args = self.builder.list(args).to_vec();
+        let mut placement = Placement::default();
+        let mut flat = Vec::new();
         let pieces = if ty == Type::Void {
             Some(Pieces::new())
         } else {
@@ -204,11 +202,9 @@ impl<M: Machine> Legalizer<'_, M> {
         }
         let pieces = pieces.unwrap_or_default();
         placement.results.extend(result_regs(&pieces));
-        let (sig, args, tuple) = (
-            self.record(&sig, placement),
-            self.builder.make_list(&flat),
-            self.tuple(pieces.iter().map(|piece| piece.ty)),
-        );
+        let sig = self.record(&sig, placement);
+        let args = self.builder.make_list(&flat);
+        let tuple = self.tuple(pieces.iter().map(|piece| piece.ty));
         let results = self.push_final(
             Op::Call {
                 callee,
@@ -235,10 +231,8 @@ impl<M: Machine> Legalizer<'_, M> {
     fn pass(&mut self, arg: Value, passing: Passing, layout: &ArgLayout) -> Parts {
         let Passing::ByValue { size, align } = passing else {
             if let Some(offset) = layout.memory {
-                let (to, access) = (
-                    self.stack_arguments(false, offset),
-                    self.stack_access(offset),
-                );
+                let to = self.stack_arguments(false, offset);
+                let access = self.stack_access(offset);
                 self.builder.store(arg, to, 0, access);
             }
             return self.cut(arg, &layout.pieces);
@@ -254,10 +248,8 @@ impl<M: Machine> Legalizer<'_, M> {
             self.builder.copy(source, arg, size.into(), Align::BYTE);
         }
         if let Some(offset) = layout.memory.filter(|_| size > in_pieces) {
-            let (to, from) = (
-                self.stack_arguments(false, offset + in_pieces),
-                self.builder.offset(arg, in_pieces.into()),
-            );
+            let to = self.stack_arguments(false, offset + in_pieces);
+            let from = self.builder.offset(arg, in_pieces.into());
             let align = align
                 .at(in_pieces.into())
                 .min(self.stack_access(offset + in_pieces).align);
@@ -282,14 +274,14 @@ impl<M: Machine> Legalizer<'_, M> {
         if has_simple_signature(self.machine, &self.builder) {
             return;
         }
-        let (entry, result, sig) = (
-            self.builder.entry(),
-            self.builder.result,
-            self.builder.signatures[self.builder.sig].clone(),
-        );
-        (self.builder.block, self.builder.before, self.builder.pos) =
-            (entry, self.builder.first(entry), self.builder.func.pos);
-        let (params, mut placement) = (self.take_params(entry), Placement::default());
+        let entry = self.builder.entry();
+        let result = self.builder.result;
+        let sig = self.builder.signatures[self.builder.sig].clone();
+        self.builder.block = entry;
+        self.builder.before = self.builder.first(entry);
+        self.builder.pos = self.builder.func.pos;
+        let params = self.take_params(entry);
+        let mut placement = Placement::default();
         let pieces = if result == Type::Void {
             Some(Pieces::new())
         } else {
@@ -365,10 +357,8 @@ impl<M: Machine> Legalizer<'_, M> {
         let Some(offset) = layout.memory else {
             return self.reinterpret(&leaves, ty);
         };
-        let (address, access) = (
-            self.stack_arguments(true, offset),
-            self.stack_access(offset),
-        );
+        let address = self.stack_arguments(true, offset);
+        let access = self.stack_access(offset);
         self.store_leaves(leaves, address, offset);
         if matches!(passing, Passing::ByValue { .. }) {
             address
@@ -379,10 +369,8 @@ impl<M: Machine> Legalizer<'_, M> {
 
     fn save_unnamed_registers(&mut self, placement: &mut Placement) {
         let cursor: ArgCursor = placement.cursor;
-        let (saves, incoming) = (
-            self.machine.register_saves(cursor),
-            self.stack_arguments(true, 0),
-        );
+        let saves = self.machine.register_saves(cursor);
+        let incoming = self.stack_arguments(true, 0);
         let saved = saves.area.map_or(incoming, |size| self.temporary(size));
         let leaves = self.add_params(placement, &saves.pieces);
         self.store_leaves(leaves, saved, 0);
@@ -409,10 +397,8 @@ impl<M: Machine> Legalizer<'_, M> {
         let value = match parts[..] {
             [] | [_] => parts.first().copied(),
             _ => {
-                let (tuple, list) = (
-                    self.tuple(types.into_iter()),
-                    self.builder.make_list(&parts),
-                );
+                let tuple = self.tuple(types.into_iter());
+                let list = self.builder.make_list(&parts);
                 Some(self.push_final(Op::Build(list), tuple, 1)[0])
             }
         };
@@ -459,10 +445,8 @@ impl<M: Machine> Legalizer<'_, M> {
     /// Makes several outputs follow their `asm`. An operand that needs more than one register
     /// becomes that many operands, which only an empty template can bear.
     pub(super) fn lower_asm(&mut self, asm: AsmRef, args: ValueList, ty: Type) -> Option<Value> {
-        let (mut statement, args) = (
-            self.builder.asms[asm].clone(),
-            self.builder.list(args).to_vec(),
-        );
+        let mut statement = self.builder.asms[asm].clone();
+        let args = self.builder.list(args).to_vec();
         let is_output = |operand: &AsmOperand| matches!(operand.role, AsmRole::Output { .. });
         let outputs: Vec<Type> = match statement
             .operands
@@ -474,9 +458,12 @@ impl<M: Machine> Legalizer<'_, M> {
             1 => vec![ty],
             _ => self.fields(ty).iter().map(|field| field.ty).collect(),
         };
-        let (mut outputs, mut args) = (outputs.into_iter(), args.into_iter());
-        let (mut operands, mut first_of, mut flat, mut types) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut outputs = outputs.into_iter();
+        let mut args = args.into_iter();
+        let mut operands = Vec::new();
+        let mut first_of = Vec::new();
+        let mut flat = Vec::new();
+        let mut types = Vec::new();
         for operand in &statement.operands {
             let value = if is_output(operand) {
                 outputs.next().map(|ty| self.builder.undef(ty))
@@ -510,11 +497,9 @@ impl<M: Machine> Legalizer<'_, M> {
             self.refuse("an operand of 'asm' does not fit in one register");
         }
         statement.operands = operands;
-        let (asm, args, tuple) = (
-            self.builder.asms.push(statement),
-            self.builder.make_list(&flat),
-            self.tuple(types.iter().copied()),
-        );
+        let asm = self.builder.asms.push(statement);
+        let args = self.builder.make_list(&flat);
+        let tuple = self.tuple(types.iter().copied());
         let mut results = self
             .push_final(Op::Asm { asm, args }, tuple, types.len())
             .into_iter();

@@ -53,19 +53,15 @@ impl<M: Machine> Legalizer<'_, M> {
                 &[arg],
             );
         }
-        let (int, sign) = (
-            self.int_type(self.builder.size_of(ty)),
-            1u128 << (self.builder.bits_of(ty) - 1),
-        );
+        let int = self.int_type(self.builder.size_of(ty));
+        let sign = 1u128 << (self.builder.bits_of(ty) - 1);
         let (op, mask) = if op == UnaryOp::FNeg {
             (BinaryOp::Xor, sign)
         } else {
             (BinaryOp::And, !sign)
         };
-        let (bits, mask) = (
-            self.builder.bitcast(arg, int),
-            self.builder.constant(int, mask),
-        );
+        let bits = self.builder.bitcast(arg, int);
+        let mask = self.builder.constant(int, mask);
         let changed = self.builder.binary(op, bits, mask);
         self.builder.bitcast(changed, ty)
     }
@@ -168,10 +164,8 @@ impl<M: Machine> Legalizer<'_, M> {
         } else {
             // Convert half of it, with the lost bit kept as a sticky one so that it rounds only
             // once.
-            let (half, odd) = (
-                self.builder.binary_imm(BinaryOp::LShr, arg, 1),
-                self.builder.binary_imm(BinaryOp::And, arg, 1),
-            );
+            let half = self.builder.binary_imm(BinaryOp::LShr, arg, 1);
+            let odd = self.builder.binary_imm(BinaryOp::And, arg, 1);
             let half = self.builder.binary(BinaryOp::Or, half, odd);
             let half = self.builder.cast(CastOp::SIntToFloat, half, ty);
             self.builder.binary(BinaryOp::FAdd, half, half)
@@ -181,18 +175,15 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     fn float_to_unsigned(&mut self, arg: Value, ty: Type) -> Value {
-        let (float, top) = (self.builder.ty(arg), self.builder.bits_of(ty) - 1);
-        let (limit, zero) = (
-            self.builder.constant(float, power_of_two(float, top)),
-            self.builder.constant(float, 0),
-        );
+        let float = self.builder.ty(arg);
+        let top = self.builder.bits_of(ty) - 1;
+        let limit = self.builder.constant(float, power_of_two(float, top));
+        let zero = self.builder.constant(float, 0);
         let is_large = self.builder.float_compare(FloatCond::OGe, arg, limit);
         let excess = self.builder.select(is_large, limit, zero);
         let reduced = self.builder.binary(BinaryOp::FSub, arg, excess);
-        let (signed, top_bit) = (
-            self.builder.cast(CastOp::FloatToSInt, reduced, ty),
-            self.builder.cast(CastOp::ZExt, is_large, ty),
-        );
+        let signed = self.builder.cast(CastOp::FloatToSInt, reduced, ty);
+        let top_bit = self.builder.cast(CastOp::ZExt, is_large, ty);
         let top_bit = self.builder.binary_imm(BinaryOp::Shl, top_bit, top.into());
         self.builder.binary(BinaryOp::Xor, signed, top_bit)
     }

@@ -101,7 +101,8 @@ impl<M: Machine> Legalizer<'_, M> {
         let signed = matches!(op, SDiv | SRem | AShr | SMulHigh);
         let [lhs, rhs] = [lhs, rhs].map(|operand| self.promote(operand, signed));
         let result = if matches!(op, SMulHigh | UMulHigh) {
-            let (product, bits) = (self.builder.binary(Mul, lhs, rhs), self.builder.bits_of(ty));
+            let product = self.builder.binary(Mul, lhs, rhs);
+            let bits = self.builder.bits_of(ty);
             self.builder.binary_imm(LShr, product, bits.into())
         } else {
             self.builder.binary(op, lhs, rhs)
@@ -121,10 +122,8 @@ impl<M: Machine> Legalizer<'_, M> {
                 [count, negated].map(|count| self.builder.binary_imm(And, count, mask))
             }
         };
-        let (upper, lower) = (
-            self.builder.binary(Shl, value, left),
-            self.builder.binary(LShr, value, right),
-        );
+        let upper = self.builder.binary(Shl, value, left);
+        let lower = self.builder.binary(LShr, value, right);
         self.builder.binary(Or, upper, lower)
     }
 
@@ -157,7 +156,8 @@ impl<M: Machine> Legalizer<'_, M> {
                 };
                 let this = self.builder.int(Type::I32, index);
                 number = self.builder.select(matches, this, number);
-                (case.low, case.high) = (index, index);
+                case.low = index;
+                case.high = index;
             }
             number
         };

@@ -57,10 +57,8 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// The accesses that cover a constant number of bytes, if they are few enough to beat a call.
     fn chunks(&self, size: Value, align: Align, volatile: bool) -> Option<Fields> {
-        let (target, for_size) = (
-            self.builder.target,
-            self.machine.settings().opt_level == OptLevel::Os,
-        );
+        let target = self.builder.target;
+        let for_size = self.machine.settings().opt_level == OptLevel::Os;
         let size = u32::try_from(self.builder.as_bits(size)?).ok()?;
         let widest = target.vector_bytes().unwrap_or(target.pointer_bytes());
         let cheap = target.has_fast_unaligned_access() || align.bytes() >= widest;
@@ -68,7 +66,8 @@ impl<M: Machine> Legalizer<'_, M> {
         if size > most * widest {
             return None;
         }
-        let (mut chunks, mut offset) = (Fields::new(), 0);
+        let mut chunks = Fields::new();
+        let mut offset = 0;
         while offset < size {
             let rest = size - offset;
             let mut bytes = widest.min(1 << rest.ilog2());
@@ -171,13 +170,11 @@ impl<M: Machine> Legalizer<'_, M> {
                 .call_routine(Type::Void, Routine::Memset, &[to, byte, size]);
             return;
         };
-        let (pattern, access) = (
-            byte * (u128::MAX / 0xff),
-            Access {
-                volatile,
-                ..Access::aligned(align)
-            },
-        );
+        let pattern = byte * (u128::MAX / 0xff);
+        let access = Access {
+            volatile,
+            ..Access::aligned(align)
+        };
         let mut vector = None;
         for chunk in chunks {
             let mut value = self.builder.constant(chunk.ty.lane(), pattern);

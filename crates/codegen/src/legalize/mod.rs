@@ -77,19 +77,16 @@ pub(crate) fn legalize<M: Machine>(
     };
     if extent == Extent::Everything {
         legalizer.lower_params();
-        scratch.cfg.rpo()[1..]
-            .iter()
-            .for_each(|&block| legalizer.split_params(block));
-        scratch
-            .cfg
-            .rpo()
-            .iter()
-            .for_each(|&block| legalizer.block(block));
+        for &block in scratch.cfg.rpo()[1..].iter() {
+            legalizer.split_params(block);
+        }
+        for &block in scratch.cfg.rpo().iter() {
+            legalizer.block(block);
+        }
     } else {
-        scratch
-            .blocks
-            .iter()
-            .for_each(|&block| legalizer.block(block));
+        for &block in scratch.blocks.iter() {
+            legalizer.block(block);
+        }
     }
     legalizer.refusal.map_or(Ok(()), Err)
 }
@@ -175,8 +172,9 @@ impl<M: Machine> Legalizer<'_, M> {
                 continue;
             }
             let previous = self.builder.previous(inst);
-            (self.builder.block, self.builder.before, self.builder.pos) =
-                (block, Some(inst), self.builder.pos_of(inst));
+            self.builder.block = block;
+            self.builder.before = Some(inst);
+            self.builder.pos = self.builder.pos_of(inst);
             if let Some(result) = self.rewrite(inst) {
                 self.fates[inst] = Fate::Replaced(result);
             }
@@ -219,10 +217,8 @@ impl<M: Machine> Legalizer<'_, M> {
         if matches!(self.fates[inst], Fate::Final) {
             return true;
         }
-        let (op, mut legal) = (
-            self.builder.op(inst),
-            self.machine.is_legal(self.builder.ty(inst)),
-        );
+        let op = self.builder.op(inst);
+        let mut legal = self.machine.is_legal(self.builder.ty(inst));
         self.builder.for_each_operand(inst, |operand| {
             legal &= self.machine.is_legal(self.builder.ty(operand))
         });
@@ -233,7 +229,8 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// Emits what takes the place of `inst`, and gives the value that stands for it.
     fn rewrite(&mut self, inst: Value) -> Option<Value> {
-        let (op, ty) = (*self.builder.op(inst), self.builder.ty(inst));
+        let op = *self.builder.op(inst);
+        let ty = self.builder.ty(inst);
         match op {
             Op::Store {
                 addr,

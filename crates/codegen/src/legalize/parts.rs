@@ -83,7 +83,8 @@ impl<M: Machine> Legalizer<'_, M> {
         if self.machine.is_legal(ty) {
             return self.builder.build(ty, parts);
         }
-        let (list, pos) = (self.builder.make_list(parts), self.builder.pos);
+        let list = self.builder.make_list(parts);
+        let pos = self.builder.pos;
         self.builder.make(Op::Build(list), ty, pos)
     }
 
@@ -124,9 +125,9 @@ impl<M: Machine> Legalizer<'_, M> {
     /// Takes a block's parameters away, to be given again.
     pub(super) fn take_params(&mut self, block: Block) -> Vec<Value> {
         let params = self.builder.params(block).to_vec();
-        params
-            .iter()
-            .for_each(|&param| self.builder.detach_param(param));
+        for &param in params.iter() {
+            self.builder.detach_param(param);
+        }
         self.builder.blocks[block].params = ValueList::new();
         params
     }

@@ -93,7 +93,8 @@ fn align_slots_by_hand(func: &mut Function, stack: Align) {
             aligned[slot.index()] = Some(b.align_pointer(start, align));
         }
         if let Some(base) = aligned[slot.index()] {
-            let (index, block) = (b.size(offset.into()), b.block);
+            let index = b.size(offset.into());
+            let block = b.block;
             *b.op_mut(address) = Op::Index {
                 base,
                 index,
@@ -113,7 +114,8 @@ fn wants_canary(func: &Function, level: StackProtector) -> bool {
         }
     };
     let is_at_risk = |inst: Value| {
-        let (mut addresses, mut at_risk) = (0, false);
+        let mut addresses = 0;
+        let mut at_risk = false;
         func.for_each_use(inst, |value| {
             let kind = slot_of(value).map(|slot| slot.kind);
             addresses += usize::from(kind.is_some());
@@ -143,7 +145,8 @@ fn wants_canary(func: &Function, level: StackProtector) -> bool {
 
 /// The canary is the last slot and counts as a buffer, which puts it above all other buffers.
 fn add_canary(func: &mut Function) {
-    let (word, size) = (func.index_type(), func.target.pointer_bytes());
+    let word = func.index_type();
+    let size = func.target.pointer_bytes();
     let access = Access {
         volatile: true,
         ..Access::aligned(Align::of(size.into()))
@@ -171,10 +174,8 @@ fn add_canary(func: &mut Function) {
             b.remove(last);
             b.insert(last, exit, None);
             b.pos = b.pos_of(last);
-            let (found, secret) = (
-                b.load(word, canary, 0, access),
-                b.load(word, guard, 0, access),
-            );
+            let found = b.load(word, canary, 0, access);
+            let secret = b.load(word, guard, 0, access);
             let intact = b.compare(IntCond::Eq, found, secret);
             b.branch(intact, exit, failure, Likely::Then);
             b.blocks[exit].frequency = b.blocks[block].frequency;

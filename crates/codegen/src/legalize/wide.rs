@@ -68,11 +68,10 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     pub(super) fn wide_unary(&mut self, op: UnaryOp, arg: Value) -> Value {
-        let (ty, a) = (self.builder.ty(arg), self.halves(arg));
-        let (of_low, of_high) = (
-            self.builder.unary(op, a.low),
-            self.builder.unary(op, a.high),
-        );
+        let ty = self.builder.ty(arg);
+        let a = self.halves(arg);
+        let of_low = self.builder.unary(op, a.low);
+        let of_high = self.builder.unary(op, a.high);
         let count = match op {
             UnaryOp::ByteSwap => return self.join(ty, &[of_high, of_low]),
             UnaryOp::Popcount => self.builder.binary(Add, of_low, of_high),
@@ -83,10 +82,8 @@ impl<M: Machine> Legalizer<'_, M> {
                     (a.low, of_low, of_high)
                 };
                 let bits = self.half_bits(a);
-                let (empty, beyond) = (
-                    self.builder.compare_imm(IntCond::Eq, first, 0),
-                    self.builder.binary_imm(Add, of_second, bits),
-                );
+                let empty = self.builder.compare_imm(IntCond::Eq, first, 0);
+                let beyond = self.builder.binary_imm(Add, of_second, bits);
                 self.builder.select(empty, beyond, of_first)
             }
         };
@@ -94,7 +91,9 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     pub(super) fn wide_binary(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
-        let (ty, a, b) = (self.builder.ty(lhs), self.halves(lhs), self.halves(rhs));
+        let ty = self.builder.ty(lhs);
+        let a = self.halves(lhs);
+        let b = self.halves(rhs);
         let halves = match op {
             And | Or | Xor => [self.fold(op, a.low, b.low), self.fold(op, a.high, b.high)],
             Add | Sub => self.add(op, a, b),
@@ -125,10 +124,8 @@ impl<M: Machine> Legalizer<'_, M> {
             self.builder.compare(IntCond::ULt, a.low, b.low)
         };
         let half = self.builder.ty(low);
-        let (carry, high) = (
-            self.builder.cast(CastOp::ZExt, carry, half),
-            self.fold(op, a.high, b.high),
-        );
+        let carry = self.builder.cast(CastOp::ZExt, carry, half);
+        let high = self.fold(op, a.high, b.high);
         [low, self.fold(op, high, carry)]
     }
 
@@ -163,7 +160,9 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// Long multiplication on four products of halves.
     fn multiply_high(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
-        let (ty, a, b) = (self.builder.ty(lhs), self.halves(lhs), self.halves(rhs));
+        let ty = self.builder.ty(lhs);
+        let a = self.halves(lhs);
+        let b = self.halves(rhs);
         let bits = self.half_bits(a);
         let [a0, a1, b0, b1] =
             [a.low, a.high, b.low, b.high].map(|half| self.builder.cast(CastOp::ZExt, half, ty));
@@ -213,10 +212,8 @@ impl<M: Machine> Legalizer<'_, M> {
             Some(0) => (from, to),
             Some(count) if count >= bits => (fill(self), self.fold_imm(op, from, count - bits)),
             Some(count) => {
-                let (stays, crosses) = (
-                    self.fold_imm(onward, to, count),
-                    self.fold_imm(back, from, bits - count),
-                );
+                let stays = self.fold_imm(onward, to, count);
+                let crosses = self.fold_imm(back, from, bits - count);
                 (
                     self.fold_imm(op, from, count),
                     self.fold(Or, stays, crosses),
@@ -225,16 +222,13 @@ impl<M: Machine> Legalizer<'_, M> {
             None => {
                 let near = self.builder.binary_imm(And, count, bits - 1);
                 // Two steps, since a count of zero would otherwise need a shift by the whole width.
-                let (by_one, rest) = (
-                    self.fold_imm(back, from, 1),
-                    self.builder.binary_imm(Xor, near, bits - 1),
-                );
-                let (stays, crosses) = (self.fold(onward, to, near), self.fold(back, by_one, rest));
-                let (shifted, merged, fill) = (
-                    self.fold(op, from, near),
-                    self.fold(Or, stays, crosses),
-                    fill(self),
-                );
+                let by_one = self.fold_imm(back, from, 1);
+                let rest = self.builder.binary_imm(Xor, near, bits - 1);
+                let stays = self.fold(onward, to, near);
+                let crosses = self.fold(back, by_one, rest);
+                let shifted = self.fold(op, from, near);
+                let merged = self.fold(Or, stays, crosses);
+                let fill = fill(self);
                 let far = self.builder.binary_imm(And, count, bits);
                 let far = self.builder.compare_imm(IntCond::Ne, far, 0);
                 (
@@ -248,9 +242,11 @@ impl<M: Machine> Legalizer<'_, M> {
 
     pub(super) fn wide_compare(&mut self, cond: IntCond, lhs: Value, rhs: Value) -> Value {
         use IntCond::*;
-        let (a, b) = (self.halves(lhs), self.halves(rhs));
+        let a = self.halves(lhs);
+        let b = self.halves(rhs);
         if cond.is_equality() {
-            let (low, high) = (self.fold(Xor, a.low, b.low), self.fold(Xor, a.high, b.high));
+            let low = self.fold(Xor, a.low, b.low);
+            let high = self.fold(Xor, a.high, b.high);
             let difference = self.fold(Or, low, high);
             return self.builder.compare_imm(cond, difference, 0);
         }

@@ -214,9 +214,9 @@ impl Symbols {
         };
         let table = &mut self.table;
         let extent = |table: &mut Bytes| {
-            [symbol.value, symbol.size]
-                .into_iter()
-                .for_each(|word| table.word(word))
+            for word in [symbol.value, symbol.size] {
+                table.word(word);
+            }
         };
         table.u32(name);
         if !table.wide {
@@ -365,15 +365,11 @@ impl File {
 
     /// Writes the relocations of one section, and gives their header.
     fn add_relocs(&mut self, object: &Object<'_>, symbols: &mut Symbols, index: usize) -> Header {
-        let (section, explicit, word) = (
-            &object.sections[index],
-            object.facts.explicit_addends,
-            self.out.word_bytes(),
-        );
-        let (contents, offset) = (
-            self.headers[index + 1].offset as usize,
-            self.out.align(word),
-        );
+        let section = &object.sections[index];
+        let explicit = object.facts.explicit_addends;
+        let word = self.out.word_bytes();
+        let contents = self.headers[index + 1].offset as usize;
+        let offset = self.out.align(word);
         for &SectionReloc {
             offset,
             kind,
@@ -413,14 +409,17 @@ impl File {
     }
 
     fn add_symbols(&mut self, symbols: &Symbols) {
-        let (table, word) = (self.headers.len() as u32, self.out.word_bytes());
+        let table = self.headers.len() as u32;
+        let word = self.out.word_bytes();
         let header = self.add(".symtab", SYMTAB, word, &symbols.table.data);
-        (header.link, header.info, header.entry_size) =
-            (table + 1, symbols.first_global, 8 + 2 * word);
+        header.link = table + 1;
+        header.info = symbols.first_global;
+        header.entry_size = 8 + 2 * word;
         self.add(".strtab", STRTAB, 1, &symbols.names);
         if let Some(indices) = &symbols.extended {
             let header = self.add(".symtab_shndx", SYMTAB_INDICES, 4, &indices.data);
-            (header.link, header.entry_size) = (table, 4);
+            header.link = table;
+            header.entry_size = 4;
         }
     }
 
@@ -429,25 +428,27 @@ impl File {
         let name = add_name(&mut self.names, "", ".shstrtab");
         let names = std::mem::take(&mut self.names);
         self.add("", STRTAB, 1, &names).name = name;
-        let (count, word) = (self.headers.len() as u32, self.out.word_bytes());
+        let count = self.headers.len() as u32;
+        let word = self.out.word_bytes();
         let extended = count >= FIRST_RESERVED_INDEX;
         if extended {
-            (self.headers[0].size, self.headers[0].link) = (count.into(), count - 1);
+            self.headers[0].size = count.into();
+            self.headers[0].link = count - 1;
         }
         let table = self.out.align(word);
         for header in &self.headers {
-            [header.name, header.kind]
-                .into_iter()
-                .for_each(|field| self.out.u32(field));
-            [header.flags.into(), 0, header.offset, header.size]
-                .into_iter()
-                .for_each(|field| self.out.word(field));
-            [header.link, header.info]
-                .into_iter()
-                .for_each(|field| self.out.u32(field));
-            [header.align, header.entry_size]
-                .into_iter()
-                .for_each(|field| self.out.word(field.into()));
+            for field in [header.name, header.kind] {
+                self.out.u32(field);
+            }
+            for field in [header.flags.into(), 0, header.offset, header.size] {
+                self.out.word(field);
+            }
+            for field in [header.link, header.info] {
+                self.out.u32(field);
+            }
+            for field in [header.align, header.entry_size] {
+                self.out.word(field.into());
+            }
         }
 
         const RELOCATABLE: u16 = 1;
@@ -462,27 +463,29 @@ impl File {
             1,
         ]);
         head.align(16);
-        [RELOCATABLE, object.facts.machine]
-            .into_iter()
-            .for_each(|field| head.u16(field));
+        for field in [RELOCATABLE, object.facts.machine] {
+            head.u16(field);
+        }
         head.u32(1);
-        [0, 0, table].into_iter().for_each(|field| head.word(field));
+        for field in [0, 0, table] {
+            head.word(field);
+        }
         head.u32(object.facts.flags);
         let (count, names) = if extended {
             (0, EXTENDED_INDEX)
         } else {
             (count as u16, count as u16 - 1)
         };
-        [
+        for field in [
             header_bytes(word) as u16,
             0,
             0,
             16 + 6 * word as u16,
             count,
             names,
-        ]
-        .into_iter()
-        .for_each(|field| head.u16(field));
+        ] {
+            head.u16(field);
+        }
         self.out.data[..head.data.len()].copy_from_slice(&head.data);
         self.out.data
     }
@@ -515,8 +518,9 @@ pub(super) fn write(object: Object<'_>) -> Result<Vec<u8>, Refusal> {
             section.align.bytes(),
             &section.bytes,
         );
-        (header.flags, header.size, header.entry_size) =
-            (section.name.flags, section.size, section.name.entry_size);
+        header.flags = section.name.flags;
+        header.size = section.size;
+        header.entry_size = section.name.entry_size;
     }
     let relocated =
         (0..object.sections.len()).filter(|&index| !object.sections[index].relocs.is_empty());

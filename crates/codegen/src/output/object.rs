@@ -89,9 +89,9 @@ impl<'a> Object<'a> {
         object.place_functions(functions);
         object.place_variables()?;
         object.place_aliases()?;
-        functions
-            .iter()
-            .for_each(|code| object.relocate_function(code));
+        for code in functions.iter() {
+            object.relocate_function(code);
+        }
         object.relocate_variables()?;
         if let Some(home) = unwind::Home::of(format, module) {
             unwind::add_section(&mut object, functions, home);
@@ -278,10 +278,8 @@ impl<'a> Object<'a> {
                 RelocTarget::Text => (Referent::Section(text), start),
                 RelocTarget::Pool => pool.expect("the code refers to its pool"),
             };
-            let (offset, addend) = (
-                start + u64::from(reloc.offset),
-                base as i64 + i64::from(reloc.addend),
-            );
+            let offset = start + u64::from(reloc.offset);
+            let addend = base as i64 + i64::from(reloc.addend);
             if !self.resolve_locally(text, offset, reloc.kind, referent, addend) {
                 self.relocate(text, offset, reloc.kind, referent, addend);
             }

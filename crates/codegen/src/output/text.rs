@@ -57,15 +57,16 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
     for planum_ir::Assembly { text, .. } in &module.assembly {
         put!(writer.out, "\t.text\n{text}");
     }
-    functions.iter().for_each(|code| writer.function(code));
-    module
-        .globals
-        .iter()
-        .for_each(|(id, global)| writer.global(id, global));
+    for code in functions.iter() {
+        writer.function(code);
+    }
+    for (id, global) in module.globals.iter() {
+        writer.global(id, global);
+    }
     if let Some(debug) = &module.debug {
-        dwarf::describe(module, debug, functions, settings.dwarf_version)
-            .iter()
-            .for_each(|fragment| writer.debug_section(fragment));
+        for fragment in dwarf::describe(module, debug, functions, settings.dwarf_version).iter() {
+            writer.debug_section(fragment);
+        }
         writer.begin_debug_section(dwarf::LINES);
     }
     put!(writer.out, "\t.section .note.GNU-stack,\"\",@progbits");
@@ -231,7 +232,8 @@ impl<'a> Writer<'a> {
     }
 
     fn function(&mut self, code: &FunctionCode) {
-        let (global, name) = (&self.module.globals[code.id], symbol(self.module, code.id));
+        let global = &self.module.globals[code.id];
+        let name = symbol(self.module, code.id);
         let got_base = self.format.elf().got_base;
         let mut listing = Listing {
             module: self.module,
@@ -259,7 +261,9 @@ impl<'a> Writer<'a> {
             }
             put!(self.out, "\t{text}");
         }
-        notes.for_each(|(_, note)| put!(self.out, "{note}"));
+        for (_, note) in notes {
+            put!(self.out, "{note}");
+        }
         put!(self.out, "\t.size {name},.-{name}");
     }
 
@@ -332,7 +336,9 @@ impl<'a> Writer<'a> {
 
     fn debug_section(&mut self, fragment: &Fragment) {
         self.begin_debug_section(fragment.name);
-        let (bytes, word, mut at) = (&fragment.bytes.data, self.module.target.pointer_bytes(), 0);
+        let bytes = &fragment.bytes.data;
+        let word = self.module.target.pointer_bytes();
+        let mut at = 0;
         let name = fragment.name;
         for &(ref place, hole) in &fragment.holes {
             self.bytes(bytes, at, place.start as u64);
@@ -390,7 +396,8 @@ impl<'a> Writer<'a> {
             sections::of_pool(&self.module.globals[code.id], self.format.settings()),
             code.pool_align.bytes(),
         );
-        let (pool, mut at) = (pool_label(code.id), 0);
+        let pool = pool_label(code.id);
+        let mut at = 0;
         put!(self.out, "{pool}:");
         for table in &code.tables {
             self.bytes(&code.pool, at, table.offset.into());
@@ -416,9 +423,9 @@ impl<'a> Writer<'a> {
             .iter()
             .rposition(|&byte| byte != 0)
             .map_or(0, |last| last + 1)];
-        stored
-            .chunks(64)
-            .for_each(|line| put!(self.out, "\t.ascii \"{}\"", escape(line)));
+        for line in stored.chunks(64) {
+            put!(self.out, "\t.ascii \"{}\"", escape(line));
+        }
         if to - from > stored.len() as u64 {
             put!(self.out, "\t.zero {}", to - from - stored.len() as u64);
         }

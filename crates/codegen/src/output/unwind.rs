@@ -34,7 +34,8 @@ pub(super) fn add_section(object: &mut Object<'_>, functions: &[FunctionCode], h
     if functions.is_empty() {
         return;
     }
-    let (word, facts) = (object.module.target.pointer_bytes(), object.facts);
+    let word = object.module.target.pointer_bytes();
+    let facts = object.facts;
     let mut table = Table {
         out: Bytes::new(object.module.target),
         word,
@@ -60,7 +61,9 @@ pub(super) fn add_section(object: &mut Object<'_>, functions: &[FunctionCode], h
             ]
             .concat(),
         );
-        facts.entry_rules.iter().for_each(|&rule| table.rule(rule));
+        for &rule in facts.entry_rules.iter() {
+            table.rule(rule);
+        }
     });
     for code in functions {
         let Some((text, start)) = object.place_of(code.id) else {
@@ -115,15 +118,15 @@ impl Table {
     fn function(&mut self, code: &FunctionCode) {
         if self.home == Home::Program {
             let distance_to_common_entry = self.out.data.len() as u32;
-            [distance_to_common_entry, 0, code.text.len() as u32]
-                .into_iter()
-                .for_each(|field| self.out.u32(field));
+            for field in [distance_to_common_entry, 0, code.text.len() as u32] {
+                self.out.u32(field);
+            }
             self.out.data.push(0);
         } else {
             self.out.u32(0);
-            [0, code.text.len() as u64]
-                .into_iter()
-                .for_each(|field| self.out.word(field));
+            for field in [0, code.text.len() as u64] {
+                self.out.word(field);
+            }
         }
         let mut at = 0;
         for &(offset, rule) in &code.unwind {

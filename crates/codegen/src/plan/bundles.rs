@@ -44,7 +44,8 @@ impl Bundles {
         survey.arguments.sort_by(|a, b| b.2.total_cmp(&a.2));
         let mut budget = 64 * func.value_count();
         for &(param, arg, weight) in &survey.arguments {
-            let (a, b) = (self.find(param), self.find(arg));
+            let a = self.find(param);
+            let b = self.find(arg);
             if a != b
                 && !self.merge(func, liveness, (a, b), &mut budget)
                 && func.block_of(arg).is_some()
@@ -104,7 +105,8 @@ impl Bundles {
                 .remove(&leader)
                 .unwrap_or_else(|| liveness.of(leader).unwrap_or_default().to_vec())
         };
-        let (mut intervals, added) = (take(large), take(small));
+        let mut intervals = take(large);
+        let added = take(small);
         for interval in added {
             intervals.insert(
                 intervals.partition_point(|other| other.from < interval.from),

@@ -98,10 +98,8 @@ impl Plan {
             }
         }
         for &value in &survey.order {
-            let (bundle, info) = (
-                chooser.scratch.bundles[merged.leader(value).index()],
-                &mut uses.values[value.index()],
-            );
+            let bundle = chooser.scratch.bundles[merged.leader(value).index()];
+            let info = &mut uses.values[value.index()];
             info.home = bundle.home;
             if bundle
                 .home
@@ -142,7 +140,9 @@ impl<'a> Chooser<'a> {
     }
 
     fn prepare(&mut self, uses: &Uses) {
-        let (survey, merged, func) = (self.survey, self.merged, self.func);
+        let survey = self.survey;
+        let merged = self.merged;
+        let func = self.func;
         refill(
             &mut self.scratch.bundles,
             func.value_count(),
@@ -160,10 +160,8 @@ impl<'a> Chooser<'a> {
             .map(|&(value, wish, weight)| (merged.leader(value).index(), (wish, weight)));
         self.scratch.wishes.fill(func.value_count(), wishes);
         for &value in &survey.order {
-            let (usage, bundle) = (
-                survey.usage[value.index()],
-                &mut self.scratch.bundles[merged.leader(value).index()],
-            );
+            let usage = survey.usage[value.index()];
+            let bundle = &mut self.scratch.bundles[merged.leader(value).index()];
             let is_param = *func.op(value) == Op::Param;
             bundle.definitions += usage.definition_weight;
             bundle.uses += usage.use_weight;
@@ -174,10 +172,8 @@ impl<'a> Chooser<'a> {
         for &(param, arg, weight) in &survey.arguments {
             if merged.leader(param) == merged.leader(arg) {
                 let bundle = &mut self.scratch.bundles[merged.leader(param).index()];
-                (bundle.uses, bundle.definitions) = (
-                    (bundle.uses - weight).max(0.0),
-                    (bundle.definitions - weight).max(0.0),
-                );
+                bundle.uses = (bundle.uses - weight).max(0.0);
+                bundle.definitions = (bundle.definitions - weight).max(0.0);
             }
         }
         self.scratch.long.clear();
@@ -214,10 +210,8 @@ impl<'a> Chooser<'a> {
             .iter()
             .map(|at| before[at.to as usize] - before[(at.from + 1).min(at.to) as usize])
             .sum();
-        let (bank, bundle) = (
-            self.bank(leader) as usize,
-            &mut self.scratch.bundles[leader.index()],
-        );
+        let bank = self.bank(leader) as usize;
+        let bundle = &mut self.scratch.bundles[leader.index()];
         bundle.calls = calls as f32;
         bundle.is_long |= calls > 0.0;
         if bundle.is_long {
@@ -237,7 +231,8 @@ impl<'a> Chooser<'a> {
         is_long: bool,
     ) -> Option<Obstacles> {
         let usable = self.usable & bank.regs();
-        let (mut found, limit) = (Obstacles::default(), usable.len() as u16);
+        let mut found = Obstacles::default();
+        let limit = usable.len() as u16;
         for &Interval { from, to } in intervals {
             let mut was_crowded = false;
             for point in from as usize..to as usize {
@@ -262,7 +257,8 @@ impl<'a> Chooser<'a> {
     }
 
     fn choose<M: Machine>(&mut self, leader: Value) {
-        let (bundle, bank) = (self.scratch.bundles[leader.index()], self.bank(leader));
+        let bundle = self.scratch.bundles[leader.index()];
+        let bank = self.bank(leader);
         let Some(intervals) = self.intervals(leader) else {
             return;
         };
@@ -270,7 +266,8 @@ impl<'a> Chooser<'a> {
             return;
         };
         let free = (self.usable & bank.regs()) - obstacles.occupied;
-        let (mut savings, mut wished) = ([0.0; Reg::COUNT], RegSet::EMPTY);
+        let mut savings = [0.0; Reg::COUNT];
+        let mut wished = RegSet::EMPTY;
         self.follow_wishes(leader, leader, LOOKAHEAD, &mut |reg, weight| {
             savings[reg.index()] += MOVE_COST * weight;
             wished |= reg;
@@ -349,9 +346,9 @@ impl<'a> Chooser<'a> {
         bundle.home = Some(reg);
         for &Interval { from, to } in intervals {
             let points = from as usize..to as usize;
-            self.scratch.occupied[points.clone()]
-                .iter_mut()
-                .for_each(|occupied| *occupied |= reg);
+            for occupied in self.scratch.occupied[points.clone()].iter_mut() {
+                *occupied |= reg;
+            }
             if bundle.is_long {
                 for pressure in &mut self.scratch.pressure[points] {
                     pressure[reg.bank() as usize] = pressure[reg.bank() as usize].saturating_add(1);

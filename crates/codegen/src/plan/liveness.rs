@@ -54,10 +54,8 @@ impl Liveness {
         self.prepare(func, uses, survey);
         let mut budget = BLOCKS_PER_POINT * uses.end as usize;
         for &value in &survey.order {
-            let (info, from) = (
-                &uses.values[value.index()],
-                survey.usage[value.index()].defined_at,
-            );
+            let info = &uses.values[value.index()];
+            let from = survey.usage[value.index()].defined_at;
             let start = self.intervals.len() as u32;
             if !info.flags.contains(Flags::CROSSES) {
                 self.intervals.push(Interval {
@@ -101,7 +99,8 @@ impl Liveness {
 
     /// Finds the blocks that `value` is live in, unless there are more than `limit`.
     fn explore(&mut self, func: &Function, value: Value, limit: usize) -> bool {
-        let (home, stamp) = (func.block_of(value), value.index() as u32 + 1);
+        let home = func.block_of(value);
+        let stamp = value.index() as u32 + 1;
         let Liveness {
             visits, reached, ..
         } = self;
@@ -114,10 +113,9 @@ impl Liveness {
             }
             visit.until = visit.until.max(until);
         };
-        self.uses
-            .get(value.index())
-            .iter()
-            .for_each(|&(block, point)| reach(reached, block, point));
+        for &(block, point) in self.uses.get(value.index()).iter() {
+            reach(reached, block, point);
+        }
         let mut next = 0;
         while let Some(&block) = reached.get(next) {
             next += 1;
@@ -128,9 +126,9 @@ impl Liveness {
             if reached.len().max(predecessors.len()) > limit {
                 return false;
             }
-            predecessors
-                .iter()
-                .for_each(|&before| reach(reached, before, self.block_end[before.index()]));
+            for &before in predecessors.iter() {
+                reach(reached, before, self.block_end[before.index()]);
+            }
         }
         true
     }
@@ -140,7 +138,8 @@ impl Liveness {
             .sort_unstable_by_key(|block| uses.blocks[block.index()].start);
         let first = self.intervals.len();
         for &block in &self.reached {
-            let (info, to) = (uses.blocks[block.index()], self.visits[block.index()].until);
+            let info = uses.blocks[block.index()];
+            let to = self.visits[block.index()].until;
             let is_home = func.block_of(value) == Some(block);
             if !is_home && !info.inherits(func, block) {
                 self.live_in.push((block, value));

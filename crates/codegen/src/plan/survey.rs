@@ -71,7 +71,9 @@ impl Survey {
         lowered.place_args::<M>(func, func.sig, func.params(func.entry()), |param, place| {
             walk.wish_for_place(param, place)
         });
-        func.layout.iter().for_each(|&block| walk.block(block));
+        for &block in func.layout.iter() {
+            walk.block(block);
+        }
         let mut sum = 0.0;
         for calls in &mut self.calls_before {
             sum += std::mem::replace(calls, sum);
@@ -109,9 +111,9 @@ impl<M: Machine> Walk<'_, M> {
             self.weight_of(block),
         );
         self.survey.weight[self.point as usize] = self.weight;
-        func.params(block)
-            .iter()
-            .for_each(|&param| self.define(param, self.point));
+        for &param in func.params(block).iter() {
+            self.define(param, self.point);
+        }
         for inst in func.insts(block) {
             self.point += 1;
             self.survey.weight[self.point as usize] = self.weight;
@@ -137,7 +139,8 @@ impl<M: Machine> Walk<'_, M> {
     fn define(&mut self, value: Value, point: Point) {
         if self.uses.values[value.index()].flags.contains(Flags::USED) {
             let usage = &mut self.survey.usage[value.index()];
-            (usage.defined_at, usage.definition_weight) = (point, self.weight);
+            usage.defined_at = point;
+            usage.definition_weight = self.weight;
             self.survey.order.push(value);
         }
     }

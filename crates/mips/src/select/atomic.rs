@@ -36,17 +36,14 @@ pub fn update(emitter: &mut Emitter, inst: Value) {
     };
     let ty = emitter.func.ty(inst);
     let signed = matches!(op, AtomicOp::SMin | AtomicOp::SMax);
-    let (operand, expected) = (
-        extended(emitter, value, signed),
-        expected.map(|expected| extended(emitter, expected, false)),
-    );
+    let operand = extended(emitter, value, signed);
+    let expected = expected.map(|expected| extended(emitter, expected, false));
     let (addr, field) = locate(emitter, addr, ty);
-    let (word, new, old) = (
-        emitter.temp(Bank::Int),
-        emitter.temp(Bank::Int),
-        emitter.def_early(inst),
-    );
-    let (retry, done) = (emitter.new_label(), emitter.new_label());
+    let word = emitter.temp(Bank::Int);
+    let new = emitter.temp(Bank::Int);
+    let old = emitter.def_early(inst);
+    let retry = emitter.new_label();
+    let done = emitter.new_label();
 
     memory::barrier(emitter, ordering.releases());
     emitter.machine.bind(retry, Entry::Plain);
@@ -71,9 +68,9 @@ pub fn update(emitter: &mut Emitter, inst: Value) {
             AND.regs(new, new, mask),
             XOR.regs(new, new, word),
         ];
-        merge
-            .into_iter()
-            .for_each(|word| emitter.machine.emit(word));
+        for word in merge {
+            emitter.machine.emit(word);
+        }
     }
     emitter.machine.emit(SC.imm(new, addr, 0));
     emitter.machine.branch_to(BEQ.imm(ZERO, new, 0), retry);
@@ -83,7 +80,8 @@ pub fn update(emitter: &mut Emitter, inst: Value) {
 
 /// An operand with known bits above its type.
 fn extended(emitter: &mut Emitter, value: Value, signed: bool) -> Reg {
-    let (ty, from) = (emitter.func.ty(value), emitter.reg(value));
+    let ty = emitter.func.ty(value);
+    let from = emitter.reg(value);
     if emitter.func.size_of(ty) == 4 {
         return from;
     }
@@ -100,7 +98,8 @@ fn extended(emitter: &mut Emitter, value: Value, signed: bool) -> Reg {
 
 /// The address of the word that holds the object, and the object's place there if it is narrower.
 fn locate(emitter: &mut Emitter, addr: Value, ty: Type) -> (Reg, Option<Field>) {
-    let (addr, size) = (emitter.reg(addr), emitter.func.size_of(ty) as i32);
+    let addr = emitter.reg(addr);
+    let size = emitter.func.size_of(ty) as i32;
     if size == 4 {
         return (addr, None);
     }
@@ -118,9 +117,9 @@ fn locate(emitter: &mut Emitter, addr: Value, ty: Type) -> (Reg, Option<Field>) 
         ORI.imm(mask, ZERO, (1 << (8 * size)) - 1),
         SLLV.regs(mask, shift, mask),
     ];
-    steps
-        .into_iter()
-        .for_each(|step| emitter.machine.emit(step));
+    for step in steps {
+        emitter.machine.emit(step);
+    }
     (word, Some(Field { shift, mask }))
 }
 
@@ -145,5 +144,7 @@ fn combine(emitter: &mut Emitter, op: AtomicOp, new: Reg, old: Reg, operand: Reg
         AtomicOp::UMin => &choose(SLTU, MOVN),
         AtomicOp::UMax => &choose(SLTU, MOVZ),
     };
-    steps.iter().for_each(|&step| emitter.machine.emit(step));
+    for &step in steps.iter() {
+        emitter.machine.emit(step);
+    }
 }

@@ -26,10 +26,9 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
     let site = emitter.prepare_call(inst, target.is_none().then_some(T9));
     transfer(emitter.machine, target, site.is_tail);
     if !site.is_tail {
-        emitter
-            .call_results(inst)
-            .into_iter()
-            .for_each(|(value, reg)| emitter.def_result(value, reg));
+        for (value, reg) in emitter.call_results(inst) {
+            emitter.def_result(value, reg);
+        }
     }
 }
 
@@ -60,7 +59,8 @@ fn transfer(m: &mut Mips, target: Option<(RelocTarget, Reach)>, is_tail: bool) {
     } else {
         Item::Jump(word, reloc)
     });
-    (m.gp.is_valid, m.gp.falls_through) = (false, !is_tail);
+    m.gp.is_valid = false;
+    m.gp.falls_through = !is_tail;
     m.makes_calls |= !is_tail;
 }
 
@@ -82,10 +82,8 @@ pub fn ret(emitter: &mut Emitter, value: Option<Value>) {
 }
 
 pub fn thread_local(emitter: &mut Emitter, inst: Value, global: GlobalId) {
-    let (target, model) = (
-        RelocTarget::Global(global),
-        emitter.symbols[global].tls_model,
-    );
+    let target = RelocTarget::Global(global);
+    let model = emitter.symbols[global].tls_model;
     if model < TlsModel::InitialExec {
         emitter.save_across_call();
         emitter.machine.need_gp();
@@ -160,11 +158,9 @@ pub fn intrinsic(emitter: &mut Emitter, inst: Value, kind: Intrinsic, args: &[Va
 /// The new memory lies above the outgoing arguments, which move down with the stack pointer.
 fn alloca(emitter: &mut Emitter, inst: Value, size: Value, align: Align) {
     let outgoing = emitter.machine.shape.outgoing.next_multiple_of(8) as i32;
-    let (size, limit, to) = (
-        emitter.reg(size),
-        emitter.temp(Bank::Int),
-        emitter.def(inst),
-    );
+    let size = emitter.reg(size);
+    let limit = emitter.temp(Bank::Int);
+    let to = emitter.def(inst);
     emitter.machine.emit(SUBU.regs(to, SP, size));
     emitter.machine.add_constant(to, to, outgoing);
     emitter.machine.load_imm(AT, -(align.bytes().max(8) as i32));

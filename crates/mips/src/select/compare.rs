@@ -48,7 +48,8 @@ fn prepare(emitter: &mut Emitter, comparison: Value) -> (Compared, bool) {
 
 fn integers(emitter: &mut Emitter, cond: IntCond, lhs: Value, rhs: Value) -> (Compared, bool) {
     use IntCond::*;
-    let (left, limit) = (reg(emitter, lhs), constant(emitter.func, rhs));
+    let left = reg(emitter, lhs);
+    let limit = constant(emitter.func, rhs);
     if cond.is_equality() {
         let right = limit
             .filter(|limit| (1..0x1_0000).contains(limit))
@@ -98,7 +99,8 @@ fn floats(emitter: &mut Emitter, cond: FloatCond, lhs: Value, rhs: Value) -> (Co
         .iter()
         .find(|row| row.0 == cond || row.0 == cond.inverse())
         .expect("each condition or its inverse is there");
-    let (left, right) = (emitter.reg(lhs), emitter.reg(rhs));
+    let left = emitter.reg(lhs);
+    let right = emitter.reg(rhs);
     (
         Compared::Float(
             opcode
@@ -148,7 +150,8 @@ pub fn test(emitter: &mut Emitter, cond: Value) -> Word {
 
 /// Defines `inst` as the 0 or 1 of a comparison.
 pub fn boolean(emitter: &mut Emitter, inst: Value, comparison: Value) {
-    let ((compared, inverted), to) = (prepare(emitter, comparison), emitter.def(inst));
+    let (compared, inverted) = prepare(emitter, comparison);
+    let to = emitter.def(inst);
     let result = evaluate(emitter, compared, to);
     match compared {
         Compared::Less(..) if inverted => emitter.machine.emit(XORI.imm(to, to, 1)),
@@ -165,7 +168,8 @@ pub fn boolean(emitter: &mut Emitter, inst: Value, comparison: Value) {
 }
 
 pub fn select(emitter: &mut Emitter, inst: Value, cond: Value, then: Value, otherwise: Value) {
-    let (ty, (compared, inverted)) = (emitter.func.ty(inst), condition(emitter, cond));
+    let ty = emitter.func.ty(inst);
+    let (compared, inverted) = condition(emitter, cond);
     let is_int = Width::of(ty) == Width::Word;
     let is_zero = |value: Value| is_int && constant(emitter.func, value) == Some(0);
     let swap = is_zero(otherwise)

@@ -53,7 +53,9 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
         BinaryOp::FMul => FMUL,
         _ => FDIV,
     };
-    let (left, right, to) = (emitter.reg(lhs), emitter.reg(rhs), emitter.def(inst));
+    let left = emitter.reg(lhs);
+    let right = emitter.reg(rhs);
+    let to = emitter.def(inst);
     emitter.machine.emit(
         opcode
             .of(format(emitter.func.ty(inst)))
@@ -64,13 +66,15 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
 pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
     let ty = emitter.func.ty(inst);
     if op == UnaryOp::FSqrt {
-        let (from, to) = (emitter.reg(arg), emitter.def(inst));
+        let from = emitter.reg(arg);
+        let to = emitter.def(inst);
         return emitter
             .machine
             .emit(FSQRT.of(format(ty)).floats(to, from, ZERO));
     }
     // `neg` and `abs` count as arithmetic on a NaN, so the sign is changed in an integer register.
-    let (word, to) = (emitter.temp(Bank::Int), emitter.def_from(inst, arg));
+    let word = emitter.temp(Bank::Int);
+    let to = emitter.def_from(inst, arg);
     let (read, write) = if ty == Type::F32 {
         (MFC1, MTC1)
     } else {
@@ -80,18 +84,19 @@ pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
         UnaryOp::FNeg => [LUI.imm(AT, ZERO, 0x8000), XOR.regs(word, word, AT)],
         _ => [SLL.shift(word, word, 1), SRL.shift(word, word, 1)],
     };
-    [
+    for word in [
         read.across(word, to),
         change[0],
         change[1],
         write.across(word, to),
-    ]
-    .into_iter()
-    .for_each(|word| emitter.machine.emit(word));
+    ] {
+        emitter.machine.emit(word);
+    }
 }
 
 pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
-    let (from_type, ty) = (emitter.func.ty(arg), emitter.func.ty(inst));
+    let from_type = emitter.func.ty(arg);
+    let ty = emitter.func.ty(inst);
     let mut from = if from_type.is_float() {
         emitter.reg(arg)
     } else {

@@ -20,7 +20,8 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
         .filter(|_| op == And)
         .and_then(|_| bit_field(emitter.func, lhs, rhs))
     {
-        let (from, to) = (emitter.reg(source), emitter.def(inst));
+        let from = emitter.reg(source);
+        let to = emitter.def(inst);
         return emitter
             .machine
             .emit(EXT.bit_field(to, from, position, size));
@@ -30,7 +31,9 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
     {
         return;
     }
-    let (left, right, to) = (reg(emitter, lhs), reg(emitter, rhs), emitter.def(inst));
+    let left = reg(emitter, lhs);
+    let right = reg(emitter, rhs);
+    let to = emitter.def(inst);
     let word = match op {
         Add => ADDU.regs(to, left, right),
         Sub => SUBU.regs(to, left, right),
@@ -79,10 +82,8 @@ pub fn bit_field(func: &Function, shifted: Value, mask: Value) -> Option<(Value,
     else {
         return None;
     };
-    let (position, size) = (
-        constant(func, rhs)? as u32,
-        low_mask_size(constant(func, mask)?)?,
-    );
+    let position = constant(func, rhs)? as u32;
+    let size = low_mask_size(constant(func, mask)?)?;
     (position < 32).then(|| (lhs, position, size.min(32 - position)))
 }
 
@@ -100,20 +101,19 @@ fn with_constant(
     lhs: Value,
     constant: i32,
 ) -> bool {
-    let (ty, release_2) = (emitter.func.ty(inst), emitter.machine.has_release_2());
+    let ty = emitter.func.ty(inst);
+    let release_2 = emitter.machine.has_release_2();
     let unsigned = if ty < Type::I32 {
         constant & 0xffff
     } else {
         constant
     };
-    let (addend, fits_unsigned) = (
-        if op == Sub {
-            constant.wrapping_neg()
-        } else {
-            constant
-        },
-        u16::try_from(unsigned).is_ok(),
-    );
+    let addend = if op == Sub {
+        constant.wrapping_neg()
+    } else {
+        constant
+    };
+    let fits_unsigned = u16::try_from(unsigned).is_ok();
     let hole = (!constant).trailing_zeros() & 31;
     if op == And
         && release_2
@@ -144,7 +144,8 @@ fn with_constant(
         }
         _ => return false,
     };
-    let (from, to) = (reg(emitter, lhs), emitter.def(inst));
+    let from = reg(emitter, lhs);
+    let to = emitter.def(inst);
     emitter.machine.emit(make(to, from));
     true
 }
@@ -166,7 +167,8 @@ pub fn scale(emitter: &mut Emitter, temp: Reg, from: Reg, factor: u32) -> Reg {
 }
 
 pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
-    let (from, to) = (emitter.reg(arg), emitter.def(inst));
+    let from = emitter.reg(arg);
+    let to = emitter.def(inst);
     if op == UnaryOp::Clz {
         return emitter.machine.emit(CLZ.regs(to, from, to));
     }
@@ -193,7 +195,8 @@ pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
         emitter.def_from(inst, arg);
         return;
     }
-    let (from, to) = (emitter.reg(arg), emitter.def(inst));
+    let from = emitter.reg(arg);
+    let to = emitter.def(inst);
     match (op, ty) {
         (CastOp::Trunc, _) => emitter.machine.emit(ANDI.imm(to, from, 1)),
         (CastOp::ZExt, _) => {

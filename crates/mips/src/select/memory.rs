@@ -62,10 +62,12 @@ pub fn computed(emitter: &mut Emitter, addr: Value, disp: i32) -> Address {
 
 pub fn index(emitter: &mut Emitter, inst: Value, base: Value, index: Value, stride: u32) {
     if constant(emitter.func, index).is_some() {
-        let (address, to) = (computed(emitter, inst, 0), emitter.def(inst));
+        let address = computed(emitter, inst, 0);
+        let to = emitter.def(inst);
         return emitter.machine.access(ADDIU, to, address);
     }
-    let (base, index) = (reg(emitter, base), emitter.reg(index));
+    let base = reg(emitter, base);
+    let index = emitter.reg(index);
     let to = emitter.def(inst);
     let scaled = super::integer::scale(emitter, AT, index, stride);
     emitter.machine.emit(ADDU.regs(to, base, scaled));
@@ -95,7 +97,8 @@ pub fn load(emitter: &mut Emitter, inst: Value, load: Value, signed: bool) {
     else {
         unreachable!("the instruction is a load")
     };
-    let (ty, from) = (emitter.func.ty(load), address(emitter, addr, offset));
+    let ty = emitter.func.ty(load);
+    let from = address(emitter, addr, offset);
     let to = if is_misaligned(emitter, ty, access) {
         emitter.def_early(inst)
     } else {
@@ -125,10 +128,8 @@ pub fn read(emitter: &mut Emitter, to: Reg, ty: Type, from: Address, access: Acc
         };
         return emitter.machine.access(opcode, to, from);
     }
-    let ((base, offset), (high, low)) = (
-        emitter.machine.near(from),
-        ends(emitter, emitter.func.size_of(ty) as i32),
-    );
+    let (base, offset) = emitter.machine.near(from);
+    let (high, low) = ends(emitter, emitter.func.size_of(ty) as i32);
     let words = if ty == Type::I16 {
         &[
             byte.imm(to, base, offset + high),
@@ -142,12 +143,15 @@ pub fn read(emitter: &mut Emitter, to: Reg, ty: Type, from: Address, access: Acc
             LWR.imm(to, base, offset + low),
         ]
     };
-    words.iter().for_each(|&word| emitter.machine.emit(word));
+    for &word in words.iter() {
+        emitter.machine.emit(word);
+    }
 }
 
 #[inline]
 pub fn store(emitter: &mut Emitter, value: Value, addr: Value, offset: i32, access: Access) {
-    let (ty, to) = (emitter.func.ty(value), address(emitter, addr, offset));
+    let ty = emitter.func.ty(value);
+    let to = address(emitter, addr, offset);
     let is_zero = emitter.func.as_bits(value) == Some(0) && ty != Type::F64;
     let from = if is_zero { ZERO } else { emitter.reg(value) };
     if is_misaligned(emitter, ty, access) {
@@ -165,10 +169,8 @@ pub fn store(emitter: &mut Emitter, value: Value, addr: Value, offset: i32, acce
 
 fn store_misaligned(emitter: &mut Emitter, from: Reg, ty: Type, to: Address) {
     let upper = (ty == Type::I16).then(|| emitter.temp(Bank::Int));
-    let ((base, offset), (high, low)) = (
-        emitter.machine.near(to),
-        ends(emitter, emitter.func.size_of(ty) as i32),
-    );
+    let (base, offset) = emitter.machine.near(to);
+    let (high, low) = ends(emitter, emitter.func.size_of(ty) as i32);
     let words = match upper {
         Some(upper) => &[
             SRL.shift(upper, from, 8),
@@ -180,5 +182,7 @@ fn store_misaligned(emitter: &mut Emitter, from: Reg, ty: Type, to: Address) {
             SWR.imm(from, base, offset + low),
         ],
     };
-    words.iter().for_each(|&word| emitter.machine.emit(word));
+    for &word in words.iter() {
+        emitter.machine.emit(word);
+    }
 }

@@ -24,7 +24,8 @@ type Emitter<'a> = planum_codegen::Emitter<'a, Mips>;
 
 #[inline]
 pub fn instruction(emitter: &mut Emitter, inst: Value) {
-    let (op, is_float) = (*emitter.func.op(inst), emitter.func.ty(inst).is_float());
+    let op = *emitter.func.op(inst);
+    let is_float = emitter.func.ty(inst).is_float();
     match op {
         Op::Load { .. } => memory::load(emitter, inst, inst, false),
         Op::Store {

@@ -108,7 +108,8 @@ fn scaled(emitter: &mut Emitter, index: Value, stride: u32) -> (Reg, u8) {
         return (emitter.reg(index), log2_scale);
     }
     if matches!(factor, 2 | 3 | 5 | 9) {
-        let (index, product) = (emitter.reg(index), emitter.temp(Bank::Int));
+        let index = emitter.reg(index);
+        let product = emitter.temp(Bank::Int);
         emitter.machine.op(
             LEA.at(Size::Quad),
             product,
@@ -116,7 +117,8 @@ fn scaled(emitter: &mut Emitter, index: Value, stride: u32) -> (Reg, u8) {
         );
         return (product, log2_scale);
     }
-    let (index, product) = (source(emitter, index), emitter.temp(Bank::Int));
+    let index = source(emitter, index);
+    let product = emitter.temp(Bank::Int);
     emitter.machine.op_imm(
         Opcode::plain(0x69).at(Size::Quad),
         product,
@@ -179,10 +181,8 @@ pub fn symbol(emitter: &mut Emitter, reg: Reg, value: Value) {
 
 /// The sequences of the TLS ABI, byte for byte, since the linker rewrites them.
 pub fn thread_local(emitter: &mut Emitter, inst: Value, global: GlobalId) {
-    let (target, model) = (
-        RelocTarget::Global(global),
-        emitter.symbols[global].tls_model,
-    );
+    let target = RelocTarget::Global(global);
+    let model = emitter.symbols[global].tls_model;
     if model < TlsModel::InitialExec {
         emitter.save_across_call();
         emitter.machine.bytes(&[0x66]);

@@ -46,10 +46,9 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
 pub fn ret(emitter: &mut Emitter, value: Option<Value>) {
     let values = emitter.return_values(value);
     if values.iter().any(|(_, reg)| X87_RESULTS.contains(reg)) {
-        values
-            .iter()
-            .rev()
-            .for_each(|&(value, _)| x87::push(emitter, value));
+        for &(value, _) in values.iter().rev() {
+            x87::push(emitter, value);
+        }
     } else {
         emitter.move_to_exits(&values);
     }
@@ -98,7 +97,8 @@ pub fn intrinsic(emitter: &mut Emitter, inst: Value, kind: Intrinsic, args: &[Va
 fn alloca(emitter: &mut Emitter, inst: Value, size: Value, align: Align) {
     let stack_align = emitter.machine.shape.realign.map_or(16, Align::bytes);
     let outgoing = emitter.machine.shape.outgoing.next_multiple_of(stack_align) as i32;
-    let (limit, to) = (emitter.temp(Bank::Int), emitter.def_from(inst, size));
+    let limit = emitter.temp(Bank::Int);
+    let to = emitter.def_from(inst, size);
     emitter.machine.group(UNARY_GROUP.at(Size::Quad), 3, to);
     emitter.machine.op(
         LEA.at(Size::Quad),

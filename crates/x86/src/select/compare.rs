@@ -148,7 +148,8 @@ fn floats(emitter: &mut Emitter, cond: FloatCond, lhs: Value, rhs: Value) -> Tes
     if ty == Type::F80 {
         x87::compare(emitter, lhs, rhs);
     } else {
-        let (left, right) = (emitter.reg(lhs), source(emitter, rhs));
+        let left = emitter.reg(lhs);
+        let right = source(emitter, rhs);
         emitter.machine.op(
             Opcode::prefixed(if ty == Type::F64 { 0x66 } else { 0 }, 0x2e),
             left,
@@ -195,7 +196,8 @@ pub fn select(emitter: &mut Emitter, inst: Value, cond: Value, then: Value, othe
     if float::minimum_or_maximum(emitter, inst, cond, then, otherwise) {
         return;
     }
-    let (ty, test) = (emitter.func.ty(inst), test(emitter, cond));
+    let ty = emitter.func.ty(inst);
+    let test = test(emitter, cond);
     let swap = match test {
         Test::Flag(_) => {
             !emitter.can_reuse(inst, otherwise)
@@ -211,28 +213,24 @@ pub fn select(emitter: &mut Emitter, inst: Value, cond: Value, then: Value, othe
     };
     emitter.machine.flags_live = true;
     if Width::of(ty) == Width::Word {
-        let (from, to) = (
-            widened_source(emitter, then),
-            emitter.def_from(inst, otherwise),
-        );
+        let from = widened_source(emitter, then);
+        let to = emitter.def_from(inst, otherwise);
         let codes = if let Test::Flag(cc) = test {
             &[cc][..]
         } else {
             &[Cc::NOT_EQUAL, Cc::PARITY]
         };
-        codes.iter().for_each(|cc| {
+        for cc in codes.iter() {
             emitter.machine.op(
                 Opcode::escaped(0x40 | cc.0).at(Size::of(ty).widened()),
                 to,
                 from,
-            )
-        });
+            );
+        }
     } else {
-        let (from, to, past) = (
-            emitter.reg(then),
-            emitter.def_from(inst, otherwise),
-            emitter.new_label(),
-        );
+        let from = emitter.reg(then);
+        let to = emitter.def_from(inst, otherwise);
+        let past = emitter.new_label();
         emitter.machine.branch_on(test.inverse(), past);
         emitter.machine.copy(to, from, Width::of(ty));
         emitter.machine.bind(past, Entry::Plain);

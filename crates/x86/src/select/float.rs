@@ -33,7 +33,8 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
     } else {
         (lhs, rhs)
     };
-    let (from, to) = (source(emitter, rhs), emitter.def_from(inst, lhs));
+    let from = source(emitter, rhs);
+    let to = emitter.def_from(inst, lhs);
     emitter.machine.op(sse(ty, code), to, from);
 }
 
@@ -60,11 +61,13 @@ pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
 }
 
 pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
-    let (from, ty) = (emitter.func.ty(arg), emitter.func.ty(inst));
+    let from = emitter.func.ty(arg);
+    let ty = emitter.func.ty(inst);
     if from == Type::F80 || ty == Type::F80 {
         return x87::convert(emitter, inst, arg);
     }
-    let (operand, to) = (source(emitter, arg), emitter.def(inst));
+    let operand = source(emitter, arg);
+    let to = emitter.def(inst);
     match op {
         CastOp::FloatConvert => {
             if operand != to.into() {
@@ -123,7 +126,8 @@ pub fn minimum_or_maximum(
     {
         return false;
     }
-    let (from, to) = (source(emitter, otherwise), emitter.def_from(inst, then));
+    let from = source(emitter, otherwise);
+    let to = emitter.def_from(inst, then);
     emitter.machine.op(
         sse(ty, if cond == FloatCond::OLt { 0x5d } else { 0x5f }),
         to,

@@ -93,7 +93,8 @@ fn arithmetic(emitter: &mut Emitter, inst: Value, op: Alu, lhs: Value, rhs: Valu
     if let Some(kept @ (0xff | 0xffff | 0xffff_ffff)) =
         mask.filter(|_| emitter.func.ty(inst) >= Type::I32)
     {
-        let (from, to) = (source(emitter, lhs), emitter.def(inst));
+        let from = source(emitter, lhs);
+        let to = emitter.def(inst);
         return emitter.machine.zero_extend(
             [Size::Byte, Size::Word, Size::Long][kept.count_ones() as usize / 16],
             to,
@@ -145,7 +146,8 @@ fn multiply(emitter: &mut Emitter, inst: Value, lhs: Value, rhs: Value) {
             );
         }
         Some(factor) => {
-            let (from, to) = (widened_source(emitter, lhs), emitter.def(inst));
+            let from = widened_source(emitter, lhs);
+            let to = emitter.def(inst);
             let (code, len) = if i8::try_from(factor).is_ok() {
                 (0x6b, 1)
             } else {
@@ -156,7 +158,8 @@ fn multiply(emitter: &mut Emitter, inst: Value, lhs: Value, rhs: Value) {
                 .op_imm(Opcode::plain(code).at(size), to, from, factor, len);
         }
         None => {
-            let (from, to) = (widened_source(emitter, rhs), emitter.def_from(inst, lhs));
+            let from = widened_source(emitter, rhs);
+            let to = emitter.def_from(inst, lhs);
             emitter.machine.op(Opcode::escaped(0xaf).at(size), to, from);
         }
     }
@@ -228,7 +231,8 @@ fn double_width(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rh
 }
 
 pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
-    let (ty, to) = (emitter.func.ty(inst), emitter.def_from(inst, arg));
+    let ty = emitter.func.ty(inst);
+    let to = emitter.def_from(inst, arg);
     let size = Size::of(ty);
     match op {
         UnaryOp::ByteSwap => emitter.machine.short(Opcode::escaped(0xc8).at(size), to),
@@ -250,10 +254,8 @@ pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
 
 #[inline]
 pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
-    let (from, size) = (
-        emitter.func.ty(arg),
-        Size::of(emitter.func.ty(inst)).widened(),
-    );
+    let from = emitter.func.ty(arg);
+    let size = Size::of(emitter.func.ty(inst)).widened();
     match op {
         CastOp::Trunc => {
             let to = emitter.def_from(inst, arg);
@@ -266,13 +268,15 @@ pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
             emitter.def_from(inst, arg);
         }
         CastOp::SExt if from != Type::I1 => {
-            let (source, to) = (source(emitter, arg), emitter.def(inst));
+            let source = source(emitter, arg);
+            let to = emitter.def(inst);
             emitter
                 .machine
                 .sign_extend(Size::of(from), size, to, source);
         }
         _ => {
-            let (source, to) = (source(emitter, arg), emitter.def(inst));
+            let source = source(emitter, arg);
+            let to = emitter.def(inst);
             emitter.machine.zero_extend(Size::of(from), to, source);
             if op == CastOp::SExt {
                 emitter.machine.group(UNARY_GROUP.at(size), NEG, to);

@@ -37,7 +37,8 @@ pub fn load(emitter: &mut Emitter, inst: Value, addr: Value, offset: i32) {
 
 #[inline]
 pub fn store(emitter: &mut Emitter, value: Value, addr: Value, offset: i32, access: Access) {
-    let (ty, to) = (emitter.func.ty(value), address::of(emitter, addr, offset));
+    let ty = emitter.func.ty(value);
+    let to = address::of(emitter, addr, offset);
     if let Some(imm) = immediate(emitter.func, value) {
         emitter.machine.store_imm(Size::of(ty), to, imm);
     } else if let Some(Op::Binary { op, rhs, .. }) = emitter.folded(value) {
@@ -77,7 +78,8 @@ pub fn fence(emitter: &mut Emitter, ordering: Ordering) {
 pub fn compare_swap(emitter: &mut Emitter, inst: Value, addr: Value, expected: Value, new: Value) {
     emitter.claim(RAX.into());
     emitter.put_in(RAX, expected);
-    let (at, new) = (address::of(emitter, addr, 0), emitter.reg(new));
+    let at = address::of(emitter, addr, 0);
+    let new = emitter.reg(new);
     emitter.machine.bytes(&[LOCK]);
     emitter
         .machine
@@ -89,11 +91,9 @@ pub fn atomic(emitter: &mut Emitter, inst: Value, op: AtomicOp, addr: Value, val
     if !matches!(op, AtomicOp::Swap | AtomicOp::Add | AtomicOp::Sub) {
         return retry_loop(emitter, inst, op, addr, value);
     }
-    let (size, at, reg) = (
-        Size::of(emitter.func.ty(inst)),
-        address::of(emitter, addr, 0),
-        emitter.def_early(inst),
-    );
+    let size = Size::of(emitter.func.ty(inst));
+    let at = address::of(emitter, addr, 0);
+    let reg = emitter.def_early(inst);
     emitter.put_in(reg, value);
     if op == AtomicOp::Swap {
         return emitter.machine.op(Opcode::plain(0x87).at(size), reg, at);
@@ -107,12 +107,10 @@ pub fn atomic(emitter: &mut Emitter, inst: Value, op: AtomicOp, addr: Value, val
 
 fn retry_loop(emitter: &mut Emitter, inst: Value, op: AtomicOp, addr: Value, value: Value) {
     emitter.claim(RAX.into());
-    let (size, at, operand, new) = (
-        Size::of(emitter.func.ty(inst)),
-        address::of(emitter, addr, 0),
-        emitter.reg(value),
-        emitter.temp(Bank::Int),
-    );
+    let size = Size::of(emitter.func.ty(inst));
+    let at = address::of(emitter, addr, 0);
+    let operand = emitter.reg(value);
+    let new = emitter.temp(Bank::Int);
     let retry = emitter.new_label();
     emitter.machine.zero_extend(size, RAX, at);
     emitter.machine.bind(retry, Entry::Plain);

@@ -27,7 +27,8 @@ type Emitter<'a> = planum_codegen::Emitter<'a, X86>;
 
 #[inline]
 pub fn instruction(emitter: &mut Emitter, inst: Value) {
-    let (op, ty) = (*emitter.func.op(inst), emitter.func.ty(inst));
+    let op = *emitter.func.op(inst);
+    let ty = emitter.func.ty(inst);
     let is_int = ty.is_int() || ty == Type::Ptr;
     match op {
         Op::Load { addr, offset, .. } => memory::load(emitter, inst, addr, offset),

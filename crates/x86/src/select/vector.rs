@@ -116,7 +116,8 @@ pub fn instruction(emitter: &mut Emitter, inst: Value) {
             let (predicate, swap) =
                 float_predicate(cond).expect("the legalizer has checked the condition");
             let (lhs, rhs) = if swap { (rhs, lhs) } else { (lhs, rhs) };
-            let (from, to) = (source(emitter, rhs), emitter.def_from(inst, lhs));
+            let from = source(emitter, rhs);
+            let to = emitter.def_from(inst, lhs);
             emitter.machine.op_imm(
                 float::sse(emitter.func.ty(lhs), 0xc2),
                 to,
@@ -126,7 +127,8 @@ pub fn instruction(emitter: &mut Emitter, inst: Value) {
             );
         }
         Op::Cast { op, arg } => {
-            let (from, to) = (source(emitter, arg), emitter.def(inst));
+            let from = source(emitter, arg);
+            let to = emitter.def(inst);
             emitter.machine.op(
                 Opcode::prefixed(if op == CastOp::FloatToSInt { 0xf3 } else { 0 }, 0x5b),
                 to,
@@ -140,7 +142,8 @@ pub fn instruction(emitter: &mut Emitter, inst: Value) {
 fn extract(emitter: &mut Emitter, inst: Value, vector: Value, index: u32) {
     let ty = emitter.func.ty(inst);
     if ty.is_float() {
-        let (from, to) = (source(emitter, vector), emitter.def(inst));
+        let from = source(emitter, vector);
+        let to = emitter.def(inst);
         let order = if ty == Type::F64 {
             0x04 + 0x0a * index
         } else {
@@ -148,7 +151,8 @@ fn extract(emitter: &mut Emitter, inst: Value, vector: Value, index: u32) {
         };
         return emitter.machine.op_imm(PSHUFD, to, from, order as i32, 1);
     }
-    let (slot, to) = (emitter.in_memory(vector), emitter.def(inst));
+    let slot = emitter.in_memory(vector);
+    let to = emitter.def(inst);
     memory::read(
         emitter,
         to,
@@ -158,11 +162,9 @@ fn extract(emitter: &mut Emitter, inst: Value, vector: Value, index: u32) {
 }
 
 fn splat(emitter: &mut Emitter, inst: Value, lane: Value) {
-    let (size, mut from, to) = (
-        Size::of(emitter.func.ty(lane)),
-        emitter.reg(lane),
-        emitter.def(inst),
-    );
+    let size = Size::of(emitter.func.ty(lane));
+    let mut from = emitter.reg(lane);
+    let to = emitter.def(inst);
     if from.bank() == Bank::Int {
         emitter
             .machine
@@ -170,10 +172,12 @@ fn splat(emitter: &mut Emitter, inst: Value, lane: Value) {
         from = to;
     }
     // Each unpack doubles a narrow lane.
-    [(Size::Byte, 0x60), (Size::Word, 0x61)]
+    for step in [(Size::Byte, 0x60), (Size::Word, 0x61)]
         .iter()
         .filter(|step| size <= step.0)
-        .for_each(|step| emitter.machine.op(packed(step.1), to, to));
+    {
+        emitter.machine.op(packed(step.1), to, to);
+    }
     emitter.machine.op_imm(
         PSHUFD,
         to,
@@ -201,18 +205,17 @@ fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs: Val
         (lhs, rhs)
     };
     if let Some(code) = integer_code(op, lane) {
-        let (from, to) = (source(emitter, rhs), emitter.def_from(inst, lhs));
+        let from = source(emitter, rhs);
+        let to = emitter.def_from(inst, lhs);
         return emitter.machine.op(packed(code), to, from);
     }
     // SSE2 multiplies only the even 32-bit lanes, so the odd ones take a second turn.
     const ODD_TO_EVEN: i32 = 0xf5;
     const EVEN_TO_LOW: i32 = 0x08;
-    let (from, odd, other_odd, to) = (
-        emitter.reg(rhs),
-        emitter.temp(Bank::Float),
-        emitter.temp(Bank::Float),
-        emitter.def_from(inst, lhs),
-    );
+    let from = emitter.reg(rhs);
+    let odd = emitter.temp(Bank::Float);
+    let other_odd = emitter.temp(Bank::Float);
+    let to = emitter.def_from(inst, lhs);
     emitter.machine.op_imm(PSHUFD, odd, to, ODD_TO_EVEN, 1);
     emitter
         .machine
@@ -234,7 +237,8 @@ fn compare(emitter: &mut Emitter, inst: Value, cond: IntCond, lhs: Value, rhs: V
         (lhs, rhs)
     };
     let ones = negated.then(|| emitter.temp(Bank::Float));
-    let (from, to) = (source(emitter, rhs), emitter.def_from(inst, lhs));
+    let from = source(emitter, rhs);
+    let to = emitter.def_from(inst, lhs);
     let first = if cond.is_equality() { 0x74 } else { 0x64 };
     emitter.machine.op(
         packed(first + Size::of(emitter.func.ty(inst).lane()) as u8),

@@ -95,11 +95,9 @@ pub fn convert(emitter: &mut Emitter, inst: Value, arg: Value) {
     if emitter.func.ty(inst).is_float() {
         return pop(emitter, inst);
     }
-    let (control, saved, temp) = (
-        Opcode::plain(0xd9),
-        emitter.frame().allocate(4, Align::of(4)),
-        emitter.temp(Bank::Int),
-    );
+    let control = Opcode::plain(0xd9);
+    let saved = emitter.frame().allocate(4, Align::of(4));
+    let temp = emitter.temp(Bank::Int);
     emitter.machine.group(control, STORE_CONTROL, saved);
     emitter.machine.zero_extend(Size::Word, temp, saved);
     emitter

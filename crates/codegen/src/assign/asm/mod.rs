@@ -111,16 +111,16 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
                 self.put_asm_input(reg, value);
             }
         }
-        stack
-            .iter()
-            .for_each(|(stack, contents)| stack.fill(self, contents));
+        for (stack, contents) in stack.iter() {
+            stack.fill(self, contents);
+        }
         let text = self.fill_template(&with_conditions::<M>(asm)?, &requests)?;
         if !text.text.trim().is_empty() {
             self.machine.insert(text);
         }
-        stack
-            .iter()
-            .for_each(|(stack, contents)| stack.empty(self, contents));
+        for (stack, contents) in stack.iter() {
+            stack.empty(self, contents);
+        }
         for request in &requests {
             if let (AsmRole::Output { .. }, Some(value), Some(AsmPlace::Reg(reg, _))) =
                 (request.operand.role, request.value, request.place)
@@ -167,8 +167,10 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
         asm: &'a InlineAsm,
         args: &[Value],
     ) -> Result<Vec<Request<'a>>, String> {
-        let (func, outputs) = (self.func, results(self.func, inst));
-        let (mut args, mut output_count) = (args.iter().copied(), 0);
+        let func = self.func;
+        let outputs = results(self.func, inst);
+        let mut args = args.iter().copied();
+        let mut output_count = 0;
         let request = |operand: &'a AsmOperand| {
             let is_output = matches!(operand.role, AsmRole::Output { .. });
             let value = if is_output {
@@ -232,7 +234,8 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
                 requests[at].allowed.len(),
             )
         });
-        let (mut read, mut written) = (clobbered, clobbered);
+        let mut read = clobbered;
+        let mut written = clobbered;
         for at in order {
             let Request {
                 operand,

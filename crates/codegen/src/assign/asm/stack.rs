@@ -58,14 +58,12 @@ impl<M: AsmDialect> AsmStack<M> {
         let free = requests
             .iter_mut()
             .filter(|request| request.operand.role == AsmRole::Input && wants(request, any));
-        (fixed..)
-            .zip(free)
-            .for_each(|(depth, request)| request.place = Some(AsmPlace::Stacked(depth)));
+        for (depth, request) in (fixed..).zip(free) {
+            request.place = Some(AsmPlace::Stacked(depth));
+        }
 
-        let (inputs, outputs) = (
-            from_the_top(requests, Side::Inputs)?,
-            from_the_top(requests, Side::Outputs)?,
-        );
+        let inputs = from_the_top(requests, Side::Inputs)?;
+        let outputs = from_the_top(requests, Side::Outputs)?;
         let is_popped = |depth: usize, input: &Request<'_>| {
             matches!(input.operand.role, AsmRole::Tied(_))
                 || clobbers
@@ -88,11 +86,9 @@ impl<M: AsmDialect> AsmStack<M> {
     }
 
     pub(super) fn fill(&self, emitter: &mut Emitter<'_, M>, contents: &StackUse) {
-        contents
-            .before
-            .iter()
-            .rev()
-            .for_each(|&value| (self.push)(emitter, value));
+        for &value in contents.before.iter().rev() {
+            (self.push)(emitter, value);
+        }
     }
 
     pub(super) fn empty(&self, emitter: &mut Emitter<'_, M>, contents: &StackUse) {

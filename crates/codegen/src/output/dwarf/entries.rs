@@ -110,7 +110,8 @@ pub struct Entries {
 
 impl Entries {
     pub fn new(module: &Module, version: DwarfVersion) -> Entries {
-        let (mut out, word_bytes) = (Fragment::new(INFO, module), module.target.pointer_bytes());
+        let mut out = Fragment::new(INFO, module);
+        let word_bytes = module.target.pointer_bytes();
         out.bytes.u32(0);
         out.bytes.u16(version as u16);
         if version >= DwarfVersion::V5 {
@@ -174,10 +175,9 @@ impl Entries {
                 "there are fewer shapes than one byte can number"
             );
             self.abbreviations.put(&[code]);
-            self.shape
-                .iter()
-                .chain(&[0, 0])
-                .for_each(|&number| self.abbreviations.unsigned(number.into()));
+            for &number in self.shape.iter().chain(&[0, 0]) {
+                self.abbreviations.unsigned(number.into());
+            }
             self.codes.insert(self.shape.clone(), code);
             code
         });

@@ -99,11 +99,12 @@ pub fn describe(
         unit.entries.define(Key::Type(id));
         unit.source_type(ty);
     }
-    debug
-        .variables
-        .iter()
-        .for_each(|variable| unit.variable(variable, None));
-    described().for_each(|(code, debug)| unit.function(code, debug));
+    for variable in debug.variables.iter() {
+        unit.variable(variable, None);
+    }
+    for (code, debug) in described() {
+        unit.function(code, debug);
+    }
     for id in std::mem::take(&mut unit.inlined) {
         unit.entries.define(Key::Origin(id));
         unit.begin_subprogram(id).number(At::Inline, 1).end();
@@ -196,7 +197,9 @@ impl Unit<'_> {
                     return entries.flag(At::Declaration, true).end();
                 };
                 entries.number(At::ByteSize, *size).open();
-                members.iter().for_each(|member| self.member(member));
+                for member in members.iter() {
+                    self.member(member);
+                }
                 self.entries.close();
             }
             SourceType::Enum {
@@ -229,10 +232,9 @@ impl Unit<'_> {
                     .flag(At::Prototyped, function.has_prototype)
                     .ty(function.result)
                     .open();
-                function
-                    .params
-                    .iter()
-                    .for_each(|&param| entries.begin(Tag::FormalParameter).ty(param).end());
+                for &param in function.params.iter() {
+                    entries.begin(Tag::FormalParameter).ty(param).end();
+                }
                 self.ellipsis(function);
                 self.entries.close();
             }
@@ -335,7 +337,8 @@ impl Unit<'_> {
     }
 
     fn function(&mut self, code: &FunctionCode, debug: &DebugCode) {
-        let (id, size) = (code.id, code.text.len() as u32);
+        let id = code.id;
+        let size = code.text.len() as u32;
         let position = debug.lines.first().map(|&(_, pos)| debug.positions[pos]);
         let is_external = self.module.globals[id].linkage != Linkage::Internal;
         let entry = self
@@ -383,13 +386,13 @@ impl Unit<'_> {
             own.variables
                 .partition_point(|variable| variable.is_parameter),
         );
-        params
-            .iter()
-            .for_each(|param| self.variable(param, Some(runs.debug)));
+        for param in params.iter() {
+            self.variable(param, Some(runs.debug));
+        }
         self.ellipsis(&subprogram.ty);
-        locals
-            .iter()
-            .for_each(|local| self.variable(local, Some(runs.debug)));
+        for local in locals.iter() {
+            self.variable(local, Some(runs.debug));
+        }
         let mut by_position: Vec<_> = runs
             .runs
             .iter()
@@ -413,19 +416,18 @@ impl Unit<'_> {
                 .collect();
             pieces.sort_by_key(|range| range.start);
             let mut ranges = Vec::new();
-            pieces
-                .into_iter()
-                .for_each(|piece| extend(&mut ranges, piece));
+            for piece in pieces {
+                extend(&mut ranges, piece);
+            }
             if !ranges.is_empty() {
                 let list = self.ranges.add([(runs.id, ranges)]);
                 self.entries
                     .begin(Tag::LexicalBlock)
                     .section_offset(At::Ranges, list)
                     .open();
-                block
-                    .variables
-                    .iter()
-                    .for_each(|variable| self.variable(variable, Some(runs.debug)));
+                for variable in block.variables.iter() {
+                    self.variable(variable, Some(runs.debug));
+                }
                 open.push(block);
             }
         }
@@ -454,10 +456,8 @@ impl Unit<'_> {
                 continue;
             };
             let ranges = calls.remove(&(parent, call, callee)).unwrap_or_default();
-            let (list, position) = (
-                self.ranges.add([(runs.id, ranges)]),
-                runs.debug.positions[call],
-            );
+            let list = self.ranges.add([(runs.id, ranges)]);
+            let position = runs.debug.positions[call];
             let entry = self
                 .entries
                 .begin(Tag::InlinedSubroutine)

@@ -76,16 +76,15 @@ fn file_table(out: &mut Fragment, module: &Module, unit: &DebugInfo, version: Dw
             Form::Unsigned as u8,
         ]);
         out.unsigned(1 + module.files.len() as u64);
-        std::iter::once(&unit.path)
-            .chain(module.files.values())
-            .for_each(|path| file(out, path, &[0]));
+        for path in std::iter::once(&unit.path).chain(module.files.values()) {
+            file(out, path, &[0]);
+        }
     } else {
         // Each list ends with a zero. A file has a folder, a time and a size.
         out.put(&[0]);
-        module
-            .files
-            .values()
-            .for_each(|path| file(out, path, &[0, 0, 0]));
+        for path in module.files.values() {
+            file(out, path, &[0, 0, 0]);
+        }
         out.put(&[0]);
     }
 }
@@ -93,7 +92,10 @@ fn file_table(out: &mut Fragment, module: &Module, unit: &DebugInfo, version: Dw
 fn sequence(out: &mut Fragment, module: &Module, code: &FunctionCode, debug: &DebugCode) {
     out.put(&[0, 1 + module.target.pointer_bytes() as u8, SET_ADDRESS]);
     out.hole(Hole::Address(code.id));
-    let (mut address, mut file, mut line, mut column) = (0, 0, 1, 0);
+    let mut address = 0;
+    let mut file = 0;
+    let mut line = 1;
+    let mut column = 0;
     for (index, &(offset, pos)) in debug.lines.iter().enumerate() {
         let position = debug.positions[pos];
         let has_code = debug
@@ -121,12 +123,10 @@ fn sequence(out: &mut Fragment, module: &Module, code: &FunctionCode, debug: &De
             offset - address,
             i64::from(position.line) - i64::from(line),
         );
-        (address, file, line, column) = (
-            offset,
-            position.file.index(),
-            position.line,
-            position.column,
-        );
+        address = offset;
+        file = position.file.index();
+        line = position.line;
+        column = position.column;
     }
     out.put(&[ADVANCE_PC]);
     out.unsigned(code.text.len() as u64 - u64::from(address));

@@ -122,11 +122,9 @@ impl Fragment {
 }
 
 pub(super) fn add_sections(object: &mut Object<'_>, debug: &DebugInfo, functions: &[FunctionCode]) {
-    let (module, facts, version) = (
-        object.module,
-        object.facts,
-        object.format.settings().dwarf_version,
-    );
+    let module = object.module;
+    let facts = object.facts;
+    let version = object.format.settings().dwarf_version;
     let section_of = |object: &mut Object<'_>, name| {
         object.section(SectionName::new(name, facts.debug_section, 0))
     };

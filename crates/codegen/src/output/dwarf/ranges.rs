@@ -70,7 +70,9 @@ impl RangeLists {
         if self.is_tagged {
             out.put(&[END_OF_LIST])
         } else {
-            (0..2).for_each(|_| out.bytes.word(0))
+            for _ in 0..2 {
+                out.bytes.word(0);
+            }
         }
         list
     }
