@@ -104,7 +104,8 @@ fn kernels() -> Result<()> {
     let program = target_folder().join("kernel");
     for source in sources {
         let name = source.file_stem().unwrap_or_default().display();
-        let (mut row, mut expected) = (format!("| {name} |"), None);
+        let mut row = format!("| {name} |");
+        let mut expected = None;
         for compiler in &compilers {
             let level = if compiler.name == "planum" {
                 "-O2"

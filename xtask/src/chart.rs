@@ -33,7 +33,8 @@ pub fn main() -> Result<()> {
         .iter()
         .filter(|program| driver(program).exists())
         .collect();
-    let (mut points, mut expected) = (Vec::new(), vec![None; programs.len()]);
+    let mut points = Vec::new();
+    let mut expected = vec![None; programs.len()];
     println!("| Seconds | To compile | To run |\n|---|---:|---:|");
     for level in ["-O0", "-O2"] {
         for compiler in compilers(level)? {
@@ -69,7 +70,8 @@ fn build(
     program: &Program,
     driver: &Path,
 ) -> Result<(f64, PathBuf)> {
-    let (folder, sources) = (target_folder().join("corpus"), program.sources()?);
+    let folder = target_folder().join("corpus");
+    let sources = program.sources()?;
     let command = || {
         let mut command = compiler.command();
         command
@@ -98,7 +100,8 @@ fn build(
         );
     }
     let seconds = rounds.into_iter().min().unwrap_or_default().as_secs_f64();
-    let (binary, headers) = (folder.join(program.name), sources[0].with_file_name(""));
+    let binary = folder.join(program.name);
+    let headers = sources[0].with_file_name("");
     output(
         command()
             .arg("-I")
@@ -163,15 +166,13 @@ fn draw(points: &[Point]) -> String {
     );
     svg += &text(8.0, 18.0, "start", "Seconds to run them");
     for point in points {
-        let (colour, x, y) = (
-            if point.compiler == "planum" {
-                "#c2410c"
-            } else {
-                "#475569"
-            },
-            x(point.compile),
-            y(point.run),
-        );
+        let colour = if point.compiler == "planum" {
+            "#c2410c"
+        } else {
+            "#475569"
+        };
+        let x = x(point.compile);
+        let y = y(point.run);
         // gcc and clang lie close together, so their labels go to opposite sides.
         let (side, anchor) = if point.compiler.starts_with("clang") {
             (-10.0, "end")

@@ -190,8 +190,9 @@ mod tests {
     #[test]
     fn every_value_has_a_code() {
         fn covers<T: PartialEq + std::fmt::Debug>(table: &[T], all: &[T]) {
-            all.iter()
-                .for_each(|value| assert!(table.contains(value), "{value:?} has no code"));
+            for value in all.iter() {
+                assert!(table.contains(value), "{value:?} has no code");
+            }
         }
         covers(TARGETS, &Target::ALL);
         covers(AGGREGATE_KINDS, AggregateKind::ALL);

@@ -25,7 +25,9 @@ const MAX_SHARED_PREFIX: usize = 200;
 
 fn write_optional_text(out: &mut Vec<u8>, text: &Option<Box<str>>) {
     out.push(text.is_some().into());
-    text.iter().for_each(|text| out.string(text.as_bytes()));
+    for text in text.iter() {
+        out.string(text.as_bytes());
+    }
 }
 
 fn read_optional_text(input: &mut Input<'_>) -> Result<Option<Box<str>>> {
@@ -37,7 +39,8 @@ fn read_optional_text(input: &mut Input<'_>) -> Result<Option<Box<str>>> {
 
 /// Symbols, less their data. The names come first, apart from the rest, which suits compressors.
 pub fn write_globals(module: &Module) -> Vec<u8> {
-    let (mut names, mut previous) = (Vec::new(), &[][..]);
+    let mut names = Vec::new();
+    let mut previous = &[][..];
     for name in module
         .globals
         .values()
@@ -57,12 +60,13 @@ pub fn write_globals(module: &Module) -> Vec<u8> {
     let mut out = Vec::new();
     out.string(&names);
     out.index(module.globals.len());
-    module
-        .globals
-        .values()
-        .for_each(|global| write_global(&mut out, global));
+    for global in module.globals.values() {
+        write_global(&mut out, global);
+    }
     out.index(module.files.len());
-    module.files.values().for_each(|path| out.string(path));
+    for path in module.files.values() {
+        out.string(path);
+    }
     out.index(module.assembly.len());
     for assembly in &module.assembly {
         out.string(assembly.text.as_bytes());
@@ -175,7 +179,8 @@ fn write_variable(out: &mut Vec<u8>, variable: &Variable) {
 /// Fills in all but the bodies, and the bytes and relocations of variables.
 pub fn read_globals(mut input: Input<'_>, module: &mut Module) -> Result<()> {
     let len = input.count()?;
-    let (mut names, mut name) = (input.part(len)?, Vec::new());
+    let mut names = input.part(len)?;
+    let mut name = Vec::new();
     let count = input.count()?;
     module.globals.reserve_exact(count);
     for _ in 0..count {
@@ -341,7 +346,9 @@ fn unpack(input: &mut Input<'_>, len: usize) -> Result<Vec<u8>> {
 }
 
 pub fn write_data(module: &Module) -> Vec<u8> {
-    let (mut records, mut contents, mut last_target) = (Vec::new(), Vec::new(), 0);
+    let mut records = Vec::new();
+    let mut contents = Vec::new();
+    let mut last_target = 0;
     for id in data_order(module) {
         let GlobalKind::Variable(Variable {
             data: Some(data), ..
@@ -390,8 +397,10 @@ pub fn write_data(module: &Module) -> Vec<u8> {
 
 pub fn read_data(mut contents: Input<'_>, module: &mut Module) -> Result<()> {
     let len = contents.count()?;
-    let (mut records, mut last_target) = (contents.part(len)?, 0);
-    let (count, pointer) = (module.globals.len(), module.target.pointer_bytes() as u8);
+    let mut records = contents.part(len)?;
+    let mut last_target = 0;
+    let count = module.globals.len();
+    let pointer = module.target.pointer_bytes() as u8;
     for id in data_order(module) {
         let GlobalKind::Variable(Variable {
             data: Some(data), ..
@@ -416,10 +425,8 @@ pub fn read_data(mut contents: Input<'_>, module: &mut Module) -> Result<()> {
         }
         let mut end = 0u64;
         data.relocs = records.list(|input| {
-            let (gap, target) = (
-                input.number()?,
-                GlobalId::new(input.delta_below(&mut last_target, count)?),
-            );
+            let gap = input.number()?;
+            let target = GlobalId::new(input.delta_below(&mut last_target, count)?);
             let mut reloc = DataReloc {
                 offset: end.saturating_add(gap >> 1),
                 size: pointer,
@@ -428,10 +435,8 @@ pub fn read_data(mut contents: Input<'_>, module: &mut Module) -> Result<()> {
                 minus: None,
             };
             if gap & 1 != 0 {
-                (reloc.addend, reloc.minus) = (
-                    input.signed()?,
-                    input.optional_below(count)?.map(GlobalId::new),
-                );
+                reloc.addend = input.signed()?;
+                reloc.minus = input.optional_below(count)?.map(GlobalId::new);
                 reloc.size = input.byte()?;
             }
             end = reloc.offset.saturating_add(reloc.size.into());

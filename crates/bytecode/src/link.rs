@@ -85,10 +85,9 @@ pub fn link(inputs: Vec<(String, Module)>) -> Result<Module, String> {
                 .is_none_or(|&origin| origin == (index, id))
         };
         let first_file = result.files.len();
-        module
-            .files
-            .into_iter()
-            .for_each(|(_, path)| _ = result.files.push(path));
+        for (_, path) in module.files {
+            result.files.push(path);
+        }
         result.assembly.extend(module.assembly);
         let mut lost_labels = FxHashSet::default();
         for mut func in module.functions {
@@ -163,10 +162,8 @@ fn resolve(
                 .entry(name)
                 .or_insert_with(|| origins.push((index, id)));
             map.push(merged);
-            let (holder_file, holder) = (
-                &inputs[origins[merged].0].0,
-                &inputs[origins[merged].0].1.globals[origins[merged].1],
-            );
+            let holder_file = &inputs[origins[merged].0].0;
+            let holder = &inputs[origins[merged].0].1.globals[origins[merged].1];
             if origins[merged].0 != index
                 && strength(global).min(strength(holder)) == Strength::Strong
             {
@@ -225,9 +222,9 @@ fn renumber_body(func: &mut Function, map: &Renumbering, first_file: usize) {
             *global = map[*global];
         }
     }
-    func.labels
-        .iter_mut()
-        .for_each(|(label, _)| *label = map[*label]);
+    for (label, _) in func.labels.iter_mut() {
+        *label = map[*label];
+    }
     for position in func.positions.values_mut().skip(1) {
         position.file = FileId::new(first_file + position.file.index());
         position.inlined = position
@@ -245,8 +242,8 @@ fn renumber_global(global: &mut Global, map: &Renumbering, lost_labels: &FxHashS
         }) => {
             relocs.retain(|reloc| !lost_labels.contains(&reloc.target));
             for reloc in relocs {
-                (reloc.target, reloc.minus) =
-                    (map[reloc.target], reloc.minus.map(|minus| map[minus]));
+                reloc.target = map[reloc.target];
+                reloc.minus = reloc.minus.map(|minus| map[minus]);
             }
         }
         GlobalKind::Alias(alias) => alias.target = map[alias.target],

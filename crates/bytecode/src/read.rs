@@ -86,7 +86,8 @@ impl<'file> Reader<'file> {
                 .ok_or_else(|| input.error("the target is unknown"))?,
         );
 
-        let (mut sections, mut unknown_sections) = (Vec::new(), Vec::new());
+        let mut sections = Vec::new();
+        let mut unknown_sections = Vec::new();
         for (id, len, checksum) in directory {
             let section = Sealed {
                 input: input.part(len)?,
@@ -107,12 +108,11 @@ impl<'file> Reader<'file> {
         }
         read_globals(sections[Section::Globals as usize].open()?, &mut module)?;
         let (shared, shapes) = Shared::read(sections[Section::Shared as usize].open()?)?;
-        let (mut index, mut last_id) = (sections[Section::Index as usize].open()?, 0);
+        let mut index = sections[Section::Index as usize].open()?;
+        let mut last_id = 0;
         let bodies = index.list(|index| {
-            let (id, len) = (
-                GlobalId::new(index.delta_below(&mut last_id, module.globals.len())?),
-                index.narrow()?,
-            );
+            let id = GlobalId::new(index.delta_below(&mut last_id, module.globals.len())?);
+            let len = index.narrow()?;
             Ok((
                 id,
                 Sealed {
@@ -158,7 +158,8 @@ impl<'file> Reader<'file> {
         mut take: impl FnMut(&mut Module, &mut Function),
     ) -> Result<()> {
         self.read_globals(module)?;
-        let (mut decoder, mut definitions) = (BodyDecoder::default(), Definitions::new(module));
+        let mut decoder = BodyDecoder::default();
+        let mut definitions = Definitions::new(module);
         let mut body = Function::new(GlobalId::new(0), module.target);
         for index in 0..self.bodies.len() {
             self.read_body(module, index, &mut decoder, &mut body)?;

@@ -88,7 +88,8 @@ impl BodyDecoder {
         self.forwards.clear();
         self.signatures.clear();
         self.asms.clear();
-        (self.last_slot, self.last_variable) = (0, 0);
+        self.last_slot = 0;
+        self.last_variable = 0;
         self.doubts.clear();
         self.is_proven.resize(reader.shapes.len(), false);
         Decoding {
@@ -297,10 +298,8 @@ impl Decoding<'_, '_> {
                     kind: SlotKind::Plain,
                 },
                 Some(code) => {
-                    let (align, kind) = (
-                        Align::of(1 << (code / SLOT_KINDS.len())),
-                        SLOT_KINDS[code % SLOT_KINDS.len()],
-                    );
+                    let align = Align::of(1 << (code / SLOT_KINDS.len()));
+                    let kind = SLOT_KINDS[code % SLOT_KINDS.len()];
                     SlotData {
                         size: self.input.narrow()?,
                         align,
@@ -485,10 +484,12 @@ impl Decoding<'_, '_> {
 
     #[inline(always)]
     fn inst(&mut self, shape: &Shape, block: Block) -> Result<Value> {
-        let (mut op, forms) = (shape.op, &shape.forms[..]);
+        let mut op = shape.op;
+        let forms = &shape.forms[..];
         match &mut op {
             Op::Load { addr, offset, .. } => {
-                (*addr, *offset) = (self.operand(forms[0])?, self.offset(*offset)?)
+                *addr = self.operand(forms[0])?;
+                *offset = self.offset(*offset)?;
             }
             Op::Store {
                 addr,
@@ -496,11 +497,9 @@ impl Decoding<'_, '_> {
                 offset,
                 ..
             } => {
-                (*addr, *value, *offset) = (
-                    self.operand(forms[0])?,
-                    self.operand(forms[1])?,
-                    self.offset(*offset)?,
-                );
+                *addr = self.operand(forms[0])?;
+                *value = self.operand(forms[1])?;
+                *offset = self.offset(*offset)?;
             }
             Op::Unary { arg: a, .. }
             | Op::Cast { arg: a, .. }
@@ -550,11 +549,9 @@ impl Decoding<'_, '_> {
             Op::Call {
                 callee, args, sig, ..
             } => {
-                (*callee, *args, *sig) = (
-                    self.rarer_operand(forms[0])?,
-                    self.list(&forms[1..])?,
-                    self.signature(*sig)?,
-                );
+                *callee = self.rarer_operand(forms[0])?;
+                *args = self.list(&forms[1..])?;
+                *sig = self.signature(*sig)?;
             }
             Op::Build(args) | Op::Intrinsic { args, .. } => *args = self.list(forms)?,
             Op::Asm { asm, args } => (*args, *asm) = (self.list(forms)?, self.asm()?),
@@ -578,7 +575,8 @@ impl Decoding<'_, '_> {
             } => {
                 *value = self.rarer_operand(forms[0])?;
                 let count = self.input.count()?;
-                (*cases, *edges) = (self.cases(count)?, self.edges(block, count)?);
+                *cases = self.cases(count)?;
+                *edges = self.edges(block, count)?;
             }
             Op::IndirectJump { addr, edges } => {
                 *addr = self.rarer_operand(forms[0])?;
@@ -606,9 +604,11 @@ impl Decoding<'_, '_> {
     }
 
     fn cases(&mut self, edges: usize) -> Result<CasesRef> {
-        let (mut high, mut edge) = (0i64, 0u64);
+        let mut high = 0i64;
+        let mut edge = 0u64;
         let cases = self.input.list(|input| {
-            let (low, step) = (high.wrapping_add(input.signed()?), input.number()?);
+            let low = high.wrapping_add(input.signed()?);
+            let step = input.number()?;
             edge = edge.wrapping_add_signed(unzigzag(step >> 1));
             high = low.wrapping_add_unsigned(if step & 1 != 0 { input.number()? } else { 0 });
             Ok(Case {
@@ -724,7 +724,8 @@ impl Decoding<'_, '_> {
             }
             self.func.positions.push(position);
         }
-        let (mut last, count) = (0, self.func.positions.len());
+        let mut last = 0;
+        let count = self.func.positions.len();
         self.func.pos = Pos::new(self.input.delta_below(&mut last, count)?);
         self.for_each_inst(|this, inst| {
             this.func

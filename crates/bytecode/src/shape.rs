@@ -116,7 +116,8 @@ fn read_access(input: &mut Input<'_>) -> Result<(Access, i32)> {
         ..Access::aligned(planum_ir::Align::of(1 << (bits >> 2)))
     };
     if bits & 2 != 0 {
-        (access.volatile, access.ordering) = (input.switch()?, input.one_of(ORDERINGS)?);
+        access.volatile = input.switch()?;
+        access.ordering = input.one_of(ORDERINGS)?;
     }
     Ok((access, (bits & 1) as i32))
 }
@@ -179,7 +180,9 @@ pub fn write_head(out: &mut Vec<u8>, op: Op, head: Head) {
     let start = out.len();
     out.push(0);
     let mut fields = |fields: &[usize], opcode: u8| {
-        fields.iter().for_each(|&field| out.index(field));
+        for &field in fields.iter() {
+            out.index(field);
+        }
         opcode
     };
     let opcode = match op {
@@ -284,7 +287,9 @@ impl Default for Shape {
 impl Shape {
     /// Reads a shape into this storage, given the sizes of the module's tables.
     pub fn read(&mut self, input: &mut Input<'_>, types: usize, signatures: usize) -> Result<()> {
-        let (v, list, edges) = (Value::new(0), ValueList::new(), Edges::default());
+        let v = Value::new(0);
+        let list = ValueList::new();
+        let edges = Edges::default();
         let opcode = input.byte()?;
         let operands;
         (self.op, operands) = match opcode {
@@ -383,10 +388,8 @@ impl Shape {
                 3,
             ),
             16 => {
-                let (sig, flags) = (
-                    SigRef::new(input.below(signatures)?),
-                    input.flags(CALL_FLAGS)?,
-                );
+                let sig = SigRef::new(input.below(signatures)?);
+                let flags = input.flags(CALL_FLAGS)?;
                 (
                     Op::Call {
                         callee: v,
@@ -421,10 +424,8 @@ impl Shape {
                 2,
             ),
             33 => {
-                let (align, kind) = (
-                    input.align()?,
-                    input.one_of(&[CopyKind::Disjoint, CopyKind::Overlapping])?,
-                );
+                let align = input.align()?;
+                let kind = input.one_of(&[CopyKind::Disjoint, CopyKind::Overlapping])?;
                 (
                     Op::Copy {
                         to: v,

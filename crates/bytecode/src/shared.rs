@@ -103,13 +103,12 @@ fn read_type(input: &mut Input<'_>) -> Result<TypeEntry> {
     if tag != AGGREGATE {
         return read_plain_type(input, tag).map(TypeEntry::Plain);
     }
-    let (kind, align, size) = (
-        input.one_of(AGGREGATE_KINDS)?,
-        input.align()?,
-        input.narrow()?,
-    );
+    let kind = input.one_of(AGGREGATE_KINDS)?;
+    let align = input.align()?;
+    let size = input.narrow()?;
     let fields = input.list(|input| {
-        let (offset, tag) = (input.narrow()?, input.below(AGGREGATE + 1)?);
+        let offset = input.narrow()?;
+        let tag = input.below(AGGREGATE + 1)?;
         Ok(Field {
             offset,
             ty: read_plain_type(input, tag)?,
@@ -211,12 +210,15 @@ fn write_asm(
         out.string(operand.constraint.as_bytes());
     }
     out.index(clobbers.len());
-    clobbers.iter().for_each(|name| out.string(name.as_bytes()));
+    for name in clobbers.iter() {
+        out.string(name.as_bytes());
+    }
 }
 
 fn read_asm(input: &mut Input<'_>) -> Result<InlineAsm> {
-    let (template, volatile, clobbers_memory) =
-        (input.text()?.into(), input.switch()?, input.switch()?);
+    let template = input.text()?.into();
+    let volatile = input.switch()?;
+    let clobbers_memory = input.switch()?;
     let operands = input.list(|input| {
         let code = input.below(ROLES.len() + 256)?;
         let role = ROLES
@@ -240,7 +242,9 @@ fn read_asm(input: &mut Input<'_>) -> Result<InlineAsm> {
 
 fn write_list<T>(out: &mut Vec<u8>, items: &[T], write: fn(&mut Vec<u8>, &T)) {
     out.index(items.len());
-    items.iter().for_each(|item| write(out, item));
+    for item in items.iter() {
+        write(out, item);
+    }
 }
 
 impl Shared {

@@ -78,8 +78,10 @@ pub struct ModuleSlots {
 
 impl ModuleSlots {
     pub fn compute(module: &Module) -> ModuleSlots {
-        let (mut types, mut signatures) = (Census::default(), Census::default());
-        let (mut constants, mut asms) = (Census::default(), Census::default());
+        let mut types = Census::default();
+        let mut signatures = Census::default();
+        let mut constants = Census::default();
+        let mut asms = Census::default();
         for func in &module.functions {
             let mut count_type = |ty: Type| {
                 if matches!(ty, Type::Vector(_) | Type::Aggregate(_)) {
@@ -89,9 +91,9 @@ impl ModuleSlots {
             count_type(func.result);
             signatures.count(&func.signatures[func.sig]);
             for &block in &func.layout {
-                func.params(block)
-                    .iter()
-                    .for_each(|&param| count_type(func.ty(param)));
+                for &param in func.params(block).iter() {
+                    count_type(func.ty(param));
+                }
                 for inst in func.insts(block) {
                     count_type(func.ty(inst));
                     match *func.op(inst) {
@@ -101,9 +103,9 @@ impl ModuleSlots {
                     }
                     func.for_each_use(inst, |value| {
                         count_type(func.ty(value));
-                        pooled_constant(func, value)
-                            .into_iter()
-                            .for_each(|constant| constants.count(constant));
+                        if let Some(constant) = pooled_constant(func, value) {
+                            constants.count(constant);
+                        }
                     });
                 }
             }

@@ -64,7 +64,8 @@ pub fn draft(
     omit: Omit,
 ) -> Draft {
     slots.incorporate(module_slots, func, omit != Omit::Planes);
-    let (draft, last_edges) = (Draft::default(), vec![None; func.layout.len()]);
+    let draft = Draft::default();
+    let last_edges = vec![None; func.layout.len()];
     let mut writer = BodyWriter {
         module,
         module_slots,
@@ -78,10 +79,12 @@ pub fn draft(
     };
     writer.prologue();
     for (number, &block) in func.layout.iter().enumerate() {
-        func.params(block)
-            .iter()
-            .for_each(|&param| writer.slots.define(param));
-        func.insts(block).for_each(|inst| writer.inst(number, inst));
+        for &param in func.params(block).iter() {
+            writer.slots.define(param);
+        }
+        for inst in func.insts(block) {
+            writer.inst(number, inst);
+        }
     }
     writer.positions();
     writer.draft
@@ -101,7 +104,8 @@ impl BodyWriter<'_> {
     }
 
     fn prologue(&mut self) {
-        let (func, mut out) = (self.func, Vec::new());
+        let func = self.func;
+        let mut out = Vec::new();
         out.number(self.type_number(func.result).into());
         if func.options != FunctionOptions::default() {
             // One past the last signature says that options come first.
@@ -136,9 +140,9 @@ impl BodyWriter<'_> {
         for (number, &block) in with_params() {
             out.index(number - std::mem::replace(&mut next, number + 1));
             out.index(func.params(block).len());
-            func.params(block)
-                .iter()
-                .for_each(|&param| out.number(self.type_number(func.ty(param)).into()));
+            for &param in func.params(block).iter() {
+                out.number(self.type_number(func.ty(param)).into());
+            }
         }
         out.index(func.labels.len());
         for &(label, block) in &func.labels {
@@ -149,7 +153,8 @@ impl BodyWriter<'_> {
     }
 
     fn inst(&mut self, block: usize, inst: Value) {
-        let (func, op) = (self.func, *self.func.op(inst));
+        let func = self.func;
+        let op = *self.func.op(inst);
         let mut operands = 0;
         func.for_each_operand(inst, |_| operands += 1);
         let is_next = |edge: EdgeId| self.block_number(func.edges[edge].target) == block + 1;
@@ -213,7 +218,8 @@ impl BodyWriter<'_> {
             Op::Switch { cases, edges, .. } => {
                 out.index(edges.len());
                 out.index(self.func.cases[cases].len());
-                let (mut high, mut edge) = (0i64, 0);
+                let mut high = 0i64;
+                let mut edge = 0;
                 for case in &self.func.cases[cases] {
                     out.signed(case.low.wrapping_sub(high));
                     let step = zigzag(
@@ -232,7 +238,8 @@ impl BodyWriter<'_> {
 
     /// Writes the payload of an operand, and returns its mode.
     fn operand(&mut self, value: Value) -> Mode {
-        let (func, out) = (self.func, &mut self.draft.payloads);
+        let func = self.func;
+        let out = &mut self.draft.payloads;
         let is_function =
             |global| matches!(self.module.globals[global].kind, GlobalKind::Function(_));
         let item = match (*func.op(value), pooled_constant(func, value)) {
@@ -329,17 +336,16 @@ impl BodyWriter<'_> {
 
     /// Nothing is written for a body without positions.
     fn positions(&mut self) {
-        let (func, numbering, out) = (
-            self.func,
-            &self.slots.order.positions,
-            &mut self.draft.positions,
-        );
+        let func = self.func;
+        let numbering = &self.slots.order.positions;
+        let out = &mut self.draft.positions;
         if numbering.order().is_empty() {
             return;
         }
         let number = |pos: Pos| numbering.get(pos).map_or(0, |number| number as usize + 1);
         out.index(numbering.order().len());
-        let (mut last_line, mut last_origin) = (0, None);
+        let mut last_line = 0;
+        let mut last_origin = None;
         for &pos in numbering.order() {
             let Position {
                 file,
@@ -356,9 +362,9 @@ impl BodyWriter<'_> {
             if is_new_origin {
                 out.index(file.index());
                 out.optional(inlined.map(|(function, _)| function.index()));
-                inlined
-                    .into_iter()
-                    .for_each(|(_, call)| out.index(number(call)));
+                if let Some((_, call)) = inlined {
+                    out.index(number(call));
+                }
             }
         }
         let insts = func.layout.iter().flat_map(|&block| func.insts(block));

@@ -5,8 +5,8 @@ use cranelift_entity::{EntityRef, ListPool, PrimaryMap};
 use planum_target::{FunctionOptions, Target};
 
 use crate::{
-    Aggregate, AggregateRef, Align, AsmRef, Bits, Block, Case, CasesRef, EdgeId, Edges, FileId,
-    GlobalId, InlineAsm, Op, Pos, SigRef, Slot, Type, Value, ValueList,
+    Aggregate, AggregateRef, Align, AsmRef, Bits, Block, Case, CasesRef, Edge, EdgeId, EdgeTable,
+    Edges, FileId, GlobalId, InlineAsm, Op, Pos, SigRef, Slot, Type, Value, ValueList,
 };
 
 #[derive(Clone, Debug)]
@@ -24,7 +24,7 @@ pub struct Function {
     /// edge leads to.
     pub layout: Vec<Block>,
     pub blocks: PrimaryMap<Block, BlockData>,
-    pub edges: PrimaryMap<EdgeId, Edge>,
+    pub edges: EdgeTable,
     pub slots: PrimaryMap<Slot, SlotData>,
     pub signatures: PrimaryMap<SigRef, Signature>,
     pub cases: PrimaryMap<CasesRef, Vec<Case>>,
@@ -68,18 +68,21 @@ impl Default for Frequency {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Edge {
-    pub target: Block,
-    /// One for each parameter of the target.
-    pub args: ValueList,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SlotData {
     pub size: u32,
     pub align: Align,
     pub kind: SlotKind,
+}
+
+impl SlotData {
+    pub fn plain(size: u32, align: Align) -> SlotData {
+        SlotData {
+            size,
+            align,
+            kind: SlotKind::Plain,
+        }
+    }
 }
 
 named_enum! {
@@ -147,7 +150,7 @@ impl Function {
             pos: Pos::NONE,
             layout: Vec::new(),
             blocks: PrimaryMap::new(),
-            edges: PrimaryMap::new(),
+            edges: EdgeTable::default(),
             slots: PrimaryMap::new(),
             signatures,
             cases: PrimaryMap::new(),
@@ -312,7 +315,11 @@ impl Function {
 
     #[inline]
     pub fn op_mut(&mut self, value: Value) -> &mut Op {
-        &mut self.nodes[value].op
+        let op = &mut self.nodes[value].op;
+        if op.is_terminator() {
+            self.edges.revise();
+        }
+        op
     }
 
     #[inline]
@@ -401,6 +408,7 @@ impl Function {
     /// Makes a block that is not yet in the layout.
     #[inline]
     pub fn make_block(&mut self) -> Block {
+        self.edges.revise();
         self.blocks.push(BlockData::default())
     }
 
@@ -434,6 +442,12 @@ impl Function {
     #[inline]
     pub fn block_of(&self, value: Value) -> Option<Block> {
         self.nodes[value].block.expand()
+    }
+
+    /// The block of what is known to lie in one.
+    #[inline]
+    pub fn home_of(&self, value: Value) -> Block {
+        self.block_of(value).expect("the value is in a block")
     }
 
     #[inline]
@@ -546,13 +560,20 @@ impl Function {
             None => self.blocks[block].first = inst.into(),
         }
         let node = &mut self.nodes[inst];
-        (node.block, node.previous, node.next) = (block.into(), previous, before.into());
+        node.block = block.into();
+        node.previous = previous;
+        node.next = before.into();
     }
 
     /// Takes an instruction out of its block. It can be inserted again elsewhere.
     #[inline]
     pub fn remove(&mut self, inst: Value) {
-        let Node { previous, next, .. } = self.nodes[inst];
+        let Node {
+            op, previous, next, ..
+        } = self.nodes[inst];
+        if op.is_terminator() {
+            self.edges.revise();
+        }
         let block = self.nodes[inst]
             .block
             .take()

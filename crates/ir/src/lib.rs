@@ -12,6 +12,7 @@ mod builder;
 pub mod debug;
 mod entities;
 mod function;
+mod graph;
 mod memory;
 mod module;
 mod op;
@@ -23,14 +24,15 @@ mod text;
 mod types;
 mod verify;
 
-pub use analysis::{Cfg, DomTree, Incoming, Loop, LoopForest, refill};
+pub use analysis::{Analyses, Cfg, DomTree, Loop, LoopForest, refill};
 pub use asm::{AsmOperand, AsmRole, InlineAsm};
-pub use builder::Builder;
+pub use builder::{Builder, Cursor, Subject};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use entities::*;
 pub use function::{
-    BlockData, Edge, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind,
+    BlockData, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind,
 };
+pub use graph::{Edge, EdgeTable, Incoming};
 pub use memory::{Access, AliasClass, Align, AtomicOp, CopyKind, Ordering};
 pub use module::{
     Alias, AllocSize, Assembly, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalKind,

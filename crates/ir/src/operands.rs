@@ -1,6 +1,6 @@
 //! Visiting and rewriting the operands of any instruction.
 
-use crate::{Function, Op, Value};
+use crate::{EntityRef, Function, Op, Value};
 
 /// Runs `$one` on each operand field of `$op` and `$list` on its list. One table serves both shared
 /// and mutable references.
@@ -101,18 +101,30 @@ impl Function {
     pub fn for_each_use(&self, inst: Value, mut visit: impl FnMut(Value)) {
         self.for_each_operand(inst, &mut visit);
         for edge in self.op(inst).edges().iter() {
-            self.edge_args(edge).iter().for_each(|&arg| visit(arg));
+            for &arg in self.edge_args(edge).iter() {
+                visit(arg);
+            }
         }
+    }
+
+    /// How often each value is used, by its index.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.value_count()];
+        for inst in self.all_insts() {
+            self.for_each_use(inst, |value| counts[value.index()] += 1);
+        }
+        counts
     }
 
     /// Replaces every value that `inst` uses, on its edges too, by what `replace` gives for it.
     #[inline]
     pub fn map_uses(&mut self, inst: Value, mut replace: impl FnMut(Value) -> Value) {
         let mut update = |value: &mut Value| *value = replace(*value);
-        let (op, lists) = (&mut self.nodes[inst].op, &mut self.lists);
+        let op = &mut self.nodes[inst].op;
+        let lists = &mut self.lists;
         for edge in op.edges().iter() {
-            self.edges[edge]
-                .args
+            self.edges
+                .args_mut(edge)
                 .as_mut_slice(lists)
                 .iter_mut()
                 .for_each(&mut update);

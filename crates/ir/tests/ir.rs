@@ -86,7 +86,8 @@ fn random_graph(mut seed: u64, blocks: u64) -> Function {
 }
 
 fn reaches(func: &Function, from: Block, to: Block, avoiding: Block) -> bool {
-    let (mut seen, mut work) = (vec![avoiding], vec![from]);
+    let mut seen = vec![avoiding];
+    let mut work = vec![from];
     while let Some(block) = work.pop() {
         if !seen.contains(&block) {
             seen.push(block);

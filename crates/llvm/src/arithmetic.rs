@@ -58,7 +58,8 @@ impl Body<'_, '_> {
 
     /// Fills the unused bits with the sign.
     pub fn signed(&mut self, value: Value, bits: u32) -> Value {
-        let (unused, ty) = (self.width(value).saturating_sub(bits), self.b.ty(value));
+        let unused = self.width(value).saturating_sub(bits);
+        let ty = self.b.ty(value);
         if unused == 0 {
             return value;
         }
@@ -91,7 +92,8 @@ impl Body<'_, '_> {
         if matches!(op, And | Or | Xor) || bits == self.width(lhs) && bits > 1 {
             return self.b.binary_with(op, wrap, lhs, rhs);
         }
-        let (lhs, rhs) = (self.numeric(lhs), self.numeric(rhs));
+        let lhs = self.numeric(lhs);
+        let rhs = self.numeric(rhs);
         let lhs = if matches!(op, SDiv | SRem | AShr) {
             self.signed(lhs, bits)
         } else {
@@ -150,10 +152,8 @@ impl Body<'_, '_> {
     }
 
     pub fn compare(&mut self, cond: IntCond, lhs: &Val, rhs: &Val) -> Result<Val> {
-        let (bits, ty) = (
-            self.m.types.bits(self.m.types.lane(lhs.ty)),
-            self.truth_type(lhs.ty)?,
-        );
+        let bits = self.m.types.bits(self.m.types.lane(lhs.ty));
+        let ty = self.truth_type(lhs.ty)?;
         if matches!(lhs.ty, Ty::Int(_)) && self.m.types.is_wide(bits) {
             return Ok(Val::one(ty, self.wide_compare(cond, lhs, rhs)));
         }
@@ -213,8 +213,10 @@ impl Body<'_, '_> {
             }
             _ => {}
         }
-        let (from, to) = (self.m.types.lane(operand.ty), self.m.types.lane(ty));
-        let (pointer_bits, index_type) = (self.m.types.bits(Ty::Ptr), self.b.index_type());
+        let from = self.m.types.lane(operand.ty);
+        let to = self.m.types.lane(ty);
+        let pointer_bits = self.m.types.bits(Ty::Ptr);
+        let index_type = self.b.index_type();
         self.map_lanes(ty, &[operand], |this, lane| {
             let value = lane[0];
             Ok(match (opcode, from, to) {
@@ -304,10 +306,8 @@ impl Body<'_, '_> {
     }
 
     fn pack_lanes(&mut self, operand: &Val) -> Result<Val> {
-        let (whole, lane_type) = (
-            Ty::Int(self.m.types.bits(operand.ty)),
-            self.m.types.lane(operand.ty),
-        );
+        let whole = Ty::Int(self.m.types.bits(operand.ty));
+        let lane_type = self.m.types.lane(operand.ty);
         if operand.ty == whole {
             return Ok(operand.clone());
         }
@@ -321,10 +321,8 @@ impl Body<'_, '_> {
                 return self.mismatch();
             };
             let lane = Val::one(Ty::Int(lane_bits), self.b.bitcast(lane, integer_type));
-            let (lane, shift) = (
-                self.cast_integer(&lane, whole, false)?,
-                self.lane_shift(whole, index, lane_bits)?,
-            );
+            let lane = self.cast_integer(&lane, whole, false)?;
+            let shift = self.lane_shift(whole, index, lane_bits)?;
             let placed = self.binary(BinaryOp::Shl, Wrap::empty(), &lane, &shift)?;
             packed = self.binary(BinaryOp::Or, Wrap::empty(), &packed, &placed)?;
         }

@@ -12,7 +12,8 @@ use crate::types::Ty;
 
 /// `$1` and `${1:w}` become `%1` and `%w1`. Of `$(a$|b$)`, the first dialect is kept.
 fn convert_template(template: &str) -> Option<String> {
-    let (mut converted, mut rest) = (String::new(), template);
+    let mut converted = String::new();
+    let mut rest = template;
     while let Some((text, after)) = rest.split_once('$') {
         converted += &text.replace('%', "%%");
         rest = after.get(1..)?;
@@ -157,11 +158,10 @@ impl Body<'_, '_> {
         arguments: Vec<Argument>,
         result: Ty,
     ) -> Result<(Vec<Value>, Vec<Output>)> {
-        let (mut arguments, mut results) = (
-            arguments.into_iter(),
-            self.m.types.part_types(result).into_iter(),
-        );
-        let (mut args, mut outputs) = (Vec::new(), Vec::new());
+        let mut arguments = arguments.into_iter();
+        let mut results = self.m.types.part_types(result).into_iter();
+        let mut args = Vec::new();
+        let mut outputs = Vec::new();
         for (operand, &is_indirect) in asm.operands.iter().zip(is_indirect) {
             let is_output = matches!(operand.role, AsmRole::Output { .. });
             if is_output && !is_indirect {

@@ -194,12 +194,14 @@ impl Importer<'_> {
     fn word_attribute(&mut self, word: &[u8], attributes: &mut Attributes) -> Result<bool> {
         match word {
             b"private" => {
-                (attributes.linkage, attributes.is_private) = (Some(Linkage::Internal), true)
+                attributes.linkage = Some(Linkage::Internal);
+                attributes.is_private = true;
             }
             b"internal" => attributes.linkage = Some(Linkage::Internal),
             b"external" => attributes.is_declaration = true,
             b"extern_weak" => {
-                (attributes.linkage, attributes.is_declaration) = (Some(Linkage::Weak), true)
+                attributes.linkage = Some(Linkage::Weak);
+                attributes.is_declaration = true;
             }
             b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => {
                 attributes.linkage = Some(Linkage::Weak)

@@ -327,10 +327,8 @@ impl<'a> Body<'_, 'a> {
                 self.cast(b"ptrtoint", &pointer, ty)
             };
         };
-        let (whole, part) = (
-            self.cast(b"ptrtoint", &pointer, ty)?,
-            self.address(ty, minus, 0, None)?,
-        );
+        let whole = self.cast(b"ptrtoint", &pointer, ty)?;
+        let part = self.address(ty, minus, 0, None)?;
         self.binary(planum_ir::BinaryOp::Sub, Default::default(), &whole, &part)
     }
 
@@ -416,7 +414,8 @@ impl<'a> Body<'_, 'a> {
 
     pub fn phi(&mut self) -> Result<Val> {
         self.m.attributes()?;
-        let (ty, block) = (self.m.value_type()?, self.b.block);
+        let ty = self.m.value_type()?;
+        let block = self.b.block;
         if block == self.b.entry() {
             return self.fail("the entry block has a phi");
         }
@@ -519,7 +518,8 @@ impl<'a> Body<'_, 'a> {
                 // A block is listed once for each of its edges.
                 if args.get(&(from, block)).map_or(0, Vec::len) == filled[block] {
                     let after = std::mem::replace(&mut self.m.lexer, value);
-                    (self.b.block, self.b.before) = (from, Some(self.b.terminator(from)));
+                    self.b.block = from;
+                    self.b.before = Some(self.b.terminator(from));
                     let parts = self.value(ty)?.parts;
                     args.entry((from, block)).or_default().extend(parts);
                     self.m.lexer = after;
@@ -540,7 +540,8 @@ impl<'a> Body<'_, 'a> {
         args: &mut FxHashMap<(Block, Block), Vec<Value>>,
     ) -> Result<()> {
         let labels = self.m.labels.get(&self.b.id).cloned().unwrap_or_default();
-        let (jump, mut stubs) = (self.indirect_jump.take(), Vec::new());
+        let jump = self.indirect_jump.take();
+        let mut stubs = Vec::new();
         for (name, label) in labels {
             let Some(&(target, _)) = self.blocks.get(&name) else {
                 return self.fail(format!("the label %{} is not defined", show(&name)));
@@ -558,7 +559,8 @@ impl<'a> Body<'_, 'a> {
             }
         }
         if let Some((from, addr, _)) = jump {
-            let (edges, terminator) = (self.edges_to(stubs), self.b.terminator(from));
+            let edges = self.edges_to(stubs);
+            let terminator = self.b.terminator(from);
             *self.b.op_mut(terminator) = Op::IndirectJump { addr, edges };
         }
         Ok(())

@@ -180,7 +180,8 @@ impl<'a> Body<'_, 'a> {
     }
 
     pub fn receive_parameters(&mut self, header: Header<'a>) -> Result<()> {
-        let (entry, mut passing) = (self.b.block, Vec::new());
+        let entry = self.b.block;
+        let mut passing = Vec::new();
         match self.result_form(self.result)? {
             ResultForm::Nothing => {}
             ResultForm::Scalar(ty) | ResultForm::Pair(ty) => self.b.result = ty,
@@ -269,7 +270,8 @@ impl<'a> Body<'_, 'a> {
             if !arguments.is_empty() {
                 self.m.lexer.mark(b',')?;
             }
-            let (ty, attributes) = (self.m.value_type()?, self.m.attributes()?);
+            let ty = self.m.value_type()?;
+            let attributes = self.m.attributes()?;
             arguments.push(Argument {
                 val: self.value(ty)?,
                 attributes,
@@ -287,8 +289,10 @@ impl<'a> Body<'_, 'a> {
         fixed: Option<usize>,
         flags: CallFlags,
     ) -> Result<Val> {
-        let (form, align) = (self.result_form(result)?, self.m.types.align(result));
-        let (mut args, mut passing) = (Vec::new(), Vec::new());
+        let form = self.result_form(result)?;
+        let align = self.m.types.align(result);
+        let mut args = Vec::new();
+        let mut passing = Vec::new();
         if let ResultForm::Memory = form {
             args.push(self.b.new_slot(SlotData {
                 size: self.m.types.size(result) as u32,

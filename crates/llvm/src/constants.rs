@@ -69,7 +69,8 @@ fn integer(word: &[u8], bits: u32) -> Option<Constant> {
     let mut multiply_add = |factor: u128, flip: u64, mut carry: u128| {
         for limb in &mut limbs {
             carry += u128::from(*limb ^ flip) * factor;
-            (*limb, carry) = (carry as u64, carry >> 64);
+            *limb = carry as u64;
+            carry = carry >> 64;
         }
     };
     for &digit in Some(digits).filter(|digits| digits.len() <= bits as usize)? {
@@ -238,7 +239,8 @@ impl Importer<'_> {
 
     fn fold(&self, opcode: &'static str, operands: Vec<(Ty, Constant)>, ty: Ty) -> Constant {
         use Constant::Address;
-        let (bits, pointer_bits) = (self.types.bits(ty), self.types.bits(Ty::Ptr));
+        let bits = self.types.bits(ty);
+        let pointer_bits = self.types.bits(Ty::Ptr);
         let is_scalar = |ty: Ty| self.types.layout(ty).is_none() && self.types.single(ty).is_some();
         let signed =
             |constant: &Constant| constant.bits().map(|value| sign_extend(value, bits) as i64);

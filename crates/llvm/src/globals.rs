@@ -220,13 +220,11 @@ impl<'a> Importer<'a> {
         let mut align = self.types.align(ty);
         let mut data = None;
         if !attributes.is_declaration {
-            let (value, contents) = (
-                self.constant(ty)?,
-                data.insert(Data {
-                    size: self.types.size(ty),
-                    ..Data::default()
-                }),
-            );
+            let value = self.constant(ty)?;
+            let contents = data.insert(Data {
+                size: self.types.size(ty),
+                ..Data::default()
+            });
             self.place(contents, 0, ty, &value)?;
             if self.widen_relative_table(id, contents) {
                 align = self.types.align(Ty::Ptr);
@@ -364,7 +362,8 @@ impl<'a> Importer<'a> {
             if this.lexer.eat_word("...") {
                 return Ok(None);
             }
-            let (ty, attributes) = (this.value_type()?, this.attributes()?);
+            let ty = this.value_type()?;
+            let attributes = this.attributes()?;
             let name = if matches!(this.lexer.token, Token::Local(_)) {
                 Some(this.lexer.local()?)
             } else {

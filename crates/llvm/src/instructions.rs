@@ -39,7 +39,8 @@ impl Body<'_, '_> {
             }
             b"select" => {
                 let cond = self.flags().and_then(|_| self.typed_value())?;
-                let (then, otherwise) = (self.next_value()?, self.next_value()?);
+                let then = self.next_value()?;
+                let otherwise = self.next_value()?;
                 self.select(&cond, &then, &otherwise)?
             }
             b"fneg" => {
@@ -95,7 +96,8 @@ impl Body<'_, '_> {
     }
 
     fn two_operands(&mut self) -> Result<(Wrap, Val, Val)> {
-        let (wrap, lhs) = (self.flags()?, self.typed_value()?);
+        let wrap = self.flags()?;
+        let lhs = self.typed_value()?;
         self.m.lexer.mark(b',')?;
         let rhs = self.value(lhs.ty)?;
         Ok((wrap, lhs, rhs))
@@ -263,12 +265,11 @@ impl Body<'_, '_> {
     fn number_arms(&mut self, value: Value, arms: &mut [(u128, u32)]) -> Value {
         let mut chosen = self.b.int(Type::I32, -1);
         for (number, (bits, _)) in (0..).zip(arms) {
-            let (wanted, own) = (
-                self.b.constant(Type::I128, *bits),
-                self.b.constant(Type::I32, number),
-            );
+            let wanted = self.b.constant(Type::I128, *bits);
+            let own = self.b.constant(Type::I32, number);
             let matches = self.b.compare(IntCond::Eq, value, wanted);
-            (chosen, *bits) = (self.b.select(matches, own, chosen), number);
+            chosen = self.b.select(matches, own, chosen);
+            *bits = number;
         }
         chosen
     }
@@ -301,7 +302,8 @@ impl Body<'_, '_> {
         } else {
             None
         };
-        let (mut ty, mut first) = (whole.ty, 0);
+        let mut ty = whole.ty;
+        let mut first = 0;
         while self.m.lexer.eat_comma() {
             let index = self.m.lexer.number()?;
             let Some((element, _, skipped)) = self
@@ -312,7 +314,8 @@ impl Body<'_, '_> {
             else {
                 return self.fail("an index names no member");
             };
-            (ty, first) = (element, first + skipped as usize);
+            ty = element;
+            first = first + skipped as usize;
         }
         let parts = &mut whole.parts[first..][..self.m.types.part_count(ty) as usize];
         match new {
@@ -418,7 +421,8 @@ impl Body<'_, '_> {
             .next_value()
             .and_then(|index| self.cast_integer(&index, Ty::Int(32), false))?
             .parts[0];
-        let (mut lanes, known) = (self.lanes(&vector), self.b.as_bits(index));
+        let mut lanes = self.lanes(&vector);
+        let known = self.b.as_bits(index);
         let mut chosen = lanes[0];
         for (number, lane) in (0..).zip(&mut lanes) {
             let (place, if_chosen) = match new {
@@ -440,7 +444,8 @@ impl Body<'_, '_> {
     }
 
     fn shuffle(&mut self) -> Result<Val> {
-        let (first, second) = (self.typed_value()?, self.next_value()?);
+        let first = self.typed_value()?;
+        let second = self.next_value()?;
         self.m.lexer.mark(b',')?;
         let (mask_type, mask) = self.m.typed_constant()?;
         let (Some((lane, _)), Some((_, count)), true) = (

@@ -44,7 +44,8 @@ pub fn unescape(text: &[u8]) -> Name<'_> {
     if !text.contains(&b'\\') {
         return Cow::Borrowed(text);
     }
-    let (mut bytes, mut rest) = (Vec::with_capacity(text.len()), text);
+    let mut bytes = Vec::with_capacity(text.len());
+    let mut rest = text;
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
     while let [first, after @ ..] = rest {
         let byte;
@@ -260,7 +261,8 @@ impl<'a> Lexer<'a> {
         if self.token != Token::Mark(b'(') {
             return Ok(&[]);
         }
-        let (from, mut depth) = (self.end, 0usize);
+        let from = self.end;
+        let mut depth = 0usize;
         loop {
             let to = self.start;
             match self.token {

@@ -66,7 +66,8 @@ struct Importer<'a> {
 /// Translates a module. Nothing may rely on the result until it has been verified.
 pub fn import(source: &[u8]) -> std::result::Result<Module, ImportError> {
     Importer::run(source).map_err(|Fault(fault)| {
-        let (before, message) = (&source[..fault.0.min(source.len())], fault.1);
+        let before = &source[..fault.0.min(source.len())];
+        let message = fault.1;
         let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
         ImportError {
             line: 1 + memchr::memchr_iter(b'\n', before).count(),

@@ -127,20 +127,16 @@ impl Body<'_, '_> {
     }
 
     pub fn load_instruction(&mut self) -> Result<Val> {
-        let (is_atomic, volatile) = (
-            self.m.lexer.eat_word("atomic"),
-            self.m.lexer.eat_word("volatile"),
-        );
+        let is_atomic = self.m.lexer.eat_word("atomic");
+        let volatile = self.m.lexer.eat_word("volatile");
         let ty = self.m.value_type()?;
         let place = self.place(ty, is_atomic, volatile)?;
         self.load(ty, place)
     }
 
     pub fn store_instruction(&mut self) -> Result<()> {
-        let (is_atomic, volatile) = (
-            self.m.lexer.eat_word("atomic"),
-            self.m.lexer.eat_word("volatile"),
-        );
+        let is_atomic = self.m.lexer.eat_word("atomic");
+        let volatile = self.m.lexer.eat_word("volatile");
         let val = self.typed_value()?;
         let place = self.place(val.ty, is_atomic, volatile)?;
         self.store(&val, place)
@@ -157,7 +153,9 @@ impl Body<'_, '_> {
     /// Cuts an integer's bytes into accesses: the offset, the width, and the place of its bits in
     /// the integer.
     fn pieces(&self, bits: u32) -> Vec<(u32, u32, u32)> {
-        let (bytes, mut done, mut pieces) = (bits.div_ceil(8), 0, Vec::new());
+        let bytes = bits.div_ceil(8);
+        let mut done = 0;
+        let mut pieces = Vec::new();
         while done < bytes {
             let len = 1 << (bytes - done).min(8).ilog2();
             let offset = if self.b.target.endian() == Endian::Little {
@@ -207,7 +205,8 @@ impl Body<'_, '_> {
             return Ok(Val { ty, parts });
         }
         let bits = self.m.types.bits(ty);
-        let (roomy, mut limbs) = (Ty::Int(bits.next_multiple_of(8)), Parts::new());
+        let roomy = Ty::Int(bits.next_multiple_of(8));
+        let mut limbs = Parts::new();
         let limb_type = self.m.types.single(roomy).unwrap_or(Type::I64);
         for (offset, width, shift) in self.pieces(bits) {
             let piece = self.load(Ty::Int(width), place.at(offset))?.parts[0];
@@ -284,7 +283,8 @@ impl Body<'_, '_> {
     pub fn alloca(&mut self) -> Result<Val> {
         self.m.attributes()?;
         let ty = self.m.ty()?;
-        let (mut count, mut align) = (self.b.size(1), self.m.types.align(ty));
+        let mut count = self.b.size(1);
+        let mut align = self.m.types.align(ty);
         while self.m.lexer.eat_comma() {
             if self.m.lexer.eat_word("align") {
                 align = self.m.alignment()?;
@@ -294,12 +294,11 @@ impl Body<'_, '_> {
                     .and_then(|count| self.index_value(&count, false))?;
             }
         }
-        let (element, known) = (
-            self.m.types.size(ty),
-            self.b
-                .as_bits(count)
-                .filter(|_| self.b.block == self.b.entry()),
-        );
+        let element = self.m.types.size(ty);
+        let known = self
+            .b
+            .as_bits(count)
+            .filter(|_| self.b.block == self.b.entry());
         let address = match known.and_then(|count| i32::try_from(count * u128::from(element)).ok())
         {
             Some(size) => {
@@ -332,7 +331,8 @@ impl Body<'_, '_> {
             val: mut pointer,
             offset,
         } = self.local(base_type)?;
-        let (mut offset, mut is_first) = (i64::from(offset), true);
+        let mut offset = i64::from(offset);
+        let mut is_first = true;
         if self.m.types.lane(base_type) != Ty::Ptr {
             return self.mismatch();
         }
@@ -397,7 +397,8 @@ impl Body<'_, '_> {
         let Some(op) = op else {
             return self.m.unsupported("this operation of 'atomicrmw'");
         };
-        let (addr, val) = (self.settled_pointer()?, self.next_value()?);
+        let addr = self.settled_pointer()?;
+        let val = self.next_value()?;
         let ordering = self.scope_and_ordering()?.1;
         self.optional_alignment()
             .and_then(|_| self.check_atomic(val.ty))?;
@@ -421,11 +422,9 @@ impl Body<'_, '_> {
 
     pub fn compare_exchange(&mut self) -> Result<Val> {
         while self.m.lexer.eat_word("weak") || self.m.lexer.eat_word("volatile") {}
-        let (addr, expected, new) = (
-            self.settled_pointer()?,
-            self.next_value()?,
-            self.next_value()?,
-        );
+        let addr = self.settled_pointer()?;
+        let expected = self.next_value()?;
+        let new = self.next_value()?;
         let ordering = match (self.scope_and_ordering()?.1, self.scope_and_ordering()?.1) {
             (Ordering::Release, Ordering::Acquire) => Ordering::AcquireRelease,
             (success, failure) => success.max(failure),
@@ -436,7 +435,8 @@ impl Body<'_, '_> {
             fields: vec![new.ty, Ty::Int(1)],
             is_packed: false,
         })?;
-        let (expected, new) = (self.scalar(&expected, new.ty)?, new.parts[0]);
+        let expected = self.scalar(&expected, new.ty)?;
+        let new = new.parts[0];
         let old = self.b.push(
             Op::CompareSwap {
                 addr,

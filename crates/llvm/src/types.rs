@@ -199,7 +199,8 @@ impl<'a> Types<'a> {
             Composite::Vector(lane, count) => uniform(*lane, (*count).into()),
             Composite::Array(element, count) => uniform(*element, *count),
             Composite::Struct { fields, .. } => {
-                let (field, before) = (*fields.get(index as usize)?, &fields[..index as usize]);
+                let field = *fields.get(index as usize)?;
+                let before = &fields[..index as usize];
                 let is_value = layout.parts <= MAX_PARTS;
                 let first = if is_value {
                     before.iter().map(|&field| self.part_count(field)).sum()
@@ -269,17 +270,22 @@ impl<'a> Types<'a> {
 
     fn lay_out(&self, shape: Composite) -> Option<Layout> {
         let depth = |ty: Ty| self.layout(ty).map_or(0, |layout| layout.depth) + 1;
-        let (mut offsets, mut size, mut align, mut parts) = (Vec::new(), 0u64, Align::BYTE, 0u64);
+        let mut offsets = Vec::new();
+        let mut size = 0u64;
+        let mut align = Align::BYTE;
+        let mut parts = 0u64;
         let (depth, slot_kind) = match &shape {
             &Composite::Vector(lane, count) => {
                 size = u64::from(self.bits(lane) * count)
                     .div_ceil(8)
                     .next_power_of_two();
-                (align, parts) = (Align::of(size), self.part_count(lane) * u64::from(count));
+                align = Align::of(size);
+                parts = self.part_count(lane) * u64::from(count);
                 (1, SlotKind::Plain)
             }
             &Composite::Array(element, count) => {
-                (size, align) = (self.size(element).checked_mul(count)?, self.align(element));
+                size = self.size(element).checked_mul(count)?;
+                align = self.align(element);
                 parts = self.part_count(element).saturating_mul(count);
                 let own = if element == Ty::Int(8) && count >= 8 {
                     SlotKind::Buffer
@@ -298,10 +304,8 @@ impl<'a> Types<'a> {
                     offsets.push(field_align.round_up(size));
                     size = Some(field_align.round_up(size) + self.size(field))
                         .filter(|&size| size <= MAX_SIZE)?;
-                    (align, parts) = (
-                        align.max(field_align),
-                        parts.saturating_add(self.part_count(field)),
-                    );
+                    align = align.max(field_align);
+                    parts = parts.saturating_add(self.part_count(field));
                 }
                 size = align.round_up(size);
                 let kind = fields.iter().map(|&field| self.slot_kind(field)).max();
@@ -393,11 +397,9 @@ impl Importer<'_> {
         };
         self.lexer = saved;
         self.lexer.advance();
-        self.types
-            .named
-            .get_mut(&*name)
-            .into_iter()
-            .for_each(|state| *state = Named::Read(ty));
+        if let Some(state) = self.types.named.get_mut(&*name) {
+            *state = Named::Read(ty);
+        }
         Ok(ty)
     }
 

@@ -97,10 +97,8 @@ impl Body<'_, '_> {
         let step = |(&a, &b): (&Value, &Value)| {
             let partial = self.b.binary(op, a, b);
             let limb = self.b.binary(op, partial, carry);
-            let (first, second) = (
-                self.b.overflowed(op, false, a, b, partial),
-                self.b.overflowed(op, false, partial, carry, limb),
-            );
+            let first = self.b.overflowed(op, false, a, b, partial);
+            let second = self.b.overflowed(op, false, partial, carry, limb);
             let either = self.b.binary(BinaryOp::Or, first, second);
             carry = self.b.cast(CastOp::ZExt, either, Type::I64);
             limb
@@ -143,7 +141,8 @@ impl Body<'_, '_> {
     }
 
     fn shifted_by(&mut self, limbs: &[Value], fill: Value, is_left: bool, count: usize) -> Parts {
-        let (whole, rest) = (count / 64, (count % 64) as i64);
+        let whole = count / 64;
+        let rest = (count % 64) as i64;
         let source = |place: usize, distance: usize| {
             let from = if is_left {
                 place.checked_sub(distance)

@@ -91,20 +91,21 @@ fn damaged_text_never_causes_a_panic() {
     ];
     let mut sound = 0;
     for round in 0..std::env::var("FUZZ_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap()) {
-        let (mut damaged, at) = (words.clone(), random(words.len()));
+        let mut damaged = words.clone();
+        let at = random(words.len());
         match random(4) {
             0 => damaged[at] = "",
             1 => damaged[at] = words[random(words.len())],
             _ => {
-                let (old, new) = (
-                    words[at..].iter().find(|word| word.starts_with('i')),
-                    types[random(types.len())],
-                );
-                damaged[at..]
+                let old = words[at..].iter().find(|word| word.starts_with('i'));
+                let new = types[random(types.len())];
+                for word in damaged[at..]
                     .iter_mut()
                     .take(40)
                     .filter(|word| Some(&**word) == old)
-                    .for_each(|word| *word = new);
+                {
+                    *word = new;
+                }
             }
         }
         let triple = ["x86_64-linux-gnu", "mips-linux-gnu"][round % 2];

@@ -2,20 +2,21 @@
 //!
 //! `docs/passes.md` describes the passes. Nothing here knows C or any machine's encodings.
 //!
-//! `pipeline` has the table of passes and their order, and is the place to add one. `module` drives
-//! it over all functions. A pass edits a `body::Body`, whose new instructions go through the rules
-//! in `fold`. The passes themselves are in `scalar`, `memory`, `calls`, `loops` and `finish`.
+//! From the top down: `module` drives the pipeline over all functions. `pipeline` has the table of
+//! passes and their order, and is the place to add one. The passes are in `finish`, `loops`,
+//! `calls`, `scalar` and `memory`. Each edits a `body::Body`, and may ask the `unit` about other
+//! globals.
 
 mod body;
 mod calls;
 mod finish;
-mod fold;
 mod loops;
 mod memory;
 mod module;
 mod options;
 mod pipeline;
 mod scalar;
+mod unit;
 
 pub use module::streaming::Streamer;
 pub use module::{optimize, run_passes};

@@ -57,9 +57,8 @@ impl Report {
     pub(crate) fn append(&mut self, other: Report) {
         self.remarks.extend(other.remarks);
         self.log.push_str(&other.log);
-        other
-            .times
-            .into_iter()
-            .for_each(|(pass, time)| self.add_time(pass, time));
+        for (pass, time) in other.times {
+            self.add_time(pass, time);
+        }
     }
 }

@@ -10,11 +10,11 @@ use planum_base::activity;
 use planum_ir::*;
 use planum_target::OptLevel;
 
-use crate::body::{Body, copy};
+use crate::body::{Body, cleanup, copy};
 use crate::calls::{inline, tail};
 use crate::finish::{layout, lower, narrow, operands, share, sink, slots};
-use crate::scalar::{cleanup, if_convert, object_size, simplify, switches, thread};
-use crate::{loops, memory};
+use crate::scalar::{if_convert, object_size, simplify, switches, thread};
+use crate::{Options, loops, memory};
 
 pub struct Pass {
     name: &'static str,
@@ -100,7 +100,9 @@ pub fn early(body: &mut Body) {
 
 /// Folding shows more slots to be accessed at constant offsets only.
 fn simplify_and_promote(body: &mut Body) {
-    for _ in 0..3 {
+    /// Pointers to pointers to locals take a round for each level.
+    const MAX_ROUNDS: usize = 3;
+    for _ in 0..MAX_ROUNDS {
         run(body, SIMPLIFY);
         if !run(body, PROMOTE) {
             return;
@@ -112,26 +114,7 @@ fn simplify_and_promote(body: &mut Body) {
 /// Inlines and simplifies, and leaves the function as its callers will copy it.
 pub fn middle(body: &mut Body) {
     let is_restricted = calls_setjmp(body) || body.is_unoptimized();
-    // Folding can show the callee of an indirect call, as when a callback is passed to an inlined
-    // function.
-    for _ in 0..4 {
-        let has_indirect_calls = |body: &Body| {
-            body.all_insts().any(|inst| matches!(*body.op(inst), Op::Call { callee, .. } if !body.is_constant(callee)))
-        };
-        if !run(body, INLINE) {
-            break;
-        }
-        let may_reveal_callee = has_indirect_calls(body);
-        if is_restricted {
-            run(body, FOLD);
-        } else if may_reveal_callee || !body.slots.is_empty() {
-            run(body, PROMOTE);
-            simplify_and_promote(body);
-        }
-        if !may_reveal_callee {
-            break;
-        }
-    }
+    inline(body, is_restricted);
     if run(body, MEMBERS) && !is_restricted && run(body, SIMPLIFY) {
         run(body, PROMOTE);
     }
@@ -148,6 +131,29 @@ pub fn middle(body: &mut Body) {
     run(body, COMPACT);
 }
 
+/// Folding can show the callee of an indirect call, as when a callback is passed to an inlined
+/// function. That takes another round.
+fn inline(body: &mut Body, is_restricted: bool) {
+    const MAX_ROUNDS: usize = 4;
+    for _ in 0..MAX_ROUNDS {
+        if !run(body, INLINE) {
+            return;
+        }
+        let is_indirect_call =
+            |inst| matches!(*body.op(inst), Op::Call { callee, .. } if !body.is_constant(callee));
+        let may_reveal_callee = body.all_insts().any(is_indirect_call);
+        if is_restricted {
+            run(body, FOLD);
+        } else if may_reveal_callee || !body.slots.is_empty() {
+            run(body, PROMOTE);
+            simplify_and_promote(body);
+        }
+        if !may_reveal_callee {
+            return;
+        }
+    }
+}
+
 fn number_values(body: &mut Body) {
     if !run(body, LOAD_ELIM) {
         run(body, SIMPLIFY);
@@ -161,41 +167,52 @@ pub fn late(body: &mut Body) {
         run(body, SHARE_SLOTS);
         return;
     }
-    if calls_setjmp(body) {
+    let is_restricted = calls_setjmp(body);
+    if is_restricted {
         run(body, SHARE_SLOTS);
     } else {
-        let is_thorough = !matches!(body.settings.opt_level, OptLevel::O0 | OptLevel::O1);
-        if is_thorough && run(body, DEAD_STORES) {
-            run(body, CLEANUP);
-        }
-        run(body, MERGE_TESTS);
-        let mut needs_folding = run(body, SWITCHES) | run(body, IF_CONVERT);
-        if is_thorough && !body.loops().is_empty() {
-            transform_loops(body);
-            needs_folding = true;
-        }
-        if run(body, LOWER) || needs_folding {
-            run(body, SIMPLIFY);
-        }
-        run(body, SINK);
-        if run(body, SHARE_SLOTS) {
-            run(body, CLEANUP);
-        }
-        if body.wants_small_code() {
-            run(body, SHARE);
-        }
-        if run(body, NARROW) | run(body, OPERANDS) {
-            run(body, CLEANUP);
-        }
-        run(body, TAIL_CALLS);
-        if body.wants_small_code() {
-            run(body, SHARE_RETURNS);
-        }
+        transform(body);
+        fit_to_machine(body);
     }
     run(body, COMPACT);
     run(body, LAYOUT);
-    if body.wants_small_code() && !calls_setjmp(body) {
+    if body.wants_small_code() && !is_restricted {
         run(body, PRESET);
+    }
+}
+
+/// The rewrites that would hide a function's meaning from its callers.
+fn transform(body: &mut Body) {
+    let is_thorough = !matches!(body.settings.opt_level, OptLevel::O0 | OptLevel::O1);
+    if is_thorough && run(body, DEAD_STORES) {
+        run(body, CLEANUP);
+    }
+    run(body, MERGE_TESTS);
+    let mut needs_folding = run(body, SWITCHES) | run(body, IF_CONVERT);
+    if is_thorough && !body.loops().is_empty() {
+        transform_loops(body);
+        needs_folding = true;
+    }
+    if run(body, LOWER) || needs_folding {
+        run(body, SIMPLIFY);
+    }
+}
+
+/// No folding may follow these, since it would undo them.
+fn fit_to_machine(body: &mut Body) {
+    run(body, SINK);
+    if run(body, SHARE_SLOTS) {
+        run(body, CLEANUP);
+    }
+    if body.wants_small_code() {
+        run(body, SHARE);
+    }
+    if run(body, NARROW) | run(body, OPERANDS) {
+        run(body, CLEANUP);
+    }
+    run(body, TAIL_CALLS);
+    if body.wants_small_code() {
+        run(body, SHARE_RETURNS);
     }
 }
 
@@ -244,12 +261,17 @@ pub fn named(body: &mut Body, passes: &[&Pass]) {
 }
 
 fn calls_setjmp(body: &Body) -> bool {
-    body.values().any(|(_, op, _)| matches!(op, Op::Call { flags, .. } if flags.contains(CallFlags::RETURNS_TWICE)))
+    body.values().any(|(_, op, _)| match op {
+        Op::Call { flags, .. } => flags.contains(CallFlags::RETURNS_TWICE),
+        _ => false,
+    })
 }
 
+/// Says whether the pass ran and may have changed the function.
 fn run(body: &mut Body, pass: &Pass) -> bool {
-    let (unit, options) = (body.unit, body.unit.options);
-    if pass.kind != Kind::Required && !is_enabled(body, pass) {
+    let options = body.unit.options;
+    if pass.kind != Kind::Required && (is_disabled(options, pass) || !passes_bisection(body, pass))
+    {
         return false;
     }
     activity::set_pass(pass.name);
@@ -262,48 +284,51 @@ fn run(body: &mut Body, pass: &Pass) -> bool {
         .dump_after
         .iter()
         .any(|name| name == pass.name || name == "all" && changed)
-        && options
-            .dump_function
-            .as_ref()
-            .is_none_or(|name| name == unit.name(body.id))
     {
-        body.report.log += &format!(
-            "; after {}\n{}",
-            pass.name,
-            print_function(unit.module, body)
-        );
+        dump(body, pass);
     }
     if options.verify
         && changed
         && let Err(error) = Verifier::default().body(body)
     {
-        panic!(
-            "the pass left wrong IR: {error}\n{}{}",
-            body.report.log,
-            print_function(unit.module, body)
-        );
+        let text = print_function(body.unit.module, body);
+        panic!("the pass left wrong IR: {error}\n{}{text}", body.report.log);
     }
     changed
 }
 
-fn is_enabled(body: &mut Body, pass: &Pass) -> bool {
-    let options = body.unit.options;
-    if options
-        .disabled
-        .iter()
-        .any(|name| name == pass.name || name == LOAD_ELIM.name && pass.name == DEAD_STORES.name)
+fn dump(body: &mut Body, pass: &Pass) {
+    let unit = body.unit;
+    if unit
+        .options
+        .dump_function
+        .as_ref()
+        .is_none_or(|name| name == unit.name(body.id))
     {
-        return false;
+        let text = print_function(unit.module, body);
+        body.report.log += &format!("; after {}\n{text}", pass.name);
     }
-    let Some(limit) = options.bisect_limit else {
+}
+
+/// The switch of `load-elim` also turns off `dead-stores`.
+fn is_disabled(options: &Options, pass: &Pass) -> bool {
+    let is_named = |name: &String| {
+        name == pass.name || name == LOAD_ELIM.name && pass.name == DEAD_STORES.name
+    };
+    options.disabled.iter().any(is_named)
+}
+
+/// Counts an optional pass, and says whether it is within the limit.
+fn passes_bisection(body: &mut Body, pass: &Pass) -> bool {
+    let Some(limit) = body.unit.options.bisect_limit else {
         return true;
     };
     let number = body.unit.passes_run.fetch_add(1, Relaxed) + 1;
     if number == limit {
+        let function = body.unit.name(body.id);
         body.report.log += &format!(
-            "bisect: pass {number} is `{}` on function `{}`\n",
-            pass.name,
-            body.unit.name(body.id)
+            "bisect: pass {number} is `{}` on function `{function}`\n",
+            pass.name
         );
     }
     number <= limit

@@ -3,14 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::refill;
-use crate::{Block, EdgeId, Edges, Function};
-
-/// One edge into a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Incoming {
-    pub from: Block,
-    pub edge: EdgeId,
-}
+use crate::{Block, EdgeId, Edges, Function, Incoming};
 
 const UNREACHABLE: u32 = u32::MAX;
 
@@ -118,6 +111,20 @@ impl Cfg {
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.rpo_number(block) != UNREACHABLE
+    }
+
+    /// Whether an edge from `from` to `to` goes back in the reverse postorder, as every cycle must.
+    #[inline]
+    pub fn is_retreating(&self, from: Block, to: Block) -> bool {
+        self.rpo_number(from) >= self.rpo_number(to)
+    }
+
+    /// Whether a retreating edge leads to `block`.
+    #[inline]
+    pub fn is_header(&self, block: Block) -> bool {
+        self.preds(block)
+            .last()
+            .is_some_and(|pred| self.is_retreating(pred.from, block))
     }
 
     /// The edges into `block` from reachable blocks, in the reverse postorder of those.

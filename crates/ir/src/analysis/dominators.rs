@@ -73,7 +73,8 @@ impl DomTree {
                         .min(self.least_semi(self.nodes[pred.from.index()].number, number as u32));
                 }
             }
-            (self.vertices[number].semi, self.vertices[number].least) = (semi, semi);
+            self.vertices[number].semi = semi;
+            self.vertices[number].least = semi;
         }
         for number in 1..self.vertices.len() {
             let Vertex { semi, mut idom, .. } = self.vertices[number];
@@ -104,7 +105,8 @@ impl DomTree {
         while let Some(below) = self.path.pop() {
             let vertex = &mut self.vertices[below as usize];
             least = least.min(vertex.least);
-            (vertex.ancestor, vertex.least) = (ancestor, least);
+            vertex.ancestor = ancestor;
+            vertex.least = least;
         }
         least
     }

@@ -70,7 +70,8 @@ impl LoopForest {
     /// Makes the loop of `header` by walking back from its latches, which are in `work`.
     fn collect(&mut self, header: Block, cfg: &Cfg) {
         let this = self.loops.next_key();
-        let (parent, has_children) = (None.into(), false);
+        let parent = None.into();
+        let has_children = false;
         self.loops.push(LoopData {
             header,
             parent,
@@ -88,7 +89,8 @@ impl LoopForest {
                 if inner == this {
                     continue;
                 }
-                (self.loops[inner].parent, self.loops[inner].outer) = (this.into(), this);
+                self.loops[inner].parent = this.into();
+                self.loops[inner].outer = this;
                 self.loops[this].size += self.loops[inner].size;
                 self.loops[this].has_children = true;
                 block = self.loops[inner].header;
@@ -121,7 +123,8 @@ impl LoopForest {
                 std::mem::replace(free, *free + size)
             };
             if let Some(new) = self.headed_by(block) {
-                let (parent, size) = (self.parent(new), self.loops[new].size);
+                let parent = self.parent(new);
+                let size = self.loops[new].size;
                 let start = reserve(self, parent, size);
                 let depth = parent.map_or(1, |parent| self.depth(parent) + 1);
                 self.loops[new] = LoopData {

@@ -1,11 +1,13 @@
 //! Facts about control flow. Each table is computed on demand into storage that outlives a
 //! function, without recursion and in near-linear time. All of them ignore unreachable blocks.
 
+mod cache;
 mod cfg;
 mod dominators;
 mod loops;
 
-pub use cfg::{Cfg, Incoming};
+pub use cache::Analyses;
+pub use cfg::Cfg;
 pub use dominators::DomTree;
 pub use loops::{Loop, LoopForest};
 

@@ -157,7 +157,8 @@ impl Parser<'_> {
 
     fn declaration(&mut self, kind: &str) -> Parsed<()> {
         let id = self.global()?;
-        let (lexer, global) = (&mut self.lexer, &mut self.module.globals[id]);
+        let lexer = &mut self.lexer;
+        let global = &mut self.module.globals[id];
         global.linkage = lexer.known("a linkage", Linkage::from_name)?;
         if lexer.eat_word("visibility") {
             global.visibility = lexer.known("a visibility", Visibility::from_name)?;
@@ -183,7 +184,8 @@ impl Parser<'_> {
 
     fn variable(&mut self) -> Parsed<Variable> {
         let lexer = &mut self.lexer;
-        let (constant, mergeable) = (lexer.eat_word("constant"), lexer.eat_word("mergeable"));
+        let constant = lexer.eat_word("constant");
+        let mergeable = lexer.eat_word("mergeable");
         let mut variable = Variable {
             data: None,
             declared_size: None,
@@ -223,7 +225,8 @@ impl Parser<'_> {
         self.lexer.mark(b',')?;
         let size = self.lexer.number()?;
         self.lexer.mark(b',')?;
-        let (target, addend) = (self.global()?, self.lexer.offset()?);
+        let target = self.global()?;
+        let addend = self.lexer.offset()?;
         let minus = if self.lexer.eat_word("minus") {
             Some(self.global()?)
         } else {

@@ -97,7 +97,8 @@ impl<'a> BodyParser<'_, 'a> {
             let lexer = self.lexer();
             lexer.mark(b'=')?;
             lexer.keyword("slot")?;
-            let (size, align) = (lexer.number()?, lexer.align()?);
+            let size = lexer.number()?;
+            let align = lexer.align()?;
             let kind = lexer
                 .eat_known(SlotKind::from_name)
                 .unwrap_or(SlotKind::Plain);
@@ -185,7 +186,8 @@ impl<'a> BodyParser<'_, 'a> {
 
     fn block_header(&mut self) -> Parsed<()> {
         let named = self.block()?;
-        let (block, is_new) = (named.entity, named.wanted_at.take().is_some());
+        let block = named.entity;
+        let is_new = named.wanted_at.take().is_some();
         self.require_new(is_new)?;
         self.func.layout.push(block);
         if self.lexer().eat_mark(b'(') {
@@ -210,7 +212,8 @@ impl<'a> BodyParser<'_, 'a> {
     /// `%NAME: TYPE`
     fn definition(&mut self) -> Parsed<Value> {
         let named = self.named_value()?;
-        let (value, is_new) = (named.entity, named.wanted_at.take().is_some());
+        let value = named.entity;
+        let is_new = named.wanted_at.take().is_some();
         self.require_new(is_new)?;
         self.lexer().mark(b':')?;
         let ty = self.ty()?;
@@ -236,7 +239,8 @@ impl<'a> BodyParser<'_, 'a> {
         let Some(kind) = lexer.eat_known(AggregateKind::from_name) else {
             return self.flat_type();
         };
-        let (size, align) = (lexer.number()?, lexer.align()?);
+        let size = lexer.number()?;
+        let align = lexer.align()?;
         lexer.mark(b'{')?;
         let fields = self.list(b'}', |this| {
             let offset = this.lexer().number()?;
@@ -534,7 +538,8 @@ impl<'a> BodyParser<'_, 'a> {
         let lexer = self.lexer();
         Ok(match name {
             "load" => {
-                let (access, (addr, offset)) = (self.access()?, self.address()?);
+                let access = self.access()?;
+                let (addr, offset) = self.address()?;
                 Op::Load {
                     addr,
                     offset,
@@ -542,7 +547,8 @@ impl<'a> BodyParser<'_, 'a> {
                 }
             }
             "store" => {
-                let (access, value) = (self.access()?, self.value()?);
+                let access = self.access()?;
+                let value = self.value()?;
                 self.lexer().mark(b',')?;
                 let (addr, offset) = self.address()?;
                 Op::Store {
@@ -556,7 +562,8 @@ impl<'a> BodyParser<'_, 'a> {
                 let kind = lexer
                     .eat_known(CopyKind::from_name)
                     .unwrap_or(CopyKind::Disjoint);
-                let (volatile, align) = (lexer.eat_word("volatile"), lexer.align()?);
+                let volatile = lexer.eat_word("volatile");
+                let align = lexer.align()?;
                 Op::Copy {
                     kind,
                     volatile,
@@ -567,7 +574,8 @@ impl<'a> BodyParser<'_, 'a> {
                 }
             }
             "fill" => {
-                let (volatile, align) = (lexer.eat_word("volatile"), lexer.align()?);
+                let volatile = lexer.eat_word("volatile");
+                let align = lexer.align()?;
                 Op::Fill {
                     volatile,
                     align,
@@ -586,7 +594,8 @@ impl<'a> BodyParser<'_, 'a> {
                 }
             }
             "compare_swap" => {
-                let (ordering, addr) = (self.ordering()?, self.value()?);
+                let ordering = self.ordering()?;
+                let addr = self.value()?;
                 Op::CompareSwap {
                     ordering,
                     addr,
@@ -639,7 +648,8 @@ impl<'a> BodyParser<'_, 'a> {
                 }
             }
             "switch" => {
-                let (value, edges) = (self.value()?, self.edges()?);
+                let value = self.value()?;
+                let edges = self.edges()?;
                 self.lexer().mark(b'{')?;
                 let cases = self.list(b'}', |this| {
                     let lexer = this.lexer();
@@ -682,11 +692,9 @@ impl<'a> BodyParser<'_, 'a> {
             (AsmRole::Memory { written: true }, "writes"),
         ];
         let lexer = self.lexer();
-        let (volatile, clobbers_memory, template) = (
-            lexer.eat_word("volatile"),
-            lexer.eat_word("memory"),
-            lexer.string()?,
-        );
+        let volatile = lexer.eat_word("volatile");
+        let clobbers_memory = lexer.eat_word("memory");
+        let template = lexer.string()?;
         lexer.mark(b'[')?;
         let operands = self.list(b']', |this| {
             let lexer = this.lexer();

@@ -64,10 +64,9 @@ impl<'a> Printer<'a> {
             self.rank(assembly.rank);
             self.out.push('\n');
         }
-        self.module
-            .globals
-            .keys()
-            .for_each(|id| self.declaration(id));
+        for id in self.module.globals.keys() {
+            self.declaration(id);
+        }
     }
 
     pub fn declaration(&mut self, id: GlobalId) {
@@ -109,9 +108,9 @@ impl<'a> Printer<'a> {
 
     fn function_info(&mut self, info: &FunctionInfo) {
         self.word_if(info.has_body, "defined");
-        FUNCTION_FLAGS
-            .iter()
-            .for_each(|&(flag, name)| self.word_if(info.flags.contains(flag), name));
+        for &(flag, name) in FUNCTION_FLAGS.iter() {
+            self.word_if(info.flags.contains(flag), name);
+        }
         for (key, priority) in [
             ("constructor", info.constructor),
             ("destructor", info.destructor),

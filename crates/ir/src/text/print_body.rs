@@ -27,7 +27,9 @@ impl Printer<'_> {
                 });
             }
             self.out.push_str(":\n");
-            func.insts(block).for_each(|inst| self.inst(func, inst));
+            for inst in func.insts(block) {
+                self.inst(func, inst);
+            }
         }
         self.out.push_str("}\n");
     }
@@ -244,9 +246,9 @@ impl Printer<'_> {
                 put!(self, " {}", ordering.name())
             }
             Op::Call { sig, flags, .. } => {
-                CALL_FLAGS
-                    .iter()
-                    .for_each(|&(flag, name)| self.word_if(flags.contains(flag), name));
+                for &(flag, name) in CALL_FLAGS.iter() {
+                    self.word_if(flags.contains(flag), name);
+                }
                 self.signature(func, sig);
             }
             Op::Asm { asm, .. } => self.asm(&func.asms[asm]),
@@ -339,8 +341,8 @@ impl Printer<'_> {
             }
             this.string(operand.constraint.as_bytes());
         });
-        asm.clobbers
-            .iter()
-            .for_each(|name| self.keyed_string("clobber", Some(name)));
+        for name in asm.clobbers.iter() {
+            self.keyed_string("clobber", Some(name));
+        }
     }
 }

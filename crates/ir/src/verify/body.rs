@@ -215,7 +215,8 @@ impl Verifier {
                 state.labelled == is_indirect,
                 "the indirect jump, and nothing else, leads to labelled blocks"
             );
-            let (args, params) = (func.edge_args(edge), func.params(target));
+            let args = func.edge_args(edge);
+            let params = func.params(target);
             require!(
                 args.len() == params.len(),
                 "an edge has {} arguments for {} parameters",

@@ -174,10 +174,8 @@ fn returns_next(func: &Function, call: Value) -> bool {
 
 fn has_right_types(func: &Function, op: Op, result: Type) -> bool {
     let ty = |value| func.ty(value);
-    let (is_pointer, is_size) = (
-        |value| ty(value) == Type::Ptr,
-        |value| ty(value) == func.index_type(),
-    );
+    let is_pointer = |value| ty(value) == Type::Ptr;
+    let is_size = |value| ty(value) == func.index_type();
     let is_void = result == Type::Void;
     let compares = |lhs, rhs| match ty(lhs) {
         Type::Vector(vector) => ty(rhs) == ty(lhs) && result == Type::Vector(vector.mask()),
@@ -320,7 +318,8 @@ fn cast_takes(func: &Function, op: CastOp, from: Type, to: Type) -> bool {
     };
     let same_shape = lanes(from) == lanes(to);
     let has_bytes = |ty| !matches!(ty, Type::Void | Type::I1 | Type::Aggregate(_));
-    let (source, result) = (from.lane(), to.lane());
+    let source = from.lane();
+    let result = to.lane();
     match op {
         CastOp::Trunc => same_shape && source.is_int() && result.is_int() && source > result,
         CastOp::ZExt | CastOp::SExt => {

@@ -19,7 +19,8 @@ impl Body<'_, '_> {
             .iter()
             .map(|operand| self.m.types.lane(operand.ty))
             .collect();
-        let (name, result_lane) = (math_name(name, lane_types[0]), self.m.types.lane(result));
+        let name = math_name(name, lane_types[0]);
+        let result_lane = self.m.types.lane(result);
         self.map_lanes(result, &Vec::from_iter(operands), |this, lane| {
             let arguments = lane_types
                 .iter()
@@ -36,7 +37,8 @@ impl Body<'_, '_> {
         result: Ty,
         operands: &[Val],
     ) -> Result<Option<Val>> {
-        let (ty, inputs) = (self.m.types.lane(operands[0].ty), Vec::from_iter(operands));
+        let ty = self.m.types.lane(operands[0].ty);
+        let inputs = Vec::from_iter(operands);
         let is_hardware = matches!(ty, Ty::Float(Type::F32 | Type::F64));
         let mut each = |expand: &dyn Fn(&mut Self, &[Value]) -> Result<Value>| {
             self.map_lanes(result, &inputs, expand).map(Some)
@@ -47,10 +49,8 @@ impl Body<'_, '_> {
                 each(&|this, lane| Ok(this.b.unary(UnaryOp::FSqrt, lane[0])))
             }
             ("copysign", [a, b]) if a.ty == b.ty => each(&|this, lane| {
-                let (magnitude, is_negative) = (
-                    this.b.unary(UnaryOp::FAbs, lane[0]),
-                    this.float_fields(ty, lane[1])?.0,
-                );
+                let magnitude = this.b.unary(UnaryOp::FAbs, lane[0]);
+                let is_negative = this.float_fields(ty, lane[1])?.0;
                 let negated = this.b.unary(UnaryOp::FNeg, magnitude);
                 Ok(this.b.select(is_negative, negated, magnitude))
             }),
@@ -127,8 +127,8 @@ impl Body<'_, '_> {
         let Some(classes) = self.b.as_bits(classes) else {
             return self.mismatch();
         };
-        let (bits, (is_negative, magnitude)) =
-            (self.m.types.bits(ty), self.float_fields(ty, value)?);
+        let bits = self.m.types.bits(ty);
+        let (is_negative, magnitude) = self.float_fields(ty, value)?;
         let (fraction, leading_one) = match bits {
             32 => (23, 0),
             64 => (52, 0),
@@ -147,19 +147,15 @@ impl Body<'_, '_> {
             .into_iter()
             .chain(by_sign)
             .chain(by_sign.into_iter().rev());
-        let (integer, is_positive) = (
-            self.b.ty(magnitude),
-            self.b.binary_imm(BinaryOp::Xor, is_negative, 1),
-        );
+        let integer = self.b.ty(magnitude);
+        let is_positive = self.b.binary_imm(BinaryOp::Xor, is_negative, 1);
         let mut holds = self.b.int(Type::I1, 0);
         for (bit, (least, most)) in ranges
             .enumerate()
             .filter(|(bit, _)| classes >> bit & 1 != 0)
         {
-            let (start, span) = (
-                self.b.constant(integer, least),
-                self.b.constant(integer, most - least),
-            );
+            let start = self.b.constant(integer, least);
+            let span = self.b.constant(integer, most - least);
             let distance = self.b.binary(BinaryOp::Sub, magnitude, start);
             let mut is_member = self.b.compare(IntCond::ULe, distance, span);
             if bit >= 2 {
@@ -191,10 +187,8 @@ impl Body<'_, '_> {
                 to,
             )?
             .parts[0];
-        let (integer, above) = (
-            self.b.ty(result),
-            2f64.powi((bits - u32::from(is_signed)) as i32),
-        );
+        let integer = self.b.ty(result);
+        let above = 2f64.powi((bits - u32::from(is_signed)) as i32);
         let (largest, below) = if is_signed {
             (mask(bits) >> 1, -above)
         } else {
@@ -213,10 +207,8 @@ impl Body<'_, '_> {
                     bound.to_bits().into()
                 },
             );
-            let (is_out, limit) = (
-                self.b.float_compare(cond, value, bound),
-                self.b.constant(integer, limit),
-            );
+            let is_out = self.b.float_compare(cond, value, bound);
+            let limit = self.b.constant(integer, limit);
             result = self.b.select(is_out, limit, result);
         }
         Ok(result)

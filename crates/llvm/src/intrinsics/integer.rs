@@ -64,7 +64,8 @@ impl Body<'_, '_> {
             .get(1)
             .and_then(|flag| self.b.as_bits(*flag.parts.first()?))
             == Some(1);
-        let (inputs, result_lane) = (Vec::from_iter(inputs), self.m.types.lane(result));
+        let inputs = Vec::from_iter(inputs);
+        let result_lane = self.m.types.lane(result);
         let expand = |this: &mut Self, lane: &[Value]| match (name, lane) {
             ("ctpop" | "ctlz" | "cttz", &[value]) => {
                 Ok(this.count_bits(name, bits, value, is_zero_excluded))
@@ -109,7 +110,8 @@ impl Body<'_, '_> {
     /// A minimum or maximum of integers in limbs. An absolute value is the greater of a number and
     /// its negation.
     fn wide_choice(&mut self, name: &str, inputs: &[Val]) -> Result<Val> {
-        let (a, zero) = (&inputs[0], self.materialize(inputs[0].ty, &Constant::Zero)?);
+        let a = &inputs[0];
+        let zero = self.materialize(inputs[0].ty, &Constant::Zero)?;
         let b = &inputs
             .get(1)
             .cloned()
@@ -155,14 +157,10 @@ impl Body<'_, '_> {
             }
             .max(32),
         );
-        let (lhs, rhs) = (
-            self.cast_integer(lhs, roomy, is_signed)?,
-            self.cast_integer(rhs, roomy, is_signed)?,
-        );
-        let (exact, extended) = (
-            self.binary(op, Wrap::empty(), &lhs, &rhs)?,
-            self.cast_integer(&wrapped, roomy, is_signed)?,
-        );
+        let lhs = self.cast_integer(lhs, roomy, is_signed)?;
+        let rhs = self.cast_integer(rhs, roomy, is_signed)?;
+        let exact = self.binary(op, Wrap::empty(), &lhs, &rhs)?;
+        let extended = self.cast_integer(&wrapped, roomy, is_signed)?;
         Ok((
             wrapped,
             self.compare(IntCond::Ne, &exact, &extended)?.parts[0],
@@ -207,7 +205,8 @@ impl Body<'_, '_> {
     }
 
     fn count_bits(&mut self, name: &str, bits: u32, value: Value, is_zero_excluded: bool) -> Value {
-        let (ty, value) = (self.b.ty(value), self.numeric(value));
+        let ty = self.b.ty(value);
+        let value = self.numeric(value);
         let (op, unused) = match name {
             "ctpop" => (UnaryOp::Popcount, 0),
             "cttz" => (UnaryOp::Ctz, 0),
@@ -218,10 +217,8 @@ impl Body<'_, '_> {
             count = self.b.binary_imm(BinaryOp::Sub, count, unused.into());
         }
         if op != UnaryOp::Popcount && !is_zero_excluded {
-            let (is_zero, all) = (
-                self.b.compare_imm(IntCond::Eq, value, 0),
-                self.b.func.int(self.b.func.ty(value), bits.into()),
-            );
+            let is_zero = self.b.compare_imm(IntCond::Eq, value, 0);
+            let all = self.b.func.int(self.b.func.ty(value), bits.into());
             count = self.b.select(is_zero, all, count);
         }
         self.b.resize(CastOp::ZExt, count, ty)
@@ -229,7 +226,8 @@ impl Body<'_, '_> {
 
     /// Reverses the bytes, and if `bits_too` the bits in each.
     fn reverse(&mut self, bits_too: bool, bits: u32, value: Value) -> Value {
-        let (ty, width) = (self.b.ty(value), self.width(value));
+        let ty = self.b.ty(value);
+        let width = self.width(value);
         let mut reversed = if width > 8 {
             self.b.unary(UnaryOp::ByteSwap, value)
         } else {
@@ -240,14 +238,10 @@ impl Body<'_, '_> {
             .filter(|_| bits_too && bits > 1)
         {
             let keep = self.b.constant(ty, u128::from_le_bytes([pattern; 16]));
-            let (low, high) = (
-                self.b.binary(BinaryOp::And, reversed, keep),
-                self.b.binary_imm(BinaryOp::LShr, reversed, distance),
-            );
-            let (up, down) = (
-                self.b.binary_imm(BinaryOp::Shl, low, distance),
-                self.b.binary(BinaryOp::And, high, keep),
-            );
+            let low = self.b.binary(BinaryOp::And, reversed, keep);
+            let high = self.b.binary_imm(BinaryOp::LShr, reversed, distance);
+            let up = self.b.binary_imm(BinaryOp::Shl, low, distance);
+            let down = self.b.binary(BinaryOp::And, high, keep);
             reversed = self.b.binary(BinaryOp::Or, up, down);
         }
         if width > bits {
@@ -296,14 +290,10 @@ impl Body<'_, '_> {
             ),
             None => {
                 // Two steps, since the whole width is no valid count.
-                let (count, most) = (
-                    self.b.binary_imm(BinaryOp::URem, count, bits.into()),
-                    self.b.int(ty, (bits - 1).into()),
-                );
-                let (other, rest) = (
-                    self.b.binary_imm(back, other, 1),
-                    self.b.binary(BinaryOp::Sub, most, count),
-                );
+                let count = self.b.binary_imm(BinaryOp::URem, count, bits.into());
+                let most = self.b.int(ty, (bits - 1).into());
+                let other = self.b.binary_imm(back, other, 1);
+                let rest = self.b.binary(BinaryOp::Sub, most, count);
                 (
                     self.b.binary(toward, kept, count),
                     self.b.binary(back, other, rest),

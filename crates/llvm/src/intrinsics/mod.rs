@@ -43,7 +43,8 @@ fn stem(name: &str) -> &str {
 
 impl Body<'_, '_> {
     pub fn intrinsic(&mut self, name: &[u8], result: Ty) -> Result<Val> {
-        let (start, name) = (self.m.lexer, show(name));
+        let start = self.m.lexer;
+        let name = show(name);
         if IDLE.iter().any(|idle| name.starts_with(idle)) {
             self.m.lexer.skip_line();
             return Ok(Val {
@@ -115,11 +116,9 @@ impl Body<'_, '_> {
                     .map(Some);
             }
             ("ptrmask", [address, keep]) => {
-                let (address, keep, index_type) = (
-                    pointer(address)?,
-                    self.index_value(keep, false)?,
-                    self.b.index_type(),
-                );
+                let address = pointer(address)?;
+                let keep = self.index_value(keep, false)?;
+                let index_type = self.b.index_type();
                 let bits = self.b.bitcast(address, index_type);
                 let kept = self.b.binary(BinaryOp::And, bits, keep);
                 let step = self.b.binary(BinaryOp::Sub, kept, bits);
@@ -181,7 +180,9 @@ impl Body<'_, '_> {
         let pointer = |val: &Val| self.scalar(val, Ty::Ptr);
         Ok(Some(match (name, operands) {
             ("memcpy" | "memcpy.inline" | "memmove", [to, from, size, volatile]) => {
-                let (to, from, volatile) = (pointer(to)?, pointer(from)?, is_set(volatile));
+                let to = pointer(to)?;
+                let from = pointer(from)?;
+                let volatile = is_set(volatile);
                 let kind = if name == "memmove" {
                     CopyKind::Overlapping
                 } else {
@@ -201,11 +202,9 @@ impl Body<'_, '_> {
                 )
             }
             ("memset" | "memset.inline", [to, byte, size, volatile]) => {
-                let (to, byte, volatile) = (
-                    pointer(to)?,
-                    self.scalar(byte, Ty::Int(8))?,
-                    is_set(volatile),
-                );
+                let to = pointer(to)?;
+                let byte = self.scalar(byte, Ty::Int(8))?;
+                let volatile = is_set(volatile);
                 let size = self.index_value(size, false)?;
                 self.b.push(
                     Op::Fill {
@@ -242,10 +241,8 @@ impl Body<'_, '_> {
                 .m
                 .unsupported("'llvm.load.relative' on anything but a table of this module");
         }
-        let (offset, scale) = (
-            self.index_value(offset, true)?,
-            self.b.target.pointer_bytes() / 4,
-        );
+        let offset = self.index_value(offset, true)?;
+        let scale = self.b.target.pointer_bytes() / 4;
         let entry = self.b.index(table, offset, scale);
         Ok(self
             .load(Ty::Ptr, Place::plain(entry, self.m.types.align(Ty::Ptr)))?

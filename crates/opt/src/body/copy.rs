@@ -4,6 +4,7 @@ use planum_ir::*;
 use smallvec::SmallVec;
 
 use crate::body::Body;
+use crate::body::cleanup::remove_unreachable;
 
 pub struct Copier<'s> {
     source: &'s Function,
@@ -18,34 +19,27 @@ pub struct Copier<'s> {
 /// Renumbers the function in the order of its code and leaves out all that is unused, which keeps
 /// the tables of later passes small and their walks in order.
 pub fn compact(body: &mut Body) -> bool {
-    crate::scalar::cleanup::remove_unreachable(body);
+    remove_unreachable(body);
     let old = body.take();
     let mut copier = Copier::new(&old, None);
     body.blocks.reserve(old.layout.len());
-    body.reserve_values(
-        old.layout
-            .iter()
-            .map(|&block| old.insts(block).count())
-            .sum::<usize>()
-            * 5
-            / 4
-            + 8,
-    );
+    // Constants and parameters come to about a quarter of the instructions.
+    let insts = old.all_insts().count();
+    body.reserve_values(insts + insts / 4 + 8);
     body.sig = copier.signature(body, old.sig);
     body.result = copier.ty(body, old.result);
-    body.pos = copier.pos(body, old.pos);
+    body.function.pos = copier.pos(body, old.pos);
     for &block in &old.layout {
         copier.add_block(body, block);
     }
     for &block in &old.layout {
-        old.insts(block)
-            .for_each(|inst| copier.add_inst(body, inst, copier.block(block)));
+        for inst in old.insts(block) {
+            copier.add_inst(body, inst, copier.block(block));
+        }
     }
-    body.labels = old
-        .labels
-        .iter()
-        .map(|&(label, block)| (label, copier.block(block)))
-        .collect();
+    for &(label, block) in &old.labels {
+        body.labels.push((label, copier.block(block)));
+    }
     true
 }
 
@@ -163,17 +157,15 @@ impl<'s> Copier<'s> {
             Op::Call {
                 args, sig, flags, ..
             } => {
-                (*args, *sig) = (self.list(body, *args), self.signature(body, *sig));
-                flags.set(
-                    CallFlags::TAIL,
-                    flags.contains(CallFlags::TAIL) && self.call.is_none(),
-                );
+                *args = self.list(body, *args);
+                *sig = self.signature(body, *sig);
+                if self.call.is_some() {
+                    flags.remove(CallFlags::TAIL);
+                }
             }
             Op::Asm { asm, args } => {
-                (*asm, *args) = (
-                    body.asms.push(source.asms[*asm].clone()),
-                    self.list(body, *args),
-                )
+                *asm = body.asms.push(source.asms[*asm].clone());
+                *args = self.list(body, *args);
             }
             Op::Jump(only) => {
                 let copy = edge(body, *only);
@@ -190,10 +182,8 @@ impl<'s> Copier<'s> {
         if let Op::Switch { cases, .. } = &mut op {
             *cases = body.cases.push(source.cases[*cases].clone());
         }
-        let (ty, pos) = (
-            self.ty(body, source.ty(inst)),
-            self.pos(body, source.pos_of(inst)),
-        );
+        let ty = self.ty(body, source.ty(inst));
+        let pos = self.pos(body, source.pos_of(inst));
         let copy = body.append(block, op, ty, pos);
         body.map_uses(copy, |value| self.values[value.index()].unwrap_or(value));
         self.values[inst.index()] = Some(copy);

@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::body::Body;
+use crate::body::cleanup::remove_unreachable;
 use crate::body::ssa::SsaBuilder;
-use crate::scalar::cleanup::remove_unreachable;
+use crate::unit::shape::inst_size;
 
 #[derive(Default)]
 pub struct Duplicator {
@@ -18,28 +19,33 @@ pub struct Duplicator {
     latest: FxHashMap<Value, Value>,
 }
 
-/// The size of a block, if it may be copied and is no larger than `limit`.
-pub fn copyable_size(body: &Body, block: Block, limit: u32) -> Option<u32> {
+/// A use of whichever copy of `original` reaches the start of `block`.
+struct DistantUse {
+    original: Value,
+    block: Block,
+    stand_in: Value,
+}
+
+/// Whether a block may be copied, and its size is no more than `limit`.
+pub fn is_copyable(body: &Body, block: Block, limit: u32) -> bool {
+    // Some instructions are free, but even those take time to look at.
+    let most_insts = 2 * limit + 8;
     let mut size = 0;
     for (count, inst) in (0..).zip(body.insts(block)) {
         let op = *body.op(inst);
-        size += if op.is_terminator() {
-            0
-        } else {
-            crate::calls::shape::inst_size(body, op)
-        };
+        if !op.is_terminator() {
+            size += inst_size(body, op);
+        }
         // Assembly may define labels, and a `restrict` scope is known by its instruction.
-        if size > limit
-            || count > 2 * limit + 8
-            || matches!(
-                op,
-                Op::Asm { .. } | Op::Restrict(_) | Op::IndirectJump { .. }
-            )
-        {
-            return None;
+        let is_unique = matches!(
+            op,
+            Op::Asm { .. } | Op::Restrict(_) | Op::IndirectJump { .. }
+        );
+        if size > limit || count > most_insts || is_unique {
+            return false;
         }
     }
-    Some(size)
+    true
 }
 
 impl Duplicator {
@@ -63,7 +69,6 @@ impl Duplicator {
             let ty = body.ty(param);
             self.record(param, body.add_param(copy, ty));
         }
-        body.cfg_changed();
         copy
     }
 
@@ -73,7 +78,9 @@ impl Duplicator {
                 (op, Some(edge)) if op.is_terminator() => Op::Jump(edge),
                 (op, _) => op,
             };
-            let (op, ty, pos) = (body.unshare(op), body.ty(inst), body.pos_of(inst));
+            let op = body.unshare(op);
+            let ty = body.ty(inst);
+            let pos = body.pos_of(inst);
             let new = body.append(copy, op, ty, pos);
             body.map_uses(new, |value| {
                 self.latest.get(&value).copied().unwrap_or(value)
@@ -87,88 +94,65 @@ impl Duplicator {
     /// Call it once the edges to the copies are in place. No replacement may be pending.
     pub fn restore_ssa(mut self, body: &mut Body) {
         remove_unreachable(body);
-        let mut is_copied = vec![false; body.value_count()];
-        self.copies
+        let mut distant_uses = self.cut_distant_uses(body);
+        if distant_uses.is_empty() {
+            return;
+        }
+        distant_uses.sort_by_key(|used| used.original);
+        self.copies.sort_by_key(|&(original, _)| original);
+        let mut ssa = SsaBuilder::new(body);
+        for uses in distant_uses.chunk_by(|a, b| a.original == b.original) {
+            let original = uses[0].original;
+            ssa.start_variable(body.ty(original));
+            for value in self.copies_of(original).chain([original]) {
+                ssa.define(body.home_of(value), value);
+            }
+            for used in uses {
+                let value = ssa.value_at_start(body, used.block);
+                body.replace(used.stand_in, value);
+            }
+        }
+        body.apply_replacements();
+    }
+
+    /// The copies must be sorted.
+    fn copies_of(&self, original: Value) -> impl Iterator<Item = Value> {
+        let first = self.copies.partition_point(|pair| pair.0 < original);
+        self.copies[first..]
             .iter()
-            .for_each(|(original, _)| is_copied[original.index()] = true);
-        // Each use outside the defining block gets a stand-in for the value at the start of its own
-        // block.
-        let mut wanted: Vec<(Value, Block, Value)> = Vec::new();
+            .take_while(move |pair| pair.0 == original)
+            .map(|pair| pair.1)
+    }
+
+    /// Puts a stand-in for each use of a copied value outside the block that defines it.
+    fn cut_distant_uses(&self, body: &mut Body) -> Vec<DistantUse> {
+        let mut is_copied = vec![false; body.value_count()];
+        for (original, _) in &self.copies {
+            is_copied[original.index()] = true;
+        }
+        let mut distant_uses = Vec::new();
         let mut found = SmallVec::<[Value; 8]>::new();
         body.edit_all(|body, inst| {
-            let block = body.block_of(inst);
+            let block = body.home_of(inst);
             body.for_each_use(inst, |value| {
                 if is_copied[value.index()]
-                    && body.block_of(value) != block
+                    && body.block_of(value) != Some(block)
                     && !found.contains(&value)
                 {
                     found.push(value);
                 }
             });
-            for value in found.drain(..) {
-                let ty = body.ty(value);
+            for original in found.drain(..) {
+                let ty = body.ty(original);
                 let stand_in = body.make(Op::Param, ty, Pos::NONE);
-                body.map_uses(inst, |used| if used == value { stand_in } else { used });
-                wanted.extend(block.map(|block| (value, block, stand_in)));
+                body.map_uses(inst, |used| if used == original { stand_in } else { used });
+                distant_uses.push(DistantUse {
+                    original,
+                    block,
+                    stand_in,
+                });
             }
         });
-        if wanted.is_empty() {
-            return;
-        }
-        wanted.sort_by_key(|&(value, ..)| value);
-        self.copies.sort_by_key(|&(original, _)| original);
-        let mut ssa = SsaBuilder::new(body);
-        for uses in wanted.chunk_by(|a, b| a.0 == b.0) {
-            let original = uses[0].0;
-            ssa.start_variable(body.ty(original));
-            let copies =
-                self.copies[self.copies.partition_point(|pair| pair.0 < original)..].iter();
-            for value in copies
-                .take_while(|pair| pair.0 == original)
-                .map(|pair| pair.1)
-                .chain([original])
-            {
-                ssa.define(
-                    body.block_of(value).expect("no instruction was removed"),
-                    value,
-                );
-            }
-            for &(_, block, stand_in) in uses {
-                let value = ssa.value_at_start(body, block);
-                body.replace(stand_in, value);
-            }
-        }
-        body.apply_replacements();
-    }
-}
-
-impl Body<'_> {
-    /// The same operation with lists and edges of its own.
-    pub fn unshare(&mut self, mut op: Op) -> Op {
-        match &mut op {
-            Op::Build(args)
-            | Op::Intrinsic { args, .. }
-            | Op::Call { args, .. }
-            | Op::Asm { args, .. } => {
-                *args = args.deep_clone(&mut self.func.lists);
-            }
-            Op::Jump(edge) => {
-                let copy = self.copy_of_edge(*edge);
-                *edge = self.edges.push(copy);
-            }
-            Op::Branch { edges, .. }
-            | Op::Switch { edges, .. }
-            | Op::IndirectJump { edges, .. } => {
-                let copies: SmallVec<[Edge; 2]> =
-                    edges.iter().map(|edge| self.copy_of_edge(edge)).collect();
-                *edges = self.make_edges(copies);
-            }
-            _ => {}
-        }
-        if let Op::Switch { cases, .. } = &mut op {
-            let copy = self.cases[*cases].clone();
-            *cases = self.cases.push(copy);
-        }
-        op
+        distant_uses
     }
 }

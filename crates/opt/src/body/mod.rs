@@ -1,128 +1,148 @@
-//! A function while passes work on it: its analyses, its constants, and its pending replacements.
+//! A function while passes work on it, and the edits that many passes share.
+//!
+//! A [`Body`] is the IR's builder at work on a [`Context`]. So each pure instruction that a pass
+//! makes goes through the rules in `fold`, and equal constants are one value.
 //!
 //! There are no use lists. A pass records that one value replaces another, and a later sweep over
 //! the uses, which most passes make anyway, puts that into effect.
 
+pub mod cleanup;
 pub mod copy;
 pub mod duplicate;
-mod emit;
+mod effects;
+mod floats;
+pub mod fold;
+pub mod frequency;
+mod live_edges;
 mod remarks;
+mod replacements;
 pub mod ssa;
 
+use std::borrow::{Borrow, BorrowMut};
+use std::collections::hash_map::Entry;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
+pub use effects::touches_memory;
+pub use live_edges::LiveEdges;
 use planum_ir::*;
 use planum_target::{FunctionOptions, OptLevel, Rules, Settings};
 pub use remarks::Verdict;
 use rustc_hash::FxHashMap;
 
 use crate::Report;
-use crate::module::unit::{Rank, Unit};
+use crate::unit::{Turn, Unit};
 
-pub struct Body<'a> {
-    pub func: Function,
+pub type Body<'a> = Builder<Context<'a>>;
+
+/// A function with what is known about it and its module.
+pub struct Context<'a> {
+    pub function: Function,
     pub unit: &'a Unit<'a>,
     /// The unit's settings, as they hold for this function.
     pub settings: Settings,
     /// Which other functions' results this one may see.
-    pub rank: Rank,
-    pub cursor: Cursor,
+    pub turn: Turn,
     pub report: Report,
     /// Variables made by passes. They have the indices that follow the module's own.
     pub new_globals: Vec<Global>,
+    /// The instruction at which a walk down the dominator tree stands. What is made just before it
+    /// may be one of `numbers`.
+    numbered_at: Option<Value>,
     /// Pure instructions that may stand for equal ones which they dominate.
-    pub numbers: FxHashMap<(Op, Type), Value>,
+    numbers: FxHashMap<(Op, Type), Value>,
     /// How many folds are in progress, each having asked for the next.
-    pub fold_depth: u32,
+    fold_depth: u32,
     constants: FxHashMap<(Op, Type), Value>,
     replacements: Vec<Option<Value>>,
-    cfg: Cached<Cfg>,
-    doms: Cached<DomTree>,
-    loops: Cached<LoopForest>,
+    analyses: Analyses,
 }
 
-/// Where new instructions go.
-#[derive(Clone, Copy)]
-pub struct Cursor {
-    pub block: Block,
-    pub before: Option<Value>,
-    pub pos: Pos,
-    /// Whether a walk down the dominator tree stands here, so that `numbers` applies.
-    pub is_numbered: bool,
-}
-
-/// An analysis is shared, so that a pass can hold it while it edits the function.
-#[derive(Default)]
-struct Cached<T> {
-    table: Rc<T>,
-    is_current: bool,
-}
-
-impl<T: Default> Cached<T> {
-    fn get(&mut self, compute: impl FnOnce(&mut T)) -> Rc<T> {
-        if !std::mem::replace(&mut self.is_current, true) {
-            if Rc::strong_count(&self.table) > 1 {
-                self.table = Rc::default();
-            }
-            compute(Rc::get_mut(&mut self.table).expect("nothing else holds it"));
+impl Subject for Context<'_> {
+    fn compute(body: &mut Builder<Self>, op: Op, ty: Type) -> Value {
+        if let Some(value) = fold::fold(body, op, ty) {
+            return value;
         }
-        self.table.clone()
+        let inst = body.push(op, ty);
+        if body.before.is_some()
+            && body.before == body.numbered_at
+            && let Some(earlier) = body.number(inst)
+        {
+            body.remove(inst);
+            return earlier;
+        }
+        inst
+    }
+
+    #[inline]
+    fn intern(&mut self, op: Op, ty: Type) -> Value {
+        let make = || self.function.make(op, ty, Pos::NONE);
+        *self.constants.entry((op, ty)).or_insert_with(make)
     }
 }
 
-impl Deref for Body<'_> {
+impl Deref for Context<'_> {
     type Target = Function;
 
     #[inline]
     fn deref(&self) -> &Function {
-        &self.func
+        &self.function
     }
 }
 
-impl DerefMut for Body<'_> {
+impl DerefMut for Context<'_> {
     #[inline]
     fn deref_mut(&mut self) -> &mut Function {
-        &mut self.func
+        &mut self.function
     }
 }
 
-impl<'a> Body<'a> {
-    pub fn new(unit: &'a Unit<'a>) -> Body<'a> {
-        Body {
-            func: Function::new(GlobalId::new(0), unit.module.target),
-            unit,
-            settings: *unit.settings,
-            rank: Rank::FIRST,
-            cursor: Cursor {
-                block: Block::new(0),
-                before: None,
-                pos: Pos::NONE,
-                is_numbered: false,
-            },
-            report: Report::default(),
-            new_globals: Vec::new(),
-            numbers: FxHashMap::default(),
-            fold_depth: 0,
-            constants: FxHashMap::default(),
-            replacements: Vec::new(),
-            cfg: Cached::default(),
-            doms: Cached::default(),
-            loops: Cached::default(),
-        }
+impl Borrow<Function> for Context<'_> {
+    #[inline]
+    fn borrow(&self) -> &Function {
+        &self.function
     }
+}
 
+impl BorrowMut<Function> for Context<'_> {
+    #[inline]
+    fn borrow_mut(&mut self) -> &mut Function {
+        &mut self.function
+    }
+}
+
+/// A body that has no function yet.
+pub fn new_body<'a>(unit: &'a Unit<'a>) -> Body<'a> {
+    let context = Context {
+        function: Function::new(GlobalId::new(0), unit.module.target),
+        unit,
+        settings: *unit.settings,
+        turn: Turn::FIRST,
+        report: Report::default(),
+        new_globals: Vec::new(),
+        numbered_at: None,
+        numbers: FxHashMap::default(),
+        fold_depth: 0,
+        constants: FxHashMap::default(),
+        replacements: Vec::new(),
+        analyses: Analyses::default(),
+    };
+    Builder::at_end(context, Block::new(0))
+}
+
+/// Going from one function to the next.
+impl Context<'_> {
     /// Starts on another function, and gives back the last one.
     pub fn exchange(&mut self, func: Function) -> Function {
         planum_base::activity::set_function(self.unit.name(func.id));
         self.settings = self.unit.settings.for_function(&func.options);
         clear_table(&mut self.constants);
         self.replacements.clear();
-        self.cfg_changed();
-        std::mem::replace(&mut self.func, func)
+        self.analyses.forget();
+        std::mem::replace(&mut self.function, func)
     }
 
-    /// Gives up the function.
+    /// Gives up the function, and keeps an empty one with the same name and options.
     pub fn take(&mut self) -> Function {
         let mut empty = Function::new(self.id, self.target);
         empty.options = self.options;
@@ -132,15 +152,31 @@ impl<'a> Body<'a> {
     /// Starts on a function whose equal constants are already one value.
     pub fn resume(&mut self, func: Function) {
         self.exchange(func);
-        let constants = self.func.values().filter(|(_, op, _)| op.is_constant());
-        self.constants
-            .extend(constants.map(|(value, &op, ty)| ((op, ty), value)));
+        for (value, &op, ty) in self.function.values() {
+            if op.is_constant() {
+                self.constants.insert((op, ty), value);
+            }
+        }
     }
+}
 
+/// Empties a table without paying for the size that a huge function once gave it.
+fn clear_table<K, V>(table: &mut FxHashMap<K, V>) {
+    /// Clearing this many buckets costs less than an allocation.
+    const SMALL_CAPACITY: usize = 1024;
+    const MAX_SPARSENESS: usize = 8;
+    if table.capacity() > SMALL_CAPACITY.max(MAX_SPARSENESS * table.len()) {
+        *table = FxHashMap::default();
+    }
+    table.clear();
+}
+
+/// Options.
+impl Context<'_> {
     /// Takes on the care that the code of an inlined function needs.
     pub fn adopt_options(&mut self, inlined: &FunctionOptions) {
         let theirs = self.unit.settings.for_function(inlined).stack_protector;
-        let options = &mut self.func.options;
+        let options = &mut self.function.options;
         options.rules = options.rules.stricter(inlined.rules);
         if theirs as u8 > self.settings.stack_protector as u8 {
             options.stack_protector = Some(theirs);
@@ -163,231 +199,87 @@ impl<'a> Body<'a> {
                 .contains(FunctionFlags::ALWAYS_INLINE)
     }
 
-    /// Whether an instruction may raise a floating-point exception that the program could notice.
-    /// It must then run only where the source runs it. Signalling NaNs are not counted.
-    #[inline]
-    pub fn may_raise(&self, inst: Value) -> bool {
-        let raises = match *self.op(inst) {
-            Op::Binary { op, .. } => op.is_float(),
-            Op::Unary { op, .. } => op == UnaryOp::FSqrt,
-            Op::FloatCompare { signals, .. } => signals,
-            Op::Cast { op, arg } => {
-                self.may_be_inexact(op, self.ty(arg).lane(), self.ty(inst).lane())
-            }
-            _ => false,
-        };
-        raises && (!self.follows(Rules::NO_TRAPPING_MATH) || self.follows(Rules::ROUNDING_MATH))
-    }
-
-    fn may_be_inexact(&self, cast: CastOp, from: Type, to: Type) -> bool {
-        match cast {
-            CastOp::FloatToSInt | CastOp::FloatToUInt => true,
-            CastOp::FloatConvert => to < from,
-            // A float holds every integer of half its own size.
-            CastOp::SIntToFloat | CastOp::UIntToFloat => self.size_of(from) >= self.size_of(to),
-            CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::Bitcast => false,
-        }
-    }
-
-    /// Whether the exception flags or the rounding mode may change between two equal operations.
-    pub fn watches_floats(&self) -> bool {
-        self.unit.uses_float_environment || self.follows(Rules::ROUNDING_MATH)
-    }
-
-    /// The slot whose lifetime an instruction starts or ends.
-    #[inline]
-    pub fn marked_slot(&self, inst: Value) -> Option<Slot> {
-        let Op::Intrinsic {
-            kind: Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd,
-            args,
-        } = *self.op(inst)
-        else {
-            return None;
-        };
-        match *self.op(self.list(args)[0]) {
-            Op::Slot { slot, .. } => Some(slot),
-            _ => None,
-        }
-    }
-
     pub fn wants_small_code(&self) -> bool {
         self.settings.opt_level == OptLevel::Os
             || self.unit.flags(self.id).contains(FunctionFlags::COLD)
     }
+}
 
+/// Analyses.
+impl Context<'_> {
     pub fn cfg(&mut self) -> Rc<Cfg> {
-        self.cfg.get(|cfg| cfg.compute(&self.func))
+        self.analyses.cfg(&self.function)
     }
 
     pub fn doms(&mut self) -> Rc<DomTree> {
-        let cfg = self.cfg();
-        self.doms.get(|doms| doms.compute(&self.func, &cfg))
+        self.analyses.doms(&self.function)
     }
 
     pub fn loops(&mut self) -> Rc<LoopForest> {
-        let (cfg, doms) = (self.cfg(), self.doms());
-        self.loops
-            .get(|loops| loops.compute(&self.func, &cfg, &doms))
+        self.analyses.loops(&self.function)
     }
 
-    /// The graph, as it was last computed.
     pub fn last_cfg(&self) -> Rc<Cfg> {
-        self.cfg.table.clone()
+        self.analyses.last_cfg()
     }
 
-    /// The dominators, as they were last computed.
+    #[inline]
     pub fn last_doms(&self) -> &DomTree {
-        &self.doms.table
-    }
-
-    pub fn cfg_changed(&mut self) {
-        (
-            self.cfg.is_current,
-            self.doms.is_current,
-            self.loops.is_current,
-        ) = (false, false, false);
-    }
-
-    /// Every instruction, in the order of the layout.
-    pub fn all_insts(&self) -> impl Iterator<Item = Value> {
-        self.layout.iter().flat_map(|&block| self.insts(block))
-    }
-
-    /// Visits the instructions of a block. `visit` may remove the one that it is given, or add
-    /// before it.
-    #[inline]
-    pub fn edit_block(&mut self, block: Block, mut visit: impl FnMut(&mut Self, Value)) {
-        let mut next = self.first(block);
-        while let Some(inst) = next {
-            next = self.next(inst);
-            visit(self, inst);
-        }
-    }
-
-    #[inline]
-    pub fn edit_all(&mut self, mut visit: impl FnMut(&mut Self, Value)) {
-        for index in 0..self.layout.len() {
-            self.edit_block(self.layout[index], &mut visit);
-        }
-    }
-
-    /// How often each value is used, by its index.
-    pub fn use_counts(&self) -> Vec<u32> {
-        let mut counts = vec![0; self.value_count()];
-        self.all_insts()
-            .for_each(|inst| self.for_each_use(inst, |value| counts[value.index()] += 1));
-        counts
+        self.analyses.last_doms()
     }
 }
 
-/// Empties a table without paying for the size that a huge function once gave it.
-pub fn clear_table<K, V>(table: &mut FxHashMap<K, V>) {
-    if table.capacity() > 1024 && table.capacity() > 8 * table.len() {
-        *table = FxHashMap::default();
+/// Value numbering, during a walk down the dominator tree.
+impl Context<'_> {
+    pub fn number_before(&mut self, inst: Value) {
+        self.numbered_at = Some(inst);
     }
-    table.clear();
-}
 
-/// Replacements.
-impl Body<'_> {
-    /// Has `new` replace `old` at the next sweep.
-    #[inline]
-    pub fn replace(&mut self, old: Value, new: Value) {
-        debug_assert!(self.resolve(new) != old && self.ty(old) == self.ty(new));
-        if old.index() >= self.replacements.len() {
-            self.replacements.resize(self.func.value_count(), None);
+    pub fn stop_numbering(&mut self) {
+        self.numbered_at = None;
+        clear_table(&mut self.numbers);
+    }
+
+    /// An earlier instruction that equals a pure one, which is remembered if there is none.
+    pub fn number(&mut self, inst: Value) -> Option<Value> {
+        if self.numbered_at.is_none() || self.watches_floats() && self.may_raise(inst) {
+            return None;
         }
-        self.replacements[old.index()] = Some(self.resolve(new));
-    }
-
-    /// Replaces an instruction and takes it out of its block.
-    #[inline]
-    pub fn replace_inst(&mut self, old: Value, new: Value) {
-        self.replace(old, new);
-        self.remove(old);
-    }
-
-    #[inline]
-    pub fn resolve(&self, mut value: Value) -> Value {
-        while let Some(&Some(new)) = self.replacements.get(value.index()) {
-            value = new;
-        }
-        value
-    }
-
-    #[inline]
-    pub fn resolve_uses(&mut self, inst: Value) {
-        if self.replacements.is_empty() {
-            return;
-        }
-        let replacements = &mut self.replacements;
-        self.func.map_uses(inst, |mut value| {
-            while let Some(&Some(new)) = replacements.get(value.index()) {
-                // Halving the path keeps long chains cheap.
-                if let Some(&further @ Some(_)) = replacements.get(new.index()) {
-                    replacements[value.index()] = further;
-                }
-                value = new;
+        let mut key = *self.op(inst);
+        let mut promised = Wrap::all();
+        if let Op::Binary { wrap, op, lhs, rhs } = &mut key {
+            promised = std::mem::take(wrap);
+            if op.is_commutative() && lhs > rhs {
+                std::mem::swap(lhs, rhs);
             }
-            value
-        });
-    }
-
-    pub fn apply_replacements(&mut self) {
-        if !self.replacements.is_empty() {
-            self.edit_all(Self::resolve_uses);
-            self.forget_replacements();
         }
-    }
-
-    /// For a pass that has resolved every use itself.
-    pub fn forget_replacements(&mut self) {
-        self.replacements.clear();
+        let func = &mut self.function;
+        let mut known = match self.numbers.entry((key, func.ty(inst))) {
+            Entry::Occupied(known) => known,
+            Entry::Vacant(place) => {
+                place.insert(inst);
+                return None;
+            }
+        };
+        let earlier = *known.get();
+        let doms = self.analyses.last_doms();
+        if !func
+            .block_of(earlier)
+            .is_some_and(|home| doms.dominates(home, func.home_of(inst)))
+        {
+            known.insert(inst);
+            return None;
+        }
+        // It now stands for both, so it promises only what both did.
+        if let Op::Binary { wrap, .. } = func.op_mut(earlier) {
+            *wrap &= promised;
+        }
+        Some(earlier)
     }
 }
 
-/// Constants. These hide the function's own methods, so that equal constants are one value.
-impl Body<'_> {
-    #[inline]
-    pub fn intern(&mut self, op: Op, ty: Type) -> Value {
-        *self
-            .constants
-            .entry((op, ty))
-            .or_insert_with(|| self.func.make(op, ty, Pos::NONE))
-    }
-
-    pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
-        self.intern(
-            Op::Const(Bits::new(bits & (u128::MAX >> (128 - self.bits_of(ty))))),
-            ty,
-        )
-    }
-
-    pub fn int(&mut self, ty: Type, value: i64) -> Value {
-        self.constant(ty, value as u128)
-    }
-
-    pub fn size(&mut self, value: i64) -> Value {
-        self.int(self.index_type(), value)
-    }
-
-    pub fn boolean(&mut self, value: bool) -> Value {
-        self.constant(Type::I1, value.into())
-    }
-
-    pub fn undef(&mut self, ty: Type) -> Value {
-        self.intern(Op::Undef, ty)
-    }
-
-    pub fn new_slot(&mut self, size: u32, align: Align) -> Value {
-        let slot = self.slots.push(SlotData {
-            size,
-            align,
-            kind: SlotKind::Plain,
-        });
-        self.intern(Op::Slot { slot, offset: 0 }, Type::Ptr)
-    }
-
+/// What kind of thing a value is.
+impl Context<'_> {
     #[inline]
     pub fn is_constant(&self, value: Value) -> bool {
         self.op(value).is_constant()
@@ -423,116 +315,20 @@ impl Body<'_> {
         self.as_int(value)
             .filter(|size| (0..1 << 31).contains(size))
     }
-}
 
-/// Blocks and edges. The caller says when the graph has changed.
-impl Body<'_> {
-    pub fn new_block(&mut self) -> Block {
-        let block = self.make_block();
-        self.layout.push(block);
-        block
-    }
-
-    pub fn push_arg(&mut self, edge: EdgeId, arg: Value) {
-        self.func.edges[edge].args.push(arg, &mut self.func.lists);
-    }
-
-    pub fn set_arg(&mut self, edge: EdgeId, index: usize, arg: Value) {
-        self.func.edges[edge]
-            .args
-            .as_mut_slice(&mut self.func.lists)[index] = arg;
-    }
-
-    pub fn redirect(&mut self, edge: EdgeId, target: Block, args: &[Value]) {
-        self.edges[edge] = Edge {
-            target,
-            args: self.make_list(args),
+    /// The slot whose lifetime an instruction starts or ends.
+    #[inline]
+    pub fn marked_slot(&self, inst: Value) -> Option<Slot> {
+        let Op::Intrinsic {
+            kind: Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd,
+            args,
+        } = *self.op(inst)
+        else {
+            return None;
         };
-    }
-
-    /// An edge like another, with a list of its own.
-    pub fn copy_of_edge(&mut self, edge: EdgeId) -> Edge {
-        let Edge { target, args } = self.edges[edge];
-        Edge {
-            target,
-            args: args.deep_clone(&mut self.func.lists),
-        }
-    }
-
-    pub fn same_destination(&self, a: EdgeId, b: EdgeId) -> bool {
-        self.edges[a].target == self.edges[b].target && self.edge_args(a) == self.edge_args(b)
-    }
-
-    pub fn terminator_op(&self, block: Block) -> Op {
-        *self.op(self.terminator(block))
-    }
-
-    pub fn set_terminator(&mut self, block: Block, op: Op) {
-        let terminator = self.terminator(block);
-        *self.op_mut(terminator) = op;
-    }
-
-    /// Whether a block holds only its terminator.
-    pub fn is_bare(&self, block: Block) -> bool {
-        self.first(block) == self.last(block)
-    }
-
-    /// The back end copies this block into its predecessors, so nothing may be added to it or its
-    /// edges.
-    pub fn is_dispatch(&self, block: Block) -> bool {
-        matches!(self.terminator_op(block), Op::IndirectJump { .. })
-    }
-
-    /// The index of a parameter of `block`.
-    pub fn param_index(&self, block: Block, value: Value) -> Option<usize> {
-        let is_param = matches!(self.op(value), Op::Param) && self.block_of(value) == Some(block);
-        if is_param {
-            self.params(block).iter().position(|&param| param == value)
-        } else {
-            None
-        }
-    }
-
-    /// A block whose end runs exactly when the edge is taken: its source, or else a new one.
-    pub fn block_on_edge(&mut self, Incoming { from, edge }: Incoming) -> Incoming {
-        if matches!(self.terminator_op(from), Op::Jump(_)) {
-            return Incoming { from, edge };
-        }
-        let (middle, old) = (self.new_block(), self.edges[edge]);
-        let onward = self.edges.push(old);
-        let pos = self.pos_of(self.terminator(from));
-        self.append(middle, Op::Jump(onward), Type::Void, pos);
-        self.redirect(edge, middle, &[]);
-        self.cfg_changed();
-        Incoming {
-            from: middle,
-            edge: onward,
-        }
-    }
-
-    /// Moves an instruction to just before another.
-    pub fn move_inst_before(&mut self, inst: Value, before: Value) {
-        let block = self
-            .block_of(before)
-            .expect("the instruction is in a block");
-        self.remove(inst);
-        self.insert(inst, block, Some(before));
-    }
-
-    /// Moves all of a block but its terminator to just before an instruction in another.
-    pub fn move_code_before(&mut self, from: Block, before: Value) {
-        while let Some(inst) = self.first(from).filter(|_| !self.is_bare(from)) {
-            self.move_inst_before(inst, before);
-        }
-    }
-
-    /// Moves the instructions from `first` to the end of its block to the end of another.
-    pub fn move_tail(&mut self, first: Option<Value>, to: Block) {
-        let mut next = first;
-        while let Some(inst) = next {
-            next = self.next(inst);
-            self.remove(inst);
-            self.insert(inst, to, None);
+        match *self.op(self.list(args)[0]) {
+            Op::Slot { slot, .. } => Some(slot),
+            _ => None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use planum_ir::*;
 
-use super::Body;
+use super::Context;
 use crate::Remark;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -11,7 +11,7 @@ pub enum Verdict {
     Missed,
 }
 
-impl Body<'_> {
+impl Context<'_> {
     pub fn wants_remark(&self, pass: &str, verdict: Verdict) -> bool {
         let options = self.unit.options;
         let names = if verdict == Verdict::Missed {
@@ -31,7 +31,8 @@ impl Body<'_> {
         message: impl FnOnce(&Self) -> String,
     ) {
         if self.wants_remark(pass, verdict) {
-            let position = self.positions[if pos == Pos::NONE { self.pos } else { pos }];
+            let pos = if pos == Pos::NONE { self.pos } else { pos };
+            let position = self.positions[pos];
             let remark = Remark {
                 pass,
                 missed: verdict == Verdict::Missed,
@@ -41,6 +42,17 @@ impl Body<'_> {
             };
             self.report.remarks.push(remark);
         }
+    }
+
+    /// A remark at the position of an instruction.
+    pub fn remark_on(
+        &mut self,
+        pass: &'static str,
+        verdict: Verdict,
+        inst: Value,
+        message: impl FnOnce(&Self) -> String,
+    ) {
+        self.remark(pass, verdict, self.pos_of(inst), message);
     }
 
     /// Names an instruction for a user, as in "the call of `f` at 12:5".

@@ -4,6 +4,14 @@
 //! (Cytron et al.), but only those that a use reaches get one. A use finds its definition by a
 //! binary search in the preorder of the dominator tree, so the cost does not grow with the
 //! function.
+//!
+//! ```text
+//! b0: x = 1          b0 and b1 define x. The frontier of b1 is b2, so a use in b2 or under it
+//!     branch b1, b2  finds a parameter of b2, whose arguments are found in the same way: 1 from
+//! b1: x = 2          the end of b0, and 2 from the end of b1.
+//!     jump b2
+//! b2: use x
+//! ```
 
 use std::rc::Rc;
 
@@ -41,7 +49,8 @@ const END: u32 = u32::MAX;
 impl SsaBuilder {
     /// No edge may come from an unreachable block.
     pub fn new(body: &mut Body) -> SsaBuilder {
-        let (cfg, doms) = (body.cfg(), body.doms());
+        let cfg = body.cfg();
+        let doms = body.doms();
         let mut frontier_heads = vec![END; body.blocks.len()];
         let mut frontier_cells: Vec<(Block, u32)> = Vec::new();
         for &join in cfg
@@ -51,7 +60,9 @@ impl SsaBuilder {
         {
             for pred in cfg.preds(join) {
                 let mut runner = Some(pred.from);
-                while let Some(block) = runner.filter(|_| runner != doms.idom(join)) {
+                while let Some(block) = runner
+                    && runner != doms.idom(join)
+                {
                     let head = &mut frontier_heads[block.index()];
                     if frontier_cells
                         .get(*head as usize)
@@ -59,28 +70,22 @@ impl SsaBuilder {
                     {
                         break;
                     }
-                    frontier_cells
-                        .push((join, std::mem::replace(head, frontier_cells.len() as u32)));
+                    frontier_cells.push((join, *head));
+                    *head = frontier_cells.len() as u32 - 1;
                     runner = doms.idom(block);
                 }
             }
         }
-        let (sites, reach, unfinished, site_of) = (
-            Vec::new(),
-            Vec::new(),
-            Vec::new(),
-            vec![END; body.blocks.len()],
-        );
         SsaBuilder {
             cfg,
             doms,
             frontier_heads,
             frontier_cells,
             ty: Type::Void,
-            sites,
-            site_of,
-            reach,
-            unfinished,
+            sites: Vec::new(),
+            site_of: vec![END; body.blocks.len()],
+            reach: Vec::new(),
+            unfinished: Vec::new(),
         }
     }
 
@@ -170,6 +175,7 @@ impl SsaBuilder {
         }
     }
 
+    /// Fills `reach`, in one sweep over the preorder with a stack of the sites that are open.
     fn index_sites(&mut self) {
         let doms = &self.doms;
         self.sites

@@ -6,20 +6,14 @@
 use planum_ir::*;
 use planum_target::OptLevel;
 
-use super::shape::{Shape, inst_size};
 use super::splice::{call_fits, inline_call};
+use crate::body::cleanup::cleanup;
 use crate::body::{Body, Verdict};
-use crate::module::unit::Unit;
-use crate::scalar::cleanup::cleanup;
+use crate::unit::shape::{Shape, inst_size};
+use crate::unit::{Template, Unit};
 
-/// A body that may be copied into callers. Definitions precede their uses in its layout.
-pub struct Template {
-    pub func: Function,
-    pub shape: Shape,
-    pub is_absorbed: bool,
-}
-
-/// The largest body that is worth copying to an ordinary call.
+/// The largest body that is worth copying to an ordinary call, in machine instructions. The least
+/// is about the size of the call itself.
 pub fn size_limit(unit: &Unit, callee: GlobalId) -> u32 {
     let is_hinted = unit.flags(callee).contains(FunctionFlags::INLINE_HINT);
     match (unit.settings.opt_level, is_hinted) {
@@ -32,10 +26,17 @@ pub fn size_limit(unit: &Unit, callee: GlobalId) -> u32 {
 
 /// How far loops and constant arguments can raise that limit.
 const MAX_BONUS: u32 = 4;
+/// A call with many arguments is this large, so a body of this size may make its caller smaller.
+const LARGEST_CALL: u32 = 16;
+/// Past this, even `always_inline` is not obeyed: the copies would multiply without end.
+const MAX_FORCED_SIZE: u32 = 4_000_000;
 /// Beyond this a caller takes only what makes it no larger.
 const MAX_CALLER_SIZE: u32 = 40_000;
 /// Recursion multiplies frames.
 pub const MAX_FRAME_BYTES: u64 = 512;
+
+/// A caller with a larger frame takes no more slots.
+const MAX_CALLER_FRAME_BYTES: u64 = 4 * MAX_FRAME_BYTES;
 
 /// Whether callers may copy this body, if they find it worth their while.
 pub fn may_inline(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
@@ -55,7 +56,7 @@ pub fn may_inline(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
 
 /// Whether some call might take a copy of this body.
 pub fn is_candidate(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
-    let is_small = shape.size <= (size_limit(unit, id) * MAX_BONUS).max(16)
+    let is_small = shape.size <= (size_limit(unit, id) * MAX_BONUS).max(LARGEST_CALL)
         && shape.frame_bytes <= MAX_FRAME_BYTES;
     may_inline(unit, id, shape)
         && (is_small || unit.flags(id).contains(FunctionFlags::ALWAYS_INLINE))
@@ -69,13 +70,14 @@ struct Site {
 }
 
 pub fn inline_calls(body: &mut Body) -> bool {
-    let (unit, rank) = (body.unit, body.rank);
+    let unit = body.unit;
+    let turn = body.turn;
     let template_for = |body: &Body, call: Value| {
         let Op::Call { callee, .. } = *body.op(call) else {
             return None;
         };
         let template = unit
-            .finished(body.as_global(body.resolve(callee))?, rank)?
+            .finished(body.as_global(body.resolve(callee))?, turn)?
             .template
             .as_ref()?;
         call_fits(body, call, &template.func).then_some(template)
@@ -87,7 +89,8 @@ pub fn inline_calls(body: &mut Body) -> bool {
     if calls.is_empty() {
         return false;
     }
-    let (loops, mut own) = (body.loops(), Shape::of(body));
+    let loops = body.loops();
+    let mut own = Shape::of(body);
     let is_in_loop = |call| {
         body.block_of(call)
             .is_some_and(|block| loops.innermost(block).is_some())
@@ -107,16 +110,14 @@ pub fn inline_calls(body: &mut Body) -> bool {
         else {
             continue;
         };
-        body.remark("inline", Verdict::Done, body.pos_of(site.call), |_| {
+        body.remark_on("inline", Verdict::Done, site.call, |_| {
             format!("`{}` inlined", unit.name(template.func.id))
         });
         let first_new = body.value_count();
         inline_call(body, site.call, &template.func);
-        (own.size, own.frame_bytes, changed) = (
-            own.size + template.shape.size,
-            own.frame_bytes + template.shape.frame_bytes,
-            true,
-        );
+        own.size = own.size + template.shape.size;
+        own.frame_bytes = own.frame_bytes + template.shape.frame_bytes;
+        changed = true;
         if template.is_absorbed {
             let loops = calls_in_loops(&template.func);
             let calls = (first_new..body.value_count())
@@ -152,45 +153,46 @@ fn calls_in_loops(func: &Function) -> Vec<bool> {
 }
 
 fn is_worthwhile(body: &Body, own: &Shape, site: Site, template: &Template) -> bool {
-    const MAX_FORCED_SIZE: u32 = 4_000_000;
-    let (callee, shape) = (template.func.id, &template.shape);
+    let callee = template.func.id;
+    let shape = &template.shape;
     let flags = body.unit.flags(callee);
     if template.is_absorbed || flags.contains(FunctionFlags::ALWAYS_INLINE) {
         return own.size < MAX_FORCED_SIZE;
     }
-    if own.is_unoptimized {
+    if own.is_unoptimized || own.returns_twice {
         return false;
     }
-    let (op @ Op::Call { args, .. }, Some(block)) = (*body.op(site.call), body.block_of(site.call))
-    else {
-        return false;
-    };
+    if shape.size <= inst_size(body, *body.op(site.call)) {
+        return true;
+    }
     let is_cold = flags.intersects(FunctionFlags::COLD | FunctionFlags::NO_RETURN)
-        || body.terminator_op(block) == Op::Unreachable;
-    let call_size = inst_size(body, op);
-    if own.returns_twice
-        || shape.size <= call_size
-        || is_cold
-        || body.wants_small_code()
-        || own.size > MAX_CALLER_SIZE
-    {
-        return !own.returns_twice && shape.size <= call_size;
+        || body.terminator_op(body.home_of(site.call)) == Op::Unreachable;
+    if is_cold || body.wants_small_code() || own.size > MAX_CALLER_SIZE {
+        return false;
     }
-    let decides = |(index, &arg): (usize, &Value)| {
-        shape.deciding_params >> index & 1 == 1 && body.is_constant(body.resolve(arg))
-    };
-    let folds = body.list(args).iter().take(32).enumerate().any(decides);
+    let folds = has_deciding_constant(body, site.call, shape);
     // The scope of a `restrict` parameter would end before the loop passes could use it.
     if shape.has_restrict && !folds && !loops_of(&template.func).is_empty() {
         return false;
     }
-    let is_nearly_sole = body.unit.facts[callee].references <= 2
-        && body
-            .unit
-            .global(callee)
-            .is_some_and(|g| g.linkage == Linkage::Internal);
-    let bonus = (1 << (u32::from(site.is_in_loop) + u32::from(folds) + u32::from(is_nearly_sole)))
-        .min(MAX_BONUS);
-    shape.size <= size_limit(body.unit, callee) * bonus
-        && (shape.frame_bytes == 0 || own.frame_bytes < 4 * MAX_FRAME_BYTES)
+    let is_internal = body
+        .unit
+        .global(callee)
+        .is_some_and(|global| global.linkage == Linkage::Internal);
+    let is_nearly_sole = is_internal && body.unit.facts[callee].references <= 2;
+    // Each reason doubles the limit.
+    let reasons = u32::from(site.is_in_loop) + u32::from(folds) + u32::from(is_nearly_sole);
+    let limit = size_limit(body.unit, callee) * MAX_BONUS.min(1 << reasons);
+    shape.size <= limit && (shape.frame_bytes == 0 || own.frame_bytes < MAX_CALLER_FRAME_BYTES)
+}
+
+/// Whether a call passes a constant that would let some of the callee fold away.
+fn has_deciding_constant(body: &Body, call: Value, callee: &Shape) -> bool {
+    let Op::Call { args, .. } = *body.op(call) else {
+        return false;
+    };
+    let decides = |(index, &arg): (u32, &Value)| {
+        callee.deciding_params >> index & 1 == 1 && body.is_constant(body.resolve(arg))
+    };
+    (0..u32::BITS).zip(body.list(args)).any(decides)
 }

@@ -9,6 +9,9 @@ use smallvec::SmallVec;
 use crate::body::Body;
 use crate::body::copy::Copier;
 
+/// Half of what a function can hold, which leaves room for the back end.
+const MAX_AGGREGATES: usize = 1 << 15;
+
 /// Whether a call agrees with the definition, which without a prototype it need not.
 pub fn call_fits(caller: &Function, call: Value, callee: &Function) -> bool {
     let Op::Call {
@@ -21,11 +24,9 @@ pub fn call_fits(caller: &Function, call: Value, callee: &Function) -> bool {
         (Type::Aggregate(a), Type::Aggregate(b)) => caller.aggregate(a) == callee.aggregate(b),
         _ => ours == theirs,
     };
-    let (args, params, own) = (
-        caller.list(args),
-        callee.params(callee.entry()),
-        &callee.signatures[callee.sig],
-    );
+    let args = caller.list(args);
+    let params = callee.params(callee.entry());
+    let own = &callee.signatures[callee.sig];
     let fits = |(index, (&arg, &param)): (usize, (&Value, &Value))| {
         same_type(caller.ty(arg), callee.ty(param))
             && caller.signatures[sig].passing(index) == own.passing(index)
@@ -35,7 +36,7 @@ pub fn call_fits(caller: &Function, call: Value, callee: &Function) -> bool {
         && (caller.ty(call) == Type::Void || same_type(caller.ty(call), callee.result))
         && (args.len() > params.len() || !ends_in_pack(caller, args))
         && !flags.contains(CallFlags::RETURNS_TWICE)
-        && caller.aggregates().len() + callee.aggregates().len() < 1 << 15
+        && caller.aggregates().len() + callee.aggregates().len() < MAX_AGGREGATES
 }
 
 /// Replaces a call that fits by a copy of the callee. The result's uses wait for the next sweep.
@@ -44,12 +45,14 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
         return;
     };
     let args = SmallVec::<[Value; 8]>::from_slice(body.list(args));
-    let (pos, after) = (body.pos_of(call), body.new_block());
-    body.move_tail(body.next(call), after);
+    let pos = body.pos_of(call);
+    let after = body.new_block();
+    let rest = body.next(call);
+    body.move_tail(rest, after);
     body.remove(call);
     receive_result(body, call, after);
     body.move_into(block);
-    body.cursor.pos = pos;
+    body.pos = pos;
     body.adopt_options(&callee.options);
     let mut copier = Copier::new(callee, Some(pos));
     copier.set_block(callee.entry(), block);
@@ -63,9 +66,9 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
     }
     let first_slot = body.slots.len();
     let before_copy = body.last(block);
-    callee.layout[1..]
-        .iter()
-        .for_each(|&block| copier.add_block(body, block));
+    for &block in callee.layout[1..].iter() {
+        copier.add_block(body, block);
+    }
     for (source, inst) in callee
         .layout
         .iter()
@@ -75,12 +78,13 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
         let pack = &args[params.len()..];
         match *callee.op(inst) {
             Op::Return(result) => {
-                let result = result
-                    .filter(|_| body.ty(call) != Type::Void)
-                    .map(|result| copier.value(body, result));
-                let leaves = result
-                    .map(|result| leaves_of(body, result))
-                    .unwrap_or_default();
+                let mut leaves = SmallVec::new();
+                if let Some(result) = result
+                    && body.ty(call) != Type::Void
+                {
+                    let result = copier.value(body, result);
+                    leaves = leaves_of(body, result);
+                }
                 body.jump(after, &leaves);
             }
             // A scope has no end marker, so it cannot outlive the function that it belongs to. The
@@ -94,7 +98,7 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
                 ..
             } => copier.set_value(inst, length_of_pack(body, pack)),
             op => {
-                copier.add_inst(body, inst, body.cursor.block);
+                copier.add_inst(body, inst, body.block);
                 if matches!(op, Op::Call { args, .. } if ends_in_pack(callee, callee.list(args))) {
                     let passing = (0..pack.len())
                         .map(|index| body.signatures[sig].passing(params.len() + index))
@@ -105,7 +109,6 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
             }
         }
     }
-    body.cfg_changed();
     if body.settings.opt_level != OptLevel::O0 {
         let first = before_copy.map_or(body.first(block), |inst| body.next(inst));
         mark_lifetimes(
@@ -137,7 +140,7 @@ fn mark_lifetimes(body: &mut Body, first_slot: usize, first: Value, after: Block
             is_marked[slot.index() - lowest.index()] = true;
         }
     }
-    body.move_before(body.first(after).expect("a terminator follows a call"));
+    body.move_to_start(after);
     for &slot in &unmarked {
         mark(body, Intrinsic::LifetimeEnd, slot);
     }
@@ -149,9 +152,8 @@ fn mark_lifetimes(body: &mut Body, first_slot: usize, first: Value, after: Block
 }
 
 fn mark(body: &mut Body, kind: Intrinsic, slot: Slot) {
-    let address = body.intern(Op::Slot { slot, offset: 0 }, Type::Ptr);
-    let args = body.make_list(&[address]);
-    body.push(Op::Intrinsic { kind, args }, Type::Void);
+    let address = body.slot_address(slot, 0);
+    body.intrinsic(Type::Void, kind, &[address]);
 }
 
 /// Gives the block after a call one parameter for each leaf of its result, so that no aggregate is
@@ -165,7 +167,7 @@ fn receive_result(body: &mut Body, call: Value, after: Block) {
                 .iter()
                 .map(|field| body.add_param(after, field.ty))
                 .collect();
-            body.move_before(body.first(after).expect("a terminator follows a call"));
+            body.move_to_start(after);
             body.build(ty, &leaves)
         }
         ty => body.add_param(after, ty),
@@ -177,25 +179,13 @@ fn leaves_of(body: &mut Body, value: Value) -> SmallVec<[Value; 4]> {
     let Type::Aggregate(id) = body.ty(value) else {
         return SmallVec::from_slice(&[value]);
     };
-    (0..)
-        .zip(body.aggregate(id).fields.clone())
-        .map(|(index, field)| body.extract(value, index, field.ty))
-        .collect()
+    let count = body.aggregate(id).fields.len() as u32;
+    (0..count).map(|index| body.extract(value, index)).collect()
 }
 
 fn pass_by_value(body: &mut Body, from: Value, size: u32, align: Align) -> Value {
-    let (to, size) = (body.new_slot(size, align), body.size(size.into()));
-    body.push(
-        Op::Copy {
-            to,
-            from,
-            size,
-            align,
-            kind: CopyKind::Disjoint,
-            volatile: false,
-        },
-        Type::Void,
-    );
+    let to = body.new_slot(SlotData::plain(size, align));
+    body.copy(to, from, size.into(), align);
     to
 }
 
@@ -217,11 +207,7 @@ fn length_of_pack(body: &mut Body, pack: &[Value]) -> Value {
     if !ends_in_pack(body, pack) {
         return body.int(Type::I32, pack.len() as i64);
     }
-    let question = Op::Intrinsic {
-        kind: Intrinsic::VaPackLength,
-        args: ValueList::new(),
-    };
-    let handed_on = body.push(question, Type::I32);
+    let handed_on = body.intrinsic(Type::I32, Intrinsic::VaPackLength, &[]);
     body.binary_imm(BinaryOp::Add, handed_on, pack.len() as i64 - 1)
 }
 

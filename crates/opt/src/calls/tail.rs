@@ -4,12 +4,11 @@
 
 use planum_ir::*;
 use planum_target::Rules;
-use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::calls::shape::Shape;
+use crate::body::cleanup::cleanup;
 use crate::calls::splice::call_fits;
-use crate::scalar::cleanup::cleanup;
+use crate::unit::shape::Shape;
 
 /// The calls that end their block, but for a return of their result or a jump to one.
 fn final_calls(body: &Body) -> Vec<Value> {
@@ -26,10 +25,7 @@ fn final_calls(body: &Body) -> Vec<Value> {
                 let Op::Return(value) = body.terminator_op(target) else {
                     return None;
                 };
-                value.map(|value| {
-                    body.param_index(target, value)
-                        .map_or(value, |index| body.edge_args(edge)[index])
-                })
+                value.map(|value| body.value_on_edge(edge, value))
             }
             _ => return None,
         };
@@ -50,16 +46,19 @@ fn frame_is_private(body: &Body) -> bool {
     }
     // Asking where an address goes is not worth it: a slot that is left is nearly always passed on.
     let mut uses_slot = false;
-    body.all_insts().for_each(|inst| {
+    for inst in body.all_insts() {
         body.for_each_use(inst, |value| {
             uses_slot |= matches!(body.op(value), Op::Slot { .. })
-        })
-    });
+        });
+    }
     !uses_slot
 }
 
 pub fn remove_tail_recursion(body: &mut Body) -> bool {
-    let is_recursive = |&call: &Value| matches!(*body.op(call), Op::Call { callee, .. } if body.as_global(callee) == Some(body.id));
+    let is_recursive = |&call: &Value| match *body.op(call) {
+        Op::Call { callee, .. } => body.as_global(callee) == Some(body.id),
+        _ => false,
+    };
     let calls: Vec<Value> = final_calls(body)
         .into_iter()
         .filter(is_recursive)
@@ -75,16 +74,12 @@ pub fn remove_tail_recursion(body: &mut Body) -> bool {
     if calls.is_empty() || !is_allowed || !frame_is_private(body) || Shape::of(body).has_restrict {
         return false;
     }
-    let (header, entry) = (body.entry(), body.make_block());
+    let header = body.entry();
+    let entry = body.make_block();
     body.layout.insert(0, entry);
-    let types: SmallVec<[Type; 8]> = body
-        .params(header)
-        .iter()
-        .map(|&param| body.ty(param))
-        .collect();
-    let params: SmallVec<[Value; 8]> = types.iter().map(|&ty| body.add_param(entry, ty)).collect();
+    let params = body.copy_params(header, entry);
     body.move_into(entry);
-    body.cursor.pos = body.pos;
+    body.pos = body.function.pos;
     body.jump(header, &params);
     for call in calls {
         if let (Op::Call { args, .. }, Some(block)) = (*body.op(call), body.block_of(call)) {
@@ -96,7 +91,6 @@ pub fn remove_tail_recursion(body: &mut Body) -> bool {
             body.remove(call);
         }
     }
-    body.cfg_changed();
     cleanup(body)
 }
 
@@ -113,16 +107,13 @@ pub fn mark_tail_calls(body: &mut Body) -> bool {
         if body.wants_small_code() && !matches!(body.terminator_op(block), Op::Return(_)) {
             continue;
         }
-        body.set_terminator(
-            block,
-            Op::Return(Some(call).filter(|_| body.result != Type::Void)),
-        );
+        let result = (body.result != Type::Void).then_some(call);
+        body.set_terminator(block, Op::Return(result));
         if let Op::Call { flags, .. } = body.op_mut(call) {
             flags.insert(CallFlags::TAIL);
         }
     }
-    body.cfg_changed();
-    crate::scalar::cleanup::remove_unreachable(body);
+    crate::body::cleanup::remove_unreachable(body);
     true
 }
 

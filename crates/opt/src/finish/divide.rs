@@ -13,7 +13,8 @@ pub fn divide(
     x: Value,
     divisor: Value,
 ) -> Option<Value> {
-    let (ty, is_signed) = (body.ty(x), matches!(op, SDiv | SRem));
+    let ty = body.ty(x);
+    let is_signed = matches!(op, SDiv | SRem);
     let magnitude = if is_signed {
         body.as_int(divisor)?.unsigned_abs()
     } else {
@@ -44,6 +45,7 @@ pub fn divide(
 /// Multiplies by the inverse of the divisor's odd part, which Newton's method finds.
 fn exact_quotient(body: &mut Body, x: Value, divisor: u64, is_signed: bool) -> Value {
     let odd = divisor >> divisor.trailing_zeros();
+    // The odd number is its own inverse to three bits, and each step doubles that.
     let inverse = (0..5).fold(odd, |guess, _| {
         guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess)))
     });
@@ -78,7 +80,8 @@ fn multiply_high(
     shift: u32,
     is_signed: bool,
 ) -> Value {
-    let (ty, width) = (body.ty(x), body.bits_of(body.ty(x)));
+    let ty = body.ty(x);
+    let width = body.bits_of(body.ty(x));
     let (extension, high, down) = if is_signed {
         (CastOp::SExt, SMulHigh, AShr)
     } else {

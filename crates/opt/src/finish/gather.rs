@@ -9,6 +9,11 @@ use smallvec::SmallVec;
 
 use crate::body::Body;
 
+/// Enough for eight bytes in a chain, each with its shift and extension.
+const MAX_DEPTH: u32 = 10;
+/// How many instructions before their union the loads may lie.
+const MAX_DISTANCE: usize = 48;
+
 /// Where one byte of a word comes from: a value, and the byte's significance in it.
 type ByteSource = Option<(Value, u32)>;
 
@@ -95,7 +100,7 @@ pub fn gather_bytes(body: &mut Body, inst: Value) -> Option<Value> {
     }
     let ty = body.ty(inst);
     let mut bytes: SmallVec<[ByteSource; 8]> = (0..body.size_of(ty))
-        .map(|byte| byte_source(body, inst, byte, 10))
+        .map(|byte| byte_source(body, inst, byte, MAX_DEPTH))
         .collect::<Option<_>>()?;
     let lowest = bytes.iter().position(Option::is_some)?;
     while bytes.last() == Some(&None) {
@@ -118,20 +123,18 @@ pub fn gather_bytes(body: &mut Body, inst: Value) -> Option<Value> {
 }
 
 fn load_word(body: &mut Body, user: Value, bytes: &[(Value, u32)], ty: Type) -> Option<Value> {
-    let is_little = body.target.endian() == Endian::Little;
+    if body.target.endian() != Endian::Little || !body.target.has_fast_unaligned_access() {
+        return None;
+    }
     let place = |&(load, byte): &(Value, u32)| match *body.op(load) {
         Op::Load {
             addr,
             offset,
             access,
-        } if access.is_plain() && is_little => Some((addr, i64::from(offset) + i64::from(byte))),
+        } if access.is_plain() => Some((addr, i64::from(offset) + i64::from(byte))),
         _ => None,
     };
-    let places: SmallVec<[(Value, i64); 8]> = bytes
-        .iter()
-        .map(place)
-        .collect::<Option<_>>()
-        .filter(|_| body.target.has_fast_unaligned_access())?;
+    let places: SmallVec<[(Value, i64); 8]> = bytes.iter().map(place).collect::<Option<_>>()?;
     let (addr, start) = places[0];
     let runs = |step: i64| {
         (0..)
@@ -140,7 +143,8 @@ fn load_word(body: &mut Body, user: Value, bytes: &[(Value, u32)], ty: Type) -> 
     };
     let is_reversed = runs(-1);
     // Nothing may write between the first of the loads and here.
-    let earlier = std::iter::successors(body.previous(user), |&inst| body.previous(inst)).take(48);
+    let earlier =
+        std::iter::successors(body.previous(user), |&inst| body.previous(inst)).take(MAX_DISTANCE);
     let unchanged: SmallVec<[Value; 32]> = earlier
         .take_while(|&inst| !body.writes_memory(inst))
         .collect();
@@ -150,7 +154,7 @@ fn load_word(body: &mut Body, user: Value, bytes: &[(Value, u32)], ty: Type) -> 
     {
         return None;
     }
-    let word = body.load(
+    let word = body.load_at(
         ty,
         addr,
         if is_reversed {

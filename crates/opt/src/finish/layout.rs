@@ -6,8 +6,8 @@
 use planum_ir::*;
 use smallvec::SmallVec;
 
-use super::frequency::{Estimates, estimate};
 use crate::body::Body;
+use crate::body::frequency::{Estimates, estimate};
 
 pub fn lay_out(body: &mut Body) -> bool {
     let Estimates {
@@ -18,19 +18,24 @@ pub fn lay_out(body: &mut Body) -> bool {
     if body.wants_small_code() {
         is_cold.fill(false);
     }
-    let (cfg, loops) = (body.cfg(), body.loops());
-    let is_forward = |from, to| cfg.rpo_number(from) < cfg.rpo_number(to);
+    let cfg = body.cfg();
+    let loops = body.loops();
+    let is_forward = |from, to| !cfg.is_retreating(from, to);
     let mut waiting_for = vec![0u32; body.blocks.len()];
     for &block in cfg.rpo().iter().filter(|block| !is_cold[block.index()]) {
-        body.successors(block)
+        for next in body
+            .successors(block)
             .filter(|&next| is_forward(block, next))
-            .for_each(|next| waiting_for[next.index()] += 1);
+        {
+            waiting_for[next.index()] += 1;
+        }
     }
     // The blocks whose predecessors are all placed: one stack for each loop, and a last for the
     // function.
     let mut ready: Vec<SmallVec<[Block; 4]>> = vec![SmallVec::new(); loops.len() + 1];
     let stack_of = |around: Option<Loop>| around.map_or(loops.len(), Loop::index);
-    let (mut order, mut next) = (Vec::with_capacity(body.layout.len()), Some(body.entry()));
+    let mut order = Vec::with_capacity(body.layout.len());
+    let mut next = Some(body.entry());
     while let Some(block) = next {
         order.push(block);
         let mut edges: SmallVec<[EdgeId; 2]> = body.out_edges(block).iter().rev().collect();
@@ -42,12 +47,12 @@ pub fn lay_out(body: &mut Body) -> bool {
         {
             waiting_for[target.index()] -= 1;
             if waiting_for[target.index()] == 0 {
-                ready[stack_of(
-                    loops
-                        .headed_by(target)
-                        .map_or(loops.innermost(target), |own| loops.parent(own)),
-                )]
-                .push(target);
+                // A header is entered from the loop around its own.
+                let around = match loops.headed_by(target) {
+                    Some(own) => loops.parent(own),
+                    None => loops.innermost(target),
+                };
+                ready[stack_of(around)].push(target);
             }
         }
         let mut around = std::iter::successors(Some(loops.innermost(block)), |&inner| {

@@ -7,7 +7,7 @@ use planum_ir::*;
 use super::divide::divide;
 use super::gather::gather_bytes;
 use crate::body::Body;
-use crate::scalar::cleanup::cleanup;
+use crate::body::cleanup::cleanup;
 
 pub fn lower_arithmetic(body: &mut Body) -> bool {
     let mut changed = false;

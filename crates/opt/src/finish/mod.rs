@@ -2,7 +2,6 @@
 //! `narrow`.
 
 mod divide;
-pub mod frequency;
 mod gather;
 pub mod layout;
 pub mod lower;

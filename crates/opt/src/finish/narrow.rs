@@ -1,21 +1,19 @@
 //! Fits the widths of integers to the machine, last of all, since folding would undo it.
 //!
 //! A back end treats a truncation as a new name for the same register. So a value that is needed at
-//! several widths is extended once, and x86-64 tests and updates narrow values in memory directly.
+//! several widths is extended once, and a machine with memory operands tests and updates narrow
+//! values in memory directly.
 
 use planum_ir::*;
-use planum_target::Target;
 
 use crate::body::Body;
 
 pub fn narrow(body: &mut Body) -> bool {
-    let (narrower, mut changed) = (
-        Narrower {
-            uses: body.use_counts(),
-        },
-        false,
-    );
-    let is_x86 = body.target == Target::X86_64;
+    let narrower = Narrower {
+        uses: body.use_counts(),
+    };
+    let mut changed = false;
+    let has_memory_operands = body.target.record().features.has_memory_operands;
     body.edit_all(|body, inst| {
         changed |= match *body.op(inst) {
             Op::Index {
@@ -23,15 +21,15 @@ pub fn narrow(body: &mut Body) -> bool {
                 index,
                 stride,
             } => narrower.prescale(body, inst, (base, index, stride)),
-            Op::IntCompare { cond, lhs, rhs } if is_x86 => {
+            Op::IntCompare { cond, lhs, rhs } if has_memory_operands => {
                 narrower.compare(body, inst, cond, lhs, rhs)
             }
-            Op::Store { .. } if is_x86 => narrower.update(body, inst),
+            Op::Store { .. } if has_memory_operands => narrower.update(body, inst),
             Op::Binary {
                 op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr,
                 rhs,
                 ..
-            } if is_x86 => narrower.expose_mask(body, rhs),
+            } if has_memory_operands => narrower.expose_mask(body, rhs),
             _ => None,
         }
         .is_some()
@@ -67,14 +65,12 @@ fn extend_once(body: &mut Body, uses: &[u32]) -> bool {
         {
             return;
         }
-        let (kind, wide) = *widened[arg.index()].get_or_insert_with(|| {
-            (
-                op,
-                body.func
-                    .make(Op::Cast { op, arg }, word, body.func.pos_of(arg)),
-            )
-        });
-        extensions.extend((kind == op).then_some((inst, wide)));
+        let pos = body.pos_of(arg);
+        let make = || (op, body.make(Op::Cast { op, arg }, word, pos));
+        let (kind, wide) = *widened[arg.index()].get_or_insert_with(make);
+        if kind == op {
+            extensions.push((inst, wide));
+        }
     });
     let mut pending = Vec::new();
     for (narrow, (_, wide)) in widened
@@ -141,21 +137,24 @@ impl Narrower {
         inst: Value,
         (base, index, stride): (Value, Value, u32),
     ) -> Option<()> {
-        let is_in_address_mode = body.target == Target::X86_64 && stride <= 8;
+        let is_in_address_mode = body.target.record().features.has_scaled_index && stride <= 8;
         let field = body.as_cast(index, CastOp::ZExt).unwrap_or(index);
-        let (shifted, mask) = body
-            .as_binary_imm(field, BinaryOp::And)
-            .filter(|_| stride > 1 && stride.is_power_of_two() && !is_in_address_mode)?;
+        if stride <= 1 || !stride.is_power_of_two() || is_in_address_mode {
+            return None;
+        }
+        let (shifted, mask) = body.as_binary_imm(field, BinaryOp::And)?;
         let (word, count) = body
             .as_shift(shifted, BinaryOp::LShr)
             .filter(|&(_, count)| count >= stride.ilog2().into())?;
         let mask = mask
             .checked_mul(stride.into())
-            .filter(|mask| (0..1 << 16).contains(mask))?;
-        [index, field, shifted]
+            .filter(|&mask| u16::try_from(mask).is_ok())?;
+        if ![index, field, shifted]
             .into_iter()
             .all(|value| self.is_used_once(value))
-            .then_some(())?;
+        {
+            return None;
+        }
         body.move_before(inst);
         let shifted = body.binary_imm(BinaryOp::LShr, word, count - i64::from(stride.ilog2()));
         let bytes = body.binary_imm(BinaryOp::And, shifted, mask);
@@ -174,16 +173,14 @@ impl Narrower {
             .as_binary_imm(body.as_cast(count, CastOp::ZExt)?, BinaryOp::And)
             .filter(|&(_, mask)| mask == 63)?;
         body.move_before(count);
-        let (lhs, rhs) = (
-            body.push(
-                Op::Cast {
-                    op: CastOp::ZExt,
-                    arg: narrow,
-                },
-                body.ty(count),
-            ),
-            body.int(body.ty(count), 63),
+        let lhs = body.push(
+            Op::Cast {
+                op: CastOp::ZExt,
+                arg: narrow,
+            },
+            body.ty(count),
         );
+        let rhs = body.int(body.ty(count), 63);
         *body.op_mut(count) = Op::Binary {
             op: BinaryOp::And,
             wrap: Wrap::empty(),
@@ -202,14 +199,14 @@ impl Narrower {
         rhs: Value,
     ) -> Option<()> {
         body.move_before(inst);
-        let masked = body.as_binary_imm(lhs, BinaryOp::And).filter(|_| {
-            cond.is_equality() && body.as_bits(rhs) == Some(0) && self.is_used_once(lhs)
-        });
-        if let Some((wide, mask)) = masked {
+        let tests_bits =
+            cond.is_equality() && body.as_bits(rhs) == Some(0) && self.is_used_once(lhs);
+        if tests_bits && let Some((wide, mask)) = body.as_binary_imm(lhs, BinaryOp::And) {
             let (_, value) = self
                 .extended(body, wide)
                 .filter(|&(_, value)| mask as u64 <= body.mask_of(body.ty(value)))?;
-            let (ty, mask) = (body.ty(value), body.int(body.ty(value), mask));
+            let ty = body.ty(value);
+            let mask = body.int(body.ty(value), mask);
             *body.op_mut(lhs) = Op::Binary {
                 op: BinaryOp::And,
                 wrap: Wrap::empty(),
@@ -230,7 +227,7 @@ impl Narrower {
             // A 16-bit immediate stalls the decoder.
             Some(number)
                 if body.range_of(lhs).contains(body.range_of(rhs))
-                    && (ty == Type::I8 || (-128..128).contains(&number)) =>
+                    && (ty == Type::I8 || i8::try_from(number).is_ok()) =>
             {
                 body.int(ty, number)
             }
@@ -272,7 +269,14 @@ impl Narrower {
         else {
             return None;
         };
-        let is_same_place = |old: Value| matches!(*body.op(old), Op::Load { addr: from, offset: at, .. } if (from, at) == (addr, offset));
+        let is_same_place = |old: Value| match *body.op(old) {
+            Op::Load {
+                addr: from,
+                offset: at,
+                ..
+            } => from == addr && at == offset,
+            _ => false,
+        };
         let (_, old) = self
             .extended(body, lhs)
             .filter(|&(_, old)| is_same_place(old) && body.ty(old) == body.ty(value))?;

@@ -1,5 +1,5 @@
-//! Spells out the parts of operands that take MIPS an instruction of their own, where that saves
-//! one.
+//! Spells out the parts of operands that take a machine with short offsets an instruction of their
+//! own, where that saves one.
 //!
 //! Each rewrite gives the same bits as before. They come after the last folding, which would undo
 //! them.
@@ -10,10 +10,12 @@ use rustc_hash::FxHashMap;
 use crate::body::Body;
 
 pub fn expose_operands(body: &mut Body) -> bool {
-    if !body.target.is_mips() {
+    if !body.target.record().features.has_short_offsets {
         return false;
     }
-    let (doms, mut far_bases, mut changed) = (body.doms(), FxHashMap::default(), false);
+    let doms = body.doms();
+    let mut far_bases = FxHashMap::default();
+    let mut changed = false;
     body.edit_all(|body, inst| {
         changed |= share_far_base(body, &doms, &mut far_bases, inst)
             .or_else(|| subtract_index(body, inst))
@@ -37,7 +39,7 @@ fn share_far_base(
     body.move_before(inst);
     let is_at_hand = |&base: &Value| {
         body.block_of(base)
-            .is_some_and(|home| doms.dominates(home, body.cursor.block))
+            .is_some_and(|home| doms.dominates(home, body.block))
     };
     let base = known
         .get(&(addr, high))
@@ -50,7 +52,8 @@ fn share_far_base(
         });
     known.insert((addr, high), base);
     if let Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. } = body.op_mut(inst) {
-        (*addr, *offset) = (base, *offset - high);
+        *addr = base;
+        *offset = *offset - high;
     }
     Some(())
 }
@@ -65,14 +68,13 @@ fn subtract_index(body: &mut Body, inst: Value) -> Option<()> {
     else {
         return None;
     };
-    let count = body
-        .as_negation(index)
-        .filter(|_| !body.is_constant(base))?;
+    if body.is_constant(base) {
+        return None;
+    }
+    let count = body.as_negation(index)?;
     body.move_before(inst);
-    let (lhs, rhs) = (
-        body.bitcast(base, body.index_type()),
-        body.binary_imm(BinaryOp::Mul, count, stride.into()),
-    );
+    let lhs = body.bitcast(base, body.index_type());
+    let rhs = body.binary_imm(BinaryOp::Mul, count, stride.into());
     *body.op_mut(inst) = Op::Cast {
         op: CastOp::Bitcast,
         arg: body.binary(BinaryOp::Sub, lhs, rhs),
@@ -83,11 +85,12 @@ fn subtract_index(body: &mut Body, inst: Value) -> Option<()> {
 /// Sets the constants that a taken edge passes before its branch. One of them can then fill the
 /// delay slot, and the edge needs no jump of its own. Call it once the layout is settled.
 pub fn preset_arguments(body: &mut Body) -> bool {
-    if !body.target.is_mips() {
+    if !body.target.record().features.has_delay_slots {
         return false;
     }
     for at in 0..body.layout.len() {
-        let (block, next) = (body.layout[at], body.layout.get(at + 1).copied());
+        let block = body.layout[at];
+        let next = body.layout.get(at + 1).copied();
         if let Op::Branch { edges, .. } = body.terminator_op(block) {
             body.move_before_terminator(block);
             for edge in edges.iter() {

@@ -8,16 +8,22 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::calls::shape::inst_size;
-use crate::scalar::cleanup::cleanup;
+use crate::body::cleanup::cleanup;
+use crate::unit::shape::inst_size;
 
+/// How many earlier blocks with the same last instruction a block is compared with.
 const MAX_CANDIDATES: usize = 8;
+/// Merging two ends can make their predecessors end alike, which takes another round.
 const MAX_ROUNDS: usize = 6;
+/// The longest common end that one round finds.
 const MAX_LENGTH: usize = 64;
+/// How far into each arm a common start is looked for.
+const MAX_LOOKAHEAD: usize = 6;
 
 /// An instruction without its operands. `None` if it may not stand for another.
 fn outline(body: &Body, inst: Value) -> Option<(Op, Type)> {
-    let (blank, none) = (Value::new(0), ValueList::new());
+    let blank = Value::new(0);
+    let none = ValueList::new();
     let op = match *body.op(inst) {
         Op::Unary { op, .. } => Op::Unary { op, arg: blank },
         Op::Binary { op, .. } => Op::Binary {
@@ -145,7 +151,8 @@ pub fn share_returns(body: &mut Body) -> bool {
     if returns.len() < 2 || !ty.is_scalar() && ty != Type::Void {
         return false;
     }
-    let (exit, pos) = (body.new_block(), body.pos_of(returns[returns.len() - 1]));
+    let exit = body.new_block();
+    let pos = body.pos_of(returns[returns.len() - 1]);
     let result = (ty != Type::Void).then(|| body.add_param(exit, ty));
     body.append(exit, Op::Return(result), Type::Void, pos);
     for end in returns {
@@ -154,7 +161,6 @@ pub fn share_returns(body: &mut Body) -> bool {
         };
         *body.op_mut(end) = Op::Jump(body.make_edge(exit, value.as_slice()));
     }
-    body.cfg_changed();
     cleanup(body)
 }
 
@@ -172,7 +178,7 @@ fn hoist_common_starts(body: &mut Body) -> bool {
         }
         while let Some((kept, dropped)) = common_start(body, arms) {
             weaken(body, kept, dropped);
-            body.move_inst_before(kept, body.terminator(block));
+            body.move_to_end(kept, block);
             body.replace_inst(dropped, kept);
             changed = true;
         }
@@ -183,7 +189,7 @@ fn hoist_common_starts(body: &mut Body) -> bool {
 fn common_start(body: &mut Body, arms: [Block; 2]) -> Option<(Value, Value)> {
     let [first, second] = arms.map(|arm| {
         let mut ready = SmallVec::<[Value; 8]>::new();
-        let insts: SmallVec<[Value; 8]> = body.insts(arm).take(6).collect();
+        let insts: SmallVec<[Value; 8]> = body.insts(arm).take(MAX_LOOKAHEAD).collect();
         for (at, inst) in insts.into_iter().enumerate() {
             body.resolve_uses(inst);
             let has_effects = body.op(inst).effect() == Effect::Writes;
@@ -226,7 +232,8 @@ struct CommonEnd {
 }
 
 fn merge_common_ends(body: &mut Body) -> bool {
-    let (cfg, doms) = (body.cfg(), body.doms());
+    let cfg = body.cfg();
+    let doms = body.doms();
     let mut seen: FxHashMap<_, SmallVec<[Block; 2]>> = FxHashMap::default();
     let mut changed = false;
     for &block in cfg.rpo() {
@@ -264,14 +271,17 @@ fn merge_common_ends(body: &mut Body) -> bool {
 }
 
 fn common_end(body: &Body, first: Block, second: Block) -> CommonEnd {
-    let (mut best, mut end, mut saved) = (CommonEnd::default(), CommonEnd::default(), 0);
+    let mut best = CommonEnd::default();
+    let mut end = CommonEnd::default();
+    let mut saved = 0;
     let mut given = 0;
     for (a, b) in body
         .insts_backward(first)
         .zip(body.insts_backward(second))
         .take(MAX_LENGTH)
     {
-        let (ours, theirs) = (uses_of(body, a), uses_of(body, b));
+        let ours = uses_of(body, a);
+        let theirs = uses_of(body, b);
         let is_alike =
             end.length == 0 || outline(body, a).is_some_and(|own| outline(body, b) == Some(own));
         if !is_alike
@@ -305,7 +315,8 @@ fn common_end(body: &Body, first: Block, second: Block) -> CommonEnd {
         if end.length == 0 {
             given = end.differences.len();
         }
-        (end.length, saved) = (end.length + 1, saved + inst_size(body, *body.op(a)) as i32);
+        end.length = end.length + 1;
+        saved = saved + inst_size(body, *body.op(a)) as i32;
         let is_passable =
             |&(x, _): &(Value, Value)| body.ty(x).is_scalar() && body.ty(x) != Type::I1;
         end.gain = saved - end.differences.len().saturating_sub(given) as i32;
@@ -319,17 +330,17 @@ fn common_end(body: &Body, first: Block, second: Block) -> CommonEnd {
 /// Moves the common end of the first block into a new one, which it gives, and has both jump there.
 fn merge_end(body: &mut Body, first: Block, second: Block, end: &CommonEnd) -> Block {
     let shared = body.new_block();
-    let params: SmallVec<[Value; 4]> = end
-        .differences
-        .iter()
-        .map(|&(value, _)| body.func.add_param(shared, body.func.ty(value)))
-        .collect();
+    let mut params = SmallVec::<[Value; 4]>::new();
+    for &(value, _) in &end.differences {
+        let ty = body.ty(value);
+        params.push(body.add_param(shared, ty));
+    }
     let pairs: Vec<(Value, Value)> = body
         .insts_backward(first)
         .zip(body.insts_backward(second))
         .take(end.length)
         .collect();
-    body.cursor.pos = body.pos_of(pairs[0].0);
+    body.pos = body.pos_of(pairs[0].0);
     for &(kept, dropped) in pairs.iter().rev() {
         let mut theirs = uses_of(body, dropped).into_iter();
         body.map_uses(kept, |ours| {
@@ -340,9 +351,8 @@ fn merge_end(body: &mut Body, first: Block, second: Block, end: &CommonEnd) -> B
                 .map_or(ours, |at| params[at])
         });
         weaken(body, kept, dropped);
-        [kept, dropped]
-            .into_iter()
-            .for_each(|inst| body.remove(inst));
+        body.remove(kept);
+        body.remove(dropped);
         body.insert(kept, shared, None);
     }
     let (ours, theirs): (Vec<Value>, Vec<Value>) = end.differences.iter().copied().unzip();
@@ -350,6 +360,5 @@ fn merge_end(body: &mut Body, first: Block, second: Block, end: &CommonEnd) -> B
         body.move_into(block);
         body.jump(shared, &args);
     }
-    body.cfg_changed();
     shared
 }

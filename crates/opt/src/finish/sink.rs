@@ -19,14 +19,18 @@ enum Uses {
     Scattered,
 }
 
+/// How many blocks up the dominator tree, or instructions down a block, one search goes.
 const MAX_CLIMB: usize = 48;
 
 pub fn sink(body: &mut Body) -> bool {
     split_exits(body);
-    let (cfg, doms, loops) = (body.cfg(), body.doms(), body.loops());
+    let cfg = body.cfg();
+    let doms = body.doms();
+    let loops = body.loops();
     let mut uses = vec![Uses::None; body.value_count()];
     for &block in cfg.rpo().iter().rev() {
-        let (mut previous, mut is_written_below) = (body.last(block), false);
+        let mut previous = body.last(block);
+        let mut is_written_below = false;
         while let Some(inst) = previous {
             previous = body.previous(inst);
             let is_load = matches!(*body.op(inst), Op::Load { access, .. } if access.is_plain())
@@ -146,11 +150,7 @@ fn place(body: &mut Body, inst: Value, home: Block, first_user: Value, is_load: 
             Op::IntCompare { .. } | Op::FloatCompare { .. }
         );
     if !is_load && (is_step || feeds_branch) {
-        let uses_it = |other: Value| {
-            let mut found = body.op(other).is_terminator();
-            body.for_each_operand(other, |operand| found |= operand == inst);
-            found
-        };
+        let uses_it = |other| body.op(other).is_terminator() || body.has_operand(other, inst);
         let mut later =
             std::iter::successors(body.next(inst), |&other| body.next(other)).take(MAX_CLIMB);
         if let Some(user) = later.find(|&other| uses_it(other)) {

@@ -1,17 +1,17 @@
 //! Lets slots whose lifetimes never overlap share one piece of the frame, and removes the
 //! instructions that mark those lifetimes.
 //!
-//! If two slots are ever in use at once, one of them started while the other was in use. So a search
-//! goes forward from the starts of each slot to its ends, and the starts that it meets are that
-//! slot's conflicts. The searches share a budget in proportion to the function; a slot whose search
-//! does not finish keeps its own place.
+//! If two slots are ever in use at once, one of them started while the other was in use. So a
+//! search goes forward from the starts of each slot to its ends, and the starts that it meets are
+//! that slot's conflicts. The searches share a budget in proportion to the function; a slot whose
+//! search does not finish keeps its own place.
 
 use std::cmp::Reverse;
 
 use planum_ir::*;
 
 use crate::body::Body;
-use crate::calls::shape::Shape;
+use crate::unit::shape::Shape;
 
 /// Enough for scopes that nest this deep throughout a function.
 const STEPS_PER_ITEM: usize = 16;
@@ -176,7 +176,7 @@ fn move_slots(body: &mut Body, homes: &SecondaryMap<Slot, Option<Slot>>) {
             && let Some(home) = homes[slot]
             && home != slot
         {
-            let address = body.intern(Op::Slot { slot: home, offset }, Type::Ptr);
+            let address = body.slot_address(home, offset);
             body.replace(value, address);
         }
     }

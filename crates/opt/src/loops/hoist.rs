@@ -9,18 +9,30 @@ use planum_ir::*;
 
 use super::shape::{add_preheaders, entry_of, is_invariant};
 use crate::body::Body;
-use crate::finish::frequency::estimate;
+use crate::body::frequency::estimate;
 use crate::memory::{Location, Objects};
 
+/// No load leaves a loop with more writes, since each would have to be asked.
 const MAX_WRITES: usize = 64;
+/// A loop is walked once for each that lies around it.
 const MAX_DEPTH: u32 = 12;
+/// The share of its turns in which a loop may make calls before registers count as dear.
+const OFTEN_CALLING: f32 = 0.3;
+/// How many values may leave a loop: about the registers that calls keep, or else twice all.
+const ROOM_IF_CRAMPED: u32 = 6;
+const ROOM: u32 = 32;
+/// How many instructions of the preheader are searched for an access of the same bytes.
+const MAX_RECENT: usize = 32;
 /// The least share of a loop's turns in which an instruction must run.
 const OFTEN: f32 = 0.2;
 
 pub fn hoist_invariants(body: &mut Body) -> bool {
     add_preheaders(body);
     estimate(body);
-    let (cfg, doms, loops, objects) = (body.cfg(), body.doms(), body.loops(), Objects::new(body));
+    let cfg = body.cfg();
+    let doms = body.doms();
+    let loops = body.loops();
+    let objects = Objects::new(body);
     for each in loops.iter().filter(|&each| loops.depth(each) <= MAX_DEPTH) {
         if let Some(entry) = entry_of(body, &cfg, &loops, each) {
             Hoister::new(body, &loops, each, entry.from).run(body, &cfg, &doms, &objects);
@@ -66,8 +78,8 @@ impl<'l> Hoister<'l> {
             .filter(calls)
             .map(|&block| body.blocks[block].frequency.0)
             .sum();
-        let is_cramped =
-            body.wants_small_code() || calling > 0.3 * body.blocks[loops.header(each)].frequency.0;
+        let is_cramped = body.wants_small_code()
+            || calling > OFTEN_CALLING * body.blocks[loops.header(each)].frequency.0;
         Hoister {
             loops,
             each,
@@ -75,12 +87,13 @@ impl<'l> Hoister<'l> {
             writes,
             is_cramped,
             may_stop: insts().any(|inst| body.may_stop(inst)),
-            room: if is_cramped { 6 } else { 32 },
+            room: if is_cramped { ROOM_IF_CRAMPED } else { ROOM },
         }
     }
 
     fn run(mut self, body: &mut Body, cfg: &Cfg, doms: &DomTree, objects: &Objects) {
-        let (loops, each) = (self.loops, self.each);
+        let loops = self.loops;
+        let each = self.each;
         let header = loops.header(each);
         let latches = cfg
             .preds(header)
@@ -150,7 +163,7 @@ impl<'l> Hoister<'l> {
 
     fn move_out(&self, body: &mut Body, inst: Value) {
         if !self.is_cramped || !matches!(body.op(inst), Op::Index { .. }) {
-            body.move_inst_before(inst, body.terminator(self.preheader));
+            body.move_to_end(inst, self.preheader);
         }
     }
 
@@ -168,15 +181,18 @@ impl<'l> Hoister<'l> {
         }
         let recent = body
             .insts_backward(self.preheader)
-            .take(32)
+            .take(MAX_RECENT)
             .take_while(|&inst| !matches!(body.op(inst), Op::Call { .. }));
-        let (mut start, mut end, mut known) = (i64::MAX, i64::MIN, Align::BYTE);
+        let mut start = i64::MAX;
+        let mut end = i64::MIN;
+        let mut known = Align::BYTE;
         for inst in recent {
             if let Op::Load { access, .. } | Op::Store { access, .. } = *body.op(inst)
                 && let Some(other) = Location::of(body, objects, inst)
                     .filter(|other| other.anchor == location.anchor)
             {
-                (start, end) = (start.min(other.offset), end.max(other.end()));
+                start = start.min(other.offset);
+                end = end.max(other.end());
                 known = known.max(access.align.at(location.offset - other.offset));
             }
         }

@@ -7,8 +7,15 @@ use smallvec::SmallVec;
 use super::shape::{Counter, add_preheaders, counters, entry_of, is_invariant, step_from};
 use crate::body::Body;
 
+/// A loop is walked once for each counter, and once for each loop around it.
 const MAX_LOOP_BLOCKS: usize = 64;
+/// Each latch gets a copy of each step.
+const MAX_LATCHES: usize = 4;
+/// Each stepped pointer holds a register. A machine without scaled indices gains more from them.
 const MAX_NEW_POINTERS: usize = 6;
+const MAX_NEW_POINTERS_IF_UNSCALED: usize = 12;
+/// How many instructions deep an address is taken apart.
+const MAX_DEPTH: u32 = 8;
 
 pub struct Induction<'l> {
     loops: &'l LoopForest,
@@ -20,7 +27,8 @@ pub struct Induction<'l> {
 
 pub fn reduce_strength(body: &mut Body) -> bool {
     add_preheaders(body);
-    let (cfg, loops) = (body.cfg(), body.loops());
+    let cfg = body.cfg();
+    let loops = body.loops();
     for each in loops
         .iter()
         .filter(|&each| loops.blocks(each).len() <= MAX_LOOP_BLOCKS)
@@ -31,10 +39,9 @@ pub fn reduce_strength(body: &mut Body) -> bool {
         if !loops.has_children(each) && !body.wants_small_code() {
             induction.step_addresses(body);
         }
-        induction
-            .counters
-            .iter()
-            .for_each(|&counter| induction.widen(body, counter));
+        for &counter in induction.counters.iter() {
+            induction.widen(body, counter);
+        }
     }
     body.apply_replacements();
     true
@@ -59,16 +66,14 @@ struct Recurrence {
 impl<'l> Induction<'l> {
     /// `None` unless the loop has a preheader and a counter.
     pub fn new(body: &Body, cfg: &Cfg, loops: &'l LoopForest, each: Loop) -> Option<Induction<'l>> {
-        let (entry, preds) = (
-            entry_of(body, cfg, loops, each)?,
-            cfg.preds(loops.header(each)),
-        );
+        let entry = entry_of(body, cfg, loops, each)?;
+        let preds = cfg.preds(loops.header(each));
         let latches: SmallVec<_> = preds
             .iter()
             .copied()
             .filter(|&pred| pred != entry)
             .collect();
-        let counters = if latches.len() <= 4 {
+        let counters = if latches.len() <= MAX_LATCHES {
             counters(body, loops.header(each), entry, preds)
         } else {
             SmallVec::new()
@@ -84,7 +89,7 @@ impl<'l> Induction<'l> {
 
     /// Whether an address changes by one amount in each turn.
     pub fn steps_evenly(&self, body: &Body, addr: Value) -> bool {
-        self.recurrence(body, addr, None, 8)
+        self.recurrence(body, addr, None, MAX_DEPTH)
             .is_some_and(|recurrence| recurrence.varies)
     }
 
@@ -121,7 +126,8 @@ impl<'l> Induction<'l> {
 
     /// Replaces a counter by a wide one, if the loop extends it and that commutes with its steps.
     fn widen(&self, body: &mut Body, counter: Counter) {
-        let (narrow, wide_ty) = (counter.param, body.index_type());
+        let narrow = counter.param;
+        let wide_ty = body.index_type();
         if body.ty(narrow) != Type::I32
             || wide_ty != Type::I64
             || !counter.wrap.contains(Wrap::NO_SIGNED)
@@ -198,7 +204,7 @@ impl<'l> Induction<'l> {
             let next = plus(body, counter.step);
             body.push_arg(latch.edge, next);
         }
-        body.move_before(body.first(header).expect("a block has a terminator"));
+        body.move_to_start(header);
         replaced.push((
             narrow,
             body.push(
@@ -209,9 +215,9 @@ impl<'l> Induction<'l> {
                 Type::I32,
             ),
         ));
-        replaced
-            .into_iter()
-            .for_each(|(old, new)| body.replace(old, new));
+        for (old, new) in replaced {
+            body.replace(old, new);
+        }
     }
 
     /// Whether a value changes by one amount in each turn. Under an extension nothing may wrap.
@@ -280,8 +286,8 @@ impl<'l> Induction<'l> {
                 stride,
             } => {
                 let index = of(index)?;
-                let is_in_address_mode =
-                    body.target.has_fast_unaligned_access() && matches!(stride, 1 | 2 | 4 | 8);
+                let is_in_address_mode = body.target.record().features.has_scaled_index
+                    && matches!(stride, 1 | 2 | 4 | 8);
                 Some(sum(
                     of(base)?,
                     Recurrence {
@@ -313,10 +319,8 @@ impl<'l> Induction<'l> {
         }
         match *body.op(value) {
             Op::Binary { op, lhs, rhs, .. } => {
-                let ((a, a_step), (b, b_step)) = (
-                    self.expand_under(body, lhs, extension),
-                    self.expand_under(body, rhs, extension),
-                );
+                let (a, a_step) = self.expand_under(body, lhs, extension);
+                let (b, b_step) = self.expand_under(body, rhs, extension);
                 let step = match op {
                     BinaryOp::Mul if self.is_invariant(body, lhs) => body.binary(op, b_step, a),
                     BinaryOp::Mul | BinaryOp::Shl => body.binary(op, a_step, b),
@@ -330,8 +334,8 @@ impl<'l> Induction<'l> {
                 index,
                 stride,
             } => {
-                let ((base, base_step), (index, index_step)) =
-                    (self.expand(body, base), self.expand(body, index));
+                let (base, base_step) = self.expand(body, base);
+                let (index, index_step) = self.expand(body, index);
                 let step = body.binary_imm(BinaryOp::Mul, index_step, stride.into());
                 (
                     body.index(base, index, stride),
@@ -355,16 +359,16 @@ impl<'l> Induction<'l> {
             if let Op::Load { addr, .. } | Op::Store { addr, .. } = *body.op(inst)
                 && !addresses.contains(&addr)
                 && self
-                    .recurrence(body, addr, None, 8)
+                    .recurrence(body, addr, None, MAX_DEPTH)
                     .is_some_and(|recurrence| recurrence.varies && recurrence.multiplies)
             {
                 addresses.push(addr);
             }
         }
-        let registers = if body.target.has_fast_unaligned_access() {
+        let registers = if body.target.record().features.has_scaled_index {
             MAX_NEW_POINTERS
         } else {
-            2 * MAX_NEW_POINTERS
+            MAX_NEW_POINTERS_IF_UNSCALED
         };
         for addr in addresses.into_iter().take(registers) {
             body.move_before_terminator(self.entry.from);

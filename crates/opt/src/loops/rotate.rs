@@ -6,12 +6,21 @@ use planum_ir::*;
 
 use super::shape::step_from;
 use crate::body::Body;
-use crate::body::duplicate::{Duplicator, copyable_size};
-use crate::scalar::cleanup::cleanup;
+use crate::body::cleanup::cleanup;
+use crate::body::duplicate::{Duplicator, is_copyable};
+
+/// The size of the largest header that is copied.
+const MAX_HEADER_SIZE: u32 = 14;
+const MAX_HEADER_SIZE_IF_SMALL: u32 = 1;
 
 pub fn rotate_loops(body: &mut Body) -> bool {
-    let (cfg, loops) = (body.cfg(), body.loops());
-    let limit = if body.wants_small_code() { 1 } else { 14 };
+    let cfg = body.cfg();
+    let loops = body.loops();
+    let limit = if body.wants_small_code() {
+        MAX_HEADER_SIZE_IF_SMALL
+    } else {
+        MAX_HEADER_SIZE
+    };
     let mut duplicator = Duplicator::default();
     let mut chosen = Vec::new();
     for each in loops.iter() {
@@ -34,7 +43,7 @@ pub fn rotate_loops(body: &mut Body) -> bool {
                 .iter()
                 .any(|pred| body.is_dispatch(pred.from))
             && (!body.wants_small_code() || guard_folds(body, &cfg, header))
-            && copyable_size(body, header, limit).is_some()
+            && is_copyable(body, header, limit)
         {
             chosen.push(each);
         }
@@ -56,18 +65,25 @@ pub fn rotate_loops(body: &mut Body) -> bool {
     }
     duplicator.restore_ssa(body);
     cleanup(body);
-    let (cfg, loops) = (body.cfg(), body.loops());
-    let merged = loops
-        .iter()
-        .filter_map(|each| merge_counters(body, &cfg, loops.header(each)))
-        .count();
-    merged == 0 || cleanup(body)
+    let cfg = body.cfg();
+    let loops = body.loops();
+    let mut has_merged = false;
+    for each in loops.iter() {
+        has_merged |= merge_counters(body, &cfg, loops.header(each)).is_some();
+    }
+    if has_merged {
+        cleanup(body);
+    }
+    true
 }
 
 /// Rotating `while (n--)` leaves two parameters that differ by a constant on every edge. One is
 /// then a sum.
 fn merge_counters(body: &mut Body, cfg: &Cfg, header: Block) -> Option<()> {
+    /// Every pair of the first parameters is compared.
     const MAX_COMPARED: usize = 8;
+    /// A sum with a larger constant may take more than an instruction.
+    const MAX_GAP: i64 = 64;
     let count = body.params(header).len().min(MAX_COMPARED);
     let difference = |base: usize, ahead: usize| {
         let mut gaps = cfg.preds(header).iter().map(|pred| {
@@ -78,9 +94,10 @@ fn merge_counters(body: &mut Body, cfg: &Cfg, header: Block) -> Option<()> {
                     Wrap::NO_SIGNED,
                 ))
             };
-            step_from(body, from, to)
-                .or_else(fixed)
-                .filter(|_| body.ty(from) == body.ty(to) && body.ty(to) >= Type::I32)
+            if body.ty(from) != body.ty(to) || body.ty(to) < Type::I32 {
+                return None;
+            }
+            step_from(body, from, to).or_else(fixed)
         });
         let first = gaps.next()??;
         gaps.try_fold(first, |(step, wrap), gap| {
@@ -95,11 +112,11 @@ fn merge_counters(body: &mut Body, cfg: &Cfg, header: Block) -> Option<()> {
             Some((
                 base,
                 ahead,
-                difference(base, ahead).filter(|gap| (-64..=64).contains(&gap.0))?,
+                difference(base, ahead).filter(|gap| (-MAX_GAP..=MAX_GAP).contains(&gap.0))?,
             ))
         })?;
     let [base, ahead] = [base, ahead].map(|at| body.params(header)[at]);
-    body.move_before(body.first(header)?);
+    body.move_to_start(header);
     let sum = body.binary_imm_with(BinaryOp::Add, wrap, base, step);
     body.replace(ahead, sum);
     Some(())
@@ -113,11 +130,8 @@ fn guard_folds(body: &Body, cfg: &Cfg, header: Block) -> bool {
     let Op::IntCompare { lhs, rhs, .. } = *body.op(cond) else {
         return false;
     };
-    let first_args = body.edge_args(cfg.preds(header)[0].edge);
-    [lhs, rhs].into_iter().all(|value| {
-        body.is_constant(
-            body.param_index(header, value)
-                .map_or(value, |at| first_args[at]),
-        )
-    })
+    let entry = cfg.preds(header)[0].edge;
+    [lhs, rhs]
+        .into_iter()
+        .all(|value| body.is_constant(body.value_on_edge(entry, value)))
 }

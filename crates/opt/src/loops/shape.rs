@@ -6,9 +6,13 @@ use smallvec::SmallVec;
 
 use crate::body::Body;
 
+/// How many parameters of a header are asked whether they count.
+const MAX_PARAMS: usize = 32;
+
 /// Gives each loop one block that comes just before it and leads nowhere else.
 pub fn add_preheaders(body: &mut Body) {
-    let (cfg, loops) = (body.cfg(), body.loops());
+    let cfg = body.cfg();
+    let loops = body.loops();
     for each in loops.iter() {
         let header = loops.header(each);
         let entries: SmallVec<[Incoming; 4]> = cfg
@@ -25,22 +29,13 @@ pub fn add_preheaders(body: &mut Body) {
             continue;
         }
         let preheader = body.new_block();
-        let types: SmallVec<[Type; 8]> = body
-            .params(header)
-            .iter()
-            .map(|&param| body.ty(param))
-            .collect();
-        let params: SmallVec<[Value; 8]> = types
-            .iter()
-            .map(|&ty| body.add_param(preheader, ty))
-            .collect();
+        let params = body.copy_params(header, preheader);
         body.move_before_terminator(entries[0].from);
         body.move_into(preheader);
         body.jump(header, &params);
-        entries
-            .iter()
-            .for_each(|entry| body.edges[entry.edge].target = preheader);
-        body.cfg_changed();
+        for entry in entries.iter() {
+            body.edges[entry.edge].target = preheader;
+        }
     }
 }
 
@@ -134,7 +129,7 @@ pub fn counters(
     body.params(header)
         .iter()
         .enumerate()
-        .take(32)
+        .take(MAX_PARAMS)
         .filter_map(counter)
         .collect()
 }

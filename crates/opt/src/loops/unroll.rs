@@ -7,17 +7,23 @@ use smallvec::SmallVec;
 
 use super::shape::{counters, step_from};
 use crate::body::Body;
-use crate::body::duplicate::copyable_size;
-use crate::fold::compare_bits;
-use crate::scalar::cleanup::cleanup;
+use crate::body::cleanup::cleanup;
+use crate::body::duplicate::is_copyable;
+use crate::body::fold::compare_bits;
 
+/// A longer loop predicts well enough, and indexes an array that is too large to become values.
 const MAX_TURNS: u32 = 16;
 const MAX_UNROLLED_SIZE: u32 = 96;
+/// About the size of the counting that goes.
+const MAX_UNROLLED_SIZE_IF_SMALL: u32 = 8;
+/// The step and the test, which the copies lose.
+const COUNTING_SIZE: u32 = 2;
 
 pub fn unroll_loops(body: &mut Body) -> bool {
-    let (cfg, loops) = (body.cfg(), body.loops());
+    let cfg = body.cfg();
+    let loops = body.loops();
     let limit = if body.wants_small_code() {
-        8
+        MAX_UNROLLED_SIZE_IF_SMALL
     } else {
         MAX_UNROLLED_SIZE
     };
@@ -25,7 +31,7 @@ pub fn unroll_loops(body: &mut Body) -> bool {
     for each in loops.iter() {
         if let (&[block], &[entry, back]) = (loops.blocks(each), cfg.preds(loops.header(each)))
             && let Some(turns) = count_turns(body, block, entry, back)
-            && copyable_size(body, block, limit / turns + 2).is_some()
+            && is_copyable(body, block, limit / turns + COUNTING_SIZE)
         {
             unroll(body, block, entry, back, turns);
             changed = true;
@@ -46,7 +52,8 @@ fn count_turns(body: &Body, block: Block, entry: Incoming, back: Incoming) -> Op
     } else {
         cond.inverse()
     };
-    let (limit, ty) = (body.as_bits(rhs)?, body.ty(lhs));
+    let limit = body.as_bits(rhs)?;
+    let ty = body.ty(lhs);
     counters(body, block, entry, &[back])
         .iter()
         .find_map(|counter| {
@@ -75,8 +82,9 @@ fn unroll(body: &mut Body, block: Block, entry: Incoming, back: Incoming, turns:
     for _ in 1..turns {
         let mut copies: FxHashMap<Value, Value> = params.iter().copied().zip(args).collect();
         for &inst in &insts[..insts.len() - 1] {
-            body.cursor.pos = body.pos_of(inst);
-            let op = body.unshare(*body.op(inst));
+            body.pos = body.pos_of(inst);
+            let op = *body.op(inst);
+            let op = body.unshare(op);
             let copy = body.push(op, body.ty(inst));
             body.map_uses(copy, |value| copies.get(&value).copied().unwrap_or(value));
             copies.insert(inst, copy);
@@ -87,15 +95,13 @@ fn unroll(body: &mut Body, block: Block, entry: Incoming, back: Incoming, turns:
             .map(|arg| copies.get(arg).copied().unwrap_or(*arg))
             .collect();
     }
-    params
-        .iter()
-        .zip(args)
-        .for_each(|(&param, arg)| body.replace(param, arg));
+    for (&param, arg) in params.iter().zip(args) {
+        body.replace(param, arg);
+    }
     let exit = body
         .out_edges(block)
         .iter()
         .find(|&edge| edge != back.edge)
         .expect("a branch has two edges");
     body.set_terminator(block, Op::Jump(exit));
-    body.cfg_changed();
 }

@@ -6,7 +6,14 @@
 use planum_ir::*;
 
 use super::{Object, Objects};
-use crate::body::Body;
+use crate::body::{Body, Context};
+
+/// How many `index` instructions in a row are taken apart.
+const MAX_INDEXES: usize = 8;
+/// How many operations with constants are taken out of one index.
+const MAX_TERM_STEPS: usize = 6;
+/// An `f80` takes sixteen bytes, but an access touches only these.
+const F80_BYTES: i64 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Base {
@@ -87,7 +94,7 @@ impl Location {
             _ => return None,
         };
         let size = if ty == Type::F80 {
-            10
+            F80_BYTES
         } else {
             body.size_of(ty).into()
         };
@@ -110,7 +117,7 @@ impl Location {
 
     fn set_base(&mut self, body: &Body, objects: &Objects, mut addr: Value) {
         addr = body.resolve(addr);
-        for _ in 0..8 {
+        for _ in 0..MAX_INDEXES {
             let Op::Index {
                 base,
                 index,
@@ -136,7 +143,8 @@ impl Location {
             Op::Global { global, offset } => (Base::Global(global), offset),
             _ => (Base::Value(addr), 0),
         };
-        (self.anchor.base, self.object) = (base, objects.origin(body, addr));
+        self.anchor.base = base;
+        self.object = objects.origin(body, addr);
         self.offset += i64::from(more);
         self.anchor.terms.sort_unstable();
     }
@@ -151,7 +159,7 @@ impl Location {
                 .filter(|total| (-MAX_OFFSET..MAX_OFFSET).contains(total))
         };
         let mut offset = self.offset;
-        for _ in 0..6 {
+        for _ in 0..MAX_TERM_STEPS {
             term.value = body.resolve(term.value);
             let number = |value| match term.extension {
                 Some(CastOp::ZExt) => body
@@ -209,7 +217,8 @@ impl Location {
         let Some(free) = self.anchor.terms.iter_mut().find(|term| term.is_none()) else {
             return false;
         };
-        (*free, self.offset) = (Some(term), offset);
+        *free = Some(term);
+        self.offset = offset;
         true
     }
 
@@ -247,18 +256,9 @@ impl Location {
         )
     }
 
-    /// The same bytes, named as they are on an edge into `block`.
-    pub fn translate(
-        &self,
-        body: &Body,
-        objects: &Objects,
-        block: Block,
-        edge: EdgeId,
-    ) -> Option<Location> {
-        let on_edge = |value| {
-            body.param_index(block, value)
-                .map_or(value, |index| body.edge_args(edge)[index])
-        };
+    /// The same bytes, named as they are on an edge into the block that names them so.
+    pub fn translate(&self, body: &Body, objects: &Objects, edge: EdgeId) -> Option<Location> {
+        let on_edge = |value| body.value_on_edge(edge, value);
         let mut location = Location {
             anchor: Anchor {
                 terms: [None; 2],
@@ -267,15 +267,10 @@ impl Location {
             ..*self
         };
         for term in self.anchor.terms.into_iter().flatten() {
-            location
-                .add_term(
-                    body,
-                    Term {
-                        value: on_edge(term.value),
-                        ..term
-                    },
-                )
-                .then_some(())?;
+            let value = on_edge(term.value);
+            if !location.add_term(body, Term { value, ..term }) {
+                return None;
+            }
         }
         match self.anchor.base {
             Base::Value(base) => location.set_base(body, objects, on_edge(base)),
@@ -288,8 +283,8 @@ impl Location {
     pub fn emit_anchor(&self, body: &mut Body) -> Value {
         let mut addr = match self.anchor.base {
             Base::Value(value) => body.resolve(value),
-            Base::Slot(slot) => body.intern(Op::Slot { slot, offset: 0 }, Type::Ptr),
-            Base::Global(global) => body.intern(Op::Global { global, offset: 0 }, Type::Ptr),
+            Base::Slot(slot) => body.slot_address(slot, 0),
+            Base::Global(global) => body.global_address(global, 0),
         };
         for Term {
             value,
@@ -325,7 +320,7 @@ impl Location {
     }
 }
 
-impl Body<'_> {
+impl Context<'_> {
     /// The alignment without which a load may trap. A test in the source may be all that ensures
     /// it.
     pub fn needed_align(&self, load: Value) -> Align {

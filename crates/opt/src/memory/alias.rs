@@ -2,9 +2,10 @@
 
 use planum_ir::*;
 
-use super::summary::Classes;
 use super::{Location, Object, Objects};
 use crate::body::Body;
+use crate::body::touches_memory;
+use crate::unit::summary::Classes;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Touch {
@@ -125,14 +126,6 @@ impl Objects {
                 }
         })
     }
-}
-
-pub fn touches_memory(asm: &InlineAsm) -> bool {
-    asm.clobbers_memory
-        || asm
-            .operands
-            .iter()
-            .any(|operand| matches!(operand.role, AsmRole::Memory { .. }))
 }
 
 /// As `p[i].x` and `p[j].y` are: whatever the indices, they fall on different bytes of an element.

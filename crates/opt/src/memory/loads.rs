@@ -12,12 +12,19 @@ use super::pieces::Pieces;
 use super::search::{Join, Obstacle, Records, Search, Source};
 use super::versions::{Origin, Version, Versions};
 use super::{Location, Object, Objects};
+use crate::body::LiveEdges;
 use crate::body::{Body, Verdict};
-use crate::module::library::Library;
-use crate::scalar::simplify::LiveEdges;
+use crate::unit::library::Library;
 
 const PASS: &str = "load-elim";
+/// How many writes one search may look past.
 const MAX_STEPS: u32 = 100;
+/// A load is put together from at most two halves of two halves, unless they are constants.
+const MAX_HALVINGS: u32 = 2;
+/// A copy that may overlap is a call of `memmove` if it is larger than this.
+const MAX_OVERLAPPING_BYTES: i64 = 64;
+/// A longer copy is better made with vectors, whatever is known of its words.
+const MAX_SPLIT_WORDS: i64 = 8;
 
 pub struct LoadEliminator {
     objects: Objects,
@@ -37,7 +44,8 @@ pub struct LoadEliminator {
 
 impl LoadEliminator {
     pub fn new(body: &mut Body) -> LoadEliminator {
-        let (objects, cfg) = (Objects::new(body), body.cfg());
+        let objects = Objects::new(body);
+        let cfg = body.cfg();
         let versions = Versions::new(body, &cfg);
         let current = versions.at_start(body.entry());
         LoadEliminator {
@@ -55,8 +63,9 @@ impl LoadEliminator {
     }
 
     pub fn start_block(&mut self, block: Block) {
-        (self.block, self.current, self.is_anticipated) =
-            (block, self.versions.at_start(block), true);
+        self.block = block;
+        self.current = self.versions.at_start(block);
+        self.is_anticipated = true;
         self.expanded = self.current;
     }
 
@@ -73,7 +82,8 @@ impl LoadEliminator {
                 return self.load(body, edges, inst, access);
             }
             Op::Store { value, access, .. }
-                if let (true, Some(made)) = (access.is_plain(), made) =>
+                if access.is_plain()
+                    && let Some(made) = made =>
             {
                 self.store(body, edges, inst, value, made)
             }
@@ -109,7 +119,7 @@ impl LoadEliminator {
             ty,
             steps_left: MAX_STEPS,
             has_transfers: self.has_transfers,
-            anticipated_at: Some(self.block).filter(|_| may_insert && self.is_anticipated),
+            anticipated_at: (may_insert && self.is_anticipated).then_some(self.block),
         }
     }
 
@@ -120,13 +130,17 @@ impl LoadEliminator {
         inst: Value,
         access: Access,
     ) -> Option<Value> {
-        let (location, ty) = (Location::of(body, &self.objects, inst)?, body.ty(inst));
-        let (current, block) = (self.current, self.block);
+        let location = Location::of(body, &self.objects, inst)?;
+        let ty = body.ty(inst);
+        let current = self.current;
+        let block = self.block;
         let found = self
             .search(body, edges, ty, true)
             .find(&location, current, block);
         let value = match found {
-            Source::Missing(Obstacle::Partial(_)) => self.assemble(body, edges, &location, ty, 2),
+            Source::Missing(Obstacle::Partial(_)) => {
+                self.assemble(body, edges, &location, ty, MAX_HALVINGS)
+            }
             Source::Missing(Obstacle::Copy(copy)) => {
                 self.reload_from_source(body, edges, &location, ty, copy)
             }
@@ -187,7 +201,7 @@ impl LoadEliminator {
             }
             Source::Missing(_) => return,
         };
-        body.remark(PASS, verdict, body.pos_of(load), |_| message);
+        body.remark_on(PASS, verdict, load, |_| message);
     }
 
     /// Puts a value together from two halves, which may themselves be in halves.
@@ -200,11 +214,10 @@ impl LoadEliminator {
         levels: u32,
     ) -> Option<Value> {
         let half = location.size / 2;
-        let (word, half_ty) = (
-            body.int_like(ty).filter(|_| half <= 4)?,
-            Type::int_of_bytes(half as u32)?,
-        );
-        let (current, block) = (self.current, self.block);
+        let word = body.int_like(ty).filter(|&word| word <= Type::I64)?;
+        let half_ty = Type::int_of_bytes(half as u32)?;
+        let current = self.current;
+        let block = self.block;
         let mut whole = body.int(word, 0);
         for offset in [0, half] {
             let part = location.part(offset, half);
@@ -242,23 +255,21 @@ impl LoadEliminator {
             return None;
         };
         let offset = Location::of(body, &self.objects, inst)?.offset_of(location)?;
-        let (source, current) = (
-            Location::new(
-                body,
-                &self.objects,
-                from,
-                offset,
-                location.size,
-                AliasClass::Any,
-            ),
-            self.current,
+        let source = Location::new(
+            body,
+            &self.objects,
+            from,
+            offset,
+            location.size,
+            AliasClass::Any,
         );
+        let current = self.current;
         let is_unchanged = !self.objects.is_shared(location.object)
             && self
                 .search(body, edges, ty, false)
                 .is_unchanged(&source, previous, current);
         is_unchanged.then(|| {
-            body.load(
+            body.load_at(
                 ty,
                 body.resolve(from),
                 offset,
@@ -288,17 +299,20 @@ impl LoadEliminator {
         }
         // The parameter is recorded before the edges are asked, which ends the recursion round a
         // loop.
-        let (block, param) = (join.block, body.add_param(join.block, ty));
+        let block = join.block;
+        let param = body.add_param(join.block, ty);
         join.param = Some(param);
-        let (inputs, cursor) = (std::mem::take(&mut join.inputs), body.cursor);
-        let (position, undef) = (body.params(block).len() - 1, body.undef(ty));
-        body.last_cfg()
-            .preds(block)
-            .iter()
-            .for_each(|pred| body.push_arg(pred.edge, undef));
+        let inputs = std::mem::take(&mut join.inputs);
+        let cursor = body.cursor();
+        let pos = body.pos;
+        let position = body.params(block).len() - 1;
+        let undef = body.undef(ty);
+        for pred in body.last_cfg().preds(block).iter() {
+            body.push_arg(pred.edge, undef);
+        }
         for &(pred, source, location) in &inputs {
             let arg = if let Source::Missing(_) = source {
-                let load = body.make(Op::Param, ty, cursor.pos);
+                let load = body.make(Op::Param, ty, pos);
                 self.insertions.push((pred, location, access, load));
                 load
             } else {
@@ -307,7 +321,8 @@ impl LoadEliminator {
             };
             body.set_arg(pred.edge, position, arg);
         }
-        (self.joins[index].inputs, body.cursor) = (inputs, cursor);
+        self.joins[index].inputs = inputs;
+        body.return_to(cursor);
         param
     }
 
@@ -322,7 +337,9 @@ impl LoadEliminator {
         let Some(location) = Location::of(body, &self.objects, inst) else {
             return;
         };
-        let (ty, current, block) = (body.ty(value), self.current, self.block);
+        let ty = body.ty(value);
+        let current = self.current;
+        let block = self.block;
         // The same bits under another type are news, and a store of any type may have come between.
         let held = self.records.covering(body, &location, ty, current, block);
         if held
@@ -338,7 +355,7 @@ impl LoadEliminator {
                 .find(&untyped, current, block)
                 == Source::Bytes(value, 0)
             {
-                body.remark(PASS, Verdict::Done, body.pos_of(inst), |_| {
+                body.remark_on(PASS, Verdict::Done, inst, |_| {
                     "store removed: memory already holds its value".into()
                 });
                 body.remove(inst);
@@ -362,10 +379,8 @@ impl LoadEliminator {
         else {
             return;
         };
-        let (source, current) = (
-            Location::bytes(body, &self.objects, from, size),
-            self.current,
-        );
+        let source = Location::bytes(body, &self.objects, from, size);
+        let current = self.current;
         self.has_transfers |= source.size != Location::UNBOUNDED;
         let Some((first, before)) = self
             .search(body, edges, Type::I8, false)
@@ -414,15 +429,15 @@ impl LoadEliminator {
                 if self
                     .search(body, edges, Type::I8, false)
                     .is_unchanged(&original, before, current)
-                    && !(may_overlap && source.size > 64)
+                    && !(may_overlap && source.size > MAX_OVERLAPPING_BYTES)
                 {
                     let kind = if may_overlap {
                         CopyKind::Overlapping
                     } else {
                         CopyKind::Disjoint
                     };
-                    let (from, align) =
-                        (body.offset(from, offset), align.min(first_align.at(offset)));
+                    let from = body.offset(from, offset);
+                    let align = align.min(first_align.at(offset));
                     *body.op_mut(inst) = Op::Copy {
                         to,
                         from,
@@ -448,8 +463,10 @@ impl LoadEliminator {
         };
         let source = Location::bytes(body, &self.objects, from, size);
         let word = body.target.pointer_bytes().min(align.bytes());
-        let count = Some(source.size / i64::from(word))
-            .filter(|&count| count <= 8 && source.size % i64::from(word) == 0 && word >= 4)?;
+        let count = source.size / i64::from(word);
+        if count > MAX_SPLIT_WORDS || source.size % i64::from(word) != 0 || word < 4 {
+            return None;
+        }
         let pieces: Pieces = (0..count as u32)
             .filter_map(|index| Some((index * word, Type::int_of_bytes(word)?)))
             .collect();
@@ -481,9 +498,9 @@ impl LoadEliminator {
             let block = body.block_on_edge(pred).from;
             for &(_, location, access, stand_in) in group {
                 body.move_before_terminator(block);
-                body.cursor.pos = body.pos_of(stand_in);
+                body.pos = body.pos_of(stand_in);
                 let addr = location.emit_anchor(body);
-                let load = body.load(body.ty(stand_in), addr, location.offset, access);
+                let load = body.load_at(body.ty(stand_in), addr, location.offset, access);
                 body.replace(stand_in, load);
             }
         }

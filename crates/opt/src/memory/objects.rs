@@ -56,10 +56,9 @@ impl Objects {
         };
         let merged = objects.find_origins(body, &cfg);
         objects.merge_origins(body, &cfg, &merged);
-        cfg.rpo()
-            .iter()
-            .flat_map(|&block| body.insts(block))
-            .for_each(|inst| objects.note_escapes(body, inst));
+        for inst in cfg.rpo().iter().flat_map(|&block| body.insts(block)) {
+            objects.note_escapes(body, inst);
+        }
         objects
     }
 
@@ -75,7 +74,9 @@ impl Objects {
             {
                 self.origins[param.index()] =
                     (block == body.entry()).then_some(Object::Param(index as u32));
-                merged.extend((block != body.entry()).then_some((block, index)));
+                if block != body.entry() {
+                    merged.push((block, index));
+                }
             }
             for inst in body.insts(block).filter(|&inst| body.ty(inst) == Type::Ptr) {
                 match *body.op(inst) {
@@ -105,6 +106,7 @@ impl Objects {
     /// A parameter points into an object if all its arguments do, as a pointer that walks an array
     /// does.
     fn merge_origins(&mut self, body: &Body, cfg: &Cfg, merged: &[(Block, usize)]) {
+        /// Each level of nested loops takes a round. Past this, nothing is known.
         const MAX_ROUNDS: usize = 6;
         for _ in 0..MAX_ROUNDS {
             let mut changed = false;
@@ -127,9 +129,9 @@ impl Objects {
                 return;
             }
         }
-        merged.iter().for_each(|&(block, index)| {
-            self.origins[body.params(block)[index].index()] = Some(Object::Unknown)
-        });
+        for &(block, index) in merged.iter() {
+            self.origins[body.params(block)[index].index()] = Some(Object::Unknown);
+        }
     }
 
     #[inline]
@@ -216,7 +218,8 @@ impl Objects {
             Object::Fresh(inst) => &mut self.fresh[inst.index()],
             Object::Param(index) | Object::Restricted(index) => &mut self.params[index as usize],
             Object::Global(global) => {
-                return self.leaks_private |= body.unit.facts[global].is_private;
+                self.leaks_private |= body.unit.facts[global].is_private;
+                return;
             }
             Object::Unknown => return,
         };

@@ -9,12 +9,15 @@ use planum_ir::*;
 use smallvec::SmallVec;
 
 use super::pieces::Pieces;
+use super::pieces::expand_aggregate_access;
+use super::pieces::split_transfer;
 use crate::body::Body;
+use crate::body::cleanup::remove_unreachable;
 use crate::body::ssa::SsaBuilder;
-use crate::scalar::cleanup::remove_unreachable;
 
 /// A slot with a copy that would fall into more pieces than this stays in memory.
 const MAX_PIECES: usize = 24;
+const MAX_PIECES_IF_SMALL: usize = 8;
 
 #[derive(Clone, Default)]
 struct Candidate {
@@ -119,7 +122,7 @@ fn find_candidates(body: &mut Body) -> Vec<Candidate> {
         while let Some(inst) = next {
             body.resolve_uses(inst);
             let previous = body.previous(inst);
-            if body.expand_aggregate_access(inst) {
+            if expand_aggregate_access(body, inst) {
                 next = previous.map_or(body.first(body.layout[index]), |previous| {
                     body.next(previous)
                 });
@@ -178,21 +181,14 @@ fn merge_accesses(body: &Body, accesses: &mut SmallVec<[Part; 4]>) -> Option<Sma
     let mut parts = SmallVec::<[Part; 4]>::new();
     let mut rest = &accesses[..];
     while let [first, ..] = *rest {
-        let (mut end, mut count) = (first.end, 1);
+        let mut end = first.end;
+        let mut count = 1;
         while let Some(next) = rest.get(count).filter(|next| next.start < end) {
-            (end, count) = (end.max(next.end), count + 1);
+            end = end.max(next.end);
+            count = count + 1;
         }
         let (group, after) = rest.split_at(count);
-        let is_whole = |part: &Part| part.start == first.start && part.end == end;
-        // Any other type is only a way to move a pointer, a float or a vector, if one covers it
-        // all.
-        let ty = match group.iter().all(is_whole) {
-            true if !matches!(group, [.., a, _] if a.ty > Type::I128 && group[count - 1].ty == Type::Ptr) => {
-                group[count - 1].ty
-            }
-            _ => Type::int_of_bytes(end - first.start)
-                .filter(|&ty| ty != Type::I128 || group.iter().any(|p| p.ty == ty))?,
-        };
+        let ty = variable_type(group, end)?;
         if !group.iter().all(|part| body.can_reinterpret(ty, part.ty)) {
             return None;
         }
@@ -204,6 +200,22 @@ fn merge_accesses(body: &Body, accesses: &mut SmallVec<[Part; 4]>) -> Option<Sma
         rest = after;
     }
     Some(parts)
+}
+
+/// The type of the one variable behind sorted accesses that overlap, up to `end`.
+fn variable_type(group: &[Part], end: u32) -> Option<Type> {
+    let start = group[0].start;
+    let are_whole = group
+        .iter()
+        .all(|part| part.start == start && part.end == end);
+    let mixes_pointer_and_float =
+        matches!(group, [.., other, last] if other.ty.is_float() && last.ty == Type::Ptr);
+    // An integer is only a way to move a pointer, a float or a vector, and those sort after it.
+    if are_whole && !mixes_pointer_and_float {
+        return group.last().map(|part| part.ty);
+    }
+    Type::int_of_bytes(end - start)
+        .filter(|&ty| ty != Type::I128 || group.iter().any(|part| part.ty == ty))
 }
 
 /// Replaces the copies and fills of each candidate by loads and stores. Slots whose shape is known
@@ -231,7 +243,7 @@ fn split_transfers(body: &mut Body, candidates: &mut [Candidate]) {
             continue;
         };
         for (inst, pieces) in transfers.into_iter().zip(plans) {
-            for access in body.split_transfer(inst, &pieces) {
+            for access in split_transfer(body, inst, &pieces) {
                 if note_access(body, candidates, access) {
                     reached.extend(scalar_access(body, access).map(|(other, _)| other.index()));
                 }
@@ -253,9 +265,10 @@ fn plan_transfers(
     let range = |addr, size| {
         range_in_slot(body, addr, 0, body.as_size(size)?).filter(|range| range.0 == slot)
     };
-    let is_copied_out = transfers.iter().any(
-        |&t| matches!(*body.op(t), Op::Copy { from, size, .. } if range(from, size).is_some()),
-    );
+    let is_copied_out = transfers.iter().any(|&inst| match *body.op(inst) {
+        Op::Copy { from, size, .. } => range(from, size).is_some(),
+        _ => false,
+    });
     let cutter = Cutter {
         parts: &parts,
         is_copied_out,
@@ -282,7 +295,8 @@ struct Cutter<'p> {
 
 impl Cutter<'_> {
     fn pieces(&self, body: &Body, transfer: Value, start: u32, end: u32) -> Option<Pieces> {
-        let (mut pieces, mut at) = (Pieces::new(), start);
+        let mut pieces = Pieces::new();
+        let mut at = start;
         let mut rest = &self.parts[self.parts.partition_point(|part| part.end <= start)..];
         while at < end && pieces.len() <= MAX_PIECES {
             let next = rest.first().copied().unwrap_or(Part {
@@ -312,13 +326,12 @@ impl Cutter<'_> {
                 rest = &rest[1..];
             }
         }
-        (pieces.len()
-            <= if body.wants_small_code() {
-                MAX_PIECES / 3
-            } else {
-                MAX_PIECES
-            })
-        .then_some(pieces)
+        let limit = if body.wants_small_code() {
+            MAX_PIECES_IF_SMALL
+        } else {
+            MAX_PIECES
+        };
+        (pieces.len() <= limit).then_some(pieces)
     }
 
     /// The widest aligned type that moves bytes from `at` on, without passing `limit`.
@@ -383,10 +396,9 @@ fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
     {
         let ssa = ssa.get_or_insert_with(|| SsaBuilder::new(body));
         ssa.start_variable(variable.part.ty);
-        variable
-            .definitions
-            .iter()
-            .for_each(|&(block, value)| ssa.define(block, value));
+        for &(block, value) in variable.definitions.iter() {
+            ssa.define(block, value);
+        }
         for &(block, stand_in) in &variable.wanted {
             let value = ssa.value_at_start(body, block);
             body.replace(stand_in, value);
@@ -397,7 +409,8 @@ fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
 
 fn rewrite_access(body: &mut Body, inst: Value, part: Part, variable: &mut Variable) {
     body.move_before(inst);
-    let (block, whole) = (body.cursor.block, variable.part);
+    let block = body.block;
+    let whole = variable.part;
     let mut current = |body: &mut Body| match variable.current {
         Some((home, value)) if home == block => value,
         _ => {

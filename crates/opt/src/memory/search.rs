@@ -3,6 +3,14 @@
 //! At a join the question goes to each edge, with the address translated. The answer is then a
 //! covering value: a marker that costs no code unless a load takes it. A join that is met again
 //! round a loop answers with its own marker, which is how facts survive loops.
+//!
+//! ```text
+//! b0: store 1, [p]       The load asks the join b2, which asks both its edges. From b1 the search
+//!     branch b1, b2      passes the store to `q` if that cannot be `p`, and finds 1; from b0 it
+//! b1: store 2, [q]       finds 1 at once. Both agree, so the load is 1. If b1 had stored 2 to `p`,
+//!     jump b2            b2 would get a parameter, with the arguments 1 and 2.
+//! b2: load [p]
+//! ```
 
 use planum_ir::*;
 use rustc_hash::FxHashMap;
@@ -12,9 +20,9 @@ use super::address::Anchor;
 use super::versions::{Origin, Version, Versions};
 use super::{Location, Object, Objects};
 use crate::body::Body;
-use crate::module::library::Library;
-use crate::module::unit::Rank;
-use crate::scalar::simplify::LiveEdges;
+use crate::body::LiveEdges;
+use crate::unit::Turn;
+use crate::unit::library::Library;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -64,6 +72,10 @@ pub struct Record {
     older: Option<u32>,
 }
 
+const LOG_BUCKET_BYTES: u32 = 3;
+/// Only the newest records of a bucket are read.
+const MAX_RECORDS_READ: usize = 12;
+
 /// The accesses met so far, listed under their anchor and the eight bytes in which they start.
 #[derive(Default)]
 pub struct Records {
@@ -81,7 +93,7 @@ impl Records {
         is_store: bool,
     ) {
         let older = self.newest.insert(
-            (location.anchor, location.offset >> 3),
+            (location.anchor, location.offset >> LOG_BUCKET_BYTES),
             self.all.len() as u32,
         );
         let Location {
@@ -103,12 +115,14 @@ impl Records {
     }
 
     pub fn near(&self, location: &Location) -> impl Iterator<Item = &Record> {
-        let newest = self.newest.get(&(location.anchor, location.offset >> 3));
+        let newest = self
+            .newest
+            .get(&(location.anchor, location.offset >> LOG_BUCKET_BYTES));
         let record = |index: u32| &self.all[index as usize];
         std::iter::successors(newest.copied().map(record), move |newer| {
             newer.older.map(record)
         })
-        .take(12)
+        .take(MAX_RECORDS_READ)
     }
 
     /// The latest record, up to `version`, of all the bytes at a point that dominates the end of
@@ -146,6 +160,7 @@ pub struct Search<'s, 'a> {
     pub anticipated_at: Option<Block>,
 }
 
+/// How many joins one search may ask.
 const MAX_JOINS: usize = 16;
 
 impl Search<'_, '_> {
@@ -323,7 +338,8 @@ impl Search<'_, '_> {
             };
         }
         let doms = self.body.last_doms();
-        let (mut is_translated, mut is_nameable) = (false, true);
+        let mut is_translated = false;
+        let mut is_nameable = true;
         for value in location.variables() {
             match self.body.block_of(value) {
                 Some(home) if home == block => {
@@ -340,7 +356,7 @@ impl Search<'_, '_> {
             .any(|pred| self.edges.is_retreating(pred, block));
         // A value that is carried round a loop too early would hide the accesses from the loop
         // passes.
-        let may_carry = self.body.rank == Rank::LAST;
+        let may_carry = self.body.turn == Turn::LAST;
         let is_promising = has_record
             || !self.joins.is_empty()
             || is_translated
@@ -394,24 +410,28 @@ impl Search<'_, '_> {
         let Join {
             block, location, ..
         } = self.joins[index];
-        let (body, edges) = (self.body, self.edges);
+        let body = self.body;
+        let edges = self.edges;
         // A load on an edge is no smaller than the one that it replaces, and may need a jump.
         let mut may_insert =
             is_outermost && !body.wants_small_code() && self.anticipated_at == Some(block);
         for pred in edges.preds(block) {
             let there = if is_translated {
-                location.translate(body, self.objects, block, pred.edge)
+                location.translate(body, self.objects, pred.edge)
             } else {
                 Some(location)
             };
-            let there = there
-                .filter(|_| !body.is_dispatch(pred.from))
-                .ok_or(Obstacle::Nothing)?;
+            if body.is_dispatch(pred.from) {
+                return Err(Obstacle::Nothing);
+            }
+            let there = there.ok_or(Obstacle::Nothing)?;
             let source = self.find(&there, self.versions.at_end(pred.from), pred.from);
-            if let Source::Missing(obstacle) = source
-                && (!std::mem::take(&mut may_insert) || edges.is_retreating(pred, block))
-            {
-                return Err(obstacle);
+            if let Source::Missing(obstacle) = source {
+                if !may_insert || edges.is_retreating(pred, block) {
+                    return Err(obstacle);
+                }
+                // Only one edge gets a load.
+                may_insert = false;
             }
             self.joins[index].inputs.push((pred, source, there));
         }
@@ -461,7 +481,8 @@ impl Search<'_, '_> {
             if self.objects.may_write(self.body, inst, location) {
                 return Some((inst, previous));
             }
-            (version, self.steps_left) = (previous, self.steps_left.checked_sub(1)?);
+            version = previous;
+            self.steps_left = self.steps_left.checked_sub(1)?;
         }
         None
     }

@@ -11,15 +11,25 @@ use super::alias::Touch;
 use super::objects::Escape;
 use super::{Location, Object, Objects};
 use crate::body::{Body, Verdict};
-use crate::module::library::Library;
+use crate::unit::library::Library;
+
+/// How many instructions after a store are looked at. A store to a local is far more often dead.
+const MAX_STEPS: u32 = 32;
+const MAX_LOCAL_STEPS: u32 = 100;
+/// A wider switch is not followed.
+const MAX_EDGES: usize = 8;
+/// A fill is cut in steps of this many bytes, so that it stays in whole vectors.
+const TRIM_BYTES: i64 = 16;
 
 pub fn remove_dead_stores(body: &mut Body) -> bool {
     let is_store = |op: &Op| matches!(op, Op::Store { .. } | Op::Copy { .. } | Op::Fill { .. });
     if !body.all_insts().any(|inst| is_store(body.op(inst))) {
         return false;
     }
-    let (objects, cfg) = (Objects::new(body), body.cfg());
-    let (mut paths, mut changed) = (Vec::new(), false);
+    let objects = Objects::new(body);
+    let cfg = body.cfg();
+    let mut paths = Vec::new();
+    let mut changed = false;
     body.edit_all(|body, inst| {
         if !is_store(body.op(inst)) || body.may_stop(inst) {
             return;
@@ -36,7 +46,7 @@ pub fn remove_dead_stores(body: &mut Body) -> bool {
         };
         let live = store.live_granules(body, &objects, &cfg, inst, &mut paths);
         if live == 0 {
-            body.remark("load-elim", Verdict::Done, body.pos_of(inst), |_| {
+            body.remark_on("load-elim", Verdict::Done, inst, |_| {
                 "store removed: nothing reads it".into()
             });
             body.remove(inst);
@@ -81,14 +91,15 @@ impl Store {
         let outlives = !matches!(location.object, Object::Slot(_))
             && (!is_local || objects.escape_of(location.object) != Escape::Never);
         let all = self.granules(location.offset, location.end());
-        let (mut live, mut steps_left) = (0, if is_local { 100u32 } else { 32 });
+        let mut live = 0;
+        let mut steps_left = if is_local { MAX_LOCAL_STEPS } else { MAX_STEPS };
         paths.clear();
         paths.extend(body.next(store).map(|next| (next, all)));
         while let Some((inst, mut needed)) = paths.pop() {
-            let Some(rest) = steps_left.checked_sub(1).filter(|_| live != all) else {
+            if steps_left == 0 || live == all {
                 return all;
-            };
-            steps_left = rest;
+            }
+            steps_left -= 1;
             let op = body.op(inst);
             if op.effect() != Effect::None && !op.is_terminator() {
                 if ends_life(body, inst, location) {
@@ -118,14 +129,15 @@ impl Store {
                 _ if needed == 0 => {}
                 (Some(next), _) => paths.push((next, needed)),
                 _ if outlives && matches!(op, Op::Return(_) | Op::Unreachable) => live |= needed,
-                (None, Some(block)) if op.edges().len() <= 8 => {
-                    body.successors(block)
-                        .for_each(|next| match body.first(next) {
-                            Some(first) if cfg.rpo_number(next) > cfg.rpo_number(block) => {
+                (None, Some(block)) if op.edges().len() <= MAX_EDGES => {
+                    for next in body.successors(block) {
+                        match body.first(next) {
+                            Some(first) if !cfg.is_retreating(block, next) => {
                                 paths.push((first, needed))
                             }
                             _ => live |= needed,
-                        })
+                        }
+                    }
                 }
                 _ => live |= needed,
             }
@@ -133,7 +145,7 @@ impl Store {
         live
     }
 
-    /// Cuts the dead ends off a fill, in steps that keep it in whole words.
+    /// Cuts the dead ends off a fill.
     fn trim_fill(&self, body: &mut Body, inst: Value, live: u64) {
         let Op::Fill {
             to,
@@ -145,12 +157,14 @@ impl Store {
         else {
             return;
         };
-        let start = (i64::from(live.trailing_zeros()) * self.granule) & !15;
-        let end = ((i64::from(64 - live.leading_zeros()) * self.granule + 15) & !15)
+        let start = (i64::from(live.trailing_zeros()) * self.granule) & -TRIM_BYTES;
+        let end = ((i64::from(64 - live.leading_zeros()) * self.granule + TRIM_BYTES - 1)
+            & -TRIM_BYTES)
             .min(self.location.size);
         if self.location.size != Location::UNBOUNDED {
             body.move_before(inst);
-            let (to, size) = (body.offset(to, start), body.size(end - start));
+            let to = body.offset(to, start);
+            let size = body.size(end - start);
             *body.op_mut(inst) = Op::Fill {
                 to,
                 byte,

@@ -118,7 +118,8 @@ impl Versions {
             .filter(|run| run.all.anchor == own.anchor)
         {
             Some(&Run { all, before, .. }) => {
-                let (offset, end) = (all.offset.min(own.offset), all.end().max(own.end()));
+                let offset = all.offset.min(own.offset);
+                let end = all.end().max(own.end());
                 let class = if all.class == own.class {
                     own.class
                 } else {

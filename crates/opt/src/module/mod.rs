@@ -3,23 +3,22 @@
 //! The early stage puts every function into SSA form. The middle stage goes up the call graph,
 //! inlining and simplifying. The late stage transforms loops and prepares code for the back end.
 
-pub mod library;
 mod plan;
 mod references;
 pub mod streaming;
-pub mod unit;
 
 use std::sync::Mutex;
 
 use planum_ir::*;
 use planum_target::{OptLevel, Settings};
 
-use crate::body::Body;
-use crate::calls::inline::{Template, is_candidate};
-use crate::calls::shape::Shape;
+use crate::body::{Body, new_body};
+use crate::calls::inline::is_candidate;
 use crate::memory::summarize;
 use crate::module::references::{Node, is_root, retain_live, undefine};
-use crate::module::unit::{Finished, Rank, Unit};
+use crate::unit::Template;
+use crate::unit::shape::Shape;
+use crate::unit::{Finished, Turn, Unit};
 use crate::{Options, Report, pipeline};
 
 /// Afterwards the module holds exactly the bodies to emit, ready for a back end.
@@ -45,7 +44,7 @@ pub fn optimize(module: &mut Module, settings: &Settings, options: &Options) -> 
     retain_live(module, &mut nodes, is_root);
     let results = for_each(&unit, nodes, &mut report, |body, node| {
         body.resume(node.func);
-        body.rank = Rank::LAST;
+        body.turn = Turn::LAST;
         pipeline::late(body);
         (
             Node::new(body.take()),
@@ -90,14 +89,14 @@ pub fn run_passes(
         pipeline::prepare(body);
         Node::new(body.take())
     });
-    for (rank, Node { func, .. }) in (0..).zip(&nodes) {
+    for (turn, Node { func, .. }) in (0..).zip(&nodes) {
         let shape = Shape::of(func);
         let template = is_candidate(&unit, func.id, &shape).then(|| Template {
             func: func.clone(),
             shape,
             is_absorbed: false,
         });
-        unit.facts[func.id].rank = Some(Rank(rank));
+        unit.facts[func.id].turn = Some(Turn(turn));
         unit.results.push(
             Finished {
                 summary: None,
@@ -108,7 +107,7 @@ pub fn run_passes(
     }
     let results = for_each(&unit, nodes, &mut report, |body, node| {
         body.resume(node.func);
-        body.rank = Rank::LAST;
+        body.turn = Turn::LAST;
         pipeline::named(body, &passes);
         (
             Node::new(body.take()),
@@ -129,13 +128,13 @@ fn middle_stage(
     is_absorbed: &[bool],
     report: &mut Report,
 ) -> Vec<Node> {
-    let rank_of = |unit: &Unit, node: &Node| unit.facts[node.func.id].rank.unwrap_or(Rank::FIRST);
+    let turn_of = |unit: &Unit, node: &Node| unit.facts[node.func.id].turn.unwrap_or(Turn::FIRST);
     let mut work: Vec<(usize, Node)> = nodes.into_iter().enumerate().collect();
-    work.sort_by_key(|(_, node)| rank_of(unit, node));
+    work.sort_by_key(|(_, node)| turn_of(unit, node));
     let mut done = for_each(unit, work, report, |body, (index, node)| {
         let unit = body.unit;
-        body.rank = rank_of(unit, &node);
-        let publisher = Publisher(&unit.results[body.rank.0 as usize]);
+        body.turn = turn_of(unit, &node);
+        let publisher = Publisher(&unit.results[body.turn.0 as usize]);
         if is_absorbed[index] {
             let template = Template {
                 shape: Shape::of(&node.func),
@@ -146,7 +145,7 @@ fn middle_stage(
                 summary: None,
                 template: Some(template),
             });
-            return (index, body.rank, None);
+            return (index, body.turn, None);
         }
         body.resume(node.func);
         pipeline::middle(body);
@@ -161,19 +160,19 @@ fn middle_stage(
                 None
             };
         let template = (is_called && is_candidate(unit, body.id, &shape)).then(|| Template {
-            func: body.func.clone(),
+            func: body.clone(),
             shape,
             is_absorbed: false,
         });
         publisher.publish(Finished { summary, template });
-        (index, body.rank, Some(Node::new(body.take())))
+        (index, body.turn, Some(Node::new(body.take())))
     });
     done.sort_by_key(|&(index, ..)| index);
     // An absorbed body is normally unused by now, but a limit may have kept its caller from taking
     // it.
-    let mut take_template = |rank: Rank| unit.results[rank.0 as usize].get_mut()?.template.take();
-    let body_of = |(_, rank, node): (usize, Rank, Option<Node>)| {
-        let template = take_template(rank);
+    let mut take_template = |turn: Turn| unit.results[turn.0 as usize].get_mut()?.template.take();
+    let body_of = |(_, turn, node): (usize, Turn, Option<Node>)| {
+        let template = take_template(turn);
         node.or_else(|| Some(Node::new(template?.func)))
     };
     done.into_iter().filter_map(body_of).collect()
@@ -203,9 +202,9 @@ fn adopt_new_globals(module: &mut Module, results: Vec<(Node, Vec<Global>)>) -> 
             return node;
         }
         let shift = module.globals.len() - first_new;
-        globals
-            .into_iter()
-            .for_each(|global| _ = module.globals.push(global));
+        for global in globals {
+            module.globals.push(global);
+        }
         for value in (0..node.func.value_count()).map(Value::new) {
             if let Op::Global { global, .. } = node.func.op_mut(value)
                 && global.index() >= first_new
@@ -235,7 +234,8 @@ fn for_each<'a, T: Send, R: Send>(
     let helpers = wanted.min(items.len() / ITEMS_PER_THREAD).saturating_sub(1);
     let queue = Mutex::new(items.into_iter().enumerate());
     let drain = || {
-        let (mut body, mut done) = (Body::new(unit), Vec::new());
+        let mut body = new_body(unit);
+        let mut done = Vec::new();
         let claim = || queue.lock().ok()?.next();
         while let Some((index, item)) = claim() {
             done.push((

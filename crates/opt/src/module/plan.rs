@@ -4,10 +4,10 @@
 use planum_ir::*;
 
 use crate::calls::inline::{MAX_FRAME_BYTES, may_inline, size_limit};
-use crate::calls::shape::Shape;
 use crate::calls::splice::call_fits;
 use crate::module::references::{Node, Usage, data_references, is_root};
-use crate::module::unit::{Rank, Unit};
+use crate::unit::shape::Shape;
+use crate::unit::{Turn, Unit};
 
 /// Absorbing stops here, since allocating registers gets no better in larger functions.
 const MAX_ABSORBED_SIZE: u32 = 1200;
@@ -23,8 +23,9 @@ pub fn gather_facts(unit: &mut Unit, nodes: &[Node], is_live: &[bool]) {
             && global.is_defined()
             && unit.is_variable(id);
         let facts = &mut unit.facts[id];
-        (facts.is_private, facts.is_unwritten, facts.references) =
-            (is_private, is_private, is_root(global).into());
+        facts.is_private = is_private;
+        facts.is_unwritten = is_private;
+        facts.references = is_root(global).into();
     }
     let in_data = module
         .globals
@@ -42,13 +43,12 @@ pub fn gather_facts(unit: &mut Unit, nodes: &[Node], is_live: &[bool]) {
     }
 }
 
-/// Ranks the functions, and says by the index of each whether it is absorbed.
+/// Gives turns to the functions, and says by the index of each whether it is absorbed.
 pub fn plan(unit: &mut Unit, nodes: &[Node]) -> Vec<bool> {
     let mut index_of: SecondaryMap<GlobalId, Option<usize>> = SecondaryMap::new();
-    nodes
-        .iter()
-        .enumerate()
-        .for_each(|(index, node)| index_of[node.func.id] = Some(index));
+    for (index, node) in nodes.iter().enumerate() {
+        index_of[node.func.id] = Some(index);
+    }
     let mut shapes: Vec<Shape> = nodes.iter().map(|node| Shape::of(&node.func)).collect();
     let named = |node: &Node| {
         node.references
@@ -85,25 +85,25 @@ pub fn plan(unit: &mut Unit, nodes: &[Node]) -> Vec<bool> {
                 continue;
             };
             height = height.max(below + 1);
-            let (outer, inner) = (shapes[caller], shapes[callee]);
-            if matches!(usage, Usage::Called(call) if call_fits(&nodes[caller].func, call, &nodes[callee].func))
+            let outer = shapes[caller];
+            let inner = shapes[callee];
+            if let Usage::Called(call) = usage
+                && call_fits(&nodes[caller].func, call, &nodes[callee].func)
                 && !is_small[caller]
                 && should_absorb(unit, &outer, id, &inner)
             {
                 is_absorbed[callee] = true;
-                (shapes[caller].size, shapes[caller].frame_bytes) = (
-                    outer.size + inner.size,
-                    outer.frame_bytes + inner.frame_bytes,
-                );
+                shapes[caller].size = outer.size + inner.size;
+                shapes[caller].frame_bytes = outer.frame_bytes + inner.frame_bytes;
             }
         }
         heights[caller] = Some(height);
     }
     let mut by_height = order;
     by_height.sort_by_key(|&index| heights[index]);
-    (0..)
-        .zip(by_height)
-        .for_each(|(rank, index)| unit.facts[nodes[index].func.id].rank = Some(Rank(rank)));
+    for (turn, index) in (0..).zip(by_height) {
+        unit.facts[nodes[index].func.id].turn = Some(Turn(turn));
+    }
     unit.results.resize_with(nodes.len(), Default::default);
     is_absorbed
 }
@@ -146,20 +146,24 @@ fn should_absorb(unit: &Unit, outer: &Shape, id: GlobalId, inner: &Shape) -> boo
 
 /// Each function after those that it names, except round a cycle.
 fn postorder(edges: &[Vec<usize>]) -> Vec<usize> {
-    let (mut is_seen, mut order) = (vec![false; edges.len()], Vec::with_capacity(edges.len()));
-    (0..edges.len()).for_each(|start| search(edges, start, &mut is_seen, |done| order.push(done)));
+    let mut is_seen = vec![false; edges.len()];
+    let mut order = Vec::with_capacity(edges.len());
+    for start in 0..edges.len() {
+        search(edges, start, &mut is_seen, |done| order.push(done));
+    }
     order
 }
 
 /// Names the strongly connected component of each function, by Kosaraju's method.
 fn cycles(callees: &[Vec<usize>]) -> Vec<usize> {
     let mut callers = vec![Vec::new(); callees.len()];
-    callees.iter().enumerate().for_each(|(caller, callees)| {
-        callees
-            .iter()
-            .for_each(|&callee| callers[callee].push(caller))
-    });
-    let (mut is_seen, mut cycle_of) = (vec![false; callees.len()], vec![0; callees.len()]);
+    for (caller, callees) in callees.iter().enumerate() {
+        for &callee in callees.iter() {
+            callers[callee].push(caller);
+        }
+    }
+    let mut is_seen = vec![false; callees.len()];
+    let mut cycle_of = vec![0; callees.len()];
     for leader in postorder(callees).into_iter().rev() {
         search(&callers, leader, &mut is_seen, |member| {
             cycle_of[member] = leader
@@ -168,11 +172,13 @@ fn cycles(callees: &[Vec<usize>]) -> Vec<usize> {
     cycle_of
 }
 
+/// Goes depth first from `start`, and calls `finish` for each new node as it leaves it.
 fn search(edges: &[Vec<usize>], start: usize, is_seen: &mut [bool], mut finish: impl FnMut(usize)) {
-    let mut stack: Vec<_> = (!std::mem::replace(&mut is_seen[start], true))
-        .then(|| (start, edges[start].iter()))
-        .into_iter()
-        .collect();
+    if is_seen[start] {
+        return;
+    }
+    is_seen[start] = true;
+    let mut stack = vec![(start, edges[start].iter())];
     while let Some((node, rest)) = stack.last_mut() {
         match rest.find(|&&next| !is_seen[next]) {
             Some(&next) => {

@@ -48,9 +48,9 @@ pub fn references_of(func: &Function) -> Vec<(GlobalId, Usage)> {
                         Usage::Taken
                     },
                 );
-                func.list(args)
-                    .iter()
-                    .for_each(|&arg| note(arg, Usage::Taken));
+                for &arg in func.list(args).iter() {
+                    note(arg, Usage::Taken);
+                }
             }
             Op::ThreadLocal(global) => references.push((global, Usage::Taken)),
             _ => func.for_each_use(inst, |value| note(value, Usage::Taken)),
@@ -76,7 +76,10 @@ pub fn data_references(global: &Global) -> impl Iterator<Item = GlobalId> {
 
 /// Whether something outside the module may use it.
 pub fn is_root(global: &Global) -> bool {
-    let runs_unasked = matches!(&global.kind, GlobalKind::Function(info) if info.constructor.or(info.destructor).is_some());
+    let runs_unasked = match &global.kind {
+        GlobalKind::Function(info) => info.constructor.or(info.destructor).is_some(),
+        _ => false,
+    };
     let is_alias = matches!(global.kind, GlobalKind::Alias(_));
     !matches!(global.linkage, Linkage::Internal | Linkage::InlineOnly)
         || global.used
@@ -107,11 +110,9 @@ pub fn retain_live(
 ) -> Vec<bool> {
     let mut node_of = vec![None; module.globals.len()];
     for (index, Node { func, .. }) in nodes.iter().enumerate() {
-        func.labels
-            .iter()
-            .map(|label| label.0)
-            .chain([func.id])
-            .for_each(|id| node_of[id.index()] = Some(index));
+        for id in func.labels.iter().map(|label| label.0).chain([func.id]) {
+            node_of[id.index()] = Some(index);
+        }
     }
     let mut is_live = vec![false; module.globals.len()];
     let mut work: Vec<GlobalId> = module

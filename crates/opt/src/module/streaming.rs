@@ -7,12 +7,12 @@ use planum_ir::*;
 use planum_target::Settings;
 use rustc_hash::FxHashMap;
 
-use crate::body::Body;
-use crate::calls::shape::Shape;
+use crate::body::{Body, new_body};
 use crate::calls::splice::{call_fits, inline_call};
 use crate::module::references::{data_references, is_root, references_of, undefine};
-use crate::module::unit::Unit;
 use crate::scalar::simplify::is_question;
+use crate::unit::Unit;
+use crate::unit::shape::Shape;
 use crate::{Options, pipeline};
 
 /// Inlining larger bodies multiplies the code of libraries that force everything inline.
@@ -41,7 +41,10 @@ struct Marks {
 }
 
 fn is_forced(global: &Global) -> bool {
-    matches!(&global.kind, GlobalKind::Function(info) if info.flags.contains(FunctionFlags::ALWAYS_INLINE))
+    match &global.kind {
+        GlobalKind::Function(info) => info.flags.contains(FunctionFlags::ALWAYS_INLINE),
+        _ => false,
+    }
 }
 
 /// The intrinsics that no back end takes.
@@ -98,11 +101,9 @@ impl Streamer {
         self.marks.resize(module.globals.len(), Marks::default());
         let mut needed = Vec::new();
         if !self.held.is_empty() {
-            module
-                .globals
-                .values()
-                .flat_map(data_references)
-                .for_each(|id| self.marks[id.index()].is_referenced = true);
+            for id in module.globals.values().flat_map(data_references) {
+                self.marks[id.index()].is_referenced = true;
+            }
         }
         let mut held = std::mem::take(&mut self.held);
         loop {
@@ -115,13 +116,14 @@ impl Streamer {
             if wanted.is_empty() {
                 break;
             }
-            wanted
-                .iter_mut()
-                .for_each(|func| self.prepare(module, func));
+            for func in wanted.iter_mut() {
+                self.prepare(module, func);
+            }
             needed.append(&mut wanted);
         }
-        held.iter()
-            .for_each(|func| undefine(&mut module.globals[func.id]));
+        for func in held.iter() {
+            undefine(&mut module.globals[func.id]);
+        }
         module
             .globals
             .values_mut()
@@ -141,7 +143,8 @@ impl Streamer {
     }
 
     fn prepare(&mut self, module: &Module, func: &mut Function) {
-        let (mut asks_question, mut names_template) = (false, false);
+        let mut asks_question = false;
+        let mut names_template = false;
         for (_, op, _) in func.values() {
             match *op {
                 Op::Global { global, .. } => {
@@ -158,9 +161,9 @@ impl Streamer {
                 let needs_folding = names_template && this.inline(body);
                 pipeline::unoptimized(body, needs_folding);
             });
-            references_of(func)
-                .iter()
-                .for_each(|(id, _)| self.marks[id.index()].is_referenced = true);
+            for (id, _) in references_of(func).iter() {
+                self.marks[id.index()].is_referenced = true;
+            }
         }
     }
 
@@ -194,11 +197,11 @@ impl Streamer {
     fn edit(&self, module: &Module, func: &mut Function, work: impl FnOnce(&Self, &mut Body)) {
         let options = Options::default();
         let unit = Unit::new(module, &self.settings, &options);
-        let mut body = Body::new(&unit);
-        std::mem::swap(&mut body.func, func);
-        body.settings = self.settings.for_function(&body.options);
+        let mut body = new_body(&unit);
+        let placeholder = Function::new(func.id, func.target);
+        body.exchange(std::mem::replace(func, placeholder));
         work(self, &mut body);
-        std::mem::swap(&mut body.func, func);
+        *func = body.take();
     }
 
     /// Says whether the result needs folding.
@@ -214,10 +217,9 @@ impl Streamer {
             .all_insts()
             .filter_map(|call| Some((call, template_for(call)?)))
             .collect();
-        sites
-            .iter()
-            .rev()
-            .for_each(|&(call, template)| inline_call(body, call, &template.func));
+        for &(call, template) in sites.iter().rev() {
+            inline_call(body, call, &template.func);
+        }
         sites.iter().any(|(_, template)| template.needs_folding)
     }
 }

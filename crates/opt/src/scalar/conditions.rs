@@ -4,7 +4,7 @@ use planum_ir::*;
 use planum_target::Rules;
 
 use crate::body::Body;
-use crate::fold::{Range, implies};
+use crate::body::fold::{Range, implies};
 
 pub struct Conditions {
     facts: Vec<Fact>,
@@ -72,7 +72,14 @@ struct Fact {
 }
 
 const NONE: u32 = u32::MAX;
+/// Only the newest facts about a value are read, which keeps a long chain of tests linear.
 const MAX_FACTS_READ: usize = 6;
+/// How many levels of `and` and `or` a test is taken apart.
+const MAX_TEST_DEPTH: u32 = 2;
+/// Finding the case of an edge takes a search.
+const MAX_CASES_READ: usize = 64;
+/// No page is smaller, so an access this near a null pointer would have faulted.
+const NULL_PAGE_BYTES: i32 = 4096;
 
 impl Conditions {
     pub fn new(body: &Body) -> Conditions {
@@ -94,13 +101,13 @@ impl Conditions {
                 block,
                 body.resolve(cond),
                 pred.edge == edges.get(0),
-                2,
+                MAX_TEST_DEPTH,
             ),
             Op::Switch {
                 value,
                 cases,
                 edges,
-            } if body.cases[cases].len() <= 64 && pred.edge != edges.get(0) => {
+            } if body.cases[cases].len() <= MAX_CASES_READ && pred.edge != edges.get(0) => {
                 let mut taken = body.cases[cases]
                     .iter()
                     .filter(|case| edges.get(case.edge as usize) == pred.edge);
@@ -189,11 +196,11 @@ impl Conditions {
     }
 
     fn drop_stale_floats(&mut self, body: &Body, block: Block) {
-        while self
-            .float_facts
-            .pop_if(|fact| !body.last_doms().dominates(fact.block, block))
-            .is_some()
-        {}
+        while let Some(fact) = self.float_facts.last()
+            && !body.last_doms().dominates(fact.block, block)
+        {
+            self.float_facts.pop();
+        }
     }
 
     fn about(&mut self, body: &Body, block: Block, subject: Value) -> impl Iterator<Item = Fact> {
@@ -258,7 +265,7 @@ impl Conditions {
         offset: i32,
         access: Access,
     ) {
-        if (0..4096).contains(&offset)
+        if (0..NULL_PAGE_BYTES).contains(&offset)
             && access.is_plain()
             && !self.was_accessed(body, block, addr)
             && let Some(place) = self.accessed_in.get_mut(addr.index())

@@ -6,8 +6,18 @@
 use planum_ir::*;
 use smallvec::SmallVec;
 
-use super::cleanup::cleanup;
 use crate::body::Body;
+use crate::body::cleanup::cleanup;
+
+/// The most work that may be done to save a branch, in simple instructions. A mispredicted branch
+/// costs several times as much, but most are predicted.
+const MAX_COST: u32 = 6;
+/// The same for a branch that the source says is predictable.
+const MAX_COST_IF_PREDICTABLE: u32 = 2;
+const SELECT_COST: u32 = 2;
+const MAX_ARM_INSTS: usize = 8;
+/// Nested diamonds take a round each, since their blocks must be merged in between.
+const MAX_ROUNDS: usize = 2;
 
 /// One way from a branch to where its ways meet again.
 struct Arm {
@@ -62,7 +72,7 @@ fn arm(body: &Body, ways_in: &[u32], edge: EdgeId) -> Arm {
         ways_in[block.index()],
         body.params(block),
         body.terminator_op(block),
-    ) && body.insts(block).nth(8).is_none()
+    ) && body.insts(block).nth(MAX_ARM_INSTS).is_none()
         && let Some(cost) = body
             .insts_backward(block)
             .skip(1)
@@ -91,20 +101,16 @@ fn count_ways_in(body: &Body, cfg: &Cfg) -> Vec<u32> {
 
 pub fn convert_branches(body: &mut Body) -> bool {
     let mut changed = false;
-    // Nested diamonds take a round each, since their blocks must be merged in between.
-    for _ in 0..2 {
+    for _ in 0..MAX_ROUNDS {
         let cfg = body.cfg();
         let mut ways_in = count_ways_in(body, &cfg);
-        let converted = cfg
-            .rpo()
-            .iter()
-            .rev()
-            .filter(|&&block| convert(body, &mut ways_in, block).is_some())
-            .count();
-        if converted == 0 {
+        let mut has_converted = false;
+        for &block in cfg.rpo().iter().rev() {
+            has_converted |= convert(body, &mut ways_in, block).is_some();
+        }
+        if !has_converted {
             break;
         }
-        body.cfg_changed();
         changed = cleanup(body);
     }
     changed
@@ -131,7 +137,7 @@ fn convert(body: &mut Body, ways_in: &mut [u32], block: Block) -> Option<()> {
         _ if a == b || body.is_undef(a) || body.is_undef(b) => Some(0),
         Type::I1 => Some(1),
         ty if ty.is_float() && !matches!(body.op(cond), Op::FloatCompare { .. }) => None,
-        ty => is_selectable(body, ty).then_some(2),
+        ty => is_selectable(body, ty).then_some(SELECT_COST),
     };
     let cost = first
         .iter()
@@ -140,13 +146,18 @@ fn convert(body: &mut Body, ways_in: &mut [u32], block: Block) -> Option<()> {
         .sum::<Option<u32>>()?
         + arms[0].cost
         + arms[1].cost;
-    if cost > if likely == Likely::Unknown { 6 } else { 2 } {
+    let limit = if likely == Likely::Unknown {
+        MAX_COST
+    } else {
+        MAX_COST_IF_PREDICTABLE
+    };
+    if cost > limit {
         return None;
     }
     let terminator = body.terminator(block);
-    arms.iter()
-        .filter_map(|arm| arm.block)
-        .for_each(|side| body.move_code_before(side, terminator));
+    for side in arms.iter().filter_map(|arm| arm.block) {
+        body.move_code_before(side, terminator);
+    }
     body.move_before(terminator);
     let args: SmallVec<[Value; 8]> = first
         .iter()

@@ -1,6 +1,5 @@
 //! Passes over values and branches.
 
-pub mod cleanup;
 mod conditions;
 pub mod if_convert;
 pub mod object_size;

@@ -1,16 +1,17 @@
 //! Answers how many bytes are left in the object that a pointer points into, for `_FORTIFY_SOURCE`.
 //!
 //! A search goes from the pointer back to where its object was made, and adds up the offsets on the
-//! way. Where paths meet it takes the greatest answer, or the least. A dynamic question whose answer
-//! differs from run to run gets code instead, which carries a size and an offset beside the pointer.
+//! way. Where paths meet it takes the greatest answer, or the least. A dynamic question whose
+//! answer differs from run to run gets code instead, which carries a size and an offset beside the
+//! pointer.
 
 use planum_ir::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::module::library::Library;
-use crate::scalar::cleanup::remove_unreachable;
+use crate::body::cleanup::remove_unreachable;
+use crate::unit::library::Library;
 
 /// How many pointers one question may look at.
 const MAX_STEPS: u32 = 200;
@@ -414,7 +415,8 @@ pub fn bound_members(body: &mut Body) -> bool {
             args,
         } = *body.op(inst)
         {
-            body.replace_inst(inst, body.list(args)[0]);
+            let pointer = body.list(args)[0];
+            body.replace_inst(inst, pointer);
         }
     });
     body.apply_replacements();

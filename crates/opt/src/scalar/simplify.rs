@@ -5,17 +5,20 @@
 //! Every use is met after its definition, so one walk is enough. Folded branches leave the
 //! dominator tree stale, which is safe: taking edges away only adds to what a block dominates.
 
-use std::rc::Rc;
-
 use planum_ir::*;
 use smallvec::SmallVec;
 
-use crate::body::{Body, clear_table};
+use crate::body::cleanup::{cleanup, replace_cyclic_params, sole_argument};
+use crate::body::fold::fold;
+use crate::body::fold::fold_library_call;
+use crate::body::fold::fold_load;
+use crate::body::{Body, LiveEdges};
+use crate::memory::expand_aggregate_access;
+use crate::memory::split_transfer;
 use crate::memory::{LoadEliminator, small_pieces};
-use crate::module::unit::Rank;
-use crate::scalar::cleanup::{cleanup, replace_cyclic_params, sole_argument};
 use crate::scalar::conditions::Conditions;
 use crate::scalar::object_size::{bound_objects, exact_size};
+use crate::unit::Turn;
 
 #[derive(Clone, Copy, Default)]
 struct Mode {
@@ -70,7 +73,7 @@ pub fn is_question(kind: Intrinsic) -> bool {
 }
 
 pub fn eliminate_loads(body: &mut Body) -> bool {
-    if body.rank == Rank::LAST {
+    if body.turn == Turn::LAST {
         replace_cyclic_params(body);
         body.apply_replacements();
     }
@@ -85,34 +88,6 @@ pub fn eliminate_loads(body: &mut Body) -> bool {
     )
 }
 
-/// The edges that can still be taken. Those from blocks that the walk has yet to reach count as
-/// live.
-pub struct LiveEdges {
-    cfg: Rc<Cfg>,
-    is_dead: Vec<bool>,
-}
-
-impl LiveEdges {
-    pub fn is_retreating(&self, pred: Incoming, block: Block) -> bool {
-        self.cfg.rpo_number(pred.from) >= self.cfg.rpo_number(block)
-    }
-
-    /// If not, the block lies in a cycle with several entries that may all turn out dead. What its
-    /// edges bring may then be computed from its own values, and must not replace them.
-    pub fn is_entered_from_before(&self, block: Block) -> bool {
-        self.preds(block)
-            .any(|pred| !self.is_retreating(pred, block))
-    }
-
-    pub fn preds(&self, block: Block) -> impl Iterator<Item = Incoming> {
-        self.cfg
-            .preds(block)
-            .iter()
-            .copied()
-            .filter(|pred| !self.is_dead[pred.edge.index()])
-    }
-}
-
 struct Walk {
     mode: Mode,
     edges: LiveEdges,
@@ -121,11 +96,9 @@ struct Walk {
 }
 
 fn walk(body: &mut Body, mode: Mode, loads: Option<LoadEliminator>) -> bool {
-    let (cfg, doms) = (body.cfg(), body.doms());
-    let edges = LiveEdges {
-        cfg,
-        is_dead: vec![false; body.edges.len()],
-    };
+    let cfg = body.cfg();
+    let doms = body.doms();
+    let edges = LiveEdges::new(body, cfg);
     let mut walk = Walk {
         mode,
         edges,
@@ -139,16 +112,14 @@ fn walk(body: &mut Body, mode: Mode, loads: Option<LoadEliminator>) -> bool {
         if block == body.entry() || preds.iter().any(|pred| !doms.dominates(block, pred.from)) {
             walk.block(body, block, &preds);
         } else {
-            body.out_edges(block)
-                .iter()
-                .for_each(|edge| walk.edges.is_dead[edge.index()] = true);
+            walk.edges.kill(body.out_edges(block), None);
         }
     }
-    clear_table(&mut body.numbers);
-    body.cursor.is_numbered = false;
+    body.stop_numbering();
     if let Some(loads) = walk.loads.take() {
         loads.finish(body);
     }
+    // Tables that nothing else holds are computed again in place.
     drop((walk, doms));
     cleanup(body)
 }
@@ -171,7 +142,9 @@ impl Walk {
             body.resolve_uses(inst);
             self.conditions.substitute(body, block, inst);
             body.move_before(inst);
-            body.cursor.is_numbered = self.mode.numbers;
+            if self.mode.numbers {
+                body.number_before(inst);
+            }
             if self.expand(body, inst) {
                 next = previous.map_or(body.first(block), |previous| body.next(previous));
             } else {
@@ -186,38 +159,44 @@ impl Walk {
     /// Replaces an instruction by several that the walk must see too.
     fn expand(&mut self, body: &mut Body, inst: Value) -> bool {
         let expanded = match *body.op(inst) {
-            Op::Load { .. } | Op::Store { .. } => body.expand_aggregate_access(inst),
+            Op::Load { .. } | Op::Store { .. } => expand_aggregate_access(body, inst),
             Op::Copy {
                 volatile: false, ..
             }
             | Op::Fill {
                 volatile: false, ..
-            } => {
-                let known = self
-                    .loads
-                    .as_mut()
-                    .and_then(|loads| loads.known_pieces(body, inst));
-                known
-                    .or_else(|| small_pieces(body, inst))
-                    .map(|pieces| body.split_transfer(inst, &pieces))
-                    .is_some()
-            }
+            } => self.expand_transfer(body, inst),
             Op::Call { callee, args, .. } if let Some(routine) = body.library_routine(callee) => {
                 let args = SmallVec::<[Value; 4]>::from_slice(body.list(args));
-                body.fold_library_call(routine, &args, body.ty(inst))
-                    .map(|result| body.replace_inst(inst, result))
-                    .is_some()
+                let result = fold_library_call(body, routine, &args, body.ty(inst));
+                if let Some(result) = result {
+                    body.replace_inst(inst, result);
+                }
+                result.is_some()
             }
             _ => false,
         };
-        if let (true, Some(loads)) = (expanded, &mut self.loads) {
+        if expanded && let Some(loads) = &mut self.loads {
             loads.note_expansion(inst);
         }
         expanded
     }
 
+    fn expand_transfer(&mut self, body: &mut Body, inst: Value) -> bool {
+        let known = self
+            .loads
+            .as_mut()
+            .and_then(|loads| loads.known_pieces(body, inst));
+        let Some(pieces) = known.or_else(|| small_pieces(body, inst)) else {
+            return false;
+        };
+        split_transfer(body, inst, &pieces);
+        true
+    }
+
     fn inst(&mut self, body: &mut Body, block: Block, inst: Value) {
-        let (op, ty) = (*body.op(inst), body.ty(inst));
+        let op = *body.op(inst);
+        let ty = body.ty(inst);
         let replacement = match op {
             Op::Load {
                 addr,
@@ -233,7 +212,7 @@ impl Walk {
                 self.conditions
                     .learn_from_access(body, block, addr, offset, access);
                 let constant = if access.is_plain() {
-                    body.fold_load(addr, offset.into(), ty)
+                    fold_load(body, addr, offset.into(), ty)
                 } else {
                     None
                 };
@@ -278,13 +257,12 @@ impl Walk {
             Op::Asm { .. } | Op::Intrinsic { .. } => self.memory(body, inst),
             Op::Restrict(_) => None,
             _ if op.is_terminator() => return self.terminator(body, block, inst),
-            _ => body
-                .fold(op, ty)
-                .or_else(|| self.conditions.decide(body, block, op))
-                .or_else(|| {
-                    self.conditions.strengthen(body, block, inst);
-                    body.number(inst)
-                }),
+            _ if let Some(value) = fold(body, op, ty) => Some(value),
+            _ if let Some(value) = self.conditions.decide(body, block, op) => Some(value),
+            _ => {
+                self.conditions.strengthen(body, block, inst);
+                body.number(inst)
+            }
         };
         if let Some(value) = replacement {
             body.replace_inst(inst, value);
@@ -321,15 +299,12 @@ impl Walk {
             .next(call)
             .is_some_and(|next| *body.op(next) != Op::Unreachable)
         {
-            body.out_edges(block)
-                .iter()
-                .for_each(|edge| self.edges.is_dead[edge.index()] = true);
+            self.edges.kill(body.out_edges(block), None);
             while let Some(next) = body.next(call) {
                 body.remove(next);
             }
-            body.func
-                .append(block, Op::Unreachable, Type::Void, body.cursor.pos);
-            body.cfg_changed();
+            body.move_into(block);
+            body.push(Op::Unreachable, Type::Void);
         }
     }
 
@@ -362,11 +337,8 @@ impl Walk {
         let taken =
             taken.or_else(|| (0..2).find(|&index| edges.len() == 2 && is_futile(1 - index)));
         if let Some(taken) = taken.map(|index| edges.get(index)) {
-            edges
-                .iter()
-                .for_each(|edge| self.edges.is_dead[edge.index()] = edge != taken);
+            self.edges.kill(edges, Some(taken));
             *body.op_mut(inst) = Op::Jump(taken);
-            body.cfg_changed();
         }
     }
 }
@@ -380,6 +352,7 @@ pub fn edge_for(cases: &[Case], number: i64) -> usize {
 
 /// Replaces the parameters that always get one value, or the same values as another parameter.
 fn merge_params(body: &mut Body, block: Block, preds: &[Incoming]) {
+    /// Twins are made together, so they lie close.
     const MAX_COMPARED: usize = 12;
     for index in 0..body.params(block).len() {
         let param = body.params(block)[index];
@@ -392,7 +365,9 @@ fn merge_params(body: &mut Body, block: Block, preds: &[Incoming]) {
         });
         let value = sole_argument(body, param, index, preds)
             .or(twin.map(|other| body.params(block)[other]));
-        if let Some(value) = value.filter(|_| body.resolve(param) == param) {
+        if let Some(value) = value
+            && body.resolve(param) == param
+        {
             body.replace(param, value);
         }
     }

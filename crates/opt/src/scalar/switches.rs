@@ -8,9 +8,20 @@ use planum_target::Endian;
 use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::fold::Range;
-use crate::scalar::cleanup::cleanup;
+use crate::body::cleanup::cleanup;
+use crate::body::fold::Range;
+use crate::body::fold::test_range;
 use crate::scalar::simplify::edge_for;
+
+/// Merging takes time with the square of this.
+const MAX_MERGED_CASES: usize = 32;
+/// Fewer cases are as quick as branches.
+const LEAST_TABLE_CASES: usize = 4;
+/// A table may have this many rows for each case, and this many in all.
+const MAX_ROWS_PER_CASE: u64 = 10;
+const MAX_ROWS: u64 = 4096;
+/// Each value that a switch picks takes a table and a load.
+const MAX_COLUMNS: usize = 3;
 
 /// A branch or a switch on one integer, as ranges of signed numbers with their edges.
 struct Dispatch {
@@ -29,7 +40,7 @@ fn as_dispatch(
             value,
             cases,
             edges,
-        } if body.cases[cases].len() <= 32 => {
+        } if body.cases[cases].len() <= MAX_MERGED_CASES => {
             let cases = body.cases[cases]
                 .iter()
                 .map(|case| (case.low, case.high, edges.get(case.edge as usize)))
@@ -74,10 +85,8 @@ fn signed_pieces(range: Range) -> SmallVec<[(i64, i64); 2]> {
             bits as i64
         }
     };
-    let (low, high) = (
-        signed(range.start),
-        signed(range.start.wrapping_add(range.extent) & range.mask),
-    );
+    let low = signed(range.start);
+    let high = signed(range.start.wrapping_add(range.extent) & range.mask);
     if low <= high {
         [(low, high)].into_iter().collect()
     } else {
@@ -130,6 +139,23 @@ fn merge_pair(body: &mut Body, block: Block, onward: EdgeId, next: Block) -> Opt
     if !second.cases.iter().any(|case| leads_there(case.2)) && !leads_there(second.default) {
         return None;
     }
+    let (cases, targets) = merged_cases(body, &first, &second);
+    let terminator = body.terminator(block);
+    body.move_code_before(next, terminator);
+    let edges: Vec<Edge> = targets
+        .iter()
+        .map(|&edge| body.copy_of_edge(edge))
+        .collect();
+    *body.op_mut(terminator) = Op::Switch {
+        value: first.value,
+        cases: body.cases.push(cases),
+        edges: body.make_edges(edges),
+    };
+    Some(())
+}
+
+/// The cases of one test after another, and the edges that they name by index.
+fn merged_cases(body: &Body, first: &Dispatch, second: &Dispatch) -> (Vec<Case>, Vec<EdgeId>) {
     // Every range of the result starts where one of the old ones starts or has just ended.
     let greatest = (body.mask_of(body.ty(first.value)) / 2) as i64;
     let bounds = first
@@ -153,7 +179,9 @@ fn merge_pair(body: &mut Body, block: Block, onward: EdgeId, next: Block) -> Opt
         let known = targets
             .iter()
             .position(|&known| body.same_destination(known, edge));
-        targets.extend(known.is_none().then_some(edge));
+        if known.is_none() {
+            targets.push(edge);
+        }
         match (cases.last_mut(), known.unwrap_or(targets.len() - 1) as u32) {
             (Some(last), edge) if last.edge == edge => last.high = high,
             (_, edge) => cases.push(Case { low, high, edge }),
@@ -161,19 +189,7 @@ fn merge_pair(body: &mut Body, block: Block, onward: EdgeId, next: Block) -> Opt
     }
     // The edge of the least numbers is the default.
     cases.retain(|case| case.edge != 0);
-    let terminator = body.terminator(block);
-    body.move_code_before(next, terminator);
-    let edges: Vec<Edge> = targets
-        .iter()
-        .map(|&edge| body.copy_of_edge(edge))
-        .collect();
-    *body.op_mut(terminator) = Op::Switch {
-        value: first.value,
-        cases: body.cases.push(cases),
-        edges: body.make_edges(edges),
-    };
-    body.cfg_changed();
-    Some(())
+    (cases, targets)
 }
 
 /// Replaces each `switch` that is better as a branch, as arithmetic or as a load from a table.
@@ -193,9 +209,7 @@ pub fn simplify_switches(body: &mut Body) -> bool {
                 .is_some();
         }
     }
-    if changed {
-        body.cfg_changed();
-    }
+    if changed {}
     changed && cleanup(body)
 }
 
@@ -244,7 +258,8 @@ fn make_branch(
     let mask = body.mask_of(body.ty(value));
     let cond = match high == (mask / 2) as i64 {
         true => body.compare_imm(IntCond::SGe, value, low),
-        false => body.test_range(
+        false => test_range(
+            body,
             value,
             Range {
                 start: low as u64 & mask,
@@ -273,18 +288,20 @@ fn make_table(
     cases: &[Case],
     edges: Edges,
 ) -> Option<()> {
-    let (low, high) = (cases.first()?.low, cases.last()?.high);
-    let count = Some(high.abs_diff(low))
-        .filter(|&span| cases.len() >= 4 && span < 10 * cases.len() as u64 && span < 4096)?
-        as i64
-        + 1;
+    let low = cases.first()?.low;
+    let high = cases.last()?.high;
+    let span = high.abs_diff(low);
+    if cases.len() < LEAST_TABLE_CASES
+        || span >= MAX_ROWS.min(MAX_ROWS_PER_CASE * cases.len() as u64)
+    {
+        return None;
+    }
+    let count = span as i64 + 1;
     let entries: Vec<EdgeId> = (0..count)
         .map(|offset| edges.get(edge_for(cases, low + offset)))
         .collect();
-    let (join, model) = (
-        body.edges[entries[0]].target,
-        body.edge_args(entries[0]).to_vec(),
-    );
+    let join = body.edges[entries[0]].target;
+    let model = body.edge_args(entries[0]).to_vec();
     if entries.iter().any(|&edge| body.edges[edge].target != join) {
         return None;
     }
@@ -302,7 +319,7 @@ fn make_table(
         ))
     };
     let columns: Vec<(usize, Vec<i64>)> = varying.map(numbers).collect::<Option<_>>()?;
-    if columns.len() > 3
+    if columns.len() > MAX_COLUMNS
         || columns
             .iter()
             .any(|(index, _)| !(Type::I8..=Type::I64).contains(&body.ty(model[*index])))
@@ -311,10 +328,8 @@ fn make_table(
     }
     body.move_before_terminator(block);
     let offset = body.binary_imm(BinaryOp::Sub, value, low);
-    let (cond, lookup) = (
-        body.compare_imm(IntCond::ULe, offset, count - 1),
-        body.new_block(),
-    );
+    let cond = body.compare_imm(IntCond::ULe, offset, count - 1);
+    let lookup = body.new_block();
     body.move_into(lookup);
     let row = body.resize(CastOp::ZExt, offset, body.index_type());
     let mut args = model;
@@ -322,13 +337,7 @@ fn make_table(
         args[index] = load_from_table(body, row, &numbers, body.ty(args[index]));
     }
     body.jump(join, &args);
-    let ways = [
-        Edge {
-            target: lookup,
-            args: ValueList::new(),
-        },
-        body.edges[edges.get(0)],
-    ];
+    let ways = [Edge::to(lookup), body.edges[edges.get(0)]];
     let edges = body.make_edges(ways);
     body.set_terminator(
         block,
@@ -363,17 +372,15 @@ fn load_from_table(body: &mut Body, row: Value, numbers: &[i64], ty: Type) -> Va
         constant: true,
         ..Variable::default()
     });
-    let (global, align) = (
-        GlobalId::new(body.unit.module.globals.len() + body.new_globals.len()),
-        Align::of(width.into()),
-    );
+    let global = GlobalId::new(body.unit.module.globals.len() + body.new_globals.len());
+    let align = Align::of(width.into());
     body.new_globals.push(Global {
         align,
         ..Global::new(None, kind, Linkage::Internal)
     });
     let table = body.intern(Op::Global { global, offset: 0 }, Type::Ptr);
     let entry = body.index(table, row, width);
-    let number = body.load(
+    let number = body.load_at(
         Type::int_of_bytes(width).unwrap_or(ty),
         entry,
         0,

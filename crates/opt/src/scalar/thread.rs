@@ -7,71 +7,90 @@ use planum_ir::*;
 use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::body::duplicate::{Duplicator, copyable_size};
-use crate::fold::compare_bits;
-use crate::scalar::cleanup::cleanup;
+use crate::body::cleanup::cleanup;
+use crate::body::duplicate::{Duplicator, is_copyable};
+use crate::body::fold::compare_bits;
 use crate::scalar::conditions::follows;
 use crate::scalar::simplify::edge_for;
 
+/// The size of the largest block that is copied to save a branch.
+const MAX_COPIED_SIZE: u32 = 8;
+const MAX_COPIED_SIZE_IF_SMALL: u32 = 1;
+/// How many copies of a block are searched for one that takes the same edge.
+const MAX_COPIES_SEARCHED: usize = 16;
+/// How many casts and masks a constant is followed through.
+const MAX_DEPTH: u32 = 2;
+/// How many branches above an edge are asked what they have tested.
+const MAX_TESTS_ABOVE: usize = 4;
+
+/// Control that comes into `block` by `edge` is sure to leave by `taken`.
+#[derive(Clone, Copy)]
+struct Thread {
+    block: Block,
+    edge: EdgeId,
+    taken: EdgeId,
+}
+
 pub fn thread_jumps(body: &mut Body) -> bool {
-    let cfg = body.cfg();
-    let limit = if body.wants_small_code() { 1 } else { 8 };
     // All edges are judged on the graph as it is. What holds on an edge also holds on its copies.
-    let mut threads: Vec<(Block, EdgeId, EdgeId)> = Vec::new();
-    for &block in cfg.rpo() {
-        let preds @ [_, .., last] = cfg.preds(block) else {
-            continue;
-        };
-        let is_test = matches!(
-            body.terminator_op(block),
-            Op::Branch { .. } | Op::Switch { .. }
-        );
-        if is_test
-            && cfg.rpo_number(last.from) < cfg.rpo_number(block)
-            && copyable_size(body, block, limit).is_some()
-        {
-            let decide = |&pred: &Incoming| {
-                Some((
-                    block,
-                    Entry {
-                        body,
-                        cfg: &cfg,
-                        block,
-                        pred,
-                    }
-                    .taken_edge()?,
-                    pred.edge,
-                ))
-            };
-            threads.extend(
-                preds
-                    .iter()
-                    .filter(|pred| !body.is_dispatch(pred.from))
-                    .filter_map(decide),
-            );
-        }
-    }
+    let threads = find_threads(body);
     if threads.is_empty() {
         return false;
     }
     let mut duplicator = Duplicator::default();
     // Later blocks go first, so that the copy of an earlier one inherits their shortcuts.
-    for group in threads.chunk_by(|a, b| a.0 == b.0).rev() {
+    for group in threads.chunk_by(|a, b| a.block == b.block).rev() {
         let mut copies = SmallVec::<[(EdgeId, Block); 2]>::new();
-        for &(block, taken, edge) in group {
-            let known = copies
-                .iter()
-                .rev()
-                .take(16)
-                .find(|copy| copy.0 == taken)
-                .map(|copy| copy.1);
-            let copy = known.unwrap_or_else(|| duplicator.block(body, block, Some(taken)));
-            copies.extend(known.is_none().then_some((taken, copy)));
-            body.edges[edge].target = copy;
+        for &Thread { block, edge, taken } in group {
+            let mut recent = copies.iter().rev().take(MAX_COPIES_SEARCHED);
+            body.edges[edge].target = match recent.find(|copy| copy.0 == taken) {
+                Some(&(_, copy)) => copy,
+                None => {
+                    let copy = duplicator.block(body, block, Some(taken));
+                    copies.push((taken, copy));
+                    copy
+                }
+            };
         }
     }
     duplicator.restore_ssa(body);
     cleanup(body)
+}
+
+fn find_threads(body: &mut Body) -> Vec<Thread> {
+    let cfg = body.cfg();
+    let limit = if body.wants_small_code() {
+        MAX_COPIED_SIZE_IF_SMALL
+    } else {
+        MAX_COPIED_SIZE
+    };
+    let mut threads = Vec::new();
+    for &block in cfg.rpo() {
+        let preds = cfg.preds(block);
+        let is_test = matches!(
+            body.terminator_op(block),
+            Op::Branch { .. } | Op::Switch { .. }
+        );
+        if preds.len() < 2 || !is_test || cfg.is_header(block) || !is_copyable(body, block, limit) {
+            continue;
+        }
+        for &pred in preds.iter().filter(|pred| !body.is_dispatch(pred.from)) {
+            let entry = Entry {
+                body,
+                cfg: &cfg,
+                block,
+                pred,
+            };
+            if let Some(taken) = entry.taken_edge() {
+                threads.push(Thread {
+                    block,
+                    edge: pred.edge,
+                    taken,
+                });
+            }
+        }
+    }
+    threads
 }
 
 /// One way into a block.
@@ -135,7 +154,7 @@ impl Entry<'_, '_> {
 
     fn truth(&self, test: Value) -> Option<bool> {
         let body = self.body;
-        if let Some(bit) = self.bits(test, 2) {
+        if let Some(bit) = self.bits(test, MAX_DEPTH) {
             return Some(bit != 0);
         }
         let (cond, lhs, rhs) = match (self.on_edge(test), *body.op(test)) {
@@ -149,7 +168,7 @@ impl Entry<'_, '_> {
                     .map(|(_, holds)| holds);
             }
             (None, Op::IntCompare { cond, lhs, rhs }) => {
-                match (self.bits(lhs, 2), self.bits(rhs, 2)) {
+                match (self.bits(lhs, MAX_DEPTH), self.bits(rhs, MAX_DEPTH)) {
                     (Some(a), Some(b)) => {
                         return Some(compare_bits(cond, a, b, body.bits_of(body.ty(lhs))));
                     }
@@ -200,7 +219,7 @@ impl Entry<'_, '_> {
             }
         };
         std::iter::successors(Some(self.pred), only_way_in)
-            .take(4)
+            .take(MAX_TESTS_ABOVE)
             .filter_map(|pred| match self.body.terminator_op(pred.from) {
                 Op::Branch { cond, edges, .. } => Some((cond, pred.edge == edges.get(0))),
                 _ => None,

@@ -13,13 +13,14 @@ use super::poly::{Bounds, Poly, Var, add_distinct};
 use super::recognize::Recognizer;
 use crate::memory::Location;
 
+/// How many instructions deep a number or an address is taken apart.
 const MAX_EXPRESSION_DEPTH: u32 = 10;
 
 impl Recognizer<'_, '_> {
     pub fn is_inside(&self, value: Value) -> bool {
         self.body
             .block_of(value)
-            .is_some_and(|block| self.context.loops.contains(self.root, block))
+            .is_some_and(|block| self.around.loops.contains(self.root, block))
     }
 
     /// Once a loop has ended its index means nothing, and the next loop at that depth takes the
@@ -38,7 +39,7 @@ impl Recognizer<'_, '_> {
     }
 
     pub fn loop_of(&self, value: Value) -> Option<Loop> {
-        self.context.loops.innermost(self.body.block_of(value)?)
+        self.around.loops.innermost(self.body.block_of(value)?)
     }
 
     /// Whether a value can be computed before the nest. With `may_test`, a load may rely on a test
@@ -47,45 +48,42 @@ impl Recognizer<'_, '_> {
         if !self.is_inside(value) || self.facts.invariants.contains(&value) {
             return true;
         }
+        let may_trap = |divisor| self.body.as_int(divisor).is_none_or(|divisor| divisor <= 0);
         let is_invariant = match *self.body.op(value) {
             _ if depth > MAX_EXPRESSION_DEPTH => false,
-            Op::Param => false,
+            Op::Param | Op::Call { .. } => false,
             Op::Load { addr, .. } => {
                 self.is_invariant(addr, false, depth + 1)
                     && self.is_fixed_load(value, addr, may_test)
             }
-            Op::Binary { op, rhs, .. }
-                if op.is_division() && self.body.as_int(rhs).is_none_or(|divisor| divisor <= 0) =>
-            {
-                false
-            }
-            Op::Call { .. } => false,
-            _ => {
-                let mut operands = smallvec::SmallVec::<[Value; 4]>::new();
-                self.body
-                    .for_each_operand(value, |operand| operands.push(operand));
-                operands
-                    .into_iter()
-                    .all(|operand| self.is_invariant(operand, may_test, depth + 1))
-            }
+            Op::Binary { op, rhs, .. } if op.is_division() && may_trap(rhs) => false,
+            _ if self.body.may_raise(value) && !self.is_sure_to_run(value) => false,
+            _ => self
+                .body
+                .operands(value)
+                .into_iter()
+                .all(|operand| self.is_invariant(operand, may_test, depth + 1)),
         };
-        is_invariant && self.facts.invariants.insert(value)
+        if is_invariant {
+            self.facts.invariants.insert(value);
+        }
+        is_invariant
+    }
+
+    fn is_sure_to_run(&self, inst: Value) -> bool {
+        self.sure_blocks.contains(&self.body.home_of(inst))
     }
 
     fn is_fixed_load(&mut self, load: Value, addr: Value, may_test: bool) -> bool {
-        let objects = self.context.objects;
+        let objects = self.around.objects;
         let Some(location) = Location::of(self.body, objects, load) else {
             return false;
         };
-        let is_sure_to_run = self
-            .body
-            .block_of(load)
-            .is_some_and(|block| self.sure_blocks.contains(&block));
+        let may_fault = !self.is_sure_to_run(load)
+            && !location.cannot_fault(self.body, self.body.needed_align(load));
         // A pointer that a store might yet replace must not be followed early.
         let follows_doubtful = !self.facts.doubtful_loads.is_empty() && self.is_inside(addr);
-        if !is_sure_to_run && !location.cannot_fault(self.body, self.body.needed_align(load))
-            || follows_doubtful
-        {
+        if may_fault || follows_doubtful {
             return false;
         }
         if !self
@@ -95,16 +93,19 @@ impl Recognizer<'_, '_> {
         {
             return true;
         }
-        let reference = may_test.then(|| self.reference(load, &[])).flatten();
-        reference
-            .map(|reference| self.facts.doubtful_loads.push(reference))
-            .is_some()
+        if may_test && let Some(reference) = self.reference(load, &[]) {
+            self.facts.doubtful_loads.push(reference);
+            return true;
+        }
+        false
     }
 
     pub fn symbol(&mut self, symbol: Symbol) -> Option<Poly> {
         let known = self.facts.symbols.iter().position(|known| *known == symbol);
         let number = u8::try_from(known.unwrap_or(self.facts.symbols.len())).ok()?;
-        self.facts.symbols.extend(known.is_none().then_some(symbol));
+        if known.is_none() {
+            self.facts.symbols.push(symbol);
+        }
         Some(Poly::var(Var::Symbol(number)))
     }
 
@@ -122,21 +123,15 @@ impl Recognizer<'_, '_> {
     fn pointer(&mut self, value: Value, depth: u32) -> Option<Place> {
         let (base, offset) = match *self.body.op(value) {
             _ if let Some(counter) = self.open_counter(value) => return Some(counter.clone()),
-            Op::Global { global, offset } => (
-                self.body
-                    .intern(Op::Global { global, offset: 0 }, Type::Ptr),
-                offset,
-            ),
-            Op::Slot { slot, offset } => (
-                self.body.intern(Op::Slot { slot, offset: 0 }, Type::Ptr),
-                offset,
-            ),
+            Op::Global { global, offset } => (self.body.global_address(global, 0), offset),
+            Op::Slot { slot, offset } => (self.body.slot_address(slot, 0), offset),
             Op::Index {
                 base,
                 index,
                 stride,
             } if depth < MAX_EXPRESSION_DEPTH => {
-                let (place, index) = (self.pointer(base, depth + 1)?, self.integer(index, 0)?);
+                let place = self.pointer(base, depth + 1)?;
+                let index = self.integer(index, 0)?;
                 return Some(Place {
                     base: place.base,
                     offset: &place.offset + &(&index * i64::from(stride)),
@@ -150,27 +145,28 @@ impl Recognizer<'_, '_> {
         })
     }
 
+    /// What cannot be taken apart becomes a symbol, if it is fixed.
     fn integer(&mut self, value: Value, depth: u32) -> Option<Poly> {
         let pending = self.pending.len();
-        let poly = if depth < MAX_EXPRESSION_DEPTH {
-            self.decompose(value, depth + 1)
+        if depth < MAX_EXPRESSION_DEPTH
+            && let Some(poly) = self.decompose(value, depth + 1)
+            && poly.is_linear()
+        {
+            return Some(poly);
+        }
+        self.pending.truncate(pending);
+        let is_symbol = self.body.ty(value) <= Type::I64 && self.is_invariant(value, true, 0);
+        if is_symbol {
+            self.symbol(Symbol::Value(value))
         } else {
             None
-        };
-        poly.filter(Poly::is_linear).or_else(|| {
-            self.pending.truncate(pending);
-            let is_symbol = self.body.ty(value) <= Type::I64 && self.is_invariant(value, true, 0);
-            is_symbol.then(|| self.symbol(Symbol::Value(value)))?
-        })
+        }
     }
 
     fn decompose(&mut self, value: Value, depth: u32) -> Option<Poly> {
         let body = &*self.body;
         match *body.op(value) {
-            Op::Const(_) => body
-                .as_int(value)
-                .filter(|_| body.ty(value) != Type::I1)
-                .map(Poly::constant),
+            Op::Const(_) if body.ty(value) != Type::I1 => body.as_int(value).map(Poly::constant),
             Op::Param => self
                 .open_counter(value)
                 .map(|counter| counter.offset.clone()),
@@ -187,7 +183,8 @@ impl Recognizer<'_, '_> {
                 rhs,
                 ..
             } => {
-                let (a, b) = (self.integer(lhs, depth)?, self.integer(rhs, depth)?);
+                let a = self.integer(lhs, depth)?;
+                let b = self.integer(rhs, depth)?;
                 Some(match op {
                     BinaryOp::Add => &a + &b,
                     BinaryOp::Sub => &a - &b,
@@ -216,15 +213,19 @@ impl Recognizer<'_, '_> {
         }
     }
 
-    /// Nothing that passes the tests comes near 64 bits.
+    /// Assumes that a number lies in the range of a type. Nothing that passes the tests comes near
+    /// 64 bits, so a wide type has only the lower limit of an unsigned number.
     pub fn assume_fits(&mut self, poly: &Poly, ty: Type, is_signed: bool) {
         let bits = self.body.bits_of(ty) - u32::from(is_signed);
-        if bits <= 32 {
-            self.pending.push(&-poly + ((1 << bits) - 1));
+        let is_narrow = bits <= u32::BITS;
+        if is_narrow {
+            let greatest = (1 << bits) - 1;
+            self.pending.push(&-poly + greatest);
         }
-        if bits <= 32 || !is_signed {
-            self.pending
-                .push(poly + if is_signed { 1 << bits } else { 0 });
+        if !is_signed {
+            self.pending.push(poly.clone());
+        } else if is_narrow {
+            self.pending.push(poly + (1 << bits));
         }
     }
 
@@ -240,15 +241,16 @@ impl Recognizer<'_, '_> {
         else {
             return None;
         };
-        let location = Location::of(self.body, self.context.objects, inst)?;
+        let location = Location::of(self.body, self.around.objects, inst)?;
         let outer = std::mem::take(&mut self.pending);
         let place = self.place(addr).map(|place| Place {
             offset: &place.offset + i64::from(offset),
             ..place
         });
-        let place = place
-            .filter(|place| place.offset.is_linear())
-            .inspect(|_| self.commit(scope));
+        let place = place.filter(|place| place.offset.is_linear());
+        if place.is_some() {
+            self.commit(scope);
+        }
         self.pending = outer;
         let is_write = matches!(self.body.op(inst), Op::Store { .. });
         Some(Reference {

@@ -1,7 +1,7 @@
 //! The cost model: how many cache lines a nest would touch with each loop innermost.
 
 use super::model::{LoopNode, Nest, Node, Reference};
-use super::poly::{Poly, Var};
+use super::poly::Var;
 
 pub const LINE_BYTES: i64 = 64;
 
@@ -31,7 +31,8 @@ fn are_grouped(a: &Reference, b: &Reference, index: Var) -> bool {
     let (Some(a), Some(b)) = (&a.place, &b.place) else {
         return false;
     };
-    let (gap, stride): (Poly, Poly) = (&a.offset - &b.offset, a.offset.factor_of(index));
+    let gap = &a.offset - &b.offset;
+    let stride = a.offset.factor_of(index);
     let is_near = gap
         .as_constant()
         .is_some_and(|bytes| bytes.abs() <= LINE_BYTES);
@@ -46,12 +47,12 @@ fn are_grouped(a: &Reference, b: &Reference, index: Var) -> bool {
 fn leaders(references: &[Reference], index: Var) -> impl Iterator<Item = &Reference> {
     let mut group: Vec<usize> = (0..references.len()).collect();
     for (a, b) in (0..references.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
-        let (old, new) = (group[a].max(group[b]), group[a].min(group[b]));
+        let old = group[a].max(group[b]);
+        let new = group[a].min(group[b]);
         if old != new && are_grouped(&references[a], &references[b], index) {
-            group
-                .iter_mut()
-                .filter(|leader| **leader == old)
-                .for_each(|leader| *leader = new);
+            for leader in group.iter_mut().filter(|leader| **leader == old) {
+                *leader = new;
+            }
         }
     }
     references

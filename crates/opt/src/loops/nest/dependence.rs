@@ -3,6 +3,10 @@
 //! A flat address is first split into subscripts. The factors of the indices suggest the row sizes,
 //! and the split is valid if all that lies below each row size spans no more than one row, which
 //! becomes a run-time test. Accesses through different bases are left to the tests for overlap.
+//!
+//! The address `8ni + 8j + 8` has the factor `8n`, so its subscripts are `i` and `8j + 8`. If the
+//! other access has `i` and `8j`, they meet where the first `i` equals the second and the first `j`
+//! is one less: the direction vector is `(=, <)`.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::rc::Rc;
@@ -10,12 +14,25 @@ use std::rc::Rc;
 use planum_ir::Value;
 use rustc_hash::FxHashMap;
 
-use super::model::{Nest, Reference};
+use super::model::{Nest, Reference, Statement};
 use super::poly::{Bounds, MAX_DEPTH, Monomial, Poly, Var, add_distinct, is_symbolic};
-use super::solver::{COLUMNS, Row, gcd, may_hold};
+use super::solver::{Row, gcd, may_hold};
 
 /// How many systems are solved for one nest; after that every dependence is assumed.
 const MAX_SYSTEMS: u32 = 3000;
+
+/// The greatest distance that a remark names.
+const MAX_DISTANCE: i64 = 16;
+/// A constant factor counts as the size of a row if it is this many times the next smaller one.
+const LEAST_ROW_RATIO: i64 = 4;
+
+/// Which factors of an address are taken for the sizes of rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rows {
+    Symbolic,
+    /// Constant ones too.
+    All,
+}
 
 /// One direction vector of two references.
 #[derive(Clone, Copy)]
@@ -38,7 +55,7 @@ pub struct Analyzer<'n> {
 }
 
 impl<'n> Analyzer<'n> {
-    pub fn new(nest: &'n Nest, splits_constants: bool) -> Analyzer<'n> {
+    pub fn new(nest: &'n Nest, rows: Rows) -> Analyzer<'n> {
         let places = || {
             nest.statements
                 .iter()
@@ -51,7 +68,7 @@ impl<'n> Analyzer<'n> {
                 let offsets = places()
                     .filter(|(_, place)| place.base == written.base)
                     .map(|(_, place)| &place.offset);
-                strides.push((written.base, strides_of(offsets, splits_constants)));
+                strides.push((written.base, strides_of(offsets, rows)));
             }
         }
         Analyzer {
@@ -67,31 +84,37 @@ impl<'n> Analyzer<'n> {
         let mut conditions = Vec::new();
         for (base, strides) in &self.strides {
             for (count, (monomial, bytes)) in (1..).zip(strides) {
-                let (mut starts, mut ends) = (Vec::new(), Vec::new());
-                for statement in &self.nest.statements {
-                    for (size, place) in statement.references.iter().filter_map(|r| {
-                        Some((r.size, r.place.as_ref().filter(|p| p.base == *base)?))
-                    }) {
-                        let below = subscripts(&place.offset, &strides[..count])
-                            .pop()
-                            .unwrap_or_default();
-                        add_distinct(&mut starts, below.least(&statement.scope), Less);
-                        add_distinct(&mut ends, &below.greatest(&statement.scope) + size, Greater);
+                let row = Poly::term(monomial, *bytes);
+                let (starts, ends) = self.reach_within_row(*base, &strides[..count]);
+                for start in &starts {
+                    for end in &ends {
+                        add_distinct(&mut conditions, &row - &(end - start), Less);
                     }
-                }
-                for (start, end) in starts
-                    .iter()
-                    .flat_map(|start| ends.iter().map(move |end| (start, end)))
-                {
-                    add_distinct(
-                        &mut conditions,
-                        &Poly::term(monomial, *bytes) - &(end - start),
-                        Less,
-                    );
                 }
             }
         }
         conditions
+    }
+
+    /// Where the accesses through a base start and end, in a row of the last of `strides`.
+    fn reach_within_row(&self, base: Option<Value>, strides: &[Stride]) -> (Vec<Poly>, Vec<Poly>) {
+        let mut starts = Vec::new();
+        let mut ends = Vec::new();
+        for Statement {
+            references, scope, ..
+        } in &self.nest.statements
+        {
+            for reference in references {
+                if let Some(place) = &reference.place
+                    && place.base == base
+                {
+                    let within = subscripts(&place.offset, strides).pop().unwrap_or_default();
+                    add_distinct(&mut starts, within.least(scope), Less);
+                    add_distinct(&mut ends, &within.greatest(scope) + reference.size, Greater);
+                }
+            }
+        }
+        (starts, ends)
     }
 
     /// The dependences between two statements, over the first `depth` loops around both.
@@ -100,22 +123,19 @@ impl<'n> Analyzer<'n> {
             return known.clone();
         }
         let mut found = Vec::new();
-        let count = |statement: usize| self.nest.statements[statement].references.len();
-        let (first_count, second_count) = (count(first), count(second));
-        for (a, b) in (0..first_count)
-            .flat_map(|a| (if first == second { a } else { 0 }..second_count).map(move |b| (a, b)))
-        {
-            let ends = [(first, a), (second, b)];
-            if let Some(mut rows) = self.system(ends) {
-                self.refine(
-                    &mut rows,
-                    Dependence {
+        let statements = &self.nest.statements;
+        for a in 0..statements[first].references.len() {
+            // Within one statement, each pair is asked once.
+            let start = if first == second { a } else { 0 };
+            for b in start..statements[second].references.len() {
+                let ends = [(first, a), (second, b)];
+                if let Some(mut rows) = self.system(ends) {
+                    let dependence = Dependence {
                         ends,
                         directions: [Equal; MAX_DEPTH],
-                    },
-                    0..depth,
-                    &mut found,
-                );
+                    };
+                    self.refine(&mut rows, dependence, 0..depth, &mut found);
+                }
             }
         }
         self.known
@@ -145,7 +165,7 @@ impl<'n> Analyzer<'n> {
         };
         let length = rows.len();
         for direction in [Less, Equal, Greater] {
-            add_direction(rows, level, direction, 1);
+            add_direction(rows, level, direction);
             dependence.directions[level] = direction;
             self.refine(rows, dependence, levels.clone(), found);
             rows.truncate(length);
@@ -155,39 +175,34 @@ impl<'n> Analyzer<'n> {
     /// The distance in one loop, if it is always the same and small.
     pub fn distance(&self, dependence: &Dependence, depth: usize, level: usize) -> Option<i64> {
         let mut rows = self.system(dependence.ends)?;
-        (0..depth)
-            .for_each(|level| add_direction(&mut rows, level, dependence.directions[level], 1));
-        let with = |extra: &dyn Fn(&mut Vec<Row>)| {
-            let mut rows = rows.clone();
-            extra(&mut rows);
-            may_hold(rows)
+        for level in 0..depth {
+            add_direction(&mut rows, level, dependence.directions[level]);
+        }
+        let toward = match dependence.directions[level] {
+            Less => gap(level),
+            Equal => return None,
+            Greater => gap(level).negated(),
         };
-        let direction = dependence.directions[level];
-        let most = (1..=16).find(|&far| {
-            direction != Equal && !with(&|rows| add_direction(rows, level, direction, far + 1))
-        })?;
-        let toward = if direction == Less {
-            gap(level).negated()
-        } else {
-            gap(level)
-        };
-        (!with(&|rows| rows.push(toward.plus(most - 1)))).then_some(most)
+        let allows = |row: Row| may_hold([&rows[..], &[row]].concat());
+        let most = (1..=MAX_DISTANCE).find(|&far| !allows(toward.plus(-(far + 1))))?;
+        let may_be_nearer = allows(toward.negated().plus(most - 1));
+        (!may_be_nearer).then_some(most)
     }
 
     /// The inequalities for two references to meet, or `None` if they are not this analysis's
     /// concern.
     fn system(&self, ends: [(usize, usize); 2]) -> Option<Vec<Row>> {
         let [a, b] = ends.map(|end| self.reference(end));
-        let (first, second) = (a.place.as_ref()?, b.place.as_ref()?);
+        let first = a.place.as_ref()?;
+        let second = b.place.as_ref()?;
         let (_, strides) = self.strides.iter().find(|known| {
             known.0 == first.base && known.0 == second.base && (a.is_write || b.is_write)
         })?;
         let mut builder = RowBuilder::default();
         for (side, (statement, _)) in ends.into_iter().enumerate() {
-            self.nest.statements[statement]
-                .scope
-                .iter()
-                .for_each(|bounds| builder.add_bounds(bounds, side));
+            for bounds in self.nest.statements[statement].scope.iter() {
+                builder.add_bounds(bounds, side);
+            }
         }
         let pairs = subscripts(&first.offset, strides)
             .into_iter()
@@ -213,15 +228,16 @@ impl<'n> Analyzer<'n> {
 /// The second iteration's index less the first's.
 fn gap(level: usize) -> Row {
     let mut row = Row::default();
-    (row.factors[level], row.factors[MAX_DEPTH + level]) = (-1, 1);
+    row.factors[level] = -1;
+    row.factors[MAX_DEPTH + level] = 1;
     row
 }
 
-fn add_direction(rows: &mut Vec<Row>, level: usize, direction: Ordering, at_least: i64) {
+fn add_direction(rows: &mut Vec<Row>, level: usize, direction: Ordering) {
     match direction {
-        Less => rows.push(gap(level).plus(-at_least)),
+        Less => rows.push(gap(level).plus(-1)),
         Equal => rows.extend([gap(level), gap(level).negated()]),
-        Greater => rows.push(gap(level).negated().plus(-at_least)),
+        Greater => rows.push(gap(level).negated().plus(-1)),
     }
 }
 
@@ -237,16 +253,20 @@ impl RowBuilder {
     fn difference(&mut self, parts: [(&Poly, usize); 2]) -> Option<Row> {
         let mut row = Row::default();
         for ((poly, side), sign) in parts.into_iter().zip([1, -1]) {
-            for (monomial, factor) in poly.is_affine().then(|| poly.terms())? {
+            if !poly.is_affine() {
+                return None;
+            }
+            for (monomial, factor) in poly.terms() {
                 let entry = match monomial[..] {
                     [] => &mut row.constant,
                     [Var::Index(level)] => &mut row.factors[side * MAX_DEPTH + usize::from(level)],
                     _ => {
                         let known = self.products.iter().position(|known| known == monomial);
                         let column = 2 * MAX_DEPTH + known.unwrap_or(self.products.len());
-                        self.products
-                            .extend(known.is_none().then(|| monomial.clone()));
-                        (column < COLUMNS).then(|| &mut row.factors[column])?
+                        if known.is_none() {
+                            self.products.push(monomial.clone());
+                        }
+                        row.factors.get_mut(column)?
                     }
                 };
                 *entry += sign * factor;
@@ -265,7 +285,7 @@ impl RowBuilder {
     }
 }
 
-fn strides_of<'p>(offsets: impl Iterator<Item = &'p Poly>, splits_constants: bool) -> Vec<Stride> {
+fn strides_of<'p>(offsets: impl Iterator<Item = &'p Poly>, rows: Rows) -> Vec<Stride> {
     let mut strides: Vec<Stride> = Vec::new();
     let mut constants = Vec::new();
     for (monomial, factor) in offsets
@@ -282,14 +302,16 @@ fn strides_of<'p>(offsets: impl Iterator<Item = &'p Poly>, splits_constants: boo
         }
     }
     constants.sort_unstable();
-    constants.dedup_by(|larger, smaller| *larger < 4 * *smaller);
-    strides.extend(
-        constants
-            .into_iter()
-            .skip(1)
-            .filter(|_| splits_constants)
-            .map(|bytes| (Monomial::new(), bytes)),
-    );
+    constants.dedup_by(|larger, smaller| *larger < LEAST_ROW_RATIO * *smaller);
+    if rows == Rows::All {
+        // The least is the size of an element.
+        strides.extend(
+            constants
+                .into_iter()
+                .skip(1)
+                .map(|bytes| (Monomial::new(), bytes)),
+        );
+    }
     strides.sort_by_key(|(monomial, bytes)| std::cmp::Reverse((monomial.len(), *bytes)));
     strides
 }
@@ -301,16 +323,10 @@ fn subscripts(offset: &Poly, strides: &[Stride]) -> Vec<Poly> {
     for (symbols, bytes) in strides {
         let mut subscript = Poly::default();
         for (monomial, factor) in rest.terms() {
-            let mut quotient = monomial.clone();
-            if symbols.iter().all(|symbol| {
-                quotient
-                    .iter()
-                    .position(|var| var == symbol)
-                    .map(|at| quotient.remove(at))
-                    .is_some()
-            }) {
-                subscript =
-                    &subscript + &Poly::term(&quotient, (2 * factor + bytes).div_euclid(2 * bytes));
+            if let Some(quotient) = without(monomial, symbols) {
+                // Rounded to the nearest, so that `a[i][j - 1]` stays in row `i`.
+                let rows = (2 * factor + bytes).div_euclid(2 * bytes);
+                subscript = &subscript + &Poly::term(&quotient, rows);
             }
         }
         rest = &rest - &(&subscript * &Poly::term(symbols, *bytes));
@@ -320,11 +336,21 @@ fn subscripts(offset: &Poly, strides: &[Stride]) -> Vec<Poly> {
     found
 }
 
+/// A product less some of its factors, if it has them all.
+fn without(product: &Monomial, factors: &Monomial) -> Option<Monomial> {
+    let mut rest = product.clone();
+    for factor in factors {
+        let at = rest.iter().position(|var| var == factor)?;
+        rest.remove(at);
+    }
+    Some(rest)
+}
+
 #[cfg(test)]
 mod tests {
     use planum_ir::{Block, EdgeId, EntityRef, Incoming, Pos};
 
-    use super::super::model::{LoopNode, Place, Statement};
+    use super::super::model::{LoopNode, Place};
     use super::*;
 
     /// The value of a polynomial where the one symbol is `n`.
@@ -370,13 +396,11 @@ mod tests {
             let mut subscript =
                 || &(&(&i * (random(4) - 1)) + &(&j * (random(4) - 1))) + (random(5) - 2);
             let offset = &(&(&(&subscript() * &row) + &subscript()) * 4) + random(8) / 7;
-            let (place, object) = (
-                Some(Place {
-                    base: Some(Value::new(0)),
-                    offset,
-                }),
-                crate::memory::Object::Unknown,
-            );
+            let place = Some(Place {
+                base: Some(Value::new(0)),
+                offset,
+            });
+            let object = crate::memory::Object::Unknown;
             Reference {
                 inst: Value::new(0),
                 is_write,
@@ -421,10 +445,12 @@ mod tests {
                 .wrapping_add(1442695040888963407);
             (state >> 33) as i64 % limit
         };
-        let (mut real, mut reported) = (0, 0);
+        let mut real = 0;
+        let mut reported = 0;
         for round in 0..600 {
-            let (nest, n) = (random_nest(&mut random), 4 + random(40));
-            let mut analyzer = Analyzer::new(&nest, round % 2 == 0);
+            let nest = random_nest(&mut random);
+            let n = 4 + random(40);
+            let mut analyzer = Analyzer::new(&nest, [Rows::All, Rows::Symbolic][round % 2]);
             if analyzer
                 .row_conditions()
                 .iter()
@@ -467,7 +493,8 @@ mod tests {
                     );
                 }
             }
-            (real, reported) = (real + seen.len(), reported + found.len());
+            real += seen.len();
+            reported += found.len();
         }
         assert!(
             real > 500 && reported < real * 3 / 2,

@@ -6,7 +6,6 @@
 
 use planum_ir::*;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::guards::{Extent, Guards};
 use super::model::*;
@@ -22,12 +21,19 @@ struct Generator<'g, 'a> {
     /// As 64-bit numbers.
     symbols: Vec<Option<Value>>,
     invariants: FxHashMap<Value, Value>,
-    /// The open loops, from the outside in, each with its index and the sign of its step.
-    indices: Vec<(Var, Value, i64)>,
+    /// From the outside in.
+    indices: Vec<OpenLoop>,
     /// For each cell, its slot, and the depth of the loop for each of whose turns that has an
     /// element.
     cells: PrimaryMap<CellId, (Value, Option<u8>)>,
     hoisted: FxHashMap<Value, Value>,
+}
+
+/// A loop around the code that is being made.
+struct OpenLoop {
+    var: Var,
+    index: Value,
+    runs_back: bool,
 }
 
 pub fn generate(body: &mut Body, nest: &Nest, tree: &[Node], guards: &Guards) {
@@ -36,34 +42,32 @@ pub fn generate(body: &mut Body, nest: &Nest, tree: &[Node], guards: &Guards) {
         args,
     } = body.edges[nest.entry.edge];
     let mut args = body.list(args).to_vec();
-    let (start, fallback) = (body.new_block(), body.new_block());
+    let start = body.new_block();
+    let fallback = body.new_block();
     body.redirect(nest.entry.edge, start, &[]);
     body.move_into(fallback);
-    body.cursor.pos = nest.tree.pos;
+    body.pos = nest.tree.pos;
     body.jump(header, &args);
     body.move_into(start);
-    let (symbols, (invariants, indices, cells, hoisted)) =
-        (vec![None; nest.facts.symbols.len()], Default::default());
     let mut generator = Generator {
         body,
         nest,
         guards,
         fallback,
-        symbols,
-        invariants,
-        indices,
-        cells,
-        hoisted,
+        symbols: vec![None; nest.facts.symbols.len()],
+        invariants: FxHashMap::default(),
+        indices: Vec::new(),
+        cells: PrimaryMap::new(),
+        hoisted: FxHashMap::default(),
     };
     generator.tests();
     generator.make_cells(tree);
     let params = generator.body.params(header).to_vec();
-    let cell_of = |param| nest.facts.cell_of.get(param).copied();
-    params.iter().zip(&args).for_each(|(param, &arg)| {
-        cell_of(param)
-            .into_iter()
-            .for_each(|cell| generator.set_cell(cell, arg))
-    });
+    for (param, &arg) in params.iter().zip(&args) {
+        if let Some(&cell) = nest.facts.cell_of.get(param) {
+            generator.set_cell(cell, arg);
+        }
+    }
     generator.nodes(tree);
     let end = &nest.tree.uppers[0] + 1;
     for (param, arg) in params.iter().zip(&mut args) {
@@ -83,25 +87,27 @@ pub fn generate(body: &mut Body, nest: &Nest, tree: &[Node], guards: &Guards) {
 
 impl Generator<'_, '_> {
     fn tests(&mut self) {
-        let (nest, guards) = (self.nest, self.guards);
+        let nest = self.nest;
+        let guards = self.guards;
         // Only once a loop is known to run may the loads in it be done.
         for condition in nest.facts.nonempty.iter().chain(&guards.conditions) {
             let value = self.sum(condition, Type::I64);
             let holds = self.body.compare_imm(IntCond::SGe, value, 0);
             self.require(holds);
         }
-        (0..self.symbols.len()).for_each(|symbol| _ = self.symbol(symbol));
+        for symbol in 0..self.symbols.len() {
+            self.symbol(symbol);
+        }
         let mut invariants: Vec<Value> = nest.facts.invariants.iter().copied().collect();
         invariants.sort_unstable();
-        invariants
-            .into_iter()
-            .for_each(|value| _ = self.invariant(value));
+        for value in invariants {
+            self.invariant(value);
+        }
         for [a, b] in &guards.disjoint {
-            let (a, b) = (self.ends(a), self.ends(b));
-            let (below, above) = (
-                self.body.compare(IntCond::SLe, a[1], b[0]),
-                self.body.compare(IntCond::SLe, b[1], a[0]),
-            );
+            let a = self.ends(a);
+            let b = self.ends(b);
+            let below = self.body.compare(IntCond::SLe, a[1], b[0]);
+            let above = self.body.compare(IntCond::SLe, b[1], a[0]);
             let are_apart = self.body.binary(BinaryOp::Or, below, above);
             self.require(are_apart);
         }
@@ -121,7 +127,7 @@ impl Generator<'_, '_> {
         if self.body.as_bits(condition) != Some(1) {
             let next = self.body.new_block();
             self.body
-                .branch(condition, [(next, &[]), (self.fallback, &[])], Likely::Then);
+                .branch_with(condition, [(next, &[]), (self.fallback, &[])], Likely::Then);
             self.body.move_into(next);
         }
     }
@@ -153,12 +159,9 @@ impl Generator<'_, '_> {
             return value;
         }
         if !self.invariants.contains_key(&value) {
-            let mut operands = SmallVec::<[Value; 4]>::new();
-            self.body
-                .for_each_operand(value, |operand| operands.push(operand));
-            operands
-                .into_iter()
-                .for_each(|operand| _ = self.invariant(operand));
+            for operand in self.body.operands(value) {
+                self.invariant(operand);
+            }
             let copy = self.copy(value, &FxHashMap::default());
             self.invariants.insert(value, copy);
         }
@@ -169,11 +172,8 @@ impl Generator<'_, '_> {
         let value = match var {
             Var::Symbol(number) => self.symbol(number.into()),
             _ => {
-                self.indices
-                    .iter()
-                    .find(|open| open.0 == var)
-                    .expect("an index is used inside its loop")
-                    .1
+                let open = self.indices.iter().find(|open| open.var == var);
+                open.expect("an index is used inside its loop").index
             }
         };
         self.body.resize(CastOp::SExt, value, ty)
@@ -185,13 +185,12 @@ impl Generator<'_, '_> {
         let mut terms = poly.terms().to_vec();
         terms.sort_by_key(|(vars, _)| {
             vars.first()
-                .map(|first| self.indices.iter().position(|open| open.0 == *first))
+                .map(|first| self.indices.iter().position(|open| open.var == *first))
         });
-        terms.rotate_left(usize::from(
-            poly.terms()
-                .first()
-                .is_some_and(|(vars, _)| vars.is_empty()),
-        ));
+        // The constant goes last, where it joins the offset of an access.
+        if terms.first().is_some_and(|(vars, _)| vars.is_empty()) {
+            terms.rotate_left(1);
+        }
         let product = |(vars, factor): (super::poly::Monomial, i64)| {
             let one = self.body.int(ty, 1);
             let multiply = |product, &var| {
@@ -204,22 +203,20 @@ impl Generator<'_, '_> {
     }
 
     fn sum(&mut self, poly: &Poly, ty: Type) -> Value {
-        let zero = self.body.int(ty, 0);
-        self.products(poly, ty)
-            .into_iter()
-            .fold(zero, |sum, (product, factor)| {
-                let term = self.body.binary_imm(BinaryOp::Mul, product, factor);
-                self.body.binary(BinaryOp::Add, sum, term)
-            })
+        let mut sum = self.body.int(ty, 0);
+        for (product, factor) in self.products(poly, ty) {
+            let term = self.body.binary_imm(BinaryOp::Mul, product, factor);
+            sum = self.body.binary(BinaryOp::Add, sum, term);
+        }
+        sum
     }
 
     fn address(&mut self, base: Value, offset: &Poly) -> Value {
-        let (base, ty) = (self.invariant(base), self.body.index_type());
-        self.products(offset, ty)
-            .into_iter()
-            .fold(base, |addr, (product, factor)| {
-                self.body.scaled_index(addr, product, factor)
-            })
+        let mut addr = self.invariant(base);
+        for (product, factor) in self.products(offset, self.body.index_type()) {
+            addr = self.body.scaled_index(addr, product, factor);
+        }
+        addr
     }
 
     fn counter(&mut self, param: Value, place: &Place) -> Value {
@@ -239,11 +236,9 @@ impl Generator<'_, '_> {
                 .carried_at
                 .and_then(|_| self.strip_around(tree, number, None));
             let size = self.body.size_of(cell.ty) * if strip.is_some() { STRIP as u32 } else { 1 };
-            self.cells.push((
-                self.body
-                    .new_slot(size, Align::of(self.body.target.max_align().into())),
-                strip,
-            ));
+            let align = Align::of(self.body.target.max_align().into());
+            let slot = self.body.new_slot(SlotData::plain(size, align));
+            self.cells.push((slot, strip));
         }
     }
 
@@ -256,17 +251,20 @@ impl Generator<'_, '_> {
                 ..
             }) => self.strip_around(body, cell, Some(*level)),
             Node::Loop(each) => self.strip_around(&each.body, cell, strip),
-            Node::Statement(at) => strip.filter(|_| {
-                self.nest.statements[*at]
-                    .updates
-                    .iter()
-                    .any(|update| update.0 == cell)
-            }),
+            Node::Statement(at) => {
+                let updates = &self.nest.statements[*at].updates;
+                if updates.iter().any(|update| update.0 == cell) {
+                    strip
+                } else {
+                    None
+                }
+            }
         })
     }
 
     fn cell_address(&mut self, number: CellId) -> (Value, Access) {
-        let (cell, (slot, strip)) = (&self.nest.facts.cells[number], self.cells[number]);
+        let cell = &self.nest.facts.cells[number];
+        let (slot, strip) = self.cells[number];
         let access = Access::aligned(self.body.align_of(cell.ty));
         let Some(level) = strip else {
             return (slot, access);
@@ -274,24 +272,22 @@ impl Generator<'_, '_> {
         let runs_back = self
             .indices
             .iter()
-            .any(|open| open.0 == Var::Tile(level) && open.2 < 0);
-        let element = &(&Poly::var(Var::Index(level)) - &Poly::var(Var::Tile(level)))
-            + if runs_back { STRIP - 1 } else { 0 };
-        (
-            self.address(slot, &(&element * i64::from(self.body.size_of(cell.ty)))),
-            access,
-        )
+            .any(|open| open.var == Var::Tile(level) && open.runs_back);
+        let turn = &Poly::var(Var::Index(level)) - &Poly::var(Var::Tile(level));
+        let element = if runs_back { &turn + (STRIP - 1) } else { turn };
+        let offset = &element * i64::from(self.body.size_of(cell.ty));
+        (self.address(slot, &offset), access)
     }
 
     fn get_cell(&mut self, number: CellId) -> Value {
         let (addr, access) = self.cell_address(number);
         self.body
-            .load(self.nest.facts.cells[number].ty, addr, 0, access)
+            .load_at(self.nest.facts.cells[number].ty, addr, 0, access)
     }
 
     fn set_cell(&mut self, number: CellId, value: Value) {
         let (addr, access) = self.cell_address(number);
-        self.body.store(value, addr, 0, access);
+        self.body.store_at(value, addr, 0, access);
     }
 
     fn nodes(&mut self, nodes: &[Node]) {
@@ -316,20 +312,20 @@ impl Generator<'_, '_> {
 
     /// The loop tests at its bottom, under a guard behind which its fixed loads are done.
     fn make_loop(&mut self, each: &LoopNode) {
-        self.body.cursor.pos = each.pos;
-        let (lower, upper) = (
-            self.tightest(&each.lowers, IntCond::SGt),
-            self.tightest(&each.uppers, IntCond::SLt),
-        );
+        self.body.pos = each.pos;
+        let lower = self.tightest(&each.lowers, IntCond::SGt);
+        let upper = self.tightest(&each.uppers, IntCond::SLt);
         let (first, last, goes_on) = if each.step > 0 {
             (lower, upper, IntCond::SLe)
         } else {
             (upper, lower, IntCond::SGe)
         };
-        let [before, header, after] = [(); 3].map(|()| self.body.new_block());
+        let before = self.body.new_block();
+        let header = self.body.new_block();
+        let after = self.body.new_block();
         let runs = self.body.compare(IntCond::SLe, lower, upper);
         self.body
-            .branch(runs, [(before, &[]), (after, &[])], Likely::Then);
+            .branch_with(runs, [(before, &[]), (after, &[])], Likely::Then);
         self.body.move_into(before);
         let nest = self.nest;
         let references = statements_in(&each.body)
@@ -343,73 +339,74 @@ impl Generator<'_, '_> {
         self.body.move_into(header);
         let ty = self.body.index_type();
         let index = self.body.add_param(header, ty);
-        self.indices.push((each.index, index, each.step));
+        self.indices.push(OpenLoop {
+            var: each.index,
+            index,
+            runs_back: each.step < 0,
+        });
         self.nodes(&each.body);
         self.indices.pop();
         self.hoisted.clear();
-        self.body.cursor.pos = each.pos;
+        self.body.pos = each.pos;
         let next = self
             .body
             .binary_imm_with(BinaryOp::Add, Wrap::NO_SIGNED, index, each.step);
         let again = self.body.compare(goes_on, next, last);
         self.body
-            .branch(again, [(header, &[next]), (after, &[])], Likely::Unknown);
+            .branch_with(again, [(header, &[next]), (after, &[])], Likely::Unknown);
         self.body.move_into(after);
     }
 
     fn statement(&mut self, statement: &Statement) {
         let mut copies = self.hoisted.clone();
-        let reference_to = |inst| {
-            statement
-                .references
-                .iter()
-                .find(|reference| reference.inst == inst)
-        };
-        let add = |this: &mut Self, copies: &mut FxHashMap<Value, Value>, value: Value| {
-            if !copies.contains_key(&value) && !this.invariants.contains_key(&value) {
-                let copy = match reference_to(value) {
-                    Some(reference) => this.copy_access(reference, copies),
-                    None => this.import(value, copies),
-                };
-                copies.insert(value, copy);
-            }
-        };
-        copies.extend(
-            statement
-                .results
-                .iter()
-                .map(|&(cell, value)| (value, self.get_cell(cell))),
-        );
-        statement
-            .imports
-            .iter()
-            .for_each(|&value| add(self, &mut copies, value));
+        for &(cell, value) in &statement.results {
+            copies.insert(value, self.get_cell(cell));
+        }
+        for &value in &statement.imports {
+            self.add_copy(statement, &mut copies, value);
+        }
         let blocks = self.copy_blocks(&statement.blocks, &mut copies);
-        for (at, block) in statement.blocks.iter().enumerate() {
+        for block in &statement.blocks {
             self.body.move_into(blocks[block]);
-            let insts: Vec<Value> = self.body.insts(*block).collect();
-            let is_last = at + 1 == statement.blocks.len();
-            insts[..insts.len() - usize::from(is_last)]
-                .iter()
-                .for_each(|&inst| add(self, &mut copies, inst));
-            for edge in if is_last {
-                Edges::default()
-            } else {
-                self.body.out_edges(blocks[block])
+            let mut insts: Vec<Value> = self.body.insts(*block).collect();
+            // The last block goes on into whatever follows the statement.
+            let is_last = Some(block) == statement.blocks.last();
+            if is_last {
+                insts.pop();
             }
-            .iter()
-            {
-                self.body.edges[edge].target = blocks[&self.body.edges[edge].target];
+            for inst in insts {
+                self.add_copy(statement, &mut copies, inst);
+            }
+            if !is_last {
+                for edge in self.body.out_edges(blocks[block]).iter() {
+                    self.body.edges[edge].target = blocks[&self.body.edges[edge].target];
+                }
             }
         }
-        let updates: Vec<_> = statement
-            .updates
+        for &(cell, value) in &statement.updates {
+            self.set_cell(cell, self.lookup(value, &copies));
+        }
+    }
+
+    /// Computes a value that a statement has or imports, unless that has been done.
+    fn add_copy(
+        &mut self,
+        statement: &Statement,
+        copies: &mut FxHashMap<Value, Value>,
+        value: Value,
+    ) {
+        if copies.contains_key(&value) || self.invariants.contains_key(&value) {
+            return;
+        }
+        let copy = match statement
+            .references
             .iter()
-            .map(|&(cell, value)| (cell, self.lookup(value, &copies)))
-            .collect();
-        updates
-            .into_iter()
-            .for_each(|(cell, value)| self.set_cell(cell, value));
+            .find(|reference| reference.inst == value)
+        {
+            Some(reference) => self.copy_access(reference, copies),
+            None => self.import(value, copies),
+        };
+        copies.insert(value, copy);
     }
 
     /// The first block continues the present one.
@@ -420,7 +417,7 @@ impl Generator<'_, '_> {
     ) -> FxHashMap<Block, Block> {
         let mut made: FxHashMap<Block, Block> = blocks
             .first()
-            .map(|&first| (first, self.body.cursor.block))
+            .map(|&first| (first, self.body.block))
             .into_iter()
             .collect();
         for &block in blocks.iter().skip(1) {
@@ -451,13 +448,15 @@ impl Generator<'_, '_> {
     }
 
     fn copy(&mut self, inst: Value, copies: &FxHashMap<Value, Value>) -> Value {
-        let mut op = self.body.unshare(*self.body.op(inst));
+        let op = *self.body.op(inst);
+        let mut op = self.body.unshare(op);
         // A reordered sum may overflow on the way where the source did not.
         if let Op::Binary { wrap, .. } = &mut op {
             wrap.remove(Wrap::NO_SIGNED | Wrap::NO_UNSIGNED);
         }
-        self.body.cursor.pos = self.body.pos_of(inst);
-        let (copy, invariants) = (self.body.push(op, self.body.ty(inst)), &self.invariants);
+        self.body.pos = self.body.pos_of(inst);
+        let copy = self.body.push(op, self.body.ty(inst));
+        let invariants = &self.invariants;
         self.body.map_uses(copy, |value| {
             invariants
                 .get(&value)
@@ -478,10 +477,8 @@ impl Generator<'_, '_> {
             return self.copy(reference.inst, copies);
         };
         let new = self.address(*base, poly);
-        let (new, copy) = (
-            self.body.split_address(new, 0),
-            self.copy(reference.inst, copies),
-        );
+        let new = self.body.split_address(new, 0);
+        let copy = self.copy(reference.inst, copies);
         if let Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. } =
             self.body.op_mut(copy)
         {

@@ -4,12 +4,19 @@ use std::cmp::Ordering::{Greater, Less};
 
 use planum_ir::*;
 
-use super::model::{Nest, Reference, Refusal};
-use super::poly::{Bounds, Poly, add_distinct};
+use super::model::{Nest, Reference, Refusal, Statement};
+use super::poly::{Bounds, Monomial, Poly, add_distinct};
 use crate::body::Body;
 use crate::memory::Objects;
 
+/// More tests for overlap would cost a small nest more than it gains.
 const MAX_RANGE_PAIRS: usize = 24;
+/// Symbols are allowed as many bits as the tests can bear, within this range.
+const SYMBOL_BITS: std::ops::RangeInclusive<u32> = 8..=28;
+/// What the tests compute stays below two to this power.
+const TEST_BITS: i32 = 62;
+/// No object reaches two to this power, on any machine.
+const OBJECT_BITS: u32 = 46;
 
 pub struct Guards {
     /// Every symbol is below two to this power, so that no test overflows 64 bits.
@@ -44,20 +51,27 @@ pub fn collect(
 ) -> Result<Guards, Refusal> {
     let disjoint = ranges_to_test(body, objects, nest)?;
     let mut conditions = nest.facts.assumptions.clone();
-    rows.iter()
-        .for_each(|row| add_distinct(&mut conditions, row.clone(), Less));
+    for row in rows.iter() {
+        add_distinct(&mut conditions, row.clone(), Less);
+    }
     // The dependence tests took addresses for unbounded numbers, so none may wrap round the address
     // space.
-    let half = 1 << (body.target.pointer_bytes() * 8 - 2).min(46);
-    let offsets = nest.statements.iter().flat_map(|s| {
-        s.references
+    let reach = 1 << (body.target.pointer_bytes() * 8 - 2).min(OBJECT_BITS);
+    for Statement {
+        references, scope, ..
+    } in &nest.statements
+    {
+        for place in references
             .iter()
-            .filter_map(|r| Some((&r.place.as_ref()?.offset, &s.scope)))
-    });
-    for (offset, scope) in offsets {
-        [offset.least(scope), -&offset.greatest(scope)]
-            .iter()
-            .for_each(|end| add_distinct(&mut conditions, end + half, Less));
+            .filter_map(|reference| reference.place.as_ref())
+        {
+            add_distinct(&mut conditions, &place.offset.least(scope) + reach, Less);
+            add_distinct(
+                &mut conditions,
+                &-&place.offset.greatest(scope) + reach,
+                Less,
+            );
+        }
     }
     let ends = disjoint
         .iter()
@@ -68,19 +82,10 @@ pub fn collect(
         .chain(&nest.facts.nonempty)
         .chain(ends)
         .collect();
-    let fits = |bits: &u32| {
-        let magnitude = |poly: &&Poly| {
-            poly.terms()
-                .iter()
-                .map(|(vars, factor)| {
-                    factor.abs() as f64 * 2f64.powi((bits * vars.len() as u32) as i32)
-                })
-                .sum::<f64>()
-        };
-        all.iter()
-            .all(|poly| !poly.is_lost() && !poly.has_index() && magnitude(poly) < 2f64.powi(62))
-    };
-    let symbol_bits = (8..=28).rev().find(fits).ok_or(Refusal::TooLarge)?;
+    let symbol_bits = SYMBOL_BITS
+        .rev()
+        .find(|&bits| all.iter().all(|poly| is_computable(poly, bits)));
+    let symbol_bits = symbol_bits.ok_or(Refusal::TooLarge)?;
     let limit = 2f64.powi(symbol_bits as i32);
     if conditions
         .iter()
@@ -98,6 +103,16 @@ pub fn collect(
     })
 }
 
+/// Whether a test can compute a polynomial without overflow, from symbols with so many bits.
+fn is_computable(poly: &Poly, symbol_bits: u32) -> bool {
+    let greatest_term = |(vars, factor): &(Monomial, i64)| {
+        factor.abs() as f64 * 2f64.powi(symbol_bits as i32 * vars.len() as i32)
+    };
+    let magnitude: f64 = poly.terms().iter().map(greatest_term).sum();
+    !poly.is_lost() && !poly.has_index() && magnitude < 2f64.powi(TEST_BITS)
+}
+
+/// The pairs of ranges, through different bases, that must not overlap.
 fn ranges_to_test(
     body: &Body,
     objects: &Objects,
@@ -163,11 +178,13 @@ impl Extent {
             (low, _) if low >= 0.0 => Some(Greater),
             (_, high) => (high <= 0.0).then_some(Less),
         };
-        let (Some(start), Some(end), true) = (
-            order(&other.start, &self.start),
-            order(&other.end, &self.end),
-            self.base == other.base,
-        ) else {
+        if self.base != other.base {
+            return false;
+        }
+        let Some(start) = order(&other.start, &self.start) else {
+            return false;
+        };
+        let Some(end) = order(&other.end, &self.end) else {
             return false;
         };
         if start == Less {

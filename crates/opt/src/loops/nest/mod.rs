@@ -5,6 +5,16 @@
 //! tree is reordered, and new code is made from it in one step. Whatever the analysis had to assume
 //! is tested at run time, and if a test fails the original nest runs. `docs/loops.md` has the
 //! details.
+//!
+//! ```text
+//! for i: for j: for k: c[i][j] += a[i][k] * b[k][j]
+//! ```
+//!
+//! `recognize` finds three loops round one statement, with addresses such as `b + 8nk + 8j`. `cost`
+//! counts the cache lines: with `k` innermost, `b` takes a new one in each turn, and with `j`
+//! innermost nothing does. `dependence` finds that only `k` carries a dependence, on `c`, so
+//! `schedule` may choose the order `i, k, j`. `guards` asks for tests that `c` overlaps neither `a`
+//! nor `b`, and `generate` makes the tests and the loops.
 
 mod affine;
 mod bounds;
@@ -12,6 +22,7 @@ mod cost;
 mod dependence;
 mod generate;
 mod guards;
+mod imports;
 mod model;
 mod order;
 mod poly;
@@ -22,16 +33,20 @@ mod solver;
 
 use planum_ir::*;
 
+use crate::body::cleanup::cleanup;
 use crate::body::{Body, Verdict};
 use crate::memory::Objects;
-use crate::scalar::cleanup::cleanup;
+use dependence::Rows;
 use model::{Nest, Refusal};
-use schedule::Scheduler;
+use poly::Poly;
+use schedule::{Outcome, Scheduler};
 
 const PASS: &str = "loop-permute";
 
 pub fn permute_loops(body: &mut Body) -> bool {
-    let (cfg, doms, loops) = (body.cfg(), body.doms(), body.loops());
+    let cfg = body.cfg();
+    let doms = body.doms();
+    let loops = body.loops();
     if loops.is_irreducible() || !loops.iter().any(|each| loops.has_children(each)) {
         return false;
     }
@@ -47,55 +62,54 @@ pub fn permute_loops(body: &mut Body) -> bool {
             is_done[root.index()] = true;
             continue;
         }
-        let pos = body.pos_of(body.terminator(loops.header(root)));
-        let context = recognize::Context {
+        let test = body.terminator(loops.header(root));
+        let surroundings = recognize::Surroundings {
             cfg: &cfg,
             doms: &doms,
             loops: &loops,
             objects: &objects,
         };
-        match recognize::recognize(body, context, root)
-            .and_then(|nest| transform(body, &objects, nest))
-        {
-            Ok(is_changed) => (is_done[root.index()], changed) = (true, changed || is_changed),
-            Err(refusal) => body.remark(PASS, Verdict::Missed, pos, |body| {
+        let nest = recognize::recognize(body, surroundings, root);
+        match nest.and_then(|nest| transform(body, &objects, nest)) {
+            Ok(is_changed) => {
+                is_done[root.index()] = true;
+                changed |= is_changed;
+            }
+            Err(refusal) => body.remark_on(PASS, Verdict::Missed, test, |body| {
                 format!("loop nest left as it is: {}", refusal.explain(body))
             }),
         }
     }
-    if changed {
-        body.cfg_changed();
-    }
     changed && cleanup(body)
 }
 
+/// Says whether the nest has been replaced.
 fn transform(body: &mut Body, objects: &Objects, nest: Nest) -> Result<bool, Refusal> {
-    // Rows of a constant size usually need no assumption. If they do, the first attempt is
-    // obstructed.
-    let mut outcome = Scheduler::new(body, &nest, false).run();
-    if outcome.is_obstructed {
-        let second = Scheduler::new(body, &nest, true).run();
-        if !second.is_obstructed
-            && !second
-                .rows
-                .iter()
-                .any(|condition| condition.as_constant().is_some_and(|c| c < 0))
-        {
-            outcome = second;
+    let outcome = best_schedule(body, &nest);
+    if outcome.is_changed {
+        let guards = guards::collect(body, objects, &nest, &outcome.rows)?;
+        if body.wants_small_code() && !guards.is_empty() {
+            return Err(Refusal::NeedsVersioning);
         }
+        generate::generate(body, &nest, &outcome.tree, &guards);
     }
-    let guards = if outcome.is_changed {
-        Some(guards::collect(body, objects, &nest, &outcome.rows)?)
-    } else {
-        None
-    };
-    if body.wants_small_code() && guards.as_ref().is_some_and(|guards| !guards.is_empty()) {
-        return Err(Refusal::NeedsVersioning);
-    }
-    for (verdict, pos, message) in std::mem::take(&mut outcome.remarks) {
+    for (verdict, pos, message) in outcome.remarks {
         body.remark(PASS, verdict, pos, |_| message);
     }
-    Ok(guards
-        .map(|guards| generate::generate(body, &nest, &outcome.tree, &guards))
-        .is_some())
+    Ok(outcome.is_changed)
+}
+
+/// Rows of a constant size usually need no assumption. If they do, the first attempt is obstructed.
+fn best_schedule(body: &Body, nest: &Nest) -> Outcome {
+    let first = Scheduler::new(body, nest, Rows::Symbolic).run();
+    if !first.is_obstructed {
+        return first;
+    }
+    let second = Scheduler::new(body, nest, Rows::All).run();
+    let never_holds = |condition: &Poly| condition.as_constant().is_some_and(|value| value < 0);
+    if second.is_obstructed || second.rows.iter().any(never_holds) {
+        first
+    } else {
+        second
+    }
 }

@@ -4,7 +4,7 @@ use planum_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::poly::{Bounds, Poly, Var};
-use crate::body::Body;
+use crate::body::Context;
 use crate::memory::Object;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,12 +35,22 @@ pub struct LoopNode {
 }
 
 impl LoopNode {
+    /// Whether it holds no other loop.
+    pub fn is_innermost(&self) -> bool {
+        are_statements(&self.body)
+    }
+
     pub fn level(&self) -> usize {
         let (Var::Index(level) | Var::Tile(level) | Var::Symbol(level)) = self.index;
         level.into()
     }
 }
 
+pub fn are_statements(nodes: &[Node]) -> bool {
+    nodes.iter().all(|node| matches!(node, Node::Statement(_)))
+}
+
+/// The indices of all the statements under these nodes, in order.
 pub fn statements_in(nodes: &[Node]) -> Vec<usize> {
     let of_node = |node: &Node| match node {
         Node::Loop(inner) => statements_in(&inner.body),
@@ -140,7 +150,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    pub fn explain(&self, body: &Body) -> String {
+    pub fn explain(&self, body: &Context) -> String {
         let name = |test: &Value| format!("the loop at {}", place_of(body, body.pos_of(*test)));
         match self {
             Refusal::TooLarge => "it is too deep or has too many accesses".into(),
@@ -184,7 +194,7 @@ impl Refusal {
     }
 }
 
-pub fn place_of(body: &Body, pos: Pos) -> String {
+pub fn place_of(body: &Context, pos: Pos) -> String {
     format!(
         "{}:{}",
         body.positions[pos].line, body.positions[pos].column

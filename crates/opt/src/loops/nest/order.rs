@@ -6,6 +6,9 @@ use super::dependence::Dependence;
 use super::model::LoopNode;
 use super::poly::{Bounds, Poly, Var, add_distinct};
 
+/// Each further bound at one end of a loop costs a comparison whenever the loop starts.
+const MAX_BOUNDS: usize = 4;
+
 /// A dependence's directions in the loops of a band, turned so that it runs forward in their
 /// present order.
 pub struct Vector {
@@ -20,9 +23,11 @@ pub fn nearest_legal_order(
     wanted: &[usize],
     vectors: &[Vector],
 ) -> (Vec<(usize, bool)>, Option<usize>) {
-    let (mut unplaced, mut open): (Vec<usize>, Vec<usize>) =
-        (wanted.to_vec(), (0..vectors.len()).collect());
-    let (mut order, mut obstacle) = (Vec::new(), None);
+    let mut unplaced = wanted.to_vec();
+    // The vectors that no placed loop carries.
+    let mut open: Vec<usize> = (0..vectors.len()).collect();
+    let mut order = Vec::new();
+    let mut obstacle = None;
     while !unplaced.is_empty() {
         let going = |at: usize, sign: Ordering| {
             open.iter()
@@ -33,7 +38,9 @@ pub fn nearest_legal_order(
             .iter()
             .position(|&at| going(at, Greater).is_none() || going(at, Less).is_none());
         let place = place.expect("the outermost loop that is left has nothing running back in it");
-        obstacle = obstacle.or(going(unplaced[0], Greater).filter(|_| place != 0));
+        if place != 0 && obstacle.is_none() {
+            obstacle = going(unplaced[0], Greater);
+        }
         let at = unplaced.remove(place);
         order.push((at, going(at, Greater).is_some()));
         open.retain(|&vector| vectors[vector].signs[at] == Equal);
@@ -42,6 +49,9 @@ pub fn nearest_legal_order(
 }
 
 /// Finds each loop's bounds in a new order by eliminating the indices from the inside out.
+///
+/// From `i` in `0..=n` and `j` in `0..=i`, with `i` innermost: the constraints that name `i` give
+/// it `j..=n`, and leave `n - j >= 0`, which gives `j` the bounds `0..=n`.
 pub fn with_new_bounds(band: &[LoopNode], order: &[(usize, bool)]) -> Option<Vec<LoopNode>> {
     let mut constraints: Vec<Poly> = Vec::new();
     for each in band {
@@ -75,11 +85,11 @@ pub fn with_new_bounds(band: &[LoopNode], order: &[(usize, bool)]) -> Option<Vec
                 .iter()
                 .flat_map(|upper| new.lowers.iter().map(move |lower| upper - lower)),
         );
-        permuted.push(Some(new).filter(|new| {
-            [&new.lowers, &new.uppers]
-                .iter()
-                .all(|ends| (1..=4).contains(&ends.len()))
-        })?);
+        let is_bounded = |ends: &[Poly]| (1..=MAX_BOUNDS).contains(&ends.len());
+        if !is_bounded(&new.lowers) || !is_bounded(&new.uppers) {
+            return None;
+        }
+        permuted.push(new);
     }
     permuted.reverse();
     Some(permuted)
@@ -103,7 +113,8 @@ pub fn strip_mine(each: &mut LoopNode, hull: Option<&[Bounds]>, size: i64) -> Lo
             .map(|upper| upper.greatest(hull))
             .collect();
     }
-    let (start, end) = (Poly::var(index), &Poly::var(index) + (size - 1) * each.step);
+    let start = Poly::var(index);
+    let end = &Poly::var(index) + (size - 1) * each.step;
     let (lower, upper) = if each.step > 0 {
         (start, end)
     } else {

@@ -4,7 +4,13 @@ use std::ops::{Add, Mul, Neg, Sub};
 
 use smallvec::SmallVec;
 
+/// The deepest nest that is lifted.
 pub const MAX_DEPTH: usize = 8;
+
+// A polynomial past any of these is lost. They keep sums of a few factors far from overflow.
+const MAX_FACTOR: u64 = 1 << 48;
+const MAX_DEGREE: usize = 4;
+const MAX_TERMS: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Var {
@@ -46,14 +52,14 @@ impl Poly {
         poly
     }
 
+    /// `factor` is `None` if it has overflowed.
     fn add_term(&mut self, monomial: Monomial, factor: Option<i64>) {
         let place = self.terms.binary_search_by(|term| term.0.cmp(&monomial));
-        let total = factor
-            .and_then(|factor| factor.checked_add(place.map_or(0, |index| self.terms[index].1)));
+        let known = place.map_or(0, |index| self.terms[index].1);
+        let total = factor.and_then(|factor| factor.checked_add(known));
+        let has_room = monomial.len() <= MAX_DEGREE && self.terms.len() < MAX_TERMS;
         match (
-            total.filter(|total| {
-                total.unsigned_abs() < 1 << 48 && monomial.len() <= 4 && self.terms.len() < 24
-            }),
+            total.filter(|total| has_room && total.unsigned_abs() < MAX_FACTOR),
             place,
         ) {
             (None, _) => self.is_lost = true,
@@ -149,8 +155,8 @@ impl Poly {
                 } else {
                     &bounds.lower
                 };
-                poly =
-                    &poly + &(&Poly::term(&monomial, factor) * &(end - &Poly::var(bounds.index)));
+                let distance = end - &Poly::var(bounds.index);
+                poly = &poly + &(&Poly::term(&monomial, factor) * &distance);
             }
         }
         poly
@@ -204,10 +210,9 @@ impl Add for &Poly {
             terms: self.terms.clone(),
             is_lost: self.is_lost || other.is_lost,
         };
-        other
-            .terms
-            .iter()
-            .for_each(|(monomial, factor)| sum.add_term(monomial.clone(), Some(*factor)));
+        for (monomial, factor) in other.terms.iter() {
+            sum.add_term(monomial.clone(), Some(*factor));
+        }
         sum
     }
 }

@@ -9,22 +9,23 @@
 
 use planum_ir::*;
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
 use super::model::*;
 use super::poly::{Bounds, MAX_DEPTH, Poly};
 use crate::body::Body;
 use crate::memory::Objects;
-use crate::module::library::{Errors, Library};
+use crate::unit::library::{Errors, Library};
 
+// Dependence analysis takes time with the square of a nest, so a larger one is left alone.
 const MAX_BLOCKS: usize = 64;
 const MAX_REFERENCES: usize = 64;
 const MAX_INSTS: usize = 1000;
 /// What an unknown trip count is taken to be.
 pub const UNKNOWN_TRIPS: f64 = 1024.0;
 
+/// The analyses of the function, as it was before any nest changed.
 #[derive(Clone, Copy)]
-pub struct Context<'c> {
+pub struct Surroundings<'c> {
     pub cfg: &'c Cfg,
     pub doms: &'c DomTree,
     pub loops: &'c LoopForest,
@@ -33,7 +34,7 @@ pub struct Context<'c> {
 
 pub struct Recognizer<'c, 'a> {
     pub body: &'c mut Body<'a>,
-    pub context: Context<'c>,
+    pub around: Surroundings<'c>,
     pub root: Loop,
     pub facts: Facts,
     pub stores: Vec<Value>,
@@ -41,9 +42,11 @@ pub struct Recognizer<'c, 'a> {
     pub sure_blocks: FxHashSet<Block>,
     /// Assumptions that still name indices.
     pub pending: Vec<Poly>,
+    /// The loops that have been lifted to their ends.
     pub ended: Vec<Loop>,
     pub insts: Vec<Value>,
-    statements: Vec<Statement>,
+    pub statements: Vec<Statement>,
+    /// The loops around what is being lifted.
     pub scope: Vec<Bounds>,
 }
 
@@ -61,10 +64,10 @@ pub struct Skeleton {
 
 pub fn recognize<'c>(
     body: &'c mut Body,
-    context: Context<'c>,
+    around: Surroundings<'c>,
     root: Loop,
 ) -> Result<Nest, Refusal> {
-    let blocks = context.loops.blocks(root);
+    let blocks = around.loops.blocks(root);
     let insts: Vec<Value> = blocks
         .iter()
         .take(MAX_BLOCKS)
@@ -85,19 +88,18 @@ pub fn recognize<'c>(
         .copied()
         .filter(|&inst| matches!(body.op(inst), Op::Store { .. }))
         .collect();
-    let (facts, sure_blocks, pending, ended, statements, scope) = Default::default();
     let mut recognizer = Recognizer {
         body,
-        context,
+        around,
         root,
-        facts,
+        facts: Facts::default(),
         stores,
-        sure_blocks,
-        pending,
-        ended,
+        sure_blocks: FxHashSet::default(),
+        pending: Vec::new(),
+        ended: Vec::new(),
         insts,
-        statements,
-        scope,
+        statements: Vec::new(),
+        scope: Vec::new(),
     };
     let entry = recognizer.skeleton(root)?.entry;
     let tree = recognizer.lift_loop(root, true)?;
@@ -153,8 +155,9 @@ fn can_be_reordered(body: &Body, inst: Value) -> bool {
 
 impl Recognizer<'_, '_> {
     pub fn skeleton(&self, each: Loop) -> Result<Skeleton, Refusal> {
-        let Context { cfg, loops, .. } = self.context;
-        let (body, header) = (&*self.body, loops.header(each));
+        let Surroundings { cfg, loops, .. } = self.around;
+        let body = &*self.body;
+        let header = loops.header(each);
         let &[entry, back] = cfg.preds(header) else {
             return Err(Refusal::Shape(body.terminator(header)));
         };
@@ -164,7 +167,8 @@ impl Recognizer<'_, '_> {
         };
         let mut exits = loops.blocks(each).iter().copied().filter(leaves);
         let tester = exits.next().unwrap_or(header);
-        let (test, tests_at_bottom) = (body.terminator(tester), tester == back.from);
+        let test = body.terminator(tester);
+        let tests_at_bottom = tester == back.from;
         let is_placed = match tests_at_bottom {
             true => loops.innermost(tester) == Some(each),
             false => tester == header && !body.insts(header).any(|inst| body.writes_memory(inst)),
@@ -191,16 +195,18 @@ impl Recognizer<'_, '_> {
         }
     }
 
+    /// `is_reached` says that the loop is sure to start, unless one that has been tested is empty.
     fn lift_loop(&mut self, each: Loop, is_reached: bool) -> Result<LoopNode, Refusal> {
-        let Context { doms, loops, .. } = self.context;
         let skeleton = self.skeleton(each)?;
         if self.scope.len() == MAX_DEPTH {
             return Err(Refusal::TooLarge);
         }
-        self.sure_blocks
-            .extend(is_reached.then_some(skeleton.header));
-        self.sure_blocks
-            .extend((is_reached && skeleton.tests_at_bottom).then_some(skeleton.back.from));
+        if is_reached {
+            self.sure_blocks.insert(skeleton.header);
+            if skeleton.tests_at_bottom {
+                self.sure_blocks.insert(skeleton.back.from);
+            }
+        }
         let mut bounds = self
             .lift_bounds(skeleton)
             .ok_or(Refusal::TripCount(skeleton.test))?;
@@ -212,58 +218,64 @@ impl Recognizer<'_, '_> {
         }
         let span = &bounds.upper - &bounds.lower;
         let is_entered = is_reached && !span.has_index();
-        self.facts.nonempty.extend(is_entered.then(|| span.clone()));
-        let trips = self.estimate_trips(&span);
-        let (lowers, uppers) = (vec![bounds.lower.clone()], vec![bounds.upper.clone()]);
-        let pos = self.body.pos_of(skeleton.test);
+        if is_entered {
+            self.facts.nonempty.push(span.clone());
+        }
         let mut node = LoopNode {
             index: bounds.index,
-            lowers,
-            uppers,
+            lowers: vec![bounds.lower.clone()],
+            uppers: vec![bounds.upper.clone()],
             step: 1,
-            trips,
-            pos,
+            trips: self.estimate_trips(&span),
+            pos: self.body.pos_of(skeleton.test),
             body: Vec::new(),
             hoisted: Vec::new(),
         };
         self.scope.push(bounds);
-        let updates = self.lift_scalars(each, skeleton)?;
-        let mut segment = Vec::new();
-        for &block in &loops.blocks(each)[usize::from(!skeleton.tests_at_bottom)..] {
-            let runs_always = doms.dominates(block, skeleton.back.from);
-            match loops.headed_by(block) {
-                Some(child) if loops.parent(child) == Some(each) => {
-                    let inner = self.skeleton(child).and_then(|inner| {
-                        if runs_always {
-                            Ok(inner)
-                        } else {
-                            Err(Refusal::Shape(inner.test))
-                        }
-                    })?;
-                    // The loop goes first, since it decides which cells the statement before it
-                    // must set.
-                    let lifted = self.lift_loop(child, is_entered)?;
-                    let starts = self.cell_values(inner.header, inner.entry, true);
-                    node.body.extend(self.lift_statement(
-                        std::mem::take(&mut segment),
-                        starts,
-                        skeleton.header,
-                    )?);
-                    node.body.push(Node::Loop(lifted));
-                }
-                _ if loops.innermost(block) == Some(each) => {
-                    self.sure_blocks
-                        .extend((is_entered && runs_always).then_some(block));
-                    segment.push(block);
-                }
-                _ => {}
-            }
-        }
-        node.body
-            .extend(self.lift_statement(segment, updates, skeleton.header)?);
+        node.body = self.lift_body(each, skeleton, is_entered)?;
         self.scope.pop();
         self.ended.push(each);
         Ok(node)
+    }
+
+    /// The inner loops, and a statement for each run of blocks between them.
+    fn lift_body(
+        &mut self,
+        each: Loop,
+        skeleton: Skeleton,
+        is_entered: bool,
+    ) -> Result<Vec<Node>, Refusal> {
+        let Surroundings { doms, loops, .. } = self.around;
+        let updates = self.lift_scalars(each, skeleton)?;
+        let mut nodes = Vec::new();
+        let mut segment = Vec::new();
+        // A header that tests holds nothing else that matters.
+        let first = usize::from(!skeleton.tests_at_bottom);
+        for &block in &loops.blocks(each)[first..] {
+            let runs_always = doms.dominates(block, skeleton.back.from);
+            if let Some(child) = loops.headed_by(block)
+                && loops.parent(child) == Some(each)
+            {
+                let inner = self.skeleton(child)?;
+                if !runs_always {
+                    return Err(Refusal::Shape(inner.test));
+                }
+                // The loop goes first, since it decides which cells the statement before it must
+                // set.
+                let lifted = self.lift_loop(child, is_entered)?;
+                let starts = self.cell_values(inner.header, inner.entry, true);
+                let blocks = std::mem::take(&mut segment);
+                nodes.extend(self.lift_statement(blocks, starts, skeleton.header)?);
+                nodes.push(Node::Loop(lifted));
+            } else if loops.innermost(block) == Some(each) {
+                if is_entered && runs_always {
+                    self.sure_blocks.insert(block);
+                }
+                segment.push(block);
+            }
+        }
+        nodes.extend(self.lift_statement(segment, updates, skeleton.header)?);
+        Ok(nodes)
     }
 
     fn estimate_trips(&self, span: &Poly) -> f64 {
@@ -277,100 +289,5 @@ impl Recognizer<'_, '_> {
             _ if span.has_index() => UNKNOWN_TRIPS / 2.0,
             _ => UNKNOWN_TRIPS,
         }
-    }
-
-    /// `None` for blocks that only compute what other statements import.
-    fn lift_statement(
-        &mut self,
-        blocks: Vec<Block>,
-        updates: Vec<(CellId, Value)>,
-        header: Block,
-    ) -> Result<Option<Node>, Refusal> {
-        let insts: Vec<Value> = blocks
-            .iter()
-            .flat_map(|&block| self.body.insts(block))
-            .collect();
-        if updates.is_empty() && !insts.iter().any(|&inst| self.body.writes_memory(inst)) {
-            return Ok(None);
-        }
-        let mut statement = Statement {
-            blocks,
-            scope: self.scope.clone(),
-            updates,
-            ..Statement::default()
-        };
-        let mut needed: Vec<Value> = statement.updates.iter().map(|update| update.1).collect();
-        // The last jump only hands counters and cells on.
-        for &inst in &insts[..insts.len().saturating_sub(1)] {
-            self.body.for_each_use(inst, |value| needed.push(value));
-            if matches!(self.body.op(inst), Op::Load { .. }) && self.is_invariant(inst, false, 0) {
-                needed.push(inst);
-            } else if let Some(reference) = self.reference(inst, &statement.scope) {
-                let ends = self.body.block_of(inst).zip(statement.blocks.last());
-                let is_conditional =
-                    ends.is_none_or(|(block, &last)| !self.context.doms.dominates(block, last));
-                statement.references.push(Reference {
-                    is_conditional,
-                    ..reference
-                });
-            }
-        }
-        needed
-            .into_iter()
-            .try_for_each(|value| self.import(&mut statement, header, value, 0))
-            .ok_or(Refusal::Scalar(self.body.terminator(header)))?;
-        self.statements.push(statement);
-        Ok(Some(Node::Statement(self.statements.len() - 1)))
-    }
-
-    /// `header` is that of the innermost loop around the statement.
-    fn import(
-        &mut self,
-        statement: &mut Statement,
-        header: Block,
-        value: Value,
-        depth: u32,
-    ) -> Option<()> {
-        let Some(home) = self.body.block_of(value).filter(|_| self.is_inside(value)) else {
-            return Some(());
-        };
-        let is_param = *self.body.op(value) == Op::Param;
-        let is_own = statement.blocks.contains(&home) && !(is_param && home == header);
-        if is_own || statement.imports.contains(&value) || self.is_invariant(value, false, 0) {
-            return Some(());
-        }
-        if let Some(cell) = self.final_cell(value) {
-            statement.results.push((cell, value));
-            statement.imports.push(value);
-            return Some(());
-        }
-        if is_param {
-            let is_counter = self
-                .open_counter(value)
-                .is_some_and(|counter| counter.offset.is_linear());
-            let is_carried = self.facts.cell_of.contains_key(&value) && !self.has_ended(value);
-            return (is_counter || is_carried).then(|| statement.imports.push(value));
-        }
-        let mut operands = SmallVec::<[Value; 4]>::new();
-        self.body
-            .for_each_operand(value, |operand| operands.push(operand));
-        operands.into_iter().try_for_each(|operand| {
-            (depth < 24).then(|| self.import(statement, header, operand, depth + 1))?
-        })?;
-        if let Some(reference) = self.reference(value, &statement.scope) {
-            let loops = self.context.loops;
-            let around = std::iter::successors(loops.innermost(home), |&inner| loops.parent(inner));
-            let shared = around
-                .filter(|&outer| loops.contains(outer, header))
-                .count()
-                + 1
-                - loops.depth(self.root) as usize;
-            statement.references.push(Reference {
-                imported_from: Some(shared),
-                ..reference
-            });
-        }
-        statement.imports.push(value);
-        Some(())
     }
 }

@@ -8,6 +8,9 @@ use planum_ir::*;
 use super::model::{Cell, CellId, Refusal};
 use super::recognize::{Recognizer, Skeleton};
 
+/// How many operations one turn of a reduction may take.
+const MAX_STEPS: u32 = 6;
+
 impl Recognizer<'_, '_> {
     /// Makes a cell of each parameter that is no counter, and gives what the loop's last statement
     /// must store.
@@ -16,7 +19,7 @@ impl Recognizer<'_, '_> {
         each: Loop,
         skeleton: Skeleton,
     ) -> Result<Vec<(CellId, Value)>, Refusal> {
-        let is_innermost = !self.context.loops.has_children(each);
+        let is_innermost = !self.around.loops.has_children(each);
         for at in 0..self.body.params(skeleton.header).len() {
             let param = self.body.params(skeleton.header)[at];
             if self.facts.counters.contains_key(&param) || self.facts.cell_of.contains_key(&param) {
@@ -72,7 +75,7 @@ impl Recognizer<'_, '_> {
         let inner = self
             .loop_of(value)
             .filter(|each| self.ended.contains(each))?;
-        self.context
+        self.around
             .loops
             .parent(inner)
             .filter(|outer| !self.ended.contains(outer))?;
@@ -93,30 +96,27 @@ impl Recognizer<'_, '_> {
 
     fn uses_in_nest(&self, value: Value) -> usize {
         let mut count = 0;
-        self.insts.iter().for_each(|&inst| {
+        for &inst in self.insts.iter() {
             self.body
-                .for_each_use(inst, |used| count += usize::from(used == value))
-        });
+                .for_each_use(inst, |used| count += usize::from(used == value));
+        }
         count
     }
 
     /// The parameters through which an integer reduction passes, from this loop to an innermost
     /// one.
     fn reduction_chain(&self, each: Loop, at: usize) -> Option<Vec<Value>> {
-        let (body, skeleton) = (
-            &*self.body,
-            self.skeleton(each)
-                .ok()
-                .filter(|skeleton| !skeleton.tests_at_bottom)?,
-        );
-        let (param, next) = (
-            body.params(skeleton.header)[at],
-            body.edge_args(skeleton.back.edge)[at],
-        );
+        let body = &*self.body;
+        let skeleton = self
+            .skeleton(each)
+            .ok()
+            .filter(|skeleton| !skeleton.tests_at_bottom)?;
+        let param = body.params(skeleton.header)[at];
+        let next = body.edge_args(skeleton.back.edge)[at];
         // Each parameter also goes to the loop around it, or out of the nest.
         let exits = body.out_edges(skeleton.header).iter().filter(|&edge| {
             !self
-                .context
+                .around
                 .loops
                 .contains(self.root, body.edges[edge].target)
         });
@@ -126,22 +126,22 @@ impl Recognizer<'_, '_> {
             .count()
             + usize::from(each != self.root);
         let uses = self.uses_in_nest(param).checked_sub(handed_on)?;
-        if !self.context.loops.has_children(each) {
+        if !self.around.loops.has_children(each) {
             let is_reduction = (Type::I8..=Type::I64).contains(&body.ty(param))
                 && self.reducing_uses(param, next, None, 0) == Some(uses);
             return is_reduction.then(|| vec![param]);
         }
         let child = self
-            .context
+            .around
             .loops
             .headed_by(body.block_of(next)?)
-            .filter(|&child| self.context.loops.parent(child) == Some(each))?;
-        let (inner, position) = (
-            self.skeleton(child).ok()?,
-            body.param_index(body.block_of(next)?, next)?,
-        );
-        let mut chain = (uses == 1 && body.edge_args(inner.entry.edge)[position] == param)
-            .then(|| self.reduction_chain(child, position))??;
+            .filter(|&child| self.around.loops.parent(child) == Some(each))?;
+        let inner = self.skeleton(child).ok()?;
+        let position = body.param_index(body.block_of(next)?, next)?;
+        if uses != 1 || body.edge_args(inner.entry.edge)[position] != param {
+            return None;
+        }
+        let mut chain = self.reduction_chain(child, position)?;
         chain.push(param);
         Some(chain)
     }
@@ -158,7 +158,7 @@ impl Recognizer<'_, '_> {
         use BinaryOp::*;
         match *self.body.op(value) {
             _ if value == sum => Some(1),
-            _ if depth == 6 || self.uses_in_nest(value) != 1 => None,
+            _ if depth == MAX_STEPS || self.uses_in_nest(value) != 1 => None,
             Op::Binary {
                 op: op @ (Add | Sub | Mul | And | Or | Xor),
                 lhs,
@@ -168,7 +168,7 @@ impl Recognizer<'_, '_> {
                 let own = Some(if op == Sub { Add } else { op })
                     .filter(|&own| kind.is_none_or(|kind| kind == own))?;
                 let through = |operand| self.reducing_uses(sum, operand, Some(own), depth + 1);
-                through(lhs).or_else(|| through(rhs).filter(|_| op != Sub))
+                through(lhs).or_else(|| if op == Sub { None } else { through(rhs) })
             }
             Op::Select {
                 cond,
@@ -176,8 +176,17 @@ impl Recognizer<'_, '_> {
                 otherwise,
             } if depth == 0 && (then == sum) != (otherwise == sum) => {
                 let other = if then == sum { otherwise } else { then };
-                let is_extreme = matches!(*self.body.op(cond), Op::IntCompare { cond: test, lhs, rhs }
-                    if !test.is_equality() && ((lhs, rhs) == (sum, other) || (rhs, lhs) == (sum, other)));
+                let is_extreme = match *self.body.op(cond) {
+                    Op::IntCompare {
+                        cond: test,
+                        lhs,
+                        rhs,
+                    } => {
+                        !test.is_equality()
+                            && ([lhs, rhs] == [sum, other] || [rhs, lhs] == [sum, other])
+                    }
+                    _ => false,
+                };
                 if is_extreme && self.uses_in_nest(cond) == 1 {
                     Some(2)
                 } else {

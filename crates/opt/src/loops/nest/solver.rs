@@ -3,8 +3,13 @@
 //! Each inequality is divided by the common factor of its coefficients and rounded, as in Pugh's
 //! Omega test. That makes it at least as sharp as the GCD, single-index and Banerjee tests
 //! together. "No" is always right; overflow, or too many inequalities, gives "perhaps".
+//!
+//! To eliminate `x` from `2x - 1 >= 0` and `-2x + 1 >= 0`, each is first divided and rounded down:
+//! `x - 1 >= 0` and `-x >= 0`. Their sum is `-1 >= 0`, so no integer satisfies both.
 
-pub const COLUMNS: usize = 24;
+/// The indices of two iterations of the deepest nest, and as many symbols.
+const COLUMNS: usize = 24;
+/// Each elimination can square the number of rows.
 const MAX_ROWS: usize = 160;
 
 /// `constant + sum(factors[i] * x[i]) >= 0`, over the integers.
@@ -38,7 +43,8 @@ impl Row {
 
     /// The sum of multiples of two rows in which `column` cancels.
     fn cancel(&self, other: &Row, column: usize) -> Option<Row> {
-        let (own, others) = (-other.factors[column], self.factors[column]);
+        let own = -other.factors[column];
+        let others = self.factors[column];
         let mix = |a: i64, b: i64| {
             a.checked_mul(own)?
                 .checked_add(b.checked_mul(others)?)
@@ -56,6 +62,7 @@ impl Row {
 }
 
 pub fn may_hold(mut rows: Vec<Row>) -> bool {
+    // The rows from here on have not been divided yet.
     let mut fresh = 0;
     loop {
         for row in &mut rows[fresh..] {
@@ -76,12 +83,16 @@ pub fn may_hold(mut rows: Vec<Row>) -> bool {
         }
         rows.sort_unstable();
         rows.dedup_by_key(|row| row.factors);
-        let Some(column) = cheapest_column(&rows).filter(|_| rows.len() <= MAX_ROWS) else {
+        if rows.len() > MAX_ROWS {
+            return true;
+        }
+        let Some(column) = cheapest_column(&rows) else {
             return true;
         };
         let (involved, rest): (Vec<Row>, Vec<Row>) =
             rows.iter().partition(|row| row.factors[column] != 0);
-        (fresh, rows) = (rest.len(), rest);
+        fresh = rest.len();
+        rows = rest;
         for lower in involved.iter().filter(|row| row.factors[column] > 0) {
             // Leaving out a row that overflows only admits more.
             rows.extend(
@@ -94,25 +105,37 @@ pub fn may_hold(mut rows: Vec<Row>) -> bool {
     }
 }
 
+/// How the rows use one column.
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    lower_bounds: usize,
+    upper_bounds: usize,
+    largest_factor: i64,
+}
+
 /// Small factors go first, since eliminating a factor of one is exact; then those that make few new
 /// rows.
 fn cheapest_column(rows: &[Row]) -> Option<usize> {
-    let mut counts = [(0usize, 0usize, 0i64); COLUMNS];
+    let mut usages = [Usage::default(); COLUMNS];
     for row in rows {
-        for (count, &factor) in counts.iter_mut().zip(&row.factors) {
-            *count = (
-                count.0 + usize::from(factor > 0),
-                count.1 + usize::from(factor < 0),
-                count.2.max(factor.abs()),
-            );
+        for (usage, &factor) in usages.iter_mut().zip(&row.factors) {
+            usage.lower_bounds += usize::from(factor > 0);
+            usage.upper_bounds += usize::from(factor < 0);
+            usage.largest_factor = usage.largest_factor.max(factor.abs());
         }
     }
     let cost = |&column: &usize| {
-        let (above, below, largest) = counts[column];
-        (if above * below == 0 { 0 } else { largest }, above * below)
+        let usage = usages[column];
+        let new_rows = usage.lower_bounds * usage.upper_bounds;
+        let inexactness = if new_rows == 0 {
+            0
+        } else {
+            usage.largest_factor
+        };
+        (inexactness, new_rows)
     };
     (0..COLUMNS)
-        .filter(|&column| counts[column].2 != 0)
+        .filter(|&column| usages[column].largest_factor != 0)
         .min_by_key(cost)
 }
 

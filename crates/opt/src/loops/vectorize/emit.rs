@@ -54,8 +54,10 @@ impl<'p, 'l> Emitter<'p, 'l> {
         count: Value,
         copies: i64,
     ) -> Vec<Value> {
-        let (plan, ty) = (self.plan, body.index_type());
-        let (index, mut totals) = (body.add_param(header, ty), Vec::new());
+        let plan = self.plan;
+        let ty = body.index_type();
+        let index = body.add_param(header, ty);
+        let mut totals = Vec::new();
         body.move_into(header);
         for &(param, _) in &plan.sums {
             let zero = body.int(body.ty(param), 0);
@@ -63,7 +65,8 @@ impl<'p, 'l> Emitter<'p, 'l> {
             body.push_arg(way_in, zeros);
             totals.push(body.add_param(header, self.vector_of(ty)));
         }
-        let (bytes, pos) = (i64::from(plan.element_bytes), body.cursor.pos);
+        let bytes = i64::from(plan.element_bytes);
+        let pos = body.pos;
         for copy in 0..copies {
             self.turn = body.binary_imm(Add, index, copy * VECTOR_BYTES / bytes);
             self.lanes = plan.sums.iter().map(|sum| sum.0).zip(totals).collect();
@@ -73,7 +76,7 @@ impl<'p, 'l> Emitter<'p, 'l> {
                 bytes - (copy + 1) * VECTOR_BYTES
             };
             for (&inst, &start) in plan.accesses.iter().zip(starts) {
-                body.cursor.pos = body.pos_of(inst);
+                body.pos = body.pos_of(inst);
                 let addr = body.scaled_index(start, index, bytes * self.direction);
                 self.access(body, inst, addr, offset);
             }
@@ -83,13 +86,11 @@ impl<'p, 'l> Emitter<'p, 'l> {
                 .map(|sum| self.value(body, sum.1))
                 .collect();
         }
-        body.cursor.pos = pos;
+        body.pos = pos;
         let next = body.binary_imm(Add, index, copies * VECTOR_BYTES / bytes);
-        let (again, args) = (
-            body.compare(IntCond::Ne, next, count),
-            [&[next], &totals[..]].concat(),
-        );
-        body.branch(again, [(header, &args), (after, &[])], Likely::Unknown);
+        let again = body.compare(IntCond::Ne, next, count);
+        let args = [&[next], &totals[..]].concat();
+        body.branch_with(again, [(header, &args), (after, &[])], Likely::Unknown);
         totals
     }
 
@@ -102,12 +103,13 @@ impl<'p, 'l> Emitter<'p, 'l> {
             Op::Load { access, .. } => {
                 _ = self.lanes.insert(
                     inst,
-                    body.load(self.vector_of(body.ty(inst)), addr, offset, weaken(access)),
+                    body.load_at(self.vector_of(body.ty(inst)), addr, offset, weaken(access)),
                 )
             }
             Op::Store { value, access, .. } => {
-                let (access, value) = (weaken(access), self.value(body, value));
-                body.store(value, addr, offset, access);
+                let access = weaken(access);
+                let value = self.value(body, value);
+                body.store_at(value, addr, offset, access);
             }
             _ => {}
         }
@@ -124,10 +126,10 @@ impl<'p, 'l> Emitter<'p, 'l> {
     }
 
     fn before_loop(&self, body: &mut Body, make: impl FnOnce(&mut Body) -> Value) -> Value {
-        let cursor = body.cursor;
+        let cursor = body.cursor();
         body.move_before_terminator(self.preheader);
         let value = make(body);
-        body.cursor = cursor;
+        body.return_to(cursor);
         value
     }
 
@@ -144,7 +146,8 @@ impl<'p, 'l> Emitter<'p, 'l> {
     }
 
     fn compute(&mut self, body: &mut Body, value: Value) -> Value {
-        let (ty, masks) = (self.vector_of(body.ty(value)), self.vector_of(Type::I1));
+        let ty = self.vector_of(body.ty(value));
+        let masks = self.vector_of(Type::I1);
         let op = match *body.op(value) {
             Op::Param => return self.counter(body, value),
             Op::Unary { op, arg } => Op::Unary {
@@ -223,10 +226,8 @@ impl<'p, 'l> Emitter<'p, 'l> {
             .iter()
             .find(|counter| counter.param == param)
             .expect("sums have their lanes");
-        let (ty, lanes) = (
-            self.vector_of(body.ty(param)),
-            VECTOR_BYTES / i64::from(self.plan.element_bytes),
-        );
+        let ty = self.vector_of(body.ty(param));
+        let lanes = VECTOR_BYTES / i64::from(self.plan.element_bytes);
         let steps = self.before_loop(body, |body| {
             let turn_of = |lane| {
                 if self.direction > 0 {

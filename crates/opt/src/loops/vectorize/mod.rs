@@ -13,9 +13,9 @@ use smallvec::SmallVec;
 
 use super::induction::Induction;
 use super::shape::{Counter, add_preheaders, step_from};
+use crate::body::cleanup::cleanup;
 use crate::body::{Body, Verdict};
 use crate::memory::{Location, Objects};
-use crate::scalar::cleanup::cleanup;
 
 const PASS: &str = "vectorize";
 const VECTOR_BYTES: i64 = 16;
@@ -27,7 +27,8 @@ pub fn vectorize_loops(body: &mut Body) -> bool {
         return false;
     }
     add_preheaders(body);
-    let (cfg, loops) = (body.cfg(), body.loops());
+    let cfg = body.cfg();
+    let loops = body.loops();
     let plan = |each| {
         Plan::new(
             body,
@@ -43,15 +44,14 @@ pub fn vectorize_loops(body: &mut Body) -> bool {
     if plans.is_empty() {
         return false;
     }
-    let (objects, uses) = (Objects::new(body), body.use_counts());
+    let objects = Objects::new(body);
+    let uses = body.use_counts();
     let changed = plans
         .into_iter()
         .filter_map(|plan| plan.apply(body, &objects, &uses))
         .count()
         > 0;
-    if changed {
-        body.cfg_changed();
-    }
+    if changed {}
     changed && cleanup(body)
 }
 
@@ -140,14 +140,14 @@ impl<'l> Plan<'l> {
         };
         let is_sum = |&(param, next): &(Value, Value)| {
             let mut uses = [0, 0];
-            body.insts(self.block).for_each(|inst| {
+            for inst in body.insts(self.block) {
                 body.for_each_operand(inst, |value| {
                     uses = [
                         uses[0] + u32::from(value == param),
                         uses[1] + u32::from(value == next),
                     ]
-                })
-            });
+                });
+            }
             let Op::Binary {
                 op: Add | Or | Xor,
                 lhs,
@@ -175,7 +175,8 @@ impl<'l> Plan<'l> {
     /// Whether SSE2 can compute a value in lanes. Of a wider integer, a lane holds only the low
     /// bits.
     fn has_lanes(&self, body: &Body, value: Value, budget: &mut u32) -> bool {
-        let (ty, bytes) = (body.ty(value), self.element_bytes);
+        let ty = body.ty(value);
+        let bytes = self.element_bytes;
         let Some(rest) = budget.checked_sub(1) else {
             return false;
         };
@@ -309,7 +310,8 @@ impl<'l> Plan<'l> {
         } else {
             body.ty(limit)
         };
-        let (start, limit) = (body.bitcast(counter.start, ty), body.bitcast(limit, ty));
+        let start = body.bitcast(counter.start, ty);
+        let limit = body.bitcast(limit, ty);
         let first = body.binary_imm(Add, start, ahead);
         let goes_on = body.compare(cond, first, limit);
         let gap = if counter.step > 0 {
@@ -328,9 +330,10 @@ impl<'l> Plan<'l> {
     }
 
     fn apply(self, body: &mut Body, objects: &Objects, uses: &[u32]) -> Option<()> {
-        let (exit, entry) = (self.exit(body)?, self.induction.entry);
+        let exit = self.exit(body)?;
+        let entry = self.induction.entry;
         body.move_before_terminator(entry.from);
-        body.cursor.pos = body.pos_of(body.terminator(self.block));
+        body.pos = body.pos_of(body.terminator(self.block));
         let (starts, direction) = self.first_addresses(body)?;
         let lanes = VECTOR_BYTES / i64::from(self.element_bytes);
         let copies = if body.insts(self.block).count() <= 24 && self.element_bytes >= 4 {
@@ -355,19 +358,18 @@ impl<'l> Plan<'l> {
         let initial = body.edge_args(entry.edge).to_vec();
         self.guard(body, &tests, &initial);
         let [header, after] = [(); 2].map(|()| body.new_block());
-        let (preheader, zero) = (body.cursor.block, body.size(0));
+        let preheader = body.block;
+        let zero = body.size(0);
         let way_in = body.jump(header, &[zero]);
         let mut emitter = Emitter::new(&self, preheader, direction, zero);
         let totals = emitter.make_loop(body, (way_in, header, after), &starts, count, copies);
         body.move_into(after);
         let resumed = self.resume_values(body, &initial, count, &totals);
         if may_skip_scalar {
-            let (is_done, Edge { target, args }) = (
-                body.compare(IntCond::Eq, count, turns),
-                body.edges[exit.edge],
-            );
+            let is_done = body.compare(IntCond::Eq, count, turns);
+            let Edge { target, args } = body.edges[exit.edge];
             let args = body.list(args).to_vec();
-            body.branch(
+            body.branch_with(
                 is_done,
                 [(target, &args), (self.block, &resumed)],
                 Likely::Unknown,
@@ -375,7 +377,8 @@ impl<'l> Plan<'l> {
         } else {
             body.jump(self.block, &resumed);
         }
-        body.remark(PASS, Verdict::Done, body.cursor.pos, |_| {
+        let pos = body.pos;
+        body.remark(PASS, Verdict::Done, pos, |_| {
             format!("loop vectorized with {lanes} lanes")
         });
         Some(())
@@ -390,7 +393,7 @@ impl<'l> Plan<'l> {
         body.move_into(first);
         for &test in tests {
             let next = body.new_block();
-            body.branch(test, [(next, &[]), (scalar, &[])], Likely::Then);
+            body.branch_with(test, [(next, &[]), (scalar, &[])], Likely::Then);
             body.move_into(next);
         }
     }
@@ -458,8 +461,9 @@ impl<'l> Plan<'l> {
     fn is_self_contained(&self, body: &Body, uses: &[u32], exit: EdgeId) -> bool {
         let is_own = |value: &Value| body.block_of(*value) == Some(self.block);
         let mut inside = 0;
-        body.insts(self.block)
-            .for_each(|inst| body.for_each_use(inst, |value| inside += u32::from(is_own(&value))));
+        for inst in body.insts(self.block) {
+            body.for_each_use(inst, |value| inside += u32::from(is_own(&value)));
+        }
         let all: Option<u32> = body
             .params(self.block)
             .iter()
@@ -497,7 +501,7 @@ impl<'l> Plan<'l> {
                 unreachable!("a sum is a binary operation")
             };
             (0..VECTOR_BYTES as u32 / self.element_bytes).fold(start, |sum, lane| {
-                let part = body.extract(totals[at], lane, body.ty(param));
+                let part = body.extract(totals[at], lane);
                 body.binary(op, sum, part)
             })
         };

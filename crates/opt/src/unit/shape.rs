@@ -50,7 +50,7 @@ impl Shape {
             if let Some(value) = decider.filter(|&value| *func.op(value) == Op::Param) {
                 shape.deciding_params |= params
                     .iter()
-                    .take(32)
+                    .take(u32::BITS as usize)
                     .position(|&param| param == value)
                     .map_or(0, |index| 1 << index);
             }
@@ -78,6 +78,7 @@ impl Shape {
     }
 }
 
+/// In machine instructions, roughly.
 pub fn inst_size(func: &Function, op: Op) -> u32 {
     match op {
         Op::Cast {

@@ -1,15 +1,19 @@
 //! What all threads know of the module while they work on its functions.
 
+pub mod library;
+pub mod shape;
+pub mod summary;
+
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 
 use planum_ir::*;
 use planum_target::{Relocation, Settings};
 
-use super::library::Library;
 use crate::Options;
-use crate::calls::inline::Template;
-use crate::memory::Summary;
+use library::Library;
+use shape::Shape;
+use summary::Summary;
 
 pub struct Unit<'a> {
     /// Its bodies have been taken out.
@@ -19,20 +23,20 @@ pub struct Unit<'a> {
     pub facts: SecondaryMap<GlobalId, Facts>,
     /// It names a function of `<fenv.h>`.
     pub uses_float_environment: bool,
-    /// By rank: what a function tells its callers once it has been optimized.
+    /// By turn: what a function tells its callers once it has been optimized.
     pub results: Vec<OnceLock<Finished>>,
     /// How many optional passes have run, for bisection.
     pub passes_run: AtomicU64,
 }
 
-/// A function's place in the order of work. It sees the results of lower ranks, waiting for them if
-/// it must, and never those of higher ones. So no result depends on how threads are scheduled.
+/// A function's place in the order of work. It sees the results of earlier turns, waiting for them
+/// if it must, and never those of later ones. So no result depends on how threads are scheduled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rank(pub u32);
+pub struct Turn(pub u32);
 
-impl Rank {
-    pub const FIRST: Rank = Rank(0);
-    pub const LAST: Rank = Rank(u32::MAX);
+impl Turn {
+    pub const FIRST: Turn = Turn(0);
+    pub const LAST: Turn = Turn(u32::MAX);
 }
 
 #[derive(Clone, Copy, Default)]
@@ -42,9 +46,16 @@ pub struct Facts {
     pub is_private: bool,
     /// Private, and never stored to.
     pub is_unwritten: bool,
-    pub rank: Option<Rank>,
+    pub turn: Option<Turn>,
     /// How many calls and other uses name it, before inlining.
     pub references: u32,
+}
+
+/// A body that may be copied into callers. Definitions precede their uses in its layout.
+pub struct Template {
+    pub func: Function,
+    pub shape: Shape,
+    pub is_absorbed: bool,
 }
 
 #[derive(Default)]
@@ -138,11 +149,12 @@ impl<'a> Unit<'a> {
     }
 
     pub fn constant_data(&self, id: GlobalId) -> Option<&'a Data> {
-        let (global, variable) = self.variable(id).filter(|_| self.is_read_only(id))?;
-        variable
-            .data
-            .as_ref()
-            .filter(|_| !matches!(global.linkage, Linkage::Weak | Linkage::Common))
+        let (global, variable) = self.variable(id)?;
+        let may_be_replaced = matches!(global.linkage, Linkage::Weak | Linkage::Common);
+        if may_be_replaced || !self.is_read_only(id) {
+            return None;
+        }
+        variable.data.as_ref()
     }
 
     pub fn variable_size(&self, id: GlobalId) -> Option<i64> {
@@ -168,10 +180,10 @@ impl<'a> Unit<'a> {
         }
     }
 
-    pub fn finished(&self, callee: GlobalId, viewer: Rank) -> Option<&Finished> {
+    pub fn finished(&self, callee: GlobalId, viewer: Turn) -> Option<&Finished> {
         self.facts[callee]
-            .rank
-            .filter(|&rank| rank < viewer)
-            .map(|rank| self.results[rank.0 as usize].wait())
+            .turn
+            .filter(|&turn| turn < viewer)
+            .map(|turn| self.results[turn.0 as usize].wait())
     }
 }

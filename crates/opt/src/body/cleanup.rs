@@ -47,7 +47,8 @@ pub fn remove_unreachable(body: &mut Body) {
 
 /// The one value other than itself that a parameter gets on these edges. It dominates the block.
 pub fn sole_argument(body: &Body, param: Value, index: usize, preds: &[Incoming]) -> Option<Value> {
-    let (mut sole, mut undef) = (None, None);
+    let mut sole = None;
+    let mut undef = None;
     for pred in preds {
         match body.resolve(body.edge_args(pred.edge)[index]) {
             arg if arg == param || Some(arg) == sole => {}
@@ -56,87 +57,83 @@ pub fn sole_argument(body: &Body, param: Value, index: usize, preds: &[Incoming]
             _ => return None,
         }
     }
-    // A value that one edge lacks need not dominate the block, unless it is there from the start.
-    let is_everywhere =
-        |&value: &Value| body.block_of(value).is_none_or(|home| home == body.entry());
-    if undef.is_some() && sole.is_some() {
-        sole.filter(|v| is_everywhere(v) && is_settled(body, *v))
-    } else {
-        sole.or(undef)
+    match (sole, undef) {
+        // A value that one edge lacks need not dominate the block, unless it is there from the
+        // start.
+        (Some(value), Some(_)) => {
+            let is_everywhere =
+                body.is_constant(value) || body.block_of(value) == Some(body.entry());
+            is_everywhere.then_some(value)
+        }
+        _ => sole.or(undef),
     }
-}
-
-/// An instruction that waits for its block is not a constant, although it has no block either.
-fn is_settled(body: &Body, value: Value) -> bool {
-    body.is_constant(value) || body.block_of(value).is_some()
 }
 
 /// Finds the parameters that only pass one value round a cycle, by assuming so until an edge shows
 /// otherwise.
 pub fn replace_cyclic_params(body: &mut Body) {
+    /// Each level of nested loops takes a round.
     const MAX_ROUNDS: usize = 6;
     let cfg = body.cfg();
-    let joins = || {
-        cfg.rpo()[1..]
-            .iter()
-            .copied()
-            .filter(|&block| !body.params(block).is_empty())
-    };
-    if !joins().any(|block| {
-        cfg.preds(block)
-            .last()
-            .is_some_and(|pred| cfg.rpo_number(pred.from) >= cfg.rpo_number(block))
-    }) {
+    let joins: Vec<Block> = cfg.rpo()[1..]
+        .iter()
+        .copied()
+        .filter(|&block| !body.params(block).is_empty())
+        .collect();
+    if !joins.iter().any(|&block| cfg.is_header(block)) {
         return;
     }
+    let params: Vec<Value> = joins
+        .iter()
+        .flat_map(|&block| body.params(block))
+        .copied()
+        .collect();
+    // What each value is believed to equal. `None` agrees with anything.
     let mut equals: Vec<Option<Value>> = (0..body.value_count())
         .map(|index| Some(Value::new(index)))
         .collect();
-    joins()
-        .flat_map(|block| body.params(block))
-        .for_each(|param| equals[param.index()] = None);
-    let mut refine = || {
-        let mut changed = false;
-        for (block, (index, &param)) in joins().flat_map(|block| {
-            body.params(block)
-                .iter()
-                .enumerate()
-                .map(move |param| (block, param))
-        }) {
-            let mut args = cfg
-                .preds(block)
-                .iter()
-                .filter_map(|pred| equals[body.resolve(body.edge_args(pred.edge)[index]).index()]);
-            let sole = args.next().map(|first| {
-                if args.all(|other| other == first) {
-                    first
-                } else {
-                    param
-                }
-            });
-            changed |= std::mem::replace(&mut equals[param.index()], sole) != sole;
+    for param in &params {
+        equals[param.index()] = None;
+    }
+    let is_stable = (0..MAX_ROUNDS).any(|_| !refine_equals(body, &cfg, &joins, &mut equals));
+    if !is_stable {
+        return;
+    }
+    for param in params {
+        if let Some(value) = equals[param.index()]
+            && value != param
+        {
+            body.replace(param, value);
         }
-        changed
-    };
-    if (0..MAX_ROUNDS).any(|_| !refine()) {
-        let found: Vec<_> = joins()
-            .flat_map(|block| body.params(block))
-            .filter_map(|&param| {
-                Some((
-                    param,
-                    equals[param.index()].filter(|&value| value != param)?,
-                ))
-            })
-            .collect();
-        found
-            .into_iter()
-            .for_each(|(param, value)| body.replace(param, value));
     }
 }
 
+/// Says whether any belief changed.
+fn refine_equals(body: &Body, cfg: &Cfg, joins: &[Block], equals: &mut [Option<Value>]) -> bool {
+    let mut changed = false;
+    for &block in joins {
+        for (index, &param) in body.params(block).iter().enumerate() {
+            let believed =
+                |pred: &Incoming| equals[body.resolve(body.edge_args(pred.edge)[index]).index()];
+            let mut args = cfg.preds(block).iter().filter_map(believed);
+            let first = args.next();
+            let sole = if args.all(|other| Some(other) == first) {
+                first
+            } else {
+                Some(param)
+            };
+            changed |= equals[param.index()] != sole;
+            equals[param.index()] = sole;
+        }
+    }
+    changed
+}
+
 fn replace_trivial_params(body: &mut Body) {
+    /// Replacing one parameter can make another trivial, but seldom a long chain of them.
+    const MAX_ROUNDS: usize = 4;
     let cfg = body.cfg();
-    for _ in 0..4 {
+    for _ in 0..MAX_ROUNDS {
         let mut changed = false;
         for &block in &cfg.rpo()[1..] {
             for index in 0..body.params(block).len() {
@@ -169,9 +166,9 @@ fn remove_dead_code(body: &mut Body) -> Vec<u32> {
         }
     };
     for &block in cfg.rpo() {
-        (0..)
-            .zip(body.params(block))
-            .for_each(|(index, param)| param_index[param.index()] = index);
+        for (index, param) in (0..).zip(body.params(block)) {
+            param_index[param.index()] = index;
+        }
         body.edit_block(block, |body, inst| {
             body.resolve_uses(inst);
             if body.must_run(inst) {
@@ -195,44 +192,19 @@ fn remove_dead_code(body: &mut Body) -> Vec<u32> {
             _ => body.for_each_operand(value, |operand| mark(&mut uses, &mut work, operand)),
         }
     }
-    optional
-        .into_iter()
-        .filter(|inst| uses[inst.index()] == 0)
-        .for_each(|inst| body.remove(inst));
+    for inst in optional.into_iter().filter(|inst| uses[inst.index()] == 0) {
+        body.remove(inst);
+    }
     for &block in &cfg.rpo()[1..] {
         if body
             .params(block)
             .iter()
             .any(|param| uses[param.index()] == 0)
         {
-            retain_params(body, block, cfg.preds(block), |param| {
-                uses[param.index()] != 0
-            });
+            body.retain_params(block, cfg.preds(block), |param| uses[param.index()] != 0);
         }
     }
     uses
-}
-
-fn retain_params(body: &mut Body, block: Block, preds: &[Incoming], keep: impl Fn(Value) -> bool) {
-    let params = SmallVec::<[Value; 16]>::from_slice(body.params(block));
-    let func = &mut body.func;
-    let retain = |list: &mut ValueList, pool: &mut _| {
-        let values = list.as_mut_slice(pool);
-        let mut kept = 0;
-        for index in (0..params.len()).filter(|&index| keep(params[index])) {
-            values[kept] = values[index];
-            kept += 1;
-        }
-        list.truncate(kept, pool);
-    };
-    retain(&mut func.blocks[block].params, &mut func.lists);
-    preds
-        .iter()
-        .for_each(|pred| retain(&mut func.edges[pred.edge].args, &mut func.lists));
-    params
-        .iter()
-        .filter(|&&param| !keep(param))
-        .for_each(|&param| func.detach_param(param));
 }
 
 /// Sends edges past blocks that only jump. Says whether a branch became a jump.
@@ -242,81 +214,106 @@ fn bypass_empty_blocks(body: &mut Body, uses: &[u32]) -> bool {
     // The counts of uses are stale for the parameters of these.
     let mut is_redirected = vec![false; body.blocks.len()];
     for &block in cfg.rpo().iter().rev() {
-        let op = body.terminator_op(block);
-        let mut edges = op.edges().iter();
-        if let (Op::Branch { .. } | Op::Switch { .. }, Some(first)) = (op, edges.next())
-            && edges.all(|edge| body.same_destination(first, edge))
-        {
-            body.set_terminator(block, Op::Jump(first));
-            body.cfg_changed();
-            lost_branch = true;
-        }
-        let preds = cfg.preds(block);
-        let (Op::Jump(onward), true, Some(last)) =
-            (body.terminator_op(block), body.is_bare(block), preds.last())
-        else {
+        lost_branch |= remove_futile_branch(body, block);
+        let Op::Jump(onward) = body.terminator_op(block) else {
             continue;
         };
-        let (params, args) = (body.params(block), body.edge_args(onward));
-        let is_header = cfg.rpo_number(last.from) >= cfg.rpo_number(block);
-        let multiplies_moves =
-            preds.len() > 1 && preds.len() * args.len() > 64 || params.len() > 16;
-        let only_passes_on = |param: &Value| {
-            !is_redirected[block.index()]
-                && args.iter().filter(|&arg| arg == param).count() == uses[param.index()] as usize
-        };
-        if is_header
-            || multiplies_moves
-            || body.is_dispatch(last.from)
-            || !params.iter().all(only_passes_on)
-        {
+        let has_stale_params = is_redirected[block.index()] && !body.params(block).is_empty();
+        if has_stale_params || !can_bypass(body, &cfg, uses, block, onward) {
             continue;
         }
-        for pred in preds {
-            let given = |&arg: &Value| {
-                body.param_index(block, arg)
-                    .map_or(arg, |index| body.edge_args(pred.edge)[index])
-            };
+        let target = body.edges[onward].target;
+        for pred in cfg.preds(block) {
+            let given = |&arg: &Value| body.value_on_edge(pred.edge, arg);
             let args: SmallVec<[Value; 8]> = body.edge_args(onward).iter().map(given).collect();
-            body.redirect(pred.edge, body.edges[onward].target, &args);
+            body.redirect(pred.edge, target, &args);
             is_redirected[pred.from.index()] = true;
         }
-        body.cfg_changed();
     }
     lost_branch
 }
 
+/// Makes a jump of a branch or a switch whose edges are all alike.
+fn remove_futile_branch(body: &mut Body, block: Block) -> bool {
+    let (Op::Branch { edges, .. } | Op::Switch { edges, .. }) = body.terminator_op(block) else {
+        return false;
+    };
+    let first = edges.get(0);
+    let is_futile = edges
+        .iter()
+        .skip(1)
+        .all(|edge| body.same_destination(first, edge));
+    if is_futile {
+        body.set_terminator(block, Op::Jump(first));
+    }
+    is_futile
+}
+
+fn can_bypass(body: &Body, cfg: &Cfg, uses: &[u32], block: Block, onward: EdgeId) -> bool {
+    /// Each way in gets a copy of the arguments, and each of those may cost a move.
+    const MAX_MOVES: usize = 64;
+    /// Looking up a parameter takes a search.
+    const MAX_PARAMS: usize = 16;
+    let preds = cfg.preds(block);
+    let Some(last) = preds.last() else {
+        return false;
+    };
+    if !body.is_bare(block) || cfg.is_header(block) || body.is_dispatch(last.from) {
+        return false;
+    }
+    let params = body.params(block);
+    let args = body.edge_args(onward);
+    let multiplies_moves = preds.len() > 1 && preds.len() * args.len() > MAX_MOVES;
+    let is_only_passed_on = |param: &Value| {
+        args.iter().filter(|&arg| arg == param).count() == uses[param.index()] as usize
+    };
+    !multiplies_moves && params.len() <= MAX_PARAMS && params.iter().all(is_only_passed_on)
+}
+
+/// Joins each block with the one that it jumps to, if that has no other way in.
 fn merge_blocks(body: &mut Body) {
     // Edges lead only to blocks that are still in use, but bypassed blocks have edges too.
     let mut ways_in = vec![0u32; body.blocks.len()];
     ways_in[body.entry().index()] = 1;
-    let mut layout = std::mem::take(&mut body.layout);
-    for &block in &layout {
+    let old_layout = std::mem::take(&mut body.layout);
+    for &block in &old_layout {
         if ways_in[block.index()] != 0 {
-            body.successors(block)
-                .for_each(|target| ways_in[target.index()] += 1);
+            for target in body.successors(block) {
+                ways_in[target.index()] += 1;
+            }
         }
     }
-    layout.retain(|&block| {
+    body.layout.reserve_exact(old_layout.len());
+    for block in old_layout {
         if ways_in[block.index()] == 0 {
-            return body
+            let is_lost_label = body
                 .last(block)
                 .is_some_and(|last| *body.op(last) == Op::Unreachable);
+            if is_lost_label {
+                body.layout.push(block);
+            }
+            continue;
         }
         while let Op::Jump(edge) = body.terminator_op(block)
             && let next = body.edges[edge].target
             && ways_in[next.index()] == 1
         {
-            for index in 0..body.params(next).len() {
-                body.replace(body.params(next)[index], body.edge_args(edge)[index]);
-            }
-            let jump = body.terminator(block);
-            body.remove(jump);
-            body.move_tail(body.first(next), block);
+            absorb_successor(body, block, edge);
             ways_in[next.index()] = 0;
-            body.cfg_changed();
         }
-        true
-    });
-    body.layout = layout;
+        body.layout.push(block);
+    }
+}
+
+fn absorb_successor(body: &mut Body, block: Block, edge: EdgeId) {
+    let next = body.edges[edge].target;
+    for index in 0..body.params(next).len() {
+        let param = body.params(next)[index];
+        let arg = body.edge_args(edge)[index];
+        body.replace(param, arg);
+    }
+    let jump = body.terminator(block);
+    body.remove(jump);
+    let first = body.first(next);
+    body.move_tail(first, block);
 }

@@ -4,14 +4,19 @@
 use planum_ir::*;
 use planum_target::Rules;
 
-use crate::body::Body;
+use crate::body::Context;
+
+/// How many instructions deep a question looks. The work can double with each.
+const MAX_DEPTH: u32 = 4;
+/// How many operations in a row are looked through.
+const MAX_STRIPPED: usize = 6;
 
 /// The bits up to and including the highest that is set.
 fn fill_down(bits: u64) -> u64 {
     u64::MAX.checked_shr(bits.leading_zeros()).unwrap_or(0)
 }
 
-impl Body<'_> {
+impl Context<'_> {
     #[inline]
     pub fn mask_of(&self, ty: Type) -> u64 {
         u64::MAX >> 64u32.saturating_sub(self.bits_of(ty))
@@ -19,7 +24,7 @@ impl Body<'_> {
 
     /// The bits that may be set. The others are known to be zero.
     pub fn possible_bits(&self, value: Value) -> u64 {
-        self.possible_within(value, 4)
+        self.possible_within(value, MAX_DEPTH)
     }
 
     pub fn is_nonnegative(&self, value: Value) -> bool {
@@ -51,7 +56,7 @@ impl Body<'_> {
             Op::Unary {
                 op: UnaryOp::Popcount,
                 ..
-            } => 127,
+            } => fill_down(u64::BITS.into()),
             Op::Binary { op, lhs, rhs, .. } => {
                 let count = self
                     .as_bits(rhs)
@@ -64,12 +69,14 @@ impl Body<'_> {
                     (BinaryOp::LShr | BinaryOp::UDiv, _) => fill_down(of(lhs)),
                     (BinaryOp::URem, _) => fill_down(of(rhs)),
                     (BinaryOp::Add, _) => {
-                        let (a, b) = (of(lhs), of(rhs));
+                        let a = of(lhs);
+                        let b = of(rhs);
                         fill_down(a.saturating_add(b))
                             & u64::MAX << (a | b).trailing_zeros().min(63)
                     }
                     (BinaryOp::Mul, _) => {
-                        let (a, b) = (of(lhs), of(rhs));
+                        let a = of(lhs);
+                        let b = of(rhs);
                         fill_down(a.saturating_mul(b))
                             & u64::MAX << (a.trailing_zeros() + b.trailing_zeros()).min(63)
                     }
@@ -83,11 +90,12 @@ impl Body<'_> {
     /// An existing value that agrees with `value` in the `wanted` bits, and is as simple as can be
     /// seen.
     pub(super) fn strip_unwanted(&self, mut value: Value, wanted: u64) -> Value {
-        for _ in 0..6 {
+        for _ in 0..MAX_STRIPPED {
             let Op::Binary { op, lhs, rhs, .. } = *self.op(value) else {
                 break;
             };
-            let is_clear = |operand, bits: u64| self.possible_within(operand, 3) & bits == 0;
+            let is_clear =
+                |operand, bits: u64| self.possible_within(operand, MAX_DEPTH - 1) & bits == 0;
             value = match op {
                 BinaryOp::And
                     if self

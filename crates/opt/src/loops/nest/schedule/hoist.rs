@@ -1,0 +1,79 @@
+//! Which loads may be done at another time than the source does them.
+
+use planum_ir::Value;
+
+use super::super::cost::stride_of;
+use super::super::dependence::Dependence;
+use super::super::model::{LoopNode, Node, Reference, statements_in};
+use super::super::poly::Var;
+use super::Scheduler;
+
+impl Scheduler<'_, '_> {
+    /// A load that a statement imports is done again there, so nothing in between may write it.
+    pub(super) fn imports_are_stable(&mut self) -> bool {
+        let statements = &self.nest.statements;
+        for (user, statement) in statements.iter().enumerate() {
+            for (at, reference) in statement.references.iter().enumerate() {
+                if let Some(depth) = reference.imported_from
+                    && (0..statements.len())
+                        .any(|writer| self.may_overwrite(writer, (user, at), depth))
+                {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    /// Whether a statement may write what a load reads, within one turn of the outer `depth` loops.
+    fn may_overwrite(&mut self, writer: usize, load: (usize, usize), depth: usize) -> bool {
+        let statements = &self.nest.statements;
+        let depth = depth.min(statements[writer].scope.len());
+        let shares_loops = statements[writer].scope[..depth] == statements[load.0].scope[..depth];
+        let hits = |dependence: &Dependence| {
+            dependence.ends.contains(&load) && dependence.directions.iter().all(|sign| sign.is_eq())
+        };
+        shares_loops
+            && self
+                .analyzer
+                .between(load.0, writer, depth)
+                .iter()
+                .any(hits)
+    }
+
+    /// Tells each innermost loop which loads to do before it. Only here is it known that different
+    /// bases do not overlap.
+    pub(super) fn choose_hoisted(&mut self, nodes: &mut [Node]) {
+        for node in nodes {
+            let Node::Loop(each) = node else { continue };
+            if each.is_innermost() {
+                each.hoisted = self.fixed_loads(each);
+                continue;
+            }
+            let depth = self.outer.len();
+            if matches!(each.index, Var::Index(_)) {
+                self.outer.push(each.level());
+            }
+            self.choose_hoisted(&mut each.body);
+            self.outer.truncate(depth);
+        }
+    }
+
+    /// The loads that neither move nor are written during an innermost loop.
+    fn fixed_loads(&mut self, each: &LoopNode) -> Vec<Value> {
+        let statements = statements_in(&each.body);
+        let dependences = self.open_dependences(&statements, &statements, 1);
+        let ends = dependences.iter().flat_map(|dependence| dependence.ends);
+        let involved: Vec<Value> = ends.map(|end| self.analyzer.reference(end).inst).collect();
+        let is_fixed = |reference: &&Reference| {
+            let is_plain_load = !reference.is_write && !reference.is_conditional;
+            is_plain_load
+                && stride_of(reference, each.index) == Some(0)
+                && !involved.contains(&reference.inst)
+        };
+        self.references(&each.body)
+            .filter(is_fixed)
+            .map(|reference| reference.inst)
+            .collect()
+    }
+}
