@@ -70,7 +70,7 @@ fn integer(word: &[u8], bits: u32) -> Option<Constant> {
         for limb in &mut limbs {
             carry += u128::from(*limb ^ flip) * factor;
             *limb = carry as u64;
-            carry = carry >> 64;
+            carry >>= 64;
         }
     };
     for &digit in Some(digits).filter(|digits| digits.len() <= bits as usize)? {

@@ -315,7 +315,7 @@ impl Body<'_, '_> {
                 return self.fail("an index names no member");
             };
             ty = element;
-            first = first + skipped as usize;
+            first += skipped as usize;
         }
         let parts = &mut whole.parts[first..][..self.m.types.part_count(ty) as usize];
         match new {
