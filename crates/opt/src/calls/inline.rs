@@ -115,8 +115,8 @@ pub fn inline_calls(body: &mut Body) -> bool {
         });
         let first_new = body.value_count();
         inline_call(body, site.call, &template.func);
-        own.size = own.size + template.shape.size;
-        own.frame_bytes = own.frame_bytes + template.shape.frame_bytes;
+        own.size += template.shape.size;
+        own.frame_bytes += template.shape.frame_bytes;
         changed = true;
         if template.is_absorbed {
             let loops = calls_in_loops(&template.func);

@@ -53,7 +53,7 @@ fn share_far_base(
     known.insert((addr, high), base);
     if let Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. } = body.op_mut(inst) {
         *addr = base;
-        *offset = *offset - high;
+        *offset -= high;
     }
     Some(())
 }

@@ -315,8 +315,8 @@ fn common_end(body: &Body, first: Block, second: Block) -> CommonEnd {
         if end.length == 0 {
             given = end.differences.len();
         }
-        end.length = end.length + 1;
-        saved = saved + inst_size(body, *body.op(a)) as i32;
+        end.length += 1;
+        saved += inst_size(body, *body.op(a)) as i32;
         let is_passable =
             |&(x, _): &(Value, Value)| body.ty(x).is_scalar() && body.ty(x) != Type::I1;
         end.gain = saved - end.differences.len().saturating_sub(given) as i32;

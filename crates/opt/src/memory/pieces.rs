@@ -26,7 +26,7 @@ pub fn small_pieces(body: &Body, inst: Value) -> Option<Pieces> {
     }
     // Larger pieces of bytes are better moved as vectors, but a struct of two words is usually used
     // by word.
-    let is_words = size % word == 0 && size <= 2 * word && align.bytes() >= word;
+    let is_words = size.is_multiple_of(word) && size <= 2 * word && align.bytes() >= word;
     let ty = body.index_type();
     (size == 0 || is_words).then(|| (0..size / word).map(|index| (index * word, ty)).collect())
 }

@@ -185,7 +185,7 @@ fn merge_accesses(body: &Body, accesses: &mut SmallVec<[Part; 4]>) -> Option<Sma
         let mut count = 1;
         while let Some(next) = rest.get(count).filter(|next| next.start < end) {
             end = end.max(next.end);
-            count = count + 1;
+            count += 1;
         }
         let (group, after) = rest.split_at(count);
         let ty = variable_type(group, end)?;

@@ -209,7 +209,6 @@ pub fn simplify_switches(body: &mut Body) -> bool {
                 .is_some();
         }
     }
-    if changed {}
     changed && cleanup(body)
 }
 

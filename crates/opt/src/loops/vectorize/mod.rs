@@ -51,7 +51,6 @@ pub fn vectorize_loops(body: &mut Body) -> bool {
         .filter_map(|plan| plan.apply(body, &objects, &uses))
         .count()
         > 0;
-    if changed {}
     changed && cleanup(body)
 }
 
