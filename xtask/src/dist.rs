@@ -9,11 +9,13 @@ use std::process::Command;
 use crate::{Result, output, release_binary, root, run, target_folder};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LINKS: [&str; 4] = [
-    "planum-cc",
-    "x86_64-linux-gnu-planum-cc",
-    "mipsel-linux-gnu-planum-cc",
-    "mips-linux-gnu-planum-cc",
+/// planum answers to each of these names, after each of the prefixes.
+const COMMANDS: [&str; 3] = ["planum-cc", "planum-gcc-ar", "planum-gcc-ranlib"];
+const PREFIXES: [&str; 4] = [
+    "",
+    "x86_64-linux-gnu-",
+    "mipsel-linux-gnu-",
+    "mips-linux-gnu-",
 ];
 
 pub fn main() -> Result<()> {
@@ -48,7 +50,8 @@ pub fn main() -> Result<()> {
     run(Command::new("gzip")
         .arg("-9n")
         .arg(tree.join("usr/share/man/man1/planum.1")))?;
-    for name in LINKS {
+    let links = PREFIXES.map(|prefix| COMMANDS.map(|command| format!("{prefix}{command}")));
+    for name in links.as_flattened() {
         symlink("planum", tree.join("usr/bin").join(name))?;
         symlink(
             "planum.1.gz",

@@ -18,15 +18,19 @@ pub fn set_function(name: &str) {
     FUNCTION.with_borrow_mut(|function| name.clone_into(function));
 }
 
-/// Words such as ` in function 'f' during pass 'inline'`.
-pub fn describe() -> String {
-    let part = |lead: &str, name: &str| {
-        if name.is_empty() {
-            String::new()
-        } else {
-            format!(" {lead} '{name}'")
-        }
-    };
-    FUNCTION.with_borrow(|function| part("in function", function))
-        + &part("during pass", PASS.get())
+/// The line that reports a panic on this thread, with the function and the pass that it was in.
+pub fn describe_fault(panic: &std::panic::PanicHookInfo<'_>) -> String {
+    let mut line = String::from("planum: internal error");
+    let function = FUNCTION.with_borrow(String::clone);
+    if !function.is_empty() {
+        line += &format!(" in function '{function}'");
+    }
+    if !PASS.get().is_empty() {
+        line += &format!(" during pass '{}'", PASS.get());
+    }
+    line += &format!(": {}", panic.payload_as_str().unwrap_or_default());
+    if let Some(place) = panic.location() {
+        line += &format!(" ({}:{})", place.file(), place.line());
+    }
+    line + "\n"
 }

@@ -1,10 +1,12 @@
-//! Interned names, source positions and diagnostics. Nothing here knows C or the IR, or does I/O.
+//! Interned names, source positions, diagnostics, and the sharing of work among threads. Nothing
+//! here knows C or the IR, or does I/O.
 
 pub mod activity;
 mod diagnostics;
 mod render;
 mod source;
 mod symbol;
+pub mod threads;
 mod warnings;
 
 pub use diagnostics::{Diagnostic, DiagnosticOptions, Diagnostics};

@@ -136,7 +136,7 @@ impl SourceMap {
 
     pub fn new() -> SourceMap {
         // Untouched capacity costs nothing, and spares large inputs a copy.
-        let mut text = Vec::with_capacity(32 << 20);
+        let mut text = Vec::with_capacity(16 << 20);
         text.push(b'\n');
         SourceMap {
             text,

@@ -80,29 +80,12 @@ pub fn write_without(module: &Module, threads: usize, omit: Omit) -> Result<Vec<
 }
 
 fn draft_all(module: &Module, slots: &ModuleSlots, threads: usize, omit: Omit) -> Vec<Draft> {
-    let draft_share = |share: &[planum_ir::Function]| {
-        let mut body_slots = BodySlots::default();
-        share
-            .iter()
-            .map(|func| draft(module, slots, &mut body_slots, func, omit))
-            .collect::<Vec<Draft>>()
-    };
-    let mut shares = module
-        .functions
-        .chunks(module.functions.len().div_ceil(threads.max(1)).max(1));
-    let own = shares.next().unwrap_or_default();
-    std::thread::scope(|scope| {
-        let others: Vec<_> = shares
-            .map(|share| scope.spawn(move || draft_share(share)))
-            .collect();
-        let mut drafts = draft_share(own);
-        drafts.extend(
-            others
-                .into_iter()
-                .flat_map(|other| other.join().expect("the writer does not panic")),
-        );
-        drafts
-    })
+    planum_base::threads::map(
+        threads,
+        &module.functions,
+        BodySlots::default,
+        |body_slots, func| draft(module, slots, body_slots, func, omit),
+    )
 }
 
 /// Makes the checksums of a damaged file right again, so that a fuzzer gets past them.

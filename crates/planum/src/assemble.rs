@@ -1,4 +1,4 @@
-//! Runs the system's assembler.
+//! Runs the system's assembler on what a session cannot finish alone.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -7,96 +7,111 @@ use std::path::Path;
 use std::process::Stdio;
 
 use planum_cpp::SearchDirectory;
-use planum_target::{MipsIsa, Relocation, Settings};
+use planum_host::Contents;
+use planum_session::flags::{Flags, is_dash};
+use planum_session::{Error, Product, Result};
+use planum_target::{Architecture, MipsIsa, Relocation, Settings};
 
-use crate::flags::Flags;
 use crate::system::{self, cleanup};
-use crate::toolchain::{platform, run_tool};
-use crate::{Error, Result};
+use crate::tools;
 
-pub enum AssemblyInput<'a> {
-    File(&'a Path),
-    /// A `.S` file after preprocessing.
-    Preprocessed(&'a [u8]),
-    /// planum's own output, which brings its own debug information.
-    Generated(&'a [u8]),
-}
-
-/// The bytes of the object.
-pub fn assemble(flags: &Flags, input: AssemblyInput<'_>) -> Result<Vec<u8>> {
-    let mut args: Vec<OsString> = machine_arguments(flags.settings())?
-        .into_iter()
-        .map(OsString::from)
-        .collect();
-    if !matches!(input, AssemblyInput::Generated(_)) {
-        args.extend(
-            flags
-                .debug
-                .is_wanted()
-                .then(|| format!("--gdwarf-{}", flags.settings().dwarf_version as u8).into()),
-        );
-        let map = |(old, new): &(Vec<u8>, Vec<u8>)| {
-            [b"--debug-prefix-map=", &old[..], b"=", new].concat()
-        };
-        args.extend(
-            flags
-                .debug
-                .prefix_map
-                .iter()
-                .map(map)
-                .map(OsString::from_vec),
-        );
-    }
-    args.extend(flags.diagnostics.no_warnings.then(|| "-W".into()));
-    for directory in &flags.preprocessor.search_directories {
-        if let SearchDirectory::User(path) = directory {
-            args.extend(["-I".into(), system::as_operand(path)]);
+/// The bytes of the output that `source` has become, if there is one.
+pub fn finish(flags: &Flags, source: &Path, product: Product) -> Result<Option<Vec<u8>>> {
+    let object = match product {
+        Product::Nothing => return Ok(None),
+        Product::Bytes(bytes) => return Ok(Some(bytes)),
+        Product::SourceToAssemble => {
+            let mut arguments = debug_arguments(flags);
+            if !is_dash(source) {
+                arguments.push(system::as_operand(source));
+            }
+            assemble(flags, arguments, Stdio::inherit())
         }
-    }
-    args.extend_from_slice(&flags.assembler_arguments);
-    let object = cleanup::temporary("assembled.o".as_ref())?;
-    args.extend(["-o".into(), object.clone().into()]);
-    let standard_input = match input {
-        AssemblyInput::File(path) => {
-            args.extend((!system::is_dash(path)).then(|| system::as_operand(path)));
-            Stdio::inherit()
+        Product::PreprocessedToAssemble(text) => {
+            assemble(flags, debug_arguments(flags), nameless_file(&text)?)
         }
-        AssemblyInput::Preprocessed(text) | AssemblyInput::Generated(text) => {
-            nameless_file(text)?.into()
+        Product::GeneratedToAssemble(text, settings) => {
+            // A module of IR may have brought its own target.
+            let mut flags = flags.clone();
+            *flags.settings_mut() = settings;
+            assemble(&flags, Vec::new(), nameless_file(&text)?)
         }
     };
-    run_tool(flags, "as", &args, standard_input)?;
-    // An argument such as `--version` leaves no object, and no error.
-    if object.exists() {
-        system::read(&object)
-    } else {
-        Ok(Vec::new())
+    object.map(Some)
+}
+
+fn assemble(flags: &Flags, mut own_arguments: Vec<OsString>, input: Stdio) -> Result<Vec<u8>> {
+    let machine = machine_arguments(flags.settings())?;
+    let mut arguments: Vec<OsString> = machine.into_iter().map(OsString::from).collect();
+    if flags.diagnostics.no_warnings {
+        arguments.push("-W".into());
     }
+    for directory in &flags.preprocessor.search_directories {
+        if let SearchDirectory::User(path) = directory {
+            arguments.extend(["-I".into(), system::as_operand(path)]);
+        }
+    }
+    arguments.append(&mut own_arguments);
+    arguments.extend_from_slice(&flags.assembler_arguments);
+    let object = cleanup::temporary("assembled.o")?;
+    arguments.extend(["-o".into(), object.clone().into()]);
+    tools::run(flags, "as", &arguments, input)?;
+    // An argument such as `--version` leaves no object, and no error.
+    if !object.exists() {
+        return Ok(Vec::new());
+    }
+    Ok(Contents::of(&object)?.to_vec())
+}
+
+/// Has the assembler describe the lines of its own input.
+fn debug_arguments(flags: &Flags) -> Vec<OsString> {
+    let mut arguments = Vec::new();
+    if flags.debug.is_wanted() {
+        arguments.push(format!("--gdwarf-{}", flags.settings().dwarf_version as u8).into());
+    }
+    for (old, new) in &flags.debug.prefix_map {
+        let argument = [b"--debug-prefix-map=", &old[..], b"=", new].concat();
+        arguments.push(OsString::from_vec(argument));
+    }
+    arguments
 }
 
 fn machine_arguments(settings: &Settings) -> Result<Vec<&'static str>> {
-    let mut words = platform(settings.target)?.assembler_arguments.to_vec();
-    if settings.target.is_mips() {
-        words.push(if settings.mips.isa == MipsIsa::R1 {
-            "-march=mips32"
-        } else {
-            "-march=mips32r2"
-        });
-        words.push(if settings.mips.soft_float {
-            "-msoft-float"
-        } else {
-            "-mfpxx"
-        });
-        words.extend((!settings.mips.no_abicalls).then_some("-KPIC"));
-        words.extend((settings.relocation == Relocation::Static).then_some("-mno-shared"));
-        words.extend(settings.mips.large_got.then_some("-xgot"));
+    let system = tools::system_of(settings.target)?;
+    let mut words = system.assembler_arguments.to_vec();
+    match settings.target.architecture() {
+        Architecture::Mips => add_mips_arguments(settings, &mut words),
+        Architecture::X86_64 | Architecture::Trips => {}
     }
     Ok(words)
 }
 
+fn add_mips_arguments(settings: &Settings, words: &mut Vec<&'static str>) {
+    let mips = settings.mips;
+    words.push(match mips.isa {
+        MipsIsa::R1 => "-march=mips32",
+        MipsIsa::R2 => "-march=mips32r2",
+    });
+    words.push(if mips.soft_float {
+        "-msoft-float"
+    } else {
+        "-mfpxx"
+    });
+    if !mips.no_abicalls {
+        words.push("-KPIC");
+    }
+    if settings.relocation == Relocation::Static {
+        words.push("-mno-shared");
+    }
+    if mips.large_got {
+        words.push("-xgot");
+    }
+}
+
 /// Text to be read as standard input, so that no temporary name gets into a message or an object.
-fn nameless_file(text: &[u8]) -> Result<File> {
-    let path = cleanup::temporary("text.s".as_ref())?;
+fn nameless_file(text: &[u8]) -> Result<Stdio> {
+    let path = cleanup::temporary("text.s")?;
     system::write(&path, text)?;
-    File::open(&path).map_err(|error| Error::io("read", &path, &error))
+    let file = File::open(&path).map_err(|error| Error::io("read", &path, &error))?;
+    Ok(file.into())
 }

@@ -1,69 +1,22 @@
-//! The driver: the only part of planum that touches files, processes and the environment.
+//! The command line: the only part of planum that writes files, starts processes and takes
+//! signals.
 
-mod arguments;
 mod assemble;
 mod cc;
-mod compile;
-mod depfile;
-mod flags;
-mod generate;
 mod link;
-mod lto;
-mod modules;
-mod optimize;
-mod probes;
-mod stored;
 mod subcommands;
 mod system;
-mod threads;
-mod timing;
-mod toolchain;
-mod trips;
+mod tools;
 
 use std::ffi::OsString;
 use std::path::Path;
 
+use planum_session::{Result, VERSION};
 use planum_target::Target;
 pub use system::allocator::Allocator;
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-
 /// The status of a fault in planum itself, as in gcc.
 const INTERNAL_ERROR: i32 = 4;
-
-/// Why a command failed.
-#[derive(Debug)]
-enum Error {
-    Message(String),
-    /// The user has been told.
-    Reported,
-}
-
-type Result<T> = std::result::Result<T, Error>;
-
-impl<T: Into<String>> From<T> for Error {
-    fn from(message: T) -> Error {
-        Error::Message(message.into())
-    }
-}
-
-impl Error {
-    fn io(action: &str, path: &Path, error: &std::io::Error) -> Error {
-        let reason = error.to_string();
-        format!(
-            "cannot {action} {}: {}",
-            path.display(),
-            reason.split(" (os error").next().unwrap_or_default()
-        )
-        .into()
-    }
-
-    fn report(self) {
-        if let Error::Message(message) = self {
-            system::say(&format!("planum: error: {message}\n"));
-        }
-    }
-}
 
 /// Runs a command line, which starts with the program's name, and returns the exit status.
 pub fn main(words: Vec<OsString>) -> i32 {
@@ -71,50 +24,43 @@ pub fn main(words: Vec<OsString>) -> i32 {
     let result = dispatch(words);
     system::cleanup::remove_all();
     result.unwrap_or_else(|error| {
-        error.report();
+        system::say(&error.into_text());
         1
     })
 }
 
-/// Picks the command by the name that planum was called by.
-fn dispatch(mut words: Vec<OsString>) -> Result<i32> {
-    threads::jobs_asked_for()?;
-    let program = if words.is_empty() {
-        OsString::new()
-    } else {
-        words.remove(0)
+/// Picks the command by the name that planum was called by, which is `[TRIPLE-]planum-COMMAND`.
+fn dispatch(words: Vec<OsString>) -> Result<i32> {
+    system::threads::jobs_asked_for()?;
+    let mut words = words.into_iter();
+    let program = words.next().unwrap_or_default();
+    let words = words.collect();
+    let name = Path::new(&program).file_name().unwrap_or_default();
+    let name = name.to_string_lossy();
+    let (prefix, command) = match name.rsplit_once("planum-") {
+        Some((prefix, command @ ("cc" | "gcc-ar" | "gcc-ranlib" | "gcc-nm"))) => (prefix, command),
+        _ if name == "cc" || name == "gcc" => ("", "cc"),
+        _ => return subcommands::main(words),
     };
-    let name = Path::new(&program)
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy();
-    match name.strip_suffix("planum-cc") {
-        Some("") => cc::main(words, Target::default()),
-        Some(prefix) => match Target::from_triple(prefix.trim_end_matches('-')) {
-            Some(target) => cc::main(words, target),
-            None => {
-                Err(format!("the name '{name}' asks for a target that planum does not have").into())
-            }
-        },
-        None if name == "cc" || name == "gcc" => cc::main(words, Target::default()),
-        None => subcommands::main(words),
+    let target = match prefix.trim_end_matches('-') {
+        "" => Target::default(),
+        triple => Target::from_triple(triple).ok_or_else(|| {
+            format!("the name '{name}' asks for a target that planum does not have")
+        })?,
+    };
+    match command.strip_prefix("gcc-") {
+        // gcc's wrappers add its plugin. planum's `-flto` objects are ordinary ones, and need none.
+        Some(tool) => Err(tools::become_tool(target, tool, words)),
+        None => cc::main(words, target),
     }
 }
 
 fn internal_error(panic: &std::panic::PanicHookInfo<'_>) {
-    let (activity, what) = (
-        planum_base::activity::describe(),
-        panic.payload_as_str().unwrap_or_default(),
-    );
-    let place = panic.location().map_or(String::new(), |place| {
-        format!(" ({}:{})", place.file(), place.line())
-    });
-    system::say_now(&format!(
-        "planum: internal error{activity}: {what}{place}\nThis is a fault in planum {VERSION}.\n"
-    ));
+    system::say(&planum_base::activity::describe_fault(panic));
+    system::say(&format!("This is a fault in planum {VERSION}.\n"));
     let backtrace = std::backtrace::Backtrace::capture();
     if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
-        system::say_now(&backtrace.to_string());
+        system::say(&backtrace.to_string());
     }
     system::cleanup::remove_all();
     std::process::exit(INTERNAL_ERROR);

@@ -5,7 +5,7 @@
 #![no_main]
 
 #[global_allocator]
-static ALLOCATOR: planum::Allocator = planum::Allocator;
+static ALLOCATOR: planum_driver::Allocator = planum_driver::Allocator;
 
 // SAFETY: with `no_main`, nothing else defines this symbol.
 #[allow(unsafe_code)]
@@ -16,7 +16,7 @@ extern "C" fn main(count: libc::c_int, words: *const *const libc::c_char) -> lib
 
     // SAFETY: the C runtime passes `count` pointers to terminated strings.
     let word = |index: usize| unsafe { CStr::from_ptr(*words.add(index)) };
-    planum::main(
+    planum_driver::main(
         (0..count as usize)
             .map(|index| OsStr::from_bytes(word(index).to_bytes()).to_owned())
             .collect(),

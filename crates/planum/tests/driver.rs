@@ -135,7 +135,7 @@ fn flags_are_done_or_refused() {
             .refused(&format!("'{flag}' is not supported"));
     }
     assert!(!scratch.has("part.o"));
-    scratch.shell("planum cc -c part.c -Wno-nonsense -Wshadow=local -Wformat=2 -pipe -O9 -mtune=generic --param a=1 -lm -Wl,-z,now").ok();
+    scratch.shell("planum cc -c part.c -Wno-nonsense -Wshadow=local -Wformat=2 -pipe -O9 -mtune=generic --param max-inline-insns-auto=1 -lm -Wl,-z,now").ok();
     assert!(
         scratch
             .shell("planum cc -c part.c -fno-rtti")

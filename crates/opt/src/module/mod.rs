@@ -7,8 +7,6 @@ mod plan;
 mod references;
 pub mod streaming;
 
-use std::sync::Mutex;
-
 use planum_ir::*;
 use planum_target::{OptLevel, Settings};
 
@@ -231,38 +229,19 @@ fn for_each<'a, T: Send, R: Send>(
     } else {
         unit.options.threads
     };
-    let helpers = wanted.min(items.len() / ITEMS_PER_THREAD).saturating_sub(1);
-    let queue = Mutex::new(items.into_iter().enumerate());
-    let drain = || {
-        let mut body = new_body(unit);
-        let mut done = Vec::new();
-        let claim = || queue.lock().ok()?.next();
-        while let Some((index, item)) = claim() {
-            done.push((
-                index,
-                work(&mut body, item),
-                std::mem::take(&mut body.report),
-            ));
-        }
-        done
-    };
-    let mut done = std::thread::scope(|scope| {
-        // A thread that cannot be started only leaves more to the others.
-        let helpers: Vec<_> = (0..helpers)
-            .filter_map(|_| std::thread::Builder::new().spawn_scoped(scope, drain).ok())
-            .collect();
-        let mut done = drain();
-        done.extend(helpers.into_iter().flat_map(|helper| {
-            helper
-                .join()
-                .unwrap_or_else(|fault| std::panic::resume_unwind(fault))
-        }));
-        done
-    });
-    done.sort_by_key(|&(index, ..)| index);
-    let keep = |(_, result, own_report)| {
+    let outcomes = planum_base::threads::map(
+        wanted.min(items.len() / ITEMS_PER_THREAD),
+        items,
+        || new_body(unit),
+        |body, item| {
+            let result = work(body, item);
+            (result, std::mem::take(&mut body.report))
+        },
+    );
+    let mut results = Vec::with_capacity(outcomes.len());
+    for (result, own_report) in outcomes {
         report.append(own_report);
-        result
-    };
-    done.into_iter().map(keep).collect()
+        results.push(result);
+    }
+    results
 }

@@ -13,15 +13,20 @@
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
 use std::ptr::null_mut;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 pub struct Allocator;
 
 const HUGE_PAGE: usize = 2 << 20;
-const REGION: usize = 32 * HUGE_PAGE;
+/// Each region is twice the size of the last, so a small compile takes little address space and a
+/// large one makes few system calls.
+const FIRST_REGION: usize = 2 * HUGE_PAGE;
+const LARGEST_REGION: usize = 32 * HUGE_PAGE;
 /// Larger blocks have mappings of their own, which grow without copying and go back to the system.
 const LARGEST_CLASS: usize = 1 << 20;
+/// How much fresh memory a thread takes at a time.
 const STRETCH: usize = 64 << 10;
+/// Every block is aligned to this, and is a multiple of it.
 const GRAIN: usize = 16;
 const CLASSES: usize = class_of(LARGEST_CLASS).0 + 1;
 
@@ -48,12 +53,27 @@ struct ThreadHeap {
 }
 
 thread_local! {
-    static HEAP: ThreadHeap =
-        const { ThreadHeap { free: [const { Cell::new(null_mut()) }; CLASSES], next: Cell::new(0), end: Cell::new(0) } };
+    static HEAP: ThreadHeap = const {
+        ThreadHeap {
+            free: [const { Cell::new(null_mut()) }; CLASSES],
+            next: Cell::new(0),
+            end: Cell::new(0),
+        }
+    };
 }
 
 /// The unused part of the newest region.
-static FRESH: Mutex<(usize, usize)> = Mutex::new((0, 0));
+struct Fresh {
+    next: usize,
+    end: usize,
+    next_region_size: usize,
+}
+
+static FRESH: Mutex<Fresh> = Mutex::new(Fresh {
+    next: 0,
+    end: 0,
+    next_region_size: FIRST_REGION,
+});
 
 #[inline(always)]
 fn has_class(layout: Layout) -> bool {
@@ -89,22 +109,23 @@ fn map(size: usize) -> *mut u8 {
 
 #[cold]
 fn out_of_memory() -> ! {
-    super::say_now("planum: error: out of memory\n");
+    super::say("planum: error: out of memory\n");
     super::cleanup::remove_all();
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(1) }
 }
 
 fn take_fresh(size: usize) -> usize {
-    let mut fresh = FRESH
-        .lock()
-        .unwrap_or_else(|poisoned| poisoned.into_inner());
-    if fresh.1 - fresh.0 < size {
-        let start = map(REGION).expose_provenance();
-        *fresh = (start, start + REGION);
+    let mut fresh = FRESH.lock().unwrap_or_else(PoisonError::into_inner);
+    if fresh.end - fresh.next < size {
+        let region_size = fresh.next_region_size;
+        fresh.next = map(region_size).expose_provenance();
+        fresh.end = fresh.next + region_size;
+        fresh.next_region_size = (2 * region_size).min(LARGEST_REGION);
     }
-    fresh.0 += size;
-    fresh.0 - size
+    let start = fresh.next;
+    fresh.next += size;
+    start
 }
 
 impl ThreadHeap {

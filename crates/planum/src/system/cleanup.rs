@@ -5,6 +5,7 @@
 //! behind it. A plain compile needs no temporary file, and never starts the thread.
 
 use std::ffi::{OsStr, OsString};
+use std::hash::{BuildHasher, RandomState};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -12,10 +13,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+use planum_session::{Error, Result};
 use rustix::process::{Pid, WaitOptions};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
-
-use crate::{Error, Result};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
 
 struct Leftovers {
     /// Files, and before them the folder that holds them.
@@ -38,10 +38,8 @@ static LEFTOVERS: Mutex<Leftovers> = Mutex::new(Leftovers {
 /// as a failure.
 fn leftovers() -> MutexGuard<'static, Leftovers> {
     let mut leftovers = LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(signal @ 1..) = leftovers
-        .signal
-        .as_ref()
-        .map(|signal| signal.load(Ordering::SeqCst))
+    if let Some(caught) = &leftovers.signal
+        && let signal @ 1.. = caught.load(Ordering::SeqCst)
     {
         leftovers.end_by(signal as i32);
     }
@@ -55,22 +53,26 @@ impl Leftovers {
             return;
         }
         let caught = self.signal.insert(Arc::default());
+        let ignored = ignored_signals();
+        let is_ignored = |signal: i32| ignored >> (signal - 1) & 1 != 0;
+        // While this one is ignored, the kernel throws away the status of each child.
+        if is_ignored(SIGCHLD) {
+            _ = signal_hook::flag::register(SIGCHLD, Arc::default());
+        }
         let Ok(mut signals) = signal_hook::iterator::Signals::new([0; 0]) else {
             return;
         };
         let handle = signals.handle();
         let watcher = move || {
-            signals
-                .forever()
-                .next()
-                .inspect(|&signal| leftovers().end_by(signal))
+            if let Some(signal) = signals.forever().next() {
+                leftovers().end_by(signal);
+            }
         };
         if std::thread::Builder::new().spawn(watcher).is_err() {
             return;
         }
-        let ignored = ignored_signals();
         for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE] {
-            if ignored >> (signal - 1) & 1 == 0 {
+            if !is_ignored(signal) {
                 _ = signal_hook::flag::register_usize(signal, Arc::clone(caught), signal as usize);
                 _ = handle.add_signal(signal);
             }
@@ -90,36 +92,36 @@ impl Leftovers {
 
     /// Passes the signal on to the child, cleans up after both, and dies of it.
     fn end_by(&mut self, signal: i32) -> ! {
-        if let Some((child, signal)) = self
-            .child
-            .zip(rustix::process::Signal::from_named_raw(signal))
+        if let Some(child) = self.child
+            && let Some(signal) = rustix::process::Signal::from_named_raw(signal)
         {
             _ = rustix::process::kill_process(child, signal);
-            _ = rustix::io::retry_on_intr(|| {
-                rustix::process::waitpid(Some(child), WaitOptions::empty())
-            });
+            let wait = || rustix::process::waitpid(Some(child), WaitOptions::empty());
+            _ = rustix::io::retry_on_intr(wait);
         }
         self.remove_all();
         _ = signal_hook::low_level::emulate_default_handler(signal);
         std::process::exit(128 + signal)
     }
 
-    fn make_folder(&mut self) -> Result<PathBuf> {
+    /// The private folder, which is made when it is first wanted.
+    fn folder(&mut self) -> Result<PathBuf> {
+        if let Some(folder) = &self.folder {
+            return Ok(folder.clone());
+        }
         self.watch_signals();
-        let parent = Some(std::env::temp_dir())
-            .filter(|folder| folder.is_dir())
-            .unwrap_or_else(|| "/tmp".into());
+        let mut parent = std::env::temp_dir();
+        if !parent.is_dir() {
+            parent = "/tmp".into();
+        }
         let parent = std::path::absolute(&parent).unwrap_or(parent);
         loop {
-            let unique = std::hash::BuildHasher::hash_one(
-                &std::hash::RandomState::new(),
-                std::process::id(),
-            );
-            let folder = parent.join(format!("planum-{unique:016x}"));
+            let folder = parent.join(unique_name("planum-"));
             match std::fs::DirBuilder::new().mode(0o700).create(&folder) {
                 Ok(()) => {
                     self.add(folder.clone());
-                    return Ok(self.folder.insert(folder).clone());
+                    self.folder = Some(folder.clone());
+                    return Ok(folder);
                 }
                 Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
                 Err(error) => return Err(Error::io("make a temporary folder in", &parent, &error)),
@@ -128,13 +130,18 @@ impl Leftovers {
     }
 }
 
+/// A file name that no other process is likely to pick or to guess.
+pub fn unique_name(prefix: &str) -> String {
+    let random = RandomState::new().hash_one(prefix);
+    format!("{prefix}{random:016x}")
+}
+
 /// The signals that a parent such as `nohup` has set aside, as a mask. They must stay so, for
 /// children too.
 fn ignored_signals() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
-        .unwrap_or(0)
+    u64::from_str_radix(mask.unwrap_or_default().trim(), 16).unwrap_or(0)
 }
 
 /// Has the file at `path` removed at the end, unless it is reprieved.
@@ -155,15 +162,12 @@ pub fn remove_all() {
 }
 
 /// A path that ends in `name`, in a private folder. The caller makes the file.
-pub fn temporary(name: &OsStr) -> Result<PathBuf> {
+pub fn temporary(name: impl AsRef<OsStr>) -> Result<PathBuf> {
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     let mut leftovers = leftovers();
-    let folder = leftovers
-        .folder
-        .clone()
-        .map_or_else(|| leftovers.make_folder(), Ok)?;
-    let number = format!("{}-", COUNT.fetch_add(1, Ordering::Relaxed));
-    let path = folder.join(OsString::from_iter([number.as_ref(), name]));
+    let mut numbered = OsString::from(format!("{}-", COUNT.fetch_add(1, Ordering::Relaxed)));
+    numbered.push(name);
+    let path = leftovers.folder()?.join(numbered);
     leftovers.add(path.clone());
     Ok(path)
 }
@@ -173,11 +177,13 @@ pub fn uninterrupted(work: impl FnOnce() -> std::io::Result<()>) -> std::io::Res
     let _no_cleanup = leftovers();
     let before = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK);
     let result = work();
-    if let Ok(mut before) = before {
+    if let Ok(mut mask) = before {
         // A write past the limit on a file's size has failed, which is enough; its signal would
         // dump core.
-        before.extend(result.is_err().then_some(Signal::SIGXFSZ));
-        _ = before.thread_set_mask();
+        if result.is_err() {
+            mask.add(Signal::SIGXFSZ);
+        }
+        _ = mask.thread_set_mask();
     }
     result
 }
@@ -186,14 +192,15 @@ pub fn uninterrupted(work: impl FnOnce() -> std::io::Result<()>) -> std::io::Res
 pub fn run(command: &mut Command) -> Result<ExitStatus> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock();
-    let child = {
-        let mut leftovers = leftovers();
-        leftovers.watch_signals();
-        command
-            .spawn()
-            .inspect(|child| leftovers.child = Some(Pid::from_child(child)))
-    };
-    let status = child.and_then(|mut child| child.wait());
+    let status = start(command).and_then(|mut child| child.wait());
     leftovers().child = None;
     status.map_err(|error| Error::io("run", command.get_program().as_ref(), &error))
+}
+
+fn start(command: &mut Command) -> std::io::Result<std::process::Child> {
+    let mut leftovers = leftovers();
+    leftovers.watch_signals();
+    let child = command.spawn()?;
+    leftovers.child = Some(Pid::from_child(&child));
+    Ok(child)
 }

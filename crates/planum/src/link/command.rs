@@ -1,0 +1,143 @@
+//! Builds the linker's command line, as gcc would.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use planum_host::library_directories;
+use planum_session::Result;
+use planum_session::flags::{Flags, LinkFlags, LinkKind};
+use planum_target::{System, Target};
+
+use crate::{system, tools};
+
+/// The arguments that go before the user's operands, and those that go after.
+pub struct Frame {
+    pub before: Vec<OsString>,
+    pub after: Vec<OsString>,
+}
+
+impl Frame {
+    pub fn new(flags: &Flags, output: &Path) -> Result<Frame> {
+        let link = &flags.link;
+        let target = flags.target();
+        let system = tools::system_of(target)?;
+        let directories = library_directories(flags);
+        let (first_files, last_files) = start_files(link);
+
+        let mut before = words(mode_arguments(link, system));
+        if let Some(root) = &flags.sysroot {
+            before.push(joined("--sysroot=", root));
+        }
+        before.extend(["-o".into(), system::as_operand(output)]);
+        for name in first_files {
+            before.push(find_start_file(target, &directories, name)?);
+        }
+        for folder in link.library_directories.iter().chain(&directories) {
+            before.push(joined("-L", folder));
+        }
+        before.extend_from_slice(&link.arguments);
+
+        let mut after = words(libraries(link));
+        for name in last_files {
+            after.push(find_start_file(target, &directories, name)?);
+        }
+        Ok(Frame { before, after })
+    }
+
+    /// The whole command line.
+    pub fn around(&self, operands: &[OsString]) -> Vec<OsString> {
+        [&self.before, operands, &self.after].concat()
+    }
+}
+
+fn words(list: Vec<&str>) -> Vec<OsString> {
+    list.into_iter().map(OsString::from).collect()
+}
+
+fn joined(flag: &str, path: &Path) -> OsString {
+    OsString::from_iter([OsStr::new(flag), path.as_os_str()])
+}
+
+fn mode_arguments(link: &LinkFlags, system: &System) -> Vec<&'static str> {
+    let mut words = system.linker_arguments.to_vec();
+    if link.kind != LinkKind::Relocatable {
+        words.extend(["--build-id", "--as-needed"]);
+        // A static program at a fixed address registers its frames when it starts.
+        if !link.is_static || link.kind == LinkKind::StaticPie {
+            words.push("--eh-frame-hdr");
+        }
+    }
+    if link.is_static {
+        words.push("-static");
+    }
+    match link.kind {
+        LinkKind::Pie => words.extend(["-pie", "-dynamic-linker", system.loader]),
+        LinkKind::Fixed if link.is_static => {}
+        LinkKind::Fixed => words.extend(["-dynamic-linker", system.loader]),
+        LinkKind::StaticPie => words.extend(["-pie", "--no-dynamic-linker", "-z", "text"]),
+        LinkKind::Shared => words.push("-shared"),
+        LinkKind::Relocatable => words.push("-r"),
+    }
+    words
+}
+
+/// The files that go before the user's, and after the libraries.
+fn start_files(link: &LinkFlags) -> (&'static [&'static str], &'static [&'static str]) {
+    const MOVABLE_END: &[&str] = &["crtendS.o", "crtn.o"];
+    const FIXED_END: &[&str] = &["crtend.o", "crtn.o"];
+    match link.kind {
+        _ if link.no_start_files => (&[], &[]),
+        LinkKind::Pie => (&["Scrt1.o", "crti.o", "crtbeginS.o"], MOVABLE_END),
+        LinkKind::StaticPie => (&["rcrt1.o", "crti.o", "crtbeginS.o"], MOVABLE_END),
+        LinkKind::Shared => (&["crti.o", "crtbeginS.o"], MOVABLE_END),
+        LinkKind::Fixed if link.is_static => (&["crt1.o", "crti.o", "crtbeginT.o"], FIXED_END),
+        LinkKind::Fixed => (&["crt1.o", "crti.o", "crtbegin.o"], FIXED_END),
+        LinkKind::Relocatable => (&[], &[]),
+    }
+}
+
+fn find_start_file(target: Target, directories: &[PathBuf], name: &str) -> Result<OsString> {
+    let mut paths = directories.iter().map(|folder| folder.join(name));
+    if let Some(path) = paths.find(|path| path.exists()) {
+        return Ok(system::as_operand(&path));
+    }
+    let is_gccs = name.starts_with("crtbegin") || name.starts_with("crtend");
+    let mut package = String::from(if is_gccs {
+        "libgcc-12-dev"
+    } else {
+        "libc6-dev"
+    });
+    if !target.is_host() {
+        package += &format!("-{}-cross", tools::system_of(target)?.debian_architecture);
+    }
+    Err(tools::missing(target, name, &package))
+}
+
+fn libraries(link: &LinkFlags) -> Vec<&'static str> {
+    const STATIC_LIBGCC: &[&str] = &["-lgcc", "-lgcc_eh"];
+    const SHARED_LIBGCC: &[&str] = &[
+        "-lgcc",
+        "--push-state",
+        "--as-needed",
+        "-lgcc_s",
+        "--pop-state",
+    ];
+    if link.no_default_libraries || link.kind == LinkKind::Relocatable {
+        return Vec::new();
+    }
+    let mut libc = Vec::new();
+    if link.pthread {
+        libc.push("-lpthread");
+    }
+    if !link.no_libc {
+        libc.push("-lc");
+    }
+    // libgcc and the C library each call the other.
+    if link.is_static {
+        [&["--start-group"], STATIC_LIBGCC, &libc, &["--end-group"]].concat()
+    } else if link.static_libgcc {
+        [STATIC_LIBGCC, &libc, STATIC_LIBGCC].concat()
+    } else {
+        [SHARED_LIBGCC, &libc, SHARED_LIBGCC].concat()
+    }
+}

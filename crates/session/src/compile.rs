@@ -1,0 +1,300 @@
+//! Takes one source file through the stages.
+
+use std::borrow::Cow;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use planum_base::activity;
+use planum_cpp::{InputKind, Preprocessor, PrintOptions, SearchDirectory};
+use planum_ir::{Function, Module, Sink};
+use planum_target::{OptLevel, Settings};
+
+use crate::error::{Error, Result};
+use crate::flags::{IrForm, Language, Stage, is_dash};
+use crate::generate::{backend, with_generator};
+use crate::host::WithText;
+use crate::modules::{self, Discard, Stream};
+use crate::optimize::Unoptimized;
+use crate::session::{Product, Session, Source};
+use crate::timing::Timer;
+use crate::{depfile, lto, stored};
+
+/// The contents of a precompiled header.
+const HEADER_STAND_IN: &[u8] = b"planum reads the header itself, and has no use for this file.\n";
+
+/// Keeps every body in the module.
+struct Collect;
+
+impl Sink for Collect {
+    fn function(&mut self, module: &mut Module, body: &mut Function) {
+        let empty = Function::new(body.id, body.target);
+        module.functions.push(std::mem::replace(body, empty));
+    }
+}
+
+impl Session<'_> {
+    /// Takes a source as far as the flags say, short of linking.
+    pub fn translate(&mut self, source: Source<'_>) -> Result<Product> {
+        use Language::{Assembly, AssemblyWithCpp, C, Header, Ir, Preprocessed};
+        match (source.language, self.flags.stage) {
+            (Assembly | Preprocessed | Ir(_), Stage::Preprocess)
+            | (Assembly | AssemblyWithCpp, Stage::SyntaxOnly)
+            | (Assembly, Stage::Assembly) => Ok(Product::Nothing),
+            (_, Stage::Preprocess) | (AssemblyWithCpp, Stage::Assembly) => {
+                self.preprocess(source).map(Product::Bytes)
+            }
+            (Assembly | AssemblyWithCpp, _) if self.flags.emit_ir => {
+                Err(Error::in_file(source.path, "assembly cannot become IR"))
+            }
+            (Assembly, _) => Ok(Product::SourceToAssemble),
+            (AssemblyWithCpp, _) => self.preprocess(source).map(Product::PreprocessedToAssemble),
+            (Ir(form), Stage::SyntaxOnly) => {
+                modules::parse(source.path, &self.contents(source)?, form)?;
+                Ok(Product::Nothing)
+            }
+            (Ir(form), _) => self.compile_ir(source, form),
+            (_, Stage::SyntaxOnly) => {
+                self.parse(source, &mut Discard)?;
+                Ok(Product::Nothing)
+            }
+            (Header, _) => {
+                self.parse(source, &mut Discard)?;
+                Ok(Product::Bytes(HEADER_STAND_IN.into()))
+            }
+            (C | Preprocessed, _) => self.compile_c(source),
+        }
+    }
+
+    fn contents<'t>(&self, source: Source<'t>) -> Result<Cow<'t, [u8]>> {
+        if let Some(text) = source.text {
+            return Ok(text.into());
+        }
+        match self.host.read(source.path) {
+            Ok(text) => Ok(text.into()),
+            Err(error) => Err(Error::io("read", source.path, &error)),
+        }
+    }
+
+    fn open(&mut self, source: Source<'_>) -> Preprocessor {
+        let mut options = self.flags.preprocessor.clone();
+        options.input_kind = match source.language {
+            Language::Preprocessed => InputKind::Preprocessed,
+            Language::AssemblyWithCpp => InputKind::Assembly,
+            _ => InputKind::C,
+        };
+        if self.flags.verbose {
+            self.show_search_path();
+        }
+        let name = if is_dash(source.path) {
+            b"<stdin>"
+        } else {
+            source.path.as_os_str().as_bytes()
+        };
+        let mut files = self.host.files();
+        if let Some(text) = source.text {
+            files = Box::new(WithText {
+                files,
+                path: source.path.into(),
+                text: text.into(),
+            });
+        }
+        let diagnostics = self.flags.diagnostics.clone();
+        Preprocessor::new(source.path, name, options, diagnostics, files)
+    }
+
+    /// CMake and Meson read these lines, so they are worded as gcc's are.
+    fn show_search_path(&mut self) {
+        let options = &self.flags.preprocessor;
+        let line = |path: &Path| {
+            if self.host.folder_id(path).is_some() {
+                format!(" {}\n", path.display())
+            } else {
+                String::new()
+            }
+        };
+        self.messages += "#include \"...\" search starts here:\n";
+        for path in &options.quote_directories {
+            self.messages += &line(path);
+        }
+        self.messages += "#include <...> search starts here:\n";
+        for directory in &options.search_directories {
+            if let SearchDirectory::User(path) | SearchDirectory::System(path) = directory {
+                self.messages += &line(path);
+            }
+        }
+        self.messages += "End of search list.\n";
+    }
+
+    /// Takes the preprocessor's messages, and its list of the files that it has read.
+    fn close(&mut self, source: Source<'_>, mut preprocessor: Preprocessor) -> Result<()> {
+        let flags = self.flags;
+        if flags.lists_headers {
+            for file in preprocessor.dependencies() {
+                if file.depth > 0 {
+                    let dots = ".".repeat(file.depth);
+                    self.messages += &format!("{dots} {}\n", file.path.display());
+                }
+            }
+        }
+        self.messages += &preprocessor.context.diagnostics.take_output();
+        if preprocessor.context.diagnostics.has_errors() {
+            return Err(Error::Reported);
+        }
+        if flags.dependencies.is_wanted && source.language != Language::Preprocessed {
+            let rule = depfile::rule(flags, source.path, preprocessor.dependencies());
+            self.dependency_rule = Some(rule);
+        }
+        self.release(preprocessor);
+        Ok(())
+    }
+
+    fn preprocess(&mut self, source: Source<'_>) -> Result<Vec<u8>> {
+        activity::set_pass("preprocess");
+        let mut preprocessor = self.open(source);
+        let print = if self.flags.stage == Stage::Preprocess {
+            self.flags.print
+        } else {
+            PrintOptions::default()
+        };
+        let text = preprocessor.print(print);
+        self.timer.lap("preprocessing");
+        self.close(source, preprocessor)?;
+        if self.flags.dependencies.is_only_output {
+            return Ok(self.dependency_rule.take().unwrap_or_default());
+        }
+        Ok(text)
+    }
+
+    fn parse(&mut self, source: Source<'_>, sink: &mut dyn Sink) -> Result<Module> {
+        activity::set_pass("front end");
+        let mut preprocessor = self.open(source);
+        let options = planum_c::Options {
+            stack_bytes: self.resources.stack_bytes,
+            ..self.flags.front_end.clone()
+        };
+        let mut module = planum_c::compile(&mut preprocessor, &options, sink);
+        let debug = &self.flags.debug;
+        if debug.is_wanted() {
+            // Under distcc the input is a temporary file, whose first marker names the source.
+            module.debug.get_or_insert_default().path = debug.mapped(preprocessor.main_file_name());
+        }
+        self.close(source, preprocessor)?;
+        for path in module.files.values_mut() {
+            *path = debug.mapped(path);
+        }
+        Ok(module)
+    }
+
+    /// The IR of a C source, with all its bodies.
+    pub fn parse_whole(&mut self, source: Source<'_>) -> Result<Module> {
+        let module = self.parse(source, &mut Collect)?;
+        self.timer.lap("front end");
+        if cfg!(debug_assertions) {
+            planum_ir::verify_module(&module).expect("the front end makes valid IR");
+        }
+        Ok(module)
+    }
+
+    /// Whether each body can become code as soon as it exists.
+    fn streams(&self) -> bool {
+        self.flags.settings().opt_level == OptLevel::O0 && !self.flags.emit_ir && !self.flags.lto
+    }
+
+    fn compile_c(&mut self, source: Source<'_>) -> Result<Product> {
+        let settings = self.flags.settings();
+        if self.streams() {
+            let parse = |session: &mut Self, sink: &mut dyn Sink| session.parse(source, sink);
+            return self.compile_stream(source.path, settings, "front end", parse);
+        }
+        let module = self.parse_whole(source)?;
+        self.compile_module(source.path, module)
+    }
+
+    /// Makes code of the bodies that `produce` hands to its sink, during `phase`.
+    fn compile_stream(
+        &mut self,
+        path: &Path,
+        settings: &Settings,
+        phase: &'static str,
+        produce: impl FnOnce(&mut Self, &mut dyn Sink) -> Result<Module>,
+    ) -> Result<Product> {
+        let backend = backend(settings);
+        let mut timer = Timer::new(self.flags.time_report);
+        let hire = self.resources.hire;
+        let (module, code) = with_generator(&*backend, hire, &mut timer, phase, |generator| {
+            let mut sink = Unoptimized::new(*settings, generator);
+            let mut module = produce(self, &mut sink)?;
+            sink.finish(&mut module);
+            Ok(module)
+        })?;
+        self.timer.absorb(timer);
+        self.emit(path, &*backend, module, code)
+    }
+
+    fn compile_ir(&mut self, source: Source<'_>, form: IrForm) -> Result<Product> {
+        let contents = self.contents(source)?;
+        let path = source.path;
+        if form != IrForm::Bytecode || !self.streams() {
+            let module = modules::parse(path, &contents, form)?;
+            self.timer.lap("reading IR");
+            return self.compile_module(path, module);
+        }
+        let stream = Stream::open(path, &contents)?;
+        let settings = self.settings_for(path, &stream.module)?;
+        if !planum_opt::Streamer::takes_in_any_order(&stream.module) {
+            let drain = |_: &mut Self, sink: &mut dyn Sink| stream.drain(sink);
+            return self.compile_stream(path, &settings, "reading IR", drain);
+        }
+        let backend = backend(&settings);
+        let (module, code) = stored::compile(stream, &*backend, self.resources.hire)?;
+        self.timer.lap("reading and code generation");
+        self.emit(path, &*backend, module, code)
+    }
+
+    /// A module brings its own target, which the flags may only confirm.
+    fn settings_for(&self, path: &Path, module: &Module) -> Result<Settings> {
+        let wanted = self.flags.target();
+        let must_match = self.flags.is_target_explicit || self.flags.stage == Stage::Link;
+        if must_match && module.target != wanted {
+            let path = path.display();
+            let actual = module.target;
+            return Err(format!("{path} is for {actual}, but the target is {wanted}").into());
+        }
+        Ok(Settings {
+            target: module.target,
+            ..*self.flags.settings()
+        })
+    }
+
+    /// Optimizes a whole module and makes the output of it. Messages call it `path`.
+    pub fn compile_module(&mut self, path: &Path, mut module: Module) -> Result<Product> {
+        let settings = self.settings_for(path, &module)?;
+        let hire = self.resources.hire;
+        let mut stored_form = None;
+        if self.flags.lto && !self.flags.emit_ir {
+            stored_form = Some(lto::stored_form(&module, &settings, hire)?);
+        }
+        self.optimize(&mut module, &settings);
+        self.timer.lap("optimization");
+        if self.flags.emit_ir {
+            let form = match self.flags.stage {
+                Stage::Assembly => IrForm::Text,
+                _ => IrForm::Bytecode,
+            };
+            return modules::encode(&module, form, hire).map(Product::Bytes);
+        }
+        if let Some(global) = stored_form {
+            module.globals.push(global);
+        }
+        let backend = backend(&settings);
+        let phase = "code generation";
+        let (module, code) =
+            with_generator(&*backend, hire, &mut self.timer, phase, |generator| {
+                for mut body in std::mem::take(&mut module.functions) {
+                    generator.function(&mut module, &mut body);
+                }
+                Ok(module)
+            })?;
+        self.emit(path, &*backend, module, code)
+    }
+}

@@ -1,0 +1,133 @@
+//! Turns the code of a module's functions into an object, or into assembly text.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use planum_base::{Warning, activity};
+use planum_codegen::{Backend, FunctionCode, Refusal, RelocTarget};
+use planum_ir::{Global, GlobalKind, Module};
+
+use crate::error::{Error, Result};
+use crate::flags::Stage;
+use crate::generate::Code;
+use crate::modules::place;
+use crate::session::{Product, Session};
+
+/// What the attribute `error` or `warning` says of a call that is left in the code.
+struct Complaint<'a> {
+    attribute: &'static str,
+    text: &'a str,
+    is_error: bool,
+}
+
+impl Session<'_> {
+    pub(crate) fn emit(
+        &mut self,
+        path: &Path,
+        backend: &dyn Backend,
+        mut module: Module,
+        code: Code,
+    ) -> Result<Product> {
+        activity::set_function("");
+        activity::set_pass("output");
+        let code = code.map_err(|refusal| refuse(path, &module, &refusal))?;
+        self.check_forbidden_calls(path, &module, &code)?;
+        self.show_splits(&module, &code);
+        self.name_unit_for_debugger(path, &mut module);
+        let assembly = || planum_codegen::write_assembly(backend, &module, &code).into_bytes();
+        let product = if self.flags.stage == Stage::Assembly {
+            Product::Bytes(assembly())
+        } else if !self.flags.assembler_arguments.is_empty()
+            || planum_codegen::needs_assembler(&module, &code)
+        {
+            Product::GeneratedToAssemble(assembly(), *backend.settings())
+        } else {
+            let object = planum_codegen::write_object(backend, &module, &code);
+            Product::Bytes(object.map_err(|refusal| refuse(path, &module, &refusal))?)
+        };
+        self.release((module, code));
+        self.timer.lap("laying out the output");
+        Ok(product)
+    }
+
+    /// Asks for debug information, if that is wanted and there is anything to describe.
+    fn name_unit_for_debugger(&self, path: &Path, module: &mut Module) {
+        let flags = &self.flags.debug;
+        if !flags.is_wanted() || module.files.is_empty() {
+            module.debug = None;
+            return;
+        }
+        let debug = module.debug.get_or_insert_default();
+        if debug.path.is_empty() {
+            debug.path = flags.mapped(path.as_os_str().as_bytes());
+        }
+        debug.directory = flags.mapped(self.host.current_directory().as_os_str().as_bytes());
+    }
+
+    fn complaint_about<'m>(&self, callee: &'m Global) -> Option<Complaint<'m>> {
+        let GlobalKind::Function(info) = &callee.kind else {
+            return None;
+        };
+        let diagnostics = &self.flags.diagnostics;
+        match (&info.call_error, &info.call_warning) {
+            (Some(text), _) => Some(Complaint {
+                attribute: "error",
+                text,
+                is_error: true,
+            }),
+            (None, Some(text)) if diagnostics.shows(Warning::AttributeWarning) => Some(Complaint {
+                attribute: "warning",
+                text,
+                is_error: diagnostics.warnings_are_errors,
+            }),
+            (None, _) => None,
+        }
+    }
+
+    /// Reports the calls that are left to functions with the attribute `error` or `warning`.
+    fn check_forbidden_calls(
+        &mut self,
+        path: &Path,
+        module: &Module,
+        code: &[FunctionCode],
+    ) -> Result<()> {
+        let is_allowed = |global| self.complaint_about(global).is_none();
+        if module.globals.values().all(is_allowed) {
+            return Ok(());
+        }
+        let name = |id| module.globals[id].name.as_deref().unwrap_or_default();
+        let mut outcome = Ok(());
+        for function in code {
+            for reloc in &function.relocs {
+                let RelocTarget::Global(callee) = reloc.target else {
+                    continue;
+                };
+                let Some(complaint) = self.complaint_about(&module.globals[callee]) else {
+                    continue;
+                };
+                let mut severity = "warning";
+                if complaint.is_error {
+                    severity = "error";
+                    outcome = Err(Error::Reported);
+                }
+                self.messages += &format!(
+                    "{}: {severity}: '{}' calls '{}', declared with attribute {}: {}\n",
+                    path.display(),
+                    name(function.id),
+                    name(callee),
+                    complaint.attribute,
+                    complaint.text
+                );
+            }
+        }
+        outcome
+    }
+}
+
+fn refuse(path: &Path, module: &Module, refusal: &Refusal) -> Error {
+    let place = refusal
+        .position
+        .and_then(|position| place(module, position))
+        .unwrap_or_else(|| path.display().to_string());
+    Error::Lines(format!("{place}: error: {}\n", refusal.message))
+}

@@ -1,0 +1,256 @@
+//! gcc's command line, and what it asks for.
+
+mod code;
+mod known;
+mod machine;
+mod parse;
+pub mod response;
+mod settle;
+mod valued;
+mod warnings;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+pub use parse::{parse, unrecognized};
+use planum_base::DiagnosticOptions;
+use planum_cpp::PrintOptions;
+use planum_target::{Settings, Target};
+pub use settle::under;
+
+use crate::error::{Error, Result};
+
+/// Whether a path stands for standard input or output.
+pub fn is_dash(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// The file in the current folder that is named like `source`, with another extension.
+pub fn named_after(source: &Path, extension: &str) -> PathBuf {
+    Path::new(source.file_name().unwrap_or(source.as_os_str())).with_extension(extension)
+}
+
+pub(crate) fn refuse_bitcode(path: &Path) -> Error {
+    let reason = "planum does not read LLVM bitcode; turn it into text (.ll) with llvm-dis";
+    Error::in_file(path, reason)
+}
+
+/// The last stage to run. Of several, the earliest wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Preprocess,
+    SyntaxOnly,
+    Assembly,
+    Object,
+    #[default]
+    Link,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Header,
+    Preprocessed,
+    Assembly,
+    AssemblyWithCpp,
+    Ir(IrForm),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IrForm {
+    Text,
+    Bytecode,
+    Llvm,
+}
+
+impl Language {
+    /// `None` for a file that goes to the linker.
+    pub fn of_path(path: &Path) -> Result<Option<Language>> {
+        let extension = path.extension().and_then(|extension| extension.to_str());
+        let language = match extension.unwrap_or_default() {
+            "c" => Language::C,
+            "h" => Language::Header,
+            "i" => Language::Preprocessed,
+            "s" => Language::Assembly,
+            "S" | "sx" => Language::AssemblyWithCpp,
+            "pir" => Language::Ir(IrForm::Text),
+            "pbc" => Language::Ir(IrForm::Bytecode),
+            "ll" => Language::Ir(IrForm::Llvm),
+            "bc" => return Err(refuse_bitcode(path)),
+            "cc" | "cp" | "cpp" | "CPP" | "cxx" | "c++" | "C" | "ii" | "hh" | "hpp" | "m"
+            | "mm" => {
+                let reason = "planum compiles C, not C++ or Objective-C";
+                return Err(Error::in_file(path, reason));
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(language))
+    }
+}
+
+/// Inputs keep their order, since the linker depends on it.
+#[derive(Clone, Debug)]
+pub enum Input {
+    Source(PathBuf, Language),
+    LinkerFile(PathBuf),
+    LinkerArgument(OsString),
+}
+
+/// A question that is answered in place of compiling.
+#[derive(Clone, Debug)]
+pub enum Probe {
+    Help,
+    Version,
+    Machine,
+    MajorVersion,
+    FullVersion,
+    SearchDirectories,
+    ProgramName(OsString),
+    FileName(OsString),
+    MultiOsDirectory,
+    MultiDirectory,
+    MultiLib,
+    Sysroot,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct DependencyFlags {
+    pub is_wanted: bool,
+    /// `-M` or `-MM`: the rule is the only output.
+    pub is_only_output: bool,
+    pub omits_system_headers: bool,
+    pub has_phony_targets: bool,
+    pub file: Option<PathBuf>,
+    pub omits_source: bool,
+    /// Whether the rule is added to the end of its file.
+    pub appends: bool,
+    pub targets: Vec<RuleTarget>,
+    /// It came through `-Wp,` or the environment, so `-o` does not name the target.
+    pub ignores_output: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum RuleTarget {
+    /// `-MT`
+    Literal(Vec<u8>),
+    /// `-MQ`, which is to be quoted for make.
+    Path(Vec<u8>),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LinkKind {
+    #[default]
+    Pie,
+    Fixed,
+    StaticPie,
+    Shared,
+    Relocatable,
+}
+
+impl LinkKind {
+    pub fn is_program(self) -> bool {
+        !matches!(self, LinkKind::Shared | LinkKind::Relocatable)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LinkFlags {
+    pub kind: LinkKind,
+    pub is_static: bool,
+    pub static_libgcc: bool,
+    pub no_start_files: bool,
+    pub no_default_libraries: bool,
+    pub no_libc: bool,
+    pub pthread: bool,
+    pub library_directories: Vec<PathBuf>,
+    /// Arguments whose place among the inputs does not matter.
+    pub arguments: Vec<OsString>,
+    /// `-fuse-ld=`
+    pub flavor: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DebugLevel {
+    #[default]
+    None,
+    Lines,
+    Full,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct DebugFlags {
+    pub level: DebugLevel,
+    /// Old and new prefixes of paths; the last that matches wins.
+    pub prefix_map: Vec<(Vec<u8>, Vec<u8>)>,
+}
+
+impl DebugFlags {
+    pub fn is_wanted(&self) -> bool {
+        self.level > DebugLevel::None
+    }
+
+    /// A path as debug information gives it.
+    pub fn mapped(&self, path: &[u8]) -> Vec<u8> {
+        for (old, new) in self.prefix_map.iter().rev() {
+            if let Some(rest) = path.strip_prefix(old.as_slice()) {
+                return [new, rest].concat();
+            }
+        }
+        path.to_vec()
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Flags {
+    pub stage: Stage,
+    pub inputs: Vec<Input>,
+    pub output: Option<PathBuf>,
+    pub probe: Option<Probe>,
+    pub preprocessor: planum_cpp::Options,
+    pub front_end: planum_c::Options,
+    pub diagnostics: DiagnosticOptions,
+    pub print: PrintOptions,
+    pub dependencies: DependencyFlags,
+    pub link: LinkFlags,
+    pub debug: DebugFlags,
+    pub passes: planum_opt::Options,
+    /// With any of these, generated code too goes through the assembler.
+    pub assembler_arguments: Vec<OsString>,
+    pub sysroot: Option<PathBuf>,
+    /// From `-B`, and then from `COMPILER_PATH`.
+    pub tool_prefixes: Vec<PathBuf>,
+    /// Whether the target was named, and so must match that of an IR input.
+    pub is_target_explicit: bool,
+    pub emit_ir: bool,
+    pub lto: bool,
+    pub verbose: bool,
+    /// `-###`
+    pub dry_run: bool,
+    /// `-H`
+    pub lists_headers: bool,
+    pub time_report: bool,
+    /// What is to be said of the command line itself.
+    pub warnings: Vec<String>,
+}
+
+impl Flags {
+    pub fn settings(&self) -> &Settings {
+        &self.preprocessor.settings
+    }
+
+    pub fn settings_mut(&mut self) -> &mut Settings {
+        &mut self.preprocessor.settings
+    }
+
+    /// The line that warns of something on the command line, or nothing under `-w`.
+    pub fn warning_line(&self, message: &str) -> String {
+        if self.diagnostics.no_warnings {
+            return String::new();
+        }
+        format!("planum: warning: {message}\n")
+    }
+
+    pub fn target(&self) -> Target {
+        self.settings().target
+    }
+}
