@@ -1,7 +1,7 @@
 //! Linkage words, calling conventions, and the attributes of functions and parameters.
 
 use planum_ir::{Align, FunctionFlags, Linkage, Visibility};
-use planum_target::TlsModel;
+use planum_target::{Architecture, FunctionOptions, OptLevel, Rules, StackProtector, TlsModel};
 
 use crate::lexer::{Token, parse, show};
 use crate::types::Ty;
@@ -15,11 +15,17 @@ pub struct Attributes {
     /// `external` or `extern_weak`: a variable has no initializer.
     pub is_declaration: bool,
     pub visibility: Option<Visibility>,
+    pub is_dso_local: bool,
+    /// Something outside the program sets a variable before it starts.
+    pub is_set_outside: bool,
     pub thread_local: Option<TlsModel>,
     pub has_unnamed_address: bool,
     pub align: Option<Align>,
     pub section: Option<String>,
     pub flags: FunctionFlags,
+    pub options: FunctionOptions,
+    /// Its calling convention differs from C's, as LLVM implements it.
+    pub has_own_convention: bool,
     pub will_return: bool,
     pub returns_twice: bool,
     pub is_signed: bool,
@@ -30,13 +36,35 @@ pub struct Attributes {
     pub element: Option<Ty>,
 }
 
+impl Attributes {
+    /// Whether no definition in another shared object can take this one's place.
+    pub fn is_bound_locally(&self) -> bool {
+        self.is_dso_local
+            || self.linkage == Some(Linkage::Internal)
+            || self
+                .visibility
+                .is_some_and(|visibility| visibility != Visibility::Default)
+    }
+
+    /// Takes on the attributes of a function that a numbered group holds.
+    fn add_group(&mut self, group: &Attributes) {
+        self.flags |= group.flags;
+        self.will_return |= group.will_return;
+        self.returns_twice |= group.returns_twice;
+        self.align = self.align.or(group.align);
+        let options = &mut self.options;
+        options.rules |= group.options.rules;
+        options.level = options.level.or(group.options.level);
+        options.stack_protector = options.stack_protector.or(group.options.stack_protector);
+    }
+}
+
 /// Hints, promises and flags that can be dropped. Each may have an argument in parentheses.
 fn is_idle(word: &[u8]) -> bool {
     matches!(
         word,
         b"noundef"
             | b"nonnull"
-            | b"dso_local"
             | b"local_unnamed_addr"
             | b"captures"
             | b"nocapture"
@@ -58,13 +86,9 @@ fn is_idle(word: &[u8]) -> bool {
             | b"allocalign"
             | b"allocptr"
             | b"nofree"
-            | b"alignstack"
             | b"noext"
             | b"dso_preemptable"
-            | b"externally_initialized"
             | b"ccc"
-            | b"fastcc"
-            | b"coldcc"
             | b"comdat"
             | b"nnan"
             | b"ninf"
@@ -76,9 +100,6 @@ fn is_idle(word: &[u8]) -> bool {
             | b"fast"
             | b"nounwind"
             | b"uwtable"
-            | b"optnone"
-            | b"optsize"
-            | b"minsize"
             | b"mustprogress"
             | b"norecurse"
             | b"nosync"
@@ -95,16 +116,11 @@ fn is_idle(word: &[u8]) -> bool {
             | b"noduplicate"
             | b"nocreateundeforpoison"
             | b"optdebug"
-            | b"ssp"
-            | b"sspstrong"
-            | b"sspreq"
-            | b"null_pointer_is_valid"
             | b"noprofile"
             | b"nocf_check"
             | b"disable_sanitizer_instrumentation"
             | b"nosanitize_coverage"
             | b"no_sanitize_address"
-            | b"noimplicitfloat"
     )
 }
 
@@ -114,6 +130,8 @@ fn is_refused(word: &[u8]) -> bool {
         || matches!(
             word,
             b"naked"
+                | b"alignstack"
+                | b"noimplicitfloat"
                 | b"nest"
                 | b"inalloca"
                 | b"preallocated"
@@ -132,20 +150,6 @@ fn is_refused(word: &[u8]) -> bool {
                 | b"code_model"
         )
 }
-
-/// Quoted attributes are dropped, but these change the calling convention or ask for code of their
-/// own.
-const REFUSED_QUOTED: [&[u8]; 9] = [
-    b"interrupt",
-    b"no_caller_saved_registers",
-    b"no_callee_saved_registers",
-    b"stackrealign",
-    b"split-stack",
-    b"zero-call-used-regs",
-    b"patchable-function-entry",
-    b"instrument-function-entry",
-    b"instrument-function-entry-inlined",
-];
 
 impl Importer<'_> {
     pub(crate) fn alignment(&mut self) -> Result<Align> {
@@ -172,20 +176,10 @@ impl Importer<'_> {
                             show(number)
                         ));
                     };
-                    attributes.flags |= group.flags;
-                    attributes.will_return |= group.will_return;
-                    attributes.returns_twice |= group.returns_twice;
+                    attributes.add_group(group);
                     self.lexer.advance();
                 }
-                Token::String(name) if REFUSED_QUOTED.contains(&name) => {
-                    return self.unsupported(format_args!("the attribute '{}'", show(name)));
-                }
-                Token::String(_) => {
-                    self.lexer.advance();
-                    if self.lexer.eat(b'=') {
-                        self.lexer.string()?;
-                    }
-                }
+                Token::String(_) => self.quoted_attribute(attributes)?,
                 _ => return Ok(()),
             }
         }
@@ -211,6 +205,19 @@ impl Importer<'_> {
             b"default" => attributes.visibility = Some(Visibility::Default),
             b"hidden" => attributes.visibility = Some(Visibility::Hidden),
             b"protected" => attributes.visibility = Some(Visibility::Protected),
+            b"dso_local" => attributes.is_dso_local = true,
+            b"externally_initialized" => attributes.is_set_outside = true,
+            b"coldcc" => attributes.has_own_convention = true,
+            b"fastcc" => {
+                attributes.has_own_convention =
+                    self.module.target.record().architecture != Architecture::X86_64
+            }
+            b"optnone" => attributes.options.level = Some(OptLevel::O0),
+            b"optsize" | b"minsize" => _ = attributes.options.level.get_or_insert(OptLevel::Os),
+            b"ssp" => attributes.options.stack_protector = Some(StackProtector::Buffers),
+            b"sspstrong" => attributes.options.stack_protector = Some(StackProtector::Strong),
+            b"sspreq" => attributes.options.stack_protector = Some(StackProtector::All),
+            b"null_pointer_is_valid" => attributes.options.rules |= Rules::KEEP_NULL_CHECKS,
             b"unnamed_addr" => attributes.has_unnamed_address = true,
             b"noinline" => attributes.flags |= FunctionFlags::NO_INLINE,
             b"alwaysinline" => attributes.flags |= FunctionFlags::ALWAYS_INLINE,
@@ -233,9 +240,7 @@ impl Importer<'_> {
         }
         self.lexer.advance();
         self.lexer.group()?;
-        if word == b"alignstack" && self.lexer.eat(b'=') {
-            self.lexer.advance();
-        }
+
         Ok(true)
     }
 
@@ -248,11 +253,12 @@ impl Importer<'_> {
             b"section" => attributes.section = Some(self.lexer.text()?),
             b"byval" | b"elementtype" => {
                 self.lexer.mark(b'(')?;
-                *if word == b"byval" {
-                    &mut attributes.by_value
+                let ty = Some(self.ty()?);
+                if word == b"byval" {
+                    attributes.by_value = ty;
                 } else {
-                    &mut attributes.element
-                } = Some(self.ty()?);
+                    attributes.element = ty;
+                }
                 self.lexer.mark(b')')?;
             }
             b"thread_local" => {

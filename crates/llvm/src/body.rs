@@ -4,9 +4,10 @@
 //! at the end, when every value is known; so do the uses of values that the text defines later.
 
 use planum_ir::{
-    Block, Builder, Edge, Edges, EntityRef, Function, GlobalId, GlobalKind, Op, SecondaryMap, Type,
-    Value, ValueList,
+    Block, Builder, Cfg, Edge, Edges, EntityRef, Function, GlobalId, GlobalKind, Op, SecondaryMap,
+    Type, Value, ValueList,
 };
+use planum_target::{FunctionOptions, Rules};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -28,6 +29,7 @@ pub struct Header<'a> {
     pub is_result_signed: bool,
     pub parameters: Vec<Parameter<'a>>,
     pub is_variadic: bool,
+    pub options: FunctionOptions,
 }
 
 pub type Parts = SmallVec<[Value; 2]>;
@@ -88,10 +90,15 @@ pub struct Body<'m, 'a> {
     next_number: u64,
     /// The block that ends in `indirectbr`, the address, and where it may lead.
     pub indirect_jump: Option<(Block, Value, Vec<Block>)>,
+    /// The instructions of exception handling, which may stand only where nothing leads.
+    pub unwinding: Vec<(Block, Lexer<'a>)>,
 }
 
 pub fn translate<'a>(m: &mut Importer<'a>, id: GlobalId, header: Header<'a>) -> Result<Function> {
     let mut func = Function::new(id, m.module.target);
+    func.options = header.options;
+    // LLVM's plain floating-point instructions promise nothing about exceptions.
+    func.options.rules |= Rules::NO_TRAPPING_MATH;
     let entry = func.make_block();
     let mut body = Body {
         m,
@@ -106,12 +113,21 @@ pub fn translate<'a>(m: &mut Importer<'a>, id: GlobalId, header: Header<'a>) -> 
         phis: Vec::new(),
         next_number: 0,
         indirect_jump: None,
+        unwinding: Vec::new(),
     };
     body.b.start_block(entry);
     body.receive_parameters(header)?;
     body.blocks()?;
     body.finish()?;
+    body.check_unwinding()?;
     Ok(body.b.func)
+}
+
+pub fn refuse_unwinding<T>(instruction: &Lexer<'_>) -> Result<T> {
+    let opcode = show(instruction.spelling());
+    instruction.fail(format!(
+        "'{opcode}' is not supported: planum has no exception handling"
+    ))
 }
 
 impl<'a> Body<'_, 'a> {
@@ -474,6 +490,21 @@ impl<'a> Body<'_, 'a> {
             }
         }
         Ok(())
+    }
+
+    fn check_unwinding(&self) -> Result<()> {
+        if self.unwinding.is_empty() {
+            return Ok(());
+        }
+        let cfg = Cfg::of(&self.b);
+        match self
+            .unwinding
+            .iter()
+            .find(|(block, _)| cfg.is_reachable(*block))
+        {
+            Some((_, instruction)) => refuse_unwinding(instruction),
+            None => Ok(()),
+        }
     }
 
     fn check_blocks(&self) -> Result<()> {

@@ -2,10 +2,10 @@
 //! is how LLVM's own back ends treat narrow integers, short vectors and first-class aggregates.
 
 use planum_ir::{
-    Aggregate, AggregateKind, Align, BinaryOp, CallFlags, CastOp, Field, Op, Passing, Signature,
-    SlotData, SlotKind, Type, Value,
+    Aggregate, AggregateKind, Align, BinaryOp, CallFlags, CastOp, Field, GlobalId, Linkage, Op,
+    Passing, Signature, SlotData, SlotKind, Type, Value,
 };
-use planum_target::{Endian, Target};
+use planum_target::{Architecture, Endian};
 
 use crate::Result;
 use crate::attributes::Attributes;
@@ -118,18 +118,20 @@ impl<'a> Body<'_, 'a> {
             _ => return Ok(ResultForm::Memory),
         };
         let sizes = (self.b.size_of(first), self.b.size_of(second));
-        let (kind, stride) = match self.b.target {
-            Target::X86_64 if sizes.0 <= 8 && sizes.1 <= 8 => (AggregateKind::Struct, 8),
-            Target::X86_64 if (first, second) == (Type::F80, Type::F80) => {
+        let (kind, stride) = match self.b.target.record().architecture {
+            Architecture::X86_64 if sizes.0 <= 8 && sizes.1 <= 8 => (AggregateKind::Struct, 8),
+            Architecture::X86_64 if (first, second) == (Type::F80, Type::F80) => {
                 (AggregateKind::Complex, 16)
             }
-            Target::MipsEl | Target::MipsEb
+            Architecture::Mips
                 if first == second
                     && (first.is_float() || matches!(first, Type::I32 | Type::I64)) =>
             {
                 (AggregateKind::Complex, sizes.0)
             }
-            _ => return Ok(ResultForm::Memory),
+            Architecture::X86_64 | Architecture::Mips | Architecture::Trips => {
+                return Ok(ResultForm::Memory);
+            }
         };
         let fields = [
             Field {
@@ -153,6 +155,34 @@ impl<'a> Body<'_, 'a> {
             || self.fail("there are too many types"),
             |pair| Ok(ResultForm::Pair(pair)),
         )
+    }
+
+    /// Refuses a result that planum returns in memory and LLVM in registers, if code that LLVM has
+    /// compiled could meet it. `callee` is `None` for an indirect call.
+    fn check_result_in_memory(&mut self, ty: Ty, callee: Option<GlobalId>) -> Result<()> {
+        if callee.is_some_and(|callee| self.m.module.globals[callee].linkage == Linkage::Internal) {
+            return Ok(());
+        }
+        let (integer_registers, other_registers) = match self.b.target.record().architecture {
+            Architecture::X86_64 => (3, 6),
+            Architecture::Mips => (4, 4),
+            Architecture::Trips => return Ok(()),
+        };
+        let mut words = 0;
+        let mut others = 0;
+        for part in self.m.types.part_types(ty) {
+            if part.is_int() || part == Type::Ptr {
+                words += self.b.size_of(part).div_ceil(self.b.target.pointer_bytes());
+            } else {
+                others += 1;
+            }
+        }
+        if words <= integer_registers && others <= other_registers {
+            return self
+                .m
+                .unsupported("between modules, a result in more than two registers");
+        }
+        Ok(())
     }
 
     fn passing(&self, attributes: &Attributes, index: usize, result: Ty) -> Result<Passing> {
@@ -186,6 +216,7 @@ impl<'a> Body<'_, 'a> {
             ResultForm::Nothing => {}
             ResultForm::Scalar(ty) | ResultForm::Pair(ty) => self.b.result = ty,
             ResultForm::Memory => {
+                self.check_result_in_memory(self.result, Some(self.b.id))?;
                 self.result_pointer = Some(self.b.add_param(entry, Type::Ptr));
                 passing.push(Passing::Result);
             }
@@ -294,6 +325,11 @@ impl<'a> Body<'_, 'a> {
         let mut args = Vec::new();
         let mut passing = Vec::new();
         if let ResultForm::Memory = form {
+            let direct = match *self.b.op(callee) {
+                Op::Global { global, .. } => Some(global),
+                _ => None,
+            };
+            self.check_result_in_memory(result, direct)?;
             args.push(self.b.new_slot(SlotData {
                 size: self.m.types.size(result) as u32,
                 align,

@@ -312,21 +312,21 @@ impl Importer<'_> {
         folded.unwrap_or(Constant::Expression(opcode, operands))
     }
 
-    pub(crate) fn skip_address_flags(&mut self) -> Result<()> {
-        while self
-            .lexer
-            .eat_known(|word| {
-                matches!(word, b"inbounds" | b"nuw" | b"nusw" | b"inrange").then_some(())
-            })
-            .is_some()
-        {
-            if self.lexer.token == Token::Mark(b'(')
-                && matches!(self.lexer.peek(), Token::Word([b'0'..=b'9' | b'-', ..]))
-            {
-                self.lexer.group()?;
+    pub(crate) fn address_flags(&mut self) -> Result<AddressFlags> {
+        let mut flags = AddressFlags { may_wrap: true };
+        loop {
+            match self.lexer.token {
+                Token::Word(b"inbounds" | b"nuw" | b"nusw") => {
+                    flags.may_wrap = false;
+                    self.lexer.advance();
+                }
+                Token::Word(b"inrange") => {
+                    self.lexer.advance();
+                    self.lexer.group()?;
+                }
+                _ => return Ok(flags),
             }
         }
-        Ok(())
     }
 
     /// The type that an index of `getelementptr` selects in `ty`, the field's offset, and the
@@ -354,7 +354,7 @@ impl Importer<'_> {
     }
 
     fn constant_address(&mut self, result: Ty) -> Result<Constant> {
-        self.skip_address_flags()?;
+        self.address_flags()?;
         self.lexer.mark(b'(')?;
         let ty = self.ty()?;
         self.lexer.mark(b',')?;
@@ -503,4 +503,9 @@ impl Importer<'_> {
         data.bytes.extend(bytes);
         Ok(())
     }
+}
+
+/// What the words after `getelementptr` promise.
+pub struct AddressFlags {
+    pub may_wrap: bool,
 }

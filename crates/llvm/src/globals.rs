@@ -2,15 +2,15 @@
 
 use planum_ir::{
     Alias, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalId, GlobalKind, Linkage,
-    Module, Variable,
+    Module, Rank, Variable,
 };
 use planum_target::Target;
 
 use crate::attributes::Attributes;
 use crate::constants::Constant;
-use crate::lexer::{Lexer, Token, show, unescape};
+use crate::lexer::{Lexer, Token, line_starts, show, unescape};
 use crate::types::{Composite, Ty, Types};
-use crate::{Importer, Name, Result, body};
+use crate::{Imported, Importer, Name, Result, body};
 
 /// Data and values may take this much memory, and this much more for each byte of text.
 const BASE_ALLOWANCE: u64 = 1 << 30;
@@ -18,10 +18,8 @@ const ALLOWANCE_PER_BYTE: u64 = 256;
 
 /// The lines that start at the margin, outside bodies and metadata.
 fn statements(source: &[u8]) -> impl Iterator<Item = Lexer<'_>> {
-    let starts =
-        std::iter::once(0).chain(memchr::memchr_iter(b'\n', source).map(|newline| newline + 1));
     let mut in_body = false;
-    starts.filter_map(move |start| {
+    line_starts(source).filter_map(move |start| {
         if in_body {
             in_body = source.get(start) != Some(&b'}');
             return None;
@@ -60,12 +58,14 @@ struct Agenda<'a> {
 }
 
 impl<'a> Importer<'a> {
-    pub(crate) fn run(source: &'a [u8]) -> Result<Module> {
+    pub(crate) fn run(source: &'a [u8]) -> Result<Imported> {
         let target = target_of(source)?;
         let mut importer = Importer {
             lexer: Lexer::at(source, 0),
             types: Types::new(target),
             module: Module::new(target),
+            needs: Default::default(),
+            allows_interposition: false,
             globals: Default::default(),
             attribute_groups: Default::default(),
             returns_twice: Default::default(),
@@ -74,13 +74,17 @@ impl<'a> Importer<'a> {
             allowance: BASE_ALLOWANCE + ALLOWANCE_PER_BYTE * source.len() as u64,
             depth: 0,
         };
+        importer.module_flags()?;
         let mut agenda = Agenda::default();
         for statement in statements(source) {
             importer.lexer = statement;
             importer.survey(&mut agenda)?;
         }
         importer.translate(agenda)?;
-        Ok(importer.module)
+        Ok(Imported {
+            module: importer.module,
+            needs: importer.needs,
+        })
     }
 
     fn survey(&mut self, agenda: &mut Agenda<'a>) -> Result<()> {
@@ -94,7 +98,7 @@ impl<'a> Importer<'a> {
                 let text = self.lexer.text()?;
                 self.module.assembly.push(planum_ir::Assembly {
                     text,
-                    rank: planum_ir::Rank::default(),
+                    rank: Rank::default(),
                 });
             }
             Token::Word(b"attributes") => {
@@ -197,6 +201,7 @@ impl<'a> Importer<'a> {
         global.linkage = attributes.linkage.unwrap_or(Linkage::External);
         global.visibility = attributes.visibility.unwrap_or(global.visibility);
         global.align = attributes.align.unwrap_or(global.align);
+        global.used |= attributes.is_set_outside;
         global.section = attributes.section.map(Into::into);
         let is_numbered = global
             .name
@@ -310,6 +315,7 @@ impl<'a> Importer<'a> {
 
     /// Reads a function up to its body, and returns what the body needs if there is one.
     fn function(&mut self, id: GlobalId) -> Result<Option<body::Header<'a>>> {
+        let start = self.lexer;
         let has_body = self.lexer.advance() == Token::Word(b"define");
         while self.lexer.token == Token::Metadata {
             self.lexer.advance();
@@ -342,18 +348,25 @@ impl<'a> Importer<'a> {
         if !attributes.will_return {
             attributes.flags -= FunctionFlags::CONST | FunctionFlags::PURE;
         }
+        if attributes.has_own_convention && attributes.linkage != Some(Linkage::Internal) {
+            return start.fail("'fastcc' and 'coldcc' are not supported between modules");
+        }
+        if has_body {
+            attributes.flags |= self.interposition_flags(&attributes);
+        }
+        header.options = attributes.options;
         let info = FunctionInfo {
             has_body,
             flags: attributes.flags,
             ..FunctionInfo::default()
         };
         self.apply(id, attributes, GlobalKind::Function(info));
-        if has_body {
-            self.lexer.mark(b'{')
-        } else {
-            self.end_statement()
+        if !has_body {
+            self.end_statement()?;
+            return Ok(None);
         }
-        .map(|()| has_body.then_some(header))
+        self.lexer.mark(b'{')?;
+        Ok(Some(header))
     }
 
     fn parameters(&mut self, header: &mut body::Header<'a>) -> Result<()> {
@@ -393,7 +406,7 @@ impl<'a> Importer<'a> {
         let Constant::Elements(entries) = self.typed_constant()?.1 else {
             return Ok(());
         };
-        for entry in entries {
+        for (position, entry) in (1..).zip(entries) {
             match (name, entry) {
                 (b"llvm.used" | b"llvm.compiler.used", Constant::Address { global, .. }) => {
                     self.module.globals[global].used = true
@@ -409,6 +422,7 @@ impl<'a> Importer<'a> {
                         &mut info.destructor
                     };
                     *place = priority.bits().map(|priority| priority.min(65_535) as u16);
+                    self.module.globals[global].rank = Rank(position);
                 }
                 _ => return self.unsupported(format_args!("this entry of @{}", show(name))),
             }

@@ -1,11 +1,12 @@
 //! Picks the instruction, and translates those of control flow, aggregates and vectors.
 
 use planum_ir::{Case, CastOp, IntCond, Likely, Op, Type, UnaryOp, Value, Wrap};
+use planum_target::Rules;
 use rustc_hash::FxHashMap;
 
 use crate::Result;
 use crate::arithmetic::{binary_op, float_cond, int_cond};
-use crate::body::{Body, Local, Parts, Val};
+use crate::body::{Body, Local, Parts, Val, refuse_unwinding};
 use crate::constants::Constant;
 use crate::lexer::{Token, show};
 use crate::types::{Composite, Ty};
@@ -22,6 +23,9 @@ impl Body<'_, '_> {
             b"getelementptr" => return self.element_pointer().map(Some),
             b"alloca" => self.alloca()?,
             b"tail" | b"notail" | b"call" => {
+                if opcode == b"notail" {
+                    self.b.options.rules |= Rules::NO_TAIL_CALLS;
+                }
                 self.m.lexer.eat_word("call");
                 self.call()?
             }
@@ -63,13 +67,18 @@ impl Body<'_, '_> {
             b"cmpxchg" => self.compare_exchange()?,
             b"fence" => return self.fence().map(|()| None),
             b"va_arg" => self.variable_argument()?,
-            b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret"
-            | b"cleanuppad" | b"cleanupret" => {
-                return start.fail(format!(
-                    "'{}' is not supported: planum has no exception handling",
-                    show(opcode)
-                ));
+            b"landingpad" => {
+                self.unwinding.push((self.b.block, start));
+                self.landing_pad()?
             }
+            b"resume" => {
+                self.unwinding.push((self.b.block, start));
+                self.m.lexer.skip_line();
+                self.b.push(Op::Unreachable, Type::Void);
+                return Ok(None);
+            }
+            b"invoke" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad"
+            | b"cleanupret" => return refuse_unwinding(&start),
             _ => {
                 let Some(op) = binary_op(opcode) else {
                     return start.fail(format!("'{}' is not supported", show(opcode)));
@@ -79,6 +88,25 @@ impl Body<'_, '_> {
             }
         };
         Ok(Some(val.into()))
+    }
+
+    /// Passes the clauses, each of which may have a line of its own.
+    fn landing_pad(&mut self) -> Result<Val> {
+        let ty = self.m.value_type()?;
+        self.m.lexer.skip_line();
+        while matches!(
+            self.m.lexer.peek(),
+            Token::Word(b"cleanup" | b"catch" | b"filter")
+        ) {
+            let mut clause = self.m.lexer;
+            clause.advance();
+            if clause.is_at_label() {
+                break;
+            }
+            clause.skip_line();
+            self.m.lexer = clause;
+        }
+        Ok(self.undef(ty))
     }
 
     fn flags(&mut self) -> Result<Wrap> {

@@ -69,6 +69,11 @@ pub fn parse<T: std::str::FromStr>(word: &[u8]) -> Option<T> {
     str::from_utf8(word).ok()?.parse().ok()
 }
 
+pub fn line_starts(source: &[u8]) -> impl Iterator<Item = usize> {
+    let after_newlines = memchr::memchr_iter(b'\n', source).map(|newline| newline + 1);
+    std::iter::once(0).chain(after_newlines)
+}
+
 impl<'a> Lexer<'a> {
     pub fn at(source: &'a [u8], offset: usize) -> Lexer<'a> {
         let mut lexer = Lexer {
@@ -132,6 +137,11 @@ impl<'a> Lexer<'a> {
         std::mem::replace(&mut self.token, token)
     }
 
+    /// The text of the current token.
+    pub fn spelling(&self) -> &'a [u8] {
+        &self.source[self.start..self.end]
+    }
+
     pub fn peek(&self) -> Token<'a> {
         Lexer::at(self.source, self.end).token
     }
@@ -172,7 +182,7 @@ impl<'a> Lexer<'a> {
             }
             _ => self.fail(format!(
                 "expected {what}, found '{}'",
-                show(&self.source[self.start..self.end])
+                show(self.spelling())
             )),
         }
     }

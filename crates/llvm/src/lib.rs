@@ -4,7 +4,7 @@
 //! An LLVM value becomes a list of IR values, its *parts*: one for a scalar or an ordinary vector,
 //! one for each field of an aggregate, one for each lane of a vector that the IR lacks, and 64-bit
 //! limbs for a very wide integer. An integer of odd width is kept zero-extended in the next wider
-//! type. Metadata and most attributes are dropped.
+//! type. Hints, promises and most metadata are dropped.
 
 mod arithmetic;
 mod asm;
@@ -17,6 +17,7 @@ mod instructions;
 mod intrinsics;
 mod lexer;
 mod memory;
+mod requests;
 mod types;
 mod wide;
 
@@ -27,6 +28,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::attributes::Attributes;
 use crate::lexer::Lexer;
+pub use crate::requests::Needs;
 use crate::types::Types;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +36,11 @@ pub struct ImportError {
     pub line: usize,
     pub column: usize,
     pub message: String,
+}
+
+pub struct Imported {
+    pub module: Module,
+    pub needs: Needs,
 }
 
 /// An error, at an offset in the text.
@@ -51,6 +58,9 @@ struct Importer<'a> {
     lexer: Lexer<'a>,
     types: Types<'a>,
     module: Module,
+    needs: Needs,
+    /// Whether a definition without `dso_local` may be replaced by one that does something else.
+    allows_interposition: bool,
     globals: FxHashMap<Name<'a>, GlobalId>,
     attribute_groups: FxHashMap<&'a [u8], Attributes>,
     returns_twice: FxHashSet<GlobalId>,
@@ -64,7 +74,7 @@ struct Importer<'a> {
 }
 
 /// Translates a module. Nothing may rely on the result until it has been verified.
-pub fn import(source: &[u8]) -> std::result::Result<Module, ImportError> {
+pub fn import(source: &[u8]) -> std::result::Result<Imported, ImportError> {
     Importer::run(source).map_err(|Fault(fault)| {
         let before = &source[..fault.0.min(source.len())];
         let message = fault.1;

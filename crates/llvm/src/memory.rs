@@ -323,7 +323,9 @@ impl Body<'_, '_> {
     }
 
     pub fn element_pointer(&mut self) -> Result<Local> {
-        self.m.skip_address_flags()?;
+        if self.m.address_flags()?.may_wrap {
+            self.b.options.rules |= planum_target::Rules::WRAPPING_POINTERS;
+        }
         let mut ty = self.m.ty()?;
         self.m.lexer.mark(b',')?;
         let base_type = self.m.value_type()?;

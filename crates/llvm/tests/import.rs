@@ -1,6 +1,8 @@
 //! What the importer refuses. The driver's tests run `checks.ll`.
 
-use planum_llvm::import;
+use planum_ir::{FunctionFlags, GlobalKind};
+use planum_llvm::{Needs, import};
+use planum_target::{OptLevel, Rules, StackProtector};
 
 #[track_caller]
 fn check_error(source: &str, line: usize, message: &str) {
@@ -35,6 +37,88 @@ fn what_is_not_supported_is_named_at_its_line() {
         "'interrupt'",
     );
     check_error("declare win64cc void @f()", 1, "'win64cc'");
+}
+
+#[test]
+fn what_changes_the_convention_or_hardens_is_refused_if_not_obeyed() {
+    let function = |attributes: &str| format!("define void @f() {attributes} {{\n  ret void\n}}");
+    check_error(&function("alignstack(64)"), 1, "'alignstack'");
+    check_error(&function("noimplicitfloat"), 1, "'noimplicitfloat'");
+    check_error(&function(r#""target-features"="+cx8,-sse""#), 1, "'-sse'");
+    check_error(&function(r#""use-soft-float"="true""#), 1, "soft-float");
+    check_error("declare coldcc void @f()", 1, "'coldcc'");
+    let flags = "!llvm.module.flags = !{!0}\n!0 = !{i32 8, !\"cf-protection-branch\", i32 1}";
+    check_error(flags, 2, "'cf-protection-branch'");
+}
+
+#[test]
+fn three_results_may_not_cross_modules() {
+    let function = |linkage: &str| {
+        format!(
+            "define {linkage} {{ i64, i64, i64 }} @f() {{\n  ret {{ i64, i64, i64 }} zeroinitializer\n}}"
+        )
+    };
+    check_error(&function(""), 1, "more than two registers");
+    assert!(import(function("internal").as_bytes()).is_ok());
+}
+
+#[test]
+fn unwinding_may_stand_only_where_nothing_leads() {
+    let function = |first: &str| {
+        format!(
+            "define void @f() {{\n  {first}\npad:\n  %e = landingpad {{ ptr, i32 }}\n    cleanup\n  resume {{ ptr, i32 }} %e\n}}"
+        )
+    };
+    assert!(import(function("ret void").as_bytes()).is_ok());
+    check_error(&function("br label %pad"), 4, "'landingpad'");
+}
+
+#[test]
+fn attributes_become_the_options_of_a_function() {
+    let source = r#"
+define ptr @f(ptr %p) sspstrong #0 {
+  %q = getelementptr i8, ptr %p, i64 8
+  ret ptr %q
+}
+attributes #0 = { optnone null_pointer_is_valid "probe-stack"="inline-asm" }"#;
+    let options = import(source.as_bytes()).unwrap().module.functions[0].options;
+    assert_eq!(options.level, Some(OptLevel::O0));
+    assert_eq!(options.stack_protector, Some(StackProtector::Strong));
+    assert!(
+        options
+            .rules
+            .contains(Rules::KEEP_NULL_CHECKS | Rules::PROBE_STACK | Rules::WRAPPING_POINTERS)
+    );
+}
+
+#[test]
+fn module_flags_say_what_the_code_must_be_fit_for() {
+    let source = r#"
+target triple = "mipsel-linux-gnu"
+define void @replaceable() "use-soft-float"="true" {
+  ret void
+}
+define dso_local void @fixed() {
+  ret void
+}
+!llvm.module.flags = !{!0, !1}
+!0 = !{i32 8, !"PIC Level", i32 2}
+!1 = !{i32 1, !"SemanticInterposition", i32 1}
+!2 = !{i32 7, !"PIE Level", i32 2}"#;
+    let imported = import(source.as_bytes()).unwrap();
+    assert_eq!(
+        imported.needs,
+        Needs {
+            shared_library: true,
+            soft_float: true,
+            no_abicalls: false
+        }
+    );
+    let is_opaque = |index: usize| {
+        let global = &imported.module.globals[imported.module.functions[index].id];
+        matches!(&global.kind, GlobalKind::Function(info) if info.flags.contains(FunctionFlags::OPAQUE))
+    };
+    assert!(is_opaque(0) && !is_opaque(1));
 }
 
 #[test]
@@ -111,7 +195,9 @@ fn damaged_text_never_causes_a_panic() {
         let triple = ["x86_64-linux-gnu", "mips-linux-gnu"][round % 2];
         let module =
             import(format!("target triple = \"{triple}\"\n{}", damaged.concat()).as_bytes());
-        sound += usize::from(module.is_ok_and(|module| planum_ir::verify_module(&module).is_ok()));
+        sound += usize::from(
+            module.is_ok_and(|imported| planum_ir::verify_module(&imported.module).is_ok()),
+        );
     }
     assert!(sound > 100, "nearly every text was refused");
 }

@@ -3,8 +3,8 @@
 mod float;
 mod integer;
 
-use planum_ir::{Align, BinaryOp, CopyKind, Intrinsic, Op, Type, Value, Wrap};
-use planum_target::Target;
+use planum_ir::{Align, BinaryOp, CopyKind, InlineAsm, Intrinsic, Op, Type, Value, Wrap};
+use planum_target::{Architecture, VaList};
 
 use crate::Result;
 use crate::body::{Body, Parts, Val};
@@ -148,7 +148,8 @@ impl Body<'_, '_> {
             ("prefetch", [address, ..]) => {
                 (Type::Void, Intrinsic::Prefetch, Some(pointer(address)?))
             }
-            ("trap" | "debugtrap" | "ubsantrap", _) => (Type::Void, Intrinsic::Trap, None),
+            ("debugtrap", []) => return Ok(self.breakpoint()),
+            ("trap" | "ubsantrap", _) => (Type::Void, Intrinsic::Trap, None),
             ("frameaddress", [level]) if known(level) == Some(0) => {
                 (Type::Ptr, Intrinsic::FrameAddress, None)
             }
@@ -158,6 +159,23 @@ impl Body<'_, '_> {
             _ => return self.copy_intrinsic(name, arguments, operands),
         };
         Ok(Some(self.b.intrinsic(result, kind, args.as_slice())))
+    }
+
+    /// Stops in a debugger, or raises `SIGTRAP`. Either may let the program go on.
+    fn breakpoint(&mut self) -> Option<Value> {
+        let template = match self.b.target.record().architecture {
+            Architecture::X86_64 => "int3",
+            Architecture::Mips => "break",
+            Architecture::Trips => return None,
+        };
+        let asm = self.b.asms.push(InlineAsm {
+            template: template.into(),
+            clobbers_memory: true,
+            volatile: true,
+            ..InlineAsm::default()
+        });
+        let args = self.b.make_list(&[]);
+        Some(self.b.push(Op::Asm { asm, args }, Type::Void))
     }
 
     /// The intrinsics that copy or fill memory.
@@ -218,15 +236,12 @@ impl Body<'_, '_> {
                 )
             }
             ("va_copy", [to, from]) => {
-                let (to, from, word) = (
-                    pointer(to)?,
-                    pointer(from)?,
-                    u64::from(self.b.target.pointer_bytes()),
-                );
-                let size = if self.b.target == Target::X86_64 {
-                    24
-                } else {
-                    word
+                let to = pointer(to)?;
+                let from = pointer(from)?;
+                let word = u64::from(self.b.target.pointer_bytes());
+                let size = match self.b.target.record().convention.va_list {
+                    VaList::Pointer => word,
+                    VaList::X86_64 => 24,
                 };
                 self.b.copy(to, from, size, Align::of(word))
             }
