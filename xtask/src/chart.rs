@@ -1,6 +1,6 @@
 //! Draws compile time against run time, for each compiler at each level.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::bench::{Compiler, compilers, measure, time_program, wants_another_round};
@@ -26,12 +26,9 @@ struct Point {
 
 pub fn main() -> Result<()> {
     packages::install(packages::FOR_BENCHMARKS)?;
-    let driver = |program: &Program| {
-        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("drivers/{}.c", program.name))
-    };
     let programs: Vec<&Program> = PROGRAMS
         .iter()
-        .filter(|program| driver(program).exists())
+        .filter(|program| program.driver().exists())
         .collect();
     let mut points = Vec::new();
     let mut expected = vec![None; programs.len()];
@@ -45,7 +42,7 @@ pub fn main() -> Result<()> {
                 run: 0.0,
             };
             for (program, expected) in programs.iter().zip(&mut expected) {
-                let (seconds, binary) = build(&compiler, level, program, &driver(program))?;
+                let (seconds, binary) = build(&compiler, level, program)?;
                 point.run += time_program(&binary, &[WORK], expected)?.as_secs_f64();
                 point.compile += seconds;
             }
@@ -64,12 +61,7 @@ pub fn main() -> Result<()> {
 
 /// Gives the least wall time of compiling the program's files one after another, and the linked
 /// program.
-fn build(
-    compiler: &Compiler,
-    level: &str,
-    program: &Program,
-    driver: &Path,
-) -> Result<(f64, PathBuf)> {
+fn build(compiler: &Compiler, level: &str, program: &Program) -> Result<(f64, PathBuf)> {
     let folder = target_folder().join("corpus");
     let sources = program.sources()?;
     let command = || {
@@ -106,7 +98,7 @@ fn build(
         command()
             .arg("-I")
             .arg(headers)
-            .arg(driver)
+            .arg(program.driver())
             .args(objects)
             .args(["-lm", "-o"])
             .arg(&binary),

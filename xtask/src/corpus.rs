@@ -90,6 +90,11 @@ impl Program {
         Ok(files)
     }
 
+    /// A `main` that puts the program to work, and prints what it found. Not every program has one.
+    pub fn driver(&self) -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("drivers/{}.c", self.name))
+    }
+
     fn fetch(&self) -> Result<PathBuf> {
         let Program {
             package, version, ..

@@ -5,6 +5,7 @@ mod chart;
 mod corpus;
 mod dist;
 mod packages;
+mod real_programs;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -12,7 +13,8 @@ use std::process::{Command, ExitCode};
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: cargo xtask COMMAND
-  test [ARGUMENTS]         Install the Debian packages that the tests lack, and run 'cargo test'
+  test [ARGUMENTS]         Install the Debian packages that the tests lack, and run 'cargo test';
+                           without arguments, also build and run two real programs
   bench [-ON] [PROGRAMS]   Time planum beside tcc, clang and gcc on real programs
   bench kernels            Time loop nests compiled by planum, clang and gcc
   bench chart              Draw compile time against run time in docs/chart.svg
@@ -40,7 +42,11 @@ fn main() -> ExitCode {
 
 fn test(arguments: &[String]) -> Result<()> {
     packages::install(packages::FOR_TESTS)?;
-    run(cargo().args(["test", "--workspace"]).args(arguments))
+    run(cargo().args(["test", "--workspace"]).args(arguments))?;
+    if arguments.is_empty() {
+        real_programs::test()?;
+    }
+    Ok(())
 }
 
 fn root() -> &'static Path {

@@ -235,9 +235,11 @@ impl Session<'_> {
         let contents = self.contents(source)?;
         let path = source.path;
         if form != IrForm::Bytecode || !self.streams() {
-            let module = modules::parse(path, &contents, form)?;
+            let (module, needs) = modules::parse_with_needs(path, &contents, form)?;
             self.timer.lap("reading IR");
-            return self.compile_module(path, module);
+            let mut settings = self.settings_for(path, &module)?;
+            needs.apply(&mut settings);
+            return self.compile_under(settings, path, module);
         }
         let stream = Stream::open(path, &contents)?;
         let settings = self.settings_for(path, &stream.module)?;
@@ -267,8 +269,17 @@ impl Session<'_> {
     }
 
     /// Optimizes a whole module and makes the output of it. Messages call it `path`.
-    pub fn compile_module(&mut self, path: &Path, mut module: Module) -> Result<Product> {
+    pub fn compile_module(&mut self, path: &Path, module: Module) -> Result<Product> {
         let settings = self.settings_for(path, &module)?;
+        self.compile_under(settings, path, module)
+    }
+
+    fn compile_under(
+        &mut self,
+        settings: Settings,
+        path: &Path,
+        mut module: Module,
+    ) -> Result<Product> {
         let hire = self.resources.hire;
         let mut stored_form = None;
         if self.flags.lto && !self.flags.emit_ir {

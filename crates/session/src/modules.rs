@@ -5,6 +5,7 @@ use std::path::Path;
 use planum_base::activity;
 use planum_bytecode::{BodyDecoder, Reader};
 use planum_ir::{Function, GlobalId, Module, Position, Sink};
+use planum_llvm::Needs;
 
 use crate::error::{Error, Result};
 use crate::flags::{IrForm, refuse_bitcode};
@@ -24,7 +25,12 @@ pub fn check_not_bitcode(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// Reads and verifies a module. Bytecode is known by its first bytes, whatever `form` says.
-pub fn parse(path: &Path, bytes: &[u8], mut form: IrForm) -> Result<Module> {
+pub fn parse(path: &Path, bytes: &[u8], form: IrForm) -> Result<Module> {
+    parse_with_needs(path, bytes, form).map(|(module, _)| module)
+}
+
+/// Also gives the settings that the module asks for. Only LLVM's IR can ask.
+pub fn parse_with_needs(path: &Path, bytes: &[u8], mut form: IrForm) -> Result<(Module, Needs)> {
     activity::set_pass("reading IR");
     check_not_bitcode(path, bytes)?;
     if bytes.starts_with(planum_bytecode::MAGIC) {
@@ -34,19 +40,25 @@ pub fn parse(path: &Path, bytes: &[u8], mut form: IrForm) -> Result<Module> {
         let path = path.display();
         Error::Lines(format!("{path}:{line}:{column}: error: {message}\n"))
     };
+    let mut needs = Needs::default();
     let module = match form {
         IrForm::Text => planum_ir::parse_module(bytes)
             .map_err(|error| at(error.line, error.column, error.message))?,
-        IrForm::Llvm => planum_llvm::import(bytes)
-            .map_err(|error| at(error.line, error.column, error.message))?,
+        IrForm::Llvm => {
+            let imported = planum_llvm::import(bytes)
+                .map_err(|error| at(error.line, error.column, error.message))?;
+            needs = imported.needs;
+            imported.module
+        }
         // This reader verifies as it goes.
         IrForm::Bytecode => {
-            return planum_bytecode::read_module(bytes)
-                .map_err(|error| Error::in_file(path, error));
+            let module =
+                planum_bytecode::read_module(bytes).map_err(|error| Error::in_file(path, error))?;
+            return Ok((module, needs));
         }
     };
     planum_ir::verify_module(&module).map_err(|error| Error::in_file(path, error))?;
-    Ok(module)
+    Ok((module, needs))
 }
 
 pub fn encode(module: &Module, form: IrForm, hire: Hire) -> Result<Vec<u8>> {
