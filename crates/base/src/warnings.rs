@@ -32,6 +32,7 @@ warnings! {
     Format "format" ["all" "format=2"],
     FormatExtraArgs "format-extra-args" ["all" "format" "format=2"],
     FormatSecurity "format-security" ["format=2"],
+    FrameAddress "frame-address" ["all"],
     ImplicitFallthrough "implicit-fallthrough" ["extra"],
     ImplicitFunctionDeclaration "implicit-function-declaration" ["default" "implicit"],
     ImplicitInt "implicit-int" ["default" "implicit"],

@@ -1,7 +1,7 @@
 //! What attributes say about a declaration. Their names are in `parse::attribute_table`.
 
 use planum_base::Symbol;
-use planum_ir::{Align, Visibility};
+use planum_ir::{Align, AllocSize, Visibility};
 use planum_target::TlsModel;
 
 use crate::globals::{EntityId, StringId};
@@ -39,8 +39,9 @@ bitflags::bitflags! {
         const NODISCARD = 1 << 26;
         /// A `mode` or `vector_size` is among the values.
         const CHANGES_TYPE = 1 << 27;
-        /// From `optimize`: arithmetic wraps, and accesses may alias anything.
-        const CAUTIOUS = 1 << 28;
+        const STACK_PROTECT = 1 << 28;
+        const EXTERNALLY_VISIBLE = 1 << 29;
+        const NO_REORDER = 1 << 30;
     }
 }
 
@@ -90,6 +91,11 @@ pub enum AttributeValue {
     },
     /// The function returns a translation of the format in this parameter.
     FormatArg(u32),
+    /// The words of one `optimize`, with commas between them.
+    Optimize(Symbol),
+    AllocSize(AllocSize),
+    /// A versioned name, such as `open@V2`.
+    SymbolVersion(StringId),
 }
 
 /// The attributes that have arguments, as linked lists. They are rare, so [`Attributes`] stays

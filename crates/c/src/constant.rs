@@ -7,6 +7,7 @@ use planum_target::Endian;
 use crate::globals::{Base, EntityFlags, EntityId, Globals, Reloc, StaticData};
 use crate::tree::{ExprId, ExprKind, InitItem, Operator, Tree};
 use crate::types::{BitField, Class, Quals, Type, Types, wrap_to_width};
+use std::collections::BTreeMap;
 
 /// How far into one variable an initializer may write.
 pub const MAX_DATA_BYTES: u64 = 1 << 30;
@@ -162,6 +163,37 @@ impl Constants<'_> {
         (offset.checked_add(size)? <= self.types.size(ty)).then_some((bytes, relocs, offset))
     }
 
+    /// The size of a member, if a pointer to it may not reach further, by gcc's rule.
+    ///
+    /// An array that ends a struct which is reached through a pointer has no such bound, since it
+    /// is often allocated longer than it is declared.
+    pub fn member_bound(&self, member: ExprId) -> Option<u64> {
+        let ty = self.tree[member].ty;
+        if !self.types.is_complete(ty) || self.types.is_variable_length(ty) {
+            return None;
+        }
+        let mut outer = self.outside_unions(member);
+        if let ExprKind::Member(record, field) = self.tree[outer].kind
+            && self.types.members_of(self.tree[record].ty).indices().end
+                == field.as_u32() as usize + 1
+        {
+            outer = self.outside_unions(record);
+        }
+        let is_pointed_to = matches!(self.tree[outer].kind, ExprKind::Deref(_));
+        let is_open = self.types.class(ty) == Class::Array && is_pointed_to;
+        (!is_open).then(|| self.types.size(ty))
+    }
+
+    /// The outermost union of which `place` is a member, or else `place`.
+    fn outside_unions(&self, mut place: ExprId) -> ExprId {
+        while let ExprKind::Member(record, _) = self.tree[place].kind
+            && self.types.class(self.tree[record].ty) == Class::Union
+        {
+            place = record;
+        }
+        place
+    }
+
     fn is_bit_field(&self, place: ExprId) -> bool {
         matches!(self.tree[place].kind, ExprKind::Member(_, member) if self.types[member].bits.is_some())
     }
@@ -220,7 +252,9 @@ pub struct DataBuilder {
     /// Until the end, those under a relocation are not zero, so a write can tell cheaply that it
     /// replaces none.
     bytes: Vec<u8>,
+    /// The newest relocations. They move to `sorted` only when a write may replace some.
     relocs: Vec<Reloc>,
+    sorted: BTreeMap<u64, Reloc>,
 }
 
 const NOT_CONSTANT: &str = "initializer is not a constant";
@@ -228,6 +262,7 @@ const NOT_CONSTANT: &str = "initializer is not a constant";
 impl DataBuilder {
     /// `least_size` is for a flexible array member, which makes the object larger than its type.
     pub fn finish(mut self, least_size: u64) -> StaticData {
+        self.relocs.extend(self.sorted.into_values());
         self.relocs.sort_by_key(|reloc| reloc.offset);
         for reloc in &self.relocs {
             self.bytes[reloc.offset as usize..][..reloc.size.into()].fill(0);
@@ -426,8 +461,11 @@ impl DataBuilder {
             return;
         };
         if old.contains(&0xff) {
-            self.relocs
-                .retain(|reloc| !(offset..end).contains(&reloc.offset));
+            self.sorted
+                .extend(self.relocs.drain(..).map(|reloc| (reloc.offset, reloc)));
+            while let Some((&replaced, _)) = self.sorted.range(offset..end).next() {
+                self.sorted.remove(&replaced);
+            }
         }
         old.fill(0);
     }

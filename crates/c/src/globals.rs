@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use planum_base::{Loc, Symbol};
-use planum_ir::GlobalId;
+use planum_ir::{GlobalId, Rank};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::attributes::{AttributeFlags, AttributeValue, AttributeValues, Attributes};
@@ -35,6 +35,8 @@ pub struct Entity {
     pub flags: EntityFlags,
     pub attributes: Attributes,
     pub global: PackedOption<GlobalId>,
+    /// Where its definition lies among those of the unit.
+    pub rank: Rank,
     pub definition: Option<Box<Definition>>,
 }
 
@@ -76,6 +78,8 @@ bitflags::bitflags! {
         const CONSTEXPR = 1 << 18;
         /// Its contents are in the module, or on their way there.
         const EMITTED = 1 << 19;
+        /// It is no object, but the register that its symbol names.
+        const REGISTER = 1 << 20;
     }
 }
 
@@ -126,6 +130,11 @@ pub struct Globals {
     pub text: Vec<u8>,
     strings_by_hash: FxHashMap<u64, StringId>,
     pub attribute_values: AttributeValues,
+    latest_rank: Rank,
+    /// Something has asked for the size of an object, so declarations must tell what they know.
+    pub are_sizes_wanted: bool,
+    /// Something has asked for the size of a member, so pointers to members must keep their bounds.
+    pub are_member_sizes_wanted: bool,
 }
 
 impl std::ops::Index<EntityId> for Globals {
@@ -195,8 +204,14 @@ impl Globals {
             flags,
             attributes,
             global,
+            rank: Rank::default(),
             definition: None,
         })
+    }
+
+    pub fn next_rank(&mut self) -> Rank {
+        self.latest_rank.0 += 1;
+        self.latest_rank
     }
 
     /// Makes a literal of the text from `start` on, which ends in its terminator. Equal literals

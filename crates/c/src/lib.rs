@@ -8,6 +8,7 @@ mod report;
 
 mod attributes;
 mod check;
+mod code_options;
 mod constant;
 mod float;
 mod globals;

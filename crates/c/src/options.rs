@@ -15,7 +15,18 @@ pub enum AutoInit {
 pub struct Options {
     /// `-fwrapv` or `-fno-strict-overflow`
     pub wrapv: bool,
+    /// `-ftrapv`
+    pub trapv: bool,
     pub no_strict_aliasing: bool,
+    /// `None` leaves it to the level, as in gcc: it is on from `-O2`.
+    pub strict_aliasing: Option<bool>,
+    /// `-fstack-reuse=none`
+    pub no_stack_reuse: bool,
+    /// `--param=ssp-buffer-size=`: how many characters make an array worth a canary.
+    pub ssp_buffer_size: u32,
+    /// `-fno-toplevel-reorder`
+    pub keeps_order: bool,
+
     /// `-fcommon`
     pub common: bool,
     pub short_enums: bool,
@@ -52,7 +63,13 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             wrapv: false,
+            trapv: false,
             no_strict_aliasing: false,
+            strict_aliasing: None,
+            no_stack_reuse: false,
+            ssp_buffer_size: 8,
+            keeps_order: false,
+
             common: false,
             short_enums: false,
             unsigned_bitfields: false,

@@ -12,9 +12,11 @@ use cranelift_entity::entity_impl;
 use planum_base::{Loc, Symbol};
 use planum_ir::{Align, AtomicOp, Bits, FloatCond, InlineAsm, Intrinsic, Ordering, UnaryOp};
 
+use crate::code_options::CodeOptions;
 use crate::globals::{EntityId, StringId};
 use crate::list::List;
 use crate::types::{BitField, MemberId, Type};
+use planum_ir::{AsmOperand, AsmRole};
 
 macro_rules! arenas {
     ($($id:ident indexes $arena:ident: $item:ty, added by $add:ident;)* @lists { $($pool:ident: $listed:ty,)* }) => {
@@ -72,6 +74,7 @@ arenas! {
     LabelId indexes labels: Label, added by add_label;
     GuardId indexes guards: Guard, added by add_guard;
     AsmId indexes asms: Asm, added by add_asm;
+    StorageId indexes storages: Storage, added by add_storage;
     @lists {
         args: ExprId,
         steps: Step,
@@ -286,6 +289,10 @@ bitflags::bitflags! {
         /// A parameter whose type has `[*]`.
         const UNSPECIFIED_LENGTH = 1 << 9;
         const UNAVAILABLE = 1 << 10;
+        /// Its address is taken, so a call may change it.
+        const ADDRESSED = 1 << 11;
+        /// It stands for one mention of the stack pointer, and starts with that register's value.
+        const PINNED = 1 << 12;
     }
 }
 
@@ -320,6 +327,8 @@ bitflags::bitflags! {
 #[derive(Clone, Copy, Debug)]
 pub struct Guard {
     pub parent: Option<GuardId>,
+    /// The newest guard inside this one, or itself; `None` while its scope is still open.
+    pub last: Option<GuardId>,
     pub kind: GuardKind,
     pub loc: Loc,
 }
@@ -332,6 +341,16 @@ pub enum GuardKind {
     VariableArray(LocalId),
     VariablyModified,
     StatementExpression,
+    /// The stack of these locals is free for others outside it.
+    Storage(StorageId),
+}
+
+/// The large locals of one inner block.
+#[derive(Default)]
+pub struct Storage {
+    pub locals: Vec<LocalId>,
+    /// Some jump enters their scope from outside, and so passes their declarations.
+    pub is_bypassed: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -347,6 +366,10 @@ pub enum StepKind {
     Set(LocalId, ExprId),
     /// Gives an aggregate its first value; what the items leave out is zero.
     Initialize(LocalId, List<InitItem>),
+    /// Opens a guard of the kind `Storage`.
+    Reserve(GuardId),
+    /// Gives a register variable that has no initializer what its register holds.
+    ReadRegister(LocalId),
     /// `-ftrivial-auto-var-init`
     Scrub(LocalId),
     /// Makes room for a variable-length array, and keeps the stack's old extent in `mark`.
@@ -400,6 +423,8 @@ pub struct CaseRange {
 }
 
 /// One write of an initializer. Later ones override earlier ones.
+///
+/// An item of type `void` writes nothing. It computes a value that several others share.
 #[derive(Clone, Copy, Debug)]
 pub struct InitItem {
     pub offset: u64,
@@ -416,10 +441,20 @@ pub struct Asm {
     pub operands: Vec<ExprId>,
 }
 
+/// An operand of assembly that must be in the register which a variable's `asm` label names.
+pub fn operand_in_register(role: AsmRole, label: &str) -> AsmOperand {
+    let name = label.trim_start_matches(['%', '#']);
+    AsmOperand {
+        role,
+        constraint: format!("{{{name}}}"),
+    }
+}
+
 /// A function's definition.
 #[derive(Clone, Copy)]
 pub struct Body {
     pub ty: Type,
+    pub options: CodeOptions,
     /// The locals that are the parameters, each with the type in which it is passed.
     pub params: List<ExprId>,
     pub steps: List<Step>,
@@ -470,12 +505,20 @@ impl Tree {
         self.is_place(whole) && !self[whole].flags.contains(ExprFlags::RVALUE)
     }
 
-    /// The innermost guard that holds both.
-    pub fn common_guard(&self, mut a: Option<GuardId>, mut b: Option<GuardId>) -> Option<GuardId> {
-        while a != b {
-            let deeper = if a > b { &mut a } else { &mut b };
-            *deeper = deeper.and_then(|guard| self[guard].parent);
-        }
-        a
+    /// Whether `inner` is `outer` or lies inside it.
+    #[inline]
+    pub fn encloses(&self, outer: GuardId, inner: Option<GuardId>) -> bool {
+        let last = self[outer].last;
+        inner >= Some(outer) && (last.is_none() || inner <= last)
+    }
+
+    /// The guards that lie around `inner` but not around `other`, from the innermost on.
+    pub fn guards_between(
+        &self,
+        inner: Option<GuardId>,
+        other: Option<GuardId>,
+    ) -> impl Iterator<Item = GuardId> {
+        std::iter::successors(inner, |&guard| self[guard].parent)
+            .take_while(move |&guard| !self.encloses(guard, other))
     }
 }

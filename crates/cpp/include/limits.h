@@ -1,7 +1,7 @@
 /* C11 7.10. The C library's header adds the limits of POSIX, and looks for this guard. */
 #ifndef _GCC_LIMITS_H_
 #define _GCC_LIMITS_H_
-#if __STDC_HOSTED__ && __has_include_next(<limits.h>)
+#if __STDC_HOSTED__ && !defined _LIBC_LIMITS_H_ && __has_include_next(<limits.h>)
 #include_next <limits.h>
 #endif
 

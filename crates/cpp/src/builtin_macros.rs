@@ -147,9 +147,7 @@ impl Preprocessor {
                 .unwrap_or(path)
                 .to_vec();
         }
-        let mut maps = self.options.macro_prefix_map.iter().rev();
-        maps.find_map(|(old, new)| Some([new, path.strip_prefix(old.as_slice())?].concat()))
-            .unwrap_or(path.to_vec())
+        self.options.with_prefix_mapped(path)
     }
 
     fn time_macro(&mut self, name: Token, builtin: Builtin) -> String {

@@ -22,7 +22,7 @@ macro_rules! headers {
 pub fn embedded_headers(target: Target) -> &'static [(&'static str, &'static str)] {
     match target {
         Target::X86_64 => {
-            headers!("": "emmintrin.h" "mmintrin.h" "cpuid.h" "mm_malloc.h" "immintrin.h" "xmmintrin.h" "x86intrin.h")
+            headers!("": "emmintrin.h" "mmintrin.h" "cpuid.h" "mm_malloc.h" "immintrin.h" "xmmintrin.h" "x86intrin.h" "quadmath.h")
         }
         Target::MipsEl | Target::MipsEb => headers!("":),
         Target::Trips => headers!("trips/":

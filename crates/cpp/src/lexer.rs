@@ -227,7 +227,7 @@ impl Preprocessor {
     fn word_char(&self, at: usize) -> Option<(char, usize)> {
         let text = self.context.sources.text();
         let (c, len) = match text[at..] {
-            [b'$', ..] if self.options.input_kind != InputKind::Assembly => {
+            [b'$', ..] if self.options.allows_dollars() => {
                 return Some(('$', at + 1));
             }
             [byte, ..] if byte.is_ascii_alphanumeric() || byte == b'_' => {

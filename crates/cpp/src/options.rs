@@ -44,6 +44,8 @@ pub struct Language {
     pub freestanding: bool,
     pub exceptions: bool,
     pub trigraphs: bool,
+    /// `-fdollars-in-identifiers`. Without the flag, names may have a `$` except in assembly.
+    pub dollars: Option<bool>,
 }
 
 /// How the front end answers `__has_builtin`, `__has_attribute` and `__has_c_attribute`.
@@ -124,6 +126,24 @@ pub struct Options {
     pub macro_prefix_map: Vec<(Vec<u8>, Vec<u8>)>,
     /// `SOURCE_DATE_EPOCH`, which replaces the clock.
     pub fixed_time: Option<i64>,
+}
+
+impl Options {
+    /// A path as `__FILE__` gives it.
+    pub fn with_prefix_mapped(&self, path: &[u8]) -> Vec<u8> {
+        for (old, new) in self.macro_prefix_map.iter().rev() {
+            if let Some(rest) = path.strip_prefix(old.as_slice()) {
+                return [new, rest].concat();
+            }
+        }
+        path.to_vec()
+    }
+
+    pub(crate) fn allows_dollars(&self) -> bool {
+        self.language
+            .dollars
+            .unwrap_or(self.input_kind != InputKind::Assembly)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -148,16 +148,8 @@ impl Parser<'_> {
                 self.spell(pointer)
             );
         }
-        let size = self.types.size(target);
-        let bits = self
-            .types
-            .integer(size, false)
-            .filter(|_| u64::from(self.types.align(target).bytes()) >= size);
-        let bits = if class.is_real() || class == Class::Pointer {
-            bits.or(self.types.integer(size, false))
-        } else {
-            bits
-        };
+        // As in gcc, the size alone decides: the program must have aligned the object to it.
+        let bits = self.types.integer(self.types.size(target), false);
         Ok(bits.map(|bits| Atom {
             address,
             ty: self.types.plain(target),

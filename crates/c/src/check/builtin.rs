@@ -10,7 +10,11 @@ use super::{Builtin, Purpose};
 use crate::parse::{Binding, Parser};
 use crate::report::Checked;
 use crate::tree::{ExprId, ExprKind, Primitive};
-use crate::types::{Class, Length, Type};
+use crate::types::Quals;
+use crate::types::{Class, Type};
+
+/// Each level of frames is a load of its own.
+const MAX_FRAME_LEVEL: i128 = 4096;
 
 impl Builtin {
     /// How the arguments of one that looks like a call are read, and how many there may be.
@@ -261,7 +265,7 @@ impl Parser<'_> {
         Ok(address)
     }
 
-    fn may_wait_for_optimizer(&self, operand: ExprId) -> bool {
+    pub(super) fn may_wait_for_optimizer(&self, operand: ExprId) -> bool {
         let is_needed_now =
             self.function.is_none() || self.mode.needs_constant || self.mode.in_static_initializer;
         self.is_optimizing() && !is_needed_now && !self.has_side_effects(operand)
@@ -297,124 +301,55 @@ impl Parser<'_> {
         self.int(number, Type::INT, loc)
     }
 
-    pub(super) fn object_size(
-        &mut self,
-        BuiltinCall { args, loc, .. }: BuiltinCall<'_>,
-    ) -> Checked<ExprId> {
-        let (kind, size_t) = (self.integer_of(args[1], loc)?, self.types.size_t);
-        if !(0..4).contains(&kind) {
-            bail!(
-                self,
-                loc,
-                "the second argument of '__builtin_object_size' must be from 0 to 3"
-            );
-        }
-        let (pointer, minimum) = (self.pointer_argument(args, 0)?, kind & 2 != 0);
-        Ok(
-            match self
-                .bytes_after(pointer, kind & 1 != 0, 32)
-                .filter(|_| !self.has_side_effects(pointer))
-            {
-                Some((size, offset)) => self.int(
-                    if offset < 0 {
-                        0
-                    } else {
-                        (size - offset).max(0)
-                    },
-                    size_t,
-                    loc,
-                ),
-                None if kind != 3 && self.may_wait_for_optimizer(pointer) => self.primitive(
-                    Primitive::Intrinsic(Intrinsic::ObjectSize(if minimum {
-                        planum_ir::SizeQuery::MINIMUM
-                    } else {
-                        planum_ir::SizeQuery::empty()
-                    })),
-                    &[pointer],
-                    size_t,
-                    loc,
-                ),
-                None => self.int(
-                    if minimum {
-                        0
-                    } else {
-                        self.types.wrap(size_t, -1)
-                    },
-                    size_t,
-                    loc,
-                ),
-            },
-        )
-    }
-
-    /// The size of the object that a pointer is seen to point into, or of the closest member, and
-    /// the offset in it.
-    fn bytes_after(&self, pointer: ExprId, closest: bool, depth: u32) -> Option<(i128, i128)> {
-        let depth = depth.checked_sub(1)?;
-        match self.tree[pointer].kind {
-            ExprKind::Convert(inner) if self.class(inner) == Class::Pointer => {
-                self.bytes_after(inner, closest, depth)
-            }
-            ExprKind::Offset {
-                pointer,
-                index,
-                stride,
-            } => {
-                let (size, offset) = self.bytes_after(pointer, closest, depth)?;
-                Some((
-                    size,
-                    offset + self.tree.int_value(index)? * i128::from(stride),
-                ))
-            }
-            ExprKind::Address(place) => self.bytes_in(place, closest, depth),
-            _ => None,
-        }
-    }
-
-    fn bytes_in(&self, place: ExprId, closest: bool, depth: u32) -> Option<(i128, i128)> {
-        let (ty, depth) = (self.ty(place), depth.checked_sub(1)?);
-        let has_size = self.types.is_complete(ty) && !self.types.is_variable_length(ty);
-        let own_size = has_size.then(|| (self.types.size(ty).into(), 0));
-        // An array at the end of a struct is often allocated longer than it is declared.
-        let is_trailing = |record: ExprId, member: usize| {
-            self.types.members_of(self.ty(record)).indices().end == member + 1
-        };
-        match self.tree[place].kind {
-            ExprKind::Global(entity)
-                if self.globals[entity]
-                    .data()
-                    .is_some_and(|data| data.bytes.len() as u64 > self.types.size(ty)) =>
-            {
-                None
-            }
-            ExprKind::Local(_) | ExprKind::Global(_) | ExprKind::String(_) => own_size,
-            ExprKind::Member(record, member)
-                if closest
-                    && self.class(record) == Class::Struct
-                    && !is_trailing(record, member.as_u32() as usize) =>
-            {
-                own_size
-            }
-            ExprKind::Member(record, member) if self.types.length(ty) != Some(Length::Unknown) => {
-                let (size, offset) = self.bytes_in(record, closest, depth)?;
-                Some((size, offset + i128::from(self.types[member].offset)))
-            }
-            ExprKind::Deref(pointer) => self.bytes_after(pointer, closest, depth),
-            _ => None,
-        }
-    }
-
-    /// Outer frames cannot be found without frame pointers, so they give null, as gcc's do on many
-    /// machines.
+    /// `__builtin_frame_address` and `__builtin_return_address`. Where frames form no chain, the
+    /// outer ones give null, as in gcc.
     pub(super) fn frame_query(
         &mut self,
         kind: Intrinsic,
-        BuiltinCall { args, loc, .. }: BuiltinCall<'_>,
+        call: BuiltinCall<'_>,
     ) -> Checked<ExprId> {
-        Ok(match self.integer_of(args[0], loc)? {
-            0 => self.primitive(Primitive::Intrinsic(kind), &[], Type::VOID_POINTER, loc),
-            _ => self.int(0, Type::VOID_POINTER, loc),
-        })
+        let loc = call.loc;
+        let level = self.integer_of(call.args[0], loc)?;
+        if !(0..=MAX_FRAME_LEVEL).contains(&level) {
+            bail!(
+                self,
+                loc,
+                "the argument of '{}' must be from 0 to {MAX_FRAME_LEVEL}",
+                self.name(call.name)
+            );
+        }
+        if level == 0 {
+            return Ok(self.primitive(Primitive::Intrinsic(kind), &[], Type::VOID_POINTER, loc));
+        }
+        warn!(
+            self,
+            FrameAddress,
+            loc,
+            "'{}' is unsafe with an argument above 0",
+            self.name(call.name)
+        );
+        if !self.target.record().convention.has_frame_chain {
+            return Ok(self.int(0, Type::VOID_POINTER, loc));
+        }
+        let own_frame = Primitive::Intrinsic(Intrinsic::FrameAddress);
+        let mut frame = self.primitive(own_frame, &[], Type::VOID_POINTER, loc);
+        for _ in 0..level {
+            frame = self.word_in_frame(frame, 0, loc)?;
+        }
+        if kind == Intrinsic::ReturnAddress {
+            frame = self.word_in_frame(frame, 1, loc)?;
+        }
+        Ok(self.rvalue(frame, Type::VOID_POINTER))
+    }
+
+    /// The read is volatile, since no store that the optimizer can see has put the word there.
+    fn word_in_frame(&mut self, frame: ExprId, index: i128, loc: Loc) -> Checked<ExprId> {
+        let words = self
+            .types
+            .pointer_to(Type::VOID_POINTER.with(Quals::VOLATILE));
+        let words = self.convert(frame, words);
+        let index = self.int(index, Type::INT, loc);
+        self.subscript(words, index, loc)
     }
 
     pub(super) fn source_line(&mut self, loc: Loc) -> ExprId {
@@ -429,9 +364,11 @@ impl Parser<'_> {
 
     pub(super) fn source_file(&mut self, loc: Loc) -> Checked<ExprId> {
         let sources = &self.pp.context.sources;
-        let path = sources
-            .position(loc)
-            .map(|position| sources.file_name(position.file).to_vec());
+        let path = sources.position(loc).map(|position| {
+            self.pp
+                .options
+                .with_prefix_mapped(sources.file_name(position.file))
+        });
         let text = self.synthesized_string(&path.unwrap_or_default(), loc);
         self.value(text)
     }

@@ -11,6 +11,7 @@ use crate::parse::Parser;
 use crate::report::Checked;
 use crate::tree::{ExprId, Primitive};
 use crate::types::Type;
+use planum_ir::SizeQuery;
 
 /// A call of a builtin, with a number of arguments that its row allows.
 pub struct BuiltinCall<'a> {
@@ -94,8 +95,12 @@ static TABLE: &[Row] = &[
     query("classify_type", 1..=1, |p, c| {
         Ok(p.classify_type(c.args[0], c.loc))
     }),
-    query("object_size", 2..=2, |p, c| p.object_size(c)),
-    query("dynamic_object_size", 2..=2, |p, c| p.object_size(c)),
+    query("object_size", 2..=2, |p, c| {
+        p.object_size(SizeQuery::empty(), c)
+    }),
+    query("dynamic_object_size", 2..=2, |p, c| {
+        p.object_size(SizeQuery::DYNAMIC, c)
+    }),
     // Variable arguments.
     as_written("va_start", 1..=2, |p, c| p.va_start(c)),
     syntax("va_arg", |p, loc| {

@@ -52,7 +52,7 @@ impl Parser<'_> {
         let Expr { ty, loc, .. } = self.tree[expr];
         match self.types.class(ty) {
             Class::Array => {
-                self.note_written(expr);
+                self.note_addressed(expr);
                 let pointer = self.types.pointer_to(self.types.base(ty));
                 Ok(self.address_as(expr, pointer, loc))
             }
@@ -202,7 +202,7 @@ impl Parser<'_> {
     #[inline(never)]
     fn conversion(&mut self, expr: ExprId, ty: Type) -> ExprId {
         self.fold_conversion(expr, ty)
-            .unwrap_or_else(|| self.node(ExprKind::Convert(expr), ty, self.loc(expr)))
+            .unwrap_or_else(|| self.wrapping_node(ExprKind::Convert(expr), ty, self.loc(expr)))
     }
 
     /// The same value, in a node that is not an lvalue and has none of the operand's syntax.
@@ -221,7 +221,7 @@ impl Parser<'_> {
 
     /// The type of a value after the integer promotions, which see a bit-field's width.
     #[inline]
-    pub fn promoted_type(&self, expr: ExprId) -> Type {
+    pub fn promoted_type(&mut self, expr: ExprId) -> Type {
         let Expr { kind, ty, .. } = self.tree[expr];
         let promoted = self.types.promoted(ty);
         match kind {
@@ -235,24 +235,10 @@ impl Parser<'_> {
         }
     }
 
-    fn promoted_bit_field(&self, mut expr: ExprId) -> Option<Type> {
-        while let ExprKind::Assign(source, _)
-        | ExprKind::Update { target: source, .. }
-        | ExprKind::Comma(_, source)
-        | ExprKind::Statements(_, Some(source)) = self.tree[expr].kind
-        {
-            expr = source;
-        }
-        match self.bit_field(expr)?.width {
-            32 if !self.types.is_signed(self.ty(expr)) => Some(Type::UINT),
-            ..=32 => Some(Type::INT),
-            _ => None,
-        }
-    }
-
     #[inline]
     pub fn promote(&mut self, expr: ExprId) -> ExprId {
-        self.convert(expr, self.promoted_type(expr))
+        let ty = self.promoted_type(expr);
+        self.convert(expr, ty)
     }
 
     /// C11 6.3.2.3p3

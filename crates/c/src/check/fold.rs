@@ -7,6 +7,7 @@ use planum_base::Loc;
 use planum_ir::Bits;
 
 use crate::attributes::AttributeFlags;
+use crate::code_options::SignedOverflow;
 use crate::constant::Address;
 use crate::float::{Exactness, Float};
 use crate::globals::{Base, EntityFlags};
@@ -15,6 +16,9 @@ use crate::tree::{ExprId, ExprKind, Operator, Primitive, Relation};
 use crate::types::{Class, Type};
 
 impl Relation {
+    pub fn is_equality(self) -> bool {
+        matches!(self, Relation::Eq | Relation::Ne)
+    }
     pub fn holds(self, order: Option<Ordering>) -> bool {
         let Some(order) = order else {
             return self == Relation::Ne;
@@ -53,6 +57,11 @@ fn fold_integers(op: Operator, a: i128, b: i128, signed: bool) -> Option<i128> {
 }
 
 impl Parser<'_> {
+    /// Whether the expression must be a constant, so that nothing can be left for run time.
+    fn needs_value_now(&self) -> bool {
+        self.mode.in_static_initializer || self.mode.needs_constant
+    }
+
     /// Whether a scalar is known to be zero, or known not to be.
     #[inline]
     pub fn truth(&self, expr: ExprId) -> Option<bool> {
@@ -110,10 +119,10 @@ impl Parser<'_> {
     ) -> Option<ExprId> {
         let is_observable = match exactness {
             Exactness::Exact => false,
-            Exactness::Rounded => self.options.rounding_math,
+            Exactness::Rounded => self.code.has_rule(planum_target::Rules::ROUNDING_MATH),
             Exactness::Raises => true,
         };
-        if is_observable && !self.mode.in_static_initializer && !self.mode.needs_constant {
+        if is_observable && !self.needs_value_now() {
             return None;
         }
         if value.is_nan() && self.target.has_legacy_nan() {
@@ -201,7 +210,7 @@ impl Parser<'_> {
         {
             return folded;
         }
-        self.node(ExprKind::Binary(op, left, right), ty, loc)
+        self.wrapping_node(ExprKind::Binary(op, left, right), ty, loc)
     }
 
     fn fold_arithmetic(
@@ -232,6 +241,8 @@ impl Parser<'_> {
             );
             if self.mode.needs_constant || self.mode.in_static_initializer {
                 self.extension(loc, "overflow in a constant expression");
+            } else if self.code.overflow == SignedOverflow::Aborts {
+                return None;
             }
         }
         Some(self.int(wrapped, ty, loc))
@@ -261,10 +272,19 @@ impl Parser<'_> {
         {
             return None;
         }
+        // A real operand has no imaginary part, which is not the same as a zero one (C11 G.5.2).
+        let d = if left_is_real && op == Sub {
+            self.negation(d, loc)
+        } else {
+            d
+        };
+        if op == Div && !right_is_real && self.types.class(part).is_integer() {
+            return self.fold_integer_quotient([a, b, c, d], ty, loc);
+        }
         let mut fold = |op, x, y| self.fold_arithmetic(op, x, y, part, loc);
         let (real, imaginary) = match op {
             Add | Sub if right_is_real => (fold(op, a, c)?, b),
-            Add if left_is_real => (fold(op, a, c)?, d),
+            Add | Sub if left_is_real => (fold(op, a, c)?, d),
             Add | Sub => (fold(op, a, c)?, fold(op, b, d)?),
             _ if right_is_real => (fold(op, a, c)?, fold(op, b, c)?),
             Mul if left_is_real => (fold(Mul, a, c)?, fold(Mul, a, d)?),
@@ -292,6 +312,32 @@ impl Parser<'_> {
         Some(self.node(ExprKind::Complex(real, imaginary), ty, loc))
     }
 
+    /// `(a + bi) / (c + di)` by the steps that the lowering takes, which round as gcc's do.
+    fn fold_integer_quotient(
+        &mut self,
+        operands: [ExprId; 4],
+        ty: Type,
+        loc: Loc,
+    ) -> Option<ExprId> {
+        let part = self.types.base(ty);
+        let [a, b, c, d] = operands.map(|operand| self.tree.int_value(operand));
+        let [a, b, c, d] = [a?, b?, c?, d?];
+        // Multiplying both by -i makes the divisor's real part the larger.
+        let [a, b, c, d] = if c.unsigned_abs() < d.unsigned_abs() {
+            [b, a.wrapping_neg(), d, c.wrapping_neg()]
+        } else {
+            [a, b, c, d]
+        };
+        let ratio = d.checked_div(c)?;
+        let wrap = |value| self.types.wrap(part, value);
+        let norm = wrap(c.wrapping_add(d.wrapping_mul(ratio)));
+        let real = wrap(a.wrapping_add(b.wrapping_mul(ratio))).checked_div(norm)?;
+        let imaginary = wrap(b.wrapping_sub(a.wrapping_mul(ratio))).checked_div(norm)?;
+        let real = self.int(real, part, loc);
+        let imaginary = self.int(imaginary, part, loc);
+        Some(self.node(ExprKind::Complex(real, imaginary), ty, loc))
+    }
+
     /// Compares two scalars of one type.
     #[inline]
     pub(super) fn comparison(
@@ -307,6 +353,8 @@ impl Parser<'_> {
         );
         if (may_fold || self.mode.in_static_initializer)
             && let Some(order) = self.constant_order(left, right)
+// Asking for the order of a NaN raises the invalid exception.
+&& (order.is_some() || relation.is_equality() || self.needs_value_now())
         {
             return self.int(relation.holds(order).into(), Type::INT, loc);
         }
@@ -374,7 +422,7 @@ impl Parser<'_> {
             }
             None => ExprKind::Negate(operand),
         };
-        self.node(kind, ty, loc)
+        self.wrapping_node(kind, ty, loc)
     }
 
     pub(super) fn complement(&mut self, operand: ExprId, loc: Loc) -> ExprId {
@@ -386,7 +434,7 @@ impl Parser<'_> {
             Some((real, imaginary)) => ExprKind::Complex(real, self.negation(imaginary, loc)),
             None => ExprKind::Complement(operand),
         };
-        self.node(kind, ty, loc)
+        self.wrapping_node(kind, ty, loc)
     }
 
     /// `condition ? then : otherwise`, where both arms have one type.

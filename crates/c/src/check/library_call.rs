@@ -2,7 +2,7 @@
 
 use planum_base::{Loc, Symbol};
 use planum_ir::{self as ir, UnaryOp};
-use planum_target::OptLevel;
+
 use smallvec::SmallVec;
 
 use crate::attributes::{AttributeFlags, AttributeValue};
@@ -208,7 +208,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn is_optimizing(&self) -> bool {
-        self.pp.options.settings.opt_level != OptLevel::O0
+        self.code.is_optimizing()
     }
 
     pub(super) fn fold_library_call(
@@ -360,7 +360,7 @@ impl Parser<'_> {
         (has_instruction && self.is_optimizing()).then(|| {
             self.with_value(value, |parser, value| {
                 let root = parser.primitive(Primitive::Unary(UnaryOp::FSqrt), &[value], ty, loc);
-                if parser.options.no_math_errno {
+                if !parser.code.sets_math_errno {
                     return root;
                 }
                 let zero = parser.number_of(0, ty, loc);

@@ -2,6 +2,7 @@
 //! folds what is constant, and adds a node to the tree.
 
 mod atomic;
+mod bit_field;
 mod builtin;
 mod builtin_names;
 mod builtin_table;
@@ -11,8 +12,10 @@ mod fold;
 mod format;
 mod library_call;
 mod numeric;
+mod object_size;
 mod operator;
 mod place;
+mod register;
 mod suggest;
 mod vector;
 mod warnings;

@@ -124,9 +124,9 @@ impl Parser<'_> {
     /// The usual arithmetic conversions, for two real operands.
     #[inline]
     pub(super) fn in_common_type(&mut self, left: ExprId, right: ExprId) -> (ExprId, ExprId, Type) {
-        let ty = self
-            .types
-            .common_real(self.promoted_type(left), self.promoted_type(right));
+        let left_type = self.promoted_type(left);
+        let right_type = self.promoted_type(right);
+        let ty = self.types.common_real(left_type, right_type);
         (self.convert(left, ty), self.convert(right, ty), ty)
     }
 
@@ -528,7 +528,8 @@ impl Parser<'_> {
         self.check_modifiable(target, "the target of an assignment")?;
         let ty = self.ty(target).unqualified();
         let value = self.assignment_conversion(value, ty, Purpose::Assignment)?;
-        Ok(self.node(ExprKind::Assign(target, value), ty, loc))
+        let assignment = self.node(ExprKind::Assign(target, value), ty, loc);
+        Ok(self.with_register_set(target, assignment))
     }
 
     /// `++` or `--`
@@ -564,7 +565,8 @@ impl Parser<'_> {
         let (ty, operand) = (self.ty(target).unqualified(), self.value(operand)?);
         let operand = self.promote(operand);
         let current = self.node(ExprKind::Current, ty, self.loc(target));
-        let current = self.convert(current, self.promoted_type(target));
+        let promoted = self.promoted_type(target);
+        let current = self.convert(current, promoted);
         let right = match self.tree.is_number(operand) {
             true => operand,
             false => self.node(
@@ -579,7 +581,7 @@ impl Parser<'_> {
         } else {
             self.assignment_conversion(new, ty, Purpose::Assignment)?
         };
-        Ok(self.node(
+        let update = self.node(
             ExprKind::Update {
                 target,
                 operand,
@@ -588,7 +590,8 @@ impl Parser<'_> {
             },
             ty,
             loc,
-        ))
+        );
+        Ok(self.with_register_set(target, update))
     }
 
     /// Notes that the local which holds `place` may be given a value.
@@ -596,6 +599,14 @@ impl Parser<'_> {
     pub fn note_written(&mut self, place: ExprId) {
         if let ExprKind::Local(local) = self.tree[self.tree.whole_object(place)].kind {
             self.tree[local].flags |= LocalFlags::WRITTEN;
+        }
+    }
+
+    /// The same, for a place whose address is taken.
+    #[inline]
+    pub fn note_addressed(&mut self, place: ExprId) {
+        if let ExprKind::Local(local) = self.tree[self.tree.whole_object(place)].kind {
+            self.tree[local].flags |= LocalFlags::WRITTEN | LocalFlags::ADDRESSED;
         }
     }
 }

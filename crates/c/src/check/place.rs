@@ -29,6 +29,8 @@ impl Parser<'_> {
         }
         if flags & (EntityFlags::FUNCTION | EntityFlags::LOOKED_UP) == EntityFlags::FUNCTION {
             self.recognize_library_function(id);
+        } else if flags.contains(EntityFlags::REGISTER) {
+            return self.pinned_register(id, loc);
         }
         self.node(ExprKind::Global(id), ty, loc)
     }
@@ -87,7 +89,7 @@ impl Parser<'_> {
                 self.name(self.tree[local].name)
             );
         }
-        self.note_written(place);
+        self.note_addressed(place);
         let pointer = self.types.pointer_to(self.ty(place));
         Ok(self.address_as(place, pointer, loc))
     }
@@ -176,7 +178,7 @@ impl Parser<'_> {
     }
 
     fn first_lane(&mut self, vector: ExprId, loc: Loc) -> ExprId {
-        self.note_written(vector);
+        self.note_addressed(vector);
         let ty = self.ty(vector);
         let pointer = self.types.pointer_to(self.types.base(ty).with(ty.quals()));
         self.node(ExprKind::Address(vector), pointer, loc)

@@ -99,7 +99,7 @@ impl Parser<'_> {
         self.sequence(read, count)
     }
 
-    fn asm_expression(&mut self, asm: Asm, loc: Loc) -> ExprId {
+    pub(super) fn asm_expression(&mut self, asm: Asm, loc: Loc) -> ExprId {
         let step = Step {
             kind: StepKind::Asm(self.tree.add_asm(asm)),
             loc,

@@ -7,16 +7,20 @@
 use planum_ir::{
     self as ir, Access, Aggregate, CallFlags, CastOp, Op, Passing, SigRef, Signature, Value,
 };
-use planum_target::Target;
 use smallvec::SmallVec;
 
 use super::access::Place;
-use super::flatten::flatten;
+use super::exits::Exit;
 use super::function::FunctionLowering;
+use super::record_shape::aggregate_for;
+use crate::attributes::Attributes;
 use crate::attributes::{AttributeFlags, AttributeValue};
 use crate::globals::EntityFlags;
+use crate::globals::EntityId;
 use crate::list::List;
 use crate::tree::{Body, ExprId, ExprKind, GuardId};
+use crate::types::Prototype;
+use crate::types::TypeFlags;
 use crate::types::{Class, Quals, Type};
 
 /// A record's value, before it is put where it belongs.
@@ -24,6 +28,30 @@ use crate::types::{Class, Quals, Type};
 pub enum RecordSource {
     Memory(Place),
     Aggregate(Value),
+}
+
+/// A call whose callee and arguments have been evaluated.
+pub struct PreparedCall {
+    expr: ExprId,
+    /// `None` for a function that is called by its name.
+    pointer: Option<Value>,
+    values: SmallVec<[Value; 8]>,
+    signature: Signature,
+    /// `None` for a result that goes to memory, at the first of the values.
+    returned: Option<ir::Type>,
+}
+
+impl PreparedCall {
+    #[inline]
+    pub fn new(expr: ExprId) -> PreparedCall {
+        PreparedCall {
+            expr,
+            pointer: None,
+            values: SmallVec::new(),
+            signature: Signature::default(),
+            returned: None,
+        }
+    }
 }
 
 impl FunctionLowering<'_, '_, '_> {
@@ -49,7 +77,7 @@ impl FunctionLowering<'_, '_, '_> {
             .output
             .aggregates
             .entry(record)
-            .or_insert_with(|| flatten(self.types, record))
+            .or_insert_with(|| aggregate_for(self.types, record))
             .clone()?;
         let ty = self.intern(&aggregate);
         self.last_aggregate = Some((record, ty));
@@ -67,8 +95,33 @@ impl FunctionLowering<'_, '_, '_> {
         }
     }
 
+    /// The same for an argument, whose alignment may decide its register.
+    #[inline]
+    fn argument_type(&mut self, ty: Type) -> Option<ir::Type> {
+        if self.types.has(ty, TypeFlags::USER_ALIGNED)
+            && self.argument_align(ty) != self.types.align(self.types.plain(ty))
+        {
+            return None;
+        }
+        self.passed_type(ty)
+    }
+
+    fn argument_align(&self, ty: Type) -> ir::Align {
+        let obeys_typedef = self
+            .types
+            .target
+            .record()
+            .convention
+            .typedefs_align_arguments;
+        if obeys_typedef && self.types.class(ty).is_record() {
+            self.types[ty].align
+        } else {
+            self.types.align(self.types.plain(ty))
+        }
+    }
+
     fn by_value(&mut self, ty: Type) -> Passing {
-        let (ty, loc) = (self.types.plain(ty), self.unit.globals[self.entity].loc);
+        let loc = self.unit.globals[self.entity].loc;
         if self.types.size(ty) > 1 << 30 {
             error!(
                 self.unit,
@@ -77,7 +130,7 @@ impl FunctionLowering<'_, '_, '_> {
         }
         Passing::ByValue {
             size: self.types.size(ty) as u32,
-            align: self.types.align(ty),
+            align: self.argument_align(ty),
         }
     }
 
@@ -143,14 +196,22 @@ impl FunctionLowering<'_, '_, '_> {
     pub fn record_source(&mut self, expr: ExprId) -> RecordSource {
         let ty = self.tree[expr].ty;
         let address = match self.tree[expr].kind {
-            ExprKind::Call(callee, args) => match self.call(expr, callee, args, None) {
-                result if self.b.ty(result) == ir::Type::Ptr => result,
-                result => return RecordSource::Aggregate(result),
-            },
+            ExprKind::Call(..) => {
+                let result = self.call(expr, None);
+                return self.returned_record(result, ty);
+            }
             _ if ty.is(Quals::ATOMIC) => self.value(expr),
             _ => return RecordSource::Memory(self.place(expr)),
         };
         RecordSource::Memory(self.place_at(address, self.types.plain(ty)))
+    }
+
+    pub fn returned_record(&self, result: Value, ty: Type) -> RecordSource {
+        if self.b.ty(result) == ir::Type::Ptr {
+            RecordSource::Memory(self.place_at(result, self.types.plain(ty)))
+        } else {
+            RecordSource::Aggregate(result)
+        }
     }
 
     pub fn store_record(&mut self, place: &Place, source: RecordSource) {
@@ -175,94 +236,161 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// Gives the result as it was passed: for a record in memory its address, which is
     /// `destination` if there is one.
-    pub fn call(
-        &mut self,
-        expr: ExprId,
-        callee: ExprId,
-        args: List<ExprId>,
-        destination: Option<Value>,
-    ) -> Value {
-        let (result, loc) = (self.tree[expr].ty, self.tree[expr].loc);
-        let (mut values, mut signature) = (SmallVec::<[Value; 8]>::new(), Signature::default());
-        let returned = self.passed_type(result);
-        if returned.is_none() {
-            values.push(destination.unwrap_or_else(|| self.temporary(result)));
-            signature.passing.push(Passing::Result);
+    pub fn call(&mut self, expr: ExprId, destination: Option<Value>) -> Value {
+        let mut call = PreparedCall::new(expr);
+        self.prepare_call(&mut call, destination);
+        self.make_call(call)
+    }
+
+    #[inline]
+    fn parts_of_call(&self, call: ExprId) -> (ExprId, List<ExprId>) {
+        let ExprKind::Call(callee, args) = self.tree[call].kind else {
+            unreachable!("the caller has seen that it is a call")
+        };
+        (callee, args)
+    }
+
+    #[inline(always)]
+    pub fn prepare_call(&mut self, call: &mut PreparedCall, destination: Option<Value>) {
+        let (callee, args) = self.parts_of_call(call.expr);
+        let args = args.of(&self.tree.args);
+        let prototype = self.called_prototype(callee);
+        let convention = &self.types.target.record().convention;
+        if self.named_function(callee).is_none() {
+            call.pointer = Some(self.value(callee));
         }
-        let hidden = values.len();
-        for &arg in args.of(&self.tree.args) {
-            let ty = self.tree[arg].ty;
-            if let Some(passed) = self.passed_type(ty) {
-                values.push(self.outgoing(arg, passed));
+        let result = self.tree[call.expr].ty;
+        call.returned = self.passed_type(result);
+        if call.returned.is_none() {
+            call.values
+                .push(destination.unwrap_or_else(|| self.temporary(result)));
+            call.signature.passing.push(Passing::Result);
+        }
+        let hidden = call.values.len();
+        let is_backward = convention.evaluates_last_argument_first;
+        for step in 0..args.len() {
+            let index = if is_backward {
+                args.len() - 1 - step
             } else {
-                signature.passing.resize(values.len(), Passing::Direct);
-                signature.passing.push(self.by_value(ty));
-                values.push(self.value(arg));
+                step
+            };
+            let mut ty = self.tree[args[index]].ty;
+            if self.types.class(ty).is_record()
+                && prototype.is_declared
+                && index < prototype.params.len()
+            {
+                ty = prototype.params.of(&self.types.params)[index];
             }
+            let value = match self.argument_type(ty) {
+                Some(passed) => self.outgoing(args[index], passed),
+                None => {
+                    let passing = &mut call.signature.passing;
+                    passing.resize(passing.len().max(hidden + index + 1), Passing::Direct);
+                    passing[hidden + index] = self.by_value(ty);
+                    self.argument_in_memory(args[index], ty)
+                }
+            };
+            call.values.push(value);
         }
-        let (target, attributes) = self.callee(callee);
-        let ty = self.tree[callee].ty;
-        let prototype = self
-            .types
-            .prototype(if self.types.class(ty) == Class::Pointer {
-                self.types.base(ty)
-            } else {
-                ty
-            });
+        if is_backward {
+            call.values[hidden..].reverse();
+        }
         if prototype.variadic {
-            signature.fixed = Some((hidden + prototype.params.len()) as u32);
-        } else if !prototype.is_declared && self.types.target == Target::X86_64 {
-            signature.fixed = Some(values.len() as u32);
+            call.signature.fixed = Some((hidden + prototype.params.len()) as u32);
+        } else if !prototype.is_declared && convention.unprototyped_calls_are_variadic {
+            call.signature.fixed = Some(call.values.len() as u32);
         }
-        let flags = if attributes.has(AttributeFlags::RETURNS_TWICE) {
-            CallFlags::RETURNS_TWICE
-        } else {
-            CallFlags::empty()
+    }
+
+    #[inline(always)]
+    pub fn make_call(&mut self, call: PreparedCall) -> Value {
+        let (callee, _) = self.parts_of_call(call.expr);
+        let (target, attributes) = match (call.pointer, self.named_function(callee)) {
+            (None, Some(function)) => (
+                self.function_address(function),
+                self.unit.globals[function].attributes,
+            ),
+            (pointer, _) => (
+                pointer.expect("it has been prepared"),
+                Attributes::default(),
+            ),
         };
-        let (sig, returned) = (
-            self.signature(signature),
-            returned.unwrap_or(ir::Type::Void),
+        let mut flags = CallFlags::empty();
+        flags.set(
+            CallFlags::RETURNS_TWICE,
+            attributes.has(AttributeFlags::RETURNS_TWICE),
         );
-        let is_reported = |value| {
-            matches!(
-                value,
-                AttributeValue::CallError(_) | AttributeValue::CallWarning(_)
-            )
-        };
-        let call = if attributes.has_values()
-            && self
-                .unit
-                .globals
-                .attribute_values
-                .of(attributes)
-                .any(is_reported)
-        {
+        let sig = self.signature(call.signature);
+        let returned = call.returned.unwrap_or(ir::Type::Void);
+        let loc = self.tree[call.expr].loc;
+        let result = if attributes.has_values() && self.is_reported(attributes) {
             self.with_position(loc, |this| {
-                this.b.call(returned, target, &values, sig, flags)
+                this.b.call(returned, target, &call.values, sig, flags)
             })
         } else {
             self.at(loc);
-            self.b.call(returned, target, &values, sig, flags)
+            self.b.call(returned, target, &call.values, sig, flags)
         };
         if attributes.has(AttributeFlags::NO_RETURN) {
             self.unreachable();
         }
-        if hidden == 1 { values[0] } else { call }
+        if call.returned.is_some() {
+            result
+        } else {
+            call.values[0]
+        }
+    }
+
+    /// The address of an argument that is passed as a `ty`, and is aligned as that is passed.
+    fn argument_in_memory(&mut self, arg: ExprId, ty: Type) -> Value {
+        let address = self.value(arg);
+        let plain = self.types.plain(ty);
+        if self.argument_align(ty) <= self.types.align(plain) {
+            return address;
+        }
+        let copy = self.temporary(ty);
+        self.copy(
+            &self.place_at(copy, ty),
+            &self.place_at(address, plain),
+            self.types.size(ty),
+        );
+        copy
+    }
+
+    /// Whether a call that outlasts optimization gets an error or a warning.
+    fn is_reported(&self, callee: Attributes) -> bool {
+        let mut values = self.unit.globals.attribute_values.of(callee);
+        values.any(|value| {
+            matches!(
+                value,
+                AttributeValue::CallError(_) | AttributeValue::CallWarning(_)
+            )
+        })
     }
 
     #[inline]
-    fn callee(&mut self, callee: ExprId) -> (Value, crate::attributes::Attributes) {
+    fn called_prototype(&self, callee: ExprId) -> Prototype {
+        let ty = self.tree[callee].ty;
+        let is_pointer = self.types.class(ty) == Class::Pointer;
+        self.types
+            .prototype(if is_pointer { self.types.base(ty) } else { ty })
+    }
+
+    #[inline]
+    fn named_function(&self, callee: ExprId) -> Option<EntityId> {
         match self.tree[callee].kind {
             ExprKind::Global(entity) if self.unit.globals[entity].is(EntityFlags::FUNCTION) => {
-                let global = self.unit.callee(entity);
-                self.names_itself |= global == self.b.id && entity != self.entity;
-                (
-                    self.b.global_address(global, 0),
-                    self.unit.globals[entity].attributes,
-                )
+                Some(entity)
             }
-            _ => (self.value(callee), Default::default()),
+            _ => None,
         }
+    }
+
+    #[inline]
+    fn function_address(&mut self, function: EntityId) -> Value {
+        let global = self.unit.callee(function);
+        self.names_itself |= global == self.b.id && function != self.entity;
+        self.b.global_address(global, 0)
     }
 
     pub fn receive_parameters(&mut self, body: &Body) {
@@ -278,7 +406,7 @@ impl FunctionLowering<'_, '_, '_> {
             let (ExprKind::Local(local), ty) = (self.tree[param].kind, self.tree[param].ty) else {
                 unreachable!("parameters are locals")
             };
-            let Some(passed) = self.passed_type(ty) else {
+            let Some(passed) = self.argument_type(ty) else {
                 signature
                     .passing
                     .resize(self.b.params(entry).len(), Passing::Direct);
@@ -287,8 +415,7 @@ impl FunctionLowering<'_, '_, '_> {
                     (self.b.add_param(entry, ir::Type::Ptr), self.types.plain(ty));
                 if self.types.align(self.tree[local].ty)
                     > self
-                        .types
-                        .align(place)
+                        .argument_align(ty)
                         .min(ir::Align::of(self.types.target.max_align().into()))
                 {
                     let (from, to) = (
@@ -364,7 +491,11 @@ impl FunctionLowering<'_, '_, '_> {
             (Some(value), None) => Some(self.outgoing(value, ty)),
             (None, _) => (ty != ir::Type::Void).then(|| self.b.undef(ty)),
         };
-        self.leave_guards(guards, None);
+        let result = if guards.is_some() {
+            self.exit_through(guards, Exit::Return, result)
+        } else {
+            result
+        };
         if self.live {
             self.b.pos = position;
             self.b.ret(result);
@@ -373,12 +504,12 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn va_arg(&mut self, list: Value, ty: Type) -> Value {
-        let result = match self.passed_type(ty) {
+        let result = match self.argument_type(ty) {
             Some(passed) => self.b.intrinsic(passed, ir::Intrinsic::VaArg, &[list]),
             None => {
                 let (size, align) = (
                     self.b.size(self.types.size(ty) as i64),
-                    self.types.align(ty),
+                    self.argument_align(ty),
                 );
                 let address = self.b.intrinsic(
                     ir::Type::Ptr,

@@ -8,6 +8,7 @@ use planum_target::Endian;
 use smallvec::SmallVec;
 
 use super::function::FunctionLowering;
+use crate::constant::Constants;
 use crate::globals::{EntityFlags, EntityId};
 use crate::tree::{Expr, ExprId, ExprKind, Local, LocalFlags, LocalId};
 use crate::types::{BitField, Class, Quals, Type, TypeFlags};
@@ -96,7 +97,15 @@ impl FunctionLowering<'_, '_, '_> {
                     None,
                 );
             }
-            ExprKind::Global(entity) => self.entity_address(entity),
+            ExprKind::Global(entity) => {
+                let base = self.entity_address(entity);
+                let place = self.place_at(base, ty);
+                let declared = self.unit.globals[entity].attributes.align;
+                return Place {
+                    align: declared.unwrap_or(place.align),
+                    ..place
+                };
+            }
             ExprKind::String(string) => {
                 let global = self.unit.string(string);
                 self.b.global_address(global, 0)
@@ -139,7 +148,12 @@ impl FunctionLowering<'_, '_, '_> {
             }
         } else {
             let base = self.value(start);
-            self.place_at(base, ty)
+            let mut place = self.place_at(base, ty);
+            // A device's registers are often a packed struct, at an address that is well aligned.
+            if let ExprKind::Int(address) = self.tree[start].kind {
+                place.align = place.align.max(Align::of(address.low()));
+            }
+            place
         };
         let Some((index, stride)) = step else {
             return place;
@@ -187,6 +201,32 @@ impl FunctionLowering<'_, '_, '_> {
     #[inline]
     pub fn address(&mut self, place: &Place) -> Value {
         self.b.offset(place.base, place.offset.into())
+    }
+
+    /// The address of a place, through which the optimizer can find the size of the innermost
+    /// member around it.
+    pub fn bounded_address(&mut self, expr: ExprId) -> Value {
+        if let ExprKind::Deref(pointer) = self.tree[expr].kind {
+            return self.value(pointer);
+        }
+        let place = self.place(expr);
+        let address = self.address(&place);
+        let is_member = matches!(self.tree[expr].kind, ExprKind::Member(..));
+        if is_member && let Some(size) = self.constants().member_bound(expr) {
+            let size = self.b.size(size as i64);
+            return self
+                .b
+                .intrinsic(ir::Type::Ptr, ir::Intrinsic::MemberBound, &[address, size]);
+        }
+        address
+    }
+
+    pub fn constants(&self) -> Constants<'_> {
+        Constants {
+            tree: self.tree,
+            types: self.types,
+            globals: self.unit.globals,
+        }
     }
 }
 
@@ -343,6 +383,9 @@ impl FunctionLowering<'_, '_, '_> {
             .flags
             .intersects(LocalFlags::WRITTEN | LocalFlags::ASSIGNED)
         {
+            if self.is_word_in_register(local) {
+                return self.read_register(local);
+            }
             self.warn_uninitialized(local, expr);
         }
         let Local { ty, .. } = self.tree[local];
@@ -364,6 +407,7 @@ impl FunctionLowering<'_, '_, '_> {
         let (local, unit) = (&self.tree[local], &mut *self.unit);
         if unit.pp.context.may_warn(Warning::Uninitialized)
             && always_runs
+            && local.register == planum_base::Symbol::EMPTY
             && self.types.class(local.ty).is_scalar()
             && !local.ty.is(Quals::VOLATILE)
         {

@@ -5,7 +5,9 @@ use planum_ir::{self as ir, Aggregate, AggregateKind, Align, AsmRole, Field, Op,
 
 use super::function::FunctionLowering;
 use crate::tree::AsmId;
+use crate::tree::{LocalFlags, LocalId, operand_in_register};
 use crate::types::{Class, Type};
+use planum_ir::InlineAsm;
 
 impl FunctionLowering<'_, '_, '_> {
     /// Records and complex numbers go in a register as their bytes.
@@ -76,6 +78,52 @@ impl FunctionLowering<'_, '_, '_> {
             let value = self.value_from_bits(bits, place.ty);
             self.store(place, value);
         }
+    }
+
+    /// What the register of a register variable holds now.
+    pub fn read_register(&mut self, local: LocalId) -> Value {
+        let local = &self.tree[local];
+        let label = self.unit.pp.context.names.name(local.register);
+        let output = operand_in_register(AsmRole::Output { early: false }, label);
+        let asm = InlineAsm {
+            operands: vec![output],
+            volatile: true,
+            ..InlineAsm::default()
+        };
+        let op = Op::Asm {
+            asm: self.b.asms.push(asm),
+            args: self.b.make_list(&[]),
+        };
+        let ty = self.types[local.ty].ir;
+        self.with_position(local.loc, |this| this.b.push(op, ty))
+    }
+
+    #[cold]
+    pub fn fill_from_register(&mut self, local: LocalId) {
+        let value = self.read_register(local);
+        let place = self.local_place(local);
+        self.store(&place, value);
+    }
+
+    /// At a declaration without an initializer. A variable that nothing writes is instead read
+    /// from its register at each use, and one that is assigned needs no first value.
+    pub fn start_register_variable(&mut self, local: LocalId) {
+        let flags = self.tree[local].flags;
+        if flags.contains(LocalFlags::WRITTEN)
+            && !flags.contains(LocalFlags::ASSIGNED)
+            && self.is_word_in_register(local)
+        {
+            self.fill_from_register(local);
+        }
+    }
+
+    pub fn is_word_in_register(&self, local: LocalId) -> bool {
+        let local = &self.tree[local];
+        let class = self.types.class(local.ty);
+        let fits = self.types.size(local.ty) <= self.types.target.pointer_bytes().into();
+        local.register != planum_base::Symbol::EMPTY
+            && fits
+            && (class.is_real() || class == Class::Pointer)
     }
 
     fn outputs_type(&mut self, types: &[ir::Type]) -> ir::Type {

@@ -8,6 +8,7 @@ use super::function::FunctionLowering;
 use crate::check::mode_letter;
 use crate::tree::Operator::{self, Add, Div, Mul, Sub};
 use crate::types::{Class, Type};
+use planum_ir::IntCond;
 
 impl FunctionLowering<'_, '_, '_> {
     pub fn complex_type(&mut self, ty: Type) -> ir::Type {
@@ -132,19 +133,37 @@ impl FunctionLowering<'_, '_, '_> {
         self.meet(join)
     }
 
+    /// Integers are divided by Smith's method, which rounds as gcc's code does.
     fn complex_quotient(&mut self, operands @ [a, b, c, d]: [Value; 4], ty: Type) -> Value {
         let part = self.types.base(ty);
         if self.types.class(part).is_float() {
             return self.complex_routine("div", operands, ty);
         }
-        let norm = self.products([c, c], Add, [d, d], part);
-        let numerators = [
-            self.products([a, c], Add, [b, d], part),
-            self.products([b, c], Sub, [a, d], part),
-        ];
-        let [real, imaginary] =
-            numerators.map(|numerator| self.arithmetic(Div, numerator, norm, part));
+        let real_size = self.integer_magnitude(c, part);
+        let imaginary_size = self.integer_magnitude(d, part);
+        let is_steep = self.b.compare(IntCond::ULt, real_size, imaginary_size);
+        let larger = self.b.select(is_steep, d, c);
+        let smaller = self.b.select(is_steep, c, d);
+        let ratio = self.arithmetic(Div, smaller, larger, part);
+        // The divisor, scaled so that its larger part is one.
+        let one = self.b.int(self.types[part].ir, 1);
+        let x = self.b.select(is_steep, ratio, one);
+        let y = self.b.select(is_steep, one, ratio);
+        let norm = self.products([c, x], Add, [d, y], part);
+        let real = self.products([a, x], Add, [b, y], part);
+        let imaginary = self.products([b, x], Sub, [a, y], part);
+        let real = self.arithmetic(Div, real, norm, part);
+        let imaginary = self.arithmetic(Div, imaginary, norm, part);
         self.make_complex(ty, real, imaginary)
+    }
+
+    fn integer_magnitude(&mut self, value: Value, ty: Type) -> Value {
+        if !self.types.is_signed(ty) {
+            return value;
+        }
+        let is_negative = self.b.compare_imm(IntCond::SLt, value, 0);
+        let negated = self.negate(value, ty);
+        self.b.select(is_negative, negated, value)
     }
 
     fn complex_routine(&mut self, verb: &str, operands: [Value; 4], ty: Type) -> Value {

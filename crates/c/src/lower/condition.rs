@@ -5,6 +5,7 @@ use planum_ir::{self as ir, BinaryOp, Block, CastOp, FloatCond, IntCond, Likely,
 use super::function::FunctionLowering;
 use crate::tree::{ExprId, ExprKind, Primitive, Relation};
 use crate::types::{Class, Type};
+use planum_target::Rules;
 
 /// The block where paths meet, and its parameter if they bring a value.
 #[derive(Clone, Copy)]
@@ -210,7 +211,10 @@ impl FunctionLowering<'_, '_, '_> {
             Relation::Ge => (OGe, SGe),
         };
         if self.types[ty].ir.lane().is_float() {
-            return self.b.float_compare(float_cond, left, right);
+            // C17 F.9.3: asking for the order of a NaN raises the invalid exception.
+            let signals =
+                !relation.is_equality() && !self.body.options.has_rule(Rules::NO_TRAPPING_MATH);
+            return self.b.float_compare_with(float_cond, signals, left, right);
         }
         self.b.compare(
             if self.types.is_signed(ty) {

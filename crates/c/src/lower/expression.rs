@@ -5,10 +5,17 @@
 
 use planum_ir::{self as ir, BinaryOp, CastOp, Op, UnaryOp, Value, Wrap};
 
+use super::abi::PreparedCall;
 use super::access::Place;
 use super::function::FunctionLowering;
+use crate::code_options::SignedOverflow;
+use crate::tree::LocalFlags;
 use crate::tree::{Expr, ExprId, ExprKind, Gives, LocalId, Operator};
 use crate::types::{Class, Quals, Type};
+use planum_ir::{CallFlags, Likely, SigRef};
+
+/// How deep a target is searched for something that a call could change.
+const MAX_TARGET_DEPTH: u32 = 8;
 
 impl FunctionLowering<'_, '_, '_> {
     /// The type of an expression's value.
@@ -61,6 +68,7 @@ impl FunctionLowering<'_, '_, '_> {
                 }
                 self.load(&place)
             }
+            ExprKind::Address(place) if self.bounds_members => self.bounded_address(place),
             ExprKind::Address(place) => {
                 let place = self.place(place);
                 self.address(&place)
@@ -88,8 +96,8 @@ impl FunctionLowering<'_, '_, '_> {
                 let index = self.value(index);
                 self.b.index(base, index, stride)
             }
-            ExprKind::Call(callee, args) => {
-                let result = self.call(expr, callee, args, None);
+            ExprKind::Call(..) => {
+                let result = self.call(expr, None);
                 self.call_value(result, ty)
             }
             ExprKind::Current => self.current.expect("it lies in an update"),
@@ -185,7 +193,7 @@ impl FunctionLowering<'_, '_, '_> {
                 self.assign_record(target, value);
             }
             ExprKind::Assign(target, value) => _ = self.assign(target, value, loc),
-            ExprKind::Call(callee, args) => _ = self.call(expr, callee, args, None),
+            ExprKind::Call(..) => _ = self.call(expr, None),
             ExprKind::Update {
                 target,
                 operand,
@@ -226,17 +234,84 @@ impl FunctionLowering<'_, '_, '_> {
     /// The value comes first, so that the address is not held across a call.
     #[inline]
     fn assign(&mut self, target: ExprId, value: ExprId, loc: planum_base::Loc) -> (Place, Value) {
-        let value = self.value(value);
-        let place = self.place(target);
+        let (place, value) = match self.call_after_target(target, value) {
+            Some(call) => {
+                let (place, result) = self.place_then_call(target, call);
+                (place, self.call_value(result, self.tree[call].ty))
+            }
+            None => {
+                let value = self.value(value);
+                (self.place(target), value)
+            }
+        };
         self.at(loc);
         self.store(&place, value);
         (place, value)
     }
 
+    /// If `value` is just a call, and the call could move the target, gives that call.
+    ///
+    /// C leaves the order open. gcc finds the target after the call's arguments but before the call
+    /// itself, and `table[count] = next()` works only so if `next` changes `count`.
+    #[inline]
+    fn call_after_target(&self, target: ExprId, mut value: ExprId) -> Option<ExprId> {
+        if let ExprKind::Convert(inner) = self.tree[value].kind
+            && self.types.class(self.tree[inner].ty) == Class::Pointer
+            && self.types.class(self.tree[value].ty) == Class::Pointer
+        {
+            value = inner;
+        }
+        let is_call = matches!(self.tree[value].kind, ExprKind::Call(..));
+        (is_call && !self.has_fixed_address(target, MAX_TARGET_DEPTH)).then_some(value)
+    }
+
+    fn place_then_call(&mut self, target: ExprId, call: ExprId) -> (Place, Value) {
+        let mut prepared = PreparedCall::new(call);
+        self.prepare_call(&mut prepared, None);
+        let place = self.place(target);
+        (place, self.make_call(prepared))
+    }
+
+    /// Whether no call can change which object a place is. It says no when in doubt.
+    fn has_fixed_address(&self, place: ExprId, depth: u32) -> bool {
+        match self.tree[self.tree.whole_object(place)].kind {
+            ExprKind::Local(_) | ExprKind::Global(_) => true,
+            ExprKind::Deref(pointer) => self.has_fixed_value(pointer, depth),
+            _ => false,
+        }
+    }
+
+    fn has_fixed_value(&self, expr: ExprId, depth: u32) -> bool {
+        let Some(depth) = depth.checked_sub(1) else {
+            return false;
+        };
+        match self.tree[expr].kind {
+            ExprKind::Int(_) => true,
+            ExprKind::Local(local) => !self.tree[local].flags.contains(LocalFlags::ADDRESSED),
+            ExprKind::Address(place) => self.has_fixed_address(place, depth),
+            ExprKind::Convert(operand) => self.has_fixed_value(operand, depth),
+            ExprKind::Binary(_, left, right)
+            | ExprKind::Offset {
+                pointer: left,
+                index: right,
+                ..
+            } => self.has_fixed_value(left, depth) && self.has_fixed_value(right, depth),
+            _ => false,
+        }
+    }
+
     /// Gives a place that holds the value.
     fn assign_record(&mut self, target: ExprId, value: ExprId) -> Place {
-        let source = self.record_source(value);
-        let place = self.place(target);
+        let (place, source) = match self.call_after_target(target, value) {
+            Some(call) => {
+                let (place, result) = self.place_then_call(target, call);
+                (place, self.returned_record(result, self.tree[call].ty))
+            }
+            None => {
+                let source = self.record_source(value);
+                (self.place(target), source)
+            }
+        };
         self.store_record(&place, source);
         match source {
             super::abi::RecordSource::Memory(from) if place.ty.is(Quals::ATOMIC) => from,
@@ -303,14 +378,15 @@ impl FunctionLowering<'_, '_, '_> {
             (Operator::Shl, _) => BinaryOp::Shl,
             (Operator::Shr, _) => pick(BinaryOp::AShr, BinaryOp::LShr),
         };
-        let cannot_wrap = instruction <= BinaryOp::Mul
+        let can_overflow = instruction <= BinaryOp::Mul
             && signed
-            && !self.wraps
             && (Class::Int..=Class::Int128).contains(&data.class);
-        let wrap = if cannot_wrap {
-            Wrap::NO_SIGNED
-        } else {
-            Wrap::empty()
+        let wrap = match self.overflow {
+            SignedOverflow::Undefined if can_overflow => Wrap::NO_SIGNED,
+            SignedOverflow::Aborts if can_overflow => {
+                return self.checked_arithmetic(instruction, left, right);
+            }
+            _ => Wrap::empty(),
         };
         self.b.push(
             Op::Binary {
@@ -321,6 +397,30 @@ impl FunctionLowering<'_, '_, '_> {
             },
             data.ir,
         )
+    }
+
+    /// `-ftrapv`. As in gcc, an overflow ends the program by `abort`.
+    #[cold]
+    fn checked_arithmetic(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {
+        let result = self.b.binary(op, left, right);
+        let overflowed = self.b.overflowed(op, true, left, right, result);
+        let failure = self.new_block();
+        let next = self.new_block();
+        self.branch_on(overflowed, failure, next, Likely::Otherwise);
+        if self.enter(failure) {
+            let abort = self.unit.runtime_function("abort");
+            let abort = self.b.global_address(abort, 0);
+            self.b.call(
+                ir::Type::Void,
+                abort,
+                &[],
+                SigRef::PLAIN,
+                CallFlags::empty(),
+            );
+            self.unreachable();
+        }
+        self.enter(next);
+        result
     }
 
     fn exact_division(&mut self, dividend: Value, divisor: Value) -> Value {

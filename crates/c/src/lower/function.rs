@@ -7,17 +7,21 @@ use cranelift_entity::packed_option::PackedOption;
 use planum_base::{Loc, Warning};
 use planum_ir::{
     self as ir, Align, BinaryOp, Block, Builder, Case, Edge, EntityRef, Function, IntCond,
-    Intrinsic, Likely, Op, Pos, SlotData, SlotKind, Value, ValueList,
+    Intrinsic, Likely, Op, Pos, Value, ValueList,
 };
 
 use super::Lowering;
+use super::exits::Exit;
+use super::slots::SharedSlot;
 use crate::attributes::AttributeFlags;
+use crate::code_options::SignedOverflow;
 use crate::globals::EntityId;
 use crate::list::List;
 use crate::tree::{
-    Body, CaseRange, ExprId, GuardId, GuardKind, LabelFlags, LabelId, LocalId, Step, StepKind, Tree,
+    Body, CaseRange, ExprId, GuardId, LabelFlags, LabelId, LocalId, Step, StepKind, Tree,
 };
-use crate::types::{Class, Type, TypeFlags, Types};
+use crate::types::{Class, Type, Types};
+use rustc_hash::FxHashMap;
 
 /// Offsets in a frame are 32 bits wide, with room to spare for the back end.
 const MAX_FRAME_BYTES: u64 = (1 << 31) - (1 << 24);
@@ -26,7 +30,10 @@ const MAX_FRAME_BYTES: u64 = (1 << 31) - (1 << 24);
 #[derive(Default)]
 pub struct Scratch {
     /// The address of each local, once it has been named.
-    addresses: Vec<PackedOption<Value>>,
+    pub addresses: Vec<PackedOption<Value>>,
+    pub shared_slots: Vec<SharedSlot>,
+    /// The block that leaves a guard, and then those around it, on the way to an exit.
+    pub exits: FxHashMap<(GuardId, Exit), Block>,
     label_blocks: Vec<PackedOption<Block>>,
     /// For each block, whether an emitted jump leads to it.
     reached: Vec<bool>,
@@ -37,9 +44,9 @@ pub struct FunctionLowering<'f, 'p, 'a> {
     pub tree: &'p Tree,
     pub types: &'p Types,
     pub b: Builder<&'f mut Function>,
-    scratch: Scratch,
+    pub scratch: Scratch,
     pub entity: EntityId,
-    body: &'f Body,
+    pub body: &'f Body,
     /// False where control cannot be. The rest of an expression then goes to `limbo`, and is thrown
     /// away.
     pub live: bool,
@@ -53,8 +60,10 @@ pub struct FunctionLowering<'f, 'p, 'a> {
     pub current: Option<Value>,
     pub operand: Option<Value>,
     pub last_aggregate: Option<(Type, ir::Type)>,
-    frame_bytes: u64,
-    pub wraps: bool,
+    pub frame_bytes: u64,
+    pub overflow: SignedOverflow,
+    /// Whether the optimizer is told the size of each member whose address is taken.
+    pub bounds_members: bool,
     pub has_alias_classes: bool,
     pub is_optimizing: bool,
     pub has_positions: bool,
@@ -74,16 +83,13 @@ pub fn lower(
     scratch.addresses.resize(body.locals.len(), None.into());
     scratch.label_blocks.clear();
     scratch.label_blocks.resize(body.labels.len(), None.into());
+    scratch.shared_slots.clear();
+    scratch.exits.clear();
     scratch.reached.clear();
     scratch.reached.extend([true, false]);
     let (entry, limbo) = (function.make_block(), function.make_block());
     function.layout.push(entry);
-    let (is_cautious, is_optimizing) = (
-        unit.globals[entity]
-            .attributes
-            .has(AttributeFlags::CAUTIOUS),
-        unit.is_optimizing(),
-    );
+    let is_optimizing = body.options.is_optimizing();
     let mut lowering = FunctionLowering {
         tree: unit.tree,
         types: unit.types,
@@ -100,8 +106,9 @@ pub fn lower(
         operand: None,
         last_aggregate: None,
         frame_bytes: 0,
-        wraps: unit.options.wrapv || is_cautious,
-        has_alias_classes: !unit.options.no_strict_aliasing && !is_cautious,
+        overflow: body.options.overflow,
+        bounds_members: is_optimizing && unit.globals.are_member_sizes_wanted,
+        has_alias_classes: body.options.has_strict_aliasing(),
         is_optimizing,
         has_positions: unit.options.positions,
         names_itself: false,
@@ -217,74 +224,13 @@ impl FunctionLowering<'_, '_, '_> {
     }
 }
 
-/// Storage.
-impl FunctionLowering<'_, '_, '_> {
-    /// For a variable-length array, this is where the pointer to it is kept.
-    #[inline]
-    pub fn local_address(&mut self, local: LocalId) -> Value {
-        self.known_address(local)
-            .unwrap_or_else(|| self.allocate_local(local))
-    }
-
-    /// `None` if no code has named the local.
-    #[inline]
-    pub fn known_address(&self, local: LocalId) -> Option<Value> {
-        self.scratch
-            .addresses
-            .get(local.index().wrapping_sub(self.body.locals.indices().start))?
-            .expand()
-    }
-
-    #[inline(never)]
-    fn allocate_local(&mut self, id: LocalId) -> Value {
-        let local = &self.tree[id];
-        let address = match self.types.is_variable_length(local.ty) {
-            true => self.temporary(Type::VOID_POINTER),
-            false => self.slot(local.ty, self.unit.object_align(local.ty).max(local.align)),
-        };
-        self.set_local_address(id, address);
-        address
-    }
-
-    /// A size from another function's prototype is not among this body's locals, and has no value
-    /// to keep.
-    pub fn set_local_address(&mut self, local: LocalId, address: Value) {
-        if let Some(entry) = self
-            .scratch
-            .addresses
-            .get_mut(local.index().wrapping_sub(self.body.locals.indices().start))
-        {
-            *entry = address.into();
-        }
-    }
-
-    pub fn temporary(&mut self, ty: Type) -> Value {
-        self.slot(ty, self.types.align(ty))
-    }
-
-    pub fn slot(&mut self, ty: Type, align: Align) -> Value {
-        let kind = match self.types[ty].flags {
-            flags if flags.contains(TypeFlags::HAS_BUFFER) => SlotKind::Buffer,
-            flags if flags.contains(TypeFlags::HAS_ARRAY) => SlotKind::Array,
-            _ => SlotKind::Plain,
-        };
-        self.frame_bytes = self
-            .frame_bytes
-            .saturating_add(self.types.size(ty) + u64::from(align.bytes()));
-        self.b.new_slot(SlotData {
-            size: self.types.size(ty) as u32,
-            align,
-            kind,
-        })
-    }
-}
-
 /// Steps.
 impl FunctionLowering<'_, '_, '_> {
     pub fn steps(&mut self, steps: List<Step>) {
         for step in steps.of(&self.tree.steps) {
             match step.kind {
                 StepKind::Label(label) => self.label(label),
+                StepKind::Reserve(guard) => self.reserve_storage(guard),
                 StepKind::OpenScope
                 | StepKind::CloseScope
                 | StepKind::Declare(_)
@@ -305,7 +251,9 @@ impl FunctionLowering<'_, '_, '_> {
             StepKind::Scrub(local) => self.scrub(local),
             StepKind::Allocate { array, size, mark } => self.allocate_array(array, size, mark),
             StepKind::Jump { to, from } => {
-                self.leave_guards(from, self.tree[to].guard);
+                if from.is_some() {
+                    self.exit_through(from, Exit::Label(to), None);
+                }
                 let target = self.label_block(to);
                 self.goto(target, &[]);
             }
@@ -323,7 +271,9 @@ impl FunctionLowering<'_, '_, '_> {
             StepKind::Return { value, from } => self.return_step(value, from),
             StepKind::Leave { from, to } => self.leave_guards(from, to),
             StepKind::Asm(asm) => self.asm(asm, step.loc),
+            StepKind::ReadRegister(local) => self.start_register_variable(local),
             StepKind::Label(_)
+            | StepKind::Reserve(_)
             | StepKind::OpenScope
             | StepKind::CloseScope
             | StepKind::Declare(_)
@@ -380,26 +330,6 @@ impl FunctionLowering<'_, '_, '_> {
         let (then, otherwise) = if when { (target, next) } else { (next, target) };
         self.branch(condition, then, otherwise, Likely::Unknown);
         self.enter(next);
-    }
-
-    pub fn leave_guards(&mut self, mut from: Option<GuardId>, to: Option<GuardId>) {
-        if from == to {
-            return;
-        }
-        let common = self.tree.common_guard(from, to);
-        while let Some(guard) = from.filter(|_| from != common) {
-            match self.tree[guard].kind {
-                GuardKind::Cleanup(call) => self.discard(call),
-                GuardKind::VariableArray(mark) => {
-                    let place = self.local_place(mark);
-                    let mark = self.load(&place);
-                    self.b
-                        .intrinsic(ir::Type::Void, Intrinsic::StackRestore, &[mark]);
-                }
-                GuardKind::VariablyModified | GuardKind::StatementExpression => {}
-            }
-            from = self.tree[guard].parent;
-        }
     }
 
     fn allocate_array(&mut self, array: LocalId, size: ExprId, mark: LocalId) {

@@ -5,7 +5,7 @@ use planum_ir::{
     self as ir, Align, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalId, GlobalKind,
     Linkage, Variable,
 };
-use planum_target::{Target, TlsModel};
+use planum_target::{ExtraAlignment, TlsModel};
 use rustc_hash::FxHashMap;
 
 use super::{Lowering, Work};
@@ -146,8 +146,11 @@ impl Lowering<'_, '_> {
         let linkage = self.linkage(id, defines);
         let global = &mut self.output.module.globals[global_id];
         global.linkage = linkage.unwrap_or(global.linkage);
-        global.align = align.max(entity.attributes.align.unwrap_or(Align::BYTE));
-        global.used |= has(AttributeFlags::USED) && defines;
+        // On a variable, unlike on a member, `aligned` may also ask for less than the type has.
+        global.align = entity.attributes.align.unwrap_or(align);
+        let is_public =
+            has(AttributeFlags::EXTERNALLY_VISIBLE) && !entity.is(EntityFlags::INTERNAL);
+        global.used |= (has(AttributeFlags::USED) || is_public) && defines;
         if defines && !entity.is(EntityFlags::INTERNAL) {
             global.visibility = self.options.visibility;
         }
@@ -171,6 +174,10 @@ impl Lowering<'_, '_> {
                 variable.thread_local = entity
                     .is(EntityFlags::THREAD_LOCAL)
                     .then_some(TlsModel::GlobalDynamic);
+                let has_size = self.types.is_complete(entity.ty)
+                    && !self.types.ends_in_flexible_array(entity.ty);
+                let is_wanted = !defines && has_size && self.globals.are_sizes_wanted;
+                variable.declared_size = is_wanted.then(|| self.types.size(entity.ty));
                 if defines && variable.data.is_none() {
                     variable.data = Some(Data {
                         size: self.types.size(entity.ty),
@@ -247,6 +254,11 @@ impl Lowering<'_, '_> {
                 {
                     info.call_warning = text(message)
                 }
+                (AttributeValue::AllocSize(arguments), GlobalKind::Function(info))
+                    if self.globals.are_sizes_wanted =>
+                {
+                    info.alloc_size = Some(arguments)
+                }
                 _ => {}
             }
         }
@@ -291,9 +303,49 @@ impl Lowering<'_, '_> {
         if self.output.module.globals[global].linkage != Linkage::InlineOnly {
             self.describe(id, global);
         }
+        if self.output.owners[global] == Some(id) && self.has_visible_order(id) {
+            self.output.module.globals[global].rank = self.globals[id].rank;
+        }
+        if self.globals[id].attributes.has_values() {
+            self.add_symbol_versions(id, global);
+        }
         let global = &mut self.output.module.globals[global];
         if global.linkage == Linkage::Internal && !global.is_defined() {
             global.linkage = Linkage::External;
+        }
+    }
+
+    /// Whether a program can tell where a definition lies among the others.
+    fn has_visible_order(&self, id: EntityId) -> bool {
+        let is_listed = |value| {
+            matches!(
+                value,
+                AttributeValue::Section(_)
+                    | AttributeValue::Constructor(_)
+                    | AttributeValue::Destructor(_)
+            )
+        };
+        let lies_beside_assembly = !self.is_optimizing() && !self.output.module.assembly.is_empty();
+        self.options.keeps_order
+            || lies_beside_assembly
+            || self.globals[id].attributes.has(AttributeFlags::NO_REORDER)
+            || self.globals.values_of(id).any(is_listed)
+    }
+
+    fn add_symbol_versions(&mut self, id: EntityId, global: GlobalId) {
+        let module = &mut self.output.module;
+        for value in self.globals.values_of(id) {
+            if let AttributeValue::SymbolVersion(version) = value
+                && module.globals[global].is_defined()
+            {
+                let symbol = self.pp.context.names.name(self.globals[id].symbol);
+                let text = format!(".symver {symbol}, {}", self.globals.string_text(version));
+                module.assembly.push(ir::Assembly {
+                    text,
+                    rank: ir::Rank::default(),
+                });
+                module.globals[global].used = true;
+            }
         }
     }
 
@@ -382,10 +434,16 @@ impl Lowering<'_, '_> {
     /// Aggregates are given more than their types need, as by gcc. The x86-64 ABI promises 16 bytes
     /// for large arrays, and on MIPS programs get away with reading words from arrays of `char`.
     pub(super) fn object_align(&self, ty: Type) -> Align {
-        let least = match (self.types.target, self.types.class(ty)) {
-            (Target::X86_64, Class::Array) if self.types.size(ty) >= 16 => 16,
-            (Target::X86_64, _) => 1,
-            (target, Class::Array | Class::Struct | Class::Union) => target.pointer_bytes(),
+        let layout = &self.types.target.record().layout;
+        let least = match (layout.extra_alignment, self.types.class(ty)) {
+            (ExtraAlignment::LargeArrays(bytes), Class::Array)
+                if self.types.size(ty) >= bytes.into() =>
+            {
+                bytes
+            }
+            (ExtraAlignment::AggregatesToWord, Class::Array | Class::Struct | Class::Union) => {
+                layout.pointer_bytes
+            }
             _ => 1,
         };
         self.types.align(ty).max(Align::of(least.into()))
@@ -400,6 +458,10 @@ impl Lowering<'_, '_> {
             self.types.align(self.globals.strings[id].ty),
         );
         self.globals.strings[id].global = global.into();
+        // `__func__`, whose characters are `const`, is an object of its own (C11 6.4.2.2).
+        if let GlobalKind::Variable(variable) = &mut self.output.module.globals[global].kind {
+            variable.mergeable = !self.globals.strings[id].ty.is(Quals::CONST);
+        }
         global
     }
 

@@ -5,7 +5,7 @@ use planum_ir::{self as ir, Align, Op, Value};
 use super::access::Place;
 use super::function::FunctionLowering;
 use crate::AutoInit;
-use crate::constant::{Constants, DataBuilder};
+use crate::constant::DataBuilder;
 use crate::list::List;
 use crate::tree::{ExprId, ExprKind, InitItem, LocalId};
 use crate::types::{Class, Quals, Type};
@@ -38,9 +38,9 @@ impl FunctionLowering<'_, '_, '_> {
         let is_suitable = place.align >= self.types.align(self.types.plain(place.ty))
             && !place.ty.is(Quals::VOLATILE);
         match self.tree[value].kind {
-            ExprKind::Call(callee, args) if is_suitable && self.direct_type(place.ty).is_none() => {
+            ExprKind::Call(..) if is_suitable && self.direct_type(place.ty).is_none() => {
                 let destination = self.address(&place);
-                self.call(value, callee, args, Some(destination));
+                self.call(value, Some(destination));
             }
             _ => {
                 let source = self.record_source(value);
@@ -50,7 +50,20 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn initialize(&mut self, local: LocalId, items: List<InitItem>) {
-        let (object, items) = (self.local_place(local), items.of(&self.tree.items));
+        let object = self.local_place(local);
+        let mut items = items.of(&self.tree.items);
+        while let [
+            InitItem {
+                ty: Type::VOID,
+                value: Some(shared),
+                ..
+            },
+            rest @ ..,
+        ] = items
+        {
+            self.discard(*shared);
+            items = rest;
+        }
         if self.types.is_variable_length(object.ty) {
             return self.fill_local(local, 0);
         }
@@ -129,11 +142,7 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// Copies all the numbers at once. Gives how many bytes that reached.
     fn copy_template(&mut self, object: &Place, items: &[InitItem]) -> Option<u64> {
-        let constants = Constants {
-            tree: self.tree,
-            types: self.types,
-            globals: self.unit.globals,
-        };
+        let constants = self.constants();
         let mut data = DataBuilder::default();
         for item in items
             .iter()
@@ -201,7 +210,7 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn scrub(&mut self, local: LocalId) {
-        let is_zero = self.unit.options.auto_init == AutoInit::Zero
+        let is_zero = self.body.options.auto_init == AutoInit::Zero
             || self.types.class(self.tree[local].ty) == Class::Bool;
         self.fill_local(local, if is_zero { 0 } else { PATTERN_BYTE });
     }

@@ -11,12 +11,17 @@ mod atomic;
 mod complex;
 mod condition;
 mod debug;
+mod eightbytes;
+mod exits;
 mod expression;
-mod flatten;
+
 mod function;
 mod global;
 mod initializer;
 mod primitive;
+mod record_shape;
+mod shape;
+mod slots;
 
 use planum_base::{Loc, Symbol};
 use planum_cpp::Preprocessor;
@@ -145,6 +150,7 @@ impl Lowering<'_, '_> {
             .pop()
             .unwrap_or_else(|| Box::new(Function::new(global, self.types.target)));
         function.reset(global);
+        function.options = body.options.recorded;
         let position = self.output.work.len();
         let names_itself = function::lower(self, id, body, &mut function);
         self.output.work.insert(position, Work::Deliver(function));

@@ -3,7 +3,6 @@
 use planum_base::{Loc, Symbol};
 use planum_cpp::TokenKind as T;
 use planum_ir::{AsmOperand, AsmRole, InlineAsm};
-use planum_target::Target;
 
 use super::Parser;
 use crate::report::Checked;
@@ -27,10 +26,18 @@ impl Parser<'_> {
         self.expect(T::LParen)?;
         let text = self.string_text()?;
         self.expect(T::RParen)?;
-        self.output.module.assembly.push(planum_ir::Assembly {
-            text,
-            rank: planum_ir::Rank::default(),
-        });
+        // As in gcc, assembly comes before everything else if definitions may be reordered.
+        let rank = if self.options.keeps_order
+            || self.pp.options.settings.opt_level == planum_target::OptLevel::O0
+        {
+            self.globals.next_rank()
+        } else {
+            planum_ir::Rank::default()
+        };
+        self.output
+            .module
+            .assembly
+            .push(planum_ir::Assembly { text, rank });
         self.expect(T::Semicolon).map(drop)
     }
 
@@ -114,8 +121,8 @@ impl Parser<'_> {
 
     /// In a basic `asm` no character is special.
     fn escape_template(&self, template: &str) -> String {
-        let is_special =
-            |c| c == '%' || self.target == Target::X86_64 && matches!(c, '{' | '|' | '}');
+        let special = self.target.record().inline_assembly.special_characters;
+        let is_special = |c| special.contains(c);
         template
             .chars()
             .flat_map(|c| is_special(c).then_some('%').into_iter().chain([c]))
@@ -193,6 +200,9 @@ impl Parser<'_> {
             let mut constraint: String =
                 text.chars().filter(|c| !"=+&%,?!* ".contains(*c)).collect();
             let mut expr = operand.expr;
+            if is_output {
+                expr = self.without_idle_casts(expr);
+            }
             let role = if self.is_memory_operand(&constraint, expr) {
                 self.check_memory_operand(expr, is_output)?;
                 AsmRole::Memory { written: is_output }
@@ -223,11 +233,8 @@ impl Parser<'_> {
                 if let ExprKind::Local(local) = self.tree[expr].kind
                     && self.tree[local].register != Symbol::EMPTY
                 {
-                    constraint = format!(
-                        "{{{}}}",
-                        self.name(self.tree[local].register)
-                            .trim_start_matches(['%', '#'])
-                    );
+                    let label = self.name(self.tree[local].register);
+                    constraint = crate::tree::operand_in_register(role, label).constraint;
                 }
             }
             if let AsmRole::Tied(output) = role {
@@ -247,13 +254,23 @@ impl Parser<'_> {
         Ok(exprs)
     }
 
+    /// gcc lets an output be cast to a type of the same size, as old arithmetic headers do.
+    fn without_idle_casts(&self, mut expr: ExprId) -> ExprId {
+        while let ExprKind::Convert(inner) = self.tree[expr].kind {
+            let is_word =
+                |expr| self.class(expr).is_integer() || self.class(expr) == Class::Pointer;
+            let keeps_size = self.types.size(self.ty(inner)) == self.types.size(self.ty(expr));
+            if !(is_word(inner) && is_word(expr) && keeps_size) {
+                break;
+            }
+            expr = inner;
+        }
+        expr
+    }
+
     /// Where a constraint allows both, a register is chosen for whatever fits one.
     fn is_memory_operand(&self, constraint: &str, expr: ExprId) -> bool {
-        let memory_letters = if self.target.is_mips() {
-            "moV<>RZCD"
-        } else {
-            "moV<>"
-        };
+        let memory_letters = self.target.record().inline_assembly.memory_constraints;
         let is_memory = |c| memory_letters.contains(c);
         let fits_register = self.fits_register(expr)
             && self.types.size(self.ty(expr)) <= self.target.pointer_bytes().into();
@@ -299,7 +316,7 @@ impl Parser<'_> {
         if is_output && self.ty(expr).is(Quals::CONST) {
             bail!(self, self.loc(expr), "this 'asm' output is read-only");
         }
-        self.note_written(expr);
+        self.note_addressed(expr);
         Ok(())
     }
 

@@ -9,17 +9,13 @@ use planum_target::{Target, TlsModel};
 use super::attribute_table::{Arguments, Bare, RowId, Support};
 use super::{Binding, Parser};
 use crate::attributes::{AttributeFlags, AttributeValue, Attributes, FormatStyle};
+use crate::code_options::{CodeOptions, OptionFault};
 use crate::globals::{EntityFlags, StringId};
 use crate::report::Checked;
 use crate::tree::ExprKind;
 use crate::types::{Class, Type};
-
-/// Whether an `optimize` option changes what code means. The others only tune it.
-pub fn asks_for_caution(option: &str) -> bool {
-    ["wrapv", "no-strict-aliasing", "no-strict-overflow", "O0"]
-        .iter()
-        .any(|word| option.contains(word))
-}
+use planum_base::Warning;
+use planum_ir::AllocSize;
 
 impl Parser<'_> {
     #[inline]
@@ -344,19 +340,88 @@ impl Parser<'_> {
     }
 
     pub(super) fn optimize_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        let loc = self.token.loc;
+        let mut words = Vec::new();
         loop {
-            let is_cautious = if self.at(T::StringLiteral) {
-                asks_for_caution(&self.string_text()?)
+            words.push(if self.at(T::StringLiteral) {
+                self.string_text()?
             } else {
-                self.integer_constant()? == 0
-            };
-            if is_cautious {
-                into.flags |= AttributeFlags::CAUTIOUS;
-            }
+                self.integer_constant()?.to_string()
+            });
             if !self.eat(T::Comma) {
-                return Ok(());
+                break;
             }
         }
+        let words = words.join(",");
+        // They take effect at the function's definition. This is only to report on them.
+        self.with_options(self.pragmas.code, &words, Warning::Attributes, loc);
+        let words = self.pp.context.names.intern(&words);
+        self.add_value(into, AttributeValue::Optimize(words));
+        Ok(())
+    }
+
+    /// `options` after the words of an `optimize`, which have commas between them.
+    pub(super) fn with_options(
+        &mut self,
+        mut options: CodeOptions,
+        words: &str,
+        warning: Warning,
+        loc: Loc,
+    ) -> CodeOptions {
+        for word in words.split(',') {
+            match options.obey(word) {
+                Ok(()) => {}
+                Err(OptionFault::Unknown) => {
+                    let message = format_args!("unknown option '{word}' of 'optimize' is ignored");
+                    self.pp.context.warn(warning, loc, message);
+                }
+                Err(OptionFault::Unsupported) => {
+                    error!(self, loc, "option '{word}' of 'optimize' is not supported");
+                }
+            }
+        }
+        options
+    }
+
+    /// `size [, count]`
+    pub(super) fn alloc_size_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        let size = self.integer_constant()?;
+        let count = if self.eat(T::Comma) {
+            Some(self.integer_constant()?)
+        } else {
+            None
+        };
+        let index = |number: i128| u8::try_from(number.checked_sub(1)?).ok();
+        let value = match (index(size), count.map(index)) {
+            (Some(size), None) => AllocSize { size, count: None },
+            (Some(size), Some(count @ Some(_))) => AllocSize { size, count },
+            _ => {
+                warn!(
+                    self,
+                    Attributes, self.previous, "'alloc_size' names no parameter"
+                );
+                return Ok(());
+            }
+        };
+        self.add_value(into, AttributeValue::AllocSize(value));
+        Ok(())
+    }
+
+    pub(super) fn symver_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        let loc = self.token.loc;
+        let string = self.narrow_string()?;
+        let text = self.globals.string_text(string);
+        let is_allowed = |c: char| c.is_alphanumeric() || "_.$@".contains(c);
+        let has_version = matches!(text.matches('@').count(), 1 | 2);
+        if !has_version || !text.chars().all(is_allowed) {
+            bail!(
+                self,
+                loc,
+                "'symver' needs a string such as \"name@VERSION\""
+            );
+        }
+        self.add_value(into, AttributeValue::SymbolVersion(string));
+        Ok(())
     }
 
     pub(super) fn target_attribute(&mut self) -> Checked<()> {

@@ -128,7 +128,12 @@ impl Parser<'_> {
         if self.types.class(ty) == Class::Array {
             bail!(self, loc, "'va_arg' of an array type");
         }
-        let passed = self.types.argument_type(ty);
+        let is_record = self.types.class(ty).is_record();
+        let passed = if is_record {
+            ty.unqualified()
+        } else {
+            self.types.argument_type(ty)
+        };
         if self.types.size(passed) != self.types.size(ty) {
             warn!(
                 self,

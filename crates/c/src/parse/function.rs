@@ -7,8 +7,11 @@ use smallvec::SmallVec;
 use super::declarator::{Declarator, Naming};
 use super::specifiers::{SpecifierFlags, Specifiers, Storage};
 use super::statement::Targets;
+use super::storage::InnerBlock;
 use super::{Binding, Parser};
 use crate::attributes::AttributeFlags;
+use crate::attributes::AttributeValue;
+use crate::code_options::CodeOptions;
 use crate::globals::{Definition, EntityFlags, EntityId};
 use crate::list::List;
 use crate::report::Checked;
@@ -16,6 +19,8 @@ use crate::tree::{
     Body, ExprId, ExprKind, GuardId, LabelFlags, LabelId, Local, LocalFlags, LocalId, StepKind,
 };
 use crate::types::{Class, Prototype, Type, TypeFlags};
+use planum_ir::Align;
+use planum_target::StackProtector;
 
 pub(super) struct Goto {
     pub to: LabelId,
@@ -33,6 +38,8 @@ pub struct FunctionState {
     pub constants: Vec<(LocalId, ExprId)>,
     pub(super) guard: Option<GuardId>,
     pub(super) targets: Targets,
+    /// `None` in the function's outermost block.
+    pub(super) block: Option<InnerBlock>,
     /// How many named labels have been defined.
     pub(super) named_labels: u32,
     /// The `goto`s, to check when all labels are known.
@@ -96,6 +103,7 @@ impl Parser<'_> {
             constants: Vec::new(),
             guard: None,
             targets: Targets::default(),
+            block: None,
             named_labels: 0,
             gotos: Vec::new(),
             statement_start: Loc::NONE,
@@ -109,6 +117,7 @@ impl Parser<'_> {
         let state = self.function.take().expect("the body has just been read");
         let body = Body {
             ty: declarator.ty,
+            options: self.code,
             params: passed,
             steps: List::pop_from(&mut self.tree.steps, &mut self.stacks.steps, 0),
             locals: List::since(&self.tree.locals, first_local),
@@ -172,10 +181,37 @@ impl Parser<'_> {
         if self.pp.options.language.gnu89_inline {
             entity.attributes.flags |= AttributeFlags::GNU_INLINE;
         }
-        if self.pragmas.is_cautious {
-            entity.attributes.flags |= AttributeFlags::CAUTIOUS;
+        self.code = self.options_of(id);
+        let attributes = &mut self.globals[id].attributes;
+        if !self.code.may_be_inlined && !attributes.has(AttributeFlags::ALWAYS_INLINE) {
+            attributes.flags |= AttributeFlags::NO_INLINE;
+        }
+        if self.code.align > Align::BYTE {
+            attributes.align = attributes.align.max(Some(self.code.align));
         }
         Ok(id)
+    }
+
+    fn options_of(&self, function: EntityId) -> CodeOptions {
+        let mut options = self.pragmas.code;
+        let attributes = self.globals[function].attributes;
+        if attributes.has_values() {
+            let newest_first: Vec<_> = self.globals.values_of(function).collect();
+            for value in newest_first.into_iter().rev() {
+                if let AttributeValue::Optimize(words) = value {
+                    for word in self.name(words).split(',') {
+                        // Any fault was reported where the attribute stands.
+                        _ = options.obey(word);
+                    }
+                }
+            }
+        }
+        if attributes.has(AttributeFlags::STACK_PROTECT)
+            && options.stack_protector() != StackProtector::Off
+        {
+            options.recorded.stack_protector = Some(StackProtector::All);
+        }
+        options
     }
 
     /// Old programs declare `void f();` and then define `f` with no type, which gcc allows.
@@ -361,6 +397,9 @@ impl Parser<'_> {
         }
         for index in body.labels.indices() {
             let label = self.tree.labels[index];
+            if label.entity.is_some() {
+                self.note_bypassed_storage(None, label.guard);
+            }
             match (
                 label.flags.contains(LabelFlags::DEFINED),
                 label.flags.contains(LabelFlags::USED),

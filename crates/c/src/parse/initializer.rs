@@ -7,8 +7,8 @@
 
 use planum_base::{Loc, Symbol, Warning};
 use planum_cpp::{Number, Standard, TokenKind as T, parse_number};
-use rustc_hash::FxHashMap;
 
+use super::overriding::{Contents, History, surviving_items};
 use super::{Mode, Parser};
 use crate::check::Purpose;
 use crate::constant::{DataBuilder, MAX_DATA_BYTES};
@@ -45,17 +45,55 @@ struct Initialization {
     data: Option<DataBuilder>,
     /// The end of the furthest write so far. Only writes before it can override anything.
     extent: u64,
-    /// Inside a range designator, where even a static object keeps its items, to repeat them.
+    /// Some write has come before that end.
+    is_out_of_order: bool,
+    /// Inside a range designator, whose events are kept so that they can be repeated.
     in_range: bool,
+    events: Vec<Event>,
     repeats: u64,
     /// How many cursors belong to enclosing initializers.
     outer_cursors: usize,
-    /// The member that a designator last chose in the union of each type and offset.
-    union_members: FxHashMap<(Type, u64), u64>,
+    history: History,
 }
 
-/// How often the value after `[first ... last]` is repeated, and how many bytes apart.
-type Ranges = smallvec::SmallVec<[(u64, u64); 1]>;
+/// Something that an initializer does to its object. `depth` counts the aggregates around the
+/// subobject.
+#[derive(Clone, Copy)]
+enum Event {
+    Write {
+        item: InitItem,
+        depth: usize,
+    },
+    /// The next values are for this element or member of an aggregate.
+    Choose {
+        aggregate: Type,
+        offset: u64,
+        depth: usize,
+        index: u64,
+    },
+}
+
+impl Event {
+    fn moved_back(mut self, bytes: u64) -> Event {
+        match &mut self {
+            Event::Write { item, .. } => item.offset -= bytes,
+            Event::Choose { offset, .. } => *offset -= bytes,
+        }
+        self
+    }
+}
+
+/// A designator `[first ... last]`.
+#[derive(Clone, Copy)]
+struct IndexRange {
+    /// How often its value is repeated, and how many bytes apart.
+    count: u64,
+    stride: u64,
+    /// How many events there were before it.
+    first_event: usize,
+}
+
+type Ranges = smallvec::SmallVec<[IndexRange; 1]>;
 
 impl Parser<'_> {
     /// Gives the completed type, and the contents. `value` is an initializer that has already been
@@ -120,6 +158,11 @@ impl Parser<'_> {
             );
         }
         self.tree[local].ty = ty;
+        if init.is_out_of_order {
+            let items = surviving_items(&self.stacks.items[base..], &self.types);
+            self.stacks.items.truncate(base);
+            self.stacks.items.extend(items);
+        }
         Ok(List::pop_from(
             &mut self.tree.items,
             &mut self.stacks.items,
@@ -238,7 +281,7 @@ impl Parser<'_> {
         if !self.at(T::RBrace) {
             self.check_flexible(init, object, loc)?;
         }
-        if object.offset < init.extent {
+        if object.offset < init.extent || init.in_range {
             self.store(
                 init,
                 InitItem {
@@ -359,18 +402,17 @@ impl Parser<'_> {
         is_designated: bool,
     ) -> Checked<u64> {
         let mut ranges = Ranges::new();
+        let was_in_range = init.in_range;
         if is_designated {
             self.designation(init, base, &mut ranges)?;
         }
-        let (first_item, was_in_range) = (self.stacks.items.len(), init.in_range);
-        init.in_range |= !ranges.is_empty();
         let whole_count = self.element_value(init, base)?;
-        init.in_range = was_in_range;
-        for &(count, stride) in &ranges {
-            self.repeat_items(init, first_item, count, stride)?;
+        for (index, &range) in ranges.iter().enumerate().rev() {
+            init.in_range = was_in_range || index > 0;
+            self.repeat_events(init, range)?;
         }
-        if init.data.is_some() && !was_in_range {
-            self.stacks.items.truncate(first_item);
+        if !was_in_range {
+            init.events.clear();
         }
         let count = whole_count.unwrap_or(self.stacks.cursors[base].index.saturating_add(1));
         self.advance_cursors(base);
@@ -418,6 +460,9 @@ impl Parser<'_> {
         }) {
             self.check_flexible(init, outer, loc)?;
             self.push_cursor(outer);
+            if outer.offset < init.extent || init.in_range {
+                self.note_choice(init, loc)?;
+            }
             object = self.current_subobject();
         }
         match object {
@@ -598,7 +643,7 @@ impl Parser<'_> {
             if self.eat(T::Dot) {
                 self.member_designator(init)?
             } else {
-                self.array_designator(ranges)?
+                self.array_designator(init, ranges)?
             }
         }
         // gcc's old form, `[index] value`, has no `=`.
@@ -618,7 +663,7 @@ impl Parser<'_> {
         let (name, loc) = self.identifier()?;
         loop {
             let top = self.stacks.cursors.len() - 1;
-            let Cursor { ty, offset, .. } = self.stacks.cursors[top];
+            let ty = self.stacks.cursors[top].ty;
             if !self.types.class(ty).is_record() {
                 bail!(
                     self,
@@ -630,25 +675,7 @@ impl Parser<'_> {
             let member: MemberId = self.find_member(ty, name, loc)?;
             let index = u64::from(member.as_u32());
             self.stacks.cursors[top].index = index;
-            if self.types.class(ty) == Class::Union {
-                let first = self.types.members_of(ty).indices().start as u64;
-                let earlier = init
-                    .union_members
-                    .insert((self.types.plain(ty), offset), index)
-                    .unwrap_or(first);
-                if earlier != index && offset < init.extent {
-                    self.store(
-                        init,
-                        InitItem {
-                            offset,
-                            ty,
-                            bits: None,
-                            value: None,
-                        },
-                        loc,
-                    )?;
-                }
-            }
+            self.note_choice(init, loc)?;
             if self.types[member].name == name {
                 return Ok(());
             }
@@ -661,7 +688,7 @@ impl Parser<'_> {
 
     /// A range is initialized at its last index, where the next value follows, and then copied
     /// downward.
-    fn array_designator(&mut self, ranges: &mut Ranges) -> Checked<()> {
+    fn array_designator(&mut self, init: &mut Initialization, ranges: &mut Ranges) -> Checked<()> {
         let (loc, first) = (self.advance(), self.integer_constant()?);
         let last = if self.eat(T::Ellipsis) {
             self.integer_constant()?
@@ -688,23 +715,27 @@ impl Parser<'_> {
         }
         if first < last {
             self.extension(loc, "a range of indices");
-            ranges.push(((last - first) as u64, stride));
+            ranges.push(IndexRange {
+                count: (last - first) as u64,
+                stride,
+                first_event: init.events.len(),
+            });
+            init.in_range = true;
         }
         self.stacks.cursors[top].index = last as u64;
         Ok(())
     }
 
-    fn repeat_items(
-        &mut self,
-        init: &mut Initialization,
-        first: usize,
-        count: u64,
-        stride: u64,
-    ) -> Checked<()> {
-        let (end, loc) = (self.stacks.items.len(), self.previous);
+    /// Does for the other indices of a range what has been done for its last.
+    fn repeat_events(&mut self, init: &mut Initialization, range: IndexRange) -> Checked<()> {
+        let loc = self.previous;
+        let events = init.events[range.first_event..].to_vec();
+        let is_value =
+            |event: &&Event| matches!(event, Event::Write { item, .. } if item.value.is_some());
+        let values = events.iter().filter(is_value).count().max(1) as u64;
         init.repeats = init
             .repeats
-            .saturating_add(count.saturating_mul((end - first) as u64));
+            .saturating_add(range.count.saturating_mul(values));
         if init.repeats > MAX_REPEATS {
             bail!(
                 self,
@@ -712,33 +743,26 @@ impl Parser<'_> {
                 "the ranges of this initializer stand for more than {MAX_REPEATS} values"
             );
         }
-        let mut originals = self.stacks.items[first..].to_vec();
-        // Side effects happen once, so the copies read the value from a temporary.
-        for (index, item) in originals.iter_mut().enumerate() {
-            if let Some(value) = item
-                .value
-                .filter(|&value| init.data.is_none() && self.has_side_effects(value))
-            {
-                let kept = self.temporary(self.types.plain(item.ty), loc);
-                self.stacks.items[first + index].value = Some(self.set_temporary(kept, value));
-                item.value = Some(self.node(ExprKind::Local(kept), self.tree[kept].ty, loc));
+
+        for distance in 1..=range.count {
+            for event in &events {
+                self.apply_event(init, event.moved_back(distance * range.stride), loc)?;
             }
         }
-        let was_in_range = std::mem::replace(&mut init.in_range, true);
-        for distance in (1..=count).take_while(|_| !originals.is_empty()) {
-            for item in &originals {
-                self.store(
-                    init,
-                    InitItem {
-                        offset: item.offset - distance * stride,
-                        ..*item
-                    },
-                    loc,
-                )?;
-            }
-        }
-        init.in_range = was_in_range;
         Ok(())
+    }
+
+    /// Side effects in a range happen once, so each element reads the value from a temporary.
+    fn shared_value(&mut self, value: ExprId, ty: Type, loc: Loc) -> ExprId {
+        let kept = self.temporary(self.types.plain(ty), loc);
+        let assignment = self.set_temporary(kept, value);
+        self.stacks.items.push(InitItem {
+            offset: 0,
+            ty: Type::VOID,
+            bits: None,
+            value: Some(assignment),
+        });
+        self.node(ExprKind::Local(kept), self.tree[kept].ty, loc)
     }
 
     /// Gives how many elements an array was given.
@@ -791,23 +815,115 @@ impl Parser<'_> {
         Ok(count)
     }
 
-    fn store(&mut self, init: &mut Initialization, item: InitItem, loc: Loc) -> Checked<()> {
+    /// Writes to the current subobject.
+    #[inline]
+    fn store(&mut self, init: &mut Initialization, mut item: InitItem, loc: Loc) -> Checked<()> {
+        if init.in_range
+            && init.data.is_none()
+            && let Some(value) = item.value
+            && self.has_side_effects(value)
+        {
+            item.value = Some(self.shared_value(value, item.ty, loc));
+        }
+        let depth = self.stacks.cursors.len();
+        self.apply_event(init, Event::Write { item, depth }, loc)
+    }
+
+    /// Notes that the innermost cursor has been put at a member, other than by moving on.
+    fn note_choice(&mut self, init: &mut Initialization, loc: Loc) -> Checked<()> {
+        let depth = self.stacks.cursors.len() - 1;
+        let Cursor {
+            ty: aggregate,
+            offset,
+            index,
+            ..
+        } = self.stacks.cursors[depth];
+        self.apply_event(
+            init,
+            Event::Choose {
+                aggregate,
+                offset,
+                depth,
+                index,
+            },
+            loc,
+        )
+    }
+
+    #[inline]
+    fn apply_event(&mut self, init: &mut Initialization, event: Event, loc: Loc) -> Checked<()> {
+        if init.in_range {
+            init.events.push(event);
+        }
+        match event {
+            Event::Write { item, depth } => self.write_item(init, item, depth, loc),
+            Event::Choose {
+                aggregate,
+                offset,
+                depth,
+                index,
+            } => {
+                let is_union = self.types.class(aggregate) == Class::Union;
+                let first = self.types.members_of(aggregate).indices().start as u64;
+                let is_replaced = offset < init.extent
+                    && match init.history.get(offset, depth) {
+                        Some(Contents::Whole) => true,
+                        Some(Contents::Member(held)) => held != index,
+                        None => is_union && index != first,
+                    };
+                if is_replaced {
+                    let zeros = InitItem {
+                        offset,
+                        ty: aggregate,
+                        bits: None,
+                        value: None,
+                    };
+                    self.write_item(init, zeros, depth, loc)?;
+                }
+                if is_union && index != first {
+                    init.history.set(offset, depth, Contents::Member(index));
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn write_item(
+        &mut self,
+        init: &mut Initialization,
+        item: InitItem,
+        depth: usize,
+        loc: Loc,
+    ) -> Checked<()> {
         let size = item
             .bits
             .map_or(self.types.size(item.ty), |bits| bits.bytes().into());
         let end = item.offset.saturating_add(size);
-        if let Some(data) = &mut init.data {
-            let constants = crate::constant::Constants {
-                tree: &self.tree,
-                types: &self.types,
-                globals: &self.globals,
-            };
-            if let Err(fault) = data.write(&constants, &item) {
-                return Err(self.fail(loc, fault.into()));
+        if item.offset < init.extent {
+            init.is_out_of_order = true;
+            if self.has_elements(item.ty) {
+                init.history.forget(item.offset..end, depth);
+            }
+        } else if item.value.is_none() {
+            return Ok(());
+        }
+        if self.types.class(item.ty) != Class::Array
+            && self.has_elements(item.ty)
+            && let Some(value) = item.value
+        {
+            // In static data gcc takes a compound literal apart, as if it were a list in braces.
+            let is_literal = matches!(self.tree[value].kind, ExprKind::Global(entity) if self.globals[entity].name == Symbol::EMPTY);
+            if !is_literal {
+                init.history.set(item.offset, depth, Contents::Whole);
             }
         }
-        if init.data.is_none() || init.in_range {
-            self.stacks.items.push(item);
+        match &mut init.data {
+            Some(data) => {
+                if let Err(fault) = data.write(&self.constants(), &item) {
+                    return Err(self.fail(loc, fault.into()));
+                }
+            }
+            None => self.stacks.items.push(item),
         }
         init.extent = init.extent.max(end);
         Ok(())

@@ -88,23 +88,37 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn push_guard(&mut self, kind: GuardKind, loc: Loc) -> Checked<()> {
+    pub(super) fn push_guard(&mut self, kind: GuardKind, loc: Loc) -> Checked<GuardId> {
         let Some(function) = &mut self.function else {
             bail!(self, loc, "variably modified type outside a function")
         };
-        function.guard = Some(self.tree.add_guard(Guard {
+        let guard = self.tree.add_guard(Guard {
             parent: function.guard,
+            last: None,
             kind,
             loc,
-        }));
-        Ok(())
+        });
+        function.guard = Some(guard);
+        Ok(guard)
     }
 
     #[inline]
     pub(super) fn leave_guards(&mut self, to: Option<GuardId>, loc: Loc) {
-        let from = std::mem::replace(&mut self.state().guard, to);
+        let from = self.state().guard;
         if from != to {
             self.step(StepKind::Leave { from, to }, loc);
+            self.close_guards(to);
+        }
+    }
+
+    /// Ends the scopes of the guards inside `outer`.
+    pub(super) fn close_guards(&mut self, outer: Option<GuardId>) {
+        let mut inner = std::mem::replace(&mut self.state().guard, outer);
+        while let Some(guard) = inner
+            && inner > outer
+        {
+            self.tree[guard].last = Some(GuardId::from_u32(self.tree.guards.len() as u32 - 1));
+            inner = self.tree[guard].parent;
         }
     }
 
@@ -124,30 +138,28 @@ impl Parser<'_> {
     pub(super) fn check_jump(
         &mut self,
         from: Option<GuardId>,
-        mut to: Option<GuardId>,
+        to: Option<GuardId>,
         loc: Loc,
     ) -> Checked<()> {
-        let common = self.tree.common_guard(from, to);
-        while let Some(entered) = to.filter(|_| to != common) {
-            let Guard {
-                parent,
-                kind,
-                loc: start,
-            } = self.tree[entered];
-            to = parent;
-            let what = match kind {
-                GuardKind::Cleanup(_) => continue,
-                GuardKind::StatementExpression => "a statement expression",
-                _ => "the scope of a name with a variably modified type",
-            };
-            return Err(self.fail_with_note(
-                loc,
-                format!("jump into {what}"),
-                start,
-                "it begins here",
-            ));
-        }
-        Ok(())
+        self.note_bypassed_storage(from, to);
+        let barrier = self
+            .tree
+            .guards_between(to, from)
+            .map(|guard| self.tree[guard])
+            .find(|guard| !matches!(guard.kind, GuardKind::Cleanup(_) | GuardKind::Storage(_)));
+        let Some(barrier) = barrier else {
+            return Ok(());
+        };
+        let what = match barrier.kind {
+            GuardKind::StatementExpression => "a statement expression",
+            _ => "the scope of a name with a variably modified type",
+        };
+        Err(self.fail_with_note(
+            loc,
+            format!("jump into {what}"),
+            barrier.loc,
+            "it begins here",
+        ))
     }
 
     pub(super) fn return_statement(&mut self) -> Checked<()> {

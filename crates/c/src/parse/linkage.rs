@@ -301,6 +301,9 @@ impl Parser<'_> {
             ));
         }
         entity.flags |= EntityFlags::DEFINED | EntityFlags::STALE;
+        if entity.rank == planum_ir::Rank::default() {
+            self.globals[id].rank = self.globals.next_rank();
+        }
         Ok(())
     }
 

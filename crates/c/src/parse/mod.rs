@@ -15,11 +15,13 @@ mod jump;
 mod linkage;
 mod literal;
 mod mode;
+mod overriding;
 mod pedantic;
 mod pragma;
 mod scope;
 mod specifiers;
 mod statement;
+mod storage;
 mod switch;
 mod tag;
 mod variable;
@@ -33,6 +35,7 @@ use planum_target::Target;
 pub use scope::Binding;
 
 use crate::Options;
+use crate::code_options::CodeOptions;
 use crate::globals::Globals;
 use crate::lower::{Lowering, Output};
 use crate::report::{Checked, Reported};
@@ -54,6 +57,10 @@ pub struct Parser<'a> {
     pub scopes: scope::Scopes,
     pub function: Option<function::FunctionState>,
     pub mode: Mode,
+    /// Those of the function being read, or else of the latest one.
+    pub code: CodeOptions,
+    /// Some expression names a variable that is the stack pointer.
+    pub has_pinned_registers: bool,
     stacks: Stacks,
     pragmas: pragma::Pragmas,
     /// How many braces are open, for finding the end of a faulty construct.
@@ -63,7 +70,7 @@ pub struct Parser<'a> {
     /// The index of this external declaration's first local.
     first_local: usize,
     stack_limit: StackLimit,
-    output: Output<'a>,
+    pub output: Output<'a>,
     pub va_list: Type,
     /// The latest `sizeof` whose operand was a local pointer.
     pub last_pointer_size: Option<(Loc, LocalId)>,
@@ -120,8 +127,11 @@ impl<'a> Parser<'a> {
         sink: &'a mut dyn Sink,
     ) -> Parser<'a> {
         let target = pp.options.settings.target;
+        let code = CodeOptions::new(options, &pp.options.settings);
         Parser {
             types: Types::new(target, &pp.options.language),
+            code,
+            has_pinned_registers: false,
             pp,
             options,
             target,
@@ -134,7 +144,7 @@ impl<'a> Parser<'a> {
             function: None,
             mode: Mode::default(),
             stacks: Stacks::default(),
-            pragmas: pragma::Pragmas::default(),
+            pragmas: pragma::Pragmas::new(code),
             open_braces: 0,
             keeps_tree: false,
             first_local: 0,

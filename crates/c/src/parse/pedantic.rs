@@ -5,7 +5,7 @@ use planum_cpp::{Number, Standard, Token};
 
 use super::Parser;
 use crate::tree::{ExprId, ExprKind};
-use crate::types::{Class, Length, Type};
+use crate::types::{Class, Type};
 
 impl Parser<'_> {
     /// One load if the flag is off, so it can guard the checks that cost more.
@@ -96,10 +96,7 @@ impl Parser<'_> {
     /// For the type of a struct's member or an array's elements (C11 6.7.2.1p3).
     #[inline]
     pub(super) fn check_not_flexible(&mut self, ty: Type, loc: Loc) {
-        if self.is_pedantic()
-            && let Some(last) = self.types.members_of(ty).of(&self.types.members).last()
-            && self.types.length(last.ty) == Some(Length::Unknown)
-        {
+        if self.is_pedantic() && self.types.ends_in_flexible_array(ty) {
             self.extension(
                 loc,
                 "a struct with a flexible array member inside a struct or array",

@@ -6,8 +6,9 @@ use planum_ir::{Align, Visibility};
 use rustc_hash::FxHashMap;
 
 use super::Parser;
+use crate::code_options::CodeOptions;
+use planum_base::Warning;
 
-#[derive(Default)]
 pub struct Pragmas {
     pub pack: Option<Align>,
     pushed_packs: Vec<(Symbol, Option<Align>)>,
@@ -15,9 +16,23 @@ pub struct Pragmas {
     /// Each name, with the name that it is to be an alias of.
     pub weak: Vec<(Symbol, Option<Symbol>, Loc)>,
     pub renamed: FxHashMap<Symbol, Symbol>,
-    /// Whether `GCC optimize` has asked for wrapping arithmetic or no strict aliasing.
-    pub is_cautious: bool,
-    pushed_options: Vec<bool>,
+    /// What the command line and `GCC optimize` ask of the functions that follow.
+    pub code: CodeOptions,
+    pushed_options: Vec<CodeOptions>,
+}
+
+impl Pragmas {
+    pub fn new(code: CodeOptions) -> Pragmas {
+        Pragmas {
+            pack: None,
+            pushed_packs: Vec::new(),
+            visibility: Vec::new(),
+            weak: Vec::new(),
+            renamed: FxHashMap::default(),
+            code,
+            pushed_options: Vec::new(),
+        }
+    }
 }
 
 impl Parser<'_> {
@@ -55,16 +70,12 @@ impl Parser<'_> {
                 self.pragmas.visibility.push(Visibility::from_name(level)?)
             }
             ["GCC", "visibility", "pop"] => _ = self.pragmas.visibility.pop()?,
-            ["GCC", "push_options"] => self.pragmas.pushed_options.push(self.pragmas.is_cautious),
-            ["GCC", "pop_options"] => {
-                self.pragmas.is_cautious = self.pragmas.pushed_options.pop()?
+            ["GCC", "push_options"] => self.pragmas.pushed_options.push(self.pragmas.code),
+            ["GCC", "pop_options"] => self.pragmas.code = self.pragmas.pushed_options.pop()?,
+            ["GCC", "reset_options"] => {
+                self.pragmas.code = CodeOptions::new(self.options, &self.pp.options.settings)
             }
-            ["GCC", "reset_options"] => self.pragmas.is_cautious = false,
-            ["GCC", "optimize", ref options @ ..] => {
-                self.pragmas.is_cautious |= options
-                    .iter()
-                    .any(|option| super::attribute::asks_for_caution(option));
-            }
+            ["GCC", "optimize", ref options @ ..] => self.optimize_pragma(options, loc)?,
             ["GCC", "target", ref options @ ..] => {
                 for option in options.iter().filter(|option| option.starts_with('"')) {
                     self.check_target_features(option.trim_matches('"'), loc);
@@ -74,6 +85,9 @@ impl Parser<'_> {
             ["scalar_storage_order", ..] => {
                 _ = error!(self, loc, "'#pragma scalar_storage_order' is not supported")
             }
+            ["STDC", "FLOAT_CONST_DECIMAL64", "ON"] => {
+                error!(self, loc, "decimal floating point is not supported");
+            }
             ["STDC", ..] => warn!(
                 self,
                 UnknownPragmas,
@@ -82,6 +96,21 @@ impl Parser<'_> {
                 words.join(" ")
             ),
             _ => return None,
+        }
+        Some(())
+    }
+
+    /// Strings and numbers, which may have commas between them and parentheses around them.
+    fn optimize_pragma(&mut self, tokens: &[&str], loc: Loc) -> Option<()> {
+        for &token in tokens {
+            let is_number = token.starts_with(|c: char| c.is_ascii_digit());
+            if is_number || token.starts_with('"') {
+                let words = token.trim_matches('"');
+                self.pragmas.code =
+                    self.with_options(self.pragmas.code, words, Warning::Pragmas, loc);
+            } else if !matches!(token, "(" | "," | ")") {
+                return None;
+            }
         }
         Some(())
     }

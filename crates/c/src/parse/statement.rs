@@ -6,6 +6,7 @@ use planum_cpp::{Standard, TokenKind as T};
 use super::function::FunctionState;
 use super::scope::{Scope, Scopes};
 use super::specifiers::{SpecifierFlags, Storage};
+use super::storage::InnerBlock;
 use super::switch::SwitchState;
 use super::{Binding, Mode, Parser};
 use crate::attributes::{AttributeFlags, Attributes};
@@ -28,6 +29,7 @@ pub struct Targets {
 struct OpenBlock {
     scope: Scope,
     guard: Option<GuardId>,
+    outer: Option<InnerBlock>,
 }
 
 /// Steps and blocks.
@@ -76,9 +78,16 @@ impl Parser<'_> {
         if self.options.debug_info {
             self.step(StepKind::OpenScope, self.token.loc);
         }
+        let scope = self.scopes.enter();
+        let state = self.state();
+        let inner = InnerBlock {
+            named_labels: state.named_labels,
+            storage: None,
+        };
         Ok(OpenBlock {
-            scope: self.scopes.enter(),
-            guard: self.state().guard,
+            scope,
+            guard: state.guard,
+            outer: state.block.replace(inner),
         })
     }
 
@@ -86,8 +95,22 @@ impl Parser<'_> {
     fn close_block(&mut self, block: OpenBlock) {
         self.leave_guards(block.guard, self.previous);
         self.scopes.leave(block.scope);
+        self.state().block = block.outer;
         if self.options.debug_info {
             self.step(StepKind::CloseScope, self.previous);
+        }
+    }
+
+    /// From C99 on, an `if`, `switch` or loop is a scope, and so is its body (C11 6.8.4p3).
+    #[inline]
+    pub(super) fn enter_statement_scope(&mut self) -> Option<Scope> {
+        (self.standard() >= Standard::C99).then(|| self.scopes.enter())
+    }
+
+    #[inline]
+    pub(super) fn leave_statement_scope(&mut self, outer: Option<Scope>) {
+        if let Some(outer) = outer {
+            self.scopes.leave(outer);
         }
     }
 
@@ -375,7 +398,8 @@ impl Parser<'_> {
             value = kept.map(|kept| self.node(ExprKind::Local(kept), ty, loc));
         }
         self.leave_guards(own_guard, self.previous);
-        (self.state().guard, self.state().statement_start) = (outer_guard, outer_start);
+        self.close_guards(outer_guard);
+        self.state().statement_start = outer_start;
         self.close_block(block);
         let is_empty = !self.stacks.steps[base..].iter().any(Self::does_work);
         let steps = List::pop_from(&mut self.tree.steps, &mut self.stacks.steps, base);
@@ -403,9 +427,9 @@ impl Parser<'_> {
             return self.compound_statement();
         }
         let first = self.token;
-        let outer = self.scopes.enter();
+        let outer = self.enter_statement_scope();
         self.statement()?;
-        self.scopes.leave(outer);
+        self.leave_statement_scope(outer);
         if self.pp.context.may_warn(Warning::MisleadingIndentation)
             || self.pp.context.may_warn(Warning::EmptyBody)
         {
@@ -416,7 +440,7 @@ impl Parser<'_> {
 
     /// A chain of `else if` is read in a loop.
     fn if_statement(&mut self) -> Checked<()> {
-        let (outer, mut end) = (self.scopes.enter(), None);
+        let (outer, mut end) = (self.enter_statement_scope(), None);
         loop {
             let loc = self.advance();
             let condition = self.parenthesized_condition()?;
@@ -460,7 +484,7 @@ impl Parser<'_> {
         if let Some(end) = end {
             self.place(end);
         }
-        self.scopes.leave(outer);
+        self.leave_statement_scope(outer);
         Ok(())
     }
 
@@ -489,7 +513,7 @@ impl Parser<'_> {
     }
 
     fn while_statement(&mut self) -> Checked<()> {
-        let (outer, loc) = (self.scopes.enter(), self.advance());
+        let (outer, loc) = (self.enter_statement_scope(), self.advance());
         let (head, exit) = (
             self.new_label(Symbol::EMPTY, loc),
             self.new_label(Symbol::EMPTY, loc),
@@ -507,12 +531,12 @@ impl Parser<'_> {
         self.loop_body(T::While, loc, head, head, exit)?;
         self.jump(head, loc);
         self.place(exit);
-        self.scopes.leave(outer);
+        self.leave_statement_scope(outer);
         Ok(())
     }
 
     fn do_statement(&mut self) -> Checked<()> {
-        let (outer, loc) = (self.scopes.enter(), self.advance());
+        let (outer, loc) = (self.enter_statement_scope(), self.advance());
         let [head, next, exit] = [(); 3].map(|()| self.new_label(Symbol::EMPTY, loc));
         self.place(head);
         self.loop_body(T::Do, loc, head, next, exit)?;
@@ -532,7 +556,7 @@ impl Parser<'_> {
             );
         }
         self.place(exit);
-        self.scopes.leave(outer);
+        self.leave_statement_scope(outer);
         self.expect(T::Semicolon).map(drop)
     }
 

@@ -25,7 +25,7 @@ pub struct SwitchState {
 
 impl Parser<'_> {
     pub(super) fn switch_statement(&mut self) -> Checked<()> {
-        let (outer_scope, loc) = (self.scopes.enter(), self.advance());
+        let (outer_scope, loc) = (self.enter_statement_scope(), self.advance());
         self.expect(T::LParen)?;
         let value = self.expression()?;
         let (value, written_type) = (self.value(value)?, self.ty(value));
@@ -75,7 +75,7 @@ impl Parser<'_> {
             default: default.unwrap_or(exit),
         };
         self.place(exit);
-        self.scopes.leave(outer_scope);
+        self.leave_statement_scope(outer_scope);
         Ok(())
     }
 

@@ -14,6 +14,7 @@ use crate::globals::{Definition, EntityFlags, EntityId};
 use crate::report::Checked;
 use crate::tree::{ExprId, ExprKind, GuardKind, Local, LocalFlags, LocalId, StepKind};
 use crate::types::{Class, Length, Quals, Type};
+use planum_ir::Rank;
 
 impl Parser<'_> {
     /// `inferred` is an initializer that has already been read.
@@ -32,8 +33,15 @@ impl Parser<'_> {
         let has_initializer = inferred.is_some() || self.eat(T::Eq);
         let is_automatic = is_local && !matches!(specs.storage, Storage::Static | Storage::Extern);
         let fault = match specs.storage {
+            Storage::Register
+                if let Some(register) = label
+                    && self.is_stack_pointer(register)
+                    && !has_initializer =>
+            {
+                return self.stack_pointer_variable(declarator, register);
+            }
             Storage::Register if !is_local && label.is_some() => {
-                "is a global register variable, which is not supported"
+                "is a global register variable, which is supported only for the stack pointer"
             }
             Storage::Auto | Storage::Register if !is_local => {
                 "is at file scope, so it cannot be 'auto' or 'register'"
@@ -68,6 +76,31 @@ impl Parser<'_> {
         bail!(self, loc, "'{}' {fault}", self.name(name))
     }
 
+    fn is_stack_pointer(&self, register: Symbol) -> bool {
+        let name = self.name(register).trim_start_matches(['%', '#']);
+        let known = self.target.record().inline_assembly.stack_pointer_names;
+        known.contains(&name)
+    }
+
+    /// Such a variable has no storage. Each mention of it reads or sets the register.
+    fn stack_pointer_variable(&mut self, declarator: &Declarator, register: Symbol) -> Checked<()> {
+        let Declarator { name, ty, loc, .. } = *declarator;
+        let class = self.types.class(ty);
+        let is_word = class.is_integer() || class == Class::Pointer;
+        if !is_word || self.types.size(ty) > self.target.pointer_bytes().into() {
+            bail!(self, loc, "'{}' does not fit its register", self.name(name));
+        }
+        let is_repeated = matches!(self.scopes.lookup_here(name),
+            Binding::Entity(earlier) if self.globals[earlier].is(EntityFlags::REGISTER));
+        if !is_repeated {
+            self.check_new_name(name, loc)?;
+        }
+        let entity = self.globals.add(name, ty, loc, EntityFlags::REGISTER);
+        self.globals[entity].symbol = register;
+        self.scopes.bind(name, Binding::Entity(entity));
+        Ok(())
+    }
+
     fn static_variable(
         &mut self,
         specs: &Specifiers,
@@ -96,6 +129,9 @@ impl Parser<'_> {
         };
         if let Some(label) = label {
             self.rename(entity, label, loc);
+        }
+        if flags.contains(EntityFlags::TENTATIVE) && self.globals[entity].rank == Rank::default() {
+            self.globals[entity].rank = self.globals.next_rank();
         }
         if has_initializer {
             if specs.storage == Storage::Extern && !ty.is(Quals::CONST) {
@@ -237,7 +273,7 @@ impl Parser<'_> {
             LocalFlags::UNAVAILABLE,
             attributes.has(AttributeFlags::UNAVAILABLE),
         );
-        flags.set(LocalFlags::WRITTEN, has_initializer || label.is_some());
+        flags.set(LocalFlags::WRITTEN, has_initializer);
         let align = self
             .declared_alignment(specs, declarator)
             .unwrap_or(Align::BYTE);
@@ -258,13 +294,17 @@ impl Parser<'_> {
         }
         if self.is_variably_modified(ty) {
             self.variably_modified_variable(local, has_initializer)?;
+        } else {
+            self.offer_storage(local, loc)?;
         }
         if let Some(value) = inferred {
             let value = self.assignment_conversion(value, ty, Purpose::Initialization)?;
             self.step(StepKind::Set(local, value), loc);
         } else if has_initializer {
             self.local_initializer(local)?;
-        } else if self.options.auto_init != AutoInit::Uninitialized
+        } else if register != Symbol::EMPTY {
+            self.step(StepKind::ReadRegister(local), loc);
+        } else if self.code.auto_init != AutoInit::Uninitialized
             && !attributes.has(AttributeFlags::UNINITIALIZED)
         {
             self.step(StepKind::Scrub(local), loc);
@@ -279,7 +319,7 @@ impl Parser<'_> {
     fn variably_modified_variable(&mut self, array: LocalId, has_initializer: bool) -> Checked<()> {
         let Local { ty, loc, .. } = self.tree[array];
         if !self.types.is_variable_length(ty) {
-            return self.push_guard(GuardKind::VariablyModified, loc);
+            return self.push_guard(GuardKind::VariablyModified, loc).map(drop);
         }
         if has_initializer && !(self.at(T::LBrace) && self.peek().kind == T::RBrace) {
             bail!(self, loc, "a variable-length array cannot be initialized");
@@ -290,6 +330,7 @@ impl Parser<'_> {
         );
         self.step(StepKind::Allocate { array, size, mark }, loc);
         self.push_guard(GuardKind::VariableArray(mark), loc)
+            .map(drop)
     }
 
     fn local_attributes(&mut self, local: LocalId, declarator: &Declarator) -> Checked<()> {
@@ -327,6 +368,6 @@ impl Parser<'_> {
             self.address_of(variable, loc)?,
         );
         let call = self.call(callee, &mut [address], loc)?;
-        self.push_guard(GuardKind::Cleanup(call), loc)
+        self.push_guard(GuardKind::Cleanup(call), loc).map(drop)
     }
 }

@@ -61,6 +61,7 @@ impl Types {
             }
             data.depth = data.depth.max(self.held_depth(member.ty).saturating_add(1));
             data.flags |= self[member.ty].flags & TypeFlags::HELD;
+            data.longest_text = data.longest_text.max(self[member.ty].longest_text);
             if member.ty.is(Quals::CONST) {
                 data.flags |= TypeFlags::CONST_MEMBER;
             }

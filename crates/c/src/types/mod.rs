@@ -31,15 +31,15 @@ bitflags::bitflags! {
         const CONST_MEMBER = 1 << 5;
         const VOLATILE_MEMBER = 1 << 6;
         const HAS_ARRAY = 1 << 7;
-        /// It is or holds an array of at least eight characters.
-        const HAS_BUFFER = 1 << 8;
+        /// It is an integer that uses only some of its bits. Its detail says how many.
+        const ODD_WIDTH = 1 << 8;
         /// An attribute set the alignment.
         const USER_ALIGNED = 1 << 9;
         /// Variables of this type draw no warning when they are unused.
         const MAYBE_UNUSED = 1 << 10;
 
         const HELD = Self::CONST_MEMBER.bits() | Self::VOLATILE_MEMBER.bits() | Self::HAS_ARRAY.bits()
-            | Self::HAS_BUFFER.bits() | Self::VARIABLY_MODIFIED.bits();
+             | Self::VARIABLY_MODIFIED.bits();
     }
 }
 
@@ -70,6 +70,8 @@ pub enum Detail {
     Tag(TagId),
     Array(Length),
     Function(Prototype),
+    /// The bits of an integer with an odd width.
+    Width(u8),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -89,6 +91,8 @@ pub struct TypeData {
     /// How many types lie on the longest path of bases and members, which bounds every recursion
     /// over types.
     pub depth: u16,
+    /// The length of the longest array of characters that it is or holds, for the stack protector.
+    pub longest_text: u16,
     /// The pointers to this type and to its `const` version; `VOID` until they are made.
     pointers: [Type; 2],
 }
@@ -308,6 +312,7 @@ impl Types {
             size: 0,
             detail: Detail::None,
             depth: 0,
+            longest_text: 0,
             pointers: [Type::VOID; 2],
         }
     }
@@ -371,6 +376,26 @@ impl Types {
         ty
     }
 
+    /// The type of a bit-field that is at least as wide as `int`.
+    pub fn integer_of_width(&mut self, width: u8, is_signed: bool) -> Type {
+        let bytes = u64::from(width).next_power_of_two() / 8;
+        let holder = self
+            .integer(bytes, is_signed)
+            .expect("the field's declared type holds it");
+        if self.bits(holder) == width.into() {
+            return holder;
+        }
+        self.intern((self.class(holder), holder, width.into()), |types| {
+            types.add(TypeData {
+                flags: types[holder].flags | TypeFlags::ODD_WIDTH,
+                plain: Type::at(types.data.len()),
+                detail: Detail::Width(width),
+                pointers: [Type::VOID; 2],
+                ..types[holder]
+            })
+        })
+    }
+
     pub fn complex_of(&mut self, part: Type) -> Type {
         self.intern((Class::Complex, part, 0), |types| {
             let TypeData {
@@ -416,9 +441,11 @@ impl Types {
             Length::Unknown => {}
             Length::Variable(_) | Length::Unspecified => data.flags |= TypeFlags::VARIABLY_MODIFIED,
         }
-        if self.class(element).is_character() && data.size >= 8 {
-            data.flags |= TypeFlags::HAS_BUFFER;
-        }
+        data.longest_text = if self.class(element).is_character() {
+            data.size.min(u16::MAX.into()) as u16
+        } else {
+            self[element].longest_text
+        };
         let array = self.add(TypeData {
             align: self.align(element),
             detail: Detail::Array(length),

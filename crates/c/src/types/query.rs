@@ -36,6 +36,20 @@ impl Types {
     }
 
     #[inline]
+    pub fn has_odd_width(&self, ty: Type) -> bool {
+        self.has(ty, TypeFlags::ODD_WIDTH)
+    }
+
+    /// How many bits of an integer or pointer hold its value.
+    #[inline]
+    pub fn width(&self, ty: Type) -> u32 {
+        match self[ty].detail {
+            Detail::Width(width) => width.into(),
+            _ => self.bits(ty),
+        }
+    }
+
+    #[inline]
     pub fn align(&self, ty: Type) -> Align {
         let TypeData { align, size, .. } = self[ty];
         if ty.is(Quals::ATOMIC) && size.is_power_of_two() && size <= self.target.max_align().into()
@@ -115,6 +129,11 @@ impl Types {
         self.tag(record).map_or(List::EMPTY, |tag| tag.members)
     }
 
+    pub fn ends_in_flexible_array(&self, ty: Type) -> bool {
+        let last = self.members_of(ty).of(&self.members).last();
+        last.is_some_and(|member| self.length(member.ty) == Some(Length::Unknown))
+    }
+
     pub fn lanes(&self, vector: Type) -> u64 {
         self.size(vector) / self.size(self.base(vector))
     }
@@ -172,7 +191,8 @@ impl Types {
             | Class::UChar
             | Class::Short
             | Class::UShort => Type::INT,
-            class if class.is_real() => Type::basic(class),
+            Class::Int => Type::INT,
+            class if class.is_real() && !self.has_odd_width(ty) => Type::basic(class),
             _ => self.plain(ty),
         }
     }
@@ -189,6 +209,12 @@ impl Types {
     /// The usual arithmetic conversions (C11 6.3.1.8), of two real types that are already promoted.
     #[inline]
     pub fn common_real(&self, a: Type, b: Type) -> Type {
+        if a == b {
+            return a;
+        }
+        if self.has_odd_width(a) || self.has_odd_width(b) {
+            return self.common_with_odd_width(a, b);
+        }
         let (low, high) = if self.class(a) <= self.class(b) {
             (a, b)
         } else {
@@ -203,10 +229,22 @@ impl Types {
         }
     }
 
+    /// A floating type wins, then the wider integer, and then the unsigned one.
+    #[cold]
+    fn common_with_odd_width(&self, a: Type, b: Type) -> Type {
+        std::cmp::max_by_key(a, b, |&ty| {
+            (
+                self.class(ty).is_float(),
+                self.width(ty),
+                !self.is_signed(ty),
+            )
+        })
+    }
+
     /// The value that an integer or pointer type makes of `value`.
     #[inline]
     pub fn wrap(&self, ty: Type, value: i128) -> i128 {
-        wrap_to_width(value, self.bits(ty), self.is_signed(ty))
+        wrap_to_width(value, self.width(ty), self.is_signed(ty))
     }
 
     /// The largest size that an object may have.

@@ -1,0 +1,52 @@
+//! Describes a small record for the calling convention, which chooses the form that it travels in.
+
+use planum_ir::Aggregate;
+use planum_target::Architecture;
+
+use super::shape::{Shape, ShapeKind};
+use crate::types::{Class, Length, Type, TypeFlags, Types};
+
+/// `None` if the record must be passed in memory.
+pub fn aggregate_for(types: &Types, record: Type) -> Option<Aggregate> {
+    if types.size(record) > Shape::MAX_BYTES.into() {
+        return None;
+    }
+    let shape = shape_of(types, record);
+    let align = types.align(record);
+    match types.target.architecture() {
+        Architecture::X86_64 => super::eightbytes::record_aggregate(&shape, align),
+        Architecture::Mips | Architecture::Trips => shape.aggregate(align),
+    }
+}
+
+fn shape_of(types: &Types, ty: Type) -> Shape {
+    let size = types.size(ty).try_into().unwrap_or(u32::MAX);
+    let kind = match types.class(ty) {
+        _ if size > Shape::MAX_BYTES => ShapeKind::TooLarge,
+        Class::Struct | Class::Union => ShapeKind::Record(member_shapes(types, ty)),
+        Class::Array | Class::Complex => {
+            ShapeKind::Array(Box::new(shape_of(types, types.base(ty))))
+        }
+        _ => ShapeKind::Scalar(types[ty].ir),
+    };
+    Shape { size, kind }
+}
+
+fn member_shapes(types: &Types, record: Type) -> Vec<(u32, Shape)> {
+    let mut shapes = Vec::new();
+    for member in types.members_of(record).of(&types.members) {
+        let is_flexible = types.length(member.ty) == Some(Length::Unknown);
+        let is_empty = types.size(member.ty) == 0 && !types.has(member.ty, TypeFlags::HAS_ARRAY);
+        let shape = match member.bits {
+            Some(bits) if bits.width == 0 => continue,
+            Some(bits) => Shape {
+                size: bits.bytes(),
+                kind: ShapeKind::BitField,
+            },
+            None if is_flexible || is_empty => continue,
+            None => shape_of(types, member.ty),
+        };
+        shapes.push((member.offset as u32, shape));
+    }
+    shapes
+}
