@@ -33,6 +33,8 @@ pub struct SsaBuilder {
     /// From each index of the preorder on, the nearest site above. Empty until the first use.
     reach: Vec<(usize, Option<u32>)>,
     unfinished: Vec<Block>,
+    /// How many arguments it has put on edges, for all variables.
+    pub arguments: usize,
 }
 
 /// A block in which the variable gets a value.
@@ -86,6 +88,7 @@ impl SsaBuilder {
             site_of: vec![END; body.blocks.len()],
             reach: Vec::new(),
             unfinished: Vec::new(),
+            arguments: 0,
         }
     }
 
@@ -134,6 +137,7 @@ impl SsaBuilder {
         };
         let cfg = self.cfg.clone();
         while let Some(join) = self.unfinished.pop() {
+            self.arguments += cfg.preds(join).len();
             for pred in cfg.preds(join) {
                 let arg = self.value_at_end(body, Some(pred.from));
                 body.push_arg(pred.edge, arg);

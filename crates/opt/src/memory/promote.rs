@@ -19,6 +19,11 @@ use crate::body::ssa::SsaBuilder;
 const MAX_PIECES: usize = 24;
 const MAX_PIECES_IF_SMALL: usize = 8;
 
+/// Many variables that meet where many edges do would take arguments in proportion to the product.
+/// Past this many for each value of the function, the other variables stay in memory.
+const MAX_ARGUMENTS_PER_VALUE: usize = 4;
+const ALWAYS_ALLOWED_ARGUMENTS: usize = 5000;
+
 #[derive(Clone, Default)]
 struct Candidate {
     is_refused: bool,
@@ -346,6 +351,7 @@ impl Cutter<'_> {
 }
 
 struct Variable {
+    slot: Slot,
     part: Part,
     /// The block of the last access, and what the variable holds after it.
     current: Option<(Block, Value)>,
@@ -358,7 +364,7 @@ struct Variable {
 fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
     let mut variables = Vec::with_capacity(candidates.len());
     let mut of_slot = Vec::with_capacity(candidates.len());
-    for candidate in candidates.iter_mut() {
+    for (slot, candidate) in candidates.iter_mut().enumerate() {
         let start = variables.len();
         let parts = if candidate.is_refused {
             None
@@ -371,6 +377,7 @@ fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
             }
         }
         let new = |part| Variable {
+            slot: Slot::new(slot),
             part,
             current: None,
             definitions: SmallVec::new(),
@@ -389,12 +396,23 @@ fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
             rewrite_access(body, inst, part, variable);
         }
     });
+    connect_blocks(body, &variables);
+    true
+}
+
+/// Gives each block that reads a variable first the value that reaches it.
+fn connect_blocks(body: &mut Body, variables: &[Variable]) {
+    let budget = ALWAYS_ALLOWED_ARGUMENTS + MAX_ARGUMENTS_PER_VALUE * body.value_count();
     let mut ssa = None;
     for variable in variables
         .iter()
         .filter(|variable| !variable.wanted.is_empty())
     {
         let ssa = ssa.get_or_insert_with(|| SsaBuilder::new(body));
+        if ssa.arguments > budget {
+            connect_through_memory(body, variable);
+            continue;
+        }
         ssa.start_variable(variable.part.ty);
         for &(block, value) in variable.definitions.iter() {
             ssa.define(block, value);
@@ -404,7 +422,21 @@ fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
             body.replace(stand_in, value);
         }
     }
-    true
+}
+
+fn connect_through_memory(body: &mut Body, variable: &Variable) {
+    let Part { start, ty, .. } = variable.part;
+    let base = body.slot_address(variable.slot, 0);
+    let access = Access::aligned(body.slots[variable.slot].align.at(start.into()));
+    for &(block, value) in &variable.definitions {
+        body.move_before_terminator(block);
+        body.store_at(value, base, start.into(), access);
+    }
+    for &(block, stand_in) in &variable.wanted {
+        body.move_before(body.first(block).expect("a block has a terminator"));
+        let value = body.load_at(ty, base, start.into(), access);
+        body.replace(stand_in, value);
+    }
 }
 
 fn rewrite_access(body: &mut Body, inst: Value, part: Part, variable: &mut Variable) {
