@@ -7,9 +7,9 @@
 //! constant or defined earlier in its block) and that its edges are plain.
 
 use planum_ir::{
-    Align, AsmRef, Bits, Block, Case, CasesRef, Edge, Edges, EntityRef, FileId, Function, GlobalId,
-    Op, Pos, Position, SigRef, Slot, SlotData, SlotKind, Type, Value, ValueList, Verifier,
-    is_settled_by_types,
+    AliasPath, Align, AsmRef, Bits, Block, Case, CasesRef, Edge, Edges, EntityRef, FileId,
+    Function, GlobalId, Op, Pos, Position, SigRef, Slot, SlotData, SlotKind, Type, Value,
+    ValueList, Verifier, is_settled_by_types,
 };
 use planum_target::{FunctionOptions, Rules};
 use rustc_hash::FxHashMap;
@@ -482,24 +482,41 @@ impl Decoding<'_, '_> {
         }
     }
 
+    /// Reads the marks that the shape says are present.
+    #[inline(always)]
+    fn marks(&mut self, path: &mut AliasPath) -> Result<()> {
+        for mark in [&mut path.member, &mut path.outer, &mut path.pointee] {
+            if mark.is_known() {
+                mark.0 = self.input.byte()?;
+            }
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     fn inst(&mut self, shape: &Shape, block: Block) -> Result<Value> {
         let mut op = shape.op;
         let forms = &shape.forms[..];
         match &mut op {
-            Op::Load { addr, offset, .. } => {
+            Op::Load {
+                addr,
+                offset,
+                access,
+            } => {
                 *addr = self.operand(forms[0])?;
                 *offset = self.offset(*offset)?;
+                self.marks(&mut access.tag.path)?;
             }
             Op::Store {
                 addr,
                 value,
                 offset,
-                ..
+                access,
             } => {
                 *addr = self.operand(forms[0])?;
                 *value = self.operand(forms[1])?;
                 *offset = self.offset(*offset)?;
+                self.marks(&mut access.tag.path)?;
             }
             Op::Unary { arg: a, .. }
             | Op::Cast { arg: a, .. }

@@ -5,8 +5,8 @@
 //! shape's code, as its payload.
 
 use planum_ir::{
-    Access, AsmRef, CasesRef, CopyKind, EdgeId, Edges, EntityRef, GlobalId, Intrinsic, Op, SigRef,
-    Value, ValueList,
+    Access, AliasPath, AliasTag, AsmRef, CasesRef, CopyKind, EdgeId, Edges, EntityRef, GlobalId,
+    Intrinsic, Mark, Op, SigRef, Value, ValueList,
 };
 
 use crate::Result;
@@ -100,7 +100,12 @@ fn write_access(out: &mut Vec<u8>, access: Access, offset: i32) {
             | usize::from(is_unusual) << 1
             | usize::from(offset != 0),
     );
-    out.index(code(ALIAS_CLASSES, access.class));
+    let marks = access.tag.path.marks();
+    let present: usize = (0..)
+        .zip(marks)
+        .map(|(bit, mark)| usize::from(mark.is_known()) << bit)
+        .sum();
+    out.index(code(ALIAS_CLASSES, access.tag.class) + ALIAS_CLASSES.len() * present);
     if is_unusual {
         out.extend([
             access.volatile.into(),
@@ -109,10 +114,21 @@ fn write_access(out: &mut Vec<u8>, access: Access, offset: i32) {
     }
 }
 
+/// The marks are in the payload. Here each that is present is 1.
+fn read_tag(input: &mut Input<'_>) -> Result<AliasTag> {
+    let number = input.below(ALIAS_CLASSES.len() << AliasPath::NAMES.len())?;
+    let present = number / ALIAS_CLASSES.len();
+    let marks = [0, 1, 2].map(|bit| Mark((present >> bit & 1) as u8));
+    Ok(AliasTag {
+        class: ALIAS_CLASSES[number % ALIAS_CLASSES.len()],
+        path: AliasPath::from_marks(marks),
+    })
+}
+
 fn read_access(input: &mut Input<'_>) -> Result<(Access, i32)> {
     let bits = input.below((usize::from(planum_ir::Align::MAX.log2()) + 1) << 2)?;
     let mut access = Access {
-        class: input.one_of(ALIAS_CLASSES)?,
+        tag: read_tag(input)?,
         ..Access::aligned(planum_ir::Align::of(1 << (bits >> 2)))
     };
     if bits & 2 != 0 {

@@ -209,8 +209,12 @@ impl BodyWriter<'_> {
     fn details(&mut self, op: Op) {
         let out = &mut self.draft.payloads;
         match op {
-            Op::Load { offset, .. } | Op::Store { offset, .. } if offset != 0 => {
-                out.number((offset as u32).into())
+            Op::Load { offset, access, .. } | Op::Store { offset, access, .. } => {
+                if offset != 0 {
+                    out.number((offset as u32).into());
+                }
+                let marks = access.tag.path.marks().into_iter();
+                out.extend(marks.filter(|mark| mark.is_known()).map(|mark| mark.0));
             }
             Op::ThreadLocal(global) => out.index(global.index()),
             Op::Asm { asm, .. } => out.index(self.module_slots.asms[&self.func.asms[asm]]),

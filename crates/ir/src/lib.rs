@@ -6,6 +6,7 @@
 #[macro_use]
 mod named;
 
+mod alias;
 mod analysis;
 mod asm;
 mod builder;
@@ -24,6 +25,7 @@ mod text;
 mod types;
 mod verify;
 
+pub use alias::{AliasClass, AliasPath, AliasTag, Mark};
 pub use analysis::{Analyses, Cfg, DomTree, Loop, LoopForest, refill};
 pub use asm::{AsmOperand, AsmRole, InlineAsm};
 pub use builder::{Builder, Cursor, Subject};
@@ -33,7 +35,7 @@ pub use function::{
     BlockData, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind,
 };
 pub use graph::{Edge, EdgeTable, Incoming};
-pub use memory::{Access, AliasClass, Align, AtomicOp, CopyKind, Ordering};
+pub use memory::{Access, Align, AtomicOp, CopyKind, Ordering};
 pub use module::{
     Alias, AllocSize, Assembly, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalKind,
     Linkage, Module, Rank, Sink, Variable, Visibility,

@@ -1,5 +1,7 @@
 //! What is known about an access to memory.
 
+use crate::AliasTag;
+
 /// A power-of-two alignment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Align(u8);
@@ -64,31 +66,13 @@ impl Ordering {
     }
 }
 
-named_enum! {
-    /// The alias tag. Accesses of two different classes, neither of them `Any`, do not overlap.
-    #[derive(Default)]
-    pub enum AliasClass {
-        /// Characters, `may_alias` types, members reached through a union, and whole aggregates.
-        #[default]
-        Any = "any",
-        Int16 = "int16",
-        Int32 = "int32",
-        Int64 = "int64",
-        Int128 = "int128",
-        Float = "float",
-        Double = "double",
-        LongDouble = "long_double",
-        Pointer = "pointer",
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Access {
     /// Of the final address, with the instruction's offset added.
     pub align: Align,
     pub volatile: bool,
     pub ordering: Ordering,
-    pub class: AliasClass,
+    pub tag: AliasTag,
 }
 
 impl Access {
@@ -99,7 +83,7 @@ impl Access {
             align,
             volatile: false,
             ordering: Ordering::NotAtomic,
-            class: AliasClass::Any,
+            tag: AliasTag::ANY,
         }
     }
 

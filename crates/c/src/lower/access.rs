@@ -2,11 +2,12 @@
 
 use planum_base::Warning;
 use planum_ir::{
-    self as ir, Access, AliasClass, Align, BinaryOp, CastOp, CopyKind, Op, Ordering, Value,
+    self as ir, Access, AliasPath, AliasTag, Align, BinaryOp, CastOp, CopyKind, Op, Ordering, Value,
 };
 use planum_target::Endian;
 use smallvec::SmallVec;
 
+use super::alias;
 use super::function::FunctionLowering;
 use crate::constant::Constants;
 use crate::globals::{EntityFlags, EntityId};
@@ -23,6 +24,7 @@ pub struct Place {
     /// It is reached through a union or a `may_alias` type, so its own type says nothing about what
     /// it overlaps.
     pub is_punned: bool,
+    pub path: AliasPath,
     /// For a bit-field, its distance from `base + offset`, which is left at a well-aligned spot
     /// before it.
     pub field: Option<(u8, BitField)>,
@@ -50,6 +52,7 @@ impl FunctionLowering<'_, '_, '_> {
             ty,
             align: self.types.align(ty),
             is_punned: self.types.has(ty, TypeFlags::MAY_ALIAS),
+            path: AliasPath::UNKNOWN,
             field: None,
         }
     }
@@ -86,7 +89,12 @@ impl FunctionLowering<'_, '_, '_> {
             ExprKind::Member(record, member) => {
                 let (mut place, member) = (self.place(record), &self.types[member]);
                 place.is_punned |= self.types.class(place.ty) == Class::Union;
-                return self.subobject(place, member.offset, ty, member.bits);
+                let mut part = self.subobject(place, member.offset, ty, member.bits);
+                if self.has_alias_classes && member.bits.is_none() {
+                    part.path =
+                        alias::member_path(self.types, place.path, place.ty, member.offset, ty);
+                }
+                return part;
             }
             ExprKind::Part { of, imaginary } => {
                 let whole = self.place(of);
@@ -141,8 +149,15 @@ impl FunctionLowering<'_, '_, '_> {
         };
         let mut place = if let ExprKind::Address(object) = self.tree[start].kind {
             let object = self.place(object);
+            // From the address of a member that is no array, programs step to its neighbours.
+            let is_element = self.types.class(object.ty) == Class::Array;
             Place {
                 ty,
+                path: if is_element {
+                    object.path
+                } else {
+                    AliasPath::UNKNOWN
+                },
                 is_punned: object.is_punned || self.types.has(ty, TypeFlags::MAY_ALIAS),
                 ..object
             }
@@ -193,6 +208,7 @@ impl FunctionLowering<'_, '_, '_> {
         Place {
             ty,
             is_punned,
+            path: AliasPath::UNKNOWN,
             field: bits.map(|bits| (distance as u8, bits)),
             ..place
         }
@@ -234,30 +250,16 @@ impl FunctionLowering<'_, '_, '_> {
 impl FunctionLowering<'_, '_, '_> {
     #[inline]
     pub fn access(&self, place: &Place) -> Access {
-        let data = &self.types[place.ty];
-        let class = match data.ir {
-            _ if !self.has_alias_classes
-                || place.is_punned
-                || !data.class.is_scalar()
-                || data.class == Class::Complex =>
-            {
-                AliasClass::Any
-            }
-            ir::Type::Ptr => AliasClass::Pointer,
-            ir::Type::I16 => AliasClass::Int16,
-            ir::Type::I32 => AliasClass::Int32,
-            ir::Type::I64 => AliasClass::Int64,
-            ir::Type::I128 => AliasClass::Int128,
-            ir::Type::F32 => AliasClass::Float,
-            ir::Type::F64 => AliasClass::Double,
-            ir::Type::F80 | ir::Type::F128 => AliasClass::LongDouble,
-            _ => AliasClass::Any,
+        let tag = if self.has_alias_classes && !place.is_punned {
+            alias::tag_of(self.types, place.ty, place.path)
+        } else {
+            AliasTag::ANY
         };
         Access {
             align: place.align,
             volatile: place.ty.is(Quals::VOLATILE),
             ordering: Ordering::NotAtomic,
-            class,
+            tag,
         }
     }
 

@@ -6,6 +6,7 @@
 
 mod abi;
 mod access;
+mod alias;
 mod asm;
 mod atomic;
 mod complex;

@@ -612,7 +612,7 @@ impl<'a> BodyParser<'_, 'a> {
         Ok(Access {
             volatile: lexer.eat_word("volatile"),
             ordering: lexer.eat_known(Ordering::from_name).unwrap_or_default(),
-            class: lexer.eat_known(AliasClass::from_name).unwrap_or_default(),
+            tag: alias_tag(lexer)?,
             align: lexer.align()?,
         })
     }
@@ -719,4 +719,20 @@ impl<'a> BodyParser<'_, 'a> {
             volatile,
         }))
     }
+}
+
+fn alias_tag(lexer: &mut Lexer<'_>) -> Parsed<AliasTag> {
+    let Some(class) = lexer.eat_known(AliasClass::from_name) else {
+        return Ok(AliasTag::ANY);
+    };
+    let mut marks = AliasPath::UNKNOWN.marks();
+    for (mark, name) in marks.iter_mut().zip(AliasPath::NAMES) {
+        if class != AliasClass::Any && lexer.eat_word(name) {
+            *mark = Mark(lexer.number()?);
+        }
+    }
+    Ok(AliasTag {
+        class,
+        path: AliasPath::from_marks(marks),
+    })
 }

@@ -3,8 +3,8 @@
 use super::names::{CALL_FLAGS, LEVELS, SCALARS, SIZE_QUERIES, STACK_PROTECTORS, WRAPS, name_in};
 use super::print::{Printer, put};
 use crate::{
-    Access, AliasClass, AsmRole, Block, CopyKind, EdgeId, EntityRef, Function, InlineAsm,
-    Intrinsic, Likely, Op, Ordering, Passing, Pos, SigRef, SlotKind, Type, Value,
+    Access, AliasClass, AliasPath, AliasTag, AsmRole, Block, CopyKind, EdgeId, EntityRef, Function,
+    InlineAsm, Intrinsic, Likely, Op, Ordering, Passing, Pos, SigRef, SlotKind, Type, Value,
 };
 
 impl Printer<'_> {
@@ -318,7 +318,13 @@ impl Printer<'_> {
             access.ordering != Ordering::NotAtomic,
             access.ordering.name(),
         );
-        self.word_if(access.class != AliasClass::Any, access.class.name());
+        let AliasTag { class, path } = access.tag;
+        self.word_if(class != AliasClass::Any, class.name());
+        for (mark, name) in path.marks().into_iter().zip(AliasPath::NAMES) {
+            if mark.is_known() && class != AliasClass::Any {
+                put!(self, " {name} {}", mark.0);
+            }
+        }
         self.align(access.align);
     }
 

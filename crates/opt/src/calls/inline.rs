@@ -8,7 +8,9 @@ use planum_target::OptLevel;
 
 use super::splice::{call_fits, inline_call};
 use crate::body::cleanup::cleanup;
-use crate::body::{Body, Verdict};
+use crate::body::copy::compact;
+use crate::body::{Body, Verdict, new_body};
+use crate::scalar::simplify::eliminate_loads;
 use crate::unit::shape::{Shape, inst_size};
 use crate::unit::{Template, Unit};
 
@@ -114,7 +116,8 @@ pub fn inline_calls(body: &mut Body) -> bool {
             format!("`{}` inlined", unit.name(template.func.id))
         });
         let first_new = body.value_count();
-        inline_call(body, site.call, &template.func);
+        let special = specialize(body, site.call, template);
+        inline_call(body, site.call, special.as_ref().unwrap_or(&template.func));
         own.size += template.shape.size;
         own.frame_bytes += template.shape.frame_bytes;
         changed = true;
@@ -130,6 +133,50 @@ pub fn inline_calls(body: &mut Body) -> bool {
         }
     }
     changed && cleanup(body)
+}
+
+/// The scope of a `restrict` parameter ends when its function is inlined. So if constant arguments
+/// may show more loads to be redundant, those go first, in a copy of the callee.
+fn specialize(body: &Body, call: Value, template: &Template) -> Option<Function> {
+    let Op::Call { args, .. } = *body.op(call) else {
+        return None;
+    };
+    if !template.shape.has_restrict
+        || template.is_absorbed
+        || body.is_unoptimized()
+        || body
+            .unit
+            .options
+            .disabled
+            .iter()
+            .any(|name| name == "load-elim")
+    {
+        return None;
+    }
+    let args = body.list(args).iter().map(|&arg| body.resolve(arg));
+    let params = template.func.params(template.func.entry());
+    let constants: Vec<(Value, u128)> = params
+        .iter()
+        .zip(args)
+        .filter_map(|(&param, arg)| Some((param, body.as_bits(arg)?)))
+        .collect();
+    if constants.is_empty() {
+        return None;
+    }
+    let mut copy = new_body(body.unit);
+    copy.resume(template.func.clone());
+    copy.turn = body.turn;
+    for (param, bits) in constants {
+        let ty = copy.ty(param);
+        let constant = copy.constant(ty, bits);
+        copy.replace(param, constant);
+    }
+    copy.apply_replacements();
+    eliminate_loads(&mut copy);
+    compact(&mut copy);
+    planum_base::activity::set_function(body.unit.name(body.id));
+    // A variable that the copy has made would be unknown to the caller.
+    copy.new_globals.is_empty().then_some(copy.func.function)
 }
 
 fn loops_of(func: &Function) -> LoopForest {

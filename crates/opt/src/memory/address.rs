@@ -43,7 +43,7 @@ pub struct Location {
     pub anchor: Anchor,
     pub offset: i64,
     pub size: i64,
-    pub class: AliasClass,
+    pub tag: AliasTag,
     pub object: Object,
 }
 
@@ -57,7 +57,7 @@ impl Location {
         addr: Value,
         offset: i64,
         size: i64,
-        class: AliasClass,
+        tag: AliasTag,
     ) -> Location {
         let anchor = Anchor {
             base: Base::Value(addr),
@@ -67,7 +67,7 @@ impl Location {
             anchor,
             offset,
             size,
-            class,
+            tag,
             object: Object::Unknown,
         };
         location.set_base(body, objects, addr);
@@ -104,7 +104,7 @@ impl Location {
             addr,
             offset.into(),
             size,
-            access.class,
+            access.tag,
         ))
     }
 
@@ -112,7 +112,7 @@ impl Location {
         let size = body
             .as_size(body.resolve(size))
             .unwrap_or(Location::UNBOUNDED);
-        Location::new(body, objects, addr, 0, size, AliasClass::Any)
+        Location::new(body, objects, addr, 0, size, AliasTag::ANY)
     }
 
     fn set_base(&mut self, body: &Body, objects: &Objects, mut addr: Value) {

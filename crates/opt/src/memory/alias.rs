@@ -2,6 +2,7 @@
 
 use planum_ir::*;
 
+use super::address::Base;
 use super::{Location, Object, Objects};
 use crate::body::Body;
 use crate::body::touches_memory;
@@ -20,7 +21,7 @@ impl Objects {
         if a.anchor == b.anchor {
             return a.offset < b.end() && b.offset < a.end();
         }
-        Classes::of(a.class).meets(b.class)
+        a.tag.meets(b.tag)
             && self.may_be_same(body, a.object, b.object)
             && !are_different_members(a, b)
     }
@@ -90,7 +91,7 @@ impl Objects {
         } else {
             summary.writes
         };
-        if elsewhere.meets(location.class) && self.is_shared(location.object) {
+        if elsewhere.meets(location.tag) && self.is_shared(location.object) {
             return true;
         }
         let pointers = body
@@ -109,7 +110,17 @@ impl Objects {
                 (_, Touch::Read) => (param.reads, None),
                 (_, Touch::Write) => (param.writes, param.written_range),
             };
-            classes.meets(location.class)
+            // A callee that is handed this very object often sees it as another struct that starts
+            // alike.
+            let origin = self.origin(body, arg);
+            let is_same_object = origin == location.object && origin != Object::Unknown
+                || location.anchor.base == Base::Value(body.resolve(arg));
+            let tag = if is_same_object {
+                AliasTag::of(location.tag.class)
+            } else {
+                location.tag
+            };
+            classes.meets(tag)
                 && match range {
                     Some((start, end)) => {
                         let touched = Location::new(
@@ -118,11 +129,11 @@ impl Objects {
                             arg,
                             start.into(),
                             i64::from(end) - i64::from(start),
-                            AliasClass::Any,
+                            AliasTag::ANY,
                         );
                         self.may_overlap(body, &touched, location)
                     }
-                    None => self.may_be_same(body, self.origin(body, arg), location.object),
+                    None => self.may_be_same(body, origin, location.object),
                 }
         })
     }

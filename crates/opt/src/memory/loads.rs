@@ -261,7 +261,7 @@ impl LoadEliminator {
             from,
             offset,
             location.size,
-            AliasClass::Any,
+            AliasTag::ANY,
         );
         let current = self.current;
         let is_unchanged = !self.objects.is_shared(location.object)
@@ -342,12 +342,11 @@ impl LoadEliminator {
         let block = self.block;
         // The same bits under another type are news, and a store of any type may have come between.
         let held = self.records.covering(body, &location, ty, current, block);
-        if held
-            .is_some_and(|held| body.resolve(held.value) == value && held.class == location.class)
+        if held.is_some_and(|held| body.resolve(held.value) == value && held.tag == location.tag)
             && body.block_of(inst).is_some()
         {
             let untyped = Location {
-                class: AliasClass::Any,
+                tag: AliasTag::ANY,
                 ..location
             };
             if self
@@ -419,7 +418,7 @@ impl LoadEliminator {
                     from,
                     offset,
                     source.size,
-                    AliasClass::Any,
+                    AliasTag::ANY,
                 );
                 let may_overlap = self.objects.may_overlap(
                     body,

@@ -63,7 +63,7 @@ pub struct Join {
 #[derive(Clone, Copy)]
 pub struct Record {
     pub value: Value,
-    pub class: AliasClass,
+    pub tag: AliasTag,
     pub is_store: bool,
     offset: i64,
     size: i64,
@@ -97,14 +97,11 @@ impl Records {
             self.all.len() as u32,
         );
         let Location {
-            offset,
-            size,
-            class,
-            ..
+            offset, size, tag, ..
         } = *location;
         self.all.push(Record {
             value,
-            class,
+            tag,
             is_store,
             offset,
             size,
@@ -245,8 +242,8 @@ impl Search<'_, '_> {
             self.body.resolve(record.value) == value && record.size == location.size
         });
         // Two accesses of one class are to whole objects of one type, which cannot overlap in part.
-        let is_whole = access.class == location.class
-            && access.class != AliasClass::Any
+        let is_whole = access.tag.class == location.tag.class
+            && access.tag.class != AliasClass::Any
             && self.body.ty(value) == self.ty;
         (is_same
             && is_whole
@@ -305,7 +302,7 @@ impl Search<'_, '_> {
                     from,
                     offset,
                     location.size,
-                    AliasClass::Any,
+                    AliasTag::ANY,
                 );
                 let anticipated_at = self.anticipated_at.take();
                 let found = self.find(&source, previous, block);

@@ -61,10 +61,10 @@ impl Summarizer<'_, '_> {
         self.summary.always_returns &= !body.may_stop(inst);
         match *body.op(inst) {
             Op::Load { addr, access, .. } if access.is_plain() => {
-                self.read(addr, Classes::of(access.class))
+                self.read(addr, Classes::of(access.tag))
             }
             Op::Store { access, .. } if access.is_plain() => {
-                self.write(Location::of(body, objects, inst), Classes::of(access.class))
+                self.write(Location::of(body, objects, inst), Classes::of(access.tag))
             }
             Op::Fill { .. } => self.write(Location::of(body, objects, inst), Classes::ALL),
             Op::Copy { from, .. } => {
@@ -125,7 +125,7 @@ impl Summarizer<'_, '_> {
                     arg,
                     start,
                     end - start,
-                    AliasClass::Any,
+                    AliasTag::ANY,
                 )),
                 usage.writes,
             );

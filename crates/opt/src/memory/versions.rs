@@ -120,17 +120,13 @@ impl Versions {
             Some(&Run { all, before, .. }) => {
                 let offset = all.offset.min(own.offset);
                 let end = all.end().max(own.end());
-                let class = if all.class == own.class {
-                    own.class
-                } else {
-                    AliasClass::Any
-                };
+                let tag = all.tag.common(own.tag);
                 Run {
                     own,
                     all: Location {
                         offset,
                         size: end - offset,
-                        class,
+                        tag,
                         ..own
                     },
                     before,

@@ -2,30 +2,57 @@
 
 use planum_ir::*;
 
-/// A set of alias classes.
+/// A set of alias tags, which knows their classes and, roughly, their members.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Classes(u16);
+pub struct Classes {
+    /// A bit for each class that is accessed as no known member.
+    anywhere: u16,
+    /// A bit for each class that is accessed as one of the `members`.
+    in_members: u16,
+    /// A bit for each mark. Several marks share one.
+    members: u64,
+}
 
 impl Classes {
-    pub const NONE: Classes = Classes(0);
-    pub const ALL: Classes = Classes(u16::MAX);
+    pub const NONE: Classes = Classes {
+        anywhere: 0,
+        in_members: 0,
+        members: 0,
+    };
+    pub const ALL: Classes = Classes {
+        anywhere: u16::MAX,
+        ..Classes::NONE
+    };
 
     #[inline]
-    pub const fn of(class: AliasClass) -> Classes {
-        if matches!(class, AliasClass::Any) {
-            Classes::ALL
-        } else {
-            Classes(1 << class as u16)
+    pub const fn of(tag: AliasTag) -> Classes {
+        let class = 1 << tag.class as u16;
+        match tag.path.member {
+            _ if matches!(tag.class, AliasClass::Any) => Classes::ALL,
+            Mark::UNKNOWN => Classes {
+                anywhere: class,
+                ..Classes::NONE
+            },
+            Mark(mark) => Classes {
+                anywhere: 0,
+                in_members: class,
+                members: 1 << (mark as u32 % u64::BITS),
+            },
         }
     }
 
     #[inline]
-    pub fn meets(self, class: AliasClass) -> bool {
-        self.0 & Classes::of(class).0 != 0
+    pub fn meets(self, tag: AliasTag) -> bool {
+        let other = Classes::of(tag);
+        self.anywhere & (other.anywhere | other.in_members) != 0
+            || self.in_members & other.anywhere != 0
+            || self.in_members & other.in_members != 0 && self.members & other.members != 0
     }
 
     pub fn add(&mut self, other: Classes) {
-        self.0 |= other.0;
+        self.anywhere |= other.anywhere;
+        self.in_members |= other.in_members;
+        self.members |= other.members;
     }
 }
 
@@ -91,7 +118,7 @@ pub const READS_ARGUMENTS: Summary = Summary {
     ..CONST
 };
 pub const SETS_ERRNO: Summary = Summary {
-    writes: Classes::of(AliasClass::Int32),
+    writes: Classes::of(AliasTag::of(AliasClass::Int32)),
     ..CONST
 };
 pub const FREES: Summary = Summary {

@@ -117,7 +117,7 @@ fn first_fixed(body: &Body, insts: &[Value]) -> Option<Value> {
     // `int`.
     let may_see_errno = |&inst: &Value| match *body.op(inst) {
         Op::Load { access, .. } | Op::Store { access, .. } => {
-            matches!(access.class, AliasClass::Any | AliasClass::Int32)
+            matches!(access.tag.class, AliasClass::Any | AliasClass::Int32)
         }
         _ => false,
     };
