@@ -4,7 +4,7 @@
 use planum_ir::{
     AggregateKind, AliasClass, Align, AtomicOp, BinaryOp, CallFlags, CastOp, FloatCond,
     FunctionFlags, IntCond, Lane, Likely, Linkage, Ordering, SizeQuery, SlotKind, Type, UnaryOp,
-    Visibility, Wrap,
+    VectorOp, Visibility, Wrap,
 };
 use planum_target::{OptLevel, StackProtector, Target, TlsModel};
 
@@ -125,6 +125,35 @@ pub const ORDERINGS: &[Ordering] = {
         Sequential,
     ]
 };
+pub const VECTOR_OPS: &[VectorOp] = {
+    use VectorOp::*;
+    &[
+        Shuffle,
+        Blend,
+        FromScalar,
+        SMin,
+        SMax,
+        UMin,
+        UMax,
+        Lesser,
+        Greater,
+        Abs,
+        SAddSaturate,
+        UAddSaturate,
+        SSubSaturate,
+        USubSaturate,
+        Average,
+        SExtLow,
+        ZExtLow,
+        ConvertLow,
+        PackSigned,
+        PackUnsigned,
+        UMulLow,
+        SMulLow,
+        MulAddPairs,
+        SumDistances,
+    ]
+};
 pub const ALIAS_CLASSES: &[AliasClass] = {
     use AliasClass::*;
     &[
@@ -207,6 +236,7 @@ mod tests {
         covers(ATOMIC_OPS, AtomicOp::ALL);
         covers(ORDERINGS, Ordering::ALL);
         covers(ALIAS_CLASSES, AliasClass::ALL);
+        covers(VECTOR_OPS, VectorOp::ALL);
         covers(LIKELIHOODS, Likely::ALL);
         covers(WRAP_FLAGS, &Vec::from_iter(Wrap::all()));
         covers(CALL_FLAGS, &Vec::from_iter(CallFlags::all()));

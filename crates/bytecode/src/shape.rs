@@ -157,6 +157,7 @@ fn write_intrinsic(out: &mut Vec<u8>, kind: Intrinsic) {
         Intrinsic::MemberBound => out.push(14),
         Intrinsic::LifetimeStart => out.push(15),
         Intrinsic::LifetimeEnd => out.push(16),
+        Intrinsic::Vector(op) => out.extend([17, code(VECTOR_OPS, op) as u8]),
     }
 }
 
@@ -179,6 +180,7 @@ fn read_intrinsic(input: &mut Input<'_>) -> Result<Intrinsic> {
         14 => Intrinsic::MemberBound,
         15 => Intrinsic::LifetimeStart,
         16 => Intrinsic::LifetimeEnd,
+        17 => Intrinsic::Vector(input.one_of(VECTOR_OPS)?),
         _ => return Err(input.error("an intrinsic is unknown")),
     })
 }

@@ -23,6 +23,7 @@ mod routine;
 pub mod slots;
 mod text;
 mod types;
+mod vector;
 mod verify;
 
 pub use alias::{AliasClass, AliasPath, AliasTag, Mark};
@@ -45,6 +46,7 @@ pub use operators::{BinaryOp, CastOp, FloatCond, IntCond, UnaryOp, Wrap};
 pub use routine::Routine;
 pub use text::{ParseError, Printer, parse_module, print_function, print_module};
 pub use types::{Aggregate, AggregateKind, Field, Lane, Type, VectorType};
+pub use vector::VectorOp;
 pub use verify::{
     Claims, Definitions, Verifier, VerifyError, is_settled_by_types, verify_globals, verify_module,
 };

@@ -2,7 +2,8 @@
 
 use crate::{
     Access, Align, AsmRef, AtomicOp, BinaryOp, CasesRef, CastOp, CopyKind, EdgeId, Edges,
-    FloatCond, GlobalId, IntCond, Ordering, Routine, SigRef, Slot, UnaryOp, Value, ValueList, Wrap,
+    FloatCond, GlobalId, IntCond, Ordering, Routine, SigRef, Slot, UnaryOp, Value, ValueList,
+    VectorOp, Wrap,
 };
 
 /// What defines a value. Its type is kept beside it, in the function.
@@ -287,6 +288,7 @@ pub enum Intrinsic {
     /// `(slot)`: the slot goes out of use and loses its bytes, so that another may take its place.
     /// A path may leave this out.
     LifetimeEnd,
+    Vector(VectorOp),
 }
 
 bitflags::bitflags! {
@@ -380,6 +382,7 @@ impl Intrinsic {
         match self {
             VaPack | VaPackLength | FrameAddress | ReturnAddress | IsConstant | ObjectSize(_)
             | MemberBound => Effect::Reads,
+            Vector(_) => Effect::None,
             LifetimeStart | LifetimeEnd => Effect::Writes,
             VaStart | VaArg | VaArgByValue(_) | Alloca(_) | StackSave | StackRestore | Prefetch
             | Trap => Effect::Writes,

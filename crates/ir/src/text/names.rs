@@ -159,6 +159,10 @@ impl Op {
             Op::Fence(_) => "fence",
             Op::Call { .. } => "call",
             Op::Asm { .. } => "asm",
+            Op::Intrinsic {
+                kind: Intrinsic::Vector(op),
+                ..
+            } => op.name(),
             Op::Intrinsic { kind, .. } => name_in(INTRINSICS, bare(kind)),
             Op::Jump(_) => "jump",
             Op::Branch { .. } => "branch",

@@ -503,6 +503,10 @@ impl<'a> BodyParser<'_, 'a> {
                 op,
                 arg: self.value()?,
             },
+            _ if let Some(op) = VectorOp::from_name(name) => Op::Intrinsic {
+                kind: Intrinsic::Vector(op),
+                args: self.args()?,
+            },
             _ if let Some(kind) = find_in(INTRINSICS, name) => Op::Intrinsic {
                 kind: self.intrinsic(kind)?,
                 args: self.args()?,

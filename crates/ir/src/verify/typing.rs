@@ -365,6 +365,9 @@ fn intrinsic_takes(func: &Function, kind: Intrinsic, args: &[Value], result: Typ
         Intrinsic::StackSave | Intrinsic::FrameAddress | Intrinsic::ReturnAddress => {
             takes(&[]) && result == Type::Ptr
         }
+        Intrinsic::Vector(op) => {
+            matches!(result, Type::Vector(result) if op.takes(func, args, result))
+        }
         Intrinsic::Trap => takes(&[]) && result == Type::Void,
         Intrinsic::IsConstant => args.len() == 1 && result == Type::I1,
         Intrinsic::ObjectSize(_) => takes(&[Type::Ptr]) && result == size,
