@@ -4,10 +4,10 @@
 //! or else the next word of the stack. The legalizer cuts every other call into such scalars, and
 //! records where each goes.
 
-use planum_ir::{Builder, Function, Passing, SecondaryMap, SigRef, Signature, Slot, Type, Value};
+use planum_ir::{Builder, Function, Passing, Signature, Type, Value};
 use smallvec::SmallVec;
 
-use crate::{Bank, Reg, Width};
+use crate::regs::Reg;
 
 /// Where a scalar argument travels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,101 +111,4 @@ pub trait Abi {
 
     /// Steps past the next argument, and gives the address of its bytes.
     fn va_arg(&self, b: &mut IrBuilder<'_>, list: Value, ty: Type, passing: Passing) -> Value;
-}
-
-/// The places of a call that was not simple.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Placement {
-    pub args: Vec<Place>,
-    pub results: SmallVec<[Reg; 4]>,
-    pub cursor: ArgCursor,
-}
-
-/// What the legalizer adds to a function for the back end.
-#[derive(Default)]
-pub(crate) struct Lowered {
-    pub placements: SecondaryMap<SigRef, Option<Placement>>,
-    /// Slots that stand for the stack arguments of this function and of its callees.
-    pub incoming: Option<Slot>,
-    pub outgoing: Option<Slot>,
-}
-
-impl Lowered {
-    pub fn clear(&mut self) {
-        self.placements.clear();
-        self.incoming = None;
-        self.outgoing = None;
-    }
-
-    /// Gives each of `args` with its place, and returns what they take in all.
-    #[inline]
-    pub fn place_args<A: Abi>(
-        &self,
-        func: &Function,
-        sig: SigRef,
-        args: &[Value],
-        mut visit: impl FnMut(Value, Place),
-    ) -> ArgCursor {
-        if let Some(placement) = &self.placements[sig] {
-            for (&arg, &place) in args.iter().zip(&placement.args) {
-                visit(arg, place);
-            }
-            return placement.cursor;
-        }
-        let mut cursor = ArgCursor {
-            stack: A::HOME_BYTES,
-            ..ArgCursor::default()
-        };
-        for &arg in args {
-            let (regs, taken) = match Width::of(func.ty(arg)).bank() {
-                Bank::Int => (A::INT_ARGS, &mut cursor.ints),
-                Bank::Float => (A::FLOAT_ARGS, &mut cursor.floats),
-            };
-            if let Some(&reg) = regs.get(usize::from(*taken)) {
-                *taken += 1;
-                visit(arg, Place::Reg(reg));
-            } else {
-                visit(arg, Place::Stack(cursor.stack));
-                cursor.stack += func.target.pointer_bytes();
-            }
-        }
-        cursor
-    }
-
-    /// The register of one part of a result.
-    #[inline]
-    pub fn result_reg<A: Abi>(&self, sig: SigRef, index: usize, ty: Type) -> Reg {
-        match (&self.placements[sig], Width::of(ty).bank()) {
-            (Some(placement), _) => placement.results[index],
-            (None, Bank::Int) => A::INT_RESULT,
-            (None, Bank::Float) => A::FLOAT_RESULT,
-        }
-    }
-}
-
-/// The values that a legalized call or `asm` defines, each with its index among the results:
-/// itself, or the `Extract`s that follow it.
-#[inline]
-pub fn results(func: &Function, inst: Value) -> SmallVec<[(Value, usize); 4]> {
-    match func.ty(inst) {
-        Type::Void => SmallVec::new(),
-        Type::Aggregate(_) => std::iter::successors(func.next(inst), |&at| func.next(at))
-            .map_while(|at| match *func.op(at) {
-                planum_ir::Op::Extract { from, index } if from == inst => {
-                    Some((at, index as usize))
-                }
-                _ => None,
-            })
-            .collect(),
-        _ => smallvec::smallvec![(inst, 0)],
-    }
-}
-
-/// The values that a legalized `Return` hands back.
-#[inline]
-pub(crate) fn returned<'a>(func: &'a Function, value: &'a Option<Value>) -> &'a [Value] {
-    match value.map(|value| (func.op(value), func.ty(value))) {
-        Some((planum_ir::Op::Build(parts), Type::Aggregate(_))) => func.list(*parts),
-        _ => value.as_slice(),
-    }
 }

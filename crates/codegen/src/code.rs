@@ -2,6 +2,8 @@
 
 use planum_ir::{Align, GlobalId, Pos, Position, PrimaryMap, Routine, Slot};
 
+use crate::frame::FrameAddr;
+
 #[derive(Clone, Debug)]
 pub struct FunctionCode {
     pub id: GlobalId,
@@ -15,8 +17,8 @@ pub struct FunctionCode {
     pub labels: Vec<(GlobalId, u32)>,
     /// Each rule holds from its offset on.
     pub unwind: Vec<(u32, Cfi)>,
-    /// Inline assembly. If there is any, the text is good only for printing.
-    pub assembly: Vec<AsmText>,
+    pub assembly: Vec<AsmStatement>,
+    pub stack: StackUsage,
     /// Present if the function had a source position.
     pub debug: Option<Box<DebugCode>>,
     /// What the machine's own passes did, if that was asked for.
@@ -36,6 +38,7 @@ impl FunctionCode {
             labels: Vec::new(),
             unwind: Vec::new(),
             assembly: Vec::new(),
+            stack: StackUsage::default(),
             debug: None,
             remarks: Vec::new(),
         }
@@ -45,21 +48,11 @@ impl FunctionCode {
     pub fn pool_constant(&mut self, bytes: &[u8]) -> u32 {
         // Looking only at the latest constants finds most repeats, in constant time.
         const WINDOW: usize = 256;
-        let tables_end = self
-            .tables
-            .last()
-            .map_or(0, |table| table.offset as usize + 4 * table.targets.len());
-        let start = self
-            .pool
-            .len()
-            .saturating_sub(WINDOW)
-            .max(tables_end)
-            .next_multiple_of(bytes.len());
-        if let Some(index) = self
-            .pool
-            .get(start..)
-            .and_then(|recent| recent.chunks(bytes.len()).position(|c| c == bytes))
-        {
+        let tables_end = self.tables.last().map_or(0, JumpTable::end);
+        let start = self.pool.len().saturating_sub(WINDOW).max(tables_end);
+        let start = start.next_multiple_of(bytes.len());
+        let recent = self.pool.get(start..).unwrap_or_default();
+        if let Some(index) = recent.chunks(bytes.len()).position(|known| known == bytes) {
             return (start + index * bytes.len()) as u32;
         }
         let offset = self.reserve_pool(bytes.len(), Align::of(bytes.len() as u64));
@@ -69,7 +62,10 @@ impl FunctionCode {
 
     /// Adds a table of 32-bit entries to the pool, and gives its offset.
     pub fn pool_table(&mut self, targets: Vec<u32>) -> u32 {
-        let offset = self.reserve_pool(4 * targets.len(), Align::of(4));
+        let offset = self.reserve_pool(
+            JumpTable::ENTRY_BYTES * targets.len(),
+            Align::of(JumpTable::ENTRY_BYTES as u64),
+        );
         self.tables.push(JumpTable { offset, targets });
         offset
     }
@@ -114,6 +110,15 @@ pub struct JumpTable {
     pub targets: Vec<u32>,
 }
 
+impl JumpTable {
+    pub const ENTRY_BYTES: usize = 4;
+
+    /// The offset in the pool of what follows it.
+    pub fn end(&self) -> usize {
+        self.offset as usize + JumpTable::ENTRY_BYTES * self.targets.len()
+    }
+}
+
 /// A call frame rule. Registers have their DWARF numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cfi {
@@ -127,14 +132,71 @@ pub enum Cfi {
     Restore,
 }
 
-/// Text for the assembler, in place of `size` bytes of padding.
+/// Inline assembly, with the `size` bytes that stand for it in the text.
 #[derive(Clone, Debug, Default)]
-pub struct AsmText {
+pub struct AsmStatement {
+    pub text: AsmText,
     pub offset: u32,
     pub size: u32,
-    pub text: String,
-    /// The addresses to put into the text, each at its position there and with its addend.
-    pub symbols: Vec<(usize, RelocTarget, i32)>,
+    /// Those bytes are its code. If they are not, the function is good only for printing.
+    pub is_encoded: bool,
+}
+
+/// A template with its operands filled in.
+#[derive(Clone, Debug, Default)]
+pub struct AsmText {
+    pub pieces: Vec<AsmPiece>,
+}
+
+#[derive(Clone, Debug)]
+pub enum AsmPiece {
+    Text(String),
+    /// An address, with its addend.
+    Symbol(RelocTarget, i32),
+    /// A memory operand, which the machine turns into text once the frame is known.
+    Frame(FrameAddr),
+}
+
+impl AsmText {
+    pub fn push(&mut self, text: &str) {
+        match self.pieces.last_mut() {
+            Some(AsmPiece::Text(last)) => last.push_str(text),
+            _ => self.pieces.push(AsmPiece::Text(text.into())),
+        }
+    }
+
+    pub fn push_char(&mut self, character: char) {
+        self.push(character.encode_utf8(&mut [0; 4]));
+    }
+
+    pub fn push_global(&mut self, global: GlobalId, offset: i32) {
+        let target = RelocTarget::Global(global);
+        self.pieces.push(AsmPiece::Symbol(target, offset));
+    }
+
+    /// Its pieces that are text.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.pieces.iter().filter_map(|piece| match piece {
+            AsmPiece::Text(text) => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn is_blank(&self) -> bool {
+        let is_blank = |piece: &_| matches!(piece, AsmPiece::Text(text) if text.trim().is_empty());
+        self.pieces.iter().all(is_blank)
+    }
+}
+
+/// How much of the stack a function takes, for the warnings that set a limit to that.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StackUsage {
+    /// Its variables and spill slots.
+    pub local_bytes: u32,
+    /// Those, with its saved registers, its return address and its callees' arguments.
+    pub total_bytes: u32,
+    /// It takes more as it runs.
+    pub is_dynamic: bool,
 }
 
 /// What debug information needs to know of the code.
@@ -145,6 +207,8 @@ pub struct DebugCode {
     pub positions: PrimaryMap<Pos, Position>,
     /// `None` for a slot that no instruction uses.
     pub slots: PrimaryMap<Slot, Option<SlotLocation>>,
+    /// The slots whose contents start at the first address in them that has this alignment.
+    pub rounded_slots: Vec<(Slot, Align)>,
 }
 
 /// Where a slot lies for the whole of its function.
@@ -152,6 +216,8 @@ pub struct DebugCode {
 pub enum SlotLocation {
     /// At this offset from the canonical frame address.
     Frame(i32),
+    /// At this offset from the register with this DWARF number.
+    Based(u8, i32),
     /// In the register with this DWARF number.
     Register(u8),
 }

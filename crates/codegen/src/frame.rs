@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use planum_ir::{Align, SlotData};
 
-use crate::Width;
+use crate::regs::Width;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Area {
@@ -48,6 +48,9 @@ impl FrameAddr {
 
 #[derive(Default)]
 pub struct Frame {
+    /// What the machine has set aside at the bottom of the low area.
+    reserved: u64,
+    /// The sizes of the two areas so far.
     low: u64,
     high: u64,
     word: u32,
@@ -63,11 +66,19 @@ impl Frame {
     pub(crate) const LARGE_SLOT: u32 = 256;
 
     pub(crate) fn reset(&mut self, reserved: u32, word: u32) {
-        self.low = reserved.into();
+        self.reserved = reserved.into();
+        self.low = self.reserved;
         self.high = 0;
         self.word = word;
         self.has_slots = false;
-        self.unused.iter_mut().for_each(Vec::clear);
+        for slots in &mut self.unused {
+            slots.clear();
+        }
+    }
+
+    /// The bytes of all slots.
+    pub(crate) fn local_bytes(&self) -> u32 {
+        (self.low - self.reserved + self.high) as u32
     }
 
     #[inline]

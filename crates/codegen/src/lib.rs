@@ -10,6 +10,7 @@ mod assign;
 mod code;
 mod frame;
 mod legalize;
+mod lowered;
 mod machine;
 pub mod output;
 mod pipeline;
@@ -22,9 +23,10 @@ mod row;
 mod uses;
 
 pub use abi::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, RegisterSaves, VarArgs};
-pub use assign::{AsmDialect, AsmPlace, AsmStack, CallSite, Emitter, Operand, Selector};
+pub use assign::{AsmBase, AsmDialect, AsmPlace, AsmStack, CallSite, Emitter, Operand, Selector};
 pub use code::{
-    AsmText, Cfi, DebugCode, FunctionCode, JumpTable, Reloc, RelocKind, RelocTarget, SlotLocation,
+    AsmPiece, AsmStatement, AsmText, Cfi, DebugCode, FunctionCode, JumpTable, Reloc, RelocKind,
+    RelocTarget, SlotLocation, StackUsage,
 };
 pub use frame::{Area, Frame, FrameAddr};
 pub use machine::{Entry, Fold, Label, Legality, Machine, Reserved, Shape, SwitchRegs};

@@ -1,11 +1,12 @@
 //! What the shared back end asks of a machine.
 
-use planum_ir::{Block, EntityRef, Function, IntCond, Pos, Type, Value};
+use planum_ir::{Align, Block, EntityRef, Function, IntCond, Pos, Type, Value};
 use planum_target::Settings;
 
-use crate::abi::{Abi, Lowered};
-use crate::code::FunctionCode;
+use crate::abi::Abi;
+use crate::code::{FunctionCode, SlotLocation};
 use crate::frame::{Frame, FrameAddr};
+use crate::lowered::Lowered;
 use crate::references::Symbols;
 use crate::regs::{Reg, RegSet, Width};
 
@@ -45,8 +46,9 @@ pub struct Shape {
     pub calls: bool,
     /// The stack arguments of its largest call.
     pub outgoing: u32,
-    /// The greatest alignment that those need, if the stack does not have it anyway.
-    pub realign: Option<planum_ir::Align>,
+    /// The alignment that the prologue must give the stack, for those or for a slot, or because
+    /// the caller's is not to be trusted.
+    pub realign: Option<Align>,
     /// The stack pointer moves after the prologue.
     pub dynamic_stack: bool,
     pub takes_frame_address: bool,
@@ -98,6 +100,11 @@ pub trait Legality {
 
     /// Whether the selector takes an arithmetic or memory instruction whose types are all legal.
     fn selects(&self, func: &Function, inst: Value) -> bool;
+
+    /// The registers that a constraint of inline assembly allows for a type.
+    fn asm_registers(&self, _constraint: &str, _ty: Type) -> RegSet {
+        RegSet::EMPTY
+    }
 }
 
 pub trait Machine: Abi + Legality + Sized {
@@ -108,6 +115,9 @@ pub trait Machine: Abi + Legality + Sized {
     const PREFERENCE: &[Reg];
     /// Whether arithmetic overwrites its first operand.
     const TWO_ADDRESS: bool;
+    /// How far its prologues can realign the stack, if they can. The legalizer serves any slot
+    /// that needs more.
+    const MOST_REALIGNMENT: Option<Align> = None;
 
     /// A condition that has been evaluated up to its branch.
     type Test: Copy;
@@ -162,8 +172,10 @@ pub trait Machine: Abi + Legality + Sized {
     fn finish(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode;
     /// After `finish`.
     fn label_offset(&self, label: Label) -> u32;
-    /// After `finish`: the offset from the canonical frame address.
-    fn frame_offset(&self, addr: FrameAddr) -> i32;
+    /// After `finish`.
+    fn frame_location(&self, addr: FrameAddr) -> SlotLocation;
+    /// After `finish`: all that the prologue and the call take of the stack.
+    fn stack_bytes(&self) -> u32;
     fn dwarf_number(reg: Reg) -> u8;
 }
 

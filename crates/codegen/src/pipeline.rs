@@ -1,11 +1,11 @@
 //! The steps from a body to its code.
 
 use planum_ir::Function;
-use planum_target::{OptLevel, Settings};
+use planum_target::{OptLevel, Rules, Settings, StackProtector};
 
-use crate::abi::Lowered;
 use crate::assign::{self, Selector};
 use crate::code::FunctionCode;
+use crate::lowered::Lowered;
 use crate::machine::Inputs;
 use crate::plan::Plan;
 use crate::references::{References, Symbols};
@@ -66,7 +66,11 @@ impl<M: Selector> Compiler for Pipeline<M> {
         references.copy_to(symbols);
         let mut settings = settings.for_function(&func.options);
         if references.is_unprotected {
-            settings.stack_protector = planum_target::StackProtector::Off;
+            settings.stack_protector = StackProtector::Off;
+        }
+        if settings.rules.contains(Rules::REALIGN_STACK) && M::MOST_REALIGNMENT.is_none() {
+            let message = "this target cannot realign the stack on entry to a function";
+            return Err(Refusal::at(func, func.pos, message));
         }
         *machine.settings_mut() = settings;
         let is_optimizing = settings.opt_level != OptLevel::O0;

@@ -6,7 +6,7 @@
 
 use planum_ir::{Block, EntityRef, Function, Op, SecondaryMap, Value};
 use planum_ir::{Cfg, DomTree, Loop, LoopForest};
-use planum_target::OptLevel;
+use planum_target::{OptLevel, Rules};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -68,7 +68,10 @@ fn is_worth_repeating<M: Machine>(
         func.block_of(value)
             .map_or(0.0, |block| func.blocks[block].frequency.0)
     };
+    let rules = machine.settings().rules;
     match *func.op(operand) {
+        // Its exception must come before whatever follows it.
+        Op::FloatCompare { signals: true, .. } if !rules.contains(Rules::NO_TRAPPING_MATH) => false,
         Op::IntCompare { .. } | Op::FloatCompare { .. } => {
             machine.folds(func, operand, user) != Fold::No
         }

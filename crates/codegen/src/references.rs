@@ -4,7 +4,7 @@ use planum_ir::{
     Function, FunctionFlags, Global, GlobalId, GlobalKind, Linkage, Module, Op, SecondaryMap,
     Visibility,
 };
-use planum_target::{Relocation, Settings, TlsModel};
+use planum_target::{OptLevel, Relocation, Settings, TlsModel};
 
 /// How near a symbol is known to be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +22,7 @@ pub enum Reach {
 pub struct SymbolFacts {
     pub reach: Reach,
     pub is_function: bool,
+    /// Or it may yet turn out so, as its body is compiled before the end of the unit is read.
     pub is_weak: bool,
     /// The quickest model that is right, if it is thread-local.
     pub tls_model: TlsModel,
@@ -89,7 +90,7 @@ fn facts(module: &Module, id: GlobalId, settings: &Settings) -> SymbolFacts {
     SymbolFacts {
         reach,
         is_function: matches!(kind, GlobalKind::Function(_)),
-        is_weak: global.linkage == Linkage::Weak,
+        is_weak: global.linkage == Linkage::Weak || settings.opt_level == OptLevel::O0,
         tls_model: quickest.max(declared).max(settings.tls_model),
     }
 }

@@ -4,11 +4,12 @@
 //! what is unused, lets the machine fold operands into their users, and weighs the stack slots.
 
 use planum_ir::{
-    Block, CallFlags, CastOp, Effect, EntityRef, Function, Intrinsic, Op, SigRef, Slot, SlotKind,
-    Type, Value, refill,
+    Align, Block, CallFlags, CastOp, Effect, EntityRef, Function, Intrinsic, Op, SigRef, Slot,
+    SlotKind, Type, Value, refill,
 };
+use planum_target::Rules;
 
-use crate::abi::Lowered;
+use crate::lowered::Lowered;
 use crate::{Fold, FrameAddr, Machine, Reg, Shape, Width};
 
 /// A place in the function's order. Each block takes one, and then each of its instructions.
@@ -162,6 +163,26 @@ pub(crate) fn whole_slot(func: &Function, addr: Value, offset: i32, ty: Type) ->
 
 impl Uses {
     pub fn compute<M: Machine>(&mut self, machine: &M, func: &Function, lowered: &Lowered) {
+        self.walk(machine, func, lowered);
+        if lowered.has_aligned_slots {
+            self.note_aligned_slots(func);
+        }
+        if machine.settings().rules.contains(Rules::REALIGN_STACK) {
+            let stack = Align::of(func.target.max_align().into());
+            self.shape.realign = self.shape.realign.max(Some(stack));
+        }
+    }
+
+    fn note_aligned_slots(&mut self, func: &Function) {
+        for (data, info) in func.slots.values().zip(&self.slots) {
+            if info.needs_memory && data.align.bytes() > func.target.max_align() {
+                self.shape.realign = self.shape.realign.max(Some(data.align));
+            }
+        }
+    }
+
+    #[inline]
+    fn walk<M: Machine>(&mut self, machine: &M, func: &Function, lowered: &Lowered) {
         self.reset(func);
         if Walk::new(self, machine, func, lowered).run() {
             return;
@@ -203,6 +224,8 @@ struct Walk<'a, M> {
     point: Point,
     /// The nearest later instruction that may write memory.
     next_write: Point,
+    /// The nearest later call or `asm`, which may test the floating-point exceptions.
+    next_call: Point,
     /// How many backward edges jump over this place.
     loop_depth: u32,
     /// Whether every use so far came after its definition.
@@ -220,6 +243,7 @@ impl<'a, M: Machine> Walk<'a, M> {
             block: func.entry(),
             point,
             next_write: point,
+            next_call: point,
             loop_depth: 0,
             ordered: true,
         }
@@ -288,6 +312,9 @@ impl<'a, M: Machine> Walk<'a, M> {
     fn other_instruction(&mut self, inst: Value) {
         let func = self.func;
         let op = self.func.op(inst);
+        if matches!(op, Op::FloatCompare { signals: true, .. }) {
+            self.keep_before_calls(inst);
+        }
         let Some(at) = self.place(inst, op.effect()) else {
             return;
         };
@@ -300,11 +327,22 @@ impl<'a, M: Machine> Walk<'a, M> {
                 args, sig, flags, ..
             } => self.note_arguments(func.list(args), sig, flags),
             Op::ThreadLocal(_) => self.note_call(M::HOME_BYTES),
-            Op::Asm { .. } => self.uses.shape.has_asm = true,
+            Op::Asm { .. } => {
+                self.uses.shape.has_asm = true;
+                self.next_call = self.point;
+            }
             Op::Intrinsic { kind, .. } => self.note_intrinsic(kind),
             _ => {}
         }
         func.for_each_operand(inst, |operand| self.operand(operand, Some(inst), at));
+    }
+
+    /// Stops an instruction from being folded into a user that comes after a call.
+    fn keep_before_calls(&mut self, inst: Value) {
+        let info = &mut self.uses.values[inst.index()];
+        if info.last_use > self.next_call {
+            info.flags |= Flags::NEEDED;
+        }
     }
 
     /// The point at which an instruction reads its operands: its own, or that of the user that
@@ -395,7 +433,6 @@ impl<'a, M: Machine> Walk<'a, M> {
         self.note_call(cursor.stack);
         let shape = &mut self.uses.shape;
         shape.realign = shape.realign.max(cursor.realign);
-        shape.dynamic_stack |= cursor.realign.is_some();
     }
 
     fn note_intrinsic(&mut self, kind: Intrinsic) {
@@ -409,6 +446,7 @@ impl<'a, M: Machine> Walk<'a, M> {
     }
 
     fn note_call(&mut self, stack: u32) {
+        self.next_call = self.point;
         let shape = &mut self.uses.shape;
         shape.calls = true;
         shape.outgoing = shape.outgoing.max(stack).max(M::HOME_BYTES);

@@ -50,6 +50,8 @@ pub struct GpState {
     pub is_reloaded: bool,
     pub is_valid: bool,
     pub falls_through: bool,
+    /// The statement that is about to be inserted leaves it invalid.
+    pub is_spoiled_by_assembly: bool,
     /// Where it is kept, in the low area.
     pub slot: u32,
     labels: Vec<GpAtLabel>,
@@ -97,6 +99,11 @@ impl Mips {
             GpAtLabel::Expected(all) => *all &= valid,
             unseen => *unseen = GpAtLabel::Expected(valid),
         }
+    }
+
+    /// Whether code that is not position-independent is to avoid the PLT.
+    pub fn calls_through_got(&self, reach: Reach) -> bool {
+        self.settings.no_plt && !self.settings.mips.no_abicalls && reach == Reach::Anywhere
     }
 
     pub fn need_gp(&mut self) {

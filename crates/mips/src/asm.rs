@@ -1,9 +1,10 @@
 //! The constraints and operand notation of inline assembly.
 
 use planum_codegen::{
-    AsmDialect, AsmPlace, AsmText, Bank, Emitter, Reg, RegSet, RelocTarget, Width,
+    Area, AsmBase, AsmDialect, AsmPlace, AsmStatement, AsmText, Bank, Emitter, Reg, RegSet, Width,
 };
-use planum_ir::{Op, Type};
+use planum_ir::{InlineAsm, Op, Type};
+use planum_target::Endian;
 
 use crate::layout::Item;
 use crate::machine::Mips;
@@ -18,6 +19,9 @@ const NAMES: [&str; 32] = [
 /// What one statement is taken to assemble to, with its macros and delay slot, when measuring
 /// branches.
 const BYTES_PER_STATEMENT: u32 = 16;
+
+/// The offsets from which one instruction reaches both words of an object.
+const NEAR: std::ops::Range<i32> = -0x8000..0x7ff8;
 
 fn register_name(reg: Reg) -> String {
     format!(
@@ -71,45 +75,143 @@ impl AsmDialect for Mips {
         }
     }
 
+    fn partner(first: Reg) -> Option<Reg> {
+        let starts_pair = first.bank() == Bank::Int && first.number().is_multiple_of(2);
+        starts_pair.then(|| r(first.number() + 1))
+    }
+
+    /// Only the low area has offsets that are known already, and `ll` and `sc` need short ones.
+    fn reaches(_: &Emitter<'_, Mips>, base: AsmBase, offset: i32) -> bool {
+        matches!(base, AsmBase::Frame(addr)
+            if addr.area == Area::Low && NEAR.contains(&addr.plus(offset).offset))
+    }
+
+    fn punctuation(sign: char) -> Option<&'static str> {
+        match sign {
+            '(' => Some(".set noreorder\n\t"),
+            ')' => Some("\n\t.set reorder"),
+            '[' => Some(".set noat\n\t"),
+            ']' => Some("\n\t.set at"),
+            '<' => Some(".set nomacro\n\t"),
+            '>' => Some("\n\t.set macro"),
+            '@' => Some("$1"),
+            '.' => Some("$0"),
+            '^' => Some("$25"),
+            '+' => Some("$28"),
+            '$' => Some("$sp"),
+            _ => None,
+        }
+    }
+
     fn print(
         emitter: &Emitter<'_, Mips>,
         place: AsmPlace,
         modifier: Option<char>,
         text: &mut AsmText,
     ) -> Option<()> {
-        let printed = match (place, modifier) {
-            (AsmPlace::Reg(reg, _), None | Some('z')) => register_name(reg),
-            (AsmPlace::Reg(reg, _), Some('a')) | (AsmPlace::Memory(reg), None) => {
-                format!("0({})", register_name(reg))
+        let word = word_named(modifier, emitter.func.target.endian());
+        let printed = match place {
+            AsmPlace::Reg(reg, _) if modifier == Some('a') => format!("0({})", register_name(reg)),
+            AsmPlace::Reg(reg, _) => (word? == 0).then(|| register_name(reg))?,
+            AsmPlace::Pair(first, second) => register_name([first, second][word?]),
+            AsmPlace::Memory(base, offset) => {
+                let (reg, start) = match base {
+                    AsmBase::Reg(reg) => (reg, 0),
+                    AsmBase::Frame(addr) => (emitter.machine.frame_base, addr.offset),
+                    AsmBase::Global(_) => unreachable!("its address is in a register"),
+                };
+                format!(
+                    "{}({})",
+                    start + offset + 4 * word? as i32,
+                    register_name(reg)
+                )
             }
-            (AsmPlace::Constant(value), _)
-                if let Op::Global { global, offset } = *emitter.func.op(value) =>
-            {
-                text.symbols
-                    .push((text.text.len(), RelocTarget::Global(global), offset));
-                return Some(());
-            }
-            (AsmPlace::Constant(value), _) => match (emitter.func.as_int(value)?, modifier) {
-                (0, Some('z')) => register_name(ZERO),
-                (integer, None | Some('z' | 'd' | 'c')) => integer.to_string(),
-                (integer, Some('x')) => format!("{:#x}", integer as u16),
-                (integer, Some('X')) => format!("{:#x}", integer as u32),
-                (integer, Some('m')) => (integer - 1).to_string(),
-                (integer, Some('n')) => (-integer).to_string(),
-                _ => return None,
+            AsmPlace::Constant(value) => match *emitter.func.op(value) {
+                Op::Global { global, offset } => {
+                    text.push_global(global, offset);
+                    return Some(());
+                }
+                _ => print_integer(emitter.func.as_int(value)?, modifier)?,
             },
-            _ => return None,
+            AsmPlace::Stacked(_) => return None,
         };
-        text.text.push_str(&printed);
+        text.push(&printed);
         Some(())
     }
 
+    /// Macros such as `la` find symbols through `$gp`.
+    fn prepare_for(&mut self, asm: &InlineAsm) {
+        let reads_gp = asm.operands.iter().any(|operand| {
+            Mips::allowed_registers(&operand.constraint, Type::Ptr) == Some(GP.into())
+        });
+        if self.pic && (reads_gp || may_use_gp(&asm.template)) {
+            self.need_gp();
+        }
+        // What it calls may change `$gp`, as with any other call.
+        let names_gp = |name: &String| Mips::registers_named(name) == Some(GP.into());
+        if asm.template.contains("jal") || asm.clobbers.iter().any(names_gp) {
+            self.gp.is_spoiled_by_assembly = true;
+        }
+    }
+
     fn insert(&mut self, text: AsmText) {
-        let size = BYTES_PER_STATEMENT * text.text.split(['\n', ';']).count() as u32;
-        self.items
-            .push(Item::Assembly(self.code.assembly.len() as u32));
-        self.code.assembly.push(AsmText { size, ..text });
+        let separators = text.texts().flat_map(|text| text.matches(['\n', ';']));
+        let size = BYTES_PER_STATEMENT * (1 + separators.count() as u32);
+        let index = self.code.assembly.len() as u32;
+        self.items.push(Item::Assembly(index));
+        self.code.assembly.push(AsmStatement {
+            text,
+            size,
+            ..AsmStatement::default()
+        });
+        if std::mem::take(&mut self.gp.is_spoiled_by_assembly) {
+            self.gp.is_valid = false;
+        }
     }
 
     const HAS_DIALECTS: bool = false;
+}
+
+/// Which word of an operand a modifier means, counted in the order of memory.
+fn word_named(modifier: Option<char>, endian: Endian) -> Option<usize> {
+    match modifier {
+        None | Some('z') => Some(0),
+        Some('D') => Some(1),
+        Some('L') => Some(usize::from(endian == Endian::Big)),
+        Some('M') => Some(usize::from(endian == Endian::Little)),
+        Some(_) => None,
+    }
+}
+
+fn print_integer(integer: i64, modifier: Option<char>) -> Option<String> {
+    Some(match modifier {
+        Some('z') if integer == 0 => register_name(ZERO),
+        None | Some('z' | 'd' | 'c') => integer.to_string(),
+        Some('x') => format!("{:#x}", integer as u16),
+        Some('X') => format!("{:#x}", integer as u32),
+        Some('m') => integer.wrapping_sub(1).to_string(),
+        Some('n') => integer.wrapping_neg().to_string(),
+        _ => return None,
+    })
+}
+
+/// Whether a template names `$gp`, or an instruction in it has an operand that may be a symbol.
+fn may_use_gp(template: &str) -> bool {
+    let is_in_word = |c: char| c.is_ascii_alphanumeric() || "_.$%".contains(c);
+    let may_need_it = |word: &str| {
+        matches!(word, "$gp" | "$28")
+            || word.starts_with(|c: char| !c.is_ascii_digit() && !"$%".contains(c))
+    };
+    let statement_may = |statement: &str| {
+        let unlabelled = statement.rsplit(':').next().unwrap_or(statement);
+        let mut words = unlabelled
+            .split(|c| !is_in_word(c))
+            .filter(|word| !word.is_empty());
+        match words.next() {
+            None | Some(".set") => false,
+            Some("la" | "jal") => true,
+            Some(_) => words.any(may_need_it),
+        }
+    };
+    template.contains("%+") || template.split(['\n', ';']).any(statement_may)
 }

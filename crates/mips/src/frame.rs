@@ -45,7 +45,7 @@ fn width_of(reg: Reg) -> Width {
 
 impl Mips {
     pub fn plan_frame(&mut self, frame: &Frame, mut saved: RegSet) {
-        if self.shape.dynamic_stack {
+        if self.frame_base == FP {
             saved |= FP;
         }
         // Inline assembly may make a call of its own.
@@ -109,8 +109,11 @@ impl Mips {
             self.add_constant(T8, SP, first_drop - size);
             self.lower_stack_to(T8);
             self.items.push(Item::Rule(Cfi::CfaOffset(size as u32)));
+        } else if size != 0 && self.settings.rules.contains(Rules::PROBE_STACK) {
+            // A call touches no memory, so the next frame must find the end of this one touched.
+            self.items.push(Item::Fixed(LW.imm(ZERO, SP, 0)));
         }
-        if self.shape.dynamic_stack {
+        if self.frame_base == FP {
             self.copy(FP, SP, Width::Word);
             self.items.push(Item::Rule(Cfi::CfaRegister(FP.number())));
         }
@@ -144,16 +147,16 @@ impl Mips {
     /// that none can be a guard.
     pub fn lower_stack_to(&mut self, limit: Reg) {
         if self.settings.rules.contains(Rules::PROBE_STACK) {
-            // `$at` counts the bytes that are left, and the loop ends when they go below zero.
+            // `$at` counts the whole pages above the limit, from the highest down to none.
             let probes = [
                 SUBU.regs(AT, SP, limit),
+                SRL.shift(AT, AT, PAGE.ilog2()),
+                SLL.shift(AT, AT, PAGE.ilog2()),
                 ADDU.regs(limit, limit, AT),
                 LW.imm(ZERO, limit, 0),
                 SUBU.regs(limit, limit, AT),
+                BNE.imm(ZERO, AT, -4),
                 ADDIU.imm(AT, AT, -PAGE),
-                BGEZ.imm(ZERO, AT, -5),
-                NOP.bare(),
-                LW.imm(ZERO, limit, 0),
             ];
             self.items.extend(probes.map(Item::Fixed));
         }
@@ -169,7 +172,7 @@ impl Mips {
     pub fn epilogue(&mut self, jump: Word, reloc: Option<RelocId>) {
         let size = self.frame.size;
         let first_drop = self.frame.first_drop;
-        let rebased = self.shape.dynamic_stack || size != first_drop;
+        let rebased = self.frame_base == FP || size != first_drop;
         if rebased {
             self.add_constant(SP, self.frame_base, size - first_drop);
             self.items.extend([

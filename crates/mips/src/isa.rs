@@ -141,6 +141,14 @@ instructions! {
     C_ULT "c.ult" cop1(16, 0x35), "S,T";
     C_OLE "c.ole" cop1(16, 0x36), "S,T";
     C_ULE "c.ule" cop1(16, 0x37), "S,T";
+    // The same comparisons, made to signal by `Opcode::signalling`.
+    C_NGLE "c.ngle" cop1(16, 0x39), "S,T";
+    C_SEQ "c.seq" cop1(16, 0x3a), "S,T";
+    C_NGL "c.ngl" cop1(16, 0x3b), "S,T";
+    C_LT "c.lt" cop1(16, 0x3c), "S,T";
+    C_NGE "c.nge" cop1(16, 0x3d), "S,T";
+    C_LE "c.le" cop1(16, 0x3e), "S,T";
+    C_NGT "c.ngt" cop1(16, 0x3f), "S,T";
 }
 
 /// What a floating-point instruction works on.
@@ -162,6 +170,11 @@ const fn at(reg: Reg, shift: u32) -> u32 {
 impl Opcode {
     pub const fn of(self, format: Format) -> Opcode {
         Opcode(self.0 | (format as u32) << 21)
+    }
+
+    /// The comparison that also raises the invalid exception for a quiet NaN.
+    pub const fn signalling(self) -> Opcode {
+        Opcode(self.0 | 8)
     }
 
     pub const fn bare(self) -> Word {

@@ -1,11 +1,12 @@
 //! MIPS32 as the shared back end sees it.
 
 use planum_codegen::{
-    Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg,
-    RegSet, Reloc, RelocKind, RelocTarget, Reserved, Selector, Shape, SwitchRegs, Symbols, Width,
+    AsmDialect, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality,
+    Machine, Reg, RegSet, Reloc, RelocKind, RelocTarget, Reserved, Selector, Shape, SlotLocation,
+    SwitchRegs, Symbols, Width,
 };
 use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Type, Value};
-use planum_target::{MipsIsa, Settings};
+use planum_target::{MipsIsa, Rules, Settings};
 
 use crate::address::{Address, GpState, Symbol};
 use crate::format::is_pic;
@@ -160,6 +161,10 @@ impl Legality for Mips {
     fn selects(&self, func: &Function, inst: Value) -> bool {
         select::selects(self, func, inst)
     }
+
+    fn asm_registers(&self, constraint: &str, ty: Type) -> RegSet {
+        Self::allowed_registers(constraint, ty).unwrap_or_default()
+    }
 }
 
 impl Machine for Mips {
@@ -209,7 +214,12 @@ impl Machine for Mips {
         self.makes_calls = false;
         self.shape = *shape;
         self.own_pos = func.pos;
-        self.frame_base = if shape.dynamic_stack { FP } else { SP };
+        let keeps_pointer = self.settings.rules.contains(Rules::FRAME_POINTER);
+        self.frame_base = if shape.dynamic_stack || keeps_pointer {
+            FP
+        } else {
+            SP
+        };
         let outgoing = shape
             .outgoing
             .next_multiple_of(if shape.dynamic_stack { 8 } else { 4 });
@@ -350,8 +360,12 @@ impl Machine for Mips {
         self.label_offsets[label.index()]
     }
 
-    fn frame_offset(&self, addr: FrameAddr) -> i32 {
-        self.frame.offset(addr) - self.frame.size
+    fn frame_location(&self, addr: FrameAddr) -> SlotLocation {
+        SlotLocation::Frame(self.frame.offset(addr) - self.frame.size)
+    }
+
+    fn stack_bytes(&self) -> u32 {
+        self.frame.size as u32
     }
 
     fn dwarf_number(reg: Reg) -> u8 {

@@ -19,7 +19,7 @@ pub fn disassemble(code: &FunctionCode, endian: Endian, listing: &mut Listing<'_
     while let Some(&bytes) = code.text[offset as usize..].first_chunk() {
         let (text, size) = match assembly.next_if(|asm| asm.offset == offset) {
             Some(asm) => (
-                format!(".set pop\n\t{}\n\t{VERBATIM}", listing.assembly(asm)),
+                format!(".set pop\n\t{}\n\t{VERBATIM}", listing.assembly(&asm.text)),
                 asm.size,
             ),
             None => (

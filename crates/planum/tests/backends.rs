@@ -142,3 +142,34 @@ fn what_cannot_be_compiled_is_refused_by_name() {
             .refused(message);
     }
 }
+
+#[test]
+fn functions_are_aligned_as_asked() {
+    let source = "int a(void) { return 1; } int b(void) { return 2; }
+        int (*volatile table[])(void) = {a, b};
+        int main(void) { return ((long)table[0] | (long)table[1]) % 64; }";
+    let scratch = Scratch::with(&[("p.c", source)]);
+    for target in LINUX_TARGETS {
+        let script = format!("planum run --target={target} -falign-functions=64 p.c");
+        scratch.shell(&script).ok();
+    }
+}
+
+#[test]
+fn calls_can_avoid_the_plt() {
+    let source = "int puts(const char *); __thread int own;
+        int main(void) { own = 1; return puts(\"\") < own - 1; }";
+    let scratch = Scratch::with(&[("p.c", source)]);
+    for (target, flags) in LINUX_TARGETS.into_iter().zip(["-fPIC", "-fno-pic -no-pie"]) {
+        let cc = format!("planum cc --target={target} {flags} -O2 -fno-plt");
+        for build in [format!("{cc} p.c"), format!("{cc} -S p.c && {cc} p.s")] {
+            let script = format!(
+                "{build} && {} ./a.out && readelf -rW a.out",
+                emulator(target)
+            );
+            let relocations = scratch.shell(&script).ok();
+            let is_in_plt = |line: &str| line.contains("JUMP_SLO") && line.contains("puts");
+            assert!(!relocations.lines().any(is_in_plt), "{relocations}");
+        }
+    }
+}

@@ -32,6 +32,7 @@ impl Session<'_> {
         activity::set_pass("output");
         let code = code.map_err(|refusal| refuse(path, &module, &refusal))?;
         self.check_forbidden_calls(path, &module, &code)?;
+        self.check_stack_limits(path, &module, &code)?;
         self.show_splits(&module, &code);
         self.name_unit_for_debugger(path, &mut module);
         let assembly = || planum_codegen::write_assembly(backend, &module, &code).into_bytes();

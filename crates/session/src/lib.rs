@@ -15,6 +15,7 @@ pub mod lto;
 pub mod modules;
 mod optimize;
 mod session;
+mod stack_limits;
 mod stored;
 mod timing;
 

@@ -104,6 +104,12 @@ pub struct Settings {
     pub stack_protector: StackProtector,
     pub rules: Rules,
     pub no_unwind_tables: bool,
+    /// `-fno-plt`: calls to other libraries go through the GOT.
+    pub no_plt: bool,
+    /// `-fno-ident`: objects do not name the compiler.
+    pub no_ident: bool,
+    /// `-falign-functions=`: a power of two, or else zero.
+    pub function_align: u32,
     pub function_sections: bool,
     pub data_sections: bool,
     pub dwarf_version: DwarfVersion,

@@ -7,6 +7,7 @@ use planum_ir::{
     Access, AggregateKind, Align, BinaryOp, CastOp, Field, Function, IntCond, Lane, Passing,
     Signature, SlotData, SlotKind, Type, Value, VectorType,
 };
+use planum_target::Rules;
 use smallvec::SmallVec;
 
 use crate::machine::X86;
@@ -236,8 +237,12 @@ impl Abi for X86 {
             .zip(Self::FLOAT_ARGS)
             .skip(named.floats.into())
             .map(save(vector));
+        let mut pieces: Vec<Piece> = ints.collect();
+        if !self.settings.rules.contains(Rules::NO_IMPLICIT_FLOAT) {
+            pieces.extend(floats);
+        }
         RegisterSaves {
-            pieces: ints.chain(floats).collect(),
+            pieces,
             area: Some(FLOAT_SAVE_END),
         }
     }

@@ -1,14 +1,18 @@
 //! The constraints and operand notation of inline assembly.
 
 use planum_codegen::{
-    AsmDialect, AsmPlace, AsmStack, AsmText, Bank, Emitter, Reg, RegSet, RelocTarget, Width,
+    AsmBase, AsmDialect, AsmPiece, AsmPlace, AsmStack, AsmStatement, AsmText, Bank, Emitter,
+    FrameAddr, Reg, RegSet, Width,
 };
-use planum_ir::{Op, Type};
+use planum_ir::{Function, Op, Type, Value};
 
 use crate::encode::Size;
+use crate::frame::FrameLayout;
+use crate::layout::MarkKind;
 use crate::machine::X86;
+use crate::padding::Padding;
 use crate::regs::*;
-use crate::select::x87;
+use crate::select::{is_near_and_direct, x87};
 
 const SIZES: [Size; 4] = [Size::Byte, Size::Word, Size::Long, Size::Quad];
 
@@ -100,75 +104,50 @@ impl AsmDialect for X86 {
         is_known.then(|| format!("\n\tset{condition} %b{number}\n\tmovzbl %b{number}, %k{number}"))
     }
 
+    fn partner(first: Reg) -> Option<Reg> {
+        let at = GCC_NUMBERING.iter().position(|&reg| reg == first);
+        match at {
+            Some(at) => GCC_NUMBERING.get(at + 1).copied(),
+            None => (8..15)
+                .contains(&first.index())
+                .then(|| Reg::int(first.number() + 1)),
+        }
+    }
+
+    fn reaches(emitter: &Emitter<'_, X86>, base: AsmBase, offset: i32) -> bool {
+        match base {
+            AsmBase::Global(global) => is_near_and_direct(emitter, global, offset),
+            AsmBase::Reg(_) | AsmBase::Frame(_) => true,
+        }
+    }
+
     fn print(
         emitter: &Emitter<'_, X86>,
         place: AsmPlace,
         modifier: Option<char>,
         text: &mut AsmText,
     ) -> Option<()> {
-        let size = |ty: Type| {
-            modifier
-                .and_then(|letter| "bwkq".find(letter))
-                .map_or(Size::of(ty), |at| SIZES[at])
-        };
-        let printed = match (place, modifier) {
-            (AsmPlace::Reg(reg, _), Some('h')) if reg.index() < 4 => {
-                format!("%{}h", &register_name(reg, Size::Word)[..1])
+        match place {
+            AsmPlace::Reg(reg, ty) => text.push(&print_register(reg, ty, modifier)?),
+            AsmPlace::Pair(first, _) => text.push(&print_register(first, Type::I64, modifier)?),
+            AsmPlace::Stacked(0) if modifier.is_none() => text.push("%st"),
+            AsmPlace::Stacked(depth) if matches!(modifier, None | Some('y')) => {
+                text.push(&format!("%st({depth})"));
             }
-            (AsmPlace::Reg(_, ty), Some('z')) => ["b", "w", "l", "q"][Size::of(ty) as usize].into(),
-            (AsmPlace::Reg(reg, _), Some('a')) => format!("(%{})", register_name(reg, Size::Quad)),
-            (AsmPlace::Reg(reg, ty), None | Some('b' | 'w' | 'k' | 'q' | 'x')) => {
-                format!("%{}", register_name(reg, size(ty)))
-            }
-            (AsmPlace::Reg(..), _) => return None,
-            (AsmPlace::Stacked(0), None) => "%st".into(),
-            (AsmPlace::Stacked(depth), None | Some('y')) => format!("%st({depth})"),
-            (AsmPlace::Stacked(_), _) => return None,
-            (AsmPlace::Memory(reg), _) => {
-                format!(
-                    "{}(%{})",
-                    if modifier == Some('H') { "8" } else { "" },
-                    register_name(reg, Size::Quad)
-                )
-            }
-            (AsmPlace::Constant(value), _) => {
-                text.text
-                    .push_str(if matches!(modifier, Some('c' | 'P' | 'p' | 'a' | 'n')) {
-                        ""
-                    } else {
-                        "$"
-                    });
-                if let Op::Global { global, offset } = *emitter.func.op(value) {
-                    text.symbols
-                        .push((text.text.len(), RelocTarget::Global(global), offset));
-                    return Some(());
-                }
-                let integer = emitter.func.as_int(value)?;
-                if modifier == Some('n') {
-                    integer.wrapping_neg()
-                } else {
-                    integer
-                }
-                .to_string()
-            }
-        };
-        text.text.push_str(&printed);
+            AsmPlace::Stacked(_) => return None,
+            AsmPlace::Memory(base, offset) => print_memory(base, offset, modifier, text)?,
+            AsmPlace::Constant(value) => print_constant(emitter.func, value, modifier, text)?,
+        }
         Some(())
     }
 
     fn insert(&mut self, text: AsmText) {
-        let drops_alignment = self.settings.opt_level == planum_target::OptLevel::O0;
-        if let Some(bytes) = crate::short_asm::encode(&text.text, drops_alignment)
-            .filter(|_| text.symbols.is_empty())
-        {
-            return bytes.iter().for_each(|&byte| self.bytes(&[byte]));
-        }
-        self.code.assembly.push(AsmText {
-            offset: self.body.len() as u32,
-            size: 1,
-            ..text
+        self.mark(MarkKind::Assembly(self.code.assembly.len() as u32));
+        self.code.assembly.push(AsmStatement {
+            text,
+            ..AsmStatement::default()
         });
-        self.bytes(&[0x90]);
+        self.zero_flag = None;
     }
 
     const HAS_DIALECTS: bool = true;
@@ -182,4 +161,125 @@ impl AsmDialect for X86 {
             None => x87::discard(emitter),
         },
     });
+}
+
+fn print_register(reg: Reg, ty: Type, modifier: Option<char>) -> Option<String> {
+    let size = match modifier {
+        None | Some('x' | 'V' | 'P') => Size::of(ty),
+        Some('b') => Size::Byte,
+        Some('w') => Size::Word,
+        Some('k') => Size::Long,
+        Some('q') => Size::Quad,
+        Some('h') if reg.index() < 4 => {
+            return Some(format!("%{}h", &register_name(reg, Size::Word)[..1]));
+        }
+        Some('z') => return Some(["b", "w", "l", "q"][Size::of(ty) as usize].into()),
+        Some('a') => return Some(format!("(%{})", register_name(reg, Size::Quad))),
+        Some('A') => return Some(format!("*%{}", register_name(reg, Size::Quad))),
+        Some(_) => return None,
+    };
+    let sign = if modifier == Some('V') { "" } else { "%" };
+    Some(format!("{sign}{}", register_name(reg, size)))
+}
+
+fn based(reg: Reg, offset: i32) -> String {
+    let name = register_name(reg, Size::Quad);
+    match offset {
+        0 => format!("(%{name})"),
+        _ => format!("{offset}(%{name})"),
+    }
+}
+
+fn print_memory(
+    base: AsmBase,
+    mut offset: i32,
+    modifier: Option<char>,
+    text: &mut AsmText,
+) -> Option<()> {
+    match modifier {
+        // The IR does not know the size of an operand in memory.
+        Some('z') => return None,
+        Some('H') => offset += 8,
+        Some('A') => text.push("*"),
+        _ => {}
+    }
+    match base {
+        AsmBase::Reg(reg) => text.push(&based(reg, offset)),
+        AsmBase::Frame(addr) => text.pieces.push(AsmPiece::Frame(addr.plus(offset))),
+        AsmBase::Global(global) => {
+            text.push_global(global, offset);
+            if modifier != Some('P') {
+                text.push("(%rip)");
+            }
+        }
+    }
+    Some(())
+}
+
+fn print_constant(
+    func: &Function,
+    value: Value,
+    modifier: Option<char>,
+    text: &mut AsmText,
+) -> Option<()> {
+    if !matches!(modifier, Some('c' | 'P' | 'p' | 'a' | 'n')) {
+        text.push("$");
+    }
+    if let Op::Global { global, offset } = *func.op(value) {
+        text.push_global(global, offset);
+        if modifier == Some('a') {
+            text.push("(%rip)");
+        }
+        return Some(());
+    }
+    let mut integer = func.as_int(value)?;
+    if modifier == Some('n') {
+        integer = integer.wrapping_neg();
+    }
+    text.push(&integer.to_string());
+    Some(())
+}
+
+/// What a statement becomes in its function's code.
+pub enum Encoding {
+    Bytes(Vec<u8>),
+    Padding(Padding),
+    /// It must be assembled with its whole unit.
+    Deferred,
+}
+
+/// Fills in the operands that lie in the frame, and encodes the statement if it stands alone.
+pub fn encode(text: &mut AsmText, frame: &FrameLayout) -> Encoding {
+    for piece in &mut text.pieces {
+        if let AsmPiece::Frame(addr) = *piece {
+            *piece = AsmPiece::Text(frame_operand(addr, frame));
+        }
+    }
+    if text.texts().count() < text.pieces.len() {
+        return Encoding::Deferred;
+    }
+    let text: String = text.texts().collect();
+    if let Some(padding) = alignment(&text) {
+        return Encoding::Padding(padding);
+    }
+    crate::short_asm::encode(&text).map_or(Encoding::Deferred, Encoding::Bytes)
+}
+
+/// The frame pointer is the better base, since a statement may push something.
+fn frame_operand(FrameAddr { area, offset }: FrameAddr, frame: &FrameLayout) -> String {
+    const ABOVE_FRAME_POINTER: i32 = 16;
+    match frame.start_from_caller(area) {
+        Some(start) if frame.has_pointer => based(RBP, ABOVE_FRAME_POINTER + start + offset),
+        _ => based(frame.base_of(area), frame.start_of(area) + offset),
+    }
+}
+
+/// The padding of a statement that is one `.p2align N`.
+fn alignment(text: &str) -> Option<Padding> {
+    let log2: u32 = text.trim().strip_prefix(".p2align ")?.parse().ok()?;
+    let align = (log2 <= 12).then(|| 1 << log2)?;
+    Some(Padding {
+        align,
+        most: align - 1,
+    })
 }

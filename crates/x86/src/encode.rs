@@ -5,7 +5,6 @@ use planum_ir::{IntCond, Type};
 
 use crate::format::reloc;
 use crate::machine::X86;
-use crate::regs::RSP;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Size {
@@ -345,11 +344,10 @@ impl X86 {
         let sib = scale << 6 | (index & 7) << 3;
         let (base, late) = match mem.base {
             Base::Reg(base) => (base.number(), None),
-            Base::Frame(Area::Outgoing) => (RSP.number(), None),
-            Base::Frame(area) => (
-                self.frame_base.number(),
-                Some(area).filter(|&area| area != Area::Low),
-            ),
+            Base::Frame(area) => {
+                let is_late = matches!(area, Area::High | Area::Incoming);
+                (self.frame.base_of(area).number(), is_late.then_some(area))
+            }
             _ => return self.baseless(Self::head(opcode, rex), field, sib, mem, trailing),
         };
         let (mode, disp_bytes) = match mem.disp {

@@ -18,6 +18,8 @@ pub mod reloc {
     pub const DTPOFF32: RelocKind = RelocKind(21);
     pub const GOTTPOFF: RelocKind = RelocKind(22);
     pub const TPOFF32: RelocKind = RelocKind(23);
+    /// Lets the linker make the call a direct one.
+    pub const GOTPCRELX: RelocKind = RelocKind(41);
     /// Lets the linker turn the load into a `lea`.
     pub const REX_GOTPCRELX: RelocKind = RelocKind(42);
 }

@@ -1,14 +1,16 @@
 //! The x86-64 as the shared back end sees it.
 
 use planum_codegen::{
-    Area, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine,
-    Reg, RegSet, RelocTarget, Reserved, Selector, Shape, SwitchRegs, Symbols, Width,
+    Area, AsmDialect, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality,
+    Machine, Reg, RegSet, RelocTarget, Reserved, Selector, Shape, SlotLocation, SwitchRegs,
+    Symbols, Width,
 };
 use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Type, Value};
-use planum_target::{OptLevel, Rules, Settings};
+use planum_target::{OptLevel, Settings};
 
 use crate::encode::{Alu, Cc, INDIRECT_GROUP, LEA, MOV_LOAD, MOV_STORE, MOVAPS, Mem, Opcode, Size};
 use crate::format::reloc;
+use crate::frame::FrameLayout;
 use crate::layout::{Layout, Mark, MarkKind, Spot};
 use crate::regs::*;
 use crate::select::{self, Test};
@@ -16,9 +18,7 @@ use crate::select::{self, Test};
 pub struct X86 {
     pub settings: Settings,
     pub shape: Shape,
-    pub frame_pointer: bool,
-    /// What the low, high and incoming areas are addressed from.
-    pub frame_base: Reg,
+    pub frame: FrameLayout,
     /// The function so far. Its offsets are those of `body` until it is laid out.
     pub code: FunctionCode,
     pub body: Vec<u8>,
@@ -41,8 +41,7 @@ impl X86 {
         X86 {
             settings,
             shape: Shape::default(),
-            frame_pointer: false,
-            frame_base: RSP,
+            frame: FrameLayout::new(&Shape::default(), &settings, RSP),
             code: FunctionCode::new(GlobalId::new(0)),
             body: Vec::new(),
             marks: Vec::new(),
@@ -66,6 +65,23 @@ impl X86 {
             _ => self.alu_imm(op, size, reg, constant as i32),
         }
     }
+}
+
+/// A register to stand in for a stack pointer that moves, which no inline assembly names.
+fn spare_frame_base(func: &Function) -> Reg {
+    let mut named = RegSet::EMPTY;
+    for asm in func.asms.values() {
+        let clobbered = asm
+            .clobbers
+            .iter()
+            .filter_map(|name| X86::registers_named(name));
+        let constraints = asm.operands.iter().map(|operand| &operand.constraint);
+        let operands = constraints.filter_map(|text| X86::allowed_registers(text, Type::Ptr));
+        for regs in clobbered.chain(operands.filter(|regs| regs.len() == 1)) {
+            named |= regs;
+        }
+    }
+    (CALLEE_SAVED - RBP - named).last().unwrap_or(R15)
 }
 
 /// The load of a whole float or vector; the store is the next opcode.
@@ -92,6 +108,10 @@ impl Legality for X86 {
     fn selects(&self, func: &Function, inst: Value) -> bool {
         select::selects(func, inst)
     }
+
+    fn asm_registers(&self, constraint: &str, ty: Type) -> RegSet {
+        Self::allowed_registers(constraint, ty).unwrap_or_default()
+    }
 }
 
 impl Machine for X86 {
@@ -104,6 +124,8 @@ impl Machine for X86 {
         xmm(8), xmm(9), xmm(10), xmm(11), xmm(12), xmm(13), xmm(14),
     ];
     const TWO_ADDRESS: bool = true;
+    /// Enough for any vector.
+    const MOST_REALIGNMENT: Option<Align> = Some(Align::of(64));
 
     type Test = Test;
 
@@ -147,23 +169,20 @@ impl Machine for X86 {
         self.shape = *shape;
         self.zero_flag = None;
         self.counted_marks = 0;
-        self.frame_pointer = self.settings.opt_level == OptLevel::O0
-            || self.settings.rules.contains(Rules::FRAME_POINTER)
-            || shape.dynamic_stack
-            || shape.takes_frame_address;
-        self.frame_base = if shape.dynamic_stack { FRAME_BASE } else { RSP };
-        let usable = ALL - RSP - self.frame_base - RegSet::of(&Self::SCRATCH);
+        self.frame = FrameLayout::new(shape, &self.settings, spare_frame_base(func));
+        let mut usable = ALL - RSP - self.frame.base - RegSet::of(&Self::SCRATCH);
+        if self.frame.has_pointer {
+            usable -= RBP;
+        }
+        // An alloca goes just above the outgoing arguments, and must be aligned.
+        let step = if shape.dynamic_stack {
+            self.frame.align().bytes()
+        } else {
+            8
+        };
         Reserved {
-            usable: if self.frame_pointer {
-                usable - RBP
-            } else {
-                usable
-            },
-            frame_bytes: shape.outgoing.next_multiple_of(if shape.dynamic_stack {
-                shape.realign.map_or(16, Align::bytes)
-            } else {
-                8
-            }),
+            usable,
+            frame_bytes: shape.outgoing.next_multiple_of(step),
         }
     }
 
@@ -253,7 +272,7 @@ impl Machine for X86 {
                     == MarkKind::Branch {
                         cc: None,
                         to: label,
-                        long: false,
+                        is_long: false,
                     }
         };
         if here.marks > self.counted_marks {
@@ -327,11 +346,21 @@ impl Machine for X86 {
     }
 
     fn label_offset(&self, label: Label) -> u32 {
-        self.offset_of(self.labels[label.index()])
+        self.layout.offset_of(self.labels[label.index()])
     }
 
-    fn frame_offset(&self, addr: FrameAddr) -> i32 {
-        addr.offset + self.area_start(addr.area) - self.area_start(Area::Incoming)
+    fn frame_location(&self, FrameAddr { area, offset }: FrameAddr) -> SlotLocation {
+        match self.frame.start_from_caller(area) {
+            Some(start) => SlotLocation::Frame(start + offset),
+            None => {
+                let base = dwarf_number(self.frame.base_of(area));
+                SlotLocation::Based(base, self.frame.start_of(area) + offset)
+            }
+        }
+    }
+
+    fn stack_bytes(&self) -> u32 {
+        self.frame.stack_bytes()
     }
 
     fn dwarf_number(reg: Reg) -> u8 {

@@ -19,9 +19,6 @@ pub const R13: Reg = Reg::int(13);
 pub const R14: Reg = Reg::int(14);
 pub const R15: Reg = Reg::int(15);
 
-/// Stands in for a stack pointer that moves. No `asm` constraint names it.
-pub const FRAME_BASE: Reg = R15;
-
 pub const fn xmm(number: u8) -> Reg {
     Reg::float(number)
 }

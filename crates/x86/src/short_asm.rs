@@ -153,14 +153,11 @@ fn integer_instruction(name: &str, others: &[Operand], to: u8, is_wide: bool) ->
     })
 }
 
-fn instruction(line: &str, drops_alignment: bool) -> Option<Vec<u8>> {
+fn instruction(line: &str) -> Option<Vec<u8>> {
     use Operand::*;
     let Some((name, rest)) = line.split_once([' ', '\t']) else {
         return find(WITHOUT_OPERANDS, line);
     };
-    if matches!(name, ".p2align" | ".balign" | ".align") {
-        return (drops_alignment && rest.trim().parse::<u8>().is_ok()).then(Vec::new);
-    }
     match rest
         .split(',')
         .map(|text| operand(text.trim()))
@@ -195,17 +192,14 @@ fn instruction(line: &str, drops_alignment: bool) -> Option<Vec<u8>> {
 }
 
 /// The bytes of a statement, if every instruction in it is known.
-///
-/// Aligning the code that follows a statement changes only its speed, so `drops_alignment` lets
-/// that be left out.
-pub(crate) fn encode(text: &str, drops_alignment: bool) -> Option<Vec<u8>> {
+pub(crate) fn encode(text: &str) -> Option<Vec<u8>> {
     let lines = text
         .split(['\n', ';'])
         .map(str::trim)
         .filter(|line| !line.is_empty());
     Some(
         lines
-            .map(|line| instruction(line, drops_alignment))
+            .map(|line| instruction(line))
             .collect::<Option<Vec<_>>>()?
             .concat(),
     )
@@ -275,7 +269,7 @@ mod tests {
             .unwrap();
         let mut expected = &output.stdout[..];
         for line in text.lines() {
-            let bytes = encode(line, false).unwrap_or_else(|| panic!("{line}"));
+            let bytes = encode(line).unwrap_or_else(|| panic!("{line}"));
             expected = expected
                 .strip_prefix(&bytes[..])
                 .unwrap_or_else(|| panic!("{line}: {}", String::from_utf8_lossy(&output.stderr)));
@@ -294,7 +288,7 @@ mod tests {
             ".p2align 4",
             "nop # x",
         ] {
-            assert_eq!(encode(text, false), None, "{text}");
+            assert_eq!(encode(text), None, "{text}");
         }
     }
 }

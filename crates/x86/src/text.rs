@@ -18,14 +18,24 @@ pub fn disassemble(code: &FunctionCode, listing: &mut Listing<'_>) {
     let mut relocs = code.relocs.iter().peekable();
     let mut assembly = code.assembly.iter().peekable();
     let mut after_tls_argument = false;
-    for instruction in Decoder::new(64, &code.text, DecoderOptions::NONE) {
-        let start = instruction.ip32();
-        let end = instruction.next_ip32();
-        if let Some(asm) = assembly.next_if(|asm| asm.offset == start) {
-            let text = listing.assembly(asm);
-            listing.instruction(start, text);
+    let mut decoder = Decoder::new(64, &code.text, DecoderOptions::NONE);
+    while decoder.can_decode() || assembly.peek().is_some() {
+        let start = decoder.position() as u32;
+        if let Some(statement) = assembly.next_if(|statement| statement.offset == start) {
+            let text = listing.assembly(&statement.text);
+            match statement.size {
+                0 => listing.directive(start, text),
+                _ => listing.instruction(start, text),
+            }
+            let end = start + statement.size;
+            decoder
+                .set_position(end as usize)
+                .expect("it lies in the text");
+            decoder.set_ip(end.into());
             continue;
         }
+        let instruction = decoder.decode();
+        let end = instruction.next_ip32();
         let reloc = relocs.next_if(|reloc| reloc.offset < end);
         let is_tls_argument = reloc.is_some_and(|reloc| reloc.kind == reloc::TLSGD);
         // The linker rewrites this pair, and knows it by prefixes that mean nothing.
@@ -34,7 +44,10 @@ pub fn disassemble(code: &FunctionCode, listing: &mut Listing<'_>) {
             std::mem::replace(&mut after_tls_argument, is_tls_argument),
         ) {
             (true, _) => ".byte 0x66\n\t",
-            (_, true) => ".byte 0x66,0x66,0x48\n\t",
+            (_, true) if instruction.op0_kind() == OpKind::NearBranch64 => {
+                ".byte 0x66,0x66,0x48\n\t"
+            }
+            (_, true) => ".byte 0x66,0x48\n\t",
             _ => "",
         };
         let text = print(&mut formatter, &instruction, reloc, listing);
@@ -110,7 +123,7 @@ fn symbol(instruction: &Instruction, reloc: &Reloc, listing: &mut Listing<'_>) -
     let (suffix, relative) = match reloc.kind {
         reloc::PC32 => ("", true),
         reloc::PLT32 => ("@PLT", true),
-        reloc::GOTPCREL | reloc::REX_GOTPCRELX => ("@GOTPCREL", true),
+        reloc::GOTPCREL | reloc::GOTPCRELX | reloc::REX_GOTPCRELX => ("@GOTPCREL", true),
         reloc::TLSGD => ("@tlsgd", true),
         reloc::GOTTPOFF => ("@gottpoff", true),
         reloc::TPOFF32 => ("@tpoff", false),

@@ -28,16 +28,16 @@ mod registers;
 mod slots;
 mod switch;
 
-pub use asm::{AsmDialect, AsmPlace, AsmStack};
+pub use asm::{AsmBase, AsmDialect, AsmPlace, AsmStack};
 pub use calls::CallSite;
 pub use operands::Operand;
 
 use planum_ir::{Align, Block, EntityRef, Function, Op, Pos, Value};
 
 use self::check::{Event, Trace};
-use crate::abi::Lowered;
-use crate::code::FunctionCode;
+use crate::code::{FunctionCode, StackUsage};
 use crate::frame::{Frame, FrameAddr};
+use crate::lowered::Lowered;
 use crate::machine::{Inputs, Label, Machine};
 use crate::plan::Plan;
 use crate::references::Symbols;
@@ -276,6 +276,14 @@ impl<M: Selector> Emitter<'_, M> {
             panic!("wrong register assignment: {fault}");
         }
         let mut code = self.machine.finish(&self.storage.frame, self.saved);
+        code.stack = StackUsage {
+            local_bytes: self.storage.frame.local_bytes(),
+            total_bytes: self.machine.stack_bytes(),
+            is_dynamic: self.storage.uses.shape.dynamic_stack,
+        };
+        code.align = code.align.max(Align::of(
+            self.machine.settings().function_align.max(1).into(),
+        ));
         for &(label, block) in &func.labels {
             let offset = self.machine.label_offset(Label::of(block));
             code.labels.push((label, offset));
@@ -283,6 +291,7 @@ impl<M: Selector> Emitter<'_, M> {
         if let Some(debug) = &mut code.debug {
             debug.positions = func.positions.clone();
             debug.slots = self.slot_locations();
+            debug.rounded_slots.clone_from(&self.lowered.rounded_slots);
         }
         Ok(code)
     }

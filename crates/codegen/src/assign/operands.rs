@@ -150,6 +150,17 @@ impl<M: Selector> Emitter<'_, M> {
         slot
     }
 
+    /// Like `in_memory`, but before any register is claimed, and locks none.
+    pub(super) fn in_memory_alone(&mut self, value: Value) -> FrameAddr {
+        let locked = self.locked;
+        let own_reads = self.storage.trace.coming_read_count();
+        let slot = self.in_memory(value);
+        self.storage.trace.read_from(own_reads);
+        self.locked = locked;
+        self.dying = self.dying & locked;
+        slot
+    }
+
     /// Keeps a register as it is until the instruction ends.
     #[inline]
     fn lock(&mut self, reg: Reg) -> Reg {

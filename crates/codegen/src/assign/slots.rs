@@ -1,6 +1,6 @@
 //! Where the slots of the IR live: in the frame, or without a plan perhaps in a register.
 
-use planum_ir::{EntityRef, Op, PrimaryMap, Slot, SlotKind, Value, refill};
+use planum_ir::{EntityRef, Op, PrimaryMap, Slot, SlotData, SlotKind, Value, refill};
 use planum_target::StackProtector;
 
 use super::{Emitter, Selector};
@@ -40,12 +40,21 @@ impl<M: Selector> Emitter<'_, M> {
         }
     }
 
+    /// Under the stack protector arrays go up there too, with buffers above all others and the
+    /// canary, which is the last buffer, on top. An overrun then spoils as little as it can.
     fn place_high_slots(&mut self) {
-        let is_protected = self.machine.settings().stack_protector != StackProtector::Off;
+        let is_large = |data: SlotData| data.size > Frame::LARGE_SLOT;
+        if self.machine.settings().stack_protector == StackProtector::Off {
+            return self.place_high(is_large);
+        }
+        self.place_high(|data| data.kind == SlotKind::Plain && is_large(data));
+        self.place_high(|data| data.kind == SlotKind::Array);
+        self.place_high(|data| data.kind == SlotKind::Buffer);
+    }
+
+    fn place_high(&mut self, is_chosen: impl Fn(SlotData) -> bool) {
         for (slot, &data) in self.func.slots.iter() {
-            let may_overrun = is_protected && data.kind != SlotKind::Plain;
-            let is_high = data.size > Frame::LARGE_SLOT || may_overrun;
-            if is_high && self.storage.uses.slots[slot.index()].needs_memory {
+            if is_chosen(data) && self.storage.uses.slots[slot.index()].needs_memory {
                 let address = self.storage.frame.allocate_high(data);
                 self.storage.slots[slot.index()] = SlotPlace::Frame(address);
             }
@@ -103,7 +112,7 @@ impl<M: Selector> Emitter<'_, M> {
     pub(super) fn slot_locations(&self) -> PrimaryMap<Slot, Option<SlotLocation>> {
         let location = |place: &SlotPlace| match *place {
             SlotPlace::Unplaced => None,
-            SlotPlace::Frame(addr) => Some(SlotLocation::Frame(self.machine.frame_offset(addr))),
+            SlotPlace::Frame(addr) => Some(self.machine.frame_location(addr)),
             SlotPlace::Pinned(reg) => Some(SlotLocation::Register(M::dwarf_number(reg))),
         };
         self.storage.slots.iter().map(location).collect()

@@ -3,7 +3,7 @@
 use planum_ir::{
     Access, Align, CastOp, CopyKind, Field, Lane, Op, Routine, Type, Value, VectorType,
 };
-use planum_target::OptLevel;
+use planum_target::{OptLevel, Rules};
 
 use super::Legalizer;
 use super::parts::{Fields, Parts};
@@ -60,7 +60,11 @@ impl<M: Machine> Legalizer<'_, M> {
         let target = self.builder.target;
         let for_size = self.machine.settings().opt_level == OptLevel::Os;
         let size = u32::try_from(self.builder.as_bits(size)?).ok()?;
-        let widest = target.vector_bytes().unwrap_or(target.pointer_bytes());
+        let rules = self.machine.settings().rules;
+        let widest = match target.vector_bytes() {
+            Some(bytes) if !rules.contains(Rules::NO_IMPLICIT_FLOAT) => bytes,
+            _ => target.pointer_bytes(),
+        };
         let cheap = target.has_fast_unaligned_access() || align.bytes() >= widest;
         let most = if for_size { 4 } else { 8 } / if cheap { 1 } else { 2 };
         if size > most * widest {

@@ -7,6 +7,7 @@
 //! so each rule only has to make a step. Blocks are walked in reverse postorder, so operands are
 //! always done first. No rule adds a branch. A function that needs nothing costs one scan.
 
+mod asm;
 mod bytes;
 mod calls;
 mod floats;
@@ -19,7 +20,7 @@ mod wide;
 use planum_ir::Cfg;
 use planum_ir::{Block, Builder, CastOp, Function, Intrinsic, Op, SecondaryMap, Type, Value};
 
-use crate::abi::Lowered;
+use crate::lowered::Lowered;
 use crate::{IrBuilder, Machine, Refusal};
 
 #[derive(Clone, Copy, Default)]
@@ -55,7 +56,7 @@ pub(crate) fn legalize<M: Machine>(
     scratch: &mut Scratch,
 ) -> Result<(), Refusal> {
     lowered.clear();
-    structure::prepare(func, machine.settings());
+    structure::prepare(machine, func, lowered);
     let extent = scan(machine, func, &mut scratch.blocks);
     if extent == Extent::Nothing {
         return Ok(());
@@ -137,7 +138,7 @@ fn is_selectable<M: Machine>(machine: &M, func: &Function, inst: Value, op: &Op)
         Op::Call { args, sig, .. } => {
             calls::is_simple(machine, func, sig, func.list(args), func.ty(inst))
         }
-        Op::Copy { .. } | Op::Fill { .. } => false,
+        Op::Copy { .. } | Op::Fill { .. } | Op::Asm { .. } => false,
         Op::Intrinsic { kind, .. } => !matches!(
             kind,
             Intrinsic::VaStart | Intrinsic::VaArg | Intrinsic::VaArgByValue(_)
@@ -276,7 +277,12 @@ impl<M: Machine> Legalizer<'_, M> {
             _ if matches!(ty, Type::Vector(_)) => self.lane_by_lane(op, ty),
             Op::Unary { op, arg } if ty.is_float() => self.float_unary(op, arg),
             Op::Binary { op, lhs, rhs, .. } if ty.is_float() => self.float_binary(op, lhs, rhs),
-            Op::FloatCompare { cond, lhs, rhs, .. } => self.float_compare(cond, lhs, rhs),
+            Op::FloatCompare {
+                cond,
+                signals,
+                lhs,
+                rhs,
+            } => self.float_compare(cond, signals, lhs, rhs),
             Op::Cast { op, arg } if ty.is_float() || self.builder.ty(arg).is_float() => {
                 self.convert(op, arg, ty)
             }

@@ -1,6 +1,9 @@
 //! Values that are held as their parts, and the operations that treat all parts alike.
 
-use planum_ir::{Block, CastOp, Field, Op, SlotData, SlotKind, Type, Value, ValueList};
+use planum_ir::{
+    Aggregate, AggregateKind, Align, Block, CastOp, Field, Op, SlotData, SlotKind, Type, Value,
+    ValueList,
+};
 use planum_target::Endian;
 use smallvec::{SmallVec, smallvec};
 
@@ -172,8 +175,50 @@ impl<M: Machine> Legalizer<'_, M> {
         }
     }
 
+    /// The type of several values that an instruction defines or returns together.
+    pub(super) fn tuple(&mut self, types: impl Iterator<Item = Type>) -> Type {
+        let fields: Fields = types.map(|ty| Field { offset: 0, ty }).collect();
+        match fields[..] {
+            [] => return Type::Void,
+            [only] => return only.ty,
+            _ => {}
+        }
+        let tuple = self.builder.intern_aggregate(&Aggregate {
+            kind: AggregateKind::Struct,
+            size: 0,
+            align: Align::BYTE,
+            fields,
+        });
+        tuple.expect("a function has room for the few shapes of results")
+    }
+
+    /// Emits an instruction that is to stay as it is.
+    pub(super) fn push_final(&mut self, op: Op, ty: Type) -> Value {
+        let inst = self.builder.push(op, ty);
+        self.fates[inst] = Fate::Final;
+        inst
+    }
+
+    /// The `count` results of the instruction that was just emitted, whose type is their tuple.
+    pub(super) fn take_apart(&mut self, inst: Value, count: usize) -> Parts {
+        if count == 1 {
+            return smallvec![inst];
+        }
+        let mut results = Parts::new();
+        for index in 0..count as u32 {
+            let result = self.builder.extract(inst, index);
+            self.fates[result] = Fate::Final;
+            results.push(result);
+        }
+        results
+    }
+
+    pub(super) fn temporary_for(&mut self, ty: Type) -> Value {
+        self.temporary(self.builder.size_of(ty))
+    }
+
     pub(super) fn temporary(&mut self, size: u32) -> Value {
-        let align = planum_ir::Align::of(
+        let align = Align::of(
             size.next_power_of_two()
                 .min(self.builder.target.max_align())
                 .into(),
@@ -227,7 +272,9 @@ impl<M: Machine> Legalizer<'_, M> {
                 Op::Cast { op, .. } => return b.cast(op, lhs, ty.lane()),
                 Op::Binary { op, .. } => return b.binary(op, lhs, right[at]),
                 Op::IntCompare { cond, .. } => b.compare(cond, lhs, right[at]),
-                Op::FloatCompare { cond, .. } => b.float_compare(cond, lhs, right[at]),
+                Op::FloatCompare { cond, signals, .. } => {
+                    b.float_compare_with(cond, signals, lhs, right[at])
+                }
                 _ => unreachable!("no other instruction computes a vector"),
             };
             b.cast(CastOp::SExt, holds, ty.lane())

@@ -3,17 +3,23 @@
 use planum_ir::Cfg;
 use planum_ir::{
     Access, Align, Block, Builder, EntityRef, Frequency, Function, IntCond, Intrinsic, Likely, Op,
-    Pos, Routine, SecondaryMap, SlotData, SlotKind, Type, Value,
+    Pos, Routine, SecondaryMap, Slot, SlotData, SlotKind, Type, Value,
 };
-use planum_target::{Settings, StackProtector};
+use planum_target::StackProtector;
 
-pub(super) fn prepare(func: &mut Function, settings: &Settings) {
-    if wants_canary(func, settings.stack_protector) {
+use crate::lowered::Lowered;
+use crate::machine::Machine;
+
+pub(super) fn prepare<M: Machine>(machine: &M, func: &mut Function, lowered: &mut Lowered) {
+    if wants_canary(func, machine.settings().stack_protector) {
         add_canary(func);
     }
     let stack = Align::of(func.target.max_align().into());
     if func.slots.values().any(|slot| slot.align > stack) {
-        align_slots_by_hand(func, stack);
+        lowered.has_aligned_slots = true;
+        let most = M::MOST_REALIGNMENT.unwrap_or(stack);
+        lowered.rounded_slots = enlarge_slots(func, most, stack);
+        round_addresses(func, &lowered.rounded_slots);
     }
     if !func.labels.is_empty() {
         isolate_indirect_jump(func);
@@ -65,42 +71,44 @@ fn isolate_indirect_jump(func: &mut Function) {
     func.layout.insert(at + 1, own);
 }
 
-/// Enlarges each slot that is more aligned than the stack, and rounds its address up on entry.
-fn align_slots_by_hand(func: &mut Function, stack: Align) {
-    let addresses: Vec<(Value, Op)> = func
-        .values()
-        .filter(|(_, op, _)| matches!(op, Op::Slot { .. }))
-        .map(|(value, op, _)| (value, *op))
-        .collect();
-    let first = func
-        .first(func.entry())
-        .expect("the entry block is finished");
-    let mut b = Builder::before(func, first);
-    let mut aligned = vec![None; b.slots.len()];
-    for (address, op) in addresses {
-        let Op::Slot { slot, offset } = op else {
-            continue;
-        };
-        let SlotData { size, align, kind } = b.slots[slot];
-        if align > stack {
-            let slack = align.bytes() - stack.bytes();
-            b.slots[slot] = SlotData {
-                size: size.saturating_add(slack),
-                align: stack,
-                kind,
-            };
-            let start = b.slot_address(slot, 0);
-            aligned[slot.index()] = Some(b.align_pointer(start, align));
+/// Makes each slot that is aligned to more than `most` so large that an aligned part of it will
+/// do. Gives those slots, with the alignment that they had.
+fn enlarge_slots(func: &mut Function, most: Align, stack: Align) -> Vec<(Slot, Align)> {
+    let mut enlarged = Vec::new();
+    for (slot, data) in func.slots.iter_mut() {
+        if data.align > most {
+            enlarged.push((slot, data.align));
+            data.size = data.size.saturating_add(data.align.bytes() - stack.bytes());
+            data.align = stack;
         }
-        if let Some(base) = aligned[slot.index()] {
-            let index = b.size(offset.into());
-            let block = b.block;
-            *b.op_mut(address) = Op::Index {
+    }
+    enlarged
+}
+
+/// Rounds the address of each such slot up on entry, and makes all addresses in it count from that.
+fn round_addresses(func: &mut Function, slots: &[(Slot, Align)]) {
+    let old_values = (0..func.value_count()).map(Value::new);
+    let first = func.first(func.entry());
+    let first = first.expect("the entry block is finished");
+    let mut builder = Builder::before(func, first);
+    let mut bases = SecondaryMap::<Slot, Option<Value>>::new();
+    for &(slot, align) in slots {
+        let start = builder.slot_address(slot, 0);
+        bases[slot] = Some(builder.align_pointer(start, align));
+    }
+    for address in old_values {
+        if let Op::Slot { slot, offset } = *builder.op(address)
+            && let Some(base) = bases[slot]
+        {
+            let index = builder.size(offset.into());
+            let stride = 1;
+            *builder.op_mut(address) = Op::Index {
                 base,
                 index,
-                stride: 1,
+                stride,
             };
-            b.insert(address, block, Some(first));
+            let entry = builder.block;
+            builder.insert(address, entry, Some(first));
         }
     }
 }

@@ -77,5 +77,7 @@ pub fn needs_assembler(module: &Module, functions: &[FunctionCode]) -> bool {
         .assembly
         .iter()
         .any(|assembly| !assembly.text.trim().is_empty())
-        || functions.iter().any(|code| !code.assembly.is_empty())
+        || functions
+            .iter()
+            .any(|code| code.assembly.iter().any(|statement| !statement.is_encoded))
 }

@@ -16,7 +16,7 @@ use super::dwarf::{self, Fragment, Hole};
 use super::sections::{self, SectionKind, SectionName, flags};
 use super::{Format, TableEntry, unwind};
 use crate::references::aliased;
-use crate::{AsmText, Cfi, FunctionCode, RelocTarget};
+use crate::{AsmPiece, AsmText, Cfi, FunctionCode, RelocTarget};
 
 /// Writing to a `String` cannot fail.
 macro_rules! put {
@@ -79,6 +79,7 @@ pub struct Listing<'a> {
     got_base: &'static str,
     function: GlobalId,
     instructions: Vec<(u32, String)>,
+    directives: Vec<(u32, String)>,
     targets: BTreeSet<u32>,
 }
 
@@ -95,11 +96,23 @@ impl Listing<'_> {
 
     /// Inline assembly, with its symbols named.
     pub fn assembly(&mut self, asm: &AsmText) -> String {
-        let mut text = asm.text.clone();
-        for &(at, target, addend) in asm.symbols.iter().rev() {
-            text.insert_str(at, &self.address(target, "", addend.into()));
+        let mut text = String::new();
+        for piece in &asm.pieces {
+            match *piece {
+                AsmPiece::Text(ref plain) => text += plain,
+                AsmPiece::Symbol(target, addend) => {
+                    text += &self.address(target, "", addend.into())
+                }
+                AsmPiece::Frame(_) => unreachable!("the machine has filled in the frame"),
+            }
         }
         text
+    }
+
+    /// Something that takes no bytes as the code stands, but may once it is assembled again. It
+    /// comes before the labels at its offset.
+    pub fn directive(&mut self, offset: u32, text: String) {
+        self.directives.push((offset, format!("\t{text}")));
     }
 
     /// An expression for an address; `suffix` follows the symbol, as `@PLT` does.
@@ -240,6 +253,7 @@ impl<'a> Writer<'a> {
             got_base,
             function: code.id,
             instructions: Vec::new(),
+            directives: Vec::new(),
             targets: BTreeSet::new(),
         };
         self.format.disassemble(code, &mut listing);
@@ -274,7 +288,7 @@ impl<'a> Writer<'a> {
         listing: &mut Listing<'_>,
         unwinds: bool,
     ) -> Vec<(u32, String)> {
-        let mut notes = Vec::new();
+        let mut notes = std::mem::take(&mut listing.directives);
         if unwinds {
             notes.push((0, "\t.cfi_startproc".into()));
             notes.extend(

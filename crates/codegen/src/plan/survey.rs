@@ -4,7 +4,7 @@ use planum_ir::{Block, EntityRef, Function, Op, Type, Value};
 use planum_target::OptLevel;
 
 use super::refill;
-use crate::abi::{Lowered, results, returned};
+use crate::lowered::{Lowered, results, returned};
 use crate::machine::Inputs;
 use crate::uses::{Flags, Point, Uses, holder_of};
 use crate::{Machine, Place, Reg, RegSet, Symbols, Width};

@@ -37,7 +37,7 @@ fn transfer(m: &mut Mips, target: Option<(RelocTarget, Reach)>, is_tail: bool) {
     let through_t9 = if is_tail { JR } else { JALR }.regs(ZERO, T9, ZERO);
     let (word, reloc) = match target {
         None => (through_t9, None),
-        Some((target, _)) if !m.pic => (
+        Some((target, reach)) if !m.pic && !m.calls_through_got(reach) => (
             if is_tail { J } else { JAL }.bare(),
             Some(m.reloc(reloc::JUMP26, target, 0)),
         ),

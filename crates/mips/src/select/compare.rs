@@ -41,7 +41,12 @@ fn prepare(emitter: &mut Emitter, comparison: Value) -> (Compared, bool) {
             integers(emitter, cond.swapped(), rhs, lhs)
         }
         Op::IntCompare { cond, lhs, rhs } => integers(emitter, cond, lhs, rhs),
-        Op::FloatCompare { cond, lhs, rhs, .. } => floats(emitter, cond, lhs, rhs),
+        Op::FloatCompare {
+            cond,
+            signals,
+            lhs,
+            rhs,
+        } => floats(emitter, cond, signals, lhs, rhs),
         op => unreachable!("{op:?} is not a comparison"),
     }
 }
@@ -84,7 +89,13 @@ fn integers(emitter: &mut Emitter, cond: IntCond, lhs: Value, rhs: Value) -> (Co
     )
 }
 
-fn floats(emitter: &mut Emitter, cond: FloatCond, lhs: Value, rhs: Value) -> (Compared, bool) {
+fn floats(
+    emitter: &mut Emitter,
+    cond: FloatCond,
+    signals: bool,
+    lhs: Value,
+    rhs: Value,
+) -> (Compared, bool) {
     use FloatCond::*;
     let known = [
         (Unordered, C_UN),
@@ -99,6 +110,7 @@ fn floats(emitter: &mut Emitter, cond: FloatCond, lhs: Value, rhs: Value) -> (Co
         .iter()
         .find(|row| row.0 == cond || row.0 == cond.inverse())
         .expect("each condition or its inverse is there");
+    let opcode = if signals { opcode.signalling() } else { opcode };
     let left = emitter.reg(lhs);
     let right = emitter.reg(rhs);
     (

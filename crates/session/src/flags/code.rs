@@ -158,6 +158,9 @@ impl Parser {
             "PIE" | "pie" => pending.relocation = relocation(Relocation::Pie),
             "asynchronous-unwind-tables" => settings.no_unwind_tables = !on,
             "unwind-tables" => pending.wants_unwind_tables = on,
+            "plt" => settings.no_plt = !on,
+            "ident" => settings.no_ident = !on,
+            "align-functions" => settings.function_align = 0,
             "function-sections" => settings.function_sections = on,
             "data-sections" => settings.data_sections = on,
             "hyperblocks" => settings.trips.no_hyperblocks = !on,
@@ -233,6 +236,7 @@ impl Parser {
         let flags = &mut self.flags;
         match (name, value) {
             ("visibility", _) => flags.front_end.visibility = Visibility::from_name(value)?,
+            ("align-functions", _) => flags.settings_mut().function_align = alignment(value)?,
             ("tls-model", _) => flags.settings_mut().tls_model = tls_model(value)?,
             ("trivial-auto-var-init", _) => flags.front_end.auto_init = auto_init(value)?,
             ("pack-struct", "1" | "2" | "4" | "8" | "16") => {
@@ -251,6 +255,13 @@ impl Parser {
         }
         Some(())
     }
+}
+
+/// `N`, or `N:M:...`, whose other numbers only allow less. gcc has the same limit.
+fn alignment(value: &str) -> Option<u32> {
+    const MOST: u32 = 1 << 16;
+    let bytes: u32 = value.split(':').next()?.parse().ok()?;
+    (bytes <= MOST).then(|| bytes.next_power_of_two())
 }
 
 fn tls_model(name: &str) -> Option<TlsModel> {

@@ -94,8 +94,8 @@ const FOREIGN_WARNINGS: &str = "\
 const IDLE_FEATURES: &str = "\
     canonical-system-headers debug-types-section devirtualize-at-ltrans diagnostics-plain-output \
     diagnostics-show-caret diagnostics-show-line-numbers diagnostics-show-option dwarf2-cfi-asm \
-    eliminate-unused-debug-symbols fat-lto-objects ident merge-all-constants merge-constants \
-    pch-preprocess plt record-gcc-switches show-column use-linker-plugin verbose-asm \
+    eliminate-unused-debug-symbols fat-lto-objects merge-all-constants merge-constants \
+    pch-preprocess record-gcc-switches show-column use-linker-plugin verbose-asm \
     working-directory";
 
 /// Features that are accepted only without `no-`.
@@ -111,7 +111,7 @@ const ALWAYS_OFF: &str = "\
 
 /// Accepted with any value.
 const IDLE_VALUED_FEATURES: &str = "\
-    align-functions diagnostics-show-location diagnostics-urls lto-compression-level lto-partition \
+    diagnostics-show-location diagnostics-urls lto-compression-level lto-partition \
     message-length no-sanitize no-sanitize-recover random-seed tabstop track-macro-expansion";
 
 /// Features of C++, which build tools pass to every language.

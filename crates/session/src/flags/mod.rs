@@ -177,6 +177,15 @@ pub enum DebugLevel {
     Full,
 }
 
+/// A warning for functions that take too much stack.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StackLimit {
+    /// `None` if the warning is off.
+    pub bytes: Option<u64>,
+    /// `None` follows `-Werror`.
+    pub is_error: Option<bool>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct DebugFlags {
     pub level: DebugLevel,
@@ -214,6 +223,10 @@ pub struct Flags {
     pub link: LinkFlags,
     pub debug: DebugFlags,
     pub passes: planum_opt::Options,
+    /// `-Wframe-larger-than=`
+    pub frame_limit: StackLimit,
+    /// `-Wstack-usage=`
+    pub usage_limit: StackLimit,
     /// With any of these, generated code too goes through the assembler.
     pub assembler_arguments: Vec<OsString>,
     pub sysroot: Option<PathBuf>,

@@ -234,7 +234,12 @@ fn settle_code(flags: &mut Flags) -> Result<()> {
         }
     }
     let has_remarks = !flags.passes.remarks.is_empty() || !flags.passes.missed_remarks.is_empty();
-    flags.front_end.positions = has_remarks || flags.debug.is_wanted();
+    let limits_stack = flags
+        .frame_limit
+        .bytes
+        .or(flags.usage_limit.bytes)
+        .is_some();
+    flags.front_end.positions = has_remarks || limits_stack || flags.debug.is_wanted();
     flags.front_end.debug_info = flags.debug.level == DebugLevel::Full;
     flags.passes.verify |= cfg!(debug_assertions);
     // Every object that planum writes asks for this already, so it is no reason to run the

@@ -17,7 +17,7 @@ pub const LINKAGE_BYTES: i32 = 24;
 
 #[derive(Default)]
 pub struct FrameLayout {
-    size: i64,
+    pub size: i64,
     high_start: i64,
     /// From the top of the frame down.
     saves: Vec<Register>,

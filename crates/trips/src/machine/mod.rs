@@ -5,7 +5,7 @@ mod frame;
 
 use planum_codegen::{
     Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg, RegSet,
-    RelocTarget, Reserved, Selector, Shape, SwitchRegs, Symbols, Width,
+    RelocTarget, Reserved, Selector, Shape, SlotLocation, SwitchRegs, Symbols, Width,
 };
 use planum_ir::{
     Align, EntityRef, Function, GlobalId, IntCond, Pos, Position, PrimaryMap, Type, Value,
@@ -314,8 +314,12 @@ impl Machine for Trips {
         self.of_label[label.index()].map_or(0, |block| self.offsets[block.0])
     }
 
-    fn frame_offset(&self, addr: FrameAddr) -> i32 {
-        self.frame.offset_from_top(addr)
+    fn frame_location(&self, addr: FrameAddr) -> SlotLocation {
+        SlotLocation::Frame(self.frame.offset_from_top(addr))
+    }
+
+    fn stack_bytes(&self) -> u32 {
+        self.frame.size as u32
     }
 
     fn dwarf_number(reg: Reg) -> u8 {

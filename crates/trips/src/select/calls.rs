@@ -1,7 +1,7 @@
 //! Calls, returns, the intrinsics that concern the stack, and empty inline assembly.
 
 use planum_codegen::{
-    Area, AsmDialect, AsmPlace, AsmText, FrameAddr, Reg, RegSet, RelocTarget, Width,
+    Area, AsmBase, AsmDialect, AsmPlace, AsmText, FrameAddr, Reg, RegSet, RelocTarget, Width,
 };
 use planum_ir::{Intrinsic, Op as Ir, Type, Value};
 use planum_trips_isa::{Opcode, Register};
@@ -115,6 +115,14 @@ impl AsmDialect for Trips {
         } else {
             RegSet::EMPTY
         }
+    }
+
+    fn partner(_: Reg) -> Option<Reg> {
+        None
+    }
+
+    fn reaches(_: &Emitter, _: AsmBase, _: i32) -> bool {
+        true
     }
 
     fn takes_constant(letter: char, op: &Ir, _: Option<i64>) -> bool {

@@ -58,6 +58,10 @@ pub fn computed(emitter: &mut Emitter, addr: Value, disp: i32) -> Mem {
     }
 }
 
+pub fn is_near_and_direct(emitter: &Emitter, global: GlobalId, offset: i32) -> bool {
+    near_direct(emitter, global, offset, 0).is_some()
+}
+
 fn near_direct(emitter: &Emitter, global: GlobalId, offset: i32, disp: i32) -> Option<i32> {
     let sum = i64::from(offset) + i64::from(disp);
     (NEAR.contains(&sum) && is_direct(emitter.machine, emitter.symbols[global]))
@@ -191,10 +195,14 @@ pub fn thread_local(emitter: &mut Emitter, inst: Value, global: GlobalId) {
             RDI,
             Mem::symbol(target, reloc::TLSGD, 0),
         );
-        emitter.machine.bytes(&[0x66, 0x66, 0x48, 0xe8]);
-        emitter
-            .machine
-            .field(reloc::PLT32, RelocTarget::Routine(Routine::TlsGetAddr), -4);
+        let finder = RelocTarget::Routine(Routine::TlsGetAddr);
+        if emitter.machine.settings.no_plt {
+            emitter.machine.bytes(&[0x66, 0x48, 0xff, 0x15]);
+            emitter.machine.field(reloc::GOTPCRELX, finder, -4);
+        } else {
+            emitter.machine.bytes(&[0x66, 0x66, 0x48, 0xe8]);
+            emitter.machine.field(reloc::PLT32, finder, -4);
+        }
         emitter.def_at(inst, RAX);
         return;
     }

@@ -1,6 +1,6 @@
 //! Calls, returns, and the intrinsics that concern the stack.
 
-use planum_codegen::{Area, Bank, FrameAddr, Machine, RelocTarget, Width};
+use planum_codegen::{Area, Bank, FrameAddr, Machine, Reach, RelocTarget, Width};
 use planum_ir::{Align, Intrinsic, Op, Value};
 use planum_target::{OptLevel, Rules};
 
@@ -14,16 +14,23 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
     let Op::Call { callee, sig, .. } = *emitter.func.op(inst) else {
         unreachable!("the instruction is a call")
     };
-    let target = match *emitter.func.op(callee) {
-        Op::Global { global, offset: 0 } => Some(RelocTarget::Global(global)),
-        Op::Routine(routine) => Some(RelocTarget::Routine(routine)),
-        _ => None,
+    let (target, reach) = match *emitter.func.op(callee) {
+        Op::Global { global, offset: 0 } => (
+            Some(RelocTarget::Global(global)),
+            emitter.symbols[global].reach,
+        ),
+        Op::Routine(routine) => (Some(RelocTarget::Routine(routine)), Reach::Anywhere),
+        _ => (None, Reach::Anywhere),
     };
     let site = emitter.prepare_call(inst, target.is_none().then_some(R10));
     if emitter.func.signatures[sig].fixed.is_some() {
         emitter.machine.load_imm(RAX, site.cursor.floats.into());
     }
     let transfer = |m: &mut X86| match target {
+        Some(target) if m.settings.no_plt && reach == Reach::Anywhere => {
+            let entry = Mem::symbol(target, reloc::GOTPCRELX, 0);
+            m.group(INDIRECT_GROUP, if site.is_tail { 4 } else { 2 }, entry);
+        }
         Some(target) => {
             m.put(if site.is_tail { 0xe9 } else { 0xe8 }, 1);
             m.field(reloc::PLT32, target, -4);
@@ -95,7 +102,7 @@ pub fn intrinsic(emitter: &mut Emitter, inst: Value, kind: Intrinsic, args: &[Va
 
 /// The new memory lies above the outgoing arguments, which move down with the stack pointer.
 fn alloca(emitter: &mut Emitter, inst: Value, size: Value, align: Align) {
-    let stack_align = emitter.machine.shape.realign.map_or(16, Align::bytes);
+    let stack_align = emitter.machine.frame.align().bytes();
     let outgoing = emitter.machine.shape.outgoing.next_multiple_of(stack_align) as i32;
     let limit = emitter.temp(Bank::Int);
     let to = emitter.def_from(inst, size);
@@ -118,7 +125,9 @@ fn alloca(emitter: &mut Emitter, inst: Value, size: Value, align: Align) {
         emitter
             .machine
             .op(LEA.at(Size::Quad), limit, Mem::at(to, -outgoing));
-        emitter.machine.probe_down_to(limit);
+        let again = emitter.new_label();
+        let done = emitter.new_label();
+        emitter.machine.probe_down_to(limit, again, done);
     } else {
         emitter
             .machine

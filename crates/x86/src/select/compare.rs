@@ -63,7 +63,12 @@ pub fn test(emitter: &mut Emitter, cond: Value) -> Test {
 fn compare(emitter: &mut Emitter, comparison: Value) -> Test {
     match *emitter.func.op(comparison) {
         Op::IntCompare { cond, lhs, rhs } => Test::Flag(Cc::of(integers(emitter, cond, lhs, rhs))),
-        Op::FloatCompare { cond, lhs, rhs, .. } => floats(emitter, cond, lhs, rhs),
+        Op::FloatCompare {
+            cond,
+            signals,
+            lhs,
+            rhs,
+        } => floats(emitter, cond, signals, lhs, rhs),
         op => unreachable!("{op:?} is not a comparison"),
     }
 }
@@ -136,7 +141,7 @@ fn test_bits(emitter: &mut Emitter, size: Size, lhs: Value, rhs: Value) {
     }
 }
 
-fn floats(emitter: &mut Emitter, cond: FloatCond, lhs: Value, rhs: Value) -> Test {
+fn floats(emitter: &mut Emitter, cond: FloatCond, signals: bool, lhs: Value, rhs: Value) -> Test {
     use FloatCond::*;
     // Unordered looks like "below", so only "above" can stand for an ordered inequality.
     let (cond, lhs, rhs) = if matches!(cond, OLt | OLe | UGt | UGe) {
@@ -146,12 +151,15 @@ fn floats(emitter: &mut Emitter, cond: FloatCond, lhs: Value, rhs: Value) -> Tes
     };
     let ty = emitter.func.ty(lhs);
     if ty == Type::F80 {
-        x87::compare(emitter, lhs, rhs);
+        x87::compare(emitter, signals, lhs, rhs);
     } else {
         let left = emitter.reg(lhs);
         let right = source(emitter, rhs);
         emitter.machine.op(
-            Opcode::prefixed(if ty == Type::F64 { 0x66 } else { 0 }, 0x2e),
+            Opcode::prefixed(
+                if ty == Type::F64 { 0x66 } else { 0 },
+                0x2e + u8::from(signals),
+            ),
             left,
             right,
         );

@@ -111,11 +111,22 @@ pub fn minimum_or_maximum(
     otherwise: Value,
 ) -> bool {
     let ty = emitter.func.ty(inst);
-    let (Type::F32 | Type::F64, Some(Op::FloatCompare { cond, lhs, rhs, .. })) =
-        (ty, emitter.folded(cond))
+    let (
+        Type::F32 | Type::F64,
+        Some(Op::FloatCompare {
+            cond,
+            signals,
+            lhs,
+            rhs,
+        }),
+    ) = (ty, emitter.folded(cond))
     else {
         return false;
     };
+    // These instructions signal on any NaN.
+    if !signals && super::watches_exceptions(emitter.func) {
+        return false;
+    }
     let cond = if (lhs, rhs) == (otherwise, then) {
         cond.swapped()
     } else {

@@ -14,11 +14,13 @@ mod rules;
 mod vector;
 pub mod x87;
 
+pub use address::is_near_and_direct;
 pub use compare::{Test, test};
 pub use rules::{clobbers, folds, is_costly, selects, shift_count};
 
 use planum_codegen::{Bank, Reg};
 use planum_ir::{Function, Op, Type, Value};
+use planum_target::Rules;
 
 use crate::encode::{LEA, Mem, Rm, Size, XORPS};
 use crate::machine::{X86, float_move};
@@ -163,4 +165,9 @@ fn float_constant(emitter: &mut Emitter, reg: Reg, ty: Type, bits: u128) {
     emitter
         .machine
         .op(float_move(planum_codegen::Width::of(ty), false), reg, mem);
+}
+
+fn watches_exceptions(func: &Function) -> bool {
+    let rules = func.options.rules;
+    !rules.intersects(Rules::NO_TRAPPING_MATH | Rules::FINITE_MATH)
 }

@@ -82,7 +82,13 @@ pub fn selects(func: &Function, inst: Value) -> bool {
         Op::IntCompare { cond, .. } => {
             lane != Type::I64 && (cond.is_signed() || cond.is_equality())
         }
-        Op::FloatCompare { cond, .. } => float_predicate(cond).is_some(),
+        Op::FloatCompare { cond, signals, .. } => {
+            // SSE has each inequality only as a signalling one, and the rest only as quiet ones.
+            use FloatCond::*;
+            let is_inequality = !matches!(cond, OEq | UNe | Ordered | Unordered);
+            let raises_the_same = signals == is_inequality || !super::watches_exceptions(func);
+            float_predicate(cond).is_some() && raises_the_same
+        }
         Op::Cast {
             op: CastOp::Bitcast,
             ..

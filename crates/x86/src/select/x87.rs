@@ -80,10 +80,12 @@ pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
     pop(emitter, inst);
 }
 
-pub fn compare(emitter: &mut Emitter, lhs: Value, rhs: Value) {
+pub fn compare(emitter: &mut Emitter, signals: bool, lhs: Value, rhs: Value) {
     push(emitter, rhs);
     push(emitter, lhs);
-    emitter.machine.bytes(&[0xdf, 0xe9]);
+    emitter
+        .machine
+        .bytes(&[0xdf, if signals { 0xf1 } else { 0xe9 }]);
     discard(emitter);
 }
 

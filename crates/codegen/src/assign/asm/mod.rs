@@ -1,30 +1,47 @@
-//! Inline assembly: places for its operands.
+//! Inline assembly: places for its operands, and the moves before and after it.
 
+mod choose;
 mod stack;
 mod template;
 
 pub use stack::AsmStack;
-use template::with_conditions;
 
-use planum_ir::{AsmOperand, AsmRole, InlineAsm, Op, Type, Value};
+use planum_ir::{AsmRole, InlineAsm, Op, Type, Value};
 
-use super::Emitter;
-use crate::abi::results;
-use crate::{AsmText, Bank, Reg, RegSet, Selector, Width};
+use super::{Emitter, Selector};
+use crate::code::AsmText;
+use crate::frame::FrameAddr;
+use crate::lowered::{AsmPart, results};
+use crate::regs::{Reg, RegSet};
+use crate::uses::holder_of;
 
 /// What an operand has become.
 #[derive(Clone, Copy, Debug)]
 pub enum AsmPlace {
     Reg(Reg, Type),
-    /// The object that this register points to.
-    Memory(Reg),
+    /// Two registers. The first holds the word that comes first in memory.
+    Pair(Reg, Reg),
+    Memory(AsmBase, i32),
     Constant(Value),
     /// This far below the top of the register stack.
     Stacked(u8),
 }
 
+/// What the offset of an operand in memory counts from.
+#[derive(Clone, Copy, Debug)]
+pub enum AsmBase {
+    Reg(Reg),
+    Frame(FrameAddr),
+    Global(planum_ir::GlobalId),
+}
+
 /// A machine's constraints and notation.
 pub trait AsmDialect: Selector {
+    /// Whether `{a|b}` in a template gives alternatives, of which the first is taken.
+    const HAS_DIALECTS: bool;
+
+    const STACK: Option<AsmStack<Self>> = None;
+
     /// `None` if there is no such register, and no registers if it is one that never holds a value.
     fn registers_named(name: &str) -> Option<RegSet>;
 
@@ -32,12 +49,23 @@ pub trait AsmDialect: Selector {
     /// things.
     fn registers_for(letter: char, ty: Type) -> RegSet;
 
+    /// The second register of the pair that begins with `first`, if one does.
+    fn partner(first: Reg) -> Option<Reg>;
+
     /// Whether a constraint letter takes this constant as an immediate.
     fn takes_constant(letter: char, op: &Op, integer: Option<i64>) -> bool;
+
+    /// Whether an operand in memory can count from `base` with no register of its own.
+    fn reaches(emitter: &Emitter<'_, Self>, base: AsmBase, offset: i32) -> bool;
 
     /// The end of a template that puts a condition, named as in the constraint `@ccz`, into the
     /// operand `number`.
     fn capture_condition(_condition: &str, _number: usize) -> Option<String> {
+        None
+    }
+
+    /// What `%` and this sign stand for, beyond those that every machine has.
+    fn punctuation(_sign: char) -> Option<&'static str> {
         None
     }
 
@@ -49,19 +77,45 @@ pub trait AsmDialect: Selector {
         text: &mut AsmText,
     ) -> Option<()>;
 
+    /// Sets up what a statement may expect to find, before its operands are put in place.
+    fn prepare_for(&mut self, _asm: &InlineAsm) {}
+
     /// Puts the finished text in the code.
     fn insert(&mut self, text: AsmText);
 
-    /// Whether `{a|b}` in a template gives alternatives, of which the first is taken.
-    const HAS_DIALECTS: bool;
-
-    const STACK: Option<AsmStack<Self>> = None;
+    /// The registers that a whole constraint allows. `None` if it names one that does not exist.
+    fn allowed_registers(constraint: &str, ty: Type) -> Option<RegSet> {
+        if let Some(name) = register_name(constraint) {
+            return Self::registers_named(name);
+        }
+        let letters = if constraint.starts_with('@') {
+            "r"
+        } else {
+            constraint
+        };
+        let sets = letters
+            .chars()
+            .map(|letter| Self::registers_for(letter, ty));
+        Some(sets.fold(RegSet::EMPTY, |all, set| all | set))
+    }
 }
 
+/// The name in a constraint such as `{rax}`.
+fn register_name(constraint: &str) -> Option<&str> {
+    constraint.strip_prefix('{')?.strip_suffix('}')
+}
+
+fn unknown_register(name: &str) -> String {
+    format!("unknown register name '{name}' in 'asm'")
+}
+
+/// A part of an operand, on its way to a place.
+#[derive(Clone, Copy)]
 struct Request<'a> {
-    operand: &'a AsmOperand,
-    /// The argument; for an output, the value that it defines, if anything takes it.
-    value: Option<Value>,
+    part: AsmPart,
+    constraint: &'a str,
+    /// The argument, or for an output the value that it defines.
+    value: Value,
     ty: Type,
     allowed: RegSet,
     place: Option<AsmPlace>,
@@ -69,7 +123,25 @@ struct Request<'a> {
 
 impl Request<'_> {
     fn is_output(&self) -> bool {
-        matches!(self.operand.role, AsmRole::Output { .. })
+        matches!(self.part.role, AsmRole::Output { .. })
+    }
+
+    /// The register that holds it, or its address.
+    fn reg(&self) -> Option<Reg> {
+        match self.place? {
+            AsmPlace::Reg(reg, _) | AsmPlace::Memory(AsmBase::Reg(reg), _) => Some(reg),
+            _ => None,
+        }
+    }
+
+    /// The part of an output whose place it shares, if it is a tied input.
+    fn tied_to(&self, requests: &[Request<'_>]) -> Option<usize> {
+        let AsmRole::Tied(output) = self.part.role else {
+            return None;
+        };
+        let wanted = (output, self.part.index);
+        let mut parts = requests.iter().map(|other| other.part);
+        parts.position(|part| (part.operand, part.index) == wanted)
     }
 }
 
@@ -89,205 +161,154 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
         let mut requests = self.requests(inst, asm, func.list(args))?;
         let mut clobbered = RegSet::EMPTY;
         for name in &asm.clobbers {
-            clobbered |= M::registers_named(name)
-                .ok_or_else(|| format!("unknown register name '{name}' in 'asm'"))?;
+            clobbered |= M::registers_named(name).ok_or_else(|| unknown_register(name))?;
         }
-        let stacked = M::STACK
-            .map(|stack| stack.place(&mut requests, &asm.clobbers))
-            .transpose()?;
-        let stack = M::STACK.zip(stacked);
+        let stack = match M::STACK {
+            Some(stack) => Some((stack.place(&mut requests, &asm.clobbers)?, stack)),
+            None => None,
+        };
         let taken = self.choose_registers(&mut requests, clobbered)?;
+        self.check_frame_is_kept(asm, &requests, clobbered)?;
 
-        if !((taken & M::CALLEE_SAVED) - self.usable).is_empty() {
-            return Err("'asm' uses a register that this function needs for its frame".into());
-        }
         // The chosen registers are empty now, so filling them in any order destroys nothing.
-        self.claim(taken);
-        for request in &requests {
-            if let (Some(AsmPlace::Reg(reg, _) | AsmPlace::Memory(reg)), Some(value)) =
-                (request.place, request.value)
-                && !request.is_output()
-            {
-                self.put_asm_input(reg, value);
-            }
-        }
-        for (stack, contents) in stack.iter() {
+        self.claim(taken - (M::CALLEE_SAVED - self.usable));
+        self.machine.prepare_for(asm);
+        self.put_asm_inputs(&requests);
+        if let Some((contents, stack)) = &stack {
             stack.fill(self, contents);
         }
-        let text = self.fill_template(&with_conditions::<M>(asm)?, &requests)?;
-        if !text.text.trim().is_empty() {
+        let text = self.fill_template(asm, &requests)?;
+        if !text.is_blank() {
             self.machine.insert(text);
         }
-        for (stack, contents) in stack.iter() {
+        if let Some((contents, stack)) = &stack {
             stack.empty(self, contents);
         }
-        for request in &requests {
-            if let (AsmRole::Output { .. }, Some(value), Some(AsmPlace::Reg(reg, _))) =
-                (request.operand.role, request.value, request.place)
-            {
-                self.def_asm_output(value, reg);
+        for request in requests.iter().filter(|request| request.is_output()) {
+            if let Some(reg) = request.reg() {
+                self.def_asm_output(request.value, reg);
             }
         }
         Ok(())
     }
 
-    /// A constraint may put a float in an integer register or the reverse. Such a value goes
-    /// through memory.
-    fn put_asm_input(&mut self, reg: Reg, value: Value) {
-        if reg.bank() == self.width(value).bank() {
-            return self.put_in(reg, value);
+    /// A register variable may read the frame pointer, by an empty statement with that output.
+    fn check_frame_is_kept(
+        &self,
+        asm: &InlineAsm,
+        requests: &[Request<'_>],
+        clobbered: RegSet,
+    ) -> Result<(), String> {
+        let is_empty = asm.template.trim().is_empty();
+        let changed: RegSet = requests
+            .iter()
+            .filter(|request| !(is_empty && request.is_output()))
+            .filter_map(Request::reg)
+            .collect();
+        let frame_registers = M::CALLEE_SAVED - self.usable;
+        if ((changed | clobbered) & frame_registers).is_empty() {
+            Ok(())
+        } else {
+            Err("'asm' uses a register that this function needs for its frame".into())
         }
-        let slot = self.in_memory(value);
-        self.machine.reload(reg, slot, self.width_in(reg, value));
     }
 
-    fn width_in(&self, reg: Reg, value: Value) -> Width {
-        match (reg.bank(), self.func.size_of(self.func.ty(value))) {
-            (Bank::Int, _) => Width::Word,
-            (Bank::Float, 8) => Width::Double,
-            (Bank::Float, _) => Width::Single,
+    fn put_asm_inputs(&mut self, requests: &[Request<'_>]) {
+        let mut filled = RegSet::EMPTY;
+        for request in requests.iter().filter(|request| !request.is_output()) {
+            if let Some(reg) = request.reg()
+                && !filled.contains(reg)
+            {
+                self.put_in(reg, request.value);
+                filled |= reg;
+            }
         }
     }
 
+    /// A register that holds no values, such as the stack pointer, is copied at once.
     fn def_asm_output(&mut self, value: Value, reg: Reg) {
-        if reg.bank() != self.width(value).bank() {
+        if !self.is_used(value) {
+            return;
+        }
+        let width = self.width(value);
+        if self.usable.contains(reg) {
+            self.def_at(value, reg);
+        } else if self.free(reg.bank()).is_empty() {
             let slot = self.def_in_memory(value);
-            self.machine.spill(slot, reg, self.width_in(reg, value));
-        } else if self.usable.contains(reg) {
-            self.def_result(value, reg);
-        } else if self.is_used(value) {
+            self.spill(slot, reg, width);
+        } else {
             let to = self.def_early(value);
-            self.copy(to, reg, self.width(value));
+            self.copy(to, reg, width);
         }
     }
 
     fn requests(
-        &self,
+        &mut self,
         inst: Value,
         asm: &'a InlineAsm,
         args: &[Value],
     ) -> Result<Vec<Request<'a>>, String> {
-        let func = self.func;
-        let outputs = results(self.func, inst);
+        let mut outputs = results(self.func, inst).into_iter().map(|(value, _)| value);
         let mut args = args.iter().copied();
-        let mut output_count = 0;
-        let request = |operand: &'a AsmOperand| {
-            let is_output = matches!(operand.role, AsmRole::Output { .. });
-            let value = if is_output {
-                outputs
-                    .iter()
-                    .find(|(_, index)| *index == output_count)
-                    .map(|&(value, _)| value)
-            } else {
-                args.next()
+        let lowered = self.lowered;
+        let mut requests = Vec::new();
+        for &part in &lowered.asm_parts[&inst] {
+            let value = match part.role {
+                AsmRole::Output { .. } => outputs.next(),
+                _ => args.next(),
             };
-            let ty = match (value, func.ty(inst)) {
-                (Some(value), _) => func.ty(value),
-                (None, Type::Aggregate(aggregate)) => {
-                    func.aggregate(aggregate).fields[output_count].ty
-                }
-                (None, ty) => ty,
-            };
-            output_count += usize::from(is_output);
-            let letters = || operand.constraint.chars();
-            let named = operand
-                .constraint
-                .strip_prefix('{')
-                .and_then(|rest| rest.strip_suffix('}'));
-            let constant = value.filter(|&value| {
-                let takes = |letter| M::takes_constant(letter, func.op(value), func.as_int(value));
-                operand.role == AsmRole::Input && named.is_none() && letters().any(takes)
-            });
-            let allowed = match (operand.role, named) {
-                (AsmRole::Memory { .. }, _) => M::registers_for('r', Type::Ptr) & self.usable,
-                _ if operand.constraint.starts_with('@') => M::registers_for('r', ty),
-                (_, Some(name)) => M::registers_named(name)
-                    .ok_or_else(|| format!("unknown register name '{name}' in 'asm'"))?,
-                (_, None) => letters().fold(RegSet::EMPTY, |set, letter| {
-                    set | M::registers_for(letter, ty)
-                }),
-            };
-            Ok(Request {
-                operand,
-                value,
-                ty,
-                allowed,
-                place: constant.map(AsmPlace::Constant),
-            })
-        };
-        asm.operands.iter().map(request).collect()
+            let value = value.expect("the legalizer gives each part a value");
+            let constraint = &asm.operands[usize::from(part.operand)].constraint;
+            requests.push(self.request(part, constraint, value)?);
+        }
+        Ok(requests)
     }
 
-    /// Gives each operand a register, those with the least choice first. Returns all that are
-    /// taken.
-    fn choose_registers(
+    fn request(
         &mut self,
-        requests: &mut [Request<'_>],
-        clobbered: RegSet,
-    ) -> Result<RegSet, String> {
-        let mut order: Vec<usize> = (0..requests.len())
-            .filter(|&at| requests[at].place.is_none())
-            .collect();
-        order.sort_by_key(|&at| {
-            (
-                matches!(requests[at].operand.role, AsmRole::Tied(_)),
-                requests[at].allowed.len(),
-            )
-        });
-        let mut read = clobbered;
-        let mut written = clobbered;
-        for at in order {
-            let Request {
-                operand,
-                ty,
-                allowed,
-                ..
-            } = requests[at];
-            let is_tied = requests
-                .iter()
-                .any(|other| other.operand.role == AsmRole::Tied(at as u8));
-            let (reads, writes) = match operand.role {
-                AsmRole::Tied(output) => {
-                    let Some(AsmPlace::Reg(reg, _)) = requests
-                        .get(usize::from(output))
-                        .and_then(|output| output.place)
-                    else {
-                        return Err(
-                            "a matching constraint in 'asm' names no register output".into()
-                        );
-                    };
-                    requests[at].place = Some(AsmPlace::Reg(reg, ty));
-                    continue;
-                }
-                AsmRole::Output { early } => (early || is_tied, true),
-                AsmRole::Input => (true, false),
-                AsmRole::Memory { .. } => (true, true),
-            };
-            let unavailable = if reads { read } else { RegSet::EMPTY }
-                | if writes { written } else { RegSet::EMPTY };
-            let choice = (if allowed.len() == 1 {
-                allowed
-            } else {
-                allowed & self.usable
-            }) - unavailable;
-            let unshared = choice - read - written;
-            let candidates = [
-                (unshared & self.ready) - self.held,
-                unshared & self.ready,
-                choice & self.ready,
-                choice,
-            ];
-            let reg = candidates.iter().find_map(|set| set.first());
-            let reg = reg.ok_or_else(|| {
-                format!("impossible constraint '{}' in 'asm'", operand.constraint)
-            })?;
-            read |= if reads { reg.into() } else { RegSet::EMPTY };
-            written |= if writes { reg.into() } else { RegSet::EMPTY };
-            requests[at].place = Some(match operand.role {
-                AsmRole::Memory { .. } => AsmPlace::Memory(reg),
-                _ => AsmPlace::Reg(reg, ty),
-            });
-        }
-        Ok(read | written)
+        part: AsmPart,
+        constraint: &'a str,
+        value: Value,
+    ) -> Result<Request<'a>, String> {
+        let ty = self.func.ty(value);
+        let allowed = match part.role {
+            AsmRole::Memory { .. } => M::registers_for('r', Type::Ptr) & self.usable,
+            _ => M::allowed_registers(constraint, ty)
+                .ok_or_else(|| unknown_register(register_name(constraint).unwrap_or_default()))?,
+        };
+        let place = match part.role {
+            AsmRole::Memory { .. } => self.fixed_address(value, part.offset),
+            AsmRole::Input if self.is_immediate(constraint, value) => {
+                Some(AsmPlace::Constant(value))
+            }
+            _ => None,
+        };
+        Ok(Request {
+            part,
+            constraint,
+            value,
+            ty,
+            allowed: allowed & self.width(value).bank().regs(),
+            place,
+        })
+    }
+
+    fn is_immediate(&self, constraint: &str, value: Value) -> bool {
+        let op = self.func.op(value);
+        let integer = self.func.as_int(value);
+        let mut letters = constraint.chars();
+        register_name(constraint).is_none()
+            && letters.any(|letter| M::takes_constant(letter, op, integer))
+    }
+
+    /// The place of a local or a global that the statement can name by itself.
+    fn fixed_address(&mut self, address: Value, more: i32) -> Option<AsmPlace> {
+        let (base, offset) = match *self.func.op(holder_of(self.func, address)) {
+            Op::Slot { slot, offset } => (AsmBase::Frame(self.slot_address(slot, 0)), offset),
+            Op::Global { global, offset } => (AsmBase::Global(global), offset),
+            _ => return None,
+        };
+        let offset = offset.checked_add(more)?;
+        M::reaches(self, base, offset).then_some(AsmPlace::Memory(base, offset))
     }
 }

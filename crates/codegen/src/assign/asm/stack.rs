@@ -7,7 +7,7 @@
 use planum_ir::{AsmRole, Value};
 
 use super::{AsmDialect, AsmPlace, Request};
-use crate::Emitter;
+use crate::assign::Emitter;
 
 const DEEPEST: usize = 8;
 
@@ -24,7 +24,6 @@ pub struct AsmStack<M> {
 }
 
 /// What is on the stack before a statement and after it, from the top down.
-#[derive(Default)]
 pub(super) struct StackUse {
     before: Vec<Value>,
     after: Vec<Option<Value>>,
@@ -37,11 +36,27 @@ impl<M: AsmDialect> AsmStack<M> {
         requests: &mut [Request<'_>],
         clobbers: &[String],
     ) -> Result<StackUse, String> {
+        self.choose_depths(requests);
+        let inputs = from_the_top(requests, |request| !request.is_output())?;
+        let outputs = from_the_top(requests, Request::is_output)?;
+        let mut after: Vec<_> = outputs.iter().map(|output| Some(output.value)).collect();
+        for (depth, input) in (0..).zip(&inputs) {
+            let names_it = |name: &String| (self.depth_named)(name) == Some(depth);
+            let is_tied = matches!(input.part.role, AsmRole::Tied(_));
+            if !is_tied && !clobbers.iter().any(names_it) {
+                after.push(None);
+            }
+        }
+        let before = inputs.iter().map(|input| input.value).collect();
+        Ok(StackUse { before, after })
+    }
+
+    fn choose_depths(&self, requests: &mut [Request<'_>]) {
         let wants = |request: &Request<'_>, letter: char| {
             request.place.is_none()
                 && request.allowed.is_empty()
                 && request.ty.is_float()
-                && request.operand.constraint.contains(letter)
+                && request.constraint.contains(letter)
         };
         let [top, second, any] = self.letters;
         for (depth, letter) in [(0, top), (1, second)] {
@@ -50,39 +65,18 @@ impl<M: AsmDialect> AsmStack<M> {
             }
         }
         for at in 0..requests.len() {
-            if let AsmRole::Tied(output) = requests[at].operand.role {
-                requests[at].place = requests[usize::from(output)].place;
+            if let Some(output) = requests[at].tied_to(requests) {
+                requests[at].place = requests[output].place;
             }
         }
-        let fixed = stacked(requests, Side::Inputs).count() as u8;
-        let free = requests
-            .iter_mut()
-            .filter(|request| request.operand.role == AsmRole::Input && wants(request, any));
-        for (depth, request) in (fixed..).zip(free) {
-            request.place = Some(AsmPlace::Stacked(depth));
+        let inputs = requests.iter().filter(|request| !request.is_output());
+        let mut depth = inputs.filter_map(depth_of).count() as u8;
+        for request in requests {
+            if request.part.role == AsmRole::Input && wants(request, any) {
+                request.place = Some(AsmPlace::Stacked(depth));
+                depth += 1;
+            }
         }
-
-        let inputs = from_the_top(requests, Side::Inputs)?;
-        let outputs = from_the_top(requests, Side::Outputs)?;
-        let is_popped = |depth: usize, input: &Request<'_>| {
-            matches!(input.operand.role, AsmRole::Tied(_))
-                || clobbers
-                    .iter()
-                    .any(|name| (self.depth_named)(name) == Some(depth as u8))
-        };
-        let left = inputs
-            .iter()
-            .enumerate()
-            .filter(|&(depth, input)| !is_popped(depth, input))
-            .map(|_| None);
-        Ok(StackUse {
-            before: inputs.iter().filter_map(|input| input.value).collect(),
-            after: outputs
-                .iter()
-                .map(|output| output.value)
-                .chain(left)
-                .collect(),
-        })
     }
 
     pub(super) fn fill(&self, emitter: &mut Emitter<'_, M>, contents: &StackUse) {
@@ -99,41 +93,25 @@ impl<M: AsmDialect> AsmStack<M> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Side {
-    Inputs,
-    Outputs,
-}
-
-fn stacked<'r, 'a>(
-    requests: &'r [Request<'a>],
-    side: Side,
-) -> impl Iterator<Item = (u8, &'r Request<'a>)> {
-    let on_side = move |request: &&Request<'_>| request.is_output() == (side == Side::Outputs);
-    requests
-        .iter()
-        .filter(on_side)
-        .filter_map(|request| match request.place {
-            Some(AsmPlace::Stacked(depth)) => Some((depth, request)),
-            _ => None,
-        })
-}
-
-fn from_the_top<'r, 'a>(
-    requests: &'r [Request<'a>],
-    side: Side,
-) -> Result<Vec<&'r Request<'a>>, String> {
-    let mut found: Vec<_> = stacked(requests, side).collect();
-    found.sort_by_key(|&(depth, _)| depth);
-    if found.len() > DEEPEST
-        || !found
-            .iter()
-            .map(|&(depth, _)| usize::from(depth))
-            .eq(0..found.len())
-    {
-        return Err(
-            "the operands of 'asm' must lie together at the top of the register stack".into(),
-        );
+fn depth_of(request: &Request<'_>) -> Option<u8> {
+    match request.place? {
+        AsmPlace::Stacked(depth) => Some(depth),
+        _ => None,
     }
-    Ok(found.into_iter().map(|(_, request)| request).collect())
+}
+
+/// Those of the chosen operands that are on the stack.
+fn from_the_top<'a>(
+    requests: &[Request<'a>],
+    is_chosen: impl Fn(&Request<'a>) -> bool,
+) -> Result<Vec<Request<'a>>, String> {
+    let mut found = requests.to_vec();
+    found.retain(|request| is_chosen(request) && depth_of(request).is_some());
+    found.sort_by_key(depth_of);
+    let has_no_gap = found.iter().filter_map(depth_of).eq(0..found.len() as u8);
+    if found.len() > DEEPEST || !has_no_gap {
+        let message = "the operands of 'asm' must lie together at the top of the register stack";
+        return Err(message.into());
+    }
+    Ok(found)
 }

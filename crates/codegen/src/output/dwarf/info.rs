@@ -7,7 +7,7 @@ use planum_ir::debug::{
     DebugInfo, Encoding, FunctionType, Home, Member, Qualifier, Scope, SourceType, SourceVariable,
     Subprogram,
 };
-use planum_ir::{EntityRef, GlobalId, GlobalKind, Linkage, Module, Pos};
+use planum_ir::{Align, EntityRef, GlobalId, GlobalKind, Linkage, Module, Pos};
 use planum_target::DwarfVersion;
 use rustc_hash::FxHashMap;
 
@@ -21,6 +21,8 @@ const LANGUAGE_C11: u64 = 0x1d;
 const OP_ADDR: u8 = 0x03;
 const OP_DEREF: u8 = 0x06;
 const OP_CONST4U: u8 = 0x0c;
+const OP_CONSTS: u8 = 0x11;
+const OP_AND: u8 = 0x1a;
 const OP_PLUS_UCONST: u8 = 0x23;
 const OP_REGX: u8 = 0x90;
 const OP_FBREG: u8 = 0x91;
@@ -302,16 +304,11 @@ impl Unit<'_> {
                 if let Some(&Some(location)) = code.and_then(|code| code.slots.get(slot)) =>
             {
                 let is_indirect = matches!(variable.home, Home::Indirect(_));
-                entry.expression(At::Location, |out| match location {
-                    SlotLocation::Register(register) if is_indirect => {
-                        out.put(&[OP_BREGX, register, 0])
-                    }
-                    SlotLocation::Register(register) => out.put(&[OP_REGX, register]),
-                    SlotLocation::Frame(offset) => {
-                        out.put(&[OP_FBREG]);
-                        out.signed(offset.into());
-                        out.put(if is_indirect { &[OP_DEREF] } else { &[] });
-                    }
+                let mut rounded = code.iter().flat_map(|code| &code.rounded_slots);
+                let rounding = rounded.find(|&&(other, _)| other == slot);
+                let rounding = rounding.map(|&(_, align)| align);
+                entry.expression(At::Location, |out| {
+                    slot_expression(out, location, rounding, is_indirect)
                 });
             }
             _ => {}
@@ -520,5 +517,36 @@ fn extend(ranges: &mut Vec<Range<u32>>, next: Range<u32>) {
     match ranges.last_mut() {
         Some(last) if last.end == next.start => last.end = next.end,
         _ => ranges.push(next),
+    }
+}
+
+/// Where a variable is, if it lies in a slot at `location` or that slot holds its address.
+fn slot_expression(
+    out: &mut Fragment,
+    location: SlotLocation,
+    rounding: Option<Align>,
+    is_indirect: bool,
+) {
+    match location {
+        SlotLocation::Register(reg) if is_indirect => return out.put(&[OP_BREGX, reg, 0]),
+        SlotLocation::Register(reg) => return out.put(&[OP_REGX, reg]),
+        SlotLocation::Frame(offset) => {
+            out.put(&[OP_FBREG]);
+            out.signed(offset.into());
+        }
+        SlotLocation::Based(reg, offset) => {
+            out.put(&[OP_BREGX, reg]);
+            out.signed(offset.into());
+        }
+    }
+    if let Some(align) = rounding {
+        out.put(&[OP_PLUS_UCONST]);
+        out.unsigned(u64::from(align.bytes()) - 1);
+        out.put(&[OP_CONSTS]);
+        out.signed(-i64::from(align.bytes()));
+        out.put(&[OP_AND]);
+    }
+    if is_indirect {
+        out.put(&[OP_DEREF]);
     }
 }
