@@ -1,6 +1,7 @@
 //! A compiled function. Offsets count from its first byte.
 
 use planum_ir::{Align, GlobalId, Pos, Position, PrimaryMap, Routine, Slot};
+use planum_object::RelocKind;
 
 use crate::frame::FrameAddr;
 
@@ -77,10 +78,6 @@ impl FunctionCode {
         offset as u32
     }
 }
-
-/// An ELF relocation type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RelocKind(pub u8);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reloc {

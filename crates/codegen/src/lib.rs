@@ -25,12 +25,12 @@ mod uses;
 pub use abi::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, RegisterSaves, VarArgs};
 pub use assign::{AsmBase, AsmDialect, AsmPlace, AsmStack, CallSite, Emitter, Operand, Selector};
 pub use code::{
-    AsmPiece, AsmStatement, AsmText, Cfi, DebugCode, FunctionCode, JumpTable, Reloc, RelocKind,
-    RelocTarget, SlotLocation, StackUsage,
+    AsmPiece, AsmStatement, AsmText, Cfi, DebugCode, FunctionCode, JumpTable, Reloc, RelocTarget,
+    SlotLocation, StackUsage,
 };
 pub use frame::{Area, Frame, FrameAddr};
 pub use machine::{Entry, Fold, Label, Legality, Machine, Reserved, Shape, SwitchRegs};
-pub use output::{Format, needs_assembler, write_assembly, write_object};
+pub use output::{Format, build_object, needs_assembler, write_assembly, write_object};
 pub use pipeline::{Compiler, Pipeline};
 pub use references::{Reach, References, SymbolFacts, Symbols};
 pub use refusal::Refusal;

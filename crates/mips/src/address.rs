@@ -1,9 +1,11 @@
 //! Reaching memory: far offsets, the frame, symbols, and the global pointer that PIC needs for
 //! them.
 
-use planum_codegen::{Area, Entry, FrameAddr, Label, Reach, Reg, RelocKind, RelocTarget};
+use planum_codegen::{Area, Entry, FrameAddr, Label, Reach, Reg, RelocTarget};
+use planum_object::RelocKind;
+use planum_object::reloc::mips as reloc;
+use planum_object::reloc::mips::high_half;
 
-use crate::format::{high_half, reloc};
 use crate::isa::*;
 use crate::layout::Item;
 use crate::machine::Mips;

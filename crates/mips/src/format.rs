@@ -1,45 +1,15 @@
 //! MIPS's part in ELF.
 
-use planum_codegen::output::{
-    ElfFacts, Listing, Object, SectionKind, SectionName, TableEntry, flags,
-};
-use planum_codegen::{Cfi, Format, FunctionCode, RelocKind};
-use planum_ir::Align;
+use planum_codegen::output::{ElfFacts, Listing, TableEntry};
+use planum_codegen::{Cfi, Format, FunctionCode};
+use planum_object::RelocKind;
+use planum_object::reloc::mips as reloc;
+use planum_object::{Header, Object, SectionFlags, SectionKind, SectionName};
 use planum_target::{Endian, MipsIsa, Relocation, Settings};
-
-/// The `R_MIPS_` relocations.
-pub mod reloc {
-    use planum_codegen::RelocKind;
-
-    pub const ABSOLUTE32: RelocKind = RelocKind(2);
-    pub const JUMP26: RelocKind = RelocKind(4);
-    pub const HI16: RelocKind = RelocKind(5);
-    pub const LO16: RelocKind = RelocKind(6);
-    pub const GOT16: RelocKind = RelocKind(9);
-    pub const CALL16: RelocKind = RelocKind(11);
-    pub const GPREL32: RelocKind = RelocKind(12);
-    pub const GOT_HI16: RelocKind = RelocKind(22);
-    pub const GOT_LO16: RelocKind = RelocKind(23);
-    pub const CALL_HI16: RelocKind = RelocKind(30);
-    pub const CALL_LO16: RelocKind = RelocKind(31);
-    /// A hint that lets the linker make the jump a direct one.
-    pub const JALR: RelocKind = RelocKind(37);
-    pub const TLS_DTPREL32: RelocKind = RelocKind(39);
-    pub const TLS_GD: RelocKind = RelocKind(42);
-    pub const TLS_GOTTPREL: RelocKind = RelocKind(46);
-    pub const TLS_TPREL_HI16: RelocKind = RelocKind(49);
-    pub const TLS_TPREL_LO16: RelocKind = RelocKind(50);
-    pub const PC32: RelocKind = RelocKind(248);
-}
 
 /// Whether addresses come from the GOT.
 pub fn is_pic(settings: &Settings) -> bool {
     settings.relocation != Relocation::Static && !settings.mips.no_abicalls
-}
-
-/// The upper half of a number, such that adding its sign-extended lower half gives it back.
-pub fn high_half(value: i32) -> i32 {
-    value.wrapping_add(0x8000) >> 16
 }
 
 pub fn word_bytes(word: u32, endian: Endian) -> [u8; 4] {
@@ -90,9 +60,13 @@ impl Format for MipsFormat {
     fn elf(&self) -> ElfFacts {
         let pic = is_pic(&self.settings);
         ElfFacts {
-            machine: 8,
-            flags: self.header_flags(),
-            explicit_addends: false,
+            header: Header {
+                target: self.settings.target,
+                machine: 8,
+                flags: self.header_flags(),
+                explicit_addends: false,
+                padding: 0,
+            },
             pointer: reloc::ABSOLUTE32,
             absolute32: reloc::ABSOLUTE32,
             relative32: reloc::PC32,
@@ -103,7 +77,6 @@ impl Format for MipsFormat {
                 TableEntry::Relocated(reloc::ABSOLUTE32, ".word")
             },
             got_base: if pic { "_gp_disp" } else { "__gnu_local_gp" },
-            padding: 0,
             unwind_section: SectionKind::BITS,
             debug_section: SectionKind(0x7000_001e),
             return_column: 31,
@@ -113,20 +86,6 @@ impl Format for MipsFormat {
 
     fn resolve(&self, _: RelocKind, _: &mut [u8], _: i64) -> bool {
         false
-    }
-
-    fn store_addend(&self, kind: RelocKind, field: &mut [u8], addend: i64) {
-        let addend = addend as i32;
-        let endian = self.settings.target.endian();
-        let bits = match kind {
-            reloc::HI16 | reloc::GOT16 => high_half(addend) & 0xffff,
-            reloc::LO16 => addend & 0xffff,
-            reloc::JUMP26 => addend >> 2 & 0x03ff_ffff,
-            reloc::ABSOLUTE32 | reloc::GPREL32 | reloc::PC32 | reloc::TLS_DTPREL32 => addend,
-            _ => 0,
-        };
-        let field = field.first_chunk_mut().expect("a relocation covers a word");
-        *field = word_bytes(read_word(*field, endian) | bits as u32, endian);
     }
 
     fn add_sections(&self, object: &mut Object<'_>) {
@@ -152,9 +111,9 @@ impl Format for MipsFormat {
         ] {
             let section = object.section(SectionName {
                 entry_size: 24,
-                ..SectionName::new(name, SectionKind(kind), flags::ALLOC)
+                ..SectionName::new(name, SectionKind(kind), SectionFlags::ALLOC)
             });
-            object.append(section, &bytes, Align::of(align));
+            object.append(section, &bytes, align);
         }
     }
 

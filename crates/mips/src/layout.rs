@@ -4,10 +4,11 @@ use planum_codegen::{
     Area, Cfi, DebugCode, Frame, FrameAddr, FunctionCode, Label, Reg, RegSet, RelocTarget,
 };
 use planum_ir::{Pos, refill};
+use planum_object::reloc::mips as reloc;
 
 use crate::address::Address;
 use crate::delay;
-use crate::format::{reloc, word_bytes};
+use crate::format::word_bytes;
 use crate::isa::*;
 use crate::machine::Mips;
 use crate::regs::*;

@@ -2,10 +2,11 @@
 
 use planum_codegen::{
     AsmDialect, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality,
-    Machine, Reg, RegSet, Reloc, RelocKind, RelocTarget, Reserved, Selector, Shape, SlotLocation,
-    SwitchRegs, Symbols, Width,
+    Machine, Reg, RegSet, Reloc, RelocTarget, Reserved, Selector, Shape, SlotLocation, SwitchRegs,
+    Symbols, Width,
 };
 use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Type, Value};
+use planum_object::RelocKind;
 use planum_target::{MipsIsa, Rules, Settings};
 
 use crate::address::{Address, GpState, Symbol};

@@ -2,9 +2,10 @@
 
 use planum_codegen::output::Listing;
 use planum_codegen::{FunctionCode, Reloc};
+use planum_object::reloc::mips as reloc;
 use planum_target::Endian;
 
-use crate::format::{read_word, reloc};
+use crate::format::read_word;
 use crate::isa::{READ_THREAD_POINTER, Word};
 
 const VERBATIM: &str = ".set push\n\t.set noreorder\n\t.set nomacro\n\t.set noat";
@@ -79,7 +80,7 @@ fn print(word: Word, offset: u32, reloc: Option<&Reloc>, listing: &mut Listing<'
     }
 }
 
-fn operator(kind: planum_codegen::RelocKind) -> &'static str {
+fn operator(kind: planum_object::RelocKind) -> &'static str {
     match kind {
         reloc::HI16 => "hi",
         reloc::GOT16 => "got",

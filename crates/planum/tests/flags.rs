@@ -114,7 +114,12 @@ fn llvm_bitcode_is_refused_by_name() {
     let scratch = Scratch::with(&[]);
     scratch.write("a.bc", b"BC\xc0\xde");
     scratch.write("a.data", b"BC\xc0\xde");
-    for words in ["cc -c a.bc", "cc -c a.data", "cc -c -x ir a.data", "dis a.data"] {
+    for words in [
+        "cc -c a.bc",
+        "cc -c a.data",
+        "cc -c -x ir a.data",
+        "dis a.data",
+    ] {
         let outcome = scratch.shell(&format!("planum {words}"));
         outcome.refused("does not read LLVM bitcode");
     }
@@ -134,7 +139,9 @@ fn planum_answers_to_the_names_of_gccs_archivers() {
 fn only_the_higher_levels_make_tail_calls() {
     let scratch = Scratch::with(&[("a.c", "void f(void); void g(void) { f(); }")]);
     let keeps_frame = |flags: &str| {
-        let text = scratch.shell(&format!("planum cc -S a.c -o - {flags}")).ok();
+        let text = scratch
+            .shell(&format!("planum cc -S a.c -o - {flags}"))
+            .ok();
         text.contains("\tcall")
     };
     assert!(keeps_frame("-O1") && keeps_frame("-Og"));

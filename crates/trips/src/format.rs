@@ -1,24 +1,15 @@
 //! TRIPS objects are big-endian ELF64, with a machine number and relocations of planum's own.
 
-use planum_codegen::output::{ElfFacts, Listing, SectionKind, TableEntry};
-use planum_codegen::{Format, FunctionCode, RelocKind};
+use planum_codegen::output::{ElfFacts, Listing, TableEntry};
+use planum_codegen::{Format, FunctionCode};
+use planum_object::RelocKind;
+use planum_object::reloc::trips as reloc;
+use planum_object::{Header, SectionKind};
 use planum_target::Settings;
 
 pub const MACHINE: u16 = 0x7219;
 /// Kept in `e_flags`.
 pub const VERSION: u32 = 1;
-
-pub mod reloc {
-    use planum_codegen::RelocKind;
-
-    pub const ABSOLUTE64: RelocKind = RelocKind(1);
-    pub const ABSOLUTE32: RelocKind = RelocKind(2);
-    /// The halves of a 32-bit address, in the constants of `genu` and `app`.
-    pub const HIGH: RelocKind = RelocKind(3);
-    pub const LOW: RelocKind = RelocKind(4);
-    pub const BRANCH: RelocKind = RelocKind(5);
-    pub const RELATIVE32: RelocKind = RelocKind(6);
-}
 
 pub struct TripsFormat {
     pub settings: Settings,
@@ -31,16 +22,19 @@ impl Format for TripsFormat {
 
     fn elf(&self) -> ElfFacts {
         ElfFacts {
-            machine: MACHINE,
-            flags: VERSION,
-            explicit_addends: true,
+            header: Header {
+                target: self.settings.target,
+                machine: MACHINE,
+                flags: VERSION,
+                explicit_addends: true,
+                padding: 0,
+            },
             pointer: reloc::ABSOLUTE64,
             absolute32: reloc::ABSOLUTE32,
             relative32: reloc::RELATIVE32,
             thread_offset: reloc::ABSOLUTE32,
             table_entry: TableEntry::Relocated(reloc::ABSOLUTE32, ".int"),
             got_base: "",
-            padding: 0,
             unwind_section: SectionKind::BITS,
             debug_section: SectionKind::BITS,
             return_column: 2,

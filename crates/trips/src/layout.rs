@@ -1,11 +1,12 @@
 //! From a sequential program to its encoded blocks.
 
-use planum_codegen::{FunctionCode, Reloc, RelocKind, RelocTarget};
+use planum_codegen::{FunctionCode, Reloc, RelocTarget};
 use planum_ir::Pos;
+use planum_object::RelocKind;
+use planum_object::reloc::trips as reloc;
 use planum_target::TripsSettings;
 use planum_trips_isa::{Opcode, instruction_offset};
 
-use crate::format::reloc;
 use crate::netlist::{Netlist, Unit};
 use crate::place::place;
 use crate::program::{BlockId, Program, Symbol};

@@ -11,13 +11,15 @@ use object::{
     BigEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
     SectionFlags, SymbolKind,
 };
-use planum_codegen::RelocKind;
+use planum_object::RelocKind;
+use planum_object::reloc::trips as reloc;
+use planum_target::Architecture;
 use planum_trips_isa::{
     Block, CHUNK_BYTES, CHUNK_INSTRUCTIONS, Executable, Field, FunctionSymbol, Instruction, Opcode,
     Register, Service, Slot, Target,
 };
 
-use crate::format::{MACHINE, VERSION, reloc};
+use crate::format::{MACHINE, VERSION};
 
 type Elf<'a> = ElfFile64<'a, BigEndian>;
 type Result<T> = std::result::Result<T, String>;
@@ -312,7 +314,8 @@ impl<'a> Linker<'a> {
                     .image
                     .get_mut(place.wrapping_sub(Executable::BASE.into()) as usize..)
                     .ok_or(DAMAGED)?;
-                patch(RelocKind(r_type as u8), field, place, value)
+                let kind = RelocKind::from_number(Architecture::Trips, r_type).ok_or(DAMAGED)?;
+                patch(kind, field, place, value)
                     .ok_or_else(|| format!("'{name}' is out of reach"))?;
             }
         }

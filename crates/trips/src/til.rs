@@ -2,12 +2,11 @@
 
 use planum_codegen::output::Listing;
 use planum_codegen::{FunctionCode, Reloc, RelocTarget};
+use planum_object::reloc::trips as reloc;
 use planum_trips_isa::{
     Block, Form, Guard, Instruction, Opcode, Slot, Target, firing_order, instruction_offset,
 };
 use rustc_hash::FxHashMap;
-
-use crate::format::reloc;
 
 pub fn disassemble(code: &FunctionCode, listing: &mut Listing<'_>) {
     let decode = |offset: usize| Some((offset, Block::decode(&code.text[offset..]).ok()?));

@@ -1,9 +1,10 @@
 //! Encodes instructions into the body of a function.
 
-use planum_codegen::{Area, FrameAddr, Operand, Reg, Reloc, RelocKind, RelocTarget};
+use planum_codegen::{Area, FrameAddr, Operand, Reg, Reloc, RelocTarget};
 use planum_ir::{IntCond, Type};
+use planum_object::RelocKind;
+use planum_object::reloc::x86 as reloc;
 
-use crate::format::reloc;
 use crate::machine::X86;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,10 +6,10 @@ use planum_codegen::{
     Symbols, Width,
 };
 use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Type, Value};
+use planum_object::reloc::x86 as reloc;
 use planum_target::{OptLevel, Settings};
 
 use crate::encode::{Alu, Cc, INDIRECT_GROUP, LEA, MOV_LOAD, MOV_STORE, MOVAPS, Mem, Opcode, Size};
-use crate::format::reloc;
 use crate::frame::FrameLayout;
 use crate::layout::{Layout, Mark, MarkKind, Spot};
 use crate::regs::*;

@@ -6,8 +6,7 @@ use iced_x86::{
 };
 use planum_codegen::output::Listing;
 use planum_codegen::{FunctionCode, Reloc};
-
-use crate::format::reloc;
+use planum_object::reloc::x86 as reloc;
 
 pub fn disassemble(code: &FunctionCode, listing: &mut Listing<'_>) {
     let mut formatter = GasFormatter::new();

@@ -1,20 +1,21 @@
 //! Turning compiled functions and a module's data into an ELF object or into assembly text.
 
 mod dwarf;
-mod elf;
-mod object;
 mod sections;
+mod symbols;
 mod text;
+mod unit;
 mod unwind;
 
-pub use object::{Object, Referent, SectionId, write_object};
-pub use sections::{IR_SECTION, SectionKind, SectionName, flags};
+pub use sections::IR_SECTION;
 pub use text::{Listing, write_assembly};
+pub use unit::{build_object, write_object};
 
 use planum_ir::Module;
+use planum_object::{Header, Object, RelocKind, SectionKind};
 use planum_target::Settings;
 
-use crate::{Cfi, FunctionCode, RelocKind};
+use crate::code::{Cfi, FunctionCode};
 
 /// What the output files need to know of a machine.
 pub trait Format {
@@ -24,9 +25,6 @@ pub trait Format {
     /// For a relocation whose target lies in its own section, `distance` bytes on with the addend
     /// counted: fills in the field, if no linker is needed for that.
     fn resolve(&self, kind: RelocKind, field: &mut [u8], distance: i64) -> bool;
-
-    /// Writes an addend into its field, on a machine whose relocations have none.
-    fn store_addend(&self, _kind: RelocKind, _field: &mut [u8], _addend: i64) {}
 
     /// Adds the sections that every object of this machine has.
     fn add_sections(&self, _object: &mut Object<'_>) {}
@@ -40,10 +38,7 @@ pub trait Format {
 
 #[derive(Clone, Copy, Debug)]
 pub struct ElfFacts {
-    pub machine: u16,
-    pub flags: u32,
-    /// RELA, as against REL.
-    pub explicit_addends: bool,
+    pub header: Header,
     pub pointer: RelocKind,
     pub absolute32: RelocKind,
     pub relative32: RelocKind,
@@ -51,8 +46,6 @@ pub struct ElfFacts {
     pub thread_offset: RelocKind,
     pub table_entry: TableEntry,
     pub got_base: &'static str,
-    /// What fills the gaps between functions.
-    pub padding: u8,
     pub unwind_section: SectionKind,
     pub debug_section: SectionKind,
     /// The DWARF column of the return address.

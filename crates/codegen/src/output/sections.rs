@@ -3,77 +3,33 @@
 use std::borrow::Cow;
 
 use planum_ir::{Data, FunctionInfo, Global, GlobalKind, Variable};
+use planum_object::{SectionFlags, SectionKind, SectionName};
 use planum_target::{OptLevel, Relocation, Settings};
-
-/// ELF's `sh_flags`.
-pub mod flags {
-    pub const WRITE: u32 = 1;
-    pub const ALLOC: u32 = 2;
-    pub const EXECUTE: u32 = 4;
-    pub const MERGE: u32 = 0x10;
-    pub const STRINGS: u32 = 0x20;
-    pub const INFO_LINK: u32 = 0x40;
-    pub const TLS: u32 = 0x400;
-    /// Left out of the linked program.
-    pub const EXCLUDE: u32 = 0x8000_0000;
-}
-use flags::*;
 
 /// Holds an object's own bytecode, for link-time optimization.
 pub const IR_SECTION: &str = ".planum.ir";
 
-/// ELF's `sh_type`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SectionKind(pub u32);
-
-impl SectionKind {
-    pub const BITS: SectionKind = SectionKind(1);
-    pub const NOTE: SectionKind = SectionKind(7);
-    pub const ZEROS: SectionKind = SectionKind(8);
-    pub const INIT_ARRAY: SectionKind = SectionKind(14);
-    pub const FINI_ARRAY: SectionKind = SectionKind(15);
-    pub const PREINIT_ARRAY: SectionKind = SectionKind(16);
-}
-
-/// A section's name, with the properties it gets when it is first used.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SectionName<'a> {
-    pub name: Cow<'a, str>,
-    pub kind: SectionKind,
-    pub flags: u32,
-    pub entry_size: u32,
-}
-
-impl<'a> SectionName<'a> {
-    pub fn new(name: impl Into<Cow<'a, str>>, kind: SectionKind, flags: u32) -> SectionName<'a> {
-        SectionName {
-            name: name.into(),
-            kind,
-            flags,
-            entry_size: 0,
-        }
+/// A section for `global` alone, if that is wanted.
+fn split<'a>(mut section: SectionName<'a>, global: &Global, is_wanted: bool) -> SectionName<'a> {
+    if is_wanted && let Some(name) = &global.name {
+        section.name = format!("{}.{name}", section.name).into();
     }
-
-    /// A section for `global` alone, if that is wanted.
-    fn split(mut self, global: &Global, wanted: bool) -> SectionName<'a> {
-        if wanted && let Some(name) = &global.name {
-            self.name = format!("{}.{name}", self.name).into();
-        }
-        self
-    }
+    section
 }
 
 pub(super) fn of_function<'a>(global: &'a Global, settings: &Settings) -> SectionName<'a> {
-    let name = global.section.as_deref();
-    SectionName::new(name.unwrap_or(".text"), SectionKind::BITS, ALLOC | EXECUTE)
-        .split(global, settings.function_sections && name.is_none())
+    let code = |name| SectionName::new(name, SectionKind::BITS, SectionFlags::CODE);
+    match global.section.as_deref() {
+        Some(chosen) => code(chosen),
+        None => split(code(".text"), global, settings.function_sections),
+    }
 }
 
 /// Where a function's constants and jump tables go. They follow it when unused sections are
 /// dropped.
 pub(super) fn of_pool(function: &Global, settings: &Settings) -> SectionName<'static> {
-    SectionName::new(".rodata", SectionKind::BITS, ALLOC)
-        .split(function, settings.function_sections)
+    let constants = SectionName::new(".rodata", SectionKind::BITS, SectionFlags::ALLOC);
+    split(constants, function, settings.function_sections)
 }
 
 pub(super) fn of_variable<'a>(
@@ -86,15 +42,27 @@ pub(super) fn of_variable<'a>(
     let relocated = settings.relocation != Relocation::Static
         && data.relocs.iter().any(|reloc| reloc.minus.is_none());
     let (name, kind, flags) = match (variable.thread_local.is_some(), variable.constant) {
-        (true, _) if zero => (".tbss", SectionKind::ZEROS, ALLOC | WRITE | TLS),
-        (true, _) => (".tdata", SectionKind::BITS, ALLOC | WRITE | TLS),
-        (false, true) if relocated => (".data.rel.ro", SectionKind::BITS, ALLOC | WRITE),
-        (false, true) => (".rodata", SectionKind::BITS, ALLOC),
-        (false, false) if zero => (".bss", SectionKind::ZEROS, ALLOC | WRITE),
-        (false, false) => (".data", SectionKind::BITS, ALLOC | WRITE),
+        (true, _) if zero => (
+            ".tbss",
+            SectionKind::ZEROS,
+            SectionFlags::DATA | SectionFlags::TLS,
+        ),
+        (true, _) => (
+            ".tdata",
+            SectionKind::BITS,
+            SectionFlags::DATA | SectionFlags::TLS,
+        ),
+        (false, true) if relocated => (".data.rel.ro", SectionKind::BITS, SectionFlags::DATA),
+        (false, true) => (".rodata", SectionKind::BITS, SectionFlags::ALLOC),
+        (false, false) if zero => (".bss", SectionKind::ZEROS, SectionFlags::DATA),
+        (false, false) => (".data", SectionKind::BITS, SectionFlags::DATA),
     };
     if let Some(chosen) = global.section.as_deref() {
-        let flags = if chosen == IR_SECTION { EXCLUDE } else { flags };
+        let flags = if chosen == IR_SECTION {
+            SectionFlags::EXCLUDE
+        } else {
+            flags
+        };
         return SectionName::new(chosen, kind_by_name(chosen, zero), flags);
     }
     if variable.mergeable
@@ -104,25 +72,25 @@ pub(super) fn of_variable<'a>(
     {
         return SectionName {
             entry_size: 1,
-            ..SectionName::new(".rodata.str1.1", kind, ALLOC | MERGE | STRINGS)
+            ..SectionName::new(
+                ".rodata.str1.1",
+                kind,
+                flags | SectionFlags::MERGE | SectionFlags::STRINGS,
+            )
         };
     }
-    SectionName::new(name, kind, flags).split(global, settings.data_sections)
+    split(
+        SectionName::new(name, kind, flags),
+        global,
+        settings.data_sections,
+    )
 }
 
 /// The kind that the assembler gives a section of this name.
-fn kind_by_name(name: &str, zero: bool) -> SectionKind {
-    let family = |prefix: &str| {
-        name.strip_prefix(prefix)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-    };
-    match () {
-        _ if zero && (family(".bss") || family(".tbss")) => SectionKind::ZEROS,
-        _ if family(".init_array") => SectionKind::INIT_ARRAY,
-        _ if family(".fini_array") => SectionKind::FINI_ARRAY,
-        _ if family(".preinit_array") => SectionKind::PREINIT_ARRAY,
-        _ if family(".note") => SectionKind::NOTE,
-        _ => SectionKind::BITS,
+fn kind_by_name(name: &str, is_zero: bool) -> SectionKind {
+    match SectionName::conventional(name).kind {
+        SectionKind::ZEROS if !is_zero => SectionKind::BITS,
+        kind => kind,
     }
 }
 
@@ -155,6 +123,6 @@ pub(super) fn of_startup(global: &Global) -> impl Iterator<Item = SectionName<'s
             u16::MAX => Cow::from(array),
             priority => format!("{array}.{priority:05}").into(),
         };
-        Some(SectionName::new(name, kind, ALLOC | WRITE))
+        Some(SectionName::new(name, kind, SectionFlags::DATA))
     })
 }

@@ -10,11 +10,11 @@ use std::fmt::Write;
 use planum_ir::{
     Data, EntityRef, Global, GlobalId, GlobalKind, Linkage, Module, Pos, Variable, Visibility,
 };
+use planum_object::{SectionFlags, SectionKind, SectionName};
 use planum_target::DwarfVersion;
 
 use super::dwarf::{self, Fragment, Hole};
-use super::sections::{self, SectionKind, SectionName, flags};
-use super::{Format, TableEntry, unwind};
+use super::{Format, TableEntry, sections, unwind};
 use crate::references::aliased;
 use crate::{AsmPiece, AsmText, Cfi, FunctionCode, RelocTarget};
 
@@ -194,27 +194,13 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn enter(&mut self, section: SectionName<'a>, align: u32) {
         if self.section.as_ref() != Some(&section) {
-            let letters = [
-                (flags::ALLOC, 'a'),
-                (flags::WRITE, 'w'),
-                (flags::EXECUTE, 'x'),
-                (flags::MERGE, 'M'),
-                (flags::STRINGS, 'S'),
-                (flags::TLS, 'T'),
-            ];
-            let letters: String = letters
+            let letters: String = SectionFlags::LETTERS
                 .iter()
-                .filter(|(flag, _)| section.flags & flag != 0)
+                .filter(|&&(flag, _)| section.flags.contains(flag))
                 .map(|(_, letter)| letter)
                 .collect();
-            let kind = match section.kind {
-                SectionKind::ZEROS => "nobits",
-                SectionKind::NOTE => "note",
-                SectionKind::INIT_ARRAY => "init_array",
-                SectionKind::FINI_ARRAY => "fini_array",
-                SectionKind::PREINIT_ARRAY => "preinit_array",
-                _ => "progbits",
-            };
+            let named = SectionKind::NAMES.iter().find(|row| row.0 == section.kind);
+            let kind = named.map_or("progbits", |&(_, name)| name);
             let entry_size = if section.entry_size == 0 {
                 String::new()
             } else {

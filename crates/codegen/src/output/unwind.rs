@@ -1,9 +1,11 @@
 //! Call frame rules: `.eh_frame`, or `.debug_frame` where only a debugger is to have them.
 
-use planum_ir::{Align, Module};
+use planum_ir::Module;
+use planum_object::{Bytes, SectionFlags, SectionName};
 
-use super::elf::Bytes;
-use super::{Format, Object, Referent, SectionName, flags};
+use super::Format;
+use super::symbols::Address;
+use super::unit::Unit;
 use crate::{Cfi, FunctionCode};
 
 /// `DW_EH_PE_pcrel | DW_EH_PE_sdata4`
@@ -30,20 +32,22 @@ impl Home {
     }
 }
 
-pub(super) fn add_section(object: &mut Object<'_>, functions: &[FunctionCode], home: Home) {
+pub(super) fn add_section(unit: &mut Unit<'_>, functions: &[FunctionCode], home: Home) {
     if functions.is_empty() {
         return;
     }
-    let word = object.module.target.pointer_bytes();
-    let facts = object.facts;
+    let word = unit.module.target.pointer_bytes();
+    let facts = unit.facts;
     let mut table = Table {
-        out: Bytes::new(object.module.target),
+        out: Bytes::new(unit.module.target),
         word,
         home,
     };
-    let section = object.section(match home {
-        Home::Program => SectionName::new(".eh_frame", facts.unwind_section, flags::ALLOC),
-        Home::Debugger => SectionName::new(".debug_frame", facts.debug_section, 0),
+    let section = unit.object.section(match home {
+        Home::Program => SectionName::new(".eh_frame", facts.unwind_section, SectionFlags::ALLOC),
+        Home::Debugger => {
+            SectionName::new(".debug_frame", facts.debug_section, SectionFlags::empty())
+        }
     });
     table.entry(|table| {
         let (id, augmentation, augmentation_data): (u32, &[u8], &[u8]) = match home {
@@ -66,16 +70,16 @@ pub(super) fn add_section(object: &mut Object<'_>, functions: &[FunctionCode], h
         }
     });
     for code in functions {
-        let Some((text, start)) = object.place_of(code.id) else {
+        let Some((text, start)) = unit.place_of(code.id) else {
             continue;
         };
         let common_entry_field = table.out.data.len() as u64 + 4;
         if home == Home::Debugger {
-            object.relocate(
+            unit.relocate(
                 section,
                 common_entry_field,
                 facts.absolute32,
-                Referent::Section(section),
+                Address::Section(section),
                 0,
             );
         }
@@ -84,16 +88,16 @@ pub(super) fn add_section(object: &mut Object<'_>, functions: &[FunctionCode], h
         } else {
             facts.pointer
         };
-        object.relocate(
+        unit.relocate(
             section,
             common_entry_field + 4,
             kind,
-            Referent::Section(text),
+            Address::Section(text),
             start as i64,
         );
         table.entry(|table| table.function(code));
     }
-    object.append(section, &table.out.data, Align::of(word.into()));
+    unit.object.append(section, &table.out.data, word);
 }
 
 struct Table {
@@ -166,12 +170,8 @@ impl Table {
     /// An opcode, and its operands in LEB128.
     fn instruction(&mut self, opcode: u8, operands: &[u32]) {
         self.out.data.push(opcode);
-        for mut operand in operands.iter().copied() {
-            while operand >= 0x80 {
-                self.out.data.push(operand as u8 | 0x80);
-                operand >>= 7;
-            }
-            self.out.data.push(operand as u8);
+        for &operand in operands {
+            self.out.unsigned(operand.into());
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use planum_codegen::{Area, Bank, FrameAddr, Machine, Reach, RelocTarget, Width};
 use planum_ir::{Align, GlobalId, Intrinsic, Op, Routine, Value};
+use planum_object::reloc::mips as reloc;
 use planum_target::{OptLevel, TlsModel};
 
 use super::{Emitter, memory};
 use crate::address::{Address, Symbol};
-use crate::format::reloc;
 use crate::isa::*;
 use crate::layout::Item;
 use crate::machine::Mips;

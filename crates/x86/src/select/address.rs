@@ -2,11 +2,11 @@
 
 use planum_codegen::{Bank, Reach, Reg, RelocTarget, SymbolFacts};
 use planum_ir::{Function, GlobalId, Op, Routine, Value};
+use planum_object::reloc::x86 as reloc;
 use planum_target::{Relocation, TlsModel};
 
 use super::{Emitter, source};
 use crate::encode::{Alu, Base, LEA, MOV_LOAD, Mem, Opcode, Size};
-use crate::format::reloc;
 use crate::machine::X86;
 use crate::regs::{RAX, RDI};
 

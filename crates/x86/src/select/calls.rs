@@ -2,11 +2,11 @@
 
 use planum_codegen::{Area, Bank, FrameAddr, Machine, Reach, RelocTarget, Width};
 use planum_ir::{Align, Intrinsic, Op, Value};
+use planum_object::reloc::x86 as reloc;
 use planum_target::{OptLevel, Rules};
 
 use super::{Emitter, UD2, address, x87};
 use crate::encode::{Alu, INDIRECT_GROUP, LEA, Mem, Opcode, Size, UNARY_GROUP};
-use crate::format::reloc;
 use crate::machine::X86;
 use crate::regs::{R10, RAX, RBP, RSP, X87_RESULTS};
 

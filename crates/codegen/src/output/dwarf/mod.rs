@@ -16,11 +16,12 @@ mod ranges;
 use std::ops::Range;
 
 use planum_ir::debug::DebugInfo;
-use planum_ir::{Align, GlobalId, Module};
+use planum_ir::{GlobalId, Module};
+use planum_object::{Bytes, SectionFlags, SectionName};
 
 pub use self::info::describe;
-use super::elf::Bytes;
-use super::{Object, Referent, SectionName};
+use super::symbols::Address;
+use super::unit::Unit;
 use crate::FunctionCode;
 
 const INFO: &str = ".debug_info";
@@ -78,20 +79,12 @@ impl Fragment {
             .extend(text.iter().filter(|&&byte| byte != 0).chain(&[0]));
     }
 
-    fn unsigned(&mut self, mut value: u64) {
-        while value >= 0x80 {
-            self.put(&[value as u8 | 0x80]);
-            value >>= 7;
-        }
-        self.put(&[value as u8]);
+    fn unsigned(&mut self, value: u64) {
+        self.bytes.unsigned(value);
     }
 
-    fn signed(&mut self, mut value: i64) {
-        while !(-0x40..0x40).contains(&value) {
-            self.put(&[value as u8 | 0x80]);
-            value >>= 7;
-        }
-        self.put(&[value as u8 & 0x7f]);
+    fn signed(&mut self, value: i64) {
+        self.bytes.signed(value);
     }
 
     fn hole(&mut self, hole: Hole) {
@@ -121,30 +114,34 @@ impl Fragment {
     }
 }
 
-pub(super) fn add_sections(object: &mut Object<'_>, debug: &DebugInfo, functions: &[FunctionCode]) {
-    let module = object.module;
-    let facts = object.facts;
-    let version = object.format.settings().dwarf_version;
-    let section_of = |object: &mut Object<'_>, name| {
-        object.section(SectionName::new(name, facts.debug_section, 0))
+pub(super) fn add_sections(unit: &mut Unit<'_>, debug: &DebugInfo, functions: &[FunctionCode]) {
+    let module = unit.module;
+    let facts = unit.facts;
+    let version = unit.format.settings().dwarf_version;
+    let section_of = |unit: &mut Unit<'_>, name| {
+        unit.object.section(SectionName::new(
+            name,
+            facts.debug_section,
+            SectionFlags::empty(),
+        ))
     };
     let lines = lines::table(module, debug, functions, version);
     for fragment in describe(module, debug, functions, version)
         .into_iter()
         .chain([lines])
     {
-        let section = section_of(object, fragment.name);
-        object.append(section, &fragment.bytes.data, Align::BYTE);
+        let section = section_of(unit, fragment.name);
+        unit.object.append(section, &fragment.bytes.data, 1);
         for (bytes, hole) in fragment.holes {
             // By its section, an address stays that of this definition even if another replaces the
             // symbol.
-            let address = |global, offset: u32| match object.place_of(global) {
+            let address = |global, offset: u32| match unit.place_of(global) {
                 Some((section, start)) => (
                     facts.pointer,
-                    Referent::Section(section),
+                    Address::Section(section),
                     start as i64 + i64::from(offset),
                 ),
-                None => (facts.pointer, Referent::Global(global), offset.into()),
+                None => (facts.pointer, Address::Global(global), offset.into()),
             };
             let (kind, referent, addend) = match hole {
                 Hole::CodeOffset(..)
@@ -155,21 +152,21 @@ pub(super) fn add_sections(object: &mut Object<'_>, debug: &DebugInfo, functions
                 Hole::CodeAddress(function, offset) => address(function, offset),
                 Hole::SectionOffset(name, at) => (
                     facts.absolute32,
-                    Referent::Section(section_of(object, name)),
+                    Address::Section(section_of(unit, name)),
                     at.into(),
                 ),
                 Hole::ThreadOffset(global) => (
                     facts.thread_offset,
-                    Referent::Global(global),
+                    Address::Global(global),
                     thread_bias(module),
                 ),
             };
-            object.relocate(section, bytes.start as u64, kind, referent, addend);
+            unit.relocate(section, bytes.start as u64, kind, referent, addend);
         }
     }
 }
 
 /// MIPS relocations count from a point inside the block, but debuggers count from its start.
 pub fn thread_bias(module: &Module) -> i64 {
-    if module.target.is_mips() { 0x8000 } else { 0 }
+    module.target.record().convention.thread_offset_bias
 }

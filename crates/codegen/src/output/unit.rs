@@ -1,47 +1,20 @@
 //! Lays out a unit's code and data in sections, and collects their relocations.
 
-use planum_ir::{
-    Align, Data, DataReloc, GlobalId, GlobalKind, Linkage, Module, Routine, SecondaryMap,
+use cranelift_entity::packed_option::PackedOption;
+use planum_ir::{Data, DataReloc, GlobalId, GlobalKind, Linkage, Module, SecondaryMap};
+use planum_object::{
+    Bytes, Object, Referent, Reloc, RelocKind, Section, SectionId, SectionKind, SectionName,
+    SymbolId,
 };
-use planum_target::Endian;
-use rustc_hash::FxHashMap;
 
-use super::sections::{self, SectionKind, SectionName};
-use super::{ElfFacts, Format, TableEntry, dwarf, elf, unwind};
+use super::symbols::Address;
+use super::{ElfFacts, Format, TableEntry, dwarf, sections, unwind};
+use crate::code::{FunctionCode, RelocTarget};
 use crate::references::aliased;
-use crate::{FunctionCode, Refusal, RelocKind, RelocTarget};
+use crate::refusal::Refusal;
 
 /// The most bytes that an object file may hold; it is built in memory.
 const MAX_STORED_BYTES: u64 = 1 << 31;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SectionId(pub(super) u32);
-
-/// What a relocation refers to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Referent {
-    Global(GlobalId),
-    Section(SectionId),
-    Routine(Routine),
-    GotBase,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct SectionReloc {
-    pub offset: u32,
-    pub kind: RelocKind,
-    pub referent: Referent,
-    pub addend: i64,
-}
-
-pub(super) struct Section<'a> {
-    pub name: SectionName<'a>,
-    pub align: Align,
-    /// Empty in a section of zeros.
-    pub bytes: Vec<u8>,
-    pub size: u64,
-    pub relocs: Vec<SectionReloc>,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Placement {
@@ -50,15 +23,15 @@ pub(super) struct Placement {
     pub size: u64,
 }
 
-/// An object file whose code and data have their places. More sections can be added before it is
-/// written.
-pub struct Object<'a> {
-    pub(super) format: &'a dyn Format,
-    pub(super) facts: ElfFacts,
-    pub(super) module: &'a Module,
-    pub(super) sections: Vec<Section<'a>>,
-    pub(super) places: SecondaryMap<GlobalId, Option<Placement>>,
-    by_name: FxHashMap<String, SectionId>,
+/// A module on its way into an object.
+pub(super) struct Unit<'a> {
+    pub format: &'a dyn Format,
+    pub facts: ElfFacts,
+    pub module: &'a Module,
+    pub object: Object<'a>,
+    pub places: SecondaryMap<GlobalId, Option<Placement>>,
+    pub symbols: SecondaryMap<GlobalId, PackedOption<SymbolId>>,
+    pub runtime_symbols: Vec<(&'static str, Referent)>,
 }
 
 /// The ELF object of a unit whose functions are `functions`.
@@ -67,102 +40,64 @@ pub fn write_object(
     module: &Module,
     functions: &[FunctionCode],
 ) -> Result<Vec<u8>, Refusal> {
-    Object::new(format, module, functions)?.finish()
+    let object = build_object(format, module, functions)?;
+    let file = object.write_elf();
+    file.map_err(|error| Refusal::new(error.to_string()))
 }
 
-impl<'a> Object<'a> {
-    pub fn new(
-        format: &'a dyn Format,
-        module: &'a Module,
-        functions: &[FunctionCode],
-    ) -> Result<Object<'a>, Refusal> {
-        let mut places = SecondaryMap::new();
-        places.resize(module.globals.len());
-        let mut object = Object {
-            format,
-            facts: format.elf(),
-            module,
-            sections: Vec::new(),
-            places,
-            by_name: FxHashMap::default(),
-        };
-        object.place_functions(functions);
-        object.place_variables()?;
-        object.place_aliases()?;
-        for code in functions.iter() {
-            object.relocate_function(code);
-        }
-        object.relocate_variables()?;
-        if let Some(home) = unwind::Home::of(format, module) {
-            unwind::add_section(&mut object, functions, home);
-        }
-        if let Some(debug) = &module.debug {
-            dwarf::add_sections(&mut object, debug, functions);
-        }
-        object.section(SectionName::new(".note.GNU-stack", SectionKind::BITS, 0));
-        format.add_sections(&mut object);
-        Ok(object)
+pub fn build_object<'a>(
+    format: &'a dyn Format,
+    module: &'a Module,
+    functions: &[FunctionCode],
+) -> Result<Object<'a>, Refusal> {
+    let facts = format.elf();
+    let mut unit = Unit {
+        format,
+        facts,
+        module,
+        object: Object::new(facts.header),
+        places: SecondaryMap::with_capacity(module.globals.len()),
+        symbols: SecondaryMap::with_capacity(module.globals.len()),
+        runtime_symbols: Vec::new(),
+    };
+    unit.place_functions(functions);
+    unit.place_variables()?;
+    unit.place_aliases()?;
+    unit.add_defined_symbols();
+    for code in functions {
+        unit.relocate_function(code);
     }
-
-    pub fn finish(self) -> Result<Vec<u8>, Refusal> {
-        elf::write(self)
+    unit.relocate_variables()?;
+    if let Some(home) = unwind::Home::of(format, module) {
+        unwind::add_section(&mut unit, functions, home);
     }
-
-    /// The section of this name, made if there is none.
-    pub fn section(&mut self, name: SectionName<'a>) -> SectionId {
-        if let Some(&id) = self.by_name.get(&*name.name) {
-            self.sections[id.0 as usize].name.flags |= name.flags;
-            return id;
-        }
-        let id = SectionId(self.sections.len() as u32);
-        self.by_name.insert(name.name.to_string(), id);
-        self.sections.push(Section {
-            name,
-            align: Align::BYTE,
-            bytes: Vec::new(),
-            size: 0,
-            relocs: Vec::new(),
-        });
-        id
+    if let Some(debug) = &module.debug {
+        dwarf::add_sections(&mut unit, debug, functions);
     }
+    let mut object = unit.object;
+    object.section(SectionName::conventional(".note.GNU-stack"));
+    format.add_sections(&mut object);
+    Ok(object)
+}
 
-    /// Adds bytes to a section, and gives their offset.
-    pub fn append(&mut self, section: SectionId, bytes: &[u8], align: Align) -> u64 {
-        self.append_padded(section, bytes, bytes.len() as u64, align)
-    }
-
-    /// Adds `size` bytes that begin with `bytes` and go on with zeros.
-    fn append_padded(&mut self, section: SectionId, bytes: &[u8], size: u64, align: Align) -> u64 {
-        let section = &mut self.sections[section.0 as usize];
-        let offset = align.round_up(section.size);
-        section.align = section.align.max(align);
-        section.size = offset + size;
-        if section.name.kind != SectionKind::ZEROS {
-            let is_code = section.name.flags & sections::flags::EXECUTE != 0;
-            section.bytes.resize(
-                offset as usize,
-                if is_code { self.facts.padding } else { 0 },
-            );
-            section.bytes.extend_from_slice(bytes);
-            section.bytes.resize(section.size as usize, 0);
-        }
-        offset
-    }
-
+impl Unit<'_> {
+    #[inline]
     pub fn relocate(
         &mut self,
         section: SectionId,
         offset: u64,
         kind: RelocKind,
-        referent: Referent,
+        address: Address,
         addend: i64,
     ) {
-        self.sections[section.0 as usize].relocs.push(SectionReloc {
+        let (referent, base) = self.referent(address);
+        let reloc = Reloc {
             offset: offset as u32,
             kind,
             referent,
-            addend,
-        });
+            addend: base.wrapping_add(addend),
+        };
+        self.object.relocate(section, reloc);
     }
 
     /// The section and offset of a global that this unit defines.
@@ -172,20 +107,17 @@ impl<'a> Object<'a> {
 
     fn place_functions(&mut self, functions: &[FunctionCode]) {
         let settings = self.format.settings();
-        let text = self.section(SectionName::new(
-            ".text",
-            SectionKind::BITS,
-            sections::flags::ALLOC | sections::flags::EXECUTE,
-        ));
+        let text = self.object.section(SectionName::conventional(".text"));
         let room = functions
             .iter()
             .map(|code| code.text.len() + code.align.bytes() as usize)
             .sum();
-        self.sections[text.0 as usize].bytes.reserve(room);
+        self.object.sections[text].bytes.reserve(room);
         for code in functions {
             let global = &self.module.globals[code.id];
-            let section = self.section(sections::of_function(global, settings));
-            let offset = self.append(section, &code.text, code.align.max(global.align));
+            let section = self.object.section(sections::of_function(global, settings));
+            let align = code.align.max(global.align).bytes();
+            let offset = self.object.append(section, &code.text, align);
             self.places[code.id] = Some(Placement {
                 section,
                 offset,
@@ -207,20 +139,17 @@ impl<'a> Object<'a> {
             let GlobalKind::Variable(variable) = &global.kind else {
                 continue;
             };
-            let Some(data) = variable
-                .data
-                .as_ref()
-                .filter(|_| global.is_defined() && global.linkage != Linkage::Common)
-            else {
+            let Some(data) = &variable.data else { continue };
+            if !global.is_defined() || global.linkage == Linkage::Common {
                 continue;
-            };
-            let section = self.section(sections::of_variable(
+            }
+            let section = self.object.section(sections::of_variable(
                 global,
                 variable,
                 data,
                 self.format.settings(),
             ));
-            let Section { name, size, .. } = &self.sections[section.0 as usize];
+            let Section { name, size, .. } = &self.object.sections[section];
             let limit = if name.kind == SectionKind::ZEROS {
                 address_space
             } else {
@@ -232,7 +161,9 @@ impl<'a> Object<'a> {
                     name.name
                 )));
             }
-            let offset = self.append_padded(section, &data.bytes, data.size, global.align);
+            let offset =
+                self.object
+                    .append_padded(section, &data.bytes, data.size, global.align.bytes());
             self.places[id] = Some(Placement {
                 section,
                 offset,
@@ -271,17 +202,17 @@ impl<'a> Object<'a> {
         };
         let pool = (!code.pool.is_empty()).then(|| self.place_pool(code, text, start));
         for reloc in &code.relocs {
-            let (referent, base) = match reloc.target {
-                RelocTarget::Global(global) => (Referent::Global(global), 0),
-                RelocTarget::Routine(routine) => (Referent::Routine(routine), 0),
-                RelocTarget::GotBase => (Referent::GotBase, 0),
-                RelocTarget::Text => (Referent::Section(text), start),
+            let (address, base) = match reloc.target {
+                RelocTarget::Global(global) => (Address::Global(global), 0),
+                RelocTarget::Routine(routine) => (Address::Routine(routine), 0),
+                RelocTarget::GotBase => (Address::GotBase, 0),
+                RelocTarget::Text => (Address::Section(text), start),
                 RelocTarget::Pool => pool.expect("the code refers to its pool"),
             };
             let offset = start + u64::from(reloc.offset);
             let addend = base as i64 + i64::from(reloc.addend);
-            if !self.resolve_locally(text, offset, reloc.kind, referent, addend) {
-                self.relocate(text, offset, reloc.kind, referent, addend);
+            if !self.resolve_locally(text, offset, reloc.kind, address, addend) {
+                self.relocate(text, offset, reloc.kind, address, addend);
             }
         }
     }
@@ -293,28 +224,30 @@ impl<'a> Object<'a> {
         section: SectionId,
         offset: u64,
         kind: RelocKind,
-        referent: Referent,
+        address: Address,
         addend: i64,
     ) -> bool {
-        let Referent::Global(global) = referent else {
+        let Address::Global(global) = address else {
             return false;
         };
         let Some(place) = self.places[global].filter(|place| place.section == section) else {
             return false;
         };
-        let field = &mut self.sections[section.0 as usize].bytes[offset as usize..];
+        let field = &mut self.object.sections[section].bytes[offset as usize..];
         self.module.globals[global].linkage == Linkage::Internal
             && self
                 .format
                 .resolve(kind, field, place.offset as i64 + addend - offset as i64)
     }
 
-    fn place_pool(&mut self, code: &FunctionCode, text: SectionId, start: u64) -> (Referent, u64) {
-        let section = self.section(sections::of_pool(
+    fn place_pool(&mut self, code: &FunctionCode, text: SectionId, start: u64) -> (Address, u64) {
+        let section = self.object.section(sections::of_pool(
             &self.module.globals[code.id],
             self.format.settings(),
         ));
-        let base = self.append(section, &code.pool, code.pool_align);
+        let base = self
+            .object
+            .append(section, &code.pool, code.pool_align.bytes());
         for table in &code.tables {
             for (entry, &target) in (0u64..).step_by(4).zip(&table.targets) {
                 let (kind, bias) = match self.facts.table_entry {
@@ -326,12 +259,12 @@ impl<'a> Object<'a> {
                     section,
                     base + u64::from(table.offset) + entry,
                     kind,
-                    Referent::Section(text),
+                    Address::Section(text),
                     addend,
                 );
             }
         }
-        (Referent::Section(section), base)
+        (Address::Section(section), base)
     }
 
     fn relocate_variables(&mut self) -> Result<(), Refusal> {
@@ -346,9 +279,11 @@ impl<'a> Object<'a> {
                 })?;
             }
             for array in sections::of_startup(global) {
-                let section = self.section(array);
-                let offset = self.append(section, &[0; 8][..pointer], Align::of(pointer as u64));
-                self.relocate(section, offset, self.facts.pointer, Referent::Global(id), 0);
+                let section = self.object.section(array);
+                let offset = self
+                    .object
+                    .append(section, &[0; 8][..pointer], pointer as u32);
+                self.relocate(section, offset, self.facts.pointer, Address::Global(id), 0);
             }
         }
         Ok(())
@@ -365,7 +300,7 @@ impl<'a> Object<'a> {
                 section,
                 offset,
                 self.facts.pointer,
-                Referent::Global(reloc.target),
+                Address::Global(reloc.target),
                 reloc.addend,
             );
             return Ok(());
@@ -382,11 +317,8 @@ impl<'a> Object<'a> {
             }
         };
         let size = usize::from(reloc.size);
-        let field = &mut self.sections[section.0 as usize].bytes[offset as usize..][..size];
-        match self.module.target.endian() {
-            Endian::Little => field.copy_from_slice(&difference.to_le_bytes()[..size]),
-            Endian::Big => field.copy_from_slice(&difference.to_be_bytes()[8 - size..]),
-        }
+        let field = &mut self.object.sections[section].bytes[offset as usize..][..size];
+        Bytes::store(field, difference, self.module.target.endian());
         Ok(())
     }
 }

@@ -1,0 +1,17 @@
+//! A relocatable object: its sections, symbols and relocations, and the ELF file that holds them.
+//!
+//! The compiler and the assembler both fill an [`Object`]. Nothing here knows IR or instructions.
+
+mod bytes;
+mod elf;
+mod object;
+pub mod reloc;
+mod section;
+mod symbol;
+
+pub use bytes::Bytes;
+pub use elf::TooLarge;
+pub use object::{Header, Object};
+pub use reloc::{Referent, Reloc, RelocKind};
+pub use section::{Group, Section, SectionFlags, SectionId, SectionKind, SectionName};
+pub use symbol::{Binding, Home, Symbol, SymbolId, SymbolKind, Visibility};
