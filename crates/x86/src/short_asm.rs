@@ -197,12 +197,7 @@ pub(crate) fn encode(text: &str) -> Option<Vec<u8>> {
         .split(['\n', ';'])
         .map(str::trim)
         .filter(|line| !line.is_empty());
-    Some(
-        lines
-            .map(|line| instruction(line))
-            .collect::<Option<Vec<_>>>()?
-            .concat(),
-    )
+    Some(lines.map(instruction).collect::<Option<Vec<_>>>()?.concat())
 }
 
 #[cfg(test)]
