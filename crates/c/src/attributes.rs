@@ -4,7 +4,7 @@ use planum_base::Symbol;
 use planum_ir::{Align, AllocSize, Visibility};
 use planum_target::TlsModel;
 
-use crate::globals::{EntityId, StringId};
+use crate::ids::{EntityId, StringId};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,13 +1,15 @@
 //! Constant addresses, and the bytes of static data. Arithmetic constants are folded as the tree is
 //! built.
 
+use std::collections::BTreeMap;
+
 use planum_base::Symbol;
 use planum_target::Endian;
 
-use crate::globals::{Base, EntityFlags, EntityId, Globals, Reloc, StaticData};
+use crate::globals::{Base, EntityFlags, Globals, Reloc, StaticData};
+use crate::ids::EntityId;
 use crate::tree::{ExprId, ExprKind, InitItem, Operator, Tree};
 use crate::types::{BitField, Class, Quals, Type, Types, wrap_to_width};
-use std::collections::BTreeMap;
 
 /// How far into one variable an initializer may write.
 pub const MAX_DATA_BYTES: u64 = 1 << 30;
@@ -77,7 +79,8 @@ impl Constants<'_> {
                 )
             }
             ExprKind::Convert(operand) => {
-                let (address, ty) = (self.value(operand, depth)?, self.tree[expr].ty);
+                let address = self.value(operand, depth)?;
+                let ty = self.tree[expr].ty;
                 let class = self.types.class(ty);
                 let keeps_all = self.types.size(ty) >= self.types.size(Type::VOID_POINTER)
                     || address.minus.is_some();
@@ -150,7 +153,10 @@ impl Constants<'_> {
                 let entity = &self.globals[entity];
                 let is_fixed = entity.name == Symbol::EMPTY
                     || entity.ty.is(Quals::CONST) && !entity.ty.is(Quals::VOLATILE);
-                let data = entity.data().filter(|_| is_fixed)?;
+                if !is_fixed {
+                    return None;
+                }
+                let data = entity.data()?;
                 (&data.bytes[..], &data.relocs[..], entity.ty)
             }
         };
@@ -195,7 +201,10 @@ impl Constants<'_> {
     }
 
     fn is_bit_field(&self, place: ExprId) -> bool {
-        matches!(self.tree[place].kind, ExprKind::Member(_, member) if self.types[member].bits.is_some())
+        match self.tree[place].kind {
+            ExprKind::Member(_, member) => self.types[member].bits.is_some(),
+            _ => false,
+        }
     }
 }
 
@@ -294,7 +303,8 @@ impl DataBuilder {
         constants: &Constants<'_>,
         item: &InitItem,
     ) -> Result<(), &'static str> {
-        let (types, offset) = (constants.types, item.offset);
+        let types = constants.types;
+        let offset = item.offset;
         let size = types.size(item.ty);
         if let Some(bits) = item.bits {
             let value = item
@@ -327,10 +337,9 @@ impl DataBuilder {
                     },
                 )
             }
+            _ if types.class(item.ty).is_float() => Err(NOT_CONSTANT),
             _ if types.class(item.ty).is_scalar() => {
-                let address = constants
-                    .address(value)
-                    .filter(|_| !types.class(item.ty).is_float());
+                let address = constants.address(value);
                 self.write_address(offset, size, address.ok_or(NOT_CONSTANT)?, types)
             }
             _ => self.write_object(constants, offset, size, value),
@@ -348,16 +357,11 @@ impl DataBuilder {
             value = operand;
         }
         if let ExprKind::Literal(_, items) = constants.tree[value].kind {
-            let mut items = items.of(&constants.tree.items).iter();
-            return items.try_for_each(|item| {
-                self.write(
-                    constants,
-                    &InitItem {
-                        offset: offset + item.offset,
-                        ..*item
-                    },
-                )
-            });
+            for item in items.of(&constants.tree.items) {
+                let offset = offset + item.offset;
+                self.write(constants, &InitItem { offset, ..*item })?;
+            }
+            return Ok(());
         }
         let (bytes, relocs, from) = constants.contents(value).ok_or(NOT_CONSTANT)?;
         let size = size.min(constants.types.size(constants.tree[value].ty));

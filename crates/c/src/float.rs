@@ -73,15 +73,18 @@ impl Float {
         let bits = match format {
             Type::F32 if !is_hex => text.parse::<f32>().ok()?.to_bits().into(),
             Type::F64 if !is_hex => text.parse::<f64>().ok()?.to_bits().into(),
-            _ => {
-                in_format!(format, F => F::from_str_r(text, Round::NearestTiesToEven).ok()?.value.to_bits())
-            }
+            _ => in_format!(format, F => {
+                F::from_str_r(text, Round::NearestTiesToEven).ok()?.value.to_bits()
+            }),
         };
         Some(Float { format, bits })
     }
 
     pub fn from_integer(format: Type, value: i128, signed: bool) -> (Float, Exactness) {
-        in_format!(format, F => outcome(format, if signed { F::from_i128(value) } else { F::from_u128(value as u128) }))
+        in_format!(format, F => {
+            let result = if signed { F::from_i128(value) } else { F::from_u128(value as u128) };
+            outcome(format, result)
+        })
     }
 
     pub fn infinity(format: Type) -> Float {
@@ -102,7 +105,10 @@ impl Float {
     /// quiet one.
     pub fn nan(format: Type, payload: Option<u128>, quiet: bool, legacy: bool) -> Float {
         let payload = payload.or((legacy && quiet).then_some(u128::MAX));
-        let bits = in_format!(format, F => if quiet != legacy { F::qnan(payload) } else { F::snan(payload) }.to_bits());
+        let bits = in_format!(format, F => {
+            let nan = if quiet != legacy { F::qnan(payload) } else { F::snan(payload) };
+            nan.to_bits()
+        });
         Float { format, bits }
     }
 
@@ -110,7 +116,11 @@ impl Float {
     pub fn to_integer(self, width: u32, signed: bool) -> i128 {
         in_format!(self.format, F => {
             let value = F::from_bits(self.bits);
-            if signed { value.to_i128(width as usize).value } else { value.to_u128(width as usize).value as i128 }
+            if signed {
+                value.to_i128(width as usize).value
+            } else {
+                value.to_u128(width as usize).value as i128
+            }
         })
     }
 
@@ -122,14 +132,15 @@ impl Float {
 
     pub fn apply(self, op: Operator, other: Float) -> (Float, Exactness) {
         in_format!(self.format, F => {
-            let (a, b) = (F::from_bits(self.bits), F::from_bits(other.bits));
-            outcome(self.format, match op {
-                Operator::Add => a + b,
-                Operator::Sub => a - b,
-                Operator::Mul => a * b,
-                _ => a / b,
-            })
-        })
+        let a = F::from_bits(self.bits);
+        let b = F::from_bits(other.bits);
+                    outcome(self.format, match op {
+                        Operator::Add => a + b,
+                        Operator::Sub => a - b,
+                        Operator::Mul => a * b,
+                        _ => a / b,
+                    })
+                })
     }
 
     pub fn compare(self, other: Float) -> Option<Ordering> {
@@ -162,5 +173,14 @@ impl Float {
 
     pub fn is_infinite(self) -> bool {
         self.with_sign(false).bits == Float::infinity(self.format).bits
+    }
+}
+/// The letter for a floating format in the names of libgcc's routines.
+pub fn mode_letter(format: Type) -> char {
+    match format {
+        Type::F32 => 's',
+        Type::F64 => 'd',
+        Type::F80 => 'x',
+        _ => 't',
     }
 }

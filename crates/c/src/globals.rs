@@ -5,24 +5,17 @@
 
 use std::hash::BuildHasher;
 
+use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{PrimaryMap, entity_impl};
 use planum_base::{Loc, Symbol};
 use planum_ir::{GlobalId, Rank};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::attributes::{AttributeFlags, AttributeValue, AttributeValues, Attributes};
+use crate::ids::{EntityId, StringId};
 use crate::list::List;
 use crate::tree::Body;
 use crate::types::{Length, Type, Types};
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct EntityId(u32);
-entity_impl!(EntityId, "entity");
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct StringId(u32);
-entity_impl!(StringId, "string");
 
 /// A function, a variable with static storage, or a label whose address is taken.
 pub struct Entity {
@@ -130,6 +123,8 @@ pub struct Globals {
     pub text: Vec<u8>,
     strings_by_hash: FxHashMap<u64, StringId>,
     pub attribute_values: AttributeValues,
+    /// Each `asm` outside a function.
+    pub assembly: Vec<planum_ir::Assembly>,
     latest_rank: Rank,
     /// Something has asked for the size of an object, so declarations must tell what they know.
     pub are_sizes_wanted: bool,
@@ -195,7 +190,8 @@ impl Entity {
 impl Globals {
     #[inline]
     pub fn add(&mut self, name: Symbol, ty: Type, loc: Loc, flags: EntityFlags) -> EntityId {
-        let (attributes, global) = (Attributes::default(), None.into());
+        let attributes = Attributes::default();
+        let global = None.into();
         self.entities.push(Entity {
             name,
             symbol: name,

@@ -1,7 +1,15 @@
 //! The C front end: it parses, checks and lowers one translation unit to IR.
 //!
-//! `parse` follows the grammar and calls `check` to build a typed [`tree`] of one function at a
-//! time, which `lower` turns into IR. [`types`] and [`globals`] last for the whole unit.
+//! Three jobs take turns in one pass over the tokens, and each has its own state:
+//!
+//! | Job | State | Knows nothing of |
+//! |---|---|---|
+//! | [`parse`] follows the grammar | the next tokens | the tree, the IR |
+//! | [`check`] gives meaning, and builds a function's typed [`tree`] | scopes, types | tokens |
+//! | [`lower`] turns each finished tree into IR | the module | tokens, scopes |
+//!
+//! The parser calls the checker as it goes, because C's grammar depends on what names mean. The
+//! tables in [`types`] and [`globals`] last for the whole unit.
 
 #[macro_use]
 mod report;
@@ -12,6 +20,8 @@ mod code_options;
 mod constant;
 mod float;
 mod globals;
+mod ids;
+mod input;
 mod library;
 mod list;
 mod lower;
@@ -21,10 +31,15 @@ mod parse;
 mod stack;
 mod tree;
 mod types;
+mod unit;
 
+use check::Checker;
+use lower::{Lowering, Output};
 pub use options::{AutoInit, Options};
+use parse::Parser;
 use planum_cpp::{Features, Preprocessor};
 use planum_ir::{Module, Sink};
+use stack::StackLimit;
 
 /// The answers to `__has_builtin` and its kin, for the preprocessor's options.
 pub fn features() -> Features {
@@ -40,5 +55,22 @@ pub fn features() -> Features {
 /// Diagnostics go to the preprocessor's context. If it has errors afterwards, the module is
 /// incomplete.
 pub fn compile(preprocessor: &mut Preprocessor, options: &Options, sink: &mut dyn Sink) -> Module {
-    parse::Parser::new(preprocessor, options, sink).translation_unit()
+    let stack_limit = StackLimit::new(options.stack_bytes);
+    let mut output = Output::new(&preprocessor.options.settings, sink);
+    let mut parser = Parser::new(Checker::new(preprocessor, options), stack_limit);
+    while !parser.is_finished() {
+        let mark = parser.check.begin_external_declaration();
+        if let Some((function, body)) = parser.external_declaration()
+            && let Some(unit) = parser.check.sound_unit()
+        {
+            Lowering::new(unit, options, stack_limit, &mut output)
+                .function_and_its_needs(function, body);
+        }
+        parser.check.end_external_declaration(&mark);
+    }
+    parser.check.finish_declarations();
+    if let Some(unit) = parser.check.sound_unit() {
+        Lowering::new(unit, options, stack_limit, &mut output).finish_unit();
+    }
+    output.module
 }

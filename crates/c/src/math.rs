@@ -119,7 +119,8 @@ impl Function {
             }
             .convert(format)
         };
-        let ((rounded, exactness), doubt) = (round(result), result.scaled(-TRUSTED_BITS));
+        let (rounded, exactness) = round(result);
+        let doubt = result.scaled(-TRUSTED_BITS);
         let is_normal = !rounded.is_infinite()
             && rounded.with_sign(false).bits >= Float::smallest_normal(format).bits;
         match result.is_exact {
@@ -313,7 +314,10 @@ fn pow(x: Real, y: Real) -> Option<Real> {
     {
         return Some((0..y.to_int()).fold(int(1), |power, _| power * x));
     }
-    let magnitude = exp(y * ln(x.abs()).filter(|_| !x.is_negative() || is_whole(y))?)?;
+    if x.is_negative() && !is_whole(y) {
+        return None;
+    }
+    let magnitude = exp(y * ln(x.abs())?)?;
     Some(if is_whole(y.scaled(-1)) {
         magnitude
     } else {

@@ -1,4 +1,4 @@
-//! How the parser reports. A message is formatted only when it will be shown.
+//! How faults are reported. A message is formatted only when it will be shown.
 //!
 //! An error that leaves nothing sensible to build gives up the statement or declaration: it returns
 //! [`Reported`], and parsing goes on at the next one. Any error ends the lowering.
@@ -11,9 +11,10 @@ pub type Checked<T> = Result<T, Reported>;
 
 /// Reports an error and goes on.
 macro_rules! error {
-    ($parser:expr, $loc:expr, $($message:tt)*) => {{
-        let (loc, message) = ($loc, format!($($message)*));
-        $parser.fail(loc, message)
+    ($job:expr, $loc:expr, $($message:tt)*) => {{
+let loc = $loc;
+let message = format!($($message)*);
+        $job.fail(loc, message)
     }};
 }
 
@@ -25,24 +26,26 @@ macro_rules! bail {
 }
 
 macro_rules! warn {
-    ($parser:expr, $warning:ident, $loc:expr, $($message:tt)*) => {
-        report!(warning, $parser, $warning, $loc, $($message)*)
+    ($job:expr, $warning:ident, $loc:expr, $($message:tt)*) => {
+        report!(warning, $job, $warning, $loc, $($message)*)
     };
 }
 
 /// Warns of a broken constraint that gcc tolerates.
 macro_rules! tolerate {
-    ($parser:expr, $warning:ident, $loc:expr, $($message:tt)*) => {
-        report!(violation, $parser, $warning, $loc, $($message)*)
+    ($job:expr, $warning:ident, $loc:expr, $($message:tt)*) => {
+        report!(violation, $job, $warning, $loc, $($message)*)
     };
 }
 
 macro_rules! report {
-    ($kind:ident, $parser:expr, $warning:ident, $loc:expr, $($message:tt)*) => {{
-        let (warning, loc) = (planum_base::Warning::$warning, $loc);
-        if $parser.pp.context.warns_at(warning, loc) {
-            let diagnostic = planum_base::Diagnostic::$kind(warning, loc, format_args!($($message)*));
-            $parser.pp.context.report(diagnostic);
+    ($kind:ident, $job:expr, $warning:ident, $loc:expr, $($message:tt)*) => {{
+let warning = planum_base::Warning::$warning;
+let loc = $loc;
+        if $job.context.warns_at(warning, loc) {
+            let message = format_args!($($message)*);
+            let diagnostic = planum_base::Diagnostic::$kind(warning, loc, message);
+            $job.context.report(diagnostic);
         }
     }};
 }

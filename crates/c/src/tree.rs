@@ -8,18 +8,33 @@
 //! All of it lives in arenas that are cut back after each external declaration, except for the
 //! bodies of inline functions, which wait there until something uses them.
 
-use cranelift_entity::entity_impl;
+use cranelift_entity::{EntityRef, entity_impl};
 use planum_base::{Loc, Symbol};
-use planum_ir::{Align, AtomicOp, Bits, FloatCond, InlineAsm, Intrinsic, Ordering, UnaryOp};
+use planum_ir::{
+    Align, AsmOperand, AsmRole, AtomicOp, Bits, FloatCond, InlineAsm, Intrinsic, Ordering, UnaryOp,
+};
 
 use crate::code_options::CodeOptions;
-use crate::globals::{EntityId, StringId};
+use crate::ids::{EntityId, LocalId, StringId};
 use crate::list::List;
 use crate::types::{BitField, MemberId, Type};
-use planum_ir::{AsmOperand, AsmRole};
 
+macro_rules! indices {
+    ($($id:ident),*) => {$(
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $id(u32);
+        entity_impl!($id, stringify!($id));
+    )*};
+}
+
+indices!(ExprId, LabelId, GuardId, AsmId, StorageId);
+
+/// Defines [`Tree`], with a vector for each kind of item and for each kind of list.
 macro_rules! arenas {
-    ($($id:ident indexes $arena:ident: $item:ty, added by $add:ident;)* @lists { $($pool:ident: $listed:ty,)* }) => {
+    (
+        $($id:ident indexes $arena:ident: $item:ty, added by $add:ident;)*
+        @lists { $($pool:ident: $listed:ty,)* }
+    ) => {
         #[derive(Default)]
         pub struct Tree { $(pub $arena: Vec<$item>,)* $(pub $pool: Vec<$listed>,)* }
 
@@ -40,29 +55,25 @@ macro_rules! arenas {
 
             $(#[inline]
             pub fn $add(&mut self, item: $item) -> $id {
-                let id = $id(self.$arena.len() as u32);
+                let id = $id::new(self.$arena.len());
                 self.$arena.push(item);
                 id
             })*
         }
 
-        $(#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $id(u32);
-        entity_impl!($id, stringify!($arena));
-
-        impl std::ops::Index<$id> for Tree {
+        $(impl std::ops::Index<$id> for Tree {
             type Output = $item;
 
             #[inline]
             fn index(&self, id: $id) -> &$item {
-                &self.$arena[id.0 as usize]
+                &self.$arena[id.index()]
             }
         }
 
         impl std::ops::IndexMut<$id> for Tree {
             #[inline]
             fn index_mut(&mut self, id: $id) -> &mut $item {
-                &mut self.$arena[id.0 as usize]
+                &mut self.$arena[id.index()]
             }
         })*
     };

@@ -202,7 +202,8 @@ fn close_names_are_suggested() {
 
 #[test]
 fn parsing_goes_on_after_an_error() {
-    let source = "int f(void) {\n int a = 1 +;\n if (b) { a++; }\n return a + b\n}\nint g(void) { return *1; }";
+    let source = "int f(void) {\n int a = 1 +;\n if (b) { a++; }\n return a + b\n}\n\
+        int g(void) { return *1; }";
     let said = messages(source, &[]);
     let lines: Vec<&str> = said
         .iter()

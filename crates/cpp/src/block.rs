@@ -5,6 +5,11 @@
 
 use wide::{i8x16, u8x16};
 
+/// What follows every file: newlines, of which a final backslash can splice only one, and zeros for
+/// block reads.
+pub(crate) const ENDING: &[u8; 34] =
+    b"\n\n\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+
 pub(crate) const BLOCK: usize = 16;
 
 #[inline(always)]
@@ -36,7 +41,8 @@ pub(crate) fn word_len(block: &[u8; BLOCK]) -> usize {
 /// A bit for each byte of the block that is one of `wanted`.
 #[inline(always)]
 pub(crate) fn any_of<const N: usize>(block: &[u8; BLOCK], wanted: [u8; N]) -> u32 {
-    let (bytes, mut found) = (u8x16::from_array(*block), u8x16::ZERO);
+    let bytes = u8x16::from_array(*block);
+    let mut found = u8x16::ZERO;
     for byte in wanted {
         found |= bytes.simd_eq(u8x16::splat(byte));
     }

@@ -173,7 +173,8 @@ impl Preprocessor {
                     .insert(now + self.host.utc_offset(now))
             }
         };
-        let (days, seconds) = (local.div_euclid(86_400), local.rem_euclid(86_400));
+        let days = local.div_euclid(86_400);
+        let seconds = local.rem_euclid(86_400);
         let (year, month, day) = civil_date(days);
         let month = &"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * month..][..3];
         let weekday = &"ThuFriSatSunMonTueWed"[3 * days.rem_euclid(7) as usize..][..3];
@@ -228,11 +229,9 @@ impl Preprocessor {
                 return None;
             }
         };
-        let (features, target, word) = (
-            self.options.features,
-            self.options.settings.target,
-            self.display(word),
-        );
+        let features = self.options.features;
+        let target = self.options.settings.target;
+        let word = self.display(word);
         let bare = without_underscores(&word);
         Some(match (builtin, scope.map(|scope| self.display(scope))) {
             (Builtin::HasBuiltinFunction, _) => (features.has_builtin)(&word, target).into(),
@@ -250,10 +249,8 @@ impl Preprocessor {
 /// The year, month (from 0) and day of a count of days since 1970.
 fn civil_date(days: i64) -> (i64, usize, i64) {
     const DAYS_IN_400_YEARS: i64 = 146_097;
-    let (mut year, mut day) = (
-        1970 + 400 * days.div_euclid(DAYS_IN_400_YEARS),
-        days.rem_euclid(DAYS_IN_400_YEARS),
-    );
+    let mut year = 1970 + 400 * days.div_euclid(DAYS_IN_400_YEARS);
+    let mut day = days.rem_euclid(DAYS_IN_400_YEARS);
     loop {
         let february = 28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
         for (month, length) in [31, february, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]

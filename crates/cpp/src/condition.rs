@@ -52,11 +52,15 @@ impl Preprocessor {
         let mut evaluator = Evaluator::new(self);
         let first = evaluator.token;
         let holds = evaluator.whole().is_ok_and(|value| value.bits != 0);
-        let tested = evaluator
-            .tested
-            .filter(|_| first.kind == TokenKind::Bang && evaluator.parts == 2);
+        let tested = evaluator.tested;
+        // The two parts are `!` and the `defined` with its operand.
+        let is_lone_negation = first.kind == TokenKind::Bang && evaluator.parts == 2;
         let has_macros = std::mem::replace(&mut self.expander.outermost, outer_call) != Loc::NONE;
-        (holds, tested.filter(|_| !has_macros))
+        if is_lone_negation && !has_macros {
+            (holds, tested)
+        } else {
+            (holds, None)
+        }
     }
 
     /// Evaluates tokens that are not in the flow of the file.
@@ -129,6 +133,7 @@ impl Evaluator<'_> {
         Ok(())
     }
 
+    /// `expression end-of-line`
     fn whole(&mut self) -> Evaluated {
         let value = self.operators(1)?;
         if !self.token.ends_line() {
@@ -153,18 +158,22 @@ impl Evaluator<'_> {
             return Err(Reported);
         }
         let was_live = self.is_live;
-        (self.depth, self.is_live) = (self.depth + 1, was_live && is_live);
+        self.depth += 1;
+        self.is_live = was_live && is_live;
         let value = parse(self);
-        (self.depth, self.is_live) = (self.depth - 1, was_live);
+        self.depth -= 1;
+        self.is_live = was_live;
         value
     }
 
-    /// An expression whose operators bind at least as tightly as `weakest`.
+    /// `unary (binary-operator unary | '?' expression ':' unary)*`, through the operators that
+    /// bind at least as tightly as `weakest`.
     fn operators(&mut self, weakest: u8) -> Evaluated {
         let mut left = self.unary()?;
         while precedence(self.token.kind) >= weakest {
             let operator = self.advance();
-            let (level, is_true) = (precedence(operator.kind), left.bits != 0);
+            let level = precedence(operator.kind);
+            let is_true = left.bits != 0;
             if operator.kind == TokenKind::Question {
                 let then = self.nested(is_true, |this| this.operators(1))?;
                 self.expect(TokenKind::Colon)?;
@@ -190,18 +199,16 @@ impl Evaluator<'_> {
     fn apply(&mut self, operator: Token, left: Value, right: Value) -> Evaluated {
         use TokenKind::*;
         let is_unsigned = left.is_unsigned || right.is_unsigned;
-        let (a, b) = (
-            Value {
-                is_unsigned,
-                ..left
-            }
-            .widened(),
-            Value {
-                is_unsigned,
-                ..right
-            }
-            .widened(),
-        );
+        let a = Value {
+            is_unsigned,
+            ..left
+        }
+        .widened();
+        let b = Value {
+            is_unsigned,
+            ..right
+        }
+        .widened();
         let exact = match operator.kind {
             Comma => return Ok(right),
             AmpAmp => return Ok(Value::signed(a != 0 && b != 0)),
@@ -253,6 +260,7 @@ impl Evaluator<'_> {
         })
     }
 
+    /// `unary-operator unary | '(' expression ')' | number | character | defined | name`
     fn unary(&mut self) -> Evaluated {
         let token = self.token;
         let value = match token.kind {
@@ -337,6 +345,7 @@ impl Evaluator<'_> {
         Value::signed(0)
     }
 
+    /// `'defined' (name | '(' name ')')`
     fn defined(&mut self) -> Evaluated {
         let has_parens = self.pp.take_open_paren();
         let name = self.pp.next_raw();

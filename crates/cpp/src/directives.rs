@@ -227,7 +227,8 @@ impl Preprocessor {
 
     fn open_conditional(&mut self, test: Test, hash: Loc, loc: Loc) {
         let (holds, absent_macro) = self.run_test(test);
-        let guard = absent_macro.filter(|_| self.files.current().first_token == hash);
+        let opens_file = self.files.current().first_token == hash;
+        let guard = if opens_file { absent_macro } else { None };
         self.conditionals.push(Conditional {
             loc,
             was_taken: holds,

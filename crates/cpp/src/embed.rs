@@ -95,7 +95,8 @@ impl Preprocessor {
             let mut is_scoped = false;
             while next.kind == TokenKind::Colon {
                 self.next_expanded();
-                (is_scoped, next) = (true, self.next_expanded());
+                is_scoped = true;
+                next = self.next_expanded();
                 if next.kind == TokenKind::Identifier {
                     next = self.next_expanded();
                 }
@@ -126,7 +127,8 @@ impl Preprocessor {
 
     /// The expanded tokens up to the parenthesis that closes `open`.
     pub(crate) fn parenthesized(&mut self, open: Token) -> Option<Vec<Token>> {
-        let (mut tokens, mut depth) = (Vec::new(), 0usize);
+        let mut tokens = Vec::new();
+        let mut depth = 0usize;
         loop {
             let token = self.next_expanded();
             match token.kind {

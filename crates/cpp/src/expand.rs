@@ -193,7 +193,8 @@ impl Preprocessor {
             return name;
         }
         if !name.flags.contains(TokenFlags::FROM_MACRO) && self.expander.depth == 0 {
-            (self.expander.outermost, self.expander.work) = (name.loc, 0);
+            self.expander.outermost = name.loc;
+            self.expander.work = 0;
         }
         match form {
             Form::Builtin(builtin) => {
@@ -299,7 +300,8 @@ impl Preprocessor {
             !self.cursor.in_directive,
         );
         if text[at] == b'(' {
-            (self.cursor.pos, self.cursor.flags) = (at + 1, TokenFlags::empty());
+            self.cursor.pos = at + 1;
+            self.cursor.flags = TokenFlags::empty();
         }
         text[at] == b'('
     }
@@ -312,10 +314,8 @@ impl Preprocessor {
             ..Token::new(TokenKind::Identifier, loc)
         };
         let definition = self.macros[id];
-        let (first_argument, first_token) = (
-            self.expander.arguments.len(),
-            self.expander.argument_tokens.len(),
-        );
+        let first_argument = self.expander.arguments.len();
+        let first_token = self.expander.argument_tokens.len();
         let drops_comma = match definition.form {
             Form::Function => self.read_arguments(name, &definition),
             _ => Some(false),
@@ -376,7 +376,10 @@ impl Preprocessor {
     fn read_arguments(&mut self, name: Token, definition: &Macro) -> Option<bool> {
         let wanted = usize::from(definition.parameter_count);
         let first_token = self.expander.argument_tokens.len();
-        let (mut start, mut given, mut depth, mut names_macro) = (first_token, 0, 0u32, false);
+        let mut start = first_token;
+        let mut given = 0;
+        let mut depth = 0u32;
+        let mut names_macro = false;
         loop {
             let mut token = self.next_outside_comments();
             match token.kind {
@@ -393,7 +396,8 @@ impl Preprocessor {
                 TokenKind::Comma if depth > 0 || definition.is_variadic && given + 1 == wanted => {}
                 TokenKind::Comma | TokenKind::RParen => {
                     let written = start..self.expander.argument_tokens.len();
-                    (start, given) = (written.end, given + 1);
+                    start = written.end;
+                    given += 1;
                     let expanded = (!std::mem::take(&mut names_macro)).then(|| written.clone());
                     self.expander
                         .arguments
@@ -500,11 +504,9 @@ impl Preprocessor {
         expander
             .pending
             .extend(expander.argument_tokens[written].iter().rev());
-        expander
-            .pending
-            .last_mut()
-            .into_iter()
-            .for_each(|first| first.flags.remove(TokenFlags::SPACING));
+        if let Some(first) = expander.pending.last_mut() {
+            first.flags.remove(TokenFlags::SPACING);
+        }
         expander.depth += 1;
         let start = expander.argument_tokens.len();
         loop {

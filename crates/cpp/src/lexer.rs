@@ -2,7 +2,7 @@
 
 use planum_base::{Diagnostic, Loc, Warning};
 
-use crate::block::block_at;
+use crate::block::{ENDING, block_at};
 use crate::literal::leading_char;
 use crate::scan::{
     self, FileRules, comment_end, comment_opening, quotation_end, skip_splices, splice_end,
@@ -105,7 +105,8 @@ impl Preprocessor {
     /// Reads what lies at the cursor. `None` if that made no token.
     #[inline(never)]
     fn lex_unusual(&mut self, mut token: Token) -> Option<Token> {
-        let (text, start) = (self.context.sources.text(), self.cursor.pos);
+        let text = self.context.sources.text();
+        let start = self.cursor.pos;
         if let Some(second) = comment_opening(text, start, self.cursor.file) {
             return self.lex_comment(token, second);
         }
@@ -195,24 +196,29 @@ impl Preprocessor {
     }
 
     fn lex_punctuator(&mut self, mut token: Token) -> Option<Token> {
-        let (text, start) = (self.context.sources.text(), self.cursor.pos);
+        let text = self.context.sources.text();
+        let start = self.cursor.pos;
         let mut joined = *block_at(text, start);
         let mut ends = [start + 1, start + 2, start + 3, start + 4];
         if joined[1..4].contains(&b'\\') {
             for index in 1..ends.len() {
                 let at = skip_splices(text, ends[index - 1]);
-                (joined[index], ends[index]) = (text[at], at + 1);
+                joined[index] = text[at];
+                ends[index] = at + 1;
             }
         }
         match (scan::punctuator(&joined), joined) {
             (Some((kind, len, is_digraph)), _) => {
-                (token.kind, token.len) = (kind, len as u16);
+                token.kind = kind;
+                token.len = len as u16;
                 token.flags.set(TokenFlags::DIGRAPH, is_digraph);
                 self.cursor.pos = ends[len - 1];
             }
             (None, [b'.', b'0'..=b'9', ..]) => return Some(self.lex_number(token)),
             (None, [b'.', ..]) => {
-                (token.kind, token.len, self.cursor.pos) = (TokenKind::Dot, 1, start + 1)
+                token.kind = TokenKind::Dot;
+                token.len = 1;
+                self.cursor.pos = start + 1;
             }
             (None, _) => {
                 let len = leading_char(&text[start..]).map_or(1, char::len_utf8);
@@ -279,15 +285,14 @@ impl Preprocessor {
         } else if is_prefix && quotation_end(text, next).is_ok() {
             return self.lex_quotation(token, next);
         }
-        (token.kind, token.data) = (
-            TokenKind::Identifier,
-            self.context.names.intern(&word).as_u32(),
-        );
+        token.kind = TokenKind::Identifier;
+        token.data = self.context.names.intern(&word).as_u32();
         token
     }
 
     fn lex_number(&mut self, token: Token) -> Token {
-        let (text, start) = (self.context.sources.text(), self.cursor.pos);
+        let text = self.context.sources.text();
+        let start = self.cursor.pos;
         let has_separators = self.options.language.dialect.standard >= Standard::C23;
         let mut end = start + 1;
         loop {
@@ -311,7 +316,8 @@ impl Preprocessor {
 
     /// Reads the literal that starts at `token`, and whose opening quote is at `quote`.
     fn lex_quotation(&mut self, token: Token, quote: usize) -> Token {
-        let (text, start) = (self.context.sources.text(), token.loc.as_u32() as usize);
+        let text = self.context.sources.text();
+        let start = token.loc.as_u32() as usize;
         let (kind, end) = match quotation_end(text, quote) {
             Ok(end) => (scan::quoted_kind(text[quote]), end),
             Err(_) if self.options.input_kind == InputKind::Assembly => {
@@ -340,7 +346,8 @@ impl Preprocessor {
         {
             return self.spelled(token, kind, start, end - start);
         }
-        let (mut clean, mut at) = (Vec::new(), start);
+        let mut clean = Vec::new();
+        let mut at = start;
         while at < end {
             clean.extend(Some(text[at]).filter(|&byte| !is_separator(byte)));
             at = skip_splices(text, at + 1);
@@ -384,7 +391,7 @@ impl Preprocessor {
         let text = self.context.sources.text_mut();
         let start = text.len();
         text.extend_from_slice(line);
-        text.extend_from_slice(crate::files::ENDING);
+        text.extend_from_slice(ENDING);
         Cursor::for_line(start, start + line.len() + 1)
     }
 
@@ -443,9 +450,10 @@ impl Preprocessor {
 fn is_extended_name_char(c: char) -> bool {
     let code = u32::from(c);
     matches!(code,
-        0xa8 | 0xaa | 0xad | 0xaf | 0xb2..=0xb5 | 0xb7..=0xba | 0xbc..=0xbe | 0xc0..=0xd6 | 0xd8..=0xf6 | 0xf8..=0x167f
-        | 0x1681..=0x180d | 0x180f..=0x1fff | 0x200b..=0x200d | 0x202a..=0x202e | 0x203f..=0x2040 | 0x2054
-        | 0x2060..=0x218f | 0x2460..=0x24ff | 0x2776..=0x2793 | 0x2c00..=0x2dff | 0x2e80..=0x2fff | 0x3004..=0x3007
-        | 0x3021..=0x302f | 0x3031..=0xd7ff | 0xf900..=0xfd3d | 0xfd40..=0xfdcf | 0xfdf0..=0xfe44 | 0xfe47..=0xfffd)
+        0xa8 | 0xaa | 0xad | 0xaf | 0xb2..=0xb5 | 0xb7..=0xba | 0xbc..=0xbe | 0xc0..=0xd6
+        | 0xd8..=0xf6 | 0xf8..=0x167f | 0x1681..=0x180d | 0x180f..=0x1fff | 0x200b..=0x200d
+        | 0x202a..=0x202e | 0x203f..=0x2040 | 0x2054 | 0x2060..=0x218f | 0x2460..=0x24ff
+        | 0x2776..=0x2793 | 0x2c00..=0x2dff | 0x2e80..=0x2fff | 0x3004..=0x3007 | 0x3021..=0x302f
+        | 0x3031..=0xd7ff | 0xf900..=0xfd3d | 0xfd40..=0xfdcf | 0xfdf0..=0xfe44 | 0xfe47..=0xfffd)
         || (0x1_0000..0xf_0000).contains(&code) && code & 0xffff <= 0xfffd
 }

@@ -157,7 +157,8 @@ impl Preprocessor {
     /// it.
     #[inline(never)]
     fn refill(&mut self) {
-        (self.batch.next, self.batch.count) = (0, 0);
+        self.batch.next = 0;
+        self.batch.count = 0;
         self.start();
         while self.batch.count < u8::MAX {
             if self.context.diagnostics.should_stop() {
@@ -201,7 +202,8 @@ impl Preprocessor {
     #[inline(always)]
     fn run_from_file(&mut self) -> RunEnd {
         let text = self.context.sources.text();
-        let (mut pos, mut count) = (self.cursor.pos, self.batch.count);
+        let mut pos = self.cursor.pos;
+        let mut count = self.batch.count;
         let mut flags = std::mem::replace(&mut self.cursor.flags, TokenFlags::empty());
         self.expander.carried = TokenFlags::empty();
         let end = loop {
@@ -229,7 +231,8 @@ impl Preprocessor {
             }
             flags = TokenFlags::empty();
         };
-        (self.cursor.pos, self.batch.count) = (pos, count);
+        self.cursor.pos = pos;
+        self.batch.count = count;
         end
     }
 

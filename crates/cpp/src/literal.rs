@@ -83,7 +83,8 @@ fn parse_unusual_number(spelling: &[u8]) -> Result<Number<'_>, String> {
         }
         _ => {}
     }
-    let (mut value, mut overflowed) = (0u64, false);
+    let mut value = 0u64;
+    let mut overflowed = false;
     for &byte in &spelling[start..end] {
         let Some(digit) = char::from(byte).to_digit(radix) else {
             let base = if radix == 8 { "octal" } else { "binary" };
@@ -93,7 +94,8 @@ fn parse_unusual_number(spelling: &[u8]) -> Result<Number<'_>, String> {
             ));
         };
         let wide = u128::from(value) * u128::from(radix) + u128::from(digit);
-        (value, overflowed) = (wide as u64, overflowed || wide >> 64 != 0);
+        value = wide as u64;
+        overflowed = overflowed || wide >> 64 != 0;
     }
     let mut integer = Integer {
         value,
@@ -107,14 +109,20 @@ fn parse_unusual_number(spelling: &[u8]) -> Result<Number<'_>, String> {
     while !suffix.is_empty() {
         match suffix {
             [b'u' | b'U', rest @ ..] if !integer.is_unsigned => {
-                (integer.is_unsigned, suffix) = (true, rest)
+                integer.is_unsigned = true;
+                suffix = rest;
             }
             [b'l', b'l', rest @ ..] | [b'L', b'L', rest @ ..] if integer.longs == 0 => {
-                (integer.longs, suffix) = (2, rest)
+                integer.longs = 2;
+                suffix = rest;
             }
-            [b'l' | b'L', rest @ ..] if integer.longs == 0 => (integer.longs, suffix) = (1, rest),
+            [b'l' | b'L', rest @ ..] if integer.longs == 0 => {
+                integer.longs = 1;
+                suffix = rest;
+            }
             [b'i' | b'I' | b'j' | b'J', rest @ ..] if !integer.is_imaginary => {
-                (integer.is_imaginary, suffix) = (true, rest);
+                integer.is_imaginary = true;
+                suffix = rest;
             }
             _ => {
                 return Err(format!(
@@ -250,7 +258,8 @@ impl Preprocessor {
     pub fn char_value(&mut self, literal: Token) -> i64 {
         let encoding = self.encoding(literal);
         let unit_bytes = self.unit_bytes(encoding);
-        let (mut value, mut count) = (0u32, 0);
+        let mut value = 0u32;
+        let mut count = 0;
         self.decode(literal, unit_bytes, |unit| {
             value = if unit_bytes == 1 {
                 value << 8 | unit
@@ -306,14 +315,16 @@ impl Preprocessor {
             };
             match (element, unit_bytes) {
                 (Element::Unit(unit), _) => emit(unit),
-                (Element::Character(c), 1) => c
-                    .encode_utf8(&mut [0; 4])
-                    .bytes()
-                    .for_each(|byte| emit(byte.into())),
-                (Element::Character(c), 2) => c
-                    .encode_utf16(&mut [0; 2])
-                    .iter()
-                    .for_each(|&unit| emit(unit.into())),
+                (Element::Character(c), 1) => {
+                    for byte in c.encode_utf8(&mut [0; 4]).bytes() {
+                        emit(byte.into());
+                    }
+                }
+                (Element::Character(c), 2) => {
+                    for &unit in c.encode_utf16(&mut [0; 2]).iter() {
+                        emit(unit.into());
+                    }
+                }
                 (Element::Character(c), _) => emit(c.into()),
             }
         }

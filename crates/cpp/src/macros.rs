@@ -281,7 +281,8 @@ impl Preprocessor {
         else {
             return;
         };
-        let (text, start) = (self.context.sources.text(), self.cursor.pos);
+        let text = self.context.sources.text();
+        let start = self.cursor.pos;
         let form = if text[skip_splices(text, start)] == b'(' {
             Form::Function
         } else {
@@ -320,7 +321,8 @@ impl Preprocessor {
                 self.parse_macro(id);
             }
         }
-        let (old, new) = (self.macros[old], self.macros[new]);
+        let old = self.macros[old];
+        let new = self.macros[new];
         let tokens = |definition: Macro| {
             &self.macros.tokens[definition.parameters().start..definition.body().end]
         };
@@ -429,8 +431,9 @@ impl Preprocessor {
             let body = &mut this.macros.tokens[definition.parameters().end..];
             definition.body_len = body.len() as u32;
             if is_marked {
-                body.iter_mut()
-                    .for_each(|token| token.flags |= TokenFlags::FROM_SYSTEM_MACRO);
+                for token in body.iter_mut() {
+                    token.flags |= TokenFlags::FROM_SYSTEM_MACRO;
+                }
             }
             if let Some(first) = body.first_mut() {
                 first.flags.remove(TokenFlags::SPACING);

@@ -38,12 +38,12 @@ pub(crate) fn normalize(text: &mut Vec<u8>, start: usize, has_trigraphs: bool) {
         let (byte, len) = match text[from..] {
             [b'\r', b'\n', ..] => (b'\n', 2),
             [b'\r', ..] => (b'\n', 1),
-            _ => trigraph(&text[from..])
-                .filter(|_| has_trigraphs)
-                .map_or((text[from], 1), |byte| (byte, 3)),
+            _ if has_trigraphs && let Some(byte) = trigraph(&text[from..]) => (byte, 3),
+            _ => (text[from], 1),
         };
         text[to] = byte;
-        (from, to) = (from + len, to + 1);
+        from += len;
+        to += 1;
     }
     text.truncate(to);
 }

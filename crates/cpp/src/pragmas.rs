@@ -50,7 +50,9 @@ impl Preprocessor {
         }
         let line = self.add_line(&text);
         let mut tokens = self.with_cursor(line, Self::lex_line);
-        tokens.iter_mut().for_each(|token| token.loc = name.loc);
+        for token in &mut tokens {
+            token.loc = name.loc;
+        }
         self.pragma(
             tokens,
             Token {
@@ -151,9 +153,9 @@ impl Preprocessor {
             return None;
         }
         let mut text = Vec::new();
-        strings
-            .iter()
-            .for_each(|&string| self.decode_string(string, &mut text));
+        for &string in strings {
+            self.decode_string(string, &mut text);
+        }
         Some(String::from_utf8_lossy(&text).into_owned())
     }
 
@@ -234,7 +236,8 @@ impl Preprocessor {
             "error" => &[WarningChange::Error],
             "ignored_attributes" => return,
             _ => {
-                let message = "expected 'error', 'warning', 'ignored', 'push' or 'pop' after '#pragma GCC diagnostic'";
+                let message = "expected 'error', 'warning', 'ignored', 'push' or 'pop' \
+                               after '#pragma GCC diagnostic'";
                 return self.context.warn(Warning::Pragmas, tokens[1].loc, message);
             }
         };

@@ -151,14 +151,16 @@ impl Definitions {
     #[inline]
     fn add(&mut self, pieces: &[&str]) {
         self.0 += "#define ";
-        pieces.iter().for_each(|piece| self.0 += piece);
+        self.0.extend(pieces.iter().copied());
         self.0.push('\n');
     }
 
     /// Defines each of the names, which are parted by spaces, as 1.
     fn flags(&mut self, is_wanted: bool, names: &str) {
         if is_wanted {
-            names.split(' ').for_each(|name| self.add(&[name, " 1"]));
+            for name in names.split(' ') {
+                self.add(&[name, " 1"]);
+            }
         }
     }
 
@@ -367,7 +369,8 @@ impl Definitions {
             Target::X86_64 => {
                 self.flags(
                     true,
-                    "__GCC_ASM_FLAG_OUTPUTS__ __x86_64__ __x86_64 __amd64__ __amd64 __k8 __k8__ __code_model_small__",
+                    "__GCC_ASM_FLAG_OUTPUTS__ __x86_64__ __x86_64 __amd64__ __amd64 \
+                     __k8 __k8__ __code_model_small__",
                 );
                 self.flags(true, "__SSE__ __SSE2__ __SSE_MATH__ __SSE2_MATH__");
                 for name in [
@@ -502,7 +505,8 @@ impl Definitions {
 
 impl Preprocessor {
     pub(crate) fn predefined_macros(&self) -> String {
-        let (settings, language) = (&self.options.settings, self.options.language);
+        let settings = &self.options.settings;
+        let language = self.options.language;
         let is_assembly = self.options.input_kind == InputKind::Assembly;
         let mut text = Definitions(String::with_capacity(16 << 10));
         text.standard(language, is_assembly);

@@ -6,6 +6,7 @@ use std::io::Write;
 use planum_base::{FileId, Loc, Symbol};
 
 use crate::builtin_macros::quote;
+use crate::files::FileChange;
 use crate::lexer::{Cursor, loc_at};
 use crate::macros::{Form, MacroId};
 use crate::{InputKind, Preprocessor, Token, TokenFlags, TokenKind};
@@ -27,14 +28,6 @@ pub struct PrintOptions {
     /// `-C`
     pub keep_comments: bool,
     pub macros: MacroListing,
-}
-
-/// What a line marker says has happened.
-#[derive(Clone, Copy)]
-pub(crate) enum FileChange {
-    Same,
-    Entered,
-    Returned,
 }
 
 /// A gap of more lines than this is bridged by a marker.
@@ -67,7 +60,8 @@ impl Printer {
 impl Preprocessor {
     /// Preprocesses the whole input to text.
     pub fn print(&mut self, options: PrintOptions) -> Vec<u8> {
-        let (file, previous) = (None, None);
+        let file = None;
+        let previous = None;
         let printer = Printer {
             options,
             out: Vec::new(),
@@ -126,7 +120,9 @@ impl Preprocessor {
         is_system: bool,
     ) {
         printer.end_line();
-        (printer.file, printer.line, printer.is_system) = (Some(file), line, is_system);
+        printer.file = Some(file);
+        printer.line = line;
+        printer.is_system = is_system;
         if !printer.options.no_line_markers {
             _ = write!(printer.out, "# {line} ");
             quote(self.context.sources.file_name(file), &mut printer.out);
@@ -251,7 +247,8 @@ impl Preprocessor {
     /// Whether two tokens, written with no space between them, might be read otherwise.
     fn would_join(&self, left: Token, right: Token) -> bool {
         use TokenKind::*;
-        let (left_text, right_text) = (self.spelling(left), self.spelling(right));
+        let left_text = self.spelling(left);
+        let right_text = self.spelling(right);
         if left.loc.as_u32().wrapping_add(left_text.len() as u32) == right.loc.as_u32()
             && !(left.flags | right.flags).contains(TokenFlags::FROM_MACRO)
         {
@@ -300,13 +297,14 @@ impl Preprocessor {
         let close = tokens
             .iter()
             .position(|token| token.kind == TokenKind::RParen);
-        let body = close
-            .filter(|_| definition.form == Form::Function)
-            .map_or(0, |close| close + 1);
+        let body = match close {
+            Some(close) if definition.form == Form::Function => close + 1,
+            _ => 0,
+        };
         _ = write!(out, "#define {}", self.context.names.name(name));
-        tokens[..body]
-            .iter()
-            .for_each(|&token| out.extend_from_slice(self.spelling(token)));
+        for &token in &tokens[..body] {
+            out.extend_from_slice(self.spelling(token));
+        }
         out.push(b' ');
         self.write_tokens(&tokens[body..], out);
     }

@@ -167,7 +167,8 @@ pub(crate) fn scan<const ACROSS_LINES: bool>(
                 && let [b'/', b'*' | b'/', ..] = block
                 && let Some(end) = plain_comment_end(text, at, file)
             {
-                (at, flags) = (end, flags | TokenFlags::SPACE_BEFORE);
+                at = end;
+                flags |= TokenFlags::SPACE_BEFORE;
                 continue;
             }
             match punctuator(block) {

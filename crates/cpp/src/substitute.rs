@@ -27,10 +27,8 @@ impl Preprocessor {
                 break;
             }
             // What follows the argument is already there, if only as the end of the macro.
-            let (next, range) = (
-                pending.len() - 1,
-                argument.expanded.clone().unwrap_or_default(),
-            );
+            let next = pending.len() - 1;
+            let range = argument.expanded.clone().unwrap_or_default();
             pending[next].flags |= argument.trailing;
             pending.extend(argument_tokens[range.clone()].iter().rev());
             let first = &mut pending[next + range.len()];
@@ -120,7 +118,10 @@ impl Preprocessor {
         let Argument {
             written, expanded, ..
         } = self.expander.arguments[call.first_argument + parameter].clone();
-        let range = expanded.filter(|_| !as_written).unwrap_or(written);
+        let range = match expanded {
+            Some(expanded) if !as_written => expanded,
+            _ => written,
+        };
         self.expander
             .pending
             .extend_from_slice(&self.expander.argument_tokens[range]);
@@ -128,14 +129,16 @@ impl Preprocessor {
 
     pub(crate) fn drop_placemarkers(&mut self, start: usize) {
         let pending = &mut self.expander.pending;
-        let (mut kept, mut spacing) = (start, TokenFlags::empty());
+        let mut kept = start;
+        let mut spacing = TokenFlags::empty();
         for at in start..pending.len() {
             let mut token = pending[at];
             token.flags |= spacing;
             spacing = token.flags & TokenFlags::SPACING;
             if token.kind != TokenKind::Placemarker {
                 pending[kept] = token;
-                (kept, spacing) = (kept + 1, TokenFlags::empty());
+                kept += 1;
+                spacing = TokenFlags::empty();
             }
         }
         pending.truncate(kept);
@@ -181,7 +184,8 @@ impl Preprocessor {
 
     /// Joins the pending token at `at` to the one before it.
     fn paste_at(&mut self, at: usize) {
-        let (left, right) = (self.expander.pending[at - 1], self.expander.pending[at]);
+        let left = self.expander.pending[at - 1];
+        let right = self.expander.pending[at];
         let joined = match (left.kind, right.kind) {
             (TokenKind::Placemarker, _) => Some(right),
             (_, TokenKind::Placemarker) => Some(left),
@@ -193,7 +197,8 @@ impl Preprocessor {
         } else if self.options.input_kind == InputKind::Assembly {
             self.expander.pending[at].flags.remove(TokenFlags::SPACING);
         } else {
-            let (a, b) = (self.display(left), self.display(right));
+            let a = self.display(left);
+            let b = self.display(right);
             self.context.error(
                 left.loc,
                 format!("pasting '{a}' and '{b}' does not give a valid preprocessing token"),

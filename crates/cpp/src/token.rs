@@ -108,7 +108,9 @@ macro_rules! token_kinds {
     (
         other { $($(#[$doc:meta])* $other:ident $description:literal,)* }
         punctuators { $($punctuator:ident $text:literal,)* }
-        keywords { $($keyword:ident $first:literal $since:ident $(| $alias:literal $alias_since:ident)*,)* }
+        keywords {
+            $($keyword:ident $first:literal $since:ident $(| $alias:literal $alias_since:ident)*,)*
+        }
     ) => {
         /// Keywords have kinds of their own, shared by all their spellings, once they leave the
         /// preprocessor.
@@ -128,7 +130,10 @@ macro_rules! token_kinds {
         }
 
         pub(crate) const KEYWORDS: &[(&str, TokenKind, Since)] =
-            &[$(($first, TokenKind::$keyword, Since::$since), $(($alias, TokenKind::$keyword, Since::$alias_since),)*)*];
+            &[$(
+                ($first, TokenKind::$keyword, Since::$since),
+                $(($alias, TokenKind::$keyword, Since::$alias_since),)*
+            )*];
     };
 }
 
@@ -160,8 +165,9 @@ token_kinds! {
     punctuators {
         LParen "(", RParen ")", LBracket "[", RBracket "]", LBrace "{", RBrace "}",
         Semicolon ";", Comma ",", Colon ":", Question "?", Dot ".", Arrow "->", Ellipsis "...",
-        Plus "+", Minus "-", Star "*", Slash "/", Percent "%", Amp "&", Pipe "|", Caret "^", Tilde "~", Bang "!",
-        Shl "<<", Shr ">>", Less "<", Greater ">", LessEq "<=", GreaterEq ">=", EqEq "==", BangEq "!=",
+        Plus "+", Minus "-", Star "*", Slash "/", Percent "%",
+        Amp "&", Pipe "|", Caret "^", Tilde "~", Bang "!", Shl "<<", Shr ">>",
+        Less "<", Greater ">", LessEq "<=", GreaterEq ">=", EqEq "==", BangEq "!=",
         AmpAmp "&&", PipePipe "||", PlusPlus "++", MinusMinus "--",
         Eq "=", PlusEq "+=", MinusEq "-=", StarEq "*=", SlashEq "/=", PercentEq "%=",
         AmpEq "&=", PipeEq "|=", CaretEq "^=", ShlEq "<<=", ShrEq ">>=",

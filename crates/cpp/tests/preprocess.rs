@@ -82,7 +82,8 @@ fn tokens_are_as_long_as_they_can_be() {
 #[test]
 fn splices_join_anything() {
     check(
-        "in\\\nt +\\\n= \"a\\\nb\" 1\\\n2 /\\\n* c *\\\n/ x // y\\\nz\n#def\\\nine A\\\n(x) x\nA(.\\\n.\\\n.)",
+        "in\\\nt +\\\n= \"a\\\nb\" 1\\\n2 /\\\n* c *\\\n/ x // y\\\nz\n#def\\\nine A\\\n(x) x\n\
+        A(.\\\n.\\\n.)",
         "int += \"ab\" 12 x ...",
     );
 }
@@ -111,7 +112,8 @@ fn macros_do_not_recurse() {
 
 #[test]
 fn stringizing_and_pasting() {
-    let prelude = "#define S(...) #__VA_ARGS__\n#define X(...) S(__VA_ARGS__)\n#define P(a,b) a##b\n#define E\n";
+    let prelude = "#define S(...) #__VA_ARGS__\n#define X(...) S(__VA_ARGS__)\n\
+        #define P(a,b) a##b\n#define E\n";
     check(
         &format!("{prelude}S( a  \"b\\n\"\n'\"' ) X(a E+b)"),
         r#""a \"b\\n\" '\"'" "a +b""#,
@@ -139,7 +141,8 @@ fn variable_arguments() {
         "g ( 1 ) g ( 1 , ) g ( 1 , 2 , 3 )",
     );
     check(
-        "#define E\n#define f(a,...) a __VA_OPT__(,) #__VA_OPT__(a) x##__VA_OPT__(a)##y\nf(1,E) f(1,2)",
+        "#define E\n#define f(a,...) a __VA_OPT__(,) #__VA_OPT__(a) x##__VA_OPT__(a)##y\n\
+        f(1,E) f(1,2)",
         "1 \"\" xy 1 , \"1\" x1y",
     );
 }
@@ -171,7 +174,8 @@ fn includes() {
     let files = [
         (
             "t.c",
-            "#define H <x.h>\n#include H\n#include \"g.h\"\n#include \"g.h\"\n#undef G\n#include \"g.h\"\n#include <o.h>\n#include \"a/o.h\"\n__has_include(<no.h>)",
+            "#define H <x.h>\n#include H\n#include \"g.h\"\n#include \"g.h\"\n#undef G\n\
+        #include \"g.h\"\n#include <o.h>\n#include \"a/o.h\"\n__has_include(<no.h>)",
         ),
         ("a/x.h", "first\n#include_next <x.h>"),
         ("sys/x.h", "__FILE__ __INCLUDE_LEVEL__"),
@@ -193,7 +197,8 @@ fn includes() {
 
 #[test]
 fn embedding() {
-    let source = "#embed \"d\" limit(1+1) prefix(<) suffix(>)\n#embed \"d\" limit(0) if_empty(none)\n__has_embed(\"d\")";
+    let source = "#embed \"d\" limit(1+1) prefix(<) suffix(>)\n\
+        #embed \"d\" limit(0) if_empty(none)\n__has_embed(\"d\")";
     check_files(&[("t.c", source), ("d", "ABC")], "< 65 , 66 > none 1");
 }
 
@@ -260,7 +265,8 @@ h.h:1:13: note: expanded from macro 'BAD'
 
 #[test]
 fn diagnostic_pragmas_hold_for_their_stretch_of_source() {
-    let source = "a\n#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored \"-Wunused\"\nb\n#include \"h.h\"\n\
+    let source = "a\n#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored \"-Wunused\"\n\
+        b\n#include \"h.h\"\n\
         #pragma GCC diagnostic pop\nd";
     let mut pp = open(&[("t.c", source), ("h.h", "c")], Options::default());
     let warns: Vec<bool> = drain(&mut pp)
@@ -284,7 +290,8 @@ fn literals_have_their_values() {
         [0, 1, 2].map(|index| pp.char_value(tokens[index])),
         [-1, 0x6162, 0xe9]
     );
-    let (mut narrow, mut wide) = (Vec::new(), Vec::new());
+    let mut narrow = Vec::new();
+    let mut wide = Vec::new();
     pp.decode_string(tokens[3], &mut narrow);
     pp.decode_wide_string(tokens[4], Encoding::Utf16, &mut wide);
     assert_eq!(
@@ -308,10 +315,14 @@ fn literals_have_their_values() {
 /// `FUZZ_ROUNDS` makes it run longer.
 #[test]
 fn random_text_is_handled() {
-    const PIECES: &str = "\n#define A |\n#define B(x) |\n#define C(x,...) |\n#undef A|\n#if |\n#ifdef A|\n#elif |\n#else|\n#endif|\
-        \n#include |\n#embed |\n#line 7 |\n# 3 |\n#pragma |\n#error |\n#|\n|\n|\n| | |\t|\\\n|\\|\r|\0|A|A|B|B(|C(|x|x|(|)|)|)|,|##|#|%:|\
-        __VA_ARGS__|__VA_OPT__(|defined|__LINE__|__FILE__|_Pragma(|__has_include(|__has_embed(|__has_attribute(|limit(|\"h\"|<h>|\"|'|\
-        'a'|L|u8|/*|*/|//|/|*|.|...|+|-|<|>|=|%|:|?|!|??=|0|1|1e|0x|\\u00e9|é|$|@|once|GCC diagnostic |push_macro(\"A\")|GCC poison ";
+    const PIECES: &str = "\n#define A |\n#define B(x) |\n#define C(x,...) |\n#undef A|\n#if |\n\
+        #ifdef A|\n#elif |\n#else|\n#endif|\
+        \n#include |\n#embed |\n#line 7 |\n# 3 |\n#pragma |\n#error |\n#|\n|\n|\n| | |\t|\\\n|\
+        \\|\r|\0|A|A|B|B(|C(|x|x|(|)|)|)|,|##|#|%:|\
+        __VA_ARGS__|__VA_OPT__(|defined|__LINE__|__FILE__|_Pragma(|__has_include(|__has_embed(|\
+        __has_attribute(|limit(|\"h\"|<h>|\"|'|\
+        'a'|L|u8|/*|*/|//|/|*|.|...|+|-|<|>|=|%|:|?|!|??=|0|1|1e|0x|\\u00e9|é|$|@|once|\
+        GCC diagnostic |push_macro(\"A\")|GCC poison ";
     let pieces: Vec<&str> = PIECES.split('|').collect();
     let mut state = 1u64;
     let mut random = |below: usize| {

@@ -7,8 +7,8 @@ use planum_base::Loc;
 use planum_ir::{AtomicOp, Ordering};
 use smallvec::SmallVec;
 
+use super::Checker;
 use super::builtin_names::AtomicBuiltin;
-use crate::parse::Parser;
 use crate::report::Checked;
 use crate::tree::{ExprId, ExprKind, Primitive, Relation};
 use crate::types::{Class, Quals, Type, TypeFlags};
@@ -61,7 +61,7 @@ struct Atom {
     loc: Loc,
 }
 
-impl Parser<'_> {
+impl Checker<'_> {
     pub(super) fn atomic_builtin(
         &mut self,
         builtin: AtomicBuiltin,
@@ -247,12 +247,10 @@ impl Parser<'_> {
                 self.convert(old, Type::BOOL)
             }
             SyncCompareSwap { gives_old } => {
-                let (expected, new) = (
-                    self.atomic_operand(atom, args, 1, false)?,
-                    self.atomic_operand(atom, args, 2, false)?,
-                );
-                let result = self.with_value(expected, |parser, expected| {
-                    let old = parser.primitive(
+                let expected = self.atomic_operand(atom, args, 1, false)?;
+                let new = self.atomic_operand(atom, args, 2, false)?;
+                let result = self.with_value(expected, |checker, expected| {
+                    let old = checker.primitive(
                         Primitive::CompareSwap(ordering),
                         &[address, expected, new],
                         bits,
@@ -261,18 +259,16 @@ impl Parser<'_> {
                     if gives_old {
                         old
                     } else {
-                        parser.comparison(Relation::Eq, old, expected, loc)
+                        checker.comparison(Relation::Eq, old, expected, loc)
                     }
                 });
                 self.convert(result, if gives_old { atom.ty } else { Type::BOOL })
             }
             CompareExchange { indirect } => {
-                let (expected, new) = (
-                    self.bits_pointer(atom, args[1])?,
-                    self.atomic_operand(atom, args, 2, indirect)?,
-                );
-                let result = self.with_value(expected, |parser, expected| {
-                    parser.compare_exchange(atom, expected, new)
+                let expected = self.bits_pointer(atom, args[1])?;
+                let new = self.atomic_operand(atom, args, 2, indirect)?;
+                let result = self.with_value(expected, |checker, expected| {
+                    checker.compare_exchange(atom, expected, new)
                 });
                 self.sequence(args[3], result)
             }
@@ -296,24 +292,20 @@ impl Parser<'_> {
             self.types.base(self.ty(expected)),
             loc,
         );
-        self.with_value(place, |parser, wanted| {
-            let old = parser.primitive(
+        self.with_value(place, |checker, wanted| {
+            let old = checker.primitive(
                 Primitive::CompareSwap(ordering),
                 &[address, wanted, new],
                 bits,
                 loc,
             );
-            parser.with_value(old, |parser, old| {
-                let (yes, no) = (
-                    parser.int(1, Type::BOOL, loc),
-                    parser.int(0, Type::BOOL, loc),
-                );
-                let (swapped, report) = (
-                    parser.comparison(Relation::Eq, old, wanted, loc),
-                    parser.node(ExprKind::Assign(place, old), bits, loc),
-                );
-                let failure = parser.sequence(report, no);
-                parser.selection(swapped, yes, failure, loc)
+            checker.with_value(old, |checker, old| {
+                let yes = checker.int(1, Type::BOOL, loc);
+                let no = checker.int(0, Type::BOOL, loc);
+                let swapped = checker.comparison(Relation::Eq, old, wanted, loc);
+                let report = checker.node(ExprKind::Assign(place, old), bits, loc);
+                let failure = checker.sequence(report, no);
+                checker.selection(swapped, yes, failure, loc)
             })
         })
     }
@@ -397,10 +389,8 @@ impl Parser<'_> {
     }
 
     fn lock_free(&mut self, always: bool, args: &[ExprId], loc: Loc) -> Checked<ExprId> {
-        let (size, pointer) = (
-            self.argument(args, 0, self.types.size_t)?,
-            self.pointer_argument(args, 1)?,
-        );
+        let size = self.argument(args, 0, self.types.size_t)?;
+        let pointer = self.pointer_argument(args, 1)?;
         let fits =
             |size: i128| size.count_ones() == 1 && size <= self.target.max_atomic_bytes().into();
         let is_lock_free = self.tree.int_value(size).is_some_and(fits);

@@ -6,11 +6,11 @@
 
 use planum_base::Loc;
 
-use crate::parse::Parser;
+use super::Checker;
 use crate::tree::{ExprId, ExprKind, Operator};
 use crate::types::Type;
 
-impl Parser<'_> {
+impl Checker<'_> {
     /// The promoted type of an expression that gives a bit-field's value.
     pub(super) fn promoted_bit_field(&mut self, mut expr: ExprId) -> Option<Type> {
         while let ExprKind::Assign(source, _)
@@ -32,7 +32,7 @@ impl Parser<'_> {
 
     /// Wraps a value of a type with an odd width, whose upper bits may be anything.
     #[cold]
-    pub(super) fn cut_to_width(&mut self, value: ExprId, loc: Loc) -> ExprId {
+    fn cut_to_width(&mut self, value: ExprId, loc: Loc) -> ExprId {
         let ty = self.ty(value);
         let width = self.types.width(ty);
         if !self.types.is_signed(ty) {

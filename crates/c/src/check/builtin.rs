@@ -6,12 +6,10 @@ use planum_base::{Loc, Symbol};
 use planum_ir::{Align, Intrinsic};
 
 use super::builtin_table::{BuiltinCall, Form, Operands};
-use super::{Builtin, Purpose};
-use crate::parse::{Binding, Parser};
+use super::{Binding, Builtin, Checker, Purpose};
 use crate::report::Checked;
 use crate::tree::{ExprId, ExprKind, Primitive};
-use crate::types::Quals;
-use crate::types::{Class, Type};
+use crate::types::{Class, Quals, Type};
 
 /// Each level of frames is a load of its own.
 const MAX_FRAME_LEVEL: i128 = 4096;
@@ -33,9 +31,9 @@ impl Builtin {
     }
 }
 
-impl Parser<'_> {
+impl Checker<'_> {
     /// What an undeclared name means as a builtin.
-    pub fn builtin_binding(&mut self, symbol: Symbol, loc: Loc) -> Checked<Option<Binding>> {
+    pub(super) fn builtin_binding(&mut self, symbol: Symbol, loc: Loc) -> Checked<Option<Binding>> {
         let name = self.name(symbol);
         match (
             Builtin::named(name, self.target),
@@ -114,11 +112,10 @@ impl Parser<'_> {
         &mut self,
         BuiltinCall { args, loc, .. }: BuiltinCall<'_>,
     ) -> Checked<ExprId> {
-        let (to, from) = (
-            self.va_list_address(args[0])?,
-            self.va_list_address(args[1])?,
-        );
-        let (to, from) = (self.dereference(to, loc)?, self.dereference(from, loc)?);
+        let to = self.va_list_address(args[0])?;
+        let from = self.va_list_address(args[1])?;
+        let to = self.dereference(to, loc)?;
+        let from = self.dereference(from, loc)?;
         let copy = self.node(ExprKind::Assign(to, from), self.ty(to).unqualified(), loc);
         Ok(self.convert(copy, Type::VOID))
     }
@@ -132,10 +129,8 @@ impl Parser<'_> {
         &mut self,
         BuiltinCall { args, loc, .. }: BuiltinCall<'_>,
     ) -> Checked<ExprId> {
-        let (value, expected) = (
-            self.argument(args, 0, Type::LONG)?,
-            self.argument(args, 1, Type::LONG)?,
-        );
+        let value = self.argument(args, 0, Type::LONG)?;
+        let expected = self.argument(args, 1, Type::LONG)?;
         if self.tree.is_number(expected) && !self.tree.is_number(value) && args.len() == 2 {
             return Ok(self.primitive(Primitive::Expect, &[value, expected], Type::LONG, loc));
         }
@@ -157,10 +152,8 @@ impl Parser<'_> {
                 self.name(name)
             );
         }
-        (args[0], args[1]) = (
-            self.pointer_argument(args, 0)?,
-            self.argument(args, 1, self.types.size_t)?,
-        );
+        args[0] = self.pointer_argument(args, 0)?;
+        args[1] = self.argument(args, 1, self.types.size_t)?;
         Ok(self.first_of(args))
     }
 
@@ -184,10 +177,8 @@ impl Parser<'_> {
         &mut self,
         BuiltinCall { args, loc, .. }: BuiltinCall<'_>,
     ) -> Checked<ExprId> {
-        let (size, bits) = (
-            self.argument(args, 0, self.types.size_t)?,
-            self.integer_of(args[1], loc)?,
-        );
+        let size = self.argument(args, 0, self.types.size_t)?;
+        let bits = self.integer_of(args[1], loc)?;
         if bits < 8 || bits % 8 != 0 {
             bail!(
                 self,
@@ -235,11 +226,9 @@ impl Parser<'_> {
     }
 
     /// The address of the state in a `va_list`, which may be an array that has decayed.
-    pub fn va_list_address(&mut self, list: ExprId) -> Checked<ExprId> {
-        let (loc, is_array) = (
-            self.loc(list),
-            self.types.class(self.va_list) == Class::Array,
-        );
+    pub(super) fn va_list_address(&mut self, list: ExprId) -> Checked<ExprId> {
+        let loc = self.loc(list);
+        let is_array = self.types.class(self.va_list) == Class::Array;
         let address = if is_array {
             self.value(list)?
         } else {
@@ -354,7 +343,6 @@ impl Parser<'_> {
 
     pub(super) fn source_line(&mut self, loc: Loc) -> ExprId {
         let line = self
-            .pp
             .context
             .sources
             .position(loc)
@@ -363,10 +351,10 @@ impl Parser<'_> {
     }
 
     pub(super) fn source_file(&mut self, loc: Loc) -> Checked<ExprId> {
-        let sources = &self.pp.context.sources;
+        let sources = &self.context.sources;
         let path = sources.position(loc).map(|position| {
-            self.pp
-                .options
+            self.context
+                .options()
                 .with_prefix_mapped(sources.file_name(position.file))
         });
         let text = self.synthesized_string(&path.unwrap_or_default(), loc);
@@ -376,5 +364,36 @@ impl Parser<'_> {
     pub(super) fn source_function(&mut self, loc: Loc) -> Checked<ExprId> {
         let text = self.function_name(loc);
         self.value(text)
+    }
+
+    pub(super) fn va_arg(&mut self, list: ExprId, ty: Type, loc: Loc) -> Checked<ExprId> {
+        let list = self.va_list_address(list)?;
+        self.require_complete(ty, loc, "'va_arg' of")?;
+        if self.types.class(ty) == Class::Array {
+            bail!(self, loc, "'va_arg' of an array type");
+        }
+        let is_record = self.types.class(ty).is_record();
+        let passed = if is_record {
+            ty.unqualified()
+        } else {
+            self.types.argument_type(ty)
+        };
+        if self.types.size(passed) != self.types.size(ty) {
+            warn!(
+                self,
+                Unnamed,
+                loc,
+                "'{}' is promoted to '{}' when passed through '...'",
+                self.spell(ty),
+                self.spell(passed)
+            );
+        }
+        let value = self.primitive(Primitive::VaArg, &[list], passed, loc);
+        Ok(self.convert(value, ty))
+    }
+
+    pub fn types_compatible(&mut self, first: Type, second: Type, loc: Loc) -> ExprId {
+        let are_compatible = self.types.compatible_unqualified(first, second);
+        self.int(are_compatible.into(), Type::INT, loc)
     }
 }

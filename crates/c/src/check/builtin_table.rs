@@ -4,14 +4,13 @@
 use std::ops::RangeInclusive;
 
 use planum_base::{Loc, Symbol};
-use planum_ir::Intrinsic;
-use planum_target::Target;
+use planum_ir::{Intrinsic, SizeQuery};
+use planum_target::{Architecture, Target};
 
-use crate::parse::Parser;
+use super::Checker;
 use crate::report::Checked;
 use crate::tree::{ExprId, Primitive};
 use crate::types::Type;
-use planum_ir::SizeQuery;
 
 /// A call of a builtin, with a number of arguments that its row allows.
 pub struct BuiltinCall<'a> {
@@ -20,8 +19,18 @@ pub struct BuiltinCall<'a> {
     pub loc: Loc,
 }
 
-type Check = fn(&mut Parser<'_>, BuiltinCall<'_>) -> Checked<ExprId>;
-type Parse = fn(&mut Parser<'_>, Loc) -> Checked<ExprId>;
+type Check = fn(&mut Checker<'_>, BuiltinCall<'_>) -> Checked<ExprId>;
+type CheckWithType = fn(&mut Checker<'_>, ExprId, Type, Loc) -> Checked<ExprId>;
+
+/// What stands between the parentheses of a builtin that does not look like a call.
+#[derive(Clone, Copy)]
+pub enum Syntax {
+    OffsetOf,
+    TypesCompatible,
+    ChooseExpr,
+    /// `expression ',' type-name`
+    OperandAndType(CheckWithType),
+}
 
 /// What is done to the arguments before the builtin sees them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,8 +44,7 @@ pub enum Operands {
 
 pub enum Form {
     Call(Operands, RangeInclusive<usize>, Check),
-    /// It takes a type or a member's name, and reads what stands between its parentheses itself.
-    Syntax(Parse),
+    Syntax(Syntax),
     /// It is refused by name.
     Unsupported,
 }
@@ -44,7 +52,7 @@ pub enum Form {
 pub struct Row {
     /// Without `__builtin_`.
     name: &'static str,
-    only_on: Option<Target>,
+    only_on: Option<Architecture>,
     pub form: Form,
 }
 
@@ -70,13 +78,13 @@ const fn as_written(name: &'static str, arity: RangeInclusive<usize>, check: Che
 
 const fn x86(name: &'static str, arity: RangeInclusive<usize>, check: Check) -> Row {
     Row {
-        only_on: Some(Target::X86_64),
+        only_on: Some(Architecture::X86_64),
         ..call(name, arity, check)
     }
 }
 
-const fn syntax(name: &'static str, parse: Parse) -> Row {
-    row(name, Form::Syntax(parse))
+const fn syntax(name: &'static str, syntax: Syntax) -> Row {
+    row(name, Form::Syntax(syntax))
 }
 
 const fn unsupported(name: &'static str) -> Row {
@@ -86,9 +94,9 @@ const fn unsupported(name: &'static str) -> Row {
 const MANY: usize = usize::MAX;
 
 static TABLE: &[Row] = &[
-    syntax("offsetof", |p, loc| p.offset_of(loc)),
-    syntax("types_compatible_p", |p, loc| p.types_compatible(loc)),
-    syntax("choose_expr", |p, _| p.choose_expr()),
+    syntax("offsetof", Syntax::OffsetOf),
+    syntax("types_compatible_p", Syntax::TypesCompatible),
+    syntax("choose_expr", Syntax::ChooseExpr),
     query("constant_p", 1..=1, |p, c| {
         Ok(p.constant_p(c.args[0], c.loc))
     }),
@@ -103,9 +111,10 @@ static TABLE: &[Row] = &[
     }),
     // Variable arguments.
     as_written("va_start", 1..=2, |p, c| p.va_start(c)),
-    syntax("va_arg", |p, loc| {
-        p.with_operand_and_type(loc, Parser::va_arg)
-    }),
+    syntax(
+        "va_arg",
+        Syntax::OperandAndType(|p, list, ty, loc| p.va_arg(list, ty, loc)),
+    ),
     as_written("va_copy", 2..=2, |p, c| p.va_copy(c)),
     as_written("va_end", 1..=1, |p, c| {
         p.va_list_address(c.args[0])
@@ -156,9 +165,10 @@ static TABLE: &[Row] = &[
     as_written("tgmath", 3..=MANY, |p, c| {
         p.type_generic_call(c.args, c.loc)
     }),
-    syntax("convertvector", |p, loc| {
-        p.with_operand_and_type(loc, Parser::convert_lanes)
-    }),
+    syntax(
+        "convertvector",
+        Syntax::OperandAndType(|p, vector, ty, loc| p.convert_lanes(vector, ty, loc)),
+    ),
     call("shuffle", 2..=3, |p, c| p.shuffle(c.args, c.loc)),
     call("shufflevector", 3..=MANY, |p, c| {
         p.shuffle_vector(c.args, c.loc)
@@ -209,9 +219,9 @@ pub struct RowId(u8);
 
 impl RowId {
     pub fn named(name: &str, target: Target) -> Option<RowId> {
-        let index = TABLE
-            .iter()
-            .position(|row| row.name == name && row.only_on.is_none_or(|only| only == target))?;
+        let index = TABLE.iter().position(|row| {
+            row.name == name && row.only_on.is_none_or(|only| only == target.architecture())
+        })?;
         Some(RowId(
             index.try_into().expect("the table has at most 256 rows"),
         ))

@@ -2,15 +2,15 @@
 
 use planum_base::{Loc, Warning};
 
-use super::Purpose;
-use crate::globals::{EntityFlags, EntityId};
+use super::{Checker, Purpose};
+use crate::globals::EntityFlags;
+use crate::ids::EntityId;
 use crate::list::List;
-use crate::parse::Parser;
 use crate::report::{Checked, Reported};
 use crate::tree::{ExprId, ExprKind};
 use crate::types::{Class, Type};
 
-impl Parser<'_> {
+impl Checker<'_> {
     pub fn call(&mut self, callee: ExprId, args: &mut [ExprId], loc: Loc) -> Checked<ExprId> {
         let direct = match self.tree[callee].kind {
             ExprKind::Global(entity) if self.globals[entity].is(EntityFlags::FUNCTION) => {
@@ -22,7 +22,8 @@ impl Parser<'_> {
             Some(_) => self.ty(callee),
             None => self.called_type(callee, loc)?,
         };
-        let (prototype, result) = (self.types.prototype(function), self.types.base(function));
+        let prototype = self.types.prototype(function);
+        let result = self.types.base(function);
         let named = if prototype.is_declared {
             prototype.params.len()
         } else {
@@ -51,7 +52,7 @@ impl Parser<'_> {
                 Warning::SizeofPointerMemaccess,
             ]
             .into_iter()
-            .any(|w| self.pp.context.may_warn(w))
+            .any(|w| self.context.may_warn(w))
             {
                 self.check_call_arguments(entity, args, loc);
             }

@@ -3,10 +3,10 @@
 use planum_base::{Loc, Warning};
 use planum_ir::Bits;
 
+use super::Checker;
 use crate::constant::read_number;
 use crate::globals::{Base, EntityFlags};
 use crate::list::List;
-use crate::parse::Parser;
 use crate::report::Checked;
 use crate::tree::{Expr, ExprFlags, ExprId, ExprKind, InitItem};
 use crate::types::{Class, Quals, Type, TypeFlags};
@@ -32,7 +32,7 @@ impl std::fmt::Display for Purpose {
     }
 }
 
-impl Parser<'_> {
+impl Checker<'_> {
     /// An expression where a value is wanted: arrays and functions decay (C11 6.3.2.1). It may
     /// still be void.
     #[inline(always)]
@@ -74,16 +74,17 @@ impl Parser<'_> {
 
     #[inline]
     fn is_constexpr(&self, expr: ExprId) -> bool {
-        matches!(self.tree[self.tree.whole_object(expr)].kind, ExprKind::Global(entity) if self.globals[entity].is(EntityFlags::CONSTEXPR))
+        match self.tree[self.tree.whole_object(expr)].kind {
+            ExprKind::Global(entity) => self.globals[entity].is(EntityFlags::CONSTEXPR),
+            _ => false,
+        }
     }
 
     /// The value of a scalar in an object that never changes.
     fn read_constant(&mut self, place: ExprId) -> Option<ExprId> {
-        let (ty, loc, bits) = (
-            self.types.plain(self.ty(place)),
-            self.loc(place),
-            self.bit_field(place),
-        );
+        let ty = self.types.plain(self.ty(place));
+        let loc = self.loc(place);
+        let bits = self.bit_field(place);
         if !self.tree.is_place(place) {
             return None;
         }
@@ -191,7 +192,7 @@ impl Parser<'_> {
 
     /// Converts without any check. It gives the same node if the type is already right.
     #[inline(always)]
-    pub fn convert(&mut self, expr: ExprId, ty: Type) -> ExprId {
+    pub(super) fn convert(&mut self, expr: ExprId, ty: Type) -> ExprId {
         let from = self.ty(expr).unqualified();
         if from == ty.unqualified() || self.types.plain(from) == self.types.plain(ty) {
             return expr;
@@ -200,13 +201,13 @@ impl Parser<'_> {
     }
 
     #[inline(never)]
-    fn conversion(&mut self, expr: ExprId, ty: Type) -> ExprId {
+    pub(super) fn conversion(&mut self, expr: ExprId, ty: Type) -> ExprId {
         self.fold_conversion(expr, ty)
             .unwrap_or_else(|| self.wrapping_node(ExprKind::Convert(expr), ty, self.loc(expr)))
     }
 
     /// The same value, in a node that is not an lvalue and has none of the operand's syntax.
-    pub fn rvalue(&mut self, expr: ExprId, ty: Type) -> ExprId {
+    pub(super) fn rvalue(&mut self, expr: ExprId, ty: Type) -> ExprId {
         let converted = self.convert(expr, ty);
         match self.tree[converted] {
             _ if converted != expr => converted,
@@ -221,7 +222,7 @@ impl Parser<'_> {
 
     /// The type of a value after the integer promotions, which see a bit-field's width.
     #[inline]
-    pub fn promoted_type(&mut self, expr: ExprId) -> Type {
+    pub(super) fn promoted_type(&mut self, expr: ExprId) -> Type {
         let Expr { kind, ty, .. } = self.tree[expr];
         let promoted = self.types.promoted(ty);
         match kind {
@@ -236,14 +237,14 @@ impl Parser<'_> {
     }
 
     #[inline]
-    pub fn promote(&mut self, expr: ExprId) -> ExprId {
+    pub(super) fn promote(&mut self, expr: ExprId) -> ExprId {
         let ty = self.promoted_type(expr);
         self.convert(expr, ty)
     }
 
     /// C11 6.3.2.3p3
     #[inline]
-    pub fn is_null_pointer(&self, expr: ExprId) -> bool {
+    pub(super) fn is_null_pointer(&self, expr: ExprId) -> bool {
         let ty = self.ty(expr);
         self.tree.int_value(expr) == Some(0)
             && (self.types.class(ty).is_integer()
@@ -251,7 +252,7 @@ impl Parser<'_> {
     }
 
     /// C11 6.5.16.1. A pointer keeps its own type, since all have one representation.
-    pub fn assignment_conversion(
+    pub(super) fn assignment_conversion(
         &mut self,
         expr: ExprId,
         to: Type,
@@ -270,7 +271,7 @@ impl Parser<'_> {
             }
             (source, target) if source.is_arithmetic() && target.is_arithmetic() => {
                 let converted = self.convert(value, to);
-                if self.tree.is_number(value) || self.pp.context.may_warn(Warning::Conversion) {
+                if self.tree.is_number(value) || self.context.may_warn(Warning::Conversion) {
                     self.check_narrowing(value, converted);
                 }
                 return Ok(converted);
@@ -317,8 +318,10 @@ impl Parser<'_> {
     }
 
     fn check_pointer_assignment(&mut self, value: ExprId, to: Type, purpose: Purpose) {
-        let (from, loc) = (self.ty(value), self.loc(value));
-        let (source, target) = (self.types.base(from), self.types.base(to));
+        let from = self.ty(value);
+        let loc = self.loc(value);
+        let source = self.types.base(from);
+        let target = self.types.base(to);
         let classes = [self.types.class(source), self.types.class(target)];
         if classes.contains(&Class::Void) {
             self.check_function_pointer_mix(value, to, loc);
@@ -378,7 +381,8 @@ impl Parser<'_> {
             return self.assignment_conversion(expr, to, purpose);
         };
         let value = self.value(expr)?;
-        let (from, members) = (self.ty(value), self.types.members_of(to));
+        let from = self.ty(value);
+        let members = self.types.members_of(to);
         if self.types.compatible_unqualified(from, to) {
             let first = crate::types::MemberId::from_u32(members.indices().start as u32);
             return Ok(self.node(ExprKind::Member(value, first), passed, self.loc(value)));
@@ -477,7 +481,8 @@ impl Parser<'_> {
         }
         let result = self.rvalue(value, to);
         let node = &mut self.tree[result];
-        (node.loc, node.flags) = (loc, ExprFlags::CAST);
+        node.loc = loc;
+        node.flags = ExprFlags::CAST;
         Ok(result)
     }
 
@@ -502,10 +507,8 @@ impl Parser<'_> {
             bits: member.bits,
             value: Some(value),
         };
-        let (local, items) = (
-            self.temporary(union.unqualified(), loc),
-            List::append(&mut self.tree.items, &[item]),
-        );
+        let local = self.temporary(union.unqualified(), loc);
+        let items = List::append(&mut self.tree.items, &[item]);
         Ok(self.node(ExprKind::Literal(local, items), union.unqualified(), loc))
     }
 }

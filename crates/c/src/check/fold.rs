@@ -6,12 +6,12 @@ use std::cmp::Ordering;
 use planum_base::Loc;
 use planum_ir::Bits;
 
+use super::Checker;
 use crate::attributes::AttributeFlags;
 use crate::code_options::SignedOverflow;
 use crate::constant::Address;
 use crate::float::{Exactness, Float};
 use crate::globals::{Base, EntityFlags};
-use crate::parse::Parser;
 use crate::tree::{ExprId, ExprKind, Operator, Primitive, Relation};
 use crate::types::{Class, Type};
 
@@ -36,7 +36,8 @@ impl Relation {
 
 /// The result in 128 bits, to be wrapped to its type; `None` where it has no meaning.
 fn fold_integers(op: Operator, a: i128, b: i128, signed: bool) -> Option<i128> {
-    let (x, y) = (a as u128, b as u128);
+    let x = a as u128;
+    let y = b as u128;
     Some(match op {
         Operator::Add => a.wrapping_add(b),
         Operator::Sub => a.wrapping_sub(b),
@@ -56,7 +57,7 @@ fn fold_integers(op: Operator, a: i128, b: i128, signed: bool) -> Option<i128> {
     })
 }
 
-impl Parser<'_> {
+impl Checker<'_> {
     /// Whether the expression must be a constant, so that nothing can be left for run time.
     fn needs_value_now(&self) -> bool {
         self.mode.in_static_initializer || self.mode.needs_constant
@@ -133,7 +134,8 @@ impl Parser<'_> {
 
     #[inline]
     pub(super) fn fold_conversion(&mut self, expr: ExprId, to: Type) -> Option<ExprId> {
-        let (class, loc) = (self.types.class(to), self.loc(expr));
+        let class = self.types.class(to);
+        let loc = self.loc(expr);
         match self.tree[expr].kind {
             _ if class == Class::Bool => self
                 .truth(expr)
@@ -149,14 +151,17 @@ impl Parser<'_> {
     }
 
     fn fold_float_conversion(&mut self, expr: ExprId, to: Type) -> Option<ExprId> {
-        let (class, format, loc) = (self.types.class(to), self.types[to].ir, self.loc(expr));
+        let class = self.types.class(to);
+        let format = self.types[to].ir;
+        let loc = self.loc(expr);
         if !class.is_arithmetic() {
             return None;
         }
         if class == Class::Complex || self.class(expr) == Class::Complex {
             let (real, imaginary) = self.constant_parts(expr)?;
             let part = self.types.component(to);
-            let (real, imaginary) = (self.rvalue(real, part), self.convert(imaginary, part));
+            let real = self.rvalue(real, part);
+            let imaginary = self.convert(imaginary, part);
             return Some(if class == Class::Complex {
                 self.node(ExprKind::Complex(real, imaginary), to, loc)
             } else {
@@ -190,7 +195,7 @@ impl Parser<'_> {
     }
 
     #[inline]
-    pub fn arithmetic(
+    pub(super) fn arithmetic(
         &mut self,
         op: Operator,
         left: ExprId,
@@ -257,8 +262,11 @@ impl Parser<'_> {
         loc: Loc,
     ) -> Option<ExprId> {
         use Operator::{Add, Div, Mul, Sub};
-        let ((a, b), (c, d)) = (self.constant_parts(left)?, self.constant_parts(right)?);
-        let (left_is_real, right_is_real, part) = (a == left, c == right, self.types.base(ty));
+        let (a, b) = self.constant_parts(left)?;
+        let (c, d) = self.constant_parts(right)?;
+        let left_is_real = a == left;
+        let right_is_real = c == right;
+        let part = self.types.base(ty);
         let is_finite = |part| {
             self.float_value(part)
                 .is_none_or(|value| !value.is_nan() && !value.is_infinite())
@@ -289,21 +297,17 @@ impl Parser<'_> {
             _ if right_is_real => (fold(op, a, c)?, fold(op, b, c)?),
             Mul if left_is_real => (fold(Mul, a, c)?, fold(Mul, a, d)?),
             _ => {
-                let (ac, bd, ad, bc) = (
-                    fold(Mul, a, c)?,
-                    fold(Mul, b, d)?,
-                    fold(Mul, a, d)?,
-                    fold(Mul, b, c)?,
-                );
+                let ac = fold(Mul, a, c)?;
+                let bd = fold(Mul, b, d)?;
+                let ad = fold(Mul, a, d)?;
+                let bc = fold(Mul, b, c)?;
                 if op == Mul {
                     (fold(Sub, ac, bd)?, fold(Add, ad, bc)?)
                 } else {
-                    let (cc, dd, real, imaginary) = (
-                        fold(Mul, c, c)?,
-                        fold(Mul, d, d)?,
-                        fold(Add, ac, bd)?,
-                        fold(Sub, bc, ad)?,
-                    );
+                    let cc = fold(Mul, c, c)?;
+                    let dd = fold(Mul, d, d)?;
+                    let real = fold(Add, ac, bd)?;
+                    let imaginary = fold(Sub, bc, ad)?;
                     let norm = fold(Add, cc, dd)?;
                     (fold(Div, real, norm)?, fold(Div, imaginary, norm)?)
                 }
@@ -362,7 +366,7 @@ impl Parser<'_> {
     }
 
     /// The inner `None` is for values that are unequal but have no order.
-    pub(super) fn constant_order(&self, left: ExprId, right: ExprId) -> Option<Option<Ordering>> {
+    fn constant_order(&self, left: ExprId, right: ExprId) -> Option<Option<Ordering>> {
         if let (Some(a), Some(b)) = (self.tree.int_value(left), self.tree.int_value(right)) {
             return Some(Some(if self.types.is_signed(self.ty(left)) {
                 a.cmp(&b)
@@ -377,17 +381,15 @@ impl Parser<'_> {
             (self.complex_constant(left), self.complex_constant(right))
         {
             let equal = Some(Ordering::Equal);
-            return Some(equal.filter(|_| {
-                self.constant_order(a, c) == Some(equal) && self.constant_order(b, d) == Some(equal)
-            }));
+            let are_equal = self.constant_order(a, c) == Some(equal)
+                && self.constant_order(b, d) == Some(equal);
+            return Some(are_equal.then_some(Ordering::Equal));
         }
         if !self.mode.in_static_initializer {
             return None;
         }
-        let (a, b) = (
-            self.constants().address(left)?,
-            self.constants().address(right)?,
-        );
+        let a = self.constants().address(left)?;
+        let b = self.constants().address(right)?;
         match (self.truth(left), self.truth(right)) {
             _ if (a.base, a.minus) == (b.base, b.minus) => Some(Some(a.offset.cmp(&b.offset))),
             (Some(a), Some(b)) if a != b => Some(Some(a.cmp(&b))),

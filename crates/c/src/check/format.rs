@@ -2,9 +2,10 @@
 
 use planum_base::{Loc, Warning};
 
+use super::Checker;
 use crate::attributes::{AttributeValue, FormatStyle};
-use crate::globals::{EntityFlags, EntityId};
-use crate::parse::Parser;
+use crate::globals::EntityFlags;
+use crate::ids::EntityId;
 use crate::tree::{ExprId, ExprKind};
 use crate::types::{Class, Quals, Type};
 
@@ -50,13 +51,13 @@ impl<'a> Matching<'a> {
     }
 }
 
-impl Parser<'_> {
+impl Checker<'_> {
     pub(super) fn check_call_arguments(&mut self, callee: EntityId, args: &[ExprId], loc: Loc) {
         let attributes = self.globals[callee].attributes;
         for (index, &arg) in args
             .iter()
             .enumerate()
-            .take(16)
+            .take(u16::BITS as usize)
             .filter(|(index, _)| attributes.nonnull >> index & 1 != 0)
         {
             let is_named = index < self.types.prototype(self.globals[callee].ty).params.len();
@@ -98,7 +99,10 @@ impl Parser<'_> {
 
     /// `memset(p, 0, sizeof p)`
     fn check_size_argument(&mut self, callee: EntityId, args: &[ExprId]) {
-        let (Some((size, local)), &[first, second, last]) = (self.last_pointer_size, args) else {
+        let Some((size, local)) = self.last_pointer_size else {
+            return;
+        };
+        let &[first, second, last] = args else {
             return;
         };
         let name = self.name(self.globals[callee].name);
@@ -193,7 +197,8 @@ impl Parser<'_> {
 
     /// One conversion, after its `%`. `None` ends the check.
     fn check_conversion(&mut self, style: FormatStyle, call: &mut Matching<'_>) -> Option<()> {
-        let (start, is_scan) = (call.format, style == FormatStyle::Scanf);
+        let start = call.format;
+        let is_scan = style == FormatStyle::Scanf;
         let is_suppressed = is_scan && call.eat(b'*');
         call.skip_while(|byte| b"-+ #0'I".contains(&byte));
         for is_precision in [false, true] {
@@ -297,7 +302,8 @@ impl Parser<'_> {
         let Some(args) = call.args else {
             return Some(());
         };
-        let (conversion, number) = (conversion.escape_ascii(), call.number);
+        let conversion = conversion.escape_ascii();
+        let number = call.number;
         let Some((&arg, rest)) = args.split_first() else {
             warn!(
                 self,
@@ -305,11 +311,10 @@ impl Parser<'_> {
             );
             return None;
         };
-        (call.args, call.number) = (Some(rest), number + 1);
-        let (ty, is_pointer) = (
-            self.ty(arg).unqualified(),
-            self.class(arg) == Class::Pointer,
-        );
+        call.args = Some(rest);
+        call.number = number + 1;
+        let ty = self.ty(arg).unqualified();
+        let is_pointer = self.class(arg) == Class::Pointer;
         let is_like = |given: Type, wanted: Type| match self.types.class(given) {
             class if class.is_integer() => {
                 self.types.unsigned(given) == self.types.unsigned(wanted)
@@ -328,8 +333,8 @@ impl Parser<'_> {
             Wanted::AnyPointer if !is_pointer => "void *".into(),
             _ => return Some(()),
         };
-        if self.pp.context.warns_at(Warning::Format, call.loc) {
-            let loc = self.pp.context.sources.file_loc(self.loc(arg));
+        if self.context.warns_at(Warning::Format, call.loc) {
+            let loc = self.context.sources.file_loc(self.loc(arg));
             warn!(
                 self,
                 Format,

@@ -2,22 +2,22 @@
 
 use planum_base::{Loc, Symbol};
 use planum_ir::{self as ir, UnaryOp};
-
 use smallvec::SmallVec;
 
+use super::Checker;
 use crate::attributes::{AttributeFlags, AttributeValue};
 use crate::float::{Exactness, Float};
-use crate::globals::{Base, EntityFlags, EntityId};
+use crate::globals::{Base, EntityFlags};
+use crate::ids::EntityId;
 use crate::library::{self, Folding, LibraryFunction};
 use crate::math;
-use crate::parse::Parser;
 use crate::tree::{ExprId, ExprKind, Operator, Primitive, Relation};
 use crate::types::{Class, Quals, Type};
 
 /// Without optimization, a copy or fill up to this size is still cheaper inline than as a call.
 const SMALL_BYTES: i128 = 32;
 
-impl Parser<'_> {
+impl Checker<'_> {
     fn library_type(&mut self, function: &LibraryFunction) -> Type {
         let letters = function.signature.trim_end_matches('.');
         let types: SmallVec<[Type; 8]> = letters
@@ -56,7 +56,8 @@ impl Parser<'_> {
 
     /// The library's function that an unprefixed name stands for, as far as the options allow.
     fn library_function(&self, name: Symbol) -> Option<LibraryFunction> {
-        let (name, language) = (self.name(name), &self.pp.options.language);
+        let name = self.name(name);
+        let language = &self.context.options().language;
         if self.options.no_builtin
             || language.freestanding
             || self.options.no_builtin_names.iter().any(|off| off == name)
@@ -70,7 +71,8 @@ impl Parser<'_> {
     /// Runs when a function is first named.
     pub(super) fn recognize_library_function(&mut self, id: EntityId) {
         self.globals[id].flags |= EntityFlags::LOOKED_UP;
-        let (name, declared) = (self.globals[id].name, self.globals[id].ty);
+        let name = self.globals[id].name;
+        let declared = self.globals[id].ty;
         if self.globals[id].is(EntityFlags::INTERNAL) {
             return;
         }
@@ -132,7 +134,7 @@ impl Parser<'_> {
     }
 
     /// The function that a call to an undeclared name declares.
-    pub fn implicit_function(&mut self, name: Symbol, loc: Loc) -> EntityId {
+    pub(super) fn implicit_function(&mut self, name: Symbol, loc: Loc) -> EntityId {
         if let Some(known) = self.scopes.info(name).linked.expand() {
             return known;
         }
@@ -159,8 +161,8 @@ impl Parser<'_> {
     }
 
     /// A function of the C library or of libgcc that is in no scope.
-    pub(super) fn runtime_function(&mut self, name: &str, ty: Type) -> EntityId {
-        let name = self.pp.context.names.intern(name);
+    fn runtime_function(&mut self, name: &str, ty: Type) -> EntityId {
+        let name = self.context.names.intern(name);
         let id = self.globals.add(
             name,
             ty,
@@ -199,11 +201,11 @@ impl Parser<'_> {
             .types
             .size(self.types.base(self.globals.strings[string].ty))
             == 1;
-        let bytes = self
-            .globals
-            .string_bytes(string)
-            .get(usize::try_from(address.offset).ok()?..)
-            .filter(|_| is_narrow)?;
+        if !is_narrow {
+            return None;
+        }
+        let start = usize::try_from(address.offset).ok()?;
+        let bytes = self.globals.string_bytes(string).get(start..)?;
         Some(&bytes[..bytes.iter().position(|&byte| byte == 0)?])
     }
 
@@ -244,13 +246,11 @@ impl Parser<'_> {
                 result,
                 loc,
             ),
-            (Folding::Abs, &[value]) => self.with_value(value, |parser, value| {
-                let zero = parser.int(0, result, loc);
-                let (is_negative, negated) = (
-                    parser.comparison(Relation::Lt, value, zero, loc),
-                    parser.negation(value, loc),
-                );
-                parser.selection(is_negative, negated, value, loc)
+            (Folding::Abs, &[value]) => self.with_value(value, |checker, value| {
+                let zero = checker.int(0, result, loc);
+                let is_negative = checker.comparison(Relation::Lt, value, zero, loc);
+                let negated = checker.negation(value, loc);
+                checker.selection(is_negative, negated, value, loc)
             }),
             (Folding::Fabs, &[value]) => self.magnitude(value),
             (Folding::Copysign, &[value, sign]) => self.copy_sign(value, sign, loc),
@@ -317,9 +317,10 @@ impl Parser<'_> {
             .name(self.globals[id].name)
             .strip_prefix("__")?
             .strip_suffix("_chk")?;
-        let folding = library::lookup(plain, self.target)
-            .filter(|_| self.is_optimizing())?
-            .folding;
+        if !self.is_optimizing() {
+            return None;
+        }
+        let folding = library::lookup(plain, self.target)?.folding;
         let kept = args.map(|arg| self.keep(arg));
         let args @ [.., size, room] = kept.map(|(_, read)| read);
         let fits = self.comparison(Relation::Le, size, room, loc);
@@ -334,7 +335,8 @@ impl Parser<'_> {
 
     fn copy_sign(&mut self, value: ExprId, sign: ExprId, loc: Loc) -> ExprId {
         let ty = self.types.plain(self.ty(value));
-        let (magnitude, bits) = (self.magnitude(value), self.sign_bits(sign, loc));
+        let magnitude = self.magnitude(value);
+        let bits = self.sign_bits(sign, loc);
         let integer = self.ty(bits);
         let magnitude = self.bitcast(magnitude, integer);
         let joined = self.arithmetic(Operator::Or, magnitude, bits, integer, loc);
@@ -358,20 +360,18 @@ impl Parser<'_> {
             return self.folded_float((Float { format, bits }, Exactness::Rounded), ty, loc);
         }
         (has_instruction && self.is_optimizing()).then(|| {
-            self.with_value(value, |parser, value| {
-                let root = parser.primitive(Primitive::Unary(UnaryOp::FSqrt), &[value], ty, loc);
-                if !parser.code.sets_math_errno {
+            self.with_value(value, |checker, value| {
+                let root = checker.primitive(Primitive::Unary(UnaryOp::FSqrt), &[value], ty, loc);
+                if !checker.code.sets_math_errno {
                     return root;
                 }
-                let zero = parser.number_of(0, ty, loc);
-                let is_negative = parser.quiet_comparison(ir::FloatCond::OLt, value, zero, loc);
-                let (never, call) = (
-                    parser.int(0, Type::INT, loc),
-                    parser.call_node(callee, &[value], ty, loc),
-                );
+                let zero = checker.number_of(0, ty, loc);
+                let is_negative = checker.quiet_comparison(ir::FloatCond::OLt, value, zero, loc);
+                let never = checker.int(0, Type::INT, loc);
+                let call = checker.call_node(callee, &[value], ty, loc);
                 let is_negative =
-                    parser.primitive(Primitive::Expect, &[is_negative, never], Type::INT, loc);
-                parser.selection(is_negative, call, root, loc)
+                    checker.primitive(Primitive::Expect, &[is_negative, never], Type::INT, loc);
+                checker.selection(is_negative, call, root, loc)
             })
         })
     }

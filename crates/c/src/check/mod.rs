@@ -1,230 +1,303 @@
-//! The meaning of expressions: each function checks its operands, makes their conversions explicit,
-//! folds what is constant, and adds a node to the tree.
+//! The meaning of C. The parser calls the [`Checker`] for each construct that it has read.
+//!
+//! For an expression, the checker looks at the operands, makes their conversions explicit, folds
+//! what is constant, and adds a node to the tree. A declaration goes to the scopes and tables, and
+//! a statement adds steps to its function. The methods that are `pub` are all that the parser sees.
 
-mod atomic;
+// Declarations.
+mod attribute;
+mod declaration;
+mod declarator;
+mod enumeration;
+mod function;
+mod initializer;
+mod linkage;
+mod machine_mode;
+mod pragma;
+mod scope;
+mod specifiers;
+mod tag;
+mod variable;
+
+// Statements.
+mod asm;
+mod jump;
+mod statement;
+mod storage;
+mod switch;
+
+// Expressions.
 mod bit_field;
-mod builtin;
-mod builtin_names;
-mod builtin_table;
 mod call;
 mod conversion;
 mod fold;
-mod format;
-mod library_call;
-mod numeric;
-mod object_size;
+mod generic;
+mod literal;
+mod name;
+mod node;
 mod operator;
 mod place;
 mod register;
-mod suggest;
 mod vector;
-mod warnings;
+
+// Builtins and the C library.
+mod atomic;
+mod builtin;
+mod builtin_names;
+mod builtin_table;
+mod library_call;
+mod numeric;
+mod object_size;
 mod x86;
 
+// Warnings, and help with errors.
+mod declaration_warnings;
+mod expression_warnings;
+mod format;
+mod pedantic;
+mod suggest;
+
+use std::cell::Cell;
+
+pub use asm::{WrittenAsm, WrittenOperand};
 pub use builtin_names::{Builtin, has_builtin};
-pub use builtin_table::{Form, Operands};
-pub use conversion::Purpose;
-pub use numeric::mode_letter;
-pub use operator::BinaryOperator;
-use planum_base::{Loc, Symbol};
-use planum_ir::{Align, Bits};
+pub use builtin_table::{Form, Operands, Syntax};
+pub use declaration::Declared;
+pub use declarator::{ArraySuffix, Declarator, Derivation, Naming, ParameterStyle};
+pub use generic::Selection;
+pub use initializer::{Initialization, OpenList, Ranges, Subobject};
+pub use operator::{BinaryOperator, UnaryOperator};
+use planum_base::{Diagnostic, Loc, Symbol};
+use planum_cpp::{Preprocessor, Standard};
+use planum_target::Target;
+pub use pragma::PackAction;
+pub use scope::Binding;
+pub use specifiers::{Modifiers, SpecifierFlags, Specifiers, Storage, TypeWords};
+pub use statement::LoopLabels;
+pub use tag::TagUse;
 
-use crate::constant::Constants;
-use crate::float::Float;
-use crate::list::List;
-use crate::parse::Parser;
-use crate::report::Checked;
-use crate::tree::{Expr, ExprFlags, ExprId, ExprKind, Local, LocalFlags, LocalId, Primitive};
-use crate::types::{BitField, Class, Quals, Type};
+use self::conversion::Purpose;
+use crate::code_options::CodeOptions;
+use crate::globals::Globals;
+use crate::ids::{EntityId, LocalId};
+use crate::input::Input;
+use crate::options::Options;
+use crate::report::Reported;
+use crate::tree::{Body, CaseRange, ExprId, InitItem, Mark, Step, Tree};
+use crate::types::{DeclaredMember, Type, Types};
+use crate::unit::Unit;
 
-impl Parser<'_> {
-    #[inline(always)]
-    pub fn node(&mut self, kind: ExprKind, ty: Type, loc: Loc) -> ExprId {
-        self.tree.add_expr(Expr {
-            kind,
-            ty,
-            loc,
-            flags: ExprFlags::empty(),
-        })
+pub struct Checker<'a> {
+    pub context: Input<'a>,
+    /// The parser sets this as it enters and leaves constructs.
+    pub mode: Mode,
+    options: &'a Options,
+    target: Target,
+    types: Types,
+    tree: Tree,
+    globals: Globals,
+    scopes: scope::Scopes,
+    /// `None` outside a function's body.
+    function: Option<function::FunctionState>,
+    /// The function that this external declaration has defined, until it is taken to be lowered.
+    finished: Option<(EntityId, Body)>,
+    /// Those of the function being read, or else of the latest one.
+    code: CodeOptions,
+    pragmas: pragma::Pragmas,
+    stacks: Stacks,
+    /// The tree now holds a body that must outlast this external declaration.
+    keeps_tree: bool,
+    /// The index of this external declaration's first local.
+    first_local: usize,
+    va_list: Type,
+    /// Some expression names a variable that is the stack pointer.
+    has_pinned_registers: bool,
+    /// The latest `sizeof` whose operand was a local pointer.
+    last_pointer_size: Option<(Loc, LocalId)>,
+    /// How often all names have been searched for one to suggest.
+    searches: Cell<u32>,
+}
+
+/// Where nested lists are gathered. Each user notes the length, pushes, and takes its part off
+/// again.
+#[derive(Default)]
+struct Stacks {
+    steps: Vec<Step>,
+    items: Vec<InitItem>,
+    cases: Vec<CaseRange>,
+    members: Vec<DeclaredMember>,
+    derivations: Vec<Derivation>,
+    params: Vec<LocalId>,
+    /// The finished parameter lists of this external declaration.
+    param_lists: Vec<LocalId>,
+    cursors: Vec<initializer::Cursor>,
+    /// The assignments that compute the sizes of variable-length arrays, until their declaration
+    /// takes them.
+    sizes: Vec<ExprId>,
+}
+
+/// What to go back to after an error.
+pub struct Checkpoint {
+    scope: scope::Scope,
+    mode: Mode,
+}
+
+/// What the enclosing constructs mean for an expression.
+#[derive(Clone, Copy, Default)]
+pub struct Mode {
+    /// It must be a constant, so even `const` variables and operations that raise exceptions are
+    /// folded.
+    pub in_static_initializer: bool,
+    /// It must be an integer constant, so `__builtin_constant_p` cannot wait for the optimizer.
+    pub needs_constant: bool,
+    /// It never runs, so its value draws no warnings.
+    pub unevaluated: bool,
+    /// Under `__extension__`.
+    pub in_extension: bool,
+    pub in_prototype: bool,
+    /// Under a unary `&`, where a subscript may be one past the end.
+    pub in_address: bool,
+}
+
+impl Mode {
+    /// For an operand that is only asked about, such as that of `sizeof`.
+    #[inline]
+    pub fn for_query(self) -> Mode {
+        Mode {
+            unevaluated: true,
+            in_static_initializer: false,
+            ..self
+        }
+    }
+
+    /// For a part that a constant condition may have ruled out.
+    #[inline]
+    pub fn skipped_if(self, is_skipped: bool) -> Mode {
+        Mode {
+            unevaluated: self.unevaluated || is_skipped,
+            ..self
+        }
     }
 
     #[inline]
-    pub fn ty(&self, expr: ExprId) -> Type {
-        self.tree[expr].ty
+    pub fn extended(self) -> Mode {
+        Mode {
+            in_extension: true,
+            ..self
+        }
     }
+}
 
-    #[inline]
-    pub fn loc(&self, expr: ExprId) -> Loc {
-        self.tree[expr].loc
-    }
-
-    #[inline]
-    pub fn class(&self, expr: ExprId) -> Class {
-        self.types.class(self.ty(expr))
-    }
-
-    pub fn points_to(&self, ty: Type, class: Class) -> bool {
-        self.types.class(ty) == Class::Pointer && self.types.class(self.types.base(ty)) == class
-    }
-
-    /// A constant whose value its integer or pointer type holds.
-    #[inline]
-    pub fn int(&mut self, value: i128, ty: Type, loc: Loc) -> ExprId {
-        self.node(ExprKind::Int(Bits::new(value as u128)), ty, loc)
-    }
-
-    pub fn float(&mut self, value: Float, ty: Type, loc: Loc) -> ExprId {
-        self.node(ExprKind::Float(Bits::new(value.bits)), ty, loc)
-    }
-
-    /// A small number as a constant of any scalar type.
-    pub fn number_of(&mut self, value: i32, ty: Type, loc: Loc) -> ExprId {
-        let number = self.int(value.into(), Type::INT, loc);
-        self.convert(number, ty)
-    }
-
-    pub fn float_value(&self, expr: ExprId) -> Option<Float> {
-        let ExprKind::Float(bits) = self.tree[expr].kind else {
-            return None;
+impl<'a> Checker<'a> {
+    pub fn new(preprocessor: &'a mut Preprocessor, options: &'a Options) -> Checker<'a> {
+        let settings = preprocessor.options.settings;
+        let code = CodeOptions::new(options, &settings);
+        let mut checker = Checker {
+            types: Types::new(settings.target, &preprocessor.options.language),
+            context: Input::new(preprocessor),
+            mode: Mode::default(),
+            options,
+            target: settings.target,
+            tree: Tree::default(),
+            globals: Globals::default(),
+            scopes: scope::Scopes::default(),
+            function: None,
+            finished: None,
+            code,
+            pragmas: pragma::Pragmas::new(code),
+            stacks: Stacks::default(),
+            keeps_tree: false,
+            first_local: 0,
+            va_list: Type::VOID_POINTER,
+            has_pinned_registers: false,
+            last_pointer_size: None,
+            searches: Cell::new(0),
         };
-        Some(Float {
-            format: self.types[self.ty(expr)].ir,
-            bits: bits.get(),
-        })
+        checker.declare_builtin_types();
+        checker
     }
 
-    pub fn primitive(
-        &mut self,
-        primitive: Primitive,
-        args: &[ExprId],
-        ty: Type,
-        loc: Loc,
-    ) -> ExprId {
-        let args = List::append(&mut self.tree.args, args);
-        self.node(ExprKind::Builtin(primitive, args), ty, loc)
+    #[inline]
+    pub fn begin_external_declaration(&mut self) -> Mark {
+        self.first_local = self.tree.locals.len();
+        self.tree.mark()
     }
 
-    pub fn constants(&self) -> Constants<'_> {
-        Constants {
+    /// Frees the declaration's part of the tree, unless that holds a body that waits to be used.
+    #[inline]
+    pub fn end_external_declaration(&mut self, mark: &Mark) {
+        self.stacks.param_lists.clear();
+        if !std::mem::take(&mut self.keeps_tree) {
+            self.tree.cut_back(mark);
+        }
+    }
+
+    /// Drops what an error has left unfinished.
+    #[cold]
+    pub fn abandon_external_declaration(&mut self) {
+        self.function = None;
+        self.stacks = Stacks::default();
+    }
+
+    /// `None` once there has been an error.
+    pub fn sound_unit(&mut self) -> Option<Unit<'_>> {
+        if self.context.diagnostics.has_errors() {
+            return None;
+        }
+        Some(Unit {
             tree: &self.tree,
             types: &self.types,
-            globals: &self.globals,
-        }
-    }
-
-    pub fn temporary(&mut self, ty: Type, loc: Loc) -> LocalId {
-        let flags = LocalFlags::READ | LocalFlags::WRITTEN;
-        self.tree.add_local(Local {
-            name: Symbol::EMPTY,
-            ty,
-            loc,
-            flags,
-            align: Align::BYTE,
-            register: Symbol::EMPTY,
+            globals: &mut self.globals,
+            context: &mut self.context,
         })
     }
 
-    pub fn set_temporary(&mut self, temporary: LocalId, value: ExprId) -> ExprId {
-        let (ty, loc) = (self.tree[temporary].ty, self.loc(value));
-        let target = self.node(ExprKind::Local(temporary), ty, loc);
-        self.node(ExprKind::Assign(target, value), ty, loc)
-    }
-
-    /// `first, second`
-    pub fn sequence(&mut self, first: ExprId, second: ExprId) -> ExprId {
-        if self.tree.is_number(first) {
-            return second;
+    #[inline]
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            scope: self.scopes.current(),
+            mode: self.mode,
         }
-        self.node(
-            ExprKind::Comma(first, second),
-            self.ty(second).unqualified(),
-            self.loc(second),
-        )
     }
 
-    /// Builds an expression that may use a value many times, though it is computed once.
-    pub fn with_value(
-        &mut self,
-        value: ExprId,
-        build: impl FnOnce(&mut Self, ExprId) -> ExprId,
-    ) -> ExprId {
-        let (set, read) = self.keep(value);
-        let result = build(self, read);
-        self.sequence(set, result)
-    }
-
-    /// An expression that computes a value once, and one that reads it afterwards.
-    pub fn keep(&mut self, value: ExprId) -> (ExprId, ExprId) {
-        if self.tree.is_number(value) {
-            return (value, value);
-        }
-        let (ty, loc) = (self.types.plain(self.ty(value)), self.loc(value));
-        let kept = self.temporary(ty, loc);
-        (
-            self.set_temporary(kept, value),
-            self.node(ExprKind::Local(kept), ty, loc),
-        )
+    #[cold]
+    pub fn return_to(&mut self, checkpoint: Checkpoint) {
+        self.scopes.return_to(checkpoint.scope);
+        self.mode = checkpoint.mode;
     }
 
     #[inline]
-    pub fn bit_field(&self, expr: ExprId) -> Option<BitField> {
-        if let ExprKind::Member(_, member) = self.tree[expr].kind {
-            self.types[member].bits
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    #[cold]
+    pub fn fail(&mut self, loc: Loc, message: String) -> Reported {
+        self.context.error(loc, message);
+        Reported
+    }
+
+    #[cold]
+    fn fail_with_note(&mut self, loc: Loc, message: String, earlier: Loc, note: &str) -> Reported {
+        let diagnostic = Diagnostic::error(loc, message);
+        self.context.report(if earlier == Loc::NONE {
+            diagnostic
         } else {
-            None
-        }
+            diagnostic.note(earlier, note)
+        });
+        Reported
     }
 
-    /// `what` ends where "incomplete type" can follow.
     #[inline]
-    pub fn require_complete(&mut self, ty: Type, loc: Loc, what: &str) -> Checked<()> {
-        if !self.types.is_complete(ty) {
-            let sort = if self.types.class(ty) == Class::Function {
-                "function"
-            } else {
-                "incomplete"
-            };
-            bail!(self, loc, "{what} {sort} type '{}'", self.spell(ty));
-        }
-        Ok(())
+    pub fn standard(&self) -> Standard {
+        self.context.options().language.dialect.standard
     }
 
-    /// Says yes when in doubt.
-    pub fn has_side_effects(&self, expr: ExprId) -> bool {
-        !self.is_pure(expr, 64)
+    pub fn name(&self, symbol: Symbol) -> &str {
+        self.context.names.name(symbol)
     }
 
-    fn is_pure(&self, expr: ExprId, depth: u32) -> bool {
-        use ExprKind::*;
-        let pure = |operand| depth > 0 && self.is_pure(operand, depth - 1);
-        match self.tree[expr].kind {
-            _ if self.ty(expr).is(Quals::VOLATILE | Quals::ATOMIC) => false,
-            Int(_) | Float(_) | Local(_) | Global(_) | String(_) | Current | Operand => true,
-            Deref(a) | Member(a, _) | Part { of: a, .. } | Address(a) | Convert(a) => pure(a),
-            Negate(a) | Complement(a) | Not(a) => pure(a),
-            Binary(_, a, b)
-            | Compare(_, a, b)
-            | And(a, b)
-            | Or(a, b)
-            | Comma(a, b)
-            | Complex(a, b) => pure(a) && pure(b),
-            Offset { pointer, index, .. } => pure(pointer) && pure(index),
-            Conditional(a, b, c)
-            | OrElse {
-                tested: a,
-                then: b,
-                otherwise: c,
-            } => pure(a) && pure(b) && pure(c),
-            Builtin(
-                Primitive::Expect
-                | Primitive::Unary(_)
-                | Primitive::Bitcast
-                | Primitive::FloatCompare(_),
-                args,
-            ) => args.of(&self.tree.args).iter().all(|&arg| pure(arg)),
-            Literal(..) | Assign(..) | Update { .. } | Call(..) | Builtin(..) | Statements(..) => {
-                false
-            }
-        }
+    fn spell(&self, ty: Type) -> String {
+        self.types.spell(ty, &self.context.names)
     }
 }

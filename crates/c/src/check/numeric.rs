@@ -2,19 +2,17 @@
 //! fold as those do.
 
 use planum_base::{Loc, Symbol};
-use planum_ir::{self as ir, FloatCond, UnaryOp};
+use planum_ir::{FloatCond, UnaryOp};
 
-use super::BinaryOperator;
-use super::Builtin;
 use super::builtin_names::{BitQuery, FloatTest};
 use super::builtin_table::BuiltinCall;
-use crate::float::Float;
-use crate::parse::Parser;
+use super::{BinaryOperator, Builtin, Checker};
+use crate::float::{Float, mode_letter};
 use crate::report::Checked;
 use crate::tree::{ExprId, ExprKind, Operator, Primitive, Relation};
 use crate::types::{Class, Quals, Type};
 
-impl Parser<'_> {
+impl Checker<'_> {
     pub(super) fn numeric_builtin(
         &mut self,
         builtin: Builtin,
@@ -90,20 +88,18 @@ impl Parser<'_> {
                 let count = self.bit_operation(UnaryOp::Popcount, value, Type::INT, loc);
                 self.with_constant(Operator::And, count, 1, loc)
             }
-            BitQuery::FirstSet => self.with_value(value, |parser, value| {
-                let zeros = parser.bit_operation(UnaryOp::Ctz, value, Type::INT, loc);
-                let (position, none) = (
-                    parser.with_constant(Operator::Add, zeros, 1, loc),
-                    parser.int(0, Type::INT, loc),
-                );
-                parser.selection(value, position, none, loc)
+            BitQuery::FirstSet => self.with_value(value, |checker, value| {
+                let zeros = checker.bit_operation(UnaryOp::Ctz, value, Type::INT, loc);
+                let position = checker.with_constant(Operator::Add, zeros, 1, loc);
+                let none = checker.int(0, Type::INT, loc);
+                checker.selection(value, position, none, loc)
             }),
             // Each bit differs from the one below it first where the copies of the sign end.
-            BitQuery::RedundantSigns => self.with_value(value, |parser, value| {
-                let doubled = parser.with_constant(Operator::Shl, value, 1, loc);
-                let changes = parser.arithmetic(Operator::Xor, value, doubled, ty, loc);
-                let changes = parser.with_constant(Operator::Or, changes, 1, loc);
-                parser.bit_operation(UnaryOp::Clz, changes, Type::INT, loc)
+            BitQuery::RedundantSigns => self.with_value(value, |checker, value| {
+                let doubled = checker.with_constant(Operator::Shl, value, 1, loc);
+                let changes = checker.arithmetic(Operator::Xor, value, doubled, ty, loc);
+                let changes = checker.with_constant(Operator::Or, changes, 1, loc);
+                checker.bit_operation(UnaryOp::Clz, changes, Type::INT, loc)
             }),
         }
     }
@@ -139,7 +135,13 @@ impl Parser<'_> {
         self.float(Float::infinity(self.types[ty].ir), ty, loc)
     }
 
-    fn nan(&mut self, ty: Type, quiet: bool, payload: ExprId, loc: Loc) -> Checked<ExprId> {
+    pub(super) fn nan(
+        &mut self,
+        ty: Type,
+        quiet: bool,
+        payload: ExprId,
+        loc: Loc,
+    ) -> Checked<ExprId> {
         let text = self
             .literal_text(payload)
             .and_then(|text| str::from_utf8(text).ok());
@@ -173,7 +175,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn magnitude(&mut self, value: ExprId) -> ExprId {
-        let (ty, loc) = (self.types.plain(self.ty(value)), self.loc(value));
+        let ty = self.types.plain(self.ty(value));
+        let loc = self.loc(value);
         match self.float_value(value) {
             Some(known) => self.float(known.with_sign(false), ty, loc),
             None => self.primitive(Primitive::Unary(UnaryOp::FAbs), &[value], ty, loc),
@@ -236,22 +239,20 @@ impl Parser<'_> {
                 let magnitude = self.magnitude(value);
                 self.quiet_comparison(FloatCond::OLt, magnitude, infinity, loc)
             }
-            FloatTest::InfinitySign => self.with_value(value, |parser, value| {
-                let lowest = parser.negation(infinity, loc);
+            FloatTest::InfinitySign => self.with_value(value, |checker, value| {
+                let lowest = checker.negation(infinity, loc);
                 let [up, down] =
-                    [infinity, lowest].map(|end| parser.comparison(Relation::Eq, value, end, loc));
-                parser.arithmetic(Operator::Sub, up, down, Type::INT, loc)
+                    [infinity, lowest].map(|end| checker.comparison(Relation::Eq, value, end, loc));
+                checker.arithmetic(Operator::Sub, up, down, Type::INT, loc)
             }),
             FloatTest::IsNormal => {
-                let (magnitude, least) = (
-                    self.magnitude(value),
-                    self.float(Float::smallest_normal(self.types[ty].ir), ty, loc),
-                );
-                self.with_value(magnitude, |parser, magnitude| {
+                let magnitude = self.magnitude(value);
+                let least = self.float(Float::smallest_normal(self.types[ty].ir), ty, loc);
+                self.with_value(magnitude, |checker, magnitude| {
                     let is_finite =
-                        parser.quiet_comparison(FloatCond::OLt, magnitude, infinity, loc);
-                    let is_large = parser.quiet_comparison(FloatCond::OGe, magnitude, least, loc);
-                    parser.logical(BinaryOperator::And, is_finite, is_large, loc)
+                        checker.quiet_comparison(FloatCond::OLt, magnitude, infinity, loc);
+                    let is_large = checker.quiet_comparison(FloatCond::OGe, magnitude, least, loc);
+                    checker.logical(BinaryOperator::And, is_finite, is_large, loc)
                 })
             }
             FloatTest::SignBit => {
@@ -279,20 +280,20 @@ impl Parser<'_> {
             self.integer_of(args[index], loc)?;
             args[index] = self.argument(args, index, Type::INT)?;
         }
-        Ok(self.with_value(args[5], |parser, value| {
+        Ok(self.with_value(args[5], |checker, value| {
             let tests = [FloatTest::IsNan, FloatTest::IsInfinite, FloatTest::IsNormal];
-            let smallest = parser.selection(value, args[3], args[4], loc);
+            let smallest = checker.selection(value, args[3], args[4], loc);
             tests
                 .into_iter()
                 .enumerate()
                 .rfold(smallest, |otherwise, (index, test)| {
-                    let holds = parser.float_test(test, value, loc);
-                    parser.selection(holds, args[index], otherwise, loc)
+                    let holds = checker.float_test(test, value, loc);
+                    checker.selection(holds, args[index], otherwise, loc)
                 })
         }))
     }
 
-    fn overflow(
+    pub(super) fn overflow(
         &mut self,
         op: Operator,
         fixed: Option<Type>,
@@ -302,11 +303,9 @@ impl Parser<'_> {
     ) -> Checked<ExprId> {
         if let Some(ty) = fixed {
             let pointer = self.types.pointer_to(ty);
-            (args[0], args[1], args[2]) = (
-                self.argument(args, 0, ty)?,
-                self.argument(args, 1, ty)?,
-                self.argument(args, 2, pointer)?,
-            );
+            args[0] = self.argument(args, 0, ty)?;
+            args[1] = self.argument(args, 1, ty)?;
+            args[2] = self.argument(args, 2, pointer)?;
         }
         let result = if stores {
             self.types.base(self.ty(args[2]))
@@ -328,12 +327,16 @@ impl Parser<'_> {
                 "an overflow check needs two integers and a place for an integer result"
             );
         }
-        let small = |arg| {
-            self.tree
-                .int_value(arg)
-                .filter(|_| self.types.size(self.ty(arg)) <= 8 && self.types.size(result) <= 8)
-        };
-        if let (Some(a), Some(b), false) = (small(args[0]), small(args[1]), stores) {
+        // Up to this size, the exact result fits the 128 bits in which constants are held.
+        let is_small = |ty| self.types.size(ty) <= self.types.size(Type::LONG_LONG);
+        let is_foldable = !stores
+            && [self.ty(args[0]), self.ty(args[1]), result]
+                .into_iter()
+                .all(is_small);
+        if is_foldable
+            && let Some(a) = self.tree.int_value(args[0])
+            && let Some(b) = self.tree.int_value(args[1])
+        {
             let exact = match op {
                 Operator::Add => Some(a + b),
                 Operator::Sub => Some(a - b),
@@ -376,12 +379,10 @@ impl Parser<'_> {
                 "'__builtin_tgmath' needs functions that differ in their floating types"
             );
         }
-        let (mut real, mut is_complex) = (
-            Type::FLOAT,
-            lists
-                .iter()
-                .all(|list| self.types.class(list[generic[0]]) == Class::Complex),
-        );
+        let mut real = Type::FLOAT;
+        let mut is_complex = lists
+            .iter()
+            .all(|list| self.types.class(list[generic[0]]) == Class::Complex);
         for &index in &generic {
             let ty = self.ty(operands[index]);
             let part = self.types.promoted(self.types.component(ty));
@@ -397,10 +398,8 @@ impl Parser<'_> {
         }
         let suits = |exactly: bool| {
             lists.iter().position(|list| {
-                let (param, part) = (
-                    list[generic[0]],
-                    self.types.plain(self.types.component(list[generic[0]])),
-                );
+                let param = list[generic[0]];
+                let part = self.types.plain(self.types.component(list[generic[0]]));
                 (self.types.class(param) == Class::Complex) == is_complex
                     && if exactly {
                         part == real
@@ -417,15 +416,5 @@ impl Parser<'_> {
                 "no function of this type-generic macro takes these arguments"
             ),
         }
-    }
-}
-
-/// The letter for a floating format in the names of libgcc's routines.
-pub fn mode_letter(format: ir::Type) -> char {
-    match format {
-        ir::Type::F32 => 's',
-        ir::Type::F64 => 'd',
-        ir::Type::F80 => 'x',
-        _ => 't',
     }
 }

@@ -5,8 +5,8 @@
 
 use planum_ir::{Intrinsic, SizeQuery};
 
+use super::Checker;
 use super::builtin_table::BuiltinCall;
-use crate::parse::Parser;
 use crate::report::Checked;
 use crate::tree::{ExprId, ExprKind, Primitive};
 use crate::types::Class;
@@ -45,7 +45,7 @@ impl Extent {
     }
 }
 
-impl Parser<'_> {
+impl Checker<'_> {
     /// `(pointer, type)`
     pub(super) fn object_size(
         &mut self,

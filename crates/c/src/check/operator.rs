@@ -1,10 +1,8 @@
 //! The unary, binary, conditional and assignment operators.
 
 use planum_base::{Diagnostic, Loc, Warning};
-use planum_cpp::TokenKind as T;
 
-use super::Purpose;
-use crate::parse::Parser;
+use super::{Checker, Purpose};
 use crate::report::{Checked, Reported};
 use crate::tree::{ExprId, ExprKind, Gives, LocalFlags, Operator, Relation};
 use crate::types::{Class, Quals, Type};
@@ -15,6 +13,23 @@ pub enum BinaryOperator {
     Comparison(Relation),
     And,
     Or,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnaryOperator {
+    Plus,
+    Minus,
+    Complement,
+}
+
+impl UnaryOperator {
+    fn symbol(self) -> &'static str {
+        match self {
+            UnaryOperator::Plus => "+",
+            UnaryOperator::Minus => "-",
+            UnaryOperator::Complement => "~",
+        }
+    }
 }
 
 impl BinaryOperator {
@@ -52,7 +67,7 @@ impl Operator {
     }
 }
 
-impl Parser<'_> {
+impl Checker<'_> {
     pub fn binary(
         &mut self,
         op: BinaryOperator,
@@ -62,15 +77,18 @@ impl Parser<'_> {
     ) -> Checked<ExprId> {
         match op {
             BinaryOperator::Arithmetic(op) => {
-                let (left, right) = (self.value(left)?, self.value(right)?);
+                let left = self.value(left)?;
+                let right = self.value(right)?;
                 self.arithmetic_operator(op, left, right, loc)
             }
             BinaryOperator::Comparison(relation) => {
-                let (left, right) = (self.value(left)?, self.value(right)?);
+                let left = self.value(left)?;
+                let right = self.value(right)?;
                 self.comparison_operator(relation, left, right, loc)
             }
             BinaryOperator::And | BinaryOperator::Or => {
-                let (left, right) = (self.condition(left)?, self.condition(right)?);
+                let left = self.condition(left)?;
+                let right = self.condition(right)?;
                 Ok(self.logical(op, left, right, loc))
             }
         }
@@ -84,14 +102,15 @@ impl Parser<'_> {
         right: ExprId,
         loc: Loc,
     ) -> Reported {
-        let (first, second) = (self.spell(self.ty(left)), self.spell(self.ty(right)));
+        let first = self.spell(self.ty(left));
+        let second = self.spell(self.ty(right));
         let message = format!(
             "invalid operands to '{}': '{first}' and '{second}'",
             op.symbol()
         );
-        let ((a, b), (c, d)) = (self.extent(left), self.extent(right));
-        self.pp
-            .context
+        let (a, b) = self.extent(left);
+        let (c, d) = self.extent(right);
+        self.context
             .report(Diagnostic::error(loc, message).range(a, b).range(c, d));
         Reported
     }
@@ -132,8 +151,10 @@ impl Parser<'_> {
 
     /// The type in which two arithmetic operands meet.
     fn common_type(&mut self, left: ExprId, right: ExprId) -> Type {
-        let (a, b) = (self.promoted_type(left), self.promoted_type(right));
-        let (x, y) = (self.types.component(a), self.types.component(b));
+        let a = self.promoted_type(left);
+        let b = self.promoted_type(right);
+        let x = self.types.component(a);
+        let y = self.types.component(b);
         let real = if x == y {
             x
         } else {
@@ -153,7 +174,8 @@ impl Parser<'_> {
         right: ExprId,
         loc: Loc,
     ) -> Checked<ExprId> {
-        let (a, b) = (self.class(left), self.class(right));
+        let a = self.class(left);
+        let b = self.class(right);
         if matches!(op, Operator::Shl | Operator::Shr) && a.is_integer() && b.is_integer() {
             let left = self.promote(left);
             let ty = self.types.plain(self.ty(left));
@@ -192,11 +214,10 @@ impl Parser<'_> {
                         self.types.base(ty)
                     }
                 };
-                let (left_type, right_type) = (operand_type(a), operand_type(b));
-                let (left, right) = (
-                    self.convert(left, left_type),
-                    self.convert(right, right_type),
-                );
+                let left_type = operand_type(a);
+                let right_type = operand_type(b);
+                let left = self.convert(left, left_type);
+                let right = self.convert(right, right_type);
                 Ok(self.arithmetic(op, left, right, ty, loc))
             }
             _ => match self.vector_operands(left, right) {
@@ -218,10 +239,8 @@ impl Parser<'_> {
     }
 
     fn have_compatible_targets(&self, left: ExprId, right: ExprId) -> bool {
-        let (a, b) = (
-            self.types.base(self.ty(left)),
-            self.types.base(self.ty(right)),
-        );
+        let a = self.types.base(self.ty(left));
+        let b = self.types.base(self.ty(right));
         self.types.compatible_unqualified(a, b) && a.is(Quals::ATOMIC) == b.is(Quals::ATOMIC)
     }
 
@@ -254,11 +273,16 @@ impl Parser<'_> {
         index: ExprId,
         loc: Loc,
     ) -> Checked<ExprId> {
-        let (element, ptrdiff_t) = (self.element_of(pointer, loc)?, self.types.ptrdiff_t);
+        let element = self.element_of(pointer, loc)?;
+        let ptrdiff_t = self.types.ptrdiff_t;
         let ty = self.ty(pointer).unqualified();
         let mut index = self.convert(index, ptrdiff_t);
         if op == Operator::Sub {
-            index = self.unevaluated(|parser| parser.negation(index, loc));
+            // The program has not written this negation, so its overflow draws no warning.
+            let mode = self.mode;
+            self.mode = mode.for_query();
+            index = self.negation(index, loc);
+            self.mode = mode;
         }
         let stride = match i32::try_from(self.types.size(element)) {
             Ok(size) if !self.types.is_variable_length(element) => size as u32,
@@ -290,12 +314,11 @@ impl Parser<'_> {
     }
 
     fn difference(&mut self, left: ExprId, right: ExprId, loc: Loc) -> Checked<ExprId> {
-        let (element, size_t, ptrdiff_t) = (
-            self.element_of(left, loc)?,
-            self.types.size_t,
-            self.types.ptrdiff_t,
-        );
-        let (left, right) = (self.convert(left, size_t), self.convert(right, size_t));
+        let element = self.element_of(left, loc)?;
+        let size_t = self.types.size_t;
+        let ptrdiff_t = self.types.ptrdiff_t;
+        let left = self.convert(left, size_t);
+        let right = self.convert(right, size_t);
         let bytes = self.arithmetic(Operator::Sub, left, right, size_t, loc);
         let bytes = match self.constants().address(bytes) {
             Some(known) if known.base.is_none() => self.int(
@@ -328,13 +351,14 @@ impl Parser<'_> {
         right: ExprId,
         loc: Loc,
     ) -> Checked<ExprId> {
-        let (a, b) = (self.class(left), self.class(right));
+        let a = self.class(left);
+        let b = self.class(right);
         let is_equality = matches!(relation, Relation::Eq | Relation::Ne);
         let (left, right) = match (a, b) {
             _ if a.is_real() && b.is_real() => {
                 let (x, y, ty) = self.in_common_type(left, right);
-                if self.pp.context.may_warn(Warning::SignCompare)
-                    || self.pp.context.may_warn(Warning::TypeLimits)
+                if self.context.may_warn(Warning::SignCompare)
+                    || self.context.may_warn(Warning::TypeLimits)
                 {
                     self.check_comparison(relation, left, right, ty, loc);
                 }
@@ -403,31 +427,34 @@ impl Parser<'_> {
     /// Unary `+`, `-` and `~`.
     pub fn sign_or_complement(
         &mut self,
-        operator: T,
+        operator: UnaryOperator,
         operand: ExprId,
         loc: Loc,
     ) -> Checked<ExprId> {
         let operand = self.value(operand)?;
-        let (ty, class) = (self.ty(operand), self.class(operand));
+        let ty = self.ty(operand);
+        let class = self.class(operand);
         let is_float =
             class != Class::Complex && self.types.class(self.types.component(ty)).is_float();
-        if !(class.is_arithmetic() || class == Class::Vector) || operator == T::Tilde && is_float {
+        if !(class.is_arithmetic() || class == Class::Vector)
+            || operator == UnaryOperator::Complement && is_float
+        {
             bail!(
                 self,
                 loc,
                 "invalid operand to unary '{}': '{}'",
-                operator.text(),
+                operator.symbol(),
                 self.spell(ty)
             );
         }
-        if operator == T::Tilde && class == Class::Complex {
+        if operator == UnaryOperator::Complement && class == Class::Complex {
             self.extension(loc, "'~' for the complex conjugate");
         }
         let operand = self.promote(operand);
         Ok(match operator {
-            T::Minus => self.negation(operand, loc),
-            T::Tilde => self.complement(operand, loc),
-            _ => self.rvalue(operand, self.ty(operand)),
+            UnaryOperator::Minus => self.negation(operand, loc),
+            UnaryOperator::Complement => self.complement(operand, loc),
+            UnaryOperator::Plus => self.rvalue(operand, self.ty(operand)),
         })
     }
 
@@ -439,7 +466,8 @@ impl Parser<'_> {
         otherwise: ExprId,
         loc: Loc,
     ) -> Checked<ExprId> {
-        let (tested, otherwise) = (self.condition(tested)?, self.value(otherwise)?);
+        let tested = self.condition(tested)?;
+        let otherwise = self.value(otherwise)?;
         let first = self.value(then.unwrap_or(tested))?;
         let ty = self.conditional_type(first, otherwise, loc)?;
         let otherwise = self.convert(otherwise, ty);
@@ -464,7 +492,8 @@ impl Parser<'_> {
 
     /// C11 6.5.15
     fn conditional_type(&mut self, left: ExprId, right: ExprId, loc: Loc) -> Checked<Type> {
-        let (first, second) = (self.ty(left).unqualified(), self.ty(right).unqualified());
+        let first = self.ty(left).unqualified();
+        let second = self.ty(right).unqualified();
         Ok(match (self.types.class(first), self.types.class(second)) {
             (a, b) if a.is_arithmetic() && b.is_arithmetic() => self.common_type(left, right),
             _ if first == second => first,
@@ -476,7 +505,8 @@ impl Parser<'_> {
             (Class::Pointer, _) if self.is_null_pointer(right) => first,
             (_, Class::Pointer) if self.is_null_pointer(left) => second,
             (Class::Pointer, Class::Pointer) => {
-                let (a, b) = (self.types.base(first), self.types.base(second));
+                let a = self.types.base(first);
+                let b = self.types.base(second);
                 let target = if self.types.compatible_unqualified(a, b) {
                     self.types.composite(a, b)
                 } else {
@@ -524,6 +554,15 @@ impl Parser<'_> {
         })
     }
 
+    /// `dropped, value`, where the first is already `discarded`.
+    pub fn comma(&mut self, dropped: ExprId, value: ExprId, loc: Loc) -> ExprId {
+        self.node(
+            ExprKind::Comma(dropped, value),
+            self.ty(value).unqualified(),
+            loc,
+        )
+    }
+
     pub fn assign(&mut self, target: ExprId, value: ExprId, loc: Loc) -> Checked<ExprId> {
         self.check_modifiable(target, "the target of an assignment")?;
         let ty = self.ty(target).unqualified();
@@ -535,7 +574,7 @@ impl Parser<'_> {
     /// `++` or `--`
     pub fn increment(
         &mut self,
-        operator: T,
+        op: Operator,
         target: ExprId,
         gives: Gives,
         loc: Loc,
@@ -543,11 +582,7 @@ impl Parser<'_> {
         if self.class(target) == Class::Complex {
             self.extension(loc, "'++' and '--' on complex numbers");
         }
-        let op = if operator == T::PlusPlus {
-            Operator::Add
-        } else {
-            Operator::Sub
-        };
+
         let one = self.int(1, Type::INT, loc);
         self.update(BinaryOperator::Arithmetic(op), target, one, gives, loc)
     }
@@ -562,7 +597,8 @@ impl Parser<'_> {
         loc: Loc,
     ) -> Checked<ExprId> {
         self.check_modifiable(target, "the target of an update")?;
-        let (ty, operand) = (self.ty(target).unqualified(), self.value(operand)?);
+        let ty = self.ty(target).unqualified();
+        let operand = self.value(operand)?;
         let operand = self.promote(operand);
         let current = self.node(ExprKind::Current, ty, self.loc(target));
         let promoted = self.promoted_type(target);
@@ -596,7 +632,7 @@ impl Parser<'_> {
 
     /// Notes that the local which holds `place` may be given a value.
     #[inline]
-    pub fn note_written(&mut self, place: ExprId) {
+    pub(super) fn note_written(&mut self, place: ExprId) {
         if let ExprKind::Local(local) = self.tree[self.tree.whole_object(place)].kind {
             self.tree[local].flags |= LocalFlags::WRITTEN;
         }
@@ -604,9 +640,17 @@ impl Parser<'_> {
 
     /// The same, for a place whose address is taken.
     #[inline]
-    pub fn note_addressed(&mut self, place: ExprId) {
+    pub(super) fn note_addressed(&mut self, place: ExprId) {
         if let ExprKind::Local(local) = self.tree[self.tree.whole_object(place)].kind {
             self.tree[local].flags |= LocalFlags::WRITTEN | LocalFlags::ADDRESSED;
+        }
+    }
+
+    pub fn integer_of(&mut self, expr: ExprId, loc: Loc) -> Checked<i128> {
+        let expr = self.value(expr)?;
+        match self.tree.int_value(expr) {
+            Some(value) if self.class(expr).is_integer() => Ok(value),
+            _ => bail!(self, loc, "expected an integer constant expression"),
         }
     }
 }

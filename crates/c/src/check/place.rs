@@ -3,19 +3,21 @@
 use planum_base::{Loc, Symbol, Warning};
 use planum_ir::Align;
 
+use super::Checker;
 use crate::attributes::AttributeFlags;
-use crate::globals::{EntityFlags, EntityId};
-use crate::parse::Parser;
+use crate::globals::EntityFlags;
+use crate::ids::EntityId;
 use crate::report::{Checked, Reported};
 use crate::tree::{ExprFlags, ExprId, ExprKind, LocalFlags, Operator};
 use crate::types::{Class, Length, MemberId, Quals, Type, TypeFlags};
 
-impl Parser<'_> {
+impl Checker<'_> {
     #[inline]
     pub fn entity_reference(&mut self, id: EntityId, loc: Loc) -> ExprId {
         let entity = &mut self.globals[id];
         entity.flags |= EntityFlags::NAMED;
-        let (ty, flags) = (entity.ty, entity.flags);
+        let ty = entity.ty;
+        let flags = entity.flags;
         if entity
             .attributes
             .has(AttributeFlags::DEPRECATED | AttributeFlags::UNAVAILABLE)
@@ -37,7 +39,7 @@ impl Parser<'_> {
 
     /// C11 6.3.2.1p1
     #[inline]
-    pub fn check_modifiable(&mut self, target: ExprId, what: &str) -> Checked<()> {
+    pub(super) fn check_modifiable(&mut self, target: ExprId, what: &str) -> Checked<()> {
         let ty = self.ty(target);
         let is_ordinary = self.types.is_complete(ty) && self.types.class(ty) != Class::Array;
         if !self.tree.is_lvalue(target)
@@ -65,10 +67,9 @@ impl Parser<'_> {
             _ => format!("is read-only: '{}' has a const member", self.spell(ty)),
         };
         let (first, last) = self.extent(target);
-        self.pp.context.report(
-            planum_base::Diagnostic::error(self.loc(target), format!("{what} {fault}"))
-                .range(first, last),
-        );
+        let diagnostic =
+            planum_base::Diagnostic::error(self.loc(target), format!("{what} {fault}"));
+        self.context.report(diagnostic.range(first, last));
         Reported
     }
 
@@ -131,14 +132,12 @@ impl Parser<'_> {
 
     pub fn subscript(&mut self, base: ExprId, index: ExprId, loc: Loc) -> Checked<ExprId> {
         let is_vector = self.class(base) == Class::Vector;
-        let (mut pointer, mut index) = (
-            if is_vector {
-                self.first_lane(base, loc)
-            } else {
-                self.value(base)?
-            },
-            self.value(index)?,
-        );
+        let mut pointer = if is_vector {
+            self.first_lane(base, loc)
+        } else {
+            self.value(base)?
+        };
+        let mut index = self.value(index)?;
         if self.class(index) == Class::Pointer {
             std::mem::swap(&mut pointer, &mut index);
         }
@@ -160,8 +159,8 @@ impl Parser<'_> {
                 self.spell(self.ty(index))
             );
         }
-        if self.pp.context.may_warn(Warning::CharSubscripts)
-            || self.pp.context.may_warn(Warning::ArrayBounds)
+        if self.context.may_warn(Warning::CharSubscripts)
+            || self.context.may_warn(Warning::ArrayBounds)
         {
             self.check_subscript(base, index, loc);
         }
@@ -227,11 +226,14 @@ impl Parser<'_> {
 
     /// The member of this name, or the anonymous one that holds it.
     #[inline]
-    pub fn find_member(&mut self, record: Type, name: Symbol, loc: Loc) -> Checked<MemberId> {
-        let (members, hint) = (
-            self.types.members_of(record).indices(),
-            self.scopes.info(name).member,
-        );
+    pub(super) fn find_member(
+        &mut self,
+        record: Type,
+        name: Symbol,
+        loc: Loc,
+    ) -> Checked<MemberId> {
+        let members = self.types.members_of(record).indices();
+        let hint = self.scopes.info(name).member;
         if members.contains(&(hint as usize)) && self.types.members[hint as usize].name == name {
             return Ok(MemberId::from_u32(hint));
         }
@@ -253,7 +255,8 @@ impl Parser<'_> {
 
     #[cold]
     fn no_member(&mut self, record: Type, name: Symbol, loc: Loc) -> Reported {
-        let (shown, class) = (self.spell(record.unqualified()), self.types.class(record));
+        let shown = self.spell(record.unqualified());
+        let class = self.types.class(record);
         if !class.is_record() {
             let is_pointer =
                 self.points_to(record, Class::Struct) || self.points_to(record, Class::Union);
@@ -324,15 +327,13 @@ impl Parser<'_> {
     }
 
     /// The size of a type, which for a variable-length array is not a constant.
-    pub fn size_of(&mut self, ty: Type, loc: Loc) -> ExprId {
+    pub(super) fn size_of(&mut self, ty: Type, loc: Loc) -> ExprId {
         let size_t = self.types.size_t;
         match self.types.length(ty) {
             Some(Length::Variable(size)) => self.node(ExprKind::Local(size), size_t, loc),
             Some(Length::Fixed(count)) if self.types.is_variable_length(ty) => {
-                let (count, element) = (
-                    self.int(count.into(), size_t, loc),
-                    self.size_of(self.types.base(ty), loc),
-                );
+                let count = self.int(count.into(), size_t, loc);
+                let element = self.size_of(self.types.base(ty), loc);
                 self.arithmetic(Operator::Mul, count, element, size_t, loc)
             }
             _ => self.int(self.types.size(ty).into(), size_t, loc),
@@ -371,7 +372,7 @@ impl Parser<'_> {
     }
 
     /// `sizeof`, of a type or of an operand that has it.
-    pub fn size_query(&mut self, ty: Type, operand: Option<ExprId>, loc: Loc) -> Checked<ExprId> {
+    fn size_query(&mut self, ty: Type, operand: Option<ExprId>, loc: Loc) -> Checked<ExprId> {
         self.check_sized(ty, operand, "sizeof", loc)?;
         let size = self.size_of(ty, loc);
         let Some(operand) = operand else {
@@ -382,6 +383,40 @@ impl Parser<'_> {
             return Ok(size);
         }
         Ok(self.sequence(operand, size))
+    }
+
+    /// `sizeof`. `sizes` is the number of pending array sizes from before its operand.
+    pub fn sizeof_expression(
+        &mut self,
+        ty: Type,
+        operand: Option<ExprId>,
+        sizes: usize,
+        loc: Loc,
+    ) -> Checked<ExprId> {
+        let size = self.size_query(ty, operand, loc)?;
+        if self.tree.is_number(size) {
+            self.drop_sizes(sizes);
+        }
+        Ok(self.after_sizes(sizes, size))
+    }
+
+    /// A member of an object at address zero, with which `offsetof` starts.
+    pub fn member_at_zero(
+        &mut self,
+        record: Type,
+        name: Symbol,
+        name_loc: Loc,
+        loc: Loc,
+    ) -> Checked<ExprId> {
+        let pointer = self.types.pointer_to(record);
+        let null = self.int(0, pointer, loc);
+        self.pointed_member(null, name, name_loc)
+    }
+
+    /// The value of `offsetof`, for a place in the object at address zero.
+    pub fn offset_from_zero(&mut self, place: ExprId, loc: Loc) -> Checked<ExprId> {
+        let address = self.address_of(place, loc)?;
+        Ok(self.convert(address, self.types.size_t))
     }
 
     pub fn alignment_query(

@@ -6,11 +6,11 @@
 use planum_base::Loc;
 use planum_ir::{AsmRole, InlineAsm};
 
-use crate::globals::EntityId;
-use crate::parse::Parser;
+use super::Checker;
+use crate::ids::EntityId;
 use crate::tree::{Asm, ExprId, ExprKind, LocalFlags, operand_in_register};
 
-impl Parser<'_> {
+impl Checker<'_> {
     #[cold]
     pub(super) fn pinned_register(&mut self, variable: EntityId, loc: Loc) -> ExprId {
         let ty = self.globals[variable].ty;

@@ -3,7 +3,7 @@
 
 use planum_base::{Loc, Symbol};
 
-use crate::parse::{Binding, Parser};
+use super::{Binding, Checker};
 use crate::tree::{ExprFlags, ExprId, ExprKind};
 
 /// Longer names are not compared, since that takes quadratic time.
@@ -62,9 +62,13 @@ fn header_for(name: &str) -> Option<&'static str> {
     })
 }
 
-impl Parser<'_> {
+impl Checker<'_> {
     /// The end of a message, such as "; did you mean 'count'?", or nothing.
-    pub fn suggest(&self, wrong: Symbol, candidates: impl Iterator<Item = Symbol>) -> String {
+    pub(super) fn suggest(
+        &self,
+        wrong: Symbol,
+        candidates: impl Iterator<Item = Symbol>,
+    ) -> String {
         let wrong = self.name(wrong);
         self.searches.set(self.searches.get() + 1);
         if wrong.len() > MAX_COMPARED_BYTES || self.searches.get() > MAX_SEARCHES {
@@ -84,7 +88,11 @@ impl Parser<'_> {
             })
     }
 
-    pub fn suggest_binding(&self, wrong: Symbol, is_suitable: impl Fn(Binding) -> bool) -> String {
+    pub(super) fn suggest_binding(
+        &self,
+        wrong: Symbol,
+        is_suitable: impl Fn(Binding) -> bool,
+    ) -> String {
         match header_for(self.name(wrong)) {
             Some(header) => format!("; did you forget '#include <{header}>'?"),
             None => self.suggest(
@@ -98,16 +106,15 @@ impl Parser<'_> {
     }
 
     /// The first and last tokens of an expression, as far as the tree has kept them.
-    pub fn extent(&self, expr: ExprId) -> (Loc, Loc) {
+    pub(super) fn extent(&self, expr: ExprId) -> (Loc, Loc) {
         (self.edge_of(expr, true), self.edge_of(expr, false))
     }
 
     fn edge_of(&self, mut expr: ExprId, is_start: bool) -> Loc {
         use ExprKind::*;
         loop {
-            let (node, is_subscript) = (&self.tree[expr], |pointer| {
-                self.loc(pointer) == self.loc(expr)
-            });
+            let node = &self.tree[expr];
+            let is_subscript = |pointer| self.loc(pointer) == self.loc(expr);
             expr = match node.kind {
                 Binary(_, a, b)
                 | Compare(_, a, b)

@@ -3,14 +3,13 @@
 use planum_base::Loc;
 use planum_ir::UnaryOp;
 
-use super::BinaryOperator;
 use super::builtin_table::BuiltinCall;
-use crate::parse::Parser;
+use super::{BinaryOperator, Checker};
 use crate::report::Checked;
 use crate::tree::{ExprId, ExprKind, Primitive, Relation};
 use crate::types::{Class, Type};
 
-impl Parser<'_> {
+impl Checker<'_> {
     /// Two vectors of one shape. A scalar operand goes to every lane.
     pub(super) fn vector_operands(
         &mut self,
@@ -72,8 +71,9 @@ impl Parser<'_> {
         self.types[a].ir == self.types[b].ir
     }
 
-    pub fn convert_lanes(&mut self, vector: ExprId, ty: Type, loc: Loc) -> Checked<ExprId> {
-        let (vector, types) = (self.value(vector)?, &self.types);
+    pub(super) fn convert_lanes(&mut self, vector: ExprId, ty: Type, loc: Loc) -> Checked<ExprId> {
+        let vector = self.value(vector)?;
+        let types = &self.types;
         let from = self.ty(vector);
         if types.class(from) != Class::Vector
             || types.class(ty) != Class::Vector
@@ -89,10 +89,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn shuffle(&mut self, args: &[ExprId], loc: Loc) -> Checked<ExprId> {
-        let (ty, mask) = (
-            self.ty(args[0]).unqualified(),
-            self.ty(args[args.len() - 1]),
-        );
+        let ty = self.ty(args[0]).unqualified();
+        let mask = self.ty(args[args.len() - 1]);
         let types = &self.types;
         let is_valid = args.iter().all(|&arg| self.class(arg) == Class::Vector)
             && types.class(types.base(mask)).is_integer()
@@ -102,14 +100,16 @@ impl Parser<'_> {
             bail!(
                 self,
                 loc,
-                "'__builtin_shuffle' needs vectors of one type, and an integer mask of the same shape"
+                "'__builtin_shuffle' needs vectors of one type, and an integer mask \
+                 of the same shape"
             );
         }
         Ok(self.primitive(Primitive::Shuffle, args, ty, loc))
     }
 
     pub(super) fn shuffle_vector(&mut self, args: &[ExprId], loc: Loc) -> Checked<ExprId> {
-        let (a, b) = (self.ty(args[0]), self.ty(args[1]));
+        let a = self.ty(args[0]);
+        let b = self.ty(args[1]);
         let are_vectors = [a, b]
             .iter()
             .all(|&ty| self.types.class(ty) == Class::Vector)
@@ -124,7 +124,8 @@ impl Parser<'_> {
             bail!(
                 self,
                 loc,
-                "'__builtin_shufflevector' needs two vectors of one lane type, and a power of two of indices"
+                "'__builtin_shufflevector' needs two vectors of one lane type, and a power \
+                 of two of indices"
             );
         };
         for &index in &args[2..] {
@@ -139,7 +140,8 @@ impl Parser<'_> {
 
     /// A scalar goes to every lane only if the lanes are wide enough for it.
     pub(super) fn check_scalar_operand(&mut self, scalar: ExprId, vector: Type) {
-        let (ty, lane) = (self.ty(scalar), self.types.base(vector));
+        let ty = self.ty(scalar);
+        let lane = self.types.base(vector);
         let may_lose_bits = match (self.types.class(ty), self.types.class(lane)) {
             // The operand of a compound assignment has been promoted, and its own type is
             // forgotten.

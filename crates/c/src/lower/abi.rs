@@ -13,15 +13,15 @@ use super::access::Place;
 use super::exits::Exit;
 use super::function::FunctionLowering;
 use super::record_shape::aggregate_for;
-use crate::attributes::Attributes;
-use crate::attributes::{AttributeFlags, AttributeValue};
+use crate::attributes::{AttributeFlags, AttributeValue, Attributes};
 use crate::globals::EntityFlags;
-use crate::globals::EntityId;
+use crate::ids::EntityId;
 use crate::list::List;
 use crate::tree::{Body, ExprId, ExprKind, GuardId};
-use crate::types::Prototype;
-use crate::types::TypeFlags;
-use crate::types::{Class, Quals, Type};
+use crate::types::{Class, Prototype, Quals, Type, TypeFlags};
+
+/// The arguments of a call are part of a frame, whose offsets have 32 bits.
+const MAX_ARGUMENT_BYTES: u64 = 1 << 30;
 
 /// A record's value, before it is put where it belongs.
 #[derive(Clone, Copy)]
@@ -122,7 +122,7 @@ impl FunctionLowering<'_, '_, '_> {
 
     fn by_value(&mut self, ty: Type) -> Passing {
         let loc = self.unit.globals[self.entity].loc;
-        if self.types.size(ty) > 1 << 30 {
+        if self.types.size(ty) > MAX_ARGUMENT_BYTES {
             error!(
                 self.unit,
                 loc, "an argument of more than 1 GiB cannot be passed by value"
@@ -394,7 +394,8 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn receive_parameters(&mut self, body: &Body) {
-        let (entry, mut signature) = (self.b.block, Signature::default());
+        let entry = self.b.block;
+        let mut signature = Signature::default();
         match self.passed_type(self.result_type()) {
             Some(result) => self.b.result = result,
             None => {
@@ -411,20 +412,18 @@ impl FunctionLowering<'_, '_, '_> {
                     .passing
                     .resize(self.b.params(entry).len(), Passing::Direct);
                 signature.passing.push(self.by_value(ty));
-                let (address, place) =
-                    (self.b.add_param(entry, ir::Type::Ptr), self.types.plain(ty));
+                let address = self.b.add_param(entry, ir::Type::Ptr);
+                let place = self.types.plain(ty);
                 if self.types.align(self.tree[local].ty)
                     > self
                         .argument_align(ty)
                         .min(ir::Align::of(self.types.target.max_align().into()))
                 {
-                    let (from, to) = (
-                        Place {
-                            align: ir::Align::BYTE,
-                            ..self.place_at(address, place)
-                        },
-                        self.local_place(local),
-                    );
+                    let from = Place {
+                        align: ir::Align::BYTE,
+                        ..self.place_at(address, place)
+                    };
+                    let to = self.local_place(local);
                     self.copy(&to, &from, self.types.size(ty));
                 } else {
                     self.set_local_address(local, address);
@@ -432,7 +431,8 @@ impl FunctionLowering<'_, '_, '_> {
                 }
                 continue;
             };
-            let (value, place) = (self.b.add_param(entry, passed), self.local_place(local));
+            let value = self.b.add_param(entry, passed);
+            let place = self.local_place(local);
             self.store_parameter(place, value, ty);
         }
         signature.fixed = self
@@ -445,7 +445,7 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// A debugger finds a parameter in memory through a slot. That is stored even without `-g`,
     /// which must not change the code.
-    fn keep_for_debugger(&mut self, param: crate::tree::LocalId, address: Value) {
+    fn keep_for_debugger(&mut self, param: crate::ids::LocalId, address: Value) {
         if !self.is_optimizing {
             let slot = self.temporary(Type::VOID_POINTER);
             self.store(&self.place_at(slot, Type::VOID_POINTER), address);
@@ -479,7 +479,8 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn return_step(&mut self, value: Option<ExprId>, guards: Option<GuardId>) {
-        let (ty, position) = (self.b.result, self.b.pos);
+        let ty = self.b.result;
+        let position = self.b.pos;
         let result = match (value, self.result_address) {
             (Some(value), Some(address)) => {
                 self.initialize_place(
@@ -507,10 +508,8 @@ impl FunctionLowering<'_, '_, '_> {
         let result = match self.argument_type(ty) {
             Some(passed) => self.b.intrinsic(passed, ir::Intrinsic::VaArg, &[list]),
             None => {
-                let (size, align) = (
-                    self.b.size(self.types.size(ty) as i64),
-                    self.argument_align(ty),
-                );
+                let size = self.b.size(self.types.size(ty) as i64);
+                let align = self.argument_align(ty);
                 let address = self.b.intrinsic(
                     ir::Type::Ptr,
                     ir::Intrinsic::VaArgByValue(align),

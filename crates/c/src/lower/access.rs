@@ -10,9 +10,15 @@ use smallvec::SmallVec;
 use super::alias;
 use super::function::FunctionLowering;
 use crate::constant::Constants;
-use crate::globals::{EntityFlags, EntityId};
-use crate::tree::{Expr, ExprId, ExprKind, Local, LocalFlags, LocalId};
+use crate::globals::EntityFlags;
+use crate::ids::{EntityId, LocalId};
+use crate::tree::{Expr, ExprId, ExprKind, Local, LocalFlags};
 use crate::types::{BitField, Class, Quals, Type, TypeFlags};
+
+/// A place's offset stays below this, so that adding that of a part cannot overflow.
+const MAX_OFFSET: u32 = 1 << 30;
+/// No access to a bit-field is wider, or wants more alignment.
+const WIDEST_UNIT_BYTES: u64 = 16;
 
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -59,7 +65,8 @@ impl FunctionLowering<'_, '_, '_> {
 
     #[inline]
     pub fn local_place(&mut self, local: LocalId) -> Place {
-        let (mut base, ty) = (self.local_address(local), self.tree[local].ty);
+        let mut base = self.local_address(local);
+        let ty = self.tree[local].ty;
         if self.types.is_variable_length(ty) {
             base = self.load(&self.place_at(base, Type::VOID_POINTER));
         }
@@ -87,7 +94,8 @@ impl FunctionLowering<'_, '_, '_> {
             }
             ExprKind::Deref(pointer) => return self.pointee(pointer, ty),
             ExprKind::Member(record, member) => {
-                let (mut place, member) = (self.place(record), &self.types[member]);
+                let mut place = self.place(record);
+                let member = &self.types[member];
                 place.is_punned |= self.types.class(place.ty) == Class::Union;
                 let mut part = self.subobject(place, member.offset, ty, member.bits);
                 if self.has_alias_classes && member.bits.is_none() {
@@ -127,7 +135,8 @@ impl FunctionLowering<'_, '_, '_> {
             }
             _ if self.types.class(ty).is_record() => self.value(expr),
             _ => {
-                let (value, temporary) = (self.value(expr), self.temporary(ty));
+                let value = self.value(expr);
+                let temporary = self.temporary(ty);
                 self.store(&self.place_at(temporary, ty), value);
                 temporary
             }
@@ -188,8 +197,11 @@ impl FunctionLowering<'_, '_, '_> {
         place.align = place.align.at(bytes);
         let sum = bytes.wrapping_add(place.offset.into());
         match i32::try_from(sum) {
-            Ok(offset) if offset.unsigned_abs() < 1 << 30 => place.offset = offset,
-            _ => (place.base, place.offset) = (self.b.offset(place.base, sum), 0),
+            Ok(offset) if offset.unsigned_abs() < MAX_OFFSET => place.offset = offset,
+            _ => {
+                place.base = self.b.offset(place.base, sum);
+                place.offset = 0;
+            }
         }
         place
     }
@@ -202,7 +214,11 @@ impl FunctionLowering<'_, '_, '_> {
         ty: Type,
         bits: Option<BitField>,
     ) -> Place {
-        let distance = if bits.is_some() { offset % 16 } else { 0 };
+        let distance = if bits.is_some() {
+            offset % WIDEST_UNIT_BYTES
+        } else {
+            0
+        };
         let place = self.displaced(whole, (offset - distance) as i64);
         let is_punned = place.is_punned || self.types.has(ty, TypeFlags::MAY_ALIAS);
         Place {
@@ -304,10 +320,8 @@ impl FunctionLowering<'_, '_, '_> {
                 if place.align < self.types.align(self.types.plain(place.ty))
                     || place.ty.is(Quals::VOLATILE) =>
             {
-                let (ty, copy) = (
-                    self.types.plain(place.ty),
-                    self.temporary(self.types.plain(place.ty)),
-                );
+                let ty = self.types.plain(place.ty);
+                let copy = self.temporary(self.types.plain(place.ty));
                 self.copy(&self.place_at(copy, ty), place, self.types.size(ty));
                 copy
             }
@@ -360,11 +374,9 @@ impl FunctionLowering<'_, '_, '_> {
             || from.ty.is(Quals::VOLATILE)
             || self.types.has(to.ty, TypeFlags::VOLATILE_MEMBER);
         let align = to.align.min(from.align);
-        let (to, from, size) = (
-            self.address(to),
-            self.address(from),
-            self.b.size(bytes as i64),
-        );
+        let to = self.address(to);
+        let from = self.address(from);
+        let size = self.b.size(bytes as i64);
         self.b.push(
             Op::Copy {
                 to,
@@ -392,9 +404,8 @@ impl FunctionLowering<'_, '_, '_> {
         }
         let Local { ty, .. } = self.tree[local];
         // By far the commonest load, so it skips what only other places need.
-        if let Some(base) = self
-            .known_address(local)
-            .filter(|_| self.types.class(ty).is_scalar())
+        if let Some(base) = self.known_address(local)
+            && self.types.class(ty).is_scalar()
         {
             return self.load(&self.place_at(base, ty));
         }
@@ -406,8 +417,9 @@ impl FunctionLowering<'_, '_, '_> {
     fn warn_uninitialized(&mut self, local: LocalId, expr: ExprId) {
         // Past the first branch the read may never happen, and gcc often says nothing.
         let always_runs = self.b.block == self.b.entry();
-        let (local, unit) = (&self.tree[local], &mut *self.unit);
-        if unit.pp.context.may_warn(Warning::Uninitialized)
+        let local = &self.tree[local];
+        let unit = &mut *self.unit;
+        if unit.context.may_warn(Warning::Uninitialized)
             && always_runs
             && local.register == planum_base::Symbol::EMPTY
             && self.types.class(local.ty).is_scalar()
@@ -418,7 +430,7 @@ impl FunctionLowering<'_, '_, '_> {
                 Uninitialized,
                 self.tree[expr].loc,
                 "'{}' is used uninitialized",
-                unit.pp.context.names.name(local.name)
+                unit.context.names.name(local.name)
             );
         }
     }
@@ -428,14 +440,10 @@ impl FunctionLowering<'_, '_, '_> {
 impl FunctionLowering<'_, '_, '_> {
     /// One unit if there is room for one, and else exactly the field's bytes.
     fn pieces(&self, ty: Type, distance: u8, bits: BitField) -> SmallVec<[Piece; 2]> {
-        let (first, end) = (
-            i32::from(distance),
-            i32::from(distance) + bits.bytes() as i32,
-        );
-        let (floor, ceiling) = (
-            first - i32::from(bits.room_before),
-            first + i32::from(bits.room_after),
-        );
+        let first = i32::from(distance);
+        let end = i32::from(distance) + bits.bytes() as i32;
+        let floor = first - i32::from(bits.room_before);
+        let ceiling = first + i32::from(bits.room_after);
         let preferred = self
             .types
             .size(ty)
@@ -451,12 +459,11 @@ impl FunctionLowering<'_, '_, '_> {
             units.push((start, size));
             start += size;
         }
-        let (low, high) = (
-            first * 8 + i32::from(bits.first_bit),
-            first * 8 + i32::from(bits.first_bit) + i32::from(bits.width),
-        );
+        let low = first * 8 + i32::from(bits.first_bit);
+        let high = first * 8 + i32::from(bits.first_bit) + i32::from(bits.width);
         let piece = |(offset, size): (i32, i32)| {
-            let (from, to) = (low.max(offset * 8), high.min((offset + size) * 8));
+            let from = low.max(offset * 8);
+            let to = high.min((offset + size) * 8);
             let (unit_shift, value_shift) = match self.types.target.endian() {
                 Endian::Little => (from - offset * 8, from - low),
                 Endian::Big => ((offset + size) * 8 - to, high - to),
@@ -514,10 +521,8 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn load_bit_field(&mut self, place: &Place, distance: u8, bits: BitField) -> Value {
-        let (ty, pieces) = (
-            self.types[place.ty].ir,
-            self.pieces(place.ty, distance, bits),
-        );
+        let ty = self.types[place.ty].ir;
+        let pieces = self.pieces(place.ty, distance, bits);
         let mut result = None;
         for &piece in &pieces {
             let (unit, offset, access) = self.piece_access(place, piece);

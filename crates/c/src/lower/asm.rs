@@ -1,13 +1,14 @@
 //! The operands of `asm` statements.
 
 use planum_base::Loc;
-use planum_ir::{self as ir, Aggregate, AggregateKind, Align, AsmRole, Field, Op, Value};
+use planum_ir::{
+    self as ir, Aggregate, AggregateKind, Align, AsmRole, Field, InlineAsm, Op, Value,
+};
 
 use super::function::FunctionLowering;
-use crate::tree::AsmId;
-use crate::tree::{LocalFlags, LocalId, operand_in_register};
+use crate::ids::LocalId;
+use crate::tree::{AsmId, LocalFlags, operand_in_register};
 use crate::types::{Class, Type};
-use planum_ir::InlineAsm;
 
 impl FunctionLowering<'_, '_, '_> {
     /// Records and complex numbers go in a register as their bytes.
@@ -23,7 +24,8 @@ impl FunctionLowering<'_, '_, '_> {
 
     pub fn asm(&mut self, id: AsmId, loc: Loc) {
         let statement = &self.tree[id];
-        let (mut outputs, mut args) = (Vec::new(), Vec::<Value>::new());
+        let mut outputs = Vec::new();
+        let mut args = Vec::<Value>::new();
         for (operand, &expr) in statement.asm.operands.iter().zip(&statement.operands) {
             let ty = self.tree[expr].ty;
             let value = match operand.role {
@@ -83,7 +85,7 @@ impl FunctionLowering<'_, '_, '_> {
     /// What the register of a register variable holds now.
     pub fn read_register(&mut self, local: LocalId) -> Value {
         let local = &self.tree[local];
-        let label = self.unit.pp.context.names.name(local.register);
+        let label = self.unit.context.names.name(local.register);
         let output = operand_in_register(AsmRole::Output { early: false }, label);
         let asm = InlineAsm {
             operands: vec![output],
@@ -139,10 +141,8 @@ impl FunctionLowering<'_, '_, '_> {
         for &ty in types {
             let offset = self.b.align_of(ty).round_up(aggregate.size.into()) as u32;
             aggregate.fields.push(Field { offset, ty });
-            (aggregate.size, aggregate.align) = (
-                offset + self.b.size_of(ty),
-                aggregate.align.max(self.b.align_of(ty)),
-            );
+            aggregate.size = offset + self.b.size_of(ty);
+            aggregate.align = aggregate.align.max(self.b.align_of(ty));
         }
         aggregate.size = aggregate.align.round_up(aggregate.size.into()) as u32;
         self.intern(&aggregate)

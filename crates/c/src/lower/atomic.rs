@@ -42,7 +42,8 @@ impl FunctionLowering<'_, '_, '_> {
         orderings: &[Ordering],
     ) -> Value {
         let routine = self.unit.runtime_function(&format!("__atomic_{name}"));
-        let (callee, mut args) = (self.b.global_address(routine, 0), args.to_vec());
+        let callee = self.b.global_address(routine, 0);
+        let mut args = args.to_vec();
         for ordering in orderings {
             args.push(self.b.int(ir::Type::I32, order_number(*ordering)));
         }
@@ -146,10 +147,8 @@ impl FunctionLowering<'_, '_, '_> {
                 ty,
             );
         }
-        let (size, access) = (
-            self.b.size_of(ty),
-            self.atomic_access(ty, Ordering::NotAtomic),
-        );
+        let size = self.b.size_of(ty);
+        let access = self.atomic_access(ty, Ordering::NotAtomic);
         let buffer = self.b.new_slot(ir::SlotData {
             size,
             align: access.align,
@@ -170,7 +169,10 @@ impl FunctionLowering<'_, '_, '_> {
 impl FunctionLowering<'_, '_, '_> {
     fn bits_type(&self, ty: Type) -> Option<ir::Type> {
         let size = self.types.size(ty);
-        ir::Type::int_of_bytes(size as u32).filter(|_| size <= self.types.target.max_align().into())
+        if size > self.types.target.max_align().into() {
+            return None;
+        }
+        ir::Type::int_of_bytes(size as u32)
     }
 
     /// A value of any type as the integer of its size.
@@ -211,12 +213,14 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn load_atomic(&mut self, place: &Place) -> Value {
-        let (address, ty) = (self.address(place), self.types.plain(place.ty));
+        let address = self.address(place);
+        let ty = self.types.plain(place.ty);
         if let Some(bits) = self.bits_type(ty) {
             let bits = self.atomic_load(bits, address, Ordering::Sequential);
             return self.value_from_bits(bits, ty);
         }
-        let (size, buffer) = (self.b.size(self.types.size(ty) as i64), self.temporary(ty));
+        let size = self.b.size(self.types.size(ty) as i64);
+        let buffer = self.temporary(ty);
         self.libatomic(
             "load",
             ir::Type::Void,
@@ -227,15 +231,14 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn store_atomic(&mut self, place: &Place, value: Value) {
-        let (address, ty) = (self.address(place), self.types.plain(place.ty));
+        let address = self.address(place);
+        let ty = self.types.plain(place.ty);
         if let Some(bits) = self.bits_type(ty) {
             let bits = self.value_to_bits(value, ty, bits);
             self.atomic_store(address, bits, Ordering::Sequential);
         } else {
-            let (size, buffer) = (
-                self.b.size(self.types.size(ty) as i64),
-                self.in_memory(value, ty),
-            );
+            let size = self.b.size(self.types.size(ty) as i64);
+            let buffer = self.in_memory(value, ty);
             self.libatomic(
                 "store",
                 ir::Type::Void,
@@ -247,7 +250,8 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// Gives the old and the new value.
     pub fn update_atomic(&mut self, place: &Place, new: ExprId) -> (Value, Value) {
-        let (address, ty) = (self.address(place), self.types.plain(place.ty));
+        let address = self.address(place);
+        let ty = self.types.plain(place.ty);
         if let Some((op, operand)) = self.single_instruction_update(new) {
             let operand = self.value(operand);
             let old = self.atomic_update(op, address, operand, Ordering::Sequential, false);
@@ -260,8 +264,10 @@ impl FunctionLowering<'_, '_, '_> {
                 ),
             );
         }
-        let (retry, done) = (self.new_block(), self.new_block());
-        let (size, expected) = (self.b.size(self.types.size(ty) as i64), self.temporary(ty));
+        let retry = self.new_block();
+        let done = self.new_block();
+        let size = self.b.size(self.types.size(ty) as i64);
+        let expected = self.temporary(ty);
         let buffer = Place {
             is_punned: true,
             ..self.place_at(expected, ty)
@@ -274,10 +280,8 @@ impl FunctionLowering<'_, '_, '_> {
         self.current = Some(old);
         let new = self.value(new);
         let swapped = if let Some(bits) = self.bits_type(ty) {
-            let (wanted, new) = (
-                self.b.load(bits, expected, 0, self.access(&buffer)),
-                self.value_to_bits(new, ty, bits),
-            );
+            let wanted = self.b.load(bits, expected, 0, self.access(&buffer));
+            let new = self.value_to_bits(new, ty, bits);
             let seen = self.compare_swap(address, wanted, new, Ordering::Sequential);
             self.b.store(seen, expected, 0, self.access(&buffer));
             self.b.compare(IntCond::Eq, seen, wanted)

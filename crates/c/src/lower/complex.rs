@@ -1,14 +1,14 @@
 //! Complex arithmetic, in terms of its parts.
 
 use planum_ir::{
-    self as ir, Aggregate, AggregateKind, CallFlags, Field, FloatCond, Likely, Op, SigRef, Value,
+    self as ir, Aggregate, AggregateKind, CallFlags, Field, FloatCond, IntCond, Likely, Op, SigRef,
+    Value,
 };
 
 use super::function::FunctionLowering;
-use crate::check::mode_letter;
+use crate::float::mode_letter;
 use crate::tree::Operator::{self, Add, Div, Mul, Sub};
 use crate::types::{Class, Type};
-use planum_ir::IntCond;
 
 impl FunctionLowering<'_, '_, '_> {
     pub fn complex_type(&mut self, ty: Type) -> ir::Type {
@@ -50,7 +50,8 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn convert_complex(&mut self, value: Value, from: Type, to: Type) -> Value {
-        let (source, target) = (self.types.component(from), self.types.component(to));
+        let source = self.types.component(from);
+        let target = self.types.component(to);
         let (real, imaginary) = self.split(value);
         let real = self.convert(real, source, target);
         if self.types.class(to) != Class::Complex {
@@ -70,7 +71,9 @@ impl FunctionLowering<'_, '_, '_> {
         right: Value,
         ty: Type,
     ) -> Value {
-        let (part, (a, b), (c, d)) = (self.types.base(ty), self.split(left), self.split(right));
+        let part = self.types.base(ty);
+        let (a, b) = self.split(left);
+        let (c, d) = self.split(right);
         let imaginary = match (op, b, d) {
             (Add | Sub, Some(b), Some(d)) => self.arithmetic(op, b, d, part),
             (Add | Sub, Some(only), None) | (Add, None, Some(only)) => only,
@@ -100,30 +103,24 @@ impl FunctionLowering<'_, '_, '_> {
         [c, d]: [Value; 2],
         part: Type,
     ) -> Value {
-        let (first, second) = (
-            self.arithmetic(Mul, a, b, part),
-            self.arithmetic(Mul, c, d, part),
-        );
+        let first = self.arithmetic(Mul, a, b, part);
+        let second = self.arithmetic(Mul, c, d, part);
         self.arithmetic(op, first, second, part)
     }
 
     /// Where the plain formula gives a NaN, libgcc recovers any infinity.
     fn complex_product(&mut self, operands @ [a, b, c, d]: [Value; 4], ty: Type) -> Value {
         let part = self.types.base(ty);
-        let (real, imaginary) = (
-            self.products([a, c], Sub, [b, d], part),
-            self.products([a, d], Add, [b, c], part),
-        );
+        let real = self.products([a, c], Sub, [b, d], part);
+        let imaginary = self.products([a, d], Add, [b, c], part);
         let product = self.make_complex(ty, real, imaginary);
         if self.types.class(part).is_integer() {
             return product;
         }
         let is_nan = self.b.float_compare(FloatCond::Unordered, real, imaginary);
-        let (careful, plain, join) = (
-            self.new_block(),
-            self.new_block(),
-            self.new_join(self.b.ty(product)),
-        );
+        let careful = self.new_block();
+        let plain = self.new_block();
+        let join = self.new_join(self.b.ty(product));
         self.branch_on(is_nan, careful, plain, Likely::Otherwise);
         self.enter(careful);
         let recovered = self.complex_routine("mul", operands, ty);
@@ -170,7 +167,8 @@ impl FunctionLowering<'_, '_, '_> {
         let routine = self
             .unit
             .runtime_function(&format!("__{verb}{}c3", mode_letter(self.types[ty].ir)));
-        let (callee, result) = (self.b.global_address(routine, 0), self.complex_type(ty));
+        let callee = self.b.global_address(routine, 0);
+        let result = self.complex_type(ty);
         self.b
             .call(result, callee, &operands, SigRef::PLAIN, CallFlags::empty())
     }

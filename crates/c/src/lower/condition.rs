@@ -1,11 +1,11 @@
 //! Conditions, and the expressions that choose between paths.
 
 use planum_ir::{self as ir, BinaryOp, Block, CastOp, FloatCond, IntCond, Likely, Op, Value};
+use planum_target::Rules;
 
 use super::function::FunctionLowering;
 use crate::tree::{ExprId, ExprKind, Primitive, Relation};
 use crate::types::{Class, Type};
-use planum_target::Rules;
 
 /// The block where paths meet, and its parameter if they bring a value.
 #[derive(Clone, Copy)]
@@ -43,10 +43,8 @@ impl FunctionLowering<'_, '_, '_> {
     #[inline]
     fn tested_part(&self, mut expr: ExprId) -> ExprId {
         while let ExprKind::Convert(operand) = self.tree[expr].kind {
-            let (from, to) = (
-                &self.types[self.tree[operand].ty],
-                &self.types[self.tree[expr].ty],
-            );
+            let from = &self.types[self.tree[operand].ty];
+            let to = &self.types[self.tree[expr].ty];
             let is_word = |class: Class| class.is_integer() || class == Class::Pointer;
             if !(to.class == Class::Bool
                 || is_word(from.class) && is_word(to.class) && to.size >= from.size)
@@ -181,14 +179,16 @@ impl FunctionLowering<'_, '_, '_> {
 
     #[inline]
     pub fn compare(&mut self, relation: Relation, left: ExprId, right: ExprId) -> Value {
-        let (a, b) = (self.value(left), self.value(right));
+        let a = self.value(left);
+        let b = self.value(right);
         self.compare_values(relation, a, b, self.tree[left].ty)
     }
 
     fn compare_values(&mut self, relation: Relation, left: Value, right: Value, ty: Type) -> Value {
         use {FloatCond::*, IntCond::*};
         if self.types.class(ty) == Class::Complex {
-            let (left, right) = (self.parts(left), self.parts(right));
+            let left = self.parts(left);
+            let right = self.parts(right);
             let [real, imaginary] = [0, 1].map(|part| {
                 self.compare_values(relation, left[part], right[part], self.types.base(ty))
             });
@@ -232,7 +232,8 @@ impl FunctionLowering<'_, '_, '_> {
         let mut expr = self.tested_part(expr);
         let mut is_negated = false;
         while let ExprKind::Not(operand) = self.tree[expr].kind {
-            (expr, is_negated) = (self.tested_part(operand), !is_negated);
+            expr = self.tested_part(operand);
+            is_negated = !is_negated;
         }
         let holds = match self.tree[expr].kind {
             ExprKind::Int(bits) => return self.b.int(ty, ((bits.get() != 0) != is_negated).into()),
@@ -258,7 +259,9 @@ impl FunctionLowering<'_, '_, '_> {
             unreachable!("the caller has matched")
         };
         let is_or = matches!(self.tree[expr].kind, ExprKind::Or(..));
-        let (rest, short, join) = (self.new_block(), self.new_block(), self.new_join(ty));
+        let rest = self.new_block();
+        let short = self.new_block();
+        let join = self.new_join(ty);
         if is_or {
             self.branch(left, short, rest, Likely::Unknown)
         } else {
@@ -287,17 +290,13 @@ impl FunctionLowering<'_, '_, '_> {
             && is_constant(otherwise)
             && matches!(self.tree[condition].kind, ExprKind::Compare(..))
         {
-            let (holds, then, otherwise) = (
-                self.test(condition),
-                self.value(then),
-                self.value(otherwise),
-            );
+            let holds = self.test(condition);
+            let then = self.value(then);
+            let otherwise = self.value(otherwise);
             return self.b.select(holds, then, otherwise);
         }
-        let (arms, ty) = (
-            [(self.new_block(), then), (self.new_block(), otherwise)],
-            self.value_type(ty),
-        );
+        let arms = [(self.new_block(), then), (self.new_block(), otherwise)];
+        let ty = self.value_type(ty);
         let join = self.new_join(ty);
         self.branch(condition, arms[0].0, arms[1].0, Likely::Unknown);
         for (block, arm) in arms {
@@ -315,9 +314,12 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn or_else(&mut self, tested: ExprId, then: ExprId, otherwise: ExprId, ty: Type) -> Value {
-        let (value, ty) = (self.value(tested), self.value_type(ty));
+        let value = self.value(tested);
+        let ty = self.value_type(ty);
         let holds = self.compare_with_zero(Relation::Ne, value, self.tree[tested].ty);
-        let (first, second, join) = (self.new_block(), self.new_block(), self.new_join(ty));
+        let first = self.new_block();
+        let second = self.new_block();
+        let join = self.new_join(ty);
         self.branch_on(holds, first, second, Likely::Unknown);
         self.current = Some(value);
         self.arm(first, then, join);

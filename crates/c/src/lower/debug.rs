@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::function::FunctionLowering;
-use crate::globals::{EntityFlags, EntityId};
-use crate::tree::{Body, ExprKind, Local, LocalFlags, LocalId, StepKind};
+use crate::globals::EntityFlags;
+use crate::ids::{EntityId, LocalId};
+use crate::tree::{Body, ExprKind, Local, LocalFlags, StepKind};
 use crate::types::{Class, Detail, Length, Quals, Type};
 
 /// The types that have been given numbers. They are described at the end, when the incomplete ones
@@ -44,7 +45,7 @@ enum Named {
 
 impl Lowering<'_, '_> {
     fn text(&self, name: Symbol) -> Box<str> {
-        self.pp.context.names.name(name).into()
+        self.context.names.name(name).into()
     }
 
     fn type_number(&mut self, mut ty: Type) -> MaybeType {
@@ -66,7 +67,8 @@ impl Lowering<'_, '_> {
     }
 
     fn source_type(&mut self, ty: Type) -> SourceType {
-        let (types, data) = (self.types, &self.types[ty]);
+        let types = self.types;
+        let data = &self.types[ty];
         let named = types.typedefs.get(&ty.unqualified());
         let qualifiers = [
             Qualifier::Const,
@@ -134,7 +136,7 @@ impl Lowering<'_, '_> {
                     (_, false) => Encoding::Unsigned,
                 };
                 SourceType::Base {
-                    name: types.spell(ty, &self.pp.context.names).into(),
+                    name: types.spell(ty, &self.context.names).into(),
                     encoding,
                     size: data.size,
                 }
@@ -143,11 +145,10 @@ impl Lowering<'_, '_> {
     }
 
     fn tagged_type(&mut self, ty: Type) -> SourceType {
-        let (types, tag) = (
-            self.types,
-            self.types.tag(ty).expect("the caller has seen its tag"),
-        );
-        let (name, size) = (self.text(tag.name), types.size(ty));
+        let types = self.types;
+        let tag = self.types.tag(ty).expect("the caller has seen its tag");
+        let name = self.text(tag.name);
+        let size = types.size(ty);
         if types.is_enum(ty) {
             let enumerators = tag.enumerators.of(&types.enumerators).iter();
             let enumerators = enumerators
@@ -174,7 +175,8 @@ impl Lowering<'_, '_> {
             offset: member.offset,
             bits: member.bits.map(|bits| (bits.first_bit, bits.width)),
         });
-        let (is_union, members) = (types.class(ty) == Class::Union, members.collect());
+        let is_union = types.class(ty) == Class::Union;
+        let members = members.collect();
         SourceType::Record {
             name,
             is_union,
@@ -185,10 +187,8 @@ impl Lowering<'_, '_> {
 
     /// Without its parameters.
     fn function_type(&mut self, ty: Type) -> FunctionType {
-        let (prototype, result) = (
-            self.types.prototype(ty),
-            self.type_number(self.types.base(ty)),
-        );
+        let prototype = self.types.prototype(ty);
+        let result = self.type_number(self.types.base(ty));
         FunctionType {
             result,
             params: Vec::new(),
@@ -199,12 +199,10 @@ impl Lowering<'_, '_> {
 
     fn static_variable(&mut self, id: EntityId) -> SourceVariable {
         let entity = &self.globals[id];
-        let (name, ty, loc, home) = (
-            self.text(entity.name),
-            entity.ty,
-            entity.loc,
-            entity.global.expand().map_or(Home::Unknown, Home::Global),
-        );
+        let name = self.text(entity.name);
+        let ty = entity.ty;
+        let loc = entity.loc;
+        let home = entity.global.expand().map_or(Home::Unknown, Home::Global);
         SourceVariable {
             name,
             ty: self.type_number(ty),
@@ -300,10 +298,8 @@ impl FunctionLowering<'_, '_, '_> {
             scopes[scope].variables.push(variable);
         }
         scopes.retain(|scope| scope.positions.start == Pos::NONE || !scope.variables.is_empty());
-        let (name, ty) = (
-            self.unit.text(self.unit.globals[self.entity].name),
-            self.unit.function_type(body.ty),
-        );
+        let name = self.unit.text(self.unit.globals[self.entity].name);
+        let ty = self.unit.function_type(body.ty);
         self.unit
             .output
             .descriptions

@@ -3,16 +3,17 @@
 //! Every expression has one IR value: a record's is its address, a complex number's is an
 //! aggregate, and a void expression's is never used.
 
-use planum_ir::{self as ir, BinaryOp, CastOp, Op, UnaryOp, Value, Wrap};
+use planum_ir::{
+    self as ir, BinaryOp, CallFlags, CastOp, Likely, Op, SigRef, UnaryOp, Value, Wrap,
+};
 
 use super::abi::PreparedCall;
 use super::access::Place;
 use super::function::FunctionLowering;
 use crate::code_options::SignedOverflow;
-use crate::tree::LocalFlags;
-use crate::tree::{Expr, ExprId, ExprKind, Gives, LocalId, Operator};
+use crate::ids::LocalId;
+use crate::tree::{Expr, ExprId, ExprKind, Gives, LocalFlags, Operator};
 use crate::types::{Class, Quals, Type};
-use planum_ir::{CallFlags, Likely, SigRef};
 
 /// How deep a target is searched for something that a call could change.
 const MAX_TARGET_DEPTH: u32 = 8;
@@ -75,7 +76,8 @@ impl FunctionLowering<'_, '_, '_> {
             }
             ExprKind::Convert(operand) => self.conversion(operand, ty),
             ExprKind::Binary(op, left, right) => {
-                let (a, b) = (self.value(left), self.value(right));
+                let a = self.value(left);
+                let b = self.value(right);
                 if self.types.class(ty) == Class::Complex {
                     self.complex_arithmetic(op, a, b, ty)
                 } else {
@@ -164,7 +166,8 @@ impl FunctionLowering<'_, '_, '_> {
                 }
             }
             ExprKind::Complex(real, imaginary) => {
-                let (real, imaginary) = (self.value(real), self.value(imaginary));
+                let real = self.value(real);
+                let imaginary = self.value(imaginary);
                 self.make_complex(ty, real, imaginary)
             }
             ExprKind::Builtin(primitive, args) => {
@@ -224,7 +227,9 @@ impl FunctionLowering<'_, '_, '_> {
             }
             ExprKind::Statements(steps, value) => {
                 self.steps(steps);
-                value.into_iter().for_each(|value| self.discard(value));
+                if let Some(value) = value {
+                    self.discard(value);
+                }
             }
             ExprKind::Member(..) => _ = self.place(expr),
             _ => _ = self.value(expr),
@@ -359,7 +364,8 @@ impl FunctionLowering<'_, '_, '_> {
 
     #[inline]
     pub fn arithmetic(&mut self, op: Operator, left: Value, right: Value, ty: Type) -> Value {
-        let (data, signed) = (&self.types[ty], self.types.is_signed(ty));
+        let data = &self.types[ty];
+        let signed = self.types.is_signed(ty);
         let pick = |signed_op, unsigned_op| if signed { signed_op } else { unsigned_op };
         let instruction = match (op, data.ir.lane().is_float()) {
             (Operator::Add, false) => BinaryOp::Add,
@@ -473,7 +479,8 @@ impl FunctionLowering<'_, '_, '_> {
 
     #[inline]
     fn conversion(&mut self, operand: ExprId, to: Type) -> Value {
-        let (from, class) = (self.tree[operand].ty, self.types.class(to));
+        let from = self.tree[operand].ty;
+        let class = self.types.class(to);
         if class == Class::Void {
             self.discard(operand);
             return self.nothing(to);
@@ -493,7 +500,8 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// To any type but `_Bool` and `void`.
     pub fn convert(&mut self, value: Value, from: Type, to: Type) -> Value {
-        let (source, target) = (&self.types[from], &self.types[to]);
+        let source = &self.types[from];
+        let target = &self.types[to];
         let extension = if self.types.is_signed(from) {
             CastOp::SExt
         } else {

@@ -9,19 +9,17 @@ use planum_ir::{
     self as ir, Align, BinaryOp, Block, Builder, Case, Edge, EntityRef, Function, IntCond,
     Intrinsic, Likely, Op, Pos, Value, ValueList,
 };
+use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::exits::Exit;
 use super::slots::SharedSlot;
 use crate::attributes::AttributeFlags;
 use crate::code_options::SignedOverflow;
-use crate::globals::EntityId;
+use crate::ids::{EntityId, LocalId};
 use crate::list::List;
-use crate::tree::{
-    Body, CaseRange, ExprId, GuardId, LabelFlags, LabelId, LocalId, Step, StepKind, Tree,
-};
+use crate::tree::{Body, CaseRange, ExprId, GuardId, LabelFlags, LabelId, Step, StepKind, Tree};
 use crate::types::{Class, Type, Types};
-use rustc_hash::FxHashMap;
 
 /// Offsets in a frame are 32 bits wide, with room to spare for the back end.
 const MAX_FRAME_BYTES: u64 = (1 << 31) - (1 << 24);
@@ -87,7 +85,8 @@ pub fn lower(
     scratch.exits.clear();
     scratch.reached.clear();
     scratch.reached.extend([true, false]);
-    let (entry, limbo) = (function.make_block(), function.make_block());
+    let entry = function.make_block();
+    let limbo = function.make_block();
     function.layout.push(entry);
     let is_optimizing = body.options.is_optimizing();
     let mut lowering = FunctionLowering {
@@ -146,7 +145,8 @@ impl FunctionLowering<'_, '_, '_> {
     /// Notes that the block being built has just been ended.
     #[inline]
     pub fn end_block(&mut self) {
-        (self.live, self.b.block) = (false, self.limbo);
+        self.live = false;
+        self.b.block = self.limbo;
     }
 
     #[inline]
@@ -333,11 +333,10 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn allocate_array(&mut self, array: LocalId, size: ExprId, mark: LocalId) {
-        let (size, local) = (self.value(size), &self.tree[array]);
-        let (extent, place) = (
-            self.b.intrinsic(ir::Type::Ptr, Intrinsic::StackSave, &[]),
-            self.local_place(mark),
-        );
+        let size = self.value(size);
+        let local = &self.tree[array];
+        let extent = self.b.intrinsic(ir::Type::Ptr, Intrinsic::StackSave, &[]);
+        let place = self.local_place(mark);
         self.store(&place, extent);
         let align = self
             .types
@@ -364,7 +363,8 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn switch(&mut self, value: ExprId, cases: List<CaseRange>, default: LabelId) {
-        let (cases, ty) = (cases.of(&self.tree.cases), self.tree[value].ty);
+        let cases = cases.of(&self.tree.cases);
+        let ty = self.tree[value].ty;
         if let Some(known) = self.tree.int_value(value) {
             let holds = |case: &&CaseRange| {
                 (known as u128).wrapping_sub(case.low.get())
@@ -374,11 +374,13 @@ impl FunctionLowering<'_, '_, '_> {
                 self.label_block(cases.iter().find(holds).map_or(default, |case| case.label));
             return self.goto(target, &[]);
         }
-        let (value, default) = (self.value(value), self.label_block(default));
+        let value = self.value(value);
+        let default = self.label_block(default);
         if self.types.size(ty) > 8 || cases.is_empty() || !self.live {
             return self.compare_with_each(value, cases, default);
         }
-        let (mut table, mut targets) = (Vec::with_capacity(cases.len()), vec![default]);
+        let mut table = Vec::with_capacity(cases.len());
+        let mut targets = vec![default];
         let mut edges = rustc_hash::FxHashMap::default();
         edges.insert(default, 0);
         let unused = 64 - self.types.bits(ty);
@@ -410,9 +412,9 @@ impl FunctionLowering<'_, '_, '_> {
             }
         }
         table.sort_by_key(|case| case.low);
-        targets
-            .iter()
-            .for_each(|block| self.scratch.reached[block.index()] = true);
+        for block in &targets {
+            self.scratch.reached[block.index()] = true;
+        }
         self.b.switch(value, table, &targets);
         self.end_block();
     }
@@ -420,17 +422,14 @@ impl FunctionLowering<'_, '_, '_> {
     fn compare_with_each(&mut self, value: Value, cases: &[CaseRange], default: Block) {
         let ty = self.b.ty(value);
         for case in cases {
-            let (low, span) = (
-                self.b.constant(ty, case.low.get()),
-                self.b
-                    .constant(ty, case.high.get().wrapping_sub(case.low.get())),
-            );
+            let low = self.b.constant(ty, case.low.get());
+            let span = self
+                .b
+                .constant(ty, case.high.get().wrapping_sub(case.low.get()));
             let distance = self.b.binary(BinaryOp::Sub, value, low);
-            let (matches, target, next) = (
-                self.b.compare(IntCond::ULe, distance, span),
-                self.label_block(case.label),
-                self.new_block(),
-            );
+            let matches = self.b.compare(IntCond::ULe, distance, span);
+            let target = self.label_block(case.label);
+            let next = self.new_block();
             self.branch_on(matches, target, next, Likely::Unknown);
             self.enter(next);
         }
@@ -455,11 +454,9 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn fall_off_end(&mut self) {
-        let (entity, result) = (
-            &self.unit.globals[self.entity],
-            self.types.base(self.body.ty),
-        );
-        let is_main = self.unit.pp.context.names.name(entity.name) == "main"
+        let entity = &self.unit.globals[self.entity];
+        let result = self.types.base(self.body.ty);
+        let is_main = self.unit.context.names.name(entity.name) == "main"
             && self.types.class(result) == Class::Int;
         if is_main {
             let zero = self.b.int(ir::Type::I32, 0);
@@ -467,7 +464,7 @@ impl FunctionLowering<'_, '_, '_> {
             return self.end_block();
         }
         if self.types.class(result) != Class::Void
-            && self.unit.pp.context.may_warn(Warning::ReturnType)
+            && self.unit.context.may_warn(Warning::ReturnType)
             && !entity.attributes.has(AttributeFlags::NO_RETURN)
         {
             warn!(
@@ -532,7 +529,6 @@ impl FunctionLowering<'_, '_, '_> {
     pub fn too_deep(&mut self, expr: ExprId) {
         let message = "this expression is nested too deeply";
         self.unit
-            .pp
             .context
             .report(planum_base::Diagnostic::fatal(self.tree[expr].loc, message));
         self.unreachable();

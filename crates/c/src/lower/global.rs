@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Lowering, Work};
 use crate::attributes::{AttributeFlags, AttributeValue};
-use crate::globals::{Base, Definition, Entity, EntityFlags, EntityId, StringId};
+use crate::globals::{Base, Definition, Entity, EntityFlags};
+use crate::ids::{EntityId, StringId};
 use crate::types::{Class, Quals, Type, TypeFlags};
 
 fn blank_kind(is_function: bool) -> GlobalKind {
@@ -62,11 +63,9 @@ impl Lowering<'_, '_> {
     }
 
     fn create_global(&mut self, id: EntityId) -> GlobalId {
-        let (entity, names, globals) = (
-            &self.globals[id],
-            &self.pp.context.names,
-            &mut self.output.module.globals,
-        );
+        let entity = &self.globals[id];
+        let names = &self.context.names;
+        let globals = &mut self.output.module.globals;
         if entity.is(EntityFlags::LABEL) {
             return globals.push(Global::new(None, GlobalKind::Label, Linkage::Internal));
         }
@@ -97,7 +96,7 @@ impl Lowering<'_, '_> {
 
     fn global_named(&mut self, symbol: Symbol, is_function: bool, linkage: Linkage) -> GlobalId {
         *self.output.by_symbol.entry(symbol).or_insert_with(|| {
-            let name = self.pp.context.names.name(symbol).into();
+            let name = self.context.names.name(symbol).into();
             self.output.module.globals.push(Global::new(
                 Some(name),
                 blank_kind(is_function),
@@ -108,16 +107,15 @@ impl Lowering<'_, '_> {
 
     /// A function of libgcc or libatomic.
     pub(super) fn runtime_function(&mut self, name: &str) -> GlobalId {
-        let symbol = self.pp.context.names.intern(name);
+        let symbol = self.context.names.intern(name);
         self.global_named(symbol, true, Linkage::External)
     }
 
     /// Brings a global up to date with what the declarations of one of its entities say.
     fn describe(&mut self, id: EntityId, global_id: GlobalId) {
         let entity = &self.globals[id];
-        let (is_function, has) = (entity.is(EntityFlags::FUNCTION), |flags| {
-            entity.attributes.has(flags)
-        });
+        let is_function = entity.is(EntityFlags::FUNCTION);
+        let has = |flags| entity.attributes.has(flags);
         if entity.is(EntityFlags::LABEL) || has(AttributeFlags::WEAKREF) {
             return;
         }
@@ -125,13 +123,14 @@ impl Lowering<'_, '_> {
             entity.is(EntityFlags::DEFINED | EntityFlags::TENTATIVE) && !entity.is_inline_only();
         match self.output.owners[global_id] {
             Some(owner) if owner != id && defines && entity.is(EntityFlags::DEFINED) => {
-                let (symbol, loc) = (entity.symbol, entity.loc);
+                let symbol = entity.symbol;
+                let loc = entity.loc;
                 self.globals[id].flags -= EntityFlags::DEFINED;
                 return error!(
                     self,
                     loc,
                     "symbol '{}' is defined twice",
-                    self.pp.context.names.name(symbol)
+                    self.context.names.name(symbol)
                 );
             }
             Some(owner) if owner != id => return,
@@ -338,7 +337,7 @@ impl Lowering<'_, '_> {
             if let AttributeValue::SymbolVersion(version) = value
                 && module.globals[global].is_defined()
             {
-                let symbol = self.pp.context.names.name(self.globals[id].symbol);
+                let symbol = self.context.names.name(self.globals[id].symbol);
                 let text = format!(".symver {symbol}, {}", self.globals.string_text(version));
                 module.assembly.push(ir::Assembly {
                     text,
@@ -377,18 +376,20 @@ impl Lowering<'_, '_> {
                     self,
                     loc,
                     "'{}' is an alias of a symbol that this file does not define",
-                    self.pp.context.names.name(name)
+                    self.context.names.name(name)
                 );
                 continue;
             };
-            let (global, target) = (self.global(alias), self.global(target));
+            let global = self.global(alias);
+            let target = self.global(target);
             self.output.module.globals[global].kind =
                 GlobalKind::Alias(ir::Alias { target, offset: 0 });
         }
     }
 
     pub(super) fn emit_variable(&mut self, id: EntityId) {
-        let (global, ty) = (self.global(id), self.globals[id].ty);
+        let global = self.global(id);
+        let ty = self.globals[id].ty;
         let mut data = Data {
             size: self.types.size(ty),
             ..Data::default()
@@ -396,7 +397,8 @@ impl Lowering<'_, '_> {
         if let Some(Definition::Data(contents)) =
             self.globals[id].definition.take().map(|boxed| *boxed)
         {
-            (data.size, data.bytes) = (data.size.max(contents.bytes.len() as u64), contents.bytes);
+            data.size = data.size.max(contents.bytes.len() as u64);
+            data.bytes = contents.bytes;
             data.relocs.reserve_exact(contents.relocs.len());
             for reloc in contents.relocs {
                 let target = match reloc.target {
@@ -416,7 +418,8 @@ impl Lowering<'_, '_> {
         let is_volatile = ty.is(Quals::VOLATILE | Quals::ATOMIC)
             || self.types.has(ty, TypeFlags::VOLATILE_MEMBER);
         if let GlobalKind::Variable(variable) = &mut self.output.module.globals[global].kind {
-            (variable.data, variable.constant) = (Some(data), ty.is(Quals::CONST) && !is_volatile);
+            variable.data = Some(data);
+            variable.constant = ty.is(Quals::CONST) && !is_volatile;
         }
     }
 

@@ -4,10 +4,11 @@ use planum_ir::{self as ir, Align, Op, Value};
 
 use super::access::Place;
 use super::function::FunctionLowering;
-use crate::AutoInit;
 use crate::constant::DataBuilder;
+use crate::ids::LocalId;
 use crate::list::List;
-use crate::tree::{ExprId, ExprKind, InitItem, LocalId};
+use crate::options::AutoInit;
+use crate::tree::{ExprId, ExprKind, InitItem};
 use crate::types::{Class, Quals, Type};
 
 /// From this many constants on, copying them from static data takes less code than storing each.
@@ -24,7 +25,8 @@ impl FunctionLowering<'_, '_, '_> {
         match self.types.class(place.ty) {
             Class::Struct | Class::Union => self.initialize_record(place, value),
             Class::Array => {
-                let (from, size) = (self.place(value), self.types.size(self.tree[value].ty));
+                let from = self.place(value);
+                let size = self.types.size(self.tree[value].ty);
                 self.copy(&place, &from, size.min(self.types.size(place.ty)));
             }
             _ => {
@@ -119,12 +121,14 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// Whether no item overrides another, and if so how many whole bytes they write.
     fn coverage(&self, items: &[InitItem]) -> (bool, u64) {
-        let (mut end_bit, mut covered) = (0, 0);
+        let mut end_bit = 0;
+        let mut covered = 0;
         for item in items {
             let start =
                 u128::from(item.offset) * 8 + item.bits.map_or(0, |bits| bits.first_bit.into());
-            let Some(value) = item.value.filter(|_| start >= end_bit) else {
-                return (false, 0);
+            let value = match item.value {
+                Some(value) if start >= end_bit => value,
+                _ => return (false, 0),
             };
             let size = self.types.size(item.ty);
             end_bit = start
@@ -170,7 +174,8 @@ impl FunctionLowering<'_, '_, '_> {
 
     fn zero(&mut self, place: &Place, bytes: u64) {
         if bytes > 0 {
-            let (to, size) = (self.address(place), self.b.size(bytes as i64));
+            let to = self.address(place);
+            let size = self.b.size(bytes as i64);
             self.fill(to, 0, size, place.align, place.ty.is(Quals::VOLATILE));
         }
     }

@@ -24,25 +24,31 @@ mod record_shape;
 mod shape;
 mod slots;
 
-use planum_base::{Loc, Symbol};
-use planum_cpp::Preprocessor;
+use planum_base::{Context, Loc, Symbol};
 use planum_ir::{
     self as ir, FileId, Function, FunctionFlags, FunctionInfo, Global, GlobalId, GlobalKind,
     Linkage, Module, SecondaryMap, Sink,
 };
-use planum_target::{OptLevel, Target};
+use planum_target::{OptLevel, Settings};
 use rustc_hash::FxHashMap;
 
-use crate::Options;
 use crate::attributes::AttributeFlags;
-use crate::globals::{EntityFlags, EntityId, Globals};
+use crate::globals::{EntityFlags, Globals};
+use crate::ids::EntityId;
+use crate::options::Options;
 use crate::stack::StackLimit;
 use crate::tree::{Body, Tree};
 use crate::types::{Type, Types};
+use crate::unit::Unit;
+
+/// A header that is read again is found among this many of the latest, or else listed twice.
+const MAX_SEARCHED_FILES: usize = 256;
 
 /// The module, and all else that the lowering keeps from one function to the next.
 pub struct Output<'a> {
     pub module: Module,
+    /// Whether the unit as a whole is optimized. A function may still ask not to be.
+    is_optimizing: bool,
     sink: &'a mut dyn Sink,
     /// Several entities can share a symbol, through `asm` labels and `__builtin_` names.
     by_symbol: FxHashMap<Symbol, GlobalId>,
@@ -72,9 +78,10 @@ enum Work {
 }
 
 impl<'a> Output<'a> {
-    pub fn new(target: Target, sink: &'a mut dyn Sink) -> Output<'a> {
+    pub fn new(settings: &Settings, sink: &'a mut dyn Sink) -> Output<'a> {
         Output {
-            module: Module::new(target),
+            module: Module::new(settings.target),
+            is_optimizing: settings.opt_level != OptLevel::O0,
             sink,
             by_symbol: FxHashMap::default(),
             owners: SecondaryMap::new(),
@@ -96,11 +103,33 @@ pub struct Lowering<'p, 'a> {
     pub options: &'p Options,
     pub stack_limit: StackLimit,
     pub globals: &'p mut Globals,
-    pub pp: &'p mut Preprocessor,
+    pub context: &'p mut Context,
     pub output: &'p mut Output<'a>,
 }
 
-impl Lowering<'_, '_> {
+impl<'p, 'a> Lowering<'p, 'a> {
+    pub fn new(
+        unit: Unit<'p>,
+        options: &'p Options,
+        stack_limit: StackLimit,
+        output: &'p mut Output<'a>,
+    ) -> Self {
+        let Unit {
+            tree,
+            types,
+            globals,
+            context,
+        } = unit;
+        Lowering {
+            tree,
+            types,
+            options,
+            stack_limit,
+            globals,
+            context,
+            output,
+        }
+    }
     /// Delivers a function, after the waiting bodies that it turns out to use.
     pub fn function_and_its_needs(&mut self, id: EntityId, body: Body) {
         self.define_function(id, &body);
@@ -111,22 +140,22 @@ impl Lowering<'_, '_> {
         while let Some(work) = self.output.work.pop() {
             match work {
                 Work::Lower(id) => {
-                    if let Some(&body) = self.globals[id]
-                        .body()
-                        .filter(|_| !self.globals[id].is(EntityFlags::LOWERED))
+                    let entity = &self.globals[id];
+                    if !entity.is(EntityFlags::LOWERED)
+                        && let Some(&body) = entity.body()
                     {
                         self.define_function(id, &body);
                     }
                 }
                 Work::LowerCopy(id) => {
                     let (copy, is_lowered) = self.output.inline_copies[&id];
-                    if let Some(&body) = self.globals[id].body().filter(|_| !is_lowered) {
+                    if !is_lowered && let Some(&body) = self.globals[id].body() {
                         self.output.inline_copies.insert(id, (copy, true));
                         self.lower(id, copy, &body);
                     }
                 }
                 Work::Deliver(mut function) => {
-                    if !self.pp.context.diagnostics.has_errors() {
+                    if !self.context.diagnostics.has_errors() {
                         self.output
                             .sink
                             .function(&mut self.output.module, &mut function);
@@ -169,8 +198,9 @@ impl Lowering<'_, '_> {
         let flags = self.function_flags(id);
         let global = &mut self.output.module.globals[global];
         if let GlobalKind::Function(info) = &mut global.kind {
-            (info.has_body, info.flags, global.linkage) =
-                (true, info.flags | flags, Linkage::InlineOnly);
+            info.has_body = true;
+            info.flags |= flags;
+            global.linkage = Linkage::InlineOnly;
         }
     }
 
@@ -201,10 +231,7 @@ impl Lowering<'_, '_> {
 
     fn inline_copy(&mut self, id: EntityId) -> GlobalId {
         if !self.output.inline_copies.contains_key(&id) {
-            let name = format!(
-                "{}.inline",
-                self.pp.context.names.name(self.globals[id].name)
-            );
+            let name = format!("{}.inline", self.context.names.name(self.globals[id].name));
             let flags = self.function_flags(id) - FunctionFlags::LIBRARY;
             let kind = GlobalKind::Function(FunctionInfo {
                 has_body: true,
@@ -227,6 +254,10 @@ impl Lowering<'_, '_> {
 
     pub fn finish_unit(mut self) {
         let is_optimizing = self.is_optimizing();
+        self.output
+            .module
+            .assembly
+            .append(&mut self.globals.assembly);
         let mut aliases = Vec::new();
         for id in self.globals.entities.keys() {
             let entity = &self.globals[id];
@@ -299,16 +330,16 @@ impl Lowering<'_, '_> {
     }
 
     fn is_optimizing(&self) -> bool {
-        self.pp.options.settings.opt_level != OptLevel::O0
+        self.output.is_optimizing
     }
 
     #[cold]
     fn fail(&mut self, loc: Loc, message: String) {
-        self.pp.context.error(loc, message);
+        self.context.error(loc, message);
     }
 
     fn position(&mut self, loc: Loc) -> Option<ir::Position> {
-        let sources = &self.pp.context.sources;
+        let sources = &self.context.sources;
         let planum_base::Position { file, line, column } = sources.position(loc)?;
         let Output { files, module, .. } = &mut *self.output;
         files.resize(files.len().max(file.index() + 1), None);
@@ -318,7 +349,7 @@ impl Lowering<'_, '_> {
                 .files
                 .iter()
                 .rev()
-                .take(256)
+                .take(MAX_SEARCHED_FILES)
                 .find(|(_, known)| **known == path)
                 .map(|(id, _)| id);
             known.unwrap_or_else(|| module.files.push(path.to_vec()))

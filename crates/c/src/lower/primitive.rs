@@ -68,7 +68,9 @@ impl FunctionLowering<'_, '_, '_> {
                 } else {
                     CopyKind::Disjoint
                 };
-                let (to, from, size) = (values[0], values[1], values[2]);
+                let to = values[0];
+                let from = values[1];
+                let size = values[2];
                 let align = self.known_align(to).min(self.known_align(from));
                 self.b.push(
                     Op::Copy {
@@ -88,7 +90,9 @@ impl FunctionLowering<'_, '_, '_> {
                     Some(known) => self.b.constant(ir::Type::I8, known),
                     None => self.b.cast(CastOp::Trunc, values[1], ir::Type::I8),
                 };
-                let (to, size, align) = (values[0], values[2], self.known_align(values[0]));
+                let to = values[0];
+                let size = values[2];
+                let align = self.known_align(values[0]);
                 self.b.push(
                     Op::Fill {
                         to,
@@ -140,7 +144,8 @@ impl FunctionLowering<'_, '_, '_> {
         let [left, right, third] = [0, 1, 2].map(|index| self.value(args[index]));
         let [a, b, last] = [0, 1, 2].map(|index| self.tree[args[index]].ty);
         let result = if stores { self.types.base(last) } else { last };
-        let (narrow, signed) = (self.types[result].ir, self.types.is_signed(result));
+        let narrow = self.types[result].ir;
+        let signed = self.types.is_signed(result);
         let width = match self.tree[args[2]].kind {
             ExprKind::Member(_, member) if let Some(bits) = self.types[member].bits => {
                 bits.width.into()
@@ -210,13 +215,12 @@ impl FunctionLowering<'_, '_, '_> {
         low: Value,
         signed: bool,
     ) -> Value {
-        let (ty, expected) = (self.b.ty(low), self.sign_of(low, signed));
+        let ty = self.b.ty(low);
+        let expected = self.sign_of(low, signed);
         if op != BinaryOp::Mul {
             let carry = self.b.overflowed(op, false, x.low, y.low, low);
-            let (carry, high) = (
-                self.b.cast(CastOp::ZExt, carry, ty),
-                self.b.binary(op, x.high, y.high),
-            );
+            let carry = self.b.cast(CastOp::ZExt, carry, ty);
+            let high = self.b.binary(op, x.high, y.high);
             let high = self.b.binary(op, high, carry);
             return self.b.compare(IntCond::Ne, high, expected);
         }
@@ -225,10 +229,8 @@ impl FunctionLowering<'_, '_, '_> {
             self.b.binary(BinaryOp::Sub, flipped, high)
         });
         let too_large = self.b.overflowed(op, false, m, n, low);
-        let (sign, is_nonzero) = (
-            self.b.binary(BinaryOp::Xor, x.high, y.high),
-            self.b.compare_imm(IntCond::Ne, low, 0),
-        );
+        let sign = self.b.binary(BinaryOp::Xor, x.high, y.high);
+        let is_nonzero = self.b.compare_imm(IntCond::Ne, low, 0);
         let has_wrong_sign = self.b.compare(IntCond::Ne, sign, expected);
         let has_wrong_sign = self.b.binary(BinaryOp::And, has_wrong_sign, is_nonzero);
         self.b.binary(BinaryOp::Or, too_large, has_wrong_sign)
@@ -274,10 +276,10 @@ impl FunctionLowering<'_, '_, '_> {
         };
         let mut lanes = vec![0; self.types.lanes(ty) as usize];
         for item in items.of(&self.tree.items) {
-            let value = self
-                .tree
-                .int_value(item.value?)
-                .filter(|_| self.types.class(item.ty) != Class::Vector)?;
+            if self.types.class(item.ty) == Class::Vector {
+                return None;
+            }
+            let value = self.tree.int_value(item.value?)?;
             lanes[(item.offset / self.types.size(item.ty)) as usize] = value as u64;
         }
         Some(lanes)
@@ -288,7 +290,8 @@ impl FunctionLowering<'_, '_, '_> {
         let (&mask, sources) = args.split_last().expect("a shuffle has a mask");
         let sources: SmallVec<[Value; 2]> =
             sources.iter().map(|&source| self.value(source)).collect();
-        let (lanes, size) = (self.types.lanes(ty), self.types.size(ty) as u32);
+        let lanes = self.types.lanes(ty);
+        let size = self.types.size(ty) as u32;
         let last = lanes * sources.len() as u64 - 1;
         if let Some(indices) = self.literal_lanes(mask) {
             return self.pick_lanes(
@@ -298,7 +301,9 @@ impl FunctionLowering<'_, '_, '_> {
                 ty,
             );
         }
-        let (mask, lane, index_type) = (self.value(mask), self.types.base(ty), self.b.index_type());
+        let mask = self.value(mask);
+        let lane = self.types.base(ty);
+        let index_type = self.b.index_type();
         let access = Access::aligned(self.types.align(lane));
         let table = self.b.new_slot(ir::SlotData {
             size: 2 * size,

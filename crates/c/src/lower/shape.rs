@@ -1,4 +1,4 @@
-//! A small struct or union as its source declares it, and the flat [`Aggregate`] that stands for it.
+//! A small struct or union as its source declares it, and the flat [`Aggregate`] for it.
 //!
 //! An aggregate has no overlapping fields, bit-fields or arrays, but a calling convention may
 //! depend on them. So a front end shows the shape to the back end, which picks an aggregate that it

@@ -8,7 +8,8 @@ use planum_ir::{self as ir, Align, EntityRef, Intrinsic, Slot, SlotData, SlotKin
 use planum_target::StackProtector;
 
 use super::function::FunctionLowering;
-use crate::tree::{GuardId, GuardKind, LocalFlags, LocalId, StorageId};
+use crate::ids::LocalId;
+use crate::tree::{GuardId, GuardKind, LocalFlags, StorageId};
 use crate::types::{Class, Type, TypeFlags};
 
 /// How many of the newest shared slots are tried for a local, which keeps the search linear.

@@ -2,7 +2,7 @@
 //! or value.
 
 use planum_ir::Align;
-use planum_target::Target;
+use planum_target::{Architecture, Target};
 
 use super::Parser;
 use crate::attributes::{AttributeFlags as F, AttributeValue as V, Attributes};
@@ -32,8 +32,7 @@ pub enum Arguments {
 pub enum Support {
     Everywhere,
     /// Other targets do not know the name.
-    X86,
-    Mips,
+    Only(Architecture),
     /// It changes the meaning of code, and is refused by name.
     Nowhere,
 }
@@ -107,24 +106,25 @@ impl Row {
     }
 }
 
+const X86: Support = Support::Only(Architecture::X86_64);
+const MIPS: Support = Support::Only(Architecture::Mips);
+
 /// The priority of a constructor or destructor that names none.
 const LAST: u16 = u16::MAX;
 
 static TABLE: &[Row] = &[
     // Layout and types.
     read("aligned", |p, a| p.aligned_attribute(a)).when_bare(Bare::Means(|p, a| {
-        a.align = a.align.max(Some(Align::of(p.target.max_align().into())))
+        a.align = a
+            .align
+            .max(Some(Align::of(p.check.target().max_align().into())))
     })),
     flag("packed", F::PACKED),
     flag("may_alias", F::MAY_ALIAS),
     flag("transparent_union", F::TRANSPARENT_UNION),
-    read("mode", |p, a| {
-        p.machine_mode().map(|mode| p.add_value(a, V::Mode(mode)))
-    })
-    .setting(F::CHANGES_TYPE),
+    read("mode", |p, a| p.mode_attribute(a)).setting(F::CHANGES_TYPE),
     read("vector_size", |p, a| {
-        p.positive_number()
-            .map(|bytes| p.add_value(a, V::VectorSize(bytes.into())))
+        p.number_attribute(a, 1, |bytes: u32| V::VectorSize(bytes.into()))
     })
     .setting(F::CHANGES_TYPE),
     // Symbols.
@@ -143,15 +143,14 @@ static TABLE: &[Row] = &[
     read("visibility", |p, a| p.visibility_attribute(a)),
     read("tls_model", |p, a| p.tls_model_attribute(a)),
     read("constructor", |p, a| {
-        p.priority()
-            .map(|priority| p.add_value(a, V::Constructor(priority)))
+        p.number_attribute(a, 0, V::Constructor)
     })
-    .when_bare(Bare::Means(|p, a| p.add_value(a, V::Constructor(LAST)))),
-    read("destructor", |p, a| {
-        p.priority()
-            .map(|priority| p.add_value(a, V::Destructor(priority)))
-    })
-    .when_bare(Bare::Means(|p, a| p.add_value(a, V::Destructor(LAST)))),
+    .when_bare(Bare::Means(|p, a| {
+        p.check.add_value(a, V::Constructor(LAST))
+    })),
+    read("destructor", |p, a| p.number_attribute(a, 0, V::Destructor)).when_bare(Bare::Means(
+        |p, a| p.check.add_value(a, V::Destructor(LAST)),
+    )),
     read("copy", |p, a| p.copy_attribute(a)),
     // Code.
     flag("gnu_inline", F::GNU_INLINE),
@@ -175,7 +174,7 @@ static TABLE: &[Row] = &[
     flag("uninitialized", F::UNINITIALIZED),
     read("cleanup", |p, a| p.cleanup_attribute(a)),
     read("optimize", |p, a| p.optimize_attribute(a)),
-    read("target", |p, _| p.target_attribute()).on(Support::X86),
+    read("target", |p, _| p.target_attribute()).on(X86),
     // Diagnostics.
     flag("unused", F::UNUSED),
     flag("maybe_unused", F::UNUSED).standard(201904),
@@ -196,10 +195,7 @@ static TABLE: &[Row] = &[
     read("error", |p, a| p.string_attribute(a, V::CallError)),
     read("warning", |p, a| p.string_attribute(a, V::CallWarning)),
     read("format", |p, a| p.format_attribute(a)),
-    read("format_arg", |p, a| {
-        p.positive_number()
-            .map(|number| p.add_value(a, V::FormatArg(number)))
-    }),
+    read("format_arg", |p, a| p.number_attribute(a, 1, V::FormatArg)),
     read("nonnull", |p, a| p.nonnull_attribute(a))
         .when_bare(Bare::Means(|_, a| a.nonnull = u16::MAX)),
     // Hints.
@@ -233,18 +229,18 @@ static TABLE: &[Row] = &[
     hint_with_arguments("alloc_align"),
     hint_with_arguments("assume_aligned"),
     hint_with_arguments("no_sanitize"),
-    hint_with_arguments("regparm").on(Support::X86),
-    hint("sysv_abi").on(Support::X86),
-    hint("gcc_struct").on(Support::X86),
-    hint("nocf_check").on(Support::X86),
-    hint("cdecl").on(Support::X86),
-    hint("stdcall").on(Support::X86),
-    hint("fastcall").on(Support::X86),
-    hint("nomips16").on(Support::Mips),
-    hint("nomicromips").on(Support::Mips),
-    hint("nocompression").on(Support::Mips),
-    hint("near").on(Support::Mips),
-    hint("short_call").on(Support::Mips),
+    hint_with_arguments("regparm").on(X86),
+    hint("sysv_abi").on(X86),
+    hint("gcc_struct").on(X86),
+    hint("nocf_check").on(X86),
+    hint("cdecl").on(X86),
+    hint("stdcall").on(X86),
+    hint("fastcall").on(X86),
+    hint("nomips16").on(MIPS),
+    hint("nomicromips").on(MIPS),
+    hint("nocompression").on(MIPS),
+    hint("near").on(MIPS),
+    hint("short_call").on(MIPS),
     unsupported("ifunc"),
     unsupported("ms_abi"),
     unsupported("ms_struct"),
@@ -286,8 +282,7 @@ impl RowId {
     pub fn named(name: &str, target: Target) -> Option<RowId> {
         let is_known = |row: &Row| match row.support {
             Support::Everywhere | Support::Nowhere => true,
-            Support::X86 => target == Target::X86_64,
-            Support::Mips => target.is_mips(),
+            Support::Only(architecture) => architecture == target.architecture(),
         };
         let index = TABLE
             .iter()

@@ -1,17 +1,14 @@
 //! The grammar of expressions. Their meaning is in `check`.
 
 use planum_base::{Loc, Symbol, Warning};
-use planum_cpp::{Standard, TokenKind as T};
+use planum_cpp::TokenKind as T;
 use smallvec::SmallVec;
 
-use super::{Binding, Mode, Parser};
-use crate::attributes::Availability;
-use crate::check::BinaryOperator;
+use super::Parser;
+use crate::check::{BinaryOperator, Binding, Mode, Selection, UnaryOperator};
 use crate::report::{Checked, Reported};
-use crate::tree::{
-    ExprFlags, ExprId, ExprKind, Gives, Local, LocalFlags, LocalId, Operator, Relation,
-};
-use crate::types::{Quals, Type};
+use crate::tree::{ExprId, Gives, Operator, Relation};
+use crate::types::Type;
 
 pub type Arguments = SmallVec<[ExprId; 8]>;
 
@@ -60,6 +57,7 @@ fn binary_operator(kind: T) -> BinaryOperator {
 }
 
 impl Parser<'_> {
+    /// `assignment-expression (',' assignment-expression)*`
     #[inline]
     pub(super) fn expression(&mut self) -> Checked<ExprId> {
         let first = self.assignment_expression()?;
@@ -70,36 +68,38 @@ impl Parser<'_> {
         }
     }
 
+    /// `(',' assignment-expression)*`, after the first operand.
     fn comma_expression(&mut self, mut left: ExprId) -> Checked<ExprId> {
         while self.at(T::Comma) {
-            let (loc, dropped) = (self.advance(), self.discarded(left)?);
+            let loc = self.advance();
+            let dropped = self.check.discarded(left)?;
             let right = self.assignment_value()?;
-            left = self.node(
-                ExprKind::Comma(dropped, right),
-                self.ty(right).unqualified(),
-                loc,
-            );
+            left = self.check.comma(dropped, right, loc);
         }
         Ok(left)
     }
 
+    /// `conditional-expression (assignment-operator assignment-expression)?`
     pub(super) fn assignment_expression(&mut self) -> Checked<ExprId> {
         let left = self.conditional_expression()?;
         if !(T::Eq..=T::ShrEq).contains(&self.token.kind) {
             return Ok(left);
         }
-        let (operator, loc) = (self.token.kind, self.advance());
+        let operator = self.token.kind;
+        let loc = self.advance();
         let right = self.assignment_expression()?;
         if operator == T::Eq {
-            self.assign(left, right, loc)
+            self.check.assign(left, right, loc)
         } else {
-            self.update(binary_operator(operator), left, right, Gives::New, loc)
+            self.check
+                .update(binary_operator(operator), left, right, Gives::New, loc)
         }
     }
 
+    /// An assignment expression whose value is wanted, so that an array decays.
     pub(super) fn assignment_value(&mut self) -> Checked<ExprId> {
         let expr = self.assignment_expression()?;
-        self.value(expr)
+        self.check.value(expr)
     }
 
     /// An integer constant expression. As in gcc, whatever folds to an integer will do.
@@ -108,21 +108,14 @@ impl Parser<'_> {
         let expr = self.in_mode(
             Mode {
                 needs_constant: true,
-                ..self.mode
+                ..self.check.mode
             },
             Self::conditional_expression,
         )?;
-        self.integer_of(expr, loc)
+        self.check.integer_of(expr, loc)
     }
 
-    pub fn integer_of(&mut self, expr: ExprId, loc: Loc) -> Checked<i128> {
-        let expr = self.value(expr)?;
-        match self.tree.int_value(expr) {
-            Some(value) if self.class(expr).is_integer() => Ok(value),
-            _ => bail!(self, loc, "expected an integer constant expression"),
-        }
-    }
-
+    /// `cast-expression (binary-operator cast-expression)* conditional-arms?`
     #[inline(always)]
     fn conditional_expression(&mut self) -> Checked<ExprId> {
         let mut expr = self.cast_expression()?;
@@ -136,48 +129,57 @@ impl Parser<'_> {
         }
     }
 
+    /// `'?' expression? ':' conditional-expression`
     fn conditional_arms(&mut self, tested: ExprId) -> Checked<ExprId> {
-        let (loc, tested) = (self.advance(), self.value(tested)?);
-        let (truth, mode) = (self.truth(tested), self.mode);
-        let arm_mode = |taken_if: bool| Mode {
-            unevaluated: mode.unevaluated || truth == Some(!taken_if),
-            ..mode
-        };
+        let loc = self.advance();
+        let tested = self.check.value(tested)?;
+        let truth = self.check.truth(tested);
+        let mode = self.check.mode;
         let then = if self.at(T::Colon) {
             None
         } else {
-            Some(self.in_mode(arm_mode(true), Self::expression)?)
+            Some(self.in_mode(mode.skipped_if(truth == Some(false)), Self::expression)?)
         };
         self.expect(T::Colon)?;
-        let otherwise = self.in_mode(arm_mode(false), |parser| parser.conditional_expression())?;
-        self.conditional(tested, then, otherwise, loc)
+        let otherwise = self.in_mode(
+            mode.skipped_if(truth == Some(true)),
+            Self::conditional_expression,
+        )?;
+        self.check.conditional(tested, then, otherwise, loc)
     }
 
     /// Precedence climbing: joins `left` with what follows, through operators that bind at least as
     /// tightly as `least`.
     fn binary_operators(&mut self, mut left: ExprId, least: u8) -> Checked<ExprId> {
         loop {
-            let (kind, binding) = (self.token.kind, precedence(self.token.kind));
+            let kind = self.token.kind;
+            let binding = precedence(self.token.kind);
             if binding < least {
                 return Ok(left);
             }
-            let (loc, was_unevaluated) = (self.advance(), self.mode.unevaluated);
-            if binding <= precedence(T::AmpAmp) && self.truth(left) == Some(kind == T::PipePipe) {
-                self.mode.unevaluated = true;
+            let loc = self.advance();
+            let was_unevaluated = self.check.mode.unevaluated;
+            if binding <= precedence(T::AmpAmp)
+                && self.check.truth(left) == Some(kind == T::PipePipe)
+            {
+                self.check.mode.unevaluated = true;
             }
             let mut right = self.cast_expression()?;
             if precedence(self.token.kind) > binding {
                 right = self.binary_operators(right, binding + 1)?;
             }
-            self.mode.unevaluated = was_unevaluated;
-            if self.pp.context.may_warn(Warning::Parentheses) {
-                self.check_precedence(binary_operator(kind), left, right);
+            self.check.mode.unevaluated = was_unevaluated;
+            if self.check.context.may_warn(Warning::Parentheses) {
+                self.check
+                    .check_precedence(binary_operator(kind), left, right);
             }
-            left = self.binary(binary_operator(kind), left, right, loc)?;
+            left = self.check.binary(binary_operator(kind), left, right, loc)?;
         }
     }
 
-    /// A cast, unary or postfix expression. They share one dispatch on the first token.
+    /// `'(' type-name ')' cast-expression | unary-expression`
+    ///
+    /// The commonest primary expressions are read here too, to save a dispatch on the first token.
     fn cast_expression(&mut self) -> Checked<ExprId> {
         self.check_nesting()?;
         let primary = match self.token.kind {
@@ -195,7 +197,7 @@ impl Parser<'_> {
         self.postfix_operators(primary)
     }
 
-    /// After the `(`.
+    /// `'(' (expression | compound-statement) ')'`, after the `(`.
     #[inline]
     fn parenthesized(&mut self, loc: Loc) -> Checked<ExprId> {
         let inner = if self.at(T::LBrace) {
@@ -204,12 +206,12 @@ impl Parser<'_> {
             self.expression()?
         };
         self.expect(T::RParen)?;
-        self.tree[inner].flags |= ExprFlags::PARENTHESIZED;
-        Ok(inner)
+        Ok(self.check.parenthesize(inner))
     }
 
+    /// `'(' type-name ')' (cast-expression | braced-list postfix-operator*)`, after the `(`.
     fn cast_or_literal(&mut self, loc: Loc) -> Checked<ExprId> {
-        let sizes = self.pending_sizes();
+        let sizes = self.check.pending_sizes();
         let ty = self.type_name()?;
         self.expect(T::RParen)?;
         if self.at(T::LBrace) {
@@ -217,13 +219,14 @@ impl Parser<'_> {
             return self.postfix_operators(literal);
         }
         let operand = self.cast_expression()?;
-        let cast = self.cast(operand, ty, loc)?;
-        Ok(self.after_sizes(sizes, cast))
+        let cast = self.check.cast(operand, ty, loc)?;
+        Ok(self.check.after_sizes(sizes, cast))
     }
 
+    /// `unary-operator cast-expression | size-or-alignment | '&&' name | primary postfix-operator*`
     fn unary_expression(&mut self) -> Checked<ExprId> {
-        let (kind, loc) = (self.token.kind, self.token.loc);
-        let primary = match kind {
+        let loc = self.token.loc;
+        let primary = match self.token.kind {
             T::Star
             | T::Amp
             | T::Bang
@@ -234,58 +237,58 @@ impl Parser<'_> {
             | T::MinusMinus
             | T::Real
             | T::Imag => {
-                self.advance();
-                let operand = self.in_mode(
-                    Mode {
-                        in_address: self.mode.in_address || kind == T::Amp,
-                        ..self.mode
-                    },
-                    Self::cast_expression,
-                )?;
-                return match kind {
-                    T::Star => self.dereference(operand, loc),
-                    T::Amp => self.address_of(operand, loc),
-                    T::Bang => self.logical_not(operand, loc),
-                    T::PlusPlus | T::MinusMinus => self.increment(kind, operand, Gives::New, loc),
-                    T::Real | T::Imag => self.complex_part(operand, kind == T::Imag, loc),
-                    _ => self.sign_or_complement(kind, operand, loc),
-                };
+                return self.prefix_operation();
             }
             T::Sizeof | T::Alignof => return self.size_or_alignment(),
-            T::AmpAmp => return self.label_address(),
-            T::Extension => {
+            T::AmpAmp => {
                 self.advance();
-                return self.in_mode(
-                    Mode {
-                        in_extension: true,
-                        ..self.mode
-                    },
-                    Self::cast_expression,
-                );
+                let (name, name_loc) = self.identifier()?;
+                return self.check.label_address(name, name_loc, loc);
             }
+            T::Extension => return self.extended(Self::cast_expression),
             T::StringLiteral => {
                 let string = self.string_literal()?;
-                self.string_reference(string, loc)
+                self.check.string_reference(string, loc)
             }
             T::CharLiteral => self.character(),
             T::Generic => self.generic_selection()?,
-            T::True | T::False | T::Nullptr => {
-                self.advance();
-                self.int(
-                    (kind == T::True).into(),
-                    if kind == T::Nullptr {
-                        Type::NULLPTR
-                    } else {
-                        Type::BOOL
-                    },
-                    loc,
-                )
-            }
+            T::True => self.keyword_constant(1, Type::BOOL),
+            T::False => self.keyword_constant(0, Type::BOOL),
+            T::Nullptr => self.keyword_constant(0, Type::NULLPTR),
             _ => return Err(self.expected("an expression")),
         };
         self.postfix_operators(primary)
     }
 
+    /// `'true' | 'false' | 'nullptr'`
+    fn keyword_constant(&mut self, value: i128, ty: Type) -> ExprId {
+        let loc = self.advance();
+        self.check.int(value, ty, loc)
+    }
+
+    /// `unary-operator cast-expression`
+    #[inline(always)]
+    fn prefix_operation(&mut self) -> Checked<ExprId> {
+        let kind = self.token.kind;
+        let loc = self.advance();
+        let mut mode = self.check.mode;
+        mode.in_address |= kind == T::Amp;
+        let operand = self.in_mode(mode, Self::cast_expression)?;
+        let check = &mut self.check;
+        match kind {
+            T::Star => check.dereference(operand, loc),
+            T::Amp => check.address_of(operand, loc),
+            T::Bang => check.logical_not(operand, loc),
+            T::PlusPlus => check.increment(Operator::Add, operand, Gives::New, loc),
+            T::MinusMinus => check.increment(Operator::Sub, operand, Gives::New, loc),
+            T::Real | T::Imag => check.complex_part(operand, kind == T::Imag, loc),
+            T::Minus => check.sign_or_complement(UnaryOperator::Minus, operand, loc),
+            T::Tilde => check.sign_or_complement(UnaryOperator::Complement, operand, loc),
+            _ => check.sign_or_complement(UnaryOperator::Plus, operand, loc),
+        }
+    }
+
+    /// `postfix-operator*`
     #[inline(always)]
     fn postfix_operators(&mut self, mut expr: ExprId) -> Checked<ExprId> {
         while matches!(
@@ -297,31 +300,34 @@ impl Parser<'_> {
         Ok(expr)
     }
 
+    /// `('.' | '->') name | '(' arguments | '[' expression ']' | '++' | '--'`
     pub(super) fn postfix_operator(&mut self, expr: ExprId) -> Checked<ExprId> {
-        let (kind, loc) = (self.token.kind, self.advance());
+        let kind = self.token.kind;
+        let loc = self.advance();
         match kind {
             T::Arrow | T::Dot => {
                 let (name, loc) = self.identifier()?;
                 if kind == T::Arrow {
-                    self.pointed_member(expr, name, loc)
+                    self.check.pointed_member(expr, name, loc)
                 } else {
-                    self.member(expr, name, loc)
+                    self.check.member(expr, name, loc)
                 }
             }
             T::LParen => {
                 let mut args = self.arguments()?;
-                self.call(expr, &mut args, self.loc(expr))
+                self.check.call(expr, &mut args, self.check.loc(expr))
             }
             T::LBracket => {
                 let index = self.expression()?;
                 self.expect(T::RBracket)?;
-                self.subscript(expr, index, loc)
+                self.check.subscript(expr, index, loc)
             }
-            _ => self.increment(kind, expr, Gives::Old, loc),
+            T::PlusPlus => self.check.increment(Operator::Add, expr, Gives::Old, loc),
+            _ => self.check.increment(Operator::Sub, expr, Gives::Old, loc),
         }
     }
 
-    /// After the `(`, and through the `)`.
+    /// `(assignment-expression (',' assignment-expression)*)? ')'`
     #[inline]
     pub(super) fn arguments(&mut self) -> Checked<Arguments> {
         let mut args = Arguments::new();
@@ -335,162 +341,60 @@ impl Parser<'_> {
         Ok(args)
     }
 
+    /// `name`, or a builtin with its operands.
     #[inline]
     fn identifier_expression(&mut self) -> Checked<ExprId> {
-        let (name, loc) = (self.token.symbol(), self.advance());
-        match self.scopes.lookup(name) {
-            Binding::Local(local) => Ok(self.local_reference(local, loc)),
-            Binding::Entity(entity) => Ok(self.entity_reference(entity, loc)),
+        let name = self.token.symbol();
+        let loc = self.advance();
+        match self.check.lookup(name) {
+            Binding::Local(local) => {
+                let is_only_set = self.at(T::Eq) && self.statement_start == loc;
+                Ok(self.check.local_reference(local, is_only_set, loc))
+            }
+            Binding::Entity(entity) => Ok(self.check.entity_reference(entity, loc)),
             _ => self.other_identifier(name, loc),
         }
     }
 
-    #[inline(always)]
-    fn local_reference(&mut self, local: LocalId, loc: Loc) -> ExprId {
-        let is_only_set = self.at(T::Eq)
-            && self
-                .function
-                .as_ref()
-                .is_some_and(|state| state.statement_start == loc);
-        self.tree[local].flags |= if is_only_set {
-            LocalFlags::ASSIGNED
-        } else {
-            LocalFlags::READ
-        };
-        let Local {
-            name, ty, flags, ..
-        } = self.tree[local];
-        if flags.intersects(LocalFlags::DEPRECATED | LocalFlags::UNAVAILABLE) {
-            let is_unavailable = flags.contains(LocalFlags::UNAVAILABLE);
-            self.report_use(
-                name,
-                if is_unavailable {
-                    Availability::Unavailable
-                } else {
-                    Availability::Deprecated
-                },
-                None,
-                loc,
-            );
-        }
-        self.node(ExprKind::Local(local), ty, loc)
-    }
-
+    /// The rarer meanings of a name that has just been read.
     fn other_identifier(&mut self, name: Symbol, loc: Loc) -> Checked<ExprId> {
-        match self.scopes.lookup(name) {
-            Binding::Local(local) => Ok(self.local_reference(local, loc)),
-            Binding::Entity(entity) => Ok(self.entity_reference(entity, loc)),
-            Binding::Enumerator(id) => {
-                let enumerator = self.types[id];
-                self.check_use(name, enumerator.availability, loc);
-                Ok(self.int(self.types.value_of(&enumerator), enumerator.ty, loc))
-            }
+        match self.check.lookup(name) {
+            Binding::Local(local) => Ok(self.check.local_reference(local, false, loc)),
+            Binding::Entity(entity) => Ok(self.check.entity_reference(entity, loc)),
+            Binding::Enumerator(id) => Ok(self.check.enumerator_reference(id, loc)),
             Binding::Builtin(builtin) => {
                 let expr = self.builtin_expression(builtin, name, loc)?;
-                self.tree[expr].flags |= ExprFlags::PARENTHESIZED;
-                Ok(expr)
+                Ok(self.check.parenthesize(expr))
             }
             Binding::Typedef { .. } => bail!(
-                self,
+                self.check,
                 loc,
                 "expected an expression, but '{}' is a type",
-                self.name(name)
+                self.check.name(name)
             ),
             Binding::Faulty => Err(Reported),
             Binding::None => {
-                self.declare_unknown(name, loc)?;
+                self.check.declare_unknown(name, self.at(T::LParen), loc)?;
                 self.other_identifier(name, loc)
             }
         }
     }
 
-    /// Gives an undeclared name a meaning, as a builtin or as a function that returns `int`.
-    fn declare_unknown(&mut self, name: Symbol, loc: Loc) -> Checked<()> {
-        if let Some(binding) = self.builtin_binding(name, loc)? {
-            self.scopes.info_mut(name).binding = binding;
-            return Ok(());
-        }
-        let is_value = |binding| {
-            matches!(
-                binding,
-                Binding::Local(_) | Binding::Entity(_) | Binding::Enumerator(_)
-            )
-        };
-        if !self.at(T::LParen) {
-            error!(
-                self,
-                loc,
-                "'{}' is undeclared{}",
-                self.name(name),
-                self.suggest_binding(name, is_value)
-            );
-            self.scopes.info_mut(name).binding = Binding::Faulty;
-            return Err(Reported);
-        }
-        // Build scripts probe for an instruction set by compiling, but not linking, a call of one
-        // of its intrinsics.
-        if self.target == planum_target::Target::X86_64 && is_x86_intrinsic(self.name(name)) {
-            error!(
-                self,
-                loc,
-                "the intrinsic '{}' is undeclared; planum has those of SSE2 only",
-                self.name(name)
-            );
-            self.scopes.bind(name, Binding::Faulty);
-            return Err(Reported);
-        }
-        if self.standard() >= Standard::C99 && self.scopes.info(name).linked.is_none() {
-            let is_function = |binding| matches!(binding, Binding::Entity(_));
-            tolerate!(
-                self,
-                ImplicitFunctionDeclaration,
-                loc,
-                "implicit declaration of function '{}'{}",
-                self.name(name),
-                self.suggest_binding(name, is_function)
-            );
-        }
-        let entity = self.implicit_function(name, loc);
-        self.scopes.bind(name, Binding::Entity(entity));
-        Ok(())
-    }
-
-    fn label_address(&mut self) -> Checked<ExprId> {
-        let loc = self.advance();
-        let (name, name_loc) = self.identifier()?;
-        if self.function.is_none() {
-            bail!(
-                self,
-                loc,
-                "label '{}' is named outside any function",
-                self.name(name)
-            );
-        }
-        self.extension(loc, "taking the address of a label");
-        let label = self.use_label(name, name_loc);
-        let flags = crate::globals::EntityFlags::LABEL | crate::globals::EntityFlags::INTERNAL;
-        let entity = *self.tree[label]
-            .entity
-            .get_or_insert_with(|| self.globals.add(name, Type::VOID, loc, flags));
-        let place = self.node(ExprKind::Global(entity), Type::VOID, loc);
-        Ok(self.node(ExprKind::Address(place), Type::VOID_POINTER, loc))
-    }
-
+    /// `('sizeof' | '_Alignof') type-or-operand`
     fn size_or_alignment(&mut self) -> Checked<ExprId> {
         self.check_keyword();
-        let (is_size, loc, sizes) = (self.at(T::Sizeof), self.advance(), self.pending_sizes());
+        let is_size = self.at(T::Sizeof);
+        let loc = self.advance();
+        let sizes = self.check.pending_sizes();
         let (ty, operand) = self.unevaluated(|parser| parser.type_or_operand(sizes))?;
         if !is_size {
-            self.drop_sizes(sizes);
-            return self.alignment_query(ty, operand, loc);
+            self.check.drop_sizes(sizes);
+            return self.check.alignment_query(ty, operand, loc);
         }
-        let size = self.size_query(ty, operand, loc)?;
-        if self.tree.is_number(size) {
-            self.drop_sizes(sizes);
-        }
-        Ok(self.after_sizes(sizes, size))
+        self.check.sizeof_expression(ty, operand, sizes, loc)
     }
 
+    /// `'(' type-name ')' | unary-expression`
     fn type_or_operand(&mut self, sizes: usize) -> Checked<(Type, Option<ExprId>)> {
         let operand = if self.at(T::LParen) {
             let loc = self.advance();
@@ -508,93 +412,40 @@ impl Parser<'_> {
         } else {
             self.cast_expression()?
         };
-        Ok((self.ty(operand), Some(operand)))
+        Ok((self.check.ty(operand), Some(operand)))
     }
 
+    /// `'_Generic' '(' assignment-expression (',' association)* ')'`
     fn generic_selection(&mut self) -> Checked<ExprId> {
         self.check_keyword();
         let loc = self.advance();
         self.expect(T::LParen)?;
         let selector = self.unevaluated(Self::assignment_value)?;
-        let wanted = self.ty(selector).unqualified();
-        let (mut seen, mut chosen, mut default) = (SmallVec::<[Type; 8]>::new(), None, None);
+        let mut selection = self.check.open_selection(selector);
         while self.eat(T::Comma) {
-            let association = self.token.loc;
-            let ty = if self.eat(T::Default) {
-                None
-            } else {
-                Some(self.association_type(&seen)?)
-            };
-            self.expect(T::Colon)?;
-            let matches = ty.is_some_and(|ty| self.types.compatible(ty, wanted));
-            let expr = self.in_mode(
-                Mode {
-                    unevaluated: self.mode.unevaluated || !matches,
-                    ..self.mode
-                },
-                Self::assignment_expression,
-            )?;
-            seen.extend(ty);
-            if (matches && chosen.replace(expr).is_some())
-                || (ty.is_none() && default.replace(expr).is_some())
-            {
-                bail!(
-                    self,
-                    association,
-                    "more than one association of this '_Generic' applies"
-                );
-            }
+            self.association(&mut selection)?;
         }
         self.expect(T::RParen)?;
-        match chosen.or(default) {
-            Some(expr) => {
-                self.tree[expr].flags |= ExprFlags::PARENTHESIZED;
-                Ok(expr)
-            }
-            None => bail!(
-                self,
-                loc,
-                "no association of this '_Generic' matches '{}'",
-                self.spell(wanted)
-            ),
-        }
+        self.check.close_selection(selection, loc)
     }
 
-    fn association_type(&mut self, seen: &[Type]) -> Checked<Type> {
-        let (loc, ty) = (self.token.loc, self.type_name()?);
-        self.require_complete(ty, loc, "'_Generic' association has")?;
-        if self.is_variably_modified(ty) {
-            bail!(
-                self,
-                loc,
-                "'_Generic' association has a variably modified type"
-            );
+    /// `(type-name | 'default') ':' assignment-expression`
+    fn association(&mut self, selection: &mut Selection) -> Checked<()> {
+        let loc = self.token.loc;
+        let is_default = self.eat(T::Default);
+        let mut matches = false;
+        if !is_default {
+            let ty = self.type_name()?;
+            matches = self.check.association_type(selection, ty, loc)?;
         }
-        if seen
-            .iter()
-            .any(|&earlier| self.types.compatible(earlier, ty))
-        {
-            bail!(
-                self,
-                loc,
-                "'_Generic' has two associations for '{}'",
-                self.spell(ty)
-            );
+        self.expect(T::Colon)?;
+        let expr = self.in_mode(
+            self.check.mode.skipped_if(!matches),
+            Self::assignment_expression,
+        )?;
+        if matches || is_default {
+            self.check.associate(selection, expr, is_default, loc)?;
         }
-        Ok(ty)
+        Ok(())
     }
-
-    fn string_reference(&mut self, string: crate::globals::StringId, loc: Loc) -> ExprId {
-        let mut ty = self.globals.strings[string].ty;
-        if self.pp.context.warns_at(Warning::WriteStrings, loc) {
-            ty = self.types.qualify(ty, Quals::CONST);
-        }
-        self.node(ExprKind::String(string), ty, loc)
-    }
-}
-
-fn is_x86_intrinsic(name: &str) -> bool {
-    const FAMILIES: &str = "_mm_ _mm256_ _mm512_ _m_p _rdrand _rdseed _pdep_ _pext_ _bzhi_ _tzcnt_ _lzcnt_ _blsi_ _blsr_ \
-        _bextr_ _mulx_ _addcarryx_ _xgetbv _xsave _xbegin _cvtsh_ _cvtss_sh __crc32 __rdtscp";
-    FAMILIES.split(' ').any(|prefix| name.starts_with(prefix))
 }

@@ -12,7 +12,8 @@ impl Types {
 
     /// Ignores the outermost qualifiers, which for an array are those of its elements.
     pub fn compatible_unqualified(&self, a: Type, b: Type) -> bool {
-        let (first, second) = (&self[a], &self[b]);
+        let first = &self[a];
+        let second = &self[b];
         if first.plain == second.plain {
             return true;
         }
@@ -44,10 +45,8 @@ impl Types {
 
     fn compatible_prototypes(&self, p: Prototype, q: Prototype) -> bool {
         let (declared, other) = if p.is_declared { (p, q) } else { (q, p) };
-        let (ours, theirs) = (
-            declared.params.of(&self.params),
-            other.params.of(&self.params),
-        );
+        let ours = declared.params.of(&self.params);
+        let theirs = other.params.of(&self.params);
         if !declared.is_declared {
             return true;
         }
@@ -79,7 +78,8 @@ impl Types {
 
     /// The type that says all that two compatible types do. It has the qualifiers of the first.
     pub fn composite(&mut self, a: Type, b: Type) -> Type {
-        let (first, second) = (self[a], self[b]);
+        let first = self[a];
+        let second = self[b];
         if first.plain == second.plain || first.class != second.class {
             return a;
         }

@@ -6,6 +6,8 @@ use super::{Class, Detail, Length, Quals, Type, Types};
 
 /// Shared parts can make a type's spelling exponentially long, so it is cut near this length.
 const MAX_SHOWN_BYTES: usize = 400;
+const MAX_SHOWN_TYPES: u32 = 64;
+const MAX_SHOWN_PARAMETERS: usize = 32;
 
 impl Class {
     /// The spelling of a class from `Void` to `Float128`.
@@ -55,7 +57,8 @@ impl Quals {
 
 impl Types {
     pub fn spell(&self, ty: Type, names: &Interner) -> String {
-        self.spell_around(ty, String::new(), names, &mut 64)
+        let mut budget = MAX_SHOWN_TYPES;
+        self.spell_around(ty, String::new(), names, &mut budget)
     }
 
     fn spell_around(&self, ty: Type, inner: String, names: &Interner, budget: &mut u32) -> String {
@@ -83,7 +86,7 @@ impl Types {
                 };
                 let mut params: Vec<String> = params
                     .iter()
-                    .take(32)
+                    .take(MAX_SHOWN_PARAMETERS)
                     .map(|&ty| self.spell_around(ty, String::new(), names, budget))
                     .collect();
                 if prototype.variadic {

@@ -1,5 +1,7 @@
 //! The small values that stand for types: an index with qualifiers, and the classes.
 
+use planum_target::{LongDouble, Target};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Type(u32);
 
@@ -59,6 +61,14 @@ impl Class {
             LongDouble, Float128,
         ]
     };
+
+    pub fn exists_on(self, target: Target) -> bool {
+        match self {
+            Class::Int128 | Class::UInt128 | Class::Float128 => target.has_128_bit_types(),
+            Class::Float64x => target.long_double() != LongDouble::Double,
+            _ => true,
+        }
+    }
 
     #[inline]
     pub fn is_integer(self) -> bool {

@@ -48,7 +48,9 @@ impl Types {
             align: rules.min_align.unwrap_or(Align::BYTE),
             ..self[record]
         };
-        let (start, mut end_bits, mut has_bit_fields) = (self.members.len(), 0u128, false);
+        let start = self.members.len();
+        let mut end_bits = 0u128;
+        let mut has_bit_fields = false;
         for member in declared {
             let (position, align) =
                 self.place_member(member, if is_union { 0 } else { end_bits }, rules);
@@ -170,10 +172,10 @@ fn find_room(members: &mut [Member], size: u64, is_union: bool) {
             .take_while(|member| is_field(member))
             .count();
         let start = members[first].offset;
-        let end = members
-            .get(first + length)
-            .filter(|_| !is_union)
-            .map_or(size, |next| next.offset);
+        let end = match members.get(first + length) {
+            Some(next) if !is_union => next.offset,
+            _ => size,
+        };
         for member in &mut members[first..first + length] {
             let bits = member.bits.as_mut().expect("a run holds only bit-fields");
             bits.room_before = (member.offset - start).min(MAX_ROOM) as u8;

@@ -16,8 +16,8 @@ use planum_target::Target;
 use rustc_hash::FxHashMap;
 
 use crate::attributes::Availability;
+use crate::ids::LocalId;
 use crate::list::List;
-use crate::tree::LocalId;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,8 +38,9 @@ bitflags::bitflags! {
         /// Variables of this type draw no warning when they are unused.
         const MAYBE_UNUSED = 1 << 10;
 
-        const HELD = Self::CONST_MEMBER.bits() | Self::VOLATILE_MEMBER.bits() | Self::HAS_ARRAY.bits()
-             | Self::VARIABLY_MODIFIED.bits();
+        /// What a record or array inherits from its members or elements.
+        const HELD = Self::CONST_MEMBER.bits() | Self::VOLATILE_MEMBER.bits()
+            | Self::HAS_ARRAY.bits() | Self::VARIABLY_MODIFIED.bits();
     }
 }
 
@@ -319,10 +320,8 @@ impl Types {
 
     #[inline]
     fn derived(&self, class: Class, base: Type) -> TypeData {
-        let (depth, flags) = (
-            self[base].depth.saturating_add(1),
-            self[base].flags & TypeFlags::VARIABLY_MODIFIED,
-        );
+        let depth = self[base].depth.saturating_add(1);
+        let flags = self[base].flags & TypeFlags::VARIABLY_MODIFIED;
         TypeData {
             base,
             depth,
@@ -355,10 +354,8 @@ impl Types {
     }
 
     fn add_pointer(&mut self, base: Type) -> Type {
-        let (data, size) = (
-            self.derived(Class::Pointer, base),
-            self.target.pointer_bytes().into(),
-        );
+        let data = self.derived(Class::Pointer, base);
+        let size = self.target.pointer_bytes().into();
         self.add(TypeData {
             size,
             align: Align::of(size),
@@ -418,7 +415,8 @@ impl Types {
         let size = u64::from(vector.bytes());
         // gcc aligns a vector to its size, even past what the stack promises.
         Some(self.intern((Class::Vector, lane, lanes), |types| {
-            let (ir, align) = (ir::Type::Vector(vector), Align::of(size));
+            let ir = ir::Type::Vector(vector);
+            let align = Align::of(size);
             let flags = TypeFlags::COMPLETE | types[lane].flags & TypeFlags::SIGNED;
             types.add(TypeData {
                 size,
@@ -571,7 +569,8 @@ impl Types {
             ..self[ty]
         };
         if let Some(align) = align {
-            (data.align, data.flags) = (align, data.flags | TypeFlags::USER_ALIGNED);
+            data.align = align;
+            data.flags |= TypeFlags::USER_ALIGNED;
         }
         let variant = self.add(data);
         if let Detail::Tag(tag) = data.detail

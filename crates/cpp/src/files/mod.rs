@@ -11,18 +11,21 @@ use planum_base::{Diagnostic, FileId, Loc, Symbol, Warning};
 use rustc_hash::FxHashMap;
 
 use crate::Standard;
+use crate::block::ENDING;
 use crate::lexer::{Cursor, loc_at};
-use crate::print::FileChange;
 use crate::scan::{FileRules, skip_space};
 use crate::{InputKind, Options, Preprocessor, SearchDirectory, TokenFlags, TokenKind, limits};
 
 /// The name of the text that holds the predefined macros.
 const BUILT_IN: &[u8] = b"<built-in>";
 
-/// What follows every file: newlines, of which a final backslash can splice only one, and zeros for
-/// block reads.
-pub(crate) const ENDING: &[u8; 34] =
-    b"\n\n\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+/// What a line marker says has happened.
+#[derive(Clone, Copy)]
+pub(crate) enum FileChange {
+    Same,
+    Entered,
+    Returned,
+}
 
 /// A file that the translation unit has read.
 pub struct Dependency {
@@ -413,7 +416,8 @@ impl Preprocessor {
                 .last()
                 .is_some_and(|includer| includer.is_system);
         let header = &mut self.files.headers[found.header.0];
-        let (name, mut range) = (header.name, header.text.clone());
+        let name = header.name;
+        let mut range = header.text.clone();
         let is_first_time = !std::mem::replace(&mut header.was_entered, true);
         if is_first_time && header.is_on_disk {
             self.add_dependency(
@@ -515,7 +519,8 @@ impl Preprocessor {
             .sources
             .add_line_mark(loc_at(self.cursor.pos + 1), line, name, is_system);
         if let Some(file) = self.files.stack.last_mut() {
-            (file.presumed_name, file.is_system) = (name, is_system);
+            file.presumed_name = name;
+            file.is_system = is_system;
         }
         self.cursor.file.has_line_comments = self.has_line_comments(is_system);
         self.print_file_change(FileChange::Same);

@@ -93,12 +93,8 @@ impl Preprocessor {
                 next_directory: None,
             });
         }
-        if let Some(next) = self
-            .files
-            .current()
-            .found
-            .next_directory
-            .filter(|_| kind == IncludeKind::Next)
+        if kind == IncludeKind::Next
+            && let Some(next) = self.files.current().found.next_directory
         {
             return self.search(next, &name.text, name.loc);
         }
@@ -125,9 +121,12 @@ impl Preprocessor {
         } else {
             0
         };
-        let beside = self
-            .beside_current(&name.text)
-            .filter(|_| !name.is_angled && !name.text.starts_with(b"/"));
+        let is_relative = !name.is_angled && !name.text.starts_with(b"/");
+        let beside = if is_relative {
+            self.beside_current(&name.text)
+        } else {
+            None
+        };
         let folders =
             self.files.directories[first..]
                 .iter()

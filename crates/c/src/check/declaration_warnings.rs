@@ -1,18 +1,17 @@
 //! Warnings about declarations and statements.
 
 use planum_base::{Loc, Symbol, Warning};
-use planum_cpp::{Token, TokenKind as T};
 use rustc_hash::FxHashSet;
 
-use super::{Binding, Parser};
-use crate::attributes::Availability;
-use crate::attributes::{AttributeFlags, AttributeValue};
-use crate::globals::{EntityFlags, EntityId};
+use super::{Binding, Checker};
+use crate::attributes::{AttributeFlags, AttributeValue, Availability};
+use crate::globals::EntityFlags;
+use crate::ids::{EntityId, LocalId};
 use crate::list::List;
-use crate::tree::{Body, CaseRange, Local, LocalFlags, LocalId};
+use crate::tree::{Body, CaseRange, Local, LocalFlags};
 use crate::types::{Quals, Type, TypeFlags};
 
-impl Parser<'_> {
+impl Checker<'_> {
     /// Reports the use of a name that is deprecated or unavailable.
     #[inline]
     pub fn check_use(&mut self, name: Symbol, availability: Availability, loc: Loc) {
@@ -22,7 +21,7 @@ impl Parser<'_> {
     }
 
     #[cold]
-    pub fn report_use(
+    pub(super) fn report_use(
         &mut self,
         name: Symbol,
         availability: Availability,
@@ -55,7 +54,7 @@ impl Parser<'_> {
 
     #[inline]
     pub(super) fn check_shadowing(&mut self, name: Symbol, loc: Loc) {
-        if !self.pp.context.may_warn(Warning::Shadow) {
+        if !self.context.may_warn(Warning::Shadow) {
             return;
         }
         let what = match self.scopes.lookup(name) {
@@ -64,9 +63,7 @@ impl Parser<'_> {
             }
             Binding::Local(_) => "a local variable",
             Binding::Entity(entity) if self.globals[entity].is(EntityFlags::FUNCTION) => return,
-            Binding::Entity(entity)
-                if self.pp.context.sources.is_system(self.globals[entity].loc) =>
-            {
+            Binding::Entity(entity) if self.context.sources.is_system(self.globals[entity].loc) => {
                 return;
             }
             Binding::Entity(_) => "a static variable",
@@ -84,7 +81,7 @@ impl Parser<'_> {
         ];
         if !warnings
             .into_iter()
-            .any(|warning| self.pp.context.may_warn(warning))
+            .any(|warning| self.context.may_warn(warning))
         {
             return;
         }
@@ -147,8 +144,9 @@ impl Parser<'_> {
             {
                 continue;
             }
-            let (name, loc, is_function) =
-                (entity.name, entity.loc, entity.is(EntityFlags::FUNCTION));
+            let name = entity.name;
+            let loc = entity.loc;
+            let is_function = entity.is(EntityFlags::FUNCTION);
             if is_function && !entity.is(EntityFlags::DEFINED) && entity.global.is_some() {
                 tolerate!(
                     self,
@@ -165,7 +163,7 @@ impl Parser<'_> {
                 false => Warning::UnusedVariable,
             };
             if entity.is(EntityFlags::NAMED | EntityFlags::INLINE)
-                || !self.pp.context.warns_at(warning, loc)
+                || !self.context.warns_at(warning, loc)
                 || self.may_go_unused(id)
             {
                 continue;
@@ -184,7 +182,7 @@ impl Parser<'_> {
                     "defined but not used"
                 };
                 let message = format!("'{}' is {state}", self.name(name));
-                self.pp.context.warn(warning, loc, message);
+                self.context.warn(warning, loc, message);
             }
         }
     }
@@ -192,7 +190,6 @@ impl Parser<'_> {
     fn may_go_unused(&self, id: EntityId) -> bool {
         let entity = &self.globals[id];
         let is_in_header = self
-            .pp
             .context
             .sources
             .inclusion(entity.loc)
@@ -202,86 +199,6 @@ impl Parser<'_> {
             || self.types.has(entity.ty, TypeFlags::MAYBE_UNUSED)
             || entity.ty.is(Quals::VOLATILE)
             || entity.ty.is(Quals::CONST) && (is_in_header || entity.is(EntityFlags::CONSTEXPR))
-    }
-
-    /// Whether a comment such as `/* fall through */` lies between two tokens. In doubt, it does.
-    pub(super) fn has_fallthrough_comment(&self, before: Loc, label: Loc) -> bool {
-        let sources = &self.pp.context.sources;
-        let Some(text) = sources
-            .text_between(sources.file_loc(before), sources.file_loc(label))
-            .filter(|_| !label.is_in_macro())
-        else {
-            return true;
-        };
-        let has = |word: &[u8]| {
-            text.windows(word.len())
-                .any(|window| window.eq_ignore_ascii_case(word))
-        };
-        has(b"fall") && has(b"thr")
-    }
-
-    /// Runs after the body of an `if`, `else` or loop that has no braces. `first` is the body's
-    /// first token.
-    pub(super) fn check_unbraced_body(&mut self, keyword: T, start: Loc, first: Token) {
-        if first.kind == T::Semicolon {
-            if keyword == T::Else || keyword == T::If && !self.at(T::Else) {
-                warn!(
-                    self,
-                    EmptyBody,
-                    first.loc,
-                    "this '{}' has an empty body; use braces if that is meant",
-                    keyword.text()
-                );
-            }
-            return;
-        }
-        let next = self.token;
-        let may_mislead = !matches!(
-            next.kind,
-            T::RBrace | T::LBrace | T::Else | T::Semicolon | T::Case | T::Default | T::Eof
-        ) && !matches!(keyword, T::Do | T::Switch)
-            && ![first, next]
-                .iter()
-                .any(|token| token.flags.contains(planum_cpp::TokenFlags::FROM_MACRO))
-            && ![start, first.loc, next.loc]
-                .iter()
-                .any(|loc| loc.is_in_macro());
-        if may_mislead && self.is_indented_as_body(start, first.loc, next.loc) == Some(true) {
-            warn!(
-                self,
-                MisleadingIndentation,
-                next.loc,
-                "this is indented as if the '{}' above guarded it",
-                keyword.text()
-            );
-        }
-    }
-
-    fn is_indented_as_body(&self, guard: Loc, body: Loc, next: Loc) -> Option<bool> {
-        let sources = &self.pp.context.sources;
-        let [guard_line, body_line, next_line] = [
-            sources.line_around(guard)?.0,
-            sources.line_around(body)?.0,
-            sources.line_around(next)?.0,
-        ];
-        let guard_indent = &guard_line[..guard_line.len() - guard_line.trim_ascii_start().len()];
-        let lines_up = body_line == next_line
-            && body_line.trim_ascii().is_empty()
-            && body_line.len() > guard_indent.len()
-            && body_line.starts_with(guard_indent);
-        // A comment that stands further left, such as a disabled `if`, sets the two statements
-        // apart.
-        let is_set_apart =
-            |line: &[u8]| !line.trim_ascii().is_empty() && !line.starts_with(body_line);
-        let mut later_lines = sources
-            .text_between(body, next)?
-            .split(|&byte| byte == b'\n')
-            .skip(1);
-        Some(
-            lines_up
-                && !later_lines.any(is_set_apart)
-                && !sources.text_between(guard, next)?.contains(&b'#'),
-        )
     }
 
     /// `promoted` is the type of the sorted cases.
@@ -303,13 +220,11 @@ impl Parser<'_> {
         };
         let mut values = FxHashSet::default();
         for index in enumerators.indices() {
-            let (value, cases) = (
-                self.types.wrap(
-                    promoted,
-                    self.types.value_of(&self.types.enumerators[index]),
-                ),
-                cases.of(&self.tree.cases),
+            let value = self.types.wrap(
+                promoted,
+                self.types.value_of(&self.types.enumerators[index]),
             );
+            let cases = cases.of(&self.tree.cases);
             let next = cases.get(cases.partition_point(|case| (case.high.get() as i128) < value));
             let is_handled = next.is_some_and(|case| case.low.get() as i128 <= value);
             if values.insert(value)
@@ -341,7 +256,7 @@ impl Parser<'_> {
         }
     }
 
-    pub fn has_weak_pragmas(&self) -> bool {
+    pub(super) fn has_weak_pragmas(&self) -> bool {
         !self.pragmas.weak.is_empty()
     }
 }

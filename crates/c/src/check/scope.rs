@@ -5,11 +5,10 @@ use cranelift_entity::packed_option::PackedOption;
 use planum_base::Symbol;
 use rustc_hash::FxHashMap;
 
-use super::attribute_table::RowId;
+use super::Builtin;
 use crate::attributes::Availability;
-use crate::check::Builtin;
-use crate::globals::EntityId;
-use crate::tree::{LabelId, LocalId};
+use crate::ids::{EntityId, LocalId};
+use crate::tree::LabelId;
 use crate::types::{EnumeratorId, Type};
 
 /// The meaning of an ordinary identifier.
@@ -36,8 +35,7 @@ pub struct NameInfo {
     pub binding: Binding,
     /// Of the scope that made the binding; the file's is 0.
     pub depth: u16,
-    /// What it means as an attribute, once that has been looked up.
-    pub attribute: Option<RowId>,
+
     /// The function or variable with linkage that has this name, whether or not it is in scope.
     pub linked: PackedOption<EntityId>,
     /// The index of the member of this name that was last declared or found. It is only a hint.
@@ -90,12 +88,13 @@ impl Scopes {
 
     #[cold]
     fn grow(&mut self, name: Symbol) {
-        self.names.reserve(
-            (name.index() + 1)
-                .max(8192)
-                .saturating_sub(self.names.len()),
-        );
-        self.names.resize(name.index() + 128, NameInfo::default());
+        /// Room for the names of a file that includes a few of the C library's headers.
+        const FIRST_CAPACITY: usize = 8192;
+        /// Entries are cleared a few at a time, so that pages which no name needs stay untouched.
+        const STEP: usize = 128;
+        let wanted = FIRST_CAPACITY.max(name.index() + 1);
+        self.names.reserve(wanted.saturating_sub(self.names.len()));
+        self.names.resize(name.index() + STEP, NameInfo::default());
     }
 
     #[inline]
@@ -123,7 +122,8 @@ impl Scopes {
         let depth = self.depth;
         let info = self.info_mut(name);
         let old = Shadowed::Ordinary(name, info.binding, info.depth);
-        (info.binding, info.depth) = (binding, depth);
+        info.binding = binding;
+        info.depth = depth;
         if depth > 0 {
             self.log.push(old);
         }
@@ -185,7 +185,8 @@ impl Scopes {
             match shadowed {
                 Shadowed::Ordinary(name, binding, depth) => {
                     let info = &mut self.names[name.index()];
-                    (info.binding, info.depth) = (binding, depth);
+                    info.binding = binding;
+                    info.depth = depth;
                 }
                 Shadowed::Tag(name, Some(old)) => _ = self.tags.insert(name, old),
                 Shadowed::Tag(name, None) => _ = self.tags.remove(&name),

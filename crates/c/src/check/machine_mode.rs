@@ -1,17 +1,16 @@
 //! The attributes that change a type: `mode` and `vector_size`.
 
-use planum_base::Loc;
+use planum_base::{Loc, Symbol};
 use planum_cpp::without_underscores;
 use planum_ir::{self as ir};
 
-use super::Parser;
+use super::Checker;
 use crate::attributes::{AttributeFlags, AttributeValue, Attributes, Mode};
 use crate::report::Checked;
 use crate::types::{Class, Detail, Type};
 
-impl Parser<'_> {
-    pub(super) fn machine_mode(&mut self) -> Checked<Mode> {
-        let (symbol, loc) = self.identifier()?;
+impl Checker<'_> {
+    pub fn machine_mode(&mut self, symbol: Symbol, loc: Loc) -> Checked<Mode> {
         let name = without_underscores(self.name(symbol));
         let after_lanes = name
             .strip_prefix('V')
@@ -45,7 +44,7 @@ impl Parser<'_> {
 
     /// Applies `mode` and `vector_size`.
     #[inline]
-    pub(super) fn apply_type_attributes(
+    pub fn apply_type_attributes(
         &mut self,
         ty: Type,
         attributes: Attributes,
@@ -84,9 +83,10 @@ impl Parser<'_> {
         }
         let old = self.types.component(ty);
         let scalar = if self.types.class(old).is_integer() {
-            let bytes = ir::Lane::of(mode.format)
-                .filter(|_| mode.format.is_int())?
-                .bytes();
+            if !mode.format.is_int() {
+                return None;
+            }
+            let bytes = ir::Lane::of(mode.format)?.bytes();
             self.types
                 .integer(bytes.into(), self.types.is_signed(old))?
         } else if self.types.class(old).is_float() {

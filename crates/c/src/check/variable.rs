@@ -1,36 +1,31 @@
 //! Declarations of variables, with static or automatic storage.
 
 use planum_base::{Loc, Symbol};
-use planum_cpp::TokenKind as T;
-use planum_ir::Align;
+use planum_ir::{Align, Rank};
 
 use super::declarator::Declarator;
 use super::specifiers::{SpecifierFlags, Specifiers, Storage};
-use super::{Binding, Mode, Parser};
-use crate::AutoInit;
+use super::{Binding, Checker, Declared, Purpose};
 use crate::attributes::{AttributeFlags, AttributeValue};
-use crate::check::Purpose;
-use crate::globals::{Definition, EntityFlags, EntityId};
+use crate::globals::EntityFlags;
+use crate::ids::{EntityId, LocalId};
+use crate::options::AutoInit;
 use crate::report::Checked;
-use crate::tree::{ExprId, ExprKind, GuardKind, Local, LocalFlags, LocalId, StepKind};
+use crate::tree::{ExprId, ExprKind, GuardKind, Local, LocalFlags, StepKind};
 use crate::types::{Class, Length, Quals, Type};
-use planum_ir::Rank;
 
-impl Parser<'_> {
-    /// `inferred` is an initializer that has already been read.
+impl Checker<'_> {
     pub(super) fn variable_declaration(
         &mut self,
         specs: &Specifiers,
         declarator: &Declarator,
         label: Option<Symbol>,
-        inferred: Option<ExprId>,
-    ) -> Checked<()> {
+        has_initializer: bool,
+    ) -> Checked<Declared> {
         let Declarator { name, loc, ty, .. } = *declarator;
-        let (is_local, is_constexpr) = (
-            self.function.is_some(),
-            specs.has(SpecifierFlags::CONSTEXPR),
-        );
-        let has_initializer = inferred.is_some() || self.eat(T::Eq);
+        let is_local = self.function.is_some();
+        let is_constexpr = specs.has(SpecifierFlags::CONSTEXPR);
+
         let is_automatic = is_local && !matches!(specs.storage, Storage::Static | Storage::Extern);
         let fault = match specs.storage {
             Storage::Register
@@ -38,7 +33,8 @@ impl Parser<'_> {
                     && self.is_stack_pointer(register)
                     && !has_initializer =>
             {
-                return self.stack_pointer_variable(declarator, register);
+                self.stack_pointer_variable(declarator, register)?;
+                return Ok(Declared::Complete);
             }
             Storage::Register if !is_local && label.is_some() => {
                 "is a global register variable, which is supported only for the stack pointer"
@@ -60,18 +56,13 @@ impl Parser<'_> {
                 "is declared void"
             }
             _ if is_automatic && !is_constexpr => {
-                return self.automatic_variable(
-                    specs,
-                    declarator,
-                    label,
-                    has_initializer,
-                    inferred,
-                );
+                let local = self.automatic_variable(specs, declarator, label, has_initializer)?;
+                return Ok(Declared::Automatic(local));
             }
             _ if self.types.is_variable_length(ty) => {
                 "has static storage, so its size must be constant"
             }
-            _ => return self.static_variable(specs, declarator, label, has_initializer, inferred),
+            _ => return self.static_variable(specs, declarator, label, has_initializer),
         };
         bail!(self, loc, "'{}' {fault}", self.name(name))
     }
@@ -107,8 +98,7 @@ impl Parser<'_> {
         declarator: &Declarator,
         label: Option<Symbol>,
         has_initializer: bool,
-        inferred: Option<ExprId>,
-    ) -> Checked<()> {
+    ) -> Checked<Declared> {
         let Declarator { name, loc, ty, .. } = *declarator;
         let mut flags = EntityFlags::empty();
         flags.set(
@@ -144,35 +134,32 @@ impl Parser<'_> {
                 );
             }
             self.mark_defined(entity, loc)?;
-            self.define_variable(entity, inferred)?;
-        } else if is_private {
+            return Ok(Declared::Static(entity));
+        }
+        if is_private {
             self.require_sized(name, ty, loc)?;
         }
-        Ok(())
+        Ok(Declared::Complete)
     }
 
-    /// `__auto_type name = value`
-    pub(super) fn inferred_declaration(
+    /// Checks the start of `__auto_type name = value`, and gives whether the variable is static.
+    pub fn begin_inference(
         &mut self,
         specs: &Specifiers,
-        mut declarator: Declarator,
-        label: Option<Symbol>,
-    ) -> Checked<()> {
-        if declarator.ty != specs.ty || specs.storage == Storage::Typedef || !self.eat(T::Eq) {
+        declarator: &Declarator,
+        has_initializer: bool,
+    ) -> Checked<bool> {
+        if declarator.ty != specs.ty || specs.storage == Storage::Typedef || !has_initializer {
             bail!(
                 self,
                 declarator.loc,
                 "an inferred type needs a plain name and an initializer"
             );
         }
-        let is_static = self.function.is_none() || specs.storage == Storage::Static;
-        let value = self.in_mode(
-            Mode {
-                in_static_initializer: is_static,
-                ..self.mode
-            },
-            Self::assignment_value,
-        )?;
+        Ok(self.function.is_none() || specs.storage == Storage::Static)
+    }
+
+    pub fn inferred_type(&mut self, specs: &Specifiers, value: ExprId) -> Checked<Type> {
         if self.bit_field(value).is_some() {
             bail!(
                 self,
@@ -180,19 +167,7 @@ impl Parser<'_> {
                 "a type cannot be inferred from a bit-field"
             );
         }
-        declarator.ty = self.ty(value).unqualified().with(specs.ty.quals());
-        self.variable_declaration(specs, &declarator, label, Some(value))
-    }
-
-    pub(super) fn define_variable(
-        &mut self,
-        entity: EntityId,
-        value: Option<ExprId>,
-    ) -> Checked<()> {
-        let (ty, data) = self.static_initializer(self.globals[entity].ty, value)?;
-        (self.globals[entity].ty, self.globals[entity].definition) =
-            (ty, Some(Box::new(Definition::Data(data))));
-        Ok(())
+        Ok(self.ty(value).unqualified().with(specs.ty.quals()))
     }
 
     fn declare_private(
@@ -245,8 +220,7 @@ impl Parser<'_> {
         declarator: &Declarator,
         label: Option<Symbol>,
         has_initializer: bool,
-        inferred: Option<ExprId>,
-    ) -> Checked<()> {
+    ) -> Checked<LocalId> {
         let Declarator {
             name,
             ty,
@@ -277,9 +251,10 @@ impl Parser<'_> {
         let align = self
             .declared_alignment(specs, declarator)
             .unwrap_or(Align::BYTE);
-        let register = label
-            .filter(|_| specs.storage == Storage::Register)
-            .unwrap_or(Symbol::EMPTY);
+        let register = match label {
+            Some(label) if specs.storage == Storage::Register => label,
+            _ => Symbol::EMPTY,
+        };
         let local = self.tree.add_local(Local {
             name,
             ty,
@@ -293,41 +268,53 @@ impl Parser<'_> {
             self.step(StepKind::Declare(local), loc);
         }
         if self.is_variably_modified(ty) {
-            self.variably_modified_variable(local, has_initializer)?;
+            self.variably_modified_variable(local)?;
         } else {
             self.offer_storage(local, loc)?;
         }
-        if let Some(value) = inferred {
-            let value = self.assignment_conversion(value, ty, Purpose::Initialization)?;
-            self.step(StepKind::Set(local, value), loc);
-        } else if has_initializer {
-            self.local_initializer(local)?;
-        } else if register != Symbol::EMPTY {
-            self.step(StepKind::ReadRegister(local), loc);
-        } else if self.code.auto_init != AutoInit::Uninitialized
-            && !attributes.has(AttributeFlags::UNINITIALIZED)
-        {
-            self.step(StepKind::Scrub(local), loc);
+        Ok(local)
+    }
+
+    /// For an initializer that is an expression.
+    #[inline]
+    pub fn set_first_value(&mut self, local: LocalId, value: ExprId) -> Checked<()> {
+        let Local { ty, loc, .. } = self.tree[local];
+        let value = self.assignment_conversion(value, ty, Purpose::Initialization)?;
+        if ty.quals() == Quals::CONST && self.tree.is_number(value) {
+            self.state().constants.push((local, value));
         }
-        if attributes.has_values() {
-            self.local_attributes(local, declarator)
-        } else {
-            Ok(())
+        self.step(StepKind::Set(local, value), loc);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn leave_uninitialized(&mut self, local: LocalId, declarator: &Declarator) {
+        if self.tree[local].register != Symbol::EMPTY {
+            self.step(StepKind::ReadRegister(local), declarator.loc);
+        } else if self.code.auto_init != AutoInit::Uninitialized
+            && !declarator.attributes.has(AttributeFlags::UNINITIALIZED)
+        {
+            self.step(StepKind::Scrub(local), declarator.loc);
         }
     }
 
-    fn variably_modified_variable(&mut self, array: LocalId, has_initializer: bool) -> Checked<()> {
+    /// Runs after the initializer, from where on a cleanup is due.
+    #[inline]
+    pub fn finish_automatic(&mut self, local: LocalId, declarator: &Declarator) -> Checked<()> {
+        if declarator.attributes.has_values() {
+            self.local_attributes(local, declarator)?;
+        }
+        Ok(())
+    }
+
+    fn variably_modified_variable(&mut self, array: LocalId) -> Checked<()> {
         let Local { ty, loc, .. } = self.tree[array];
         if !self.types.is_variable_length(ty) {
             return self.push_guard(GuardKind::VariablyModified, loc).map(drop);
         }
-        if has_initializer && !(self.at(T::LBrace) && self.peek().kind == T::RBrace) {
-            bail!(self, loc, "a variable-length array cannot be initialized");
-        }
-        let (size, mark) = (
-            self.size_of(ty, loc),
-            self.temporary(Type::VOID_POINTER, loc),
-        );
+
+        let size = self.size_of(ty, loc);
+        let mark = self.temporary(Type::VOID_POINTER, loc);
         self.step(StepKind::Allocate { array, size, mark }, loc);
         self.push_guard(GuardKind::VariableArray(mark), loc)
             .map(drop)
@@ -354,7 +341,7 @@ impl Parser<'_> {
         let Some(function) = values.into_iter().find_map(cleanup) else {
             return Ok(());
         };
-        if self.pp.options.language.exceptions {
+        if self.context.options().language.exceptions {
             bail!(
                 self,
                 loc,
@@ -363,10 +350,8 @@ impl Parser<'_> {
         }
         self.tree[local].flags |= LocalFlags::READ;
         let variable = self.node(ExprKind::Local(local), self.tree[local].ty, loc);
-        let (callee, address) = (
-            self.entity_reference(function, loc),
-            self.address_of(variable, loc)?,
-        );
+        let callee = self.entity_reference(function, loc);
+        let address = self.address_of(variable, loc)?;
         let call = self.call(callee, &mut [address], loc)?;
         self.push_guard(GuardKind::Cleanup(call), loc).map(drop)
     }

@@ -3,19 +3,18 @@
 //! A false warning fails a `-Werror` build, so each check keeps to the cases in which gcc is sure
 //! to warn too.
 
-use planum_base::{Diagnostic, Loc, Warning};
+use planum_base::{Diagnostic, Loc, Symbol, Warning};
 
-use super::BinaryOperator;
+use super::{BinaryOperator, Checker};
 use crate::attributes::AttributeFlags;
 use crate::globals::EntityFlags;
-use crate::parse::Parser;
 use crate::tree::{Expr, ExprFlags, ExprId, ExprKind, LocalFlags, Operator, Primitive, Relation};
 use crate::types::{Class, Length, Quals, Type, wrap_to_width};
 
 /// How far the analyses of values look into an expression.
 const MAX_DEPTH: u32 = 16;
 
-impl Parser<'_> {
+impl Checker<'_> {
     pub(super) fn check_unused_value(&mut self, expr: ExprId) {
         use ExprKind::*;
         let Expr { kind, ty, loc, .. } = self.tree[expr];
@@ -24,11 +23,11 @@ impl Parser<'_> {
             Comma(_, last) if !matches!(self.tree[last].kind, Comma(..)) => {
                 return self.check_unused_value(last);
             }
-            _ if !self.pp.context.may_warn(Warning::UnusedValue) => false,
+            _ if !self.context.may_warn(Warning::UnusedValue) => false,
             _ if self.types.class(ty) == Class::Void || ty.is(Quals::VOLATILE | Quals::ATOMIC) => {
                 false
             }
-            Local(local) => self.tree[local].name != planum_base::Symbol::EMPTY,
+            Local(local) => self.tree[local].name != Symbol::EMPTY,
             Global(_)
             | Member(..)
             | Deref(_)
@@ -43,7 +42,7 @@ impl Parser<'_> {
         };
         if is_useless && !loc.is_in_macro() && !self.mode.unevaluated {
             let (first, last) = self.extent(expr);
-            self.pp.context.report(
+            self.context.report(
                 Diagnostic::warning(Warning::UnusedValue, loc, "this value is not used")
                     .range(first, last),
             );
@@ -136,7 +135,6 @@ impl Parser<'_> {
             );
             if is_misleading
                 && self
-                    .pp
                     .context
                     .warns_at(Warning::Parentheses, self.loc(operand))
             {
@@ -146,22 +144,20 @@ impl Parser<'_> {
                     outer.symbol()
                 );
                 let (first, last) = self.extent(operand);
-                self.pp.context.report(
-                    Diagnostic::warning(Warning::Parentheses, self.loc(operand), message)
-                        .range(first, last),
-                );
+                let diagnostic =
+                    Diagnostic::warning(Warning::Parentheses, self.loc(operand), message);
+                self.context.report(diagnostic.range(first, last));
             }
         }
     }
 
     /// An implicit conversion between arithmetic types.
     pub(super) fn check_narrowing(&mut self, value: ExprId, converted: ExprId) {
-        let (from, to, loc) = (
-            self.ty(value).unqualified(),
-            self.ty(converted),
-            self.loc(value),
-        );
-        let (source, target) = (self.types.class(from), self.types.class(to));
+        let from = self.ty(value).unqualified();
+        let to = self.ty(converted);
+        let loc = self.loc(value);
+        let source = self.types.class(from);
+        let target = self.types.class(to);
         if self.mode.unevaluated || target == Class::Bool {
             return;
         }
@@ -215,13 +211,14 @@ impl Parser<'_> {
     }
 
     fn significant_bits(&self, expr: ExprId, depth: u32) -> u32 {
-        let (own, bits) = (self.types.bits(self.ty(expr)), |operand| {
+        let own = self.types.bits(self.ty(expr));
+        let bits = |operand| {
             if depth == 0 {
                 0
             } else {
                 self.significant_bits(operand, depth - 1)
             }
-        });
+        };
         own.min(match self.tree[expr].kind {
             ExprKind::Int(value) => {
                 128 - (value.get() as i128 ^ (value.get() as i128) >> 127).leading_zeros()
@@ -272,14 +269,14 @@ impl Parser<'_> {
             return;
         }
         let is_equality = matches!(relation, Relation::Eq | Relation::Ne);
-        for (one, other) in [(left, right), (right, left)]
-            .into_iter()
-            .filter(|_| !self.types.is_signed(common))
-            .collect::<smallvec::SmallVec<[_; 2]>>()
-        {
+        for (one, other) in [(left, right), (right, left)] {
+            if self.types.is_signed(common) {
+                break;
+            }
             let is_small = self.needed_bits(other) < self.types.bits(common);
             if !(self.is_never_negative(one, MAX_DEPTH) || is_equality && is_small) {
-                let (a, b) = (self.ty(left).unqualified(), self.ty(right).unqualified());
+                let a = self.ty(left).unqualified();
+                let b = self.ty(right).unqualified();
                 return warn!(
                     self,
                     SignCompare,
@@ -322,11 +319,11 @@ impl Parser<'_> {
             Binary(_, a, b) | Conditional(_, a, b) => holds(a) && holds(b),
             // A temporary belongs to a builtin such as `abs`, and gcc may know the value of a
             // constant variable.
-            Negate(a) => {
-                matches!(self.tree[a].kind, Local(local) if self.tree[local].name == planum_base::Symbol::EMPTY)
+            Negate(a) if let Local(local) = self.tree[a].kind => {
+                self.tree[local].name == Symbol::EMPTY
             }
             Local(local) => {
-                self.tree[local].name == planum_base::Symbol::EMPTY
+                self.tree[local].name == Symbol::EMPTY
                     || self.ty(expr).is(Quals::CONST)
                         && !self.tree[local].flags.contains(LocalFlags::PARAMETER)
             }
@@ -339,12 +336,12 @@ impl Parser<'_> {
 
     /// `value relation literal`, where the value's type settles the answer.
     fn check_limits(&mut self, relation: Relation, value: ExprId, literal: ExprId, loc: Loc) {
-        let (ty, Some(limit)) = (self.ty(value).unqualified(), self.tree.int_value(literal)) else {
+        let ty = self.ty(value).unqualified();
+        let Some(limit) = self.tree.int_value(literal) else {
             return;
         };
         let is_literal = || {
-            self.pp
-                .context
+            self.context
                 .sources
                 .line_around(self.loc(literal))
                 .is_some_and(|(_, text)| text.first().is_some_and(u8::is_ascii_digit))
@@ -388,10 +385,9 @@ impl Parser<'_> {
             self.tree[array].kind,
             ExprKind::Local(_) | ExprKind::Global(_)
         );
-        let Some(Length::Fixed(length @ 1..)) =
-            self.types.length(self.ty(array)).filter(|_| is_named)
-        else {
-            return;
+        let length = match self.types.length(self.ty(array)) {
+            Some(Length::Fixed(length @ 1..)) if is_named => length,
+            _ => return,
         };
         let may_be_one_past = self.mode.in_address
             || self.types.class(self.types.base(self.ty(array))) == Class::Array;
@@ -432,7 +428,7 @@ impl Parser<'_> {
     }
 
     #[inline]
-    pub fn check_returned_address(&mut self, mut expr: ExprId, result: Type) {
+    pub(super) fn check_returned_address(&mut self, mut expr: ExprId, result: Type) {
         let loc = self.loc(expr);
         let mut is_address = self.class(expr) == Class::Array;
         while self.types.class(result) == Class::Pointer {

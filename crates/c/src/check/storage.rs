@@ -5,9 +5,10 @@
 
 use planum_base::Loc;
 
-use super::Parser;
+use super::Checker;
+use crate::ids::LocalId;
 use crate::report::Checked;
-use crate::tree::{GuardId, GuardKind, LocalId, StepKind, Storage, StorageId};
+use crate::tree::{GuardId, GuardKind, StepKind, Storage, StorageId};
 
 /// Smaller variables keep their own stack. Most end up in registers, and gcc draws the line here.
 const MIN_SHARED_BYTES: u64 = 32;
@@ -19,7 +20,7 @@ pub struct InnerBlock {
     pub storage: Option<StorageId>,
 }
 
-impl Parser<'_> {
+impl Checker<'_> {
     /// Runs at a local's declaration, before its initializer.
     #[inline]
     pub(super) fn offer_storage(&mut self, local: LocalId, loc: Loc) -> Checked<()> {

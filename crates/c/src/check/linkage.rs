@@ -4,13 +4,14 @@ use planum_base::{Loc, Symbol};
 
 use super::declarator::Declarator;
 use super::specifiers::{SpecifierFlags, Specifiers, Storage};
-use super::{Binding, Parser};
+use super::{Binding, Checker};
 use crate::attributes::{AttributeFlags, AttributeValue};
-use crate::globals::{EntityFlags, EntityId};
+use crate::globals::EntityFlags;
+use crate::ids::EntityId;
 use crate::report::Checked;
 use crate::types::{Class, Length, Type};
 
-impl Parser<'_> {
+impl Checker<'_> {
     pub(super) fn declare_function(
         &mut self,
         specs: &Specifiers,
@@ -34,10 +35,8 @@ impl Parser<'_> {
                 self.name(declarator.name)
             );
         }
-        let (is_inline, is_extern) = (
-            specs.has(SpecifierFlags::INLINE),
-            specs.storage == Storage::Extern,
-        );
+        let is_inline = specs.has(SpecifierFlags::INLINE);
+        let is_extern = specs.storage == Storage::Extern;
         let mut flags = EntityFlags::FUNCTION;
         flags.set(EntityFlags::INLINE, is_inline);
         flags.set(EntityFlags::PLAIN_INLINE, is_inline && !is_extern);
@@ -109,7 +108,13 @@ impl Parser<'_> {
         Ok(entity)
     }
 
-    pub fn new_linked(&mut self, name: Symbol, ty: Type, loc: Loc, flags: EntityFlags) -> EntityId {
+    pub(super) fn new_linked(
+        &mut self,
+        name: Symbol,
+        ty: Type,
+        loc: Loc,
+        flags: EntityFlags,
+    ) -> EntityId {
         let entity = self.globals.add(name, ty, loc, flags);
         self.scopes.info_mut(name).linked = entity.into();
         if let Some(&symbol) = self.pragmas.renamed.get(&name) {
@@ -171,12 +176,11 @@ impl Parser<'_> {
         flags: EntityFlags,
     ) -> Checked<EntityId> {
         let Declarator { name, ty, loc, .. } = *declarator;
-        let (old, old_flags, earlier) = (
-            self.globals[id].ty,
-            self.globals[id].flags,
-            self.globals[id].loc,
-        );
-        let (changed, is_function) = (old_flags ^ flags, flags.contains(EntityFlags::FUNCTION));
+        let old = self.globals[id].ty;
+        let old_flags = self.globals[id].flags;
+        let earlier = self.globals[id].loc;
+        let changed = old_flags ^ flags;
+        let is_function = flags.contains(EntityFlags::FUNCTION);
         let is_guess = old_flags.contains(EntityFlags::IMPLICIT | EntityFlags::LIBRARY);
         let becomes_static =
             flags.contains(EntityFlags::INTERNAL) && changed.contains(EntityFlags::INTERNAL);
@@ -246,10 +250,8 @@ impl Parser<'_> {
             ty
         };
         let entity = &mut self.globals[id];
-        (entity.ty, entity.flags) = (
-            ty,
-            (entity.flags - EntityFlags::IMPLICIT) | flags | EntityFlags::STALE,
-        );
+        entity.ty = ty;
+        entity.flags = (entity.flags - EntityFlags::IMPLICIT) | flags | EntityFlags::STALE;
         if !is_compatible {
             entity.flags -= EntityFlags::LOOKED_UP | EntityFlags::LIBRARY | EntityFlags::FOLDABLE;
         }
@@ -290,7 +292,8 @@ impl Parser<'_> {
 
     pub(super) fn mark_defined(&mut self, id: EntityId, loc: Loc) -> Checked<()> {
         let entity = &mut self.globals[id];
-        let (name, earlier) = (entity.name, std::mem::replace(&mut entity.loc, loc));
+        let name = entity.name;
+        let earlier = std::mem::replace(&mut entity.loc, loc);
         if entity.is(EntityFlags::DEFINED) {
             let message = format!("redefinition of '{}'", self.name(name));
             return Err(self.fail_with_note(
@@ -308,7 +311,7 @@ impl Parser<'_> {
     }
 
     /// What can be settled only when the whole unit has been read.
-    pub(super) fn finish_declarations(&mut self) {
+    pub fn finish_declarations(&mut self) {
         for (name, target, loc) in std::mem::take(&mut self.pragmas.weak) {
             self.weak_pragma(name, target, loc);
         }
@@ -318,7 +321,9 @@ impl Parser<'_> {
             if !entity.is(EntityFlags::TENTATIVE) {
                 continue;
             }
-            let (name, ty, loc) = (entity.name, entity.ty, entity.loc);
+            let name = entity.name;
+            let ty = entity.ty;
+            let loc = entity.loc;
             if self.types.length(ty) == Some(Length::Unknown) {
                 warn!(
                     self,
@@ -332,7 +337,7 @@ impl Parser<'_> {
                 let _ = self.require_sized(name, ty, loc);
             }
         }
-        if !self.pp.context.diagnostics.has_errors() {
+        if !self.context.diagnostics.has_errors() {
             self.check_static_uses();
         }
     }

@@ -2,21 +2,39 @@
 
 use cranelift_entity::EntityRef;
 use planum_base::{Loc, Symbol};
-use planum_cpp::{Standard, TokenKind as T};
+use planum_cpp::Standard;
 
-use super::{Binding, Parser};
+use super::{Binding, Checker};
 use crate::attributes::{AttributeFlags, AttributeValue, Attributes};
 use crate::list::List;
 use crate::report::Checked;
-use crate::types::EnumeratorId;
-use crate::types::{Enumerator, TagKind, Type};
+use crate::types::{Enumerator, EnumeratorId, Type};
 
-impl Parser<'_> {
-    pub(super) fn enum_specifier(&mut self, keyword: Loc) -> Checked<Type> {
-        let mut attributes = Attributes::default();
-        let (name, loc) = self.tag_name(&mut attributes, keyword)?;
-        let fixed = self.fixed_enum_type()?;
-        let ty = self.tagged_type(TagKind::Enum, name, loc)?;
+/// An enum whose constants are being read.
+pub struct OpenEnum {
+    ty: Type,
+    has_fixed_type: bool,
+    enumerators: smallvec::SmallVec<[EnumeratorId; 32]>,
+    /// The value of the next constant, unless it is given one.
+    next: i128,
+}
+
+impl Checker<'_> {
+    /// Checks the type in C23's `enum name : type`.
+    pub fn underlying_type(&mut self, ty: Type, loc: Loc) -> Checked<Type> {
+        let is_too_wide = self.types.size(ty) > self.types.size(Type::LONG_LONG);
+        if !self.types.class(ty).is_integer() || self.types.is_enum(ty) || is_too_wide {
+            bail!(
+                self,
+                loc,
+                "'{}' cannot be the underlying type of an enum",
+                self.spell(ty)
+            );
+        }
+        Ok(Type::basic(self.types.class(ty)))
+    }
+
+    pub fn open_enum(&mut self, ty: Type, fixed: Option<Type>, loc: Loc) -> Checked<OpenEnum> {
         match fixed {
             Some(fixed) if !self.types.is_complete(ty) => self.types.complete_enum(ty, fixed),
             Some(fixed) if self.types.class(fixed) != self.types.class(ty) => {
@@ -29,42 +47,40 @@ impl Parser<'_> {
             }
             _ => {}
         }
-        if !self.at(T::LBrace) && name != Symbol::EMPTY {
-            if !self.types.is_complete(ty) {
-                self.extension(loc, "a forward reference to an enum");
-            }
-            return Ok(ty);
+        Ok(OpenEnum {
+            ty,
+            has_fixed_type: fixed.is_some(),
+            enumerators: Default::default(),
+            next: 0,
+        })
+    }
+
+    pub fn check_enum_reference(&mut self, ty: Type, loc: Loc) {
+        if !self.types.is_complete(ty) {
+            self.extension(loc, "a forward reference to an enum");
         }
-        self.open_brace()?;
-        let mut enumerators = smallvec::SmallVec::<[EnumeratorId; 32]>::new();
-        let mut next = 0;
-        loop {
-            let (id, value) = self.enumerator(next, fixed.map(|_| ty))?;
-            enumerators.push(id);
-            next = value + 1;
-            if !self.eat(T::Comma) {
-                break;
-            }
-            if self.at(T::RBrace) {
-                self.needs_standard(
-                    Standard::C99,
-                    self.previous,
-                    "a comma at the end of an enum",
-                );
-                break;
-            }
-        }
-        self.close_brace()?;
-        self.attributes(&mut attributes)?;
-        if fixed.is_none() {
-            self.choose_enum_type(ty, &enumerators, attributes, loc)?;
+    }
+
+    pub fn close_enum(
+        &mut self,
+        enumeration: &OpenEnum,
+        attributes: Attributes,
+        loc: Loc,
+    ) -> Checked<()> {
+        let OpenEnum {
+            ty,
+            ref enumerators,
+            ..
+        } = *enumeration;
+        if !enumeration.has_fixed_type {
+            self.choose_enum_type(ty, enumerators, attributes, loc)?;
         }
         // An enum defined inside one of the values breaks the run of indices, and then the list is
         // a copy.
         let mut start = enumerators[0].index();
         if start + enumerators.len() != self.types.enumerators.len() {
             start = self.types.enumerators.len();
-            for &id in &enumerators {
+            for &id in enumerators {
                 self.types.enumerators.push(self.types[id]);
             }
         }
@@ -74,47 +90,24 @@ impl Parser<'_> {
             .expect("an enum has a tag")
             .enumerators = list;
         self.finish_tag(ty, attributes, loc);
-        Ok(ty)
+        Ok(())
     }
 
-    /// C23's `enum name : type`. A colon that no type follows belongs to a bit-field or a generic
-    /// association.
-    fn fixed_enum_type(&mut self) -> Checked<Option<Type>> {
-        if !self.at(T::Colon) {
-            return Ok(None);
-        }
-        let next = self.peek();
-        if !self.starts_type(next) {
-            return Ok(None);
-        }
-        let loc = self.advance();
-        self.needs_standard(Standard::C23, loc, "an enum with a fixed type");
-        let ty = self.specifier_qualifier_list()?.ty;
-        if !self.types.class(ty).is_integer() || self.types.is_enum(ty) || self.types.size(ty) > 8 {
-            bail!(
-                self,
-                loc,
-                "'{}' cannot be the underlying type of an enum",
-                self.spell(ty)
-            );
-        }
-        Ok(Some(Type::basic(self.types.class(ty))))
-    }
-
-    fn enumerator(&mut self, next: i128, fixed: Option<Type>) -> Checked<(EnumeratorId, i128)> {
-        let (name, loc) = self.identifier()?;
-        let mut attributes = Attributes::default();
-        self.attributes(&mut attributes)?;
-        let is_explicit = self.eat(T::Eq);
-        let value = if is_explicit {
-            self.integer_constant()?
-        } else {
-            next
-        };
+    pub fn add_enumerator(
+        &mut self,
+        enumeration: &mut OpenEnum,
+        name: Symbol,
+        written: Option<i128>,
+        attributes: Attributes,
+        loc: Loc,
+    ) -> Checked<()> {
+        let value = written.unwrap_or(enumeration.next);
+        let fixed = enumeration.has_fixed_type.then_some(enumeration.ty);
         let fits = |ty: &Type| self.types.wrap(*ty, value) == value;
         let ty = match fixed {
             Some(fixed) => Some(fixed).filter(fits),
-            None if !is_explicit && value == 1 << 31 => None,
+            // Counting on past the greatest `int` is an overflow.
+            None if written.is_none() && value == i128::from(i32::MAX) + 1 => None,
             None => [
                 Type::INT,
                 Type::UINT,
@@ -151,7 +144,9 @@ impl Parser<'_> {
             is_marked_unused: attributes.has(AttributeFlags::UNUSED),
         });
         self.scopes.bind(name, Binding::Enumerator(id));
-        Ok((id, value))
+        enumeration.enumerators.push(id);
+        enumeration.next = value.wrapping_add(1);
+        Ok(())
     }
 
     fn choose_enum_type(
@@ -169,7 +164,7 @@ impl Parser<'_> {
         });
         let is_short = self.options.short_enums || attributes.has(AttributeFlags::PACKED);
         let sizes = if is_short { &[1, 2, 4, 8][..] } else { &[4, 8] };
-        let candidates = sizes
+        let mut candidates = sizes
             .iter()
             .filter_map(|&bytes| self.types.integer(bytes, least < 0));
         let holds_all = |&ty: &Type| {
@@ -177,7 +172,7 @@ impl Parser<'_> {
                 .into_iter()
                 .all(|value| self.types.wrap(ty, value) == value)
         };
-        let Some(mut underlying) = { candidates }.find(holds_all) else {
+        let Some(mut underlying) = candidates.find(holds_all) else {
             bail!(
                 self,
                 loc,

@@ -1,30 +1,28 @@
 //! Named labels, the statements that jump, and the guards that jumps must respect.
 
-use planum_base::{Loc, Symbol, Warning};
-use planum_cpp::{Standard, TokenKind as T};
+use planum_base::{Loc, Symbol};
+use planum_cpp::Standard;
 
-use super::Parser;
 use super::function::Goto;
+use super::{Checker, Purpose};
 use crate::attributes::{AttributeFlags, Attributes};
-use crate::check::Purpose;
 use crate::report::Checked;
-use crate::tree::{Guard, GuardId, GuardKind, LabelFlags, LabelId, StepKind};
+use crate::tree::{ExprId, Guard, GuardId, GuardKind, LabelFlags, LabelId, StepKind};
 use crate::types::{Class, Type};
 
-impl Parser<'_> {
+impl Checker<'_> {
     /// The label of this name, which is being used.
     pub(super) fn use_label(&mut self, name: Symbol, loc: Loc) -> LabelId {
-        let label = self.named_label(name, loc);
+        let label = self.label_named(name, loc);
         let flags = &mut self.tree[label].flags;
-        flags.set(
-            LabelFlags::ENTERED_LATER,
-            flags.intersects(LabelFlags::DEFINED | LabelFlags::ENTERED_LATER),
-        );
+        if flags.contains(LabelFlags::DEFINED) {
+            *flags |= LabelFlags::ENTERED_LATER;
+        }
         *flags |= LabelFlags::USED;
         label
     }
 
-    fn named_label(&mut self, name: Symbol, loc: Loc) -> LabelId {
+    fn label_named(&mut self, name: Symbol, loc: Loc) -> LabelId {
         if let Some(&label) = self.scopes.labels.get(&name) {
             return label;
         }
@@ -33,32 +31,17 @@ impl Parser<'_> {
         label
     }
 
-    pub(super) fn named_label_definition(&mut self) -> Checked<()> {
-        let before = self.previous;
-        let (name, loc) = self.identifier()?;
-        let (id, guard) = (self.named_label(name, loc), self.state().guard);
-        if self.pp.context.may_warn(Warning::ImplicitFallthrough)
-            && self.has_fallthrough_comment(before, loc)
-        {
-            self.state()
-                .targets
-                .switch
-                .iter_mut()
-                .for_each(|switch| switch.may_fall = true);
-        }
-        self.advance();
-        let mut attributes = Attributes::default();
-        while self.at(T::Attribute) {
-            self.attribute_specifier(&mut attributes)?;
-        }
-        self.statement_attributes(attributes);
+    pub fn define_label(&mut self, name: Symbol, attributes: Attributes, loc: Loc) -> Checked<()> {
+        let id = self.label_named(name, loc);
+        let guard = self.state().guard;
         let label = &mut self.tree[id];
         let earlier = std::mem::replace(&mut label.loc, loc);
         if label.flags.contains(LabelFlags::DEFINED) {
             let message = format!("duplicate label '{}'", self.name(name));
             return Err(self.fail_with_note(loc, message, earlier, "the earlier one is here"));
         }
-        (label.guard, label.flags) = (guard, label.flags | LabelFlags::DEFINED);
+        label.guard = guard;
+        label.flags |= LabelFlags::DEFINED;
         if attributes.has(AttributeFlags::UNUSED) {
             label.flags |= LabelFlags::USED;
         }
@@ -67,25 +50,17 @@ impl Parser<'_> {
         Ok(())
     }
 
-    pub(super) fn local_labels(&mut self) -> Checked<()> {
-        let first = self.tree.labels.len();
-        loop {
-            self.advance();
-            let (name, loc) = self.identifier()?;
-            if self
-                .scopes
-                .labels
-                .get(&name)
-                .is_some_and(|known| known.as_u32() as usize >= first)
-            {
+    /// `__label__`
+    pub fn declare_local_labels(&mut self, names: &[(Symbol, Loc)]) -> Checked<()> {
+        let first = LabelId::from_u32(self.tree.labels.len() as u32);
+        for &(name, loc) in names {
+            if self.scopes.labels.get(&name) >= Some(&first) {
                 bail!(self, loc, "label '{}' is declared twice", self.name(name));
             }
             let label = self.new_label(name, loc);
             self.scopes.bind_local_label(name, label);
-            if !self.at(T::Comma) {
-                return self.expect(T::Semicolon).map(drop);
-            }
         }
+        Ok(())
     }
 
     pub(super) fn push_guard(&mut self, kind: GuardKind, loc: Loc) -> Checked<GuardId> {
@@ -124,7 +99,7 @@ impl Parser<'_> {
 
     /// What `alloca` gives lasts until the function returns, so the arrays now in scope must stay
     /// on the stack too.
-    pub fn keep_stack(&mut self) {
+    pub(super) fn keep_stack(&mut self) {
         let mut next = self.function.as_ref().and_then(|function| function.guard);
         while let Some(guard) = next.map(|id| &mut self.tree[id]) {
             if let GuardKind::VariableArray(_) = guard.kind {
@@ -162,81 +137,81 @@ impl Parser<'_> {
         ))
     }
 
-    pub(super) fn return_statement(&mut self) -> Checked<()> {
-        let (loc, result) = (self.advance(), self.state().result);
+    pub fn return_with(&mut self, expr: Option<ExprId>, loc: Loc) -> Checked<()> {
+        let result = self.state().result;
         let returns_void = self.types.class(result) == Class::Void;
         let mut value = None;
-        if !self.at(T::Semicolon) {
-            let expr = self.expression()?;
-            if !returns_void {
+        match expr {
+            Some(expr) if returns_void => self.evaluate_needless_result(expr, loc)?,
+            Some(expr) => {
                 self.check_returned_address(expr, result);
                 value = Some(self.assignment_conversion(expr, result, Purpose::Return)?);
-            } else {
-                if self.class(expr) == Class::Void {
-                    self.extension(
-                        loc,
-                        "'return' with an expression in a function that returns void",
-                    );
-                } else {
-                    tolerate!(
-                        self,
-                        ReturnMismatch,
-                        loc,
-                        "'return' with a value, in a function that returns void"
-                    );
-                }
-                let expr = self.value(expr)?;
-                self.step(StepKind::Evaluate(expr), loc);
             }
-        } else if !returns_void && self.standard() >= Standard::C99 {
-            tolerate!(
+            None if returns_void || self.standard() < Standard::C99 => {}
+            None => tolerate!(
                 self,
                 ReturnMismatch,
                 loc,
                 "'return' with no value, in a function that returns '{}'",
                 self.spell(result)
-            );
+            ),
         }
         let from = self.state().guard;
         self.step(StepKind::Return { value, from }, loc);
-        self.expect(T::Semicolon).map(drop)
+        Ok(())
     }
 
-    pub(super) fn goto_statement(&mut self) -> Checked<()> {
-        let loc = self.advance();
-        if self.eat(T::Star) {
-            self.extension(loc, "computed 'goto'");
-            let address = self.expression()?;
-            let address = self.value(address)?;
-            if self.class(address) != Class::Pointer && !self.is_null_pointer(address) {
-                bail!(self, self.loc(address), "a computed 'goto' needs a pointer");
-            }
-            let address = self.convert(address, Type::VOID_POINTER);
-            self.step(StepKind::ComputedJump(address), loc);
-        } else {
-            let (name, name_loc) = self.identifier()?;
-            let (label, from) = (self.use_label(name, name_loc), self.state().guard);
-            self.state().gotos.push(Goto {
-                to: label,
-                from,
+    /// For a `return` with an expression, in a function that returns void.
+    fn evaluate_needless_result(&mut self, expr: ExprId, loc: Loc) -> Checked<()> {
+        if self.class(expr) == Class::Void {
+            self.extension(
                 loc,
-            });
-            self.jump(label, loc);
+                "'return' with an expression in a function that returns void",
+            );
+        } else {
+            tolerate!(
+                self,
+                ReturnMismatch,
+                loc,
+                "'return' with a value, in a function that returns void"
+            );
         }
-        self.expect(T::Semicolon).map(drop)
+        let expr = self.value(expr)?;
+        self.evaluate(expr, loc);
+        Ok(())
     }
 
-    pub(super) fn break_or_continue(&mut self) -> Checked<()> {
-        let (is_break, loc, targets) = (self.at(T::Break), self.advance(), self.state().targets);
-        match if is_break {
-            targets.break_to
-        } else {
-            targets.continue_to
-        } {
-            Some(label) => self.jump(label, loc),
-            None if is_break => bail!(self, loc, "'break' is not within a loop or switch"),
-            None => bail!(self, loc, "'continue' is not within a loop"),
+    pub fn goto(&mut self, name: Symbol, name_loc: Loc, loc: Loc) {
+        let to = self.use_label(name, name_loc);
+        let from = self.state().guard;
+        self.state().gotos.push(Goto { to, from, loc });
+        self.jump(to, loc);
+    }
+
+    pub fn computed_goto(&mut self, address: ExprId, loc: Loc) -> Checked<()> {
+        self.extension(loc, "computed 'goto'");
+        let address = self.value(address)?;
+        if self.class(address) != Class::Pointer && !self.is_null_pointer(address) {
+            bail!(self, self.loc(address), "a computed 'goto' needs a pointer");
         }
-        self.expect(T::Semicolon).map(drop)
+        let address = self.convert(address, Type::VOID_POINTER);
+        self.step(StepKind::ComputedJump(address), loc);
+        Ok(())
+    }
+
+    pub fn break_out(&mut self, loc: Loc) -> Checked<()> {
+        let Some(label) = self.state().targets.break_to else {
+            bail!(self, loc, "'break' is not within a loop or switch");
+        };
+        self.jump(label, loc);
+        Ok(())
+    }
+
+    pub fn continue_loop(&mut self, loc: Loc) -> Checked<()> {
+        let Some(label) = self.state().targets.continue_to else {
+            bail!(self, loc, "'continue' is not within a loop");
+        };
+        self.jump(label, loc);
+        Ok(())
     }
 }
