@@ -11,6 +11,9 @@ use planum_target::{OptLevel, StackProtector, Target, TlsModel};
 use crate::Result;
 use crate::bytes::Input;
 
+/// A slot whose size is its alignment takes only the logarithm of that, if it is below this.
+pub const SIMPLE_SLOTS: usize = 5;
+
 #[inline]
 pub fn code<T: PartialEq>(table: &[T], value: T) -> usize {
     table

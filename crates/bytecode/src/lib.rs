@@ -9,18 +9,15 @@ mod codes;
 mod globals;
 mod link;
 mod read;
-mod read_body;
 mod shape;
 mod shared;
 mod slots;
 mod write;
-mod write_body;
 
 use planum_ir::VerifyError;
 
 pub use link::link;
-pub use read::{Reader, Statistics, read_module};
-pub use read_body::BodyDecoder;
+pub use read::{BodyDecoder, Reader, Statistics, read_module};
 pub use write::{Omit, reseal, write_module, write_without};
 
 pub const MAGIC: &[u8; 4] = b"\x7fPBC";

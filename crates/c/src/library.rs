@@ -1,6 +1,8 @@
-//! What the compiler knows of the C library: the functions that have a `__builtin_` form or a type
-//! when undeclared.
+//! The functions of the C library as the front end sees them: with C's types, attributes, and what
+//! a call may become. The facts come from the table in [`planum_target::library`].
 
+pub use planum_target::library::returns_twice;
+use planum_target::library::{self as table, Entry, Format, Library, Operation, Promise};
 use planum_target::{LongDouble, Target};
 
 use crate::attributes::{AttributeFlags, FormatStyle};
@@ -9,14 +11,7 @@ use crate::types::{Class, Type};
 
 #[derive(Clone, Copy)]
 pub struct LibraryFunction {
-    /// The result, then the parameters, a letter each:
-    ///
-    /// | | | | |
-    /// |-|-|-|-|
-    /// | `v` void | `i` int | `l` long | `L` long long |
-    /// | `j` intmax_t | `z` size_t | `d` double | `e` long double |
-    /// | `p` void * | `P` const void * | `s` char * | `S` const char * |
-    /// | `a` va_list | `.` more arguments | `x` the type `real` | `X` its complex type |
+    /// See [`Entry::signature`].
     pub signature: &'static str,
     /// The floating type that the name's suffix stands for.
     pub real: Type,
@@ -52,59 +47,65 @@ pub enum Folding {
     CheckedMemory,
 }
 
-const NONE: AttributeFlags = AttributeFlags::empty();
-const PURE: AttributeFlags = AttributeFlags::PURE;
-const CONST: AttributeFlags = AttributeFlags::CONST;
-
-/// Whether calls to this name return twice, whatever its declaration says.
-pub fn returns_twice(name: &str) -> bool {
-    matches!(
-        name.trim_start_matches('_'),
-        "setjmp" | "sigsetjmp" | "savectx" | "vfork" | "getcontext"
-    )
+pub fn lookup(name: &str, target: Target) -> Option<LibraryFunction> {
+    if let Some(entry) = table::function(name) {
+        return Some(LibraryFunction::of(entry, Type::DOUBLE));
+    }
+    let with_evaluation = |stem: &str| {
+        let can_evaluate = math::Function::named(stem).is_some();
+        Some((table::mathematical(stem)?, can_evaluate))
+    };
+    let ((entry, can_evaluate), real) = split_float_suffix(name, target, with_evaluation)?;
+    let mut function = LibraryFunction::of(entry, real);
+    if can_evaluate && function.folding == Folding::None {
+        function.folding = Folding::Constant;
+    }
+    Some(function)
 }
 
-pub fn lookup(name: &str, target: Target) -> Option<LibraryFunction> {
-    let found = |(signature, flags, folding), is_standard| LibraryFunction {
-        signature,
-        real: Type::DOUBLE,
-        flags,
-        folding,
-        format: None,
-        is_standard,
-    };
-    if let Some(row) = standard(name) {
-        return Some(found(row, true));
+impl LibraryFunction {
+    fn of(entry: Entry, real: Type) -> LibraryFunction {
+        LibraryFunction {
+            signature: entry.signature,
+            real,
+            flags: match entry.promise {
+                Promise::Nothing => AttributeFlags::empty(),
+                Promise::Pure => AttributeFlags::PURE,
+                Promise::Const => AttributeFlags::CONST,
+                Promise::Allocates => AttributeFlags::MALLOC,
+                Promise::Exits => AttributeFlags::NO_RETURN,
+                Promise::Aborts => AttributeFlags::NO_RETURN | AttributeFlags::COLD,
+            },
+            folding: Folding::of(entry),
+            format: entry.format.map(|format| match format {
+                Format::Printf(parameter) => (FormatStyle::Printf, parameter),
+                Format::Scanf(parameter) => (FormatStyle::Scanf, parameter),
+            }),
+            is_standard: entry.is_standard,
+        }
     }
-    if let Some(row) = extension(name) {
-        return Some(found(row, name.starts_with("__")));
+}
+
+impl Folding {
+    fn of(entry: Entry) -> Folding {
+        match (entry.operation, entry.effect) {
+            (Some(Operation::Abs), _) => Folding::Abs,
+            (Some(Operation::Fabs), _) => Folding::Fabs,
+            (Some(Operation::Copysign), _) => Folding::Copysign,
+            (Some(Operation::Sqrt), _) => Folding::Sqrt,
+            (Some(Operation::Real), _) => Folding::Real,
+            (Some(Operation::Imaginary), _) => Folding::Imaginary,
+            (Some(Operation::Conjugate), _) => Folding::Conjugate,
+            (Some(Operation::Alloca), _) => Folding::Alloca,
+            (Some(Operation::CheckedMemory), _) => Folding::CheckedMemory,
+            (None, Some(Library::Memcpy)) => Folding::Memcpy,
+            (None, Some(Library::Memmove)) => Folding::Memmove,
+            (None, Some(Library::Memset)) => Folding::Memset,
+            (None, Some(Library::Strlen)) => Folding::Strlen,
+            (None, Some(Library::Strcmp)) => Folding::Strcmp,
+            (None, _) => Folding::None,
+        }
     }
-    if let Some((signature, style, format)) = formatted(name) {
-        return Some(LibraryFunction {
-            format: Some((style, format)),
-            ..found((signature, NONE, Folding::None), true)
-        });
-    }
-    const EXTENSIONS: [&str; 12] = [
-        "gamma",
-        "significand",
-        "j0",
-        "j1",
-        "jn",
-        "y0",
-        "y1",
-        "yn",
-        "scalb",
-        "drem",
-        "sincos",
-        "exp10",
-    ];
-    let lookup = |stem: &str| Some((mathematical(stem)?, !EXTENSIONS.contains(&stem)));
-    let ((row, is_standard), real) = split_float_suffix(name, target, lookup)?;
-    Some(LibraryFunction {
-        real,
-        ..found(row, is_standard)
-    })
 }
 
 /// Finds `name` in a table of names without their suffixes, and gives the type that its suffix
@@ -132,160 +133,5 @@ pub fn split_float_suffix<T>(
     let mut available = suffixes.into_iter().filter(|&(.., exists)| exists);
     available.find_map(|(suffix, class, _)| {
         Some((table(name.strip_suffix(suffix)?)?, Type::basic(class)))
-    })
-}
-
-type Row = (&'static str, AttributeFlags, Folding);
-
-fn standard(name: &str) -> Option<Row> {
-    let plain = |signature, flags| (signature, flags, Folding::None);
-    Some(match name {
-        "memcpy" => ("ppPz", NONE, Folding::Memcpy),
-        "memmove" => ("ppPz", NONE, Folding::Memmove),
-        "memset" => ("ppiz", NONE, Folding::Memset),
-        "strlen" => ("zS", PURE, Folding::Strlen),
-        "strcmp" => ("iSS", PURE, Folding::Strcmp),
-        "abs" => ("ii", CONST, Folding::Abs),
-        "labs" => ("ll", CONST, Folding::Abs),
-        "llabs" => ("LL", CONST, Folding::Abs),
-        "imaxabs" => ("jj", CONST, Folding::Abs),
-        "memcmp" => plain("iPPz", PURE),
-        "memchr" => plain("pPiz", PURE),
-        "strncmp" => plain("iSSz", PURE),
-        "strchr" | "strrchr" => plain("sSi", PURE),
-        "strstr" | "strpbrk" => plain("sSS", PURE),
-        "strspn" | "strcspn" => plain("zSS", PURE),
-        "strcpy" | "strcat" => plain("ssS", NONE),
-        "strncpy" | "strncat" => plain("ssSz", NONE),
-        "malloc" => plain("pz", AttributeFlags::MALLOC),
-        "calloc" | "aligned_alloc" => plain("pzz", AttributeFlags::MALLOC),
-        "realloc" => plain("ppz", NONE),
-        "free" => plain("vp", NONE),
-        "abort" => plain("v", AttributeFlags::NO_RETURN.union(AttributeFlags::COLD)),
-        "exit" | "_Exit" => plain("vi", AttributeFlags::NO_RETURN),
-        "putchar" => plain("ii", NONE),
-        "puts" => plain("iS", NONE),
-        "putc" | "fputc" => plain("iip", NONE),
-        "fputs" => plain("iSp", NONE),
-        "fwrite" => plain("zPzzp", NONE),
-        "isalnum" | "isalpha" | "isblank" | "iscntrl" | "isdigit" | "isgraph" | "islower"
-        | "isprint" | "ispunct" | "isspace" | "isupper" | "isxdigit" | "tolower" | "toupper" => {
-            plain("ii", PURE)
-        }
-        "feclearexcept" | "feraiseexcept" | "fetestexcept" | "fesetround" => plain("ii", NONE),
-        "fegetround" => plain("i", NONE),
-        _ => return None,
-    })
-}
-
-fn extension(name: &str) -> Option<Row> {
-    let plain = |signature, flags| (signature, flags, Folding::None);
-    Some(match name {
-        "alloca" => ("pz", NONE, Folding::Alloca),
-        "mempcpy" => plain("ppPz", NONE),
-        "bcopy" => plain("vPpz", NONE),
-        "bzero" => plain("vpz", NONE),
-        "bcmp" => plain("iPPz", PURE),
-        "index" | "rindex" => plain("sSi", PURE),
-        "stpcpy" => plain("ssS", NONE),
-        "stpncpy" => plain("ssSz", NONE),
-        "strcasecmp" => plain("iSS", PURE),
-        "strncasecmp" => plain("iSSz", PURE),
-        "strnlen" => plain("zSz", PURE),
-        "strdup" => plain("sS", AttributeFlags::MALLOC),
-        "strndup" => plain("sSz", AttributeFlags::MALLOC),
-        "posix_memalign" => plain("ipzz", NONE),
-        "isascii" | "toascii" => plain("ii", CONST),
-        "_exit" => plain("vi", AttributeFlags::NO_RETURN),
-        "fork" => plain("i", NONE),
-        "execl" | "execlp" | "execle" => plain("iSS.", NONE),
-        "puts_unlocked" => plain("iS", NONE),
-        "putchar_unlocked" => plain("ii", NONE),
-        "putc_unlocked" | "fputc_unlocked" => plain("iip", NONE),
-        "fputs_unlocked" => plain("iSp", NONE),
-        "fwrite_unlocked" => plain("zPzzp", NONE),
-        "__memcpy_chk" | "__memmove_chk" => ("ppPzz", NONE, Folding::CheckedMemory),
-        "__memset_chk" => ("ppizz", NONE, Folding::CheckedMemory),
-        "__mempcpy_chk" => plain("ppPzz", NONE),
-        "__strcpy_chk" | "__stpcpy_chk" | "__strcat_chk" => plain("ssSz", NONE),
-        "__strncpy_chk" | "__stpncpy_chk" | "__strncat_chk" => plain("ssSzz", NONE),
-        "__clear_cache" => plain("vpp", NONE),
-        _ => return None,
-    })
-}
-
-fn formatted(name: &str) -> Option<(&'static str, FormatStyle, u32)> {
-    use FormatStyle::{Printf, Scanf};
-    Some(match name {
-        "printf" | "printf_unlocked" => ("iS.", Printf, 1),
-        "fprintf" | "fprintf_unlocked" => ("ipS.", Printf, 2),
-        "sprintf" => ("isS.", Printf, 2),
-        "snprintf" => ("iszS.", Printf, 3),
-        "vprintf" => ("iSa", Printf, 1),
-        "vfprintf" => ("ipSa", Printf, 2),
-        "vsprintf" => ("isSa", Printf, 2),
-        "vsnprintf" => ("iszSa", Printf, 3),
-        "scanf" => ("iS.", Scanf, 1),
-        "fscanf" => ("ipS.", Scanf, 2),
-        "sscanf" => ("iSS.", Scanf, 2),
-        "vscanf" => ("iSa", Scanf, 1),
-        "vfscanf" => ("ipSa", Scanf, 2),
-        "vsscanf" => ("iSSa", Scanf, 2),
-        "__printf_chk" => ("iiS.", Printf, 2),
-        "__fprintf_chk" => ("ipiS.", Printf, 3),
-        "__sprintf_chk" => ("isizS.", Printf, 4),
-        "__snprintf_chk" => ("iszizS.", Printf, 5),
-        "__vprintf_chk" => ("iiSa", Printf, 2),
-        "__vfprintf_chk" => ("ipiSa", Printf, 3),
-        "__vsprintf_chk" => ("isizSa", Printf, 4),
-        "__vsnprintf_chk" => ("iszizSa", Printf, 5),
-        _ => return None,
-    })
-}
-
-/// Most of these may set `errno`, so they are not `const`.
-fn mathematical(stem: &str) -> Option<Row> {
-    let folding = if math::Function::named(stem).is_some() {
-        Folding::Constant
-    } else {
-        Folding::None
-    };
-    let plain = |signature, flags| (signature, flags, folding);
-    Some(match stem {
-        "fabs" => ("xx", CONST, Folding::Fabs),
-        "copysign" => ("xxx", CONST, Folding::Copysign),
-        "sqrt" => ("xx", NONE, Folding::Sqrt),
-        "creal" => ("xX", CONST, Folding::Real),
-        "cimag" => ("xX", CONST, Folding::Imaginary),
-        "conj" => ("XX", CONST, Folding::Conjugate),
-        "ceil" | "floor" | "trunc" | "round" | "roundeven" => plain("xx", CONST),
-        "fmin" | "fmax" => plain("xxx", CONST),
-        "acos" | "acosh" | "asin" | "asinh" | "atan" | "atanh" | "cbrt" | "cos" | "cosh"
-        | "erf" | "erfc" | "exp" | "exp10" | "exp2" | "expm1" | "lgamma" | "log" | "log10"
-        | "log1p" | "log2" | "logb" | "nearbyint" | "rint" | "sin" | "sinh" | "tan" | "tanh"
-        | "tgamma" | "gamma" | "significand" | "j0" | "j1" | "y0" | "y1" => plain("xx", NONE),
-        "atan2" | "fdim" | "fmod" | "hypot" | "nextafter" | "pow" | "remainder" | "drem" => {
-            plain("xxx", NONE)
-        }
-        "jn" | "yn" => plain("xix", NONE),
-        "scalb" => plain("xxx", NONE),
-        "fma" => plain("xxxx", NONE),
-        "frexp" | "modf" => plain("xxp", NONE),
-        "remquo" => plain("xxxp", NONE),
-        "sincos" => plain("vxpp", NONE),
-        "ldexp" | "scalbn" => plain("xxi", NONE),
-        "scalbln" => plain("xxl", NONE),
-        "nexttoward" => plain("xxe", NONE),
-        "ilogb" => plain("ix", NONE),
-        "lrint" | "lround" => plain("lx", NONE),
-        "llrint" | "llround" => plain("Lx", NONE),
-        "nan" => plain("xS", PURE),
-        "cabs" | "carg" => plain("xX", NONE),
-        "cacos" | "cacosh" | "casin" | "casinh" | "catan" | "catanh" | "ccos" | "ccosh"
-        | "cexp" | "clog" | "cproj" | "csin" | "csinh" | "csqrt" | "ctan" | "ctanh" => {
-            plain("XX", NONE)
-        }
-        "cpow" => plain("XXX", NONE),
-        _ => return None,
     })
 }

@@ -18,16 +18,12 @@ macro_rules! headers {
     };
 }
 
-/// The names and texts of the embedded headers. For TRIPS they include the C library's.
+/// The names and texts of the embedded headers.
 pub fn embedded_headers(target: Target) -> &'static [(&'static str, &'static str)] {
     match target {
         Target::X86_64 => {
             headers!("": "emmintrin.h" "mmintrin.h" "cpuid.h" "mm_malloc.h" "immintrin.h" "xmmintrin.h" "x86intrin.h" "quadmath.h")
         }
-        Target::MipsEl | Target::MipsEb => headers!("":),
-        Target::Trips => headers!("trips/":
-            "alloca.h" "assert.h" "ctype.h" "errno.h" "fcntl.h" "inttypes.h" "locale.h" "math.h" "setjmp.h" "signal.h"
-            "stdio.h" "stdlib.h" "string.h" "strings.h" "time.h" "unistd.h" "sys/types.h"
-        ),
+        Target::MipsEl | Target::MipsEb | Target::Trips => headers!("":),
     }
 }

@@ -13,7 +13,6 @@ mod builder;
 pub mod debug;
 mod entities;
 mod function;
-mod graph;
 mod memory;
 mod module;
 mod op;
@@ -32,10 +31,10 @@ pub use asm::{AsmOperand, AsmRole, InlineAsm};
 pub use builder::{Builder, Cursor, Subject};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use entities::*;
+pub use function::graph::{Edge, EdgeTable, Incoming};
 pub use function::{
     BlockData, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind,
 };
-pub use graph::{Edge, EdgeTable, Incoming};
 pub use memory::{Access, Align, AtomicOp, CopyKind, Ordering};
 pub use module::{
     Alias, AllocSize, Assembly, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalKind,

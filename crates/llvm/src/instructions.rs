@@ -5,7 +5,7 @@ use planum_target::Rules;
 use rustc_hash::FxHashMap;
 
 use crate::Result;
-use crate::arithmetic::{binary_op, float_cond, int_cond};
+use crate::body::arithmetic::{binary_op, float_cond, int_cond};
 use crate::body::{Body, Local, Parts, Val, refuse_unwinding};
 use crate::constants::Constant;
 use crate::lexer::{Token, show};

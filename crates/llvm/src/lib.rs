@@ -6,7 +6,6 @@
 //! limbs for a very wide integer. An integer of odd width is kept zero-extended in the next wider
 //! type. Hints, promises and most metadata are dropped.
 
-mod arithmetic;
 mod asm;
 mod attributes;
 mod body;

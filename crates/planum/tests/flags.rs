@@ -188,3 +188,22 @@ fn link_time_optimization_keeps_what_scripts_and_options_name() {
         assert!(symbols.contains(" T first\n"), "{flags}");
     }
 }
+
+#[test]
+fn the_least_buffer_for_a_canary_can_be_set() {
+    let source = "void use(char *); void f(void) { char text[4]; use(text); }\n";
+    let scratch = Scratch::with(&[("a.c", source)]);
+    let has_canary = |flags: &str| {
+        let command = format!("planum cc -fstack-protector {flags} -S a.c -o -");
+        scratch.shell(&command).ok().contains("__stack_chk_fail")
+    };
+    assert!(!has_canary(""));
+    assert!(has_canary("--param=ssp-buffer-size=4"));
+}
+
+#[test]
+fn a_dollar_can_be_kept_out_of_names() {
+    let scratch = Scratch::with(&[("a.c", "#define DIR build\n$DIR\n")]);
+    let text = scratch.shell("planum cc -E -P -fno-dollars-in-identifiers a.c");
+    assert_eq!(text.ok().replace(' ', "").trim(), "$build");
+}

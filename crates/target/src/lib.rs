@@ -1,8 +1,10 @@
 //! What front ends and back ends must agree on about a machine: its [`Record`], and the
-//! [`Settings`] that shape its code. Nothing here knows about instructions.
+//! [`Settings`] that shape its code. It also holds the facts about the C [`library`]. Nothing
+//! here knows about instructions.
 
 mod flags;
 mod function;
+pub mod library;
 mod record;
 mod records;
 mod settings;

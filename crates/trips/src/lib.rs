@@ -12,6 +12,7 @@ mod abi;
 mod format;
 mod graph;
 mod layout;
+mod library;
 mod limits;
 mod link;
 mod machine;
@@ -25,6 +26,7 @@ mod select;
 mod split;
 mod til;
 
+pub use library::{C_HEADERS, C_LIBRARY};
 pub use link::Linker;
 
 use planum_codegen::{Backend, Compiler, Pipeline};
@@ -32,21 +34,6 @@ use planum_target::Settings;
 
 /// The name under which `-Rpass` knows the block splitter.
 pub const SPLITTER: &str = "block-split";
-
-/// The C library, as one unit to be compiled for each program.
-pub const C_LIBRARY: &str = concat!(
-    include_str!("../libc/host.c"),
-    include_str!("../libc/string.c"),
-    include_str!("../libc/ctype.c"),
-    include_str!("../libc/malloc.c"),
-    include_str!("../libc/stdlib.c"),
-    include_str!("../libc/numbers.c"),
-    include_str!("../libc/math.c"),
-    include_str!("../libc/stdio.c"),
-    include_str!("../libc/printf.c"),
-    include_str!("../libc/scanf.c"),
-    include_str!("../libc/time.c"),
-);
 
 pub fn backend(settings: Settings) -> Box<dyn Backend> {
     Box::new(format::TripsFormat { settings })

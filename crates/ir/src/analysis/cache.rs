@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Cfg, DomTree, LoopForest};
 use crate::Function;
-use crate::graph::Revision;
+use crate::function::graph::Revision;
 
 /// What it gives is always true of the function as it is now. The tables are shared, so that a pass
 /// can go on holding one while it edits the function.

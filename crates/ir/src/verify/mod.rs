@@ -6,6 +6,7 @@
 mod body;
 mod globals;
 mod typing;
+mod vector;
 
 use std::fmt;
 

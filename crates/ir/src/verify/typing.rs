@@ -366,7 +366,7 @@ fn intrinsic_takes(func: &Function, kind: Intrinsic, args: &[Value], result: Typ
             takes(&[]) && result == Type::Ptr
         }
         Intrinsic::Vector(op) => {
-            matches!(result, Type::Vector(result) if op.takes(func, args, result))
+            matches!(result, Type::Vector(result) if super::vector::takes(op, func, args, result))
         }
         Intrinsic::Trap => takes(&[]) && result == Type::Void,
         Intrinsic::IsConstant => args.len() == 1 && result == Type::I1,

@@ -20,7 +20,7 @@ impl Body<'_, '_> {
             return Ok(None);
         };
         let op = |name: &str| {
-            crate::arithmetic::binary_op(name.as_bytes())
+            crate::body::arithmetic::binary_op(name.as_bytes())
                 .filter(|op| matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul))
         };
         let is_signed = name.starts_with('s');

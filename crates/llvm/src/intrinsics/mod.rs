@@ -281,7 +281,7 @@ impl Body<'_, '_> {
         for term in terms {
             let Some(sum) = total else { break };
             total = match (
-                crate::arithmetic::binary_op(operation.as_bytes()),
+                crate::body::arithmetic::binary_op(operation.as_bytes()),
                 operation,
             ) {
                 (Some(op), _) => Some(self.binary(op, Wrap::empty(), &sum, &term)?),

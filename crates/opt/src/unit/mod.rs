@@ -1,6 +1,5 @@
 //! What all threads know of the module while they work on its functions.
 
-pub mod library;
 pub mod shape;
 pub mod summary;
 
@@ -11,7 +10,8 @@ use planum_ir::*;
 use planum_target::{Relocation, Settings};
 
 use crate::Options;
-use library::Library;
+pub use planum_target::library;
+use planum_target::library::Library;
 use shape::Shape;
 use summary::Summary;
 

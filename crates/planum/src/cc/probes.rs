@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use planum_host::{libgcc_directory, library_directories};
-use planum_session::flags::{Flags, Probe};
+use planum_session::flags::{Flags, Probe, own_library_headers};
 use planum_session::{Error, Result, VERSION};
 
 use crate::link::linker_name;
@@ -106,7 +106,9 @@ fn write_out_headers(flags: &Flags) -> Result<PathBuf> {
     let folder = cache_folder()?
         .join(flags.target().triple())
         .join("include");
-    for (name, text) in planum_cpp::embedded_headers(flags.target()) {
+    let of_compiler = planum_cpp::embedded_headers(flags.target());
+    let of_library = own_library_headers(flags.target()).unwrap_or_default();
+    for (name, text) in of_compiler.iter().chain(of_library) {
         let path = folder.join(name);
         if std::fs::read(&path).is_ok_and(|present| present == text.as_bytes()) {
             continue;

@@ -178,6 +178,7 @@ impl Parser {
             "unsigned-char" => language.unsigned_char = on,
             "signed-char" => language.unsigned_char = !on,
             "short-wchar" => language.short_wchar = on,
+            "dollars-in-identifiers" => language.dollars = Some(on),
             "freestanding" => language.freestanding = on,
             "hosted" => language.freestanding = !on,
             "exceptions" => language.exceptions = on,

@@ -100,7 +100,7 @@ const IDLE_FEATURES: &str = "\
 
 /// Features that are accepted only without `no-`.
 const ALWAYS_ON: &str = "\
-    asm dollars-in-identifiers eliminate-unused-debug-types extended-identifiers jump-tables \
+    asm eliminate-unused-debug-types extended-identifiers jump-tables \
     toplevel-reorder unit-at-a-time zero-initialized-in-bss";
 
 /// Features that are accepted only with `no-`.

@@ -16,7 +16,7 @@ pub use parse::{parse, unrecognized};
 use planum_base::DiagnosticOptions;
 use planum_cpp::PrintOptions;
 use planum_target::{Settings, Target};
-pub use settle::under;
+pub use settle::{own_library_headers, under};
 
 use crate::error::{Error, Result};
 

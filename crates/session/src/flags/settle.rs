@@ -203,9 +203,18 @@ fn remove_repeats(
     }
 }
 
+/// The names and texts of the C library's headers, for a target whose library is inside planum.
+pub fn own_library_headers(target: Target) -> Option<&'static [(&'static str, &'static str)]> {
+    match target.architecture() {
+        Architecture::Trips => Some(planum_trips::C_HEADERS),
+        Architecture::X86_64 | Architecture::Mips => None,
+    }
+}
+
 fn standard_directories(target: Target, sysroot: Option<&Path>) -> Vec<SearchDirectory> {
     let mut directories = vec![SearchDirectory::Embedded];
-    if target.record().system.is_none() {
+    if let Some(headers) = own_library_headers(target) {
+        directories.push(SearchDirectory::Library(headers));
         return directories;
     }
     let triple = target.triple();

@@ -144,11 +144,16 @@ impl Parser {
 
     /// `--param NAME=VALUE`
     fn parameter(&mut self, setting: &str) -> Result<()> {
-        let (name, _) = setting
+        let (name, value) = setting
             .split_once('=')
             .ok_or("'--param' needs NAME=VALUE")?;
         if !known::is_gcc_parameter(name) {
             return Err(unrecognized(&format!("--param={setting}")));
+        }
+        if name == "ssp-buffer-size" {
+            let size = value.parse();
+            self.flags.front_end.ssp_buffer_size =
+                size.map_err(|_| format!("'--param={setting}' needs a number"))?;
         }
         Ok(())
     }

@@ -1,17 +1,20 @@
 //! Opens a file. Only the header, the symbols and the shared tables are read before they are asked
 //! for.
 
+mod body;
+
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use planum_ir::{Definitions, EntityRef, Function, GlobalId, Module, verify_globals};
 
+pub use self::body::BodyDecoder;
 use crate::bytes::Input;
 use crate::codes::TARGETS;
 use crate::globals::{read_data, read_globals};
 use crate::shape::Shape;
 use crate::shared::Shared;
-use crate::{BodyDecoder, Error, MAGIC, Result, SECTION_NAMES, Section, VERSION};
+use crate::{Error, MAGIC, Result, SECTION_NAMES, Section, VERSION};
 
 /// A reader that does not know a section with this id or a higher one skips it.
 const FIRST_OPTIONAL_SECTION: u64 = 64;

@@ -3,6 +3,8 @@
 //! Each LLVM block becomes one block, and a phi becomes its parameters. Edges get their arguments
 //! at the end, when every value is known; so do the uses of values that the text defines later.
 
+pub mod arithmetic;
+
 use planum_ir::{
     Block, Builder, Cfg, Edge, Edges, EntityRef, Function, GlobalId, GlobalKind, Op, SecondaryMap,
     Type, Value, ValueList,
@@ -312,10 +314,7 @@ impl<'a> Body<'_, 'a> {
             .iter()
             .map(|(ty, operand)| self.materialize(*ty, operand))
             .collect::<Result<Vec<Val>>>()?;
-        match (
-            &operands[..],
-            crate::arithmetic::binary_op(opcode.as_bytes()),
-        ) {
+        match (&operands[..], arithmetic::binary_op(opcode.as_bytes())) {
             ([operand], None) => self.cast(opcode.as_bytes(), operand, ty),
             ([lhs, rhs], Some(op)) if lhs.ty == ty => self.binary(op, Default::default(), lhs, rhs),
             _ => self.mismatch(),

@@ -14,13 +14,12 @@ use planum_ir::{
 use planum_target::{FunctionOptions, Rules};
 use rustc_hash::FxHashMap;
 
+use super::{Reader, Statistics};
 use crate::Result;
 use crate::bytes::{Input, unzigzag};
-use crate::codes::{LEVELS, PRELOADED_TYPES, SLOT_KINDS, STACK_PROTECTORS};
-use crate::read::{Reader, Statistics};
+use crate::codes::{LEVELS, PRELOADED_TYPES, SIMPLE_SLOTS, SLOT_KINDS, STACK_PROTECTORS};
 use crate::shape::{Form, MODES, Mode, Shape};
 use crate::shared::{Constant, TypeEntry};
-use crate::write_body::SIMPLE_SLOTS;
 
 #[derive(Clone, Default)]
 struct Plane {

@@ -1,5 +1,7 @@
 //! A function's body: its tables, and the edits that keep them consistent.
 
+pub(crate) mod graph;
+
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, ListPool, PrimaryMap};
 use planum_target::{FunctionOptions, Target};

@@ -6,14 +6,11 @@ use planum_ir::{
 };
 use planum_target::FunctionOptions;
 
+use super::Omit;
 use crate::bytes::{Put, fits_a_byte, zigzag};
-use crate::codes::{LEVELS, SLOT_KINDS, STACK_PROTECTORS, code};
+use crate::codes::{LEVELS, SIMPLE_SLOTS, SLOT_KINDS, STACK_PROTECTORS, code};
 use crate::shape::{Form, Head, MAX_TABLE_OPERANDS, Mode, write_head};
 use crate::slots::{BodySlots, Compactable, ModuleSlots, pooled_constant, small_integer};
-use crate::write::Omit;
-
-/// A slot whose size is its alignment takes only the logarithm of that, if it is below this.
-pub const SIMPLE_SLOTS: usize = 5;
 
 #[derive(Default)]
 pub struct Draft {

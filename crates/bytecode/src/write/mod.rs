@@ -1,13 +1,15 @@
 //! Puts a file together.
 
+mod body;
+
 use planum_ir::{EntityRef, Module};
 
+use self::body::{Draft, draft};
 use crate::bytes::{Input, Put};
 use crate::codes::{TARGETS, code};
 use crate::globals::{write_data, write_globals};
 use crate::shared::MAX_TYPES;
 use crate::slots::{BodySlots, Census, ModuleSlots, numbers_of};
-use crate::write_body::{Draft, draft};
 use crate::{MAGIC, VERSION};
 
 /// A device to do without, in order to measure what it saves.
