@@ -3,8 +3,10 @@
 
 mod files;
 mod libraries;
+mod linker_files;
 mod real;
 
 pub use files::Contents;
 pub use libraries::{libgcc_directory, library_directories};
+pub use linker_files::LinkerFiles;
 pub use real::RealHost;

@@ -102,3 +102,17 @@ pub fn path(flags: &Flags, source: &Path) -> PathBuf {
         (None, None) => named_after(source, "d"),
     }
 }
+
+/// The rule of the linker's `--dependency-file`, with an empty one for each input.
+pub fn link_rule<'a>(output: &Path, inputs: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
+    let mut rule = quote(output.as_os_str().as_bytes());
+    rule.push(b':');
+    let mut phony_rules = Vec::new();
+    for input in inputs.map(quote) {
+        rule.extend([b" \\\n ", &input[..]].concat());
+        phony_rules.extend([b"\n", &input[..], b":\n"].concat());
+    }
+    rule.push(b'\n');
+    rule.extend(phony_rules);
+    rule
+}

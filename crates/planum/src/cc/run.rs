@@ -98,7 +98,7 @@ fn translate(flags: &Flags, translation: &Translation<'_>, is_last: bool) -> Tra
             session.messages += &describe(translation);
             Ok(Product::Nothing)
         } else {
-            read_and_translate(&mut session, translation)
+            read_and_translate(flags, &mut session, translation)
         };
         Translated {
             product,
@@ -109,10 +109,19 @@ fn translate(flags: &Flags, translation: &Translation<'_>, is_last: bool) -> Tra
     })
 }
 
-fn read_and_translate(session: &mut Session<'_>, translation: &Translation<'_>) -> Result<Product> {
+fn read_and_translate(
+    flags: &Flags,
+    session: &mut Session<'_>,
+    translation: &Translation<'_>,
+) -> Result<Product> {
     // The preprocessor reads into its own buffer, but IR is read where it is mapped.
     let contents = match translation.language {
         Language::Ir(_) => Some(Contents::of(translation.source)?),
+        _ if flags.script.as_deref() == Some(translation.source) => {
+            // As a comment, the first line keeps the numbers of the others.
+            let text = Contents::of(translation.source)?;
+            Some(Contents::Read([b"//", &text[..]].concat()))
+        }
         _ => None,
     };
     session.translate(Source {

@@ -16,11 +16,11 @@ use crate::{assemble, system};
 /// The C library stands in for these.
 const BUILT_IN_LIBRARIES: [&str; 4] = ["c", "m", "gcc", "pthread"];
 
-/// The bytes of the program, or `None` under `-###`.
-pub fn link(flags: &Flags, operands: &[Operand]) -> Result<Option<Vec<u8>>> {
+/// The bytes of the program, which are none under `-###`.
+pub fn link(flags: &Flags, operands: &[Operand]) -> Result<Vec<u8>> {
     check_flags(&flags.link)?;
     if flags.dry_run {
-        return Ok(None);
+        return Ok(Vec::new());
     }
     let mut files = Vec::new();
     for word in &flags.link.arguments {
@@ -40,7 +40,7 @@ pub fn link(flags: &Flags, operands: &[Operand]) -> Result<Option<Vec<u8>>> {
     }
     let library = c_library(flags, &linker)?;
     linker.add("the C library", &library)?;
-    Ok(Some(linker.finish()?.to_bytes()))
+    Ok(linker.finish()?.to_bytes())
 }
 
 fn check_flags(link: &LinkFlags) -> Result<()> {

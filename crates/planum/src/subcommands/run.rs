@@ -1,53 +1,129 @@
-//! `planum run FILES [FLAGS] [-- ARGUMENTS]`
+//! `planum run FILES [FLAGS] [-- ARGUMENTS]` and `planum run [FLAGS] SCRIPT [ARGUMENTS]`
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use planum_session::flags::{Flags, Stage};
+use planum_session::flags::{Flags, Input, Stage};
 use planum_session::{Error, Result, Timer};
 use planum_target::Target;
 
 use crate::system::{self, cleanup};
 use crate::{cc, link, tools};
 
-pub fn run(mut words: Vec<OsString>) -> Result<i32> {
-    let split = words.iter().position(|word| word == "--");
-    let arguments: Vec<OsString> = words
-        .drain(split.unwrap_or(words.len())..)
-        .skip(1)
-        .collect();
-    let Some(flags) = cc::read_flags(words, Target::default())? else {
+/// A command line, parted into planum's words and the program's.
+struct Words {
+    own: Vec<OsString>,
+    arguments: Vec<OsString>,
+    script: Option<PathBuf>,
+}
+
+impl Words {
+    /// The kernel puts a script's arguments right after its name, with no `--` between.
+    fn part(mut words: Vec<OsString>) -> Words {
+        let mut script = None;
+        let mut arguments = Vec::new();
+        if let Some(last) = words
+            .iter()
+            .position(|word| word == "--" || is_script(word))
+        {
+            arguments = words.split_off(last + 1);
+            if let Some(path) = words.pop().filter(|word| word != "--") {
+                script = Some(PathBuf::from(&path));
+                // Libraries come after the file that uses them.
+                let first = ["-xc".into(), path, "-xnone".into()];
+                words.splice(0..0, first);
+            }
+        }
+        Words {
+            own: words,
+            arguments,
+            script,
+        }
+    }
+}
+
+fn is_script(word: &OsString) -> bool {
+    let path = Path::new(word);
+    // Reading from a pipe would take the bytes away from the compiler.
+    if word.as_bytes().starts_with(b"-") || !path.is_file() {
+        return false;
+    }
+    let mut start = [0; 2];
+    let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    read.is_ok() && start == *b"#!"
+}
+
+pub fn run(words: Vec<OsString>) -> Result<i32> {
+    let Words {
+        own,
+        arguments,
+        script,
+    } = Words::part(words);
+    let Some(mut flags) = cc::read_flags(own, Target::default())? else {
         return Ok(0);
     };
     if flags.stage != Stage::Link || !flags.link.kind.is_program() {
         return Err("'planum run' makes a program; use 'planum cc' for other outputs".into());
     }
+    flags.script = script;
+    let mut timer = Timer::new(flags.time_report);
+    let operands = cc::translate(&flags, &mut timer)?;
+    let name = program_name(&flags);
+    let image = link::in_memory(&flags, &operands, name, &mut timer)?;
+    timer.lap("linking");
+    if let Some(image) = &image
+        && flags.target().is_host()
+        && flags.output.is_none()
+        && !flags.dry_run
+    {
+        system::say(&timer.report());
+        timer = Timer::new(false);
+        // This returns only where the system forbids programs that have no file.
+        system::become_program(image, name, &arguments);
+    }
     let program = match &flags.output {
         Some(output) => Path::new(".").join(output),
         None => cleanup::temporary("program")?,
     };
-    let mut command = launcher(&flags, &program)?;
-    let mut timer = Timer::new(flags.time_report);
-    let operands = cc::translate(&flags, &mut timer)?;
-    link::link(&flags, operands, &program, &mut timer)?;
+    match image {
+        Some(_) if flags.dry_run => {}
+        Some(image) => link::write(&flags, &program, &image)?,
+        None => link::with_system_linker(&flags, operands, &program, &mut timer)?,
+    }
+    timer.lap("linking");
     system::say(&timer.report());
     if flags.dry_run {
         return Ok(0);
     }
-    let status = cleanup::run(command.args(arguments))?;
+    let status = cleanup::run(launcher(&flags, &program, name)?.args(arguments))?;
     Ok(status.code().unwrap_or_else(|| {
         system::say(&format!("planum: the program was ended by a {status}\n"));
         128 + status.signal().unwrap_or_default()
     }))
 }
 
+/// What the program finds in `argv[0]`: the name of its file, or else of its first input.
+fn program_name(flags: &Flags) -> &Path {
+    let first_input = flags.inputs.iter().find_map(|input| match input {
+        Input::Source(path, _) | Input::LinkerFile(path) => Some(path),
+        Input::LinkerArgument(_) => None,
+    });
+    let named = flags.output.as_ref().or(first_input);
+    named.map_or(Path::new("a.out"), PathBuf::as_path)
+}
+
 /// The command that runs a program for the target on this machine.
-fn launcher(flags: &Flags, program: &Path) -> Result<Command> {
+fn launcher(flags: &Flags, program: &Path, name: &Path) -> Result<Command> {
     let target = flags.target();
     if target.is_host() {
-        return Ok(Command::new(program));
+        let mut command = Command::new(program);
+        command.arg0(name);
+        return Ok(command);
     }
     let Some(system) = &target.record().system else {
         let planum = std::env::current_exe();

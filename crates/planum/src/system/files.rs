@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use planum_session::flags::is_dash;
@@ -29,6 +29,46 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
             }
             written
         }),
+    };
+    result.map_err(|error| Error::io("write", path, &error))
+}
+
+/// Writes a file that can be run. The old one stays whole until the new one is, and a process that
+/// is running the old one keeps it.
+pub fn write_program(path: &Path, bytes: &[u8]) -> Result<()> {
+    let create = |path: &Path| {
+        let mut options = File::options();
+        let mut file = options
+            .write(true)
+            .create_new(true)
+            .mode(0o777)
+            .open(path)?;
+        file.write_all(bytes)
+            .inspect_err(|_| _ = fs::remove_file(path))
+    };
+    let replace = || {
+        let draft = path.with_file_name(cleanup::unique_name(".planum-"));
+        match create(&draft) {
+            // The file may be writable though its folder is not.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                return write_in_place(path, bytes);
+            }
+            outcome => outcome?,
+        }
+        // Renaming over a file would make ext4 flush the data at once.
+        _ = fs::remove_file(path);
+        fs::rename(&draft, path).inspect_err(|_| _ = fs::remove_file(&draft))
+    };
+    // As GNU ld does, this replaces a link, unless it leads to a device or to an empty file, as
+    // `/dev/stdout` may.
+    let is_special = |target: fs::Metadata| !target.is_file() || target.len() == 0;
+    let result = match fs::symlink_metadata(path) {
+        _ if is_dash(path) => return print(bytes),
+        Err(_) => cleanup::uninterrupted(|| create(path)),
+        Ok(old) if !old.is_file() && path.metadata().is_ok_and(is_special) => {
+            write_in_place(path, bytes)
+        }
+        Ok(_) => cleanup::uninterrupted(replace),
     };
     result.map_err(|error| Error::io("write", path, &error))
 }

@@ -2,6 +2,7 @@
 
 pub mod allocator;
 pub mod cleanup;
+mod exec;
 mod files;
 mod stack;
 pub mod threads;
@@ -11,7 +12,8 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-pub use files::{append, check_distinct, print, write};
+pub use exec::become_program;
+pub use files::{append, check_distinct, print, write, write_program};
 use planum_host::RealHost;
 use planum_session::flags::Flags;
 use planum_session::{Resources, Session};

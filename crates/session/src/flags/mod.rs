@@ -215,6 +215,8 @@ pub struct Flags {
     pub inputs: Vec<Input>,
     pub output: Option<PathBuf>,
     pub probe: Option<Probe>,
+    /// The input whose first line starts with `#!`, and is not C.
+    pub script: Option<PathBuf>,
     pub preprocessor: planum_cpp::Options,
     pub front_end: planum_c::Options,
     pub diagnostics: DiagnosticOptions,

@@ -13,13 +13,14 @@ use object::read::archive::ArchiveFile;
 use object::{Object, ObjectKind, ObjectSymbol};
 use planum_host::{Contents, RealHost, library_directories};
 use planum_session::flags::{Flags, LinkKind, response};
-use planum_session::lto::{Merged, Merger, Names};
+use planum_session::lto::{Merger, Names};
 use planum_session::{Error, Result, Timer};
 
-use super::command::Frame;
-use super::external::linker_name;
+use super::{add_global_symbols, compile};
+use crate::link::command::Frame;
+use crate::link::external::linker_name;
 use crate::system::{self, cleanup};
-use crate::{assemble, tools};
+use crate::tools;
 
 /// The shared libraries that come with the C library.
 const LIBC_PARTS: [&str; 6] = [
@@ -43,7 +44,11 @@ const SCRIPT_OPTIONS: [&str; 7] = [
 ];
 
 /// Replaces the objects among `operands` that hold bytecode by one object for them all.
-pub fn optimize(flags: &Flags, operands: &mut Vec<OsString>, timer: &mut Timer) -> Result<()> {
+pub fn optimize_by_trial(
+    flags: &Flags,
+    operands: &mut Vec<OsString>,
+    timer: &mut Timer,
+) -> Result<()> {
     if flags.dry_run || flags.link.kind == LinkKind::Relocatable {
         return Ok(());
     }
@@ -86,18 +91,6 @@ pub fn optimize(flags: &Flags, operands: &mut Vec<OsString>, timer: &mut Timer) 
     operands.insert(place, path.into());
     operands.retain(|operand| !is_merged(operand));
     Ok(())
-}
-
-/// The object of a merged module.
-pub fn compile(merged: Merged, timer: &mut Timer) -> Result<Vec<u8>> {
-    let name = Path::new("<merged>");
-    let product = system::with_session(&merged.flags, true, |mut session| {
-        let product = session.compile_module(name, merged.module);
-        system::say(&session.messages);
-        timer.absorb(session.timer);
-        product
-    })?;
-    Ok(assemble::finish(&merged.flags, name, product)?.unwrap_or_default())
 }
 
 /// An option without its dashes.
@@ -308,9 +301,7 @@ impl Survey {
         }
         match object::File::parse(bytes) {
             Ok(file) if file.kind() == ObjectKind::Relocatable => {
-                for symbol in file.symbols().filter(ObjectSymbol::is_global) {
-                    self.wanted.add(symbol.name_bytes().unwrap_or_default());
-                }
+                add_global_symbols(&file, &mut self.wanted);
             }
             Ok(_) => self.add_dynamic_symbols(bytes),
             Err(_) if ArchiveFile::parse(bytes).is_ok() => {}

@@ -1,0 +1,53 @@
+//! All that is particular to x86-64, after its System V ABI.
+
+pub mod plt;
+mod relocations;
+mod rewrite;
+
+pub use self::relocations::{Plan, loader_relocation, plan};
+use crate::elf;
+
+pub const MACHINE: u16 = elf::EM_X86_64;
+pub const PAGE_BYTES: u64 = 4096;
+/// Where a program starts that cannot be moved.
+pub const FIXED_BASE: u64 = 0x40_0000;
+/// `nop`, since code in `.init` and `.fini` runs on from one input section into the next.
+pub const CODE_PADDING: u8 = 0x90;
+
+/// Where GNU ld looks for libraries after the folders that it is given.
+pub const SYSTEM_FOLDERS: [&str; 9] = [
+    "/usr/local/lib/x86_64-linux-gnu",
+    "/lib/x86_64-linux-gnu",
+    "/usr/lib/x86_64-linux-gnu",
+    "/usr/local/lib64",
+    "/lib64",
+    "/usr/lib64",
+    "/usr/local/lib",
+    "/lib",
+    "/usr/lib",
+];
+
+/// Which bits of a property the output has.
+pub enum Merging {
+    /// Those that every object has.
+    All,
+    /// Those that any object has.
+    Any,
+    /// Likewise, but none unless every object has the property.
+    AnyIfAllSay,
+}
+
+/// The ABI gives each way of merging a range of types.
+pub fn merging_of(property: u32) -> Option<Merging> {
+    match property {
+        0xc000_0002..=0xc000_7fff => Some(Merging::All),
+        0xc000_8000..=0xc000_ffff => Some(Merging::Any),
+        0xc001_0000..=0xc001_7fff => Some(Merging::AnyIfAllSay),
+        _ => None,
+    }
+}
+
+pub fn marks_branch_targets(property: u32, value: u32) -> bool {
+    property == elf::GNU_PROPERTY_X86_FEATURE_1_AND
+        && value & elf::GNU_PROPERTY_X86_FEATURE_1_IBT != 0
+}
