@@ -251,3 +251,25 @@ fn clashes_are_refused() {
         "TRIPS is for trips, but MIPS-LINUX-GNU is for mips-linux-gnu"
     );
 }
+
+#[test]
+fn names_survive() {
+    let text = "target \"trips\"
+function @f external defined
+
+define @f -> i64 {
+    $room = slot 8 align 8
+start(%count: i64):
+    %1: i64 = add %count, i64 1
+    store align 8 %1, [$room]
+    jump done(%1)
+done(%total: i64):
+    return %total
+}
+";
+    let bytes = write_module(&parse_module(text.as_bytes()).unwrap(), 1).unwrap();
+    assert_eq!(
+        print_module(&planum_bytecode::read_module(&bytes).unwrap()),
+        text
+    );
+}

@@ -13,6 +13,7 @@ mod builder;
 pub mod debug;
 mod entities;
 mod function;
+mod local_names;
 mod memory;
 mod module;
 mod op;
@@ -35,6 +36,7 @@ pub use function::graph::{Edge, EdgeTable, Incoming};
 pub use function::{
     BlockData, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind,
 };
+pub use local_names::{Local, LocalNames};
 pub use memory::{Access, Align, AtomicOp, CopyKind, Ordering};
 pub use module::{
     Alias, AllocSize, Assembly, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalKind,
@@ -43,7 +45,7 @@ pub use module::{
 pub use op::{Bits, CallFlags, Case, Effect, Intrinsic, Likely, Op, SizeQuery};
 pub use operators::{BinaryOp, CastOp, FloatCond, IntCond, UnaryOp, Wrap};
 pub use routine::Routine;
-pub use text::{ParseError, Printer, parse_module, print_function, print_module};
+pub use text::{ParseError, Printer, parse_module, print_function, print_module, read_module};
 pub use types::{Aggregate, AggregateKind, Field, Lane, Type, VectorType};
 pub use vector::VectorOp;
 pub use verify::{

@@ -1,6 +1,6 @@
 target "x86_64-linux-gnu"
-file 0 "a \22b\22.c"
-assembly ".text\0a"
+file 0 "a \"b\".c"
+assembly ".text\n"
 variable @0 internal align 8 constant mergeable size 24 bytes "hi\00"
     reloc 8, 8, @f+4
     reloc 16, 4, @1 minus @1
@@ -19,7 +19,7 @@ b0(%0: i32, %1: ptr):
     %2: i32 = add nsw %0, i32 -1 !1
     %3: i1 = icmp slt %2, undef i32
     %4: f64 = stof %2
-    %5: i1 = fcmp une %4, f64 0x3ff0000000000000
+    %5: i1 = fcmp une %4, f64 1.0
     %6: ptr = index $0+4, i64 2, 4
     %7: struct 16 align 8 {0: ptr, 8: f64} = build (%6, %4)
     %8: ptr = extract %7, 0

@@ -69,6 +69,77 @@ fn broken_rules_are_named() {
     }
 }
 
+#[test]
+fn floats_escapes_and_names_are_read_and_printed() {
+    let text = r#"target "x86_64-linux-gnu"
+variable @text internal size 8 bytes "a\n\"\\\41\09"
+define @f -> f64 {
+    $room = slot 8
+entry(%x: f64):
+    %5: f64 = fadd %x, f64 -15e-4
+    %sum: f64 = fmul %5, f64 3
+    store f32 -inf, [$room]
+    store f32 nan, [$room]
+    store f80 1.5, [$room]
+    jump b9
+b9:
+    return %sum
+}
+"#;
+    let printed = print_module(&read_module(format!("\u{feff}{text}").as_bytes()).unwrap());
+    for part in [
+        r#""a\n\"\\A\t""#,
+        "entry(%x: f64):",
+        "%1: f64 = fadd %x, f64 -0.0015",
+        "%sum: f64 = fmul %1, f64 3.0",
+        "f32 -inf, [$room]",
+        "f32 0x7fc00000",
+        "f80 0x3fffc000000000000000",
+        "jump b1",
+    ] {
+        assert!(printed.contains(part), "{part}: {printed}");
+    }
+}
+
+#[test]
+fn faults_are_placed_at_a_line_and_column() {
+    for (lines, message) in [
+        (
+            "a: /   %x: i32 = add i32 1, i8 1 / return",
+            "4:3: the types do not fit",
+        ),
+        (
+            "a: / store f32 1e99, [@f] / return",
+            "4:11: expected a number that fits",
+        ),
+        (
+            "a: / call @f(i32 1) / return",
+            "4:1: the call has 1 arguments, and its callee takes 0",
+        ),
+        (
+            "a: / %x: i32 = call @f() / return",
+            "4:1: the call's result differs",
+        ),
+        (
+            "a: / call @g(f64 1) / return / } / define @g -> void { / a(%x: i32): / return",
+            "4:1: argument 1 differs",
+        ),
+        (
+            "a: / return / } / variable @v common / define @g -> void { / a: / return",
+            "6:10: @v: only a defined",
+        ),
+        (
+            "a: / return / } / function @h external defined / define @g -> void { / a: / return",
+            "6:10: the body of @h",
+        ),
+    ] {
+        let error = read_module(body(lines).as_bytes()).unwrap_err().to_string();
+        assert!(error.starts_with(message), "{lines}: {error}");
+    }
+    let meant = read_module(body("a: / call unchecked @f(i32 1) / return").as_bytes());
+    assert!(print_module(&meant.unwrap()).contains("call unchecked @f"));
+}
+
 fn random_graph(mut seed: u64, blocks: u64) -> Function {
     let mut target = || {
         seed = seed

@@ -57,9 +57,13 @@ impl Case {
     }
 
     fn parse(&self) -> Module {
-        let module = parse_module(self.input.as_bytes())
+        let mut module = parse_module(self.input.as_bytes())
             .unwrap_or_else(|error| panic!("{}: {error:?}", self.path.display()));
         verify_module(&module).unwrap();
+        // Plain numbers show best what a pass has added and removed.
+        for func in &mut module.functions {
+            func.names.clear();
+        }
         module
     }
 

@@ -42,8 +42,11 @@ pub fn parse_with_needs(path: &Path, bytes: &[u8], mut form: IrForm) -> Result<(
     };
     let mut needs = Needs::default();
     let module = match form {
-        IrForm::Text => planum_ir::parse_module(bytes)
-            .map_err(|error| at(error.line, error.column, error.message))?,
+        IrForm::Text => {
+            let module = planum_ir::read_module(bytes)
+                .map_err(|error| at(error.line, error.column, error.message))?;
+            return Ok((module, needs));
+        }
         IrForm::Llvm => {
             let imported = planum_llvm::import(bytes)
                 .map_err(|error| at(error.line, error.column, error.message))?;

@@ -12,7 +12,7 @@ use planum_ir::{
     ValueList, Verifier, is_settled_by_types,
 };
 use planum_target::{FunctionOptions, Rules};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Reader, Statistics};
 use crate::Result;
@@ -113,6 +113,10 @@ impl Decoding<'_, '_> {
             self.block(Block::new(number), &mut inline_shape, &mut mark)?;
         }
         self.patch_forwards()?;
+        if self.input.rest().first() == Some(&0) {
+            self.names()?;
+            self.tally("(names)", &mut mark);
+        }
         if !self.input.rest().is_empty() {
             self.positions()?;
             self.tally("(positions)", &mut mark);
@@ -714,6 +718,24 @@ impl Decoding<'_, '_> {
             this.func.map_uses(inst, |value| real[value.index()]);
             Ok(())
         })
+    }
+
+    #[cold]
+    fn names(&mut self) -> Result<()> {
+        self.input.byte()?;
+        let mut taken = FxHashSet::default();
+        for local in self.func.locals() {
+            let name = self.input.text()?;
+            if name.is_empty() {
+                continue;
+            }
+            let is_new = taken.insert((std::mem::discriminant(&local), name));
+            if !is_new || !local.can_be_named(name) {
+                return Err(self.input.error("a name is malformed, or is given twice"));
+            }
+            self.func.names.set(local, name);
+        }
+        Ok(())
     }
 
     fn positions(&mut self) -> Result<()> {

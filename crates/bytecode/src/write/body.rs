@@ -20,6 +20,7 @@ pub struct Draft {
     /// For each instruction, the ends of its shape and its payload, and whether the shape may be
     /// shared.
     ends: Vec<(usize, usize, bool)>,
+    pub names: Vec<u8>,
     pub positions: Vec<u8>,
 }
 
@@ -83,6 +84,7 @@ pub fn draft(
             writer.inst(number, inst);
         }
     }
+    writer.names();
     writer.positions();
     writer.draft
 }
@@ -336,6 +338,19 @@ impl BodyWriter<'_> {
     }
 
     /// Nothing is written for a body without positions.
+    fn names(&mut self) {
+        let names = &self.func.names;
+        if names.is_empty() {
+            return;
+        }
+        let out = &mut self.draft.names;
+        // A list of positions is never empty, so this cannot be the start of one.
+        out.index(0);
+        for local in self.func.locals() {
+            out.string(names.get(local).unwrap_or_default().as_bytes());
+        }
+    }
+
     fn positions(&mut self) {
         let func = self.func;
         let numbering = &self.slots.order.positions;

@@ -52,6 +52,7 @@ pub fn write_without(module: &Module, threads: usize, omit: Omit) -> Result<Vec<
             bodies.extend_from_slice(if code.is_some() { &[] } else { inst.shape });
             bodies.extend_from_slice(inst.payload);
         }
+        bodies.extend_from_slice(&draft.names);
         bodies.extend_from_slice(&draft.positions);
         index.delta(&mut last_id, func.id.index());
         index.index(bodies.len() - start);

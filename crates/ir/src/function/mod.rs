@@ -8,7 +8,7 @@ use planum_target::{FunctionOptions, Target};
 
 use crate::{
     Aggregate, AggregateRef, Align, AsmRef, Bits, Block, Case, CasesRef, Edge, EdgeId, EdgeTable,
-    Edges, FileId, GlobalId, InlineAsm, Op, Pos, SigRef, Slot, Type, Value, ValueList,
+    Edges, FileId, GlobalId, InlineAsm, LocalNames, Op, Pos, SigRef, Slot, Type, Value, ValueList,
 };
 
 #[derive(Clone, Debug)]
@@ -34,6 +34,7 @@ pub struct Function {
     pub positions: PrimaryMap<Pos, Position>,
     /// The blocks whose address is taken, each with the label that stands for it.
     pub labels: Vec<(GlobalId, Block)>,
+    pub names: LocalNames,
     pub lists: ListPool<Value>,
     pub(crate) nodes: PrimaryMap<Value, Node>,
     aggregates: Vec<Aggregate>,
@@ -159,6 +160,7 @@ impl Function {
             asms: PrimaryMap::new(),
             positions,
             labels: Vec::new(),
+            names: LocalNames::default(),
             lists: ListPool::new(),
             nodes: PrimaryMap::new(),
             aggregates: Vec::new(),
@@ -183,6 +185,7 @@ impl Function {
         self.positions.clear();
         self.positions.push(Self::no_position());
         self.labels.clear();
+        self.names.clear();
         self.lists.clear();
         self.nodes.clear();
         self.aggregates.clear();

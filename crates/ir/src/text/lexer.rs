@@ -1,8 +1,9 @@
 //! The tokens of the text form. Line ends separate statements, and `;` starts a comment.
 
-use super::names::is_name_byte;
+use super::names::ESCAPES;
 use super::parse::ParseError;
 use crate::Align;
+use crate::local_names::is_name_byte;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Token<'a> {
@@ -14,6 +15,8 @@ pub(super) enum Token<'a> {
     LineEnd,
     End,
 }
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub(super) type Parsed<T> = Result<T, ParseError>;
 
@@ -28,11 +31,12 @@ pub(super) struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a [u8]) -> Lexer<'a> {
+        let without_mark = source.strip_prefix(BYTE_ORDER_MARK).unwrap_or(source);
         let mut lexer = Lexer {
             source,
             token: Token::End,
             start: 0,
-            end: 0,
+            end: source.len() - without_mark.len(),
         };
         lexer.advance();
         lexer
@@ -51,11 +55,9 @@ impl<'a> Lexer<'a> {
         (self.token, self.end) = match source.get(start) {
             None => (Token::End, start),
             Some(b'\n') => (Token::LineEnd, start + 1),
-            Some(b'"') => match skip(start + 1, |byte| byte != b'"' && byte != b'\n') {
-                end if source.get(end) == Some(&b'"') => {
-                    (Token::Text(&source[start + 1..end]), end + 1)
-                }
-                _ => (Token::Mark(b'"'), start + 1),
+            Some(b'"') => match closing_quote(source, start + 1) {
+                Some(end) => (Token::Text(&source[start + 1..end]), end + 1),
+                None => (Token::Mark(b'"'), start + 1),
             },
             Some(&byte) if is_name_byte(byte) => {
                 let end = skip(start, is_name_byte);
@@ -184,6 +186,19 @@ impl<'a> Lexer<'a> {
             .map_or_else(|| self.error_at(start, "the number is out of range"), Ok)
     }
 
+    /// Takes a word with any signs in it, such as `-1.5e-3`, unless it is in hex.
+    pub fn eat_decimal(&mut self) -> Option<&'a str> {
+        let rest = &self.source[self.start..];
+        let is_part = |byte: &&u8| is_name_byte(**byte) || matches!(byte, b'+' | b'-');
+        let text = str::from_utf8(&rest[..rest.iter().take_while(is_part).count()]).ok()?;
+        if text.is_empty() || text.contains("0x") {
+            return None;
+        }
+        self.end = self.start + text.len();
+        self.advance();
+        Some(text)
+    }
+
     /// A number with a sign, or else zero.
     pub fn offset<T: TryFrom<i128> + Default>(&mut self) -> Parsed<T> {
         if matches!(self.token, Token::Mark(b'+' | b'-')) {
@@ -217,12 +232,17 @@ impl<'a> Lexer<'a> {
                 bytes.push(*first);
                 continue;
             }
+            if let Some((_, byte)) = ESCAPES.iter().find(|row| rest.first() == Some(&row.0)) {
+                bytes.push(*byte);
+                text = &rest[1..];
+                continue;
+            }
             let digit = |index| {
                 rest.get(index)
                     .and_then(|&byte| char::from(byte).to_digit(16))
             };
             let (Some(high), Some(low)) = (digit(0), digit(1)) else {
-                return self.expected("two hex digits after `\\`");
+                return self.expected(r#"two hex digits, or one of `n r t " \`, after `\`"#);
             };
             bytes.push((high * 16 + low) as u8);
             text = &rest[2..];
@@ -235,5 +255,17 @@ impl<'a> Lexer<'a> {
         let start = self.start;
         String::from_utf8(self.bytes()?)
             .or_else(|_| self.error_at(start, "this string must be UTF-8"))
+    }
+}
+
+/// The end of the string whose text starts at `at`, if it ends on its line.
+fn closing_quote(source: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        match source.get(at..)? {
+            [] | [b'\n', ..] => return None,
+            [b'"', ..] => return Some(at),
+            [b'\\', b'"' | b'\\', ..] => at += 2,
+            _ => at += 1,
+        }
     }
 }

@@ -19,6 +19,16 @@ pub(super) const SCALARS: &[(Type, &str)] = &[
     (Type::Ptr, "ptr"),
 ];
 
+/// The letters that may follow a backslash in a string, and the bytes that they stand for. None is
+/// a hex digit.
+pub(super) const ESCAPES: [(u8, u8); 5] = [
+    (b'n', b'\n'),
+    (b'r', b'\r'),
+    (b't', b'\t'),
+    (b'"', b'"'),
+    (b'\\', b'\\'),
+];
+
 pub(super) const WRAPS: &[(Wrap, &str)] = &[
     (Wrap::NO_SIGNED, "nsw"),
     (Wrap::NO_UNSIGNED, "nuw"),
@@ -121,10 +131,6 @@ fn bare(kind: Intrinsic) -> Intrinsic {
         Intrinsic::ObjectSize(query) => Intrinsic::ObjectSize(query & SizeQuery::MINIMUM),
         other => other,
     }
-}
-
-pub(super) fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.')
 }
 
 impl Op {

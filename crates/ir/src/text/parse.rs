@@ -1,6 +1,6 @@
 //! Reads a module's globals from text.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use planum_target::Target;
@@ -10,7 +10,7 @@ use super::names::{FUNCTION_FLAGS, TLS_MODELS, find_in};
 use super::parse_body::parse_body;
 use crate::{
     Alias, AllocSize, Assembly, Data, DataReloc, FunctionInfo, Global, GlobalId, GlobalKind,
-    Linkage, Module, Rank, Variable, Visibility,
+    Linkage, Module, Rank, SecondaryMap, Value, Variable, Visibility,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +31,24 @@ impl std::error::Error for ParseError {}
 /// Reads the syntax of a module. Nothing may rely on the result until `verify_module` has passed
 /// it.
 pub fn parse_module(source: &[u8]) -> Result<Module, ParseError> {
+    parse_with_places(source).map(|(module, _)| module)
+}
+
+/// The offsets in the text at which things are defined.
+#[derive(Default)]
+pub(super) struct Places {
+    pub globals: SecondaryMap<GlobalId, usize>,
+    pub bodies: Vec<BodyPlaces>,
+}
+
+#[derive(Default)]
+pub(super) struct BodyPlaces {
+    pub start: usize,
+    pub values: SecondaryMap<Value, usize>,
+    pub unchecked_calls: HashSet<Value>,
+}
+
+pub(super) fn parse_with_places(source: &[u8]) -> Parsed<(Module, Places)> {
     let mut lexer = Lexer::new(source);
     lexer.skip_blank_lines();
     lexer.keyword("target")?;
@@ -43,13 +61,14 @@ pub fn parse_module(source: &[u8]) -> Result<Module, ParseError> {
         lexer,
         module: Module::new(target),
         globals: HashMap::new(),
+        places: Places::default(),
     };
     parser.collect_names()?;
     while parser.lexer.token != Token::End {
         parser.statement()?;
         parser.lexer.line_end()?;
     }
-    Ok(parser.module)
+    Ok((parser.module, parser.places))
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -62,6 +81,7 @@ pub(super) struct Parser<'a> {
     pub lexer: Lexer<'a>,
     pub module: Module,
     globals: HashMap<GlobalName, GlobalId>,
+    places: Places,
 }
 
 impl Parser<'_> {
@@ -89,12 +109,10 @@ impl Parser<'_> {
                     } else {
                         None
                     };
-                    self.globals.insert(
-                        name,
-                        self.module
-                            .globals
-                            .push(Global::new(symbol, kind, Linkage::External)),
-                    );
+                    let global = Global::new(symbol, kind, Linkage::External);
+                    let id = self.module.globals.push(global);
+                    self.globals.insert(name, id);
+                    self.places.globals[id] = start;
                 } else if is_declaration {
                     return self
                         .lexer
@@ -146,7 +164,8 @@ impl Parser<'_> {
                 self.module.assembly.push(Assembly { text, rank });
             }
             "define" => {
-                let body = parse_body(self)?;
+                let (body, places) = parse_body(self)?;
+                self.places.bodies.push(places);
                 self.module.functions.push(body);
             }
             kind @ ("function" | "variable" | "alias" | "label") => self.declaration(kind)?,

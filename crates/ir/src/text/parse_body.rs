@@ -2,15 +2,20 @@
 
 use std::collections::HashMap;
 
+use super::floats;
 use super::lexer::{Lexer, Parsed, Token};
 use super::names::{
     CALL_FLAGS, INTRINSICS, LEVELS, SCALARS, SIZE_QUERIES, STACK_PROTECTORS, WRAPS, find_in,
     rule_named,
 };
-use super::parse::Parser;
+use super::parse::{BodyPlaces, Parser};
 use crate::*;
 
-pub(super) fn parse_body(parser: &mut Parser) -> Parsed<Function> {
+pub(super) fn parse_body(parser: &mut Parser) -> Parsed<(Function, BodyPlaces)> {
+    let places = BodyPlaces {
+        start: parser.lexer.start,
+        ..BodyPlaces::default()
+    };
     let func = Function::new(parser.global()?, parser.module.target);
     let mut body = BodyParser {
         parser,
@@ -19,9 +24,11 @@ pub(super) fn parse_body(parser: &mut Parser) -> Parsed<Function> {
         blocks: HashMap::new(),
         slots: HashMap::new(),
         positions: HashMap::new(),
+        places,
     };
     body.function()?;
-    Ok(body.func)
+    body.keep_names();
+    Ok((body.func, body.places))
 }
 
 struct BodyParser<'p, 'a> {
@@ -31,6 +38,7 @@ struct BodyParser<'p, 'a> {
     blocks: HashMap<&'a str, Named<Block>>,
     slots: HashMap<&'a str, Slot>,
     positions: HashMap<&'a str, Pos>,
+    places: BodyPlaces,
 }
 
 /// Something that may be used before it is defined.
@@ -78,6 +86,26 @@ impl<'a> BodyParser<'_, 'a> {
         wanted.flatten().min().map_or(Ok(()), |offset| {
             self.lexer().error_at(offset, "this is never defined")
         })
+    }
+
+    fn keep_names(&mut self) {
+        let values = self
+            .values
+            .iter()
+            .map(|(name, named)| (Local::Value(named.entity), name));
+        let blocks = self
+            .blocks
+            .iter()
+            .map(|(name, named)| (Local::Block(named.entity), name));
+        let slots = self
+            .slots
+            .iter()
+            .map(|(name, &slot)| (Local::Slot(slot), name));
+        for (local, name) in values.chain(blocks).chain(slots) {
+            if local.can_be_named(name) {
+                self.func.names.set(local, name);
+            }
+        }
     }
 
     /// `[LEVEL] [PROTECTOR] RULE...`
@@ -353,6 +381,16 @@ impl<'a> BodyParser<'_, 'a> {
             find_in(SCALARS, word).filter(|ty| ty.is_scalar())
         })?;
         let start = self.lexer().start;
+        if ty.is_float()
+            && let Some(text) = self.lexer().eat_decimal()
+        {
+            let Some(bits) = floats::parse(text, ty) else {
+                return self
+                    .lexer()
+                    .error_at(start, "expected a number that fits its type");
+            };
+            return Ok(self.func.constant(ty, bits));
+        }
         let (is_negative, magnitude) = self.lexer().signed()?;
         let bits = self.func.bits_of(ty);
         if magnitude
@@ -415,6 +453,7 @@ impl<'a> BodyParser<'_, 'a> {
     }
 
     fn inst(&mut self) -> Parsed<()> {
+        let start = self.lexer().start;
         let inst = if self.lexer().token == Token::Mark(b'%') {
             let value = self.definition()?;
             self.lexer().mark(b'=')?;
@@ -422,7 +461,8 @@ impl<'a> BodyParser<'_, 'a> {
         } else {
             self.func.make(Op::Unreachable, Type::Void, Pos::NONE)
         };
-        *self.func.op_mut(inst) = self.op()?;
+        self.places.values[inst] = start;
+        *self.func.op_mut(inst) = self.op(inst)?;
         let pos = self.pos()?;
         self.func.set_pos(inst, pos);
         self.func
@@ -430,7 +470,7 @@ impl<'a> BodyParser<'_, 'a> {
         Ok(())
     }
 
-    fn op(&mut self) -> Parsed<Op> {
+    fn op(&mut self, inst: Value) -> Parsed<Op> {
         let start = self.lexer().start;
         let name = self.lexer().known("an instruction", Some)?;
         Ok(match name {
@@ -475,6 +515,9 @@ impl<'a> BodyParser<'_, 'a> {
                 self.memory_op(name)?
             }
             "call" => {
+                if self.lexer().eat_word("unchecked") {
+                    self.places.unchecked_calls.insert(inst);
+                }
                 let flags = self.flags(CALL_FLAGS);
                 Op::Call {
                     flags,

@@ -1,6 +1,8 @@
 //! Writes a module's globals as text.
 
-use super::names::{FUNCTION_FLAGS, TLS_MODELS, is_name_byte, name_in};
+use super::callees::Callees;
+use super::names::{ESCAPES, FUNCTION_FLAGS, TLS_MODELS, name_in};
+use crate::local_names::is_name_byte;
 use crate::slots::{FunctionSlots, Numbering, unnamed_globals};
 use crate::{
     Align, EntityRef, Function, FunctionInfo, GlobalId, GlobalKind, Module, Rank, Variable,
@@ -38,6 +40,7 @@ pub struct Printer<'a> {
     module: &'a Module,
     unnamed: Numbering<GlobalId>,
     pub(super) slots: FunctionSlots,
+    pub(super) callees: Callees<'a>,
 }
 
 impl<'a> Printer<'a> {
@@ -47,6 +50,7 @@ impl<'a> Printer<'a> {
             module,
             unnamed: unnamed_globals(module),
             slots: FunctionSlots::default(),
+            callees: Callees::of(module),
         }
     }
 
@@ -175,7 +179,9 @@ impl<'a> Printer<'a> {
     pub(super) fn string(&mut self, bytes: &[u8]) {
         self.out.push('"');
         for &byte in bytes {
-            if matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\' {
+            if let Some(&(letter, _)) = ESCAPES.iter().find(|row| row.1 == byte) {
+                self.out.extend(['\\', letter.into()]);
+            } else if matches!(byte, b' '..=b'~') {
                 self.out.push(byte.into());
             } else {
                 let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);

@@ -1,10 +1,12 @@
 //! Writes a function's body as text.
 
+use super::floats;
 use super::names::{CALL_FLAGS, LEVELS, SCALARS, SIZE_QUERIES, STACK_PROTECTORS, WRAPS, name_in};
 use super::print::{Printer, put};
 use crate::{
     Access, AliasClass, AliasPath, AliasTag, AsmRole, Block, CopyKind, EdgeId, EntityRef, Function,
-    InlineAsm, Intrinsic, Likely, Op, Ordering, Passing, Pos, SigRef, SlotKind, Type, Value,
+    InlineAsm, Intrinsic, Likely, Local, Op, Ordering, Passing, Pos, SigRef, Slot, SlotKind, Type,
+    Value,
 };
 
 impl Printer<'_> {
@@ -20,7 +22,7 @@ impl Printer<'_> {
         self.out.push_str(" {\n");
         self.tables(func);
         for &block in &func.layout {
-            self.block(block);
+            self.block(func, block);
             if !func.params(block).is_empty() {
                 self.list(["(", ")"], func.params(block), |this, &param| {
                     this.definition(func, param)
@@ -48,7 +50,9 @@ impl Printer<'_> {
 
     fn tables(&mut self, func: &Function) {
         for (slot, data) in &func.slots {
-            put!(self, "    ${} = slot {}", slot.index(), data.size);
+            self.out.push_str("    ");
+            self.slot(func, slot);
+            put!(self, " = slot {}", data.size);
             self.align(data.align);
             self.word_if(data.kind != SlotKind::Plain, data.kind.name());
             self.out.push('\n');
@@ -73,7 +77,7 @@ impl Printer<'_> {
             self.out.push_str("    ");
             self.global(label, 0);
             self.out.push_str(" = ");
-            self.block(block);
+            self.block(func, block);
             self.out.push('\n');
         }
     }
@@ -139,13 +143,23 @@ impl Printer<'_> {
         }
     }
 
-    fn block(&mut self, block: Block) {
+    fn slot(&mut self, func: &Function, slot: Slot) {
+        match func.names.get(Local::Slot(slot)) {
+            Some(name) => put!(self, "${name}"),
+            None => put!(self, "${}", slot.index()),
+        }
+    }
+
+    fn block(&mut self, func: &Function, block: Block) {
+        if let Some(name) = func.names.get(Local::Block(block)) {
+            return self.out.push_str(name);
+        }
         self.out.push('b');
         self.number(self.slots.blocks.get(block));
     }
 
     fn edge(&mut self, func: &Function, edge: EdgeId) {
-        self.block(func.edges[edge].target);
+        self.block(func, func.edges[edge].target);
         if !func.edge_args(edge).is_empty() {
             self.values(func, ["(", ")"], func.edge_args(edge));
         }
@@ -173,15 +187,16 @@ impl Printer<'_> {
                 match func.as_int(value) {
                     Some(number) if ty == Type::I1 => put!(self, " {}", -number),
                     Some(number) if !ty.is_float() => put!(self, " {number}"),
-                    _ => put!(self, " {:#x}", bits.get()),
+                    _ => put!(self, " {}", floats::print(bits.get(), ty)),
                 }
             }
             Op::Global { global, offset } => self.global(global, offset.into()),
             Op::Routine(routine) => put!(self, "routine {}", routine.name()),
             Op::Slot { slot, offset } => {
-                put!(self, "${}", slot.index());
+                self.slot(func, slot);
                 self.offset(offset.into());
             }
+            _ if let Some(name) = func.names.get(Local::Value(value)) => put!(self, "%{name}"),
             _ => {
                 self.out.push('%');
                 self.number(self.slots.values.get(value));
@@ -197,6 +212,7 @@ impl Printer<'_> {
         }
         let op = *func.op(inst);
         self.out.push_str(op.name());
+        self.word_if(self.callees.mismatch(func, inst).is_some(), "unchecked");
         self.modifiers(func, op);
         self.operands(func, inst);
         self.pos(func.pos_of(inst));

@@ -84,10 +84,7 @@ impl Verifier {
         }
         verdict
             .and_then(|()| typing::check_inst(func, inst))
-            .map_err(|message| VerifyError {
-                message,
-                inst: Some(inst),
-            })
+            .map_err(|message| VerifyError::at_inst(inst, message))
     }
 
     /// Unoptimized code seldom has a use that needs the dominator tree.
@@ -104,10 +101,7 @@ impl Verifier {
             .iter()
             .find(is_wrong)
             .map_or(Ok(()), |&(.., inst)| {
-                Err(VerifyError {
-                    message: NOT_DOMINATED.into(),
-                    inst: Some(inst),
-                })
+                Err(VerifyError::at_inst(inst, NOT_DOMINATED.into()))
             })
     }
 

@@ -25,8 +25,9 @@ pub(super) fn check_globals(module: &Module) -> Result<(), VerifyError> {
             "{} is declared twice",
             describe(module, id)
         );
-        check_global(module, global)
-            .map_err(|message| format!("{}: {message}", describe(module, id)))?;
+        check_global(module, global).map_err(|message| {
+            VerifyError::at_global(id, format!("{}: {message}", describe(module, id)))
+        })?;
     }
     check_alias_chains(module)
 }
@@ -79,7 +80,7 @@ fn check_alias_chains(module: &Module) -> Result<(), VerifyError> {
         let mut at = start;
         while let GlobalKind::Alias(alias) = module.globals[at].kind {
             require!(
-                reached_from[at] != Some(start),
+                of at: reached_from[at] != Some(start),
                 "{} is an alias of itself",
                 describe(module, at)
             );
@@ -328,7 +329,7 @@ impl Definitions {
         let owners = self.owners;
         for (label, user) in self.label_uses {
             require!(
-                owners[label].is_some(),
+                of user: owners[label].is_some(),
                 "{} uses a label that no function defines",
                 describe(module, user)
             );
@@ -336,7 +337,7 @@ impl Definitions {
         for (id, global) in &module.globals {
             if let GlobalKind::Function(info) = &global.kind {
                 require!(
-                    !info.has_body || owners[id].is_some(),
+                    of id: !info.has_body || owners[id].is_some(),
                     "the body of {} is missing",
                     describe(module, id)
                 );
@@ -349,14 +350,14 @@ impl Definitions {
                     .minus
                     .is_none_or(|minus| owners[minus] == owners[reloc.target]);
                 require!(
-                    is_local,
+                    of id: is_local,
                     "{} holds the distance between labels of two functions",
                     describe(module, id)
                 );
                 let is_lost = module.globals[reloc.target].kind == GlobalKind::Label
                     && owners[reloc.target].is_none();
                 require!(
-                    !is_lost,
+                    of id: !is_lost,
                     "{} holds a label that no function defines",
                     describe(module, id)
                 );

@@ -13,10 +13,16 @@ use std::fmt;
 pub use globals::{Claims, Definitions};
 pub use typing::is_settled_by_types;
 
-use crate::{Block, Cfg, DomTree, Function, Module, Value};
+use crate::{Block, Cfg, DomTree, Function, GlobalId, Module, Value};
 
 /// Returns an error made from a format string unless the condition holds.
 macro_rules! require {
+    (of $global:ident: $condition:expr, $($message:tt)*) => {{
+        let holds: bool = $condition;
+        if !holds {
+            return Err(VerifyError::at_global($global, format!($($message)*)));
+        }
+    }};
     ($condition:expr, $($message:tt)*) => {{
         let holds: bool = $condition;
         if !holds {
@@ -32,6 +38,8 @@ pub struct VerifyError {
     pub message: String,
     /// The instruction at fault, if it is one.
     pub inst: Option<Value>,
+    /// The global at fault, if the rule is not about a body.
+    pub global: Option<GlobalId>,
 }
 
 impl From<String> for VerifyError {
@@ -40,6 +48,7 @@ impl From<String> for VerifyError {
         VerifyError {
             message,
             inst: None,
+            global: None,
         }
     }
 }
@@ -75,6 +84,16 @@ impl Verifier {
         verdict.map_err(|error| error.in_function(module, func))
     }
 
+    /// Like `function`, for a caller that can say better where the fault lies.
+    pub(crate) fn without_context(
+        &mut self,
+        module: &Module,
+        func: &Function,
+    ) -> Result<(), VerifyError> {
+        self.check_body(func)?;
+        globals::check_references(module, func)
+    }
+
     /// Checks all that can be checked without the module.
     pub fn body(&mut self, func: &Function) -> Result<(), VerifyError> {
         self.check_body(func)
@@ -105,6 +124,22 @@ impl Verifier {
 }
 
 impl VerifyError {
+    #[cold]
+    fn at_inst(inst: Value, message: String) -> VerifyError {
+        VerifyError {
+            inst: Some(inst),
+            ..message.into()
+        }
+    }
+
+    #[cold]
+    fn at_global(global: GlobalId, message: String) -> VerifyError {
+        VerifyError {
+            global: Some(global),
+            ..message.into()
+        }
+    }
+
     fn in_function(self, module: &Module, func: &Function) -> VerifyError {
         VerifyError {
             message: format!(

@@ -6,7 +6,7 @@ function @g external
 define @forwarded -> i32 {
 b0(%0: ptr, %1: ptr):
     store int32 align 4 i32 1, [%0]
-    store float align 4 f32 0x40000000, [%1]
+    store float align 4 f32 2.0, [%1]
     %2: i32 = load int32 align 4 [%0]
     return %2
 }
@@ -57,7 +57,7 @@ b0(%0: ptr):
 define @forwarded -> i32 {
 b0(%0: ptr, %1: ptr):
     store int32 align 4 i32 1, [%0]
-    store float align 4 f32 0x40000000, [%1]
+    store float align 4 f32 2.0, [%1]
     return i32 1
 }
 define @joined -> i32 {

@@ -38,7 +38,7 @@ b0(%0: i32):
 ; Minus zero plus zero is zero.
 define @keep_plus_zero -> f64 {
 b0(%0: f64):
-    %1: f64 = fadd %0, f64 0x0
+    %1: f64 = fadd %0, f64 0.0
     return %1
 }
 
