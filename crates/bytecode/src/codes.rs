@@ -182,6 +182,11 @@ pub const FUNCTION_FLAGS: &[FunctionFlags] = &[
     FunctionFlags::LIBRARY,
     FunctionFlags::OPAQUE,
     FunctionFlags::NO_STACK_PROTECTOR,
+    FunctionFlags::NO_ADDRESS_CHECKS,
+    FunctionFlags::NO_THREAD_CHECKS,
+    FunctionFlags::NO_TRACES,
+    FunctionFlags::NO_COUNTS,
+    FunctionFlags::NO_HOOKS,
 ];
 
 #[inline]

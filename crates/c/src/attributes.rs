@@ -2,7 +2,7 @@
 
 use planum_base::Symbol;
 use planum_ir::{Align, AllocSize, Visibility};
-use planum_target::TlsModel;
+use planum_target::{Probes, TlsModel};
 
 use crate::ids::{EntityId, StringId};
 
@@ -42,6 +42,7 @@ bitflags::bitflags! {
         const STACK_PROTECT = 1 << 28;
         const EXTERNALLY_VISIBLE = 1 << 29;
         const NO_REORDER = 1 << 30;
+        const RETURNS_NONNULL = 1 << 31;
     }
 }
 
@@ -96,6 +97,8 @@ pub enum AttributeValue {
     AllocSize(AllocSize),
     /// A versioned name, such as `open@V2`.
     SymbolVersion(StringId),
+    /// From `no_sanitize` and its kin.
+    Exempt(Probes),
 }
 
 /// The attributes that have arguments, as linked lists. They are rare, so [`Attributes`] stays

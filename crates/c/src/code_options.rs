@@ -2,7 +2,7 @@
 //! optimize`, and last those of its `optimize` attributes.
 
 use planum_ir::Align;
-use planum_target::{FunctionOptions, OptLevel, Rules, Settings, StackProtector, is_tuning_flag};
+use planum_target::{FunctionOptions, OptLevel, Probes, Rules, StackProtector, is_tuning_flag};
 
 use crate::options::{AutoInit, Options};
 
@@ -29,6 +29,8 @@ pub struct CodeOptions {
     pub reuses_stack: bool,
     pub may_be_inlined: bool,
     pub align: Align,
+    /// Those of the command line, without those that attributes exempt the function from.
+    pub probes: Probes,
 }
 
 /// Why a word of `optimize(...)` is not obeyed.
@@ -72,7 +74,13 @@ const ONLY_FOR_UNITS: &[&str] = &[
 
 impl CodeOptions {
     /// What the command line asks for.
-    pub fn new(options: &Options, settings: &Settings) -> CodeOptions {
+    pub fn new(options: &Options, shared: &planum_cpp::Options) -> CodeOptions {
+        let settings = &shared.settings;
+        let mut probes = settings.instrumentation.probes;
+        // C89 gives a meaning to every shift by a count that is in range.
+        if shared.language.dialect.standard < planum_cpp::Standard::C99 {
+            probes -= Probes::SHIFT_BASE;
+        }
         let is_protected = settings.stack_protector != StackProtector::Off;
         let overflow = if options.trapv {
             SignedOverflow::Aborts
@@ -88,15 +96,14 @@ impl CodeOptions {
                 ..FunctionOptions::default()
             },
             unit_level: settings.opt_level,
-            strict_aliasing: options
-                .strict_aliasing
-                .or(options.no_strict_aliasing.then_some(false)),
+            strict_aliasing: options.strict_aliasing,
             overflow,
-            sets_math_errno: !options.no_math_errno,
+            sets_math_errno: !shared.language.no_math_errno,
             auto_init: options.auto_init,
             reuses_stack: !options.no_stack_reuse,
             may_be_inlined: true,
             align: Align::BYTE,
+            probes,
         }
     }
 

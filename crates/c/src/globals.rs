@@ -9,6 +9,7 @@ use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use planum_base::{Loc, Symbol};
 use planum_ir::{GlobalId, Rank};
+use planum_target::Probes;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::attributes::{AttributeFlags, AttributeValue, AttributeValues, Attributes};
@@ -256,6 +257,15 @@ impl Globals {
         };
         self[entity].attributes.has(AttributeFlags::USED)
             || self.values_of(entity).any(runs_unasked)
+    }
+
+    /// The probes that attributes keep out of a function.
+    pub fn exemptions(&self, entity: EntityId) -> Probes {
+        let exempted = |value| match value {
+            AttributeValue::Exempt(probes) => probes,
+            _ => Probes::empty(),
+        };
+        self.values_of(entity).map(exempted).collect()
     }
 
     pub fn alias_target(&self, entity: EntityId) -> Option<Symbol> {

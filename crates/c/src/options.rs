@@ -17,7 +17,7 @@ pub struct Options {
     pub wrapv: bool,
     /// `-ftrapv`
     pub trapv: bool,
-    pub no_strict_aliasing: bool,
+
     /// `None` leaves it to the level, as in gcc: it is on from `-O2`.
     pub strict_aliasing: Option<bool>,
     /// `-fstack-reuse=none`
@@ -40,10 +40,13 @@ pub struct Options {
     pub no_builtin: bool,
     /// The names from `-fno-builtin-NAME`.
     pub no_builtin_names: Vec<String>,
-    pub no_math_errno: bool,
+
     /// `-frounding-math`: inexact floating-point operations wait for run time.
     pub rounding_math: bool,
     pub auto_init: AutoInit,
+    /// `-finstrument-functions` leaves out a function whose name or path holds one of these.
+    pub unhooked_functions: Vec<String>,
+    pub unhooked_files: Vec<String>,
     /// Whether instructions get source positions, for line tables or remarks.
     pub positions: bool,
     /// Whether to describe types and variables for a debugger.
@@ -64,7 +67,7 @@ impl Default for Options {
         Options {
             wrapv: false,
             trapv: false,
-            no_strict_aliasing: false,
+
             strict_aliasing: None,
             no_stack_reuse: false,
             ssp_buffer_size: 8,
@@ -78,9 +81,11 @@ impl Default for Options {
             visibility: Visibility::Default,
             no_builtin: false,
             no_builtin_names: Vec::new(),
-            no_math_errno: false,
+
             rounding_math: false,
             auto_init: AutoInit::default(),
+            unhooked_functions: Vec::new(),
+            unhooked_files: Vec::new(),
             positions: false,
             debug_info: false,
             stack_bytes: 1 << 20,

@@ -27,7 +27,7 @@ macro_rules! indices {
     )*};
 }
 
-indices!(ExprId, LabelId, GuardId, AsmId, StorageId);
+indices!(ExprId, LabelId, GuardId, AsmId, StorageId, WarningId);
 
 /// Defines [`Tree`], with a vector for each kind of item and for each kind of list.
 macro_rules! arenas {
@@ -86,6 +86,7 @@ arenas! {
     GuardId indexes guards: Guard, added by add_guard;
     AsmId indexes asms: Asm, added by add_asm;
     StorageId indexes storages: Storage, added by add_storage;
+    WarningId indexes warnings: PendingWarning, added by add_warning;
     @lists {
         args: ExprId,
         steps: Step,
@@ -222,6 +223,8 @@ pub enum Relation {
 pub enum Primitive {
     /// `(value, expected)`
     Expect,
+    /// `(length)`: that of a variable-length array, which a sanitizer is to check.
+    ArrayLength,
     Unreachable,
     Trap,
     /// An instruction of the IR, whose result is converted to the node's type.
@@ -304,6 +307,10 @@ bitflags::bitflags! {
         const ADDRESSED = 1 << 11;
         /// It stands for one mention of the stack pointer, and starts with that register's value.
         const PINNED = 1 << 12;
+        /// It is a scalar whose declaration gives it no value, and warnings are to follow it.
+        const UNSET = 1 << 13;
+        /// Warnings need to know where it is read.
+        const WATCHED = 1 << 14;
     }
 }
 
@@ -330,6 +337,7 @@ bitflags::bitflags! {
         const WARN_FALLTHROUGH = 8;
         /// The end of a loop jumps back here.
         const LOOP = 16;
+        const CASE = 32;
     }
 }
 
@@ -394,6 +402,8 @@ pub enum StepKind {
     Jump {
         to: LabelId,
         from: Option<GuardId>,
+        /// It is a statement of its own.
+        is_written: bool,
     },
     /// Jumps, within one guard, if the truth of `condition` is `when`.
     JumpIf {
@@ -418,6 +428,7 @@ pub enum StepKind {
         to: Option<GuardId>,
     },
     Asm(AsmId),
+    Warn(WarningId),
     /// For debug information: a block opens, a variable comes into scope, and the block closes.
     OpenScope,
     Declare(LocalId),
@@ -443,6 +454,12 @@ pub struct InitItem {
     pub bits: Option<BitField>,
     /// Of the type `ty`, or a string for an array; `None` is all zeros.
     pub value: Option<ExprId>,
+}
+
+/// A warning that is given only if control can reach its step.
+pub struct PendingWarning {
+    pub warning: planum_base::Warning,
+    pub message: String,
 }
 
 pub struct Asm {

@@ -273,6 +273,51 @@ fn mistakes_are_warned_of() {
 }
 
 #[test]
+fn plain_bugs_are_warned_of() {
+    let cases = r#"
+        int g(int); int f(int a) { int r; if (a > 3) r = g(a); return g(r); } => maybe-uninitialized
+        int f(int n) { int sum; for (int i = 0; i < n; i++) sum += i; return sum; } => uninitialized
+        void free(void *); int f(int *p) { free(p); return *p; } => use-after-free
+        void free(void *); void f(void) { char b[4]; free(b); } => free-nonheap-object
+        char b[4]; void f(void) { __builtin_strcpy(b, "four"); } => stringop-overflow
+        char b[4]; void f(char *to) { __builtin_memcpy(to, b, 5); } => stringop-overread
+        char b[4]; void f(int n) { __builtin_sprintf(b, "n = %d", n); } => format-overflow
+        void f(char *s) { __builtin_memset(s, 10, 0); } => memset-transposed-args
+        int a[4]; void f(void) { __builtin_memset(a, 0, 4); } => memset-elt-size
+        int f(int a) { a = a++ + 1; return a; } => sequence-point
+        int f(int *p) { return sizeof p / sizeof p[0]; } => sizeof-pointer-div
+        int f(float x) { return *(int *)&x; } => strict-aliasing
+        enum a { A }; enum b { B }; int f(enum a x) { return x == B; } => enum-compare
+        enum a { A }; enum b { B }; enum a f(void) { return B; } => enum-conversion
+        int f(int a, int b) { return !a == b; } => logical-not-parentheses
+        int f(int a) { return (a & 4) == 3; } => tautological-compare
+        int f(_Bool c) { return c == 2; } => bool-compare
+        int f(_Bool c) { return ~c; } => bool-operation
+        int f(int a) { return a << 2 ? 5 : 6; } => int-in-bool-context
+        int f(int a, int b) { if (a) if (b) return 1; else return 2; return 0; } => dangling-else
+    "#;
+    check(cases, &["all", "extra"], "warning: ");
+    let source = "#define TWICE(x) x++; x++\nint f(int a) { if (a) TWICE(a); return a; }";
+    let said = messages(source, &["all"]);
+    assert!(
+        matches!(&said[..], [only] if only.contains("multistatement-macros")),
+        "{said:?}"
+    );
+    let related = "int g(int); int f(int a) { int r; if (a) r = g(a); g(0); return a ? r : 0; }";
+    assert_eq!(messages(related, &["all"]), [""; 0]);
+}
+
+#[test]
+fn missing_punctuation_is_named() {
+    let cases = r#"
+        struct a { int x; } int f(void); => ';'
+        int f(void) { return 1 } => ';'
+        int f(void) { if (1) { return 1; } => '}'
+    "#;
+    check(cases, &[], "error: ");
+}
+
+#[test]
 fn sound_code_draws_no_warning() {
     let source = r#"
         struct pair { int a, b; } zero = {0}, half = {.a = 1};

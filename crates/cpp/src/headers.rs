@@ -6,8 +6,10 @@ use planum_target::Target;
 macro_rules! headers {
     ($folder:literal: $($name:literal)*) => {
         headers!(
-            "stddef.h" "stdarg.h" "limits.h" "stdint.h" "stdbool.h" "float.h" "stdalign.h" "stdnoreturn.h"
-            "stdatomic.h" "stdckdint.h" "iso646.h" "unwind.h"; $folder: $($name)*
+            "stddef.h" "stdarg.h" "limits.h" "stdint.h" "stdbool.h" "float.h" "stdalign.h"
+            "stdnoreturn.h" "stdatomic.h" "stdckdint.h" "iso646.h" "unwind.h"
+            "sanitizer/common_interface_defs.h" "sanitizer/asan_interface.h"
+            "sanitizer/lsan_interface.h" "sanitizer/tsan_interface.h"; $folder: $($name)*
         )
     };
     ($($portable:literal)*; $folder:literal: $($name:literal)*) => {

@@ -43,6 +43,8 @@ pub struct Language {
     pub gnu89_inline: bool,
     pub freestanding: bool,
     pub exceptions: bool,
+    /// `-fno-math-errno`
+    pub no_math_errno: bool,
     pub trigraphs: bool,
     /// `-fdollars-in-identifiers`. Without the flag, names may have a `$` except in assembly.
     pub dollars: Option<bool>,

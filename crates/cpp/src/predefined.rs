@@ -1,7 +1,8 @@
 //! The predefined macros, as the text of a header. Their names and values follow gcc 12.2.
 
 use planum_target::{
-    Endian, LongDouble, MipsIsa, OptLevel, Relocation, Settings, StackProtector, Target,
+    Endian, LongDouble, MipsIsa, OptLevel, Probes, Relocation, Rules, Settings, StackProtector,
+    Target,
 };
 
 use crate::{InputKind, Language, MacroFlag, Preprocessor, Standard};
@@ -130,7 +131,6 @@ const EVERY_TARGET: &str = concat!(
 #define __FLT_RADIX__ 2
 #define __FLT_EVAL_METHOD__ 0
 #define __FLT_EVAL_METHOD_TS_18661_3__ 0
-#define __FINITE_MATH_ONLY__ 0
 #define __ATOMIC_RELAXED 0
 #define __ATOMIC_CONSUME 1
 #define __ATOMIC_ACQUIRE 2
@@ -391,8 +391,31 @@ impl Definitions {
                 "0"
             }
         };
+        let is_exact = !settings
+            .rules
+            .intersects(Rules::FAST_MATH - Rules::NO_TRAPPING_MATH);
+        let iec_559 = if is_exact { iec_559 } else { "0" };
         self.add(&["__GCC_IEC_559 ", iec_559]);
         self.add(&["__GCC_IEC_559_COMPLEX ", iec_559]);
+    }
+
+    /// What the program gives leave for in floating-point arithmetic.
+    fn math_rules(&mut self, rules: Rules, no_errno: bool) {
+        let is_finite = rules.contains(Rules::FINITE_MATH);
+        self.add(&["__FINITE_MATH_ONLY__ ", if is_finite { "1" } else { "0" }]);
+        self.flags(no_errno, "__NO_MATH_ERRNO__");
+        self.flags(
+            no_errno && rules.contains(Rules::FAST_MATH),
+            "__FAST_MATH__",
+        );
+        for (rule, name) in [
+            (Rules::ASSOCIATIVE_MATH, "__ASSOCIATIVE_MATH__"),
+            (Rules::RECIPROCAL_MATH, "__RECIPROCAL_MATH__"),
+            (Rules::NO_SIGNED_ZEROS, "__NO_SIGNED_ZEROS__"),
+            (Rules::NO_TRAPPING_MATH, "__NO_TRAPPING_MATH__"),
+        ] {
+            self.flags(rules.contains(rule), name);
+        }
     }
 
     fn mips(&mut self, settings: &Settings, is_gnu: bool) {
@@ -519,6 +542,7 @@ impl Preprocessor {
         text.layout(settings.target);
         text.machine(settings, language.dialect.gnu);
         text.code_flags(settings);
+        text.math_rules(settings.rules, language.no_math_errno);
         if settings.target.is_mips() {
             let name = if is_assembly {
                 "LANGUAGE_ASSEMBLY"
@@ -539,6 +563,9 @@ impl Preprocessor {
         );
         text.flags(language.unsigned_char, "__CHAR_UNSIGNED__");
         text.flags(language.exceptions, "__EXCEPTIONS");
+        let instrumentation = settings.instrumentation;
+        text.flags(instrumentation.has(Probes::ADDRESS), "__SANITIZE_ADDRESS__");
+        text.flags(instrumentation.has(Probes::THREAD), "__SANITIZE_THREAD__");
         text.0
     }
 

@@ -10,6 +10,7 @@ mod alias;
 mod analysis;
 mod asm;
 mod builder;
+mod data_writer;
 pub mod debug;
 mod entities;
 mod function;
@@ -31,6 +32,7 @@ pub use analysis::{Analyses, Cfg, DomTree, Loop, LoopForest, refill};
 pub use asm::{AsmOperand, AsmRole, InlineAsm};
 pub use builder::{Builder, Cursor, Subject};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use data_writer::DataWriter;
 pub use entities::*;
 pub use function::graph::{Edge, EdgeTable, Incoming};
 pub use function::{

@@ -61,6 +61,17 @@ impl Ordering {
         )
     }
 
+    /// The value of the `__ATOMIC_` macro, which run-time libraries take.
+    pub fn c_number(self) -> i64 {
+        match self {
+            Ordering::Relaxed => 0,
+            Ordering::Acquire => 2,
+            Ordering::Release => 3,
+            Ordering::AcquireRelease => 4,
+            Ordering::Sequential | Ordering::NotAtomic => 5,
+        }
+    }
+
     pub fn releases(self) -> bool {
         self >= Ordering::Release
     }

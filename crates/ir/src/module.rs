@@ -1,7 +1,7 @@
 //! A translation unit: its globals, and the bodies of its functions.
 
 use cranelift_entity::PrimaryMap;
-use planum_target::{Target, TlsModel};
+use planum_target::{Probes, Target, TlsModel};
 
 use crate::{Align, FileId, Function, GlobalId};
 
@@ -148,7 +148,7 @@ pub struct AllocSize {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct FunctionFlags: u16 {
+    pub struct FunctionFlags: u32 {
         const INLINE_HINT = 1 << 0;
         const ALWAYS_INLINE = 1 << 1;
         const NO_INLINE = 1 << 2;
@@ -166,7 +166,26 @@ bitflags::bitflags! {
         /// Callers may assume nothing from its body, as under `attribute((noipa))`.
         const OPAQUE = 1 << 10;
         const NO_STACK_PROTECTOR = 1 << 11;
+        const NO_ADDRESS_CHECKS = 1 << 12;
+        const NO_THREAD_CHECKS = 1 << 13;
+        const NO_TRACES = 1 << 14;
+        const NO_COUNTS = 1 << 15;
+        const NO_HOOKS = 1 << 16;
     }
+}
+
+impl FunctionFlags {
+    /// The flags that keep instrumentation out of a function.
+    pub const EXEMPTIONS: [(FunctionFlags, Probes); 5] = [
+        (FunctionFlags::NO_ADDRESS_CHECKS, Probes::ADDRESS),
+        (FunctionFlags::NO_THREAD_CHECKS, Probes::THREAD),
+        (FunctionFlags::NO_TRACES, Probes::TRACES),
+        (FunctionFlags::NO_COUNTS, Probes::ARC_COUNTS),
+        (
+            FunctionFlags::NO_HOOKS,
+            Probes::FUNCTION_HOOKS.union(Probes::CALL_GRAPH),
+        ),
+    ];
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

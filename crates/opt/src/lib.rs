@@ -10,6 +10,7 @@
 mod body;
 mod calls;
 mod finish;
+pub mod instrument;
 mod loops;
 mod memory;
 mod module;

@@ -7,12 +7,14 @@ use std::path::Path;
 use planum_base::activity;
 use planum_cpp::{InputKind, Preprocessor, PrintOptions, SearchDirectory};
 use planum_ir::{Function, Module, Sink};
+use planum_opt::instrument::MachineInstrumenter;
 use planum_target::{OptLevel, Settings};
 
 use crate::error::{Error, Result};
 use crate::flags::{IrForm, Language, Stage, is_dash};
 use crate::generate::{backend, with_generator};
 use crate::host::WithText;
+use crate::instrument::{add_machine_probes, with_machine_probes};
 use crate::modules::{self, Discard, Stream};
 use crate::optimize::Unoptimized;
 use crate::session::{Product, Session, Source};
@@ -166,6 +168,12 @@ impl Session<'_> {
     }
 
     fn parse(&mut self, source: Source<'_>, sink: &mut dyn Sink) -> Result<Module> {
+        self.with_source_probes(source.path, sink, |session, sink| {
+            session.run_front_end(source, sink)
+        })
+    }
+
+    fn run_front_end(&mut self, source: Source<'_>, sink: &mut dyn Sink) -> Result<Module> {
         activity::set_pass("front end");
         let mut preprocessor = self.open(source);
         let options = planum_c::Options {
@@ -222,10 +230,12 @@ impl Session<'_> {
         let mut timer = Timer::new(self.flags.time_report);
         let hire = self.resources.hire;
         let (module, code) = with_generator(&*backend, hire, &mut timer, phase, |generator| {
-            let mut sink = Unoptimized::new(*settings, generator);
-            let mut module = produce(self, &mut sink)?;
-            sink.finish(&mut module);
-            Ok(module)
+            with_machine_probes(settings, generator, |next| {
+                let mut sink = Unoptimized::new(*settings, next);
+                let mut module = produce(self, &mut sink)?;
+                sink.finish(&mut module);
+                Ok(module)
+            })
         })?;
         self.timer.absorb(timer);
         self.emit(path, &*backend, module, code)
@@ -243,7 +253,8 @@ impl Session<'_> {
         }
         let stream = Stream::open(path, &contents)?;
         let settings = self.settings_for(path, &stream.module)?;
-        if !planum_opt::Streamer::takes_in_any_order(&stream.module) {
+        let has_probes = !settings.instrumentation.probes.is_empty();
+        if has_probes || !planum_opt::Streamer::takes_in_any_order(&stream.module) {
             let drain = |_: &mut Self, sink: &mut dyn Sink| stream.drain(sink);
             return self.compile_stream(path, &settings, "reading IR", drain);
         }
@@ -282,10 +293,13 @@ impl Session<'_> {
     ) -> Result<Product> {
         let hire = self.resources.hire;
         let mut stored_form = None;
-        if self.flags.lto && !self.flags.emit_ir {
+        // Probes that follow the optimizer are not in the IR, so such an object keeps its own code.
+        let has_late_probes = MachineInstrumenter::new(&settings).is_some();
+        if self.flags.lto && !self.flags.emit_ir && !has_late_probes {
             stored_form = Some(lto::stored_form(&module, &settings, hire)?);
         }
         self.optimize(&mut module, &settings);
+        add_machine_probes(&settings, &mut module);
         self.timer.lap("optimization");
         if self.flags.emit_ir {
             let form = match self.flags.stage {

@@ -11,6 +11,7 @@ mod error;
 pub mod flags;
 mod generate;
 mod host;
+mod instrument;
 pub mod lto;
 pub mod modules;
 mod optimize;

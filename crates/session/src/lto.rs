@@ -248,6 +248,8 @@ impl Merger {
         };
         flags.stage = Stage::Object;
         flags.lto = false;
+        // Each object has had the probes that it was compiled with.
+        flags.settings_mut().instrumentation = Default::default();
         // Objects that were compiled with `-g` keep their lines, whatever the link says.
         flags.debug.level = DebugLevel::Lines;
         Ok(Some(Merged { module, flags }))

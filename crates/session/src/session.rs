@@ -1,6 +1,6 @@
 //! What goes into a translation, what comes out, and the state between.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use planum_target::Settings;
 
@@ -40,6 +40,8 @@ pub struct Session<'a> {
     pub messages: String,
     /// The rule for make that `-MD` and its kin ask for, once a source has been read.
     pub dependency_rule: Option<Vec<u8>>,
+    /// The files that are to be written beside the output, such as the notes of `--coverage`.
+    pub companions: Vec<(PathBuf, Vec<u8>)>,
     pub timer: Timer,
 }
 
@@ -51,6 +53,7 @@ impl<'a> Session<'a> {
             resources,
             messages: String::new(),
             dependency_rule: None,
+            companions: Vec::new(),
             timer: Timer::new(flags.time_report),
         }
     }

@@ -4,6 +4,7 @@
 
 mod flags;
 mod function;
+mod instrumentation;
 pub mod library;
 mod record;
 mod records;
@@ -12,6 +13,7 @@ mod target;
 
 pub use flags::is_tuning_flag;
 pub use function::{FunctionOptions, OptLevel, Rules, StackProtector};
+pub use instrumentation::{Instrumentation, Probes};
 pub use record::{
     Architecture, Convention, Endian, ExtraAlignment, Features, InlineAssembly, Layout, LongDouble,
     Macros, Record, System, VaList,

@@ -146,4 +146,6 @@ pub struct System {
     pub plain_library_folders: &'static [&'static str],
     /// Whether a program's dynamic symbols include all that have a GOT entry, exported or not.
     pub got_symbols_are_dynamic: bool,
+    /// Where the address sanitizer's shadow memory starts, if the target has the sanitizers' libraries.
+    pub shadow_offset: Option<u64>,
 }

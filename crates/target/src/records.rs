@@ -78,6 +78,7 @@ pub const X86_64: Record = Record {
         loader: "/lib64/ld-linux-x86-64.so.2",
         plain_library_folders: &["/usr/lib64", "/lib64"],
         got_symbols_are_dynamic: false,
+        shadow_offset: Some(0x7fff_8000),
     }),
 };
 
@@ -92,6 +93,7 @@ pub const MIPS_LITTLE: Record = mips(
         loader: "/lib/ld.so.1",
         plain_library_folders: &[],
         got_symbols_are_dynamic: true,
+        shadow_offset: None,
     },
 );
 
@@ -106,6 +108,7 @@ pub const MIPS_BIG: Record = mips(
         loader: "/lib/ld.so.1",
         plain_library_folders: &[],
         got_symbols_are_dynamic: true,
+        shadow_offset: None,
     },
 );
 

@@ -1,6 +1,7 @@
 //! The command-line choices that passes and back ends obey.
 
 use crate::function::{FunctionOptions, OptLevel, Rules, StackProtector};
+use crate::instrumentation::Instrumentation;
 use crate::target::Target;
 
 /// Where the code may be loaded, and whether its symbols can be replaced at load time.
@@ -113,6 +114,7 @@ pub struct Settings {
     pub function_sections: bool,
     pub data_sections: bool,
     pub dwarf_version: DwarfVersion,
+    pub instrumentation: Instrumentation,
     pub mips: MipsSettings,
     pub trips: TripsSettings,
 }

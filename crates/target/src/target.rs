@@ -54,6 +54,10 @@ impl Target {
         self.record().triple
     }
 
+    pub fn shadow_offset(self) -> Option<u64> {
+        self.record().system.as_ref()?.shadow_offset
+    }
+
     pub fn is_host(self) -> bool {
         Target::HOST == Some(self)
     }

@@ -50,6 +50,10 @@ impl Checker<'_> {
                 Warning::FormatSecurity,
                 Warning::Nonnull,
                 Warning::SizeofPointerMemaccess,
+                Warning::StringopOverflow,
+                Warning::FreeNonheapObject,
+                Warning::UseAfterFree,
+                Warning::MemsetTransposedArgs,
             ]
             .into_iter()
             .any(|w| self.context.may_warn(w))

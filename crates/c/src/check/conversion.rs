@@ -183,7 +183,10 @@ impl Checker<'_> {
         }
         if matches!(
             self.tree[value].kind,
-            ExprKind::Assign(..) | ExprKind::Address(_)
+            ExprKind::Assign(..)
+                | ExprKind::Address(_)
+                | ExprKind::Binary(..)
+                | ExprKind::Conditional(..)
         ) {
             self.check_condition(value);
         }
@@ -270,6 +273,9 @@ impl Checker<'_> {
                 return Ok(value);
             }
             (source, target) if source.is_arithmetic() && target.is_arithmetic() => {
+                if self.context.may_warn(Warning::EnumConversion) {
+                    self.check_enum_conversion(value, to);
+                }
                 let converted = self.convert(value, to);
                 if self.tree.is_number(value) || self.context.may_warn(Warning::Conversion) {
                     self.check_narrowing(value, converted);

@@ -14,7 +14,7 @@ use crate::attributes::{AttributeFlags, Attributes};
 use crate::ids::LocalId;
 use crate::list::List;
 use crate::report::Checked;
-use crate::tree::{ExprId, ExprKind, Local, LocalFlags, Operator};
+use crate::tree::{ExprId, ExprKind, Local, LocalFlags, Operator, Primitive};
 use crate::types::{Class, Length, Prototype, Quals, Type, TypeFlags};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -226,6 +226,15 @@ impl Checker<'_> {
         warn!(self, Vla, loc, "variable-length array is used");
         self.needs_standard(Standard::C99, loc, "variable-length arrays");
         let size_t = self.types.size_t;
+        let mut length = length;
+        if self.code.probes.contains(planum_target::Probes::VLA_BOUND) {
+            length = self.primitive(
+                Primitive::ArrayLength,
+                &[length],
+                self.ty(length).unqualified(),
+                loc,
+            );
+        }
         let count = self.convert(length, size_t);
         let element_size = self.size_of(element, loc);
         let bytes = self.arithmetic(Operator::Mul, count, element_size, size_t, loc);

@@ -139,6 +139,7 @@ impl Checker<'_> {
         self.types.enumerators.push(Enumerator {
             name,
             ty,
+            owner: enumeration.ty,
             value: value as u64,
             availability,
             is_marked_unused: attributes.has(AttributeFlags::UNUSED),

@@ -59,7 +59,7 @@ fn fold_integers(op: Operator, a: i128, b: i128, signed: bool) -> Option<i128> {
 
 impl Checker<'_> {
     /// Whether the expression must be a constant, so that nothing can be left for run time.
-    fn needs_value_now(&self) -> bool {
+    pub(super) fn needs_value_now(&self) -> bool {
         self.mode.in_static_initializer || self.mode.needs_constant
     }
 
@@ -246,7 +246,13 @@ impl Checker<'_> {
             );
             if self.mode.needs_constant || self.mode.in_static_initializer {
                 self.extension(loc, "overflow in a constant expression");
-            } else if self.code.overflow == SignedOverflow::Aborts {
+            } else if self.code.overflow == SignedOverflow::Aborts
+                || self
+                    .code
+                    .probes
+                    .contains(planum_target::Probes::SIGNED_OVERFLOW)
+                    && self.function.is_some()
+            {
                 return None;
             }
         }

@@ -3,7 +3,7 @@
 use planum_base::{Loc, Symbol, Warning};
 use planum_cpp::Standard;
 use planum_ir::Align;
-use planum_target::StackProtector;
+use planum_target::{Probes, StackProtector};
 use smallvec::SmallVec;
 
 use super::declarator::Declarator;
@@ -194,6 +194,7 @@ impl Checker<'_> {
             entity.attributes.flags |= AttributeFlags::GNU_INLINE;
         }
         self.code = self.options_of(id);
+        self.exempt_from_probes(id, specs, loc);
         let attributes = &mut self.globals[id].attributes;
         if !self.code.may_be_inlined && !attributes.has(AttributeFlags::ALWAYS_INLINE) {
             attributes.flags |= AttributeFlags::NO_INLINE;
@@ -202,6 +203,41 @@ impl Checker<'_> {
             attributes.align = attributes.align.max(Some(self.code.align));
         }
         Ok(id)
+    }
+
+    /// Takes from the function's probes those that its attributes or the flags exempt it from.
+    #[inline]
+    fn exempt_from_probes(&mut self, id: EntityId, specs: &Specifiers, loc: Loc) {
+        if self.code.probes.is_empty() {
+            return;
+        }
+        let sources = &self.context.sources;
+        let name = self.name(self.globals[id].name);
+        let path = sources
+            .position(loc)
+            .map(|position| sources.file_name(position.file));
+        let path = String::from_utf8_lossy(path.unwrap_or_default());
+        let mut exempted = Probes::empty();
+        let has_part = |text: &str, parts: &[String]| parts.iter().any(|part| text.contains(part));
+        if has_part(name, &self.options.unhooked_functions)
+            || has_part(&path, &self.options.unhooked_files)
+        {
+            exempted |= Probes::FUNCTION_HOOKS;
+        }
+        // These are no lines of the program, and those of the compiler's headers are in no file.
+        if specs.has(SpecifierFlags::INLINE) && sources.is_system(loc) {
+            exempted |= Probes::ARC_COUNTS;
+        }
+        let entity = &mut self.globals.entities[id];
+        self.globals
+            .attribute_values
+            .add(&mut entity.attributes, AttributeValue::Exempt(exempted));
+        let exempted = self.globals.exemptions(id) & self.code.probes;
+        self.code.probes -= exempted;
+        // Inlined code gets the probes that are added to its caller after optimizing.
+        if exempted.intersects(Probes::ADDRESS | Probes::THREAD | Probes::TRACES) {
+            self.code.may_be_inlined = false;
+        }
     }
 
     fn options_of(&self, function: EntityId) -> CodeOptions {

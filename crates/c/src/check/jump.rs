@@ -145,6 +145,7 @@ impl Checker<'_> {
             Some(expr) if returns_void => self.evaluate_needless_result(expr, loc)?,
             Some(expr) => {
                 self.check_returned_address(expr, result);
+                self.check_sequence(expr);
                 value = Some(self.assignment_conversion(expr, result, Purpose::Return)?);
             }
             None if returns_void || self.standard() < Standard::C99 => {}
@@ -185,7 +186,7 @@ impl Checker<'_> {
         let to = self.use_label(name, name_loc);
         let from = self.state().guard;
         self.state().gotos.push(Goto { to, from, loc });
-        self.jump(to, loc);
+        self.written_jump(to, loc);
     }
 
     pub fn computed_goto(&mut self, address: ExprId, loc: Loc) -> Checked<()> {
@@ -203,7 +204,7 @@ impl Checker<'_> {
         let Some(label) = self.state().targets.break_to else {
             bail!(self, loc, "'break' is not within a loop or switch");
         };
-        self.jump(label, loc);
+        self.written_jump(label, loc);
         Ok(())
     }
 
@@ -211,7 +212,7 @@ impl Checker<'_> {
         let Some(label) = self.state().targets.continue_to else {
             bail!(self, loc, "'continue' is not within a loop");
         };
-        self.jump(label, loc);
+        self.written_jump(label, loc);
         Ok(())
     }
 }

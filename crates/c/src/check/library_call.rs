@@ -2,6 +2,7 @@
 
 use planum_base::{Loc, Symbol};
 use planum_ir::{self as ir, UnaryOp};
+use planum_target::Probes;
 use smallvec::SmallVec;
 
 use super::Checker;
@@ -233,7 +234,16 @@ impl Checker<'_> {
                         .tree
                         .int_value(size)
                         .is_some_and(|size| size <= SMALL_BYTES);
-                is_worthwhile.then(|| self.memory_primitive(folding, args, loc))?
+                // A sanitizer checks a call more closely: for null pointers, and for an overlap.
+                let is_watched = self
+                    .code
+                    .probes
+                    .intersects(Probes::NONNULL_ARGUMENT | Probes::ADDRESS)
+                    && !self
+                        .tree
+                        .int_value(size)
+                        .is_some_and(|size| (1..=SMALL_BYTES).contains(&size));
+                (is_worthwhile && !is_watched).then(|| self.memory_primitive(folding, args, loc))?
             }
             (Folding::CheckedMemory, &[to, source, size, room]) => {
                 self.checked_memory(id, callee, [to, source, size, room], loc)?

@@ -51,11 +51,9 @@ mod object_size;
 mod x86;
 
 // Warnings, and help with errors.
-mod declaration_warnings;
-mod expression_warnings;
-mod format;
 mod pedantic;
 mod suggest;
+mod warnings;
 
 use std::cell::Cell;
 
@@ -69,7 +67,7 @@ pub use initializer::{Initialization, OpenList, Ranges, Subobject};
 pub use operator::{BinaryOperator, UnaryOperator};
 use planum_base::{Diagnostic, Loc, Symbol};
 use planum_cpp::{Preprocessor, Standard};
-use planum_target::Target;
+use planum_target::{Probes, Target};
 pub use pragma::PackAction;
 pub use scope::Binding;
 pub use specifiers::{Modifiers, SpecifierFlags, Specifiers, Storage, TypeWords};
@@ -112,8 +110,7 @@ pub struct Checker<'a> {
     va_list: Type,
     /// Some expression names a variable that is the stack pointer.
     has_pinned_registers: bool,
-    /// The latest `sizeof` whose operand was a local pointer.
-    last_pointer_size: Option<(Loc, LocalId)>,
+    clues: warnings::Clues,
     /// How often all names have been searched for one to suggest.
     searches: Cell<u32>,
 }
@@ -191,7 +188,7 @@ impl Mode {
 impl<'a> Checker<'a> {
     pub fn new(preprocessor: &'a mut Preprocessor, options: &'a Options) -> Checker<'a> {
         let settings = preprocessor.options.settings;
-        let code = CodeOptions::new(options, &settings);
+        let code = CodeOptions::new(options, &preprocessor.options);
         let mut checker = Checker {
             types: Types::new(settings.target, &preprocessor.options.language),
             context: Input::new(preprocessor),
@@ -210,10 +207,14 @@ impl<'a> Checker<'a> {
             first_local: 0,
             va_list: Type::VOID_POINTER,
             has_pinned_registers: false,
-            last_pointer_size: None,
+            clues: warnings::Clues::default(),
             searches: Cell::new(0),
         };
         checker.declare_builtin_types();
+        // The checks of object sizes and of addresses rely on what declarations tell.
+        checker.globals.are_sizes_wanted = settings
+            .instrumentation
+            .has(Probes::OBJECT_SIZE | Probes::ADDRESS);
         checker
     }
 
@@ -227,6 +228,9 @@ impl<'a> Checker<'a> {
     #[inline]
     pub fn end_external_declaration(&mut self, mark: &Mark) {
         self.stacks.param_lists.clear();
+        if !self.clues.enums.is_empty() {
+            self.clues.enums = Default::default();
+        }
         if !std::mem::take(&mut self.keeps_tree) {
             self.tree.cut_back(mark);
         }

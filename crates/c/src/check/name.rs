@@ -52,6 +52,9 @@ impl Checker<'_> {
     pub fn enumerator_reference(&mut self, id: EnumeratorId, loc: Loc) -> ExprId {
         let enumerator = self.types[id];
         self.check_use(enumerator.name, enumerator.availability, loc);
+        if self.watches_enums() && self.types.is_complete(enumerator.owner) {
+            self.clues.enums.insert(loc, enumerator.owner);
+        }
         self.int(self.types.value_of(&enumerator), enumerator.ty, loc)
     }
 

@@ -84,6 +84,13 @@ impl Checker<'_> {
         Ok(self.int(unknown, size_t, loc))
     }
 
+    /// How much of its whole object lies from a pointer on, if that can be seen.
+    pub(super) fn bytes_left_at(&self, pointer: ExprId) -> Option<i128> {
+        let extent = self.extent_at(pointer, false, MAX_DEPTH)?;
+        // An empty object is usually a symbol that a linker script gives a meaning.
+        (extent.size > 0).then(|| extent.bytes_left())
+    }
+
     /// Where a pointer is seen to point: in its whole object, or in the innermost member.
     fn extent_at(&self, pointer: ExprId, wants_member: bool, depth: u32) -> Option<Extent> {
         let depth = depth.checked_sub(1)?;

@@ -2,6 +2,8 @@
 
 use planum_base::{Diagnostic, Loc, Warning};
 
+use planum_target::Probes;
+
 use super::{Checker, Purpose};
 use crate::report::{Checked, Reported};
 use crate::tree::{ExprId, ExprKind, Gives, LocalFlags, Operator, Relation};
@@ -180,6 +182,12 @@ impl Checker<'_> {
             let left = self.promote(left);
             let ty = self.types.plain(self.ty(left));
             self.check_shift_count(right, ty, loc);
+            if self.code.probes.intersects(Probes::SHIFT) && self.needs_shift_check(op, left, right)
+            {
+                let count = self.promote(right);
+                let count = self.node(ExprKind::Convert(count), ty, loc);
+                return Ok(self.wrapping_node(ExprKind::Binary(op, left, count), ty, loc));
+            }
             let right = self.convert(right, ty);
             return Ok(self.arithmetic(op, left, right, ty, loc));
         }
@@ -189,6 +197,9 @@ impl Checker<'_> {
                 && !self.mode.unevaluated
             {
                 warn!(self, DivByZero, loc, "division by zero");
+            }
+            if op == Operator::Div && self.tree.is_number(left) {
+                self.check_size_quotient(left, right, loc);
             }
             let (left, right, ty) = self.in_common_type(left, right);
             return Ok(self.arithmetic(op, left, right, ty, loc));
@@ -203,6 +214,10 @@ impl Checker<'_> {
             (Operator::Sub, Class::Pointer, Class::Pointer)
                 if self.have_compatible_targets(left, right) =>
             {
+                if self.checks_pairs(Probes::POINTER_SUBTRACT) {
+                    let subtract = |this: &mut Self, left, right| this.difference(left, right, loc);
+                    return self.with_pair_checked("__sanitizer_ptr_sub", [left, right], subtract);
+                }
                 self.difference(left, right, loc)
             }
             _ if a.is_arithmetic() && b.is_arithmetic() && !op.needs_integers() => {
@@ -236,6 +251,47 @@ impl Checker<'_> {
                 _ => Err(self.invalid_operands(BinaryOperator::Arithmetic(op), left, right, loc)),
             },
         }
+    }
+
+    /// Whether a shift is left for a sanitizer to see, with its count as that was written.
+    fn needs_shift_check(&self, op: Operator, value: ExprId, count: ExprId) -> bool {
+        let ty = self.ty(value);
+        let Some(count) = self.tree.int_value(count) else {
+            return true;
+        };
+        if self.needs_value_now() || self.function.is_none() {
+            return false;
+        }
+        let overflows =
+            |value: i128| value < 0 || value >> (i128::from(self.types.bits(ty)) - 1 - count) != 0;
+        let is_checked_base = op == Operator::Shl
+            && self.types.is_signed(ty)
+            && self.code.probes.contains(Probes::SHIFT_BASE);
+        !(0..self.types.bits(ty).into()).contains(&count)
+            || is_checked_base && self.tree.int_value(value).is_some_and(overflows)
+    }
+
+    /// Under the address sanitizer, has the library check that two pointers are into one object.
+    #[cold]
+    fn with_pair_checked(
+        &mut self,
+        hook: &str,
+        pair: [ExprId; 2],
+        build: impl FnOnce(&mut Self, ExprId, ExprId) -> Checked<ExprId>,
+    ) -> Checked<ExprId> {
+        let loc = self.loc(pair[0]);
+        let [(set_left, left), (set_right, right)] = pair.map(|pointer| self.keep(pointer));
+        let check = self.runtime_call(hook, &[left, right], Type::VOID, loc);
+        let result = build(self, left, right)?;
+        Ok([check, set_right, set_left]
+            .into_iter()
+            .fold(result, |rest, first| self.sequence(first, rest)))
+    }
+
+    fn checks_pairs(&self, probe: Probes) -> bool {
+        self.code.probes.contains(probe | Probes::ADDRESS)
+            && self.function.is_some()
+            && !self.needs_value_now()
     }
 
     fn have_compatible_targets(&self, left: ExprId, right: ExprId) -> bool {
@@ -362,6 +418,18 @@ impl Checker<'_> {
                 {
                     self.check_comparison(relation, left, right, ty, loc);
                 }
+                let suspicions = [
+                    Warning::BoolCompare,
+                    Warning::EnumCompare,
+                    Warning::LogicalNotParentheses,
+                    Warning::TautologicalCompare,
+                ];
+                if suspicions
+                    .into_iter()
+                    .any(|warning| self.context.may_warn(warning))
+                {
+                    self.check_suspect_comparison(relation, left, right, loc);
+                }
                 (x, y)
             }
             (Class::Pointer, Class::Pointer) => {
@@ -384,6 +452,15 @@ impl Checker<'_> {
                     self.extension(loc, "ordered comparison of function pointers");
                 } else if has_void && !self.is_null_pointer(right) {
                     self.check_function_pointer_mix(left, self.ty(right), loc);
+                }
+                if self.context.may_warn(Warning::Address) {
+                    self.check_string_comparison(left, right, loc);
+                }
+                if !is_equality && self.checks_pairs(Probes::POINTER_COMPARE) {
+                    let compare = |this: &mut Self, left, right| {
+                        Ok(this.comparison(relation, left, right, loc))
+                    };
+                    return self.with_pair_checked("__sanitizer_ptr_cmp", [left, right], compare);
                 }
                 (left, right)
             }
@@ -449,6 +526,15 @@ impl Checker<'_> {
         }
         if operator == UnaryOperator::Complement && class == Class::Complex {
             self.extension(loc, "'~' for the complex conjugate");
+        }
+        if operator == UnaryOperator::Complement
+            && self.is_truth_value(operand)
+            && !self.tree.is_number(operand)
+        {
+            warn!(
+                self,
+                BoolOperation, loc, "'~' is applied to a truth value; did you mean '!'?"
+            );
         }
         let operand = self.promote(operand);
         Ok(match operator {
@@ -583,6 +669,12 @@ impl Checker<'_> {
             self.extension(loc, "'++' and '--' on complex numbers");
         }
 
+        if self.class(target) == Class::Bool {
+            warn!(
+                self,
+                BoolOperation, loc, "a truth value is incremented or decremented"
+            );
+        }
         let one = self.int(1, Type::INT, loc);
         self.update(BinaryOperator::Arithmetic(op), target, one, gives, loc)
     }

@@ -49,6 +49,7 @@ impl Checker<'_> {
         {
             return Err(self.not_modifiable(target, what));
         }
+        self.clues.writes = self.clues.writes.wrapping_add(1);
         self.note_written(target);
         Ok(())
     }
@@ -122,6 +123,9 @@ impl Checker<'_> {
                 "the operand of '*' has type '{}', which is not a pointer",
                 self.spell(self.ty(pointer))
             );
+        }
+        if self.context.may_warn(Warning::StrictAliasing) {
+            self.check_punning(pointer, loc);
         }
         Ok(self.node(
             ExprKind::Deref(pointer),
@@ -374,6 +378,7 @@ impl Checker<'_> {
     /// `sizeof`, of a type or of an operand that has it.
     fn size_query(&mut self, ty: Type, operand: Option<ExprId>, loc: Loc) -> Checked<ExprId> {
         self.check_sized(ty, operand, "sizeof", loc)?;
+        self.clues.sizes = [self.clues.sizes[1], (loc, ty)];
         let size = self.size_of(ty, loc);
         let Some(operand) = operand else {
             return Ok(size);

@@ -104,6 +104,6 @@ impl Checker<'_> {
     }
 
     pub fn reset_options(&mut self) {
-        self.pragmas.code = CodeOptions::new(self.options, &self.context.options().settings);
+        self.pragmas.code = CodeOptions::new(self.options, self.context.options());
     }
 }

@@ -95,12 +95,14 @@ impl Checker<'_> {
 
     #[inline]
     pub fn evaluate(&mut self, expr: ExprId, loc: Loc) {
+        self.check_sequence(expr);
         self.step(StepKind::Evaluate(expr), loc);
     }
 
     /// Jumps, within one guard, if the truth of `condition` is `when`.
     #[inline]
     pub fn jump_if(&mut self, condition: ExprId, when: bool, to: LabelId, loc: Loc) {
+        self.check_sequence(condition);
         self.step(
             StepKind::JumpIf {
                 condition,
@@ -131,10 +133,32 @@ impl Checker<'_> {
         self.step(StepKind::Label(label), self.tree[label].loc);
     }
 
+    /// A jump that is part of another statement.
     #[inline]
     pub fn jump(&mut self, to: LabelId, loc: Loc) {
         let from = self.state().guard;
-        self.step(StepKind::Jump { to, from }, loc);
+        self.step(
+            StepKind::Jump {
+                to,
+                from,
+                is_written: false,
+            },
+            loc,
+        );
+    }
+
+    /// `goto`, `break` or `continue`.
+    #[inline]
+    pub(super) fn written_jump(&mut self, to: LabelId, loc: Loc) {
+        let from = self.state().guard;
+        self.step(
+            StepKind::Jump {
+                to,
+                from,
+                is_written: true,
+            },
+            loc,
+        );
     }
 
     #[inline]
@@ -208,6 +232,7 @@ impl Checker<'_> {
         !matches!(
             step.kind,
             StepKind::Label(_)
+                | StepKind::Warn(_)
                 | StepKind::OpenScope
                 | StepKind::CloseScope
                 | StepKind::Declare(_)

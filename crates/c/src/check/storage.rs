@@ -26,7 +26,10 @@ impl Checker<'_> {
     pub(super) fn offer_storage(&mut self, local: LocalId, loc: Loc) -> Checked<()> {
         let ty = self.tree[local].ty;
         // An array that its initializer is to complete may turn out large.
-        if self.types.size(ty) >= MIN_SHARED_BYTES || !self.types.is_complete(ty) {
+        if self.types.size(ty) >= MIN_SHARED_BYTES
+            || !self.types.is_complete(ty)
+            || self.code.probes.contains(planum_target::Probes::ADDRESS)
+        {
             self.share_storage(local, loc)?;
         }
         Ok(())

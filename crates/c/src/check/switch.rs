@@ -145,16 +145,18 @@ impl Checker<'_> {
         Ok(is_suspect.then(|| self.first_named_label_here().unwrap_or(label)))
     }
 
-    /// Cases with nothing between them share one label.
+    /// Cases with nothing between them share one label, unless each is to be counted.
     fn label_for_case(&mut self, switch: SwitchState, loc: Loc) -> LabelId {
         let is_marker =
             |step: &Step| !Self::does_work(step) && !matches!(step.kind, StepKind::Label(_));
         if let Some((label, steps)) = switch.latest
+            && !self.code.probes.contains(planum_target::Probes::ARC_COUNTS)
             && self.stacks.steps[steps..].iter().all(is_marker)
         {
             return label;
         }
         let label = self.unnamed_label(loc);
+        self.tree[label].flags |= LabelFlags::CASE;
         self.place(label);
         label
     }

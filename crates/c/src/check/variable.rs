@@ -1,6 +1,6 @@
 //! Declarations of variables, with static or automatic storage.
 
-use planum_base::{Loc, Symbol};
+use planum_base::{Loc, Symbol, Warning};
 use planum_ir::{Align, Rank};
 
 use super::declarator::Declarator;
@@ -283,6 +283,7 @@ impl Checker<'_> {
         if ty.quals() == Quals::CONST && self.tree.is_number(value) {
             self.state().constants.push((local, value));
         }
+        self.check_sequence(value);
         self.step(StepKind::Set(local, value), loc);
         Ok(())
     }
@@ -295,6 +296,15 @@ impl Checker<'_> {
             && !declarator.attributes.has(AttributeFlags::UNINITIALIZED)
         {
             self.step(StepKind::Scrub(local), declarator.loc);
+        } else if self.context.may_warn(Warning::Uninitialized)
+            || self.context.may_warn(Warning::MaybeUninitialized)
+        {
+            let class = self.types.class(declarator.ty);
+            if (class.is_real() || class == Class::Pointer)
+                && !declarator.ty.is(Quals::VOLATILE | Quals::ATOMIC)
+            {
+                self.tree[local].flags |= LocalFlags::UNSET | LocalFlags::WATCHED;
+            }
         }
     }
 

@@ -13,6 +13,7 @@ use super::access::Place;
 use super::exits::Exit;
 use super::function::FunctionLowering;
 use super::record_shape::aggregate_for;
+use super::sanitize::Use;
 use crate::attributes::{AttributeFlags, AttributeValue, Attributes};
 use crate::globals::EntityFlags;
 use crate::ids::EntityId;
@@ -201,7 +202,7 @@ impl FunctionLowering<'_, '_, '_> {
                 return self.returned_record(result, ty);
             }
             _ if ty.is(Quals::ATOMIC) => self.value(expr),
-            _ => return RecordSource::Memory(self.place(expr)),
+            _ => return RecordSource::Memory(self.used_place(expr, Use::Load)),
         };
         RecordSource::Memory(self.place_at(address, self.types.plain(ty)))
     }
@@ -304,7 +305,7 @@ impl FunctionLowering<'_, '_, '_> {
 
     #[inline(always)]
     pub fn make_call(&mut self, call: PreparedCall) -> Value {
-        let (callee, _) = self.parts_of_call(call.expr);
+        let (callee, args) = self.parts_of_call(call.expr);
         let (target, attributes) = match (call.pointer, self.named_function(callee)) {
             (None, Some(function)) => (
                 self.function_address(function),
@@ -323,6 +324,10 @@ impl FunctionLowering<'_, '_, '_> {
         let sig = self.signature(call.signature);
         let returned = call.returned.unwrap_or(ir::Type::Void);
         let loc = self.tree[call.expr].loc;
+        if self.has_checks {
+            let values = &call.values[call.values.len() - args.len()..];
+            self.check_arguments(attributes, args.of(&self.tree.args), values, loc);
+        }
         let result = if attributes.has_values() && self.is_reported(attributes) {
             self.with_position(loc, |this| {
                 this.b.call(returned, target, &call.values, sig, flags)
@@ -489,7 +494,13 @@ impl FunctionLowering<'_, '_, '_> {
                 );
                 None
             }
-            (Some(value), None) => Some(self.outgoing(value, ty)),
+            (Some(value), None) => {
+                let result = self.outgoing(value, ty);
+                if self.has_checks {
+                    self.check_result(result, self.result_type(), self.tree[value].loc);
+                }
+                Some(result)
+            }
             (None, _) => (ty != ir::Type::Void).then(|| self.b.undef(ty)),
         };
         let result = if guards.is_some() {

@@ -1,6 +1,5 @@
 //! Places in memory, and reading and writing them.
 
-use planum_base::Warning;
 use planum_ir::{
     self as ir, Access, AliasPath, AliasTag, Align, BinaryOp, CastOp, CopyKind, Op, Ordering, Value,
 };
@@ -9,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::alias;
 use super::function::FunctionLowering;
+use super::sanitize::Use;
 use crate::constant::Constants;
 use crate::globals::EntityFlags;
 use crate::ids::{EntityId, LocalId};
@@ -94,7 +94,7 @@ impl FunctionLowering<'_, '_, '_> {
             }
             ExprKind::Deref(pointer) => return self.pointee(pointer, ty),
             ExprKind::Member(record, member) => {
-                let mut place = self.place(record);
+                let mut place = self.used_place(record, Use::MemberAccess);
                 let member = &self.types[member];
                 place.is_punned |= self.types.class(place.ty) == Class::Union;
                 let mut part = self.subobject(place, member.offset, ty, member.bits);
@@ -148,6 +148,7 @@ impl FunctionLowering<'_, '_, '_> {
     /// union.
     #[inline]
     fn pointee(&mut self, pointer: ExprId, ty: Type) -> Place {
+        let may_be_past_end = self.only_addressed == Some(pointer);
         let (start, step) = match self.tree[pointer].kind {
             ExprKind::Offset {
                 pointer,
@@ -182,6 +183,16 @@ impl FunctionLowering<'_, '_, '_> {
         let Some((index, stride)) = step else {
             return place;
         };
+        if self.has_checks {
+            let base = self.checked_element(&place, pointer, may_be_past_end);
+            let align = place.align.at(stride.into()).min(self.types.align(ty));
+            return Place {
+                base,
+                offset: 0,
+                align,
+                ..place
+            };
+        }
         if let Some(index) = self.tree.int_value(index) {
             return self.displaced(place, (index as i64).wrapping_mul(stride.into()));
         }
@@ -390,19 +401,20 @@ impl FunctionLowering<'_, '_, '_> {
         );
     }
 
-    /// Reads a local, and warns if nothing in the function gives it a value.
     #[inline]
     pub fn load_local(&mut self, local: LocalId, expr: ExprId) -> Value {
-        if !self.tree[local]
-            .flags
-            .intersects(LocalFlags::WRITTEN | LocalFlags::ASSIGNED)
+        let Local { ty, flags, .. } = self.tree[local];
+        if !flags.intersects(LocalFlags::WRITTEN | LocalFlags::ASSIGNED)
+            && self.is_word_in_register(local)
         {
-            if self.is_word_in_register(local) {
-                return self.read_register(local);
-            }
-            self.warn_uninitialized(local, expr);
+            return self.read_register(local);
         }
-        let Local { ty, .. } = self.tree[local];
+        if flags.contains(LocalFlags::WATCHED) {
+            let place = self.local_place(local);
+            let value = self.load(&place);
+            self.watch_read(value, local, self.tree[expr].loc);
+            return value;
+        }
         // By far the commonest load, so it skips what only other places need.
         if let Some(base) = self.known_address(local)
             && self.types.class(ty).is_scalar()
@@ -411,28 +423,6 @@ impl FunctionLowering<'_, '_, '_> {
         }
         let place = self.local_place(local);
         self.load(&place)
-    }
-
-    #[cold]
-    fn warn_uninitialized(&mut self, local: LocalId, expr: ExprId) {
-        // Past the first branch the read may never happen, and gcc often says nothing.
-        let always_runs = self.b.block == self.b.entry();
-        let local = &self.tree[local];
-        let unit = &mut *self.unit;
-        if unit.context.may_warn(Warning::Uninitialized)
-            && always_runs
-            && local.register == planum_base::Symbol::EMPTY
-            && self.types.class(local.ty).is_scalar()
-            && !local.ty.is(Quals::VOLATILE)
-        {
-            warn!(
-                unit,
-                Uninitialized,
-                self.tree[expr].loc,
-                "'{}' is used uninitialized",
-                unit.context.names.name(local.name)
-            );
-        }
     }
 }
 

@@ -10,17 +10,6 @@ use super::function::FunctionLowering;
 use crate::tree::{ExprId, ExprKind, Operator};
 use crate::types::{Class, Type};
 
-/// The value of the `__ATOMIC_` macro for an order.
-fn order_number(ordering: Ordering) -> i64 {
-    match ordering {
-        Ordering::Relaxed => 0,
-        Ordering::Acquire => 2,
-        Ordering::Release => 3,
-        Ordering::AcquireRelease => 4,
-        Ordering::Sequential | Ordering::NotAtomic => 5,
-    }
-}
-
 /// Operations on integers, at addresses that are aligned to their size.
 impl FunctionLowering<'_, '_, '_> {
     fn is_lock_free(&self, ty: ir::Type) -> bool {
@@ -45,7 +34,7 @@ impl FunctionLowering<'_, '_, '_> {
         let callee = self.b.global_address(routine, 0);
         let mut args = args.to_vec();
         for ordering in orderings {
-            args.push(self.b.int(ir::Type::I32, order_number(*ordering)));
+            args.push(self.b.int(ir::Type::I32, ordering.c_number()));
         }
         self.b
             .call(result, callee, &args, SigRef::PLAIN, CallFlags::empty())

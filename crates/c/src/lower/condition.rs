@@ -106,6 +106,9 @@ impl FunctionLowering<'_, '_, '_> {
                 );
             }
             _ => {
+                if self.counts_lines {
+                    self.at(self.tree[expr].loc);
+                }
                 let holds = self.test(expr);
                 self.branch_on(holds, then, otherwise, likely);
             }

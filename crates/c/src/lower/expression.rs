@@ -10,6 +10,7 @@ use planum_ir::{
 use super::abi::PreparedCall;
 use super::access::Place;
 use super::function::FunctionLowering;
+use super::sanitize::Use;
 use crate::code_options::SignedOverflow;
 use crate::ids::LocalId;
 use crate::tree::{Expr, ExprId, ExprKind, Gives, LocalFlags, Operator};
@@ -39,7 +40,16 @@ impl FunctionLowering<'_, '_, '_> {
         self.b.undef(ty)
     }
 
+    #[inline(always)]
     pub fn value(&mut self, expr: ExprId) -> Value {
+        if self.has_checks {
+            self.checked_value(expr)
+        } else {
+            self.plain_value(expr)
+        }
+    }
+
+    pub fn plain_value(&mut self, expr: ExprId) -> Value {
         let Expr {
             ref kind, ty, loc, ..
         } = self.tree[expr];
@@ -62,9 +72,9 @@ impl FunctionLowering<'_, '_, '_> {
             | ExprKind::Member(..)
             | ExprKind::Part { .. }
             | ExprKind::Literal(..) => {
-                let place = self.place(expr);
-                // Only the optimizer's remarks need the place of each load.
-                if self.is_optimizing {
+                let place = self.used_place(expr, Use::Load);
+                // Only the optimizer's remarks and the sanitizers need the place of each load.
+                if self.is_optimizing || !self.body.options.probes.is_empty() {
                     self.at(loc);
                 }
                 self.load(&place)
@@ -246,7 +256,7 @@ impl FunctionLowering<'_, '_, '_> {
             }
             None => {
                 let value = self.value(value);
-                (self.place(target), value)
+                (self.used_place(target, Use::Store), value)
             }
         };
         self.at(loc);
@@ -273,7 +283,7 @@ impl FunctionLowering<'_, '_, '_> {
     fn place_then_call(&mut self, target: ExprId, call: ExprId) -> (Place, Value) {
         let mut prepared = PreparedCall::new(call);
         self.prepare_call(&mut prepared, None);
-        let place = self.place(target);
+        let place = self.used_place(target, Use::Store);
         (place, self.make_call(prepared))
     }
 
@@ -314,7 +324,7 @@ impl FunctionLowering<'_, '_, '_> {
             }
             None => {
                 let source = self.record_source(value);
-                (self.place(target), source)
+                (self.used_place(target, Use::Store), source)
             }
         };
         self.store_record(&place, source);
@@ -348,7 +358,7 @@ impl FunctionLowering<'_, '_, '_> {
         loc: planum_base::Loc,
     ) -> (Place, Value, Value) {
         let operand = (!self.tree.is_number(operand)).then(|| self.value(operand));
-        let place = self.place(target);
+        let place = self.used_place(target, Use::Load);
         self.at(loc);
         self.operand = operand;
         if place.ty.is(Quals::ATOMIC) {
@@ -356,6 +366,11 @@ impl FunctionLowering<'_, '_, '_> {
             return (place, old, new);
         }
         let old = self.load(&place);
+        if let ExprKind::Local(local) = self.tree[target].kind
+            && self.tree[local].flags.contains(LocalFlags::WATCHED)
+        {
+            self.watch_read(old, local, loc);
+        }
         self.current = Some(old);
         let new = self.value(new);
         self.store(&place, new);

@@ -9,6 +9,7 @@ use planum_ir::{
     self as ir, Align, BinaryOp, Block, Builder, Case, Edge, EntityRef, Function, IntCond,
     Intrinsic, Likely, Op, Pos, Value, ValueList,
 };
+use planum_target::Probes;
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
@@ -32,6 +33,8 @@ pub struct Scratch {
     pub shared_slots: Vec<SharedSlot>,
     /// The block that leaves a guard, and then those around it, on the way to an exit.
     pub exits: FxHashMap<(GuardId, Exit), Block>,
+    /// In the order of their loads.
+    pub reads: Vec<super::flow_warnings::Read>,
     label_blocks: Vec<PackedOption<Block>>,
     /// For each block, whether an emitted jump leads to it.
     reached: Vec<bool>,
@@ -65,6 +68,12 @@ pub struct FunctionLowering<'f, 'p, 'a> {
     pub has_alias_classes: bool,
     pub is_optimizing: bool,
     pub has_positions: bool,
+    /// Whether a sanitizer checks for any undefined behaviour.
+    pub has_checks: bool,
+    /// The pointer of the element whose address alone is being taken.
+    pub only_addressed: Option<ExprId>,
+    /// Whether lines are counted, so that code must not have the position of another line.
+    pub counts_lines: bool,
     pub names_itself: bool,
     pub blocks: super::debug::Blocks,
 }
@@ -110,6 +119,9 @@ pub fn lower(
         has_alias_classes: body.options.has_strict_aliasing(),
         is_optimizing,
         has_positions: unit.options.positions,
+        has_checks: body.options.probes.intersects(Probes::ANY_UNDEFINED),
+        only_addressed: None,
+        counts_lines: body.options.probes.contains(Probes::ARC_COUNTS),
         names_itself: false,
         blocks: Default::default(),
         unit,
@@ -122,6 +134,9 @@ pub fn lower(
     }
     lowering.steps(body.steps);
     lowering.finish();
+    if !lowering.scratch.reads.is_empty() {
+        lowering.check_paths();
+    }
     if lowering.unit.options.debug_info {
         lowering.finish_description(body);
     }
@@ -250,7 +265,14 @@ impl FunctionLowering<'_, '_, '_> {
             StepKind::Initialize(local, items) => self.initialize(local, items),
             StepKind::Scrub(local) => self.scrub(local),
             StepKind::Allocate { array, size, mark } => self.allocate_array(array, size, mark),
-            StepKind::Jump { to, from } => {
+            StepKind::Jump {
+                to,
+                from,
+                is_written,
+            } => {
+                if self.counts_lines && !is_written {
+                    self.b.pos = Pos::NONE;
+                }
                 if from.is_some() {
                     self.exit_through(from, Exit::Label(to), None);
                 }
@@ -271,6 +293,12 @@ impl FunctionLowering<'_, '_, '_> {
             StepKind::Return { value, from } => self.return_step(value, from),
             StepKind::Leave { from, to } => self.leave_guards(from, to),
             StepKind::Asm(asm) => self.asm(asm, step.loc),
+            StepKind::Warn(id) => {
+                let pending = &self.tree[id];
+                self.unit
+                    .context
+                    .warn(pending.warning, step.loc, &pending.message);
+            }
             StepKind::ReadRegister(local) => self.start_register_variable(local),
             StepKind::Label(_)
             | StepKind::Reserve(_)
@@ -292,6 +320,31 @@ impl FunctionLowering<'_, '_, '_> {
                 "control may fall through to this case from the one before"
             );
         }
+        if self.counts_lines {
+            return self.counted_label(id);
+        }
+        self.join_at(id);
+    }
+
+    /// The line of a label that is written counts whatever passes it.
+    #[cold]
+    fn counted_label(&mut self, id: LabelId) {
+        let label = &self.tree[id];
+        self.b.pos = Pos::NONE;
+        self.join_at(id);
+        if self.live
+            && (label.name != planum_base::Symbol::EMPTY || label.flags.contains(LabelFlags::CASE))
+        {
+            self.at(label.loc);
+            let next = self.new_block();
+            self.goto(next, &[]);
+            self.enter(next);
+        }
+    }
+
+    #[inline]
+    fn join_at(&mut self, id: LabelId) {
+        let label = &self.tree[id];
         let is_forced = label.flags.contains(LabelFlags::ENTERED_LATER)
             || label.flags.contains(LabelFlags::LOOP) && self.live
             || label.entity.is_some();

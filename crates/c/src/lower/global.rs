@@ -289,6 +289,12 @@ impl Lowering<'_, '_> {
         if flags.contains(F::NO_INLINE) {
             flags -= F::ALWAYS_INLINE;
         }
+        if entity.attributes.has_values() {
+            let exempted = self.globals.exemptions(id);
+            for (flag, probes) in F::EXEMPTIONS {
+                flags.set(flag, exempted.intersects(probes));
+            }
+        }
         flags.set(F::INLINE_HINT, entity.is(EntityFlags::INLINE));
         flags.set(
             F::LIBRARY,

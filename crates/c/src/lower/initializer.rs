@@ -200,7 +200,7 @@ impl FunctionLowering<'_, '_, '_> {
         self.fill(place.base, byte, size, place.align, false);
     }
 
-    fn size_of(&mut self, ty: Type) -> Value {
+    pub fn size_of(&mut self, ty: Type) -> Value {
         match self.types.length(ty) {
             Some(crate::types::Length::Variable(size)) => {
                 let place = self.local_place(size);

@@ -16,20 +16,22 @@ mod eightbytes;
 mod exits;
 mod expression;
 
+mod flow_warnings;
 mod function;
 mod global;
 mod initializer;
 mod primitive;
 mod record_shape;
+mod sanitize;
 mod shape;
 mod slots;
 
 use planum_base::{Context, Loc, Symbol};
 use planum_ir::{
-    self as ir, FileId, Function, FunctionFlags, FunctionInfo, Global, GlobalId, GlobalKind,
-    Linkage, Module, SecondaryMap, Sink,
+    self as ir, EntityRef, FileId, Function, FunctionFlags, FunctionInfo, Global, GlobalId,
+    GlobalKind, Linkage, Module, SecondaryMap, Sink,
 };
-use planum_target::{OptLevel, Settings};
+use planum_target::{Instrumentation, OptLevel, Settings};
 use rustc_hash::FxHashMap;
 
 use crate::attributes::AttributeFlags;
@@ -69,6 +71,8 @@ pub struct Output<'a> {
     spare: Vec<Box<Function>>,
     scratch: function::Scratch,
     descriptions: debug::Descriptions,
+    instrumentation: Instrumentation,
+    reports: Option<Box<sanitize::Reports>>,
 }
 
 enum Work {
@@ -93,6 +97,8 @@ impl<'a> Output<'a> {
             spare: Vec::new(),
             scratch: function::Scratch::default(),
             descriptions: debug::Descriptions::default(),
+            instrumentation: settings.instrumentation,
+            reports: None,
         }
     }
 }
@@ -156,12 +162,27 @@ impl<'p, 'a> Lowering<'p, 'a> {
                 }
                 Work::Deliver(mut function) => {
                     if !self.context.diagnostics.has_errors() {
-                        self.output
-                            .sink
-                            .function(&mut self.output.module, &mut function);
+                        self.deliver(&mut function);
                     }
                     self.output.spare.push(function);
                 }
+            }
+        }
+    }
+
+    /// The sink may declare symbols, such as hooks, which the rest of the source may define.
+    fn deliver(&mut self, function: &mut Function) {
+        let Output {
+            sink,
+            module,
+            by_symbol,
+            ..
+        } = &mut *self.output;
+        let known = module.globals.len();
+        sink.function(module, function);
+        for id in (known..module.globals.len()).map(GlobalId::new) {
+            if let Some(name) = &module.globals[id].name {
+                by_symbol.insert(self.context.names.intern(name), id);
             }
         }
     }
@@ -291,6 +312,7 @@ impl<'p, 'a> Lowering<'p, 'a> {
                 self.finish_global(id);
             }
         }
+        self.finish_reports();
         if self.options.debug_info {
             self.finish_debug_info();
         }

@@ -28,7 +28,7 @@ impl FunctionLowering<'_, '_, '_> {
     ) -> Value {
         let result = self.types[ty].ir;
         match primitive {
-            Primitive::Expect => return self.value(args[0]),
+            Primitive::Expect | Primitive::ArrayLength => return self.value(args[0]),
             Primitive::Overflow { op, stores } => return self.overflow(op, args, stores),
             Primitive::ShuffleConstant => return self.shuffle_by_indices(args, ty),
             Primitive::Shuffle => return self.shuffle(args, ty),
@@ -123,6 +123,7 @@ impl FunctionLowering<'_, '_, '_> {
             }
             Primitive::Fence(ordering) => self.b.push(Op::Fence(ordering), ir::Type::Void),
             Primitive::Expect
+            | Primitive::ArrayLength
             | Primitive::Overflow { .. }
             | Primitive::ShuffleConstant
             | Primitive::Shuffle => {

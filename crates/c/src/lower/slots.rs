@@ -5,7 +5,7 @@
 //! and markers that tell the optimizer when it is in use.
 
 use planum_ir::{self as ir, Align, EntityRef, Intrinsic, Slot, SlotData, SlotKind, Value};
-use planum_target::StackProtector;
+use planum_target::{Probes, StackProtector};
 
 use super::function::FunctionLowering;
 use crate::ids::LocalId;
@@ -82,7 +82,7 @@ impl FunctionLowering<'_, '_, '_> {
         let GuardKind::Storage(storage) = self.tree[guard].kind else {
             unreachable!("only storage is reserved")
         };
-        if self.is_optimizing {
+        if self.marks_lifetimes() {
             self.mark_storage(storage, Intrinsic::LifetimeStart);
         } else if !self.has_alias_classes {
             // With alias classes, a later optimizer could reorder two types' accesses to one slot.
@@ -96,12 +96,20 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// Whether the optimizer is told when these locals are in use.
     pub fn has_markers(&self, storage: StorageId) -> bool {
-        self.is_optimizing && !self.tree[storage].is_bypassed
+        self.marks_lifetimes() && !self.tree[storage].is_bypassed
+    }
+
+    fn marks_lifetimes(&self) -> bool {
+        self.is_optimizing || self.body.options.probes.contains(Probes::ADDRESS)
     }
 
     pub fn mark_storage(&mut self, storage: StorageId, marker: Intrinsic) {
         if self.has_markers(storage) && self.live {
             for &local in &self.tree[storage].locals {
+                // The sanitizer has even the smallest listed, but only a pointer can outlast one.
+                if !self.is_optimizing && !self.tree[local].flags.contains(LocalFlags::ADDRESSED) {
+                    continue;
+                }
                 let address = self.local_address(local);
                 self.b.intrinsic(ir::Type::Void, marker, &[address]);
             }

@@ -3,7 +3,7 @@
 use planum_base::Symbol;
 use planum_cpp::{Standard, TokenKind as T, without_underscores};
 use planum_ir::{AllocSize, Visibility};
-use planum_target::TlsModel;
+use planum_target::{Probes, TlsModel};
 
 use super::Parser;
 use super::attribute_table::{Arguments, Bare, RowId, Support};
@@ -115,6 +115,7 @@ impl Parser<'_> {
                 self.check.name(name)
             ),
             (false, _, Bare::Allowed) => {}
+            (false, _, Bare::Adds(value)) => self.check.add_value(into, value),
             (false, _, Bare::Means(apply)) => apply(self, into),
         }
         Ok(())
@@ -301,6 +302,25 @@ impl Parser<'_> {
         let value = self.check.optimize_value(&words.join(","), loc);
         self.check.add_value(into, value);
         Ok(())
+    }
+
+    /// `string (',' string)*`, each with commas between its names.
+    pub(super) fn no_sanitize_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        loop {
+            let loc = self.token.loc;
+            for name in self.string_text()?.split(',') {
+                match Probes::sanitizer_named(name) {
+                    Some(probes) => self.check.add_value(into, AttributeValue::Exempt(probes)),
+                    None => warn!(
+                        self.check,
+                        Attributes, loc, "unknown sanitizer '{name}' is ignored"
+                    ),
+                }
+            }
+            if !self.eat(T::Comma) {
+                return Ok(());
+            }
+        }
     }
 
     /// `constant (',' constant)?`

@@ -2,7 +2,7 @@
 //! or value.
 
 use planum_ir::Align;
-use planum_target::{Architecture, Target};
+use planum_target::{Architecture, Probes, Target};
 
 use super::Parser;
 use crate::attributes::{AttributeFlags as F, AttributeValue as V, Attributes};
@@ -16,6 +16,7 @@ pub enum Bare {
     Refused,
     /// Only its flags.
     Allowed,
+    Adds(V),
     Means(fn(&mut Parser<'_>, &mut Attributes)),
 }
 
@@ -75,6 +76,10 @@ const fn read(name: &'static str, read: Read) -> Row {
         bare: Bare::Refused,
         ..hint(name)
     }
+}
+
+const fn exempt(name: &'static str, probes: Probes) -> Row {
+    hint(name).when_bare(Bare::Adds(V::Exempt(probes)))
 }
 
 const fn unsupported(name: &'static str) -> Row {
@@ -145,12 +150,9 @@ static TABLE: &[Row] = &[
     read("constructor", |p, a| {
         p.number_attribute(a, 0, V::Constructor)
     })
-    .when_bare(Bare::Means(|p, a| {
-        p.check.add_value(a, V::Constructor(LAST))
-    })),
-    read("destructor", |p, a| p.number_attribute(a, 0, V::Destructor)).when_bare(Bare::Means(
-        |p, a| p.check.add_value(a, V::Destructor(LAST)),
-    )),
+    .when_bare(Bare::Adds(V::Constructor(LAST))),
+    read("destructor", |p, a| p.number_attribute(a, 0, V::Destructor))
+        .when_bare(Bare::Adds(V::Destructor(LAST))),
     read("copy", |p, a| p.copy_attribute(a)),
     // Code.
     flag("gnu_inline", F::GNU_INLINE),
@@ -175,6 +177,19 @@ static TABLE: &[Row] = &[
     read("cleanup", |p, a| p.cleanup_attribute(a)),
     read("optimize", |p, a| p.optimize_attribute(a)),
     read("target", |p, _| p.target_attribute()).on(X86),
+    // Instrumentation.
+    flag("returns_nonnull", F::RETURNS_NONNULL),
+    read("no_sanitize", |p, a| p.no_sanitize_attribute(a)),
+    exempt("no_sanitize_address", Probes::ADDRESS),
+    exempt("no_address_safety_analysis", Probes::ADDRESS),
+    exempt("no_sanitize_thread", Probes::THREAD),
+    exempt("no_sanitize_undefined", Probes::ANY_UNDEFINED),
+    exempt("no_sanitize_coverage", Probes::TRACES),
+    exempt("no_profile_instrument_function", Probes::ARC_COUNTS),
+    exempt(
+        "no_instrument_function",
+        Probes::FUNCTION_HOOKS.union(Probes::CALL_GRAPH),
+    ),
     // Diagnostics.
     flag("unused", F::UNUSED),
     flag("maybe_unused", F::UNUSED).standard(201904),
@@ -203,18 +218,10 @@ static TABLE: &[Row] = &[
     hint("leaf"),
     hint("artificial"),
     hint("nonstring"),
-    hint("returns_nonnull"),
     hint("flatten"),
     hint("noclone"),
     hint("no_icf"),
     hint("designated_init"),
-    hint("no_instrument_function"),
-    hint("no_profile_instrument_function"),
-    hint("no_sanitize_address"),
-    hint("no_address_safety_analysis"),
-    hint("no_sanitize_thread"),
-    hint("no_sanitize_undefined"),
-    hint("no_sanitize_coverage"),
     hint("no_split_stack"),
     hint("no_stack_limit"),
     hint("noplt"),
@@ -228,7 +235,6 @@ static TABLE: &[Row] = &[
     hint_with_arguments("access"),
     hint_with_arguments("alloc_align"),
     hint_with_arguments("assume_aligned"),
-    hint_with_arguments("no_sanitize"),
     hint_with_arguments("regparm").on(X86),
     hint("sysv_abi").on(X86),
     hint("gcc_struct").on(X86),

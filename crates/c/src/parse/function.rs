@@ -30,11 +30,11 @@ impl Parser<'_> {
             self.check.close_old_style_list(list, &mut definition)?;
         }
         let body = self.check.open_body(specs, &mut definition)?;
-        self.open_brace()?;
+        let start = self.open_brace()?;
         self.block_items();
         // What follows the brace is not looked at until the body has been checked.
         let body = self.check.close_body(body, &definition, self.token.loc);
-        self.close_brace()?;
+        self.close_block(start)?;
         self.check.finish_function(body);
         Ok(())
     }

@@ -38,6 +38,15 @@ impl Parser<'_> {
             return;
         }
         let next = self.token;
+        if keyword != T::Do && self.continues_macro(start) {
+            warn!(
+                self.check,
+                MultistatementMacros,
+                self.previous,
+                "this macro has more statements than the '{}' guards",
+                keyword.text()
+            );
+        }
         let may_mislead = !matches!(
             next.kind,
             T::RBrace | T::LBrace | T::Else | T::Semicolon | T::Case | T::Default | T::Eof
@@ -57,6 +66,27 @@ impl Parser<'_> {
                 keyword.text()
             );
         }
+    }
+
+    /// Whether the macro that ended a body goes on with another statement, though the `guard` of
+    /// that body stands outside it.
+    fn continues_macro(&mut self, guard: Loc) -> bool {
+        if !self.previous.is_in_macro()
+            || guard.is_in_macro()
+            || matches!(self.kind(), T::Semicolon | T::RBrace | T::Else)
+        {
+            return false;
+        }
+        // The next token may be an argument, which keeps its own position.
+        let following = [self.token.loc, self.peek().loc];
+        let sources = &self.check.context.sources;
+        let call = sources.macro_call(self.previous);
+        sources
+            .text_between(guard, sources.file_loc(self.previous))
+            .is_some()
+            && following
+                .iter()
+                .any(|&loc| loc.is_in_macro() && sources.macro_call(loc) == call)
     }
 
     fn is_indented_as_body(&self, guard: Loc, body: Loc, next: Loc) -> Option<bool> {

@@ -38,6 +38,10 @@ pub struct Parser<'a> {
     previous: Loc,
     /// The first token of the latest expression statement.
     statement_start: Loc,
+    /// The closing brace of the latest struct, union or enum.
+    tag_end: Loc,
+    /// The `else` of the `if` that has just ended, if it had one.
+    last_else: Option<Loc>,
     /// How many braces are open, for finding the end of a faulty construct.
     open_braces: u32,
     stack_limit: StackLimit,
@@ -62,6 +66,8 @@ impl<'a> Parser<'a> {
             lookahead: None,
             previous: Loc::NONE,
             statement_start: Loc::NONE,
+            tag_end: Loc::NONE,
+            last_else: None,
             open_braces: 0,
             stack_limit,
             attribute_rows: FxHashMap::default(),
@@ -201,6 +207,20 @@ impl Parser<'_> {
         let loc = self.expect(T::RBrace)?;
         self.open_braces -= 1;
         Ok(loc)
+    }
+
+    /// The end of a block, whose start is named if the file ends first.
+    #[inline]
+    fn close_block(&mut self, start: Loc) -> Checked<Loc> {
+        if self.at(T::Eof) {
+            let diagnostic =
+                Diagnostic::fatal(self.previous, "expected '}' before the end of the file");
+            self.check
+                .context
+                .report(diagnostic.note(start, "this '{' is still open"));
+            return Err(Reported);
+        }
+        self.close_brace()
     }
 
     /// Passes over tokens up to and including the `)` that matches one already read.

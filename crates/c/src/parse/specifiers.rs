@@ -1,6 +1,6 @@
 //! Declaration specifiers and type names.
 
-use planum_base::Symbol;
+use planum_base::{Loc, Symbol};
 use planum_cpp::{Standard, Token, TokenKind as T};
 use planum_ir::Align;
 
@@ -167,11 +167,7 @@ impl Parser<'_> {
                 }
                 T::Struct | T::Union | T::Enum | T::Typeof | T::TypeofUnqual | T::Atomic => {
                     if words.base.is_some() {
-                        bail!(
-                            self.check,
-                            self.token.loc,
-                            "two or more data types in declaration specifiers"
-                        );
+                        return Err(self.second_type());
                     }
                     words.base = Some(self.compound_specifier(&mut specs)?);
                     continue;
@@ -196,14 +192,31 @@ impl Parser<'_> {
     #[inline]
     fn base_word(&mut self, words: &mut TypeWords, class: Class) -> Checked<()> {
         if words.base.replace(Type::basic(class)).is_some() {
-            bail!(
-                self.check,
-                self.token.loc,
-                "two or more data types in declaration specifiers"
-            );
+            return Err(self.second_type());
         }
         words.is_keyword = true;
         Ok(())
+    }
+
+    /// Reports a type specifier that cannot follow those before it.
+    #[cold]
+    fn second_type(&mut self) -> Reported {
+        let sources = &self.check.context.sources;
+        let between = sources.text_between(self.tag_end, self.token.loc);
+        if self.tag_end == Loc::NONE
+            || between.is_none_or(|text| text.iter().any(|byte| b";{=".contains(byte)))
+        {
+            return error!(
+                self.check,
+                self.token.loc, "two or more data types in declaration specifiers"
+            );
+        }
+        error!(
+            self.check,
+            self.tag_end,
+            "expected ';' after this definition, before {}",
+            self.describe_token()
+        )
     }
 
     #[inline]
@@ -215,6 +228,9 @@ impl Parser<'_> {
                 "one '{}' too many",
                 self.token.kind.text()
             );
+        }
+        if words.base.is_some() && !words.is_keyword && self.previous == self.tag_end {
+            return Err(self.second_type());
         }
         words.modifiers |= word;
         Ok(())

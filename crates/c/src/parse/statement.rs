@@ -264,9 +264,9 @@ impl Parser<'_> {
     fn compound_statement(&mut self) -> Checked<()> {
         self.check_nesting()?;
         let block = self.check.open_block(self.token.loc)?;
-        self.open_brace()?;
+        let start = self.open_brace()?;
         self.block_items();
-        self.close_brace()?;
+        self.close_block(start)?;
         self.check.close_block(block, self.previous);
         Ok(())
     }
@@ -314,7 +314,9 @@ impl Parser<'_> {
         self.statement()?;
         self.check.leave_statement_scope(outer);
         let context = &self.check.context;
-        if context.may_warn(Warning::MisleadingIndentation) || context.may_warn(Warning::EmptyBody)
+        if context.may_warn(Warning::MisleadingIndentation)
+            || context.may_warn(Warning::EmptyBody)
+            || context.may_warn(Warning::MultistatementMacros)
         {
             self.check_unbraced_body(keyword, start, first);
         }
@@ -328,16 +330,24 @@ impl Parser<'_> {
         let outer = self.check.enter_statement_scope();
         let mode = self.check.mode;
         let mut end = None;
+        let mut first_else = None;
         loop {
             let loc = self.advance();
             let condition = self.parenthesized_condition()?;
             let truth = self.check.truth(condition);
             let otherwise = self.check.unnamed_label(loc);
             self.check.jump_if(condition, false, otherwise, loc);
+            let holds_bare_if = self.at(T::If);
             self.in_mode(mode.skipped_if(truth == Some(false)), |parser| {
                 parser.sub_statement(T::If, loc)
             })?;
             if !self.at(T::Else) {
+                if holds_bare_if && self.last_else.is_some() {
+                    warn!(
+                        self.check,
+                        DanglingElse, loc, "the 'else' belongs to the inner 'if'; use braces"
+                    );
+                }
                 self.check.place(otherwise);
                 break;
             }
@@ -345,6 +355,7 @@ impl Parser<'_> {
             self.check.jump(exit, self.previous);
             self.check.place(otherwise);
             let loc = self.advance();
+            first_else.get_or_insert(loc);
             if !self.at(T::If) {
                 self.in_mode(mode.skipped_if(truth == Some(true)), |parser| {
                     parser.sub_statement(T::Else, loc)
@@ -352,6 +363,7 @@ impl Parser<'_> {
                 break;
             }
         }
+        self.last_else = first_else;
         if let Some(end) = end {
             self.check.place(end);
         }

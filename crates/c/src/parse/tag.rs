@@ -47,7 +47,7 @@ impl Parser<'_> {
         }
         // A pragma after the brace is obeyed as soon as that is passed.
         let pack = self.check.packing();
-        self.close_brace()?;
+        self.tag_end = self.close_brace()?;
         self.attributes(&mut attributes)?;
         self.check
             .complete_record(record, base, pack, attributes, loc)?;
@@ -145,7 +145,7 @@ impl Parser<'_> {
                 break;
             }
         }
-        self.close_brace()?;
+        self.tag_end = self.close_brace()?;
         self.attributes(&mut attributes)?;
         self.check.close_enum(&enumeration, attributes, loc)?;
         Ok(ty)

@@ -177,6 +177,8 @@ impl BitField {
 pub struct Enumerator {
     pub name: Symbol,
     pub ty: Type,
+    /// The enum that declares it.
+    pub owner: Type,
     /// Extended as its type says.
     pub value: u64,
     pub availability: Availability,

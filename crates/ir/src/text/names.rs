@@ -53,6 +53,11 @@ pub(super) const FUNCTION_FLAGS: &[(FunctionFlags, &str)] = &[
     (FunctionFlags::LIBRARY, "library"),
     (FunctionFlags::OPAQUE, "opaque"),
     (FunctionFlags::NO_STACK_PROTECTOR, "no_stack_protector"),
+    (FunctionFlags::NO_ADDRESS_CHECKS, "no_address_checks"),
+    (FunctionFlags::NO_THREAD_CHECKS, "no_thread_checks"),
+    (FunctionFlags::NO_TRACES, "no_traces"),
+    (FunctionFlags::NO_COUNTS, "no_counts"),
+    (FunctionFlags::NO_HOOKS, "no_hooks"),
 ];
 
 pub(super) const TLS_MODELS: &[(TlsModel, &str)] = &[

@@ -35,6 +35,14 @@ struct Markers {
 type Conflicts = SecondaryMap<Slot, Vec<Slot>>;
 
 pub fn share_slots(body: &mut Body) -> bool {
+    // The address sanitizer needs the markers, and gives each slot a place of its own.
+    if body
+        .settings
+        .instrumentation
+        .has(planum_target::Probes::ADDRESS)
+    {
+        return false;
+    }
     let markers = take_markers(body);
     if markers.count == 0 {
         return false;

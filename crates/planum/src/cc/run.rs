@@ -3,6 +3,8 @@
 //! Several files are translated at once, but messages and outputs come in the order of the command
 //! line. An error in one file does not stop the others.
 
+use std::path::PathBuf;
+
 use planum_base::threads::with_queue;
 use planum_host::Contents;
 use planum_session::flags::{Flags, Language, Stage, named_after};
@@ -17,6 +19,7 @@ struct Translated {
     product: Result<Product>,
     messages: String,
     dependency_rule: Option<Vec<u8>>,
+    companions: Vec<(PathBuf, Vec<u8>)>,
     timer: Timer,
 }
 
@@ -104,6 +107,7 @@ fn translate(flags: &Flags, translation: &Translation<'_>, is_last: bool) -> Tra
             product,
             messages: session.messages,
             dependency_rule: session.dependency_rule,
+            companions: session.companions,
             timer: session.timer,
         }
     })
@@ -160,6 +164,9 @@ fn deliver(
         } else {
             system::write(&path, &rule)?;
         }
+    }
+    for (path, bytes) in &translated.companions {
+        system::write(path, bytes)?;
     }
     if let Some(bytes) = assemble::finish(flags, translation.source, product)? {
         match &translation.destination {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use planum_host::library_directories;
 use planum_session::Result;
 use planum_session::flags::{Flags, LinkFlags, LinkKind};
-use planum_target::{System, Target};
+use planum_target::{Probes, System, Target};
 
 use crate::{system, tools};
 
@@ -29,7 +29,13 @@ impl Frame {
             before.push(joined("--sysroot=", root));
         }
         before.extend(["-o".into(), system::as_operand(output)]);
-        for name in first_files {
+        let is_profiled = flags.settings().instrumentation.has(Probes::CALL_GRAPH);
+        for &name in first_files {
+            let name = match name {
+                "Scrt1.o" | "crt1.o" if is_profiled => "gcrt1.o",
+                "rcrt1.o" if is_profiled => "grcrt1.o",
+                _ => name,
+            };
             before.push(find_start_file(target, &directories, name)?);
         }
         for folder in link.library_directories.iter().chain(&directories) {
@@ -37,7 +43,9 @@ impl Frame {
         }
         before.extend_from_slice(&link.arguments);
 
-        let mut after = words(libraries(link));
+        let mut after = Vec::new();
+        super::probes::add_libraries(flags, &directories, &mut before, &mut after)?;
+        after.extend(words(libraries(link)));
         for name in last_files {
             after.push(find_start_file(target, &directories, name)?);
         }

@@ -5,6 +5,7 @@ mod external;
 mod internal;
 mod lto;
 mod operand;
+mod probes;
 mod trips;
 
 use std::path::Path;

@@ -183,12 +183,17 @@ impl Parser {
             "hosted" => language.freestanding = !on,
             "exceptions" => language.exceptions = on,
             "gnu89-inline" => self.pending.gnu89_inline = Some(on),
-            "wrapv" => front_end.wrapv = on,
+            "wrapv" => {
+                front_end.wrapv = on;
+                front_end.trapv &= !on;
+            }
+            "trapv" => front_end.trapv = on,
             "strict-overflow" => front_end.wrapv = !on,
             "math-errno" => self.pending.math_errno = Some(on),
             "fast-math" => self.pending.math_errno = Some(!on),
             "rounding-math" => front_end.rounding_math = on,
-            "strict-aliasing" => front_end.no_strict_aliasing = !on,
+            "strict-aliasing" => front_end.strict_aliasing = Some(on),
+            "toplevel-reorder" | "unit-at-a-time" => front_end.keeps_order = !on,
             "common" => front_end.common = on,
             "short-enums" => front_end.short_enums = on,
             "unsigned-bitfields" => front_end.unsigned_bitfields = on,
@@ -242,6 +247,9 @@ impl Parser {
             ("trivial-auto-var-init", _) => flags.front_end.auto_init = auto_init(value)?,
             ("pack-struct", "1" | "2" | "4" | "8" | "16") => {
                 flags.front_end.pack_struct = value.parse().ok();
+            }
+            ("stack-reuse", "all" | "named_vars" | "none") => {
+                flags.front_end.no_stack_reuse = value == "none";
             }
             ("dump-function", _) => flags.passes.dump_function = Some(value.into()),
             ("opt-bisect-limit", _) => flags.passes.bisect_limit = Some(value.parse().ok()?),

@@ -100,19 +100,17 @@ const IDLE_FEATURES: &str = "\
 
 /// Features that are accepted only without `no-`.
 const ALWAYS_ON: &str = "\
-    asm eliminate-unused-debug-types extended-identifiers jump-tables \
-    toplevel-reorder unit-at-a-time zero-initialized-in-bss";
+    asm eliminate-unused-debug-types extended-identifiers jump-tables zero-initialized-in-bss";
 
 /// Features that are accepted only with `no-`.
 const ALWAYS_OFF: &str = "\
-    cf-protection directives-only instrument-functions lax-vector-conversions non-call-exceptions \
-    openmp openmp-simd profile-arcs signaling-nans single-precision-constant split-stack \
-    stack-check test-coverage trapv";
+    cf-protection directives-only lax-vector-conversions non-call-exceptions openmp openmp-simd \
+    signaling-nans single-precision-constant split-stack stack-check";
 
 /// Accepted with any value.
 const IDLE_VALUED_FEATURES: &str = "\
     diagnostics-show-location diagnostics-urls lto-compression-level lto-partition \
-    message-length no-sanitize no-sanitize-recover random-seed tabstop track-macro-expansion";
+    message-length random-seed tabstop track-macro-expansion";
 
 /// Features of C++, which build tools pass to every language.
 const FOREIGN_FEATURES: &str = "\
@@ -168,16 +166,12 @@ const MIPS_PROCESSORS: &str = "\
 
 /// What planum lacks, and the flags that ask for it. A final `=` stands for any value.
 const REFUSED: &[(&str, &str)] = &[
+    ("static analyzer", "-fanalyzer"),
     (
-        "sanitizers",
-        "-fsanitize= -fsanitize-coverage= -fsanitize-recover= -fanalyzer",
+        "optimization by profile",
+        "-fprofile-generate -fprofile-generate= -fprofile-use -fprofile-use=",
     ),
-    (
-        "coverage or profiling",
-        "--coverage -coverage -fprofile-arcs -ftest-coverage -fprofile-generate \
-        -fprofile-generate= -fprofile-use -fprofile-use= -pg -p -finstrument-functions \
-        -fpatchable-function-entry=",
-    ),
+    ("room for patches", "-fpatchable-function-entry="),
     ("OpenMP", "-fopenmp -fopenmp-simd -fopenacc"),
     (
         "other ABIs or layouts",
@@ -202,7 +196,6 @@ const REFUSED: &[(&str, &str)] = &[
         "-gsplit-dwarf -gstrict-dwarf -gdwarf64 -gz -gz=zlib -gz=zlib-gnu -gstabs \
         -fno-eliminate-unused-debug-types",
     ),
-    ("trapping arithmetic", "-ftrapv"),
     (
         "traditional preprocessor",
         "-traditional -traditional-cpp -I-",

@@ -4,6 +4,7 @@ mod code;
 mod known;
 mod machine;
 mod parse;
+mod probes;
 pub mod response;
 mod settle;
 mod valued;
@@ -16,6 +17,7 @@ pub use parse::{parse, unrecognized};
 use planum_base::DiagnosticOptions;
 use planum_cpp::PrintOptions;
 use planum_target::{Settings, Target};
+pub use probes::ProbeFlags;
 pub use settle::{own_library_headers, under};
 
 use crate::error::{Error, Result};
@@ -224,6 +226,7 @@ pub struct Flags {
     pub dependencies: DependencyFlags,
     pub link: LinkFlags,
     pub debug: DebugFlags,
+    pub probes: ProbeFlags,
     pub passes: planum_opt::Options,
     /// `-Wframe-larger-than=`
     pub frame_limit: StackLimit,

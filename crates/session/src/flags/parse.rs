@@ -179,6 +179,9 @@ impl Parser {
         {
             return Ok(());
         }
+        if self.probe_code_flag(flag)? {
+            return Ok(());
+        }
         if let Some(lack) = known::refusal(flag) {
             return Err(format!("'{flag}' is not supported: planum has no {lack}").into());
         }

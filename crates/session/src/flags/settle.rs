@@ -57,6 +57,7 @@ impl Pending {
         self.settle_rules(flags);
         self.settle_relocation(flags)?;
         settle_code(flags)?;
+        super::probes::settle(flags)?;
         settle_standard_input(flags)?;
         settle_dependencies(flags, host)?;
         flags.preprocessor.fixed_time = fixed_time(host)?;
@@ -134,7 +135,7 @@ impl Pending {
         if self.wants_unwind_tables || flags.preprocessor.language.exceptions {
             settings.no_unwind_tables = false;
         }
-        flags.front_end.no_math_errno = !self.math_errno.unwrap_or(!self.is_fast_level);
+        flags.preprocessor.language.no_math_errno = !self.math_errno.unwrap_or(!self.is_fast_level);
     }
 
     fn settle_relocation(&self, flags: &mut Flags) -> Result<()> {

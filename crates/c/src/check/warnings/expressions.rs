@@ -1,12 +1,9 @@
-//! Warnings about expressions.
-//!
-//! A false warning fails a `-Werror` build, so each check keeps to the cases in which gcc is sure
-//! to warn too.
+//! Warnings about values: those that are unused, change in a conversion, or are out of range.
 
 use planum_base::{Diagnostic, Loc, Symbol, Warning};
 
-use super::{BinaryOperator, Checker};
 use crate::attributes::AttributeFlags;
+use crate::check::{BinaryOperator, Checker};
 use crate::globals::EntityFlags;
 use crate::tree::{Expr, ExprFlags, ExprId, ExprKind, LocalFlags, Operator, Primitive, Relation};
 use crate::types::{Class, Length, Quals, Type, wrap_to_width};
@@ -15,7 +12,7 @@ use crate::types::{Class, Length, Quals, Type, wrap_to_width};
 const MAX_DEPTH: u32 = 16;
 
 impl Checker<'_> {
-    pub(super) fn check_unused_value(&mut self, expr: ExprId) {
+    pub(in crate::check) fn check_unused_value(&mut self, expr: ExprId) {
         use ExprKind::*;
         let Expr { kind, ty, loc, .. } = self.tree[expr];
         let is_useless = match kind {
@@ -50,7 +47,7 @@ impl Checker<'_> {
     }
 
     #[inline]
-    pub(super) fn check_unused_result(&mut self, expr: ExprId, is_cast_away: bool) {
+    pub(in crate::check) fn check_unused_result(&mut self, expr: ExprId, is_cast_away: bool) {
         let insists = if is_cast_away {
             AttributeFlags::empty()
         } else {
@@ -72,11 +69,14 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn check_condition(&mut self, condition: ExprId) {
+    pub(in crate::check) fn check_condition(&mut self, condition: ExprId) {
         let Expr {
             kind, loc, flags, ..
         } = self.tree[condition];
         let name = match kind {
+            ExprKind::Binary(..) | ExprKind::Conditional(..) => {
+                return self.check_number_as_condition(condition);
+            }
             ExprKind::Assign(..) if !flags.contains(ExprFlags::PARENTHESIZED) => {
                 return warn!(
                     self,
@@ -152,7 +152,7 @@ impl Checker<'_> {
     }
 
     /// An implicit conversion between arithmetic types.
-    pub(super) fn check_narrowing(&mut self, value: ExprId, converted: ExprId) {
+    pub(in crate::check) fn check_narrowing(&mut self, value: ExprId, converted: ExprId) {
         let from = self.ty(value).unqualified();
         let to = self.ty(converted);
         let loc = self.loc(value);
@@ -206,7 +206,7 @@ impl Checker<'_> {
     }
 
     /// How many bits an integer needs, if its operations are taken not to carry.
-    pub(super) fn needed_bits(&self, expr: ExprId) -> u32 {
+    pub(in crate::check) fn needed_bits(&self, expr: ExprId) -> u32 {
         self.significant_bits(expr, MAX_DEPTH)
     }
 
@@ -236,7 +236,7 @@ impl Checker<'_> {
     }
 
     #[inline]
-    pub(super) fn check_shift_count(&mut self, count: ExprId, ty: Type, loc: Loc) {
+    pub(in crate::check) fn check_shift_count(&mut self, count: ExprId, ty: Type, loc: Loc) {
         match self.tree.int_value(count) {
             _ if self.mode.unevaluated => {}
             Some(..0) => warn!(self, ShiftCountNegative, loc, "the shift count is negative"),
@@ -254,7 +254,7 @@ impl Checker<'_> {
     }
 
     /// The operands are as they were written; `common` is the type in which they are compared.
-    pub(super) fn check_comparison(
+    pub(in crate::check) fn check_comparison(
         &mut self,
         relation: Relation,
         left: ExprId,
@@ -334,17 +334,17 @@ impl Checker<'_> {
         }
     }
 
+    /// Whether a constant is written as a number, and not by a name.
+    pub(super) fn is_literal(&self, constant: ExprId) -> bool {
+        let line = self.context.sources.line_around(self.loc(constant));
+        line.is_some_and(|(_, text)| text.first().is_some_and(u8::is_ascii_digit))
+    }
+
     /// `value relation literal`, where the value's type settles the answer.
     fn check_limits(&mut self, relation: Relation, value: ExprId, literal: ExprId, loc: Loc) {
         let ty = self.ty(value).unqualified();
         let Some(limit) = self.tree.int_value(literal) else {
             return;
-        };
-        let is_literal = || {
-            self.context
-                .sources
-                .line_around(self.loc(literal))
-                .is_some_and(|(_, text)| text.first().is_some_and(u8::is_ascii_digit))
         };
         if self.types.is_enum(ty)
             || self.types.class(ty) == Class::Bool
@@ -359,7 +359,7 @@ impl Checker<'_> {
             Relation::Lt | Relation::Ge if limit == 0 => !self.types.is_signed(ty),
             _ => limit > most && self.types.size(ty) < 4,
         };
-        if is_settled && is_literal() {
+        if is_settled && self.is_literal(literal) {
             let outcome = relation.holds(Some(most.cmp(&limit)));
             warn!(
                 self,
@@ -371,7 +371,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn check_subscript(&mut self, array: ExprId, index: ExprId, loc: Loc) {
+    pub(in crate::check) fn check_subscript(&mut self, array: ExprId, index: ExprId, loc: Loc) {
         let Some(position) = self.tree.int_value(index) else {
             if self.class(index) == Class::Char && self.class(array) == Class::Array {
                 warn!(
@@ -410,11 +410,11 @@ impl Checker<'_> {
     }
 
     /// Notes `sizeof` of a local pointer, which is often a mistake.
-    pub(super) fn note_size_operand(&mut self, operand: ExprId, loc: Loc) {
+    pub(in crate::check) fn note_size_operand(&mut self, operand: ExprId, loc: Loc) {
         if let ExprKind::Local(local) = self.tree[operand].kind
             && self.class(operand) == Class::Pointer
         {
-            self.last_pointer_size = Some((loc, local));
+            self.clues.pointer_size = Some((loc, local));
             if self.tree[local].flags.contains(LocalFlags::WAS_ARRAY) {
                 warn!(
                     self,
@@ -428,7 +428,7 @@ impl Checker<'_> {
     }
 
     #[inline]
-    pub(super) fn check_returned_address(&mut self, mut expr: ExprId, result: Type) {
+    pub(in crate::check) fn check_returned_address(&mut self, mut expr: ExprId, result: Type) {
         let loc = self.loc(expr);
         let mut is_address = self.class(expr) == Class::Array;
         while self.types.class(result) == Class::Pointer {

@@ -2,8 +2,8 @@
 
 use planum_base::{Loc, Warning};
 
-use super::Checker;
 use crate::attributes::{AttributeValue, FormatStyle};
+use crate::check::Checker;
 use crate::globals::EntityFlags;
 use crate::ids::EntityId;
 use crate::tree::{ExprId, ExprKind};
@@ -52,7 +52,12 @@ impl<'a> Matching<'a> {
 }
 
 impl Checker<'_> {
-    pub(super) fn check_call_arguments(&mut self, callee: EntityId, args: &[ExprId], loc: Loc) {
+    pub(in crate::check) fn check_call_arguments(
+        &mut self,
+        callee: EntityId,
+        args: &[ExprId],
+        loc: Loc,
+    ) {
         let attributes = self.globals[callee].attributes;
         for (index, &arg) in args
             .iter()
@@ -78,6 +83,7 @@ impl Checker<'_> {
         }
         if self.globals[callee].is(EntityFlags::LIBRARY) {
             self.check_size_argument(callee, args);
+            self.check_library_call(callee, args, loc);
         }
         let format = self
             .globals
@@ -99,7 +105,7 @@ impl Checker<'_> {
 
     /// `memset(p, 0, sizeof p)`
     fn check_size_argument(&mut self, callee: EntityId, args: &[ExprId]) {
-        let Some((size, local)) = self.last_pointer_size else {
+        let Some((size, local)) = self.clues.pointer_size else {
             return;
         };
         let &[first, second, last] = args else {

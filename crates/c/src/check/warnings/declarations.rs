@@ -3,8 +3,8 @@
 use planum_base::{Loc, Symbol, Warning};
 use rustc_hash::FxHashSet;
 
-use super::{Binding, Checker};
 use crate::attributes::{AttributeFlags, AttributeValue, Availability};
+use crate::check::{Binding, Checker};
 use crate::globals::EntityFlags;
 use crate::ids::{EntityId, LocalId};
 use crate::list::List;
@@ -21,7 +21,7 @@ impl Checker<'_> {
     }
 
     #[cold]
-    pub(super) fn report_use(
+    pub(in crate::check) fn report_use(
         &mut self,
         name: Symbol,
         availability: Availability,
@@ -53,7 +53,7 @@ impl Checker<'_> {
     }
 
     #[inline]
-    pub(super) fn check_shadowing(&mut self, name: Symbol, loc: Loc) {
+    pub(in crate::check) fn check_shadowing(&mut self, name: Symbol, loc: Loc) {
         if !self.context.may_warn(Warning::Shadow) {
             return;
         }
@@ -73,7 +73,7 @@ impl Checker<'_> {
         warn!(self, Shadow, loc, "'{}' shadows {what}", self.name(name));
     }
 
-    pub(super) fn check_unused_locals(&mut self, body: &Body, params: &[LocalId]) {
+    pub(in crate::check) fn check_unused_locals(&mut self, body: &Body, params: &[LocalId]) {
         let warnings = [
             Warning::UnusedVariable,
             Warning::UnusedButSetVariable,
@@ -134,7 +134,7 @@ impl Checker<'_> {
     }
 
     /// Static functions and variables that are never used, or never defined.
-    pub(super) fn check_static_uses(&mut self) {
+    pub(in crate::check) fn check_static_uses(&mut self) {
         let mut aliased: Option<FxHashSet<Symbol>> = None;
         for id in self.globals.entities.keys() {
             let entity = &self.globals[id];
@@ -202,7 +202,7 @@ impl Checker<'_> {
     }
 
     /// `promoted` is the type of the sorted cases.
-    pub(super) fn check_enum_switch(
+    pub(in crate::check) fn check_enum_switch(
         &mut self,
         ty: Type,
         promoted: Type,
@@ -256,7 +256,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn has_weak_pragmas(&self) -> bool {
+    pub(in crate::check) fn has_weak_pragmas(&self) -> bool {
         !self.pragmas.weak.is_empty()
     }
 }
