@@ -2,7 +2,7 @@
 //! ever grow at their ends.
 
 use planum_ir::{
-    AggregateKind, AliasClass, Align, AtomicOp, BinaryOp, CallFlags, CastOp, FloatCond,
+    AggregateKind, AliasClass, Align, AtomicOp, BinaryOp, CallFlags, CastOp, Effect, FloatCond,
     FunctionFlags, IntCond, Lane, Likely, Linkage, Ordering, SizeQuery, SlotKind, Type, UnaryOp,
     VectorOp, Visibility, Wrap,
 };
@@ -128,6 +128,8 @@ pub const ORDERINGS: &[Ordering] = {
         Sequential,
     ]
 };
+pub const EFFECTS: &[Effect] = &[Effect::None, Effect::Reads, Effect::Writes];
+
 pub const VECTOR_OPS: &[VectorOp] = {
     use VectorOp::*;
     &[

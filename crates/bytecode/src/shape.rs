@@ -6,7 +6,7 @@
 
 use planum_ir::{
     Access, AliasPath, AliasTag, AsmRef, CasesRef, CopyKind, EdgeId, Edges, EntityRef, GlobalId,
-    Intrinsic, Mark, Op, SigRef, Value, ValueList,
+    Intrinsic, MachineOp, Mark, Op, RowName, SigRef, Value, ValueList,
 };
 
 use crate::Result;
@@ -158,6 +158,20 @@ fn write_intrinsic(out: &mut Vec<u8>, kind: Intrinsic) {
         Intrinsic::LifetimeStart => out.push(15),
         Intrinsic::LifetimeEnd => out.push(16),
         Intrinsic::Vector(op) => out.extend([17, code(VECTOR_OPS, op) as u8]),
+        Intrinsic::Machine(op) => {
+            out.extend([18, code(EFFECTS, op.effect) as u8]);
+            out.number(op.variant().into());
+            out.string(op.row.to_string().as_bytes());
+        }
+    }
+}
+
+fn read_machine_op(input: &mut Input<'_>) -> Result<MachineOp> {
+    let effect = input.one_of(EFFECTS)?;
+    let variant = input.narrow()?;
+    match RowName::new(input.text()?) {
+        Some(row) => Ok(MachineOp::new(row, variant, effect)),
+        None => Err(input.error("an instruction has an impossible name")),
     }
 }
 
@@ -181,6 +195,7 @@ fn read_intrinsic(input: &mut Input<'_>) -> Result<Intrinsic> {
         15 => Intrinsic::LifetimeStart,
         16 => Intrinsic::LifetimeEnd,
         17 => Intrinsic::Vector(input.one_of(VECTOR_OPS)?),
+        18 => Intrinsic::Machine(read_machine_op(input)?),
         _ => return Err(input.error("an intrinsic is unknown")),
     })
 }

@@ -93,6 +93,7 @@ impl CodeOptions {
             recorded: FunctionOptions {
                 stack_protector: is_protected.then_some(settings.stack_protector),
                 rules: settings.rules,
+                extensions: (!settings.extensions.is_empty()).then_some(settings.extensions),
                 ..FunctionOptions::default()
             },
             unit_level: settings.opt_level,

@@ -27,7 +27,15 @@ macro_rules! indices {
     )*};
 }
 
-indices!(ExprId, LabelId, GuardId, AsmId, StorageId, WarningId);
+indices!(
+    ExprId,
+    LabelId,
+    GuardId,
+    AsmId,
+    IntrinsicId,
+    StorageId,
+    WarningId
+);
 
 /// Defines [`Tree`], with a vector for each kind of item and for each kind of list.
 macro_rules! arenas {
@@ -85,6 +93,7 @@ arenas! {
     LabelId indexes labels: Label, added by add_label;
     GuardId indexes guards: Guard, added by add_guard;
     AsmId indexes asms: Asm, added by add_asm;
+    IntrinsicId indexes intrinsics: Intrinsic, added by add_intrinsic;
     StorageId indexes storages: Storage, added by add_storage;
     WarningId indexes warnings: PendingWarning, added by add_warning;
     @lists {
@@ -229,7 +238,7 @@ pub enum Primitive {
     Trap,
     /// An instruction of the IR, whose result is converted to the node's type.
     Unary(UnaryOp),
-    Intrinsic(Intrinsic),
+    Intrinsic(IntrinsicId),
     /// `(a, b)`
     FloatCompare(FloatCond),
     /// `(value)`: its bytes as the node's type.

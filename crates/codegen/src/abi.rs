@@ -56,6 +56,8 @@ pub struct ArgCursor {
     pub ints: u8,
     pub floats: u8,
     pub stack: u32,
+    /// How many they are, if the convention counts them.
+    pub count: u32,
     /// What the stack pointer must be aligned to, if that is more than at any other call.
     pub realign: Option<planum_ir::Align>,
 }

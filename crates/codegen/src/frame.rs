@@ -56,7 +56,7 @@ pub struct Frame {
     word: u32,
     has_slots: bool,
     /// Spill slots that may be used again, for each width.
-    unused: [Vec<FrameAddr>; 4],
+    unused: [Vec<FrameAddr>; 6],
 }
 
 impl Frame {
@@ -103,8 +103,11 @@ impl Frame {
             Width::Single => self.word,
             Width::Double => 8,
             Width::Quad => 16,
+            Width::Vector32 => 32,
+            Width::Vector64 => 64,
         };
-        self.allocate(size, Align::of(size.into()))
+        // The stack is aligned no further, and machines move wider vectors from anywhere.
+        self.allocate(size, Align::of(size.min(16).into()))
     }
 
     /// A spill slot that may have served an earlier block.

@@ -29,7 +29,9 @@ pub use code::{
     SlotLocation, StackUsage,
 };
 pub use frame::{Area, Frame, FrameAddr};
-pub use machine::{Entry, Fold, Label, Legality, Machine, Reserved, Shape, SwitchRegs};
+pub use machine::{
+    Entry, Fold, Hint, Label, Legality, Machine, Reserved, Shape, SwitchRegs, WideSteps,
+};
 pub use output::{Format, build_object, needs_assembler, write_assembly, write_object};
 pub use pipeline::{Compiler, Pipeline};
 pub use references::{Reach, References, SymbolFacts, Symbols};

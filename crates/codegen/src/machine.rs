@@ -1,9 +1,11 @@
 //! What the shared back end asks of a machine.
 
-use planum_ir::{Align, Block, EntityRef, Function, IntCond, Pos, Type, Value};
+use planum_ir::{
+    Align, BinaryOp, Block, EntityRef, Function, IntCond, MachineOp, Op, Pos, Type, Value,
+};
 use planum_target::Settings;
 
-use crate::abi::Abi;
+use crate::abi::{Abi, IrBuilder};
 use crate::code::{FunctionCode, SlotLocation};
 use crate::frame::{Frame, FrameAddr};
 use crate::lowered::Lowered;
@@ -93,6 +95,23 @@ pub struct SwitchRegs {
     pub temp: Reg,
 }
 
+/// How a machine computes both halves of a result that is two words wide.
+#[derive(Clone, Copy, Debug)]
+pub enum WideSteps {
+    /// One instruction on the low halves, and then one on the high halves that takes its carry.
+    Chained([MachineOp; 2]),
+    /// One instruction with two results, of which the low half is the first.
+    Together(MachineOp),
+}
+
+/// The register that a result costs least in.
+#[derive(Clone, Copy, Debug)]
+pub enum Hint {
+    Fixed(Reg),
+    /// That of an operand, which the instruction overwrites.
+    Replaces(Value),
+}
+
 /// What a machine can do without the legalizer's help.
 pub trait Legality {
     /// Whether one register holds a value of this type, which is not an aggregate.
@@ -100,6 +119,18 @@ pub trait Legality {
 
     /// Whether the selector takes an arithmetic or memory instruction whose types are all legal.
     fn selects(&self, func: &Function, inst: Value) -> bool;
+
+    /// Emits other instructions for one that it does not select, if it knows better ones than the
+    /// legalizer would make. They may need rewriting in their turn.
+    fn expand(&self, _builder: &mut IrBuilder<'_>, _op: Op, _ty: Type) -> Option<Value> {
+        None
+    }
+
+    /// Its instructions for `Add` or `Sub` on two words, or for the whole product whose high half
+    /// `UMulHigh` or `SMulHigh` gives.
+    fn wide_steps(&self, _op: BinaryOp) -> Option<WideSteps> {
+        None
+    }
 
     /// The registers that a constraint of inline assembly allows for a type.
     fn asm_registers(&self, _constraint: &str, _ty: Type) -> RegSet {
@@ -137,6 +168,9 @@ pub trait Machine: Abi + Legality + Sized {
     fn fixed_operand(&self, _func: &Function, _inst: Value) -> Option<(Value, Reg)> {
         None
     }
+
+    /// Reports where the result with this index of one of its own instructions is best put.
+    fn hints(&self, _func: &Function, _inst: Value, _index: usize, _report: impl FnMut(Hint)) {}
 
     /// Whether a constant operand of `user` costs enough to be worth a register across a loop.
     fn is_costly(&self, func: &Function, constant: Value, user: Value, symbols: &Symbols) -> bool;

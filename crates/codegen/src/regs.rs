@@ -63,6 +63,8 @@ pub enum Width {
     Double,
     /// Sixteen bytes: a vector, an `f80` or an `f128`.
     Quad,
+    Vector32,
+    Vector64,
 }
 
 impl Width {
@@ -71,7 +73,12 @@ impl Width {
         match ty {
             Type::F32 => Width::Single,
             Type::F64 => Width::Double,
-            Type::F80 | Type::F128 | Type::Vector(_) => Width::Quad,
+            Type::F80 | Type::F128 => Width::Quad,
+            Type::Vector(vector) => match vector.bytes() {
+                32 => Width::Vector32,
+                64 => Width::Vector64,
+                _ => Width::Quad,
+            },
             _ => Width::Word,
         }
     }

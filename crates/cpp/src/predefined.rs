@@ -373,6 +373,17 @@ impl Definitions {
                      __k8 __k8__ __code_model_small__",
                 );
                 self.flags(true, "__SSE__ __SSE2__ __SSE_MATH__ __SSE2_MATH__");
+                self.flags(true, "__MMX__ __MMX_WITH_SSE__ __FXSR__");
+                for name in settings.extensions.macros() {
+                    self.flags(true, name);
+                }
+                let marks = settings.rules.contains(Rules::MARK_BRANCH_TARGETS);
+                match (marks, settings.rules.contains(Rules::SHADOW_STACK)) {
+                    (true, true) => self.add(&["__CET__ 3"]),
+                    (false, true) => self.add(&["__CET__ 2"]),
+                    (true, false) => self.add(&["__CET__ 1"]),
+                    (false, false) => {}
+                }
                 for name in [
                     "__SIZEOF_INT128__ 16",
                     "__SIZEOF_FLOAT128__ 16",

@@ -15,6 +15,7 @@ pub mod debug;
 mod entities;
 mod function;
 mod local_names;
+mod machine;
 mod memory;
 mod module;
 mod op;
@@ -39,6 +40,7 @@ pub use function::{
     BlockData, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind,
 };
 pub use local_names::{Local, LocalNames};
+pub use machine::{MachineOp, RowName};
 pub use memory::{Access, Align, AtomicOp, CopyKind, Ordering};
 pub use module::{
     Alias, AllocSize, Assembly, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalKind,

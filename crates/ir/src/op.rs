@@ -1,5 +1,6 @@
 //! The instructions.
 
+use crate::machine::MachineOp;
 use crate::{
     Access, Align, AsmRef, AtomicOp, BinaryOp, CasesRef, CastOp, CopyKind, EdgeId, Edges,
     FloatCond, GlobalId, IntCond, Ordering, Routine, SigRef, Slot, UnaryOp, Value, ValueList,
@@ -289,6 +290,7 @@ pub enum Intrinsic {
     /// A path may leave this out.
     LifetimeEnd,
     Vector(VectorOp),
+    Machine(MachineOp),
 }
 
 bitflags::bitflags! {
@@ -305,7 +307,7 @@ bitflags::bitflags! {
 }
 
 /// How far an instruction is tied to its place.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Effect {
     /// It depends on its operands alone and cannot trap.
     None,
@@ -383,6 +385,7 @@ impl Intrinsic {
             VaPack | VaPackLength | FrameAddress | ReturnAddress | IsConstant | ObjectSize(_)
             | MemberBound => Effect::Reads,
             Vector(_) => Effect::None,
+            Machine(op) => op.effect,
             LifetimeStart | LifetimeEnd => Effect::Writes,
             VaStart | VaArg | VaArgByValue(_) | Alloca(_) | StackSave | StackRestore | Prefetch
             | Trap => Effect::Writes,

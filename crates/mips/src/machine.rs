@@ -3,9 +3,12 @@
 use planum_codegen::{
     AsmDialect, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality,
     Machine, Reg, RegSet, Reloc, RelocTarget, Reserved, Selector, Shape, SlotLocation, SwitchRegs,
-    Symbols, Width,
+    Symbols, WideSteps, Width,
 };
-use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Type, Value};
+use planum_ir::{
+    Align, BinaryOp, Effect, EntityRef, Function, GlobalId, IntCond, MachineOp, Pos, RowName, Type,
+    Value,
+};
 use planum_object::RelocKind;
 use planum_target::{MipsIsa, Rules, Settings};
 
@@ -144,7 +147,7 @@ pub fn transfers(width: Width) -> (Opcode, Opcode) {
     match width {
         Width::Word => (LW, SW),
         Width::Single => (LWC1, SWC1),
-        Width::Double | Width::Quad => (LDC1, SDC1),
+        _ => (LDC1, SDC1),
     }
 }
 
@@ -161,6 +164,16 @@ impl Legality for Mips {
     #[inline(always)]
     fn selects(&self, func: &Function, inst: Value) -> bool {
         select::selects(self, func, inst)
+    }
+
+    fn wide_steps(&self, op: BinaryOp) -> Option<WideSteps> {
+        let name = match op {
+            BinaryOp::SMulHigh => "mult",
+            BinaryOp::UMulHigh => "multu",
+            _ => return None,
+        };
+        let product = MachineOp::new(RowName::new(name)?, 0, Effect::Writes);
+        Some(WideSteps::Together(product))
     }
 
     fn asm_registers(&self, constraint: &str, ty: Type) -> RegSet {
@@ -339,7 +352,7 @@ impl Machine for Mips {
         self.emit(match width {
             Width::Word => MOVE.regs(to, from, ZERO),
             Width::Single => FMOV.of(Format::Single).floats(to, from, ZERO),
-            Width::Double | Width::Quad => FMOV.of(Format::Double).floats(to, from, ZERO),
+            _ => FMOV.of(Format::Double).floats(to, from, ZERO),
         });
     }
 

@@ -10,10 +10,11 @@ use planum_target::Endian;
 use rustc_hash::FxHashMap;
 
 use crate::bytes::Bytes;
+use crate::ids::{SectionId, SymbolId};
 use crate::object::Object;
 use crate::reloc::Referent;
-use crate::section::{Group, SectionFlags, SectionId, SectionKind};
-use crate::symbol::{Binding, Home, Symbol, SymbolId, SymbolKind};
+use crate::section::{Group, SectionFlags, SectionKind};
+use crate::symbol::{Binding, Home, Symbol, SymbolKind};
 
 const SYMTAB: SectionKind = SectionKind(2);
 const STRTAB: SectionKind = SectionKind(3);

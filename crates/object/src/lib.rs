@@ -4,6 +4,7 @@
 
 mod bytes;
 mod elf;
+mod ids;
 mod object;
 pub mod reloc;
 mod section;
@@ -11,7 +12,8 @@ mod symbol;
 
 pub use bytes::Bytes;
 pub use elf::TooLarge;
+pub use ids::{SectionId, SymbolId};
 pub use object::{Header, Object};
 pub use reloc::{Referent, Reloc, RelocKind};
-pub use section::{Group, Section, SectionFlags, SectionId, SectionKind, SectionName};
-pub use symbol::{Binding, Home, Symbol, SymbolId, SymbolKind, Visibility};
+pub use section::{Group, Section, SectionFlags, SectionKind, SectionName};
+pub use symbol::{Binding, Home, Symbol, SymbolKind, Visibility};

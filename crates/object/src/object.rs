@@ -4,9 +4,10 @@ use cranelift_entity::PrimaryMap;
 use planum_target::Target;
 use rustc_hash::FxHashMap;
 
+use crate::ids::{SectionId, SymbolId};
 use crate::reloc::Reloc;
-use crate::section::{Section, SectionFlags, SectionId, SectionKind, SectionName};
-use crate::symbol::{Symbol, SymbolId};
+use crate::section::{Section, SectionFlags, SectionKind, SectionName};
+use crate::symbol::Symbol;
 
 /// What holds for the whole file.
 #[derive(Clone, Copy, Debug)]

@@ -3,8 +3,7 @@
 use planum_target::{Architecture, Endian};
 
 use crate::bytes::Bytes;
-use crate::section::SectionId;
-use crate::symbol::SymbolId;
+use crate::ids::{SectionId, SymbolId};
 
 /// What a relocation refers to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,12 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::ids::{SectionId, SymbolId};
 use crate::reloc::Reloc;
-use crate::symbol::SymbolId;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SectionId(u32);
-cranelift_entity::entity_impl!(SectionId);
 
 bitflags::bitflags! {
     /// ELF's `sh_flags`.

@@ -2,11 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::section::SectionId;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct SymbolId(u32);
-cranelift_entity::entity_impl!(SymbolId);
+use crate::ids::SectionId;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Binding {

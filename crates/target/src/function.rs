@@ -1,5 +1,7 @@
 //! The choices that may differ between the functions of one unit.
 
+use crate::extensions::Extensions;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum OptLevel {
     #[default]
@@ -50,6 +52,13 @@ bitflags::bitflags! {
         const ASSOCIATIVE_MATH = 1 << 11;
         /// A division may become a product with the reciprocal.
         const RECIPROCAL_MATH = 1 << 12;
+
+        /// An indirect call or jump may land only on a mark.
+        const MARK_BRANCH_TARGETS = 1 << 13;
+        /// The processor may check each return against a second stack.
+        const SHADOW_STACK = 1 << 14;
+        /// The upper halves of wide vector registers are not cleared before calls and returns.
+        const NO_VZEROUPPER = 1 << 15;
     }
 }
 
@@ -78,4 +87,6 @@ pub struct FunctionOptions {
     /// Likewise.
     pub stack_protector: Option<StackProtector>,
     pub rules: Rules,
+    /// The instruction sets that it may use. `None` leaves them to the command line.
+    pub extensions: Option<Extensions>,
 }

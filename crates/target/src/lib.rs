@@ -2,6 +2,7 @@
 //! [`Settings`] that shape its code. It also holds the facts about the C [`library`]. Nothing
 //! here knows about instructions.
 
+mod extensions;
 mod flags;
 mod function;
 mod instrumentation;
@@ -11,6 +12,7 @@ mod records;
 mod settings;
 mod target;
 
+pub use extensions::{ExtensionChoices, ExtensionFault, Extensions};
 pub use flags::is_tuning_flag;
 pub use function::{FunctionOptions, OptLevel, Rules, StackProtector};
 pub use instrumentation::{Instrumentation, Probes};

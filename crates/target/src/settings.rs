@@ -1,5 +1,6 @@
 //! The command-line choices that passes and back ends obey.
 
+use crate::extensions::Extensions;
 use crate::function::{FunctionOptions, OptLevel, Rules, StackProtector};
 use crate::instrumentation::Instrumentation;
 use crate::target::Target;
@@ -104,6 +105,8 @@ pub struct Settings {
     pub tls_model: TlsModel,
     pub stack_protector: StackProtector,
     pub rules: Rules,
+    /// The instruction sets that may be used, beyond those of every processor.
+    pub extensions: Extensions,
     pub no_unwind_tables: bool,
     /// `-fno-plt`: calls to other libraries go through the GOT.
     pub no_plt: bool,
@@ -134,7 +137,21 @@ impl Settings {
             opt_level,
             stack_protector: options.stack_protector.unwrap_or(self.stack_protector),
             rules: options.rules | (self.rules - Rules::FAST_MATH),
+            extensions: options.extensions.unwrap_or(self.extensions),
             ..*self
+        }
+    }
+
+    /// The size of the widest vector that a register holds, if any does. It need not have every
+    /// operation: integer arithmetic on 32 bytes takes AVX2.
+    #[inline]
+    pub fn widest_vector_bytes(&self) -> Option<u32> {
+        if self.extensions.contains(Extensions::AVX512F) {
+            Some(64)
+        } else if self.extensions.contains(Extensions::AVX) {
+            Some(32)
+        } else {
+            self.target.vector_bytes()
         }
     }
 }

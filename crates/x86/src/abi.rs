@@ -1,7 +1,7 @@
 //! The System V calling convention (psABI, section 3.2.3).
 
 use planum_codegen::{
-    Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, Reg, RegisterSaves, VarArgs,
+    Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, Reg, RegisterSaves, VarArgs, Width,
 };
 use planum_ir::{
     Access, AggregateKind, Align, BinaryOp, CastOp, Field, Function, IntCond, Lane, Passing,
@@ -10,7 +10,7 @@ use planum_ir::{
 use planum_target::Rules;
 use smallvec::SmallVec;
 
-use crate::machine::X86;
+use crate::code::X86;
 use crate::regs::*;
 
 /// The fields of a `va_list`.
@@ -18,6 +18,9 @@ const INT_OFFSET: i32 = 0;
 const FLOAT_OFFSET: i32 = 4;
 const OVERFLOW_AREA: i32 = 8;
 const SAVE_AREA: i32 = 16;
+
+/// The save area has no room for more of a register.
+const WIDEST_UNNAMED: u32 = 16;
 
 /// Where the integer registers end in the save area, and where the vector registers do.
 const INT_SAVE_END: u32 = 48;
@@ -34,7 +37,7 @@ enum Class {
 }
 
 /// The registers' worth of bytes that a value is passed as; `None` for the class MEMORY.
-fn eightbytes(func: &Function, ty: Type) -> Option<SmallVec<[Field; 2]>> {
+fn eightbytes(func: &Function, ty: Type, widest: u32) -> Option<SmallVec<[Field; 2]>> {
     let whole = [Field { offset: 0, ty }];
     let fields = match ty {
         Type::Aggregate(aggregate) => &func.aggregate(aggregate).fields[..],
@@ -43,7 +46,10 @@ fn eightbytes(func: &Function, ty: Type) -> Option<SmallVec<[Field; 2]>> {
     };
     let size = func.size_of(ty);
     if size > 16 {
-        return None;
+        // Of longer values only a vector has a register, alone or as all that a record holds.
+        let is_vector = |field: &Field| matches!(field.ty, Type::Vector(vector) if vector.bytes() == size && vector.lane != Lane::I128);
+        return (size <= widest && matches!(fields, [only] if is_vector(only)))
+            .then(|| fields.into());
     }
     let mut classes = [Class::None; 2];
     for field in fields {
@@ -87,8 +93,9 @@ fn argument_eightbytes(
     func: &Function,
     ty: Type,
     passing: Passing,
+    widest: u32,
 ) -> Option<SmallVec<[Field; 2]>> {
-    eightbytes(func, ty).filter(|parts| {
+    eightbytes(func, ty, widest).filter(|parts| {
         !matches!(passing, Passing::ByValue { .. }) && parts.iter().all(|part| part.ty != Type::F80)
     })
 }
@@ -105,12 +112,25 @@ fn stack_shape(func: &Function, ty: Type, passing: Passing) -> (u32, Align) {
     (size.next_multiple_of(8), align.max(Align::of(8)))
 }
 
+fn is_in_vector_register(ty: Type) -> bool {
+    Width::of(ty) != Width::Word
+}
+
 fn float_count(parts: &[Field]) -> usize {
-    parts.iter().filter(|part| part.ty.is_float()).count()
+    parts
+        .iter()
+        .filter(|part| is_in_vector_register(part.ty))
+        .count()
 }
 
 fn aligned(bytes: u64) -> Access {
     Access::aligned(Align::of(bytes))
+}
+
+impl X86 {
+    fn widest_in_register(&self) -> u32 {
+        self.settings.widest_vector_bytes().unwrap_or_default()
+    }
 }
 
 impl Abi for X86 {
@@ -146,7 +166,7 @@ impl Abi for X86 {
         &self,
         func: &Function,
         cursor: &mut ArgCursor,
-        _: &Signature,
+        sig: &Signature,
         ty: Type,
         passing: Passing,
     ) -> ArgLayout {
@@ -155,9 +175,17 @@ impl Abi for X86 {
                 && usize::from(cursor.ints) + parts.len() - float_count(parts)
                     <= Self::INT_ARGS.len()
         };
-        if let Some(parts) = argument_eightbytes(func, ty, passing).filter(fits) {
+        let is_named = sig.fixed.is_none_or(|named| cursor.count < named);
+        let widest = if is_named {
+            self.widest_in_register()
+        } else {
+            WIDEST_UNNAMED
+        };
+        let parts = argument_eightbytes(func, ty, passing, widest).filter(fits);
+        cursor.count += 1;
+        if let Some(parts) = parts {
             let piece = |&Field { offset, ty }: &Field| {
-                let (regs, taken) = if ty.is_float() {
+                let (regs, taken) = if is_in_vector_register(ty) {
                     (Self::FLOAT_ARGS, &mut cursor.floats)
                 } else {
                     (Self::INT_ARGS, &mut cursor.ints)
@@ -196,7 +224,7 @@ impl Abi for X86 {
             {
                 complex.fields[..].into()
             }
-            _ => eightbytes(func, ty)?,
+            _ => eightbytes(func, ty, self.widest_in_register())?,
         };
         let mut ints = [RAX, RDX].into_iter();
         let mut floats = [xmm(0), xmm(1)].into_iter();
@@ -204,7 +232,7 @@ impl Abi for X86 {
         let piece = |&Field { offset, ty }: &Field| {
             let regs = if ty == Type::F80 {
                 &mut x87
-            } else if ty.is_float() {
+            } else if is_in_vector_register(ty) {
                 &mut floats
             } else {
                 &mut ints
@@ -283,7 +311,7 @@ impl Abi for X86 {
             overflow
         };
         let after = b.offset(on_stack, size.into());
-        let Some(parts) = argument_eightbytes(b, ty, passing) else {
+        let Some(parts) = argument_eightbytes(b, ty, passing, WIDEST_UNNAMED) else {
             b.store(after, list, OVERFLOW_AREA, aligned(8));
             return on_stack;
         };
@@ -345,7 +373,7 @@ fn gather_saved(
     let area = b.load(Type::Ptr, list, SAVE_AREA, aligned(8));
     let mut taken = [0; 2];
     let address = |part: &Field| {
-        let bank = usize::from(part.ty.is_float());
+        let bank = usize::from(is_in_vector_register(part.ty));
         let offset = b.cast(CastOp::ZExt, offsets[bank], Type::I64);
         let first = b.index(area, offset, 1);
         taken[bank] += 1;

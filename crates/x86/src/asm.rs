@@ -1,36 +1,18 @@
 //! The constraints and operand notation of inline assembly.
 
 use planum_codegen::{
-    AsmBase, AsmDialect, AsmPiece, AsmPlace, AsmStack, AsmStatement, AsmText, Bank, Emitter,
-    FrameAddr, Reg, RegSet, Width,
+    AsmBase, AsmDialect, AsmPiece, AsmPlace, AsmStack, AsmStatement, AsmText, Bank, Emitter, Reg,
+    RegSet, Width,
 };
 use planum_ir::{Function, Op, Type, Value};
+use planum_x86_isa::{Kind, Length, Register, Size};
 
-use crate::encode::Size;
-use crate::frame::FrameLayout;
-use crate::layout::MarkKind;
-use crate::machine::X86;
-use crate::padding::Padding;
+use crate::code::{MarkKind, X86, based, operand_size, register_name};
 use crate::regs::*;
 use crate::select::{is_near_and_direct, x87};
 
-const SIZES: [Size; 4] = [Size::Byte, Size::Word, Size::Long, Size::Quad];
-
 /// A clobber may give gcc's own number for a register.
 const GCC_NUMBERING: [Reg; 6] = [RAX, RDX, RCX, RBX, RSI, RDI];
-
-fn register_name(reg: Reg, size: Size) -> String {
-    let number = usize::from(reg.number());
-    let stem = || ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"][number];
-    match (reg.bank(), size) {
-        (Bank::Float, _) => format!("xmm{number}"),
-        _ if number >= 8 => format!("r{number}{}", ["b", "w", "d", ""][size as usize]),
-        (_, Size::Byte) => format!("{}l", stem().trim_end_matches('x')),
-        (_, Size::Word) => stem().into(),
-        (_, Size::Long) => format!("e{}", stem()),
-        (_, Size::Quad) => format!("r{}", stem()),
-    }
-}
 
 fn x87_depth(name: &str) -> Option<u8> {
     match name.trim_start_matches('%').strip_prefix("st")? {
@@ -47,18 +29,20 @@ fn x87_depth(name: &str) -> Option<u8> {
 impl AsmDialect for X86 {
     fn registers_named(name: &str) -> Option<RegSet> {
         let name = name.trim_start_matches('%');
-        if matches!(name, "cc" | "flags" | "fpsr" | "dirflag")
-            || x87_depth(name).is_some()
-            || name.starts_with("mm")
-        {
+        if matches!(name, "cc" | "flags" | "fpsr" | "dirflag") {
             return Some(RegSet::EMPTY);
         }
         if let Ok(number) = name.parse::<usize>() {
             return GCC_NUMBERING.get(number).map(|&reg| reg.into());
         }
-        ALL.iter()
-            .find(|&reg| SIZES.iter().any(|&size| register_name(reg, size) == name))
-            .map(RegSet::from)
+        let Register { kind, number } = Register::named(name)?;
+        Some(match kind {
+            Kind::General(_) => Reg::int(number).into(),
+            Kind::HighByte => Reg::int(number - 4).into(),
+            Kind::Vector(_) if number < 16 => xmm(number).into(),
+            Kind::Vector(_) | Kind::Mask | Kind::Mmx | Kind::X87 => RegSet::EMPTY,
+            Kind::Segment | Kind::Control | Kind::Debug => return None,
+        })
     }
 
     fn registers_for(letter: char, ty: Type) -> RegSet {
@@ -148,6 +132,7 @@ impl AsmDialect for X86 {
             ..AsmStatement::default()
         });
         self.zero_flag = None;
+        self.known_mask = None;
     }
 
     const HAS_DIALECTS: bool = true;
@@ -164,8 +149,11 @@ impl AsmDialect for X86 {
 }
 
 fn print_register(reg: Reg, ty: Type, modifier: Option<char>) -> Option<String> {
+    if reg.bank() == Bank::Float {
+        return print_vector_register(reg, ty, modifier);
+    }
     let size = match modifier {
-        None | Some('x' | 'V' | 'P') => Size::of(ty),
+        None | Some('x' | 'V' | 'P') => operand_size(ty),
         Some('b') => Size::Byte,
         Some('w') => Size::Word,
         Some('k') => Size::Long,
@@ -173,7 +161,7 @@ fn print_register(reg: Reg, ty: Type, modifier: Option<char>) -> Option<String> 
         Some('h') if reg.index() < 4 => {
             return Some(format!("%{}h", &register_name(reg, Size::Word)[..1]));
         }
-        Some('z') => return Some(["b", "w", "l", "q"][Size::of(ty) as usize].into()),
+        Some('z') => return Some(["b", "w", "l", "q"][operand_size(ty) as usize].into()),
         Some('a') => return Some(format!("(%{})", register_name(reg, Size::Quad))),
         Some('A') => return Some(format!("*%{}", register_name(reg, Size::Quad))),
         Some(_) => return None,
@@ -182,12 +170,20 @@ fn print_register(reg: Reg, ty: Type, modifier: Option<char>) -> Option<String> 
     Some(format!("{sign}{}", register_name(reg, size)))
 }
 
-fn based(reg: Reg, offset: i32) -> String {
-    let name = register_name(reg, Size::Quad);
-    match offset {
-        0 => format!("(%{name})"),
-        _ => format!("{offset}(%{name})"),
-    }
+fn print_vector_register(reg: Reg, ty: Type, modifier: Option<char>) -> Option<String> {
+    let own_length = match ty {
+        Type::Vector(vector) => Length::holding(vector.bytes()),
+        _ => Length::X,
+    };
+    let named = |length| Register::new(Kind::Vector(length), reg.number());
+    Some(match modifier {
+        None | Some('P' | 'd' | 'b' | 'w' | 'k' | 'q') => format!("%{}", named(own_length)),
+        Some('x') => format!("%{}", named(Length::X)),
+        Some('t') => format!("%{}", named(Length::Y)),
+        Some('g') => format!("%{}", named(Length::Z)),
+        Some('V') => named(own_length).to_string(),
+        Some(_) => return None,
+    })
 }
 
 fn print_memory(
@@ -238,48 +234,4 @@ fn print_constant(
     }
     text.push(&integer.to_string());
     Some(())
-}
-
-/// What a statement becomes in its function's code.
-pub enum Encoding {
-    Bytes(Vec<u8>),
-    Padding(Padding),
-    /// It must be assembled with its whole unit.
-    Deferred,
-}
-
-/// Fills in the operands that lie in the frame, and encodes the statement if it stands alone.
-pub fn encode(text: &mut AsmText, frame: &FrameLayout) -> Encoding {
-    for piece in &mut text.pieces {
-        if let AsmPiece::Frame(addr) = *piece {
-            *piece = AsmPiece::Text(frame_operand(addr, frame));
-        }
-    }
-    if text.texts().count() < text.pieces.len() {
-        return Encoding::Deferred;
-    }
-    let text: String = text.texts().collect();
-    if let Some(padding) = alignment(&text) {
-        return Encoding::Padding(padding);
-    }
-    crate::short_asm::encode(&text).map_or(Encoding::Deferred, Encoding::Bytes)
-}
-
-/// The frame pointer is the better base, since a statement may push something.
-fn frame_operand(FrameAddr { area, offset }: FrameAddr, frame: &FrameLayout) -> String {
-    const ABOVE_FRAME_POINTER: i32 = 16;
-    match frame.start_from_caller(area) {
-        Some(start) if frame.has_pointer => based(RBP, ABOVE_FRAME_POINTER + start + offset),
-        _ => based(frame.base_of(area), frame.start_of(area) + offset),
-    }
-}
-
-/// The padding of a statement that is one `.p2align N`.
-fn alignment(text: &str) -> Option<Padding> {
-    let log2: u32 = text.trim().strip_prefix(".p2align ")?.parse().ok()?;
-    let align = (log2 <= 12).then(|| 1 << log2)?;
-    Some(Padding {
-        align,
-        most: align - 1,
-    })
 }

@@ -2,16 +2,16 @@
 
 mod abi;
 mod asm;
-mod encode;
+mod code;
+mod expand;
 mod format;
-mod frame;
-mod layout;
 mod machine;
-mod padding;
+mod own;
 mod regs;
 mod select;
 mod short_asm;
 mod text;
+mod upper_halves;
 
 use planum_codegen::{Backend, Compiler, Pipeline};
 use planum_target::Settings;
@@ -22,6 +22,6 @@ pub fn backend(settings: Settings) -> Box<dyn Backend> {
 
 impl Backend for format::X86Format {
     fn compiler(&self) -> Box<dyn Compiler + Send> {
-        Box::new(Pipeline::new(machine::X86::new(self.settings)))
+        Box::new(Pipeline::new(code::X86::new(self.settings)))
     }
 }

@@ -1,60 +1,22 @@
 //! The x86-64 as the shared back end sees it.
 
 use planum_codegen::{
-    Area, AsmDialect, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality,
-    Machine, Reg, RegSet, RelocTarget, Reserved, Selector, Shape, SlotLocation, SwitchRegs,
-    Symbols, Width,
+    AsmDialect, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Hint, IrBuilder, Label,
+    Legality, Machine, Reg, RegSet, RelocTarget, Reserved, Selector, Shape, SlotLocation,
+    SwitchRegs, Symbols, WideSteps, Width,
 };
-use planum_ir::{Align, EntityRef, Function, GlobalId, IntCond, Pos, Type, Value};
+use planum_ir::{Align, BinaryOp, Function, IntCond, Lane, Op, Pos, Type, Value};
 use planum_object::reloc::x86 as reloc;
-use planum_target::{OptLevel, Settings};
+use planum_target::{Extensions, OptLevel, Rules, Settings};
+use planum_x86_isa::table::{BT, JMP_THROUGH, LEA, MOV, MOV_TO};
+use planum_x86_isa::{Cc, Size, prefix};
 
-use crate::encode::{Alu, Cc, INDIRECT_GROUP, LEA, MOV_LOAD, MOV_STORE, MOVAPS, Mem, Opcode, Size};
-use crate::frame::FrameLayout;
-use crate::layout::{Layout, Mark, MarkKind, Spot};
+use crate::code::{Alu, FrameLayout, Mark, MarkKind, Mem, Spot, X86, condition_code, operand_size};
 use crate::regs::*;
 use crate::select::{self, Test};
-
-pub struct X86 {
-    pub settings: Settings,
-    pub shape: Shape,
-    pub frame: FrameLayout,
-    /// The function so far. Its offsets are those of `body` until it is laid out.
-    pub code: FunctionCode,
-    pub body: Vec<u8>,
-    pub marks: Vec<Mark>,
-    pub labels: Vec<Spot>,
-    /// The displacements that lack the start of their area.
-    pub late_offsets: Vec<(u32, Area)>,
-    pub lines: Vec<(Spot, Pos)>,
-    pub layout: Layout,
-    /// A comparison awaits its user, so zero cannot be made with `xor`.
-    pub flags_live: bool,
-    /// The value that the zero flag describes, as long as the body has this length.
-    pub zero_flag: Option<(Value, usize)>,
-    /// How many marks a label has counted, which therefore must stay.
-    counted_marks: u32,
-}
+use crate::{expand, upper_halves};
 
 impl X86 {
-    pub fn new(settings: Settings) -> X86 {
-        X86 {
-            settings,
-            shape: Shape::default(),
-            frame: FrameLayout::new(&Shape::default(), &settings, RSP),
-            code: FunctionCode::new(GlobalId::new(0)),
-            body: Vec::new(),
-            marks: Vec::new(),
-            labels: Vec::new(),
-            late_offsets: Vec::new(),
-            lines: Vec::new(),
-            layout: Layout::default(),
-            flags_live: false,
-            zero_flag: None,
-            counted_marks: 0,
-        }
-    }
-
     /// `op` with a constant of any size, through the scratch register if need be.
     fn alu_constant(&mut self, op: Alu, size: Size, reg: Reg, constant: i64) {
         match i32::try_from(constant) {
@@ -84,29 +46,30 @@ fn spare_frame_base(func: &Function) -> Reg {
     (CALLEE_SAVED - RBP - named).last().unwrap_or(R15)
 }
 
-/// The load of a whole float or vector; the store is the next opcode.
-pub fn float_move(width: Width, store: bool) -> Opcode {
-    let prefix = match width {
-        Width::Single => 0xf3,
-        Width::Double => 0xf2,
-        Width::Word | Width::Quad => 0,
-    };
-    Opcode::prefixed(prefix, 0x10 + u8::from(store))
-}
-
 impl Legality for X86 {
     #[inline]
     fn is_legal(&self, ty: Type) -> bool {
         match ty {
             Type::I128 | Type::Aggregate(_) => false,
-            Type::Vector(vector) => vector.bytes() == 16 && vector.lanes() > 1,
+            Type::Vector(vector) => {
+                let widest = self.settings.widest_vector_bytes().unwrap_or_default();
+                (16..=widest).contains(&vector.bytes()) && vector.lane != Lane::I128
+            }
             _ => true,
         }
     }
 
     #[inline(always)]
     fn selects(&self, func: &Function, inst: Value) -> bool {
-        select::selects(func, inst)
+        select::selects(self, func, inst)
+    }
+
+    fn expand(&self, builder: &mut IrBuilder<'_>, op: Op, ty: Type) -> Option<Value> {
+        expand::expand(builder, self.settings.extensions, op, ty)
+    }
+
+    fn wide_steps(&self, op: BinaryOp) -> Option<WideSteps> {
+        select::wide_steps(self, op)
     }
 
     fn asm_registers(&self, constraint: &str, ty: Type) -> RegSet {
@@ -140,15 +103,20 @@ impl Machine for X86 {
 
     #[inline]
     fn folds(&self, func: &Function, operand: Value, user: Value) -> Fold {
-        select::folds(func, operand, user)
+        select::folds(self, func, operand, user)
     }
 
     fn clobbers(&self, func: &Function, inst: Value, symbols: &Symbols) -> RegSet {
-        select::clobbers(func, inst, symbols)
+        select::clobbers(self, func, inst, symbols)
+    }
+
+    fn hints(&self, func: &Function, inst: Value, index: usize, report: impl FnMut(Hint)) {
+        select::hints(self, func, inst, index, report);
     }
 
     fn fixed_operand(&self, func: &Function, inst: Value) -> Option<(Value, Reg)> {
-        select::shift_count(func, inst).map(|count| (count, RCX))
+        let count = select::shift_count(func, inst)?;
+        select::shifts_by_cl(self, func, inst).then_some((count, RCX))
     }
 
     fn is_costly(&self, func: &Function, constant: Value, user: Value, symbols: &Symbols) -> bool {
@@ -168,7 +136,12 @@ impl Machine for X86 {
             .extend((func.pos != Pos::NONE).then_some((Spot::default(), func.pos)));
         self.shape = *shape;
         self.zero_flag = None;
+        self.known_mask = None;
         self.counted_marks = 0;
+        self.clears_upper_halves.clear();
+        if self.has(Extensions::AVX) && !self.settings.rules.contains(Rules::NO_VZEROUPPER) {
+            upper_halves::find_sites(func, &mut self.clears_upper_halves);
+        }
         self.frame = FrameLayout::new(shape, &self.settings, spare_frame_base(func));
         let mut usable = ALL - RSP - self.frame.base - RegSet::of(&Self::SCRATCH);
         if self.frame.has_pointer {
@@ -209,14 +182,14 @@ impl Machine for X86 {
     }
 
     fn branch_on_constant(&mut self, regs: SwitchRegs, cond: IntCond, constant: i64, to: Label) {
-        self.alu_constant(Alu::Cmp, Size::of(regs.ty), regs.value, constant);
-        self.jump_if(Some(Cc::of(cond)), to);
+        self.alu_constant(Alu::Cmp, operand_size(regs.ty), regs.value, constant);
+        self.jump_if(Some(condition_code(cond)), to);
     }
 
     fn rebase(&mut self, regs: SwitchRegs, low: i64, span: u64, outside: Option<Label>) {
-        let size = Size::of(regs.ty);
+        let size = operand_size(regs.ty);
         match i32::try_from(low.wrapping_neg()) {
-            Ok(0) => self.op(MOV_LOAD.at(size), regs.temp, regs.value),
+            Ok(0) => self.op(MOV.at(size), regs.temp, regs.value),
             Ok(disp) => self.op(LEA.at(size), regs.temp, Mem::at(regs.value, disp)),
             Err(_) => {
                 self.load_imm(regs.temp, low.wrapping_neg() as u64);
@@ -231,7 +204,7 @@ impl Machine for X86 {
 
     fn branch_on_bit(&mut self, regs: SwitchRegs, mask: u64, to: Label) {
         self.load_imm(R11, mask);
-        self.op(Opcode::escaped(0xa3).at(Size::Quad), regs.temp, R11);
+        self.op(BT.at(Size::Quad), regs.temp, R11);
         self.jump_if(Some(Cc::BELOW), to);
     }
 
@@ -251,6 +224,9 @@ impl Machine for X86 {
             Mem::indexed(R11, regs.temp, 2),
         );
         self.alu(Alu::Add, Size::Quad, regs.temp, R11);
+        if self.settings.rules.contains(Rules::MARK_BRANCH_TARGETS) {
+            self.prefix(prefix::NO_TRACK);
+        }
         self.jump_to(regs.temp);
     }
 
@@ -260,7 +236,7 @@ impl Machine for X86 {
     }
 
     fn jump_to(&mut self, address: Reg) {
-        self.group(INDIRECT_GROUP, 4, address);
+        self.unary(JMP_THROUGH.opcode, address);
     }
 
     #[inline]
@@ -296,6 +272,10 @@ impl Machine for X86 {
         self.labels[label.index()] = self.spot();
         self.counted_marks = self.marks.len() as u32;
         self.zero_flag = None;
+        self.known_mask = None;
+        if entry == Entry::Indirect {
+            self.mark_branch_target();
+        }
     }
 
     fn mark_line(&mut self, pos: Pos) {
@@ -304,41 +284,26 @@ impl Machine for X86 {
 
     #[inline]
     fn copy(&mut self, to: Reg, from: Reg, width: Width) {
-        self.op(
-            if width == Width::Word {
-                MOV_LOAD.at(Size::Quad)
-            } else {
-                MOVAPS
-            },
-            to,
-            from,
-        );
+        match width {
+            Width::Word => self.op(MOV.at(Size::Quad), to, from),
+            _ => self.copy_vector(to, from, width),
+        }
     }
 
     #[inline]
     fn reload(&mut self, to: Reg, from: FrameAddr, width: Width) {
-        self.op(
-            if to.bank() == Bank::Int {
-                MOV_LOAD.at(Size::Quad)
-            } else {
-                float_move(width, false)
-            },
-            to,
-            from,
-        );
+        match to.bank() {
+            Bank::Int => self.op(MOV.at(Size::Quad), to, from),
+            Bank::Float => self.load_vector(to, from, width),
+        }
     }
 
     #[inline]
     fn spill(&mut self, to: FrameAddr, from: Reg, width: Width) {
-        self.op(
-            if from.bank() == Bank::Int {
-                MOV_STORE.at(Size::Quad)
-            } else {
-                float_move(width, true)
-            },
-            from,
-            to,
-        );
+        match from.bank() {
+            Bank::Int => self.op(MOV_TO.at(Size::Quad), from, to),
+            Bank::Float => self.store_vector(to, from, width),
+        }
     }
 
     fn finish(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {

@@ -11,7 +11,7 @@ use planum_ir::{
     Function, GlobalId, Op, Pos, Position, SigRef, Slot, SlotData, SlotKind, Type, Value,
     ValueList, Verifier, is_settled_by_types,
 };
-use planum_target::{FunctionOptions, Rules};
+use planum_target::{Extensions, FunctionOptions, Rules};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Reader, Statistics};
@@ -274,7 +274,17 @@ impl Decoding<'_, '_> {
         let Some(rules) = Rules::from_bits(self.input.narrow()?) else {
             return Err(self.input.error("a rule is unknown"));
         };
+        let extensions = match self
+            .input
+            .number()?
+            .checked_sub(1)
+            .map(Extensions::from_bits)
+        {
+            Some(None) => return Err(self.input.error("an instruction set is unknown")),
+            sets => sets.flatten(),
+        };
         Ok(FunctionOptions {
+            extensions,
             level,
             stack_protector,
             rules,

@@ -112,6 +112,8 @@ impl BodyWriter<'_> {
             out.index(code(LEVELS, func.options.level));
             out.index(code(STACK_PROTECTORS, func.options.stack_protector));
             out.number(func.options.rules.bits().into());
+            // Zero is for `None`.
+            out.number(func.options.extensions.map_or(0, |sets| sets.bits() + 1));
         }
         out.index(self.module_slots.signatures[&func.signatures[func.sig]]);
         out.index(func.slots.len());

@@ -100,12 +100,7 @@ impl Checker<'_> {
     pub(super) fn va_start(&mut self, call: BuiltinCall<'_>) -> Checked<ExprId> {
         self.require_variadic(&call)?;
         let list = self.va_list_address(call.args[0])?;
-        Ok(self.primitive(
-            Primitive::Intrinsic(Intrinsic::VaStart),
-            &[list],
-            Type::VOID,
-            call.loc,
-        ))
+        Ok(self.intrinsic(Intrinsic::VaStart, &[list], Type::VOID, call.loc))
     }
 
     pub(super) fn va_copy(
@@ -120,9 +115,20 @@ impl Checker<'_> {
         Ok(self.convert(copy, Type::VOID))
     }
 
+    pub(super) fn intrinsic(
+        &mut self,
+        kind: Intrinsic,
+        args: &[ExprId],
+        ty: Type,
+        loc: Loc,
+    ) -> ExprId {
+        let kind = self.tree.add_intrinsic(kind);
+        self.primitive(Primitive::Intrinsic(kind), args, ty, loc)
+    }
+
     pub(super) fn va_pack(&mut self, kind: Intrinsic, call: BuiltinCall<'_>) -> Checked<ExprId> {
         self.require_variadic(&call)?;
-        Ok(self.primitive(Primitive::Intrinsic(kind), &[], Type::INT, call.loc))
+        Ok(self.intrinsic(kind, &[], Type::INT, call.loc))
     }
 
     pub(super) fn expectation(
@@ -165,12 +171,7 @@ impl Checker<'_> {
             self.integer_of(hint, loc)?;
         }
         let address = self.pointer_argument(args, 0)?;
-        Ok(self.primitive(
-            Primitive::Intrinsic(Intrinsic::Prefetch),
-            &[address],
-            Type::VOID,
-            loc,
-        ))
+        Ok(self.intrinsic(Intrinsic::Prefetch, &[address], Type::VOID, loc))
     }
 
     pub(super) fn aligned_alloca(
@@ -217,12 +218,7 @@ impl Checker<'_> {
 
     pub(super) fn alloca(&mut self, size: ExprId, align: Option<Align>, loc: Loc) -> ExprId {
         let align = Align::of(self.target.max_align().into()).max(align.unwrap_or(Align::BYTE));
-        self.primitive(
-            Primitive::Intrinsic(Intrinsic::Alloca(align)),
-            &[size],
-            Type::VOID_POINTER,
-            loc,
-        )
+        self.intrinsic(Intrinsic::Alloca(align), &[size], Type::VOID_POINTER, loc)
     }
 
     /// The address of the state in a `va_list`, which may be an array that has decayed.
@@ -265,12 +261,7 @@ impl Checker<'_> {
             || self.complex_constant(operand).is_some()
             || self.literal_text(operand).is_some();
         if !is_constant && self.class(operand).is_real() && self.may_wait_for_optimizer(operand) {
-            return self.primitive(
-                Primitive::Intrinsic(Intrinsic::IsConstant),
-                &[operand],
-                Type::INT,
-                loc,
-            );
+            return self.intrinsic(Intrinsic::IsConstant, &[operand], Type::INT, loc);
         }
         self.int(is_constant.into(), Type::INT, loc)
     }
@@ -308,7 +299,7 @@ impl Checker<'_> {
             );
         }
         if level == 0 {
-            return Ok(self.primitive(Primitive::Intrinsic(kind), &[], Type::VOID_POINTER, loc));
+            return Ok(self.intrinsic(kind, &[], Type::VOID_POINTER, loc));
         }
         warn!(
             self,
@@ -320,8 +311,8 @@ impl Checker<'_> {
         if !self.target.record().convention.has_frame_chain {
             return Ok(self.int(0, Type::VOID_POINTER, loc));
         }
-        let own_frame = Primitive::Intrinsic(Intrinsic::FrameAddress);
-        let mut frame = self.primitive(own_frame, &[], Type::VOID_POINTER, loc);
+        let own_frame = Intrinsic::FrameAddress;
+        let mut frame = self.intrinsic(own_frame, &[], Type::VOID_POINTER, loc);
         for _ in 0..level {
             frame = self.word_in_frame(frame, 0, loc)?;
         }

@@ -8,7 +8,7 @@ use planum_ir::{Intrinsic, SizeQuery};
 use super::Checker;
 use super::builtin_table::BuiltinCall;
 use crate::report::Checked;
-use crate::tree::{ExprId, ExprKind, Primitive};
+use crate::tree::{ExprId, ExprKind};
 use crate::types::Class;
 
 /// How many operators are looked through to find the object.
@@ -73,8 +73,8 @@ impl Checker<'_> {
             return Ok(self.int(extent.bytes_left(), size_t, loc));
         }
         if self.may_wait_for_optimizer(pointer) {
-            let question = Primitive::Intrinsic(Intrinsic::ObjectSize(query));
-            return Ok(self.primitive(question, &[pointer], size_t, loc));
+            let question = Intrinsic::ObjectSize(query);
+            return Ok(self.intrinsic(question, &[pointer], size_t, loc));
         }
         let unknown = if query.contains(SizeQuery::MINIMUM) {
             0

@@ -48,13 +48,13 @@ impl FunctionLowering<'_, '_, '_> {
                 let value = self.b.unary(op, values[0]);
                 self.b.resize(CastOp::ZExt, value, result)
             }
-            Primitive::Intrinsic(Intrinsic::IsConstant) => {
+            Primitive::Intrinsic(kind) if self.tree[kind] == Intrinsic::IsConstant => {
                 let is_constant = self
                     .b
                     .intrinsic(ir::Type::I1, Intrinsic::IsConstant, &values);
                 self.b.cast(CastOp::ZExt, is_constant, result)
             }
-            Primitive::Intrinsic(kind) => self.b.intrinsic(result, kind, &values),
+            Primitive::Intrinsic(kind) => self.b.intrinsic(result, self.tree[kind], &values),
             Primitive::FloatCompare(cond) => {
                 let holds = self.b.float_compare(cond, values[0], values[1]);
                 self.b.cast(CastOp::ZExt, holds, result)

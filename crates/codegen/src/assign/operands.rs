@@ -10,6 +10,7 @@ use super::check::Event;
 use super::registers::Term;
 use super::{Emitter, Selector};
 use crate::frame::FrameAddr;
+use crate::lowered::results;
 use crate::regs::{Bank, Reg, RegSet};
 use crate::uses::{Flags, holder_of};
 
@@ -41,6 +42,11 @@ impl<M: Selector> Emitter<'_, M> {
     pub fn folded(&self, value: Value) -> Option<Op> {
         let is_folded = self.info(value).flags.is_folded();
         is_folded.then(|| *self.func.op(value))
+    }
+
+    /// The values that an instruction with several results defines.
+    pub fn results(&self, inst: Value) -> impl Iterator<Item = Value> + use<M> {
+        results(self.func, inst).into_iter().map(|(value, _)| value)
     }
 
     /// Whether anything reads `value`.

@@ -384,6 +384,9 @@ impl<M: Machine> Legalizer<'_, M> {
                 let passing = Passing::ByValue { size, align };
                 return Some(machine.va_arg(&mut self.builder, args[0], Type::Ptr, passing));
             }
+            (Intrinsic::Machine(op), _) => {
+                self.refuse(&format!("the registers for '{}' are not enabled", op.row));
+            }
             _ => self.refuse("a builtin is left that only the optimizer can settle"),
         }
         (ty != Type::Void).then(|| self.builder.undef(ty))

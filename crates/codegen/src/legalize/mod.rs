@@ -12,9 +12,11 @@ mod bytes;
 mod calls;
 mod floats;
 mod integers;
+mod lanes;
 mod memory;
 mod parts;
 mod structure;
+mod vectors;
 mod wide;
 
 use planum_ir::Cfg;
@@ -141,7 +143,10 @@ fn is_selectable<M: Machine>(machine: &M, func: &Function, inst: Value, op: &Op)
         Op::Copy { .. } | Op::Fill { .. } | Op::Asm { .. } => false,
         Op::Intrinsic { kind, .. } => !matches!(
             kind,
-            Intrinsic::VaStart | Intrinsic::VaArg | Intrinsic::VaArgByValue(_)
+            Intrinsic::VaStart
+                | Intrinsic::VaArg
+                | Intrinsic::VaArgByValue(_)
+                | Intrinsic::Vector(_)
         ),
         Op::Switch { value, .. } => func.ty(value) >= Type::I32,
         _ => machine.selects(func, inst),
@@ -214,16 +219,20 @@ impl<M: Machine> Legalizer<'_, M> {
         are_uses_open && is_open(inst) && is_selectable(self.machine, func, inst, func.op(inst))
     }
 
-    fn can_stay(&self, inst: Value) -> bool {
-        if matches!(self.fates[inst], Fate::Final) {
-            return true;
-        }
-        let op = self.builder.op(inst);
+    fn has_legal_types(&self, inst: Value) -> bool {
         let mut legal = self.machine.is_legal(self.builder.ty(inst));
         self.builder.for_each_operand(inst, |operand| {
             legal &= self.machine.is_legal(self.builder.ty(operand))
         });
         legal
+    }
+
+    fn can_stay(&self, inst: Value) -> bool {
+        if matches!(self.fates[inst], Fate::Final) {
+            return true;
+        }
+        let op = self.builder.op(inst);
+        self.has_legal_types(inst)
             && is_selectable(self.machine, &self.builder, inst, op)
             && (!matches!(op, Op::Return(_)) || self.own.returns_simply())
     }
@@ -232,6 +241,11 @@ impl<M: Machine> Legalizer<'_, M> {
     fn rewrite(&mut self, inst: Value) -> Option<Value> {
         let op = *self.builder.op(inst);
         let ty = self.builder.ty(inst);
+        if self.has_legal_types(inst)
+            && let Some(value) = self.machine.expand(&mut self.builder, op, ty)
+        {
+            return Some(value);
+        }
         match op {
             Op::Store {
                 addr,
@@ -249,6 +263,10 @@ impl<M: Machine> Legalizer<'_, M> {
             } => self.switch(value, cases, edges),
             Op::Call { .. } => return self.lower_call(op, ty),
             Op::Asm { asm, args } => return self.lower_asm(asm, args, ty),
+            Op::Intrinsic {
+                kind: Intrinsic::Vector(_),
+                ..
+            } => return Some(self.compute(op, ty)),
             Op::Intrinsic { kind, args } => return self.intrinsic(kind, args, ty),
             _ => return Some(self.compute(op, ty)),
         }
@@ -263,7 +281,16 @@ impl<M: Machine> Legalizer<'_, M> {
                 offset,
                 access,
             } => self.load(ty, addr, offset, access),
-            Op::Build(_) | Op::Splat(_) => self.build(op, ty),
+            Op::Build(_) | Op::Splat(_) if let Type::Vector(vector) = ty => {
+                self.build_vector(op, vector)
+            }
+            Op::Build(fields) => {
+                let fields = self.builder.list(fields).to_vec();
+                self.join(ty, &fields)
+            }
+            Op::Extract { from, index } if matches!(self.builder.ty(from), Type::Vector(_)) => {
+                self.lane(from, index)
+            }
             Op::Extract { from, index } => self.parts(from)[index as usize],
             Op::Select {
                 cond,
@@ -274,7 +301,7 @@ impl<M: Machine> Legalizer<'_, M> {
                 op: CastOp::Bitcast,
                 arg,
             } => self.bitcast(arg, ty),
-            _ if matches!(ty, Type::Vector(_)) => self.lane_by_lane(op, ty),
+            _ if let Type::Vector(vector) = ty => self.compute_vector(op, vector),
             Op::Unary { op, arg } if ty.is_float() => self.float_unary(op, arg),
             Op::Binary { op, lhs, rhs, .. } if ty.is_float() => self.float_binary(op, lhs, rhs),
             Op::FloatCompare {

@@ -1,8 +1,7 @@
 //! Values that are held as their parts, and the operations that treat all parts alike.
 
 use planum_ir::{
-    Aggregate, AggregateKind, Align, Block, CastOp, Field, Op, SlotData, SlotKind, Type, Value,
-    ValueList,
+    Aggregate, AggregateKind, Align, Block, Field, Op, SlotData, SlotKind, Type, Value, ValueList,
 };
 use planum_target::Endian;
 use smallvec::{SmallVec, smallvec};
@@ -25,12 +24,7 @@ impl<M: Machine> Legalizer<'_, M> {
         let size = self.builder.size_of(ty);
         match ty {
             Type::Aggregate(aggregate) => self.builder.aggregate(aggregate).fields.clone(),
-            Type::Vector(vector) => (0..vector.lanes())
-                .map(|at| Field {
-                    offset: at * vector.lane.bytes(),
-                    ty: ty.lane(),
-                })
-                .collect(),
+            Type::Vector(vector) => self.vector_fields(vector),
             _ if ty.is_float() => smallvec![Field {
                 offset: 0,
                 ty: self.int_type(size)
@@ -230,56 +224,11 @@ impl<M: Machine> Legalizer<'_, M> {
         })
     }
 
-    pub(super) fn build(&mut self, op: Op, ty: Type) -> Value {
-        let parts: Parts = match op {
-            Op::Build(list) => self.builder.list(list).into(),
-            Op::Splat(lane) => smallvec![lane; self.fields(ty).len()],
-            _ => unreachable!("only these make a value of parts"),
-        };
-        if !self.machine.is_legal(ty) {
-            return self.join(ty, &parts);
-        }
-        let lanes: Leaves = self
-            .fields(ty)
-            .iter()
-            .map(|field| field.offset)
-            .zip(parts)
-            .collect();
-        self.reinterpret(&lanes, ty)
-    }
-
     pub(super) fn select(&mut self, cond: Value, then: Value, otherwise: Value, ty: Type) -> Value {
         let pairs = self.parts(then).into_iter().zip(self.parts(otherwise));
         let parts: Parts = pairs
             .map(|(then, otherwise)| self.builder.select(cond, then, otherwise))
             .collect();
         self.join(ty, &parts)
-    }
-
-    /// Does a vector operation on each lane alone.
-    pub(super) fn lane_by_lane(&mut self, op: Op, ty: Type) -> Value {
-        let (left, right) = match op {
-            Op::Unary { arg, .. } | Op::Cast { arg, .. } => (self.parts(arg), Parts::new()),
-            Op::Binary { lhs, rhs, .. }
-            | Op::IntCompare { lhs, rhs, .. }
-            | Op::FloatCompare { lhs, rhs, .. } => (self.parts(lhs), self.parts(rhs)),
-            _ => unreachable!("no other instruction computes a vector"),
-        };
-        let b = &mut self.builder;
-        let lane = |(at, &lhs): (usize, &Value)| {
-            let holds = match op {
-                Op::Unary { op, .. } => return b.unary(op, lhs),
-                Op::Cast { op, .. } => return b.cast(op, lhs, ty.lane()),
-                Op::Binary { op, .. } => return b.binary(op, lhs, right[at]),
-                Op::IntCompare { cond, .. } => b.compare(cond, lhs, right[at]),
-                Op::FloatCompare { cond, signals, .. } => {
-                    b.float_compare_with(cond, signals, lhs, right[at])
-                }
-                _ => unreachable!("no other instruction computes a vector"),
-            };
-            b.cast(CastOp::SExt, holds, ty.lane())
-        };
-        let lanes: Parts = left.iter().enumerate().map(lane).collect();
-        self.join(ty, &lanes)
     }
 }

@@ -1,9 +1,9 @@
 //! Integers that are twice as wide as some other, as a low and a high half.
 
-use planum_ir::{BinaryOp, CastOp, IntCond, Op, Type, UnaryOp, Value};
+use planum_ir::{BinaryOp, CastOp, IntCond, Intrinsic, Op, Type, UnaryOp, Value};
 
 use super::Legalizer;
-use crate::Machine;
+use crate::machine::{Machine, WideSteps};
 use BinaryOp::*;
 
 #[derive(Clone, Copy)]
@@ -116,7 +116,46 @@ impl<M: Machine> Legalizer<'_, M> {
         self.join(ty, &halves)
     }
 
+    /// Does a sum or a difference, or the whole product of the low halves, by the machine's own
+    /// instructions for it.
+    fn by_machine(&mut self, op: BinaryOp, a: Halves, b: Halves) -> Option<[Value; 2]> {
+        let half = self.builder.ty(a.low);
+        let push = |this: &mut Self, op, args: [Value; 2], ty| {
+            let kind = Intrinsic::Machine(op);
+            let args = this.builder.make_list(&args);
+            this.push_final(Op::Intrinsic { kind, args }, ty)
+        };
+        if half != self.builder.index_type() {
+            return None;
+        }
+        match self.machine.wide_steps(op)? {
+            WideSteps::Chained([first, second]) => {
+                let low = push(self, first, [a.low, b.low], half);
+                let high = push(self, second, [a.high, b.high], half);
+                Some([low, high])
+            }
+            WideSteps::Together(only) => {
+                let pair = self.tuple([half, half].into_iter());
+                let both = push(self, only, [a.low, b.low], pair);
+                let halves = self.take_apart(both, 2);
+                Some([halves[0], halves[1]])
+            }
+        }
+    }
+
+    /// `op` is the one that gives the high half.
+    fn whole_product(&mut self, op: BinaryOp, a: Halves, b: Halves) -> [Value; 2] {
+        self.by_machine(op, a, b).unwrap_or_else(|| {
+            let low = self.fold(Mul, a.low, b.low);
+            [low, self.builder.binary(op, a.low, b.low)]
+        })
+    }
+
     fn add(&mut self, op: BinaryOp, a: Halves, b: Halves) -> [Value; 2] {
+        let may_carry = self.builder.as_bits(b.low) != Some(0);
+        if may_carry && let Some(halves) = self.by_machine(op, a, b) {
+            return halves;
+        }
         let low = self.fold(op, a.low, b.low);
         let carry = if op == Add {
             self.builder.compare(IntCond::ULt, low, a.low)
@@ -146,11 +185,10 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     fn multiply(&mut self, a: Halves, b: Halves) -> [Value; 2] {
-        let low = self.fold(Mul, a.low, b.low);
         if self.is_sign_extended(a) && self.is_sign_extended(b) {
-            return [low, self.builder.binary(SMulHigh, a.low, b.low)];
+            return self.whole_product(SMulHigh, a, b);
         }
-        let mut high = self.builder.binary(UMulHigh, a.low, b.low);
+        let [low, mut high] = self.whole_product(UMulHigh, a, b);
         for (x, y) in [(a.low, b.high), (a.high, b.low)] {
             let cross = self.fold(Mul, x, y);
             high = self.fold(Add, high, cross);

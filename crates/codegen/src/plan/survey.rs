@@ -1,10 +1,11 @@
 //! One forward walk that gathers what the planner weighs.
 
-use planum_ir::{Block, EntityRef, Function, Op, Type, Value};
+use planum_ir::{Block, EntityRef, Function, Intrinsic, Op, Type, Value};
 use planum_target::OptLevel;
 
 use super::refill;
 use crate::lowered::{Lowered, results, returned};
+use crate::machine::Hint;
 use crate::machine::Inputs;
 use crate::uses::{Flags, Point, Uses, holder_of};
 use crate::{Machine, Place, Reg, RegSet, Symbols, Width};
@@ -181,6 +182,10 @@ impl<M: Machine> Walk<'_, M> {
                     .into_iter()
                     .for_each(|(result, _)| self.define(result, self.point));
             }
+            Op::Intrinsic {
+                kind: Intrinsic::Machine(_),
+                ..
+            } => self.follow_hints(inst),
             Op::Return(ref value) => {
                 for (index, &part) in returned(func, value).iter().enumerate() {
                     self.wish(
@@ -216,8 +221,25 @@ impl<M: Machine> Walk<'_, M> {
         }
         self.survey.clobbered[self.point as usize] =
             self.machine.clobbers(func, inst, self.symbols);
-        if func.ty(inst) != Type::Void {
-            self.define(inst, self.point);
+        match func.ty(inst) {
+            Type::Void => {}
+            Type::Aggregate(_) => {
+                for (result, _) in results(func, inst) {
+                    self.define(result, self.point);
+                }
+            }
+            _ => self.define(inst, self.point),
+        }
+    }
+
+    fn follow_hints(&mut self, inst: Value) {
+        let func = self.func;
+        let machine = self.machine;
+        for (result, index) in results(func, inst) {
+            machine.hints(func, inst, index, |hint| match hint {
+                Hint::Fixed(reg) => self.wish(result, Wish::Fixed(reg)),
+                Hint::Replaces(source) => self.pair(result, source),
+            });
         }
     }
 

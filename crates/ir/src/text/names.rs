@@ -2,6 +2,7 @@
 
 use planum_target::{OptLevel, Rules, StackProtector, TlsModel};
 
+use crate::op::Effect;
 use crate::{Align, CallFlags, FunctionFlags, Intrinsic, Op, SizeQuery, Type, Wrap};
 
 pub(super) const SCALARS: &[(Type, &str)] = &[
@@ -174,6 +175,10 @@ impl Op {
                 kind: Intrinsic::Vector(op),
                 ..
             } => op.name(),
+            Op::Intrinsic {
+                kind: Intrinsic::Machine(_),
+                ..
+            } => "machine",
             Op::Intrinsic { kind, .. } => name_in(INTRINSICS, bare(kind)),
             Op::Jump(_) => "jump",
             Op::Branch { .. } => "branch",
@@ -184,3 +189,5 @@ impl Op {
         }
     }
 }
+
+pub const EFFECTS: &[(Effect, &str)] = &[(Effect::Reads, "reads"), (Effect::Writes, "writes")];

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 
 use super::floats;
+use planum_target::Extensions;
+
 use super::lexer::{Lexer, Parsed, Token};
 use super::names::{
-    CALL_FLAGS, INTRINSICS, LEVELS, SCALARS, SIZE_QUERIES, STACK_PROTECTORS, WRAPS, find_in,
-    rule_named,
+    CALL_FLAGS, EFFECTS, INTRINSICS, LEVELS, SCALARS, SIZE_QUERIES, STACK_PROTECTORS, WRAPS,
+    find_in, rule_named,
 };
 use super::parse::{BodyPlaces, Parser};
 use crate::*;
@@ -108,7 +110,7 @@ impl<'a> BodyParser<'_, 'a> {
         }
     }
 
-    /// `[LEVEL] [PROTECTOR] RULE...`
+    /// `[LEVEL] [PROTECTOR] RULE... [extensions SET...]`
     fn options(&mut self) {
         let lexer = &mut self.parser.lexer;
         let options = &mut self.func.options;
@@ -116,6 +118,11 @@ impl<'a> BodyParser<'_, 'a> {
         options.stack_protector = lexer.eat_known(|word| find_in(STACK_PROTECTORS, word));
         while let Some(rule) = lexer.eat_known(rule_named) {
             options.rules |= rule;
+        }
+        if lexer.eat_word("extensions") {
+            let named = |word: &str| Extensions::from_name(&word.to_ascii_uppercase());
+            let sets = std::iter::from_fn(|| lexer.eat_known(named));
+            options.extensions = Some(sets.collect());
         }
     }
 
@@ -546,6 +553,10 @@ impl<'a> BodyParser<'_, 'a> {
                 op,
                 arg: self.value()?,
             },
+            "machine" => Op::Intrinsic {
+                kind: Intrinsic::Machine(self.machine_op()?),
+                args: self.args()?,
+            },
             _ if let Some(op) = VectorOp::from_name(name) => Op::Intrinsic {
                 kind: Intrinsic::Vector(op),
                 args: self.args()?,
@@ -560,6 +571,15 @@ impl<'a> BodyParser<'_, 'a> {
                     .error_at(start, format!("`{name}` is not an instruction"));
             }
         })
+    }
+
+    /// `ROW VARIANT [EFFECT]`
+    fn machine_op(&mut self) -> Parsed<MachineOp> {
+        let lexer = self.lexer();
+        let row = lexer.known("the name of an instruction", RowName::new)?;
+        let variant = lexer.number()?;
+        let effect = lexer.eat_known(|word| find_in(EFFECTS, word));
+        Ok(MachineOp::new(row, variant, effect.unwrap_or(Effect::None)))
     }
 
     /// The words that follow the name of an intrinsic.

@@ -1,7 +1,9 @@
 //! Writes a function's body as text.
 
 use super::floats;
-use super::names::{CALL_FLAGS, LEVELS, SCALARS, SIZE_QUERIES, STACK_PROTECTORS, WRAPS, name_in};
+use super::names::{
+    CALL_FLAGS, EFFECTS, LEVELS, SCALARS, SIZE_QUERIES, STACK_PROTECTORS, WRAPS, name_in,
+};
 use super::print::{Printer, put};
 use crate::{
     Access, AliasClass, AliasPath, AliasTag, AsmRole, Block, CopyKind, EdgeId, EntityRef, Function,
@@ -45,6 +47,12 @@ impl Printer<'_> {
         }
         for (name, _) in func.options.rules.iter_names() {
             put!(self, " {}", name.to_ascii_lowercase());
+        }
+        if let Some(sets) = func.options.extensions {
+            self.out.push_str(" extensions");
+            for (name, _) in sets.iter_names() {
+                put!(self, " {}", name.to_ascii_lowercase());
+            }
         }
     }
 
@@ -236,6 +244,15 @@ impl Printer<'_> {
             } => {
                 for &(flag, name) in SIZE_QUERIES {
                     self.word_if(query.contains(flag), name);
+                }
+            }
+            Op::Intrinsic {
+                kind: Intrinsic::Machine(op),
+                ..
+            } => {
+                put!(self, " {} {}", op.row, op.variant());
+                for &(effect, name) in EFFECTS {
+                    self.word_if(op.effect == effect, name);
                 }
             }
             Op::Load { access, .. } | Op::Store { access, .. } => self.access(access),

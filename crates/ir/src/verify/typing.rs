@@ -368,6 +368,8 @@ fn intrinsic_takes(func: &Function, kind: Intrinsic, args: &[Value], result: Typ
         Intrinsic::Vector(op) => {
             matches!(result, Type::Vector(result) if super::vector::takes(op, func, args, result))
         }
+        // Its back end refuses one that does not fit its row.
+        Intrinsic::Machine(_) => !matches!(result, Type::Aggregate(_)),
         Intrinsic::Trap => takes(&[]) && result == Type::Void,
         Intrinsic::IsConstant => args.len() == 1 && result == Type::I1,
         Intrinsic::ObjectSize(_) => takes(&[Type::Ptr]) && result == size,

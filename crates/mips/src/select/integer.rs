@@ -1,7 +1,7 @@
 //! Integer arithmetic and extensions.
 
 use planum_codegen::Reg;
-use planum_ir::{BinaryOp, CastOp, Function, Op, Type, UnaryOp, Value};
+use planum_ir::{BinaryOp, CastOp, Function, MachineOp, Op, RowName, Type, UnaryOp, Value};
 
 use super::{Emitter, compare, constant, memory, reg};
 use crate::isa::*;
@@ -218,4 +218,19 @@ pub fn sign_extend(emitter: &mut Emitter, to: Reg, from: Reg, ty: Type) {
     let unused = 32 - emitter.func.bits_of(ty);
     emitter.machine.emit(SLL.shift(to, from, unused));
     emitter.machine.emit(SRA.shift(to, to, unused));
+}
+
+/// Defines both words of a product.
+pub fn whole_product(emitter: &mut Emitter, inst: Value, op: MachineOp, factors: &[Value]) {
+    let is_signed = Some(op.row) == RowName::new("mult");
+    let left = emitter.reg(factors[0]);
+    let right = emitter.reg(factors[1]);
+    let opcode = if is_signed { MULT } else { MULTU };
+    emitter.machine.emit(opcode.regs(ZERO, left, right));
+    for (half, fetch) in emitter.results(inst).zip([MFLO, MFHI]) {
+        if emitter.is_used(half) {
+            let to = emitter.def(half);
+            emitter.machine.emit(fetch.regs(to, ZERO, ZERO));
+        }
+    }
 }

@@ -14,7 +14,7 @@ pub use compare::test;
 pub use rules::{clobbers, folds, is_costly, selects};
 
 use planum_codegen::{Bank, Reg};
-use planum_ir::{Function, Op, Ordering, Type, Value};
+use planum_ir::{Function, Intrinsic, Op, Ordering, Type, Value};
 
 use crate::isa::{ADDIU, SYNC, TEQ};
 use crate::machine::Mips;
@@ -59,6 +59,12 @@ pub fn instruction(emitter: &mut Emitter, inst: Value) {
         Op::Fence(Ordering::NotAtomic | Ordering::Relaxed) => {}
         Op::Fence(_) => emitter.machine.emit(SYNC.bare()),
         Op::ThreadLocal(global) => calls::thread_local(emitter, inst, global),
+        Op::Intrinsic {
+            kind: Intrinsic::Machine(op),
+            args,
+        } if matches!(emitter.func.ty(inst), Type::Aggregate(_)) => {
+            integer::whole_product(emitter, inst, op, emitter.func.list(args))
+        }
         Op::Intrinsic { kind, args } => {
             calls::intrinsic(emitter, inst, kind, emitter.func.list(args))
         }

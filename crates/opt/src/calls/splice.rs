@@ -3,7 +3,7 @@
 //! The copy gets slots of its own, and its own copy of each argument that is passed by value.
 
 use planum_ir::*;
-use planum_target::OptLevel;
+use planum_target::{Extensions, OptLevel};
 use smallvec::SmallVec;
 
 use crate::body::Body;
@@ -37,6 +37,22 @@ pub fn call_fits(caller: &Function, call: Value, callee: &Function) -> bool {
         && (args.len() > params.len() || !ends_in_pack(caller, args))
         && !flags.contains(CallFlags::RETURNS_TWICE)
         && caller.aggregates().len() + callee.aggregates().len() < MAX_AGGREGATES
+        && has_extensions_for(caller, callee)
+}
+
+/// The callee's code must be allowed in the caller. Wide vectors are passed as the instruction
+/// sets allow, so a callee that passes any needs the same sets.
+fn has_extensions_for(caller: &Function, callee: &Function) -> bool {
+    const ALWAYS_PASSED_ALIKE: u32 = 16;
+    let ours = caller.options.extensions.unwrap_or_default();
+    let theirs = callee.options.extensions.unwrap_or_default();
+    let is_wide = |value: Value| callee.size_of(callee.ty(value)) > ALWAYS_PASSED_ALIKE;
+    let passes_wide_value = |(call, op, _): (Value, &Op, Type)| match *op {
+        Op::Call { args, .. } => is_wide(call) || callee.list(args).iter().copied().any(is_wide),
+        _ => false,
+    };
+    let adds_registers = (ours - theirs).intersects(Extensions::AVX | Extensions::AVX512F);
+    ours.contains(theirs) && !(adds_registers && callee.values().any(passes_wide_value))
 }
 
 /// Replaces a call that fits by a copy of the callee. The result's uses wait for the next sweep.

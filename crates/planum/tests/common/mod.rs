@@ -128,3 +128,19 @@ impl Drop for Scratch {
         }
     }
 }
+
+/// Flags for the levels of x86-64 that the selector tells apart, as far as this processor has them.
+pub fn instruction_sets() -> Vec<&'static str> {
+    let processor = std::fs::read_to_string("/proc/cpuinfo").unwrap();
+    let levels = [
+        ("", "-march=x86-64"),
+        ("ssse3", "-mssse3"),
+        ("sse4_2", "-march=x86-64-v2"),
+        ("avx", "-mavx"),
+        ("avx2", "-march=x86-64-v3"),
+        ("avx512f", "-mavx512f"),
+        ("avx512vl", "-march=native"),
+    ];
+    let present = levels.iter().filter(|(name, _)| processor.contains(name));
+    present.map(|&(_, flag)| flag).collect()
+}

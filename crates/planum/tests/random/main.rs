@@ -8,6 +8,7 @@ mod common;
 mod jumps;
 mod loops;
 mod nests;
+mod vector_operations;
 
 use common::Scratch;
 use common::random::{Random, seeds};

@@ -36,6 +36,8 @@ impl Parser {
             | (b'R', Some((name @ ("pass" | "pass-missed"), pass))) => {
                 return self.pass_flag(flag, name, pass);
             }
+            (b'f', Some(("cf-protection", kind))) => self.control_flow_protection(kind),
+            (b'f', None) if rest == "cf-protection" => self.control_flow_protection("full"),
             (b'f', Some((name, _))) if let Some(kind) = name.strip_suffix("-prefix-map") => {
                 self.prefix_map(kind, bytes)
             }

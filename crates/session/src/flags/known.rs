@@ -124,17 +124,12 @@ const IDLE_DEBUG_FLAGS: &str = "\
 
 /// What planum does anyway, and tuning.
 const IDLE_X86_FLAGS: &str = "\
-    -m64 -m80387 -mabi=sysv -maccumulate-outgoing-args -march=athlon64 -march=k8 -march=opteron \
-    -march=x86-64 -masm=att -mcmodel=small -mfpmath=sse -mfxsr -mhard-float -mieee-fp \
-    -mlong-double-80 -mmmx -mno-ms-bitfields -mno-omit-leaf-frame-pointer -mno-red-zone \
-    -mno-vzeroupper -momit-leaf-frame-pointer -mred-zone -msse -msse2 -mtls-dialect=gnu";
-
-/// Refused after `-m`, and accepted after `-mno-`.
-const X86_EXTENSIONS: &str = "\
-    3dnow abm adx aes avx avx2 avx512bitalg avx512bw avx512cd avx512dq avx512f avx512ifma \
-    avx512vbmi avx512vbmi2 avx512vl avx512vnni avx512vpopcntdq bmi bmi2 crc32 cx16 f16c fma fma4 \
-    gfni lzcnt movbe pclmul popcnt rdrnd rdseed rtm sha sse3 sse4 sse4.1 sse4.2 sse4a ssse3 vaes \
-    vpclmulqdq xop xsave";
+    -m64 -m80387 -mabi=sysv -maccumulate-outgoing-args -masm=att -mavx256-split-unaligned-load \
+    -mavx256-split-unaligned-store -mcmodel=small -mfpmath=sse -mhard-float -mieee-fp \
+    -mlong-double-80 -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store \
+    -mno-ms-bitfields -mno-omit-leaf-frame-pointer -mno-red-zone -momit-leaf-frame-pointer \
+    -mprefer-avx128 -mprefer-vector-width=128 -mprefer-vector-width=256 -mprefer-vector-width=512 \
+    -mprefer-vector-width=none -mred-zone -msse2avx -mtls-dialect=gnu";
 
 /// What planum does anyway, and tuning.
 const IDLE_MIPS_FLAGS: &str = "\
@@ -261,7 +256,7 @@ pub fn is_idle_valued_feature(name: &str, value: &str) -> bool {
     match (name, value) {
         ("input-charset" | "exec-charset", _) => is_utf8(value),
         ("fp-contract", "off" | "on" | "fast") | ("excess-precision", "standard" | "fast") => true,
-        ("cf-protection", "none") | ("diagnostics-format", "text") | ("stack-check", "no") => true,
+        ("diagnostics-format", "text") | ("stack-check", "no") => true,
         ("fp-contract" | "excess-precision", _) => false,
         _ => is_in(IDLE_VALUED_FEATURES, name) || is_tuning_flag(&format!("{name}={value}")),
     }
@@ -271,15 +266,11 @@ pub fn is_idle_debug_flag(name: &str) -> bool {
     is_in(IDLE_DEBUG_FLAGS, name)
 }
 
-pub fn is_x86_extension(name: &str) -> bool {
-    is_in(X86_EXTENSIONS, name)
-}
-
 pub fn is_idle_x86_flag(flag: &str) -> bool {
     if let Some(processor) = flag.strip_prefix("-mtune=") {
         return is_in(X86_PROCESSORS, processor);
     }
-    is_in(IDLE_X86_FLAGS, flag) || flag.strip_prefix("-mno-").is_some_and(is_x86_extension)
+    is_in(IDLE_X86_FLAGS, flag)
 }
 
 pub fn is_idle_mips_flag(flag: &str) -> bool {

@@ -1,6 +1,8 @@
 //! The flags that belong to one architecture, most of which start with `-m`.
 
-use planum_target::{Architecture, MipsIsa, Settings, Target, TripsSettings};
+use planum_target::{
+    Architecture, ExtensionFault, MipsIsa, Rules, Settings, Target, TripsSettings,
+};
 
 use super::known;
 use super::parse::{Parser, unrecognized};
@@ -10,23 +12,48 @@ impl Parser {
     pub(super) fn machine_flag(&mut self, flag: &str) -> Result<()> {
         let settings = self.flags.settings_mut();
         match settings.target.architecture() {
-            Architecture::X86_64 => x86_flag(flag),
+            Architecture::X86_64 => self.x86_flag(flag),
             Architecture::Mips => mips_flag(settings, flag),
             Architecture::Trips => trips_flag(&mut settings.trips, flag),
         }
     }
-}
 
-fn x86_flag(flag: &str) -> Result<()> {
-    if known::is_idle_x86_flag(flag) {
-        return Ok(());
+    fn x86_flag(&mut self, flag: &str) -> Result<()> {
+        let settings = self.flags.settings_mut();
+        let word = flag.strip_prefix("-m").unwrap_or_default();
+        match word {
+            "vzeroupper" => settings.rules -= Rules::NO_VZEROUPPER,
+            "no-vzeroupper" => settings.rules |= Rules::NO_VZEROUPPER,
+            "stackrealign" => settings.rules |= Rules::REALIGN_STACK,
+            "no-stackrealign" => settings.rules -= Rules::REALIGN_STACK,
+            _ if known::is_idle_x86_flag(flag) => {}
+            _ => match self.pending.extensions.obey(word) {
+                Ok(()) => settings.extensions = self.pending.extensions.sets(),
+                Err(ExtensionFault::Unknown) => return Err(unrecognized(flag)),
+                Err(ExtensionFault::Lacking) => {
+                    let reason = "planum lacks that instruction set";
+                    return Err(format!("'{flag}' is not supported: {reason}").into());
+                }
+            },
+        }
+        Ok(())
     }
-    let is_extension = flag.strip_prefix("-m").is_some_and(known::is_x86_extension);
-    if is_extension || flag.starts_with("-march=") {
-        let reason = "planum has no instruction sets past SSE2";
-        return Err(format!("'{flag}' is not supported: {reason}").into());
+
+    /// `-fcf-protection=KIND`
+    pub(super) fn control_flow_protection(&mut self, kind: &str) -> Option<()> {
+        let settings = self.flags.settings_mut();
+        let both = Rules::MARK_BRANCH_TARGETS | Rules::SHADOW_STACK;
+        let wanted = match kind {
+            "none" | "check" => Rules::empty(),
+            _ if settings.target.architecture() != Architecture::X86_64 => return None,
+            "branch" => Rules::MARK_BRANCH_TARGETS,
+            "return" => Rules::SHADOW_STACK,
+            "full" => both,
+            _ => return None,
+        };
+        settings.rules = (settings.rules - both) | wanted;
+        Some(())
     }
-    Err(unrecognized(flag))
 }
 
 fn mips_flag(settings: &mut Settings, flag: &str) -> Result<()> {

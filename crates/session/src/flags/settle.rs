@@ -29,6 +29,7 @@ pub struct Pending {
     pub is_fast_level: bool,
     /// The `-f` flags about [`Rules`], which override the level wherever it stands.
     pub rule_flags: Vec<(String, bool)>,
+    pub extensions: planum_target::ExtensionChoices,
     pub math_errno: Option<bool>,
     pub color: Option<bool>,
     pub gnu89_inline: Option<bool>,

@@ -4,10 +4,11 @@ use planum_codegen::{Bank, Reach, Reg, RelocTarget, SymbolFacts};
 use planum_ir::{Function, GlobalId, Op, Routine, Value};
 use planum_object::reloc::x86 as reloc;
 use planum_target::{Relocation, TlsModel};
+use planum_x86_isa::table::{CALL, CALL_THROUGH, IMUL_IMM, LEA, MOV, MOV_LONG};
+use planum_x86_isa::{Size, prefix};
 
 use super::{Emitter, source};
-use crate::encode::{Alu, Base, LEA, MOV_LOAD, Mem, Opcode, Size};
-use crate::machine::X86;
+use crate::code::{Alu, Base, Mem, X86};
 use crate::regs::{RAX, RDI};
 
 /// Greater offsets from a symbol might leave the 2 GiB that a relocation reaches.
@@ -123,13 +124,9 @@ fn scaled(emitter: &mut Emitter, index: Value, stride: u32) -> (Reg, u8) {
     }
     let index = source(emitter, index);
     let product = emitter.temp(Bank::Int);
-    emitter.machine.op_imm(
-        Opcode::plain(0x69).at(Size::Quad),
-        product,
-        index,
-        factor as i32,
-        4,
-    );
+    emitter
+        .machine
+        .op_imm(IMUL_IMM.at(Size::Quad), product, index, factor as i32, 4);
     (product, log2_scale)
 }
 
@@ -162,12 +159,12 @@ pub fn symbol(emitter: &mut Emitter, reg: Reg, value: Value) {
     };
     if !is_direct(emitter.machine, facts) {
         emitter.machine.op(
-            MOV_LOAD.at(Size::Quad),
+            MOV.at(Size::Quad),
             reg,
             Mem::symbol(target, reloc::REX_GOTPCRELX, 0),
         );
     } else if emitter.machine.settings.relocation == Relocation::Static && near == 0 {
-        emitter.machine.short(Opcode::plain(0xb8), reg);
+        emitter.machine.short(MOV_LONG.opcode, reg);
         emitter.machine.field(reloc::ABSOLUTE32, target, 0);
     } else {
         emitter.machine.op(
@@ -189,19 +186,27 @@ pub fn thread_local(emitter: &mut Emitter, inst: Value, global: GlobalId) {
     let model = emitter.symbols[global].tls_model;
     if model < TlsModel::InitialExec {
         emitter.save_across_call();
-        emitter.machine.bytes(&[0x66]);
+        emitter.machine.prefix(prefix::OPERAND_SIZE);
         emitter.machine.op(
             LEA.at(Size::Quad),
             RDI,
             Mem::symbol(target, reloc::TLSGD, 0),
         );
         let finder = RelocTarget::Routine(Routine::TlsGetAddr);
-        if emitter.machine.settings.no_plt {
-            emitter.machine.bytes(&[0x66, 0x48, 0xff, 0x15]);
-            emitter.machine.field(reloc::GOTPCRELX, finder, -4);
+        let machine = &mut *emitter.machine;
+        machine.known_mask = None;
+        machine.prefix(prefix::OPERAND_SIZE);
+        if machine.settings.no_plt {
+            machine.prefix(prefix::REX_W);
+            machine.unary(
+                CALL_THROUGH.opcode,
+                Mem::symbol(finder, reloc::GOTPCRELX, 0),
+            );
         } else {
-            emitter.machine.bytes(&[0x66, 0x66, 0x48, 0xe8]);
-            emitter.machine.field(reloc::PLT32, finder, -4);
+            machine.prefix(prefix::OPERAND_SIZE);
+            machine.prefix(prefix::REX_W);
+            machine.bare(&CALL);
+            machine.field(reloc::PLT32, finder, -4);
         }
         emitter.def_at(inst, RAX);
         return;
@@ -216,14 +221,11 @@ pub fn thread_local(emitter: &mut Emitter, inst: Value, global: GlobalId) {
             Mem::symbol(target, reloc::GOTTPOFF, 0),
         );
     } else {
-        // A large displacement gets the 32-bit form, and is then replaced by the field.
-        emitter
-            .machine
-            .op(LEA.at(Size::Quad), to, Mem::at(to, i32::MAX));
-        emitter
-            .machine
-            .body
-            .truncate(emitter.machine.body.len() - 4);
-        emitter.machine.field(reloc::TPOFF32, target, 0);
+        let variable = Mem {
+            base: Base::ThreadLocal(target, to),
+            index: None,
+            disp: 0,
+        };
+        emitter.machine.op(LEA.at(Size::Quad), to, variable);
     }
 }

@@ -1,17 +1,21 @@
 //! Calls, returns, and the intrinsics that concern the stack.
 
 use planum_codegen::{Area, Bank, FrameAddr, Machine, Reach, RelocTarget, Width};
-use planum_ir::{Align, Intrinsic, Op, Value};
+use planum_ir::{Align, CallFlags, Intrinsic, Op, Value};
 use planum_object::reloc::x86 as reloc;
 use planum_target::{OptLevel, Rules};
+use planum_x86_isa::Size;
+use planum_x86_isa::table::{CALL, CALL_THROUGH, JMP, JMP_THROUGH, LEA, NEG, PREFETCHT0, UD2};
 
-use super::{Emitter, UD2, address, x87};
-use crate::encode::{Alu, INDIRECT_GROUP, LEA, Mem, Opcode, Size, UNARY_GROUP};
-use crate::machine::X86;
+use super::{Emitter, address, x87};
+use crate::code::{Alu, Mem, X86};
 use crate::regs::{R10, RAX, RBP, RSP, X87_RESULTS};
 
 pub fn call(emitter: &mut Emitter, inst: Value) {
-    let Op::Call { callee, sig, .. } = *emitter.func.op(inst) else {
+    let Op::Call {
+        callee, sig, flags, ..
+    } = *emitter.func.op(inst)
+    else {
         unreachable!("the instruction is a call")
     };
     let (target, reach) = match *emitter.func.op(callee) {
@@ -26,21 +30,29 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
     if emitter.func.signatures[sig].fixed.is_some() {
         emitter.machine.load_imm(RAX, site.cursor.floats.into());
     }
+    let (direct, indirect) = match site.is_tail {
+        true => (&JMP, JMP_THROUGH.opcode),
+        false => (&CALL, CALL_THROUGH.opcode),
+    };
+    leave_registers(emitter.machine, inst);
     let transfer = |m: &mut X86| match target {
         Some(target) if m.settings.no_plt && reach == Reach::Anywhere => {
             let entry = Mem::symbol(target, reloc::GOTPCRELX, 0);
-            m.group(INDIRECT_GROUP, if site.is_tail { 4 } else { 2 }, entry);
+            m.unary(indirect, entry);
         }
         Some(target) => {
-            m.put(if site.is_tail { 0xe9 } else { 0xe8 }, 1);
+            m.bare(direct);
             m.field(reloc::PLT32, target, -4);
         }
-        None => m.group(INDIRECT_GROUP, if site.is_tail { 4 } else { 2 }, R10),
+        None => m.unary(indirect, R10),
     };
     if site.is_tail {
         return emitter.machine.leave(transfer);
     }
     transfer(emitter.machine);
+    if flags.contains(CallFlags::RETURNS_TWICE) {
+        emitter.machine.mark_branch_target();
+    }
     for (value, reg) in emitter.call_results(inst) {
         match X87_RESULTS.contains(&reg) {
             true if emitter.is_used(value) => x87::pop(emitter, value),
@@ -50,7 +62,16 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
     }
 }
 
-pub fn ret(emitter: &mut Emitter, value: Option<Value>) {
+/// Comes just before a call or a return.
+#[inline]
+fn leave_registers(machine: &mut X86, inst: Value) {
+    machine.known_mask = None;
+    if machine.clears_upper_halves[inst] {
+        machine.clear_upper_halves();
+    }
+}
+
+pub fn ret(emitter: &mut Emitter, inst: Value, value: Option<Value>) {
     let values = emitter.return_values(value);
     if values.iter().any(|(_, reg)| X87_RESULTS.contains(reg)) {
         for &(value, _) in values.iter().rev() {
@@ -59,6 +80,7 @@ pub fn ret(emitter: &mut Emitter, value: Option<Value>) {
     } else {
         emitter.move_to_exits(&values);
     }
+    leave_registers(emitter.machine, inst);
     if matches!(
         emitter.machine.settings.opt_level,
         OptLevel::O1 | OptLevel::O2
@@ -93,9 +115,9 @@ pub fn intrinsic(emitter: &mut Emitter, inst: Value, kind: Intrinsic, args: &[Va
         }
         Intrinsic::Prefetch => {
             let mem = address::of(emitter, args[0], 0);
-            emitter.machine.group(Opcode::escaped(0x18), 1, mem);
+            emitter.machine.unary(PREFETCHT0.opcode, mem);
         }
-        Intrinsic::Trap => emitter.machine.bytes(&UD2),
+        Intrinsic::Trap => emitter.machine.bare(&UD2),
         _ => emitter.refuse(inst, "a builtin is left that only the optimizer can settle"),
     }
 }
@@ -106,7 +128,7 @@ fn alloca(emitter: &mut Emitter, inst: Value, size: Value, align: Align) {
     let outgoing = emitter.machine.shape.outgoing.next_multiple_of(stack_align) as i32;
     let limit = emitter.temp(Bank::Int);
     let to = emitter.def_from(inst, size);
-    emitter.machine.group(UNARY_GROUP.at(Size::Quad), 3, to);
+    emitter.machine.unary(NEG.at(Size::Quad), to);
     emitter.machine.op(
         LEA.at(Size::Quad),
         to,

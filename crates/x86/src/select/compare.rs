@@ -2,10 +2,12 @@
 
 use planum_codegen::{Bank, Entry, Label, Machine, Reg, Width};
 use planum_ir::{BinaryOp, FloatCond, IntCond, Op, Type, Value};
+use planum_x86_isa::table::{CMOV, COMISD, COMISS, SET, TEST, UCOMISD, UCOMISS};
+use planum_x86_isa::{Cc, Length, Size};
 
-use super::{Emitter, float, immediate, source, widened_source, x87};
-use crate::encode::{Alu, Cc, Opcode, Rm, Size, TEST};
-use crate::machine::X86;
+use super::{Emitter, float, immediate, row, source, widened_source, x87};
+use crate::code::{Alu, Rm, X86, condition_code, operand_size};
+use crate::own::RowOp;
 
 /// The flags that mean true. An unordered comparison sets parity as well as zero.
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +46,7 @@ impl X86 {
     }
 
     fn set_if(&mut self, cc: Cc, to: Reg) {
-        self.group(Opcode::escaped(0x90 | cc.0).with_byte_operand(), 0, to);
+        self.unary(SET.opcode.when(cc), to);
     }
 }
 
@@ -62,14 +64,21 @@ pub fn test(emitter: &mut Emitter, cond: Value) -> Test {
 #[inline]
 fn compare(emitter: &mut Emitter, comparison: Value) -> Test {
     match *emitter.func.op(comparison) {
-        Op::IntCompare { cond, lhs, rhs } => Test::Flag(Cc::of(integers(emitter, cond, lhs, rhs))),
+        Op::IntCompare { cond, lhs, rhs } => {
+            Test::Flag(condition_code(integers(emitter, cond, lhs, rhs)))
+        }
         Op::FloatCompare {
             cond,
             signals,
             lhs,
             rhs,
         } => floats(emitter, cond, signals, lhs, rhs),
-        op => unreachable!("{op:?} is not a comparison"),
+        _ => {
+            let op = RowOp::of(emitter.func, comparison);
+            let cc = op.and_then(|(op, _)| op.condition);
+            row::emit(emitter, comparison);
+            Test::Flag(cc.expect("the other comparisons are rows with a condition"))
+        }
     }
 }
 
@@ -88,7 +97,7 @@ fn integers(emitter: &mut Emitter, cond: IntCond, lhs: Value, rhs: Value) -> Int
     } else {
         (cond, lhs, rhs)
     };
-    let size = Size::of(emitter.func.ty(lhs));
+    let size = operand_size(emitter.func.ty(lhs));
     if let Some(Op::Binary {
         op: BinaryOp::And,
         lhs,
@@ -155,14 +164,11 @@ fn floats(emitter: &mut Emitter, cond: FloatCond, signals: bool, lhs: Value, rhs
     } else {
         let left = emitter.reg(lhs);
         let right = source(emitter, rhs);
-        emitter.machine.op(
-            Opcode::prefixed(
-                if ty == Type::F64 { 0x66 } else { 0 },
-                0x2e + u8::from(signals),
-            ),
-            left,
-            right,
-        );
+        let row = match signals {
+            true => float::by_precision(ty, &COMISS, &COMISD),
+            false => float::by_precision(ty, &UCOMISS, &UCOMISD),
+        };
+        emitter.machine.simd_unary(row, Length::X, left, right);
     }
     Test::Flag(match cond {
         OEq => return Test::OrderedEqual(emitter.new_label()),
@@ -230,7 +236,7 @@ pub fn select(emitter: &mut Emitter, inst: Value, cond: Value, then: Value, othe
         };
         for cc in codes.iter() {
             emitter.machine.op(
-                Opcode::escaped(0x40 | cc.0).at(Size::of(ty).widened()),
+                CMOV.opcode.when(*cc).at(operand_size(ty).widened()),
                 to,
                 from,
             );

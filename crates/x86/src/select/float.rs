@@ -2,19 +2,29 @@
 
 use planum_codegen::Width;
 use planum_ir::{BinaryOp, CastOp, FloatCond, Op, Type, UnaryOp, Value};
+use planum_x86_isa::table::*;
+use planum_x86_isa::{Length, Row, Size};
 
-use super::{Emitter, integer, source, x87};
-use crate::encode::{Opcode, Rm, Size, XORPS};
+use super::{Emitter, integer, memory, source, watches_exceptions, x87};
+use crate::code::{NO_SOURCE, Rm, operand_size};
 
-/// An SSE operation for a scalar or vector type.
-pub fn sse(ty: Type, code: u8) -> Opcode {
-    let prefix = match (ty, ty.lane()) {
-        (Type::F32, _) => 0xf3,
-        (Type::F64, _) => 0xf2,
-        (_, Type::F32) => 0,
-        _ => 0x66,
-    };
-    Opcode::prefixed(prefix, code)
+/// The one of two rows that is for `f32` or for `f64`.
+#[inline]
+pub fn by_precision(ty: Type, single: &'static Row, double: &'static Row) -> &'static Row {
+    if ty == Type::F32 { single } else { double }
+}
+
+/// Defines `inst` by a row with two sources, of which the second has its place already.
+#[inline]
+fn combine(emitter: &mut Emitter, inst: Value, row: &'static Row, first: Value, second: Rm) {
+    if !emitter.machine.has(planum_target::Extensions::AVX) {
+        let to = emitter.def_from(inst, first);
+        return emitter.machine.op(row.opcode, to, second);
+    }
+    let first = emitter.reg(first);
+    let to = emitter.def(inst);
+    let simd = emitter.machine.sse(row);
+    emitter.machine.simd(simd, to, first, second);
 }
 
 pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
@@ -22,11 +32,11 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
     if ty == Type::F80 {
         return x87::binary(emitter, inst, op, lhs, rhs);
     }
-    let code = match op {
-        BinaryOp::FAdd => 0x58,
-        BinaryOp::FMul => 0x59,
-        BinaryOp::FSub => 0x5c,
-        _ => 0x5e,
+    let row = match op {
+        BinaryOp::FAdd => by_precision(ty, &ADDSS, &ADDSD),
+        BinaryOp::FMul => by_precision(ty, &MULSS, &MULSD),
+        BinaryOp::FSub => by_precision(ty, &SUBSS, &SUBSD),
+        _ => by_precision(ty, &DIVSS, &DIVSD),
     };
     let (lhs, rhs) = if op.is_commutative() {
         integer::in_best_order(emitter, inst, lhs, rhs)
@@ -34,8 +44,7 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
         (lhs, rhs)
     };
     let from = source(emitter, rhs);
-    let to = emitter.def_from(inst, lhs);
-    emitter.machine.op(sse(ty, code), to, from);
+    combine(emitter, inst, row, lhs, from);
 }
 
 pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
@@ -43,21 +52,18 @@ pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
     if ty == Type::F80 {
         return x87::unary(emitter, inst, op, arg);
     }
-    let to = emitter.def_from(inst, arg);
     if op == UnaryOp::FSqrt {
-        return emitter.machine.op(sse(ty, 0x51), to, to);
+        let to = emitter.def_from(inst, arg);
+        let simd = emitter.machine.sse(by_precision(ty, &SQRTSS, &SQRTSD));
+        return emitter.machine.simd(simd, to, to, to);
     }
-    let bits = emitter.func.bits_of(ty.lane());
-    let signs = (bits - 1..128)
-        .step_by(bits as usize)
-        .fold(0u128, |signs, bit| signs | 1 << bit);
-    let (opcode, mask) = if op == UnaryOp::FNeg {
-        (XORPS, signs)
-    } else {
-        (Opcode::escaped(0x54), !signs)
+    let sign = 1u128 << (emitter.func.bits_of(ty) - 1);
+    let (row, mask) = match op {
+        UnaryOp::FNeg => (&XORPS, sign),
+        _ => (&ANDPS, !sign),
     };
     let mask = emitter.machine.pooled(&mask.to_le_bytes());
-    emitter.machine.op(opcode, to, mask);
+    combine(emitter, inst, row, arg, mask.into());
 }
 
 pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
@@ -68,36 +74,35 @@ pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
     }
     let operand = source(emitter, arg);
     let to = emitter.def(inst);
-    match op {
-        CastOp::FloatConvert => {
-            if operand != to.into() {
-                emitter.machine.op(XORPS, to, to);
-            }
-            emitter.machine.op(sse(from, 0x5a), to, operand);
-        }
-        CastOp::SIntToFloat => {
+    let machine = &mut *emitter.machine;
+    let is_quad = operand_size(ty) == Size::Quad;
+    match (op, operand) {
+        (CastOp::FloatConvert | CastOp::SIntToFloat, _) => {
+            let simd = match op {
+                CastOp::FloatConvert => machine.sse(by_precision(from, &CVTSS2SD, &CVTSD2SS)),
+                _ => machine
+                    .sse(by_precision(ty, &CVTSI2SS, &CVTSI2SD))
+                    .at(operand_size(from)),
+            };
             // It writes only part of its register, and would wait for the old contents.
-            emitter.machine.op(XORPS, to, to);
-            emitter
-                .machine
-                .op(sse(ty, 0x2a).at(Size::of(from)), to, operand);
+            if operand != to.into() {
+                machine.clear_vector(to);
+            }
+            machine.simd(simd, to, to, operand);
         }
-        CastOp::FloatToSInt => emitter
-            .machine
-            .op(sse(from, 0x2c).at(Size::of(ty)), to, operand),
-        _ => match operand {
-            Rm::Mem(mem) => super::memory::read(emitter, to, ty, mem),
-            Rm::Reg(reg) if Width::of(ty) == Width::Word => {
-                emitter
-                    .machine
-                    .op(Opcode::prefixed(0x66, 0x7e).at(Size::of(ty)), reg, to)
-            }
-            Rm::Reg(reg) => {
-                emitter
-                    .machine
-                    .op(Opcode::prefixed(0x66, 0x6e).at(Size::of(ty)), to, reg)
-            }
-        },
+        (CastOp::FloatToSInt, _) => {
+            let simd = machine.sse(by_precision(from, &CVTTSS2SI, &CVTTSD2SI));
+            machine.simd(simd.at(operand_size(ty)), to, NO_SOURCE, operand);
+        }
+        (_, Rm::Mem(mem)) => memory::read(emitter, to, ty, mem),
+        (_, Rm::Reg(reg)) if Width::of(ty) == Width::Word => {
+            let row = if is_quad { &MOVQ_TO_GENERAL } else { &MOVD_TO };
+            machine.simd_unary(row, Length::X, reg, to);
+        }
+        (_, Rm::Reg(reg)) => {
+            let row = if is_quad { &MOVQ_FROM_GENERAL } else { &MOVD };
+            machine.simd_unary(row, Length::X, to, reg);
+        }
     }
 }
 
@@ -124,7 +129,7 @@ pub fn minimum_or_maximum(
         return false;
     };
     // These instructions signal on any NaN.
-    if !signals && super::watches_exceptions(emitter.func) {
+    if !signals && watches_exceptions(emitter.func) {
         return false;
     }
     let cond = if (lhs, rhs) == (otherwise, then) {
@@ -138,11 +143,10 @@ pub fn minimum_or_maximum(
         return false;
     }
     let from = source(emitter, otherwise);
-    let to = emitter.def_from(inst, then);
-    emitter.machine.op(
-        sse(ty, if cond == FloatCond::OLt { 0x5d } else { 0x5f }),
-        to,
-        from,
-    );
+    let row = match cond {
+        FloatCond::OLt => by_precision(ty, &MINSS, &MINSD),
+        _ => by_precision(ty, &MAXSS, &MAXSD),
+    };
+    combine(emitter, inst, row, then, from);
     true
 }

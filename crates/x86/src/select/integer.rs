@@ -2,13 +2,13 @@
 
 use planum_codegen::{Operand, RegSet};
 use planum_ir::{BinaryOp, CastOp, Op, Type, UnaryOp, Value};
+use planum_target::Extensions;
+use planum_x86_isa::Size;
+use planum_x86_isa::table::*;
 
 use super::{Emitter, compare, immediate, source, widened_source};
-use crate::encode::{Alu, Base, LEA, Mem, Opcode, Rm, Shift, Size, UNARY_GROUP};
+use crate::code::{Alu, Base, Mem, NO_SOURCE, Rm, Shift, operand_size};
 use crate::regs::{RAX, RCX, RDX};
-
-const NOT: u8 = 2;
-const NEG: u8 = 3;
 
 #[inline]
 pub fn alu(op: BinaryOp) -> Option<Alu> {
@@ -49,6 +49,7 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
         LShr => shift(emitter, inst, Shift::Logical, lhs, rhs),
         AShr => shift(emitter, inst, Shift::Arithmetic, lhs, rhs),
         RotateLeft => shift(emitter, inst, Shift::RotateLeft, lhs, rhs),
+        And if by_bit_manipulation(emitter, inst, lhs, rhs).is_some() => {}
         Mul => multiply(emitter, inst, lhs, rhs),
         SDiv | UDiv | SRem | URem | SMulHigh | UMulHigh => {
             double_width(emitter, inst, op, lhs, rhs)
@@ -61,6 +62,33 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
             rhs,
         ),
     }
+}
+
+/// Emits an `and` whose operand has been folded as one instruction of BMI, if it has such a one.
+#[inline]
+fn by_bit_manipulation(emitter: &mut Emitter, inst: Value, lhs: Value, rhs: Value) -> Option<()> {
+    let folded = |value: Value| match emitter.folded(value) {
+        Some(Op::Binary { op, lhs, .. }) => Some((op, lhs)),
+        _ => None,
+    };
+    let ((op, inner), other) = folded(lhs)
+        .map(|own| (own, rhs))
+        .or(folded(rhs).map(|own| (own, lhs)))?;
+    let size = operand_size(emitter.func.ty(inst));
+    let negated = (op == BinaryOp::Xor).then(|| emitter.reg(inner));
+    let from = source(emitter, other);
+    let to = emitter.def(inst);
+    let machine = &mut *emitter.machine;
+    match negated {
+        Some(negated) => machine.simd(machine.sse(&ANDN).at(size), to, negated, from),
+        None => machine.encode_simd(
+            machine.sse(&BLSR).at(size),
+            BLSR.opcode.digit,
+            to.number(),
+            from,
+        ),
+    }
+    Some(())
 }
 
 /// `lhs`'s register, if it is in one that the result cannot simply take over.
@@ -77,14 +105,16 @@ fn kept_register(emitter: &mut Emitter, inst: Value, lhs: Value) -> Option<planu
 
 fn lea(emitter: &mut Emitter, inst: Value, mem: Mem) {
     let to = emitter.def(inst);
-    emitter
-        .machine
-        .op(LEA.at(Size::of(emitter.func.ty(inst)).widened()), to, mem);
+    emitter.machine.op(
+        LEA.at(operand_size(emitter.func.ty(inst)).widened()),
+        to,
+        mem,
+    );
 }
 
 #[inline]
 fn arithmetic(emitter: &mut Emitter, inst: Value, op: Alu, lhs: Value, rhs: Value) {
-    let size = Size::of(emitter.func.ty(inst)).widened();
+    let size = operand_size(emitter.func.ty(inst)).widened();
     let mask = if op == Alu::And {
         emitter.func.as_bits(rhs)
     } else {
@@ -114,12 +144,12 @@ fn arithmetic(emitter: &mut Emitter, inst: Value, op: Alu, lhs: Value, rhs: Valu
         }
         let to = emitter.def_from(inst, lhs);
         if op == Alu::Xor && imm == -1 {
-            return emitter.machine.group(UNARY_GROUP.at(size), NOT, to);
+            return emitter.machine.unary(NOT.at(size), to);
         }
         emitter.machine.alu_imm(op, size, to, imm);
     } else if op == Alu::Sub && emitter.func.as_bits(lhs) == Some(0) {
         let to = emitter.def_from(inst, rhs);
-        emitter.machine.group(UNARY_GROUP.at(size), NEG, to);
+        emitter.machine.unary(NEG.at(size), to);
     } else {
         let from = widened_source(emitter, rhs);
         if let (Alu::Add, Rm::Reg(index)) = (op, from)
@@ -135,7 +165,7 @@ fn arithmetic(emitter: &mut Emitter, inst: Value, op: Alu, lhs: Value, rhs: Valu
 }
 
 fn multiply(emitter: &mut Emitter, inst: Value, lhs: Value, rhs: Value) {
-    let size = Size::of(emitter.func.ty(inst)).widened();
+    let size = operand_size(emitter.func.ty(inst)).widened();
     match immediate(emitter.func, rhs) {
         Some(factor @ (2 | 3 | 5 | 9)) => {
             let reg = emitter.reg(lhs);
@@ -148,25 +178,23 @@ fn multiply(emitter: &mut Emitter, inst: Value, lhs: Value, rhs: Value) {
         Some(factor) => {
             let from = widened_source(emitter, lhs);
             let to = emitter.def(inst);
-            let (code, len) = if i8::try_from(factor).is_ok() {
-                (0x6b, 1)
+            let (row, len) = if i8::try_from(factor).is_ok() {
+                (&IMUL_SHORT, 1)
             } else {
-                (0x69, 4)
+                (&IMUL_IMM, 4)
             };
-            emitter
-                .machine
-                .op_imm(Opcode::plain(code).at(size), to, from, factor, len);
+            emitter.machine.op_imm(row.at(size), to, from, factor, len);
         }
         None => {
             let from = widened_source(emitter, rhs);
             let to = emitter.def_from(inst, lhs);
-            emitter.machine.op(Opcode::escaped(0xaf).at(size), to, from);
+            emitter.machine.op(IMUL.at(size), to, from);
         }
     }
 }
 
 fn shift(emitter: &mut Emitter, inst: Value, shift: Shift, lhs: Value, rhs: Value) {
-    let size = Size::of(emitter.func.ty(inst));
+    let size = operand_size(emitter.func.ty(inst));
     let size = if shift == Shift::Left {
         size.widened()
     } else {
@@ -178,11 +206,18 @@ fn shift(emitter: &mut Emitter, inst: Value, shift: Shift, lhs: Value, rhs: Valu
         } else {
             rhs
         };
+        if !super::shifts_by_cl(emitter.machine, emitter.func, inst)
+            && let Some(row) = shift.by_register()
+        {
+            let count = emitter.reg(count);
+            let from = source(emitter, lhs);
+            let to = emitter.def(inst);
+            let simd = emitter.machine.sse(row).at(size);
+            return emitter.machine.simd(simd, to, count, from);
+        }
         emitter.reg_in(RCX, count);
         let to = emitter.def_from(inst, lhs);
-        return emitter
-            .machine
-            .group(Opcode::plain(0xd3).at(size), shift as u8, to);
+        return emitter.machine.unary(shift.by_cl().at(size), to);
     };
     if let (Shift::Left, 1..=3) = (shift, count)
         && let Some(reg) = kept_register(emitter, inst, lhs)
@@ -202,46 +237,54 @@ fn shift(emitter: &mut Emitter, inst: Value, shift: Shift, lhs: Value, rhs: Valu
             },
         );
     }
+    if shift == Shift::RotateLeft && size >= Size::Long && emitter.machine.has(Extensions::BMI2) {
+        let from = source(emitter, lhs);
+        let to = emitter.def(inst);
+        let right = (count as u8).wrapping_neg() % (8 * size.bytes() as u8);
+        let simd = emitter.machine.sse(&RORX).at(size).with(right);
+        return emitter.machine.simd(simd, to, NO_SOURCE, from);
+    }
     let to = emitter.def_from(inst, lhs);
-    emitter.machine.shift_imm(shift, size, to, count as u8 & 63);
+    let opcode = shift.by_immediate().at(size);
+    emitter.machine.unary_imm(opcode, to, count as i32 & 63, 1);
 }
 
 /// The operations on `rdx:rax`.
 fn double_width(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
     use BinaryOp::*;
-    let size = Size::of(emitter.func.ty(inst));
+    let size = operand_size(emitter.func.ty(inst));
     emitter.claim_with(RegSet::of(&[RAX, RDX]), RAX, lhs, rhs);
     let operand = source(emitter, rhs);
-    let extension = match op {
-        UMulHigh => 4,
-        SMulHigh => 5,
+    let row = match op {
+        UMulHigh => &MUL,
+        SMulHigh => &IMUL_WIDE,
         UDiv | URem => {
             emitter.machine.load_imm(RDX, 0);
-            6
+            &DIV
         }
         _ => {
-            emitter.machine.short(Opcode::plain(0x99).at(size), RAX);
-            7
+            emitter
+                .machine
+                .bare(if size == Size::Quad { &CQTO } else { &CLTD });
+            &IDIV
         }
     };
-    emitter
-        .machine
-        .group(UNARY_GROUP.at(size), extension, operand);
+    emitter.machine.unary(row.at(size), operand);
     emitter.def_at(inst, if matches!(op, SDiv | UDiv) { RAX } else { RDX });
 }
 
 pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
     let ty = emitter.func.ty(inst);
     let to = emitter.def_from(inst, arg);
-    let size = Size::of(ty);
+    let size = operand_size(ty);
     match op {
-        UnaryOp::ByteSwap => emitter.machine.short(Opcode::escaped(0xc8).at(size), to),
+        UnaryOp::ByteSwap => emitter.machine.short(BSWAP.at(size), to),
         // `tzcnt`, which an older processor runs as `bsf`.
-        UnaryOp::Ctz => emitter
-            .machine
-            .op(Opcode::prefixed(0xf3, 0xbc).at(size), to, to),
+        UnaryOp::Ctz => emitter.machine.op(TZCNT.at(size), to, to),
+        UnaryOp::Popcount => emitter.machine.op(POPCNT.at(size), to, to),
+        _ if emitter.machine.has(Extensions::LZCNT) => emitter.machine.op(LZCNT.at(size), to, to),
         _ => {
-            emitter.machine.op(Opcode::escaped(0xbd).at(size), to, to);
+            emitter.machine.op(BSR.at(size), to, to);
             emitter.machine.alu_imm(
                 Alu::Xor,
                 Size::Long,
@@ -255,7 +298,7 @@ pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
 #[inline]
 pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
     let from = emitter.func.ty(arg);
-    let size = Size::of(emitter.func.ty(inst)).widened();
+    let size = operand_size(emitter.func.ty(inst)).widened();
     match op {
         CastOp::Trunc => {
             let to = emitter.def_from(inst, arg);
@@ -272,14 +315,14 @@ pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
             let to = emitter.def(inst);
             emitter
                 .machine
-                .sign_extend(Size::of(from), size, to, source);
+                .sign_extend(operand_size(from), size, to, source);
         }
         _ => {
             let source = source(emitter, arg);
             let to = emitter.def(inst);
-            emitter.machine.zero_extend(Size::of(from), to, source);
+            emitter.machine.zero_extend(operand_size(from), to, source);
             if op == CastOp::SExt {
-                emitter.machine.group(UNARY_GROUP.at(size), NEG, to);
+                emitter.machine.unary(NEG.at(size), to);
             }
         }
     }

@@ -2,21 +2,21 @@
 
 use planum_codegen::{Bank, Entry, Machine, Reg, Width};
 use planum_ir::{Access, AtomicOp, IntCond, Op, Ordering, Routine, Type, Value};
+use planum_x86_isa::table::{CMOV, CMPXCHG, MFENCE, MOV, MOV_TO, NEG, NOT, XADD, XCHG};
+use planum_x86_isa::{Cc, Size, prefix};
 
 use super::{Emitter, address, immediate, integer, x87};
-use crate::encode::{Alu, Cc, LOCK, MOV_LOAD, MOV_STORE, Mem, Opcode, Size, UNARY_GROUP};
-use crate::machine::float_move;
+use crate::code::{Alu, Mem, condition_code, operand_size};
 use crate::regs::RAX;
 
 /// Where glibc keeps the stack protector's secret, in the thread's control block.
 const GUARD_OFFSET: i32 = 40;
-const CMPXCHG: Opcode = Opcode::escaped(0xb1);
 
 #[inline]
 pub fn read(emitter: &mut Emitter, to: Reg, ty: Type, from: Mem) {
     match Width::of(ty) {
-        Width::Word => emitter.machine.zero_extend(Size::of(ty), to, from),
-        width => emitter.machine.op(float_move(width, false), to, from),
+        Width::Word => emitter.machine.zero_extend(operand_size(ty), to, from),
+        width => emitter.machine.load_vector(to, from, width),
     }
 }
 
@@ -40,29 +40,24 @@ pub fn store(emitter: &mut Emitter, value: Value, addr: Value, offset: i32, acce
     let ty = emitter.func.ty(value);
     let to = address::of(emitter, addr, offset);
     if let Some(imm) = immediate(emitter.func, value) {
-        emitter.machine.store_imm(Size::of(ty), to, imm);
+        emitter.machine.store_imm(operand_size(ty), to, imm);
     } else if let Some(Op::Binary { op, rhs, .. }) = emitter.folded(value) {
         let op = integer::alu(op).expect("only these operations are folded into a store");
         match immediate(emitter.func, rhs) {
-            Some(imm) => emitter.machine.alu_imm(op, Size::of(ty), to, imm),
+            Some(imm) => emitter.machine.alu_imm(op, operand_size(ty), to, imm),
             None => {
                 let rhs = emitter.reg(rhs);
-                emitter.machine.alu_to(op, Size::of(ty), to, rhs);
+                emitter.machine.alu_to(op, operand_size(ty), to, rhs);
             }
         }
     } else if ty == Type::F80 {
         x87::store(emitter, value, to);
     } else {
         let from = emitter.reg(value);
-        emitter.machine.op(
-            if from.bank() == Bank::Int {
-                MOV_STORE.at(Size::of(ty))
-            } else {
-                float_move(Width::of(ty), true)
-            },
-            from,
-            to,
-        );
+        match Width::of(ty) {
+            Width::Word => emitter.machine.op(MOV_TO.at(operand_size(ty)), from, to),
+            width => emitter.machine.store_vector(to, from, width),
+        }
     }
     fence(emitter, access.ordering);
 }
@@ -71,7 +66,7 @@ pub fn store(emitter: &mut Emitter, value: Value, addr: Value, offset: i32, acce
 pub fn fence(emitter: &mut Emitter, ordering: Ordering) {
     // The hardware keeps every order but that of a store before a later load.
     if ordering == Ordering::Sequential {
-        emitter.machine.bytes(&[0x0f, 0xae, 0xf0]);
+        emitter.machine.bare(&MFENCE);
     }
 }
 
@@ -80,10 +75,10 @@ pub fn compare_swap(emitter: &mut Emitter, inst: Value, addr: Value, expected: V
     emitter.put_in(RAX, expected);
     let at = address::of(emitter, addr, 0);
     let new = emitter.reg(new);
-    emitter.machine.bytes(&[LOCK]);
+    emitter.machine.prefix(prefix::LOCK);
     emitter
         .machine
-        .op(CMPXCHG.at(Size::of(emitter.func.ty(inst))), new, at);
+        .op(CMPXCHG.at(operand_size(emitter.func.ty(inst))), new, at);
     emitter.def_at(inst, RAX);
 }
 
@@ -91,34 +86,34 @@ pub fn atomic(emitter: &mut Emitter, inst: Value, op: AtomicOp, addr: Value, val
     if !matches!(op, AtomicOp::Swap | AtomicOp::Add | AtomicOp::Sub) {
         return retry_loop(emitter, inst, op, addr, value);
     }
-    let size = Size::of(emitter.func.ty(inst));
+    let size = operand_size(emitter.func.ty(inst));
     let at = address::of(emitter, addr, 0);
     let reg = emitter.def_early(inst);
     emitter.put_in(reg, value);
     if op == AtomicOp::Swap {
-        return emitter.machine.op(Opcode::plain(0x87).at(size), reg, at);
+        return emitter.machine.op(XCHG.at(size), reg, at);
     }
     if op == AtomicOp::Sub {
-        emitter.machine.group(UNARY_GROUP.at(size), 3, reg);
+        emitter.machine.unary(NEG.at(size), reg);
     }
-    emitter.machine.bytes(&[LOCK]);
-    emitter.machine.op(Opcode::escaped(0xc1).at(size), reg, at);
+    emitter.machine.prefix(prefix::LOCK);
+    emitter.machine.op(XADD.at(size), reg, at);
 }
 
 fn retry_loop(emitter: &mut Emitter, inst: Value, op: AtomicOp, addr: Value, value: Value) {
     emitter.claim(RAX.into());
-    let size = Size::of(emitter.func.ty(inst));
+    let size = operand_size(emitter.func.ty(inst));
     let at = address::of(emitter, addr, 0);
     let operand = emitter.reg(value);
     let new = emitter.temp(Bank::Int);
     let retry = emitter.new_label();
     emitter.machine.zero_extend(size, RAX, at);
     emitter.machine.bind(retry, Entry::Plain);
-    emitter.machine.op(MOV_LOAD.at(Size::Quad), new, RAX);
+    emitter.machine.op(MOV.at(Size::Quad), new, RAX);
     let mut replace_if = |cond: IntCond| {
         emitter.machine.alu(Alu::Cmp, size, new, operand);
         emitter.machine.op(
-            Opcode::escaped(0x40 | Cc::of(cond).0).at(Size::Quad),
+            CMOV.opcode.when(condition_code(cond)).at(Size::Quad),
             new,
             operand,
         );
@@ -133,9 +128,9 @@ fn retry_loop(emitter: &mut Emitter, inst: Value, op: AtomicOp, addr: Value, val
         _ => emitter.machine.alu(Alu::And, Size::Quad, new, operand),
     }
     if op == AtomicOp::Nand {
-        emitter.machine.group(UNARY_GROUP.at(Size::Quad), 2, new);
+        emitter.machine.unary(NOT.at(Size::Quad), new);
     }
-    emitter.machine.bytes(&[LOCK]);
+    emitter.machine.prefix(prefix::LOCK);
     emitter.machine.op(CMPXCHG.at(size), new, at);
     emitter.machine.jump_if(Some(Cc::NOT_EQUAL), retry);
     emitter.def_at(inst, RAX);

@@ -10,20 +10,24 @@ mod compare;
 mod float;
 mod integer;
 mod memory;
+mod row;
 mod rules;
 mod vector;
+mod wide;
 pub mod x87;
 
 pub use address::is_near_and_direct;
 pub use compare::{Test, test};
-pub use rules::{clobbers, folds, is_costly, selects, shift_count};
+pub use rules::{clobbers, folds, hints, is_costly, selects, shift_count, shifts_by_cl};
+pub use wide::steps as wide_steps;
 
-use planum_codegen::{Bank, Reg};
-use planum_ir::{Function, Op, Type, Value};
-use planum_target::Rules;
+use planum_codegen::{Bank, Reg, Width};
+use planum_ir::{Function, Intrinsic, Op, Type, Value};
+use planum_x86_isa::Size;
+use planum_x86_isa::table::{LEA, UD2};
 
-use crate::encode::{LEA, Mem, Rm, Size, XORPS};
-use crate::machine::{X86, float_move};
+use crate::code::{Mem, Rm, X86, operand_size};
+use crate::own::{constant_bytes, is_filled_with, watches_exceptions};
 
 type Emitter<'a> = planum_codegen::Emitter<'a, X86>;
 
@@ -41,23 +45,14 @@ pub fn instruction(emitter: &mut Emitter, inst: Value) {
             access,
         } => memory::store(emitter, value, addr, offset, access),
         Op::Call { .. } => calls::call(emitter, inst),
-        Op::Return(value) => calls::ret(emitter, value),
+        Op::Return(value) => calls::ret(emitter, inst, value),
         Op::Index { .. } => address::index(emitter, inst),
         Op::Select {
             cond,
             then,
             otherwise,
         } => compare::select(emitter, inst, cond, then, otherwise),
-        Op::Build(_) | Op::Splat(_) | Op::Extract { .. } => vector::instruction(emitter, inst),
-        Op::Unary { .. }
-        | Op::Binary { .. }
-        | Op::IntCompare { .. }
-        | Op::FloatCompare { .. }
-        | Op::Cast { .. }
-            if matches!(ty, Type::Vector(_)) =>
-        {
-            vector::instruction(emitter, inst)
-        }
+        Op::Build(_) | Op::Splat(_) => vector::instruction(emitter, inst),
         Op::Binary { op, lhs, rhs, .. } if is_int => integer::binary(emitter, inst, op, lhs, rhs),
         Op::Binary { op, lhs, rhs, .. } => float::binary(emitter, inst, op, lhs, rhs),
         Op::Unary { op, arg } if is_int => integer::unary(emitter, inst, op, arg),
@@ -78,17 +73,22 @@ pub fn instruction(emitter: &mut Emitter, inst: Value) {
         } => memory::compare_swap(emitter, inst, addr, expected, new),
         Op::Fence(ordering) => memory::fence(emitter, ordering),
         Op::ThreadLocal(global) => address::thread_local(emitter, inst, global),
+        Op::Intrinsic {
+            kind: Intrinsic::Machine(_),
+            ..
+        } => match wide::Step::of(emitter.func, inst) {
+            Some(step) => step.emit(emitter, inst),
+            None => row::instruction(emitter, inst),
+        },
         Op::Intrinsic { kind, args } => {
             calls::intrinsic(emitter, inst, kind, emitter.func.list(args))
         }
         Op::Asm { .. } => emitter.inline_asm(inst),
         // It keeps a return address inside the function, and a stray path from running on.
-        Op::Unreachable => emitter.machine.bytes(&UD2),
+        Op::Unreachable => emitter.machine.bare(&UD2),
         _ => unreachable!("the legalizer or the emitter has dealt with {op:?}"),
     }
 }
-
-const UD2: [u8; 2] = [0x0f, 0x0b];
 
 /// A constant of at most 64 bits, if it can be an instruction's 32-bit immediate.
 #[inline]
@@ -116,6 +116,13 @@ fn source(emitter: &mut Emitter, value: Value) -> Rm {
         Op::Const(bits) if emitter.func.ty(value).is_float() => {
             pooled(emitter, emitter.func.ty(value), bits.get()).into()
         }
+        // Zero is made in a register for nothing.
+        Op::Build(_) | Op::Splat(_)
+            if !is_filled_with(emitter.func, value, 0)
+                && let Some(bytes) = constant_bytes(emitter.func, value) =>
+        {
+            emitter.machine.pooled(&bytes).into()
+        }
         _ => emitter.reg(value).into(),
     }
 }
@@ -123,7 +130,7 @@ fn source(emitter: &mut Emitter, value: Value) -> Rm {
 /// An integer operand that is read as 32 bits even if it is narrower.
 #[inline]
 fn widened_source(emitter: &mut Emitter, value: Value) -> Rm {
-    if Size::of(emitter.func.ty(value)) < Size::Long {
+    if operand_size(emitter.func.ty(value)) < Size::Long {
         emitter.reg(value).into()
     } else {
         source(emitter, value)
@@ -141,7 +148,13 @@ pub fn materialize(emitter: &mut Emitter, reg: Reg, value: Value) {
     let ty = emitter.func.ty(value);
     match *emitter.func.op(value) {
         Op::Const(bits) if reg.bank() == Bank::Int => emitter.machine.load_imm(reg, bits.low()),
-        Op::Const(bits) => float_constant(emitter, reg, ty, bits.get()),
+        Op::Const(bits) => {
+            let bytes = &bits.get().to_le_bytes()[..emitter.func.size_of(ty) as usize];
+            vector::constant(emitter.machine, reg, bytes, Width::of(ty));
+        }
+        Op::Build(_) | Op::Splat(_) if let Some(bytes) = constant_bytes(emitter.func, value) => {
+            vector::constant(emitter.machine, reg, &bytes, Width::of(ty));
+        }
         Op::Load { addr, offset, .. } => {
             let mem = address::of(emitter, addr, offset);
             memory::read(emitter, reg, ty, mem);
@@ -155,19 +168,4 @@ pub fn materialize(emitter: &mut Emitter, reg: Reg, value: Value) {
         Op::Undef => {}
         op => unreachable!("{op:?} is folded only where its user expects it"),
     }
-}
-
-fn float_constant(emitter: &mut Emitter, reg: Reg, ty: Type, bits: u128) {
-    if bits == 0 {
-        return emitter.machine.op(XORPS, reg, reg);
-    }
-    let mem = pooled(emitter, ty, bits);
-    emitter
-        .machine
-        .op(float_move(planum_codegen::Width::of(ty), false), reg, mem);
-}
-
-fn watches_exceptions(func: &Function) -> bool {
-    let rules = func.options.rules;
-    !rules.intersects(Rules::NO_TRAPPING_MATH | Rules::FINITE_MATH)
 }

@@ -1,27 +1,30 @@
 //! What the selector tells the shared passes about itself.
 
-use planum_codegen::{Fold, RegSet, Symbols, Width};
+use planum_codegen::{Fold, Hint, RegSet, Symbols, Width};
 use planum_ir::{BinaryOp, CastOp, Function, Intrinsic, Op, Type, UnaryOp, Value};
-use planum_target::{Relocation, TlsModel};
+use planum_target::{Extensions, Relocation, TlsModel};
 
-use super::{address, immediate, integer, vector};
-use crate::machine::X86;
+use super::wide::Step;
+use super::{address, immediate, integer, row, vector};
+use crate::code::X86;
+use crate::own::{RowOp, constant_bytes};
 use crate::regs::{ALL, CALLEE_SAVED, RAX, RCX, RDX};
 
 #[inline(always)]
-pub fn selects(func: &Function, inst: Value) -> bool {
+pub fn selects(machine: &X86, func: &Function, inst: Value) -> bool {
     use BinaryOp::*;
     let ty = func.ty(inst);
     match *func.op(inst) {
         Op::Load { .. } | Op::Store { .. } | Op::Index { .. } => true,
-        _ if matches!(ty, Type::Vector(_)) => vector::selects(func, inst),
+        _ if matches!(ty, Type::Vector(_)) => vector::selects(machine, func, inst),
+        Op::Extract { .. } => false,
         Op::Binary { op, .. } => match ty {
             Type::I1 => matches!(op, And | Or | Xor),
             Type::I8 | Type::I16 => !op.is_division() && !matches!(op, SMulHigh | UMulHigh),
             _ => ty != Type::F128,
         },
         Op::Unary { op, .. } => {
-            op != UnaryOp::Popcount
+            (op != UnaryOp::Popcount || machine.has(Extensions::POPCNT))
                 && ty >= Type::I32
                 && !(op == UnaryOp::FSqrt && ty == Type::F128)
         }
@@ -40,9 +43,31 @@ pub fn selects(func: &Function, inst: Value) -> bool {
 }
 
 #[inline]
-pub fn folds(func: &Function, operand: Value, user: Value) -> Fold {
+pub fn folds(machine: &X86, func: &Function, operand: Value, user: Value) -> Fold {
     let when = |holds: bool, fold: Fold| if holds { fold } else { Fold::No };
     match (*func.op(operand), *func.op(user)) {
+        (Op::Build(_) | Op::Splat(_), _) => {
+            when(constant_bytes(func, operand).is_some(), Fold::Always)
+        }
+        (
+            Op::Load { .. } | Op::Index { .. },
+            Op::Intrinsic {
+                kind: Intrinsic::Machine(_),
+                ..
+            },
+        ) => match Step::of(func, user) {
+            Some(step) => step.folds(func, operand),
+            None => row::folds(machine, func, operand, user),
+        },
+        (Op::Intrinsic { .. }, Op::Branch { .. }) => {
+            let is_condition =
+                RowOp::of(func, operand).is_some_and(|(op, _)| op.condition.is_some());
+            when(is_condition, Fold::Once)
+        }
+        (Op::Load { .. }, Op::Splat(_)) => when(
+            vector::broadcast(machine, func.ty(user)).is_some(),
+            Fold::Once,
+        ),
         (Op::Load { .. }, _) => when(reads_from_memory(func, operand, user), Fold::Once),
         (
             Op::Index {
@@ -102,6 +127,15 @@ pub fn folds(func: &Function, operand: Value, user: Value) -> Fold {
             Fold::Always,
         ),
         (
+            Op::Binary { .. },
+            Op::Binary {
+                op: BinaryOp::And, ..
+            },
+        ) => when(
+            machine.has(Extensions::BMI) && is_bit_manipulation(func, operand, user),
+            Fold::Once,
+        ),
+        (
             Op::Binary { op, lhs, .. },
             Op::Store {
                 addr,
@@ -129,15 +163,46 @@ pub fn folds(func: &Function, operand: Value, user: Value) -> Fold {
                 Fold::Once,
             )
         }
-        (
-            Op::Splat(lane),
-            Op::Binary {
-                op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr,
-                lhs,
-                ..
-            },
-        ) => when(lhs != operand && func.as_bits(lane).is_some(), Fold::Always),
         _ => Fold::No,
+    }
+}
+
+/// Whether an `and` and its operand are `andn` or `blsr`. The `and` must keep an instruction of its
+/// own, and the operand must be the first such one.
+fn is_bit_manipulation(func: &Function, operand: Value, user: Value) -> bool {
+    let Op::Binary { lhs, rhs, .. } = *func.op(user) else {
+        return false;
+    };
+    let fits = |inner: Value, other: Value| match *func.op(inner) {
+        Op::Binary { op, lhs, rhs, .. } if func.as_int(rhs) == Some(-1) => {
+            op == BinaryOp::Xor || (op == BinaryOp::Add && lhs == other)
+        }
+        _ => false,
+    };
+    let is_chosen = match operand == lhs {
+        true => fits(lhs, rhs),
+        false => fits(rhs, lhs) && !fits(lhs, rhs),
+    };
+    let has_constant = func.op(lhs).is_constant() || func.op(rhs).is_constant();
+    matches!(func.ty(user), Type::I32 | Type::I64) && lhs != rhs && is_chosen && !has_constant
+}
+
+/// Whether a shift by a variable count needs that in `cl`.
+pub fn shifts_by_cl(machine: &X86, func: &Function, inst: Value) -> bool {
+    let is_rotation = matches!(
+        func.op(inst),
+        Op::Binary {
+            op: BinaryOp::RotateLeft,
+            ..
+        }
+    );
+    !machine.has(Extensions::BMI2) || is_rotation || func.ty(inst) < Type::I32
+}
+
+pub fn hints(machine: &X86, func: &Function, inst: Value, index: usize, report: impl FnMut(Hint)) {
+    match Step::of(func, inst) {
+        Some(step) => step.hints(index, report),
+        None => row::hints(machine, func, inst, report),
     }
 }
 
@@ -168,7 +233,7 @@ pub fn shift_count(func: &Function, inst: Value) -> Option<Value> {
 #[inline]
 fn reads_from_memory(func: &Function, load: Value, user: Value) -> bool {
     let ty = func.ty(load);
-    if Width::of(ty) == Width::Quad {
+    if !matches!(Width::of(ty), Width::Word | Width::Single | Width::Double) {
         return false;
     }
     match *func.op(user) {
@@ -190,7 +255,7 @@ fn reads_from_memory(func: &Function, load: Value, user: Value) -> bool {
     }
 }
 
-pub fn clobbers(func: &Function, inst: Value, symbols: &Symbols) -> RegSet {
+pub fn clobbers(machine: &X86, func: &Function, inst: Value, symbols: &Symbols) -> RegSet {
     use BinaryOp::*;
     match *func.op(inst) {
         Op::Binary {
@@ -201,7 +266,13 @@ pub fn clobbers(func: &Function, inst: Value, symbols: &Symbols) -> RegSet {
             op: Shl | LShr | AShr | RotateLeft,
             rhs,
             ..
-        } if func.ty(inst).is_int() && func.as_bits(rhs).is_none() => RCX.into(),
+        } if func.as_bits(rhs).is_none() && shifts_by_cl(machine, func, inst) => RCX.into(),
+        Op::Intrinsic {
+            kind: Intrinsic::Machine(_),
+            ..
+        } => {
+            Step::of(func, inst).map_or_else(|| row::clobbers(machine, func, inst), Step::clobbers)
+        }
         Op::Atomic { .. } | Op::CompareSwap { .. } => RAX.into(),
         Op::ThreadLocal(global) if symbols[global].tls_model < TlsModel::InitialExec => {
             ALL - CALLEE_SAVED

@@ -1,31 +1,35 @@
 //! `long double`. Each operation loads its operands from memory, and leaves the x87's stack empty.
 
-use planum_codegen::Bank;
+use planum_codegen::{Bank, Reg};
 use planum_ir::{Align, BinaryOp, Op, Type, UnaryOp, Value};
+use planum_x86_isa::table::*;
+use planum_x86_isa::{Opcode, Size};
 
 use super::{Emitter, pooled};
-use crate::encode::{Alu, MOV_STORE, Mem, Opcode, Size};
+use crate::code::{Alu, Mem};
 
-/// The opcode for a type in memory, with its extensions for loading and for storing with a pop.
-fn encoding(ty: Type) -> (Opcode, u8, u8) {
-    let (code, load, store) = match ty {
-        Type::F32 => (0xd9, 0, 3),
-        Type::F64 => (0xdd, 0, 3),
-        Type::I32 => (0xdb, 0, 3),
-        Type::I64 => (0xdf, 5, 7),
-        _ => (0xdb, 5, 7),
-    };
-    (Opcode::plain(code), load, store)
+/// The rows that load a type from memory, and that store it with a pop.
+fn transfers(ty: Type) -> [Opcode; 2] {
+    match ty {
+        Type::F32 => [FLDS.opcode, FSTPS.opcode],
+        Type::F64 => [FLDL.opcode, FSTPL.opcode],
+        Type::I32 => [FILDL.opcode, FISTPL.opcode],
+        Type::I64 => [FILDLL.opcode, FISTPLL.opcode],
+        _ => [FLDT.opcode, FSTPT.opcode],
+    }
 }
 
 fn push_from(emitter: &mut Emitter, ty: Type, from: Mem) {
-    let (opcode, load, _) = encoding(ty);
-    emitter.machine.group(opcode, load, from);
+    emitter.machine.unary(transfers(ty)[0], from);
 }
 
 fn pop_to(emitter: &mut Emitter, ty: Type, to: Mem) {
-    let (opcode, _, store) = encoding(ty);
-    emitter.machine.group(opcode, store, to);
+    emitter.machine.unary(transfers(ty)[1], to);
+}
+
+/// The register that lies this far below the top of the stack.
+const fn stacked(depth: u8) -> Reg {
+    Reg::int(depth)
 }
 
 pub fn push(emitter: &mut Emitter, value: Value) {
@@ -43,7 +47,7 @@ pub fn pop(emitter: &mut Emitter, value: Value) {
 }
 
 pub fn discard(emitter: &mut Emitter) {
-    emitter.machine.bytes(&[0xdd, 0xd8]);
+    emitter.machine.unary(FSTP.opcode, stacked(0));
 }
 
 pub fn load(emitter: &mut Emitter, inst: Value, from: Mem) {
@@ -59,56 +63,52 @@ pub fn store(emitter: &mut Emitter, value: Value, to: Mem) {
 pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs: Value) {
     push(emitter, lhs);
     push(emitter, rhs);
-    let code = match op {
-        BinaryOp::FAdd => 0xc1,
-        BinaryOp::FMul => 0xc9,
-        BinaryOp::FSub => 0xe9,
-        _ => 0xf9,
+    let row = match op {
+        BinaryOp::FAdd => &FADDP,
+        BinaryOp::FMul => &FMULP,
+        BinaryOp::FSub => &FSUBRP,
+        _ => &FDIVRP,
     };
-    emitter.machine.bytes(&[0xde, code]);
+    emitter.machine.bare(row);
     pop(emitter, inst);
 }
 
 pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
     push(emitter, arg);
-    let code = match op {
-        UnaryOp::FNeg => 0xe0,
-        UnaryOp::FAbs => 0xe1,
-        _ => 0xfa,
+    let row = match op {
+        UnaryOp::FNeg => &FCHS,
+        UnaryOp::FAbs => &FABS,
+        _ => &FSQRT,
     };
-    emitter.machine.bytes(&[0xd9, code]);
+    emitter.machine.bare(row);
     pop(emitter, inst);
 }
 
 pub fn compare(emitter: &mut Emitter, signals: bool, lhs: Value, rhs: Value) {
     push(emitter, rhs);
     push(emitter, lhs);
-    emitter
-        .machine
-        .bytes(&[0xdf, if signals { 0xf1 } else { 0xe9 }]);
+    let row = if signals { &FCOMIP } else { &FUCOMIP };
+    emitter.machine.unary(row.opcode, stacked(1));
     discard(emitter);
 }
 
 pub fn convert(emitter: &mut Emitter, inst: Value, arg: Value) {
-    const LOAD_CONTROL: u8 = 5;
-    const STORE_CONTROL: u8 = 7;
     const TOWARD_ZERO: i32 = 0xc00;
     push(emitter, arg);
     if emitter.func.ty(inst).is_float() {
         return pop(emitter, inst);
     }
-    let control = Opcode::plain(0xd9);
     let saved = emitter.frame().allocate(4, Align::of(4));
     let temp = emitter.temp(Bank::Int);
-    emitter.machine.group(control, STORE_CONTROL, saved);
+    emitter.machine.unary(FNSTCW.opcode, saved);
     emitter.machine.zero_extend(Size::Word, temp, saved);
     emitter
         .machine
         .alu_imm(Alu::Or, Size::Long, temp, TOWARD_ZERO);
     emitter
         .machine
-        .op(MOV_STORE.at(Size::Word), temp, saved.plus(2));
-    emitter.machine.group(control, LOAD_CONTROL, saved.plus(2));
+        .op(MOV_TO.at(Size::Word), temp, saved.plus(2));
+    emitter.machine.unary(FLDCW.opcode, saved.plus(2));
     pop(emitter, inst);
-    emitter.machine.group(control, LOAD_CONTROL, saved);
+    emitter.machine.unary(FLDCW.opcode, saved);
 }

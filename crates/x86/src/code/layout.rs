@@ -6,12 +6,13 @@
 
 use planum_codegen::{Cfi, DebugCode, Frame, FunctionCode, Label, RegSet};
 use planum_ir::Align;
+use planum_x86_isa::Cc;
+use planum_x86_isa::table::{J, J_SHORT, JMP, JMP_SHORT, RET};
 
-use crate::asm::Encoding;
-use crate::encode::Cc;
-use crate::frame::UnwindRules;
-use crate::machine::X86;
-use crate::padding::{NOP, Padding, add_nops};
+use super::X86;
+use super::assembly::{self, Encoding};
+use super::frame::UnwindRules;
+use super::padding::{NOP, Padding, add_nops};
 
 /// After this many rounds of growing, all branches are made long.
 const MOST_ROUNDS: usize = 8;
@@ -144,7 +145,7 @@ impl X86 {
     }
 
     pub fn return_here(&mut self) {
-        self.leave(|machine| machine.bytes(&[0xc3]));
+        self.leave(|machine| machine.bare(&RET));
     }
 
     pub fn lay_out(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
@@ -190,7 +191,7 @@ impl X86 {
     fn encode_assembly(&mut self) {
         self.layout.encodings.clear();
         for statement in &mut self.code.assembly {
-            let encoding = crate::asm::encode(&mut statement.text, &self.frame);
+            let encoding = assembly::encode(&mut statement.text, &self.frame);
             if let Encoding::Padding(padding) = encoding {
                 self.code.align = self.code.align.max(Align::of(padding.align.into()));
             }
@@ -280,8 +281,7 @@ impl X86 {
             match mark.kind {
                 MarkKind::Branch { cc, to, is_long } => {
                     let distance = layout.offset_of(self.labels[to.index()]).wrapping_sub(end);
-                    text.extend_from_slice(&branch(cc, is_long, distance).to_le_bytes());
-                    text.truncate(end as usize);
+                    put_branch(&mut text, cc, is_long, distance);
                 }
                 MarkKind::Leave => {
                     text.extend_from_slice(&epilogue.bytes);
@@ -343,14 +343,13 @@ impl X86 {
     }
 }
 
-/// The bytes of a branch, from the lowest up.
 #[inline]
-fn branch(cc: Option<Cc>, is_long: bool, distance: u32) -> u64 {
-    let distance = u64::from(distance);
+fn put_branch(text: &mut Vec<u8>, cc: Option<Cc>, is_long: bool, distance: u32) {
     match (cc, is_long) {
-        (None, false) => 0xeb | distance << 8,
-        (None, true) => 0xe9 | distance << 8,
-        (Some(cc), false) => u64::from(0x70 | cc.0) | distance << 8,
-        (Some(cc), true) => 0x0f | u64::from(0x80 | cc.0) << 8 | distance << 16,
+        (None, false) => JMP_SHORT.opcode.put_short(text, 0),
+        (None, true) => JMP.opcode.put_short(text, 0),
+        (Some(cc), false) => J_SHORT.opcode.when(cc).put_short(text, 0),
+        (Some(cc), true) => J.opcode.when(cc).put_short(text, 0),
     }
+    planum_x86_isa::put(text, distance.into(), if is_long { 4 } else { 1 });
 }

@@ -14,9 +14,11 @@
 use planum_codegen::{Area, Cfi, Entry, Frame, Label, Machine, Reg, RegSet, Shape};
 use planum_ir::Align;
 use planum_target::{OptLevel, Rules, Settings};
+use planum_x86_isa::table::{J_SHORT, LEA, MOV_TO, NEG, POP, PUSH, TEST};
+use planum_x86_isa::{Cc, Size};
 
-use crate::encode::{Alu, Cc, LEA, MOV_STORE, Mem, Opcode, Size, TEST, UNARY_GROUP};
-use crate::machine::X86;
+use super::X86;
+use super::encode::{Alu, Mem};
 use crate::regs::{R11, RBP, RSP, dwarf_number};
 
 /// The least size of a guard page. Two accesses no further apart cannot have one between them.
@@ -136,17 +138,18 @@ impl X86 {
     pub fn prologue(&mut self, rules: &mut UnwindRules) {
         let frame = self.frame;
         let mut depth = WORD;
+        self.mark_branch_target();
         if frame.has_pointer {
             depth += WORD;
-            self.short(Opcode::plain(0x50), RBP);
+            self.short(PUSH.opcode, RBP);
             self.add_rule(rules, Cfi::CfaOffset(depth as u32));
             self.add_rule(rules, Cfi::Saved(dwarf_number(RBP), depth as u32));
-            self.op(MOV_STORE.at(Size::Quad), RSP, RBP);
+            self.op(MOV_TO.at(Size::Quad), RSP, RBP);
             self.add_rule(rules, Cfi::CfaRegister(dwarf_number(RBP)));
         }
         for reg in frame.saved.iter() {
             depth += WORD;
-            self.short(Opcode::plain(0x50), reg);
+            self.short(PUSH.opcode, reg);
             self.note_depth(rules, depth);
             self.add_rule(rules, Cfi::Saved(dwarf_number(reg), depth as u32));
         }
@@ -168,7 +171,7 @@ impl X86 {
             self.note_depth(rules, depth + frame.size);
         }
         if frame.base != RSP {
-            self.op(MOV_STORE.at(Size::Quad), RSP, frame.base);
+            self.op(MOV_TO.at(Size::Quad), RSP, frame.base);
         }
     }
 
@@ -183,7 +186,11 @@ impl X86 {
         self.drop_one_page();
         self.alu(Alu::Cmp, Size::Quad, RSP, R11);
         let back = top.wrapping_sub(self.body.len() + 2) as u8;
-        self.bytes(&[0x70 | Cc::NOT_EQUAL.0, back]);
+        J_SHORT
+            .opcode
+            .when(Cc::NOT_EQUAL)
+            .put_short(&mut self.body, 0);
+        self.body.push(back);
         if goes_by_rsp {
             self.add_rule(rules, Cfi::CfaRegister(dwarf_number(RSP)));
         }
@@ -203,10 +210,9 @@ impl X86 {
     /// Lowers the stack pointer to the address in `limit`, which is lost, and touches each page on
     /// the way. It counts the distance, so a size that wraps around memory meets the guard too.
     pub fn probe_down_to(&mut self, limit: Reg, again: Label, done: Label) {
-        const NEG: u8 = 3;
         let distance = limit;
         self.alu(Alu::Sub, Size::Quad, distance, RSP);
-        self.group(UNARY_GROUP.at(Size::Quad), NEG, distance);
+        self.unary(NEG.at(Size::Quad), distance);
         self.probe_used_word();
         self.bind(again, Entry::Plain);
         self.alu_imm(Alu::Cmp, Size::Quad, distance, PAGE);
@@ -233,11 +239,11 @@ impl X86 {
         while let Some(reg) = rest.last() {
             rest -= reg;
             depth -= WORD;
-            self.short(Opcode::plain(0x58), reg);
+            self.short(POP.opcode, reg);
             self.note_depth(rules, depth);
         }
         if frame.has_pointer {
-            self.short(Opcode::plain(0x58), RBP);
+            self.short(POP.opcode, RBP);
             self.add_rule(rules, Cfi::Cfa(dwarf_number(RSP), WORD as u32));
         }
     }
