@@ -6,6 +6,7 @@
 
 mod bytes;
 mod codes;
+mod debug;
 mod globals;
 mod link;
 mod read;

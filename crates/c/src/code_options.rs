@@ -162,6 +162,7 @@ impl CodeOptions {
             _ => return Err(OptionFault::Unknown),
         };
         self.recorded.level = Some(level);
+        self.recorded.rules.set(Rules::KEEP_VARIABLES, name == "g");
         if level == OptLevel::O1 {
             self.recorded.rules |= Rules::NO_TAIL_CALLS;
         }

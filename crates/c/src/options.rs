@@ -51,6 +51,8 @@ pub struct Options {
     pub positions: bool,
     /// Whether to describe types and variables for a debugger.
     pub debug_info: bool,
+    /// Also the types that nothing uses.
+    pub describes_all_types: bool,
     /// How much of the calling thread's stack is free. Input that is nested too deeply for it is
     /// refused.
     pub stack_bytes: usize,
@@ -88,6 +90,7 @@ impl Default for Options {
             unhooked_files: Vec::new(),
             positions: false,
             debug_info: false,
+            describes_all_types: false,
             stack_bytes: 1 << 20,
         }
     }

@@ -1,7 +1,11 @@
 //! A compiled function. Offsets count from its first byte.
 
-use planum_ir::{Align, GlobalId, Pos, Position, PrimaryMap, Routine, Slot};
+use std::ops::Range;
+
+use planum_ir::debug::{ScopeId, VariableId};
+use planum_ir::{Align, Bits, GlobalId, Pos, Position, PrimaryMap, Routine, SecondaryMap};
 use planum_object::RelocKind;
+use smallvec::SmallVec;
 
 use crate::frame::FrameAddr;
 
@@ -202,10 +206,111 @@ pub struct DebugCode {
     /// Each position holds from its offset on. The first is the function's own.
     pub lines: Vec<(u32, Pos)>,
     pub positions: PrimaryMap<Pos, Position>,
-    /// `None` for a slot that no instruction uses.
-    pub slots: PrimaryMap<Slot, Option<SlotLocation>>,
-    /// The slots whose contents start at the first address in them that has this alignment.
-    pub rounded_slots: Vec<(Slot, Align)>,
+    pub scopes: SecondaryMap<Pos, ScopeId>,
+    pub variables: Vec<PlacedVariable>,
+    /// The calls whose arguments a debugger can work out later, and all tail calls. `None` if calls
+    /// were not looked at.
+    pub calls: Option<Vec<PlacedCall>>,
+}
+
+impl DebugCode {
+    /// The rows of the line table, for code of this size.
+    pub fn rows(&self, size: u32) -> Vec<(u32, Position)> {
+        let ends = self
+            .lines
+            .iter()
+            .skip(1)
+            .map(|&(offset, _)| offset)
+            .chain([size]);
+        let mut rows: Vec<(u32, Position)> = Vec::new();
+        for (&(offset, pos), end) in self.lines.iter().zip(ends) {
+            let new = self.positions[pos];
+            let is_news = match rows[..] {
+                [] => true,
+                // A debugger takes the second row for the end of the prologue, so that one stays
+                // even on the same line.
+                [(_, own)] => new != own,
+                [.., (_, last)] => end > offset && (new.file, new.line) != (last.file, last.line),
+            };
+            if is_news && pos != Pos::NONE {
+                rows.push((offset, new));
+            }
+        }
+        rows
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct PlacedVariable {
+    /// The position of the inlined call that it belongs to, or else `Pos::NONE`.
+    pub call: Pos,
+    pub variable: VariableId,
+    pub location: Location,
+}
+
+#[derive(Clone, Debug)]
+pub enum Location {
+    Fixed(Expression),
+    /// In order. Each limit is the offset of one of the `lines`, or one more.
+    Varying(Vec<(Range<u32>, Expression)>),
+}
+
+#[derive(Clone, Debug)]
+pub struct PlacedCall {
+    pub return_offset: u32,
+    /// `None` for a call through a pointer.
+    pub callee: Option<GlobalId>,
+    pub is_tail: bool,
+    /// Registers, each with a way to compute what it held while the callee runs.
+    pub arguments: Vec<(u8, Expression)>,
+}
+
+/// A program for a debugger's stack machine.
+pub type Expression = SmallVec<[Step; 3]>;
+
+/// Registers have their DWARF numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Names a register, or pushes an address in the frame.
+    Place(SlotLocation),
+    Number(i64),
+    Address(GlobalId),
+    /// Pushes what a register held when the function was entered.
+    OnEntry(u8),
+    Operator(Operator),
+    /// Chooses the top or the one below it, as the third from the top is zero or not.
+    Select,
+    /// The object is nowhere, and its value is so many bytes of these bits.
+    Implicit(Bits, u8),
+    /// What came before describes this many bytes of the object.
+    Piece(u32),
+}
+
+/// The operations that have no operand, by their codes in DWARF.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Deref = 0x06,
+    And = 0x1a,
+    /// Signed.
+    Div = 0x1b,
+    Minus = 0x1c,
+    /// Unsigned.
+    Mod = 0x1d,
+    Mul = 0x1e,
+    Or = 0x21,
+    Plus = 0x22,
+    Shl = 0x24,
+    Shr = 0x25,
+    Shra = 0x26,
+    Xor = 0x27,
+    Eq = 0x29,
+    Ge = 0x2a,
+    Gt = 0x2b,
+    Le = 0x2c,
+    Lt = 0x2d,
+    Ne = 0x2e,
+    /// The top is the object's value, and not its address.
+    StackValue = 0x9f,
 }
 
 /// Where a slot lies for the whole of its function.

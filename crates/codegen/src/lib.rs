@@ -21,6 +21,7 @@ mod refusal;
 mod regs;
 mod row;
 mod uses;
+mod variables;
 
 pub use abi::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, RegisterSaves, VarArgs};
 pub use assign::{AsmBase, AsmDialect, AsmPlace, AsmStack, CallSite, Emitter, Operand, Selector};

@@ -16,6 +16,7 @@ mod headers;
 mod lexer;
 pub mod limits;
 mod literal;
+mod macro_log;
 mod macros;
 mod normalize;
 mod options;
@@ -32,6 +33,7 @@ use std::path::Path;
 pub use files::Dependency;
 pub use headers::embedded_headers;
 pub use literal::{Encoding, FloatSuffix, Floating, Integer, Number, parse_number};
+pub use macro_log::MacroStep;
 pub use options::{
     Dialect, Features, FileStamp, Host, InputKind, Language, MacroFlag, MemoryFiles, Options,
     SearchDirectory, Standard, without_underscores,
@@ -88,6 +90,7 @@ pub struct Preprocessor {
     long_spellings: FxHashMap<u32, usize>,
     keeps_comments: bool,
     printer: Option<Box<Printer>>,
+    macro_log: Option<Vec<MacroStep>>,
 }
 
 impl Preprocessor {
@@ -119,6 +122,7 @@ impl Preprocessor {
             long_spellings: FxHashMap::default(),
             keeps_comments: false,
             printer: None,
+            macro_log: None,
         };
         preprocessor.open_main_file(path, name);
         preprocessor

@@ -15,7 +15,7 @@ use crate::builtin_macros::{BUILTINS, Builtin};
 use crate::lexer::Cursor;
 use crate::scan::skip_splices;
 use crate::token::KEYWORDS;
-use crate::{InputKind, Options, Preprocessor, Token, TokenFlags, TokenKind};
+use crate::{InputKind, MacroStep, Options, Preprocessor, Token, TokenFlags, TokenKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct MacroId(NonZeroU32);
@@ -270,6 +270,7 @@ impl Preprocessor {
         {
             self.macros.bind(name.symbol(), None);
             self.print_undefine(name);
+            self.log(|this| Some(MacroStep::Undefine(name.loc, this.spelling(name).to_vec())));
             self.expect_end_of_line("undef");
         }
     }
@@ -302,6 +303,11 @@ impl Preprocessor {
         }
         self.macros.bind(name.symbol(), Some(id));
         self.print_define(name, id);
+        self.log(|this| {
+            let mut text = Vec::new();
+            this.write_definition(name.symbol(), id, &mut text);
+            Some(MacroStep::Define(name.loc, text))
+        });
     }
 
     fn check_redefinition(&mut self, name: Token, old: MacroId, new: MacroId) {

@@ -96,6 +96,7 @@ impl Preprocessor {
         if options.macros == MacroListing::Only {
             printer.out.clear();
             for (name, id) in self.macros.listing() {
+                printer.out.extend_from_slice(b"#define ");
                 self.write_definition(name, id, &mut printer.out);
                 printer.out.push(b'\n');
             }
@@ -291,7 +292,8 @@ impl Preprocessor {
         }
     }
 
-    fn write_definition(&mut self, name: Symbol, id: MacroId, out: &mut Vec<u8>) {
+    /// Writes what follows `#define`.
+    pub(crate) fn write_definition(&mut self, name: Symbol, id: MacroId, out: &mut Vec<u8>) {
         let definition = self.macros[id];
         let tokens = self.with_cursor(definition.cursor(), Self::lex_line);
         let close = tokens
@@ -301,7 +303,7 @@ impl Preprocessor {
             Some(close) if definition.form == Form::Function => close + 1,
             _ => 0,
         };
-        _ = write!(out, "#define {}", self.context.names.name(name));
+        out.extend_from_slice(self.context.names.name(name).as_bytes());
         for &token in &tokens[..body] {
             out.extend_from_slice(self.spelling(token));
         }
@@ -321,6 +323,7 @@ impl Preprocessor {
         if self.lists_macros_in_place() {
             self.with_printer(|this, printer| {
                 this.start_line_at(printer, name.loc);
+                printer.out.extend_from_slice(b"#define ");
                 this.write_definition(name.symbol(), id, &mut printer.out);
                 printer.end_line();
             });

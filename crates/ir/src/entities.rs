@@ -36,6 +36,12 @@ impl SigRef {
     pub const PLAIN: SigRef = SigRef(0);
 }
 
+impl Default for Pos {
+    fn default() -> Pos {
+        Pos::NONE
+    }
+}
+
 impl Pos {
     /// The position of code that has none. Front ends record positions only where they are needed.
     pub const NONE: Pos = Pos(0);

@@ -90,9 +90,108 @@ fn a_backtrace_has_the_inlined_frames() {
         let shown = gdb(flags, &["break printf", "run", "backtrace"]);
         assert_shows(
             &shown,
-            &["leaf () at a.c:5", "middle () at a.c:6", "a.c:11", "a.c:18"],
+            &[
+                "leaf (v=8) at a.c:5",
+                "middle (v=4) at a.c:6",
+                "a.c:11",
+                "a.c:18",
+            ],
         );
     }
+}
+
+/// At each `stop`, the program prints what a debugger should then show.
+const CHANGING: &str = r#"#include <stdio.h>
+struct pair { int low; long high; };
+volatile int five = 5;
+__attribute__((noipa)) void stop(long wanted) { printf("wanted %ld\n", wanted); fflush(stdout); }
+static inline void relay(int v) { long shown = v * 3; stop(shown); }
+__attribute__((noipa)) void forgets(long shown) { stop(shown); stop(77); five = 5; }
+int main(void) {
+    int n = five;
+    { long shown = 42; stop(shown); shown = n + 1; stop(n + 1); }
+    for (long shown = 0; shown < n; shown++) stop(shown);
+    for (int shown = 10; shown < 13; shown++) stop(shown);
+    { signed char shown = n * 40; stop(shown); }
+    { long shown = 1; if (n > 3) shown = five * 7; stop(shown); stop(shown); }
+    { struct pair pair = {n, n * 2}; long shown = pair.high - pair.low; stop(pair.high - n); }
+    relay(n); relay(2);
+    forgets(77);
+}
+"#;
+
+#[test]
+fn optimized_variables_have_their_right_values() {
+    let commands = "break stop\ncommands\nsilent\nup-silently\nprintf \"shown %ld\\n\", shown\ncontinue\nend\nrun\n";
+    let scratch = Scratch::with(&[("a.c", CHANGING), ("commands", commands)]);
+    for build in [
+        "planum cc -g -Og a.c",
+        "planum cc -g -O1 -gdwarf-2 a.c",
+        "planum cc -g -O2 a.c",
+        "planum cc -g -O2 -gdwarf-5 -gz a.c",
+        "planum cc -g -O2 -gsplit-dwarf -c a.c && planum cc a.o && test -s a.dwo",
+        "planum cc -g -O2 -gsplit-dwarf -S a.c && planum cc -gsplit-dwarf -g a.s -c && planum cc a.o",
+        "planum cc -g -O2 -S a.c && planum cc a.s",
+        "planum cc -g -O2 -flto -c a.c && planum cc -flto a.o",
+        "planum cc -g -O2 -emit-ir -c a.c -o a.pbc && planum cc -g -O2 a.pbc",
+    ] {
+        let said = scratch
+            .shell(&format!(
+                "{build} && gdb -batch -nx -x commands ./a.out 2>&1"
+            ))
+            .ok();
+        let values = |kind| said.lines().filter_map(move |line| line.strip_prefix(kind));
+        assert!(
+            values("wanted ").count() == 18 && values("shown ").eq(values("wanted ")),
+            "{build}:\n{said}"
+        );
+    }
+}
+
+#[test]
+fn labels_lengths_macros_and_named_types_are_known() {
+    let source = "#define LIMIT(n) (n + 40)
+        struct header { int length; }; enum { EXTRA = 9 };
+        int main(int n, char **words) {
+            int grid[n + 1][n + 2];
+            for (int i = 0; i < 6; i++) grid[i / 3][i % 3] = i;
+            goto out;
+        out:
+            return ((struct header *)words)->length == EXTRA + grid[0][n];
+        }";
+    let scratch = Scratch::with(&[("a.c", source)]);
+    for flags in ["", "-Og -gdwarf-5", "-gsplit-dwarf", "-fsanitize=address"] {
+        let commands = "-ex 'break main:out' -ex run -ex 'p grid' -ex 'p LIMIT(2)' -ex 'p EXTRA + 0' -ex 'ptype struct header'";
+        let shown = scratch
+            .shell(&format!(
+                "planum cc -g3 {flags} a.c && gdb -batch -nx {commands} a.out 2>&1"
+            ))
+            .out;
+        assert_shows(
+            &shown,
+            &[
+                "a.c:8",
+                "{{0, 1, 2}, {3, 4, 5}}",
+                "$2 = 42",
+                "$3 = 9",
+                "int length",
+            ],
+        );
+    }
+}
+
+#[test]
+fn each_file_keeps_its_own_statics_under_link_time_optimization() {
+    let first =
+        "static int count = 1; int other(void); int main(void) { return count++ + other(); }";
+    let second = "static int count = 2; __attribute__((noipa)) int other(void) { return count++; }";
+    let scratch = Scratch::with(&[("a.c", first), ("b.c", second)]);
+    let commands = "-ex 'break other' -ex run -ex 'p count' -ex up -ex 'info source'";
+    let script = format!("planum cc -g -O2 -flto a.c b.c && gdb -batch -nx {commands} a.out 2>&1");
+    assert_shows(
+        &scratch.shell(&script).out,
+        &["$1 = 2", "file is a.c", "-g -O2 -flto"],
+    );
 }
 
 #[test]

@@ -11,7 +11,7 @@ use planum_opt::instrument::MachineInstrumenter;
 use planum_target::{OptLevel, Settings};
 
 use crate::error::{Error, Result};
-use crate::flags::{IrForm, Language, Stage, is_dash};
+use crate::flags::{DebugLevel, IrForm, Language, Stage, is_dash};
 use crate::generate::{backend, with_generator};
 use crate::host::WithText;
 use crate::instrument::{add_machine_probes, with_machine_probes};
@@ -180,12 +180,12 @@ impl Session<'_> {
             stack_bytes: self.resources.stack_bytes,
             ..self.flags.front_end.clone()
         };
-        let mut module = planum_c::compile(&mut preprocessor, &options, sink);
         let debug = &self.flags.debug;
-        if debug.is_wanted() {
-            // Under distcc the input is a temporary file, whose first marker names the source.
-            module.debug.get_or_insert_default().path = debug.mapped(preprocessor.main_file_name());
+        if debug.level == DebugLevel::Macros {
+            preprocessor.log_macros();
         }
+        let mut module = planum_c::compile(&mut preprocessor, &options, sink);
+        self.describe_source(&mut preprocessor, &mut module);
         self.close(source, preprocessor)?;
         for path in module.files.values_mut() {
             *path = debug.mapped(path);

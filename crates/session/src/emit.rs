@@ -1,6 +1,5 @@
 //! Turns the code of a module's functions into an object, or into assembly text.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use planum_base::{Warning, activity};
@@ -34,7 +33,7 @@ impl Session<'_> {
         self.check_forbidden_calls(path, &module, &code)?;
         self.check_stack_limits(path, &module, &code)?;
         self.show_splits(&module, &code);
-        self.name_unit_for_debugger(path, &mut module);
+        self.settle_debug_info(path, &mut module);
         let assembly = || planum_codegen::write_assembly(backend, &module, &code).into_bytes();
         let product = if self.flags.stage == Stage::Assembly {
             Product::Bytes(assembly())
@@ -49,20 +48,6 @@ impl Session<'_> {
         self.release((module, code));
         self.timer.lap("laying out the output");
         Ok(product)
-    }
-
-    /// Asks for debug information, if that is wanted and there is anything to describe.
-    fn name_unit_for_debugger(&self, path: &Path, module: &mut Module) {
-        let flags = &self.flags.debug;
-        if !flags.is_wanted() || module.files.is_empty() {
-            module.debug = None;
-            return;
-        }
-        let debug = module.debug.get_or_insert_default();
-        if debug.path.is_empty() {
-            debug.path = flags.mapped(path.as_os_str().as_bytes());
-        }
-        debug.directory = flags.mapped(self.host.current_directory().as_os_str().as_bytes());
     }
 
     fn complaint_about<'m>(&self, callee: &'m Global) -> Option<Complaint<'m>> {

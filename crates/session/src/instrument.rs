@@ -1,14 +1,14 @@
 //! Puts the two stages of instrumentation in the way of bodies.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use planum_ir::{Function, Module, Sink};
 use planum_opt::instrument::{CoveragePaths, MachineInstrumenter, SourceInstrumenter};
 use planum_target::Settings;
 
 use crate::error::Result;
-use crate::flags::{Flags, Stage, is_dash, named_after};
+use crate::flags::Stage;
 use crate::session::Session;
 
 /// Edits each body on its way to another sink.
@@ -19,26 +19,6 @@ impl<Edit: FnMut(&mut Module, &mut Function)> Sink for Through<'_, Edit> {
         (self.0)(module, body);
         self.1.function(module, body);
     }
-}
-
-/// A file beside the object. As in gcc, one that is made on the way to `program` from `source.c`
-/// is `program-source.extension`.
-fn companion_path(flags: &Flags, source: &Path, extension: &str) -> PathBuf {
-    let own = named_after(source, extension);
-    let output = flags
-        .output
-        .as_deref()
-        .filter(|&output| !is_dash(output) && output != "/dev/null");
-    if flags.stage != Stage::Link {
-        return output.map_or(own, |output| output.with_extension(extension));
-    }
-    let program = output.unwrap_or("a".as_ref());
-    if flags.inputs.len() == 1 && program.file_name() == source.file_stem() {
-        return program.with_added_extension(extension);
-    }
-    let mut path = program.as_os_str().to_owned();
-    path.extend(["-".as_ref(), own.as_os_str()]);
-    path.into()
 }
 
 impl Session<'_> {
@@ -57,7 +37,7 @@ impl Session<'_> {
         let mut module = produce(self, &mut Through(edit, sink))?;
 
         let directory = self.host.current_directory();
-        let mut counts = companion_path(flags, source, "gcda");
+        let mut counts = flags.companion_path(source, "gcda");
         if let Some(folder) = &flags.probes.counts_directory {
             counts = folder.join(counts.strip_prefix("/").unwrap_or(&counts));
         }
@@ -72,7 +52,7 @@ impl Session<'_> {
         }
         if flags.probes.writes_notes && flags.stage != Stage::SyntaxOnly {
             self.companions
-                .push((companion_path(flags, source, "gcno"), notes));
+                .push((flags.companion_path(source, "gcno"), notes));
         }
         Ok(module)
     }

@@ -5,6 +5,7 @@
 //! [`Session`].
 
 mod compile;
+mod debug;
 pub mod depfile;
 mod emit;
 mod error;

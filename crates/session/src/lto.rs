@@ -250,8 +250,9 @@ impl Merger {
         flags.lto = false;
         // Each object has had the probes that it was compiled with.
         flags.settings_mut().instrumentation = Default::default();
-        // Objects that were compiled with `-g` keep their lines, whatever the link says.
-        flags.debug.level = DebugLevel::Lines;
+        // Objects that were compiled with `-g` stay described, whatever the link says.
+        flags.debug.level = DebugLevel::Full;
+        flags.debug.is_split = false;
         Ok(Some(Merged { module, flags }))
     }
 }

@@ -43,6 +43,9 @@ bitflags::bitflags! {
         /// Floating-point and vector registers serve only the values that have such types.
         const NO_IMPLICIT_FLOAT = 1 << 7;
 
+        /// Variables stay in their slots, so that a debugger can show and change them all.
+        const KEEP_VARIABLES = 1 << 20;
+
         /// Nothing watches floating-point exceptions.
         const NO_TRAPPING_MATH = 1 << 8;
         /// No operand or result is a NaN or an infinity.

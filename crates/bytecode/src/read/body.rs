@@ -121,6 +121,12 @@ impl Decoding<'_, '_> {
             self.positions()?;
             self.tally("(positions)", &mut mark);
         }
+        if !self.input.rest().is_empty() {
+            let tracking =
+                crate::debug::read_tracking(&mut self.input, self.func, self.reader.global_count)?;
+            self.func.tracking = Some(Box::new(tracking));
+            self.tally("(variables)", &mut mark);
+        }
         self.input.finish()
     }
 

@@ -14,7 +14,7 @@ use crate::codes::TARGETS;
 use crate::globals::{read_data, read_globals};
 use crate::shape::Shape;
 use crate::shared::Shared;
-use crate::{Error, MAGIC, Result, SECTION_NAMES, Section, VERSION};
+use crate::{Error, MAGIC, Result, SECTION_NAMES, Section, VERSION, debug};
 
 /// A reader that does not know a section with this id or a higher one skips it.
 const FIRST_OPTIONAL_SECTION: u64 = 64;
@@ -46,6 +46,7 @@ impl<'file> Sealed<'file> {
 
 pub struct Reader<'file> {
     sections: Vec<Sealed<'file>>,
+    debug_section: Option<Sealed<'file>>,
     unknown_sections: Vec<Sealed<'file>>,
     bodies: Vec<(GlobalId, Sealed<'file>)>,
     file_len: usize,
@@ -90,13 +91,16 @@ impl<'file> Reader<'file> {
         );
 
         let mut sections = Vec::new();
+        let mut debug_section = None;
         let mut unknown_sections = Vec::new();
         for (id, len, checksum) in directory {
             let section = Sealed {
                 input: input.part(len)?,
                 checksum,
             };
-            if id >= FIRST_OPTIONAL_SECTION {
+            if id == debug::SECTION_ID {
+                debug_section = Some(section);
+            } else if id >= FIRST_OPTIONAL_SECTION {
                 unknown_sections.push(section);
             } else if id == sections.len() as u64 + 1 && sections.len() < SECTION_NAMES.len() {
                 sections.push(section);
@@ -127,6 +131,7 @@ impl<'file> Reader<'file> {
         index.finish().and(input.finish())?;
         let reader = Reader {
             sections,
+            debug_section,
             unknown_sections,
             bodies,
             file_len: file.len(),
@@ -150,6 +155,9 @@ impl<'file> Reader<'file> {
             .iter()
             .try_for_each(|section| section.open().map(drop))?;
         read_data(self.sections[Section::Data as usize].open()?, module)?;
+        if let Some(section) = self.debug_section {
+            module.debug = Some(Box::new(debug::read_source(section.open()?, module)?));
+        }
         Ok(verify_globals(module)?)
     }
 
@@ -222,6 +230,10 @@ impl<'file> Reader<'file> {
             .into_iter()
             .zip(self.sections.iter().map(|part| part.input.rest().len()))
             .collect();
+        parts.extend(
+            self.debug_section
+                .map(|part| ("debug information", part.input.rest().len())),
+        );
         parts.push((
             "bodies",
             self.bodies

@@ -390,5 +390,8 @@ impl BodyWriter<'_> {
         for pos in std::iter::once(func.pos).chain(insts.map(|inst| func.pos_of(inst))) {
             out.delta(&mut last, number(pos));
         }
+        if let Some(tracking) = &func.tracking {
+            crate::debug::write_tracking(out, func, tracking, &self.slots.order);
+        }
     }
 }

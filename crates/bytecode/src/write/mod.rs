@@ -10,7 +10,7 @@ use crate::codes::{TARGETS, code};
 use crate::globals::{write_data, write_globals};
 use crate::shared::MAX_TYPES;
 use crate::slots::{BodySlots, Census, ModuleSlots, numbers_of};
-use crate::{MAGIC, VERSION};
+use crate::{MAGIC, VERSION, debug};
 
 /// A device to do without, in order to measure what it saves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,19 +64,24 @@ pub fn write_without(module: &Module, threads: usize, omit: Omit) -> Result<Vec<
         slots.shared.write(&shapes),
         index,
     ];
+    let mut sections: Vec<(Vec<u8>, u64)> = sections.into_iter().zip(1..).collect();
+    if let Some(debug) = &module.debug {
+        sections.push((debug::write_source(debug), debug::SECTION_ID));
+    }
 
     let mut out = MAGIC.to_vec();
     out.number(VERSION);
     out.index(code(TARGETS, module.target));
     out.index(sections.len());
-    for (section, id) in sections.iter().zip(1..) {
-        out.number(id);
+    for (section, id) in &sections {
+        out.number(*id);
         out.index(section.len());
         out.extend(crc32fast::hash(section).to_le_bytes());
     }
     out.extend(crc32fast::hash(&out).to_le_bytes());
     sections
         .iter()
+        .map(|(section, _)| section)
         .chain([&bodies])
         .for_each(|section| out.extend_from_slice(section));
     Ok(out)

@@ -235,13 +235,17 @@ impl Checker<'_> {
                 loc,
             );
         }
-        let count = self.convert(length, size_t);
+        let count = self.temporary(size_t, loc);
+        let length = self.convert(length, size_t);
+        let length = self.set_temporary(count, length);
         let element_size = self.size_of(element, loc);
-        let bytes = self.arithmetic(Operator::Mul, count, element_size, size_t, loc);
+        let bytes = self.arithmetic(Operator::Mul, length, element_size, size_t, loc);
         let size = self.temporary(size_t, loc);
         let assignment = self.set_temporary(size, bytes);
         self.stacks.sizes.push(assignment);
-        Ok(self.types.array_of(element, Length::Variable(size)))
+        Ok(self
+            .types
+            .array_of(element, Length::Variable { size, count }))
     }
 
     #[inline]

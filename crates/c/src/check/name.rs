@@ -55,7 +55,19 @@ impl Checker<'_> {
         if self.watches_enums() && self.types.is_complete(enumerator.owner) {
             self.clues.enums.insert(loc, enumerator.owner);
         }
+        self.mention_type(enumerator.owner, loc);
         self.int(self.types.value_of(&enumerator), enumerator.ty, loc)
+    }
+
+    /// Notes a type that an expression names, since whoever debugs that will want to name it too.
+    #[inline]
+    pub fn mention_type(&mut self, ty: Type, loc: Loc) {
+        if self.options.debug_info
+            && self.function.is_some()
+            && !self.context.sources.is_in_system_file(loc)
+        {
+            self.types.mentioned.push(ty);
+        }
     }
 
     /// `&&name`

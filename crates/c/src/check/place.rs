@@ -334,7 +334,7 @@ impl Checker<'_> {
     pub(super) fn size_of(&mut self, ty: Type, loc: Loc) -> ExprId {
         let size_t = self.types.size_t;
         match self.types.length(ty) {
-            Some(Length::Variable(size)) => self.node(ExprKind::Local(size), size_t, loc),
+            Some(Length::Variable { size, .. }) => self.node(ExprKind::Local(size), size_t, loc),
             Some(Length::Fixed(count)) if self.types.is_variable_length(ty) => {
                 let count = self.int(count.into(), size_t, loc);
                 let element = self.size_of(self.types.base(ty), loc);

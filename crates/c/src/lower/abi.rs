@@ -432,7 +432,6 @@ impl FunctionLowering<'_, '_, '_> {
                     self.copy(&to, &from, self.types.size(ty));
                 } else {
                     self.set_local_address(local, address);
-                    self.keep_for_debugger(local, address);
                 }
                 continue;
             };
@@ -446,16 +445,6 @@ impl FunctionLowering<'_, '_, '_> {
             .variadic
             .then(|| self.b.params(entry).len() as u32);
         self.b.sig = self.signature(signature);
-    }
-
-    /// A debugger finds a parameter in memory through a slot. That is stored even without `-g`,
-    /// which must not change the code.
-    fn keep_for_debugger(&mut self, param: crate::ids::LocalId, address: Value) {
-        if !self.is_optimizing {
-            let slot = self.temporary(Type::VOID_POINTER);
-            self.store(&self.place_at(slot, Type::VOID_POINTER), address);
-            self.blocks.indirect.push((param, slot));
-        }
     }
 
     /// `passed` differs from the place's type for a transparent union, and for a promoted old-style

@@ -1,20 +1,21 @@
-//! Describes types, variables and blocks for a debugger. Only the types that emitted code and data
-//! have are described.
+//! Describes types, variables, blocks and labels for a debugger. A type is described only if
+//! emitted code or data has it, or an expression names it.
 
 use planum_base::Symbol;
 use planum_ir::debug::{
-    DebugInfo, Encoding, FunctionType, Home, MaybeType, Member, Qualifier, Scope, SourceType,
-    SourceVariable, Subprogram, TypeId,
+    self, Count, DebugInfo, Encoding, Formula, FunctionType, MaybeType, Meaning, Member, Qualifier,
+    ScopeId, SourceLabel, SourceType, SourceVariable, Storage, Subprogram, Term, Tracking, TypeId,
+    UnitId, VariableId,
 };
-use planum_ir::{EntityRef, Op, Pos};
+use planum_ir::{EntityRef, Op, Pos, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::function::FunctionLowering;
 use crate::globals::EntityFlags;
 use crate::ids::{EntityId, LocalId};
-use crate::tree::{Body, ExprKind, Local, LocalFlags, StepKind};
-use crate::types::{Class, Detail, Length, Quals, Type};
+use crate::tree::{Body, ExprKind, LabelId, Local, LocalFlags, StepKind};
+use crate::types::{Class, Detail, Length, Quals, Type, TypeFlags};
 
 /// The types that have been given numbers. They are described at the end, when the incomplete ones
 /// are complete.
@@ -23,18 +24,24 @@ pub struct Descriptions {
     info: DebugInfo,
     numbers: FxHashMap<Type, TypeId>,
     numbered: Vec<Type>,
+    /// For each array of variable length, the variable that holds that length.
+    counts: FxHashMap<Type, VariableId>,
 }
 
 /// The blocks of the function being lowered.
 #[derive(Default)]
 pub struct Blocks {
-    scopes: Vec<Scope>,
-    /// Indices into `scopes`.
-    open: Vec<usize>,
-    /// A variable's home is known only when all its uses have been seen.
-    variables: Vec<(usize, Named)>,
-    /// The parameters that are passed in memory, each with the slot that keeps its address.
-    pub indirect: Vec<(LocalId, planum_ir::Value)>,
+    /// For each scope, the one around it.
+    scopes: PrimaryMap<ScopeId, ScopeId>,
+    /// For each block that has been closed, the first scope that is not inside it.
+    ends: SecondaryMap<ScopeId, Option<ScopeId>>,
+    current: ScopeId,
+    /// Each scope holds from its position on.
+    changes: Vec<(Pos, ScopeId)>,
+    /// A variable's address is known only when all its uses have been seen.
+    variables: Vec<(ScopeId, Named)>,
+    /// Each with the position that the code had come to.
+    labels: Vec<(LabelId, Pos)>,
 }
 
 #[derive(Clone, Copy)]
@@ -96,10 +103,11 @@ impl Lowering<'_, '_> {
         match (data.detail, data.class) {
             (Detail::Tag(_), _) => self.tagged_type(ty),
             (Detail::Array(length), _) => {
-                let count = if let Length::Fixed(count) = length {
-                    Some(count)
-                } else {
-                    None
+                let holder = self.output.descriptions.counts.get(&types.plain(ty));
+                let count = match (length, holder) {
+                    (Length::Fixed(count), _) => Count::Fixed(count),
+                    (_, Some(&variable)) => Count::Variable(variable),
+                    (_, None) => Count::Unknown,
                 };
                 SourceType::Array {
                     element: self.type_number(data.base),
@@ -122,7 +130,7 @@ impl Lowering<'_, '_> {
             (_, Class::Pointer) => SourceType::Pointer(self.type_number(data.base)),
             (_, Class::Vector) => SourceType::Array {
                 element: self.type_number(data.base),
-                count: Some(types.lanes(ty)),
+                count: Count::Fixed(types.lanes(ty)),
                 is_vector: true,
             },
             (_, class) => {
@@ -197,19 +205,33 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn static_variable(&mut self, id: EntityId) -> SourceVariable {
+    fn static_variable(&mut self, id: EntityId, scope: ScopeId) -> SourceVariable {
         let entity = &self.globals[id];
         let name = self.text(entity.name);
         let ty = entity.ty;
         let loc = entity.loc;
-        let home = entity.global.expand().map_or(Home::Unknown, Home::Global);
+        let storage = Storage::Static(entity.global.expand());
         SourceVariable {
             name,
             ty: self.type_number(ty),
             position: self.position(loc),
-            is_parameter: false,
-            home,
+            scope,
+            storage,
         }
+    }
+
+    fn named_types(&mut self) -> Vec<TypeId> {
+        let mut types = self.types.mentioned.clone();
+        if self.options.describes_all_types {
+            types.extend(self.types.typedefs.keys());
+            types.extend(self.types.all().filter(|&ty| self.types.tag(ty).is_some()));
+        }
+        types.sort_unstable_by_key(|ty| (ty.index(), ty.quals().bits()));
+        types.dedup();
+        types
+            .into_iter()
+            .filter_map(|ty| self.type_number(ty.unqualified()))
+            .collect()
     }
 
     pub(super) fn finish_debug_info(&mut self) {
@@ -217,10 +239,16 @@ impl Lowering<'_, '_> {
             let entity = &self.globals[id];
             let is_variable = entity.is(EntityFlags::EMITTED) && !entity.is(EntityFlags::PRIVATE);
             if is_variable && self.globals.alias_target(id).is_none() {
-                let variable = self.static_variable(id);
-                self.output.descriptions.info.variables.push(variable);
+                let variable = self.static_variable(id, ScopeId::default());
+                self.output
+                    .descriptions
+                    .info
+                    .first_unit()
+                    .variables
+                    .push(variable);
             }
         }
+        self.output.descriptions.info.first_unit().named_types = self.named_types();
         while let Some(&ty) = self
             .output
             .descriptions
@@ -235,23 +263,29 @@ impl Lowering<'_, '_> {
     }
 }
 
+/// What is being gathered of one function.
+struct Description {
+    variables: PrimaryMap<VariableId, SourceVariable>,
+    tracking: Tracking,
+}
+
 impl FunctionLowering<'_, '_, '_> {
     /// Makes the next position a new entry of the table, which the code so far does not have.
-    fn next_position(&mut self) -> Pos {
+    fn enter_scope(&mut self, scope: ScopeId) {
         let position = self.b.positions[self.b.pos];
-        self.b.pos = self.b.positions.push(position);
-        self.b.pos
+        let pos = self.b.positions.push(position);
+        if self.b.pos != Pos::NONE {
+            self.b.pos = pos;
+        }
+        self.blocks.current = scope;
+        self.blocks.changes.push((pos, scope));
     }
 
     pub fn begin_description(&mut self, body: &Body) {
-        self.blocks.scopes.push(Scope {
-            positions: Pos::NONE..Pos::NONE,
-            variables: Vec::new(),
-        });
-        self.blocks.open.push(0);
+        let own = self.blocks.scopes.push(ScopeId::default());
         for &param in body.params.of(&self.tree.args) {
             if let ExprKind::Local(local) = self.tree[param].kind {
-                self.blocks.variables.push((0, Named::Local(local)));
+                self.blocks.variables.push((own, Named::Local(local)));
             }
         }
     }
@@ -259,61 +293,129 @@ impl FunctionLowering<'_, '_, '_> {
     /// These steps count even where no code is reached, as a declaration at the start of a `switch`
     /// is.
     pub fn describe_step(&mut self, step: StepKind) {
-        let innermost = *self
-            .blocks
-            .open
-            .last()
-            .expect("the function's own scope stays open");
+        let blocks = &mut self.blocks;
+        let innermost = blocks.current;
         match step {
             StepKind::OpenScope => {
-                let start = self.next_position();
-                self.blocks.open.push(self.blocks.scopes.len());
-                self.blocks.scopes.push(Scope {
-                    positions: start..start,
-                    variables: Vec::new(),
-                });
+                let inner = blocks.scopes.push(innermost);
+                self.enter_scope(inner);
             }
             StepKind::CloseScope => {
-                self.blocks.scopes[innermost].positions.end = self.next_position();
-                self.blocks.open.pop();
+                blocks.ends[innermost] = Some(blocks.scopes.next_key());
+                let outer = blocks.scopes[innermost];
+                self.enter_scope(outer);
             }
-            StepKind::Declare(local) => {
-                self.blocks.variables.push((innermost, Named::Local(local)))
+            StepKind::Declare(local) => blocks.variables.push((innermost, Named::Local(local))),
+            StepKind::DeclareStatic(entity) => {
+                blocks.variables.push((innermost, Named::Static(entity)))
             }
-            StepKind::DeclareStatic(entity) => self
-                .blocks
-                .variables
-                .push((innermost, Named::Static(entity))),
             _ => {}
         }
     }
 
-    pub fn finish_description(&mut self, body: &Body) {
-        let mut scopes = std::mem::take(&mut self.blocks.scopes);
-        for (scope, named) in std::mem::take(&mut self.blocks.variables) {
-            let variable = match named {
-                Named::Local(local) => self.local_variable(local),
-                Named::Static(entity) => self.unit.static_variable(entity),
-            };
-            scopes[scope].variables.push(variable);
+    pub fn describe_label(&mut self, label: LabelId) {
+        if self.unit.options.debug_info && self.tree[label].name != Symbol::EMPTY {
+            self.blocks.labels.push((label, self.b.pos));
         }
-        scopes.retain(|scope| scope.positions.start == Pos::NONE || !scope.variables.is_empty());
-        let name = self.unit.text(self.unit.globals[self.entity].name);
-        let ty = self.unit.function_type(body.ty);
+    }
+
+    pub fn finish_description(&mut self, body: &Body) {
+        let mut description = Description {
+            variables: PrimaryMap::new(),
+            tracking: Tracking::default(),
+        };
+        let named = std::mem::take(&mut self.blocks.variables);
+        for &(scope, named) in &named {
+            match named {
+                Named::Local(local) => _ = self.add_local(&mut description, local, scope),
+                Named::Static(entity) => {
+                    _ = description
+                        .variables
+                        .push(self.unit.static_variable(entity, scope))
+                }
+            }
+        }
+        for (_, named) in named {
+            if let Named::Local(local) = named {
+                self.add_counts(&mut description, self.tree[local].ty);
+            }
+        }
+        let Description {
+            variables,
+            mut tracking,
+        } = description;
+        let mut changes = self.blocks.changes.iter().peekable();
+        let mut scope = ScopeId::default();
+        for pos in self.b.positions.keys() {
+            scope = changes
+                .next_if(|change| change.0 == pos)
+                .map_or(scope, |change| change.1);
+            tracking.sites[pos].scope = scope;
+        }
+        self.b.tracking = Some(Box::new(tracking));
+        let subprogram = Subprogram {
+            global: self.b.id,
+            unit: UnitId::default(),
+            name: self.unit.text(self.unit.globals[self.entity].name),
+            ty: self.unit.function_type(body.ty),
+            scopes: std::mem::take(&mut self.blocks.scopes),
+            variables,
+            labels: self.labels(),
+        };
         self.unit
             .output
             .descriptions
             .info
             .functions
-            .push(Subprogram {
-                global: self.b.id,
-                name,
-                ty,
-                scopes,
-            });
+            .push(subprogram);
     }
 
-    fn local_variable(&mut self, local: LocalId) -> SourceVariable {
+    fn labels(&mut self) -> Vec<SourceLabel> {
+        if self.blocks.labels.is_empty() {
+            return Vec::new();
+        }
+        let func = &*self.b;
+        let mut with_code: Vec<Pos> = func.all_insts().map(|inst| func.pos_of(inst)).collect();
+        with_code.sort_unstable();
+        let mut labels = Vec::new();
+        for &(label, before) in &self.blocks.labels {
+            let label = &self.tree[label];
+            let next = with_code.get(with_code.partition_point(|&pos| pos <= before));
+            if let Some(position) = self.unit.position(label.loc) {
+                let code_line = next.map_or(position.line, |&pos| func.positions[pos].line);
+                labels.push(SourceLabel {
+                    name: self.unit.text(label.name),
+                    position,
+                    code_line,
+                });
+            }
+        }
+        labels
+    }
+
+    /// Adds the variables that hold the lengths of the arrays in a type.
+    fn add_counts(&mut self, description: &mut Description, mut ty: Type) {
+        while self.types.has(ty, TypeFlags::VARIABLY_MODIFIED) {
+            if let Some(Length::Variable { count, .. }) = self.types.length(ty)
+                && self.known_address(count).is_some()
+            {
+                let variable = self.add_local(description, count, ScopeId::default());
+                self.unit
+                    .output
+                    .descriptions
+                    .counts
+                    .insert(self.types.plain(ty), variable);
+            }
+            ty = self.types.base(ty);
+        }
+    }
+
+    fn add_local(
+        &mut self,
+        description: &mut Description,
+        local: LocalId,
+        scope: ScopeId,
+    ) -> VariableId {
         let Local {
             name,
             ty,
@@ -321,30 +423,38 @@ impl FunctionLowering<'_, '_, '_> {
             flags,
             ..
         } = self.tree[local];
-        let kept = self
-            .blocks
-            .indirect
-            .iter()
-            .find(|&&(param, _)| param == local)
-            .map(|&(_, slot)| slot);
-        let home = match kept
-            .or(self.known_address(local))
-            .map(|address| *self.b.op(address))
-        {
-            Some(Op::Slot { .. }) if self.is_optimizing => Home::Unknown,
-            Some(Op::Slot { slot, .. }) if kept.is_some() || self.types.is_variable_length(ty) => {
-                Home::Indirect(slot)
-            }
-            Some(Op::Slot { slot, .. }) => Home::Slot(slot),
-            _ => Home::Unknown,
-        };
         let is_parameter = flags.contains(LocalFlags::PARAMETER);
-        SourceVariable {
+        let variable = description.variables.push(SourceVariable {
             name: self.unit.text(name),
             ty: self.unit.type_number(ty),
             position: self.unit.position(loc),
-            is_parameter,
-            home,
-        }
+            scope,
+            storage: if is_parameter {
+                Storage::Parameter
+            } else {
+                Storage::Automatic
+            },
+        });
+        let Some(address) = self.known_address(local) else {
+            return variable;
+        };
+        let tracking = &mut description.tracking;
+        let bits = Term::bits_of(&self.b, address);
+        let address = match *self.b.op(address) {
+            Op::Slot { slot, offset } => tracking.terms.push(Term {
+                bits,
+                meaning: Meaning::Formula(Formula::Slot(slot, offset)),
+            }),
+            _ => tracking.term_for(address, bits),
+        };
+        tracking.locals.push(debug::Local {
+            variable,
+            call: Pos::NONE,
+            scopes: scope..self.blocks.ends[scope].unwrap_or(self.blocks.scopes.next_key()),
+            size: self.types.size(ty).try_into().unwrap_or(u32::MAX),
+            is_indirect: self.types.is_variable_length(ty),
+            address: Some(address),
+        });
+        variable
     }
 }

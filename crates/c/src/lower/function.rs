@@ -320,6 +320,9 @@ impl FunctionLowering<'_, '_, '_> {
                 "control may fall through to this case from the one before"
             );
         }
+        if self.has_positions {
+            self.describe_label(id);
+        }
         if self.counts_lines {
             return self.counted_label(id);
         }

@@ -202,7 +202,7 @@ impl FunctionLowering<'_, '_, '_> {
 
     pub fn size_of(&mut self, ty: Type) -> Value {
         match self.types.length(ty) {
-            Some(crate::types::Length::Variable(size)) => {
+            Some(crate::types::Length::Variable { size, .. }) => {
                 let place = self.local_place(size);
                 self.load(&place)
             }

@@ -366,6 +366,7 @@ impl Parser<'_> {
     /// The sizes of its variable-length arrays are left for the caller to take.
     pub(super) fn type_name(&mut self) -> Checked<Type> {
         let specs = self.specifier_qualifier_list()?;
+        self.check.mention_type(specs.ty, specs.loc);
         let is_bare = specs.attributes.flags.is_empty() && specs.attributes.align.is_none();
         if self.at(T::RParen) && is_bare {
             if specs.alignas.is_none() {

@@ -48,8 +48,11 @@ bitflags::bitflags! {
 pub enum Length {
     Fixed(u64),
     Unknown,
-    /// The local holds the size of the whole array, in bytes.
-    Variable(LocalId),
+    /// Locals hold the size of the whole array in bytes, and the number of its elements.
+    Variable {
+        size: LocalId,
+        count: LocalId,
+    },
     /// `[*]`
     Unspecified,
 }
@@ -201,6 +204,8 @@ pub struct Types {
     pub enumerators: Vec<Enumerator>,
     pub params: Vec<Type>,
     pub typedefs: FxHashMap<Type, Typedef>,
+    /// Those that a debugger is to know although no variable may have them.
+    pub mentioned: Vec<Type>,
     /// The types that are too rare for a link from their base: by class, base and size.
     interned: FxHashMap<(Class, Type, u64), Type>,
     pub size_t: Type,
@@ -248,6 +253,7 @@ impl Types {
             enumerators: Vec::new(),
             params: Vec::with_capacity(2048),
             typedefs: FxHashMap::default(),
+            mentioned: Vec::new(),
             interned: FxHashMap::default(),
             size_t: if is_64_bit { Type::ULONG } else { Type::UINT },
             ptrdiff_t: if is_64_bit { Type::LONG } else { Type::INT },
@@ -263,6 +269,10 @@ impl Types {
         types.pointer_to(Type::VOID);
         types.add_pointer(Type::VOID);
         types
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Type> + use<> {
+        (0..self.data.len()).map(Type::at)
     }
 
     fn add_basic(&mut self, class: Class, unsigned_char: bool) {
@@ -439,7 +449,9 @@ impl Types {
         match length {
             Length::Fixed(count) => data.size = self.size(element).saturating_mul(count),
             Length::Unknown => {}
-            Length::Variable(_) | Length::Unspecified => data.flags |= TypeFlags::VARIABLY_MODIFIED,
+            Length::Variable { .. } | Length::Unspecified => {
+                data.flags |= TypeFlags::VARIABLY_MODIFIED
+            }
         }
         data.longest_text = if self.class(element).is_character() {
             data.size.min(u16::MAX.into()) as u16

@@ -79,7 +79,7 @@ impl Types {
     pub fn is_variable_length(&self, ty: Type) -> bool {
         self.has(ty, TypeFlags::VARIABLY_MODIFIED)
             && match self.length(ty) {
-                Some(Length::Variable(_) | Length::Unspecified) => true,
+                Some(Length::Variable { .. } | Length::Unspecified) => true,
                 Some(Length::Fixed(_) | Length::Unknown) => self.is_variable_length(self.base(ty)),
                 None => false,
             }

@@ -45,6 +45,7 @@ impl<M: Selector> Emitter<'_, M> {
             self.receive(param, operand_at(place, Area::Incoming));
         });
         self.storage.trace.end_instruction();
+        self.record(Event::Mark);
         self.run_moves();
         for &param in params {
             if let Some(home) = self.info(param).home {
@@ -58,10 +59,10 @@ impl<M: Selector> Emitter<'_, M> {
 
     /// Plans the move of a parameter to its home, unless it can stay where it is.
     fn receive(&mut self, param: Value, from: Operand) {
+        self.record(Event::Define(param, from));
         if !self.is_used(param) {
             return;
         }
-        self.record(Event::Define(param, from));
         // The caller's word will do as its slot, if no other value is to share that.
         if let Operand::Frame(slot) = from
             && self.plan.is_none_or(|plan| plan.is_alone(param))
@@ -104,6 +105,7 @@ impl<M: Selector> Emitter<'_, M> {
         }
         self.release_caller_saved();
         self.run_moves();
+        self.mark_for_debugger();
         self.record_call();
         let is_tail = flags.contains(CallFlags::TAIL)
             && cursor.stack <= M::HOME_BYTES
@@ -218,6 +220,7 @@ impl<M: Selector> Emitter<'_, M> {
     pub(super) fn emit_shared_exit(&mut self) {
         if let Some(SharedExit { label, epilogue }) = self.exit.take() {
             self.machine.bind(label, Entry::Plain);
+            self.mark_without_variables();
             epilogue(self.machine);
         }
     }

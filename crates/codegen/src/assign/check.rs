@@ -47,6 +47,10 @@ pub(super) enum Event {
     Go(Label, Option<EdgeId>),
     /// Control does not reach the next event.
     Stop,
+    /// The machine has been asked to note the offset of the code that follows.
+    Mark,
+    /// The function takes its frame down.
+    Leave,
 }
 
 impl Event {
@@ -59,10 +63,12 @@ impl Event {
     }
 }
 
-/// The events of one function, in the order of its code. A release build records none.
+/// The events of one function, in the order of its code. A release build records them only for a
+/// debugger, and then leaves out the reads.
 #[derive(Default)]
 pub(super) struct Trace {
-    events: Vec<Event>,
+    pub events: Vec<Event>,
+    pub is_for_debugger: bool,
     /// What the present instruction will read, once all its registers are ready.
     coming_reads: Vec<(Value, Operand)>,
     /// The registers that it may write, besides those of its results.
@@ -74,17 +80,25 @@ impl Trace {
     pub const IS_KEPT: bool = cfg!(debug_assertions);
 
     #[inline(always)]
+    fn is_kept(&self) -> bool {
+        Self::IS_KEPT || self.is_for_debugger
+    }
+
+    #[inline(always)]
     pub fn clear(&mut self) {
-        if Self::IS_KEPT {
-            self.events.clear();
-        }
+        self.events.clear();
     }
 
     #[inline(always)]
     pub fn add(&mut self, event: Event) {
-        if Self::IS_KEPT {
-            self.events.push(event);
+        if self.is_kept() {
+            self.keep(event);
         }
+    }
+
+    #[cold]
+    fn keep(&mut self, event: Event) {
+        self.events.push(event);
     }
 
     #[inline(always)]
@@ -96,7 +110,7 @@ impl Trace {
 
     #[inline(always)]
     pub fn will_define(&mut self, value: Value, place: Operand) {
-        if Self::IS_KEPT {
+        if self.is_kept() {
             self.coming_results.push((value, place));
         }
     }
@@ -104,9 +118,9 @@ impl Trace {
     /// The present instruction may write these, before or after it reads.
     #[inline(always)]
     pub fn will_destroy(&mut self, regs: RegSet) {
-        if Self::IS_KEPT {
+        if self.is_kept() {
             self.temporaries |= regs;
-            self.events.push(Event::Destroy(regs));
+            self.keep(Event::Destroy(regs));
         }
     }
 
@@ -143,11 +157,11 @@ impl Trace {
     /// The present instruction runs: it reads its operands, and spoils its temporaries.
     #[inline(always)]
     pub fn run_instruction(&mut self) {
-        if Self::IS_KEPT {
+        if self.is_kept() {
             self.read_from(0);
             let temporaries = std::mem::take(&mut self.temporaries);
             if !temporaries.is_empty() {
-                self.events.push(Event::Destroy(temporaries));
+                self.keep(Event::Destroy(temporaries));
             }
         }
     }
@@ -155,11 +169,16 @@ impl Trace {
     /// The present instruction has run, and left its results.
     #[inline(always)]
     pub fn end_instruction(&mut self) {
-        if Self::IS_KEPT {
-            self.run_instruction();
-            for (value, place) in self.coming_results.drain(..) {
-                self.events.push(Event::Define(value, place));
-            }
+        if self.is_kept() {
+            self.keep_results();
+        }
+    }
+
+    #[cold]
+    fn keep_results(&mut self) {
+        self.run_instruction();
+        for (value, place) in self.coming_results.drain(..) {
+            self.events.push(Event::Define(value, place));
         }
     }
 
@@ -261,7 +280,7 @@ impl<'a> Checker<'a> {
                     false
                 }
                 Event::Stop => return Ok(()),
-                Event::Read(..) | Event::Go(..) => false,
+                Event::Read(..) | Event::Go(..) | Event::Mark | Event::Leave => false,
             };
             if is_lost {
                 return Err(format!("{value} is not in {place:?} after {event:?}"));

@@ -213,6 +213,7 @@ impl<M: Selector> Emitter<'_, M> {
         for at in 0..self.storage.detours.list.len() {
             let Detour { label, moves, edge } = self.storage.detours.list[at].clone();
             self.bind(label, Entry::Plain);
+            self.mark_without_variables();
             let moves = &self.storage.detours.moves[moves];
             self.storage.moves.extend_from_slice(moves);
             self.run_moves();

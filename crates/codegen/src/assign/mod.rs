@@ -22,10 +22,12 @@ mod asm;
 mod calls;
 mod check;
 mod control;
+mod describe;
 mod moves;
 mod operands;
 mod registers;
 mod slots;
+mod stays;
 mod switch;
 
 pub use asm::{AsmBase, AsmDialect, AsmPlace, AsmStack};
@@ -71,6 +73,7 @@ pub(crate) struct Storage {
     inherited: control::Inherited,
     detours: control::Detours,
     trace: Trace,
+    marks: describe::Marks,
 }
 
 pub struct Emitter<'a, M> {
@@ -149,6 +152,7 @@ pub(crate) fn emit<M: Selector>(
         dying: RegSet::EMPTY,
         defined: RegSet::EMPTY,
     };
+    emitter.start_marks();
     emitter.place_slots();
     emitter.emit_blocks();
     let code = emitter.finish();
@@ -197,7 +201,6 @@ impl<M: Selector> Emitter<'_, M> {
     fn emit_blocks(&mut self) {
         let func = self.func;
         let has_positions = func.pos != Pos::NONE;
-        let mut marked = func.pos;
         for (index, &block) in func.layout.iter().enumerate() {
             self.next_block = func.layout.get(index + 1).copied();
             self.point = self.storage.uses.blocks[block.index()].start;
@@ -212,11 +215,13 @@ impl<M: Selector> Emitter<'_, M> {
                     self.record_skipped(inst);
                     continue;
                 }
-                if has_positions && ![marked, Pos::NONE].contains(&func.pos_of(inst)) {
-                    marked = func.pos_of(inst);
-                    self.machine.mark_line(marked);
+                if has_positions {
+                    self.mark_instruction(inst);
                 }
                 self.instruction(inst);
+                if has_positions {
+                    self.mark_transfer(inst);
+                }
                 self.end_instruction();
             }
             self.leave();
@@ -289,9 +294,7 @@ impl<M: Selector> Emitter<'_, M> {
             code.labels.push((label, offset));
         }
         if let Some(debug) = &mut code.debug {
-            debug.positions = func.positions.clone();
-            debug.slots = self.slot_locations();
-            debug.rounded_slots.clone_from(&self.lowered.rounded_slots);
+            self.describe(debug, code.text.len() as u32);
         }
         Ok(code)
     }

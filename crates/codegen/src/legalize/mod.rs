@@ -91,6 +91,13 @@ pub(crate) fn legalize<M: Machine>(
             legalizer.block(block);
         }
     }
+    if let Some(tracking) = &mut legalizer.builder.tracking {
+        for (old, &fate) in legalizer.fates.iter() {
+            if let Fate::Replaced(new) = fate {
+                tracking.note_replacement(old, new);
+            }
+        }
+    }
     legalizer.refusal.map_or(Ok(()), Err)
 }
 

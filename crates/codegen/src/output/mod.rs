@@ -7,7 +7,7 @@ mod text;
 mod unit;
 mod unwind;
 
-pub use sections::IR_SECTION;
+pub use sections::{FLAGS_SECTION, IR_SECTION};
 pub use text::{Listing, write_assembly};
 pub use unit::{build_object, write_object};
 

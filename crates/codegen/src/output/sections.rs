@@ -8,6 +8,8 @@ use planum_target::{OptLevel, Relocation, Settings};
 
 /// Holds an object's own bytecode, for link-time optimization.
 pub const IR_SECTION: &str = ".planum.ir";
+/// Holds the flags that an object was compiled with, and is not loaded.
+pub const FLAGS_SECTION: &str = ".GCC.command.line";
 
 /// A section for `global` alone, if that is wanted.
 fn split<'a>(mut section: SectionName<'a>, global: &Global, is_wanted: bool) -> SectionName<'a> {
@@ -58,10 +60,10 @@ pub(super) fn of_variable<'a>(
         (false, false) => (".data", SectionKind::BITS, SectionFlags::DATA),
     };
     if let Some(chosen) = global.section.as_deref() {
-        let flags = if chosen == IR_SECTION {
-            SectionFlags::EXCLUDE
-        } else {
-            flags
+        let flags = match chosen {
+            IR_SECTION => SectionFlags::EXCLUDE,
+            FLAGS_SECTION => SectionFlags::empty(),
+            _ => flags,
         };
         return SectionName::new(chosen, kind_by_name(chosen, zero), flags);
     }

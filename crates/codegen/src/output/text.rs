@@ -8,10 +8,11 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use planum_ir::{
-    Data, EntityRef, Global, GlobalId, GlobalKind, Linkage, Module, Pos, Variable, Visibility,
+    Data, EntityRef, Global, GlobalId, GlobalKind, Linkage, Module, Position, Variable, Visibility,
 };
 use planum_object::{SectionFlags, SectionKind, SectionName};
 use planum_target::DwarfVersion;
+use rustc_hash::FxHashSet;
 
 use super::dwarf::{self, Fragment, Hole};
 use super::{Format, TableEntry, sections, unwind};
@@ -30,16 +31,19 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
         module,
         out: format.assembly_header(),
         section: None,
+        debug_labels: FxHashSet::default(),
     };
     let settings = format.settings();
     if let Some(debug) = &module.debug {
         // A file 0 is what makes the assembler write version 5.
-        if settings.dwarf_version >= DwarfVersion::V5 {
+        if settings.dwarf_version >= DwarfVersion::V5
+            && let Some(unit) = debug.units.values().next()
+        {
             put!(
                 writer.out,
                 "\t.file 0 \"{}\" \"{}\"",
-                escape(&debug.directory),
-                escape(&debug.path)
+                escape(&unit.directory),
+                escape(&unit.path)
             );
         }
         for (file, path) in module.files.iter() {
@@ -64,8 +68,9 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
         writer.global(id, global);
     }
     if let Some(debug) = &module.debug {
-        for fragment in dwarf::describe(module, debug, functions, settings.dwarf_version).iter() {
-            writer.debug_section(fragment);
+        let lines = dwarf::LineTables::LeftToAssembler;
+        for fragment in dwarf::describe(module, debug, functions, settings.dwarf_version, lines) {
+            writer.debug_section(&fragment);
         }
         writer.begin_debug_section(dwarf::LINES);
     }
@@ -189,6 +194,8 @@ struct Writer<'a> {
     module: &'a Module,
     out: String,
     section: Option<SectionName<'a>>,
+    /// The places in functions that debug information can name.
+    debug_labels: FxHashSet<(GlobalId, u32)>,
 }
 
 impl<'a> Writer<'a> {
@@ -269,7 +276,7 @@ impl<'a> Writer<'a> {
 
     /// The labels and directives that go between the instructions, in order.
     fn notes(
-        &self,
+        &mut self,
         code: &FunctionCode,
         listing: &mut Listing<'_>,
         unwinds: bool,
@@ -303,25 +310,25 @@ impl<'a> Writer<'a> {
                 .chain([code.text.len() as u32])
                 .collect();
             edges.dedup();
+            self.debug_labels
+                .extend(edges.iter().map(|&offset| (code.id, offset)));
             notes.extend(
                 edges
                     .into_iter()
                     .map(|offset| (offset, debug_label(code.id, offset) + ":")),
             );
-            notes.extend(debug.lines.iter().filter(|(_, pos)| *pos != Pos::NONE).map(
-                |&(offset, pos)| {
-                    let position = debug.positions[pos];
-                    (
-                        offset,
-                        format!(
-                            "\t.loc {} {} {}",
-                            position.file.index() + 1,
-                            position.line,
-                            position.column
-                        ),
-                    )
+            for (
+                offset,
+                Position {
+                    file, line, column, ..
                 },
-            ));
+            ) in debug.rows(code.text.len() as u32)
+            {
+                notes.push((
+                    offset,
+                    format!("\t.loc {} {line} {column}", file.index() + 1),
+                ));
+            }
         }
         if unwinds {
             notes.push((u32::MAX, "\t.cfi_endproc".into()));
@@ -331,7 +338,20 @@ impl<'a> Writer<'a> {
     }
 
     fn begin_debug_section(&mut self, name: &str) {
-        put!(self.out, "\t.section {name},\"\",@progbits\n.L{name}_0:");
+        let flags = if name.ends_with(".dwo") { "e" } else { "" };
+        put!(
+            self.out,
+            "\t.section {name},\"{flags}\",@progbits\n.L{name}_0:"
+        );
+    }
+
+    /// An offset that has no label of its own is one past a label.
+    fn code_address(&self, function: GlobalId, offset: u32) -> String {
+        if self.debug_labels.contains(&(function, offset)) {
+            debug_label(function, offset)
+        } else {
+            debug_label(function, offset - 1) + "+1"
+        }
     }
 
     fn debug_section(&mut self, fragment: &Fragment) {
@@ -350,7 +370,7 @@ impl<'a> Writer<'a> {
                     put!(
                         self.out,
                         "\t.{word}byte {}-{}",
-                        debug_label(function, offset),
+                        self.code_address(function, offset),
                         debug_label(function, 0)
                     );
                 }
@@ -358,15 +378,27 @@ impl<'a> Writer<'a> {
                     put!(
                         self.out,
                         "\t.uleb128 {}-{}",
-                        debug_label(function, offset),
+                        self.code_address(function, offset),
                         debug_label(function, 0)
                     );
                 }
+                Hole::ShortCodeLength(function, start, end) => {
+                    let [start, end] =
+                        [start, end].map(|offset| self.code_address(function, offset));
+                    put!(self.out, "\t.uleb128 {end}-({start})");
+                }
                 Hole::CodeAddress(function, offset) => {
-                    put!(self.out, "\t.{word}byte {}", debug_label(function, offset))
+                    put!(
+                        self.out,
+                        "\t.{word}byte {}",
+                        self.code_address(function, offset)
+                    )
                 }
                 Hole::Anchor => put!(self.out, ".L{name}_{}:", place.start),
                 Hole::RestOfSection => put!(self.out, "\t.4byte .L{name}_end-.-4"),
+                Hole::FinalOffset(section, offset) => {
+                    put!(self.out, "\t.4byte .L{section}_{offset}-.L{section}_0")
+                }
                 Hole::SectionOffset(section, offset) => {
                     put!(self.out, "\t.4byte .L{section}_{offset}")
                 }

@@ -14,7 +14,9 @@ use crate::Standard;
 use crate::block::ENDING;
 use crate::lexer::{Cursor, loc_at};
 use crate::scan::{FileRules, skip_space};
-use crate::{InputKind, Options, Preprocessor, SearchDirectory, TokenFlags, TokenKind, limits};
+use crate::{
+    InputKind, MacroStep, Options, Preprocessor, SearchDirectory, TokenFlags, TokenKind, limits,
+};
 
 /// The name of the text that holds the predefined macros.
 const BUILT_IN: &[u8] = b"<built-in>";
@@ -466,6 +468,10 @@ impl Preprocessor {
             in_directive: false,
         };
         self.print_file_change(FileChange::Entered);
+        self.log(|this| {
+            let start = this.context.sources.position(loc_at(range.start))?;
+            Some(MacroStep::Enter(from, start.file))
+        });
         if is_first_time && !is_system && self.context.may_warn(Warning::Trigraphs) {
             self.warn_of_trigraphs(range.start, file);
         }
@@ -500,6 +506,7 @@ impl Preprocessor {
         self.files.stack.pop();
         self.context.diagnostics.resume_at(loc_at(self.cursor.pos));
         self.print_file_change(FileChange::Returned);
+        self.log(|_| Some(MacroStep::Leave));
         true
     }
 

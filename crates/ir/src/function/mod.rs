@@ -6,6 +6,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, ListPool, PrimaryMap};
 use planum_target::{FunctionOptions, Target};
 
+use crate::debug::Tracking;
 use crate::{
     Aggregate, AggregateRef, Align, AsmRef, Bits, Block, Case, CasesRef, Edge, EdgeId, EdgeTable,
     Edges, FileId, GlobalId, InlineAsm, LocalNames, Op, Pos, SigRef, Slot, Type, Value, ValueList,
@@ -35,6 +36,8 @@ pub struct Function {
     /// The blocks whose address is taken, each with the label that stands for it.
     pub labels: Vec<(GlobalId, Block)>,
     pub names: LocalNames,
+    /// Where its variables are, if a debugger is to know.
+    pub tracking: Option<Box<Tracking>>,
     pub lists: ListPool<Value>,
     pub(crate) nodes: PrimaryMap<Value, Node>,
     aggregates: Vec<Aggregate>,
@@ -161,6 +164,7 @@ impl Function {
             positions,
             labels: Vec::new(),
             names: LocalNames::default(),
+            tracking: None,
             lists: ListPool::new(),
             nodes: PrimaryMap::new(),
             aggregates: Vec::new(),
@@ -186,6 +190,7 @@ impl Function {
         self.positions.push(Self::no_position());
         self.labels.clear();
         self.names.clear();
+        self.tracking = None;
         self.lists.clear();
         self.nodes.clear();
         self.aggregates.clear();

@@ -1,5 +1,6 @@
 //! Copies code from one function into another, with all that it names in the function's tables.
 
+use planum_ir::debug::{Renumbering, Tracking};
 use planum_ir::*;
 use smallvec::SmallVec;
 
@@ -40,6 +41,7 @@ pub fn compact(body: &mut Body) -> bool {
     for &(label, block) in &old.labels {
         body.labels.push((label, copier.block(block)));
     }
+    copier.carry_variables(body);
     true
 }
 
@@ -53,6 +55,27 @@ impl<'s> Copier<'s> {
             positions: vec![None; source.positions.len()],
             call,
         }
+    }
+
+    /// Tells the debugger's table of the copy, once all its code is there.
+    pub fn carry_variables(&self, body: &mut Body) {
+        let untracked = Tracking::default();
+        let from = match (&self.source.tracking, self.call) {
+            (_, Some(_)) if body.tracking.is_none() => return,
+            (Some(tracking), _) => tracking,
+            // The caller's variables are still to be seen from inside the copy.
+            (None, Some(_)) => &untracked,
+            (None, None) => return,
+        };
+        let map = Renumbering {
+            value: &|value| self.values[value.index()],
+            slot: &|slot| self.slots[slot.index()],
+            pos: &|pos| self.positions.get(pos.index()).copied().flatten(),
+            call: self.call.unwrap_or(Pos::NONE),
+        };
+        body.tracking
+            .get_or_insert_default()
+            .carry(self.source, from, &map);
     }
 
     /// Makes the copy of a block and of its parameters, at the end of the layout.

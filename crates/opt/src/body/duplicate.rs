@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use crate::body::Body;
 use crate::body::cleanup::remove_unreachable;
 use crate::body::ssa::SsaBuilder;
+use crate::body::track::{self, Duplication};
 use crate::unit::shape::inst_size;
 
 #[derive(Default)]
@@ -94,34 +95,36 @@ impl Duplicator {
     /// Call it once the edges to the copies are in place. No replacement may be pending.
     pub fn restore_ssa(mut self, body: &mut Body) {
         remove_unreachable(body);
+        let duplication = Duplication::begin(body, self.copies.iter().map(|pair| pair.0));
         let mut distant_uses = self.cut_distant_uses(body);
-        if distant_uses.is_empty() {
+        if distant_uses.is_empty() && duplication.is_none() {
             return;
         }
         distant_uses.sort_by_key(|used| used.original);
         self.copies.sort_by_key(|&(original, _)| original);
         let mut ssa = SsaBuilder::new(body);
-        for uses in distant_uses.chunk_by(|a, b| a.original == b.original) {
-            let original = uses[0].original;
+        let mut later_uses = &distant_uses[..];
+        for copies in self.copies.chunk_by(|a, b| a.0 == b.0) {
+            let original = copies[0].0;
+            let count = later_uses.partition_point(|used| used.original == original);
+            let uses = later_uses.split_off(..count).unwrap_or_default();
+            let is_watched = track::is_watched(body, original);
+            if uses.is_empty() && !is_watched {
+                continue;
+            }
             ssa.start_variable(body.ty(original));
-            for value in self.copies_of(original).chain([original]) {
+            for value in copies.iter().map(|pair| pair.1).chain([original]) {
                 ssa.define(body.home_of(value), value);
             }
             for used in uses {
                 let value = ssa.value_at_start(body, used.block);
                 body.replace(used.stand_in, value);
             }
+            if is_watched && let Some(duplication) = &duplication {
+                duplication.rename(body, &mut ssa, original);
+            }
         }
         body.apply_replacements();
-    }
-
-    /// The copies must be sorted.
-    fn copies_of(&self, original: Value) -> impl Iterator<Item = Value> {
-        let first = self.copies.partition_point(|pair| pair.0 < original);
-        self.copies[first..]
-            .iter()
-            .take_while(move |pair| pair.0 == original)
-            .map(|pair| pair.1)
     }
 
     /// Puts a stand-in for each use of a copied value outside the block that defines it.

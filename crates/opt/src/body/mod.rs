@@ -17,6 +17,7 @@ mod live_edges;
 mod remarks;
 mod replacements;
 pub mod ssa;
+pub mod track;
 
 use std::borrow::{Borrow, BorrowMut};
 use std::collections::hash_map::Entry;

@@ -12,7 +12,11 @@ impl Context<'_> {
         if old.index() >= self.replacements.len() {
             self.replacements.resize(self.function.value_count(), None);
         }
-        self.replacements[old.index()] = Some(self.resolve(new));
+        let new = self.resolve(new);
+        self.replacements[old.index()] = Some(new);
+        if let Some(tracking) = &mut self.function.tracking {
+            tracking.note_replacement(old, new);
+        }
     }
 
     /// Replaces an instruction and takes it out of its block.

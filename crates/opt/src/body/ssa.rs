@@ -46,6 +46,16 @@ struct Site {
     at_end: Option<Value>,
 }
 
+/// From one index of the preorder to that of the next stretch, what the variable holds. `None` is
+/// for what has no name, as where ways meet and no use has asked for a parameter.
+pub struct Stretch {
+    pub from: usize,
+    /// At the start of the first block.
+    pub at_start: Option<Value>,
+    /// At its end, and all through the others.
+    pub at_end: Option<Value>,
+}
+
 const END: u32 = u32::MAX;
 
 impl SsaBuilder {
@@ -127,10 +137,7 @@ impl SsaBuilder {
     }
 
     pub fn value_at_start(&mut self, body: &mut Body, block: Block) -> Value {
-        if self.reach.is_empty() {
-            self.place_joins();
-            self.index_sites();
-        }
+        self.prepare_for_uses();
         let value = match self.find_site(block) {
             Some(site) if self.sites[site as usize].is_join => self.param(body, site),
             _ => self.value_at_end(body, self.doms.idom(block)),
@@ -146,12 +153,47 @@ impl SsaBuilder {
         value
     }
 
+    /// What the variable holds everywhere, for a debugger. It adds no parameter.
+    pub fn stretches(&mut self) -> Vec<Stretch> {
+        self.prepare_for_uses();
+        let at_end = |site: Option<u32>| {
+            let site = self.sites[site? as usize];
+            site.at_end.or(site.param)
+        };
+        let stretch = |&(from, nearest): &(usize, Option<u32>)| {
+            let at_start = match nearest.map(|site| self.sites[site as usize]) {
+                Some(site) if self.doms.span(site.block).start != from => at_end(nearest),
+                Some(site) if site.is_join => site.param,
+                Some(site) => at_end(
+                    self.doms
+                        .idom(site.block)
+                        .and_then(|above| self.nearest_site(above)),
+                ),
+                None => None,
+            };
+            Stretch {
+                from,
+                at_start,
+                at_end: at_end(nearest),
+            }
+        };
+        self.reach.iter().map(stretch).collect()
+    }
+
+    fn prepare_for_uses(&mut self) {
+        if self.reach.is_empty() {
+            self.place_joins();
+            self.index_sites();
+        }
+    }
+
+    fn nearest_site(&self, block: Block) -> Option<u32> {
+        let number = self.doms.span(block).start;
+        self.reach[self.reach.partition_point(|&(from, _)| from <= number) - 1].1
+    }
+
     fn value_at_end(&mut self, body: &mut Body, block: Option<Block>) -> Value {
-        let nearest = block.and_then(|block| {
-            let number = self.doms.span(block).start;
-            self.reach[self.reach.partition_point(|&(from, _)| from <= number) - 1].1
-        });
-        match nearest {
+        match block.and_then(|block| self.nearest_site(block)) {
             Some(site) => self.sites[site as usize]
                 .at_end
                 .unwrap_or_else(|| self.param(body, site)),

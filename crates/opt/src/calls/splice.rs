@@ -61,7 +61,7 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
         return;
     };
     let args = SmallVec::<[Value; 8]>::from_slice(body.list(args));
-    let pos = body.pos_of(call);
+    let pos = own_position(body, call);
     let after = body.new_block();
     let rest = body.next(call);
     body.move_tail(rest, after);
@@ -125,6 +125,7 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
             }
         }
     }
+    copier.carry_variables(body);
     if body.settings.opt_level != OptLevel::O0 {
         let first = before_copy.map_or(body.first(block), |inst| body.next(inst));
         mark_lifetimes(
@@ -133,6 +134,19 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
             first.expect("the copy has a terminator"),
             after,
         );
+    }
+}
+
+/// A position that only this call has. A debugger tells the copies of a function apart by that.
+fn own_position(func: &mut Function, call: Value) -> Pos {
+    let shared = func.pos_of(call);
+    match &mut func.tracking {
+        Some(tracking) if shared != Pos::NONE => {
+            let own = func.positions.push(func.positions[shared]);
+            tracking.sites[own] = tracking.sites[shared];
+            own
+        }
+        _ => shared,
     }
 }
 

@@ -179,6 +179,9 @@ fn move_slots(body: &mut Body, homes: &SecondaryMap<Slot, Option<Slot>>) {
             host.kind = host.kind.max(guest.kind);
         }
     }
+    if let Some(tracking) = &mut body.tracking {
+        tracking.move_slots(|slot, offset| Some(debug::Formula::Slot(homes[slot]?, offset)));
+    }
     for value in (0..body.value_count()).map(Value::new) {
         if let Op::Slot { slot, offset } = *body.op(value)
             && let Some(home) = homes[slot]

@@ -12,6 +12,7 @@
 
 use std::ops::Range;
 
+use planum_ir::debug::{Formula, Meaning, Term};
 use planum_ir::*;
 
 use super::editor::{Editor, add_data, exposed_slots, marked_slot};
@@ -181,6 +182,7 @@ impl Frame {
             None => on_stack,
         };
         self.place = Some(Place { on_stack, base });
+        self.tell_debugger(&mut editor.b, base);
 
         let description = self.description(editor);
         let header = [editor.b.size(LIVE_FRAME), description, editor.own_address()];
@@ -206,6 +208,25 @@ impl Frame {
                 },
             );
         }
+    }
+
+    fn tell_debugger(&self, func: &mut Function, base: Value) {
+        let bits = Term::bits_of(func, base);
+        let Some(tracking) = &mut func.tracking else {
+            return;
+        };
+        let base = tracking.term_for(base, bits);
+        let mut add = |formula| {
+            tracking.terms.push(Term {
+                bits,
+                meaning: Meaning::Formula(formula),
+            })
+        };
+        let one = add(Formula::Bits(Bits::new(1)));
+        tracking.move_slots(|slot, offset| {
+            let start = self.members[(*self.member_of.get(slot.index())?)?].offset;
+            Some(Formula::Index(base, one, start.checked_add_signed(offset)?))
+        });
     }
 
     /// The library's frame, if it is asked to give them and has one left.

@@ -10,6 +10,7 @@ use crate::body::Body;
 use crate::body::cleanup::cleanup;
 use crate::body::duplicate::is_copyable;
 use crate::body::fold::compare_bits;
+use crate::body::track;
 
 /// A longer loop predicts well enough, and indexes an array that is too large to become values.
 const MAX_TURNS: u32 = 16;
@@ -28,6 +29,7 @@ pub fn unroll_loops(body: &mut Body) -> bool {
         MAX_UNROLLED_SIZE
     };
     let mut changed = false;
+    body.refresh_tracking();
     for each in loops.iter() {
         if let (&[block], &[entry, back]) = (loops.blocks(each), cfg.preds(loops.header(each)))
             && let Some(turns) = count_turns(body, block, entry, back)
@@ -88,6 +90,11 @@ fn unroll(body: &mut Body, block: Block, entry: Incoming, back: Incoming, turns:
             let copy = body.push(op, body.ty(inst));
             body.map_uses(copy, |value| copies.get(&value).copied().unwrap_or(value));
             copies.insert(inst, copy);
+        }
+        if body.tracking.is_some() {
+            let originals = params.iter().chain(&insts[..insts.len() - 1]);
+            let pairs: Vec<_> = originals.map(|&value| (value, copies[&value])).collect();
+            track::note_copies(body, &pairs);
         }
         args = body
             .edge_args(back.edge)

@@ -5,7 +5,9 @@
 //! Accesses that overlap then form one variable, so a union becomes an integer and its members
 //! become shifts and bit casts. The bytes between accesses are copied as integers.
 
+use planum_ir::debug::Moment;
 use planum_ir::*;
+use planum_target::Rules;
 use smallvec::SmallVec;
 
 use super::pieces::Pieces;
@@ -14,6 +16,7 @@ use super::pieces::split_transfer;
 use crate::body::Body;
 use crate::body::cleanup::remove_unreachable;
 use crate::body::ssa::SsaBuilder;
+use crate::body::track::{Fate, Promotion};
 
 /// A slot with a copy that would fall into more pieces than this stays in memory.
 const MAX_PIECES: usize = 24;
@@ -28,6 +31,8 @@ const ALWAYS_ALLOWED_ARGUMENTS: usize = 5000;
 struct Candidate {
     is_refused: bool,
     is_read: bool,
+    /// Nothing reads it, so its copies and fills were simply dropped.
+    has_lost_writes: bool,
     accesses: SmallVec<[Part; 4]>,
     /// The copies and fills that touch it.
     transfers: SmallVec<[Value; 2]>,
@@ -50,7 +55,13 @@ struct Part {
 }
 
 pub fn promote_slots(body: &mut Body) -> bool {
-    if body.slots.is_empty() {
+    // An `always_inline` body may depend on its arguments being seen as constants.
+    let keeps_variables = body.follows(Rules::KEEP_VARIABLES)
+        && !body
+            .unit
+            .flags(body.id)
+            .contains(FunctionFlags::ALWAYS_INLINE);
+    if body.slots.is_empty() || keeps_variables {
         return false;
     }
     remove_unreachable(body);
@@ -264,6 +275,7 @@ fn plan_transfers(
     transfers: &[Value],
 ) -> Option<Vec<Pieces>> {
     if !candidate.is_read {
+        candidate.has_lost_writes = true;
         return Some(vec![Pieces::new(); transfers.len()]);
     }
     let parts = merge_accesses(body, &mut candidate.accesses)?;
@@ -359,11 +371,14 @@ struct Variable {
     definitions: SmallVec<[(Block, Value); 2]>,
     /// Stand-ins for what it holds at the start of each block that reads it first.
     wanted: SmallVec<[(Block, Value); 2]>,
+    /// If a debugger is to show it, what it holds after each store.
+    stores: Vec<(Moment, Value)>,
 }
 
 fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
     let mut variables = Vec::with_capacity(candidates.len());
     let mut of_slot = Vec::with_capacity(candidates.len());
+    let mut fates = Vec::with_capacity(candidates.len());
     for (slot, candidate) in candidates.iter_mut().enumerate() {
         let start = variables.len();
         let parts = if candidate.is_refused {
@@ -371,6 +386,11 @@ fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
         } else {
             merge_accesses(body, &mut candidate.accesses)
         };
+        fates.push(match parts {
+            None => Fate::Stays,
+            Some(_) if candidate.has_lost_writes => Fate::Lost,
+            Some(_) => Fate::Promoted,
+        });
         if parts.is_some() {
             for &marker in &candidate.markers {
                 body.remove(marker);
@@ -382,10 +402,12 @@ fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
             current: None,
             definitions: SmallVec::new(),
             wanted: SmallVec::new(),
+            stores: Vec::new(),
         };
         variables.extend(parts.into_iter().flatten().map(new));
         of_slot.push(start..variables.len());
     }
+    let promotion = Promotion::begin(body, |slot| fates[slot.index()], stored_slot);
     body.edit_all(|body, inst| {
         let Some((slot, part)) = scalar_access(body, inst) else {
             return;
@@ -394,32 +416,50 @@ fn rewrite(body: &mut Body, candidates: &mut [Candidate]) -> bool {
         let index = variables.partition_point(|variable| variable.part.end <= part.start);
         if let Some(variable) = variables.get_mut(index) {
             rewrite_access(body, inst, part, variable);
+            if let Some(moment) = promotion
+                .as_ref()
+                .and_then(|promotion| promotion.moment_of(inst))
+                && let Some((_, value)) = variable.current
+            {
+                variable.stores.push((moment, value));
+            }
         }
     });
-    connect_blocks(body, &variables);
+    connect_blocks(body, &variables, promotion.as_ref());
     true
 }
 
+fn stored_slot(body: &Body, inst: Value) -> Option<Slot> {
+    let (slot, _) = scalar_access(body, inst)?;
+    matches!(body.op(inst), Op::Store { .. }).then_some(slot)
+}
+
 /// Gives each block that reads a variable first the value that reaches it.
-fn connect_blocks(body: &mut Body, variables: &[Variable]) {
+fn connect_blocks(body: &mut Body, variables: &[Variable], promotion: Option<&Promotion>) {
     let budget = ALWAYS_ALLOWED_ARGUMENTS + MAX_ARGUMENTS_PER_VALUE * body.value_count();
     let mut ssa = None;
-    for variable in variables
-        .iter()
-        .filter(|variable| !variable.wanted.is_empty())
-    {
-        let ssa = ssa.get_or_insert_with(|| SsaBuilder::new(body));
-        if ssa.arguments > budget {
-            connect_through_memory(body, variable);
+    for variable in variables {
+        if variable.wanted.is_empty() && variable.stores.is_empty() {
             continue;
         }
+        let ssa = ssa.get_or_insert_with(|| SsaBuilder::new(body));
         ssa.start_variable(variable.part.ty);
         for &(block, value) in variable.definitions.iter() {
             ssa.define(block, value);
         }
-        for &(block, stand_in) in &variable.wanted {
-            let value = ssa.value_at_start(body, block);
-            body.replace(stand_in, value);
+        if ssa.arguments <= budget {
+            for &(block, stand_in) in &variable.wanted {
+                let value = ssa.value_at_start(body, block);
+                body.replace(stand_in, value);
+            }
+        } else if !variable.wanted.is_empty() {
+            connect_through_memory(body, variable);
+        }
+        if !variable.stores.is_empty()
+            && let Some(promotion) = promotion
+        {
+            let bytes = variable.part.start..variable.part.end;
+            promotion.bind(body, ssa, (variable.slot, bytes), &variable.stores);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! `planum cc`: answers a question, or else plans the steps of a build and runs them.
 
+mod debug_sections;
 mod plan;
 mod probes;
 mod run;

@@ -169,6 +169,7 @@ fn deliver(
         system::write(path, bytes)?;
     }
     if let Some(bytes) = assemble::finish(flags, translation.source, product)? {
+        let bytes = super::debug_sections::rework(flags, translation.source, bytes)?;
         match &translation.destination {
             Destination::File(path) => system::write(path, &bytes)?,
             Destination::Linker => objects.push(bytes),

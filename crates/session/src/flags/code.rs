@@ -94,6 +94,7 @@ impl Parser {
             },
         };
         self.pending.is_fast_level = level == "fast";
+        self.pending.is_debug_level = level == "g";
         Some(())
     }
 
@@ -107,13 +108,23 @@ impl Parser {
                 _ => return None,
             };
         }
-        self.flags.debug.level = match name.strip_prefix("gdb").unwrap_or(name) {
-            "0" => DebugLevel::None,
-            "1" => DebugLevel::Lines,
-            "" | "2" | "3" => DebugLevel::Full,
-            _ if name == "dwarf" || name.starts_with("dwarf-") => DebugLevel::Full,
+        let debug = &mut self.flags.debug;
+        match name.strip_prefix("gdb").unwrap_or(name) {
+            "0" => debug.level = DebugLevel::None,
+            "1" => debug.level = DebugLevel::Lines,
+            "2" => debug.level = DebugLevel::Full,
+            "3" => debug.level = DebugLevel::Macros,
+            "" | "dwarf" => debug.level = debug.level.max(DebugLevel::Full),
+            _ if name.starts_with("dwarf-") => debug.level = debug.level.max(DebugLevel::Full),
+            "split-dwarf" | "no-split-dwarf" => debug.is_split = name == "split-dwarf",
+            "record-gcc-switches" | "no-record-gcc-switches" => {
+                debug.omits_flags = name.starts_with("no-")
+            }
+            "z" | "z=zlib" => debug.compression = Some("zlib"),
+            "z=zlib-gnu" => debug.compression = Some("zlib-gnu"),
+            "z=none" => debug.compression = None,
             _ => return known::is_idle_debug_flag(name).then_some(()),
-        };
+        }
         Some(())
     }
 
@@ -167,6 +178,8 @@ impl Parser {
             "data-sections" => settings.data_sections = on,
             "hyperblocks" => settings.trips.no_hyperblocks = !on,
             "lto" => flags.lto = on,
+            "record-gcc-switches" => flags.debug.keeps_flags_in_section = on,
+            "eliminate-unused-debug-types" => flags.front_end.describes_all_types = !on,
             "diagnostics-color" => pending.color = Some(on),
             _ => settings.stack_protector = StackProtector::from_flag(name, on)?,
         }

@@ -95,12 +95,12 @@ const IDLE_FEATURES: &str = "\
     canonical-system-headers debug-types-section devirtualize-at-ltrans diagnostics-plain-output \
     diagnostics-show-caret diagnostics-show-line-numbers diagnostics-show-option dwarf2-cfi-asm \
     eliminate-unused-debug-symbols fat-lto-objects merge-all-constants merge-constants \
-    pch-preprocess record-gcc-switches show-column use-linker-plugin verbose-asm \
+    pch-preprocess show-column use-linker-plugin verbose-asm \
     working-directory";
 
 /// Features that are accepted only without `no-`.
 const ALWAYS_ON: &str = "\
-    asm eliminate-unused-debug-types extended-identifiers jump-tables zero-initialized-in-bss";
+    asm extended-identifiers jump-tables zero-initialized-in-bss";
 
 /// Features that are accepted only with `no-`.
 const ALWAYS_OFF: &str = "\
@@ -119,8 +119,8 @@ const FOREIGN_FEATURES: &str = "\
 
 /// What follows `-g`.
 const IDLE_DEBUG_FLAGS: &str = "\
-    column-info no-column-info dwarf32 no-split-dwarf no-strict-dwarf record-gcc-switches \
-    no-record-gcc-switches z=none";
+    column-info no-column-info dwarf32 inline-points no-inline-points no-strict-dwarf \
+    no-statement-frontiers no-variable-location-views";
 
 /// What planum does anyway, and tuning.
 const IDLE_X86_FLAGS: &str = "\
@@ -188,8 +188,7 @@ const REFUSED: &[(&str, &str)] = &[
     ),
     (
         "such form of debug information",
-        "-gsplit-dwarf -gstrict-dwarf -gdwarf64 -gz -gz=zlib -gz=zlib-gnu -gstabs \
-        -fno-eliminate-unused-debug-types",
+        "-gstrict-dwarf -gdwarf64 -gstabs",
     ),
     (
         "traditional preprocessor",

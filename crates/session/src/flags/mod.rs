@@ -177,6 +177,7 @@ pub enum DebugLevel {
     None,
     Lines,
     Full,
+    Macros,
 }
 
 /// A warning for functions that take too much stack.
@@ -191,6 +192,16 @@ pub struct StackLimit {
 #[derive(Clone, Debug, Default)]
 pub struct DebugFlags {
     pub level: DebugLevel,
+    /// `-gsplit-dwarf`
+    pub is_split: bool,
+    /// `-gz`: the kind of compression, as binutils names it.
+    pub compression: Option<&'static str>,
+    /// The flags that shape the code, each after a space.
+    pub code_flags: String,
+    /// `-gno-record-gcc-switches`
+    pub omits_flags: bool,
+    /// `-frecord-gcc-switches`
+    pub keeps_flags_in_section: bool,
     /// Old and new prefixes of paths; the last that matches wins.
     pub prefix_map: Vec<(Vec<u8>, Vec<u8>)>,
 }
@@ -252,6 +263,26 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// A file beside the object. As in gcc, one that is made on the way to `program` from `source.c`
+    /// is `program-source.extension`.
+    pub fn companion_path(&self, source: &Path, extension: &str) -> PathBuf {
+        let own = named_after(source, extension);
+        let output = self
+            .output
+            .as_deref()
+            .filter(|&output| !is_dash(output) && output != "/dev/null");
+        if self.stage != Stage::Link {
+            return output.map_or(own, |output| output.with_extension(extension));
+        }
+        let program = output.unwrap_or("a".as_ref());
+        if self.inputs.len() == 1 && program.file_name() == source.file_stem() {
+            return program.with_added_extension(extension);
+        }
+        let mut path = program.as_os_str().to_owned();
+        path.extend(["-".as_ref(), own.as_os_str()]);
+        path.into()
+    }
+
     pub fn settings(&self) -> &Settings {
         &self.preprocessor.settings
     }

@@ -114,6 +114,17 @@ fn short_spelling(flag: &str) -> &str {
     flag
 }
 
+/// Whether a flag is worth recording in the output. None that holds a path is, so that builds in
+/// different folders can agree.
+fn shapes_code(flag: &str) -> bool {
+    let is_of_kind = matches!(flag.as_bytes(), [b'-', b'O' | b'f' | b'g' | b'm', ..])
+        || flag.starts_with("-std=");
+    let others = ["-fdiagnostics", "-fdump", "-fprofile-dir", "-ftime-report"];
+    is_of_kind
+        && !flag.contains("-prefix-map")
+        && !others.iter().any(|other| flag.starts_with(other))
+}
+
 impl Parser {
     fn read_words(&mut self) -> Result<()> {
         while let Some(word) = self.words.next() {
@@ -172,6 +183,9 @@ impl Parser {
     fn flag(&mut self, word: &OsStr) -> Result<()> {
         let text = word.to_string_lossy();
         let flag = short_spelling(&text);
+        if shapes_code(flag) {
+            self.flags.debug.code_flags.extend([" ", flag]);
+        }
         if self.stage_flag(flag)
             || self.link_flag(flag)
             || self.preprocessor_flag(flag)

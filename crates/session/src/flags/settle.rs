@@ -27,6 +27,8 @@ pub struct Pending {
     pub wants_unwind_tables: bool,
     /// `-Ofast`
     pub is_fast_level: bool,
+    /// `-Og`
+    pub is_debug_level: bool,
     /// The `-f` flags about [`Rules`], which override the level wherever it stands.
     pub rule_flags: Vec<(String, bool)>,
     pub extensions: planum_target::ExtensionChoices,
@@ -125,6 +127,11 @@ impl Pending {
         let keeps_frames = settings.opt_level == OptLevel::O1;
         settings.rules.set(Rules::NO_TAIL_CALLS, keeps_frames);
         settings.rules.set(Rules::FAST_MATH, self.is_fast_level);
+        // Without a frame pointer, gdb stops before the parameters have been stored.
+        settings.rules.set(
+            Rules::KEEP_VARIABLES | Rules::FRAME_POINTER,
+            self.is_debug_level,
+        );
         for (name, is_on) in &self.rule_flags {
             settings.rules.obey_flag(name, *is_on);
         }
@@ -251,7 +258,17 @@ fn settle_code(flags: &mut Flags) -> Result<()> {
         .or(flags.usage_limit.bytes)
         .is_some();
     flags.front_end.positions = has_remarks || limits_stack || flags.debug.is_wanted();
-    flags.front_end.debug_info = flags.debug.level == DebugLevel::Full;
+    flags.front_end.debug_info = flags.debug.level >= DebugLevel::Full;
+    flags.debug.is_split &= flags.debug.is_wanted();
+    if flags.debug.is_split {
+        flags.settings_mut().dwarf_version = planum_target::DwarfVersion::V5;
+    }
+    if let Some(kind) = flags.debug.compression {
+        flags
+            .link
+            .arguments
+            .push(format!("--compress-debug-sections={kind}").into());
+    }
     flags.passes.verify |= cfg!(debug_assertions);
     // Every object that planum writes asks for this already, so it is no reason to run the
     // assembler.

@@ -166,7 +166,7 @@ impl FunctionLowering<'_, '_, '_> {
                 self.constants().member_bound(array).is_some()
             }
             Some(Length::Fixed(count)) => count > 0 || !is_member,
-            Some(Length::Variable(_)) => true,
+            Some(Length::Variable { .. }) => true,
             _ => false,
         };
         self.checks(Probes::BOUNDS) && has_bound

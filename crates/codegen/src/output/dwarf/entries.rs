@@ -1,17 +1,21 @@
 //! The encoding of entries. An entry's abbreviation follows from the attributes that it is given.
 
-use planum_ir::debug::MaybeType;
-use planum_ir::{EntityRef, GlobalId, Module, Position};
+use planum_ir::debug::{MaybeType, TypeId};
+use planum_ir::slots::Numbering;
+use planum_ir::{FileId, GlobalId, Module, Position};
 use planum_target::DwarfVersion;
 use rustc_hash::FxHashMap;
 
-use super::{ABBREVIATIONS, Fragment, Hole, INFO};
+use super::expression::Addresses;
+use super::{Fragment, Hole};
+use crate::code::Step;
 
 #[derive(Clone, Copy)]
 pub enum Tag {
     ArrayType = 0x01,
     EnumerationType = 0x04,
     FormalParameter = 0x05,
+    Label = 0x0a,
     LexicalBlock = 0x0b,
     Member = 0x0d,
     PointerType = 0x0f,
@@ -31,6 +35,11 @@ pub enum Tag {
     VolatileType = 0x35,
     RestrictType = 0x37,
     AtomicType = 0x47,
+    CallSite = 0x48,
+    CallSiteParameter = 0x49,
+    SkeletonUnit = 0x4a,
+    GnuCallSite = 0x4109,
+    GnuCallSiteParameter = 0x410a,
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +58,7 @@ pub enum At {
     Producer = 0x25,
     Prototyped = 0x27,
     AbstractOrigin = 0x31,
+    Artificial = 0x34,
     Count = 0x37,
     DataMemberLocation = 0x38,
     DeclFile = 0x3a,
@@ -57,13 +67,25 @@ pub enum At {
     Encoding = 0x3e,
     External = 0x3f,
     FrameBase = 0x40,
+    MacroInfo = 0x43,
     Type = 0x49,
     Ranges = 0x55,
     CallColumn = 0x57,
     CallFile = 0x58,
     CallLine = 0x59,
     DataBitOffset = 0x6b,
+    AddrBase = 0x73,
+    DwoName = 0x76,
+    Macros = 0x79,
+    CallAllCalls = 0x7a,
+    CallReturnPc = 0x7d,
+    CallValue = 0x7e,
+    CallOrigin = 0x7f,
+    CallTailCall = 0x82,
     GnuVector = 0x2107,
+    GnuCallSiteValue = 0x2111,
+    GnuTailCall = 0x2115,
+    GnuAllCallSites = 0x2117,
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +94,7 @@ pub enum Form {
     Data4 = 0x06,
     Data8 = 0x07,
     String = 0x08,
-    Block1 = 0x0a,
+    Block = 0x09,
     Flag = 0x0c,
     Signed = 0x0d,
     Unsigned = 0x0f,
@@ -80,17 +102,29 @@ pub enum Form {
     SectionOffset = 0x17,
     Expression = 0x18,
     Present = 0x19,
+    AddressIndex = 0x1b,
+    PathOffset = 0x1f,
 }
 
 /// An entry that others refer to, perhaps before it is written.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Key {
-    Type(planum_ir::debug::TypeId),
+    Type(TypeId),
     /// What the inlined copies of a function share.
     Origin(GlobalId),
+    /// The definition of a function, or else a declaration.
+    Function(GlobalId),
+    /// Has no other name than its number.
+    Other(u32),
 }
 
-const UNIT_COMPILE: u8 = 1;
+#[derive(Clone, Copy)]
+pub enum UnitKind {
+    Whole,
+    /// What stays in the object under `-gsplit-dwarf`, with the number that its other half has too.
+    Skeleton(u64),
+    Split(u64),
+}
 
 /// A tag, whether it has children, and pairs of an attribute and its form.
 type Shape = Vec<u16>;
@@ -98,54 +132,119 @@ type Shape = Vec<u16>;
 pub struct Entries {
     pub out: Fragment,
     abbreviations: Fragment,
-    codes: FxHashMap<Shape, u8>,
+    codes: FxHashMap<Shape, u16>,
     /// Of the entry being written.
     shape: Shape,
     start: usize,
+    /// Of the unit being written, as are the next three.
+    unit_start: usize,
     offsets: FxHashMap<Key, u32>,
     references: Vec<(usize, Key)>,
+    pub files: Numbering<FileId>,
+    /// How many of the references have been looked at for entries that are missing.
+    checked_references: usize,
+    other_keys: u32,
+    pub addresses: Addresses,
     word_bytes: u32,
     pub version: DwarfVersion,
 }
 
 impl Entries {
-    pub fn new(module: &Module, version: DwarfVersion) -> Entries {
-        let mut out = Fragment::new(INFO, module);
-        let word_bytes = module.target.pointer_bytes();
-        out.bytes.u32(0);
-        out.bytes.u16(version as u16);
-        if version >= DwarfVersion::V5 {
-            out.put(&[UNIT_COMPILE, word_bytes as u8]);
-            out.hole(Hole::SectionOffset(ABBREVIATIONS, 0));
-        } else {
-            out.hole(Hole::SectionOffset(ABBREVIATIONS, 0));
-            out.put(&[word_bytes as u8]);
-        }
+    pub fn new(module: &Module, version: DwarfVersion, is_split: bool) -> Entries {
+        let [info, abbreviations] = match is_split {
+            true => [".debug_info.dwo", ".debug_abbrev.dwo"],
+            false => [".debug_info", ".debug_abbrev"],
+        };
         Entries {
-            out,
-            abbreviations: Fragment::new(ABBREVIATIONS, module),
+            out: Fragment::new(info, module),
+            abbreviations: Fragment::new(abbreviations, module),
             codes: FxHashMap::default(),
             shape: Shape::new(),
             start: 0,
+            unit_start: 0,
             offsets: FxHashMap::default(),
             references: Vec::new(),
-            word_bytes,
+            files: Numbering::default(),
+            checked_references: 0,
+            other_keys: 0,
+            addresses: Addresses::new(module, version, is_split),
+            word_bytes: module.target.pointer_bytes(),
             version,
         }
     }
 
-    pub fn finish(mut self) -> (Fragment, Fragment) {
-        for &(field, key) in &self.references {
+    pub fn begin_unit(&mut self, kind: UnitKind) {
+        let out = &mut self.out;
+        let name = self.abbreviations.name;
+        let abbreviations = if out.is_split() {
+            Hole::FinalOffset(name, 0)
+        } else {
+            Hole::SectionOffset(name, 0)
+        };
+        self.unit_start = out.len();
+        out.bytes.u32(0);
+        out.bytes.u16(self.version as u16);
+        if self.version < DwarfVersion::V5 {
+            out.hole(abbreviations);
+            return out.put(&[self.word_bytes as u8]);
+        }
+        let (code, id) = match kind {
+            UnitKind::Whole => (1, None),
+            UnitKind::Skeleton(id) => (4, Some(id)),
+            UnitKind::Split(id) => (5, Some(id)),
+        };
+        out.put(&[code, self.word_bytes as u8]);
+        out.hole(abbreviations);
+        if let Some(id) = id {
+            out.bytes.number(id, size_of::<u64>());
+        }
+    }
+
+    /// An entry that this unit refers to, and does not have yet.
+    pub fn next_missing(&mut self) -> Option<Key> {
+        while let Some(&(_, key)) = self.references.get(self.checked_references) {
+            self.checked_references += 1;
+            if !self.has(key) {
+                return Some(key);
+            }
+        }
+        None
+    }
+
+    pub fn has(&self, key: Key) -> bool {
+        self.offsets.contains_key(&key)
+    }
+
+    pub fn end_unit(&mut self) {
+        for (field, key) in self.references.drain(..) {
             self.out.bytes.set_u32(field, self.offsets[&key]);
         }
-        self.out.set_length(0);
+        self.offsets.clear();
+        self.checked_references = 0;
+        self.out.set_length(self.unit_start);
+    }
+
+    pub fn finish(mut self) -> ([Fragment; 2], Addresses) {
         self.abbreviations.put(&[0]);
-        (self.out, self.abbreviations)
+        ([self.out, self.abbreviations], self.addresses)
+    }
+
+    /// Gives the next entry a key of its own.
+    pub fn define_other(&mut self) -> Key {
+        self.other_keys += 1;
+        self.define(Key::Other(self.other_keys));
+        Key::Other(self.other_keys)
+    }
+
+    /// As the unit's line table numbers it.
+    pub fn file_number(&mut self, file: FileId) -> u64 {
+        u64::from(self.files.add(file)) + 1
     }
 
     /// Says that the next entry is the one with this key.
     pub fn define(&mut self, key: Key) {
-        self.offsets.insert(key, self.out.len() as u32);
+        self.offsets
+            .insert(key, (self.out.len() - self.unit_start) as u32);
     }
 
     pub fn begin(&mut self, tag: Tag) -> &mut Entries {
@@ -169,19 +268,26 @@ impl Entries {
 
     pub fn end(&mut self) {
         let code = self.codes.get(&self.shape).copied().unwrap_or_else(|| {
-            let code = self.codes.len() as u8 + 1;
-            assert!(
-                code < 0x80,
-                "there are fewer shapes than one byte can number"
-            );
-            self.abbreviations.put(&[code]);
+            let code = self.codes.len() as u16 + 1;
+            self.abbreviations.unsigned(code.into());
             for &number in self.shape.iter().chain(&[0, 0]) {
                 self.abbreviations.unsigned(number.into());
             }
             self.codes.insert(self.shape.clone(), code);
             code
         });
-        self.out.bytes.data[self.start] = code;
+        self.out.bytes.data[self.start] = code as u8;
+        if code >= 0x80 {
+            // In LEB128 it takes a second byte, for which there is no room yet.
+            self.out.bytes.data[self.start] |= 0x80;
+            self.out.insert(self.start + 1, &[(code >> 7) as u8]);
+            let own = self
+                .references
+                .iter_mut()
+                .rev()
+                .take_while(|(field, _)| *field > self.start);
+            own.for_each(|(field, _)| *field += 1);
+        }
     }
 
     /// Declares an attribute, whose value the caller writes.
@@ -223,10 +329,13 @@ impl Entries {
     }
 
     pub fn ty(&mut self, ty: MaybeType) -> &mut Entries {
-        if let Some(ty) = ty {
-            self.reference(At::Type, Key::Type(ty))
-        } else {
-            self
+        self.type_key(ty.map(Key::Type))
+    }
+
+    pub fn type_key(&mut self, key: Option<Key>) -> &mut Entries {
+        match key {
+            Some(key) => self.reference(At::Type, key),
+            None => self,
         }
     }
 
@@ -234,7 +343,8 @@ impl Entries {
         let Some(position) = position else {
             return self;
         };
-        self.number(At::DeclFile, position.file.index() as u64 + 1)
+        let file = self.file_number(position.file);
+        self.number(At::DeclFile, file)
             .number(At::DeclLine, position.line.into())
     }
 
@@ -251,8 +361,7 @@ impl Entries {
 
     /// The extent of a function. From version 4 its end needs no relocation.
     pub fn extent(&mut self, function: GlobalId, size: u32) -> &mut Entries {
-        self.attribute(At::LowPc, Form::Address)
-            .hole(Hole::Address(function));
+        self.address(At::LowPc, Hole::Address(function));
         if self.version >= DwarfVersion::V4 {
             let form = if self.word_bytes == 8 {
                 Form::Data8
@@ -268,24 +377,35 @@ impl Entries {
         self
     }
 
-    /// An expression of fewer than 128 bytes.
+    pub fn address(&mut self, attribute: At, address: Hole) -> &mut Entries {
+        match self.addresses.index_of(address) {
+            Some(index) => self
+                .attribute(attribute, Form::AddressIndex)
+                .unsigned(index),
+            None => self.attribute(attribute, Form::Address).hole(address),
+        }
+        self
+    }
+
+    pub fn steps(&mut self, attribute: At, steps: &[Step]) -> &mut Entries {
+        self.expression(attribute, |out, addresses| {
+            addresses.write_steps(out, steps)
+        })
+    }
+
     pub fn expression(
         &mut self,
         attribute: At,
-        operations: impl FnOnce(&mut Fragment),
+        write: impl FnOnce(&mut Fragment, &mut Addresses),
     ) -> &mut Entries {
-        let out = self.attribute(
-            attribute,
-            if self.version >= DwarfVersion::V4 {
-                Form::Expression
-            } else {
-                Form::Block1
-            },
-        );
-        let start = out.len();
-        out.put(&[0]);
-        operations(out);
-        out.bytes.data[start] = (out.len() - start - 1) as u8;
+        let form = if self.version >= DwarfVersion::V4 {
+            Form::Expression
+        } else {
+            Form::Block
+        };
+        let start = self.attribute(attribute, form).len();
+        write(&mut self.out, &mut self.addresses);
+        self.out.insert_length(start);
         self
     }
 }

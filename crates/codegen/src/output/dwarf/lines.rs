@@ -1,12 +1,13 @@
 //! The line table, with one sequence for each function.
 
-use planum_ir::debug::DebugInfo;
-use planum_ir::{EntityRef, Module, Pos};
+use planum_ir::debug::SourceUnit;
+use planum_ir::slots::Numbering;
+use planum_ir::{FileId, Module, Position};
 use planum_target::DwarfVersion;
 
 use super::entries::Form;
-use super::{Fragment, Hole, LINES};
-use crate::{DebugCode, FunctionCode};
+use super::{Fragment, Hole};
+use crate::FunctionCode;
 
 const LINE_BASE: i64 = -5;
 const LINE_RANGE: i64 = 14;
@@ -23,13 +24,32 @@ const SET_ADDRESS: u8 = 2;
 const CONTENT_PATH: u8 = 1;
 const CONTENT_DIRECTORY_INDEX: u8 = 2;
 
-pub fn table(
+/// `files` has those that the unit's entries name.
+pub fn add_table(
+    [out, strings]: [&mut Fragment; 2],
     module: &Module,
-    unit: &DebugInfo,
-    functions: &[FunctionCode],
+    unit: &SourceUnit,
+    functions: &[&FunctionCode],
+    files: &mut Numbering<FileId>,
     version: DwarfVersion,
-) -> Fragment {
-    let mut out = Fragment::new(LINES, module);
+) {
+    let rows_of = |code: &&FunctionCode| {
+        code.debug
+            .as_ref()
+            .map(|debug| debug.rows(code.text.len() as u32))
+    };
+    let rows: Vec<_> = functions
+        .iter()
+        .map(|code| rows_of(code).unwrap_or_default())
+        .collect();
+    for (_, position) in rows.iter().flatten() {
+        files.add(position.file);
+    }
+    let paths: Vec<&Vec<u8>> = files
+        .order()
+        .iter()
+        .map(|&file| &module.files[file])
+        .collect();
     out.sized(|out| {
         out.bytes.u16(version as u16);
         if version >= DwarfVersion::V5 {
@@ -47,72 +67,73 @@ pub fn table(
             out.put(&[LINE_BASE as u8, LINE_RANGE as u8, OPCODE_BASE as u8]);
             // The operands of each standard opcode.
             out.put(&[0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1]);
-            file_table(out, module, unit, version);
+            file_table(out, strings, &paths, unit, version);
         });
-        for code in functions {
-            if let Some(debug) = &code.debug {
-                sequence(out, module, code, debug);
-            }
+        for (code, rows) in functions.iter().zip(&rows) {
+            sequence(out, code, rows, files);
         }
     });
-    out
 }
 
 /// Files are numbered from 1, and all lie in folder 0. Version 5 spells out that folder, and the
-/// unit as file 0.
-fn file_table(out: &mut Fragment, module: &Module, unit: &DebugInfo, version: DwarfVersion) {
-    let file = |out: &mut Fragment, path: &[u8], rest: &[u8]| {
-        out.string(if path.is_empty() { b"<unknown>" } else { path });
+/// unit as file 0. Its paths go to `strings`, where packagers' tools can rewrite them.
+fn file_table(
+    out: &mut Fragment,
+    strings: &mut Fragment,
+    paths: &[&Vec<u8>],
+    unit: &SourceUnit,
+    version: DwarfVersion,
+) {
+    let mut file = |out: &mut Fragment, path: &[u8], rest: &[u8]| {
+        let path = if path.is_empty() { b"<unknown>" } else { path };
+        if version >= DwarfVersion::V5 {
+            out.hole(strings.shared_string(path));
+        } else {
+            out.string(path);
+        }
         out.put(rest);
     };
     if version >= DwarfVersion::V5 {
-        out.put(&[1, CONTENT_PATH, Form::String as u8, 1]);
-        out.string(&unit.directory);
+        out.put(&[1, CONTENT_PATH, Form::PathOffset as u8, 1]);
+        file(out, &unit.directory, &[]);
         out.put(&[
             2,
             CONTENT_PATH,
-            Form::String as u8,
+            Form::PathOffset as u8,
             CONTENT_DIRECTORY_INDEX,
             Form::Unsigned as u8,
         ]);
-        out.unsigned(1 + module.files.len() as u64);
-        for path in std::iter::once(&unit.path).chain(module.files.values()) {
+        out.unsigned(1 + paths.len() as u64);
+        for path in std::iter::once(&unit.path).chain(paths.iter().copied()) {
             file(out, path, &[0]);
         }
     } else {
         // Each list ends with a zero. A file has a folder, a time and a size.
         out.put(&[0]);
-        for path in module.files.values() {
+        for path in paths {
             file(out, path, &[0, 0, 0]);
         }
         out.put(&[0]);
     }
 }
 
-fn sequence(out: &mut Fragment, module: &Module, code: &FunctionCode, debug: &DebugCode) {
-    out.put(&[0, 1 + module.target.pointer_bytes() as u8, SET_ADDRESS]);
+fn sequence(
+    out: &mut Fragment,
+    code: &FunctionCode,
+    rows: &[(u32, Position)],
+    files: &mut Numbering<FileId>,
+) {
+    out.put(&[0, 1 + out.bytes.word_bytes() as u8, SET_ADDRESS]);
     out.hole(Hole::Address(code.id));
     let mut address = 0;
     let mut file = 0;
     let mut line = 1;
     let mut column = 0;
-    for (index, &(offset, pos)) in debug.lines.iter().enumerate() {
-        let position = debug.positions[pos];
-        let has_code = debug
-            .lines
-            .get(index + 1)
-            .map_or(code.text.len() as u32, |next| next.0)
-            > offset;
-        // A debugger takes the second row for the end of the prologue, so that one stays even on
-        // the same line.
-        let is_news =
-            index < 2 || has_code && (position.file.index(), position.line) != (file, line);
-        if pos == Pos::NONE || !is_news {
-            continue;
-        }
-        if position.file.index() != file {
+    for &(offset, position) in rows {
+        if files.add(position.file) != file {
+            file = files.add(position.file);
             out.put(&[SET_FILE]);
-            out.unsigned(position.file.index() as u64 + 1);
+            out.unsigned(u64::from(file) + 1);
         }
         if position.column != column {
             out.put(&[SET_COLUMN]);
@@ -124,7 +145,6 @@ fn sequence(out: &mut Fragment, module: &Module, code: &FunctionCode, debug: &De
             i64::from(position.line) - i64::from(line),
         );
         address = offset;
-        file = position.file.index();
         line = position.line;
         column = position.column;
     }

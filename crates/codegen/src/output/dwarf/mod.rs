@@ -9,9 +9,14 @@
 //! this is not left to a library.
 
 mod entries;
-mod info;
+mod expression;
+mod functions;
 mod lines;
-mod ranges;
+mod lists;
+mod macros;
+mod scopes;
+mod types;
+mod units;
 
 use std::ops::Range;
 
@@ -19,13 +24,11 @@ use planum_ir::debug::DebugInfo;
 use planum_ir::{GlobalId, Module};
 use planum_object::{Bytes, SectionFlags, SectionName};
 
-pub use self::info::describe;
+pub use self::units::{LineTables, describe};
 use super::symbols::Address;
 use super::unit::Unit;
 use crate::FunctionCode;
 
-const INFO: &str = ".debug_info";
-const ABBREVIATIONS: &str = ".debug_abbrev";
 pub const LINES: &str = ".debug_line";
 
 #[derive(Clone, Copy)]
@@ -38,6 +41,8 @@ pub enum Hole {
     CodeOffset(GlobalId, u32),
     /// The same, in LEB128.
     ShortCodeOffset(GlobalId, u32),
+    /// In LEB128, the distance between two such offsets.
+    ShortCodeLength(GlobalId, u32, u32),
     /// No bytes: a place that a [`Hole::SectionOffset`] names. Short offsets before it may move it.
     Anchor,
     /// Four bytes: the length of all that follows, which short offsets leave open. The bytes hold
@@ -45,6 +50,8 @@ pub enum Hole {
     RestOfSection,
     /// Four bytes: the start of another debug section, or an anchor in it.
     SectionOffset(&'static str, u32),
+    /// The same as a plain number, for a section that no linker sees. The bytes hold it too.
+    FinalOffset(&'static str, u32),
     /// Four bytes: a thread-local's offset in its module's block.
     ThreadOffset(GlobalId),
 }
@@ -63,6 +70,52 @@ impl Fragment {
             bytes: Bytes::new(module.target),
             holes: Vec::new(),
         }
+    }
+
+    /// Whether it is bound for the file of `-gsplit-dwarf`, and not for the program.
+    pub fn is_split(&self) -> bool {
+        self.name.ends_with(".dwo")
+    }
+
+    /// A reference to the place that comes next.
+    fn anchor(&mut self) -> Hole {
+        let offset = self.len() as u32;
+        if offset > 0 {
+            self.hole(Hole::Anchor);
+        }
+        if self.is_split() {
+            Hole::FinalOffset(self.name, offset)
+        } else {
+            Hole::SectionOffset(self.name, offset)
+        }
+    }
+
+    /// Writes a string, and gives the reference to it.
+    fn shared_string(&mut self, text: &[u8]) -> Hole {
+        let start = self.anchor();
+        self.string(text);
+        start
+    }
+
+    /// Writes bytes into the midst of those that are there.
+    fn insert(&mut self, at: usize, bytes: &[u8]) {
+        self.bytes.data.splice(at..at, bytes.iter().copied());
+        for (place, _) in self
+            .holes
+            .iter_mut()
+            .rev()
+            .take_while(|(place, _)| place.start >= at)
+        {
+            *place = place.start + bytes.len()..place.end + bytes.len();
+        }
+    }
+
+    /// Puts before all that was written from `start` on its length, in LEB128.
+    fn insert_length(&mut self, start: usize) {
+        let end = self.len();
+        self.unsigned((end - start) as u64);
+        let length = smallvec::SmallVec::<[u8; 4]>::from_iter(self.bytes.data.drain(end..));
+        self.insert(start, &length);
     }
 
     fn len(&self) -> usize {
@@ -93,7 +146,9 @@ impl Fragment {
             Hole::Address(_) | Hole::CodeAddress(..) => self.bytes.word(0),
             Hole::CodeOffset(_, offset) => self.bytes.word(offset.into()),
             Hole::ShortCodeOffset(_, offset) => self.unsigned(offset.into()),
+            Hole::ShortCodeLength(_, start, end) => self.unsigned((end - start).into()),
             Hole::Anchor => {}
+            Hole::FinalOffset(_, offset) => self.bytes.u32(offset),
             Hole::RestOfSection | Hole::SectionOffset(..) | Hole::ThreadOffset(_) => {
                 self.bytes.u32(0)
             }
@@ -118,18 +173,13 @@ pub(super) fn add_sections(unit: &mut Unit<'_>, debug: &DebugInfo, functions: &[
     let module = unit.module;
     let facts = unit.facts;
     let version = unit.format.settings().dwarf_version;
-    let section_of = |unit: &mut Unit<'_>, name| {
-        unit.object.section(SectionName::new(
-            name,
-            facts.debug_section,
-            SectionFlags::empty(),
-        ))
+    let section_of = |unit: &mut Unit<'_>, name: &'static str| {
+        let mut flags = SectionFlags::empty();
+        flags.set(SectionFlags::EXCLUDE, name.ends_with(".dwo"));
+        unit.object
+            .section(SectionName::new(name, facts.debug_section, flags))
     };
-    let lines = lines::table(module, debug, functions, version);
-    for fragment in describe(module, debug, functions, version)
-        .into_iter()
-        .chain([lines])
-    {
+    for fragment in describe(module, debug, functions, version, LineTables::Own) {
         let section = section_of(unit, fragment.name);
         unit.object.append(section, &fragment.bytes.data, 1);
         for (bytes, hole) in fragment.holes {
@@ -146,7 +196,9 @@ pub(super) fn add_sections(unit: &mut Unit<'_>, debug: &DebugInfo, functions: &[
             let (kind, referent, addend) = match hole {
                 Hole::CodeOffset(..)
                 | Hole::ShortCodeOffset(..)
+                | Hole::ShortCodeLength(..)
                 | Hole::Anchor
+                | Hole::FinalOffset(..)
                 | Hole::RestOfSection => continue,
                 Hole::Address(global) => address(global, 0),
                 Hole::CodeAddress(function, offset) => address(function, offset),

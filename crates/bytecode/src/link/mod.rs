@@ -4,6 +4,9 @@
 //! common one, then the first weak one, then a body that is only for inlining. Internal globals
 //! never merge, and are renamed on a clash.
 
+mod debug;
+
+use planum_ir::debug::{Formula, Meaning};
 use planum_ir::{
     Data, EntityRef, FileId, Function, Global, GlobalId, GlobalKind, Linkage, Module, Op,
     PrimaryMap, Rank, Value, Variable,
@@ -67,6 +70,7 @@ pub fn link(inputs: Vec<(String, Module)>) -> Result<Module, String> {
             .push(Global::new(None, GlobalKind::Label, Linkage::Internal));
     }
     let mut losers = Vec::new();
+    let has_several_folders = debug::have_several_folders(&inputs);
     let mut first_rank = Rank::default();
     for (index, ((_, mut module), map)) in inputs.into_iter().zip(maps).enumerate() {
         keep_aliased_losers(&mut module, |id| origins[map[id]] == (index, id));
@@ -85,6 +89,18 @@ pub fn link(inputs: Vec<(String, Module)>) -> Result<Module, String> {
                 .is_none_or(|&origin| origin == (index, id))
         };
         let first_file = result.files.len();
+        if has_several_folders {
+            debug::make_paths_absolute(module.debug.as_deref(), &mut module.files);
+        }
+        if let Some(own) = module.debug {
+            let renumbered = |id| wins(id).then(|| map[id]);
+            debug::append(
+                result.debug.get_or_insert_default(),
+                *own,
+                first_file,
+                renumbered,
+            );
+        }
         for (_, path) in module.files {
             result.files.push(path);
         }
@@ -224,6 +240,15 @@ fn renumber_body(func: &mut Function, map: &Renumbering, first_file: usize) {
     }
     for (label, _) in func.labels.iter_mut() {
         *label = map[*label];
+    }
+    for term in func
+        .tracking
+        .iter_mut()
+        .flat_map(|tracking| tracking.terms.values_mut())
+    {
+        if let Meaning::Formula(Formula::Global(global, _)) = &mut term.meaning {
+            *global = map[*global];
+        }
     }
     for position in func.positions.values_mut().skip(1) {
         position.file = FileId::new(first_file + position.file.index());
