@@ -127,8 +127,8 @@ pub fn split_float_suffix<T>(
             Class::Float64x,
             target.long_double() == LongDouble::X87,
         ),
-        ("f128", Class::Float128, target.has_128_bit_types()),
-        ("q", Class::Float128, target.has_128_bit_types()),
+        ("f128", Class::Float128, target.has_float128()),
+        ("q", Class::Float128, target.has_float128()),
     ];
     let mut available = suffixes.into_iter().filter(|&(.., exists)| exists);
     available.find_map(|(suffix, class, _)| {

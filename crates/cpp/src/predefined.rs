@@ -319,7 +319,7 @@ impl Definitions {
         self.float("FLT32", &BINARY32, "F32");
         self.float("FLT64", &BINARY64, "F64");
         self.float("FLT32X", &BINARY64, "F32x");
-        if target.has_128_bit_types() {
+        if target.has_float128() {
             self.float("FLT64X", &X87, "F64x");
             self.float("FLT128", &BINARY128, "F128");
         }
@@ -399,6 +399,7 @@ impl Definitions {
             }
             Target::Trips => {
                 self.flags(true, "__trips__");
+                self.add(&["__SIZEOF_INT128__ 16"]);
                 "0"
             }
         };

@@ -103,11 +103,7 @@ impl<'a> Types<'a> {
 
     /// Whether an integer of this width is held in limbs.
     pub fn is_wide(&self, bits: u32) -> bool {
-        bits > if self.target.has_128_bit_types() {
-            128
-        } else {
-            64
-        }
+        bits > if self.target.has_int128() { 128 } else { 64 }
     }
 
     /// The one IR type that holds a value of `ty`, if there is one.

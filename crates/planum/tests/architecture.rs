@@ -11,7 +11,7 @@ use common::repository;
 type Names = BTreeSet<String>;
 
 /// The crates whose top-level modules may import each other in a circle.
-const WITH_CIRCLES: &[&str] = &["c", "cpp", "mips", "object", "trips", "trips-sim", "x86"];
+const WITH_CIRCLES: &[&str] = &["c", "cpp", "mips", "object", "trips", "x86"];
 
 /// The only crates that may reach the machine which planum runs on.
 const OUTER_CRATES: [&str; 4] = ["host", "library", "planum", "trips-sim"];

@@ -36,8 +36,8 @@ pub struct Layout {
     pub max_align: u32,
     pub char_is_unsigned: bool,
     pub long_double: LongDouble,
-    /// Whether `__int128` and `_Float128` exist.
-    pub has_128_bit_types: bool,
+    pub has_int128: bool,
+    pub has_float128: bool,
     /// Whether a set top fraction bit marks a NaN as signalling, the reverse of IEEE 754-2008.
     pub has_legacy_nan: bool,
     pub extra_alignment: ExtraAlignment,

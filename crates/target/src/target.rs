@@ -93,8 +93,13 @@ impl Target {
     }
 
     #[inline]
-    pub fn has_128_bit_types(self) -> bool {
-        self.record().layout.has_128_bit_types
+    pub fn has_int128(self) -> bool {
+        self.record().layout.has_int128
+    }
+
+    #[inline]
+    pub fn has_float128(self) -> bool {
+        self.record().layout.has_float128
     }
 
     #[inline]

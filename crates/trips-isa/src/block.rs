@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use crate::{BANKS, CHUNK_INSTRUCTIONS, Form, Opcode, QUEUE_ENTRIES};
+use crate::{BANKS, CHUNK_INSTRUCTIONS, Ending, Form, Opcode, QUEUE_ENTRIES};
 
 /// One of the 128 general registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Register(pub u8);
 
 impl Register {
@@ -28,7 +28,7 @@ impl Register {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Slot {
     Write = 0,
     Predicate = 1,
@@ -45,7 +45,7 @@ impl Slot {
 }
 
 /// A slot of the instruction with this number, or the write entry with this number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Target {
     pub slot: Slot,
     pub number: u8,
@@ -165,6 +165,7 @@ pub struct Block {
     pub store_mask: u32,
     /// One to four whole chunks, padded with `nop`.
     pub instructions: Vec<Instruction>,
+    pub ending: Ending,
 }
 
 impl Block {

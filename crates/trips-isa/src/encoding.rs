@@ -1,12 +1,13 @@
 //! Blocks as big-endian words: a header chunk, then one to four chunks of instructions.
 
 use crate::{
-    BANKS, Block, CHUNK_INSTRUCTIONS, Form, Guard, Instruction, Opcode, QUEUE_ENTRIES, Read,
-    Register, Slot, Target,
+    BANKS, Block, CHUNK_INSTRUCTIONS, Ending, Form, Guard, Instruction, Opcode, QUEUE_ENTRIES,
+    Read, Register, Slot, Target,
 };
 
 pub const CHUNK_BYTES: usize = 128;
-/// Kept in the header's spare bits, so that a jump into the middle of a block is caught.
+/// Kept in the header's spare bits, so that a jump into the middle of a block is caught. The number
+/// of the block's ending is XORed into it.
 const HEADER_MARK: u64 = 0x2b1d_7a95;
 /// In the extended opcode, marks an integer operation's immediate form.
 const IMMEDIATE_FORM: u32 = 1;
@@ -158,7 +159,7 @@ impl Block {
     /// Header word `q` holds two spare bits, write entry `q` and read entry `q`. Together the spare
     /// bits hold the mark, the number of chunks and the store mask.
     pub fn encode(&self, out: &mut Vec<u8>) {
-        let spare = HEADER_MARK << 34
+        let spare = (HEADER_MARK ^ self.ending as u64) << 34
             | ((self.instructions.len() / CHUNK_INSTRUCTIONS - 1) as u64) << 32
             | u64::from(self.store_mask);
         let header = (0..QUEUE_ENTRIES).map(|entry| {
@@ -190,9 +191,8 @@ impl Block {
                 targets: [word, word >> 9].map(decode_target),
             });
         }
-        if spare >> 34 != HEADER_MARK {
-            return Err("no block starts here".into());
-        }
+        let ending = Ending::ALL.get((spare >> 34 ^ HEADER_MARK) as usize);
+        block.ending = *ending.ok_or("no block starts here")?;
         block.store_mask = spare as u32;
         let count = (1 + (spare >> 32 & 3) as usize) * CHUNK_INSTRUCTIONS;
         for (number, &word) in words[QUEUE_ENTRIES..]

@@ -5,6 +5,7 @@
 
 mod block;
 mod encoding;
+mod ending;
 mod executable;
 mod opcode;
 mod service;
@@ -12,7 +13,8 @@ mod verify;
 
 pub use block::{Block, Guard, Instruction, Read, Register, Slot, Target, Tile};
 pub use encoding::{CHUNK_BYTES, Field, instruction_offset};
-pub use executable::{Executable, FunctionSymbol};
+pub use ending::Ending;
+pub use executable::{Executable, FunctionSymbol, LineRow, SourceFile};
 pub use opcode::{Form, Opcode};
 pub use service::{MATH_FUNCTIONS, Service};
 pub use verify::{firing_order, verify};

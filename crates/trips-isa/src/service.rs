@@ -113,4 +113,26 @@ services! {
     ParseDouble 15 "__host_parse_double",
     /// Stops the program as a fault does.
     Abort 16 "__host_abort",
+    /// `(path, facts, follows_links)`: stores the thirteen words of a `struct stat`.
+    PathFacts 17 "__host_path_facts",
+    /// `(file, facts)`
+    FileFacts 18 "__host_file_facts",
+    /// `(file, size)`
+    Truncate 19 "__host_truncate",
+    Sync 20 "__host_sync",
+    /// `(file, command, lock)`: `fcntl` with a `struct flock` of five words.
+    Lock 21 "__host_lock",
+    /// `(file, mode)`
+    SetMode 22 "__host_set_mode",
+    /// `(path, mode)`
+    MakeFolder 23 "__host_make_folder",
+    RemoveFolder 24 "__host_remove_folder",
+    /// `(buffer, size)`: gives the whole length of the path, and stores what fits.
+    WorkingFolder 25 "__host_working_folder",
+    /// `(path, buffer, size)`: likewise.
+    ReadLink 26 "__host_read_link",
+    /// `(path, rights)`
+    Access 27 "__host_access",
+    /// `(path, flags, mode)`: as `Open`, with the mode that a new file gets.
+    Create 28 "__host_create",
 }

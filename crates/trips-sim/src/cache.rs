@@ -10,10 +10,10 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn new(bytes: u64, ways: usize) -> Cache {
+    pub fn new(bytes: u64, ways: u64) -> Cache {
         Cache {
             lines: vec![u64::MAX; (bytes / LINE_BYTES) as usize],
-            ways,
+            ways: ways as usize,
         }
     }
 

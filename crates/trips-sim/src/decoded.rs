@@ -57,8 +57,17 @@ pub struct Step {
     pub opcode: Opcode,
     pub form: Form,
     pub has_constant: bool,
+    /// It only fans a value out.
+    pub is_move: bool,
     pub number: u8,
     pub id: u8,
+}
+
+impl Step {
+    #[inline]
+    pub fn waits_for(&self, slot: Slot) -> bool {
+        self.needs >> (8 * slot as u32) & 1 != 0
+    }
 }
 
 pub struct Decoded {
@@ -127,6 +136,8 @@ fn decode(program: &Executable, address: u64) -> Result<Decoded, String> {
             opcode: instruction.opcode,
             form,
             has_constant: instruction.constant.is_some(),
+            is_move: matches!(instruction.opcode, Opcode::Mov | Opcode::Mov3)
+                && instruction.guard == Guard::None,
             number,
             id: instruction.id,
         }

@@ -5,21 +5,31 @@
 
 use planum_trips_isa::{Form, Opcode, Register, Slot, Target};
 
+use crate::clock::{Clock, Exit, NULL, POISON, PRESENT};
 use crate::decoded::{Decoded, Routes, Step};
 use crate::memory::Memory;
-use crate::timing::Clock;
 
-/// The state of a slot is a byte of these flags.
-const PRESENT: u8 = 1;
-const NULL: u8 = 2;
-const POISON: u8 = 4;
+/// What stopped a block.
+pub struct Fault {
+    /// The number of the instruction at fault, if it is one.
+    pub instruction: Option<u8>,
+    pub message: String,
+}
 
-/// The branch that fired.
-#[derive(Clone, Copy)]
-pub struct Exit {
-    pub opcode: Opcode,
-    pub id: u8,
-    pub address: u64,
+impl Fault {
+    fn at(number: u8, message: impl std::fmt::Display) -> Fault {
+        Fault {
+            instruction: Some(number),
+            message: format!("N[{number}] {message}"),
+        }
+    }
+
+    fn of_block(message: String) -> Fault {
+        Fault {
+            instruction: None,
+            message,
+        }
+    }
 }
 
 /// A store that waits for its block to commit, as bits of the aligned word around it.
@@ -61,7 +71,7 @@ impl Core {
     }
 
     #[inline]
-    pub fn run(&mut self, block: &Decoded, clock: &mut impl Clock) -> Result<Exit, String> {
+    pub fn run(&mut self, block: &Decoded, clock: &mut impl Clock) -> Result<Exit, Fault> {
         self.states.fill(0);
         self.stores.clear();
         clock.fetch(block);
@@ -116,11 +126,12 @@ impl Core {
                         .replace(Exit {
                             opcode: step.opcode,
                             id: step.id,
+                            number: step.number,
                             address,
                         })
                         .is_some()
                     {
-                        return Err(format!("N[{}] is the second branch to fire", step.number));
+                        return Err(Fault::at(step.number, "is the second branch to fire"));
                     }
                     clock.branch();
                 }
@@ -147,7 +158,7 @@ impl Core {
                 self.flooded = Some(route.slot);
             }
             (self.values[slot], self.states[slot]) = (value, state);
-            clock.arrive(*route);
+            clock.arrive(*route, value, state);
         }
     }
 
@@ -189,7 +200,7 @@ impl Core {
         if !self.memory.allows(address, size, false) {
             return None;
         }
-        clock.load(step, address);
+        clock.load(address);
         let earlier = self
             .stores
             .iter()
@@ -215,23 +226,21 @@ impl Core {
         flags: u8,
         stored: &mut u32,
         clock: &mut impl Clock,
-    ) -> Result<(), String> {
+    ) -> Result<(), Fault> {
         if *stored >> step.id & 1 != 0 {
-            return Err(format!(
-                "N[{}] is the second store with id {} to fire",
-                step.number, step.id
-            ));
+            let message = format!("is the second store with id {} to fire", step.id);
+            return Err(Fault::at(step.number, message));
         }
         *stored |= 1 << step.id;
         let (address, size) = (self.address(step), step.opcode.access_bytes());
         if flags == PRESENT | NULL {
-            clock.store(step, None);
+            clock.store(None);
             return Ok(());
         }
         if flags != PRESENT || !self.memory.allows(address, size, true) {
             return Err(self.bad_output(block, step));
         }
-        clock.store(step, Some(address));
+        clock.store(Some(address));
         let ((shift, mask), value) = (
             lane(address, size),
             self.values[Target {
@@ -264,7 +273,7 @@ impl Core {
         exit: Option<Exit>,
         stored: u32,
         clock: &mut impl Clock,
-    ) -> Result<Exit, String> {
+    ) -> Result<Exit, Fault> {
         let state = |entry: u8| {
             self.states[Target {
                 slot: Slot::Write,
@@ -323,35 +332,39 @@ impl Core {
     }
 
     #[cold]
-    fn bad_output(&self, block: &Decoded, step: &Step) -> String {
+    fn bad_output(&self, block: &Decoded, step: &Step) -> Fault {
         self.fault(block, self.culprit(step).unwrap_or(step.number.into()))
     }
 
     #[cold]
-    fn fault(&self, block: &Decoded, number: u64) -> String {
+    fn fault(&self, block: &Decoded, number: u64) -> Fault {
         let Some(step) = block
             .steps
             .iter()
             .find(|step| u64::from(step.number) == number)
         else {
-            return "a fault".into();
+            return Fault::of_block("a fault".into());
         };
-        let (name, address) = (step.opcode.name(), self.address(step));
-        match step.form {
+        let address = self.address(step);
+        let why = match step.form {
             Form::Load | Form::Store if address & (step.opcode.access_bytes() - 1) != 0 => {
-                format!("N[{number}] {name}: {address:#x} is misaligned")
+                format!("{address:#x} is misaligned")
             }
-            Form::Load => format!("N[{number}] {name}: {address:#x} cannot be read"),
-            Form::Store => format!("N[{number}] {name}: {address:#x} cannot be written"),
-            Form::Integer => format!("N[{number}] {name}: division by zero"),
-            _ => format!("N[{number}] {name}: it was given a null"),
-        }
+            Form::Load => format!("{address:#x} cannot be read"),
+            Form::Store => format!("{address:#x} cannot be written"),
+            Form::Integer => "division by zero".into(),
+            _ => "it was given a null".into(),
+        };
+        Fault::at(step.number, format_args!("{}: {why}", step.opcode.name()))
     }
 
     #[cold]
-    fn incomplete(&self, block: &Decoded, exit: Option<Exit>, stored: u32) -> String {
+    fn incomplete(&self, block: &Decoded, exit: Option<Exit>, stored: u32) -> Fault {
         if let Some(slot) = self.flooded {
-            return format!("{} got two tokens", Target::from_index(slot.into()));
+            return Fault::of_block(format!(
+                "{} got two tokens",
+                Target::from_index(slot.into())
+            ));
         }
         let mut missing = Vec::new();
         for &(register, number) in &block.writes {
@@ -373,6 +386,6 @@ impl Core {
                 .map(|id| format!("store id {id}")),
         );
         missing.extend(exit.is_none().then(|| "a branch".into()));
-        format!("it stalled, waiting for {}", missing.join(", "))
+        Fault::of_block(format!("it stalled, waiting for {}", missing.join(", ")))
     }
 }

@@ -1,18 +1,21 @@
 //! The services behind `scall`.
 
 use std::ffi::OsStr;
-use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use planum_trips_isa::{Executable, MATH_FUNCTIONS, Register, Service};
 
+use crate::files::{self, Files};
 use crate::fire::Core;
+use crate::memory::Memory;
 
-const BAD_FILE: i32 = 9;
-const INVALID: i32 = 22;
+/// The mode of a new file, before the user's mask.
+const USUAL_MODE: u32 = 0o666;
 /// What a function may use above its stack pointer on entry: the linkage words and eight arguments.
 const CALLER_AREA: u64 = 96;
 
@@ -22,8 +25,7 @@ pub enum Outcome {
 }
 
 pub struct Host {
-    /// The program's own table, so that it can name no other file of the simulator's.
-    files: Vec<Option<File>>,
+    files: Files,
     heap_end: u64,
 }
 
@@ -59,130 +61,130 @@ fn preserved() -> impl Iterator<Item = usize> {
         .chain(Register::CALLEE_SAVED.map(usize::from))
 }
 
+/// What a service gives the program. The outer error is a fault, which stops it.
+type Answer = Result<io::Result<u64>, String>;
+
 impl Host {
     pub fn new(program: &Executable) -> Host {
-        let copy = |file: BorrowedFd<'_>| file.try_clone_to_owned().ok().map(File::from);
-        let files = vec![
-            copy(io::stdin().as_fd()),
-            copy(io::stdout().as_fd()),
-            copy(io::stderr().as_fd()),
-        ];
         Host {
-            files,
+            files: Files::standard(),
             heap_end: u64::from(program.end).next_multiple_of(16),
         }
     }
 
     pub fn serve(&mut self, core: &mut Core, blocks: u64) -> Result<Outcome, String> {
         let number = core.registers[Register::SERVICE.index()];
+        let service =
+            Service::from_number(number).ok_or_else(|| format!("there is no service {number}"))?;
+        if service == Service::Exit {
+            return Ok(Outcome::Exit(
+                core.registers[Register::ARGUMENT.index()] as u8,
+            ));
+        }
+        let negated =
+            |error: io::Error| -i64::from(error.raw_os_error().unwrap_or(libc::EINVAL)) as u64;
+        core.registers[Register::ARGUMENT.index()] =
+            self.answer(service, core, blocks)?.unwrap_or_else(negated);
+        Ok(Outcome::Continue)
+    }
+
+    fn answer(&mut self, service: Service, core: &mut Core, blocks: u64) -> Answer {
         let [a, b, c, d, e] =
             std::array::from_fn(|at| core.registers[Register::ARGUMENT.index() + at]);
-        let path = |address: u64| core.memory.string(address).map(OsStr::from_bytes);
-        let result = match Service::from_number(number)
-            .ok_or_else(|| format!("there is no service {number}"))?
-        {
-            Service::Exit => return Ok(Outcome::Exit(a as u8)),
+        let number = match service {
             Service::Abort => return Err("the program aborted".into()),
-            Service::Read => self.transfer(a, core.memory.bytes_mut(b, c)?, File::read),
-            Service::Write => self.transfer(a, core.memory.bytes(b, c)?, File::write),
-            Service::Open => self.open(path(a)?, b as u32),
-            Service::Close => self
-                .files
-                .get_mut(a as u32 as usize)
-                .and_then(Option::take)
-                .map(|_| 0)
-                .ok_or(io::Error::from_raw_os_error(BAD_FILE)),
-            Service::Seek => self.seek(a, b as i64, c as u32),
-            Service::Remove => std::fs::remove_file(path(a)?).map(|()| 0),
-            Service::Rename => std::fs::rename(path(a)?, path(b)?).map(|()| 0),
-            Service::Time => Ok(SystemTime::now()
+            Service::Time => SystemTime::now()
                 .duration_since(UNIX_EPOCH)
-                .map_or(0, |time| time.as_secs())),
-            Service::Clock => Ok(blocks),
-            Service::GrowHeap => Ok(self.grow_heap(a)),
+                .map_or(0, |time| time.as_secs()),
+            Service::Clock => blocks,
+            Service::GrowHeap => self.grow_heap(a),
             Service::SetJump => {
-                let saved: Vec<u8> = preserved()
-                    .flat_map(|register| core.registers[register].to_be_bytes())
+                let saved: Vec<u64> = preserved()
+                    .map(|register| core.registers[register])
                     .collect();
-                core.memory
-                    .bytes_mut(a, saved.len() as u64)?
-                    .copy_from_slice(&saved);
-                Ok(0)
+                core.memory.set_words(a, &saved)?;
+                0
             }
             Service::LongJump => {
-                let (saved, _) = core
-                    .memory
-                    .bytes(a, 8 * preserved().count() as u64)?
-                    .as_chunks();
-                preserved().zip(saved).for_each(|(register, &word)| {
-                    core.registers[register] = u64::from_be_bytes(word)
-                });
-                Ok(if b as u32 == 0 { 1 } else { b })
+                let saved = core.memory.words(a, preserved().count())?;
+                for (register, word) in preserved().zip(saved) {
+                    core.registers[register] = word;
+                }
+                if b as u32 == 0 { 1 } else { b }
             }
-            Service::FormatDouble => Ok(format_double(
+            Service::FormatDouble => format_double(
                 core.memory.bytes_mut(a, b)?,
                 f64::from_bits(c),
                 usize::from(d as u16),
                 e as u32 != 0,
-            )),
-            Service::ParseDouble => {
-                Ok(parse_double(core.memory.bytes(a, b)?, c as u32 != 0).to_bits())
-            }
+            ),
+            Service::ParseDouble => parse_double(core.memory.bytes(a, b)?, c as u32 != 0).to_bits(),
             Service::Math(at) => {
-                Ok(compute(MATH_FUNCTIONS[at], [a, b, c].map(f64::from_bits)).to_bits())
+                compute(MATH_FUNCTIONS[at], [a, b, c].map(f64::from_bits)).to_bits()
             }
+            _ => return self.use_files(service, &mut core.memory, [a, b, c]),
         };
-        core.registers[Register::ARGUMENT.index()] = result
-            .unwrap_or_else(|error| -i64::from(error.raw_os_error().unwrap_or(INVALID)) as u64);
-        Ok(Outcome::Continue)
+        Ok(Ok(number))
     }
 
-    fn file(&mut self, number: u64) -> io::Result<&mut File> {
-        self.files
-            .get_mut(number as u32 as usize)
-            .and_then(Option::as_mut)
-            .ok_or(io::Error::from_raw_os_error(BAD_FILE))
-    }
-
-    fn transfer<B>(
-        &mut self,
-        file: u64,
-        buffer: B,
-        transfer: impl FnOnce(&mut File, B) -> io::Result<usize>,
-    ) -> io::Result<u64> {
-        transfer(self.file(file)?, buffer).map(|count| count as u64)
-    }
-
-    fn open(&mut self, path: &OsStr, flags: u32) -> io::Result<u64> {
-        let has = |flag: u32| flags & flag != 0;
-        let (create, exclusive, truncate, append) =
-            (has(0o100), has(0o200), has(0o1000), has(0o2000));
-        let mut options = OpenOptions::new();
-        options
-            .read(flags & 3 != 1)
-            .write(has(3))
-            .create(create)
-            .create_new(create && exclusive)
-            .truncate(truncate)
-            .append(append);
-        let file = options.open(path)?;
-        let number = self
-            .files
-            .iter()
-            .position(Option::is_none)
-            .unwrap_or(self.files.len());
-        self.files
-            .resize_with(self.files.len().max(number + 1), || None);
-        self.files[number] = Some(file);
-        Ok(number as u64)
-    }
-
-    fn seek(&mut self, file: u64, offset: i64, whence: u32) -> io::Result<u64> {
-        self.file(file)?.seek(match whence {
-            0 => SeekFrom::Start(offset as u64),
-            1 => SeekFrom::Current(offset),
-            _ => SeekFrom::End(offset),
-        })
+    fn use_files(&mut self, service: Service, memory: &mut Memory, [a, b, c]: [u64; 3]) -> Answer {
+        let path = |address: u64| memory.string(address).map(OsStr::from_bytes);
+        let files = &mut self.files;
+        let done = match service {
+            Service::Read => {
+                let buffer = memory.bytes_mut(b, c)?;
+                return Ok(files
+                    .get(a)
+                    .and_then(|file| file.read(buffer))
+                    .map(|count| count as u64));
+            }
+            Service::Write => {
+                let buffer = memory.bytes(b, c)?;
+                return Ok(files
+                    .get(a)
+                    .and_then(|file| file.write(buffer))
+                    .map(|count| count as u64));
+            }
+            Service::Open => return Ok(files.open(path(a)?, b as u32, USUAL_MODE)),
+            Service::Create => return Ok(files.open(path(a)?, b as u32, c as u32)),
+            Service::Seek => return Ok(files.seek(a, b as i64, c as u32)),
+            Service::PathFacts => {
+                let path = Path::new(path(a)?);
+                let metadata = if c as u32 != 0 {
+                    path.metadata()
+                } else {
+                    path.symlink_metadata()
+                };
+                return give_words(memory, b, metadata.map(|found| files::facts(&found)));
+            }
+            Service::FileFacts => {
+                let metadata = files.get(a).and_then(|file| file.metadata());
+                return give_words(memory, b, metadata.map(|found| files::facts(&found)));
+            }
+            Service::Lock => {
+                let wanted = memory.words(c, 5)?;
+                let lock = files.lock(a, (b as u32).into(), std::array::from_fn(|at| wanted[at]));
+                return give_words(memory, c, lock);
+            }
+            Service::WorkingFolder => return give_path(memory, a, b, std::env::current_dir()),
+            Service::ReadLink => {
+                let target = fs::read_link(path(a)?);
+                return give_path(memory, b, c, target);
+            }
+            Service::Close => files.close(a),
+            Service::Remove => fs::remove_file(path(a)?),
+            Service::Rename => fs::rename(path(a)?, path(b)?),
+            Service::Truncate => files.get(a).and_then(|file| file.set_len(b)),
+            Service::Sync => files.get(a).and_then(|file| file.sync_all()),
+            Service::SetMode => files
+                .get(a)
+                .and_then(|file| file.set_permissions(Permissions::from_mode(b as u32))),
+            Service::MakeFolder => DirBuilder::new().mode(b as u32).create(path(a)?),
+            Service::RemoveFolder => fs::remove_dir(path(a)?),
+            Service::Access => files::access(path(a)?, b as i32),
+            _ => unreachable!("{service:?} has nothing to do with files"),
+        };
+        Ok(done.map(|()| 0))
     }
 
     fn grow_heap(&mut self, size: u64) -> u64 {
@@ -193,6 +195,33 @@ impl Host {
             .filter(|&end| end <= limit);
         end.map_or(0, |end| std::mem::replace(&mut self.heap_end, end))
     }
+}
+
+fn give_words<const N: usize>(
+    memory: &mut Memory,
+    address: u64,
+    words: io::Result<[u64; N]>,
+) -> Answer {
+    if let Ok(words) = &words {
+        memory.set_words(address, words)?;
+    }
+    Ok(words.map(|_| 0))
+}
+
+fn give_path(
+    memory: &mut Memory,
+    address: u64,
+    room: u64,
+    path: io::Result<std::path::PathBuf>,
+) -> Answer {
+    if let Ok(path) = &path {
+        let bytes = path.as_os_str().as_bytes();
+        let length = room.min(bytes.len() as u64);
+        memory
+            .bytes_mut(address, length)?
+            .copy_from_slice(&bytes[..length as usize]);
+    }
+    Ok(path.map(|path| path.as_os_str().len() as u64))
 }
 
 fn format_double(to: &mut [u8], value: f64, precision: usize, scientific: bool) -> u64 {

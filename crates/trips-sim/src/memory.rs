@@ -69,6 +69,21 @@ impl Memory {
         Ok(&mut self.bytes[Self::range(address, length, self.writable_start)?])
     }
 
+    pub fn words(&self, address: u64, count: usize) -> Result<Vec<u64>, String> {
+        let (words, _) = self.bytes(address, 8 * count as u64)?.as_chunks();
+        Ok(words.iter().copied().map(u64::from_be_bytes).collect())
+    }
+
+    pub fn set_words(&mut self, address: u64, words: &[u64]) -> Result<(), String> {
+        let (places, _) = self
+            .bytes_mut(address, 8 * words.len() as u64)?
+            .as_chunks_mut();
+        for (place, word) in places.iter_mut().zip(words) {
+            *place = word.to_be_bytes();
+        }
+        Ok(())
+    }
+
     /// Up to its terminating zero.
     pub fn string(&self, address: u64) -> Result<&[u8], String> {
         let rest = self.bytes(

@@ -1,15 +1,17 @@
 //! Predicts the next block: a tournament of local and global history picks the exit, and a target
-//! buffer or the return stack gives its address. The table sizes are recalled, and unverified.
+//! buffer or the return stack gives its address.
 
 use planum_trips_isa::{CHUNK_BYTES, Opcode};
 
-use crate::fire::Exit;
+use crate::clock::Exit;
+use crate::machine::{Machine, PredictorKind};
 
-const HISTORIES: usize = 512;
-const LOCAL_ENTRIES: usize = 1024;
-const GLOBAL_ENTRIES: usize = 4096;
-const TARGETS: usize = 2048;
-const RETURN_DEPTH: usize = 128;
+/// Of a saturating counter: from here on it prefers the global guess, and it goes no higher than
+/// the second.
+const PREFERS_GLOBAL: u8 = 4;
+const MOST_PREFERENCE: u8 = 7;
+/// Keeps the exits of one block apart from those of its neighbours.
+const TARGET_STRIDE: usize = 257;
 
 /// An exit id that changes only after two misses in a row.
 #[derive(Clone, Copy, Default)]
@@ -19,80 +21,110 @@ struct Guess {
 }
 
 impl Guess {
-    /// Learns the exit, and says whether it had it right.
-    fn train(&mut self, exit: u8) -> bool {
-        let right = self.exit == exit;
-        *self = Guess {
-            exit: if self.confident { self.exit } else { exit },
-            confident: right,
-        };
-        right
+    /// Learns the exit, and gives what it had guessed.
+    fn train(&mut self, exit: u8) -> u8 {
+        let guessed = self.exit;
+        if !self.confident {
+            self.exit = exit;
+        }
+        self.confident = guessed == exit;
+        guessed
+    }
+}
+
+/// Its length is a power of two, and an index wraps round.
+struct Table<T>(Vec<T>);
+
+impl<T: Copy> Table<T> {
+    fn new(entries: u64, start: T) -> Table<T> {
+        Table(vec![start; entries as usize])
+    }
+
+    fn at(&mut self, index: usize) -> &mut T {
+        let mask = self.0.len() - 1;
+        &mut self.0[index & mask]
     }
 }
 
 pub struct Predictor {
-    histories: Vec<u16>,
+    kind: PredictorKind,
+    histories: Table<u16>,
     history: usize,
-    local: Vec<Guess>,
-    global: Vec<Guess>,
-    /// Saturating counters; 4 and above prefer the global guess.
-    choices: Vec<u8>,
-    targets: Vec<u64>,
-    returns: [u64; RETURN_DEPTH],
+    local: Table<Guess>,
+    global: Table<Guess>,
+    choices: Table<u8>,
+    targets: Table<u64>,
+    returns: Table<u64>,
     depth: usize,
 }
 
 impl Predictor {
-    pub fn new() -> Predictor {
+    pub fn new(machine: &Machine) -> Predictor {
         Predictor {
-            histories: vec![0; HISTORIES],
+            kind: machine.predictor_kind,
+            histories: Table::new(machine.histories, 0),
             history: 0,
-            local: vec![Guess::default(); LOCAL_ENTRIES],
-            global: vec![Guess::default(); GLOBAL_ENTRIES],
-            choices: vec![4; GLOBAL_ENTRIES],
-            targets: vec![0; TARGETS],
-            returns: [0; RETURN_DEPTH],
+            local: Table::new(machine.local_entries, Guess::default()),
+            global: Table::new(machine.global_entries, Guess::default()),
+            choices: Table::new(machine.global_entries, PREFERS_GLOBAL),
+            targets: Table::new(machine.targets, 0),
+            returns: Table::new(machine.return_depth, 0),
             depth: 0,
         }
     }
 
-    /// Learns where the block at `address` went, and says whether that was predicted.
-    pub fn predicts(&mut self, address: u64, exit: Exit, return_address: u64) -> bool {
+    /// Learns where the block at `address` went. The error is the address predicted in its place.
+    pub fn check(&mut self, address: u64, exit: Exit, return_address: u64) -> Result<(), u64> {
         let block = address as usize / CHUNK_BYTES;
-        let (own, shared) = (
-            &mut self.histories[block % HISTORIES],
-            (self.history ^ block) % GLOBAL_ENTRIES,
-        );
-        let local = self.local[(usize::from(*own) ^ block) % LOCAL_ENTRIES].train(exit.id);
-        let (global, choice) = (
-            self.global[shared].train(exit.id),
-            &mut self.choices[shared],
-        );
-        let has_exit = if *choice >= 4 { global } else { local };
-        *choice = (*choice + u8::from(global))
-            .saturating_sub(local.into())
-            .min(7);
-        *own = *own << 2 ^ u16::from(exit.id);
-        self.history = self.history << 2 ^ usize::from(exit.id);
-
-        let target = if exit.opcode == Opcode::Ret {
+        let guessed = self.guess_exit(block, exit.id);
+        let entry = |id: u8| block + TARGET_STRIDE * usize::from(id);
+        let mut target = *self.targets.at(entry(guessed));
+        if exit.opcode == Opcode::Ret {
             self.depth = self.depth.wrapping_sub(1);
-            self.returns[self.depth % RETURN_DEPTH]
+            if guessed == exit.id {
+                target = *self.returns.at(self.depth);
+            }
         } else {
-            std::mem::replace(
-                &mut self.targets[(block + 257 * usize::from(exit.id)) % TARGETS],
-                exit.address,
-            )
-        };
+            *self.targets.at(entry(exit.id)) = exit.address;
+        }
         match exit.opcode {
             Opcode::Call | Opcode::Callo => {
-                self.returns[self.depth % RETURN_DEPTH] = return_address;
+                *self.returns.at(self.depth) = return_address;
                 self.depth = self.depth.wrapping_add(1);
             }
             // The host returns for the block that called it, after the pipeline has drained.
-            Opcode::Scall => self.depth = self.depth.wrapping_sub(1),
+            Opcode::Scall => {
+                self.depth = self.depth.wrapping_sub(1);
+                return Err(0);
+            }
             _ => {}
         }
-        has_exit && target == exit.address && exit.opcode != Opcode::Scall
+        let is_right = guessed == exit.id && target == exit.address;
+        if is_right || self.kind == PredictorKind::Perfect {
+            Ok(())
+        } else {
+            Err(target)
+        }
+    }
+
+    /// Learns which exit a block took, and gives the one that was guessed.
+    fn guess_exit(&mut self, block: usize, exit: u8) -> u8 {
+        let own = self.histories.at(block);
+        let shared = self.history ^ block;
+        let local = self.local.at(usize::from(*own) ^ block).train(exit);
+        let global = self.global.at(shared).train(exit);
+        let choice = self.choices.at(shared);
+        let takes_global = match self.kind {
+            PredictorKind::Local => false,
+            PredictorKind::Global => true,
+            PredictorKind::Tournament | PredictorKind::Perfect => *choice >= PREFERS_GLOBAL,
+        };
+        let raised = *choice + u8::from(global == exit);
+        *choice = raised
+            .saturating_sub(u8::from(local == exit))
+            .min(MOST_PREFERENCE);
+        *own = *own << 2 ^ u16::from(exit);
+        self.history = self.history << 2 ^ usize::from(exit);
+        if takes_global { global } else { local }
     }
 }

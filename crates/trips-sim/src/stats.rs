@@ -2,6 +2,8 @@
 
 use planum_trips_isa::Executable;
 
+use crate::escape;
+
 macro_rules! counts {
     ($($(#[$doc:meta])* $name:ident,)*) => {
         /// Of committed blocks only. Register reads and writes are not instructions.
@@ -10,7 +12,7 @@ macro_rules! counts {
 
         impl Counts {
             #[inline]
-            fn add(&mut self, other: Counts) {
+            pub(crate) fn add(&mut self, other: Counts) {
                 $(self.$name += other.$name;)*
             }
 
@@ -64,25 +66,24 @@ impl Stats {
         }
     }
 
-    /// The totals, and under `functions` those of each function that ran, the slowest first.
-    pub fn to_json(&self) -> String {
-        let mut ran: Vec<&(String, Counts)> = self
+    /// The functions that ran, the slowest first.
+    pub(crate) fn ranked(&self) -> Vec<&(String, Counts)> {
+        let mut ran: Vec<_> = self
             .functions
             .iter()
             .filter(|(_, counts)| counts.blocks > 0)
             .collect();
         ran.sort_by_key(|(_, counts)| std::cmp::Reverse(counts.cycles));
-        let escape = |letter: char| {
-            if letter < ' ' || letter == '"' || letter == '\\' {
-                format!("\\u{:04x}", u32::from(letter))
-            } else {
-                letter.into()
-            }
-        };
+        ran
+    }
+
+    /// The totals, and under `functions` those of each function that ran.
+    pub fn to_json(&self) -> String {
+        let ran = self.ranked();
         let row = |(name, counts): &&(String, Counts)| {
             format!(
-                "    {{\"name\": \"{}\", {}}}",
-                name.chars().map(escape).collect::<String>(),
+                "    {{\"name\": {}, {}}}",
+                escape::json(name),
                 counts.json_fields().join(", ")
             )
         };

@@ -1,52 +1,25 @@
 //! An approximate timing model of the prototype. It times the instructions that fire, as they fire.
 //!
-//! An instruction is ready when its last operand has arrived, a cycle for each hop after it was
-//! made, and issues in its tile's next free cycle. A block is fetched eight cycles after the one
-//! before it, once the block eight earlier has committed, and after a wrong prediction only when
-//! the branch is known. Links never congest, and a load waits only for stores to its own word.
+//! An instruction is ready when its last operand has arrived, some hops after it was made, and
+//! issues in its tile's next free cycle. A block is fetched a fixed time after the one before it,
+//! once there is room for it in flight, and after a wrong prediction only when the branch is known.
+//! Links never congest, and a load waits only for stores to its own word.
 
 use planum_trips_isa::{BANKS, Executable, Opcode, Register, Slot, Target, Tile};
 
 use crate::cache::{Cache, LINE_BYTES};
+use crate::clock::{Clock, Exit};
 use crate::decoded::{Decoded, Route, Step};
-use crate::fire::Exit;
+use crate::machine::Machine;
 use crate::predictor::Predictor;
 use crate::stats::{Counts, Stats};
-
-type Cycle = u64;
-
-// From Smith et al., "Compiling for EDGE Architectures", CGO 2006.
-const BLOCKS_IN_FLIGHT: usize = 8;
-const FETCH_INTERVAL: Cycle = 8;
-const PREDICTION: Cycle = 3;
-const L1_LATENCY: Cycle = 2;
-const L2_LATENCY: Cycle = 12;
-const MEMORY_LATENCY: Cycle = 60;
-// Unverified: from the start of a fetch to its first instruction in a tile, and from the last
-// output to the commit.
-const DISPATCH_DELAY: Cycle = 5;
-const COMMIT_DELAY: Cycle = 4;
-const L2_WAYS: usize = 8;
+use crate::time::{Cause, Cycle, Time};
 
 /// How far apart in time two instructions in flight can be and still contend.
 const CALENDAR: usize = 1024;
 const REMEMBERED_STORES: usize = 1024;
-
-/// What happens in a block, in the order it happens. `()` ignores it all.
-pub trait Clock {
-    fn fetch(&mut self, _block: &Decoded) {}
-    fn read(&mut self, _register: Register) {}
-    fn issue(&mut self, _step: &Step) {}
-    /// The latest read or instruction sends its token.
-    fn arrive(&mut self, _route: Route) {}
-    fn load(&mut self, _step: &Step, _address: u64) {}
-    fn store(&mut self, _step: &Step, _address: Option<u64>) {}
-    fn branch(&mut self) {}
-    fn write(&mut self, _register: Register, _slot: usize, _is_null: bool) {}
-    fn commit(&mut self, _block: &Decoded, _exit: Exit, _return_address: u64) {}
-}
-
-impl Clock for () {}
+/// The execution tiles have the other tiles along two sides.
+const GRID_SIDE: usize = 5;
 
 /// The cycles in which a unit is taken.
 #[derive(Clone)]
@@ -62,174 +35,252 @@ impl Calendar {
     }
 }
 
-pub struct Timing {
-    stats: Stats,
-    /// Those of the present block.
-    counts: Counts,
+/// A block that was fetched on a wrong prediction.
+#[derive(Clone, Copy)]
+pub struct Flush {
+    /// Zero if the predictor had no address.
+    pub address: u64,
+    pub fetched: Cycle,
+    pub flushed: Cycle,
+}
+
+/// What the model has found of the present block so far.
+#[derive(Default)]
+pub struct Present<T> {
+    pub counts: Counts,
+    pub fetched: Cycle,
+    pub dispatch: T,
+    /// When the latest read or instruction issued, and when its result was made.
+    pub issued: Cycle,
+    pub made: T,
+    pub resolved: T,
+    pub last_output: T,
+    pub flush: Option<Flush>,
+}
+
+pub struct Timing<T> {
+    pub stats: Stats,
+    pub present: Present<T>,
+    pub last_commit: T,
+    pub arrivals: Vec<T>,
+    machine: Machine,
     predictor: Predictor,
     instructions: Cache,
     data: Cache,
     second_level: Cache,
     /// Of every tile, by row and column.
     calendars: Vec<Calendar>,
-    registers: [Cycle; Register::COUNT],
-    arrivals: [Cycle; Target::COUNT],
+    registers: [T; Register::COUNT],
     /// The word and the time of recent stores.
-    stores: Vec<(u64, Cycle)>,
-    commits: [Cycle; BLOCKS_IN_FLIGHT],
-    next_fetch: Cycle,
-    dispatch: Cycle,
-    /// When and where the latest result was made.
-    made: Cycle,
+    stores: Vec<(u64, T)>,
+    /// Those of the blocks in flight, as a ring.
+    commits: Vec<T>,
+    oldest: usize,
+    next_fetch: T,
+    /// Where the latest result was made.
     tile: Tile,
     /// The result comes from a data tile, so the precomputed hops do not hold.
     from_data_tile: bool,
-    resolved: Cycle,
-    last_output: Cycle,
-    last_commit: Cycle,
 }
 
-impl Timing {
-    pub fn new(program: &Executable) -> Timing {
+impl<T: Time> Timing<T> {
+    pub fn new(program: &Executable, machine: &Machine) -> Timing<T> {
+        let start = T::default();
         Timing {
             stats: Stats::new(program),
-            counts: Counts::default(),
-            predictor: Predictor::new(),
-            instructions: Cache::new(64 << 10, 2),
-            data: Cache::new(32 << 10, 2),
-            second_level: Cache::new(2 << 20, L2_WAYS),
-            calendars: vec![Calendar(vec![Cycle::MAX; CALENDAR]); 25],
-            registers: [0; Register::COUNT],
-            arrivals: [0; Target::COUNT],
-            stores: vec![(0, 0); REMEMBERED_STORES],
-            commits: [0; BLOCKS_IN_FLIGHT],
-            next_fetch: 0,
-            dispatch: 0,
-            made: 0,
+            present: Present::default(),
+            last_commit: start,
+            arrivals: vec![start; Target::COUNT],
+            machine: machine.clone(),
+            predictor: Predictor::new(machine),
+            instructions: Cache::new(machine.instruction_bytes, machine.instruction_ways),
+            data: Cache::new(machine.data_bytes, machine.data_ways),
+            second_level: Cache::new(machine.second_bytes, machine.second_ways),
+            calendars: vec![Calendar(vec![Cycle::MAX; CALENDAR]); GRID_SIDE * GRID_SIDE],
+            registers: [start; Register::COUNT],
+            stores: vec![(0, start); REMEMBERED_STORES],
+            commits: vec![start; machine.blocks_in_flight as usize],
+            oldest: 0,
+            next_fetch: start,
             tile: Tile::CONTROL,
             from_data_tile: false,
-            resolved: 0,
-            last_output: 0,
-            last_commit: 0,
         }
     }
 
-    pub fn into_stats(self) -> Stats {
-        self.stats
+    /// When an instruction can issue, and the slot of the operand that it waits for last, if any.
+    #[inline]
+    pub fn readiness(&self, step: &Step) -> (T, Option<Target>) {
+        // A row receives four instructions a cycle.
+        let mut ready = self
+            .present
+            .dispatch
+            .after(Cycle::from(step.number / 4 % 8), Cause::Fetch);
+        let mut last = None;
+        for slot in [Slot::Predicate, Slot::Left, Slot::Right] {
+            let target = Target {
+                slot,
+                number: step.number,
+            };
+            if step.waits_for(slot) && self.arrivals[target.index()].cycle() > ready.cycle() {
+                ready = self.arrivals[target.index()];
+                last = Some(target);
+            }
+        }
+        (ready, last)
     }
 
     #[inline]
-    fn book(&mut self, tile: Tile, ready: Cycle) -> Cycle {
+    fn book(&mut self, tile: Tile, ready: T) -> T {
         self.tile = tile;
-        self.calendars[usize::from(tile.row * 5 + tile.column)].book(ready)
+        let calendar =
+            &mut self.calendars[usize::from(tile.row) * GRID_SIDE + usize::from(tile.column)];
+        ready.until(calendar.book(ready.cycle()), Cause::Contention)
+    }
+
+    /// When the latest result is this many hops away.
+    #[inline]
+    fn after_hops(&self, hops: u32) -> T {
+        self.present
+            .made
+            .after(Cycle::from(hops) * self.machine.hop, Cause::Hops)
     }
 
     fn miss(&mut self, address: u64) -> Cycle {
-        L2_LATENCY
-            + if self.second_level.hits(address) {
-                0
-            } else {
-                MEMORY_LATENCY
-            }
+        if self.second_level.hits(address) {
+            return self.machine.second_latency;
+        }
+        self.machine.second_latency + self.machine.memory_latency
     }
 
-    /// Takes an access to the data tile that holds its line, and gives the cycle it starts there.
-    fn reach_data_tile(&mut self, address: u64) -> Cycle {
+    /// Takes an access to the data tile that holds its line, and gives the time it starts there.
+    fn reach_data_tile(&mut self, address: u64) -> T {
         let tile = Tile {
             row: 1 + (address / LINE_BYTES % BANKS as u64) as u8,
             column: 0,
         };
-        self.book(tile, self.made + Cycle::from(self.tile.hops(tile)))
+        self.book(tile, self.after_hops(self.tile.hops(tile)))
+    }
+
+    fn recover(&mut self, predicted: u64, exit: Exit, commit: T) {
+        self.present.counts.mispredictions = 1;
+        let resolved = self.present.resolved.cycle();
+        let mut restart = commit;
+        // Nothing is fetched after a call of the host.
+        if exit.opcode != Opcode::Scall {
+            restart = self
+                .present
+                .resolved
+                .after(self.machine.prediction, Cause::Mispredictions);
+            let fetched = self.next_fetch.later(self.commits[self.oldest]).cycle();
+            if fetched < resolved {
+                self.present.flush = Some(Flush {
+                    address: predicted,
+                    fetched,
+                    flushed: resolved,
+                });
+            }
+        }
+        self.next_fetch = self.next_fetch.later(restart);
     }
 }
 
-impl Clock for Timing {
+impl<T: Time> Clock for Timing<T> {
     fn fetch(&mut self, block: &Decoded) {
-        let oldest = self.commits[self.stats.total.blocks as usize % BLOCKS_IN_FLIGHT];
         // The chunks are fetched side by side, so the slowest line decides.
         let mut stall = 0;
+        let mut has_missed = false;
         for line in (block.address..block.address + block.size).step_by(LINE_BYTES as usize) {
             if !self.instructions.hits(line) {
                 stall = stall.max(self.miss(line));
+                has_missed = true;
             }
         }
-        let start = self.next_fetch.max(oldest) + stall;
-        (self.next_fetch, self.dispatch, self.last_output) = (
-            start + FETCH_INTERVAL,
-            start + DISPATCH_DELAY,
-            start + DISPATCH_DELAY,
-        );
-        self.counts = Counts {
-            blocks: 1,
-            fetched: block.steps.len() as u64,
-            instruction_misses: (stall > 0).into(),
-            ..Counts::default()
+        let wanted = self.next_fetch.later(self.commits[self.oldest]);
+        let start = wanted.after(stall, Cause::InstructionMisses);
+        self.next_fetch = start.after(self.machine.fetch_interval, Cause::Fetch);
+        let is_refill = self.present.counts.mispredictions > 0;
+        let cause = if is_refill {
+            Cause::Mispredictions
+        } else {
+            Cause::Fetch
+        };
+        let dispatch = start.after(self.machine.dispatch_delay, cause);
+        self.present = Present {
+            counts: Counts {
+                blocks: 1,
+                fetched: block.steps.len() as u64,
+                instruction_misses: has_missed.into(),
+                ..Counts::default()
+            },
+            fetched: wanted.cycle(),
+            dispatch,
+            last_output: dispatch,
+            ..Present::default()
         };
     }
 
     #[inline]
     fn read(&mut self, register: Register) {
-        self.made = 1 + self.book(
-            Tile::of_bank(register.bank()),
-            self.dispatch.max(self.registers[register.index()]),
-        );
+        let ready = self
+            .present
+            .dispatch
+            .later(self.registers[register.index()]);
+        let issued = self.book(Tile::of_bank(register.bank()), ready);
+        self.present.issued = issued.cycle();
+        self.present.made = issued.after(1, Cause::Execution);
         self.from_data_tile = false;
     }
 
     #[inline]
     fn issue(&mut self, step: &Step) {
-        let waits = [Slot::Predicate, Slot::Left, Slot::Right]
-            .into_iter()
-            .filter(|&slot| step.needs >> (8 * slot as u32) & 1 != 0);
-        // A row receives four instructions a cycle.
-        let dispatched = self.dispatch + Cycle::from(step.number / 4 % 8);
-        let ready = waits.fold(dispatched, |ready, slot| {
-            ready.max(
-                self.arrivals[Target {
-                    slot,
-                    number: step.number,
-                }
-                .index()],
-            )
-        });
-        self.made = self.book(Tile::of_instruction(step.number), ready)
-            + Cycle::from(step.opcode.latency());
+        let (ready, _) = self.readiness(step);
+        let issued = self.book(Tile::of_instruction(step.number), ready);
+        let cause = if step.is_move {
+            Cause::Moves
+        } else {
+            Cause::Execution
+        };
+        self.present.issued = issued.cycle();
+        self.present.made = issued.after(self.machine.latency(step.opcode), cause);
         self.from_data_tile = false;
-        self.counts.executed += 1;
-        self.counts.moves += u64::from(
-            step.opcode == Opcode::Mov3 || (step.opcode == Opcode::Mov && step.needs >> 8 & 1 == 0),
-        );
-        self.counts.nulls += u64::from(step.opcode == Opcode::Null);
+        let counts = &mut self.present.counts;
+        counts.executed += 1;
+        counts.moves += u64::from(step.is_move);
+        counts.nulls += u64::from(step.opcode == Opcode::Null);
     }
 
     #[inline]
-    fn arrive(&mut self, route: Route) {
-        let hops = if self.from_data_tile {
-            self.tile
-                .hops(Tile::of_target(Target::from_index(route.slot.into())))
-        } else {
-            route.hops.into()
-        };
-        self.arrivals[usize::from(route.slot) % Target::COUNT] = self.made + Cycle::from(hops);
+    fn arrive(&mut self, route: Route, _: u64, _: u8) {
+        let mut hops = route.hops.into();
+        if self.from_data_tile {
+            hops = self
+                .tile
+                .hops(Tile::of_target(Target::from_index(route.slot.into())));
+        }
+        self.arrivals[usize::from(route.slot)] = self.after_hops(hops);
     }
 
-    fn load(&mut self, _: &Step, address: u64) {
+    fn load(&mut self, address: u64) {
+        let mut start = self.reach_data_tile(address);
         let (word, stored) = self.stores[address as usize / 8 % REMEMBERED_STORES];
-        self.made = self
-            .reach_data_tile(address)
-            .max(if word == address / 8 { stored } else { 0 })
-            + L1_LATENCY;
-        if !self.data.hits(address) {
-            self.made += self.miss(address);
-            self.counts.data_misses += 1;
+        if word == address / 8 {
+            start = start.later(stored);
         }
+        let mut latency = self.machine.data_latency;
+        if !self.data.hits(address) {
+            latency += self.miss(address);
+            self.present.counts.data_misses += 1;
+        }
+        self.present.made = start.after(latency, Cause::Memory);
         self.from_data_tile = true;
     }
 
-    fn store(&mut self, _: &Step, address: Option<u64>) {
-        let done =
-            self.reach_data_tile(address.unwrap_or(u64::from(self.tile.row - 1) * LINE_BYTES)) + 1;
-        self.last_output = self.last_output.max(done);
+    fn store(&mut self, address: Option<u64>) {
+        let in_own_row = u64::from(self.tile.row - 1) * LINE_BYTES;
+        let done = self
+            .reach_data_tile(address.unwrap_or(in_own_row))
+            .after(1, Cause::Memory);
+        self.present.last_output = self.present.last_output.later(done);
         if let Some(address) = address {
             self.stores[address as usize / 8 % REMEMBERED_STORES] = (address / 8, done);
             if !self.data.hits(address) {
@@ -239,29 +290,35 @@ impl Clock for Timing {
     }
 
     fn branch(&mut self) {
-        self.resolved = self.made + Cycle::from(self.tile.hops(Tile::CONTROL));
+        self.present.resolved = self.after_hops(self.tile.hops(Tile::CONTROL));
     }
 
     #[inline]
     fn write(&mut self, register: Register, slot: usize, is_null: bool) {
-        // A later read must wait even for a null, to learn that the older value stands.
+        let arrival = self.arrivals[slot];
         let ready = &mut self.registers[register.index()];
-        *ready = self.arrivals[slot].max(if is_null { *ready } else { 0 });
-        self.last_output = self.last_output.max(self.arrivals[slot]);
+        // A later read must wait even for a null, to learn that the older value stands.
+        *ready = if is_null {
+            arrival.later(*ready)
+        } else {
+            arrival
+        };
+        self.present.last_output = self.present.last_output.later(arrival);
     }
 
     fn commit(&mut self, block: &Decoded, exit: Exit, return_address: u64) {
-        let commit = (self.last_output.max(self.resolved) + COMMIT_DELAY).max(self.last_commit + 1);
-        self.commits[self.stats.total.blocks as usize % BLOCKS_IN_FLIGHT] = commit;
-        if !self.predictor.predicts(block.address, exit, return_address) {
-            self.next_fetch = self.next_fetch.max(if exit.opcode == Opcode::Scall {
-                commit
-            } else {
-                self.resolved + PREDICTION
-            });
-            self.counts.mispredictions = 1;
+        let complete = self.present.last_output.later(self.present.resolved);
+        let in_turn = self.last_commit.after(1, Cause::Commit);
+        let commit = complete
+            .after(self.machine.commit_delay, Cause::Commit)
+            .later(in_turn);
+        self.commits[self.oldest] = commit;
+        self.oldest = (self.oldest + 1) % self.commits.len();
+        if let Err(predicted) = self.predictor.check(block.address, exit, return_address) {
+            self.recover(predicted, exit, commit);
         }
-        self.counts.cycles = commit - std::mem::replace(&mut self.last_commit, commit);
-        self.stats.add(block.function, self.counts);
+        self.present.counts.cycles = commit.cycle() - self.last_commit.cycle();
+        self.last_commit = commit;
+        self.stats.add(block.function, self.present.counts);
     }
 }

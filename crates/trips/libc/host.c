@@ -2,23 +2,30 @@
    Here: the services of the host, and the start and end of a program. */
 #include <assert.h>
 #include <ctype.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fenv.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <locale.h>
+#include <malloc.h>
 #include <math.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/times.h>
 #include <time.h>
 #include <unistd.h>
 
-long __host_read(int, void *, size_t), __host_write(int, const void *, size_t), __host_open(const char *, int);
-long __host_close(int), __host_seek(int, long, int), __host_remove(const char *), __host_rename(const char *, const char *);
 long __host_time(void), __host_clock(void), __host_format_double(char *, size_t, double, int precision, int scientific);
 double __host_parse_double(const char *, size_t, int single);
 void *__host_grow_heap(size_t);
@@ -26,20 +33,7 @@ _Noreturn void __host_abort(void);
 
 int errno;
 
-static long checked(long result) {
-    if (result >= 0) return result;
-    errno = -result;
-    return -1;
-}
-
-ssize_t read(int file, void *to, size_t size) { return checked(__host_read(file, to, size)); }
-ssize_t write(int file, const void *from, size_t size) { return checked(__host_write(file, from, size)); }
-off_t lseek(int file, off_t offset, int whence) { return checked(__host_seek(file, offset, whence)); }
-int open(const char *path, int flags, ...) { return checked(__host_open(path, flags)); }
-int close(int file) { return checked(__host_close(file)); }
-int unlink(const char *path) { return checked(__host_remove(path)); }
-int remove(const char *path) { return unlink(path); }
-int rename(const char *from, const char *to) { return checked(__host_rename(from, to)); }
+static int fail(int number) { return errno = number, -1; }
 
 typedef void (*Hook)(void);
 /* The linker puts the destructors right after the constructors. */

@@ -56,8 +56,7 @@ void *calloc(size_t count, size_t size) {
 
 void *realloc(void *memory, size_t size) {
     if (!memory) return malloc(size);
-    Chunk *chunk = chunk_of(memory);
-    size_t room = (char *)(chunk + 1) + chunk->size - (char *)memory;
+    size_t room = malloc_usable_size(memory);
     if (size <= room) return memory;
     void *moved = malloc(size);
     if (moved) memcpy(moved, memory, room), free(memory);
@@ -66,7 +65,7 @@ void *realloc(void *memory, size_t size) {
 
 void *aligned_alloc(size_t align, size_t size) {
     if (align <= sizeof(Chunk)) return malloc(size);
-    Chunk *start = (size | align) > LARGEST_CHUNK ? NULL : malloc(size + align);
+    Chunk *start = (size | align) > LARGEST_CHUNK ? (errno = ENOMEM, NULL) : malloc(size + align);
     if (!start) return NULL;
     Chunk *aligned = (Chunk *)(((uintptr_t)start + align) & -align);
     aligned[-1] = (Chunk){start - 1, 0};
@@ -79,3 +78,82 @@ int posix_memalign(void **result, size_t align, size_t size) {
     return memory ? (*result = memory, 0) : ENOMEM;
 }
 
+
+enum { PAGE = 4096 };
+
+void *memalign(size_t align, size_t size) { return aligned_alloc(align, size); }
+void *valloc(size_t size) { return aligned_alloc(PAGE, size); }
+
+size_t malloc_usable_size(void *memory) {
+    if (!memory) return 0;
+    Chunk *chunk = chunk_of(memory);
+    return (char *)(chunk + 1) + chunk->size - (char *)memory;
+}
+
+/* The pages of one `mmap`. They go back to the heap when the last of them is unmapped. */
+typedef struct Mapping {
+    struct Mapping *next;
+    char *start;
+    size_t pages, pages_left;
+    bool is_anonymous, is_unmapped[];
+} Mapping;
+
+static Mapping *mappings;
+
+static size_t pages_in(size_t size) { return size / PAGE + (size % PAGE != 0); }
+
+static bool read_pages(int file, char *to, size_t size, off_t place) {
+    for (ssize_t count; size; to += count, place += count, size -= count)
+        if ((count = pread(file, to, size, place)) <= 0) return count == 0;
+    return true;
+}
+
+void *mmap(void *hint, size_t size, int rights, int flags, int file, off_t place) {
+    bool is_anonymous = flags & MAP_ANONYMOUS;
+    if (!size || place % PAGE || !(flags & (MAP_SHARED | MAP_PRIVATE))) return errno = EINVAL, MAP_FAILED;
+    if (rights & PROT_EXEC || flags & MAP_FIXED) return errno = ENOTSUP, MAP_FAILED;
+    if (!is_anonymous && flags & MAP_SHARED) return errno = ENODEV, MAP_FAILED;
+    if (size > LARGEST_CHUNK) return errno = ENOMEM, MAP_FAILED;
+    size_t pages = pages_in(size);
+    Mapping *mapping = calloc(1, sizeof(Mapping) + pages);
+    char *start = mapping ? valloc(pages * PAGE) : NULL;
+    if (start) memset(start, 0, pages * PAGE);
+    if (!start || (!is_anonymous && !read_pages(file, start, pages * PAGE, place))) return free(start), free(mapping), MAP_FAILED;
+    *mapping = (Mapping){mappings, start, pages, pages, is_anonymous};
+    mappings = mapping;
+    return start;
+}
+
+int munmap(void *start, size_t size) {
+    if (!size || (uintptr_t)start % PAGE) return fail(EINVAL);
+    for (Mapping **link = &mappings, *mapping; (mapping = *link);) {
+        long first = ((long)start - (long)mapping->start) / PAGE, end = first + pages_in(size);
+        for (long page = first < 0 ? 0 : first; page < end && page < (long)mapping->pages; page++) {
+            mapping->pages_left -= !mapping->is_unmapped[page];
+            mapping->is_unmapped[page] = true;
+        }
+        if (mapping->pages_left) {
+            link = &mapping->next;
+            continue;
+        }
+        *link = mapping->next;
+        free(mapping->start);
+        free(mapping);
+    }
+    return 0;
+}
+
+int madvise(void *start, size_t size, int advice) {
+    if (advice != MADV_DONTNEED) return 0;
+    /* This one is more than advice: the pages must read as zeros afterwards. */
+    for (Mapping *mapping = mappings; mapping; mapping = mapping->next) {
+        size_t first = ((uintptr_t)start - (uintptr_t)mapping->start) / PAGE;
+        if (mapping->is_anonymous && first < mapping->pages && pages_in(size) <= mapping->pages - first)
+            return memset(start, 0, pages_in(size) * PAGE), 0;
+    }
+    return fail(EINVAL);
+}
+
+int mprotect(void *start, size_t size, int rights) { return rights == (PROT_READ | PROT_WRITE) ? 0 : fail(ENOTSUP); }
+int mlock(const void *start, size_t size) { return 0; }
+int munlock(const void *start, size_t size) { return 0; }

@@ -50,7 +50,7 @@ static void flush_all(void) { fflush(NULL); }
 static int open_in_mode(const char *path, const char *mode) {
     int flags = *mode == 'w' ? O_CREAT | O_TRUNC : *mode == 'a' ? O_CREAT | O_APPEND : 0;
     if (!flags && *mode != 'r') return errno = EINVAL, -1;
-    return open(path, flags | (strchr(mode, '+') ? O_RDWR : flags ? O_WRONLY : O_RDONLY) | (strchr(mode, 'x') ? O_EXCL : 0));
+    return open(path, flags | (strchr(mode, '+') ? O_RDWR : flags ? O_WRONLY : O_RDONLY) | (strchr(mode, 'x') ? O_EXCL : 0), 0666);
 }
 
 FILE *fdopen(int number, const char *mode) {

@@ -17,6 +17,16 @@ static unsigned long random_state = 1;
 void srand(unsigned seed) { random_state = seed; }
 int rand(void) { return (random_state = random_state * 6364136223846793005ul + 1442695040888963407ul) >> 33; }
 
+void srandom(unsigned seed) { srand(seed); }
+long random(void) { return rand(); }
+
+/* POSIX fixes this generator. */
+static unsigned long state_48;
+static unsigned long next_48(void) { return state_48 = (state_48 * 0x5deece66d + 11) & 0xffffffffffff; }
+void srand48(long seed) { state_48 = (unsigned long)(unsigned)seed << 16 | 0x330e; }
+long lrand48(void) { return next_48() >> 17; }
+double drand48(void) { return next_48() * 0x1p-48; }
+
 typedef int (*Comparison)(const void *, const void *);
 
 static void swap_bytes(char *a, char *b, size_t size) {

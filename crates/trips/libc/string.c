@@ -41,6 +41,11 @@ int memcmp(const void *left, const void *right, size_t size) {
     return 0;
 }
 
+void bzero(void *start, size_t size) { memset(start, 0, size); }
+void bcopy(const void *from, void *to, size_t size) { memmove(to, from, size); }
+int bcmp(const void *left, const void *right, size_t size) { return memcmp(left, right, size); }
+int ffs(int bits) { return bits ? __builtin_ctz(bits) + 1 : 0; }
+
 size_t strnlen(const char *text, size_t most) {
     size_t length = 0;
     while (length < most && text[length]) length++;
@@ -181,6 +186,14 @@ char *strerror(int number) {
     case EISDIR: return "Is a directory";
     case EINVAL: return "Invalid argument";
     case ENOSPC: return "No space left on device";
+    case EAGAIN: return "Resource temporarily unavailable";
+    case EBUSY: return "Device or resource busy";
+    case ENODEV: return "No such device";
+    case EDEADLK: return "Resource deadlock avoided";
+    case ENOSYS: return "Function not implemented";
+    case ENOTEMPTY: return "Directory not empty";
+    case ENOTSUP: return "Operation not supported";
+    case ETIMEDOUT: return "Connection timed out";
     case EDOM: return "Numerical argument out of domain";
     case ERANGE: return "Numerical result out of range";
     default: return "Unknown error";

@@ -1,8 +1,6 @@
-/* <time.h>, in UTC. */
+/* The calendar, in UTC. */
 enum { DAY = 86400 };
 
-clock_t clock(void) { return __host_clock(); }
-time_t time(time_t *to) { return to ? *to = __host_time() : __host_time(); }
 double difftime(time_t a, time_t b) { return a - b; }
 
 static long floor_divide(long a, long b) { return a / b - (a % b < 0); }
@@ -22,7 +20,7 @@ struct tm *gmtime_r(const time_t *time, struct tm *parts) {
     while (days_before(year, month + 1) <= days) month++;
     if (year - 1900 != (int)(year - 1900)) return errno = EOVERFLOW, NULL;
     *parts = (struct tm){second % 60, second / 60 % 60, second / 3600, days - days_before(year, month) + 1, month, year - 1900,
-                         days + 4 - 7 * floor_divide(days + 4, 7), days - days_before(year, 0), 0};
+                         days + 4 - 7 * floor_divide(days + 4, 7), days - days_before(year, 0), {0}};
     return parts;
 }
 
@@ -39,6 +37,9 @@ time_t mktime(struct tm *parts) {
     time_t time = days * DAY + parts->tm_hour * 3600l + parts->tm_min * 60l + parts->tm_sec;
     return gmtime_r(&time, parts) ? time : -1;
 }
+
+time_t timegm(struct tm *parts) { return mktime(parts); }
+void tzset(void) {}
 
 static int iso_week(const struct tm *t, long *year) {
     long thursday = days_before(t->tm_year + 1900l, 0) + t->tm_yday - (t->tm_wday + 6) % 7 + 3;

@@ -8,8 +8,8 @@ use planum_object::{Header, SectionKind};
 use planum_target::Settings;
 
 pub const MACHINE: u16 = 0x7219;
-/// Kept in `e_flags`.
-pub const VERSION: u32 = 1;
+/// Kept in `e_flags`. The blocks of version 1 do not say what ended them.
+pub const VERSION: u32 = 2;
 
 pub struct TripsFormat {
     pub settings: Settings,

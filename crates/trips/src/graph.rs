@@ -1,5 +1,6 @@
 //! The dataflow graph of one block, simplified and value-numbered as it is built.
 
+use planum_ir::Pos;
 use planum_trips_isa::{Form, IMMEDIATES, Opcode, Register};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -60,6 +61,7 @@ pub enum Kind {
 #[derive(Clone, Debug)]
 pub struct Node {
     pub kind: Kind,
+    pub pos: Pos,
     pub known: Option<i64>,
     /// As a signed number it fits in this many bits; and whether it cannot be negative.
     bits: u32,
@@ -70,6 +72,8 @@ pub struct Node {
 
 pub struct Graph {
     pub nodes: Vec<Node>,
+    /// The position that new nodes get.
+    pub pos: Pos,
     /// The instructions that stay even with no consumer.
     pub effects: Vec<NodeId>,
     pub writes: Vec<(Register, NodeId)>,
@@ -115,6 +119,7 @@ impl Graph {
         let numbered = FxHashMap::with_capacity_and_hasher(nodes, Default::default());
         Graph {
             nodes: Vec::with_capacity(nodes),
+            pos: Pos::NONE,
             effects: Vec::new(),
             writes: Vec::new(),
             numbered,
@@ -131,6 +136,7 @@ impl Graph {
         };
         self.nodes.push(Node {
             kind,
+            pos: self.pos,
             known: None,
             bits,
             is_natural,

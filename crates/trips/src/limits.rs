@@ -1,30 +1,44 @@
 //! The one test of whether a block is legal, for formation and splitting alike.
 
 use planum_target::TripsSettings;
-use planum_trips_isa::{BANKS, Register};
+use planum_trips_isa::{BANKS, Ending, Register};
 
 use crate::netlist::Netlist;
 
 /// The limit that a finished netlist breaks, if any. Nothing is added to a block after this.
-pub fn broken_by(netlist: &Netlist, limits: &TripsSettings) -> Option<&'static str> {
-    let crowds_a_bank = |registers: &mut dyn Iterator<Item = Register>| {
-        let mut counts = [0; BANKS];
-        registers.for_each(|register| counts[register.bank()] += 1);
-        counts.iter().any(|&count| count > limits.per_bank)
-    };
-    let exits = netlist
-        .units
-        .iter()
+pub fn broken_by(netlist: &Netlist, limits: &TripsSettings) -> Option<Ending> {
+    let units = netlist.units.iter();
+    let exits = units
         .filter(|unit| unit.instruction.opcode.is_branch())
         .count();
-    match () {
-        _ if netlist.units.len() > limits.instructions.into() => Some("instructions"),
-        _ if netlist.memory_ids > limits.memory_ids.into() => Some("load/store ids"),
-        _ if exits > limits.exits.into() => Some("exits"),
-        _ if crowds_a_bank(&mut netlist.reads.iter().map(|read| read.register)) => {
-            Some("reads of a bank")
-        }
-        _ if crowds_a_bank(&mut netlist.writes.iter().copied()) => Some("writes to a bank"),
-        _ => None,
+    let reads = most_in_a_bank(netlist.reads.iter().map(|read| read.register));
+    let writes = most_in_a_bank(netlist.writes.iter().copied());
+    let counts = [
+        (
+            Ending::Instructions,
+            netlist.units.len(),
+            limits.instructions,
+        ),
+        (Ending::MemoryIds, netlist.memory_ids, limits.memory_ids),
+        (Ending::Exits, exits, limits.exits),
+        (Ending::Reads, reads, limits.per_bank),
+        (Ending::Writes, writes, limits.per_bank),
+    ];
+    let broken = counts
+        .into_iter()
+        .find(|&(_, count, limit)| count > limit.into());
+    broken.map(|(ending, ..)| ending)
+}
+
+/// What a block that broke this limit has too many of.
+pub fn things_of(limit: Ending) -> &'static str {
+    limit.meaning().trim_start_matches("the limit on ")
+}
+
+fn most_in_a_bank(registers: impl Iterator<Item = Register>) -> usize {
+    let mut counts = [0; BANKS];
+    for register in registers {
+        counts[register.bank()] += 1;
     }
+    counts.into_iter().max().unwrap_or(0)
 }

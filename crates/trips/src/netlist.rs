@@ -1,5 +1,6 @@
 //! A block's instructions with their consumers: dead code gone, fan-out added and ids given.
 
+use planum_ir::Pos;
 use planum_trips_isa::{Form, Guard, Instruction, Opcode, Register, Slot};
 use smallvec::SmallVec;
 
@@ -29,6 +30,8 @@ pub struct Unit {
     /// It has no targets yet.
     pub instruction: Instruction,
     pub symbol: Option<Symbol>,
+    /// Moves that only fan a value out have none.
+    pub pos: Pos,
     pub consumers: Consumers,
     /// The cycles from here to the end of the block, by the longest way.
     pub height: u32,
@@ -141,6 +144,7 @@ impl Netlist {
                 Kind::Operation(operation) => {
                     let operation = absorb_producer(&graph, operation, &mut uses);
                     let (index, height) = netlist.add(&operation, own);
+                    netlist.units[index].pos = node.pos;
                     inputs(&operation).for_each(|(input, slot)| {
                         consumers[input.0 as usize].push(Consumer {
                             slot,
@@ -154,6 +158,22 @@ impl Netlist {
         }
         netlist.give_ids(accesses);
         netlist
+    }
+
+    /// The position of each unit. One that has none takes its first consumer's, or else `default`.
+    pub fn positions(&self, default: Pos) -> Vec<Pos> {
+        let mut positions: Vec<Pos> = Vec::with_capacity(self.units.len());
+        for unit in &self.units {
+            let consumer = unit
+                .consumers
+                .iter()
+                .find(|consumer| consumer.slot != Slot::Write);
+            positions.push(match unit.pos {
+                Pos::NONE => consumer.map_or(default, |consumer| positions[consumer.index]),
+                own => own,
+            });
+        }
+        positions
     }
 
     fn add(&mut self, operation: &Operation, consumers: Consumers) -> (usize, u32) {
@@ -192,6 +212,7 @@ impl Netlist {
         self.units.push(Unit {
             instruction,
             symbol,
+            pos: Pos::NONE,
             consumers,
             height,
         });

@@ -5,6 +5,7 @@
 //! A nested test fires only on its own path, so each conditional edge has a condition of its own
 //! with no AND. Any set of paths is named by the edges on which its outcome is first certain.
 
+use planum_ir::Pos;
 use planum_trips_isa::{Opcode, Register, Service};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -235,7 +236,11 @@ impl Builder<'_> {
         let guard = self.on_settling(at, |below| below.certain >> at & 1 != 0);
         self.guards.push(guard);
         self.join(at, block.live_in);
-        block.ops.iter().for_each(|&op| self.op(at, op));
+        for &(op, pos) in &block.ops {
+            self.graph.pos = pos;
+            self.op(at, op);
+        }
+        self.graph.pos = block.end_pos;
         let test = if let End::Branch { cond, .. } = block.end {
             Some(self.value(at, cond))
         } else {
@@ -479,6 +484,8 @@ impl Builder<'_> {
             .iter()
             .for_each(|exit| group(&mut groups, exit.branch, exit.edge));
         for (branch, exits) in groups {
+            let first_node = exits.trailing_zeros() as usize / 2;
+            self.graph.pos = self.program[self.region.nodes[first_node].block].end_pos;
             let guard = self.on_exits(exits);
             let branch = self.graph.intern(Operation { guard, ..branch });
             self.graph.effects.push(branch);
@@ -487,6 +494,7 @@ impl Builder<'_> {
 
     /// Gives a register's write one token on every path: its new value, or a null.
     fn write(&mut self, register: Register) {
+        self.graph.pos = Pos::NONE;
         let (mut groups, mut indifferent) = (SmallVec::new(), 0);
         for exit in &self.exits {
             let values = &self.outputs[exit.node];

@@ -2,7 +2,7 @@
 
 use planum_codegen::RelocTarget;
 use planum_ir::Pos;
-use planum_trips_isa::{Opcode, Register};
+use planum_trips_isa::{Ending, Opcode, Register};
 use smallvec::{SmallVec, smallvec};
 
 use crate::regs::{Live, PRESERVED, bit};
@@ -147,8 +147,11 @@ impl End {
 
 #[derive(Clone, Debug)]
 pub struct BasicBlock {
-    pub ops: Vec<Op>,
+    pub ops: Vec<(Op, Pos)>,
     pub end: End,
+    pub end_pos: Pos,
+    /// The limit for which it was cut from the rest of its basic block, if it was.
+    pub cut_for: Option<Ending>,
     pub frequency: f32,
     pub live_in: Live,
     pub pos: Pos,
@@ -241,7 +244,7 @@ impl Program {
             let live = block
                 .ops
                 .iter()
-                .rfold(self.live_before(&block.end), |live, op| {
+                .rfold(self.live_before(&block.end), |live, (op, _)| {
                     op.live_before(live)
                 });
             if std::mem::replace(&mut self.blocks[at].live_in, live) != live {

@@ -5,6 +5,7 @@
 //! duplication, peeling and unrolling: give the likeliest exit a new node.
 
 use planum_target::TripsSettings;
+use planum_trips_isa::Ending;
 use smallvec::SmallVec;
 
 use crate::program::{BlockId, End, Op, Program};
@@ -34,6 +35,44 @@ pub struct Region {
     pub nodes: Vec<Node>,
 }
 
+/// An estimate of what some basic blocks take of a hyperblock.
+#[derive(Clone, Copy)]
+struct Size {
+    nodes: usize,
+    instructions: usize,
+    accesses: usize,
+}
+
+impl Size {
+    fn of(program: &Program, block: BlockId) -> Size {
+        let ops = program[block].ops.iter().map(|(op, _)| op);
+        let is_access = |op: &&Op| matches!(op, Op::Load { .. } | Op::Store { .. });
+        Size {
+            nodes: 1,
+            instructions: ops.clone().map(Op::weight).sum::<usize>() + NODE_WEIGHT,
+            accesses: ops.filter(is_access).count(),
+        }
+    }
+
+    fn plus(self, other: Size) -> Size {
+        Size {
+            nodes: self.nodes + other.nodes,
+            instructions: self.instructions + other.instructions,
+            accesses: self.accesses + other.accesses,
+        }
+    }
+
+    fn overflow(self, limits: &TripsSettings) -> Option<Ending> {
+        if self.instructions > limits.instructions.into() {
+            Some(Ending::Instructions)
+        } else if self.accesses > limits.memory_ids.into() {
+            Some(Ending::MemoryIds)
+        } else {
+            (self.nodes > MAX_NODES).then_some(Ending::BasicBlocks)
+        }
+    }
+}
+
 impl Region {
     pub fn of(program: &Program, block: BlockId) -> Region {
         Region {
@@ -48,32 +87,28 @@ impl Region {
         }
     }
 
-    /// The region at each step of its growth from `root`, up to a hopeful estimate of what fits.
-    pub fn grow(program: &Program, root: BlockId, limits: &TripsSettings) -> Vec<Region> {
-        let cost = |block: BlockId| {
-            let ops = &program[block].ops;
-            let accesses = ops
-                .iter()
-                .filter(|op| matches!(op, Op::Load { .. } | Op::Store { .. }))
-                .count();
-            (
-                ops.iter().map(Op::weight).sum::<usize>() + NODE_WEIGHT,
-                accesses,
-            )
-        };
-        let (mut steps, (mut weight, mut accesses)) = (vec![Region::of(program, root)], cost(root));
-        while let Some(region) = steps.last().filter(|region| region.nodes.len() < MAX_NODES) {
-            let fits = |block: BlockId| {
-                weight + cost(block).0 <= limits.instructions.into()
-                    && accesses + cost(block).1 <= limits.memory_ids.into()
+    /// The region at each step of its growth from `root`, up to a hopeful estimate of what fits,
+    /// and why it grew no more.
+    pub fn grow(program: &Program, root: BlockId, limits: &TripsSettings) -> (Vec<Region>, Ending) {
+        let mut steps = vec![Region::of(program, root)];
+        if limits.no_hyperblocks {
+            return (steps, Ending::NoHyperblocks);
+        }
+        let mut size = Size::of(program, root);
+        loop {
+            let region = &steps[steps.len() - 1];
+            let overflow = |block: BlockId| size.plus(Size::of(program, block)).overflow(limits);
+            let Some(next) = region.likeliest_exit(program, |block| overflow(block).is_none())
+            else {
+                let ending = match region.likeliest_exit(program, |_| true) {
+                    Some((block, _)) => overflow(block),
+                    None => region.exits(program).next().map(|_| Ending::Unlikely),
+                };
+                return (steps, ending.unwrap_or(Ending::Leaves));
             };
-            let Some(next) = region.likeliest_exit(program, fits) else {
-                break;
-            };
-            (weight, accesses) = (weight + cost(next.0).0, accesses + cost(next.0).1);
+            size = size.plus(Size::of(program, next.0));
             steps.push(region.with(program, next));
         }
-        steps
     }
 
     /// The blocks that its jumps and branches leave for.

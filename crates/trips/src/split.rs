@@ -14,7 +14,9 @@
 use planum_ir::Pos;
 use planum_target::TripsSettings;
 
-use crate::limits::broken_by;
+use planum_trips_isa::Ending;
+
+use crate::limits::{broken_by, things_of};
 use crate::netlist::Netlist;
 use crate::predicate::netlist_of;
 use crate::program::{BasicBlock, BlockId, End, Program};
@@ -31,7 +33,7 @@ pub struct Splitter<'a> {
 }
 
 impl Splitter<'_> {
-    fn measure(&self, region: &Region) -> Result<Netlist, &'static str> {
+    fn measure(&self, region: &Region) -> Result<Netlist, Ending> {
         let netlist = netlist_of(self.program, region);
         broken_by(&netlist, &self.limits).map_or(Ok(netlist), Err)
     }
@@ -49,18 +51,22 @@ impl Splitter<'_> {
         loop {
             let too_long = self.program[block].ops.len() > MOST_OPS;
             let Some(limit) = too_long
-                .then_some("instructions")
+                .then_some(Ending::Instructions)
                 .or_else(|| self.measure(&Region::of(self.program, block)).err())
             else {
                 break;
             };
             reason.get_or_insert(limit);
             self.cut_off_end(block);
+            self.program.blocks[block.0].cut_for = Some(limit);
             pieces += 1;
         }
         if let Some(limit) = reason {
             self.remark(block, || {
-                format!("a basic block has too many {limit}, and is cut in {pieces}")
+                format!(
+                    "a basic block has too many {}, and is cut in {pieces}",
+                    things_of(limit)
+                )
             });
         }
     }
@@ -72,7 +78,7 @@ impl Splitter<'_> {
         let least = usize::from(matches!(end, End::Jump(_)));
         // What is live before the last `n` operations, for each `n`.
         let mut live = vec![self.program.live_before(&end)];
-        for op in self.program[block].ops.iter().rev().take(MOST_OPS) {
+        for (op, _) in self.program[block].ops.iter().rev().take(MOST_OPS) {
             live.push(op.live_before(live[live.len() - 1]));
         }
         self.program.blocks.push(BasicBlock {
@@ -108,8 +114,8 @@ impl Splitter<'_> {
         self.program.blocks[block.0].ops.truncate(count - taken);
     }
 
-    /// The largest of a region's steps of growth that is legal.
-    pub fn shrink(&mut self, mut steps: Vec<Region>) -> (Region, Netlist) {
+    /// The largest of a region's steps of growth that is legal, and the limit that the next breaks.
+    pub fn shrink(&mut self, mut steps: Vec<Region>) -> (Region, Netlist, Option<Ending>) {
         let (root, grown) = (steps[0].nodes[0].block, steps.len());
         let mut reason = None;
         // Most regions overshoot by several nodes, so halve the range rather than step through it.
@@ -124,12 +130,13 @@ impl Splitter<'_> {
         if let Some(limit) = reason {
             self.remark(root, || {
                 format!(
-                    "a hyperblock of {grown} basic blocks has too many {limit}, and gives back {}",
+                    "a hyperblock of {grown} basic blocks has too many {}, and gives back {}",
+                    things_of(limit),
                     grown - legal
                 )
             });
         }
         let netlist = best.expect("a basic block that has been cut is legal");
-        (steps.swap_remove(legal - 1), netlist)
+        (steps.swap_remove(legal - 1), netlist, reason)
     }
 }

@@ -151,7 +151,7 @@ fn on_bits(name: &str, target: Target) -> Option<Builtin> {
                 Class::ULongLong
             });
         }
-        "bswap128" if target.has_128_bit_types() => return swap(Class::UInt128),
+        "bswap128" if target.has_int128() => return swap(Class::UInt128),
         _ if let Some(stem) = name.strip_suffix("ll").or(name.strip_suffix("imax")) => {
             (stem, Class::ULongLong)
         }

@@ -106,7 +106,7 @@ impl Checker<'_> {
             loc,
             "integer constant is so large that it is unsigned"
         );
-        if self.target.has_128_bit_types() {
+        if self.target.has_int128() {
             Type::INT128
         } else {
             Type::ULONG_LONG
@@ -122,7 +122,7 @@ impl Checker<'_> {
             FloatSuffix::F32x => Class::Float32x,
             FloatSuffix::F64 => Class::Float64,
             FloatSuffix::F64x if self.target.long_double() == LongDouble::X87 => Class::Float64x,
-            FloatSuffix::F128 if self.target.has_128_bit_types() => Class::Float128,
+            FloatSuffix::F128 if self.target.has_float128() => Class::Float128,
             FloatSuffix::F16 | FloatSuffix::F64x | FloatSuffix::F128 => return None,
         });
         Some((

@@ -94,7 +94,7 @@ impl Checker<'_> {
             let found = floats
                 .into_iter()
                 .find(|&float| self.types[float].ir == mode.format)?;
-            (found != Type::FLOAT128 || self.target.has_128_bit_types()).then_some(found)?
+            (found != Type::FLOAT128 || self.target.has_float128()).then_some(found)?
         } else {
             return None;
         };

@@ -92,7 +92,7 @@ impl Checker<'_> {
             VaList::Pointer => Type::VOID_POINTER,
             VaList::X86_64 => self.x86_va_list(),
         };
-        if self.target.has_128_bit_types() {
+        if self.target.has_int128() {
             self.declare_builtin_type("__int128_t", Type::INT128);
             self.declare_builtin_type("__uint128_t", Type::UINT128);
         }

@@ -64,7 +64,8 @@ impl Class {
 
     pub fn exists_on(self, target: Target) -> bool {
         match self {
-            Class::Int128 | Class::UInt128 | Class::Float128 => target.has_128_bit_types(),
+            Class::Int128 | Class::UInt128 => target.has_int128(),
+            Class::Float128 => target.has_float128(),
             Class::Float64x => target.long_double() != LongDouble::Double,
             _ => true,
         }

@@ -177,7 +177,7 @@ impl Types {
             Type::INT128,
         ];
         let found = candidates.into_iter().find(|&ty| self.size(ty) == bytes)?;
-        let exists = bytes < 16 || self.target.has_128_bit_types();
+        let exists = bytes < 16 || self.target.has_int128();
         exists.then(|| if signed { found } else { self.unsigned(found) })
     }
 

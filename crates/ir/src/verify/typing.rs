@@ -22,7 +22,7 @@ pub(super) fn check_type(func: &Function, ty: Type) -> Checked {
             func.target.long_double() == LongDouble::X87,
             "this target has no f80"
         ),
-        Type::F128 => require!(func.target.has_128_bit_types(), "this target has no f128"),
+        Type::F128 => require!(func.target.has_float128(), "this target has no f128"),
         _ => {}
     }
     Ok(())

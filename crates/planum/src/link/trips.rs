@@ -14,7 +14,7 @@ use super::operand::Operand;
 use crate::{assemble, system};
 
 /// The C library stands in for these.
-const BUILT_IN_LIBRARIES: [&str; 4] = ["c", "m", "gcc", "pthread"];
+const BUILT_IN_LIBRARIES: [&str; 6] = ["c", "m", "gcc", "pthread", "dl", "rt"];
 
 /// The bytes of the program, which are none under `-###`.
 pub fn link(flags: &Flags, operands: &[Operand]) -> Result<Vec<u8>> {

@@ -13,6 +13,8 @@ use crate::system;
 pub struct Syntax {
     pub with_value: &'static [&'static str],
     pub switches: &'static [&'static str],
+    /// Switches that may have a value after `=`.
+    pub with_optional_value: &'static [&'static str],
     /// The first file is a program, and all that follows is its own.
     pub ends_at_file: bool,
 }
@@ -31,6 +33,26 @@ impl Syntax {
         }
     }
 
+    /// Removes its own options, with their values, from among the words of another command.
+    pub fn extract(self, words: &mut Vec<OsString>) -> Vec<OsString> {
+        let mut own = Vec::new();
+        let mut rest = std::mem::take(words).into_iter();
+        while let Some(word) = rest.next() {
+            let text = word.to_string_lossy().into_owned();
+            let stem = text.split('=').next().unwrap_or_default();
+            let lists = [self.with_value, self.switches, self.with_optional_value];
+            if !lists.concat().contains(&stem) {
+                words.push(word);
+                continue;
+            }
+            own.push(word);
+            if self.with_value.contains(&&*text) {
+                own.extend(rest.next());
+            }
+        }
+        own
+    }
+
     pub fn parse(self, words: Vec<OsString>) -> Result<Arguments> {
         let mut arguments = Arguments::default();
         let mut words = words.into_iter();
@@ -45,6 +67,13 @@ impl Syntax {
                         .ok_or(format!("missing argument to '{name}'"))?,
                 };
                 arguments.options.push((name, value));
+            } else if let Some(&name) = self
+                .with_optional_value
+                .iter()
+                .find(|&&known| known == stem)
+            {
+                let value = OsStr::from_bytes(halves.next().unwrap_or_default());
+                arguments.options.push((name, value.into()));
             } else if let Some(&name) = self.switches.iter().find(|&&known| known == word) {
                 arguments.options.push((name, OsString::new()));
             } else if let [b'-', _, ..] = word.as_bytes() {

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use planum_session::flags::{Flags, Input, Stage};
-use planum_session::{Error, Result, Timer};
+use planum_session::{Result, Timer};
 use planum_target::Target;
 
+use super::simulate;
 use crate::system::{self, cleanup};
 use crate::{cc, link, tools};
 
@@ -60,22 +61,47 @@ fn is_script(word: &OsString) -> bool {
 
 pub fn run(words: Vec<OsString>) -> Result<i32> {
     let Words {
-        own,
+        mut own,
         arguments,
         script,
     } = Words::part(words);
+    let simulator_words = simulate::SYNTAX.extract(&mut own);
     let Some(mut flags) = cc::read_flags(own, Target::default())? else {
         return Ok(0);
     };
     if flags.stage != Stage::Link || !flags.link.kind.is_program() {
         return Err("'planum run' makes a program; use 'planum cc' for other outputs".into());
     }
+    let is_simulated = flags.target().record().system.is_none();
+    if let Some(word) = simulator_words.first()
+        && !is_simulated
+    {
+        return Err(format!(
+            "'{}' is for the simulator, and needs --target=trips",
+            word.display()
+        )
+        .into());
+    }
+    let simulator_options = simulate::SYNTAX.parse(simulator_words)?;
     flags.script = script;
     let mut timer = Timer::new(flags.time_report);
     let operands = cc::translate(&flags, &mut timer)?;
     let name = program_name(&flags);
     let image = link::in_memory(&flags, &operands, name, &mut timer)?;
     timer.lap("linking");
+    if let Some(image) = &image
+        && is_simulated
+        && !flags.dry_run
+    {
+        if let Some(output) = &flags.output {
+            link::write(&flags, output, image)?;
+        }
+        system::say(&timer.report());
+        let mut command = vec![name.as_os_str()];
+        command.extend(arguments.iter().map(OsString::as_os_str));
+        let inputs: Vec<&Path> = input_files(&flags).chain([name]).collect();
+        return simulate::run(&simulator_options, image, &command, &inputs);
+    }
     if let Some(image) = &image
         && flags.target().is_host()
         && flags.output.is_none()
@@ -109,12 +135,15 @@ pub fn run(words: Vec<OsString>) -> Result<i32> {
 
 /// What the program finds in `argv[0]`: the name of its file, or else of its first input.
 fn program_name(flags: &Flags) -> &Path {
-    let first_input = flags.inputs.iter().find_map(|input| match input {
-        Input::Source(path, _) | Input::LinkerFile(path) => Some(path),
+    let named = flags.output.as_deref().or(input_files(flags).next());
+    named.unwrap_or(Path::new("a.out"))
+}
+
+fn input_files(flags: &Flags) -> impl Iterator<Item = &Path> {
+    flags.inputs.iter().filter_map(|input| match input {
+        Input::Source(path, _) | Input::LinkerFile(path) => Some(path.as_path()),
         Input::LinkerArgument(_) => None,
-    });
-    let named = flags.output.as_ref().or(first_input);
-    named.map_or(Path::new("a.out"), PathBuf::as_path)
+    })
 }
 
 /// The command that runs a program for the target on this machine.
@@ -125,13 +154,7 @@ fn launcher(flags: &Flags, program: &Path, name: &Path) -> Result<Command> {
         command.arg0(name);
         return Ok(command);
     }
-    let Some(system) = &target.record().system else {
-        let planum = std::env::current_exe();
-        let planum = planum.map_err(|error| Error::io("find", "planum".as_ref(), &error))?;
-        let mut command = Command::new(planum);
-        command.arg0("planum").arg("sim").arg(program);
-        return Ok(command);
-    };
+    let system = tools::system_of(target)?;
     let name = format!("qemu-{}", system.machine);
     let emulator = tools::find_on_path(&name)
         .or_else(|| tools::find_on_path(&format!("{name}-static")))

@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod study;
 
 use common::Scratch;
 
@@ -28,14 +29,14 @@ fn total(scratch: &Scratch, flags: &str, name: &str) -> u64 {
 
 #[test]
 fn the_c_library_agrees_with_glibc() {
-    let run = |flags: &str| {
-        Scratch::with(&[])
-            .shell(&format!(
-                "planum run -w {flags} $ROOT/crates/planum/tests/trips/library.c -lm -- word"
-            ))
-            .ok()
-    };
-    assert_eq!(run("--target=trips -O2"), run("-O0"));
+    for name in ["library.c", "posix.c"] {
+        let run = |flags: &str| {
+            let command =
+                format!("planum run -w {flags} $ROOT/crates/planum/tests/trips/{name} -lm -- word");
+            Scratch::with(&[]).shell(&command).ok()
+        };
+        assert_eq!(run("--target=trips -O2"), run("-O0"));
+    }
 }
 
 #[test]

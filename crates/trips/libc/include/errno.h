@@ -24,4 +24,25 @@ extern int errno;
 #define ENOSYS 38
 #define EOVERFLOW 75
 #define EILSEQ 84
+#define ESRCH 3
+#define ENXIO 6
+#define E2BIG 7
+#define ECHILD 10
+#define EFAULT 14
+#define EBUSY 16
+#define EXDEV 18
+#define ENODEV 19
+#define ENFILE 23
+#define EMFILE 24
+#define ENOTTY 25
+#define EFBIG 27
+#define EROFS 30
+#define EDEADLK 35
+#define ENAMETOOLONG 36
+#define ENOLCK 37
+#define ENOTEMPTY 39
+#define ELOOP 40
+#define ENOTSUP 95
+#define EOPNOTSUPP ENOTSUP
+#define ETIMEDOUT 110
 #endif

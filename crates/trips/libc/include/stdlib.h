@@ -31,4 +31,9 @@ lldiv_t lldiv(long long, long long);
 int posix_memalign(void **, size_t, size_t);
 void qsort(void *, size_t, size_t, int (*)(const void *, const void *));
 void *bsearch(const void *, const void *, size_t, size_t, int (*)(const void *, const void *));
+#ifndef __STRICT_ANSI__
+long random(void), lrand48(void);
+void srandom(unsigned), srand48(long);
+double drand48(void);
+#endif
 #endif

@@ -12,6 +12,8 @@ impl Trips {
         self.program.blocks.push(BasicBlock {
             ops: Vec::new(),
             end: End::Abort,
+            end_pos: self.pos,
+            cut_for: None,
             frequency: self.frequency,
             live_in: 0,
             pos: self.pos,
@@ -35,12 +37,14 @@ impl Trips {
 
     pub fn push(&mut self, op: Op) {
         let block = self.open();
-        self.program.blocks[block.0].ops.push(op);
+        self.program.blocks[block.0].ops.push((op, self.pos));
     }
 
     pub fn end(&mut self, end: End) {
         let block = self.open();
-        (self.program.blocks[block.0].end, self.current) = (end, None);
+        self.program.blocks[block.0].end = end;
+        self.program.blocks[block.0].end_pos = self.pos;
+        self.current = None;
     }
 
     /// Ends the block in a way that may come to a new one, and goes on there.

@@ -91,7 +91,7 @@ impl Trips {
     pub(super) fn add_frame(&mut self, frame: &Frame, saved: RegSet) {
         self.lay_out_frame(frame, saved);
         for (block, at, area) in std::mem::take(&mut self.frame.late) {
-            if let Op::Constant { value, .. } = &mut self.program.blocks[block.0].ops[at] {
+            if let Op::Constant { value, .. } = &mut self.program.blocks[block.0].ops[at].0 {
                 *value += self.frame.start_of(area);
             }
         }
@@ -123,6 +123,7 @@ impl Trips {
     }
 
     fn add_prologue(&mut self) {
+        self.pos = self.own_pos;
         self.current = Some(BlockId::ENTRY);
         let body = std::mem::take(&mut self.program.blocks[BlockId::ENTRY.0].ops);
         self.add_constant(Register::STACK, Register::STACK, -self.frame.size);
@@ -136,6 +137,7 @@ impl Trips {
     }
 
     fn add_epilogue(&mut self, block: BlockId) {
+        self.pos = self.program[block].end_pos;
         self.current = Some(block);
         self.assign(Register::STACK, self.frame_base());
         self.for_each_save(|address, to| Op::Load {

@@ -4,8 +4,8 @@ mod emit;
 mod frame;
 
 use planum_codegen::{
-    Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg, RegSet,
-    RelocTarget, Reserved, Selector, Shape, SlotLocation, SwitchRegs, Symbols, Width,
+    DebugCode, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg,
+    RegSet, RelocTarget, Reserved, Selector, Shape, SlotLocation, SwitchRegs, Symbols, Width,
 };
 use planum_ir::{
     Align, EntityRef, Function, GlobalId, IntCond, Pos, Position, PrimaryMap, Type, Value,
@@ -35,6 +35,7 @@ pub struct Trips {
     next_temporary: u8,
     offsets: Vec<u32>,
     pos: Pos,
+    own_pos: Pos,
     positions: PrimaryMap<Pos, Position>,
 }
 
@@ -54,6 +55,7 @@ impl Trips {
             next_temporary: 0,
             offsets: Vec::new(),
             pos: Pos::NONE,
+            own_pos: Pos::NONE,
             positions: PrimaryMap::new(),
         }
     }
@@ -131,13 +133,12 @@ impl Machine for Trips {
             align: Align::of(CHUNK_BYTES as u64),
             ..FunctionCode::new(func.id)
         };
-        (
-            self.shape,
-            self.frequency,
-            self.pos,
-            self.current,
-            self.next_temporary,
-        ) = (*shape, 1.0, func.pos, None, 0);
+        self.shape = *shape;
+        self.frequency = 1.0;
+        self.pos = func.pos;
+        self.own_pos = func.pos;
+        self.current = None;
+        self.next_temporary = 0;
         self.program.blocks.clear();
         self.of_label.clear();
         self.addressed.clear();
@@ -294,8 +295,11 @@ impl Machine for Trips {
             no_hyperblocks: self.settings.trips.no_hyperblocks || unoptimized,
             ..self.settings.trips
         };
-        let (offsets, remarks) =
-            layout::encode(&mut self.program, &self.addressed, settings, &mut self.code);
+        let layout::Laid {
+            offsets,
+            remarks,
+            lines,
+        } = layout::encode(&mut self.program, &self.addressed, settings, &mut self.code);
         self.code
             .tables
             .iter_mut()
@@ -306,6 +310,13 @@ impl Machine for Trips {
             .map(|(pos, text)| (self.positions[pos], text))
             .collect();
         self.offsets = offsets;
+        if self.own_pos != Pos::NONE {
+            let lines = [(0, self.own_pos)].into_iter().chain(lines).collect();
+            self.code.debug = Some(Box::new(DebugCode {
+                lines,
+                ..DebugCode::default()
+            }));
+        }
         let next = FunctionCode::new(self.code.id);
         std::mem::replace(&mut self.code, next)
     }

@@ -2,6 +2,8 @@
 //!
 //! A symbol that nothing defines and that names a service of the host gets a block that calls it.
 
+mod lines;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use object::elf::{FileHeader64, SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE};
@@ -74,9 +76,11 @@ fn parse<'a>(name: &str, bytes: &'a [u8]) -> Result<Elf<'a>> {
         .filter(|header| header.e_machine(BigEndian) == MACHINE);
     match header.map(|header| header.e_flags(BigEndian)) {
         None => Err(format!("{name} is not an object for trips")),
-        Some(VERSION) => Elf::parse(bytes).map_err(|error| format!("{name} is damaged: {error}")),
+        Some(1..=VERSION) => {
+            Elf::parse(bytes).map_err(|error| format!("{name} is damaged: {error}"))
+        }
         Some(version) => Err(format!(
-            "{name} has format version {version}, and this planum reads version {VERSION}"
+            "{name} has format version {version}, and this planum reads up to version {VERSION}"
         )),
     }
 }
@@ -175,6 +179,9 @@ impl<'a> Linker<'a> {
         for (index, (name, elf)) in self.objects.iter().enumerate() {
             self.relocate(index, &mut program, &addresses)
                 .map_err(|why| format!("{name}: {why}"))?;
+            let address_of = |symbol: &_| own_address(index, symbol, &addresses);
+            lines::add(elf, address_of, &mut program)
+                .ok_or_else(|| format!("{name} has a damaged table of lines"))?;
             for symbol in elf
                 .symbols()
                 .filter(|symbol| symbol.kind() == SymbolKind::Text && !symbol.is_undefined())
@@ -187,6 +194,10 @@ impl<'a> Linker<'a> {
             }
         }
         program.functions.sort_by_key(|function| function.address);
+        // One function may end where the next begins.
+        program
+            .lines
+            .sort_by_key(|row| (row.address, row.line != 0));
         program.entry = self
             .address_of(ENTRY, &addresses)
             .ok_or("undefined reference to '_start'")? as u32;

@@ -1,0 +1,4 @@
+#ifndef __PLANUM_MEMORY_H
+#define __PLANUM_MEMORY_H
+#include <string.h>
+#endif
