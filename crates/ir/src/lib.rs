@@ -14,7 +14,6 @@ mod data_writer;
 pub mod debug;
 mod entities;
 mod function;
-mod local_names;
 mod machine;
 mod memory;
 mod module;
@@ -36,10 +35,10 @@ pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use data_writer::DataWriter;
 pub use entities::*;
 pub use function::graph::{Edge, EdgeTable, Incoming};
+pub use function::names::{Local, LocalNames};
 pub use function::{
     BlockData, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind,
 };
-pub use local_names::{Local, LocalNames};
 pub use machine::{MachineOp, RowName};
 pub use memory::{Access, Align, AtomicOp, CopyKind, Ordering};
 pub use module::{

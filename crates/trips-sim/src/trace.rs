@@ -296,11 +296,13 @@ impl<'a> Tracer<'a> {
                     ("operands", &operands),
                     ("sends", &result),
                 ];
+                // A bank takes any number of writes in a cycle.
+                let length = Cycle::from(!name.starts_with("write"));
                 self.span(
                     Group::Tiles,
                     track_of(tile),
                     &name,
-                    cycle..cycle + 1,
+                    cycle..cycle + length,
                     &details,
                 );
             }
@@ -379,7 +381,8 @@ impl Tracer<'_> {
         let field = |(key, value): &(&str, &str)| format!("\"{key}\":{}", escape::json(value));
         let details: Vec<String> = details.iter().map(field).collect();
         self.put(format_args!(
-            ",\n{{\"ph\":\"X\",{},\"ts\":{},\"dur\":{},\"name\":{},\"args\":{{{}}}}}",
+            ",\n{{\"ph\":\"{}\",{},\"ts\":{},\"dur\":{},\"name\":{},\"args\":{{{}}}}}",
+            if cycles.is_empty() { "i" } else { "X" },
             ids(group, track),
             cycles.start,
             cycles.end - cycles.start,

@@ -1,6 +1,7 @@
 //! A function's body: its tables, and the edits that keep them consistent.
 
 pub(crate) mod graph;
+pub(crate) mod names;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, ListPool, PrimaryMap};

@@ -3,7 +3,7 @@
 use super::names::ESCAPES;
 use super::parse::ParseError;
 use crate::Align;
-use crate::local_names::is_name_byte;
+use crate::function::names::is_name_byte;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Token<'a> {

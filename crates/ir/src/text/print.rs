@@ -2,7 +2,7 @@
 
 use super::callees::Callees;
 use super::names::{ESCAPES, FUNCTION_FLAGS, TLS_MODELS, name_in};
-use crate::local_names::is_name_byte;
+use crate::function::names::is_name_byte;
 use crate::slots::{FunctionSlots, Numbering, unnamed_globals};
 use crate::{
     Align, EntityRef, Function, FunctionInfo, GlobalId, GlobalKind, Module, Rank, Variable,

@@ -7,7 +7,7 @@ const WALK: &str = "long table[4096];
 __attribute__((noinline)) long walk(long n) {
     long sum = 0;
     for (long i = 0; i < n; i++)
-        if (table[i * 67 % 4096] < i % 3) sum += i * i; /* <b>&</b> */
+        if (table[(i * 67 + sum) & 4095] < i % 3) sum += i * i; /* <b>&</b> */
     return sum;
 }
 int main(void) { return walk(3000) == 1; }";
@@ -60,21 +60,30 @@ fn a_trace_shows_blocks_and_instructions() {
 }
 
 #[test]
-fn a_trace_for_perfetto_is_json_whose_spans_do_not_overlap() {
-    let check = "import json, collections
-ends = collections.Counter()
-spans = [event for event in json.load(open('t.json'))['traceEvents'] if event['ph'] == 'X']
-for span in sorted(spans, key=lambda span: span['ts']):
-    assert span['ts'] >= ends[span['tid']], span
-    ends[span['tid']] = span['ts'] + span['dur']
-print(sorted({span['pid'] for span in spans}))";
-    let scratch = Scratch::with(&[("p.c", WALK), ("check.py", check)]);
-    let run =
-        "planum run --target=trips -O2 p.c --trace=t.json --trace-instructions --trace-blocks :99";
-    assert_eq!(
-        scratch.shell(&format!("{run} && python3 check.py")).ok(),
-        "[1, 2, 3]\n"
-    );
+fn spans_on_one_track_for_perfetto_do_not_overlap() {
+    let scratch = built();
+    scratch
+        .shell("planum sim --trace=t.json --trace-instructions --trace-blocks :99 a.out")
+        .ok();
+    let text = scratch.text("t.json");
+    assert!(text.starts_with("{\"traceEvents\":[") && text.ends_with("}\n]}\n"));
+    let mut spans = Vec::new();
+    for line in text.lines().filter(|line| line.contains("\"ph\":\"X\"")) {
+        let field = |key| {
+            line.split_once(&format!("\"{key}\":"))
+                .unwrap()
+                .1
+                .split(',')
+                .next()
+                .unwrap()
+        };
+        spans.push(["tid", "ts", "dur"].map(|key| field(key).parse::<u64>().unwrap()));
+    }
+    spans.sort_unstable();
+    assert!(spans.len() > 1000);
+    for [[track, start, length], [next_track, next_start, _]] in spans.array_windows() {
+        assert!(track != next_track || start + length <= *next_start);
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Copies the source lines of an object's DWARF into the executable, for faults and reports.
 
+use std::collections::hash_map::Entry;
+
 use gimli::{BigEndian, Dwarf, DwarfSections, EndianSlice, Unit};
 use object::read::elf::ElfSymbol64;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget};
@@ -70,13 +72,10 @@ fn add_unit(
     let mut numbers: FxHashMap<u64, u32> = FxHashMap::default();
     let mut rows = table.rows();
     while let Some((header, row)) = rows.next_row().ok()? {
-        if !numbers.contains_key(&row.file_index()) {
+        if let Entry::Vacant(entry) = numbers.entry(row.file_index()) {
             let file = source_file(dwarf, unit, header, row.file(header)?)?;
             let known = program.files.iter().position(|other| *other == file);
-            numbers.insert(
-                row.file_index(),
-                known.unwrap_or(program.files.len()) as u32,
-            );
+            entry.insert(known.unwrap_or(program.files.len()) as u32);
             if known.is_none() {
                 program.files.push(file);
             }
