@@ -94,6 +94,8 @@ pub enum AttributeValue {
     FormatArg(u32),
     /// The words of one `optimize`, with commas between them.
     Optimize(Symbol),
+    /// The words of a `target`, likewise.
+    Target(Symbol),
     AllocSize(AllocSize),
     /// A versioned name, such as `open@V2`.
     SymbolVersion(StringId),

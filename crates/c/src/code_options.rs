@@ -2,7 +2,9 @@
 //! optimize`, and last those of its `optimize` attributes.
 
 use planum_ir::Align;
-use planum_target::{FunctionOptions, OptLevel, Probes, Rules, StackProtector, is_tuning_flag};
+use planum_target::{
+    ExtensionFault, FunctionOptions, OptLevel, Probes, Rules, StackProtector, is_tuning_flag,
+};
 
 use crate::options::{AutoInit, Options};
 
@@ -151,6 +153,16 @@ impl CodeOptions {
             (None, Some(name)) => self.obey_switch(name, false),
             (None, None) => self.obey_switch(flag, true),
         }
+    }
+
+    /// Obeys the words of a `target`. A fault comes with its word.
+    pub fn obey_target<'w>(&mut self, words: &'w str) -> Result<(), (&'w str, ExtensionFault)> {
+        let sets = self.recorded.extensions.unwrap_or_default();
+        self.recorded.extensions = Some(sets.with_target(words)?);
+        if words.contains("general-regs-only") {
+            self.recorded.rules |= Rules::NO_IMPLICIT_FLOAT;
+        }
+        Ok(())
     }
 
     fn obey_level(&mut self, name: &str) -> Result<(), OptionFault> {

@@ -8,12 +8,12 @@ use std::hash::BuildHasher;
 use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use planum_base::{Loc, Symbol};
-use planum_ir::{GlobalId, Rank};
+use planum_ir::{GlobalId, MachineFunction, Rank};
 use planum_target::Probes;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::attributes::{AttributeFlags, AttributeValue, AttributeValues, Attributes};
-use crate::ids::{EntityId, StringId};
+use crate::ids::{EntityId, MachineFunctionId, StringId};
 use crate::list::List;
 use crate::tree::Body;
 use crate::types::{Length, Type, Types};
@@ -124,6 +124,8 @@ pub struct Globals {
     pub text: Vec<u8>,
     strings_by_hash: FxHashMap<u64, StringId>,
     pub attribute_values: AttributeValues,
+    /// Those that the program has named, with their names.
+    pub machine_functions: PrimaryMap<MachineFunctionId, (Symbol, Box<dyn MachineFunction>)>,
     /// Each `asm` outside a function.
     pub assembly: Vec<planum_ir::Assembly>,
     latest_rank: Rank,

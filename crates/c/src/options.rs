@@ -1,6 +1,6 @@
 //! The flags that only the front end obeys. The rest come from the preprocessor's options.
 
-use planum_ir::Visibility;
+use planum_ir::{MachineFunctions, Visibility};
 
 /// `-ftrivial-auto-var-init=`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,6 +53,7 @@ pub struct Options {
     pub debug_info: bool,
     /// Also the types that nothing uses.
     pub describes_all_types: bool,
+    pub machine_functions: MachineFunctions,
     /// How much of the calling thread's stack is free. Input that is nested too deeply for it is
     /// refused.
     pub stack_bytes: usize,
@@ -91,6 +92,7 @@ impl Default for Options {
             positions: false,
             debug_info: false,
             describes_all_types: false,
+            machine_functions: |_| None,
             stack_bytes: 1 << 20,
         }
     }

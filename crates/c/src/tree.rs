@@ -15,7 +15,7 @@ use planum_ir::{
 };
 
 use crate::code_options::CodeOptions;
-use crate::ids::{EntityId, LocalId, StringId};
+use crate::ids::{EntityId, LocalId, MachineFunctionId, StringId};
 use crate::list::List;
 use crate::types::{BitField, MemberId, Type};
 
@@ -239,6 +239,7 @@ pub enum Primitive {
     /// An instruction of the IR, whose result is converted to the node's type.
     Unary(UnaryOp),
     Intrinsic(IntrinsicId),
+    Machine(MachineFunctionId),
     /// `(a, b)`
     FloatCompare(FloatCond),
     /// `(value)`: its bytes as the node's type.

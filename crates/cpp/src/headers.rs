@@ -24,7 +24,11 @@ macro_rules! headers {
 pub fn embedded_headers(target: Target) -> &'static [(&'static str, &'static str)] {
     match target {
         Target::X86_64 => {
-            headers!("": "emmintrin.h" "mmintrin.h" "cpuid.h" "mm_malloc.h" "immintrin.h" "xmmintrin.h" "x86intrin.h" "quadmath.h")
+            headers!("x86/":
+                "cet.h" "cpuid.h" "emmintrin.h" "immintrin.h" "mm_malloc.h" "mmintrin.h" "nmmintrin.h"
+                "pmmintrin.h" "popcntintrin.h" "quadmath.h" "smmintrin.h" "tmmintrin.h" "wmmintrin.h"
+                "x86gprintrin.h" "x86intrin.h" "xmmintrin.h"
+            )
         }
         Target::MipsEl | Target::MipsEb | Target::Trips => headers!("":),
     }

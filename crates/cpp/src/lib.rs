@@ -26,6 +26,7 @@ mod print;
 mod scan;
 mod skip;
 mod substitute;
+mod target_macros;
 mod token;
 
 use std::path::Path;
@@ -49,6 +50,7 @@ use crate::files::Files;
 use crate::lexer::Cursor;
 use crate::macros::{MacroId, Macros};
 use crate::print::Printer;
+use crate::target_macros::TargetPragmas;
 
 /// Tokens that wait for the parser. With 256 places, byte indices need no bounds checks.
 struct Batch {
@@ -86,6 +88,7 @@ pub struct Preprocessor {
     files: Files,
     conditionals: Vec<Conditional>,
     pragmas: Vec<Vec<Token>>,
+    target_pragmas: TargetPragmas,
     /// The lengths that do not fit a token, by the offset of their text.
     long_spellings: FxHashMap<u32, usize>,
     keeps_comments: bool,
@@ -119,6 +122,7 @@ impl Preprocessor {
             expander: Expander::default(),
             conditionals: Vec::new(),
             pragmas: Vec::new(),
+            target_pragmas: TargetPragmas::default(),
             long_spellings: FxHashMap::default(),
             keeps_comments: false,
             printer: None,

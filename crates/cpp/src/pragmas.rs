@@ -71,7 +71,11 @@ impl Preprocessor {
                 .map_or(String::new(), |&token| self.display(token))
         };
         let is_printing = self.printer.is_some();
-        let is_passed_on = match (word(0).as_str(), word(1).as_str()) {
+        let (first, second) = (word(0), word(1));
+        if first == "GCC" {
+            self.follow_target(&second, &tokens);
+        }
+        let is_passed_on = match (first.as_str(), second.as_str()) {
             ("once", _) => {
                 self.mark_current_once();
                 false

@@ -15,6 +15,7 @@ pub mod debug;
 mod entities;
 mod function;
 mod machine;
+mod machine_function;
 mod memory;
 mod module;
 mod op;
@@ -40,6 +41,7 @@ pub use function::{
     BlockData, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind,
 };
 pub use machine::{MachineOp, RowName};
+pub use machine_function::{CType, MachineFunction, MachineFunctions};
 pub use memory::{Access, Align, AtomicOp, CopyKind, Ordering};
 pub use module::{
     Alias, AllocSize, Assembly, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalKind,

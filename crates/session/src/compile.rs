@@ -12,7 +12,7 @@ use planum_target::{OptLevel, Settings};
 
 use crate::error::{Error, Result};
 use crate::flags::{DebugLevel, IrForm, Language, Stage, is_dash};
-use crate::generate::{backend, with_generator};
+use crate::generate::{backend, machine_functions, with_generator};
 use crate::host::WithText;
 use crate::instrument::{add_machine_probes, with_machine_probes};
 use crate::modules::{self, Discard, Stream};
@@ -177,6 +177,7 @@ impl Session<'_> {
         activity::set_pass("front end");
         let mut preprocessor = self.open(source);
         let options = planum_c::Options {
+            machine_functions: machine_functions(self.flags.settings()),
             stack_bytes: self.resources.stack_bytes,
             ..self.flags.front_end.clone()
         };

@@ -7,7 +7,7 @@
 use planum_base::activity;
 use planum_base::threads::{Queue, with_queue};
 use planum_codegen::{Backend, Compiler, FunctionCode, References, Refusal};
-use planum_ir::{Function, Module, Sink};
+use planum_ir::{Function, MachineFunctions, Module, Sink};
 use planum_target::{Architecture, OptLevel, Settings};
 
 use crate::error::Result;
@@ -36,6 +36,13 @@ pub fn backend(settings: &Settings) -> Box<dyn Backend> {
         Architecture::X86_64 => planum_x86::backend(*settings),
         Architecture::Mips => planum_mips::backend(*settings),
         Architecture::Trips => planum_trips::backend(*settings),
+    }
+}
+
+pub fn machine_functions(settings: &Settings) -> MachineFunctions {
+    match settings.target.architecture() {
+        Architecture::X86_64 => planum_x86::intrinsic,
+        Architecture::Mips | Architecture::Trips => |_| None,
     }
 }
 

@@ -218,6 +218,24 @@ impl Extensions {
         ROWS.iter().filter(move |row| self.contains(row.set))
     }
 
+    /// These after the words of a `target(...)`, which have commas between them. A fault comes with
+    /// its word.
+    pub fn with_target(self, words: &str) -> Result<Extensions, (&str, ExtensionFault)> {
+        let mut choices = ExtensionChoices::starting_with(self);
+        for word in words.split(',').map(str::trim) {
+            let is_tuning = word.starts_with("tune=") || word.starts_with("prefer-vector-width=");
+            match word {
+                "" | "default" | "fpmath=sse" | "general-regs-only" => {}
+                "no-sse" | "no-sse2" | "no-80387" | "fpmath=387" => {
+                    return Err((word, ExtensionFault::Lacking));
+                }
+                _ if is_tuning => {}
+                _ => choices.obey(word).map_err(|fault| (word, fault))?,
+            }
+        }
+        Ok(choices.sets())
+    }
+
     /// What `-march=` gives for a name.
     pub fn of_processor(name: &str) -> Option<Extensions> {
         if name == "native" {

@@ -5,6 +5,7 @@ mod asm;
 mod code;
 mod expand;
 mod format;
+mod intrinsics;
 mod machine;
 mod own;
 mod regs;
@@ -13,6 +14,7 @@ mod short_asm;
 mod text;
 mod upper_halves;
 
+pub use intrinsics::find as intrinsic;
 use planum_codegen::{Backend, Compiler, Pipeline};
 use planum_target::Settings;
 

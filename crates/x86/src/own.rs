@@ -27,6 +27,11 @@ fn name_of(row: &Row) -> RowName {
     RowName::new(row.name()).expect("the names of rows are short and plain")
 }
 
+/// From its name in small letters.
+pub fn row_named(name: &str) -> Option<&'static Row> {
+    BY_NAME.get(&RowName::new(name)?).copied()
+}
+
 /// What becomes of the lanes that a mask leaves out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Masking {
@@ -105,7 +110,7 @@ impl RowOp {
         Some((RowOp::unpack(op)?, func.list(args)))
     }
 
-    fn needs_evex(self) -> bool {
+    pub fn needs_evex(self) -> bool {
         self.masking.is_some() || self.rounding.is_some()
     }
 

@@ -2,7 +2,6 @@
 
 use planum_base::{Loc, Symbol, Warning};
 use planum_ir::Align;
-use planum_target::Architecture;
 
 use super::{Binding, Checker};
 use crate::attributes::{AttributeFlags, AttributeValue, Attributes};
@@ -92,20 +91,6 @@ impl Checker<'_> {
             }
         }
         options
-    }
-
-    /// Code for the base instruction set runs wherever more is allowed, so only taking features
-    /// away is refused.
-    pub fn check_target_features(&mut self, list: &str, loc: Loc) {
-        for feature in list.split(',').map(str::trim) {
-            let takes_away = matches!(
-                feature,
-                "no-sse" | "no-sse2" | "no-80387" | "general-regs-only" | "fpmath=387"
-            );
-            if takes_away || self.target.architecture() != Architecture::X86_64 {
-                error!(self, loc, "target option '{feature}' is not supported");
-            }
-        }
     }
 
     /// Checks the parameters that a function's `format` attribute names.

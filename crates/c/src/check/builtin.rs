@@ -21,6 +21,8 @@ impl Builtin {
             Builtin::Listed(row) if let Form::Call(operands, arity, _) = row.form() => {
                 return (*operands, arity.clone());
             }
+            // These count their own arguments.
+            Builtin::Machine(_) => return (Operands::Values, 0..=usize::MAX),
             Builtin::Atomic(atomic) => return (Operands::Values, atomic.arity()),
             Builtin::FunctionName | Builtin::Listed(_) | Builtin::Infinity(_) => 0,
             Builtin::Bits(..) | Builtin::Nan { .. } | Builtin::FloatTest(_) => 1,
@@ -34,6 +36,9 @@ impl Builtin {
 impl Checker<'_> {
     /// What an undeclared name means as a builtin.
     pub(super) fn builtin_binding(&mut self, symbol: Symbol, loc: Loc) -> Checked<Option<Binding>> {
+        if let Some(id) = self.machine_function(symbol) {
+            return Ok(Some(Binding::Builtin(Builtin::Machine(id))));
+        }
         let name = self.name(symbol);
         match (
             Builtin::named(name, self.target),
@@ -77,6 +82,7 @@ impl Checker<'_> {
                 check(self, BuiltinCall { name, args, loc })
             }
             Builtin::Atomic(atomic) => self.atomic_builtin(atomic, args, loc),
+            Builtin::Machine(id) => self.machine_call(id, args, loc),
             _ => self.numeric_builtin(builtin, name, args, loc),
         }
     }

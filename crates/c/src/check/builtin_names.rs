@@ -7,6 +7,7 @@ use planum_ir::{AtomicOp, FloatCond};
 use planum_target::Target;
 
 use super::builtin_table::{Form, RowId};
+use crate::ids::MachineFunctionId;
 use crate::library::{self, split_float_suffix};
 use crate::tree::Operator;
 use crate::types::{Class, Type};
@@ -33,6 +34,7 @@ pub enum Builtin {
         stores: bool,
     },
     Atomic(AtomicBuiltin),
+    Machine(MachineFunctionId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

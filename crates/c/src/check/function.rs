@@ -252,6 +252,9 @@ impl Checker<'_> {
                         _ = options.obey(word);
                     }
                 }
+                if let AttributeValue::Target(words) = value {
+                    _ = options.obey_target(self.name(words));
+                }
             }
         }
         if attributes.has(AttributeFlags::STACK_PROTECT)

@@ -17,6 +17,7 @@ mod pragma;
 mod scope;
 mod specifiers;
 mod tag;
+mod target_options;
 mod variable;
 
 // Statements.
@@ -46,6 +47,7 @@ mod builtin;
 mod builtin_names;
 mod builtin_table;
 mod library_call;
+mod machine_function;
 mod numeric;
 mod object_size;
 mod x86;

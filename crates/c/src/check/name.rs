@@ -127,7 +127,7 @@ impl Checker<'_> {
             error!(
                 self,
                 loc,
-                "the intrinsic '{}' is undeclared; planum has those of SSE2 only",
+                "the intrinsic '{}' is undeclared: it needs <immintrin.h>, or planum lacks it",
                 self.name(name)
             );
             self.scopes.bind(name, Binding::Faulty);

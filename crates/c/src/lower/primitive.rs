@@ -7,6 +7,7 @@ use planum_ir::{
 use smallvec::SmallVec;
 
 use super::function::FunctionLowering;
+use crate::ids::MachineFunctionId;
 use crate::tree::{ExprId, ExprKind, Operator, Primitive};
 use crate::types::{Class, Type};
 
@@ -55,6 +56,7 @@ impl FunctionLowering<'_, '_, '_> {
                 self.b.cast(CastOp::ZExt, is_constant, result)
             }
             Primitive::Intrinsic(kind) => self.b.intrinsic(result, self.tree[kind], &values),
+            Primitive::Machine(id) => self.machine_call(id, &values, ty, loc),
             Primitive::FloatCompare(cond) => {
                 let holds = self.b.float_compare(cond, values[0], values[1]);
                 self.b.cast(CastOp::ZExt, holds, result)
@@ -128,6 +130,18 @@ impl FunctionLowering<'_, '_, '_> {
             | Primitive::ShuffleConstant
             | Primitive::Shuffle => {
                 unreachable!("these have returned")
+            }
+        }
+    }
+
+    fn machine_call(&mut self, id: MachineFunctionId, args: &[Value], ty: Type, loc: Loc) -> Value {
+        let (name, function) = &self.unit.globals.machine_functions[id];
+        match function.build(&mut self.b, args) {
+            Ok(value) => value,
+            Err(fault) => {
+                let name = self.unit.context.names.name(*name);
+                error!(self.unit, loc, "'{name}' {fault}");
+                self.nothing(ty)
             }
         }
     }

@@ -366,14 +366,15 @@ impl Parser<'_> {
         Ok(())
     }
 
-    pub(super) fn target_attribute(&mut self) -> Checked<()> {
-        loop {
-            let loc = self.token.loc;
-            let features = self.string_text()?;
-            self.check.check_target_features(&features, loc);
-            if !self.eat(T::Comma) {
-                return Ok(());
-            }
+    /// `string (',' string)*`
+    pub(super) fn target_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        let loc = self.token.loc;
+        let mut words = self.string_text()?;
+        while self.eat(T::Comma) {
+            words = format!("{words},{}", self.string_text()?);
         }
+        let value = self.check.target_value(&words, loc);
+        self.check.add_value(into, value);
+        Ok(())
     }
 }

@@ -176,7 +176,7 @@ static TABLE: &[Row] = &[
     flag("uninitialized", F::UNINITIALIZED),
     read("cleanup", |p, a| p.cleanup_attribute(a)),
     read("optimize", |p, a| p.optimize_attribute(a)),
-    read("target", |p, _| p.target_attribute()).on(X86),
+    read("target", |p, a| p.target_attribute(a)).on(X86),
     // Instrumentation.
     flag("returns_nonnull", F::RETURNS_NONNULL),
     read("no_sanitize", |p, a| p.no_sanitize_attribute(a)),

@@ -49,8 +49,7 @@ impl Parser<'_> {
             ["GCC", "optimize", ref options @ ..] => self.optimize_pragma(options, loc)?,
             ["GCC", "target", ref options @ ..] => {
                 for option in options.iter().filter(|option| option.starts_with('"')) {
-                    self.check
-                        .check_target_features(option.trim_matches('"'), loc);
+                    self.check.add_target(option.trim_matches('"'), loc);
                 }
             }
             ["scalar_storage_order", "default"] => {}

@@ -31,7 +31,15 @@ pub(super) fn drop_unreachable_blocks(func: &mut Function, cfg: &Cfg) {
     let mut kept = SecondaryMap::<Block, bool>::new();
     for at in 0..func.labels.len() {
         let block = func.labels[at].1;
-        if !cfg.is_reachable(block) {
+        if cfg.is_reachable(block) {
+            continue;
+        }
+        // Nothing jumps to its address, which may still be printed or compared.
+        if let Some(&Op::Jump(edge)) = func.first(block).map(|first| func.op(first))
+            && cfg.is_reachable(func.edges[edge].target)
+        {
+            func.labels[at].1 = func.edges[edge].target;
+        } else {
             while let Some(inst) = func.first(block) {
                 func.remove(inst);
             }

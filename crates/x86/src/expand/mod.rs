@@ -7,6 +7,7 @@
 mod arithmetic;
 mod compare;
 mod convert;
+mod counts;
 mod lanes;
 mod shifts;
 mod shuffle;
@@ -17,6 +18,7 @@ use planum_target::Extensions;
 use planum_x86_isa::{Length, Row};
 use smallvec::SmallVec;
 
+pub use self::counts::has_variable_count;
 use crate::own::RowOp;
 
 /// For lanes of 1, 2, 4 and 8 bytes.
@@ -65,6 +67,10 @@ pub fn expand(builder: &mut IrBuilder<'_>, sets: Extensions, op: Op, ty: Type) -
             let args: SmallVec<[Value; 18]> = expander.builder.list(args).into();
             expander.vector_op(op, &args)
         }
+        Op::Intrinsic {
+            kind: Intrinsic::Machine(op),
+            args,
+        } => counts::move_count_to_vector(expander.builder, op, args, ty),
         _ => None,
     }
 }

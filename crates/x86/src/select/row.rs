@@ -11,7 +11,7 @@ use planum_x86_isa::{Class, Decorations, Form, Length, Operand, Place, Row, Sche
 use super::{Emitter, address, compare, integer, source};
 use crate::code::{Mem, NO_SOURCE, Rm, Simd, X86, operand_size};
 use crate::own::{Masking, Roles, RowOp, constant_bytes};
-use crate::regs::xmm;
+use crate::regs::{ALL, xmm};
 
 /// The mask register for masks and results. Those after it are for operands.
 const WORKING_MASK: u8 = 1;
@@ -186,6 +186,10 @@ impl Checked<'_> {
     }
 
     fn fixed_registers(&self) -> RegSet {
+        if self.form.scheme == Scheme::Vex && !self.op.row.has_modrm() {
+            // `vzeroupper` and `vzeroall`
+            return ALL & Bank::Float.regs();
+        }
         let operands = self.op.row.operands().iter();
         operands.filter_map(|&own| fixed_register(own)).collect()
     }

@@ -50,6 +50,20 @@ pub fn folds(machine: &X86, func: &Function, operand: Value, user: Value) -> Fol
             when(constant_bytes(func, operand).is_some(), Fold::Always)
         }
         (
+            Op::Binary {
+                op: BinaryOp::And,
+                lhs,
+                rhs,
+                ..
+            },
+            _,
+        ) if machine.has(Extensions::BMI)
+            && (is_bit_manipulation(func, lhs, operand)
+                || is_bit_manipulation(func, rhs, operand)) =>
+        {
+            Fold::No
+        }
+        (
             Op::Load { .. } | Op::Index { .. },
             Op::Intrinsic {
                 kind: Intrinsic::Machine(_),

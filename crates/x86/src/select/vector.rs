@@ -9,6 +9,7 @@ use planum_x86_isa::{Length, Row, Size};
 
 use super::{Emitter, source};
 use crate::code::{NO_SOURCE, Rm, X86, operand_size};
+use crate::expand::has_variable_count;
 use crate::own::constant_bytes;
 
 /// Whether an instruction that gives a vector can be selected.
@@ -19,6 +20,7 @@ pub fn selects(machine: &X86, func: &Function, inst: Value) -> bool {
             func.size_of(func.ty(inst)) == 16 || broadcast(machine, func.ty(inst)).is_some()
         }
         Op::Cast { op, .. } => op == planum_ir::CastOp::Bitcast,
+        Op::Intrinsic { .. } => !has_variable_count(func, inst),
         Op::Build(_) | Op::Unary { .. } | Op::Binary { .. } => false,
         Op::IntCompare { .. } | Op::FloatCompare { .. } => false,
         _ => true,

@@ -50,6 +50,14 @@
 #define bit_AVX512VL (1u << 31)
 
 /* Leaf 7, ecx. */
+#define bit_PREFETCHWT1 (1u << 0)
+#define bit_WAITPKG (1u << 5)
+#define bit_SHSTK (1u << 7)
+#define bit_KL (1u << 23)
+#define bit_CLDEMOTE (1u << 25)
+#define bit_MOVDIRI (1u << 27)
+#define bit_MOVDIR64B (1u << 28)
+#define bit_ENQCMD (1u << 29)
 #define bit_AVX512VBMI (1u << 1)
 #define bit_PKU (1u << 3)
 #define bit_OSPKE (1u << 4)
@@ -62,7 +70,44 @@
 #define bit_AVX512VPOPCNTDQ (1u << 14)
 #define bit_RDPID (1u << 22)
 
+/* Leaf 7, edx. */
+#define bit_AVX5124VNNIW (1u << 2)
+#define bit_AVX5124FMAPS (1u << 3)
+#define bit_UINTR (1u << 5)
+#define bit_AVX512VP2INTERSECT (1u << 8)
+#define bit_SERIALIZE (1u << 14)
+#define bit_TSXLDTRK (1u << 16)
+#define bit_PCONFIG (1u << 18)
+#define bit_IBT (1u << 20)
+#define bit_AMX_BF16 (1u << 22)
+#define bit_AVX512FP16 (1u << 23)
+#define bit_AMX_TILE (1u << 24)
+#define bit_AMX_INT8 (1u << 25)
+
+/* Leaf 7, subleaf 1, eax. */
+#define bit_AVXVNNI (1u << 4)
+#define bit_AVX512BF16 (1u << 5)
+#define bit_HRESET (1u << 22)
+
+/* Leaf 13, subleaf 1, eax. */
+#define bit_XSAVEOPT (1u << 0)
+#define bit_XSAVEC (1u << 1)
+#define bit_XSAVES (1u << 3)
+
+/* Leaf 0x14, ebx. */
+#define bit_PTWRITE (1u << 4)
+
+/* Leaf 0x19, ebx. */
+#define bit_AESKLE (1u << 0)
+#define bit_WIDEKL (1u << 2)
+
+/* Leaf 0x80000008, ebx. */
+#define bit_CLZERO (1u << 0)
+#define bit_WBNOINVD (1u << 9)
+
 /* Leaf 0x80000001, ecx. */
+#define bit_LWP (1u << 15)
+#define bit_MWAITX (1u << 29)
 #define bit_LAHF_LM (1u << 0)
 #define bit_ABM (1u << 5)
 #define bit_LZCNT (1u << 5)

@@ -1,0 +1,5 @@
+/* The intrinsics of SSE4.2. */
+#ifndef _NMMINTRIN_H_INCLUDED
+#define _NMMINTRIN_H_INCLUDED
+#include <smmintrin.h>
+#endif
