@@ -147,6 +147,8 @@ pub struct AsmStatement {
 #[derive(Clone, Debug, Default)]
 pub struct AsmText {
     pub pieces: Vec<AsmPiece>,
+    /// That of its statement, for the assembler's messages.
+    pub position: Option<Position>,
 }
 
 #[derive(Clone, Debug)]

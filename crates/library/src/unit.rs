@@ -89,7 +89,10 @@ pub(crate) fn translate(flags: &Flags, path: &Path, text: &[u8]) -> Result<Outpu
             Product::Bytes(bytes) => Ok(bytes),
             Product::Nothing => Ok(Vec::new()),
             _ => {
-                let reason = "this needs the system's assembler, which the library does not start";
+                let reason = format!(
+                    "this needs the system's assembler, which the library does not start: {}",
+                    session.assembler_failure.take().unwrap_or_default()
+                );
                 Err(planum_session::Error::in_file(path, reason))
             }
         });

@@ -10,12 +10,6 @@ use crate::layout::Item;
 use crate::machine::Mips;
 use crate::regs::*;
 
-const NAMES: [&str; 32] = [
-    "zero", "at", "v0", "v1", "a0", "a1", "a2", "a3", "t0", "t1", "t2", "t3", "t4", "t5", "t6",
-    "t7", "s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "t8", "t9", "k0", "k1", "gp", "sp", "fp",
-    "ra",
-];
-
 /// What one statement is taken to assemble to, with its macros and delay slot, when measuring
 /// branches.
 const BYTES_PER_STATEMENT: u32 = 16;
@@ -39,10 +33,8 @@ impl AsmDialect for Mips {
             _ if matches!(name, "hi" | "lo" | "cc") || name.starts_with("fcc") => {
                 return Some(RegSet::EMPTY);
             }
-            "s8" => FP,
-            _ if let Some(at) = NAMES.iter().position(|&known| known == name) => r(at as u8),
-            _ if let Some(digits) = name.strip_prefix('f') => f(number(digits)? & !1),
-            _ => r(number(name)?),
+            _ if let Some(number) = general_named(name) => r(number),
+            _ => f(number(name.strip_prefix('f')?)? & !1),
         };
         Some(reg.into())
     }

@@ -4,6 +4,7 @@
 mod abi;
 mod address;
 mod asm;
+mod assemble;
 mod delay;
 mod format;
 mod frame;
@@ -14,6 +15,7 @@ mod regs;
 mod select;
 mod text;
 
+pub use assemble::MipsDialect;
 use planum_codegen::{Backend, Compiler, Pipeline};
 use planum_target::Settings;
 

@@ -28,3 +28,19 @@ pub const RA: Reg = r(31);
 pub const GENERAL: RegSet = RegSet::from_masks(0x43ff_fffc, 0x5555_5555);
 /// `$16` to `$23`, `$30`, and the floats from `$f20` on.
 pub const CALLEE_SAVED: RegSet = RegSet::from_masks(0x40ff_0000, 0x5550_0000);
+
+const NAMES: [&str; 32] = [
+    "zero", "at", "v0", "v1", "a0", "a1", "a2", "a3", "t0", "t1", "t2", "t3", "t4", "t5", "t6",
+    "t7", "s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "t8", "t9", "k0", "k1", "gp", "sp", "fp",
+    "ra",
+];
+
+/// The number of a general register, from its name or number without the `$`.
+pub fn general_named(name: &str) -> Option<u8> {
+    if let Ok(number @ ..32) = name.parse() {
+        return Some(number);
+    }
+    let name = if name == "s8" { "fp" } else { name };
+    let position = NAMES.iter().position(|&known| known == name)?;
+    Some(position as u8)
+}

@@ -6,7 +6,7 @@ use planum_object::reloc::mips as reloc;
 use planum_target::Endian;
 
 use crate::format::read_word;
-use crate::isa::{READ_THREAD_POINTER, Word};
+use crate::isa::{OPERATORS, READ_THREAD_POINTER, Word};
 
 const VERBATIM: &str = ".set push\n\t.set noreorder\n\t.set nomacro\n\t.set noat";
 
@@ -81,18 +81,6 @@ fn print(word: Word, offset: u32, reloc: Option<&Reloc>, listing: &mut Listing<'
 }
 
 fn operator(kind: planum_object::RelocKind) -> &'static str {
-    match kind {
-        reloc::HI16 => "hi",
-        reloc::GOT16 => "got",
-        reloc::CALL16 => "call16",
-        reloc::GOT_HI16 => "got_hi",
-        reloc::GOT_LO16 => "got_lo",
-        reloc::CALL_HI16 => "call_hi",
-        reloc::CALL_LO16 => "call_lo",
-        reloc::TLS_GD => "tlsgd",
-        reloc::TLS_GOTTPREL => "gottprel",
-        reloc::TLS_TPREL_HI16 => "tprel_hi",
-        reloc::TLS_TPREL_LO16 => "tprel_lo",
-        _ => "lo",
-    }
+    let row = OPERATORS.iter().find(|row| row.1 == kind);
+    row.expect("each kind in an immediate has an operator").0
 }

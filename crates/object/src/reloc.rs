@@ -6,7 +6,7 @@ use crate::bytes::Bytes;
 use crate::ids::{SectionId, SymbolId};
 
 /// What a relocation refers to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Referent {
     Symbol(SymbolId),
     Section(SectionId),
@@ -175,6 +175,17 @@ impl RelocKind {
             RelocKind::X86(kind) => kind.field_bytes(),
             RelocKind::Mips(kind) => kind.field_bytes(),
             RelocKind::Trips(kind) => kind.field_bytes(),
+        }
+    }
+
+    pub fn is_for_thread_local(self) -> bool {
+        match self {
+            RelocKind::X86(_) => {
+                (x86::DTPOFF64.number()..=x86::TPOFF32.number()).contains(&self.number())
+            }
+            RelocKind::Mips(_) => (mips::TLS_DTPREL32.number()..=mips::TLS_TPREL_LO16.number())
+                .contains(&self.number()),
+            RelocKind::Trips(_) => false,
         }
     }
 

@@ -93,6 +93,15 @@ impl<'a> SectionName<'a> {
         }
     }
 
+    /// Strings that are not loaded, and that the linker may merge.
+    pub fn strings(name: &'a str) -> SectionName<'a> {
+        let flags = SectionFlags::MERGE | SectionFlags::STRINGS;
+        SectionName {
+            entry_size: 1,
+            ..SectionName::new(name, SectionKind::BITS, flags)
+        }
+    }
+
     /// A section with the properties that its name implies, by the conventions of ELF.
     pub fn conventional(name: impl Into<Cow<'a, str>>) -> SectionName<'a> {
         const NONE: SectionFlags = SectionFlags::empty();

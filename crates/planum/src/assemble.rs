@@ -10,7 +10,7 @@ use planum_cpp::SearchDirectory;
 use planum_host::Contents;
 use planum_session::flags::{Flags, is_dash};
 use planum_session::{Error, Product, Result};
-use planum_target::{Architecture, MipsIsa, Relocation, Settings};
+use planum_target::{Architecture, Relocation, Settings};
 
 use crate::system::{self, cleanup};
 use crate::tools;
@@ -88,10 +88,7 @@ fn machine_arguments(settings: &Settings) -> Result<Vec<&'static str>> {
 
 fn add_mips_arguments(settings: &Settings, words: &mut Vec<&'static str>) {
     let mips = settings.mips;
-    words.push(match mips.isa {
-        MipsIsa::R1 => "-march=mips32",
-        MipsIsa::R2 => "-march=mips32r2",
-    });
+    words.extend(["-march", mips.isa.name()]);
     words.push(if mips.soft_float {
         "-msoft-float"
     } else {

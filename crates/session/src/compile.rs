@@ -48,8 +48,14 @@ impl Session<'_> {
             (Assembly | AssemblyWithCpp, _) if self.flags.emit_ir => {
                 Err(Error::in_file(source.path, "assembly cannot become IR"))
             }
-            (Assembly, _) => Ok(Product::SourceToAssemble),
-            (AssemblyWithCpp, _) => self.preprocess(source).map(Product::PreprocessedToAssemble),
+            (Assembly, _) => {
+                let text = self.contents(source)?;
+                Ok(self.assemble_source(source, text.into()))
+            }
+            (AssemblyWithCpp, _) => {
+                let text = self.preprocess(source)?;
+                Ok(self.assemble_source(source, text))
+            }
             (Ir(form), Stage::SyntaxOnly) => {
                 modules::parse(source.path, &self.contents(source)?, form)?;
                 Ok(Product::Nothing)

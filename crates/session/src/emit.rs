@@ -37,10 +37,10 @@ impl Session<'_> {
         let assembly = || planum_codegen::write_assembly(backend, &module, &code).into_bytes();
         let product = if self.flags.stage == Stage::Assembly {
             Product::Bytes(assembly())
-        } else if !self.flags.assembler_arguments.is_empty()
+        } else if self.needs_system_assembler(backend.settings())
             || planum_codegen::needs_assembler(&module, &code)
         {
-            Product::GeneratedToAssemble(assembly(), *backend.settings())
+            self.assemble_generated(path, assembly(), backend.settings())
         } else {
             let object = planum_codegen::write_object(backend, &module, &code);
             Product::Bytes(object.map_err(|refusal| refuse(path, &module, &refusal))?)

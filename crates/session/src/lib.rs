@@ -4,6 +4,7 @@
 //! must read, it asks of a [`Host`]. So the command line and the library are both shells over a
 //! [`Session`].
 
+mod assemble;
 mod compile;
 mod debug;
 pub mod depfile;

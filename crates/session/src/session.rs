@@ -42,6 +42,8 @@ pub struct Session<'a> {
     pub dependency_rule: Option<Vec<u8>>,
     /// The files that are to be written beside the output, such as the notes of `--coverage`.
     pub companions: Vec<(PathBuf, Vec<u8>)>,
+    /// Why a source is left to the system's assembler, if one is.
+    pub assembler_failure: Option<String>,
     pub timer: Timer,
 }
 
@@ -54,6 +56,7 @@ impl<'a> Session<'a> {
             messages: String::new(),
             dependency_rule: None,
             companions: Vec::new(),
+            assembler_failure: None,
             timer: Timer::new(flags.time_report),
         }
     }

@@ -225,8 +225,9 @@ impl Extensions {
         for word in words.split(',').map(str::trim) {
             let is_tuning = word.starts_with("tune=") || word.starts_with("prefer-vector-width=");
             match word {
-                "" | "default" | "fpmath=sse" | "general-regs-only" => {}
-                "no-sse" | "no-sse2" | "no-80387" | "fpmath=387" => {
+                // The x87 may keep more precision than SSE does, but need not.
+                "" | "default" | "fpmath=sse" | "fpmath=387" | "general-regs-only" => {}
+                "no-sse" | "no-sse2" | "no-80387" => {
                     return Err((word, ExtensionFault::Lacking));
                 }
                 _ if is_tuning => {}

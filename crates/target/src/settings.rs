@@ -36,17 +36,60 @@ pub enum DwarfVersion {
     V5,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Each has all the instructions of those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum MipsIsa {
+    I,
+    II,
+    /// The releases of MIPS32.
     R1,
     #[default]
     R2,
+}
+
+impl MipsIsa {
+    /// As `-march=` spells it.
+    pub fn name(self) -> &'static str {
+        ["mips1", "mips2", "mips32", "mips32r2"][self as usize]
+    }
+
+    /// What planum uses of the instructions that a processor runs under o32.
+    pub fn of_processor(name: &str) -> Option<MipsIsa> {
+        const PROCESSORS: [(MipsIsa, &str); 4] = [
+            (MipsIsa::I, "mips1 r2000 r3000 r3900"),
+            (
+                MipsIsa::II,
+                "mips2 mips3 mips4 r6000 r4000 r4400 r4600 r4650 r4700 vr4100 vr4300 r4300 r5000 \
+                 vr5000 r10000 loongson2e loongson2f",
+            ),
+            (
+                MipsIsa::R1,
+                "mips32 mips64 4kc 4km 4kp 4ksc 5kc 5kf 20kc sb1",
+            ),
+            (
+                MipsIsa::R2,
+                "mips32r2 mips32r3 mips32r5 mips64r2 4kec 4kem 4kep 4ksd m4k m14k m14kc m14ke m14kec \
+                 m5100 m5101 24kc 24kf 24kf2_1 24kf1_1 24kec 24kef 24kef2_1 24kef1_1 34kc 34kf \
+                 34kf2_1 34kf1_1 34kn 74kc 74kf 74kf2_1 74kf1_1 74kf3_2 1004kc 1004kf 1004kf2_1 \
+                 1004kf1_1 interaptiv p5600 octeon",
+            ),
+        ];
+        let has_name = |names: &str| {
+            names
+                .split_whitespace()
+                .any(|own| own.eq_ignore_ascii_case(name))
+        };
+        let row = PROCESSORS.iter().find(|(_, names)| has_name(names));
+        row.map(|&(isa, _)| isa)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct MipsSettings {
     pub isa: MipsIsa,
     pub soft_float: bool,
+    /// `-mfp32`: a double lies in an even register and the odd one after it.
+    pub has_paired_floats: bool,
     /// `-mno-abicalls`: no GOT and no `$25` convention, for kernels and firmware.
     pub no_abicalls: bool,
     /// `-mxgot`: 32-bit offsets into the GOT.

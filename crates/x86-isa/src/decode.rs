@@ -178,6 +178,8 @@ impl Reader<'_> {
                 0xf3 => head.prefix = Prefix::F3,
                 word @ (prefix::LOCK | prefix::NO_TRACK) => head.words.push(word),
                 segment @ (prefix::FS | prefix::GS) => head.segment = Some(segment & 7),
+                // Long no-ops have this.
+                prefix::CS => head.segment = Some(1),
                 rex @ 0x40..0x50 => {
                     head.has_rex = true;
                     head.w = rex & 8 != 0;

@@ -32,10 +32,11 @@ pub mod prefix {
     pub const REX_W: u8 = 0x48;
     /// An indirect jump that need not land on a mark.
     pub const NO_TRACK: u8 = 0x3e;
+    pub const CS: u8 = 0x2e;
     pub const FS: u8 = 0x64;
     pub const GS: u8 = 0x65;
     /// By the numbers of the segment registers.
-    pub const SEGMENTS: [u8; 6] = [0x26, 0x2e, 0x36, 0x3e, FS, GS];
+    pub const SEGMENTS: [u8; 6] = [0x26, CS, 0x36, 0x3e, FS, GS];
 
     pub fn named(name: &str) -> Option<u8> {
         Some(match name {
@@ -46,7 +47,7 @@ pub mod prefix {
             "data16" => OPERAND_SIZE,
             "addr32" => ADDRESS_SIZE,
             "rex64" => REX_W,
-            "cs" => 0x2e,
+            "cs" => CS,
             "fs" => FS,
             "gs" => GS,
             _ => return None,

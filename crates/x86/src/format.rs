@@ -4,7 +4,7 @@ use planum_codegen::output::{ElfFacts, Listing, TableEntry};
 use planum_codegen::{Cfi, Format, FunctionCode};
 use planum_object::RelocKind;
 use planum_object::reloc::x86 as reloc;
-use planum_object::{Header, Object, SectionFlags, SectionKind, SectionName};
+use planum_object::{Object, SectionFlags, SectionKind, SectionName};
 use planum_target::{Rules, Settings};
 
 pub struct X86Format {
@@ -43,13 +43,7 @@ impl Format for X86Format {
 
     fn elf(&self) -> ElfFacts {
         ElfFacts {
-            header: Header {
-                target: self.settings.target,
-                machine: 62,
-                flags: 0,
-                explicit_addends: true,
-                padding: 0x90,
-            },
+            header: crate::assemble::header(),
             pointer: reloc::ABSOLUTE64,
             absolute32: reloc::ABSOLUTE32,
             relative32: reloc::PC32,

@@ -2,18 +2,20 @@
 
 mod abi;
 mod asm;
+mod assemble;
 mod code;
 mod expand;
 mod format;
 mod intrinsics;
 mod machine;
 mod own;
+mod padding;
 mod regs;
 mod select;
-mod short_asm;
 mod text;
 mod upper_halves;
 
+pub use assemble::X86Dialect;
 pub use intrinsics::find as intrinsic;
 use planum_codegen::{Backend, Compiler, Pipeline};
 use planum_target::Settings;

@@ -148,6 +148,10 @@ fn is_selectable<M: Machine>(machine: &M, func: &Function, inst: Value, op: &Op)
             calls::is_simple(machine, func, sig, func.list(args), func.ty(inst))
         }
         Op::Copy { .. } | Op::Fill { .. } | Op::Asm { .. } => false,
+        Op::Intrinsic {
+            kind: Intrinsic::Machine(_),
+            ..
+        } => machine.selects(func, inst),
         Op::Intrinsic { kind, .. } => !matches!(
             kind,
             Intrinsic::VaStart

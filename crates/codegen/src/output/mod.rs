@@ -17,6 +17,9 @@ use planum_target::Settings;
 
 use crate::code::{Cfi, FunctionCode};
 
+/// What an object's `.comment` says.
+const PRODUCER: &str = concat!("planum ", env!("CARGO_PKG_VERSION"));
+
 /// What the output files need to know of a machine.
 pub trait Format {
     fn settings(&self) -> &Settings;

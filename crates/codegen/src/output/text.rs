@@ -15,7 +15,7 @@ use planum_target::DwarfVersion;
 use rustc_hash::FxHashSet;
 
 use super::dwarf::{self, Fragment, Hole};
-use super::{Format, TableEntry, sections, unwind};
+use super::{Format, PRODUCER, TableEntry, sections, unwind};
 use crate::references::aliased;
 use crate::{AsmPiece, AsmText, Cfi, FunctionCode, RelocTarget};
 
@@ -74,6 +74,7 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
         }
         writer.begin_debug_section(dwarf::LINES);
     }
+    put!(writer.out, "\t.ident \"{PRODUCER}\"");
     put!(writer.out, "\t.section .note.GNU-stack,\"\",@progbits");
     writer.out
 }
@@ -111,7 +112,14 @@ impl Listing<'_> {
                 AsmPiece::Frame(_) => unreachable!("the machine has filled in the frame"),
             }
         }
-        text
+        let Some(position) = asm.position else {
+            return text;
+        };
+        let file = escape(&self.module.files[position.file]);
+        format!(
+            "#APP\n# {} \"{file}\" 1\n\t{text}\n# 0 \"\" 2\n#NO_APP",
+            position.line
+        )
     }
 
     /// Something that takes no bytes as the code stands, but may once it is assembled again. It

@@ -8,7 +8,7 @@ use planum_object::{
 };
 
 use super::symbols::Address;
-use super::{ElfFacts, Format, TableEntry, dwarf, sections, unwind};
+use super::{ElfFacts, Format, PRODUCER, TableEntry, dwarf, sections, unwind};
 use crate::code::{FunctionCode, RelocTarget};
 use crate::references::aliased;
 use crate::refusal::Refusal;
@@ -75,6 +75,8 @@ pub fn build_object<'a>(
         dwarf::add_sections(&mut unit, debug, functions);
     }
     let mut object = unit.object;
+    let comment = object.section(SectionName::strings(".comment"));
+    object.append_padded(comment, PRODUCER.as_bytes(), PRODUCER.len() as u64 + 1, 1);
     object.section(SectionName::conventional(".note.GNU-stack"));
     format.add_sections(&mut object);
     Ok(object)

@@ -79,12 +79,7 @@ fn mips_flag(settings: &mut Settings, flag: &str) -> Result<()> {
 }
 
 fn mips_isa(processor: &str) -> Option<MipsIsa> {
-    match processor {
-        "mips32" | "4kc" | "4km" | "4kp" => Some(MipsIsa::R1),
-        "mips32r2" | "4kec" | "m4k" | "24kc" | "24kf" | "24kec" | "34kc" | "34kf" | "74kc"
-        | "74kf" | "1004kc" => Some(MipsIsa::R2),
-        _ => None,
-    }
+    MipsIsa::of_processor(processor).filter(|&isa| isa >= MipsIsa::R1)
 }
 
 fn trips_flag(trips: &mut TripsSettings, flag: &str) -> Result<()> {

@@ -245,6 +245,8 @@ pub struct Flags {
     pub usage_limit: StackLimit,
     /// With any of these, generated code too goes through the assembler.
     pub assembler_arguments: Vec<OsString>,
+    /// `-fno-integrated-as`
+    pub uses_system_assembler: bool,
     pub sysroot: Option<PathBuf>,
     /// From `-B`, and then from `COMPILER_PATH`.
     pub tool_prefixes: Vec<PathBuf>,

@@ -229,6 +229,8 @@ impl Parser {
                 diagnostics.levels.change("pedantic", WarningChange::Enable);
                 diagnostics.pedantic_errors |= flag == "-pedantic-errors";
             }
+            "-fintegrated-as" | "-integrated-as" => self.flags.uses_system_assembler = false,
+            "-fno-integrated-as" | "-no-integrated-as" => self.flags.uses_system_assembler = true,
             "-pipe" | "-no-canonical-prefixes" | "-pass-exit-codes" | "-no-integrated-cpp" => {}
             _ => return false,
         }

@@ -270,13 +270,6 @@ fn settle_code(flags: &mut Flags) -> Result<()> {
             .push(format!("--compress-debug-sections={kind}").into());
     }
     flags.passes.verify |= cfg!(debug_assertions);
-    // Every object that planum writes asks for this already, so it is no reason to run the
-    // assembler.
-    let is_assembly = |language| matches!(language, Language::Assembly | Language::AssemblyWithCpp);
-    if !has_source(flags, is_assembly) {
-        let arguments = &mut flags.assembler_arguments;
-        arguments.retain(|argument| argument != "--noexecstack");
-    }
     Ok(())
 }
 

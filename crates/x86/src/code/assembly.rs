@@ -4,7 +4,8 @@ use planum_codegen::{AsmPiece, AsmText, Bank, FrameAddr, Reg};
 use planum_x86_isa::{Kind, Length, Register, Size};
 
 use super::frame::FrameLayout;
-use super::padding::Padding;
+use crate::assemble::X86Dialect;
+use crate::padding::Padding;
 use crate::regs::RBP;
 
 pub fn register_name(reg: Reg, size: Size) -> String {
@@ -45,7 +46,8 @@ pub fn encode(text: &mut AsmText, frame: &FrameLayout) -> Encoding {
     if let Some(padding) = alignment(&text) {
         return Encoding::Padding(padding);
     }
-    crate::short_asm::encode(&text).map_or(Encoding::Deferred, Encoding::Bytes)
+    let bytes = planum_assembler::assemble_alone(&mut X86Dialect::default(), &text);
+    bytes.map_or(Encoding::Deferred, Encoding::Bytes)
 }
 
 /// The frame pointer is the better base, since a statement may push something.

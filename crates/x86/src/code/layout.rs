@@ -12,7 +12,7 @@ use planum_x86_isa::table::{J, J_SHORT, JMP, JMP_SHORT, RET};
 use super::X86;
 use super::assembly::{self, Encoding};
 use super::frame::UnwindRules;
-use super::padding::{NOP, Padding, add_nops};
+use crate::padding::{NOP, Padding, add_nops};
 
 /// After this many rounds of growing, all branches are made long.
 const MOST_ROUNDS: usize = 8;

@@ -5,7 +5,6 @@ mod assembly;
 mod encode;
 mod frame;
 mod layout;
-mod padding;
 mod simd;
 
 pub use assembly::{based, register_name};

@@ -177,7 +177,8 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
         if let Some((contents, stack)) = &stack {
             stack.fill(self, contents);
         }
-        let text = self.fill_template(asm, &requests)?;
+        let mut text = self.fill_template(asm, &requests)?;
+        text.position = func.positions.get(func.pos_of(inst)).copied();
         if !text.is_blank() {
             self.machine.insert(text);
         }

@@ -1,6 +1,10 @@
 //! The instructions that planum emits: one row each, for encoding, printing and scheduling.
 
+mod rare;
+
 use planum_codegen::Reg;
+use planum_object::RelocKind;
+use planum_object::reloc::mips as reloc;
 
 /// An instruction with all its operand fields zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +20,10 @@ pub struct Opcode(pub u32);
 /// | `h` | the shift amount |
 /// | `b j` | the target of a branch or a jump |
 /// | `x n` | the size of the field of `ext` or `ins` |
+/// | `k e` | a number in `rt`, and a coprocessor register's selector |
+/// | `c B C` | a code: ten bits low or high, or twenty |
+/// | `y Y` | the condition that is read, or set |
+/// | `R` | the float register in `fr` |
 pub struct Row {
     pub name: &'static str,
     pub opcode: Opcode,
@@ -55,7 +63,9 @@ instructions! {
     MOVN "movn" 0x0b, "d,s,t";
     SYNC "sync" 0x0f, "";
     MFHI "mfhi" 0x10, "d";
+    MTHI "mthi" 0x11, "s";
     MFLO "mflo" 0x12, "d";
+    MTLO "mtlo" 0x13, "s";
     MULT "mult" 0x18, "s,t";
     MULTU "multu" 0x19, "s,t";
     DIV "div" 0x1a, "$0,s,t";
@@ -149,6 +159,31 @@ instructions! {
     C_NGE "c.nge" cop1(16, 0x3d), "S,T";
     C_LE "c.le" cop1(16, 0x3e), "S,T";
     C_NGT "c.ngt" cop1(16, 0x3f), "S,T";
+}
+
+/// The names after a `%`, as in `%hi(x)`.
+pub const OPERATORS: [(&str, RelocKind); 16] = [
+    ("hi", reloc::HI16),
+    ("lo", reloc::LO16),
+    ("gp_rel", reloc::GPREL16),
+    ("got", reloc::GOT16),
+    ("call16", reloc::CALL16),
+    ("got_hi", reloc::GOT_HI16),
+    ("got_lo", reloc::GOT_LO16),
+    ("call_hi", reloc::CALL_HI16),
+    ("call_lo", reloc::CALL_LO16),
+    ("tlsgd", reloc::TLS_GD),
+    ("tlsldm", reloc::TLS_LDM),
+    ("dtprel_hi", reloc::TLS_DTPREL_HI16),
+    ("dtprel_lo", reloc::TLS_DTPREL_LO16),
+    ("gottprel", reloc::TLS_GOTTPREL),
+    ("tprel_hi", reloc::TLS_TPREL_HI16),
+    ("tprel_lo", reloc::TLS_TPREL_LO16),
+];
+
+/// Every row: those that planum emits, and those that only assembly has.
+pub fn rows() -> impl Iterator<Item = &'static Row> {
+    TABLE.iter().chain(rare::TABLE)
 }
 
 /// What a floating-point instruction works on.
@@ -264,6 +299,11 @@ impl Word {
 }
 
 impl Row {
+    /// Whether its name ends in a [`Format`].
+    pub fn has_format(&self) -> bool {
+        self.opcode.0 >> 21 == cop1(16, 0) >> 21
+    }
+
     fn variable_bits(&self) -> u32 {
         let of_letter = |letter: char| match letter {
             's' => 31 << 21,
