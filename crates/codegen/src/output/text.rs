@@ -74,7 +74,9 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
         }
         writer.begin_debug_section(dwarf::LINES);
     }
-    put!(writer.out, "\t.ident \"{PRODUCER}\"");
+    if !settings.no_ident {
+        put!(writer.out, "\t.ident \"{PRODUCER}\"");
+    }
     put!(writer.out, "\t.section .note.GNU-stack,\"\",@progbits");
     writer.out
 }

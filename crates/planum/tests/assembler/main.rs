@@ -21,7 +21,7 @@ fn description(scratch: &Scratch, target: &str) -> Vec<String> {
         "{target}-objdump -dr a.o; {target}-objdump -s -j .data -j .strings -j .data.once a.o
         {target}-objdump -r -j .data -j .data.once a.o
         {target}-objdump -t a.o | grep -v ' d  \\|_GLOBAL_\\|_gp_disp' | sort
-        readelf --debug-dump=frames-interp a.o 2>/dev/null | grep -v 'CIE\\|FDE'"
+        readelf --debug-dump=frames-interp a.o 2>/dev/null | grep -v 'CIE\\|FDE' | sed -E 's/^.{{8}} //'"
     );
     let text = scratch.shell(&script).ok();
     // GNU `as` pads the ends of MIPS's sections.
