@@ -23,10 +23,12 @@ const DEEPEST_NESTING: usize = 100;
 /// The bytes of text that macros and repetitions may make in all.
 const MOST_EXPANDED_BYTES: usize = 1 << 28;
 
+type ReadFile<'a> = dyn Fn(&str) -> Option<Vec<u8>> + 'a;
+
 #[derive(Default)]
 pub struct Options<'a> {
     /// Finds a file for `.include` or `.incbin`.
-    pub read: Option<&'a dyn Fn(&str) -> Option<Vec<u8>>>,
+    pub read: Option<&'a ReadFile<'a>>,
     pub debug: DebugOptions,
     /// Marks the object as needing no executable stack.
     pub marks_stack: bool,

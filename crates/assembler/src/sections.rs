@@ -100,10 +100,13 @@ impl Sections {
 
     /// `name [, subsection] [, "flags" [, @type [, what the flags need]]]`
     fn described(&mut self, program: &mut Program, cursor: &mut Cursor<'_>) -> Outcome<Part> {
-        let mut key = Key::default();
-        key.name = match cursor.peek() {
+        let name = match cursor.peek() {
             Some(b'"') => cursor.text()?,
             _ => cursor.take_while(|byte| !b", ".contains(&byte)).into(),
+        };
+        let mut key = Key {
+            name,
+            ..Key::default()
         };
         if key.name.is_empty() {
             return Err(cursor.unexpected("a section's name"));

@@ -25,7 +25,7 @@ pub fn embedded_headers(target: Target) -> &'static [(&'static str, &'static str
     match target {
         Target::X86_64 => {
             headers!("x86/":
-                "cet.h" "cpuid.h" "emmintrin.h" "immintrin.h" "mm_malloc.h" "mmintrin.h" "nmmintrin.h"
+                "ammintrin.h" "cet.h" "cpuid.h" "emmintrin.h" "immintrin.h" "mm_malloc.h" "mmintrin.h" "nmmintrin.h"
                 "pmmintrin.h" "popcntintrin.h" "quadmath.h" "smmintrin.h" "tmmintrin.h" "wmmintrin.h"
                 "x86gprintrin.h" "x86intrin.h" "xmmintrin.h"
             )

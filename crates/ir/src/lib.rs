@@ -12,6 +12,7 @@ mod asm;
 mod builder;
 mod data_writer;
 pub mod debug;
+mod effect;
 mod entities;
 mod function;
 mod machine;
@@ -34,6 +35,7 @@ pub use asm::{AsmOperand, AsmRole, InlineAsm};
 pub use builder::{Builder, Cursor, Subject};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use data_writer::DataWriter;
+pub use effect::Effect;
 pub use entities::*;
 pub use function::graph::{Edge, EdgeTable, Incoming};
 pub use function::names::{Local, LocalNames};
@@ -47,7 +49,7 @@ pub use module::{
     Alias, AllocSize, Assembly, Data, DataReloc, FunctionFlags, FunctionInfo, Global, GlobalKind,
     Linkage, Module, Rank, Sink, Variable, Visibility,
 };
-pub use op::{Bits, CallFlags, Case, Effect, Intrinsic, Likely, Op, SizeQuery};
+pub use op::{Bits, CallFlags, Case, Intrinsic, Likely, Op, SizeQuery};
 pub use operators::{BinaryOp, CastOp, FloatCond, IntCond, UnaryOp, Wrap};
 pub use routine::Routine;
 pub use text::{ParseError, Printer, parse_module, print_function, print_module, read_module};

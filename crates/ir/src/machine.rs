@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::op::Effect;
+use crate::effect::Effect;
 
 /// It names a row of the back end's table, which also says what its arguments are. Passes know
 /// only its effect, and must leave constant arguments constant.

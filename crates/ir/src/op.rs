@@ -1,5 +1,6 @@
 //! The instructions.
 
+use crate::effect::Effect;
 use crate::machine::MachineOp;
 use crate::{
     Access, Align, AsmRef, AtomicOp, BinaryOp, CasesRef, CastOp, CopyKind, EdgeId, Edges,
@@ -304,17 +305,6 @@ bitflags::bitflags! {
         /// It need not be a constant.
         const DYNAMIC = 4;
     }
-}
-
-/// How far an instruction is tied to its place.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Effect {
-    /// It depends on its operands alone and cannot trap.
-    None,
-    /// It may trap or read memory. It can be dropped if it is unused.
-    Reads,
-    /// It must run, in order.
-    Writes,
 }
 
 impl Op {

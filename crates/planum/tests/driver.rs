@@ -237,9 +237,6 @@ fn a_failure_leaves_no_output_and_harms_no_input() {
         .shell("planum cc -c absent.c")
         .refused("absent.c: No such file");
     scratch
-        .shell("echo '#include <tmmintrin.h>' | planum cc -E -")
-        .refused("past SSE2");
-    scratch
         .shell("planum cc -c main.c part.c -o x.o")
         .refused("multiple files");
     scratch

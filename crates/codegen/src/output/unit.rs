@@ -76,9 +76,9 @@ pub fn build_object<'a>(
     }
     let mut object = unit.object;
     if !format.settings().no_ident {
-    let comment = object.section(SectionName::strings(".comment"));
-    object.append_padded(comment, PRODUCER.as_bytes(), PRODUCER.len() as u64 + 1, 1);
-}
+        let comment = object.section(SectionName::strings(".comment"));
+        object.append_padded(comment, PRODUCER.as_bytes(), PRODUCER.len() as u64 + 1, 1);
+    }
     object.section(SectionName::conventional(".note.GNU-stack"));
     format.add_sections(&mut object);
     Ok(object)

@@ -18,16 +18,6 @@ use crate::{
     InputKind, Preprocessor, SearchDirectory, TokenFlags, TokenKind, embedded_headers, limits,
 };
 
-/// gcc's headers for SSE3, SSSE3, SSE4 and AES.
-const LATER_INTRINSICS: [&str; 6] = [
-    "pmmintrin.h",
-    "tmmintrin.h",
-    "smmintrin.h",
-    "nmmintrin.h",
-    "ammintrin.h",
-    "wmmintrin.h",
-];
-
 fn join(directory: &[u8], name: &[u8]) -> Vec<u8> {
     let separator: &[u8] = if directory.is_empty() || directory.ends_with(b"/") {
         b""
@@ -147,17 +137,9 @@ impl Preprocessor {
     pub(crate) fn report_missing(&mut self, name: &HeaderName) {
         let path = as_path(&name.text);
         if !self.options.allow_missing_headers {
-            let is_later_x86 = LATER_INTRINSICS
-                .iter()
-                .any(|header| header.as_bytes() == name.text);
-            let reason = if is_later_x86 {
-                "instruction sets past SSE2 are not supported"
-            } else {
-                "No such file or directory"
-            };
             self.context.report(Diagnostic::fatal(
                 name.loc,
-                format!("{}: {reason}", path.display()),
+                format!("{}: No such file or directory", path.display()),
             ));
         } else if self
             .files

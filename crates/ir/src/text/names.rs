@@ -2,7 +2,7 @@
 
 use planum_target::{OptLevel, Rules, StackProtector, TlsModel};
 
-use crate::op::Effect;
+use crate::effect::Effect;
 use crate::{Align, CallFlags, FunctionFlags, Intrinsic, Op, SizeQuery, Type, Wrap};
 
 pub(super) const SCALARS: &[(Type, &str)] = &[

@@ -62,8 +62,8 @@ rows! {
     "bnezl" primary(0x15), "s,b";
     "blezl" primary(0x16), "s,b";
     "bgtzl" primary(0x17), "s,b";
-    "mfc0" primary(0x10) | 0 << 21, "t,d";
-    "mfc0" primary(0x10) | 0 << 21, "t,d,e";
+    "mfc0" primary(0x10), "t,d";
+    "mfc0" primary(0x10), "t,d,e";
     "mtc0" primary(0x10) | 4 << 21, "t,d";
     "mtc0" primary(0x10) | 4 << 21, "t,d,e";
     "rdpgpr" primary(0x10) | 10 << 21, "d,t";
@@ -80,7 +80,7 @@ rows! {
     "eret" primary(0x10) | 1 << 25 | 0x18, "";
     "deret" primary(0x10) | 1 << 25 | 0x1f, "";
     "wait" primary(0x10) | 1 << 25 | 0x20, "";
-    "mfc2" primary(0x12) | 0 << 21, "t,d";
+    "mfc2" primary(0x12), "t,d";
     "cfc2" primary(0x12) | 2 << 21, "t,d";
     "mtc2" primary(0x12) | 4 << 21, "t,d";
     "ctc2" primary(0x12) | 6 << 21, "t,d";
