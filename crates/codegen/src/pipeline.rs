@@ -86,11 +86,9 @@ impl<M: Selector> Compiler for Pipeline<M> {
             symbols,
             lowered,
         };
-        // After a second return only memory is sure, and only slots that no other value has shared.
-        let is_planned = is_optimizing && !emitter.uses.shape.returns_twice;
-        if is_planned {
+        if is_optimizing {
             plan.compute(machine, inputs, &mut emitter.uses);
         }
-        assign::emit(machine, inputs, is_planned.then_some(plan), emitter)
+        assign::emit(machine, inputs, is_optimizing.then_some(plan), emitter)
     }
 }

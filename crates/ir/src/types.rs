@@ -118,6 +118,26 @@ impl Lane {
             Lane::I128 => 16,
         }
     }
+
+    #[inline]
+    pub fn bits(self) -> u32 {
+        8 * self.bytes()
+    }
+
+    #[inline]
+    pub fn is_float(self) -> bool {
+        matches!(self, Lane::F32 | Lane::F64)
+    }
+
+    /// The integer lane of the same width.
+    #[inline]
+    pub fn as_integer(self) -> Lane {
+        match self {
+            Lane::F32 => Lane::I32,
+            Lane::F64 => Lane::I64,
+            integer => integer,
+        }
+    }
 }
 
 /// A power-of-two number of lanes. Lane 0 has the lowest address in both byte orders.
@@ -149,11 +169,7 @@ impl VectorType {
 
     /// The integer vector of the same shape, which a comparison of these vectors gives.
     pub fn mask(self) -> VectorType {
-        let lane = match self.lane {
-            Lane::F32 => Lane::I32,
-            Lane::F64 => Lane::I64,
-            integer => integer,
-        };
+        let lane = self.lane.as_integer();
         VectorType { lane, ..self }
     }
 }

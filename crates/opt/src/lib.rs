@@ -18,6 +18,7 @@ mod options;
 mod pipeline;
 mod scalar;
 mod unit;
+mod vector;
 
 pub use module::streaming::Streamer;
 pub use module::{optimize, run_passes};

@@ -14,7 +14,7 @@ use crate::body::{Body, cleanup, copy};
 use crate::calls::{inline, tail};
 use crate::finish::{layout, lower, narrow, operands, share, sink, slots};
 use crate::scalar::{if_convert, object_size, simplify, switches, thread};
-use crate::{Options, loops, memory};
+use crate::{Options, loops, memory, vector};
 
 pub struct Pass {
     name: &'static str,
@@ -28,8 +28,7 @@ enum Kind {
     /// Later passes or the back ends rely on it.
     Required,
     Optional,
-    /// It keeps values in registers that the source kept in memory, which `longjmp` would not
-    /// restore.
+    /// It gives up or reuses the frame, which `longjmp` may come back to.
     NotAroundSetjmp,
 }
 
@@ -43,32 +42,35 @@ macro_rules! passes {
 passes! {
     CLEANUP: "cleanup", Required, cleanup::cleanup;
     COMPACT: "compact", Required, copy::compact;
-    PROMOTE: "promote", NotAroundSetjmp, memory::promote_slots;
+    PROMOTE: "promote", Optional, memory::promote_slots;
     FOLD: "fold", Required, simplify::fold_only;
-    SIMPLIFY: "simplify", NotAroundSetjmp, simplify::simplify;
+    SIMPLIFY: "simplify", Optional, simplify::simplify;
     INLINE: "inline", Required, inline::inline_calls;
-    LOAD_ELIM: "load-elim", NotAroundSetjmp, simplify::eliminate_loads;
-    DEAD_STORES: "dead-stores", NotAroundSetjmp, memory::remove_dead_stores;
-    THREAD: "thread", NotAroundSetjmp, thread::thread_jumps;
+    LOAD_ELIM: "load-elim", Optional, simplify::eliminate_loads;
+    DEAD_STORES: "dead-stores", Optional, memory::remove_dead_stores;
+    THREAD: "thread", Optional, thread::thread_jumps;
     MEMBERS: "members", Required, object_size::bound_members;
     SETTLE: "settle", Required, simplify::settle_builtins;
     TAIL_RECURSION: "tail-recursion", NotAroundSetjmp, tail::remove_tail_recursion;
-    PERMUTE: "loop-permute", NotAroundSetjmp, loops::permute_loops;
-    VECTORIZE: "vectorize", NotAroundSetjmp, loops::vectorize_loops;
-    ROTATE: "rotate", NotAroundSetjmp, loops::rotate_loops;
-    UNROLL: "unroll", NotAroundSetjmp, loops::unroll_loops;
-    HOIST: "hoist", NotAroundSetjmp, loops::hoist_invariants;
-    INDUCTION: "induction", NotAroundSetjmp, loops::reduce_strength;
+    PERMUTE: "loop-permute", Optional, loops::permute_loops;
+    VECTORIZE: "vectorize", Optional, loops::vectorize_loops;
+    VECTORIZE_WIDE: "vectorize-wide", Optional, vector::vectorize_wide_statements;
+    VECTORIZE_STRAIGHT: "vectorize-straight", Optional, vector::vectorize_statements;
+    UNROLL_EARLY: "unroll-early", Optional, loops::unroll_for_vectors;
+    ROTATE: "rotate", Optional, loops::rotate_loops;
+    UNROLL: "unroll", Optional, loops::unroll_loops;
+    HOIST: "hoist", Optional, loops::hoist_invariants;
+    INDUCTION: "induction", Optional, loops::reduce_strength;
     MERGE_TESTS: "merge-tests", Optional, switches::merge_tests;
     SWITCHES: "switches", Optional, switches::simplify_switches;
     IF_CONVERT: "if-convert", Optional, if_convert::convert_branches;
     LOWER: "lower", Optional, lower::lower_arithmetic;
     NARROW: "narrow", Optional, narrow::narrow;
-    SHARE: "share", NotAroundSetjmp, share::share_code;
+    SHARE: "share", Optional, share::share_code;
     SHARE_RETURNS: "share-returns", Optional, share::share_returns;
     OPERANDS: "operands", Optional, operands::expose_operands;
     PRESET: "preset", Optional, operands::preset_arguments;
-    SINK: "sink", NotAroundSetjmp, sink::sink;
+    SINK: "sink", Optional, sink::sink;
     SHARE_SLOTS: "share-slots", Required, slots::share_slots;
     TAIL_CALLS: "tail-calls", NotAroundSetjmp, tail::mark_tail_calls;
     LAYOUT: "layout", Required, layout::lay_out;
@@ -85,13 +87,8 @@ pub fn find(name: &str) -> Option<&'static Pass> {
 /// Puts a function into SSA form, as small as it gets without knowing any other.
 pub fn early(body: &mut Body) {
     tail::unmark_tail_calls(body);
-    if body.is_unoptimized() {
-        run(body, COMPACT);
-        return;
-    }
-    if calls_setjmp(body) {
-        run(body, FOLD);
-    } else {
+    note_setjmp(body);
+    if !body.is_unoptimized() {
         run(body, PROMOTE);
         simplify_and_promote(body);
     }
@@ -113,7 +110,8 @@ fn simplify_and_promote(body: &mut Body) {
 
 /// Inlines and simplifies, and leaves the function as its callers will copy it.
 pub fn middle(body: &mut Body) {
-    let is_restricted = calls_setjmp(body) || body.is_unoptimized();
+    note_setjmp(body);
+    let is_restricted = body.is_unoptimized();
     inline(body, is_restricted);
     if run(body, MEMBERS) && !is_restricted && run(body, SIMPLIFY) {
         run(body, PROMOTE);
@@ -162,21 +160,17 @@ fn number_values(body: &mut Body) {
 
 /// Transforms loops, and prepares the function for a back end.
 pub fn late(body: &mut Body) {
+    note_setjmp(body);
     run(body, SETTLE);
     if body.is_unoptimized() {
         run(body, SHARE_SLOTS);
         return;
     }
-    let is_restricted = calls_setjmp(body);
-    if is_restricted {
-        run(body, SHARE_SLOTS);
-    } else {
-        transform(body);
-        fit_to_machine(body);
-    }
+    transform(body);
+    fit_to_machine(body);
     run(body, COMPACT);
     run(body, LAYOUT);
-    if body.wants_small_code() && !is_restricted {
+    if body.wants_small_code() {
         run(body, PRESET);
     }
 }
@@ -192,6 +186,8 @@ fn transform(body: &mut Body) {
     if is_thorough && !body.loops().is_empty() {
         transform_loops(body);
         needs_folding = true;
+    } else if is_thorough {
+        needs_folding |= run(body, VECTORIZE_STRAIGHT);
     }
     if run(body, LOWER) || needs_folding {
         run(body, SIMPLIFY);
@@ -223,6 +219,8 @@ fn transform_loops(body: &mut Body) {
     }
     run(body, ROTATE);
     run(body, HOIST);
+    unroll_nests(body);
+    let has_vector_statements = run(body, VECTORIZE_WIDE);
     run(body, VECTORIZE);
     // Only now may loads be carried round loops, which would have hidden them from the passes
     // above.
@@ -231,7 +229,22 @@ fn transform_loops(body: &mut Body) {
         simplify_and_promote(body);
         number_values(body);
     }
+    if run(body, VECTORIZE_STRAIGHT) || has_vector_statements {
+        run(body, HOIST);
+    }
     run(body, INDUCTION);
+}
+
+/// Unrolling an inner loop can leave the one around it short and innermost too.
+fn unroll_nests(body: &mut Body) {
+    const MAX_DEPTH: usize = 3;
+    for _ in 0..MAX_DEPTH {
+        if !run(body, UNROLL_EARLY) {
+            return;
+        }
+        simplify_and_promote(body);
+        run(body, HOIST);
+    }
 }
 
 /// What a body needs at `-O0` after inlining, or if it asks the optimizer a question.
@@ -251,25 +264,23 @@ pub fn prepare(body: &mut Body) {
 }
 
 pub fn named(body: &mut Body, passes: &[&Pass]) {
-    let is_restricted = calls_setjmp(body);
-    for pass in passes
-        .iter()
-        .filter(|pass| !is_restricted || pass.kind != Kind::NotAroundSetjmp)
-    {
+    note_setjmp(body);
+    for pass in passes {
         run(body, pass);
     }
 }
 
-fn calls_setjmp(body: &Body) -> bool {
-    body.values().any(|(_, op, _)| match op {
-        Op::Call { flags, .. } => flags.contains(CallFlags::RETURNS_TWICE),
-        _ => false,
-    })
+fn note_setjmp(body: &mut Body) {
+    let calls_setjmp = body.values().any(|(_, op, _)| memory::returns_twice(op));
+    body.calls_setjmp = calls_setjmp;
 }
 
 /// Says whether the pass ran and may have changed the function.
 fn run(body: &mut Body, pass: &Pass) -> bool {
     let options = body.unit.options;
+    if pass.kind == Kind::NotAroundSetjmp && body.calls_setjmp {
+        return false;
+    }
     if pass.kind != Kind::Required && (is_disabled(options, pass) || !passes_bisection(body, pass))
     {
         return false;
@@ -310,10 +321,12 @@ fn dump(body: &mut Body, pass: &Pass) {
     }
 }
 
-/// The switch of `load-elim` also turns off `dead-stores`.
+/// The switches of `load-elim`, `vectorize` and `unroll` also turn off their relatives.
 fn is_disabled(options: &Options, pass: &Pass) -> bool {
     let is_named = |name: &String| {
-        name == pass.name || name == LOAD_ELIM.name && pass.name == DEAD_STORES.name
+        let suffix = pass.name.strip_prefix(name.as_str());
+        suffix.is_some_and(|suffix| ["", "-wide", "-straight", "-early"].contains(&suffix))
+            || name == LOAD_ELIM.name && pass.name == DEAD_STORES.name
     };
     options.disabled.iter().any(is_named)
 }

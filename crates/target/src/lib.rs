@@ -11,6 +11,7 @@ mod record;
 mod records;
 mod settings;
 mod target;
+mod vectors;
 
 pub use extensions::{ExtensionChoices, ExtensionFault, Extensions};
 pub use flags::is_tuning_flag;
@@ -24,3 +25,4 @@ pub use settings::{
     DwarfVersion, MipsIsa, MipsSettings, Relocation, Settings, TlsModel, TripsSettings,
 };
 pub use target::Target;
+pub use vectors::{VectorAbilities, VectorUnit};

@@ -53,6 +53,12 @@ pub enum Library {
     Searches,
     /// Touches no memory but `errno`.
     Mathematics(Errors),
+    /// `pow`, which may set `errno` to either value.
+    Power,
+    /// `fmin`
+    Least,
+    /// `fmax`
+    Greatest,
 }
 
 /// What a function of mathematics may set `errno` to.
@@ -92,6 +98,15 @@ impl Library {
             .or_else(|| mathematical(name))
             .or_else(|| mathematical(name.strip_suffix(['f', 'l'])?));
         entry?.effect
+    }
+
+    /// What it may set `errno` to, if it is a function of mathematics that touches nothing else.
+    pub fn errors(self) -> Option<Errors> {
+        match self {
+            Library::Mathematics(errors) => Some(errors),
+            Library::Power => Some(Errors::Either),
+            _ => None,
+        }
     }
 }
 
@@ -279,14 +294,16 @@ pub fn mathematical(stem: &str) -> Option<Entry> {
         "cimag" => constant("xX").is(Operation::Imaginary),
         "conj" => constant("XX").is(Operation::Conjugate),
         "ceil" | "floor" | "trunc" | "round" | "roundeven" => constant("xx"),
-        "fmin" | "fmax" => constant("xxx"),
+        "fmin" => constant("xxx").does(Library::Least),
+        "fmax" => constant("xxx").does(Library::Greatest),
+        "pow" => plain("xxx").does(Library::Power),
         "sin" | "cos" | "asin" | "acos" => plain("xx").may_set(Errors::Domain),
         "exp" | "exp2" | "expm1" | "sinh" | "cosh" | "tanh" | "atan" | "erf" => {
             plain("xx").may_set(Errors::Range)
         }
         "log" | "log2" | "log10" | "log1p" | "tan" => plain("xx").may_set(Errors::Either),
         "hypot" => plain("xxx").may_set(Errors::Range),
-        "pow" | "atan2" | "fmod" => plain("xxx").may_set(Errors::Either),
+        "atan2" | "fmod" => plain("xxx").may_set(Errors::Either),
         "acosh" | "asinh" | "atanh" | "cbrt" | "erfc" | "lgamma" | "logb" | "nearbyint"
         | "rint" | "tgamma" => plain("xx"),
         "fdim" | "nextafter" | "remainder" => plain("xxx"),

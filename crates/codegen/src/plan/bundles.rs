@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::liveness::{Interval, Liveness};
 use super::survey::{Survey, Wish};
+use crate::uses::Point;
 
 #[derive(Default)]
 pub(super) struct Bundles {
@@ -46,6 +47,12 @@ impl Bundles {
         for &(param, arg, weight) in &survey.arguments {
             let a = self.find(param);
             let b = self.find(arg);
+            if [param, arg]
+                .iter()
+                .any(|&value| spans_any(liveness, value, &survey.second_returns))
+            {
+                continue;
+            }
             if a != b
                 && !self.merge(func, liveness, (a, b), &mut budget)
                 && func.block_of(arg).is_some()
@@ -117,4 +124,17 @@ impl Bundles {
         self.merged.insert(param, intervals);
         true
     }
+}
+
+/// A value that a second return of `setjmp` needs keeps its spill slot to itself, since the code
+/// between the two returns does not know that it is still live.
+fn spans_any(liveness: &Liveness, value: Value, points: &[Point]) -> bool {
+    let spans = |interval: &Interval| {
+        let next = points.partition_point(|&point| point <= interval.from);
+        points.get(next).is_some_and(|&point| point < interval.to)
+    };
+    !points.is_empty()
+        && liveness
+            .of(value)
+            .is_some_and(|intervals| intervals.iter().any(spans))
 }

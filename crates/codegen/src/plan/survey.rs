@@ -1,6 +1,6 @@
 //! One forward walk that gathers what the planner weighs.
 
-use planum_ir::{Block, EntityRef, Function, Intrinsic, Op, Type, Value};
+use planum_ir::{Block, CallFlags, EntityRef, Function, Intrinsic, Op, Type, Value};
 use planum_target::OptLevel;
 
 use super::refill;
@@ -40,6 +40,8 @@ pub(super) struct Survey {
     pub weight: Vec<f32>,
     pub calls_before: Vec<f64>,
     pub clobbered: Vec<RegSet>,
+    /// The points of the calls that may return twice, in order.
+    pub second_returns: Vec<Point>,
 }
 
 impl Survey {
@@ -55,6 +57,7 @@ impl Survey {
         refill(&mut self.calls_before, uses.end as usize + 2, 0.0);
         refill(&mut self.clobbered, uses.end as usize + 1, RegSet::EMPTY);
         self.order.clear();
+        self.second_returns.clear();
         self.crossing_uses.clear();
         self.arguments.clear();
         self.wishes.clear();
@@ -162,7 +165,12 @@ impl<M: Machine> Walk<'_, M> {
         let func = self.func;
         func.for_each_operand(inst, |operand| self.operand(operand, self.point));
         match *func.op(inst) {
-            Op::Call { args, sig, .. } => {
+            Op::Call {
+                args, sig, flags, ..
+            } => {
+                if flags.contains(CallFlags::RETURNS_TWICE) {
+                    self.survey.second_returns.push(self.point);
+                }
                 self.survey.calls_before[self.point as usize] = self.weight.into();
                 let lowered = self.lowered;
                 lowered.place_args::<M>(func, sig, func.list(args), |arg, place| {

@@ -15,7 +15,11 @@ impl<'a> Context<'a> {
         let flags = self.unit.flags(id);
         match self.unit.facts[id].library {
             Some(Library::Malloc | Library::Calloc) => &SETS_ERRNO,
-            Some(Library::Mathematics(_)) if !flags.contains(FunctionFlags::CONST) => &SETS_ERRNO,
+            Some(routine)
+                if routine.errors().is_some() && !flags.contains(FunctionFlags::CONST) =>
+            {
+                &SETS_ERRNO
+            }
             Some(Library::Free) => &FREES,
             Some(Library::Strlen | Library::Strcmp | Library::Memcmp | Library::Measures) => {
                 &READS_ARGUMENTS

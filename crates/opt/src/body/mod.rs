@@ -42,6 +42,8 @@ pub struct Context<'a> {
     pub unit: &'a Unit<'a>,
     /// The unit's settings, as they hold for this function.
     pub settings: Settings,
+    /// Whether it has a call that may return twice. Each stage finds that out as it starts.
+    pub calls_setjmp: bool,
     /// Which other functions' results this one may see.
     pub turn: Turn,
     pub report: Report,
@@ -118,6 +120,7 @@ pub fn new_body<'a>(unit: &'a Unit<'a>) -> Body<'a> {
         function: Function::new(GlobalId::new(0), unit.module.target),
         unit,
         settings: *unit.settings,
+        calls_setjmp: false,
         turn: Turn::FIRST,
         report: Report::default(),
         new_globals: Vec::new(),

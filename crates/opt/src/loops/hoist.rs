@@ -6,6 +6,7 @@
 //! and it cannot newly fault.
 
 use planum_ir::*;
+use planum_target::Rules;
 
 use super::shape::{add_preheaders, entry_of, is_invariant};
 use crate::body::Body;
@@ -130,7 +131,7 @@ impl<'l> Hoister<'l> {
             has_invariant_operands &= is_invariant(body, self.loops, self.each, value)
         });
         if !has_invariant_operands {
-            return;
+            return self.take_reciprocal(body, inst);
         }
         let moves = match *body.op(inst) {
             Op::Load { access, .. } if access.is_plain() && !self.is_cramped => {
@@ -158,6 +159,26 @@ impl<'l> Hoister<'l> {
         if moves {
             self.room -= 1;
             self.move_out(body, inst);
+        }
+    }
+
+    /// Where the function's rules allow it, `x / fixed` becomes `x * (1 / fixed)`.
+    fn take_reciprocal(&self, body: &mut Body, inst: Value) {
+        if let Some((dividend, divisor)) = body.as_binary(inst, BinaryOp::FDiv)
+            && body.ty(inst).is_scalar()
+            && body.follows(Rules::RECIPROCAL_MATH)
+            && !body.may_raise(inst)
+            && is_invariant(body, self.loops, self.each, divisor)
+        {
+            body.move_before_terminator(self.preheader);
+            let one = body.int(Type::I32, 1);
+            let one = body.cast(CastOp::SIntToFloat, one, body.ty(inst));
+            *body.op_mut(inst) = Op::Binary {
+                op: BinaryOp::FMul,
+                wrap: Wrap::empty(),
+                lhs: dividend,
+                rhs: body.binary(BinaryOp::FDiv, one, divisor),
+            };
         }
     }
 

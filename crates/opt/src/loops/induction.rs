@@ -87,12 +87,6 @@ impl<'l> Induction<'l> {
         })
     }
 
-    /// Whether an address changes by one amount in each turn.
-    pub fn steps_evenly(&self, body: &Body, addr: Value) -> bool {
-        self.recurrence(body, addr, None, MAX_DEPTH)
-            .is_some_and(|recurrence| recurrence.varies)
-    }
-
     fn insts(&self, body: &Body) -> Vec<Value> {
         self.loops
             .blocks(self.each)

@@ -11,35 +11,87 @@ use crate::body::cleanup::cleanup;
 use crate::body::duplicate::is_copyable;
 use crate::body::fold::compare_bits;
 use crate::body::track;
+use crate::vector::Machine;
 
 /// A longer loop predicts well enough, and indexes an array that is too large to become values.
 const MAX_TURNS: u32 = 16;
 const MAX_UNROLLED_SIZE: u32 = 96;
 /// About the size of the counting that goes.
 const MAX_UNROLLED_SIZE_IF_SMALL: u32 = 8;
+/// Enough for a filter of five by five, or a product of matrices of four by four.
+const MAX_UNROLLED_SIZE_FOR_VECTORS: u32 = 256;
+/// A longer loop is better vectorized by itself.
+const MAX_TURNS_FOR_VECTORS: u32 = 8;
 /// The step and the test, which the copies lose.
 const COUNTING_SIZE: u32 = 2;
 
+/// A loop of one block that makes a known number of turns.
+struct ShortLoop {
+    block: Block,
+    entry: Incoming,
+    back: Incoming,
+    turns: u32,
+}
+
 pub fn unroll_loops(body: &mut Body) -> bool {
-    let cfg = body.cfg();
-    let loops = body.loops();
     let limit = if body.wants_small_code() {
         MAX_UNROLLED_SIZE_IF_SMALL
     } else {
         MAX_UNROLLED_SIZE
     };
+    unroll_where(body, |body, short| short.fits(body, limit))
+}
+
+/// Unrolls the loops that stand in the way of vectors. Their statements can then share lanes, or
+/// the loop around them becomes an innermost one.
+pub fn unroll_for_vectors(body: &mut Body) -> bool {
+    if Machine::of(body).is_none() {
+        return false;
+    }
+    unroll_where(body, |body, short| {
+        // The lanes of its own vectors could not keep a floating-point total.
+        let carries_float = body
+            .params(short.block)
+            .iter()
+            .any(|&param| body.ty(param).is_float());
+        let has_effect = |inst| match *body.op(inst) {
+            Op::Store { access, .. } => !access.is_plain(),
+            op => op.effect() == Effect::Writes && !op.is_terminator(),
+        };
+        (short.turns <= MAX_TURNS_FOR_VECTORS || carries_float)
+            && short.fits(body, MAX_UNROLLED_SIZE_FOR_VECTORS)
+            && !body.insts(short.block).any(has_effect)
+    })
+}
+
+fn unroll_where(body: &mut Body, is_wanted: impl Fn(&Body, &ShortLoop) -> bool) -> bool {
+    let cfg = body.cfg();
+    let loops = body.loops();
     let mut changed = false;
     body.refresh_tracking();
     for each in loops.iter() {
         if let (&[block], &[entry, back]) = (loops.blocks(each), cfg.preds(loops.header(each)))
             && let Some(turns) = count_turns(body, block, entry, back)
-            && is_copyable(body, block, limit / turns + COUNTING_SIZE)
         {
-            unroll(body, block, entry, back, turns);
-            changed = true;
+            let short = ShortLoop {
+                block,
+                entry,
+                back,
+                turns,
+            };
+            if is_wanted(body, &short) {
+                unroll(body, short);
+                changed = true;
+            }
         }
     }
     changed && cleanup(body)
+}
+
+impl ShortLoop {
+    fn fits(&self, body: &Body, unrolled_size: u32) -> bool {
+        is_copyable(body, self.block, unrolled_size / self.turns + COUNTING_SIZE)
+    }
 }
 
 fn count_turns(body: &Body, block: Block, entry: Incoming, back: Incoming) -> Option<u32> {
@@ -76,7 +128,13 @@ fn count_turns(body: &Body, block: Block, entry: Incoming, back: Incoming) -> Op
 
 /// Puts all turns but the last before the block's own code, which thus keeps its names for later
 /// uses.
-fn unroll(body: &mut Body, block: Block, entry: Incoming, back: Incoming, turns: u32) {
+fn unroll(body: &mut Body, short: ShortLoop) {
+    let ShortLoop {
+        block,
+        entry,
+        back,
+        turns,
+    } = short;
     let insts: Vec<Value> = body.insts(block).collect();
     let params = SmallVec::<[Value; 8]>::from_slice(body.params(block));
     let mut args = SmallVec::<[Value; 8]>::from_slice(body.edge_args(entry.edge));

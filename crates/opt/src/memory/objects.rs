@@ -46,12 +46,18 @@ impl Objects {
     pub fn new(body: &mut Body) -> Objects {
         let cfg = body.cfg();
         let count = body.value_count();
+        // Any call may come back to `setjmp`, and the code after that may touch anything.
+        let at_first = if body.calls_setjmp {
+            Escape::Anywhere
+        } else {
+            Escape::Never
+        };
         let mut objects = Objects {
             roots: vec![None; count],
             origins: vec![Some(Object::Unknown); count],
-            slots: vec![Escape::Never; body.slots.len()],
-            fresh: vec![Escape::Never; count],
-            params: vec![Escape::Never; body.params(body.entry()).len()],
+            slots: vec![at_first; body.slots.len()],
+            fresh: vec![at_first; count],
+            params: vec![at_first; body.params(body.entry()).len()],
             leaks_private: false,
         };
         let merged = objects.find_origins(body, &cfg);

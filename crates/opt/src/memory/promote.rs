@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use super::pieces::Pieces;
 use super::pieces::expand_aggregate_access;
 use super::pieces::split_transfer;
+use super::setjmp::slots_seen_again;
 use crate::body::Body;
 use crate::body::cleanup::remove_unreachable;
 use crate::body::ssa::SsaBuilder;
@@ -24,7 +25,7 @@ const MAX_PIECES_IF_SMALL: usize = 8;
 
 /// Many variables that meet where many edges do would take arguments in proportion to the product.
 /// Past this many for each value of the function, the other variables stay in memory.
-const MAX_ARGUMENTS_PER_VALUE: usize = 4;
+const MAX_ARGUMENTS_PER_VALUE: usize = 2;
 const ALWAYS_ALLOWED_ARGUMENTS: usize = 5000;
 
 #[derive(Clone, Default)]
@@ -66,6 +67,11 @@ pub fn promote_slots(body: &mut Body) -> bool {
     }
     remove_unreachable(body);
     let mut candidates = find_candidates(body);
+    if body.calls_setjmp {
+        for (candidate, is_seen_again) in candidates.iter_mut().zip(slots_seen_again(body)) {
+            candidate.is_refused |= is_seen_again;
+        }
+    }
     if candidates
         .iter()
         .all(|slot| slot.is_refused || slot.is_unused())
@@ -436,7 +442,12 @@ fn stored_slot(body: &Body, inst: Value) -> Option<Slot> {
 
 /// Gives each block that reads a variable first the value that reaches it.
 fn connect_blocks(body: &mut Body, variables: &[Variable], promotion: Option<&Promotion>) {
-    let budget = ALWAYS_ALLOWED_ARGUMENTS + MAX_ARGUMENTS_PER_VALUE * body.value_count();
+    let allowed = ALWAYS_ALLOWED_ARGUMENTS + MAX_ARGUMENTS_PER_VALUE * body.value_count();
+    let edges = body
+        .layout
+        .iter()
+        .flat_map(|&block| body.out_edges(block).iter());
+    let present: usize = edges.map(|edge| body.edge_args(edge).len()).sum();
     let mut ssa = None;
     for variable in variables {
         if variable.wanted.is_empty() && variable.stores.is_empty() {
@@ -447,7 +458,7 @@ fn connect_blocks(body: &mut Body, variables: &[Variable], promotion: Option<&Pr
         for &(block, value) in variable.definitions.iter() {
             ssa.define(block, value);
         }
-        if ssa.arguments <= budget {
+        if present + ssa.arguments <= allowed {
             for &(block, stand_in) in &variable.wanted {
                 let value = ssa.value_at_start(body, block);
                 body.replace(stand_in, value);

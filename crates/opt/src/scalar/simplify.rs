@@ -39,7 +39,7 @@ pub fn simplify(body: &mut Body) -> bool {
     )
 }
 
-/// Makes no value live longer than the source did, as code around `setjmp` needs.
+/// Shares no value between statements, so that unoptimized code can still be stepped through.
 pub fn fold_only(body: &mut Body) -> bool {
     walk(body, Mode::default(), None)
 }

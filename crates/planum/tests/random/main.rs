@@ -6,6 +6,7 @@ mod accesses;
 #[path = "../common/mod.rs"]
 mod common;
 mod jumps;
+mod lanes;
 mod loops;
 mod nests;
 mod vector_operations;
@@ -75,6 +76,14 @@ fn tangled_jumps_keep_their_meaning() {
 #[test]
 fn single_loops_keep_their_meaning() {
     assert!(compare(loops::program, 8, "vectorize").contains("vectorized"));
+}
+
+#[test]
+fn vectors_compute_what_scalars_do() {
+    let remarks = compare(lanes::program, 8, "vectorize");
+    for kind in ["loop vectorized", "stores vectorized", "sum vectorized"] {
+        assert!(remarks.contains(kind), "no program had a case of '{kind}'");
+    }
 }
 
 #[test]

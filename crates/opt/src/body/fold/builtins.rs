@@ -3,6 +3,7 @@
 use planum_ir::*;
 use planum_target::Endian;
 
+use super::fast_math::fold_mathematics;
 use crate::body::{Body, Context};
 use crate::unit::library::Library;
 
@@ -73,6 +74,13 @@ pub fn fold_library_call(
     args: &[Value],
     ty: Type,
 ) -> Option<Value> {
+    if let [x, y] = *args
+        && ty.is_float()
+        && body.ty(x) == ty
+        && body.ty(y) == ty
+    {
+        return fold_mathematics(body, routine, x, y);
+    }
     let is_size = |body: &Body, value| body.ty(value) == body.index_type();
     if args
         .first()

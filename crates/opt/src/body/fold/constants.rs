@@ -6,6 +6,7 @@
 use planum_ir::*;
 use planum_target::Rules;
 
+use super::fast_math::fold_loosely;
 use crate::body::{Body, Context};
 
 fn signed(bits: u128, width: u32) -> i128 {
@@ -63,7 +64,7 @@ pub fn compare_bits(cond: IntCond, a: u128, b: u128, width: u32) -> bool {
 
 impl Context<'_> {
     /// A constant `f32` or `f64` that is not a NaN. A double holds either exactly.
-    fn as_float(&self, value: Value) -> Option<f64> {
+    pub(super) fn as_float(&self, value: Value) -> Option<f64> {
         let number = match (self.ty(value), self.as_bits(value)?) {
             (Type::F32, bits) => f32::from_bits(bits as u32).into(),
             (Type::F64, bits) => f64::from_bits(bits as u64),
@@ -74,7 +75,7 @@ impl Context<'_> {
 }
 
 /// Rounding twice is harmless for the results of `+ - * /` and roots of floats.
-fn float(body: &mut Body, ty: Type, number: f64) -> Option<Value> {
+pub(super) fn float(body: &mut Body, ty: Type, number: f64) -> Option<Value> {
     match ty {
         _ if number.is_nan() || body.follows(Rules::ROUNDING_MATH) => None,
         Type::F32 => Some(body.constant(ty, (number as f32).to_bits().into())),
@@ -158,7 +159,7 @@ pub(super) fn fold_float(
             let reciprocal = float(body, ty, 1.0 / b)?;
             Some(body.binary(BinaryOp::FMul, lhs, reciprocal))
         }
-        _ => None,
+        _ => fold_loosely(body, op, lhs, rhs),
     }
 }
 
@@ -189,6 +190,9 @@ pub(super) fn fold_float_compare(
     if is_nan(lhs) || is_nan(rhs) {
         let raises = signals && !body.follows(Rules::NO_TRAPPING_MATH);
         return (!raises).then(|| body.boolean(cond >= UEq));
+    }
+    if matches!(cond, Ordered | Unordered) && body.follows(Rules::FINITE_MATH) {
+        return Some(body.boolean(cond == Ordered));
     }
     let b = body.as_float(rhs)?;
     let is_magnitude = matches!(

@@ -9,7 +9,9 @@ mod builtins;
 mod casts;
 mod compare;
 mod constants;
+mod fast_math;
 mod integer;
+mod vectors;
 
 pub use builtins::{fold_library_call, fold_load};
 pub use compare::{Range, implies, test_range};
@@ -95,7 +97,7 @@ fn apply_rules(body: &mut Body, op: Op, ty: Type) -> Option<Value> {
         Op::Extract { from, index } => fold_extract(body, from, index, ty),
         Op::Build(parts) => reduce(body, parts, ty),
         Op::Move(value) => Some(value),
-        _ if !ty.is_scalar() => None,
+        _ if !ty.is_scalar() => vectors::fold_vector(body, op),
         Op::Unary { op, arg } => fold_unary(body, op, arg, ty),
         Op::Binary { op, lhs, rhs, .. } if op.is_float() => fold_float(body, op, lhs, rhs, ty),
         Op::Binary { op, wrap, lhs, rhs } => fold_integer(body, op, wrap, lhs, rhs, ty),

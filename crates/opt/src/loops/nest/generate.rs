@@ -33,7 +33,10 @@ struct Generator<'g, 'a> {
 struct OpenLoop {
     var: Var,
     index: Value,
-    runs_back: bool,
+    step: i64,
+    jammed_turns: i64,
+    /// What the present one of those turns adds to the index.
+    shift: i64,
 }
 
 pub fn generate(body: &mut Body, nest: &Nest, tree: &[Node], guards: &Guards) {
@@ -173,7 +176,8 @@ impl Generator<'_, '_> {
             Var::Symbol(number) => self.symbol(number.into()),
             _ => {
                 let open = self.indices.iter().find(|open| open.var == var);
-                open.expect("an index is used inside its loop").index
+                let open = open.expect("an index is used inside its loop");
+                self.body.binary_imm(BinaryOp::Add, open.index, open.shift)
             }
         };
         self.body.resize(CastOp::SExt, value, ty)
@@ -272,7 +276,7 @@ impl Generator<'_, '_> {
         let runs_back = self
             .indices
             .iter()
-            .any(|open| open.var == Var::Tile(level) && open.runs_back);
+            .any(|open| open.var == Var::Tile(level) && open.step < 0);
         let turn = &Poly::var(Var::Index(level)) - &Poly::var(Var::Tile(level));
         let element = if runs_back { &turn + (STRIP - 1) } else { turn };
         let offset = &element * i64::from(self.body.size_of(cell.ty));
@@ -310,51 +314,113 @@ impl Generator<'_, '_> {
         values.into_iter().reduce(pick).expect("a loop has bounds")
     }
 
-    /// The loop tests at its bottom, under a guard behind which its fixed loads are done.
     fn make_loop(&mut self, each: &LoopNode) {
         self.body.pos = each.pos;
         let lower = self.tightest(&each.lowers, IntCond::SGt);
         let upper = self.tightest(&each.uppers, IntCond::SLt);
-        let (first, last, goes_on) = if each.step > 0 {
-            (lower, upper, IntCond::SLe)
+        let (mut first, last) = if each.step > 0 {
+            (lower, upper)
         } else {
-            (upper, lower, IntCond::SGe)
+            (upper, lower)
+        };
+        if each.jammed_turns > 1 {
+            let reach = (each.jammed_turns - 1) * each.step;
+            let last_group = self.body.binary_imm(BinaryOp::Add, last, -reach);
+            first = self.make_turns(each, first, last_group, each.jammed_turns);
+        }
+        self.make_turns(each, first, last, 1);
+    }
+
+    /// A loop that takes `jammed_turns` at a time. It tests at its bottom, under a guard behind
+    /// which its fixed loads are done. Gives the index that it stops at.
+    fn make_turns(
+        &mut self,
+        each: &LoopNode,
+        first: Value,
+        last: Value,
+        jammed_turns: i64,
+    ) -> Value {
+        let goes_on = if each.step > 0 {
+            IntCond::SLe
+        } else {
+            IntCond::SGe
         };
         let before = self.body.new_block();
         let header = self.body.new_block();
         let after = self.body.new_block();
-        let runs = self.body.compare(IntCond::SLe, lower, upper);
+        let runs = self.body.compare(goes_on, first, last);
         self.body
-            .branch_with(runs, [(before, &[]), (after, &[])], Likely::Then);
+            .branch_with(runs, [(before, &[]), (after, &[first])], Likely::Then);
         self.body.move_into(before);
-        let nest = self.nest;
-        let references = statements_in(&each.body)
-            .into_iter()
-            .flat_map(|at| &nest.statements[at].references);
-        for reference in references.filter(|reference| each.hoisted.contains(&reference.inst)) {
-            let load = self.copy_access(reference, &FxHashMap::default());
-            self.hoisted.insert(reference.inst, load);
-        }
+        let shifts = self.jammed_shifts();
+        let hoisted: Vec<_> = shifts
+            .iter()
+            .map(|&shift| self.load_fixed(each, shift))
+            .collect();
         self.body.jump(header, &[first]);
         self.body.move_into(header);
         let ty = self.body.index_type();
         let index = self.body.add_param(header, ty);
-        self.indices.push(OpenLoop {
-            var: each.index,
-            index,
-            runs_back: each.step < 0,
-        });
-        self.nodes(&each.body);
-        self.indices.pop();
+        let depth = self.indices.len();
+        for (shift, hoisted) in shifts.into_iter().zip(hoisted) {
+            self.shift_index(shift);
+            self.indices.push(OpenLoop {
+                var: each.index,
+                index,
+                step: each.step,
+                jammed_turns,
+                shift: 0,
+            });
+            self.hoisted = hoisted;
+            self.nodes(&each.body);
+            self.indices.truncate(depth);
+        }
+        self.shift_index(0);
         self.hoisted.clear();
         self.body.pos = each.pos;
+        let step = each.step * jammed_turns;
         let next = self
             .body
-            .binary_imm_with(BinaryOp::Add, Wrap::NO_SIGNED, index, each.step);
+            .binary_imm_with(BinaryOp::Add, Wrap::NO_SIGNED, index, step);
         let again = self.body.compare(goes_on, next, last);
-        self.body
-            .branch_with(again, [(header, &[next]), (after, &[])], Likely::Unknown);
+        self.body.branch_with(
+            again,
+            [(header, &[next]), (after, &[next])],
+            Likely::Unknown,
+        );
         self.body.move_into(after);
+        self.body.add_param(after, ty)
+    }
+
+    /// What each of the jammed turns of the nearest open loop adds to its index.
+    fn jammed_shifts(&self) -> Vec<i64> {
+        match self.indices.last() {
+            Some(open) => (0..open.jammed_turns)
+                .map(|turn| turn * open.step)
+                .collect(),
+            None => vec![0],
+        }
+    }
+
+    fn shift_index(&mut self, shift: i64) {
+        if let Some(open) = self.indices.last_mut() {
+            open.shift = shift;
+        }
+    }
+
+    /// Does the loads that are hoisted out of a loop, for one turn of the loop around it.
+    fn load_fixed(&mut self, each: &LoopNode, shift: i64) -> FxHashMap<Value, Value> {
+        self.shift_index(shift);
+        let nest = self.nest;
+        let references = statements_in(&each.body)
+            .into_iter()
+            .flat_map(|at| &nest.statements[at].references);
+        let mut loads = FxHashMap::default();
+        for reference in references.filter(|reference| each.hoisted.contains(&reference.inst)) {
+            let load = self.copy_access(reference, &FxHashMap::default());
+            loads.insert(reference.inst, load);
+        }
+        loads
     }
 
     fn statement(&mut self, statement: &Statement) {

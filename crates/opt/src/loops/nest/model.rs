@@ -32,6 +32,8 @@ pub struct LoopNode {
     pub body: Vec<Node>,
     /// For an innermost loop, the loads that may be done once before it.
     pub hoisted: Vec<Value>,
+    /// For a loop around an innermost one, how many of its turns share one run of that loop.
+    pub jammed_turns: i64,
 }
 
 impl LoopNode {

@@ -123,7 +123,7 @@ fn first_fixed(body: &Body, insts: &[Value]) -> Option<Value> {
     };
     let errors_of = |&inst: &Value| match *body.op(inst) {
         Op::Call { callee, .. }
-            if let Some(Library::Mathematics(errors)) = body.library_routine(callee) =>
+            if let Some(errors) = body.library_routine(callee).and_then(Library::errors) =>
         {
             Some(errors)
         }
@@ -230,6 +230,7 @@ impl Recognizer<'_, '_> {
             pos: self.body.pos_of(skeleton.test),
             body: Vec::new(),
             hoisted: Vec::new(),
+            jammed_turns: 1,
         };
         self.scope.push(bounds);
         node.body = self.lift_body(each, skeleton, is_entered)?;

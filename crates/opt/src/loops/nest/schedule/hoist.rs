@@ -47,7 +47,14 @@ impl Scheduler<'_, '_> {
         for node in nodes {
             let Node::Loop(each) = node else { continue };
             if each.is_innermost() {
-                each.hoisted = self.fixed_loads(each);
+                each.hoisted = self.fixed_loads(each, 1);
+                continue;
+            }
+            // The loads of all jammed turns are done before any of them.
+            if each.jammed_turns > 1
+                && let [Node::Loop(inner)] = &mut each.body[..]
+            {
+                inner.hoisted = self.fixed_loads(inner, 2);
                 continue;
             }
             let depth = self.outer.len();
@@ -59,10 +66,11 @@ impl Scheduler<'_, '_> {
         }
     }
 
-    /// The loads that neither move nor are written during an innermost loop.
-    fn fixed_loads(&mut self, each: &LoopNode) -> Vec<Value> {
+    /// The loads that do not move in an innermost loop, and are not written during the innermost
+    /// `loops` loops.
+    fn fixed_loads(&mut self, each: &LoopNode, loops: usize) -> Vec<Value> {
         let statements = statements_in(&each.body);
-        let dependences = self.open_dependences(&statements, &statements, 1);
+        let dependences = self.open_dependences(&statements, &statements, loops);
         let ends = dependences.iter().flat_map(|dependence| dependence.ends);
         let involved: Vec<Value> = ends.map(|end| self.analyzer.reference(end).inst).collect();
         let is_fixed = |reference: &&Reference| {

@@ -1,5 +1,5 @@
-//! Chooses the new tree: permutation with reversal, distribution, fusion, scalar expansion and
-//! tiling.
+//! Chooses the new tree: permutation with reversal, distribution, fusion, scalar expansion,
+//! tiling and unroll-and-jam.
 //!
 //! A band is a run of perfectly nested loops. Each band takes the legal order that is nearest to
 //! memory order. If its last loop would serve better inside one of the loops below, the band is
@@ -7,12 +7,13 @@
 
 mod distribute;
 mod hoist;
+mod jam;
 mod permute;
 mod tile;
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
-use planum_ir::Pos;
+use planum_ir::{Op, Pos};
 
 use super::cost::{loop_cost, stride_of};
 use super::dependence::{Analyzer, Dependence, Rows};
@@ -140,7 +141,12 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         let (band, inside) = split_band(top);
         let band = self.permute(band, &inside);
         if are_statements(&inside) {
-            return wrap(&self.tile(band, &inside), inside);
+            let is_jammed = self.jam(&band, &inside);
+            let mut band = self.tile(band, &inside);
+            if is_jammed {
+                jam::mark_jammed(&mut band);
+            }
+            return wrap(&band, inside);
         }
         if self.belongs_further_in(&band[band.len() - 1], &inside)
             && let Some(nodes) = self
@@ -177,6 +183,13 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         } else {
             f64::INFINITY
         }
+    }
+
+    /// Whether each turn of a loop adds to one float, and so must wait for the turn before.
+    fn is_serial_sum(&self, reference: &Reference, each: &LoopNode) -> bool {
+        let stores_float = matches!(*self.body.op(reference.inst),
+            Op::Store { value, .. } if self.body.ty(value).is_float());
+        stores_float && stride_of(reference, each.index) == Some(0)
     }
 
     /// Whether the last loop of a band would serve better as the innermost of some loop inside it.

@@ -2,10 +2,14 @@
 
 use std::cmp::Ordering::{self, Equal, Less};
 
+use super::super::cost::stride_of;
 use super::super::model::{LoopNode, Node, place_of};
 use super::super::order::{Vector, nearest_legal_order, with_new_bounds};
 use super::super::recognize::UNKNOWN_TRIPS;
 use super::{LEAST_TURNS, Scheduler, WORTHWHILE};
+
+/// Waiting for an addition takes about as long as fetching a line from the second-level cache.
+const SERIAL_SUM_LINES: f64 = 1.0;
 
 /// Whether an order is enough better than the source's. What the innermost two loops touch decides
 /// the speed, and of those the inner one that changes.
@@ -18,10 +22,8 @@ fn gains(order: &[usize], costs: &[f64]) -> bool {
 impl Scheduler<'_, '_> {
     pub(super) fn permute(&mut self, band: Vec<LoopNode>, inside: &[Node]) -> Vec<LoopNode> {
         let turns: f64 = band.iter().map(|each| each.trips).product();
-        let costs: Vec<f64> = band
-            .iter()
-            .map(|each| turns * self.cost(inside, each))
-            .collect();
+        let cost = |each| self.cost(inside, each) + self.waiting_cost(&band, inside, each);
+        let costs: Vec<f64> = band.iter().map(|each| turns * cost(each)).collect();
         let mut wanted: Vec<usize> = (0..band.len()).collect();
         wanted.sort_by(|&a, &b| costs[b].total_cmp(&costs[a]));
         if !gains(&wanted, &costs) || turns < LEAST_TURNS {
@@ -54,6 +56,24 @@ impl Scheduler<'_, '_> {
             format!("loops reordered from {old} to {new}; {costs}")
         });
         permuted
+    }
+
+    /// What it costs to move a floating-point sum innermost. That counts only if the nest comes
+    /// back to all its data, so that the cache serves most lines and arithmetic sets the pace.
+    fn waiting_cost(&self, band: &[LoopNode], inside: &[Node], candidate: &LoopNode) -> f64 {
+        let is_innermost = candidate.index == band[band.len() - 1].index;
+        let is_reused = |reference| {
+            band.iter()
+                .any(|each| stride_of(reference, each.index) == Some(0))
+        };
+        let is_serial = |reference| self.is_serial_sum(reference, candidate);
+        let waits =
+            self.references(inside).any(is_serial) && self.references(inside).all(is_reused);
+        if waits && !is_innermost {
+            SERIAL_SUM_LINES
+        } else {
+            0.0
+        }
     }
 
     fn describe_costs(&self, band: &[LoopNode], costs: &[f64]) -> String {
