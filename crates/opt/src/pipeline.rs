@@ -56,6 +56,7 @@ passes! {
     VECTORIZE: "vectorize", Optional, loops::vectorize_loops;
     VECTORIZE_WIDE: "vectorize-wide", Optional, vector::vectorize_wide_statements;
     VECTORIZE_STRAIGHT: "vectorize-straight", Optional, vector::vectorize_statements;
+    VECTORIZE_TOTALS: "vectorize-totals", Optional, vector::carry_totals;
     UNROLL_EARLY: "unroll-early", Optional, loops::unroll_for_vectors;
     ROTATE: "rotate", Optional, loops::rotate_loops;
     UNROLL: "unroll", Optional, loops::unroll_loops;
@@ -232,6 +233,7 @@ fn transform_loops(body: &mut Body) {
     if run(body, VECTORIZE_STRAIGHT) || has_vector_statements {
         run(body, HOIST);
     }
+    run(body, VECTORIZE_TOTALS);
     run(body, INDUCTION);
 }
 
@@ -325,7 +327,8 @@ fn dump(body: &mut Body, pass: &Pass) {
 fn is_disabled(options: &Options, pass: &Pass) -> bool {
     let is_named = |name: &String| {
         let suffix = pass.name.strip_prefix(name.as_str());
-        suffix.is_some_and(|suffix| ["", "-wide", "-straight", "-early"].contains(&suffix))
+        let has_relatives = [VECTORIZE.name, UNROLL.name].contains(&name.as_str());
+        suffix.is_some_and(|suffix| suffix.is_empty() || has_relatives)
             || name == LOAD_ELIM.name && pass.name == DEAD_STORES.name
     };
     options.disabled.iter().any(is_named)

@@ -266,6 +266,10 @@ impl Context<'_> {
             }
         };
         let earlier = *known.get();
+        // It was numbered as it was made, and the walk has now come to it.
+        if earlier == inst {
+            return None;
+        }
         let doms = self.analyses.last_doms();
         if !func
             .block_of(earlier)

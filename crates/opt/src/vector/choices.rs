@@ -240,6 +240,12 @@ impl Graph {
     fn subtract(&mut self, a: Node, b: Node) -> Node {
         match self.as_constant(b) {
             Some(number) => self.arithmetic_imm(Add, a, -number),
+            None if self.as_constant(a) == Some(0)
+                && let Some((first, second)) = self.as_arithmetic(b, Sub)
+                && self.as_constant(first).is_none() =>
+            {
+                self.arithmetic(Sub, second, first)
+            }
             None => self.arithmetic(Sub, a, b),
         }
     }

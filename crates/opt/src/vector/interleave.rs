@@ -132,8 +132,7 @@ impl Writer<'_, '_> {
             return (0..members).map(field).collect();
         }
         let [even, odd] = [0, 1].map(|parity| {
-            let picks = (0..shape.lanes()).map(|at| 2 * at + parity);
-            let pick = |two: &[Value]| self.shuffle(two[0], two[1], picks.clone());
+            let pick = |two: &[Value]| self.every_other(two[0], two[1], parity);
             let halved = vectors.chunks(2).map(pick).collect();
             self.separate(halved)
         });
@@ -141,6 +140,37 @@ impl Writer<'_, '_> {
             .zip(odd)
             .flat_map(<[Value; 2]>::from)
             .collect()
+    }
+
+    /// The even or the odd lanes of `a` and then of `b`.
+    fn every_other(&mut self, a: Value, b: Value, parity: u32) -> Value {
+        let shape = self.shape(a);
+        let lanes = shape.lanes();
+        let wanted = |at: u32| 2 * at + parity;
+        if shape.bytes() == NARROW_BYTES {
+            return self.shuffle(a, b, (0..lanes).map(wanted));
+        }
+        // Picking within each half leaves the two middle quarters exchanged.
+        let quarter = lanes / 4;
+        let exchanged = |at: u32| [0, 2, 1, 3][(at / quarter) as usize] * quarter + at % quarter;
+        let picked = self.shuffle(a, b, (0..lanes).map(exchanged).map(wanted));
+        self.shuffle(picked, picked, (0..lanes).map(exchanged))
+    }
+
+    /// Zips the low halves of two wide vectors, and their high halves, in the cheap way: within each
+    /// narrow piece first.
+    fn zip_wide(&mut self, a: Value, b: Value) -> [Value; 2] {
+        let lanes = self.shape(a).lanes();
+        let half = lanes / 2;
+        let quarter = lanes / 4;
+        let [low, high] = [0, quarter].map(|start| {
+            let taken = (start..start + quarter).chain(half + start..half + start + quarter);
+            self.shuffle(a, b, taken.flat_map(|at| [at, lanes + at]))
+        });
+        [0, half].map(|start| {
+            let piece = start..start + half;
+            self.shuffle(low, high, piece.clone().chain(piece.map(|at| lanes + at)))
+        })
     }
 
     /// The inverse of [`Writer::separate`].
@@ -165,7 +195,13 @@ impl Writer<'_, '_> {
     /// Of `n` lanes, that moves lane `i` to `2 * i mod (n - 1)`. With `l` lanes in each of `k`
     /// vectors, `log2(l)` rounds thus move field `m` of struct `t` from `k * t + m` to `l * m + t`.
     fn riffle(&mut self, vectors: &[Value]) -> Parts {
-        let lanes = self.shape(vectors[0]).lanes();
+        let shape = self.shape(vectors[0]);
+        if shape.bytes() > NARROW_BYTES && vectors.len().is_multiple_of(2) {
+            let (firsts, seconds) = vectors.split_at(vectors.len() / 2);
+            let pairs = firsts.iter().zip(seconds);
+            return pairs.flat_map(|(&a, &b)| self.zip_wide(a, b)).collect();
+        }
+        let lanes = shape.lanes();
         let half = lanes / 2;
         let zip = |first: usize| {
             let second = first + vectors.len();

@@ -32,7 +32,9 @@ pub fn scalar_cost(body: &Body, inst: Value) -> u32 {
             _ => 1,
         },
         Op::Binary { op, .. } if op.is_division() || op == BinaryOp::FDiv => DIVISION_COST,
-        Op::Unary { op, .. } if op == UnaryOp::FSqrt => DIVISION_COST,
+        Op::Unary {
+            op: UnaryOp::FSqrt, ..
+        } => DIVISION_COST,
         _ => 1,
     }
 }
@@ -149,7 +151,8 @@ impl Machine {
         let is_wide = body.size_of(ty) > NARROW_BYTES;
         match shuffle.lane_bytes {
             NARROW_BYTES.. => u32::from(shuffle.picks[..] != [0]),
-            4.. if is_wide => sources,
+            4.. if is_wide && shuffle.stays_in_pieces() => 1,
+            4.. if is_wide => 2 * sources - 1,
             4.. => 1 + u32::from(sources == 2 && !shuffle.is_zip() && !shuffle.takes_halves()),
             _ if shuffle.is_zip() => 1 + u32::from(is_wide),
             _ if is_wide => 2 * sources,
@@ -188,6 +191,14 @@ impl Shuffle {
 
     fn source_count(&self) -> u32 {
         2 - u32::from(self.has_one_source(&self.picks))
+    }
+
+    /// No lane leaves its narrow piece.
+    fn stays_in_pieces(&self) -> bool {
+        let piece = |lane: u32| lane % self.source_lanes * self.lane_bytes / NARROW_BYTES;
+        (0..)
+            .zip(&self.picks)
+            .all(|(at, &pick)| piece(at) == piece(pick))
     }
 
     /// Each half of the result comes from one source.

@@ -21,6 +21,7 @@ mod machine;
 mod range;
 mod reduction;
 mod straight;
+mod totals;
 mod writer;
 
 pub use graph::{Arithmetic, Graph, Kind, Node};
@@ -30,4 +31,5 @@ pub use machine::{Machine, scalar_cost};
 pub use range::Sign;
 pub use reduction::{Partial, Reduction};
 pub use straight::{vectorize_statements, vectorize_wide_statements};
+pub use totals::carry_totals;
 pub use writer::{Address, Carry, Parts, Writer};

@@ -88,6 +88,24 @@ impl<'b, 'a> Writer<'b, 'a> {
     }
 }
 
+/// The one source of a shuffle, and its picks.
+pub fn as_permutation(body: &Body, value: Value) -> Option<(Value, Vec<u32>)> {
+    let Op::Intrinsic {
+        kind: Intrinsic::Vector(VectorOp::Shuffle),
+        args,
+    } = *body.op(value)
+    else {
+        return None;
+    };
+    let ([a, b], picks) = body.list(args).split_first_chunk()?;
+    let Type::Vector(source) = body.ty(*a) else {
+        return None;
+    };
+    let number = |&pick: &Value| Some(body.as_bits(pick)? as u32 % source.lanes());
+    let picks = picks.iter().map(number).collect::<Option<_>>()?;
+    (a == b).then_some((*a, picks))
+}
+
 pub fn vector_of(lane: Lane, bytes: u32) -> VectorType {
     VectorType::new(lane, bytes / lane.bytes()).expect("sizes are powers of two")
 }
@@ -151,6 +169,11 @@ impl Writer<'_, '_> {
         if picks.iter().copied().eq(0..source.lanes()) {
             return a;
         }
+        if a == b
+            && let Some(both) = self.shuffle_again(a, &picks)
+        {
+            return both;
+        }
         let mut args = vec![a, b];
         for &pick in &picks {
             let pick = if a == b { pick % source.lanes() } else { pick };
@@ -158,6 +181,23 @@ impl Writer<'_, '_> {
         }
         let result = vector_of(source.lane, picks.len() as u32 * source.lane.bytes());
         self.vector_op(VectorOp::Shuffle, &args, result)
+    }
+
+    /// One shuffle for the work of two, if the second takes a table of bytes anyway.
+    fn shuffle_again(&mut self, vector: Value, picks: &[u32]) -> Option<Value> {
+        let shape = self.shape(vector);
+        let inner = self.body.as_cast(vector, CastOp::Bitcast).unwrap_or(vector);
+        let (source, earlier) = as_permutation(self.body, inner)?;
+        let keeps_size =
+            picks.len() as u32 == shape.lanes() && self.body.ty(source) == self.body.ty(inner);
+        if shape.lane != Lane::I8 || !keeps_size || !self.machine.can(Able::SHUFFLE_BYTES) {
+            return None;
+        }
+        let size = self.shape(inner).lane.bytes();
+        let origin =
+            |pick: u32| earlier[(pick % shape.lanes() / size) as usize] * size + pick % size;
+        let bytes = self.view(source, Lane::I8);
+        Some(self.shuffle(bytes, bytes, picks.iter().copied().map(origin)))
     }
 
     pub fn extract(&mut self, from: Value, index: u32) -> Value {

@@ -61,45 +61,66 @@ b0(%0: ptr, %1: ptr, %2: i64):
     %3: ptr = restrict %0
     %4: ptr = restrict %1
     %5: i1 = icmp sgt %2, i64 0
-    branch %5, b1, b6
+    branch %5, b1, b9
 b1:
-    %6: i1 = icmp sgt %2, i64 1
-    %7: i64 = and %2, i64 -8
-    %8: i1 = icmp sgt %7, i64 0
-    branch likely %6, b2, b5(i64 0)
+    %6: i1 = icmp uge %2, i64 4
+    %7: i1 = icmp sgt %2, i64 1
+    branch %6, b2, b8(i64 0)
 b2:
-    branch likely %8, b3(i64 0), b5(i64 0)
-b3(%9: i64):
-    %10: ptr = index %4, %9, 4
-    %11: <4 x i32> = load int32 align 4 [%10]
-    %12: ptr = index %3, %9, 4
-    %13: <4 x i32> = load int32 align 4 [%12]
-    %14: ptr = index %3, %9, 4
-    %15: <4 x i32> = add %13, %11
-    store int32 align 4 %15, [%14]
-    %16: ptr = index %4, %9, 4
-    %17: <4 x i32> = load int32 align 4 [%16, 16]
-    %18: ptr = index %3, %9, 4
-    %19: <4 x i32> = load int32 align 4 [%18, 16]
-    %20: ptr = index %3, %9, 4
-    %21: <4 x i32> = add %19, %17
-    store int32 align 4 %21, [%20, 16]
-    %22: i64 = add %9, i64 8
-    %23: i1 = icmp ne %22, %7
-    branch %23, b3(%22), b4
-b4:
-    %24: i1 = icmp eq %7, %2
-    branch %24, b6, b5(%7)
-b5(%25: i64):
-    %26: ptr = index %4, %25, 4
-    %27: i32 = load int32 align 4 [%26]
-    %28: ptr = index %3, %25, 4
-    %29: i32 = load int32 align 4 [%28]
-    %30: i32 = add nsw %29, %27
-    store int32 align 4 %30, [%28]
-    %31: i64 = add nsw %25, i64 1
-    %32: i1 = icmp slt %31, %2
-    branch %32, b5(%31), b6
-b6:
+    branch likely %7, b3, b8(i64 0)
+b3:
+    %8: i64 = and %2, i64 -16
+    %9: i1 = icmp ne %8, i64 0
+    branch %9, b4(i64 0), b5
+b4(%10: i64):
+    %11: ptr = index %3, %10, 4
+    %12: <4 x i32> = load int32 align 4 [%11]
+    %13: ptr = index %4, %10, 4
+    %14: <4 x i32> = load int32 align 4 [%13]
+    %15: <4 x i32> = add %12, %14
+    store int32 align 4 %15, [%11]
+    %16: <4 x i32> = load int32 align 4 [%11, 16]
+    %17: <4 x i32> = load int32 align 4 [%13, 16]
+    %18: <4 x i32> = add %16, %17
+    store int32 align 4 %18, [%11, 16]
+    %19: <4 x i32> = load int32 align 4 [%11, 32]
+    %20: <4 x i32> = load int32 align 4 [%13, 32]
+    %21: <4 x i32> = add %19, %20
+    store int32 align 4 %21, [%11, 32]
+    %22: <4 x i32> = load int32 align 4 [%11, 48]
+    %23: <4 x i32> = load int32 align 4 [%13, 48]
+    %24: <4 x i32> = add %22, %23
+    store int32 align 4 %24, [%11, 48]
+    %25: i64 = add %10, i64 16
+    %26: i1 = icmp ne %25, %8
+    branch %26, b4(%25), b5
+b5:
+    %27: i64 = and %2, i64 -4
+    %28: i1 = icmp ne %27, %8
+    branch %28, b6(%8), b7
+b6(%29: i64):
+    %30: ptr = index %3, %29, 4
+    %31: <4 x i32> = load int32 align 4 [%30]
+    %32: ptr = index %4, %29, 4
+    %33: <4 x i32> = load int32 align 4 [%32]
+    %34: <4 x i32> = add %31, %33
+    store int32 align 4 %34, [%30]
+    %35: i64 = add %29, i64 4
+    %36: i1 = icmp ne %35, %27
+    branch %36, b6(%35), b7
+b7:
+    %37: i1 = icmp slt %27, %2
+    branch %37, b8(%27), b9
+b8(%38: i64):
+    %39: ptr = index %4, %38, 4
+    %40: i32 = load int32 align 4 [%39]
+    %41: ptr = index %3, %38, 4
+    %42: i32 = load int32 align 4 [%41]
+    %43: i32 = add nsw %42, %40
+    store int32 align 4 %43, [%41]
+    %44: i64 = add nsw %38, i64 1
+    %45: i1 = icmp slt %44, %2
+    branch %45, b8(%44), b9
+b9:
     return
 }

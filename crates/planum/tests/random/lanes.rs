@@ -133,8 +133,9 @@ impl Kernel<'_> {
         self.members = [1; 3];
         let orders = ["i", "i", "i", "(i ^ 1)", "(i & 3)", "(i / 2)", "(15 - i)"];
         self.indices = [(); 3].map(|()| format!("{} + @", self.random.pick(&orders)));
-        let statement = if self.random.one_in(4) {
-            format!("x += 0u + {};\n", self.integer(2))
+        let statement = if self.random.one_in(3) {
+            let depth = self.random.below(3);
+            format!("x += 0u + {};\n", self.integer(depth))
         } else {
             self.store("i")
         };

@@ -330,16 +330,16 @@ impl Expander<'_, '_> {
     fn permute_across_pieces(&mut self, shuffle: &Shuffle) -> Option<Value> {
         let Shuffle { a, b, .. } = *shuffle;
         if self.length() == Length::Y {
-            if let Some(pieces) = shuffle.elements(PIECE) {
-                let row = self.in_domain(&VPERM2I128, &VPERM2F128);
-                return self.row_with(row, &[a, b], immediate_of(&pieces, 4));
-            }
             if shuffle.is_unary()
                 && self.allows(&VPERMQ_IMM)
                 && let Some(quads) = shuffle.elements(8)
             {
                 let row = self.in_domain(&VPERMQ_IMM, &VPERMPD_IMM);
                 return self.row_with(row, &[a], immediate_of(&quads, 2));
+            }
+            if let Some(pieces) = shuffle.elements(PIECE) {
+                let row = self.in_domain(&VPERM2I128, &VPERM2F128);
+                return self.row_with(row, &[a, b], immediate_of(&pieces, 4));
             }
         }
         if shuffle.is_unary() && shuffle.stays_in_pieces() && self.allows(&PSHUFB) {
@@ -391,7 +391,7 @@ impl Expander<'_, '_> {
             return self.look_up(shuffle.a, &shuffle.bytes, |_, _| true);
         }
         let stays = |at: u8, pick: u8| at / PIECE == pick / PIECE;
-        let exchanged = self.row_with(&VPERM2I128, &[shuffle.a, shuffle.a], 1)?;
+        let exchanged = self.row_with(&VPERMQ_IMM, &[shuffle.a], immediate_of(&[2, 3, 0, 1], 2))?;
         let far = self.look_up(exchanged, &shuffle.bytes, |at, pick| !stays(at, pick))?;
         if !(0..).zip(&shuffle.bytes).any(|(at, &pick)| stays(at, pick)) {
             return Some(far);

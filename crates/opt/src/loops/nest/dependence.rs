@@ -418,6 +418,7 @@ mod tests {
                 edge: EdgeId::new(0),
             },
             tree: LoopNode {
+                jammed_turns: 1,
                 index: Var::Index(0),
                 lowers,
                 uppers,

@@ -1,5 +1,7 @@
 //! Describes bundles of scalars, one for each lane, as nodes; and decides whether vectors pay.
 
+use std::ops::Range;
+
 use planum_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -28,6 +30,8 @@ struct Loads {
     from: Address,
     /// The element for each lane, counted from the lowest.
     elements: Vec<u32>,
+    /// How many elements may be read.
+    count: u32,
 }
 
 pub struct Bundler<'s> {
@@ -230,33 +234,72 @@ impl<'s> Bundler<'s> {
         let mut by_offset = loads.to_vec();
         by_offset.sort_by_key(|&load| offset_of(body, load));
         let lowest = offset_of(body, by_offset[0])?;
-        let element = |&load: &Value| {
-            let distance = offset_of(body, load)? - lowest;
-            let is_near = distance % size == 0 && distance / size < 2 * loads.len() as i64;
-            is_near.then_some((distance / size) as u32)
-        };
-        let elements: Vec<u32> = loads.iter().map(element).collect::<Option<_>>()?;
-        let end = lowest + size * i64::from(elements.iter().max()? + 1);
-        let last = self.stretch.last_of(loads);
-        if !self.stretch.can_wait_for(body, self.objects, loads, last)
-            || self.stretch.has_stored_to(body, addr, lowest..end, last)
-        {
+        let highest = offset_of(body, by_offset[loads.len() - 1])?;
+        let is_on_grid =
+            |&load: &Value| offset_of(body, load).is_some_and(|at| (at - lowest) % size == 0);
+        if !loads.iter().all(is_on_grid) || highest - lowest >= 2 * size * loads.len() as i64 {
             return None;
         }
+        let window = self.window(body, addr, lowest..highest + size, size, loads.len());
+        let element = |&load: &Value| Some(((offset_of(body, load)? - window.start) / size) as u32);
+        let elements: Vec<u32> = loads.iter().map(element).collect::<Option<_>>()?;
+        let pin = self.place_for(body, loads)?;
+        if self.stretch.has_stored_to(body, addr, window.clone(), pin) {
+            return None;
+        }
+        let mut access = common_access(body, &by_offset);
+        access.align = access.align.at(lowest - window.start);
         let input = self.graph.input(lane);
         let from = Address {
             base: addr,
-            offset: lowest,
-            access: common_access(body, &by_offset),
-            pinned_before: Some(last),
+            offset: window.start,
+            access,
+            pinned_before: Some(pin),
         };
         self.loads.push(Loads {
             input,
             lane,
             from,
             elements,
+            count: ((window.end - window.start) / size) as u32,
         });
         Some(input)
+    }
+
+    /// The load of the group at whose place all can be made.
+    fn place_for(&self, body: &Body, loads: &[Value]) -> Option<Value> {
+        let last = self.stretch.last_of(loads);
+        if self.stretch.can_wait_for(body, self.objects, loads, last) {
+            return Some(last);
+        }
+        let first = self.stretch.first_of(loads);
+        let can_come = self
+            .stretch
+            .can_come_early(body, self.objects, loads, first);
+        can_come.then_some(first)
+    }
+
+    /// The bytes to read for those that are `wanted`. If the stretch loads others on both sides of a
+    /// whole vector around them, one load and one shuffle will do.
+    fn window(
+        &self,
+        body: &Body,
+        addr: Value,
+        wanted: Range<i64>,
+        lane_bytes: i64,
+        lanes: usize,
+    ) -> Range<i64> {
+        let bytes = (lane_bytes * lanes as i64).min(self.machine.bytes.into());
+        if wanted.end - wanted.start >= bytes {
+            return wanted;
+        }
+        let readable = self.stretch.loaded_range(body, addr);
+        let start = wanted.start - (wanted.start - readable.start) % bytes;
+        let fits = (wanted.end..=readable.end).contains(&(start + bytes));
+        match fits && (wanted.start - start) % lane_bytes == 0 {
+            true => start..start + bytes,
+            false => wanted,
+        }
     }
 
     /// The additions that make up a sum, and its terms.
@@ -303,8 +346,12 @@ fn operand_columns(body: &Body, values: &[Value]) -> Vec<Vec<Value>> {
         if operator(body, value).is_some_and(BinaryOp::is_commutative)
             && let (Some(&left), Some(&right)) = (columns[0].last(), columns[1].last())
         {
-            let fit =
-                |a, b| likeness(body, left, a, LOOK_AHEAD) + likeness(body, right, b, LOOK_AHEAD);
+            // The first lane counts too, so that a pattern which starts again keeps its columns.
+            let likeness = |a, b| likeness(body, a, b, LOOK_AHEAD);
+            let fit = |a, b| {
+                let to_first = likeness(columns[0][0], a) + likeness(columns[1][0], b);
+                likeness(left, a) + likeness(right, b) + to_first
+            };
             if fit(operands[1], operands[0]) > fit(operands[0], operands[1]) {
                 operands.swap(0, 1);
             }
@@ -382,6 +429,7 @@ fn supply(emitter: &mut Emitter, loads: &Loads) -> Option<()> {
         lane,
         from,
         ref elements,
+        count,
     } = *loads;
     if elements.iter().copied().eq(0..elements.len() as u32) {
         emitter.supply_from_memory(input, from);
@@ -389,7 +437,6 @@ fn supply(emitter: &mut Emitter, loads: &Loads) -> Option<()> {
     }
     let out = &mut emitter.out;
     let shape = out.part_type(lane);
-    let count = elements.iter().max()? + 1;
     let loaded = shape.lanes().min(1 << count.ilog2());
     let held = loaded.max(NARROW_BYTES / lane.bytes());
     let mut parts = Parts::new();

@@ -93,6 +93,12 @@ impl Stretch {
         self.places.get(&value).copied()
     }
 
+    pub fn first_of(&self, insts: &[Value]) -> Value {
+        let places = insts.iter().copied();
+        let first = places.min_by_key(|&inst| self.place_of(inst));
+        first.expect("a group is not empty")
+    }
+
     pub fn last_of(&self, insts: &[Value]) -> Value {
         let last = insts
             .iter()
@@ -160,12 +166,8 @@ impl Stretch {
         group: &[Value],
         last: Value,
     ) -> bool {
-        let first = group
-            .iter()
-            .copied()
-            .min_by_key(|&inst| self.place_of(inst));
         // Vector code that was made since lies among them too.
-        let passed = std::iter::successors(first, |&inst| body.next(inst));
+        let passed = std::iter::successors(Some(self.first_of(group)), |&inst| body.next(inst));
         let mut waiting: Vec<Location> = Vec::new();
         let mut comparisons = 0;
         let are_stores = is_plain_store(body, last);
@@ -186,6 +188,51 @@ impl Stretch {
             }
         }
         true
+    }
+
+    /// Whether a group of loads can all be made where `first` is.
+    pub fn can_come_early(
+        &self,
+        body: &Body,
+        objects: &Objects,
+        loads: &[Value],
+        first: Value,
+    ) -> bool {
+        let passed = std::iter::successors(Some(self.last_of(loads)), |&inst| body.previous(inst));
+        let mut moving: Vec<Location> = Vec::new();
+        let mut comparisons = 0;
+        for inst in passed.take_while(|&inst| inst != first) {
+            if loads.contains(&inst) {
+                moving.extend(Location::of(body, objects, inst));
+            } else if body.op(inst).effect() == Effect::Writes {
+                comparisons += moving.len();
+                let conflicts = |location| objects.may_write(body, inst, location);
+                if comparisons > MAX_COMPARISONS || moving.iter().any(conflicts) {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    /// The bytes from the lowest to the highest that the stretch loads through `addr`.
+    pub fn loaded_range(&self, body: &Body, addr: Value) -> std::ops::Range<i64> {
+        let mut start = i64::MAX;
+        let mut end = i64::MIN;
+        for &inst in &self.insts {
+            if let Op::Load {
+                addr: from,
+                offset,
+                access,
+            } = *body.op(inst)
+                && from == addr
+                && access.is_plain()
+            {
+                start = start.min(offset.into());
+                end = end.max(i64::from(offset) + i64::from(body.size_of(body.ty(inst))));
+            }
+        }
+        start..end
     }
 
     /// Whether an earlier store of the stretch is to the same array. A load that spans it and more
