@@ -157,6 +157,11 @@ fn write_intrinsic(out: &mut Vec<u8>, kind: Intrinsic) {
         Intrinsic::MemberBound => out.push(14),
         Intrinsic::LifetimeStart => out.push(15),
         Intrinsic::LifetimeEnd => out.push(16),
+        Intrinsic::Unwound => out.push(32),
+        Intrinsic::TakeException => out.push(33),
+        Intrinsic::ExceptionSelector => out.push(34),
+        Intrinsic::SelectorOf => out.push(35),
+        Intrinsic::Trampoline => out.push(36),
         Intrinsic::Vector(op) => out.extend([17, code(VECTOR_OPS, op) as u8]),
         Intrinsic::Machine(op) => {
             out.extend([18, code(EFFECTS, op.effect) as u8]);
@@ -196,6 +201,11 @@ fn read_intrinsic(input: &mut Input<'_>) -> Result<Intrinsic> {
         16 => Intrinsic::LifetimeEnd,
         17 => Intrinsic::Vector(input.one_of(VECTOR_OPS)?),
         18 => Intrinsic::Machine(read_machine_op(input)?),
+        32 => Intrinsic::Unwound,
+        33 => Intrinsic::TakeException,
+        34 => Intrinsic::ExceptionSelector,
+        35 => Intrinsic::SelectorOf,
+        36 => Intrinsic::Trampoline,
         _ => return Err(input.error("an intrinsic is unknown")),
     })
 }

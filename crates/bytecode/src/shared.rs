@@ -129,6 +129,8 @@ fn write_signature(out: &mut Vec<u8>, Signature { fixed, passing }: &Signature) 
         match passing {
             Passing::Direct => out.push(0),
             Passing::Result => out.push(1),
+            Passing::Chain => out.push(3),
+            Passing::Clause => out.push(4),
             Passing::ByValue { size, align } => {
                 out.extend([2, align.log2()]);
                 out.number(size.into());
@@ -139,9 +141,11 @@ fn write_signature(out: &mut Vec<u8>, Signature { fixed, passing }: &Signature) 
 
 fn read_signature(input: &mut Input<'_>) -> Result<Signature> {
     let fixed = input.narrow::<u32>()?.checked_sub(1);
-    let passing = input.list(|input| match input.below(3)? {
+    let passing = input.list(|input| match input.below(5)? {
         0 => Ok(Passing::Direct),
         1 => Ok(Passing::Result),
+        3 => Ok(Passing::Chain),
+        4 => Ok(Passing::Clause),
         _ => Ok(Passing::ByValue {
             align: input.align()?,
             size: input.narrow()?,

@@ -46,9 +46,24 @@ bitflags::bitflags! {
     }
 }
 
+bitflags::bitflags! {
+    /// Those for which [`AttributeFlags`] has no room.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct RareFlags: u8 {
+        const NO_THROW = 1 << 0;
+        const RETAIN = 1 << 1;
+        const NAKED = 1 << 2;
+        const MS_STRUCT = 1 << 3;
+        const GCC_STRUCT = 1 << 4;
+        /// A resolver is among the values.
+        const INDIRECT = 1 << 5;
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Attributes {
     pub flags: AttributeFlags,
+    pub rare: RareFlags,
     pub align: Option<Align>,
     /// A bit for each of the first parameters that must not be null.
     pub nonnull: u16,
@@ -76,6 +91,8 @@ pub enum AttributeValue {
     VectorSize(u64),
     Section(StringId),
     Alias(Symbol),
+    /// From `ifunc`: the function that picks this one's address when the program is loaded.
+    Resolver(Symbol),
     Visibility(Visibility),
     TlsModel(TlsModel),
     Constructor(u16),
@@ -124,6 +141,7 @@ impl AttributeValues {
     #[inline]
     pub fn merge(&mut self, into: &mut Attributes, from: Attributes) {
         into.flags |= from.flags;
+        into.rare |= from.rare;
         into.align = into.align.max(from.align);
         into.nonnull |= from.nonnull;
         if into.values == 0 {

@@ -45,7 +45,7 @@ pub enum OptionFault {
 }
 
 /// The switches that have a meaning, and of which planum has only the form without `no-`.
-const ALWAYS_ON: &[&str] = &["inline-atomics", "jump-tables", "plt"];
+const ALWAYS_ON: &[&str] = &["inline-atomics", "plt"];
 
 /// Those of which it has only the form with `no-`.
 const ALWAYS_OFF: &[&str] = &[
@@ -55,7 +55,6 @@ const ALWAYS_OFF: &[&str] = &[
     "pack-struct",
     "short-enums",
     "short-wchar",
-    "signaling-nans",
     "single-precision-constant",
     "stack-protector-explicit",
     "unconstrained-commons",

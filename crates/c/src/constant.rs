@@ -120,7 +120,11 @@ impl Constants<'_> {
     fn place(&self, expr: ExprId, depth: u32) -> Option<Address> {
         let depth = depth.checked_sub(1)?;
         match self.tree[expr].kind {
-            ExprKind::Global(entity) if self.globals[entity].is(EntityFlags::THREAD_LOCAL) => None,
+            ExprKind::Global(entity)
+                if self.globals[entity].is(EntityFlags::THREAD_LOCAL | EntityFlags::NESTED) =>
+            {
+                None
+            }
             ExprKind::Global(entity) => Some(Address::of(Base::Entity(entity))),
             ExprKind::String(string) => Some(Address::of(Base::String(string))),
             ExprKind::Deref(pointer) => self.value(pointer, depth),

@@ -74,6 +74,10 @@ bitflags::bitflags! {
         const EMITTED = 1 << 19;
         /// It is no object, but the register that its symbol names.
         const REGISTER = 1 << 20;
+        /// It is a function inside another.
+        const NESTED = 1 << 21;
+        /// Text for the assembler defines it, so to the IR it is only declared.
+        const IN_ASSEMBLY = 1 << 22;
     }
 }
 

@@ -53,6 +53,12 @@ pub struct Options {
     pub debug_info: bool,
     /// Also the types that nothing uses.
     pub describes_all_types: bool,
+    /// `-fkeep-inline-functions`
+    pub keeps_inline_functions: bool,
+    /// `-fno-zero-initialized-in-bss`
+    pub stores_zeros: bool,
+    /// `-mms-bitfields`
+    pub ms_bit_fields: bool,
     pub machine_functions: MachineFunctions,
     /// How much of the calling thread's stack is free. Input that is nested too deeply for it is
     /// refused.
@@ -92,6 +98,9 @@ impl Default for Options {
             positions: false,
             debug_info: false,
             describes_all_types: false,
+            keeps_inline_functions: false,
+            stores_zeros: false,
+            ms_bit_fields: false,
             machine_functions: |_| None,
             stack_bytes: 1 << 20,
         }

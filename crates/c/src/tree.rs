@@ -34,7 +34,8 @@ indices!(
     AsmId,
     IntrinsicId,
     StorageId,
-    WarningId
+    WarningId,
+    NestId
 );
 
 /// Defines [`Tree`], with a vector for each kind of item and for each kind of list.
@@ -95,6 +96,7 @@ arenas! {
     AsmId indexes asms: Asm, added by add_asm;
     IntrinsicId indexes intrinsics: Intrinsic, added by add_intrinsic;
     StorageId indexes storages: Storage, added by add_storage;
+    NestId indexes nests: Nest, added by add_nest;
     WarningId indexes warnings: PendingWarning, added by add_warning;
     @lists {
         args: ExprId,
@@ -236,6 +238,10 @@ pub enum Primitive {
     ArrayLength,
     Unreachable,
     Trap,
+    /// `(buffer)`
+    SetJump,
+    /// `(buffer)`
+    LongJump,
     /// An instruction of the IR, whose result is converted to the node's type.
     Unary(UnaryOp),
     Intrinsic(IntrinsicId),
@@ -321,6 +327,8 @@ bitflags::bitflags! {
         const UNSET = 1 << 13;
         /// Warnings need to know where it is read.
         const WATCHED = 1 << 14;
+        /// A nested function may use it, so it lies in its own function's shared frame.
+        const CAPTURED = 1 << 15;
     }
 }
 
@@ -332,6 +340,8 @@ pub struct Label {
     pub loc: Loc,
     pub guard: Option<GuardId>,
     pub flags: LabelFlags,
+    /// How many functions lie around the one that it is in.
+    pub depth: u8,
     /// Set if its address is taken.
     pub entity: Option<EntityId>,
 }
@@ -348,6 +358,8 @@ bitflags::bitflags! {
         /// The end of a loop jumps back here.
         const LOOP = 16;
         const CASE = 32;
+        /// `__label__` has declared it, so nested functions see it.
+        const LOCAL = 64;
     }
 }
 
@@ -421,6 +433,10 @@ pub enum StepKind {
         when: bool,
         to: LabelId,
     },
+    /// Jumps to a label of a function around this one.
+    Escape(LabelId),
+    /// From here on, an exception runs the cleanup of this guard.
+    Protect(GuardId),
     ComputedJump(ExprId),
     /// The cases are sorted.
     Switch {
@@ -488,6 +504,35 @@ pub fn operand_in_register(role: AsmRole, label: &str) -> AsmOperand {
     }
 }
 
+/// A function that is nested, or has nested functions.
+///
+/// What the functions inside it need lies in its *frame*, to which their static chain points. The
+/// first word of a frame is its function's own chain.
+#[derive(Default)]
+pub struct Nest {
+    pub outer: Option<NestId>,
+    pub depth: u8,
+    /// Whether it gets a static chain.
+    pub has_chain: bool,
+    /// The size and alignment of its frame, which it has only if there is a function inside it.
+    pub frame: Option<(u64, Align)>,
+    /// Its locals that are in the frame, at these offsets.
+    pub captured: Vec<(LocalId, u32)>,
+    /// The locals of outer functions that it uses: whose they are, and their offsets there.
+    pub borrowed: Vec<(LocalId, NestId, u32)>,
+    /// The functions directly inside it whose address is taken, with the offsets of their trampolines.
+    pub trampolines: Vec<(EntityId, u32)>,
+    /// Its labels that inner functions jump to, and the offset of what `setjmp` saves for them.
+    pub escapes: Vec<LabelId>,
+    pub context: u32,
+}
+
+impl Nest {
+    /// No target's `jmp_buf` is larger, or more aligned.
+    pub const CONTEXT_BYTES: u32 = 512;
+    pub const CONTEXT_ALIGN: Align = Align::of(8);
+}
+
 /// A function's definition.
 #[derive(Clone, Copy)]
 pub struct Body {
@@ -497,7 +542,9 @@ pub struct Body {
     pub params: List<ExprId>,
     pub steps: List<Step>,
     pub locals: List<Local>,
+    /// Like the locals, they include those of nested functions.
     pub labels: List<Label>,
+    pub nest: Option<NestId>,
     pub loc: Loc,
     /// The closing brace.
     pub end: Loc,
@@ -541,6 +588,12 @@ impl Tree {
     pub fn is_lvalue(&self, expr: ExprId) -> bool {
         let whole = self.whole_object(expr);
         self.is_place(whole) && !self[whole].flags.contains(ExprFlags::RVALUE)
+    }
+
+    /// The locals of a block that no nested function sees, so that they have slots of their own.
+    pub fn unshared_locals(&self, storage: StorageId) -> impl Iterator<Item = LocalId> {
+        let locals = self[storage].locals.iter().copied();
+        locals.filter(|&local| !self[local].flags.contains(LocalFlags::CAPTURED))
     }
 
     /// Whether `inner` is `outer` or lies inside it.

@@ -90,6 +90,21 @@ pub trait Abi {
     const FLOAT_RESULT: Reg;
     /// The stack that a caller reserves even for arguments in registers.
     const HOME_BYTES: u32;
+    /// For the static chain of a nested function. Without one, it is an argument like any other.
+    const CHAIN: Option<Reg> = None;
+    /// Where the unwinder leaves an exception and its selector, if the machine has an unwinder.
+    const EXCEPTION: Option<[Reg; 2]> = None;
+
+    /// Does what `Intrinsic::Trampoline` says, or gives false if the machine cannot.
+    fn write_trampoline(
+        &self,
+        _b: &mut IrBuilder<'_>,
+        _room: Value,
+        _function: Value,
+        _chain: Value,
+    ) -> bool {
+        false
+    }
 
     /// Whether a scalar of this type can be an argument of a simple call.
     fn is_simple_arg(&self, ty: Type) -> bool;

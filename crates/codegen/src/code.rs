@@ -8,6 +8,7 @@ use planum_object::RelocKind;
 use smallvec::SmallVec;
 
 use crate::frame::FrameAddr;
+use crate::handlers::Handlers;
 
 #[derive(Clone, Debug)]
 pub struct FunctionCode {
@@ -24,6 +25,10 @@ pub struct FunctionCode {
     pub unwind: Vec<(u32, Cfi)>,
     pub assembly: Vec<AsmStatement>,
     pub stack: StackUsage,
+    /// Present if an exception can come back into it.
+    pub handlers: Option<Box<Handlers>>,
+    /// It writes a trampoline there.
+    pub runs_code_on_stack: bool,
     /// Present if the function had a source position.
     pub debug: Option<Box<DebugCode>>,
     /// What the machine's own passes did, if that was asked for.
@@ -44,6 +49,8 @@ impl FunctionCode {
             unwind: Vec::new(),
             assembly: Vec::new(),
             stack: StackUsage::default(),
+            handlers: None,
+            runs_code_on_stack: false,
             debug: None,
             remarks: Vec::new(),
         }

@@ -9,6 +9,7 @@ mod abi;
 mod assign;
 mod code;
 mod frame;
+mod handlers;
 mod legalize;
 mod lowered;
 mod machine;

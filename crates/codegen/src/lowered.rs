@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::abi::{Abi, ArgCursor, Place};
+use crate::handlers::Handlers;
 use crate::regs::{Bank, Reg, Width};
 
 /// The places of a call that was not simple.
@@ -14,6 +15,8 @@ pub(crate) struct Placement {
     pub args: Vec<Place>,
     pub results: SmallVec<[Reg; 4]>,
     pub cursor: ArgCursor,
+    /// Present if an exception can come back to the call, with the index of its action if it has one.
+    pub landing: Option<Option<usize>>,
 }
 
 /// As much of an operand of inline assembly as one register holds.
@@ -40,6 +43,9 @@ pub(crate) struct Lowered {
     pub rounded_slots: Vec<(Slot, Align)>,
     /// Whether the frame itself must be aligned further than the stack, if all slots are used.
     pub has_aligned_slots: bool,
+    /// The slot for an exception and its selector, and what is done about exceptions.
+    pub exceptions: Option<(Slot, Box<Handlers>)>,
+    pub has_trampoline: bool,
 }
 
 impl Lowered {
@@ -50,6 +56,8 @@ impl Lowered {
         self.asm_parts.clear();
         self.rounded_slots.clear();
         self.has_aligned_slots = false;
+        self.exceptions = None;
+        self.has_trampoline = false;
     }
 
     /// Gives each of `args` with its place, and returns what they take in all.

@@ -199,6 +199,10 @@ pub trait Machine: Abi + Legality + Sized {
     fn mark_line(&mut self, pos: Pos);
 
     fn copy(&mut self, to: Reg, from: Reg, width: Width);
+    /// Sets a register to zero, or gives false if the machine cannot.
+    fn clear(&mut self, _reg: Reg) -> bool {
+        false
+    }
     fn reload(&mut self, to: Reg, from: FrameAddr, width: Width);
     fn spill(&mut self, to: FrameAddr, from: Reg, width: Width);
 

@@ -278,16 +278,36 @@ impl Preprocessor {
             && text[next] == b'"'
             && matches!(word.as_str(), "R" | "LR" | "uR" | "UR" | "u8R")
         {
-            self.context.report(Diagnostic::fatal(
-                token.loc,
-                "raw string literals are not supported",
-            ));
+            return self.lex_raw_string(token, &word[..word.len() - 1], next);
         } else if is_prefix && quotation_end(text, next).is_ok() {
             return self.lex_quotation(token, next);
         }
         token.kind = TokenKind::Identifier;
         token.data = self.context.names.intern(&word).as_u32();
         token
+    }
+
+    /// Gives the ordinary literal that means the same.
+    #[cold]
+    fn lex_raw_string(&mut self, token: Token, prefix: &str, quote: usize) -> Token {
+        let text = self.context.sources.text();
+        let Some((contents, end)) = scan::raw_string(text, quote, self.cursor.file) else {
+            let message = "this raw string has a faulty delimiter, or no end";
+            self.context.report(Diagnostic::fatal(token.loc, message));
+            return self.lex_quotation(token, quote);
+        };
+        let mut spelling = [prefix.as_bytes(), b"\""].concat();
+        for &byte in &text[contents] {
+            match byte {
+                b'\n' => spelling.extend(b"\\n"),
+                0 => spelling.extend(b"\\000"),
+                b'"' | b'\\' => spelling.extend([b'\\', byte]),
+                _ => spelling.push(byte),
+            }
+        }
+        spelling.push(b'"');
+        self.cursor.pos = end;
+        self.make_token(token, TokenKind::StringLiteral, &spelling)
     }
 
     fn lex_number(&mut self, token: Token) -> Token {

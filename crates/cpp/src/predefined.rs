@@ -425,6 +425,7 @@ impl Definitions {
             (Rules::RECIPROCAL_MATH, "__RECIPROCAL_MATH__"),
             (Rules::NO_SIGNED_ZEROS, "__NO_SIGNED_ZEROS__"),
             (Rules::NO_TRAPPING_MATH, "__NO_TRAPPING_MATH__"),
+            (Rules::SIGNALING_NANS, "__SUPPORT_SNAN__"),
         ] {
             self.flags(rules.contains(rule), name);
         }

@@ -408,6 +408,27 @@ pub(crate) fn quotation_end(text: &[u8], mut at: usize) -> Result<usize, usize> 
     }
 }
 
+/// The contents and the end of the raw string whose opening quote is at `quote`, if it is well formed.
+pub(crate) fn raw_string(
+    text: &[u8],
+    quote: usize,
+    file: FileRules,
+) -> Option<(std::ops::Range<usize>, usize)> {
+    const LONGEST_DELIMITER: usize = 16;
+    let rest = &text[quote + 1..file.end];
+    let is_allowed = |byte: &&u8| byte.is_ascii_graphic() && !b"()\\$@`".contains(byte);
+    let length = rest
+        .iter()
+        .take(LONGEST_DELIMITER)
+        .take_while(is_allowed)
+        .count();
+    let (delimiter, rest) = rest.split_at(length);
+    let closing = [b")", delimiter, b"\""].concat();
+    let start = quote + length + 2;
+    let end = start + memchr::memmem::find(rest.strip_prefix(b"(")?, &closing)?;
+    Some((start..end, end + closing.len()))
+}
+
 /// The first offset from `at` on that is not blank, a splice or in a comment.
 #[inline]
 pub(crate) fn skip_space(text: &[u8], mut at: usize, file: FileRules, across_lines: bool) -> usize {

@@ -2,7 +2,9 @@
 //! used.
 
 use crate::block::find;
-use crate::scan::{FileRules, comment_end, comment_opening, is_blank, quotation_end, splice_start};
+use crate::scan::{
+    FileRules, comment_end, comment_opening, is_blank, quotation_end, raw_string, splice_start,
+};
 
 /// A comment that opens at this offset and never closes.
 pub(crate) struct UnterminatedComment(pub usize);
@@ -43,10 +45,27 @@ fn step_over(text: &[u8], at: usize, file: FileRules) -> Result<usize, Untermina
     // A quote between digits is a separator, or text; either way it opens nothing.
     let is_separator =
         text[at] == b'\'' && text[at - 1].is_ascii_digit() && text[at + 1].is_ascii_hexdigit();
+    if text[at] == b'"'
+        && text[at - 1] == b'R'
+        && let Some(end) = raw_string_end(text, at, file)
+    {
+        return Ok(end);
+    }
     if matches!(text[at], b'"' | b'\'') && !is_separator {
         return Ok(quotation_end(text, at).unwrap_or_else(|line_end| line_end));
     }
     Ok(at + 1)
+}
+
+#[cold]
+fn raw_string_end(text: &[u8], quote: usize, file: FileRules) -> Option<usize> {
+    let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+    let length = text[..quote].iter().rev().take_while(is_in_word).count();
+    let is_prefix = matches!(
+        &text[quote - length..quote],
+        b"R" | b"LR" | b"uR" | b"UR" | b"u8R"
+    );
+    Some(is_prefix.then(|| raw_string(text, quote, file))??.1)
 }
 
 /// The offset just after the `#` of the next directive, or `None` at the end of the file.

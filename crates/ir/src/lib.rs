@@ -40,7 +40,7 @@ pub use entities::*;
 pub use function::graph::{Edge, EdgeTable, Incoming};
 pub use function::names::{Local, LocalNames};
 pub use function::{
-    BlockData, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind,
+    BlockData, Clause, Frequency, Function, Passing, Position, Signature, SlotData, SlotKind,
 };
 pub use machine::{MachineOp, RowName};
 pub use machine_function::{CType, MachineFunction, MachineFunctions};

@@ -69,6 +69,9 @@ pub struct Global {
 }
 
 impl Global {
+    /// A linker keeps this section even if nothing names it, and so all that it points to.
+    pub const RETAINED_SECTION: &str = ".data.rel.ro.retained";
+
     pub fn new(name: Option<Box<str>>, kind: GlobalKind, linkage: Linkage) -> Global {
         Global {
             name,

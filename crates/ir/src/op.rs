@@ -290,6 +290,18 @@ pub enum Intrinsic {
     /// `(slot)`: the slot goes out of use and loses its bytes, so that another may take its place.
     /// A path may leave this out.
     LifetimeEnd,
+    /// `()`: an `i1`, true if a call with clauses has come back because of an exception, which has
+    /// not been taken yet. The call's result then means nothing.
+    Unwound,
+    /// `()`: takes that exception, and gives the pointer to it.
+    TakeException,
+    /// `()`: an `i32` that says which clause the latest exception has matched.
+    ExceptionSelector,
+    /// `(type)`: the selector of the clauses that catch this type.
+    SelectorOf,
+    /// `(room, function, chain)`: writes code that calls the function with that static chain. The
+    /// room has [`Intrinsic::TRAMPOLINE_BYTES`], and is aligned for a pointer.
+    Trampoline,
     Vector(VectorOp),
     Machine(MachineOp),
 }
@@ -369,6 +381,8 @@ impl Op {
 }
 
 impl Intrinsic {
+    pub const TRAMPOLINE_BYTES: u32 = 48;
+
     pub fn effect(self) -> Effect {
         use Intrinsic::*;
         match self {
@@ -377,6 +391,8 @@ impl Intrinsic {
             Vector(_) => Effect::None,
             Machine(op) => op.effect,
             LifetimeStart | LifetimeEnd => Effect::Writes,
+            Unwound | TakeException | ExceptionSelector | Trampoline => Effect::Writes,
+            SelectorOf => Effect::Reads,
             VaStart | VaArg | VaArgByValue(_) | Alloca(_) | StackSave | StackRestore | Prefetch
             | Trap => Effect::Writes,
         }

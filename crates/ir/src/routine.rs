@@ -96,5 +96,6 @@ named_enum! {
         FixUnsTfTi = "__fixunstfti",
         FloatTiTf = "__floattitf",
         FloatUnTiTf = "__floatuntitf",
+        FlushCache = "_flush_cache",
     }
 }

@@ -335,9 +335,10 @@ impl<'a> Importer<'a> {
             self.lexer.group()?;
         }
         self.add_attributes(&mut attributes)?;
-        // A personality matters only to `invoke`, which is refused where it stands.
-        if self.lexer.eat_word("personality") {
-            self.typed_constant()?;
+        if self.lexer.eat_word("personality")
+            && let (_, Constant::Address { global, .. }) = self.typed_constant()?
+        {
+            header.personality = Some(global);
         }
         while self.lexer.token == Token::Metadata {
             self.lexer.advance();

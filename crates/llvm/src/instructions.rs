@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Result;
 use crate::body::arithmetic::{binary_op, float_cond, int_cond};
-use crate::body::{Body, Local, Parts, Val, refuse_unwinding};
+use crate::body::{Body, Local, Parts, Val};
 use crate::constants::Constant;
 use crate::lexer::{Token, show};
 use crate::types::{Composite, Ty};
@@ -67,18 +67,9 @@ impl Body<'_, '_> {
             b"cmpxchg" => self.compare_exchange()?,
             b"fence" => return self.fence().map(|()| None),
             b"va_arg" => self.variable_argument()?,
-            b"landingpad" => {
-                self.unwinding.push((self.b.block, start));
-                self.landing_pad()?
-            }
-            b"resume" => {
-                self.unwinding.push((self.b.block, start));
-                self.m.lexer.skip_line();
-                self.b.push(Op::Unreachable, Type::Void);
-                return Ok(None);
-            }
-            b"invoke" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad"
-            | b"cleanupret" => return refuse_unwinding(&start),
+            b"invoke" => self.call()?,
+            b"landingpad" => self.landing_pad()?,
+            b"resume" => return self.resume().map(|()| None),
             _ => {
                 let Some(op) = binary_op(opcode) else {
                     return start.fail(format!("'{}' is not supported", show(opcode)));
@@ -88,25 +79,6 @@ impl Body<'_, '_> {
             }
         };
         Ok(Some(val.into()))
-    }
-
-    /// Passes the clauses, each of which may have a line of its own.
-    fn landing_pad(&mut self) -> Result<Val> {
-        let ty = self.m.value_type()?;
-        self.m.lexer.skip_line();
-        while matches!(
-            self.m.lexer.peek(),
-            Token::Word(b"cleanup" | b"catch" | b"filter")
-        ) {
-            let mut clause = self.m.lexer;
-            clause.advance();
-            if clause.is_at_label() {
-                break;
-            }
-            clause.skip_line();
-            self.m.lexer = clause;
-        }
-        Ok(self.undef(ty))
     }
 
     fn flags(&mut self) -> Result<Wrap> {

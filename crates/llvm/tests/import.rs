@@ -16,11 +16,6 @@ fn check_error(source: &str, line: usize, message: &str) {
 #[test]
 fn what_is_not_supported_is_named_at_its_line() {
     check_error(
-        "declare void @g()\ndefine void @f() {\n  invoke void @g() to label %a unwind label %b\n}",
-        3,
-        "'invoke'",
-    );
-    check_error(
         "define void @f() {\n  call void @llvm.x86.sse2.pause()\n  ret void\n}",
         2,
         "'llvm.x86.sse2.pause'",
@@ -60,17 +55,6 @@ fn three_results_may_not_cross_modules() {
     };
     check_error(&function(""), 1, "more than two registers");
     assert!(import(function("internal").as_bytes()).is_ok());
-}
-
-#[test]
-fn unwinding_may_stand_only_where_nothing_leads() {
-    let function = |first: &str| {
-        format!(
-            "define void @f() {{\n  {first}\npad:\n  %e = landingpad {{ ptr, i32 }}\n    cleanup\n  resume {{ ptr, i32 }} %e\n}}"
-        )
-    };
-    assert!(import(function("ret void").as_bytes()).is_ok());
-    check_error(&function("br label %pad"), 4, "'landingpad'");
 }
 
 #[test]

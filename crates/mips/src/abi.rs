@@ -22,6 +22,48 @@ impl Abi for Mips {
     const INT_RESULT: Reg = V0;
     const FLOAT_RESULT: Reg = f(0);
     const HOME_BYTES: u32 = ROW.home_bytes();
+    const CHAIN: Option<Reg> = Some(r(15));
+    const EXCEPTION: Option<[Reg; 2]> = Some([r(4), r(5)]);
+
+    fn write_trampoline(
+        &self,
+        b: &mut IrBuilder<'_>,
+        room: Value,
+        function: Value,
+        chain: Value,
+    ) -> bool {
+        const CODE: [u32; 7] = [
+            0x03e0_0825, // move $at, $ra
+            0x0411_0001, // bal 1f
+            0x0000_0000, // nop
+            0x8ff9_0010, // 1: lw $t9, function
+            0x8fef_0014, // lw $t7, chain
+            0x0320_0008, // jr $t9
+            0x0020_f825, // move $ra, $at
+        ];
+        const BOTH_CACHES: i64 = 3;
+        let code = CODE.map(|word| b.constant(Type::I32, word.into()));
+        for (word, offset) in code
+            .into_iter()
+            .chain([function, chain])
+            .zip((0..).step_by(4))
+        {
+            b.store(
+                word,
+                room,
+                offset,
+                planum_ir::Access::aligned(planum_ir::Align::of(4)),
+            );
+        }
+        let size = b.size(size_of_val(&CODE) as i64);
+        let caches = b.int(Type::I32, BOTH_CACHES);
+        b.call_routine(
+            Type::Void,
+            planum_ir::Routine::FlushCache,
+            &[room, size, caches],
+        );
+        true
+    }
 
     #[inline]
     fn is_simple_arg(&self, ty: Type) -> bool {

@@ -356,6 +356,14 @@ impl Machine for Mips {
         });
     }
 
+    fn clear(&mut self, reg: Reg) -> bool {
+        match reg.bank() {
+            Bank::Int => self.copy(reg, ZERO, Width::Word),
+            Bank::Float => self.emit(MTC1.across(ZERO, reg)),
+        }
+        true
+    }
+
     #[inline]
     fn reload(&mut self, to: Reg, from: FrameAddr, width: Width) {
         self.access(transfers(width).0, to, Address::Frame(from));

@@ -157,7 +157,7 @@ fn values_and_targets_that_a_flag_cannot_serve_are_refused() {
         .shell("planum cc -c part.c -MF part.d")
         .refused("need one of -M");
     scratch
-        .shell("planum cc -c part.c -gsplit-dwarf")
+        .shell("planum cc -c part.c -gdwarf64")
         .refused("not supported");
     scratch
         .shell("planum cc -c part.c -Wp,main.c")

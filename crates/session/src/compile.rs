@@ -215,8 +215,34 @@ impl Session<'_> {
         self.flags.settings().opt_level == OptLevel::O0 && !self.flags.emit_ir && !self.flags.lto
     }
 
+    /// Under `-save-temps`, has what `make` gives written beside the output.
+    pub(crate) fn keep_stage(
+        &mut self,
+        source: &Path,
+        extension: &str,
+        make: impl FnOnce(&mut Self) -> Option<Vec<u8>>,
+    ) {
+        let Some(folder) = &self.flags.kept_stages else {
+            return;
+        };
+        let mut path = self.flags.companion_path(source, extension);
+        if let (Some(folder), Some(name)) = (folder, path.file_name()) {
+            path = folder.join(name);
+        }
+        if let Some(bytes) = make(self) {
+            self.companions.push((path, bytes));
+        }
+    }
+
     fn compile_c(&mut self, source: Source<'_>) -> Result<Product> {
         let settings = self.flags.settings();
+        if source.language == Language::C && !is_dash(source.path) {
+            self.keep_stage(source.path, "i", |session| {
+                // The compilation itself is about to say the same.
+                let mut quiet = Session::new(session.flags, session.host, session.resources);
+                quiet.preprocess(source).ok()
+            });
+        }
         if self.streams() {
             let parse = |session: &mut Self, sink: &mut dyn Sink| session.parse(source, sink);
             return self.compile_stream(source.path, settings, "front end", parse);

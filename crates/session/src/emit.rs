@@ -32,9 +32,15 @@ impl Session<'_> {
         let code = code.map_err(|refusal| refuse(path, &module, &refusal))?;
         self.check_forbidden_calls(path, &module, &code)?;
         self.check_stack_limits(path, &module, &code)?;
+        if self.flags.writes_stack_usage {
+            self.list_stack_usage(path, &module, &code);
+        }
         self.show_splits(&module, &code);
         self.settle_debug_info(path, &mut module);
         let assembly = || planum_codegen::write_assembly(backend, &module, &code).into_bytes();
+        if self.flags.stage != Stage::Assembly {
+            self.keep_stage(path, "s", |_| Some(assembly()));
+        }
         let product = if self.flags.stage == Stage::Assembly {
             Product::Bytes(assembly())
         } else if self.needs_system_assembler(backend.settings())

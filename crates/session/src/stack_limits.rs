@@ -1,4 +1,4 @@
-//! `-Wframe-larger-than=` and `-Wstack-usage=`, which only finished code can answer.
+//! `-Wframe-larger-than=`, `-Wstack-usage=` and `-fstack-usage`, which only finished code can answer.
 
 use std::path::Path;
 
@@ -34,6 +34,28 @@ fn place_of(path: &Path, module: &Module, code: &FunctionCode) -> String {
 }
 
 impl Session<'_> {
+    /// The file of `-fstack-usage`.
+    pub(crate) fn list_stack_usage(
+        &mut self,
+        path: &Path,
+        module: &Module,
+        functions: &[FunctionCode],
+    ) {
+        let mut text = String::new();
+        for code in functions {
+            let place = place_of(path, module, code);
+            let name = module.globals[code.id].name.as_deref().unwrap_or_default();
+            let kind = if code.stack.is_dynamic {
+                "dynamic"
+            } else {
+                "static"
+            };
+            text += &format!("{place}:{name}\t{}\t{kind}\n", code.stack.total_bytes);
+        }
+        self.companions
+            .push((self.flags.companion_path(path, "su"), text.into_bytes()));
+    }
+
     pub(crate) fn check_stack_limits(
         &mut self,
         path: &Path,

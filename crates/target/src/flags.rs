@@ -76,9 +76,27 @@ impl Rules {
             "reciprocal-math" => (Rules::RECIPROCAL_MATH, is_on),
             "unsafe-math-optimizations" => (Rules::FAST_MATH - Rules::FINITE_MATH, is_on),
             "fast-math" => (Rules::FAST_MATH, is_on),
+            "jump-tables" => (Rules::NO_JUMP_TABLES, !is_on),
+            "signaling-nans" => (Rules::SIGNALING_NANS, is_on),
+            _ if is_on && let Some(choice) = name.strip_prefix("zero-call-used-regs=") => {
+                return self.choose_cleared_registers(choice);
+            }
             _ => return false,
         };
         self.set(rules, are_wanted);
+        true
+    }
+
+    /// Clearing more registers than were asked for does no harm, so only their kind counts.
+    fn choose_cleared_registers(&mut self, choice: &str) -> bool {
+        let all = Rules::CLEAR_INT_REGISTERS | Rules::CLEAR_FLOAT_REGISTERS;
+        let chosen = match choice.strip_suffix("-arg").unwrap_or(choice) {
+            "skip" => Rules::empty(),
+            "used-gpr" | "all-gpr" => Rules::CLEAR_INT_REGISTERS,
+            "used" | "all" => all,
+            _ => return false,
+        };
+        *self = (*self - all) | chosen;
         true
     }
 }

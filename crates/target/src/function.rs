@@ -45,6 +45,13 @@ bitflags::bitflags! {
 
         /// Variables stay in their slots, so that a debugger can show and change them all.
         const KEEP_VARIABLES = 1 << 20;
+        const NO_JUMP_TABLES = 1 << 21;
+        /// A return clears the integer registers that a caller does not expect to be kept.
+        const CLEAR_INT_REGISTERS = 1 << 22;
+        /// Likewise for the floating-point and vector registers.
+        const CLEAR_FLOAT_REGISTERS = 1 << 23;
+        /// An operation that only makes a NaN quiet must still run.
+        const SIGNALING_NANS = 1 << 31;
 
         /// Nothing watches floating-point exceptions.
         const NO_TRAPPING_MATH = 1 << 8;

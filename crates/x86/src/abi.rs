@@ -148,6 +148,34 @@ impl Abi for X86 {
     const INT_RESULT: Reg = RAX;
     const FLOAT_RESULT: Reg = xmm(0);
     const HOME_BYTES: u32 = 0;
+    const CHAIN: Option<Reg> = Some(R10);
+    const EXCEPTION: Option<[Reg; 2]> = Some([RAX, RDX]);
+
+    fn write_trampoline(
+        &self,
+        b: &mut IrBuilder<'_>,
+        room: Value,
+        function: Value,
+        chain: Value,
+    ) -> bool {
+        // The two loads are relative to the code, and find their words right behind it.
+        const CODE: [u8; 24] = [
+            0xf3, 0x0f, 0x1e, 0xfa, // endbr64
+            0x4c, 0x8b, 0x15, 21, 0, 0, 0, // mov chain(%rip), %r10
+            0xff, 0x25, 7, 0, 0, 0, // jmp *function(%rip)
+            0, 0, 0, 0, 0, 0, 0,
+        ];
+        let words = CODE
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| b.int(Type::I64, i64::from_le_bytes(bytes)));
+        let words: SmallVec<[Value; 5]> = words.chain([function, chain]).collect();
+        for (word, offset) in words.into_iter().zip((0..).step_by(8)) {
+            b.store(word, room, offset, Access::aligned(Align::of(8)));
+        }
+        true
+    }
 
     #[inline]
     fn is_simple_arg(&self, ty: Type) -> bool {

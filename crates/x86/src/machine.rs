@@ -290,6 +290,14 @@ impl Machine for X86 {
         }
     }
 
+    fn clear(&mut self, reg: Reg) -> bool {
+        match reg.bank() {
+            Bank::Int => self.load_imm(reg, 0),
+            Bank::Float => self.clear_vector(reg),
+        }
+        true
+    }
+
     #[inline]
     fn reload(&mut self, to: Reg, from: FrameAddr, width: Width) {
         match to.bank() {

@@ -180,6 +180,33 @@ impl Checker<'_> {
         Ok(self.intrinsic(Intrinsic::Prefetch, &[address], Type::VOID, loc))
     }
 
+    pub(super) fn set_jump(
+        &mut self,
+        BuiltinCall { args, loc, .. }: BuiltinCall<'_>,
+    ) -> Checked<ExprId> {
+        let buffer = self.pointer_argument(args, 0)?;
+        if let Some(function) = &mut self.function {
+            function.is_entered_again = true;
+        }
+        Ok(self.primitive(Primitive::SetJump, &[buffer], Type::INT, loc))
+    }
+
+    pub(super) fn long_jump(
+        &mut self,
+        BuiltinCall { name, args, loc }: BuiltinCall<'_>,
+    ) -> Checked<ExprId> {
+        let buffer = self.pointer_argument(args, 0)?;
+        if self.tree.int_value(args[1]) != Some(1) {
+            bail!(
+                self,
+                loc,
+                "the second argument of '{}' must be 1",
+                self.name(name)
+            );
+        }
+        Ok(self.primitive(Primitive::LongJump, &[buffer], Type::VOID, loc))
+    }
+
     pub(super) fn aligned_alloca(
         &mut self,
         BuiltinCall { args, loc, .. }: BuiltinCall<'_>,

@@ -155,6 +155,8 @@ static TABLE: &[Row] = &[
         p.pointer_argument(c.args, 0)
             .map(|address| p.first_of(&[address]))
     }),
+    call("setjmp", 1..=1, |p, c| p.set_jump(c)),
+    call("longjmp", 2..=2, |p, c| p.long_jump(c)),
     // The source.
     call("LINE", 0..=0, |p, c| Ok(p.source_line(c.loc))),
     call("FILE", 0..=0, |p, c| p.source_file(c.loc)),
@@ -203,10 +205,8 @@ static TABLE: &[Row] = &[
     unsupported("dwarf_cfa"),
     unsupported("eh_return"),
     unsupported("has_attribute"),
-    unsupported("longjmp"),
     unsupported("next_arg"),
     unsupported("return"),
-    unsupported("setjmp"),
     unsupported("speculation_safe_value"),
     unsupported("stack_restore"),
     unsupported("stack_save"),

@@ -240,9 +240,7 @@ impl Checker<'_> {
         let length = self.set_temporary(count, length);
         let element_size = self.size_of(element, loc);
         let bytes = self.arithmetic(Operator::Mul, length, element_size, size_t, loc);
-        let size = self.temporary(size_t, loc);
-        let assignment = self.set_temporary(size, bytes);
-        self.stacks.sizes.push(assignment);
+        let size = self.size_variable(bytes, loc);
         Ok(self
             .types
             .array_of(element, Length::Variable { size, count }))

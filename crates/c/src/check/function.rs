@@ -3,7 +3,7 @@
 use planum_base::{Loc, Symbol, Warning};
 use planum_cpp::Standard;
 use planum_ir::Align;
-use planum_target::{Probes, StackProtector};
+use planum_target::{OptLevel, Probes, StackProtector};
 use smallvec::SmallVec;
 
 use super::declarator::Declarator;
@@ -12,7 +12,7 @@ use super::specifiers::{SpecifierFlags, Specifiers, Storage};
 use super::statement::Targets;
 use super::storage::InnerBlock;
 use super::{Binding, Checker};
-use crate::attributes::{AttributeFlags, AttributeValue};
+use crate::attributes::{AttributeFlags, AttributeValue, RareFlags};
 use crate::code_options::CodeOptions;
 use crate::globals::{Definition, EntityFlags};
 use crate::ids::{EntityId, LocalId};
@@ -45,6 +45,8 @@ pub struct FunctionState {
     pub(super) named_labels: u32,
     /// The `goto`s, to check when all labels are known.
     pub(super) gotos: Vec<Goto>,
+    /// It has a `__builtin_setjmp`.
+    pub(super) is_entered_again: bool,
 }
 
 /// A definition, from its declarator up to its body.
@@ -73,9 +75,6 @@ impl Checker<'_> {
         let parameters = declarator
             .parameters
             .expect("a definition has a parameter list");
-        if self.function.is_some() {
-            bail!(self, declarator.loc, "nested functions are not supported");
-        }
         if parameters.has_unspecified_length {
             bail!(
                 self,
@@ -113,8 +112,11 @@ impl Checker<'_> {
             block: None,
             named_labels: 0,
             gotos: Vec::new(),
+            is_entered_again: false,
         });
-        self.scopes.labels.clear();
+        if self.nesting.depth == 0 {
+            self.scopes.labels.clear();
+        }
         Ok(OpenBody {
             outer,
             params,
@@ -128,11 +130,21 @@ impl Checker<'_> {
         self.leave_guards(None, end);
         self.scopes.leave(open.outer);
         let state = self.function.take().expect("the body has just been read");
+        let nest = self.nesting.current;
+        // Where a jump from a callee lands, all variables have their latest values.
+        if state.is_entered_again || nest.is_some_and(|nest| !self.tree[nest].escapes.is_empty()) {
+            self.code.recorded.level = Some(OptLevel::O0);
+        }
         let body = Body {
+            nest,
             ty: heading.declarator.ty,
             options: self.code,
             params: open.params,
-            steps: List::pop_from(&mut self.tree.steps, &mut self.stacks.steps, 0),
+            steps: List::pop_from(
+                &mut self.tree.steps,
+                &mut self.stacks.steps,
+                self.first_step,
+            ),
             locals: List::since(&self.tree.locals, self.first_local),
             labels: List::since(&self.tree.labels, open.first_label),
             loc: heading.declarator.loc,
@@ -140,7 +152,14 @@ impl Checker<'_> {
         };
         if open.errors == self.context.diagnostics.error_count() {
             self.check_labels(&body, &state);
-            self.check_unused_locals(&body, &heading.params);
+            if self.nesting.depth == 0 {
+                self.check_unused_locals(&body, &heading.params);
+            }
+        }
+        if let Some(root) = nest
+            && self.nesting.depth == 0
+        {
+            self.settle_nested(root);
         }
         (state.entity, body)
     }
@@ -161,8 +180,9 @@ impl Checker<'_> {
                 self.spell(result)
             );
         }
+        let is_nested = self.nesting.depth > 0;
         let earlier = self.scopes.info(name).linked.expand();
-        let had_prototype = earlier.is_some_and(|entity| self.has_prototype(entity));
+        let had_prototype = is_nested || earlier.is_some_and(|entity| self.has_prototype(entity));
         if !had_prototype {
             self.check_strict_prototype(declarator);
             let is_public = specs.storage != Storage::Static && !specs.has(SpecifierFlags::INLINE);
@@ -179,7 +199,11 @@ impl Checker<'_> {
                 );
             }
         }
-        let id = self.declare_function(specs, declarator)?;
+        let id = if is_nested {
+            self.declare_nested(specs, declarator)?
+        } else {
+            self.declare_function(specs, declarator)?
+        };
         let is_extern_inline =
             specs.storage == Storage::Extern && specs.has(SpecifierFlags::INLINE);
         if !is_extern_inline {
@@ -196,6 +220,13 @@ impl Checker<'_> {
         self.code = self.options_of(id);
         self.exempt_from_probes(id, specs, loc);
         let attributes = &mut self.globals[id].attributes;
+        if self.options.keeps_inline_functions
+            && specs.has(SpecifierFlags::INLINE)
+            && specs.storage == Storage::Static
+            && !attributes.has(AttributeFlags::ALWAYS_INLINE)
+        {
+            attributes.flags |= AttributeFlags::USED;
+        }
         if !self.code.may_be_inlined && !attributes.has(AttributeFlags::ALWAYS_INLINE) {
             attributes.flags |= AttributeFlags::NO_INLINE;
         }
@@ -360,7 +391,7 @@ impl Checker<'_> {
             promoted.push(self.types.argument_type(ty));
         }
         let prototype = match self.scopes.info(heading.declarator.name).linked.expand() {
-            Some(earlier) if self.has_prototype(earlier) => {
+            Some(earlier) if self.nesting.depth == 0 && self.has_prototype(earlier) => {
                 self.matching_prototype(earlier, heading, &promoted)?
             }
             _ => Prototype {
@@ -446,6 +477,9 @@ impl Checker<'_> {
         }
         for index in body.labels.indices() {
             let label = self.tree.labels[index];
+            if label.depth != self.nesting.depth {
+                continue;
+            }
             if label.entity.is_some() {
                 self.note_bypassed_storage(None, label.guard);
             }
@@ -480,8 +514,13 @@ impl Checker<'_> {
     /// Offers the body to be lowered now, or keeps it until it is known whether it is needed.
     pub fn finish_function(&mut self, (id, body): (EntityId, Body)) {
         let entity = &self.globals[id];
+        if entity.attributes.rare.contains(RareFlags::NAKED) {
+            return self.define_naked(id, &body);
+        }
         let is_always_inline = entity.attributes.has(AttributeFlags::ALWAYS_INLINE);
-        let is_needed = if entity.is(EntityFlags::INTERNAL) {
+        let is_needed = if entity.is(EntityFlags::NESTED) {
+            false
+        } else if entity.is(EntityFlags::INTERNAL) {
             !(entity.is(EntityFlags::INLINE) || is_always_inline)
                 || entity.global.is_some()
                 || self.globals.is_kept(id)

@@ -33,6 +33,14 @@ impl Checker<'_> {
 
     pub fn define_label(&mut self, name: Symbol, attributes: Attributes, loc: Loc) -> Checked<()> {
         let id = self.label_named(name, loc);
+        if self.tree[id].depth != self.nesting.depth {
+            bail!(
+                self,
+                loc,
+                "label '{}' belongs to an outer function",
+                self.name(name)
+            );
+        }
         let guard = self.state().guard;
         let label = &mut self.tree[id];
         let earlier = std::mem::replace(&mut label.loc, loc);
@@ -58,6 +66,7 @@ impl Checker<'_> {
                 bail!(self, loc, "label '{}' is declared twice", self.name(name));
             }
             let label = self.new_label(name, loc);
+            self.tree[label].flags |= LabelFlags::LOCAL;
             self.scopes.bind_local_label(name, label);
         }
         Ok(())
@@ -184,6 +193,10 @@ impl Checker<'_> {
 
     pub fn goto(&mut self, name: Symbol, name_loc: Loc, loc: Loc) {
         let to = self.use_label(name, name_loc);
+        if self.tree[to].depth != self.nesting.depth {
+            self.note_escape(to);
+            return self.step(StepKind::Escape(to), loc);
+        }
         let from = self.state().guard;
         self.state().gotos.push(Goto { to, from, loc });
         self.written_jump(to, loc);

@@ -5,7 +5,7 @@ use planum_base::{Loc, Symbol};
 use super::declarator::Declarator;
 use super::specifiers::{SpecifierFlags, Specifiers, Storage};
 use super::{Binding, Checker};
-use crate::attributes::{AttributeFlags, AttributeValue};
+use crate::attributes::{AttributeFlags, AttributeValue, RareFlags};
 use crate::globals::EntityFlags;
 use crate::ids::EntityId;
 use crate::report::Checked;
@@ -19,7 +19,7 @@ impl Checker<'_> {
     ) -> Checked<EntityId> {
         let is_local = self.function.is_some();
         if is_local && specs.storage == Storage::Auto {
-            bail!(self, declarator.loc, "nested functions are not supported");
+            return self.announce_nested(specs, declarator);
         }
         if matches!(
             specs.storage,
@@ -105,6 +105,9 @@ impl Checker<'_> {
             .attribute_values
             .merge(&mut globals.entities[entity].attributes, attributes);
         self.scopes.bind(name, Binding::Entity(entity));
+        if attributes.rare.contains(RareFlags::INDIRECT) {
+            self.define_indirect(entity, loc)?;
+        }
         Ok(entity)
     }
 
@@ -312,6 +315,7 @@ impl Checker<'_> {
 
     /// What can be settled only when the whole unit has been read.
     pub fn finish_declarations(&mut self) {
+        self.keep_resolvers();
         for (name, target, loc) in std::mem::take(&mut self.pragmas.weak) {
             self.weak_pragma(name, target, loc);
         }

@@ -22,10 +22,13 @@ mod variable;
 
 // Statements.
 mod asm;
+mod assembled;
 mod jump;
+mod nested;
 mod statement;
 mod storage;
 mod switch;
+mod variable_record;
 
 // Expressions.
 mod bit_field;
@@ -66,6 +69,7 @@ pub use declaration::Declared;
 pub use declarator::{ArraySuffix, Declarator, Derivation, Naming, ParameterStyle};
 pub use generic::Selection;
 pub use initializer::{Initialization, OpenList, Ranges, Subobject};
+pub use nested::Start;
 pub use operator::{BinaryOperator, UnaryOperator};
 use planum_base::{Diagnostic, Loc, Symbol};
 use planum_cpp::{Preprocessor, Standard};
@@ -107,8 +111,14 @@ pub struct Checker<'a> {
     stacks: Stacks,
     /// The tree now holds a body that must outlast this external declaration.
     keeps_tree: bool,
-    /// The index of this external declaration's first local.
+    /// The indices of this external declaration's first local and first expression.
     first_local: usize,
+    first_expr: usize,
+    /// Where the steps of the function being read start on their stack.
+    first_step: usize,
+    nesting: nested::Nesting,
+    /// The symbols that `ifunc` attributes name.
+    resolvers: Vec<(Symbol, Loc)>,
     va_list: Type,
     /// Some expression names a variable that is the stack pointer.
     has_pinned_registers: bool,
@@ -207,6 +217,10 @@ impl<'a> Checker<'a> {
             stacks: Stacks::default(),
             keeps_tree: false,
             first_local: 0,
+            first_expr: 0,
+            first_step: 0,
+            nesting: nested::Nesting::default(),
+            resolvers: Vec::new(),
             va_list: Type::VOID_POINTER,
             has_pinned_registers: false,
             clues: warnings::Clues::default(),
@@ -223,6 +237,7 @@ impl<'a> Checker<'a> {
     #[inline]
     pub fn begin_external_declaration(&mut self) -> Mark {
         self.first_local = self.tree.locals.len();
+        self.first_expr = self.tree.exprs.len();
         self.tree.mark()
     }
 
@@ -230,6 +245,7 @@ impl<'a> Checker<'a> {
     #[inline]
     pub fn end_external_declaration(&mut self, mark: &Mark) {
         self.stacks.param_lists.clear();
+        self.nesting.sizes.clear();
         if !self.clues.enums.is_empty() {
             self.clues.enums = Default::default();
         }
@@ -243,6 +259,7 @@ impl<'a> Checker<'a> {
     pub fn abandon_external_declaration(&mut self) {
         self.function = None;
         self.stacks = Stacks::default();
+        self.nesting = nested::Nesting::default();
     }
 
     /// `None` once there has been an error.

@@ -220,6 +220,9 @@ impl Checker<'_> {
             let id = self.find_member(outer, name, loc)?;
             let member = self.types[id];
             let ty = self.types.qualify(member.ty, outer.quals() - Quals::ATOMIC);
+            if let Some(base) = member.base {
+                record = self.shifted_for(record, id, base, loc);
+            }
             record = self.node(ExprKind::Member(record, id), ty, loc);
             if member.name == name {
                 self.check_use(name, member.availability, loc);
@@ -334,7 +337,11 @@ impl Checker<'_> {
     pub(super) fn size_of(&mut self, ty: Type, loc: Loc) -> ExprId {
         let size_t = self.types.size_t;
         match self.types.length(ty) {
-            Some(Length::Variable { size, .. }) => self.node(ExprKind::Local(size), size_t, loc),
+            _ if self.is_variably_modified(ty)
+                && let Some(size) = self.types.size_variable(ty) =>
+            {
+                self.node(ExprKind::Local(size), size_t, loc)
+            }
             Some(Length::Fixed(count)) if self.types.is_variable_length(ty) => {
                 let count = self.int(count.into(), size_t, loc);
                 let element = self.size_of(self.types.base(ty), loc);

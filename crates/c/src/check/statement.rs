@@ -84,6 +84,7 @@ impl Checker<'_> {
             loc,
             guard,
             flags: LabelFlags::empty(),
+            depth: self.nesting.depth,
             entity: None,
         })
     }

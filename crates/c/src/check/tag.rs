@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::Checker;
 use super::declarator::Declarator;
 use super::specifiers::{SpecifierFlags, Specifiers};
-use crate::attributes::{AttributeFlags, Attributes};
+use crate::attributes::{AttributeFlags, Attributes, RareFlags};
 use crate::report::Checked;
 use crate::types::{
     Class, DeclaredMember, LayoutRules, Length, Quals, TagKind, Type, TypeFlags, Types,
@@ -135,10 +135,15 @@ impl Checker<'_> {
             is_packed,
             max_member_align: pack,
             min_align: attributes.align,
+            has_ms_bit_fields: attributes.rare.contains(RareFlags::MS_STRUCT)
+                || self.options.ms_bit_fields && !attributes.rare.contains(RareFlags::GCC_STRUCT),
         };
         let fits = self
             .types
             .lay_out(record, &self.stacks.members[base..], rules);
+        if self.is_variably_modified(record) {
+            self.place_variable_members(record, loc);
+        }
         self.check_member_names(record, base);
         self.stacks.members.truncate(base);
         if !fits {
@@ -285,13 +290,6 @@ impl Checker<'_> {
                 "member {} has incomplete type '{}'",
                 self.member_label(name),
                 self.spell(ty)
-            );
-        }
-        if self.types.is_variable_length(ty) {
-            bail!(
-                self,
-                loc,
-                "a variable-length array as a member is not supported"
             );
         }
         let align = self.declared_alignment(specs, declarator);

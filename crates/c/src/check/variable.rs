@@ -351,18 +351,16 @@ impl Checker<'_> {
         let Some(function) = values.into_iter().find_map(cleanup) else {
             return Ok(());
         };
-        if self.context.options().language.exceptions {
-            bail!(
-                self,
-                loc,
-                "attribute 'cleanup' is not supported with -fexceptions"
-            );
-        }
         self.tree[local].flags |= LocalFlags::READ;
         let variable = self.node(ExprKind::Local(local), self.tree[local].ty, loc);
         let callee = self.entity_reference(function, loc);
         let address = self.address_of(variable, loc)?;
         let call = self.call(callee, &mut [address], loc)?;
-        self.push_guard(GuardKind::Cleanup(call), loc).map(drop)
+        let guard = self.push_guard(GuardKind::Cleanup(call), loc)?;
+        // Without a system there is no unwinder.
+        if self.context.options().language.exceptions && self.target.record().system.is_some() {
+            self.step(StepKind::Protect(guard), loc);
+        }
+        Ok(())
     }
 }

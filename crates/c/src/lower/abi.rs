@@ -14,11 +14,11 @@ use super::exits::Exit;
 use super::function::FunctionLowering;
 use super::record_shape::aggregate_for;
 use super::sanitize::Use;
-use crate::attributes::{AttributeFlags, AttributeValue, Attributes};
+use crate::attributes::{AttributeFlags, AttributeValue, Attributes, RareFlags};
 use crate::globals::EntityFlags;
 use crate::ids::EntityId;
 use crate::list::List;
-use crate::tree::{Body, ExprId, ExprKind, GuardId};
+use crate::tree::{Body, ExprId, ExprKind, GuardId, LocalFlags};
 use crate::types::{Class, Prototype, Quals, Type, TypeFlags};
 
 /// The arguments of a call are part of a frame, whose offsets have 32 bits.
@@ -53,6 +53,11 @@ impl PreparedCall {
             returned: None,
         }
     }
+}
+
+fn may_throw(callee: Attributes) -> bool {
+    !callee.rare.contains(RareFlags::NO_THROW)
+        && !callee.has(AttributeFlags::CONST | AttributeFlags::PURE)
 }
 
 impl FunctionLowering<'_, '_, '_> {
@@ -99,6 +104,10 @@ impl FunctionLowering<'_, '_, '_> {
     /// The same for an argument, whose alignment may decide its register.
     #[inline]
     fn argument_type(&mut self, ty: Type) -> Option<ir::Type> {
+        // As in gcc, a record of variable size is passed as the address of a copy.
+        if self.types.is_variable_length(ty) {
+            return Some(ir::Type::Ptr);
+        }
         if self.types.has(ty, TypeFlags::USER_ALIGNED)
             && self.argument_align(ty) != self.types.align(self.types.plain(ty))
         {
@@ -149,6 +158,12 @@ impl FunctionLowering<'_, '_, '_> {
         let ty = self.tree[expr].ty;
         if self.types.class(ty).is_record() {
             return match self.record_source(expr) {
+                source if passed == ir::Type::Ptr => {
+                    let ty = self.types.plain(ty);
+                    let copy = self.temporary(ty);
+                    self.store_record(&self.place_at(copy, ty), source);
+                    copy
+                }
                 RecordSource::Aggregate(value) => value,
                 RecordSource::Memory(place) => {
                     self.b
@@ -267,6 +282,12 @@ impl FunctionLowering<'_, '_, '_> {
                 .push(destination.unwrap_or_else(|| self.temporary(result)));
             call.signature.passing.push(Passing::Result);
         }
+        if self.body.nest.is_some()
+            && let Some(chain) = self.chain_for(self.named_function(callee))
+        {
+            call.values.push(chain);
+            call.signature.passing.push(Passing::Chain);
+        }
         let hidden = call.values.len();
         let is_backward = convention.evaluates_last_argument_first;
         for step in 0..args.len() {
@@ -304,7 +325,7 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     #[inline(always)]
-    pub fn make_call(&mut self, call: PreparedCall) -> Value {
+    pub fn make_call(&mut self, mut call: PreparedCall) -> Value {
         let (callee, args) = self.parts_of_call(call.expr);
         let (target, attributes) = match (call.pointer, self.named_function(callee)) {
             (None, Some(function)) => (
@@ -321,13 +342,17 @@ impl FunctionLowering<'_, '_, '_> {
             CallFlags::RETURNS_TWICE,
             attributes.has(AttributeFlags::RETURNS_TWICE),
         );
-        let sig = self.signature(call.signature);
         let returned = call.returned.unwrap_or(ir::Type::Void);
         let loc = self.tree[call.expr].loc;
         if self.has_checks {
             let values = &call.values[call.values.len() - args.len()..];
             self.check_arguments(attributes, args.of(&self.tree.args), values, loc);
         }
+        let landing = self.protected.filter(|_| may_throw(attributes));
+        if landing.is_some() {
+            self.add_cleanup_clause(&mut call.values, &mut call.signature);
+        }
+        let sig = self.signature(call.signature);
         let result = if attributes.has_values() && self.is_reported(attributes) {
             self.with_position(loc, |this| {
                 this.b.call(returned, target, &call.values, sig, flags)
@@ -336,6 +361,9 @@ impl FunctionLowering<'_, '_, '_> {
             self.at(loc);
             self.b.call(returned, target, &call.values, sig, flags)
         };
+        if let Some(guard) = landing {
+            self.leave_if_unwound(guard);
+        }
         if attributes.has(AttributeFlags::NO_RETURN) {
             self.unreachable();
         }
@@ -408,6 +436,9 @@ impl FunctionLowering<'_, '_, '_> {
                 signature.passing.push(Passing::Result);
             }
         }
+        if let Some(nest) = body.nest {
+            self.begin_nest(nest, &mut signature);
+        }
         for &param in body.params.of(&self.tree.args) {
             let (ExprKind::Local(local), ty) = (self.tree[param].kind, self.tree[param].ty) else {
                 unreachable!("parameters are locals")
@@ -419,10 +450,11 @@ impl FunctionLowering<'_, '_, '_> {
                 signature.passing.push(self.by_value(ty));
                 let address = self.b.add_param(entry, ir::Type::Ptr);
                 let place = self.types.plain(ty);
-                if self.types.align(self.tree[local].ty)
-                    > self
-                        .argument_align(ty)
-                        .min(ir::Align::of(self.types.target.max_align().into()))
+                if self.tree[local].flags.contains(LocalFlags::CAPTURED)
+                    || self.types.align(self.tree[local].ty)
+                        > self
+                            .argument_align(ty)
+                            .min(ir::Align::of(self.types.target.max_align().into()))
                 {
                     let from = Place {
                         align: ir::Align::BYTE,
@@ -436,6 +468,11 @@ impl FunctionLowering<'_, '_, '_> {
                 continue;
             };
             let value = self.b.add_param(entry, passed);
+            if self.types.is_variable_length(ty) {
+                let pointer = self.local_address(local);
+                self.store(&self.place_at(pointer, Type::VOID_POINTER), value);
+                continue;
+            }
             let place = self.local_place(local);
             self.store_parameter(place, value, ty);
         }

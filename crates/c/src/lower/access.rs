@@ -75,6 +75,11 @@ impl FunctionLowering<'_, '_, '_> {
 
     #[inline]
     pub fn entity_address(&mut self, entity: EntityId) -> Value {
+        if self.body.nest.is_some()
+            && let Some(trampoline) = self.trampoline_of(entity)
+        {
+            return trampoline;
+        }
         let global = self.unit.global(entity);
         self.names_itself |= global == self.b.id && entity != self.entity;
         if self.unit.globals[entity].is(EntityFlags::THREAD_LOCAL) {
@@ -377,17 +382,19 @@ impl FunctionLowering<'_, '_, '_> {
         [0, self.types.size(part)].map(|offset| self.subobject(*place, offset, part, None))
     }
 
+    /// Where the size is variable, `bytes` does not count.
     pub fn copy(&mut self, to: &Place, from: &Place, bytes: u64) {
-        if bytes == 0 {
-            return;
-        }
+        let size = match self.types.is_variable_length(to.ty) {
+            true => self.size_of(to.ty),
+            false if bytes == 0 => return,
+            false => self.b.size(bytes as i64),
+        };
         let volatile = to.ty.is(Quals::VOLATILE)
             || from.ty.is(Quals::VOLATILE)
             || self.types.has(to.ty, TypeFlags::VOLATILE_MEMBER);
         let align = to.align.min(from.align);
         let to = self.address(to);
         let from = self.address(from);
-        let size = self.b.size(bytes as i64);
         self.b.push(
             Op::Copy {
                 to,

@@ -176,7 +176,8 @@ impl Lowering<'_, '_> {
             .members
             .of(&types.members)
             .iter()
-            .filter(|member| member.name != Symbol::EMPTY || member.bits.is_none());
+            .filter(|member| member.name != Symbol::EMPTY || member.bits.is_none())
+            .filter(|member| member.base.is_none());
         let members = shown.map(|member| Member {
             name: self.text(member.name),
             ty: self.type_number(member.ty),
@@ -406,7 +407,7 @@ impl FunctionLowering<'_, '_, '_> {
                     .counts
                     .insert(self.types.plain(ty), variable);
             }
-            ty = self.types.base(ty);
+            ty = self.types[ty].base;
         }
     }
 

@@ -19,7 +19,9 @@ use crate::attributes::AttributeFlags;
 use crate::code_options::SignedOverflow;
 use crate::ids::{EntityId, LocalId};
 use crate::list::List;
-use crate::tree::{Body, CaseRange, ExprId, GuardId, LabelFlags, LabelId, Step, StepKind, Tree};
+use crate::tree::{
+    Body, CaseRange, ExprId, GuardId, LabelFlags, LabelId, NestId, Step, StepKind, Tree,
+};
 use crate::types::{Class, Type, Types};
 
 /// Offsets in a frame are 32 bits wide, with room to spare for the back end.
@@ -76,6 +78,12 @@ pub struct FunctionLowering<'f, 'p, 'a> {
     pub counts_lines: bool,
     pub names_itself: bool,
     pub blocks: super::debug::Blocks,
+    /// The addresses of the frames that nested functions share, as far as this one can reach them.
+    pub frames: Vec<(NestId, Value)>,
+    /// The innermost cleanup that an exception must run.
+    pub protected: Option<GuardId>,
+    /// For such a guard, the block that an exception goes to.
+    pub landing_pads: Vec<(GuardId, Block)>,
 }
 
 /// Gives whether the body names its own symbol through another declaration.
@@ -124,6 +132,9 @@ pub fn lower(
         counts_lines: body.options.probes.contains(Probes::ARC_COUNTS),
         names_itself: false,
         blocks: Default::default(),
+        frames: Vec::new(),
+        protected: None,
+        landing_pads: Vec::new(),
         unit,
     };
     lowering.at(body.loc);
@@ -132,6 +143,7 @@ pub fn lower(
     if lowering.unit.options.debug_info {
         lowering.begin_description(body);
     }
+    lowering.await_escapes();
     lowering.steps(body.steps);
     lowering.finish();
     if !lowering.scratch.reads.is_empty() {
@@ -202,7 +214,7 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     #[inline]
-    fn label_block(&mut self, label: LabelId) -> Block {
+    pub fn label_block(&mut self, label: LabelId) -> Block {
         let index = label.index() - self.body.labels.indices().start;
         if self.scratch.label_blocks[index].is_none() {
             self.scratch.label_blocks[index] = self.new_block().into();
@@ -246,6 +258,8 @@ impl FunctionLowering<'_, '_, '_> {
             match step.kind {
                 StepKind::Label(label) => self.label(label),
                 StepKind::Reserve(guard) => self.reserve_storage(guard),
+                StepKind::Protect(guard) => self.protected = Some(guard),
+                StepKind::Leave { from, to } => self.end_scope(from, to, step.loc),
                 StepKind::OpenScope
                 | StepKind::CloseScope
                 | StepKind::Declare(_)
@@ -291,7 +305,7 @@ impl FunctionLowering<'_, '_, '_> {
                 default,
             } => self.switch(value, cases, default),
             StepKind::Return { value, from } => self.return_step(value, from),
-            StepKind::Leave { from, to } => self.leave_guards(from, to),
+            StepKind::Escape(label) => self.escape(label),
             StepKind::Asm(asm) => self.asm(asm, step.loc),
             StepKind::Warn(id) => {
                 let pending = &self.tree[id];
@@ -302,6 +316,8 @@ impl FunctionLowering<'_, '_, '_> {
             StepKind::ReadRegister(local) => self.start_register_variable(local),
             StepKind::Label(_)
             | StepKind::Reserve(_)
+            | StepKind::Protect(_)
+            | StepKind::Leave { .. }
             | StepKind::OpenScope
             | StepKind::CloseScope
             | StepKind::Declare(_)
@@ -405,6 +421,7 @@ impl FunctionLowering<'_, '_, '_> {
         let address = self.local_address(array);
         let place = self.place_at(address, Type::VOID_POINTER);
         self.store(&place, memory);
+        self.await_escapes();
     }
 
     fn computed_jump(&mut self, address: ExprId) {
@@ -497,6 +514,7 @@ impl FunctionLowering<'_, '_, '_> {
         if self.live {
             self.fall_off_end();
         }
+        self.finish_landing_pads();
         self.finish_labels();
         while let Some(inst) = self.b.first(self.limbo) {
             self.b.remove(inst);
@@ -534,12 +552,15 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn finish_labels(&mut self) {
+        let depth = self.body.nest.map_or(0, |nest| self.tree[nest].depth);
         let addressed = || {
             self.body
                 .labels
                 .indices()
                 .map(LabelId::new)
-                .filter(|&label| self.tree[label].entity.is_some())
+                .filter(|&label| {
+                    self.tree[label].entity.is_some() && self.tree[label].depth == depth
+                })
         };
         if addressed().count() > self.landings.len() {
             // These lie in statement expressions that were dropped as dead.

@@ -9,7 +9,7 @@ use planum_target::{ExtraAlignment, TlsModel};
 use rustc_hash::FxHashMap;
 
 use super::{Lowering, Work};
-use crate::attributes::{AttributeFlags, AttributeValue};
+use crate::attributes::{AttributeFlags, AttributeValue, RareFlags};
 use crate::globals::{Base, Definition, Entity, EntityFlags};
 use crate::ids::{EntityId, StringId};
 use crate::types::{Class, Quals, Type, TypeFlags};
@@ -314,10 +314,65 @@ impl Lowering<'_, '_> {
         if self.globals[id].attributes.has_values() {
             self.add_symbol_versions(id, global);
         }
+        if self.globals[id].attributes.rare.contains(RareFlags::RETAIN) {
+            self.retain(global);
+        }
+        let entity = &self.globals[id];
         let global = &mut self.output.module.globals[global];
         if global.linkage == Linkage::Internal && !global.is_defined() {
             global.linkage = Linkage::External;
         }
+        if entity.is(EntityFlags::IN_ASSEMBLY) {
+            // Its text has said all that there is to say.
+            global.visibility = ir::Visibility::Default;
+        }
+        if self.options.stores_zeros
+            && entity.is(EntityFlags::DEFINED)
+            && !entity.is(EntityFlags::THREAD_LOCAL)
+            && let GlobalKind::Variable(Variable {
+                constant: false, ..
+            }) = global.kind
+        {
+            global.section.get_or_insert_with(|| ".data".into());
+        }
+    }
+
+    /// Points to a definition from the section that a linker never drops.
+    fn retain(&mut self, target: GlobalId) {
+        let module = &mut self.output.module;
+        let is_thread_local = matches!(
+            module.globals[target].kind,
+            GlobalKind::Variable(Variable {
+                thread_local: Some(_),
+                ..
+            })
+        );
+        if !module.globals[target].is_defined() || is_thread_local {
+            return;
+        }
+        let size = module.target.pointer_bytes();
+        let reloc = DataReloc {
+            offset: 0,
+            size: size as u8,
+            target,
+            addend: 0,
+            minus: None,
+        };
+        let data = Data {
+            size: size.into(),
+            bytes: Vec::new(),
+            relocs: vec![reloc],
+        };
+        let kind = GlobalKind::Variable(Variable {
+            data: Some(data),
+            ..Variable::default()
+        });
+        module.globals.push(Global {
+            section: Some(Global::RETAINED_SECTION.into()),
+            align: Align::of(size.into()),
+            used: true,
+            ..Global::new(None, kind, Linkage::Internal)
+        });
     }
 
     /// Whether a program can tell where a definition lies among the others.

@@ -202,7 +202,7 @@ impl FunctionLowering<'_, '_, '_> {
 
     pub fn size_of(&mut self, ty: Type) -> Value {
         match self.types.length(ty) {
-            Some(crate::types::Length::Variable { size, .. }) => {
+            _ if let Some(size) = self.types.size_variable(ty) => {
                 let place = self.local_place(size);
                 self.load(&place)
             }

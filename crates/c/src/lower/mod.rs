@@ -20,6 +20,7 @@ mod flow_warnings;
 mod function;
 mod global;
 mod initializer;
+mod nested;
 mod primitive;
 mod record_shape;
 mod sanitize;

@@ -45,6 +45,11 @@ impl FunctionLowering<'_, '_, '_> {
                 self.unreachable();
                 self.nothing(ty)
             }
+            Primitive::SetJump => self.set_jump(values[0]),
+            Primitive::LongJump => {
+                self.long_jump(values[0]);
+                self.nothing(ty)
+            }
             Primitive::Unary(op) => {
                 let value = self.b.unary(op, values[0]);
                 self.b.resize(CastOp::ZExt, value, result)
@@ -55,7 +60,13 @@ impl FunctionLowering<'_, '_, '_> {
                     .intrinsic(ir::Type::I1, Intrinsic::IsConstant, &values);
                 self.b.cast(CastOp::ZExt, is_constant, result)
             }
-            Primitive::Intrinsic(kind) => self.b.intrinsic(result, self.tree[kind], &values),
+            Primitive::Intrinsic(kind) => {
+                let value = self.b.intrinsic(result, self.tree[kind], &values);
+                if let Intrinsic::Alloca(_) = self.tree[kind] {
+                    self.await_escapes();
+                }
+                value
+            }
             Primitive::Machine(id) => self.machine_call(id, &values, ty, loc),
             Primitive::FloatCompare(cond) => {
                 let holds = self.b.float_compare(cond, values[0], values[1]);

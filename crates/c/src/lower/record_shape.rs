@@ -8,7 +8,7 @@ use crate::types::{Class, Length, Type, TypeFlags, Types};
 
 /// `None` if the record must be passed in memory.
 pub fn aggregate_for(types: &Types, record: Type) -> Option<Aggregate> {
-    if types.size(record) > Shape::MAX_BYTES.into() {
+    if types.size(record) > Shape::MAX_BYTES.into() || types.is_variable_length(record) {
         return None;
     }
     let shape = shape_of(types, record);

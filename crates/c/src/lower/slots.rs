@@ -24,11 +24,21 @@ pub struct SharedSlot {
 
 impl FunctionLowering<'_, '_, '_> {
     pub fn temporary(&mut self, ty: Type) -> Value {
+        if self.types.is_variable_length(ty) {
+            let size = self.size_of(ty);
+            let align = self
+                .types
+                .align(ty)
+                .max(Align::of(self.types.target.max_align().into()));
+            return self
+                .b
+                .intrinsic(ir::Type::Ptr, Intrinsic::Alloca(align), &[size]);
+        }
         let slot = self.new_slot(self.slot_data(ty, self.types.align(ty)));
         self.b.slot_address(slot, 0)
     }
 
-    fn new_slot(&mut self, data: SlotData) -> Slot {
+    pub fn new_slot(&mut self, data: SlotData) -> Slot {
         self.frame_bytes += u64::from(data.size) + u64::from(data.align.bytes());
         self.b.slots.push(data)
     }
@@ -86,7 +96,7 @@ impl FunctionLowering<'_, '_, '_> {
             self.mark_storage(storage, Intrinsic::LifetimeStart);
         } else if !self.has_alias_classes {
             // With alias classes, a later optimizer could reorder two types' accesses to one slot.
-            for &local in &self.tree[storage].locals {
+            for local in self.tree.unshared_locals(storage) {
                 let slot = self.shared_slot(self.local_slot_data(local), guard);
                 let address = self.b.slot_address(slot, 0);
                 self.set_local_address(local, address);
@@ -105,7 +115,7 @@ impl FunctionLowering<'_, '_, '_> {
 
     pub fn mark_storage(&mut self, storage: StorageId, marker: Intrinsic) {
         if self.has_markers(storage) && self.live {
-            for &local in &self.tree[storage].locals {
+            for local in self.tree.unshared_locals(storage) {
                 // The sanitizer has even the smallest listed, but only a pointer can outlast one.
                 if !self.is_optimizing && !self.tree[local].flags.contains(LocalFlags::ADDRESSED) {
                     continue;

@@ -116,6 +116,7 @@ impl Parser<'_> {
             ),
             (false, _, Bare::Allowed) => {}
             (false, _, Bare::Adds(value)) => self.check.add_value(into, value),
+            (false, _, Bare::Sets(flags)) => into.rare |= flags,
             (false, _, Bare::Means(apply)) => apply(self, into),
         }
         Ok(())
@@ -217,6 +218,34 @@ impl Parser<'_> {
     }
 
     /// `string`
+    pub(super) fn ifunc_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        let loc = self.token.loc;
+        let text = self.string_text()?;
+        let resolver = self.check.symbol_named(&text, loc)?;
+        into.rare |= crate::attributes::RareFlags::INDIRECT;
+        self.check
+            .add_value(into, AttributeValue::Resolver(resolver));
+        Ok(())
+    }
+
+    /// `string`
+    pub(super) fn cleared_registers_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        let loc = self.token.loc;
+        let choice = self.string_text()?;
+        let option = format!("zero-call-used-regs={choice}");
+        if !planum_target::Rules::empty().obey_flag(&option, true) {
+            bail!(
+                self.check,
+                loc,
+                "'zero_call_used_regs' has no choice '{choice}'"
+            );
+        }
+        let value = self.check.optimize_value(&option, loc);
+        self.check.add_value(into, value);
+        Ok(())
+    }
+
+    /// `string`
     pub(super) fn visibility_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
         let loc = self.token.loc;
         let text = self.string_text()?;
@@ -308,7 +337,12 @@ impl Parser<'_> {
     pub(super) fn no_sanitize_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
         loop {
             let loc = self.token.loc;
-            for name in self.string_text()?.split(',') {
+            let has_parentheses = self.eat(T::LParen);
+            let names = self.string_text()?;
+            if has_parentheses {
+                self.expect(T::RParen)?;
+            }
+            for name in names.split(',') {
                 match Probes::sanitizer_named(name) {
                     Some(probes) => self.check.add_value(into, AttributeValue::Exempt(probes)),
                     None => warn!(

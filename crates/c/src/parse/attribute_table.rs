@@ -5,7 +5,7 @@ use planum_ir::Align;
 use planum_target::{Architecture, Probes, Target};
 
 use super::Parser;
-use crate::attributes::{AttributeFlags as F, AttributeValue as V, Attributes};
+use crate::attributes::{AttributeFlags as F, AttributeValue as V, Attributes, RareFlags};
 use crate::report::Checked;
 
 type Read = fn(&mut Parser<'_>, &mut Attributes) -> Checked<()>;
@@ -17,6 +17,7 @@ pub enum Bare {
     /// Only its flags.
     Allowed,
     Adds(V),
+    Sets(RareFlags),
     Means(fn(&mut Parser<'_>, &mut Attributes)),
 }
 
@@ -82,6 +83,10 @@ const fn exempt(name: &'static str, probes: Probes) -> Row {
     hint(name).when_bare(Bare::Adds(V::Exempt(probes)))
 }
 
+const fn rare(name: &'static str, flags: RareFlags) -> Row {
+    hint(name).when_bare(Bare::Sets(flags))
+}
+
 const fn unsupported(name: &'static str) -> Row {
     hint(name).or_with_arguments().on(Support::Nowhere)
 }
@@ -125,6 +130,8 @@ static TABLE: &[Row] = &[
             .max(Some(Align::of(p.check.target().max_align().into())))
     })),
     flag("packed", F::PACKED),
+    rare("ms_struct", RareFlags::MS_STRUCT).on(X86),
+    rare("gcc_struct", RareFlags::GCC_STRUCT).on(X86),
     flag("may_alias", F::MAY_ALIAS),
     flag("transparent_union", F::TRANSPARENT_UNION),
     read("mode", |p, a| p.mode_attribute(a)).setting(F::CHANGES_TYPE),
@@ -135,6 +142,8 @@ static TABLE: &[Row] = &[
     // Symbols.
     flag("weak", F::WEAK),
     flag("used", F::USED),
+    rare("retain", RareFlags::RETAIN),
+    read("ifunc", |p, a| p.ifunc_attribute(a)),
     flag("externally_visible", F::EXTERNALLY_VISIBLE),
     flag("no_reorder", F::NO_REORDER),
     read("symver", |p, a| p.symver_attribute(a)),
@@ -162,6 +171,11 @@ static TABLE: &[Row] = &[
     flag("returns_twice", F::RETURNS_TWICE),
     flag("noreturn", F::NO_RETURN).standard(202202),
     flag("_Noreturn", F::NO_RETURN).standard(202202),
+    rare("nothrow", RareFlags::NO_THROW),
+    rare("naked", RareFlags::NAKED).on(X86),
+    read("zero_call_used_regs", |p, a| {
+        p.cleared_registers_attribute(a)
+    }),
     flag("const", F::CONST),
     flag("pure", F::PURE),
     // With arguments it only names the function that frees the result.
@@ -214,7 +228,6 @@ static TABLE: &[Row] = &[
     read("nonnull", |p, a| p.nonnull_attribute(a))
         .when_bare(Bare::Means(|_, a| a.nonnull = u16::MAX)),
     // Hints.
-    hint("nothrow"),
     hint("leaf"),
     hint("artificial"),
     hint("nonstring"),
@@ -237,7 +250,6 @@ static TABLE: &[Row] = &[
     hint_with_arguments("assume_aligned"),
     hint_with_arguments("regparm").on(X86),
     hint("sysv_abi").on(X86),
-    hint("gcc_struct").on(X86),
     hint("nocf_check").on(X86),
     hint("cdecl").on(X86),
     hint("stdcall").on(X86),
@@ -247,17 +259,13 @@ static TABLE: &[Row] = &[
     hint("nocompression").on(MIPS),
     hint("near").on(MIPS),
     hint("short_call").on(MIPS),
-    unsupported("ifunc"),
     unsupported("ms_abi"),
-    unsupported("ms_struct"),
-    unsupported("naked"),
     unsupported("target"),
     unsupported("target_clones"),
     unsupported("scalar_storage_order"),
     unsupported("interrupt"),
     unsupported("no_caller_saved_registers"),
     unsupported("force_align_arg_pointer"),
-    unsupported("zero_call_used_regs"),
     unsupported("patchable_function_entry"),
     unsupported("cf_check"),
     unsupported("fentry_name"),
@@ -271,7 +279,6 @@ static TABLE: &[Row] = &[
     unsupported("keep_interrupts_masked"),
     unsupported("use_debug_exception_return"),
     unsupported("use_shadow_register_set"),
-    unsupported("retain"),
     unsupported("noinit"),
     unsupported("persistent"),
     unsupported("mips16"),

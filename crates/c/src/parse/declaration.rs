@@ -55,6 +55,7 @@ impl Parser<'_> {
             return Ok(());
         }
         let mut is_first = true;
+        let start = self.check.declaration_start();
         loop {
             let mut declarator = self.declarator(specs, Naming::Required)?;
             if specs.has(SpecifierFlags::IMPLICIT_INT) {
@@ -62,7 +63,8 @@ impl Parser<'_> {
                     .warn_implicit_int(declarator.name, declarator.loc);
             }
             if is_first && self.starts_function_body(&declarator) {
-                return self.function_definition(specs, &declarator);
+                self.check.evaluate_outer_sizes(sizes);
+                return self.function_definition(specs, &declarator, start);
             }
             let label = if self.at(T::Asm) {
                 Some(self.asm_label(&mut declarator)?)

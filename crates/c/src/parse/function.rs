@@ -3,7 +3,7 @@
 use planum_cpp::TokenKind as T;
 
 use super::Parser;
-use crate::check::{Declarator, Mode, Naming, Specifiers};
+use crate::check::{Declarator, Mode, Naming, Specifiers, Start};
 use crate::ids::EntityId;
 use crate::report::Checked;
 use crate::tree::Body;
@@ -17,7 +17,19 @@ impl Parser<'_> {
         &mut self,
         specs: &Specifiers,
         declarator: &Declarator,
+        start: Start,
     ) -> Checked<()> {
+        if !self.check.is_in_function() {
+            return self.body(specs, declarator).map(drop);
+        }
+        let outer = self.check.enter_nested(start, declarator.loc)?;
+        let entity = self.body(specs, declarator);
+        self.check
+            .leave_nested(outer, entity.as_ref().ok().copied());
+        entity.map(drop)
+    }
+
+    fn body(&mut self, specs: &Specifiers, declarator: &Declarator) -> Checked<EntityId> {
         let mut definition = self.check.begin_definition(declarator)?;
         if let Some(list) = self.check.open_old_style_list(&definition) {
             let mode = Mode {
@@ -36,7 +48,7 @@ impl Parser<'_> {
         let body = self.check.close_body(body, &definition, self.token.loc);
         self.close_block(start)?;
         self.check.finish_function(body);
-        Ok(())
+        Ok(body.0)
     }
 
     /// `specifiers (declarator (',' declarator)*)? ';'`

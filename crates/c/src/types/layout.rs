@@ -25,6 +25,16 @@ pub struct LayoutRules {
     /// From `#pragma pack`. Unlike `packed`, it also limits alignments that were asked for.
     pub max_member_align: Option<Align>,
     pub min_align: Option<Align>,
+    /// Bit-fields lie as Microsoft's compiler puts them.
+    pub has_ms_bit_fields: bool,
+}
+
+/// In Microsoft's layout, the bits of one integer that adjacent bit-fields of its size share.
+#[derive(Clone, Copy)]
+struct Unit {
+    free: u128,
+    end: u128,
+    bytes: u64,
 }
 
 /// The widest window through which a bit-field is reached.
@@ -51,14 +61,22 @@ impl Types {
         let start = self.members.len();
         let mut end_bits = 0u128;
         let mut has_bit_fields = false;
+        let mut unit = None;
         for member in declared {
-            let (position, align) =
-                self.place_member(member, if is_union { 0 } else { end_bits }, rules);
+            let free = if is_union { 0 } else { end_bits };
+            let (position, align) = if rules.has_ms_bit_fields {
+                unit = unit.filter(|_| !is_union);
+                self.place_ms_member(member, free, rules, &mut unit)
+            } else {
+                self.place_member(member, free, rules)
+            };
             let width = member
                 .width
                 .map_or(u128::from(self.size(member.ty)) * 8, u128::from);
-            end_bits = end_bits.max(position + width);
-            if member.width.is_none() || member.name != Symbol::EMPTY {
+            end_bits = end_bits
+                .max(position + width)
+                .max(unit.map_or(0, |unit: Unit| unit.end));
+            if member.width.is_none() || member.name != Symbol::EMPTY || rules.has_ms_bit_fields {
                 data.align = data.align.max(align);
             }
             data.depth = data.depth.max(self.held_depth(member.ty).saturating_add(1));
@@ -88,6 +106,7 @@ impl Types {
                 name,
                 ty,
                 offset: (position / 8) as u64,
+                base: None,
                 bits,
                 align,
                 availability,
@@ -112,6 +131,45 @@ impl Types {
             0
         } else {
             self[ty].depth
+        }
+    }
+
+    /// Like `place_member`. `unit` is that of the member before, if that is a bit-field.
+    #[cold]
+    fn place_ms_member(
+        &self,
+        member: &DeclaredMember,
+        free: u128,
+        rules: LayoutRules,
+        unit: &mut Option<Unit>,
+    ) -> (u128, Align) {
+        let (start, align) = self.place_member(
+            &DeclaredMember {
+                width: None,
+                ..*member
+            },
+            free,
+            rules,
+        );
+        let bytes = self.size(member.ty);
+        match (member.width.map(u128::from), unit.take()) {
+            (Some(0), None) => (free, Align::BYTE),
+            (None | Some(0), _) => (start, align),
+            (Some(width), Some(open)) if open.bytes == bytes && open.free + width <= open.end => {
+                *unit = Some(Unit {
+                    free: open.free + width,
+                    ..open
+                });
+                (open.free, align)
+            }
+            (Some(width), _) => {
+                *unit = Some(Unit {
+                    free: start + width,
+                    end: start + 8 * u128::from(bytes),
+                    bytes,
+                });
+                (start, align)
+            }
         }
     }
 

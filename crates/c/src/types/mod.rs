@@ -141,6 +141,8 @@ pub struct Tag {
     pub availability: Availability,
     pub members: List<Member>,
     pub enumerators: List<Enumerator>,
+    /// The local that holds its size, if a member's is variable.
+    pub variable_size: Option<LocalId>,
     /// The variants that were made while it was incomplete, and that its completion must update.
     early_variants: Vec<Type>,
 }
@@ -152,6 +154,8 @@ pub struct Member {
     pub ty: Type,
     /// For a bit-field, of the first byte that it touches.
     pub offset: u64,
+    /// After a member of variable size, the local that holds the offset from which its own counts.
+    pub base: Option<LocalId>,
     pub bits: Option<BitField>,
     /// What the member's address is aligned to, if the record's is aligned as it should be.
     pub align: Align,
@@ -513,6 +517,7 @@ impl Types {
             availability: Availability::Available,
             members: List::EMPTY,
             enumerators: List::EMPTY,
+            variable_size: None,
             early_variants: Vec::new(),
         });
         let data = match kind {

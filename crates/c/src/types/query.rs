@@ -81,8 +81,17 @@ impl Types {
             && match self.length(ty) {
                 Some(Length::Variable { .. } | Length::Unspecified) => true,
                 Some(Length::Fixed(_) | Length::Unknown) => self.is_variable_length(self.base(ty)),
-                None => false,
+                None => self.size_variable(ty).is_some(),
             }
+    }
+
+    /// The local that holds the size of an array of variable length, or of a record with one in it.
+    pub fn size_variable(&self, ty: Type) -> Option<crate::ids::LocalId> {
+        match self[ty].detail {
+            Detail::Array(Length::Variable { size, .. }) => Some(size),
+            Detail::Tag(tag) => self.tags[tag].variable_size,
+            _ => None,
+        }
     }
 
     #[inline]

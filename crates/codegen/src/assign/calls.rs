@@ -11,7 +11,7 @@ use crate::abi::{ArgCursor, Place};
 use crate::frame::{Area, FrameAddr};
 use crate::lowered::{results, returned};
 use crate::machine::{Entry, Label};
-use crate::regs::{Reg, RegSet};
+use crate::regs::{Bank, Reg, RegSet};
 use crate::uses::holder_of;
 
 /// A call whose arguments are in place.
@@ -137,7 +137,7 @@ impl<M: Selector> Emitter<'_, M> {
         returns_it
             && self.func.ty(call) != Type::F80
             && !self.storage.uses.shape.returns_twice
-            && !rules.contains(Rules::NO_TAIL_CALLS)
+            && !rules.intersects(Rules::NO_TAIL_CALLS | Rules::CLEAR_INT_REGISTERS)
     }
 
     /// Saves what a call would destroy, for one that the selector sets up by itself.
@@ -205,6 +205,32 @@ impl<M: Selector> Emitter<'_, M> {
             self.pass(reg.into(), value);
         }
         self.run_moves();
+        if self
+            .machine
+            .settings()
+            .rules
+            .contains(Rules::CLEAR_INT_REGISTERS)
+        {
+            self.clear_registers(values.iter().map(|&(_, reg)| reg).collect());
+        }
+    }
+
+    #[cold]
+    fn clear_registers(&mut self, results: RegSet) {
+        let scratch: RegSet = M::SCRATCH.into_iter().collect();
+        let mut regs = (self.usable | scratch) - M::CALLEE_SAVED - results;
+        if !self
+            .machine
+            .settings()
+            .rules
+            .contains(Rules::CLEAR_FLOAT_REGISTERS)
+        {
+            regs = regs & Bank::Int.regs();
+        }
+        if !regs.iter().all(|reg| self.machine.clear(reg)) {
+            let message = "this target cannot clear its registers on a return";
+            self.refuse(self.func.terminator(self.func.entry()), message);
+        }
     }
 
     /// Returns through one `epilogue` at the end of the function, which saves space.

@@ -23,6 +23,7 @@ mod calls;
 mod check;
 mod control;
 mod describe;
+mod landings;
 mod moves;
 mod operands;
 mod registers;
@@ -74,6 +75,7 @@ pub(crate) struct Storage {
     detours: control::Detours,
     trace: Trace,
     marks: describe::Marks,
+    landings: Vec<landings::Landing>,
 }
 
 pub struct Emitter<'a, M> {
@@ -128,6 +130,7 @@ pub(crate) fn emit<M: Selector>(
     storage.frame.reset(inputs.reserved.frame_bytes, word_bytes);
     storage.inherited.reset(func);
     storage.trace.clear();
+    storage.landings.clear();
     let mut emitter = Emitter {
         func,
         machine,
@@ -227,6 +230,7 @@ impl<M: Selector> Emitter<'_, M> {
             self.leave();
         }
         self.emit_detours();
+        self.emit_landings();
         self.emit_shared_exit();
     }
 
@@ -261,6 +265,7 @@ impl<M: Selector> Emitter<'_, M> {
             } => self.switch(value, &self.func.cases[cases], edges),
             Op::IndirectJump { addr, edges } => self.indirect_jump(addr, edges),
             Op::Return(_) if self.has_returned => self.has_returned = false,
+            Op::Call { .. } if self.lowered.exceptions.is_some() => self.call_with_landing(inst),
             _ => M::select(self, inst),
         }
     }
@@ -281,6 +286,8 @@ impl<M: Selector> Emitter<'_, M> {
             panic!("wrong register assignment: {fault}");
         }
         let mut code = self.machine.finish(&self.storage.frame, self.saved);
+        code.handlers = self.handlers();
+        code.runs_code_on_stack = self.lowered.has_trampoline;
         code.stack = StackUsage {
             local_bytes: self.storage.frame.local_bytes(),
             total_bytes: self.machine.stack_bytes(),

@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 
 use planum_ir::{Case, Edges, IntCond, Op, Value};
-use planum_target::OptLevel;
+use planum_target::{OptLevel, Rules};
 
 use super::{Emitter, Selector};
 use crate::machine::{Entry, Label, SwitchRegs};
@@ -118,7 +118,9 @@ impl<M: Selector> Emitter<'_, M> {
             labels: edges.iter().map(|edge| self.edge_label(edge)).collect(),
             is_exhaustive: default.is_some_and(|first| *func.op(first) == Op::Unreachable),
         };
-        let entries_per_case = match self.machine.settings().opt_level {
+        let settings = self.machine.settings();
+        let entries_per_case = match settings.opt_level {
+            _ if settings.rules.contains(Rules::NO_JUMP_TABLES) => 0,
             OptLevel::Os => ENTRIES_PER_CASE_FOR_SIZE,
             _ => ENTRIES_PER_CASE,
         };

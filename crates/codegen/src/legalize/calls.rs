@@ -47,8 +47,8 @@ pub(super) fn is_simple<M: Machine>(
     args: &[Value],
     result: Type,
 ) -> bool {
-    let is_copied = |passing: &Passing| matches!(passing, Passing::ByValue { .. });
-    (sig == SigRef::PLAIN || !func.signatures[sig].passing.iter().any(is_copied))
+    let is_plain = |passing: &Passing| matches!(passing, Passing::Direct | Passing::Result);
+    (sig == SigRef::PLAIN || func.signatures[sig].passing.iter().all(is_plain))
         && machine.is_simple_result(result)
         && args.iter().all(|&arg| machine.is_simple_arg(func.ty(arg)))
 }
@@ -121,9 +121,12 @@ impl<M: Machine> Legalizer<'_, M> {
         passing: Passing,
     ) -> ArgLayout {
         let cursor = &mut placement.cursor;
-        let layout = self
-            .machine
-            .place_arg(&self.builder, cursor, sig, ty, passing);
+        let layout = match (passing, M::CHAIN) {
+            (Passing::Chain, Some(reg)) => ArgLayout::whole(ty, Place::Reg(reg)),
+            _ => self
+                .machine
+                .place_arg(&self.builder, cursor, sig, ty, passing),
+        };
         placement.args.extend(places(&layout.pieces));
         layout
     }
@@ -158,8 +161,12 @@ impl<M: Machine> Legalizer<'_, M> {
             unreachable!("the instruction is a call")
         };
         let sig = self.builder.signatures[sig].clone();
-        let args = self.builder.list(args).to_vec();
-        let mut placement = Placement::default();
+        let mut args = self.builder.list(args).to_vec();
+        let clauses = args.split_off(args.len() - sig.clause_count());
+        let mut placement = Placement {
+            landing: self.landing_for(&clauses),
+            ..Placement::default()
+        };
         let mut flat_args = Vec::new();
         let mut hidden = None;
         let pieces = self.place_result(ty);
@@ -384,6 +391,18 @@ impl<M: Machine> Legalizer<'_, M> {
                 let passing = Passing::ByValue { size, align };
                 return Some(machine.va_arg(&mut self.builder, args[0], Type::Ptr, passing));
             }
+            (Intrinsic::Trampoline, _) => {
+                self.lowered.has_trampoline = true;
+                if !machine.write_trampoline(&mut self.builder, args[0], args[1], args[2]) {
+                    self.refuse(
+                        "on this target a nested function that uses outer names has no address",
+                    );
+                }
+            }
+            (Intrinsic::Unwound, _) => return Some(self.has_unwound()),
+            (Intrinsic::TakeException, _) => return Some(self.take_exception()),
+            (Intrinsic::ExceptionSelector, _) => return Some(self.exception_selector()),
+            (Intrinsic::SelectorOf, _) => return Some(self.selector_of(args[0])),
             (Intrinsic::Machine(op), _) => {
                 self.refuse(&format!("the registers for '{}' are not enabled", op.row));
             }

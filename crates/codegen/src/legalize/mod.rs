@@ -10,6 +10,7 @@
 mod asm;
 mod bytes;
 mod calls;
+mod exceptions;
 mod floats;
 mod integers;
 mod lanes;
@@ -157,6 +158,11 @@ fn is_selectable<M: Machine>(machine: &M, func: &Function, inst: Value, op: &Op)
             Intrinsic::VaStart
                 | Intrinsic::VaArg
                 | Intrinsic::VaArgByValue(_)
+                | Intrinsic::Unwound
+                | Intrinsic::TakeException
+                | Intrinsic::ExceptionSelector
+                | Intrinsic::SelectorOf
+                | Intrinsic::Trampoline
                 | Intrinsic::Vector(_)
         ),
         Op::Switch { value, .. } => func.ty(value) >= Type::I32,

@@ -1,6 +1,7 @@
 //! Turning compiled functions and a module's data into an ELF object or into assembly text.
 
 mod dwarf;
+mod exceptions;
 mod sections;
 mod symbols;
 mod text;

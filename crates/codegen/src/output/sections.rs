@@ -11,6 +11,16 @@ pub const IR_SECTION: &str = ".planum.ir";
 /// Holds the flags that an object was compiled with, and is not loaded.
 pub const FLAGS_SECTION: &str = ".GCC.command.line";
 
+/// Says whether the stack must be executable.
+pub(super) fn stack_note(functions: &[crate::FunctionCode]) -> SectionName<'static> {
+    let mut note = SectionName::conventional(".note.GNU-stack");
+    note.flags.set(
+        SectionFlags::EXECUTE,
+        functions.iter().any(|code| code.runs_code_on_stack),
+    );
+    note
+}
+
 /// A section for `global` alone, if that is wanted.
 fn split<'a>(mut section: SectionName<'a>, global: &Global, is_wanted: bool) -> SectionName<'a> {
     if is_wanted && let Some(name) = &global.name {
@@ -63,6 +73,7 @@ pub(super) fn of_variable<'a>(
         let flags = match chosen {
             IR_SECTION => SectionFlags::EXCLUDE,
             FLAGS_SECTION => SectionFlags::empty(),
+            planum_ir::Global::RETAINED_SECTION => SectionFlags::DATA | SectionFlags::RETAIN,
             _ => flags,
         };
         return SectionName::new(chosen, kind_by_name(chosen, zero), flags);

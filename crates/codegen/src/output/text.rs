@@ -15,6 +15,8 @@ use planum_target::DwarfVersion;
 use rustc_hash::FxHashSet;
 
 use super::dwarf::{self, Fragment, Hole};
+use super::exceptions::{self, Field, INDIRECT_POINTERS};
+use super::unwind::RELATIVE_POINTERS;
 use super::{Format, PRODUCER, TableEntry, sections, unwind};
 use crate::references::aliased;
 use crate::{AsmPiece, AsmText, Cfi, FunctionCode, RelocTarget};
@@ -32,6 +34,8 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
         out: format.assembly_header(),
         section: None,
         debug_labels: FxHashSet::default(),
+        unwind_home: unwind::Home::of(format, module, functions),
+        pointers: BTreeSet::new(),
     };
     let settings = format.settings();
     if let Some(debug) = &module.debug {
@@ -55,7 +59,7 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
             );
         }
     }
-    if unwind::Home::of(format, module) == Some(unwind::Home::Debugger) {
+    if writer.unwind_home == Some(unwind::Home::Debugger) {
         put!(writer.out, "\t.cfi_sections .debug_frame");
     }
     for planum_ir::Assembly { text, .. } in &module.assembly {
@@ -77,7 +81,8 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
     if !settings.no_ident {
         put!(writer.out, "\t.ident \"{PRODUCER}\"");
     }
-    put!(writer.out, "\t.section .note.GNU-stack,\"\",@progbits");
+    writer.pointers();
+    writer.enter(sections::stack_note(functions), 1);
     writer.out
 }
 
@@ -206,6 +211,9 @@ struct Writer<'a> {
     section: Option<SectionName<'a>>,
     /// The places in functions that debug information can name.
     debug_labels: FxHashSet<(GlobalId, u32)>,
+    unwind_home: Option<unwind::Home>,
+    /// The personality routines and types, each of which needs a word with its address.
+    pointers: BTreeSet<GlobalId>,
 }
 
 impl<'a> Writer<'a> {
@@ -261,13 +269,14 @@ impl<'a> Writer<'a> {
         };
         self.format.disassemble(code, &mut listing);
         self.pool(code, &mut listing);
+        self.handlers(code, &mut listing);
         self.enter(
             sections::of_function(global, self.format.settings()),
             code.align.max(global.align).bytes(),
         );
         self.declare(&name, global);
         put!(self.out, "\t.type {name},@function\n{name}:");
-        let unwinds = unwind::Home::of(self.format, self.module).is_some();
+        let unwinds = self.unwind_home.is_some();
         let mut notes = self
             .notes(code, &mut listing, unwinds)
             .into_iter()
@@ -294,6 +303,24 @@ impl<'a> Writer<'a> {
         let mut notes = std::mem::take(&mut listing.directives);
         if unwinds {
             notes.push((0, "\t.cfi_startproc".into()));
+            if let Some(routine) = code
+                .handlers
+                .as_ref()
+                .and_then(|handlers| handlers.personality)
+            {
+                self.pointers.insert(routine);
+                notes.push((
+                    0,
+                    format!(
+                        "\t.cfi_personality {INDIRECT_POINTERS},.LW{}",
+                        routine.index()
+                    ),
+                ));
+                notes.push((
+                    0,
+                    format!("\t.cfi_lsda {RELATIVE_POINTERS},.LE{}", code.id.index()),
+                ));
+            }
             notes.extend(
                 code.unwind
                     .iter()
@@ -428,6 +455,42 @@ impl<'a> Writer<'a> {
         }
         self.bytes(bytes, at, bytes.len() as u64);
         put!(self.out, ".L{name}_end:");
+    }
+
+    fn handlers(&mut self, code: &FunctionCode, listing: &mut Listing<'_>) {
+        let Some(handlers) = &code.handlers else {
+            return;
+        };
+        self.enter(exceptions::section(), exceptions::ALIGN);
+        put!(self.out, ".LE{}:", code.id.index());
+        for field in exceptions::table(handlers, code.text.len() as u32, self.module.target) {
+            match field {
+                Field::Bytes(bytes) => self.bytes(&bytes, 0, bytes.len() as u64),
+                Field::Distance(from, to) => put!(
+                    self.out,
+                    "\t.4byte {}-{}",
+                    listing.label(to),
+                    listing.label(from)
+                ),
+                Field::Pointer(global) => {
+                    self.pointers.insert(global);
+                    put!(self.out, "\t.4byte .LW{}-.", global.index());
+                }
+            }
+        }
+    }
+
+    fn pointers(&mut self) {
+        let word = self.module.target.pointer_bytes();
+        for global in std::mem::take(&mut self.pointers) {
+            self.enter(exceptions::pointer_section(), word);
+            put!(
+                self.out,
+                ".LW{}:\n\t.{word}byte {}",
+                global.index(),
+                symbol(self.module, global)
+            );
+        }
     }
 
     fn pool(&mut self, code: &FunctionCode, listing: &mut Listing<'_>) {

@@ -68,7 +68,7 @@ pub fn build_object<'a>(
         unit.relocate_function(code);
     }
     unit.relocate_variables()?;
-    if let Some(home) = unwind::Home::of(format, module) {
+    if let Some(home) = unwind::Home::of(format, module, functions) {
         unwind::add_section(&mut unit, functions, home);
     }
     if let Some(debug) = &module.debug {
@@ -79,7 +79,7 @@ pub fn build_object<'a>(
         let comment = object.section(SectionName::strings(".comment"));
         object.append_padded(comment, PRODUCER.as_bytes(), PRODUCER.len() as u64 + 1, 1);
     }
-    object.section(SectionName::conventional(".note.GNU-stack"));
+    object.section(sections::stack_note(functions));
     format.add_sections(&mut object);
     Ok(object)
 }

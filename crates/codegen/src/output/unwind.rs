@@ -1,15 +1,18 @@
 //! Call frame rules: `.eh_frame`, or `.debug_frame` where only a debugger is to have them.
 
-use planum_ir::Module;
-use planum_object::{Bytes, SectionFlags, SectionName};
+use planum_ir::{GlobalId, Module};
+use planum_object::{Bytes, RelocKind, SectionFlags, SectionId, SectionName};
+use rustc_hash::FxHashMap;
 
 use super::Format;
+use super::exceptions::{self, Field};
 use super::symbols::Address;
 use super::unit::Unit;
+use crate::handlers::Handlers;
 use crate::{Cfi, FunctionCode};
 
 /// `DW_EH_PE_pcrel | DW_EH_PE_sdata4`
-const RELATIVE_POINTERS: u8 = 0x1b;
+pub(super) const RELATIVE_POINTERS: u8 = 0x1b;
 
 /// Who the rules are kept for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,10 +24,16 @@ pub(super) enum Home {
 }
 
 impl Home {
-    pub(super) fn of(format: &dyn Format, module: &Module) -> Option<Home> {
+    pub(super) fn of(
+        format: &dyn Format,
+        module: &Module,
+        functions: &[FunctionCode],
+    ) -> Option<Home> {
         if format.elf().entry_rules.is_empty() {
             None
-        } else if format.settings().no_unwind_tables {
+        } else if format.settings().no_unwind_tables
+            && functions.iter().all(|code| code.handlers.is_none())
+        {
             module.debug.as_ref().map(|_| Home::Debugger)
         } else {
             Some(Home::Program)
@@ -38,77 +47,53 @@ pub(super) fn add_section(unit: &mut Unit<'_>, functions: &[FunctionCode], home:
     }
     let word = unit.module.target.pointer_bytes();
     let facts = unit.facts;
-    let mut table = Table {
-        out: Bytes::new(unit.module.target),
-        word,
-        home,
-    };
     let section = unit.object.section(match home {
         Home::Program => SectionName::new(".eh_frame", facts.unwind_section, SectionFlags::ALLOC),
         Home::Debugger => {
             SectionName::new(".debug_frame", facts.debug_section, SectionFlags::empty())
         }
     });
-    table.entry(|table| {
-        let (id, augmentation, augmentation_data): (u32, &[u8], &[u8]) = match home {
-            Home::Program => (0, b"zR\0", &[1, RELATIVE_POINTERS]),
-            Home::Debugger => (u32::MAX, b"\0", &[]),
-        };
-        // After the id and version 1 come the alignments of code and of data (minus a word).
-        table.out.u32(id);
-        table.out.data.extend(
-            [
-                &[1],
-                augmentation,
-                &[1, 0x80 - word as u8, facts.return_column],
-                augmentation_data,
-            ]
-            .concat(),
-        );
-        for &rule in facts.entry_rules.iter() {
-            table.rule(rule);
-        }
-    });
+    let mut table = Table {
+        out: Bytes::new(unit.module.target),
+        unit,
+        section,
+        word,
+        home,
+        pointers: FxHashMap::default(),
+    };
+    // There is a common entry for each personality routine.
+    let mut common_entries = FxHashMap::default();
     for code in functions {
-        let Some((text, start)) = unit.place_of(code.id) else {
-            continue;
-        };
-        let common_entry_field = table.out.data.len() as u64 + 4;
-        if home == Home::Debugger {
-            unit.relocate(
-                section,
-                common_entry_field,
-                facts.absolute32,
-                Address::Section(section),
-                0,
-            );
+        let personality = code
+            .handlers
+            .as_ref()
+            .and_then(|handlers| handlers.personality);
+        let common = *common_entries.entry(personality).or_insert_with(|| {
+            let start = table.out.data.len() as u32;
+            table.entry(|table| table.common_entry(personality));
+            start
+        });
+        if let Some(place) = table.unit.place_of(code.id) {
+            table.entry(|table| table.function(code, place, common));
         }
-        let kind = if home == Home::Program {
-            facts.relative32
-        } else {
-            facts.pointer
-        };
-        unit.relocate(
-            section,
-            common_entry_field + 4,
-            kind,
-            Address::Section(text),
-            start as i64,
-        );
-        table.entry(|table| table.function(code));
     }
-    unit.object.append(section, &table.out.data, word);
+    let bytes = table.out.data;
+    unit.object.append(section, &bytes, word);
 }
 
-struct Table {
+struct Table<'u, 'a> {
+    unit: &'u mut Unit<'a>,
+    section: SectionId,
+    /// The words that hold the addresses of personality routines and types.
+    pointers: FxHashMap<GlobalId, (SectionId, u64)>,
     out: Bytes,
     word: u32,
     home: Home,
 }
 
-impl Table {
+impl Table<'_, '_> {
     /// Writes a padded entry behind its length.
-    fn entry(&mut self, contents: impl FnOnce(&mut Table)) {
+    fn entry(&mut self, contents: impl FnOnce(&mut Self)) {
         let start = self.out.data.len();
         self.out.u32(0);
         contents(self);
@@ -119,18 +104,120 @@ impl Table {
             .set_u32(start, (self.out.data.len() - start - 4) as u32);
     }
 
-    fn function(&mut self, code: &FunctionCode) {
+    /// Leaves the next field to the linker.
+    fn relocate(&mut self, kind: RelocKind, (section, offset): (SectionId, u64)) {
+        let field = self.out.data.len() as u64;
+        self.unit.relocate(
+            self.section,
+            field,
+            kind,
+            Address::Section(section),
+            offset as i64,
+        );
+    }
+
+    fn relative(&mut self, place: (SectionId, u64)) {
+        self.relocate(self.unit.facts.relative32, place);
+        self.out.u32(0);
+    }
+
+    fn pointer_to(&mut self, global: GlobalId) -> (SectionId, u64) {
+        *self.pointers.entry(global).or_insert_with(|| {
+            let section = self.unit.object.section(exceptions::pointer_section());
+            let offset = self
+                .unit
+                .object
+                .append(section, &vec![0; self.word as usize], self.word);
+            self.unit.relocate(
+                section,
+                offset,
+                self.unit.facts.pointer,
+                Address::Global(global),
+                0,
+            );
+            (section, offset)
+        })
+    }
+
+    fn common_entry(&mut self, personality: Option<GlobalId>) {
+        const VERSION: u8 = 1;
+        const CODE_ALIGN: u8 = 1;
+        let facts = self.unit.facts;
+        let (id, augmentation): (u32, &[u8]) = match self.home {
+            Home::Program if personality.is_some() => (0, b"zPLR\0"),
+            Home::Program => (0, b"zR\0"),
+            Home::Debugger => (u32::MAX, b"\0"),
+        };
+        self.out.u32(id);
+        self.out.data.push(VERSION);
+        self.out.data.extend(augmentation);
+        self.out.data.push(CODE_ALIGN);
+        self.out.signed(-i64::from(self.word));
+        self.out.data.push(facts.return_column);
+        // What the augmentation asks for comes behind its length.
+        if let Some(personality) = personality {
+            self.out.data.extend([7, exceptions::INDIRECT_POINTERS]);
+            let pointer = self.pointer_to(personality);
+            self.relative(pointer);
+            self.out.data.extend([RELATIVE_POINTERS; 2]);
+        } else if self.home == Home::Program {
+            self.out.data.extend([1, RELATIVE_POINTERS]);
+        }
+        for &rule in facts.entry_rules {
+            self.rule(rule);
+        }
+    }
+
+    /// Writes what a function's personality routine reads, and gives its place.
+    fn handlers(&mut self, handlers: &Handlers, size: u32) -> (SectionId, u64) {
+        let target = self.unit.module.target;
+        let mut bytes = Bytes::new(target);
+        let mut pointers = Vec::new();
+        for field in exceptions::table(handlers, size, target) {
+            match field {
+                Field::Bytes(plain) => bytes.data.extend(plain),
+                Field::Distance(from, to) => bytes.u32(to - from),
+                Field::Pointer(global) => {
+                    pointers.push((bytes.data.len() as u64, self.pointer_to(global)));
+                    bytes.u32(0);
+                }
+            }
+        }
+        let unit = &mut *self.unit;
+        let section = unit.object.section(exceptions::section());
+        let start = unit.object.append(section, &bytes.data, exceptions::ALIGN);
+        for (field, (words, offset)) in pointers {
+            unit.relocate(
+                section,
+                start + field,
+                unit.facts.relative32,
+                Address::Section(words),
+                offset as i64,
+            );
+        }
+        (section, start)
+    }
+
+    /// `common` is the offset of its common entry.
+    fn function(&mut self, code: &FunctionCode, place: (SectionId, u64), common: u32) {
+        let size = code.text.len() as u32;
         if self.home == Home::Program {
-            let distance_to_common_entry = self.out.data.len() as u32;
-            for field in [distance_to_common_entry, 0, code.text.len() as u32] {
-                self.out.u32(field);
+            self.out.u32(self.out.data.len() as u32 - common);
+            self.relative(place);
+            self.out.u32(size);
+            self.out
+                .data
+                .push(if code.handlers.is_some() { 4 } else { 0 });
+            if let Some(handlers) = &code.handlers {
+                let table = self.handlers(handlers, size);
+                self.relative(table);
             }
-            self.out.data.push(0);
         } else {
+            self.relocate(self.unit.facts.absolute32, (self.section, common.into()));
             self.out.u32(0);
-            for field in [0, code.text.len() as u64] {
-                self.out.word(field);
-            }
+            self.relocate(self.unit.facts.pointer, place);
+            self.out.word(0);
+            self.out.word(size.into());
         }
         let mut at = 0;
         for &(offset, rule) in &code.unwind {

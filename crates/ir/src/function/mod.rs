@@ -118,6 +118,22 @@ impl Signature {
     pub fn passing(&self, index: usize) -> Passing {
         self.passing.get(index).copied().unwrap_or(Passing::Direct)
     }
+
+    /// How many of the last arguments are about exceptions.
+    #[inline]
+    pub fn clause_count(&self) -> usize {
+        self.passing
+            .iter()
+            .rev()
+            .take_while(|&&passing| passing == Passing::Clause)
+            .count()
+    }
+
+    /// Adds `count` such arguments after the `others`.
+    pub fn add_clauses(&mut self, others: usize, count: usize) {
+        self.passing.resize(others, Passing::Direct);
+        self.passing.resize(others + count, Passing::Clause);
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -129,6 +145,49 @@ pub enum Passing {
     /// The hidden first argument that points to room for the result. The function returns void,
     /// and the back end hands the pointer back where the convention wants that.
     Result,
+    /// The static chain of a nested function. It has a register of its own, where a trampoline can
+    /// put it.
+    Chain,
+    /// Such arguments come last, and are not passed. They are constants that say which exceptions
+    /// make the call come back, for `Intrinsic::Unwound` to tell: first the personality routine,
+    /// and then each [`Clause`].
+    Clause,
+}
+
+/// What a call does about exceptions. As an argument, a type is its address and any other clause a
+/// small number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Clause {
+    /// Those of this type, or all.
+    Catch(Option<GlobalId>),
+    /// All that something further out catches, to pass them on afterwards.
+    Cleanup,
+    /// All but those of the types that this many of the next clauses name.
+    Filter(u32),
+}
+
+impl Clause {
+    pub fn of(func: &Function, arg: Value) -> Option<Clause> {
+        Some(match *func.op(arg) {
+            Op::Global { global, offset: 0 } => Clause::Catch(Some(global)),
+            Op::Const(bits) => match bits.low() {
+                0 => Clause::Catch(None),
+                1 => Clause::Cleanup,
+                number => Clause::Filter((number - 2).try_into().ok()?),
+            },
+            _ => return None,
+        })
+    }
+
+    /// The constant that stands for it.
+    pub fn to_op(self) -> Op {
+        Op::Const(Bits::new(match self {
+            Clause::Catch(Some(global)) => return Op::Global { global, offset: 0 },
+            Clause::Catch(None) => 0,
+            Clause::Cleanup => 1,
+            Clause::Filter(count) => 2 + u128::from(count),
+        }))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

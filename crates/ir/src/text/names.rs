@@ -88,6 +88,11 @@ pub(super) const INTRINSICS: &[(Intrinsic, &str)] = &[
     (Intrinsic::MemberBound, "member_bound"),
     (Intrinsic::LifetimeStart, "lifetime_start"),
     (Intrinsic::LifetimeEnd, "lifetime_end"),
+    (Intrinsic::Unwound, "unwound"),
+    (Intrinsic::TakeException, "take_exception"),
+    (Intrinsic::ExceptionSelector, "exception_selector"),
+    (Intrinsic::SelectorOf, "selector_of"),
+    (Intrinsic::Trampoline, "trampoline"),
 ];
 
 /// The words that may follow `object_size` and `min_object_size`.

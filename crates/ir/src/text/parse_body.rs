@@ -337,7 +337,12 @@ impl<'a> BodyParser<'_, 'a> {
                 }
                 lexer => lexer.known("a way of passing", |word| {
                     find_in(
-                        &[(Passing::Direct, "direct"), (Passing::Result, "result")],
+                        &[
+                            (Passing::Direct, "direct"),
+                            (Passing::Result, "result"),
+                            (Passing::Chain, "chain"),
+                            (Passing::Clause, "clause"),
+                        ],
                         word,
                     )
                 }),

@@ -140,6 +140,8 @@ impl Printer<'_> {
                         put!(this, "by_value {size} align {}", align.bytes())
                     }
                     Passing::Result => this.out.push_str("result"),
+                    Passing::Chain => this.out.push_str("chain"),
+                    Passing::Clause => this.out.push_str("clause"),
                 },
             );
         }

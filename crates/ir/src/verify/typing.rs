@@ -83,6 +83,15 @@ pub(super) fn check_signature(
             Passing::ByValue { size, .. } => {
                 require!(i32::try_from(size).is_ok(), "argument {index} is too large")
             }
+            Passing::Chain => {}
+            Passing::Clause => require!(
+                signature.passing.len() == args.len()
+                    && signature
+                        .passing
+                        .get(index + 1)
+                        .is_none_or(|next| next == passing),
+                "clauses come after all other arguments"
+            ),
             _ => require!(
                 index == 0 && result == Type::Void,
                 "a hidden result comes first, and is the only result"
@@ -370,6 +379,11 @@ fn intrinsic_takes(func: &Function, kind: Intrinsic, args: &[Value], result: Typ
         }
         // Its back end refuses one that does not fit its row.
         Intrinsic::Machine(_) => !matches!(result, Type::Aggregate(_)),
+        Intrinsic::Unwound => takes(&[]) && result == Type::I1,
+        Intrinsic::TakeException => takes(&[]) && result == Type::Ptr,
+        Intrinsic::ExceptionSelector => takes(&[]) && result == Type::I32,
+        Intrinsic::SelectorOf => takes(&[Type::Ptr]) && result == Type::I32,
+        Intrinsic::Trampoline => takes(&[Type::Ptr; 3]) && result == Type::Void,
         Intrinsic::Trap => takes(&[]) && result == Type::Void,
         Intrinsic::IsConstant => args.len() == 1 && result == Type::I1,
         Intrinsic::ObjectSize(_) => takes(&[Type::Ptr]) && result == size,

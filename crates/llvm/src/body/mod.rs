@@ -4,15 +4,17 @@
 //! at the end, when every value is known; so do the uses of values that the text defines later.
 
 pub mod arithmetic;
+mod exceptions;
 
 use planum_ir::{
-    Block, Builder, Cfg, Edge, Edges, EntityRef, Function, GlobalId, GlobalKind, Op, SecondaryMap,
-    Type, Value, ValueList,
+    Block, Builder, Edge, Edges, EntityRef, Function, GlobalId, GlobalKind, Op, SecondaryMap, Type,
+    Value, ValueList,
 };
 use planum_target::{FunctionOptions, Rules};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use self::exceptions::Exceptions;
 use crate::attributes::Attributes;
 use crate::constants::Constant;
 use crate::lexer::{Lexer, Token, parse, show, unescape};
@@ -32,6 +34,7 @@ pub struct Header<'a> {
     pub parameters: Vec<Parameter<'a>>,
     pub is_variadic: bool,
     pub options: FunctionOptions,
+    pub personality: Option<GlobalId>,
 }
 
 pub type Parts = SmallVec<[Value; 2]>;
@@ -92,8 +95,7 @@ pub struct Body<'m, 'a> {
     next_number: u64,
     /// The block that ends in `indirectbr`, the address, and where it may lead.
     pub indirect_jump: Option<(Block, Value, Vec<Block>)>,
-    /// The instructions of exception handling, which may stand only where nothing leads.
-    pub unwinding: Vec<(Block, Lexer<'a>)>,
+    pub exceptions: Exceptions,
 }
 
 pub fn translate<'a>(m: &mut Importer<'a>, id: GlobalId, header: Header<'a>) -> Result<Function> {
@@ -115,21 +117,14 @@ pub fn translate<'a>(m: &mut Importer<'a>, id: GlobalId, header: Header<'a>) -> 
         phis: Vec::new(),
         next_number: 0,
         indirect_jump: None,
-        unwinding: Vec::new(),
+        exceptions: Exceptions::new(header.personality),
     };
     body.b.start_block(entry);
     body.receive_parameters(header)?;
     body.blocks()?;
+    body.add_clauses()?;
     body.finish()?;
-    body.check_unwinding()?;
     Ok(body.b.func)
-}
-
-pub fn refuse_unwinding<T>(instruction: &Lexer<'_>) -> Result<T> {
-    let opcode = show(instruction.spelling());
-    instruction.fail(format!(
-        "'{opcode}' is not supported: planum has no exception handling"
-    ))
 }
 
 impl<'a> Body<'_, 'a> {
@@ -417,12 +412,17 @@ impl<'a> Body<'_, 'a> {
             ),
             _ => None,
         };
+        let is_invoke = self.m.lexer.token == Token::Word(b"invoke");
+        let first_value = self.b.value_count();
         match self.instruction()?.filter(|local| local.val.ty != Ty::Void) {
             Some(local) => self.define(name, local)?,
             None if name.is_some() => {
                 return self.fail("an instruction without a result has a name");
             }
             None => {}
+        }
+        if is_invoke {
+            self.finish_invoke(first_value)?;
         }
         self.m.end_statement()
     }
@@ -489,21 +489,6 @@ impl<'a> Body<'_, 'a> {
             }
         }
         Ok(())
-    }
-
-    fn check_unwinding(&self) -> Result<()> {
-        if self.unwinding.is_empty() {
-            return Ok(());
-        }
-        let cfg = Cfg::of(&self.b);
-        match self
-            .unwinding
-            .iter()
-            .find(|(block, _)| cfg.is_reachable(*block))
-        {
-            Some((_, instruction)) => refuse_unwinding(instruction),
-            None => Ok(()),
-        }
     }
 
     fn check_blocks(&self) -> Result<()> {

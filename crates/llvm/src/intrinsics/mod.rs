@@ -64,6 +64,12 @@ impl Body<'_, '_> {
             stem.strip_prefix("vector.reduce."),
             operands.first().map(|first| self.m.types.lane(first.ty)),
         ) {
+            (None, Some(Ty::Ptr)) if stem == "eh.typeid.for" => {
+                let selector =
+                    self.b
+                        .intrinsic(Type::I32, Intrinsic::SelectorOf, &operands[0].parts);
+                Some(Val::one(Ty::Int(32), selector))
+            }
             (Some(operation), _) => self.reduce(operation, &operands)?,
             (_, Some(Ty::Float(_))) => self.float_intrinsic(stem, result, &operands)?,
             _ => match self.machine_intrinsic(stem, &arguments, &operands)? {

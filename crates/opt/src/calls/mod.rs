@@ -3,3 +3,4 @@
 pub mod inline;
 pub mod splice;
 pub mod tail;
+mod unwind;

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use crate::body::Body;
 use crate::body::copy::Copier;
+use crate::calls::unwind;
 
 /// Half of what a function can hold, which leaves room for the back end.
 const MAX_AGGREGATES: usize = 1 << 15;
@@ -24,7 +25,7 @@ pub fn call_fits(caller: &Function, call: Value, callee: &Function) -> bool {
         (Type::Aggregate(a), Type::Aggregate(b)) => caller.aggregate(a) == callee.aggregate(b),
         _ => ours == theirs,
     };
-    let args = caller.list(args);
+    let (args, clauses) = unwind::split_clauses(caller, args, sig);
     let params = callee.params(callee.entry());
     let own = &callee.signatures[callee.sig];
     let fits = |(index, (&arg, &param)): (usize, (&Value, &Value))| {
@@ -36,6 +37,7 @@ pub fn call_fits(caller: &Function, call: Value, callee: &Function) -> bool {
         && (caller.ty(call) == Type::Void || same_type(caller.ty(call), callee.result))
         && (args.len() > params.len() || !ends_in_pack(caller, args))
         && !flags.contains(CallFlags::RETURNS_TWICE)
+        && (clauses.is_empty() || unwind::can_pass_on(caller, clauses, callee))
         && caller.aggregates().len() + callee.aggregates().len() < MAX_AGGREGATES
         && has_extensions_for(caller, callee)
 }
@@ -60,7 +62,9 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
     let (Op::Call { args, sig, .. }, Some(block)) = (*body.op(call), body.block_of(call)) else {
         return;
     };
-    let args = SmallVec::<[Value; 8]>::from_slice(body.list(args));
+    let (args, clauses) = unwind::split_clauses(body, args, sig);
+    let args = SmallVec::<[Value; 8]>::from_slice(args);
+    let clauses = SmallVec::<[Value; 2]>::from_slice(clauses);
     let pos = own_position(body, call);
     let after = body.new_block();
     let rest = body.next(call);
@@ -76,7 +80,7 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
     for (index, (&param, &arg)) in params.iter().zip(&args).enumerate() {
         let arg = match body.signatures[sig].passing(index) {
             Passing::ByValue { size, align } => pass_by_value(body, arg, size, align),
-            Passing::Direct | Passing::Result => arg,
+            Passing::Direct | Passing::Result | Passing::Chain | Passing::Clause => arg,
         };
         copier.set_value(param, arg);
     }
@@ -126,6 +130,15 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
         }
     }
     copier.carry_variables(body);
+    if !clauses.is_empty() {
+        let is_call = |&inst: &Value| matches!(callee.op(inst), Op::Call { .. });
+        let calls: Vec<Value> = callee
+            .all_insts()
+            .filter(is_call)
+            .map(|inst| copier.value(body, inst))
+            .collect();
+        unwind::pass_on(body, &calls, &clauses, rest, after);
+    }
     if body.settings.opt_level != OptLevel::O0 {
         let first = before_copy.map_or(body.first(block), |inst| body.next(inst));
         mark_lifetimes(

@@ -93,6 +93,8 @@ fn outline(body: &Body, inst: Value) -> Option<(Op, Type)> {
             align,
             volatile,
         },
+        // Its clauses must stay constants.
+        Op::Call { sig, .. } if body.signatures[sig].clause_count() > 0 => return None,
         Op::Call {
             callee, sig, flags, ..
         } => Op::Call {

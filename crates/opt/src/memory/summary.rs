@@ -101,7 +101,8 @@ impl Summarizer<'_, '_> {
         self.summary.writes.add(callee.writes);
         for (index, &arg) in args.iter().enumerate() {
             match signature.passing(index) {
-                Passing::Direct => self.add_argument(arg, callee.param(index)),
+                Passing::Direct | Passing::Chain => self.add_argument(arg, callee.param(index)),
+                Passing::Clause => {}
                 Passing::ByValue { .. } => self.add_argument(arg, &READ),
                 Passing::Result => self.add_argument(arg, &CHANGED),
             }

@@ -238,8 +238,10 @@ impl Walk {
                 }
                 self.memory(body, inst)
             }
-            Op::Call { .. } => {
-                if body.callee_flags(inst).contains(FunctionFlags::NO_RETURN) {
+            Op::Call { sig, .. } => {
+                if body.callee_flags(inst).contains(FunctionFlags::NO_RETURN)
+                    && body.signatures[sig].clause_count() == 0
+                {
                     self.end_block_after(body, block, inst);
                 }
                 self.memory(body, inst)

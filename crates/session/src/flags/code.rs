@@ -178,6 +178,7 @@ impl Parser {
             "data-sections" => settings.data_sections = on,
             "hyperblocks" => settings.trips.no_hyperblocks = !on,
             "lto" => flags.lto = on,
+            "stack-usage" => flags.writes_stack_usage = on,
             "record-gcc-switches" => flags.debug.keeps_flags_in_section = on,
             "eliminate-unused-debug-types" => flags.front_end.describes_all_types = !on,
             "diagnostics-color" => pending.color = Some(on),
@@ -210,6 +211,8 @@ impl Parser {
             "strict-aliasing" => front_end.strict_aliasing = Some(on),
             "toplevel-reorder" | "unit-at-a-time" => front_end.keeps_order = !on,
             "common" => front_end.common = on,
+            "keep-inline-functions" => front_end.keeps_inline_functions = on,
+            "zero-initialized-in-bss" => front_end.stores_zeros = !on,
             "short-enums" => front_end.short_enums = on,
             "unsigned-bitfields" => front_end.unsigned_bitfields = on,
             "signed-bitfields" => front_end.unsigned_bitfields = !on,
@@ -265,6 +268,11 @@ impl Parser {
             }
             ("stack-reuse", "all" | "named_vars" | "none") => {
                 flags.front_end.no_stack_reuse = value == "none";
+            }
+            ("zero-call-used-regs", _) => {
+                let option = format!("{name}={value}");
+                Rules::empty().obey_flag(&option, true).then_some(())?;
+                self.pending.rule_flags.push((option, true));
             }
             ("dump-function", _) => flags.passes.dump_function = Some(value.into()),
             ("opt-bisect-limit", _) => flags.passes.bisect_limit = Some(value.parse().ok()?),

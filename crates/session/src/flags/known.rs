@@ -96,16 +96,16 @@ const IDLE_FEATURES: &str = "\
     diagnostics-show-caret diagnostics-show-line-numbers diagnostics-show-option dwarf2-cfi-asm \
     eliminate-unused-debug-symbols fat-lto-objects merge-all-constants merge-constants \
     pch-preprocess show-column use-linker-plugin verbose-asm \
-    working-directory";
+    openmp-simd whole-program working-directory";
 
 /// Features that are accepted only without `no-`.
 const ALWAYS_ON: &str = "\
-    asm extended-identifiers jump-tables zero-initialized-in-bss";
+    asm extended-identifiers";
 
 /// Features that are accepted only with `no-`.
 const ALWAYS_OFF: &str = "\
-    cf-protection directives-only lax-vector-conversions non-call-exceptions openmp openmp-simd \
-    signaling-nans single-precision-constant split-stack stack-check";
+    cf-protection directives-only lax-vector-conversions non-call-exceptions openmp \
+    single-precision-constant split-stack stack-check";
 
 /// Accepted with any value.
 const IDLE_VALUED_FEATURES: &str = "\
@@ -127,9 +127,10 @@ const IDLE_X86_FLAGS: &str = "\
     -m64 -m80387 -mabi=sysv -maccumulate-outgoing-args -masm=att -mavx256-split-unaligned-load \
     -mavx256-split-unaligned-store -mcmodel=small -mfpmath=sse -mhard-float -mieee-fp \
     -mlong-double-80 -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store \
-    -mno-ms-bitfields -mno-omit-leaf-frame-pointer -mno-red-zone -momit-leaf-frame-pointer \
+    -mno-omit-leaf-frame-pointer -mno-red-zone -momit-leaf-frame-pointer \
     -mprefer-avx128 -mprefer-vector-width=128 -mprefer-vector-width=256 -mprefer-vector-width=512 \
-    -mprefer-vector-width=none -mred-zone -msse2avx -mtls-dialect=gnu";
+    -mprefer-vector-width=none -mred-zone -msse2avx -mtls-dialect=gnu \
+    -mtls-dialect=gnu2";
 
 /// What planum does anyway, and tuning.
 const IDLE_MIPS_FLAGS: &str = "\
@@ -167,10 +168,10 @@ const REFUSED: &[(&str, &str)] = &[
         "-fprofile-generate -fprofile-generate= -fprofile-use -fprofile-use=",
     ),
     ("room for patches", "-fpatchable-function-entry="),
-    ("OpenMP", "-fopenmp -fopenmp-simd -fopenacc"),
+    ("OpenMP", "-fopenmp -fopenacc"),
     (
         "other ABIs or layouts",
-        "-m32 -mx32 -m16 -mms-bitfields -mlong-double-64 -mlong-double-128 -mfp32 -mfp64 \
+        "-m32 -mx32 -m16 -mlong-double-64 -mlong-double-128 -mfp32 -mfp64 \
         -mips16 -mabi=ms -mabi=n32 -mabi=64 -mabi=o64 -mabi=eabi -mnan=2008 -mfpmath=387 \
         -mmicromips",
     ),
@@ -193,10 +194,6 @@ const REFUSED: &[(&str, &str)] = &[
     (
         "traditional preprocessor",
         "-traditional -traditional-cpp -I-",
-    ),
-    (
-        "intermediate files to keep; use -E or -S",
-        "-save-temps -save-temps=",
     ),
     ("LLVM output; -emit-ir writes its own IR", "-emit-llvm"),
 ];

@@ -24,6 +24,9 @@ impl Parser {
         match word {
             "vzeroupper" => settings.rules -= Rules::NO_VZEROUPPER,
             "no-vzeroupper" => settings.rules |= Rules::NO_VZEROUPPER,
+            "ms-bitfields" | "no-ms-bitfields" => {
+                self.flags.front_end.ms_bit_fields = word == "ms-bitfields"
+            }
             "stackrealign" => settings.rules |= Rules::REALIGN_STACK,
             "no-stackrealign" => settings.rules -= Rules::REALIGN_STACK,
             _ if known::is_idle_x86_flag(flag) => {}

@@ -252,6 +252,10 @@ pub struct Flags {
     pub tool_prefixes: Vec<PathBuf>,
     /// Whether the target was named, and so must match that of an IR input.
     pub is_target_explicit: bool,
+    /// `-fstack-usage`
+    pub writes_stack_usage: bool,
+    /// `-save-temps`: the folder for the files, which for `None` is that of the output.
+    pub kept_stages: Option<Option<PathBuf>>,
     pub emit_ir: bool,
     pub lto: bool,
     pub verbose: bool,

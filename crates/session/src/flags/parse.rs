@@ -183,6 +183,13 @@ impl Parser {
     fn flag(&mut self, word: &OsStr) -> Result<()> {
         let text = word.to_string_lossy();
         let flag = short_spelling(&text);
+        if let Some(place @ ("" | "=obj" | "=cwd")) = flag
+            .strip_prefix("-save-temps")
+            .or(flag.strip_prefix("--save-temps"))
+        {
+            self.flags.kept_stages = Some((place == "=cwd").then(|| ".".into()));
+            return Ok(());
+        }
         if shapes_code(flag) {
             self.flags.debug.code_flags.extend([" ", flag]);
         }

@@ -257,7 +257,8 @@ fn settle_code(flags: &mut Flags) -> Result<()> {
         .bytes
         .or(flags.usage_limit.bytes)
         .is_some();
-    flags.front_end.positions = has_remarks || limits_stack || flags.debug.is_wanted();
+    flags.front_end.positions =
+        has_remarks || limits_stack || flags.writes_stack_usage || flags.debug.is_wanted();
     flags.front_end.debug_info = flags.debug.level >= DebugLevel::Full;
     flags.debug.is_split &= flags.debug.is_wanted();
     if flags.debug.is_split {

@@ -139,7 +139,7 @@ impl Checker<'_> {
         for id in self.globals.entities.keys() {
             let entity = &self.globals[id];
             if !entity.is(EntityFlags::INTERNAL)
-                || entity.is(EntityFlags::LABEL)
+                || entity.is(EntityFlags::LABEL | EntityFlags::IN_ASSEMBLY)
                 || entity.attributes.has(AttributeFlags::WEAKREF)
             {
                 continue;

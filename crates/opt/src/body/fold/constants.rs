@@ -153,7 +153,11 @@ pub(super) fn fold_float(
         (BinaryOp::FAdd | BinaryOp::FMul, Some(_), None) if !body.is_constant(rhs) => {
             Some(body.binary(op, rhs, lhs))
         }
-        (BinaryOp::FMul | BinaryOp::FDiv, None, Some(1.0)) => Some(lhs),
+        (BinaryOp::FMul | BinaryOp::FDiv, None, Some(1.0))
+            if !body.follows(planum_target::Rules::SIGNALING_NANS) =>
+        {
+            Some(lhs)
+        }
         (BinaryOp::FMul, None, Some(2.0)) => Some(body.binary(BinaryOp::FAdd, lhs, lhs)),
         (BinaryOp::FDiv, None, Some(b)) if has_exact_reciprocal(b) => {
             let reciprocal = float(body, ty, 1.0 / b)?;
