@@ -120,16 +120,7 @@ fn flags_are_done_or_refused() {
             .shell(&format!("planum cc -c part.c '{flag}'"))
             .refused("unrecognized command-line option");
     }
-    for flag in [
-        "-fsanitize=address",
-        "-m32",
-        "-mavx2",
-        "-march=native",
-        "--coverage",
-        "-fopenmp",
-        "-fcf-protection",
-        "-finput-charset=latin1",
-    ] {
+    for flag in ["-mx32", "-fopenmp", "-finput-charset=latin1"] {
         scratch
             .shell(&format!("planum cc -c part.c {flag}"))
             .refused(&format!("'{flag}' is not supported"));

@@ -419,7 +419,11 @@ impl Checker<'_> {
         let ty = self.types.plain(self.ty(operand));
         if self.tree.int_value(operand).is_some() {
             let zero = self.int(0, ty, loc);
-            return self.arithmetic(Operator::Sub, zero, operand, ty, loc);
+            let folded = self.arithmetic(Operator::Sub, zero, operand, ty, loc);
+            // A sanitizer keeps an overflow for run time.
+            if self.tree.int_value(folded).is_some() {
+                return folded;
+            }
         }
         if let Some(value) = self.float_value(operand) {
             return self.float(value.with_sign(!value.is_negative()), ty, loc);

@@ -537,9 +537,13 @@ impl FunctionLowering<'_, '_, '_> {
             self.b.ret(Some(zero));
             return self.end_block();
         }
+        let never_returns = entity.attributes.has(AttributeFlags::NO_RETURN);
+        if never_returns && self.checks(planum_target::Probes::UNREACHABLE) {
+            return self.report_unreachable(self.body.end);
+        }
         if self.types.class(result) != Class::Void
             && self.unit.context.may_warn(Warning::ReturnType)
-            && !entity.attributes.has(AttributeFlags::NO_RETURN)
+            && !never_returns
         {
             warn!(
                 self.unit,

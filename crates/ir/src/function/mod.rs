@@ -2,12 +2,13 @@
 
 pub(crate) mod graph;
 pub(crate) mod names;
+pub(crate) mod tracking;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, ListPool, PrimaryMap};
 use planum_target::{FunctionOptions, Target};
 
-use crate::debug::Tracking;
+use self::tracking::Tracking;
 use crate::{
     Aggregate, AggregateRef, Align, AsmRef, Bits, Block, Case, CasesRef, Edge, EdgeId, EdgeTable,
     Edges, FileId, GlobalId, InlineAsm, LocalNames, Op, Pos, SigRef, Slot, Type, Value, ValueList,

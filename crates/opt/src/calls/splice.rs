@@ -139,7 +139,7 @@ pub fn inline_call(body: &mut Body, call: Value, callee: &Function) {
             .collect();
         unwind::pass_on(body, &calls, &clauses, rest, after);
     }
-    if body.settings.opt_level != OptLevel::O0 {
+    if body.settings.opt_level != OptLevel::O0 || is_sanitized(body) {
         let first = before_copy.map_or(body.first(block), |inst| body.next(inst));
         mark_lifetimes(
             body,
@@ -163,12 +163,20 @@ fn own_position(func: &mut Function, call: Value) -> Pos {
     }
 }
 
+/// The address sanitizer finds uses of a slot after its lifetime.
+fn is_sanitized(body: &Body) -> bool {
+    body.settings
+        .instrumentation
+        .has(planum_target::Probes::ADDRESS)
+}
+
 /// Says that the large slots of a copy are in use only while it runs, so that copies share them.
 /// They are those from `first_slot` on. The copy starts at `first` and returns to `after`.
 fn mark_lifetimes(body: &mut Body, first_slot: usize, first: Value, after: Block) {
     /// Smaller slots mostly become values, and gain little if they do not.
     const LEAST_BYTES: u32 = 32;
-    let is_large = |slot: &Slot| body.slots[*slot].size >= LEAST_BYTES;
+    let least_bytes = if is_sanitized(body) { 0 } else { LEAST_BYTES };
+    let is_large = |slot: &Slot| body.slots[*slot].size >= least_bytes;
     let mut unmarked: Vec<Slot> = (first_slot..body.slots.len())
         .map(Slot::new)
         .filter(is_large)

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use super::editor::{Editor, Extent, Site, Touch, marked_slot, touches};
 use super::frame::{Frame, GRANULE, shadow_of};
 
-/// No redzone is smaller, so an access up to this size that has good ends is good throughout.
+/// Only tiny variables have smaller redzones, so an access up to this size is checked at its ends.
 const SMALLEST_REDZONE: u32 = 16;
 /// In a function with more values, each check is a call, which takes far less time to compile.
 const MAX_VALUES_FOR_INLINE_CHECKS: usize = 100_000;

@@ -5,7 +5,11 @@ use rustc_hash::FxHashMap;
 
 /// The symbols of run-time libraries that have been named so far.
 #[derive(Default)]
-pub struct Runtime(FxHashMap<String, GlobalId>);
+pub struct Runtime {
+    symbols: FxHashMap<String, GlobalId>,
+    /// Where the debug information describes each function, for those that it had when last asked.
+    subprograms: FxHashMap<GlobalId, usize>,
+}
 
 impl Runtime {
     pub fn function(&mut self, module: &mut Module, name: &str) -> GlobalId {
@@ -20,7 +24,7 @@ impl Runtime {
 
     /// The program may have declared the symbol itself, as one that defines a hook does.
     fn symbol(&mut self, module: &mut Module, name: &str, kind: fn() -> GlobalKind) -> GlobalId {
-        if let Some(&known) = self.0.get(name) {
+        if let Some(&known) = self.symbols.get(name) {
             return known;
         }
         let has_name = |&id: &GlobalId| module.globals[id].name.as_deref() == Some(name);
@@ -30,7 +34,7 @@ impl Runtime {
                 .globals
                 .push(Global::new(Some(name.into()), kind(), Linkage::External))
         });
-        self.0.insert(name.into(), id);
+        self.symbols.insert(name.into(), id);
         id
     }
 }
@@ -205,6 +209,31 @@ impl<'a> Editor<'a> {
             Type::I1 | Type::I8 | Type::I16 => self.b.cast(CastOp::ZExt, value, Type::I32),
             _ => value,
         }
+    }
+
+    /// Each is `name:line`. Only debug information tells them.
+    pub fn names_of_slots(&mut self) -> FxHashMap<Slot, String> {
+        let (Some(debug), Some(tracking)) = (&self.module.debug, &self.b.tracking) else {
+            return FxHashMap::default();
+        };
+        let subprograms = &mut self.runtime.subprograms;
+        let new = debug.functions.iter().enumerate().skip(subprograms.len());
+        subprograms.extend(new.map(|(index, function)| (function.global, index)));
+        let inlined = self
+            .b
+            .positions
+            .values()
+            .filter_map(|position| position.inlined);
+        let mut callees: FxHashMap<Pos, GlobalId> =
+            inlined.map(|(callee, call)| (call, callee)).collect();
+        callees.insert(Pos::NONE, self.b.id);
+        let named = tracking.locals.iter().filter_map(|(id, local)| {
+            let function = &debug.functions[*subprograms.get(callees.get(&local.call)?)?];
+            let variable = function.variables.get(local.variable)?;
+            let name = format!("{}:{}", variable.name, variable.position?.line);
+            Some((tracking.slot_of(id)?, name))
+        });
+        named.collect()
     }
 
     pub fn own_address(&mut self) -> Value {

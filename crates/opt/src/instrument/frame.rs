@@ -19,8 +19,10 @@ use super::editor::{Editor, add_data, exposed_slots, marked_slot};
 
 /// How many bytes one byte of shadow describes.
 pub const GRANULE: u32 = 8;
-/// The header and the redzones of `alloca` have this size, and no other redzone is smaller.
+/// The size of the header, of the redzones of `alloca`, and of most others.
 const REDZONE: u32 = 32;
+/// A variable up to this size shares 16 bytes with its redzone, as in gcc's frames.
+const TINY_VARIABLE: u32 = 4;
 /// A redzone grows with its variable up to this, since large arrays have large strides.
 const MAX_REDZONE: u32 = 256;
 
@@ -126,6 +128,10 @@ impl Frame {
                 frame.add(slot, data, has_lifetime[slot.index()]);
             }
         }
+        if let Some(last) = frame.members.last_mut() {
+            last.end = last.end.next_multiple_of(REDZONE);
+            frame.data.size = last.end;
+        }
         frame
     }
 
@@ -133,8 +139,13 @@ impl Frame {
     fn add(&mut self, slot: Slot, data: &SlotData, has_lifetime: bool) {
         let offset = data.align.round_up(self.data.size.into());
         let size = data.size.max(1);
-        let redzone = (size / 4).clamp(REDZONE, MAX_REDZONE);
-        let end = (offset + u64::from(size) + u64::from(redzone)).next_multiple_of(REDZONE.into());
+        let redzone = if size <= TINY_VARIABLE {
+            1
+        } else {
+            (size / 4).clamp(REDZONE, MAX_REDZONE)
+        };
+        let end =
+            (offset + u64::from(size) + u64::from(redzone)).next_multiple_of((REDZONE / 2).into());
         let Ok(end) = i32::try_from(end) else { return };
         if let Some(previous) = self.members.last_mut() {
             previous.end = offset as u32;
@@ -182,9 +193,8 @@ impl Frame {
             None => on_stack,
         };
         self.place = Some(Place { on_stack, base });
-        self.tell_debugger(&mut editor.b, base);
-
         let description = self.description(editor);
+        self.tell_debugger(&mut editor.b, base);
         let header = [editor.b.size(LIVE_FRAME), description, editor.own_address()];
         let word = editor.module.target.pointer_bytes();
         for (field, offset) in header.into_iter().zip((0..).step_by(word as usize)) {
@@ -258,9 +268,10 @@ impl Frame {
     /// The text from which a report names the variable: their number, and then for each its
     /// offset, its size, and its name after the length of that.
     fn description(&self, editor: &mut Editor<'_>) -> Value {
+        let mut names = editor.names_of_slots();
         let mut text = self.members.len().to_string();
         for member in &self.members {
-            let name = format!("slot{}", member.slot.index());
+            let name = names.remove(&member.slot).unwrap_or("<unknown>".into());
             text += &format!(" {} {} {} {name}", member.offset, member.size, name.len());
         }
         let mut data = DataWriter::new(editor.module.target);

@@ -84,12 +84,18 @@ impl FunctionLowering<'_, '_, '_> {
         if self.b.as_int(divisor).is_some_and(|known| known > 0) {
             return;
         }
+        let can_overflow = self.checks(Probes::SIGNED_OVERFLOW) && self.types.is_signed(ty);
+        let has_both = can_overflow
+            && self.checks(Probes::INTEGER_DIVIDE)
+            && self.calls_library(Probes::INTEGER_DIVIDE);
+        let record = has_both.then(|| self.record_address(loc, &fields));
+        let fault = |probe| fault(probe).with_record(record);
         if self.checks(Probes::INTEGER_DIVIDE) {
             let is_zero = self.b.compare(IntCond::Eq, divisor, zero);
             self.report_if(is_zero, fault(Probes::INTEGER_DIVIDE), &fields, &operands);
         }
         // Even where signed arithmetic wraps, the machine may trap on this.
-        if self.checks(Probes::SIGNED_OVERFLOW) && self.types.is_signed(ty) {
+        if can_overflow {
             let is_least = self.is_least(dividend, ty);
             let negates = self.b.compare_imm(IntCond::Eq, divisor, -1);
             let overflows = self.b.binary(BinaryOp::And, is_least, negates);

@@ -19,8 +19,14 @@ use crate::types::Class;
 
 impl FunctionLowering<'_, '_, '_> {
     #[inline]
-    fn checks(&self, probes: Probes) -> bool {
+    pub fn checks(&self, probes: Probes) -> bool {
         self.body.options.probes.intersects(probes)
+    }
+
+    pub fn report_unreachable(&mut self, loc: planum_base::Loc) {
+        let fault = Fault::new(Probes::UNREACHABLE, "builtin_unreachable", loc);
+        self.report(fault, &[], &[]);
+        self.unreachable();
     }
 
     /// The value of an expression, in a function that has checks.
@@ -75,12 +81,7 @@ impl FunctionLowering<'_, '_, '_> {
         let Expr { ty, loc, .. } = self.tree[expr];
         match primitive {
             Primitive::Unreachable if self.checks(Probes::UNREACHABLE) => {
-                self.report(
-                    Fault::new(Probes::UNREACHABLE, "builtin_unreachable", loc),
-                    &[],
-                    &[],
-                );
-                self.unreachable();
+                self.report_unreachable(loc);
                 self.nothing(ty)
             }
             Primitive::Unary(op @ (UnaryOp::Clz | UnaryOp::Ctz))

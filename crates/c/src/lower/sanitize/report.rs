@@ -33,6 +33,8 @@ pub struct Fault {
     /// The name of the library's function, after `__ubsan_handle_`.
     handler: &'static str,
     loc: Loc,
+    /// Faults that share their record are reported only once between them.
+    record: Option<Value>,
 }
 
 impl Fault {
@@ -41,7 +43,12 @@ impl Fault {
             probe,
             handler,
             loc,
+            record: None,
         }
+    }
+
+    pub fn with_record(self, record: Option<Value>) -> Fault {
+        Fault { record, ..self }
     }
 }
 
@@ -175,11 +182,15 @@ impl FunctionLowering<'_, '_, '_> {
         self.enter(next);
     }
 
+    pub(super) fn calls_library(&self, probe: Probes) -> bool {
+        !self.unit.output.instrumentation.trapping.contains(probe)
+    }
+
     /// Control is dead afterwards, unless the program is to go on.
     pub(super) fn report(&mut self, fault: Fault, fields: &[Field], operands: &[Value]) {
         let wanted = self.unit.output.instrumentation;
         self.at(fault.loc);
-        if wanted.trapping.contains(fault.probe) {
+        if !self.calls_library(fault.probe) {
             self.b.intrinsic(ir::Type::Void, Intrinsic::Trap, &[]);
             return self.unreachable();
         }
@@ -197,7 +208,11 @@ impl FunctionLowering<'_, '_, '_> {
             info.flags |= FunctionFlags::COLD;
         }
         let mut args = SmallVec::<[Value; 4]>::new();
-        args.push(self.record_address(fault.loc, fields));
+        args.push(
+            fault
+                .record
+                .unwrap_or_else(|| self.record_address(fault.loc, fields)),
+        );
         for &operand in operands {
             args.push(self.as_word(operand));
         }

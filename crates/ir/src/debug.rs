@@ -4,36 +4,18 @@
 //! where the variables are. Both lie beside the code and only point into it, so `-g` cannot change
 //! what a pass does. Bytecode holds them, and the text form does not.
 
-mod carry;
-mod tracking;
-
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-pub use self::carry::Renumbering;
-pub use self::tracking::{Binding, Formula, Local, Meaning, Renaming, Site, Term, Tracking};
+use crate::function::tracking::indices;
+pub use crate::function::tracking::{
+    Binding, Formula, Local, LocalId, Meaning, Moment, Renaming, Renumbering, ScopeId, Site, Term,
+    TermId, Tracking, VariableId,
+};
 use crate::{FileId, GlobalId, Position};
-
-macro_rules! indices {
-    ($($(#[$doc:meta])* $name:ident $prefix:literal,)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(u32);
-        entity_impl!($name, $prefix);
-    )*};
-}
 
 indices! {
     UnitId "unit",
     TypeId "type",
-    /// A function's own scope is the first. Its blocks follow in the order in which they open.
-    ScopeId "scope",
-    /// A variable in the source of one function.
-    VariableId "variable",
-    /// One copy of such a variable. Each inlined call has its own.
-    LocalId "local",
-    TermId "term",
-    /// A stretch of code in which no variable changes.
-    Moment "moment",
 }
 
 /// `None` is `void`.

@@ -14,14 +14,38 @@
 //! A pass that turns slots into values, or copies code, gives the instructions new moments. Each of
 //! those keeps all that holds in the `earlier` one that it replaces.
 
+mod carry;
+
 use std::ops::Range;
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use super::{LocalId, Moment, ScopeId, TermId, VariableId};
+pub use self::carry::Renumbering;
 use crate::{BinaryOp, Bits, CastOp, Function, GlobalId, IntCond, Op, Pos, Slot, Type, Value};
+
+macro_rules! indices {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    )*};
+}
+pub(crate) use indices;
+
+indices! {
+    /// A function's own scope is the first. Its blocks follow in the order in which they open.
+    ScopeId "scope",
+    /// A variable in the source of one function.
+    VariableId "variable",
+    /// One copy of such a variable. Each inlined call has its own.
+    LocalId "local",
+    TermId "term",
+    /// A stretch of code in which no variable changes.
+    Moment "moment",
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Tracking {
@@ -33,8 +57,8 @@ pub struct Tracking {
     pub bindings: Vec<Binding>,
     pub renamings: Vec<Renaming>,
     /// The values that have been replaced since the function was last renumbered.
-    pub(super) successors: SecondaryMap<Value, PackedOption<Value>>,
-    pub(super) term_of_value: FxHashMap<Value, TermId>,
+    successors: SecondaryMap<Value, PackedOption<Value>>,
+    term_of_value: FxHashMap<Value, TermId>,
 }
 
 /// What is known at a position.
