@@ -189,6 +189,8 @@ pub const FUNCTION_FLAGS: &[FunctionFlags] = &[
     FunctionFlags::NO_TRACES,
     FunctionFlags::NO_COUNTS,
     FunctionFlags::NO_HOOKS,
+    FunctionFlags::FAR,
+    FunctionFlags::NEAR,
 ];
 
 #[inline]

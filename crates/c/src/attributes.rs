@@ -113,6 +113,9 @@ pub enum AttributeValue {
     Optimize(Symbol),
     /// The words of a `target`, likewise.
     Target(Symbol),
+    Rules(planum_target::Rules),
+    /// Whether calls of it must reach the whole address space.
+    IsFar(bool),
     AllocSize(AllocSize),
     /// A versioned name, such as `open@V2`.
     SymbolVersion(StringId),

@@ -94,6 +94,7 @@ impl CodeOptions {
             recorded: FunctionOptions {
                 stack_protector: is_protected.then_some(settings.stack_protector),
                 rules: settings.rules,
+                fixed_registers: settings.fixed_registers,
                 extensions: (!settings.extensions.is_empty()).then_some(settings.extensions),
                 ..FunctionOptions::default()
             },
@@ -159,7 +160,7 @@ impl CodeOptions {
         let sets = self.recorded.extensions.unwrap_or_default();
         self.recorded.extensions = Some(sets.with_target(words)?);
         if words.contains("general-regs-only") {
-            self.recorded.rules |= Rules::NO_IMPLICIT_FLOAT;
+            self.recorded.rules |= Rules::NO_IMPLICIT_FLOAT | Rules::GENERAL_REGISTERS_ONLY;
         }
         Ok(())
     }

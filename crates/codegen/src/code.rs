@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use crate::frame::FrameAddr;
 use crate::handlers::Handlers;
+use crate::label::Label;
 
 #[derive(Clone, Debug)]
 pub struct FunctionCode {
@@ -165,6 +166,8 @@ pub enum AsmPiece {
     Symbol(RelocTarget, i32),
     /// A memory operand, which the machine turns into text once the frame is known.
     Frame(FrameAddr),
+    /// A place in the function, which becomes an address once that is laid out.
+    Label(Label),
 }
 
 impl AsmText {
@@ -182,6 +185,13 @@ impl AsmText {
     pub fn push_global(&mut self, global: GlobalId, offset: i32) {
         let target = RelocTarget::Global(global);
         self.pieces.push(AsmPiece::Symbol(target, offset));
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = Label> {
+        self.pieces.iter().filter_map(|piece| match *piece {
+            AsmPiece::Label(label) => Some(label),
+            _ => None,
+        })
     }
 
     /// Its pieces that are text.

@@ -10,6 +10,7 @@ mod assign;
 mod code;
 mod frame;
 mod handlers;
+mod label;
 mod legalize;
 mod lowered;
 mod machine;

@@ -1,46 +1,15 @@
 //! What the shared back end asks of a machine.
 
-use planum_ir::{
-    Align, BinaryOp, Block, EntityRef, Function, IntCond, MachineOp, Op, Pos, Type, Value,
-};
+use planum_ir::{Align, BinaryOp, Function, IntCond, MachineOp, Op, Pos, Type, Value};
 use planum_target::Settings;
 
 use crate::abi::{Abi, IrBuilder};
-use crate::code::{FunctionCode, SlotLocation};
+use crate::code::{AsmText, FunctionCode, SlotLocation};
 use crate::frame::{Frame, FrameAddr};
+pub use crate::label::Label;
 use crate::lowered::Lowered;
 use crate::references::Symbols;
 use crate::regs::{Reg, RegSet, Width};
-
-/// A place in the code. The first labels are those of the blocks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Label(pub(crate) u32);
-
-impl Label {
-    #[inline]
-    pub(crate) fn of(block: Block) -> Label {
-        Label(block.index() as u32)
-    }
-
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-
-    /// Where a branch to this label ends up, given the target of the jump that stands at a label,
-    /// if one does.
-    #[inline]
-    pub fn past_jumps(self, jump_at: impl Fn(Label) -> Option<Label>) -> Label {
-        // The limit also ends a loop of jumps.
-        const MOST_JUMPS: usize = 4;
-        let mut label = self;
-        for _ in 0..MOST_JUMPS {
-            let Some(onward) = jump_at(label) else { break };
-            label = onward;
-        }
-        label
-    }
-}
 
 /// What a function needs of its frame, known before any of its code is written.
 #[derive(Clone, Copy, Debug, Default)]
@@ -175,6 +144,11 @@ pub trait Machine: Abi + Legality + Sized {
     /// Whether a constant operand of `user` costs enough to be worth a register across a loop.
     fn is_costly(&self, func: &Function, constant: Value, user: Value, symbols: &Symbols) -> bool;
 
+    /// The part of a constant address that takes a register, if neighbours should share that.
+    fn high_part(_address: u64) -> Option<u64> {
+        None
+    }
+
     fn begin(&mut self, func: &Function, shape: &Shape) -> Reserved;
 
     /// Stores a constant as a whole `Width`, if that needs no register.
@@ -197,6 +171,11 @@ pub trait Machine: Abi + Legality + Sized {
     fn jump_to(&mut self, address: Reg);
     fn bind(&mut self, label: Label, entry: Entry);
     fn mark_line(&mut self, pos: Pos);
+
+    /// Puts finished inline assembly in the code.
+    fn insert_assembly(&mut self, _text: AsmText) {
+        unreachable!("a machine without inline assembly has refused it")
+    }
 
     fn copy(&mut self, to: Reg, from: Reg, width: Width);
     /// Sets a register to zero, or gives false if the machine cannot.

@@ -1,6 +1,6 @@
 //! The steps from a body to its code.
 
-use planum_ir::Function;
+use planum_ir::{Function, Type, Value};
 use planum_target::{OptLevel, Rules, Settings, StackProtector};
 
 use crate::assign::{self, Selector};
@@ -10,6 +10,7 @@ use crate::machine::Inputs;
 use crate::plan::Plan;
 use crate::references::{References, Symbols};
 use crate::refusal::Refusal;
+use crate::regs::RegSet;
 use crate::{legalize, prepare};
 
 /// Compiles one function after another, reusing its storage.
@@ -80,8 +81,18 @@ impl<M: Selector> Compiler for Pipeline<M> {
             prepare::prepare(machine, func, symbols);
         }
         emitter.uses.compute(machine, func, lowered);
+        if settings.rules.contains(Rules::GENERAL_REGISTERS_ONLY) {
+            refuse_floats(func)?;
+        }
+        let mut reserved = machine.begin(func, &emitter.uses.shape);
+        let fixed = RegSet::from_masks(settings.fixed_registers, 0);
+        if !(fixed & (M::CALLEE_SAVED - reserved.usable)).is_empty() {
+            let message = "a register that is set aside is needed for the frame of this function";
+            return Err(Refusal::at(func, func.pos, message));
+        }
+        reserved.usable -= fixed;
         let inputs = Inputs {
-            reserved: machine.begin(func, &emitter.uses.shape),
+            reserved,
             func,
             symbols,
             lowered,
@@ -91,4 +102,18 @@ impl<M: Selector> Compiler for Pipeline<M> {
         }
         assign::emit(machine, inputs, is_optimizing.then_some(plan), emitter)
     }
+}
+
+fn refuse_floats(func: &Function) -> Result<(), Refusal> {
+    let is_float =
+        |value: &Value| func.ty(*value).is_float() || matches!(func.ty(*value), Type::Vector(_));
+    for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
+        let mut needs_float = is_float(&inst);
+        func.for_each_use(inst, |value| needs_float |= is_float(&value));
+        if needs_float {
+            let message = "this needs a floating-point register, and the flags allow none";
+            return Err(Refusal::at(func, func.pos_of(inst), message));
+        }
+    }
+    Ok(())
 }

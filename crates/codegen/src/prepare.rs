@@ -4,7 +4,7 @@
 //! block is computed again there. The opposite holds for a costly constant in a loop, which gets a
 //! value of its own before the loop.
 
-use planum_ir::{Block, EntityRef, Function, Op, SecondaryMap, Value};
+use planum_ir::{Block, Builder, EntityRef, Function, Op, SecondaryMap, Type, Value};
 use planum_ir::{Cfg, DomTree, Loop, LoopForest};
 use planum_target::{OptLevel, Rules};
 use rustc_hash::FxHashMap;
@@ -27,6 +27,7 @@ pub(crate) fn prepare<M: Machine>(machine: &M, func: &mut Function, symbols: &Sy
     let mut hoisted = FxHashMap::default();
     for at in 0..func.layout.len() {
         let block = func.layout[at];
+        share_high_parts::<M>(func, block);
         let preheader = preheaders.get(block.index()).copied().flatten();
         let preheader = preheader.filter(|&before| {
             func.blocks[block].frequency.0 >= HOISTING_GAIN * func.blocks[before].frequency.0
@@ -54,6 +55,41 @@ pub(crate) fn prepare<M: Machine>(machine: &M, func: &mut Function, symbols: &Sy
                 replace_operand(func, inst, operand, replacement);
             }
             next = func.previous(inst);
+        }
+    }
+}
+
+/// Lets the accesses to devices between two calls count from one register.
+fn share_high_parts<M: Machine>(func: &mut Function, block: Block) {
+    let mut latest: Option<(u64, Value)> = None;
+    let mut next = func.first(block);
+    while let Some(inst) = next {
+        next = func.next(inst);
+        let (old, old_offset) = match *func.op(inst) {
+            Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. } => (addr, offset),
+            Op::Call { .. } => {
+                latest = None;
+                continue;
+            }
+            _ => continue,
+        };
+        let address = func
+            .as_bits(old)
+            .map(|bits| (bits as u64).wrapping_add_signed(old_offset.into()));
+        let Some((address, high)) = address.zip(address.and_then(M::high_part)) else {
+            continue;
+        };
+        let base = match latest {
+            Some((known, base)) if known == high => base,
+            _ => {
+                let mut builder = Builder::before(&mut *func, inst);
+                let constant = builder.constant(Type::Ptr, high.into());
+                builder.push(Op::Move(constant), Type::Ptr)
+            }
+        };
+        latest = Some((high, base));
+        if let Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. } = func.op_mut(inst) {
+            (*addr, *offset) = (base, address.wrapping_sub(high) as i32);
         }
     }
 }

@@ -22,6 +22,10 @@ pub enum Reach {
 pub struct SymbolFacts {
     pub reach: Reach,
     pub is_function: bool,
+    /// A call of it needs its whole address.
+    pub is_far: bool,
+    /// It lies in a section of small data.
+    pub is_small: bool,
     /// Or it may yet turn out so, as its body is compiled before the end of the unit is read.
     pub is_weak: bool,
     /// The quickest model that is right, if it is thread-local.
@@ -87,12 +91,38 @@ fn facts(module: &Module, id: GlobalId, settings: &Settings) -> SymbolFacts {
         GlobalKind::Variable(variable) => variable.thread_local.unwrap_or_default(),
         _ => TlsModel::default(),
     };
+    let is_far = match kind {
+        GlobalKind::Function(info)
+            if info
+                .flags
+                .intersects(FunctionFlags::FAR | FunctionFlags::NEAR) =>
+        {
+            info.flags.contains(FunctionFlags::FAR)
+        }
+        _ => settings.mips.long_calls,
+    };
     SymbolFacts {
+        is_far,
+        is_small: is_small(global, settings) && global.linkage != Linkage::Weak,
         reach,
         is_function: matches!(kind, GlobalKind::Function(_)),
         is_weak: global.linkage == Linkage::Weak || settings.opt_level == OptLevel::O0,
         tls_model: quickest.max(declared).max(settings.tls_model),
     }
+}
+
+/// Whether a variable that is defined here is to lie near the global pointer.
+pub(crate) fn is_small(global: &Global, settings: &Settings) -> bool {
+    let limit = u64::from(settings.mips.small_data_bytes);
+    let GlobalKind::Variable(variable) = &global.kind else {
+        return false;
+    };
+    let fits = (variable.data.as_ref()).is_some_and(|data| (1..=limit).contains(&data.size));
+    fits && settings.mips.no_abicalls
+        && global.section.is_none()
+        && !matches!(global.linkage, Linkage::Common | Linkage::InlineOnly)
+        && variable.thread_local.is_none()
+        && !variable.mergeable
 }
 
 fn reach(global: &Global, relocation: Relocation) -> Reach {

@@ -164,8 +164,10 @@ pub(crate) fn whole_slot(func: &Function, addr: Value, offset: i32, ty: Type) ->
 impl Uses {
     pub fn compute<M: Machine>(&mut self, machine: &M, func: &Function, lowered: &Lowered) {
         self.walk(machine, func, lowered);
-        if lowered.has_aligned_slots {
-            self.note_aligned_slots(func);
+        if machine.settings().rules.contains(Rules::WORD_ALIGNED_STACK) {
+            self.note_aligned_slots(func, func.target.pointer_bytes());
+        } else if lowered.has_aligned_slots {
+            self.note_aligned_slots(func, func.target.max_align());
         }
         if machine.settings().rules.contains(Rules::REALIGN_STACK) {
             let stack = Align::of(func.target.max_align().into());
@@ -173,9 +175,9 @@ impl Uses {
         }
     }
 
-    fn note_aligned_slots(&mut self, func: &Function) {
+    fn note_aligned_slots(&mut self, func: &Function, stack_align: u32) {
         for (data, info) in func.slots.values().zip(&self.slots) {
-            if info.needs_memory && data.align.bytes() > func.target.max_align() {
+            if info.needs_memory && data.size > 0 && data.align.bytes() > stack_align {
                 self.shape.realign = self.shape.realign.max(Some(data.align));
             }
         }

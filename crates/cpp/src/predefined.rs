@@ -1,8 +1,7 @@
 //! The predefined macros, as the text of a header. Their names and values follow gcc 12.2.
 
 use planum_target::{
-    Endian, LongDouble, MipsIsa, OptLevel, Probes, Relocation, Rules, Settings, StackProtector,
-    Target,
+    Endian, LongDouble, OptLevel, Probes, Relocation, Rules, Settings, StackProtector, Target,
 };
 
 use crate::{InputKind, Language, MacroFlag, Preprocessor, Standard};
@@ -367,13 +366,18 @@ impl Definitions {
         self.flags(is_linux && is_gnu, "linux unix");
         let iec_559 = match settings.target {
             Target::X86_64 => {
+                self.flags(settings.is_i386, "__i386__ __i386");
                 self.flags(
-                    true,
-                    "__GCC_ASM_FLAG_OUTPUTS__ __x86_64__ __x86_64 __amd64__ __amd64 \
-                     __k8 __k8__ __code_model_small__",
+                    !settings.is_i386,
+                    "__x86_64__ __x86_64 __amd64__ __amd64 __k8 __k8__",
                 );
-                self.flags(true, "__SSE__ __SSE2__ __SSE_MATH__ __SSE2_MATH__");
-                self.flags(true, "__MMX__ __MMX_WITH_SSE__ __FXSR__");
+                self.flags(settings.is_kernel, "__code_model_kernel__");
+                self.flags(!settings.is_kernel, "__code_model_small__");
+                self.flags(true, "__GCC_ASM_FLAG_OUTPUTS__ __FXSR__");
+                self.flags(
+                    !settings.rules.contains(Rules::GENERAL_REGISTERS_ONLY),
+                    "__SSE__ __SSE2__ __SSE_MATH__ __SSE2_MATH__ __MMX__ __MMX_WITH_SSE__",
+                );
                 for name in settings.extensions.macros() {
                     self.flags(true, name);
                 }
@@ -458,24 +462,26 @@ impl Definitions {
                 "__mips_hard_float"
             },
         );
-        let (revision, lower, upper) = if mips.isa == MipsIsa::R2 {
-            ("2", "r2", "R2")
-        } else {
-            ("1", "", "")
-        };
+        let name = mips.isa.name();
         for kind in ["_MIPS_ARCH", "_MIPS_TUNE"] {
-            self.add(&[kind, " \"mips32", lower, "\""]);
-            self.add(&[kind, "_MIPS32", upper, " 1"]);
+            self.add(&[kind, " \"", name, "\""]);
+            self.add(&[kind, "_", &name.to_ascii_uppercase(), " 1"]);
         }
-        self.add(&["__mips_isa_rev ", revision]);
-        self.add(&["__mips_fpr ", if mips.soft_float { "32" } else { "0" }]);
+        let (level, revision) = mips.isa.level_and_revision();
+        self.add(&["__mips ", &level.to_string()]);
+        self.add(&["_MIPS_ISA _MIPS_ISA_MIPS", &level.to_string()]);
+        if revision > 0 {
+            self.add(&["__mips_isa_rev ", &revision.to_string()]);
+        }
+        let has_pairs = mips.soft_float || mips.has_paired_floats;
+        self.add(&["__mips_fpr ", if has_pairs { "32" } else { "0" }]);
         self.add(&["_MIPS_SPFPSET ", if mips.soft_float { "32" } else { "16" }]);
-        for name in ["__mips", "_MIPS_SZINT", "_MIPS_SZLONG", "_MIPS_SZPTR"] {
+        for name in ["_MIPS_SZINT", "_MIPS_SZLONG", "_MIPS_SZPTR"] {
             self.add(&[name, " 32"]);
         }
         for line in [
             "_MIPS_SIM _ABIO32",
-            "_MIPS_ISA _MIPS_ISA_MIPS32",
+            "__GCC_HAVE_BUILTIN_MIPS_CACHE 1",
             "_MIPS_FPSET 16",
             "__REGISTER_PREFIX__ $",
         ] {

@@ -13,6 +13,22 @@ pub struct InlineAsm {
     pub volatile: bool,
 }
 
+impl InlineAsm {
+    /// The constraint of the last output of an `asm goto`, which is followed by the number of its
+    /// labels. That output is 0 if control falls through, or `N` if it goes to `%lN`. So passes see
+    /// only a value, and a switch on it.
+    pub const GOTO: &str = "@goto";
+
+    pub fn label_count(&self) -> usize {
+        let mut operands = self.operands.iter();
+        let count = operands.find_map(|operand| operand.constraint.strip_prefix(InlineAsm::GOTO));
+        count
+            .and_then(|count| count.parse::<u8>().ok())
+            .unwrap_or(0)
+            .into()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct AsmOperand {
     pub role: AsmRole,

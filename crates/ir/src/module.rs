@@ -174,6 +174,9 @@ bitflags::bitflags! {
         const NO_TRACES = 1 << 14;
         const NO_COUNTS = 1 << 15;
         const NO_HOOKS = 1 << 16;
+        /// It may lie beyond the reach of a plain call; or it does not, whatever the command line says.
+        const FAR = 1 << 28;
+        const NEAR = 1 << 29;
     }
 }
 

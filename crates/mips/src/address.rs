@@ -2,9 +2,11 @@
 //! them.
 
 use planum_codegen::{Area, Entry, FrameAddr, Label, Reach, Reg, RelocTarget};
+use planum_ir::GlobalId;
 use planum_object::RelocKind;
 use planum_object::reloc::mips as reloc;
 use planum_object::reloc::mips::high_half;
+use planum_target::{Endian, MipsIsa};
 
 use crate::isa::*;
 use crate::layout::Item;
@@ -33,6 +35,22 @@ pub enum Address {
     Based(Reg, i32),
     Frame(FrameAddr),
     Symbol(Symbol),
+    /// In a variable that lies near `$gp`.
+    Small(GlobalId, i32),
+}
+
+impl Address {
+    fn plus(self, bytes: i32) -> Address {
+        match self {
+            Address::Based(base, offset) => Address::Based(base, offset.wrapping_add(bytes)),
+            Address::Frame(addr) => Address::Frame(addr.plus(bytes)),
+            Address::Symbol(symbol) => Address::Symbol(Symbol {
+                offset: symbol.offset.wrapping_add(bytes),
+                ..symbol
+            }),
+            Address::Small(global, offset) => Address::Small(global, offset + bytes),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,9 +147,25 @@ impl Mips {
         self.emit_relocated(ADDIU.imm(to, to, 0), reloc::LO16, target, 0);
     }
 
+    /// The even register of a pair holds the low word of a double.
+    #[cold]
+    fn access_in_halves(&mut self, opcode: Opcode, reg: Reg, address: Address) {
+        let opcode = if opcode == LDC1 { LWC1 } else { SWC1 };
+        let low = if self.settings.target.endian() == Endian::Big {
+            4
+        } else {
+            0
+        };
+        self.access(opcode, reg, address.plus(low));
+        self.access(opcode, f(reg.number() + 1), address.plus(4 - low));
+    }
+
     /// A load or store of `reg`, or with `ADDIU` the address itself.
     #[inline]
     pub fn access(&mut self, opcode: Opcode, reg: Reg, address: Address) {
+        if matches!(opcode, LDC1 | SDC1) && !self.has(MipsIsa::II) {
+            return self.access_in_halves(opcode, reg, address);
+        }
         // Where the register is only written it can hold the address too, which leaves `$at` alone.
         let temp = if opcode == LW || opcode == ADDIU {
             reg
@@ -139,6 +173,10 @@ impl Mips {
             AT
         };
         match address {
+            Address::Small(global, offset) => {
+                let target = RelocTarget::Global(global);
+                self.emit_relocated(opcode.imm(reg, GP, 0), reloc::GPREL16, target, offset);
+            }
             Address::Based(base, offset) => self.based(
                 opcode,
                 reg,

@@ -1,18 +1,13 @@
 //! The constraints and operand notation of inline assembly.
 
 use planum_codegen::{
-    Area, AsmBase, AsmDialect, AsmPlace, AsmStatement, AsmText, Bank, Emitter, Reg, RegSet, Width,
+    Area, AsmBase, AsmDialect, AsmPlace, AsmText, Bank, Emitter, Reg, RegSet, Width,
 };
 use planum_ir::{InlineAsm, Op, Type};
 use planum_target::Endian;
 
-use crate::layout::Item;
 use crate::machine::Mips;
 use crate::regs::*;
-
-/// What one statement is taken to assemble to, with its macros and delay slot, when measuring
-/// branches.
-const BYTES_PER_STATEMENT: u32 = 16;
 
 /// The offsets from which one instruction reaches both words of an object.
 const NEAR: std::ops::Range<i32> = -0x8000..0x7ff8;
@@ -41,7 +36,8 @@ impl AsmDialect for Mips {
 
     fn registers_for(letter: char, ty: Type) -> RegSet {
         match letter {
-            'r' | 'd' | 'y' | 'p' | 'g' => GENERAL & Bank::Int.regs(),
+            // An operand in `hi` or `lo` is moved there from a general register.
+            'r' | 'd' | 'y' | 'p' | 'g' | 'l' | 'h' | 'x' => GENERAL & Bank::Int.regs(),
             'f' => GENERAL & Bank::Float.regs(),
             'X' => GENERAL & Width::of(ty).bank().regs(),
             'c' => T9.into(),
@@ -107,6 +103,7 @@ impl AsmDialect for Mips {
             AsmPlace::Reg(reg, _) => (word? == 0).then(|| register_name(reg))?,
             AsmPlace::Pair(first, second) => register_name([first, second][word?]),
             AsmPlace::Memory(base, offset) => {
+                let word = if modifier == Some('a') { Some(0) } else { word };
                 let (reg, start) = match base {
                     AsmBase::Reg(reg) => (reg, 0),
                     AsmBase::Frame(addr) => (emitter.machine.frame_base, addr.offset),
@@ -139,6 +136,12 @@ impl AsmDialect for Mips {
         if self.pic && (reads_gp || may_use_gp(&asm.template)) {
             self.need_gp();
         }
+        let constraints = asm
+            .operands
+            .iter()
+            .map(|own| own.constraint.trim_matches(['{', '}']));
+        let mut names = asm.clobbers.iter().map(String::as_str).chain(constraints);
+        self.is_link_named |= names.any(|name| Mips::registers_named(name) == Some(RA.into()));
         // What it calls may change `$gp`, as with any other call.
         let names_gp = |name: &String| Mips::registers_named(name) == Some(GP.into());
         if asm.template.contains("jal") || asm.clobbers.iter().any(names_gp) {
@@ -146,18 +149,21 @@ impl AsmDialect for Mips {
         }
     }
 
-    fn insert(&mut self, text: AsmText) {
-        let separators = text.texts().flat_map(|text| text.matches(['\n', ';']));
-        let size = BYTES_PER_STATEMENT * (1 + separators.count() as u32);
-        let index = self.code.assembly.len() as u32;
-        self.items.push(Item::Assembly(index));
-        self.code.assembly.push(AsmStatement {
-            text,
-            size,
-            ..AsmStatement::default()
-        });
-        if std::mem::take(&mut self.gp.is_spoiled_by_assembly) {
-            self.gp.is_valid = false;
+    fn jump_text(label: &str) -> String {
+        format!("b {label}")
+    }
+
+    fn set_text(operand: usize, number: usize) -> String {
+        format!("li %{operand}, {number}")
+    }
+
+    fn move_text(constraint: &str, operand: usize, ty: Type, is_output: bool) -> Option<String> {
+        let verb = if is_output { "mf" } else { "mt" };
+        match constraint {
+            "x" if ty == Type::I64 => Some(format!("{verb}lo %L{operand}\n\t{verb}hi %M{operand}")),
+            "x" | "l" | "{lo}" => Some(format!("{verb}lo %{operand}")),
+            "h" | "{hi}" => Some(format!("{verb}hi %{operand}")),
+            _ => None,
         }
     }
 

@@ -8,10 +8,10 @@ use crate::layout::Item;
 const WINDOW: usize = 6;
 
 /// Registers as bits, with the floats from 32 up. Three that no code uses stand for other state.
-type Resources = u64;
-const HI_LO: Resources = 1 << 26;
+pub type Resources = u64;
+pub const HI_LO: Resources = 1 << 26;
 const FLOAT_CONDITION: Resources = 1 << 27;
-const MEMORY: Resources = 1 << 33;
+pub const MEMORY: Resources = 1 << 33;
 const RETURN_ADDRESS: Resources = 1 << 31;
 /// It holds nothing at a label.
 const ASSEMBLER_TEMPORARY: Resources = 1 << 1;
@@ -19,9 +19,9 @@ const ASSEMBLER_TEMPORARY: Resources = 1 << 1;
 const ORDINARY: Resources = (1 << 26) - 1;
 
 #[derive(Clone, Copy, Default)]
-struct Effects {
-    reads: Resources,
-    writes: Resources,
+pub struct Effects {
+    pub reads: Resources,
+    pub writes: Resources,
 }
 
 impl Effects {
@@ -32,7 +32,7 @@ impl Effects {
 
 /// `None` for an instruction that must stay where it is.
 #[inline]
-fn effects(word: Word) -> Option<Effects> {
+pub fn effects(word: Word) -> Option<Effects> {
     let int = |shift: u32| (1 << word.field(shift)) & !1;
     let float = |shift: u32| 1 << (32 + (word.field(shift) & 30));
     let s = int(21);
@@ -43,8 +43,9 @@ fn effects(word: Word) -> Option<Effects> {
         (0, 8 | 9) => (s, d),
         (0, 0x0a | 0x0b) => (s | t | d, d),
         (0, 0x10 | 0x12) => (HI_LO, d),
+        (0, 0x11 | 0x13) => (s | HI_LO, HI_LO),
         (0, 0x18..=0x1b) => (s | t, HI_LO),
-        (0, 0x0f | 0x34) | (0x1f, 0x3b) | (0x30 | 0x38, _) => return None,
+        (0, 0x0d | 0x0f | 0x34) | (0x1f, 0x3b) | (0x30 | 0x38, _) => return None,
         (0, _) | (0x1f, 0x20) => (s | t, d),
         (0x1c, _) => (s | t, d | HI_LO),
         (1 | 6 | 7, _) => (s, 0),
@@ -69,6 +70,7 @@ fn effects(word: Word) -> Option<Effects> {
         (0x11, function) => match word.field(21) {
             0 | 3 => (float(11), t),
             4 | 7 => (t | float(11), float(11)),
+            2 | 6 => return None,
             8 => (FLOAT_CONDITION, 0),
             _ if function >= 0x30 => (float(11) | float(16), FLOAT_CONDITION),
             _ => (

@@ -43,10 +43,11 @@ impl MipsFormat {
         } else {
             CALLS_PIC
         };
-        let isa = if self.settings.mips.isa == MipsIsa::R1 {
-            0x5000_0000
-        } else {
-            0x7000_0000
+        let isa = match self.settings.mips.isa {
+            MipsIsa::I => 0,
+            MipsIsa::II => 0x1000_0000,
+            MipsIsa::R1 => 0x5000_0000,
+            MipsIsa::R2 => 0x7000_0000,
         };
         NO_REORDER | O32 | calls | isa | if is_pic(&self.settings) { PIC } else { 0 }
     }
@@ -89,20 +90,17 @@ impl Format for MipsFormat {
     }
 
     fn add_sections(&self, object: &mut Object<'_>) {
-        let revision = if self.settings.mips.isa == MipsIsa::R1 {
-            1
-        } else {
-            2
-        };
-        // The loader picks the FPU's mode from the last two: the size of its registers, and FPXX or
-        // soft float.
-        let (float_size, float_abi) = if self.settings.mips.soft_float {
-            (0, 3)
-        } else {
-            (1, 5)
+        let mips = self.settings.mips;
+        let (level, revision) = mips.isa.level_and_revision();
+        // The loader picks the FPU's mode from the last two: the size of its registers, and soft
+        // float, pairs or FPXX.
+        let (float_size, float_abi) = match (mips.soft_float, mips.has_paired_floats) {
+            (true, _) => (0, 3),
+            (false, true) => (1, 1),
+            (false, false) => (1, 5),
         };
         let mut abi = [0; 24];
-        abi[2..8].copy_from_slice(&[32, revision, 1, float_size, 0, float_abi]);
+        abi[2..8].copy_from_slice(&[level, revision, 1, float_size, 0, float_abi]);
         let mut registers = [0; 24];
         registers[..4].fill(0xff);
         for (name, kind, align, bytes) in [
@@ -120,15 +118,11 @@ impl Format for MipsFormat {
     fn assembly_header(&self) -> String {
         let mips = self.settings.mips;
         let directives = [
-            if mips.isa == MipsIsa::R1 {
-                ".module arch=mips32"
-            } else {
-                ".module arch=mips32r2"
-            },
-            if mips.soft_float {
-                ".module softfloat"
-            } else {
-                ".module fp=xx\n\t.module nooddspreg"
+            &*format!(".module arch={}", mips.isa.name()),
+            match (mips.soft_float, mips.has_paired_floats) {
+                (true, _) => ".module softfloat",
+                (false, true) => ".module fp=32\n\t.module nooddspreg",
+                (false, false) => ".module fp=xx\n\t.module nooddspreg",
             },
             if mips.no_abicalls { "" } else { ".abicalls" },
             if is_pic(&self.settings) {

@@ -48,8 +48,20 @@ impl Mips {
         if self.frame_base == FP {
             saved |= FP;
         }
+        if self.is_interrupt() {
+            saved |= self.changed_temporaries();
+        }
         // Inline assembly may make a call of its own.
-        let links = self.makes_calls || self.shape.has_asm || self.shape.takes_return_address;
+        let mut texts = self.code.assembly.iter().flat_map(|own| own.text.texts());
+        let may_link = |text: &str| {
+            ["al", "$31", "$ra", "JAL"]
+                .iter()
+                .any(|part| text.contains(part))
+        };
+        let links = self.makes_calls
+            || texts.any(may_link)
+            || self.is_link_named
+            || self.shape.takes_return_address;
         let saves = &mut self.frame.saves;
         let mut depth = 0u32;
         saves.clear();
@@ -87,6 +99,9 @@ impl Mips {
     pub fn prologue(&mut self) {
         let size = self.frame.size;
         let first_drop = self.frame.first_drop;
+        if self.is_interrupt() {
+            self.enter_interrupt();
+        }
         if self.gp.is_used {
             self.high_and_low(GP, RelocTarget::GotBase);
             self.emit(ADDU.regs(GP, GP, T9));
@@ -190,6 +205,7 @@ impl Mips {
         }
         // In the delay slot, the last step needs no unwind rule of its own.
         match first_drop {
+            _ if self.is_interrupt() => self.leave_interrupt(first_drop),
             0 => self.list(Item::Jump(jump, reloc)),
             _ => self.items.extend([
                 Item::Filled(jump, reloc),

@@ -5,10 +5,12 @@ use planum_codegen::{
 };
 use planum_ir::{Pos, refill};
 use planum_object::reloc::mips as reloc;
+use planum_target::MipsIsa;
 
 use crate::address::Address;
 use crate::delay;
 use crate::format::word_bytes;
+use crate::hazards::Hazards;
 use crate::isa::*;
 use crate::machine::Mips;
 use crate::regs::*;
@@ -16,7 +18,7 @@ use crate::regs::*;
 /// How far a branch reaches, less a margin for its own sequence.
 const REACH: u32 = (1 << 17) - 64;
 /// The most that making one branch long adds, in bytes.
-const LONG_JUMP_BYTES: u32 = 32;
+const LONG_JUMP_BYTES: u32 = 40;
 /// At most.
 const EPILOGUE_BYTES: u32 = 96;
 
@@ -29,6 +31,8 @@ pub enum Item {
     Plain(Word, Option<RelocId>),
     /// An instruction that nothing may move, or move past.
     Fixed(Word),
+    /// The same, if it may have a relocation.
+    Pinned(Word, Option<RelocId>),
     /// An access whose offset waits for the size of the frame.
     Late(Opcode, Reg, FrameAddr),
     /// These two are followed by a `nop`, unless their delay slot gets filled.
@@ -50,7 +54,8 @@ impl Mips {
     #[inline]
     fn size_of(&self, item: &Item) -> u32 {
         match *item {
-            Item::Plain(..) | Item::Fixed(_) | Item::FilledBranch(..) | Item::Filled(..) => 4,
+            Item::Plain(..) | Item::Fixed(_) | Item::Pinned(..) => 4,
+            Item::FilledBranch(..) | Item::Filled(..) => 4,
             Item::Branch(..) | Item::Jump(..) => 8,
             Item::Assembly(index) => self.code.assembly[index as usize].size,
             Item::Label(_) | Item::Line(_) | Item::Rule(_) => 0,
@@ -61,14 +66,17 @@ impl Mips {
     }
 
     pub fn lay_out(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
-        let is_short =
-            self.code.assembly.is_empty() && self.items.len() < (REACH / EPILOGUE_BYTES) as usize;
+        // An older processor may need two pauses after an instruction.
+        let growth = if self.has(MipsIsa::R1) { 1 } else { 3 };
+        let is_short = self.code.assembly.is_empty()
+            && self.items.len() < (REACH / EPILOGUE_BYTES / growth) as usize;
         let may_be_far = !is_short
             && self
                 .items
                 .iter()
                 .map(|item| self.size_of(item))
                 .sum::<u32>()
+                * growth
                 > REACH;
         if may_be_far && self.pic {
             self.gp.is_used = true;
@@ -76,6 +84,13 @@ impl Mips {
         }
         self.plan_frame(frame, saved);
         self.rewrite(Mips::prologue, Mips::expand);
+        if !self.has(MipsIsa::R1) {
+            let mut hazards = Hazards::new(self.settings.mips.isa);
+            self.rewrite(
+                |_| {},
+                |this, item| hazards.add(item, |item| this.list(item)),
+            );
+        }
         self.thread_jumps();
         if may_be_far {
             self.lengthen_branches();
@@ -202,6 +217,12 @@ impl Mips {
         self.rewrite(|_| {}, lengthen);
     }
 
+    fn pause_after_load(&mut self) {
+        if !self.has(MipsIsa::II) {
+            self.items.push(Item::Fixed(NOP.bare()));
+        }
+    }
+
     fn long_branch(&mut self, word: Word, to: Label) {
         let start = self.items.len();
         let label = to.index() as i32;
@@ -213,7 +234,9 @@ impl Mips {
                     Address::Frame(FrameAddr::new(Area::Low, self.gp.slot)),
                 );
             }
+            self.pause_after_load();
             self.emit_relocated(LW.imm(AT, GP, 0), reloc::GOT16, RelocTarget::Text, label);
+            self.pause_after_load();
             self.emit_relocated(ADDIU.imm(AT, AT, 0), reloc::LO16, RelocTarget::Text, label);
         }
         let (jump, reloc) = if self.pic {
@@ -248,7 +271,10 @@ impl Mips {
         for &item in items.iter() {
             let offset = code.text.len() as u32;
             let word = match item {
-                Item::Plain(word, reloc) | Item::Jump(word, reloc) | Item::Filled(word, reloc) => {
+                Item::Plain(word, reloc)
+                | Item::Pinned(word, reloc)
+                | Item::Jump(word, reloc)
+                | Item::Filled(word, reloc) => {
                     if let Some(reloc) = reloc {
                         code.relocs[reloc.0 as usize].offset = offset;
                     }

@@ -1,5 +1,5 @@
 //! The MIPS32 back end: the O32 calling convention, instruction selection and encoding, for both
-//! byte orders, releases 1 and 2, and hard (FPXX) or soft floating point.
+//! byte orders, MIPS I, II and MIPS32, and hard (FPXX) or soft floating point.
 
 mod abi;
 mod address;
@@ -8,6 +8,8 @@ mod assemble;
 mod delay;
 mod format;
 mod frame;
+mod hazards;
+mod interrupt;
 mod isa;
 mod layout;
 mod machine;

@@ -1,9 +1,9 @@
 //! MIPS32 as the shared back end sees it.
 
 use planum_codegen::{
-    AsmDialect, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality,
-    Machine, Reg, RegSet, Reloc, RelocTarget, Reserved, Selector, Shape, SlotLocation, SwitchRegs,
-    Symbols, WideSteps, Width,
+    AsmDialect, AsmStatement, AsmText, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode,
+    Label, Legality, Machine, Reg, RegSet, Reloc, RelocTarget, Reserved, Selector, Shape,
+    SlotLocation, SwitchRegs, Symbols, WideSteps, Width,
 };
 use planum_ir::{
     Align, BinaryOp, Effect, EntityRef, Function, GlobalId, IntCond, MachineOp, Pos, RowName, Type,
@@ -43,6 +43,8 @@ pub struct Mips {
     pub named: Vec<bool>,
     /// Other than by tail calls.
     pub makes_calls: bool,
+    /// An operand or a clobber of inline assembly is `$ra`.
+    pub is_link_named: bool,
     pub own_pos: Pos,
 }
 
@@ -64,6 +66,7 @@ impl Mips {
             addressed: Vec::new(),
             named: Vec::new(),
             makes_calls: false,
+            is_link_named: false,
             own_pos: Pos::NONE,
         }
     }
@@ -71,6 +74,42 @@ impl Mips {
     #[inline]
     pub fn has_release_2(&self) -> bool {
         self.settings.mips.isa == MipsIsa::R2
+    }
+
+    #[inline]
+    pub fn has(&self, isa: MipsIsa) -> bool {
+        self.settings.mips.isa >= isa
+    }
+
+    /// The low word of a product.
+    #[inline]
+    pub fn multiply(&mut self, to: Reg, left: Reg, right: Reg) {
+        if self.has(MipsIsa::R1) {
+            return self.emit(MUL.regs(to, left, right));
+        }
+        self.emit(MULT.regs(ZERO, left, right));
+        self.emit(MFLO.regs(to, ZERO, ZERO));
+    }
+
+    /// Runs one instruction unless a branch would be taken.
+    pub fn emit_unless(&mut self, branch: Word, word: Word) {
+        const PAST_THE_NEXT: u32 = 2;
+        let words = [Word(branch.0 | PAST_THE_NEXT), NOP.bare(), word];
+        self.items.extend(words.map(Item::Fixed));
+    }
+
+    pub fn trap(&mut self) {
+        match self.has(MipsIsa::II) {
+            true => self.emit(TEQ.bare()),
+            false => self.items.push(Item::Fixed(BREAK.bare())),
+        }
+    }
+
+    /// MIPS I has one processor, which does all in order.
+    pub fn fence(&mut self) {
+        if self.has(MipsIsa::II) {
+            self.emit(SYNC.bare());
+        }
     }
 
     #[inline]
@@ -217,6 +256,11 @@ impl Machine for Mips {
         select::is_costly(func, constant, user)
     }
 
+    fn high_part(address: u64) -> Option<u64> {
+        let high = (address as u32).wrapping_sub(address as i16 as u32);
+        (high != 0).then_some(high.into())
+    }
+
     fn begin(&mut self, func: &Function, shape: &Shape) -> Reserved {
         self.code = FunctionCode {
             align: Align::of(4),
@@ -226,6 +270,7 @@ impl Machine for Mips {
         self.addressed.clear();
         self.label_offsets.clear();
         self.makes_calls = false;
+        self.is_link_named = false;
         self.shape = *shape;
         self.own_pos = func.pos;
         let keeps_pointer = self.settings.rules.contains(Rules::FRAME_POINTER);
@@ -341,6 +386,28 @@ impl Machine for Mips {
         self.addressed
             .extend((entry == Entry::Indirect).then_some(label));
         self.items.push(Item::Label(label));
+    }
+
+    fn insert_assembly(&mut self, text: AsmText) {
+        /// What one statement is taken to assemble to, with its macros and delay slot, when
+        /// measuring branches.
+        const BYTES_PER_STATEMENT: u32 = 16;
+        for label in text.labels() {
+            self.note_edge(label);
+            self.addressed.push(label);
+        }
+        let separators = text.texts().flat_map(|text| text.matches(['\n', ';']));
+        let size = BYTES_PER_STATEMENT * (1 + separators.count() as u32);
+        let index = self.code.assembly.len() as u32;
+        self.items.push(Item::Assembly(index));
+        self.code.assembly.push(AsmStatement {
+            text,
+            size,
+            ..AsmStatement::default()
+        });
+        if std::mem::take(&mut self.gp.is_spoiled_by_assembly) {
+            self.gp.is_valid = false;
+        }
     }
 
     fn mark_line(&mut self, pos: Pos) {

@@ -14,6 +14,7 @@ use crate::body::{Body, cleanup, copy};
 use crate::calls::{inline, tail};
 use crate::finish::{layout, lower, narrow, operands, share, sink, slots};
 use crate::scalar::{if_convert, object_size, simplify, switches, thread};
+use crate::unit::shape::lacks_constant;
 use crate::{Options, loops, memory, vector};
 
 pub struct Pass {
@@ -189,6 +190,9 @@ fn transform(body: &mut Body) {
         needs_folding = true;
     } else if is_thorough {
         needs_folding |= run(body, VECTORIZE_STRAIGHT);
+    } else if body.all_insts().any(|inst| lacks_constant(body, inst)) {
+        run(body, ROTATE);
+        needs_folding |= run(body, UNROLL);
     }
     if run(body, LOWER) || needs_folding {
         run(body, SIMPLIFY);

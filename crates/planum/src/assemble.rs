@@ -78,6 +78,9 @@ fn debug_arguments(flags: &Flags) -> Vec<OsString> {
 
 fn machine_arguments(settings: &Settings) -> Result<Vec<&'static str>> {
     let system = tools::system_of(settings.target)?;
+    if settings.is_i386 {
+        return Ok(vec!["--32"]);
+    }
     let mut words = system.assembler_arguments.to_vec();
     match settings.target.architecture() {
         Architecture::Mips => add_mips_arguments(settings, &mut words),
@@ -91,6 +94,8 @@ fn add_mips_arguments(settings: &Settings, words: &mut Vec<&'static str>) {
     words.extend(["-march", mips.isa.name()]);
     words.push(if mips.soft_float {
         "-msoft-float"
+    } else if mips.has_paired_floats {
+        "-mfp32"
     } else {
         "-mfpxx"
     });

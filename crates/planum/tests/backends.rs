@@ -58,6 +58,7 @@ fn frames_of_every_shape_unwind() {
         int main(void) { return saves(3, 2) - depth(0) != 4; }";
     for target in LINUX_TARGETS {
         for level in ["-O0", "-O2", "-O2 -fstack-clash-protection"] {
+            let level = format!("{level} -funwind-tables");
             Scratch::with(&[("p.c", source)])
                 .shell(&format!("planum run --target={target} {level} p.c"))
                 .ok();

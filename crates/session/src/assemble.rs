@@ -26,6 +26,9 @@ impl Arguments {
         if flags.uses_system_assembler {
             return Err("-fno-integrated-as is given".into());
         }
+        if settings.is_i386 {
+            return Err("it is not for 64 bits".into());
+        }
         let mut arguments = Arguments::default();
         let mut words = flags.assembler_arguments.iter();
         while let Some(word) = words.next() {

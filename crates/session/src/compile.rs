@@ -38,6 +38,10 @@ impl Session<'_> {
     /// Takes a source as far as the flags say, short of linking.
     pub fn translate(&mut self, source: Source<'_>) -> Result<Product> {
         use Language::{Assembly, AssemblyWithCpp, C, Header, Ir, Preprocessed};
+        let is_assembly = matches!(source.language, Assembly | AssemblyWithCpp);
+        if self.flags.settings().is_i386 && !is_assembly {
+            return Err("'-m32' and '-m16' are not supported, but for files of assembly".into());
+        }
         match (source.language, self.flags.stage) {
             (Assembly | Preprocessed | Ir(_), Stage::Preprocess)
             | (Assembly | AssemblyWithCpp, Stage::SyntaxOnly)

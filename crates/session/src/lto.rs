@@ -68,7 +68,11 @@ impl Header {
             switches,
             machine: bit_if(settings.mips.isa == MipsIsa::R1, 1 << 0)
                 | bit_if(settings.mips.soft_float, 1 << 1)
-                | bit_if(settings.mips.no_abicalls, 1 << 2),
+                | bit_if(settings.mips.no_abicalls, 1 << 2)
+                | bit_if(settings.mips.isa == MipsIsa::I, 1 << 3)
+                | bit_if(settings.mips.isa == MipsIsa::II, 1 << 4)
+                | bit_if(settings.mips.long_calls, 1 << 5)
+                | bit_if(settings.is_kernel, 1 << 6),
         }
     }
 

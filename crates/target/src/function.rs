@@ -69,6 +69,17 @@ bitflags::bitflags! {
         const SHADOW_STACK = 1 << 14;
         /// The upper halves of wide vector registers are not cleared before calls and returns.
         const NO_VZEROUPPER = 1 << 15;
+
+        /// It is an error to need a floating-point or vector register.
+        const GENERAL_REGISTERS_ONLY = 1 << 24;
+        /// Callers align the stack only to a word.
+        const WORD_ALIGNED_STACK = 1 << 25;
+        /// The processor calls it, so it keeps every register.
+        const INTERRUPT = 1 << 26;
+        /// No other interrupt may come while it runs.
+        const INTERRUPTS_MASKED = 1 << 27;
+        /// It returns as from a debug exception.
+        const DEBUG_RETURN = 1 << 28;
     }
 }
 
@@ -99,4 +110,6 @@ pub struct FunctionOptions {
     pub rules: Rules,
     /// The instruction sets that it may use. `None` leaves them to the command line.
     pub extensions: Option<Extensions>,
+    /// A bit for each general register that it must leave alone.
+    pub fixed_registers: u32,
 }

@@ -119,6 +119,10 @@ pub struct InlineAssembly {
     pub memory_constraints: &'static str,
     /// What a register variable may call the stack pointer.
     pub stack_pointer_names: &'static [&'static str],
+    /// The registers that a program may keep for itself: each number, with its names.
+    pub fixable_registers: &'static [(u8, &'static str)],
+    /// What `%z` gives for operands of 1, 2, 4 and 8 bytes, where it has that meaning.
+    pub size_suffixes: &'static [&'static str],
 }
 
 /// The predefined macros that no flag changes. Each is `NAME BODY`, or a bare name for an empty

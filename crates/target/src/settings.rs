@@ -53,6 +53,10 @@ impl MipsIsa {
         ["mips1", "mips2", "mips32", "mips32r2"][self as usize]
     }
 
+    pub fn level_and_revision(self) -> (u8, u8) {
+        [(1, 0), (2, 0), (32, 1), (32, 2)][self as usize]
+    }
+
     /// What planum uses of the instructions that a processor runs under o32.
     pub fn of_processor(name: &str) -> Option<MipsIsa> {
         const PROCESSORS: [(MipsIsa, &str); 4] = [
@@ -95,6 +99,12 @@ pub struct MipsSettings {
     /// `-mxgot`: 32-bit offsets into the GOT.
     pub large_got: bool,
     pub no_zero_division_check: bool,
+    /// `-mlong-calls`: a function may lie in another 256 MiB segment.
+    pub long_calls: bool,
+    /// `-G`: variables of up to this many bytes lie near `$gp`.
+    pub small_data_bytes: u32,
+    /// `-mno-gpopt`: those are still reached by their whole address.
+    pub no_gp_offsets: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,6 +160,12 @@ pub struct Settings {
     pub rules: Rules,
     /// The instruction sets that may be used, beyond those of every processor.
     pub extensions: Extensions,
+    /// `-ffixed-`: a bit for each general register that code must leave alone.
+    pub fixed_registers: u32,
+    /// `-mcmodel=kernel`: the program lies in the last 2 GiB of the address space.
+    pub is_kernel: bool,
+    /// `-m32` or `-m16`, which only assembly can have.
+    pub is_i386: bool,
     pub no_unwind_tables: bool,
     /// `-fno-plt`: calls to other libraries go through the GOT.
     pub no_plt: bool,
@@ -181,6 +197,7 @@ impl Settings {
             stack_protector: options.stack_protector.unwrap_or(self.stack_protector),
             rules: options.rules | (self.rules - Rules::FAST_MATH),
             extensions: options.extensions.unwrap_or(self.extensions),
+            fixed_registers: options.fixed_registers | self.fixed_registers,
             ..*self
         }
     }
@@ -189,7 +206,9 @@ impl Settings {
     /// operation: integer arithmetic on 32 bytes takes AVX2.
     #[inline]
     pub fn widest_vector_bytes(&self) -> Option<u32> {
-        if self.extensions.contains(Extensions::AVX512F) {
+        if self.rules.contains(Rules::GENERAL_REGISTERS_ONLY) {
+            None
+        } else if self.extensions.contains(Extensions::AVX512F) {
             Some(64)
         } else if self.extensions.contains(Extensions::AVX) {
             Some(32)

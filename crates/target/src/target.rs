@@ -121,6 +121,14 @@ impl Target {
     pub fn vector_bytes(self) -> Option<u32> {
         self.record().features.vector_bytes
     }
+
+    /// The bit of a register that code can be made to leave alone.
+    pub fn fixable_register(self, name: &str) -> Option<u32> {
+        let name = name.trim_start_matches(['%', '#', '$']);
+        let mut rows = self.record().inline_assembly.fixable_registers.iter();
+        let row = rows.find(|(_, names)| names.split(' ').any(|own| own == name));
+        row.map(|&(number, _)| 1 << number)
+    }
 }
 
 impl std::fmt::Display for Target {

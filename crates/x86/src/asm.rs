@@ -1,13 +1,12 @@
 //! The constraints and operand notation of inline assembly.
 
 use planum_codegen::{
-    AsmBase, AsmDialect, AsmPiece, AsmPlace, AsmStack, AsmStatement, AsmText, Bank, Emitter, Reg,
-    RegSet, Width,
+    AsmBase, AsmDialect, AsmPiece, AsmPlace, AsmStack, AsmText, Bank, Emitter, Reg, RegSet, Width,
 };
 use planum_ir::{Function, Op, Type, Value};
 use planum_x86_isa::{Kind, Length, Register, Size};
 
-use crate::code::{MarkKind, X86, based, operand_size, register_name};
+use crate::code::{X86, based, operand_size, register_name};
 use crate::regs::*;
 use crate::select::{is_near_and_direct, x87};
 
@@ -65,7 +64,7 @@ impl AsmDialect for X86 {
 
     fn takes_constant(letter: char, op: &Op, integer: Option<i64>) -> bool {
         let Some(integer) = integer else {
-            return matches!(letter, 'i' | 's') && matches!(op, Op::Global { .. });
+            return matches!(letter, 'i' | 's' | 'p') && matches!(op, Op::Global { .. });
         };
         match letter {
             'i' | 'n' | 'X' => true,
@@ -125,14 +124,12 @@ impl AsmDialect for X86 {
         Some(())
     }
 
-    fn insert(&mut self, text: AsmText) {
-        self.mark(MarkKind::Assembly(self.code.assembly.len() as u32));
-        self.code.assembly.push(AsmStatement {
-            text,
-            ..AsmStatement::default()
-        });
-        self.zero_flag = None;
-        self.known_mask = None;
+    fn jump_text(label: &str) -> String {
+        format!("jmp {label}")
+    }
+
+    fn set_text(operand: usize, number: usize) -> String {
+        format!("movl ${number}, %k{operand}")
     }
 
     const HAS_DIALECTS: bool = true;

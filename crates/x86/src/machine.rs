@@ -1,9 +1,9 @@
 //! The x86-64 as the shared back end sees it.
 
 use planum_codegen::{
-    AsmDialect, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Hint, IrBuilder, Label,
-    Legality, Machine, Reg, RegSet, RelocTarget, Reserved, Selector, Shape, SlotLocation,
-    SwitchRegs, Symbols, WideSteps, Width,
+    AsmDialect, AsmStatement, AsmText, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode,
+    Hint, IrBuilder, Label, Legality, Machine, Reg, RegSet, RelocTarget, Reserved, Selector, Shape,
+    SlotLocation, SwitchRegs, Symbols, WideSteps, Width,
 };
 use planum_ir::{Align, BinaryOp, Function, IntCond, Lane, Op, Pos, Type, Value};
 use planum_object::reloc::x86 as reloc;
@@ -30,8 +30,8 @@ impl X86 {
 }
 
 /// A register to stand in for a stack pointer that moves, which no inline assembly names.
-fn spare_frame_base(func: &Function) -> Reg {
-    let mut named = RegSet::EMPTY;
+fn spare_frame_base(func: &Function, fixed_registers: u32) -> Reg {
+    let mut named = RegSet::from_masks(fixed_registers, 0);
     for asm in func.asms.values() {
         let clobbered = asm
             .clobbers
@@ -142,7 +142,11 @@ impl Machine for X86 {
         if self.has(Extensions::AVX) && !self.settings.rules.contains(Rules::NO_VZEROUPPER) {
             upper_halves::find_sites(func, &mut self.clears_upper_halves);
         }
-        self.frame = FrameLayout::new(shape, &self.settings, spare_frame_base(func));
+        self.frame = FrameLayout::new(
+            shape,
+            &self.settings,
+            spare_frame_base(func, self.settings.fixed_registers),
+        );
         let mut usable = ALL - RSP - self.frame.base - RegSet::of(&Self::SCRATCH);
         if self.frame.has_pointer {
             usable -= RBP;
@@ -276,6 +280,16 @@ impl Machine for X86 {
         if entry == Entry::Indirect {
             self.mark_branch_target();
         }
+    }
+
+    fn insert_assembly(&mut self, text: AsmText) {
+        self.mark(MarkKind::Assembly(self.code.assembly.len() as u32));
+        self.code.assembly.push(AsmStatement {
+            text,
+            ..AsmStatement::default()
+        });
+        self.zero_flag = None;
+        self.known_mask = None;
     }
 
     fn mark_line(&mut self, pos: Pos) {

@@ -5,6 +5,8 @@ use planum_codegen::{FunctionCode, Reloc};
 use planum_object::reloc::x86 as reloc;
 use planum_x86_isa::{Arg, Symbols, decode, prefix};
 
+use crate::padding::NOP;
+
 pub fn disassemble(code: &FunctionCode, listing: &mut Listing<'_>) {
     let mut relocs = code.relocs.iter().peekable();
     let mut assembly = code.assembly.iter().peekable();
@@ -27,8 +29,9 @@ pub fn disassemble(code: &FunctionCode, listing: &mut Listing<'_>) {
         });
         let mut bytes = &code.text[start as usize..];
         let mut text = String::new();
+        let is_long_nop = bytes.starts_with(&[prefix::OPERAND_SIZE, NOP]);
         while let [byte @ (prefix::OPERAND_SIZE | prefix::REX_W), rest @ ..] = bytes
-            && (follows_tls_argument || (is_tls_argument && text.is_empty()))
+            && (is_long_nop || follows_tls_argument || (is_tls_argument && text.is_empty()))
         {
             text += &format!(".byte {byte:#x}\n\t");
             bytes = rest;

@@ -291,6 +291,7 @@ impl Decoding<'_, '_> {
         };
         Ok(FunctionOptions {
             extensions,
+            fixed_registers: self.input.narrow()?,
             level,
             stack_protector,
             rules,

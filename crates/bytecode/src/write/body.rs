@@ -114,6 +114,7 @@ impl BodyWriter<'_> {
             out.number(func.options.rules.bits().into());
             // Zero is for `None`.
             out.number(func.options.extensions.map_or(0, |sets| sets.bits() + 1));
+            out.number(func.options.fixed_registers.into());
         }
         out.index(self.module_slots.signatures[&func.signatures[func.sig]]);
         out.index(func.slots.len());

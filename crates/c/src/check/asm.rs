@@ -5,9 +5,10 @@ use planum_ir::{AsmOperand, AsmRole, Assembly, InlineAsm, Rank};
 use planum_target::OptLevel;
 
 use super::Checker;
+use super::builtin_table::BuiltinCall;
 use crate::report::Checked;
 use crate::tree::{Asm, ExprId, ExprKind, StepKind};
-use crate::types::{Class, Quals};
+use crate::types::{Class, Quals, Type};
 
 /// gcc's limit.
 const MAX_OPERANDS: usize = 30;
@@ -29,6 +30,7 @@ pub struct WrittenAsm {
     pub operands: Vec<WrittenOperand>,
     pub outputs: usize,
     pub clobbers: Vec<String>,
+    pub labels: Vec<(Symbol, Loc)>,
 }
 
 impl Checker<'_> {
@@ -44,18 +46,18 @@ impl Checker<'_> {
     }
 
     pub fn assembly_statement(&mut self, written: WrittenAsm, loc: Loc) -> Checked<()> {
-        if written.operands.len() > MAX_OPERANDS {
+        if written.operands.len() + written.labels.len() > MAX_OPERANDS {
             bail!(self, loc, "more than {MAX_OPERANDS} operands in 'asm'");
         }
         self.check_operand_names(&written.operands)?;
         let template = if written.is_basic {
             self.escape_template(&written.template)
         } else {
-            self.number_operands(&written.template, &written.operands, loc)?
+            self.number_operands(&written, loc)?
         };
         let mut asm = InlineAsm {
             template,
-            volatile: written.is_volatile || written.outputs == 0,
+            volatile: written.is_volatile || written.outputs == 0 || !written.labels.is_empty(),
             clobbers_memory: written.is_basic,
             ..InlineAsm::default()
         };
@@ -68,10 +70,74 @@ impl Checker<'_> {
                     .push(register.trim_start_matches(['%', '#']).into()),
             }
         }
-        let operands = self.classify_operands(&mut asm, &written.operands, written.outputs)?;
+        let mut operands = self.classify_operands(&mut asm, &written.operands, written.outputs)?;
+        self.fill_size_suffixes(&mut asm, &operands);
+        let mut way_out = None;
+        if !written.labels.is_empty() {
+            asm.operands.push(AsmOperand {
+                role: AsmRole::Output { early: false },
+                constraint: format!("{}{}", InlineAsm::GOTO, written.labels.len()),
+            });
+            let local = self.temporary(Type::INT, loc);
+            operands.push(self.node(ExprKind::Local(local), Type::INT, loc));
+            way_out = operands.last().copied();
+        }
         let id = self.tree.add_asm(Asm { asm, operands });
         self.step(StepKind::Asm(id), loc);
+        match way_out {
+            Some(way_out) => self.switch_to_labels(way_out, &written.labels, loc),
+            None => Ok(()),
+        }
+    }
+
+    /// `switch (number) { case 1: goto first; case 2: goto second; }`
+    fn switch_to_labels(
+        &mut self,
+        number: ExprId,
+        labels: &[(Symbol, Loc)],
+        loc: Loc,
+    ) -> Checked<()> {
+        let switch = self.open_switch(number, loc)?;
+        for (number, &(name, name_loc)) in (1..).zip(labels) {
+            self.add_case(Some(number..=number), loc)?;
+            self.goto(name, name_loc, loc);
+        }
+        self.close_switch(switch, loc);
         Ok(())
+    }
+
+    /// The IR does not know the size of an operand in memory, which x86's `%z` asks for.
+    fn fill_size_suffixes(&self, asm: &mut InlineAsm, operands: &[ExprId]) {
+        let suffixes = self.target.record().inline_assembly.size_suffixes;
+        // From the last, since `%z1` begins `%z10`.
+        for (number, (operand, &expr)) in asm.operands.iter().zip(operands).enumerate().rev() {
+            if !matches!(operand.role, AsmRole::Memory { .. }) || self.class(expr).is_float() {
+                continue;
+            }
+            let size = self.types.size(self.ty(expr));
+            if let Some(suffix) = suffixes.get(size.trailing_zeros() as usize) {
+                asm.template = asm.template.replace(&format!("%z{number}"), suffix);
+            }
+        }
+    }
+
+    /// `__builtin_mips_cache(operation, address)`
+    pub(super) fn cache_operation(&mut self, call: BuiltinCall<'_>) -> Checked<ExprId> {
+        let operation = self.argument(call.args, 0, Type::INT)?;
+        let address = self.pointer_argument(call.args, 1)?;
+        let input = |constraint: &str| AsmOperand {
+            role: AsmRole::Input,
+            constraint: constraint.into(),
+        };
+        let asm = InlineAsm {
+            template: "cache %0, 0(%1)".into(),
+            operands: vec![input("n"), input("r")],
+            volatile: true,
+            clobbers_memory: true,
+            ..InlineAsm::default()
+        };
+        let operands = vec![operation, address];
+        Ok(self.asm_expression(Asm { asm, operands }, call.loc))
     }
 
     fn check_operand_names(&mut self, operands: &[WrittenOperand]) -> Checked<()> {
@@ -96,13 +162,10 @@ impl Checker<'_> {
             .collect()
     }
 
-    /// Replaces each `%[name]` by the operand's number, and checks the numbers.
-    fn number_operands(
-        &mut self,
-        template: &str,
-        written: &[WrittenOperand],
-        loc: Loc,
-    ) -> Checked<String> {
+    /// Replaces each `%[name]` by the operand's number, and checks the numbers. Labels come after all
+    /// operands, and are numbered again from 1.
+    fn number_operands(&mut self, asm: &WrittenAsm, loc: Loc) -> Checked<String> {
+        let (template, written) = (asm.template.as_str(), &asm.operands);
         let mut numbered = String::new();
         let mut rest = template;
         let count = written.len()
@@ -119,7 +182,11 @@ impl Checker<'_> {
                 continue;
             }
             let digits = &rest[..rest.bytes().take_while(u8::is_ascii_digit).count()];
-            if let Some((name, after)) = rest
+            if after.starts_with('l') && !asm.labels.is_empty() {
+                let (label, length) = self.label_in_template(asm, rest, count, loc)?;
+                numbered += &(label + 1).to_string();
+                rest = &rest[length..];
+            } else if let Some((name, after)) = rest
                 .strip_prefix('[')
                 .and_then(|inside| inside.split_once(']'))
             {
@@ -132,6 +199,40 @@ impl Checker<'_> {
             }
         }
         Ok(numbered + rest)
+    }
+
+    /// The position of the label that `text` begins with, and the length of its name or number.
+    fn label_in_template(
+        &mut self,
+        asm: &WrittenAsm,
+        text: &str,
+        operand_count: usize,
+        loc: Loc,
+    ) -> Checked<(usize, usize)> {
+        let digits = &text[..text.bytes().take_while(u8::is_ascii_digit).count()];
+        let name = text
+            .strip_prefix('[')
+            .and_then(|inside| inside.split_once(']'));
+        let (position, length) = match name {
+            Some((name, _)) => {
+                let mut labels = asm.labels.iter();
+                (
+                    labels.position(|label| self.name(label.0) == name),
+                    name.len() + 2,
+                )
+            }
+            None => {
+                let number = digits.parse::<usize>().ok();
+                (
+                    number.and_then(|number| number.checked_sub(operand_count)),
+                    digits.len(),
+                )
+            }
+        };
+        match position.filter(|&position| position < asm.labels.len()) {
+            Some(position) => Ok((position, length)),
+            None => bail!(self, loc, "'asm goto' has no label '%l{}'", &text[..length]),
+        }
     }
 
     fn operand_named(

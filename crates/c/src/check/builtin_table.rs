@@ -182,6 +182,10 @@ static TABLE: &[Row] = &[
     x86("cpu_supports", 1..=1, |p, c| {
         p.cpu_supports(c.args[0], c.loc)
     }),
+    Row {
+        only_on: Some(Architecture::Mips),
+        ..call("mips_cache", 2..=2, |p, c| p.cache_operation(c))
+    },
     x86("ia32_sqrtps", 1..=1, |p, c| p.square_roots(c)),
     x86("ia32_sqrtpd", 1..=1, |p, c| p.square_roots(c)),
     x86("ia32_pause", 0..=0, |p, c| {

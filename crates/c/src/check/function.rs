@@ -273,6 +273,7 @@ impl Checker<'_> {
 
     fn options_of(&self, function: EntityId) -> CodeOptions {
         let mut options = self.pragmas.code;
+        options.recorded.fixed_registers |= self.fixed_registers;
         let attributes = self.globals[function].attributes;
         if attributes.has_values() {
             let newest_first: Vec<_> = self.globals.values_of(function).collect();
@@ -282,6 +283,9 @@ impl Checker<'_> {
                         // Any fault was reported where the attribute stands.
                         _ = options.obey(word);
                     }
+                }
+                if let AttributeValue::Rules(rules) = value {
+                    options.recorded.rules |= rules;
                 }
                 if let AttributeValue::Target(words) = value {
                     _ = options.obey_target(self.name(words));

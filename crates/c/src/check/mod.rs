@@ -122,6 +122,8 @@ pub struct Checker<'a> {
     va_list: Type,
     /// Some expression names a variable that is the stack pointer.
     has_pinned_registers: bool,
+    /// A bit for the register of each global register variable.
+    fixed_registers: u32,
     clues: warnings::Clues,
     /// How often all names have been searched for one to suggest.
     searches: Cell<u32>,
@@ -223,6 +225,7 @@ impl<'a> Checker<'a> {
             resolvers: Vec::new(),
             va_list: Type::VOID_POINTER,
             has_pinned_registers: false,
+            fixed_registers: 0,
             clues: warnings::Clues::default(),
             searches: Cell::new(0),
         };

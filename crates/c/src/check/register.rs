@@ -1,4 +1,4 @@
-//! Variables that stand for the stack pointer.
+//! Variables that stand for the stack pointer, or for a register that the whole program sets aside.
 //!
 //! Each mention of one is a new local that is pinned to the register. The lowering fills it from
 //! there, and an assignment to it is followed by an empty `asm` that wants the new value there.

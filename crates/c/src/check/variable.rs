@@ -33,11 +33,22 @@ impl Checker<'_> {
                     && self.is_stack_pointer(register)
                     && !has_initializer =>
             {
-                self.stack_pointer_variable(declarator, register)?;
+                self.variable_in_register(declarator, register)?;
+                return Ok(Declared::Complete);
+            }
+            Storage::Register if !is_local && label.is_some() && has_initializer => {
+                "is a global register variable, so it cannot be initialized"
+            }
+            Storage::Register
+                if let (Some(register), false) = (label, is_local)
+                    && let Some(bit) = self.target.fixable_register(self.name(register)) =>
+            {
+                self.fixed_registers |= bit;
+                self.variable_in_register(declarator, register)?;
                 return Ok(Declared::Complete);
             }
             Storage::Register if !is_local && label.is_some() => {
-                "is a global register variable, which is supported only for the stack pointer"
+                "is a global register variable, in a register that the compiler cannot spare"
             }
             Storage::Auto | Storage::Register if !is_local => {
                 "is at file scope, so it cannot be 'auto' or 'register'"
@@ -74,7 +85,7 @@ impl Checker<'_> {
     }
 
     /// Such a variable has no storage. Each mention of it reads or sets the register.
-    fn stack_pointer_variable(&mut self, declarator: &Declarator, register: Symbol) -> Checked<()> {
+    fn variable_in_register(&mut self, declarator: &Declarator, register: Symbol) -> Checked<()> {
         let Declarator { name, ty, loc, .. } = *declarator;
         let class = self.types.class(ty);
         let is_word = class.is_integer() || class == Class::Pointer;

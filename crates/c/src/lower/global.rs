@@ -243,6 +243,13 @@ impl Lowering<'_, '_> {
                 (AttributeValue::Destructor(priority), GlobalKind::Function(info)) if defines => {
                     info.destructor = Some(priority)
                 }
+                (AttributeValue::IsFar(is_far), GlobalKind::Function(info)) => {
+                    info.flags |= if is_far {
+                        FunctionFlags::FAR
+                    } else {
+                        FunctionFlags::NEAR
+                    }
+                }
                 (AttributeValue::CallError(message), GlobalKind::Function(info))
                     if self.globals[id].symbol == self.globals[id].name =>
                 {

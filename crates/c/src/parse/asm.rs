@@ -19,14 +19,13 @@ impl Parser<'_> {
         self.semicolon()
     }
 
-    /// `'asm' qualifier* '(' string (':' outputs (':' inputs (':' clobbers)?)?)? ')' ';'`
+    /// `'asm' qualifier* '(' string (':' outputs (':' inputs (':' clobbers (':' labels)?)?)?)? ')' ';'`
     pub(super) fn asm_statement(&mut self) -> Checked<()> {
         let loc = self.advance();
         let mut asm = WrittenAsm::default();
+        let mut may_jump = false;
         while matches!(self.token.kind, T::Volatile | T::Inline | T::Goto) {
-            if self.at(T::Goto) {
-                bail!(self.check, self.token.loc, "'asm goto' is not supported");
-            }
+            may_jump |= self.at(T::Goto);
             asm.is_volatile |= self.at(T::Volatile);
             self.advance();
         }
@@ -37,6 +36,12 @@ impl Parser<'_> {
         asm.outputs = asm.operands.len();
         asm.operands.extend(self.asm_section(Self::asm_operand)?);
         asm.clobbers = self.asm_section(Self::string_text)?;
+        if may_jump {
+            asm.labels = self.asm_section(Self::identifier)?;
+            if asm.labels.is_empty() {
+                return Err(self.expected("the labels of 'asm goto'"));
+            }
+        }
         self.expect(T::RParen)?;
         self.check.assembly_statement(asm, loc)?;
         self.semicolon()

@@ -2,7 +2,7 @@
 //! or value.
 
 use planum_ir::Align;
-use planum_target::{Architecture, Probes, Target};
+use planum_target::{Architecture, Probes, Rules, Target};
 
 use super::Parser;
 use crate::attributes::{AttributeFlags as F, AttributeValue as V, Attributes, RareFlags};
@@ -89,6 +89,10 @@ const fn rare(name: &'static str, flags: RareFlags) -> Row {
 
 const fn unsupported(name: &'static str) -> Row {
     hint(name).or_with_arguments().on(Support::Nowhere)
+}
+
+const fn on_mips(name: &'static str, apply: fn(&mut Parser<'_>, &mut Attributes)) -> Row {
+    hint(name).when_bare(Bare::Means(apply)).on(MIPS)
 }
 
 impl Row {
@@ -257,8 +261,21 @@ static TABLE: &[Row] = &[
     hint("nomips16").on(MIPS),
     hint("nomicromips").on(MIPS),
     hint("nocompression").on(MIPS),
-    hint("near").on(MIPS),
-    hint("short_call").on(MIPS),
+    on_mips("near", |p, a| p.check.add_value(a, V::IsFar(false))),
+    on_mips("short_call", |p, a| p.check.add_value(a, V::IsFar(false))),
+    on_mips("far", |p, a| p.check.add_value(a, V::IsFar(true))),
+    on_mips("long_call", |p, a| p.check.add_value(a, V::IsFar(true))),
+    on_mips("interrupt", |p, a| {
+        p.check
+            .add_value(a, V::Rules(Rules::INTERRUPT | Rules::NO_TAIL_CALLS))
+    })
+    .setting(F::OPAQUE.union(F::NO_INLINE)),
+    on_mips("keep_interrupts_masked", |p, a| {
+        p.check.add_value(a, V::Rules(Rules::INTERRUPTS_MASKED))
+    }),
+    on_mips("use_debug_exception_return", |p, a| {
+        p.check.add_value(a, V::Rules(Rules::DEBUG_RETURN))
+    }),
     unsupported("ms_abi"),
     unsupported("target"),
     unsupported("target_clones"),

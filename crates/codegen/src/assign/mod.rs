@@ -92,6 +92,8 @@ pub struct Emitter<'a, M> {
     next_block: Option<Block>,
     /// A tail call has done the work of the coming return.
     has_returned: bool,
+    /// An `asm goto` that waits to take the place of its block's terminator.
+    pending_goto: Option<asm::PendingGoto>,
     /// The epilogue that returns share, if any does.
     exit: Option<calls::SharedExit<M>>,
 
@@ -143,6 +145,7 @@ pub(crate) fn emit<M: Selector>(
         point: 0,
         next_block: None,
         has_returned: false,
+        pending_goto: None,
         exit: None,
         usable,
         ready: (usable - M::CALLEE_SAVED) | saved,
@@ -257,6 +260,9 @@ impl<M: Selector> Emitter<'_, M> {
             }
             Op::Move(value) => _ = self.def_from(inst, value),
             Op::Jump(edge) => self.jump(edge),
+            Op::Branch { .. } | Op::Switch { .. } if let Some(goto) = self.pending_goto.take() => {
+                self.leave_by_assembly(goto);
+            }
             Op::Branch { cond, edges, .. } => self.branch(cond, edges),
             Op::Switch {
                 value,
@@ -296,6 +302,7 @@ impl<M: Selector> Emitter<'_, M> {
         code.align = code.align.max(Align::of(
             self.machine.settings().function_align.max(1).into(),
         ));
+        self.settle_assembly_labels(&mut code);
         for &(label, block) in &func.labels {
             let offset = self.machine.label_offset(Label::of(block));
             code.labels.push((label, offset));

@@ -6,6 +6,8 @@ use planum_ir::{Data, FunctionInfo, Global, GlobalKind, Variable};
 use planum_object::{SectionFlags, SectionKind, SectionName};
 use planum_target::{OptLevel, Relocation, Settings};
 
+use crate::references::is_small;
+
 /// Holds an object's own bytecode, for link-time optimization.
 pub const IR_SECTION: &str = ".planum.ir";
 /// Holds the flags that an object was compiled with, and is not loaded.
@@ -64,6 +66,10 @@ pub(super) fn of_variable<'a>(
             SectionKind::BITS,
             SectionFlags::DATA | SectionFlags::TLS,
         ),
+        _ if is_small(global, settings) && zero => {
+            (".sbss", SectionKind::ZEROS, SectionFlags::DATA)
+        }
+        _ if is_small(global, settings) => (".sdata", SectionKind::BITS, SectionFlags::DATA),
         (false, true) if relocated => (".data.rel.ro", SectionKind::BITS, SectionFlags::DATA),
         (false, true) => (".rodata", SectionKind::BITS, SectionFlags::ALLOC),
         (false, false) if zero => (".bss", SectionKind::ZEROS, SectionFlags::DATA),

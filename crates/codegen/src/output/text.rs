@@ -116,7 +116,9 @@ impl Listing<'_> {
                 AsmPiece::Symbol(target, addend) => {
                     text += &self.address(target, "", addend.into())
                 }
-                AsmPiece::Frame(_) => unreachable!("the machine has filled in the frame"),
+                AsmPiece::Frame(_) | AsmPiece::Label(_) => {
+                    unreachable!("the code has been laid out")
+                }
             }
         }
         let Some(position) = asm.position else {

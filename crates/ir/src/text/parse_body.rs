@@ -65,7 +65,7 @@ impl<'a> BodyParser<'_, 'a> {
         self.lexer().mark(b'>')?;
         self.func.result = self.ty()?;
         self.func.sig = self.signature()?;
-        self.options();
+        self.options()?;
         // The function's own position is defined further down.
         let mut own_position = self.lexer().clone();
         if self.lexer().eat_mark(b'!') {
@@ -110,8 +110,8 @@ impl<'a> BodyParser<'_, 'a> {
         }
     }
 
-    /// `[LEVEL] [PROTECTOR] RULE... [extensions SET...]`
-    fn options(&mut self) {
+    /// `[LEVEL] [PROTECTOR] RULE... [fixed_registers BITS] [extensions SET...]`
+    fn options(&mut self) -> Parsed<()> {
         let lexer = &mut self.parser.lexer;
         let options = &mut self.func.options;
         options.level = lexer.eat_known(|word| find_in(LEVELS, word));
@@ -119,11 +119,15 @@ impl<'a> BodyParser<'_, 'a> {
         while let Some(rule) = lexer.eat_known(rule_named) {
             options.rules |= rule;
         }
+        if lexer.eat_word("fixed_registers") {
+            options.fixed_registers = lexer.number()?;
+        }
         if lexer.eat_word("extensions") {
             let named = |word: &str| Extensions::from_name(&word.to_ascii_uppercase());
             let sets = std::iter::from_fn(|| lexer.eat_known(named));
             options.extensions = Some(sets.collect());
         }
+        Ok(())
     }
 
     fn line(&mut self) -> Parsed<()> {

@@ -48,6 +48,9 @@ impl Printer<'_> {
         for (name, _) in func.options.rules.iter_names() {
             put!(self, " {}", name.to_ascii_lowercase());
         }
+        if func.options.fixed_registers != 0 {
+            put!(self, " fixed_registers {:#x}", func.options.fixed_registers);
+        }
         if let Some(sets) = func.options.extensions {
             self.out.push_str(" extensions");
             for (name, _) in sets.iter_names() {

@@ -47,6 +47,7 @@ macro_rules! instructions {
 
 instructions! {
     NOP "nop" 0, "";
+    EHB "ehb" 3 << 6, "";
     SLL "sll" 0, "d,t,h";
     MOVF "movf" 1, "d,s,$fcc0";
     MOVT "movt" 1 | 1 << 16, "d,s,$fcc0";
@@ -61,6 +62,8 @@ instructions! {
     JALR "jalr" 9 | 31 << 11, "s";
     MOVZ "movz" 0x0a, "d,s,t";
     MOVN "movn" 0x0b, "d,s,t";
+    BREAK "break" 0x0d, "";
+    BREAK_DIVISION "break" 0x0d | 7 << 16, "7";
     SYNC "sync" 0x0f, "";
     MFHI "mfhi" 0x10, "d";
     MTHI "mthi" 0x11, "s";
@@ -124,6 +127,13 @@ instructions! {
     SC "sc" primary(0x38), "t,i(s)";
     SWC1 "swc1" primary(0x39), "T,i(s)";
     SDC1 "sdc1" primary(0x3d), "T,i(s)";
+    MFC0 "mfc0" primary(0x10), "t,d";
+    MTC0 "mtc0" primary(0x10) | 4 << 21, "t,d";
+    DI "di" primary(0x10) | 11 << 21 | 12 << 11, "";
+    ERET "eret" primary(0x10) | 1 << 25 | 0x18, "";
+    DERET "deret" primary(0x10) | 1 << 25 | 0x1f, "";
+    CFC1 "cfc1" cop1(2, 0), "t,d";
+    CTC1 "ctc1" cop1(6, 0), "t,d";
     MFC1 "mfc1" cop1(0, 0), "t,S";
     MFHC1 "mfhc1" cop1(3, 0), "t,S";
     MTC1 "mtc1" cop1(4, 0), "t,S";
@@ -144,6 +154,7 @@ instructions! {
     FMOVN "movn" cop1(16, 0x13), "D,S,t";
     CVT_S "cvt.s" cop1(16, 0x20), "D,S";
     CVT_D "cvt.d" cop1(16, 0x21), "D,S";
+    CVT_W "cvt.w" cop1(16, 0x24), "D,S";
     C_UN "c.un" cop1(16, 0x31), "S,T";
     C_EQ "c.eq" cop1(16, 0x32), "S,T";
     C_UEQ "c.ueq" cop1(16, 0x33), "S,T";

@@ -10,7 +10,6 @@ macro_rules! rows {
 
 rows! {
     "ssnop" 1 << 6, "";
-    "ehb" 3 << 6, "";
     "pause" 5 << 6, "";
     "movf" 1, "d,s,y";
     "movt" 1 | 1 << 16, "d,s,y";
@@ -20,7 +19,6 @@ rows! {
     "jalr.hb" 9 | 1 << 10, "d,s";
     "syscall" 0x0c, "";
     "syscall" 0x0c, "C";
-    "break" 0x0d, "";
     "break" 0x0d, "B";
     "break" 0x0d, "B,c";
     "sync" 0x0f, "h";
@@ -62,13 +60,10 @@ rows! {
     "bnezl" primary(0x15), "s,b";
     "blezl" primary(0x16), "s,b";
     "bgtzl" primary(0x17), "s,b";
-    "mfc0" primary(0x10), "t,d";
     "mfc0" primary(0x10), "t,d,e";
-    "mtc0" primary(0x10) | 4 << 21, "t,d";
     "mtc0" primary(0x10) | 4 << 21, "t,d,e";
     "rdpgpr" primary(0x10) | 10 << 21, "d,t";
     "wrpgpr" primary(0x10) | 14 << 21, "d,t";
-    "di" primary(0x10) | 11 << 21 | 12 << 11, "";
     "di" primary(0x10) | 11 << 21 | 12 << 11, "t";
     "ei" primary(0x10) | 11 << 21 | 12 << 11 | 0x20, "";
     "ei" primary(0x10) | 11 << 21 | 12 << 11 | 0x20, "t";
@@ -77,8 +72,6 @@ rows! {
     "tlbwr" primary(0x10) | 1 << 25 | 0x6, "";
     "tlbp" primary(0x10) | 1 << 25 | 0x8, "";
     "rfe" primary(0x10) | 1 << 25 | 0x10, "";
-    "eret" primary(0x10) | 1 << 25 | 0x18, "";
-    "deret" primary(0x10) | 1 << 25 | 0x1f, "";
     "wait" primary(0x10) | 1 << 25 | 0x20, "";
     "mfc2" primary(0x12), "t,d";
     "cfc2" primary(0x12) | 2 << 21, "t,d";
@@ -100,9 +93,7 @@ rows! {
     "s.s" primary(0x39), "T,i(s)";
     "l.d" primary(0x35), "T,i(s)";
     "s.d" primary(0x3d), "T,i(s)";
-    "cfc1" cop1(2, 0), "t,d";
     "cfc1" cop1(2, 0), "t,S";
-    "ctc1" cop1(6, 0), "t,d";
     "ctc1" cop1(6, 0), "t,S";
     "bc1f" cop1(8, 0), "y,b";
     "bc1t" cop1(8, 1 << 16), "y,b";
@@ -111,7 +102,6 @@ rows! {
     "round.w" cop1(16, 0xc), "D,S";
     "ceil.w" cop1(16, 0xe), "D,S";
     "floor.w" cop1(16, 0xf), "D,S";
-    "cvt.w" cop1(16, 0x24), "D,S";
     "movf" cop1(16, 0x11), "D,S,y";
     "movt" cop1(16, 0x11 | 1 << 16), "D,S,y";
     "c.f" cop1(16, 0x30), "Y,S,T";

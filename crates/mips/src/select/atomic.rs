@@ -34,6 +34,9 @@ pub fn update(emitter: &mut Emitter, inst: Value) {
         } => (AtomicOp::Swap, addr, new, Some(expected), ordering),
         _ => unreachable!("the instruction is atomic"),
     };
+    if !emitter.machine.has(planum_target::MipsIsa::II) {
+        emitter.refuse(inst, "MIPS I has no instructions for atomic updates");
+    }
     let ty = emitter.func.ty(inst);
     let signed = matches!(op, AtomicOp::SMin | AtomicOp::SMax);
     let operand = extended(emitter, value, signed);

@@ -23,6 +23,12 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
         Op::Routine(routine) => Some((RelocTarget::Routine(routine), Reach::Anywhere)),
         _ => None,
     };
+    let is_far = match *emitter.func.op(callee) {
+        Op::Global { global, .. } => emitter.symbols[global].is_far,
+        _ => emitter.machine.settings.mips.long_calls,
+    };
+    // A far function is called as if through a pointer.
+    let target = target.filter(|_| !is_far || emitter.machine.pic);
     let site = emitter.prepare_call(inst, target.is_none().then_some(T9));
     transfer(emitter.machine, target, site.is_tail);
     if !site.is_tail {
@@ -146,11 +152,12 @@ pub fn intrinsic(emitter: &mut Emitter, inst: Value, kind: Intrinsic, args: &[Va
                 .machine
                 .reload(to, FrameAddr::new(Area::Incoming, 0).plus(-4), Width::Word);
         }
+        Intrinsic::Prefetch if !emitter.machine.has(planum_target::MipsIsa::R1) => {}
         Intrinsic::Prefetch => {
             let address = memory::address(emitter, args[0], 0);
             emitter.machine.access(PREF, ZERO, address);
         }
-        Intrinsic::Trap => emitter.machine.emit(TEQ.bare()),
+        Intrinsic::Trap => emitter.machine.trap(),
         _ => emitter.refuse(inst, "a builtin is left that only the optimizer can settle"),
     }
 }

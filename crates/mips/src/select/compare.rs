@@ -200,6 +200,19 @@ pub fn select(emitter: &mut Emitter, inst: Value, cond: Value, then: Value, othe
     };
     let to = emitter.def_from(inst, otherwise);
     let holds = evaluate(emitter, compared, AT);
+    if !emitter.machine.has(planum_target::MipsIsa::R1) {
+        let skip = match (compared, inverted) {
+            (Compared::Float(_), false) => BC1F.bare(),
+            (Compared::Float(_), true) => BC1T.bare(),
+            (_, false) => BEQ.imm(ZERO, holds, 0),
+            (_, true) => BNE.imm(ZERO, holds, 0),
+        };
+        let copy = match is_int {
+            true => MOVE.regs(to, from, ZERO),
+            false => FMOV.of(float::format(ty)).floats(to, from, ZERO),
+        };
+        return emitter.machine.emit_unless(skip, copy);
+    }
     let (on_int, on_float, holds) = match (compared, inverted) {
         (Compared::Float(_), false) => (MOVT, FMOVT, ZERO),
         (Compared::Float(_), true) => (MOVF, FMOVF, ZERO),

@@ -2,12 +2,13 @@
 
 use planum_codegen::{Bank, Reg, RelocTarget};
 use planum_ir::{BinaryOp, CastOp, Type, UnaryOp, Value};
-use planum_target::Endian;
+use planum_target::{Endian, MipsIsa};
 
 use super::{Emitter, reg};
 use crate::address::{Address, Symbol};
 use crate::isa::*;
-use crate::regs::{AT, ZERO};
+use crate::layout::Item;
+use crate::regs::{AT, ZERO, r};
 
 pub fn format(ty: Type) -> Format {
     match ty {
@@ -94,6 +95,32 @@ pub fn unary(emitter: &mut Emitter, inst: Value, op: UnaryOp, arg: Value) {
     }
 }
 
+/// MIPS I can only round as its control register says.
+fn truncate(emitter: &mut Emitter, to: Reg, from: Reg, ty: Type) {
+    const CONTROL: Reg = r(31);
+    if emitter.machine.has(MipsIsa::II) {
+        return emitter
+            .machine
+            .emit(TRUNC_W.of(format(ty)).floats(to, from, ZERO));
+    }
+    let control = emitter.temp(Bank::Int);
+    // The first read may come before an operation in progress has set its flags. A rounding mode of
+    // 1 is toward zero.
+    let words = [
+        CFC1.regs(CONTROL, ZERO, control),
+        CFC1.regs(CONTROL, ZERO, control),
+        NOP.bare(),
+        ORI.imm(AT, control, 3),
+        XORI.imm(AT, AT, 2),
+        CTC1.regs(CONTROL, ZERO, AT),
+        NOP.bare(),
+        CVT_W.of(format(ty)).floats(to, from, ZERO),
+        CTC1.regs(CONTROL, ZERO, control),
+        NOP.bare(),
+    ];
+    emitter.machine.items.extend(words.map(Item::Fixed));
+}
+
 pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
     let from_type = emitter.func.ty(arg);
     let ty = emitter.func.ty(inst);
@@ -104,9 +131,7 @@ pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
     };
     if op == CastOp::FloatToSInt {
         let truncated = emitter.temp(Bank::Float);
-        emitter
-            .machine
-            .emit(TRUNC_W.of(format(from_type)).floats(truncated, from, ZERO));
+        truncate(emitter, truncated, from, from_type);
         from = truncated;
     }
     let to = emitter.def(inst);

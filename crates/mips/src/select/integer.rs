@@ -37,7 +37,7 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
     let word = match op {
         Add => ADDU.regs(to, left, right),
         Sub => SUBU.regs(to, left, right),
-        Mul => MUL.regs(to, left, right),
+        Mul => return emitter.machine.multiply(to, left, right),
         And => AND.regs(to, left, right),
         Or => OR.regs(to, left, right),
         Xor => XOR.regs(to, left, right),
@@ -61,7 +61,12 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
                 && !emitter.machine.settings.mips.no_zero_division_check
                 && constant(emitter.func, rhs).is_none_or(|divisor| divisor == 0)
             {
-                emitter.machine.emit(TEQ_DIVISION.regs(ZERO, right, ZERO));
+                match emitter.machine.has(planum_target::MipsIsa::II) {
+                    true => emitter.machine.emit(TEQ_DIVISION.regs(ZERO, right, ZERO)),
+                    false => emitter
+                        .machine
+                        .emit_unless(BNE.imm(ZERO, right, 0), BREAK_DIVISION.bare()),
+                }
             }
             if matches!(op, SDiv | UDiv) {
                 MFLO
@@ -161,7 +166,7 @@ pub fn scale(emitter: &mut Emitter, temp: Reg, from: Reg, factor: u32) -> Reg {
             .emit(SLL.shift(temp, from, factor.trailing_zeros()));
     } else {
         emitter.machine.load_imm(temp, factor as i32);
-        emitter.machine.emit(MUL.regs(temp, from, temp));
+        emitter.machine.multiply(temp, from, temp);
     }
     temp
 }

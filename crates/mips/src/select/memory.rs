@@ -37,6 +37,27 @@ pub fn computed(emitter: &mut Emitter, addr: Value, disp: i32) -> Address {
         Op::Slot { slot, offset } => {
             Address::Frame(emitter.slot_address(slot, offset.wrapping_add(disp)))
         }
+        Op::Global { global, offset }
+            if emitter.symbols[global].is_small && !emitter.machine.settings.mips.no_gp_offsets =>
+        {
+            let offset = offset.wrapping_add(disp);
+            match u32::try_from(offset) {
+                Ok(inside) if inside < emitter.machine.settings.mips.small_data_bytes => {
+                    Address::Small(global, offset)
+                }
+                _ => Address::Symbol(Symbol::local(RelocTarget::Global(global), offset)),
+            }
+        }
+        Op::Const(bits) => {
+            let address = (bits.low() as i32).wrapping_add(disp);
+            let low = i32::from(address as i16);
+            if address == low {
+                return Address::Based(ZERO, low);
+            }
+            let high = emitter.temp(Bank::Int);
+            emitter.machine.load_imm(high, address.wrapping_sub(low));
+            Address::Based(high, low)
+        }
         Op::Global { global, offset } => Address::Symbol(Symbol {
             target: RelocTarget::Global(global),
             reach: emitter.symbols[global].reach,
@@ -112,7 +133,7 @@ pub fn load(emitter: &mut Emitter, inst: Value, load: Value, signed: bool) {
 #[inline]
 pub fn barrier(emitter: &mut Emitter, wanted: bool) {
     if wanted {
-        emitter.machine.emit(SYNC.bare());
+        emitter.machine.fence();
     }
 }
 

@@ -16,7 +16,7 @@ pub use rules::{clobbers, folds, is_costly, selects};
 use planum_codegen::{Bank, Reg};
 use planum_ir::{Function, Intrinsic, Op, Ordering, Type, Value};
 
-use crate::isa::{ADDIU, SYNC, TEQ};
+use crate::isa::ADDIU;
 use crate::machine::Mips;
 use crate::regs::ZERO;
 
@@ -35,7 +35,12 @@ pub fn instruction(emitter: &mut Emitter, inst: Value) {
             access,
         } => memory::store(emitter, value, addr, offset, access),
         Op::Call { .. } => calls::call(emitter, inst),
-        Op::Return(value) => calls::ret(emitter, value),
+        Op::Return(value) => {
+            if let Some(fault) = emitter.machine.fault_of_interrupt(value.is_some()) {
+                emitter.refuse(inst, fault);
+            }
+            calls::ret(emitter, value)
+        }
         Op::Index {
             base,
             index,
@@ -57,7 +62,7 @@ pub fn instruction(emitter: &mut Emitter, inst: Value) {
         Op::IntCompare { .. } | Op::FloatCompare { .. } => compare::boolean(emitter, inst, inst),
         Op::Atomic { .. } | Op::CompareSwap { .. } => atomic::update(emitter, inst),
         Op::Fence(Ordering::NotAtomic | Ordering::Relaxed) => {}
-        Op::Fence(_) => emitter.machine.emit(SYNC.bare()),
+        Op::Fence(_) => emitter.machine.fence(),
         Op::ThreadLocal(global) => calls::thread_local(emitter, inst, global),
         Op::Intrinsic {
             kind: Intrinsic::Machine(op),
@@ -71,7 +76,7 @@ pub fn instruction(emitter: &mut Emitter, inst: Value) {
         Op::Asm { .. } => emitter.inline_asm(inst),
         // A return address must stay inside its function, which only the last block could spoil.
         Op::Unreachable if emitter.func.block_of(inst) == emitter.func.layout.last().copied() => {
-            emitter.machine.emit(TEQ.bare())
+            emitter.machine.trap()
         }
         Op::Unreachable => emitter.machine.gp.falls_through = false,
         _ => unreachable!("the legalizer or the emitter has dealt with {op:?}"),

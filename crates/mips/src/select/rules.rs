@@ -2,7 +2,7 @@
 
 use planum_codegen::{Fold, RegSet, Symbols};
 use planum_ir::{BinaryOp, CastOp, Function, Op, Type, UnaryOp, Value};
-use planum_target::TlsModel;
+use planum_target::{MipsIsa, TlsModel};
 
 use super::{constant, integer};
 use crate::machine::Mips;
@@ -23,10 +23,10 @@ pub fn selects(machine: &Mips, func: &Function, inst: Value) -> bool {
             _ => op != RotateLeft || machine.has_release_2(),
         },
         Op::Unary { op, .. } => match op {
-            UnaryOp::Clz => ty == Type::I32,
+            UnaryOp::Clz => ty == Type::I32 && machine.has(MipsIsa::R1),
             UnaryOp::ByteSwap => ty >= Type::I16 && machine.has_release_2(),
             UnaryOp::FNeg | UnaryOp::FAbs => ty == Type::F32 || machine.has_release_2(),
-            UnaryOp::FSqrt => true,
+            UnaryOp::FSqrt => machine.has(MipsIsa::II),
             UnaryOp::Ctz | UnaryOp::Popcount => false,
         },
         Op::IntCompare { lhs, .. } => func.ty(lhs) >= Type::I32,

@@ -61,7 +61,9 @@ pub fn is_candidate(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
     let is_small = shape.size <= (size_limit(unit, id) * MAX_BONUS).max(LARGEST_CALL)
         && shape.frame_bytes <= MAX_FRAME_BYTES;
     may_inline(unit, id, shape)
-        && (is_small || unit.flags(id).contains(FunctionFlags::ALWAYS_INLINE))
+        && (is_small
+            || shape.lacks_constant
+            || unit.flags(id).contains(FunctionFlags::ALWAYS_INLINE))
 }
 
 /// A call, and how it was judged before any inlining changed the graph.
@@ -203,13 +205,17 @@ fn is_worthwhile(body: &Body, own: &Shape, site: Site, template: &Template) -> b
     let callee = template.func.id;
     let shape = &template.shape;
     let flags = body.unit.flags(callee);
-    if template.is_absorbed || flags.contains(FunctionFlags::ALWAYS_INLINE) {
+    if template.is_absorbed || shape.lacks_constant || flags.contains(FunctionFlags::ALWAYS_INLINE)
+    {
         return own.size < MAX_FORCED_SIZE;
     }
     if own.is_unoptimized || own.returns_twice {
         return false;
     }
     if shape.size <= inst_size(body, *body.op(site.call)) {
+        return true;
+    }
+    if folds_away(body, site.call, shape) {
         return true;
     }
     let is_cold = flags.intersects(FunctionFlags::COLD | FunctionFlags::NO_RETURN)
@@ -231,6 +237,18 @@ fn is_worthwhile(body: &Body, own: &Shape, site: Site, template: &Template) -> b
     let reasons = u32::from(site.is_in_loop) + u32::from(folds) + u32::from(is_nearly_sole);
     let limit = size_limit(body.unit, callee) * MAX_BONUS.min(1 << reasons);
     shape.size <= limit && (shape.frame_bytes == 0 || own.frame_bytes < MAX_CALLER_FRAME_BYTES)
+}
+
+/// Whether a call of a small function of its arguments alone passes only constants. Programs put
+/// such calls in conditions that must fold, such as Linux's `BUILD_BUG_ON`.
+fn folds_away(body: &Body, call: Value, callee: &Shape) -> bool {
+    let Op::Call { args, .. } = *body.op(call) else {
+        return false;
+    };
+    let mut args = body.list(args).iter();
+    callee.size <= LARGEST_CALL
+        && body.callee_flags(call).contains(FunctionFlags::CONST)
+        && args.all(|&arg| body.is_constant(body.resolve(arg)))
 }
 
 /// Whether a call passes a constant that would let some of the callee fold away.

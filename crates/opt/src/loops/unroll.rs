@@ -11,6 +11,7 @@ use crate::body::cleanup::cleanup;
 use crate::body::duplicate::is_copyable;
 use crate::body::fold::compare_bits;
 use crate::body::track;
+use crate::unit::shape::lacks_constant;
 use crate::vector::Machine;
 
 /// A longer loop predicts well enough, and indexes an array that is too large to become values.
@@ -22,6 +23,8 @@ const MAX_UNROLLED_SIZE_IF_SMALL: u32 = 8;
 const MAX_UNROLLED_SIZE_FOR_VECTORS: u32 = 256;
 /// A longer loop is better vectorized by itself.
 const MAX_TURNS_FOR_VECTORS: u32 = 8;
+/// For a loop whose assembly compiles only if it is unrolled.
+const MAX_UNROLLED_SIZE_IF_NEEDED: u32 = 10_000;
 /// The step and the test, which the copies lose.
 const COUNTING_SIZE: u32 = 2;
 
@@ -89,7 +92,13 @@ fn unroll_where(body: &mut Body, is_wanted: impl Fn(&Body, &ShortLoop) -> bool) 
 }
 
 impl ShortLoop {
-    fn fits(&self, body: &Body, unrolled_size: u32) -> bool {
+    fn fits(&self, body: &Body, mut unrolled_size: u32) -> bool {
+        if body
+            .insts(self.block)
+            .any(|inst| lacks_constant(body, inst))
+        {
+            unrolled_size = MAX_UNROLLED_SIZE_IF_NEEDED;
+        }
         is_copyable(body, self.block, unrolled_size / self.turns + COUNTING_SIZE)
     }
 }

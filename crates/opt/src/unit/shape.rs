@@ -16,6 +16,8 @@ pub struct Shape {
     pub needs_own_frame: bool,
     pub returns_twice: bool,
     pub has_restrict: bool,
+    /// It cannot be compiled as it stands, but a copy with constant arguments may.
+    pub lacks_constant: bool,
     /// Its own options turn the optimizer off.
     pub is_unoptimized: bool,
 }
@@ -59,6 +61,7 @@ impl Shape {
                     shape.returns_twice |= flags.contains(CallFlags::RETURNS_TWICE)
                 }
                 Op::Restrict(_) => shape.has_restrict = true,
+                Op::Asm { .. } => shape.lacks_constant |= lacks_constant(func, inst),
                 Op::IndirectJump { .. }
                 | Op::Intrinsic {
                     kind: Intrinsic::VaStart,
@@ -76,6 +79,20 @@ impl Shape {
         shape.is_pinned |= shape.returns_twice;
         shape
     }
+}
+
+/// Whether it is assembly with a variable for an operand that must be a constant.
+pub fn lacks_constant(func: &Function, inst: Value) -> bool {
+    // On every machine the letters from `I` to `P` are ranges of constants.
+    let is_constant_letter = |letter: char| matches!(letter, 'i' | 'n' | 's' | 'e' | 'I'..='P');
+    let Op::Asm { asm, args } = *func.op(inst) else {
+        return false;
+    };
+    let operands = func.asms[asm].operands.iter();
+    let with_args = operands.filter(|operand| !matches!(operand.role, AsmRole::Output { .. }));
+    with_args.zip(func.list(args)).any(|(operand, &arg)| {
+        operand.constraint.chars().all(is_constant_letter) && !func.op(arg).is_constant()
+    })
 }
 
 /// In machine instructions, roughly.

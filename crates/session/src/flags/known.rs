@@ -124,8 +124,9 @@ const IDLE_DEBUG_FLAGS: &str = "\
 
 /// What planum does anyway, and tuning.
 const IDLE_X86_FLAGS: &str = "\
-    -m64 -m80387 -mabi=sysv -maccumulate-outgoing-args -masm=att -mavx256-split-unaligned-load \
-    -mavx256-split-unaligned-store -mcmodel=small -mfpmath=sse -mhard-float -mieee-fp \
+    -m80387 -mno-80387 -mfp-ret-in-387 -mno-fp-ret-in-387 -mskip-rax-setup -mno-skip-rax-setup \
+    -mabi=sysv -maccumulate-outgoing-args -masm=att -mavx256-split-unaligned-load \
+    -mavx256-split-unaligned-store -mfpmath=sse -mhard-float -mieee-fp \
     -mlong-double-80 -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store \
     -mno-omit-leaf-frame-pointer -mno-red-zone -momit-leaf-frame-pointer \
     -mprefer-avx128 -mprefer-vector-width=128 -mprefer-vector-width=256 -mprefer-vector-width=512 \
@@ -134,10 +135,13 @@ const IDLE_X86_FLAGS: &str = "\
 
 /// What planum does anyway, and tuning.
 const IDLE_MIPS_FLAGS: &str = "\
-    -G0 -mabi=32 -mdivide-traps -mdouble-float -mexplicit-relocs -mfpxx -mgp32 -mllsc -mnan=legacy \
-    -mno-branch-likely -mno-dsp -mno-dspr2 -mno-gpopt -mno-interlink-mips16 -mno-long-calls \
-    -mno-lxc1-sxc1 -mno-madd4 -mno-micromips -mno-mips16 -mno-msa -mno-odd-spreg -mno-plt \
-    -mno-shared -mplt -mshared";
+    -mabi=32 -mbranch-likely -mdivide-breaks -mdivide-traps -mdouble-float -mdsp -mdspr2 \
+    -membedded-data -meva -mexplicit-relocs -mextern-sdata -mgp32 -minterlink-compressed \
+    -minterlink-mips16 -mllsc -mlocal-sdata -mmcu -mmemcpy -mmt -mnan=legacy -mno-branch-likely \
+    -mno-dsp -mno-dspr2 -mno-extern-sdata -mno-interlink-mips16 -mno-lxc1-sxc1 -mno-madd4 \
+    -mno-memcpy -mno-micromips -mno-mips16 -mno-msa -mno-mt -mno-odd-spreg -mno-plt -mno-shared \
+    -mno-synci -mrelax-pic-calls -mno-relax-pic-calls \
+    -modd-spreg -mplt -mshared -msynci -mvirt";
 
 /// The values of `-mtune=`.
 const X86_PROCESSORS: &str = "\
@@ -171,22 +175,11 @@ const REFUSED: &[(&str, &str)] = &[
     ("OpenMP", "-fopenmp -fopenacc"),
     (
         "other ABIs or layouts",
-        "-m32 -mx32 -m16 -mlong-double-64 -mlong-double-128 -mfp32 -mfp64 \
+        "-mx32 -mlong-double-64 -mlong-double-128 -mfp64 \
         -mips16 -mabi=ms -mabi=n32 -mabi=64 -mabi=o64 -mabi=eabi -mnan=2008 -mfpmath=387 \
         -mmicromips",
     ),
-    (
-        "other code models",
-        "-mcmodel=kernel -mcmodel=medium -mcmodel=large",
-    ),
-    (
-        "code without SSE2",
-        "-mno-sse -mno-sse2 -mgeneral-regs-only -mno-80387",
-    ),
-    (
-        "control-flow protection",
-        "-fcf-protection -fcf-protection=full -fcf-protection=branch -fcf-protection=return",
-    ),
+    ("other code models", "-mcmodel=medium -mcmodel=large"),
     (
         "such form of debug information",
         "-gstrict-dwarf -gdwarf64 -gstabs",

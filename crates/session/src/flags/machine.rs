@@ -10,6 +10,10 @@ use crate::error::Result;
 
 impl Parser {
     pub(super) fn machine_flag(&mut self, flag: &str) -> Result<()> {
+        if flag == "-G" {
+            let bytes = self.words.next().unwrap_or_default();
+            return self.machine_flag(&format!("-G {}", bytes.display()));
+        }
         let settings = self.flags.settings_mut();
         match settings.target.architecture() {
             Architecture::X86_64 => self.x86_flag(flag),
@@ -27,6 +31,19 @@ impl Parser {
             "ms-bitfields" | "no-ms-bitfields" => {
                 self.flags.front_end.ms_bit_fields = word == "ms-bitfields"
             }
+            "64" | "32" | "16" => settings.is_i386 = word != "64",
+            "cmodel=small" | "cmodel=kernel" => settings.is_kernel = word == "cmodel=kernel",
+            "preferred-stack-boundary=3" => settings.rules |= Rules::WORD_ALIGNED_STACK,
+            "preferred-stack-boundary=4" => settings.rules -= Rules::WORD_ALIGNED_STACK,
+            "no-sse" | "no-sse2" | "general-regs-only" => {
+                settings.rules |= Rules::GENERAL_REGISTERS_ONLY | Rules::NO_IMPLICIT_FLOAT;
+                return self.x86_flag("-mno-sse3");
+            }
+            "sse" | "sse2" => {
+                settings.rules -= Rules::GENERAL_REGISTERS_ONLY | Rules::NO_IMPLICIT_FLOAT
+            }
+            // Only code for 32 bits has use for these.
+            "preferred-stack-boundary=2" | "regparm=3" | "arch=i386" if settings.is_i386 => {}
             "stackrealign" => settings.rules |= Rules::REALIGN_STACK,
             "no-stackrealign" => settings.rules -= Rules::REALIGN_STACK,
             _ if known::is_idle_x86_flag(flag) => {}
@@ -39,6 +56,17 @@ impl Parser {
                 }
             },
         }
+        Ok(())
+    }
+
+    /// `-ffixed-NAME`
+    pub(super) fn fix_register(&mut self, name: &str) -> Result<()> {
+        let settings = self.flags.settings_mut();
+        let Some(bit) = settings.target.fixable_register(name) else {
+            let reason = "it names no register that the compiler can spare";
+            return Err(format!("'-ffixed-{name}' is not supported: {reason}").into());
+        };
+        settings.fixed_registers |= bit;
         Ok(())
     }
 
@@ -64,8 +92,10 @@ fn mips_flag(settings: &mut Settings, flag: &str) -> Result<()> {
     match flag {
         "-EL" | "-mel" => settings.target = Target::MipsEl,
         "-EB" | "-meb" => settings.target = Target::MipsEb,
-        "-mips32" => mips.isa = MipsIsa::R1,
-        "-mips32r2" => mips.isa = MipsIsa::R2,
+        "-mfp32" | "-mfpxx" => mips.has_paired_floats = flag == "-mfp32",
+        "-mlong-calls" | "-mno-long-calls" => mips.long_calls = flag == "-mlong-calls",
+        "-mgpopt" | "-mno-gpopt" => mips.no_gp_offsets = flag == "-mno-gpopt",
+        "-mno-local-sdata" => mips.no_gp_offsets = true,
         "-msoft-float" => mips.soft_float = true,
         "-mhard-float" => mips.soft_float = false,
         "-mabicalls" => mips.no_abicalls = false,
@@ -74,15 +104,20 @@ fn mips_flag(settings: &mut Settings, flag: &str) -> Result<()> {
         "-mno-xgot" => mips.large_got = false,
         "-mcheck-zero-division" => mips.no_zero_division_check = false,
         "-mno-check-zero-division" => mips.no_zero_division_check = true,
-        _ if let Some(isa) = flag.strip_prefix("-march=").and_then(mips_isa) => mips.isa = isa,
+        _ if let Some(Ok(bytes)) = flag.strip_prefix("-G").map(|bytes| bytes.trim().parse()) => {
+            mips.small_data_bytes = bytes
+        }
+        _ if let Some(isa) = mips_isa(flag) => mips.isa = isa,
         _ if known::is_idle_mips_flag(flag) => {}
         _ => return Err(unrecognized(flag)),
     }
     Ok(())
 }
 
-fn mips_isa(processor: &str) -> Option<MipsIsa> {
-    MipsIsa::of_processor(processor).filter(|&isa| isa >= MipsIsa::R1)
+/// From `-march=NAME`, or a flag such as `-mips2`.
+fn mips_isa(flag: &str) -> Option<MipsIsa> {
+    let level = flag.starts_with("-mips").then(|| &flag[1..]);
+    MipsIsa::of_processor(flag.strip_prefix("-march=").or(level)?)
 }
 
 fn trips_flag(trips: &mut TripsSettings, flag: &str) -> Result<()> {

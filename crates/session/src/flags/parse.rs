@@ -71,6 +71,9 @@ pub fn parse(words: Vec<OsString>, default_target: Target, host: &dyn Host) -> R
     };
     parser.flags.is_target_explicit = named.is_some() || default_target != Target::default();
     parser.flags.settings_mut().target = named.unwrap_or(default_target);
+    // As in gcc, so that none go into an image for a ROM.
+    let settings = parser.flags.settings_mut();
+    settings.no_unwind_tables = settings.target.architecture() == planum_target::Architecture::Mips;
     parser.read_words()?;
     parser.read_preprocessor_words()?;
     parser.pending.settle(&mut parser.flags, host)?;
@@ -211,6 +214,7 @@ impl Parser {
         }
         match flag.as_bytes()[1] {
             b'W' => self.warning_flag(flag),
+            _ if let Some(name) = flag.strip_prefix("-ffixed-") => self.fix_register(name),
             b'm' | b'E' | b'G' => self.machine_flag(flag),
             _ => self.code_flag(flag, word.as_bytes()),
         }

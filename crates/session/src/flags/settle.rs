@@ -140,6 +140,7 @@ impl Pending {
         if !settings.rules.contains(unwatched) {
             settings.rules -= Rules::ASSOCIATIVE_MATH;
         }
+        settings.mips.has_paired_floats |= settings.mips.isa == planum_target::MipsIsa::I;
         if self.wants_unwind_tables || flags.preprocessor.language.exceptions {
             settings.no_unwind_tables = false;
         }

@@ -93,7 +93,11 @@ pub fn intrinsic(
 
 pub fn inline_asm(emitter: &mut Emitter, inst: Value) {
     match *emitter.func.op(inst) {
-        Ir::Asm { asm, .. } if emitter.func.asms[asm].template.trim().is_empty() => {
+        Ir::Asm { asm, .. }
+            if let asm = &emitter.func.asms[asm]
+                && asm.template.trim().is_empty()
+                && asm.label_count() == 0 =>
+        {
             emitter.inline_asm(inst)
         }
         _ => emitter.refuse(
@@ -133,8 +137,12 @@ impl AsmDialect for Trips {
         None
     }
 
-    fn insert(&mut self, _: AsmText) {
-        unreachable!("a template with text is refused");
+    fn jump_text(_: &str) -> String {
+        unreachable!("a statement with labels is refused")
+    }
+
+    fn set_text(_: usize, _: usize) -> String {
+        unreachable!("a statement with labels is refused")
     }
 
     const HAS_DIALECTS: bool = false;

@@ -408,7 +408,12 @@ impl X86 {
             index: None,
             disp: offset,
         };
-        self.prefix(prefix::FS);
+        // A kernel keeps the data of each processor behind the other segment.
+        self.prefix(if self.settings.is_kernel {
+            prefix::GS
+        } else {
+            prefix::FS
+        });
         self.op(MOV.at(Size::Quad), to, word);
     }
 

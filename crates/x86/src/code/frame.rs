@@ -45,7 +45,8 @@ impl FrameLayout {
     /// `spare_base` takes the place of a stack pointer that moves.
     pub fn new(shape: &Shape, settings: &Settings, spare_base: Reg) -> FrameLayout {
         FrameLayout {
-            has_pointer: settings.opt_level == OptLevel::O0
+            has_pointer: (settings.opt_level == OptLevel::O0
+                && settings.fixed_registers >> RBP.number() & 1 == 0)
                 || settings.rules.contains(Rules::FRAME_POINTER)
                 || shape.dynamic_stack
                 || shape.realign.is_some()

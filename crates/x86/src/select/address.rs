@@ -163,7 +163,10 @@ pub fn symbol(emitter: &mut Emitter, reg: Reg, value: Value) {
             reg,
             Mem::symbol(target, reloc::REX_GOTPCRELX, 0),
         );
-    } else if emitter.machine.settings.relocation == Relocation::Static && near == 0 {
+    } else if emitter.machine.settings.relocation == Relocation::Static
+        && near == 0
+        && !emitter.machine.settings.is_kernel
+    {
         emitter.machine.short(MOV_LONG.opcode, reg);
         emitter.machine.field(reloc::ABSOLUTE32, target, 0);
     } else {

@@ -1,9 +1,11 @@
 //! Inline assembly: places for its operands, and the moves before and after it.
 
 mod choose;
+mod goto;
 mod stack;
 mod template;
 
+pub(super) use goto::PendingGoto;
 pub use stack::AsmStack;
 
 use planum_ir::{AsmRole, InlineAsm, Op, Type, Value};
@@ -80,8 +82,22 @@ pub trait AsmDialect: Selector {
     /// Sets up what a statement may expect to find, before its operands are put in place.
     fn prepare_for(&mut self, _asm: &InlineAsm) {}
 
-    /// Puts the finished text in the code.
-    fn insert(&mut self, text: AsmText);
+    /// A statement that jumps to a label.
+    fn jump_text(label: &str) -> String;
+
+    /// A statement that puts a small number in an operand, and may change the flags.
+    fn set_text(operand: usize, number: usize) -> String;
+
+    /// For a constraint that names a register which holds no values: the statement that moves an
+    /// operand into that, or the one that moves it out.
+    fn move_text(
+        _constraint: &str,
+        _operand: usize,
+        _ty: Type,
+        _is_output: bool,
+    ) -> Option<String> {
+        None
+    }
 
     /// The registers that a whole constraint allows. `None` if it names one that does not exist.
     fn allowed_registers(constraint: &str, ty: Type) -> Option<RegSet> {
@@ -177,10 +193,20 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
         if let Some((contents, stack)) = &stack {
             stack.fill(self, contents);
         }
-        let mut text = self.fill_template(asm, &requests)?;
+        let uses_stack = requests
+            .iter()
+            .any(|own| matches!(own.place, Some(AsmPlace::Stacked(_))));
+        let edges = self
+            .edges_of_goto(inst, asm.label_count())
+            .filter(|_| !uses_stack);
+        let mut text = self.fill_template(asm, &requests, edges.is_some())?;
         text.position = func.positions.get(func.pos_of(inst)).copied();
+        if let Some(edges) = edges {
+            self.defer_goto(text, edges);
+            return Ok(());
+        }
         if !text.is_blank() {
-            self.machine.insert(text);
+            self.machine.insert_assembly(text);
         }
         if let Some((contents, stack)) = &stack {
             stack.empty(self, contents);
@@ -206,7 +232,8 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
             .filter(|request| !(is_empty && request.is_output()))
             .filter_map(Request::reg)
             .collect();
-        let frame_registers = M::CALLEE_SAVED - self.usable;
+        let fixed = RegSet::from_masks(self.machine.settings().fixed_registers, 0);
+        let frame_registers = M::CALLEE_SAVED - self.usable - fixed;
         if ((changed | clobbered) & frame_registers).is_empty() {
             Ok(())
         } else {

@@ -4,17 +4,35 @@ use std::borrow::Cow;
 use std::iter::Peekable;
 use std::str::Chars;
 
-use planum_ir::{AsmRole, EntityRef, InlineAsm};
+use planum_ir::{AsmRole, EntityRef, InlineAsm, Type};
 
 use super::{AsmDialect, AsmPlace, Request};
 use crate::assign::Emitter;
-use crate::code::AsmText;
+use crate::code::{AsmPiece, AsmText};
+use crate::machine::Label;
 
-/// The template, followed by the instructions that turn its flag outputs into values.
-fn with_conditions<M: AsmDialect>(asm: &InlineAsm) -> Result<Cow<'_, str>, String> {
+/// The template, with the instructions that turn its flag outputs and its operands in special
+/// registers into values.
+fn with_moves<'a, M: AsmDialect>(
+    asm: &'a InlineAsm,
+    requests: &[Request<'_>],
+) -> Result<Cow<'a, str>, String> {
     let mut template = Cow::from(&asm.template);
     for (number, operand) in asm.operands.iter().enumerate() {
-        if !operand.constraint.starts_with('@') {
+        let request = requests
+            .iter()
+            .rfind(|own| usize::from(own.part.operand) == number);
+        let ty = match request {
+            Some(request) if request.part.index == 0 => request.ty,
+            _ => Type::I64,
+        };
+        let is_output = matches!(operand.role, AsmRole::Output { .. });
+        match M::move_text(&operand.constraint, number, ty, is_output) {
+            Some(text) if is_output => template = format!("{template}\n\t{text}").into(),
+            Some(text) => template = format!("{text}\n\t{template}").into(),
+            None => {}
+        }
+        if !operand.constraint.starts_with('@') || operand.constraint.starts_with(InlineAsm::GOTO) {
             continue;
         }
         let capture = match (operand.role, operand.constraint.strip_prefix("@cc")) {
@@ -25,6 +43,18 @@ fn with_conditions<M: AsmDialect>(asm: &InlineAsm) -> Result<Cow<'_, str>, Strin
         template.to_mut().push_str(&capture.ok_or_else(impossible)?);
     }
     Ok(template)
+}
+
+/// What follows the template of an `asm goto` that keeps its switch.
+fn ways_out<M: AsmDialect>(asm: &InlineAsm) -> String {
+    const END: &str = ".Lgoto%=_0";
+    let operand = asm.operands.len() - 1;
+    let mut text = format!("\n\t{}", M::set_text(operand, 0));
+    for number in 1..=asm.label_count() {
+        let set = M::set_text(operand, number);
+        text += &format!("\n\t{}\n%l{number}:\n\t{set}", M::jump_text(END));
+    }
+    format!("{text}\n{END}:")
 }
 
 /// The place of the operand with this number, put together from those of its parts.
@@ -43,6 +73,10 @@ fn place_of(requests: &[Request<'_>], number: u8) -> Result<Option<AsmPlace>, St
     }
 }
 
+fn take_digits(rest: &mut Peekable<Chars<'_>>) -> String {
+    std::iter::from_fn(|| rest.next_if(char::is_ascii_digit)).collect()
+}
+
 /// Whether the next brace closes one, so that a bar before it lies between alternatives.
 fn is_within_braces(rest: &Peekable<Chars<'_>>) -> bool {
     rest.clone().find(|&later| matches!(later, '{' | '}')) == Some('}')
@@ -53,9 +87,14 @@ impl<M: AsmDialect> Emitter<'_, M> {
         &mut self,
         asm: &InlineAsm,
         requests: &[Request<'_>],
+        takes_edges: bool,
     ) -> Result<AsmText, String> {
-        let template = with_conditions::<M>(asm)?;
-        let statement_number = self.new_label().index();
+        let mut template = with_moves::<M>(asm, requests)?;
+        let label_count = asm.label_count();
+        if label_count > 0 && !takes_edges {
+            template.to_mut().push_str(&ways_out::<M>(asm));
+        }
+        let unique = format!("{}{:06}", self.func.id.index(), self.new_label().index());
         let mut text = AsmText::default();
         let mut rest = template.chars().peekable();
         while let Some(next) = rest.next() {
@@ -64,8 +103,15 @@ impl<M: AsmDialect> Emitter<'_, M> {
                 '|' if M::HAS_DIALECTS && is_within_braces(&rest) => {
                     while rest.next_if(|&other| other != '}').is_some() {}
                 }
-                '%' if rest.next_if_eq(&'=').is_some() => {
-                    text.push(&format!("{}{statement_number:06}", self.func.id.index()));
+                '%' if rest.next_if_eq(&'=').is_some() => text.push(&unique),
+                '%' if label_count > 0 && rest.next_if_eq(&'l').is_some() => {
+                    let number = take_digits(&mut rest).parse().ok();
+                    let number =
+                        number.filter(|&number| (1..=label_count as u32).contains(&number));
+                    match number.ok_or("invalid label in 'asm goto'")? {
+                        number if takes_edges => text.pieces.push(AsmPiece::Label(Label(number))),
+                        number => text.push(&format!(".Lgoto{unique}_{number}")),
+                    }
                 }
                 '%' => self.fill_escape(&mut rest, requests, &mut text)?,
                 _ => text.push_char(next),
@@ -91,7 +137,7 @@ impl<M: AsmDialect> Emitter<'_, M> {
             return Ok(());
         }
         let modifier = rest.next_if(char::is_ascii_alphabetic);
-        let digits: String = std::iter::from_fn(|| rest.next_if(char::is_ascii_digit)).collect();
+        let digits = take_digits(rest);
         let place = match digits.parse() {
             Ok(number) => place_of(requests, number)?,
             Err(_) => None,
