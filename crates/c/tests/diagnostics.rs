@@ -320,6 +320,7 @@ fn sound_code_draws_no_warning() {
         int table[2], *end = &table[2];
         unsigned char mask = ~1;
         _Noreturn void stop(void);
+        #define SAME(x) (x)
         int f(int x, unsigned char c, unsigned u, int unused) {
             (void)unused;
             switch (x) {
@@ -327,6 +328,7 @@ fn sound_code_draws_no_warning() {
             case 2: x++; __attribute__((fallthrough));
             case 3: if ((x = c)) return c < u && (x & 7) < u; else stop();
             case 4: return sizeof(long) == 4 ? 1 << 40 : 0;
+            case 5: if (c) case 6: return SAME(u <= u);
             }
             for (;;) {}
         }

@@ -56,6 +56,7 @@ fn the_address_sanitizer_finds_each_kind_of_fault() {
         ("h", "heap-buffer-overflow"),
         ("f", "heap-use-after-free"),
         ("s", "stack-buffer-overflow"),
+        ("s", "'local' (line"),
         ("g", "global variable 'table'"),
         ("b", "stack-use-after-scope"),
         ("r", "stack-use-after-return"),
@@ -66,7 +67,7 @@ fn the_address_sanitizer_finds_each_kind_of_fault() {
     let options = "ASAN_OPTIONS=detect_stack_use_after_return=1:symbolize=0";
     for level in ["-O0", "-O2"] {
         scratch
-            .shell(&format!("planum cc {level} -fsanitize=address a.c -o a"))
+            .shell(&format!("planum cc {level} -g -fsanitize=address a.c -o a"))
             .ok();
         scratch.shell(&format!("./a && {options} ./a")).ok();
         for (choice, report) in faults {

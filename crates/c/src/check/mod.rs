@@ -95,6 +95,8 @@ pub struct Checker<'a> {
     pub context: Input<'a>,
     /// The parser sets this as it enters and leaves constructs.
     pub mode: Mode,
+    /// Those of the binary operator that is being checked.
+    pub operator_flags: planum_cpp::TokenFlags,
     options: &'a Options,
     target: Target,
     types: Types,
@@ -207,6 +209,7 @@ impl<'a> Checker<'a> {
             types: Types::new(settings.target, &preprocessor.options.language),
             context: Input::new(preprocessor),
             mode: Mode::default(),
+            operator_flags: planum_cpp::TokenFlags::empty(),
             options,
             target: settings.target,
             tree: Tree::default(),

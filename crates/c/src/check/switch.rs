@@ -111,6 +111,16 @@ impl Checker<'_> {
         self.tree[label].flags |= LabelFlags::WARN_FALLTHROUGH;
     }
 
+    /// A case that is the body of an `if` is fallen into on purpose.
+    fn is_after_condition(&self) -> bool {
+        let last = self
+            .stacks
+            .steps
+            .iter()
+            .rfind(|step| !matches!(step.kind, StepKind::OpenScope));
+        last.is_some_and(|step| matches!(step.kind, StepKind::JumpIf { .. }))
+    }
+
     /// `values` is `None` for `default`. Gives the label if falling into it deserves a warning.
     pub fn add_case(
         &mut self,
@@ -127,6 +137,7 @@ impl Checker<'_> {
         }
         let is_suspect = self.context.may_warn(Warning::ImplicitFallthrough)
             && !switch.may_fall
+            && !self.is_after_condition()
             && switch
                 .latest
                 .is_some_and(|(_, steps)| self.stacks.steps[steps..].iter().any(Self::does_work));

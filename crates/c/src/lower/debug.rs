@@ -259,8 +259,12 @@ impl Lowering<'_, '_> {
             let described = self.source_type(ty);
             self.output.descriptions.info.types.push(described);
         }
-        self.output.module.debug =
-            Some(Box::new(std::mem::take(&mut self.output.descriptions.info)));
+        let debug = self.output.module.debug.get_or_insert_default();
+        let functions = std::mem::take(&mut debug.functions);
+        **debug = debug::DebugInfo {
+            functions,
+            ..std::mem::take(&mut self.output.descriptions.info)
+        };
     }
 }
 
@@ -363,12 +367,9 @@ impl FunctionLowering<'_, '_, '_> {
             variables,
             labels: self.labels(),
         };
-        self.unit
-            .output
-            .descriptions
-            .info
-            .functions
-            .push(subprogram);
+        // The address sanitizer reads it as soon as the body is handed on.
+        let debug = self.unit.output.module.debug.get_or_insert_default();
+        debug.functions.push(subprogram);
     }
 
     fn labels(&mut self) -> Vec<SourceLabel> {

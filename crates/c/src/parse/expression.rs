@@ -157,6 +157,7 @@ impl Parser<'_> {
             if binding < least {
                 return Ok(left);
             }
+            let flags = self.token.flags;
             let loc = self.advance();
             let was_unevaluated = self.check.mode.unevaluated;
             if binding <= precedence(T::AmpAmp)
@@ -173,6 +174,7 @@ impl Parser<'_> {
                 self.check
                     .check_precedence(binary_operator(kind), left, right);
             }
+            self.check.operator_flags = flags;
             left = self.check.binary(binary_operator(kind), left, right, loc)?;
         }
     }

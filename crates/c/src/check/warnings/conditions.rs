@@ -58,6 +58,9 @@ impl Checker<'_> {
                 if is_plain
                     && self.tree[local].name != Symbol::EMPTY
                     && !self.loc(right).is_in_macro()
+                    && !self
+                        .operator_flags
+                        .contains(planum_cpp::TokenFlags::FROM_MACRO)
                 {
                     let outcome = relation.holds(Some(std::cmp::Ordering::Equal));
                     warn!(
