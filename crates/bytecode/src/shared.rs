@@ -122,10 +122,11 @@ fn read_type(input: &mut Input<'_>) -> Result<TypeEntry> {
     }))
 }
 
-fn write_signature(out: &mut Vec<u8>, Signature { fixed, passing }: &Signature) {
-    out.optional(fixed.map(|fixed| fixed as usize));
-    out.index(passing.len());
-    for &passing in passing {
+fn write_signature(out: &mut Vec<u8>, signature: &Signature) {
+    out.push(signature.is_microsoft.into());
+    out.optional(signature.fixed.map(|fixed| fixed as usize));
+    out.index(signature.passing.len());
+    for &passing in &signature.passing {
         match passing {
             Passing::Direct => out.push(0),
             Passing::Result => out.push(1),
@@ -140,6 +141,7 @@ fn write_signature(out: &mut Vec<u8>, Signature { fixed, passing }: &Signature) 
 }
 
 fn read_signature(input: &mut Input<'_>) -> Result<Signature> {
+    let is_microsoft = input.below(2)? == 1;
     let fixed = input.narrow::<u32>()?.checked_sub(1);
     let passing = input.list(|input| match input.below(5)? {
         0 => Ok(Passing::Direct),
@@ -151,7 +153,7 @@ fn read_signature(input: &mut Input<'_>) -> Result<Signature> {
             size: input.narrow()?,
         }),
     })?;
-    Ok(Signature { fixed, passing })
+    Ok(Signature { fixed, passing, is_microsoft })
 }
 
 /// A routine is stored by name, after this tag. Lower tags count the bytes of a number.

@@ -37,7 +37,7 @@ bitflags::bitflags! {
         const UNINITIALIZED = 1 << 25;
         /// Like `WARN_UNUSED_RESULT`, but a cast to void silences it.
         const NODISCARD = 1 << 26;
-        /// A `mode` or `vector_size` is among the values.
+        /// A `mode`, `vector_size` or `ms_abi` is among the values.
         const CHANGES_TYPE = 1 << 27;
         const STACK_PROTECT = 1 << 28;
         const EXTERNALLY_VISIBLE = 1 << 29;
@@ -89,6 +89,8 @@ pub struct Mode {
 pub enum AttributeValue {
     Mode(Mode),
     VectorSize(u64),
+    /// `ms_abi`
+    Microsoft,
     Section(StringId),
     Alias(Symbol),
     /// From `ifunc`: the function that picks this one's address when the program is loaded.
@@ -113,6 +115,8 @@ pub enum AttributeValue {
     Optimize(Symbol),
     /// The words of a `target`, likewise.
     Target(Symbol),
+    /// The words of a `target_clones`, likewise.
+    Clones(Symbol),
     Rules(planum_target::Rules),
     /// Whether calls of it must reach the whole address space.
     IsFar(bool),

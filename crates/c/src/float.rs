@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use planum_ir::Type;
-use rustc_apfloat::ieee::{Double, Quad, Single, X87DoubleExtended};
+use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float as _, FloatConvert, Round, Status, StatusAnd};
 
 use crate::tree::Operator;
@@ -18,6 +18,10 @@ pub struct Float {
 macro_rules! in_format {
     ($format:expr, $F:ident => $body:expr) => {
         match $format {
+            Type::I16 => {
+                type $F = Half;
+                $body
+            }
             Type::F32 => {
                 type $F = Single;
                 $body
@@ -178,6 +182,7 @@ impl Float {
 /// The letter for a floating format in the names of libgcc's routines.
 pub fn mode_letter(format: Type) -> char {
     match format {
+        Type::I16 => 'h',
         Type::F32 => 's',
         Type::F64 => 'd',
         Type::F80 => 'x',

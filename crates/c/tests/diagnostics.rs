@@ -179,7 +179,7 @@ fn what_is_not_supported_is_named() {
         unsigned _BitInt(7) b; => '_BitInt' is not supported
         _Decimal64 d; => '_Decimal64' is not supported
         __m256i v; => '__m256i' is not supported
-        _Float16 h; => '_Float16' is not supported
+        _Complex _Float16 h; => '_Complex _Float16' is not supported
     "#;
     check(cases, &[], "error: ");
 }

@@ -95,6 +95,11 @@ pub trait Abi {
     /// Where the unwinder leaves an exception and its selector, if the machine has an unwinder.
     const EXCEPTION: Option<[Reg; 2]> = None;
 
+    /// The same as `HOME_BYTES`, for a call that is not simple.
+    fn home_bytes(_sig: &Signature) -> u32 {
+        Self::HOME_BYTES
+    }
+
     /// Does what `Intrinsic::Trampoline` says, or gives false if the machine cannot.
     fn write_trampoline(
         &self,

@@ -66,6 +66,15 @@ const FLOAT_COUNTS: [&str; 7] = [
 ];
 const FLOAT_VALUES: [&str; 4] = ["MAX", "MIN", "EPSILON", "DENORM_MIN"];
 
+const BINARY16: FloatFormat = FloatFormat(
+    ["11", "3", "5", "(-13)", "(-4)", "16", "4"],
+    [
+        "6.55040000000000000000000000000000000e+4",
+        "6.10351562500000000000000000000000000e-5",
+        "9.76562500000000000000000000000000000e-4",
+        "5.96046447753906250000000000000000000e-8",
+    ],
+);
 const BINARY32: FloatFormat = FloatFormat(
     ["24", "6", "9", "(-125)", "(-37)", "128", "38"],
     [
@@ -315,6 +324,9 @@ impl Definitions {
         self.float("FLT", &BINARY32, "F");
         self.float("DBL", &BINARY64, "");
         self.float("LDBL", long_double, "L");
+        if target.architecture() == planum_target::Architecture::X86_64 {
+            self.float("FLT16", &BINARY16, "F16");
+        }
         self.float("FLT32", &BINARY32, "F32");
         self.float("FLT64", &BINARY64, "F64");
         self.float("FLT32X", &BINARY64, "F32x");

@@ -206,6 +206,7 @@ impl<'a> Body<'_, 'a> {
         self.b.intern_signature(Signature {
             fixed: fixed.map(|fixed| fixed as u32),
             passing,
+            is_microsoft: false,
         })
     }
 

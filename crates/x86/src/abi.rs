@@ -1,4 +1,4 @@
-//! The System V calling convention (psABI, section 3.2.3).
+//! The System V calling convention (psABI, section 3.2.3), and that of Windows.
 
 use planum_codegen::{
     Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, Reg, RegisterSaves, VarArgs, Width,
@@ -127,6 +127,29 @@ fn aligned(bytes: u64) -> Access {
     Access::aligned(Align::of(bytes))
 }
 
+const MICROSOFT_ARGS: [Reg; 4] = [RCX, RDX, R8, R9];
+
+/// Each argument has a word of the stack, and the first four travel in a register instead. An
+/// unnamed number travels in the registers of both banks.
+fn place_microsoft_arg(cursor: &mut ArgCursor, ty: Type, is_named: bool) -> ArgLayout {
+    let index = cursor.count as usize;
+    cursor.count += 1;
+    cursor.stack = 8 * cursor.count;
+    let Some(&general) = MICROSOFT_ARGS.get(index) else {
+        return ArgLayout { pieces: Pieces::new(), memory: Some(cursor.stack - 8) };
+    };
+    let piece = |ty, reg| Piece { offset: 0, ty, place: Place::Reg(reg) };
+    let mut pieces = Pieces::new();
+    if ty.is_float() {
+        pieces.push(piece(ty, X86::FLOAT_ARGS[index]));
+    }
+    if !(ty.is_float() && is_named) {
+        let is_integer = ty.is_scalar() && !ty.is_float();
+        pieces.push(piece(if is_integer { ty } else { Type::I64 }, general));
+    }
+    ArgLayout { pieces, memory: None }
+}
+
 impl X86 {
     fn widest_in_register(&self) -> u32 {
         self.settings.widest_vector_bytes().unwrap_or_default()
@@ -150,6 +173,10 @@ impl Abi for X86 {
     const HOME_BYTES: u32 = 0;
     const CHAIN: Option<Reg> = Some(R10);
     const EXCEPTION: Option<[Reg; 2]> = Some([RAX, RDX]);
+
+    fn home_bytes(sig: &Signature) -> u32 {
+        8 * MICROSOFT_ARGS.len() as u32 * u32::from(sig.is_microsoft)
+    }
 
     fn write_trampoline(
         &self,
@@ -198,12 +225,15 @@ impl Abi for X86 {
         ty: Type,
         passing: Passing,
     ) -> ArgLayout {
+        let is_named = sig.fixed.is_none_or(|named| cursor.count < named);
+        if sig.is_microsoft {
+            return place_microsoft_arg(cursor, ty, is_named);
+        }
         let fits = |parts: &SmallVec<[Field; 2]>| {
             usize::from(cursor.floats) + float_count(parts) <= Self::FLOAT_ARGS.len()
                 && usize::from(cursor.ints) + parts.len() - float_count(parts)
                     <= Self::INT_ARGS.len()
         };
-        let is_named = sig.fixed.is_none_or(|named| cursor.count < named);
         let widest = if is_named {
             self.widest_in_register()
         } else {

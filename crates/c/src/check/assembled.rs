@@ -22,7 +22,7 @@ fn unescaped(template: &str) -> String {
 
 impl Checker<'_> {
     /// The directives that give a function's symbol its binding, visibility and type.
-    fn symbol_directives(&self, id: EntityId, kind: &str) -> String {
+    pub(super) fn symbol_directives(&self, id: EntityId, kind: &str) -> String {
         let entity = &self.globals[id];
         let symbol = self.name(entity.symbol);
         let mut text = format!(".type {symbol}, @{kind}\n");
@@ -45,7 +45,7 @@ impl Checker<'_> {
         }
     }
 
-    fn define_by_text(&mut self, id: EntityId, text: String) {
+    pub(super) fn define_by_text(&mut self, id: EntityId, text: String) {
         let entity = &mut self.globals[id];
         entity.flags -= EntityFlags::DEFINED;
         entity.flags |= EntityFlags::IN_ASSEMBLY;

@@ -179,6 +179,7 @@ static TABLE: &[Row] = &[
     x86("cpu_init", 0..=0, |p, c| {
         Ok(p.runtime_call("__cpu_indicator_init", &[], Type::INT, c.loc))
     }),
+    x86("cpu_is", 1..=1, |p, c| p.cpu_is(c.args[0], c.loc)),
     x86("cpu_supports", 1..=1, |p, c| {
         p.cpu_supports(c.args[0], c.loc)
     }),
@@ -205,7 +206,6 @@ static TABLE: &[Row] = &[
     unsupported("apply_args"),
     unsupported("call_with_static_chain"),
     unsupported("clear_padding"),
-    unsupported("cpu_is"),
     unsupported("dwarf_cfa"),
     unsupported("eh_return"),
     unsupported("has_attribute"),

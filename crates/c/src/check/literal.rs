@@ -118,6 +118,7 @@ impl Checker<'_> {
             FloatSuffix::Double => Class::Double,
             FloatSuffix::Float => Class::Float,
             FloatSuffix::LongDouble => Class::LongDouble,
+            FloatSuffix::F16 if Class::Float16.exists_on(self.target) => Class::Float16,
             FloatSuffix::F32 => Class::Float32,
             FloatSuffix::F32x => Class::Float32x,
             FloatSuffix::F64 => Class::Float64,

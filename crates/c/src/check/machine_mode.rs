@@ -1,4 +1,4 @@
-//! The attributes that change a type: `mode` and `vector_size`.
+//! The attributes that change a type: `mode`, `vector_size` and `ms_abi`.
 
 use planum_base::{Loc, Symbol};
 use planum_cpp::without_underscores;
@@ -42,7 +42,6 @@ impl Checker<'_> {
         })
     }
 
-    /// Applies `mode` and `vector_size`.
     #[inline]
     pub fn apply_type_attributes(
         &mut self,
@@ -71,10 +70,28 @@ impl Checker<'_> {
                     ),
                 },
                 AttributeValue::VectorSize(bytes) => ty = self.vectorize(ty, bytes, loc)?,
+                AttributeValue::Microsoft => ty = self.with_microsoft_convention(ty),
                 _ => {}
             }
         }
         Ok(ty)
+    }
+
+    /// Changes the outermost function, under any pointers and arrays.
+    fn with_microsoft_convention(&mut self, ty: Type) -> Type {
+        let data = self.types[ty];
+        if let Detail::Function(mut prototype) = data.detail {
+            prototype.is_microsoft = true;
+            return self.types.function_returning(data.base, prototype);
+        }
+        if !matches!(data.class, Class::Pointer | Class::Array) {
+            return ty;
+        }
+        let base = self.with_microsoft_convention(data.base);
+        match data.detail {
+            Detail::Array(length) => self.types.array_of(base, length),
+            _ => self.types.pointer_to(base).with(ty.quals()),
+        }
     }
 
     fn type_with_mode(&mut self, ty: Type, mode: Mode) -> Option<Type> {

@@ -14,6 +14,7 @@ mod initializer;
 mod linkage;
 mod machine_mode;
 mod pragma;
+mod processors;
 mod scope;
 mod specifiers;
 mod tag;

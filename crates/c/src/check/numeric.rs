@@ -13,6 +13,21 @@ use crate::tree::{ExprId, ExprKind, Operator, Primitive, Relation};
 use crate::types::{Class, Quals, Type};
 
 impl Checker<'_> {
+    /// A `float` does for a `_Float16` in each builtin but those that ask whether it is normal.
+    fn widen_halves(&mut self, name: Symbol, args: &mut [ExprId], loc: Loc) -> Checked<()> {
+        for arg in args {
+            if self.class(*arg) != Class::Float16 {
+                continue;
+            }
+            let name = self.name(name);
+            if name.ends_with("isnormal") || name.ends_with("fpclassify") {
+                bail!(self, loc, "'{name}' of a '_Float16' is not supported");
+            }
+            *arg = self.convert(*arg, Type::FLOAT);
+        }
+        Ok(())
+    }
+
     pub(super) fn numeric_builtin(
         &mut self,
         builtin: Builtin,
@@ -20,6 +35,7 @@ impl Checker<'_> {
         args: &mut [ExprId],
         loc: Loc,
     ) -> Checked<ExprId> {
+        self.widen_halves(name, args, loc)?;
         let is_float = |arg: &ExprId| self.class(*arg).is_float();
         Ok(match builtin {
             Builtin::Bits(query, class) => {
@@ -66,7 +82,7 @@ impl Checker<'_> {
         BuiltinCall { name, args, loc }: BuiltinCall<'_>,
     ) -> Checked<ExprId> {
         let class = self.class(args[0]);
-        if !class.is_float() || class != self.class(args[1]) {
+        if !class.is_float() || class == Class::Float16 || class != self.class(args[1]) {
             bail!(
                 self,
                 loc,

@@ -239,6 +239,9 @@ impl Checker<'_> {
         if !modifiers.contains(Modifiers::COMPLEX) {
             return Ok(real);
         }
+        if self.types.class(real) == Class::Float16 {
+            bail!(self, specs.loc, "'_Complex _Float16' is not supported");
+        }
         if self.types.class(real).is_integer() {
             self.extension(specs.loc, "complex integers");
         } else if base.is_none() {

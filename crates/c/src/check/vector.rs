@@ -21,6 +21,9 @@ impl Checker<'_> {
             .map(|operand| self.types.plain(self.ty(operand)))
             .find(|&ty| self.types.class(ty) == Class::Vector)?;
         let lane = self.types.base(ty);
+        if self.types.class(lane) == Class::Float16 {
+            return None;
+        }
         let mut widen = |operand: ExprId| match self.class(operand) {
             Class::Vector => self
                 .are_interchangeable_vectors(self.ty(operand), ty)
@@ -84,6 +87,9 @@ impl Checker<'_> {
                 loc,
                 "'__builtin_convertvector' needs two vector types with the same number of lanes"
             );
+        }
+        if [from, ty].iter().any(|&own| types.class(types.base(own)) == Class::Float16) {
+            bail!(self, loc, "'__builtin_convertvector' of '_Float16' is not supported");
         }
         Ok(self.primitive(Primitive::ConvertLanes, &[vector], ty.unqualified(), loc))
     }

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::access::Place;
 use super::exits::Exit;
 use super::function::FunctionLowering;
-use super::record_shape::aggregate_for;
+use super::record_shape::{aggregate_for, has_odd_half};
 use super::sanitize::Use;
 use crate::attributes::{AttributeFlags, AttributeValue, Attributes, RareFlags};
 use crate::globals::EntityFlags;
@@ -78,6 +78,11 @@ impl FunctionLowering<'_, '_, '_> {
         if let Some((_, known)) = self.last_aggregate.filter(|&(last, _)| last == record) {
             return Some(known);
         }
+        if Class::Float16.exists_on(self.types.target) && has_odd_half(self.types, record) {
+            let loc = self.unit.globals[self.entity].loc;
+            error!(self.unit, loc, "passing a struct that ends in an odd '_Float16' is not supported");
+            return None;
+        }
         let aggregate = self
             .unit
             .output
@@ -92,10 +97,11 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// The type in which any value is passed, or `None` if that is by its address.
     #[inline]
-    fn passed_type(&mut self, ty: Type) -> Option<ir::Type> {
+    pub fn passed_type(&mut self, ty: Type) -> Option<ir::Type> {
         match (self.types.class(ty), self.types[ty].ir) {
             (Class::Struct | Class::Union, _) => self.direct_type(ty),
             (Class::Complex, _) => Some(self.complex_type(ty)),
+            (Class::Float16, _) => Some(ir::Type::F32),
             (_, ir::Type::I8 | ir::Type::I16) => Some(ir::Type::I32),
             (_, ty) => Some(ty),
         }
@@ -103,7 +109,10 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// The same for an argument, whose alignment may decide its register.
     #[inline]
-    fn argument_type(&mut self, ty: Type) -> Option<ir::Type> {
+    fn argument_type(&mut self, ty: Type, is_microsoft: bool) -> Option<ir::Type> {
+        if is_microsoft {
+            return Some(self.microsoft_type(ty).unwrap_or(ir::Type::Ptr));
+        }
         // As in gcc, a record of variable size is passed as the address of a copy.
         if self.types.is_variable_length(ty) {
             return Some(ir::Type::Ptr);
@@ -114,6 +123,14 @@ impl FunctionLowering<'_, '_, '_> {
             return None;
         }
         self.passed_type(ty)
+    }
+
+    #[inline]
+    fn returned_type(&mut self, ty: Type, is_microsoft: bool) -> Option<ir::Type> {
+        match is_microsoft {
+            true => self.microsoft_type(ty),
+            false => self.passed_type(ty),
+        }
     }
 
     fn argument_align(&self, ty: Type) -> ir::Align {
@@ -145,7 +162,7 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn signature(&mut self, signature: Signature) -> SigRef {
-        if signature.fixed.is_none() && signature.passing.is_empty() {
+        if signature.fixed.is_none() && signature.passing.is_empty() && !signature.is_microsoft {
             SigRef::PLAIN
         } else {
             self.b.intern_signature(signature)
@@ -164,7 +181,12 @@ impl FunctionLowering<'_, '_, '_> {
                     self.store_record(&self.place_at(copy, ty), source);
                     copy
                 }
-                RecordSource::Aggregate(value) => value,
+                RecordSource::Aggregate(value) if self.b.ty(value) == passed => value,
+                // It comes from a call with another convention.
+                RecordSource::Aggregate(value) => {
+                    let copy = self.call_value(value, self.types.plain(ty));
+                    self.b.load(passed, copy, 0, Access::aligned(ir::Align::BYTE))
+                }
                 RecordSource::Memory(place) => {
                     self.b
                         .load(passed, place.base, place.offset, self.access(&place))
@@ -177,6 +199,8 @@ impl FunctionLowering<'_, '_, '_> {
         let value = self.value(expr);
         if self.b.ty(value) == passed {
             value
+        } else if self.is_half(ty) {
+            self.pack_half(value)
         } else {
             self.b.cast(
                 if self.types.is_signed(ty) {
@@ -202,6 +226,7 @@ impl FunctionLowering<'_, '_, '_> {
                 );
                 temporary
             }
+            (Class::Float16, ir::Type::F32) => self.unpack_half(result),
             (class, ir::Type::I32) if class.is_integer() => {
                 self.b.resize(CastOp::Trunc, result, self.types[ty].ir)
             }
@@ -276,7 +301,8 @@ impl FunctionLowering<'_, '_, '_> {
             call.pointer = Some(self.value(callee));
         }
         let result = self.tree[call.expr].ty;
-        call.returned = self.passed_type(result);
+        call.signature.is_microsoft = prototype.is_microsoft;
+        call.returned = self.returned_type(result, prototype.is_microsoft);
         if call.returned.is_none() {
             call.values
                 .push(destination.unwrap_or_else(|| self.temporary(result)));
@@ -303,7 +329,7 @@ impl FunctionLowering<'_, '_, '_> {
             {
                 ty = prototype.params.of(&self.types.params)[index];
             }
-            let value = match self.argument_type(ty) {
+            let value = match self.argument_type(ty, prototype.is_microsoft) {
                 Some(passed) => self.outgoing(args[index], passed),
                 None => {
                     let passing = &mut call.signature.passing;
@@ -428,8 +454,9 @@ impl FunctionLowering<'_, '_, '_> {
 
     pub fn receive_parameters(&mut self, body: &Body) {
         let entry = self.b.block;
-        let mut signature = Signature::default();
-        match self.passed_type(self.result_type()) {
+        let is_microsoft = self.types.prototype(body.ty).is_microsoft;
+        let mut signature = Signature { is_microsoft, ..Signature::default() };
+        match self.returned_type(self.result_type(), is_microsoft) {
             Some(result) => self.b.result = result,
             None => {
                 self.result_address = Some(self.b.add_param(entry, ir::Type::Ptr));
@@ -443,7 +470,7 @@ impl FunctionLowering<'_, '_, '_> {
             let (ExprKind::Local(local), ty) = (self.tree[param].kind, self.tree[param].ty) else {
                 unreachable!("parameters are locals")
             };
-            let Some(passed) = self.argument_type(ty) else {
+            let Some(passed) = self.argument_type(ty, is_microsoft) else {
                 signature
                     .passing
                     .resize(self.b.params(entry).len(), Passing::Direct);
@@ -495,7 +522,7 @@ impl FunctionLowering<'_, '_, '_> {
             .unqualified()
             .with(place.ty.quals() & Quals::VOLATILE);
         if self.types.class(passed).is_record() {
-            return self.store_record(&place, RecordSource::Aggregate(value));
+            return self.store_record(&place, self.returned_record(value, passed));
         }
         value = self.call_value(value, passed);
         if self.types.class(place.ty).is_record() {
@@ -542,7 +569,7 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     pub fn va_arg(&mut self, list: Value, ty: Type) -> Value {
-        let result = match self.argument_type(ty) {
+        let result = match self.argument_type(ty, false) {
             Some(passed) => self.b.intrinsic(passed, ir::Intrinsic::VaArg, &[list]),
             None => {
                 let size = self.b.size(self.types.size(ty) as i64);

@@ -173,6 +173,10 @@ impl FunctionLowering<'_, '_, '_> {
 
     #[inline]
     fn compare_with_zero(&mut self, relation: Relation, value: Value, ty: Type) -> Value {
+        if self.is_half(ty) {
+            let wide = self.widen_half(value);
+            return self.compare_with_zero(relation, wide, Type::FLOAT);
+        }
         let mut zero = self.b.constant(self.types[ty].ir, 0);
         if self.types.class(ty) == Class::Complex {
             zero = self.make_complex(ty, zero, zero);
@@ -182,6 +186,10 @@ impl FunctionLowering<'_, '_, '_> {
 
     #[inline]
     pub fn compare(&mut self, relation: Relation, left: ExprId, right: ExprId) -> Value {
+        if self.is_half(self.tree[left].ty) {
+            let [a, b] = [left, right].map(|operand| self.wide_value(operand));
+            return self.compare_values(relation, a, b, Type::FLOAT);
+        }
         let a = self.value(left);
         let b = self.value(right);
         self.compare_values(relation, a, b, self.tree[left].ty)

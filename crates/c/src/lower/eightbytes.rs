@@ -54,7 +54,8 @@ fn classify(shape: &Shape, offset: u32) -> Option<Classes> {
         _ if count == 0 => {}
         ShapeKind::TooLarge => return None,
         ShapeKind::BitField => classes.fill(Class::Integer),
-        ShapeKind::Scalar(_) if !offset.is_multiple_of(shape.size) => return None,
+        ShapeKind::Scalar(_) | ShapeKind::Half if !offset.is_multiple_of(shape.size) => return None,
+        ShapeKind::Half => classes.fill(Class::Sse),
         ShapeKind::Scalar(ty) => classes.copy_from_slice(scalar_classes(*ty, shape.size)?),
         // Only the first element is looked at. So a later one may be misaligned, and an empty
         // array counts if it starts inside an eightbyte.
@@ -79,6 +80,11 @@ fn classify(shape: &Shape, offset: u32) -> Option<Classes> {
         [first, Class::SseUp] if first != Class::Sse => Some(smallvec![first, Class::Sse]),
         _ => Some(classes),
     }
+}
+
+/// Whether a vector register would hold two or six of its bytes, as no field of an aggregate can.
+pub fn ends_in_odd_half(record: &Shape) -> bool {
+    record.size % 4 == 2 && classify(record, 0).is_some_and(|own| own.last() == Some(&Class::Sse))
 }
 
 /// An aggregate that is passed as the record is; `None` if that is by a copy in memory.

@@ -85,6 +85,10 @@ impl FunctionLowering<'_, '_, '_> {
                 self.address(&place)
             }
             ExprKind::Convert(operand) => self.conversion(operand, ty),
+            ExprKind::Binary(..) if self.is_half(ty) => {
+                let wide = self.wide_value(expr);
+                self.round_to_half(wide, Type::FLOAT)
+            }
             ExprKind::Binary(op, left, right) => {
                 let a = self.value(left);
                 let b = self.value(right);
@@ -475,6 +479,9 @@ impl FunctionLowering<'_, '_, '_> {
                 .map(|part| self.negate(part, self.types.base(ty)));
             return self.make_complex(ty, real, imaginary);
         }
+        if self.is_half(self.types.component(ty)) {
+            return self.negate_half(value, ty);
+        }
         if self.types[ty].ir.lane().is_float() {
             return self.b.unary(UnaryOp::FNeg, value);
         }
@@ -509,6 +516,10 @@ impl FunctionLowering<'_, '_, '_> {
         {
             return self.truth_value(operand, self.types[to].ir);
         }
+        if self.is_half(from) && !self.is_half(to) {
+            let wide = self.wide_value(operand);
+            return self.convert(wide, Type::FLOAT, to);
+        }
         let value = self.value(operand);
         self.convert(value, from, to)
     }
@@ -527,6 +538,11 @@ impl FunctionLowering<'_, '_, '_> {
                 self.b.resize(extension, value, target.ir)
             }
             (Class::Complex, _) | (_, Class::Complex) => self.convert_complex(value, from, to),
+            (Class::Float16, b) if b != Class::Float16 && b.is_real() => {
+                let wide = self.widen_half(value);
+                self.convert(wide, Type::FLOAT, to)
+            }
+            (a, Class::Float16) if a != Class::Float16 && a.is_real() => self.round_to_half(value, from),
             _ if source.ir == target.ir => value,
             (Class::Vector, _) | (_, Class::Vector) => self.b.bitcast(value, target.ir),
             // gcc extends a pointer's sign.

@@ -19,6 +19,11 @@ pub fn aggregate_for(types: &Types, record: Type) -> Option<Aggregate> {
     }
 }
 
+/// Whether the record has `_Float16` members that no aggregate can pass as the convention says.
+pub fn has_odd_half(types: &Types, record: Type) -> bool {
+    types.size(record) % 4 == 2 && super::eightbytes::ends_in_odd_half(&shape_of(types, record))
+}
+
 fn shape_of(types: &Types, ty: Type) -> Shape {
     let size = types.size(ty).try_into().unwrap_or(u32::MAX);
     let kind = match types.class(ty) {
@@ -27,6 +32,7 @@ fn shape_of(types: &Types, ty: Type) -> Shape {
         Class::Array | Class::Complex => {
             ShapeKind::Array(Box::new(shape_of(types, types.base(ty))))
         }
+        Class::Float16 => ShapeKind::Half,
         _ => ShapeKind::Scalar(types[ty].ir),
     };
     Shape { size, kind }

@@ -19,6 +19,8 @@ pub struct Shape {
 pub enum ShapeKind {
     /// A scalar or a vector.
     Scalar(Type),
+    /// A `_Float16`, which has no type in the IR.
+    Half,
     /// The bytes that a bit-field touches.
     BitField,
     /// The members of a struct or union, with their offsets.
@@ -110,7 +112,7 @@ impl Shape {
                 size,
                 ty: Some(*ty),
             }),
-            ShapeKind::BitField | ShapeKind::TooLarge => leaves.push(Leaf {
+            ShapeKind::Half | ShapeKind::BitField | ShapeKind::TooLarge => leaves.push(Leaf {
                 offset,
                 size,
                 ty: None,

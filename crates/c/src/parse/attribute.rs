@@ -403,12 +403,25 @@ impl Parser<'_> {
     /// `string (',' string)*`
     pub(super) fn target_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
         let loc = self.token.loc;
+        let words = self.target_words()?;
+        let value = self.check.target_value(&words, loc);
+        self.check.add_value(into, value);
+        Ok(())
+    }
+
+    pub(super) fn clones_attribute(&mut self, into: &mut Attributes) -> Checked<()> {
+        let loc = self.token.loc;
+        let words = self.target_words()?;
+        let value = self.check.clones_value(&words, loc)?;
+        self.check.add_value(into, value);
+        Ok(())
+    }
+
+    fn target_words(&mut self) -> Checked<String> {
         let mut words = self.string_text()?;
         while self.eat(T::Comma) {
             words = format!("{words},{}", self.string_text()?);
         }
-        let value = self.check.target_value(&words, loc);
-        self.check.add_value(into, value);
-        Ok(())
+        Ok(words)
     }
 }

@@ -195,6 +195,7 @@ static TABLE: &[Row] = &[
     read("cleanup", |p, a| p.cleanup_attribute(a)),
     read("optimize", |p, a| p.optimize_attribute(a)),
     read("target", |p, a| p.target_attribute(a)).on(X86),
+    read("target_clones", |p, a| p.clones_attribute(a)).on(X86),
     // Instrumentation.
     flag("returns_nonnull", F::RETURNS_NONNULL),
     read("no_sanitize", |p, a| p.no_sanitize_attribute(a)),
@@ -254,6 +255,10 @@ static TABLE: &[Row] = &[
     hint_with_arguments("assume_aligned"),
     hint_with_arguments("regparm").on(X86),
     hint("sysv_abi").on(X86),
+    hint("ms_abi")
+        .when_bare(Bare::Means(|p, a| p.check.add_value(a, V::Microsoft)))
+        .setting(F::CHANGES_TYPE)
+        .on(X86),
     hint("nocf_check").on(X86),
     hint("cdecl").on(X86),
     hint("stdcall").on(X86),

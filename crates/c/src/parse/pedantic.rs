@@ -19,7 +19,7 @@ impl Parser<'_> {
             b"_Bool" | b"_Complex" => Some(Standard::C99),
             b"_Alignas" | b"_Alignof" | b"_Atomic" | b"_Generic" | b"_Noreturn"
             | b"_Static_assert" | b"_Thread_local" => Some(Standard::C11),
-            b"__int128" | b"_Float32" | b"_Float32x" | b"_Float64" | b"_Float64x"
+            b"__int128" | b"_Float16" | b"_Float32" | b"_Float32x" | b"_Float64" | b"_Float64x"
             | b"_Float128" => None,
             _ => return,
         };

@@ -109,13 +109,13 @@ impl Parser<'_> {
                 T::Int => self.base_word(&mut words, Class::Int)?,
                 T::Float => self.base_word(&mut words, Class::Float)?,
                 T::Double => self.base_word(&mut words, Class::Double)?,
-                T::BitInt | T::Float16 => bail!(
+                T::BitInt => bail!(
                     self.check,
                     self.token.loc,
                     "'{}' is not supported",
                     self.token.kind.text()
                 ),
-                T::Int128 | T::Float32 | T::Float32x | T::Float64 | T::Float64x | T::Float128 => {
+                T::Int128 | T::Float16 | T::Float32 | T::Float32x | T::Float64 | T::Float64x | T::Float128 => {
                     let class = self.extended_class()?;
                     self.base_word(&mut words, class)?;
                 }
@@ -252,6 +252,7 @@ impl Parser<'_> {
     fn extended_class(&mut self) -> Checked<Class> {
         self.check_keyword();
         let class = match self.token.kind {
+            T::Float16 => Class::Float16,
             T::Float32 => Class::Float32,
             T::Float32x => Class::Float32x,
             T::Float64 => Class::Float64,

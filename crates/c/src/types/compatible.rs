@@ -26,6 +26,7 @@ impl Types {
             (Detail::Array(_), _) => self.compatible_unqualified(first.base, second.base),
             (Detail::Function(p), Detail::Function(q)) => {
                 self.compatible_unqualified(first.base, second.base)
+                    && p.is_microsoft == q.is_microsoft
                     && self.compatible_prototypes(p, q)
             }
             _ => match first.class {
@@ -109,7 +110,8 @@ impl Types {
                 if is_same {
                     a
                 } else {
-                    self.function_of(base, &params, p.variadic)
+                    let params = crate::list::List::append(&mut self.params, &params);
+                    self.function_returning(base, Prototype { params, ..p })
                 }
             }
             (Detail::Function(p), Detail::Function(q)) => self.function_returning(

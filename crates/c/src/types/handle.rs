@@ -35,6 +35,8 @@ pub enum Class {
     Int128,
     UInt128,
     // Real floating types, in the order in which the usual arithmetic conversions prefer them.
+    /// Held as the bits of an `i16`, and worked on as a `float`.
+    Float16,
     Float,
     Float32,
     Float32x,
@@ -53,18 +55,19 @@ pub enum Class {
 }
 
 impl Class {
-    pub const BASIC: [Class; 23] = {
+    pub const BASIC: [Class; 24] = {
         use Class::*;
         [
             Void, Bool, Char, SChar, UChar, Short, UShort, Int, UInt, Long, ULong, LongLong,
-            ULongLong, Int128, UInt128, Float, Float32, Float32x, Double, Float64, Float64x,
-            LongDouble, Float128,
+            ULongLong, Int128, UInt128, Float16, Float, Float32, Float32x, Double, Float64,
+            Float64x, LongDouble, Float128,
         ]
     };
 
     pub fn exists_on(self, target: Target) -> bool {
         match self {
             Class::Int128 | Class::UInt128 => target.has_int128(),
+            Class::Float16 => target.architecture() == planum_target::Architecture::X86_64,
             Class::Float128 => target.has_float128(),
             Class::Float64x => target.long_double() != LongDouble::Double,
             _ => true,
@@ -78,7 +81,7 @@ impl Class {
 
     #[inline]
     pub fn is_float(self) -> bool {
-        (Class::Float..=Class::Float128).contains(&self)
+        (Class::Float16..=Class::Float128).contains(&self)
     }
 
     #[inline]

@@ -65,6 +65,8 @@ pub struct Prototype {
     /// False for `int f()` and old-style definitions, where `params` holds the promoted types if
     /// they are known.
     pub is_declared: bool,
+    /// `ms_abi`
+    pub is_microsoft: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -284,7 +286,7 @@ impl Types {
         let (ir, size) = match class {
             Void => (ir::Type::Void, 1),
             Bool | Char | SChar | UChar => (ir::Type::I8, 1),
-            Short | UShort => (ir::Type::I16, 2),
+            Short | UShort | Float16 => (ir::Type::I16, 2),
             Long | ULong if self.target.pointer_bytes() == 4 => (ir::Type::I32, 4),
             Int | UInt => (ir::Type::I32, 4),
             Long | ULong | LongLong | ULongLong => (ir::Type::I64, 8),
@@ -491,6 +493,7 @@ impl Types {
                 params,
                 variadic,
                 is_declared: true,
+ is_microsoft: false,
             },
         )
     }
@@ -502,6 +505,7 @@ impl Types {
                 params: List::EMPTY,
                 variadic: false,
                 is_declared: false,
+ is_microsoft: false,
             },
         )
     }

@@ -48,7 +48,8 @@ pub(super) fn is_simple<M: Machine>(
     result: Type,
 ) -> bool {
     let is_plain = |passing: &Passing| matches!(passing, Passing::Direct | Passing::Result);
-    (sig == SigRef::PLAIN || func.signatures[sig].passing.iter().all(is_plain))
+    let is_usual = |sig: &Signature| !sig.is_microsoft && sig.passing.iter().all(is_plain);
+    (sig == SigRef::PLAIN || is_usual(&func.signatures[sig]))
         && machine.is_simple_result(result)
         && args.iter().all(|&arg| machine.is_simple_arg(func.ty(arg)))
 }
@@ -104,7 +105,7 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// Makes a signature that stands for `placement`.
     fn record(&mut self, sig: &Signature, mut placement: Placement) -> SigRef {
-        placement.cursor.stack = placement.cursor.stack.max(M::HOME_BYTES);
+        placement.cursor.stack = placement.cursor.stack.max(M::home_bytes(sig));
         let sig = self.builder.signatures.push(Signature {
             passing: Vec::new(),
             ..*sig
@@ -161,6 +162,10 @@ impl<M: Machine> Legalizer<'_, M> {
             unreachable!("the instruction is a call")
         };
         let sig = self.builder.signatures[sig].clone();
+        // Such a function restores registers that may hold the arguments of another.
+        if self.builder.signatures[self.builder.sig].is_microsoft {
+            flags -= CallFlags::TAIL;
+        }
         let mut args = self.builder.list(args).to_vec();
         let clauses = args.split_off(args.len() - sig.clause_count());
         let mut placement = Placement {
@@ -274,6 +279,9 @@ impl<M: Machine> Legalizer<'_, M> {
             }
         }
         if sig.fixed.is_some() && uses_va_start(&self.builder) {
+ if sig.is_microsoft {
+ self.refuse("'va_start' in a function with 'ms_abi' is not supported");
+ }
             self.save_unnamed_registers(&mut placement);
         }
         match pieces {

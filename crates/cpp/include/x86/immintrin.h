@@ -7,6 +7,8 @@
 
 typedef float __m256 __attribute__((__vector_size__(32), __may_alias__));
 typedef float __m256_u __attribute__((__vector_size__(32), __may_alias__, __aligned__(1)));
+typedef _Float16 __m128h __attribute__((__vector_size__(16), __may_alias__));
+typedef _Float16 __m256h __attribute__((__vector_size__(32), __may_alias__));
 typedef double __m256d __attribute__((__vector_size__(32), __may_alias__));
 typedef double __m256d_u __attribute__((__vector_size__(32), __may_alias__, __aligned__(1)));
 typedef long long __m256i __attribute__((__vector_size__(32), __may_alias__));
@@ -25,6 +27,7 @@ typedef unsigned long long __v4du __attribute__((__vector_size__(32)));
 
 typedef float __m512 __attribute__((__vector_size__(64), __may_alias__));
 typedef float __m512_u __attribute__((__vector_size__(64), __may_alias__, __aligned__(1)));
+typedef _Float16 __m512h __attribute__((__vector_size__(64), __may_alias__));
 typedef double __m512d __attribute__((__vector_size__(64), __may_alias__));
 typedef double __m512d_u __attribute__((__vector_size__(64), __may_alias__, __aligned__(1)));
 typedef long long __m512i __attribute__((__vector_size__(64), __may_alias__));

@@ -112,6 +112,8 @@ pub struct Signature {
     pub fixed: Option<u32>,
     /// For the first arguments; any after them are `Direct`.
     pub passing: Vec<Passing>,
+    /// The convention of 64-bit Windows. Each argument and the result must fit a word.
+    pub is_microsoft: bool,
 }
 
 impl Signature {

@@ -324,6 +324,7 @@ impl<'a> BodyParser<'_, 'a> {
 
     fn signature(&mut self) -> Parsed<SigRef> {
         let lexer = self.lexer();
+        let is_microsoft = lexer.eat_word("ms_abi");
         let fixed = lexer
             .eat_word("variadic")
             .then(|| lexer.number())
@@ -352,7 +353,7 @@ impl<'a> BodyParser<'_, 'a> {
                 }),
             })?;
         }
-        Ok(self.func.intern_signature(Signature { fixed, passing }))
+        Ok(self.func.intern_signature(Signature { fixed, passing, is_microsoft }))
     }
 
     fn value(&mut self) -> Parsed<Value> {

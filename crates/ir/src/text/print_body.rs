@@ -130,6 +130,9 @@ impl Printer<'_> {
 
     fn signature(&mut self, func: &Function, sig: SigRef) {
         let signature = &func.signatures[sig];
+        if signature.is_microsoft {
+ put!(self, " ms_abi");
+ }
         if let Some(fixed) = signature.fixed {
             put!(self, " variadic {fixed}");
         }

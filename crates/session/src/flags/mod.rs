@@ -7,6 +7,7 @@ mod parse;
 mod probes;
 pub mod response;
 mod settle;
+mod specs;
 mod valued;
 mod warnings;
 

@@ -63,7 +63,7 @@ pub fn unrecognized(flag: &str) -> Error {
 
 /// `default_target` is the one that the program's name asks for.
 pub fn parse(words: Vec<OsString>, default_target: Target, host: &dyn Host) -> Result<Flags> {
-    let words = response::expand(words, host)?;
+    let words = super::specs::expand(response::expand(words, host)?, host)?;
     let named = named_target(&words)?;
     let mut parser = Parser {
         words: words.into_iter(),

@@ -6,12 +6,13 @@
 //! rbp                  if there is a frame pointer, which points here
 //! saved registers
 //! (a gap)              if the frame is realigned
+//! xmm6 to xmm15        under `ms_abi`
 //! high area
 //! low area
 //! outgoing arguments   the frame base points here; so does rsp, until an alloca moves it
 //! ```
 
-use planum_codegen::{Area, Cfi, Entry, Frame, Label, Machine, Reg, RegSet, Shape};
+use planum_codegen::{Area, Cfi, Entry, Frame, Label, Machine, Reg, RegSet, Shape, Width};
 use planum_ir::Align;
 use planum_target::{OptLevel, Rules, Settings};
 use planum_x86_isa::table::{J_SHORT, LEA, MOV_TO, NEG, POP, PUSH, TEST};
@@ -19,7 +20,7 @@ use planum_x86_isa::{Cc, Size};
 
 use super::X86;
 use super::encode::{Alu, Mem};
-use crate::regs::{R11, RBP, RSP, dwarf_number};
+use crate::regs::{R11, RBP, RDI, RSI, RSP, dwarf_number, xmm};
 
 /// The least size of a guard page. Two accesses no further apart cannot have one between them.
 const PAGE: i32 = 4096;
@@ -39,6 +40,9 @@ pub struct FrameLayout {
     /// What the stack pointer drops by, after the pushes and the rounding.
     size: i32,
     high_start: i32,
+    /// How many of the last vector registers are saved, and where.
+    saved_vectors: u8,
+    vectors_start: i32,
 }
 
 impl FrameLayout {
@@ -56,7 +60,23 @@ impl FrameLayout {
             saved: RegSet::EMPTY,
             size: 0,
             high_start: 0,
+            saved_vectors: 0,
+            vectors_start: 0,
         }
+    }
+
+    /// Saves all that callers keep in registers under `ms_abi`, since any callee may change them.
+    pub fn save_for_microsoft(&mut self, settings: &Settings) {
+        self.saved = RegSet::of(&[RSI, RDI]);
+        if !settings.rules.contains(Rules::GENERAL_REGISTERS_ONLY) {
+            self.saved_vectors = 10;
+        }
+    }
+
+    fn vector_saves(self) -> impl Iterator<Item = (Reg, Mem)> {
+        let offsets = (self.vectors_start..).step_by(16);
+        let numbers = 16 - self.saved_vectors..16;
+        numbers.map(xmm).zip(offsets.map(move |offset| Mem::at(self.base, offset)))
     }
 
     pub fn align(&self) -> Align {
@@ -75,11 +95,15 @@ impl FrameLayout {
     }
 
     pub fn finish(&mut self, frame: &Frame, saved: RegSet, shape: &Shape) {
-        self.saved = (saved | self.base) - RSP;
+        self.saved = (self.saved | saved | self.base) - RSP;
         if self.has_pointer {
             self.saved -= RBP;
         }
-        let high_area = frame.high_area(self.align());
+        let mut high_area = frame.high_area(self.align());
+ self.vectors_start = high_area.end.next_multiple_of(16) as i32;
+ if self.saved_vectors > 0 {
+ high_area.end = self.vectors_start as u64 + 16 * u64::from(self.saved_vectors);
+ }
         self.high_start = high_area.start as i32;
         let needs_alignment = high_area.end > 0 || shape.calls || shape.dynamic_stack;
         let above = match self.realign {
@@ -174,6 +198,9 @@ impl X86 {
         if frame.base != RSP {
             self.op(MOV_TO.at(Size::Quad), RSP, frame.base);
         }
+        for (reg, place) in frame.vector_saves() {
+            self.store_vector(place, reg, Width::of(planum_ir::Type::F128));
+        }
     }
 
     /// Lowers the stack pointer from `depth` by `bytes`, and touches each page on the way.
@@ -229,6 +256,9 @@ impl X86 {
     pub fn epilogue(&mut self, rules: &mut UnwindRules) {
         let frame = self.frame;
         let mut depth = frame.pushed();
+        for (reg, place) in frame.vector_saves() {
+            self.load_vector(reg, place, Width::of(planum_ir::Type::F128));
+        }
         if frame.base != RSP || frame.realign.is_some() {
             let last_saved = Mem::at(RBP, -WORD * frame.saved.len() as i32);
             self.op(LEA.at(Size::Quad), RSP, last_saved);

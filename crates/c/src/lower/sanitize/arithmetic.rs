@@ -167,7 +167,7 @@ impl FunctionLowering<'_, '_, '_> {
     pub(super) fn checks_conversion(&self, operand: ExprId, to: Type) -> bool {
         let class = self.types.class(to);
         self.checks(Probes::FLOAT_CAST)
-            && self.types.class(self.tree[operand].ty).is_float()
+            && self.types[self.tree[operand].ty].ir.is_float()
             && class.is_integer()
             && class != Class::Bool
     }
