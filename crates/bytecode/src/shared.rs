@@ -153,7 +153,11 @@ fn read_signature(input: &mut Input<'_>) -> Result<Signature> {
             size: input.narrow()?,
         }),
     })?;
-    Ok(Signature { fixed, passing, is_microsoft })
+    Ok(Signature {
+        fixed,
+        passing,
+        is_microsoft,
+    })
 }
 
 /// A routine is stored by name, after this tag. Lower tags count the bytes of a number.

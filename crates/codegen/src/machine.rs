@@ -101,6 +101,11 @@ pub trait Legality {
         None
     }
 
+    /// The instruction that adds such a whole product to two more words, the low one first.
+    fn accumulating(&self, _product: planum_ir::MachineOp) -> Option<planum_ir::MachineOp> {
+        None
+    }
+
     /// The registers that a constraint of inline assembly allows for a type.
     fn asm_registers(&self, _constraint: &str, _ty: Type) -> RegSet {
         RegSet::EMPTY

@@ -370,11 +370,12 @@ impl Definitions {
     }
 
     fn machine(&mut self, settings: &Settings, is_gnu: bool) {
-        let is_linux = settings.target != Target::Trips;
-        self.flags(
-            is_linux,
-            "__ELF__ __linux__ __linux __gnu_linux__ __unix__ __unix",
-        );
+        use planum_target::Environment::{Bare, Glibc};
+        let is_elf = settings.target != Target::Trips;
+        let is_linux = is_elf && settings.environment != Bare;
+        self.flags(is_elf, "__ELF__");
+        self.flags(is_linux, "__linux__ __linux __unix__ __unix");
+        self.flags(is_linux && settings.environment == Glibc, "__gnu_linux__");
         self.flags(is_linux && is_gnu, "linux unix");
         let iec_559 = match settings.target {
             Target::X86_64 => {

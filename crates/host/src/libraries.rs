@@ -4,25 +4,34 @@ use std::path::{Path, PathBuf};
 
 use planum_session::Host;
 use planum_session::flags::{Flags, under};
+use planum_target::{Environment, Target};
 
 use crate::real::RealHost;
 
 /// Each holds `TRIPLE/VERSION/`, on one distribution or another.
 const GCC_FOLDERS: [&str; 3] = ["/usr/lib/gcc", "/usr/lib/gcc-cross", "/usr/lib64/gcc"];
 
-/// The folder of the newest libgcc for the target. A sysroot need not have one.
+/// The folder of the newest libgcc for the target. A sysroot need not have one, and that for glibc
+/// also serves elsewhere.
 pub fn libgcc_directory(flags: &Flags) -> Option<PathBuf> {
-    let machine = flags.target().record().system.as_ref()?.machine;
-    let in_sysroot = |root| newest_libgcc(machine, Some(root));
+    let target = flags.target();
+    target.record().system.as_ref()?;
+    let in_sysroot = |root| newest_libgcc(flags.environment(), target, Some(root));
     let found = flags.sysroot.as_deref().and_then(in_sysroot);
-    found.or_else(|| newest_libgcc(machine, None))
+    found
+        .or_else(|| newest_libgcc(flags.environment(), target, None))
+        .or_else(|| newest_libgcc(Environment::Glibc, target, None))
 }
 
-fn newest_libgcc(machine: &str, sysroot: Option<&Path>) -> Option<PathBuf> {
+fn newest_libgcc(
+    environment: Environment,
+    target: Target,
+    sysroot: Option<&Path>,
+) -> Option<PathBuf> {
     let mut candidates: Vec<(Vec<u32>, PathBuf)> = Vec::new();
     for base in GCC_FOLDERS {
         for (triple, folder) in children(&under(sysroot, base.as_ref())) {
-            if !is_triple_of(machine, &triple) {
+            if !environment.has_triple(target, &triple) {
                 continue;
             }
             for (version, folder) in children(&folder) {
@@ -34,13 +43,6 @@ fn newest_libgcc(machine: &str, sysroot: Option<&Path>) -> Option<PathBuf> {
     candidates.sort();
     let mut newest_first = candidates.into_iter().rev().map(|(_, folder)| folder);
     newest_first.find(|folder| folder.join("crtbegin.o").exists())
-}
-
-/// Distributions put in their own vendors, as in `x86_64-redhat-linux`. Any other ending, as in
-/// `x86_64-linux-gnux32`, is another ABI.
-fn is_triple_of(machine: &str, triple: &str) -> bool {
-    triple.split('-').next() == Some(machine)
-        && (triple.ends_with("-linux-gnu") || triple.ends_with("-linux"))
 }
 
 /// The name and the path of each entry of a folder.
@@ -58,19 +60,20 @@ pub fn library_directories(flags: &Flags) -> Vec<PathBuf> {
     let rooted = |folder: &str| under(flags.sysroot.as_deref(), folder.as_ref());
     let mut folders = flags.tool_prefixes.clone();
     // The variable names the host's libraries, which a cross link must not take.
-    if target.is_host() {
+    if flags.is_native() {
         folders.extend(RealHost.paths_in("LIBRARY_PATH"));
     }
     folders.extend(libgcc_directory(flags));
-    folders.push(rooted(&format!("/usr/{target}/lib")));
-    let multiarch = rooted(&format!("/usr/lib/{target}"));
+    folders.push(rooted(&format!("/usr/{}/lib", flags.triple())));
+    let triple = flags.environment().triple(target);
+    let multiarch = rooted(&format!("/usr/lib/{triple}"));
     let has_multiarch = multiarch.is_dir();
     folders.push(multiarch);
-    folders.push(rooted(&format!("/lib/{target}")));
+    folders.push(rooted(&format!("/lib/{triple}")));
     if !has_multiarch {
         folders.extend(system.plain_library_folders.iter().copied().map(rooted));
     }
-    if target.is_host() || flags.sysroot.is_some() {
+    if flags.is_native() || flags.sysroot.is_some() {
         folders.extend(["/usr/lib", "/lib"].map(rooted));
     }
     folders.retain(|folder| folder.is_dir());

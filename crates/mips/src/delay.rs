@@ -1,5 +1,5 @@
-//! Fills delay slots: with an instruction from before the branch, or else with the next one if the
-//! taken path cannot notice it.
+//! Fills delay slots: with an instruction from before the branch, or else with the first one of
+//! either path, if the other path cannot notice it.
 
 use crate::isa::*;
 use crate::layout::Item;
@@ -140,6 +140,32 @@ pub fn fill_slots(items: &mut [Item], transfers: &[u32], labels: Labels<'_>) {
     }
 }
 
+/// Fills the slots that `fill_slots` has left empty.
+pub fn fill_from_targets(items: &mut [Item], transfers: &[u32], labels: Labels<'_>) {
+    for at in transfers.iter().map(|&at| at as usize) {
+        let Item::Branch(word, to) = items[at] else {
+            continue;
+        };
+        let mut target = items[labels.items[to.index()] as usize..].iter();
+        let first = target.find(|item| !matches!(item, Item::Line(_) | Item::Label(_)));
+        if let Some(&Item::Plain(first, None)) = first
+            && let Some(Effects { writes, .. }) = effects(first)
+            && (word == B.bare() || !may_fault(first) && is_harmless(writes, &items[at + 1..]))
+        {
+            items[at] = Item::BranchPast(word, to, first);
+        }
+    }
+}
+
+fn may_fault(word: Word) -> bool {
+    effects(word).is_none_or(|own| (own.reads | own.writes) & MEMORY != 0)
+}
+
+/// Whether the code that starts with `items` cannot notice a change of these registers.
+fn is_harmless(written: Resources, items: &[Item]) -> bool {
+    written & !ORDINARY == 0 && is_overwritten(written, items)
+}
+
 #[inline]
 fn movable_from_before(items: &[Item], branch: Word, labels: Labels<'_>) -> Option<usize> {
     let mut passed = effects(branch)?;
@@ -166,9 +192,7 @@ fn harmless_from_after(items: &[Item], target: &[Item], labels: Labels<'_>) -> O
         return None;
     };
     let written = effects(word)?.writes;
-    (written == ASSEMBLER_TEMPORARY
-        || (written & !ORDINARY == 0 && is_overwritten(written, target)))
-    .then_some(at)
+    (written == ASSEMBLER_TEMPORARY || is_harmless(written, target)).then_some(at)
 }
 
 fn is_overwritten(register: Resources, items: &[Item]) -> bool {

@@ -41,6 +41,8 @@ pub enum Item {
     /// The same, with the next item in the delay slot.
     FilledBranch(Word, Label),
     Filled(Word, Option<RelocId>),
+    /// A branch with a copy of its target's first instruction in the slot, which goes past that.
+    BranchPast(Word, Label, Word),
     /// An epilogue, and the jump that leaves.
     Leave(Word, Option<RelocId>),
     /// An index into the function's inline assembly.
@@ -56,7 +58,7 @@ impl Mips {
         match *item {
             Item::Plain(..) | Item::Fixed(_) | Item::Pinned(..) => 4,
             Item::FilledBranch(..) | Item::Filled(..) => 4,
-            Item::Branch(..) | Item::Jump(..) => 8,
+            Item::Branch(..) | Item::Jump(..) | Item::BranchPast(..) => 8,
             Item::Assembly(index) => self.code.assembly[index as usize].size,
             Item::Label(_) | Item::Line(_) | Item::Rule(_) => 0,
             // At most.
@@ -101,6 +103,12 @@ impl Mips {
             named: &self.named,
         };
         delay::fill_slots(&mut self.items, &self.transfers, labels);
+        // Before MIPS32 the copy could come too soon after another instruction.
+        if self.settings.mips.isa >= MipsIsa::R1
+            && self.settings.opt_level != planum_target::OptLevel::O0
+        {
+            delay::fill_from_targets(&mut self.items, &self.transfers, labels);
+        }
         self.encode();
         let next = FunctionCode::new(self.code.id);
         std::mem::replace(&mut self.code, next)
@@ -285,6 +293,11 @@ impl Mips {
                     open_branches.push((offset, word, to));
                     word
                 }
+                Item::BranchPast(word, to, slot) => {
+                    open_branches.push((offset, Word(word.0 | 1), to));
+                    code.text.extend_from_slice(&[0; 4]);
+                    slot
+                }
                 Item::Assembly(index) => {
                     let asm = &mut code.assembly[index as usize];
                     asm.offset = offset;
@@ -329,8 +342,10 @@ impl Mips {
             ..
         } = self;
         for (offset, word, to) in self.open_branches.drain(..) {
-            let distance = (label_offsets[to.index()].wrapping_sub(offset + 4) >> 2) & 0xffff;
-            let bytes = word_bytes(word.0 | distance, self.settings.target.endian());
+            let distance = label_offsets[to.index()].wrapping_sub(offset + 4) >> 2;
+            // The field already holds any words to skip at the label.
+            let field = distance.wrapping_add(word.0) & 0xffff;
+            let bytes = word_bytes(word.0 & !0xffff | field, self.settings.target.endian());
             code.text[offset as usize..][..4].copy_from_slice(&bytes);
         }
         for reloc in code

@@ -215,6 +215,10 @@ impl Legality for Mips {
         Some(WideSteps::Together(product))
     }
 
+    fn accumulating(&self, product: MachineOp) -> Option<MachineOp> {
+        self.has(MipsIsa::R1).then_some(product)
+    }
+
     fn asm_registers(&self, constraint: &str, ty: Type) -> RegSet {
         Self::allowed_registers(constraint, ty).unwrap_or_default()
     }

@@ -12,7 +12,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use planum_session::{Result, VERSION};
-use planum_target::Target;
+use planum_target::{Environment, Target};
 pub use system::allocator::Allocator;
 
 /// The status of a fault in planum itself, as in gcc.
@@ -42,16 +42,24 @@ fn dispatch(words: Vec<OsString>) -> Result<i32> {
         _ if name == "cc" || name == "gcc" => ("", "cc"),
         _ => return subcommands::main(words),
     };
-    let target = match prefix.trim_end_matches('-') {
-        "" => Target::default(),
-        triple => Target::from_triple(triple).ok_or_else(|| {
-            format!("the name '{name}' asks for a target that planum does not have")
-        })?,
+    let triple = prefix.trim_end_matches('-');
+    let target = match Environment::with_target(triple) {
+        Some((_, target)) => target,
+        None if triple.is_empty() => Target::default(),
+        None => {
+            return Err(
+                format!("the name '{name}' asks for a target that planum does not have").into(),
+            );
+        }
     };
     match command.strip_prefix("gcc-") {
         // gcc's wrappers add its plugin. planum's `-flto` objects are ordinary ones, and need none.
         Some(tool) => Err(tools::become_tool(target, tool, words)),
-        None => cc::main(words, target),
+        None if triple.is_empty() => cc::main(words, target),
+        None => cc::main(
+            [vec![format!("--target={triple}").into()], words].concat(),
+            target,
+        ),
     }
 }
 

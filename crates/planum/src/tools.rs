@@ -79,7 +79,10 @@ fn find_installed(target: Target, name: &str) -> Option<PathBuf> {
 
 /// One of the binary utilities, for the target.
 pub fn find(flags: &Flags, name: &str) -> Option<PathBuf> {
-    find_chosen(flags, name).or_else(|| find_installed(flags.target(), name))
+    let of_toolchain = || find_on_path(&format!("{}-{name}", flags.toolchain.as_ref()?));
+    find_chosen(flags, name)
+        .or_else(of_toolchain)
+        .or_else(|| find_installed(flags.target(), name))
 }
 
 /// Replaces this process by a tool. Returns only if that fails.

@@ -2,6 +2,7 @@
 //! [`Settings`] that shape its code. It also holds the facts about the C [`library`]. Nothing
 //! here knows about instructions.
 
+mod environment;
 mod extensions;
 mod flags;
 mod function;
@@ -13,6 +14,7 @@ mod settings;
 mod target;
 mod vectors;
 
+pub use environment::Environment;
 pub use extensions::{ExtensionChoices, ExtensionFault, Extensions};
 pub use flags::is_tuning_flag;
 pub use function::{FunctionOptions, OptLevel, Rules, StackProtector};

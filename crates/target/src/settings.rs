@@ -152,6 +152,7 @@ impl Default for TripsSettings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     pub target: Target,
+    pub environment: crate::Environment,
     pub opt_level: OptLevel,
     pub relocation: Relocation,
     /// The most general model that thread-locals may use.

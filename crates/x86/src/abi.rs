@@ -136,9 +136,16 @@ fn place_microsoft_arg(cursor: &mut ArgCursor, ty: Type, is_named: bool) -> ArgL
     cursor.count += 1;
     cursor.stack = 8 * cursor.count;
     let Some(&general) = MICROSOFT_ARGS.get(index) else {
-        return ArgLayout { pieces: Pieces::new(), memory: Some(cursor.stack - 8) };
+        return ArgLayout {
+            pieces: Pieces::new(),
+            memory: Some(cursor.stack - 8),
+        };
     };
-    let piece = |ty, reg| Piece { offset: 0, ty, place: Place::Reg(reg) };
+    let piece = |ty, reg| Piece {
+        offset: 0,
+        ty,
+        place: Place::Reg(reg),
+    };
     let mut pieces = Pieces::new();
     if ty.is_float() {
         pieces.push(piece(ty, X86::FLOAT_ARGS[index]));
@@ -147,7 +154,10 @@ fn place_microsoft_arg(cursor: &mut ArgCursor, ty: Type, is_named: bool) -> ArgL
         let is_integer = ty.is_scalar() && !ty.is_float();
         pieces.push(piece(if is_integer { ty } else { Type::I64 }, general));
     }
-    ArgLayout { pieces, memory: None }
+    ArgLayout {
+        pieces,
+        memory: None,
+    }
 }
 
 impl X86 {

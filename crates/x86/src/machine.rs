@@ -148,8 +148,8 @@ impl Machine for X86 {
             spare_frame_base(func, self.settings.fixed_registers),
         );
         if func.signatures[func.sig].is_microsoft {
- self.frame.save_for_microsoft(&self.settings);
- }
+            self.frame.save_for_microsoft(&self.settings);
+        }
         let mut usable = ALL - RSP - self.frame.base - RegSet::of(&Self::SCRATCH);
         if self.frame.has_pointer {
             usable -= RBP;

@@ -326,7 +326,7 @@ impl Checker<'_> {
             params: List::since(&self.types.params, first_type),
             variadic: style == ParameterStyle::Variadic,
             is_declared: style != ParameterStyle::Names,
- is_microsoft: false,
+            is_microsoft: false,
         };
         let stacks = &mut self.stacks;
         let parameters = Parameters {

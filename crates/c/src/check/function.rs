@@ -402,7 +402,7 @@ impl Checker<'_> {
                 params: List::append(&mut self.types.params, &promoted),
                 variadic: false,
                 is_declared: false,
- is_microsoft: self.types.prototype(heading.declarator.ty).is_microsoft,
+                is_microsoft: self.types.prototype(heading.declarator.ty).is_microsoft,
             },
         };
         let result = self.types.base(heading.declarator.ty);
@@ -522,7 +522,9 @@ impl Checker<'_> {
         if entity.attributes.rare.contains(RareFlags::NAKED) {
             return self.define_naked(id, &body);
         }
-        if entity.attributes.has_values() && let Some(targets) = self.clone_targets(id) {
+        if entity.attributes.has_values()
+            && let Some(targets) = self.clone_targets(id)
+        {
             return self.define_clones(id, &body, &targets);
         }
         let is_always_inline = entity.attributes.has(AttributeFlags::ALWAYS_INLINE);

@@ -50,14 +50,24 @@ impl Question {
             later => ("__cpu_features2", later - 1),
         };
         let mask = 1 << (bit % 32);
-        Some(Question { table, word, mask, value: mask })
+        Some(Question {
+            table,
+            word,
+            mask,
+            value: mask,
+        })
     }
 
     fn is(name: &str) -> Option<Question> {
         MODELS.iter().enumerate().find_map(|(word, models)| {
             let is_it = |model: &str| model.split('/').any(|known| known == name);
             let value = models.split(' ').position(is_it)? as u32 + 1;
-            Some(Question { table: "__cpu_model", word, mask: u32::MAX, value })
+            Some(Question {
+                table: "__cpu_model",
+                word,
+                mask: u32::MAX,
+                value,
+            })
         })
     }
 
@@ -70,7 +80,12 @@ impl Question {
 
     /// Returns `function` if the answer is yes.
     fn text_to_choose(&self, function: &str) -> String {
-        let Question { table, word, mask, value } = self;
+        let Question {
+            table,
+            word,
+            mask,
+            value,
+        } = self;
         format!(
             "mov {table}@GOTPCREL(%rip), %rdx\nmov {}(%rdx), %edx\nand ${mask:#x}, %edx\n\
              lea {function}(%rip), %rax\ncmp ${value:#x}, %edx\nje 1f\n",
@@ -84,7 +99,11 @@ impl Checker<'_> {
         let name = self.word_in(feature);
         match Question::supports(&name) {
             Some(question) => self.ask(&question, loc),
-            None => bail!(self, loc, "'__builtin_cpu_supports' does not know the feature \"{name}\""),
+            None => bail!(
+                self,
+                loc,
+                "'__builtin_cpu_supports' does not know the feature \"{name}\""
+            ),
         }
     }
 
@@ -92,7 +111,11 @@ impl Checker<'_> {
         let name = self.word_in(model);
         match Question::is(&name) {
             Some(question) => self.ask(&question, loc),
-            None => bail!(self, loc, "'__builtin_cpu_is' does not know the processor \"{name}\""),
+            None => bail!(
+                self,
+                loc,
+                "'__builtin_cpu_is' does not know the processor \"{name}\""
+            ),
         }
     }
 
@@ -117,7 +140,11 @@ impl Checker<'_> {
 
     pub fn clones_value(&mut self, words: &str, loc: Loc) -> Checked<AttributeValue> {
         if !words.split(',').any(|word| word == "default") {
-            bail!(self, loc, "'target_clones' needs \"default\" among its targets");
+            bail!(
+                self,
+                loc,
+                "'target_clones' needs \"default\" among its targets"
+            );
         }
         for word in words.split(',').filter(|&word| word != "default") {
             self.target_value(word, loc);
@@ -142,7 +169,8 @@ impl Checker<'_> {
         if body.nest.is_some() || labels.any(|label| label.entity.is_some()) {
             error!(
                 self,
-                body.loc, "a function with nested functions or addresses of labels cannot be cloned"
+                body.loc,
+                "a function with nested functions or addresses of labels cannot be cloned"
             );
             return;
         }
@@ -178,7 +206,9 @@ impl Checker<'_> {
 
     fn add_clone(&mut self, original: EntityId, symbol: &str, body: Body) {
         let flags = EntityFlags::FUNCTION | EntityFlags::DEFINED | EntityFlags::INTERNAL;
-        let id = self.globals.add(self.globals[original].name, body.ty, body.loc, flags);
+        let id = self
+            .globals
+            .add(self.globals[original].name, body.ty, body.loc, flags);
         let rank = self.globals.next_rank();
         let clone = &mut self.globals[id];
         clone.symbol = self.context.names.intern(symbol);

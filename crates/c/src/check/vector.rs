@@ -88,8 +88,15 @@ impl Checker<'_> {
                 "'__builtin_convertvector' needs two vector types with the same number of lanes"
             );
         }
-        if [from, ty].iter().any(|&own| types.class(types.base(own)) == Class::Float16) {
-            bail!(self, loc, "'__builtin_convertvector' of '_Float16' is not supported");
+        if [from, ty]
+            .iter()
+            .any(|&own| types.class(types.base(own)) == Class::Float16)
+        {
+            bail!(
+                self,
+                loc,
+                "'__builtin_convertvector' of '_Float16' is not supported"
+            );
         }
         Ok(self.primitive(Primitive::ConvertLanes, &[vector], ty.unqualified(), loc))
     }

@@ -80,7 +80,10 @@ impl FunctionLowering<'_, '_, '_> {
         }
         if Class::Float16.exists_on(self.types.target) && has_odd_half(self.types, record) {
             let loc = self.unit.globals[self.entity].loc;
-            error!(self.unit, loc, "passing a struct that ends in an odd '_Float16' is not supported");
+            error!(
+                self.unit,
+                loc, "passing a struct that ends in an odd '_Float16' is not supported"
+            );
             return None;
         }
         let aggregate = self
@@ -185,7 +188,8 @@ impl FunctionLowering<'_, '_, '_> {
                 // It comes from a call with another convention.
                 RecordSource::Aggregate(value) => {
                     let copy = self.call_value(value, self.types.plain(ty));
-                    self.b.load(passed, copy, 0, Access::aligned(ir::Align::BYTE))
+                    self.b
+                        .load(passed, copy, 0, Access::aligned(ir::Align::BYTE))
                 }
                 RecordSource::Memory(place) => {
                     self.b
@@ -455,7 +459,10 @@ impl FunctionLowering<'_, '_, '_> {
     pub fn receive_parameters(&mut self, body: &Body) {
         let entry = self.b.block;
         let is_microsoft = self.types.prototype(body.ty).is_microsoft;
-        let mut signature = Signature { is_microsoft, ..Signature::default() };
+        let mut signature = Signature {
+            is_microsoft,
+            ..Signature::default()
+        };
         match self.returned_type(self.result_type(), is_microsoft) {
             Some(result) => self.b.result = result,
             None => {

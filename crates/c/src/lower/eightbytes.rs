@@ -54,7 +54,9 @@ fn classify(shape: &Shape, offset: u32) -> Option<Classes> {
         _ if count == 0 => {}
         ShapeKind::TooLarge => return None,
         ShapeKind::BitField => classes.fill(Class::Integer),
-        ShapeKind::Scalar(_) | ShapeKind::Half if !offset.is_multiple_of(shape.size) => return None,
+        ShapeKind::Scalar(_) | ShapeKind::Half if !offset.is_multiple_of(shape.size) => {
+            return None;
+        }
         ShapeKind::Half => classes.fill(Class::Sse),
         ShapeKind::Scalar(ty) => classes.copy_from_slice(scalar_classes(*ty, shape.size)?),
         // Only the first element is looked at. So a later one may be misaligned, and an empty

@@ -542,7 +542,9 @@ impl FunctionLowering<'_, '_, '_> {
                 let wide = self.widen_half(value);
                 self.convert(wide, Type::FLOAT, to)
             }
-            (a, Class::Float16) if a != Class::Float16 && a.is_real() => self.round_to_half(value, from),
+            (a, Class::Float16) if a != Class::Float16 && a.is_real() => {
+                self.round_to_half(value, from)
+            }
             _ if source.ir == target.ir => value,
             (Class::Vector, _) | (_, Class::Vector) => self.b.bitcast(value, target.ir),
             // gcc extends a pointer's sign.

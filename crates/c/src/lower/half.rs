@@ -26,7 +26,8 @@ impl FunctionLowering<'_, '_, '_> {
         let function = self.unit.runtime_function(name);
         let function = self.b.global_address(function, 0);
         let flags = CallFlags::empty();
-        self.b.call(ir::Type::F32, function, &[argument], SigRef::PLAIN, flags)
+        self.b
+            .call(ir::Type::F32, function, &[argument], SigRef::PLAIN, flags)
     }
 
     pub fn widen_half(&mut self, half: Value) -> Value {
@@ -54,7 +55,11 @@ impl FunctionLowering<'_, '_, '_> {
             }
             ExprKind::Float(bits) => {
                 let format = ir::Type::I16;
-                let (wide, _) = Float { format, bits: bits.get() }.convert(ir::Type::F32);
+                let (wide, _) = Float {
+                    format,
+                    bits: bits.get(),
+                }
+                .convert(ir::Type::F32);
                 self.b.constant(ir::Type::F32, wide.bits)
             }
             _ => {

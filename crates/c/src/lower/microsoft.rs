@@ -20,7 +20,10 @@ impl FunctionLowering<'_, '_, '_> {
                 8 => ir::Type::I64,
                 _ => return None,
             };
-            let shape = Shape { size: size as u32, kind: ShapeKind::Scalar(bits) };
+            let shape = Shape {
+                size: size as u32,
+                kind: ShapeKind::Scalar(bits),
+            };
             return Some(self.intern(&shape.aggregate(self.types.align(ty))?));
         }
         if size > 8 || matches!(class, Class::Float16 | Class::Complex | Class::Vector) {

@@ -115,7 +115,13 @@ impl Parser<'_> {
                     "'{}' is not supported",
                     self.token.kind.text()
                 ),
-                T::Int128 | T::Float16 | T::Float32 | T::Float32x | T::Float64 | T::Float64x | T::Float128 => {
+                T::Int128
+                | T::Float16
+                | T::Float32
+                | T::Float32x
+                | T::Float64
+                | T::Float64x
+                | T::Float128 => {
                     let class = self.extended_class()?;
                     self.base_word(&mut words, class)?;
                 }

@@ -493,7 +493,7 @@ impl Types {
                 params,
                 variadic,
                 is_declared: true,
- is_microsoft: false,
+                is_microsoft: false,
             },
         )
     }
@@ -505,7 +505,7 @@ impl Types {
                 params: List::EMPTY,
                 variadic: false,
                 is_declared: false,
- is_microsoft: false,
+                is_microsoft: false,
             },
         )
     }

@@ -134,7 +134,9 @@ impl<M: Selector> Emitter<'_, M> {
             _ => false,
         };
         let rules = self.machine.settings().rules;
+        // Under `ms_abi` more registers must be kept than the callee may keep.
         returns_it
+            && !self.func.signatures[self.func.sig].is_microsoft
             && self.func.ty(call) != Type::F80
             && !self.storage.uses.shape.returns_twice
             && !rules.intersects(Rules::NO_TAIL_CALLS | Rules::CLEAR_INT_REGISTERS)

@@ -162,10 +162,6 @@ impl<M: Machine> Legalizer<'_, M> {
             unreachable!("the instruction is a call")
         };
         let sig = self.builder.signatures[sig].clone();
-        // Such a function restores registers that may hold the arguments of another.
-        if self.builder.signatures[self.builder.sig].is_microsoft {
-            flags -= CallFlags::TAIL;
-        }
         let mut args = self.builder.list(args).to_vec();
         let clauses = args.split_off(args.len() - sig.clause_count());
         let mut placement = Placement {
@@ -279,9 +275,9 @@ impl<M: Machine> Legalizer<'_, M> {
             }
         }
         if sig.fixed.is_some() && uses_va_start(&self.builder) {
- if sig.is_microsoft {
- self.refuse("'va_start' in a function with 'ms_abi' is not supported");
- }
+            if sig.is_microsoft {
+                self.refuse("'va_start' in a function with 'ms_abi' is not supported");
+            }
             self.save_unnamed_registers(&mut placement);
         }
         match pieces {

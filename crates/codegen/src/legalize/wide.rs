@@ -151,7 +151,38 @@ impl<M: Machine> Legalizer<'_, M> {
         })
     }
 
+    /// Adds a whole product by multiplying again, which usually leaves the first product unused.
+    fn accumulate(&mut self, total: Halves, product: Halves) -> Option<[Value; 2]> {
+        let source = |half: Value, wanted: u32| match *self.builder.op(half) {
+            Op::Extract { from, index } if index == wanted => Some(from),
+            _ => None,
+        };
+        let both = source(product.low, 0).filter(|&both| source(product.high, 1) == Some(both))?;
+        let Op::Intrinsic {
+            kind: Intrinsic::Machine(op),
+            args,
+        } = *self.builder.op(both)
+        else {
+            return None;
+        };
+        let kind = Intrinsic::Machine(self.machine.accumulating(op)?);
+        let &[left, right] = self.builder.list(args) else {
+            return None;
+        };
+        let args = self
+            .builder
+            .make_list(&[left, right, total.low, total.high]);
+        let sum = self.push_final(Op::Intrinsic { kind, args }, self.builder.ty(both));
+        let halves = self.take_apart(sum, 2);
+        Some([halves[0], halves[1]])
+    }
+
     fn add(&mut self, op: BinaryOp, a: Halves, b: Halves) -> [Value; 2] {
+        if op == Add
+            && let Some(sum) = self.accumulate(a, b).or_else(|| self.accumulate(b, a))
+        {
+            return sum;
+        }
         let may_carry = self.builder.as_bits(b.low) != Some(0);
         if may_carry && let Some(halves) = self.by_machine(op, a, b) {
             return halves;

@@ -353,7 +353,11 @@ impl<'a> BodyParser<'_, 'a> {
                 }),
             })?;
         }
-        Ok(self.func.intern_signature(Signature { fixed, passing, is_microsoft }))
+        Ok(self.func.intern_signature(Signature {
+            fixed,
+            passing,
+            is_microsoft,
+        }))
     }
 
     fn value(&mut self) -> Parsed<Value> {

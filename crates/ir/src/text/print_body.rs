@@ -131,8 +131,8 @@ impl Printer<'_> {
     fn signature(&mut self, func: &Function, sig: SigRef) {
         let signature = &func.signatures[sig];
         if signature.is_microsoft {
- put!(self, " ms_abi");
- }
+            put!(self, " ms_abi");
+        }
         if let Some(fixed) = signature.fixed {
             put!(self, " variadic {fixed}");
         }

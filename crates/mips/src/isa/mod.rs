@@ -100,6 +100,8 @@ instructions! {
     ORI "ori" primary(0x0d), "t,s,u";
     XORI "xori" primary(0x0e), "t,s,u";
     LUI "lui" primary(0x0f), "t,u";
+    MADD "madd" primary(0x1c), "s,t";
+    MADDU "maddu" primary(0x1c) | 1, "s,t";
     MUL "mul" primary(0x1c) | 2, "d,s,t";
     CLZ "clz" primary(0x1c) | 0x20, "d,s";
     EXT "ext" primary(0x1f), "t,s,h,x";

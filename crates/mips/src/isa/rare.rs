@@ -77,8 +77,6 @@ rows! {
     "cfc2" primary(0x12) | 2 << 21, "t,d";
     "mtc2" primary(0x12) | 4 << 21, "t,d";
     "ctc2" primary(0x12) | 6 << 21, "t,d";
-    "madd" primary(0x1c), "s,t";
-    "maddu" primary(0x1c) | 1, "s,t";
     "msub" primary(0x1c) | 4, "s,t";
     "msubu" primary(0x1c) | 5, "s,t";
     "clo" primary(0x1c) | 0x21, "d,s";

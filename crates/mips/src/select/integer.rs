@@ -225,12 +225,24 @@ pub fn sign_extend(emitter: &mut Emitter, to: Reg, from: Reg, ty: Type) {
     emitter.machine.emit(SRA.shift(to, to, unused));
 }
 
-/// Defines both words of a product.
+/// Defines both words of a product, plus any two words that follow the factors.
 pub fn whole_product(emitter: &mut Emitter, inst: Value, op: MachineOp, factors: &[Value]) {
     let is_signed = Some(op.row) == RowName::new("mult");
+    if !emitter.results(inst).any(|half| emitter.is_used(half)) {
+        return;
+    }
+    for (&addend, put) in factors[2..].iter().zip([MTLO, MTHI]) {
+        let from = emitter.reg(addend);
+        emitter.machine.emit(put.regs(ZERO, from, ZERO));
+    }
     let left = emitter.reg(factors[0]);
     let right = emitter.reg(factors[1]);
-    let opcode = if is_signed { MULT } else { MULTU };
+    let opcode = match (factors.len() > 2, is_signed) {
+        (false, true) => MULT,
+        (false, false) => MULTU,
+        (true, true) => MADD,
+        (true, false) => MADDU,
+    };
     emitter.machine.emit(opcode.regs(ZERO, left, right));
     for (half, fetch) in emitter.results(inst).zip([MFLO, MFHI]) {
         if emitter.is_used(half) {

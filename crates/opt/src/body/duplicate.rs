@@ -11,7 +11,7 @@ use crate::body::Body;
 use crate::body::cleanup::remove_unreachable;
 use crate::body::ssa::SsaBuilder;
 use crate::body::track::{self, Duplication};
-use crate::unit::shape::inst_size;
+use crate::unit::shape::{inst_size, lacks_constant};
 
 #[derive(Default)]
 pub struct Duplicator {
@@ -41,7 +41,7 @@ pub fn is_copyable(body: &Body, block: Block, limit: u32) -> bool {
         let is_unique = matches!(
             op,
             Op::Asm { .. } | Op::Restrict(_) | Op::IndirectJump { .. }
-        );
+        ) && !lacks_constant(body, inst);
         if size > limit || count > most_insts || is_unique {
             return false;
         }

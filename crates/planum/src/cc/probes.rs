@@ -43,7 +43,7 @@ fn answer_probe(flags: &Flags, probe: &Probe) -> Result<()> {
     let line: OsString = match probe {
         Probe::Help => return system::print(include_str!("../help/cc.txt")),
         Probe::Version => return system::print(version_text()),
-        Probe::Machine => flags.target().triple().into(),
+        Probe::Machine => flags.triple().into(),
         Probe::MajorVersion => GCC_VERSION.split('.').next().unwrap_or_default().into(),
         Probe::FullVersion => GCC_VERSION.into(),
         Probe::MultiOsDirectory => "../lib".into(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use planum_host::library_directories;
 use planum_session::Result;
 use planum_session::flags::{Flags, LinkFlags, LinkKind};
-use planum_target::{Probes, System, Target};
+use planum_target::{Environment, Probes, System, Target};
 
 use crate::{system, tools};
 
@@ -24,7 +24,7 @@ impl Frame {
         let directories = library_directories(flags);
         let (first_files, last_files) = start_files(link);
 
-        let mut before = words(mode_arguments(link, system));
+        let mut before = mode_arguments(flags, system);
         if let Some(root) = &flags.sysroot {
             before.push(joined("--sysroot=", root));
         }
@@ -45,7 +45,7 @@ impl Frame {
 
         let mut after = Vec::new();
         super::probes::add_libraries(flags, &directories, &mut before, &mut after)?;
-        after.extend(words(libraries(link)));
+        after.extend(words(libraries(flags)));
         for name in last_files {
             after.push(find_start_file(target, &directories, name)?);
         }
@@ -66,9 +66,26 @@ fn joined(flag: &str, path: &Path) -> OsString {
     OsString::from_iter([OsStr::new(flag), path.as_os_str()])
 }
 
-fn mode_arguments(link: &LinkFlags, system: &System) -> Vec<&'static str> {
+fn loader(flags: &Flags, system: &System) -> String {
+    let float = if flags.settings().mips.soft_float {
+        "-sf"
+    } else {
+        ""
+    };
+    match flags.environment() {
+        Environment::Musl => format!("/lib/ld-musl-{}{float}.so.1", system.machine),
+        Environment::Glibc | Environment::Bare => system.loader.into(),
+    }
+}
+
+fn mode_arguments(flags: &Flags, system: &System) -> Vec<OsString> {
+    let link = &flags.link;
+    let loader = loader(flags, system);
     let mut words = system.linker_arguments.to_vec();
-    if link.kind != LinkKind::Relocatable {
+    if flags.environment() == Environment::Bare {
+        // Only the byte order is the same to a linker for Linux and to one for no system.
+        words.retain(|word| word.starts_with("-E"));
+    } else if link.kind != LinkKind::Relocatable {
         words.extend(["--build-id", "--as-needed"]);
         // A static program at a fixed address registers its frames when it starts.
         if !link.is_static || link.kind == LinkKind::StaticPie {
@@ -79,14 +96,14 @@ fn mode_arguments(link: &LinkFlags, system: &System) -> Vec<&'static str> {
         words.push("-static");
     }
     match link.kind {
-        LinkKind::Pie => words.extend(["-pie", "-dynamic-linker", system.loader]),
+        LinkKind::Pie => words.extend(["-pie", "-dynamic-linker", &loader]),
         LinkKind::Fixed if link.is_static => {}
-        LinkKind::Fixed => words.extend(["-dynamic-linker", system.loader]),
+        LinkKind::Fixed => words.extend(["-dynamic-linker", &loader]),
         LinkKind::StaticPie => words.extend(["-pie", "--no-dynamic-linker", "-z", "text"]),
         LinkKind::Shared => words.push("-shared"),
         LinkKind::Relocatable => words.push("-r"),
     }
-    words
+    self::words(words)
 }
 
 /// The files that go before the user's, and after the libraries.
@@ -121,7 +138,7 @@ fn find_start_file(target: Target, directories: &[PathBuf], name: &str) -> Resul
     Err(tools::missing(target, name, &package))
 }
 
-fn libraries(link: &LinkFlags) -> Vec<&'static str> {
+fn libraries(flags: &Flags) -> Vec<&'static str> {
     const STATIC_LIBGCC: &[&str] = &["-lgcc", "-lgcc_eh"];
     const SHARED_LIBGCC: &[&str] = &[
         "-lgcc",
@@ -130,6 +147,7 @@ fn libraries(link: &LinkFlags) -> Vec<&'static str> {
         "-lgcc_s",
         "--pop-state",
     ];
+    let link = &flags.link;
     if link.no_default_libraries || link.kind == LinkKind::Relocatable {
         return Vec::new();
     }
@@ -141,9 +159,11 @@ fn libraries(link: &LinkFlags) -> Vec<&'static str> {
         libc.push("-lc");
     }
     // libgcc and the C library each call the other.
-    if link.is_static {
+    if flags.environment() == Environment::Bare {
+        [&["--start-group", "-lgcc"][..], &libc, &["--end-group"]].concat()
+    } else if link.is_static {
         [&["--start-group"], STATIC_LIBGCC, &libc, &["--end-group"]].concat()
-    } else if link.static_libgcc {
+    } else if link.static_libgcc || flags.environment() == Environment::Musl {
         [STATIC_LIBGCC, &libc, STATIC_LIBGCC].concat()
     } else {
         [SHARED_LIBGCC, &libc, SHARED_LIBGCC].concat()

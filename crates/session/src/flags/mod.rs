@@ -253,6 +253,8 @@ pub struct Flags {
     pub tool_prefixes: Vec<PathBuf>,
     /// Whether the target was named, and so must match that of an IR input.
     pub is_target_explicit: bool,
+    /// As it was spelled, if it is of a toolchain other than Debian's for glibc.
+    pub toolchain: Option<String>,
     /// `-fstack-usage`
     pub writes_stack_usage: bool,
     /// `-save-temps`: the folder for the files, which for `None` is that of the output.
@@ -304,6 +306,21 @@ impl Flags {
             return String::new();
         }
         format!("planum: warning: {message}\n")
+    }
+
+    pub fn environment(&self) -> planum_target::Environment {
+        self.settings().environment
+    }
+
+    /// What the toolchain's programs and folders are named after.
+    pub fn triple(&self) -> String {
+        let usual = || self.environment().triple(self.target());
+        self.toolchain.clone().unwrap_or_else(usual)
+    }
+
+    /// Whether the folders of this system itself are the target's.
+    pub fn is_native(&self) -> bool {
+        self.target().is_host() && self.environment() == Default::default()
     }
 
     pub fn target(&self) -> Target {

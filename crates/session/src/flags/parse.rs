@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use planum_base::WarningChange;
 use planum_cpp::MacroListing;
-use planum_target::Target;
+use planum_target::{Environment, Target};
 
 use super::settle::Pending;
 use super::{Flags, Input, Language, LinkKind, Probe, Stage, is_dash, known, response};
@@ -64,13 +64,16 @@ pub fn unrecognized(flag: &str) -> Error {
 /// `default_target` is the one that the program's name asks for.
 pub fn parse(words: Vec<OsString>, default_target: Target, host: &dyn Host) -> Result<Flags> {
     let words = super::specs::expand(response::expand(words, host)?, host)?;
-    let named = named_target(&words)?;
+    let named = named_target(&words);
     let mut parser = Parser {
         words: words.into_iter(),
         ..Parser::default()
     };
     parser.flags.is_target_explicit = named.is_some() || default_target != Target::default();
-    parser.flags.settings_mut().target = named.unwrap_or(default_target);
+    parser.flags.settings_mut().target = default_target;
+    if let Some(triple) = named {
+        choose_target(&mut parser.flags, triple)?;
+    }
     // As in gcc, so that none go into an image for a ROM.
     let settings = parser.flags.settings_mut();
     settings.no_unwind_tables = settings.target.architecture() == planum_target::Architecture::Mips;
@@ -81,7 +84,7 @@ pub fn parse(words: Vec<OsString>, default_target: Target, host: &dyn Host) -> R
 }
 
 /// The meaning of `-m` flags depends on the target, wherever it is named.
-fn named_target(words: &[OsString]) -> Result<Option<Target>> {
+fn named_target(words: &[OsString]) -> Option<String> {
     let mut name = None;
     for (at, word) in words.iter().enumerate() {
         if let Some(joined) = word.as_bytes().strip_prefix(b"--target=") {
@@ -90,14 +93,23 @@ fn named_target(words: &[OsString]) -> Result<Option<Target>> {
             name = words.get(at + 1).map(|next| next.as_bytes());
         }
     }
-    let Some(name) = name.map(String::from_utf8_lossy) else {
-        return Ok(None);
-    };
-    let Some(target) = Target::from_triple(&name) else {
+    name.map(|name| String::from_utf8_lossy(name).into())
+}
+
+fn choose_target(flags: &mut Flags, triple: String) -> Result<()> {
+    let Some((environment, target)) = Environment::with_target(&triple) else {
         let known = Target::ALL.map(Target::triple).join(", ");
-        return Err(format!("unknown target '{name}'; planum has {known}").into());
+        return Err(format!("unknown target '{triple}'; planum has {known}").into());
     };
-    Ok(Some(target))
+    let is_bare = environment == Environment::Bare;
+    let settings = flags.settings_mut();
+    settings.target = target;
+    settings.environment = environment;
+    settings.mips.no_abicalls = is_bare;
+    flags.link.is_static = is_bare;
+    flags.link.no_start_files = is_bare;
+    flags.toolchain = Target::from_triple(&triple).is_none().then_some(triple);
+    Ok(())
 }
 
 fn comma_list(list: &[u8]) -> impl Iterator<Item = OsString> {

@@ -85,7 +85,7 @@ impl Pending {
         let mut system: Vec<_> = named.into_iter().map(SearchDirectory::System).collect();
         let mut standard_count = 0;
         if !self.no_standard_includes {
-            let standard = standard_directories(flags.target(), sysroot);
+            let standard = standard_directories(flags, sysroot);
             standard_count = standard.len();
             system.extend(standard);
         }
@@ -221,20 +221,26 @@ pub fn own_library_headers(target: Target) -> Option<&'static [(&'static str, &'
     }
 }
 
-fn standard_directories(target: Target, sysroot: Option<&Path>) -> Vec<SearchDirectory> {
+fn standard_directories(flags: &Flags, sysroot: Option<&Path>) -> Vec<SearchDirectory> {
+    let target = flags.target();
     let mut directories = vec![SearchDirectory::Embedded];
     if let Some(headers) = own_library_headers(target) {
         directories.push(SearchDirectory::Library(headers));
         return directories;
     }
-    let triple = target.triple();
-    let has_own_tree = target.is_host() || sysroot.is_some_and(|root| root != "/");
+    let has_own_tree = flags.is_native() || sysroot.is_some_and(|root| root != "/");
+    let is_glibc = flags.environment() == planum_target::Environment::Glibc;
     let first = if has_own_tree {
         "/usr/local/include".into()
     } else {
-        ["/usr/", triple, "/include"].concat()
+        format!("/usr/{}/include", flags.triple())
     };
-    for folder in [&first, &["/usr/include/", triple].concat(), "/usr/include"] {
+    let multiarch = format!("/usr/include/{}", flags.environment().triple(target));
+    let mut folders = vec![first.as_str(), &multiarch];
+    // This system's own headers are glibc's, and would not do for another library.
+    folders.extend((has_own_tree || is_glibc).then_some("/usr/include"));
+    folders.extend((sysroot.is_some() && !is_glibc).then_some("/include"));
+    for folder in folders {
         directories.push(SearchDirectory::System(under(sysroot, folder.as_ref())));
     }
     directories

@@ -16,7 +16,8 @@ const MAX_DEPTH: u32 = 64;
 
 /// Replaces each `-specs=` with the words that its file gives, after all the others.
 pub fn expand(words: Vec<OsString>, host: &dyn Host) -> Result<Vec<OsString>> {
-    let (files, mut words): (Vec<_>, Vec<_>) = words.into_iter().partition(|word| path_in(word).is_some());
+    let (files, mut words): (Vec<_>, Vec<_>) =
+        words.into_iter().partition(|word| path_in(word).is_some());
     for path in files.iter().filter_map(path_in) {
         let text = host
             .read(path.as_ref())
@@ -29,18 +30,26 @@ pub fn expand(words: Vec<OsString>, host: &dyn Host) -> Result<Vec<OsString>> {
 
 fn path_in(word: &OsString) -> Option<&str> {
     let word = word.to_str()?;
-    word.strip_prefix("-specs=").or(word.strip_prefix("--specs="))
+    word.strip_prefix("-specs=")
+        .or(word.strip_prefix("--specs="))
 }
 
 fn add_specs(text: &str, words: &mut Vec<OsString>) -> Understood<()> {
-    let mut lines = text.lines().map(str::trim).filter(|line| !line.starts_with('#'));
+    let mut lines = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with('#'));
     while let Some(heading) = lines.find(|line| !line.is_empty()) {
-        let name = heading.strip_prefix('*').and_then(|rest| rest.strip_suffix(':'));
+        let name = heading
+            .strip_prefix('*')
+            .and_then(|rest| rest.strip_suffix(':'));
         let name = name.filter(|name| *name == "link" || COMPILER_SPECS.contains(name));
         let name = name.ok_or_else(|| format!("'{heading}'"))?;
         let body: Vec<&str> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
         let body = body.join(" ");
-        let added = body.strip_prefix('+').ok_or_else(|| format!("replacing '{name}'"))?;
+        let added = body
+            .strip_prefix('+')
+            .ok_or_else(|| format!("replacing '{name}'"))?;
         for word in evaluate(added, words, 0)?.split_whitespace() {
             words.extend((name == "link").then(|| "-Xlinker".into()));
             words.push(word.into());
@@ -53,7 +62,8 @@ fn evaluate(mut text: &str, words: &[OsString], depth: u32) -> Understood<String
     let mut result = String::new();
     while let Some((plain, rest)) = text.split_once('%') {
         result += plain;
-        let Some((condition, then, after)) = split_condition(rest).filter(|_| depth < MAX_DEPTH) else {
+        let Some((condition, then, after)) = split_condition(rest).filter(|_| depth < MAX_DEPTH)
+        else {
             return Err(format!("'%{}'", rest.split(' ').next().unwrap_or_default()));
         };
         if holds(condition, words) {
@@ -85,16 +95,20 @@ fn split_condition(text: &str) -> Option<(&str, &str, &str)> {
 
 fn holds(condition: &str, words: &[OsString]) -> bool {
     let is_given = |pattern: &str| {
-        let mut flags = words.iter().filter_map(|word| word.to_str()?.strip_prefix('-'));
+        let mut flags = words
+            .iter()
+            .filter_map(|word| word.to_str()?.strip_prefix('-'));
         flags.any(|flag| match pattern.strip_suffix('*') {
             Some(start) => flag.starts_with(start),
             None => flag == pattern,
         })
     };
-    condition.split('|').any(|test| match test.strip_prefix('!') {
-        Some(pattern) => !is_given(pattern),
-        None => is_given(test),
-    })
+    condition
+        .split('|')
+        .any(|test| match test.strip_prefix('!') {
+            Some(pattern) => !is_given(pattern),
+            None => is_given(test),
+        })
 }
 
 #[cfg(test)]
@@ -111,7 +125,10 @@ mod tests {
     fn flags_are_added_where_their_conditions_hold() {
         let text = "*self_spec:\n+ %{!static:%{!shared:-pie}} %{O*|g:-DX}\n\n*link:\n+ -z now\n";
         let linker = "-Xlinker -z -Xlinker now";
-        assert_eq!(with_specs(text, "-O2"), Ok(format!("-O2 -pie -DX {linker}")));
+        assert_eq!(
+            with_specs(text, "-O2"),
+            Ok(format!("-O2 -pie -DX {linker}"))
+        );
         assert_eq!(with_specs(text, "-shared"), Ok(format!("-shared {linker}")));
     }
 

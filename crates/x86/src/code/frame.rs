@@ -76,7 +76,9 @@ impl FrameLayout {
     fn vector_saves(self) -> impl Iterator<Item = (Reg, Mem)> {
         let offsets = (self.vectors_start..).step_by(16);
         let numbers = 16 - self.saved_vectors..16;
-        numbers.map(xmm).zip(offsets.map(move |offset| Mem::at(self.base, offset)))
+        numbers
+            .map(xmm)
+            .zip(offsets.map(move |offset| Mem::at(self.base, offset)))
     }
 
     pub fn align(&self) -> Align {
@@ -100,10 +102,10 @@ impl FrameLayout {
             self.saved -= RBP;
         }
         let mut high_area = frame.high_area(self.align());
- self.vectors_start = high_area.end.next_multiple_of(16) as i32;
- if self.saved_vectors > 0 {
- high_area.end = self.vectors_start as u64 + 16 * u64::from(self.saved_vectors);
- }
+        self.vectors_start = high_area.end.next_multiple_of(16) as i32;
+        if self.saved_vectors > 0 {
+            high_area.end = self.vectors_start as u64 + 16 * u64::from(self.saved_vectors);
+        }
         self.high_start = high_area.start as i32;
         let needs_alignment = high_area.end > 0 || shape.calls || shape.dynamic_stack;
         let above = match self.realign {
