@@ -33,6 +33,7 @@ pub enum Folding {
     Strlen,
     Strcmp,
     Abs,
+    IsDigit,
     Fabs,
     Copysign,
     Sqrt,
@@ -90,6 +91,7 @@ impl Folding {
     fn of(entry: Entry) -> Folding {
         match (entry.operation, entry.effect) {
             (Some(Operation::Abs), _) => Folding::Abs,
+            (Some(Operation::IsDigit), _) => Folding::IsDigit,
             (Some(Operation::Fabs), _) => Folding::Fabs,
             (Some(Operation::Copysign), _) => Folding::Copysign,
             (Some(Operation::Sqrt), _) => Folding::Sqrt,

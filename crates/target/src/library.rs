@@ -73,6 +73,7 @@ pub enum Errors {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Abs,
+    IsDigit,
     Fabs,
     Copysign,
     Sqrt,
@@ -209,7 +210,8 @@ fn standard(name: &str) -> Option<Entry> {
         "putc" | "fputc" => plain("iip"),
         "fputs" => plain("iSp"),
         "fwrite" => plain("zPzzp"),
-        "isalnum" | "isalpha" | "isblank" | "iscntrl" | "isdigit" | "isgraph" | "islower"
+        "isdigit" => constant("ii").is(Operation::IsDigit),
+        "isalnum" | "isalpha" | "isblank" | "iscntrl" | "isgraph" | "islower"
         | "isprint" | "ispunct" | "isspace" | "isupper" | "isxdigit" | "tolower" | "toupper" => {
             pure("ii")
         }

@@ -262,6 +262,12 @@ impl Checker<'_> {
                 let negated = checker.negation(value, loc);
                 checker.selection(is_negative, negated, value, loc)
             }),
+            (Folding::IsDigit, &[letter]) => {
+                let letter = self.convert(letter, Type::UINT);
+                let digit = self.with_constant(crate::tree::Operator::Sub, letter, b'0'.into(), loc);
+                let base = self.int(10, Type::UINT, loc);
+                self.comparison(Relation::Lt, digit, base, loc)
+            }
             (Folding::Fabs, &[value]) => self.magnitude(value),
             (Folding::Copysign, &[value, sign]) => self.copy_sign(value, sign, loc),
             (Folding::Constant, _) => self.fold_math(id, args, result, loc)?,

@@ -192,9 +192,62 @@ fn merged_cases(body: &Body, first: &Dispatch, second: &Dispatch) -> (Vec<Case>,
     (cases, targets)
 }
 
+/// Whether `value` is a parameter of a block, and no way into that brings `number`.
+fn never_arrives(body: &Body, cfg: &Cfg, value: Value, number: i64) -> bool {
+    let Some(block) = body.block_of(value).filter(|&block| block != body.entry()) else {
+        return false;
+    };
+    let Some(index) = body.params(block).iter().position(|&param| param == value) else {
+        return false;
+    };
+    cfg.preds(block).iter().all(|pred| {
+        let arg = body.edge_args(pred.edge)[index];
+        if let Some(constant) = body.as_int(arg) {
+            return constant != number;
+        }
+        let Op::Branch { cond, edges, .. } = body.terminator_op(pred.from) else {
+            return false;
+        };
+        let Op::IntCompare { cond, lhs, rhs } = *body.op(cond) else {
+            return false;
+        };
+        let known = if pred.edge == edges.get(0) { cond } else { cond.inverse() };
+        known == IntCond::Ne && lhs == arg && body.as_int(rhs) == Some(number)
+    })
+}
+
+/// Sends such numbers to the default, as the final state of a machine that runs until it is done.
+fn drop_impossible_cases(body: &mut Body) -> bool {
+    let mut impossible = Vec::new();
+    let cfg = body.cfg();
+    for &block in &body.layout {
+        let Op::Switch { value, cases, edges } = body.terminator_op(block) else {
+            continue;
+        };
+        let cases = &body.cases[cases];
+        if *body.op(value) != Op::Param || cases.len() > MAX_MERGED_CASES {
+            continue;
+        }
+        for case in cases.iter().filter(|case| case.low == case.high && case.edge != 0) {
+            let is_alone = cases.iter().filter(|other| other.edge == case.edge).count() == 1;
+            if is_alone && never_arrives(body, &cfg, value, case.low) {
+                impossible.push((edges.get(case.edge as usize), edges.get(0)));
+            }
+        }
+    }
+    for &(edge, default) in &impossible {
+        let args = SmallVec::<[Value; 8]>::from_slice(body.edge_args(default));
+        body.redirect(edge, body.edges[default].target, &args);
+    }
+    !impossible.is_empty()
+}
+
 /// Replaces each `switch` that is better as a branch, as arithmetic or as a load from a table.
 pub fn simplify_switches(body: &mut Body) -> bool {
-    let mut changed = false;
+    let mut changed = drop_impossible_cases(body);
+    if changed {
+ cleanup(body);
+ }
     for index in 0..body.layout.len() {
         let block = body.layout[index];
         if let Op::Switch {

@@ -140,6 +140,10 @@ impl Pending {
         if !settings.rules.contains(unwatched) {
             settings.rules -= Rules::ASSOCIATIVE_MATH;
         }
+        // Linux's objtool cannot follow planum's tables.
+        if settings.is_kernel {
+            settings.rules |= Rules::NO_JUMP_TABLES;
+        }
         settings.mips.has_paired_floats |= settings.mips.isa == planum_target::MipsIsa::I;
         if self.wants_unwind_tables || flags.preprocessor.language.exceptions {
             settings.no_unwind_tables = false;

@@ -66,6 +66,18 @@ fn starts_pair(requests: &[Request<'_>], at: usize) -> bool {
     requests[at].part.index == 0 && parts.count() == 2
 }
 
+/// The only register that an input allows, if another input puts the same value there.
+fn register_of_twin(requests: &[Request<'_>], at: usize) -> Option<Reg> {
+    let own = &requests[at];
+    let only = own.allowed.first().filter(|_| own.allowed.len() == 1)?;
+    let mut twins = requests.iter().filter(|other| other.value == own.value);
+    let is_there = |twin: &Request<'_>| {
+        let holder = twin.tied_to(requests).map_or(twin, |output| &requests[output]);
+        holder.reg() == Some(only)
+    };
+    (!own.is_output() && twins.any(is_there)).then_some(only)
+}
+
 fn may_stay_in_memory(request: &Request<'_>) -> bool {
     request.part.role == AsmRole::Input
         && !request.constraint.starts_with('{')
@@ -139,6 +151,11 @@ impl<M: AsmDialect> Emitter<'_, M> {
         in_use: &mut InUse,
     ) -> Result<(), String> {
         let need = need_of(requests, at);
+        if let Some(reg) = register_of_twin(requests, at) {
+            in_use.add(reg, need);
+            requests[at].place = Some(AsmPlace::Reg(reg, requests[at].ty));
+            return Ok(());
+        }
         let request = &mut requests[at];
         let mut candidates = self.candidates(request, need, *in_use);
         if may_stay_in_memory(request) {
