@@ -73,6 +73,8 @@ impl AsmDialect for X86 {
             'I' => (0..32).contains(&integer),
             'J' => (0..64).contains(&integer),
             'K' => i8::try_from(integer).is_ok(),
+            'L' => matches!(integer, 0xff | 0xffff | 0xffff_ffff),
+            'O' => (0..128).contains(&integer),
             'M' => (0..4).contains(&integer),
             'N' => u8::try_from(integer).is_ok(),
             _ => false,
@@ -122,6 +124,24 @@ impl AsmDialect for X86 {
             AsmPlace::Constant(value) => print_constant(emitter.func, value, modifier, text)?,
         }
         Some(())
+    }
+
+    /// Masks live in general registers, so each mask register is free between instructions.
+    fn special_register(constraint: &str, operand: usize) -> Option<String> {
+        matches!(constraint, "k" | "Yk").then(|| format!("%k{}", 1 + operand % 7))
+    }
+
+    fn move_text(constraint: &str, operand: usize, ty: Type, is_output: bool) -> Option<String> {
+        Self::special_register(constraint, operand)?;
+        let (suffix, modifier) = match ty {
+            Type::I64 => ('q', 'q'),
+            Type::I32 => ('d', 'k'),
+            _ => ('w', 'k'),
+        };
+        Some(match is_output {
+            true => format!("kmov{suffix} %{operand}, %{modifier}{operand}"),
+            false => format!("kmov{suffix} %{modifier}{operand}, %{operand}"),
+        })
     }
 
     fn jump_text(label: &str) -> String {

@@ -175,7 +175,7 @@ impl Shuffle {
     fn join_pairs(&mut self) -> bool {
         let is_pair =
             |pair: &[u32]| matches!(*pair, [low, high] if low % 2 == 0 && high == low + 1);
-        if !self.picks.chunks(2).all(is_pair) {
+        if self.source_lanes < 2 || !self.picks.chunks(2).all(is_pair) {
             return false;
         }
         self.picks = self.picks.chunks(2).map(|pair| pair[0] / 2).collect();

@@ -99,12 +99,17 @@ pub trait AsmDialect: Selector {
         None
     }
 
+    /// For such a constraint, if the operand prints as a register of that kind: its name.
+    fn special_register(_constraint: &str, _operand: usize) -> Option<String> {
+        None
+    }
+
     /// The registers that a whole constraint allows. `None` if it names one that does not exist.
     fn allowed_registers(constraint: &str, ty: Type) -> Option<RegSet> {
         if let Some(name) = register_name(constraint) {
             return Self::registers_named(name);
         }
-        let letters = if constraint.starts_with('@') {
+        let letters = if constraint.starts_with('@') || Self::special_register(constraint, 0).is_some() {
             "r"
         } else {
             constraint

@@ -11,6 +11,14 @@ use crate::assign::Emitter;
 use crate::code::{AsmPiece, AsmText};
 use crate::machine::Label;
 
+/// The operand whose place this one has.
+fn holder(role: AsmRole, number: usize) -> usize {
+    match role {
+        AsmRole::Tied(output) => output.into(),
+        _ => number,
+    }
+}
+
 /// The template, with the instructions that turn its flag outputs and its operands in special
 /// registers into values.
 fn with_moves<'a, M: AsmDialect>(
@@ -27,7 +35,7 @@ fn with_moves<'a, M: AsmDialect>(
             _ => Type::I64,
         };
         let is_output = matches!(operand.role, AsmRole::Output { .. });
-        match M::move_text(&operand.constraint, number, ty, is_output) {
+        match M::move_text(&operand.constraint, holder(operand.role, number), ty, is_output) {
             Some(text) if is_output => template = format!("{template}\n\t{text}").into(),
             Some(text) => template = format!("{text}\n\t{template}").into(),
             None => {}
@@ -138,6 +146,15 @@ impl<M: AsmDialect> Emitter<'_, M> {
         }
         let modifier = rest.next_if(char::is_ascii_alphabetic);
         let digits = take_digits(rest);
+        let special = requests.iter().find_map(|request| {
+            let number = usize::from(request.part.operand);
+            (modifier.is_none() && digits.parse() == Ok(number)).then_some(())?;
+            M::special_register(request.constraint, holder(request.part.role, number))
+        });
+        if let Some(name) = special {
+            text.push(&name);
+            return Ok(());
+        }
         let place = match digits.parse() {
             Ok(number) => place_of(requests, number)?,
             Err(_) => None,
