@@ -315,6 +315,15 @@ impl Checker<'_> {
             exprs.push(expr);
         }
         for output in updated {
+            // A global register holds its value already, and tools cannot follow a stack pointer
+            // that is put back. A constant keeps the numbers of later operands.
+            if let ExprKind::Local(local) = self.tree[exprs[output]].kind
+                && self.tree[local].flags.contains(crate::tree::LocalFlags::PINNED)
+            {
+                asm.operands.push(AsmOperand { role: AsmRole::Input, constraint: "i".into() });
+                exprs.push(self.int(0, crate::types::Type::INT, self.loc(exprs[output])));
+                continue;
+            }
             let constraint = asm.operands[output].constraint.clone();
             asm.operands.push(AsmOperand {
                 role: AsmRole::Tied(output as u8),
