@@ -142,12 +142,12 @@ fn pin(func: &mut Function, constant: Value, block: Block) -> Value {
 }
 
 fn replace_operand(func: &mut Function, inst: Value, old: Value, new: Value) {
-    // Operands come before the arguments on edges, which stay as they are.
-    let mut operands = 0usize;
-    func.for_each_operand(inst, |_| operands += 1);
+    // The arguments on edges come first, and stay as they are.
+    let edges = func.op(inst).edges();
+    let mut arguments: usize = edges.iter().map(|edge| func.edge_args(edge).len()).sum();
     func.map_uses(inst, |value| {
-        let is_operand = operands > 0;
-        operands = operands.saturating_sub(1);
+        let is_operand = arguments == 0;
+        arguments = arguments.saturating_sub(1);
         if is_operand && value == old {
             new
         } else {

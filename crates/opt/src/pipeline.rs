@@ -12,7 +12,9 @@ use planum_target::OptLevel;
 
 use crate::body::{Body, cleanup, copy};
 use crate::calls::{inline, tail};
-use crate::finish::{layout, lower, narrow, operands, share, sink, slots};
+use crate::finish::{
+    layout, lower, narrow, operands, products, reassociate, returns, share, sink, slots, steps,
+};
 use crate::scalar::{if_convert, object_size, simplify, switches, thread};
 use crate::unit::shape::lacks_constant;
 use crate::{Options, loops, memory, vector};
@@ -66,12 +68,17 @@ passes! {
     MERGE_TESTS: "merge-tests", Optional, switches::merge_tests;
     SWITCHES: "switches", Optional, switches::simplify_switches;
     IF_CONVERT: "if-convert", Optional, if_convert::convert_branches;
+    EXTREMES: "extremes", Optional, if_convert::convert_extremes;
     LOWER: "lower", Optional, lower::lower_arithmetic;
     NARROW: "narrow", Optional, narrow::narrow;
+    REASSOCIATE: "reassociate", Optional, reassociate::reassociate;
+    JOIN_PRODUCTS: "join-products", Optional, products::join_products;
     SHARE: "share", Optional, share::share_code;
     SHARE_RETURNS: "share-returns", Optional, share::share_returns;
+    SPLIT_RETURNS: "split-returns", Optional, returns::split_returns;
     OPERANDS: "operands", Optional, operands::expose_operands;
     PRESET: "preset", Optional, operands::preset_arguments;
+    RETEST: "retest", Optional, steps::test_new_values;
     SINK: "sink", Optional, sink::sink;
     SHARE_SLOTS: "share-slots", Required, slots::share_slots;
     TAIL_CALLS: "tail-calls", NotAroundSetjmp, tail::mark_tail_calls;
@@ -93,6 +100,7 @@ pub fn early(body: &mut Body) {
     if !body.is_unoptimized() {
         run(body, PROMOTE);
         simplify_and_promote(body);
+        run(body, EXTREMES);
     }
     run(body, COMPACT);
 }
@@ -201,7 +209,14 @@ fn transform(body: &mut Body) {
 
 /// No folding may follow these, since it would undo them.
 fn fit_to_machine(body: &mut Body) {
+    if run(body, RETEST) {
+        run(body, CLEANUP);
+    }
     run(body, SINK);
+    if !body.wants_small_code() {
+        run(body, REASSOCIATE);
+    }
+    run(body, JOIN_PRODUCTS);
     if run(body, SHARE_SLOTS) {
         run(body, CLEANUP);
     }
@@ -214,6 +229,8 @@ fn fit_to_machine(body: &mut Body) {
     run(body, TAIL_CALLS);
     if body.wants_small_code() {
         run(body, SHARE_RETURNS);
+    } else {
+        run(body, SPLIT_RETURNS);
     }
 }
 

@@ -11,7 +11,7 @@ use planum_target::{Extensions, OptLevel, Rules, Settings};
 use planum_x86_isa::table::{BT, JMP_THROUGH, LEA, MOV, MOV_TO};
 use planum_x86_isa::{Cc, Size, prefix};
 
-use crate::code::{Alu, FrameLayout, Mark, MarkKind, Mem, Spot, X86, condition_code, operand_size};
+use crate::code::{Alu, FrameLayout, MarkKind, Mem, Spot, X86, condition_code, operand_size};
 use crate::regs::*;
 use crate::select::{self, Test};
 use crate::{expand, upper_halves};
@@ -248,18 +248,8 @@ impl Machine for X86 {
 
     #[inline]
     fn bind(&mut self, label: Label, entry: Entry) {
-        let here = self.spot();
-        let falls_here = |mark: &mut Mark| {
-            mark.at == here.at
-                && mark.kind
-                    == MarkKind::Branch {
-                        cc: None,
-                        to: label,
-                        is_long: false,
-                    }
-        };
-        if here.marks > self.counted_marks {
-            self.marks.pop_if(falls_here);
+        if self.spot().marks > self.counted_marks {
+            self.drop_jump_to(label);
             let marks = self.marks.len() as u32;
             for (spot, _) in self
                 .lines

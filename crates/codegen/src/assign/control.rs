@@ -90,15 +90,7 @@ impl<M: Selector> Emitter<'_, M> {
             self.dirty = self.held & inheritance.dirty;
             return;
         }
-        let params = self.func.params(block);
-        for &value in plan.homed_at_entry(block).iter().chain(params) {
-            let info = *self.info(value);
-            let Some(home) = info.home else { continue };
-            self.hold(home, value);
-            if !info.flags.contains(Flags::STORED) {
-                self.dirty |= home;
-            }
-        }
+        self.enter_join(plan, block);
     }
 
     pub(super) fn leave(&mut self) {
@@ -138,30 +130,14 @@ impl<M: Selector> Emitter<'_, M> {
 impl<M: Selector> Emitter<'_, M> {
     /// Plans the moves of an edge, or hands the registers on as they are.
     fn plan_edge(&mut self, edge: EdgeId) {
-        let func = self.func;
         let target = self.target(edge);
         if let Some(plan) = self.plan {
-            if self.storage.uses.blocks[target.index()].inherits(func, target) {
+            if self.storage.uses.blocks[target.index()].inherits(self.func, target) {
                 return self.bequeath(target);
             }
-            for &value in plan.homed_at_entry(target) {
-                if let Some(home) = self.info(value).home {
-                    self.plan_move(home.into(), value);
-                }
-            }
+            self.plan_live_values(plan, target);
         }
-        for (&param, &arg) in func.params(target).iter().zip(func.edge_args(edge)) {
-            let arg = holder_of(func, arg);
-            if !self.is_used(param) || *func.op(arg) == Op::Undef {
-                continue;
-            }
-            let to = self.home_of(param);
-            let clean = self.held - self.dirty;
-            let is_in_slot_too = self.info(arg).reg.is_some_and(|reg| clean.contains(reg));
-            if !(is_in_slot_too && to == self.spill_slot(arg).into()) {
-                self.plan_move(to, arg);
-            }
-        }
+        self.plan_arguments(edge);
     }
 
     pub(super) fn home_of(&mut self, value: Value) -> Operand {

@@ -23,6 +23,7 @@ mod calls;
 mod check;
 mod control;
 mod describe;
+mod joins;
 mod landings;
 mod moves;
 mod operands;
@@ -35,7 +36,7 @@ pub use asm::{AsmBase, AsmDialect, AsmPlace, AsmStack};
 pub use calls::CallSite;
 pub use operands::Operand;
 
-use planum_ir::{Align, Block, EntityRef, Function, Op, Pos, Value};
+use planum_ir::{Align, Block, EntityRef, Function, Op, Pos, Value, refill};
 
 use self::check::{Event, Trace};
 use crate::code::{FunctionCode, StackUsage};
@@ -72,6 +73,7 @@ pub(crate) struct Storage {
     /// The moves that are to happen at once.
     moves: Vec<moves::Move>,
     inherited: control::Inherited,
+    joins: Vec<joins::Join>,
     detours: control::Detours,
     trace: Trace,
     marks: describe::Marks,
@@ -131,6 +133,13 @@ pub(crate) fn emit<M: Selector>(
     let word_bytes = func.target.pointer_bytes();
     storage.frame.reset(inputs.reserved.frame_bytes, word_bytes);
     storage.inherited.reset(func);
+    if plan.is_some() {
+        refill(
+            &mut storage.joins,
+            func.blocks.len(),
+            joins::Join::default(),
+        );
+    }
     storage.trace.clear();
     storage.landings.clear();
     let mut emitter = Emitter {
@@ -175,6 +184,11 @@ impl<M: Selector> Emitter<'_, M> {
     #[inline]
     fn info_mut(&mut self, value: Value) -> &mut ValueInfo {
         &mut self.storage.uses.values[value.index()]
+    }
+
+    #[inline]
+    fn home(&self, value: Value) -> Option<Reg> {
+        self.info(value).home
     }
 
     #[inline]

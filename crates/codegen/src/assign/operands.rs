@@ -77,16 +77,24 @@ impl<M: Selector> Emitter<'_, M> {
         let value = holder_of(self.func, value);
         let operand = match self.location(value)? {
             Operand::Reg(reg) => self.lock(reg).into(),
-            // One that is wanted again soon is better loaded now.
-            Operand::Frame(slot)
-                if self.info(value).home.is_some() && self.live_until(value) > self.point =>
-            {
-                self.load(value, slot).into()
-            }
+            Operand::Frame(slot) if self.is_worth_loading(value) => self.load(value, slot).into(),
             frame => frame,
         };
         self.storage.trace.will_read(value, operand);
         Some(operand)
+    }
+
+    /// Whether a value that could be read from its slot is wanted again, and a register is there
+    /// for it.
+    #[inline]
+    fn is_worth_loading(&self, value: Value) -> bool {
+        if self.plan.is_none() || self.live_until(value) <= self.point {
+            return false;
+        }
+        let taken = self.held | self.locked;
+        let has_free_home = self.home(value).is_some_and(|home| !taken.contains(home));
+        let has_room = !self.free(self.width(value).bank()).is_empty();
+        has_free_home || has_room && self.is_used_again_in_block(value)
     }
 
     /// A register that holds `value`, only to be read.
@@ -180,8 +188,9 @@ impl<M: Selector> Emitter<'_, M> {
     /// Brings a value from its slot into a register, and locks that.
     fn load(&mut self, value: Value, slot: FrameAddr) -> Reg {
         let width = self.width(value);
-        let reg = match self.info(value).home {
+        let reg = match self.home(value) {
             Some(home) if !(self.held | self.locked).contains(home) => home,
+            _ if self.is_used_again_in_block(value) => self.take_for(value),
             _ => self.take(width.bank(), Term::Instruction),
         };
         self.reload(reg, slot, width);
@@ -273,8 +282,9 @@ impl<M: Selector> Emitter<'_, M> {
         };
         let is_last_use = self.held.contains(reg) && self.ends_here(reg);
         match self.wanted(result) {
-            Some(wanted) => wanted == reg && (is_last_use || !self.held.contains(reg)),
-            None => is_last_use,
+            Some(wanted) if wanted == reg => is_last_use || !self.held.contains(reg),
+            Some(wanted) if self.can_have(result, wanted) => false,
+            _ => is_last_use && !self.doomed_for(result).contains(reg),
         }
     }
 
@@ -333,19 +343,33 @@ impl<M: Selector> Emitter<'_, M> {
     /// A register for a result. Of those that are locked, it may be only one of `reusable`.
     #[inline]
     fn choose(&mut self, value: Value, reusable: RegSet) -> Reg {
-        if let Some(wanted) = self.wanted(value)
-            && !(self.locked - reusable).contains(wanted)
-        {
-            if (self.held - reusable).contains(wanted) {
-                self.vacate(wanted);
+        if let Some(wanted) = self.wanted(value) {
+            if reusable.contains(wanted) {
+                return wanted;
             }
-            return wanted;
+            if !self.locked.contains(wanted) && self.can_have(value, wanted) {
+                if self.held.contains(wanted) {
+                    self.vacate(wanted);
+                }
+                return wanted;
+            }
         }
         let bank = self.width(value).bank();
-        match (reusable & self.usable & bank.regs()).first() {
+        match ((reusable - self.doomed_for(value)) & self.usable & bank.regs()).first() {
             Some(reg) => reg,
-            None => self.take(bank, Term::Lasting),
+            None => self.take_for(value),
         }
+    }
+
+    /// Whether a result should have its home emptied for it. One that stays in its block does not
+    /// push aside another that is still needed there.
+    #[inline]
+    fn can_have(&self, value: Value, home: Reg) -> bool {
+        !self.held.contains(home)
+            || self.plan.is_none()
+            || self.ends_here(home)
+            || self.info(value).flags.contains(Flags::CROSSES)
+            || !self.dirty.contains(home) && !self.is_used_again_in_block(self.holder[home.index()])
     }
 
     /// Frees what died, and brings results to where they belong.
@@ -377,6 +401,9 @@ impl<M: Selector> Emitter<'_, M> {
         let Some(home) = info.home.filter(|&home| home != reg) else {
             return;
         };
+        if !self.can_have(self.holder[reg.index()], home) {
+            return;
+        }
         if self.held.contains(home) {
             // A later result of the same call may be there, and must not miss its turn.
             let occupant = self.holder[home.index()];

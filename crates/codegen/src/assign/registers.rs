@@ -1,6 +1,6 @@
 //! The record of what each register holds, and the choice of one to empty.
 
-use planum_ir::{Op, Value};
+use planum_ir::{EntityRef, Op, Value};
 
 use super::check::Event;
 use super::{Emitter, Selector};
@@ -144,14 +144,41 @@ impl<M: Selector> Emitter<'_, M> {
         free.unwrap_or_else(|| self.make_room(bank, term))
     }
 
+    /// An empty register that can hold `value` for as long as it is needed, if there is such a one.
+    #[inline]
+    pub(super) fn take_for(&mut self, value: Value) -> Reg {
+        let bank = self.width(value).bank();
+        let doomed = self.doomed_for(value);
+        if !doomed.is_empty() {
+            if let Some(reg) = (self.free(bank) - doomed).last() {
+                return reg;
+            }
+            if let Some(victim) = self.least_missed(bank.regs() - doomed)
+                && self.rest_of(self.holder[victim.index()]) > self.rest_after(value)
+            {
+                self.evict(victim);
+                return victim;
+            }
+        }
+        self.take(bank, Term::Lasting)
+    }
+
+    /// The registers that instructions will destroy before `value` is needed for the last time.
+    #[inline]
+    pub(super) fn doomed_for(&self, value: Value) -> RegSet {
+        self.plan.map_or(RegSet::EMPTY, |plan| {
+            let end = self.live_until(value).min(self.block_end());
+            plan.foresight.clobbered_between(self.point, end)
+        })
+    }
+
     /// In order of cost: a register whose value has ended, the scratch register, one whose value
     /// must go to memory, and one that the prologue must save.
     #[cold]
     fn make_room(&mut self, bank: Bank, term: Term) -> Reg {
-        let victim = self.least_missed(bank);
-        if let Some(victim) = victim
-            && self.has_ended(victim)
-        {
+        let mut ended = (self.held - self.locked) & bank.regs();
+        ended = ended.iter().filter(|&reg| self.has_ended(reg)).collect();
+        if let Some(victim) = ended.last() {
             self.release(victim);
             return victim;
         }
@@ -159,9 +186,8 @@ impl<M: Selector> Emitter<'_, M> {
         if term == Term::Instruction && !self.locked.contains(scratch) {
             return scratch;
         }
-        if let Some(victim) = victim {
-            self.save(victim);
-            self.release(victim);
+        if let Some(victim) = self.least_missed(bank.regs()) {
+            self.evict(victim);
             return victim;
         }
         let unsaved = ((self.usable - self.locked) & bank.regs())
@@ -171,33 +197,94 @@ impl<M: Selector> Emitter<'_, M> {
         unsaved
     }
 
-    fn least_missed(&self, bank: Bank) -> Option<Reg> {
-        let candidates = (self.held - self.locked) & bank.regs();
+    fn evict(&mut self, reg: Reg) {
+        if !self.has_ended(reg) {
+            self.save(reg);
+        }
+        self.release(reg);
+    }
+
+    /// The register whose value is wanted latest. One that needs no store counts as twice as late.
+    fn least_missed(&self, among: RegSet) -> Option<Reg> {
+        let candidates = (self.held - self.locked) & among;
         candidates.iter().max_by_key(|&reg| {
+            let rest = u64::from(self.rest_of(self.holder[reg.index()]));
             let needs_no_store = !self.dirty.contains(reg);
-            let is_away_from_home = self.info(self.holder[reg.index()]).home != Some(reg);
-            (
-                self.has_ended(reg),
-                needs_no_store,
-                is_away_from_home,
-                self.dies_at[reg.index()],
-            )
+            match self.plan {
+                Some(_) => (self.has_ended(reg), rest << u32::from(needs_no_store)),
+                None => (needs_no_store, self.dies_at[reg.index()].into()),
+            }
         })
+    }
+
+    fn block_end(&self) -> Point {
+        let uses = &self.storage.uses;
+        self.next_block
+            .map_or(uses.end, |next| uses.blocks[next.index()].start)
+    }
+
+    /// For how many points a value is not needed in a register, if it may be needed at once.
+    fn rest_of(&self, value: Value) -> Point {
+        self.next_need(value, self.point) - self.point
+    }
+
+    fn rest_after(&self, value: Value) -> Point {
+        self.next_need(value, self.point + 1) - self.point
+    }
+
+    /// The first point from `start` on at which a value had better be in a register.
+    fn next_need(&self, value: Value, start: Point) -> Point {
+        let next_use = self
+            .plan
+            .and_then(|plan| plan.foresight.next_use(value, start));
+        match next_use.unwrap_or_else(|| self.live_until(value).max(start)) {
+            next if next < self.block_end() => next,
+            _ if self.home(value).is_some() && self.live_until(value) >= self.block_end() => {
+                self.block_end()
+            }
+            _ => Point::MAX,
+        }
+    }
+
+    pub(super) fn is_used_again_in_block(&self, value: Value) -> bool {
+        let next_use = self
+            .plan
+            .and_then(|plan| plan.foresight.next_use(value, self.point + 1));
+        next_use.is_some_and(|next| next < self.block_end())
     }
 
     /// Empties a held register, and moves its value out of the way if that is still needed.
     pub(super) fn vacate(&mut self, reg: Reg) {
-        let home = self.info(self.holder[reg.index()]).home;
-        let is_worth_keeping = self.dirty.contains(reg) || home.is_some();
-        if !self.has_ended(reg) && is_worth_keeping {
-            let free = self.free(reg.bank());
-            let free_home = home.filter(|&home| free.contains(home));
-            if let Some(to) = free_home.or(free.last()) {
-                return self.relocate(reg, to);
-            }
-            self.save(reg);
+        let value = self.holder[reg.index()];
+        let is_worth_keeping = self.dirty.contains(reg) || self.home(value).is_some();
+        if !self.has_ended(reg)
+            && is_worth_keeping
+            && let Some(to) = self.refuge_for(value)
+        {
+            return self.relocate(reg, to);
         }
-        self.release(reg);
+        self.evict(reg);
+    }
+
+    /// Another register for a held value: a free one, or that of a value which is wanted far later.
+    fn refuge_for(&mut self, value: Value) -> Option<Reg> {
+        /// The move must save more than it costs.
+        const LEAST_GAIN: Point = 4;
+        let bank = self.width(value).bank();
+        let free = self.free(bank);
+        let doomed = self.doomed_for(value);
+        let free_home = self.home(value).filter(|&home| free.contains(home));
+        if let Some(to) = free_home.or((free - doomed).last()).or(free.last()) {
+            return Some(to);
+        }
+        self.plan?;
+        let victim = self.least_missed(bank.regs() - doomed)?;
+        let is_better =
+            self.rest_of(self.holder[victim.index()]) / LEAST_GAIN > self.rest_of(value);
+        is_better.then(|| {
+            self.evict(victim);
+            victim
+        })
     }
 
     /// The held registers whose values nothing after the present instruction needs.

@@ -16,6 +16,11 @@ const LOOKS_PER_POINT: usize = 400;
 const MOVE_COST: f32 = 0.5;
 /// Saving and restoring a register, less something for the later bundles that may share it.
 const SAVE_COST: f32 = 1.5;
+/// Making way in a crowded block takes a store and a load, and upsets the homes of others.
+const EVICTION_COST: f32 = 1.25;
+/// How many stores elsewhere a store of a parameter at its join must save. The weights of an
+/// interpreter's arms are too rough to make every dispatch pay for them.
+const JOIN_STORE_MARGIN: f32 = 6.0;
 /// How far to follow wishes through values that have not chosen yet.
 const LOOKAHEAD: usize = 3;
 
@@ -26,8 +31,9 @@ struct Bundle {
     /// The weight of the calls that it is live across.
     calls: f32,
     is_long: bool,
-    has_param: bool,
     home: Option<Reg>,
+    /// The weight of the places, other than calls, at which it must leave that.
+    evictions: f32,
 }
 
 #[derive(Default)]
@@ -50,6 +56,8 @@ struct Chooser<'a> {
     usable: RegSet,
     saved: RegSet,
     budget: usize,
+    /// Somewhere the emitter will have to find registers by itself.
+    is_crowded: bool,
 }
 
 /// What a bundle would meet along its intervals.
@@ -57,9 +65,10 @@ struct Chooser<'a> {
 struct Obstacles {
     occupied: RegSet,
     clobbered: RegSet,
-    clobber_cost: f32,
-    /// For making way in blocks that have more values than registers.
-    crowding_cost: f32,
+    /// The weight of the instructions that destroy those.
+    clobbers: f32,
+    /// The weight of the stretches that have more values than registers.
+    crowds: f32,
 }
 
 impl Plan {
@@ -75,6 +84,7 @@ impl Plan {
             liveness,
             bundles: merged,
             chooser: scratch,
+            foresight,
             ..
         } = self;
         let budget = LOOKS_PER_POINT * uses.end as usize;
@@ -87,6 +97,7 @@ impl Plan {
             usable,
             saved: RegSet::EMPTY,
             budget,
+            is_crowded: false,
         };
         chooser.prepare(uses);
         for at in 0..chooser.scratch.long.len() {
@@ -98,35 +109,27 @@ impl Plan {
             }
         }
         for &value in &survey.order {
-            let bundle = chooser.scratch.bundles[merged.leader(value).index()];
             let info = &mut uses.values[value.index()];
-            info.home = bundle.home;
-            if bundle
-                .home
-                .is_some_and(|home| !M::CALLEE_SAVED.contains(home))
-                && bundle.is_best_stored_once()
-            {
+            info.home = chooser.scratch.bundles[merged.leader(value).index()].home;
+            if chooser.is_best_stored_once::<M>(value) {
                 info.flags |= Flags::STORED;
             }
         }
+        foresight.compute(func, survey, chooser.is_crowded);
         self.saved = chooser.saved;
     }
 }
 
 impl Bundle {
-    /// Whether one store after the definition is cheaper than a store at each call.
-    fn is_best_stored_once(self) -> bool {
-        !self.has_param && self.calls > self.definitions
+    /// What it would cost in loads and stores, if it lived in memory.
+    fn weight(self) -> f32 {
+        self.definitions + self.uses
     }
 
-    /// The cost of a home that calls destroy.
-    fn cost_of_calls(self) -> f32 {
-        self.calls
-            + if self.is_best_stored_once() {
-                self.definitions
-            } else {
-                self.calls
-            }
+    /// The cost of leaving its home in places of this weight: a load after each, and a store before
+    /// each or after its definition.
+    fn cost_of_leaving(self, weight: f32) -> f32 {
+        weight + weight.min(self.definitions)
     }
 }
 
@@ -137,6 +140,34 @@ impl<'a> Chooser<'a> {
 
     fn bank(&self, value: Value) -> Bank {
         Width::of(self.func.ty(value)).bank()
+    }
+
+    /// Whether one store after the definition is cheaper than one wherever it leaves its home.
+    fn is_best_stored_once<M: Machine>(&self, value: Value) -> bool {
+        let bundle = self.scratch.bundles[self.merged.leader(value).index()];
+        let Some(home) = bundle
+            .home
+            .filter(|_| bundle.calls + bundle.evictions > 0.0)
+        else {
+            return false;
+        };
+        let func = self.func;
+        let is_at_join = *func.op(value) == Op::Param && func.block_of(value) != Some(func.entry());
+        // A block that only jumps through an address is passed over, with any stores in it.
+        if is_at_join && !func.labels.is_empty() {
+            return false;
+        }
+        let mut departures = 0.0;
+        if self.merged.is_alone(value) {
+            departures += bundle.evictions;
+        }
+        if !M::CALLEE_SAVED.contains(home) {
+            departures += self
+                .survey
+                .calls_within(self.liveness.of(value).unwrap_or_default());
+        }
+        let margin = if is_at_join { JOIN_STORE_MARGIN } else { 1.0 };
+        departures > margin * self.survey.definition_weight(value)
     }
 
     fn prepare(&mut self, uses: &Uses) {
@@ -163,9 +194,8 @@ impl<'a> Chooser<'a> {
             let usage = survey.usage[value.index()];
             let bundle = &mut self.scratch.bundles[merged.leader(value).index()];
             let is_param = *func.op(value) == Op::Param;
-            bundle.definitions += usage.definition_weight;
+            bundle.definitions += survey.definition_weight(value);
             bundle.uses += usage.use_weight;
-            bundle.has_param |= is_param && func.block_of(value) != Some(func.entry());
             bundle.is_long |= is_param || uses.values[value.index()].flags.contains(Flags::CROSSES);
         }
         // Within a bundle an edge neither reads nor writes.
@@ -193,11 +223,10 @@ impl<'a> Chooser<'a> {
             *change = live;
         }
         let bundles = &self.scratch.bundles;
-        let weight =
-            |value: &Value| bundles[value.index()].definitions + bundles[value.index()].uses;
+        let rank = |value: &Value| bundles[value.index()].weight();
         self.scratch
             .long
-            .sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+            .sort_by(|a, b| rank(b).total_cmp(&rank(a)));
     }
 
     /// Lists a long bundle, or counts a short one into the changes of pressure.
@@ -205,14 +234,10 @@ impl<'a> Chooser<'a> {
         let Some(intervals) = self.intervals(leader) else {
             return;
         };
-        let before = &self.survey.calls_before;
-        let calls: f64 = intervals
-            .iter()
-            .map(|at| before[at.to as usize] - before[(at.from + 1).min(at.to) as usize])
-            .sum();
+        let calls = self.survey.calls_within(intervals);
         let bank = self.bank(leader) as usize;
         let bundle = &mut self.scratch.bundles[leader.index()];
-        bundle.calls = calls as f32;
+        bundle.calls = calls;
         bundle.is_long |= calls > 0.0;
         if bundle.is_long {
             return self.scratch.long.push(leader);
@@ -241,14 +266,14 @@ impl<'a> Chooser<'a> {
                 if (usable - found.occupied).is_empty() {
                     return None;
                 }
-                let clobbered = self.survey.clobbered[point];
+                let clobbered = self.survey.clobbered[point] & usable;
                 if !clobbered.is_empty() && point != from as usize {
                     found.clobbered |= clobbered;
-                    found.clobber_cost += 2.0 * self.survey.weight[point];
+                    found.clobbers += self.survey.weight[point];
                 }
                 let is_crowded = is_long && self.scratch.pressure[point][bank as usize] >= limit;
                 if is_crowded && !was_crowded {
-                    found.crowding_cost += self.survey.weight[point];
+                    found.crowds += self.survey.weight[point];
                 }
                 was_crowded = is_crowded;
             }
@@ -257,42 +282,58 @@ impl<'a> Chooser<'a> {
     }
 
     fn choose<M: Machine>(&mut self, leader: Value) {
+        let Some(intervals) = self.intervals(leader) else {
+            self.is_crowded = true;
+            return;
+        };
+        let Some((reg, evictions)) = self.best_home::<M>(leader, intervals) else {
+            self.is_crowded = true;
+            return;
+        };
+        self.saved |= M::CALLEE_SAVED & reg.into();
+        self.is_crowded |= evictions > 0.0;
+        self.scratch.bundles[leader.index()].evictions = evictions;
+        self.occupy(leader, intervals, reg);
+    }
+
+    /// A register, and the weight of the places other than calls where the bundle must leave it.
+    fn best_home<M: Machine>(
+        &mut self,
+        leader: Value,
+        intervals: &[Interval],
+    ) -> Option<(Reg, f32)> {
         let bundle = self.scratch.bundles[leader.index()];
         let bank = self.bank(leader);
-        let Some(intervals) = self.intervals(leader) else {
-            return;
-        };
-        let Some(obstacles) = self.obstacles(intervals, bank, bundle.is_long) else {
-            return;
-        };
-        let free = (self.usable & bank.regs()) - obstacles.occupied;
+        let obstacles = self.obstacles(intervals, bank, bundle.is_long)?;
+        let mut free = (self.usable & bank.regs()) - obstacles.occupied;
+        // The emitter had better empty some register that is not wanted for a while.
+        if !bundle.is_long {
+            free -= obstacles.clobbered;
+        }
         let mut savings = [0.0; Reg::COUNT];
         let mut wished = RegSet::EMPTY;
         self.follow_wishes(leader, leader, LOOKAHEAD, &mut |reg, weight| {
             savings[reg.index()] += MOVE_COST * weight;
             wished |= reg;
         });
+        let clobbers = |reg: Reg| match obstacles.clobbered.contains(reg) {
+            true => obstacles.clobbers,
+            false => 0.0,
+        };
         let cost = |reg: Reg| {
             let keeping = match (M::CALLEE_SAVED.contains(reg), self.saved.contains(reg)) {
-                (false, _) => bundle.cost_of_calls(),
+                (false, _) => bundle.cost_of_leaving(bundle.calls),
                 (true, true) => 0.0,
                 (true, false) => SAVE_COST,
             };
-            keeping
-                + if obstacles.clobbered.contains(reg) {
-                    obstacles.clobber_cost
-                } else {
-                    0.0
-                }
-                - savings[reg.index()]
+            keeping + 2.0 * clobbers(reg) - savings[reg.index()]
         };
+        let in_order = M::PREFERENCE
+            .iter()
+            .copied()
+            .filter(|&reg| free.contains(reg));
         let mut best: Option<(Reg, f32)> = None;
-        for reg in (wished & free).iter().chain(
-            M::PREFERENCE
-                .iter()
-                .copied()
-                .filter(|&reg| free.contains(reg)),
-        ) {
+        for reg in (wished & free).iter().chain(in_order) {
             if best.is_none_or(|(_, least)| cost(reg) < least) {
                 best = Some((reg, cost(reg)));
             }
@@ -300,13 +341,9 @@ impl<'a> Chooser<'a> {
                 break;
             }
         }
-        let in_memory = bundle.definitions + bundle.uses;
-        if let Some((reg, _)) =
-            best.filter(|&(_, cost)| cost + obstacles.crowding_cost <= in_memory)
-        {
-            self.saved |= M::CALLEE_SAVED & reg.into();
-            self.occupy(leader, intervals, reg);
-        }
+        let (reg, least) = best?;
+        let crowding = EVICTION_COST * bundle.cost_of_leaving(obstacles.crowds);
+        (least + crowding <= bundle.weight()).then(|| (reg, obstacles.crowds + clobbers(reg)))
     }
 
     /// Reports each register that would save `leader` a move, with the weight of that move.

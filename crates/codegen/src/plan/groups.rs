@@ -33,6 +33,15 @@ impl<T: Copy> Groups<T> {
         }
     }
 
+    pub fn sort_each(&mut self)
+    where
+        T: Ord,
+    {
+        for bounds in self.starts.windows(2) {
+            self.items[bounds[0] as usize..bounds[1] as usize].sort_unstable();
+        }
+    }
+
     #[inline]
     pub fn get(&self, key: usize) -> &[T] {
         &self.items[self.starts[key] as usize..self.starts[key + 1] as usize]

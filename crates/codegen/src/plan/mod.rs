@@ -15,6 +15,7 @@
 
 mod bundles;
 mod choose;
+mod foresight;
 mod groups;
 mod liveness;
 mod survey;
@@ -25,6 +26,7 @@ use crate::machine::Inputs;
 use crate::uses::{Point, Uses};
 use crate::{Machine, RegSet};
 use bundles::Bundles;
+use foresight::Foresight;
 use groups::Groups;
 use liveness::Liveness;
 use survey::Survey;
@@ -36,6 +38,7 @@ pub(crate) struct Plan {
     bundles: Bundles,
     chooser: choose::Scratch,
     homed_at_entry: Groups<Value>,
+    pub foresight: Foresight,
     /// The callee-saved registers that are homes.
     pub saved: RegSet,
 }

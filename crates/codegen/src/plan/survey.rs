@@ -3,6 +3,7 @@
 use planum_ir::{Block, CallFlags, EntityRef, Function, Intrinsic, Op, Type, Value};
 use planum_target::OptLevel;
 
+use super::liveness::Interval;
 use super::refill;
 use crate::lowered::{Lowered, results, returned};
 use crate::machine::Hint;
@@ -21,9 +22,13 @@ pub(super) enum Wish {
 pub(super) struct Usage {
     /// Zero for a value that takes no register.
     pub defined_at: Point,
-    pub definition_weight: f32,
     pub use_weight: f32,
+    /// The start of the block that used it last.
+    latest_block: Point,
 }
+
+/// A value that was loaded for one use in a block may still be in its register for the next.
+const REPEATED_USE_SHARE: f32 = 0.5;
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -32,6 +37,7 @@ pub(super) struct Survey {
     pub order: Vec<Value>,
     /// Each use of a value that crosses blocks.
     pub crossing_uses: Vec<(Value, Block, Point)>,
+    pub local_uses: Vec<(Value, Point)>,
     /// A parameter, an argument for it, and the weight of that edge.
     pub arguments: Vec<(Value, Value, f32)>,
     pub wishes: Vec<(Value, Wish, f32)>,
@@ -59,6 +65,7 @@ impl Survey {
         self.order.clear();
         self.second_returns.clear();
         self.crossing_uses.clear();
+        self.local_uses.clear();
         self.arguments.clear();
         self.wishes.clear();
         let mut walk = Walk {
@@ -82,6 +89,17 @@ impl Survey {
         for calls in &mut self.calls_before {
             sum += std::mem::replace(calls, sum);
         }
+    }
+
+    pub fn definition_weight(&self, value: Value) -> f32 {
+        self.weight[self.usage[value.index()].defined_at as usize]
+    }
+
+    /// The weight of the calls that these intervals reach across.
+    pub fn calls_within(&self, intervals: &[Interval]) -> f32 {
+        let before = |point: Point| self.calls_before[point as usize];
+        let within = |at: &Interval| before(at.to) - before((at.from + 1).min(at.to));
+        intervals.iter().map(within).sum::<f64>() as f32
     }
 }
 
@@ -109,11 +127,9 @@ impl<M: Machine> Walk<'_, M> {
 
     fn block(&mut self, block: Block) {
         let func = self.func;
-        (self.block, self.point, self.weight) = (
-            block,
-            self.uses.blocks[block.index()].start,
-            self.weight_of(block),
-        );
+        self.block = block;
+        self.point = self.uses.blocks[block.index()].start;
+        self.weight = self.weight_of(block);
         self.survey.weight[self.point as usize] = self.weight;
         for &param in func.params(block).iter() {
             self.define(param, self.point);
@@ -132,19 +148,16 @@ impl<M: Machine> Walk<'_, M> {
             let target = func.edges[edge].target;
             let weight = self.weight.min(self.weight_of(target));
             for (&param, &arg) in func.params(target).iter().zip(func.edge_args(edge)) {
-                self.operand(arg, self.point);
-                self.survey
-                    .arguments
-                    .push((param, holder_of(func, arg), weight));
+                let arg = holder_of(func, arg);
+                self.note_use(arg, self.point, weight);
+                self.survey.arguments.push((param, arg, weight));
             }
         }
     }
 
     fn define(&mut self, value: Value, point: Point) {
         if self.uses.values[value.index()].flags.contains(Flags::USED) {
-            let usage = &mut self.survey.usage[value.index()];
-            usage.defined_at = point;
-            usage.definition_weight = self.weight;
+            self.survey.usage[value.index()].defined_at = point;
             self.survey.order.push(value);
         }
     }
@@ -152,12 +165,27 @@ impl<M: Machine> Walk<'_, M> {
     #[inline]
     fn operand(&mut self, operand: Value, point: Point) {
         let operand = holder_of(self.func, operand);
-        self.survey.usage[operand.index()].use_weight += self.weight;
-        if self.uses.values[operand.index()]
+        if self.func.block_of(operand).is_none() {
+            return;
+        }
+        let start = self.uses.blocks[self.block.index()].start;
+        let latest = &mut self.survey.usage[operand.index()].latest_block;
+        let is_repeated = std::mem::replace(latest, start) == start;
+        let share = if is_repeated { REPEATED_USE_SHARE } else { 1.0 };
+        self.note_use(operand, point, share * self.weight);
+    }
+
+    #[inline]
+    fn note_use(&mut self, value: Value, point: Point, weight: f32) {
+        let usage = &mut self.survey.usage[value.index()];
+        usage.use_weight += weight;
+        if self.uses.values[value.index()]
             .flags
             .contains(Flags::CROSSES)
         {
-            self.survey.crossing_uses.push((operand, self.block, point));
+            self.survey.crossing_uses.push((value, self.block, point));
+        } else {
+            self.survey.local_uses.push((value, point));
         }
     }
 
@@ -223,9 +251,7 @@ impl<M: Machine> Walk<'_, M> {
         }
         if let Some((fixed, reg)) = self.machine.fixed_operand(func, inst) {
             self.wish(fixed, Wish::Fixed(reg));
-            self.survey
-                .wishes
-                .push((inst, Wish::Fixed(reg), -4.0 * self.weight));
+            self.wish_with(inst, Wish::Fixed(reg), -4.0 * self.weight);
         }
         self.survey.clobbered[self.point as usize] =
             self.machine.clobbers(func, inst, self.symbols);
@@ -252,9 +278,13 @@ impl<M: Machine> Walk<'_, M> {
     }
 
     fn wish(&mut self, value: Value, wish: Wish) {
+        self.wish_with(value, wish, self.weight);
+    }
+
+    fn wish_with(&mut self, value: Value, wish: Wish, weight: f32) {
         let value = holder_of(self.func, value);
         if self.func.block_of(value).is_some() {
-            self.survey.wishes.push((value, wish, self.weight));
+            self.survey.wishes.push((value, wish, weight));
         }
     }
 

@@ -37,7 +37,9 @@ const MAX_CALLER_SIZE: u32 = 40_000;
 /// Recursion multiplies frames.
 pub const MAX_FRAME_BYTES: u64 = 512;
 
-/// A caller with a larger frame takes no more slots.
+/// About what a call itself takes of the stack.
+const SLIGHT_FRAME_BYTES: u64 = 16;
+/// A caller with a larger frame takes no more slots than that.
 const MAX_CALLER_FRAME_BYTES: u64 = 4 * MAX_FRAME_BYTES;
 
 /// Whether callers may copy this body, if they find it worth their while.
@@ -236,7 +238,8 @@ fn is_worthwhile(body: &Body, own: &Shape, site: Site, template: &Template) -> b
     // Each reason doubles the limit.
     let reasons = u32::from(site.is_in_loop) + u32::from(folds) + u32::from(is_nearly_sole);
     let limit = size_limit(body.unit, callee) * MAX_BONUS.min(1 << reasons);
-    shape.size <= limit && (shape.frame_bytes == 0 || own.frame_bytes < MAX_CALLER_FRAME_BYTES)
+    shape.size <= limit
+        && (shape.frame_bytes <= SLIGHT_FRAME_BYTES || own.frame_bytes < MAX_CALLER_FRAME_BYTES)
 }
 
 /// Whether a call of a small function of its arguments alone passes only constants. Programs put

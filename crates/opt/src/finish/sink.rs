@@ -1,8 +1,8 @@
 //! Moves pure computations down to where they are used, but never into a loop.
 //!
 //! One sweep from the last block to the first sees all uses of a value before its definition, so
-//! whole expressions move together. A load moves only to the start of a block that directly follows
-//! its own, and past no write.
+//! whole expressions move together. A load moves only down blocks that have one way in, and past no
+//! write.
 
 use planum_ir::*;
 
@@ -28,6 +28,7 @@ pub fn sink(body: &mut Body) -> bool {
     let doms = body.doms();
     let loops = body.loops();
     let mut uses = vec![Uses::None; body.value_count()];
+    let mut writes = vec![false; body.blocks.len()];
     for &block in cfg.rpo().iter().rev() {
         let mut previous = body.last(block);
         let mut is_written_below = false;
@@ -42,8 +43,10 @@ pub fn sink(body: &mut Body) -> bool {
             {
                 // What may raise an exception stays in its block, and passes no call.
                 let may_raise = body.may_raise(inst);
-                if !may_raise {
-                    home = destination(body, (&cfg, &doms, &loops), block, dominator, is_load);
+                if is_load {
+                    home = load_destination(body, (&cfg, &doms), &writes, block, dominator);
+                } else if !may_raise {
+                    home = destination(body, (&cfg, &doms, &loops), block, dominator);
                 }
                 if !(may_raise && is_written_below && body.watches_floats()) {
                     place(body, inst, home, first_user, is_load);
@@ -64,6 +67,7 @@ pub fn sink(body: &mut Body) -> bool {
                 };
             });
         }
+        writes[block.index()] = is_written_below;
     }
     true
 }
@@ -108,10 +112,9 @@ fn destination(
     (cfg, doms, loops): (&Cfg, &DomTree, &LoopForest),
     from: Block,
     to: Block,
-    is_load: bool,
 ) -> Block {
     // In a cycle that is no natural loop, a block may run more often than its dominator.
-    let is_rarer = |block: Block| match loops.is_irreducible() || is_load {
+    let is_rarer = |block: Block| match loops.is_irreducible() {
         true => matches!(cfg.preds(block), [only] if only.from == from),
         false => loops
             .innermost(block)
@@ -121,6 +124,28 @@ fn destination(
     path.take_while(|&block| block != from)
         .find(|&block| is_rarer(block) && !body.is_dispatch(block))
         .unwrap_or(from)
+}
+
+/// The lowest block between a load and its uses to which there is one way, and that with no write.
+fn load_destination(
+    body: &Body,
+    (cfg, doms): (&Cfg, &DomTree),
+    writes: &[bool],
+    from: Block,
+    to: Block,
+) -> Block {
+    let mut lowest = None;
+    for block in std::iter::successors(Some(to), |&block| doms.idom(block)).take(MAX_CLIMB) {
+        if block == from {
+            return lowest.unwrap_or(from);
+        }
+        if cfg.preds(block).len() > 1 || body.is_dispatch(block) {
+            lowest = None;
+        } else if lowest.is_none() || writes[block.index()] {
+            lowest = Some(block);
+        }
+    }
+    from
 }
 
 fn place(body: &mut Body, inst: Value, home: Block, first_user: Value, is_load: bool) {

@@ -1,4 +1,4 @@
-//! Induction variables: `int` counters that index memory become as wide as a pointer, and addresses
+//! Induction variables: 32-bit counters that index memory become as wide as a pointer, and addresses
 //! that take a multiplication in each turn become pointers that are stepped.
 
 use planum_ir::*;
@@ -40,7 +40,9 @@ pub fn reduce_strength(body: &mut Body) -> bool {
             induction.step_addresses(body);
         }
         for &counter in induction.counters.iter() {
-            induction.widen(body, counter);
+            if induction.widen(body, counter, CastOp::SExt).is_none() {
+                induction.widen(body, counter, CastOp::ZExt);
+            }
         }
     }
     body.apply_replacements();
@@ -53,6 +55,14 @@ fn promise_for(extension: CastOp) -> Wrap {
         Wrap::NO_SIGNED
     } else {
         Wrap::NO_UNSIGNED
+    }
+}
+
+/// A cast that is not folded, unless it is of a constant: its operand may be about to be replaced.
+fn push_cast(body: &mut Body, op: CastOp, arg: Value, ty: Type) -> Value {
+    match body.is_constant(arg) {
+        true => body.cast(op, arg, ty),
+        false => body.push(Op::Cast { op, arg }, ty),
     }
 }
 
@@ -119,99 +129,56 @@ impl<'l> Induction<'l> {
     }
 
     /// Replaces a counter by a wide one, if the loop extends it and that commutes with its steps.
-    fn widen(&self, body: &mut Body, counter: Counter) {
+    fn widen(&self, body: &mut Body, counter: Counter, extension: CastOp) -> Option<()> {
         let narrow = counter.param;
-        let wide_ty = body.index_type();
+        let promise = promise_for(extension);
         if body.ty(narrow) != Type::I32
-            || wide_ty != Type::I64
-            || !counter.wrap.contains(Wrap::NO_SIGNED)
+            || body.index_type() != Type::I64
+            || !counter.wrap.contains(promise)
         {
-            return;
+            return None;
         }
         let insts = self.insts(body);
         let offset_of = |body: &Body, value: Value| match step_from(body, narrow, value) {
-            Some((step, wrap)) => wrap.contains(Wrap::NO_SIGNED).then_some(step),
+            Some((step, wrap)) => wrap.contains(promise).then_some(step),
             None => (value == narrow).then_some(0),
         };
-        if !insts.iter().any(|&inst| {
-            body.as_cast(inst, CastOp::SExt)
-                .is_some_and(|arg| offset_of(body, arg).is_some())
-        }) {
-            return;
-        }
+        let extended_offset = |body: &Body, inst: Value| {
+            let arg = body.as_cast(inst, extension)?;
+            (body.ty(inst) == Type::I64).then(|| offset_of(body, arg))?
+        };
+        insts.iter().find_map(|&inst| extended_offset(body, inst))?;
         body.move_before_terminator(self.entry.from);
-        let start = body.cast(CastOp::SExt, body.resolve(counter.start), wide_ty);
-        let header = self.loops.header(self.each);
-        let wide = body.add_param(header, wide_ty);
-        body.push_arg(self.entry.edge, start);
-        let plus = |body: &mut Body, step: i64| {
+        let start = body.cast(extension, body.resolve(counter.start), Type::I64);
+        let plus = |body: &mut Body, wide: Value, step: i64| {
             body.binary_imm_with(BinaryOp::Add, Wrap::NO_SIGNED, wide, step)
         };
+        let wide = self.add_variable(body, start, |body, wide| plus(body, wide, counter.step));
         let mut replaced = SmallVec::<[(Value, Value); 8]>::new();
         for &inst in &insts {
             body.move_before(inst);
-            let new = match *body.op(inst) {
-                Op::Cast {
-                    op: CastOp::SExt,
-                    arg,
-                } if body.ty(inst) == wide_ty
-                    && let Some(step) = offset_of(body, arg) =>
-                {
-                    plus(body, step)
-                }
-                Op::IntCompare { cond, lhs, rhs }
-                    if self.is_invariant(body, rhs)
-                        && let Some(step) = offset_of(body, lhs) =>
-                {
-                    let lhs = plus(body, step);
-                    body.move_before_terminator(self.entry.from);
-                    let rhs = if body.is_constant(rhs) {
-                        body.cast(CastOp::SExt, rhs, wide_ty)
-                    } else {
-                        body.push(
-                            Op::Cast {
-                                op: CastOp::SExt,
-                                arg: rhs,
-                            },
-                            wide_ty,
-                        )
-                    };
-                    *body.op_mut(inst) = Op::IntCompare { cond, lhs, rhs };
-                    continue;
-                }
-                _ if let Some(step) = offset_of(body, inst) => {
-                    let sum = plus(body, step);
-                    body.push(
-                        Op::Cast {
-                            op: CastOp::Trunc,
-                            arg: sum,
-                        },
-                        Type::I32,
-                    )
-                }
-                _ => continue,
-            };
-            replaced.push((inst, new));
+            if let Some(step) = extended_offset(body, inst) {
+                replaced.push((inst, plus(body, wide, step)));
+            } else if let Some(step) = offset_of(body, inst) {
+                let sum = plus(body, wide, step);
+                replaced.push((inst, push_cast(body, CastOp::Trunc, sum, Type::I32)));
+            } else if let Op::IntCompare { cond, lhs, rhs } = *body.op(inst)
+                && self.is_invariant(body, rhs)
+                && !(cond.is_signed() && extension == CastOp::ZExt)
+                && let Some(step) = offset_of(body, lhs)
+            {
+                let lhs = plus(body, wide, step);
+                body.move_before_terminator(self.entry.from);
+                let rhs = push_cast(body, extension, rhs, Type::I64);
+                *body.op_mut(inst) = Op::IntCompare { cond, lhs, rhs };
+            }
         }
-        for latch in &self.latches {
-            body.move_before_terminator(latch.from);
-            let next = plus(body, counter.step);
-            body.push_arg(latch.edge, next);
-        }
-        body.move_to_start(header);
-        replaced.push((
-            narrow,
-            body.push(
-                Op::Cast {
-                    op: CastOp::Trunc,
-                    arg: wide,
-                },
-                Type::I32,
-            ),
-        ));
+        body.move_to_start(self.loops.header(self.each));
+        replaced.push((narrow, push_cast(body, CastOp::Trunc, wide, Type::I32)));
         for (old, new) in replaced {
             body.replace(old, new);
         }
+        Some(())
     }
 
     /// Whether a value changes by one amount in each turn. Under an extension nothing may wrap.

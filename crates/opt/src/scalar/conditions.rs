@@ -299,6 +299,44 @@ impl Conditions {
         }
     }
 
+    /// A cheaper operation that gives the same here, since an operand has been tested for its sign.
+    pub fn without_sign(
+        &mut self,
+        body: &mut Body,
+        block: Block,
+        op: Op,
+        ty: Type,
+    ) -> Option<Value> {
+        let (subject, unsigned) = match op {
+            // The loop passes know counters by their extensions.
+            Op::Cast {
+                op: CastOp::SExt,
+                arg,
+            } if !may_count(body, arg) => (
+                arg,
+                Op::Cast {
+                    op: CastOp::ZExt,
+                    arg,
+                },
+            ),
+            Op::Binary { op, wrap, lhs, rhs } if op.is_division() && body.is_nonnegative(rhs) => {
+                let op = match op {
+                    BinaryOp::SDiv => BinaryOp::UDiv,
+                    BinaryOp::SRem => BinaryOp::URem,
+                    _ => return None,
+                };
+                (lhs, Op::Binary { op, wrap, lhs, rhs })
+            }
+            _ => return None,
+        };
+        if !(Type::I8..=Type::I64).contains(&body.ty(subject)) {
+            return None;
+        }
+        let zero = body.int(body.ty(subject), 0);
+        let is_nonnegative = self.outcome(body, block, IntCond::SGe, subject, zero)?;
+        is_nonnegative.then(|| body.emit(unsigned, ty))
+    }
+
     /// The constant that a comparison must give here.
     pub fn decide(&mut self, body: &mut Body, block: Block, op: Op) -> Option<Value> {
         let holds = match op {
@@ -372,6 +410,18 @@ impl Conditions {
                 .find_map(|fact| follows(body, (fact.cond, fact.other), (cond.swapped(), lhs)))
         })
     }
+}
+
+/// Whether a value may be a loop's counter, or lie at some distance from one.
+fn may_count(body: &Body, value: Value) -> bool {
+    let is_loaded = |value: Value| {
+        let narrow = body.as_cast(value, CastOp::ZExt).unwrap_or(value);
+        matches!(body.op(narrow), Op::Load { .. } | Op::Call { .. })
+    };
+    let rest = body
+        .as_binary_imm(value, BinaryOp::Add)
+        .map_or(value, |(rest, _)| rest);
+    !is_loaded(rest)
 }
 
 /// What a comparison of some value gives, if another comparison of the same value is known to hold.

@@ -99,6 +99,46 @@ fn count_ways_in(body: &Body, cfg: &Cfg) -> Vec<u32> {
         .collect()
 }
 
+/// Converts only the branches that take the lesser or the greater of two integers. It runs early,
+/// since threading would tangle them with later tests of the same values, and keep them branches.
+pub fn convert_extremes(body: &mut Body) -> bool {
+    let mut changed = false;
+    for at in 0..body.layout.len() {
+        let block = body.layout[at];
+        changed |= convert_extreme(body, block).is_some();
+    }
+    changed && cleanup(body)
+}
+
+fn convert_extreme(body: &mut Body, block: Block) -> Option<()> {
+    let Op::Branch {
+        cond,
+        edges,
+        likely: Likely::Unknown,
+    } = body.terminator_op(block)
+    else {
+        return None;
+    };
+    let join = body.edges[edges.get(0)].target;
+    let (&[then], &[otherwise]) = (body.edge_args(edges.get(0)), body.edge_args(edges.get(1)))
+    else {
+        return None;
+    };
+    let Op::IntCompare { lhs, rhs, .. } = *body.op(cond) else {
+        return None;
+    };
+    let is_extreme = [(then, otherwise), (otherwise, then)].contains(&(lhs, rhs));
+    if !is_extreme || join != body.edges[edges.get(1)].target || !is_selectable(body, body.ty(then))
+    {
+        return None;
+    }
+    body.move_before_terminator(block);
+    let chosen = body.select(cond, then, otherwise);
+    let edge = body.make_edge(join, &[chosen]);
+    body.set_terminator(block, Op::Jump(edge));
+    Some(())
+}
+
 pub fn convert_branches(body: &mut Body) -> bool {
     let mut changed = false;
     for _ in 0..MAX_ROUNDS {

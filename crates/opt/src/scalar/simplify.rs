@@ -261,6 +261,7 @@ impl Walk {
             _ if op.is_terminator() => return self.terminator(body, block, inst),
             _ if let Some(value) = fold(body, op, ty) => Some(value),
             _ if let Some(value) = self.conditions.decide(body, block, op) => Some(value),
+            _ if let Some(value) = self.conditions.without_sign(body, block, op, ty) => Some(value),
             _ => {
                 self.conditions.strengthen(body, block, inst);
                 body.number(inst)

@@ -33,6 +33,21 @@ b2:
     return
 }
 
+; An unsigned counter that cannot wrap becomes wide too.
+define @unsigned_counter -> void {
+entry(%p: ptr, %count: i32):
+    jump turn(i32 0)
+turn(%i: i32):
+    %wide: i64 = zext %i
+    %at: ptr = index %p, %wide, 4
+    store align 4 i32 7, [%at]
+    %next: i32 = add nuw %i, i32 1
+    %more: i1 = icmp ult %next, %count
+    branch %more, turn(%next), done
+done:
+    return
+}
+
 ; expected:
 define @strided -> void {
 b0(%0: ptr, %1: i32):

@@ -42,6 +42,22 @@ b2:
     return
 }
 
+; A load goes down a chain of tests, as far as the first block that writes.
+define @load_down_tests -> i32 {
+entry(%p: ptr, %q: ptr, %a: i1, %b: i1, %c: i1):
+    %loaded: i32 = load align 4 [%p]
+    branch %a, second, out
+second:
+    branch %b, third, out
+third:
+    store align 4 i32 0, [%q]
+    branch %c, last, out
+last:
+    return %loaded
+out:
+    return i32 0
+}
+
 ; expected:
 define @one_arm -> void {
 b0(%0: i32, %1: i32, %2: i32):

@@ -137,6 +137,38 @@ impl X86 {
         self.mark(MarkKind::Branch { cc, to, is_long });
     }
 
+    /// Drops a jump that is the last thing written, if `next` is about to be bound and it either goes
+    /// there, or a branch there goes over it.
+    #[inline]
+    pub fn drop_jump_to(&mut self, next: Label) {
+        let here = self.body.len() as u32;
+        let loose = &mut self.marks[self.counted_marks as usize..];
+        let Some((&mut last, earlier)) = loose.split_last_mut() else {
+            return;
+        };
+        let MarkKind::Branch { cc: None, to, .. } = last.kind else {
+            return;
+        };
+        match earlier.last_mut() {
+            _ if last.at != here => return,
+            _ if to == next => {}
+            Some(Mark {
+                at,
+                kind:
+                    MarkKind::Branch {
+                        cc: Some(cc),
+                        to: over,
+                        ..
+                    },
+            }) if *at == here && *over == next => {
+                *cc = cc.inverse();
+                *over = to;
+            }
+            _ => return,
+        }
+        self.marks.pop();
+    }
+
     /// Leaves the function by the instruction that `exit` emits.
     pub fn leave(&mut self, exit: impl FnOnce(&mut X86)) {
         self.mark(MarkKind::Leave);

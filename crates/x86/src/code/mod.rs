@@ -35,7 +35,7 @@ pub struct X86 {
     pub layout: Layout,
     /// A comparison awaits its user, so zero cannot be made with `xor`.
     pub flags_live: bool,
-    /// The value that the zero flag describes, as long as the body has this length.
+    /// The value that the zero and sign flags describe, as long as the body has this length.
     pub zero_flag: Option<(Value, usize)>,
     /// The value that the working mask register holds too, until the next label or call.
     pub known_mask: Option<Value>,

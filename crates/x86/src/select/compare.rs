@@ -64,9 +64,7 @@ pub fn test(emitter: &mut Emitter, cond: Value) -> Test {
 #[inline]
 fn compare(emitter: &mut Emitter, comparison: Value) -> Test {
     match *emitter.func.op(comparison) {
-        Op::IntCompare { cond, lhs, rhs } => {
-            Test::Flag(condition_code(integers(emitter, cond, lhs, rhs)))
-        }
+        Op::IntCompare { cond, lhs, rhs } => Test::Flag(integers(emitter, cond, lhs, rhs)),
         Op::FloatCompare {
             cond,
             signals,
@@ -91,7 +89,7 @@ fn compare_with_zero(emitter: &mut Emitter, size: Size, operand: Rm) {
 
 /// Compares, and gives the condition to test for.
 #[inline]
-fn integers(emitter: &mut Emitter, cond: IntCond, lhs: Value, rhs: Value) -> IntCond {
+fn integers(emitter: &mut Emitter, cond: IntCond, lhs: Value, rhs: Value) -> Cc {
     let (cond, lhs, rhs) = if immediate(emitter.func, lhs).is_some() {
         (cond.swapped(), rhs, lhs)
     } else {
@@ -106,13 +104,14 @@ fn integers(emitter: &mut Emitter, cond: IntCond, lhs: Value, rhs: Value) -> Int
     }) = emitter.folded(lhs)
     {
         test_bits(emitter, size, lhs, rhs);
-        return cond;
+        return condition_code(cond);
     }
     let left = source(emitter, lhs);
+    let has_flags = emitter.machine.zero_flag == Some((lhs, emitter.machine.body.len()));
     match (immediate(emitter.func, rhs), left) {
-        (Some(0), _)
-            if cond.is_equality()
-                && emitter.machine.zero_flag == Some((lhs, emitter.machine.body.len())) => {}
+        (Some(0), _) if has_flags && cond.is_equality() => {}
+        (Some(0), _) if has_flags && cond == IntCond::SLt => return Cc::SIGN,
+        (Some(0), _) if has_flags && cond == IntCond::SGe => return Cc::SIGN.inverse(),
         (Some(0), _) => compare_with_zero(emitter, size, left),
         (Some(imm), _) => emitter.machine.alu_imm(Alu::Cmp, size, left, imm),
         (None, Rm::Reg(left)) => {
@@ -124,7 +123,7 @@ fn integers(emitter: &mut Emitter, cond: IntCond, lhs: Value, rhs: Value) -> Int
             emitter.machine.alu_to(Alu::Cmp, size, left, right);
         }
     }
-    cond
+    condition_code(cond)
 }
 
 fn test_bits(emitter: &mut Emitter, size: Size, lhs: Value, rhs: Value) {

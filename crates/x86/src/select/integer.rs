@@ -2,11 +2,11 @@
 
 use planum_codegen::{Operand, RegSet};
 use planum_ir::{BinaryOp, CastOp, Op, Type, UnaryOp, Value};
-use planum_target::Extensions;
+use planum_target::{Extensions, OptLevel};
 use planum_x86_isa::Size;
 use planum_x86_isa::table::*;
 
-use super::{Emitter, compare, immediate, source, widened_source};
+use super::{Emitter, compare, immediate, source, sums, widened_source};
 use crate::code::{Alu, Base, Mem, NO_SOURCE, Rm, Shift, operand_size};
 use crate::regs::{RAX, RCX, RDX};
 
@@ -50,6 +50,9 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
         AShr => shift(emitter, inst, Shift::Arithmetic, lhs, rhs),
         RotateLeft => shift(emitter, inst, Shift::RotateLeft, lhs, rhs),
         And if by_bit_manipulation(emitter, inst, lhs, rhs).is_some() => {}
+        Add if sums::with_folded_term(emitter, inst, lhs, rhs).is_some() => {}
+        Add if sums::with_carry(emitter, inst, Alu::AddWithCarry, lhs, rhs).is_some() => {}
+        Sub if sums::with_carry(emitter, inst, Alu::SubWithBorrow, lhs, rhs).is_some() => {}
         Mul => multiply(emitter, inst, lhs, rhs),
         SDiv | UDiv | SRem | URem | SMulHigh | UMulHigh => {
             double_width(emitter, inst, op, lhs, rhs)
@@ -175,6 +178,9 @@ fn multiply(emitter: &mut Emitter, inst: Value, lhs: Value, rhs: Value) {
                 Mem::indexed(reg, reg, (factor - 1).ilog2() as u8),
             );
         }
+        Some(factor)
+            if emitter.machine.settings.opt_level == OptLevel::O2
+                && sums::multiply_in_two_steps(emitter, inst, lhs, factor).is_some() => {}
         Some(factor) => {
             let from = widened_source(emitter, lhs);
             let to = emitter.def(inst);
@@ -333,7 +339,12 @@ pub fn cast(emitter: &mut Emitter, inst: Value, op: CastOp, arg: Value) {
 fn is_zero_extended(emitter: &Emitter, value: Value) -> bool {
     match *emitter.func.op(value) {
         Op::Load { addr, .. } => emitter.pinned(addr).is_none(),
-        Op::Binary { .. } => emitter.func.ty(value) == Type::I32,
+        Op::IntCompare { .. } | Op::FloatCompare { .. } => true,
+        Op::Binary { .. }
+        | Op::Cast {
+            op: CastOp::ZExt | CastOp::SExt,
+            ..
+        } => emitter.func.ty(value) == Type::I32,
         _ => false,
     }
 }

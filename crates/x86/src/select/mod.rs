@@ -12,6 +12,7 @@ mod integer;
 mod memory;
 mod row;
 mod rules;
+mod sums;
 mod vector;
 mod wide;
 pub mod x87;

@@ -2,10 +2,10 @@
 
 use planum_codegen::{Fold, Hint, RegSet, Symbols, Width};
 use planum_ir::{BinaryOp, CastOp, Function, Intrinsic, Op, Type, UnaryOp, Value};
-use planum_target::{Extensions, Relocation, TlsModel};
+use planum_target::{Extensions, OptLevel, Relocation, TlsModel};
 
 use super::wide::Step;
-use super::{address, immediate, integer, row, vector};
+use super::{address, immediate, integer, row, sums, vector};
 use crate::code::X86;
 use crate::own::{RowOp, constant_bytes};
 use crate::regs::{ALL, CALLEE_SAVED, RAX, RCX, RDX};
@@ -149,6 +149,17 @@ pub fn folds(machine: &X86, func: &Function, operand: Value, user: Value) -> Fol
             machine.has(Extensions::BMI) && is_bit_manipulation(func, operand, user),
             Fold::Once,
         ),
+        (Op::Cast { .. }, Op::Binary { .. }) if machine.settings.opt_level != OptLevel::O0 => {
+            when(sums::is_carry_of(func, operand, user), Fold::Once)
+        }
+        (
+            Op::Binary { .. },
+            Op::Binary {
+                op: BinaryOp::Add, ..
+            },
+        ) if machine.settings.opt_level != OptLevel::O0 => {
+            when(sums::joins_sum(func, operand, user), Fold::Once)
+        }
         (
             Op::Binary { op, lhs, .. },
             Op::Store {
@@ -319,7 +330,7 @@ pub fn is_costly(
             immediate(func, constant).is_none()
         }
         // Three such operands in memory made a loop that misses the cache a quarter slower.
-        (Op::Const(_), Op::Binary { .. } | Op::FloatCompare { .. }) => {
+        (Op::Const(_), Op::Binary { .. } | Op::FloatCompare { .. } | Op::Select { .. }) => {
             matches!(ty, Type::F32 | Type::F64)
         }
         (Op::Global { global, .. }, user) => {

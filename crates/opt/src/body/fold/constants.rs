@@ -163,8 +163,46 @@ pub(super) fn fold_float(
             let reciprocal = float(body, ty, 1.0 / b)?;
             Some(body.binary(BinaryOp::FMul, lhs, reciprocal))
         }
-        _ => fold_loosely(body, op, lhs, rhs),
+        _ => absorb_negation(body, op, lhs, rhs).or_else(|| fold_loosely(body, op, lhs, rhs)),
     }
+}
+
+/// Lets a sum or a difference do the work of a negation. Only the sign of a NaN can tell.
+fn absorb_negation(body: &mut Body, op: BinaryOp, lhs: Value, rhs: Value) -> Option<Value> {
+    let opposite = match op {
+        BinaryOp::FAdd => BinaryOp::FSub,
+        BinaryOp::FSub => BinaryOp::FAdd,
+        _ => return None,
+    };
+    if let Some(rhs) = without_negation(body, rhs) {
+        return Some(body.binary(opposite, lhs, rhs));
+    }
+    let lhs = (op == BinaryOp::FAdd).then(|| without_negation(body, lhs))??;
+    Some(body.binary(BinaryOp::FSub, rhs, lhs))
+}
+
+/// The opposite of a negation, or of a product with a negated factor.
+fn without_negation(body: &mut Body, value: Value) -> Option<Value> {
+    let negated = |value: Value| match *body.op(value) {
+        Op::Unary {
+            op: UnaryOp::FNeg,
+            arg,
+        } => Some(arg),
+        _ => None,
+    };
+    if let Some(arg) = negated(value) {
+        return Some(arg);
+    }
+    // Rounding towards an infinity treats the two signs differently.
+    if body.follows(Rules::ROUNDING_MATH) || body.watches_floats() {
+        return None;
+    }
+    let (a, b) = body.as_binary(value, BinaryOp::FMul)?;
+    let (a, b) = match (negated(a), negated(b)) {
+        (Some(a), _) => (a, b),
+        (_, b) => (a, b?),
+    };
+    Some(body.binary(BinaryOp::FMul, a, b))
 }
 
 pub(super) fn fold_float_compare(

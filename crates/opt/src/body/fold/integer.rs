@@ -205,8 +205,9 @@ fn fold_mask(body: &mut Body, x: Value, mask: u64, ty: Type) -> Option<Value> {
             op: CastOp::ZExt,
             arg,
         } if let Some(wide) = body.as_cast(arg, CastOp::Trunc)
-            && body.ty(wide) == ty =>
+            && (ty..=Type::I64).contains(&body.ty(wide)) =>
         {
+            let wide = body.resize(CastOp::ZExt, wide, ty);
             body.binary_imm(And, wide, (mask & possible) as i64)
         }
         _ if let Some((y, count)) = body.as_shift(x, AShr)

@@ -218,6 +218,15 @@ fn fold_index(body: &mut Body, base: Value, index: Value, stride: u32) -> Option
         let inner = body.index(base, rest, stride);
         return Some(body.offset(inner, more.wrapping_mul(stride.into())));
     }
+    // `table[byte + 256]`
+    if let Some(narrow) = body.as_cast(index, CastOp::ZExt)
+        && let Some((rest, more @ 1..)) = body.as_binary_imm(narrow, BinaryOp::Add)
+        && body.possible_bits(rest) <= body.mask_of(body.ty(rest)) - more as u64
+    {
+        let rest = body.cast(CastOp::ZExt, rest, body.ty(index));
+        let inner = body.index(base, rest, stride);
+        return Some(body.offset(inner, more.wrapping_mul(stride.into())));
+    }
     if let Op::Index {
         base: start,
         index: bytes,
