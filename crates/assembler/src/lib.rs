@@ -35,7 +35,7 @@ pub use expression::{Expr, Operator};
 pub use ids::SymbolId;
 pub use lines::DebugOptions;
 use planum_object::Object;
-pub use program::{Branch, Field, Program};
+pub use program::{Branch, Field, Mark, Program};
 pub use reader::Options;
 use reader::Reader;
 pub use source::Outcome;

@@ -90,6 +90,10 @@ pub enum Field {
     Kept(RelocKind),
 }
 
+/// A place that a dialect can come back to.
+#[derive(Clone, Copy)]
+pub struct Mark(Spot);
+
 pub(crate) struct Fixup {
     pub spot: Spot,
     pub field: Field,
@@ -264,7 +268,30 @@ impl Program {
 
     /// Asks for a value in the field that begins `ahead` bytes past the next one.
     pub fn fix(&mut self, ahead: usize, field: Field, value: Expr) {
-        let mut spot = self.spot();
+        self.fix_after(self.mark(), ahead, field, value);
+    }
+
+    /// The place of the next byte.
+    pub fn mark(&self) -> Mark {
+        Mark(self.spot())
+    }
+
+    /// All since a mark, to be changed, if that is one run of known bytes.
+    pub fn bytes_since(&mut self, Mark(spot): Mark) -> Option<&mut [u8]> {
+        let is_one_run = spot.fragment == self.fragment;
+        is_one_run.then(|| &mut self.fragments[spot.fragment].bytes[spot.offset as usize..])
+    }
+
+    /// Makes a symbol a label for the next byte, unless it has just been made one.
+    pub fn define_unless_here(&mut self, symbol: SymbolId) -> Outcome<()> {
+        if self.symbols[symbol].definition == Definition::Label(self.spot()) {
+            return Ok(());
+        }
+        self.define_label(symbol)
+    }
+
+    /// Like `fix`, from a mark.
+    pub fn fix_after(&mut self, Mark(mut spot): Mark, ahead: usize, field: Field, value: Expr) {
         spot.offset += ahead as u32;
         self.fixups.push(Fixup {
             spot,

@@ -77,7 +77,7 @@ impl<'a> Splitter<'a> {
                 self.end_statement()?;
                 self.count_lines(1);
             }
-            [b';', ..] => {
+            [b';', ..] if self.comment != ";" => {
                 self.take(1);
                 self.end_statement()?;
             }

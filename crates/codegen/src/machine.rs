@@ -120,6 +120,9 @@ pub trait Machine: Abi + Legality + Sized {
     const PREFERENCE: &[Reg];
     /// Whether arithmetic overwrites its first operand.
     const TWO_ADDRESS: bool;
+    /// Whether its code lies in the order in which it was emitted. Only then can debug information
+    /// follow values from register to register.
+    const KEEPS_ORDER: bool = true;
     /// How far its prologues can realign the stack, if they can. The legalizer serves any slot
     /// that needs more.
     const MOST_REALIGNMENT: Option<Align> = None;

@@ -58,7 +58,7 @@ fn dialect(settings: &Settings) -> Result<Box<dyn Dialect>, String> {
     match settings.target.architecture() {
         Architecture::X86_64 => Ok(Box::<X86Dialect>::default()),
         Architecture::Mips => Ok(Box::new(MipsDialect::new(*settings))),
-        Architecture::Trips => Err("planum has no assembler for this target".into()),
+        Architecture::Trips => Ok(Box::<planum_trips::TripsDialect>::default()),
     }
 }
 
@@ -69,15 +69,21 @@ impl Session<'_> {
     }
 
     /// `text` is that of a `.s` file, or what a `.S` file has become.
-    pub(crate) fn assemble_source(&mut self, source: Source<'_>, text: Vec<u8>) -> Product {
+    pub(crate) fn assemble_source(
+        &mut self,
+        source: Source<'_>,
+        text: Vec<u8>,
+    ) -> crate::Result<Product> {
         let can_be_read_again = source.language == Language::Assembly
             && !is_dash(source.path)
             && !source.path.starts_with("/dev");
-        match self.assemble(source.path, &text, self.flags.settings(), true) {
-            Some(object) => Product::Bytes(object),
-            None if can_be_read_again => Product::SourceToAssemble,
-            None => Product::PreprocessedToAssemble(text),
-        }
+        Ok(
+            match self.assemble(source.path, &text, self.flags.settings(), true)? {
+                Some(object) => Product::Bytes(object),
+                None if can_be_read_again => Product::SourceToAssemble,
+                None => Product::PreprocessedToAssemble(text),
+            },
+        )
     }
 
     /// `text` is what the unit at `path` has been compiled to.
@@ -86,11 +92,11 @@ impl Session<'_> {
         path: &Path,
         text: Vec<u8>,
         settings: &Settings,
-    ) -> Product {
-        match self.assemble(path, &text, settings, false) {
+    ) -> crate::Result<Product> {
+        Ok(match self.assemble(path, &text, settings, false)? {
             Some(object) => Product::Bytes(object),
             None => Product::GeneratedToAssemble(text, *settings),
-        }
+        })
     }
 
     fn assemble(
@@ -99,10 +105,12 @@ impl Session<'_> {
         text: &[u8],
         settings: &Settings,
         is_source: bool,
-    ) -> Option<Vec<u8>> {
+    ) -> crate::Result<Option<Vec<u8>>> {
         planum_base::activity::set_pass("assembling");
         let reason = match self.try_to_assemble(path, text, settings, is_source) {
-            Ok(object) => return Some(object),
+            Ok(object) => return Ok(Some(object)),
+            // There is no other assembler to ask.
+            Err(reason) if settings.target.record().system.is_none() => return Err(reason.into()),
             Err(reason) => reason,
         };
         if self.flags.verbose {
@@ -111,7 +119,7 @@ impl Session<'_> {
                 &format!("planum: '{path}' goes to the system's assembler: {reason}\n");
         }
         self.assembler_failure = Some(reason);
-        None
+        Ok(None)
     }
 
     fn try_to_assemble(

@@ -54,11 +54,11 @@ impl Session<'_> {
             }
             (Assembly, _) => {
                 let text = self.contents(source)?;
-                Ok(self.assemble_source(source, text.into()))
+                self.assemble_source(source, text.into())
             }
             (AssemblyWithCpp, _) => {
                 let text = self.preprocess(source)?;
-                Ok(self.assemble_source(source, text))
+                self.assemble_source(source, text)
             }
             (Ir(form), Stage::SyntaxOnly) => {
                 modules::parse(source.path, &self.contents(source)?, form)?;

@@ -46,7 +46,7 @@ impl Session<'_> {
         } else if self.needs_system_assembler(backend.settings())
             || planum_codegen::needs_assembler(&module, &code)
         {
-            self.assemble_generated(path, assembly(), backend.settings())
+            self.assemble_generated(path, assembly(), backend.settings())?
         } else {
             let object = planum_codegen::write_object(backend, &module, &code);
             Product::Bytes(object.map_err(|refusal| refuse(path, &module, &refusal))?)

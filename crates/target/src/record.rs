@@ -108,6 +108,8 @@ pub struct Features {
     pub has_short_offsets: bool,
     /// Whether the instruction after a branch runs whether or not the branch is taken.
     pub has_delay_slots: bool,
+    /// How many times dearer a call is than on a usual machine. Inlining at `-O2` follows it.
+    pub call_cost: u32,
 }
 
 /// How gcc reads an `asm` statement.

@@ -44,6 +44,7 @@ pub const X86_64: Record = Record {
         has_memory_operands: true,
         has_short_offsets: false,
         has_delay_slots: false,
+        call_cost: 1,
     },
     inline_assembly: InlineAssembly {
         special_characters: "%{|}",
@@ -155,6 +156,7 @@ const fn mips(triple: &'static str, endian: Endian, system: System) -> Record {
             has_memory_operands: false,
             has_short_offsets: true,
             has_delay_slots: true,
+            call_cost: 1,
         },
         inline_assembly: InlineAssembly {
             special_characters: "%",
@@ -240,6 +242,7 @@ pub const TRIPS: Record = Record {
         has_memory_operands: false,
         has_short_offsets: false,
         has_delay_slots: false,
+        call_cost: 3,
     },
     inline_assembly: InlineAssembly {
         special_characters: "%",

@@ -35,4 +35,5 @@ endings! {
     Leaves 7 "leaves" "a call, a return or an indirect jump",
     Unlikely 8 "unlikely" "no exit being likely enough to take in",
     NoHyperblocks 9 "no_hyperblocks" "hyperblocks being off",
+    Stall 10 "stall" "more would make a register wait for late tests",
 }

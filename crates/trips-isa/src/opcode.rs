@@ -33,6 +33,10 @@ macro_rules! opcodes {
                 match number { $($number => Some(Opcode::$variant),)* _ => None }
             }
 
+            pub fn from_name(name: &str) -> Option<Opcode> {
+                match name { $($name => Some(Opcode::$variant),)* _ => None }
+            }
+
             pub fn name(self) -> &'static str {
                 match self { $(Opcode::$variant => $name,)* }
             }

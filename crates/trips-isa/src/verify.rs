@@ -2,7 +2,7 @@
 
 use crate::{
     BANKS, Block, CHUNK_INSTRUCTIONS, Form, Guard, IMMEDIATES, Instruction, MAX_EXITS,
-    MAX_INSTRUCTIONS, MAX_MEMORY_IDS, Opcode, QUEUE_ENTRIES, Slot, Target,
+    MAX_INSTRUCTIONS, MAX_MEMORY_IDS, Opcode, QUEUE_ENTRIES, Register, Slot, Target,
 };
 
 macro_rules! ensure {
@@ -271,14 +271,14 @@ fn check_outcomes(block: &Block, order: &[u8], round: u64) -> Result<(), String>
         }
     };
     let mut slots = [Tokens::default(); Target::COUNT];
+    // A register that is read twice gives the same value both times.
+    let mut lowest_bits = [None; Register::COUNT];
     for read in block.reads.iter().flatten() {
-        let odd = fresh(
-            read.targets
-                .iter()
-                .flatten()
-                .any(|&target| reaches_predicate(block, &decides, target)),
-        );
-        read.targets.iter().flatten().try_for_each(|&target| {
+        for &target in read.targets.iter().flatten() {
+            let mut odd = 0;
+            if reaches_predicate(block, &decides, target) {
+                odd = *lowest_bits[read.register.index()].get_or_insert_with(|| fresh(true));
+            }
             deliver(
                 block,
                 &mut slots,
@@ -288,8 +288,8 @@ fn check_outcomes(block: &Block, order: &[u8], round: u64) -> Result<(), String>
                     null: 0,
                     odd,
                 },
-            )
-        })?;
+            )?;
+        }
     }
     let (mut branched, mut accessed) = (0, [0; MAX_MEMORY_IDS]);
     for &number in order {

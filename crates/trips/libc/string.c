@@ -1,13 +1,16 @@
 /* <string.h> */
 typedef unsigned long __attribute__((may_alias)) Word;
+typedef unsigned long __attribute__((may_alias, aligned(1))) LooseWord;
 
-static bool are_aligned(const void *a, const void *b) { return (((uintptr_t)a | (uintptr_t)b) & 7) == 0; }
+static bool is_aligned(const void *address) { return (uintptr_t)address % sizeof(Word) == 0; }
 
 /* It copies upward, which `memmove` relies on. */
 static void copy_up(unsigned char *to, const unsigned char *from, size_t size) {
-    if (size >= 16 && (((uintptr_t)to ^ (uintptr_t)from) & 7) == 0) {
-        for (; !are_aligned(to, from); size--) *to++ = *from++;
-        for (; size >= 8; size -= 8, to += 8, from += 8) *(Word *)to = *(const Word *)from;
+    if (size >= 16) {
+        for (; !is_aligned(to); size--) *to++ = *from++;
+        if (is_aligned(from))
+            for (; size >= 8; size -= 8, to += 8, from += 8) *(Word *)to = *(const Word *)from;
+        for (; size >= 8; size -= 8, to += 8, from += 8) *(Word *)to = *(const LooseWord *)from;
     }
     while (size--) *to++ = *from++;
 }
@@ -23,7 +26,7 @@ void *memmove(void *to, const void *from, size_t size) {
 
 void *memset(void *start, int byte, size_t size) {
     unsigned char *to = start;
-    for (; size && !are_aligned(to, to); size--) *to++ = byte;
+    for (; size && !is_aligned(to); size--) *to++ = byte;
     for (Word word = (unsigned char)byte * 0x0101010101010101ul; size >= 8; size -= 8, to += 8) *(Word *)to = word;
     while (size--) *to++ = byte;
     return start;
@@ -36,7 +39,9 @@ void *memchr(const void *start, int byte, size_t size) {
 }
 
 int memcmp(const void *left, const void *right, size_t size) {
-    for (const unsigned char *a = left, *b = right; size--; a++, b++)
+    const unsigned char *a = left, *b = right;
+    while (size >= 8 && *(const LooseWord *)a == *(const LooseWord *)b) size -= 8, a += 8, b += 8;
+    for (; size--; a++, b++)
         if (*a != *b) return *a - *b;
     return 0;
 }
@@ -52,10 +57,19 @@ size_t strnlen(const char *text, size_t most) {
     return length;
 }
 
+/* The top bit of each byte that is zero. */
+static Word zero_bytes(Word word) {
+    Word low = 0x7f7f7f7f7f7f7f7f;
+    return ~(((word & low) + low) | word | low);
+}
+
+/* It reads whole words, since memory ends only between them. */
 size_t strlen(const char *text) {
-    const char *end = text;
-    while (*end) end++;
-    return end - text;
+    unsigned before = (uintptr_t)text % sizeof(Word);
+    const Word *at = (const Word *)((uintptr_t)text - before);
+    Word zeros = zero_bytes(*at) & ~0ul >> 8 * before;
+    while (!zeros) zeros = zero_bytes(*++at);
+    return (const char *)at + __builtin_clzl(zeros) / 8 - text;
 }
 
 char *stpcpy(char *to, const char *from) {

@@ -5,11 +5,19 @@ use planum_codegen::{Format, FunctionCode};
 use planum_object::RelocKind;
 use planum_object::reloc::trips as reloc;
 use planum_object::{Header, SectionKind};
-use planum_target::Settings;
+use planum_target::{Settings, Target};
 
 pub const MACHINE: u16 = 0x7219;
 /// Kept in `e_flags`. The blocks of version 1 do not say what ended them.
 pub const VERSION: u32 = 2;
+
+pub const HEADER: Header = Header {
+    target: Target::Trips,
+    machine: MACHINE,
+    flags: VERSION,
+    explicit_addends: true,
+    padding: 0,
+};
 
 pub struct TripsFormat {
     pub settings: Settings,
@@ -22,13 +30,7 @@ impl Format for TripsFormat {
 
     fn elf(&self) -> ElfFacts {
         ElfFacts {
-            header: Header {
-                target: self.settings.target,
-                machine: MACHINE,
-                flags: VERSION,
-                explicit_addends: true,
-                padding: 0,
-            },
+            header: HEADER,
             pointer: reloc::ABSOLUTE64,
             absolute32: reloc::ABSOLUTE32,
             relative32: reloc::RELATIVE32,
@@ -51,6 +53,6 @@ impl Format for TripsFormat {
     }
 
     fn disassemble(&self, code: &FunctionCode, listing: &mut Listing<'_>) {
-        crate::til::disassemble(code, listing);
+        crate::text::list_function(code, listing);
     }
 }

@@ -1,4 +1,4 @@
-//! The dataflow graph of one block, simplified and value-numbered as it is built.
+//! The dataflow graph of one block, value-numbered as it is built.
 
 use planum_ir::Pos;
 use planum_trips_isa::{Form, IMMEDIATES, Opcode, Register};
@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::program::Symbol;
+use crate::range::Range;
 
 /// Operands come before their users.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,7 +53,8 @@ impl Operation {
 
 #[derive(Clone, Debug)]
 pub enum Kind {
-    Read(Register),
+    /// With about the cycle in which it comes.
+    Read(Register, u32),
     Operation(Operation),
     /// No instruction: these producers all aim at its consumers.
     Any(SmallVec<[NodeId; 4]>),
@@ -62,22 +64,34 @@ pub enum Kind {
 pub struct Node {
     pub kind: Kind,
     pub pos: Pos,
-    pub known: Option<i64>,
-    /// As a signed number it fits in this many bits; and whether it cannot be negative.
-    bits: u32,
-    is_natural: bool,
+    pub range: Range,
+    /// About the cycle in which it is made.
+    pub depth: u32,
+    /// How likely the path is that it was made for.
+    pub probability: f32,
     /// On every path it fires, and without poison that the source would not have raised.
     pub is_safe: bool,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Write {
+    pub register: Register,
+    /// How much a cycle's delay of it is expected to delay the program.
+    pub weight: f32,
+}
+
 pub struct Graph {
     pub nodes: Vec<Node>,
-    /// The position that new nodes get.
+    /// What new nodes get.
     pub pos: Pos,
+    pub probability: f32,
     /// The instructions that stay even with no consumer.
     pub effects: Vec<NodeId>,
-    pub writes: Vec<(Register, NodeId)>,
+    pub writes: Vec<(Write, NodeId)>,
+    /// About the longest that a write waits for tests, which prediction would have passed over.
+    pub stall: f32,
     numbered: FxHashMap<Operation, NodeId>,
+    unions: FxHashMap<SmallVec<[NodeId; 4]>, NodeId>,
 }
 
 impl std::ops::Index<NodeId> for Graph {
@@ -88,29 +102,14 @@ impl std::ops::Index<NodeId> for Graph {
     }
 }
 
-/// The bits that an extension or a load keeps, and whether it fills the rest with zeros.
-fn kept_bits(opcode: Opcode) -> Option<(u32, bool)> {
-    use Opcode::*;
-    match opcode {
-        Extsb | Lbs => Some((8, false)),
-        Extsh | Lhs => Some((16, false)),
-        Extsw | Lws => Some((32, false)),
-        Extub | Lb => Some((8, true)),
-        Extuh | Lh => Some((16, true)),
-        Extuw | Lw => Some((32, true)),
-        _ => None,
-    }
-}
+/// About the cycles that a load spends going to its data tile and back.
+const LOAD_DELAY: u32 = 6;
 
-/// The operation that gives the same result with its operands exchanged.
-fn mirrored(opcode: Opcode) -> Option<Opcode> {
-    use Opcode::*;
-    let pairs = [(Tlt, Tgt), (Tle, Tge), (Tltu, Tgtu), (Tleu, Tgeu)];
-    let other = pairs
-        .into_iter()
-        .find_map(|(a, b)| [(a, b), (b, a)].into_iter().find(|pair| pair.0 == opcode))
-        .map(|pair| pair.1);
-    other.or(matches!(opcode, Add | Mul | And | Or | Xor | Teq | Tne).then_some(opcode))
+pub fn delay(opcode: Opcode) -> u32 {
+    match opcode.form() {
+        Form::Load => opcode.latency() + LOAD_DELAY,
+        _ => opcode.latency(),
+    }
 }
 
 impl Graph {
@@ -120,72 +119,63 @@ impl Graph {
         Graph {
             nodes: Vec::with_capacity(nodes),
             pos: Pos::NONE,
+            probability: 1.0,
             effects: Vec::new(),
             writes: Vec::new(),
+            stall: 0.0,
             numbered,
+            unions: FxHashMap::default(),
         }
     }
 
     pub fn add(&mut self, kind: Kind, is_safe: bool) -> NodeId {
-        let (bits, is_natural) = match &kind {
-            Kind::Read(_) => (64, false),
-            Kind::Operation(operation) => self.range(operation),
-            Kind::Any(all) => all.iter().fold((1, true), |(bits, natural), &one| {
-                (bits.max(self[one].bits), natural && self[one].is_natural)
-            }),
+        let (range, depth) = match &kind {
+            Kind::Read(_, depth) => (Range::ANY, *depth),
+            Kind::Operation(operation) => (self.range_of(operation), self.depth_of(operation)),
+            Kind::Any(all) => {
+                let ranges = all.iter().map(|&one| self[one].range);
+                let depths = all.iter().map(|&one| self[one].depth);
+                (
+                    ranges.reduce(Range::union).unwrap_or(Range::ANY),
+                    depths.max().unwrap_or(0),
+                )
+            }
         };
         self.nodes.push(Node {
             kind,
             pos: self.pos,
-            known: None,
-            bits,
-            is_natural,
+            range,
+            depth,
+            probability: self.probability,
             is_safe,
         });
         NodeId(self.nodes.len() as u32 - 1)
     }
 
-    fn range(&self, operation: &Operation) -> (u32, bool) {
-        let of_constant = |constant: i32| {
-            (
-                33 - (constant ^ constant >> 31).leading_zeros(),
-                constant >= 0,
-            )
-        };
-        let of_input = |at: usize| {
-            operation.inputs[at].map(|input| (self[input].bits, self[input].is_natural))
-        };
-        let [(a, a_natural), (b, b_natural)] = [
-            of_input(0),
-            of_input(1).or(operation.constant.map(of_constant)),
-        ]
-        .map(|range| range.unwrap_or((64, false)));
-        let (bits, natural) = match (
+    fn range_of(&self, operation: &Operation) -> Range {
+        if operation.symbol.is_some() {
+            return Range::extended(31, false);
+        }
+        let [left, right] = operation
+            .inputs
+            .map(|input| input.map(|input| self[input].range));
+        let constant = operation
+            .constant
+            .map(|constant| Range::of_constant(constant.into()));
+        Range::of_result(
             operation.opcode,
-            operation.constant.map(|count| count as u32 & 63),
-        ) {
-            (opcode, _) if let Some((bits, zero_filled)) = kept_bits(opcode) => {
-                (bits + u32::from(zero_filled), zero_filled)
-            }
-            (opcode, _) if opcode.is_test() => (2, true),
-            _ if operation.symbol.is_some() => (32, true),
-            (Opcode::Mov, _) => (a, a_natural),
-            (Opcode::Movi | Opcode::Gens | Opcode::Genu, _) => (b, b_natural),
-            (Opcode::And, _) if a_natural || b_natural => (
-                (if a_natural { a } else { 64 }).min(if b_natural { b } else { 64 }),
-                true,
-            ),
-            (Opcode::And | Opcode::Or | Opcode::Xor, _) => (a.max(b), a_natural && b_natural),
-            (Opcode::Add, _) => (a.max(b) + 1, a_natural && b_natural),
-            (Opcode::Sub, _) => (a.max(b) + 1, false),
-            (Opcode::Sll, Some(count)) => (a + count, a_natural),
-            (Opcode::Srl, Some(count @ 1..)) if !a_natural => (65 - count, true),
-            (Opcode::Srl | Opcode::Sra, count) if a_natural || operation.opcode == Opcode::Sra => {
-                (a.saturating_sub(count.unwrap_or(0)).max(1), a_natural)
-            }
-            _ => (64, false),
-        };
-        (bits.min(64), natural && bits <= 64)
+            left.unwrap_or(Range::ANY),
+            right.or(constant).unwrap_or(Range::ANY),
+        )
+    }
+
+    fn depth_of(&self, operation: &Operation) -> u32 {
+        let inputs = operation
+            .inputs
+            .into_iter()
+            .flatten()
+            .chain(operation.guard.map(|guard| guard.test));
+        inputs.map(|input| self[input].depth).max().unwrap_or(0) + delay(operation.opcode)
     }
 
     pub fn operation(&self, id: NodeId) -> Option<Operation> {
@@ -226,12 +216,7 @@ impl Graph {
             },
         };
         let id = self.intern(operation);
-        let node = &mut self.nodes[id.0 as usize];
-        (node.known, node.bits, node.is_natural) = (
-            Some(value),
-            65 - (value ^ value >> 63).leading_zeros(),
-            value >= 0,
-        );
+        self.nodes[id.0 as usize].range = Range::of_constant(value);
         id
     }
 
@@ -245,87 +230,6 @@ impl Graph {
             symbol,
             inputs: [Some(high), None],
             ..Operation::source(Opcode::App, 0)
-        })
-    }
-
-    /// A value as some other plus a constant that fits an immediate.
-    pub fn base_and_offset(&self, id: NodeId) -> (NodeId, i32) {
-        match self.operation(id) {
-            Some(Operation {
-                opcode: Opcode::Add,
-                inputs: [Some(base), None],
-                constant: Some(offset),
-                guard: None,
-                ..
-            }) => (base, offset),
-            _ => (id, 0),
-        }
-    }
-
-    pub fn unary(&mut self, opcode: Opcode, input: NodeId) -> NodeId {
-        if let Some(value) = self[input]
-            .known
-            .and_then(|value| opcode.evaluate(value as u64, 0))
-        {
-            return self.constant(value as i64);
-        }
-        let Node {
-            bits, is_natural, ..
-        } = self[input];
-        match kept_bits(opcode) {
-            Some((kept, zero_filled))
-                if bits <= kept + u32::from(zero_filled) && (is_natural || !zero_filled) =>
-            {
-                input
-            }
-            _ => self.intern(Operation::new(opcode, [Some(input), None])),
-        }
-    }
-
-    pub fn binary(&mut self, opcode: Opcode, left: NodeId, right: NodeId) -> NodeId {
-        use Opcode::*;
-        let is_integer = opcode.form() == Form::Integer;
-        match (opcode, self[left].known, self[right].known) {
-            (_, Some(a), Some(b))
-                if let Some(value) = opcode.evaluate(a as u64, b as u64).filter(|_| is_integer) =>
-            {
-                self.constant(value as i64)
-            }
-            (_, Some(_), None) if let Some(mirrored) = mirrored(opcode) => {
-                self.binary(mirrored, right, left)
-            }
-            (Add | Sub | Or | Xor | Sll | Srl | Sra, _, Some(0))
-            | (Mul, _, Some(1))
-            | (And, _, Some(-1)) => left,
-            (Mul, _, Some(factor @ 2..)) if factor.count_ones() == 1 => {
-                self.with_immediate(Sll, left, factor.trailing_zeros().into())
-            }
-            (And, _, Some(0xffff)) => self.unary(Extuh, left),
-            (And, _, Some(0xffff_ffff)) => self.unary(Extuw, left),
-            (Add | Sub, _, Some(addend))
-                if IMMEDIATES.contains(&addend) && addend != IMMEDIATES.start =>
-            {
-                let (addend, (base, offset)) = (
-                    if opcode == Sub { -addend } else { addend },
-                    self.base_and_offset(left),
-                );
-                match addend + i64::from(offset) {
-                    0 => base,
-                    sum if IMMEDIATES.contains(&sum) => self.with_immediate(Add, base, sum),
-                    _ => self.with_immediate(Add, left, addend),
-                }
-            }
-            (_, _, Some(immediate)) if is_integer && IMMEDIATES.contains(&immediate) => {
-                self.with_immediate(opcode, left, immediate)
-            }
-            _ => self.intern(Operation::new(opcode, [Some(left), Some(right)])),
-        }
-    }
-
-    fn with_immediate(&mut self, opcode: Opcode, left: NodeId, immediate: i64) -> NodeId {
-        self.intern(Operation {
-            inputs: [Some(left), None],
-            ..Operation::source(opcode, immediate)
         })
     }
 
@@ -350,10 +254,26 @@ impl Graph {
         }
     }
 
-    /// The value of whichever of these exclusive producers fires.
+    /// The token of whichever of these exclusive producers fires. Each aims at every consumer.
+    pub fn any(&mut self, producers: SmallVec<[NodeId; 4]>, is_safe: bool) -> NodeId {
+        if let [only] = producers[..] {
+            return only;
+        }
+        if let Some(&known) = self.unions.get(&producers) {
+            return known;
+        }
+        let any = self.add(Kind::Any(producers.clone()), is_safe);
+        self.unions.insert(producers, any);
+        any
+    }
+
+    /// The same through one move, so that each producer needs one target however many consumers
+    /// there are.
     pub fn merge(&mut self, producers: SmallVec<[NodeId; 4]>, is_safe: bool) -> NodeId {
-        let any = self.add(Kind::Any(producers), is_safe);
-        // Through one move, each producer needs one target however many consumers there are.
+        if let [only] = producers[..] {
+            return only;
+        }
+        let any = self.any(producers, is_safe);
         self.intern(Operation::new(Opcode::Mov, [Some(any), None]))
     }
 }

@@ -6,12 +6,19 @@ use planum_object::RelocKind;
 use planum_object::reloc::trips as reloc;
 use planum_target::TripsSettings;
 use planum_trips_isa::{Ending, Opcode, instruction_offset};
+use rustc_hash::FxHashMap;
 
 use crate::netlist::Netlist;
-use crate::place::place;
-use crate::program::{BlockId, Program, Symbol};
+use crate::place::{Effort, place};
+use crate::program::{BlockId, Detour, Program, Symbol};
 use crate::region::Region;
 use crate::split::Splitter;
+
+/// A block is hot if it runs this often in a call.
+const LEAST_HOT_RUNS: f32 = 0.3;
+/// Of annealing.
+const ROUNDS_IN_LOOP: u32 = 20;
+const ROUNDS_OUTSIDE_LOOP: u32 = 5;
 
 pub struct Laid {
     /// The offset of each hyperblock, by its first basic block.
@@ -27,39 +34,81 @@ pub fn encode(
     program: &mut Program,
     addressed: &[BlockId],
     settings: TripsSettings,
+    optimizes: bool,
     code: &mut FunctionCode,
 ) -> Laid {
     program.find_liveness();
+    program.find_fresh();
     let count = program.blocks.len();
     let mut splitter = Splitter {
         program,
         limits: settings,
+        is_hot: false,
         remarks: Vec::new(),
     };
     for block in 0..count {
         splitter.cut(BlockId(block));
     }
-    let mut encoded = vec![Encoded::default(); splitter.program.blocks.len()];
-    let mut is_copied = vec![false; encoded.len()];
+    let own_count = splitter.program.blocks.len();
+    let mut encoded = vec![Encoded::default(); own_count];
+    let mut is_copied = vec![false; own_count];
+    let mut detours: FxHashMap<Detour, BlockId> = FxHashMap::default();
     let mut wanted = [addressed, &[BlockId::ENTRY]].concat();
     while let Some(root) = wanted.pop() {
         if !encoded[root.0].bytes.is_empty() {
             continue;
         }
+        // A detour makes none of its own, so there are at most a few for each basic block.
+        splitter.is_hot =
+            root.0 < own_count && runs_a_call(splitter.program, root) >= LEAST_HOT_RUNS;
         let (steps, stop) = Region::grow(splitter.program, root, &settings);
-        let (region, netlist, broken) = splitter.shrink(steps);
-        let program = &*splitter.program;
-        wanted.extend(region.exits(program));
-        for node in &region.nodes {
+        let (region, mut netlist, broken) = splitter.shrink(steps);
+        let program = &mut *splitter.program;
+        for symbol in netlist
+            .units
+            .iter_mut()
+            .filter_map(|unit| unit.symbol.as_mut())
+        {
+            if let Symbol::Detour(index) = *symbol {
+                let detour = &netlist.detours[index];
+                *symbol = Symbol::Block(
+                    *detours
+                        .entry(detour.clone())
+                        .or_insert_with(|| program.add_detour(detour)),
+                );
+            }
+            if let Symbol::Block(target) = *symbol {
+                wanted.push(target);
+            }
+        }
+        encoded.resize(program.blocks.len(), Encoded::default());
+        for node in region.nodes.iter().filter(|node| node.block.0 < own_count) {
             if !std::mem::replace(&mut is_copied[node.block.0], true) {
                 wanted.extend_from_slice(program[node.block].end.distant_successors());
             }
         }
         let cut = program[root].cut_for.filter(|_| region.nodes.len() == 1);
         let ending = cut.or(broken).unwrap_or(stop);
-        encoded[root.0] = Encoded::of(&netlist, ending, program[root].pos, settings.place_in_order);
+        let effort = effort(program, root, &settings, optimizes);
+        encoded[root.0] = Encoded::of(&netlist, ending, program[root].pos, effort);
     }
     write(&encoded, splitter.remarks, code)
+}
+
+fn runs_a_call(program: &Program, block: BlockId) -> f32 {
+    program[block].frequency / program[BlockId::ENTRY].frequency
+}
+
+fn effort(program: &Program, root: BlockId, settings: &TripsSettings, optimizes: bool) -> Effort {
+    if settings.place_in_order {
+        return Effort::InOrder;
+    }
+    Effort::Rounds(match runs_a_call(program, root) {
+        _ if !optimizes => 0,
+        1.5.. => ROUNDS_IN_LOOP,
+        0.1.. => ROUNDS_OUTSIDE_LOOP,
+        _ => 0,
+    })
 }
 
 /// A hyperblock. It is empty where none starts.
@@ -72,8 +121,8 @@ struct Encoded {
 }
 
 impl Encoded {
-    fn of(netlist: &Netlist, ending: Ending, pos: Pos, in_order: bool) -> Encoded {
-        let (mut block, numbers) = place(netlist, in_order);
+    fn of(netlist: &Netlist, ending: Ending, pos: Pos, effort: Effort) -> Encoded {
+        let (mut block, numbers) = place(netlist, effort);
         block.ending = ending;
         debug_assert_eq!(planum_trips_isa::verify(&block), Ok(()));
         let mut encoded = Encoded::default();
@@ -115,6 +164,7 @@ fn write(blocks: &[Encoded], remarks: Vec<(Pos, String)>, code: &mut FunctionCod
             let (target, addend) = match symbol {
                 Symbol::Linked(target, addend) => (target, addend),
                 Symbol::Block(block) => (RelocTarget::Text, offsets[block.0] as i32),
+                Symbol::Detour(_) => unreachable!("each detour has been given a block"),
             };
             code.relocs.push(Reloc {
                 offset: start + at as u32,

@@ -9,6 +9,8 @@
 //! every measurement is exact, and no cut ever calls for another allocation.
 
 mod abi;
+mod algebra;
+mod extensions;
 mod format;
 mod graph;
 mod layout;
@@ -20,14 +22,17 @@ mod netlist;
 mod place;
 mod predicate;
 mod program;
+mod range;
 mod region;
 mod regs;
+mod rename;
 mod select;
 mod split;
-mod til;
+mod text;
 
 pub use library::{C_HEADERS, C_LIBRARY};
 pub use link::Linker;
+pub use text::{TripsDialect, disassemble, is_trips_file};
 
 use planum_codegen::{Backend, Compiler, Pipeline};
 use planum_target::Settings;

@@ -12,7 +12,7 @@ pub fn broken_by(netlist: &Netlist, limits: &TripsSettings) -> Option<Ending> {
         .filter(|unit| unit.instruction.opcode.is_branch())
         .count();
     let reads = most_in_a_bank(netlist.reads.iter().map(|read| read.register));
-    let writes = most_in_a_bank(netlist.writes.iter().copied());
+    let writes = most_in_a_bank(netlist.writes.iter().map(|write| write.register));
     let counts = [
         (
             Ending::Instructions,

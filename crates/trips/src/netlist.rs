@@ -2,19 +2,15 @@
 
 use planum_ir::Pos;
 use planum_trips_isa::{Form, Guard, Instruction, Opcode, Register, Slot};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use crate::graph::{Graph, Kind, NodeId, Operation};
-use crate::program::Symbol;
-use crate::regs::{Live, bit};
+use crate::graph::{Graph, Kind, NodeId, Operation, Write, delay};
+use crate::program::{Detour, Symbol};
 
-/// About the cycles that a load spends going to its data tile and back.
-const LOAD_DELAY: u32 = 6;
+/// What a write gains in urgency if it surely holds up the program.
+const WEIGHTED_URGENCY: f32 = 16.0;
 /// Later blocks wait for writes, and for a branch that was mispredicted, but seldom for stores.
 const OUTPUT_URGENCY: u32 = 4;
-/// A register that is read and written is likely carried round a loop, so the next block starts
-/// from it.
-const CARRIED_URGENCY: u32 = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Consumer {
@@ -32,12 +28,15 @@ pub struct Unit {
     pub symbol: Option<Symbol>,
     /// Moves that only fan a value out have none.
     pub pos: Pos,
+    pub probability: f32,
     pub consumers: Consumers,
     /// The cycles from here to the end of the block, by the longest way.
     pub height: u32,
 }
 
 pub struct ReadUnit {
+    /// About the cycle in which the register comes.
+    pub ready: u32,
     pub register: Register,
     pub consumers: Consumers,
 }
@@ -47,17 +46,10 @@ pub struct Netlist {
     /// Consumers come before their producers.
     pub units: Vec<Unit>,
     pub reads: Vec<ReadUnit>,
-    pub writes: Vec<Register>,
+    pub writes: Vec<Write>,
     pub memory_ids: usize,
-}
-
-pub fn delay(opcode: Opcode) -> u32 {
-    opcode.latency()
-        + if opcode.form() == Form::Load {
-            LOAD_DELAY
-        } else {
-            0
-        }
+    pub stall: f32,
+    pub detours: Vec<Detour>,
 }
 
 fn inputs(operation: &Operation) -> impl Iterator<Item = (NodeId, Slot)> + use<> {
@@ -89,30 +81,14 @@ fn count_uses(graph: &Graph) -> Vec<u32> {
     uses
 }
 
-fn registers_read(graph: &Graph, uses: &[u32]) -> Live {
-    graph
-        .nodes
-        .iter()
-        .zip(uses)
-        .fold(0, |all, (node, &uses)| match node.kind {
-            Kind::Read(register) if uses > 0 => all | bit(register),
-            _ => all,
-        })
-}
-
 impl Netlist {
     pub fn of(graph: Graph) -> Netlist {
         let (mut netlist, mut uses) = (Netlist::default(), count_uses(&graph));
         netlist.units.reserve(graph.nodes.len());
         let (mut consumers, mut accesses) = (vec![Consumers::new(); graph.nodes.len()], Vec::new());
-        let read = registers_read(&graph, &uses);
-        for (index, &(register, value)) in graph.writes.iter().enumerate() {
-            netlist.writes.push(register);
-            let height = if read & bit(register) != 0 {
-                CARRIED_URGENCY
-            } else {
-                OUTPUT_URGENCY
-            };
+        for (index, &(write, value)) in graph.writes.iter().enumerate() {
+            netlist.writes.push(write);
+            let height = OUTPUT_URGENCY + (WEIGHTED_URGENCY * write.weight.min(1.0)) as u32;
             consumers[value.0 as usize].push(Consumer {
                 slot: Slot::Write,
                 index,
@@ -123,9 +99,10 @@ impl Netlist {
             let own = std::mem::take(&mut consumers[at]);
             match node.kind {
                 _ if uses[at] == 0 => {}
-                Kind::Read(register) => {
+                Kind::Read(register, ready) => {
                     let consumers = netlist.fan_out(own, 2);
                     netlist.reads.push(ReadUnit {
+                        ready,
                         register,
                         consumers,
                     });
@@ -145,6 +122,7 @@ impl Netlist {
                     let operation = absorb_producer(&graph, operation, &mut uses);
                     let (index, height) = netlist.add(&operation, own);
                     netlist.units[index].pos = node.pos;
+                    netlist.units[index].probability = node.probability;
                     inputs(&operation).for_each(|(input, slot)| {
                         consumers[input.0 as usize].push(Consumer {
                             slot,
@@ -156,6 +134,7 @@ impl Netlist {
                 }
             }
         }
+        netlist.stall = graph.stall;
         netlist.give_ids(accesses);
         netlist
     }
@@ -189,6 +168,34 @@ impl Netlist {
             constant: operation.constant,
             ..Instruction::new(operation.opcode)
         };
+        if let Some(constant) = instruction.constant
+            && operation.opcode.form() == Form::Integer
+            && gains_from_second_target(&consumers)
+        {
+            let consumers = self.fan_out(consumers, 2);
+            let (index, height) = self.push(
+                Instruction {
+                    constant: None,
+                    ..instruction
+                },
+                None,
+                consumers,
+            );
+            let source = Instruction {
+                constant: Some(constant),
+                ..Instruction::new(Opcode::Movi)
+            };
+            self.push(
+                source,
+                None,
+                smallvec![Consumer {
+                    slot: Slot::Right,
+                    index,
+                    height
+                }],
+            );
+            return (index, height);
+        }
         let consumers = self.fan_out(consumers, instruction.capacity());
         self.push(instruction, operation.symbol, consumers)
     }
@@ -213,6 +220,7 @@ impl Netlist {
             instruction,
             symbol,
             pos: Pos::NONE,
+            probability: 1.0,
             consumers,
             height,
         });
@@ -281,6 +289,15 @@ impl Netlist {
             .zip(0..)
             .for_each(|(unit, id)| unit.instruction.id = id);
     }
+}
+
+/// An immediate takes the place of a target. Sending it from a `movi` gives the target back, which
+/// takes a move off the path, and is done unless a `mov3` would make the block smaller.
+fn gains_from_second_target(consumers: &Consumers) -> bool {
+    let are_alike = consumers
+        .iter()
+        .all(|consumer| consumer.slot == consumers[0].slot);
+    consumers.len() > 1 && (consumers.len().is_multiple_of(2) || !are_alike)
 }
 
 /// Puts the guard of a move on the quick instruction that feeds only it, which saves the move.

@@ -1,11 +1,16 @@
 //! A function as a sequential program on real registers, in basic blocks.
 
+use std::collections::BTreeSet;
+
 use planum_codegen::RelocTarget;
 use planum_ir::Pos;
 use planum_trips_isa::{Ending, Opcode, Register};
 use smallvec::{SmallVec, smallvec};
 
 use crate::regs::{Live, PRESERVED, bit};
+
+/// How often a block must run, beside its successor, for its writes to be fresh there.
+const LEAST_FRESH_SHARE: f32 = 0.2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BlockId(pub usize);
@@ -19,6 +24,41 @@ pub enum Symbol {
     Linked(RelocTarget, i32),
     /// The hyperblock that starts with this basic block.
     Block(BlockId),
+    /// The same for a detour that has no block yet, by its place among those of its netlist.
+    Detour(usize),
+}
+
+/// A way into a block for an exit that has left some values in spare registers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Detour {
+    pub target: BlockId,
+    /// Each register, and the spare one that holds its value.
+    pub copies: Vec<(Register, Register)>,
+}
+
+/// The ways in which an operation on 32-bit numbers is promised not to overflow.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Promise {
+    pub signed: bool,
+    pub unsigned: bool,
+}
+
+impl Promise {
+    pub fn holds_for(self, is_signed: bool) -> bool {
+        if is_signed {
+            self.signed
+        } else {
+            self.unsigned
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoadKind {
+    Plain,
+    Volatile,
+    /// It gives a register back the value that it had when the function was entered.
+    Restore,
 }
 
 /// Copies and constants cost nothing as such: they become names in a block's dataflow.
@@ -42,6 +82,7 @@ pub enum Op {
         to: Register,
         left: Register,
         right: Option<Register>,
+        promise: Promise,
     },
     Select {
         to: Register,
@@ -53,7 +94,7 @@ pub enum Op {
         opcode: Opcode,
         to: Register,
         address: Register,
-        volatile: bool,
+        kind: LoadKind,
     },
     Store {
         opcode: Opcode,
@@ -63,24 +104,53 @@ pub enum Op {
 }
 
 impl Op {
-    /// What is live before it, given what is live after it.
-    pub fn live_before(&self, after: Live) -> Live {
-        let (to, reads) = match *self {
-            Op::Copy { to, from } => (to, bit(from)),
-            Op::Constant { to, .. } | Op::Address { to, .. } => (to, 0),
+    pub fn writes(&self) -> Live {
+        match *self {
+            Op::Copy { to, .. }
+            | Op::Constant { to, .. }
+            | Op::Address { to, .. }
+            | Op::Compute { to, .. }
+            | Op::Select { to, .. }
+            | Op::Load { to, .. } => bit(to),
+            Op::Store { .. } => 0,
+        }
+    }
+
+    pub fn for_each_register(&mut self, visit: impl FnMut(&mut Register)) {
+        let registers: SmallVec<[&mut Register; 4]> = match self {
+            Op::Copy { to, from } => smallvec![to, from],
+            Op::Constant { to, .. } | Op::Address { to, .. } => smallvec![to],
             Op::Compute {
                 to, left, right, ..
-            } => (to, bit(left) | right.map_or(0, bit)),
+            } => [to, left].into_iter().chain(right).collect(),
             Op::Select {
                 to,
                 cond,
                 then,
                 otherwise,
-            } => (to, bit(cond) | bit(then) | bit(otherwise)),
-            Op::Load { to, address, .. } => (to, bit(address)),
-            Op::Store { address, value, .. } => return after | bit(address) | bit(value),
+            } => smallvec![to, cond, then, otherwise],
+            Op::Load { to, address, .. } => smallvec![to, address],
+            Op::Store { address, value, .. } => smallvec![address, value],
         };
-        after & !bit(to) | reads
+        registers.into_iter().for_each(visit);
+    }
+
+    /// What is live before it, given what is live after it.
+    pub fn live_before(&self, after: Live) -> Live {
+        let reads = match *self {
+            Op::Copy { from, .. } => bit(from),
+            Op::Constant { .. } | Op::Address { .. } => 0,
+            Op::Compute { left, right, .. } => bit(left) | right.map_or(0, bit),
+            Op::Select {
+                cond,
+                then,
+                otherwise,
+                ..
+            } => bit(cond) | bit(then) | bit(otherwise),
+            Op::Load { address, .. } => bit(address),
+            Op::Store { address, value, .. } => bit(address) | bit(value),
+        };
+        after & !self.writes() | reads
     }
 
     /// A rough count of its instructions, less fan-out.
@@ -126,6 +196,21 @@ pub enum End {
 }
 
 impl End {
+    /// The register that picks where it goes, other than the return address.
+    pub fn operand(&self) -> Option<Register> {
+        match *self {
+            End::Branch { cond: register, .. }
+            | End::Indirect {
+                address: register, ..
+            }
+            | End::Call {
+                callee: Callee::At(register),
+                ..
+            } => Some(register),
+            _ => None,
+        }
+    }
+
     /// The successors that a hyperblock can take in.
     pub fn direct_successors(&self) -> SmallVec<[BlockId; 2]> {
         match *self {
@@ -154,6 +239,8 @@ pub struct BasicBlock {
     pub cut_for: Option<Ending>,
     pub frequency: f32,
     pub live_in: Live,
+    /// The registers that may have been written shortly before it, and so may come late.
+    pub fresh: Live,
     pub pos: Pos,
 }
 
@@ -196,23 +283,12 @@ impl Program {
 
     pub fn live_before(&self, end: &End) -> Live {
         let (sets, reads) = match *end {
-            End::Jump(_) => (0, 0),
-            End::Branch { cond: register, .. }
-            | End::Indirect {
-                address: register, ..
-            } => (0, bit(register)),
-            End::Call { callee, next, .. } => (
-                next.map_or(0, |_| bit(Register::RETURN_ADDRESS)),
-                if let Callee::At(register) = callee {
-                    bit(register)
-                } else {
-                    0
-                },
-            ),
+            End::Call { next: Some(_), .. } => (bit(Register::RETURN_ADDRESS), 0),
             End::Return { .. } => (0, bit(Register::RETURN_ADDRESS)),
             End::Abort => (bit(Register::SERVICE), 0),
+            _ => (0, 0),
         };
-        self.live_after(end) & !sets | reads
+        self.live_after(end) & !sets | reads | end.operand().map_or(0, bit)
     }
 
     /// The sets only grow and have 128 members, so each block is visited a bounded number of times.
@@ -255,6 +331,53 @@ impl Program {
                 );
             }
         }
+    }
+
+    /// What a much rarer block writes, such as the one before a loop, is not fresh.
+    pub fn find_fresh(&mut self) {
+        let mut unvisited: BTreeSet<usize> = (0..self.blocks.len()).collect();
+        self.blocks[BlockId::ENTRY.0].fresh = !PRESERVED;
+        while let Some(at) = unvisited.pop_first() {
+            let block = &self.blocks[at];
+            let mut fresh = block
+                .ops
+                .iter()
+                .fold(block.fresh, |all, (op, _)| all | op.writes());
+            if matches!(block.end, End::Call { .. }) {
+                fresh = !PRESERVED;
+            }
+            let frequency = block.frequency;
+            let mut successors = block.end.direct_successors();
+            successors.extend_from_slice(block.end.distant_successors());
+            for next in successors {
+                let next_block = &mut self.blocks[next.0];
+                if frequency >= LEAST_FRESH_SHARE * next_block.frequency
+                    && fresh & !next_block.fresh != 0
+                {
+                    next_block.fresh |= fresh;
+                    unvisited.insert(next.0);
+                }
+            }
+        }
+    }
+
+    pub fn add_detour(&mut self, detour: &Detour) -> BlockId {
+        let target = &self[detour.target];
+        let ops: Vec<_> = detour
+            .copies
+            .iter()
+            .map(|&(to, from)| (Op::Copy { to, from }, target.pos))
+            .collect();
+        let before = |after: Live| ops.iter().fold(after, |live, (op, _)| op.live_before(live));
+        self.blocks.push(BasicBlock {
+            end: End::Jump(detour.target),
+            cut_for: None,
+            live_in: before(target.live_in),
+            fresh: before(target.fresh),
+            ops,
+            ..*target
+        });
+        BlockId(self.blocks.len() - 1)
     }
 
     /// Gives each computed `goto` its targets, and routes edges past blocks that only jump.

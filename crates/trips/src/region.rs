@@ -14,7 +14,7 @@ use crate::program::{BlockId, End, Op, Program};
 pub const MAX_NODES: usize = 32;
 /// An exit that is less likely than this stays one. Outside loops, copies mostly crowd the
 /// instruction cache.
-const LEAST_PROBABILITY: f32 = 0.2;
+const LEAST_PROBABILITY: f32 = 0.1;
 const LEAST_PROBABILITY_IN_LOOP: f32 = 0.1;
 /// Two paths are joined if the rarer is at least this share of the other. Joining more costs
 /// cycles.
@@ -124,7 +124,7 @@ impl Region {
     }
 
     /// How likely each node is to run.
-    fn probabilities(&self, program: &Program) -> [f32; MAX_NODES] {
+    pub fn probabilities(&self, program: &Program) -> [f32; MAX_NODES] {
         let mut reached = [0.0; MAX_NODES];
         reached[0] = 1.0;
         for (at, node) in self.nodes.iter().enumerate() {
@@ -137,22 +137,45 @@ impl Region {
         reached
     }
 
+    /// About how many instructions of the program one run of it gets done. Estimates make a
+    /// chain of tests seem to leave far sooner than real ones do, so they are softened.
+    pub fn progress(&self, program: &Program) -> f32 {
+        let nodes = self.nodes.iter().zip(self.probabilities(program));
+        nodes
+            .map(|(node, reached)| {
+                reached.sqrt() * Size::of(program, node.block).instructions as f32
+            })
+            .sum()
+    }
+
+    /// How likely it is to leave for a block that it holds, as the body of a loop does.
+    pub fn chance_to_repeat(&self, program: &Program) -> f32 {
+        let is_own = |block: BlockId| self.nodes.iter().any(|node| node.block == block);
+        self.likely_exits(program)
+            .filter(|&(to, _)| is_own(to))
+            .map(|(_, probability)| probability)
+            .sum()
+    }
+
+    /// The target and the probability of each jump or branch that leaves it.
+    fn likely_exits(&self, program: &Program) -> impl Iterator<Item = (BlockId, f32)> {
+        self.nodes
+            .iter()
+            .zip(self.probabilities(program))
+            .flat_map(|(node, reached)| {
+                let open = shares(program, node.block)
+                    .zip(&node.links)
+                    .filter(|(_, link)| link.is_none());
+                open.map(move |((to, share), _)| (to, reached * share))
+            })
+    }
+
     /// The target of the likeliest exit that fits, with the probability of that exit.
     fn likeliest_exit(
         &self,
         program: &Program,
         fits: impl Fn(BlockId) -> bool,
     ) -> Option<(BlockId, f32)> {
-        let exits =
-            self.nodes
-                .iter()
-                .zip(self.probabilities(program))
-                .flat_map(|(node, reached)| {
-                    let open = shares(program, node.block)
-                        .zip(&node.links)
-                        .filter(|(_, link)| link.is_none());
-                    open.map(move |((to, share), _)| (to, reached * share))
-                });
         let least = |to: BlockId| {
             let is_in_loop = program[to].frequency > program[BlockId::ENTRY].frequency;
             if is_in_loop {
@@ -161,7 +184,7 @@ impl Region {
                 LEAST_PROBABILITY
             }
         };
-        exits
+        self.likely_exits(program)
             .filter(|&(to, probability)| probability >= least(to) && fits(to))
             .max_by(|a, b| a.1.total_cmp(&b.1))
     }
@@ -219,7 +242,7 @@ impl Region {
 }
 
 /// Each direct successor, with the share of the block's runs that go there.
-fn shares(program: &Program, block: BlockId) -> impl Iterator<Item = (BlockId, f32)> {
+pub fn shares(program: &Program, block: BlockId) -> impl Iterator<Item = (BlockId, f32)> {
     let own = program[block].frequency;
     let first = match program[block].end {
         End::Branch { to, .. } => {

@@ -25,16 +25,21 @@ use crate::region::Region;
 /// More operations than this are never tried in one block.
 const MOST_OPS: usize = 512;
 
+/// What one more block costs: its fetch, and the way of its values through the registers.
+const BLOCK_CYCLES: f32 = 14.0;
+
 pub struct Splitter<'a> {
     pub program: &'a mut Program,
     pub limits: TripsSettings,
+    /// Whether the next block is worth detours, and a search for its best size.
+    pub is_hot: bool,
     /// What was done, for `-Rpass=block-split`.
     pub remarks: Vec<(Pos, String)>,
 }
 
 impl Splitter<'_> {
     fn measure(&self, region: &Region) -> Result<Netlist, Ending> {
-        let netlist = netlist_of(self.program, region);
+        let netlist = netlist_of(self.program, region, &self.limits, self.is_hot);
         broken_by(&netlist, &self.limits).map_or(Ok(netlist), Err)
     }
 
@@ -101,7 +106,7 @@ impl Splitter<'_> {
             }) = middle;
         }
         // Near the limit, the best place is where the fewest values cross.
-        let near = (longest - longest / 4).max(least)..=longest;
+        let near = (longest - longest / 2).max(least)..=longest;
         let narrowest = near
             .rev()
             .min_by_key(|&taken| live[taken].count_ones())
@@ -137,6 +142,34 @@ impl Splitter<'_> {
             });
         }
         let netlist = best.expect("a basic block that has been cut is legal");
+        steps.truncate(legal);
+        if self.is_hot
+            && let Some((count, smaller)) = self.quicker_step(&steps, &netlist)
+        {
+            return (steps.swap_remove(count - 1), smaller, Some(Ending::Stall));
+        }
         (steps.swap_remove(legal - 1), netlist, reason)
+    }
+
+    /// An earlier step that gets more done in a cycle than the last, whose netlist is `largest`.
+    /// Between blocks the predictor passes over a test; within one, a write must wait for it.
+    fn quicker_step(&self, steps: &[Region], largest: &Netlist) -> Option<(usize, Netlist)> {
+        let cost =
+            |region: &Region, stall: f32| (BLOCK_CYCLES + stall) / region.progress(self.program);
+        let (last, earlier) = steps.split_last()?;
+        let mut least = cost(last, largest.stall);
+        let mut best = None;
+        for (index, region) in earlier.iter().enumerate().rev() {
+            if cost(region, 0.0) >= least {
+                break;
+            }
+            if let Ok(netlist) = self.measure(region)
+                && cost(region, netlist.stall) < least
+            {
+                least = cost(region, netlist.stall);
+                best = Some((index + 1, netlist));
+            }
+        }
+        best
     }
 }

@@ -49,7 +49,7 @@ impl<M: Selector> Emitter<'_, M> {
     }
 
     fn follows_values(&self) -> bool {
-        self.storage.trace.is_for_debugger
+        M::KEEPS_ORDER && self.storage.trace.is_for_debugger
     }
 
     fn mark(&mut self, state: Pos) {

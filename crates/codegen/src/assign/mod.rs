@@ -54,6 +54,10 @@ pub trait Selector: Machine {
     /// Emits any instruction but a jump, branch or switch.
     fn select(emitter: &mut Emitter<'_, Self>, inst: Value);
 
+    /// Runs once the parameters are in their places.
+    #[inline]
+    fn after_params(_emitter: &mut Emitter<'_, Self>) {}
+
     /// Puts a constant or a folded instruction in `reg`. For a constant or a load from a slot it
     /// must ask for no other register.
     fn materialize(emitter: &mut Emitter<'_, Self>, reg: Reg, value: Value);
@@ -226,6 +230,7 @@ impl<M: Selector> Emitter<'_, M> {
             self.point = self.storage.uses.blocks[block.index()].start;
             if index == 0 {
                 self.receive_params();
+                M::after_params(self);
             } else {
                 self.enter(block);
             }

@@ -71,6 +71,11 @@ impl<M: Selector> Emitter<'_, M> {
         }
     }
 
+    /// The register that holds `value` now. Asking is no use of it.
+    pub fn present_reg(&self, value: Value) -> Option<Reg> {
+        self.info(value).reg
+    }
+
     /// `value` in a register or in its spill slot, if it is in either.
     #[inline]
     pub fn operand(&mut self, value: Value) -> Option<Operand> {

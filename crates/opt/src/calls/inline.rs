@@ -21,8 +21,9 @@ pub fn size_limit(unit: &Unit, callee: GlobalId) -> u32 {
     match (unit.settings.opt_level, is_hinted) {
         (OptLevel::O0 | OptLevel::Os, _) => 6,
         (OptLevel::O1, false) => 8,
-        (OptLevel::O1, true) | (OptLevel::O2, false) => 24,
-        (OptLevel::O2, true) => 64,
+        (OptLevel::O1, true) => 24,
+        (OptLevel::O2, false) => 24 * unit.settings.target.record().features.call_cost,
+        (OptLevel::O2, true) => 64.max(32 * unit.settings.target.record().features.call_cost),
     }
 }
 

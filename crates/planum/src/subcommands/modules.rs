@@ -89,6 +89,15 @@ pub fn disassemble(words: Vec<OsString>) -> Result<()> {
         (Some(_), Some(_)) => {
             return Err("'--stats' is for a whole module, and cannot go with '--function'".into());
         }
+        (function, stats) if planum_trips::is_trips_file(&contents) => {
+            if stats.is_some() {
+                return Err(
+                    "'--stats' is for bytecode; 'planum sim --stats' times a TRIPS program".into(),
+                );
+            }
+            let function = function.map(|name| name.to_string_lossy());
+            planum_trips::disassemble(&path.to_string_lossy(), &contents, function.as_deref())?
+        }
         (Some(name), None) => {
             let stream = Stream::open(path, &contents)?;
             let body = stream.body_named(&name.to_string_lossy())?;

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod study;
+mod text;
 
 use common::Scratch;
 
@@ -152,30 +153,15 @@ fn objects_and_archives_link_by_the_usual_rules() {
 }
 
 #[test]
-fn blocks_can_be_read_and_drawn() {
+fn blocks_can_be_drawn() {
     let scratch = Scratch::with(&[("p.c", LOOP)]);
     let picture = scratch
         .shell(&format!(
-            "{CC} -O2 -S p.c && {CC} -O2 p.c && planum sim --picture 'main$1' a.out"
+            "{CC} -O2 p.c && planum sim --picture 'main$1' a.out"
         ))
         .ok();
     assert!(
         picture.starts_with("<svg") && picture.contains("main$1: ") && picture.contains("bank 3")
-    );
-    let text = scratch.text("p.s");
-    assert!(
-        [
-            ".bbegin main$1",
-            "read ",
-            "write ",
-            "null_",
-            " S[",
-            "bro_t<$p",
-            ".bend"
-        ]
-        .iter()
-        .all(|part| text.contains(part)),
-        "{text}"
     );
     scratch
         .shell("planum sim --picture 'main$999' a.out")

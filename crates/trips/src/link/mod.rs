@@ -23,7 +23,7 @@ use planum_trips_isa::{
 
 use crate::format::{MACHINE, VERSION};
 
-type Elf<'a> = ElfFile64<'a, BigEndian>;
+pub type Elf<'a> = ElfFile64<'a, BigEndian>;
 type Result<T> = std::result::Result<T, String>;
 
 const ENTRY: &str = "_start";
@@ -70,7 +70,7 @@ struct Addresses<'a> {
     provided: BTreeMap<&'a str, u64>,
 }
 
-fn parse<'a>(name: &str, bytes: &'a [u8]) -> Result<Elf<'a>> {
+pub fn parse<'a>(name: &str, bytes: &'a [u8]) -> Result<Elf<'a>> {
     let header = FileHeader64::<BigEndian>::parse(bytes)
         .ok()
         .filter(|header| header.e_machine(BigEndian) == MACHINE);
@@ -368,7 +368,7 @@ fn segment_of<'a>(section: &impl ObjectSection<'a>) -> Option<(Segment, &'a str)
     })
 }
 
-fn patch(kind: RelocKind, field: &mut [u8], place: u64, value: u64) -> Option<()> {
+pub fn patch(kind: RelocKind, field: &mut [u8], place: u64, value: u64) -> Option<()> {
     if kind == reloc::ABSOLUTE64 {
         *field.first_chunk_mut()? = value.to_be_bytes();
         return Some(());

@@ -4,7 +4,7 @@ use planum_codegen::Label;
 use planum_trips_isa::{Opcode, Register};
 
 use super::Trips;
-use crate::program::{BasicBlock, BlockId, End, Op};
+use crate::program::{BasicBlock, BlockId, End, LoadKind, Op, Promise};
 use crate::regs::TEMPORARIES;
 
 impl Trips {
@@ -16,6 +16,7 @@ impl Trips {
             cut_for: None,
             frequency: self.frequency,
             live_in: 0,
+            fresh: 0,
             pos: self.pos,
         });
         BlockId(self.program.blocks.len() - 1)
@@ -73,15 +74,27 @@ impl Trips {
             to,
             left,
             right: None,
+            promise: Promise::default(),
         })
     }
 
     pub fn binary(&mut self, opcode: Opcode, left: Register, right: Register) -> Register {
+        self.promised(opcode, left, right, Promise::default())
+    }
+
+    pub fn promised(
+        &mut self,
+        opcode: Opcode,
+        left: Register,
+        right: Register,
+        promise: Promise,
+    ) -> Register {
         self.temporary(|to| Op::Compute {
             opcode,
             to,
             left,
             right: Some(right),
+            promise,
         })
     }
 
@@ -91,11 +104,16 @@ impl Trips {
     }
 
     pub fn load(&mut self, opcode: Opcode, address: Register, volatile: bool) -> Register {
+        let kind = if volatile {
+            LoadKind::Volatile
+        } else {
+            LoadKind::Plain
+        };
         self.temporary(|to| Op::Load {
             opcode,
             to,
             address,
-            volatile,
+            kind,
         })
     }
 

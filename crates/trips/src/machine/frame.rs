@@ -4,13 +4,13 @@
 //! The size is known only at the end, so addresses above the slots are mended then, and the
 //! prologue and the epilogues are added then.
 
-use planum_codegen::{Area, Frame, FrameAddr, RegSet};
+use planum_codegen::{Area, Frame, FrameAddr};
 use planum_ir::Align;
 use planum_trips_isa::{Opcode, Register};
 
 use super::Trips;
-use crate::program::{BlockId, End, Op};
-use crate::regs::{FRAME_POINTER, register};
+use crate::program::{BlockId, End, LoadKind, Op, Promise};
+use crate::regs::{FRAME_POINTER, Live, bit, members, register};
 
 /// The words below a frame's outgoing arguments.
 pub const LINKAGE_BYTES: i32 = 24;
@@ -88,7 +88,7 @@ impl Trips {
         self.end(end);
     }
 
-    pub(super) fn add_frame(&mut self, frame: &Frame, saved: RegSet) {
+    pub(super) fn add_frame(&mut self, frame: &Frame, saved: Live) {
         self.lay_out_frame(frame, saved);
         for (block, at, area) in std::mem::take(&mut self.frame.late) {
             if let Op::Constant { value, .. } = &mut self.program.blocks[block.0].ops[at].0 {
@@ -101,9 +101,9 @@ impl Trips {
         self.add_prologue();
     }
 
-    fn lay_out_frame(&mut self, frame: &Frame, saved: RegSet) {
+    fn lay_out_frame(&mut self, frame: &Frame, saved: Live) {
         let saved = if self.shape.dynamic_stack {
-            saved | FRAME_POINTER
+            saved | bit(register(FRAME_POINTER))
         } else {
             saved
         };
@@ -111,7 +111,7 @@ impl Trips {
         self.frame.saves = links
             .then_some(Register::RETURN_ADDRESS)
             .into_iter()
-            .chain(saved.iter().map(register))
+            .chain(members(saved))
             .collect();
         let high_area = frame.high_area(Align::of(8));
         let high_start = high_area.start;
@@ -144,7 +144,7 @@ impl Trips {
             opcode: Opcode::Ld,
             to,
             address,
-            volatile: false,
+            kind: LoadKind::Restore,
         });
         self.add_constant(Register::STACK, Register::STACK, self.frame.size);
     }
@@ -172,6 +172,7 @@ impl Trips {
             to,
             left,
             right: Some(Register::SERVICE),
+            promise: Promise::default(),
         });
     }
 }

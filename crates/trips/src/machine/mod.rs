@@ -3,9 +3,12 @@
 mod emit;
 mod frame;
 
+use std::collections::BTreeMap;
+
 use planum_codegen::{
-    DebugCode, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg,
-    RegSet, RelocTarget, Reserved, Selector, Shape, SlotLocation, SwitchRegs, Symbols, Width,
+    Area, DebugCode, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality,
+    Machine, Reg, RegSet, RelocTarget, Reserved, Selector, Shape, SlotLocation, SwitchRegs,
+    Symbols, Width,
 };
 use planum_ir::{
     Align, EntityRef, Function, GlobalId, IntCond, Pos, Position, PrimaryMap, Type, Value,
@@ -15,14 +18,17 @@ use planum_trips_isa::{CHUNK_BYTES, Opcode, Register};
 
 use self::frame::FrameLayout;
 pub use self::frame::LINKAGE_BYTES;
-use crate::program::{BlockId, End, Op, Program, Symbol};
-use crate::regs::{self, FRAME_POINTER, register};
-use crate::{layout, select};
+use crate::program::{BlockId, End, LoadKind, Op, Program, Symbol};
+use crate::regs::{self, FRAME_POINTER, Live, bit, register};
+use crate::rename::{Request, SlotAccesses, rename};
+use crate::select::Survey;
+use crate::{extensions, layout, select};
 
 pub struct Trips {
     pub settings: Settings,
     pub shape: Shape,
     pub code: FunctionCode,
+    pub survey: Survey,
     program: Program,
     /// The block that is being written, unless the last one has ended and no label has followed.
     current: Option<BlockId>,
@@ -32,6 +38,8 @@ pub struct Trips {
     frequency: f32,
     addressed: Vec<BlockId>,
     frame: FrameLayout,
+    /// By whether a slot is in the high area, and its offset there.
+    slot_accesses: BTreeMap<(bool, i32), SlotAccesses>,
     next_temporary: u8,
     offsets: Vec<u32>,
     pos: Pos,
@@ -45,6 +53,7 @@ impl Trips {
             settings,
             shape: Shape::default(),
             code: FunctionCode::new(GlobalId::new(0)),
+            survey: Survey::default(),
             program: Program::default(),
             current: None,
             of_label: Vec::new(),
@@ -52,12 +61,47 @@ impl Trips {
             frequency: 1.0,
             addressed: Vec::new(),
             frame: FrameLayout::default(),
+            slot_accesses: BTreeMap::new(),
             next_temporary: 0,
             offsets: Vec::new(),
             pos: Pos::NONE,
             own_pos: Pos::NONE,
             positions: PrimaryMap::new(),
         }
+    }
+}
+
+impl Trips {
+    /// The latest operation is a load or a store at `addr`.
+    fn note_slot_access(&mut self, addr: FrameAddr) {
+        if matches!(addr.area, Area::Low | Area::High) {
+            let block = self.open();
+            let accesses = self
+                .slot_accesses
+                .entry((addr.area == Area::High, addr.offset))
+                .or_default();
+            accesses.push((block, self.program[block].ops.len() - 1));
+        }
+    }
+
+    /// Gives the registers that must be saved.
+    fn rename_registers(&mut self) -> Live {
+        let mut slots = Vec::new();
+        // Only memory survives a second return, and assembly may be given a slot's address.
+        if !self.shape.returns_twice && !self.shape.has_asm {
+            slots.extend(self.slot_accesses.values());
+        }
+        let request = Request {
+            slots,
+            makes_calls: self.shape.calls,
+            pinned: if self.shape.dynamic_stack {
+                bit(register(FRAME_POINTER))
+            } else {
+                0
+            },
+            seed: self.code.id.index(),
+        };
+        rename(&mut self.program, &request)
     }
 }
 
@@ -93,6 +137,7 @@ impl Machine for Trips {
     const SCRATCH: [Reg; 2] = [Reg::int(11), Reg::float(31)];
     const PREFERENCE: &[Reg] = &preference();
     const TWO_ADDRESS: bool = false;
+    const KEEPS_ORDER: bool = false;
 
     type Test = Register;
 
@@ -134,6 +179,7 @@ impl Machine for Trips {
             ..FunctionCode::new(func.id)
         };
         self.shape = *shape;
+        self.survey = Survey::of(func);
         self.frequency = 1.0;
         self.pos = func.pos;
         self.own_pos = func.pos;
@@ -142,6 +188,7 @@ impl Machine for Trips {
         self.program.blocks.clear();
         self.of_label.clear();
         self.addressed.clear();
+        self.slot_accesses.clear();
         self.frame = FrameLayout::default();
         self.frequencies = func
             .blocks
@@ -274,8 +321,9 @@ impl Machine for Trips {
             opcode: Opcode::Ld,
             to: register(to),
             address,
-            volatile: false,
+            kind: LoadKind::Plain,
         });
+        self.note_slot_access(from);
     }
 
     fn spill(&mut self, to: FrameAddr, from: Reg, _: Width) {
@@ -285,12 +333,19 @@ impl Machine for Trips {
             address,
             value: register(from),
         });
+        self.note_slot_access(to);
     }
 
     fn finish(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
-        self.add_frame(frame, saved);
-        self.program.tidy(&self.addressed);
         let unoptimized = self.settings.opt_level == OptLevel::O0;
+        self.program.tidy(&self.addressed);
+        let saved = if unoptimized {
+            saved.iter().map(register).map(bit).sum()
+        } else {
+            self.rename_registers()
+        };
+        self.add_frame(frame, saved);
+        extensions::remove_needless(&mut self.program, &self.addressed);
         let settings = TripsSettings {
             no_hyperblocks: self.settings.trips.no_hyperblocks || unoptimized,
             ..self.settings.trips
@@ -299,7 +354,13 @@ impl Machine for Trips {
             offsets,
             remarks,
             lines,
-        } = layout::encode(&mut self.program, &self.addressed, settings, &mut self.code);
+        } = layout::encode(
+            &mut self.program,
+            &self.addressed,
+            settings,
+            !unoptimized,
+            &mut self.code,
+        );
         self.code
             .tables
             .iter_mut()
@@ -341,6 +402,15 @@ impl Machine for Trips {
 impl Selector for Trips {
     fn select(emitter: &mut Emitter<'_, Trips>, inst: Value) {
         select::instruction(emitter, inst);
+    }
+
+    fn after_params(emitter: &mut Emitter<'_, Trips>) {
+        let func = emitter.func;
+        for &param in func.params(func.entry()) {
+            if let Some(reg) = emitter.present_reg(param) {
+                emitter.machine.define(param, register(reg), register(reg));
+            }
+        }
     }
 
     fn materialize(emitter: &mut Emitter<'_, Trips>, reg: Reg, value: Value) {

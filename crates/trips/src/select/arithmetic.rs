@@ -1,19 +1,44 @@
 //! Arithmetic, comparisons and conversions.
 
-use planum_ir::{BinaryOp, CastOp, FloatCond, IntCond, Op as Ir, Type, UnaryOp, Value};
+use planum_ir::{BinaryOp, CastOp, FloatCond, IntCond, Op as Ir, Type, UnaryOp, Value, Wrap};
 use planum_trips_isa::Opcode::{self, *};
 use planum_trips_isa::Register;
 
 use super::{Emitter, input, memory};
 use crate::machine::Trips;
-use crate::program::Op;
+use crate::program::{Op, Promise};
+
+/// Of a double.
+const FRACTION_BITS: i64 = 52;
+const EXPONENT_BIAS: i64 = 1023;
 
 pub fn test_opcode(cond: IntCond) -> Opcode {
     [Teq, Tne, Tlt, Tle, Tgt, Tge, Tltu, Tleu, Tgtu, Tgeu][cond as usize]
 }
 
+fn growing_opcode(op: BinaryOp) -> Option<Opcode> {
+    match op {
+        BinaryOp::Add => Some(Add),
+        BinaryOp::Sub => Some(Sub),
+        BinaryOp::Mul => Some(Mul),
+        _ => None,
+    }
+}
+
 pub fn compute(emitter: &mut Emitter, op: Ir, ty: Type) -> Register {
     match op {
+        Ir::Binary { op, wrap, lhs, rhs }
+            if ty == Type::I32
+                && let Some(opcode) = growing_opcode(op) =>
+        {
+            let promise = Promise {
+                signed: wrap.contains(Wrap::NO_SIGNED),
+                unsigned: wrap.contains(Wrap::NO_UNSIGNED),
+            };
+            let left = input(emitter, lhs);
+            let right = input(emitter, rhs);
+            emitter.machine.promised(opcode, left, right, promise)
+        }
         Ir::Binary { op, lhs, rhs, .. } => {
             let (left, right) = (input(emitter, lhs), input(emitter, rhs));
             if ty.is_float() {
@@ -24,13 +49,10 @@ pub fn compute(emitter: &mut Emitter, op: Ir, ty: Type) -> Register {
         }
         // Sign extension keeps the unsigned order too.
         Ir::IntCompare { cond, lhs, rhs } => {
-            let [left, right] = [lhs, rhs].map(|operand| {
-                extended(
-                    emitter,
-                    operand,
-                    cond.is_signed() || emitter.func.ty(lhs) == Type::I32,
-                )
-            });
+            let survey = &emitter.machine.survey;
+            let prefers_zeros = survey.prefers_zeros(lhs) || survey.prefers_zeros(rhs);
+            let signed = cond.is_signed() || emitter.func.ty(lhs) == Type::I32 && !prefers_zeros;
+            let [left, right] = [lhs, rhs].map(|operand| extended(emitter, operand, signed));
             emitter.machine.binary(test_opcode(cond), left, right)
         }
         Ir::FloatCompare { cond, lhs, rhs, .. } => {
@@ -38,6 +60,20 @@ pub fn compute(emitter: &mut Emitter, op: Ir, ty: Type) -> Register {
                 .map(|operand| (input(emitter, operand), emitter.func.ty(operand)))
                 .map(|(bits, ty)| emitter.machine.widen(bits, ty));
             emitter.machine.float_compare(cond, left, right)
+        }
+        Ir::Unary {
+            op: UnaryOp::Clz,
+            arg,
+        } => {
+            let value = extended(emitter, arg, false);
+            emitter.machine.leading_zeros(value, ty)
+        }
+        Ir::Unary {
+            op: UnaryOp::Ctz,
+            arg,
+        } => {
+            let value = input(emitter, arg);
+            emitter.machine.trailing_zeros(value)
         }
         Ir::Unary { op, arg } => {
             let (bits, sign) = (input(emitter, arg), 1 << (emitter.func.bits_of(ty) - 1));
@@ -99,6 +135,40 @@ impl Trips {
             _ => return value,
         };
         self.unary(opcodes[usize::from(signed)], value)
+    }
+
+    /// The sign and the biased exponent of an integer as a double, which give its highest bit.
+    fn exponent(&mut self, value: Register) -> Register {
+        let double = self.unary(Fitod, value);
+        self.with(Srl, double, FRACTION_BITS)
+    }
+
+    fn leading_zeros(&mut self, value: Register, ty: Type) -> Register {
+        if ty == Type::I32 {
+            let exponent = self.exponent(value);
+            let top = self.constant(EXPONENT_BIAS + 31);
+            return self.binary(Sub, top, exponent);
+        }
+        // With the bit below the highest one clear, rounding cannot carry into the exponent.
+        let halved = self.with(Srl, value, 1);
+        let below = self.binary(And, value, halved);
+        let sparse = self.binary(Xor, value, below);
+        let exponent = self.exponent(sparse);
+        let top = self.constant(EXPONENT_BIAS + 63);
+        let count = self.binary(Sub, top, exponent);
+        let sign = self.with(Sra, value, 63);
+        let unless_negative = self.with(Xor, sign, -1);
+        self.binary(And, count, unless_negative)
+    }
+
+    fn trailing_zeros(&mut self, value: Register) -> Register {
+        let zero = self.constant(0);
+        let negated = self.binary(Sub, zero, value);
+        let lowest = self.binary(And, value, negated);
+        let exponent = self.exponent(lowest);
+        // The bias is one less than a multiple of 64, and the mask also drops the sign.
+        let unbiased = self.with(Add, exponent, 1);
+        self.with(And, unbiased, 63)
     }
 
     fn widen(&mut self, value: Register, ty: Type) -> Register {

@@ -37,10 +37,10 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
         arguments,
         next: Some(next),
     });
-    emitter
-        .call_results(inst)
-        .into_iter()
-        .for_each(|(value, reg)| emitter.def_result(value, reg));
+    for (value, reg) in emitter.call_results(inst) {
+        emitter.machine.define(value, register(reg), register(reg));
+        emitter.def_result(value, reg);
+    }
 }
 
 pub fn ret(emitter: &mut Emitter, value: Option<Value>) {

@@ -5,7 +5,11 @@ use planum_trips_isa::Opcode::*;
 use planum_trips_isa::Register;
 
 use super::{Emitter, input};
+use crate::machine::Trips;
 use crate::program::Op;
+
+/// A load in this many parts takes more instructions than two loads of whole words.
+const LEAST_PARTS_FOR_WORDS: i64 = 4;
 
 fn address(emitter: &mut Emitter, addr: Value, offset: i32) -> Register {
     let base = input(emitter, addr);
@@ -28,40 +32,75 @@ pub fn load(emitter: &mut Emitter, load: Value, signed: bool) -> Register {
     else {
         unreachable!("the instruction is a load")
     };
-    let ((size, part), mut at) = (
-        sizes(emitter, emitter.func.ty(load), access),
-        address(emitter, addr, offset),
-    );
-    let opcode = |signed: bool| {
-        [[Lb, Lh, Lw, Ld], [Lbs, Lhs, Lws, Ld]][usize::from(signed)][part.ilog2() as usize]
-    };
-    let mut value = emitter.machine.load(opcode(signed), at, !access.is_plain());
-    for _ in 1..size / part {
-        at = emitter.machine.with(Add, at, part);
-        let (next, raised) = (
-            emitter.machine.load(opcode(false), at, !access.is_plain()),
-            emitter.machine.with(Sll, value, 8 * part),
-        );
-        value = emitter.machine.binary(Or, raised, next);
+    let (size, part) = sizes(emitter, emitter.func.ty(load), access);
+    let start = address(emitter, addr, offset);
+    let machine = &mut *emitter.machine;
+    if size / part >= LEAST_PARTS_FOR_WORDS
+        && access.is_plain()
+        && machine.survey.is_wanted_whole(load)
+    {
+        return load_from_words(machine, start, size, signed);
     }
-    value
+    load_in_parts(machine, start, (size, part), signed, !access.is_plain())
+}
+
+/// Takes the value out of the aligned words that hold its first and its last byte. Where those are
+/// one word, the two shifts make a rotation.
+fn load_from_words(machine: &mut Trips, start: Register, size: i64, signed: bool) -> Register {
+    let last = machine.with(Add, start, size - 1);
+    let [first_word, last_word] = [start, last].map(|byte| {
+        let aligned = machine.with(And, byte, -8);
+        machine.load(Ld, aligned, false)
+    });
+    // A shift takes only the low six bits of its count.
+    let bits_before = machine.with(Sll, start, 3);
+    let bits_after = machine.with(Mul, start, -8);
+    let high = machine.binary(Sll, first_word, bits_before);
+    let low = machine.binary(Srl, last_word, bits_after);
+    let joined = machine.binary(Or, high, low);
+    machine.with(if signed { Sra } else { Srl }, joined, 64 - 8 * size)
+}
+
+fn load_in_parts(
+    machine: &mut Trips,
+    start: Register,
+    (size, part): (i64, i64),
+    signed: bool,
+    volatile: bool,
+) -> Register {
+    let mut joined = None;
+    let mut at = start;
+    for offset in (0..size).step_by(part as usize) {
+        let opcodes = if signed && offset == 0 {
+            [Lbs, Lhs, Lws, Ld]
+        } else {
+            [Lb, Lh, Lw, Ld]
+        };
+        // Each address comes from the last, since a temporary does not last through all parts.
+        at = machine.with(Add, at, offset.min(part));
+        let piece = machine.load(opcodes[part.ilog2() as usize], at, volatile);
+        let raised = machine.with(Sll, piece, 8 * (size - part - offset));
+        joined = Some(joined.map_or(raised, |earlier| machine.binary(Or, earlier, raised)));
+    }
+    joined.expect("a value has a part")
 }
 
 pub fn store(emitter: &mut Emitter, value: Value, addr: Value, offset: i32, access: Access) {
     let (size, part) = sizes(emitter, emitter.func.ty(value), access);
-    let (mut value, mut at) = (input(emitter, value), address(emitter, addr, offset));
-    at = emitter.machine.with(Add, at, size - part);
+    let mut value = input(emitter, value);
+    let start = address(emitter, addr, offset);
+    let machine = &mut *emitter.machine;
+    let mut address = machine.with(Add, start, size - part);
     for done in 1..=size / part {
-        emitter.machine.push(Op::Store {
-            opcode: [Sb, Sh, Sw, Sd][part.ilog2() as usize],
-            address: at,
+        let opcode = [Sb, Sh, Sw, Sd][part.ilog2() as usize];
+        machine.push(Op::Store {
+            opcode,
+            address,
             value,
         });
         if done < size / part {
-            (value, at) = (
-                emitter.machine.with(Srl, value, 8 * part),
-                emitter.machine.with(Sub, at, part),
-            );
+            value = machine.with(Srl, value, 8 * part);
+            address = machine.with(Sub, address, part);
         }
     }
 }

@@ -7,8 +7,10 @@
 mod arithmetic;
 mod calls;
 mod memory;
+mod survey;
 
 pub use arithmetic::test_opcode;
+pub use survey::Survey;
 
 use planum_codegen::RelocTarget;
 use planum_ir::{BinaryOp, CastOp, Function, Op as Ir, Type, UnaryOp, Value};
@@ -31,6 +33,10 @@ pub fn selects(func: &Function, inst: Value) -> bool {
             ..
         } => ty >= Type::I32,
         Ir::Binary { op, .. } => op != BinaryOp::RotateLeft,
+        Ir::Unary {
+            op: UnaryOp::Clz | UnaryOp::Ctz,
+            ..
+        } => ty >= Type::I32,
         Ir::Unary { op, .. } => matches!(op, UnaryOp::FNeg | UnaryOp::FAbs),
         Ir::Cast {
             op: CastOp::UIntToFloat | CastOp::FloatToUInt,
@@ -61,7 +67,17 @@ pub fn instruction(emitter: &mut Emitter, inst: Value) {
     };
     if let Some(from) = result {
         let to = register(emitter.def(inst));
-        emitter.machine.assign(to, from);
+        emitter.machine.define(inst, to, from);
+    }
+}
+
+impl Trips {
+    /// Puts the result `value` in its register, in the form that its users would like.
+    pub fn define(&mut self, value: Value, to: Register, mut from: Register) {
+        if self.survey.extends_early(value) {
+            from = self.extend(from, Type::I32, !self.survey.prefers_zeros(value));
+        }
+        self.assign(to, from);
     }
 }
 
@@ -107,7 +123,10 @@ pub fn made(emitter: &mut Emitter, value: Value) -> Register {
             let addr = emitter.slot_address(slot, offset);
             emitter.machine.frame_address(addr)
         }
-        Ir::Load { .. } => memory::load(emitter, value, ty == Type::I32),
+        Ir::Load { .. } => {
+            let is_signed = ty == Type::I32 && !emitter.machine.survey.prefers_zeros(value);
+            memory::load(emitter, value, is_signed)
+        }
         Ir::Atomic { .. } | Ir::CompareSwap { .. } => memory::atomic(emitter, value),
         Ir::Index {
             base,

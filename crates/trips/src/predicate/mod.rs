@@ -5,22 +5,29 @@
 //! A nested test fires only on its own path, so each conditional edge has a condition of its own
 //! with no AND. Any set of paths is named by the edges on which its outcome is first certain.
 
-use planum_ir::Pos;
+mod outputs;
+
+use planum_target::TripsSettings;
 use planum_trips_isa::{Opcode, Register, Service};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use crate::graph::{Condition, Graph, Kind, NodeId, Operation};
 use crate::netlist::Netlist;
-use crate::program::{BlockId, Callee, End, Op, Program, Symbol};
-use crate::region::Region;
+use crate::program::{BlockId, Callee, End, LoadKind, Op, Program, Symbol};
+use crate::region::{MAX_NODES, Region, shares};
 use crate::regs::{Live, bit, members};
 
+/// About the cycles by which a register comes late if it is fresh, and more if a loop carries it.
+const FRESH_DELAY: f32 = 5.0;
+const CARRIED_DELAY: f32 = 10.0;
 /// About how many graph nodes a basic block needs for its reads, guards and branch.
 const NODES_BEYOND_OPS: usize = 4;
 
 /// Bit `2 * node + side` stands for that way out of that node.
 type Edges = u64;
+/// The ways that are taken when a test holds.
+const TAKEN_EDGES: Edges = 0x5555_5555_5555_5555;
 
 /// The registers that a path has changed.
 #[derive(Clone)]
@@ -42,6 +49,8 @@ struct Exit {
     node: usize,
     live: Live,
     branch: Operation,
+    /// Values that its target takes from spare registers.
+    parked: SmallVec<[(Register, NodeId); 2]>,
 }
 
 struct Builder<'a> {
@@ -49,6 +58,10 @@ struct Builder<'a> {
     region: &'a Region,
     graph: Graph,
     below: Vec<Below>,
+    /// How likely each node is to run, and the block to be its own successor.
+    reached: [f32; MAX_NODES],
+    repeats: f32,
+    written: Live,
     reads: [Option<NodeId>; Register::COUNT],
     conditions: FxHashMap<Edges, Condition>,
     accesses: u32,
@@ -59,7 +72,17 @@ struct Builder<'a> {
     exits: Vec<Exit>,
 }
 
-pub fn netlist_of(program: &Program, region: &Region) -> Netlist {
+pub fn netlist_of(
+    program: &Program,
+    region: &Region,
+    limits: &TripsSettings,
+    may_detour: bool,
+) -> Netlist {
+    let all_ops = region
+        .nodes
+        .iter()
+        .flat_map(|node| &program[node.block].ops);
+    let written = all_ops.fold(0, |all, (op, _)| all | op.writes());
     let mut builder = Builder {
         program,
         region,
@@ -71,6 +94,9 @@ pub fn netlist_of(program: &Program, region: &Region) -> Netlist {
                 .sum(),
         ),
         below: survey(region),
+        reached: region.probabilities(program),
+        repeats: region.chance_to_repeat(program),
+        written,
         reads: [None; Register::COUNT],
         conditions: FxHashMap::default(),
         accesses: 0,
@@ -80,12 +106,16 @@ pub fn netlist_of(program: &Program, region: &Region) -> Netlist {
         exits: Vec::new(),
     };
     (0..region.nodes.len()).for_each(|node| builder.node(node));
-    builder.branches();
-    let written = builder.exits.iter().fold(0, |all, exit| {
-        all | exit.live & builder.outputs[exit.node].changed
-    });
-    members(written).for_each(|register| builder.write(register));
-    Netlist::of(builder.graph)
+    let detours = if may_detour {
+        builder.plan_detours(limits)
+    } else {
+        Vec::new()
+    };
+    builder.outputs();
+    Netlist {
+        detours,
+        ..Netlist::of(builder.graph)
+    }
 }
 
 fn edge(node: usize, side: usize) -> Edges {
@@ -125,90 +155,117 @@ fn survey(region: &Region) -> Vec<Below> {
 
 /// Conditions.
 impl Builder<'_> {
-    /// The condition under which a path comes to a point that `is_settled`, where that stays so
-    /// along the path; `None` if the root is such a point. Only edges out of nodes before `limit`
-    /// count.
-    fn on_settling(
-        &mut self,
-        limit: usize,
-        is_settled: impl Fn(Below) -> bool,
-    ) -> Option<Condition> {
+    /// The edges on which a path comes to a point that `is_settled`, where that stays so along the
+    /// path; none if the root is such a point. Only edges out of nodes before `limit` count.
+    fn settling_edges(&self, limit: usize, is_settled: impl Fn(Below) -> bool) -> Edges {
         let mut edges = 0;
-        for (at, node) in self.region.nodes[..limit]
-            .iter()
-            .enumerate()
-            .filter(|&(at, _)| !is_settled(self.below[at]))
-        {
+        for (at, node) in self.region.nodes[..limit].iter().enumerate() {
             for (side, link) in node.links.iter().enumerate() {
-                let next = link.map_or(
-                    Below {
-                        exits: edge(at, side),
-                        ..Below::default()
-                    },
-                    |next| self.below[next],
-                );
-                edges |= if is_settled(next) { edge(at, side) } else { 0 };
+                let exit = Below {
+                    exits: edge(at, side),
+                    ..Below::default()
+                };
+                if !is_settled(self.below[at])
+                    && is_settled(link.map_or(exit, |next| self.below[next]))
+                {
+                    edges |= edge(at, side);
+                }
             }
         }
-        (edges != 0).then(|| self.on_edges(edges))
+        edges
     }
 
-    /// The condition that one of these exclusive, conditional edges is taken.
-    fn on_edges(&mut self, edges: Edges) -> Condition {
-        if let Some(&known) = self.conditions.get(&edges) {
-            return known;
+    fn edges_to_exits(&self, exits: Edges) -> Edges {
+        self.settling_edges(self.region.nodes.len(), |below| below.exits & !exits == 0)
+    }
+
+    /// Guards of which one holds if one of these exclusive, conditional edges is taken. A guard has
+    /// one polarity, so there may be two. With no edges, there is one that is no guard.
+    fn guards_on(&mut self, edges: Edges) -> SmallVec<[Option<Condition>; 2]> {
+        if edges == 0 {
+            return smallvec![None];
         }
-        let mut on_side = |side: usize| {
-            let tests: SmallVec<[NodeId; 4]> = (0..self.tests.len())
-                .filter(|&at| edges & edge(at, side) != 0)
-                .filter_map(|at| self.tests[at])
+        let sides = [edges & TAKEN_EDGES, edges & !TAKEN_EDGES];
+
+        sides
+            .into_iter()
+            .filter(|&side| side != 0)
+            .map(|side| self.guard_on(side))
+            .collect()
+    }
+
+    /// The same as one guard, which may take a few instructions more.
+    fn guard_on(&mut self, edges: Edges) -> Option<Condition> {
+        if edges == 0 || self.conditions.contains_key(&edges) {
+            return self.conditions.get(&edges).copied();
+        }
+        let sides = [edges & TAKEN_EDGES, edges & !TAKEN_EDGES];
+        let condition = if sides.contains(&0) {
+            let nodes = (0..self.tests.len()).filter(|&at| edges >> (2 * at) & 3 != 0);
+            let tests = nodes.filter_map(|at| self.tests[at]).collect();
+            Condition {
+                test: self.graph.any(tests, false),
+                when: sides[1] == 0,
+            }
+        } else {
+            let one = self.graph.constant(1);
+            let guards = sides.map(|side| self.guard_on(side));
+            let producers = guards
+                .into_iter()
+                .map(|guard| self.graph.guarded(one, guard))
                 .collect();
-            let test = if tests.len() > 1 {
-                self.graph.add(Kind::Any(tests), false)
-            } else {
-                *tests.first()?
-            };
-            Some(Condition {
-                test,
-                when: side == 0,
-            })
-        };
-        let condition = match [on_side(0), on_side(1)] {
-            [Some(only), None] | [None, Some(only)] => only,
-            // One guard has one polarity, so each side makes a fresh predicate.
-            sides => {
-                let one = self.graph.constant(1);
-                let producers = sides
-                    .into_iter()
-                    .map(|side| self.graph.guarded(one, side))
-                    .collect();
-                Condition {
-                    test: self.graph.merge(producers, false),
-                    when: true,
-                }
+            Condition {
+                test: self.graph.merge(producers, false),
+                when: true,
             }
         };
         self.conditions.insert(edges, condition);
-        condition
+        Some(condition)
     }
 
-    fn on_exits(&mut self, exits: Edges) -> Option<Condition> {
-        self.on_settling(self.region.nodes.len(), |below| below.exits & !exits == 0)
+    /// The producers that send `value`, or else a null, if one of `edges` is taken.
+    fn send_on(&mut self, edges: Edges, value: Option<NodeId>) -> SmallVec<[NodeId; 4]> {
+        let guards = self.guards_on(edges);
+        let producer = |guard| match value {
+            Some(value) => self.graph.guarded(value, guard),
+            None => self.graph.intern(Operation {
+                guard,
+                ..Operation::new(Opcode::Null, [None; 2])
+            }),
+        };
+        guards.into_iter().map(producer).collect()
     }
 
-    fn null(&mut self, guard: Option<Condition>) -> NodeId {
-        self.graph.intern(Operation {
-            guard,
-            ..Operation::new(Opcode::Null, [None; 2])
-        })
+    fn probability_of(&self, edges: Edges) -> f32 {
+        let mut sum = 0.0;
+        for (at, node) in self.region.nodes.iter().enumerate() {
+            if edges & edge(at, 0) != 0 && node.links.len() == 1 {
+                sum += self.reached[at];
+            } else if edges & (edge(at, 0) | edge(at, 1)) != 0 {
+                let taken = shares(self.program, node.block)
+                    .enumerate()
+                    .filter(|(side, _)| edges & edge(at, *side) != 0);
+                sum += self.reached[at] * taken.map(|(_, (_, share))| share).sum::<f32>();
+            }
+        }
+        sum
     }
 }
 
 /// Nodes.
 impl Builder<'_> {
     fn read(&mut self, register: Register) -> NodeId {
+        let is_fresh = self.program[self.region.nodes[0].block].fresh & bit(register) != 0;
+        let mut depth = if is_fresh { FRESH_DELAY } else { 0.0 };
+        if self.written & bit(register) != 0 {
+            depth += self.repeats * CARRIED_DELAY;
+        }
         *self.reads[register.index()]
-            .get_or_insert_with(|| self.graph.add(Kind::Read(register), true))
+            .get_or_insert_with(|| self.graph.add(Kind::Read(register, depth as u32), true))
+    }
+
+    fn starts_function(&self) -> bool {
+        self.region.nodes[0].block == BlockId::ENTRY
     }
 
     fn value(&mut self, node: usize, register: Register) -> NodeId {
@@ -233,7 +290,8 @@ impl Builder<'_> {
 
     fn node(&mut self, at: usize) {
         let block = &self.program[self.region.nodes[at].block];
-        let guard = self.on_settling(at, |below| below.certain >> at & 1 != 0);
+        self.graph.probability = self.reached[at];
+        let guard = self.guard_on(self.settling_edges(at, |below| below.certain >> at & 1 != 0));
         self.guards.push(guard);
         self.join(at, block.live_in);
         for &(op, pos) in &block.ops {
@@ -295,11 +353,13 @@ impl Builder<'_> {
                 let guard = if always {
                     self.guards[from]
                 } else {
-                    Some(self.on_edges(sides))
+                    self.guard_on(sides)
                 };
+                self.graph.probability = self.probability_of(sides);
                 self.graph.guarded(value, guard)
             };
             let producers = incoming.iter().zip(values).map(producer).collect();
+            self.graph.probability = self.reached[at];
             let merged = self.graph.merge(producers, false);
             self.set(at, register, merged);
         }
@@ -326,6 +386,7 @@ impl Builder<'_> {
                 to,
                 left,
                 right,
+                ..
             } => {
                 match (
                     self.value(at, left),
@@ -355,12 +416,19 @@ impl Builder<'_> {
                     ),
                 )
             }
+            // No edge leads to the entry, so a block that starts there read what it saved.
+            Op::Load {
+                to,
+                kind: LoadKind::Restore,
+                ..
+            } if self.starts_function() => (to, self.read(to)),
             Op::Load {
                 opcode,
                 to,
                 address,
-                volatile,
+                kind,
             } => {
+                let volatile = kind == LoadKind::Volatile;
                 let load = Operation {
                     guard: self.guards[at].filter(|_| volatile),
                     ..self.access(at, opcode, address)
@@ -384,12 +452,17 @@ impl Builder<'_> {
             guard: self.guards[at],
             ..self.access(at, opcode, address)
         };
-        store.inputs[1] = Some(self.value(at, value));
+        let value = self.value(at, value);
+        store.inputs[1] = Some(self.graph.low_bits(value, 8 * opcode.access_bytes() as u32));
         let mut stores: SmallVec<[Operation; 2]> = smallvec![store];
         if store.guard.is_some() {
-            let missed = self.on_settling(at, |below| below.possible >> at & 1 == 0);
+            let missed = self.settling_edges(at, |below| below.possible >> at & 1 == 0);
+            self.graph.probability = 1.0 - self.reached[at];
+            let nulls = self.send_on(missed, None);
+            let null = self.graph.merge(nulls, false);
+            self.graph.probability = self.reached[at];
             stores.push(Operation {
-                inputs: [Some(self.null(missed)); 2],
+                inputs: [Some(null); 2],
                 guard: None,
                 ..store
             });
@@ -421,6 +494,7 @@ impl Builder<'_> {
                     node: at,
                     live: self.program[to].live_in,
                     branch: jump(to),
+                    parked: SmallVec::new(),
                 }));
             }
             End::Indirect { address, .. } => indirect(Opcode::Br, address),
@@ -464,67 +538,7 @@ impl Builder<'_> {
             node: at,
             live: self.program.live_after(end),
             branch,
+            parked: SmallVec::new(),
         });
-    }
-}
-
-/// Adds `edges` to the group with this key.
-fn group<K: PartialEq>(groups: &mut SmallVec<[(K, Edges); 8]>, key: K, edges: Edges) {
-    match groups.iter_mut().find(|(known, _)| *known == key) {
-        Some((_, all)) => *all |= edges,
-        None => groups.push((key, edges)),
-    }
-}
-
-/// Outputs.
-impl Builder<'_> {
-    fn branches(&mut self) {
-        let mut groups = SmallVec::new();
-        self.exits
-            .iter()
-            .for_each(|exit| group(&mut groups, exit.branch, exit.edge));
-        for (branch, exits) in groups {
-            let first_node = exits.trailing_zeros() as usize / 2;
-            self.graph.pos = self.program[self.region.nodes[first_node].block].end_pos;
-            let guard = self.on_exits(exits);
-            let branch = self.graph.intern(Operation { guard, ..branch });
-            self.graph.effects.push(branch);
-        }
-    }
-
-    /// Gives a register's write one token on every path: its new value, or a null.
-    fn write(&mut self, register: Register) {
-        self.graph.pos = Pos::NONE;
-        let (mut groups, mut indifferent) = (SmallVec::new(), 0);
-        for exit in &self.exits {
-            let values = &self.outputs[exit.node];
-            if exit.live & bit(register) == 0 {
-                indifferent |= exit.edge;
-            } else {
-                group(
-                    &mut groups,
-                    (values.changed & bit(register) != 0).then_some(values.nodes[register.index()]),
-                    exit.edge,
-                );
-            }
-        }
-        if indifferent != 0 {
-            let harmless = groups
-                .iter()
-                .filter_map(|group| group.0)
-                .find(|&value| self.graph[value].is_safe);
-            group(&mut groups, harmless, indifferent);
-        }
-        let producer = |(value, exits): (Option<NodeId>, Edges)| {
-            let guard = self.on_exits(exits);
-            if let Some(value) = value {
-                self.graph.guarded(value, guard)
-            } else {
-                self.null(guard)
-            }
-        };
-        let producers = groups.into_iter().map(producer).collect();
-        let any = self.graph.add(Kind::Any(producers), true);
-        self.graph.writes.push((register, any));
     }
 }
