@@ -211,10 +211,8 @@ fn standard(name: &str) -> Option<Entry> {
         "fputs" => plain("iSp"),
         "fwrite" => plain("zPzzp"),
         "isdigit" => constant("ii").is(Operation::IsDigit),
-        "isalnum" | "isalpha" | "isblank" | "iscntrl" | "isgraph" | "islower"
-        | "isprint" | "ispunct" | "isspace" | "isupper" | "isxdigit" | "tolower" | "toupper" => {
-            pure("ii")
-        }
+        "isalnum" | "isalpha" | "isblank" | "iscntrl" | "isgraph" | "islower" | "isprint"
+        | "ispunct" | "isspace" | "isupper" | "isxdigit" | "tolower" | "toupper" => pure("ii"),
         "feclearexcept" | "feraiseexcept" | "fetestexcept" | "fesetround" => plain("ii"),
         "fegetround" => plain("i"),
         _ => return None,

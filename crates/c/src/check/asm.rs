@@ -318,9 +318,14 @@ impl Checker<'_> {
             // A global register holds its value already, and tools cannot follow a stack pointer
             // that is put back. A constant keeps the numbers of later operands.
             if let ExprKind::Local(local) = self.tree[exprs[output]].kind
-                && self.tree[local].flags.contains(crate::tree::LocalFlags::PINNED)
+                && self.tree[local]
+                    .flags
+                    .contains(crate::tree::LocalFlags::PINNED)
             {
-                asm.operands.push(AsmOperand { role: AsmRole::Input, constraint: "i".into() });
+                asm.operands.push(AsmOperand {
+                    role: AsmRole::Input,
+                    constraint: "i".into(),
+                });
                 exprs.push(self.int(0, crate::types::Type::INT, self.loc(exprs[output])));
                 continue;
             }

@@ -264,7 +264,8 @@ impl Checker<'_> {
             }),
             (Folding::IsDigit, &[letter]) => {
                 let letter = self.convert(letter, Type::UINT);
-                let digit = self.with_constant(crate::tree::Operator::Sub, letter, b'0'.into(), loc);
+                let digit =
+                    self.with_constant(crate::tree::Operator::Sub, letter, b'0'.into(), loc);
                 let base = self.int(10, Type::UINT, loc);
                 self.comparison(Relation::Lt, digit, base, loc)
             }

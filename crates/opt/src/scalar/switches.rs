@@ -211,7 +211,11 @@ fn never_arrives(body: &Body, cfg: &Cfg, value: Value, number: i64) -> bool {
         let Op::IntCompare { cond, lhs, rhs } = *body.op(cond) else {
             return false;
         };
-        let known = if pred.edge == edges.get(0) { cond } else { cond.inverse() };
+        let known = if pred.edge == edges.get(0) {
+            cond
+        } else {
+            cond.inverse()
+        };
         known == IntCond::Ne && lhs == arg && body.as_int(rhs) == Some(number)
     })
 }
@@ -221,14 +225,22 @@ fn drop_impossible_cases(body: &mut Body) -> bool {
     let mut impossible = Vec::new();
     let cfg = body.cfg();
     for &block in &body.layout {
-        let Op::Switch { value, cases, edges } = body.terminator_op(block) else {
+        let Op::Switch {
+            value,
+            cases,
+            edges,
+        } = body.terminator_op(block)
+        else {
             continue;
         };
         let cases = &body.cases[cases];
         if *body.op(value) != Op::Param || cases.len() > MAX_MERGED_CASES {
             continue;
         }
-        for case in cases.iter().filter(|case| case.low == case.high && case.edge != 0) {
+        for case in cases
+            .iter()
+            .filter(|case| case.low == case.high && case.edge != 0)
+        {
             let is_alone = cases.iter().filter(|other| other.edge == case.edge).count() == 1;
             if is_alone && never_arrives(body, &cfg, value, case.low) {
                 impossible.push((edges.get(case.edge as usize), edges.get(0)));
@@ -237,7 +249,8 @@ fn drop_impossible_cases(body: &mut Body) -> bool {
     }
     for &(edge, default) in &impossible {
         let args = SmallVec::<[Value; 8]>::from_slice(body.edge_args(default));
-        body.redirect(edge, body.edges[default].target, &args);
+        let target = body.edges[default].target;
+        body.redirect(edge, target, &args);
     }
     !impossible.is_empty()
 }
@@ -246,8 +259,8 @@ fn drop_impossible_cases(body: &mut Body) -> bool {
 pub fn simplify_switches(body: &mut Body) -> bool {
     let mut changed = drop_impossible_cases(body);
     if changed {
- cleanup(body);
- }
+        cleanup(body);
+    }
     for index in 0..body.layout.len() {
         let block = body.layout[index];
         if let Op::Switch {

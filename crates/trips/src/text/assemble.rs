@@ -263,7 +263,9 @@ impl OpenBlock {
             (None, Some(1)) if opcode.form() == Form::Constant => reloc::HIGH,
             (None, Some(0)) if matches!(opcode, Opcode::Genu | Opcode::App) => reloc::LOW,
             _ => {
-                return Err("an address is made by 'genu %lo(NAME)' and 'app %bottom(NAME)'".into());
+                return Err(
+                    "an address is made by 'genu %lo(NAME)' and 'app %bottom(NAME)'".into(),
+                );
             }
         };
         self.fields.push((number, kind, value));

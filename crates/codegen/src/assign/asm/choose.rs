@@ -72,7 +72,9 @@ fn register_of_twin(requests: &[Request<'_>], at: usize) -> Option<Reg> {
     let only = own.allowed.first().filter(|_| own.allowed.len() == 1)?;
     let mut twins = requests.iter().filter(|other| other.value == own.value);
     let is_there = |twin: &Request<'_>| {
-        let holder = twin.tied_to(requests).map_or(twin, |output| &requests[output]);
+        let holder = twin
+            .tied_to(requests)
+            .map_or(twin, |output| &requests[output]);
         holder.reg() == Some(only)
     };
     (!own.is_output() && twins.any(is_there)).then_some(only)

@@ -109,11 +109,12 @@ pub trait AsmDialect: Selector {
         if let Some(name) = register_name(constraint) {
             return Self::registers_named(name);
         }
-        let letters = if constraint.starts_with('@') || Self::special_register(constraint, 0).is_some() {
-            "r"
-        } else {
-            constraint
-        };
+        let letters =
+            if constraint.starts_with('@') || Self::special_register(constraint, 0).is_some() {
+                "r"
+            } else {
+                constraint
+            };
         let sets = letters
             .chars()
             .map(|letter| Self::registers_for(letter, ty));

@@ -35,7 +35,12 @@ fn with_moves<'a, M: AsmDialect>(
             _ => Type::I64,
         };
         let is_output = matches!(operand.role, AsmRole::Output { .. });
-        match M::move_text(&operand.constraint, holder(operand.role, number), ty, is_output) {
+        match M::move_text(
+            &operand.constraint,
+            holder(operand.role, number),
+            ty,
+            is_output,
+        ) {
             Some(text) if is_output => template = format!("{template}\n\t{text}").into(),
             Some(text) => template = format!("{text}\n\t{template}").into(),
             None => {}
