@@ -18,3 +18,9 @@ join(%result: i32):
 }
 
 ; expected:
+define @minimum -> i32 {
+b0(%0: i32, %1: i32):
+    %2: i1 = icmp slt %0, i32 67
+    %3: i32 = select %2, %0, i32 67
+    return %3
+}

@@ -66,3 +66,17 @@ b2(%4: ptr, %5: i64):
 b3:
     return
 }
+define @unsigned_counter -> void {
+b0(%0: ptr, %1: i32):
+    %2: i64 = zext %1
+    jump b1(i64 0)
+b1(%3: i64):
+    %4: ptr = index %0, %3, 4
+    store align 4 i32 7, [%4]
+    %5: i64 = add nsw %3, i64 1
+    %6: i1 = icmp ult %5, %2
+    %7: i64 = add nsw %3, i64 1
+    branch %6, b1(%7), b2
+b2:
+    return
+}

@@ -18,3 +18,14 @@ entry(%a: i64, %b: i64):
 }
 
 ; expected:
+define @both_halves -> i64 {
+b0(%0: i64, %1: i64):
+    %2: i128 = zext %0
+    %3: i128 = zext %1
+    %4: i128 = mul %2, %3
+    %5: i128 = lshr %4, i128 0x40
+    %6: i64 = trunc %4
+    %7: i64 = trunc %5
+    %8: i64 = xor %6, %7
+    return %8
+}

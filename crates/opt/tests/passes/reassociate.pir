@@ -44,3 +44,25 @@ entry(%x: f64, %a: f64, %b: f64):
 }
 
 ; expected:
+define @late_term_first -> i64 {
+b0(%0: i64, %1: i64, %2: i64, %3: i64):
+    %4: i64 = mul %0, %0
+    %5: i64 = sub %1, %2
+    %6: i64 = add %5, %3
+    %7: i64 = add %6, %4
+    return %7
+}
+define @carried -> i32 {
+b0(%0: ptr, %1: ptr):
+    jump b1(%0, i32 0)
+b1(%2: ptr, %3: i32):
+    %4: i32 = load align 4 [%2]
+    %5: i32 = load align 4 [%2, 4]
+    %6: i32 = xor %4, %5
+    %7: i32 = xor %6, %3
+    %8: ptr = index %2, i64 8, 1
+    %9: i1 = icmp ne %8, %1
+    branch %9, b1(%8, %7), b2
+b2:
+    return %7
+}

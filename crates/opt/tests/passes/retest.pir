@@ -27,3 +27,14 @@ done:
 }
 
 ; expected:
+define @count_down -> void {
+b0(%0: ptr, %1: i32):
+    jump b1(%1)
+b1(%2: i32):
+    store volatile align 4 %2, [%0]
+    %3: i32 = add %2, i32 -1
+    %4: i1 = icmp ne %3, i32 -1
+    branch %4, b1(%3), b2
+b2:
+    return
+}

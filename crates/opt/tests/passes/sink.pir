@@ -44,7 +44,10 @@ b2:
 
 ; A load goes down a chain of tests, as far as the first block that writes.
 define @load_down_tests -> i32 {
-entry(%p: ptr, %q: ptr, %a: i1, %b: i1, %c: i1):
+entry(%p: ptr, %q: ptr, %a_word: i32, %b_word: i32, %c_word: i32):
+    %a: i1 = icmp ne %a_word, i32 0
+    %b: i1 = icmp ne %b_word, i32 0
+    %c: i1 = icmp ne %c_word, i32 0
     %loaded: i32 = load align 4 [%p]
     branch %a, second, out
 second:
@@ -69,4 +72,21 @@ b1:
     jump b2
 b2:
     return
+}
+define @load_down_tests -> i32 {
+b0(%0: ptr, %1: ptr, %2: i32, %3: i32, %4: i32):
+    %5: i1 = icmp ne %2, i32 0
+    branch %5, b1, b4
+b1:
+    %6: i1 = icmp ne %3, i32 0
+    branch %6, b2, b4
+b2:
+    %7: i1 = icmp ne %4, i32 0
+    %8: i32 = load align 4 [%0]
+    store align 4 i32 0, [%1]
+    branch %7, b3, b4
+b3:
+    return %8
+b4:
+    return i32 0
 }
