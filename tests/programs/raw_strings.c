@@ -12,6 +12,6 @@ int main(void) {
     CHECK(!strcmp(R"end()" /* )end" "!", ")\" /* !"));
     const char *lines = R"(one\
 two)";
-    CHECK(!strcmp(lines, "one\\\ntwo") && __LINE__ == 16);
+    CHECK(!strcmp(lines, "one\\\ntwo") && __LINE__ == 15);
     CHECK(sizeof(uR"(é)") == 4 && UR"(\)"[0] == '\\');
 }

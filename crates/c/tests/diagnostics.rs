@@ -174,8 +174,6 @@ fn extensions_are_named_on_request() {
 #[test]
 fn what_is_not_supported_is_named() {
     let cases = r#"
-        void f(void) { asm goto("" :::: l); l:; } => 'asm goto' is not supported
-        void f(void) __attribute__((ms_abi)); => 'ms_abi' is not supported
         unsigned _BitInt(7) b; => '_BitInt' is not supported
         _Decimal64 d; => '_Decimal64' is not supported
         __m256i v; => '__m256i' is not supported

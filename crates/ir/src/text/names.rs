@@ -59,6 +59,8 @@ pub(super) const FUNCTION_FLAGS: &[(FunctionFlags, &str)] = &[
     (FunctionFlags::NO_TRACES, "no_traces"),
     (FunctionFlags::NO_COUNTS, "no_counts"),
     (FunctionFlags::NO_HOOKS, "no_hooks"),
+    (FunctionFlags::FAR, "far"),
+    (FunctionFlags::NEAR, "near"),
 ];
 
 pub(super) const TLS_MODELS: &[(TlsModel, &str)] = &[
@@ -100,6 +102,9 @@ pub(super) const SIZE_QUERIES: &[(SizeQuery, &str)] = &[
     (SizeQuery::MEMBER, "member"),
     (SizeQuery::DYNAMIC, "dynamic"),
 ];
+
+pub(super) const EFFECTS: &[(Effect, &str)] =
+    &[(Effect::Reads, "reads"), (Effect::Writes, "writes")];
 
 pub(super) const LEVELS: &[(OptLevel, &str)] = &[
     (OptLevel::O0, "O0"),
@@ -195,4 +200,13 @@ impl Op {
     }
 }
 
-pub const EFFECTS: &[(Effect, &str)] = &[(Effect::Reads, "reads"), (Effect::Writes, "writes")];
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_flag_has_a_word() {
+        let named = FUNCTION_FLAGS.iter().map(|&(flag, _)| flag);
+        assert_eq!(FunctionFlags::from_iter(named), FunctionFlags::all());
+    }
+}
