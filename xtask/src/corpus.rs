@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use crate::{Result, cargo, output, target_folder};
+use crate::{Result, cargo, output, root, target_folder};
 
 pub struct Program {
     pub name: &'static str,
@@ -90,9 +91,14 @@ impl Program {
         Ok(files)
     }
 
-    /// A `main` that puts the program to work, and prints what it found. Not every program has one.
-    pub fn driver(&self) -> PathBuf {
-        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("drivers/{}.c", self.name))
+    /// Completes a compiler's command line, so that it builds the program with its driver: a `main`
+    /// that puts it to work and prints what it found.
+    pub fn build<'a>(&self, compiler: &'a mut Command, binary: &Path) -> Result<&'a mut Command> {
+        let driver = root().join(format!("xtask/drivers/{}.c", self.name));
+        compiler.arg("-w").args(self.flags.split_whitespace());
+        compiler.arg("-I").arg(self.fetch()?.join(self.folder));
+        compiler.arg(driver).args(self.sources()?);
+        Ok(compiler.args(["-lm", "-o"]).arg(binary))
     }
 
     fn fetch(&self) -> Result<PathBuf> {

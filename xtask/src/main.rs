@@ -1,7 +1,6 @@
 //! `cargo xtask test`, `bench` and `dist`.
 
 mod bench;
-mod chart;
 mod corpus;
 mod dist;
 mod packages;
@@ -13,12 +12,15 @@ use std::process::{Command, ExitCode};
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: cargo xtask COMMAND
-  test [ARGUMENTS]         Install the Debian packages that the tests lack, and run 'cargo test';
-                           without arguments, also build and run two real programs
-  bench [-ON] [PROGRAMS]   Time planum beside tcc, clang and gcc on real programs
-  bench kernels            Time loop nests compiled by planum, clang and gcc
-  bench chart              Draw compile time against run time in docs/chart.svg
-  dist                     Build a Debian package in target/dist";
+  test [ARGUMENTS]               Install the Debian packages that the tests lack, and run 'cargo test';
+                                 without arguments, also build and run two real programs
+  bench [FLAGS] [PROGRAMS]       Time how real programs compile, beside tcc, clang and gcc
+  bench run [FLAGS] [PROGRAMS]   Time how they run
+  bench kernels [FLAGS]          Time loop nests
+  bench vectors [FLAGS]          Time loops that can be vectorized
+  bench build [FLAGS] FOLDER     Time configure and make of the package in that folder, beside gcc
+  bench chart                    Draw compile time against run time in docs/chart.svg
+  dist                           Build a Debian package in target/dist";
 
 fn main() -> ExitCode {
     let words: Vec<String> = std::env::args().skip(1).collect();

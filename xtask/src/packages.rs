@@ -16,7 +16,7 @@ pub const FOR_TESTS: &[&str] = &[
     "libc6-dev-mips-cross",
 ];
 
-pub const FOR_BENCHMARKS: &[&str] = &["gcc", "tcc"];
+pub const FOR_BENCHMARKS: &[&str] = &["gcc", "make", "tcc"];
 
 /// Installs those that are missing. On another distribution it only names them.
 pub fn install(packages: &[&str]) -> Result<()> {

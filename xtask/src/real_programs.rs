@@ -1,6 +1,5 @@
 //! The test that planum builds real programs, and that they then do what gcc's builds do.
 
-use std::path::Path;
 use std::process::Command;
 
 use crate::corpus::{PROGRAMS, Program};
@@ -35,13 +34,7 @@ pub fn test() -> Result<()> {
 
 /// Gives what the program prints.
 fn build_and_run(compiler: &mut Command, program: &Program) -> Result<String> {
-    let sources = program.sources()?;
-    let headers = sources[0].parent().unwrap_or(Path::new("."));
     let binary = target_folder().join("corpus").join(program.name);
-    compiler.arg("-w").args(program.flags.split_whitespace());
-    compiler.arg("-I").arg(headers);
-    compiler.arg(program.driver()).args(&sources);
-    compiler.args(["-lm", "-o"]).arg(&binary);
-    run(compiler)?;
+    run(program.build(compiler, &binary)?)?;
     output(Command::new(binary).arg(WORK))
 }
