@@ -223,9 +223,22 @@ impl<M: Selector> Emitter<'_, M> {
             )
         {
             self.jump_to_home_of(addr);
-        } else if following != Some(target) {
+        } else if following != Some(target) && !self.is_label_of(following, target) {
             self.machine.jump(Label::of(target));
         }
+    }
+
+    /// Whether `block` only gives `target` an address. Unoptimized code falls through such a block,
+    /// so that assembly just before a label in C can align it.
+    #[inline]
+    fn is_label_of(&self, block: Option<Block>, target: Block) -> bool {
+        let func = self.func;
+        if self.plan.is_some() || func.labels.is_empty() {
+            return false;
+        }
+        let first = block.and_then(|block| func.first(block));
+        matches!(first.map(|inst| func.op(inst)), Some(&Op::Jump(edge)) if self.target(edge) == target)
+            && func.params(target).is_empty()
     }
 
     /// The legalizer has made the address a parameter of a block that holds only this jump,

@@ -2,6 +2,7 @@
 
 mod dwarf;
 mod exceptions;
+mod order;
 mod sections;
 mod symbols;
 mod text;

@@ -34,7 +34,7 @@ fn split<'a>(mut section: SectionName<'a>, global: &Global, is_wanted: bool) -> 
 pub(super) fn of_function<'a>(global: &'a Global, settings: &Settings) -> SectionName<'a> {
     let code = |name| SectionName::new(name, SectionKind::BITS, SectionFlags::CODE);
     match global.section.as_deref() {
-        Some(chosen) => code(chosen),
+        Some(chosen) => as_directive(chosen).unwrap_or_else(|| code(chosen)),
         None => split(code(".text"), global, settings.function_sections),
     }
 }
@@ -76,6 +76,9 @@ pub(super) fn of_variable<'a>(
         (false, false) => (".data", SectionKind::BITS, SectionFlags::DATA),
     };
     if let Some(chosen) = global.section.as_deref() {
+        if let Some(section) = as_directive(chosen) {
+            return section;
+        }
         let flags = match chosen {
             IR_SECTION => SectionFlags::EXCLUDE,
             FLAGS_SECTION => SectionFlags::empty(),
@@ -103,6 +106,29 @@ pub(super) fn of_variable<'a>(
         global,
         settings.data_sections,
     )
+}
+
+/// gcc pastes a section's name into a directive, so programs write `name,"flags",@kind #` to pick
+/// their own flags and make a comment of gcc's. This reads such a name as the assembler would.
+fn as_directive(chosen: &str) -> Option<SectionName<'_>> {
+    let end = chosen
+        .find(['#', '\n', ';'])
+        .or_else(|| chosen.find("//"))?;
+    let mut fields = chosen[..end].split(',').map(str::trim);
+    let mut section = SectionName::conventional(fields.next()?);
+    if let Some(letters) = fields.next() {
+        let is_named = |row: &&(SectionFlags, char)| letters.contains(row.1);
+        let named = SectionFlags::LETTERS.iter().filter(is_named);
+        section.flags = named.map(|&(flag, _)| flag).collect();
+    }
+    if let Some(kind) = fields.next() {
+        let name = kind.trim_start_matches(['@', '%']);
+        section.kind = SectionKind::NAMES.iter().find(|row| row.1 == name)?.0;
+    }
+    if let Some(size) = fields.next() {
+        section.entry_size = size.parse().ok()?;
+    }
+    Some(section)
 }
 
 /// The kind that the assembler gives a section of this name.

@@ -16,6 +16,7 @@ use rustc_hash::FxHashSet;
 
 use super::dwarf::{self, Fragment, Hole};
 use super::exceptions::{self, Field, INDIRECT_POINTERS};
+use super::order::{self, Item};
 use super::unwind::RELATIVE_POINTERS;
 use super::{Format, PRODUCER, TableEntry, sections, unwind};
 use crate::references::aliased;
@@ -62,14 +63,12 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
     if writer.unwind_home == Some(unwind::Home::Debugger) {
         put!(writer.out, "\t.cfi_sections .debug_frame");
     }
-    for planum_ir::Assembly { text, .. } in &module.assembly {
-        put!(writer.out, "\t.text\n{text}");
-    }
-    for code in functions.iter() {
-        writer.function(code);
-    }
-    for (id, global) in module.globals.iter() {
-        writer.global(id, global);
+    for item in order::items(module, functions) {
+        match item {
+            Item::Assembly(text) => writer.file_scope_assembly(text),
+            Item::Code(code) => writer.function(code),
+            Item::Global(id) => writer.global(id, &module.globals[id]),
+        }
     }
     if let Some(debug) = &module.debug {
         let lines = dwarf::LineTables::LeftToAssembler;
@@ -243,6 +242,12 @@ impl<'a> Writer<'a> {
         if align > 1 {
             put!(self.out, "\t.balign {align}");
         }
+    }
+
+    fn file_scope_assembly(&mut self, text: &str) {
+        put!(self.out, "\t.text\n{text}");
+        // It may have left any section open.
+        self.section = None;
     }
 
     /// States the binding and visibility of a symbol.

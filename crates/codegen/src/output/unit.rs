@@ -8,7 +8,7 @@ use planum_object::{
 };
 
 use super::symbols::Address;
-use super::{ElfFacts, Format, PRODUCER, TableEntry, dwarf, sections, unwind};
+use super::{ElfFacts, Format, PRODUCER, TableEntry, dwarf, order, sections, unwind};
 use crate::code::{FunctionCode, RelocTarget};
 use crate::references::aliased;
 use crate::refusal::Refusal;
@@ -117,7 +117,7 @@ impl Unit<'_> {
             .map(|code| code.text.len() + code.align.bytes() as usize)
             .sum();
         self.object.sections[text].bytes.reserve(room);
-        for code in functions {
+        for code in order::functions(self.module, functions) {
             let global = &self.module.globals[code.id];
             let section = self.object.section(sections::of_function(global, settings));
             let align = code.align.max(global.align).bytes();
@@ -139,7 +139,8 @@ impl Unit<'_> {
 
     fn place_variables(&mut self) -> Result<(), Refusal> {
         let address_space = 1u64 << (8 * self.module.target.pointer_bytes() - 1);
-        for (id, global) in self.module.globals.iter() {
+        for id in order::globals(self.module) {
+            let global = &self.module.globals[id];
             let GlobalKind::Variable(variable) = &global.kind else {
                 continue;
             };
@@ -273,7 +274,8 @@ impl Unit<'_> {
 
     fn relocate_variables(&mut self) -> Result<(), Refusal> {
         let pointer = self.module.target.pointer_bytes() as usize;
-        for (id, global) in self.module.globals.iter() {
+        for id in order::globals(self.module) {
+            let global = &self.module.globals[id];
             if let GlobalKind::Variable(variable) = &global.kind
                 && let (Some(Data { relocs, .. }), Some((section, start))) =
                     (&variable.data, self.place_of(id))
