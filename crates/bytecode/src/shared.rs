@@ -122,9 +122,12 @@ fn read_type(input: &mut Input<'_>) -> Result<TypeEntry> {
     }))
 }
 
+/// A signature starts with one more than its count of fixed arguments, and this bit above that.
+const IS_MICROSOFT: u64 = 1 << 32;
+
 fn write_signature(out: &mut Vec<u8>, signature: &Signature) {
-    out.push(signature.is_microsoft.into());
-    out.optional(signature.fixed.map(|fixed| fixed as usize));
+    let fixed = signature.fixed.map_or(0, |fixed| u64::from(fixed) + 1);
+    out.number(fixed | (u64::from(signature.is_microsoft) * IS_MICROSOFT));
     out.index(signature.passing.len());
     for &passing in &signature.passing {
         match passing {
@@ -141,8 +144,9 @@ fn write_signature(out: &mut Vec<u8>, signature: &Signature) {
 }
 
 fn read_signature(input: &mut Input<'_>) -> Result<Signature> {
-    let is_microsoft = input.below(2)? == 1;
-    let fixed = input.narrow::<u32>()?.checked_sub(1);
+    let first = input.below(2 * IS_MICROSOFT as usize)? as u64;
+    let is_microsoft = first & IS_MICROSOFT != 0;
+    let fixed = (first as u32).checked_sub(1);
     let passing = input.list(|input| match input.below(5)? {
         0 => Ok(Passing::Direct),
         1 => Ok(Passing::Result),
