@@ -161,6 +161,15 @@ fn undefined_behaviour_is_reported_at_its_line() {
 }
 
 #[test]
+fn only_a_declared_array_needs_a_positive_length() {
+    let source = "long total(int n, int items[n]) { struct { int none[n]; } s; return sizeof s + sizeof(int[n]); }
+        int main(int count, char **words) { return total(count - 1, 0); }";
+    Scratch::with(&[("a.c", source)])
+        .shell("planum run -fsanitize=vla-bound -fsanitize-undefined-trap-on-error a.c")
+        .ok();
+}
+
+#[test]
 fn the_trapping_form_needs_no_library() {
     let source = "int main(int count, char **words) { volatile int n = 0x7ffffffe; n += count; }";
     let scratch = Scratch::with(&[("a.c", source)]);

@@ -19,10 +19,18 @@ use crate::types::{Class, Length, Prototype, Quals, Type, TypeFlags};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Naming {
-    Required,
+    /// A variable, a function or a typedef.
+    Ordinary,
+    Member,
     Abstract,
     /// It may have a name or not, and an array may have qualifiers.
     Parameter,
+}
+
+impl Naming {
+    pub fn needs_name(self) -> bool {
+        matches!(self, Naming::Ordinary | Naming::Member)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -131,7 +139,7 @@ impl Checker<'_> {
                         );
                     }
                     declarator.array_quals = suffix.quals;
-                    self.derive_array(ty, suffix)?
+                    self.derive_array(ty, suffix, naming)?
                 }
                 Derivation::Function(prototype, parameters, loc) => {
                     if matches!(self.types.class(ty), Class::Array | Class::Function) {
@@ -147,7 +155,12 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn derive_array(&mut self, element: Type, suffix: ArraySuffix) -> Checked<Type> {
+    fn derive_array(
+        &mut self,
+        element: Type,
+        suffix: ArraySuffix,
+        naming: Naming,
+    ) -> Checked<Type> {
         if !self.types.is_complete(element) {
             let fault = if self.types.class(element) == Class::Function {
                 "function"
@@ -200,7 +213,7 @@ impl Checker<'_> {
                 }
                 self.fixed_array(element, u64::try_from(count).unwrap_or(u64::MAX), loc)
             }
-            None => self.variable_array(element, length, loc),
+            None => self.variable_array(element, length, naming),
         }
     }
 
@@ -211,7 +224,8 @@ impl Checker<'_> {
         Ok(self.types.array_of(element, Length::Fixed(count)))
     }
 
-    fn variable_array(&mut self, element: Type, length: ExprId, loc: Loc) -> Checked<Type> {
+    fn variable_array(&mut self, element: Type, length: ExprId, naming: Naming) -> Checked<Type> {
+        let loc = self.loc(length);
         if self.function.is_none()
             && !self.mode.in_prototype
             && !self.mode.unevaluated
@@ -227,7 +241,9 @@ impl Checker<'_> {
         self.needs_standard(Standard::C99, loc, "variable-length arrays");
         let size_t = self.types.size_t;
         let mut length = length;
-        if self.code.probes.contains(planum_target::Probes::VLA_BOUND) {
+        // As in gcc, `void f(int n, int a[n])` may be given no elements.
+        if naming == Naming::Ordinary && self.code.probes.contains(planum_target::Probes::VLA_BOUND)
+        {
             length = self.primitive(
                 Primitive::ArrayLength,
                 &[length],

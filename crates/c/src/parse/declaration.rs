@@ -57,7 +57,7 @@ impl Parser<'_> {
         let mut is_first = true;
         let start = self.check.declaration_start();
         loop {
-            let mut declarator = self.declarator(specs, Naming::Required)?;
+            let mut declarator = self.declarator(specs, Naming::Ordinary)?;
             if specs.has(SpecifierFlags::IMPLICIT_INT) {
                 self.check
                     .warn_implicit_int(declarator.name, declarator.loc);

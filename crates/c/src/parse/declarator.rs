@@ -80,7 +80,7 @@ impl Parser<'_> {
                 if self.at_attributes() {
                     self.inner_attributes(&mut declarator.attributes)?;
                 }
-                if naming != Naming::Required
+                if !naming.needs_name()
                     && (self.at(T::RParen) || self.starts_declaration(self.token))
                 {
                     self.function_suffix(loc)?;
@@ -88,7 +88,7 @@ impl Parser<'_> {
                     self.nested_declarator(declarator, naming)?;
                 }
             }
-            _ if naming == Naming::Required => return Err(self.expected("an identifier or '('")),
+            _ if naming.needs_name() => return Err(self.expected("an identifier or '('")),
             _ => {}
         }
         loop {

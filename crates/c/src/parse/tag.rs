@@ -93,7 +93,7 @@ impl Parser<'_> {
     fn member_declarator(&mut self, specs: &Specifiers) -> Checked<()> {
         let mut declarator = match self.token.kind {
             T::Colon => Declarator::unnamed(specs, self.token.loc),
-            _ => self.declarator(specs, Naming::Required)?,
+            _ => self.declarator(specs, Naming::Member)?,
         };
         let mut width = None;
         if self.eat(T::Colon) {
