@@ -149,6 +149,26 @@ fn optimized_variables_have_their_right_values() {
 }
 
 #[test]
+fn a_value_that_is_gone_is_never_shown_as_another() {
+    let source = "__attribute__((noipa)) void use(long n) {}
+        static inline void inlined(int n) { int items[n]; use((long)items);
+            use((long)items); }
+        __attribute__((noipa)) void work(int x) {
+            int y = x - 2;
+            y = y * y * y + y;
+            use(x + y);
+            inlined(x + 1); inlined(x + 2);
+        }
+        int main(int count, char **words) { volatile int six = 5 + count; work(six); return 0; }";
+    let commands = "-ex 'break 7' -ex 'break 3' -ex run -ex 'p y' -ex c -ex 'p sizeof items'";
+    let script = format!("planum cc -g -O2 a.c && gdb -batch -nx {commands} a.out 2>&1");
+    let shown = Scratch::with(&[("a.c", source)]).shell(&script).out;
+    assert_shows(&shown, &["$1 = 68"]);
+    let size = shown.lines().find_map(|line| line.strip_prefix("$2 = "));
+    assert!(matches!(size, None | Some("28" | "0")), "{shown}");
+}
+
+#[test]
 fn labels_lengths_macros_and_named_types_are_known() {
     let source = "#define LIMIT(n) (n + 40)
         struct header { int length; }; enum { EXTRA = 9 };

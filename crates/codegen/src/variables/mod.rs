@@ -166,6 +166,10 @@ pub(crate) fn locate(
     variables
 }
 
+fn asks_the_caller(steps: &Expression) -> bool {
+    steps.iter().any(|step| matches!(step, Step::OnEntry(_)))
+}
+
 impl Locator<'_> {
     fn follow_bindings(&mut self, runs: &[Run]) -> SecondaryMap<LocalId, Pieces> {
         let tracking = self.tracking;
@@ -215,7 +219,10 @@ impl Locator<'_> {
             self.evaluator.go_to(start..run.code.end);
             let found = describe(&mut self.evaluator);
             let end = self.evaluator.holds_until();
-            if let Some(steps) = found {
+            // In an inlined call, gdb 13 seeks the caller's values in the wrong frame.
+            if let Some(steps) = found
+                && (local.call == Pos::NONE || !asks_the_caller(&steps))
+            {
                 extend(list, start..end, steps);
             }
             start = end;
@@ -243,7 +250,7 @@ impl Locator<'_> {
         self.evaluator.go_to(0..u32::MAX);
         if let Some(steps) = describe(&mut self.evaluator)
             && self.evaluator.holds_until() == u32::MAX
-            && !steps.iter().any(|step| matches!(step, Step::OnEntry(_)))
+            && !asks_the_caller(&steps)
         {
             return Location::Fixed(steps);
         }

@@ -206,8 +206,8 @@ impl Regrouper {
         Some(())
     }
 
-    /// Gives the old links new operands. Each goes just after the latest of those, so that no term
-    /// holds a register for longer than it must.
+    /// Each new link goes just after the latest of its operands, so that no term holds a register
+    /// for longer than it must. Only the last keeps its value; a variable may name any old one.
     fn rebuild(&mut self, body: &mut Body, chain: &Chain) {
         let last = chain.links[0];
         let mut so_far = chain.terms[0].value;
@@ -232,7 +232,7 @@ impl Regrouper {
             } else {
                 chain.op
             };
-            *body.op_mut(link) = Op::Binary {
+            let step = Op::Binary {
                 op,
                 wrap: Wrap::empty(),
                 lhs: so_far,
@@ -242,12 +242,15 @@ impl Regrouper {
                 place = term.timing.place;
                 start = Some(term.value);
             }
-            if link != last {
+            if link == last {
+                *body.op_mut(last) = step;
+            } else {
+                let (ty, pos) = (body.ty(link), body.pos_of(link));
                 let next = start.map_or(body.first(block), |start| body.next(start));
-                body.insert(link, block, next);
-                start = Some(link);
+                so_far = body.function.make(step, ty, pos);
+                body.insert(so_far, block, next);
+                start = Some(so_far);
             }
-            so_far = link;
         }
     }
 }
