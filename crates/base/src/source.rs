@@ -135,8 +135,8 @@ impl SourceMap {
     const MAX_EXPANSIONS: usize = 1 << 22;
 
     pub fn new() -> SourceMap {
-        // Untouched capacity costs nothing, and spares large inputs a copy.
-        let mut text = Vec::with_capacity(16 << 20);
+        // This holds the common system headers, and shares its huge page with the rest of the heap.
+        let mut text = Vec::with_capacity(512 << 10);
         text.push(b'\n');
         SourceMap {
             text,

@@ -12,6 +12,9 @@ use rustix::buffer::spare_capacity;
 /// Nearly every header is read in one call.
 const READ_BYTES: usize = 64 << 10;
 
+/// Untouched capacity costs nothing, so a large text grows by this much, and is seldom copied.
+const GROWTH_BYTES: usize = 16 << 20;
+
 /// A smaller file is read. Mapping it would cost a page fault, and a call to unmap it.
 const SMALLEST_MAPPED: u64 = 32 << 10;
 
@@ -27,7 +30,10 @@ pub fn read_into(path: &Path, into: &mut Vec<u8>) -> io::Result<()> {
 /// `read_to_end` would spend two more system calls on the size, or else read in small steps.
 fn append(file: &File, into: &mut Vec<u8>) -> io::Result<()> {
     while into.len() <= TEXT_BYTES {
-        into.reserve(READ_BYTES);
+        if into.capacity() - into.len() < READ_BYTES {
+            let is_large = into.len() >= READ_BYTES;
+            into.reserve(if is_large { GROWTH_BYTES } else { READ_BYTES });
+        }
         let count = rustix::io::retry_on_intr(|| rustix::io::read(file, spare_capacity(into)))?;
         if count == 0 {
             return Ok(());

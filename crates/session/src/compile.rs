@@ -156,6 +156,8 @@ impl Session<'_> {
             let rule = depfile::rule(flags, source.path, preprocessor.dependencies());
             self.dependency_rule = Some(rule);
         }
+        // The text is the largest thing, and the output is yet to be made.
+        drop(std::mem::take(preprocessor.context.sources.text_mut()));
         self.release(preprocessor);
         Ok(())
     }

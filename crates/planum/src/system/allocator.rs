@@ -3,7 +3,8 @@
 //! A compile lasts a millisecond or two, and in that time page faults cost more than all the
 //! bookkeeping of `malloc`. One fault on a huge page replaces 512 small ones. Each thread has free
 //! lists and a stretch of fresh memory, so the common paths take no lock. A block that is freed
-//! goes to the freeing thread's list.
+//! goes to the freeing thread's list. Growing tables leave large blocks behind that are never asked
+//! for again, so those serve as stretches before any fresh memory does.
 //!
 //! That is what the `unsafe` here buys. With glibc's allocator, `-O0` takes 14% more CPU time on
 //! Lua's lapi.c and on SQLite, and `-O2` 10% more on SQLite.
@@ -12,7 +13,7 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
-use std::ptr::null_mut;
+use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::{Mutex, PoisonError};
 
 pub struct Allocator;
@@ -28,6 +29,8 @@ const LARGEST_CLASS: usize = 1 << 20;
 const STRETCH: usize = 64 << 10;
 /// Every block is aligned to this, and is a multiple of it.
 const GRAIN: usize = 16;
+/// Larger blocks come straight from the region, and can become stretches once they are free.
+const LARGEST_CARVED: usize = STRETCH / 8;
 const CLASSES: usize = class_of(LARGEST_CLASS).0 + 1;
 
 /// The class of a size, and the size of its blocks: steps of 16 bytes up to 128, then four to each
@@ -50,6 +53,8 @@ struct ThreadHeap {
     free: [Cell<*mut u8>; CLASSES],
     next: Cell<usize>,
     end: Cell<usize>,
+    /// The stretch from `next` to `end` has never been used.
+    is_zero: Cell<bool>,
 }
 
 thread_local! {
@@ -58,6 +63,7 @@ thread_local! {
             free: [const { Cell::new(null_mut()) }; CLASSES],
             next: Cell::new(0),
             end: Cell::new(0),
+            is_zero: Cell::new(true),
         }
     };
 }
@@ -128,29 +134,54 @@ fn take_fresh(size: usize) -> usize {
     start
 }
 
+#[inline(never)]
+fn take_aligned(size: usize, align: usize) -> *mut u8 {
+    with_exposed_provenance_mut(take_fresh(size + align - GRAIN).next_multiple_of(align))
+}
+
 impl ThreadHeap {
-    /// Memory that has never been used, and so is zero.
+    /// A block from the stretch, and whether it is known to be zero.
     #[inline(always)]
-    fn carve(&self, size: usize) -> *mut u8 {
-        let start = self.next.get();
-        if self.end.get() - start < size {
-            return self.carve_anew(size, GRAIN);
+    fn carve(&self, size: usize) -> (*mut u8, bool) {
+        if self.end.get() - self.next.get() < size {
+            if size > LARGEST_CARVED {
+                return (take_aligned(size, GRAIN), true);
+            }
+            self.start_stretch();
         }
+        let start = self.next.get();
         self.next.set(start + size);
-        std::ptr::with_exposed_provenance_mut(start)
+        (with_exposed_provenance_mut(start), self.is_zero.get())
     }
 
     #[inline(never)]
-    fn carve_anew(&self, size: usize, align: usize) -> *mut u8 {
-        if size > STRETCH / 8 || align > GRAIN {
-            return std::ptr::with_exposed_provenance_mut(
-                take_fresh(size + align - GRAIN).next_multiple_of(align),
-            );
+    fn start_stretch(&self) {
+        let mut size = LARGEST_CARVED;
+        let (start, is_zero) = loop {
+            if size == LARGEST_CLASS {
+                size = STRETCH;
+                break (take_fresh(STRETCH), true);
+            }
+            let class;
+            (class, size) = class_of(size + 1);
+            if let Some(block) = self.pop(class) {
+                break (block.expose_provenance(), false);
+            }
+        };
+        self.next.set(start);
+        self.end.set(start + size);
+        self.is_zero.set(is_zero);
+    }
+
+    #[inline(always)]
+    fn pop(&self, class: usize) -> Option<*mut u8> {
+        let block = self.free[class].get();
+        if block.is_null() {
+            return None;
         }
-        let start = take_fresh(STRETCH);
-        self.next.set(start + size);
-        self.end.set(start + STRETCH);
-        std::ptr::with_exposed_provenance_mut(start)
+        // SAFETY: a free block is aligned, and starts with the link that `dealloc` wrote.
+        self.free[class].set(unsafe { block.cast::<*mut u8>().read() });
+        Some(block)
     }
 
     /// A block, and whether it is known to be zero.
@@ -160,16 +191,14 @@ impl ThreadHeap {
             return (map(layout.size().next_multiple_of(HUGE_PAGE)), true);
         }
         let (class, size) = class_of(layout.size());
-        let block = self.free[class].get();
-        if layout.align() > GRAIN && (block.is_null() || block.addr() & (layout.align() - 1) != 0) {
-            return (self.carve_anew(size, layout.align()), true);
+        let first = self.free[class].get();
+        if layout.align() > GRAIN && (first.is_null() || first.addr() & (layout.align() - 1) != 0) {
+            return (take_aligned(size, layout.align()), true);
         }
-        if block.is_null() {
-            return (self.carve(size), true);
+        match self.pop(class) {
+            Some(block) => (block, false),
+            None => self.carve(size),
         }
-        // SAFETY: a free block is aligned, and starts with the link that `dealloc` wrote.
-        self.free[class].set(unsafe { block.cast::<*mut u8>().read() });
-        (block, false)
     }
 }
 
@@ -243,6 +272,20 @@ mod tests {
                 (class, block) == previous || class == previous.0 + 1 && size == previous.1 + 1
             );
             previous = (class, block);
+        }
+    }
+
+    #[test]
+    fn a_large_free_block_is_cut_up_and_cleared() {
+        let large = Layout::from_size_align(STRETCH, GRAIN).unwrap();
+        let small = Layout::from_size_align(100, GRAIN).unwrap();
+        // SAFETY: each access lies within its block, and only the large one is freed.
+        unsafe {
+            let old = Allocator.alloc(large);
+            old.write_bytes(7, large.size());
+            Allocator.dealloc(old, large);
+            let new = Allocator.alloc_zeroed(small);
+            assert_eq!((new, new.add(99).read()), (old, 0));
         }
     }
 

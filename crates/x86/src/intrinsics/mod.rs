@@ -94,6 +94,10 @@ impl MachineFunction for Intrinsic {
 
 /// The intrinsic of this name.
 pub fn find(name: &str) -> Option<Box<dyn MachineFunction>> {
+    // Most files name a builtin such as `__builtin_expect`, and must not pay for reading the table.
+    if name.starts_with("__builtin_") && !name.starts_with("__builtin_ia32_") {
+        return None;
+    }
     let mut prefixes = Length::ALL.into_iter().zip(PREFIXES);
     let Some((length, prefix)) = prefixes.find(|(_, prefix)| name.starts_with(prefix)) else {
         let has_whole_name = name.starts_with('_');
