@@ -16,7 +16,7 @@ use crate::stats::{Counts, Stats};
 use crate::time::{Cause, Cycle, Time};
 
 /// How far apart in time two instructions in flight can be and still contend.
-const CALENDAR: usize = 1024;
+const CALENDAR: usize = 4096;
 const REMEMBERED_STORES: usize = 1024;
 /// The execution tiles have the other tiles along two sides.
 const GRID_SIDE: usize = 5;

@@ -6,7 +6,7 @@
 use planum_trips_isa::Opcode::{self, *};
 use planum_trips_isa::{Form, IMMEDIATES};
 
-use crate::graph::{Graph, NodeId, Operation};
+use crate::graph::{Condition, Graph, NodeId, Operation};
 use crate::range::{kept_bits, low_mask};
 
 /// How many operations deep a search goes, which keeps each step's time constant.
@@ -155,6 +155,51 @@ impl Graph {
         }
         let rest = self.binary(opcode, early, other);
         Some(self.intern(Operation::new(opcode, [Some(late), Some(rest)])))
+    }
+
+    /// `test ? then : otherwise`. A total that grows only if a test holds need not pass through the
+    /// choice: `test ? total + step : total` becomes `total + (test ? step : 0)`.
+    pub fn select(&mut self, test: NodeId, then: NodeId, otherwise: NodeId) -> NodeId {
+        for (grown, total, when) in [(then, otherwise, true), (otherwise, then, false)] {
+            if self[total].depth >= self[test].depth
+                && let Some((opcode, step)) = self.step_between(total, grown)
+            {
+                let zero = self.constant(0);
+                let step = self.choose(Condition { test, when }, step, zero);
+                return self.binary(opcode, total, step);
+            }
+        }
+        self.choose(Condition { test, when: true }, then, otherwise)
+    }
+
+    /// How `grown` is made from `total`, if a step of zero would leave that as it is.
+    fn step_between(&mut self, total: NodeId, grown: NodeId) -> Option<(Opcode, NodeId)> {
+        match self.shape(grown) {
+            Shape::WithConstant(opcode @ (Add | Or | Xor), left, step) if left == total => {
+                Some((opcode, self.constant(step)))
+            }
+            Shape::Binary(opcode @ (Add | Sub | Or | Xor), left, step) if left == total => {
+                Some((opcode, step))
+            }
+            Shape::Binary(opcode @ (Add | Or | Xor), step, right) if right == total => {
+                Some((opcode, step))
+            }
+            _ => None,
+        }
+    }
+
+    fn choose(&mut self, condition: Condition, then: NodeId, otherwise: NodeId) -> NodeId {
+        let opposite = Condition {
+            when: !condition.when,
+            ..condition
+        };
+        let arms = [
+            self.guarded(then, Some(condition)),
+            self.guarded(otherwise, Some(opposite)),
+        ];
+        let inputs = [condition.test, then, otherwise];
+        let is_safe = inputs.iter().all(|&input| self[input].is_safe);
+        self.merge(arms[..].into(), is_safe)
     }
 
     /// The simplest value whose lowest `count` bits are those of `id`.

@@ -73,8 +73,7 @@ fn solve(program: &Program, addressed: &[BlockId], state: &mut State) -> Vec<Opt
         let block = &program[id];
         state.enter(facts[id.0].unwrap_or(NO_FACTS));
         let on_exit = state.run(block);
-        let direct = block.end.direct_successors();
-        for &next in direct.iter().chain(block.end.distant_successors()) {
+        for next in block.end.successors() {
             let old = facts[next.0].unwrap_or([Live::MAX; FORMS.len()]);
             let new = Some(std::array::from_fn(|form| old[form] & on_exit[form]));
             if std::mem::replace(&mut facts[next.0], new) != new {

@@ -12,6 +12,12 @@ use crate::range::Range;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NodeId(pub u32);
 
+impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 /// Holds when `test` sends a token whose lowest bit is `when`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Condition {
@@ -98,7 +104,7 @@ impl std::ops::Index<NodeId> for Graph {
     type Output = Node;
 
     fn index(&self, id: NodeId) -> &Node {
-        &self.nodes[id.0 as usize]
+        &self.nodes[id.index()]
     }
 }
 
@@ -216,7 +222,7 @@ impl Graph {
             },
         };
         let id = self.intern(operation);
-        self.nodes[id.0 as usize].range = Range::of_constant(value);
+        self.nodes[id.index()].range = Range::of_constant(value);
         id
     }
 

@@ -15,10 +15,10 @@ use crate::region::Region;
 use crate::split::Splitter;
 
 /// A block is hot if it runs this often in a call.
-const LEAST_HOT_RUNS: f32 = 0.3;
+const LEAST_HOT_RUNS: f32 = 0.15;
 /// Of annealing.
-const ROUNDS_IN_LOOP: u32 = 20;
-const ROUNDS_OUTSIDE_LOOP: u32 = 5;
+const ROUNDS_IN_LOOP: u32 = 40;
+const ROUNDS_OUTSIDE_LOOP: u32 = 10;
 
 pub struct Laid {
     /// The offset of each hyperblock, by its first basic block.

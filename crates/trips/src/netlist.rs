@@ -11,6 +11,8 @@ use crate::program::{Detour, Symbol};
 const WEIGHTED_URGENCY: f32 = 16.0;
 /// Later blocks wait for writes, and for a branch that was mispredicted, but seldom for stores.
 const OUTPUT_URGENCY: u32 = 4;
+/// A consumer with this many cycles more ahead of it than any other is worth a target of its own.
+const CLEAR_LEAD: u32 = 3;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Consumer {
@@ -64,79 +66,155 @@ fn inputs(operation: &Operation) -> impl Iterator<Item = (NodeId, Slot)> + use<>
 /// How many live nodes use each node. An effect counts as a use.
 fn count_uses(graph: &Graph) -> Vec<u32> {
     let mut uses = vec![0; graph.nodes.len()];
-    graph
-        .effects
-        .iter()
-        .chain(graph.writes.iter().map(|(_, value)| value))
-        .for_each(|id| uses[id.0 as usize] += 1);
+    let written = graph.writes.iter().map(|(_, value)| value);
+    for output in graph.effects.iter().chain(written) {
+        uses[output.index()] += 1;
+    }
     for (at, node) in graph.nodes.iter().enumerate().rev() {
         match &node.kind {
-            Kind::Operation(operation) if uses[at] > 0 => {
-                inputs(operation).for_each(|(input, _)| uses[input.0 as usize] += 1)
+            _ if uses[at] == 0 => {}
+            Kind::Operation(operation) => {
+                for (input, _) in inputs(operation) {
+                    uses[input.index()] += 1;
+                }
             }
-            Kind::Any(all) if uses[at] > 0 => all.iter().for_each(|one| uses[one.0 as usize] += 1),
-            _ => {}
+            Kind::Any(all) => {
+                for one in all {
+                    uses[one.index()] += 1;
+                }
+            }
+            Kind::Read(..) => {}
         }
     }
     uses
 }
 
+/// Walks a graph from its outputs back, so that each node's consumers are known when it is met.
+struct Wiring<'a> {
+    graph: &'a Graph,
+    netlist: Netlist,
+    uses: Vec<u32>,
+    consumers: Vec<Consumers>,
+    accesses: Vec<Access>,
+    /// How many more loads may be made twice.
+    spare_ids: usize,
+}
+
+/// These sort into the order of the source.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Access {
+    sequence: u32,
+    is_repeat: bool,
+    unit: usize,
+}
+
+impl Wiring<'_> {
+    fn node(&mut self, id: NodeId) {
+        let own = std::mem::take(&mut self.consumers[id.index()]);
+        match self.graph[id].kind {
+            _ if self.uses[id.index()] == 0 => {}
+            Kind::Read(register, ready) => {
+                let consumers = self.netlist.fan_out(own, 2);
+                self.netlist.reads.push(ReadUnit {
+                    ready,
+                    register,
+                    consumers,
+                });
+            }
+            Kind::Any(ref all) => {
+                for one in all {
+                    self.consumers[one.index()].extend_from_slice(&own);
+                }
+            }
+            Kind::Operation(Operation {
+                opcode: Opcode::Mov,
+                guard: None,
+                inputs: [Some(input), _],
+                ..
+            }) if own.len() == 1 => self.consumers[input.index()].push(own[0]),
+            Kind::Operation(operation) => self.operation(id, operation, own),
+        }
+    }
+
+    fn operation(&mut self, id: NodeId, operation: Operation, mut own: Consumers) {
+        let operation = absorb_producer(self.graph, operation, &mut self.uses);
+        if own.len() > 1 && self.may_load_twice(id, &operation) {
+            self.spare_ids -= 1;
+            own.sort_by_key(|consumer| consumer.height);
+            let most_urgent = own.pop().into_iter().collect();
+            self.unit(id, &operation, own, true);
+            own = most_urgent;
+        }
+        self.unit(id, &operation, own, false);
+    }
+
+    /// A load has one target. A second load takes the move after it off the path, provided that
+    /// what makes the address has a target to spare.
+    fn may_load_twice(&self, id: NodeId, operation: &Operation) -> bool {
+        let (Form::Load, [Some(address), _]) = (operation.opcode.form(), operation.inputs) else {
+            return false;
+        };
+        let has_two_targets = match self.graph[address].kind {
+            Kind::Read(..) => true,
+            Kind::Operation(maker) => maker.opcode.form() == Form::Integer,
+            Kind::Any(_) => false,
+        };
+        self.spare_ids > 0
+            && has_two_targets
+            && self.uses[address.index()] == 1
+            && !self.graph.effects.contains(&id)
+    }
+
+    fn unit(&mut self, id: NodeId, operation: &Operation, own: Consumers, is_repeat: bool) {
+        let (index, height) = self.netlist.add(operation, own);
+        self.netlist.units[index].pos = self.graph[id].pos;
+        self.netlist.units[index].probability = self.graph[id].probability;
+        for (input, slot) in inputs(operation) {
+            self.consumers[input.index()].push(Consumer {
+                slot,
+                index,
+                height,
+            });
+        }
+        if let Some(sequence) = operation.sequence {
+            self.accesses.push(Access {
+                sequence,
+                is_repeat,
+                unit: index,
+            });
+        }
+    }
+}
+
 impl Netlist {
-    pub fn of(graph: Graph) -> Netlist {
-        let (mut netlist, mut uses) = (Netlist::default(), count_uses(&graph));
-        netlist.units.reserve(graph.nodes.len());
-        let (mut consumers, mut accesses) = (vec![Consumers::new(); graph.nodes.len()], Vec::new());
+    /// `spare_ids` load/store ids may be used beyond those of the graph's accesses.
+    pub fn of(graph: &Graph, spare_ids: usize) -> Netlist {
+        let mut wiring = Wiring {
+            graph,
+            netlist: Netlist {
+                units: Vec::with_capacity(graph.nodes.len()),
+                writes: graph.writes.iter().map(|&(write, _)| write).collect(),
+                stall: graph.stall,
+                ..Netlist::default()
+            },
+            uses: count_uses(graph),
+            consumers: vec![Consumers::new(); graph.nodes.len()],
+            accesses: Vec::new(),
+            spare_ids,
+        };
         for (index, &(write, value)) in graph.writes.iter().enumerate() {
-            netlist.writes.push(write);
             let height = OUTPUT_URGENCY + (WEIGHTED_URGENCY * write.weight.min(1.0)) as u32;
-            consumers[value.0 as usize].push(Consumer {
+            wiring.consumers[value.index()].push(Consumer {
                 slot: Slot::Write,
                 index,
                 height,
             });
         }
-        for (at, node) in graph.nodes.iter().enumerate().rev() {
-            let own = std::mem::take(&mut consumers[at]);
-            match node.kind {
-                _ if uses[at] == 0 => {}
-                Kind::Read(register, ready) => {
-                    let consumers = netlist.fan_out(own, 2);
-                    netlist.reads.push(ReadUnit {
-                        ready,
-                        register,
-                        consumers,
-                    });
-                }
-                Kind::Any(ref all) => all
-                    .iter()
-                    .for_each(|one| consumers[one.0 as usize].extend_from_slice(&own)),
-                Kind::Operation(Operation {
-                    opcode: Opcode::Mov,
-                    guard: None,
-                    inputs: [Some(input), _],
-                    ..
-                }) if own.len() == 1 => {
-                    consumers[input.0 as usize].push(own[0]);
-                }
-                Kind::Operation(operation) => {
-                    let operation = absorb_producer(&graph, operation, &mut uses);
-                    let (index, height) = netlist.add(&operation, own);
-                    netlist.units[index].pos = node.pos;
-                    netlist.units[index].probability = node.probability;
-                    inputs(&operation).for_each(|(input, slot)| {
-                        consumers[input.0 as usize].push(Consumer {
-                            slot,
-                            index,
-                            height,
-                        })
-                    });
-                    accesses.extend(operation.sequence.map(|sequence| (sequence, index)));
-                }
-            }
+        for at in (0..graph.nodes.len()).rev() {
+            wiring.node(NodeId(at as u32));
         }
-        netlist.stall = graph.stall;
-        netlist.give_ids(accesses);
-        netlist
+        wiring.netlist.give_ids(wiring.accesses);
+        wiring.netlist
     }
 
     /// The position of each unit. One that has none takes its first consumer's, or else `default`.
@@ -272,32 +350,37 @@ impl Netlist {
 
     /// Accesses are numbered in the order of the source, and a store shares its id with its null
     /// twin.
-    fn give_ids(&mut self, mut accesses: Vec<(u32, usize)>) {
+    fn give_ids(&mut self, mut accesses: Vec<Access>) {
         accesses.sort_unstable();
-        for twins in accesses.chunk_by(|a, b| a.0 == b.0) {
-            twins
-                .iter()
-                .for_each(|&(_, index)| self.units[index].instruction.id = self.memory_ids as u8);
+        let share_id =
+            |a: &Access, b: &Access| (a.sequence, a.is_repeat) == (b.sequence, b.is_repeat);
+        for twins in accesses.chunk_by(share_id) {
+            for access in twins {
+                self.units[access.unit].instruction.id = self.memory_ids as u8;
+            }
             self.memory_ids += 1;
         }
-        let branches = self
-            .units
-            .iter_mut()
-            .rev()
-            .filter(|unit| unit.instruction.opcode.is_branch());
-        branches
-            .zip(0..)
-            .for_each(|(unit, id)| unit.instruction.id = id);
+        let instructions = self.units.iter_mut().map(|unit| &mut unit.instruction);
+        let branches = instructions.rev().filter(|each| each.opcode.is_branch());
+        for (branch, id) in branches.zip(0..) {
+            branch.id = id;
+        }
     }
 }
 
 /// An immediate takes the place of a target. Sending it from a `movi` gives the target back, which
-/// takes a move off the path, and is done unless a `mov3` would make the block smaller.
+/// takes a move off the path. A `mov3` is preferred if that makes the block smaller, and no
+/// consumer is clearly the most urgent.
 fn gains_from_second_target(consumers: &Consumers) -> bool {
     let are_alike = consumers
         .iter()
         .all(|consumer| consumer.slot == consumers[0].slot);
-    consumers.len() > 1 && (consumers.len().is_multiple_of(2) || !are_alike)
+    let mut heights: SmallVec<[u32; 8]> = consumers.iter().map(|each| each.height).collect();
+    heights.sort_unstable();
+    let [.., second, first] = heights[..] else {
+        return false;
+    };
+    consumers.len().is_multiple_of(2) || !are_alike || first - second >= CLEAR_LEAD
 }
 
 /// Puts the guard of a move on the quick instruction that feeds only it, which saves the move.
@@ -316,10 +399,10 @@ fn absorb_producer(graph: &Graph, operation: Operation, uses: &mut [u32]) -> Ope
     };
     let Some(producer) = graph
         .operation(input)
-        .filter(|producer| uses[input.0 as usize] == 1 && is_quick(producer))
+        .filter(|producer| uses[input.index()] == 1 && is_quick(producer))
     else {
         return operation;
     };
-    uses[input.0 as usize] = 0;
+    uses[input.index()] = 0;
     Operation { guard, ..producer }
 }

@@ -1,6 +1,6 @@
 //! A function as a sequential program on real registers, in basic blocks.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use planum_codegen::RelocTarget;
 use planum_ir::Pos;
@@ -220,6 +220,12 @@ impl End {
         }
     }
 
+    pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
+        let mut all = self.direct_successors();
+        all.extend_from_slice(self.distant_successors());
+        all
+    }
+
     /// The successors that must start hyperblocks.
     pub fn distant_successors(&self) -> &[BlockId] {
         match self {
@@ -295,17 +301,12 @@ impl Program {
     pub fn find_liveness(&mut self) {
         let mut predecessors = vec![Vec::new(); self.blocks.len()];
         for (at, block) in self.blocks.iter().enumerate() {
-            block
-                .end
-                .direct_successors()
-                .iter()
-                .chain(block.end.distant_successors())
-                .for_each(|to| predecessors[to.0].push(at));
+            for to in block.end.successors() {
+                predecessors[to.0].push(at);
+            }
         }
-        let (mut queue, mut queued): (std::collections::VecDeque<_>, _) = (
-            (0..self.blocks.len()).rev().collect(),
-            vec![true; self.blocks.len()],
-        );
+        let mut queue: VecDeque<_> = (0..self.blocks.len()).rev().collect();
+        let mut queued = vec![true; self.blocks.len()];
         while let Some(at) = queue.pop_front() {
             queued[at] = false;
             let needed = self.blocks[at]
@@ -324,11 +325,12 @@ impl Program {
                     op.live_before(live)
                 });
             if std::mem::replace(&mut self.blocks[at].live_in, live) != live {
-                queue.extend(
-                    predecessors[at]
-                        .iter()
-                        .filter(|&&before| !std::mem::replace(&mut queued[before], true)),
-                );
+                for &before in &predecessors[at] {
+                    if !queued[before] {
+                        queued[before] = true;
+                        queue.push_back(before);
+                    }
+                }
             }
         }
     }
@@ -347,9 +349,7 @@ impl Program {
                 fresh = !PRESERVED;
             }
             let frequency = block.frequency;
-            let mut successors = block.end.direct_successors();
-            successors.extend_from_slice(block.end.distant_successors());
-            for next in successors {
+            for next in block.end.successors() {
                 let next_block = &mut self.blocks[next.0];
                 if frequency >= LEAST_FRESH_SHARE * next_block.frequency
                     && fresh & !next_block.fresh != 0
@@ -383,16 +383,16 @@ impl Program {
     /// Gives each computed `goto` its targets, and routes edges past blocks that only jump.
     pub fn tidy(&mut self, addressed: &[BlockId]) {
         const MOST_SKIPPED: usize = 4;
-        let onward = |block: &BasicBlock| {
-            if let (End::Jump(to), true) = (&block.end, block.ops.is_empty()) {
-                Some(*to)
-            } else {
-                None
-            }
+        let onward = |block: &BasicBlock| match block.end {
+            End::Jump(to) if block.ops.is_empty() => Some(to),
+            _ => None,
         };
         let onward: Vec<Option<BlockId>> = self.blocks.iter().map(onward).collect();
-        let skip =
-            |to: &mut BlockId| (0..MOST_SKIPPED).for_each(|_| *to = onward[to.0].unwrap_or(*to));
+        let skip = |to: &mut BlockId| {
+            for _ in 0..MOST_SKIPPED {
+                *to = onward[to.0].unwrap_or(*to);
+            }
+        };
         for block in &mut self.blocks {
             match &mut block.end {
                 End::Jump(to) | End::Call { next: Some(to), .. } => skip(to),

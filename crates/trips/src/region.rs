@@ -12,10 +12,8 @@ use crate::program::{BlockId, End, Op, Program};
 
 /// Sets of nodes are 32-bit masks, and sets of their edges 64-bit ones.
 pub const MAX_NODES: usize = 32;
-/// An exit that is less likely than this stays one. Outside loops, copies mostly crowd the
-/// instruction cache.
+/// An exit that is less likely than this stays one, as copies would crowd the instruction cache.
 const LEAST_PROBABILITY: f32 = 0.1;
-const LEAST_PROBABILITY_IN_LOOP: f32 = 0.1;
 /// Two paths are joined if the rarer is at least this share of the other. Joining more costs
 /// cycles.
 const LIKE_WEIGHT: f32 = 0.8;
@@ -176,16 +174,8 @@ impl Region {
         program: &Program,
         fits: impl Fn(BlockId) -> bool,
     ) -> Option<(BlockId, f32)> {
-        let least = |to: BlockId| {
-            let is_in_loop = program[to].frequency > program[BlockId::ENTRY].frequency;
-            if is_in_loop {
-                LEAST_PROBABILITY_IN_LOOP
-            } else {
-                LEAST_PROBABILITY
-            }
-        };
         self.likely_exits(program)
-            .filter(|&(to, probability)| probability >= least(to) && fits(to))
+            .filter(|&(to, probability)| probability >= LEAST_PROBABILITY && fits(to))
             .max_by(|a, b| a.1.total_cmp(&b.1))
     }
 

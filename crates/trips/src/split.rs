@@ -43,6 +43,13 @@ impl Splitter<'_> {
         broken_by(&netlist, &self.limits).map_or(Ok(netlist), Err)
     }
 
+    fn limit_broken_by(&self, block: BlockId) -> Option<Ending> {
+        if self.program[block].ops.len() > MOST_OPS {
+            return Some(Ending::Instructions);
+        }
+        self.measure(&Region::of(self.program, block)).err()
+    }
+
     fn remark(&mut self, block: BlockId, text: impl FnOnce() -> String) {
         if self.limits.remarks {
             self.remarks.push((self.program[block].pos, text()));
@@ -53,14 +60,7 @@ impl Splitter<'_> {
     pub fn cut(&mut self, block: BlockId) {
         let mut pieces = 1;
         let mut reason = None;
-        loop {
-            let too_long = self.program[block].ops.len() > MOST_OPS;
-            let Some(limit) = too_long
-                .then_some(Ending::Instructions)
-                .or_else(|| self.measure(&Region::of(self.program, block)).err())
-            else {
-                break;
-            };
+        while let Some(limit) = self.limit_broken_by(block) {
             reason.get_or_insert(limit);
             self.cut_off_end(block);
             self.program.blocks[block.0].cut_for = Some(limit);
@@ -99,11 +99,11 @@ impl Splitter<'_> {
         let (mut longest, mut too_many) = (least, live.len());
         while too_many - longest > 1 {
             let middle = longest.midpoint(too_many);
-            *(if is_legal(middle) {
-                &mut longest
+            if is_legal(middle) {
+                longest = middle;
             } else {
-                &mut too_many
-            }) = middle;
+                too_many = middle;
+            }
         }
         // Near the limit, the best place is where the fewest values cross.
         let near = (longest - longest / 2).max(least)..=longest;

@@ -70,6 +70,10 @@ pub fn write_assembly(format: &dyn Format, module: &Module, functions: &[Functio
             Item::Global(id) => writer.global(id, &module.globals[id]),
         }
     }
+    // After the variables, as in an object.
+    for code in functions {
+        writer.pool(code);
+    }
     if let Some(debug) = &module.debug {
         let lines = dwarf::LineTables::LeftToAssembler;
         for fragment in dwarf::describe(module, debug, functions, settings.dwarf_version, lines) {
@@ -103,7 +107,7 @@ impl Listing<'_> {
     /// The name of a place in this function's text.
     pub fn label(&mut self, offset: u32) -> String {
         self.targets.insert(offset);
-        format!(".L{}_{offset}", self.function.index())
+        code_label(self.function, offset)
     }
 
     /// Inline assembly, with its symbols named.
@@ -147,6 +151,10 @@ impl Listing<'_> {
         };
         format!("{name}{suffix}{}", plus(addend))
     }
+}
+
+fn code_label(function: GlobalId, offset: u32) -> String {
+    format!(".L{}_{offset}", function.index())
 }
 
 fn pool_label(function: GlobalId) -> String {
@@ -275,7 +283,9 @@ impl<'a> Writer<'a> {
             targets: BTreeSet::new(),
         };
         self.format.disassemble(code, &mut listing);
-        self.pool(code, &mut listing);
+        for table in &code.tables {
+            listing.targets.extend(&table.targets);
+        }
         self.handlers(code, &mut listing);
         self.enter(
             sections::of_function(global, self.format.settings()),
@@ -500,7 +510,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn pool(&mut self, code: &FunctionCode, listing: &mut Listing<'_>) {
+    fn pool(&mut self, code: &FunctionCode) {
         if code.pool.is_empty() {
             return;
         }
@@ -514,7 +524,7 @@ impl<'a> Writer<'a> {
         for table in &code.tables {
             self.bytes(&code.pool, at, table.offset.into());
             for &target in &table.targets {
-                let label = listing.label(target);
+                let label = code_label(code.id, target);
                 match self.format.elf().table_entry {
                     TableEntry::FromTable => {
                         put!(self.out, "\t.long {label}-{pool}-{}", table.offset)

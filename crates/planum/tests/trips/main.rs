@@ -54,6 +54,15 @@ fn hyperblocks_and_placement_save_cycles() {
 }
 
 #[test]
+fn the_study_in_the_manual_ends_with_a_faster_loop() {
+    let scratch = Scratch::with(&[("p.c", include_str!("../../../../examples/hash.c"))]);
+    let before = total(&scratch, "", "cycles");
+    let printed = scratch.shell("planum sim a.out").ok();
+    assert!(total(&scratch, "-DBY_FOURS", "cycles") < before * 3 / 4);
+    assert_eq!(scratch.shell("planum sim a.out").ok(), printed);
+}
+
+#[test]
 fn limits_are_kept_and_reported() {
     let scratch = Scratch::with(&[("p.c", LOOP)]);
     assert!(

@@ -212,9 +212,12 @@ impl<'a> Linker<'a> {
                     .filter_map(|section| Some((segment_of(&section)?, index, section))),
             );
         }
-        // A name with a priority sorts before the plain one.
-        sections
-            .sort_by_key(|((segment, priority), ..)| (*segment, priority.is_empty(), *priority));
+        // A name with a priority sorts before the plain one. An object's sections go by their
+        // names, since their order differs when the object has come through assembly text.
+        sections.sort_by_key(|((segment, priority), index, section)| {
+            let name = section.name().unwrap_or_default();
+            (*segment, priority.is_empty(), *priority, *index, name)
+        });
         let mut end = u64::from(Executable::BASE) + program.image.len() as u64;
         let mut take = |size: u64, align: u64| {
             let start = end

@@ -69,9 +69,7 @@ impl Trips {
             positions: PrimaryMap::new(),
         }
     }
-}
 
-impl Trips {
     /// The latest operation is a load or a store at `addr`.
     fn note_slot_access(&mut self, addr: FrameAddr) {
         if matches!(addr.area, Area::Low | Area::High) {
@@ -294,20 +292,20 @@ impl Machine for Trips {
             .get(label.index())
             .copied()
             .unwrap_or(self.frequency);
-        (self.program.blocks[block.0].frequency, self.current) = (self.frequency, Some(block));
+        self.current = Some(block);
+        self.program.blocks[block.0].frequency = self.frequency;
         self.program.blocks[block.0].pos = self.pos;
-        self.addressed
-            .extend((entry == Entry::Indirect).then_some(block));
+        if entry == Entry::Indirect {
+            self.addressed.push(block);
+        }
     }
 
     fn mark_line(&mut self, pos: Pos) {
         self.pos = pos;
-        if let Some(block) = self
-            .current
-            .map(|block| &mut self.program.blocks[block.0])
-            .filter(|block| block.ops.is_empty())
+        if let Some(block) = self.current
+            && self.program[block].ops.is_empty()
         {
-            block.pos = pos;
+            self.program.blocks[block.0].pos = pos;
         }
     }
 
@@ -361,11 +359,11 @@ impl Machine for Trips {
             !unoptimized,
             &mut self.code,
         );
-        self.code
-            .tables
-            .iter_mut()
-            .flat_map(|table| &mut table.targets)
-            .for_each(|target| *target = offsets[*target as usize]);
+        for table in &mut self.code.tables {
+            for target in &mut table.targets {
+                *target = offsets[*target as usize];
+            }
+        }
         self.code.remarks = remarks
             .into_iter()
             .map(|(pos, text)| (self.positions[pos], text))

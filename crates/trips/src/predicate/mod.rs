@@ -76,7 +76,7 @@ pub fn netlist_of(
     program: &Program,
     region: &Region,
     limits: &TripsSettings,
-    may_detour: bool,
+    is_hot: bool,
 ) -> Netlist {
     let all_ops = region
         .nodes
@@ -105,16 +105,19 @@ pub fn netlist_of(
         outputs: Vec::with_capacity(region.nodes.len()),
         exits: Vec::new(),
     };
-    (0..region.nodes.len()).for_each(|node| builder.node(node));
-    let detours = if may_detour {
-        builder.plan_detours(limits)
-    } else {
-        Vec::new()
-    };
+    for node in 0..region.nodes.len() {
+        builder.node(node);
+    }
+    let mut detours = Vec::new();
+    let mut spare_ids = 0;
+    if is_hot {
+        detours = builder.plan_detours(limits);
+        spare_ids = usize::from(limits.memory_ids).saturating_sub(builder.accesses as usize);
+    }
     builder.outputs();
     Netlist {
         detours,
-        ..Netlist::of(builder.graph)
+        ..Netlist::of(&builder.graph, spare_ids)
     }
 }
 
@@ -278,7 +281,7 @@ impl Builder<'_> {
     }
 
     fn set(&mut self, node: usize, register: Register, value: NodeId) {
-        self.graph.nodes[value.0 as usize].is_safe |= self.guards[node].is_none();
+        self.graph.nodes[value.index()].is_safe |= self.guards[node].is_none();
         let values = &mut self.outputs[node];
         values.nodes[register.index()] = value;
         values.changed = if self.reads[register.index()] == Some(value) {
@@ -404,17 +407,7 @@ impl Builder<'_> {
             } => {
                 let [test, then, otherwise] =
                     [cond, then, otherwise].map(|register| self.value(at, register));
-                let arms = [(then, true), (otherwise, false)]
-                    .map(|(arm, when)| self.graph.guarded(arm, Some(Condition { test, when })));
-                (
-                    to,
-                    self.graph.merge(
-                        arms[..].into(),
-                        [test, then, otherwise]
-                            .iter()
-                            .all(|&input| self.graph[input].is_safe),
-                    ),
-                )
+                (to, self.graph.select(test, then, otherwise))
             }
             // No edge leads to the entry, so a block that starts there read what it saved.
             Op::Load {
@@ -434,7 +427,9 @@ impl Builder<'_> {
                     ..self.access(at, opcode, address)
                 };
                 let load = self.graph.intern(load);
-                self.graph.effects.extend(volatile.then_some(load));
+                if volatile {
+                    self.graph.effects.push(load);
+                }
                 (to, load)
             }
             Op::Store {

@@ -292,7 +292,7 @@ fn parts_of_object<'a>(elf: &Elf<'a>) -> Option<(String, Vec<Part<'a>>)> {
         .symbols()
         .filter(|symbol| !matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File))
     {
-        let name = quoted(symbol.name().ok()?);
+        let name = name_of(&symbol)?;
         let Some(section) = symbol.section_index() else {
             declarations += &declaration(&symbol, &name);
             continue;
@@ -333,6 +333,14 @@ fn parts_of_object<'a>(elf: &Elf<'a>) -> Option<(String, Vec<Part<'a>>)> {
         }
     }
     Some((declarations, parts.into_values().collect()))
+}
+
+/// Symbols that had no name in the source all have the same one, so these get their numbers.
+fn name_of(symbol: &ElfSymbol64<'_, '_, BigEndian>) -> Option<String> {
+    Some(match symbol.name().ok()? {
+        ".L" => format!(".LU{}", symbol.index().0),
+        name => quoted(name),
+    })
 }
 
 /// `None` for the tables that the assembler makes itself.
@@ -405,7 +413,7 @@ fn address(
         }
     };
     if symbol.kind() != SymbolKind::Section {
-        return Some(plus(quoted(symbol.name().ok()?), addend));
+        return Some(plus(name_of(symbol)?, addend));
     }
     let section = symbol.section_index()?.0;
     let part = parts.get_mut(&section)?;
