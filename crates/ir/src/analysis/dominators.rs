@@ -34,6 +34,10 @@ struct Vertex {
     least: u32,
     semi: u32,
     idom: u32,
+    /// A dominator further up, at a distance of `2^reach - 1`. These are the skew-binary jumps of
+    /// Myers, "An applicative random-access stack", which reach any dominator in logarithmic time.
+    jump: u32,
+    reach: u8,
 }
 
 impl DomTree {
@@ -63,6 +67,8 @@ impl DomTree {
                 least: number,
                 semi: parent,
                 idom: parent,
+                jump: 0,
+                reach: 0,
             });
         }
         for number in (1..self.vertices.len()).rev() {
@@ -77,14 +83,34 @@ impl DomTree {
             self.vertices[number].least = semi;
         }
         for number in 1..self.vertices.len() {
-            let Vertex { semi, mut idom, .. } = self.vertices[number];
-            while idom > semi {
-                idom = self.vertices[idom as usize].idom;
-            }
-            self.vertices[number].idom = idom;
+            let idom = self.settle_idom(number);
             self.nodes[cfg.preorder[number].0.index()].idom = cfg.preorder[idom as usize].0.into();
         }
         self.number_tree(cfg);
+    }
+
+    /// Climbs from a vertex's parent to the first dominator that is not below its semidominator.
+    /// All earlier vertices are settled.
+    fn settle_idom(&mut self, number: usize) -> u32 {
+        let Vertex { semi, mut idom, .. } = self.vertices[number];
+        while idom > semi {
+            let above = self.vertices[idom as usize];
+            idom = if above.jump > semi {
+                above.jump
+            } else {
+                above.idom
+            };
+        }
+        let near = self.vertices[idom as usize];
+        let far = self.vertices[near.jump as usize];
+        let vertex = &mut self.vertices[number];
+        vertex.idom = idom;
+        (vertex.jump, vertex.reach) = if near.reach == far.reach {
+            (far.jump, near.reach + 1)
+        } else {
+            (idom, 1)
+        };
+        idom
     }
 
     /// The least semidominator on the way up from `from`, among vertices after `current`.
