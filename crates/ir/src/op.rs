@@ -281,8 +281,9 @@ pub enum Intrinsic {
     /// `(pointer)`: the bytes left in the object, or if that is unknown all ones, or zero for a
     /// minimum.
     ObjectSize(SizeQuery),
-    /// `(pointer, size)`: the pointer, which is to the start of a member with that many bytes. Only
-    /// `ObjectSize` takes notice, and only within this function and those inlined into it.
+    /// `(pointer, size)`: the pointer, which is to the start of a member with that many bytes, or
+    /// with -1 of one that reaches to its object's end. Only `ObjectSize` takes notice, and only
+    /// within this function and those inlined into it.
     MemberBound,
     /// `(slot)`: from here the slot is in use. It keeps its bytes if it was in use before. A slot
     /// that this names is out of use when the function starts, and must then not be accessed.

@@ -259,14 +259,14 @@ impl FunctionLowering<'_, '_, '_> {
         }
         let place = self.place(expr);
         let address = self.address(&place);
-        let is_member = matches!(self.tree[expr].kind, ExprKind::Member(..));
-        if is_member && let Some(size) = self.constants().member_bound(expr) {
-            let size = self.b.size(size as i64);
-            return self
-                .b
-                .intrinsic(ir::Type::Ptr, ir::Intrinsic::MemberBound, &[address, size]);
+        if !matches!(self.tree[expr].kind, ExprKind::Member(..)) {
+            return address;
         }
-        address
+        let bound = self.constants().member_bound(expr);
+        let size = self.b.size(bound.map_or(-1, |size| size as i64));
+        let operands = [address, size];
+        self.b
+            .intrinsic(ir::Type::Ptr, ir::Intrinsic::MemberBound, &operands)
     }
 
     pub fn constants(&self) -> Constants<'_> {

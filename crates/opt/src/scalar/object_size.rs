@@ -30,6 +30,10 @@ enum Source {
         size: Value,
         within: Value,
     },
+    /// The start of a member that reaches to the end of its object.
+    OpenMember {
+        within: Value,
+    },
     Moved {
         base: Value,
         index: Value,
@@ -68,7 +72,10 @@ fn source(body: &Body, query: SizeQuery, pointer: Value) -> Source {
         Op::Intrinsic { kind, args } => match (kind, body.list(args)) {
             (Intrinsic::Alloca(_), size) => Source::Allocated(size.into()),
             (Intrinsic::MemberBound, &[within, size]) if query.contains(SizeQuery::MEMBER) => {
-                Source::Member { size, within }
+                match body.as_int(size) {
+                    Some(-1) => Source::OpenMember { within },
+                    _ => Source::Member { size, within },
+                }
             }
             (Intrinsic::MemberBound, &[within, _]) => Source::Same(within),
             _ => Source::Unknown,
@@ -178,9 +185,10 @@ impl<'b, 'a> Bound<'b, 'a> {
             Source::Member { size, within } => {
                 let in_member = left_of(number(size)?, offset);
                 // The object may be too short to hold the whole member.
-                let in_object = self.bytes_left(within, offset);
+                let in_object = self.bytes_left_in_object(within, offset);
                 Some(in_member.min(in_object.unwrap_or(i64::MAX)))
             }
+            Source::OpenMember { within } => self.bytes_left_in_object(within, offset),
             Source::Moved {
                 base,
                 index,
@@ -193,6 +201,17 @@ impl<'b, 'a> Bound<'b, 'a> {
             Source::OneOf(choices) if self.may_merge => self.merge(pointer, &choices, offset),
             Source::OneOf(_) | Source::Unknown => None,
         }
+    }
+
+    /// Members that the pointer was in before no longer bound it, or `container_of` would fail.
+    fn bytes_left_in_object(&mut self, pointer: Value, offset: i64) -> Option<i64> {
+        let query = self.query;
+        let open = std::mem::take(&mut self.open);
+        self.query -= SizeQuery::MEMBER;
+        let left = self.bytes_left(pointer, offset);
+        self.query = query;
+        self.open = open;
+        left
     }
 
     fn merge(&mut self, pointer: Value, choices: &[Value], offset: i64) -> Option<i64> {
@@ -230,6 +249,12 @@ fn is_measurable(body: &Body, query: SizeQuery, pointer: Value) -> bool {
             _ if seen.len() > MAX_STEPS as usize => return false,
             Source::Unknown => return false,
             Source::Fixed { .. } | Source::Allocated(_) | Source::Member { .. } => continue,
+            Source::OpenMember { within } => {
+                if is_measurable(body, query - SizeQuery::MEMBER, within) {
+                    continue;
+                }
+                return false;
+            }
             Source::Moved { base, .. } | Source::Same(base) => SmallVec::from_slice(&[base]),
             Source::OneOf(choices) => choices,
         };
@@ -256,6 +281,13 @@ struct Tracker {
 }
 
 impl Tracker {
+    fn new(query: SizeQuery) -> Tracker {
+        Tracker {
+            query,
+            extents: FxHashMap::default(),
+        }
+    }
+
     /// The pointer must be measurable. Each piece of code goes just before the pointer that it
     /// describes.
     fn extent(&mut self, body: &mut Body, pointer: Value) -> Extent {
@@ -278,6 +310,7 @@ impl Tracker {
                 Extent { size, offset: zero }
             }
             Source::Member { size, .. } => Extent { size, offset: zero },
+            Source::OpenMember { within } => Tracker::new(SizeQuery::empty()).extent(body, within),
             Source::Moved {
                 base,
                 index,
@@ -366,10 +399,7 @@ fn has_intrinsic(body: &Body, is_wanted: impl Fn(Intrinsic) -> bool) -> bool {
 /// Replaces each question for which `is_due` holds by its answer, if it has one.
 fn answer_questions(body: &mut Body, is_due: impl Fn(SizeQuery) -> bool) {
     remove_unreachable(body);
-    let mut trackers = [SizeQuery::empty(), SizeQuery::MEMBER].map(|query| Tracker {
-        query,
-        extents: FxHashMap::default(),
-    });
+    let mut trackers = [SizeQuery::empty(), SizeQuery::MEMBER].map(Tracker::new);
     let insts: Vec<Value> = body.all_insts().collect();
     let mut answers = Vec::new();
     for inst in insts {
