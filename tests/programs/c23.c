@@ -17,4 +17,5 @@ int main() {
     case SIZE: int declared = twice(2, 0); CHECK(declared == 4);
     }
     CHECK(yes && zeros[5] == 0 && HAS_TYPE(float, half) && HAS_TYPE(bool, true) && alignof(short) == 2);
+    CHECK(0x1'e-1 == 29);
 }

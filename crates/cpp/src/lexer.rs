@@ -323,7 +323,9 @@ impl Preprocessor {
                 Some((_, next)) => next,
                 None if is_separator
                     || text[at] == b'.'
-                    || scan::is_exponent_sign(text[end - 1], text[at]) =>
+                    // After a separator an `e` is a digit, and no sign belongs to it.
+                    || scan::is_exponent_sign(text[end - 1], text[at])
+                        && !text[start..end - 1].ends_with(b"'") =>
                 {
                     at + 1
                 }

@@ -250,9 +250,11 @@ impl Preprocessor {
         use TokenKind::*;
         let left_text = self.spelling(left);
         let right_text = self.spelling(right);
-        if left.loc.as_u32().wrapping_add(left_text.len() as u32) == right.loc.as_u32()
-            && !(left.flags | right.flags).contains(TokenFlags::FROM_MACRO)
-        {
+        // A word that a macro has made may be longer than the text at its place.
+        let is_as_written = !(left.flags | right.flags).contains(TokenFlags::FROM_MACRO)
+            || !matches!(left.kind, Identifier | Number);
+        let end = left.loc.as_u32().wrapping_add(left_text.len() as u32);
+        if is_as_written && end == right.loc.as_u32() {
             return false;
         }
         let (Some(&last), Some(&first)) = (left_text.last(), right_text.first()) else {
