@@ -113,6 +113,13 @@ SEPARATE static void own_machine(unsigned long long whole, double number) {
     CHECK(sum_of_locals(1, 0, 0, 0, 0, 2, 4) == 27);
     CHECK(when_registers_run_out(1, 2, 4, 8, 16) == 31 && beside_an_array(3) == 1);
 
+    two_ints lanes = {1, 2}, step = {10, 20};
+    __asm__("movq %1, %%mm0; paddd %%mm0, %0; pxor %%mm0, %%mm0" : "+y"(lanes) : "ym"(step) : "mm0");
+    __asm__ volatile("emms");
+    __asm__("addsd %%xmm0, %0" : "+x"(number) : "Yz"(0.5));
+    __asm__("add%L0 $1, %k0" : "+U"(bits));
+    CHECK(lanes[0] == 11 && lanes[1] == 22 && number == 2.75 && bits == 1);
+
     void *volatile here = &&aligned;
     __asm__ volatile("nop");
     __asm__ volatile(".p2align 7");

@@ -10,6 +10,8 @@ pub const FOR_TESTS: &[&str] = &[
     "gdb",
     "distcc",
     "qemu-user",
+    "qemu-system-mips",
+    "musl-dev",
     "gcc-mipsel-linux-gnu",
     "gcc-mips-linux-gnu",
     "libc6-dev-mipsel-cross",

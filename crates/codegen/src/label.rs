@@ -12,6 +12,12 @@ impl Label {
         Label(block.index() as u32)
     }
 
+    /// For a machine that keeps labels as numbers, or adds its own once the body is written.
+    #[inline]
+    pub fn numbered(number: u32) -> Label {
+        Label(number)
+    }
+
     #[inline]
     pub fn index(self) -> usize {
         self.0 as usize

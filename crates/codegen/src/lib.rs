@@ -45,4 +45,7 @@ pub use row::ArgumentRow;
 /// A machine, set up for one compilation.
 pub trait Backend: Format + Sync {
     fn compiler(&self) -> Box<dyn Compiler + Send>;
+
+    /// Looks at a whole optimized module before its bodies are compiled, and may flag functions.
+    fn survey(&self, _module: &mut planum_ir::Module) {}
 }

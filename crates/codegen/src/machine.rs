@@ -26,6 +26,12 @@ pub struct Shape {
     pub takes_return_address: bool,
     pub returns_twice: bool,
     pub has_asm: bool,
+    /// An exception may come back into it.
+    pub has_landings: bool,
+    /// Its callers have set the pointer to the GOT.
+    pub inherits_got: bool,
+    /// They expect that pointer to be valid when it returns.
+    pub restores_got: bool,
 }
 
 /// What a machine sets aside for one function.
@@ -151,6 +157,11 @@ pub trait Machine: Abi + Legality + Sized {
 
     /// Whether a constant operand of `user` costs enough to be worth a register across a loop.
     fn is_costly(&self, func: &Function, constant: Value, user: Value, symbols: &Symbols) -> bool;
+
+    /// Whether a 32-bit operand of arithmetic takes two instructions of its own.
+    fn is_long_constant(_bits: u32) -> bool {
+        false
+    }
 
     /// The part of a constant address that takes a register, if neighbours should share that.
     fn high_part(_address: u64) -> Option<u64> {

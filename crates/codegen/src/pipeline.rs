@@ -1,6 +1,6 @@
 //! The steps from a body to its code.
 
-use planum_ir::{Function, Type, Value};
+use planum_ir::{Function, FunctionFlags, Type, Value};
 use planum_target::{OptLevel, Rules, Settings, StackProtector};
 
 use crate::assign::{self, Selector};
@@ -66,7 +66,8 @@ impl<M: Selector> Compiler for Pipeline<M> {
         } = self;
         references.copy_to(symbols);
         let mut settings = settings.for_function(&func.options);
-        if references.is_unprotected {
+        let flags = references.own_flags;
+        if flags.contains(FunctionFlags::NO_STACK_PROTECTOR) {
             settings.stack_protector = StackProtector::Off;
         }
         if settings.rules.contains(Rules::REALIGN_STACK) && M::MOST_REALIGNMENT.is_none() {
@@ -84,7 +85,11 @@ impl<M: Selector> Compiler for Pipeline<M> {
         if settings.rules.contains(Rules::GENERAL_REGISTERS_ONLY) {
             refuse_floats(func)?;
         }
-        let mut reserved = machine.begin(func, &emitter.uses.shape);
+        let shape = &mut emitter.uses.shape;
+        shape.inherits_got = flags.contains(FunctionFlags::INHERITS_GOT);
+        shape.restores_got = flags.contains(FunctionFlags::RESTORES_GOT);
+        shape.has_landings = lowered.exceptions.is_some();
+        let mut reserved = machine.begin(func, shape);
         let fixed = RegSet::from_masks(settings.fixed_registers, 0);
         if !(fixed & (M::CALLEE_SAVED - reserved.usable)).is_empty() {
             let message = "a register that is set aside is needed for the frame of this function";

@@ -20,6 +20,7 @@ const SELDOM: f32 = 0.25;
 
 pub(crate) fn prepare<M: Machine>(machine: &M, func: &mut Function, symbols: &Symbols) {
     let preheaders = if machine.settings().opt_level == OptLevel::Os {
+        share_long_constants::<M>(func);
         Vec::new()
     } else {
         preheaders_of_call_free_loops(func, &Cfg::of(func))
@@ -46,15 +47,64 @@ pub(crate) fn prepare<M: Machine>(machine: &M, func: &mut Function, symbols: &Sy
                     }
                     (None, Some(preheader)) if machine.is_costly(func, operand, inst, symbols) => {
                         let key = (preheader, *func.op(operand), func.ty(operand));
-                        *hoisted
-                            .entry(key)
-                            .or_insert_with(|| pin(func, operand, preheader))
+                        *hoisted.entry(key).or_insert_with(|| {
+                            pin_before(func, operand, func.terminator(preheader))
+                        })
                     }
                     _ => continue,
                 };
                 replace_operand(func, inst, operand, replacement);
             }
             next = func.previous(inst);
+        }
+    }
+}
+
+/// Makes a constant that takes two instructions once, above all its uses. Even from the stack it
+/// then takes only one.
+fn share_long_constants<M: Machine>(func: &mut Function) {
+    /// With fewer, a store and the loads would take as much as they save.
+    const LEAST_USES: usize = 4;
+    let mut uses: Vec<(u128, Value, Value)> = Vec::new();
+    for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
+        if let Op::Binary { rhs, .. } | Op::IntCompare { rhs, .. } = *func.op(inst)
+            && func.ty(rhs) == Type::I32
+            && let Some(bits) = func.as_bits(rhs)
+            && M::is_long_constant(bits as u32)
+        {
+            uses.push((bits, rhs, inst));
+        }
+    }
+    if uses.len() < LEAST_USES {
+        return;
+    }
+    uses.sort_by_key(|&(bits, ..)| bits);
+    let cfg = Cfg::of(func);
+    let doms = DomTree::of(func, &cfg);
+    uses.retain(|&(_, _, user)| {
+        func.block_of(user)
+            .is_some_and(|block| cfg.is_reachable(block))
+    });
+    for uses in uses
+        .chunk_by(|a, b| a.0 == b.0)
+        .filter(|uses| uses.len() >= LEAST_USES)
+    {
+        let homes = uses.iter().filter_map(|&(_, _, user)| func.block_of(user));
+        let Some(block) = homes.reduce(|a, b| doms.common_dominator(a, b)) else {
+            continue;
+        };
+        if matches!(func.op(func.terminator(block)), Op::IndirectJump { .. }) {
+            continue;
+        }
+        let mut users = uses.iter().map(|&(_, _, user)| user);
+        let first_user = users.find(|&user| func.block_of(user) == Some(block));
+        let shared = pin_before(
+            func,
+            uses[0].1,
+            first_user.unwrap_or(func.terminator(block)),
+        );
+        for &(_, constant, user) in uses {
+            replace_operand(func, user, constant, shared);
         }
     }
 }
@@ -130,14 +180,10 @@ fn repeat_before(func: &mut Function, value: Value, user: Value) -> Value {
     copy
 }
 
-fn pin(func: &mut Function, constant: Value, block: Block) -> Value {
-    let terminator = func.terminator(block);
-    let pinned = func.make(
-        Op::Move(constant),
-        func.ty(constant),
-        func.pos_of(terminator),
-    );
-    func.insert(pinned, block, Some(terminator));
+fn pin_before(func: &mut Function, constant: Value, inst: Value) -> Value {
+    let block = func.block_of(inst).expect("the instruction is in a block");
+    let pinned = func.make(Op::Move(constant), func.ty(constant), func.pos_of(inst));
+    func.insert(pinned, block, Some(inst));
     pinned
 }
 

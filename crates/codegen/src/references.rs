@@ -26,6 +26,8 @@ pub struct SymbolFacts {
     pub is_far: bool,
     /// It lies in a section of small data.
     pub is_small: bool,
+    /// A call of it leaves the pointer to the GOT valid.
+    pub restores_got: bool,
     /// Or it may yet turn out so, as its body is compiled before the end of the unit is read.
     pub is_weak: bool,
     /// The quickest model that is right, if it is thread-local.
@@ -39,8 +41,7 @@ pub type Symbols = SecondaryMap<GlobalId, SymbolFacts>;
 #[derive(Clone, Debug, Default)]
 pub struct References {
     symbols: Vec<(GlobalId, SymbolFacts)>,
-    /// The function has the attribute `no_stack_protector`.
-    pub(crate) is_unprotected: bool,
+    pub(crate) own_flags: FunctionFlags,
 }
 
 impl References {
@@ -52,10 +53,7 @@ impl References {
                 self.symbols.push((global, facts(module, global, settings)));
             }
         }
-        self.is_unprotected = match &module.globals[func.id].kind {
-            GlobalKind::Function(info) => info.flags.contains(FunctionFlags::NO_STACK_PROTECTOR),
-            _ => false,
-        };
+        self.own_flags = flags_of(&module.globals[func.id]);
     }
 
     pub(crate) fn copy_to(&self, symbols: &mut Symbols) {
@@ -76,6 +74,13 @@ pub(crate) fn aliased(module: &Module, mut id: GlobalId) -> Option<(GlobalId, i6
         offset = offset.wrapping_add(alias.offset);
     }
     None
+}
+
+fn flags_of(global: &Global) -> FunctionFlags {
+    match &global.kind {
+        GlobalKind::Function(info) => info.flags,
+        _ => FunctionFlags::empty(),
+    }
 }
 
 fn facts(module: &Module, id: GlobalId, settings: &Settings) -> SymbolFacts {
@@ -103,6 +108,7 @@ fn facts(module: &Module, id: GlobalId, settings: &Settings) -> SymbolFacts {
     };
     SymbolFacts {
         is_far,
+        restores_got: flags_of(global).contains(FunctionFlags::RESTORES_GOT),
         is_small: is_small(global, settings) && global.linkage != Linkage::Weak,
         reach,
         is_function: matches!(kind, GlobalKind::Function(_)),

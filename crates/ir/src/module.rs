@@ -174,6 +174,11 @@ bitflags::bitflags! {
         const NO_TRACES = 1 << 14;
         const NO_COUNTS = 1 << 15;
         const NO_HOOKS = 1 << 16;
+        /// Only direct calls from its own unit enter it, so the pointer to the GOT is set already.
+        /// A back end finds this and the next for itself, and they are never stored.
+        const INHERITS_GOT = 1 << 26;
+        /// That pointer is valid again when it returns.
+        const RESTORES_GOT = 1 << 27;
         /// It may lie beyond the reach of a plain call; or it does not, whatever the command line says.
         const FAR = 1 << 28;
         const NEAR = 1 << 29;

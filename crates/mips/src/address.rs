@@ -201,6 +201,9 @@ impl Mips {
     fn based(&mut self, opcode: Opcode, reg: Reg, mut base: Reg, offset: i32, temp: Reg) {
         if i16::try_from(offset).is_err() {
             self.emit(LUI.imm(temp, ZERO, high_half(offset)));
+            if opcode == ADDIU && offset as i16 == 0 {
+                return self.emit(ADDU.regs(reg, temp, base));
+            }
             self.emit(ADDU.regs(temp, temp, base));
             base = temp;
         }

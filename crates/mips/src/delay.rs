@@ -13,10 +13,9 @@ pub const HI_LO: Resources = 1 << 26;
 const FLOAT_CONDITION: Resources = 1 << 27;
 pub const MEMORY: Resources = 1 << 33;
 const RETURN_ADDRESS: Resources = 1 << 31;
-/// It holds nothing at a label.
-const ASSEMBLER_TEMPORARY: Resources = 1 << 1;
+pub const ASSEMBLER_TEMPORARY: Resources = 1 << 1;
 /// The integer registers that hold values.
-const ORDINARY: Resources = (1 << 26) - 1;
+pub const ORDINARY: Resources = (1 << 26) - 1;
 
 #[derive(Clone, Copy, Default)]
 pub struct Effects {
@@ -25,7 +24,14 @@ pub struct Effects {
 }
 
 impl Effects {
-    fn conflicts_with(self, other: Effects) -> bool {
+    pub fn with(self, other: Effects) -> Effects {
+        Effects {
+            reads: self.reads | other.reads,
+            writes: self.writes | other.writes,
+        }
+    }
+
+    pub fn conflicts_with(self, other: Effects) -> bool {
         self.writes & (other.reads | other.writes) != 0 || self.reads & other.writes != 0
     }
 }
@@ -52,6 +58,7 @@ pub fn effects(word: Word) -> Option<Effects> {
         (2, _) => (0, 0),
         (3, _) => (0, RETURN_ADDRESS),
         (4 | 5, _) => (s | t, 0),
+        (0x1f, 0) => (s, t),
         (0x1f, _) => (s | t, t),
         (9..=0x0f, _) => (s, t),
         // Loads are kept in order too, since some are volatile.
@@ -65,6 +72,7 @@ pub fn effects(word: Word) -> Option<Effects> {
             },
         ),
         (0x28..=0x2e, _) => (s | t, MEMORY),
+        (0x33, _) => (s, MEMORY),
         (0x31 | 0x35, _) => (s, float(16) | MEMORY),
         (0x39 | 0x3d, _) => (s | float(16), MEMORY),
         (0x11, function) => match word.field(21) {
@@ -89,6 +97,8 @@ pub struct Labels<'a> {
     pub items: &'a [u32],
     /// Whether anything leads to it. Instructions can move past the others.
     pub named: &'a [bool],
+    /// What holds nothing at any of them.
+    pub idle: Resources,
 }
 
 impl Labels<'_> {
@@ -98,7 +108,7 @@ impl Labels<'_> {
         items: impl Iterator<Item = (usize, &'i Item)>,
     ) -> impl Iterator<Item = (usize, &'i Item)> {
         items.filter(move |(_, item)| match item {
-            Item::Line(_) => false,
+            Item::Line(_) | Item::Reads(_) => false,
             Item::Label(label) => self.named[label.index()],
             _ => true,
         })
@@ -166,6 +176,16 @@ fn is_harmless(written: Resources, items: &[Item]) -> bool {
     written & !ORDINARY == 0 && is_overwritten(written, items)
 }
 
+/// Whether one of `items`, which hold no label, can go into the slot of a branch after them.
+pub fn can_fill_from(items: &[Item], branch: Word) -> bool {
+    let labels = Labels {
+        items: &[],
+        named: &[],
+        idle: 0,
+    };
+    movable_from_before(items, branch, labels).is_some()
+}
+
 #[inline]
 fn movable_from_before(items: &[Item], branch: Word, labels: Labels<'_>) -> Option<usize> {
     let mut passed = effects(branch)?;
@@ -177,10 +197,7 @@ fn movable_from_before(items: &[Item], branch: Word, labels: Labels<'_>) -> Opti
         if !own.conflicts_with(passed) {
             return Some(at);
         }
-        passed = Effects {
-            reads: passed.reads | own.reads,
-            writes: passed.writes | own.writes,
-        };
+        passed = passed.with(own);
     }
     None
 }
@@ -192,7 +209,7 @@ fn harmless_from_after(items: &[Item], target: &[Item], labels: Labels<'_>) -> O
         return None;
     };
     let written = effects(word)?.writes;
-    (written == ASSEMBLER_TEMPORARY || is_harmless(written, target)).then_some(at)
+    (written & !labels.idle == 0 || is_harmless(written, target)).then_some(at)
 }
 
 fn is_overwritten(register: Resources, items: &[Item]) -> bool {

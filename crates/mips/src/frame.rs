@@ -102,7 +102,7 @@ impl Mips {
         if self.is_interrupt() {
             self.enter_interrupt();
         }
-        if self.gp.is_used {
+        if self.gp.is_used && !self.shape.inherits_got {
             self.high_and_low(GP, RelocTarget::GotBase);
             self.emit(ADDU.regs(GP, GP, T9));
         }
@@ -179,6 +179,14 @@ impl Mips {
     }
 
     pub fn return_here(&mut self) {
+        let mut passed = self.result_regs;
+        if self.shape.restores_got {
+            passed |= GP;
+            if !self.gp.is_valid {
+                self.need_gp();
+            }
+        }
+        self.note_reads(passed);
         self.items.push(Item::Leave(JR.regs(ZERO, RA, ZERO), None));
         self.gp.falls_through = false;
     }

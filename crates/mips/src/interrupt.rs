@@ -12,9 +12,6 @@ use crate::layout::Item;
 use crate::machine::Mips;
 use crate::regs::*;
 
-const K0: Reg = r(26);
-const K1: Reg = r(27);
-
 // The registers of coprocessor 0.
 const STATUS: Reg = r(12);
 const CAUSE: Reg = r(13);

@@ -47,9 +47,23 @@ pub enum Item {
     Leave(Word, Option<RelocId>),
     /// An index into the function's inline assembly.
     Assembly(u32),
+    /// For tidying: the coming call or way out of the function passes these registers on.
+    Reads(RegSet),
     Label(Label),
     Line(Pos),
     Rule(Cfi),
+}
+
+const _: () = assert!(size_of::<Item>() <= 16);
+
+impl Item {
+    pub fn reloc_mut(&mut self) -> Option<&mut RelocId> {
+        match self {
+            Item::Plain(_, reloc) | Item::Pinned(_, reloc) => reloc.as_mut(),
+            Item::Jump(_, reloc) | Item::Filled(_, reloc) | Item::Leave(_, reloc) => reloc.as_mut(),
+            _ => None,
+        }
+    }
 }
 
 impl Mips {
@@ -60,7 +74,7 @@ impl Mips {
             Item::FilledBranch(..) | Item::Filled(..) => 4,
             Item::Branch(..) | Item::Jump(..) | Item::BranchPast(..) => 8,
             Item::Assembly(index) => self.code.assembly[index as usize].size,
-            Item::Label(_) | Item::Line(_) | Item::Rule(_) => 0,
+            Item::Reads(_) | Item::Label(_) | Item::Line(_) | Item::Rule(_) => 0,
             // At most.
             Item::Late(..) => 12,
             Item::Leave(..) => EPILOGUE_BYTES,
@@ -84,6 +98,9 @@ impl Mips {
             self.gp.is_used = true;
             self.gp.is_reloaded = self.shape.calls;
         }
+        if may_be_far && std::mem::take(&mut self.is_tidied) {
+            self.items.retain(|item| !matches!(item, Item::Reads(_)));
+        }
         self.plan_frame(frame, saved);
         self.rewrite(Mips::prologue, Mips::expand);
         if !self.has(MipsIsa::R1) {
@@ -93,6 +110,9 @@ impl Mips {
                 |this, item| hazards.add(item, |item| this.list(item)),
             );
         }
+        if self.is_tidied {
+            self.tidy();
+        }
         self.thread_jumps();
         if may_be_far {
             self.lengthen_branches();
@@ -101,6 +121,12 @@ impl Mips {
         let labels = delay::Labels {
             items: &self.label_offsets,
             named: &self.named,
+            // Tidying may move the start of a comparison to before its label.
+            idle: if self.is_tidied {
+                0
+            } else {
+                delay::ASSEMBLER_TEMPORARY
+            },
         };
         delay::fill_slots(&mut self.items, &self.transfers, labels);
         // Before MIPS32 the copy could come too soon after another instruction.
@@ -181,6 +207,10 @@ impl Mips {
             .map(|&target| target as usize);
         for label in entries.chain(self.addressed.iter().map(|label| label.index())) {
             self.named[label] = true;
+        }
+        if self.is_tidied {
+            // Only labels that something leads to are left.
+            return self.named.fill(true);
         }
         for at in self.transfers.iter().map(|&at| at as usize) {
             let Item::Branch(word, to) = self.items[at] else {
@@ -316,7 +346,9 @@ impl Mips {
                     label_offsets[label.index()] = offset;
                     continue;
                 }
-                Item::Late(..) | Item::Leave(..) => unreachable!("it has been expanded"),
+                Item::Late(..) | Item::Leave(..) | Item::Reads(_) => {
+                    unreachable!("it has been expanded or dropped")
+                }
             };
             code.text.extend_from_slice(&word_bytes(word.0, endian));
             if matches!(item, Item::Branch(..) | Item::Jump(..)) {

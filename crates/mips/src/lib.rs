@@ -15,11 +15,14 @@ mod layout;
 mod machine;
 mod regs;
 mod select;
+mod survey;
 mod text;
+mod tidy;
 
 pub use assemble::MipsDialect;
 use planum_codegen::{Backend, Compiler, Pipeline};
-use planum_target::Settings;
+use planum_ir::Module;
+use planum_target::{OptLevel, Settings};
 
 pub fn backend(settings: Settings) -> Box<dyn Backend> {
     Box::new(format::MipsFormat { settings })
@@ -28,5 +31,12 @@ pub fn backend(settings: Settings) -> Box<dyn Backend> {
 impl Backend for format::MipsFormat {
     fn compiler(&self) -> Box<dyn Compiler + Send> {
         Box::new(Pipeline::new(machine::Mips::new(self.settings)))
+    }
+
+    fn survey(&self, module: &mut Module) {
+        let is_thorough = matches!(self.settings.opt_level, OptLevel::O2 | OptLevel::Os);
+        if is_thorough && format::is_pic(&self.settings) {
+            survey::mark_functions(module);
+        }
     }
 }

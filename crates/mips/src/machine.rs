@@ -1,9 +1,9 @@
 //! MIPS32 as the shared back end sees it.
 
 use planum_codegen::{
-    AsmDialect, AsmStatement, AsmText, Bank, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode,
-    Label, Legality, Machine, Reg, RegSet, Reloc, RelocTarget, Reserved, Selector, Shape,
-    SlotLocation, SwitchRegs, Symbols, WideSteps, Width,
+    Area, AsmDialect, AsmStatement, AsmText, Bank, Emitter, Entry, Fold, Frame, FrameAddr,
+    FunctionCode, Label, Legality, Machine, Reg, RegSet, Reloc, RelocTarget, Reserved, Selector,
+    Shape, SlotLocation, SwitchRegs, Symbols, WideSteps, Width,
 };
 use planum_ir::{
     Align, BinaryOp, Effect, EntityRef, Function, GlobalId, IntCond, MachineOp, Pos, RowName, Type,
@@ -46,6 +46,10 @@ pub struct Mips {
     /// An operand or a clobber of inline assembly is `$ra`.
     pub is_link_named: bool,
     pub own_pos: Pos,
+    pub is_tidied: bool,
+    /// If so: the offsets of the spill slots, and the registers of the function's result.
+    pub private_words: Vec<i32>,
+    pub result_regs: RegSet,
 }
 
 impl Mips {
@@ -68,6 +72,9 @@ impl Mips {
             makes_calls: false,
             is_link_named: false,
             own_pos: Pos::NONE,
+            is_tidied: false,
+            private_words: Vec::new(),
+            result_regs: RegSet::EMPTY,
         }
     }
 
@@ -174,6 +181,14 @@ impl Mips {
         }
     }
 
+    /// Says that the call or the return which comes next passes these registers on.
+    #[inline]
+    pub fn note_reads(&mut self, regs: RegSet) {
+        if self.is_tidied {
+            self.items.push(Item::Reads(regs));
+        }
+    }
+
     #[inline]
     pub fn branch_to(&mut self, word: Word, to: Label) {
         self.note_edge(to);
@@ -260,6 +275,12 @@ impl Machine for Mips {
         select::is_costly(func, constant, user)
     }
 
+    fn is_long_constant(bits: u32) -> bool {
+        // A run of low bits is a mask, for which there is `ext`.
+        let is_mask = bits & bits.wrapping_add(1) == 0;
+        bits >> 16 != 0 && bits & 0xffff != 0 && i16::try_from(bits as i32).is_err() && !is_mask
+    }
+
     fn high_part(address: u64) -> Option<u64> {
         let high = (address as u32).wrapping_sub(address as i16 as u32);
         (high != 0).then_some(high.into())
@@ -277,6 +298,9 @@ impl Machine for Mips {
         self.is_link_named = false;
         self.shape = *shape;
         self.own_pos = func.pos;
+        self.is_tidied = self.wants_tidying();
+        self.private_words.clear();
+        self.result_regs = RegSet::EMPTY;
         let keeps_pointer = self.settings.rules.contains(Rules::FRAME_POINTER);
         self.frame_base = if shape.dynamic_stack || keeps_pointer {
             FP
@@ -437,6 +461,9 @@ impl Machine for Mips {
 
     #[inline]
     fn reload(&mut self, to: Reg, from: FrameAddr, width: Width) {
+        if self.is_tidied && from.area == Area::Low && width == Width::Word {
+            self.private_words.push(from.offset);
+        }
         self.access(transfers(width).0, to, Address::Frame(from));
     }
 

@@ -19,6 +19,8 @@ pub const A0: Reg = r(4);
 pub const T8: Reg = r(24);
 /// Holds the callee's address at a call.
 pub const T9: Reg = r(25);
+pub const K0: Reg = r(26);
+pub const K1: Reg = r(27);
 pub const GP: Reg = r(28);
 pub const SP: Reg = r(29);
 pub const FP: Reg = r(30);

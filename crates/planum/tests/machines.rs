@@ -18,7 +18,10 @@ fn run_programs(flags: &str, emulator: &str) {
 fn x86_code_keeps_to_its_instruction_sets() {
     run_programs("-O2", "qemu-x86_64 -cpu qemu64,-pni");
     run_programs("-O2 -march=nehalem", "qemu-x86_64 -cpu Nehalem");
-    run_programs("-O2 -march=sandybridge", "qemu-x86_64 -cpu SandyBridge");
+    run_programs(
+        "-O2 -march=sandybridge",
+        "qemu-x86_64 -cpu SandyBridge,-x2apic,-tsc-deadline",
+    );
 }
 
 #[test]
@@ -88,11 +91,140 @@ fn control_flow_protection_marks_c_and_assembly() {
         ("a.c", "void f(void) {}"),
         ("b.S", "#include <cet.h>\ng: _CET_ENDBR\nret\n"),
     ];
-    let script =
-        "planum cc -fcf-protection -shared -nostdlib a.c b.S -o p && readelf -n p && objdump -d p";
+    let script = "planum cc -fcf-protection -Wa,--noexecstack -shared -nostdlib a.c b.S -o p && readelf -n p && objdump -d p";
     let text = Scratch::with(&files).shell(script).ok();
     assert!(
         text.contains("IBT, SHSTK") && text.matches("endbr64").count() >= 2,
         "{text}"
+    );
+}
+
+const KERNEL: &str = "planum cc -mcmodel=kernel -fno-pie -mno-sse -mno-red-zone -S -o - a.c";
+
+/// Linux looks for `%gs` in this function before it turns the protector on.
+#[test]
+fn a_buffer_that_nothing_uses_is_guarded_without_optimization() {
+    let scratch = Scratch::with(&[("a.c", "int f(void) { char room[200]; return 3; }")]);
+    let text = scratch.shell(&format!("{KERNEL} -fstack-protector")).ok();
+    assert!(text.contains("%gs:40"), "{text}");
+}
+
+#[test]
+fn a_kernel_gets_the_addresses_that_it_was_linked_for() {
+    let source = "extern char text[]; char *f(void) { return text + 8; }";
+    let scratch = Scratch::with(&[("a.c", source)]);
+    for level in ["-O0", "-O2"] {
+        let text = scratch.shell(&format!("{KERNEL} {level}")).ok();
+        assert!(text.contains("text") && !text.contains("%rip"), "{text}");
+    }
+}
+
+/// Tools that follow the stack pointer lose it if it goes through another register.
+#[test]
+fn assembly_that_updates_the_stack_pointer_costs_no_move() {
+    let source = r#"
+        register unsigned long stack __asm__("rsp");
+        int f(int x) { __asm__ volatile("call g # %2" : "+r"(stack), "+D"(x) : "i"(7)); return x; }"#;
+    let text = Scratch::with(&[("a.c", source)])
+        .shell(&format!("{KERNEL} -O2"))
+        .ok();
+    assert!(text.contains("call g # $7"), "{text}");
+    let moves_it = |line: &str| line.contains("mov") && line.ends_with(",%rsp");
+    assert!(!text.lines().any(moves_it), "{text}");
+}
+
+#[test]
+fn start_up_code_takes_in_its_helpers_and_ends_at_calls_that_never_return() {
+    let source = r#"
+        void *early(int, int, int, int, int), after(void);
+        _Noreturn void halt(void);
+        static inline void *helper(int x) { return early(x, 1, 2, 3, 4); }
+        __attribute__((noinline)) static void fail(void) { halt(); }
+        __attribute__((cold, section(".init.text"))) void start(int x) {
+            helper(x), helper(x + 1), fail(), after();
+        }"#;
+    let scratch = Scratch::with(&[("a.c", source)]);
+    for level in ["-O2", "-Os"] {
+        let text = scratch.shell(&format!("{KERNEL} {level}")).ok();
+        assert!(
+            !text.contains("helper") && !text.contains("after"),
+            "{text}"
+        );
+    }
+}
+
+/// Linux makes sure of this by a call that must not be linked.
+#[test]
+fn a_state_that_ends_a_loop_is_no_case_inside_it() {
+    let source = "
+        void impossible(void);
+        int step(int);
+        void f(void) {
+            for (int state = 3; state != 0;) {
+                while (step(0)) {}
+                switch (state) {
+                    case 0: impossible(); break;
+                    case 1: state = step(1); break;
+                    case 3: state = step(3); break;
+                }
+            }
+        }";
+    let scratch = Scratch::with(&[("a.c", source)]);
+    for level in ["-O2", "-Os"] {
+        let text = scratch.shell(&format!("{KERNEL} {level}")).ok();
+        assert!(!text.contains("impossible"), "{text}");
+    }
+}
+
+fn mips_instructions(source: &str, function: &str) -> Vec<String> {
+    let text = Scratch::with(&[("a.c", source)])
+        .shell("planum cc --target=mipsel-linux-gnu -Os -S a.c -o -")
+        .ok();
+    let (_, body) = text.split_once(&format!("\n{function}:")).unwrap();
+    let lines = body.lines().map(str::trim);
+    let lines = lines.take_while(|line| !line.starts_with(".size"));
+    let instructions = lines.filter(|line| !line.is_empty() && !line.starts_with('.'));
+    instructions.map(str::to_owned).collect()
+}
+
+#[test]
+fn static_mips_functions_share_the_global_pointer() {
+    let source = "
+        #define APART __attribute__((noinline)) static
+        extern int count;
+        int outside(void);
+        APART int called(void) { return count; }
+        APART int taken(void) { return count + 1; }
+        APART int jumps_out(void) { return outside(); }
+        int (*pointer)(void) = taken;
+        int keeps(void) { return called() + taken() + count; }
+        int loses(void) { return jumps_out() + count; }";
+    let count = |function, start: &str| {
+        let instructions = mips_instructions(source, function);
+        instructions
+            .iter()
+            .filter(|line| line.starts_with(start))
+            .count()
+    };
+    assert_eq!(
+        (count("called", "lui $28"), count("taken", "lui $28")),
+        (0, 1)
+    );
+    assert_eq!((count("keeps", "lw $28"), count("loses", "lw $28")), (0, 1));
+}
+
+#[test]
+fn mips_delay_slots_take_what_only_one_way_needs() {
+    let source = "
+        int first(int), second(int);
+        int f(int x, int y) { return x ? first(y) + 1 : second(y) + 2; }";
+    let instructions = mips_instructions(source, "f");
+    let after_branch = instructions
+        .iter()
+        .skip_while(|line| !line.starts_with(['b']));
+    assert_ne!(
+        after_branch.clone().nth(1).unwrap(),
+        "nop",
+        "{instructions:#?}"
     );
 }

@@ -75,6 +75,7 @@ suites! {
     x86_64_os_lto "x86_64-linux-gnu" "-Os" "-flto",
     mipsel_o0 "mipsel-linux-gnu" "-O0",
     mipsel_o2 "mipsel-linux-gnu" "-O2",
+    mipsel_os "mipsel-linux-gnu" "-Os",
     mips_o0 "mips-linux-gnu" "-O0",
     mips_o1 "mips-linux-gnu" "-O1",
     mips_o2 "mips-linux-gnu" "-O2",

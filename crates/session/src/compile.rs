@@ -351,6 +351,7 @@ impl Session<'_> {
             module.globals.push(global);
         }
         let backend = backend(&settings);
+        backend.survey(&mut module);
         let phase = "code generation";
         let (module, code) =
             with_generator(&*backend, hire, &mut self.timer, phase, |generator| {

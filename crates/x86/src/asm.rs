@@ -4,6 +4,7 @@ use planum_codegen::{
     AsmBase, AsmDialect, AsmPiece, AsmPlace, AsmStack, AsmText, Bank, Emitter, Reg, RegSet, Width,
 };
 use planum_ir::{Function, Op, Type, Value};
+use planum_target::Extensions;
 use planum_x86_isa::{Kind, Length, Register, Size};
 
 use crate::code::{X86, based, operand_size, register_name};
@@ -56,6 +57,7 @@ impl AsmDialect for X86 {
             'Q' => RegSet::of(&[RAX, RBX, RCX, RDX]),
             'R' => RegSet::of(&[RAX, RBX, RCX, RDX, RSI, RDI]),
             'r' | 'q' | 'l' | 'p' | 'g' => ALL & Bank::Int.regs(),
+            'U' => (ALL - CALLEE_SAVED) & Bank::Int.regs(),
             'x' | 'v' => ALL & Bank::Float.regs(),
             'X' => ALL & Width::of(ty).bank().regs(),
             _ => RegSet::EMPTY,
@@ -112,8 +114,17 @@ impl AsmDialect for X86 {
         modifier: Option<char>,
         text: &mut AsmText,
     ) -> Option<()> {
+        if let Some(suffix) = modifier.and_then(fixed_suffix) {
+            text.push(suffix);
+            return Some(());
+        }
         match place {
+            AsmPlace::Reg(reg, ty) if reg.bank() == Bank::Float => {
+                let has_avx = emitter.machine.has(Extensions::AVX);
+                text.push(&print_vector_register(reg, ty, modifier, has_avx)?);
+            }
             AsmPlace::Reg(reg, ty) => text.push(&print_register(reg, ty, modifier)?),
+            AsmPlace::Pair(first, _) if first.bank() == Bank::Float => return None,
             AsmPlace::Pair(first, _) => text.push(&print_register(first, Type::I64, modifier)?),
             AsmPlace::Stacked(0) if modifier.is_none() => text.push("%st"),
             AsmPlace::Stacked(depth) if matches!(modifier, None | Some('y')) => {
@@ -126,21 +137,33 @@ impl AsmDialect for X86 {
         Some(())
     }
 
-    /// Masks live in general registers, so each mask register is free between instructions.
-    fn special_register(constraint: &str, operand: usize) -> Option<String> {
-        matches!(constraint, "k" | "Yk").then(|| format!("%k{}", 1 + operand % 7))
+    /// Values live in neither mask nor MMX registers, so all of those are free between instructions.
+    fn special_registers(constraint: &str) -> &'static [&'static str] {
+        match constraint.trim_matches('m') {
+            "k" | "Yk" => &["k1", "k2", "k3", "k4", "k5", "k6", "k7"],
+            "y" => &["mm0", "mm1", "mm2", "mm3", "mm4", "mm5", "mm6", "mm7"],
+            _ => &[],
+        }
+    }
+
+    fn register_of_word(constraint: &str) -> Option<Reg> {
+        (constraint == "Yz").then(|| xmm(0))
     }
 
     fn move_text(constraint: &str, operand: usize, ty: Type, is_output: bool) -> Option<String> {
-        Self::special_register(constraint, operand)?;
-        let (suffix, modifier) = match ty {
-            Type::I64 => ('q', 'q'),
-            Type::I32 => ('d', 'k'),
-            _ => ('w', 'k'),
+        let is_mask = Self::special_registers(constraint)
+            .first()?
+            .starts_with('k');
+        let (name, modifier) = match (is_mask, ty) {
+            (true, Type::I64) => ("kmovq", 'q'),
+            (true, Type::I32) => ("kmovd", 'k'),
+            (true, _) => ("kmovw", 'k'),
+            (false, Type::I64) => ("movq", 'q'),
+            (false, _) => ("movd", 'k'),
         };
         Some(match is_output {
-            true => format!("kmov{suffix} %{operand}, %{modifier}{operand}"),
-            false => format!("kmov{suffix} %{modifier}{operand}, %{operand}"),
+            true => format!("{name} %{operand}, %{modifier}{operand}"),
+            false => format!("{name} %{modifier}{operand}, %{operand}"),
         })
     }
 
@@ -165,10 +188,19 @@ impl AsmDialect for X86 {
     });
 }
 
+/// The modifiers that print a size, whatever their operand.
+fn fixed_suffix(modifier: char) -> Option<&'static str> {
+    Some(match modifier {
+        'B' => "b",
+        'W' => "w",
+        'L' | 'Q' => "l",
+        'S' => "s",
+        'T' => "t",
+        _ => return None,
+    })
+}
+
 fn print_register(reg: Reg, ty: Type, modifier: Option<char>) -> Option<String> {
-    if reg.bank() == Bank::Float {
-        return print_vector_register(reg, ty, modifier);
-    }
     let size = match modifier {
         None | Some('x' | 'V' | 'P') => operand_size(ty),
         Some('b') => Size::Byte,
@@ -179,7 +211,7 @@ fn print_register(reg: Reg, ty: Type, modifier: Option<char>) -> Option<String> 
             return Some(format!("%{}h", &register_name(reg, Size::Word)[..1]));
         }
         Some('z') => return Some(["b", "w", "l", "q"][operand_size(ty) as usize].into()),
-        Some('a') => return Some(format!("(%{})", register_name(reg, Size::Quad))),
+        Some('a' | 'E') => return Some(format!("(%{})", register_name(reg, Size::Quad))),
         Some('A') => return Some(format!("*%{}", register_name(reg, Size::Quad))),
         Some(_) => return None,
     };
@@ -187,13 +219,19 @@ fn print_register(reg: Reg, ty: Type, modifier: Option<char>) -> Option<String> 
     Some(format!("{sign}{}", register_name(reg, size)))
 }
 
-fn print_vector_register(reg: Reg, ty: Type, modifier: Option<char>) -> Option<String> {
+fn print_vector_register(
+    reg: Reg,
+    ty: Type,
+    modifier: Option<char>,
+    has_avx: bool,
+) -> Option<String> {
     let own_length = match ty {
         Type::Vector(vector) => Length::holding(vector.bytes()),
         _ => Length::X,
     };
     let named = |length| Register::new(Kind::Vector(length), reg.number());
     Some(match modifier {
+        Some('d') if has_avx => format!("%{0}, %{0}", named(own_length)),
         None | Some('P' | 'd' | 'b' | 'w' | 'k' | 'q') => format!("%{}", named(own_length)),
         Some('x') => format!("%{}", named(Length::X)),
         Some('t') => format!("%{}", named(Length::Y)),

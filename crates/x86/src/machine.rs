@@ -130,6 +130,7 @@ impl Machine for X86 {
         }
         self.body.clear();
         self.marks.clear();
+        self.addressed.clear();
         self.late_offsets.clear();
         self.lines.clear();
         self.lines
@@ -271,6 +272,7 @@ impl Machine for X86 {
         self.zero_flag = None;
         self.known_mask = None;
         if entry == Entry::Indirect {
+            self.addressed.push(label);
             self.mark_branch_target();
         }
     }

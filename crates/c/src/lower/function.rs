@@ -9,7 +9,7 @@ use planum_ir::{
     self as ir, Align, BinaryOp, Block, Builder, Case, Edge, EntityRef, Function, IntCond,
     Intrinsic, Likely, Op, Pos, Value, ValueList,
 };
-use planum_target::Probes;
+use planum_target::{Probes, StackProtector};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
@@ -516,6 +516,9 @@ impl FunctionLowering<'_, '_, '_> {
         }
         self.finish_landing_pads();
         self.finish_labels();
+        if !self.is_optimizing && self.body.options.stack_protector() != StackProtector::Off {
+            self.place_unused_arrays();
+        }
         while let Some(inst) = self.b.first(self.limbo) {
             self.b.remove(inst);
         }

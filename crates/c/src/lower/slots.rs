@@ -150,6 +150,18 @@ impl FunctionLowering<'_, '_, '_> {
         shared.slot
     }
 
+    /// Builds probe for the stack protector with an array that nothing uses, which gcc guards.
+    pub fn place_unused_arrays(&mut self) {
+        for local in self.body.locals.indices().map(LocalId::new) {
+            let ty = self.tree[local].ty;
+            let is_array = self.types.class(ty) == Class::Array && self.types.is_complete(ty);
+            if is_array && !self.types.is_variable_length(ty) && self.known_address(local).is_none()
+            {
+                self.new_slot(self.local_slot_data(local));
+            }
+        }
+    }
+
     /// For a variable-length array, this is where the pointer to it is kept.
     #[inline]
     pub fn local_address(&mut self, local: LocalId) -> Value {

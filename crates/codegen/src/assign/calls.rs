@@ -18,6 +18,8 @@ use crate::uses::holder_of;
 #[derive(Clone, Copy, Debug)]
 pub struct CallSite {
     pub cursor: ArgCursor,
+    /// The registers that hold them.
+    pub arguments: RegSet,
     /// The machine is to leave the frame and jump, and no return follows.
     pub is_tail: bool,
 }
@@ -97,7 +99,11 @@ impl<M: Selector> Emitter<'_, M> {
         else {
             unreachable!("the instruction is a call")
         };
+        let mut arguments = RegSet::EMPTY;
         let cursor = lowered.place_args::<M>(func, sig, func.list(args), |arg, place| {
+            if let Place::Reg(reg) = place {
+                arguments |= reg;
+            }
             self.pass(operand_at(place, Area::Outgoing), arg);
         });
         if let Some(reg) = callee_reg {
@@ -111,7 +117,11 @@ impl<M: Selector> Emitter<'_, M> {
             && cursor.stack <= M::HOME_BYTES
             && self.can_leave_after(call);
         self.has_returned = is_tail;
-        CallSite { cursor, is_tail }
+        CallSite {
+            cursor,
+            arguments,
+            is_tail,
+        }
     }
 
     /// Plans a move to a place that the present instruction reads.

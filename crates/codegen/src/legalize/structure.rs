@@ -5,13 +5,13 @@ use planum_ir::{
     Access, Align, Block, Builder, EntityRef, Frequency, Function, IntCond, Intrinsic, Likely, Op,
     Pos, Routine, SecondaryMap, Slot, SlotData, SlotKind, Type, Value,
 };
-use planum_target::StackProtector;
+use planum_target::{OptLevel, Settings, StackProtector};
 
 use crate::lowered::Lowered;
 use crate::machine::Machine;
 
 pub(super) fn prepare<M: Machine>(machine: &M, func: &mut Function, lowered: &mut Lowered) {
-    if wants_canary(func, machine.settings().stack_protector) {
+    if wants_canary(func, machine.settings()) {
         add_canary(func);
     }
     let stack = Align::of(func.target.max_align().into());
@@ -121,7 +121,8 @@ fn round_addresses(func: &mut Function, slots: &[(Slot, Align)]) {
     }
 }
 
-fn wants_canary(func: &Function, level: StackProtector) -> bool {
+fn wants_canary(func: &Function, settings: &Settings) -> bool {
+    let level = settings.stack_protector;
     let slot_of = |value: Value| {
         if let Op::Slot { slot, .. } = *func.op(value) {
             Some(func.slots[slot])
@@ -148,9 +149,15 @@ fn wants_canary(func: &Function, level: StackProtector) -> bool {
         };
         at_risk || (level == StackProtector::Strong && addresses > accessed)
     };
+    // As in gcc, at `-O0` even one that nothing uses counts.
+    let keeps_buffer = || {
+        let mut slots = func.slots.values();
+        settings.opt_level == OptLevel::O0 && slots.any(|slot| slot.kind == SlotKind::Buffer)
+    };
     match level {
         StackProtector::Off => false,
         StackProtector::All => true,
+        _ if keeps_buffer() => true,
         StackProtector::Buffers | StackProtector::Strong => func
             .layout
             .iter()

@@ -292,7 +292,8 @@ impl<M: Machine> Legalizer<'_, M> {
                 let near = self.builder.binary_imm(And, count, bits - 1);
                 // Two steps, since a count of zero would otherwise need a shift by the whole width.
                 let by_one = self.fold_imm(back, from, 1);
-                let rest = self.builder.binary_imm(Xor, near, bits - 1);
+                let inverse = self.builder.binary_imm(Xor, count, -1);
+                let rest = self.builder.binary_imm(And, inverse, bits - 1);
                 let stays = self.fold(onward, to, near);
                 let crosses = self.fold(back, by_one, rest);
                 let shifted = self.fold(op, from, near);

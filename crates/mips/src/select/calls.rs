@@ -1,6 +1,6 @@
 //! Calls, returns, thread-locals, and the intrinsics that concern the stack.
 
-use planum_codegen::{Area, Bank, FrameAddr, Machine, Reach, RelocTarget, Width};
+use planum_codegen::{Area, Bank, FrameAddr, Machine, Reach, RegSet, RelocTarget, Width};
 use planum_ir::{Align, GlobalId, Intrinsic, Op, Routine, Value};
 use planum_object::reloc::mips as reloc;
 use planum_target::{OptLevel, TlsModel};
@@ -30,7 +30,10 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
     // A far function is called as if through a pointer.
     let target = target.filter(|_| !is_far || emitter.machine.pic);
     let site = emitter.prepare_call(inst, target.is_none().then_some(T9));
-    transfer(emitter.machine, target, site.is_tail);
+    transfer(emitter.machine, target, site.arguments, site.is_tail);
+    if let Some((RelocTarget::Global(global), _)) = target {
+        emitter.machine.gp.is_valid = emitter.symbols[global].restores_got;
+    }
     if !site.is_tail {
         for (value, reg) in emitter.call_results(inst) {
             emitter.def_result(value, reg);
@@ -39,7 +42,7 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
 }
 
 /// Goes to a named function, or else to the address in `$t9`.
-fn transfer(m: &mut Mips, target: Option<(RelocTarget, Reach)>, is_tail: bool) {
+fn transfer(m: &mut Mips, target: Option<(RelocTarget, Reach)>, arguments: RegSet, is_tail: bool) {
     let through_t9 = if is_tail { JR } else { JALR }.regs(ZERO, T9, ZERO);
     let (word, reloc) = match target {
         None => (through_t9, None),
@@ -60,6 +63,7 @@ fn transfer(m: &mut Mips, target: Option<(RelocTarget, Reach)>, is_tail: bool) {
             (through_t9, Some(m.reloc(reloc::JALR, target, 0)))
         }
     };
+    m.note_reads(arguments);
     m.items.push(if is_tail {
         Item::Leave(word, reloc)
     } else {
@@ -73,6 +77,9 @@ fn transfer(m: &mut Mips, target: Option<(RelocTarget, Reach)>, is_tail: bool) {
 pub fn ret(emitter: &mut Emitter, value: Option<Value>) {
     let values = emitter.return_values(value);
     emitter.move_to_exits(&values);
+    for &(_, reg) in &values {
+        emitter.machine.result_regs |= reg;
+    }
     let is_frameless =
         !emitter.machine.shape.calls && emitter.machine.settings.opt_level != OptLevel::O0;
     if is_frameless
@@ -99,6 +106,7 @@ pub fn thread_local(emitter: &mut Emitter, inst: Value, global: GlobalId) {
         transfer(
             emitter.machine,
             Some((RelocTarget::Routine(Routine::TlsGetAddr), Reach::Anywhere)),
+            A0.into(),
             false,
         );
         emitter.def_at(inst, V0);

@@ -31,6 +31,10 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
     {
         return;
     }
+    let rhs = match emitter.folded(rhs) {
+        Some(_) => unmasked_count(emitter.func, rhs).unwrap_or(rhs),
+        None => rhs,
+    };
     let left = reg(emitter, lhs);
     let right = reg(emitter, rhs);
     let to = emitter.def(inst);
@@ -77,6 +81,17 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
         }
     };
     emitter.machine.emit(word);
+}
+
+/// For the count `x & 31`: `x`, since a shift reads no other bits.
+pub fn unmasked_count(func: &Function, count: Value) -> Option<Value> {
+    match *func.op(count) {
+        // The shift of a bit-field folds into its mask, and so has no register.
+        Op::Binary {
+            op: And, lhs, rhs, ..
+        } if constant(func, rhs) == Some(31) && bit_field(func, lhs, rhs).is_none() => Some(lhs),
+        _ => None,
+    }
 }
 
 /// For `(x >> position) & mask`: `x`, the position and the size of the field.

@@ -81,6 +81,17 @@ pub fn folds(machine: &Mips, func: &Function, operand: Value, user: Value) -> Fo
             machine.has_release_2() && integer::bit_field(func, lhs, rhs).is_some(),
             Fold::Once,
         ),
+        (
+            _,
+            Op::Binary {
+                op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr,
+                lhs,
+                ..
+            },
+        ) => when(
+            lhs != operand && integer::unmasked_count(func, operand).is_some(),
+            Fold::Always,
+        ),
         _ => Fold::No,
     }
 }

@@ -317,6 +317,18 @@ impl Context<'_> {
         }
     }
 
+    /// Whether a call's function is declared, or has been found, never to return.
+    pub fn never_returns(&self, call: Value) -> bool {
+        let Op::Call { callee, .. } = *self.op(call) else {
+            return false;
+        };
+        self.as_global(callee).is_some_and(|id| {
+            let finished = self.unit.finished(id, self.turn);
+            self.unit.flags(id).contains(FunctionFlags::NO_RETURN)
+                || finished.is_some_and(|finished| finished.never_returns)
+        })
+    }
+
     /// A constant number of bytes that is small enough for any arithmetic on offsets.
     #[inline]
     pub fn as_size(&self, value: Value) -> Option<i64> {

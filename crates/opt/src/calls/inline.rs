@@ -31,6 +31,10 @@ pub fn size_limit(unit: &Unit, callee: GlobalId) -> u32 {
 const MAX_BONUS: u32 = 4;
 /// A call with many arguments is this large, so a body of this size may make its caller smaller.
 const LARGEST_CALL: u32 = 16;
+/// A function with a section of its own takes in its `inline` helpers up to this size, even if it is
+/// to be small. Left outside, they would keep calling into start-up code that has been freed, which
+/// Linux checks for, or lie in flash that a function in RAM is erasing.
+const MAX_HELPER_SIZE: u32 = 24;
 /// Past this, even `always_inline` is not obeyed: the copies would multiply without end.
 const MAX_FORCED_SIZE: u32 = 4_000_000;
 /// Beyond this a caller takes only what makes it no larger.
@@ -221,6 +225,12 @@ fn is_worthwhile(body: &Body, own: &Shape, site: Site, template: &Template) -> b
     if folds_away(body, site.call, shape) {
         return true;
     }
+    if flags.contains(FunctionFlags::INLINE_HINT)
+        && shape.size <= MAX_HELPER_SIZE
+        && has_own_section(body)
+    {
+        return true;
+    }
     let is_cold = flags.intersects(FunctionFlags::COLD | FunctionFlags::NO_RETURN)
         || body.terminator_op(body.home_of(site.call)) == Op::Unreachable;
     if is_cold || body.wants_small_code() || own.size > MAX_CALLER_SIZE {
@@ -241,6 +251,11 @@ fn is_worthwhile(body: &Body, own: &Shape, site: Site, template: &Template) -> b
     let limit = size_limit(body.unit, callee) * MAX_BONUS.min(1 << reasons);
     shape.size <= limit
         && (shape.frame_bytes <= SLIGHT_FRAME_BYTES || own.frame_bytes < MAX_CALLER_FRAME_BYTES)
+}
+
+fn has_own_section(body: &Body) -> bool {
+    let own = body.unit.global(body.id);
+    own.is_some_and(|global| global.section.is_some())
 }
 
 /// Whether a call of a small function of its arguments alone passes only constants. Programs put

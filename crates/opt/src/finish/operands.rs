@@ -37,25 +37,59 @@ fn share_far_base(
     let high = Some(offset.checked_sub((offset as i16).into())?)
         .filter(|&high| high != 0 && !body.is_constant(addr))?;
     body.move_before(inst);
-    let is_at_hand = |&base: &Value| {
-        body.block_of(base)
-            .is_some_and(|home| doms.dominates(home, body.block))
-    };
-    let base = known
-        .get(&(addr, high))
-        .copied()
-        .filter(is_at_hand)
-        .unwrap_or_else(|| {
-            // The move keeps the back end from folding the sum into each access again.
-            let sum = body.offset(addr, high.into());
-            body.push(Op::Move(sum), Type::Ptr)
-        });
-    known.insert((addr, high), base);
+    let base = far_base(body, doms, known, addr, high);
     if let Op::Load { addr, offset, .. } | Op::Store { addr, offset, .. } = body.op_mut(inst) {
         *addr = base;
         *offset -= high;
     }
     Some(())
+}
+
+/// `addr + high`. The elements of an array share the sum of its start.
+fn far_base(
+    body: &mut Body,
+    doms: &DomTree,
+    known: &mut FxHashMap<(Value, i32), Value>,
+    addr: Value,
+    high: i32,
+) -> Value {
+    if let Some(&sum) = known.get(&(addr, high))
+        && (body.block_of(sum)).is_some_and(|home| doms.dominates(home, body.block))
+    {
+        return sum;
+    }
+    let sum = match *body.op(addr) {
+        Op::Index {
+            base,
+            index,
+            stride,
+        } if is_plain_base(body, base) && !body.is_constant(index) => {
+            let base = far_base(body, doms, known, base, high);
+            body.push(
+                Op::Index {
+                    base,
+                    index,
+                    stride,
+                },
+                Type::Ptr,
+            )
+        }
+        _ => {
+            // The move keeps the back end from folding the sum into each access again.
+            let sum = body.offset(addr, high.into());
+            body.push(Op::Move(sum), Type::Ptr)
+        }
+    };
+    known.insert((addr, high), sum);
+    sum
+}
+
+/// Whether it is a variable, and no more than one index away from the start of its object.
+fn is_plain_base(body: &Body, base: Value) -> bool {
+    match *body.op(base) {
+        Op::Index { base, .. } => !matches!(body.op(base), Op::Index { .. }),
+        _ => !body.is_constant(base),
+    }
 }
 
 /// Makes `p + -n` one subtraction.

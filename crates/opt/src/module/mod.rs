@@ -97,8 +97,8 @@ pub fn run_passes(
         unit.facts[func.id].turn = Some(Turn(turn));
         unit.results.push(
             Finished {
-                summary: None,
                 template,
+                ..Finished::default()
             }
             .into(),
         );
@@ -140,8 +140,8 @@ fn middle_stage(
                 is_absorbed: true,
             };
             publisher.publish(Finished {
-                summary: None,
                 template: Some(template),
+                ..Finished::default()
             });
             return (index, body.turn, None);
         }
@@ -150,19 +150,21 @@ fn middle_stage(
         let shape = Shape::of(body);
         let is_called =
             unit.facts[body.id].references > unit.global(body.id).is_some_and(is_root).into();
-        let summary =
-            if is_called && unit.is_exact(body.id) && !shape.returns_twice && !shape.is_unoptimized
-            {
-                summarize(body)
-            } else {
-                None
-            };
+        let is_known =
+            is_called && unit.is_exact(body.id) && !shape.returns_twice && !shape.is_unoptimized;
+        let summary = if is_known { summarize(body) } else { None };
         let template = (is_called && is_candidate(unit, body.id, &shape)).then(|| Template {
             func: body.clone(),
             shape,
             is_absorbed: false,
         });
-        publisher.publish(Finished { summary, template });
+        let returns = |&block: &Block| matches!(body.terminator_op(block), Op::Return(_));
+        let never_returns = is_known && !body.layout.iter().any(returns);
+        publisher.publish(Finished {
+            summary,
+            template,
+            never_returns,
+        });
         (index, body.turn, Some(Node::new(body.take())))
     });
     done.sort_by_key(|&(index, ..)| index);

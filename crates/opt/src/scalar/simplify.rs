@@ -239,9 +239,7 @@ impl Walk {
                 self.memory(body, inst)
             }
             Op::Call { sig, .. } => {
-                if body.callee_flags(inst).contains(FunctionFlags::NO_RETURN)
-                    && body.signatures[sig].clause_count() == 0
-                {
+                if body.never_returns(inst) && body.signatures[sig].clause_count() == 0 {
                     self.end_block_after(body, block, inst);
                 }
                 self.memory(body, inst)

@@ -192,39 +192,83 @@ fn merged_cases(body: &Body, first: &Dispatch, second: &Dispatch) -> (Vec<Case>,
     (cases, targets)
 }
 
-/// Whether `value` is a parameter of a block, and no way into that brings `number`.
-fn never_arrives(body: &Body, cfg: &Cfg, value: Value, number: i64) -> bool {
-    let Some(block) = body.block_of(value).filter(|&block| block != body.entry()) else {
-        return false;
-    };
-    let Some(index) = body.params(block).iter().position(|&param| param == value) else {
-        return false;
-    };
-    cfg.preds(block).iter().all(|pred| {
-        let arg = body.edge_args(pred.edge)[index];
-        if let Some(constant) = body.as_int(arg) {
-            return constant != number;
+/// The search for a proof that a parameter is not some number.
+struct Exclusion<'b, 'a> {
+    body: &'b Body<'a>,
+    cfg: &'b Cfg,
+    doms: &'b DomTree,
+    number: i64,
+    /// The parameters whose arguments are being looked at. Round a loop they may be taken on trust.
+    assumed: SmallVec<[Value; 4]>,
+}
+
+impl Exclusion<'_, '_> {
+    const MAX_PARAMS: usize = 4;
+    const MAX_WAYS_IN: usize = 16;
+    const MAX_DOMINATORS: usize = 32;
+
+    fn holds_in(&mut self, block: Block, value: Value) -> bool {
+        if let Some(constant) = self.body.as_int(value) {
+            return constant != self.number;
         }
-        let Op::Branch { cond, edges, .. } = body.terminator_op(pred.from) else {
+        let above = std::iter::successors(Some(block), |&block| self.doms.idom(block));
+        let is_behind_test = |block: Block| {
+            let comes_back = |way: &&Incoming| self.doms.dominates(block, way.from);
+            let mut entries = self.cfg.preds(block).iter().filter(|way| !comes_back(way));
+            matches!((entries.next(), entries.next()), (Some(&way), None) if self.tests(way, value))
+        };
+        above.take(Self::MAX_DOMINATORS).any(is_behind_test) || self.never_arrives(value)
+    }
+
+    /// Whether an edge is taken only if `value` differs from the number.
+    fn tests(&self, way: Incoming, value: Value) -> bool {
+        let Op::Branch { cond, edges, .. } = self.body.terminator_op(way.from) else {
             return false;
         };
-        let Op::IntCompare { cond, lhs, rhs } = *body.op(cond) else {
+        let Op::IntCompare { cond, lhs, rhs } = *self.body.op(cond) else {
             return false;
         };
-        let known = if pred.edge == edges.get(0) {
+        let known = if way.edge == edges.get(0) {
             cond
         } else {
             cond.inverse()
         };
-        known == IntCond::Ne && lhs == arg && body.as_int(rhs) == Some(number)
-    })
+        known == IntCond::Ne && lhs == value && self.body.as_int(rhs) == Some(self.number)
+    }
+
+    /// Whether `value` is a parameter of a block, and no way into that brings the number.
+    fn never_arrives(&mut self, value: Value) -> bool {
+        let (body, cfg) = (self.body, self.cfg);
+        if self.assumed.contains(&value) {
+            return true;
+        }
+        let Some(block) = body.block_of(value).filter(|&block| block != body.entry()) else {
+            return false;
+        };
+        let Some(index) = body.param_index(block, value) else {
+            return false;
+        };
+        if self.assumed.len() == Self::MAX_PARAMS || cfg.preds(block).len() > Self::MAX_WAYS_IN {
+            return false;
+        }
+        self.assumed.push(value);
+        cfg.preds(block).iter().all(|&way| {
+            let arg = body.edge_args(way.edge)[index];
+            self.tests(way, arg) || self.holds_in(way.from, arg)
+        })
+    }
 }
 
-/// Sends such numbers to the default, as the final state of a machine that runs until it is done.
+/// Sends the numbers that cannot come to the default, such as the final state of a machine that runs until it is done.
 fn drop_impossible_cases(body: &mut Body) -> bool {
+    let is_switch = |&block: &Block| matches!(body.terminator_op(block), Op::Switch { .. });
+    if !body.layout.iter().any(is_switch) {
+        return false;
+    }
     let mut impossible = Vec::new();
     let cfg = body.cfg();
-    for &block in &body.layout {
+    let doms = body.doms();
+    for &block in cfg.rpo() {
         let Op::Switch {
             value,
             cases,
@@ -242,7 +286,14 @@ fn drop_impossible_cases(body: &mut Body) -> bool {
             .filter(|case| case.low == case.high && case.edge != 0)
         {
             let is_alone = cases.iter().filter(|other| other.edge == case.edge).count() == 1;
-            if is_alone && never_arrives(body, &cfg, value, case.low) {
+            let mut exclusion = Exclusion {
+                body,
+                cfg: &cfg,
+                doms: &doms,
+                number: case.low,
+                assumed: SmallVec::new(),
+            };
+            if is_alone && exclusion.holds_in(block, value) {
                 impossible.push((edges.get(case.edge as usize), edges.get(0)));
             }
         }

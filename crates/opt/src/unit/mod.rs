@@ -62,6 +62,8 @@ pub struct Template {
 pub struct Finished {
     pub summary: Option<Summary>,
     pub template: Option<Template>,
+    /// Its body is the one that will run, and has no return.
+    pub never_returns: bool,
 }
 
 fn is_of_float_environment(name: &str) -> bool {

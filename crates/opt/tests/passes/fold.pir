@@ -15,6 +15,21 @@ b2:
     return %2
 }
 
+define @doubled_and_halved -> i32 {
+b0(%0: i32):
+    %1: i32 = shl nsw %0, i32 1
+    %2: i32 = sdiv %1, i32 2
+    return %2
+}
+
+define @mirrored -> i1 {
+b0(%0: i32, %1: i32):
+    %2: i1 = icmp slt %0, %1
+    %3: i1 = icmp sgt %1, %0
+    %4: i1 = icmp ne %2, %3
+    return %4
+}
+
 ; Equal expressions are left to `simplify`.
 define @keep_repeats -> i32 {
 b0(%0: i32, %1: i32):
@@ -28,4 +43,12 @@ b0(%0: i32, %1: i32):
 define @constant -> i32 {
 b0(%0: i32):
     return %0
+}
+define @doubled_and_halved -> i32 {
+b0(%0: i32):
+    return %0
+}
+define @mirrored -> i1 {
+b0(%0: i32, %1: i32):
+    return i1 0
 }

@@ -268,6 +268,12 @@ impl X86 {
         }
     }
 
+    /// Loads an address in the last 2 GB, which 32 bits reach when they are extended by their sign.
+    pub fn load_high_address(&mut self, to: Reg, target: RelocTarget, offset: i32) {
+        self.unary_imm(MOV_IMM.at(Size::Quad), to, 0, 4);
+        self.relocate_last_field(reloc::ABSOLUTE32S, target, offset);
+    }
+
     fn note_late_displacement(&mut self, mem: Mem, trailing: usize) {
         let (kind, target, addend) = match mem.base {
             Base::Frame(area) => return self.late_offsets.push((self.body.len() as u32 - 4, area)),

@@ -6,6 +6,7 @@
 
 use planum_codegen::{Cfi, DebugCode, Frame, FunctionCode, Label, RegSet};
 use planum_ir::Align;
+use planum_target::OptLevel;
 use planum_x86_isa::Cc;
 use planum_x86_isa::table::{J, J_SHORT, JMP, JMP_SHORT, RET};
 
@@ -29,6 +30,8 @@ pub enum MarkKind {
     Leave,
     /// After that instruction the frame is there again.
     Resume,
+    /// A jump that nothing led to.
+    Dropped,
     AlignLoop,
     /// An index into the function's inline assembly.
     Assembly(u32),
@@ -92,7 +95,7 @@ impl Layout {
             MarkKind::Branch { is_long: false, .. } => 2,
             MarkKind::Branch { cc, .. } => 5 + u32::from(cc.is_some()),
             MarkKind::Leave => self.epilogue.bytes.len() as u32,
-            MarkKind::Resume => 0,
+            MarkKind::Resume | MarkKind::Dropped => 0,
             _ if let Some(padding) = self.padding_of(kind) => match gaps {
                 Gaps::Widest => padding.most,
                 Gaps::Exact => padding.at(offset),
@@ -188,7 +191,9 @@ impl X86 {
         self.layout.epilogue = self.rewrite_fragment(epilogue, X86::epilogue);
         self.settle_late_offsets();
         self.encode_assembly();
-        self.thread_jumps();
+        if self.thread_jumps() && self.settings.opt_level != OptLevel::O0 {
+            self.drop_unreached_jumps();
+        }
         self.relax();
         self.copy_out();
         self.move_relocations();
@@ -232,14 +237,57 @@ impl X86 {
         }
     }
 
-    /// Makes a branch to a jump go where that jump does.
-    fn thread_jumps(&mut self) {
+    /// Makes a branch to a jump go where that jump does, and says whether there was any.
+    fn thread_jumps(&mut self) -> bool {
+        let mut changed = false;
         for at in 0..self.marks.len() {
-            if let MarkKind::Branch { cc, to, is_long } = self.marks[at].kind {
-                let to = to.past_jumps(|label| self.jump_at(label));
+            if let MarkKind::Branch {
+                cc,
+                to: old,
+                is_long,
+            } = self.marks[at].kind
+            {
+                let to = old.past_jumps(|label| self.jump_at(label));
                 self.marks[at].kind = MarkKind::Branch { cc, to, is_long };
+                changed |= to != old;
             }
         }
+        changed
+    }
+
+    /// Drops the jumps that threading has left behind, of which Linux's objtool complains.
+    fn drop_unreached_jumps(&mut self) {
+        let is_named = self.named_marks();
+        let mut dead_end = None;
+        for (mark, is_named) in self.marks.iter_mut().zip(is_named) {
+            let is_jump = matches!(mark.kind, MarkKind::Branch { cc: None, .. });
+            let is_unreached = is_jump && !is_named && dead_end == Some(mark.at);
+            dead_end = (is_jump || mark.kind == MarkKind::Resume).then_some(mark.at);
+            if is_unreached {
+                mark.kind = MarkKind::Dropped;
+            }
+        }
+    }
+
+    /// For each mark, whether it is the first after a label that something leads to.
+    fn named_marks(&self) -> Vec<bool> {
+        let by_branches = self.marks.iter().filter_map(|mark| match mark.kind {
+            MarkKind::Branch { to, .. } => Some(to),
+            _ => None,
+        });
+        let entries = self.code.tables.iter().flat_map(|table| &table.targets);
+        let by_tables = entries.map(|&number| Label::numbered(number));
+        let by_assembly = self.code.assembly.iter().flat_map(|own| own.text.labels());
+        let by_address = self.addressed.iter().copied();
+        let mut is_named = vec![false; self.marks.len() + 1];
+        for label in by_branches
+            .chain(by_tables)
+            .chain(by_assembly)
+            .chain(by_address)
+        {
+            is_named[self.labels[label.index()].marks as usize] = true;
+        }
+        is_named
     }
 
     /// The target of the jump that stands at a label, if one does.
@@ -324,6 +372,7 @@ impl X86 {
                         unwind.push((start + offset, rule));
                     }
                 }
+                MarkKind::Dropped => {}
                 MarkKind::Resume if epilogue.rules.is_empty() => {}
                 MarkKind::Resume => unwind.push((start, Cfi::Restore)),
                 MarkKind::AlignLoop => add_nops(&mut text, end - start),

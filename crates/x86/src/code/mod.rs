@@ -13,7 +13,7 @@ pub use frame::FrameLayout;
 pub use layout::{Mark, MarkKind, Spot};
 pub use simd::{NO_SOURCE, Simd};
 
-use planum_codegen::{Area, FunctionCode, Shape};
+use planum_codegen::{Area, FunctionCode, Label, Shape};
 use planum_ir::{EntityRef, GlobalId, Pos, SecondaryMap, Value};
 use planum_target::{Extensions, Settings};
 
@@ -29,6 +29,8 @@ pub struct X86 {
     pub body: Vec<u8>,
     pub marks: Vec<Mark>,
     pub labels: Vec<Spot>,
+    /// The labels whose address is taken.
+    pub addressed: Vec<Label>,
     /// The displacements that lack the start of their area.
     pub late_offsets: Vec<(u32, Area)>,
     pub lines: Vec<(Spot, Pos)>,
@@ -55,6 +57,7 @@ impl X86 {
             body: Vec::new(),
             marks: Vec::new(),
             labels: Vec::new(),
+            addressed: Vec::new(),
             late_offsets: Vec::new(),
             lines: Vec::new(),
             layout: Layout::default(),

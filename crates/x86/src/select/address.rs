@@ -131,7 +131,14 @@ fn scaled(emitter: &mut Emitter, index: Value, stride: u32) -> (Reg, u8) {
 }
 
 pub fn index(emitter: &mut Emitter, inst: Value) {
-    let mem = computed(emitter, inst, 0);
+    let mut mem = computed(emitter, inst, 0);
+    let settings = &emitter.machine.settings;
+    if let Base::Symbol(target, _) = mem.base
+        && settings.is_kernel
+        && settings.relocation == Relocation::Static
+    {
+        mem.base = Base::Absolute(target);
+    }
     let to = emitter.def(inst);
     emitter.machine.op(LEA.at(Size::Quad), to, mem);
 }
@@ -157,16 +164,17 @@ pub fn symbol(emitter: &mut Emitter, reg: Reg, value: Value) {
     } else {
         0
     };
+    let is_fixed = emitter.machine.settings.relocation == Relocation::Static;
     if !is_direct(emitter.machine, facts) {
         emitter.machine.op(
             MOV.at(Size::Quad),
             reg,
             Mem::symbol(target, reloc::REX_GOTPCRELX, 0),
         );
-    } else if emitter.machine.settings.relocation == Relocation::Static
-        && near == 0
-        && !emitter.machine.settings.is_kernel
-    {
+    } else if is_fixed && emitter.machine.settings.is_kernel {
+        // Early in its start Linux runs at another address, and relies on getting the linked one.
+        emitter.machine.load_high_address(reg, target, near);
+    } else if is_fixed && near == 0 {
         emitter.machine.short(MOV_LONG.opcode, reg);
         emitter.machine.field(reloc::ABSOLUTE32, target, 0);
     } else {

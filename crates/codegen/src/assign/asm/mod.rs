@@ -99,8 +99,13 @@ pub trait AsmDialect: Selector {
         None
     }
 
-    /// For such a constraint, if the operand prints as a register of that kind: its name.
-    fn special_register(_constraint: &str, _operand: usize) -> Option<String> {
+    /// For such a constraint, if the operand prints as a register of that kind: their names.
+    fn special_registers(_constraint: &str) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The one register that a constraint of several letters stands for, if it does.
+    fn register_of_word(_constraint: &str) -> Option<Reg> {
         None
     }
 
@@ -109,8 +114,11 @@ pub trait AsmDialect: Selector {
         if let Some(name) = register_name(constraint) {
             return Self::registers_named(name);
         }
+        if let Some(reg) = Self::register_of_word(constraint) {
+            return Some(reg.into());
+        }
         let letters =
-            if constraint.starts_with('@') || Self::special_register(constraint, 0).is_some() {
+            if constraint.starts_with('@') || !Self::special_registers(constraint).is_empty() {
                 "r"
             } else {
                 constraint

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::iter::Peekable;
 use std::str::Chars;
 
-use planum_ir::{AsmRole, EntityRef, InlineAsm, Type};
+use planum_ir::{AsmOperand, AsmRole, EntityRef, InlineAsm, Type};
 
 use super::{AsmDialect, AsmPlace, Request};
 use crate::assign::Emitter;
@@ -16,6 +16,34 @@ fn holder(role: AsmRole, number: usize) -> usize {
     match role {
         AsmRole::Tied(output) => output.into(),
         _ => number,
+    }
+}
+
+/// The name of an operand's register, if that is of a kind which holds no values. Each such operand
+/// gets the first that is neither clobbered nor an earlier one's.
+fn special_register<M: AsmDialect>(
+    asm: &InlineAsm,
+    number: usize,
+) -> Result<Option<&'static str>, String> {
+    let Some(operand) = asm.operands.get(number) else {
+        return Ok(None);
+    };
+    let names = M::special_registers(&operand.constraint);
+    if names.is_empty() {
+        return Ok(None);
+    }
+    let takes_one = |other: &&AsmOperand| {
+        !matches!(other.role, AsmRole::Tied(_)) && M::special_registers(&other.constraint) == names
+    };
+    let earlier = asm.operands[..holder(operand.role, number)].iter();
+    let is_clobbered = |name: &str| asm.clobbers.iter().any(|clobber| clobber == name);
+    let mut free = names.iter().copied().filter(|name| !is_clobbered(name));
+    match free.nth(earlier.filter(takes_one).count()) {
+        Some(name) => Ok(Some(name)),
+        None => Err(format!(
+            "impossible constraint '{}' in 'asm'",
+            operand.constraint
+        )),
     }
 }
 
@@ -126,7 +154,7 @@ impl<M: AsmDialect> Emitter<'_, M> {
                         number => text.push(&format!(".Lgoto{unique}_{number}")),
                     }
                 }
-                '%' => self.fill_escape(&mut rest, requests, &mut text)?,
+                '%' => self.fill_escape(asm, &mut rest, requests, &mut text)?,
                 _ => text.push_char(next),
             }
         }
@@ -136,6 +164,7 @@ impl<M: AsmDialect> Emitter<'_, M> {
     /// Reads what follows a `%`: a sign, or the number of an operand behind an optional letter.
     fn fill_escape(
         &self,
+        asm: &InlineAsm,
         rest: &mut Peekable<Chars<'_>>,
         requests: &[Request<'_>],
         text: &mut AsmText,
@@ -151,13 +180,11 @@ impl<M: AsmDialect> Emitter<'_, M> {
         }
         let modifier = rest.next_if(char::is_ascii_alphabetic);
         let digits = take_digits(rest);
-        let special = requests.iter().find_map(|request| {
-            let number = usize::from(request.part.operand);
-            (modifier.is_none() && digits.parse() == Ok(number)).then_some(())?;
-            M::special_register(request.constraint, holder(request.part.role, number))
-        });
-        if let Some(name) = special {
-            text.push(&name);
+        if modifier.is_none()
+            && let Ok(number) = digits.parse()
+            && let Some(name) = special_register::<M>(asm, number)?
+        {
+            text.push(&format!("%{name}"));
             return Ok(());
         }
         let place = match digits.parse() {

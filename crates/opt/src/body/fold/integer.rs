@@ -113,6 +113,13 @@ fn fold_with_constant(
         {
             body.as_binary(x, Mul)?.0
         }
+        (SDiv, 1..)
+            if let Some((y, count)) = body.as_binary_imm(x, Shl)
+                && log2 == Some(count)
+                && body.wrap_of(x).contains(Wrap::NO_SIGNED) =>
+        {
+            y
+        }
         (Add | Mul | And | Or | Xor, _) if let Some((y, d)) = body.as_binary_imm(x, op) => {
             let both = integer_result(op, c as u128, d as u128, 128)? as i128;
             let fits = both >> (width - 1) == both >> 127;
