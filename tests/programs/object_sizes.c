@@ -18,6 +18,8 @@ int main(void) {
     CHECK(SIZE(unknown->tail, 1) == (size_t)-1);
 #ifdef __OPTIMIZE__
     CHECK(SIZE(unknown->name, 1) == 8 && SIZE(&unknown->name[2], 1) == 6);
+    char *start = (char *)&unknown->level - __builtin_offsetof(struct record, level);
+    CHECK(SIZE(start, 1) == (size_t)-1);
     /* A pointer that leaves one member and names another is bounded by the new one. */
     struct record *outer = (struct record *)((char *)&record.level - __builtin_offsetof(struct record, level));
     CHECK(SIZE(outer->name, 1) == 8);

@@ -182,6 +182,10 @@ impl<'b, 'a> Bound<'b, 'a> {
                 };
                 Some(left_of(factors.iter().try_fold(1, multiply)?, offset))
             }
+            // The pointer has gone back to the struct around the member.
+            Source::Member { within, .. } if offset < 0 => {
+                self.bytes_left_in_object(within, offset)
+            }
             Source::Member { size, within } => {
                 let in_member = left_of(number(size)?, offset);
                 // The object may be too short to hold the whole member.
