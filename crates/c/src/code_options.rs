@@ -159,7 +159,11 @@ impl CodeOptions {
     pub fn obey_target<'w>(&mut self, words: &'w str) -> Result<(), (&'w str, ExtensionFault)> {
         let sets = self.recorded.extensions.unwrap_or_default();
         self.recorded.extensions = Some(sets.with_target(words)?);
-        if words.contains("general-regs-only") {
+        if words
+            .split(',')
+            .map(str::trim)
+            .any(planum_target::Extensions::forbids_vector_registers)
+        {
             self.recorded.rules |= Rules::NO_IMPLICIT_FLOAT | Rules::GENERAL_REGISTERS_ONLY;
         }
         Ok(())

@@ -126,3 +126,12 @@ fn limits_on_the_stack_are_enforced() {
     assert_eq!(warned.status, Some(0));
     assert!(warned.err.starts_with("p.c:2:"), "{warned:?}");
 }
+
+#[test]
+fn a_function_that_only_jumps_to_another_has_no_frame() {
+    let source = "int g(int); int f(int x) { return g(x + 1); }";
+    let text = Scratch::with(&[("a.c", source)])
+        .shell("planum cc -O2 -S a.c -o -")
+        .ok();
+    assert!(text.contains("jmp g") && !text.contains("%rsp"), "{text}");
+}

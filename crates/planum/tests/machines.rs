@@ -99,6 +99,28 @@ fn control_flow_protection_marks_c_and_assembly() {
     );
 }
 
+/// Ciphers keep their keys in vector registers between statements of assembly.
+#[test]
+fn a_function_can_keep_out_of_the_vector_registers() {
+    let source = r#"
+        struct block { long words[4]; };
+        static int third(int x) { return x / 3.0; }
+        #pragma GCC push_options
+        #pragma GCC target("no-sse")
+        static int next(int x) { return x + 1; }
+        int copy(struct block *to, struct block *from, int x) { *to = *from; return third(x); }
+        #pragma GCC pop_options
+        double later(int x) { return next(x); }"#;
+    let scratch = Scratch::with(&[("a.c", source)]);
+    for level in ["-O0", "-O2"] {
+        let list = "objdump --disassemble=copy a.o";
+        let text = scratch
+            .shell(&format!("planum cc {level} -c a.c && {list}"))
+            .ok();
+        assert!(text.contains("0x18(") && !text.contains("xmm"), "{text}");
+    }
+}
+
 const KERNEL: &str = "planum cc -mcmodel=kernel -fno-pie -mno-sse -mno-red-zone -S -o - a.c";
 
 /// Linux looks for `%gs` in this function before it turns the protector on.

@@ -226,15 +226,21 @@ impl Extensions {
             let is_tuning = word.starts_with("tune=") || word.starts_with("prefer-vector-width=");
             match word {
                 // The x87 may keep more precision than SSE does, but need not.
-                "" | "default" | "fpmath=sse" | "fpmath=387" | "general-regs-only" => {}
-                "no-sse" | "no-sse2" | "no-80387" => {
-                    return Err((word, ExtensionFault::Lacking));
+                "" | "default" | "fpmath=sse" | "fpmath=387" => {}
+                "no-80387" => return Err((word, ExtensionFault::Lacking)),
+                _ if Extensions::forbids_vector_registers(word) => {
+                    choices.obey("no-sse3").map_err(|fault| (word, fault))?;
                 }
                 _ if is_tuning => {}
                 _ => choices.obey(word).map_err(|fault| (word, fault))?,
             }
         }
         Ok(choices.sets())
+    }
+
+    /// Whether a flag without its `-m`, or a word of `target(...)`, leaves only general registers.
+    pub fn forbids_vector_registers(word: &str) -> bool {
+        matches!(word, "no-sse" | "no-sse2" | "general-regs-only")
     }
 
     /// What `-march=` gives for a name.

@@ -139,6 +139,7 @@ impl Machine for X86 {
         self.zero_flag = None;
         self.known_mask = None;
         self.counted_marks = 0;
+        self.makes_calls = false;
         self.clears_upper_halves.clear();
         if self.has(Extensions::AVX) && !self.settings.rules.contains(Rules::NO_VZEROUPPER) {
             upper_halves::find_sites(func, &mut self.clears_upper_halves);

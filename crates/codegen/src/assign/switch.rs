@@ -115,7 +115,7 @@ impl<M: Selector> Emitter<'_, M> {
         let default = func.first(func.edges[edges.get(0)].target);
         let search = Search {
             regs,
-            labels: edges.iter().map(|edge| self.edge_label(edge)).collect(),
+            labels: self.labels_of(cases, edges),
             is_exhaustive: default.is_some_and(|first| *func.op(first) == Op::Unreachable),
         };
         let settings = self.machine.settings();
@@ -127,6 +127,26 @@ impl<M: Selector> Emitter<'_, M> {
         let word_bits = 8 * func.target.pointer_bytes();
         let clusters = clusters(cases, entries_per_case, word_bits.into());
         self.binary_search(&search, &clusters);
+    }
+
+    /// An edge whose cases have been left to the default gets no moves, which nothing would reach.
+    fn labels_of(&mut self, cases: &[Case], edges: Edges) -> Vec<Label> {
+        let func = self.func;
+        let default = func.edges[edges.get(0)].target;
+        let mut has_case = vec![false; edges.len()];
+        for case in cases {
+            has_case[case.edge as usize] = true;
+        }
+        let mut labels = vec![self.edge_label(edges.get(0))];
+        for (edge, has_case) in edges.iter().zip(has_case).skip(1) {
+            let is_idle = !has_case && func.edges[edge].target == default;
+            labels.push(if is_idle {
+                labels[0]
+            } else {
+                self.edge_label(edge)
+            });
+        }
+        labels
     }
 
     fn binary_search(&mut self, search: &Search, clusters: &[Cluster<'_>]) {

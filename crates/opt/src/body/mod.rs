@@ -181,7 +181,9 @@ impl Context<'_> {
     pub fn adopt_options(&mut self, inlined: &FunctionOptions) {
         let theirs = self.unit.settings.for_function(inlined).stack_protector;
         let options = &mut self.function.options;
-        options.rules = options.rules.stricter(inlined.rules);
+        // The rest of the caller may well need the other registers.
+        let rules = inlined.rules - Rules::GENERAL_REGISTERS_ONLY;
+        options.rules = options.rules.stricter(rules);
         if theirs as u8 > self.settings.stack_protector as u8 {
             options.stack_protector = Some(theirs);
         }

@@ -40,6 +40,15 @@ pub fn call_fits(caller: &Function, call: Value, callee: &Function) -> bool {
         && (clauses.is_empty() || unwind::can_pass_on(caller, clauses, callee))
         && caller.aggregates().len() + callee.aggregates().len() < MAX_AGGREGATES
         && has_extensions_for(caller, callee)
+        && has_registers_for(caller, callee)
+}
+
+fn has_registers_for(caller: &Function, callee: &Function) -> bool {
+    let is_general =
+        |(_, _, ty): (Value, &Op, Type)| !ty.is_float() && !matches!(ty, Type::Vector(_));
+    let lacks_more = caller.options.rules - callee.options.rules;
+    !lacks_more.contains(planum_target::Rules::GENERAL_REGISTERS_ONLY)
+        || callee.values().all(is_general)
 }
 
 /// The callee's code must be allowed in the caller. Wide vectors are passed as the instruction

@@ -30,6 +30,12 @@ b0(%0: i32, %1: i32):
     return %4
 }
 
+define @below_nan -> i1 {
+b0(%0: f64):
+    %1: i1 = fcmp signals olt %0, f64 0x7ff8000000000000
+    return %1
+}
+
 ; Equal expressions are left to `simplify`.
 define @keep_repeats -> i32 {
 b0(%0: i32, %1: i32):
@@ -50,5 +56,9 @@ b0(%0: i32):
 }
 define @mirrored -> i1 {
 b0(%0: i32, %1: i32):
+    return i1 0
+}
+define @below_nan -> i1 {
+b0(%0: f64):
     return i1 0
 }

@@ -131,7 +131,9 @@ const IDLE_X86_FLAGS: &str = "\
     -mno-omit-leaf-frame-pointer -mno-red-zone -momit-leaf-frame-pointer \
     -mprefer-avx128 -mprefer-vector-width=128 -mprefer-vector-width=256 -mprefer-vector-width=512 \
     -mprefer-vector-width=none -mred-zone -msse2avx -mtls-dialect=gnu \
-    -mtls-dialect=gnu2";
+    -mtls-dialect=gnu2 -malign-data=abi -malign-data=compat -malign-stringops -mno-align-stringops \
+    -mincoming-stack-boundary=4 -minline-all-stringops -mno-inline-all-stringops \
+    -minline-stringops-dynamically -mstringop-strategy=libcall -mtls-direct-seg-refs";
 
 /// What planum does anyway, and tuning.
 const IDLE_MIPS_FLAGS: &str = "\

@@ -35,7 +35,7 @@ impl Parser {
             "cmodel=small" | "cmodel=kernel" => settings.is_kernel = word == "cmodel=kernel",
             "preferred-stack-boundary=3" => settings.rules |= Rules::WORD_ALIGNED_STACK,
             "preferred-stack-boundary=4" => settings.rules -= Rules::WORD_ALIGNED_STACK,
-            "no-sse" | "no-sse2" | "general-regs-only" => {
+            _ if planum_target::Extensions::forbids_vector_registers(word) => {
                 settings.rules |= Rules::GENERAL_REGISTERS_ONLY | Rules::NO_IMPLICIT_FLOAT;
                 return self.x86_flag("-mno-sse3");
             }

@@ -184,6 +184,7 @@ impl X86 {
     }
 
     pub fn lay_out(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
+        self.shape.calls &= self.makes_calls || self.shape.has_asm;
         self.frame.finish(frame, saved, &self.shape);
         let prologue = std::mem::take(&mut self.layout.prologue);
         self.layout.prologue = self.rewrite_fragment(prologue, X86::prologue);

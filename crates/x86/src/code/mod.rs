@@ -43,6 +43,8 @@ pub struct X86 {
     pub known_mask: Option<Value>,
     /// The calls and returns that `vzeroupper` goes before.
     pub clears_upper_halves: SecondaryMap<Value, bool>,
+    /// Other than by tail calls, which need no aligned stack.
+    pub makes_calls: bool,
     /// How many marks a label has counted, which therefore must stay.
     pub counted_marks: u32,
 }
@@ -65,6 +67,7 @@ impl X86 {
             zero_flag: None,
             known_mask: None,
             clears_upper_halves: SecondaryMap::new(),
+            makes_calls: false,
             counted_marks: 0,
         }
     }

@@ -206,6 +206,7 @@ pub fn thread_local(emitter: &mut Emitter, inst: Value, global: GlobalId) {
         let finder = RelocTarget::Routine(Routine::TlsGetAddr);
         let machine = &mut *emitter.machine;
         machine.known_mask = None;
+        machine.makes_calls = true;
         machine.prefix(prefix::OPERAND_SIZE);
         if machine.settings.no_plt {
             machine.prefix(prefix::REX_W);

@@ -30,6 +30,7 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
     if emitter.func.signatures[sig].fixed.is_some() {
         emitter.machine.load_imm(RAX, site.cursor.floats.into());
     }
+    emitter.machine.makes_calls |= !site.is_tail;
     let (direct, indirect) = match site.is_tail {
         true => (&JMP, JMP_THROUGH.opcode),
         false => (&CALL, CALL_THROUGH.opcode),

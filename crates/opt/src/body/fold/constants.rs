@@ -230,7 +230,8 @@ pub(super) fn fold_float_compare(
             && body.as_float(value).is_none()
     };
     if is_nan(lhs) || is_nan(rhs) {
-        let raises = signals && !body.follows(Rules::NO_TRAPPING_MATH);
+        // As in gcc the known result wins, unless the unit may look for the exception.
+        let raises = signals && !body.follows(Rules::NO_TRAPPING_MATH) && body.watches_floats();
         return (!raises).then(|| body.boolean(cond >= UEq));
     }
     if matches!(cond, Ordered | Unordered) && body.follows(Rules::FINITE_MATH) {
