@@ -1,11 +1,15 @@
 /* Assembly that jumps to labels of C, and operands that only the optimizer makes constant. */
-// targets: x86_64 mipsel mips
+// targets: x86_64 aarch64 mipsel mips
 #include "check.h"
 
 #ifdef __mips__
 #define UNLESS_ZERO(operand, label) "bnez " operand ", " label "\n\t"
 #define INCREMENT(operand) "addiu " operand ", 1\n\t"
 #define ADD "addiu %0, %1"
+#elif defined __aarch64__
+#define UNLESS_ZERO(operand, label) "tst " operand ", 0xffffffff; b.ne " label "\n\t"
+#define INCREMENT(operand) "add " operand ", " operand ", 1\n\t"
+#define ADD "add %0, %0, %1"
 #else
 #define UNLESS_ZERO(operand, label) "test " operand ", " operand "; jnz " label "\n\t"
 #define INCREMENT(operand) "inc " operand "\n\t"

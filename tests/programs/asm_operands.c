@@ -1,11 +1,13 @@
 // Operands of inline assembly that do not simply take one register of their own kind.
-// targets: x86_64 mipsel mips
+// targets: x86_64 aarch64 mipsel mips
 #include "check.h"
 
 #define SEPARATE __attribute__((noipa))
 
 #ifdef __mips__
 #define STACK_POINTER "$29"
+#elif defined __aarch64__
+#define STACK_POINTER "sp"
 #else
 #define STACK_POINTER "rsp"
 #endif
@@ -70,6 +72,20 @@ SEPARATE static void own_machine(unsigned long long whole, double number) {
     __asm__("li %0, %1" : "=r"(high) : "i"(5LL));
     CHECK(second == 3 && high == 5);
     CHECK(after_a_call() == limbs && in_a_leaf() == limbs);
+}
+#elif defined __aarch64__
+SEPARATE static void own_machine(unsigned long long whole, double number) {
+    unsigned __int128 wide = (unsigned __int128)5 << 64 | 3;
+    long sum, loaded, *found;
+    int is_lower, zero;
+    __asm__("add %0, %1, %H1" : "=r"(sum) : "r"(wide));
+    __asm__("ldxr %0, %1; clrex" : "=r"(loaded) : "Q"(limbs[7]));
+    __asm__("adrp %0, %1; add %0, %0, %L1" : "=r"(found) : "S"(limbs));
+    CHECK(sum == 8 && loaded == 4 && found == limbs);
+    __asm__("fadd %d0, %d0, %d0" : "+w"(number) : : "v8", "lr");
+    __asm__("cmp %w1, %2" : "=@cclo"(is_lower) : "r"(whole), "I"(3));
+    __asm__("mov %w0, %w1" : "=r"(zero) : "rZ"(0));
+    CHECK(number == 4.5 && is_lower && zero == 0);
 }
 #else
 #define MOST_REGISTERS "rbx", "rcx", "rdx", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"

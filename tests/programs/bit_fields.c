@@ -24,7 +24,11 @@ int main(void) {
     CHECK(!memcmp(&fixed, BYTES("\x0d\xf0\x2a\x00", "\xa0\x6a\xf0\x00"), 4));
     CHECK(!memcmp(&tight, BYTES("\xc7\xb3\xa2\x91\x00", "\xe2\x46\x8a\xcf\x00"), 5));
     CHECK(!memcmp(&mixed, BYTES("\x01\x45\x23\x01", "\x01\x12\x34\x50"), 4));
+#ifdef __aarch64__
+    CHECK(sizeof(struct { char a; int : 0; char b; }) == 8);
+#else
     CHECK(sizeof(struct { char a; int : 0; char b; }) == 5);
+#endif
     CHECK(sizeof(struct by_pragma) == 6 && sizeof(struct nine_bytes) == 9);
 
     struct nine_bytes wide = {9, OPAQUE(-0x123456789abcdefLL)};

@@ -1,4 +1,4 @@
-// targets: x86_64 mipsel mips
+// targets: x86_64 aarch64 mipsel mips
 #include "check.h"
 #include <tgmath.h>
 

@@ -18,7 +18,7 @@ int main(void) {
     CHECK((unsigned char)OPAQUE(200.9) == 200);
     CHECK((double)OPAQUE(ULLONG_MAX) == 18446744073709551616.0);
     CHECK(OPAQUE(-7) / 2 == -3 && OPAQUE(-7) % 2 == -1 && OPAQUE(-7) >> 1 == -4);
-    CHECK(0x1.8p1 == 3 && 0b101 == 5 && '\e' == 27 && '\377' == -1);
+    CHECK(0x1.8p1 == 3 && 0b101 == 5 && '\e' == 27 && '\377' == (char)-1);
     CHECK(sizeof u"\U0001F600" == 6 && U"é"[0] == 0xe9 && sizeof("a" L"b") == 12);
 
     unsigned char byte = 250;

@@ -1,5 +1,5 @@
 // Which comparisons signal on a quiet NaN, and that exact conversions raise nothing.
-// targets: x86_64 mipsel mips
+// targets: x86_64 aarch64 mipsel mips
 #include <fenv.h>
 #include <math.h>
 

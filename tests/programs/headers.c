@@ -11,7 +11,7 @@
 #include <stdint.h>
 #include <stdnoreturn.h>
 
-_Static_assert(INT_MAX == 2147483647 and LLONG_MIN < 0 and ULONG_MAX == (unsigned long)-1 and CHAR_MIN == -128, "");
+_Static_assert(INT_MAX == 2147483647 and LLONG_MIN < 0 and ULONG_MAX == (unsigned long)-1 and CHAR_MIN == ((char)-1 < 0 ? -128 : 0), "");
 _Static_assert(SIZE_MAX == (size_t)-1 and INT64_C(1) << 62 > 0 and sizeof(intptr_t) == sizeof(void *), "");
 _Static_assert(alignof(max_align_t) == __BIGGEST_ALIGNMENT__ and offsetof(struct { char c; int i; }, i) == 4, "");
 

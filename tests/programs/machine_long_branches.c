@@ -1,4 +1,4 @@
-// targets: x86_64 mipsel mips
+// targets: x86_64 aarch64 mipsel mips
 // A loop and a test that span more than a MIPS branch can reach.
 #define TIMES_8(x) x x x x x x x x
 #define STEP total = total * 3 + 1;

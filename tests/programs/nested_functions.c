@@ -1,5 +1,5 @@
 /* Nested functions reach the variables and labels of those around them. */
-// targets: x86_64 mipsel mips
+// targets: x86_64 aarch64 mipsel mips
 #include "check.h"
 #include <stdarg.h>
 

@@ -1,6 +1,6 @@
 /* The attribute and the pragma change the rules for single functions. */
 // flags: -O2
-// targets: x86_64 mipsel mips
+// targets: x86_64 aarch64 mipsel mips
 #include "check.h"
 #include <fenv.h>
 #include <limits.h>

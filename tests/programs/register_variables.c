@@ -1,11 +1,15 @@
 /* A register variable that nothing has set reads as its register. */
-// targets: x86_64 mipsel mips
+// targets: x86_64 aarch64 mipsel mips
 #include "check.h"
 
 #ifdef __mips__
 #define STACK "$29"
 #define SAVED "$16"
 #define SET_SAVED "li $16, 77"
+#elif defined __aarch64__
+#define STACK "sp"
+#define SAVED "x20"
+#define SET_SAVED "mov x20, 77"
 #else
 #define STACK "rsp"
 #define SAVED "r12"

@@ -1,5 +1,5 @@
 /* Blocks that never overlap share stack, and variables that are alive never do. */
-// targets: x86_64 mipsel mips
+// targets: x86_64 aarch64 mipsel mips
 #include "check.h"
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Under trapv, signed overflow ends the program by abort, and nothing else does. */
-// targets: x86_64 mipsel mips
+// targets: x86_64 aarch64 mipsel mips
 #pragma GCC optimize "trapv"
 #include "check.h"
 #include <limits.h>

@@ -1,5 +1,5 @@
 /* Empty arrays and aligned typedefs change where gcc passes a struct. */
-// targets: x86_64 mipsel mips
+// targets: x86_64 aarch64 mipsel mips
 #include "check.h"
 #include <stdarg.h>
 
@@ -28,6 +28,9 @@ int main(void) {
     CHECK(OPAQUE((float (*)(long, float))level)(0x40000000, 1) == 2);
     CHECK(OPAQUE((double (*)(long, double))wide_level)(0, 1) == 1);
     CHECK(OPAQUE((long (*)(long, long))length)(7, 8) == 7);
+#elif defined __aarch64__
+    CHECK(OPAQUE((float (*)(long, float))level)(0x40000000, 1) == 2);
+    CHECK(OPAQUE((int (*)(int, int, int))value)(0, 1, 2) == 1);
 #else
     CHECK(OPAQUE((int (*)(int, int, int))value)(0, 1, 2) == 2);
 #endif

@@ -1,5 +1,5 @@
 /* Under -fexceptions, cleanups run as a thread is unwound. */
-// targets: x86_64 mipsel mips
+// targets: x86_64 aarch64 mipsel mips
 // flags: -fexceptions -pthread
 #include "check.h"
 #include <pthread.h>

@@ -11,9 +11,10 @@ use crate::{Result, cargo, output, root, run, target_folder};
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// planum answers to each of these names, after each of the prefixes.
 const COMMANDS: [&str; 3] = ["planum-cc", "planum-gcc-ar", "planum-gcc-ranlib"];
-const PREFIXES: [&str; 4] = [
+const PREFIXES: [&str; 5] = [
     "",
     "x86_64-linux-gnu-",
+    "aarch64-linux-gnu-",
     "mipsel-linux-gnu-",
     "mips-linux-gnu-",
 ];

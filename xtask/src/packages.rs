@@ -12,6 +12,8 @@ pub const FOR_TESTS: &[&str] = &[
     "qemu-user",
     "qemu-system-mips",
     "musl-dev",
+    "gcc-aarch64-linux-gnu",
+    "libc6-dev-arm64-cross",
     "gcc-mipsel-linux-gnu",
     "gcc-mips-linux-gnu",
     "libc6-dev-mipsel-cross",

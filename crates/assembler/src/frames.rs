@@ -24,6 +24,7 @@ const SAME_VALUE: u8 = 0x08;
 const REGISTER: u8 = 0x09;
 const REMEMBER_STATE: u8 = 0x0a;
 const RESTORE_STATE: u8 = 0x0b;
+const NEGATE_RA_STATE: u8 = 0x2d;
 const DEF_CFA: u8 = 0x0c;
 const DEF_CFA_REGISTER: u8 = 0x0d;
 const DEF_CFA_OFFSET: u8 = 0x0e;
@@ -287,6 +288,7 @@ impl Frames {
                     .ok_or("no state has been remembered")?;
                 rule.add(RESTORE_STATE, &[]);
             }
+            "negate_ra_state" | "window_save" => rule.add(NEGATE_RA_STATE, &[]),
             "escape" => each(cursor, |cursor| {
                 rule.add(program.constant(cursor)? as u8, &[]);
                 Ok(())

@@ -115,6 +115,8 @@ pub struct Program {
     pub(crate) part: Part,
     /// The last of that part.
     pub(crate) fragment: FragmentId,
+    /// The latest that `align_instruction` has begun.
+    aligned_fragment: Option<FragmentId>,
     /// That of the statement in hand.
     pub(crate) place: Place,
     /// The labels that nothing has followed yet.
@@ -138,6 +140,7 @@ impl Program {
             fragment: FragmentId::from_u32(0),
             place: Place::default(),
             fresh_labels: Vec::new(),
+            aligned_fragment: None,
             is_laid_out: false,
             modifier: None,
         };
@@ -314,6 +317,16 @@ impl Program {
     pub fn require_alignment(&mut self, bytes: u32) {
         let section = &mut self.sections[self.part.0];
         section.align = section.align.max(bytes);
+    }
+
+    /// Pads with zeros before an instruction that must be aligned, if data may have come before it.
+    pub fn align_instruction(&mut self, bytes: u32) {
+        let own = &self.fragments[self.fragment].bytes;
+        let follows_instruction = self.aligned_fragment == Some(self.fragment);
+        if !follows_instruction || !own.len().is_multiple_of(bytes as usize) {
+            self.align(bytes, None, u64::MAX);
+            self.aligned_fragment = Some(self.fragment);
+        }
     }
 
     pub(crate) fn align(&mut self, bytes: u32, fill: Option<u8>, most: u64) {

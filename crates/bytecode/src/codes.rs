@@ -27,6 +27,7 @@ pub const TARGETS: &[Target] = &[
     Target::MipsEl,
     Target::MipsEb,
     Target::Trips,
+    Target::Arm64,
 ];
 
 /// The types that every type table starts with.

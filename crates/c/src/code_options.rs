@@ -156,9 +156,13 @@ impl CodeOptions {
     }
 
     /// Obeys the words of a `target`. A fault comes with its word.
-    pub fn obey_target<'w>(&mut self, words: &'w str) -> Result<(), (&'w str, ExtensionFault)> {
+    pub fn obey_target<'w>(
+        &mut self,
+        target: planum_target::Target,
+        words: &'w str,
+    ) -> Result<(), (&'w str, ExtensionFault)> {
         let sets = self.recorded.extensions.unwrap_or_default();
-        self.recorded.extensions = Some(sets.with_target(words)?);
+        self.recorded.extensions = Some(target.choose_sets(sets, words)?);
         if words
             .split(',')
             .map(str::trim)

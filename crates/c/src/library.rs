@@ -1,9 +1,9 @@
 //! The functions of the C library as the front end sees them: with C's types, attributes, and what
 //! a call may become. The facts come from the table in [`planum_target::library`].
 
+use planum_target::Target;
 pub use planum_target::library::returns_twice;
 use planum_target::library::{self as table, Entry, Format, Library, Operation, Promise};
-use planum_target::{LongDouble, Target};
 
 use crate::attributes::{AttributeFlags, FormatStyle};
 use crate::math;
@@ -124,11 +124,7 @@ pub fn split_float_suffix<T>(
         ("f32", Class::Float32, true),
         ("f64", Class::Float64, true),
         ("f32x", Class::Float32x, true),
-        (
-            "f64x",
-            Class::Float64x,
-            target.long_double() == LongDouble::X87,
-        ),
+        ("f64x", Class::Float64x, Class::Float64x.exists_on(target)),
         ("f128", Class::Float128, target.has_float128()),
         ("q", Class::Float128, target.has_float128()),
     ];

@@ -92,6 +92,8 @@ pub trait Abi {
     const HOME_BYTES: u32;
     /// For the static chain of a nested function. Without one, it is an argument like any other.
     const CHAIN: Option<Reg> = None;
+    /// For the address of a result in memory. Without one, that is the first argument.
+    const RESULT_ADDRESS: Option<Reg> = None;
     /// Where the unwinder leaves an exception and its selector, if the machine has an unwinder.
     const EXCEPTION: Option<[Reg; 2]> = None;
 
@@ -114,6 +116,11 @@ pub trait Abi {
     /// Whether a scalar of this type can be an argument of a simple call.
     fn is_simple_arg(&self, ty: Type) -> bool;
     fn is_simple_result(&self, ty: Type) -> bool;
+
+    /// Whether the caller makes a copy of an argument, and passes the address of that.
+    fn passes_by_address(&self, _func: &Function, _ty: Type, _passing: Passing) -> bool {
+        false
+    }
 
     /// Places the next argument. One passed by value has the type of its pointer.
     fn place_arg(

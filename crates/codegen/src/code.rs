@@ -137,6 +137,10 @@ pub enum Cfi {
     CfaRegister(u8),
     /// The register is saved this many bytes below the canonical frame address.
     Saved(u8, u32),
+    /// The register holds its caller's value again. Its number is below 64.
+    Unsaved(u8),
+    /// The return address is signed from here on, or no longer.
+    ToggleSigning,
     Remember,
     Restore,
 }

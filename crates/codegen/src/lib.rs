@@ -24,6 +24,7 @@ mod regs;
 mod row;
 mod uses;
 mod variables;
+mod vectors;
 
 pub use abi::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, RegisterSaves, VarArgs};
 pub use assign::{AsmBase, AsmDialect, AsmPlace, AsmStack, CallSite, Emitter, Operand, Selector};
@@ -41,6 +42,7 @@ pub use references::{Reach, References, SymbolFacts, Symbols};
 pub use refusal::Refusal;
 pub use regs::{Bank, Reg, RegSet, Width};
 pub use row::ArgumentRow;
+pub use vectors::{VectorBytes, constant_bytes, uncast};
 
 /// A machine, set up for one compilation.
 pub trait Backend: Format + Sync {

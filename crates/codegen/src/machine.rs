@@ -89,6 +89,9 @@ pub enum Hint {
 
 /// What a machine can do without the legalizer's help.
 pub trait Legality {
+    /// Whether an operand of inline assembly that is in memory may have an offset from its register.
+    const ASM_MEMORY_HAS_OFFSET: bool = true;
+
     /// Whether one register holds a value of this type, which is not an aggregate.
     fn is_legal(&self, ty: Type) -> bool;
 

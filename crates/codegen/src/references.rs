@@ -1,8 +1,8 @@
 //! What a body's code must know of the globals it names, taken while the module is at hand.
 
 use planum_ir::{
-    Function, FunctionFlags, Global, GlobalId, GlobalKind, Linkage, Module, Op, SecondaryMap,
-    Visibility,
+    Align, Function, FunctionFlags, Global, GlobalId, GlobalKind, Linkage, Module, Op,
+    SecondaryMap, Visibility,
 };
 use planum_target::{OptLevel, Relocation, Settings, TlsModel};
 
@@ -30,6 +30,7 @@ pub struct SymbolFacts {
     pub restores_got: bool,
     /// Or it may yet turn out so, as its body is compiled before the end of the unit is read.
     pub is_weak: bool,
+    pub align: Align,
     /// The quickest model that is right, if it is thread-local.
     pub tls_model: TlsModel,
 }
@@ -109,6 +110,11 @@ fn facts(module: &Module, id: GlobalId, settings: &Settings) -> SymbolFacts {
     SymbolFacts {
         is_far,
         restores_got: flags_of(global).contains(FunctionFlags::RESTORES_GOT),
+        align: if matches!(global.kind, GlobalKind::Alias(_)) {
+            Align::BYTE
+        } else {
+            global.align
+        },
         is_small: is_small(global, settings) && global.linkage != Linkage::Weak,
         reach,
         is_function: matches!(kind, GlobalKind::Function(_)),

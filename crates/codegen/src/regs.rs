@@ -75,6 +75,7 @@ impl Width {
             Type::F64 => Width::Double,
             Type::F80 | Type::F128 => Width::Quad,
             Type::Vector(vector) => match vector.bytes() {
+                8 => Width::Double,
                 32 => Width::Vector32,
                 64 => Width::Vector64,
                 _ => Width::Quad,

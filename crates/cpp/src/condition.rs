@@ -2,7 +2,7 @@
 
 use planum_base::{Loc, Symbol, Warning};
 
-use crate::{Encoding, Number, Preprocessor, Standard, Token, TokenKind, limits, parse_number};
+use crate::{Number, Preprocessor, Standard, Token, TokenKind, limits, parse_number};
 
 /// An `intmax_t` or `uintmax_t`.
 #[derive(Clone, Copy)]
@@ -288,8 +288,7 @@ impl Evaluator<'_> {
             }
             TokenKind::Number => self.number(token)?,
             TokenKind::CharLiteral => {
-                let is_unsigned =
-                    !matches!(self.pp.encoding(token), Encoding::Plain | Encoding::Wide);
+                let is_unsigned = self.pp.is_unsigned(self.pp.encoding(token));
                 Value {
                     bits: self.pp.char_value(token),
                     is_unsigned,

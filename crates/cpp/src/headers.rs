@@ -30,6 +30,7 @@ pub fn embedded_headers(target: Target) -> &'static [(&'static str, &'static str
                 "x86gprintrin.h" "x86intrin.h" "xmmintrin.h"
             )
         }
+        Target::Arm64 => headers!("arm64/": "arm_acle.h" "arm_neon.h"),
         Target::MipsEl | Target::MipsEb | Target::Trips => headers!("":),
     }
 }

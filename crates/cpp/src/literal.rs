@@ -228,6 +228,22 @@ impl Preprocessor {
         }
     }
 
+    /// Whether a character constant has an unsigned type.
+    pub(crate) fn is_unsigned(&self, encoding: Encoding) -> bool {
+        match encoding {
+            Encoding::Plain => false,
+            Encoding::Wide => {
+                self.options
+                    .settings
+                    .target
+                    .record()
+                    .layout
+                    .wchar_is_unsigned
+            }
+            Encoding::Utf8 | Encoding::Utf16 | Encoding::Utf32 => true,
+        }
+    }
+
     /// The size of one code unit.
     pub fn unit_bytes(&self, encoding: Encoding) -> u32 {
         match encoding {
@@ -288,6 +304,7 @@ impl Preprocessor {
             Encoding::Plain if count == 1 && !self.options.language.unsigned_char => {
                 i64::from(value as i8)
             }
+            Encoding::Wide if self.is_unsigned(encoding) => i64::from(value),
             Encoding::Plain | Encoding::Wide => i64::from(value as i32),
             Encoding::Utf8 | Encoding::Utf16 | Encoding::Utf32 => i64::from(value),
         }

@@ -278,20 +278,14 @@ impl Definitions {
         self.signed("SIG_ATOMIC", INT);
         self.unsigned("", "SIZE", word);
         self.add(&["__SIZE_WIDTH__ ", word.width()]);
-        if language.short_wchar {
-            self.unsigned("", "WCHAR", SHORT);
-            self.add(&["__WCHAR_WIDTH__ 16"]);
+        if language.short_wchar || target.record().layout.wchar_is_unsigned {
+            self.unsigned("", "WCHAR", wchar);
+            self.add(&["__WCHAR_WIDTH__ ", wchar.width()]);
+            self.add(&["__WCHAR_MIN__ 0", wchar.unsigned_suffix()]);
         } else {
             self.signed("WCHAR", INT);
+            self.add(&["__WCHAR_MIN__ (-__WCHAR_MAX__ - 1)"]);
         }
-        self.add(&[
-            "__WCHAR_MIN__ ",
-            if language.short_wchar {
-                "0"
-            } else {
-                "(-__WCHAR_MAX__ - 1)"
-            },
-        ]);
     }
 
     fn float(&mut self, name: &str, format: &FloatFormat, suffix: &str) {
@@ -316,22 +310,22 @@ impl Definitions {
     }
 
     fn floats(&mut self, target: Target) {
-        let (long_double, size) = if target.long_double() == LongDouble::X87 {
-            (&X87, "16")
-        } else {
-            (&BINARY64, "8")
+        let (long_double, size) = match target.long_double() {
+            LongDouble::Double => (&BINARY64, "8"),
+            LongDouble::X87 => (&X87, "16"),
+            LongDouble::Quad => (&BINARY128, "16"),
         };
         self.float("FLT", &BINARY32, "F");
         self.float("DBL", &BINARY64, "");
         self.float("LDBL", long_double, "L");
-        if target.architecture() == planum_target::Architecture::X86_64 {
+        if target.record().layout.half == Some(planum_target::Half::Arithmetic) {
             self.float("FLT16", &BINARY16, "F16");
         }
         self.float("FLT32", &BINARY32, "F32");
         self.float("FLT64", &BINARY64, "F64");
         self.float("FLT32X", &BINARY64, "F32x");
         if target.has_float128() {
-            self.float("FLT64X", &X87, "F64x");
+            self.float("FLT64X", long_double, "F64x");
             self.float("FLT128", &BINARY128, "F128");
         }
         self.add(&["__SIZEOF_LONG_DOUBLE__ ", size]);
@@ -414,6 +408,10 @@ impl Definitions {
                 self.mips(settings, is_gnu);
                 if settings.mips.soft_float { "0" } else { "1" }
             }
+            Target::Arm64 => {
+                self.arm64(settings);
+                "2"
+            }
             Target::Trips => {
                 self.flags(true, "__trips__");
                 self.add(&["__SIZEOF_INT128__ 16"]);
@@ -445,6 +443,38 @@ impl Definitions {
             (Rules::SIGNALING_NANS, "__SUPPORT_SNAN__"),
         ] {
             self.flags(rules.contains(rule), name);
+        }
+    }
+
+    fn arm64(&mut self, settings: &Settings) {
+        let follows = |rule| settings.rules.contains(rule);
+        for line in settings.target.record().macros.machine {
+            self.add(&[line]);
+        }
+        if !follows(Rules::GENERAL_REGISTERS_ONLY) {
+            self.flags(
+                true,
+                "__ARM_NEON __ARM_FEATURE_FMA __ARM_FEATURE_NUMERIC_MAXMIN",
+            );
+            self.flags(true, "__ARM_FP16_FORMAT_IEEE __ARM_FP16_ARGS");
+            self.add(&["__ARM_FP 14"]);
+        }
+        for name in settings.extensions.macros() {
+            self.flags(true, name);
+        }
+        self.flags(
+            follows(Rules::MARK_BRANCH_TARGETS),
+            "__ARM_FEATURE_BTI_DEFAULT",
+        );
+        if follows(Rules::SIGN_RETURNS) {
+            self.add(&[
+                "__ARM_FEATURE_PAC_DEFAULT ",
+                if follows(Rules::SIGN_LEAF_RETURNS) {
+                    "5"
+                } else {
+                    "1"
+                },
+            ]);
         }
     }
 
@@ -513,7 +543,9 @@ impl Definitions {
         );
         self.flags(settings.opt_level == OptLevel::Os, "__OPTIMIZE_SIZE__");
         let pic = match settings.target {
-            Target::X86_64 => (settings.relocation != Relocation::Static).then_some("2"),
+            Target::X86_64 | Target::Arm64 => {
+                (settings.relocation != Relocation::Static).then_some("2")
+            }
             Target::MipsEl | Target::MipsEb => (!settings.mips.no_abicalls).then_some("1"),
             Target::Trips => None,
         };

@@ -41,7 +41,10 @@ impl Preprocessor {
         for &token in tokens {
             if token.kind == TokenKind::StringLiteral {
                 let words = self.display(token);
-                sets = sets.with_target(words.trim_matches('"')).unwrap_or(sets);
+                let target = self.options.settings.target;
+                sets = target
+                    .choose_sets(sets, words.trim_matches('"'))
+                    .unwrap_or(sets);
             }
         }
         sets

@@ -14,6 +14,9 @@ pub enum CType {
     Vector(VectorType),
     /// To anything.
     Pointer,
+    /// A typedef of the machine's header, by the function's own number for it. A struct is handed
+    /// over by its address.
+    Named(u8),
 }
 
 impl CType {
@@ -23,6 +26,7 @@ impl CType {
             CType::Signed(lane) | CType::Unsigned(lane) => lane.ty(),
             CType::Vector(vector) => Type::Vector(vector),
             CType::Pointer => Type::Ptr,
+            CType::Named(_) => unreachable!("only its function knows what it is"),
         }
     }
 }
@@ -31,6 +35,11 @@ pub trait MachineFunction {
     fn result(&self) -> CType;
 
     fn parameters(&self) -> &[CType];
+
+    /// The name of a [`CType::Named`].
+    fn type_name(&self, _index: u8) -> String {
+        String::new()
+    }
 
     /// Adds what a call does. A fault is the rest of a sentence that begins with the name.
     fn build(&self, builder: &mut Builder<&mut Function>, args: &[Value]) -> Result<Value, String>;

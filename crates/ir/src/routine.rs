@@ -97,5 +97,6 @@ named_enum! {
         FloatTiTf = "__floattitf",
         FloatUnTiTf = "__floatuntitf",
         FlushCache = "_flush_cache",
+        ClearCache = "__clear_cache",
     }
 }

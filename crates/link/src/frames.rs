@@ -174,8 +174,12 @@ impl Frames {
         let plt_bytes = state.outputs[PLT].size;
         let describes_plt = plt_bytes > 0 && state.has_loader();
         let output = &mut state.outputs[FRAMES];
-        if describes_plt {
-            let records = plt::frame_records(plt_bytes, slots.marks_targets);
+        if describes_plt
+            && let Some(records) = state
+                .options
+                .machine
+                .plt_frames(plt_bytes, slots.marks_targets)
+        {
             self.of_plt = Some((output.allocate(records.len() as u64, 4), records));
         }
         if output.is_empty() && self.terminators.is_empty() {
@@ -186,7 +190,7 @@ impl Frames {
             state.sections[section].pieces[piece].output_offset = Some(end);
         }
         if state.options.frame_index {
-            let count = self.fdes.len() + usize::from(describes_plt);
+            let count = self.fdes.len() + usize::from(self.of_plt.is_some());
             state.outputs[FRAME_INDEX].size = INDEX_HEADER_BYTES + count as u64 * INDEX_ENTRY_BYTES;
         }
     }

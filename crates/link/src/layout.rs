@@ -1,7 +1,7 @@
 //! Gives each output section its address and its place in the file, and makes the segments.
 //!
-//! There are up to four segments to load: the loader's own tables, code, constants, and data. Code
-//! shares no page of the file with anything else. The data starts with what the loader makes
+//! There are up to four segments to load: the loader's own tables, code, constants, and data. With
+//! small pages, code shares no page of the file with anything else. The data starts with what the loader makes
 //! read-only when it is done (RELRO), which is shifted so that it ends with a page.
 
 use crate::elf::{self, HEADER_BYTES, SEGMENT_BYTES};
@@ -10,7 +10,6 @@ use crate::outputs::{self, OutputSection};
 use crate::sections::OutputId;
 use crate::state::State;
 use crate::symbols::Definition;
-use crate::x86_64::PAGE_BYTES;
 
 /// Code cannot reach further than this, in the code model that compilers use by default.
 const LARGEST_IMAGE: u64 = 1 << 31;
@@ -42,6 +41,9 @@ pub struct Layout {
     pub loaded_bytes: u64,
     /// The block of thread-local variables.
     pub thread_block: Segment,
+    /// Where a program's block starts, from the thread pointer.
+    thread_block_offset: u64,
+    pub page_bytes: u64,
 }
 
 /// The first standard section of each segment that is loaded, and the segment's rights.
@@ -59,10 +61,12 @@ impl Layout {
         if order.len() >= elf::SHN_LORESERVE.into() {
             return unsupported("so many sections");
         }
+        let page_bytes = state.options.machine.page_bytes();
         let mut layout = Layout {
             order,
             base,
-            align: PAGE_BYTES,
+            align: page_bytes,
+            page_bytes,
             ..Layout::default()
         };
         layout.number_sections(state);
@@ -79,6 +83,11 @@ impl Layout {
         let mut segments = layout.segments.iter();
         let thread_block = segments.find(|segment| segment.kind == elf::PT_TLS);
         layout.thread_block = thread_block.copied().unwrap_or_default();
+        let Segment { size, align, .. } = layout.thread_block;
+        layout.thread_block_offset = state
+            .options
+            .machine
+            .thread_block_offset(size, align.max(1));
         Ok(layout)
     }
 
@@ -87,11 +96,9 @@ impl Layout {
         address.wrapping_sub(self.thread_block.address)
     }
 
-    /// A program's block ends at the thread pointer.
     pub fn thread_offset(&self, address: u64) -> u64 {
-        let Segment { size, align, .. } = self.thread_block;
         self.module_offset(address)
-            .wrapping_sub(size.next_multiple_of(align.max(1)))
+            .wrapping_add(self.thread_block_offset)
     }
 
     fn number_sections(&self, state: &mut State<'_, '_>) {
@@ -134,7 +141,7 @@ impl Layout {
         let mut file_end = header_bytes;
         for (number, (first, _)) in PARTS.into_iter().enumerate() {
             let sections = self.part(state, number).to_vec();
-            let align = alignment_of(state, &sections).max(PAGE_BYTES);
+            let align = alignment_of(state, &sections).max(self.page_bytes);
             self.align = self.align.max(align);
             let mut relro: &[OutputId] = &[];
             // An address less this is an offset in the file.
@@ -152,12 +159,15 @@ impl Layout {
                     if follows_constants && offset >= file_end + align {
                         offset -= align;
                     }
+                } else if !state.options.machine.separates_code() {
+                    offset = file_end;
+                    address += file_end % align;
                 }
                 shift = address.wrapping_sub(offset);
             }
             address = place_in_turn(state, relro, address);
             if has_any(state, relro) {
-                address = address.next_multiple_of(PAGE_BYTES);
+                address = address.next_multiple_of(self.page_bytes);
             }
             address = place_in_turn(state, &sections[relro.len()..], address);
             for id in sections {
@@ -221,7 +231,8 @@ impl Layout {
         });
         if let Some(mut relro) = over(elf::PT_GNU_RELRO, elf::PF_R, self.relro(state)) {
             // The loader protects only whole pages.
-            relro.size = (relro.address + relro.size).next_multiple_of(PAGE_BYTES) - relro.address;
+            relro.size =
+                (relro.address + relro.size).next_multiple_of(self.page_bytes) - relro.address;
             relro.align = 1;
             segments.push(relro);
         }
@@ -243,7 +254,7 @@ impl Layout {
             first.size = first.file_size;
         }
         let mut segment = segment?;
-        segment.align = segment.align.max(PAGE_BYTES);
+        segment.align = segment.align.max(self.page_bytes);
         Some(segment)
     }
 }
@@ -281,7 +292,7 @@ fn place_in_turn(state: &mut State<'_, '_>, sections: &[OutputId], mut address: 
 /// How far into a page the sections must start, to end as near as they can to the end of one.
 fn lead_of_relro(state: &mut State<'_, '_>, sections: &[OutputId]) -> u64 {
     let size = place_in_turn(state, sections, 0);
-    let slack = size.next_multiple_of(PAGE_BYTES) - size;
+    let slack = size.next_multiple_of(state.options.machine.page_bytes()) - size;
     slack - slack % alignment_of(state, sections)
 }
 

@@ -5,8 +5,9 @@
 //! whole of it to `ld`. It reads only through [`Files`], and writes nothing.
 //!
 //! [`Linker::link`] calls the stages in their order. All that is particular to a machine is in
-//! `x86_64`: what each relocation means, how code is rewritten, and the PLT.
+//! `x86_64` and `arm64`, behind `machine`: what each relocation means, how code is rewritten, and the PLT.
 
+mod arm64;
 mod collect;
 mod dynamic;
 mod elf;
@@ -17,13 +18,16 @@ mod files;
 mod formula;
 mod frames;
 mod input;
+mod instruction;
 mod layout;
+mod machine;
 mod memory;
 mod options;
 mod outputs;
 mod place;
 mod properties;
 mod provided;
+mod reach;
 mod relocate;
 mod resolve;
 mod scan;
@@ -52,6 +56,9 @@ use crate::layout::Layout;
 use crate::slots::Slots;
 use crate::state::State;
 use crate::symbols::Marks;
+
+/// Where a program starts that cannot be moved.
+const FIXED_BASE: u64 = 0x40_0000;
 
 pub struct Linker<'a> {
     options: Options<'a>,
@@ -116,7 +123,7 @@ impl<'a> Linker<'a> {
     pub fn link(&'a self, replacement: Option<Replacement<'a>>) -> Result<Output> {
         let mut state = self.resolve(replacement)?;
         let base = match self.options.kind {
-            OutputKind::Fixed => x86_64::FIXED_BASE,
+            OutputKind::Fixed => FIXED_BASE,
             _ => 0,
         };
         let mut tables = Tables::gather(&mut state)?;

@@ -15,7 +15,6 @@ use crate::sections::OutputId;
 use crate::slots::Slots;
 use crate::state::State;
 use crate::symbols::{Definition, Marks};
-use crate::x86_64::PAGE_BYTES;
 
 /// The process that an image is for. An error is a message for the user.
 pub trait Process {
@@ -151,8 +150,8 @@ pub fn describe(
             } else {
                 Access::Read
             };
-            let start = segment.address - segment.address % PAGE_BYTES;
-            let end = (segment.address + segment.size).next_multiple_of(PAGE_BYTES);
+            let start = segment.address - segment.address % layout.page_bytes;
+            let end = (segment.address + segment.size).next_multiple_of(layout.page_bytes);
             match image.regions.last_mut() {
                 Some(last) if last.access == access => last.addresses.end = end,
                 _ => image.regions.push(Region {

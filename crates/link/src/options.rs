@@ -29,6 +29,23 @@ pub enum OutputKind {
     Memory,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Machine {
+    X86_64,
+    Arm64,
+}
+
+impl Default for Machine {
+    /// The host's.
+    fn default() -> Machine {
+        if cfg!(target_arch = "aarch64") {
+            Machine::Arm64
+        } else {
+            Machine::X86_64
+        }
+    }
+}
+
 /// The options that hold from their place on the command line onwards.
 #[derive(Clone, Copy, Default)]
 pub struct Mode {
@@ -67,6 +84,7 @@ pub enum Symbolic {
 
 #[derive(Default)]
 pub struct Options<'a> {
+    pub machine: Machine,
     pub kind: OutputKind,
     pub inputs: Vec<Input<'a>>,
     pub output: Option<&'a Path>,
@@ -233,6 +251,8 @@ impl<'a> Parser<'a> {
             // These ask for what is done anyway, or only tune.
             b"no-copy-dt-needed-entries"
             | b"undefined-version"
+            | b"EL"
+            | b"fix-cortex-a53-843419"
             | b"relax"
             | b"sort-common"
             | b"no-keep-memory" => {}
@@ -249,7 +269,8 @@ impl<'a> Parser<'a> {
             (b"L" | b"library-path", [b'=' | b'$', ..]) => return None,
             (b"L" | b"library-path", _) => options.library_folders.push(as_path(value)),
             (b"o", _) if options.output.is_none() => options.output = Some(as_path(value)),
-            (b"m", b"elf_x86_64") => {}
+            (b"m", b"elf_x86_64") => options.machine = Machine::X86_64,
+            (b"m", b"aarch64linux") => options.machine = Machine::Arm64,
             (b"O", [b'0'..=b'9']) => {}
             (b"z", _) => return self.keyword(value),
             (b"e" | b"entry", _) => options.entry = Some(value),
@@ -293,7 +314,8 @@ impl<'a> Parser<'a> {
             b"nodlopen" => options.loader_flags |= elf::DF_1_NOOPEN,
             b"origin" => options.loader_flags |= elf::DF_1_ORIGIN,
             // These ask for what is done anyway.
-            b"text" | b"separate-code" | b"combreloc" | b"max-page-size=4096" => {}
+            b"text" | b"combreloc" => {}
+            b"separate-code" | b"max-page-size=4096" if options.machine == Machine::X86_64 => {}
             _ => {
                 let size = text(keyword.strip_prefix(b"stack-size=")?);
                 options.stack_size = match size.strip_prefix("0x") {

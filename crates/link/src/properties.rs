@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use crate::elf::{self, Put, u32_at};
 use crate::failure::{Result, unsupported};
+use crate::formula::Merging;
+use crate::options::Machine;
 use crate::outputs::PROPERTIES;
 use crate::state::State;
-use crate::x86_64::{self, Merging};
 
 /// A note has the sizes of its name and its contents, its type, and the name `GNU`.
 const NOTE_HEADER_BYTES: usize = 16;
@@ -32,7 +33,7 @@ pub fn check_stacks(state: &State<'_, '_>) -> Result<()> {
 }
 
 /// The type and the value of each property. `None` if there is anything else.
-fn read(mut notes: &[u8]) -> Option<BTreeMap<u32, u32>> {
+fn read(machine: Machine, mut notes: &[u8]) -> Option<BTreeMap<u32, u32>> {
     let mut properties = BTreeMap::new();
     while !notes.is_empty() {
         let (header, rest) = notes.split_at_checked(NOTE_HEADER_BYTES)?;
@@ -43,7 +44,7 @@ fn read(mut notes: &[u8]) -> Option<BTreeMap<u32, u32>> {
         let (contents, rest) = rest.split_at_checked(size)?;
         for property in contents.chunks(PROPERTY_BYTES) {
             let kind = u32_at(property, 0)?;
-            if u32_at(property, 4)? != 4 || x86_64::merging_of(kind).is_none() {
+            if u32_at(property, 4)? != 4 || machine.merging_of(kind).is_none() {
                 return None;
             }
             *properties.entry(kind).or_default() |= u32_at(property, 8)?;
@@ -64,9 +65,10 @@ pub fn note_header(kind: u32, size: usize) -> Vec<u8> {
 
 /// Writes the output's note. Says whether all code marks the targets of its indirect branches.
 pub fn merge(state: &mut State<'_, '_>) -> Result<bool> {
+    let machine = state.options.machine;
     let mut values: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
     for object in state.objects.values() {
-        let Some(properties) = read(object.property_notes) else {
+        let Some(properties) = read(machine, object.property_notes) else {
             return unsupported(format!("the property notes of {}", object.name));
         };
         for (kind, value) in properties {
@@ -79,13 +81,13 @@ pub fn merge(state: &mut State<'_, '_>) -> Result<bool> {
         let is_in_all = values.len() == state.objects.len();
         let any = values.iter().fold(0, |bits, value| bits | value);
         let all = values.iter().fold(any, |bits, value| bits & value);
-        let value = match x86_64::merging_of(kind) {
+        let value = match machine.merging_of(kind) {
             Some(Merging::Any) => any,
             Some(Merging::AnyIfAllSay) if is_in_all => any,
             Some(Merging::All) if is_in_all && all != 0 => all,
             _ => continue,
         };
-        marks_targets |= x86_64::marks_branch_targets(kind, value);
+        marks_targets |= machine.marks_branch_targets(kind, value);
         contents.put_u32(kind);
         contents.put_u32(4);
         contents.put_u64(value.into());

@@ -18,7 +18,7 @@ fn standard(state: &State<'_, '_>, name: &[u8]) -> Option<(Definition, u8)> {
     let hidden = |definition| (definition, STV_HIDDEN);
     let visible = |definition| (definition, STV_DEFAULT);
     Some(match name {
-        b"_GLOBAL_OFFSET_TABLE_" => hidden(StartOf(GOT_PLT)),
+        b"_GLOBAL_OFFSET_TABLE_" => hidden(StartOf(state.options.machine.table())),
         b"_DYNAMIC" if state.is_dynamic() => hidden(StartOf(DYNAMIC)),
         b"__ehdr_start" => hidden(FileStart),
         b"__GNU_EH_FRAME_HDR" if state.options.frame_index => hidden(StartOf(FRAME_INDEX)),

@@ -5,14 +5,13 @@ use object::read::elf::Rela;
 use crate::elf::{LE, text};
 use crate::explain;
 use crate::failure::{Result, unsupported};
-use crate::formula::Formula;
+use crate::formula::{Formula, SlotKind};
 use crate::layout::Layout;
-use crate::outputs::GOT_PLT;
+use crate::machine::{self, Plan};
 use crate::sections::Section;
 use crate::slots::Slots;
 use crate::state::State;
 use crate::symbols::SymbolId;
-use crate::x86_64::{self, Plan};
 
 struct Relocator<'s, 'l, 'a> {
     state: &'s State<'l, 'a>,
@@ -66,7 +65,7 @@ impl Relocator<'_, '_, '_> {
                 let name = text(explain::name_of(state, id));
                 unsupported(format!("{what} to '{name}' in {}", object.name))
             };
-            let Some(plan) = x86_64::plan(state.options, section, relocation, &state.symbols[id])
+            let Some(plan) = machine::plan(state.options, section, relocation, &state.symbols[id])
             else {
                 return refuse("a kind of reference");
             };
@@ -96,10 +95,13 @@ impl Relocator<'_, '_, '_> {
             } else {
                 continue;
             };
-            if !plan.field.holds(value) {
+            if plan
+                .field
+                .fill(&mut bytes[at..], value, address + at as u64)
+                .is_none()
+            {
                 return refuse("a reference that cannot reach");
             }
-            bytes[at..at + width].copy_from_slice(&value.to_le_bytes()[..width]);
         }
         Ok(())
     }
@@ -115,7 +117,7 @@ impl Relocator<'_, '_, '_> {
         let target = || slots.address_of(state, id, plan.addend);
         let distance_to =
             |address: u64| address.wrapping_add_signed(plan.addend).wrapping_sub(place);
-        let table = || state.outputs[GOT_PLT].address;
+        let table = || state.outputs[state.options.machine.table()].address;
         Some(match plan.formula {
             Formula::Nothing => return None,
             Formula::LoadersAddress => 0,
@@ -125,6 +127,9 @@ impl Relocator<'_, '_, '_> {
             Formula::DistanceToSlot(kind) => distance_to(slots.slot_address(state, id, kind)),
             Formula::DistanceToTable => distance_to(table()),
             Formula::OffsetFromTable => target().wrapping_sub(table()),
+            Formula::SlotFromTablePage => {
+                slots.slot_address(state, id, SlotKind::Address) - (table() & !0xfff)
+            }
             Formula::ThreadOffset => layout.thread_offset(target()),
             Formula::ModuleOffset => layout.module_offset(target()),
         })

@@ -6,14 +6,14 @@ use object::read::elf::{Rela, Sym};
 use crate::elf::{self, LE, RawRelocation, has_stem, text};
 use crate::explain::{self, Use};
 use crate::failure::{Result, unsupported};
-use crate::formula::Formula;
+use crate::formula::{Formula, SlotKind};
 use crate::input::object::{LARGEST_ALIGNMENT, LARGEST_SIZE};
+use crate::machine;
 use crate::outputs::{BSS, RELRO_DATA};
 use crate::sections::SectionId;
 use crate::slots::{Slots, WordToLoad};
 use crate::state::State;
 use crate::symbols::{Definition, Import, Marks, SymbolId};
-use crate::x86_64;
 
 struct Scanner<'s, 'l, 'a> {
     state: &'s mut State<'l, 'a>,
@@ -30,7 +30,10 @@ pub fn scan(state: &mut State<'_, '_>, marks_targets: bool) -> Result<Slots> {
         }
     }
     let mut scanner = Scanner {
-        slots: Slots::new(marks_targets),
+        slots: Slots::new(
+            state.options.machine.plt_shape(marks_targets),
+            marks_targets,
+        ),
         undefined: Vec::new(),
         state,
     };
@@ -100,7 +103,7 @@ impl Scanner<'_, '_, '_> {
             }
             return refuse(state, place, "a reference to the dropped");
         }
-        let Some(plan) = x86_64::plan(state.options, section, relocation, symbol) else {
+        let Some(plan) = machine::plan(state.options, section, relocation, symbol) else {
             let kind = Rela::r_type(relocation, LE, false);
             return refuse(
                 state,
@@ -129,7 +132,18 @@ impl Scanner<'_, '_, '_> {
                 };
                 self.slots.add_word(state, word);
             }
-            Formula::DistanceToPlt => self.slots.add_plt_entry(state, id),
+            Formula::DistanceToPlt => {
+                if let Some(Import { library, index, .. }) = state.symbols[id].import
+                    && state
+                        .options
+                        .machine
+                        .has_own_convention(state.libraries[library].symbol(index))
+                {
+                    return refuse(state, place, "a call with a convention of its own to");
+                }
+                self.slots.add_plt_entry(state, id);
+            }
+            Formula::SlotFromTablePage => self.slots.add_slot(state, id, SlotKind::Address),
             Formula::DistanceToSlot(kind) => self.slots.add_slot(state, id, kind),
             Formula::DistanceToTable | Formula::OffsetFromTable => self.slots.needs_table = true,
             Formula::Nothing | Formula::ThreadOffset | Formula::ModuleOffset => {}

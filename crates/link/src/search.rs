@@ -8,7 +8,6 @@ use crate::files::as_path;
 use crate::input::library::Library;
 use crate::options::Options;
 use crate::state::State;
-use crate::x86_64::SYSTEM_FOLDERS;
 
 pub fn under_sysroot(options: &Options<'_>, path: &Path) -> PathBuf {
     match (options.sysroot, path.strip_prefix("/")) {
@@ -18,7 +17,7 @@ pub fn under_sysroot(options: &Options<'_>, path: &Path) -> PathBuf {
 }
 
 fn system_folders(options: &Options<'_>) -> impl Iterator<Item = PathBuf> {
-    let folders = SYSTEM_FOLDERS.iter();
+    let folders = options.machine.system_folders().iter();
     folders.map(|folder| under_sysroot(options, Path::new(folder)))
 }
 

@@ -5,11 +5,12 @@ use rustc_hash::FxHashMap;
 use crate::elf::{self, Put, RELOCATION_BYTES, WORD_BYTES};
 use crate::formula::{LoaderTask, SlotKind};
 use crate::layout::Layout;
+use crate::machine::PltShape;
+use crate::options::Machine;
 use crate::outputs::{DYNAMIC, GOT, GOT_PLT, PLT, RELA_DYN, RELA_PLT, SECOND_PLT};
 use crate::sections::SectionId;
 use crate::state::State;
 use crate::symbols::{Definition, Marks, SymbolId};
-use crate::x86_64::{self, plt};
 
 /// `.got.plt` starts with the address of the dynamic section, and two words for the loader.
 const RESERVED_WORDS: u64 = 3;
@@ -47,6 +48,7 @@ pub struct Slots {
     pub thread_module: u64,
     /// How many of the loader's relocations only move an address. They come first.
     pub move_count: usize,
+    plt_shape: PltShape,
     got: Vec<(SymbolId, SlotKind)>,
     got_offsets: FxHashMap<(Option<SymbolId>, SlotKind), u64>,
     plt: Vec<SymbolId>,
@@ -67,8 +69,9 @@ fn name_to_loader(state: &mut State<'_, '_>, id: SymbolId) {
 }
 
 impl Slots {
-    pub fn new(marks_targets: bool) -> Slots {
+    pub fn new(plt_shape: PltShape, marks_targets: bool) -> Slots {
         Slots {
+            plt_shape,
             marks_targets,
             ..Slots::default()
         }
@@ -77,7 +80,7 @@ impl Slots {
     pub fn add_slot(&mut self, state: &mut State<'_, '_>, symbol: SymbolId, kind: SlotKind) {
         let words = match kind {
             SlotKind::Address | SlotKind::ThreadOffset => 1,
-            SlotKind::ModuleAndOffset | SlotKind::OwnModule => 2,
+            SlotKind::ModuleAndOffset | SlotKind::OwnModule | SlotKind::Descriptor => 2,
         };
         self.got_offsets
             .entry(got_key(symbol, kind))
@@ -107,10 +110,11 @@ impl Slots {
         self.plt_numbers = self.plt.iter().copied().zip(0..).collect();
         let count = self.plt.len() as u64;
         if count > 0 {
-            state.outputs[PLT].size = (1 + count) * plt::ENTRY_BYTES;
+            state.outputs[PLT].size =
+                self.plt_shape.header_bytes + count * self.plt_shape.entry_bytes;
         }
-        if self.marks_targets {
-            state.outputs[SECOND_PLT].size = count * plt::ENTRY_BYTES;
+        if self.plt_shape.has_second {
+            state.outputs[SECOND_PLT].size = count * self.plt_shape.entry_bytes;
         }
         if count > 0 || self.needs_table || state.is_dynamic() {
             state.outputs[GOT_PLT].size = (RESERVED_WORDS + count) * WORD_BYTES;
@@ -136,12 +140,12 @@ impl Slots {
     }
 
     pub fn plt_address(&self, state: &State<'_, '_>, symbol: SymbolId) -> u64 {
-        let first = if self.marks_targets {
+        let first = if self.plt_shape.has_second {
             state.outputs[SECOND_PLT].address
         } else {
-            state.outputs[PLT].address + plt::ENTRY_BYTES
+            state.outputs[PLT].address + self.plt_shape.header_bytes
         };
-        first + self.plt_numbers[&symbol] * plt::ENTRY_BYTES
+        first + self.plt_numbers[&symbol] * self.plt_shape.entry_bytes
     }
 
     /// The address that code sees for a symbol plus an addend.
@@ -210,6 +214,8 @@ impl Slots {
             }
             SlotKind::ModuleAndOffset => [module, known(in_block)],
             SlotKind::OwnModule => [module, known(0)],
+            SlotKind::Descriptor if is_preemptible => [loaded(LoaderTask::Descriptor, 0), known(0)],
+            SlotKind::Descriptor => [loaded(LoaderTask::Descriptor, in_block), known(0)],
         }
     }
 
@@ -259,8 +265,8 @@ impl Slots {
         self.move_count = tasks.partition_point(|task| task.task == LoaderTask::Move);
         let plt_tasks = self.fill_plt(state);
         if !state.options.is_in_memory() {
-            state.outputs[RELA_DYN].contents = encode(&tasks, indices);
-            state.outputs[RELA_PLT].contents = encode(&plt_tasks, indices);
+            state.outputs[RELA_DYN].contents = encode(state.options.machine, &tasks, indices);
+            state.outputs[RELA_PLT].contents = encode(state.options.machine, &plt_tasks, indices);
         }
     }
 
@@ -299,19 +305,19 @@ impl Slots {
             table.put_u64(state.outputs[DYNAMIC].address);
         }
         table.resize((RESERVED_WORDS * WORD_BYTES) as usize, 0);
-        let mut first = plt::Code::at(state.outputs[PLT].address);
-        let mut second = plt::Code::at(state.outputs[SECOND_PLT].address);
-        if !self.plt.is_empty() {
-            first.header(state.outputs[GOT_PLT].address);
-        }
-        for (number, &id) in (0..).zip(&self.plt) {
+        let slots: Vec<u64> = (0..self.plt.len() as u64)
+            .map(|number| plt_slot(state, number))
+            .collect();
+        let addresses = [PLT, SECOND_PLT, GOT_PLT].map(|id| state.outputs[id].address);
+        let code = match self.plt.is_empty() {
+            true => Default::default(),
+            false => state
+                .options
+                .machine
+                .plt(addresses, &slots, self.marks_targets),
+        };
+        for ((&id, slot), lazy_half) in self.plt.iter().zip(slots).zip(code.lazy_targets) {
             let symbol = &state.symbols[id];
-            let slot = plt_slot(state, number.into());
-            let lazy_half = if self.marks_targets {
-                first.marked_entry(&mut second, number, slot)
-            } else {
-                first.entry(number, slot)
-            };
             let is_bound = state.options.is_in_memory();
             table.put_u64(if is_bound { symbol.value } else { lazy_half });
             tasks.push(if symbol.is_indirect() {
@@ -321,8 +327,8 @@ impl Slots {
             });
         }
         state.outputs[GOT_PLT].contents = table;
-        state.outputs[PLT].contents = first.bytes;
-        state.outputs[SECOND_PLT].contents = second.bytes;
+        state.outputs[PLT].contents = code.first;
+        state.outputs[SECOND_PLT].contents = code.second;
         tasks
     }
 }
@@ -349,11 +355,15 @@ impl LoaderRelocation {
     }
 }
 
-fn encode(relocations: &[LoaderRelocation], indices: &FxHashMap<SymbolId, u32>) -> Vec<u8> {
+fn encode(
+    machine: Machine,
+    relocations: &[LoaderRelocation],
+    indices: &FxHashMap<SymbolId, u32>,
+) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(relocations.len() * RELOCATION_BYTES as usize);
     for relocation in relocations {
         bytes.put_u64(relocation.address);
-        bytes.put_u32(x86_64::loader_relocation(relocation.task));
+        bytes.put_u32(machine.loader_relocation(relocation.task));
         bytes.put_u32(relocation.symbol.map_or(0, |symbol| indices[&symbol]));
         bytes.put_u64(relocation.addend);
     }

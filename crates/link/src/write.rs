@@ -7,7 +7,6 @@ use crate::outputs::{self, BUILD_ID, OutputSection, SHSTRTAB};
 use crate::properties::note_header;
 use crate::sections::{OutputId, Section};
 use crate::state::State;
-use crate::x86_64;
 
 /// A hash of the whole file, of 128 bits.
 const BUILD_ID_BYTES: usize = 16;
@@ -58,6 +57,7 @@ pub fn copy_sections(state: &mut State<'_, '_>, layout: &Layout) -> Result<Vec<u
     if size > LARGEST_FILE {
         return unsupported("an output of more than 4 GiB");
     }
+    let padding = state.options.machine.code_padding();
     let mut file = vec![0; size as usize];
     for (_, output) in present(state, layout).filter(|(_, output)| output.has_contents()) {
         let bytes = &mut file[output.file_range()];
@@ -66,7 +66,9 @@ pub fn copy_sections(state: &mut State<'_, '_>, layout: &Layout) -> Result<Vec<u
         for &member in &output.members {
             let section = &state.sections[member];
             if output.has(elf::SHF_EXECINSTR) && section.pieces.is_empty() {
-                bytes[filled..section.offset as usize].fill(x86_64::CODE_PADDING);
+                for at in filled..section.offset as usize {
+                    bytes[at] = padding[at % padding.len()];
+                }
             }
             filled = filled.max(copy_member(section, bytes));
         }
@@ -149,7 +151,7 @@ fn file_header(state: &State<'_, '_>, layout: &Layout, sections_start: u64) -> R
     } else {
         elf::ET_EXEC
     });
-    header.put_u16(x86_64::MACHINE);
+    header.put_u16(state.options.machine.number());
     header.put_u32(elf::EV_CURRENT.into());
     header.put_u64(entry_address(state)?);
     header.put_u64(HEADER_BYTES);

@@ -21,6 +21,8 @@ pub struct Attributes {
     pub thread_local: Option<TlsModel>,
     pub has_unnamed_address: bool,
     pub align: Option<Align>,
+    /// Of an argument that goes on the stack.
+    pub stack_align: Option<Align>,
     pub section: Option<String>,
     pub flags: FunctionFlags,
     pub options: FunctionOptions,
@@ -230,6 +232,12 @@ impl Importer<'_> {
             b"signext" => attributes.is_signed = true,
             b"inreg" => attributes.in_register = true,
             b"sret" => attributes.is_result = true,
+            b"alignstack" if self.module.target.architecture() == Architecture::Arm64 => {
+                self.lexer.advance();
+                self.lexer.mark(b'(')?;
+                attributes.stack_align = Some(self.alignment()?);
+                return self.lexer.mark(b')').map(|()| true);
+            }
             b"align" | b"section" | b"byval" | b"elementtype" | b"thread_local" | b"memory" => {
                 self.lexer.advance();
                 return self.attribute_argument(word, attributes).map(|()| true);

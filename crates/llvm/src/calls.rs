@@ -22,8 +22,8 @@ pub struct Argument {
 enum ResultForm {
     Nothing,
     Scalar(Type),
-    /// A pair of registers, as an aggregate that the convention returns in them.
-    Pair(Type),
+    /// Several registers, as an aggregate that the convention returns in them.
+    Registers(Type),
     Memory,
 }
 
@@ -103,6 +103,60 @@ impl<'a> Body<'_, 'a> {
         }
     }
 
+    /// On AArch64, the aggregate for parts that travel in a row of registers or else all on the stack:
+    /// two words, or up to four floats or vectors of one size.
+    fn register_block(&mut self, parts: &[Type], align: Option<Align>) -> Result<Option<Type>> {
+        if self.b.target.architecture() != Architecture::Arm64 || !(2..=4).contains(&parts.len()) {
+            return Ok(None);
+        }
+        let is_word = |part: &Type| matches!(part, Type::I32 | Type::I64 | Type::Ptr);
+        let stride = match parts {
+            [first, second] if is_word(first) && is_word(second) => 8,
+            [first, ..]
+                if !first.is_int()
+                    && *first != Type::Ptr
+                    && parts.iter().all(|part| part == first) =>
+            {
+                self.b.size_of(*first)
+            }
+            _ => return Ok(None),
+        };
+        let offsets = (0..).step_by(stride as usize);
+        let block = self.b.intern_aggregate(&Aggregate {
+            kind: AggregateKind::Struct,
+            size: stride * parts.len() as u32,
+            align: align.unwrap_or(Align::of(stride.into())),
+            fields: offsets
+                .zip(parts)
+                .map(|(offset, &ty)| Field { offset, ty })
+                .collect(),
+        });
+        block.map_or_else(
+            || self.fail("there are too many types"),
+            |block| Ok(Some(block)),
+        )
+    }
+
+    /// The same for an argument.
+    fn argument_block(&mut self, ty: Ty, attributes: &Attributes) -> Result<Option<Type>> {
+        if self.b.target.architecture() != Architecture::Arm64
+            || self.m.types.vector(ty).is_some()
+            || matches!(ty, Ty::Int(_))
+        {
+            return Ok(None);
+        }
+        let parts = self.m.types.part_types(ty).into_iter();
+        let parts: Vec<Type> = parts.map(|part| self.passed_type(part)).collect();
+        self.register_block(&parts, attributes.stack_align)
+    }
+
+    fn block_parts(&mut self, block: Value, ty: Ty) -> Parts {
+        let count = self.m.types.part_types(ty).len() as u32;
+        (0..count)
+            .map(|index| self.b.extract(block, index))
+            .collect()
+    }
+
     fn result_form(&mut self, ty: Ty) -> Result<ResultForm> {
         let parts: Vec<Type> = self
             .m
@@ -111,6 +165,9 @@ impl<'a> Body<'_, 'a> {
             .into_iter()
             .map(|part| self.passed_type(part))
             .collect();
+        if let Some(block) = self.register_block(&parts, None)? {
+            return Ok(ResultForm::Registers(block));
+        }
         let (first, second) = match parts[..] {
             [] => return Ok(ResultForm::Nothing),
             [only] => return Ok(ResultForm::Scalar(only)),
@@ -129,7 +186,10 @@ impl<'a> Body<'_, 'a> {
             {
                 (AggregateKind::Complex, sizes.0)
             }
-            Architecture::X86_64 | Architecture::Mips | Architecture::Trips => {
+            Architecture::X86_64
+            | Architecture::Arm64
+            | Architecture::Mips
+            | Architecture::Trips => {
                 return Ok(ResultForm::Memory);
             }
         };
@@ -153,7 +213,7 @@ impl<'a> Body<'_, 'a> {
         });
         pair.map_or_else(
             || self.fail("there are too many types"),
-            |pair| Ok(ResultForm::Pair(pair)),
+            |pair| Ok(ResultForm::Registers(pair)),
         )
     }
 
@@ -165,6 +225,7 @@ impl<'a> Body<'_, 'a> {
         }
         let (integer_registers, other_registers) = match self.b.target.record().architecture {
             Architecture::X86_64 => (3, 6),
+            Architecture::Arm64 => (8, 8),
             Architecture::Mips => (4, 4),
             Architecture::Trips => return Ok(()),
         };
@@ -215,7 +276,7 @@ impl<'a> Body<'_, 'a> {
         let mut passing = Vec::new();
         match self.result_form(self.result)? {
             ResultForm::Nothing => {}
-            ResultForm::Scalar(ty) | ResultForm::Pair(ty) => self.b.result = ty,
+            ResultForm::Scalar(ty) | ResultForm::Registers(ty) => self.b.result = ty,
             ResultForm::Memory => {
                 self.check_result_in_memory(self.result, Some(self.b.id))?;
                 self.result_pointer = Some(self.b.add_param(entry, Type::Ptr));
@@ -224,10 +285,20 @@ impl<'a> Body<'_, 'a> {
         }
         for parameter in header.parameters {
             let mut passed = Parts::new();
-            for part in self.m.types.part_types(parameter.ty) {
-                passing.push(self.passing(&parameter.attributes, passing.len(), self.result)?);
-                let ty = self.passed_type(part);
-                passed.push(self.b.add_param(entry, ty));
+            if let Some(block) = self.argument_block(parameter.ty, &parameter.attributes)? {
+                passing.push(Passing::Direct);
+                let block = self.b.add_param(entry, block);
+                passed = self.block_parts(block, parameter.ty);
+            } else {
+                for part in self.m.types.part_types(parameter.ty) {
+                    passing.push(self.passing(
+                        &parameter.attributes,
+                        passing.len(),
+                        self.result,
+                    )?);
+                    let ty = self.passed_type(part);
+                    passed.push(self.b.add_param(entry, ty));
+                }
             }
             if let shift @ 1.. = self.justification(parameter.ty, &parameter.attributes) {
                 passed[0] = self.b.binary_imm(BinaryOp::LShr, passed[0], shift);
@@ -252,7 +323,7 @@ impl<'a> Body<'_, 'a> {
         }
         let parts = self.passed_parts(val, self.is_result_signed)?;
         let pair = self.b.result;
-        Ok(if parts.len() == 2 {
+        Ok(if parts.len() >= 2 {
             Some(self.b.build(pair, &parts))
         } else {
             parts.first().copied()
@@ -340,7 +411,11 @@ impl<'a> Body<'_, 'a> {
         }
         let mut fixed_parts = args.len();
         for (index, Argument { val, attributes }) in arguments.iter().enumerate() {
-            for part in self.passed_parts(val, attributes.is_signed)? {
+            let mut parts = self.passed_parts(val, attributes.is_signed)?;
+            if let Some(block) = self.argument_block(val.ty, attributes)? {
+                parts = [self.b.build(block, &parts)].into_iter().collect();
+            }
+            for part in parts {
                 passing.push(self.passing(attributes, args.len(), result)?);
                 let shift = self.justification(val.ty, attributes);
                 args.push(if shift == 0 {
@@ -354,7 +429,7 @@ impl<'a> Body<'_, 'a> {
             }
         }
         let sig = self.signature(passing, fixed.map(|_| fixed_parts));
-        let ty = if let ResultForm::Scalar(ty) | ResultForm::Pair(ty) = form {
+        let ty = if let ResultForm::Scalar(ty) | ResultForm::Registers(ty) = form {
             ty
         } else {
             Type::Void
@@ -366,8 +441,8 @@ impl<'a> Body<'_, 'a> {
                 parts: Parts::new(),
             }),
             ResultForm::Scalar(_) => self.received(result, &[call]),
-            ResultForm::Pair(_) => {
-                let parts = [0, 1].map(|index| self.b.extract(call, index));
+            ResultForm::Registers(_) => {
+                let parts = self.block_parts(call, result);
                 self.received(result, &parts)
             }
             ResultForm::Memory => self.load(result, Place::plain(args[0], align)),

@@ -17,6 +17,8 @@ pub struct Needs {
     pub shared_library: bool,
     pub soft_float: bool,
     pub no_abicalls: bool,
+    /// What some function asks for, and all then get, since the object is marked as a whole.
+    pub hardening: Rules,
 }
 
 impl Needs {
@@ -25,6 +27,7 @@ impl Needs {
         if self.shared_library && settings.relocation == Relocation::Pie {
             settings.relocation = Relocation::Pic;
         }
+        settings.rules |= self.hardening;
         settings.mips.soft_float |= self.soft_float;
         if self.no_abicalls {
             settings.mips.no_abicalls = true;
@@ -49,7 +52,9 @@ const REFUSED_ATTRIBUTES: [&[u8]; 12] = [
 ];
 
 /// The starts of target features.
-const REFUSED_FEATURES: [&str; 8] = [
+const REFUSED_FEATURES: [&str; 10] = [
+    "+strict-align",
+    "-fp-armv8",
     "+retpoline",
     "+lvi-",
     "+harden-sls",
@@ -93,6 +98,12 @@ impl<'a> Importer<'a> {
             (b"disable-tail-calls", "true") => *rules |= Rules::NO_TAIL_CALLS,
             (b"frame-pointer", "none") => {}
             (b"frame-pointer", _) => *rules |= Rules::FRAME_POINTER,
+            (b"sign-return-address", "none") | (b"branch-target-enforcement", "false") => {}
+            (b"branch-target-enforcement", _) => self.needs.hardening |= Rules::MARK_BRANCH_TARGETS,
+            (b"sign-return-address", "all") => {
+                self.needs.hardening |= Rules::SIGN_RETURNS | Rules::SIGN_LEAF_RETURNS
+            }
+            (b"sign-return-address", _) => self.needs.hardening |= Rules::SIGN_RETURNS,
             (b"use-soft-float", "true") => self.target_feature("+soft-float", start)?,
             (b"target-features", features) => {
                 for feature in features.split(',') {

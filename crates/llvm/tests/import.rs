@@ -95,7 +95,7 @@ define dso_local void @fixed() {
         Needs {
             shared_library: true,
             soft_float: true,
-            no_abicalls: false
+            ..Needs::default()
         }
     );
     let is_opaque = |index: usize| {

@@ -27,6 +27,7 @@ pub enum RelocKind {
     X86(x86::Kind),
     Mips(mips::Kind),
     Trips(trips::Kind),
+    Arm64(arm64::Kind),
 }
 
 /// Each row has the name that ELF gives a kind, after the architecture's prefix, its number, and
@@ -124,6 +125,50 @@ pub mod mips {
     }
 }
 
+/// The `R_AARCH64_` relocations.
+pub mod arm64 {
+    kinds! { Arm64:
+        NONE "NONE" 0 0;
+        ABSOLUTE64 "ABS64" 257 8;
+        ABSOLUTE32 "ABS32" 258 4;
+        ABSOLUTE16 "ABS16" 259 2;
+        PREL64 "PREL64" 260 8;
+        PREL32 "PREL32" 261 4;
+        PREL16 "PREL16" 262 2;
+        MOVW_G0 "MOVW_UABS_G0" 263 4;
+        MOVW_G0_NC "MOVW_UABS_G0_NC" 264 4;
+        MOVW_G1 "MOVW_UABS_G1" 265 4;
+        MOVW_G1_NC "MOVW_UABS_G1_NC" 266 4;
+        MOVW_G2 "MOVW_UABS_G2" 267 4;
+        MOVW_G2_NC "MOVW_UABS_G2_NC" 268 4;
+        MOVW_G3 "MOVW_UABS_G3" 269 4;
+        LD_PREL_LO19 "LD_PREL_LO19" 273 4;
+        ADR_PREL_LO21 "ADR_PREL_LO21" 274 4;
+        ADR_PREL_PG_HI21 "ADR_PREL_PG_HI21" 275 4;
+        ADD_LO12 "ADD_ABS_LO12_NC" 277 4;
+        LDST8_LO12 "LDST8_ABS_LO12_NC" 278 4;
+        TSTBR14 "TSTBR14" 279 4;
+        CONDBR19 "CONDBR19" 280 4;
+        JUMP26 "JUMP26" 282 4;
+        CALL26 "CALL26" 283 4;
+        LDST16_LO12 "LDST16_ABS_LO12_NC" 284 4;
+        LDST32_LO12 "LDST32_ABS_LO12_NC" 285 4;
+        LDST64_LO12 "LDST64_ABS_LO12_NC" 286 4;
+        LDST128_LO12 "LDST128_ABS_LO12_NC" 299 4;
+        ADR_GOT_PAGE "ADR_GOT_PAGE" 311 4;
+        GOT_LO12 "LD64_GOT_LO12_NC" 312 4;
+        TLSIE_PAGE "TLSIE_ADR_GOTTPREL_PAGE21" 541 4;
+        TLSIE_LO12 "TLSIE_LD64_GOTTPREL_LO12_NC" 542 4;
+        TLSLE_HI12 "TLSLE_ADD_TPREL_HI12" 549 4;
+        TLSLE_LO12 "TLSLE_ADD_TPREL_LO12" 550 4;
+        TLSLE_LO12_NC "TLSLE_ADD_TPREL_LO12_NC" 551 4;
+        TLSDESC_PAGE "TLSDESC_ADR_PAGE21" 562 4;
+        TLSDESC_LD64_LO12 "TLSDESC_LD64_LO12" 563 4;
+        TLSDESC_ADD_LO12 "TLSDESC_ADD_LO12" 564 4;
+        TLSDESC_CALL "TLSDESC_CALL" 569 4;
+    }
+}
+
 /// planum's own relocations for TRIPS. Stored objects hold these numbers.
 pub mod trips {
     kinds! { Trips:
@@ -144,6 +189,7 @@ impl RelocKind {
             Architecture::X86_64 => ("R_X86_64_", x86::ALL),
             Architecture::Mips => ("R_MIPS_", mips::ALL),
             Architecture::Trips => ("R_TRIPS_", trips::ALL),
+            Architecture::Arm64 => ("R_AARCH64_", arm64::ALL),
         }
     }
 
@@ -167,6 +213,7 @@ impl RelocKind {
             RelocKind::X86(kind) => kind as u32,
             RelocKind::Mips(kind) => kind as u32,
             RelocKind::Trips(kind) => kind as u32,
+            RelocKind::Arm64(kind) => kind as u32,
         }
     }
 
@@ -175,6 +222,7 @@ impl RelocKind {
             RelocKind::X86(kind) => kind.field_bytes(),
             RelocKind::Mips(kind) => kind.field_bytes(),
             RelocKind::Trips(kind) => kind.field_bytes(),
+            RelocKind::Arm64(kind) => kind.field_bytes(),
         }
     }
 
@@ -186,6 +234,7 @@ impl RelocKind {
             RelocKind::Mips(_) => (mips::TLS_DTPREL32.number()..=mips::TLS_TPREL_LO16.number())
                 .contains(&self.number()),
             RelocKind::Trips(_) => false,
+            RelocKind::Arm64(_) => self.number() >= arm64::TLSIE_PAGE.number(),
         }
     }
 

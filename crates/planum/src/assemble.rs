@@ -84,7 +84,7 @@ fn machine_arguments(settings: &Settings) -> Result<Vec<&'static str>> {
     let mut words = system.assembler_arguments.to_vec();
     match settings.target.architecture() {
         Architecture::Mips => add_mips_arguments(settings, &mut words),
-        Architecture::X86_64 | Architecture::Trips => {}
+        Architecture::X86_64 | Architecture::Arm64 | Architecture::Trips => {}
     }
     Ok(words)
 }

@@ -81,7 +81,7 @@ fn soft_float_calls_routines_and_uses_no_fpu() {
             register int call __asm__(\"$2\") = 4001;
             __asm__ volatile(\"syscall\" : : \"r\"(call), \"r\"(status));
         }";
-    for target in &LINUX_TARGETS[1..] {
+    for target in ["mipsel-linux-gnu", "mips-linux-gnu"] {
         for level in ["-O0", "-O2"] {
             let scratch = Scratch::with(&[("p.c", source)]);
             let cc = format!("planum cc --target={target} {level} -w -msoft-float -mno-abicalls");

@@ -47,6 +47,8 @@ impl Arguments {
                 "--fatal-warnings" | "--no-warn" | "-W" | "--64" | "--trap" => {}
                 "-msoft-float" if settings.mips.soft_float => {}
                 word if word.starts_with("-mno-fix-") => {}
+                // An instruction that needs more than the settings allow still goes to the system.
+                word if word.starts_with("-march=armv") => {}
                 word => return Err(format!("it is given '{word}'")),
             }
         }
@@ -57,6 +59,7 @@ impl Arguments {
 fn dialect(settings: &Settings) -> Result<Box<dyn Dialect>, String> {
     match settings.target.architecture() {
         Architecture::X86_64 => Ok(Box::<X86Dialect>::default()),
+        Architecture::Arm64 => Ok(Box::new(planum_arm64::Arm64Dialect::new(settings))),
         Architecture::Mips => Ok(Box::new(MipsDialect::new(*settings))),
         Architecture::Trips => Ok(Box::<planum_trips::TripsDialect>::default()),
     }

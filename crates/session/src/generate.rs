@@ -34,6 +34,7 @@ pub type Outcome = std::result::Result<FunctionCode, Refusal>;
 pub fn backend(settings: &Settings) -> Box<dyn Backend> {
     match settings.target.architecture() {
         Architecture::X86_64 => planum_x86::backend(*settings),
+        Architecture::Arm64 => planum_arm64::backend(*settings),
         Architecture::Mips => planum_mips::backend(*settings),
         Architecture::Trips => planum_trips::backend(*settings),
     }
@@ -42,6 +43,7 @@ pub fn backend(settings: &Settings) -> Box<dyn Backend> {
 pub fn machine_functions(settings: &Settings) -> MachineFunctions {
     match settings.target.architecture() {
         Architecture::X86_64 => planum_x86::intrinsic,
+        Architecture::Arm64 => planum_arm64::intrinsic,
         Architecture::Mips | Architecture::Trips => |_| None,
     }
 }

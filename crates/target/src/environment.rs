@@ -31,7 +31,12 @@ impl Environment {
         let environment = match parts[1..] {
             [_, "linux", "gnu"] | [_, "linux"] => Environment::Glibc,
             [_, "linux", "musl"] | ["linux", "musl"] => Environment::Musl,
-            [_, "elf"] | ["elf"] if target.architecture() == Architecture::Mips => {
+            [_, "elf"] | ["elf"]
+                if matches!(
+                    target.architecture(),
+                    Architecture::Mips | Architecture::Arm64
+                ) =>
+            {
                 Environment::Bare
             }
             _ => return None,

@@ -1,5 +1,5 @@
 //! The instruction sets that an x86-64 processor may have beyond SSE2, under the names that gcc's
-//! flags and attributes give them.
+//! flags and attributes give them. Those of AArch64 have `arm_` before their names.
 
 macro_rules! extensions {
     ($($constant:ident $bit:literal $name:literal $macro_name:literal [$($base:ident)*];)*) => {
@@ -74,6 +74,11 @@ extensions! {
     CLFLUSHOPT 42 "clflushopt" "__CLFLUSHOPT__" [];
     CLWB 43 "clwb" "__CLWB__" [];
     ABM 44 "abm" "__ABM__" [LZCNT POPCNT];
+    ARM_LSE 56 "arm_lse" "__ARM_FEATURE_ATOMICS" [];
+    ARM_CRC 57 "arm_crc" "__ARM_FEATURE_CRC32" [];
+    ARM_AES 58 "arm_aes" "__ARM_FEATURE_AES" [];
+    ARM_SHA2 59 "arm_sha2" "__ARM_FEATURE_SHA2" [];
+    ARM_CRYPTO 60 "arm_crypto" "__ARM_FEATURE_CRYPTO" [ARM_AES ARM_SHA2];
 }
 
 /// Sets that gcc knows and planum lacks. They can only be turned off.
@@ -194,7 +199,7 @@ impl Extensions {
     }
 
     /// Adds the sets that cannot be had without these.
-    fn with_dependents(mut self) -> Extensions {
+    pub(crate) fn with_dependents(mut self) -> Extensions {
         // gcc turns these on with SSE4.2, but lets them be turned off alone.
         let separable = Extensions::POPCNT | Extensions::CRC32;
         for row in ROWS {
@@ -218,9 +223,7 @@ impl Extensions {
         ROWS.iter().filter(move |row| self.contains(row.set))
     }
 
-    /// These after the words of a `target(...)`, which have commas between them. A fault comes with
-    /// its word.
-    pub fn with_target(self, words: &str) -> Result<Extensions, (&str, ExtensionFault)> {
+    pub(crate) fn with_x86_target(self, words: &str) -> Result<Extensions, (&str, ExtensionFault)> {
         let mut choices = ExtensionChoices::starting_with(self);
         for word in words.split(',').map(str::trim) {
             let is_tuning = word.starts_with("tune=") || word.starts_with("prefer-vector-width=");
@@ -321,7 +324,10 @@ impl ExtensionChoices {
                 .map_or((word, true), |name| (name, false)),
         };
         let is_lacking = || LACKING.split(' ').any(|known| known == name);
-        match (Extensions::named(name), is_on) {
+        match (
+            Extensions::named(name).filter(|_| !name.starts_with("arm_")),
+            is_on,
+        ) {
             (Some(set), true) => {
                 self.added |= set.with_bases();
                 self.removed -= set.with_bases();

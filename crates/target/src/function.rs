@@ -67,6 +67,10 @@ bitflags::bitflags! {
         const MARK_BRANCH_TARGETS = 1 << 13;
         /// The processor may check each return against a second stack.
         const SHADOW_STACK = 1 << 14;
+        /// A return address that is saved is signed, and checked before it is used.
+        const SIGN_RETURNS = 1 << 16;
+        /// So is one that stays in its register.
+        const SIGN_LEAF_RETURNS = 1 << 17;
         /// The upper halves of wide vector registers are not cleared before calls and returns.
         const NO_VZEROUPPER = 1 << 15;
 

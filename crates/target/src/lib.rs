@@ -2,6 +2,8 @@
 //! [`Settings`] that shape its code. It also holds the facts about the C [`library`]. Nothing
 //! here knows about instructions.
 
+mod abilities;
+mod arm;
 mod environment;
 mod extensions;
 mod flags;
@@ -14,17 +16,18 @@ mod settings;
 mod target;
 mod vectors;
 
+pub use abilities::VectorAbilities;
 pub use environment::Environment;
 pub use extensions::{ExtensionChoices, ExtensionFault, Extensions};
 pub use flags::is_tuning_flag;
 pub use function::{FunctionOptions, OptLevel, Rules, StackProtector};
 pub use instrumentation::{Instrumentation, Probes};
 pub use record::{
-    Architecture, Convention, Endian, ExtraAlignment, Features, InlineAssembly, Layout, LongDouble,
-    Macros, Record, System, VaList,
+    Architecture, Convention, Endian, ExtraAlignment, Features, Half, InlineAssembly, Layout,
+    LongDouble, Macros, Profiler, Record, System, VaList,
 };
 pub use settings::{
     DwarfVersion, MipsIsa, MipsSettings, Relocation, Settings, TlsModel, TripsSettings,
 };
 pub use target::Target;
-pub use vectors::{VectorAbilities, VectorUnit};
+pub use vectors::VectorUnit;

@@ -4,6 +4,8 @@
 //! be answered for every target, before planum builds again. Code elsewhere reads a field; where it
 //! cannot, it matches on [`Architecture`] and names every case.
 
+use crate::abilities::VectorAbilities;
+
 /// Everything that is fixed about one target. What flags can change is in [`crate::Settings`].
 #[derive(Debug)]
 pub struct Record {
@@ -24,6 +26,7 @@ pub enum Architecture {
     X86_64,
     Mips,
     Trips,
+    Arm64,
 }
 
 /// How data lies in memory.
@@ -35,9 +38,15 @@ pub struct Layout {
     /// The alignment of `max_align_t`, and of the stack at a call.
     pub max_align: u32,
     pub char_is_unsigned: bool,
+    pub wchar_is_unsigned: bool,
+    /// Whether a bit-field without a name aligns its record as one with a name does.
+    pub unnamed_bit_fields_align: bool,
+    /// A vector is aligned to its size, up to this.
+    pub max_vector_align: u32,
     pub long_double: LongDouble,
     pub has_int128: bool,
     pub has_float128: bool,
+    pub half: Option<Half>,
     /// Whether a set top fraction bit marks a NaN as signalling, the reverse of IEEE 754-2008.
     pub has_legacy_nan: bool,
     pub extra_alignment: ExtraAlignment,
@@ -56,6 +65,17 @@ pub enum LongDouble {
     Double,
     /// The x87's 80 bits, padded to 16 bytes.
     X87,
+    /// IEEE 754's 128 bits.
+    Quad,
+}
+
+/// The type for floats of 16 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    /// `_Float16`
+    Arithmetic,
+    /// `__fp16`, which is promoted to `float` wherever it is used.
+    Storage,
 }
 
 /// Which variables are aligned more strictly than their types.
@@ -80,7 +100,20 @@ pub struct Convention {
     /// Whether a struct is passed with the alignment that its typedef gives it.
     pub typedefs_align_arguments: bool,
     /// How far into a block of thread-local variables the point lies that relocations count from.
-    pub thread_offset_bias: i64,
+    /// `None` if debug information has no relocation for that.
+    pub thread_offset_bias: Option<i64>,
+    /// Whether the `__sync` builtins need a fence besides, since a sequentially consistent update
+    /// does not keep plain accesses from passing it.
+    pub sync_needs_fence: bool,
+    /// What `-pg` calls, if the target has that.
+    pub profiler: Option<Profiler>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Profiler {
+    pub name: &'static str,
+    /// Otherwise it finds that through the frame pointer.
+    pub takes_return_address: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,6 +122,8 @@ pub enum VaList {
     Pointer,
     /// The System V ABI's struct of 24 bytes for x86-64, in an array of one.
     X86_64,
+    /// The AAPCS64's struct of 32 bytes.
+    Arm64,
 }
 
 /// What the machine does cheaply, as far as passes care.
@@ -98,6 +133,13 @@ pub struct Features {
     pub max_atomic_bytes: u32,
     /// The size of the vectors that registers hold, if they hold any.
     pub vector_bytes: Option<u32>,
+    /// What its vector unit can do with no further instruction set.
+    pub vector_abilities: VectorAbilities,
+    /// The functions of the math library that an instruction can do, by their names for `double`.
+    /// The back end has each, and its twin for `float`, under `__builtin_own_` and the name.
+    pub own_math: &'static [&'static str],
+    /// Whether one instruction can load or store two neighbours.
+    pub has_paired_accesses: bool,
     /// Whether a misaligned load or store costs about what an aligned one does.
     pub has_fast_unaligned_access: bool,
     /// Whether an address may hold an index that is multiplied by 1, 2, 4 or 8.
@@ -119,6 +161,8 @@ pub struct InlineAssembly {
     pub special_characters: &'static str,
     /// The letters of constraints that allow memory.
     pub memory_constraints: &'static str,
+    /// Those that allow a register for floats or vectors.
+    pub float_constraints: &'static str,
     /// What a register variable may call the stack pointer.
     pub stack_pointer_names: &'static [&'static str],
     /// The registers that a program may keep for itself: each number, with its names.

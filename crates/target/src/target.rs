@@ -1,21 +1,30 @@
 //! The names of the targets, and shorthands for the facts that are asked for most.
 
+use crate::extensions::{ExtensionFault, Extensions};
 use crate::record::{Architecture, Endian, LongDouble, Record};
 use crate::records;
 
 /// A machine with its operating system and calling convention.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Target {
-    #[default]
     X86_64,
     MipsEl,
     MipsEb,
     Trips,
+    Arm64,
+}
+
+impl Default for Target {
+    /// The host's. On a host that planum has no target for, x86-64.
+    fn default() -> Target {
+        Target::HOST.unwrap_or(Target::X86_64)
+    }
 }
 
 impl Target {
-    pub const ALL: [Target; 4] = [
+    pub const ALL: [Target; 5] = [
         Target::X86_64,
+        Target::Arm64,
         Target::MipsEl,
         Target::MipsEb,
         Target::Trips,
@@ -24,6 +33,12 @@ impl Target {
     /// The target whose programs run where planum itself does, if it has that one.
     pub const HOST: Option<Target> = if cfg!(all(target_arch = "x86_64", target_os = "linux")) {
         Some(Target::X86_64)
+    } else if cfg!(all(
+        target_arch = "aarch64",
+        target_endian = "little",
+        target_os = "linux"
+    )) {
+        Some(Target::Arm64)
     } else {
         None
     };
@@ -35,6 +50,7 @@ impl Target {
             Target::MipsEl => &records::MIPS_LITTLE,
             Target::MipsEb => &records::MIPS_BIG,
             Target::Trips => &records::TRIPS,
+            Target::Arm64 => &records::ARM64,
         }
     }
 
@@ -120,6 +136,20 @@ impl Target {
     #[inline]
     pub fn vector_bytes(self) -> Option<u32> {
         self.record().features.vector_bytes
+    }
+
+    /// The instruction sets after the words of a `target(...)`, which have commas between them. A
+    /// fault comes with its word.
+    pub fn choose_sets(
+        self,
+        sets: Extensions,
+        words: &str,
+    ) -> Result<Extensions, (&str, ExtensionFault)> {
+        match self.architecture() {
+            Architecture::X86_64 => sets.with_x86_target(words),
+            Architecture::Arm64 => sets.with_arm_target(words),
+            Architecture::Mips | Architecture::Trips => Err((words, ExtensionFault::Lacking)),
+        }
     }
 
     /// The bit of a register that code can be made to leave alone.

@@ -1,38 +1,24 @@
 //! The x86-64's part in ELF.
 
-use planum_codegen::output::{ElfFacts, Listing, TableEntry};
+use planum_codegen::output::{ElfFacts, Listing, PropertyNote, TableEntry};
 use planum_codegen::{Cfi, Format, FunctionCode};
 use planum_object::RelocKind;
 use planum_object::reloc::x86 as reloc;
-use planum_object::{Object, SectionFlags, SectionKind, SectionName};
+use planum_object::{Object, SectionKind};
 use planum_target::{Rules, Settings};
 
 pub struct X86Format {
     pub settings: Settings,
 }
 
-const PROPERTIES: &str = ".note.gnu.property";
-
 impl X86Format {
-    /// The note that tells the loader which checks of control flow the code is fit for.
-    fn property_note(&self) -> Option<[u32; 8]> {
-        const PROPERTY_NOTE: u32 = 5;
+    fn property_note(&self) -> PropertyNote {
         const FEATURES_OF_ALL_OBJECTS: u32 = 0xc000_0002;
         let has = |rule| u32::from(self.settings.rules.contains(rule));
-        let features = has(Rules::MARK_BRANCH_TARGETS) | has(Rules::SHADOW_STACK) << 1;
-        let owner = u32::from_le_bytes(*b"GNU\0");
-        // The sizes of the owner's name and of the contents come first. Each property has a size too.
-        let note = [
-            4,
-            16,
-            PROPERTY_NOTE,
-            owner,
-            FEATURES_OF_ALL_OBJECTS,
-            4,
-            features,
-            0,
-        ];
-        (features != 0).then_some(note)
+        PropertyNote {
+            property: FEATURES_OF_ALL_OBJECTS,
+            features: has(Rules::MARK_BRANCH_TARGETS) | has(Rules::SHADOW_STACK) << 1,
+        }
     }
 }
 
@@ -66,19 +52,11 @@ impl Format for X86Format {
     }
 
     fn add_sections(&self, object: &mut Object<'_>) {
-        if let Some(words) = self.property_note() {
-            let name = SectionName::new(PROPERTIES, SectionKind::NOTE, SectionFlags::ALLOC);
-            let section = object.section(name);
-            object.append(section, words.map(u32::to_le_bytes).as_flattened(), 8);
-        }
+        self.property_note().add_to(object);
     }
 
     fn assembly_header(&self) -> String {
-        let Some(words) = self.property_note() else {
-            return String::new();
-        };
-        let words = words.map(|word| format!("{word:#x}")).join(",");
-        format!("\t.section {PROPERTIES},\"a\",@note\n\t.balign 8\n\t.long {words}\n")
+        self.property_note().text()
     }
 
     fn disassemble(&self, code: &FunctionCode, listing: &mut Listing<'_>) {

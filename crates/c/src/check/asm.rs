@@ -366,7 +366,15 @@ impl Checker<'_> {
         let decays = matches!(self.class(expr), Class::Array | Class::Function) && allows_register;
         allows_memory
             && !decays
-            && !(allows_register && (fits_register || constraint.contains(['x', 'f'])))
+            && !(allows_register
+                && (fits_register
+                    || constraint.chars().any(|c| {
+                        self.target
+                            .record()
+                            .inline_assembly
+                            .float_constraints
+                            .contains(c)
+                    })))
     }
 
     fn fits_register(&self, expr: ExprId) -> bool {

@@ -91,11 +91,31 @@ impl Checker<'_> {
             }
             AtomicBuiltin::LockFree { always } => return self.lock_free(always, args, loc),
             _ => match self.atom(builtin, args[0], ordering, loc)? {
-                Some(atom) => self.atomic_operation(builtin, atom, args)?,
+                Some(atom) => {
+                    let result = self.atomic_operation(builtin, atom, args)?;
+                    self.fenced_if_sync(builtin, result, loc)
+                }
                 None => return self.generic_atomic_call(builtin, args, loc),
             },
         };
         Ok(orders.fold(result, |result, index| self.sequence(args[index], result)))
+    }
+
+    /// No access at all may pass a `__sync` builtin, which on some machines takes a fence.
+    fn fenced_if_sync(&mut self, builtin: AtomicBuiltin, result: ExprId, loc: Loc) -> ExprId {
+        use AtomicBuiltin::*;
+        let is_sync = matches!(
+            builtin,
+            Update { is_sync: true, .. } | SyncCompareSwap { .. } | SyncLock
+        );
+        if !is_sync || !self.target.record().convention.sync_needs_fence {
+            return result;
+        }
+        self.with_value(result, |checker, result| {
+            let fence =
+                checker.primitive(Primitive::Fence(Ordering::Sequential), &[], Type::VOID, loc);
+            checker.comma(fence, result, loc)
+        })
     }
 
     /// An order that is not constant is taken to be the strongest.

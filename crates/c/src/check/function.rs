@@ -288,7 +288,7 @@ impl Checker<'_> {
                     options.recorded.rules |= rules;
                 }
                 if let AttributeValue::Target(words) = value {
-                    _ = options.obey_target(self.name(words));
+                    _ = options.obey_target(self.target, self.name(words));
                 }
             }
         }

@@ -111,11 +111,13 @@ impl Checker<'_> {
     }
 
     fn mark_library_function(&mut self, id: EntityId, function: &LibraryFunction) {
+        let has_own_math = self.has_own_math(self.globals[id].name);
         let entity = &mut self.globals.entities[id];
         entity.flags |= EntityFlags::LOOKED_UP | EntityFlags::LIBRARY;
-        entity
-            .flags
-            .set(EntityFlags::FOLDABLE, function.folding != Folding::None);
+        entity.flags.set(
+            EntityFlags::FOLDABLE,
+            function.folding != Folding::None || has_own_math,
+        );
         entity.attributes.flags |= function.flags;
         if let Some((style, format)) = function.format {
             let first = if function.signature.ends_with('.') {
@@ -271,7 +273,9 @@ impl Checker<'_> {
             }
             (Folding::Fabs, &[value]) => self.magnitude(value),
             (Folding::Copysign, &[value, sign]) => self.copy_sign(value, sign, loc),
-            (Folding::Constant, _) => self.fold_math(id, args, result, loc)?,
+            (Folding::Constant, _) => self
+                .fold_math(id, args, result, loc)
+                .or_else(|| self.own_math(self.globals[id].name, args, result, loc))?,
             (Folding::Sqrt, &[value]) => self
                 .fold_math(id, args, result, loc)
                 .or_else(|| self.square_root(callee, value, loc))?,
@@ -283,7 +287,7 @@ impl Checker<'_> {
                 self.keep_stack();
                 self.alloca(size, None, loc)
             }
-            _ => return None,
+            _ => self.own_math(self.globals[id].name, args, result, loc)?,
         };
         Some(self.rvalue(folded, result))
     }

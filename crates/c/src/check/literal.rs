@@ -2,7 +2,6 @@
 
 use planum_base::{Loc, Warning};
 use planum_cpp::{Encoding, FloatSuffix, Floating, Integer, Standard};
-use planum_target::LongDouble;
 
 use super::Checker;
 use crate::float::Float;
@@ -122,7 +121,7 @@ impl Checker<'_> {
             FloatSuffix::F32 => Class::Float32,
             FloatSuffix::F32x => Class::Float32x,
             FloatSuffix::F64 => Class::Float64,
-            FloatSuffix::F64x if self.target.long_double() == LongDouble::X87 => Class::Float64x,
+            FloatSuffix::F64x if Class::Float64x.exists_on(self.target) => Class::Float64x,
             FloatSuffix::F128 if self.target.has_float128() => Class::Float128,
             FloatSuffix::F16 | FloatSuffix::F64x | FloatSuffix::F128 => return None,
         });

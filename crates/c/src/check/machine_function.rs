@@ -2,6 +2,7 @@
 
 use planum_base::{Loc, Symbol};
 use planum_ir::{CType, Lane};
+use planum_target::Rules;
 
 use super::{Binding, Checker};
 use crate::ids::MachineFunctionId;
@@ -44,8 +45,54 @@ impl Checker<'_> {
         Some(self.globals.machine_functions.push((symbol, function)))
     }
 
-    fn machine_type(&mut self, ty: CType) -> Type {
-        match ty {
+    pub(super) fn has_own_math(&self, name: Symbol) -> bool {
+        let name = self.name(name).trim_start_matches("__builtin_");
+        let mut own = self.target.record().features.own_math.iter();
+        own.any(|own| matches!(name.strip_prefix(own), Some("" | "f")))
+    }
+
+    /// The machine's instruction for a call of a function of the math library, if it has one.
+    pub(super) fn own_math(
+        &mut self,
+        name: Symbol,
+        args: &[ExprId],
+        result: Type,
+        loc: Loc,
+    ) -> Option<ExprId> {
+        let hindrances = Rules::ROUNDING_MATH | Rules::SIGNALING_NANS | Rules::NO_IMPLICIT_FLOAT;
+        if !self.has_own_math(name)
+            || !self.is_optimizing()
+            || self.code.recorded.rules.intersects(hindrances)
+            || args
+                .iter()
+                .any(|&arg| self.types.plain(self.ty(arg)) != result)
+        {
+            return None;
+        }
+        let own = format!(
+            "__builtin_own_{}",
+            self.name(name).trim_start_matches("__builtin_")
+        );
+        let own = self.context.names.intern(&own);
+        let id = self.machine_function(own)?;
+        let fits = self.globals.machine_functions[id].1.parameters().len() == args.len();
+        fits.then(|| self.primitive(Primitive::Machine(id), args, result, loc))
+    }
+
+    fn machine_type(&mut self, id: MachineFunctionId, ty: CType, loc: Loc) -> Checked<Type> {
+        Ok(match ty {
+            CType::Named(index) => {
+                let name = self.globals.machine_functions[id].1.type_name(index);
+                let symbol = self.context.names.intern(&name);
+                let Binding::Typedef { ty, .. } = self.lookup(symbol) else {
+                    bail!(
+                        self,
+                        loc,
+                        "this intrinsic needs the type '{name}' of its header"
+                    );
+                };
+                self.types.plain(ty)
+            }
             CType::Void => Type::VOID,
             CType::Pointer => Type::VOID_POINTER,
             CType::Signed(lane) => number_type(lane, true),
@@ -55,7 +102,7 @@ impl Checker<'_> {
                 let ty = self.types.vector_of(lane, vector.lanes().into());
                 ty.expect("it is a vector of the IR")
             }
-        }
+        })
     }
 
     pub(super) fn machine_call(
@@ -78,13 +125,13 @@ impl Checker<'_> {
             );
         }
         for (index, parameter) in parameters.into_iter().enumerate() {
-            let ty = self.machine_type(parameter);
+            let ty = self.machine_type(id, parameter, loc)?;
             args[index] = match parameter {
                 CType::Pointer => self.pointer_argument(args, index)?,
                 _ => self.argument(args, index, ty)?,
             };
         }
-        let result = self.machine_type(result);
+        let result = self.machine_type(id, result, loc)?;
         Ok(self.primitive(Primitive::Machine(id), args, result, loc))
     }
 }

@@ -177,7 +177,7 @@ impl Checker<'_> {
         let with_body = |target| {
             let mut clone = *body;
             // A fault was reported at the attribute.
-            _ = clone.options.obey_target(target);
+            _ = clone.options.obey_target(self.target, target);
             (target, clone)
         };
         let mut clones: Vec<(&str, Body)> = targets.split(',').map(with_body).collect();

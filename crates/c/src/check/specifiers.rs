@@ -90,7 +90,28 @@ impl Checker<'_> {
     pub(super) fn declare_builtin_types(&mut self) {
         self.va_list = match self.target.record().convention.va_list {
             VaList::Pointer => Type::VOID_POINTER,
-            VaList::X86_64 => self.x86_va_list(),
+            VaList::X86_64 => {
+                let record = self.builtin_struct(
+                    "__va_list_tag",
+                    &[
+                        ("gp_offset", Type::UINT),
+                        ("fp_offset", Type::UINT),
+                        ("overflow_arg_area", Type::VOID_POINTER),
+                        ("reg_save_area", Type::VOID_POINTER),
+                    ],
+                );
+                self.types.array_of(record, Length::Fixed(1))
+            }
+            VaList::Arm64 => self.builtin_struct(
+                "__va_list",
+                &[
+                    ("__stack", Type::VOID_POINTER),
+                    ("__gr_top", Type::VOID_POINTER),
+                    ("__vr_top", Type::VOID_POINTER),
+                    ("__gr_offs", Type::INT),
+                    ("__vr_offs", Type::INT),
+                ],
+            ),
         };
         if self.target.has_int128() {
             self.declare_builtin_type("__int128_t", Type::INT128);
@@ -99,6 +120,9 @@ impl Checker<'_> {
         if self.target.long_double() == LongDouble::X87 {
             self.declare_builtin_type("__float128", Type::FLOAT128);
             self.declare_builtin_type("__float80", Type::LONG_DOUBLE);
+        }
+        if self.types.promotes_halves() {
+            self.declare_builtin_type("__fp16", Type::basic(Class::Float16));
         }
         self.declare_builtin_type("__builtin_va_list", self.va_list);
     }
@@ -115,18 +139,12 @@ impl Checker<'_> {
         );
     }
 
-    fn x86_va_list(&mut self) -> Type {
+    fn builtin_struct(&mut self, tag: &str, fields: &[(&str, Type)]) -> Type {
         let names = &mut self.context.names;
         let record = self
             .types
-            .new_tag(TagKind::Struct, names.intern("__va_list_tag"), Loc::NONE);
-        let fields = [
-            ("gp_offset", Type::UINT),
-            ("fp_offset", Type::UINT),
-            ("overflow_arg_area", Type::VOID_POINTER),
-            ("reg_save_area", Type::VOID_POINTER),
-        ];
-        let members = fields.map(|(name, ty)| DeclaredMember {
+            .new_tag(TagKind::Struct, names.intern(tag), Loc::NONE);
+        let members = fields.iter().map(|&(name, ty)| DeclaredMember {
             name: names.intern(name),
             ty,
             loc: Loc::NONE,
@@ -135,8 +153,9 @@ impl Checker<'_> {
             is_packed: false,
             availability: Availability::Available,
         });
+        let members: Vec<_> = members.collect();
         self.types.lay_out(record, &members, LayoutRules::default());
-        self.types.array_of(record, Length::Fixed(1))
+        record
     }
 
     #[cold]

@@ -1,7 +1,7 @@
 //! The attribute `target` and `#pragma GCC target`, which choose a function's instruction sets.
 
 use planum_base::Loc;
-use planum_target::{Architecture, ExtensionFault};
+use planum_target::ExtensionFault;
 
 use super::Checker;
 use crate::attributes::AttributeValue;
@@ -19,11 +19,7 @@ impl Checker<'_> {
     }
 
     fn with_target(&mut self, mut options: CodeOptions, words: &str, loc: Loc) -> CodeOptions {
-        if self.target.architecture() != Architecture::X86_64 {
-            error!(self, loc, "target option '{words}' is not supported");
-            return options;
-        }
-        match options.obey_target(words) {
+        match options.obey_target(self.target, words) {
             Ok(()) => {}
             Err((word, ExtensionFault::Unknown)) => {
                 error!(self, loc, "unknown target option '{word}'");

@@ -78,6 +78,14 @@ impl FunctionLowering<'_, '_, '_> {
         if let Some((_, known)) = self.last_aggregate.filter(|&(last, _)| last == record) {
             return Some(known);
         }
+        if self.types.promotes_halves() && super::homogeneous::is_of_halves(self.types, record) {
+            let loc = self.unit.globals[self.entity].loc;
+            error!(
+                self.unit,
+                loc, "passing a small struct of nothing but '__fp16' is not supported"
+            );
+            return None;
+        }
         if Class::Float16.exists_on(self.types.target) && has_odd_half(self.types, record) {
             let loc = self.unit.globals[self.entity].loc;
             error!(

@@ -1,7 +1,7 @@
 //! `_Float16`, of which the IR sees only the bits.
 //!
 //! As in gcc, an expression is worked out in `float`, and rounded where it is assigned or passed.
-//! libgcc converts.
+//! libgcc converts, unless the machine has an instruction under the name of that routine.
 
 use planum_ir::{self as ir, BinaryOp, CallFlags, CastOp, SigRef, Value};
 
@@ -23,6 +23,11 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn call_conversion(&mut self, name: &str, argument: Value) -> Value {
+        if let Some(own) = (self.unit.options.machine_functions)(name)
+            && let Ok(converted) = own.build(&mut self.b, &[argument])
+        {
+            return converted;
+        }
         let function = self.unit.runtime_function(name);
         let function = self.b.global_address(function, 0);
         let flags = CallFlags::empty();

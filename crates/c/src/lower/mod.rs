@@ -20,6 +20,7 @@ mod flow_warnings;
 mod function;
 mod global;
 mod half;
+mod homogeneous;
 mod initializer;
 mod microsoft;
 mod nested;

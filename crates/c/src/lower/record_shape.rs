@@ -3,17 +3,25 @@
 use planum_ir::Aggregate;
 use planum_target::Architecture;
 
+use super::homogeneous;
 use super::shape::{Shape, ShapeKind};
 use crate::types::{Class, Length, Type, TypeFlags, Types};
 
 /// `None` if the record must be passed in memory.
 pub fn aggregate_for(types: &Types, record: Type) -> Option<Aggregate> {
+    let architecture = types.target.architecture();
+    if architecture == Architecture::Arm64
+        && let Some(aggregate) = homogeneous::aggregate(types, record)
+    {
+        return Some(aggregate);
+    }
     if types.size(record) > Shape::MAX_BYTES.into() || types.is_variable_length(record) {
         return None;
     }
     let shape = shape_of(types, record);
     let align = types.align(record);
-    match types.target.architecture() {
+    match architecture {
+        Architecture::Arm64 => Some(homogeneous::other_aggregate(types, record, &shape)),
         Architecture::X86_64 => super::eightbytes::record_aggregate(&shape, align),
         Architecture::Mips | Architecture::Trips => shape.aggregate(align),
     }

@@ -67,7 +67,7 @@ impl Class {
     pub fn exists_on(self, target: Target) -> bool {
         match self {
             Class::Int128 | Class::UInt128 => target.has_int128(),
-            Class::Float16 => target.architecture() == planum_target::Architecture::X86_64,
+            Class::Float16 => target.record().layout.half == Some(planum_target::Half::Arithmetic),
             Class::Float128 => target.has_float128(),
             Class::Float64x => target.long_double() != LongDouble::Double,
             _ => true,

@@ -76,7 +76,11 @@ impl Types {
             end_bits = end_bits
                 .max(position + width)
                 .max(unit.map_or(0, |unit: Unit| unit.end));
-            if member.width.is_none() || member.name != Symbol::EMPTY || rules.has_ms_bit_fields {
+            let is_unnamed_field = member.width.is_some() && member.name == Symbol::EMPTY;
+            if !is_unnamed_field
+                || rules.has_ms_bit_fields
+                || self.target.record().layout.unnamed_bit_fields_align
+            {
                 data.align = data.align.max(align);
             }
             data.depth = data.depth.max(self.held_depth(member.ty).saturating_add(1));
@@ -190,7 +194,8 @@ impl Types {
             return (round_up_bits(free, align), align);
         };
         if width == 0 {
-            return (round_up_bits(free, natural.max(align)), align);
+            let align = natural.max(align);
+            return (round_up_bits(free, align), align);
         }
         let position = member
             .align

@@ -265,6 +265,8 @@ impl Types {
             ptrdiff_t: if is_64_bit { Type::LONG } else { Type::INT },
             wchar_t: if language.short_wchar {
                 Type::USHORT
+            } else if target.record().layout.wchar_is_unsigned {
+                Type::UINT
             } else {
                 Type::INT
             },
@@ -292,11 +294,11 @@ impl Types {
             Long | ULong | LongLong | ULongLong => (ir::Type::I64, 8),
             Int128 | UInt128 => (ir::Type::I128, 16),
             Float | Float32 => (ir::Type::F32, 4),
-            Float64x | LongDouble
-                if self.target.long_double() == planum_target::LongDouble::X87 =>
-            {
-                (ir::Type::F80, 16)
-            }
+            Float64x | LongDouble => match self.target.long_double() {
+                planum_target::LongDouble::Double => (ir::Type::F64, 8),
+                planum_target::LongDouble::X87 => (ir::Type::F80, 16),
+                planum_target::LongDouble::Quad => (ir::Type::F128, 16),
+            },
             Float128 => (ir::Type::F128, 16),
             _ => (ir::Type::F64, 8),
         };
@@ -431,10 +433,10 @@ impl Types {
     pub fn vector_of(&mut self, lane: Type, lanes: u64) -> Option<Type> {
         let vector = ir::VectorType::new(ir::Lane::of(self[lane].ir)?, lanes.try_into().ok()?)?;
         let size = u64::from(vector.bytes());
-        // gcc aligns a vector to its size, even past what the stack promises.
+        // gcc may align a vector even past what the stack promises.
+        let align = Align::of(size.min(self.target.record().layout.max_vector_align.into()));
         Some(self.intern((Class::Vector, lane, lanes), |types| {
             let ir = ir::Type::Vector(vector);
-            let align = Align::of(size);
             let flags = TypeFlags::COMPLETE | types[lane].flags & TypeFlags::SIGNED;
             types.add(TypeData {
                 size,

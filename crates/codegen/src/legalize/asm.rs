@@ -99,7 +99,11 @@ impl<M: Machine> Legalizer<'_, M> {
                     output = Some(Output { ty, carrier, parts });
                 }
                 AsmRole::Memory { .. } => {
-                    let (base, offset) = self.base_and_offset(args.next().expect(COUNTED));
+                    let address = args.next().expect(COUNTED);
+                    let (base, offset) = match M::ASM_MEMORY_HAS_OFFSET {
+                        true => self.base_and_offset(address),
+                        false => (address, 0),
+                    };
                     statement.add_parts(role, 1, offset);
                     statement.args.push(base);
                 }

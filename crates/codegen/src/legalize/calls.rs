@@ -22,6 +22,8 @@ pub(super) struct OwnSignature {
     /// The registers of a result that is not simple.
     pieces: Option<Pieces>,
     var_args: Option<VarArgs>,
+    /// The slots for the arguments that it passes by address. All its calls share them.
+    copies: Vec<planum_ir::Slot>,
 }
 
 impl OwnSignature {
@@ -47,7 +49,9 @@ pub(super) fn is_simple<M: Machine>(
     args: &[Value],
     result: Type,
 ) -> bool {
-    let is_plain = |passing: &Passing| matches!(passing, Passing::Direct | Passing::Result);
+    let is_plain = |passing: &Passing| {
+        *passing == Passing::Direct || (*passing == Passing::Result && M::RESULT_ADDRESS.is_none())
+    };
     let is_usual = |sig: &Signature| !sig.is_microsoft && sig.passing.iter().all(is_plain);
     (sig == SigRef::PLAIN || is_usual(&func.signatures[sig]))
         && machine.is_simple_result(result)
@@ -122,8 +126,13 @@ impl<M: Machine> Legalizer<'_, M> {
         passing: Passing,
     ) -> ArgLayout {
         let cursor = &mut placement.cursor;
-        let layout = match (passing, M::CHAIN) {
-            (Passing::Chain, Some(reg)) => ArgLayout::whole(ty, Place::Reg(reg)),
+        let own_register = match passing {
+            Passing::Chain => M::CHAIN,
+            Passing::Result => M::RESULT_ADDRESS,
+            Passing::Direct | Passing::ByValue { .. } | Passing::Clause => None,
+        };
+        let layout = match own_register {
+            Some(reg) => ArgLayout::whole(ty, Place::Reg(reg)),
             _ => self
                 .machine
                 .place_arg(&self.builder, cursor, sig, ty, passing),
@@ -177,8 +186,18 @@ impl<M: Machine> Legalizer<'_, M> {
             flags -= CallFlags::TAIL;
             hidden = Some(room);
         }
+        let mut copies = 0;
         for (at, &arg) in args.iter().enumerate() {
-            flat_args.extend(self.pass(&mut placement, &sig, arg, sig.passing(at)));
+            let (mut arg, mut passing) = (arg, sig.passing(at));
+            if self
+                .machine
+                .passes_by_address(&self.builder, self.builder.ty(arg), passing)
+            {
+                (arg, passing) = (self.copy_for_callee(arg, passing, copies), Passing::Direct);
+                copies += 1;
+                flags -= CallFlags::TAIL;
+            }
+            flat_args.extend(self.pass(&mut placement, &sig, arg, passing));
         }
         let pieces = pieces.unwrap_or_default();
         placement.results.extend(result_regs(&pieces));
@@ -198,6 +217,33 @@ impl<M: Machine> Legalizer<'_, M> {
         let offsets = pieces.iter().map(|piece| piece.offset);
         let leaves: Leaves = offsets.zip(results).collect();
         (ty != Type::Void).then(|| self.reinterpret(&leaves, ty))
+    }
+
+    /// Gives the address of a copy of an argument, which is the call's copy with this number.
+    fn copy_for_callee(&mut self, arg: Value, passing: Passing, number: usize) -> Value {
+        let stack_align = self.stack_align();
+        if self.own.copies.len() == number {
+            let data = SlotData {
+                size: 0,
+                align: stack_align,
+                kind: SlotKind::Plain,
+            };
+            self.own.copies.push(self.builder.slots.push(data));
+        }
+        let slot = self.own.copies[number];
+        let copy = self.builder.slot_address(slot, 0);
+        let size = if let Passing::ByValue { size, align } = passing {
+            self.builder
+                .copy(copy, arg, size.into(), align.min(stack_align));
+            size
+        } else {
+            self.builder
+                .store(arg, copy, 0, Access::aligned(stack_align));
+            self.builder.size_of(self.builder.ty(arg))
+        };
+        let room = &mut self.builder.slots[slot].size;
+        *room = size.max(*room);
+        copy
     }
 
     /// Writes what goes on the stack as memory, and gives the pieces.
@@ -314,6 +360,14 @@ impl<M: Machine> Legalizer<'_, M> {
         ty: Type,
         passing: Passing,
     ) -> Value {
+        if self.machine.passes_by_address(&self.builder, ty, passing) {
+            let address = self.receive(placement, sig, Type::Ptr, Passing::Direct);
+            let access = Access::aligned(self.builder.align_of(ty).min(self.stack_align()));
+            return match passing {
+                Passing::ByValue { .. } => address,
+                _ => self.builder.load(ty, address, 0, access),
+            };
+        }
         let layout = self.place_arg(placement, sig, ty, passing);
         let leaves = self.add_params(&layout.pieces);
         let Some(offset) = layout.memory else {

@@ -127,7 +127,11 @@ impl<M: Machine> Legalizer<'_, M> {
             volatile,
             ..Access::aligned(align)
         };
-        for group in chunks.chunks(if overlapping { MOST_HELD_CHUNKS } else { 1 }) {
+        let held_chunks = match overlapping {
+            true => MOST_HELD_CHUNKS,
+            false => 1 + usize::from(self.builder.target.record().features.has_paired_accesses),
+        };
+        for group in chunks.chunks(held_chunks) {
             let values: Parts = group
                 .iter()
                 .map(|chunk| {

@@ -10,7 +10,7 @@ use super::Legalizer;
 use super::parts::{Fields, Leaves, Parts};
 use crate::machine::Machine;
 
-/// The size of the shortest vector that any machine holds in a vector register.
+/// The size of the shortest vector register. A machine may also hold a vector of half that in one.
 const REGISTER_BYTES: u32 = 16;
 
 /// What the parts of a vector are.
@@ -47,6 +47,11 @@ impl<M: Machine> Legalizer<'_, M> {
     fn has_registers_for(&self, vector: VectorType) -> bool {
         let usual = Type::Vector(filling_register(vector.lane));
         vector.lanes() > 1 && self.machine.is_legal(usual)
+    }
+
+    /// Whether its operations can be done at the low end of a whole register.
+    fn is_short(&self, vector: VectorType) -> bool {
+        self.has_registers_for(vector) && vector.bytes() < REGISTER_BYTES
     }
 
     fn holding(&self, vector: VectorType) -> Holding {
@@ -185,10 +190,13 @@ impl<M: Machine> Legalizer<'_, M> {
     fn lengthen(&mut self, value: Value) -> Value {
         let vector = self.vector_type(value);
         let whole = Type::Vector(filling_register(vector.lane));
-        if self.holding(vector) != Holding::Integer {
+        if !self.is_short(vector) {
             return value;
         }
-        let mut bits = self.parts(value)[0];
+        let mut bits = match self.holding(vector) {
+            Holding::Integer => self.parts(value)[0],
+            _ => self.builder.bitcast(value, Type::I64),
+        };
         // A constant is repeated, so that it still shows as one that is the same in every lane.
         if self.builder.as_bits(bits).is_some() {
             let lane = Lane::of(self.builder.ty(bits)).expect("an integer is a lane");
@@ -207,7 +215,7 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// The reverse.
     fn shorten(&mut self, value: Value, vector: VectorType) -> Value {
-        if self.holding(vector) != Holding::Integer {
+        if !self.is_short(vector) {
             return value;
         }
         let lane = if vector.bytes() == 8 {
@@ -221,13 +229,17 @@ impl<M: Machine> Legalizer<'_, M> {
         let first = self.builder.extract(words, 0);
         let ty = self.int_type(vector.bytes());
         let bits = self.builder.resize(CastOp::ZExt, first, ty);
-        self.join(Type::Vector(vector), &[bits])
+        match self.holding(vector) {
+            Holding::Integer => self.join(Type::Vector(vector), &[bits]),
+            _ => self.builder.bitcast(bits, Type::Vector(vector)),
+        }
     }
 
     fn lengthened_type(&self, vector: VectorType) -> VectorType {
-        match self.holding(vector) {
-            Holding::Integer => filling_register(vector.lane),
-            _ => vector,
+        if self.is_short(vector) {
+            filling_register(vector.lane)
+        } else {
+            vector
         }
     }
 }

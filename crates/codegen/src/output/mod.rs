@@ -3,12 +3,14 @@
 mod dwarf;
 mod exceptions;
 mod order;
+mod properties;
 mod sections;
 mod symbols;
 mod text;
 mod unit;
 mod unwind;
 
+pub use properties::PropertyNote;
 pub use sections::{FLAGS_SECTION, IR_SECTION};
 pub use text::{Listing, write_assembly};
 pub use unit::{build_object, write_object};

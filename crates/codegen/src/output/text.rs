@@ -631,6 +631,8 @@ fn directive(rule: Cfi) -> String {
         Cfi::CfaOffset(offset) => format!("\t.cfi_def_cfa_offset {offset}"),
         Cfi::CfaRegister(register) => format!("\t.cfi_def_cfa_register {register}"),
         Cfi::Saved(register, below) => format!("\t.cfi_offset {register},-{below}"),
+        Cfi::Unsaved(register) => format!("\t.cfi_restore {register}"),
+        Cfi::ToggleSigning => "\t.cfi_negate_ra_state".into(),
         Cfi::Remember => "\t.cfi_remember_state".into(),
         Cfi::Restore => "\t.cfi_restore_state".into(),
     }

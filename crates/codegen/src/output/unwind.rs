@@ -248,6 +248,11 @@ impl Table<'_, '_> {
             Cfi::Cfa(register, offset) => self.instruction(0x0c, &[register.into(), offset]),
             Cfi::CfaRegister(register) => self.instruction(0x0d, &[register.into()]),
             Cfi::CfaOffset(offset) => self.instruction(0x0e, &[offset]),
+            Cfi::Saved(register @ 64.., below) => {
+                self.instruction(0x05, &[register.into(), below / self.word])
+            }
+            Cfi::Unsaved(register) => self.instruction(0xc0 | register, &[]),
+            Cfi::ToggleSigning => self.instruction(0x2d, &[]),
             Cfi::Saved(register, below) => self.instruction(0x80 | register, &[below / self.word]),
             Cfi::Remember => self.instruction(0x0a, &[]),
             Cfi::Restore => self.instruction(0x0b, &[]),

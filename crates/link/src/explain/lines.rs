@@ -65,7 +65,10 @@ fn relocated(state: &State<'_, '_>, subject: SectionId, name: &str) -> Option<Ve
         if symbol.definition == Definition::Section(subject) {
             value = value.wrapping_add(ADDRESS);
         }
-        let is_word = Rela::r_type(relocation, LE, false) == elf::R_X86_64_64;
+        let is_word = matches!(
+            Rela::r_type(relocation, LE, false),
+            elf::R_X86_64_64 | elf::R_AARCH64_ABS64
+        );
         let width = if is_word { 8 } else { 4 };
         let field = bytes
             .get_mut(relocation.r_offset(LE) as usize..)?

@@ -1,7 +1,7 @@
 //! The linker scripts that stand in for a library, such as glibc's `libc.so`.
 //!
 //! ```text
-//! script:  (OUTPUT_FORMAT '(' elf64-x86-64 ')' | INPUT list | GROUP list)*
+//! script:  (OUTPUT_FORMAT '(' format ')' | INPUT list | GROUP list)*
 //! list:    '(' (PATH | -lNAME | AS_NEEDED list | ',')* ')'
 //! ```
 
@@ -21,7 +21,8 @@ pub fn parse(text: &[u8], mode: Mode) -> Option<Vec<Input<'_>>> {
             [
                 Token::Word(b"OUTPUT_FORMAT"),
                 Token::Mark(b'('),
-                Token::Word(b"elf64-x86-64") | Token::Quoted(b"elf64-x86-64"),
+                Token::Word(b"elf64-x86-64" | b"elf64-littleaarch64")
+                | Token::Quoted(b"elf64-x86-64" | b"elf64-littleaarch64"),
                 Token::Mark(b')'),
                 rest @ ..,
             ] => rest,

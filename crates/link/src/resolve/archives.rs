@@ -121,7 +121,7 @@ impl<'a> Resolver<'_, '_, 'a> {
         if !self.searches[search].taken.insert(member.bytes.as_ptr()) {
             return Ok(());
         }
-        if elf_type(&member.name, member.bytes)? != Some(elf::ET_REL) {
+        if elf_type(self.state.options.machine, &member.name, member.bytes)? != Some(elf::ET_REL) {
             return unsupported(format!("{}, which is no object", member.name));
         }
         let is_excluded = self.is_excluded(&self.searches[search].archive.path);

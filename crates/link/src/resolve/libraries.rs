@@ -151,7 +151,9 @@ impl<'a> Resolver<'_, '_, 'a> {
         let found = search::find_dependency(self.state, user, soname);
         let name = text(soname);
         match found {
-            Some((path, bytes)) if elf_type(&name, bytes)? == Some(elf::ET_DYN) => {
+            Some((path, bytes))
+                if elf_type(self.state.options.machine, &name, bytes)? == Some(elf::ET_DYN) =>
+            {
                 let mut library = Library::parse(path, bytes, soname)?;
                 library.soname = soname.into();
                 Ok(self.state.libraries.push(library))

@@ -20,10 +20,10 @@ use crate::failure::{Failure, Result, unsupported};
 use crate::input::archive::Archive;
 use crate::input::script;
 use crate::options::{Input, Mode, Source};
+use crate::search;
 use crate::sections::{LibraryId, ObjectId};
 use crate::state::State;
 use crate::symbols::{Definition, Symbol, SymbolId};
-use crate::{search, x86_64};
 
 /// Scripts may name scripts, but one that names itself must end.
 const DEEPEST_SCRIPT: usize = 16;
@@ -189,7 +189,7 @@ impl<'a> Resolver<'_, '_, 'a> {
             return self.read_archive(path, bytes, mode);
         }
         let name = path.display().to_string();
-        match elf_type(&name, bytes)? {
+        match elf_type(self.state.options.machine, &name, bytes)? {
             Some(elf::ET_REL) => self.add_object(name, bytes, false),
             Some(elf::ET_DYN) if !mode.is_static => self.read_library(path, bytes, spelling, mode),
             Some(_) => unsupported(format!("{name}, which is no input for such a link")),
@@ -245,7 +245,7 @@ fn cannot_read(path: &Path, error: std::io::ErrorKind) -> Failure {
 }
 
 /// One of `ET_*`, or `None` for a file that is not ELF.
-fn elf_type(name: &str, bytes: &[u8]) -> Result<Option<u16>> {
+fn elf_type(machine: crate::options::Machine, name: &str, bytes: &[u8]) -> Result<Option<u16>> {
     if bytes.starts_with(b"BC\xc0\xde") {
         let reason = "planum does not read LLVM bitcode; turn it into text (.ll) with llvm-dis";
         return Err(Failure::error(format!("{name}: {reason}")));
@@ -259,7 +259,7 @@ fn elf_type(name: &str, bytes: &[u8]) -> Result<Option<u16>> {
         return foreign();
     }
     let header = Header::parse(bytes).map_err(|error| Failure::damaged(name, error))?;
-    if header.e_machine(LE) != x86_64::MACHINE {
+    if header.e_machine(LE) != machine.number() {
         return foreign();
     }
     Ok(Some(header.e_type(LE)))

@@ -4,17 +4,11 @@ pub mod plt;
 mod relocations;
 mod rewrite;
 
-pub use self::relocations::{Plan, loader_relocation, plan};
+pub use self::relocations::{loader_relocation, plan};
+pub use self::rewrite::Rewrite;
 use crate::elf;
+use crate::formula::Merging;
 
-pub const MACHINE: u16 = elf::EM_X86_64;
-pub const PAGE_BYTES: u64 = 4096;
-/// Where a program starts that cannot be moved.
-pub const FIXED_BASE: u64 = 0x40_0000;
-/// `nop`, since code in `.init` and `.fini` runs on from one input section into the next.
-pub const CODE_PADDING: u8 = 0x90;
-
-/// Where GNU ld looks for libraries after the folders that it is given.
 pub const SYSTEM_FOLDERS: [&str; 9] = [
     "/usr/local/lib/x86_64-linux-gnu",
     "/lib/x86_64-linux-gnu",
@@ -26,16 +20,6 @@ pub const SYSTEM_FOLDERS: [&str; 9] = [
     "/lib",
     "/usr/lib",
 ];
-
-/// Which bits of a property the output has.
-pub enum Merging {
-    /// Those that every object has.
-    All,
-    /// Those that any object has.
-    Any,
-    /// Likewise, but none unless every object has the property.
-    AnyIfAllSay,
-}
 
 /// The ABI gives each way of merging a range of types.
 pub fn merging_of(property: u32) -> Option<Merging> {

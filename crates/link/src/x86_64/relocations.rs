@@ -6,20 +6,14 @@ use super::rewrite::Rewrite;
 use crate::elf::*;
 use crate::formula::{Field, Formula, LoaderTask, SlotKind};
 use crate::options::Options;
+use crate::reach::{address, can_reach};
 use crate::sections::Section;
-use crate::symbols::{Definition, Marks, Symbol};
+use crate::symbols::{Marks, Symbol};
 
 /// A field that ends an instruction lies this far before the address that it counts from.
 const TO_FIELD_START: i64 = -4;
 
-/// How a relocation is carried out.
-#[derive(Clone, Copy)]
-pub struct Plan {
-    pub formula: Formula,
-    pub field: Field,
-    pub addend: i64,
-    pub rewrite: Option<Rewrite>,
-}
+type Plan = crate::formula::Plan<Rewrite>;
 
 impl Plan {
     pub fn drops_next_relocation(&self) -> bool {
@@ -27,8 +21,6 @@ impl Plan {
     }
 }
 
-/// `None` for a relocation that is not known, or that cannot be carried out in such an output.
-/// Both passes over the relocations ask, so the answer rests on nothing that changes between them.
 #[inline(always)]
 pub fn plan(
     options: &Options<'_>,
@@ -112,45 +104,6 @@ pub fn plan(
     }
 }
 
-/// Whether the distance from any place in the output to a symbol is fixed. A program makes it so
-/// for a symbol of a library, with a copy or an entry in the PLT.
-#[inline(always)]
-fn can_reach(options: &Options<'_>, symbol: &Symbol<'_>) -> bool {
-    if symbol.has(Marks::PREEMPTIBLE) && options.is_shared() {
-        return false;
-    }
-    let is_number = matches!(
-        symbol.definition,
-        Definition::Absolute | Definition::Undefined
-    );
-    !is_number || !options.is_movable()
-}
-
-#[inline(always)]
-fn address(
-    options: &Options<'_>,
-    section: &Section<'_>,
-    symbol: &Symbol<'_>,
-    field: Field,
-) -> Option<Formula> {
-    let loader_can_write = field == Field::Word && section.has(SHF_WRITE);
-    if !section.is_loaded() {
-        return Some(Formula::Address);
-    }
-    if symbol.has(Marks::PREEMPTIBLE) {
-        // Code at a fixed address takes a missing weak symbol for zero, so its data must too.
-        let is_zero = symbol.is_undefined() && !options.is_movable();
-        if loader_can_write && !is_zero {
-            return Some(Formula::LoadersAddress);
-        }
-        return (!options.is_movable()).then_some(Formula::Address);
-    }
-    if !options.is_movable() || symbol.is_absolute() {
-        return Some(Formula::Address);
-    }
-    loader_can_write.then_some(Formula::MovedAddress)
-}
-
 fn plan_thread_access(
     options: &Options<'_>,
     section: &Section<'_>,
@@ -208,5 +161,6 @@ pub fn loader_relocation(task: LoaderTask) -> u32 {
         LoaderTask::Module => R_X86_64_DTPMOD64,
         LoaderTask::ModuleOffset => R_X86_64_DTPOFF64,
         LoaderTask::ThreadOffset => R_X86_64_TPOFF64,
+        LoaderTask::Descriptor => R_X86_64_TLSDESC,
     }
 }

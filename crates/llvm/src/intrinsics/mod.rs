@@ -172,6 +172,7 @@ impl Body<'_, '_> {
         let template = match self.b.target.record().architecture {
             Architecture::X86_64 => "int3",
             Architecture::Mips => "break",
+            Architecture::Arm64 => "brk #0xf000",
             Architecture::Trips => return None,
         };
         let asm = self.b.asms.push(InlineAsm {
@@ -248,6 +249,7 @@ impl Body<'_, '_> {
                 let size = match self.b.target.record().convention.va_list {
                     VaList::Pointer => word,
                     VaList::X86_64 => 24,
+                    VaList::Arm64 => 32,
                 };
                 self.b.copy(to, from, size, Align::of(word))
             }

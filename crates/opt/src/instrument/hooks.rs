@@ -25,12 +25,19 @@ pub fn announce_entry_and_exit(editor: &mut Editor<'_>) {
     });
 }
 
-/// `-pg`. `mcount` finds the function's caller through the frame pointer.
+/// `-pg`
 pub fn count_calls(editor: &mut Editor<'_>) {
     editor.b.options.rules |= Rules::FRAME_POINTER;
     editor.b.move_to_start(editor.b.entry());
     editor.b.pos = editor.b.func.pos;
-    editor.notify("mcount", &[]);
+    let Some(profiler) = editor.b.target.record().convention.profiler else {
+        return;
+    };
+    let mut args = Vec::new();
+    if profiler.takes_return_address {
+        args.push(editor.b.intrinsic(Type::Ptr, Intrinsic::ReturnAddress, &[]));
+    }
+    editor.notify(profiler.name, &args);
 }
 
 /// `-fsanitize-coverage=`

@@ -43,7 +43,10 @@ pub fn link(
 
 fn reason_to_decline(flags: &Flags) -> Option<String> {
     let target = flags.target();
-    if target.architecture() != Architecture::X86_64 {
+    if !matches!(
+        target.architecture(),
+        Architecture::X86_64 | Architecture::Arm64
+    ) {
         return Some(format!("the target {target}"));
     }
     if let Some(flavor) = &flags.link.flavor {

@@ -37,7 +37,9 @@ pub fn in_memory(
 ) -> Result<Option<Vec<u8>>> {
     match flags.target().architecture() {
         Architecture::Trips => trips::link(flags, operands).map(Some),
-        Architecture::X86_64 | Architecture::Mips => internal::link(flags, operands, output, timer),
+        Architecture::X86_64 | Architecture::Arm64 | Architecture::Mips => {
+            internal::link(flags, operands, output, timer)
+        }
     }
 }
 

@@ -36,9 +36,10 @@ fn description(scratch: &Scratch, target: &str) -> Vec<String> {
 #[test]
 fn objects_are_those_of_gnu_as() {
     for target in LINUX_TARGETS {
-        let (file, flags) = match target.starts_with("mips") {
-            true => ("mips.s", "-Wa,-O1,--no-pad-sections"),
-            false => ("x86.s", "-fno-integrated-as"),
+        let (file, flags) = match target {
+            "mipsel-linux-gnu" | "mips-linux-gnu" => ("mips.s", "-Wa,-O1,--no-pad-sections"),
+            "aarch64-linux-gnu" => ("arm64.s", "-fno-integrated-as"),
+            _ => ("x86.s", "-fno-integrated-as"),
         };
         let scratch = Scratch::with(&[]);
         let arguments = format!("--target={target} -I{FOLDER} -c {FOLDER}/{file} -o a.o");

@@ -75,6 +75,11 @@ fn x86_64() {
 }
 
 #[test]
+fn aarch64() {
+    compare("aarch64-linux-gnu", 4);
+}
+
+#[test]
 fn mipsel() {
     compare("mipsel-linux-gnu", 4);
 }

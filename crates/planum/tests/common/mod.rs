@@ -9,7 +9,12 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub const PLANUM: &str = env!("CARGO_BIN_EXE_planum");
-pub const LINUX_TARGETS: [&str; 3] = ["x86_64-linux-gnu", "mipsel-linux-gnu", "mips-linux-gnu"];
+pub const LINUX_TARGETS: [&str; 4] = [
+    "x86_64-linux-gnu",
+    "mipsel-linux-gnu",
+    "mips-linux-gnu",
+    "aarch64-linux-gnu",
+];
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")

@@ -17,6 +17,7 @@ impl Parser {
         let settings = self.flags.settings_mut();
         match settings.target.architecture() {
             Architecture::X86_64 => self.x86_flag(flag),
+            Architecture::Arm64 => self.arm64_flag(flag),
             Architecture::Mips => mips_flag(settings, flag),
             Architecture::Trips => trips_flag(&mut settings.trips, flag),
         }

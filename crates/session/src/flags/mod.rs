@@ -1,5 +1,6 @@
 //! gcc's command line, and what it asks for.
 
+mod arm64;
 mod code;
 mod known;
 mod machine;

@@ -77,6 +77,8 @@ pub fn parse(words: Vec<OsString>, default_target: Target, host: &dyn Host) -> R
     // As in gcc, so that none go into an image for a ROM.
     let settings = parser.flags.settings_mut();
     settings.no_unwind_tables = settings.target.architecture() == planum_target::Architecture::Mips;
+    let char_is_unsigned = settings.target.record().layout.char_is_unsigned;
+    parser.flags.preprocessor.language.unsigned_char = char_is_unsigned;
     parser.read_words()?;
     parser.read_preprocessor_words()?;
     parser.pending.settle(&mut parser.flags, host)?;

@@ -144,7 +144,7 @@ pub(super) fn settle(flags: &mut Flags) -> Result<()> {
         (
             Probes::CALL_GRAPH,
             "-pg",
-            !target.record().convention.has_frame_chain,
+            target.record().convention.profiler.is_none(),
         ),
         (Probes::ARC_COUNTS, "--coverage", !has_system),
     ];

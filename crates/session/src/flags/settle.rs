@@ -221,7 +221,7 @@ fn remove_repeats(
 pub fn own_library_headers(target: Target) -> Option<&'static [(&'static str, &'static str)]> {
     match target.architecture() {
         Architecture::Trips => Some(planum_trips::C_HEADERS),
-        Architecture::X86_64 | Architecture::Mips => None,
+        Architecture::X86_64 | Architecture::Arm64 | Architecture::Mips => None,
     }
 }
 
@@ -252,7 +252,7 @@ fn standard_directories(flags: &Flags, sysroot: Option<&Path>) -> Vec<SearchDire
 
 fn settle_code(flags: &mut Flags) -> Result<()> {
     match flags.target().architecture() {
-        Architecture::X86_64 | Architecture::Mips => {}
+        Architecture::X86_64 | Architecture::Arm64 | Architecture::Mips => {}
         Architecture::Trips => {
             if flags.lto {
                 return Err("'-flto' is not supported for trips".into());

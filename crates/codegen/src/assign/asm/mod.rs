@@ -14,7 +14,7 @@ use super::{Emitter, Selector};
 use crate::code::AsmText;
 use crate::frame::FrameAddr;
 use crate::lowered::{AsmPart, results};
-use crate::regs::{Reg, RegSet};
+use crate::regs::{Bank, Reg, RegSet};
 use crate::uses::holder_of;
 
 /// What an operand has become.
@@ -201,7 +201,7 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
         self.check_frame_is_kept(asm, &requests, clobbered)?;
 
         // The chosen registers are empty now, so filling them in any order destroys nothing.
-        self.claim(taken - (M::CALLEE_SAVED - self.usable));
+        self.claim(taken - self.withheld());
         self.machine.prepare_for(asm);
         self.put_asm_inputs(&requests);
         if let Some((contents, stack)) = &stack {
@@ -233,6 +233,16 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
         Ok(())
     }
 
+    /// The callee-saved registers that the function may not change. One that is merely unfit for its
+    /// floats or vectors is not among them.
+    fn withheld(&self) -> RegSet {
+        let unusable = M::CALLEE_SAVED - self.usable;
+        match (self.usable & Bank::Float.regs()).is_empty() {
+            true => unusable,
+            false => unusable & Bank::Int.regs(),
+        }
+    }
+
     /// A register variable may read the frame pointer, by an empty statement with that output.
     fn check_frame_is_kept(
         &self,
@@ -247,7 +257,7 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
             .filter_map(Request::reg)
             .collect();
         let fixed = RegSet::from_masks(self.machine.settings().fixed_registers, 0);
-        let frame_registers = M::CALLEE_SAVED - self.usable - fixed;
+        let frame_registers = self.withheld() - fixed;
         if ((changed | clobbered) & frame_registers).is_empty() {
             Ok(())
         } else {

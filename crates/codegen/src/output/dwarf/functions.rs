@@ -317,7 +317,19 @@ impl Writer<'_> {
             && global.is_defined()
         {
             entry.flag(At::External, global.linkage != Linkage::Internal);
+            let has_thread_offsets = self
+                .module
+                .target
+                .record()
+                .convention
+                .thread_offset_bias
+                .is_some();
             match &global.kind {
+                GlobalKind::Variable(variable)
+                    if variable.thread_local.is_some() && !has_thread_offsets =>
+                {
+                    &mut *entry
+                }
                 GlobalKind::Variable(variable) if variable.thread_local.is_some() => entry
                     .expression(At::Location, |out, addresses| {
                         addresses.write_thread_local(out, id)

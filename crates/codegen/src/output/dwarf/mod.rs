@@ -220,5 +220,10 @@ pub(super) fn add_sections(unit: &mut Unit<'_>, debug: &DebugInfo, functions: &[
 
 /// MIPS relocations count from a point inside the block, but debuggers count from its start.
 pub fn thread_bias(module: &Module) -> i64 {
-    module.target.record().convention.thread_offset_bias
+    module
+        .target
+        .record()
+        .convention
+        .thread_offset_bias
+        .unwrap_or_default()
 }

@@ -1,0 +1,241 @@
+//! Finishes a function: adds its frame, merges instructions, lengthens far branches, and encodes.
+
+use planum_codegen::{DebugCode, Frame, FunctionCode, Label, RegSet};
+use planum_ir::{Pos, refill};
+use planum_target::OptLevel;
+
+use super::{Arm64, Item, peephole};
+use crate::isa::*;
+
+/// How far the shortest branch reaches.
+const LEAST_REACH: u32 = 1 << 15;
+/// A longer epilogue is worth a jump to share it.
+const MOST_REPEATED_EPILOGUE: usize = 2;
+
+impl Arm64 {
+    pub fn lay_out(&mut self, frame: &Frame, saved: RegSet) -> FunctionCode {
+        self.plan_frame(frame, saved);
+        self.table_targets
+            .sort_unstable_by_key(|label| label.index());
+        let shares_exit = self.frame.epilogue_length() > MOST_REPEATED_EPILOGUE;
+        let mut exit = Exit {
+            label: self.exit.filter(|_| shares_exit),
+            is_bound: false,
+        };
+        self.rewrite(Arm64::prologue, |this, item| this.expand(item, &mut exit));
+        if self.settings.opt_level != OptLevel::O0 {
+            self.thread_jumps();
+            self.rewrite(|_| {}, |this, item| peephole::add(&mut this.items, item));
+        }
+        let is_short = self.code.assembly.is_empty() && self.items.len() < LEAST_REACH as usize / 4;
+        if !is_short {
+            self.lengthen_branches();
+        }
+        self.encode();
+        let next = FunctionCode::new(self.code.id);
+        std::mem::replace(&mut self.code, next)
+    }
+
+    /// Makes a new list of items: those of `start`, then what `each` makes of every old one.
+    #[inline]
+    fn rewrite(&mut self, start: impl FnOnce(&mut Arm64), mut each: impl FnMut(&mut Arm64, Item)) {
+        let old = std::mem::replace(&mut self.items, std::mem::take(&mut self.spare_items));
+        self.items.clear();
+        start(self);
+        for &item in &old {
+            each(self, item);
+        }
+        self.spare_items = old;
+    }
+
+    #[inline(always)]
+    fn expand(&mut self, item: Item, exit: &mut Exit) {
+        match item {
+            Item::Late(transfer, reg, addr) => {
+                self.based(transfer, reg, self.frame_base, self.frame.offset(addr))
+            }
+            Item::Leave(jump, None)
+                if jump == RET.word()
+                    && let Some(label) = exit.label =>
+            {
+                if std::mem::replace(&mut exit.is_bound, true) {
+                    return self.branch_to(B.word(), label);
+                }
+                self.place(label);
+                self.epilogue(jump, None);
+            }
+            Item::Leave(jump, reloc) => self.epilogue(jump, reloc),
+            Item::Label(label) => self.place(label),
+            _ => self.items.push(item),
+        }
+    }
+
+    #[inline]
+    fn place(&mut self, label: Label) {
+        if self.label_offsets.len() <= label.index() {
+            self.label_offsets.resize(2 * label.index() + 1, 0);
+        }
+        self.items.push(Item::Label(label));
+        if self
+            .table_targets
+            .binary_search_by_key(&label.index(), |own| own.index())
+            .is_ok()
+        {
+            self.mark_jump_target();
+        }
+    }
+
+    /// Makes a branch to a jump go where that jump does. What can then no longer run is dropped.
+    /// Here `label_offsets` counts items.
+    fn thread_jumps(&mut self) {
+        for (at, item) in (0..).zip(&self.items) {
+            if let Item::Label(label) = item {
+                self.label_offsets[label.index()] = at;
+            }
+        }
+        refill(&mut self.is_named, self.label_offsets.len(), false);
+        for at in 0..self.items.len() {
+            if let Item::Branch(word, to) = self.items[at] {
+                let to = to.past_jumps(|label| self.jump_at(label));
+                self.items[at] = Item::Branch(word, to);
+                self.is_named[to.index()] = true;
+            }
+        }
+        let entries = self.code.tables.iter().flat_map(|table| &table.targets);
+        for label in entries
+            .map(|&label| label as usize)
+            .chain(self.addressed.iter().map(|label| label.index()))
+        {
+            self.is_named[label] = true;
+        }
+        let mut can_run = true;
+        self.items.retain(|&item| {
+            match item {
+                Item::Label(label) => can_run |= self.is_named[label.index()],
+                Item::Branch(..) if !can_run => return false,
+                Item::Branch(word, _) => can_run = word != B.word(),
+                Item::Fixed(word) => can_run = word != RET.word(),
+                Item::Line(_) | Item::Rule(_) => {}
+                _ => can_run = true,
+            }
+            true
+        });
+    }
+
+    /// Where the jump goes that is the first instruction after a label, if one is.
+    fn jump_at(&self, label: Label) -> Option<Label> {
+        const MOST_SKIPPED: usize = 8;
+        let following = self.items[self.label_offsets[label.index()] as usize..].iter();
+        let mut following = following
+            .filter(|item| !matches!(item, Item::Line(_)))
+            .take(MOST_SKIPPED);
+        match *following.find(|item| !matches!(item, Item::Label(_)))? {
+            Item::Branch(word, onward) if word == B.word() => Some(onward),
+            _ => None,
+        }
+    }
+
+    /// The most bytes that an item can come to take.
+    fn most_bytes(&self, item: Item) -> u32 {
+        match item {
+            Item::Plain(_) | Item::Fixed(_) | Item::Relocated(..) => 4,
+            Item::Branch(..) => 8,
+            Item::Assembly(index) => self.code.assembly[index as usize].size,
+            Item::Label(_) | Item::Line(_) | Item::Rule(_) => 0,
+            Item::Late(..) | Item::Leave(..) => unreachable!("it has been expanded"),
+        }
+    }
+
+    /// Distances are measured as if every branch were long, so one round is enough.
+    fn lengthen_branches(&mut self) {
+        let mut offset = 0;
+        for at in 0..self.items.len() {
+            if let Item::Label(label) = self.items[at] {
+                self.label_offsets[label.index()] = offset;
+            }
+            offset += self.most_bytes(self.items[at]);
+        }
+        offset = 0;
+        let lengthen = |this: &mut Arm64, item: Item| {
+            match item {
+                Item::Branch(word, to)
+                    if word != B.word()
+                        && this.label_offsets[to.index()].abs_diff(offset)
+                            >= 2 << word.distance_field().1 =>
+                {
+                    this.emit_fixed(word.inverse().skipping(2));
+                    this.branch_to(B.word(), to);
+                }
+                _ => this.items.push(item),
+            }
+            offset += this.most_bytes(item);
+        };
+        self.rewrite(|_| {}, lengthen);
+    }
+
+    fn encode(&mut self) {
+        let Arm64 {
+            code,
+            items,
+            label_offsets,
+            open_branches,
+            ..
+        } = self;
+        let mut lines = Vec::new();
+        code.text.reserve(4 * items.len());
+        for &item in items.iter() {
+            let offset = code.text.len() as u32;
+            match item {
+                Item::Plain(word) | Item::Fixed(word) => code.text.extend(word.0.to_le_bytes()),
+                Item::Relocated(word, reloc) => {
+                    code.relocs[reloc.0 as usize].offset = offset;
+                    code.text.extend(word.0.to_le_bytes());
+                }
+                Item::Branch(word, to) => {
+                    open_branches.push((offset, word, to));
+                    code.text.extend([0; 4]);
+                }
+                Item::Assembly(index) => {
+                    let statement = &mut code.assembly[index as usize];
+                    statement.offset = offset;
+                    code.text.resize((offset + statement.size) as usize, 0);
+                }
+                Item::Line(pos) => lines.push((offset, pos)),
+                Item::Rule(rule) => code.unwind.push((offset, rule)),
+                Item::Label(label) => label_offsets[label.index()] = offset,
+                Item::Late(..) | Item::Leave(..) => unreachable!("it has been expanded"),
+            }
+        }
+        if self.own_pos != Pos::NONE {
+            lines.insert(0, (0, self.own_pos));
+            code.debug = Some(Box::new(DebugCode {
+                lines,
+                ..DebugCode::default()
+            }));
+        }
+        self.settle_labels();
+    }
+
+    /// Until now branches and jump tables have held the numbers of labels.
+    fn settle_labels(&mut self) {
+        let Arm64 {
+            code,
+            label_offsets,
+            ..
+        } = self;
+        for (offset, word, to) in self.open_branches.drain(..) {
+            let distance = label_offsets[to.index()].wrapping_sub(offset) as i32;
+            let bytes = word.skipping(distance / 4).0.to_le_bytes();
+            code.text[offset as usize..][..4].copy_from_slice(&bytes);
+        }
+        for target in code.tables.iter_mut().flat_map(|table| &mut table.targets) {
+            *target = label_offsets[*target as usize];
+        }
+    }
+}
+
+/// The epilogue that returns share.
+struct Exit {
+    label: Option<Label>,
+    is_bound: bool,
+}
