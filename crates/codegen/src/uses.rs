@@ -75,6 +75,8 @@ pub(crate) struct BlockInfo {
     pub predecessors: u32,
     /// How many edges come from this block or a later one.
     pub back_edges: u32,
+    /// The sum of the frequencies of the blocks that those come from.
+    pub back_frequency: f32,
     pub labelled: bool,
 }
 
@@ -273,6 +275,7 @@ impl<'a, M: Machine> Walk<'a, M> {
             target.predecessors += 1;
             if target.start == 0 {
                 target.back_edges += 1;
+                target.back_frequency += self.func.blocks[self.block].frequency.0;
                 self.loop_depth += 1;
             }
             for &arg in self.func.edge_args(edge).iter() {

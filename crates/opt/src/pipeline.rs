@@ -14,6 +14,7 @@ use crate::body::{Body, cleanup, copy};
 use crate::calls::{inline, tail};
 use crate::finish::{
     layout, lower, narrow, operands, products, reassociate, returns, share, sink, slots, steps,
+    widen,
 };
 use crate::scalar::{if_convert, object_size, simplify, switches, thread};
 use crate::unit::shape::lacks_constant;
@@ -70,6 +71,7 @@ passes! {
     IF_CONVERT: "if-convert", Optional, if_convert::convert_branches;
     EXTREMES: "extremes", Optional, if_convert::convert_extremes;
     LOWER: "lower", Optional, lower::lower_arithmetic;
+    WIDEN: "widen", Optional, widen::widen_variables;
     NARROW: "narrow", Optional, narrow::narrow;
     REASSOCIATE: "reassociate", Optional, reassociate::reassociate;
     JOIN_PRODUCTS: "join-products", Optional, products::join_products;
@@ -209,7 +211,7 @@ fn transform(body: &mut Body) {
 
 /// No folding may follow these, since it would undo them.
 fn fit_to_machine(body: &mut Body) {
-    if run(body, RETEST) {
+    if run(body, RETEST) | (!body.wants_small_code() && run(body, WIDEN)) {
         run(body, CLEANUP);
     }
     run(body, SINK);

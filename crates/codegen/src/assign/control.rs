@@ -29,6 +29,10 @@ use crate::uses::{Flags, holder_of};
 
 /// A loop is worth aligning if its head runs this many times for each call.
 const HOT_LOOP_FREQUENCY: f32 = 4.0;
+/// If less of a block's frequency comes from later code, it is only a join that rare paths go back to.
+const LEAST_LOOPING_SHARE: f32 = 0.45;
+/// An edge is rare if its block runs less than this share as often as the one that it leaves.
+const RARE_SHARE: f32 = 0.3;
 
 /// For each block with one way in, the registers as its predecessor left them.
 #[derive(Default)]
@@ -70,7 +74,7 @@ struct Detour {
 impl<M: Selector> Emitter<'_, M> {
     pub(super) fn enter(&mut self, block: Block) {
         let info = self.storage.uses.blocks[block.index()];
-        let is_hot_loop = info.back_edges > 0
+        let is_hot_loop = info.back_frequency > LEAST_LOOPING_SHARE * self.frequency(block)
             && self.frequency(block) >= HOT_LOOP_FREQUENCY
             && self.machine.settings().opt_level == OptLevel::O2;
         let entry = if info.labelled {
@@ -331,16 +335,16 @@ impl<M: Selector> Emitter<'_, M> {
     }
 
     /// The registers that the waiting moves write, if they can run before the branch: they are
-    /// plain copies, to registers that neither the branch nor the `other` edge needs.
+    /// copies and loads, to registers that neither the branch nor the `other` edge needs.
     fn harmless_moves(&self, other: EdgeId, tested: RegSet) -> Option<RegSet> {
         let mut written = RegSet::EMPTY;
         for step in &self.storage.moves {
-            let (Operand::Reg(to), Source::At(Operand::Reg(_))) = (step.to, step.from) else {
+            let (Operand::Reg(to), Source::At(_)) = (step.to, step.from) else {
                 return None;
             };
-            // A cycle among the moves would go through the scratch register.
-            let scratch = M::SCRATCH[to.bank() as usize];
-            if tested.contains(to) || tested.contains(scratch) || self.is_needed_on(other, to) {
+            // A cycle among the moves, or a far slot, would take a scratch register.
+            let changed = RegSet::of(&M::SCRATCH) | to;
+            if !(tested & changed).is_empty() || self.is_needed_on(other, to) {
                 return None;
             }
             written |= to;
@@ -350,6 +354,11 @@ impl<M: Selector> Emitter<'_, M> {
 
     fn is_needed_on(&self, edge: EdgeId, reg: Reg) -> bool {
         if !self.held.contains(reg) {
+            return false;
+        }
+        // A way out of a loop can afford to load what is in its slot too.
+        let is_rare = self.frequency(self.target(edge)) < RARE_SHARE * self.frequency(self.block);
+        if is_rare && !self.dirty.contains(reg) {
             return false;
         }
         let value = self.holder[reg.index()];

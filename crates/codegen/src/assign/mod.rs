@@ -95,6 +95,7 @@ pub struct Emitter<'a, M> {
     label_count: u32,
     point: Point,
     /// The block whose code comes after the present one's.
+    block: Block,
     next_block: Option<Block>,
     /// A tail call has done the work of the coming return.
     has_returned: bool,
@@ -156,6 +157,7 @@ pub(crate) fn emit<M: Selector>(
         refusal: None,
         label_count: func.blocks.len() as u32,
         point: 0,
+        block: func.entry(),
         next_block: None,
         has_returned: false,
         pending_goto: None,
@@ -226,6 +228,7 @@ impl<M: Selector> Emitter<'_, M> {
         let func = self.func;
         let has_positions = func.pos != Pos::NONE;
         for (index, &block) in func.layout.iter().enumerate() {
+            self.block = block;
             self.next_block = func.layout.get(index + 1).copied();
             self.point = self.storage.uses.blocks[block.index()].start;
             if index == 0 {

@@ -406,7 +406,9 @@ impl<M: Selector> Emitter<'_, M> {
         let Some(home) = info.home.filter(|&home| home != reg) else {
             return;
         };
-        if !self.can_have(self.holder[reg.index()], home) {
+        // The next instruction can take it from where it is.
+        let is_fleeting = info.last_use == self.point + 1 && !info.flags.contains(Flags::CROSSES);
+        if self.plan.is_some() && is_fleeting || !self.can_have(self.holder[reg.index()], home) {
             return;
         }
         if self.held.contains(home) {

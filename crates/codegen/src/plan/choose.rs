@@ -7,7 +7,7 @@ use super::groups::Groups;
 use super::liveness::{Interval, Liveness};
 use super::survey::{Survey, Wish};
 use super::{Plan, refill};
-use crate::uses::{Flags, Uses};
+use crate::uses::{Flags, Point, Uses};
 use crate::{Bank, Machine, Reg, RegSet, Width};
 
 /// The points that all bundles together may look at, for each point of the function.
@@ -311,6 +311,9 @@ impl<'a> Chooser<'a> {
             free -= obstacles.clobbered;
         }
         let mut savings = [0.0; Reg::COUNT];
+        if !bundle.is_long {
+            self.avoid_moves_at_end(leader, intervals[0], &mut savings);
+        }
         let mut wished = RegSet::EMPTY;
         self.follow_wishes(leader, leader, LOOKAHEAD, &mut |reg, weight| {
             savings[reg.index()] += MOVE_COST * weight;
@@ -344,6 +347,50 @@ impl<'a> Chooser<'a> {
         let (reg, least) = best?;
         let crowding = EVICTION_COST * bundle.cost_of_leaving(obstacles.crowds);
         (least + crowding <= bundle.weight()).then(|| (reg, obstacles.crowds + clobbers(reg)))
+    }
+
+    /// Charges a short value for the registers that it would have to leave at its last use: those
+    /// that the instruction takes for something else, and those that its result, which starts as a
+    /// copy of the value, cannot have.
+    fn avoid_moves_at_end(&self, value: Value, interval: Interval, savings: &mut [f32]) {
+        const MOST_LINKS: usize = 4;
+        let mut barred = self.survey.clobbered[interval.to as usize];
+        let mut end = interval.to;
+        let mut link = value;
+        for _ in 0..MOST_LINKS {
+            let Some((next, to)) = self.successor(link, end) else {
+                break;
+            };
+            for point in end as usize..to as usize {
+                barred |= self.scratch.occupied[point] | self.survey.clobbered[point + 1];
+            }
+            (link, end) = (next, to);
+        }
+        for &(wish, weight) in self.scratch.wishes.get(value.index()) {
+            if let (Wish::Fixed(reg), true) = (wish, weight > 0.0) {
+                barred -= reg;
+            }
+        }
+        for reg in barred.iter() {
+            savings[reg.index()] -= MOVE_COST * self.survey.weight[interval.to as usize];
+        }
+    }
+
+    /// The short value that would like to take over the register of one that ends at `end`, and its
+    /// own end.
+    fn successor(&self, value: Value, end: Point) -> Option<(Value, Point)> {
+        const LONGEST: Point = 32;
+        let mut wishes = self.scratch.wishes.get(value.index()).iter();
+        let next = wishes.find_map(|&(wish, _)| match wish {
+            Wish::SameAs(other) if self.survey.usage[other.index()].defined_at == end => {
+                Some(other)
+            }
+            _ => None,
+        })?;
+        let is_short =
+            self.merged.leader(next) == next && !self.scratch.bundles[next.index()].is_long;
+        let to = self.intervals(next).filter(|_| is_short)?[0].to;
+        Some((next, to.min(end + LONGEST)))
     }
 
     /// Reports each register that would save `leader` a move, with the weight of that move.

@@ -14,3 +14,4 @@ pub mod share;
 pub mod sink;
 pub mod slots;
 pub mod steps;
+pub mod widen;

@@ -52,9 +52,7 @@ fn extend_once(body: &mut Body, uses: &[u32]) -> bool {
             return;
         };
         let is_free = match *body.op(arg) {
-            Op::Load { access, .. } => {
-                access.is_plain() && (body.ty(arg) < Type::I32 || op == CastOp::ZExt)
-            }
+            Op::Load { access, .. } => access.is_plain(),
             Op::Binary { .. } => body.ty(arg) == Type::I32 && op == CastOp::ZExt,
             _ => false,
         };

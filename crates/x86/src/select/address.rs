@@ -8,7 +8,7 @@ use planum_x86_isa::table::{CALL, CALL_THROUGH, IMUL_IMM, LEA, MOV, MOV_LONG};
 use planum_x86_isa::{Size, prefix};
 
 use super::{Emitter, source};
-use crate::code::{Alu, Base, Mem, X86};
+use crate::code::{Alu, Base, Mem, Shift, X86};
 use crate::regs::{RAX, RDI};
 
 /// Greater offsets from a symbol might leave the 2 GiB that a relocation reaches.
@@ -120,6 +120,26 @@ fn scaled(emitter: &mut Emitter, index: Value, stride: u32) -> (Reg, u8) {
             product,
             Mem::indexed(index, index, (factor - 1).ilog2() as u8),
         );
+        return (product, log2_scale);
+    }
+    if matches!(factor, 4 | 8) {
+        let index = Some((emitter.reg(index), factor.ilog2() as u8));
+        let product = emitter.temp(Bank::Int);
+        let scaled = Mem {
+            base: Base::None,
+            index,
+            disp: 0,
+        };
+        emitter.machine.op(LEA.at(Size::Quad), product, scaled);
+        return (product, log2_scale);
+    }
+    if factor.is_power_of_two() {
+        let product = emitter.temp(Bank::Int);
+        emitter.put_in(product, index);
+        let opcode = Shift::Left.by_immediate().at(Size::Quad);
+        emitter
+            .machine
+            .unary_imm(opcode, product, factor.ilog2() as i32, 1);
         return (product, log2_scale);
     }
     let index = source(emitter, index);

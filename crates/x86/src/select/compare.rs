@@ -1,7 +1,7 @@
 //! Comparisons, and what uses their flags: branches, selects and booleans.
 
 use planum_codegen::{Bank, Entry, Label, Machine, Reg, Width};
-use planum_ir::{BinaryOp, FloatCond, IntCond, Op, Type, Value};
+use planum_ir::{BinaryOp, CastOp, FloatCond, Function, IntCond, Op, Type, Value};
 use planum_x86_isa::table::{CMOV, COMISD, COMISS, SET, TEST, UCOMISD, UCOMISS};
 use planum_x86_isa::{Cc, Length, Size};
 
@@ -107,7 +107,8 @@ fn integers(emitter: &mut Emitter, cond: IntCond, lhs: Value, rhs: Value) -> Cc 
         return condition_code(cond);
     }
     let left = source(emitter, lhs);
-    let has_flags = emitter.machine.zero_flag == Some((lhs, emitter.machine.body.len()));
+    let result = before_extension(emitter.func, lhs);
+    let has_flags = emitter.machine.zero_flag == Some((result, emitter.machine.body.len()));
     match (immediate(emitter.func, rhs), left) {
         (Some(0), _) if has_flags && cond.is_equality() => {}
         (Some(0), _) if has_flags && cond == IntCond::SLt => return Cc::SIGN,
@@ -249,4 +250,21 @@ pub fn select(emitter: &mut Emitter, inst: Value, cond: Value, then: Value, othe
         emitter.machine.bind(past, Entry::Plain);
     }
     emitter.machine.flags_live = false;
+}
+
+/// The value that was extended, if this one is its bits taken back out.
+fn before_extension(func: &Function, value: Value) -> Value {
+    if let Op::Cast {
+        op: CastOp::Trunc,
+        arg: wide,
+    } = *func.op(value)
+        && let Op::Cast {
+            op: CastOp::ZExt,
+            arg,
+        } = *func.op(wide)
+        && func.ty(arg) == func.ty(value)
+    {
+        return arg;
+    }
+    value
 }

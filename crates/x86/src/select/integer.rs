@@ -207,10 +207,9 @@ fn shift(emitter: &mut Emitter, inst: Value, shift: Shift, lhs: Value, rhs: Valu
         size
     };
     let Some(count) = emitter.func.as_bits(rhs) else {
-        let count = if let Some(Op::Binary { lhs, .. }) = emitter.folded(rhs) {
-            lhs
-        } else {
-            rhs
+        let count = match emitter.folded(rhs) {
+            Some(Op::Binary { lhs: count, .. } | Op::Cast { arg: count, .. }) => count,
+            _ => rhs,
         };
         if !super::shifts_by_cl(emitter.machine, emitter.func, inst)
             && let Some(row) = shift.by_register()

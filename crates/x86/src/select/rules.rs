@@ -92,7 +92,11 @@ pub fn folds(machine: &X86, func: &Function, operand: Value, user: Value) -> Fol
             user,
         ) => {
             let is_address = match user {
-                Op::Load { .. } => true,
+                Op::Load { .. }
+                | Op::Intrinsic {
+                    kind: Intrinsic::Prefetch,
+                    ..
+                } => true,
                 Op::Store { value, .. } => value != operand,
                 // Chains are folded two at a time, which bounds the work for each.
                 Op::Index { index: outer, .. } => {
@@ -131,15 +135,13 @@ pub fn folds(machine: &X86, func: &Function, operand: Value, user: Value) -> Fol
             cond.is_equality() && func.as_bits(rhs) == Some(0),
             Fold::Once,
         ),
-        (
-            Op::Binary {
-                op: BinaryOp::And, ..
-            },
-            Op::Binary { lhs, rhs, .. },
-        ) if rhs == operand && lhs != operand => when(
-            shift_count(func, user).is_some_and(|count| count != operand),
-            Fold::Always,
-        ),
+        (Op::Binary { .. } | Op::Cast { .. }, Op::Binary { lhs, rhs, .. })
+            if rhs == operand
+                && lhs != operand
+                && shift_count(func, user).is_some_and(|count| count != operand) =>
+        {
+            Fold::Always
+        }
         (
             Op::Binary { .. },
             Op::Binary {
@@ -231,7 +233,8 @@ pub fn hints(machine: &X86, func: &Function, inst: Value, index: usize, report: 
     }
 }
 
-/// The variable count of a shift, without a mask that the machine applies anyway.
+/// The variable count of a shift, without a mask or an extension, since the machine reads only its
+/// low bits.
 pub fn shift_count(func: &Function, inst: Value) -> Option<Value> {
     use BinaryOp::*;
     let Op::Binary {
@@ -250,6 +253,11 @@ pub fn shift_count(func: &Function, inst: Value) -> Option<Value> {
         } if ty >= Type::I32 && func.as_int(rhs) == Some(i64::from(func.bits_of(ty)) - 1) => {
             Some(lhs)
         }
+        // A load extends as it goes.
+        Op::Cast {
+            op: CastOp::ZExt | CastOp::SExt,
+            arg,
+        } if func.ty(arg) != Type::I1 && !matches!(func.op(arg), Op::Load { .. }) => Some(arg),
         _ => Some(rhs),
     }
 }
