@@ -160,10 +160,11 @@ Section: devel
 Priority: optional
 Installed-Size: {kilobytes}
 Depends: binutils, libc6-dev, libgcc-12-dev | libgcc-13-dev | libgcc-14-dev | libgcc-15-dev
-Suggests: qemu-user, binutils-mipsel-linux-gnu, libc6-dev-mipsel-cross, libgcc-12-dev-mipsel-cross
+Suggests: qemu-user, binutils-mipsel-linux-gnu, libc6-dev-mipsel-cross, libgcc-12-dev-mipsel-cross,
+ binutils-aarch64-linux-gnu, libc6-dev-arm64-cross, libgcc-12-dev-arm64-cross
 Provides: c-compiler
 Description: fast C compiler that takes gcc's command line
- planum compiles C for x86-64 and MIPS32. Set CC=planum-cc to build a project with it.
+ planum compiles C for x86-64, AArch64 and MIPS32. Set CC=planum-cc to build a project with it.
  libplanum compiles C inside a running program.
 "
     ))

@@ -20,6 +20,22 @@ fn mnemonics(source: &str, flags: &str) -> String {
 }
 
 #[test]
+fn a_resolver_chooses_a_function() {
+    let source = r#"static int twice(int x) { return 2 * x; }
+        static int (*pick(void))(int) { return twice; }
+        int picked(int) __attribute__((ifunc("pick")));
+        int (*volatile address)(int) = picked;
+        int main(void) { return picked(1) + address(20) != 42 || address != picked; }"#;
+    let scratch = Scratch::with(&[("a.c", source)]);
+    let run = emulator("aarch64-linux-gnu");
+    for flags in ["-O0", "-O2 -static", "-O2 -flto -fPIC", "-fno-pic -no-pie"] {
+        scratch
+            .shell(&format!("{CC} {flags} a.c && {run} ./a.out"))
+            .ok();
+    }
+}
+
+#[test]
 fn atomics_have_the_barriers_that_gcc_gives_them() {
     for (call, plain, with_lse) in [
         ("__atomic_load_n(p, __ATOMIC_RELAXED)", "ldr", "ldr"),

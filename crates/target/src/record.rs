@@ -196,6 +196,8 @@ pub struct System {
     pub plain_library_folders: &'static [&'static str],
     /// Whether a program's dynamic symbols include all that have a GOT entry, exported or not.
     pub got_symbols_are_dynamic: bool,
+    /// Whether the loader can call a resolver to choose a function, as `ifunc` asks.
+    pub has_indirect_functions: bool,
     /// Where the address sanitizer's shadow memory starts, if the target has the sanitizers' libraries.
     pub shadow_offset: Option<u64>,
 }

@@ -103,6 +103,7 @@ pub const X86_64: Record = Record {
         loader: "/lib64/ld-linux-x86-64.so.2",
         plain_library_folders: &["/usr/lib64", "/lib64"],
         got_symbols_are_dynamic: false,
+        has_indirect_functions: true,
         shadow_offset: Some(0x7fff_8000),
     }),
 };
@@ -118,6 +119,7 @@ pub const MIPS_LITTLE: Record = mips(
         loader: "/lib/ld.so.1",
         plain_library_folders: &[],
         got_symbols_are_dynamic: true,
+        has_indirect_functions: false,
         shadow_offset: None,
     },
 );
@@ -133,6 +135,7 @@ pub const MIPS_BIG: Record = mips(
         loader: "/lib/ld.so.1",
         plain_library_folders: &[],
         got_symbols_are_dynamic: true,
+        has_indirect_functions: false,
         shadow_offset: None,
     },
 );
@@ -412,6 +415,7 @@ pub const ARM64: Record = Record {
         loader: "/lib/ld-linux-aarch64.so.1",
         plain_library_folders: &["/usr/lib64", "/lib64"],
         got_symbols_are_dynamic: false,
+        has_indirect_functions: true,
         shadow_offset: Some(1 << 36),
     }),
 };

@@ -297,7 +297,7 @@ impl Form {
             }
             let bits = operand.parse(text, self.size, word, expressions)?;
             // An addend that has been shifted to fit can take no shift of its own.
-            if word.0 & bits != 0 {
+            if word.0 & bits != 0 && reference.is_none() {
                 return None;
             }
             word.0 |= bits;

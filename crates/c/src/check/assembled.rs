@@ -55,13 +55,14 @@ impl Checker<'_> {
 
     pub(super) fn define_indirect(&mut self, id: EntityId, loc: Loc) -> Checked<()> {
         let entity = &self.globals[id];
+        let system = self.target.record().system.as_ref();
         if !entity.is(EntityFlags::FUNCTION)
-            || self.target.record().architecture != planum_target::Architecture::X86_64
+            || !system.is_some_and(|system| system.has_indirect_functions)
         {
             bail!(
                 self,
                 loc,
-                "attribute 'ifunc' is supported only for functions on x86-64"
+                "attribute 'ifunc' is supported only for functions on x86-64 and AArch64"
             );
         }
         let resolver = self.globals.values_of(id).find_map(|value| match value {

@@ -13,6 +13,7 @@ start:	.cfi_startproc
 	ldr w1, [x0, #:lo12:last]
 	adrp x2, :got:outside
 	ldr x2, [x2, :got_lo12:outside]
+	add x3, x3, #:tprel_hi12:own, lsl #12
 	add x3, x3, #:tprel_lo12_nc:own
 	mov w4, -1; mov x4, 0x10000; mov x4, 0xff00ff00ff00ff00; movk x4, 7, lsl 32
 	ldr x5, [x0, 3]; ldrb w5, [x0], 1; ldrsh x5, [x0, w1, sxtw 1]; ldp q0, q1, [x0, 32]
