@@ -22,9 +22,9 @@ fn what_is_not_supported_is_named_at_its_line() {
     );
     check_error("\n@h = global half 0xH0000", 2, "the type 'half'");
     check_error(
-        "target triple = \"aarch64-unknown-linux-gnu\"",
+        "target triple = \"riscv64-unknown-linux-gnu\"",
         1,
-        "'aarch64-unknown-linux-gnu'",
+        "'riscv64-unknown-linux-gnu'",
     );
     check_error(
         "attributes #0 = { nounwind \"interrupt\"=\"eic\" }",
