@@ -57,6 +57,7 @@ impl Mips {
         let mut graph = Graph::of(self);
         graph.simplify();
         known::drop_repeats(&mut graph, &context);
+        graph.simplify();
         if context.is_for_size {
             let liveness = Liveness::of(&graph, &context);
             copies::absorb(&mut graph, &liveness, &context);
@@ -67,11 +68,13 @@ impl Mips {
                 graph.simplify();
             }
         }
-        for _ in 0..1 + usize::from(context.is_for_size) {
-            graph.simplify();
-            slots::fill(&mut graph, &context);
-        }
+        slots::fill(&mut graph, &context);
         graph.simplify();
+        // The jumps that have gone leave more slots to be filled.
+        if context.is_for_size {
+            slots::fill(&mut graph, &context);
+            graph.simplify();
+        }
         self.take_back(graph);
         self.private_words = private_words;
     }

@@ -22,14 +22,6 @@ b0(%0: i32):
     return %2
 }
 
-define @mirrored -> i1 {
-b0(%0: i32, %1: i32):
-    %2: i1 = icmp slt %0, %1
-    %3: i1 = icmp sgt %1, %0
-    %4: i1 = icmp ne %2, %3
-    return %4
-}
-
 define @below_nan -> i1 {
 b0(%0: f64):
     %1: i1 = fcmp signals olt %0, f64 0x7ff8000000000000
@@ -53,10 +45,6 @@ b0(%0: i32):
 define @doubled_and_halved -> i32 {
 b0(%0: i32):
     return %0
-}
-define @mirrored -> i1 {
-b0(%0: i32, %1: i32):
-    return i1 0
 }
 define @below_nan -> i1 {
 b0(%0: f64):

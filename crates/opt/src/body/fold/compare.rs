@@ -178,23 +178,6 @@ pub(super) fn fold_compare(
         (a, b) if a.is_constant() && !b.is_constant() => {
             Some(body.compare(cond.swapped(), rhs, lhs))
         }
-        // One comparison, written both ways round.
-        (
-            a,
-            Op::IntCompare {
-                cond: inner,
-                lhs,
-                rhs,
-            },
-        ) if a
-            == (Op::IntCompare {
-                cond: inner.swapped(),
-                lhs: rhs,
-                rhs: lhs,
-            }) =>
-        {
-            Some(body.boolean(compare_bits(cond, 0, 0, 8)))
-        }
         _ if ty == Type::I128 => None,
         _ if ty == Type::Ptr => fold_pointers(body, cond, lhs, rhs),
         (_, Op::Const(_)) => fold_compare_with_constant(body, cond, lhs, body.as_int(rhs)?),
