@@ -318,6 +318,8 @@ fn sound_code_draws_no_warning() {
         int table[2], *end = &table[2];
         unsigned char mask = ~1;
         _Noreturn void stop(void);
+        int scaled(int x) { return x * 100 ?: 125; }
+        void start(const void *data) { void (*run)(void) = data; run(); }
         #define SAME(x) (x)
         int f(int x, unsigned char c, unsigned u, int unused) {
             (void)unused;

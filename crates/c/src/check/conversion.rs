@@ -359,7 +359,8 @@ impl Checker<'_> {
             }
         }
         let lost = source.quals() - target.quals() - Quals::ATOMIC;
-        if !lost.is_empty() {
+        // No function is written through its pointer.
+        if !lost.is_empty() && !classes.contains(&Class::Function) {
             tolerate!(
                 self,
                 DiscardedQualifiers,

@@ -6,7 +6,7 @@ use planum_target::Probes;
 
 use super::{Checker, Purpose};
 use crate::report::{Checked, Reported};
-use crate::tree::{ExprId, ExprKind, Gives, LocalFlags, Operator, Relation};
+use crate::tree::{ExprFlags, ExprId, ExprKind, Gives, LocalFlags, Operator, Relation};
 use crate::types::{Class, Quals, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -552,6 +552,10 @@ impl Checker<'_> {
         otherwise: ExprId,
         loc: Loc,
     ) -> Checked<ExprId> {
+        if then.is_none() {
+            // Its value is wanted too, so it is no more a mistaken condition than one in parentheses.
+            self.tree[tested].flags |= ExprFlags::PARENTHESIZED;
+        }
         let tested = self.condition(tested)?;
         let otherwise = self.value(otherwise)?;
         let first = self.value(then.unwrap_or(tested))?;

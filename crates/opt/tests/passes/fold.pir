@@ -22,10 +22,11 @@ b0(%0: i32):
     return %2
 }
 
-define @below_nan -> i1 {
+define @below_nan -> i32 {
 b0(%0: f64):
     %1: i1 = fcmp signals olt %0, f64 0x7ff8000000000000
-    return %1
+    %2: i32 = zext %1
+    return %2
 }
 
 ; Equal expressions are left to `simplify`.
@@ -46,7 +47,7 @@ define @doubled_and_halved -> i32 {
 b0(%0: i32):
     return %0
 }
-define @below_nan -> i1 {
+define @below_nan -> i32 {
 b0(%0: f64):
-    return i1 0
+    return i32 0
 }
