@@ -95,9 +95,9 @@ impl Trips {
                 *value += self.frame.start_of(area);
             }
         }
-        std::mem::take(&mut self.frame.leaving)
-            .into_iter()
-            .for_each(|block| self.add_epilogue(block));
+        for block in std::mem::take(&mut self.frame.leaving) {
+            self.add_epilogue(block);
+        }
         self.add_prologue();
     }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     BANKS, Block, CHUNK_INSTRUCTIONS, Form, Guard, IMMEDIATES, Instruction, MAX_EXITS,
-    MAX_INSTRUCTIONS, MAX_MEMORY_IDS, Opcode, QUEUE_ENTRIES, Register, Slot, Target,
+    MAX_INSTRUCTIONS, MAX_MEMORY_IDS, Opcode, QUEUE_ENTRIES, Slot, Target,
 };
 
 macro_rules! ensure {
@@ -13,10 +13,12 @@ macro_rules! ensure {
     };
 }
 
+mod outcomes;
+
 /// Checks the block's structure, and then its outputs under the outcomes of its tests.
 pub fn verify(block: &Block) -> Result<(), String> {
     let order = firing_order(block)?;
-    (0..OUTCOME_ROUNDS).try_for_each(|round| check_outcomes(block, &order, round))
+    outcomes::check(block, &order)
 }
 
 /// Checks the block's structure, and lists its instructions so that each follows its producers, and
@@ -156,9 +158,9 @@ fn check_targets(block: &Block) -> Result<(), String> {
         });
     let wanted: Vec<Target> = slots.chain(writes).collect();
     let (mut exists, mut fed) = ([false; Target::COUNT], [false; Target::COUNT]);
-    wanted
-        .iter()
-        .for_each(|target| exists[target.index()] = true);
+    for target in &wanted {
+        exists[target.index()] = true;
+    }
     for target in read_targets(block).chain(
         block
             .numbered()
@@ -170,10 +172,10 @@ fn check_targets(block: &Block) -> Result<(), String> {
         );
         fed[target.index()] = true;
     }
-    wanted
-        .iter()
-        .find(|target| !fed[target.index()])
-        .map_or(Ok(()), |target| Err(format!("nothing feeds {target}")))
+    for target in wanted {
+        ensure!(fed[target.index()], "nothing feeds {target}");
+    }
+    Ok(())
 }
 
 fn sort(block: &Block) -> Result<Vec<u8>, String> {
@@ -190,10 +192,11 @@ fn sort(block: &Block) -> Result<Vec<u8>, String> {
             .chain(later_loads.map(|(number, _)| number))
     };
     let mut waiting = [0u32; MAX_INSTRUCTIONS];
-    block
-        .numbered()
-        .flat_map(|(_, instruction)| successors(instruction))
-        .for_each(|number| waiting[usize::from(number)] += 1);
+    for (_, instruction) in block.numbered() {
+        for successor in successors(instruction) {
+            waiting[usize::from(successor)] += 1;
+        }
+    }
     let mut order: Vec<u8> = block
         .numbered()
         .map(|(number, _)| number)
@@ -204,194 +207,15 @@ fn sort(block: &Block) -> Result<Vec<u8>, String> {
         next += 1;
         for successor in successors(&block.instructions[usize::from(number)]) {
             waiting[usize::from(successor)] -= 1;
-            order.extend((waiting[usize::from(successor)] == 0).then_some(successor));
+            if waiting[usize::from(successor)] == 0 {
+                order.push(successor);
+            }
         }
     }
-    waiting
-        .iter()
-        .position(|&count| count > 0)
-        .map_or(Ok(order), |number| {
-            Err(format!("N[{number}] waits on a cycle"))
-        })
-}
-
-/// Each round tries 64 outcomes at once, one in each bit of a word. That is every outcome of up to
-/// ten tests, and a sample if there are more.
-const OUTCOME_ROUNDS: u64 = 16;
-
-/// The outcomes in which a slot has a token, in which that is null, and in which its lowest bit is
-/// set.
-#[derive(Clone, Copy, Default)]
-struct Tokens {
-    present: u64,
-    null: u64,
-    odd: u64,
-}
-
-/// The value of the `index`th unknown in each outcome of a round.
-fn unknown(index: u64, round: u64) -> u64 {
-    match index {
-        0..6 => u64::MAX / ((1 << (1 << index)) + 1),
-        6..10 => (round >> (index - 6) & 1).wrapping_neg(),
-        _ => (0..3).fold(index << 8 | round, |bits, _| {
-            (bits ^ bits >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-        }),
+    match waiting.iter().position(|&count| count > 0) {
+        Some(number) => Err(format!("N[{number}] waits on a cycle")),
+        None => Ok(order),
     }
-}
-
-/// Whether each instruction's result reaches a predicate slot, perhaps through moves.
-fn deciders(block: &Block, order: &[u8]) -> [bool; MAX_INSTRUCTIONS] {
-    let mut decides = [false; MAX_INSTRUCTIONS];
-    for &number in order.iter().rev() {
-        decides[usize::from(number)] = block.instructions[usize::from(number)]
-            .targets()
-            .any(|target| reaches_predicate(block, &decides, target));
-    }
-    decides
-}
-
-fn reaches_predicate(block: &Block, decides: &[bool], target: Target) -> bool {
-    let number = usize::from(target.number);
-    target.slot == Slot::Predicate
-        || (target.slot == Slot::Left
-            && decides[number]
-            && matches!(
-                block.instructions[number].opcode,
-                Opcode::Mov | Opcode::Mov3
-            ))
-}
-
-fn check_outcomes(block: &Block, order: &[u8], round: u64) -> Result<(), String> {
-    let (decides, mut unknowns) = (deciders(block, order), 0..);
-    let mut fresh = |decides: bool| {
-        if decides {
-            unknown(unknowns.next().unwrap_or_default(), round)
-        } else {
-            0
-        }
-    };
-    let mut slots = [Tokens::default(); Target::COUNT];
-    // A register that is read twice gives the same value both times.
-    let mut lowest_bits = [None; Register::COUNT];
-    for read in block.reads.iter().flatten() {
-        for &target in read.targets.iter().flatten() {
-            let mut odd = 0;
-            if reaches_predicate(block, &decides, target) {
-                odd = *lowest_bits[read.register.index()].get_or_insert_with(|| fresh(true));
-            }
-            deliver(
-                block,
-                &mut slots,
-                target,
-                Tokens {
-                    present: u64::MAX,
-                    null: 0,
-                    odd,
-                },
-            )?;
-        }
-    }
-    let (mut branched, mut accessed) = (0, [0; MAX_MEMORY_IDS]);
-    for &number in order {
-        let instruction = &block.instructions[usize::from(number)];
-        let inputs = || {
-            instruction
-                .slots()
-                .map(|slot| slots[Target { slot, number }.index()])
-        };
-        let present = inputs().fold(u64::MAX, |all, input| all & input.present);
-        let null = inputs().fold(
-            if instruction.opcode == Opcode::Null {
-                u64::MAX
-            } else {
-                0
-            },
-            |any, input| any | input.null,
-        ) & present;
-        let odd = match instruction.opcode {
-            Opcode::Mov | Opcode::Mov3 => {
-                slots[Target {
-                    slot: Slot::Left,
-                    number,
-                }
-                .index()]
-                .odd
-            }
-            Opcode::Movi | Opcode::Gens | Opcode::Genu => {
-                (instruction.constant.unwrap_or(0) as u64 & 1).wrapping_neg()
-            }
-            _ => fresh(decides[usize::from(number)]),
-        };
-        if instruction.opcode.is_branch() {
-            ensure!(
-                branched & present == 0,
-                "N[{number}] can fire beside another branch"
-            );
-            ensure!(null == 0, "N[{number}] can branch to a null");
-            branched |= present;
-        } else if matches!(instruction.opcode.form(), Form::Load | Form::Store) {
-            let accessed = &mut accessed[usize::from(instruction.id)];
-            ensure!(
-                *accessed & present == 0,
-                "load/store id {} can fire twice",
-                instruction.id
-            );
-            *accessed |= present;
-        }
-        instruction.targets().try_for_each(|target| {
-            deliver(block, &mut slots, target, Tokens { present, null, odd })
-        })?;
-    }
-    ensure!(branched == u64::MAX, "it can end with no branch");
-    for (id, &accessed) in accessed.iter().enumerate() {
-        ensure!(
-            block.store_mask >> id & 1 == 0 || accessed == u64::MAX,
-            "store id {id} may never fire"
-        );
-    }
-    for (number, _) in (0..)
-        .zip(&block.writes)
-        .filter(|(_, write)| write.is_some())
-    {
-        ensure!(
-            slots[Target {
-                slot: Slot::Write,
-                number
-            }
-            .index()]
-            .present
-                == u64::MAX,
-            "W[{number}] may get no token"
-        );
-    }
-    Ok(())
-}
-
-fn deliver(
-    block: &Block,
-    slots: &mut [Tokens],
-    target: Target,
-    mut tokens: Tokens,
-) -> Result<(), String> {
-    if target.slot == Slot::Predicate {
-        ensure!(tokens.null == 0, "a null can reach {target}");
-        tokens.present &= if block.instructions[usize::from(target.number)].guard == Guard::IfTrue {
-            tokens.odd
-        } else {
-            !tokens.odd
-        };
-    }
-    let slot = &mut slots[target.index()];
-    ensure!(
-        slot.present & tokens.present == 0,
-        "{target} can get two tokens"
-    );
-    *slot = Tokens {
-        present: slot.present | tokens.present,
-        null: slot.null | tokens.null,
-        odd: slot.odd | tokens.odd & tokens.present,
-    };
-    Ok(())
 }
 
 #[cfg(test)]
