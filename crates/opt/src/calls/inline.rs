@@ -67,8 +67,9 @@ pub fn may_inline(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
 pub fn is_candidate(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
     let is_small = shape.size <= (size_limit(unit, id) * MAX_BONUS).max(LARGEST_CALL)
         && shape.frame_bytes <= MAX_FRAME_BYTES;
+    // Each round of inlining would copy a recursive body again into each of its own calls.
     may_inline(unit, id, shape)
-        && (is_small
+        && (is_small && !shape.calls_itself
             || shape.lacks_constant
             || unit.flags(id).contains(FunctionFlags::ALWAYS_INLINE))
 }

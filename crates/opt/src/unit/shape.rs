@@ -15,6 +15,7 @@ pub struct Shape {
     /// It looks at its own frame or grows it, so only `always_inline` moves it.
     pub needs_own_frame: bool,
     pub returns_twice: bool,
+    pub calls_itself: bool,
     pub has_restrict: bool,
     /// It cannot be compiled as it stands, but a copy with constant arguments may.
     pub lacks_constant: bool,
@@ -57,8 +58,10 @@ impl Shape {
                     .map_or(0, |index| 1 << index);
             }
             match op {
-                Op::Call { flags, .. } => {
-                    shape.returns_twice |= flags.contains(CallFlags::RETURNS_TWICE)
+                Op::Call { callee, flags, .. } => {
+                    shape.returns_twice |= flags.contains(CallFlags::RETURNS_TWICE);
+                    shape.calls_itself |=
+                        matches!(*func.op(callee), Op::Global { global, .. } if global == func.id);
                 }
                 Op::Restrict(_) => shape.has_restrict = true,
                 Op::Asm { .. } => shape.lacks_constant |= lacks_constant(func, inst),

@@ -63,6 +63,17 @@ fn the_study_in_the_manual_ends_with_a_faster_loop() {
 }
 
 #[test]
+fn a_recursive_function_is_not_copied_again_and_again() {
+    let source = "struct tree { struct tree *left, *middle, *right; };
+        static long count(struct tree *t) { return t ? count(t->left) * 3 ^ count(t->middle) * 5 ^ count(t->right) * 7 : 1; }
+        long twice(struct tree *a, struct tree *b, long (*more)(void)) { return count(a) + count(b) + more(); }";
+    let text = Scratch::with(&[("p.c", source)])
+        .shell(&format!("{CC} -O2 -S -emit-ir p.c -o -"))
+        .ok();
+    assert_eq!(text.matches("call @count").count(), 5, "{text}");
+}
+
+#[test]
 fn limits_are_kept_and_reported() {
     let scratch = Scratch::with(&[("p.c", LOOP)]);
     assert!(
