@@ -16,9 +16,9 @@ use crate::split::Splitter;
 
 /// A block is hot if it runs this often in a call.
 const LEAST_HOT_RUNS: f32 = 0.15;
-/// Of annealing.
-const ROUNDS_IN_LOOP: u32 = 40;
-const ROUNDS_OUTSIDE_LOOP: u32 = 10;
+/// The rounds of annealing for a block that runs at least so often in a call. Annealing is most of
+/// the compile time.
+const ROUNDS: [(f32, u32); 4] = [(4.0, 40), (1.5, 15), (0.4, 10), (0.1, 3)];
 
 pub struct Laid {
     /// The offset of each hyperblock, by its first basic block.
@@ -103,12 +103,11 @@ fn effort(program: &Program, root: BlockId, settings: &TripsSettings, optimizes:
     if settings.place_in_order {
         return Effort::InOrder;
     }
-    Effort::Rounds(match runs_a_call(program, root) {
-        _ if !optimizes => 0,
-        1.5.. => ROUNDS_IN_LOOP,
-        0.1.. => ROUNDS_OUTSIDE_LOOP,
-        _ => 0,
-    })
+    let runs = runs_a_call(program, root);
+    match ROUNDS.into_iter().find(|&(least, _)| runs >= least) {
+        Some((_, rounds)) if optimizes => Effort::Rounds(rounds),
+        _ => Effort::Rounds(0),
+    }
 }
 
 /// A hyperblock. It is empty where none starts.

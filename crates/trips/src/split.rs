@@ -141,7 +141,13 @@ impl Splitter<'_> {
                 )
             });
         }
-        let netlist = best.expect("a basic block that has been cut is legal");
+        let Some(netlist) = best else {
+            // It was cut to fit without the extras that a hot block gets.
+            assert!(self.is_hot, "a basic block that has been cut is legal");
+            self.is_hot = false;
+            steps.truncate(1);
+            return self.shrink(steps);
+        };
         steps.truncate(legal);
         if self.is_hot
             && let Some((count, smaller)) = self.quicker_step(&steps, &netlist)
