@@ -253,6 +253,6 @@ mod tests {
         covers(LIKELIHOODS, Likely::ALL);
         covers(WRAP_FLAGS, &Vec::from_iter(Wrap::all()));
         covers(CALL_FLAGS, &Vec::from_iter(CallFlags::all()));
-        covers(FUNCTION_FLAGS, &Vec::from_iter(FunctionFlags::all()));
+        covers(FUNCTION_FLAGS, &Vec::from_iter(FunctionFlags::STORED));
     }
 }

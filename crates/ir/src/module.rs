@@ -175,7 +175,6 @@ bitflags::bitflags! {
         const NO_COUNTS = 1 << 15;
         const NO_HOOKS = 1 << 16;
         /// Only direct calls from its own unit enter it, so the pointer to the GOT is set already.
-        /// A back end finds this and the next for itself, and they are never stored.
         const INHERITS_GOT = 1 << 26;
         /// That pointer is valid again when it returns.
         const RESTORES_GOT = 1 << 27;
@@ -186,6 +185,11 @@ bitflags::bitflags! {
 }
 
 impl FunctionFlags {
+    /// All but those that a back end finds for itself.
+    pub const STORED: FunctionFlags = FunctionFlags::all()
+        .difference(FunctionFlags::INHERITS_GOT)
+        .difference(FunctionFlags::RESTORES_GOT);
+
     /// The flags that keep instrumentation out of a function.
     pub const EXEMPTIONS: [(FunctionFlags, Probes); 5] = [
         (FunctionFlags::NO_ADDRESS_CHECKS, Probes::ADDRESS),
