@@ -138,7 +138,9 @@ impl Wiring<'_> {
 
     fn operation(&mut self, id: NodeId, operation: Operation, mut own: Consumers) {
         let operation = absorb_producer(self.graph, operation, &mut self.uses);
-        if own.len() > 1 && self.may_load_twice(id, &operation) {
+        // The verifier could not tell that two loads decide their guards alike.
+        let is_test = own.iter().any(|each| each.slot == Slot::Predicate);
+        if own.len() > 1 && !is_test && self.may_load_twice(id, &operation) {
             self.spare_ids -= 1;
             own.sort_by_key(|consumer| consumer.height);
             let most_urgent = own.pop().into_iter().collect();

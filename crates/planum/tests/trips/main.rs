@@ -74,6 +74,27 @@ fn a_recursive_function_is_not_copied_again_and_again() {
 }
 
 #[test]
+fn a_spilled_condition_makes_a_block_that_verifies() {
+    const COUNT: usize = 100;
+    let mut text =
+        String::from("target \"trips\"\nfunction @g external\ndefine @f -> i64 {\nb0(%p: ptr):\n");
+    for n in 0..COUNT {
+        let offset = 8 * n;
+        text += &format!("%v{n}: i64 = load volatile align 8 [%p, {offset}]\n");
+        text += &format!("%c{n}: i1 = trunc %v{n}\n");
+    }
+    text += "%x0: i64 = call @g()\n";
+    for n in 0..COUNT {
+        text += &format!("%r{n}: i64 = call @g(%x{n})\n");
+        text += &format!("%x{}: i64 = select %c{n}, %r{n}, %x{n}\n", n + 1);
+    }
+    text += &format!("return %x{COUNT}\n}}\n");
+    Scratch::with(&[("p.pir", &text)])
+        .shell(&format!("{CC} -O2 -S p.pir && {CC} -c p.s"))
+        .ok();
+}
+
+#[test]
 fn limits_are_kept_and_reported() {
     let scratch = Scratch::with(&[("p.c", LOOP)]);
     assert!(
