@@ -131,8 +131,6 @@ fn stringizing_and_pasting() {
         r#""1, 2""#,
     );
     check("#define E\n#define M -\n-M +E+ M>", "- - + + - >");
-    // Linker scripts have such names.
-    check("#define DATA *(.data..page)\nDATA", "*(.data..page)");
     check_message("#define P(a,b) a##b\nP(+,-)", "pasting '+' and '-'");
 }
 

@@ -601,3 +601,10 @@ fn line_markers_suit_the_scripts_that_read_them() {
         "{markers}"
     );
 }
+
+#[test]
+fn a_macro_keeps_the_dots_of_a_linker_script_together() {
+    let scratch = Scratch::with(&[("a.c", "#define DATA *(.data..page)\nDATA\n")]);
+    let printed = scratch.shell("planum cc -E -P a.c").ok();
+    assert_eq!(printed.trim(), "*(.data..page)");
+}
