@@ -19,6 +19,8 @@ const LEAST_HOT_RUNS: f32 = 0.15;
 /// The rounds of annealing for a block that runs at least so often in a call. Annealing is most of
 /// the compile time.
 const ROUNDS: [(f32, u32); 4] = [(4.0, 40), (1.5, 15), (0.4, 10), (0.1, 3)];
+/// The rounds that all the basic blocks of one function may ask for. Beyond that each gets fewer.
+const MOST_ROUNDS: f32 = 60_000.0;
 
 pub struct Laid {
     /// The offset of each hyperblock, by its first basic block.
@@ -51,6 +53,11 @@ pub fn encode(
     }
     let own_count = splitter.program.blocks.len();
     let mut encoded = vec![Encoded::default(); own_count];
+    let share = if optimizes {
+        share_of_rounds(splitter.program)
+    } else {
+        0.0
+    };
     let mut is_copied = vec![false; own_count];
     let mut detours: FxHashMap<Detour, BlockId> = FxHashMap::default();
     let mut wanted = [addressed, &[BlockId::ENTRY]].concat();
@@ -89,7 +96,7 @@ pub fn encode(
         }
         let cut = program[root].cut_for.filter(|_| region.nodes.len() == 1);
         let ending = cut.or(broken).unwrap_or(stop);
-        let effort = effort(program, root, &settings, optimizes);
+        let effort = effort(program, root, &settings, share);
         encoded[root.0] = Encoded::of(&netlist, ending, program[root].pos, effort);
     }
     write(&encoded, splitter.remarks, code)
@@ -99,15 +106,23 @@ fn runs_a_call(program: &Program, block: BlockId) -> f32 {
     program[block].frequency / program[BlockId::ENTRY].frequency
 }
 
-fn effort(program: &Program, root: BlockId, settings: &TripsSettings, optimizes: bool) -> Effort {
+fn wanted_rounds(program: &Program, block: BlockId) -> f32 {
+    let runs = runs_a_call(program, block);
+    let row = ROUNDS.into_iter().find(|&(least, _)| runs >= least);
+    row.map_or(0.0, |(_, rounds)| rounds as f32)
+}
+
+fn share_of_rounds(program: &Program) -> f32 {
+    let blocks = (0..program.blocks.len()).map(BlockId);
+    let wanted: f32 = blocks.map(|block| wanted_rounds(program, block)).sum();
+    MOST_ROUNDS / wanted.max(MOST_ROUNDS)
+}
+
+fn effort(program: &Program, root: BlockId, settings: &TripsSettings, share: f32) -> Effort {
     if settings.place_in_order {
         return Effort::InOrder;
     }
-    let runs = runs_a_call(program, root);
-    match ROUNDS.into_iter().find(|&(least, _)| runs >= least) {
-        Some((_, rounds)) if optimizes => Effort::Rounds(rounds),
-        _ => Effort::Rounds(0),
-    }
+    Effort::Rounds((share * wanted_rounds(program, root)) as u32)
 }
 
 /// A hyperblock. It is empty where none starts.
