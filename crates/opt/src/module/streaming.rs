@@ -17,6 +17,8 @@ use crate::{Options, pipeline};
 
 /// Inlining larger bodies multiplies the code of libraries that force everything inline.
 const SMALL_SIZE: u32 = 24;
+/// A body seldom becomes small if it is larger than this while its variables are in memory.
+const PROMISING_SIZE: u32 = 5 * SMALL_SIZE;
 
 pub struct Streamer {
     settings: Settings,
@@ -32,6 +34,8 @@ struct Template {
     func: Function,
     /// Its assembly may need constants that only folding in the caller will give it.
     needs_folding: bool,
+    /// The meaning of its calls depends on their being inlined.
+    is_needed: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -54,6 +58,16 @@ fn is_for_optimizer(kind: Intrinsic) -> bool {
             kind,
             Intrinsic::MemberBound | Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd
         )
+}
+
+fn must_be_inlined(module: &Module, func: &Function, shape: &Shape) -> bool {
+    let asks_question = func
+        .values()
+        .any(|(_, op, _)| matches!(*op, Op::Intrinsic { kind, .. } if is_question(kind)));
+    !func.asms.is_empty()
+        || asks_question
+        || shape.needs_own_frame
+        || module.globals[func.id].linkage == Linkage::InlineOnly
 }
 
 impl Streamer {
@@ -167,7 +181,22 @@ impl Streamer {
         }
     }
 
+    /// Spares the work of optimizing the large bodies that will be called after all.
+    fn may_be_template(&self, module: &Module, func: &Function) -> bool {
+        let shape = Shape::of(func);
+        let is_needed_template = |op: &Op| match op {
+            Op::Global { global, .. } => self.templates.get(global).is_some_and(|t| t.is_needed),
+            _ => false,
+        };
+        shape.size <= PROMISING_SIZE
+            || must_be_inlined(module, func, &shape)
+            || func.values().any(|(_, op, _)| is_needed_template(op))
+    }
+
     fn add_template(&mut self, module: &Module, original: &Function) {
+        if !self.may_be_template(module, original) {
+            return;
+        }
         let mut func = original.clone();
         self.edit(module, &mut func, |this, body| {
             this.inline(body);
@@ -175,13 +204,7 @@ impl Streamer {
         });
         let shape = Shape::of(&func);
         let needs_folding = !func.asms.is_empty();
-        let asks_question = func
-            .values()
-            .any(|(_, op, _)| matches!(*op, Op::Intrinsic { kind, .. } if is_question(kind)));
-        let is_needed = needs_folding
-            || asks_question
-            || shape.needs_own_frame
-            || module.globals[func.id].linkage == Linkage::InlineOnly;
+        let is_needed = must_be_inlined(module, &func, &shape);
         if !shape.is_pinned && (is_needed || shape.size <= SMALL_SIZE) {
             self.marks[func.id.index()].has_template = true;
             self.templates.insert(
@@ -189,6 +212,7 @@ impl Streamer {
                 Template {
                     func,
                     needs_folding,
+                    is_needed,
                 },
             );
         }
