@@ -27,6 +27,10 @@ const MARGIN: f32 = 1.25;
 type Extended = (Value, CastOp);
 
 pub fn widen_variables(body: &mut Body) -> bool {
+    // Most of the gain is in addresses. On TRIPS the wide values cost up to 3% more cycles.
+    if !body.target.record().features.has_scaled_index {
+        return false;
+    }
     let mut roots = Vec::new();
     let mut users: FxHashMap<Extended, SmallVec<[Value; 2]>> = FxHashMap::default();
     for inst in body.all_insts() {
