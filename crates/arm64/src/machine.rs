@@ -185,8 +185,8 @@ impl Machine for Arm64 {
     }
 
     fn jump_table(&mut self, regs: SwitchRegs, targets: Vec<Label>) {
-        let numbers = targets.iter().map(|label| label.index() as u32);
-        let table = Symbol::in_pool(self.code.pool_table(numbers.collect()), Size::Single);
+        let offset = self.code.pool_table(targets.iter().copied());
+        let table = Symbol::in_pool(offset, Size::Single);
         self.access(Transfer::Address, IP1, Address::Symbol(table));
         let entry = Address::Indexed {
             base: IP1,

@@ -57,6 +57,48 @@ impl FunctionCode {
         }
     }
 
+    /// Gives the finished function, and leaves an empty one.
+    #[inline]
+    pub fn take(&mut self) -> FunctionCode {
+        std::mem::replace(self, FunctionCode::new(self.id))
+    }
+
+    /// Adds a relocation for an instruction that may still move. It needs [`Self::place_reloc`].
+    #[inline]
+    pub fn add_reloc(&mut self, kind: RelocKind, target: RelocTarget, addend: i32) -> RelocId {
+        self.relocs.push(Reloc {
+            offset: 0,
+            kind,
+            target,
+            addend,
+        });
+        RelocId(self.relocs.len() as u32 - 1)
+    }
+
+    #[inline]
+    pub fn place_reloc(&mut self, id: RelocId, offset: u32) {
+        self.relocs[id.0 as usize].offset = offset;
+    }
+
+    /// Adds the bytes that stand for the statement of inline assembly with this index.
+    pub fn place_assembly(&mut self, index: u32) {
+        let statement = &mut self.assembly[index as usize];
+        statement.offset = self.text.len() as u32;
+        self.text
+            .resize(self.text.len() + statement.size as usize, 0);
+    }
+
+    /// Keeps the line table, unless the function has no position of its `own`.
+    #[inline]
+    pub fn set_lines(&mut self, own: Pos, later: impl IntoIterator<Item = (u32, Pos)>) {
+        if own != Pos::NONE {
+            self.debug = Some(Box::new(DebugCode {
+                lines: std::iter::once((0, own)).chain(later).collect(),
+                ..DebugCode::default()
+            }));
+        }
+    }
+
     /// Adds bytes to the pool, aligned as they are long, and gives their offset.
     pub fn pool_constant(&mut self, bytes: &[u8]) -> u32 {
         // Looking only at the latest constants finds most repeats, in constant time.
@@ -74,13 +116,29 @@ impl FunctionCode {
     }
 
     /// Adds a table of 32-bit entries to the pool, and gives its offset.
-    pub fn pool_table(&mut self, targets: Vec<u32>) -> u32 {
+    pub fn pool_table(&mut self, targets: impl IntoIterator<Item = Label>) -> u32 {
+        let targets: Vec<u32> = targets.into_iter().map(|label| label.0).collect();
         let offset = self.reserve_pool(
             JumpTable::ENTRY_BYTES * targets.len(),
             Align::of(JumpTable::ENTRY_BYTES as u64),
         );
         self.tables.push(JumpTable { offset, targets });
         offset
+    }
+
+    /// The labels that the jump tables lead to, until [`Self::settle_tables`].
+    #[inline]
+    pub fn table_labels(&self) -> impl Iterator<Item = Label> {
+        let entries = self.tables.iter().flat_map(|table| &table.targets);
+        entries.map(|&number| Label(number))
+    }
+
+    /// Turns the labels in the jump tables into offsets.
+    #[inline]
+    pub fn settle_tables(&mut self, offset_of: impl Fn(Label) -> u32) {
+        for target in self.tables.iter_mut().flat_map(|table| &mut table.targets) {
+            *target = offset_of(Label(*target));
+        }
     }
 
     fn reserve_pool(&mut self, size: usize, align: Align) -> u32 {
@@ -90,6 +148,10 @@ impl FunctionCode {
         offset as u32
     }
 }
+
+/// An index into a function's relocations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RelocId(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reloc {
@@ -115,7 +177,7 @@ pub enum RelocTarget {
 pub struct JumpTable {
     /// In the pool.
     pub offset: u32,
-    /// In the text.
+    /// The numbers of labels at first, and in finished code their offsets in the text.
     pub targets: Vec<u32>,
 }
 

@@ -29,8 +29,8 @@ mod vectors;
 pub use abi::{Abi, ArgCursor, ArgLayout, IrBuilder, Piece, Pieces, Place, RegisterSaves, VarArgs};
 pub use assign::{AsmBase, AsmDialect, AsmPlace, AsmStack, CallSite, Emitter, Operand, Selector};
 pub use code::{
-    AsmPiece, AsmStatement, AsmText, Cfi, DebugCode, FunctionCode, JumpTable, Reloc, RelocTarget,
-    SlotLocation, StackUsage,
+    AsmPiece, AsmStatement, AsmText, Cfi, DebugCode, FunctionCode, JumpTable, Reloc, RelocId,
+    RelocTarget, SlotLocation, StackUsage,
 };
 pub use frame::{Area, Frame, FrameAddr};
 pub use machine::{

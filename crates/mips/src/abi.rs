@@ -7,7 +7,7 @@ use planum_codegen::{
 };
 use planum_ir::{AggregateKind, Align, Function, Passing, Signature, Type, Value};
 
-use crate::machine::Mips;
+use crate::code::Mips;
 use crate::regs::*;
 
 const ROW: ArgumentRow = ArgumentRow {

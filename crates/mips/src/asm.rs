@@ -6,7 +6,7 @@ use planum_codegen::{
 use planum_ir::{InlineAsm, Op, Type};
 use planum_target::Endian;
 
-use crate::machine::Mips;
+use crate::code::Mips;
 use crate::regs::*;
 
 /// The offsets from which one instruction reaches both words of an object.

@@ -2,7 +2,7 @@
 //! either path, if the other path cannot notice it.
 
 use crate::isa::*;
-use crate::layout::Item;
+use crate::item::Item;
 
 /// How many instructions to look past, in either search.
 const WINDOW: usize = 6;

@@ -5,27 +5,11 @@ use planum_codegen::{Cfi, Format, FunctionCode};
 use planum_object::RelocKind;
 use planum_object::reloc::mips as reloc;
 use planum_object::{Header, Object, SectionFlags, SectionKind, SectionName};
-use planum_target::{Endian, MipsIsa, Relocation, Settings};
+use planum_target::{MipsIsa, Relocation, Settings};
 
 /// Whether addresses come from the GOT.
 pub fn is_pic(settings: &Settings) -> bool {
     settings.relocation != Relocation::Static && !settings.mips.no_abicalls
-}
-
-pub fn word_bytes(word: u32, endian: Endian) -> [u8; 4] {
-    if endian == Endian::Big {
-        word.to_be_bytes()
-    } else {
-        word.to_le_bytes()
-    }
-}
-
-pub fn read_word(bytes: [u8; 4], endian: Endian) -> u32 {
-    if endian == Endian::Big {
-        u32::from_be_bytes(bytes)
-    } else {
-        u32::from_le_bytes(bytes)
-    }
 }
 
 pub struct MipsFormat {

@@ -13,7 +13,7 @@ use planum_target::MipsIsa;
 
 use crate::delay::{Effects, HI_LO, MEMORY, Resources, effects};
 use crate::isa::{NOP, Word};
-use crate::layout::Item;
+use crate::item::Item;
 
 const ANYTHING: Effects = Effects {
     reads: Resources::MAX,

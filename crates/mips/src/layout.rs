@@ -1,18 +1,15 @@
 //! Finishes a function: adds its frame, lengthens far branches, fills delay slots, and encodes it.
 
-use planum_codegen::{
-    Area, Cfi, DebugCode, Frame, FrameAddr, FunctionCode, Label, Reg, RegSet, RelocTarget,
-};
-use planum_ir::{Pos, refill};
+use planum_codegen::{Area, Frame, FrameAddr, FunctionCode, Label, RegSet, RelocTarget};
+use planum_ir::refill;
 use planum_object::reloc::mips as reloc;
 use planum_target::MipsIsa;
 
-use crate::address::Address;
+use crate::code::{Address, Mips};
 use crate::delay;
-use crate::format::word_bytes;
 use crate::hazards::Hazards;
 use crate::isa::*;
-use crate::machine::Mips;
+use crate::item::Item;
 use crate::regs::*;
 
 /// How far a branch reaches, less a margin for its own sequence.
@@ -21,50 +18,6 @@ const REACH: u32 = (1 << 17) - 64;
 const LONG_JUMP_BYTES: u32 = 40;
 /// At most.
 const EPILOGUE_BYTES: u32 = 96;
-
-/// An index into the function's relocations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RelocId(pub u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Item {
-    Plain(Word, Option<RelocId>),
-    /// An instruction that nothing may move, or move past.
-    Fixed(Word),
-    /// The same, if it may have a relocation.
-    Pinned(Word, Option<RelocId>),
-    /// An access whose offset waits for the size of the frame.
-    Late(Opcode, Reg, FrameAddr),
-    /// These two are followed by a `nop`, unless their delay slot gets filled.
-    Branch(Word, Label),
-    Jump(Word, Option<RelocId>),
-    /// The same, with the next item in the delay slot.
-    FilledBranch(Word, Label),
-    Filled(Word, Option<RelocId>),
-    /// A branch with a copy of its target's first instruction in the slot, which goes past that.
-    BranchPast(Word, Label, Word),
-    /// An epilogue, and the jump that leaves.
-    Leave(Word, Option<RelocId>),
-    /// An index into the function's inline assembly.
-    Assembly(u32),
-    /// For tidying: the coming call or way out of the function passes these registers on.
-    Reads(RegSet),
-    Label(Label),
-    Line(Pos),
-    Rule(Cfi),
-}
-
-const _: () = assert!(size_of::<Item>() <= 16);
-
-impl Item {
-    pub fn reloc_mut(&mut self) -> Option<&mut RelocId> {
-        match self {
-            Item::Plain(_, reloc) | Item::Pinned(_, reloc) => reloc.as_mut(),
-            Item::Jump(_, reloc) | Item::Filled(_, reloc) | Item::Leave(_, reloc) => reloc.as_mut(),
-            _ => None,
-        }
-    }
-}
 
 impl Mips {
     #[inline]
@@ -136,8 +89,7 @@ impl Mips {
             delay::fill_from_targets(&mut self.items, &self.transfers, labels);
         }
         self.encode();
-        let next = FunctionCode::new(self.code.id);
-        std::mem::replace(&mut self.code, next)
+        self.code.take()
     }
 
     /// Makes a new list of items: those of `start`, then what `each` makes of every old one.
@@ -165,23 +117,6 @@ impl Mips {
         }
     }
 
-    /// Adds an item, and notes where it is if it is a label or has a delay slot to fill.
-    #[inline(always)]
-    pub fn list(&mut self, item: Item) {
-        let at = self.items.len() as u32;
-        match item {
-            Item::Label(label) => {
-                if self.label_offsets.len() <= label.index() {
-                    self.label_offsets.resize(2 * label.index() + 1, 0);
-                }
-                self.label_offsets[label.index()] = at;
-            }
-            Item::Branch(..) | Item::Jump(..) => self.transfers.push(at),
-            _ => {}
-        }
-        self.items.push(item);
-    }
-
     /// Fills in `label_offsets`, with each item as large as `size` says.
     fn place_labels(&mut self, size: impl Fn(&Mips, &Item) -> u32) {
         let mut offsets = std::mem::take(&mut self.label_offsets);
@@ -199,14 +134,12 @@ impl Mips {
     /// Here `label_offsets` counts items.
     fn thread_jumps(&mut self) {
         refill(&mut self.named, self.label_offsets.len(), false);
-        let entries = self
+        for label in self
             .code
-            .tables
-            .iter()
-            .flat_map(|table| &table.targets)
-            .map(|&target| target as usize);
-        for label in entries.chain(self.addressed.iter().map(|label| label.index())) {
-            self.named[label] = true;
+            .table_labels()
+            .chain(self.addressed.iter().copied())
+        {
+            self.named[label.index()] = true;
         }
         if self.is_tidied {
             // Only labels that something leads to are left.
@@ -282,7 +215,7 @@ impl Mips {
         } else {
             (
                 J.bare(),
-                Some(self.reloc(reloc::JUMP26, RelocTarget::Text, label)),
+                Some(self.code.add_reloc(reloc::JUMP26, RelocTarget::Text, label)),
             )
         };
         self.items
@@ -314,7 +247,7 @@ impl Mips {
                 | Item::Jump(word, reloc)
                 | Item::Filled(word, reloc) => {
                     if let Some(reloc) = reloc {
-                        code.relocs[reloc.0 as usize].offset = offset;
+                        code.place_reloc(reloc, offset);
                     }
                     word
                 }
@@ -329,9 +262,7 @@ impl Mips {
                     slot
                 }
                 Item::Assembly(index) => {
-                    let asm = &mut code.assembly[index as usize];
-                    asm.offset = offset;
-                    code.text.resize((offset + asm.size) as usize, 0);
+                    code.place_assembly(index);
                     continue;
                 }
                 Item::Line(pos) => {
@@ -350,18 +281,12 @@ impl Mips {
                     unreachable!("it has been expanded or dropped")
                 }
             };
-            code.text.extend_from_slice(&word_bytes(word.0, endian));
+            code.text.extend_from_slice(&word.to_bytes(endian));
             if matches!(item, Item::Branch(..) | Item::Jump(..)) {
                 code.text.extend_from_slice(&[0; 4]);
             }
         }
-        if self.own_pos != Pos::NONE {
-            lines.insert(0, (0, self.own_pos));
-            code.debug = Some(Box::new(DebugCode {
-                lines,
-                ..DebugCode::default()
-            }));
-        }
+        code.set_lines(self.own_pos, lines);
         self.settle_labels();
     }
 
@@ -377,7 +302,7 @@ impl Mips {
             let distance = label_offsets[to.index()].wrapping_sub(offset + 4) >> 2;
             // The field already holds any words to skip at the label.
             let field = distance.wrapping_add(word.0) & 0xffff;
-            let bytes = word_bytes(word.0 & !0xffff | field, self.settings.target.endian());
+            let bytes = Word(word.0 & !0xffff | field).to_bytes(self.settings.target.endian());
             code.text[offset as usize..][..4].copy_from_slice(&bytes);
         }
         for reloc in code
@@ -387,8 +312,6 @@ impl Mips {
         {
             reloc.addend = label_offsets[reloc.addend as usize] as i32;
         }
-        for target in code.tables.iter_mut().flat_map(|table| &mut table.targets) {
-            *target = label_offsets[*target as usize];
-        }
+        code.settle_tables(|label| label_offsets[label.index()]);
     }
 }

@@ -2,15 +2,15 @@
 //! byte orders, MIPS I, II and MIPS32, and hard (FPXX) or soft floating point.
 
 mod abi;
-mod address;
+
 mod asm;
 mod assemble;
+mod code;
 mod delay;
 mod format;
-mod frame;
 mod hazards;
-mod interrupt;
 mod isa;
+mod item;
 mod layout;
 mod machine;
 mod regs;
@@ -30,7 +30,7 @@ pub fn backend(settings: Settings) -> Box<dyn Backend> {
 
 impl Backend for format::MipsFormat {
     fn compiler(&self) -> Box<dyn Compiler + Send> {
-        Box::new(Pipeline::new(machine::Mips::new(self.settings)))
+        Box::new(Pipeline::new(code::Mips::new(self.settings)))
     }
 
     fn survey(&self, module: &mut Module) {

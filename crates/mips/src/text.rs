@@ -5,7 +5,6 @@ use planum_codegen::{FunctionCode, Reloc};
 use planum_object::reloc::mips as reloc;
 use planum_target::Endian;
 
-use crate::format::read_word;
 use crate::isa::{OPERATORS, READ_THREAD_POINTER, Word};
 
 const VERBATIM: &str = ".set push\n\t.set noreorder\n\t.set nomacro\n\t.set noat";
@@ -25,7 +24,7 @@ pub fn disassemble(code: &FunctionCode, endian: Endian, listing: &mut Listing<'_
             ),
             None => (
                 print(
-                    Word(read_word(bytes, endian)),
+                    Word::from_bytes(bytes, endian),
                     offset,
                     relocs.next_if(|reloc| reloc.offset == offset),
                     listing,

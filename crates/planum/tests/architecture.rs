@@ -10,9 +10,6 @@ use common::repository;
 
 type Names = BTreeSet<String>;
 
-/// The crates whose top-level modules may import each other in a circle.
-const WITH_CIRCLES: &[&str] = &["c", "cpp", "mips", "object", "trips", "x86"];
-
 /// The only crates that may reach the machine which planum runs on.
 const OUTER_CRATES: [&str; 4] = ["host", "library", "planum", "trips-sim"];
 
@@ -149,9 +146,7 @@ fn imports(source: &Path) -> BTreeMap<String, Names> {
 fn modules_import_each_other_in_no_circle() {
     for folder in crates() {
         let name = stem(&folder);
-        if WITH_CIRCLES.contains(&name.as_str()) {
-            continue;
-        }
+
         // Modules that import nothing are taken away until only circles, and their users, are left.
         let mut left = imports(&folder.join("src"));
         while let Some((leaf, _)) = left.iter().find(|(_, used)| used.is_empty()) {

@@ -6,7 +6,7 @@ use planum_codegen::{
 };
 use planum_ir::{Align, Function, Passing, Signature, Type, Value};
 
-use crate::machine::Trips;
+use crate::code::Trips;
 
 const ROW: ArgumentRow = ArgumentRow {
     word_bytes: 8,

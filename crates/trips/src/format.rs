@@ -1,23 +1,13 @@
-//! TRIPS objects are big-endian ELF64, with a machine number and relocations of planum's own.
+//! TRIPS's part in ELF.
 
 use planum_codegen::output::{ElfFacts, Listing, TableEntry};
 use planum_codegen::{Format, FunctionCode};
-use planum_object::RelocKind;
+
 use planum_object::reloc::trips as reloc;
-use planum_object::{Header, SectionKind};
-use planum_target::{Settings, Target};
+use planum_object::{RelocKind, SectionKind};
+use planum_target::Settings;
 
-pub const MACHINE: u16 = 0x7219;
-/// Kept in `e_flags`. The blocks of version 1 do not say what ended them.
-pub const VERSION: u32 = 2;
-
-pub const HEADER: Header = Header {
-    target: Target::Trips,
-    machine: MACHINE,
-    flags: VERSION,
-    explicit_addends: true,
-    padding: 0,
-};
+use crate::header::HEADER;
 
 pub struct TripsFormat {
     pub settings: Settings,

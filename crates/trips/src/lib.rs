@@ -10,9 +10,11 @@
 
 mod abi;
 mod algebra;
+mod code;
 mod extensions;
 mod format;
 mod graph;
+mod header;
 mod layout;
 mod library;
 mod limits;
@@ -28,6 +30,7 @@ mod regs;
 mod rename;
 mod select;
 mod split;
+mod survey;
 mod text;
 
 pub use library::{C_HEADERS, C_LIBRARY};
@@ -46,6 +49,6 @@ pub fn backend(settings: Settings) -> Box<dyn Backend> {
 
 impl Backend for format::TripsFormat {
     fn compiler(&self) -> Box<dyn Compiler + Send> {
-        Box::new(Pipeline::new(machine::Trips::new(self.settings)))
+        Box::new(Pipeline::new(code::Trips::new(self.settings)))
     }
 }

@@ -218,9 +218,7 @@ impl Machine for X86 {
     }
 
     fn jump_table(&mut self, regs: SwitchRegs, targets: Vec<Label>) {
-        let table = self
-            .code
-            .pool_table(targets.iter().map(|label| label.index() as u32).collect());
+        let table = self.code.pool_table(targets.iter().copied());
         self.op(
             LEA.at(Size::Quad),
             R11,

@@ -4,12 +4,12 @@
 //! lowest two are the *record* of the frame pointer and the return address, which the frame pointer
 //! then points to. Only a function that calls nothing goes without one.
 
-use planum_codegen::{Area, Bank, Cfi, Frame, FrameAddr, Reg, RegSet};
+use planum_codegen::{Area, Bank, Cfi, Frame, FrameAddr, Reg, RegSet, RelocId};
 use planum_ir::Align;
 use planum_target::Rules;
 use smallvec::SmallVec;
 
-use super::{Arm64, Item, RelocId};
+use super::{Arm64, Item};
 use crate::isa::*;
 use crate::regs::*;
 

@@ -1,7 +1,7 @@
 //! Finishes a function: adds its frame, merges instructions, lengthens far branches, and encodes.
 
-use planum_codegen::{DebugCode, Frame, FunctionCode, Label, RegSet};
-use planum_ir::{Pos, refill};
+use planum_codegen::{Frame, FunctionCode, Label, RegSet};
+use planum_ir::refill;
 use planum_target::OptLevel;
 
 use super::{Arm64, Item, peephole};
@@ -32,8 +32,7 @@ impl Arm64 {
             self.lengthen_branches();
         }
         self.encode();
-        let next = FunctionCode::new(self.code.id);
-        std::mem::replace(&mut self.code, next)
+        self.code.take()
     }
 
     /// Makes a new list of items: those of `start`, then what `each` makes of every old one.
@@ -101,12 +100,12 @@ impl Arm64 {
                 self.is_named[to.index()] = true;
             }
         }
-        let entries = self.code.tables.iter().flat_map(|table| &table.targets);
-        for label in entries
-            .map(|&label| label as usize)
-            .chain(self.addressed.iter().map(|label| label.index()))
+        for label in self
+            .code
+            .table_labels()
+            .chain(self.addressed.iter().copied())
         {
-            self.is_named[label] = true;
+            self.is_named[label.index()] = true;
         }
         let mut can_run = true;
         self.items.retain(|&item| {
@@ -188,31 +187,21 @@ impl Arm64 {
             match item {
                 Item::Plain(word) | Item::Fixed(word) => code.text.extend(word.0.to_le_bytes()),
                 Item::Relocated(word, reloc) => {
-                    code.relocs[reloc.0 as usize].offset = offset;
+                    code.place_reloc(reloc, offset);
                     code.text.extend(word.0.to_le_bytes());
                 }
                 Item::Branch(word, to) => {
                     open_branches.push((offset, word, to));
                     code.text.extend([0; 4]);
                 }
-                Item::Assembly(index) => {
-                    let statement = &mut code.assembly[index as usize];
-                    statement.offset = offset;
-                    code.text.resize((offset + statement.size) as usize, 0);
-                }
+                Item::Assembly(index) => code.place_assembly(index),
                 Item::Line(pos) => lines.push((offset, pos)),
                 Item::Rule(rule) => code.unwind.push((offset, rule)),
                 Item::Label(label) => label_offsets[label.index()] = offset,
                 Item::Late(..) | Item::Leave(..) => unreachable!("it has been expanded"),
             }
         }
-        if self.own_pos != Pos::NONE {
-            lines.insert(0, (0, self.own_pos));
-            code.debug = Some(Box::new(DebugCode {
-                lines,
-                ..DebugCode::default()
-            }));
-        }
+        code.set_lines(self.own_pos, lines);
         self.settle_labels();
     }
 
@@ -228,9 +217,7 @@ impl Arm64 {
             let bytes = word.skipping(distance / 4).0.to_le_bytes();
             code.text[offset as usize..][..4].copy_from_slice(&bytes);
         }
-        for target in code.tables.iter_mut().flat_map(|table| &mut table.targets) {
-            *target = label_offsets[*target as usize];
-        }
+        code.settle_tables(|label| label_offsets[label.index()]);
     }
 }
 

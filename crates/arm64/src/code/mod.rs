@@ -8,17 +8,13 @@ mod peephole;
 pub use address::{Address, Symbol, Transfer};
 use frame::FrameLayout;
 pub use frame::dwarf_number;
-use planum_codegen::{Bank, Cfi, FrameAddr, FunctionCode, Label, Reg, Reloc, RelocTarget, Shape};
+use planum_codegen::{Bank, Cfi, FrameAddr, FunctionCode, Label, Reg, RelocId, RelocTarget, Shape};
 use planum_ir::{EntityRef, GlobalId, Pos};
 use planum_object::RelocKind;
 use planum_target::{Rules, Settings};
 
 use crate::isa::*;
 use crate::regs::*;
-
-/// An index into the function's relocations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RelocId(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Item {
@@ -100,16 +96,6 @@ impl Arm64 {
         self.items.push(Item::Fixed(word));
     }
 
-    pub fn reloc(&mut self, kind: RelocKind, target: RelocTarget, addend: i32) -> RelocId {
-        self.code.relocs.push(Reloc {
-            offset: 0,
-            kind,
-            target,
-            addend,
-        });
-        RelocId(self.code.relocs.len() as u32 - 1)
-    }
-
     pub fn emit_relocated(
         &mut self,
         word: Word,
@@ -117,7 +103,7 @@ impl Arm64 {
         target: RelocTarget,
         addend: i32,
     ) {
-        let reloc = self.reloc(kind, target, addend);
+        let reloc = self.code.add_reloc(kind, target, addend);
         self.items.push(Item::Relocated(word, reloc));
     }
 

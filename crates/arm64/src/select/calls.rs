@@ -36,7 +36,7 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
             machine.load_from_got(IP0, target);
             (indirect.word().n(IP0), None)
         }
-        Some((target, _)) => (direct.word(), Some(machine.reloc(kind, target, 0))),
+        Some((target, _)) => (direct.word(), Some(machine.code.add_reloc(kind, target, 0))),
         // A function's mark lets a jump land only if it goes through `x16` or `x17`, and the callee
         // may have one whether or not this code does.
         None if site.is_tail => {

@@ -5,6 +5,7 @@ mod rare;
 use planum_codegen::Reg;
 use planum_object::RelocKind;
 use planum_object::reloc::mips as reloc;
+use planum_target::Endian;
 
 /// An instruction with all its operand fields zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -268,6 +269,21 @@ impl Opcode {
 }
 
 impl Word {
+    pub fn from_bytes(bytes: [u8; 4], endian: Endian) -> Word {
+        Word(match endian {
+            Endian::Big => u32::from_be_bytes(bytes),
+            Endian::Little => u32::from_le_bytes(bytes),
+        })
+    }
+
+    #[inline]
+    pub fn to_bytes(self, endian: Endian) -> [u8; 4] {
+        match endian {
+            Endian::Big => self.0.to_be_bytes(),
+            Endian::Little => self.0.to_le_bytes(),
+        }
+    }
+
     /// The five bits from `shift` up.
     #[inline]
     pub fn field(self, shift: u32) -> u8 {

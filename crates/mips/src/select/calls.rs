@@ -6,10 +6,9 @@ use planum_object::reloc::mips as reloc;
 use planum_target::{OptLevel, TlsModel};
 
 use super::{Emitter, memory};
-use crate::address::{Address, Symbol};
+use crate::code::{Address, Mips, Symbol};
 use crate::isa::*;
-use crate::layout::Item;
-use crate::machine::Mips;
+use crate::item::Item;
 use crate::regs::*;
 
 pub fn call(emitter: &mut Emitter, inst: Value) {
@@ -48,7 +47,7 @@ fn transfer(m: &mut Mips, target: Option<(RelocTarget, Reach)>, arguments: RegSe
         None => (through_t9, None),
         Some((target, reach)) if !m.pic && !m.calls_through_got(reach) => (
             if is_tail { J } else { JAL }.bare(),
-            Some(m.reloc(reloc::JUMP26, target, 0)),
+            Some(m.code.add_reloc(reloc::JUMP26, target, 0)),
         ),
         Some((target, reach)) => {
             if reach == Reach::Local {
@@ -60,7 +59,7 @@ fn transfer(m: &mut Mips, target: Option<(RelocTarget, Reach)>, arguments: RegSe
                     [reloc::CALL16, reloc::CALL_HI16, reloc::CALL_LO16],
                 );
             }
-            (through_t9, Some(m.reloc(reloc::JALR, target, 0)))
+            (through_t9, Some(m.code.add_reloc(reloc::JALR, target, 0)))
         }
     };
     m.note_reads(arguments);

@@ -5,9 +5,9 @@ use planum_ir::{BinaryOp, CastOp, Type, UnaryOp, Value};
 use planum_target::{Endian, MipsIsa};
 
 use super::{Emitter, reg};
-use crate::address::{Address, Symbol};
+use crate::code::{Address, Symbol};
 use crate::isa::*;
-use crate::layout::Item;
+use crate::item::Item;
 use crate::regs::{AT, ZERO, r};
 
 pub fn format(ty: Type) -> Format {

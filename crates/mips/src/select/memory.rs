@@ -5,9 +5,8 @@ use planum_ir::{Access, Op, Ordering, Type, Value};
 use planum_target::Endian;
 
 use super::{Emitter, constant, reg};
-use crate::address::{Address, Symbol};
+use crate::code::{Address, Symbol, transfers};
 use crate::isa::*;
-use crate::machine::transfers;
 use crate::regs::{AT, ZERO};
 
 /// Farther offsets from a symbol in the GOT are added in a register of their own.

@@ -16,8 +16,8 @@ pub use rules::{clobbers, folds, is_costly, selects};
 use planum_codegen::{Bank, Reg};
 use planum_ir::{Function, Intrinsic, Op, Ordering, Type, Value};
 
+use crate::code::Mips;
 use crate::isa::ADDIU;
-use crate::machine::Mips;
 use crate::regs::ZERO;
 
 type Emitter<'a> = planum_codegen::Emitter<'a, Mips>;

@@ -5,7 +5,7 @@ use planum_ir::{BinaryOp, CastOp, Function, Op, Type, UnaryOp, Value};
 use planum_target::{MipsIsa, TlsModel};
 
 use super::{constant, integer};
-use crate::machine::Mips;
+use crate::code::Mips;
 use crate::regs::{CALLEE_SAVED, GENERAL, V1};
 
 #[inline(always)]

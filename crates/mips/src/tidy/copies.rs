@@ -12,7 +12,7 @@ use super::fields::{as_copy, form};
 use super::graph::Graph;
 use super::liveness::{Liveness, Usage, counted_items};
 use crate::isa::Word;
-use crate::layout::Item;
+use crate::item::Item;
 
 pub fn absorb(graph: &mut Graph, liveness: &Liveness, context: &Context<'_>) {
     for block in 0..graph.blocks.len() {

@@ -1,12 +1,12 @@
 //! A function's items, cut into blocks.
 
-use planum_codegen::Label;
+use planum_codegen::{Label, RelocId};
 use smallvec::SmallVec;
 
 use super::fields::is_instance;
+use crate::code::Mips;
 use crate::isa::*;
-use crate::layout::{Item, RelocId};
-use crate::machine::Mips;
+use crate::item::Item;
 use crate::regs::ZERO;
 
 /// A position among the blocks, which holds until they are cut anew.
@@ -77,10 +77,9 @@ pub struct Graph {
 
 impl Graph {
     pub fn of(machine: &Mips) -> Graph {
-        let entries = machine.code.tables.iter().flat_map(|table| &table.targets);
         let mut graph = Graph {
             blocks: Vec::new(),
-            table_targets: entries.map(|&number| Label::numbered(number)).collect(),
+            table_targets: machine.code.table_labels().collect(),
             addressed: machine.addressed.clone(),
             homes: vec![0; machine.label_offsets.len()],
         };

@@ -11,7 +11,7 @@ use super::fields::{Field, as_access, as_copy, form, is_instance};
 use super::graph::Graph;
 use super::liveness::Usage;
 use crate::isa::*;
-use crate::layout::Item;
+use crate::item::Item;
 use crate::regs::ZERO;
 
 /// If what is known has not settled by then, nothing is dropped.

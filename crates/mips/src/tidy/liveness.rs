@@ -6,7 +6,7 @@ use super::Context;
 use super::graph::{Block, BlockIndex, Exit, Graph, is_call};
 use crate::delay::effects;
 use crate::isa::{JR, Word};
-use crate::layout::Item;
+use crate::item::Item;
 use crate::regs::*;
 
 /// If the sets have not settled by then, all counts as live.

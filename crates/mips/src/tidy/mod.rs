@@ -14,11 +14,11 @@ mod liveness;
 mod slots;
 mod tails;
 
-use planum_codegen::{Reg, RegSet};
+use planum_codegen::{Reg, RegSet, RelocId};
 use planum_target::{MipsIsa, OptLevel, Rules};
 
-use crate::layout::{Item, RelocId};
-use crate::machine::Mips;
+use crate::code::Mips;
+use crate::item::Item;
 use crate::regs::*;
 use graph::Graph;
 use liveness::Liveness;

@@ -3,7 +3,7 @@
 //! An instruction may run before a conditional branch is taken if it cannot fault, and the other
 //! way does not read its result. The slots that an earlier instruction can fill are left to `delay`.
 
-use planum_codegen::{Reg, RegSet};
+use planum_codegen::{Reg, RegSet, RelocId};
 
 use super::Context;
 use super::fields::{Field, as_access, is_instance};
@@ -11,7 +11,7 @@ use super::graph::{Block, BlockIndex, Exit, Graph};
 use super::liveness::{Liveness, Usage};
 use crate::delay::{Effects, MEMORY, ORDINARY, can_fill_from, effects};
 use crate::isa::*;
-use crate::layout::{Item, RelocId};
+use crate::item::Item;
 use crate::regs::*;
 
 /// How many instructions of a block are considered.

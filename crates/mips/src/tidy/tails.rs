@@ -1,11 +1,11 @@
 //! Where two blocks end in the same instructions and go on to the same place, one jumps to the
 //! other's copy.
 
-use planum_codegen::{Label, Reloc};
+use planum_codegen::{Label, Reloc, RelocId};
 use planum_object::reloc::mips as reloc;
 
 use super::graph::{BlockIndex, Exit, Graph};
-use crate::layout::{Item, RelocId};
+use crate::item::Item;
 
 /// How many of the other ways to its successor a block is compared with.
 const MOST_CANDIDATES: usize = 24;

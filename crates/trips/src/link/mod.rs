@@ -21,7 +21,7 @@ use planum_trips_isa::{
     Register, Service, Slot, Target,
 };
 
-use crate::format::{MACHINE, VERSION};
+use crate::header::{MACHINE, VERSION};
 
 pub type Elf<'a> = ElfFile64<'a, BigEndian>;
 type Result<T> = std::result::Result<T, String>;

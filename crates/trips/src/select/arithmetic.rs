@@ -5,7 +5,7 @@ use planum_trips_isa::Opcode::{self, *};
 use planum_trips_isa::Register;
 
 use super::{Emitter, input, memory};
-use crate::machine::Trips;
+use crate::code::Trips;
 use crate::program::{Op, Promise};
 
 /// Of a double.

@@ -7,7 +7,7 @@ use planum_ir::{Intrinsic, Op as Ir, Type, Value};
 use planum_trips_isa::{Opcode, Register};
 
 use super::{Emitter, input};
-use crate::machine::{LINKAGE_BYTES, Trips};
+use crate::code::{LINKAGE_BYTES, Trips};
 use crate::program::{Callee, End};
 use crate::regs::{GENERAL, bit, register};
 

@@ -5,7 +5,7 @@ use planum_trips_isa::Opcode::*;
 use planum_trips_isa::Register;
 
 use super::{Emitter, input};
-use crate::machine::Trips;
+use crate::code::Trips;
 use crate::program::Op;
 
 /// A load in this many parts takes more instructions than two loads of whole words.

@@ -7,16 +7,14 @@
 mod arithmetic;
 mod calls;
 mod memory;
-mod survey;
 
 pub use arithmetic::test_opcode;
-pub use survey::Survey;
 
 use planum_codegen::RelocTarget;
 use planum_ir::{BinaryOp, CastOp, Function, Op as Ir, Type, UnaryOp, Value};
 use planum_trips_isa::{Opcode, Register};
 
-use crate::machine::Trips;
+use crate::code::Trips;
 use crate::program::{End, Op, Symbol};
 use crate::regs::register;
 

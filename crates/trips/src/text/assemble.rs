@@ -11,7 +11,7 @@ use planum_trips_isa::{
     Opcode, QUEUE_ENTRIES, Read, Register, Slot, Target, instruction_offset,
 };
 
-use crate::format::HEADER;
+use crate::header::HEADER;
 use crate::link::patch;
 
 #[derive(Default)]

@@ -14,7 +14,7 @@ use planum_target::Architecture;
 use planum_trips_isa::{Block, CHUNK_BYTES, Executable, Form, Opcode, instruction_offset};
 
 use super::print::{block_lines, block_name, relocated};
-use crate::format::MACHINE;
+use crate::header::MACHINE;
 use crate::link::{Elf, parse};
 
 type Result<T> = std::result::Result<T, String>;

@@ -4,7 +4,7 @@
 //! one pass copies the body out with the marks expanded, once the frame is known and every branch
 //! has its shortest form.
 
-use planum_codegen::{Cfi, DebugCode, Frame, FunctionCode, Label, RegSet};
+use planum_codegen::{Cfi, Frame, FunctionCode, Label, RegSet};
 use planum_ir::Align;
 use planum_target::OptLevel;
 use planum_x86_isa::Cc;
@@ -199,8 +199,7 @@ impl X86 {
         self.copy_out();
         self.move_relocations();
         self.move_labels();
-        let next = FunctionCode::new(self.code.id);
-        std::mem::replace(&mut self.code, next)
+        self.code.take()
     }
 
     /// Lets `write` emit into a fragment in place of the body.
@@ -276,8 +275,7 @@ impl X86 {
             MarkKind::Branch { to, .. } => Some(to),
             _ => None,
         });
-        let entries = self.code.tables.iter().flat_map(|table| &table.targets);
-        let by_tables = entries.map(|&number| Label::numbered(number));
+        let by_tables = self.code.table_labels();
         let by_assembly = self.code.assembly.iter().flat_map(|own| own.text.labels());
         let by_address = self.addressed.iter().copied();
         let mut is_named = vec![false; self.marks.len() + 1];
@@ -408,19 +406,13 @@ impl X86 {
     /// Until now jump tables have held the numbers of labels, and lines their spots.
     fn move_labels(&mut self) {
         let layout = &self.layout;
-        for table in &mut self.code.tables {
-            for target in &mut table.targets {
-                *target = layout.offset_of(self.labels[*target as usize]);
-            }
-        }
+        self.code
+            .settle_tables(|label| layout.offset_of(self.labels[label.index()]));
         if let Some((&(_, own), later)) = self.lines.split_first() {
             let later = later
                 .iter()
                 .map(|&(spot, pos)| (layout.offset_of(spot), pos));
-            self.code.debug = Some(Box::new(DebugCode {
-                lines: std::iter::once((0, own)).chain(later).collect(),
-                ..DebugCode::default()
-            }));
+            self.code.set_lines(own, later);
         }
     }
 }

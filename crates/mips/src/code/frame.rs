@@ -1,15 +1,14 @@
 //! Prologues and epilogues.
 
 use planum_codegen::{
-    Abi, Area, Bank, Cfi, Frame, FrameAddr, Machine, Reg, RegSet, RelocTarget, Width,
+    Abi, Area, Bank, Cfi, Frame, FrameAddr, Machine, Reg, RegSet, RelocId, RelocTarget, Width,
 };
 use planum_ir::Align;
 use planum_target::{Endian, Rules};
 
-use crate::address::Address;
+use super::{Address, Mips, transfers};
 use crate::isa::*;
-use crate::layout::{Item, RelocId};
-use crate::machine::{Mips, transfers};
+use crate::item::Item;
 use crate::regs::*;
 
 const PAGE: i32 = 4096;

@@ -1,107 +1,18 @@
 //! TRIPS as the shared back end sees it: a RISC machine that runs one operation at a time.
 
-mod emit;
-mod frame;
-
-use std::collections::BTreeMap;
-
 use planum_codegen::{
-    Area, DebugCode, Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality,
-    Machine, Reg, RegSet, RelocTarget, Reserved, Selector, Shape, SlotLocation, SwitchRegs,
-    Symbols, Width,
+    Emitter, Entry, Fold, Frame, FrameAddr, FunctionCode, Label, Legality, Machine, Reg, RegSet,
+    RelocTarget, Reserved, Selector, Shape, SlotLocation, SwitchRegs, Symbols, Width,
 };
-use planum_ir::{
-    Align, EntityRef, Function, GlobalId, IntCond, Pos, Position, PrimaryMap, Type, Value,
-};
+use planum_ir::{Align, Function, IntCond, Pos, Type, Value};
 use planum_target::{OptLevel, Settings, TripsSettings};
 use planum_trips_isa::{CHUNK_BYTES, Opcode, Register};
 
-use self::frame::FrameLayout;
-pub use self::frame::LINKAGE_BYTES;
-use crate::program::{BlockId, End, LoadKind, Op, Program, Symbol};
-use crate::regs::{self, FRAME_POINTER, Live, bit, register};
-use crate::rename::{Request, SlotAccesses, rename};
-use crate::select::Survey;
+use crate::code::{FrameLayout, Trips};
+use crate::program::{BlockId, End, LoadKind, Op, Symbol};
+use crate::regs::{self, FRAME_POINTER, bit, register};
+use crate::survey::Survey;
 use crate::{extensions, layout, select};
-
-pub struct Trips {
-    pub settings: Settings,
-    pub shape: Shape,
-    pub code: FunctionCode,
-    pub survey: Survey,
-    program: Program,
-    /// The block that is being written, unless the last one has ended and no label has followed.
-    current: Option<BlockId>,
-    of_label: Vec<Option<BlockId>>,
-    /// Those of the IR's blocks.
-    frequencies: Vec<f32>,
-    frequency: f32,
-    addressed: Vec<BlockId>,
-    frame: FrameLayout,
-    /// By whether a slot is in the high area, and its offset there.
-    slot_accesses: BTreeMap<(bool, i32), SlotAccesses>,
-    next_temporary: u8,
-    offsets: Vec<u32>,
-    pos: Pos,
-    own_pos: Pos,
-    positions: PrimaryMap<Pos, Position>,
-}
-
-impl Trips {
-    pub fn new(settings: Settings) -> Trips {
-        Trips {
-            settings,
-            shape: Shape::default(),
-            code: FunctionCode::new(GlobalId::new(0)),
-            survey: Survey::default(),
-            program: Program::default(),
-            current: None,
-            of_label: Vec::new(),
-            frequencies: Vec::new(),
-            frequency: 1.0,
-            addressed: Vec::new(),
-            frame: FrameLayout::default(),
-            slot_accesses: BTreeMap::new(),
-            next_temporary: 0,
-            offsets: Vec::new(),
-            pos: Pos::NONE,
-            own_pos: Pos::NONE,
-            positions: PrimaryMap::new(),
-        }
-    }
-
-    /// The latest operation is a load or a store at `addr`.
-    fn note_slot_access(&mut self, addr: FrameAddr) {
-        if matches!(addr.area, Area::Low | Area::High) {
-            let block = self.open();
-            let accesses = self
-                .slot_accesses
-                .entry((addr.area == Area::High, addr.offset))
-                .or_default();
-            accesses.push((block, self.program[block].ops.len() - 1));
-        }
-    }
-
-    /// Gives the registers that must be saved.
-    fn rename_registers(&mut self) -> Live {
-        let mut slots = Vec::new();
-        // Only memory survives a second return, and assembly may be given a slot's address.
-        if !self.shape.returns_twice && !self.shape.has_asm {
-            slots.extend(self.slot_accesses.values());
-        }
-        let request = Request {
-            slots,
-            makes_calls: self.shape.calls,
-            pinned: if self.shape.dynamic_stack {
-                bit(register(FRAME_POINTER))
-            } else {
-                0
-            },
-            seed: self.code.id.index(),
-        };
-        rename(&mut self.program, &request)
-    }
-}
 
 impl Legality for Trips {
     fn is_legal(&self, ty: Type) -> bool {
@@ -249,9 +160,9 @@ impl Machine for Trips {
             .into_iter()
             .map(|label| self.block_of(label))
             .collect();
-        let table = self
-            .code
-            .pool_table(to.iter().map(|block| block.0 as u32).collect());
+        // These labels are the numbers of the program's blocks, and not those of the emitter.
+        let entries = to.iter().map(|block| Label::numbered(block.0 as u32));
+        let table = self.code.pool_table(entries);
         let table = self.temporary(|to| Op::Address {
             to,
             symbol: Symbol::Linked(RelocTarget::Pool, table as i32),
@@ -359,25 +270,14 @@ impl Machine for Trips {
             !unoptimized,
             &mut self.code,
         );
-        for table in &mut self.code.tables {
-            for target in &mut table.targets {
-                *target = offsets[*target as usize];
-            }
-        }
+        self.code.settle_tables(|block| offsets[block.index()]);
         self.code.remarks = remarks
             .into_iter()
             .map(|(pos, text)| (self.positions[pos], text))
             .collect();
         self.offsets = offsets;
-        if self.own_pos != Pos::NONE {
-            let lines = [(0, self.own_pos)].into_iter().chain(lines).collect();
-            self.code.debug = Some(Box::new(DebugCode {
-                lines,
-                ..DebugCode::default()
-            }));
-        }
-        let next = FunctionCode::new(self.code.id);
-        std::mem::replace(&mut self.code, next)
+        self.code.set_lines(self.own_pos, lines);
+        self.code.take()
     }
 
     fn label_offset(&self, label: Label) -> u32 {

@@ -6,10 +6,10 @@
 use planum_codegen::{Reg, RegSet};
 use planum_target::Rules;
 
+use super::Mips;
 use crate::delay::effects;
 use crate::isa::*;
-use crate::layout::Item;
-use crate::machine::Mips;
+use crate::item::Item;
 use crate::regs::*;
 
 // The registers of coprocessor 0.

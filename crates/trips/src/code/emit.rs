@@ -22,7 +22,7 @@ impl Trips {
         BlockId(self.program.blocks.len() - 1)
     }
 
-    pub(super) fn block_of(&mut self, label: Label) -> BlockId {
+    pub fn block_of(&mut self, label: Label) -> BlockId {
         self.of_label
             .resize(self.of_label.len().max(label.index() + 1), None);
         let block = self.of_label[label.index()].unwrap_or_else(|| self.new_block());
@@ -31,7 +31,7 @@ impl Trips {
     }
 
     /// The block that is being written, which is new if the last has ended.
-    pub(super) fn open(&mut self) -> BlockId {
+    pub fn open(&mut self) -> BlockId {
         let block = self.current.unwrap_or_else(|| self.new_block());
         *self.current.insert(block)
     }

@@ -88,7 +88,7 @@ impl Trips {
         self.end(end);
     }
 
-    pub(super) fn add_frame(&mut self, frame: &Frame, saved: Live) {
+    pub fn add_frame(&mut self, frame: &Frame, saved: Live) {
         self.lay_out_frame(frame, saved);
         for (block, at, area) in std::mem::take(&mut self.frame.late) {
             if let Op::Constant { value, .. } = &mut self.program.blocks[block.0].ops[at].0 {

@@ -8,9 +8,9 @@ use planum_object::reloc::mips as reloc;
 use planum_object::reloc::mips::high_half;
 use planum_target::{Endian, MipsIsa};
 
+use super::Mips;
 use crate::isa::*;
-use crate::layout::Item;
-use crate::machine::Mips;
+use crate::item::Item;
 use crate::regs::*;
 
 #[derive(Clone, Copy, Debug)]
