@@ -1,9 +1,10 @@
-//! The entries that bodies share: types, signatures, constants and inline assembly.
+//! The entries that bodies share: types, signatures, constants, inline assembly and options.
 
 use planum_ir::{
     Aggregate, AsmOperand, AsmRole, Field, Function, InlineAsm, Passing, Routine, Signature, Type,
     VectorType,
 };
+use planum_target::{Extensions, FunctionOptions, Rules};
 
 use crate::Result;
 use crate::bytes::{Input, Put};
@@ -45,6 +46,8 @@ pub struct Shared {
     pub signatures: Vec<Signature>,
     pub constants: Vec<Constant>,
     pub asms: Vec<InlineAsm>,
+    /// With the default ones first.
+    pub options: Vec<FunctionOptions>,
 }
 
 const VECTOR: usize = 12;
@@ -254,6 +257,35 @@ fn read_asm(input: &mut Input<'_>) -> Result<InlineAsm> {
     })
 }
 
+fn write_options(out: &mut Vec<u8>, options: &FunctionOptions) {
+    out.index(code(LEVELS, options.level));
+    out.index(code(STACK_PROTECTORS, options.stack_protector));
+    out.number(options.rules.bits().into());
+    // Zero is for `None`.
+    out.number(options.extensions.map_or(0, |sets| sets.bits() + 1));
+    out.number(options.fixed_registers.into());
+}
+
+fn read_options(input: &mut Input<'_>) -> Result<FunctionOptions> {
+    let level = input.one_of(LEVELS)?;
+    let stack_protector = input.one_of(STACK_PROTECTORS)?;
+    let Some(rules) = Rules::from_bits(input.narrow()?) else {
+        return Err(input.error("a rule is unknown"));
+    };
+    let extensions = match input.number()?.checked_sub(1).map(Extensions::from_bits) {
+        Some(None) => return Err(input.error("an instruction set is unknown")),
+        sets => sets.flatten(),
+    };
+    let fixed_registers = input.narrow()?;
+    Ok(FunctionOptions {
+        level,
+        stack_protector,
+        rules,
+        extensions,
+        fixed_registers,
+    })
+}
+
 fn write_list<T>(out: &mut Vec<u8>, items: &[T], write: fn(&mut Vec<u8>, &T)) {
     out.index(items.len());
     for item in items.iter() {
@@ -272,6 +304,7 @@ impl Shared {
         Shared {
             types,
             signatures: vec![Signature::default()],
+            options: vec![FunctionOptions::default()],
             ..Shared::default()
         }
     }
@@ -283,6 +316,9 @@ impl Shared {
         write_list(&mut out, &self.constants, write_constant);
         write_list(&mut out, &self.asms, write_asm);
         write_list(&mut out, shapes, |out, shape| out.extend_from_slice(shape));
+        if self.options.len() > 1 {
+            write_list(&mut out, &self.options[1..], write_options);
+        }
         out
     }
 
@@ -304,6 +340,9 @@ impl Shared {
                 Ok(shape)
             }
         })?;
+        if !input.rest().is_empty() {
+            shared.options.extend(input.list(read_options)?);
+        }
         input.finish()?;
         Ok((shared, shapes))
     }

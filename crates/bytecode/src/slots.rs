@@ -12,6 +12,7 @@ use planum_ir::slots::FunctionSlots;
 use planum_ir::{
     EntityRef, Function, GlobalId, InlineAsm, Module, Op, Signature, Type, Value, refill,
 };
+use planum_target::FunctionOptions;
 use rustc_hash::FxHashMap;
 
 use crate::codes::{PRELOADED_TYPES, code};
@@ -74,6 +75,7 @@ pub struct ModuleSlots {
     pub signatures: FxHashMap<Signature, usize>,
     pub constants: FxHashMap<Constant, usize>,
     pub asms: FxHashMap<InlineAsm, usize>,
+    pub options: FxHashMap<FunctionOptions, usize>,
 }
 
 impl ModuleSlots {
@@ -82,7 +84,11 @@ impl ModuleSlots {
         let mut signatures = Census::default();
         let mut constants = Census::default();
         let mut asms = Census::default();
+        let mut options = Census::default();
         for func in &module.functions {
+            if func.options != FunctionOptions::default() {
+                options.count(func.options);
+            }
             let mut count_type = |ty: Type| {
                 if matches!(ty, Type::Vector(_) | Type::Aggregate(_)) {
                     types.count(TypeEntry::of(func, ty));
@@ -120,11 +126,13 @@ impl ModuleSlots {
         );
         shared.constants.extend(constants.ranked(1));
         shared.asms.extend(asms.ranked(1).cloned());
+        shared.options.extend(options.ranked(1));
         ModuleSlots {
             types: numbers_of(&shared.types),
             signatures: numbers_of(&shared.signatures),
             constants: numbers_of(&shared.constants),
             asms: numbers_of(&shared.asms),
+            options: numbers_of(&shared.options),
             shared,
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::extensions::Extensions;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum OptLevel {
     #[default]
     O0,
@@ -12,7 +12,7 @@ pub enum OptLevel {
 }
 
 /// Which functions get a stack canary.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum StackProtector {
     #[default]
     Off,
@@ -105,7 +105,7 @@ impl Rules {
 
 /// What a function carries with it, through stored files and link-time optimization too. A front
 /// end records here both the command line's rules and hardening, and those of attributes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct FunctionOptions {
     /// `None` leaves it to the command line that compiles the function.
     pub level: Option<OptLevel>,

@@ -11,13 +11,12 @@ use planum_ir::{
     Function, GlobalId, Op, Pos, Position, SigRef, Slot, SlotData, SlotKind, Type, Value,
     ValueList, Verifier, is_settled_by_types,
 };
-use planum_target::{Extensions, FunctionOptions, Rules};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Reader, Statistics};
 use crate::Result;
 use crate::bytes::{Input, unzigzag};
-use crate::codes::{LEVELS, PRELOADED_TYPES, SIMPLE_SLOTS, SLOT_KINDS, STACK_PROTECTORS};
+use crate::codes::{PRELOADED_TYPES, SIMPLE_SLOTS, SLOT_KINDS};
 use crate::shape::{Form, MODES, Mode, Shape};
 use crate::shared::{Constant, TypeEntry};
 
@@ -274,39 +273,13 @@ impl Decoding<'_, '_> {
             .map(GlobalId::new)
     }
 
-    fn options(&mut self) -> Result<FunctionOptions> {
-        let level = self.input.one_of(LEVELS)?;
-        let stack_protector = self.input.one_of(STACK_PROTECTORS)?;
-        let Some(rules) = Rules::from_bits(self.input.narrow()?) else {
-            return Err(self.input.error("a rule is unknown"));
-        };
-        let extensions = match self
-            .input
-            .number()?
-            .checked_sub(1)
-            .map(Extensions::from_bits)
-        {
-            Some(None) => return Err(self.input.error("an instruction set is unknown")),
-            sets => sets.flatten(),
-        };
-        Ok(FunctionOptions {
-            extensions,
-            fixed_registers: self.input.narrow()?,
-            level,
-            stack_protector,
-            rules,
-        })
-    }
-
     fn prologue(&mut self) -> Result<()> {
         self.func.result = self.read_type()?.1;
-        let signatures = self.reader.shared.signatures.len();
-        let mut sig = self.input.below(signatures + 1)?;
-        if sig == signatures {
-            self.func.options = self.options()?;
-            sig = self.input.below(signatures)?;
-        }
-        self.func.sig = self.signature(SigRef::new(sig))?;
+        let shared = &self.reader.shared;
+        let signatures = shared.signatures.len();
+        let both = self.input.below(signatures * shared.options.len())?;
+        self.func.options = shared.options[both / signatures];
+        self.func.sig = self.signature(SigRef::new(both % signatures))?;
         for _ in 0..self.input.count()? {
             let code = self
                 .input

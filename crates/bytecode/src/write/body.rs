@@ -4,11 +4,10 @@ use planum_ir::{
     Block, EdgeId, EntityRef, Function, GlobalKind, Module, Op, Pos, Position, SlotKind, Type,
     Value,
 };
-use planum_target::FunctionOptions;
 
 use super::Omit;
 use crate::bytes::{Put, fits_a_byte, zigzag};
-use crate::codes::{LEVELS, SIMPLE_SLOTS, SLOT_KINDS, STACK_PROTECTORS, code};
+use crate::codes::{SIMPLE_SLOTS, SLOT_KINDS, code};
 use crate::shape::{Form, Head, MAX_TABLE_OPERANDS, Mode, write_head};
 use crate::slots::{BodySlots, Compactable, ModuleSlots, pooled_constant, small_integer};
 
@@ -106,17 +105,9 @@ impl BodyWriter<'_> {
         let func = self.func;
         let mut out = Vec::new();
         out.number(self.type_number(func.result).into());
-        if func.options != FunctionOptions::default() {
-            // One past the last signature says that options come first.
-            out.index(self.module_slots.shared.signatures.len());
-            out.index(code(LEVELS, func.options.level));
-            out.index(code(STACK_PROTECTORS, func.options.stack_protector));
-            out.number(func.options.rules.bits().into());
-            // Zero is for `None`.
-            out.number(func.options.extensions.map_or(0, |sets| sets.bits() + 1));
-            out.number(func.options.fixed_registers.into());
-        }
-        out.index(self.module_slots.signatures[&func.signatures[func.sig]]);
+        let signature = self.module_slots.signatures[&func.signatures[func.sig]];
+        let options = self.module_slots.options[&func.options];
+        out.index(signature + options * self.module_slots.shared.signatures.len());
         out.index(func.slots.len());
         for slot in func.slots.values() {
             let log2 = usize::from(slot.align.log2());
