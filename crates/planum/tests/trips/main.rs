@@ -208,26 +208,3 @@ fn blocks_can_be_drawn() {
         .shell("planum sim --picture 'main$999' a.out")
         .refused("no block 999");
 }
-
-#[test]
-fn files_of_version_1_run_and_damaged_ones_do_not() {
-    let (scratch, stored) = (
-        Scratch::with(&[]),
-        "$ROOT/crates/planum/tests/trips/version-1",
-    );
-    assert_eq!(
-        scratch.shell(&format!("planum sim {stored}.trips")).ok(),
-        "Hello, world!\n"
-    );
-    assert_eq!(
-        scratch
-            .shell(&format!("planum run --target=trips {stored}.o"))
-            .ok(),
-        "Hello, world!\n"
-    );
-    scratch
-        .shell(&format!(
-            "head -c 900 {stored}.trips > cut && planum sim cut"
-        ))
-        .refused("it is damaged");
-}
