@@ -1,8 +1,9 @@
-//! `cargo xtask test`, `bench` and `dist`.
+//! `cargo xtask test`, `bench`, `hot-functions` and `dist`.
 
 mod bench;
 mod corpus;
 mod dist;
+mod hot_functions;
 mod packages;
 mod real_programs;
 
@@ -20,6 +21,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   bench vectors [FLAGS]          Time loops that can be vectorized
   bench build [FLAGS] FOLDER     Time configure and make of the package in that folder, beside gcc
   bench chart                    Draw compile time against run time in docs/chart.svg
+  hot-functions                  List the functions that the linker is to put side by side
   dist                           Build a Debian package in target/dist";
 
 fn main() -> ExitCode {
@@ -30,6 +32,7 @@ fn main() -> ExitCode {
     {
         Some(("test", rest)) => test(rest),
         Some(("bench", rest)) => bench::main(rest),
+        Some(("hot-functions", [])) => hot_functions::main(),
         Some(("dist", [])) => dist::main(),
         _ => Err(USAGE.into()),
     };
