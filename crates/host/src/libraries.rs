@@ -28,16 +28,19 @@ fn newest_libgcc(
     target: Target,
     sysroot: Option<&Path>,
 ) -> Option<PathBuf> {
+    let mut bases = GCC_FOLDERS.iter().map(|base| under(sysroot, base.as_ref()));
+    bases.find_map(|base| newest_libgcc_under(&base, environment, target))
+}
+
+fn newest_libgcc_under(base: &Path, environment: Environment, target: Target) -> Option<PathBuf> {
     let mut candidates: Vec<(Vec<u32>, PathBuf)> = Vec::new();
-    for base in GCC_FOLDERS {
-        for (triple, folder) in children(&under(sysroot, base.as_ref())) {
-            if !environment.has_triple(target, &triple) {
-                continue;
-            }
-            for (version, folder) in children(&folder) {
-                let numbers = version.split('.').map_while(|part| part.parse().ok());
-                candidates.push((numbers.collect(), folder));
-            }
+    for (triple, folder) in children(base) {
+        if !environment.has_triple(target, &triple) {
+            continue;
+        }
+        for (version, folder) in children(&folder) {
+            let numbers = version.split('.').map_while(|part| part.parse().ok());
+            candidates.push((numbers.collect(), folder));
         }
     }
     candidates.sort();

@@ -158,6 +158,9 @@ fn libraries(flags: &Flags) -> Vec<&'static str> {
     if !link.no_libc {
         libc.push("-lc");
     }
+    if link.no_libgcc {
+        return libc;
+    }
     // libgcc and the C library each call the other.
     if flags.environment() == Environment::Bare {
         [&["--start-group", "-lgcc"][..], &libc, &["--end-group"]].concat()

@@ -13,6 +13,7 @@ use planum_session::{Result, Timer};
 use planum_target::Target;
 
 use super::simulate;
+use crate::link::Operand;
 use crate::system::{self, cleanup};
 use crate::{cc, link, tools};
 
@@ -86,8 +87,12 @@ pub fn run(words: Vec<OsString>) -> Result<i32> {
     flags.script = script;
     let mut timer = Timer::new(flags.time_report);
     let operands = cc::translate(&flags, &mut timer)?;
-    let name = program_name(&flags);
-    let image = link::in_memory(&flags, &operands, name, &mut timer)?;
+    let name = program_name(&flags).to_owned();
+    let name = name.as_path();
+    let image = match link_without_libgcc(&mut flags, &operands, name, &mut timer) {
+        None => link::in_memory(&flags, &operands, name, &mut timer)?,
+        image => image,
+    };
     timer.lap("linking");
     if let Some(image) = &image
         && is_simulated
@@ -131,6 +136,24 @@ pub fn run(words: Vec<OsString>) -> Result<i32> {
         system::say(&format!("planum: the program was ended by a {status}\n"));
         128 + status.signal().unwrap_or_default()
     }))
+}
+
+/// Few programs need libgcc, and reading it is a third of a small link. If the link fails without
+/// it, the usual one follows and gives the messages.
+fn link_without_libgcc(
+    flags: &mut Flags,
+    operands: &[Operand],
+    name: &Path,
+    timer: &mut Timer,
+) -> Option<Vec<u8>> {
+    // The static C library needs libgcc. The others would be done or shown twice.
+    if !flags.target().is_host() || flags.link.is_static || flags.lto || flags.verbose {
+        return None;
+    }
+    flags.link.no_libgcc = true;
+    let outcome = link::in_memory(flags, operands, name, timer);
+    flags.link.no_libgcc = false;
+    outcome.ok().flatten()
 }
 
 /// What the program finds in `argv[0]`: the name of its file, or else of its first input.

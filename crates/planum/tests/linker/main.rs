@@ -234,6 +234,18 @@ fn a_link_can_list_its_inputs_for_make() {
 }
 
 #[test]
+fn run_takes_libgcc_when_it_is_needed() {
+    let divides = "int main(int count, char **words) { return ((__int128)count << 70) / ((__int128)count << 67); }";
+    let scratch = Scratch::with(&[
+        ("a.c", divides),
+        ("b.c", "int f(void); int main() { f(); }"),
+    ]);
+    assert_eq!(scratch.shell("planum run a.c").status, Some(8));
+    let failed = scratch.shell("planum run b.c");
+    assert_eq!(failed.err.matches("undefined reference").count(), 1);
+}
+
+#[test]
 fn run_needs_no_file() {
     let source = "#include <stdio.h>\n#include <unistd.h>
         int main(int n, char **v) { char self[99] = {0}; readlink(\"/proc/self/exe\", self, 6);

@@ -165,6 +165,8 @@ pub struct LinkFlags {
     pub no_start_files: bool,
     pub no_default_libraries: bool,
     pub no_libc: bool,
+    /// No flag sets this. `planum run` tries a link without libgcc first.
+    pub no_libgcc: bool,
     pub pthread: bool,
     pub library_directories: Vec<PathBuf>,
     /// Arguments whose place among the inputs does not matter.
