@@ -70,7 +70,7 @@ impl Interner {
             len: 0,
         });
         Interner {
-            slots: vec![0; INITIAL_SLOTS],
+            slots: free_slots(INITIAL_SLOTS),
             entries,
             text: String::with_capacity(4 * INITIAL_SLOTS),
         }
@@ -148,7 +148,7 @@ impl Interner {
 
     #[cold]
     fn grow(&mut self) {
-        let mut slots = vec![0; self.slots.len() * 4];
+        let mut slots = free_slots(self.slots.len() * 2);
         let mask = slots.len() - 1;
         for (entry, number) in self.entries.iter().zip(0..).skip(1) {
             let mut slot = hash(self.name(Symbol(number)).as_bytes(), entry.head) & mask;
@@ -159,6 +159,14 @@ impl Interner {
         }
         self.slots = slots;
     }
+}
+
+/// Fresh memory is zero already, but in no cache. Writing it in order fetches it far sooner than
+/// probes at random would.
+fn free_slots(count: usize) -> Vec<u32> {
+    let mut slots = Vec::new();
+    slots.resize(count, std::hint::black_box(0));
+    slots
 }
 
 fn padded_head(name: &str) -> [u8; HEAD_BYTES] {

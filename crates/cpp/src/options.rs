@@ -164,6 +164,11 @@ pub trait Host {
     /// `None` unless `path` is a file.
     fn stamp(&mut self, path: &Path) -> Option<FileStamp>;
 
+    /// Whether it is certain that nothing lies under `path`. This only saves searches.
+    fn lacks_folder(&mut self, _path: &Path) -> bool {
+        false
+    }
+
     /// Seconds since 1970.
     fn now(&mut self) -> i64;
 

@@ -12,6 +12,9 @@ use rustix::buffer::spare_capacity;
 /// Nearly every header is read in one call.
 const READ_BYTES: usize = 64 << 10;
 
+/// A buffer with this much room is filled before it grows, since growing copies it.
+const LEAST_ROOM: usize = 4 << 10;
+
 /// Untouched capacity costs nothing, so a large text grows by this much, and is seldom copied.
 const GROWTH_BYTES: usize = 16 << 20;
 
@@ -30,7 +33,7 @@ pub fn read_into(path: &Path, into: &mut Vec<u8>) -> io::Result<()> {
 /// `read_to_end` would spend two more system calls on the size, or else read in small steps.
 fn append(file: &File, into: &mut Vec<u8>) -> io::Result<()> {
     while into.len() <= TEXT_BYTES {
-        if into.capacity() - into.len() < READ_BYTES {
+        if into.capacity() - into.len() < LEAST_ROOM {
             let is_large = into.len() >= READ_BYTES;
             into.reserve(if is_large { GROWTH_BYTES } else { READ_BYTES });
         }

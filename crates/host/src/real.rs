@@ -51,6 +51,10 @@ impl planum_cpp::Host for RealHost {
         })
     }
 
+    fn lacks_folder(&mut self, path: &Path) -> bool {
+        matches!(path.try_exists(), Ok(false))
+    }
+
     fn now(&mut self) -> i64 {
         let elapsed = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
         elapsed.as_secs() as i64

@@ -40,6 +40,19 @@ fn an_address_after_a_section_flag_is_not_a_script() {
 }
 
 #[test]
+fn a_subfolder_may_be_missing_from_some_include_folders() {
+    let scratch = Scratch::with(&[
+        ("a.c", "#include <sub/x.h>\n#include <sub/y.h>\n"),
+        ("plain/sub", "a file"),
+        ("first/sub/y.h", "first_y"),
+        ("second/sub/x.h", "second_x"),
+        ("second/sub/y.h", "second_y"),
+    ]);
+    let text = scratch.shell("planum cc -E -P -I. -Iplain -Ifirst -Isecond a.c");
+    assert_eq!(text.ok(), "second_x\nfirst_y\n");
+}
+
+#[test]
 fn include_folders_are_compared_as_files() {
     let scratch = Scratch::with(&[
         ("system/who.h", "system\n"),

@@ -109,6 +109,10 @@ impl planum_cpp::Host for WithText {
         })
     }
 
+    fn lacks_folder(&mut self, path: &Path) -> bool {
+        !self.path.starts_with(path) && self.files.lacks_folder(path)
+    }
+
     fn now(&mut self) -> i64 {
         self.files.now()
     }

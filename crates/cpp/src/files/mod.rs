@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use planum_base::{Diagnostic, FileId, Loc, Symbol, Warning};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::Standard;
 use crate::block::ENDING;
@@ -20,6 +20,9 @@ use crate::{
 
 /// The name of the text that holds the predefined macros.
 const BUILT_IN: &[u8] = b"<built-in>";
+
+/// About as many as a file reads that uses a few parts of the C library.
+const USUAL_HEADERS: usize = 100;
 
 /// What a line marker says has happened.
 #[derive(Clone, Copy)]
@@ -100,6 +103,8 @@ pub(crate) struct Files {
     by_path: FxHashMap<Vec<u8>, Option<HeaderId>>,
     /// By first directory and name.
     searches: FxHashMap<(usize, Vec<u8>), Option<Found>>,
+    /// For a folder such as `/usr/local/include/bits`, whether it is missing.
+    lacks_folder: FxHashMap<Vec<u8>, bool>,
     file_ids: FxHashMap<Vec<u8>, FileId>,
     once_headers: Vec<HeaderId>,
     stack: Vec<OpenFile>,
@@ -140,9 +145,10 @@ impl Files {
         Files {
             directories,
             first_angled_directory: options.quote_directories.len(),
-            headers: Vec::new(),
-            by_path: FxHashMap::default(),
-            searches: FxHashMap::default(),
+            headers: Vec::with_capacity(USUAL_HEADERS),
+            by_path: FxHashMap::with_capacity_and_hasher(2 * USUAL_HEADERS, FxBuildHasher),
+            searches: FxHashMap::with_capacity_and_hasher(USUAL_HEADERS, FxBuildHasher),
+            lacks_folder: FxHashMap::default(),
             file_ids: FxHashMap::default(),
             once_headers: Vec::new(),
             stack: Vec::new(),

@@ -169,7 +169,7 @@ impl Preprocessor {
             let is_system = !matches!(directory, SearchDirectory::User(_));
             let header = match *directory {
                 SearchDirectory::User(ref path) | SearchDirectory::System(ref path) => {
-                    self.open(join(path.as_os_str().as_bytes(), name), loc)
+                    self.open_along_search(join(path.as_os_str().as_bytes(), name), name, loc)
                 }
                 SearchDirectory::Embedded => {
                     self.open_embedded(embedded_headers(self.options.settings.target), "", name)
@@ -184,6 +184,27 @@ impl Preprocessor {
         });
         self.files.searches.insert(key, found);
         found
+    }
+
+    /// Opens `path`, which is `name` in a directory of the search. Most directories have no `bits`
+    /// or `sys`, and one call that learns so saves dozens that would fail.
+    fn open_along_search(&mut self, path: Vec<u8>, name: &[u8], loc: Loc) -> Option<HeaderId> {
+        let Some(slash) = name.iter().position(|&byte| byte == b'/') else {
+            return self.open(path, loc);
+        };
+        let folder = &path[..path.len() - name.len() + slash];
+        let is_missing = match self.files.lacks_folder.get(folder) {
+            Some(&known) => known,
+            None => {
+                let is_missing = self.host.lacks_folder(as_path(folder));
+                self.files.lacks_folder.insert(folder.into(), is_missing);
+                is_missing
+            }
+        };
+        if is_missing {
+            return None;
+        }
+        self.open(path, loc)
     }
 
     /// The path of `name` in the folder of the current file.

@@ -6,8 +6,9 @@
 //! goes to the freeing thread's list. Growing tables leave large blocks behind that are never asked
 //! for again, so those serve as stretches before any fresh memory does.
 //!
-//! That is what the `unsafe` here buys. With glibc's allocator, `-O0` takes 14% more CPU time on
-//! Lua's lapi.c and on SQLite, and `-O2` 10% more on SQLite.
+//! That is what the `unsafe` here buys. At `-O0`, on the programs of `cargo xtask bench`, glibc's
+//! allocator takes a mean of 9% more CPU time, and the `mimalloc` crate (3.7) 23% more. mimalloc is
+//! nearly level on SQLite, and loses about 1 ms in each process.
 
 #![allow(unsafe_code)]
 
