@@ -239,6 +239,77 @@ fn a_loop_keeps_its_restrict_parameters() {
     assert!(remarks.contains("vectorized"), "{remarks}");
 }
 
+fn vectorizer_remarks(body: &str) -> String {
+    let source = format!(
+        "#include <string.h>
+        struct cell {{ long value; char tag; }};
+        void test(char *to, char *from, char *end, struct cell *cells, int *p, int n) {{ {body} }}"
+    );
+    Scratch::with(&[("a.c", &source)])
+        .shell("planum cc -O2 -c a.c -Rpass=vectorize -Rpass-missed=vectorize")
+        .err
+}
+
+#[test]
+fn vectors_are_kept_for_loops_that_gain_by_them() {
+    for (body, verdict) in [
+        ("for (int i = 0; i < n; i++) p[i] += 3;", "loop vectorized"),
+        (
+            "if (__builtin_expect(!to, 0)) for (int i = 0; i < n; i++) p[i] += 3;",
+            "seldom taken",
+        ),
+        (
+            "for (int i = 0; i < n; i++) cells[i].tag = 0;",
+            "about as many instructions",
+        ),
+        ("for (; n >= 255; n -= 255) *to++ = -1;", "too few turns"),
+        (
+            "do { memcpy(to, from, 8); to += 8; from += 8; } while (to < end);",
+            "no array to compute",
+        ),
+    ] {
+        let remarks = vectorizer_remarks(body);
+        assert!(remarks.contains(verdict), "{body}: {remarks}");
+    }
+}
+
+#[test]
+fn a_loop_beside_a_far_busier_one_gets_one_vector_loop() {
+    let vector_stores = |busier: &str| {
+        let source = format!(
+            "void g(int, int);
+            void test(int *p, int n) {{ for (int i = 0; i < n; i++) p[i] += 3; {busier} }}"
+        );
+        let text = Scratch::with(&[("a.c", &source)])
+            .shell("planum cc -O2 -S a.c -o -")
+            .ok();
+        text.matches("paddd").count()
+    };
+    let nest = "for (int a = 0; a < 99; a++) for (int b = 0; b < 99; b++)
+        for (int c = 0; c < 99; c++) for (int d = 0; d < 99; d++) g(a + b, c + d);";
+    assert!(vector_stores("") > 1);
+    assert_eq!(vector_stores(nest), 1);
+}
+
+#[test]
+fn a_helper_with_many_callers_is_copied_only_into_busy_ones() {
+    let inlined_with = |other_calls: usize| {
+        let source = format!(
+            "static void mix(volatile int *p) {{ {} }}
+            void busy(int *p, int n) {{ while (n--) mix(p); }}
+            void others(int *p) {{ {} }}",
+            "*p += 1;".repeat(7),
+            "mix(p);".repeat(other_calls)
+        );
+        let remarks = Scratch::with(&[("a.c", &source)])
+            .shell("planum cc -O2 -c a.c -Rpass=inline")
+            .err;
+        remarks.matches("`mix` inlined").count()
+    };
+    assert_eq!(inlined_with(10), 11);
+    assert_eq!(inlined_with(500), 1);
+}
+
 /// Runs a nest with and without optimization, and gives the remarks of `loop-permute`.
 fn remarks_on(nest: &str) -> String {
     let source = format!(

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::body::Body;
 
 /// How many turns a loop is taken to make.
-const ITERATIONS: f32 = 8.0;
+pub const ITERATIONS: f32 = 8.0;
 
 // The weights of edges, beside 1 for an edge of which nothing is known.
 /// To a fatal error or a cold function.

@@ -9,6 +9,7 @@ use planum_target::OptLevel;
 use super::splice::{call_fits, inline_call};
 use crate::body::cleanup::cleanup;
 use crate::body::copy::compact;
+use crate::body::frequency::{ITERATIONS, estimate};
 use crate::body::{Body, Verdict, new_body};
 use crate::scalar::simplify::eliminate_loads;
 use crate::unit::shape::{Shape, inst_size};
@@ -39,6 +40,16 @@ const MAX_HELPER_SIZE: u32 = 24;
 const MAX_FORCED_SIZE: u32 = 4_000_000;
 /// Beyond this a caller takes only what makes it no larger.
 const MAX_CALLER_SIZE: u32 = 40_000;
+/// A copy that adds no more instructions than this is made however many others there are.
+const SLIGHT_GROWTH: u32 = 8;
+/// How many instructions all the copies of a function may add, judged at a call that runs once.
+/// With this SQLite and QuickJS are an eighth smaller than with no limit, and run as many
+/// instructions.
+const GROWTH_PER_RUN: f32 = 4000.0;
+/// Each early return halves the guess for all that follows it, so a lower one means little.
+const LEAST_FREQUENCY: f32 = 0.02;
+/// A call on a side path of a loop counts as in the loop if it runs this often.
+const BUSY_FREQUENCY: f32 = 0.5;
 /// Recursion multiplies frames.
 pub const MAX_FRAME_BYTES: u64 = 512;
 
@@ -74,75 +85,100 @@ pub fn is_candidate(unit: &Unit, id: GlobalId, shape: &Shape) -> bool {
             || unit.flags(id).contains(FunctionFlags::ALWAYS_INLINE))
 }
 
-/// A call, and how it was judged before any inlining changed the graph.
+/// A call, and how it was judged before any copying changed the graph.
 #[derive(Clone, Copy)]
 struct Site {
     call: Value,
     is_in_loop: bool,
+    /// How often it is guessed to run, for each entry into its function or its innermost loop.
+    /// Where calls are dear, each run counts for more.
+    frequency: f32,
 }
 
 pub fn inline_calls(body: &mut Body) -> bool {
-    let unit = body.unit;
-    let turn = body.turn;
-    let template_for = |body: &Body, call: Value| {
-        let Op::Call { callee, .. } = *body.op(call) else {
-            return None;
-        };
-        let template = unit
-            .finished(body.as_global(body.resolve(callee))?, turn)?
-            .template
-            .as_ref()?;
-        call_fits(body, call, &template.func).then_some(template)
-    };
-    let calls: Vec<Value> = body
-        .all_insts()
-        .filter(|&inst| template_for(body, inst).is_some())
-        .collect();
-    if calls.is_empty() {
-        return false;
+    let mut calls = calls_with_templates(body, body.all_insts());
+    // The calls of an absorbed function are judged where they come to lie.
+    let has_absorbed = absorb(body, calls.clone());
+    if has_absorbed {
+        cleanup(body);
+        calls = calls_with_templates(body, body.all_insts());
     }
-    let loops = body.loops();
+    if calls.is_empty() {
+        return has_absorbed;
+    }
     let mut own = Shape::of(body);
-    let is_in_loop = |call| {
-        body.block_of(call)
-            .is_some_and(|block| loops.innermost(block).is_some())
-    };
+    let mut has_copied = false;
     // The last call of a block goes first, so that splitting the block moves each instruction once.
-    let mut sites: Vec<Site> = calls
-        .iter()
-        .map(|&call| Site {
-            call,
-            is_in_loop: is_in_loop(call),
-        })
-        .collect();
-    let mut changed = false;
-    while let Some(site) = sites.pop() {
-        let Some(template) = template_for(body, site.call)
-            .filter(|template| is_worthwhile(body, &own, site, template))
-        else {
-            continue;
-        };
-        body.remark_on("inline", Verdict::Done, site.call, |_| {
-            format!("`{}` inlined", unit.name(template.func.id))
-        });
-        let first_new = body.value_count();
-        let special = specialize(body, site.call, template);
-        inline_call(body, site.call, special.as_ref().unwrap_or(&template.func));
-        own.size += template.shape.size;
-        own.frame_bytes += template.shape.frame_bytes;
-        changed = true;
-        if template.is_absorbed {
-            let loops = calls_in_loops(&template.func);
-            let calls = (first_new..body.value_count())
-                .map(Value::new)
-                .filter(|&inst| matches!(body.op(inst), Op::Call { .. }));
-            sites.extend(calls.zip(loops).map(|(call, is_in_loop)| Site {
-                call,
-                is_in_loop: is_in_loop || site.is_in_loop,
-            }));
+    for site in sites_of(body, &calls).into_iter().rev() {
+        let template = template_for(body, site.call);
+        if let Some(template) = template.filter(|each| is_worthwhile(body, &own, site, each)) {
+            copy_to(body, site.call, template);
+            own.size += template.shape.size;
+            own.frame_bytes += template.shape.frame_bytes;
+            has_copied = true;
         }
     }
-    changed && cleanup(body)
+    (has_copied && cleanup(body)) || has_absorbed
+}
+
+fn template_for<'a>(body: &Body<'a>, call: Value) -> Option<&'a Template> {
+    let Op::Call { callee, .. } = *body.op(call) else {
+        return None;
+    };
+    let callee = body.as_global(body.resolve(callee))?;
+    let template = body.unit.finished(callee, body.turn)?.template.as_ref()?;
+    call_fits(body, call, &template.func).then_some(template)
+}
+
+fn calls_with_templates(body: &Body, insts: impl Iterator<Item = Value>) -> Vec<Value> {
+    insts
+        .filter(|&inst| template_for(body, inst).is_some())
+        .collect()
+}
+
+/// Takes in the callees that have no other caller, and theirs in turn.
+fn absorb(body: &mut Body, mut calls: Vec<Value>) -> bool {
+    let mut changed = false;
+    while let Some(call) = calls.pop() {
+        if let Some(template) = template_for(body, call).filter(|each| each.is_absorbed) {
+            let first_new = body.value_count();
+            copy_to(body, call, template);
+            let new_values = (first_new..body.value_count()).map(Value::new);
+            calls.extend(calls_with_templates(body, new_values));
+            changed = true;
+        }
+    }
+    changed
+}
+
+fn sites_of(body: &mut Body, calls: &[Value]) -> Vec<Site> {
+    estimate(body);
+    let loops = body.loops();
+    let call_cost = body.target.record().features.call_cost as f32;
+    let site_of = |&call: &Value| {
+        let block = body.home_of(call);
+        let frequency = body.blocks[block].frequency.0;
+        let around = loops.innermost(block);
+        // However unlikely the way to a loop seems, a program may spend all its time there.
+        let entries = around.map_or(1.0, |each| {
+            body.blocks[loops.header(each)].frequency.0 / ITERATIONS
+        });
+        Site {
+            call,
+            is_in_loop: around.is_some(),
+            frequency: call_cost * frequency / entries.min(1.0),
+        }
+    };
+    calls.iter().map(site_of).collect()
+}
+
+fn copy_to(body: &mut Body, call: Value, template: &Template) {
+    let unit = body.unit;
+    body.remark_on("inline", Verdict::Done, call, |_| {
+        format!("`{}` inlined", unit.name(template.func.id))
+    });
+    let special = specialize(body, call, template);
+    inline_call(body, call, special.as_ref().unwrap_or(&template.func));
 }
 
 /// The scope of a `restrict` parameter ends when its function is inlined. So if constant arguments
@@ -194,21 +230,6 @@ fn loops_of(func: &Function) -> LoopForest {
     LoopForest::of(func, &cfg, &DomTree::of(func, &cfg))
 }
 
-/// For each call in a body, in the order of the layout, whether it lies in a loop.
-fn calls_in_loops(func: &Function) -> Vec<bool> {
-    let loops = loops_of(func);
-    let calls = |block| {
-        func.insts(block)
-            .filter(|&inst| matches!(func.op(inst), Op::Call { .. }))
-    };
-    func.layout
-        .iter()
-        .flat_map(|&block| {
-            std::iter::repeat_n(loops.innermost(block).is_some(), calls(block).count())
-        })
-        .collect()
-}
-
 fn is_worthwhile(body: &Body, own: &Shape, site: Site, template: &Template) -> bool {
     let callee = template.func.id;
     let shape = &template.shape;
@@ -247,11 +268,28 @@ fn is_worthwhile(body: &Body, own: &Shape, site: Site, template: &Template) -> b
         .global(callee)
         .is_some_and(|global| global.linkage == Linkage::Internal);
     let is_nearly_sole = is_internal && body.unit.facts[callee].references <= 2;
+    if !flags.contains(FunctionFlags::INLINE_HINT) && !pays_for_copies(body, site, template, folds)
+    {
+        return false;
+    }
+    let is_busy = site.is_in_loop && site.frequency >= BUSY_FREQUENCY;
     // Each reason doubles the limit.
-    let reasons = u32::from(site.is_in_loop) + u32::from(folds) + u32::from(is_nearly_sole);
+    let reasons = u32::from(is_busy) + u32::from(folds) + u32::from(is_nearly_sole);
     let limit = size_limit(body.unit, callee) * MAX_BONUS.min(1 << reasons);
     shape.size <= limit
         && (shape.frame_bytes <= SLIGHT_FRAME_BYTES || own.frame_bytes < MAX_CALLER_FRAME_BYTES)
+}
+
+/// Whether the call runs often enough for what the unit would grow by, if all the calls of its
+/// callee were treated alike. This keeps a helper with hundreds of callers out of all but the busy
+/// ones.
+fn pays_for_copies(body: &Body, site: Site, template: &Template, folds: bool) -> bool {
+    let growth = template.shape.size - inst_size(body, *body.op(site.call));
+    let references = body.unit.facts[template.func.id].references;
+    let worth = site.frequency.max(LEAST_FREQUENCY) * if folds { 2.0 } else { 1.0 };
+    let call_cost = body.target.record().features.call_cost;
+    growth <= SLIGHT_GROWTH * call_cost
+        || growth as f32 * references as f32 <= GROWTH_PER_RUN * worth
 }
 
 fn has_own_section(body: &Body) -> bool {

@@ -169,6 +169,10 @@ impl Writer<'_, '_> {
         if picks.iter().copied().eq(0..source.lanes()) {
             return a;
         }
+        let is_uniform = a == b && matches!(self.body.op(a), Op::Splat(_));
+        if is_uniform && picks.len() as u32 == source.lanes() {
+            return a;
+        }
         if a == b
             && let Some(both) = self.shuffle_again(a, &picks)
         {

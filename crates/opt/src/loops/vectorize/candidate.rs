@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::obstacle::Obstacle;
 use crate::body::Body;
+use crate::body::frequency::estimate;
 use crate::loops::shape::entry_of;
 use crate::vector::{lane_for, scalar_cost};
 
@@ -14,6 +15,8 @@ const MAX_BLOCKS: usize = 32;
 const MAX_PARAMS: usize = 16;
 /// What a branch on data costs, since it is sometimes mispredicted.
 const BRANCH_COST: u32 = 3;
+/// A loop is minor if it is guessed to take less than this share of its function's time.
+const MINOR_SHARE: f32 = 0.03;
 
 /// An innermost loop that is left only at its end.
 pub struct Candidate {
@@ -27,6 +30,17 @@ pub struct Candidate {
     pub exit: EdgeId,
     /// What one turn costs.
     pub cost: u32,
+    pub importance: Importance,
+}
+
+/// How much code a loop's speed is worth.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Importance {
+    /// Only an unlikely path leads to it.
+    Cold,
+    /// It takes little of its function's time, and gets only the plainest vector loop.
+    Minor,
+    Major,
 }
 
 impl Candidate {
@@ -54,6 +68,7 @@ impl Candidate {
             header,
             blocks: blocks.to_vec(),
             cost: cost_of(body, blocks, &sure_blocks),
+            importance: Importance::Major,
             sure_blocks,
             entry,
             latch,
@@ -137,6 +152,21 @@ fn cost_of(body: &Body, blocks: &[Block], sure_blocks: &[Block]) -> u32 {
         }
     };
     blocks.iter().map(cost_of_block).sum()
+}
+
+pub fn note_importance(body: &mut Body, candidates: &mut [Candidate]) {
+    let is_cold = estimate(body).is_cold;
+    let time_in =
+        |&block: &Block| body.blocks[block].frequency.0 * body.insts(block).count() as f32;
+    let whole_time: f32 = body.layout.iter().map(time_in).sum();
+    for candidate in candidates {
+        let own_time: f32 = candidate.blocks.iter().map(time_in).sum();
+        if is_cold[candidate.header.index()] {
+            candidate.importance = Importance::Cold;
+        } else if own_time < MINOR_SHARE * whole_time {
+            candidate.importance = Importance::Minor;
+        }
+    }
 }
 
 /// Gives each loop a block of its own to leave to, whose parameters are all the values of the loop

@@ -64,6 +64,11 @@ impl Count {
         })
     }
 
+    /// How far the tested value moves in a turn.
+    pub fn stride(&self) -> u64 {
+        self.tested.step.as_number().map_or(0, i64::unsigned_abs)
+    }
+
     /// Whether the loop goes on after the turn with this number, computed at the cursor.
     pub fn goes_on_after(&self, body: &mut Body, turn: Value) -> Value {
         let tested = self.tested.emit_at(body, turn, body.ty(self.limit));

@@ -9,6 +9,7 @@ use planum_ir::BinaryOp::*;
 use planum_ir::*;
 
 use super::Plan;
+use super::candidate::Importance;
 use super::obstacle::Obstacle;
 use super::stage::{Progress, Shape};
 use super::streams::{CellId, Window};
@@ -28,10 +29,14 @@ const MAX_COPIES: u32 = 4;
 const MAX_TURNS_AT_ONCE: u32 = 64;
 /// A loop of known length that costs no more than this in all is written out.
 const MAX_STRAIGHT_COST: i64 = 64;
+const MAX_STRAIGHT_COST_IF_MINOR: i64 = 16;
 /// In a shorter loop, what is hoisted still counts. Its structs are better vectorized each by itself.
 const SHORT_TURNS: i64 = 16;
 /// What a loop of unknown length is priced at.
 const USUAL_TURNS: i64 = 1024;
+/// A counter that moves this many times as far as any address is being divided, as when a length is
+/// written in bytes of 255. The quotient is seldom large.
+const DIVIDING_STRIDE: u64 = 128;
 
 impl Plan<'_> {
     /// Builds on from the cursor, and gives the shape of the main loop.
@@ -42,6 +47,9 @@ impl Plan<'_> {
         let known_turns = body.as_size(turns);
         if body.is_constant(turns) && known_turns.is_none() {
             return Err(Obstacle::Uncounted);
+        }
+        if known_turns.is_none() && self.divides_its_counter() {
+            return Err(Obstacle::TooFewTurns);
         }
         let (lanes, cost) = self.choose_lanes(body, known_turns)?;
         let shapes = self.choose_shapes(body, lanes, cost, known_turns);
@@ -67,7 +75,16 @@ impl Plan<'_> {
         Ok(shapes[0])
     }
 
+    fn divides_its_counter(&self) -> bool {
+        let streams = self.streams.streams.values();
+        let longest_step = streams.map(|stream| stream.step.unsigned_abs()).max();
+        longest_step.is_some_and(|step| self.count.stride() / step.max(1) >= DIVIDING_STRIDE)
+    }
+
     fn check_use(&self) -> Result<(), Obstacle> {
+        if self.candidate.importance == Importance::Cold {
+            return Err(Obstacle::Cold);
+        }
         let is_total = |recurrence| matches!(recurrence, Recurrence::Total(_));
         let has_total = self
             .turn
@@ -75,12 +92,13 @@ impl Plan<'_> {
             .iter()
             .any(|carried| is_total(carried.recurrence));
         // A loop that only moves bytes is mostly a short, overlapping copy in a decompressor.
+        // It may move them a word at a time.
         let moves_bytes = |store: &Window| {
             let is_source = |load: &Window| {
                 let step = |window: &Window| self.streams.streams[window.stream].step;
                 load.fields == store.fields && step(load) == step(store)
             };
-            store.lane == Lane::I8
+            (store.lane == Lane::I8 || store.access.align == Align::BYTE)
                 && !self.streams.suspects.is_empty()
                 && self.streams.loads.iter().any(is_source)
         };
@@ -129,7 +147,7 @@ impl Plan<'_> {
             let price = self
                 .price(body, lanes, !is_short)
                 .ok_or(Obstacle::NoInstruction);
-            best = match (price.and_then(|cost| self.weigh(lanes, cost)), best) {
+            best = match (price.and_then(|cost| self.weigh(body, lanes, cost)), best) {
                 (Ok(new), Ok(old)) if total(new) >= total(old) => best,
                 (Err(_), Ok(_)) => best,
                 (priced, _) => priced,
@@ -139,11 +157,25 @@ impl Plan<'_> {
     }
 
     /// Vectors must save a quarter, since the costs are rough and entering the loop costs too.
-    fn weigh(&self, lanes: u32, cost: u32) -> Result<(u32, u32), Obstacle> {
-        if 4 * (cost + COUNTING_COST) > 3 * lanes * self.candidate.cost {
+    fn weigh(&self, body: &Body, lanes: u32, cost: u32) -> Result<(u32, u32), Obstacle> {
+        if 4 * (cost + COUNTING_COST) > 3 * lanes * self.cost_to_beat(body) {
             return Err(Obstacle::Unprofitable);
         }
         Ok((lanes, cost))
+    }
+
+    /// What a scalar turn costs. If each element is accessed by itself anyway, the counting is left
+    /// out: to save only that is to unroll, which does not pay for a loop that may be short.
+    fn cost_to_beat(&self, body: &Body) -> u32 {
+        /// The step, the comparison and the branch.
+        const SCALAR_COUNTING_COST: u32 = 3;
+        let windows = || self.streams.loads.iter().chain(&self.streams.stores);
+        let is_scattered =
+            windows().next().is_some() && !windows().any(|window| self.streams.is_dense(window));
+        if is_scattered && !body.is_constant(self.count.turns) {
+            return self.candidate.cost.saturating_sub(SCALAR_COUNTING_COST);
+        }
+        self.candidate.cost
     }
 
     /// The main loop, and perhaps a narrower one for what that leaves.
@@ -156,10 +188,15 @@ impl Plan<'_> {
     ) -> Vec<Shape> {
         let rounds = known_turns.map(|turns| turns / i64::from(lanes));
         let most_copies = MAX_COPIES.min(MAX_TURNS_AT_ONCE / lanes);
+        let is_minor = self.candidate.importance == Importance::Minor;
+        let straight_cost = if is_minor {
+            MAX_STRAIGHT_COST_IF_MINOR
+        } else {
+            MAX_STRAIGHT_COST
+        };
         let copies = match rounds {
-            Some(rounds) if rounds.saturating_mul(cost.into()) <= MAX_STRAIGHT_COST => {
-                rounds as u32
-            }
+            Some(rounds) if rounds.saturating_mul(cost.into()) <= straight_cost => rounds as u32,
+            _ if is_minor => return vec![Shape { lanes, copies: 1 }],
             _ => {
                 1 << (UNROLLED_COST / cost.max(1))
                     .clamp(1, most_copies.max(1))
@@ -175,7 +212,7 @@ impl Plan<'_> {
             .filter(|&narrow| narrow <= lanes && (2..8).contains(&(left / i64::from(narrow))));
         let narrow = narrow_lanes.find(|&narrow| {
             let price = self.price(body, narrow, true);
-            price.is_some_and(|cost| self.weigh(narrow, cost).is_ok())
+            price.is_some_and(|cost| self.weigh(body, narrow, cost).is_ok())
         });
         let narrow = narrow.map(|lanes| Shape { lanes, copies: 1 });
         [main].into_iter().chain(narrow).collect()

@@ -22,7 +22,7 @@ mod stage;
 mod streams;
 mod turn;
 
-use self::candidate::{Candidate, gather_results};
+use self::candidate::{Candidate, gather_results, note_importance};
 use self::count::Count;
 use self::evolution::Evolver;
 use self::obstacle::Obstacle;
@@ -56,6 +56,7 @@ pub fn vectorize_loops(body: &mut Body) -> bool {
     if candidates.is_empty() {
         return false;
     }
+    note_importance(body, &mut candidates);
     gather_results(body, &mut candidates);
     let objects = Objects::new(body);
     for candidate in &candidates {

@@ -11,6 +11,7 @@ pub enum Obstacle {
     TooLarge,
     Uncounted,
     NothingToGain,
+    Cold,
     /// A call, a `switch`, a volatile access or the like.
     Effect(Value),
     Operation(Value),
@@ -44,6 +45,7 @@ impl Obstacle {
                 "its number of turns is not known when it starts; count to a fixed limit".into()
             }
             Obstacle::NothingToGain => "it has no array to compute and no total to keep".into(),
+            Obstacle::Cold => "it lies on a path that is seldom taken".into(),
             Obstacle::Effect(inst) => {
                 format!(
                     "{} must run turn by turn; inline it or move it out",
