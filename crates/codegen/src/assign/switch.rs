@@ -165,13 +165,20 @@ impl<M: Selector> Emitter<'_, M> {
     fn linear_search(&mut self, search: &Search, clusters: &[Cluster<'_>]) {
         let default = search.labels[0];
         for (index, &cluster) in clusters.iter().enumerate() {
+            let is_last = index + 1 == clusters.len();
+            if let Cluster::Single(case) = cluster
+                && is_last
+                && search.is_exhaustive
+            {
+                return self.machine.jump(search.labels[case.edge as usize]);
+            }
             if let Cluster::Single(case) = cluster
                 && case.low == case.high
             {
                 let target = search.labels[case.edge as usize];
                 self.machine
                     .branch_on_constant(search.regs, IntCond::Eq, case.low, target);
-            } else if index + 1 == clusters.len() {
+            } else if is_last {
                 let outside = (!search.is_exhaustive).then_some(default);
                 return self.dispatch(search, cluster, outside);
             } else {
