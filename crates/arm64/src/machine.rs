@@ -135,7 +135,7 @@ impl Machine for Arm64 {
         }
         Reserved {
             usable,
-            frame_bytes: shape.outgoing.next_multiple_of(16),
+            frame_bytes: self.reserved_bytes(shape),
         }
     }
 

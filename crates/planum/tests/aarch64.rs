@@ -7,16 +7,25 @@ use common::{Scratch, emulator};
 
 const CC: &str = "planum cc --target=aarch64-linux-gnu";
 
-/// The mnemonics of a unit's instructions, with spaces between them.
+/// The mnemonics of a unit's instructions, with spaces between them. Moves are left out.
 fn mnemonics(source: &str, flags: &str) -> String {
+    let mut words = all_mnemonics(source, flags);
+    words.retain(|word| word != "mov");
+    words.join(" ")
+}
+
+fn count(mnemonic: &str, source: &str) -> usize {
+    let words = all_mnemonics(source, "");
+    words.iter().filter(|word| *word == mnemonic).count()
+}
+
+fn all_mnemonics(source: &str, flags: &str) -> Vec<String> {
     let scratch = Scratch::with(&[("a.c", source)]);
     let text = scratch.shell(&format!("{CC} -O2 {flags} -S a.c -o -")).ok();
     let lines = text.lines().filter_map(|line| line.strip_prefix('\t'));
     let words = lines.filter_map(|line| line.split(' ').next());
-    let words: Vec<&str> = words
-        .filter(|word| !word.starts_with('.') && *word != "mov")
-        .collect();
-    words.join(" ")
+    let words = words.filter(|word| !word.starts_with('.'));
+    words.map(String::from).collect()
 }
 
 #[test]
@@ -94,6 +103,15 @@ fn one_instruction_does_what_it_can() {
             "fmadd",
         ),
         ("int f(int *p, int i) { return p[i]; }", "ldr"),
+        ("int *f(int *p, long i) { return p - i; }", "sub"),
+        (
+            "long f(unsigned long a, long b) { return a >> 52 | b << 12; }",
+            "extr",
+        ),
+        (
+            "int f(unsigned char *p) { return (*p & 3) == 2; }",
+            "ldrb and cmp cset",
+        ),
         ("unsigned f(unsigned a) { return a >> 3 & 31; }", "ubfx"),
         (
             "unsigned f(unsigned a, unsigned b) { return (a & ~0xf0u) | (b & 15) << 4; }",
@@ -114,6 +132,53 @@ fn one_instruction_does_what_it_can() {
     ] {
         assert_eq!(mnemonics(source, ""), format!("{expected} ret"), "{source}");
     }
+}
+
+#[test]
+fn what_a_register_holds_is_not_made_again() {
+    let far = "struct s { char gap[70000]; int a, b; };
+        int f(struct s *p) { return p->a ? p->b : 0; }";
+    assert_eq!(count("add", far), 1);
+    let flags = "int f(int a, int b, int *p) { if (a == b) return *p; return a > b; }";
+    assert_eq!(count("cmp", flags), 1);
+    let constant = "void f(int *p, int *q) { *p = 0x12345; if (q) *q = 0x12345; }";
+    assert_eq!(count("movk", constant), 1);
+    let past_call = "void g(void); void f(int *p) { *p = 0x12345; g(); *p = 0x12345; }";
+    assert_eq!(count("movk", past_call), 2);
+}
+
+#[test]
+fn paths_share_their_ends_but_not_their_calls() {
+    let stores = "void g(void), h(void), k(void);
+        void f(int a, volatile int *v, int *p) {
+            if (a) { g(); *p ^= 1; } else { h(); *p ^= 1; }
+            k(); *v = 0;
+        }";
+    assert_eq!(count("eor", stores), 1);
+    let calls = "void g(int), k(void);
+        void f(int a, volatile int *v) { if (a) { *v = 1; g(3); } else { k(); g(3); } *v = 0; }";
+    assert_eq!(count("bl", calls), 3);
+}
+
+#[test]
+fn a_small_frame_is_made_in_one_step_unless_it_has_a_canary() {
+    let source = "int g(char *); int f(void) { char text[32]; return -g(text); }";
+    assert_eq!(mnemonics(source, ""), "stp add bl neg ldp ret");
+    assert!(mnemonics(source, "-fstack-protector").starts_with("stp sub "));
+}
+
+#[test]
+fn the_last_possible_case_is_not_tested() {
+    let source = "void g(void), h(void), k(void);
+        void f(int a) {
+            switch (a) {
+            case 4: g(); break;
+            case 50: h(); break;
+            case 600: k(); break;
+            default: __builtin_unreachable();
+            }
+        }";
+    assert_eq!(count("cmp", source), 2);
 }
 
 #[test]

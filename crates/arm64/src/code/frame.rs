@@ -3,10 +3,13 @@
 //! The saved registers lie above all variables, so that an overrun meets the canary first. The
 //! lowest two are the *record* of the frame pointer and the return address, which the frame pointer
 //! then points to. Only a function that calls nothing goes without one.
+//!
+//! A small frame with no canary has its record below the variables instead. The instruction that
+//! stores the record then makes the whole frame.
 
-use planum_codegen::{Area, Bank, Cfi, Frame, FrameAddr, Reg, RegSet, RelocId};
+use planum_codegen::{Area, Bank, Cfi, Frame, FrameAddr, Reg, RegSet, RelocId, Shape};
 use planum_ir::Align;
-use planum_target::Rules;
+use planum_target::{Rules, StackProtector};
 use smallvec::SmallVec;
 
 use super::{Arm64, Item};
@@ -16,6 +19,9 @@ use crate::regs::*;
 const PAGE: i32 = 4096;
 /// A callee may count on its caller to have touched the stack this close to its end.
 const UNPROBED_BYTES: i32 = 1024;
+const RECORD_BYTES: u32 = 16;
+/// How far a load of a pair can move the stack pointer.
+const MOST_STEP: i32 = 496;
 
 /// One or two registers of a bank, which one instruction saves.
 #[derive(Clone, Copy)]
@@ -28,8 +34,9 @@ struct Save {
 
 #[derive(Default)]
 pub struct FrameLayout {
-    /// Of all that lies below the saved registers.
+    /// Of all that lies below the lowest saved register.
     body_bytes: i32,
+    /// Of the rest.
     save_bytes: i32,
     high_start: i32,
     saves: SmallVec<[Save; 10]>,
@@ -47,6 +54,19 @@ impl FrameLayout {
             Area::High => self.high_start,
             Area::Incoming => self.size(),
         })
+    }
+
+    /// Moves the record to the room that was kept for it at the bottom, if the frame is small.
+    fn lower_record(&mut self) {
+        let shift = self.body_bytes - RECORD_BYTES as i32;
+        if self.save_bytes + shift > MOST_STEP {
+            return;
+        }
+        for save in &mut self.saves[1..] {
+            save.offset += shift;
+        }
+        self.save_bytes += shift;
+        self.body_bytes = 0;
     }
 
     /// About how many instructions an epilogue has.
@@ -101,12 +121,34 @@ impl Save {
 }
 
 impl Arm64 {
+    /// Whether the bottom of the frame is free to take the record.
+    fn may_have_low_record(&self, shape: &Shape) -> bool {
+        shape.calls
+            && shape.outgoing == 0
+            && !shape.dynamic_stack
+            && self.settings.stack_protector == StackProtector::Off
+    }
+
+    /// What is set aside at the bottom of the frame.
+    pub fn reserved_bytes(&self, shape: &Shape) -> u32 {
+        if self.may_have_low_record(shape) {
+            RECORD_BYTES
+        } else {
+            shape.outgoing.next_multiple_of(16)
+        }
+    }
+
     pub(super) fn plan_frame(&mut self, frame: &Frame, mut saved: RegSet) {
         if self.frame_base == BASE {
             saved |= BASE;
         }
         let high_area = frame.high_area(Align::of(16));
-        let body_bytes = high_area.end.next_multiple_of(16) as i32;
+        let has_room = self.may_have_low_record(&self.shape);
+        let body_bytes = if has_room && frame.is_empty() {
+            0
+        } else {
+            high_area.end.next_multiple_of(16) as i32
+        };
         // With a record the unwinder need not follow a stack pointer that moves in several steps.
         self.needs_record |= body_bytes >= UNPROBED_BYTES;
         let record = if self.needs_record {
@@ -134,6 +176,9 @@ impl Arm64 {
             high_start: high_area.start as i32,
             saves,
         };
+        if has_room && self.needs_record && body_bytes != 0 {
+            self.frame.lower_record();
+        }
     }
 
     fn signs_return_address(&self) -> bool {

@@ -1,7 +1,6 @@
 //! Finishes a function: adds its frame, merges instructions, lengthens far branches, and encodes.
 
 use planum_codegen::{Frame, FunctionCode, Label, RegSet};
-use planum_ir::refill;
 use planum_target::OptLevel;
 
 use super::{Arm64, Item, peephole};
@@ -24,8 +23,7 @@ impl Arm64 {
         };
         self.rewrite(Arm64::prologue, |this, item| this.expand(item, &mut exit));
         if self.settings.opt_level != OptLevel::O0 {
-            self.thread_jumps();
-            self.rewrite(|_| {}, |this, item| peephole::add(&mut this.items, item));
+            self.tidy();
         }
         let is_short = self.code.assembly.is_empty() && self.items.len() < LEAST_REACH as usize / 4;
         if !is_short {
@@ -35,9 +33,50 @@ impl Arm64 {
         self.code.take()
     }
 
+    /// No step drops an `Item::Line` or is swayed by one, so `-g` does not change the code.
+    fn tidy(&mut self) {
+        /// Sharing one end can make those before it alike, which takes another round.
+        const TAIL_ROUNDS: usize = 3;
+        // The steps know no way into the code but by a label.
+        let is_plain = !self.shape.returns_twice && !self.shape.has_landings;
+        self.thread_jumps();
+        if is_plain {
+            self.drop_repeats();
+        }
+        self.merge_neighbours();
+        if is_plain && self.settings.opt_level != OptLevel::O1 {
+            for _ in 0..TAIL_ROUNDS {
+                if !self.share_tails() {
+                    break;
+                }
+                self.thread_jumps();
+                self.merge_neighbours();
+            }
+        }
+        self.drop_unused_relocations();
+    }
+
+    fn merge_neighbours(&mut self) {
+        self.rewrite(|_| {}, |this, item| peephole::add(&mut this.items, item));
+    }
+
+    fn drop_unused_relocations(&mut self) {
+        let old = std::mem::take(&mut self.code.relocs);
+        for item in &mut self.items {
+            if let Item::Relocated(_, id) = item {
+                let reloc = old[id.0 as usize];
+                *id = self.code.add_reloc(reloc.kind, reloc.target, reloc.addend);
+            }
+        }
+    }
+
     /// Makes a new list of items: those of `start`, then what `each` makes of every old one.
     #[inline]
-    fn rewrite(&mut self, start: impl FnOnce(&mut Arm64), mut each: impl FnMut(&mut Arm64, Item)) {
+    pub(super) fn rewrite(
+        &mut self,
+        start: impl FnOnce(&mut Arm64),
+        mut each: impl FnMut(&mut Arm64, Item),
+    ) {
         let old = std::mem::replace(&mut self.items, std::mem::take(&mut self.spare_items));
         self.items.clear();
         start(self);
@@ -81,56 +120,6 @@ impl Arm64 {
             .is_ok()
         {
             self.mark_jump_target();
-        }
-    }
-
-    /// Makes a branch to a jump go where that jump does. What can then no longer run is dropped.
-    /// Here `label_offsets` counts items.
-    fn thread_jumps(&mut self) {
-        for (at, item) in (0..).zip(&self.items) {
-            if let Item::Label(label) = item {
-                self.label_offsets[label.index()] = at;
-            }
-        }
-        refill(&mut self.is_named, self.label_offsets.len(), false);
-        for at in 0..self.items.len() {
-            if let Item::Branch(word, to) = self.items[at] {
-                let to = to.past_jumps(|label| self.jump_at(label));
-                self.items[at] = Item::Branch(word, to);
-                self.is_named[to.index()] = true;
-            }
-        }
-        for label in self
-            .code
-            .table_labels()
-            .chain(self.addressed.iter().copied())
-        {
-            self.is_named[label.index()] = true;
-        }
-        let mut can_run = true;
-        self.items.retain(|&item| {
-            match item {
-                Item::Label(label) => can_run |= self.is_named[label.index()],
-                Item::Branch(..) if !can_run => return false,
-                Item::Branch(word, _) => can_run = word != B.word(),
-                Item::Fixed(word) => can_run = word != RET.word(),
-                Item::Line(_) | Item::Rule(_) => {}
-                _ => can_run = true,
-            }
-            true
-        });
-    }
-
-    /// Where the jump goes that is the first instruction after a label, if one is.
-    fn jump_at(&self, label: Label) -> Option<Label> {
-        const MOST_SKIPPED: usize = 8;
-        let following = self.items[self.label_offsets[label.index()] as usize..].iter();
-        let mut following = following
-            .filter(|item| !matches!(item, Item::Line(_)))
-            .take(MOST_SKIPPED);
-        match *following.find(|item| !matches!(item, Item::Label(_)))? {
-            Item::Branch(word, onward) if word == B.word() => Some(onward),
-            _ => None,
         }
     }
 

@@ -2,13 +2,18 @@
 
 mod address;
 mod frame;
+mod jumps;
+mod known;
 mod layout;
 mod peephole;
+mod tails;
 
 pub use address::{Address, Symbol, Transfer};
 use frame::FrameLayout;
 pub use frame::dwarf_number;
-use planum_codegen::{Bank, Cfi, FrameAddr, FunctionCode, Label, Reg, RelocId, RelocTarget, Shape};
+use planum_codegen::{
+    Bank, Cfi, FrameAddr, FunctionCode, Label, Reg, Reloc, RelocId, RelocTarget, Shape,
+};
 use planum_ir::{EntityRef, GlobalId, Pos};
 use planum_object::RelocKind;
 use planum_target::{Rules, Settings};
@@ -105,6 +110,20 @@ impl Arm64 {
     ) {
         let reloc = self.code.add_reloc(kind, target, addend);
         self.items.push(Item::Relocated(word, reloc));
+    }
+
+    fn relocation(&self, id: RelocId) -> Reloc {
+        self.code.relocs[id.0 as usize]
+    }
+
+    /// Whether two items are the same instruction.
+    fn are_alike(&self, first: Item, second: Item) -> bool {
+        match (first, second) {
+            (Item::Relocated(word, id), Item::Relocated(other_word, other_id)) => {
+                word == other_word && self.relocation(id) == self.relocation(other_id)
+            }
+            _ => first == second,
+        }
     }
 
     #[inline]

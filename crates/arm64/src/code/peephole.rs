@@ -1,5 +1,5 @@
-//! Merges an instruction with one shortly before it: two accesses into a pair, an access and the
-//! step of its pointer into one, and a comparison with its twin.
+//! Merges an instruction with one shortly before it: two accesses into a pair, or an access and the
+//! step of its pointer into one.
 //!
 //! Only plain items lie between the two, so no branch enters or leaves there, and each of those
 //! touches no register but those that it names.
@@ -14,7 +14,7 @@ const WINDOW: usize = 6;
 
 /// A load or store of one register at a fixed offset.
 #[derive(Clone, Copy)]
-struct Access {
+pub(super) struct Access {
     /// Without its operands, as its row has it.
     bare: Word,
     size: Size,
@@ -24,7 +24,7 @@ struct Access {
 }
 
 impl Access {
-    fn of(word: Word) -> Option<Access> {
+    pub fn of(word: Word) -> Option<Access> {
         const IS_ACCESS: u32 = 0x3800_0000;
         const KIND: u32 = 0xfcc0_0000;
         let is_quad = word.0 & 0x0480_0000 == 0x0480_0000;
@@ -49,11 +49,11 @@ impl Access {
         })
     }
 
-    fn is_general(self) -> bool {
+    pub fn is_general(self) -> bool {
         self.bare.field(26, 1) == 0
     }
 
-    fn is_store(self) -> bool {
+    pub fn is_store(self) -> bool {
         self.bare
             == if self.is_general() {
                 STR.at(self.size)
@@ -105,7 +105,7 @@ impl Access {
     }
 }
 
-fn touches_memory(word: Word) -> bool {
+pub(super) fn touches_memory(word: Word) -> bool {
     word.0 & 0x0a00_0000 == 0x0800_0000
 }
 
@@ -200,24 +200,6 @@ fn find_step(items: &[Item], access: Access) -> Option<(usize, Word)> {
     Some((at, access.stepping(mode::STEP_BEFORE, step)?))
 }
 
-/// Whether the same comparison of integers has set the flags, and only selects and constants have
-/// come since.
-fn is_repeated_comparison(items: &[Item], word: Word) -> bool {
-    let is_comparison = [&CMP, &CMP_IMM]
-        .iter()
-        .any(|row| word.0 & 0x7f00_001f == row.word().0);
-    let is_harmless = |other: Word| {
-        let is_select = other.0 & 0x1fe0_0000 == CSEL.word().0;
-        let is_constant = other.0 & 0x1f80_0000 == MOVN.word().0;
-        (is_select || is_constant) && !may_name(word, other.field(0, 5))
-    };
-    is_comparison
-        && recent(items)
-            .map(|(_, other)| other)
-            .find(|&other| !is_harmless(other))
-            == Some(word)
-}
-
 /// Drops a jump to a label that comes next, or else turns `b.eq 1f; b 2f; 1:` into `b.ne 2f; 1:`.
 fn shorten_way_to(items: &mut Vec<Item>, label: Label) {
     let before = items.iter().copied().enumerate().rev();
@@ -258,11 +240,9 @@ pub fn add(items: &mut Vec<Item>, item: Item) {
                 }
             }
         }
-    } else if let Some((reg, step)) = step_of(word) {
-        if merge_step(items, reg, step).is_some() {
-            return;
-        }
-    } else if is_repeated_comparison(items, word) {
+    } else if let Some((reg, step)) = step_of(word)
+        && merge_step(items, reg, step).is_some()
+    {
         return;
     }
     items.push(Item::Plain(word));

@@ -95,6 +95,7 @@ pub fn binary(emitter: &mut Emitter, output: Output, inst: Value) {
     let word = match op {
         Add | Sub => return sum(emitter, output, op == Sub, [lhs, rhs], size),
         Or if insert_field(emitter, output, inst) => return,
+        Or if let Some(word) = funnel(emitter, lhs, rhs) => word,
         And | Or | Xor => logical(emitter, op, lhs, rhs),
         _ if let Some(shifted) = Shifted::of(emitter.func, inst) => {
             shift_by_constant(emitter, shifted, size)
@@ -211,6 +212,25 @@ fn logical(emitter: &mut Emitter, op: BinaryOp, lhs: Value, mut rhs: Value) -> W
     }
     let right = emitter.reg(rhs);
     word.m(right).n(emitter.reg(lhs))
+}
+
+/// `extr`, if an `or` joins the low bits of one register to the high bits of another.
+fn funnel(emitter: &mut Emitter, lhs: Value, rhs: Value) -> Option<Word> {
+    let ty = emitter.func.ty(lhs);
+    let size = register_size(ty);
+    let first = absorbed(emitter, lhs, Shifted::of)?;
+    let second = absorbed(emitter, rhs, Shifted::of)?;
+    let (high, low) = match (first.shift, second.shift) {
+        (Shift::Left, Shift::Right) => (first, second),
+        (Shift::Right, Shift::Left) => (second, first),
+        _ => return None,
+    };
+    if ty < Type::I32 || high.count + low.count != size.bits() {
+        return None;
+    }
+    let upper = emitter.reg(high.source);
+    let lower = emitter.reg(low.source);
+    Some(EXTR.at(size).n(upper).m(lower).with(low.count, 10))
 }
 
 /// `ubfx` for the low bits of a shift to the right, or `ubfiz` for those of one to the left.

@@ -99,11 +99,15 @@ pub fn index(emitter: &mut Emitter, output: Output, inst: Value) {
     }
     let base = emitter.reg(base);
     if stride.is_power_of_two() {
+        let (rows, index) = match absorbed(emitter, index, patterns::negated) {
+            Some(count) => ([&SUB, &SUB_EXTENDED], count),
+            None => ([&ADD, &ADD_EXTENDED], index),
+        };
         let right = integer::addend(emitter, index, stride.trailing_zeros());
         let to = output.take(emitter);
         return emitter
             .machine
-            .emit(right.word([&ADD, &ADD_EXTENDED], Size::Double).dn(to, base));
+            .emit(right.word(rows, Size::Double).dn(to, base));
     }
     let (row, index) = match absorbed(emitter, index, patterns::extended) {
         Some((

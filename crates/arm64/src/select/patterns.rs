@@ -190,6 +190,11 @@ pub fn is_zero_extended(func: &Function, value: Value) -> bool {
         {
             false
         }
+        // Only a mask that fits the instruction as it is has no ones above a narrow type.
+        Op::Binary { .. } if ty < Type::I32 => with_constant(func, value, BinaryOp::And)
+            .is_some_and(|(_, mask)| {
+                mask > 0 && immediates::mask(mask as u64, Size::Single).is_some()
+            }),
         Op::Binary { .. } | Op::Unary { .. } | Op::Select { .. } => ty == Type::I32,
         _ => false,
     }

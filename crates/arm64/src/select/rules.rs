@@ -179,6 +179,9 @@ fn folds_arithmetic(func: &Function, operand: Value, user: Value) -> bool {
         })
     };
     match *func.op(user) {
+        Op::Index { stride, .. } if patterns::negated(func, operand).is_some() => {
+            stride.is_power_of_two()
+        }
         Op::Index { stride, .. } => is_plain_shift && stride == 1,
         Op::Select { .. } => is_changed(),
         Op::IntCompare { cond, rhs, .. } => match constant(func, rhs) {
