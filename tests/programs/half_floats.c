@@ -1,5 +1,5 @@
 /* _Float16: conversions, rounding once for each expression, and calls. */
-// targets: x86_64
+// targets: x86_64 aarch64
 #include "check.h"
 #include <stdarg.h>
 
@@ -7,7 +7,9 @@ struct pair { _Float16 low, high; };
 struct mixed { _Float16 half; int whole; double wide; };
 
 __attribute__((noipa)) static _Float16 pass(_Float16 x) { return x; }
+#ifndef __aarch64__
 __attribute__((noipa)) static struct pair swap(struct pair p) { return (struct pair){p.high, p.low}; }
+#endif
 __attribute__((noipa)) static double total(struct mixed m) { return m.half + m.whole + m.wide; }
 
 __attribute__((noipa)) static _Float16 second(int count, ...) {
@@ -37,8 +39,15 @@ int main(void) {
     CHECK(__builtin_isnan(zero / zero) && -one < zero && !(zero / zero >= zero));
     one++, one *= 3, one -= 0.5;
     CHECK(one == 5.5);
+#ifdef __aarch64__
+    __fp16 stored = big;
+    CHECK(_Generic(stored, __fp16: 1, _Float16: 0) && _Generic(stored + one, float: 1, default: 0));
+    CHECK(stored + 1 == 2049 && pass(stored) == big && bits((__fp16)one) == bits(one));
+#else
     struct pair p = swap((struct pair){1, 2});
-    CHECK(p.low == 2 && p.high == 1 && total((struct mixed){0.5, 2, 4}) == 6.5);
+    CHECK(p.low == 2 && p.high == 1);
+#endif
+    CHECK(total((struct mixed){0.5, 2, 4}) == 6.5);
     CHECK(second(2, one, big) == 2048);
     return 0;
 }

@@ -318,7 +318,7 @@ impl Definitions {
         self.float("FLT", &BINARY32, "F");
         self.float("DBL", &BINARY64, "");
         self.float("LDBL", long_double, "L");
-        if target.record().layout.half == Some(planum_target::Half::Arithmetic) {
+        if target.record().layout.half.is_some() {
             self.float("FLT16", &BINARY16, "F16");
         }
         self.float("FLT32", &BINARY32, "F32");

@@ -69,13 +69,13 @@ pub enum LongDouble {
     Quad,
 }
 
-/// The type for floats of 16 bits.
+/// The types for floats of 16 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Half {
-    /// `_Float16`
-    Arithmetic,
-    /// `__fp16`, which is promoted to `float` wherever it is used.
-    Storage,
+    /// Only `_Float16`.
+    Standard,
+    /// Also `__fp16`, which is promoted to `float` wherever it is used.
+    WithFp16,
 }
 
 /// Which variables are aligned more strictly than their types.

@@ -16,7 +16,7 @@ impl Checker<'_> {
     /// A `float` does for a `_Float16` in each builtin but those that ask whether it is normal.
     fn widen_halves(&mut self, name: Symbol, args: &mut [ExprId], loc: Loc) -> Checked<()> {
         for arg in args {
-            if self.class(*arg) != Class::Float16 {
+            if !self.class(*arg).is_half() {
                 continue;
             }
             let name = self.name(name);
@@ -82,7 +82,7 @@ impl Checker<'_> {
         BuiltinCall { name, args, loc }: BuiltinCall<'_>,
     ) -> Checked<ExprId> {
         let class = self.class(args[0]);
-        if !class.is_float() || class == Class::Float16 || class != self.class(args[1]) {
+        if !class.is_float() || class.is_half() || class != self.class(args[1]) {
             bail!(
                 self,
                 loc,

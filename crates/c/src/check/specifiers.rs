@@ -121,8 +121,8 @@ impl Checker<'_> {
             self.declare_builtin_type("__float128", Type::FLOAT128);
             self.declare_builtin_type("__float80", Type::LONG_DOUBLE);
         }
-        if self.types.promotes_halves() {
-            self.declare_builtin_type("__fp16", Type::basic(Class::Float16));
+        if Class::Fp16.exists_on(self.target) {
+            self.declare_builtin_type("__fp16", Type::basic(Class::Fp16));
         }
         self.declare_builtin_type("__builtin_va_list", self.va_list);
     }
@@ -258,7 +258,7 @@ impl Checker<'_> {
         if !modifiers.contains(Modifiers::COMPLEX) {
             return Ok(real);
         }
-        if self.types.class(real) == Class::Float16 {
+        if self.types.class(real).is_half() {
             bail!(self, specs.loc, "'_Complex _Float16' is not supported");
         }
         if self.types.class(real).is_integer() {

@@ -21,7 +21,7 @@ impl Checker<'_> {
             .map(|operand| self.types.plain(self.ty(operand)))
             .find(|&ty| self.types.class(ty) == Class::Vector)?;
         let lane = self.types.base(ty);
-        if self.types.class(lane) == Class::Float16 {
+        if self.types.class(lane).is_half() {
             return None;
         }
         let mut widen = |operand: ExprId| match self.class(operand) {
@@ -90,7 +90,7 @@ impl Checker<'_> {
         }
         if [from, ty]
             .iter()
-            .any(|&own| types.class(types.base(own)) == Class::Float16)
+            .any(|&own| types.class(types.base(own)).is_half())
         {
             bail!(
                 self,

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::access::Place;
 use super::exits::Exit;
 use super::function::FunctionLowering;
-use super::record_shape::{aggregate_for, has_odd_half};
+use super::record_shape::{aggregate_for, unpassable_halves};
 use super::sanitize::Use;
 use crate::attributes::{AttributeFlags, AttributeValue, Attributes, RareFlags};
 use crate::globals::EntityFlags;
@@ -78,20 +78,9 @@ impl FunctionLowering<'_, '_, '_> {
         if let Some((_, known)) = self.last_aggregate.filter(|&(last, _)| last == record) {
             return Some(known);
         }
-        if self.types.promotes_halves() && super::homogeneous::is_of_halves(self.types, record) {
+        if let Some(kind) = unpassable_halves(self.types, record) {
             let loc = self.unit.globals[self.entity].loc;
-            error!(
-                self.unit,
-                loc, "passing a small struct of nothing but '__fp16' is not supported"
-            );
-            return None;
-        }
-        if Class::Float16.exists_on(self.types.target) && has_odd_half(self.types, record) {
-            let loc = self.unit.globals[self.entity].loc;
-            error!(
-                self.unit,
-                loc, "passing a struct that ends in an odd '_Float16' is not supported"
-            );
+            error!(self.unit, loc, "passing {kind} is not supported");
             return None;
         }
         let aggregate = self
@@ -112,7 +101,7 @@ impl FunctionLowering<'_, '_, '_> {
         match (self.types.class(ty), self.types[ty].ir) {
             (Class::Struct | Class::Union, _) => self.direct_type(ty),
             (Class::Complex, _) => Some(self.complex_type(ty)),
-            (Class::Float16, _) => Some(ir::Type::F32),
+            (Class::Fp16 | Class::Float16, _) => Some(ir::Type::F32),
             (_, ir::Type::I8 | ir::Type::I16) => Some(ir::Type::I32),
             (_, ty) => Some(ty),
         }
@@ -238,7 +227,7 @@ impl FunctionLowering<'_, '_, '_> {
                 );
                 temporary
             }
-            (Class::Float16, ir::Type::F32) => self.unpack_half(result),
+            (Class::Fp16 | Class::Float16, ir::Type::F32) => self.unpack_half(result),
             (class, ir::Type::I32) if class.is_integer() => {
                 self.b.resize(CastOp::Trunc, result, self.types[ty].ir)
             }

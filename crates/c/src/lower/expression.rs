@@ -538,13 +538,11 @@ impl FunctionLowering<'_, '_, '_> {
                 self.b.resize(extension, value, target.ir)
             }
             (Class::Complex, _) | (_, Class::Complex) => self.convert_complex(value, from, to),
-            (Class::Float16, b) if b != Class::Float16 && b.is_real() => {
+            (a, b) if a.is_half() && !b.is_half() && b.is_real() => {
                 let wide = self.widen_half(value);
                 self.convert(wide, Type::FLOAT, to)
             }
-            (a, Class::Float16) if a != Class::Float16 && a.is_real() => {
-                self.round_to_half(value, from)
-            }
+            (a, b) if b.is_half() && !a.is_half() && a.is_real() => self.round_to_half(value, from),
             _ if source.ir == target.ir => value,
             (Class::Vector, _) | (_, Class::Vector) => self.b.bitcast(value, target.ir),
             // gcc extends a pointer's sign.

@@ -1,4 +1,4 @@
-//! `_Float16`, of which the IR sees only the bits.
+//! `_Float16` and `__fp16`, of which the IR sees only the bits.
 //!
 //! As in gcc, an expression is worked out in `float`, and rounded where it is assigned or passed.
 //! libgcc converts, unless the machine has an instruction under the name of that routine.
@@ -8,7 +8,7 @@ use planum_ir::{self as ir, BinaryOp, CallFlags, CastOp, SigRef, Value};
 use super::function::FunctionLowering;
 use crate::float::{Float, mode_letter};
 use crate::tree::{ExprId, ExprKind};
-use crate::types::{Class, Type};
+use crate::types::Type;
 
 impl FunctionLowering<'_, '_, '_> {
     /// It travels in the low bits of the register that a `float` would have.
@@ -82,6 +82,6 @@ impl FunctionLowering<'_, '_, '_> {
 
     #[inline]
     pub fn is_half(&self, ty: Type) -> bool {
-        self.types.class(ty) == Class::Float16
+        self.types.class(ty).is_half()
     }
 }

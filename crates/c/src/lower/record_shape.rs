@@ -27,9 +27,18 @@ pub fn aggregate_for(types: &Types, record: Type) -> Option<Aggregate> {
     }
 }
 
-/// Whether the record has `_Float16` members that no aggregate can pass as the convention says.
-pub fn has_odd_half(types: &Types, record: Type) -> bool {
-    types.size(record) % 4 == 2 && super::eightbytes::ends_in_odd_half(&shape_of(types, record))
+/// What sort of record it is, if it has halves that no aggregate can pass as the convention says.
+pub fn unpassable_halves(types: &Types, record: Type) -> Option<&'static str> {
+    match types.target.architecture() {
+        Architecture::Arm64 => homogeneous::is_of_halves(types, record)
+            .then_some("a small struct of nothing but '__fp16' or '_Float16'"),
+        Architecture::X86_64 => {
+            let is_odd = types.size(record) % 4 == 2
+                && super::eightbytes::ends_in_odd_half(&shape_of(types, record));
+            is_odd.then_some("a struct that ends in an odd '_Float16'")
+        }
+        Architecture::Mips | Architecture::Trips => None,
+    }
 }
 
 fn shape_of(types: &Types, ty: Type) -> Shape {
@@ -40,7 +49,7 @@ fn shape_of(types: &Types, ty: Type) -> Shape {
         Class::Array | Class::Complex => {
             ShapeKind::Array(Box::new(shape_of(types, types.base(ty))))
         }
-        Class::Float16 => ShapeKind::Half,
+        Class::Fp16 | Class::Float16 => ShapeKind::Half,
         _ => ShapeKind::Scalar(types[ty].ir),
     };
     Shape { size, kind }

@@ -28,6 +28,7 @@ impl Class {
             "unsigned long long",
             "__int128",
             "unsigned __int128",
+            "__fp16",
             "_Float16",
             "float",
             "_Float32",

@@ -1,6 +1,6 @@
 //! The small values that stand for types: an index with qualifiers, and the classes.
 
-use planum_target::{LongDouble, Target};
+use planum_target::{Half, LongDouble, Target};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Type(u32);
@@ -35,6 +35,8 @@ pub enum Class {
     Int128,
     UInt128,
     // Real floating types, in the order in which the usual arithmetic conversions prefer them.
+    /// Arm's `__fp16`. It is a `Float16` that is promoted to `float` wherever it is used.
+    Fp16,
     /// Held as the bits of an `i16`, and worked on as a `float`.
     Float16,
     Float,
@@ -55,11 +57,11 @@ pub enum Class {
 }
 
 impl Class {
-    pub const BASIC: [Class; 24] = {
+    pub const BASIC: [Class; 25] = {
         use Class::*;
         [
             Void, Bool, Char, SChar, UChar, Short, UShort, Int, UInt, Long, ULong, LongLong,
-            ULongLong, Int128, UInt128, Float16, Float, Float32, Float32x, Double, Float64,
+            ULongLong, Int128, UInt128, Fp16, Float16, Float, Float32, Float32x, Double, Float64,
             Float64x, LongDouble, Float128,
         ]
     };
@@ -67,7 +69,8 @@ impl Class {
     pub fn exists_on(self, target: Target) -> bool {
         match self {
             Class::Int128 | Class::UInt128 => target.has_int128(),
-            Class::Float16 => target.record().layout.half == Some(planum_target::Half::Arithmetic),
+            Class::Fp16 => target.record().layout.half == Some(Half::WithFp16),
+            Class::Float16 => target.record().layout.half.is_some(),
             Class::Float128 => target.has_float128(),
             Class::Float64x => target.long_double() != LongDouble::Double,
             _ => true,
@@ -81,7 +84,12 @@ impl Class {
 
     #[inline]
     pub fn is_float(self) -> bool {
-        (Class::Float16..=Class::Float128).contains(&self)
+        (Class::Fp16..=Class::Float128).contains(&self)
+    }
+
+    #[inline]
+    pub fn is_half(self) -> bool {
+        matches!(self, Class::Fp16 | Class::Float16)
     }
 
     #[inline]

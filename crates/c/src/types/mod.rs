@@ -288,7 +288,7 @@ impl Types {
         let (ir, size) = match class {
             Void => (ir::Type::Void, 1),
             Bool | Char | SChar | UChar => (ir::Type::I8, 1),
-            Short | UShort | Float16 => (ir::Type::I16, 2),
+            Short | UShort | Fp16 | Float16 => (ir::Type::I16, 2),
             Long | ULong if self.target.pointer_bytes() == 4 => (ir::Type::I32, 4),
             Int | UInt => (ir::Type::I32, 4),
             Long | ULong | LongLong | ULongLong => (ir::Type::I64, 8),

@@ -201,7 +201,7 @@ impl Types {
             | Class::Short
             | Class::UShort => Type::INT,
             Class::Int => Type::INT,
-            Class::Float16 if self.promotes_halves() => Type::FLOAT,
+            Class::Fp16 => Type::FLOAT,
             class if class.is_real() && !self.has_odd_width(ty) => Type::basic(class),
             _ => self.plain(ty),
         }
@@ -213,10 +213,6 @@ impl Types {
             Type::FLOAT => Type::DOUBLE,
             promoted => promoted,
         }
-    }
-
-    pub fn promotes_halves(&self) -> bool {
-        self.target.record().layout.half == Some(planum_target::Half::Storage)
     }
 
     /// The usual arithmetic conversions (C11 6.3.1.8), of two real types that are already promoted.
