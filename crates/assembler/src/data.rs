@@ -121,13 +121,11 @@ fn float(program: &mut Program, bytes: usize, cursor: &mut Cursor<'_>) -> Outcom
         _ => text.parse().map(f64::to_bits),
     };
     // Assemblers differ on the bits of a NaN.
-    let bits = bits
-        .ok()
-        .filter(|_| text.contains(|c: char| c.is_ascii_digit()));
-    program.put_number(
-        bits.ok_or_else(|| format!("'{text}' is not a number"))?,
-        bytes,
-    );
+    let has_digits = text.contains(|c: char| c.is_ascii_digit());
+    match bits {
+        Ok(bits) if has_digits => program.put_number(bits, bytes),
+        _ => return Err(format!("'{text}' is not a number")),
+    }
     Ok(())
 }
 

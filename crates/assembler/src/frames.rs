@@ -1,5 +1,6 @@
 //! The `.cfi_` directives, and the `.eh_frame` or `.debug_frame` that they make.
 
+use planum_object::dwarf::frame::*;
 use planum_object::{Bytes, SectionFlags, SectionKind, SectionName};
 
 use crate::cursor::Cursor;
@@ -10,35 +11,6 @@ use crate::ids::Spot;
 use crate::program::Program;
 use crate::sections::Sections;
 use crate::source::Outcome;
-
-// The instructions of DWARF, without `DW_CFA_`.
-const ADVANCE: u8 = 0x40;
-const OFFSET: u8 = 0x80;
-const RESTORE: u8 = 0xc0;
-const ADVANCE_1: u8 = 0x02;
-const ADVANCE_2: u8 = 0x03;
-const ADVANCE_4: u8 = 0x04;
-const RESTORE_EXTENDED: u8 = 0x06;
-const UNDEFINED: u8 = 0x07;
-const SAME_VALUE: u8 = 0x08;
-const REGISTER: u8 = 0x09;
-const REMEMBER_STATE: u8 = 0x0a;
-const RESTORE_STATE: u8 = 0x0b;
-const NEGATE_RA_STATE: u8 = 0x2d;
-const DEF_CFA: u8 = 0x0c;
-const DEF_CFA_REGISTER: u8 = 0x0d;
-const DEF_CFA_OFFSET: u8 = 0x0e;
-const OFFSET_EXTENDED_SF: u8 = 0x11;
-const DEF_CFA_SF: u8 = 0x12;
-const DEF_CFA_OFFSET_SF: u8 = 0x13;
-const VAL_OFFSET_SF: u8 = 0x15;
-/// The numbers that fit in the code of an instruction.
-const SHORT: std::ops::Range<u64> = 0..0x40;
-
-// The encodings of pointers, without `DW_EH_PE_`.
-const OMITTED: u8 = 0xff;
-const RELATIVE: u8 = 0x10;
-const SIGNED_4: u8 = 0x0b;
 
 /// What functions share in a common entry.
 #[derive(Clone, PartialEq, Eq)]
@@ -146,10 +118,15 @@ fn pointer(program: &mut Program, cursor: &mut Cursor<'_>) -> Outcome<Option<(u8
 }
 
 fn pointer_bytes(program: &Program, encoding: u8) -> Outcome<usize> {
-    match encoding & 0x67 {
-        0 => Ok(program.target.pointer_bytes() as usize),
-        3 => Ok(4),
-        4 => Ok(8),
+    /// These bits of an encoding do not change its size.
+    const SIGNED_RELATIVE_OR_INDIRECT: u8 = 0x98;
+    const WORD: u8 = 0;
+    const UNSIGNED_4: u8 = 3;
+    const UNSIGNED_8: u8 = 4;
+    match encoding & !SIGNED_RELATIVE_OR_INDIRECT {
+        WORD => Ok(program.target.pointer_bytes() as usize),
+        UNSIGNED_4 => Ok(4),
+        UNSIGNED_8 => Ok(8),
         _ => Err(format!("unknown encoding {encoding:#x} of a pointer")),
     }
 }
@@ -379,6 +356,7 @@ impl Table<'_> {
         for (_, letter) in letters.into_iter().filter(|&(is_there, _)| is_there) {
             program.put(&[letter]);
         }
+        // Minus a word, in LEB128.
         let data_unit = 0x80 - program.target.pointer_bytes() as u8;
         program.put(&[0, CODE_UNIT, data_unit, common.return_column as u8]);
         if self.is_loaded {
@@ -437,22 +415,15 @@ impl Table<'_> {
 }
 
 fn put_rules(program: &mut Program, function: &Function) -> Outcome<()> {
+    let mut out = Bytes::new(program.target);
     let mut address = program.address_of(function.start);
     for (spot, rule) in &function.rules {
         let distance = program.address_of(*spot).checked_sub(address);
         let distance = distance.ok_or("the rules of a frame are out of order")?;
-        let (code, bytes) = match distance {
-            ..0x40 => (ADVANCE | distance as u8, 0),
-            0x40..0x100 => (ADVANCE_1, 1),
-            0x100..0x1_0000 => (ADVANCE_2, 2),
-            _ => (ADVANCE_4, 4),
-        };
-        if distance != 0 {
-            program.put(&[code]);
-            program.put_number(distance, bytes);
-        }
-        program.put(rule);
+        advance(&mut out, distance as u32);
+        out.data.extend_from_slice(rule);
         address += distance;
     }
+    program.put(&out.data);
     Ok(())
 }

@@ -23,7 +23,8 @@ pub fn settle(program: &mut Program) -> Outcome<()> {
         .collect();
     for _ in 0..MOST_ROUNDS {
         let has_moved = place(program, &order);
-        if !resize(program, &order) && !has_moved {
+        let has_resized = resize(program, &order);
+        if !has_moved && !has_resized {
             return check(program, &order);
         }
     }

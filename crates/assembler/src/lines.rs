@@ -2,30 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use planum_object::{SectionId, SectionName};
+use planum_object::dwarf::line;
+use planum_object::{Bytes, SectionId, SectionName};
 
 use crate::cursor::Cursor;
-use crate::data::leb128_bytes;
+
 use crate::expression::Expr;
 use crate::ids::Spot;
 use crate::program::Program;
 use crate::sections::Sections;
 use crate::source::Outcome;
-
-const LINE_BASE: i64 = -5;
-const LINE_RANGE: i64 = 14;
-const OPCODE_BASE: i64 = 13;
-
-const COPY: u8 = 1;
-const ADVANCE_PC: u8 = 2;
-const ADVANCE_LINE: u8 = 3;
-const SET_FILE: u8 = 4;
-const SET_COLUMN: u8 = 5;
-const NEGATE_STATEMENT: u8 = 6;
-const END_PROLOGUE: u8 = 10;
-const BEGIN_EPILOGUE: u8 = 11;
-const END_SEQUENCE: u8 = 1;
-const SET_ADDRESS: u8 = 2;
 
 #[derive(Clone, Debug, Default)]
 pub struct DebugOptions {
@@ -126,8 +112,8 @@ impl Lines {
             match cursor.word() {
                 "is_stmt" => self.is_not_statement = program.constant(cursor)? == 0,
                 "discriminator" => _ = program.constant(cursor)?,
-                "prologue_end" => row.mark = Some(END_PROLOGUE),
-                "epilogue_begin" => row.mark = Some(BEGIN_EPILOGUE),
+                "prologue_end" => row.mark = Some(line::END_PROLOGUE),
+                "epilogue_begin" => row.mark = Some(line::BEGIN_EPILOGUE),
                 other => return Err(format!("unknown option '{other}' of '.loc'")),
             }
         }
@@ -202,20 +188,16 @@ impl Lines {
     }
 
     fn put_header(&self, program: &mut Program, names: Option<Vec<Expr>>) {
-        const OPERANDS_OF_OPCODES: [u8; 12] = [0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1];
         const PATH_AS_OFFSET: [u8; 2] = [1, 0x1f];
         const DIRECTORY_AS_NUMBER: [u8; 2] = [2, 0x0f];
-        program.put_number(if names.is_some() { 5 } else { 3 }, 2);
+        let version = if names.is_some() { 5 } else { 3 };
+        program.put_number(version.into(), 2);
         if names.is_some() {
             // The sizes of an address and a segment.
             program.put(&[program.target.pointer_bytes() as u8, 0]);
         }
         sized(program, |program| {
-            // The least length of an instruction, in version 5 the operations in one, and that rows
-            // are statements.
-            program.put(if names.is_some() { &[1, 1, 1] } else { &[1, 1] });
-            program.put(&[LINE_BASE as u8, LINE_RANGE as u8, OPCODE_BASE as u8]);
-            program.put(&OPERANDS_OF_OPCODES);
+            program.put(&line::parameters(version));
             let Some((directory, paths)) = names.as_deref().and_then(<[Expr]>::split_first) else {
                 // Each list ends with a zero. A file has a folder, a time and a size.
                 program.put(&[0]);
@@ -299,7 +281,7 @@ fn section_size(program: &Program, section: SectionId) -> u64 {
 }
 
 fn put_sequence(program: &mut Program, section: SectionId, rows: &[Row]) {
-    let word = program.target.pointer_bytes() as usize;
+    let word = program.target.pointer_bytes();
     let mut last = Row {
         file: 1,
         line: 1,
@@ -308,40 +290,27 @@ fn put_sequence(program: &mut Program, section: SectionId, rows: &[Row]) {
         ..rows[0]
     };
     let start = program.label_at(last.spot);
-    program.put(&[0, 1 + word as u8, SET_ADDRESS]);
-    program.put_value(start, word);
+    program.put(&line::start_of_sequence(word));
+    program.put_value(start, word as usize);
+    let mut out = Bytes::new(program.target);
     for &row in rows {
         if row.file != last.file {
-            program.put(&[SET_FILE]);
-            program.put_unsigned(row.file.into());
+            out.data.push(line::SET_FILE);
+            out.unsigned(row.file.into());
         }
         if row.column != last.column {
-            program.put(&[SET_COLUMN]);
-            program.put_unsigned(row.column.into());
+            out.data.push(line::SET_COLUMN);
+            out.unsigned(row.column.into());
         }
         if row.is_statement != last.is_statement {
-            program.put(&[NEGATE_STATEMENT]);
+            out.data.push(line::NEGATE_STATEMENT);
         }
-        program.put(row.mark.as_slice());
+        out.data.extend(row.mark);
         let bytes = program.address_of(row.spot) - program.address_of(last.spot);
-        put_step(program, bytes, i64::from(row.line) - i64::from(last.line));
+        line::add_row(&mut out, bytes, i64::from(row.line) - i64::from(last.line));
         last = row;
     }
-    program.put(&[ADVANCE_PC]);
-    program.put_unsigned(section_size(program, section) - program.address_of(last.spot));
-    program.put(&[0, 1, END_SEQUENCE]);
-}
-
-fn put_step(program: &mut Program, bytes: u64, mut lines: i64) {
-    if !(LINE_BASE..LINE_BASE + LINE_RANGE).contains(&lines) {
-        program.put(&[ADVANCE_LINE]);
-        program.put(&leb128_bytes(program, std::mem::take(&mut lines), true));
-    }
-    let special =
-        |bytes: u64| u8::try_from(lines - LINE_BASE + LINE_RANGE * bytes as i64 + OPCODE_BASE).ok();
-    if special(bytes).is_none() {
-        program.put(&[ADVANCE_PC]);
-        program.put_unsigned(bytes);
-    }
-    program.put(&[special(bytes).or(special(0)).unwrap_or(COPY)]);
+    let rest = section_size(program, section) - program.address_of(last.spot);
+    line::end_sequence(&mut out, rest);
+    program.put(&out.data);
 }

@@ -47,8 +47,9 @@ pub fn object(
         place: &program.place,
     };
     let outcome = output.fill(notes);
-    let (object, place) = (output.object, output.place.clone());
-    program.place = place;
+    let Output { object, place, .. } = output;
+    // A failure is reported at the statement that was in hand.
+    program.place = place.clone();
     outcome.map(|()| object)
 }
 
@@ -233,21 +234,13 @@ impl<'a> Output<'a> {
         if section.name.kind == SectionKind::ZEROS {
             return check_zeros(fragment);
         }
-        let bytes = &mut section.bytes;
-        let size = fragment.tail_size as usize;
-        bytes.extend_from_slice(&fragment.bytes);
+        section.bytes.extend_from_slice(&fragment.bytes);
         match &fragment.tail {
             Tail::None => {}
-            Tail::Align { fill, .. } if is_code && self.is_padding(*fill) => {
-                let bytes = &mut self.object.sections[fragment.section].bytes;
-                self.dialect.pad_code(bytes, size);
-            }
+            Tail::Align { fill, .. } if is_code && self.is_padding(*fill) => self.pad(fragment),
             Tail::Align { fill, .. } => self.repeat(fragment, &[fill.unwrap_or(0)]),
             Tail::Origin(_, byte) => self.repeat(fragment, &[*byte]),
-            Tail::Repeat { pattern, .. } if pattern.is_empty() => {
-                let bytes = &mut self.object.sections[fragment.section].bytes;
-                self.dialect.pad_code(bytes, size);
-            }
+            Tail::Repeat { pattern, .. } if pattern.is_empty() => self.pad(fragment),
             Tail::Repeat { pattern, .. } => self.repeat(fragment, pattern),
             Tail::Leb128 { value, is_signed } => self.add_leb128(fragment, value, *is_signed)?,
             Tail::Branch(branch) => self.add_branch(fragment, branch)?,
@@ -257,6 +250,12 @@ impl<'a> Output<'a> {
 
     fn is_padding(&self, fill: Option<u8>) -> bool {
         fill.is_none_or(|byte| byte == self.object.header.padding)
+    }
+
+    /// Fills a tail with instructions that do nothing.
+    fn pad(&mut self, fragment: &Fragment) {
+        let bytes = &mut self.object.sections[fragment.section].bytes;
+        self.dialect.pad_code(bytes, fragment.tail_size as usize);
     }
 
     fn repeat(&mut self, fragment: &Fragment, pattern: &[u8]) {
@@ -349,7 +348,10 @@ impl<'a> Output<'a> {
         };
         let mut is_relative = dialect.relative_twin(kind) == Some(kind);
         if let Some(minus) = value.minus.take() {
-            let home = self.program.home_of(minus).filter(|_| !is_relative);
+            if is_relative {
+                return Err(NO_RELOC.into());
+            }
+            let home = self.program.home_of(minus);
             let (_, base) = home.filter(|home| home.0 == site.section).ok_or(NO_RELOC)?;
             value.number = value.number.wrapping_add(site.offset as i64 - base);
             kind = dialect.relative_twin(kind).ok_or(NO_RELOC)?;
@@ -395,8 +397,10 @@ impl<'a> Output<'a> {
     /// The place of a symbol that stands for nothing but that.
     fn local_home(&self, id: SymbolId) -> Option<(SectionId, i64)> {
         let symbol = &self.program.symbols[id];
-        let is_plain = !symbol.is_global() && symbol.kind != SymbolKind::IndirectFunction;
-        self.program.home_of(id).filter(|_| is_plain)
+        if symbol.is_global() || symbol.kind == SymbolKind::IndirectFunction {
+            return None;
+        }
+        self.program.home_of(id)
     }
 
     /// What a relocation names, and what it must add to that.

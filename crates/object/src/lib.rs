@@ -3,6 +3,7 @@
 //! The compiler and the assembler both fill an [`Object`]. Nothing here knows IR or instructions.
 
 mod bytes;
+pub mod dwarf;
 mod elf;
 mod ids;
 mod object;

@@ -1,6 +1,7 @@
 //! Call frame rules: `.eh_frame`, or `.debug_frame` where only a debugger is to have them.
 
 use planum_ir::{GlobalId, Module};
+use planum_object::dwarf::frame;
 use planum_object::{Bytes, RelocKind, SectionFlags, SectionId, SectionName};
 use rustc_hash::FxHashMap;
 
@@ -11,8 +12,7 @@ use super::unit::Unit;
 use crate::handlers::Handlers;
 use crate::{Cfi, FunctionCode};
 
-/// `DW_EH_PE_pcrel | DW_EH_PE_sdata4`
-pub(super) const RELATIVE_POINTERS: u8 = 0x1b;
+pub(super) const RELATIVE_POINTERS: u8 = frame::RELATIVE | frame::SIGNED_4;
 
 /// Who the rules are kept for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -221,41 +221,32 @@ impl Table<'_, '_> {
         }
         let mut at = 0;
         for &(offset, rule) in &code.unwind {
-            self.advance(offset - at);
+            frame::advance(&mut self.out, offset - at);
             self.rule(rule);
             at = offset;
         }
     }
 
-    fn advance(&mut self, distance: u32) {
-        match distance {
-            0 => {}
-            1..0x40 => self.out.data.push(0x40 | distance as u8),
-            0x40..0x100 => self.out.data.extend_from_slice(&[0x02, distance as u8]),
-            0x100..0x1_0000 => {
-                self.out.data.push(0x03);
-                self.out.u16(distance as u16);
-            }
-            _ => {
-                self.out.data.push(0x04);
-                self.out.u32(distance);
-            }
-        }
-    }
-
     fn rule(&mut self, rule: Cfi) {
         match rule {
-            Cfi::Cfa(register, offset) => self.instruction(0x0c, &[register.into(), offset]),
-            Cfi::CfaRegister(register) => self.instruction(0x0d, &[register.into()]),
-            Cfi::CfaOffset(offset) => self.instruction(0x0e, &[offset]),
-            Cfi::Saved(register @ 64.., below) => {
-                self.instruction(0x05, &[register.into(), below / self.word])
+            Cfi::Cfa(register, offset) => {
+                self.instruction(frame::DEF_CFA, &[register.into(), offset])
             }
-            Cfi::Unsaved(register) => self.instruction(0xc0 | register, &[]),
-            Cfi::ToggleSigning => self.instruction(0x2d, &[]),
-            Cfi::Saved(register, below) => self.instruction(0x80 | register, &[below / self.word]),
-            Cfi::Remember => self.instruction(0x0a, &[]),
-            Cfi::Restore => self.instruction(0x0b, &[]),
+            Cfi::CfaRegister(register) => {
+                self.instruction(frame::DEF_CFA_REGISTER, &[register.into()])
+            }
+            Cfi::CfaOffset(offset) => self.instruction(frame::DEF_CFA_OFFSET, &[offset]),
+            Cfi::Saved(register @ 64.., below) => self.instruction(
+                frame::OFFSET_EXTENDED,
+                &[register.into(), below / self.word],
+            ),
+            Cfi::Unsaved(register) => self.instruction(frame::RESTORE | register, &[]),
+            Cfi::ToggleSigning => self.instruction(frame::NEGATE_RA_STATE, &[]),
+            Cfi::Saved(register, below) => {
+                self.instruction(frame::OFFSET | register, &[below / self.word])
+            }
+            Cfi::Remember => self.instruction(frame::REMEMBER_STATE, &[]),
+            Cfi::Restore => self.instruction(frame::RESTORE_STATE, &[]),
         }
     }
 

@@ -3,23 +3,12 @@
 use planum_ir::debug::SourceUnit;
 use planum_ir::slots::Numbering;
 use planum_ir::{FileId, Module, Position};
+use planum_object::dwarf::line::{self, SET_COLUMN, SET_FILE};
 use planum_target::DwarfVersion;
 
 use super::entries::Form;
 use super::{Fragment, Hole};
 use crate::FunctionCode;
-
-const LINE_BASE: i64 = -5;
-const LINE_RANGE: i64 = 14;
-const OPCODE_BASE: i64 = 13;
-
-const COPY: u8 = 1;
-const ADVANCE_PC: u8 = 2;
-const ADVANCE_LINE: u8 = 3;
-const SET_FILE: u8 = 4;
-const SET_COLUMN: u8 = 5;
-const END_SEQUENCE: u8 = 1;
-const SET_ADDRESS: u8 = 2;
 
 const CONTENT_PATH: u8 = 1;
 const CONTENT_DIRECTORY_INDEX: u8 = 2;
@@ -57,16 +46,7 @@ pub fn add_table(
             out.put(&[module.target.pointer_bytes() as u8, 0]);
         }
         out.sized(|out| {
-            // The least length of an instruction, from version 4 the operations in one, and that
-            // rows are statements.
-            out.put(if version >= DwarfVersion::V4 {
-                &[1, 1, 1]
-            } else {
-                &[1, 1]
-            });
-            out.put(&[LINE_BASE as u8, LINE_RANGE as u8, OPCODE_BASE as u8]);
-            // The operands of each standard opcode.
-            out.put(&[0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1]);
+            out.put(&line::parameters(version as u16));
             file_table(out, strings, &paths, unit, version);
         });
         for (code, rows) in functions.iter().zip(&rows) {
@@ -123,7 +103,7 @@ fn sequence(
     rows: &[(u32, Position)],
     files: &mut Numbering<FileId>,
 ) {
-    out.put(&[0, 1 + out.bytes.word_bytes() as u8, SET_ADDRESS]);
+    out.put(&line::start_of_sequence(out.bytes.word_bytes()));
     out.hole(Hole::Address(code.id));
     let mut address = 0;
     let mut file = 0;
@@ -139,31 +119,11 @@ fn sequence(
             out.put(&[SET_COLUMN]);
             out.unsigned(position.column.into());
         }
-        row(
-            out,
-            offset - address,
-            i64::from(position.line) - i64::from(line),
-        );
+        let lines = i64::from(position.line) - i64::from(line);
+        line::add_row(&mut out.bytes, (offset - address).into(), lines);
         address = offset;
         line = position.line;
         column = position.column;
     }
-    out.put(&[ADVANCE_PC]);
-    out.unsigned(code.text.len() as u64 - u64::from(address));
-    out.put(&[0, 1, END_SEQUENCE]);
-}
-
-fn row(out: &mut Fragment, bytes: u32, mut lines: i64) {
-    if !(LINE_BASE..LINE_BASE + LINE_RANGE).contains(&lines) {
-        out.put(&[ADVANCE_LINE]);
-        out.signed(std::mem::take(&mut lines));
-    }
-    let special = |bytes: u32| {
-        u8::try_from(lines - LINE_BASE + LINE_RANGE * i64::from(bytes) + OPCODE_BASE).ok()
-    };
-    if special(bytes).is_none() {
-        out.put(&[ADVANCE_PC]);
-        out.unsigned(bytes.into());
-    }
-    out.put(&[special(bytes).or(special(0)).unwrap_or(COPY)]);
+    line::end_sequence(&mut out.bytes, code.text.len() as u64 - u64::from(address));
 }

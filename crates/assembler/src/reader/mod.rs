@@ -1,8 +1,12 @@
-//! Follows the statements: labels, conditions, repetitions and macros. It hands on the rest.
+//! Follows the statements: it defines their labels, and hands each to the part that knows it.
+
+mod conditions;
+mod expansion;
 
 use std::rc::Rc;
 use std::vec::IntoIter;
 
+use conditions::Condition;
 use planum_object::{Object, SectionFlags};
 use rustc_hash::FxHashMap;
 
@@ -10,18 +14,16 @@ use crate::cursor::Cursor;
 use crate::dialect::{Dialect, Syntax};
 use crate::frames::Frames;
 use crate::lines::{DebugOptions, Lines};
-use crate::macros::{Arguments, Macro, Parameter, substitute};
+use crate::macros::Macro;
 use crate::program::Program;
 use crate::sections::Sections;
 use crate::source::{self, Outcome, Place, Statement};
 use crate::symbol_directives::SymbolNotes;
-use crate::symbols::Definition;
+
 use crate::{data, layout, output};
 
 /// GNU `as` has the same limit.
 const DEEPEST_NESTING: usize = 100;
-/// The bytes of text that macros and repetitions may make in all.
-const MOST_EXPANDED_BYTES: usize = 1 << 28;
 
 type ReadFile<'a> = dyn Fn(&str) -> Option<Vec<u8>> + 'a;
 
@@ -40,14 +42,6 @@ struct Input {
     is_macro: bool,
     /// How many conditions were open when it began.
     conditions: usize,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Condition {
-    Holds,
-    /// A later branch may still hold.
-    Waits,
-    Done,
 }
 
 pub struct Reader<'a> {
@@ -80,13 +74,6 @@ fn label<'t>(cursor: &mut Cursor<'t>) -> Option<std::borrow::Cow<'t, str>> {
         *cursor = ahead;
         name
     })
-}
-
-/// The name of the directive that a statement is, without its dot.
-fn directive_of(statement: &str) -> Option<String> {
-    let mut cursor = Cursor::new(statement);
-    while label(&mut cursor).is_some() {}
-    Some(cursor.word().strip_prefix('.')?.to_ascii_lowercase())
 }
 
 impl<'a> Reader<'a> {
@@ -136,6 +123,7 @@ impl<'a> Reader<'a> {
             .write(program, &mut self.sections, self.dialect)?;
         self.lines
             .write(program, &mut self.sections, &self.options.debug);
+        // The tables needed the addresses of the code, and now need their own.
         layout::settle(program)?;
         output::object(program, self.dialect, &self.notes)
     }
@@ -177,12 +165,6 @@ impl<'a> Reader<'a> {
             conditions: self.conditions.len(),
         });
         Ok(())
-    }
-
-    fn is_skipping(&self) -> bool {
-        self.conditions
-            .last()
-            .is_some_and(|&own| own != Condition::Holds)
     }
 
     fn statement(&mut self, mut cursor: Cursor<'_>) -> Outcome<()> {
@@ -283,186 +265,4 @@ impl<'a> Reader<'a> {
         let found = self.options.read.and_then(|read| read(path));
         found.ok_or_else(|| format!("cannot read '{path}'"))
     }
-
-    /// Obeys `.if` and its kin, and gives whether the directive was one.
-    fn conditional(&mut self, name: &str, cursor: &mut Cursor<'_>) -> Outcome<bool> {
-        let state_for = |holds| match holds {
-            true => Condition::Holds,
-            false => Condition::Waits,
-        };
-        if let Some(test) = name.strip_prefix("if") {
-            let state = match self.is_skipping() {
-                true => Condition::Done,
-                false => state_for(self.holds(test, cursor)?),
-            };
-            self.conditions.push(state);
-        } else if matches!(name, "else" | "elseif" | "endif") {
-            let old = self.conditions.pop();
-            let old = old.ok_or_else(|| format!("'.{name}' follows no '.if'"))?;
-            let state = match (name, old) {
-                ("endif", _) => return Ok(true),
-                ("else", Condition::Waits) => Condition::Holds,
-                (_, Condition::Waits) => state_for(self.holds("", cursor)?),
-                _ => Condition::Done,
-            };
-            self.conditions.push(state);
-        } else {
-            return Ok(false);
-        }
-        if self.is_skipping() {
-            cursor.take_rest();
-        }
-        Ok(true)
-    }
-
-    /// `test` is what follows `.if` in the name.
-    fn holds(&mut self, test: &str, cursor: &mut Cursor<'_>) -> Outcome<bool> {
-        let program = &mut self.program;
-        Ok(match test {
-            "" | "ne" => program.constant(cursor)? != 0,
-            "eq" => program.constant(cursor)? == 0,
-            "lt" => program.constant(cursor)? < 0,
-            "le" => program.constant(cursor)? <= 0,
-            "gt" => program.constant(cursor)? > 0,
-            "ge" => program.constant(cursor)? >= 0,
-            "b" | "nb" => cursor.take_rest().is_empty() == (test == "b"),
-            "def" | "ndef" | "notdef" if !self.is_alone => {
-                let found = program.symbols.find(&cursor.name()?);
-                let is_defined = |id| program.symbols[id].definition != Definition::None;
-                found.is_some_and(is_defined) == (test == "def")
-            }
-            "c" | "nc" => {
-                let both = cursor.take_rest().split_once(',');
-                let (first, second) = both.ok_or("'.ifc' needs two texts")?;
-                let letters = |text: &str| text.replace(' ', "");
-                (letters(first) == letters(second)) == (test == "c")
-            }
-            "eqs" | "nes" => {
-                let first = cursor.string()?;
-                cursor.expect(",")?;
-                (first == cursor.string()?) == (test == "eqs")
-            }
-            _ => return Err(format!("unknown directive '.if{test}'")),
-        })
-    }
-
-    /// Takes the statements up to the directive that closes the one just read.
-    fn body(&mut self, openers: &[&str], closer: &str) -> Outcome<Vec<Statement>> {
-        let input = self.inputs.last_mut().expect("a statement is being read");
-        let mut body = Vec::new();
-        let mut depth = 0;
-        for mut statement in &mut input.statements {
-            match directive_of(&statement.text).as_deref() {
-                Some(name) if openers.contains(&name) => depth += 1,
-                Some(name) if name == closer && depth > 0 => depth -= 1,
-                Some(name) if name == closer => {
-                    // Only its labels belong to the body.
-                    let labels = statement.text.rfind(':').map_or(0, |colon| colon + 1);
-                    statement.text.truncate(labels);
-                    body.push(statement);
-                    return Ok(body);
-                }
-                _ => {}
-            }
-            body.push(statement);
-        }
-        Err(format!("'.{closer}' is missing"))
-    }
-
-    fn arguments<'t>(&self, cursor: &mut Cursor<'t>) -> Arguments<'t> {
-        Arguments {
-            cursor: Cursor::new(cursor.take_rest()),
-            signs: self.syntax.argument_signs,
-        }
-    }
-
-    fn define_macro(&mut self, cursor: &mut Cursor<'_>) -> Outcome<()> {
-        let name = cursor.name()?.to_ascii_lowercase();
-        let definition = Macro {
-            parameters: self.arguments(cursor).parameters()?,
-            body: self.body(&["macro"], "endm")?,
-        };
-        match self.macros.insert(name.clone(), Rc::new(definition)) {
-            Some(_) => Err(format!("the macro '{name}' is already defined")),
-            None => Ok(()),
-        }
-    }
-
-    fn call(&mut self, called: &Macro, mut cursor: Cursor<'_>) -> Outcome<()> {
-        let arguments = self.arguments(&mut cursor).bind(&called.parameters)?;
-        let mut statements = Vec::new();
-        self.expand(&called.body, &arguments, &mut statements)?;
-        self.macro_calls += 1;
-        for statement in &mut statements {
-            statement.place = self.program.place.clone();
-        }
-        self.push_input(statements, true)
-    }
-
-    fn leave_macro(&mut self) -> Outcome<()> {
-        let innermost = self.inputs.iter().rposition(|input| input.is_macro);
-        let innermost = innermost.ok_or("'.exitm' is outside any macro")?;
-        self.conditions.truncate(self.inputs[innermost].conditions);
-        self.inputs.truncate(innermost);
-        Ok(())
-    }
-
-    fn repeat(&mut self, name: &str, cursor: &mut Cursor<'_>) -> Outcome<()> {
-        let mut statements = Vec::new();
-        let body = self.body(&["rept", "irp", "irpc"], "endr")?;
-        if name == "rept" {
-            let count: usize = self.program.small(cursor)?;
-            let size: usize = body.iter().map(cost).sum();
-            self.spend(size.saturating_mul(count))?;
-            statements.extend(std::iter::repeat_n(&body, count).flatten().cloned());
-            return self.push_input(statements, false);
-        }
-        let parameter = cursor.name()?;
-        cursor.eat(",");
-        let mut arguments = self.arguments(cursor);
-        let mut values = vec![arguments.next()?];
-        while !arguments.cursor.is_at_end() {
-            values.push(arguments.next()?);
-        }
-        if name == "irpc" {
-            values = values.concat().chars().map(String::from).collect();
-        }
-        for value in values {
-            self.expand(&body, &[Parameter::new(&parameter, value)], &mut statements)?;
-        }
-        self.push_input(statements, false)
-    }
-
-    fn expand(
-        &mut self,
-        body: &[Statement],
-        arguments: &[Parameter],
-        into: &mut Vec<Statement>,
-    ) -> Outcome<()> {
-        for statement in body {
-            let start = into.len();
-            if statement.text.contains('\\') {
-                // An argument may hold several statements.
-                let text = substitute(&statement.text, arguments, self.macro_calls);
-                let place = statement.place.clone();
-                into.extend(source::split(text.as_bytes(), place, self.syntax.comment)?);
-            } else {
-                into.push(statement.clone());
-            }
-            self.spend(into[start..].iter().map(cost).sum())?;
-        }
-        Ok(())
-    }
-
-    fn spend(&mut self, bytes: usize) -> Outcome<()> {
-        self.expanded_bytes = self.expanded_bytes.saturating_add(bytes);
-        match self.expanded_bytes <= MOST_EXPANDED_BYTES {
-            true => Ok(()),
-            false => Err("macros and repetitions make too much text".into()),
-        }
-    }
-}
-
-fn cost(statement: &Statement) -> usize {
-    size_of::<Statement>() + statement.text.len()
 }
