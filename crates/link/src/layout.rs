@@ -54,6 +54,13 @@ const PARTS: [(OutputId, u32); 4] = [
     (outputs::TDATA, elf::PF_R | elf::PF_W),
 ];
 
+/// The segments that only tell the loader or the unwinder where some sections are.
+const TABLE_SEGMENTS: [(u32, &[OutputId]); 3] = [
+    (elf::PT_TLS, &[outputs::TDATA, outputs::TBSS]),
+    (elf::PT_GNU_PROPERTY, &[outputs::PROPERTIES]),
+    (elf::PT_GNU_EH_FRAME, &[outputs::FRAME_INDEX]),
+];
+
 impl Layout {
     pub fn new(state: &mut State<'_, '_>, base: u64) -> Result<Layout> {
         let mut order: Vec<OutputId> = state.outputs.keys().collect();
@@ -206,21 +213,9 @@ impl Layout {
                 segments.extend(over(elf::PT_NOTE, elf::PF_R, &[id]));
             }
         }
-        segments.extend(over(
-            elf::PT_TLS,
-            elf::PF_R,
-            &[outputs::TDATA, outputs::TBSS],
-        ));
-        segments.extend(over(
-            elf::PT_GNU_PROPERTY,
-            elf::PF_R,
-            &[outputs::PROPERTIES],
-        ));
-        segments.extend(over(
-            elf::PT_GNU_EH_FRAME,
-            elf::PF_R,
-            &[outputs::FRAME_INDEX],
-        ));
+        for (kind, sections) in TABLE_SEGMENTS {
+            segments.extend(over(kind, elf::PF_R, sections));
+        }
         let runs_stack = state.options.executable_stack == Some(true);
         segments.push(Segment {
             kind: elf::PT_GNU_STACK,

@@ -144,6 +144,7 @@ impl<'a> Linker<'a> {
         let mut state = self.resolve(None)?;
         memory::bind_to_process(&mut state, process)?;
         let mut tables = Tables::gather(&mut state)?;
+        // The size must be known before there is an address to lay the image out for.
         let trial = Layout::new(&mut state, 0)?;
         let base = process
             .reserve(trial.end, trial.align)

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use crate::elf;
 use crate::failure::{Failure, Result};
-use crate::layout::Layout;
+use crate::layout::{Layout, Segment};
 use crate::outputs::{FINI, FINI_ARRAY, FRAMES, INIT, INIT_ARRAY};
 use crate::provided;
 use crate::sections::OutputId;
@@ -131,49 +131,55 @@ pub fn describe(
         warnings: state.warnings.clone(),
     };
     // No code reads the first segment, which holds the headers.
-    for segment in layout
-        .segments
-        .iter()
-        .filter(|segment| segment.address != layout.base)
-    {
+    for segment in &layout.segments {
+        if segment.address != layout.base {
+            image.add_segment(segment, layout.page_bytes);
+        }
+    }
+    image.add_symbols(state, layout, slots);
+    Ok(image)
+}
+
+impl Image {
+    fn add_segment(&mut self, segment: &Segment, page_bytes: u64) {
         if segment.kind == elf::PT_LOAD && segment.file_size > 0 {
             let start = segment.file_offset as usize;
-            image
-                .contents
-                .push((segment.address, start..start + segment.file_size as usize));
+            let in_file = start..start + segment.file_size as usize;
+            self.contents.push((segment.address, in_file));
         }
         let is_mapped = matches!(segment.kind, elf::PT_LOAD | elf::PT_GNU_RELRO);
-        if is_mapped && segment.flags & elf::PF_W == 0 {
-            let is_code = segment.flags & elf::PF_X != 0;
-            let access = if is_code {
-                Access::ReadAndRun
+        if !is_mapped || segment.flags & elf::PF_W != 0 {
+            return;
+        }
+        let access = match segment.flags & elf::PF_X {
+            0 => Access::Read,
+            _ => Access::ReadAndRun,
+        };
+        let start = segment.address - segment.address % page_bytes;
+        let end = (segment.address + segment.size).next_multiple_of(page_bytes);
+        match self.regions.last_mut() {
+            // Neighbours with the same rights cost one system call.
+            Some(last) if last.access == access => last.addresses.end = end,
+            _ => self.regions.push(Region {
+                addresses: start..end,
+                access,
+            }),
+        }
+    }
+
+    fn add_symbols(&mut self, state: &State<'_, '_>, layout: &Layout, slots: &Slots) {
+        for &id in &state.symbols.globals {
+            let symbol = &state.symbols[id];
+            if !symbol.is_own() || state.is_dropped(id) {
+                continue;
+            }
+            let name = symbol.name.to_vec();
+            if symbol.kind == elf::STT_TLS {
+                let offset = layout.module_offset(symbol.value);
+                self.thread_symbols.push((name, offset));
             } else {
-                Access::Read
-            };
-            let start = segment.address - segment.address % layout.page_bytes;
-            let end = (segment.address + segment.size).next_multiple_of(layout.page_bytes);
-            match image.regions.last_mut() {
-                Some(last) if last.access == access => last.addresses.end = end,
-                _ => image.regions.push(Region {
-                    addresses: start..end,
-                    access,
-                }),
+                self.symbols.push((name, slots.address_of(state, id, 0)));
             }
         }
     }
-    for &id in &state.symbols.globals {
-        let symbol = &state.symbols[id];
-        if !symbol.is_own() || state.is_dropped(id) {
-            continue;
-        }
-        let name = symbol.name.to_vec();
-        if symbol.kind == elf::STT_TLS {
-            image
-                .thread_symbols
-                .push((name, layout.module_offset(symbol.value)));
-        } else {
-            image.symbols.push((name, slots.address_of(state, id, 0)));
-        }
-    }
-    Ok(image)
 }

@@ -1,5 +1,7 @@
 //! The GOT, the PLT, and the relocations that are left to the loader.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 
 use crate::elf::{self, Put, RELOCATION_BYTES, WORD_BYTES};
@@ -82,13 +84,11 @@ impl Slots {
             SlotKind::Address | SlotKind::ThreadOffset => 1,
             SlotKind::ModuleAndOffset | SlotKind::OwnModule | SlotKind::Descriptor => 2,
         };
-        self.got_offsets
-            .entry(got_key(symbol, kind))
-            .or_insert_with(|| {
-                self.got.push((symbol, kind));
-                name_to_loader(state, symbol);
-                state.outputs[GOT].allocate(words * WORD_BYTES, WORD_BYTES)
-            });
+        if let Entry::Vacant(entry) = self.got_offsets.entry(got_key(symbol, kind)) {
+            self.got.push((symbol, kind));
+            name_to_loader(state, symbol);
+            entry.insert(state.outputs[GOT].allocate(words * WORD_BYTES, WORD_BYTES));
+        }
     }
 
     pub fn add_plt_entry(&mut self, state: &mut State<'_, '_>, symbol: SymbolId) {
@@ -124,6 +124,7 @@ impl Slots {
         }
         let mut tasks = self.words.len() + self.copies.len();
         for &(symbol, kind) in &self.got {
+            // Which words have tasks does not depend on any address.
             let words = self.got_words(state, &Layout::default(), symbol, kind);
             tasks += words
                 .iter()

@@ -17,6 +17,7 @@ mod instrument;
 pub mod lto;
 pub mod modules;
 mod optimize;
+mod preprocess;
 mod session;
 mod stack_limits;
 mod stored;

@@ -122,7 +122,10 @@ pub fn duplicates(
 }
 
 fn is_in_zeros(state: &State<'_, '_>, symbol: &Symbol<'_>) -> bool {
-    matches!(symbol.definition, Definition::Section(id) if state.sections[id].kind == elf::SHT_NOBITS)
+    match symbol.definition {
+        Definition::Section(id) => state.sections[id].kind == elf::SHT_NOBITS,
+        _ => false,
+    }
 }
 
 /// The line for a use of a symbol that its library warns of, such as `gets`.

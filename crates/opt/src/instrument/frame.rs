@@ -207,16 +207,13 @@ impl Frame {
         for member in &self.members {
             let is_last = member.end == self.data.size;
             let redzone = member.granules().end..member.end / GRANULE;
+            let mark = if is_last {
+                RIGHT_REDZONE
+            } else {
+                MIDDLE_REDZONE
+            };
             shadow.mark_last_granule(editor, member);
-            shadow.fill(
-                editor,
-                redzone,
-                if is_last {
-                    RIGHT_REDZONE
-                } else {
-                    MIDDLE_REDZONE
-                },
-            );
+            shadow.fill(editor, redzone, mark);
         }
     }
 
@@ -332,13 +329,11 @@ impl Frame {
         };
         let member = &self.members[index];
         let shadow = Shadow::of(editor, place.base);
-        shadow.fill(
-            editor,
-            member.granules(),
-            if is_open { 0 } else { OUT_OF_SCOPE },
-        );
         if is_open {
+            shadow.fill(editor, member.granules(), 0);
             shadow.mark_last_granule(editor, member);
+        } else {
+            shadow.fill(editor, member.granules(), OUT_OF_SCOPE);
         }
     }
 

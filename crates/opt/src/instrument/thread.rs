@@ -25,8 +25,10 @@ pub fn report_accesses(editor: &mut Editor<'_>) {
             editor.notify("__tsan_func_entry", &[caller]);
         }
         Site::Start(_) => {}
-        Site::Inst(inst) if delegate_atomic(editor, inst) => {}
         Site::Inst(inst) => {
+            if delegate_atomic(editor, inst) {
+                return;
+            }
             for touch in touches(&editor.b, inst) {
                 if may_be_shared(editor, &is_exposed, touch) {
                     report(editor, touch);
@@ -64,60 +66,88 @@ fn report(editor: &mut Editor<'_>, touch: Touch) {
     editor.notify(&format!("__tsan_{verb}_range"), &[address, size]);
 }
 
+/// An access that the library does itself.
+struct AtomicAccess {
+    /// The end of the name of its function.
+    name: String,
+    address: Value,
+    operands: Vec<Value>,
+    ordering: Ordering,
+}
+
+impl AtomicAccess {
+    /// Adds the code for the address, if `inst` is such an access.
+    fn prepare(editor: &mut Editor<'_>, inst: Value) -> Option<AtomicAccess> {
+        let make = |name: &str, address, operands: &[Value], ordering| AtomicAccess {
+            name: name.into(),
+            address,
+            operands: operands.into(),
+            ordering,
+        };
+        Some(match *editor.b.op(inst) {
+            Op::Load {
+                addr,
+                offset,
+                access,
+            } if access.ordering != Ordering::NotAtomic => {
+                let address = editor.b.offset(addr, offset.into());
+                make("load", address, &[], access.ordering)
+            }
+            Op::Store {
+                addr,
+                offset,
+                value,
+                access,
+            } if access.ordering != Ordering::NotAtomic => {
+                let address = editor.b.offset(addr, offset.into());
+                make("store", address, &[value], access.ordering)
+            }
+            Op::Atomic {
+                op,
+                addr,
+                value,
+                ordering,
+            } => {
+                let name = match op {
+                    AtomicOp::Swap => "exchange".into(),
+                    _ if op <= AtomicOp::Nand => format!("fetch_{}", op.name()),
+                    // The library has no minimum or maximum.
+                    _ => return None,
+                };
+                make(&name, addr, &[value], ordering)
+            }
+            Op::CompareSwap {
+                addr,
+                expected,
+                new,
+                ordering,
+            } => make("compare_exchange_val", addr, &[expected, new], ordering),
+            _ => return None,
+        })
+    }
+}
+
 /// Replaces an atomic operation by the library's, and says whether it was one.
 fn delegate_atomic(editor: &mut Editor<'_>, inst: Value) -> bool {
-    let (name, address, operands, ordering) = match *editor.b.op(inst) {
-        Op::Load {
-            addr,
-            offset,
-            access,
-        } if access.ordering != Ordering::NotAtomic => (
-            "load".into(),
-            editor.b.offset(addr, offset.into()),
-            vec![],
-            access.ordering,
-        ),
-        Op::Store {
-            addr,
-            offset,
-            value,
-            access,
-        } if access.ordering != Ordering::NotAtomic => (
-            "store".into(),
-            editor.b.offset(addr, offset.into()),
-            vec![value],
-            access.ordering,
-        ),
-        Op::Atomic {
-            op: AtomicOp::Swap,
-            addr,
-            value,
-            ordering,
-        } => ("exchange".into(), addr, vec![value], ordering),
-        Op::Atomic {
-            op,
-            addr,
-            value,
-            ordering,
-        } if op <= AtomicOp::Nand => (format!("fetch_{}", op.name()), addr, vec![value], ordering),
-        Op::CompareSwap {
-            addr,
-            expected,
-            new,
-            ordering,
-        } => (
-            "compare_exchange_val".into(),
-            addr,
-            vec![expected, new],
-            ordering,
-        ),
-        Op::Fence(ordering) => {
-            let order = editor.b.int(Type::I32, ordering.c_number());
-            editor.notify("__tsan_atomic_thread_fence", &[order]);
-            return true;
-        }
-        _ => return false,
+    if let Op::Fence(ordering) = *editor.b.op(inst) {
+        let order = editor.b.int(Type::I32, ordering.c_number());
+        editor.notify("__tsan_atomic_thread_fence", &[order]);
+        return true;
+    }
+    let Some(access) = AtomicAccess::prepare(editor, inst) else {
+        return false;
     };
+    call_atomic(editor, inst, access);
+    true
+}
+
+fn call_atomic(editor: &mut Editor<'_>, inst: Value, access: AtomicAccess) {
+    let AtomicAccess {
+        name,
+        address,
+        operands,
+        ordering,
+    } = access;
     let result = editor.b.ty(inst);
     let ty = operands
         .first()
@@ -130,6 +160,7 @@ fn delegate_atomic(editor: &mut Editor<'_>, inst: Value) -> bool {
     }
     args.push(editor.b.int(Type::I32, ordering.c_number()));
     if let Op::CompareSwap { .. } = editor.b.op(inst) {
+        // A comparison that fails stores nothing, and so releases nothing.
         let on_failure = match ordering {
             Ordering::Release => Ordering::Relaxed,
             Ordering::AcquireRelease => Ordering::Acquire,
@@ -139,13 +170,11 @@ fn delegate_atomic(editor: &mut Editor<'_>, inst: Value) -> bool {
     }
     let name = format!("__tsan_atomic{}_{name}", editor.b.bits_of(bits));
     if result == Type::Void {
-        editor.notify(&name, &args);
-        return true;
+        return editor.notify(&name, &args);
     }
     let returned = editor.call(bits.max(Type::I32), &name, &args);
     let integer = editor.b.resize(CastOp::ZExt, returned, bits);
     let value = editor.b.bitcast(integer, result);
     *editor.b.op_mut(inst) = Op::Move(value);
     editor.keep(inst);
-    true
 }
