@@ -39,7 +39,9 @@ impl AsmDialect for Arm64 {
         if name == "cc" {
             return Some(RegSet::EMPTY);
         }
-        if let Some((number, ..)) = general_named(name).filter(|_| !name.ends_with("zr")) {
+        if let Some((number, ..)) = general_named(name)
+            && !name.ends_with("zr")
+        {
             return Some(x(number as u8).into());
         }
         let digits = name.trim_start_matches(['r', 'v', 'b', 'h', 's', 'd', 'q']);

@@ -52,9 +52,10 @@ fn print(word: Word, offset: u32, reloc: Option<&Reloc>, listing: &mut Listing<'
         if symbol.is_some() && site.is_none() {
             continue;
         }
-        let distance = site
-            .and_then(|site| site.decode(word))
-            .filter(|_| symbol.is_none());
+        let distance = match (site, &symbol) {
+            (Some(site), None) => site.decode(word),
+            _ => None,
+        };
         let label = distance.map(|distance| listing.label(offset.wrapping_add_signed(distance)));
         if let Some(text) = form.print(word, symbol.as_deref().or(label.as_deref())) {
             return match form.row.needs.is_empty() {

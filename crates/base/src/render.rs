@@ -164,7 +164,9 @@ fn underline(
             marked[offset(span.first).unwrap_or(0).min(end)..end].fill(true);
         }
     }
-    let (mut text, mut marks, mut at) = (String::new(), String::new(), 0);
+    let mut text = String::new();
+    let mut marks = String::new();
+    let mut at = 0;
     for chunk in line.utf8_chunks() {
         let valid = chunk.valid().chars().map(|c| (c, c.len_utf8()));
         for (c, len) in valid.chain(

@@ -326,10 +326,8 @@ impl SourceMap {
     pub fn line_around(&self, loc: Loc) -> Option<(&[u8], &[u8])> {
         let loc = self.file_loc(loc);
         let file = self.inclusion(loc)?;
-        let (before, after) = (
-            &self.text[file.start as usize..loc.0 as usize],
-            &self.text[loc.0 as usize..file.end as usize],
-        );
+        let before = &self.text[file.start as usize..loc.0 as usize];
+        let after = &self.text[loc.0 as usize..file.end as usize];
         let start = memchr::memrchr(b'\n', before).map_or(0, |at| at + 1);
         Some((
             &before[start..],
@@ -340,10 +338,10 @@ impl SourceMap {
     /// The text between two positions, comments included, if they are in order in one file.
     pub fn text_between(&self, from: Loc, to: Loc) -> Option<&[u8]> {
         let (from, to) = (self.file_loc(from), self.file_loc(to));
-        let same_file = self.inclusion_index(from)? == self.inclusion_index(to)?;
-        self.text
-            .get(from.0 as usize..to.0 as usize)
-            .filter(|_| same_file)
+        if self.inclusion_index(from)? != self.inclusion_index(to)? {
+            return None;
+        }
+        self.text.get(from.0 as usize..to.0 as usize)
     }
 }
 

@@ -404,7 +404,8 @@ impl<'a, M: Machine> Walk<'a, M> {
             info.flags |= Flags::CROSSES | Flags::NEEDED;
             return;
         }
-        let fold = match (user.filter(|_| operand == used), func.op(operand)) {
+        let fold = match (user, func.op(operand)) {
+            _ if operand != used => Fold::No,
             (None, _) | (_, Op::Param) => Fold::No,
             // Any user can read a slot for itself.
             (Some(_), &Op::Load { addr, access, .. })

@@ -123,11 +123,9 @@ impl Function {
         let op = &mut self.nodes[inst].op;
         let lists = &mut self.lists;
         for edge in op.edges().iter() {
-            self.edges
-                .args_mut(edge)
-                .as_mut_slice(lists)
-                .iter_mut()
-                .for_each(&mut update);
+            for arg in self.edges.args_mut(edge).as_mut_slice(lists) {
+                update(arg);
+            }
         }
         visit!(op, |value| update(value), |list| list.as_mut_slice(lists));
     }

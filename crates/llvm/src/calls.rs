@@ -357,7 +357,10 @@ impl<'a> Body<'_, 'a> {
         if self.m.lexer.token == Token::Mark(b'[') {
             return self.m.unsupported("an operand bundle");
         }
-        let is_declared_so = matches!(self.b.op(callee), Op::Global { global, .. } if self.m.returns_twice.contains(global));
+        let is_declared_so = match self.b.op(callee) {
+            Op::Global { global, .. } => self.m.returns_twice.contains(global),
+            _ => false,
+        };
         let flags = if attributes.returns_twice || is_declared_so {
             CallFlags::RETURNS_TWICE
         } else {

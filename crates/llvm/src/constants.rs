@@ -482,13 +482,14 @@ impl Importer<'_> {
                 return self.unsupported("a vector of bits in an initializer");
             }
             Constant::Elements(elements) => {
-                return (0..).zip(elements).try_for_each(|(index, element)| {
+                for (index, element) in (0..).zip(elements) {
                     let (ty, inner, _) = self
                         .types
                         .element(ty, index)
                         .expect("the elements were checked");
-                    self.place(data, offset + inner, ty, element)
-                });
+                    self.place(data, offset + inner, ty, element)?;
+                }
+                return Ok(());
             }
             Constant::Bytes(bytes) => bytes.clone(),
             Constant::Bits(_) | Constant::Limbs(_) => (0..len)

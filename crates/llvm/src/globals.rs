@@ -238,10 +238,9 @@ impl<'a> Importer<'a> {
         while self.lexer.eat_comma() {
             self.add_attributes(&mut attributes)?;
         }
-        attributes.align = attributes
-            .align
-            .filter(|_| !self.relative_tables.contains(&id))
-            .or(Some(align));
+        if attributes.align.is_none() || self.relative_tables.contains(&id) {
+            attributes.align = Some(align);
+        }
         let is_text = self
             .types
             .layout(ty)

@@ -127,12 +127,8 @@ impl Body<'_, '_> {
         let predicate = self.m.lexer.known("a predicate", Some)?;
         let (_, lhs, rhs) = self.two_operands()?;
         let ty = self.truth_type(lhs.ty)?;
-        match (
-            int_cond(predicate).filter(|_| is_integer),
-            float_cond(predicate),
-            predicate,
-        ) {
-            (Some(cond), ..) => self.compare(cond, &lhs, &rhs),
+        match (int_cond(predicate), float_cond(predicate), predicate) {
+            (Some(cond), ..) if is_integer => self.compare(cond, &lhs, &rhs),
             (_, Some(cond), _) => self.map_lanes(ty, &[&lhs, &rhs], |this, lane| {
                 Ok(this.b.float_compare(cond, lane[0], lane[1]))
             }),
@@ -218,8 +214,9 @@ impl Body<'_, '_> {
         self.m.lexer.skip_newlines();
         while !self.m.lexer.eat(b']') {
             let (ty, constant) = self.m.typed_constant()?;
-            let Some(bits) = constant.bits().filter(|_| ty == subject.ty) else {
-                return self.mismatch();
+            let bits = match constant.bits() {
+                Some(bits) if ty == subject.ty => bits,
+                _ => return self.mismatch(),
             };
             let target = self.next_label()?;
             let edge = *edges.entry(target).or_insert_with(|| {
@@ -306,13 +303,9 @@ impl Body<'_, '_> {
         let mut first = 0;
         while self.m.lexer.eat_comma() {
             let index = self.m.lexer.number()?;
-            let Some((element, _, skipped)) = self
-                .m
-                .types
-                .element(ty, index)
-                .filter(|_| self.m.types.is_aggregate(ty))
-            else {
-                return self.fail("an index names no member");
+            let (element, _, skipped) = match self.m.types.element(ty, index) {
+                Some(member) if self.m.types.is_aggregate(ty) => member,
+                _ => return self.fail("an index names no member"),
             };
             ty = element;
             first += skipped as usize;

@@ -144,10 +144,10 @@ impl Body<'_, '_> {
 
     /// The IR type that one access moves, if the value is just that.
     fn whole_access(&self, ty: Ty) -> Option<Type> {
-        self.m
-            .types
-            .single(ty)
-            .filter(|_| !matches!(ty, Ty::Int(bits) if bits < 8 || !bits.is_power_of_two()))
+        match ty {
+            Ty::Int(bits) if bits < 8 || !bits.is_power_of_two() => None,
+            _ => self.m.types.single(ty),
+        }
     }
 
     /// Cuts an integer's bytes into accesses: the offset, the width, and the place of its bits in
@@ -238,16 +238,12 @@ impl Body<'_, '_> {
         }
         if let Some(members) = self.members(val.ty) {
             let mut parts = val.parts.iter().copied();
-            return members.into_iter().try_for_each(|(ty, offset)| {
-                let member = Val {
-                    ty,
-                    parts: parts
-                        .by_ref()
-                        .take(self.m.types.part_count(ty) as usize)
-                        .collect(),
-                };
-                self.store(&member, place.at(offset))
-            });
+            for (ty, offset) in members {
+                let count = self.m.types.part_count(ty) as usize;
+                let parts = parts.by_ref().take(count).collect();
+                self.store(&Val { ty, parts }, place.at(offset))?;
+            }
+            return Ok(());
         }
         let bits = self.m.types.bits(val.ty);
         let limbs = self.bitcast(val, Ty::Int(bits))?.parts;
@@ -295,10 +291,13 @@ impl Body<'_, '_> {
             }
         }
         let element = self.m.types.size(ty);
-        let known = self
-            .b
-            .as_bits(count)
-            .filter(|_| self.b.block == self.b.entry());
+        // Elsewhere the instruction may run again, and must then give new memory.
+        let runs_once = self.b.block == self.b.entry();
+        let known = if runs_once {
+            self.b.as_bits(count)
+        } else {
+            None
+        };
         let address = match known.and_then(|count| i32::try_from(count * u128::from(element)).ok())
         {
             Some(size) => {
@@ -351,9 +350,11 @@ impl Body<'_, '_> {
             let (field, stride);
             (ty, field, stride) = self.m.step_into(ty, std::mem::take(&mut is_first), known)?;
             offset = offset.wrapping_add_unsigned(field);
-            match known.filter(|_| index.ty == index_type) {
-                Some(known) => offset = offset.wrapping_add(known.wrapping_mul(stride as i64)),
-                None => pointer = self.indexed(&pointer, &index, stride)?,
+            match known {
+                Some(known) if index.ty == index_type => {
+                    offset = offset.wrapping_add(known.wrapping_mul(stride as i64))
+                }
+                _ => pointer = self.indexed(&pointer, &index, stride)?,
             }
         }
         let offset = sign_extend(offset as u128, self.m.types.bits(Ty::Ptr)) as i64;

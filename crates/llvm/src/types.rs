@@ -123,9 +123,10 @@ impl<'a> Types<'a> {
                     .target
                     .vector_bytes()
                     .is_some_and(|most| self.size(ty) <= most.into());
-                VectorType::new(Lane::of(self.single(lane)?)?, count)
-                    .filter(|_| is_exact && is_register && count > 1)
-                    .map(Type::Vector)
+                if !is_exact || !is_register || count <= 1 {
+                    return None;
+                }
+                VectorType::new(Lane::of(self.single(lane)?)?, count).map(Type::Vector)
             }
         }
     }

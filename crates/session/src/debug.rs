@@ -97,11 +97,9 @@ fn macro_events(preprocessor: &mut Preprocessor, module: &mut Module) -> Vec<Mac
     let mut prelude_depth = 0;
     for step in log {
         let is_prelude = prelude_depth > 0;
-        let line_of = |loc| {
-            sources
-                .position(loc)
-                .filter(|_| !is_prelude)
-                .map_or(0, |at| at.line)
+        let line_of = |loc| match sources.position(loc) {
+            Some(position) if !is_prelude => position.line,
+            _ => 0,
         };
         let list = if is_prelude {
             &mut preludes

@@ -324,10 +324,13 @@ impl ExtensionChoices {
                 .map_or((word, true), |name| (name, false)),
         };
         let is_lacking = || LACKING.split(' ').any(|known| known == name);
-        match (
-            Extensions::named(name).filter(|_| !name.starts_with("arm_")),
-            is_on,
-        ) {
+        // AArch64's extensions share the table, and have no `-m` flags.
+        let set = if name.starts_with("arm_") {
+            None
+        } else {
+            Extensions::named(name)
+        };
+        match (set, is_on) {
             (Some(set), true) => {
                 self.added |= set.with_bases();
                 self.removed -= set.with_bases();

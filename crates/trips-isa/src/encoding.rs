@@ -66,7 +66,8 @@ fn signed(bits: u32, width: u32) -> i32 {
 
 impl Instruction {
     fn encode(&self) -> u32 {
-        let (constant, id) = (self.constant.unwrap_or(0) as u32, u32::from(self.id));
+        let constant = self.constant.unwrap_or(0) as u32;
+        let id = u32::from(self.id);
         let [first, second, _] = self.targets.map(encode_target);
         let guard = (self.guard as u32) << 23;
         let rest = match self.opcode.form() {
@@ -104,29 +105,42 @@ impl Instruction {
                 Some(Guard::IfTrue),
             ][word as usize >> 23 & 3]?;
         }
-        let (first, immediate) = (decode_target(word), Some(signed(word >> 9, 9)));
+        let first = decode_target(word);
+        let immediate = Some(signed(word >> 9, 9));
         match opcode.form() {
             Form::Nop => {}
             Form::Integer if word >> 18 & IMMEDIATE_FORM != 0 => {
-                (*constant, targets[0]) = (immediate, first)
+                *constant = immediate;
+                targets[0] = first;
             }
             Form::Integer | Form::Float | Form::Unary => {
-                (targets[0], targets[1]) = (first, decode_target(word >> 9))
+                targets[0] = first;
+                targets[1] = decode_target(word >> 9);
             }
             Form::Source => {
-                (*constant, targets[0]) = (immediate.filter(|_| *opcode == Opcode::Movi), first)
+                if *opcode == Opcode::Movi {
+                    *constant = immediate;
+                }
+                targets[0] = first;
             }
             Form::Load | Form::Store => {
-                (*id, *constant, targets[0]) = ((word >> 18) as u8 & 31, immediate, first)
+                *id = (word >> 18) as u8 & 31;
+                *constant = immediate;
+                targets[0] = first;
             }
             Form::DirectBranch => {
-                (*id, *constant) = ((word >> 20) as u8 & 7, Some(signed(word, 20)))
+                *id = (word >> 20) as u8 & 7;
+                *constant = Some(signed(word, 20));
             }
             Form::IndirectBranch => *id = (word >> 20) as u8 & 7,
             Form::Constant if *opcode == Opcode::Gens => {
-                (*constant, targets[0]) = (Some(signed(word >> 9, 16)), first)
+                *constant = Some(signed(word >> 9, 16));
+                targets[0] = first;
             }
-            Form::Constant => (*constant, targets[0]) = (Some((word >> 9) as i32 & 0xffff), first),
+            Form::Constant => {
+                *constant = Some((word >> 9) as i32 & 0xffff);
+                targets[0] = first;
+            }
             Form::Move3 => {
                 *targets = [0, 7, 14].map(|at| {
                     Some(Target {
@@ -179,7 +193,8 @@ impl Block {
     /// The block at the start of `bytes`.
     pub fn decode(bytes: &[u8]) -> Result<Block, String> {
         let (words, _) = bytes.as_chunks::<4>();
-        let (mut block, mut spare) = (Block::default(), 0);
+        let mut block = Block::default();
+        let mut spare = 0;
         let header = words
             .get(..QUEUE_ENTRIES)
             .ok_or("the code ends within a block's header")?;

@@ -68,7 +68,10 @@ macro_rules! services {
             pub fn from_number(number: u64) -> Option<Service> {
                 match number {
                     $($number => Some(Service::$variant),)*
-                    _ => number.checked_sub(FIRST_MATH_NUMBER).map(|at| at as usize).filter(|&at| at < MATH_FUNCTIONS.len()).map(Service::Math),
+                    _ => {
+                        let at = number.checked_sub(FIRST_MATH_NUMBER)? as usize;
+                        (at < MATH_FUNCTIONS.len()).then_some(Service::Math(at))
+                    }
                 }
             }
 

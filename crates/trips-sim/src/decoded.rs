@@ -100,11 +100,12 @@ impl<'a> Blocks<'a> {
 
     #[inline]
     pub fn at(&mut self, address: u64) -> Result<&Decoded, String> {
-        let entry = self
-            .by_chunk
-            .get_mut(address as usize / CHUNK_BYTES)
-            .filter(|_| address.is_multiple_of(CHUNK_BYTES as u64));
-        match entry.ok_or("no block starts here")? {
+        const NO_BLOCK: &str = "no block starts here";
+        if !address.is_multiple_of(CHUNK_BYTES as u64) {
+            return Err(NO_BLOCK.into());
+        }
+        let entry = self.by_chunk.get_mut(address as usize / CHUNK_BYTES);
+        match entry.ok_or(NO_BLOCK)? {
             Some(decoded) => Ok(decoded),
             entry => Ok(entry.insert(Box::new(decode(self.program, address)?))),
         }
@@ -117,10 +118,8 @@ fn decode(program: &Executable, address: u64) -> Result<Decoded, String> {
     let order = firing_order(&block).map_err(|why| format!("the block is malformed: {why}"))?;
     let step = |number: u8| {
         let instruction = block.instructions[usize::from(number)];
-        let (form, mut constant) = (
-            instruction.opcode.form(),
-            instruction.constant.unwrap_or(0) as u64,
-        );
+        let form = instruction.opcode.form();
+        let mut constant = instruction.constant.unwrap_or(0) as u64;
         if form == Form::DirectBranch {
             let chunk = (address + instruction_offset(number) as u64) / CHUNK_BYTES as u64;
             constant = chunk

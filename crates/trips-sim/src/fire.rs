@@ -79,7 +79,8 @@ impl Core {
             clock.read(*register);
             self.send(routes, self.registers[register.index()], PRESENT, clock);
         }
-        let (mut exit, mut stored) = (None, 0u32);
+        let mut exit = None;
+        let mut stored = 0u32;
         for step in &block.steps {
             let first = usize::from(step.number & 127) * 4;
             let states = u32::from_le_bytes([
@@ -92,10 +93,8 @@ impl Core {
                 continue;
             }
             clock.issue(step);
-            let (left, right) = (
-                self.values[first + Slot::Left as usize],
-                self.values[first + Slot::Right as usize],
-            );
+            let left = self.values[first + Slot::Left as usize];
+            let right = self.values[first + Slot::Right as usize];
             let operand = if step.has_constant {
                 step.constant
             } else {
@@ -196,7 +195,8 @@ impl Core {
 
     #[inline]
     fn load(&self, step: &Step, clock: &mut impl Clock) -> Option<u64> {
-        let (address, size) = (self.address(step), step.opcode.access_bytes());
+        let address = self.address(step);
+        let size = step.opcode.access_bytes();
         if !self.memory.allows(address, size, false) {
             return None;
         }
@@ -232,7 +232,8 @@ impl Core {
             return Err(Fault::at(step.number, message));
         }
         *stored |= 1 << step.id;
-        let (address, size) = (self.address(step), step.opcode.access_bytes());
+        let address = self.address(step);
+        let size = step.opcode.access_bytes();
         if flags == PRESENT | NULL {
             clock.store(None);
             return Ok(());
@@ -287,8 +288,9 @@ impl Core {
                 .writes
                 .iter()
                 .all(|&(_, entry)| state(entry) & !NULL == PRESENT);
-        let Some(exit) = exit.filter(|_| is_whole) else {
-            return Err(self.incomplete(block, exit, stored));
+        let exit = match exit {
+            Some(exit) if is_whole => exit,
+            _ => return Err(self.incomplete(block, exit, stored)),
         };
         for &(register, entry) in &block.writes {
             let slot = Target {

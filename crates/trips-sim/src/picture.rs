@@ -21,6 +21,13 @@ const TILE: Pair = (116, 150);
 const MOST_ACROSS: usize = 9;
 const MARGIN: usize = 24;
 const TOP: usize = 72;
+/// The tiles along the top and the left of the grid, and the gap between any two tiles.
+const EDGE_TILE: Pair = (34, 30);
+const GAP: usize = 6;
+/// An instruction in its tile.
+const SLOT: Pair = (TILE.0 - 2 * GAP, 16);
+/// How far an edge runs straight down from a node, or into one, before it bends.
+const BEND: usize = 18;
 const REGISTER_COLOUR: &str = "#dbeafe";
 const MEMORY_COLOUR: &str = "#bbf7d0";
 const BRANCH_COLOUR: &str = "#fecaca";
@@ -50,7 +57,7 @@ pub fn draw(name: &str, block: &Block, critical: &Path) -> Result<String, String
     let grid_left = right.max(4 * STEP.0) + 2 * MARGIN;
     let rows = block.instructions.len() / CHUNK_INSTRUCTIONS;
     drawing.grid(grid_left, rows);
-    let width = grid_left + 4 * TILE.0 + 40 + MARGIN;
+    let width = grid_left + BANKS * TILE.0 + EDGE_TILE.0 + GAP + MARGIN;
     let height = bottom.max(TOP + 40 + rows * TILE.1) + MARGIN;
     let title = format!(
         "{}: {} instructions",
@@ -145,7 +152,7 @@ impl Drawing<'_> {
         } else {
             ""
         };
-        let (below, above) = (y + 18, to_y - 18);
+        let (below, above) = (y + BEND, to_y - BEND);
         self.shapes += &format!(
             "<path d='M{x} {y} C{x} {below} {to_x} {above} {to_x} {to_y}' fill='none' {stroke}{dashes}/>\n"
         );
@@ -169,17 +176,12 @@ impl Drawing<'_> {
         let is_critical = self.critical.iter().any(|&(sender, target)| {
             node == Node::Sender(sender) || Some(node) == target.map(Node::of_target)
         });
-        self.rectangle(
-            corner,
-            size,
-            fill,
-            if is_critical {
-                CRITICAL_STROKE
-            } else {
-                PLAIN_STROKE
-            },
-            &text,
-        );
+        let stroke = if is_critical {
+            CRITICAL_STROKE
+        } else {
+            PLAIN_STROKE
+        };
+        self.rectangle(corner, size, fill, stroke, &text);
     }
 
     fn rectangle(
@@ -197,13 +199,13 @@ impl Drawing<'_> {
     }
 
     fn grid(&mut self, left: usize, rows: usize) {
-        let x_of = |column: usize| left + 40 + column * TILE.0;
-        let y_of = |row: usize| TOP + 36 + row * TILE.1;
-        self.rectangle((left, TOP), (34, 30), BRANCH_COLOUR, PLAIN_STROKE, "G");
+        let x_of = |column: usize| left + EDGE_TILE.0 + GAP + column * TILE.0;
+        let y_of = |row: usize| TOP + EDGE_TILE.1 + GAP + row * TILE.1;
+        self.rectangle((left, TOP), EDGE_TILE, BRANCH_COLOUR, PLAIN_STROKE, "G");
         for bank in 0..BANKS {
             self.rectangle(
                 (x_of(bank), TOP),
-                (TILE.0 - 6, 30),
+                (TILE.0 - GAP, EDGE_TILE.1),
                 REGISTER_COLOUR,
                 PLAIN_STROKE,
                 &format!("bank {bank}"),
@@ -212,7 +214,7 @@ impl Drawing<'_> {
         for row in 0..rows {
             self.rectangle(
                 (left, y_of(row)),
-                (34, TILE.1 - 6),
+                (EDGE_TILE.0, TILE.1 - GAP),
                 MEMORY_COLOUR,
                 PLAIN_STROKE,
                 &format!("D{row}"),
@@ -220,7 +222,7 @@ impl Drawing<'_> {
             for column in 0..BANKS {
                 self.rectangle(
                     (x_of(column), y_of(row)),
-                    (TILE.0 - 6, TILE.1 - 6),
+                    (TILE.0 - GAP, TILE.1 - GAP),
                     "white",
                     PLAIN_STROKE,
                     "",
@@ -229,13 +231,10 @@ impl Drawing<'_> {
         }
         for (number, _) in self.block.numbered() {
             let tile = Tile::of_instruction(number);
-            let x = x_of(usize::from(tile.column) - 1) + 3;
-            let y = y_of(usize::from(tile.row) - 1) + 4 + usize::from(number / 4 % 8) * 17;
-            self.node(
-                Node::Sender(Sender::Instruction(number)),
-                (x, y),
-                (TILE.0 - 12, 16),
-            );
+            let slot = usize::from(number) % CHUNK_INSTRUCTIONS / BANKS;
+            let x = x_of(usize::from(tile.column) - 1) + GAP / 2;
+            let y = y_of(usize::from(tile.row) - 1) + 4 + slot * (SLOT.1 + 1);
+            self.node(Node::Sender(Sender::Instruction(number)), (x, y), SLOT);
         }
     }
 }

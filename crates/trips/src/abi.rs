@@ -52,11 +52,12 @@ impl Abi for Trips {
         passing: Passing,
     ) -> ArgLayout {
         let stretch = ROW.take(func, cursor, ty, passing);
-        let layout =
-            match scalar_bits(func, ty).filter(|_| !matches!(passing, Passing::ByValue { .. })) {
-                Some(bits) => ArgLayout::whole(bits, ROW.place_at(stretch.start)),
-                None => ROW.in_words(stretch, passing),
-            };
+        let layout = match scalar_bits(func, ty) {
+            Some(bits) if !matches!(passing, Passing::ByValue { .. }) => {
+                ArgLayout::whole(bits, ROW.place_at(stretch.start))
+            }
+            _ => ROW.in_words(stretch, passing),
+        };
         cursor.ints += layout
             .pieces
             .iter()

@@ -94,7 +94,10 @@ pub fn encode(
                 wanted.extend_from_slice(program[node.block].end.distant_successors());
             }
         }
-        let cut = program[root].cut_for.filter(|_| region.nodes.len() == 1);
+        let cut = match region.nodes.len() {
+            1 => program[root].cut_for,
+            _ => None,
+        };
         let ending = cut.or(broken).unwrap_or(stop);
         let effort = effort(program, root, &settings, share);
         encoded[root.0] = Encoded::of(&netlist, ending, program[root].pos, effort);

@@ -29,7 +29,8 @@ impl Legality for Trips {
 
 /// Consecutive registers are in different banks, so taking them in order spreads the load.
 const fn preference() -> [Reg; 61] {
-    let (mut order, mut at) = ([Reg::int(0); 61], 0);
+    let mut order = [Reg::int(0); 61];
+    let mut at = 0;
     while at < order.len() {
         order[at] = match at as u8 {
             at @ ..8 => Reg::int(24 + at),

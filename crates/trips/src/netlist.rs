@@ -324,9 +324,10 @@ impl Netlist {
                 .take(2)
                 .map(|consumer| alike(consumer.slot).collect::<SmallVec<[usize; 3]>>())
                 .find(|found| found.len() == 3);
-            let chosen = triple
-                .filter(|_| consumers.len() > capacity + 1)
-                .unwrap_or([0, 1][..].into());
+            let chosen = match triple {
+                Some(triple) if consumers.len() > capacity + 1 => triple,
+                _ => [0, 1][..].into(),
+            };
             let served: Consumers = chosen
                 .iter()
                 .rev()

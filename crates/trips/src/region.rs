@@ -183,11 +183,9 @@ impl Region {
     ///
     /// Values that meet at a join wait for its predicates, so only paths of like weight are joined.
     fn with(&self, program: &Program, (block, probability): (BlockId, f32)) -> Region {
-        let (mut nodes, new, reached) = (
-            self.nodes.clone(),
-            self.nodes.len(),
-            self.probabilities(program),
-        );
+        let mut nodes = self.nodes.clone();
+        let new = nodes.len();
+        let reached = self.probabilities(program);
         let are_alike = |a: f32, b: f32| a.min(b) >= LIKE_WEIGHT * a.max(b);
         for (node, reached) in nodes.iter_mut().zip(reached) {
             for ((to, share), link) in shares(program, node.block).zip(&mut node.links) {

@@ -121,10 +121,14 @@ impl Splitter<'_> {
 
     /// The largest of a region's steps of growth that is legal, and the limit that the next breaks.
     pub fn shrink(&mut self, mut steps: Vec<Region>) -> (Region, Netlist, Option<Ending>) {
-        let (root, grown) = (steps[0].nodes[0].block, steps.len());
+        let root = steps[0].nodes[0].block;
+        let grown = steps.len();
         let mut reason = None;
         // Most regions overshoot by several nodes, so halve the range rather than step through it.
-        let (mut best, mut legal, mut illegal, mut trial) = (None, 0, grown + 1, grown);
+        let mut best = None;
+        let mut legal = 0;
+        let mut illegal = grown + 1;
+        let mut trial = grown;
         while trial > legal {
             match self.measure(&steps[trial - 1]) {
                 Ok(netlist) => (best, legal) = (Some(netlist), trial),

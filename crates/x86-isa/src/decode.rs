@@ -45,7 +45,6 @@ pub struct Decoded {
 }
 
 /// All up to the opcode's last byte.
-#[derive(Clone)]
 struct Head {
     scheme: Scheme,
     map: Map,
@@ -73,13 +72,19 @@ struct Reader<'a> {
     at: usize,
 }
 
+// The bytes that begin a longer opcode.
+const ESCAPE: u8 = 0x0f;
+const SHORT_VEX: u8 = 0xc5;
+const VEX: u8 = 0xc4;
+const EVEX: u8 = 0x62;
+
 const MAPS: [Map; 4] = [Map::Plain, Map::E0F, Map::E0F38, Map::E0F3A];
 const PREFIXES: [Prefix; 4] = [Prefix::None, Prefix::P66, Prefix::F3, Prefix::F2];
 
 /// The instruction that `bytes` begin with, if the table has it.
 pub fn decode(bytes: &[u8]) -> Option<Decoded> {
     let mut reader = Reader { bytes, at: 0 };
-    let head = reader.head()?;
+    let mut head = reader.head()?;
     let rows = BY_CODE.get(&(head.map, head.code))?;
     let attempt = |head: &Head| {
         let mut forms = rows
@@ -87,13 +92,14 @@ pub fn decode(bytes: &[u8]) -> Option<Decoded> {
             .flat_map(|&row| row.forms().map(move |form| (row, form)));
         forms.find_map(|(row, form)| reader.instruction(head, row, form))
     };
-    attempt(&head).or_else(|| {
-        // The prefix is not part of the opcode.
-        let mut repeated = head.clone();
-        let was_f3 = std::mem::replace(&mut repeated.prefix, Prefix::None) == Prefix::F3;
-        repeated.words.push(prefix::REPEAT);
-        was_f3.then(|| attempt(&repeated))?
-    })
+    let decoded = attempt(&head);
+    if decoded.is_some() || head.prefix != Prefix::F3 {
+        return decoded;
+    }
+    // The prefix is not part of the opcode, so it means `rep`.
+    head.prefix = Prefix::None;
+    head.words.push(prefix::REPEAT);
+    attempt(&head)
 }
 
 impl Head {
@@ -120,12 +126,12 @@ impl Head {
         } else {
             opcode.prefix
         };
-        self.scheme
-            == if is_legacy {
-                Scheme::Legacy
-            } else {
-                form.scheme
-            }
+        let scheme = if is_legacy {
+            Scheme::Legacy
+        } else {
+            form.scheme
+        };
+        self.scheme == scheme
             && self.code & !variable_bits(row) == opcode.code
             && self.prefix == prefix
             && self.has_size_prefix == (has_own_66 || opcode.sizing.contains(Sizing::WORD))
@@ -174,8 +180,8 @@ impl Reader<'_> {
             match self.byte()? {
                 prefix::OPERAND_SIZE => head.has_size_prefix = true,
                 prefix::ADDRESS_SIZE => head.address_size = Size::Long,
-                0xf2 => head.prefix = Prefix::F2,
-                0xf3 => head.prefix = Prefix::F3,
+                prefix::REPEAT_WHILE_UNEQUAL => head.prefix = Prefix::F2,
+                prefix::REPEAT => head.prefix = Prefix::F3,
                 word @ (prefix::LOCK | prefix::NO_TRACK) => head.words.push(word),
                 segment @ (prefix::FS | prefix::GS) => head.segment = Some(segment & 7),
                 // Long no-ops have this.
@@ -185,10 +191,10 @@ impl Reader<'_> {
                     head.w = rex & 8 != 0;
                     head.extend_registers(rex);
                 }
-                0x0f => break self.escaped_code(&mut head)?,
-                0xc5 => break self.short_vex_code(&mut head)?,
-                0xc4 => break self.vex_code(&mut head)?,
-                0x62 => break self.evex_code(&mut head)?,
+                ESCAPE => break self.escaped_code(&mut head)?,
+                SHORT_VEX => break self.short_vex_code(&mut head)?,
+                VEX => break self.vex_code(&mut head)?,
+                EVEX => break self.evex_code(&mut head)?,
                 code => break code,
             }
         };
@@ -250,7 +256,9 @@ impl Reader<'_> {
         let is_register = modrm >= 0xc0;
         let mut decorations = head.decorations;
         let mut length_bits = head.length_bits;
-        if is_register && std::mem::take(&mut decorations.broadcasts) {
+        // With no memory to broadcast from, EVEX takes that bit and the length for the rounding.
+        if is_register && decorations.broadcasts {
+            decorations.broadcasts = false;
             decorations.rounding = Some(match row.has(Traits::ROUND) {
                 true => Rounding::ALL[usize::from(length_bits)],
                 false => Rounding::Current,
@@ -275,9 +283,10 @@ impl Reader<'_> {
             args.push(match operand.place {
                 Place::Immediate | Place::Relative => self.number(row, form, operand)?,
                 _ if operand.is_in_rm() && !is_register => {
-                    let is_allowed =
-                        operand.place != Place::OnlyReg || row.has(Traits::EVEX_MEMORY);
-                    Arg::Mem(is_allowed.then_some(memory)??)
+                    if operand.place == Place::OnlyReg && !row.has(Traits::EVEX_MEMORY) {
+                        return None;
+                    }
+                    Arg::Mem(memory?)
                 }
                 _ => Arg::Reg(self.register(head, form, operand, modrm)?),
             });
@@ -343,6 +352,8 @@ impl Reader<'_> {
             .operands()
             .iter()
             .find(|own| own.place == Place::Gathered);
+        // Intel's manual, volume 2, section 2.1.5: register 4 means a SIB byte or no index, and in mode 0
+        // register 5 means a displacement without a base.
         let has_sib = modrm & 7 == 4;
         let sib = if has_sib { self.byte()? } else { modrm };
         let mut index = sib >> 3 & 7 | head.index_high;

@@ -27,6 +27,7 @@ pub use row::{Class, Form, Operand, Place, Row, Traits};
 pub mod prefix {
     pub const LOCK: u8 = 0xf0;
     pub const REPEAT: u8 = 0xf3;
+    pub const REPEAT_WHILE_UNEQUAL: u8 = 0xf2;
     pub const OPERAND_SIZE: u8 = 0x66;
     pub const ADDRESS_SIZE: u8 = 0x67;
     pub const REX_W: u8 = 0x48;
@@ -42,7 +43,7 @@ pub mod prefix {
         Some(match name {
             "lock" => LOCK,
             "rep" | "repe" | "repz" | "xrelease" => REPEAT,
-            "repne" | "repnz" | "xacquire" | "bnd" => 0xf2,
+            "repne" | "repnz" | "xacquire" | "bnd" => REPEAT_WHILE_UNEQUAL,
             "notrack" | "ds" => NO_TRACK,
             "data16" => OPERAND_SIZE,
             "addr32" => ADDRESS_SIZE,

@@ -47,7 +47,10 @@ fn eightbytes(func: &Function, ty: Type, widest: u32) -> Option<SmallVec<[Field;
     let size = func.size_of(ty);
     if size > 16 {
         // Of longer values only a vector has a register, alone or as all that a record holds.
-        let is_vector = |field: &Field| matches!(field.ty, Type::Vector(vector) if vector.bytes() == size && vector.lane != Lane::I128);
+        let is_vector = |field: &Field| match field.ty {
+            Type::Vector(vector) => vector.bytes() == size && vector.lane != Lane::I128,
+            _ => false,
+        };
         return (size <= widest && matches!(fields, [only] if is_vector(only)))
             .then(|| fields.into());
     }

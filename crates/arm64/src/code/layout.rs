@@ -18,7 +18,7 @@ impl Arm64 {
             .sort_unstable_by_key(|label| label.index());
         let shares_exit = self.frame.epilogue_length() > MOST_REPEATED_EPILOGUE;
         let mut exit = Exit {
-            label: self.exit.filter(|_| shares_exit),
+            label: if shares_exit { self.exit } else { None },
             is_bound: false,
         };
         self.rewrite(Arm64::prologue, |this, item| this.expand(item, &mut exit));

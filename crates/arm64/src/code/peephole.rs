@@ -133,7 +133,11 @@ fn step_of(word: Word) -> Option<(u32, i32)> {
         own if own == SUB_IMM.at(Size::Double) => -magnitude,
         _ => return None,
     };
-    (reg == word.field(5, 5) && reg != 31 && magnitude < 256).then_some((reg, step))
+    /// An access holds its step in nine bits, with a sign.
+    const STEP_LIMIT: i32 = 256;
+    const STACK_POINTER: u32 = 31;
+    let is_in_place = reg == word.field(5, 5) && reg != STACK_POINTER;
+    (is_in_place && magnitude < STEP_LIMIT).then_some((reg, step))
 }
 
 /// The latest plain instructions, from the last one back, each with its index.
@@ -195,7 +199,10 @@ fn merge_step(items: &mut [Item], reg: u32, step: i32) -> Option<()> {
 
 /// The step before an access, and the access that takes it in.
 fn find_step(items: &[Item], access: Access) -> Option<(usize, Word)> {
-    let (at, word) = last_naming(items, access.base).filter(|_| access.offset == 0)?;
+    if access.offset != 0 {
+        return None;
+    }
+    let (at, word) = last_naming(items, access.base)?;
     let (_, step) = step_of(word).filter(|&(reg, _)| reg == access.base)?;
     Some((at, access.stepping(mode::STEP_BEFORE, step)?))
 }

@@ -60,10 +60,8 @@ impl Expander<'_, '_> {
                 self.bitwise(&V_MOV, &[only])
             };
         }
-        let is_short = self.vector.bytes() < REGISTER_BYTES;
-        let regular = self.regular(&picks, Length::Full);
-        let regular = regular.or_else(|| self.regular(&picks, Length::Short).filter(|_| is_short));
-        regular
+        self.regular(&picks, Length::Full)
+            .or_else(|| self.regular(&picks, Length::Short))
             .or_else(|| self.with_one_lane(&picks))
             .or_else(|| self.look_up(&picks))
     }
@@ -100,10 +98,11 @@ impl Expander<'_, '_> {
                 }
             }
         }
+        if start >= bytes {
+            return None;
+        }
         let window = |at: u32| ((start + at) / bytes % 2, (start + at) % bytes);
-        let [low, high] = picks
-            .operands(Size::Byte, window)
-            .filter(|_| start < bytes)?;
+        let [low, high] = picks.operands(Size::Byte, window)?;
         let start = self.number(start);
         let row = if length == Length::Full {
             &V_EXT

@@ -307,9 +307,10 @@ impl Operand {
                     "" => None,
                     digits => Some(expressions.constant(digits)?.try_into().ok()?),
                 };
-                modifier
-                    .encode(&name.to_ascii_lowercase(), amount, size)
-                    .filter(|_| !name.is_empty())
+                if name.is_empty() {
+                    return None;
+                }
+                modifier.encode(&name.to_ascii_lowercase(), amount, size)
             }
             Operand::Target(_) => None,
             Operand::Named { names, at, .. } => Some(code_of(names, text)? << at),

@@ -89,7 +89,10 @@ pub fn general_name(number: u32, is_wide: bool, is_stack: bool) -> String {
 /// The number in `v3.4s`, if that has this ending.
 fn vector_named(name: &str, ending: &str) -> Option<u32> {
     let (digits, own) = name.trim().strip_prefix('v')?.split_once('.')?;
-    register_number(digits).filter(|_| own == ending)
+    if own != ending {
+        return None;
+    }
+    register_number(digits)
 }
 
 /// The first number of a list such as `{v0.4s, v1.4s}` or `{v0.4s-v1.4s}`.

@@ -50,8 +50,7 @@ struct Writer(Vec<u8>);
 
 pub fn write_source(debug: &DebugInfo) -> Vec<u8> {
     let mut writer = Writer(Vec::new());
-    writer.0.index(debug.types.len());
-    debug.types.values().for_each(|ty| writer.source_type(ty));
+    writer.list(debug.types.values(), Writer::source_type);
     writer.list(debug.units.values(), Writer::unit);
     writer.list(&debug.functions, Writer::subprogram);
     writer.0
@@ -64,7 +63,9 @@ impl Writer {
     {
         let items = items.into_iter();
         self.0.index(items.len());
-        items.for_each(|item| write(self, item));
+        for item in items {
+            write(self, item);
+        }
     }
 
     fn flag(&mut self, holds: bool) {

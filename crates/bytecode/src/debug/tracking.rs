@@ -81,7 +81,9 @@ pub fn write_tracking(
         out.optional(moment.map(Moment::index));
     }
     out.index(table.terms.len());
-    table.terms.values().for_each(|term| write_term(out, term));
+    for term in table.terms.values() {
+        write_term(out, term);
+    }
     out.index(table.locals.len());
     for local in table.locals.values() {
         out.index(local.variable.index());
@@ -136,7 +138,9 @@ fn write_term(out: &mut Vec<u8>, term: &Term) {
         Formula::Field(_, index) => (Kind::Field, &[index.into()]),
     };
     out.push(kind as u8);
-    numbers.iter().for_each(|&number| out.number(number));
+    for &number in numbers {
+        out.number(number);
+    }
     formula.map(|operand| out.index(operand.index()));
 }
 

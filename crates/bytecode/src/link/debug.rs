@@ -41,8 +41,12 @@ pub fn append(
     let shift_file = |file: &mut FileId| *file = FileId::new(first_file + file.index());
     let shift_position = |position: &mut Position| shift_file(&mut position.file);
     let shift_variable = |variable: &mut SourceVariable| {
-        variable.ty.iter_mut().for_each(shift_type);
-        variable.position.iter_mut().for_each(shift_position);
+        if let Some(ty) = &mut variable.ty {
+            shift_type(ty);
+        }
+        if let Some(position) = &mut variable.position {
+            shift_position(position);
+        }
         if let Storage::Static(global) = &mut variable.storage {
             *global = global.and_then(&renumbered);
         }
@@ -83,10 +87,9 @@ pub fn append(
             .chain(&mut ty.result)
             .for_each(shift_type);
         function.variables.values_mut().for_each(shift_variable);
-        function
-            .labels
-            .iter_mut()
-            .for_each(|label| shift_position(&mut label.position));
+        for label in &mut function.labels {
+            shift_position(&mut label.position);
+        }
         all.functions.push(function);
     }
 }

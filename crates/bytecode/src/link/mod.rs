@@ -166,13 +166,12 @@ fn resolve(
     for (index, (file, module)) in inputs.iter().enumerate() {
         let mut map = Renumbering::new();
         for (id, global) in &module.globals {
-            let Some(name) = global
-                .name
-                .as_deref()
-                .filter(|_| global.linkage != Linkage::Internal)
-            else {
-                map.push(origins.push((index, id)));
-                continue;
+            let name = match global.name.as_deref() {
+                Some(name) if global.linkage != Linkage::Internal => name,
+                _ => {
+                    map.push(origins.push((index, id)));
+                    continue;
+                }
             };
             let merged = *by_name
                 .entry(name)

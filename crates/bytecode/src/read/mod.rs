@@ -151,9 +151,10 @@ impl<'file> Reader<'file> {
     /// Gives the variables of the module that came with this reader their contents, and verifies
     /// its globals.
     pub fn read_globals(&self, module: &mut Module) -> Result<()> {
-        self.unknown_sections
-            .iter()
-            .try_for_each(|section| section.open().map(drop))?;
+        // Opening a section checks its sum.
+        for section in &self.unknown_sections {
+            section.open()?;
+        }
         read_data(self.sections[Section::Data as usize].open()?, module)?;
         if let Some(section) = self.debug_section {
             module.debug = Some(Box::new(debug::read_source(section.open()?, module)?));
@@ -254,7 +255,9 @@ impl<'file> Reader<'file> {
             in_bodies: BTreeMap::new(),
         });
         let mut func = Function::new(GlobalId::new(0), module.target);
-        (0..self.bodies.len()).try_for_each(|index| self.decode(index, &mut decoder, &mut func))?;
+        for index in 0..self.bodies.len() {
+            self.decode(index, &mut decoder, &mut func)?;
+        }
         Ok(decoder.statistics.expect("they were set above"))
     }
 }
@@ -303,12 +306,10 @@ impl std::fmt::Display for Statistics {
         )?;
         let mut rows: Vec<_> = self.in_bodies.iter().collect();
         rows.sort_by_key(|&(_, &(_, bytes))| std::cmp::Reverse(bytes));
-        rows.into_iter().try_for_each(|(name, &(count, bytes))| {
-            writeln!(
-                f,
-                "{name:<32}{bytes:>10}{count:>10}{:>8.2}",
-                bytes as f64 / count as f64
-            )
-        })
+        for (name, &(count, bytes)) in rows {
+            let mean = bytes as f64 / count as f64;
+            writeln!(f, "{name:<32}{bytes:>10}{count:>10}{mean:>8.2}")?;
+        }
+        Ok(())
     }
 }

@@ -251,7 +251,10 @@ impl BodyWriter<'_> {
             let step = |global: planum_ir::GlobalId| {
                 zigzag(global.index() as i64 - self.last_variable as i64)
             };
-            matches!(item, Compactable::Global(global) if !is_function(global) && !fits_a_byte(step(global)))
+            match item {
+                Compactable::Global(global) => !is_function(global) && !fits_a_byte(step(global)),
+                _ => false,
+            }
         };
         let known = item.and_then(|item| {
             self.slots

@@ -33,15 +33,17 @@ pub fn write_without(module: &Module, threads: usize, omit: Omit) -> Result<Vec<
     }
     let drafts = draft_all(module, &slots, threads, omit);
     let mut census = Census::default();
-    drafts
-        .iter()
-        .flat_map(Draft::insts)
-        .filter(|inst| inst.may_share)
-        .for_each(|inst| census.count(inst.shape));
+    for inst in drafts.iter().flat_map(Draft::insts) {
+        if inst.may_share {
+            census.count(inst.shape);
+        }
+    }
     let shapes: Vec<&[u8]> = census.ranked(2).collect();
     let codes = numbers_of(&shapes);
 
-    let (mut index, mut bodies, mut last_id) = (Vec::new(), Vec::new(), 0);
+    let mut index = Vec::new();
+    let mut bodies = Vec::new();
+    let mut last_id = 0;
     index.index(drafts.len());
     for (func, draft) in module.functions.iter().zip(&drafts) {
         let start = bodies.len();
@@ -79,11 +81,10 @@ pub fn write_without(module: &Module, threads: usize, omit: Omit) -> Result<Vec<
         out.extend(crc32fast::hash(section).to_le_bytes());
     }
     out.extend(crc32fast::hash(&out).to_le_bytes());
-    sections
-        .iter()
-        .map(|(section, _)| section)
-        .chain([&bodies])
-        .for_each(|section| out.extend_from_slice(section));
+    for (section, _) in &sections {
+        out.extend_from_slice(section);
+    }
+    out.extend_from_slice(&bodies);
     Ok(out)
 }
 

@@ -360,9 +360,9 @@ impl Checker<'_> {
             let passed: Vec<_> = passed
                 .take_while(|&nest| self.tree[nest].depth > self.tree[label].depth)
                 .collect();
-            passed
-                .into_iter()
-                .for_each(|nest| self.tree[nest].has_chain = true);
+            for nest in passed {
+                self.tree[nest].has_chain = true;
+            }
         }
         let mut work: Vec<&Inner> = by_nest
             .values()

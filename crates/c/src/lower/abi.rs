@@ -375,7 +375,10 @@ impl FunctionLowering<'_, '_, '_> {
             let values = &call.values[call.values.len() - args.len()..];
             self.check_arguments(attributes, args.of(&self.tree.args), values, loc);
         }
-        let landing = self.protected.filter(|_| may_throw(attributes));
+        let landing = match self.protected {
+            Some(landing) if may_throw(attributes) => Some(landing),
+            _ => None,
+        };
         if landing.is_some() {
             self.add_cleanup_clause(&mut call.values, &mut call.signature);
         }

@@ -341,7 +341,10 @@ impl Paths<'_> {
             return false;
         };
         let kind = &self.module.globals[global].kind;
-        matches!(kind, GlobalKind::Function(info) if info.flags.intersects(F::CONST | F::PURE | F::LIBRARY))
+        match kind {
+            GlobalKind::Function(info) => info.flags.intersects(F::CONST | F::PURE | F::LIBRARY),
+            _ => false,
+        }
     }
 
     /// Whether a parameter keeps its value, and decides no other branch. Comparisons with distinct

@@ -16,7 +16,10 @@ pub fn aggregate(types: &Types, record: Type) -> Option<Aggregate> {
     }
     let mut kind = None;
     let count = count_members(types, record, &mut kind)?;
-    let (ty, bytes) = kind.filter(|_| (1..=MOST_MEMBERS).contains(&count))?;
+    if !(1..=MOST_MEMBERS).contains(&count) {
+        return None;
+    }
+    let (ty, bytes) = kind?;
     let offsets = (0..count * bytes).step_by(bytes as usize);
     Some(Aggregate {
         kind: AggregateKind::Struct,

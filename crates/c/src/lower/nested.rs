@@ -83,11 +83,11 @@ impl FunctionLowering<'_, '_, '_> {
     /// The function that a nested one is in, if the nested one has a chain.
     fn owner_of(&self, function: EntityId) -> Option<NestId> {
         let entity = &self.unit.globals[function];
-        let nest = &self.tree[entity
-            .body()
-            .filter(|_| entity.is(EntityFlags::NESTED))?
-            .nest?];
-        nest.outer.filter(|_| nest.has_chain)
+        if !entity.is(EntityFlags::NESTED) {
+            return None;
+        }
+        let nest = &self.tree[entity.body()?.nest?];
+        if nest.has_chain { nest.outer } else { None }
     }
 
     pub fn chain_for(&mut self, callee: Option<EntityId>) -> Option<Value> {

@@ -65,7 +65,9 @@ impl Types {
         for member in declared {
             let free = if is_union { 0 } else { end_bits };
             let (position, align) = if rules.has_ms_bit_fields {
-                unit = unit.filter(|_| !is_union);
+                if is_union {
+                    unit = None;
+                }
                 self.place_ms_member(member, free, rules, &mut unit)
             } else {
                 self.place_member(member, free, rules)

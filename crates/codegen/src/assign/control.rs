@@ -241,8 +241,10 @@ impl<M: Selector> Emitter<'_, M> {
             return false;
         }
         let first = block.and_then(|block| func.first(block));
-        matches!(first.map(|inst| func.op(inst)), Some(&Op::Jump(edge)) if self.target(edge) == target)
-            && func.params(target).is_empty()
+        let Some(&Op::Jump(edge)) = first.map(|inst| func.op(inst)) else {
+            return false;
+        };
+        self.target(edge) == target && func.params(target).is_empty()
     }
 
     /// The legalizer has made the address a parameter of a block that holds only this jump,

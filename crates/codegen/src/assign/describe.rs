@@ -173,7 +173,9 @@ impl<M: Selector> Emitter<'_, M> {
             let stays = found.stays.entry(stay.value).or_default();
             stays.push((stay.code, self.container(stay.place)));
         }
-        found.stays.values_mut().for_each(variables::make_disjoint);
+        for stays in found.stays.values_mut() {
+            variables::make_disjoint(stays);
+        }
         for event in events
             .iter()
             .take_while(|event| !matches!(event, Event::Mark))
@@ -193,7 +195,7 @@ impl<M: Selector> Emitter<'_, M> {
             .spill
             .map(Operand::Frame);
         let place = self.info(param).home.map(Operand::Reg).or(slot);
-        place.filter(|_| self.is_used(param))
+        if self.is_used(param) { place } else { None }
     }
 
     fn container(&self, place: Operand) -> Container {

@@ -62,11 +62,10 @@ impl<M: Selector> Emitter<'_, M> {
 
     /// Once the machine has finished the function.
     pub(super) fn handlers(&self) -> Option<Box<Handlers>> {
-        let (_, handlers) = self
-            .lowered
-            .exceptions
-            .as_ref()
-            .filter(|_| !self.storage.landings.is_empty())?;
+        if self.storage.landings.is_empty() {
+            return None;
+        }
+        let (_, handlers) = self.lowered.exceptions.as_ref()?;
         let mut handlers = handlers.clone();
         let offset = |label| self.machine.label_offset(label);
         for &Landing {

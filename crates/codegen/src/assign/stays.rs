@@ -66,7 +66,9 @@ pub(super) fn find(
     };
     for round in 1.. {
         if round == MAX_ROUNDS {
-            walk.at_labels.values_mut().for_each(Vec::clear);
+            for known in walk.at_labels.values_mut() {
+                known.clear();
+            }
         }
         walk.run(events, offsets);
         if !walk.has_changed {

@@ -84,12 +84,11 @@ impl<M: Machine> Legalizer<'_, M> {
                 bytes = rest.next_power_of_two();
                 offset = size - bytes;
             }
-            let vector =
-                VectorType::new(Lane::I64, bytes / 8).filter(|_| bytes > target.pointer_bytes());
-            chunks.push(Field {
-                offset,
-                ty: vector.map_or_else(|| self.int_type(bytes), Type::Vector),
-            });
+            let ty = match VectorType::new(Lane::I64, bytes / 8) {
+                Some(vector) if bytes > target.pointer_bytes() => Type::Vector(vector),
+                _ => self.int_type(bytes),
+            };
+            chunks.push(Field { offset, ty });
             offset += bytes;
         }
         Some(chunks)

@@ -48,7 +48,8 @@ impl<M: Machine> Legalizer<'_, M> {
 
     /// The parts of an operand of the instruction being rewritten.
     pub(super) fn parts(&mut self, value: Value) -> Parts {
-        let (value, ty) = (self.resolve(value), self.builder.ty(value));
+        let ty = self.builder.ty(value);
+        let value = self.resolve(value);
         match *self.builder.op(value) {
             Op::Build(list) => self
                 .builder

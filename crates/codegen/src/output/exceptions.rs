@@ -49,10 +49,10 @@ fn filters(handlers: &Handlers, target: Target) -> (Vec<u8>, Vec<i64>) {
     let mut selectors = Vec::new();
     for filter in &handlers.filters {
         selectors.push(-1 - out.data.len() as i64);
-        filter
-            .iter()
-            .chain(&[0])
-            .for_each(|&ty| out.unsigned(ty.into()));
+        for &ty in filter {
+            out.unsigned(ty.into());
+        }
+        out.unsigned(0);
     }
     (out.data, selectors)
 }

@@ -356,7 +356,9 @@ impl<'a> Writer<'a> {
                 .iter()
                 .map(|&(label, offset)| (offset, symbol(self.module, label) + ":")),
         );
-        if let Some(debug) = code.debug.as_ref().filter(|_| self.module.debug.is_some()) {
+        if let Some(debug) = &code.debug
+            && self.module.debug.is_some()
+        {
             let mut edges: Vec<u32> = debug
                 .lines
                 .iter()

@@ -280,9 +280,9 @@ impl Unit<'_> {
                 && let (Some(Data { relocs, .. }), Some((section, start))) =
                     (&variable.data, self.place_of(id))
             {
-                relocs.iter().try_for_each(|reloc| {
-                    self.relocate_data(section, start + reloc.offset, reloc)
-                })?;
+                for reloc in relocs {
+                    self.relocate_data(section, start + reloc.offset, reloc)?;
+                }
             }
             for array in sections::of_startup(global) {
                 let section = self.object.section(array);

@@ -145,11 +145,9 @@ impl<'a> Chooser<'a> {
     /// Whether one store after the definition is cheaper than one wherever it leaves its home.
     fn is_best_stored_once<M: Machine>(&self, value: Value) -> bool {
         let bundle = self.scratch.bundles[self.merged.leader(value).index()];
-        let Some(home) = bundle
-            .home
-            .filter(|_| bundle.calls + bundle.evictions > 0.0)
-        else {
-            return false;
+        let home = match bundle.home {
+            Some(home) if bundle.calls + bundle.evictions > 0.0 => home,
+            _ => return false,
         };
         let func = self.func;
         let is_at_join = *func.op(value) == Op::Param && func.block_of(value) != Some(func.entry());
@@ -389,7 +387,10 @@ impl<'a> Chooser<'a> {
         })?;
         let is_short =
             self.merged.leader(next) == next && !self.scratch.bundles[next.index()].is_long;
-        let to = self.intervals(next).filter(|_| is_short)?[0].to;
+        if !is_short {
+            return None;
+        }
+        let to = self.intervals(next)?[0].to;
         Some((next, to.min(end + LONGEST)))
     }
 

@@ -214,9 +214,10 @@ impl<M: Machine> Walk<'_, M> {
                 return;
             }
             Op::Asm { .. } => {
-                return results(func, inst)
-                    .into_iter()
-                    .for_each(|(result, _)| self.define(result, self.point));
+                for (result, _) in results(func, inst) {
+                    self.define(result, self.point);
+                }
+                return;
             }
             Op::Intrinsic {
                 kind: Intrinsic::Machine(_),
@@ -239,9 +240,10 @@ impl<M: Machine> Walk<'_, M> {
             }
             Op::Select {
                 then, otherwise, ..
-            } => [otherwise, then]
-                .into_iter()
-                .for_each(|arm| self.pair(inst, arm)),
+            } => {
+                self.pair(inst, otherwise);
+                self.pair(inst, then);
+            }
             Op::Unary { arg, .. } | Op::Cast { arg, .. }
                 if Width::of(func.ty(arg)) == Width::of(func.ty(inst)) =>
             {

@@ -238,9 +238,11 @@ impl Printer<'_> {
     /// The words between an instruction's name and its operands.
     fn modifiers(&mut self, func: &Function, op: Op) {
         match op {
-            Op::Binary { wrap, .. } => WRAPS
-                .iter()
-                .for_each(|&(flag, name)| self.word_if(wrap.contains(flag), name)),
+            Op::Binary { wrap, .. } => {
+                for &(flag, name) in WRAPS.iter() {
+                    self.word_if(wrap.contains(flag), name);
+                }
+            }
             Op::IntCompare { cond, .. } => put!(self, " {}", cond.name()),
             Op::FloatCompare { cond, signals, .. } => {
                 self.word_if(signals, "signals");

@@ -21,8 +21,9 @@ impl Verifier {
         self.check_layout(func)?;
         self.check_ways_in(func)?;
         for &block in &func.layout {
-            func.insts(block)
-                .try_for_each(|inst| self.check_inst(func, block, inst))?;
+            for inst in func.insts(block) {
+                self.check_inst(func, block, inst)?;
+            }
         }
         self.check_dominance(func)
     }
@@ -248,8 +249,9 @@ impl Verifier {
             return typing::check_constant(func, value);
         }
         let place = self.places[value.index()];
-        let Some(home) = func.block_of(value).filter(|_| place != 0) else {
-            return Err(format!("it uses {value}, which is in no block"));
+        let home = match func.block_of(value) {
+            Some(home) if place != 0 => home,
+            _ => return Err(format!("it uses {value}, which is in no block")),
         };
         if home == block {
             require!(place < self.places[inst.index()], "{NOT_DOMINATED}");

@@ -233,16 +233,16 @@ impl Body<'_, '_> {
         } else {
             value
         };
-        for (distance, pattern) in [(4, 0x0f), (2, 0x33), (1, 0x55)]
-            .into_iter()
-            .filter(|_| bits_too && bits > 1)
-        {
-            let keep = self.b.constant(ty, u128::from_le_bytes([pattern; 16]));
-            let low = self.b.binary(BinaryOp::And, reversed, keep);
-            let high = self.b.binary_imm(BinaryOp::LShr, reversed, distance);
-            let up = self.b.binary_imm(BinaryOp::Shl, low, distance);
-            let down = self.b.binary(BinaryOp::And, high, keep);
-            reversed = self.b.binary(BinaryOp::Or, up, down);
+        if bits_too && bits > 1 {
+            // Swaps the halves of each byte, then of each half, then of each quarter.
+            for (distance, pattern) in [(4, 0x0f), (2, 0x33), (1, 0x55)] {
+                let keep = self.b.constant(ty, u128::from_le_bytes([pattern; 16]));
+                let low = self.b.binary(BinaryOp::And, reversed, keep);
+                let high = self.b.binary_imm(BinaryOp::LShr, reversed, distance);
+                let up = self.b.binary_imm(BinaryOp::Shl, low, distance);
+                let down = self.b.binary(BinaryOp::And, high, keep);
+                reversed = self.b.binary(BinaryOp::Or, up, down);
+            }
         }
         if width > bits {
             self.b

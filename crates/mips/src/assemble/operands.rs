@@ -40,7 +40,10 @@ impl Value {
 
     /// A word is the same number with or without its sign.
     pub fn number(&self) -> Option<i64> {
-        let number = self.expr.number().filter(|_| self.operator.is_none())?;
+        if self.operator.is_some() {
+            return None;
+        }
+        let number = self.expr.number()?;
         Some(u32::try_from(number).map_or(number, |word| (word as i32).into()))
     }
 }

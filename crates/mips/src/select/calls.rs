@@ -27,7 +27,11 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
         _ => emitter.machine.settings.mips.long_calls,
     };
     // A far function is called as if through a pointer.
-    let target = target.filter(|_| !is_far || emitter.machine.pic);
+    let target = if is_far && !emitter.machine.pic {
+        None
+    } else {
+        target
+    };
     let site = emitter.prepare_call(inst, target.is_none().then_some(T9));
     transfer(emitter.machine, target, site.arguments, site.is_tail);
     if let Some((RelocTarget::Global(global), _)) = target {

@@ -15,10 +15,9 @@ pub fn binary(emitter: &mut Emitter, inst: Value, op: BinaryOp, lhs: Value, rhs:
     } else {
         (lhs, rhs)
     };
-    if let Some((source, position, size)) = emitter
-        .folded(lhs)
-        .filter(|_| op == And)
-        .and_then(|_| bit_field(emitter.func, lhs, rhs))
+    if op == And
+        && emitter.folded(lhs).is_some()
+        && let Some((source, position, size)) = bit_field(emitter.func, lhs, rhs)
     {
         let from = emitter.reg(source);
         let to = emitter.def(inst);

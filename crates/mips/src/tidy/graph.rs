@@ -261,7 +261,11 @@ impl Graph {
         for block in 0..self.blocks.len() - 1 {
             let next = &self.blocks[block + 1];
             // A bare jump that no branch leads to.
-            let onward = next.as_bare_jump().filter(|_| next.labels.is_empty());
+            let onward = if next.labels.is_empty() {
+                next.as_bare_jump()
+            } else {
+                None
+            };
             match (self.blocks[block].exit, onward) {
                 (Exit::Goto(to) | Exit::If(_, to), _) if self.home(to) == block + 1 => {
                     self.blocks[block].fall_through();

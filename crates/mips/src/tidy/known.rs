@@ -113,7 +113,7 @@ fn is_private(word: Word, context: &Context<'_>) -> bool {
 fn defined_by(word: Word, context: &Context<'_>) -> Option<Reg> {
     let form = form(word)?;
     let is_pure = !form.touches_memory || is_instance(word, LW) && is_private(word, context);
-    Some(form.destination?.of(word)).filter(|_| is_pure)
+    is_pure.then_some(form.destination?.of(word))
 }
 
 /// For a store to a spill slot, the load that would bring the value back.

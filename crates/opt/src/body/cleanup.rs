@@ -182,13 +182,12 @@ fn remove_dead_code(body: &mut Body) -> Vec<u32> {
     body.forget_replacements();
     while let Some(value) = work.pop() {
         match (body.op(value), body.block_of(value)) {
-            (Op::Param, Some(block)) => cfg.preds(block).iter().for_each(|pred| {
-                mark(
-                    &mut uses,
-                    &mut work,
-                    body.edge_args(pred.edge)[param_index[value.index()] as usize],
-                );
-            }),
+            (Op::Param, Some(block)) => {
+                let index = param_index[value.index()] as usize;
+                for pred in cfg.preds(block) {
+                    mark(&mut uses, &mut work, body.edge_args(pred.edge)[index]);
+                }
+            }
             _ => body.for_each_operand(value, |operand| mark(&mut uses, &mut work, operand)),
         }
     }

@@ -138,11 +138,11 @@ impl Streamer {
         for func in held.iter() {
             undefine(&mut module.globals[func.id]);
         }
-        module
-            .globals
-            .values_mut()
-            .filter(|global| global.linkage == Linkage::InlineOnly)
-            .for_each(undefine);
+        for global in module.globals.values_mut() {
+            if global.linkage == Linkage::InlineOnly {
+                undefine(global);
+            }
+        }
         needed
     }
 

@@ -310,7 +310,8 @@ impl Graph {
             // Machines multiply 16-bit lanes best, and bytes not at all.
             Kind::Arithmetic(Arithmetic::Mul, a, b) if !self.is_power_of_two(b) => {
                 let is_short = self.common_sign(a, b, Lane::I16).is_some();
-                let floor = floor.filter(|_| !is_short).max(Some(Lane::I16));
+                let least = Some(Lane::I16);
+                let floor = if is_short { least } else { floor.max(least) };
                 (floor, ceiling.max(Lane::I16))
             }
             Kind::Ramp(_) | Kind::Arithmetic(..) | Kind::Select(..) => (floor, ceiling),

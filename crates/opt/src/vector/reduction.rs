@@ -97,7 +97,10 @@ impl Splitter<'_, '_, '_> {
             Kind::Arithmetic(Arithmetic::Sub, ..) => Some(Reducer::Integer(Arithmetic::Add)),
             Kind::Arithmetic(op, ..) => Some(Reducer::Integer(op)),
             Kind::Extreme(which, a, b) => {
-                let lane = lane_for(self.body, self.ty).filter(|_| self.ty != Type::I1)?;
+                if self.ty == Type::I1 {
+                    return None;
+                }
+                let lane = lane_for(self.body, self.ty)?;
                 Some(Reducer::Extreme(which, self.graph.common_sign(a, b, lane)?))
             }
             Kind::FloatBinary(BinaryOp::FSub, ..) => {

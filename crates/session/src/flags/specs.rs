@@ -62,9 +62,9 @@ fn evaluate(mut text: &str, words: &[OsString], depth: u32) -> Understood<String
     let mut result = String::new();
     while let Some((plain, rest)) = text.split_once('%') {
         result += plain;
-        let Some((condition, then, after)) = split_condition(rest).filter(|_| depth < MAX_DEPTH)
-        else {
-            return Err(format!("'%{}'", rest.split(' ').next().unwrap_or_default()));
+        let (condition, then, after) = match split_condition(rest) {
+            Some(parts) if depth < MAX_DEPTH => parts,
+            _ => return Err(format!("'%{}'", rest.split(' ').next().unwrap_or_default())),
         };
         if holds(condition, words) {
             result += &evaluate(then, words, depth + 1)?;

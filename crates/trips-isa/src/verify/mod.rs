@@ -30,9 +30,9 @@ pub fn firing_order(block: &Block) -> Result<Vec<u8>, String> {
         "it has {count} instructions"
     );
     check_queues(block)?;
-    block.numbered().try_for_each(|(number, instruction)| {
-        check_fields(instruction).map_err(|why| format!("N[{number}] {why}"))
-    })?;
+    for (number, instruction) in block.numbered() {
+        check_fields(instruction).map_err(|why| format!("N[{number}] {why}"))?;
+    }
     check_ids(block)?;
     check_targets(block)?;
     sort(block)
@@ -63,7 +63,8 @@ fn check_queues(block: &Block) -> Result<(), String> {
 }
 
 fn check_fields(instruction: &Instruction) -> Result<(), String> {
-    let (opcode, targets) = (instruction.opcode, instruction.targets().count());
+    let opcode = instruction.opcode;
+    let targets = instruction.targets().count();
     let constants = match opcode.form() {
         Form::Constant if opcode == Opcode::Gens => -0x8000..0x8000,
         Form::Constant => 0..0x1_0000,
@@ -180,7 +181,8 @@ fn check_targets(block: &Block) -> Result<(), String> {
 
 fn sort(block: &Block) -> Result<Vec<u8>, String> {
     let successors = |instruction: &Instruction| {
-        let (is_store, id) = (instruction.opcode.form() == Form::Store, instruction.id);
+        let is_store = instruction.opcode.form() == Form::Store;
+        let id = instruction.id;
         let later_loads = block
             .numbered()
             .take_while(move |_| is_store)

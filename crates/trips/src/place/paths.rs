@@ -19,6 +19,8 @@ const SOFTNESS: f32 = 3.0;
 const DISPATCH_DELAY: f32 = 2.0;
 /// Two instructions that seem to want one cycle do not always meet.
 const WAIT_SHARE: f32 = 0.7;
+/// Only waits that start before this cycle are counted, so a tile's calendar fits in 128 bits.
+const CALENDAR_CYCLES: f32 = 100.0;
 
 pub const COLUMNS: usize = 4;
 /// The instructions that a tile holds of one block.
@@ -196,7 +198,7 @@ impl<'a> Paths<'a> {
             arrivals[Slot::Write as usize] = DISPATCH_DELAY;
             let mut issue = soft_maximum(arrivals);
             let calendar = &mut taken[stations[unit].index()];
-            if issue < 100.0 {
+            if issue < CALENDAR_CYCLES {
                 let wait = (*calendar >> issue as u32).trailing_ones();
                 *calendar |= 1 << (issue as u32 + wait);
                 issue += WAIT_SHARE * wait as f32;

@@ -423,7 +423,7 @@ impl Builder<'_> {
             } => {
                 let volatile = kind == LoadKind::Volatile;
                 let load = Operation {
-                    guard: self.guards[at].filter(|_| volatile),
+                    guard: if volatile { self.guards[at] } else { None },
                     ..self.access(at, opcode, address)
                 };
                 let load = self.graph.intern(load);

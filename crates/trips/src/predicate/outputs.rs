@@ -227,8 +227,9 @@ impl Builder<'_> {
     ) {
         for index in 0..self.exits.len() {
             let exit = &self.exits[index];
-            let Some(target) = exit.target().filter(|_| exit.edge & side_exits != 0) else {
-                continue;
+            let target = match exit.target() {
+                Some(target) if exit.edge & side_exits != 0 => target,
+                _ => continue,
             };
             let value = self.value(exit.node, register);
             self.exits[index].parked.push((spare, value));

@@ -40,7 +40,8 @@ pub fn compute(emitter: &mut Emitter, op: Ir, ty: Type) -> Register {
             emitter.machine.promised(opcode, left, right, promise)
         }
         Ir::Binary { op, lhs, rhs, .. } => {
-            let (left, right) = (input(emitter, lhs), input(emitter, rhs));
+            let left = input(emitter, lhs);
+            let right = input(emitter, rhs);
             if ty.is_float() {
                 emitter.machine.float_binary(op, left, right, ty)
             } else {
@@ -52,13 +53,16 @@ pub fn compute(emitter: &mut Emitter, op: Ir, ty: Type) -> Register {
             let survey = &emitter.machine.survey;
             let prefers_zeros = survey.prefers_zeros(lhs) || survey.prefers_zeros(rhs);
             let signed = cond.is_signed() || emitter.func.ty(lhs) == Type::I32 && !prefers_zeros;
-            let [left, right] = [lhs, rhs].map(|operand| extended(emitter, operand, signed));
+            let left = extended(emitter, lhs, signed);
+            let right = extended(emitter, rhs, signed);
             emitter.machine.binary(test_opcode(cond), left, right)
         }
         Ir::FloatCompare { cond, lhs, rhs, .. } => {
-            let [left, right] = [lhs, rhs]
-                .map(|operand| (input(emitter, operand), emitter.func.ty(operand)))
-                .map(|(bits, ty)| emitter.machine.widen(bits, ty));
+            let compared = emitter.func.ty(lhs);
+            let left = input(emitter, lhs);
+            let right = input(emitter, rhs);
+            let left = emitter.machine.widen(left, compared);
+            let right = emitter.machine.widen(right, compared);
             emitter.machine.float_compare(cond, left, right)
         }
         Ir::Unary {
@@ -76,7 +80,8 @@ pub fn compute(emitter: &mut Emitter, op: Ir, ty: Type) -> Register {
             emitter.machine.trailing_zeros(value)
         }
         Ir::Unary { op, arg } => {
-            let (bits, sign) = (input(emitter, arg), 1 << (emitter.func.bits_of(ty) - 1));
+            let bits = input(emitter, arg);
+            let sign = 1 << (emitter.func.bits_of(ty) - 1);
             if op == UnaryOp::FNeg {
                 emitter.machine.with(Xor, bits, sign)
             } else {
@@ -190,14 +195,16 @@ impl Trips {
     /// Folds the low bits of a large integer into one sticky bit, so that it becomes a double
     /// exactly and is rounded only once on its way to a `float`.
     fn make_exact(&mut self, value: Register) -> Register {
-        let low = self.with(And, value, 0x7ff);
-        let carried = self.with(Add, low, 0x7ff);
+        /// The bits of a 64-bit integer that a double may have no room for.
+        const EXCESS: i64 = 0x7ff;
+        /// A double holds every integer up to this magnitude.
+        const EXACT_LIMIT: i64 = 1 << (FRACTION_BITS + 1);
+        let low = self.with(And, value, EXCESS);
+        let carried = self.with(Add, low, EXCESS);
         let merged = self.binary(Or, value, carried);
-        let (sticky, biased) = (
-            self.with(And, merged, !0x7ff),
-            self.with(Add, value, 1 << 53),
-        );
-        let cond = self.with(Tgeu, biased, 1 << 54);
+        let sticky = self.with(And, merged, !EXCESS);
+        let biased = self.with(Add, value, EXACT_LIMIT);
+        let cond = self.with(Tgeu, biased, 2 * EXACT_LIMIT);
         self.temporary(|to| Op::Select {
             to,
             cond,
@@ -220,7 +227,8 @@ impl Trips {
             BinaryOp::FMul => Fmul,
             _ => Fdiv,
         };
-        let (left, right) = (self.widen(left, ty), self.widen(right, ty));
+        let left = self.widen(left, ty);
+        let right = self.widen(right, ty);
         let result = self.binary(opcode, left, right);
         self.narrow(result, ty)
     }
@@ -241,10 +249,8 @@ impl Trips {
                 return self.with(Xor, opposite, 1);
             }
         };
-        let (first, second) = (
-            self.binary(first, left, right),
-            self.binary(second, left, right),
-        );
+        let first = self.binary(first, left, right);
+        let second = self.binary(second, left, right);
         self.binary(Or, first, second)
     }
 
@@ -291,18 +297,27 @@ impl Trips {
 
     /// Long multiplication on halves; with signs, the upper halves and carries are signed.
     fn multiply_high(&mut self, left: Register, right: Register, signed: bool) -> Register {
-        let (shift, half) = (if signed { Sra } else { Srl }, self.constant(32));
-        let [(a0, a1), (b0, b1)] = [left, right]
-            .map(|factor| (self.unary(Extuw, factor), self.binary(shift, factor, half)));
-        let [p00, p01, p10, p11] =
-            [(a0, b0), (a0, b1), (a1, b0), (a1, b1)].map(|(x, y)| self.binary(Mul, x, y));
-        let carried = self.binary(Srl, p00, half);
-        let first = self.binary(Add, p10, carried);
+        let shift = if signed { Sra } else { Srl };
+        let half = self.constant(32);
+        let left_low = self.unary(Extuw, left);
+        let left_high = self.binary(shift, left, half);
+        let right_low = self.unary(Extuw, right);
+        let right_high = self.binary(shift, right, half);
+
+        let low_low = self.binary(Mul, left_low, right_low);
+        let low_high = self.binary(Mul, left_low, right_high);
+        let high_low = self.binary(Mul, left_high, right_low);
+        let mut sum = self.binary(Mul, left_high, right_high);
+
+        // The middle column is added in two steps, so that neither overflows.
+        let carried = self.binary(Srl, low_low, half);
+        let first = self.binary(Add, high_low, carried);
         let kept = self.unary(Extuw, first);
-        let second = self.binary(Add, p01, kept);
-        [first, second].into_iter().fold(p11, |sum, column| {
-            let carried = self.binary(shift, column, half);
-            self.binary(Add, sum, carried)
-        })
+        let second = self.binary(Add, low_high, kept);
+        for step in [first, second] {
+            let carried = self.binary(shift, step, half);
+            sum = self.binary(Add, sum, carried);
+        }
+        sum
     }
 }

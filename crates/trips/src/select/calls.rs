@@ -60,11 +60,9 @@ pub fn intrinsic(
     match kind {
         // The new memory lies above the outgoing arguments, which move down with the stack pointer.
         Intrinsic::Alloca(align) => {
-            let (size, outgoing, m) = (
-                input(emitter, args[0]),
-                emitter.machine.outgoing_bytes().into(),
-                &mut *emitter.machine,
-            );
+            let size = input(emitter, args[0]);
+            let m = &mut *emitter.machine;
+            let outgoing = m.outgoing_bytes().into();
             let top = m.with(Opcode::Add, Register::STACK, outgoing);
             let lowered = m.binary(Opcode::Sub, top, size);
             let memory = m.with(Opcode::And, lowered, -i64::from(align.bytes().max(16)));

@@ -119,16 +119,12 @@ pub fn atomic(emitter: &mut Emitter, inst: Value) -> Register {
         } => (AtomicOp::Swap, addr, new, Some(expected)),
         _ => unreachable!("the instruction is atomic"),
     };
-    let (ty, address, operand, expected) = (
-        emitter.func.ty(inst),
-        input(emitter, addr),
-        input(emitter, value),
-        expected.map(|expected| input(emitter, expected)),
-    );
-    let (m, width) = (
-        &mut *emitter.machine,
-        emitter.func.size_of(ty).ilog2() as usize,
-    );
+    let ty = emitter.func.ty(inst);
+    let width = emitter.func.size_of(ty).ilog2() as usize;
+    let address = input(emitter, addr);
+    let operand = input(emitter, value);
+    let expected = expected.map(|expected| input(emitter, expected));
+    let m = &mut *emitter.machine;
     let old = m.load([Lbs, Lhs, Lws, Ld][width], address, true);
     let mut replace_if = |test, against: Register| {
         let against = m.extend(against, ty, true);

@@ -101,13 +101,14 @@ pub fn made(emitter: &mut Emitter, value: Value) -> Register {
     };
     match *emitter.func.op(value) {
         Ir::Undef => emitter.machine.constant(0),
-        Ir::Const(bits) => emitter.machine.constant(
-            emitter
-                .func
-                .as_int(value)
-                .filter(|_| ty != Type::I1)
-                .unwrap_or(bits.low() as i64),
-        ),
+        Ir::Const(bits) => {
+            // An integer is extended by its sign, but true is 1.
+            let number = match emitter.func.as_int(value) {
+                Some(number) if ty != Type::I1 => number,
+                _ => bits.low() as i64,
+            };
+            emitter.machine.constant(number)
+        }
         Ir::Global { global, offset } if (0..1 << 24).contains(&offset) => {
             linked(emitter, RelocTarget::Global(global), offset)
         }
@@ -131,7 +132,8 @@ pub fn made(emitter: &mut Emitter, value: Value) -> Register {
             index,
             stride,
         } => {
-            let (base, index) = (input(emitter, base), input(emitter, index));
+            let base = input(emitter, base);
+            let index = input(emitter, index);
             let offset = emitter.machine.with(Opcode::Mul, index, stride.into());
             emitter.machine.binary(Opcode::Add, base, offset)
         }

@@ -100,8 +100,10 @@ pub fn find(name: &str) -> Option<Box<dyn MachineFunction>> {
     }
     let mut prefixes = Length::ALL.into_iter().zip(PREFIXES);
     let Some((length, prefix)) = prefixes.find(|(_, prefix)| name.starts_with(prefix)) else {
-        let has_whole_name = name.starts_with('_');
-        let mut lengths = Length::ALL.into_iter().filter(|_| has_whole_name);
+        if !name.starts_with('_') {
+            return None;
+        }
+        let mut lengths = Length::ALL.into_iter();
         return lengths.find_map(|length| find_variant(name, length, Variant::default()));
     };
     let whole = &name[prefix.len()..];

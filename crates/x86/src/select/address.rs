@@ -79,15 +79,14 @@ fn indexed(emitter: &mut Emitter, base: Value, index: Value, stride: u32, disp: 
     }
     let index = Some(scaled(emitter, index, stride));
     if let Op::Global { global, offset } = *emitter.func.op(base) {
-        return match near_direct(emitter, global, offset, disp)
-            .filter(|_| emitter.machine.settings.relocation == Relocation::Static)
-        {
-            Some(disp) => Mem {
+        let is_static = emitter.machine.settings.relocation == Relocation::Static;
+        return match near_direct(emitter, global, offset, disp) {
+            Some(disp) if is_static => Mem {
                 base: Base::Absolute(RelocTarget::Global(global)),
                 index,
                 disp,
             },
-            None => Mem {
+            _ => Mem {
                 index,
                 ..Mem::at(emitter.reg(base), disp)
             },

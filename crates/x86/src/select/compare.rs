@@ -34,9 +34,10 @@ impl X86 {
     pub fn branch_on(&mut self, test: Test, to: Label) {
         match test {
             Test::Flag(cc) => self.jump_if(Some(cc), to),
-            Test::UnorderedOrUnequal(_) => [Cc::NOT_EQUAL, Cc::PARITY]
-                .into_iter()
-                .for_each(|cc| self.jump_if(Some(cc), to)),
+            Test::UnorderedOrUnequal(_) => {
+                self.jump_if(Some(Cc::NOT_EQUAL), to);
+                self.jump_if(Some(Cc::PARITY), to);
+            }
             Test::OrderedEqual(past) => {
                 self.jump_if(Some(Cc::PARITY), past);
                 self.jump_if(Some(Cc::EQUAL), to);

@@ -118,13 +118,9 @@ fn lea(emitter: &mut Emitter, inst: Value, mem: Mem) {
 #[inline]
 fn arithmetic(emitter: &mut Emitter, inst: Value, op: Alu, lhs: Value, rhs: Value) {
     let size = operand_size(emitter.func.ty(inst)).widened();
-    let mask = if op == Alu::And {
-        emitter.func.as_bits(rhs)
-    } else {
-        None
-    };
-    if let Some(kept @ (0xff | 0xffff | 0xffff_ffff)) =
-        mask.filter(|_| emitter.func.ty(inst) >= Type::I32)
+    if op == Alu::And
+        && emitter.func.ty(inst) >= Type::I32
+        && let Some(kept @ (0xff | 0xffff | 0xffff_ffff)) = emitter.func.as_bits(rhs)
     {
         let from = source(emitter, lhs);
         let to = emitter.def(inst);
@@ -135,10 +131,10 @@ fn arithmetic(emitter: &mut Emitter, inst: Value, op: Alu, lhs: Value, rhs: Valu
         );
     }
     if let Some(imm) = immediate(emitter.func, rhs) {
-        let disp = if op == Alu::Sub {
-            imm.checked_neg()
-        } else {
-            Some(imm).filter(|_| op == Alu::Add)
+        let disp = match op {
+            Alu::Add => Some(imm),
+            Alu::Sub => imm.checked_neg(),
+            _ => None,
         };
         if let Some((disp, base)) =
             disp.and_then(|disp| Some((disp, kept_register(emitter, inst, lhs)?)))

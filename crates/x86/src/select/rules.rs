@@ -171,11 +171,13 @@ pub fn folds(machine: &X86, func: &Function, operand: Value, user: Value) -> Fol
                 ..
             },
         ) => {
+            /// Looking no further for the store keeps the walk over a block linear.
+            const MOST_BETWEEN: usize = 8;
             let updates = matches!(*func.op(lhs), Op::Load { addr: from, offset: at, access }
                 if at == offset && access.is_plain() && address::is_same(func, from, addr));
             let is_adjacent = || {
                 std::iter::successors(func.next(lhs), |&inst| func.next(inst))
-                    .take(8)
+                    .take(MOST_BETWEEN)
                     .find(|&inst| func.op(inst).effect() == planum_ir::Effect::Writes)
                     == Some(user)
             };

@@ -69,7 +69,10 @@ fn starts_pair(requests: &[Request<'_>], at: usize) -> bool {
 /// The only register that an input allows, if another input puts the same value there.
 fn register_of_twin(requests: &[Request<'_>], at: usize) -> Option<Reg> {
     let own = &requests[at];
-    let only = own.allowed.first().filter(|_| own.allowed.len() == 1)?;
+    if own.allowed.len() != 1 {
+        return None;
+    }
+    let only = own.allowed.first()?;
     let mut twins = requests.iter().filter(|other| other.value == own.value);
     let is_there = |twin: &Request<'_>| {
         let holder = twin

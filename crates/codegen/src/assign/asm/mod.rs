@@ -210,9 +210,11 @@ impl<'a, M: AsmDialect> Emitter<'a, M> {
         let uses_stack = requests
             .iter()
             .any(|own| matches!(own.place, Some(AsmPlace::Stacked(_))));
-        let edges = self
-            .edges_of_goto(inst, asm.label_count())
-            .filter(|_| !uses_stack);
+        let edges = if uses_stack {
+            None
+        } else {
+            self.edges_of_goto(inst, asm.label_count())
+        };
         let mut text = self.fill_template(asm, &requests, edges.is_some())?;
         text.position = func.positions.get(func.pos_of(inst)).copied();
         if let Some(edges) = edges {

@@ -286,7 +286,9 @@ impl Entries {
                 .iter_mut()
                 .rev()
                 .take_while(|(field, _)| *field > self.start);
-            own.for_each(|(field, _)| *field += 1);
+            for (field, _) in own {
+                *field += 1;
+            }
         }
     }
 

@@ -32,7 +32,9 @@ pub fn add(
     if entries.version >= DwarfVersion::V5 {
         out.bytes.u16(entries.version as u16);
         out.put(&[if lines.is_some() { HAS_LINE_TABLE } else { 0 }]);
-        lines.into_iter().for_each(|lines| out.hole(lines));
+        if let Some(lines) = lines {
+            out.hole(lines);
+        }
     }
     for event in events {
         let (code, line) = match *event {

@@ -71,14 +71,12 @@ pub fn describe(
         code_of[unit.unwrap_or_default()].push(code);
     }
     // The two halves of a split unit are matched by a number that differs when the code does.
-    let texts: Vec<&[u8]> = functions
-        .iter()
-        .filter(|_| is_split)
-        .map(|code| &code.text[..])
-        .collect();
-    let id = FxBuildHasher.hash_one((texts, &debug.split_path, debug.types.len()));
+    let split_id = is_split.then(|| {
+        let texts: Vec<&[u8]> = functions.iter().map(|code| &code.text[..]).collect();
+        FxBuildHasher.hash_one((texts, &debug.split_path, debug.types.len()))
+    });
     for (unit, source) in debug.units.iter() {
-        writer.unit(source, &code_of[unit], is_split.then_some(id));
+        writer.unit(source, &code_of[unit], split_id);
     }
     let (main, addresses) = writer.entries.finish();
     let mut fragments = Vec::from(main);
@@ -92,7 +90,9 @@ pub fn describe(
             .into_iter()
             .filter(|out| out.len() > 0),
     );
-    if let Some((table, first_address)) = addresses.finish() {
+    if let Some(id) = split_id
+        && let Some((table, first_address)) = addresses.finish()
+    {
         fragments.push(table);
         fragments.extend(skeleton(
             module,
@@ -152,10 +152,9 @@ impl Writer<'_> {
     fn unit(&mut self, source: &SourceUnit, functions: &[&FunctionCode], split_id: Option<u64>) {
         self.entries.files.clear();
         if self.line_tables == LineTables::LeftToAssembler {
-            self.module
-                .files
-                .keys()
-                .for_each(|file| _ = self.entries.files.add(file));
+            for file in self.module.files.keys() {
+                self.entries.files.add(file);
+            }
         }
         self.entries
             .begin_unit(split_id.map_or(UnitKind::Whole, UnitKind::Split));

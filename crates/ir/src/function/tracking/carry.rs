@@ -226,8 +226,9 @@ impl Carrier<'_> {
         if let Some(&known) = self.lost_values.get(&old) {
             return known;
         }
-        let Some(formula) = Formula::of(self.func, old).filter(|_| depth < MAX_DEPTH) else {
-            return self.to.terms.push(Term::UNKNOWN);
+        let formula = match Formula::of(self.func, old) {
+            Some(formula) if depth < MAX_DEPTH => formula,
+            _ => return self.to.terms.push(Term::UNKNOWN),
         };
         let formula = formula.map(|operand| self.value(operand, depth + 1));
         let new = self.formula(formula, bits);

@@ -26,10 +26,8 @@ impl Recognizer<'_, '_> {
     /// Once a loop has ended its index means nothing, and the next loop at that depth takes the
     /// name.
     pub fn open_counter(&self, value: Value) -> Option<&Place> {
-        self.facts
-            .counters
-            .get(&value)
-            .filter(|_| !self.has_ended(value))
+        let counter = self.facts.counters.get(&value)?;
+        (!self.has_ended(value)).then_some(counter)
     }
 
     /// Whether the innermost loop around a value's definition has been lifted to its end.

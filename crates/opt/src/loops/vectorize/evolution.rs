@@ -176,7 +176,14 @@ impl<'c> Evolver<'c> {
             return body.op(inst).effect() == Effect::None && !body.may_raise(inst);
         };
         let is_store = |&other: &Value| matches!(body.op(other), Op::Store { .. });
-        let stores_here = |&other: &Value| matches!(*body.op(other), Op::Store { addr: a, offset: o, .. } if (a, o) == (addr, offset));
+        let stores_here = |&other: &Value| match *body.op(other) {
+            Op::Store {
+                addr: own_addr,
+                offset: own_offset,
+                ..
+            } => own_addr == addr && own_offset == offset,
+            _ => false,
+        };
         // An address that was loaded may only have become valid by an earlier store.
         let is_doubtful = self.candidate.defines(body, addr) && insts[..place].iter().any(is_store);
         let cannot_fault = self.candidate.sure_blocks.contains(&body.home_of(inst))

@@ -85,7 +85,7 @@ impl<'g, 'b, 'a> Emitter<'g, 'b, 'a> {
     /// hold it whole.
     fn working_lane(&self, node: Node, wanted: Lane) -> Lane {
         let facts = self.graph[node];
-        let Some(floor) = facts.floor.filter(|_| facts.float.is_none()) else {
+        let (Some(floor), None) = (facts.floor, facts.float) else {
             return self.least_lane(node, wanted).max(wanted);
         };
         match facts.kind {

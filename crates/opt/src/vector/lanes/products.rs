@@ -32,7 +32,9 @@ impl Emitter<'_, '_, '_> {
     pub(super) fn product(&mut self, a: Node, b: Node, lane: Lane) -> Option<Parts> {
         let factor = self.graph.as_constant(b);
         match lane {
-            _ if let Some(factor) = factor.filter(|_| self.graph.is_power_of_two(b)) => {
+            _ if let Some(factor) = factor
+                && self.graph.is_power_of_two(b) =>
+            {
                 let count = factor.trailing_zeros();
                 self.map(a, lane, |out, part| out.shift(BinaryOp::Shl, part, count))
             }
