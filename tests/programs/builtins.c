@@ -10,6 +10,7 @@ FORCED int with_two_more(int first, ...) { return count_unnamed(first, 7, 8, __b
 
 int main(void) {
     CHECK(with_two_more(0) == 2 && with_two_more(0, 1, 2, 3) == 5);
+    CHECK(__builtin_LINE() == __LINE__);
     BOTH(__builtin_clz, 1u, 31);
     BOTH(__builtin_ctzll, 1ULL << 40, 40);
     BOTH(__builtin_popcount, 0xf0f0u, 8);

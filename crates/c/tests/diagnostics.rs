@@ -231,6 +231,7 @@ fn mistakes_are_warned_of() {
         int *f(void) { int a[2] = {0}; return a + 1; } => return-local-addr
         char c = 300; => -Woverflow
         int f(int x) { return x << 32; } => shift-count-overflow
+        int f(int x) { return x << -1; } => shift-count-negative
         int printf(const char *, ...); void f(long x) { printf("%d", x); } => takes 'int', but argument 2 has type 'long'
         int scanf(const char *, ...); void f(double *x) { scanf("%f", x); } => takes 'float *'
         int f(int x) { if (x) return 1; } => return-type
@@ -319,6 +320,7 @@ fn sound_code_draws_no_warning() {
         unsigned char mask = ~1;
         _Noreturn void stop(void);
         int scaled(int x) { return x * 100 ?: 125; }
+        int shifted(int x) { return (x << 0) + (int)sizeof(x << -1); }
         void start(const void *data) { void (*run)(void) = data; run(); }
         #define SAME(x) (x)
         int f(int x, unsigned char c, unsigned u, int unused) {
