@@ -17,13 +17,7 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
     let Op::Call { callee, flags, .. } = *emitter.func.op(inst) else {
         unreachable!("the instruction is a call")
     };
-    let target = match *emitter.func.op(callee) {
-        Op::Global { global, offset: 0 } => {
-            Some((RelocTarget::Global(global), emitter.symbols[global].reach))
-        }
-        Op::Routine(routine) => Some((RelocTarget::Routine(routine), Reach::Anywhere)),
-        _ => None,
-    };
+    let target = emitter.named_callee(callee);
     let site = emitter.prepare_call(inst, target.is_none().then_some(CALLEE));
     let machine = &mut *emitter.machine;
     let (direct, kind, indirect) = if site.is_tail {

@@ -8,9 +8,11 @@ use super::check::Event;
 use super::moves::{Move, Source};
 use super::{Emitter, Operand, Selector};
 use crate::abi::{ArgCursor, Place};
+use crate::code::RelocTarget;
 use crate::frame::{Area, FrameAddr};
 use crate::lowered::{results, returned};
 use crate::machine::{Entry, Label};
+use crate::references::Reach;
 use crate::regs::{Bank, Reg, RegSet};
 use crate::uses::holder_of;
 
@@ -82,6 +84,18 @@ impl<M: Selector> Emitter<'_, M> {
             let from = Source::At(from);
             let width = self.width(param);
             self.storage.moves.push(Move { to, from, width });
+        }
+    }
+
+    /// What a call names, unless it goes through a pointer.
+    #[inline]
+    pub fn named_callee(&self, callee: Value) -> Option<(RelocTarget, Reach)> {
+        match *self.func.op(callee) {
+            Op::Global { global, offset: 0 } => {
+                Some((RelocTarget::Global(global), self.symbols[global].reach))
+            }
+            Op::Routine(routine) => Some((RelocTarget::Routine(routine), Reach::Anywhere)),
+            _ => None,
         }
     }
 

@@ -15,13 +15,7 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
     let Op::Call { callee, .. } = *emitter.func.op(inst) else {
         unreachable!("the instruction is a call")
     };
-    let target = match *emitter.func.op(callee) {
-        Op::Global { global, offset: 0 } => {
-            Some((RelocTarget::Global(global), emitter.symbols[global].reach))
-        }
-        Op::Routine(routine) => Some((RelocTarget::Routine(routine), Reach::Anywhere)),
-        _ => None,
-    };
+    let target = emitter.named_callee(callee);
     let is_far = match *emitter.func.op(callee) {
         Op::Global { global, .. } => emitter.symbols[global].is_far,
         _ => emitter.machine.settings.mips.long_calls,

@@ -1,8 +1,6 @@
 //! Calls, returns, the intrinsics that concern the stack, and empty inline assembly.
 
-use planum_codegen::{
-    Area, AsmBase, AsmDialect, AsmPlace, AsmText, FrameAddr, Reg, RegSet, RelocTarget, Width,
-};
+use planum_codegen::{Area, AsmBase, AsmDialect, AsmPlace, AsmText, FrameAddr, Reg, RegSet, Width};
 use planum_ir::{Intrinsic, Op as Ir, Type, Value};
 use planum_trips_isa::{Opcode, Register};
 
@@ -18,10 +16,9 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
     let Ir::Call { callee, .. } = *emitter.func.op(inst) else {
         unreachable!("the instruction is a call")
     };
-    let callee = match *emitter.func.op(callee) {
-        Ir::Global { global, offset: 0 } => Callee::Named(RelocTarget::Global(global)),
-        Ir::Routine(routine) => Callee::Named(RelocTarget::Routine(routine)),
-        _ => Callee::At(register(CALLEE)),
+    let callee = match emitter.named_callee(callee) {
+        Some((target, _)) => Callee::Named(target),
+        None => Callee::At(register(CALLEE)),
     };
     let site = emitter.prepare_call(inst, matches!(callee, Callee::At(_)).then_some(CALLEE));
     let arguments = ((1 << site.cursor.ints) - 1) << Register::ARGUMENT.0;

@@ -1,6 +1,6 @@
 //! Calls, returns, and the intrinsics that concern the stack.
 
-use planum_codegen::{Area, Bank, FrameAddr, Machine, Reach, RelocTarget, Width};
+use planum_codegen::{Area, Bank, FrameAddr, Machine, Reach, Width};
 use planum_ir::{Align, CallFlags, Intrinsic, Op, Value};
 use planum_object::reloc::x86 as reloc;
 use planum_target::{OptLevel, Rules};
@@ -18,13 +18,9 @@ pub fn call(emitter: &mut Emitter, inst: Value) {
     else {
         unreachable!("the instruction is a call")
     };
-    let (target, reach) = match *emitter.func.op(callee) {
-        Op::Global { global, offset: 0 } => (
-            Some(RelocTarget::Global(global)),
-            emitter.symbols[global].reach,
-        ),
-        Op::Routine(routine) => (Some(RelocTarget::Routine(routine)), Reach::Anywhere),
-        _ => (None, Reach::Anywhere),
+    let (target, reach) = match emitter.named_callee(callee) {
+        Some((target, reach)) => (Some(target), reach),
+        None => (None, Reach::Anywhere),
     };
     let site = emitter.prepare_call(inst, target.is_none().then_some(R10));
     if emitter.func.signatures[sig].fixed.is_some() {
