@@ -2,6 +2,8 @@
 //!
 //! Sections come in this order: groups, contents, symbols, symbol names, relocations, and section
 //! names. Symbols come in this one: the null symbol, one for each section, locals, and globals.
+//!
+//! The `object` crate's writers are slower: `docs/architecture.md` has the figures.
 
 use std::fmt;
 

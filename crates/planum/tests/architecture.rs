@@ -92,6 +92,21 @@ fn only_the_outer_crates_reach_the_machine() {
     }
 }
 
+#[test]
+fn only_the_driver_writes_files_and_starts_processes() {
+    for name in OUTER_CRATES.into_iter().filter(|&name| name != "planum") {
+        let code = code_in(&repository().join("crates").join(name).join("src"));
+        let mut ways_out = vec!["Command::new", "libc::fork", "libc::sig"];
+        // The simulator writes for the program that it runs.
+        if name != "trips-sim" {
+            ways_out.extend(["fs::write", "fs::remove", "File::create", "OpenOptions"]);
+        }
+        for way_out in ways_out {
+            assert!(!code.contains(way_out), "'{name}' has {way_out}");
+        }
+    }
+}
+
 /// The first name of each path in `a::b` or in `{a::b, c::{d, e}}`, at the start of `text`.
 fn heads_of_paths(text: &str) -> Vec<&str> {
     if !text.starts_with('{') {

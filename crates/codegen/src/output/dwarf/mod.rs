@@ -5,8 +5,8 @@
 //!
 //! Sections are built as bytes with holes for addresses. An object file fills those with numbers
 //! and relocations. Assembly text fills them with labels, since inline assembly moves the code
-//! after it, and leaves the line table to the assembler. Serving both from one description is why
-//! this is not left to a library.
+//! after it, and leaves the line table to the assembler. `gimli` cannot serve both, and is slower:
+//! `docs/architecture.md` has the figures.
 
 mod entries;
 mod expression;
