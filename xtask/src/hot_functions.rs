@@ -3,6 +3,7 @@
 //! The build script has the linker put them side by side. A stale list only costs time.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,13 +15,13 @@ use crate::{Result, output, packages, release_binary, root, target_folder};
 const HEADING: &str = "# Made by `cargo xtask hot-functions`. An empty line ends a group.\n";
 
 /// A source file, and the flags that it needs.
-type Unit = (PathBuf, &'static str);
+type Unit = (PathBuf, Vec<OsString>);
 
 pub fn main() -> Result<()> {
     packages::install(&["binutils", "valgrind"])?;
     let planum = release_binary()?;
     let namesakes = count_namesakes(&planum)?;
-    let hello = [(root().join("examples/hello.c"), "")];
+    let hello = [(root().join("examples/hello.c"), Vec::new())];
     let real = real_units()?;
     // Each group holds what its commands run beyond the groups before it.
     let groups: [(&[Unit], &str); 5] = [
@@ -51,7 +52,7 @@ pub fn main() -> Result<()> {
 fn real_units() -> Result<Vec<Unit>> {
     let mut units = Vec::new();
     for program in PROGRAMS {
-        units.push((program.sources()?.remove(0), program.flags));
+        units.push((program.sources()?.remove(0), program.flags()?));
     }
     Ok(units)
 }
@@ -64,7 +65,7 @@ fn symbols_run(planum: &Path, (source, own_flags): &Unit, flags: &str) -> Result
     valgrind.args(["--tool=cachegrind", "--cache-sim=no", "--demangle=no"]);
     valgrind.arg("--cachegrind-out-file=counts");
     valgrind.arg(planum).arg("cc").arg(source);
-    valgrind.args(own_flags.split_whitespace());
+    valgrind.args(own_flags);
     valgrind.args(flags.split_whitespace());
     output(valgrind.current_dir(&folder))?;
     let counts = fs::read_to_string(folder.join("counts"))?;

@@ -40,13 +40,14 @@ fn describe(cost: Option<Cost>) -> String {
 
 pub fn compile_costs(compilers: &[Compiler], program: &Program) -> Result<Vec<Option<Cost>>> {
     let sources = program.sources()?;
+    let flags = program.flags()?;
     let object = target_folder().join("corpus/out.o");
     Ok(race(compilers, |compiler| {
         let mut total = Cost::default();
         for source in &sources {
             _ = std::fs::remove_file(&object);
             let mut command = compiler.command();
-            command.args(program.flags.split_whitespace());
+            command.args(&flags);
             command.args(["-w", "-c", "-o"]).args([&object, source]);
             total = total.then(measure(&mut command)?);
         }

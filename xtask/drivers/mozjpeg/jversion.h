@@ -1,0 +1,4 @@
+/* Texts for messages that the benchmark never prints. */
+#define JVERSION ""
+#define JCOPYRIGHT ""
+#define JCOPYRIGHT_SHORT ""
