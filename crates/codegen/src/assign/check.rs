@@ -142,7 +142,7 @@ impl Trace {
     /// The present instruction runs, but for the reads of `later`, which its branch will make.
     #[inline(always)]
     pub fn run_up_to_branch(&mut self, later: RegSet) {
-        if Self::IS_KEPT {
+        if self.is_kept() {
             let is_later = |read: &mut (Value, Operand)| match read.1 {
                 Operand::Reg(reg) => later.contains(reg),
                 Operand::Frame(_) => false,
