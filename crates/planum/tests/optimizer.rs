@@ -428,6 +428,18 @@ fn nests_that_other_compilers_got_wrong_keep_their_results() {
             "FOR(j, n) { FOR(i, n) a[i][j] = b[i][j] * 2; FOR(i, n) b[i][j + 1] = a[i][j] * .3; }",
             "fused",
         ),
+        (
+            "FOR(k, n) FOR(i, n) FOR(j, n) a[i][j] += b[i][k] * b[k][j];",
+            "moved next to the innermost",
+        ),
+        (
+            "FOR(i, n) FOR(j, i) FOR(k, m) a[i][j] += b[k][i] * b[k][j];",
+            "jammed",
+        ),
+        (
+            "FOR(k, n) FOR(i, n) FOR(j, n) a[i][j] += a[i + 1][j] * b[k][j];",
+            "",
+        ),
     ] {
         let remarks = remarks_on(nest);
         assert!(remarks.contains(remark), "{nest}: {remarks}");

@@ -8,6 +8,8 @@ use crate::body::Body;
 
 /// How many turns a loop is taken to make.
 pub const ITERATIONS: f32 = 8.0;
+/// The same, if another turn is called unlikely, as in what a vector loop leaves over.
+const FEW_ITERATIONS: f32 = 2.0;
 
 // The weights of edges, beside 1 for an edge of which nothing is known.
 /// To a fatal error or a cold function.
@@ -203,7 +205,7 @@ fn propagate(body: &mut Body, cfg: &Cfg, loops: &LoopForest, probabilities: &[f3
                 entering_flow: frequency,
                 first_exit: exits.len(),
             });
-            frequency *= ITERATIONS.max(loops.blocks(each).len() as f32 / BLOCKS_PER_TURN);
+            frequency *= turns_of(cfg, loops, each, probabilities);
         }
         frequency = frequency.clamp(LEAST_FREQUENCY, GREATEST_FREQUENCY);
         body.blocks[block].frequency = Frequency(frequency);
@@ -217,6 +219,15 @@ fn propagate(body: &mut Body, cfg: &Cfg, loops: &LoopForest, probabilities: &[f3
             }
         }
     }
+}
+
+fn turns_of(cfg: &Cfg, loops: &LoopForest, each: Loop, probabilities: &[f32]) -> f32 {
+    let preds = cfg.preds(loops.header(each)).iter();
+    let mut back_edges = preds.filter(|pred| loops.contains(each, pred.from));
+    if back_edges.all(|back| probabilities[back.edge.index()] < RARE) {
+        return FEW_ITERATIONS;
+    }
+    ITERATIONS.max(loops.blocks(each).len() as f32 / BLOCKS_PER_TURN)
 }
 
 /// Scales the exits of a loop, and leaves in the list only those that also leave the next one out.

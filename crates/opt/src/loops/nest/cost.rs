@@ -1,7 +1,8 @@
 //! The cost model: how many cache lines a nest would touch with each loop innermost.
 
 use super::model::{LoopNode, Nest, Node, Reference};
-use super::poly::Var;
+use super::poly::{Monomial, Var};
+use super::recognize::UNKNOWN_TRIPS;
 
 pub const LINE_BYTES: i64 = 64;
 
@@ -23,6 +24,27 @@ pub fn stride_of(reference: &Reference, index: Var) -> Option<i64> {
         .factor_of(index)
         .as_constant()
         .map(i64::abs)
+}
+
+/// How far one turn moves a reference, in bytes. A symbol is taken for the length of a row.
+pub fn likely_stride(reference: &Reference, index: Var) -> f64 {
+    let Some(place) = &reference.place else {
+        return 0.0;
+    };
+    let size_of = |(symbols, factor): &(Monomial, i64)| {
+        *factor as f64 * UNKNOWN_TRIPS.powi(symbols.len() as i32)
+    };
+    let stride = place.offset.factor_of(index);
+    stride.terms().iter().map(size_of).sum::<f64>().abs()
+}
+
+/// Whether a turn of the loop stays within a cache line, but does move.
+pub fn is_near(reference: &Reference, each: &LoopNode) -> bool {
+    stride_of(reference, each.index).is_some_and(|bytes| 0 < bytes && bytes < LINE_BYTES)
+}
+
+pub fn is_fixed(reference: &Reference, each: &LoopNode) -> bool {
+    stride_of(reference, each.index) == Some(0)
 }
 
 /// Whether two references share their cache lines: they lie within a line, or at most two turns

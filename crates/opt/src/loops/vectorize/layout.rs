@@ -72,6 +72,7 @@ impl Plan<'_> {
             progress = self.add_optional_stage(body, shape, &progress, turns, is_only);
         }
         self.leave(body, &progress, scalar, needs_last_turn);
+        self.mark_scalar_loop_brief(body);
         Ok(shapes[0])
     }
 
@@ -307,6 +308,18 @@ impl Plan<'_> {
         Progress {
             turns: end,
             carried: types.map(|ty| body.add_param(join, ty)).collect(),
+        }
+    }
+
+    /// Otherwise it would seem as busy as the vector loop, and take registers from that.
+    fn mark_scalar_loop_brief(&self, body: &mut Body) {
+        let test = body.terminator(self.candidate.latch.from);
+        if let Op::Branch { edges, likely, .. } = body.op_mut(test) {
+            *likely = if edges.get(0) == self.candidate.exit {
+                Likely::Then
+            } else {
+                Likely::Otherwise
+            };
         }
     }
 

@@ -2,7 +2,7 @@
 
 use planum_ir::Value;
 
-use super::super::cost::stride_of;
+use super::super::cost::is_fixed;
 use super::super::dependence::Dependence;
 use super::super::model::{LoopNode, Node, Reference, statements_in};
 use super::super::poly::Var;
@@ -73,14 +73,12 @@ impl Scheduler<'_, '_> {
         let dependences = self.open_dependences(&statements, &statements, loops);
         let ends = dependences.iter().flat_map(|dependence| dependence.ends);
         let involved: Vec<Value> = ends.map(|end| self.analyzer.reference(end).inst).collect();
-        let is_fixed = |reference: &&Reference| {
+        let stays = |reference: &&Reference| {
             let is_plain_load = !reference.is_write && !reference.is_conditional;
-            is_plain_load
-                && stride_of(reference, each.index) == Some(0)
-                && !involved.contains(&reference.inst)
+            is_plain_load && is_fixed(reference, each) && !involved.contains(&reference.inst)
         };
         self.references(&each.body)
-            .filter(is_fixed)
+            .filter(stays)
             .map(|reference| reference.inst)
             .collect()
     }

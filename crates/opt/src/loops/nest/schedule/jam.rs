@@ -7,13 +7,14 @@
 //! ```
 //!
 //! Each sum takes its terms in the old order, but stays in a register for four of them. If it is the
-//! inner loop that sums, four sums no longer wait for one another.
+//! inner loop that sums, four sums no longer wait for one another. A loop that sums from further
+//! out first moves next to the innermost.
 
 use std::cmp::Ordering::{Equal, Greater};
 
-use super::super::cost::stride_of;
+use super::super::cost::{is_fixed, is_near};
 use super::super::model::{LoopNode, Node, Reference, statements_in};
-use super::super::order::Vector;
+use super::super::order::{Vector, nearest_legal_order, with_new_bounds};
 use super::{LEAST_TURNS, Scheduler};
 
 /// Four additions hide the wait for one, and their factors leave most registers free.
@@ -23,7 +24,50 @@ const MAX_ACCESSES: usize = 6;
 const MAX_INSTS: usize = 40;
 
 impl Scheduler<'_, '_> {
+    /// Puts last but one a loop that can be jammed there, if the one in that place cannot.
+    pub(super) fn bring_sum_inward(
+        &mut self,
+        band: Vec<LoopNode>,
+        inside: &[Node],
+    ) -> Vec<LoopNode> {
+        let [around @ .., _, inner] = &band[..] else {
+            return band;
+        };
+        // Otherwise the loop that gives way may be the one that uses up the cache lines.
+        let follows_rows = |reference| is_near(reference, inner) || is_fixed(reference, inner);
+        let sums = |each: &LoopNode| self.keeps_sum(each, inner, inside);
+        let Some(summing) = around.iter().rposition(sums) else {
+            return band;
+        };
+        if !self.references(inside).all(follows_rows) || self.can_jam(&band, inside) {
+            return band;
+        }
+        let mut wanted: Vec<usize> = (0..band.len()).collect();
+        wanted[summing..band.len() - 1].rotate_left(1);
+        let (order, obstacle) = nearest_legal_order(&wanted, &self.vectors(&band, inside));
+        let Some(moved) = with_new_bounds(&band, &order) else {
+            return band;
+        };
+        if obstacle.is_some() || !self.can_jam(&moved, inside) {
+            return band;
+        }
+        self.note_change(band[summing].pos, |_| {
+            "loop moved next to the innermost, so that its sum can stay in a register".into()
+        });
+        moved
+    }
+
     pub(super) fn jam(&mut self, band: &[LoopNode], inside: &[Node]) -> bool {
+        if !self.can_jam(band, inside) {
+            return false;
+        }
+        self.note_change(band[band.len() - 2].pos, |_| {
+            format!("{JAMMED_TURNS} turns of the loop jammed into the one inside it")
+        });
+        true
+    }
+
+    fn can_jam(&mut self, band: &[LoopNode], inside: &[Node]) -> bool {
         let [.., middle, inner] = band else {
             return false;
         };
@@ -43,13 +87,7 @@ impl Scheduler<'_, '_> {
             let (outer, own) = vector.signs.split_at(band.len() - 2);
             outer.iter().all(|&sign| sign == Equal) && own[1] == Greater
         };
-        if self.vectors(band, inside).iter().any(forbids) {
-            return false;
-        }
-        self.note_change(middle.pos, |_| {
-            format!("{JAMMED_TURNS} turns of the loop jammed into the one inside it")
-        });
-        true
+        !self.vectors(band, inside).iter().any(forbids)
     }
 
     fn is_small(&self, inside: &[Node]) -> bool {
@@ -62,7 +100,7 @@ impl Scheduler<'_, '_> {
     /// Whether an element is written again and again by one of the two loops, and only that one.
     fn keeps_sum(&self, middle: &LoopNode, inner: &LoopNode, inside: &[Node]) -> bool {
         let is_sum = |reference: &Reference| {
-            let is_fixed_in = |each: &LoopNode| stride_of(reference, each.index) == Some(0);
+            let is_fixed_in = |each: &LoopNode| is_fixed(reference, each);
             reference.is_write
                 && (is_fixed_in(middle) && !is_fixed_in(inner)
                     || self.is_serial_sum(reference, inner) && !is_fixed_in(middle))

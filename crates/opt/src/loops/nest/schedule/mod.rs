@@ -15,7 +15,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use planum_ir::{Op, Pos};
 
-use super::cost::{loop_cost, stride_of};
+use super::cost::{is_fixed, loop_cost};
 use super::dependence::{Analyzer, Dependence, Rows};
 use super::model::*;
 use super::order::Vector;
@@ -141,6 +141,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         let (band, inside) = split_band(top);
         let band = self.permute(band, &inside);
         if are_statements(&inside) {
+            let band = self.bring_sum_inward(band, &inside);
             let is_jammed = self.jam(&band, &inside);
             let mut band = self.tile(band, &inside);
             if is_jammed {
@@ -177,7 +178,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
     fn cost(&self, inside: &[Node], candidate: &LoopNode) -> f64 {
         let is_used = self
             .references(inside)
-            .any(|reference| stride_of(reference, candidate.index) != Some(0));
+            .any(|reference| !is_fixed(reference, candidate));
         if is_used {
             loop_cost(self.nest, inside, candidate)
         } else {
@@ -189,7 +190,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
     fn is_serial_sum(&self, reference: &Reference, each: &LoopNode) -> bool {
         let stores_float = matches!(*self.body.op(reference.inst),
             Op::Store { value, .. } if self.body.ty(value).is_float());
-        stores_float && stride_of(reference, each.index) == Some(0)
+        stores_float && is_fixed(reference, each)
     }
 
     /// Whether the last loop of a band would serve better as the innermost of some loop inside it.

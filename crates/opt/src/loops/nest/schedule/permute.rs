@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering::{self, Equal, Less};
 
-use super::super::cost::stride_of;
+use super::super::cost::{is_fixed, likely_stride};
 use super::super::model::{LoopNode, Node, place_of};
 use super::super::order::{Vector, nearest_legal_order, with_new_bounds};
 use super::super::recognize::UNKNOWN_TRIPS;
@@ -24,8 +24,7 @@ impl Scheduler<'_, '_> {
         let turns: f64 = band.iter().map(|each| each.trips).product();
         let cost = |each| self.cost(inside, each) + self.waiting_cost(&band, inside, each);
         let costs: Vec<f64> = band.iter().map(|each| turns * cost(each)).collect();
-        let mut wanted: Vec<usize> = (0..band.len()).collect();
-        wanted.sort_by(|&a, &b| costs[b].total_cmp(&costs[a]));
+        let wanted = self.memory_order(&band, inside, &costs);
         if !gains(&wanted, &costs) || turns < LEAST_TURNS {
             return band;
         }
@@ -58,14 +57,27 @@ impl Scheduler<'_, '_> {
         permuted
     }
 
+    /// The costliest loop first. Of two that cost the same, the one with the longer strides is
+    /// first: then the nest walks through memory in one direction, which prefetchers follow.
+    fn memory_order(&self, band: &[LoopNode], inside: &[Node], costs: &[f64]) -> Vec<usize> {
+        let strides_in = |each: &LoopNode| {
+            let stride = |reference| likely_stride(reference, each.index);
+            self.references(inside).map(stride).sum()
+        };
+        let strides: Vec<f64> = band.iter().map(strides_in).collect();
+        let mut order: Vec<usize> = (0..band.len()).collect();
+        order.sort_by(|&a, &b| {
+            let by_cost = costs[b].total_cmp(&costs[a]);
+            by_cost.then(strides[b].total_cmp(&strides[a]))
+        });
+        order
+    }
+
     /// What it costs to move a floating-point sum innermost. That counts only if the nest comes
     /// back to all its data, so that the cache serves most lines and arithmetic sets the pace.
     fn waiting_cost(&self, band: &[LoopNode], inside: &[Node], candidate: &LoopNode) -> f64 {
         let is_innermost = candidate.index == band[band.len() - 1].index;
-        let is_reused = |reference| {
-            band.iter()
-                .any(|each| stride_of(reference, each.index) == Some(0))
-        };
+        let is_reused = |reference| band.iter().any(|each| is_fixed(reference, each));
         let is_serial = |reference| self.is_serial_sum(reference, candidate);
         let waits =
             self.references(inside).any(is_serial) && self.references(inside).all(is_reused);

@@ -3,8 +3,8 @@
 
 use std::cmp::Ordering::{Greater, Less};
 
-use super::super::cost::{LINE_BYTES, stride_of};
-use super::super::model::{LoopNode, Node, Reference};
+use super::super::cost::{LINE_BYTES, is_fixed, is_near};
+use super::super::model::{LoopNode, Node};
 use super::super::order::{Vector, strip_mine};
 use super::super::poly::{Bounds, Var};
 use super::Scheduler;
@@ -24,15 +24,6 @@ struct Tiling {
     place: usize,
     /// The turns of the inner two loops in one tile.
     sizes: [i64; 2],
-}
-
-/// Whether one turn of the loop stays within a cache line, but does move.
-fn is_near(reference: &Reference, each: &LoopNode) -> bool {
-    stride_of(reference, each.index).is_some_and(|bytes| 0 < bytes && bytes < LINE_BYTES)
-}
-
-fn is_fixed(reference: &Reference, each: &LoopNode) -> bool {
-    stride_of(reference, each.index) == Some(0)
 }
 
 impl Scheduler<'_, '_> {
