@@ -22,7 +22,7 @@ const MAX_UNROLLED_SIZE_IF_SMALL: u32 = 8;
 /// Enough for a filter of five by five, or a product of matrices of four by four.
 const MAX_UNROLLED_SIZE_FOR_VECTORS: u32 = 256;
 /// A longer loop is better vectorized by itself.
-const MAX_TURNS_FOR_VECTORS: u32 = 8;
+pub const MAX_TURNS_FOR_VECTORS: u32 = 8;
 /// For a loop whose assembly compiles only if it is unrolled.
 const MAX_UNROLLED_SIZE_IF_NEEDED: u32 = 10_000;
 /// The step and the test, which the copies lose.

@@ -159,6 +159,10 @@ impl Writer<'_> {
             self.subscript(levels, levels - 1),
             self.subscript(levels, usual),
         );
+        self.element_of(array, &row, &column)
+    }
+
+    fn element_of(&self, array: &str, row: &str, column: &str) -> String {
         match self.is_flat {
             true => format!("{array}[{row} * ld + {column}]"),
             false => format!("(({} (*)[ROW]){array})[{row}][{column}]", self.element),
@@ -203,7 +207,25 @@ impl Writer<'_> {
         }
     }
 
+    /// A product of matrices, with its three loops in any order.
+    fn product(&mut self) -> String {
+        let mut roles = [0, 1, 2];
+        roles.rotate_left(self.random.below(3));
+        roles.swap(0, self.random.below(2));
+        let [row, column, term] = roles.map(|level| self.subscript(3, level));
+        let target = self.element_of("a", &row, &column);
+        let left_array = self.random.pick(&["b", "b", "b", "a"]);
+        let left = self.element_of(left_array, &row, &term);
+        let right = self.element_of("c", &term, &column);
+        let statement = format!("{target} = {target} / 2 + ({left} + {right}) / 4;\n");
+        let levels = (0..3).rev();
+        levels.fold(statement, |body, level| self.make_loop(level, &body))
+    }
+
     fn nest(&mut self, level: usize) -> String {
+        if level == 0 && self.depth == 3 && self.random.one_in(2) {
+            return self.product();
+        }
         let levels = level + 1;
         let body = match self.random.below(9) {
             _ if levels == self.depth => (0..1 + self.random.below(3) / 2)

@@ -39,7 +39,7 @@ use crate::memory::Objects;
 use dependence::Rows;
 use model::{Nest, Refusal};
 use poly::Poly;
-use schedule::{Outcome, Scheduler};
+use schedule::{Loss, Outcome, Scheduler};
 
 const PASS: &str = "loop-permute";
 
@@ -99,15 +99,15 @@ fn transform(body: &mut Body, objects: &Objects, nest: Nest) -> Result<bool, Ref
     Ok(outcome.is_changed)
 }
 
-/// Rows of a constant size usually need no assumption. If they do, the first attempt is obstructed.
+/// Rows of a constant size usually need no assumption. If they do, the first attempt has a loss.
 fn best_schedule(body: &Body, nest: &Nest) -> Outcome {
     let first = Scheduler::new(body, nest, Rows::Symbolic).run();
-    if !first.is_obstructed {
+    if first.loss == Loss::Nothing {
         return first;
     }
     let second = Scheduler::new(body, nest, Rows::All).run();
     let never_holds = |condition: &Poly| condition.as_constant().is_some_and(|value| value < 0);
-    if second.is_obstructed || second.rows.iter().any(never_holds) {
+    if second.loss >= first.loss || second.rows.iter().any(never_holds) {
         first
     } else {
         second

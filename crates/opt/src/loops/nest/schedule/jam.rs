@@ -15,7 +15,7 @@ use std::cmp::Ordering::{Equal, Greater};
 use super::super::cost::{is_fixed, is_near};
 use super::super::model::{LoopNode, Node, Reference, statements_in};
 use super::super::order::{Vector, nearest_legal_order, with_new_bounds};
-use super::{LEAST_TURNS, Scheduler};
+use super::{LEAST_TURNS, Loss, Scheduler};
 
 /// Four additions hide the wait for one, and their factors leave most registers free.
 const JAMMED_TURNS: i64 = 4;
@@ -45,10 +45,14 @@ impl Scheduler<'_, '_> {
         let mut wanted: Vec<usize> = (0..band.len()).collect();
         wanted[summing..band.len() - 1].rotate_left(1);
         let (order, obstacle) = nearest_legal_order(&wanted, &self.vectors(&band, inside));
+        if obstacle.is_some() {
+            self.note_lost_jam();
+            return band;
+        }
         let Some(moved) = with_new_bounds(&band, &order) else {
             return band;
         };
-        if obstacle.is_some() || !self.can_jam(&moved, inside) {
+        if !self.can_jam(&moved, inside) {
             return band;
         }
         self.note_change(band[summing].pos, |_| {
@@ -87,7 +91,15 @@ impl Scheduler<'_, '_> {
             let (outer, own) = vector.signs.split_at(band.len() - 2);
             outer.iter().all(|&sign| sign == Equal) && own[1] == Greater
         };
-        !self.vectors(band, inside).iter().any(forbids)
+        if self.vectors(band, inside).iter().any(forbids) {
+            self.note_lost_jam();
+            return false;
+        }
+        true
+    }
+
+    fn note_lost_jam(&mut self) {
+        self.outcome.loss = self.outcome.loss.max(Loss::Jamming);
     }
 
     fn is_small(&self, inside: &[Node]) -> bool {

@@ -21,6 +21,7 @@ use super::model::*;
 use super::order::Vector;
 use super::poly::Poly;
 use crate::body::{Body, Verdict};
+use crate::loops::unroll::MAX_TURNS_FOR_VECTORS;
 
 /// How many cells of an expanded scalar are in use at a time. They stay in the nearest cache.
 pub const STRIP: i64 = 512;
@@ -29,11 +30,20 @@ const LEAST_TURNS: f64 = 256.0;
 /// A new order must cost less than this share of the old one, to be worth a second version.
 const WORTHWHILE: f64 = 0.9;
 
+/// The worst that dependences have cost a nest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Loss {
+    Nothing,
+    /// A sum cannot stay in a register.
+    Jamming,
+    /// A band does not get the order that it wanted.
+    Order,
+}
+
 pub struct Outcome {
     pub tree: Vec<Node>,
     pub is_changed: bool,
-    /// Some dependence kept a band from the order that it wanted.
-    pub is_obstructed: bool,
+    pub loss: Loss,
     /// What the subscripts rely on.
     pub rows: Vec<Poly>,
     pub remarks: Vec<(Verdict, Pos, String)>,
@@ -76,7 +86,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         let outcome = Outcome {
             tree: Vec::new(),
             is_changed: false,
-            is_obstructed: false,
+            loss: Loss::Nothing,
             rows: Vec::new(),
             remarks: Vec::new(),
         };
@@ -115,7 +125,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
 
     /// Records that a dependence stood in the way, and which.
     fn note_obstacle(&mut self, pos: Pos, message: impl FnOnce(&Self) -> String) {
-        self.outcome.is_obstructed = true;
+        self.outcome.loss = Loss::Order;
         self.remark(Verdict::Missed, pos, message);
     }
 
@@ -201,7 +211,10 @@ impl<'s, 'a> Scheduler<'s, 'a> {
             };
             let (band, innermost) = split_band(child.clone());
             let turns = band.iter().map(|each| each.trips).product::<f64>() * last.trips;
+            // Once that loop is unrolled, the band's own is the innermost anyway.
+            let is_unrolled = band.len() == 1 && child.trips <= MAX_TURNS_FOR_VECTORS.into();
             turns >= LEAST_TURNS
+                && !is_unrolled
                 && band.iter().all(|other| {
                     self.cost(&innermost, last) < WORTHWHILE * self.cost(&innermost, other)
                 })
