@@ -262,6 +262,10 @@ fn vectors_are_kept_for_loops_that_gain_by_them() {
             "for (int i = 0; i < n; i++) cells[i].tag = 0;",
             "about as many instructions",
         ),
+        (
+            "long ones = 0; for (int i = 0; i < n; i++) ones += __builtin_popcount(p[i]); cells->value = ones;",
+            "loop vectorized",
+        ),
         ("for (; n >= 255; n -= 255) *to++ = -1;", "too few turns"),
         (
             "do { memcpy(to, from, 8); to += 8; from += 8; } while (to < end);",
@@ -271,6 +275,21 @@ fn vectors_are_kept_for_loops_that_gain_by_them() {
         let remarks = vectorizer_remarks(body);
         assert!(remarks.contains(verdict), "{body}: {remarks}");
     }
+}
+
+#[test]
+fn a_short_inner_loop_is_unrolled_and_not_split_off() {
+    let nest = "FOR(j, n) { double s = 0; FOR(i, 8) s += b[i][j]; a[0][j] = s; }";
+    assert_eq!(remarks_on(nest), "");
+}
+
+#[test]
+fn the_second_test_of_a_clamp_is_a_maximum() {
+    let source =
+        "void f(float *p, int n) { while (n--) p[n] = p[n] > 9 ? 9 : p[n] < 1 ? 1 : p[n]; }";
+    let scratch = Scratch::with(&[("a.c", source)]);
+    let assembly = scratch.shell("planum cc -O2 -S a.c -o -").ok();
+    assert!(assembly.contains("maxps"), "{assembly}");
 }
 
 #[test]
@@ -433,8 +452,16 @@ fn nests_that_other_compilers_got_wrong_keep_their_results() {
             "moved next to the innermost",
         ),
         (
+            "FOR(i, n) FOR(k, n) FOR(j, n) a[i][j] += b[i][k] * b[k][j];",
+            "jammed",
+        ),
+        (
             "FOR(i, n) FOR(j, i) FOR(k, m) a[i][j] += b[k][i] * b[k][j];",
             "jammed",
+        ),
+        (
+            "FOR(j, n) { double s = 0; FOR(i, 9) s += b[i][j]; a[0][j] = s; }",
+            "one cell",
         ),
         (
             "FOR(k, n) FOR(i, n) FOR(j, n) a[i][j] += a[i + 1][j] * b[k][j];",

@@ -43,4 +43,9 @@ impl Settings {
             abilities,
         })
     }
+
+    /// Whether one instruction counts the set bits of a scalar.
+    pub fn counts_ones(&self) -> bool {
+        self.extensions.contains(Extensions::POPCNT)
+    }
 }

@@ -180,7 +180,7 @@ impl Graph {
             let sum = self.wrap(sum, lane.bits(), range.sign_in(lane)?);
             return Some(self.shift_right(sum, divisor.trailing_zeros()));
         }
-        let (multiplier, shift) = reciprocal(divisor, range.magnitude().high)?;
+        let (multiplier, shift) = reciprocal(divisor, range)?;
         let floor = self.scale(node, multiplier, shift);
         Some(self.arithmetic(Sub, floor, is_negative))
     }
@@ -197,8 +197,19 @@ impl Graph {
         }
         let product = self.arithmetic_imm(Mul, node, multiplier - (1 << lane.bits()));
         let high = self.shift_right(product, lane.bits());
-        let sum = self.arithmetic(Add, high, node);
-        self.shift_right(sum, shift - lane.bits())
+        // No wrap here changes a value: they restore bounds that the ranges lose.
+        if range.low < 0 {
+            let sum = self.arithmetic(Add, high, node);
+            let sum = self.wrap(sum, lane.bits(), Sign::Signed);
+            return self.shift_right(sum, shift - lane.bits());
+        }
+        // The sum would take one more bit than the lanes have, but its half does not.
+        let gap = self.arithmetic(Sub, node, high);
+        let gap = self.wrap(gap, lane.bits(), Sign::Unsigned);
+        let half_gap = self.shift_right(gap, 1);
+        let half_sum = self.arithmetic(Add, half_gap, high);
+        let half_sum = self.wrap(half_sum, lane.bits(), Sign::Unsigned);
+        self.shift_right(half_sum, shift - lane.bits() - 1)
     }
 
     /// Counts the set bits of a number that is not negative, in ever wider fields.
@@ -218,14 +229,15 @@ impl Graph {
 }
 
 /// The least shift, and its multiplier, with which `x * multiplier >> shift` is `x / divisor` for
-/// every `x` from 0 to `most`. For negative `x` down to `-most` it is one too small.
-fn reciprocal(divisor: i128, most: i128) -> Option<(i128, u32)> {
-    if most > u32::MAX.into() {
+/// every `x` in the range. For negative `x` it is one too small.
+fn reciprocal(divisor: i128, range: Range) -> Option<(i128, u32)> {
+    if range.magnitude().high > u32::MAX.into() {
         return None;
     }
     (1..=i64::BITS).find_map(|shift| {
         let multiplier = (1 << shift) / divisor + 1;
         let error = multiplier * divisor - (1 << shift);
-        (error * most < 1 << shift).then_some((multiplier, shift))
+        let is_exact = error * range.high < 1 << shift && error * -range.low <= 1 << shift;
+        is_exact.then_some((multiplier, shift))
     })
 }

@@ -12,6 +12,8 @@ pub const NARROW_BYTES: u32 = 16;
 
 /// A division or a square root keeps its unit busy for about this many cycles.
 const DIVISION_COST: u32 = 4;
+/// The shifts, masks and sums that count set bits where no instruction does.
+const COUNTING_ONES_COST: u32 = 12;
 
 #[derive(Clone, Copy)]
 pub struct Machine {
@@ -35,6 +37,10 @@ pub fn scalar_cost(body: &Body, inst: Value) -> u32 {
         Op::Unary {
             op: UnaryOp::FSqrt, ..
         } => DIVISION_COST,
+        Op::Unary {
+            op: UnaryOp::Popcount,
+            ..
+        } if !body.settings.counts_ones() => COUNTING_ONES_COST,
         _ => 1,
     }
 }

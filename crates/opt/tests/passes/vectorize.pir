@@ -22,6 +22,28 @@ b2:
     return
 }
 
+; The members stay as they lie, and their factors repeat in the lanes.
+define @members -> void {
+entry(%points: ptr):
+    jump turn(i64 0)
+turn(%i: i64):
+    %at: ptr = index %points, %i, 12
+    %x: f32 = load align 4 [%at]
+    %new_x: f32 = fmul %x, f32 3.0
+    store align 4 %new_x, [%at]
+    %y: f32 = load align 4 [%at, 4]
+    %new_y: f32 = fmul %y, f32 5.0
+    store align 4 %new_y, [%at, 4]
+    %z: f32 = load align 4 [%at, 8]
+    %new_z: f32 = fmul %z, f32 7.0
+    store align 4 %new_z, [%at, 8]
+    %next: i64 = add nsw %i, i64 1
+    %goes_on: i1 = icmp slt %next, i64 1024
+    branch %goes_on, turn(%next), done
+done:
+    return
+}
+
 ; Each turn needs the one before.
 define @keep_recurrence -> void {
 b0(%0: ptr, %1: i64):
@@ -120,7 +142,62 @@ b8(%38: i64):
     store int32 align 4 %43, [%41]
     %44: i64 = add nsw %38, i64 1
     %45: i1 = icmp slt %44, %2
-    branch %45, b8(%44), b9
+    branch unlikely %45, b8(%44), b9
 b9:
+    return
+}
+define @members -> void {
+b0(%0: ptr):
+    branch i1 1, b1, b5(i64 0)
+b1:
+    branch i1 1, b2, b5(i64 0)
+b2:
+    %1: <4 x f32> = build (f32 3.0, f32 5.0, f32 7.0, f32 3.0)
+    %2: <4 x f32> = build (f32 5.0, f32 7.0, f32 3.0, f32 5.0)
+    %3: <4 x f32> = build (f32 7.0, f32 3.0, f32 5.0, f32 7.0)
+    %4: <4 x f32> = build (f32 3.0, f32 5.0, f32 7.0, f32 3.0)
+    %5: <4 x f32> = build (f32 5.0, f32 7.0, f32 3.0, f32 5.0)
+    %6: <4 x f32> = build (f32 7.0, f32 3.0, f32 5.0, f32 7.0)
+    jump b3(i64 0)
+b3(%7: i64):
+    %8: ptr = index %0, %7, 12
+    %9: <4 x f32> = load align 1 [%8]
+    %10: <4 x f32> = fmul %9, %1
+    %11: <4 x f32> = load align 1 [%8, 16]
+    %12: <4 x f32> = fmul %11, %2
+    %13: <4 x f32> = load align 1 [%8, 32]
+    %14: <4 x f32> = fmul %13, %3
+    store align 1 %10, [%8]
+    store align 1 %12, [%8, 16]
+    store align 1 %14, [%8, 32]
+    %15: <4 x f32> = load align 1 [%8, 48]
+    %16: <4 x f32> = fmul %15, %4
+    %17: <4 x f32> = load align 1 [%8, 64]
+    %18: <4 x f32> = fmul %17, %5
+    %19: <4 x f32> = load align 1 [%8, 80]
+    %20: <4 x f32> = fmul %19, %6
+    store align 1 %16, [%8, 48]
+    store align 1 %18, [%8, 64]
+    store align 1 %20, [%8, 80]
+    %21: i64 = add %7, i64 8
+    %22: i1 = icmp ne %21, i64 1024
+    branch %22, b3(%21), b4
+b4:
+    branch i1 0, b5(i64 1024), b6
+b5(%23: i64):
+    %24: ptr = index %0, %23, 12
+    %25: f32 = load align 4 [%24]
+    %26: f32 = fmul %25, f32 3.0
+    store align 4 %26, [%24]
+    %27: f32 = load align 4 [%24, 4]
+    %28: f32 = fmul %27, f32 5.0
+    store align 4 %28, [%24, 4]
+    %29: f32 = load align 4 [%24, 8]
+    %30: f32 = fmul %29, f32 7.0
+    store align 4 %30, [%24, 8]
+    %31: i64 = add nsw %23, i64 1
+    %32: i1 = icmp slt %31, i64 1024
+    branch unlikely %32, b5(%31), b6
+b6:
     return
 }

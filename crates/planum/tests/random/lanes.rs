@@ -108,6 +108,9 @@ impl Kernel<'_> {
         if self.random.one_in(4) {
             return self.straight_code();
         }
+        if self.random.one_in(5) {
+            return self.alike_members();
+        }
         let mut body = String::new();
         if !self.random.one_in(4) {
             for member in 0..self.members[0] {
@@ -150,6 +153,21 @@ impl Kernel<'_> {
         (0..self.random.pick(&[2, 4, 4, 8, 11, 16]))
             .map(copy)
             .collect()
+    }
+
+    /// A loop with one statement for each member of a struct. They differ in some constants.
+    fn alike_members(&mut self) -> String {
+        let count = self.random.pick(&[2, 3, 3, 4]);
+        self.members = [1; 3];
+        self.indices = [(); 3].map(|()| format!("{count} * i + m + @"));
+        let statement = self.store(&format!("{count} * i + m"));
+        let statement = statement
+            .replace("(77)", "(77 + 2 * m)")
+            .replace("(3)", "(k + m)");
+        let statement = statement.replace("0.37f", "(0.37f + m)");
+        let copy = |m: usize| format!("{{ enum {{ m = {m} }}; {statement} }}\n");
+        let body: String = (0..count).map(copy).collect();
+        format!("for (int i = 0; i < n; i++) {{\n{body}}}")
     }
 
     fn store(&mut self, index: &str) -> String {

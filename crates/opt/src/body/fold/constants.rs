@@ -64,7 +64,7 @@ pub fn compare_bits(cond: IntCond, a: u128, b: u128, width: u32) -> bool {
 
 impl Context<'_> {
     /// A constant `f32` or `f64` that is not a NaN. A double holds either exactly.
-    pub(super) fn as_float(&self, value: Value) -> Option<f64> {
+    pub fn as_float(&self, value: Value) -> Option<f64> {
         let number = match (self.ty(value), self.as_bits(value)?) {
             (Type::F32, bits) => f32::from_bits(bits as u32).into(),
             (Type::F64, bits) => f64::from_bits(bits as u64),

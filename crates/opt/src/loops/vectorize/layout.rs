@@ -51,7 +51,12 @@ impl Plan<'_> {
         if known_turns.is_none() && self.divides_its_counter() {
             return Err(Obstacle::TooFewTurns);
         }
-        let (lanes, cost) = self.choose_lanes(body, known_turns)?;
+        let mut chosen = self.choose_lanes(body, known_turns);
+        // Apart, members may do with fewer kinds of instruction, such as no shift by several counts.
+        if chosen.is_err() && self.members.take().is_some() {
+            chosen = self.choose_lanes(body, known_turns);
+        }
+        let (lanes, cost) = chosen?;
         let shapes = self.choose_shapes(body, lanes, cost, known_turns);
         let tests = self.tests(body, lanes)?;
         if tests.len() > MAX_TESTS || tests.iter().any(|&test| body.is_constant(test)) {

@@ -6,6 +6,7 @@
 //! | Write its addresses and its test as `start + turn * step` | `evolution`, `count` |
 //! | Sort its accesses by the arrays that they walk | `streams` |
 //! | Describe one turn as a graph, with selects for its branches | `turn` |
+//! | See whether it does the same to each member of a struct | `members` |
 //! | Make sure that no turn reads what one just before it wrote | `hazards` |
 //! | Price and make a vector loop, and a narrower one for the rest | `stage`, `layout` |
 //!
@@ -17,6 +18,7 @@ mod count;
 mod evolution;
 mod hazards;
 mod layout;
+mod members;
 mod obstacle;
 mod stage;
 mod streams;
@@ -25,6 +27,7 @@ mod turn;
 use self::candidate::{Candidate, gather_results, note_importance};
 use self::count::Count;
 use self::evolution::Evolver;
+use self::members::Members;
 use self::obstacle::Obstacle;
 use self::stage::Shape;
 use self::streams::Streams;
@@ -45,6 +48,7 @@ struct Plan<'c> {
     count: Count,
     streams: Streams,
     turn: Turn,
+    members: Option<Members>,
 }
 
 pub fn vectorize_loops(body: &mut Body) -> bool {
@@ -116,6 +120,10 @@ impl<'c> Plan<'c> {
         let count = Count::new(body, &mut evolver, candidate)?;
         let mut streams = Streams::new(body, objects, &mut evolver, candidate, &count)?;
         let turn = Turn::new(body, &mut evolver, &mut streams, candidate)?;
+        let members = match turn.carried[..] {
+            [] => Members::find(body, &evolver, &streams, candidate),
+            _ => None,
+        };
         Ok(Plan {
             candidate,
             machine,
@@ -123,6 +131,7 @@ impl<'c> Plan<'c> {
             count,
             streams,
             turn,
+            members,
         })
     }
 }

@@ -3,6 +3,7 @@
 use planum_ir::*;
 
 use super::Plan;
+use super::members::{Members, Span};
 use super::streams::{Streams, Window};
 use super::turn::{Carried, Recurrence};
 use crate::body::Body;
@@ -37,6 +38,7 @@ struct Draft<'p, 'b, 'a> {
     emitter: Emitter<'p, 'b, 'a>,
     streams: &'p Streams,
     carried: &'p [Carried],
+    members: Option<&'p Members>,
     /// The first lane stands for the latest turn, so that loops which count down reverse nothing.
     is_backward: bool,
     /// The number of the first turn that the present vectors stand for.
@@ -103,6 +105,7 @@ impl Plan<'_> {
             emitter: Emitter::new(&mut self.turn.graph, out),
             streams: &self.streams,
             carried: &self.turn.carried,
+            members: self.members.as_ref(),
             is_backward,
             index,
             roots: Vec::new(),
@@ -122,6 +125,15 @@ impl Plan<'_> {
 /// The work of the loop.
 impl Draft<'_, '_, '_> {
     fn add_copy(&mut self, first_turn: i64, start: &Progress) -> Option<()> {
+        if let Some(members) = self.members {
+            let span = Span {
+                streams: self.streams,
+                pointers: &self.pointers,
+                first_turn,
+            };
+            self.roots.extend(members.emit(&mut self.emitter, &span)?);
+            return Some(());
+        }
         let turns = self.turns_of_lanes(first_turn);
         let body = &mut *self.emitter.out.body;
         let leads: Vec<Value> = turns.iter().map(|&turn| body.size(turn)).collect();

@@ -21,7 +21,7 @@ const MAX_CELLS: usize = u64::BITS as usize;
 const MAX_OFFSET: i64 = 1 << 30;
 const MAX_STEP: i64 = 1 << 22;
 /// Beyond this many fields in a struct, elements are quicker to move one by one.
-const MAX_MEMBERS: i64 = 8;
+pub const MAX_MEMBERS: i64 = 8;
 /// The same, for each field that is used.
 const MAX_MEMBERS_PER_CELL: i64 = 4;
 

@@ -251,11 +251,33 @@ impl Describer<'_, '_, '_> {
             .map(|operand| self.node(operand))
             .collect::<Result<Vec<Node>, _>>()?;
         let block = self.body.home_of(inst);
-        if self.body.may_raise(inst) && !self.candidate.sure_blocks.contains(&block) {
+        let is_sure = self.candidate.sure_blocks.contains(&block);
+        if self.body.may_raise(inst) && !is_sure && !self.signals_again(inst) {
             let runs = self.reaches(block)?;
             self.disarm(inst, runs, &mut operands);
         }
         Ok(self.graph.operation(self.body, inst, &operands))
+    }
+
+    /// Whether a comparison can signal only for a NaN that one in every turn signals for too, as
+    /// the second test of a clamp does.
+    fn signals_again(&self, inst: Value) -> bool {
+        let compared_by = |inst| match *self.body.op(inst) {
+            Op::FloatCompare {
+                signals: true,
+                lhs,
+                rhs,
+                ..
+            } => Some([lhs, rhs]),
+            _ => None,
+        };
+        let is_covered = |value: Value| {
+            let sure_blocks = self.candidate.sure_blocks.iter();
+            let sure_insts = sure_blocks.flat_map(|&block| self.body.insts(block));
+            let mut always_compared = sure_insts.filter_map(compared_by).flatten();
+            self.body.as_float(value).is_some() || always_compared.any(|other| other == value)
+        };
+        compared_by(inst).is_some_and(|operands| operands.into_iter().all(is_covered))
     }
 
     /// Gives harmless operands to the lanes in which the scalar loop would not have run `inst`.
