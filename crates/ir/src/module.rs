@@ -72,6 +72,10 @@ impl Global {
     /// A linker keeps this section even if nothing names it, and so all that it points to.
     pub const RETAINED_SECTION: &str = ".data.rel.ro.retained";
 
+    pub fn is_thread_local(&self) -> bool {
+        matches!(&self.kind, GlobalKind::Variable(variable) if variable.thread_local.is_some())
+    }
+
     pub fn new(name: Option<Box<str>>, kind: GlobalKind, linkage: Linkage) -> Global {
         Global {
             name,

@@ -58,6 +58,35 @@ impl Type {
         !matches!(self, Type::Void | Type::Vector(_) | Type::Aggregate(_))
     }
 
+    /// The bytes that an integer or a float takes in memory, or else 0.
+    #[inline]
+    pub(crate) fn number_bytes(self) -> u32 {
+        // A `match` that gave the sizes would become an indirect jump in most callers.
+        static BYTES: [u8; 14] = [0, 1, 1, 2, 4, 8, 16, 4, 8, 16, 16, 0, 0, 0];
+        BYTES[self.ordinal()].into()
+    }
+
+    /// Its place in the list of variants, which is only a load of its tag.
+    #[inline]
+    fn ordinal(self) -> usize {
+        match self {
+            Type::Void => 0,
+            Type::I1 => 1,
+            Type::I8 => 2,
+            Type::I16 => 3,
+            Type::I32 => 4,
+            Type::I64 => 5,
+            Type::I128 => 6,
+            Type::F32 => 7,
+            Type::F64 => 8,
+            Type::F80 => 9,
+            Type::F128 => 10,
+            Type::Ptr => 11,
+            Type::Vector(_) => 12,
+            Type::Aggregate(_) => 13,
+        }
+    }
+
     /// The type of each lane of a vector; any other type is its own lane.
     #[inline]
     pub fn lane(self) -> Type {

@@ -59,6 +59,15 @@ impl Cfg {
         }
     }
 
+    /// Like `compute`, for a caller that asks for no predecessors.
+    pub fn compute_order(&mut self, func: &Function) {
+        self.search(func);
+        self.starts.clear();
+        for (number, &block) in self.rpo.iter().enumerate() {
+            self.rpo_number[block.index()] = number as u32;
+        }
+    }
+
     /// Finds both orders and counts the edges into each block. The last edge is followed first, so
     /// that the reverse postorder keeps the order of the source.
     fn search(&mut self, func: &Function) {

@@ -4,6 +4,8 @@ pub(crate) mod graph;
 pub(crate) mod names;
 pub(crate) mod tracking;
 
+use std::hint::select_unpredictable;
+
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, ListPool, PrimaryMap};
 use planum_target::{FunctionOptions, Target};
@@ -284,23 +286,11 @@ impl Function {
     /// The bytes that a value takes in memory.
     #[inline]
     pub fn size_of(&self, ty: Type) -> u32 {
-        // Apart from the other arms, these become a table lookup and not a jump.
-        let fixed = match ty {
-            Type::Void | Type::Ptr | Type::Vector(_) | Type::Aggregate(_) => 0,
-            Type::I1 | Type::I8 => 1,
-            Type::I16 => 2,
-            Type::I32 | Type::F32 => 4,
-            Type::I64 | Type::F64 => 8,
-            Type::I128 | Type::F80 | Type::F128 => 16,
-        };
         if matches!(ty, Type::Vector(_) | Type::Aggregate(_)) {
             return self.size_of_compound(ty);
         }
-        if ty == Type::Ptr {
-            self.target.pointer_bytes()
-        } else {
-            fixed
-        }
+        let pointer_bytes = self.target.pointer_bytes();
+        select_unpredictable(ty == Type::Ptr, pointer_bytes, ty.number_bytes())
     }
 
     #[cold]
@@ -313,7 +303,7 @@ impl Function {
     }
 
     /// The natural alignment of a type.
-    #[inline]
+    #[inline(always)]
     pub fn align_of(&self, ty: Type) -> Align {
         match ty {
             Type::Aggregate(aggregate) => self.aggregate(aggregate).align,
@@ -379,6 +369,28 @@ impl Function {
         self.nodes
             .iter()
             .map(|(value, node)| (value, &node.op, node.ty))
+    }
+
+    /// Those of [`Self::values`] that pass a cheap test. It tests a run of them at a time, so that
+    /// the processor need not guess each answer.
+    #[inline]
+    pub fn values_where(&self, test: impl Fn(&Op, Type) -> bool) -> impl Iterator<Item = Value> {
+        const RUN: usize = u64::BITS as usize;
+        let mut runs = self.nodes.values().as_slice().chunks(RUN).enumerate();
+        let mut start = 0;
+        let mut passed = 0u64;
+        std::iter::from_fn(move || {
+            while passed == 0 {
+                let (number, run) = runs.next()?;
+                start = number * RUN;
+                for node in run.iter().rev() {
+                    passed = 2 * passed + u64::from(test(&node.op, node.ty));
+                }
+            }
+            let value = Value::new(start + passed.trailing_zeros() as usize);
+            passed &= passed - 1;
+            Some(value)
+        })
     }
 
     #[inline]

@@ -130,7 +130,7 @@ fn check_data(module: &Module, data: &Data) -> Result<(), String> {
                 "an address must take {pointer} bytes"
             );
             require!(
-                !is_thread_local(target),
+                !target.is_thread_local(),
                 "the address of a thread-local is not a constant"
             );
         }
@@ -145,16 +145,6 @@ fn check_data(module: &Module, data: &Data) -> Result<(), String> {
         );
     }
     Ok(())
-}
-
-fn is_thread_local(global: &Global) -> bool {
-    matches!(
-        global.kind,
-        GlobalKind::Variable(Variable {
-            thread_local: Some(_),
-            ..
-        })
-    )
 }
 
 /// Checks what a well-formed body says about the module.
@@ -235,7 +225,7 @@ fn check_address(module: &Module, op: &Op) -> Result<(), VerifyError> {
     };
     require!(
         matches!(global.kind, GlobalKind::Alias(_))
-            || is_thread_local(global) == expects_thread_local,
+            || global.is_thread_local() == expects_thread_local,
         "`thread_local` is for thread-locals alone: {}",
         describe(module, id)
     );
@@ -285,7 +275,8 @@ impl Definitions {
             _ => None,
         };
         let mut used_labels = Vec::new();
-        if self.has_labels && func.values().any(|(_, op, _)| label_in(op).is_some()) {
+        let mut addresses = func.values_where(|op, _| matches!(op, Op::Global { .. }));
+        if self.has_labels && addresses.any(|address| label_in(func.op(address)).is_some()) {
             for inst in func.layout.iter().flat_map(|&block| func.insts(block)) {
                 func.for_each_use(inst, |value| used_labels.extend(label_in(func.op(value))));
             }

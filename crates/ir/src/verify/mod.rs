@@ -106,8 +106,8 @@ impl Verifier {
     ///   lead to blocks;
     /// - the values of a block are numbered in their order, and every index of a value, slot or
     ///   position is valid;
-    /// - `doubts` holds each parameter, each address of a global, and each instruction that may
-    ///   break a rule.
+    /// - `doubts` holds each parameter, and each instruction or address of a global that may break
+    ///   a rule.
     pub fn doubts(
         &mut self,
         module: &Module,
