@@ -89,6 +89,8 @@ pub struct Shape {
     pub op: Op,
     pub ty: u16,
     pub forms: Vec<Form>,
+    /// A copy of the first two, as far as it has any, which spares following the pointer.
+    pub first_forms: [Form; 2],
     /// For a jump or branch, a bit for each edge that leads to the next block.
     pub next_edges: u8,
 }
@@ -322,6 +324,10 @@ impl Default for Shape {
             op: Op::Unreachable,
             ty: 0,
             forms: Vec::new(),
+            first_forms: [Form {
+                ty: 0,
+                mode: Mode::Undef,
+            }; 2],
             next_edges: 0,
         }
     }
@@ -529,6 +535,9 @@ impl Shape {
         self.forms.clear();
         for _ in 0..operands {
             self.forms.push(Form::read(input, types)?);
+        }
+        for (copy, &form) in self.first_forms.iter_mut().zip(&self.forms) {
+            *copy = form;
         }
         Ok(())
     }

@@ -20,6 +20,8 @@ use crate::codes::{PRELOADED_TYPES, SIMPLE_SLOTS, SLOT_KINDS};
 use crate::shape::{Form, MODES, Mode, Shape};
 use crate::shared::{Constant, TypeEntry};
 
+const VOID_PLANE: u16 = 0;
+
 #[derive(Clone, Default)]
 struct Plane {
     values: Vec<Value>,
@@ -132,9 +134,8 @@ impl Decoding<'_, '_> {
     #[inline(always)]
     fn block(&mut self, block: Block, inline_shape: &mut Shape, mark: &mut usize) -> Result<()> {
         let reader = self.reader;
-        let planes = &self.state.param_planes[self.state.blocks[block.index()].0..];
-        for (&param, &plane) in self.func.params(block).iter().zip(planes) {
-            self.state.planes[usize::from(plane)].values.push(param);
+        if !self.func.blocks[block].params.is_empty() {
+            self.enter_params(block);
         }
         // Nothing but its parameters comes before the entry block.
         self.block_start = if block.index() == 0 {
@@ -158,6 +159,13 @@ impl Decoding<'_, '_> {
             if shape.op.is_terminator() {
                 return Ok(());
             }
+        }
+    }
+
+    fn enter_params(&mut self, block: Block) {
+        let planes = &self.state.param_planes[self.state.blocks[block.index()].0..];
+        for (&param, &plane) in self.func.params(block).iter().zip(planes) {
+            self.state.planes[usize::from(plane)].values.push(param);
         }
     }
 
@@ -197,7 +205,7 @@ impl Decoding<'_, '_> {
     #[inline(always)]
     fn ty(&mut self, plane: u16) -> Result<Type> {
         match self.state.planes[usize::from(plane)].ty {
-            Type::Void if plane != 0 => self.import_type(plane),
+            Type::Void if plane != VOID_PLANE => self.import_type(plane),
             ty => Ok(ty),
         }
     }
@@ -348,7 +356,7 @@ impl Decoding<'_, '_> {
     #[inline(always)]
     fn constant(&mut self, plane: u16, bits: u128) -> Result<Value> {
         match PRELOADED_TYPES.get(usize::from(plane)) {
-            Some(&ty) if plane != 0 => Ok(self.func.constant(ty, bits)),
+            Some(&ty) if plane != VOID_PLANE => Ok(self.func.constant(ty, bits)),
             _ => Err(self.input.error("a constant is not a scalar")),
         }
     }
@@ -439,7 +447,7 @@ impl Decoding<'_, '_> {
             },
         };
         let value = self.func.make(op, ty, Pos::NONE);
-        if matches!(op, Op::Global { .. }) {
+        if matches!(op, Op::Global { .. }) && self.reader.has_thread_locals {
             self.state.doubts.push(value);
         }
         self.is_doubtful |= matches!(mode, Mode::Pooled | Mode::Forward);
@@ -478,6 +486,9 @@ impl Decoding<'_, '_> {
     /// Reads the marks that the shape says are present.
     #[inline(always)]
     fn marks(&mut self, path: &mut AliasPath) -> Result<()> {
+        if *path == AliasPath::UNKNOWN {
+            return Ok(());
+        }
         for mark in [&mut path.member, &mut path.outer, &mut path.pointee] {
             if mark.is_known() {
                 mark.0 = self.input.byte()?;
@@ -486,44 +497,118 @@ impl Decoding<'_, '_> {
         Ok(())
     }
 
+    /// Each common opcode appends its own instruction, whose fields then stay in registers.
     #[inline(always)]
     fn inst(&mut self, shape: &Shape, block: Block) -> Result<Value> {
+        let [first, second] = shape.first_forms;
+        match shape.op {
+            Op::Load {
+                offset, mut access, ..
+            } => {
+                let addr = self.operand(first)?;
+                let offset = self.offset(offset)?;
+                self.marks(&mut access.tag.path)?;
+                let load = Op::Load {
+                    addr,
+                    offset,
+                    access,
+                };
+                self.append(block, load, shape.ty)
+            }
+            Op::Store {
+                offset, mut access, ..
+            } => {
+                let addr = self.operand(first)?;
+                let value = self.operand(second)?;
+                let offset = self.offset(offset)?;
+                self.marks(&mut access.tag.path)?;
+                let store = Op::Store {
+                    addr,
+                    value,
+                    offset,
+                    access,
+                };
+                Ok(self.func.append(block, store, Type::Void, Pos::NONE))
+            }
+            Op::Cast { op, .. } => {
+                let arg = self.operand(first)?;
+                self.append(block, Op::Cast { op, arg }, shape.ty)
+            }
+            Op::IntCompare { cond, .. } => {
+                let lhs = self.operand(first)?;
+                let rhs = self.operand(second)?;
+                self.append(block, Op::IntCompare { cond, lhs, rhs }, shape.ty)
+            }
+            Op::Binary { op, wrap, .. } => {
+                let lhs = self.operand(first)?;
+                let rhs = self.operand(second)?;
+                self.append(block, Op::Binary { op, wrap, lhs, rhs }, shape.ty)
+            }
+            Op::Index { stride, .. } => {
+                let base = self.operand(first)?;
+                let index = self.operand(second)?;
+                self.append(
+                    block,
+                    Op::Index {
+                        base,
+                        index,
+                        stride,
+                    },
+                    shape.ty,
+                )
+            }
+            Op::Call { sig, flags, .. } => {
+                let callee = self.rarer_operand(first)?;
+                let args = self.list(&shape.forms[1..])?;
+                let sig = self.signature(sig)?;
+                self.append(
+                    block,
+                    Op::Call {
+                        callee,
+                        args,
+                        sig,
+                        flags,
+                    },
+                    shape.ty,
+                )
+            }
+            Op::Jump(_) => {
+                let target = self.edge(block, shape.next_edges != 0)?;
+                let edge = self.func.edges.push(target);
+                Ok(self
+                    .func
+                    .append(block, Op::Jump(edge), Type::Void, Pos::NONE))
+            }
+            Op::Branch { likely, .. } => {
+                let cond = self.operand(first)?;
+                let targets = [
+                    self.edge(block, shape.next_edges & 1 != 0)?,
+                    self.edge(block, shape.next_edges & 2 != 0)?,
+                ];
+                let edges = self.func.make_edges(targets);
+                let branch = Op::Branch {
+                    cond,
+                    edges,
+                    likely,
+                };
+                Ok(self.func.append(block, branch, Type::Void, Pos::NONE))
+            }
+            _ => self.rarer_inst(shape, block),
+        }
+    }
+
+    #[inline(never)]
+    fn rarer_inst(&mut self, shape: &Shape, block: Block) -> Result<Value> {
         let mut op = shape.op;
         let forms = &shape.forms[..];
         match &mut op {
-            Op::Load {
-                addr,
-                offset,
-                access,
-            } => {
-                *addr = self.operand(forms[0])?;
-                *offset = self.offset(*offset)?;
-                self.marks(&mut access.tag.path)?;
-            }
-            Op::Store {
-                addr,
-                value,
-                offset,
-                access,
-            } => {
-                *addr = self.operand(forms[0])?;
-                *value = self.operand(forms[1])?;
-                *offset = self.offset(*offset)?;
-                self.marks(&mut access.tag.path)?;
-            }
             Op::Unary { arg: a, .. }
-            | Op::Cast { arg: a, .. }
             | Op::Move(a)
             | Op::Restrict(a)
             | Op::Splat(a)
             | Op::Extract { from: a, .. }
             | Op::Return(Some(a)) => *a = self.operand(forms[0])?,
-            Op::Binary { lhs: a, rhs: b, .. }
-            | Op::IntCompare { lhs: a, rhs: b, .. }
-            | Op::FloatCompare { lhs: a, rhs: b, .. }
-            | Op::Index {
-                base: a, index: b, ..
-            }
+            Op::FloatCompare { lhs: a, rhs: b, .. }
             | Op::Atomic {
                 addr: a, value: b, ..
             } => (*a, *b) = (self.operand(forms[0])?, self.operand(forms[1])?),
@@ -556,28 +641,9 @@ impl Decoding<'_, '_> {
                     self.rarer_operand(forms[2])?,
                 );
             }
-            Op::Call {
-                callee, args, sig, ..
-            } => {
-                *callee = self.rarer_operand(forms[0])?;
-                *args = self.list(&forms[1..])?;
-                *sig = self.signature(*sig)?;
-            }
             Op::Build(args) | Op::Intrinsic { args, .. } => *args = self.list(forms)?,
             Op::Asm { asm, args } => (*args, *asm) = (self.list(forms)?, self.asm()?),
             Op::ThreadLocal(global) => *global = self.global()?,
-            Op::Jump(edge) => {
-                let target = self.edge(block, shape.next_edges != 0)?;
-                *edge = self.func.edges.push(target);
-            }
-            Op::Branch { cond, edges, .. } => {
-                *cond = self.operand(forms[0])?;
-                let targets = [
-                    self.edge(block, shape.next_edges & 1 != 0)?,
-                    self.edge(block, shape.next_edges & 2 != 0)?,
-                ];
-                *edges = self.func.make_edges(targets);
-            }
             Op::Switch {
                 value,
                 cases,
@@ -596,6 +662,15 @@ impl Decoding<'_, '_> {
                     .and_then(|count| self.edges(block, count))?;
             }
             Op::Fence(_) | Op::Return(None) | Op::Unreachable => {}
+            Op::Load { .. }
+            | Op::Store { .. }
+            | Op::Cast { .. }
+            | Op::IntCompare { .. }
+            | Op::Binary { .. }
+            | Op::Index { .. }
+            | Op::Call { .. }
+            | Op::Jump(_)
+            | Op::Branch { .. } => unreachable!("the opcode is a common one"),
             Op::Undef
             | Op::Const(_)
             | Op::Global { .. }
@@ -605,11 +680,16 @@ impl Decoding<'_, '_> {
                 unreachable!("no shape has such an opcode")
             }
         }
-        let ty = self.ty(shape.ty)?;
+        self.append(block, op, shape.ty)
+    }
+
+    #[inline(always)]
+    fn append(&mut self, block: Block, op: Op, plane: u16) -> Result<Value> {
+        let ty = self.ty(plane)?;
         let inst = self.func.append(block, op, ty, Pos::NONE);
-        // Plane 0 takes the instructions that have no result, which spares a branch. The verifier
-        // refuses their use.
-        self.state.planes[usize::from(shape.ty)].values.push(inst);
+        // The void plane takes what has no result, which spares a branch. The verifier refuses its
+        // use.
+        self.state.planes[usize::from(plane)].values.push(inst);
         Ok(inst)
     }
 

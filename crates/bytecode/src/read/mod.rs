@@ -6,7 +6,7 @@ mod body;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use planum_ir::{Definitions, EntityRef, Function, GlobalId, Module, verify_globals};
+use planum_ir::{Definitions, EntityRef, Function, Global, GlobalId, Module, verify_globals};
 
 pub use self::body::BodyDecoder;
 use crate::bytes::Input;
@@ -55,6 +55,8 @@ pub struct Reader<'file> {
     pub(crate) shapes: Vec<Shape>,
     pub(crate) global_count: usize,
     pub(crate) file_count: usize,
+    /// If not, the address of any global is sound.
+    pub(crate) has_thread_locals: bool,
 }
 
 impl<'file> Reader<'file> {
@@ -140,6 +142,7 @@ impl<'file> Reader<'file> {
             shapes,
             global_count: module.globals.len(),
             file_count: module.files.len(),
+            has_thread_locals: module.globals.values().any(Global::is_thread_local),
         };
         Ok((reader, module))
     }
