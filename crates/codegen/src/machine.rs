@@ -92,10 +92,15 @@ pub trait Legality {
     /// Whether an operand of inline assembly that is in memory may have an offset from its register.
     const ASM_MEMORY_HAS_OFFSET: bool = true;
 
-    /// Whether one register holds a value of this type, which is not an aggregate.
+    /// Whether `selects` holds for each store, which spares the legalizer asking.
+    const SELECTS_EVERY_STORE: bool = false;
+
+    /// Whether one register holds a value of this type, which is not an aggregate. It must hold for
+    /// `void`, pointers, and integers of up to 32 bits.
     fn is_legal(&self, ty: Type) -> bool;
 
     /// Whether the selector takes an arithmetic or memory instruction whose types are all legal.
+    /// It must take each `Index`, and each load of an integer or a pointer.
     fn selects(&self, func: &Function, inst: Value) -> bool;
 
     /// Emits other instructions for one that it does not select, if it knows better ones than the

@@ -43,16 +43,29 @@ pub type Symbols = SecondaryMap<GlobalId, SymbolFacts>;
 pub struct References {
     symbols: Vec<(GlobalId, SymbolFacts)>,
     pub(crate) own_flags: FunctionFlags,
+    has_given_all: bool,
 }
 
 impl References {
     /// Takes the facts for `func`, reusing this storage.
     pub fn gather(&mut self, func: &Function, module: &Module, settings: &Settings) {
         self.symbols.clear();
-        for (_, op, _) in func.values() {
-            if let Op::Global { global, .. } | Op::ThreadLocal(global) = *op {
+        let names_global = |op: &Op, _| matches!(op, Op::Global { .. } | Op::ThreadLocal(_));
+        for value in func.values_where(names_global) {
+            if let Op::Global { global, .. } | Op::ThreadLocal(global) = *func.op(value) {
                 self.symbols.push((global, facts(module, global, settings)));
             }
+        }
+        self.own_flags = flags_of(&module.globals[func.id]);
+    }
+
+    /// Like `gather`, for a module that no longer changes, if every body goes to the same compiler.
+    /// The first gets the facts about all globals, and the compiler keeps them for the rest.
+    pub fn gather_once(&mut self, func: &Function, module: &Module, settings: &Settings) {
+        self.symbols.clear();
+        if !std::mem::replace(&mut self.has_given_all, true) {
+            let with_facts = |global| (global, facts(module, global, settings));
+            self.symbols.extend(module.globals.keys().map(with_facts));
         }
         self.own_flags = flags_of(&module.globals[func.id]);
     }

@@ -1,41 +1,58 @@
 //! Machine registers and sets of them.
 
+use std::fmt;
+use std::num::NonZeroU8;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
 
 use planum_ir::Type;
 
 /// Integer registers are 0 to 31 and floating-point ones 32 to 63, each bank in the machine's own
-/// order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Reg(u8);
+/// order. A bit above that index is set, so that an `Option<Reg>` takes one byte.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Reg(NonZeroU8);
+
+impl fmt::Debug for Reg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Reg({})", self.index())
+    }
+}
 
 impl Reg {
     pub const COUNT: usize = 64;
 
     #[inline]
+    const fn at(index: u8) -> Reg {
+        Reg(NonZeroU8::new(Self::COUNT as u8 | index).expect("a bit is set"))
+    }
+
+    #[inline]
     pub const fn int(number: u8) -> Reg {
-        Reg(number & 31)
+        Reg::at(number & 31)
     }
 
     #[inline]
     pub const fn float(number: u8) -> Reg {
-        Reg(32 | number & 31)
+        Reg::at(32 | number & 31)
     }
 
     /// Its number in its bank, as instructions encode it.
     #[inline]
     pub const fn number(self) -> u8 {
-        self.0 & 31
+        self.0.get() & 31
     }
 
     #[inline]
     pub const fn index(self) -> usize {
-        (self.0 & 63) as usize
+        (self.0.get() & 63) as usize
     }
 
     #[inline]
     pub const fn bank(self) -> Bank {
-        if self.0 < 32 { Bank::Int } else { Bank::Float }
+        if self.index() < 32 {
+            Bank::Int
+        } else {
+            Bank::Float
+        }
     }
 }
 
@@ -70,17 +87,26 @@ pub enum Width {
 impl Width {
     #[inline]
     pub fn of(ty: Type) -> Width {
+        // Out of line, the rarer types leave a test here, and not an indirect jump.
+        if ty.is_float() || matches!(ty, Type::Vector(_)) {
+            Width::of_float_or_vector(ty)
+        } else {
+            Width::Word
+        }
+    }
+
+    #[inline(never)]
+    fn of_float_or_vector(ty: Type) -> Width {
         match ty {
             Type::F32 => Width::Single,
             Type::F64 => Width::Double,
-            Type::F80 | Type::F128 => Width::Quad,
             Type::Vector(vector) => match vector.bytes() {
                 8 => Width::Double,
                 32 => Width::Vector32,
                 64 => Width::Vector64,
                 _ => Width::Quad,
             },
-            _ => Width::Word,
+            _ => Width::Quad,
         }
     }
 
@@ -133,12 +159,12 @@ impl RegSet {
 
     #[inline]
     pub fn first(self) -> Option<Reg> {
-        (self.0 != 0).then(|| Reg(self.0.trailing_zeros() as u8))
+        (self.0 != 0).then(|| Reg::at(self.0.trailing_zeros() as u8))
     }
 
     #[inline]
     pub fn last(self) -> Option<Reg> {
-        (self.0 != 0).then(|| Reg(63 - self.0.leading_zeros() as u8))
+        (self.0 != 0).then(|| Reg::at(63 - self.0.leading_zeros() as u8))
     }
 
     #[inline]

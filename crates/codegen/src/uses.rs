@@ -60,6 +60,7 @@ pub(crate) struct ValueInfo {
     pub home: Option<Reg>,
     pub spill: Option<FrameAddr>,
 }
+const _: () = assert!(size_of::<ValueInfo>() == 16);
 
 impl ValueInfo {
     #[inline]
@@ -232,6 +233,8 @@ struct Walk<'a, M> {
     next_call: Point,
     /// How many backward edges jump over this place.
     loop_depth: u32,
+    /// What an access in this block adds to the weight of its slot.
+    access_weight: u32,
     /// Whether every use so far came after its definition.
     ordered: bool,
 }
@@ -249,6 +252,7 @@ impl<'a, M: Machine> Walk<'a, M> {
             next_write: point,
             next_call: point,
             loop_depth: 0,
+            access_weight: 1,
             ordered: true,
         }
     }
@@ -257,6 +261,7 @@ impl<'a, M: Machine> Walk<'a, M> {
         for &block in self.func.layout.iter().rev() {
             self.block = block;
             self.edges();
+            self.access_weight = 1 << (2 * self.loop_depth.min(5));
             for inst in self.func.insts_backward(block) {
                 self.point -= 1;
                 self.instruction(inst);
@@ -279,12 +284,12 @@ impl<'a, M: Machine> Walk<'a, M> {
                 self.loop_depth += 1;
             }
             for &arg in self.func.edge_args(edge).iter() {
-                self.operand(arg, None, self.point - 1);
+                self.rarer_operand(arg, None, self.point - 1);
             }
         }
     }
 
-    /// Plain loads and stores are over half of unoptimized code, and take the shortest way.
+    /// The instructions that make up most of unoptimized code take the shortest way.
     #[inline(always)]
     fn instruction(&mut self, inst: Value) {
         let func = self.func;
@@ -309,6 +314,21 @@ impl<'a, M: Machine> Walk<'a, M> {
                 self.operand(value, Some(inst), self.point);
             }
             Op::Jump(_) => self.next_write = self.point,
+            Op::Branch { cond, .. } => {
+                self.next_write = self.point;
+                self.operand(cond, Some(inst), self.point);
+            }
+            Op::IntCompare { lhs, rhs, .. } => {
+                if let Some(at) = self.place(inst, Effect::None) {
+                    self.operand(lhs, Some(inst), at);
+                    self.operand(rhs, Some(inst), at);
+                }
+            }
+            Op::Cast { arg, .. } => {
+                if let Some(at) = self.place(inst, Effect::None) {
+                    self.operand(arg, Some(inst), at);
+                }
+            }
             _ => self.other_instruction(inst),
         }
     }
@@ -339,7 +359,13 @@ impl<'a, M: Machine> Walk<'a, M> {
             Op::Intrinsic { kind, .. } => self.note_intrinsic(kind),
             _ => {}
         }
-        func.for_each_operand(inst, |operand| self.operand(operand, Some(inst), at));
+        func.for_each_operand(inst, |operand| self.rarer_operand(operand, Some(inst), at));
+    }
+
+    /// Keeps `operand` from being copied to each arm of a `match`.
+    #[inline(never)]
+    fn rarer_operand(&mut self, used: Value, user: Option<Value>, at: Point) {
+        self.operand(used, user, at);
     }
 
     /// Stops an instruction from being folded into a user that comes after a call.
@@ -378,10 +404,10 @@ impl<'a, M: Machine> Walk<'a, M> {
             return self.operand(addr, Some(inst), at);
         };
         let weight = &mut self.uses.slots[slot.index()].weight;
-        *weight = weight.saturating_add(1 << (2 * self.loop_depth.min(5)));
+        *weight = weight.saturating_add(self.access_weight);
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, used: Value, user: Option<Value>, at: Point) {
         let func = self.func;
         let operand = holder_of(func, used);

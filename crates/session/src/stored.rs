@@ -35,14 +35,14 @@ pub fn compile(
         || Worker::new(&stream.module, backend),
         |worker, index| worker.compile(&stream, &definitions, backend, index),
     );
-    let mut code = Vec::with_capacity(outcomes.len());
-    for outcome in outcomes {
+    let grant = |outcome: Result<(Claims, Outcome)>| {
         let (claims, function) = outcome?;
-        definitions
-            .grant(&stream.module, claims)
-            .map_err(|error| Error::in_file(path, error))?;
-        code.push(function);
-    }
+        let granted = definitions.grant(&stream.module, claims);
+        granted.map_err(|error| Error::in_file(path, error))?;
+        Ok(function)
+    };
+    // Collecting reuses the memory of the outcomes.
+    let code: Vec<Outcome> = outcomes.into_iter().map(grant).collect::<Result<_>>()?;
     definitions
         .finish(&stream.module)
         .map_err(|error| Error::in_file(path, error))?;
@@ -87,7 +87,8 @@ impl Worker {
         let claims = definitions.claims_of(module, body);
         let is_ready = self.streamer.function(module, body);
         assert!(is_ready, "only bodies that are to be inlined are held back");
-        self.references.gather(body, module, backend.settings());
+        self.references
+            .gather_once(body, module, backend.settings());
         let name = module.globals[body.id].name.as_deref().unwrap_or_default();
         let outcome = compile_body(&mut *self.compiler, name, body, &self.references);
         Ok((claims, outcome))

@@ -47,6 +47,8 @@ fn spare_frame_base(func: &Function, fixed_registers: u32) -> Reg {
 }
 
 impl Legality for X86 {
+    const SELECTS_EVERY_STORE: bool = true;
+
     #[inline]
     fn is_legal(&self, ty: Type) -> bool {
         match ty {

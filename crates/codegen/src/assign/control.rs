@@ -133,7 +133,14 @@ impl<M: Selector> Emitter<'_, M> {
 /// The moves of edges.
 impl<M: Selector> Emitter<'_, M> {
     /// Plans the moves of an edge, or hands the registers on as they are.
+    #[inline(always)]
     fn plan_edge(&mut self, edge: EdgeId) {
+        if self.plan.is_some() || !self.func.edges[edge].args.is_empty() {
+            self.plan_carried_values(edge);
+        }
+    }
+
+    fn plan_carried_values(&mut self, edge: EdgeId) {
         let target = self.target(edge);
         if let Some(plan) = self.plan {
             if self.storage.uses.blocks[target.index()].inherits(self.func, target) {
@@ -219,12 +226,10 @@ impl<M: Selector> Emitter<'_, M> {
         self.record(Event::Go(Label::of(target), Some(edge)));
         self.record(Event::Stop);
         // Each handler of a threaded interpreter gets its own jump, which predicts better.
-        if let Some(first) = func.first(target)
+        let level = self.machine.settings().opt_level;
+        if matches!(level, OptLevel::O1 | OptLevel::O2)
+            && let Some(first) = func.first(target)
             && let Op::IndirectJump { addr, .. } = *func.op(first)
-            && matches!(
-                self.machine.settings().opt_level,
-                OptLevel::O1 | OptLevel::O2
-            )
         {
             self.jump_to_home_of(addr);
         } else if following != Some(target) && !self.is_label_of(following, target) {

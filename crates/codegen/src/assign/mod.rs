@@ -270,7 +270,7 @@ impl<M: Selector> Emitter<'_, M> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self, inst: Value) {
         match *self.func.op(inst) {
             Op::Load { addr, .. } if let Some(pinned) = self.pinned(addr) => {

@@ -79,8 +79,14 @@ impl<M: Selector> Emitter<'_, M> {
     }
 
     /// Emits the waiting moves. The record of what each register holds is left as it was.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run_moves(&mut self) {
+        if !self.storage.moves.is_empty() {
+            self.run_waiting_moves();
+        }
+    }
+
+    fn run_waiting_moves(&mut self) {
         let mut moves = std::mem::take(&mut self.storage.moves);
         if moves.len() <= FEW_MOVES && are_in_order(&moves) {
             for &step in &moves {

@@ -56,7 +56,7 @@ impl<M: Selector> Emitter<'_, M> {
     }
 
     /// Where a value is now; `None` if the machine must materialize it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn location(&mut self, value: Value) -> Option<Operand> {
         let info = self.info(value);
         if let Some(reg) = info.reg {
@@ -300,7 +300,7 @@ impl<M: Selector> Emitter<'_, M> {
         self.note_result(value, reg)
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_result(&mut self, value: Value, reg: Reg) -> Reg {
         if self.held.contains(reg) {
             self.release(reg);
@@ -327,7 +327,7 @@ impl<M: Selector> Emitter<'_, M> {
 
     /// The register that a result is bound for: its home, or the pinned slot that it is stored to
     /// next.
-    #[inline]
+    #[inline(always)]
     fn wanted(&self, value: Value) -> Option<Reg> {
         let info = self.info(value);
         let is_used_only_next = info.last_use == self.point + 1
@@ -346,7 +346,7 @@ impl<M: Selector> Emitter<'_, M> {
     }
 
     /// A register for a result. Of those that are locked, it may be only one of `reusable`.
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, value: Value, reusable: RegSet) -> Reg {
         if let Some(wanted) = self.wanted(value) {
             if reusable.contains(wanted) {
@@ -378,7 +378,7 @@ impl<M: Selector> Emitter<'_, M> {
     }
 
     /// Frees what died, and brings results to where they belong.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_instruction(&mut self) {
         self.storage.trace.end_instruction();
         for reg in (self.dying & self.held).iter() {
@@ -394,7 +394,7 @@ impl<M: Selector> Emitter<'_, M> {
     }
 
     /// Drops the result in `reg` if it is unused, or else takes it to its slot or its home.
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, reg: Reg) {
         let info = *self.info(self.holder[reg.index()]);
         if !info.flags.contains(Flags::USED) {
@@ -403,9 +403,13 @@ impl<M: Selector> Emitter<'_, M> {
         if info.is_stored_at_definition() {
             self.save(reg);
         }
-        let Some(home) = info.home.filter(|&home| home != reg) else {
-            return;
-        };
+        if let Some(home) = info.home.filter(|&home| home != reg) {
+            self.bring_home(reg, home);
+        }
+    }
+
+    fn bring_home(&mut self, reg: Reg, home: Reg) {
+        let info = *self.info(self.holder[reg.index()]);
         // The next instruction can take it from where it is.
         let is_fleeting = info.last_use == self.point + 1 && !info.flags.contains(Flags::CROSSES);
         if self.plan.is_some() && is_fleeting || !self.can_have(self.holder[reg.index()], home) {

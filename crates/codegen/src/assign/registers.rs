@@ -18,7 +18,7 @@ pub(super) enum Term {
 
 /// The machine's transfers, as the checker must see them.
 impl<M: Selector> Emitter<'_, M> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy(&mut self, to: Reg, from: Reg, width: Width) {
         if to != from {
             self.machine.copy(to, from, width);
@@ -109,6 +109,7 @@ impl<M: Selector> Emitter<'_, M> {
     }
 
     /// The slot of `value`, which the members of its bundle share. It is made on first use.
+    #[inline(never)]
     pub(super) fn spill_slot(&mut self, value: Value) -> FrameAddr {
         let owner = self.plan.map_or(value, |plan| plan.leader(value));
         if let Some(slot) = self.info(owner).spill {
@@ -145,22 +146,33 @@ impl<M: Selector> Emitter<'_, M> {
     }
 
     /// An empty register that can hold `value` for as long as it is needed, if there is such a one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take_for(&mut self, value: Value) -> Reg {
         let bank = self.width(value).bank();
-        let doomed = self.doomed_for(value);
-        if !doomed.is_empty() {
-            if let Some(reg) = (self.free(bank) - doomed).last() {
-                return reg;
-            }
-            if let Some(victim) = self.least_missed(bank.regs() - doomed)
-                && self.rest_of(self.holder[victim.index()]) > self.rest_after(value)
-            {
-                self.evict(victim);
-                return victim;
-            }
+        if self.plan.is_some()
+            && let Some(reg) = self.take_undoomed(value, bank)
+        {
+            return reg;
         }
         self.take(bank, Term::Lasting)
+    }
+
+    /// `None` if any register will do as well.
+    #[inline(never)]
+    fn take_undoomed(&mut self, value: Value, bank: Bank) -> Option<Reg> {
+        let doomed = self.doomed_for(value);
+        if doomed.is_empty() {
+            return None;
+        }
+        if let Some(reg) = (self.free(bank) - doomed).last() {
+            return Some(reg);
+        }
+        let victim = self.least_missed(bank.regs() - doomed)?;
+        let is_better = self.rest_of(self.holder[victim.index()]) > self.rest_after(value);
+        is_better.then(|| {
+            self.evict(victim);
+            victim
+        })
     }
 
     /// The registers that instructions will destroy before `value` is needed for the last time.

@@ -65,7 +65,7 @@ pub(crate) fn legalize<M: Machine>(
         return Ok(());
     }
     if extent == Extent::Everything {
-        scratch.cfg.compute(func);
+        scratch.cfg.compute_order(func);
         structure::drop_unreachable_blocks(func, &scratch.cfg);
     }
     scratch.fates.clear();
@@ -116,8 +116,10 @@ fn scan<M: Machine>(machine: &M, func: &Function, blocks: &mut Vec<Block>) -> Ex
         return Extent::Everything;
     }
     blocks.clear();
-    for (value, op, ty) in func.values() {
-        if machine.is_legal(ty) && is_selectable(machine, func, value, op) {
+    let has_i64 = machine.is_legal(Type::I64);
+    for value in func.values_where(|op, ty| !is_surely_legal::<M>(op, ty, has_i64)) {
+        let ty = func.ty(value);
+        if machine.is_legal(ty) && is_selectable(machine, func, value, func.op(value)) {
             continue;
         }
         if ty != Type::Void {
@@ -132,6 +134,23 @@ fn scan<M: Machine>(machine: &M, func: &Function, blocks: &mut Vec<Block>) -> Ex
     } else {
         Extent::ListedBlocks
     }
+}
+
+/// Clears most values without a branch, and without a look at their operands.
+#[inline(always)]
+fn is_surely_legal<M: Machine>(op: &Op, ty: Type, has_i64: bool) -> bool {
+    let is_always_selected = match op {
+        Op::Const(_) | Op::Slot { .. } | Op::Global { .. } | Op::Param => true,
+        Op::Jump(_) | Op::Branch { .. } | Op::Return(_) => true,
+        Op::Load { .. } | Op::Index { .. } => true,
+        Op::Store { .. } => M::SELECTS_EVERY_STORE,
+        _ => false,
+    };
+    let is_narrow = matches!(
+        ty,
+        Type::Void | Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::Ptr
+    );
+    is_always_selected & (is_narrow | (has_i64 & matches!(ty, Type::I64)))
 }
 
 /// Whether an instruction whose types are all legal can stay.
