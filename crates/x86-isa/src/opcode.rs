@@ -257,6 +257,13 @@ impl Packed {
     fn push(&mut self, byte: u8) {
         self.push_if(true, byte);
     }
+
+    #[inline(always)]
+    fn prepend_if(&mut self, is_wanted: bool, byte: u8) {
+        let longer = self.bits << 8 | u64::from(byte);
+        self.bits = std::hint::select_unpredictable(is_wanted, longer, self.bits);
+        self.len += usize::from(is_wanted);
+    }
 }
 
 /// Adds the low `len` bytes of `bits`.
@@ -302,7 +309,7 @@ impl Rm {
 }
 
 impl Address {
-    #[inline]
+    #[inline(always)]
     fn put(self, out: &mut Vec<u8>, mut head: Packed, field: u8, log2_unit: u32) {
         let (index, log2_scale) = self.index.unwrap_or((ESCAPE, 0));
         let sib = log2_scale << 6 | (index & 7) << 3;
@@ -356,6 +363,25 @@ impl Opcode {
     #[inline(always)]
     fn legacy_head(self, rex: u8) -> Packed {
         let rex = rex | (self.sizing & Sizing::W).bits();
+        if self.has_escapes() {
+            return self.escaped_head(rex);
+        }
+        let mut head = Packed::default();
+        head.push_if(rex != 0, rex | REX);
+        head.push(self.code);
+        head
+    }
+
+    /// Whether anything but REX comes before its code, as in few of the common instructions.
+    #[inline(always)]
+    fn has_escapes(self) -> bool {
+        self.sizing.contains(Sizing::WORD)
+            | (self.prefix != Prefix::None)
+            | (self.map != Map::Plain)
+    }
+
+    #[inline(always)]
+    fn escaped_head(self, rex: u8) -> Packed {
         let mut head = Packed::default();
         head.push_if(self.sizing.contains(Sizing::WORD), 0x66);
         let prefix = [0, 0x66, 0xf3, 0xf2][self.prefix as usize];
@@ -379,7 +405,7 @@ impl Opcode {
     }
 
     /// A legacy instruction with no ModRM byte. `reg` goes in the opcode.
-    #[inline]
+    #[inline(always)]
     pub fn put_short(mut self, out: &mut Vec<u8>, reg: u8) {
         self.code |= reg & 7;
         let head = self.legacy_head(reg >> 3 | self.rex_for_byte(Sizing::BYTE_RM, reg));
@@ -393,6 +419,41 @@ impl Opcode {
             rex |= self.rex_for_byte(Sizing::BYTE_RM, reg);
         }
         rm.put(out, self.legacy_head(rex), reg, 0);
+    }
+
+    /// Like `put_legacy`, for the memory at `base + disp`. Without escapes that takes at most
+    /// eight bytes, which are gathered from the last so that each shift is by a constant.
+    #[inline(always)]
+    pub fn put_based(self, out: &mut Vec<u8>, reg: u8, base: u8, disp: i32) {
+        if self.has_escapes() {
+            return self.put_based_with_escapes(out, reg, base, disp);
+        }
+        let rex = (reg >> 3) << 2 | base >> 3 | self.rex_for_byte(Sizing::BYTE_REG, reg);
+        let rex = rex | (self.sizing & Sizing::W).bits();
+        let base = base & 7;
+        let has_disp = (disp != 0) | (base == NO_BASE);
+        let is_long = i8::try_from(disp).is_err();
+        let mode = u8::from(has_disp) + u8::from(is_long);
+        let mut bytes = Packed {
+            bits: u64::from(disp as u32),
+            len: usize::from(has_disp) + 3 * usize::from(is_long),
+        };
+        bytes.prepend_if(base == ESCAPE, ESCAPE << 3 | ESCAPE);
+        bytes.prepend_if(true, mode << 6 | (reg & 7) << 3 | base);
+        bytes.prepend_if(true, self.code);
+        bytes.prepend_if(rex != 0, rex | REX);
+        put(out, bytes.bits, bytes.len);
+    }
+
+    #[inline(never)]
+    fn put_based_with_escapes(self, out: &mut Vec<u8>, reg: u8, base: u8, disp: i32) {
+        let address = Address {
+            base: Base::Reg(base),
+            index: None,
+            disp,
+            is_late: false,
+        };
+        self.put_legacy(out, reg, Rm::Mem(address));
     }
 
     fn w(self) -> u8 {
@@ -458,5 +519,27 @@ impl Opcode {
         );
         head.push(self.code);
         rm.put(out, head, reg, unit.trailing_zeros());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::{MOV, MOVZB};
+
+    #[test]
+    fn an_address_of_one_register_has_the_same_bytes_either_way() {
+        let moves = Size::ALL.map(|size| MOV.at(size));
+        for opcode in moves.into_iter().chain([MOVZB.opcode]) {
+            for (reg, base) in (0..16).flat_map(|reg| (0..16).map(move |base| (reg, base))) {
+                for disp in [0, 1, -1, 127, 128, -128, -129, i32::MIN] {
+                    let mut quick = Vec::new();
+                    opcode.put_based(&mut quick, reg, base, disp);
+                    let mut general = Vec::new();
+                    opcode.put_based_with_escapes(&mut general, reg, base, disp);
+                    assert_eq!(quick, general, "{opcode:?} {reg} {base} {disp}");
+                }
+            }
+        }
     }
 }

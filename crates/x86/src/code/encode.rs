@@ -292,8 +292,28 @@ impl X86 {
     fn modrm(&mut self, opcode: Opcode, field: u8, rm: Rm, trailing: usize) {
         match rm {
             Rm::Reg(reg) => opcode.put_legacy(&mut self.body, field, isa::Rm::Reg(reg.number())),
-            Rm::Mem(mem) => self.on_memory(opcode, field, mem, trailing),
+            Rm::Mem(mem) => match self.lone_base(mem) {
+                Some(base) => self.on_base(opcode, field, base, mem.disp),
+                None => self.on_memory(opcode, field, mem, trailing),
+            },
         }
+    }
+
+    /// The register of an address that has no index, and whose displacement is final.
+    #[inline(always)]
+    fn lone_base(&self, mem: Mem) -> Option<Reg> {
+        match mem.base {
+            _ if mem.index.is_some() => None,
+            Base::Reg(base) => Some(base),
+            Base::Frame(Area::Low) => Some(self.frame.base_of(Area::Low)),
+            _ => None,
+        }
+    }
+
+    /// Most addresses are this simple, and take under half the work of `on_memory`.
+    #[inline(never)]
+    fn on_base(&mut self, opcode: Opcode, field: u8, base: Reg, disp: i32) {
+        opcode.put_based(&mut self.body, field, base.number(), disp);
     }
 
     fn on_memory(&mut self, opcode: Opcode, field: u8, mem: Mem, trailing: usize) {

@@ -4,11 +4,13 @@
 //! one pass copies the body out with the marks expanded, once the frame is known and every branch
 //! has its shortest form.
 
+use std::hint::select_unpredictable;
+
 use planum_codegen::{Cfi, Frame, FunctionCode, Label, RegSet};
 use planum_ir::Align;
 use planum_target::OptLevel;
-use planum_x86_isa::Cc;
 use planum_x86_isa::table::{J, J_SHORT, JMP, JMP_SHORT, RET};
+use planum_x86_isa::{Cc, Opcode};
 
 use super::X86;
 use super::assembly::{self, Encoding};
@@ -17,6 +19,8 @@ use crate::padding::{NOP, Padding, add_nops};
 
 /// After this many rounds of growing, all branches are made long.
 const MOST_ROUNDS: usize = 8;
+/// Most runs of code between two marks are no longer. To copy this many bytes takes no branch.
+const SHORT_RUN: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MarkKind {
@@ -92,8 +96,9 @@ impl Layout {
     #[inline]
     fn size_of(&self, kind: MarkKind, offset: u32, gaps: Gaps) -> u32 {
         match kind {
-            MarkKind::Branch { is_long: false, .. } => 2,
-            MarkKind::Branch { cc, .. } => 5 + u32::from(cc.is_some()),
+            MarkKind::Branch { cc, is_long, .. } => {
+                select_unpredictable(is_long, 5 + u32::from(cc.is_some()), 2)
+            }
             MarkKind::Leave => self.epilogue.bytes.len() as u32,
             MarkKind::Resume | MarkKind::Dropped => 0,
             _ if let Some(padding) = self.padding_of(kind) => match gaps {
@@ -341,19 +346,21 @@ impl X86 {
     }
 
     fn copy_out(&mut self) {
+        let body_len = self.body.len();
+        self.body.extend_from_slice(&[0; SHORT_RUN]);
         let layout = &self.layout;
         let Layout {
             prologue, epilogue, ..
         } = layout;
-        // A branch is stored as eight bytes, and then cut to its length.
-        let size = self.body.len() + layout.added[self.marks.len()] as usize;
-        let mut text = Vec::with_capacity(size + 8);
+        // Branches and short runs are stored with more bytes, and then cut to their length.
+        let size = body_len + layout.added[self.marks.len()] as usize;
+        let mut text = Vec::with_capacity(size + SHORT_RUN);
         let mut unwind = Vec::with_capacity(prologue.rules.len() + epilogue.rules.len() + 2);
         text.extend_from_slice(&prologue.bytes);
         unwind.extend_from_slice(&prologue.rules);
         let mut copied = 0;
         for (mark, &after) in self.marks.iter().zip(&layout.added[1..]) {
-            text.extend_from_slice(&self.body[copied..mark.at as usize]);
+            copy_run(&mut text, &self.body[copied..], mark.at as usize - copied);
             copied = mark.at as usize;
             let start = text.len() as u32;
             let end = mark.at + after;
@@ -386,6 +393,7 @@ impl X86 {
                 }
             }
         }
+        self.body.truncate(body_len);
         text.extend_from_slice(&self.body[copied..]);
         self.code.text = text;
         self.code.unwind = unwind;
@@ -417,13 +425,22 @@ impl X86 {
     }
 }
 
+/// Adds the first `len` bytes of `from`, which has at least [`SHORT_RUN`].
+#[inline(always)]
+fn copy_run(text: &mut Vec<u8>, from: &[u8], len: usize) {
+    if len > SHORT_RUN {
+        return text.extend_from_slice(&from[..len]);
+    }
+    let end = text.len() + len;
+    text.extend_from_slice(&from[..SHORT_RUN]);
+    text.truncate(end);
+}
+
 #[inline]
 fn put_branch(text: &mut Vec<u8>, cc: Option<Cc>, is_long: bool, distance: u32) {
-    match (cc, is_long) {
-        (None, false) => JMP_SHORT.opcode.put_short(text, 0),
-        (None, true) => JMP.opcode.put_short(text, 0),
-        (Some(cc), false) => J_SHORT.opcode.when(cc).put_short(text, 0),
-        (Some(cc), true) => J.opcode.when(cc).put_short(text, 0),
-    }
+    // A table, since the processor would often guess the form wrong.
+    static FORMS: [[Opcode; 2]; 2] = [[JMP_SHORT.opcode, JMP.opcode], [J_SHORT.opcode, J.opcode]];
+    let opcode = FORMS[usize::from(cc.is_some())][usize::from(is_long)];
+    opcode.when(cc.unwrap_or(Cc(0))).put_short(text, 0);
     planum_x86_isa::put(text, distance.into(), if is_long { 4 } else { 1 });
 }

@@ -30,7 +30,7 @@ pub fn is_same(func: &Function, a: Value, b: Value) -> bool {
 }
 
 /// The memory at `addr + disp`.
-#[inline]
+#[inline(always)]
 pub fn of(emitter: &mut Emitter, addr: Value, disp: i32) -> Mem {
     if emitter.func.op(addr).is_constant() || matches!(emitter.folded(addr), Some(Op::Index { .. }))
     {

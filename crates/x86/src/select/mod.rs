@@ -34,10 +34,10 @@ type Emitter<'a> = planum_codegen::Emitter<'a, X86>;
 
 #[inline]
 pub fn instruction(emitter: &mut Emitter, inst: Value) {
-    let op = *emitter.func.op(inst);
+    let op = emitter.func.op(inst);
     let ty = emitter.func.ty(inst);
-    let is_int = ty.is_int() || ty == Type::Ptr;
-    match op {
+    let is_int = || ty.is_int() || ty == Type::Ptr;
+    match *op {
         Op::Load { addr, offset, .. } => memory::load(emitter, inst, addr, offset),
         Op::Store {
             addr,
@@ -54,11 +54,11 @@ pub fn instruction(emitter: &mut Emitter, inst: Value) {
             otherwise,
         } => compare::select(emitter, inst, cond, then, otherwise),
         Op::Build(_) | Op::Splat(_) => vector::instruction(emitter, inst),
-        Op::Binary { op, lhs, rhs, .. } if is_int => integer::binary(emitter, inst, op, lhs, rhs),
+        Op::Binary { op, lhs, rhs, .. } if is_int() => integer::binary(emitter, inst, op, lhs, rhs),
         Op::Binary { op, lhs, rhs, .. } => float::binary(emitter, inst, op, lhs, rhs),
-        Op::Unary { op, arg } if is_int => integer::unary(emitter, inst, op, arg),
+        Op::Unary { op, arg } if is_int() => integer::unary(emitter, inst, op, arg),
         Op::Unary { op, arg } => float::unary(emitter, inst, op, arg),
-        Op::Cast { op, arg } if is_int && emitter.func.ty(arg).is_int() => {
+        Op::Cast { op, arg } if is_int() && emitter.func.ty(arg).is_int() => {
             integer::cast(emitter, inst, op, arg)
         }
         Op::Cast { op, arg } => float::cast(emitter, inst, op, arg),
@@ -167,6 +167,6 @@ pub fn materialize(emitter: &mut Emitter, reg: Reg, value: Value) {
         Op::Global { .. } | Op::Routine(_) => address::symbol(emitter, reg, value),
         Op::Undef if ty == Type::I1 => emitter.machine.load_imm(reg, 0),
         Op::Undef => {}
-        op => unreachable!("{op:?} is folded only where its user expects it"),
+        ref op => unreachable!("{op:?} is folded only where its user expects it"),
     }
 }

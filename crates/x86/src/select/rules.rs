@@ -45,12 +45,12 @@ pub fn selects(machine: &X86, func: &Function, inst: Value) -> bool {
 #[inline]
 pub fn folds(machine: &X86, func: &Function, operand: Value, user: Value) -> Fold {
     let when = |holds: bool, fold: Fold| if holds { fold } else { Fold::No };
-    match (*func.op(operand), *func.op(user)) {
+    match (func.op(operand), func.op(user)) {
         (Op::Build(_) | Op::Splat(_), _) => {
             when(constant_bytes(func, operand).is_some(), Fold::Always)
         }
         (
-            Op::Binary {
+            &Op::Binary {
                 op: BinaryOp::And,
                 lhs,
                 rhs,
@@ -84,14 +84,14 @@ pub fn folds(machine: &X86, func: &Function, operand: Value, user: Value) -> Fol
         ),
         (Op::Load { .. }, _) => when(reads_from_memory(func, operand, user), Fold::Once),
         (
-            Op::Index {
+            &Op::Index {
                 base,
                 index,
                 stride,
             },
             user,
         ) => {
-            let is_address = match user {
+            let is_address = match *user {
                 Op::Load { .. }
                 | Op::Intrinsic {
                     kind: Intrinsic::Prefetch,
@@ -115,7 +115,7 @@ pub fn folds(machine: &X86, func: &Function, operand: Value, user: Value) -> Fol
             )
         }
         (Op::IntCompare { .. } | Op::FloatCompare { .. }, user) if func.ty(operand) == Type::I1 => {
-            match user {
+            match *user {
                 Op::Branch { .. } => Fold::Always,
                 Op::Select {
                     then, otherwise, ..
@@ -130,12 +130,12 @@ pub fn folds(machine: &X86, func: &Function, operand: Value, user: Value) -> Fol
             Op::Binary {
                 op: BinaryOp::And, ..
             },
-            Op::IntCompare { cond, rhs, .. },
+            &Op::IntCompare { cond, rhs, .. },
         ) => when(
             cond.is_equality() && func.as_bits(rhs) == Some(0),
             Fold::Once,
         ),
-        (Op::Binary { .. } | Op::Cast { .. }, Op::Binary { lhs, rhs, .. })
+        (Op::Binary { .. } | Op::Cast { .. }, &Op::Binary { lhs, rhs, .. })
             if rhs == operand
                 && lhs != operand
                 && shift_count(func, user).is_some_and(|count| count != operand) =>
@@ -163,8 +163,8 @@ pub fn folds(machine: &X86, func: &Function, operand: Value, user: Value) -> Fol
             when(sums::joins_sum(func, operand, user), Fold::Once)
         }
         (
-            Op::Binary { op, lhs, .. },
-            Op::Store {
+            &Op::Binary { op, lhs, .. },
+            &Op::Store {
                 addr,
                 offset,
                 access,
