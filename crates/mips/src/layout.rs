@@ -239,9 +239,14 @@ impl Mips {
         let endian = self.settings.target.endian();
         let mut lines = Vec::new();
         code.text.reserve(4 * (items.len() + self.transfers.len()));
-        for &item in items.iter() {
+        for item in items.iter() {
+            // Most items are such, and a test is cheaper than the jump below.
+            if let Item::Plain(word, None) = *item {
+                code.text.extend_from_slice(&word.to_bytes(endian));
+                continue;
+            }
             let offset = code.text.len() as u32;
-            let word = match item {
+            let word = match *item {
                 Item::Plain(word, reloc)
                 | Item::Pinned(word, reloc)
                 | Item::Jump(word, reloc)

@@ -197,19 +197,30 @@ impl Mips {
         }
     }
 
-    #[inline]
-    fn based(&mut self, opcode: Opcode, reg: Reg, mut base: Reg, offset: i32, temp: Reg) {
-        if i16::try_from(offset).is_err() {
-            self.emit(LUI.imm(temp, ZERO, high_half(offset)));
-            if opcode == ADDIU && offset as i16 == 0 {
-                return self.emit(ADDU.regs(reg, temp, base));
-            }
-            self.emit(ADDU.regs(temp, temp, base));
-            base = temp;
+    #[inline(always)]
+    fn based(&mut self, opcode: Opcode, reg: Reg, base: Reg, offset: i32, temp: Reg) {
+        match i16::try_from(offset) {
+            Ok(_) => self.based_near(opcode, reg, base, offset),
+            Err(_) => self.based_far(opcode, reg, base, offset, temp),
         }
+    }
+
+    /// Uses only the low half of `offset`.
+    #[inline(always)]
+    fn based_near(&mut self, opcode: Opcode, reg: Reg, base: Reg, offset: i32) {
         if opcode != ADDIU || reg != base || offset as i16 != 0 {
             self.emit(opcode.imm(reg, base, offset));
         }
+    }
+
+    #[cold]
+    fn based_far(&mut self, opcode: Opcode, reg: Reg, base: Reg, offset: i32, temp: Reg) {
+        self.emit(LUI.imm(temp, ZERO, high_half(offset)));
+        if opcode == ADDIU && offset as i16 == 0 {
+            return self.emit(ADDU.regs(reg, temp, base));
+        }
+        self.emit(ADDU.regs(temp, temp, base));
+        self.based_near(opcode, reg, temp, offset);
     }
 
     fn at_symbol(&mut self, opcode: Opcode, reg: Reg, symbol: Symbol, temp: Reg) {

@@ -24,9 +24,9 @@ type Emitter<'a> = planum_codegen::Emitter<'a, Mips>;
 
 #[inline]
 pub fn instruction(emitter: &mut Emitter, inst: Value) {
-    let op = *emitter.func.op(inst);
+    let op = emitter.func.op(inst);
     let is_float = emitter.func.ty(inst).is_float();
-    match op {
+    match *op {
         Op::Load { .. } => memory::load(emitter, inst, inst, false),
         Op::Store {
             addr,

@@ -42,7 +42,7 @@ pub fn selects(machine: &Mips, func: &Function, inst: Value) -> bool {
 #[inline]
 pub fn folds(machine: &Mips, func: &Function, operand: Value, user: Value) -> Fold {
     let when = |holds: bool, fold: Fold| if holds { fold } else { Fold::No };
-    match (*func.op(operand), *func.op(user)) {
+    match (func.op(operand), func.op(user)) {
         (
             Op::Load { .. },
             Op::Cast {
@@ -50,14 +50,14 @@ pub fn folds(machine: &Mips, func: &Function, operand: Value, user: Value) -> Fo
                 ..
             },
         ) => Fold::Once,
-        (Op::Index { index, .. }, Op::Load { .. }) => {
+        (&Op::Index { index, .. }, Op::Load { .. }) => {
             when(constant(func, index).is_some(), Fold::Always)
         }
-        (Op::Index { index, .. }, Op::Store { value, .. }) => when(
+        (&Op::Index { index, .. }, &Op::Store { value, .. }) => when(
             value != operand && constant(func, index).is_some(),
             Fold::Always,
         ),
-        (Op::IntCompare { .. } | Op::FloatCompare { .. }, user) => match user {
+        (Op::IntCompare { .. } | Op::FloatCompare { .. }, user) => match *user {
             Op::Branch { .. } => Fold::Once,
             Op::Select {
                 then, otherwise, ..
@@ -71,7 +71,7 @@ pub fn folds(machine: &Mips, func: &Function, operand: Value, user: Value) -> Fo
             Op::Binary {
                 op: BinaryOp::LShr, ..
             },
-            Op::Binary {
+            &Op::Binary {
                 op: BinaryOp::And,
                 lhs,
                 rhs,
@@ -83,7 +83,7 @@ pub fn folds(machine: &Mips, func: &Function, operand: Value, user: Value) -> Fo
         ),
         (
             _,
-            Op::Binary {
+            &Op::Binary {
                 op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr,
                 lhs,
                 ..
