@@ -101,6 +101,19 @@ fn count_newlines(text: &[u8]) -> u32 {
         .into()
 }
 
+/// How many newlines come before each block, and before what is left after the last whole one.
+fn count_lines_by_block(text: &[u8]) -> Vec<u32> {
+    let (blocks, _) = text.as_chunks::<LINE_BLOCK>();
+    let mut counts = Vec::with_capacity(blocks.len() + 1);
+    let mut total = 0;
+    for block in blocks {
+        counts.push(total);
+        total += count_newlines(block);
+    }
+    counts.push(total);
+    counts
+}
+
 /// What a `#line` says of the text from `start` on.
 struct LineMark {
     start: u32,
@@ -276,19 +289,7 @@ impl SourceMap {
         let loc = self.file_loc(loc);
         let file = self.inclusion(loc)?;
         let text = &self.text[file.start as usize..file.end as usize];
-        let lines_before = file.lines_before.get_or_init(|| {
-            let blocks = text
-                .as_chunks::<LINE_BLOCK>()
-                .0
-                .iter()
-                .map(|block| count_newlines(block));
-            std::iter::once(0)
-                .chain(blocks)
-                .scan(0, |total, count| {
-                    Some(*total + count).inspect(|&sum| *total = sum)
-                })
-                .collect()
-        });
+        let lines_before = file.lines_before.get_or_init(|| count_lines_by_block(text));
         let line_of = |offset: u32| {
             let at = (offset - file.start) as usize;
             1 + lines_before[at / LINE_BLOCK] + count_newlines(&text[at - at % LINE_BLOCK..at])
