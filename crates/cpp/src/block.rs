@@ -32,6 +32,28 @@ pub(crate) fn find<const N: usize>(text: &[u8], mut at: usize, wanted: [u8; N]) 
     }
 }
 
+/// [`find`], for a search that tends to be long. It takes `BLOCKS` blocks at a step, so it has fewer
+/// steps, and their number is easier to predict.
+#[inline(always)]
+pub(crate) fn find_far<const BLOCKS: usize, const N: usize>(
+    text: &[u8],
+    mut at: usize,
+    wanted: [u8; N],
+) -> usize {
+    const { assert!(BLOCKS * BLOCK <= u64::BITS as usize) };
+    while let Some(stretch) = text.get(at..at + BLOCKS * BLOCK) {
+        let mut found = 0;
+        for (index, block) in stretch.as_chunks().0.iter().enumerate() {
+            found |= u64::from(any_of(block, wanted)) << (index * BLOCK);
+        }
+        if found != 0 {
+            return at + found.trailing_zeros() as usize;
+        }
+        at += BLOCKS * BLOCK;
+    }
+    find(text, at, wanted)
+}
+
 /// How many letters, digits and underscores the block starts with.
 #[inline(always)]
 pub(crate) fn word_len(block: &[u8; BLOCK]) -> usize {
@@ -65,6 +87,16 @@ fn word_bytes(block: &[u8; BLOCK]) -> u32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_far_search_finds_the_first_byte_up_to_the_end_of_the_text() {
+        for len in 0..200 {
+            let text = [&b"x".repeat(len), &b"//"[..], ENDING].concat();
+            assert_eq!(find_far::<2, _>(&text, 0, [b'/']), len);
+            assert_eq!(find_far::<4, _>(&text, 0, [b'/', 0]), len);
+            assert_eq!(find_far::<4, _>(&text, 0, [0]), len + 4);
+        }
+    }
 
     #[test]
     fn every_byte_has_its_class() {

@@ -2,9 +2,10 @@
 
 use planum_base::{Diagnostic, Loc, Symbol, Warning};
 
+use crate::block::{any_of, block_at, word_len};
 use crate::files::IncludeKind;
 use crate::lexer::loc_at;
-use crate::scan::{skip_space, word_end};
+use crate::scan::skip_space;
 use crate::skip::{UnterminatedComment, next_directive, rest_of_line};
 use crate::{InputKind, Preprocessor, Token, TokenFlags, TokenKind};
 
@@ -34,6 +35,7 @@ enum Directive {
 }
 
 impl Directive {
+    #[inline(always)]
     fn named(name: &[u8]) -> Directive {
         match name {
             b"define" => Directive::Define,
@@ -70,11 +72,51 @@ pub(crate) struct Conditional {
 }
 
 impl Preprocessor {
+    /// Obeys the directives from the cursor on, up to a line that does not plainly start with one.
+    /// Headers are mostly such runs, and this spares the lexer their newlines and their `#`.
+    #[inline(never)]
+    pub(crate) fn obey_directives(&mut self) {
+        loop {
+            let hash = Token {
+                flags: std::mem::replace(&mut self.cursor.flags, TokenFlags::empty()),
+                len: 1,
+                ..Token::new(TokenKind::Hash, loc_at(self.cursor.pos))
+            };
+            self.cursor.pos += 1;
+            if let Some(token) = self.directive_in_line(hash) {
+                self.expander.pending.push(token);
+            }
+            if !self.is_at_newline() {
+                return;
+            }
+            let block = block_at(self.context.sources.text(), self.cursor.pos);
+            self.cursor.pos += any_of(block, [b'\n']).trailing_ones() as usize;
+            self.cursor.flags = TokenFlags::SPACING;
+            if !self.is_at_plain_directive() {
+                return;
+            }
+        }
+    }
+
+    /// Whether the cursor is at the start of a directive, and the `#` is surely a token by itself.
+    #[inline]
+    pub(crate) fn is_at_plain_directive(&self) -> bool {
+        let rest = &self.context.sources.text()[self.cursor.pos..];
+        self.expander.is_idle()
+            && self.cursor.flags.contains(TokenFlags::LINE_START)
+            && matches!(rest, [b'#', next, ..] if !matches!(next, b'#' | b'\\'))
+    }
+
     /// Obeys the directive that begins with `hash`, and leaves the cursor at the end of a line.
     /// Returns a token if the directive stands for one.
     #[inline(never)]
     pub(crate) fn directive(&mut self, hash: Token) -> Option<Token> {
-        let after_hash = self.cursor;
+        self.directive_in_line(hash)
+    }
+
+    #[inline(always)]
+    fn directive_in_line(&mut self, hash: Token) -> Option<Token> {
+        let after_hash = self.cursor.pos;
         self.cursor.in_directive = true;
         let (directive, loc) = self.directive_name();
         let is_preprocessed = self.options.input_kind == InputKind::Preprocessed;
@@ -109,7 +151,8 @@ impl Preprocessor {
                 self.cursor.pos = loc.as_u32() as usize;
                 let name = self.lex();
                 if self.options.input_kind == InputKind::Assembly && !name.ends_line() {
-                    self.cursor = after_hash;
+                    self.cursor.pos = after_hash;
+                    self.cursor.in_directive = false;
                     return Some(hash);
                 }
                 self.unnamed_directive(name);
@@ -119,15 +162,21 @@ impl Preprocessor {
         token
     }
 
-    #[inline]
+    #[inline(always)]
     fn directive_name(&mut self) -> (Directive, Loc) {
         let text = self.context.sources.text();
         let start = skip_space(text, self.cursor.pos, self.cursor.file, false);
-        let end = word_end(text, start);
+        // No directive has a name as long as a block.
+        let end = start + word_len(block_at(text, start));
         if text[end] != b'\\' {
             self.cursor.pos = end;
             return (Directive::named(&text[start..end]), loc_at(start));
         }
+        self.spliced_directive_name()
+    }
+
+    #[cold]
+    fn spliced_directive_name(&mut self) -> (Directive, Loc) {
         let name = self.lex();
         (Directive::named(self.spelling(name)), name.loc)
     }
@@ -160,8 +209,18 @@ impl Preprocessor {
     }
 
     /// Moves to the newline that ends the directive. Returns whether `#` may have been passed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn skip_rest_of_line(&mut self) -> bool {
+        !self.is_at_newline() && self.skip_to_newline()
+    }
+
+    #[inline(always)]
+    fn is_at_newline(&self) -> bool {
+        self.expander.is_idle() && self.context.sources.text()[self.cursor.pos] == b'\n'
+    }
+
+    #[inline(never)]
+    fn skip_to_newline(&mut self) -> bool {
         while let Some(token) = self.expander.pending.pop() {
             if token.kind == TokenKind::EndOfMacro {
                 self.macros.finish_expansion(token);
@@ -183,11 +242,15 @@ impl Preprocessor {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn expect_end_of_line(&mut self, directive: &str) {
-        if self.expander.is_idle() && self.context.sources.text()[self.cursor.pos] == b'\n' {
-            return;
+        if !self.is_at_newline() {
+            self.expect_no_token(directive);
         }
+    }
+
+    #[inline(never)]
+    fn expect_no_token(&mut self, directive: &str) {
         let token = if directive == "include" {
             self.next_expanded()
         } else {

@@ -43,20 +43,32 @@ pub(crate) fn loc_at(offset: usize) -> Loc {
 
 impl Preprocessor {
     /// The next token of the current file, with no regard to directives or macros.
+    #[inline(never)]
     pub(crate) fn lex(&mut self) -> Token {
-        loop {
-            let flags = std::mem::replace(&mut self.cursor.flags, TokenFlags::empty());
+        let token = self.scan_in_line();
+        if token.kind != TokenKind::Unusual {
+            return token;
+        }
+        self.lex_from_unusual(token)
+    }
+
+    #[inline(always)]
+    fn scan_in_line(&mut self) -> Token {
+        let flags = std::mem::replace(&mut self.cursor.flags, TokenFlags::empty());
+        scan::scan::<false>(
+            self.context.sources.text(),
+            &mut self.context.names,
+            &mut self.cursor.pos,
+            flags,
+            &self.cursor.file,
+        )
+    }
+
+    /// Goes on from what the quick scanner has left, until there is a token.
+    #[inline(never)]
+    fn lex_from_unusual(&mut self, mut token: Token) -> Token {
+        while token.kind == TokenKind::Unusual {
             let text = self.context.sources.text();
-            let mut token = scan::scan::<false>(
-                text,
-                &mut self.context.names,
-                &mut self.cursor.pos,
-                flags,
-                &self.cursor.file,
-            );
-            if token.kind != TokenKind::Unusual {
-                return token;
-            }
             match text[self.cursor.pos] {
                 b'\n' if self.cursor.in_directive => {
                     token.kind = TokenKind::EndOfLine;
@@ -74,12 +86,18 @@ impl Preprocessor {
                         ..token
                     };
                 }
+                b'\\' if text[self.cursor.pos + 1] == b'\n' => {
+                    self.cursor.pos += 2;
+                    self.cursor.flags = token.flags;
+                }
                 _ => match self.lex_unusual(token) {
                     Some(token) => return token,
                     None => self.cursor.flags |= token.flags,
                 },
             }
+            token = self.scan_in_line();
         }
+        token
     }
 
     /// The tokens up to the end of the line, unexpanded.

@@ -161,6 +161,12 @@ impl Preprocessor {
         token
     }
 
+    /// Makes the token that was just taken the next one again.
+    #[inline(always)]
+    pub fn put_back(&mut self) {
+        self.batch.next -= 1;
+    }
+
     /// A batch ends before a directive, so that its messages come after those about the code above
     /// it.
     #[inline(never)]
@@ -182,6 +188,10 @@ impl Preprocessor {
                 RunEnd::Drained => continue,
                 RunEnd::Macro(name, id) => self.expand(name, id),
                 RunEnd::Unusual if self.batch.count > 0 && self.is_at_directive() => return,
+                RunEnd::Unusual if self.is_at_plain_directive() => {
+                    self.obey_directives();
+                    continue;
+                }
                 RunEnd::Unusual => {
                     let token = self.next_unexpanded();
                     self.expand_if_macro(token)

@@ -221,23 +221,34 @@ type Parsed<T> = Result<T, (Loc, String)>;
 
 impl Preprocessor {
     /// The name after `#define`, `#undef`, `#ifdef` and their kin.
+    #[inline(always)]
     pub(crate) fn macro_name(&mut self, directive: &str) -> Option<Token> {
         let name = self.lex();
-        match name.kind {
-            TokenKind::Identifier => return Some(name),
-            TokenKind::EndOfLine => self.context.error(
-                name.loc,
-                format!("no macro name given in #{directive} directive"),
-            ),
-            _ => self
-                .context
-                .error(name.loc, "macro names must be identifiers"),
+        if name.kind != TokenKind::Identifier {
+            self.report_bad_name(name, directive);
+            return None;
         }
-        None
+        Some(name)
+    }
+
+    #[cold]
+    fn report_bad_name(&mut self, name: Token, directive: &str) {
+        let message = match name.kind {
+            TokenKind::EndOfLine => &format!("no macro name given in #{directive} directive"),
+            _ => "macro names must be identifiers",
+        };
+        self.context.error(name.loc, message);
     }
 
     /// Reports an attempt to change a name that is special. False if it cannot be changed.
+    #[inline(always)]
     fn may_change(&mut self, name: Token, verb: &str) -> bool {
+        let is_free = name.symbol() != self.macros.defined
+            && self.macros.binding(name.symbol()).definition.is_none();
+        is_free || self.may_change_known(name, verb)
+    }
+
+    fn may_change_known(&mut self, name: Token, verb: &str) -> bool {
         if name.symbol() == self.macros.defined {
             self.context
                 .error(name.loc, "'defined' cannot be used as a macro name");
@@ -310,6 +321,7 @@ impl Preprocessor {
         });
     }
 
+    #[inline(never)]
     fn check_redefinition(&mut self, name: Token, old: MacroId, new: MacroId) {
         let text = |id: MacroId| {
             &self.context.sources.text()
@@ -377,6 +389,7 @@ impl Preprocessor {
     }
 
     /// Reports what could be wrong with a new macro. False if it is malformed.
+    #[inline(never)]
     fn check_definition(&mut self, id: MacroId, has_hash: bool) -> bool {
         let Macro {
             form,

@@ -5,7 +5,7 @@
 
 use planum_base::{Interner, Loc};
 
-use crate::block::{BLOCK, any_of, block_at, find, word_len};
+use crate::block::{BLOCK, any_of, block_at, find, find_far, word_len};
 use crate::{Token, TokenFlags, TokenKind};
 
 /// What scanning needs to know of the file, beside its text.
@@ -34,7 +34,6 @@ enum Class {
     Punctuator,
     Digit,
     Blank,
-    Newline,
     Quote,
     Other,
 }
@@ -94,7 +93,6 @@ const fn byte_info(byte: u8) -> ByteInfo {
         b'a'..=b'z' | b'A'..=b'Z' | b'_' => Class::Letter,
         b'0'..=b'9' => Class::Digit,
         b' ' | b'\t' | 0x0b | 0x0c => Class::Blank,
-        b'\n' => Class::Newline,
         b'"' | b'\'' => Class::Quote,
         _ if matches!(punctuator, Unusual) => Class::Other,
         _ => Class::Punctuator,
@@ -127,6 +125,11 @@ pub(crate) fn is_blank(byte: u8) -> bool {
     info(byte).class == Class::Blank
 }
 
+#[inline(always)]
+fn is_odd_word_end(byte: u8) -> bool {
+    info(byte).role & ODD_WORD_END != 0
+}
+
 /// Scans the token at or after `pos`, and moves past it. An unusual token is not consumed, but the
 /// space before it is. Newlines and comments are unusual unless `ACROSS_LINES`.
 #[inline(always)]
@@ -146,17 +149,25 @@ pub(crate) fn scan<const ACROSS_LINES: bool>(
         let block = block_at(text, at);
         let first = info(block[0]);
         if first.role & LETTER != 0 {
-            let mut len = word_len(block);
-            if len == BLOCK {
-                len = word_end(text, at + BLOCK) - at;
+            let len = word_len(block);
+            if let Some(&next) = block.get(len) {
+                if is_odd_word_end(next) {
+                    break (TokenKind::Unusual, 0, 0);
+                }
+                break (
+                    TokenKind::Identifier,
+                    len,
+                    names.intern_short(block, len).as_u32(),
+                );
             }
-            if info(text[at + len]).role & ODD_WORD_END != 0 {
+            let end = word_end(text, at + BLOCK);
+            if is_odd_word_end(text[end]) {
                 break (TokenKind::Unusual, 0, 0);
             }
             break (
                 TokenKind::Identifier,
-                len,
-                names.intern_with_head(&text[at..at + len], block).as_u32(),
+                end - at,
+                names.intern_long(&text[at..end]).as_u32(),
             );
         }
         if first.punctuator != TokenKind::Unusual {
@@ -176,7 +187,7 @@ pub(crate) fn scan<const ACROSS_LINES: bool>(
                 _ => break (TokenKind::Unusual, 0, 0),
             }
         }
-        if ACROSS_LINES && first.class == Class::Newline {
+        if ACROSS_LINES && block[0] == b'\n' {
             flags |= TokenFlags::SPACING;
             at += any_of(block, [b' ', b'\t', b'\n']).trailing_ones() as usize;
             continue;
@@ -216,7 +227,7 @@ pub(crate) fn quoted_kind(quote: u8) -> TokenKind {
 
 /// The end of the run of letters, digits and underscores at `at`.
 #[inline]
-pub(crate) fn word_end(text: &[u8], mut at: usize) -> usize {
+fn word_end(text: &[u8], mut at: usize) -> usize {
     loop {
         let len = word_len(block_at(text, at));
         at += len;
@@ -352,14 +363,14 @@ pub(crate) fn comment_end(text: &[u8], second: usize, file_end: usize) -> Option
     let mut at = second;
     if text[second] == b'/' {
         loop {
-            at = find(text, at + 1, [b'\n']);
+            at = find_far::<4, _>(text, at + 1, [b'\n']);
             if splice_start(text, at).is_none() {
                 return Some(at);
             }
         }
     }
     loop {
-        at = find(text, at + 1, [b'/', 0]);
+        at = find_far::<4, _>(text, at + 1, [b'/', 0]);
         if text[at] == 0 {
             if at >= file_end {
                 return None;
@@ -429,9 +440,25 @@ pub(crate) fn raw_string(
     Some((start..end, end + closing.len()))
 }
 
+/// The first offset from `at` on that is not a space or a tab, or else the end of a block of them.
+/// It does not branch on their number.
+#[inline(always)]
+fn skip_indent(text: &[u8], at: usize) -> usize {
+    at + any_of(block_at(text, at), [b' ', b'\t']).trailing_ones() as usize
+}
+
 /// The first offset from `at` on that is not blank, a splice or in a comment.
-#[inline]
-pub(crate) fn skip_space(text: &[u8], mut at: usize, file: FileRules, across_lines: bool) -> usize {
+#[inline(always)]
+pub(crate) fn skip_space(text: &[u8], at: usize, file: FileRules, across_lines: bool) -> usize {
+    let at = skip_indent(text, at);
+    if matches!(text[at], 0..=b' ' | b'/' | b'\\') {
+        return skip_any_space(text, at, file, across_lines);
+    }
+    at
+}
+
+#[inline(never)]
+fn skip_any_space(text: &[u8], mut at: usize, file: FileRules, across_lines: bool) -> usize {
     loop {
         let next = match text[at] {
             b'\n' => across_lines.then_some(at + 1),

@@ -1,7 +1,7 @@
 //! Passes over text without making tokens: false groups, and the bodies of macros that may never be
 //! used.
 
-use crate::block::find;
+use crate::block::{find, find_far};
 use crate::scan::{
     FileRules, comment_end, comment_opening, is_blank, quotation_end, raw_string, splice_start,
 };
@@ -24,7 +24,7 @@ pub(crate) fn rest_of_line(
 ) -> Result<LineRest, UnterminatedComment> {
     let mut has_hash = false;
     loop {
-        at = find(text, at, [b'\n', b'/', b'"', b'\'', b'#', b'%']);
+        at = find_far::<2, _>(text, at, [b'\n', b'/', b'"', b'\'', b'#', b'%']);
         at = match text[at] {
             b'\n' if splice_start(text, at).is_none() => return Ok(LineRest { end: at, has_hash }),
             b'#' | b'%' => {
@@ -77,7 +77,7 @@ pub(crate) fn next_directive(
     // The end of the last comment that had nothing before it on its line.
     let mut leading_comment_end = 0;
     loop {
-        at = find(text, at, [b'#', b'%', b'/', b'"', b'\'', 0]);
+        at = find_far::<2, _>(text, at, [b'#', b'%', b'/', b'"', b'\'', 0]);
         match text[at] {
             0 if at >= file.end => return Ok(None),
             b'#' if starts_line(text, at, leading_comment_end) => return Ok(Some(at + 1)),

@@ -33,7 +33,6 @@ use crate::stack::StackLimit;
 pub struct Parser<'a> {
     pub check: Checker<'a>,
     token: Token,
-    lookahead: Option<Token>,
     /// Of the token before this one.
     previous: Loc,
     /// The first token of the latest expression statement.
@@ -63,7 +62,6 @@ impl<'a> Parser<'a> {
         let mut parser = Parser {
             check,
             token: Token::EOF,
-            lookahead: None,
             previous: Loc::NONE,
             statement_start: Loc::NONE,
             tag_end: Loc::NONE,
@@ -104,13 +102,7 @@ impl Parser<'_> {
     #[inline]
     fn advance(&mut self) -> Loc {
         self.previous = self.token.loc;
-        self.token = match self.lookahead {
-            None => self.pp_mut().next_token(),
-            Some(token) => {
-                self.lookahead = None;
-                token
-            }
-        };
+        self.token = self.pp_mut().next_token();
         if self.token.kind == T::Pragma {
             self.token = self.obey_pragmas(self.token);
         }
@@ -119,16 +111,14 @@ impl Parser<'_> {
 
     /// The token after this one.
     fn peek(&mut self) -> Token {
-        if let Some(token) = self.lookahead {
-            return token;
-        }
         let token = self.pp_mut().next_token();
         let token = if token.kind == T::Pragma {
             self.obey_pragmas(token)
         } else {
             token
         };
-        *self.lookahead.insert(token)
+        self.pp_mut().put_back();
+        token
     }
 
     #[inline]
@@ -322,7 +312,6 @@ impl Parser<'_> {
         self.open_braces = checkpoint.open_braces;
         if self.check.context.diagnostics.should_stop() {
             self.token = Token::EOF;
-            self.lookahead = None;
         }
         loop {
             match (self.token.kind, depth) {
