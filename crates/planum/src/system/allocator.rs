@@ -4,7 +4,7 @@
 //! bookkeeping of `malloc`. One fault on a huge page replaces 512 small ones. Each thread has free
 //! lists and a stretch of fresh memory, so the common paths take no lock. A block that is freed
 //! goes to the freeing thread's list. Growing tables leave large blocks behind that are never asked
-//! for again, so those serve as stretches before any fresh memory does.
+//! for again, so those are cut up before any fresh memory is.
 //!
 //! That is what the `unsafe` here buys. At `-O0`, on the programs of `cargo xtask bench`, glibc's
 //! allocator takes a mean of 9% more CPU time, and the `mimalloc` crate (3.7) 23% more. mimalloc is
@@ -30,7 +30,7 @@ const LARGEST_CLASS: usize = 1 << 20;
 const STRETCH: usize = 64 << 10;
 /// Every block is aligned to this, and is a multiple of it.
 const GRAIN: usize = 16;
-/// Larger blocks come straight from the region, and can become stretches once they are free.
+/// Larger blocks need not come from the stretch, and are cut up once they are free.
 const LARGEST_CARVED: usize = STRETCH / 8;
 const CLASSES: usize = class_of(LARGEST_CLASS).0 + 1;
 
@@ -48,6 +48,16 @@ const fn class_of(size: usize) -> (usize, usize) {
         ((last >> shift) + 1) << shift,
     )
 }
+
+const CLASS_SIZES: [usize; CLASSES] = {
+    let mut sizes = [GRAIN; CLASSES];
+    let mut class = 1;
+    while class < CLASSES {
+        sizes[class] = class_of(sizes[class - 1] + 1).1;
+        class += 1;
+    }
+    sizes
+};
 
 struct ThreadHeap {
     /// The first word of a free block points to the next.
@@ -146,7 +156,7 @@ impl ThreadHeap {
     fn carve(&self, size: usize) -> (*mut u8, bool) {
         if self.end.get() - self.next.get() < size {
             if size > LARGEST_CARVED {
-                return (take_aligned(size, GRAIN), true);
+                return self.take_large(size);
             }
             self.start_stretch();
         }
@@ -157,21 +167,49 @@ impl ThreadHeap {
 
     #[inline(never)]
     fn start_stretch(&self) {
-        let mut size = LARGEST_CARVED;
-        let (start, is_zero) = loop {
-            if size == LARGEST_CLASS {
-                size = STRETCH;
-                break (take_fresh(STRETCH), true);
-            }
-            let class;
-            (class, size) = class_of(size + 1);
-            if let Some(block) = self.pop(class) {
-                break (block.expose_provenance(), false);
-            }
+        let (start, size, is_zero) = match self.pop_larger_than(LARGEST_CARVED) {
+            Some((block, size)) => (block.expose_provenance(), size, false),
+            None => (take_fresh(STRETCH), STRETCH, true),
         };
         self.next.set(start);
         self.end.set(start + size);
         self.is_zero.set(is_zero);
+    }
+
+    /// The front of a larger free block, or else fresh memory, and whether it is the latter.
+    #[inline(never)]
+    fn take_large(&self, size: usize) -> (*mut u8, bool) {
+        let Some((block, whole_size)) = self.pop_larger_than(size) else {
+            return (take_aligned(size, GRAIN), true);
+        };
+        let (mut used, mut rest) = (size, whole_size - size);
+        while rest > LARGEST_CARVED {
+            // The largest class that fits, which is the one below that of a byte more.
+            let class = class_of(rest + 1).0 - 1;
+            let piece_size = CLASS_SIZES[class];
+            // SAFETY: the piece lies in the part of the free block that nobody has been given, and
+            // the sizes before it are multiples of the grain.
+            unsafe { self.push(class, block.add(used)) };
+            used += piece_size;
+            rest -= piece_size;
+        }
+        (block, false)
+    }
+
+    /// The smallest free block that is larger than `size`, which is that of a class, and its size.
+    fn pop_larger_than(&self, size: usize) -> Option<(*mut u8, usize)> {
+        let mut classes = class_of(size).0 + 1..CLASSES;
+        classes.find_map(|class| Some((self.pop(class)?, CLASS_SIZES[class])))
+    }
+
+    /// # Safety
+    ///
+    /// The block must have the size of the class, be aligned to the grain, and have no owner.
+    #[inline(always)]
+    unsafe fn push(&self, class: usize, block: *mut u8) {
+        let next = self.free[class].replace(block);
+        // SAFETY: every block has room for a pointer.
+        unsafe { block.cast::<*mut u8>().write(next) };
     }
 
     #[inline(always)]
@@ -180,7 +218,7 @@ impl ThreadHeap {
         if block.is_null() {
             return None;
         }
-        // SAFETY: a free block is aligned, and starts with the link that `dealloc` wrote.
+        // SAFETY: a free block is aligned, and starts with the link that `push` wrote.
         self.free[class].set(unsafe { block.cast::<*mut u8>().read() });
         Some(block)
     }
@@ -224,9 +262,8 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         if has_class(layout) {
-            let next = HEAP.with(|heap| heap.free[class_of(layout.size()).0].replace(block));
-            // SAFETY: the caller has given up the block, which has room for a pointer.
-            unsafe { block.cast::<*mut u8>().write(next) };
+            // SAFETY: the caller has given up the block, which is of this class.
+            HEAP.with(|heap| unsafe { heap.push(class_of(layout.size()).0, block) });
         } else {
             // SAFETY: this is the whole of a mapping that the caller has given up.
             unsafe { libc::munmap(block.cast(), layout.size().next_multiple_of(HUGE_PAGE)) };
@@ -287,6 +324,22 @@ mod tests {
             Allocator.dealloc(old, large);
             let new = Allocator.alloc_zeroed(small);
             assert_eq!((new, new.add(99).read()), (old, 0));
+        }
+    }
+
+    #[test]
+    fn a_large_free_block_serves_several_smaller_ones() {
+        let whole = Layout::from_size_align(LARGEST_CLASS, GRAIN).unwrap();
+        let part = Layout::from_size_align(LARGEST_CLASS / 4, GRAIN).unwrap();
+        // SAFETY: each access lies within its block, and only the whole one is freed.
+        unsafe {
+            let old = Allocator.alloc(whole);
+            old.write_bytes(7, whole.size());
+            Allocator.dealloc(old, whole);
+            for index in 0..4 {
+                let new = Allocator.alloc_zeroed(part);
+                assert_eq!((new, new.add(99).read()), (old.add(index * part.size()), 0));
+            }
         }
     }
 
