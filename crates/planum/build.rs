@@ -45,6 +45,8 @@ fn link_statically(folder: &Path) -> io::Result<()> {
     for flag in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
         println!("cargo::rustc-link-arg-bins={flag}");
     }
+    // `main.rs` has the replacement.
+    println!("cargo::rustc-link-arg-bin=planum=-Wl,--wrap=_dl_get_origin");
     Ok(())
 }
 
@@ -65,8 +67,21 @@ fn gather_hot_functions(folder: &Path) -> io::Result<()> {
     let code = output_section(".text", &[".text.", ".text.unlikely."], &list);
     let tables = output_section(".rodata", &[".rodata."], &list);
     let script = folder.join("hot-functions.ld");
-    fs::write(&script, code + &tables)?;
+    fs::write(&script, hot_glibc_section()? + &code + &tables)?;
     link_with_if_known(&format!("-T{}", script.display()), folder)
+}
+
+/// A linker script that does the same for the parts of a static glibc that every run enters.
+fn hot_glibc_section() -> io::Result<String> {
+    println!("cargo::rerun-if-changed=hot-glibc.txt");
+    let list = fs::read_to_string("hot-glibc.txt")?;
+    let mut script =
+        String::from("SECTIONS { .text.glibc : {\n*crt1.o(.text)\n*crtbegin*.o(.text)\n");
+    let lines = list.lines().filter(|line| !line.starts_with('#'));
+    for member in lines.flat_map(str::split_whitespace) {
+        _ = writeln!(script, "*.a:{member}.o(.text .text.*)");
+    }
+    Ok(script + "} } INSERT BEFORE .text;\n")
 }
 
 /// A linker script that takes the listed functions' sections out of `whole`, group by group.

@@ -22,3 +22,13 @@ extern "C" fn main(count: libc::c_int, words: *const *const libc::c_char) -> lib
             .collect(),
     )
 }
+
+/// A static glibc looks for the program's folder at the start, in case a library that it loads names
+/// `$ORIGIN`. planum loads none, and the look into `/proc` takes 1% of a small compile. So the build
+/// script sends that call here, and the answer is glibc's own for a system without `/proc`.
+// SAFETY: only the linker's `--wrap` refers to this symbol.
+#[allow(unsafe_code)]
+#[unsafe(no_mangle)]
+extern "C" fn __wrap__dl_get_origin() -> *const libc::c_char {
+    std::ptr::without_provenance(usize::MAX)
+}
