@@ -456,6 +456,14 @@ fn nests_that_other_compilers_got_wrong_keep_their_results() {
             "jammed",
         ),
         (
+            "FOR(i, n) { double s = i; FOR(j, m) s += b[i][j] * b[0][j]; a[0][i] = s; }",
+            "jammed",
+        ),
+        (
+            "FOR(i, n) { double s = i; FOR(j, m) s += b[i][j] * a[0][j]; a[0][i] = s; }",
+            "",
+        ),
+        (
             "FOR(i, n) FOR(j, i) FOR(k, m) a[i][j] += b[k][i] * b[k][j];",
             "jammed",
         ),

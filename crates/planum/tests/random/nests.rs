@@ -8,7 +8,7 @@ const INDICES: [&str; 3] = ["i", "j", "k"];
 const PRELUDE: &str = r#"
 #include <stdio.h>
 #include <stddef.h>
-#define ROW 48
+#define ROW 80
 static union { double d[16384]; unsigned long long bits[16384]; } pool;
 static unsigned long long hash(void) {
     unsigned long long sum = 0;
@@ -17,8 +17,8 @@ static unsigned long long hash(void) {
 }
 #define TRY(f, T) \
     for (int round = 0; round < 6; round++) { \
-        static const int sizes[][5] = {{11, 13, ROW, 4000, 8000}, {19, 17, 45, 4000, 8000}, {0, 5, ROW, 4000, 8000}, \
-                                       {6, 0, ROW, 4000, 8000}, {9, 10, ROW, 1, 49}, {12, 12, 7, 4000, 0}}; \
+        static const int sizes[][5] = {{11, 13, ROW, 4000, 8000}, {35, 33, 45, 4000, 8000}, {0, 5, ROW, 4000, 8000}, \
+                                       {6, 0, ROW, 4000, 8000}, {9, 10, ROW, 1, ROW + 1}, {12, 12, 7, 4000, 0}}; \
         const int *size = sizes[round]; \
         T *base = (T *)pool.d + 1000; \
         for (int i = 0; i < 16384; i++) ((volatile T *)pool.d)[i] = (i * 7 + round) % 23; \

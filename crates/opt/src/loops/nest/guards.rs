@@ -47,12 +47,12 @@ pub fn collect(
     body: &Body,
     objects: &Objects,
     nest: &Nest,
-    rows: &[Poly],
+    relied_on: &[Poly],
 ) -> Result<Guards, Refusal> {
     let disjoint = ranges_to_test(body, objects, nest)?;
     let mut conditions = nest.facts.assumptions.clone();
-    for row in rows.iter() {
-        add_distinct(&mut conditions, row.clone(), Less);
+    for condition in relied_on {
+        add_distinct(&mut conditions, condition.clone(), Less);
     }
     // The dependence tests took addresses for unbounded numbers, so none may wrap round the address
     // space.

@@ -87,7 +87,7 @@ pub fn permute_loops(body: &mut Body) -> bool {
 fn transform(body: &mut Body, objects: &Objects, nest: Nest) -> Result<bool, Refusal> {
     let outcome = best_schedule(body, &nest);
     if outcome.is_changed {
-        let guards = guards::collect(body, objects, &nest, &outcome.rows)?;
+        let guards = guards::collect(body, objects, &nest, &outcome.conditions)?;
         if body.wants_small_code() && !guards.is_empty() {
             return Err(Refusal::NeedsVersioning);
         }
@@ -107,7 +107,7 @@ fn best_schedule(body: &Body, nest: &Nest) -> Outcome {
     }
     let second = Scheduler::new(body, nest, Rows::All).run();
     let never_holds = |condition: &Poly| condition.as_constant().is_some_and(|value| value < 0);
-    if second.loss >= first.loss || second.rows.iter().any(never_holds) {
+    if second.loss >= first.loss || second.conditions.iter().any(never_holds) {
         first
     } else {
         second

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::poly::{Bounds, Poly, Var};
 use crate::body::Context;
+use crate::loops::unroll::MAX_TURNS_FOR_VECTORS;
 use crate::memory::Object;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +17,15 @@ pub enum Node {
     Loop(LoopNode),
     /// An index into the nest's statements.
     Statement(usize),
+}
+
+impl Node {
+    pub fn as_loop(&self) -> Option<&LoopNode> {
+        match self {
+            Node::Loop(each) => Some(each),
+            Node::Statement(_) => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +50,11 @@ impl LoopNode {
     /// Whether it holds no other loop.
     pub fn is_innermost(&self) -> bool {
         are_statements(&self.body)
+    }
+
+    /// If so, the loop around it becomes the innermost anyway.
+    pub fn is_unrolled_later(&self) -> bool {
+        self.is_innermost() && self.trips <= MAX_TURNS_FOR_VECTORS.into()
     }
 
     pub fn level(&self) -> usize {

@@ -15,13 +15,6 @@ use super::super::order::strip_mine;
 use super::{STRIP, Scheduler, direction_in, wrap};
 use crate::body::Verdict;
 
-fn as_loop(node: &Node) -> Option<&LoopNode> {
-    match node {
-        Node::Loop(each) => Some(each),
-        Node::Statement(_) => None,
-    }
-}
-
 impl Scheduler<'_, '_> {
     /// Gives each run of the nodes its own copy of the band, or failing that of its last loop.
     pub(super) fn distribute(&mut self, band: &[LoopNode], inside: &[Node]) -> Option<Vec<Node>> {
@@ -90,12 +83,13 @@ impl Scheduler<'_, '_> {
         }
         let last = band.len() - 1;
         let frees_loop = |group: &Vec<Node>| {
-            matches!(group[..], [Node::Loop(_)]) && self.belongs_further_in(&band[last], group)
+            matches!(group[..], [Node::Loop(_)]) && self.gains_by_split(&band[last], group)
         };
         if groups.iter().any(frees_loop) {
             return Some(groups);
         }
         if kept == last
+            && self.belongs_further_in(&band[last], inside)
             && let Some(dependence) = obstacle
         {
             self.note_obstacle(band[kept].pos, |this| {
@@ -110,9 +104,9 @@ impl Scheduler<'_, '_> {
 
     /// Makes the band longer by fusing all the loops in it, if they run alike.
     pub(super) fn fuse(&mut self, band: &[LoopNode], inside: &[Node]) -> Option<Vec<Node>> {
-        let mut fused = as_loop(inside.first()?)?.clone();
+        let mut fused = inside.first()?.as_loop()?.clone();
         for node in &inside[1..] {
-            let next = as_loop(node)?;
+            let next = node.as_loop()?;
             if next.lowers != fused.lowers || next.uppers != fused.uppers {
                 return None;
             }

@@ -12,13 +12,17 @@
 
 use std::cmp::Ordering::{Equal, Greater};
 
+use planum_ir::Value;
+
 use super::super::cost::{is_fixed, is_near};
-use super::super::model::{LoopNode, Node, Reference, statements_in};
+use super::super::model::{CellId, LoopNode, Node, Reference, statements_in};
 use super::super::order::{Vector, nearest_legal_order, with_new_bounds};
 use super::{LEAST_TURNS, Loss, Scheduler};
 
 /// Four additions hide the wait for one, and their factors leave most registers free.
 const JAMMED_TURNS: i64 = 4;
+/// A processor overlaps shorter sums by itself, and the split then only costs.
+const LEAST_SUMMED_TURNS: i64 = 32;
 /// A longer body has enough to do while it waits, and would run out of registers.
 const MAX_ACCESSES: usize = 6;
 const MAX_INSTS: usize = 40;
@@ -71,18 +75,67 @@ impl Scheduler<'_, '_> {
         true
     }
 
+    /// Splits a band so that its last loop can be jammed into one that sums in a variable, as in a
+    /// product of a matrix and a vector.
+    pub(super) fn split_for_jam(
+        &mut self,
+        band: &[LoopNode],
+        inside: &[Node],
+    ) -> Option<Vec<Node>> {
+        let inner = self.serial_sum_in(band.last()?, inside)?;
+        let Some(nodes) = self.distribute(band, inside) else {
+            self.note_lost_jam();
+            return None;
+        };
+        let later_turns = &inner.uppers[0] - &inner.lowers[0];
+        if !later_turns.has_index() {
+            self.outcome
+                .conditions
+                .push(&later_turns + (1 - LEAST_SUMMED_TURNS));
+        }
+        Some(nodes)
+    }
+
+    /// A loop among the nodes whose every turn waits for a floating-point variable, and into which
+    /// `around` could be jammed.
+    pub(super) fn serial_sum_in<'n>(
+        &self,
+        around: &LoopNode,
+        inside: &'n [Node],
+    ) -> Option<&'n LoopNode> {
+        inside.iter().filter_map(Node::as_loop).find(|inner| {
+            inner.is_innermost()
+                && inner.trips >= LEAST_SUMMED_TURNS as f64
+                && self.carries_float(inner, &inner.body)
+                && self.has_shape_for_jam(around, inner, &inner.body)
+        })
+    }
+
+    fn carries_float(&self, each: &LoopNode, inside: &[Node]) -> bool {
+        let is_its_float = |&(cell, _): &(CellId, Value)| {
+            let cell = &self.nest.facts.cells[cell];
+            cell.ty.is_float() && cell.carried_at == Some(each.level())
+        };
+        let statements = statements_in(inside).into_iter();
+        let mut updates = statements.flat_map(|at| &self.nest.statements[at].updates);
+        updates.any(is_its_float)
+    }
+
+    fn has_shape_for_jam(&self, middle: &LoopNode, inner: &LoopNode, inside: &[Node]) -> bool {
+        let is_long =
+            middle.trips >= 2.0 * JAMMED_TURNS as f64 && middle.trips * inner.trips >= LEAST_TURNS;
+        let mut ends = inner.lowers.iter().chain(&inner.uppers);
+        !self.body.wants_small_code()
+            && is_long
+            && !ends.any(|end| end.uses(middle.index))
+            && self.is_small(inside)
+    }
+
     fn can_jam(&mut self, band: &[LoopNode], inside: &[Node]) -> bool {
         let [.., middle, inner] = band else {
             return false;
         };
-        let is_long =
-            middle.trips >= 2.0 * JAMMED_TURNS as f64 && middle.trips * inner.trips >= LEAST_TURNS;
-        let mut ends = inner.lowers.iter().chain(&inner.uppers);
-        if self.body.wants_small_code()
-            || !is_long
-            || ends.any(|end| end.uses(middle.index))
-            || !self.is_small(inside)
-            || !self.keeps_sum(middle, inner, inside)
+        if !self.has_shape_for_jam(middle, inner, inside) || !self.keeps_sum(middle, inner, inside)
         {
             return false;
         }
@@ -117,7 +170,9 @@ impl Scheduler<'_, '_> {
                 && (is_fixed_in(middle) && !is_fixed_in(inner)
                     || self.is_serial_sum(reference, inner) && !is_fixed_in(middle))
         };
-        self.references(inside).any(is_sum) || self.private_cells(inside).contains(&middle.level())
+        self.references(inside).any(is_sum)
+            || self.private_cells(inside).contains(&middle.level())
+            || self.carries_float(inner, inside)
     }
 }
 

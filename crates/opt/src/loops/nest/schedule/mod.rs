@@ -21,7 +21,6 @@ use super::model::*;
 use super::order::Vector;
 use super::poly::Poly;
 use crate::body::{Body, Verdict};
-use crate::loops::unroll::MAX_TURNS_FOR_VECTORS;
 
 /// How many cells of an expanded scalar are in use at a time. They stay in the nearest cache.
 pub const STRIP: i64 = 512;
@@ -44,8 +43,8 @@ pub struct Outcome {
     pub tree: Vec<Node>,
     pub is_changed: bool,
     pub loss: Loss,
-    /// What the subscripts rely on.
-    pub rows: Vec<Poly>,
+    /// None may be negative: what the subscripts rely on, and what makes the change worthwhile.
+    pub conditions: Vec<Poly>,
     pub remarks: Vec<(Verdict, Pos, String)>,
 }
 
@@ -87,7 +86,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
             tree: Vec::new(),
             is_changed: false,
             loss: Loss::Nothing,
-            rows: Vec::new(),
+            conditions: Vec::new(),
             remarks: Vec::new(),
         };
         Scheduler {
@@ -110,7 +109,9 @@ impl<'s, 'a> Scheduler<'s, 'a> {
             });
         }
         if self.outcome.is_changed {
-            self.outcome.rows = self.analyzer.row_conditions();
+            self.outcome
+                .conditions
+                .extend(self.analyzer.row_conditions());
             self.choose_hoisted(&mut tree);
         }
         self.outcome.tree = tree;
@@ -166,6 +167,9 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         {
             return nodes;
         }
+        if let Some(nodes) = self.split_for_jam(&band, &inside) {
+            return nodes;
+        }
         wrap(&band, self.schedule_under(&band, inside))
     }
 
@@ -203,6 +207,10 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         stores_float && is_fixed(reference, each)
     }
 
+    fn gains_by_split(&self, last: &LoopNode, inside: &[Node]) -> bool {
+        self.belongs_further_in(last, inside) || self.serial_sum_in(last, inside).is_some()
+    }
+
     /// Whether the last loop of a band would serve better as the innermost of some loop inside it.
     fn belongs_further_in(&self, last: &LoopNode, inside: &[Node]) -> bool {
         inside.iter().any(|node| {
@@ -211,10 +219,8 @@ impl<'s, 'a> Scheduler<'s, 'a> {
             };
             let (band, innermost) = split_band(child.clone());
             let turns = band.iter().map(|each| each.trips).product::<f64>() * last.trips;
-            // Once that loop is unrolled, the band's own is the innermost anyway.
-            let is_unrolled = band.len() == 1 && child.trips <= MAX_TURNS_FOR_VECTORS.into();
             turns >= LEAST_TURNS
-                && !is_unrolled
+                && !child.is_unrolled_later()
                 && band.iter().all(|other| {
                     self.cost(&innermost, last) < WORTHWHILE * self.cost(&innermost, other)
                 })
