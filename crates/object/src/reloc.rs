@@ -255,6 +255,9 @@ impl RelocKind {
             mips::TLS_DTPREL32 => addend,
             _ => 0,
         };
+        if bits == 0 {
+            return;
+        }
         let field = &mut bytes[..self.field_bytes()];
         let old = Bytes::load(field, endian);
         Bytes::store(field, old | u64::from(bits as u32), endian);
