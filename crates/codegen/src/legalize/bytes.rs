@@ -4,6 +4,7 @@ use planum_ir::{Access, Align, BinaryOp, CastOp, Field, Op, Type, Value};
 use planum_target::Endian;
 
 use super::Legalizer;
+use super::parts::Leaves;
 use crate::Machine;
 
 /// The bytes of an object, held in legal values.
@@ -45,11 +46,13 @@ impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn read(&mut self, image: &mut Image<'_>, field: Field) -> Value {
         let size = self.builder.size_of(field.ty);
         let word = self.builder.target.pointer_bytes();
-        let overlaps = |&(offset, leaf): &(u32, Value)| {
-            offset < field.offset + size
-                && field.offset < offset + self.builder.size_of(self.builder.ty(leaf))
-        };
-        let sources: super::parts::Leaves = image.leaves.iter().copied().filter(overlaps).collect();
+        let mut sources = Leaves::new();
+        for &(offset, leaf) in image.leaves {
+            let end = offset + self.builder.size_of(self.builder.ty(leaf));
+            if offset < field.offset + size && field.offset < end {
+                sources.push((offset, leaf));
+            }
+        }
         match sources[..] {
             [] => self.builder.undef(field.ty),
             [(offset, leaf)]

@@ -150,8 +150,15 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     fn cut(&mut self, value: Value, pieces: &[Piece]) -> Parts {
+        let own_type = self.builder.ty(value);
+        if let [Piece { offset: 0, ty, .. }] = *pieces
+            && ty == own_type
+            && self.machine.is_legal(ty)
+        {
+            return Parts::from_slice(&[self.resolve(value)]);
+        }
         let leaves = self.leaves(value);
-        let size = self.builder.size_of(self.builder.ty(value));
+        let size = self.builder.size_of(own_type);
         let mut image = Image::new(&leaves, size);
         let read = |&Piece { offset, ty, .. }| self.read(&mut image, Field { offset, ty });
         pieces.iter().map(read).collect()
@@ -174,10 +181,11 @@ impl<M: Machine> Legalizer<'_, M> {
         let mut args = self.builder.list(args).to_vec();
         let clauses = args.split_off(args.len() - sig.clause_count());
         let mut placement = Placement {
+            args: Vec::with_capacity(2 * args.len()),
             landing: self.landing_for(&clauses),
             ..Placement::default()
         };
-        let mut flat_args = Vec::new();
+        let mut flat_args = Vec::with_capacity(2 * args.len());
         let mut hidden = None;
         let pieces = self.place_result(ty);
         if pieces.is_none() {
@@ -315,7 +323,7 @@ impl<M: Machine> Legalizer<'_, M> {
         for (at, param) in params.into_iter().enumerate() {
             let passing = sig.passing(at);
             let value = self.receive(&mut placement, &sig, self.builder.ty(param), passing);
-            self.fates[param] = Fate::Replaced(value);
+            self.set_fate(param, Fate::Replaced(value));
             if passing == Passing::Result {
                 self.own.hidden = Some(value);
             }

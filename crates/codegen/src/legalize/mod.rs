@@ -20,8 +20,8 @@ mod structure;
 mod vectors;
 mod wide;
 
-use planum_ir::Cfg;
 use planum_ir::{Block, Builder, CastOp, Function, Intrinsic, Op, SecondaryMap, Type, Value};
+use planum_ir::{Cfg, EntityRef, refill};
 
 use crate::lowered::Lowered;
 use crate::{IrBuilder, Machine, Refusal};
@@ -38,6 +38,7 @@ enum Fate {
 #[derive(Default)]
 pub(crate) struct Scratch {
     fates: SecondaryMap<Value, Fate>,
+    is_intact: Vec<bool>,
     cfg: Cfg,
     /// The blocks in which the scan found something illegal.
     blocks: Vec<Block>,
@@ -48,6 +49,8 @@ struct Legalizer<'a, M> {
     machine: &'a M,
     lowered: &'a mut Lowered,
     fates: &'a mut SecondaryMap<Value, Fate>,
+    /// For each value that was there at the start, whether its type is legal and its fate is open.
+    is_intact: &'a mut [bool],
     own: calls::OwnSignature,
     refusal: Option<Refusal>,
 }
@@ -69,6 +72,13 @@ pub(crate) fn legalize<M: Machine>(
         structure::drop_unreachable_blocks(func, &scratch.cfg);
     }
     scratch.fates.clear();
+    refill(&mut scratch.is_intact, func.value_count(), true);
+    if extent == Extent::Everything {
+        let has_i64 = machine.is_legal(Type::I64);
+        for value in func.values_where(|_, ty| !fits_a_word(ty, has_i64)) {
+            scratch.is_intact[value.index()] = machine.is_legal(func.ty(value));
+        }
+    }
     let entry = func.entry();
     let builder = Builder::at_end(func, entry);
     let mut legalizer = Legalizer {
@@ -76,6 +86,7 @@ pub(crate) fn legalize<M: Machine>(
         machine,
         lowered,
         fates: &mut scratch.fates,
+        is_intact: &mut scratch.is_intact,
         own: Default::default(),
         refusal: None,
     };
@@ -146,11 +157,17 @@ fn is_surely_legal<M: Machine>(op: &Op, ty: Type, has_i64: bool) -> bool {
         Op::Store { .. } => M::SELECTS_EVERY_STORE,
         _ => false,
     };
+    is_always_selected & fits_a_word(ty, has_i64)
+}
+
+/// Whether it is void, a pointer or an integer that needs no splitting.
+#[inline(always)]
+fn fits_a_word(ty: Type, has_i64: bool) -> bool {
     let is_narrow = matches!(
         ty,
         Type::Void | Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::Ptr
     );
-    is_always_selected & (is_narrow | (has_i64 & matches!(ty, Type::I64)))
+    is_narrow | (has_i64 & matches!(ty, Type::I64))
 }
 
 /// Whether an instruction whose types are all legal can stay.
@@ -194,6 +211,27 @@ impl<M: Machine> Legalizer<'_, M> {
         resolve(self.fates, value)
     }
 
+    fn set_fate(&mut self, value: Value, fate: Fate) {
+        self.fates[value] = fate;
+        if let Some(is_intact) = self.is_intact.get_mut(value.index()) {
+            *is_intact = false;
+        }
+    }
+
+    /// Whether its type is legal and its fate is open.
+    #[inline(always)]
+    fn is_open(&self, value: Value) -> bool {
+        match self.is_intact.get(value.index()) {
+            Some(&is_intact) => is_intact,
+            None => self.is_new_value_open(value),
+        }
+    }
+
+    #[inline(never)]
+    fn is_new_value_open(&self, value: Value) -> bool {
+        self.machine.is_legal(self.builder.ty(value)) && matches!(self.fates[value], Fate::Open)
+    }
+
     fn refuse(&mut self, message: &str) {
         self.refusal
             .get_or_insert_with(|| Refusal::at(&self.builder, self.builder.pos, message));
@@ -218,7 +256,7 @@ impl<M: Machine> Legalizer<'_, M> {
             self.builder.before = Some(inst);
             self.builder.pos = self.builder.pos_of(inst);
             if let Some(result) = self.rewrite(inst) {
-                self.fates[inst] = Fate::Replaced(result);
+                self.set_fate(inst, Fate::Replaced(result));
             }
             self.builder.remove(inst);
             next = previous.map_or(self.builder.first(block), |previous| {
@@ -231,9 +269,8 @@ impl<M: Machine> Legalizer<'_, M> {
     #[inline(always)]
     fn is_untouched(&self, inst: Value) -> bool {
         let func: &Function = &self.builder;
-        let is_open = |value| {
-            self.machine.is_legal(func.ty(value)) && matches!(self.fates[value], Fate::Open)
-        };
+        let is_open = |value| self.is_open(value);
+        let has_open_args = |edge| func.edge_args(edge).iter().all(|&arg| is_open(arg));
         let are_uses_open = match *func.op(inst) {
             Op::Load { addr, .. } => {
                 return is_open(inst) && is_open(addr) && self.machine.selects(func, inst);
@@ -244,7 +281,16 @@ impl<M: Machine> Legalizer<'_, M> {
                     && is_open(value)
                     && self.machine.selects(func, inst);
             }
-            Op::Jump(edge) => return func.edge_args(edge).iter().all(|&arg| is_open(arg)),
+            Op::Jump(edge) => return has_open_args(edge),
+            Op::IntCompare { lhs, rhs, .. } | Op::Binary { lhs, rhs, .. } => {
+                return is_open(inst)
+                    && is_open(lhs)
+                    && is_open(rhs)
+                    && self.machine.selects(func, inst);
+            }
+            Op::Branch { cond, edges, .. } => {
+                return is_open(cond) && edges.iter().all(has_open_args);
+            }
             Op::Return(_) => false,
             _ => {
                 let mut all = true;

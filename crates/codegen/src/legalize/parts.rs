@@ -23,7 +23,9 @@ impl<M: Machine> Legalizer<'_, M> {
     pub(super) fn fields(&self, ty: Type) -> Fields {
         let size = self.builder.size_of(ty);
         match ty {
-            Type::Aggregate(aggregate) => self.builder.aggregate(aggregate).fields.clone(),
+            Type::Aggregate(aggregate) => {
+                Fields::from_slice(&self.builder.aggregate(aggregate).fields)
+            }
             Type::Vector(vector) => self.vector_fields(vector),
             _ if ty.is_float() => smallvec![Field {
                 offset: 0,
@@ -35,13 +37,8 @@ impl<M: Machine> Legalizer<'_, M> {
                 } else {
                     [size / 2, 0]
                 };
-                offsets
-                    .map(|offset| Field {
-                        offset,
-                        ty: self.int_type(size / 2),
-                    })
-                    .into_iter()
-                    .collect()
+                let ty = self.int_type(size / 2);
+                Fields::from_slice(&offsets.map(|offset| Field { offset, ty }))
             }
         }
     }
@@ -97,7 +94,7 @@ impl<M: Machine> Legalizer<'_, M> {
         if self.machine.is_legal(ty) {
             return leaves.push((offset, value));
         }
-        for (field, part) in self.fields(ty).into_iter().zip(self.parts(value)) {
+        for (field, &part) in self.fields(ty).iter().zip(&self.parts(value)) {
             self.add_leaves(part, offset + field.offset, leaves);
         }
     }
@@ -144,9 +141,10 @@ impl<M: Machine> Legalizer<'_, M> {
             if self.machine.is_legal(ty) {
                 self.builder.attach_param(block, param);
             } else {
-                self.fates[param] = Fate::Replaced(self.assemble(ty, 0, &mut |this, leaf| {
+                let whole = self.assemble(ty, 0, &mut |this, leaf| {
                     this.builder.add_param(block, leaf.ty)
-                }));
+                });
+                self.set_fate(param, Fate::Replaced(whole));
             }
         }
     }
@@ -190,7 +188,7 @@ impl<M: Machine> Legalizer<'_, M> {
     /// Emits an instruction that is to stay as it is.
     pub(super) fn push_final(&mut self, op: Op, ty: Type) -> Value {
         let inst = self.builder.push(op, ty);
-        self.fates[inst] = Fate::Final;
+        self.set_fate(inst, Fate::Final);
         inst
     }
 
@@ -202,7 +200,7 @@ impl<M: Machine> Legalizer<'_, M> {
         let mut results = Parts::new();
         for index in 0..count as u32 {
             let result = self.builder.extract(inst, index);
-            self.fates[result] = Fate::Final;
+            self.set_fate(result, Fate::Final);
             results.push(result);
         }
         results
