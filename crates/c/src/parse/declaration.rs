@@ -41,7 +41,8 @@ impl Parser<'_> {
             return self.static_assertion();
         }
         let sizes = self.check.pending_sizes();
-        let specs = self.specifiers()?;
+        let mut specs = Specifiers::default();
+        self.read_specifiers(&mut specs)?;
         self.declarators(&specs, sizes)
     }
 
@@ -57,7 +58,8 @@ impl Parser<'_> {
         let mut is_first = true;
         let start = self.check.declaration_start();
         loop {
-            let mut declarator = self.declarator(specs, Naming::Ordinary)?;
+            let mut declarator = Declarator::unnamed(specs, self.token.loc);
+            self.read_declarator(&mut declarator, Naming::Ordinary)?;
             if specs.has(SpecifierFlags::IMPLICIT_INT) {
                 self.check
                     .warn_implicit_int(declarator.name, declarator.loc);

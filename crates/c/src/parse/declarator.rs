@@ -12,9 +12,20 @@ use crate::report::Checked;
 use crate::types::Quals;
 
 impl Parser<'_> {
-    /// `attributes ('*' pointer-qualifiers)* direct-declarator attributes`
+    /// Where declarations abound, [`Parser::read_declarator`] is called instead, since copying the
+    /// result must wait for the stores that have just made it.
     pub(super) fn declarator(&mut self, specs: &Specifiers, naming: Naming) -> Checked<Declarator> {
         let mut declarator = Declarator::unnamed(specs, self.token.loc);
+        self.read_declarator(&mut declarator, naming)?;
+        Ok(declarator)
+    }
+
+    /// `attributes ('*' pointer-qualifiers)* direct-declarator attributes`
+    pub(super) fn read_declarator(
+        &mut self,
+        declarator: &mut Declarator,
+        naming: Naming,
+    ) -> Checked<()> {
         self.attributes(&mut declarator.attributes)?;
         while self.at(T::Star) {
             let loc = self.advance();
@@ -22,10 +33,9 @@ impl Parser<'_> {
             declarator.ty = self.check.derive_pointer(declarator.ty, quals, loc)?;
         }
         let base = self.check.pending_derivations();
-        self.direct_declarator(&mut declarator, naming)?;
+        self.direct_declarator(declarator, naming)?;
         if self.check.pending_derivations() > base {
-            self.check
-                .apply_derivations(&mut declarator, base, naming)?;
+            self.check.apply_derivations(declarator, base, naming)?;
         }
         if self.at(T::Attribute) {
             let loc = self.token.loc;
@@ -42,7 +52,7 @@ impl Parser<'_> {
             declarator.attributes,
             declarator.loc,
         )?;
-        Ok(declarator)
+        Ok(())
     }
 
     /// `(qualifier | attributes)*`
@@ -235,7 +245,8 @@ impl Parser<'_> {
 
     /// `specifiers declarator`, which need not have a name.
     fn parameter_declaration(&mut self, is_first: bool) -> Checked<()> {
-        let specs = self.specifiers()?;
+        let mut specs = Specifiers::default();
+        self.read_specifiers(&mut specs)?;
         if specs.has(SpecifierFlags::IMPLICIT_INT) && specs.loc == self.token.loc {
             return Err(match self.token.kind {
                 T::Identifier => error!(
@@ -247,7 +258,8 @@ impl Parser<'_> {
                 _ => self.expected("a parameter's type"),
             });
         }
-        let declarator = self.declarator(&specs, Naming::Parameter)?;
+        let mut declarator = Declarator::unnamed(&specs, self.token.loc);
+        self.read_declarator(&mut declarator, Naming::Parameter)?;
         let is_alone = is_first && self.at(T::RParen);
         self.check.typed_parameter(&specs, &declarator, is_alone)
     }

@@ -70,15 +70,20 @@ impl Parser<'_> {
             )
     }
 
+    /// Where declarations abound, [`Parser::read_specifiers`] is called instead, since copying the
+    /// result must wait for the stores that have just made it.
+    pub(super) fn specifiers(&mut self) -> Checked<Specifiers> {
+        let mut specs = Specifiers::default();
+        self.read_specifiers(&mut specs)?;
+        Ok(specs)
+    }
+
     /// `(storage-class | type-specifier | qualifier | function-specifier | attributes)*`
     ///
     /// With no type specifier, the type is an implicit `int`, and the caller decides what to say of
     /// that.
-    pub(super) fn specifiers(&mut self) -> Checked<Specifiers> {
-        let mut specs = Specifiers {
-            loc: self.token.loc,
-            ..Specifiers::default()
-        };
+    pub(super) fn read_specifiers(&mut self, specs: &mut Specifiers) -> Checked<()> {
+        specs.loc = self.token.loc;
         let mut words = TypeWords::default();
         let mut quals = Quals::empty();
         loop {
@@ -144,14 +149,14 @@ impl Parser<'_> {
                     self.check_keyword();
                     quals |= Quals::ATOMIC;
                 }
-                T::Typedef => self.storage_class(&mut specs, Storage::Typedef)?,
-                T::Extern => self.storage_class(&mut specs, Storage::Extern)?,
-                T::Static => self.storage_class(&mut specs, Storage::Static)?,
-                T::Register => self.storage_class(&mut specs, Storage::Register)?,
+                T::Typedef => self.storage_class(specs, Storage::Typedef)?,
+                T::Extern => self.storage_class(specs, Storage::Extern)?,
+                T::Static => self.storage_class(specs, Storage::Static)?,
+                T::Register => self.storage_class(specs, Storage::Register)?,
                 T::Auto if self.check.standard() >= Standard::C23 => {
                     specs.flags |= SpecifierFlags::INFERRED
                 }
-                T::Auto => self.storage_class(&mut specs, Storage::Auto)?,
+                T::Auto => self.storage_class(specs, Storage::Auto)?,
                 T::ThreadLocal => {
                     self.check_keyword();
                     specs.flags |= SpecifierFlags::THREAD_LOCAL;
@@ -175,7 +180,7 @@ impl Parser<'_> {
                     if words.base.is_some() {
                         return Err(self.second_type());
                     }
-                    words.base = Some(self.compound_specifier(&mut specs)?);
+                    words.base = Some(self.compound_specifier(specs)?);
                     continue;
                 }
                 T::Alignas => {
@@ -191,8 +196,7 @@ impl Parser<'_> {
             }
             self.advance();
         }
-        self.check.settle_type(&mut specs, words, quals)?;
-        Ok(specs)
+        self.check.settle_type(specs, words, quals)
     }
 
     #[inline]

@@ -5,7 +5,7 @@ use planum_cpp::{Standard, TokenKind as T};
 
 use super::Parser;
 use crate::attributes::Attributes;
-use crate::check::{Binding, LoopLabels, Mode};
+use crate::check::{Binding, LoopLabels, Mode, Specifiers};
 use crate::report::{Checked, Reported};
 use crate::tree::{ExprId, LabelId};
 
@@ -115,7 +115,8 @@ impl Parser<'_> {
             self.check.statement_attributes(attributes, self.previous);
             return self.statement();
         }
-        let mut specs = self.specifiers()?;
+        let mut specs = Specifiers::default();
+        self.read_specifiers(&mut specs)?;
         self.check
             .merge_attributes(&mut specs.attributes, attributes);
         self.declarators(&specs, sizes).map(|()| false)

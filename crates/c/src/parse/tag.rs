@@ -91,10 +91,10 @@ impl Parser<'_> {
 
     /// `declarator | declarator? ':' constant attributes`
     fn member_declarator(&mut self, specs: &Specifiers) -> Checked<()> {
-        let mut declarator = match self.token.kind {
-            T::Colon => Declarator::unnamed(specs, self.token.loc),
-            _ => self.declarator(specs, Naming::Member)?,
-        };
+        let mut declarator = Declarator::unnamed(specs, self.token.loc);
+        if !self.at(T::Colon) {
+            self.read_declarator(&mut declarator, Naming::Member)?;
+        }
         let mut width = None;
         if self.eat(T::Colon) {
             let written = self.integer_constant()?;
