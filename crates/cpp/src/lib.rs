@@ -257,34 +257,40 @@ impl Preprocessor {
     /// Moves tokens from macro expansions to the batch.
     #[inline(always)]
     fn run_from_expansion(&mut self) -> RunEnd {
-        while !self.expander.is_idle() {
-            let mut token = self.expander.pop();
-            match token.kind {
-                TokenKind::EndOfMacro => {
-                    self.macros.finish_expansion(token);
-                    continue;
-                }
-                TokenKind::Identifier => {
-                    let binding = self.macros.binding(token.symbol());
-                    match binding.definition {
-                        Some(id) if !token.flags.contains(TokenFlags::NO_EXPAND) => {
-                            return RunEnd::Macro(token, id);
-                        }
-                        _ => token.kind = binding.kind,
+        // In registers, these spare each token a wait for the last one's stores.
+        let mut left = self.expander.pending.as_slice();
+        let mut count = self.batch.count;
+        let end = loop {
+            let Some((&next, rest)) = left.split_last() else {
+                break RunEnd::Drained;
+            };
+            let mut token = next;
+            if token.kind == TokenKind::Stray {
+                break RunEnd::Unusual;
+            }
+            left = rest;
+            if token.kind == TokenKind::EndOfMacro {
+                self.macros.finish_expansion(token);
+                continue;
+            }
+            if token.kind == TokenKind::Identifier {
+                let binding = self.macros.binding(token.symbol());
+                match binding.definition {
+                    Some(id) if !token.flags.contains(TokenFlags::NO_EXPAND) => {
+                        break RunEnd::Macro(token, id);
                     }
+                    _ => token.kind = binding.kind,
                 }
-                TokenKind::Stray => {
-                    self.expander.pending.push(token);
-                    return RunEnd::Unusual;
-                }
-                _ => {}
             }
-            self.batch.push(token);
-            if self.batch.count == u8::MAX {
-                return RunEnd::Full;
+            self.batch.tokens[usize::from(count)] = token;
+            count += 1;
+            if count == u8::MAX {
+                break RunEnd::Full;
             }
-        }
-        RunEnd::Drained
+        };
+        self.expander.pending.truncate(left.len());
+        self.batch.count = count;
+        end
     }
 
     /// The tokens after the word `pragma`, for `pack`, `weak`, `redefine_extname`,
