@@ -210,6 +210,20 @@ fn an_intrinsic_needs_its_instruction_set() {
 }
 
 #[test]
+fn a_dot_product_has_the_encoding_of_the_set_that_is_allowed() {
+    let source = "#include <immintrin.h>
+        __m256i f(__m256i a, __m256i b) { return _mm256_dpbusd_epi32(a, a, b); }";
+    let scratch = Scratch::with(&[("a.c", source)]);
+    for (flags, first_byte) in [("-mavxvnni", "c4"), ("-mavx512vnni -mavx512vl", "62")] {
+        let listing = scratch.shell(&format!(
+            "planum cc -O2 {flags} -S a.c && planum cc -c a.s && objdump -d a.o | grep vpdpbusd"
+        ));
+        let listing = listing.ok();
+        assert!(listing.contains(&format!(":\t{first_byte} ")), "{listing}");
+    }
+}
+
+#[test]
 fn intrinsics_are_single_instructions() {
     let source = "#include <immintrin.h>
         static inline __m128i left(__m128i a, int n) { return _mm_slli_epi32(a, n); }

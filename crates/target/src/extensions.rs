@@ -74,6 +74,7 @@ extensions! {
     CLFLUSHOPT 42 "clflushopt" "__CLFLUSHOPT__" [];
     CLWB 43 "clwb" "__CLWB__" [];
     ABM 44 "abm" "__ABM__" [LZCNT POPCNT];
+    AVXVNNI 45 "avxvnni" "__AVXVNNI__" [AVX2];
     ARM_LSE 56 "arm_lse" "__ARM_FEATURE_ATOMICS" [];
     ARM_CRC 57 "arm_crc" "__ARM_FEATURE_CRC32" [];
     ARM_AES 58 "arm_aes" "__ARM_FEATURE_AES" [];
@@ -84,7 +85,7 @@ extensions! {
 /// Sets that gcc knows and planum lacks. They can only be turned off.
 const LACKING: &str = "\
     3dnow 3dnowa amx-bf16 amx-int8 amx-tile avx5124fmaps avx5124vnniw avx512bf16 avx512er \
-    avx512fp16 avx512pf avx512vp2intersect avxvnni cldemote clzero enqcmd fma4 hle hreset kl lwp \
+    avx512fp16 avx512pf avx512vp2intersect cldemote clzero enqcmd fma4 hle hreset kl lwp \
     movdir64b movdiri mwait mwaitx pconfig pku prefetchwt1 ptwrite rdpid rtm serialize sgx shstk \
     sse4a tbm tsxldtrk uintr waitpkg wbnoinvd widekl xop";
 
@@ -136,11 +137,8 @@ const PROCESSORS: &[(&str, &str, &str)] = &[
         "cannonlake",
         "avx512vbmi2 avx512vnni avx512vpopcntdq avx512bitalg vaes vpclmulqdq gfni",
     ),
-    (
-        "icelake-server tigerlake sapphirerapids",
-        "icelake-client",
-        "clwb",
-    ),
+    ("icelake-server tigerlake", "icelake-client", "clwb"),
+    ("sapphirerapids", "icelake-server", "avxvnni"),
     ("knl", "broadwell", "aes avx512cd"),
     ("knm", "knl", "avx512vpopcntdq"),
     ("bonnell atom", "core2", "movbe"),
@@ -154,7 +152,7 @@ const PROCESSORS: &[(&str, &str, &str)] = &[
     (
         "alderlake",
         "tremont",
-        "avx2 fma f16c bmi bmi2 lzcnt adx vaes vpclmulqdq",
+        "avx2 fma f16c bmi bmi2 lzcnt adx vaes vpclmulqdq avxvnni",
     ),
     ("nano nano-1000 nano-2000", "", "ssse3"),
     ("nano-3000 nano-x2 nano-x4 eden-x4", "", "sse4.1"),
@@ -278,7 +276,7 @@ impl Extensions {
             "avx512vbmi2" AVX512VBMI2, "avx512ifma" AVX512IFMA, "avx512vnni" AVX512VNNI,
             "avx512vpopcntdq" AVX512VPOPCNTDQ, "avx512bitalg" AVX512BITALG, "vaes" VAES,
             "vpclmulqdq" VPCLMULQDQ, "gfni" GFNI, "xsaveopt" XSAVEOPT, "xsavec" XSAVEC,
-            "xsaves" XSAVES
+            "xsaves" XSAVES, "avxvnni" AVXVNNI
         )
     }
 

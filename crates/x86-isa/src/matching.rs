@@ -236,7 +236,9 @@ impl Written {
         let is_vex = matches!(form.scheme, Scheme::Vex | Scheme::Evex);
         let operands = || row.written_operands(form.scheme);
         reading.is_vex == (is_vex && row.has_legacy_form())
-            && self.scheme.is_none_or(|scheme| scheme == form.scheme)
+            && self
+                .scheme
+                .map_or(!row.must_name(form.scheme), |scheme| scheme == form.scheme)
             && operands().count() == self.args.len()
             && operands()
                 .zip(&self.args)

@@ -72,6 +72,9 @@ impl Instruction {
                 _ => "rep ",
             });
         }
+        if row.must_name(form.scheme) {
+            out.push_str("{vex} ");
+        }
         if matches!(form.scheme, Scheme::Vex | Scheme::Evex) && row.has_legacy_form() {
             out.push('v');
         }

@@ -114,6 +114,8 @@ bitflags::bitflags! {
         const UNALIGNED = 1 << 15;
         /// `fwait` comes before it.
         const WAIT = 1 << 16;
+        /// Its VEX form is newer than its EVEX form, so assembly must ask for it with `{vex}`.
+        const LATE_VEX = 1 << 17;
     }
 }
 
@@ -272,6 +274,11 @@ impl Row {
                 })
             }
         }
+    }
+
+    /// Whether assembly gets this scheme only by naming it.
+    pub(crate) fn must_name(&self, scheme: Scheme) -> bool {
+        scheme == Scheme::Vex && self.has(Traits::LATE_VEX)
     }
 
     #[inline]

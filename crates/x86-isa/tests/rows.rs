@@ -146,17 +146,18 @@ fn bytes_of(instruction: &Instruction) -> Vec<u8> {
 /// What the table makes of an instruction's text, which may be a shorter encoding than its own.
 fn read_back(instruction: &Instruction, text: &str) -> Option<Instruction> {
     let row = instruction.row;
+    let after_vex = text.strip_prefix("{vex} ");
     let written = Written {
         args: instruction.args.clone(),
         decorations: instruction.decorations,
         broadcast_count: row.displacement_unit(instruction.form, false) / row.element_bytes(),
         is_indirect: row.has(Traits::INDIRECT),
-        scheme: None,
+        scheme: after_vex.map(|_| Scheme::Vex),
     };
     // The length of a branch is chosen apart from the table.
     match row.operands().first().map(|operand| operand.place) {
         Some(Place::Relative) => Some(instruction.clone()),
-        _ => written.find(text.split(' ').next()?),
+        _ => written.find(after_vex.unwrap_or(text).split(' ').next()?),
     }
 }
 

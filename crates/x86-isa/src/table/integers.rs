@@ -107,10 +107,10 @@ crate::notation::rows! {
     VDBPSADBW "rV,vV,mV,ib 66.0f3a.42 E=BW";
     VPMADD52LUQ "rV,vV,mV 66.0f38.b4.w1 E=IFMA broadcast updates";
     VPMADD52HUQ "rV,vV,mV 66.0f38.b5.w1 E=IFMA broadcast updates";
-    VPDPBUSD "rV,vV,mV 66.0f38.50 E=VNNI broadcast updates";
-    VPDPBUSDS "rV,vV,mV 66.0f38.51 E=VNNI broadcast updates";
-    VPDPWSSD "rV,vV,mV 66.0f38.52 E=VNNI broadcast updates";
-    VPDPWSSDS "rV,vV,mV 66.0f38.53 E=VNNI broadcast updates";
+    VPDPBUSD "rV,vV,mV 66.0f38.50 X=AVXVNNI Y=AVXVNNI E=VNNI broadcast updates late_vex";
+    VPDPBUSDS "rV,vV,mV 66.0f38.51 X=AVXVNNI Y=AVXVNNI E=VNNI broadcast updates late_vex";
+    VPDPWSSD "rV,vV,mV 66.0f38.52 X=AVXVNNI Y=AVXVNNI E=VNNI broadcast updates late_vex";
+    VPDPWSSDS "rV,vV,mV 66.0f38.53 X=AVXVNNI Y=AVXVNNI E=VNNI broadcast updates late_vex";
 
     // Bits.
     PAND "rV,vV,mV 66.0f.db L P X Y=AVX2 commutes";
