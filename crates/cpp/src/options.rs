@@ -161,11 +161,6 @@ pub trait Host {
     /// Appends the file's bytes.
     fn read(&mut self, path: &Path, into: &mut Vec<u8>) -> io::Result<()>;
 
-    /// [`Host::read`], for a file that is included, and so likely to be small and plain.
-    fn read_header(&mut self, path: &Path, into: &mut Vec<u8>) -> io::Result<()> {
-        self.read(path, into)
-    }
-
     /// `None` unless `path` is a file.
     fn stamp(&mut self, path: &Path) -> Option<FileStamp>;
 

@@ -18,8 +18,6 @@ const LEAST_ROOM: usize = 4 << 10;
 /// Untouched capacity costs nothing, so a large text grows by this much, and is seldom copied.
 const GROWTH_BYTES: usize = 16 << 20;
 
-const SECTOR_BYTES: usize = 512;
-
 /// A smaller file is read. Mapping it would cost a page fault, and a call to unmap it.
 const SMALLEST_MAPPED: u64 = 32 << 10;
 
@@ -30,28 +28,6 @@ pub fn read_into(path: &Path, into: &mut Vec<u8>) -> io::Result<()> {
         return Ok(());
     }
     append(&File::open(path)?, into)
-}
-
-/// Appends an included file, and spares it the call that would only find its end.
-///
-/// Only a pipe, a device, a file under `/proc` or a failure gives less than was asked for before
-/// the end. The first two refuse a read at an offset, the third is no header, and a failure comes
-/// after whole sectors.
-pub fn read_header_into(path: &Path, into: &mut Vec<u8>) -> io::Result<()> {
-    if is_dash(path) {
-        return read_into(path, into);
-    }
-    let file = File::open(path)?;
-    let start = into.len();
-    if start < into.capacity()
-        && let Ok(count) = rustix::io::pread(&file, spare_capacity(into), 0)
-        && into.len() < into.capacity().min(TEXT_BYTES)
-        && !count.is_multiple_of(SECTOR_BYTES)
-    {
-        return Ok(());
-    }
-    into.truncate(start);
-    append(&file, into)
 }
 
 /// `read_to_end` would spend two more system calls on the size, or else read in small steps.
@@ -118,37 +94,5 @@ impl std::ops::Deref for Contents {
             Contents::Mapped(bytes) => bytes,
             Contents::Read(bytes) => bytes,
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::io::Write;
-    use std::os::fd::AsRawFd;
-
-    use super::*;
-
-    #[test]
-    fn a_header_is_read_whole_whatever_the_room() {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/files.rs");
-        let contents = std::fs::read(&path).unwrap();
-        for room in [0, 100, contents.len(), contents.len() + 1, READ_BYTES] {
-            let mut text = Vec::with_capacity(1 + room);
-            text.push(b'\n');
-            read_header_into(&path, &mut text).unwrap();
-            assert_eq!(text[1..], contents);
-        }
-    }
-
-    #[test]
-    fn a_header_may_be_a_pipe() {
-        let (reader, mut writer) = io::pipe().unwrap();
-        let contents = [b' '; 3 * READ_BYTES + 1];
-        let feeder = std::thread::spawn(move || writer.write_all(&contents));
-        let path = format!("/dev/fd/{}", reader.as_raw_fd());
-        let mut text = Vec::with_capacity(4 * READ_BYTES);
-        read_header_into(Path::new(&path), &mut text).unwrap();
-        feeder.join().unwrap().unwrap();
-        assert_eq!(text, contents);
     }
 }

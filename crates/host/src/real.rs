@@ -43,10 +43,6 @@ impl planum_cpp::Host for RealHost {
         files::read_into(path, into)
     }
 
-    fn read_header(&mut self, path: &Path, into: &mut Vec<u8>) -> io::Result<()> {
-        files::read_header_into(path, into)
-    }
-
     fn stamp(&mut self, path: &Path) -> Option<FileStamp> {
         let file = path.metadata().ok().filter(|file| !file.is_dir())?;
         Some(FileStamp {

@@ -259,12 +259,7 @@ impl Preprocessor {
         let text = self.context.sources.text_mut();
         text.push(b'\n');
         let start = text.len();
-        let is_main_file = self.files.headers.is_empty();
-        let mut result = if is_main_file {
-            self.host.read(path, text)
-        } else {
-            self.host.read_header(path, text)
-        };
+        let mut result = self.host.read(path, text);
         if text.len() > limits::TEXT_BYTES {
             result = Err(ErrorKind::FileTooLarge.into());
         }
