@@ -169,6 +169,10 @@ pub struct InlineAssembly {
     pub fixable_registers: &'static [(u8, &'static str)],
     /// What `%z` gives for operands of 1, 2, 4 and 8 bytes, where it has that meaning.
     pub size_suffixes: &'static [&'static str],
+    /// A template that puts the thread pointer in its operand.
+    pub reads_thread_pointer: Option<&'static str>,
+    /// The names of the integer registers that a call preserves, but for the frame pointer.
+    pub preserved_registers: Option<&'static str>,
 }
 
 /// The predefined macros that no flag changes. Each is `NAME BODY`, or a bare name for an empty

@@ -73,6 +73,8 @@ pub const X86_64: Record = Record {
             (15, "r15"),
         ],
         size_suffixes: &["b", "w", "l", "q"],
+        reads_thread_pointer: Some("movq %%fs:0, %0"),
+        preserved_registers: Some("rbx r12 r13 r14 r15"),
     },
     macros: Macros {
         machine: &[
@@ -212,6 +214,8 @@ const fn mips(triple: &'static str, endian: Endian, system: System) -> Record {
                 (30, "30 fp s8"),
             ],
             size_suffixes: &[],
+            reads_thread_pointer: Some(".set push; .set mips32r2; rdhwr %0, $29; .set pop"),
+            preserved_registers: Some("$16 $17 $18 $19 $20 $21 $22 $23"),
         },
         macros: Macros {
             machine: &[
@@ -287,6 +291,8 @@ pub const TRIPS: Record = Record {
         stack_pointer_names: &[],
         fixable_registers: &[],
         size_suffixes: &[],
+        reads_thread_pointer: None,
+        preserved_registers: None,
     },
     macros: Macros {
         machine: &["__trips__ 1", "__SIZEOF_INT128__ 16"],
@@ -375,6 +381,8 @@ pub const ARM64: Record = Record {
             (28, "x28 r28 w28"),
         ],
         size_suffixes: &[],
+        reads_thread_pointer: Some("mrs %0, tpidr_el0"),
+        preserved_registers: Some("x19 x20 x21 x22 x23 x24 x25 x26 x27 x28"),
     },
     macros: Macros {
         machine: &[

@@ -176,6 +176,8 @@ static TABLE: &[Row] = &[
         p.shuffle_vector(c.args, c.loc)
     }),
     // The machine.
+    call("thread_pointer", 0..=0, |p, c| p.thread_pointer(c)),
+    call("unwind_init", 0..=0, |p, c| p.save_all_registers(c)),
     x86("cpu_init", 0..=0, |p, c| {
         Ok(p.runtime_call("__cpu_indicator_init", &[], Type::INT, c.loc))
     }),
@@ -214,8 +216,6 @@ static TABLE: &[Row] = &[
     unsupported("speculation_safe_value"),
     unsupported("stack_restore"),
     unsupported("stack_save"),
-    unsupported("thread_pointer"),
-    unsupported("unwind_init"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -54,6 +54,7 @@ mod library_call;
 mod machine_function;
 mod numeric;
 mod object_size;
+mod registers;
 mod x86;
 
 // Warnings, and help with errors.
