@@ -80,7 +80,7 @@ fn single_loops_keep_their_meaning() {
 
 #[test]
 fn vectors_compute_what_scalars_do() {
-    let remarks = compare(lanes::program, 8, "vectorize");
+    let remarks = compare(lanes::program, 16, "vectorize");
     for kind in ["loop vectorized", "stores vectorized", "sum vectorized"] {
         assert!(remarks.contains(kind), "no program had a case of '{kind}'");
     }
