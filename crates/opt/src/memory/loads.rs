@@ -119,7 +119,7 @@ impl LoadEliminator {
             ty,
             steps_left: MAX_STEPS,
             has_transfers: self.has_transfers,
-            anticipated_at: (may_insert && self.is_anticipated).then_some(self.block),
+            anticipated_at: may_insert.then_some(self.block),
         }
     }
 
@@ -134,8 +134,10 @@ impl LoadEliminator {
         let ty = body.ty(inst);
         let current = self.current;
         let block = self.block;
+        let may_insert =
+            self.is_anticipated || location.cannot_fault(body, body.needed_align(inst));
         let found = self
-            .search(body, edges, ty, true)
+            .search(body, edges, ty, may_insert)
             .find(&location, current, block);
         let value = match found {
             Source::Missing(Obstacle::Partial(_)) => {

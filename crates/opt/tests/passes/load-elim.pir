@@ -1,5 +1,6 @@
 ; passes: load-elim
 target "x86_64-linux-gnu"
+function @take external
 function @g external
 
 ; A store gives a load its value.
@@ -26,6 +27,22 @@ b2:
 b3:
     %3: i32 = load int32 align 4 [%0]
     return %3
+}
+
+; The volatile load might not come back, but a slot can be read in any case.
+define @past_a_stop -> i32 {
+    $0 = slot 4 align 4
+entry(%flag: i32):
+    %is_known: i1 = icmp ne %flag, i32 0
+    call @take($0)
+    branch %is_known, known, join
+known:
+    store align 4 i32 1, [$0]
+    jump join
+join:
+    %device: i16 = load volatile int16 align 4 [ptr 4096]
+    %value: i32 = load int32 align 4 [$0]
+    return %value
 }
 
 ; The pointers may be equal.
@@ -72,5 +89,21 @@ b2:
     store int32 align 4 i32 2, [%0]
     jump b3(i32 2)
 b3(%3: i32):
+    return %3
+}
+define @past_a_stop -> i32 {
+    $0 = slot 4 align 4
+b0(%0: i32):
+    %1: i1 = icmp ne %0, i32 0
+    call @take($0)
+    branch %1, b1, b2
+b1:
+    store align 4 i32 1, [$0]
+    jump b3(i32 1)
+b2:
+    %2: i32 = load int32 align 4 [$0]
+    jump b3(%2)
+b3(%3: i32):
+    %4: i16 = load volatile int16 align 4 [ptr 4096]
     return %3
 }

@@ -35,6 +35,15 @@ b0(%0: i32):
     return %3
 }
 
+; Only the low half of the sum is wanted.
+define @narrow_sum -> i32 {
+entry(%sum: i32, %product: i64):
+    %wide: i64 = sext %sum
+    %more: i64 = add nsw %wide, %product
+    %low: i32 = trunc %more
+    return %low
+}
+
 ; Minus zero plus zero is zero.
 define @keep_plus_zero -> f64 {
 b0(%0: f64):
@@ -84,4 +93,10 @@ b2:
 define @signed_step -> i32 {
 b0(%0: i32):
     return i32 1
+}
+define @narrow_sum -> i32 {
+b0(%0: i32, %1: i64):
+    %2: i32 = trunc %1
+    %3: i32 = add %0, %2
+    return %3
 }

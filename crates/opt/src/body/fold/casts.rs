@@ -107,7 +107,11 @@ fn fold_truncation(body: &mut Body, arg: Value, ty: Type) -> Option<Value> {
             | BinaryOp::Xor
     );
     let is_free = body.target.pointer_bytes() == 4 || was_narrow(lhs) && was_narrow(rhs);
-    (ty == Type::I32 && is_low_to_high && is_free).then(|| {
+    // A running sum of wide products, as in fixed-point code, then needs no extension between steps.
+    let is_extension = |value| was_narrow(value) && !body.is_constant(value);
+    let spares_extension =
+        matches!(op, BinaryOp::Add | BinaryOp::Sub) && (is_extension(lhs) || is_extension(rhs));
+    (ty == Type::I32 && is_low_to_high && (is_free || spares_extension)).then(|| {
         let lhs = body.cast(Trunc, lhs, ty);
         let rhs = body.cast(Trunc, rhs, ty);
         body.binary(op, lhs, rhs)
