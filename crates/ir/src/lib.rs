@@ -32,7 +32,7 @@ mod verify;
 pub use alias::{AliasClass, AliasPath, AliasTag, Mark};
 pub use analysis::{Analyses, Cfg, DomTree, Loop, LoopForest, refill};
 pub use asm::{AsmOperand, AsmRole, InlineAsm};
-pub use builder::{Builder, Cursor, Subject};
+pub use builder::{Builder, Cursor, Division, Subject};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use data_writer::DataWriter;
 pub use effect::Effect;
@@ -53,7 +53,7 @@ pub use op::{Bits, CallFlags, Case, Intrinsic, Likely, Op, SizeQuery};
 pub use operators::{BinaryOp, CastOp, FloatCond, IntCond, UnaryOp, Wrap};
 pub use routine::Routine;
 pub use text::{ParseError, Printer, parse_module, print_function, print_module, read_module};
-pub use types::{Aggregate, AggregateKind, Field, Lane, Type, VectorType};
+pub use types::{Aggregate, AggregateKind, Field, Lane, Type, TypeSet, VectorType};
 pub use vector::VectorOp;
 pub use verify::{
     Claims, Definitions, Verifier, VerifyError, is_settled_by_types, verify_globals, verify_module,

@@ -26,6 +26,27 @@ pub enum Type {
 }
 const _: () = assert!(size_of::<Type>() == 4);
 
+/// A set of scalar types, which is tested without a branch.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TypeSet(u16);
+
+impl TypeSet {
+    #[inline]
+    pub fn of(types: &[Type]) -> TypeSet {
+        types.iter().fold(TypeSet(0), |set, &ty| set.with(ty, true))
+    }
+
+    #[inline]
+    pub fn with(self, ty: Type, is_member: bool) -> TypeSet {
+        TypeSet(self.0 | u16::from(is_member) << ty.ordinal())
+    }
+
+    #[inline]
+    pub fn contains(self, ty: Type) -> bool {
+        u32::from(self.0) >> ty.ordinal() & 1 != 0
+    }
+}
+
 impl Type {
     /// The integer type of 1, 2, 4, 8 or 16 bytes.
     #[inline]

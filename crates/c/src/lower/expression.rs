@@ -403,6 +403,11 @@ impl FunctionLowering<'_, '_, '_> {
             (Operator::Shl, _) => BinaryOp::Shl,
             (Operator::Shr, _) => pick(BinaryOp::AShr, BinaryOp::LShr),
         };
+        if instruction.is_division()
+            && let Some(result) = self.quick_division(instruction, Wrap::empty(), left, right)
+        {
+            return result;
+        }
         let can_overflow = instruction <= BinaryOp::Mul
             && signed
             && (Class::Int..=Class::Int128).contains(&data.class);
@@ -457,9 +462,35 @@ impl FunctionLowering<'_, '_, '_> {
                     .binary_with(BinaryOp::AShr, Wrap::EXACT, dividend, count)
             }
             _ => self
-                .b
-                .binary_with(BinaryOp::SDiv, Wrap::EXACT, dividend, divisor),
+                .quick_division(BinaryOp::SDiv, Wrap::EXACT, dividend, divisor)
+                .unwrap_or_else(|| {
+                    self.b
+                        .binary_with(BinaryOp::SDiv, Wrap::EXACT, dividend, divisor)
+                }),
         }
+    }
+
+    /// As gcc does, unoptimized code divides by a constant without the slow instruction. The
+    /// optimizer gets more from a plain division, and replaces it last.
+    #[inline(never)]
+    fn quick_division(
+        &mut self,
+        op: BinaryOp,
+        wrap: Wrap,
+        dividend: Value,
+        divisor: Value,
+    ) -> Option<Value> {
+        if self.is_optimizing || !matches!(self.b.ty(dividend), ir::Type::I32 | ir::Type::I64) {
+            return None;
+        }
+        self.b.divide_by_constant(ir::Division {
+            op,
+            wrap,
+            dividend,
+            divisor,
+            possible_bits: u64::MAX >> (64 - self.b.bits_of(self.b.ty(dividend))),
+            wants_small_code: false,
+        })
     }
 
     /// An integer constant, in every lane if the type is a vector.

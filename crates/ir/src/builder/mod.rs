@@ -7,7 +7,10 @@
 mod arithmetic;
 mod bytes;
 mod control;
+mod divide;
 mod memory;
+
+pub use divide::Division;
 
 use std::borrow::BorrowMut;
 use std::ops::{Deref, DerefMut};

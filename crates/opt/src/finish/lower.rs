@@ -4,7 +4,6 @@
 use planum_ir::BinaryOp::*;
 use planum_ir::*;
 
-use super::divide::divide;
 use super::gather::gather_bytes;
 use crate::body::Body;
 use crate::body::cleanup::cleanup;
@@ -19,7 +18,16 @@ pub fn lower_arithmetic(body: &mut Body) -> bool {
         body.move_before(inst);
         let lowered = match op {
             _ if !(Type::I8..=Type::I64).contains(&body.ty(inst)) => None,
-            SDiv | UDiv | SRem | URem => divide(body, op, wrap, lhs, rhs),
+            SDiv | UDiv | SRem | URem if body.as_bits(rhs).is_some() => {
+                body.divide_by_constant(Division {
+                    op,
+                    wrap,
+                    dividend: lhs,
+                    divisor: rhs,
+                    possible_bits: body.possible_bits(lhs),
+                    wants_small_code: body.wants_small_code(),
+                })
+            }
             Or | Add => gather_bytes(body, inst),
             _ => None,
         };

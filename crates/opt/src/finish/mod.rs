@@ -1,7 +1,6 @@
 //! The last passes, which fit a function to the machine. No folding or alias analysis may follow
 //! `narrow`.
 
-mod divide;
 mod gather;
 pub mod layout;
 pub mod lower;
