@@ -37,9 +37,36 @@ impl Effects {
 }
 
 /// `None` for an instruction that must stay where it is.
-#[inline]
+#[inline(always)]
 pub fn effects(word: Word) -> Option<Effects> {
-    let int = |shift: u32| (1 << word.field(shift)) & !1;
+    let primary = word.primary();
+    let is_branch = matches!(primary, 4 | 5);
+    let is_immediate = matches!(primary, 9..=0x0f);
+    let is_load = matches!(primary, 0x20 | 0x21 | 0x23..=0x25);
+    let is_store = matches!(primary, 0x28..=0x2e);
+    if !(is_branch | is_immediate | is_load | is_store) {
+        return rarer_effects(word);
+    }
+    // Which of these it is would often be guessed wrong, so no branch asks.
+    let when = |holds: bool, resources: Resources| resources * u64::from(holds);
+    let s = int_in_field(word, 21);
+    let t = int_in_field(word, 16);
+    // Loads are kept in order too, since some are volatile. Those by `$gp` and `$sp` are not.
+    let is_ordered = is_store | is_load & !matches!(word.field(21), 28 | 29);
+    Some(Effects {
+        reads: s | when(is_branch | is_store, t) | when(is_load, MEMORY),
+        writes: when(is_immediate | is_load, t) | when(is_ordered, MEMORY),
+    })
+}
+
+/// Register zero is no resource.
+#[inline(always)]
+fn int_in_field(word: Word, shift: u32) -> Resources {
+    (1 << word.field(shift)) & !1
+}
+
+fn rarer_effects(word: Word) -> Option<Effects> {
+    let int = |shift: u32| int_in_field(word, shift);
     let float = |shift: u32| 1 << (32 + (word.field(shift) & 30));
     let s = int(21);
     let t = int(16);
@@ -57,21 +84,9 @@ pub fn effects(word: Word) -> Option<Effects> {
         (1 | 6 | 7, _) => (s, 0),
         (2, _) => (0, 0),
         (3, _) => (0, RETURN_ADDRESS),
-        (4 | 5, _) => (s | t, 0),
         (0x1f, 0) => (s, t),
         (0x1f, _) => (s | t, t),
-        (9..=0x0f, _) => (s, t),
-        // Loads are kept in order too, since some are volatile.
         (0x22 | 0x26, _) => (s | t, t | MEMORY),
-        (0x20..=0x27, _) => (
-            s | MEMORY,
-            if matches!(word.field(21), 28 | 29) {
-                t
-            } else {
-                t | MEMORY
-            },
-        ),
-        (0x28..=0x2e, _) => (s | t, MEMORY),
         (0x33, _) => (s, MEMORY),
         (0x31 | 0x35, _) => (s, float(16) | MEMORY),
         (0x39 | 0x3d, _) => (s | float(16), MEMORY),

@@ -55,13 +55,10 @@ impl Mips {
             self.items.retain(|item| !matches!(item, Item::Reads(_)));
         }
         self.plan_frame(frame, saved);
-        self.rewrite(Mips::prologue, Mips::expand);
+        self.add_frame();
         if !self.has(MipsIsa::R1) {
             let mut hazards = Hazards::new(self.settings.mips.isa);
-            self.rewrite(
-                |_| {},
-                |this, item| hazards.add(item, |item| this.list(item)),
-            );
+            self.rewrite(|this, item| hazards.add(item, |item| this.list(item)));
         }
         if self.is_tidied {
             self.tidy();
@@ -69,7 +66,7 @@ impl Mips {
         self.thread_jumps();
         if may_be_far {
             self.lengthen_branches();
-            self.rewrite(|_| {}, Mips::list);
+            self.rewrite(Mips::list);
         }
         let labels = delay::Labels {
             items: &self.label_offsets,
@@ -92,19 +89,40 @@ impl Mips {
         self.code.take()
     }
 
-    /// Makes a new list of items: those of `start`, then what `each` makes of every old one.
-    fn rewrite(&mut self, start: impl FnOnce(&mut Mips), mut each: impl FnMut(&mut Mips, Item)) {
+    /// Makes a new list of items: what `each` makes of every old one.
+    fn rewrite(&mut self, mut each: impl FnMut(&mut Mips, Item)) {
         let old = std::mem::replace(&mut self.items, std::mem::take(&mut self.spare_items));
         self.items.clear();
         self.transfers.clear();
-        start(self);
         for &item in old.iter() {
             each(self, item);
         }
         self.spare_items = old;
     }
 
-    #[inline(always)]
+    /// Adds the prologue, and expands the few items that have waited for the frame.
+    fn add_frame(&mut self) {
+        let old = std::mem::replace(&mut self.items, std::mem::take(&mut self.spare_items));
+        self.items.clear();
+        self.transfers.clear();
+        self.prologue();
+        let mut copied = 0;
+        for (at, item) in old.iter().enumerate() {
+            match *item {
+                Item::Plain(..) => {}
+                Item::Late(..) | Item::Leave(..) => {
+                    self.items.extend_from_slice(&old[copied..at]);
+                    copied = at + 1;
+                    self.expand(*item);
+                }
+                _ => self.note_place(item, self.items.len() + at - copied),
+            }
+        }
+        self.items.extend_from_slice(&old[copied..]);
+        self.spare_items = old;
+    }
+
+    #[inline(never)]
     fn expand(&mut self, item: Item) {
         match item {
             Item::Late(opcode, reg, addr) => self.access(
@@ -113,7 +131,7 @@ impl Mips {
                 Address::Based(self.frame_base, self.frame.offset(addr)),
             ),
             Item::Leave(jump, reloc) => self.epilogue(jump, reloc),
-            _ => self.list(item),
+            _ => unreachable!("no other item waits for the frame"),
         }
     }
 
@@ -185,7 +203,7 @@ impl Mips {
             }
             offset += worst(this, &item);
         };
-        self.rewrite(|_| {}, lengthen);
+        self.rewrite(lengthen);
     }
 
     fn pause_after_load(&mut self) {

@@ -85,8 +85,11 @@ impl Worker {
             .read_body(module, index, &mut self.decoder, body)
             .map_err(|error| Error::in_file(stream.path, error))?;
         let claims = definitions.claims_of(module, body);
-        let is_ready = self.streamer.function(module, body);
-        assert!(is_ready, "only bodies that are to be inlined are held back");
+        // With nothing to inline, only these can give the streamer work.
+        if self.decoder.has_intrinsics() {
+            let is_ready = self.streamer.function(module, body);
+            assert!(is_ready, "only bodies that are to be inlined are held back");
+        }
         self.references
             .gather_once(body, module, backend.settings());
         let name = module.globals[body.id].name.as_deref().unwrap_or_default();

@@ -34,7 +34,6 @@ struct Plane {
 pub struct BodyDecoder {
     planes: Vec<Plane>,
     compaction: Vec<Value>,
-    slot_addresses: Vec<Value>,
     /// For each block, where its parameters' planes start in `param_planes`, and the arguments of
     /// the latest edge.
     blocks: Vec<(usize, ValueList)>,
@@ -44,8 +43,7 @@ pub struct BodyDecoder {
     signatures: FxHashMap<SigRef, SigRef>,
     asms: FxHashMap<usize, AsmRef>,
     operands: Vec<Value>,
-    last_slot: usize,
-    last_variable: usize,
+    has_intrinsics: bool,
     /// What the verifier must see of the latest body.
     pub(crate) doubts: Vec<Value>,
     /// For each shape of the table, whether an ordinary instance has been among the doubts. It must
@@ -59,6 +57,11 @@ pub struct BodyDecoder {
 struct Decoding<'a, 'file> {
     reader: &'a Reader<'file>,
     state: &'a mut BodyDecoder,
+    /// Taken out of `state`, since each instruction needs them.
+    planes: &'a mut [Plane],
+    is_proven: &'a mut [bool],
+    last_slot: usize,
+    last_variable: usize,
     func: &'a mut Function,
     input: Input<'file>,
     /// The least index of a value that is ordinary in this block.
@@ -68,6 +71,11 @@ struct Decoding<'a, 'file> {
 }
 
 impl BodyDecoder {
+    /// Whether the latest body has any.
+    pub fn has_intrinsics(&self) -> bool {
+        self.has_intrinsics
+    }
+
     /// Decodes into `func`, which has been reset.
     pub(crate) fn decode<'file>(
         &mut self,
@@ -82,25 +90,32 @@ impl BodyDecoder {
             plane.ty = PRELOADED_TYPES.get(number).copied().unwrap_or_default();
         }
         self.compaction.clear();
-        self.slot_addresses.clear();
         self.blocks.clear();
         self.param_planes.clear();
         self.forwards.clear();
         self.signatures.clear();
         self.asms.clear();
-        self.last_slot = 0;
-        self.last_variable = 0;
+        self.has_intrinsics = false;
         self.doubts.clear();
         self.is_proven.resize(reader.shapes.len(), false);
-        Decoding {
+        let mut planes = std::mem::take(&mut self.planes);
+        let mut is_proven = std::mem::take(&mut self.is_proven);
+        let decoding = Decoding {
             reader,
             state: self,
+            planes: &mut planes,
+            is_proven: &mut is_proven,
+            last_slot: 0,
+            last_variable: 0,
             func,
             input,
             block_start: 0,
             is_doubtful: false,
-        }
-        .body()
+        };
+        let verdict = decoding.body();
+        self.planes = planes;
+        self.is_proven = is_proven;
+        verdict
     }
 }
 
@@ -133,7 +148,8 @@ impl Decoding<'_, '_> {
 
     #[inline(always)]
     fn block(&mut self, block: Block, inline_shape: &mut Shape, mark: &mut usize) -> Result<()> {
-        let reader = self.reader;
+        let shapes = &self.reader.shapes[..];
+        let is_tallied = self.state.statistics.is_some();
         if !self.func.blocks[block].params.is_empty() {
             self.enter_params(block);
         }
@@ -145,15 +161,15 @@ impl Decoding<'_, '_> {
         };
         loop {
             let code = self.input.number()?.wrapping_sub(1) as usize;
-            let shape = match reader.shapes.get(code) {
+            let shape = match shapes.get(code) {
                 Some(shape) => shape,
                 None => self.inline_shape(code, inline_shape)?,
             };
             let inst = self.inst(shape, block)?;
-            if self.is_doubtful || self.state.is_proven.get(code) != Some(&true) {
+            if self.is_doubtful || self.is_proven.get(code) != Some(&true) {
                 self.doubt(inst, code);
             }
-            if self.state.statistics.is_some() {
+            if is_tallied {
                 self.tally(shape.op.name(), mark);
             }
             if shape.op.is_terminator() {
@@ -165,7 +181,7 @@ impl Decoding<'_, '_> {
     fn enter_params(&mut self, block: Block) {
         let planes = &self.state.param_planes[self.state.blocks[block.index()].0..];
         for (&param, &plane) in self.func.params(block).iter().zip(planes) {
-            self.state.planes[usize::from(plane)].values.push(param);
+            self.planes[usize::from(plane)].values.push(param);
         }
     }
 
@@ -187,7 +203,7 @@ impl Decoding<'_, '_> {
     fn doubt(&mut self, inst: Value, code: usize) {
         self.state.doubts.push(inst);
         if !std::mem::take(&mut self.is_doubtful)
-            && let Some(is_proven) = self.state.is_proven.get_mut(code)
+            && let Some(is_proven) = self.is_proven.get_mut(code)
         {
             *is_proven = is_settled_by_types(self.func.op(inst));
         }
@@ -204,7 +220,7 @@ impl Decoding<'_, '_> {
 
     #[inline(always)]
     fn ty(&mut self, plane: u16) -> Result<Type> {
-        match self.state.planes[usize::from(plane)].ty {
+        match self.planes[usize::from(plane)].ty {
             Type::Void if plane != VOID_PLANE => self.import_type(plane),
             ty => Ok(ty),
         }
@@ -224,12 +240,12 @@ impl Decoding<'_, '_> {
                     .expect("a module has fewer types than a function can")
             }
         };
-        self.state.planes[usize::from(plane)].ty = ty;
+        self.planes[usize::from(plane)].ty = ty;
         Ok(ty)
     }
 
     fn read_type(&mut self) -> Result<(u16, Type)> {
-        let plane = self.input.below(self.state.planes.len())? as u16;
+        let plane = self.input.below(self.planes.len())? as u16;
         Ok((plane, self.ty(plane)?))
     }
 
@@ -308,11 +324,9 @@ impl Decoding<'_, '_> {
                     }
                 }
             });
-            self.state.slot_addresses.push(self.func.make(
-                Op::Slot { slot, offset: 0 },
-                Type::Ptr,
-                Pos::NONE,
-            ));
+            let address = Op::Slot { slot, offset: 0 };
+            let address = self.func.make(address, Type::Ptr, Pos::NONE);
+            debug_assert_eq!(address.index(), slot.index());
         }
         let blocks = self.input.count()?;
         for _ in 0..blocks {
@@ -342,7 +356,7 @@ impl Decoding<'_, '_> {
 
     #[inline(always)]
     fn back(&mut self, plane: u16, distance: u64) -> Result<Value> {
-        let values = &self.state.planes[usize::from(plane)].values;
+        let values = &self.planes[usize::from(plane)].values;
         let place = (values.len() as u64).wrapping_sub(distance).wrapping_sub(1);
         let Some(&value) = values.get(place as usize) else {
             return Err(self
@@ -369,8 +383,9 @@ impl Decoding<'_, '_> {
         } else if form.mode == Mode::Slot {
             let slot = self
                 .input
-                .delta_below(&mut self.state.last_slot, self.state.slot_addresses.len())?;
-            Ok(self.state.slot_addresses[slot])
+                .delta_below(&mut self.last_slot, self.func.slots.len())?;
+            // The addresses of the slots are the function's first values.
+            Ok(Value::new(slot))
         } else {
             self.rarer_operand(form)
         }
@@ -405,7 +420,7 @@ impl Decoding<'_, '_> {
             Mode::InSlot => {
                 let slot = Slot::new(
                     self.input
-                        .delta_below(&mut self.state.last_slot, self.func.slots.len())?,
+                        .delta_below(&mut self.last_slot, self.func.slots.len())?,
                 );
                 (
                     Op::Slot {
@@ -432,7 +447,7 @@ impl Decoding<'_, '_> {
             Mode::Variable => {
                 let number = self
                     .input
-                    .delta_below(&mut self.state.last_variable, self.reader.global_count)?;
+                    .delta_below(&mut self.last_variable, self.reader.global_count)?;
                 (
                     Op::Global {
                         global: GlobalId::new(number),
@@ -454,7 +469,7 @@ impl Decoding<'_, '_> {
         match mode {
             Mode::Function | Mode::Variable | Mode::Pooled => self.state.compaction.push(value),
             Mode::Forward => {
-                let place = self.state.planes[usize::from(plane)]
+                let place = self.planes[usize::from(plane)]
                     .values
                     .len()
                     .saturating_add(self.input.narrow()?);
@@ -484,11 +499,7 @@ impl Decoding<'_, '_> {
     }
 
     /// Reads the marks that the shape says are present.
-    #[inline(always)]
     fn marks(&mut self, path: &mut AliasPath) -> Result<()> {
-        if *path == AliasPath::UNKNOWN {
-            return Ok(());
-        }
         for mark in [&mut path.member, &mut path.outer, &mut path.pointee] {
             if mark.is_known() {
                 mark.0 = self.input.byte()?;
@@ -502,30 +513,19 @@ impl Decoding<'_, '_> {
     fn inst(&mut self, shape: &Shape, block: Block) -> Result<Value> {
         let [first, second] = shape.first_forms;
         match shape.op {
-            Op::Load {
-                offset, mut access, ..
-            } => {
-                let addr = self.operand(first)?;
-                let offset = self.offset(offset)?;
-                self.marks(&mut access.tag.path)?;
+            Op::Load { offset, access, .. } if access.tag.path == AliasPath::UNKNOWN => {
                 let load = Op::Load {
-                    addr,
-                    offset,
+                    addr: self.operand(first)?,
+                    offset: self.offset(offset)?,
                     access,
                 };
                 self.append(block, load, shape.ty)
             }
-            Op::Store {
-                offset, mut access, ..
-            } => {
-                let addr = self.operand(first)?;
-                let value = self.operand(second)?;
-                let offset = self.offset(offset)?;
-                self.marks(&mut access.tag.path)?;
+            Op::Store { offset, access, .. } if access.tag.path == AliasPath::UNKNOWN => {
                 let store = Op::Store {
-                    addr,
-                    value,
-                    offset,
+                    addr: self.operand(first)?,
+                    value: self.operand(second)?,
+                    offset: self.offset(offset)?,
                     access,
                 };
                 Ok(self.func.append(block, store, Type::Void, Pos::NONE))
@@ -602,6 +602,26 @@ impl Decoding<'_, '_> {
         let mut op = shape.op;
         let forms = &shape.forms[..];
         match &mut op {
+            Op::Load {
+                addr,
+                offset,
+                access,
+            } => {
+                *addr = self.operand(forms[0])?;
+                *offset = self.offset(*offset)?;
+                self.marks(&mut access.tag.path)?;
+            }
+            Op::Store {
+                addr,
+                value,
+                offset,
+                access,
+            } => {
+                (*addr, *value) = (self.operand(forms[0])?, self.operand(forms[1])?);
+                *offset = self.offset(*offset)?;
+                self.marks(&mut access.tag.path)?;
+                return Ok(self.func.append(block, op, Type::Void, Pos::NONE));
+            }
             Op::Unary { arg: a, .. }
             | Op::Move(a)
             | Op::Restrict(a)
@@ -641,7 +661,11 @@ impl Decoding<'_, '_> {
                     self.rarer_operand(forms[2])?,
                 );
             }
-            Op::Build(args) | Op::Intrinsic { args, .. } => *args = self.list(forms)?,
+            Op::Build(args) => *args = self.list(forms)?,
+            Op::Intrinsic { args, .. } => {
+                *args = self.list(forms)?;
+                self.state.has_intrinsics = true;
+            }
             Op::Asm { asm, args } => (*args, *asm) = (self.list(forms)?, self.asm()?),
             Op::ThreadLocal(global) => *global = self.global()?,
             Op::Switch {
@@ -662,9 +686,7 @@ impl Decoding<'_, '_> {
                     .and_then(|count| self.edges(block, count))?;
             }
             Op::Fence(_) | Op::Return(None) | Op::Unreachable => {}
-            Op::Load { .. }
-            | Op::Store { .. }
-            | Op::Cast { .. }
+            Op::Cast { .. }
             | Op::IntCompare { .. }
             | Op::Binary { .. }
             | Op::Index { .. }
@@ -689,7 +711,7 @@ impl Decoding<'_, '_> {
         let inst = self.func.append(block, op, ty, Pos::NONE);
         // The void plane takes what has no result, which spares a branch. The verifier refuses its
         // use.
-        self.state.planes[usize::from(plane)].values.push(inst);
+        self.planes[usize::from(plane)].values.push(inst);
         Ok(inst)
     }
 
@@ -780,7 +802,7 @@ impl Decoding<'_, '_> {
         }
         let mut real: Vec<Value> = (0..self.func.value_count()).map(Value::new).collect();
         for &(stand_in, plane, place) in &self.state.forwards {
-            let value = self.state.planes[usize::from(plane)].values.get(place);
+            let value = self.planes[usize::from(plane)].values.get(place);
             real[stand_in.index()] =
                 *value.ok_or_else(|| self.input.error("an operand is never defined"))?;
         }

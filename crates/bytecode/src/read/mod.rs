@@ -50,7 +50,7 @@ pub struct Reader<'file> {
     unknown_sections: Vec<Sealed<'file>>,
     bodies: Vec<(GlobalId, Sealed<'file>)>,
     file_len: usize,
-    copies_left: AtomicUsize,
+    copies_left: Budget,
     pub(crate) shared: Shared,
     pub(crate) shapes: Vec<Shape>,
     pub(crate) global_count: usize,
@@ -58,6 +58,10 @@ pub struct Reader<'file> {
     /// If not, the address of any global is sound.
     pub(crate) has_thread_locals: bool,
 }
+
+/// All threads write to it, so it has a cache line apart from what they read for each instruction.
+#[repr(align(64))]
+struct Budget(AtomicUsize);
 
 impl<'file> Reader<'file> {
     /// Returns also the module, as yet without bodies or the contents of its variables.
@@ -137,7 +141,7 @@ impl<'file> Reader<'file> {
             unknown_sections,
             bodies,
             file_len: file.len(),
-            copies_left: AtomicUsize::new(FREE_COPIES + COPIES_PER_BYTE * file.len()),
+            copies_left: Budget(AtomicUsize::new(FREE_COPIES + COPIES_PER_BYTE * file.len())),
             shared,
             shapes,
             global_count: module.globals.len(),
@@ -222,6 +226,7 @@ impl<'file> Reader<'file> {
     pub(crate) fn spend(&self, at: Input<'_>, bytes: usize) -> Result<()> {
         let left = self
             .copies_left
+            .0
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
                 left.checked_sub(bytes)
             });

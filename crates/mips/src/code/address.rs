@@ -161,8 +161,25 @@ impl Mips {
     }
 
     /// A load or store of `reg`, or with `ADDIU` the address itself.
-    #[inline]
+    #[inline(always)]
     pub fn access(&mut self, opcode: Opcode, reg: Reg, address: Address) {
+        let (base, offset) = match address {
+            Address::Based(base, offset) => (base, offset),
+            Address::Frame(FrameAddr {
+                area: Area::Low,
+                offset,
+            }) => (self.frame_base, offset),
+            _ => return self.any_access(opcode, reg, address),
+        };
+        // Nearly all are one instruction, and take under half the work of the general case.
+        match i16::try_from(offset) {
+            Ok(_) if self.has(MipsIsa::II) => self.based_near(opcode, reg, base, offset),
+            _ => self.any_access(opcode, reg, address),
+        }
+    }
+
+    #[inline(never)]
+    fn any_access(&mut self, opcode: Opcode, reg: Reg, address: Address) {
         if matches!(opcode, LDC1 | SDC1) && !self.has(MipsIsa::II) {
             return self.access_in_halves(opcode, reg, address);
         }

@@ -121,21 +121,26 @@ impl Mips {
         self.items.push(Item::Plain(word, None));
     }
 
-    /// Adds an item, and notes where it is if it is a label or has a delay slot to fill.
+    /// Adds an item, and notes where it is.
     #[inline(always)]
     pub fn list(&mut self, item: Item) {
-        let at = self.items.len() as u32;
-        match item {
+        self.note_place(&item, self.items.len());
+        self.items.push(item);
+    }
+
+    /// Notes the index that an item gets, if it is a label or has a delay slot to fill.
+    #[inline(always)]
+    pub fn note_place(&mut self, item: &Item, at: usize) {
+        match *item {
             Item::Label(label) => {
                 if self.label_offsets.len() <= label.index() {
                     self.label_offsets.resize(2 * label.index() + 1, 0);
                 }
-                self.label_offsets[label.index()] = at;
+                self.label_offsets[label.index()] = at as u32;
             }
-            Item::Branch(..) | Item::Jump(..) => self.transfers.push(at),
+            Item::Branch(..) | Item::Jump(..) => self.transfers.push(at as u32),
             _ => {}
         }
-        self.items.push(item);
     }
 
     pub fn emit_relocated(

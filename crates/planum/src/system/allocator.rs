@@ -66,6 +66,8 @@ struct ThreadHeap {
     end: Cell<usize>,
     /// The stretch from `next` to `end` has never been used.
     is_zero: Cell<bool>,
+    /// A freed mapping of one huge page, or null. The kernel would have to clear a new one.
+    spare_page: Cell<*mut u8>,
 }
 
 thread_local! {
@@ -75,6 +77,7 @@ thread_local! {
             next: Cell::new(0),
             end: Cell::new(0),
             is_zero: Cell::new(true),
+            spare_page: Cell::new(null_mut()),
         }
     };
 }
@@ -223,11 +226,31 @@ impl ThreadHeap {
         Some(block)
     }
 
+    #[inline(never)]
+    fn take_mapping(&self, size: usize) -> (*mut u8, bool) {
+        if size == HUGE_PAGE && !self.spare_page.get().is_null() {
+            return (self.spare_page.replace(null_mut()), false);
+        }
+        (map(size), true)
+    }
+
+    /// # Safety
+    ///
+    /// The block must be the whole of a mapping, and have no owner.
+    #[inline(never)]
+    unsafe fn free_mapping(&self, block: *mut u8, size: usize) {
+        if size == HUGE_PAGE && self.spare_page.get().is_null() {
+            return self.spare_page.set(block);
+        }
+        // SAFETY: the caller has promised this.
+        unsafe { libc::munmap(block.cast(), size) };
+    }
+
     /// A block, and whether it is known to be zero.
     #[inline(always)]
     fn take(&self, layout: Layout) -> (*mut u8, bool) {
         if !has_class(layout) {
-            return (map(layout.size().next_multiple_of(HUGE_PAGE)), true);
+            return self.take_mapping(layout.size().next_multiple_of(HUGE_PAGE));
         }
         let (class, size) = class_of(layout.size());
         let first = self.free[class].get();
@@ -265,8 +288,9 @@ unsafe impl GlobalAlloc for Allocator {
             // SAFETY: the caller has given up the block, which is of this class.
             HEAP.with(|heap| unsafe { heap.push(class_of(layout.size()).0, block) });
         } else {
+            let size = layout.size().next_multiple_of(HUGE_PAGE);
             // SAFETY: this is the whole of a mapping that the caller has given up.
-            unsafe { libc::munmap(block.cast(), layout.size().next_multiple_of(HUGE_PAGE)) };
+            HEAP.with(|heap| unsafe { heap.free_mapping(block, size) });
         }
     }
 
