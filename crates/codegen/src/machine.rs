@@ -26,6 +26,8 @@ pub struct Shape {
     pub takes_return_address: bool,
     pub returns_twice: bool,
     pub has_asm: bool,
+    /// It names instructions of the machine, which may need any number of registers, or fixed ones.
+    pub has_machine_ops: bool,
     /// An exception may come back into it.
     pub has_landings: bool,
     /// Its callers have set the pointer to the GOT.
@@ -140,6 +142,12 @@ pub trait Machine: Abi + Legality + Sized {
     /// How far its prologues can realign the stack, if they can. The legalizer serves any slot
     /// that needs more.
     const MOST_REALIGNMENT: Option<Align> = None;
+    /// The caller-saved registers that may hold variables throughout a function that makes no call.
+    /// Only assembly and the machine's own operations may ask for them by name.
+    const LEAF_VARIABLES: RegSet = RegSet::EMPTY;
+    /// Whether a variable of 8 or 16 bits can live in a register. It cannot if the selector counts
+    /// on each narrow load to clear the rest of its register.
+    const PINS_NARROW_VARIABLES: bool = false;
 
     /// A condition that has been evaluated up to its branch.
     type Test: Copy;

@@ -4,8 +4,8 @@
 //! what is unused, lets the machine fold operands into their users, and weighs the stack slots.
 
 use planum_ir::{
-    Align, Block, CallFlags, CastOp, Effect, EntityRef, Function, Intrinsic, Op, SigRef, Slot,
-    SlotKind, Type, Value, refill,
+    Align, Block, CallFlags, CastOp, Effect, EntityRef, Function, Intrinsic, Op, SigRef, SlotData,
+    SlotKind, Type, TypeSet, Value, refill,
 };
 use planum_target::Rules;
 
@@ -97,6 +97,29 @@ pub(crate) struct SlotInfo {
     pub weight: u32,
     /// It is used otherwise than by loading or storing it whole.
     pub needs_memory: bool,
+    /// The types that cover it exactly, and that a register could hold in its place.
+    whole_types: TypeSet,
+}
+
+impl SlotInfo {
+    #[inline]
+    fn new<M: Machine>(data: SlotData, pointer_bytes: u32) -> SlotInfo {
+        let size = if data.kind == SlotKind::Plain {
+            data.size
+        } else {
+            0
+        };
+        let whole_types = TypeSet::default()
+            .with(Type::I8, M::PINS_NARROW_VARIABLES && size == 1)
+            .with(Type::I16, M::PINS_NARROW_VARIABLES && size == 2)
+            .with(Type::I32, size == 4)
+            .with(Type::I64, size == 8)
+            .with(Type::Ptr, size == pointer_bytes);
+        SlotInfo {
+            whole_types,
+            ..SlotInfo::default()
+        }
+    }
 }
 
 #[derive(Default)]
@@ -150,20 +173,6 @@ fn renamed(func: &Function, value: Value) -> Option<Value> {
     }
 }
 
-/// The slot that a load or store covers exactly, as a type that a register could hold instead.
-#[inline(always)]
-pub(crate) fn whole_slot(func: &Function, addr: Value, offset: i32, ty: Type) -> Option<Slot> {
-    let Op::Slot { slot, offset: 0 } = *func.op(addr) else {
-        return None;
-    };
-    let data = func.slots[slot];
-    (offset == 0
-        && matches!(ty, Type::I32 | Type::I64 | Type::Ptr)
-        && data.size == func.size_of(ty)
-        && data.kind == SlotKind::Plain)
-        .then_some(slot)
-}
-
 impl Uses {
     pub fn compute<M: Machine>(&mut self, machine: &M, func: &Function, lowered: &Lowered) {
         self.walk(machine, func, lowered);
@@ -188,12 +197,12 @@ impl Uses {
 
     #[inline]
     fn walk<M: Machine>(&mut self, machine: &M, func: &Function, lowered: &Lowered) {
-        self.reset(func);
-        if Walk::new(self, machine, func, lowered).run() {
+        self.reset::<M>(func);
+        if Walk::new(self, machine, func, lowered).run(func) {
             return;
         }
         // Some use is laid out before its definition, so mark what crosses blocks beforehand.
-        self.reset(func);
+        self.reset::<M>(func);
         for &block in &func.layout {
             for inst in func.insts(block) {
                 func.for_each_use(inst, |operand| {
@@ -205,13 +214,16 @@ impl Uses {
                 });
             }
         }
-        Walk::new(self, machine, func, lowered).run();
+        Walk::new(self, machine, func, lowered).run(func);
     }
 
-    fn reset(&mut self, func: &Function) {
+    fn reset<M: Machine>(&mut self, func: &Function) {
         refill(&mut self.values, func.value_count(), ValueInfo::default());
         refill(&mut self.blocks, func.blocks.len(), BlockInfo::default());
-        refill(&mut self.slots, func.slots.len(), SlotInfo::default());
+        self.slots.clear();
+        let pointer_bytes = func.target.pointer_bytes();
+        let describe = |&data| SlotInfo::new::<M>(data, pointer_bytes);
+        self.slots.extend(func.slots.values().map(describe));
         self.shape = Shape::default();
         self.end = (func.value_count() + func.layout.len() + 1) as Point;
         for &(_, block) in func.labels.iter() {
@@ -220,10 +232,13 @@ impl Uses {
     }
 }
 
+/// The methods take the function as a parameter, which lets rustc see that nothing changes it.
 struct Walk<'a, M> {
-    uses: &'a mut Uses,
+    values: &'a mut [ValueInfo],
+    blocks: &'a mut [BlockInfo],
+    slots: &'a mut [SlotInfo],
+    shape: &'a mut Shape,
     machine: &'a M,
-    func: &'a Function,
     lowered: &'a Lowered,
     block: Block,
     point: Point,
@@ -240,12 +255,14 @@ struct Walk<'a, M> {
 }
 
 impl<'a, M: Machine> Walk<'a, M> {
-    fn new(uses: &'a mut Uses, machine: &'a M, func: &'a Function, lowered: &'a Lowered) -> Self {
+    fn new(uses: &'a mut Uses, machine: &'a M, func: &Function, lowered: &'a Lowered) -> Self {
         let point = uses.end;
         Walk {
-            uses,
+            values: &mut uses.values,
+            blocks: &mut uses.blocks,
+            slots: &mut uses.slots,
+            shape: &mut uses.shape,
             machine,
-            func,
             lowered,
             block: func.entry(),
             point,
@@ -257,42 +274,42 @@ impl<'a, M: Machine> Walk<'a, M> {
         }
     }
 
-    fn run(mut self) -> bool {
-        for &block in self.func.layout.iter().rev() {
+    #[inline(never)]
+    fn run(mut self, func: &Function) -> bool {
+        for &block in func.layout.iter().rev() {
             self.block = block;
-            self.edges();
+            self.edges(func);
             self.access_weight = 1 << (2 * self.loop_depth.min(5));
-            for inst in self.func.insts_backward(block) {
+            for inst in func.insts_backward(block) {
                 self.point -= 1;
-                self.instruction(inst);
+                self.instruction(func, inst);
             }
             self.point -= 1;
-            let info = &mut self.uses.blocks[block.index()];
+            let info = &mut self.blocks[block.index()];
             info.start = self.point;
             self.loop_depth -= info.back_edges;
         }
         self.ordered
     }
 
-    fn edges(&mut self) {
-        for edge in self.func.out_edges(self.block).iter() {
-            let target = &mut self.uses.blocks[self.func.edges[edge].target.index()];
+    fn edges(&mut self, func: &Function) {
+        for edge in func.out_edges(self.block).iter() {
+            let target = &mut self.blocks[func.edges[edge].target.index()];
             target.predecessors += 1;
             if target.start == 0 {
                 target.back_edges += 1;
-                target.back_frequency += self.func.blocks[self.block].frequency.0;
+                target.back_frequency += func.blocks[self.block].frequency.0;
                 self.loop_depth += 1;
             }
-            for &arg in self.func.edge_args(edge).iter() {
-                self.rarer_operand(arg, None, self.point - 1);
+            for &arg in func.edge_args(edge).iter() {
+                self.rarer_operand(func, arg, None, self.point - 1);
             }
         }
     }
 
     /// The instructions that make up most of unoptimized code take the shortest way.
     #[inline(always)]
-    fn instruction(&mut self, inst: Value) {
-        let func = self.func;
+    fn instruction(&mut self, func: &Function, inst: Value) {
         match *func.op(inst) {
             Op::Load {
                 addr,
@@ -300,7 +317,7 @@ impl<'a, M: Machine> Walk<'a, M> {
                 access,
             } if access.is_plain() => {
                 if let Some(at) = self.place(inst, Effect::Reads) {
-                    self.access(inst, addr, offset, func.ty(inst), at);
+                    self.access(func, inst, addr, offset, func.ty(inst), at);
                 }
             }
             Op::Store {
@@ -310,33 +327,52 @@ impl<'a, M: Machine> Walk<'a, M> {
                 access,
             } if access.is_plain() => {
                 self.next_write = self.point;
-                self.access(inst, addr, offset, func.ty(value), self.point);
-                self.operand(value, Some(inst), self.point);
+                self.access(func, inst, addr, offset, func.ty(value), self.point);
+                self.operand(func, value, Some(inst), self.point);
             }
             Op::Jump(_) => self.next_write = self.point,
             Op::Branch { cond, .. } => {
                 self.next_write = self.point;
-                self.operand(cond, Some(inst), self.point);
+                self.operand(func, cond, Some(inst), self.point);
             }
-            Op::IntCompare { lhs, rhs, .. } => {
-                if let Some(at) = self.place(inst, Effect::None) {
-                    self.operand(lhs, Some(inst), at);
-                    self.operand(rhs, Some(inst), at);
+            Op::IntCompare { lhs, rhs, .. } => self.pure_pair(func, inst, [lhs, rhs]),
+            Op::Index { base, index, .. } => self.pure_pair(func, inst, [base, index]),
+            Op::Binary { op, lhs, rhs, .. } if !op.is_division() => {
+                self.pure_pair(func, inst, [lhs, rhs]);
+            }
+            Op::Call {
+                callee,
+                args,
+                sig,
+                flags,
+            } => {
+                self.place(inst, Effect::Writes);
+                self.note_arguments(func, func.list(args), sig, flags);
+                self.rarer_operand(func, callee, Some(inst), self.point);
+                for &arg in func.list(args) {
+                    self.operand(func, arg, Some(inst), self.point);
                 }
             }
             Op::Cast { arg, .. } => {
                 if let Some(at) = self.place(inst, Effect::None) {
-                    self.operand(arg, Some(inst), at);
+                    self.operand(func, arg, Some(inst), at);
                 }
             }
-            _ => self.other_instruction(inst),
+            _ => self.other_instruction(func, inst),
         }
     }
 
     #[inline(always)]
-    fn other_instruction(&mut self, inst: Value) {
-        let func = self.func;
-        let op = self.func.op(inst);
+    fn pure_pair(&mut self, func: &Function, inst: Value, [first, second]: [Value; 2]) {
+        if let Some(at) = self.place(inst, Effect::None) {
+            self.operand(func, first, Some(inst), at);
+            self.operand(func, second, Some(inst), at);
+        }
+    }
+
+    #[inline(never)]
+    fn other_instruction(&mut self, func: &Function, inst: Value) {
+        let op = func.op(inst);
         if matches!(op, Op::FloatCompare { signals: true, .. }) {
             self.keep_before_calls(inst);
         }
@@ -346,31 +382,30 @@ impl<'a, M: Machine> Walk<'a, M> {
         match *op {
             // The call or `asm` before it defines it.
             Op::Extract { from, .. } if matches!(func.ty(from), Type::Aggregate(_)) => {
-                return self.uses.values[inst.index()].flags |= Flags::SKIPPED;
+                return self.values[inst.index()].flags |= Flags::SKIPPED;
             }
-            Op::Call {
-                args, sig, flags, ..
-            } => self.note_arguments(func.list(args), sig, flags),
             Op::ThreadLocal(_) => self.note_call(M::HOME_BYTES),
             Op::Asm { .. } => {
-                self.uses.shape.has_asm = true;
+                self.shape.has_asm = true;
                 self.next_call = self.point;
             }
             Op::Intrinsic { kind, .. } => self.note_intrinsic(kind),
             _ => {}
         }
-        func.for_each_operand(inst, |operand| self.rarer_operand(operand, Some(inst), at));
+        func.for_each_operand(inst, |operand| {
+            self.rarer_operand(func, operand, Some(inst), at)
+        });
     }
 
     /// Keeps `operand` from being copied to each arm of a `match`.
     #[inline(never)]
-    fn rarer_operand(&mut self, used: Value, user: Option<Value>, at: Point) {
-        self.operand(used, user, at);
+    fn rarer_operand(&mut self, func: &Function, used: Value, user: Option<Value>, at: Point) {
+        self.operand(func, used, user, at);
     }
 
     /// Stops an instruction from being folded into a user that comes after a call.
     fn keep_before_calls(&mut self, inst: Value) {
-        let info = &mut self.uses.values[inst.index()];
+        let info = &mut self.values[inst.index()];
         if info.last_use > self.next_call {
             info.flags |= Flags::NEEDED;
         }
@@ -380,7 +415,7 @@ impl<'a, M: Machine> Walk<'a, M> {
     /// folds it. `None` if it is dropped.
     #[inline(always)]
     fn place(&mut self, inst: Value, effect: Effect) -> Option<Point> {
-        let info = &mut self.uses.values[inst.index()];
+        let info = &mut self.values[inst.index()];
         info.flags |= Flags::WALKED;
         if effect == Effect::Writes {
             self.next_write = self.point;
@@ -399,25 +434,36 @@ impl<'a, M: Machine> Walk<'a, M> {
 
     /// An access to a whole slot adds to its weight, and is no use of its address.
     #[inline(always)]
-    fn access(&mut self, inst: Value, addr: Value, offset: i32, ty: Type, at: Point) {
-        let Some(slot) = whole_slot(self.func, addr, offset, ty) else {
-            return self.operand(addr, Some(inst), at);
-        };
-        let weight = &mut self.uses.slots[slot.index()].weight;
-        *weight = weight.saturating_add(self.access_weight);
+    fn access(
+        &mut self,
+        func: &Function,
+        inst: Value,
+        addr: Value,
+        offset: i32,
+        ty: Type,
+        at: Point,
+    ) {
+        if let Op::Slot { slot, offset: 0 } = *func.op(addr)
+            && offset == 0
+            && let info = &mut self.slots[slot.index()]
+            && info.whole_types.contains(ty)
+        {
+            info.weight = info.weight.saturating_add(self.access_weight);
+        } else {
+            self.operand(func, addr, Some(inst), at);
+        }
     }
 
     #[inline(always)]
-    fn operand(&mut self, used: Value, user: Option<Value>, at: Point) {
-        let func = self.func;
+    fn operand(&mut self, func: &Function, used: Value, user: Option<Value>, at: Point) {
         let operand = holder_of(func, used);
         let Some(block) = func.block_of(operand) else {
             if let Op::Slot { slot, .. } = *func.op(operand) {
-                self.uses.slots[slot.index()].needs_memory = true;
+                self.slots[slot.index()].needs_memory = true;
             }
             return;
         };
-        let info = &mut self.uses.values[operand.index()];
+        let info = &mut self.values[operand.index()];
         let before = info.flags;
         info.last_use = info.last_use.max(at);
         info.flags |= if before.contains(Flags::USED) {
@@ -431,8 +477,8 @@ impl<'a, M: Machine> Walk<'a, M> {
             return;
         }
         let fold = match (user, func.op(operand)) {
-            _ if operand != used => Fold::No,
             (None, _) | (_, Op::Param) => Fold::No,
+            _ if operand != used && Width::of(func.ty(operand)) != Width::Word => Fold::No,
             // Any user can read a slot for itself.
             (Some(_), &Op::Load { addr, access, .. })
                 if matches!(func.op(addr), Op::Slot { .. })
@@ -441,6 +487,7 @@ impl<'a, M: Machine> Walk<'a, M> {
             {
                 Fold::Once
             }
+            _ if operand != used => Fold::No,
             (Some(_), Op::Build(_)) if matches!(func.ty(operand), Type::Aggregate(_)) => {
                 Fold::Always
             }
@@ -454,32 +501,31 @@ impl<'a, M: Machine> Walk<'a, M> {
     }
 
     #[inline]
-    fn note_arguments(&mut self, args: &[Value], sig: SigRef, flags: CallFlags) {
-        self.uses.shape.returns_twice |= flags.contains(CallFlags::RETURNS_TWICE);
+    fn note_arguments(&mut self, func: &Function, args: &[Value], sig: SigRef, flags: CallFlags) {
+        self.shape.returns_twice |= flags.contains(CallFlags::RETURNS_TWICE);
         if sig == SigRef::PLAIN && args.len() <= M::INT_ARGS.len() {
             return self.note_call(M::HOME_BYTES);
         }
-        let cursor = self
-            .lowered
-            .place_args::<M>(self.func, sig, args, |_, _| {});
+        let cursor = self.lowered.place_args::<M>(func, sig, args, |_, _| {});
         self.note_call(cursor.stack);
-        let shape = &mut self.uses.shape;
+        let shape = &mut *self.shape;
         shape.realign = shape.realign.max(cursor.realign);
     }
 
     fn note_intrinsic(&mut self, kind: Intrinsic) {
-        let shape = &mut self.uses.shape;
+        let shape = &mut *self.shape;
         match kind {
             Intrinsic::FrameAddress => shape.takes_frame_address = true,
             Intrinsic::ReturnAddress => shape.takes_return_address = true,
             Intrinsic::Alloca(_) | Intrinsic::StackRestore => shape.dynamic_stack = true,
+            Intrinsic::Machine(_) => shape.has_machine_ops = true,
             _ => {}
         }
     }
 
     fn note_call(&mut self, stack: u32) {
         self.next_call = self.point;
-        let shape = &mut self.uses.shape;
+        let shape = &mut *self.shape;
         shape.calls = true;
         shape.outgoing = shape.outgoing.max(stack).max(M::HOME_BYTES);
     }

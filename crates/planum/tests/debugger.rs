@@ -149,6 +149,29 @@ fn optimized_variables_have_their_right_values() {
 }
 
 #[test]
+fn the_variables_of_an_unoptimized_leaf_are_shown_and_can_be_changed() {
+    // With two parameters it has no prologue at all.
+    for (param, arg, shown_param) in [("", "", ""), (", long c", ", 3", ", c=3")] {
+        let source = format!(
+            "int sum(int a, char b{param}) {{
+                int total = a + b;
+                return total + b;
+            }}
+            int main(void) {{ return sum(1, 2{arg}); }}"
+        );
+        let commands = "-ex 'break sum' -ex run -ex 'set var a = 20' -ex next \
+            -ex 'set var b = 100' -ex 'p total' -ex bt -ex finish";
+        let script = format!("planum cc -g a.c && gdb -batch -nx {commands} a.out 2>&1");
+        let shown = Scratch::with(&[("a.c", &source)]).shell(&script).out;
+        let stop = format!("(a=1, b=2 '\\002'{shown_param}) at a.c:2");
+        assert_shows(
+            &shown,
+            &[&stop, "$1 = 22", "in main () at a.c:5", "$2 = 122"],
+        );
+    }
+}
+
+#[test]
 fn a_value_that_is_gone_is_never_shown_as_another() {
     let source = "__attribute__((noipa)) void use(long n) {}
         static inline void inlined(int n) { int items[n]; use((long)items);

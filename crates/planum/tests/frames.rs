@@ -25,6 +25,19 @@ fn buffers_lie_above_other_arrays_under_the_protector() {
     runs_everywhere(source, "-fstack-protector-strong");
 }
 
+#[test]
+fn an_unoptimized_leaf_needs_no_frame_and_clears_its_variables_on_request() {
+    let source = "int get(int *items, long index) { return items[index] / 2; }";
+    let scratch = Scratch::with(&[("a.c", source)]);
+    let code = |flag| scratch.shell(&format!("planum cc -S -o - {flag} a.c")).ok();
+    let plain = code("");
+    for unwanted in ["%rbp", "%rsp", "idiv"] {
+        assert!(!plain.contains(unwanted), "{plain}");
+    }
+    assert!(code("-fno-omit-frame-pointer").contains("%rbp"));
+    assert!(code("-fzero-call-used-regs=used-gpr").contains("%edi,%edi"));
+}
+
 /// Each function runs with little stack left above a guard page, and more memory below that.
 const OVERFLOWS: &str = "
     #include <signal.h>

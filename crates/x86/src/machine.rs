@@ -91,6 +91,8 @@ impl Machine for X86 {
     const TWO_ADDRESS: bool = true;
     /// Enough for any vector.
     const MOST_REALIGNMENT: Option<Align> = Some(Align::of(64));
+    const LEAF_VARIABLES: RegSet = RegSet::of(&[RSI, RDI, R8, R9, R10]);
+    const PINS_NARROW_VARIABLES: bool = true;
 
     type Test = Test;
 
@@ -149,6 +151,7 @@ impl Machine for X86 {
         self.frame = FrameLayout::new(
             shape,
             &self.settings,
+            func.params(func.entry()).len(),
             spare_frame_base(func, self.settings.fixed_registers),
         );
         if func.signatures[func.sig].is_microsoft {

@@ -244,7 +244,8 @@ impl<M: Selector> Emitter<'_, M> {
     #[cold]
     fn clear_registers(&mut self, results: RegSet) {
         let scratch: RegSet = M::SCRATCH.into_iter().collect();
-        let mut regs = (self.usable | scratch) - M::CALLEE_SAVED - results;
+        let mut regs =
+            (self.usable | self.pinned_registers() | scratch) - M::CALLEE_SAVED - results;
         if !self
             .machine
             .settings()

@@ -74,9 +74,9 @@ struct Detour {
 impl<M: Selector> Emitter<'_, M> {
     pub(super) fn enter(&mut self, block: Block) {
         let info = self.storage.uses.blocks[block.index()];
-        let is_hot_loop = info.back_frequency > LEAST_LOOPING_SHARE * self.frequency(block)
-            && self.frequency(block) >= HOT_LOOP_FREQUENCY
-            && self.machine.settings().opt_level == OptLevel::O2;
+        let is_hot_loop = self.machine.settings().opt_level == OptLevel::O2
+            && info.back_frequency > LEAST_LOOPING_SHARE * self.frequency(block)
+            && self.frequency(block) >= HOT_LOOP_FREQUENCY;
         let entry = if info.labelled {
             Entry::Indirect
         } else if is_hot_loop {
@@ -85,7 +85,9 @@ impl<M: Selector> Emitter<'_, M> {
             Entry::Plain
         };
         self.bind(Label::of(block), entry);
-        let Some(plan) = self.plan else { return };
+        let Some(plan) = self.plan else {
+            return self.enter_unplanned(block);
+        };
         if let Some(inheritance) = self.storage.inherited.of_block[block.index()].clone() {
             for at in inheritance.held {
                 let (reg, value) = self.storage.inherited.held[at];
@@ -158,6 +160,13 @@ impl<M: Selector> Emitter<'_, M> {
         }
     }
 
+    fn place_at_join(&mut self, param: Value) -> Operand {
+        match self.carrier_of(param) {
+            Some(carrier) => carrier.into(),
+            None => self.home_of(param),
+        }
+    }
+
     fn bequeath(&mut self, block: Block) {
         let start = self.storage.inherited.held.len();
         for reg in self.held.iter() {
@@ -227,7 +236,8 @@ impl<M: Selector> Emitter<'_, M> {
         self.record(Event::Stop);
         // Each handler of a threaded interpreter gets its own jump, which predicts better.
         let level = self.machine.settings().opt_level;
-        if matches!(level, OptLevel::O1 | OptLevel::O2)
+        if level != OptLevel::Os
+            && !func.labels.is_empty()
             && let Some(first) = func.first(target)
             && let Op::IndirectJump { addr, .. } = *func.op(first)
         {
@@ -255,7 +265,7 @@ impl<M: Selector> Emitter<'_, M> {
     /// The legalizer has made the address a parameter of a block that holds only this jump,
     /// so all else is in its home already.
     pub(super) fn indirect_jump(&mut self, addr: Value, edges: Edges) {
-        let home = self.home_of(addr);
+        let home = self.place_at_join(addr);
         self.record(Event::Read(addr, home));
         self.jump_to_home_of(addr);
         for edge in edges.iter() {
@@ -264,7 +274,7 @@ impl<M: Selector> Emitter<'_, M> {
     }
 
     fn jump_to_home_of(&mut self, addr: Value) {
-        let reg = match self.home_of(addr) {
+        let reg = match self.place_at_join(addr) {
             Operand::Reg(reg) => reg,
             Operand::Frame(slot) => {
                 let scratch = M::SCRATCH[Bank::Int as usize];

@@ -7,7 +7,7 @@ use planum_ir::{Block, EdgeId, EntityRef, Op, Value};
 
 use super::{Emitter, Selector};
 use crate::plan::Plan;
-use crate::regs::{Reg, RegSet};
+use crate::regs::{Bank, Reg, RegSet, Width};
 use crate::uses::{Flags, holder_of};
 
 #[derive(Clone, Copy, Default)]
@@ -62,6 +62,29 @@ impl<M: Selector> Emitter<'_, M> {
         self.storage.joins[block.index()] = join;
     }
 
+    /// Without a plan nothing else is in a register at a join, so its first parameter can come in
+    /// one. That is mostly the value of `?:`, `&&` or `||`.
+    pub(super) fn carrier_of(&self, param: Value) -> Option<Reg> {
+        let crosses = self.info(param).flags.contains(Flags::CROSSES);
+        if self.plan.is_some() || crosses || self.width(param) != Width::Word {
+            return None;
+        }
+        let block = self.func.block_of(param)?;
+        let carrier = ((self.usable - M::CALLEE_SAVED) & Bank::Int.regs()).first();
+        carrier.filter(|_| self.func.params(block).first() == Some(&param))
+    }
+
+    #[inline]
+    pub(super) fn enter_unplanned(&mut self, block: Block) {
+        if let Some(&param) = self.func.params(block).first()
+            && self.is_used(param)
+            && let Some(carrier) = self.carrier_of(param)
+        {
+            self.hold(carrier, param);
+            self.dirty |= carrier;
+        }
+    }
+
     /// Plans the moves that bring the values which stay live to where a join wants them.
     pub(super) fn plan_live_values(&mut self, plan: &Plan, join: Block) {
         for &value in plan.homed_at_entry(join) {
@@ -87,6 +110,10 @@ impl<M: Selector> Emitter<'_, M> {
         for (&param, &arg) in func.params(join).iter().zip(func.edge_args(edge)) {
             let arg = holder_of(func, arg);
             if !self.is_used(param) || *func.op(arg) == Op::Undef {
+                continue;
+            }
+            if let Some(carrier) = self.carrier_of(param) {
+                self.plan_move(carrier.into(), arg);
                 continue;
             }
             let home = self.info(param).home;

@@ -27,6 +27,7 @@ mod joins;
 mod landings;
 mod moves;
 mod operands;
+mod pins;
 mod registers;
 mod slots;
 mod stays;
@@ -137,8 +138,8 @@ pub(crate) fn emit<M: Selector>(
     let saved = plan.map_or(RegSet::EMPTY, |plan| plan.saved);
     let word_bytes = func.target.pointer_bytes();
     storage.frame.reset(inputs.reserved.frame_bytes, word_bytes);
-    storage.inherited.reset(func);
     if plan.is_some() {
+        storage.inherited.reset(func);
         refill(
             &mut storage.joins,
             func.blocks.len(),

@@ -198,6 +198,16 @@ impl<M: Selector> Emitter<'_, M> {
         if term == Term::Instruction && !self.locked.contains(scratch) {
             return scratch;
         }
+        // The variables of an unplanned leaf may have left only a few registers ready.
+        if self.plan.is_none()
+            && !self.storage.uses.shape.calls
+            && let Some(unsaved) =
+                ((self.usable - self.ready - self.held - self.locked) & bank.regs()).first()
+        {
+            self.saved |= unsaved;
+            self.ready |= unsaved;
+            return unsaved;
+        }
         if let Some(victim) = self.least_missed(bank.regs()) {
             self.evict(victim);
             return victim;

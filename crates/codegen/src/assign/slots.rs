@@ -6,17 +6,14 @@ use planum_target::StackProtector;
 use super::{Emitter, Selector};
 use crate::code::SlotLocation;
 use crate::frame::{Area, Frame, FrameAddr};
-use crate::regs::{Bank, Reg};
-
-/// Saving and restoring a register costs as much as two accesses, so fewer than this gain little.
-const ACCESSES_WORTH_A_REGISTER: u32 = 4;
+use crate::regs::{Reg, RegSet};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum SlotPlace {
     /// It gets room in the low area when it is first used.
     Unplaced,
     Frame(FrameAddr),
-    /// In a callee-saved register, for the whole function.
+    /// In a register, for the whole function.
     Pinned(Reg),
 }
 
@@ -61,24 +58,6 @@ impl<M: Selector> Emitter<'_, M> {
         }
     }
 
-    fn pin_busiest_slots(&mut self) {
-        for reg in (self.usable & M::CALLEE_SAVED & Bank::Int.regs()).iter() {
-            let slots = self.storage.uses.slots.iter_mut().enumerate();
-            let busiest = slots
-                .filter(|(_, info)| !info.needs_memory)
-                .max_by_key(|(_, info)| info.weight);
-            let Some((slot, info)) = busiest else { return };
-            if info.weight < ACCESSES_WORTH_A_REGISTER {
-                return;
-            }
-            // It is not to be chosen again.
-            info.weight = 0;
-            self.storage.slots[slot] = SlotPlace::Pinned(reg);
-            self.usable -= reg;
-            self.saved |= reg;
-        }
-    }
-
     /// The address of a slot that lives in memory.
     #[inline]
     pub fn slot_address(&mut self, slot: Slot, offset: i32) -> FrameAddr {
@@ -106,6 +85,14 @@ impl<M: Selector> Emitter<'_, M> {
             SlotPlace::Pinned(reg) => Some(reg),
             _ => None,
         }
+    }
+
+    pub(super) fn pinned_registers(&self) -> RegSet {
+        let register = |place: &SlotPlace| match *place {
+            SlotPlace::Pinned(reg) => Some(reg),
+            _ => None,
+        };
+        self.storage.slots.iter().filter_map(register).collect()
     }
 
     /// For a debugger, once the machine has finished the frame.

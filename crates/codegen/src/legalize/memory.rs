@@ -11,6 +11,9 @@ use crate::Machine;
 
 /// An overlapping copy holds all its chunks in registers at once.
 const MOST_HELD_CHUNKS: usize = 4;
+/// Unoptimized code mostly copies a small struct just after writing its members, and a load that
+/// spans two recent stores must wait for both to reach the cache. So such a copy goes by words.
+const MOST_BYTES_BY_WORDS: u32 = 32;
 
 fn part_of(access: Access, offset: u32) -> Access {
     Access {
@@ -61,8 +64,11 @@ impl<M: Machine> Legalizer<'_, M> {
         let for_size = self.machine.settings().opt_level == OptLevel::Os;
         let size = u32::try_from(self.builder.as_bits(size)?).ok()?;
         let rules = self.machine.settings().rules;
+        let is_by_words = self.machine.settings().opt_level == OptLevel::O0
+            && size <= MOST_BYTES_BY_WORDS
+            && align.bytes() == target.pointer_bytes();
         let widest = match target.vector_bytes() {
-            Some(bytes) if !rules.contains(Rules::NO_IMPLICIT_FLOAT) => bytes,
+            Some(bytes) if !rules.contains(Rules::NO_IMPLICIT_FLOAT) && !is_by_words => bytes,
             _ => target.pointer_bytes(),
         };
         let cheap = target.has_fast_unaligned_access() || align.bytes() >= widest;

@@ -21,7 +21,7 @@ mod vectors;
 mod wide;
 
 use planum_ir::{Block, Builder, CastOp, Function, Intrinsic, Op, SecondaryMap, Type, Value};
-use planum_ir::{Cfg, EntityRef, refill};
+use planum_ir::{Cfg, EntityRef, TypeSet, refill};
 
 use crate::lowered::Lowered;
 use crate::{IrBuilder, Machine, Refusal};
@@ -74,8 +74,8 @@ pub(crate) fn legalize<M: Machine>(
     scratch.fates.clear();
     refill(&mut scratch.is_intact, func.value_count(), true);
     if extent == Extent::Everything {
-        let has_i64 = machine.is_legal(Type::I64);
-        for value in func.values_where(|_, ty| !fits_a_word(ty, has_i64)) {
+        let words = words_of(machine);
+        for value in func.values_where(|_, ty| !words.contains(ty)) {
             scratch.is_intact[value.index()] = machine.is_legal(func.ty(value));
         }
     }
@@ -127,8 +127,8 @@ fn scan<M: Machine>(machine: &M, func: &Function, blocks: &mut Vec<Block>) -> Ex
         return Extent::Everything;
     }
     blocks.clear();
-    let has_i64 = machine.is_legal(Type::I64);
-    for value in func.values_where(|op, ty| !is_surely_legal::<M>(op, ty, has_i64)) {
+    let words = words_of(machine);
+    for value in func.values_where(|op, ty| !is_surely_legal::<M>(op, ty, words)) {
         let ty = func.ty(value);
         if machine.is_legal(ty) && is_selectable(machine, func, value, func.op(value)) {
             continue;
@@ -149,7 +149,7 @@ fn scan<M: Machine>(machine: &M, func: &Function, blocks: &mut Vec<Block>) -> Ex
 
 /// Clears most values without a branch, and without a look at their operands.
 #[inline(always)]
-fn is_surely_legal<M: Machine>(op: &Op, ty: Type, has_i64: bool) -> bool {
+fn is_surely_legal<M: Machine>(op: &Op, ty: Type, words: TypeSet) -> bool {
     let is_always_selected = match op {
         Op::Const(_) | Op::Slot { .. } | Op::Global { .. } | Op::Param => true,
         Op::Jump(_) | Op::Branch { .. } | Op::Return(_) => true,
@@ -157,17 +157,21 @@ fn is_surely_legal<M: Machine>(op: &Op, ty: Type, has_i64: bool) -> bool {
         Op::Store { .. } => M::SELECTS_EVERY_STORE,
         _ => false,
     };
-    is_always_selected & fits_a_word(ty, has_i64)
+    is_always_selected & words.contains(ty)
 }
 
-/// Whether it is void, a pointer or an integer that needs no splitting.
+/// Void, pointers and the integers that need no splitting.
 #[inline(always)]
-fn fits_a_word(ty: Type, has_i64: bool) -> bool {
-    let is_narrow = matches!(
-        ty,
-        Type::Void | Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::Ptr
-    );
-    is_narrow | (has_i64 & matches!(ty, Type::I64))
+fn words_of(machine: &impl Machine) -> TypeSet {
+    let narrow = [
+        Type::Void,
+        Type::I1,
+        Type::I8,
+        Type::I16,
+        Type::I32,
+        Type::Ptr,
+    ];
+    TypeSet::of(&narrow).with(Type::I64, machine.is_legal(Type::I64))
 }
 
 /// Whether an instruction whose types are all legal can stay.
@@ -219,14 +223,6 @@ impl<M: Machine> Legalizer<'_, M> {
     }
 
     /// Whether its type is legal and its fate is open.
-    #[inline(always)]
-    fn is_open(&self, value: Value) -> bool {
-        match self.is_intact.get(value.index()) {
-            Some(&is_intact) => is_intact,
-            None => self.is_new_value_open(value),
-        }
-    }
-
     #[inline(never)]
     fn is_new_value_open(&self, value: Value) -> bool {
         self.machine.is_legal(self.builder.ty(value)) && matches!(self.fates[value], Fate::Open)
@@ -239,11 +235,7 @@ impl<M: Machine> Legalizer<'_, M> {
 
     fn block(&mut self, block: Block) {
         let mut next = self.builder.first(block);
-        while let Some(inst) = next {
-            if self.is_untouched(inst) {
-                next = self.builder.next(inst);
-                continue;
-            }
+        while let Some(inst) = self.first_touched(&self.builder, self.is_intact, next) {
             self.builder
                 .map_uses(inst, |value| resolve(self.fates, value));
             if self.can_stay(inst) {
@@ -265,21 +257,39 @@ impl<M: Machine> Legalizer<'_, M> {
         }
     }
 
+    /// Its tables are parameters, so that rustc sees that nothing changes them.
+    #[inline(never)]
+    fn first_touched(
+        &self,
+        func: &Function,
+        is_intact: &[bool],
+        from: Option<Value>,
+    ) -> Option<Value> {
+        let mut insts = std::iter::successors(from, |&inst| func.next(inst));
+        insts.find(|&inst| !self.is_untouched(func, is_intact, inst))
+    }
+
     /// Whether it is legal and so is all that it uses, as is true of most instructions.
     #[inline(always)]
-    fn is_untouched(&self, inst: Value) -> bool {
-        let func: &Function = &self.builder;
-        let is_open = |value| self.is_open(value);
+    fn is_untouched(&self, func: &Function, is_intact: &[bool], inst: Value) -> bool {
+        let is_open = |value: Value| match is_intact.get(value.index()) {
+            Some(&is_intact) => is_intact,
+            None => self.is_new_value_open(value),
+        };
         let has_open_args = |edge| func.edge_args(edge).iter().all(|&arg| is_open(arg));
         let are_uses_open = match *func.op(inst) {
             Op::Load { addr, .. } => {
-                return is_open(inst) && is_open(addr) && self.machine.selects(func, inst);
+                let is_selected = || {
+                    words_of(self.machine).contains(func.ty(inst))
+                        || self.machine.selects(func, inst)
+                };
+                return is_open(inst) && is_open(addr) && is_selected();
             }
             Op::Store { addr, value, .. } => {
                 return is_open(inst)
                     && is_open(addr)
                     && is_open(value)
-                    && self.machine.selects(func, inst);
+                    && (M::SELECTS_EVERY_STORE || self.machine.selects(func, inst));
             }
             Op::Jump(edge) => return has_open_args(edge),
             Op::IntCompare { lhs, rhs, .. } | Op::Binary { lhs, rhs, .. } => {
@@ -292,6 +302,12 @@ impl<M: Machine> Legalizer<'_, M> {
                 return is_open(cond) && edges.iter().all(has_open_args);
             }
             Op::Return(_) => false,
+            Op::Cast { arg, .. } => {
+                return is_open(inst) && is_open(arg) && self.machine.selects(func, inst);
+            }
+            Op::Index { base, index, .. } => {
+                return is_open(inst) && is_open(base) && is_open(index);
+            }
             _ => {
                 let mut all = true;
                 func.for_each_use(inst, |value| all &= is_open(value));

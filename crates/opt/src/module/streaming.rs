@@ -16,9 +16,9 @@ use crate::unit::shape::Shape;
 use crate::{Options, pipeline};
 
 /// Inlining larger bodies multiplies the code of libraries that force everything inline.
-const SMALL_SIZE: u32 = 24;
+const SMALL_SIZE: u32 = 60;
 /// A body seldom becomes small if it is larger than this while its variables are in memory.
-const PROMISING_SIZE: u32 = 5 * SMALL_SIZE;
+const PROMISING_SIZE: u32 = 2 * SMALL_SIZE;
 
 pub struct Streamer {
     settings: Settings,

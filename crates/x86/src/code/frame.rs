@@ -25,12 +25,16 @@ use crate::regs::{R11, RBP, RDI, RSI, RSP, dwarf_number, xmm};
 /// The least size of a guard page. Two accesses no further apart cannot have one between them.
 const PAGE: i32 = 4096;
 const WORD: i32 = 8;
+/// An unoptimized leaf keeps these in `rdi` and `rsi`, and must move the next out of `rdx`.
+const PARAMS_LEFT_IN_PLACE: usize = 2;
 /// At a call.
 pub const STACK_ALIGN: Align = Align::of(16);
 
 #[derive(Clone, Copy)]
 pub struct FrameLayout {
     pub has_pointer: bool,
+    /// It drops the pointer if that turns out to be all of its prologue.
+    may_drop_pointer: bool,
     /// What the low and high areas are addressed from.
     pub base: Reg,
     /// Present if the stack pointer is rounded down, so that only `rbp` knows the caller's frame.
@@ -47,14 +51,19 @@ pub struct FrameLayout {
 
 impl FrameLayout {
     /// `spare_base` takes the place of a stack pointer that moves.
-    pub fn new(shape: &Shape, settings: &Settings, spare_base: Reg) -> FrameLayout {
+    pub fn new(shape: &Shape, settings: &Settings, params: usize, spare_base: Reg) -> FrameLayout {
+        let needs_pointer = settings.rules.contains(Rules::FRAME_POINTER)
+            || shape.dynamic_stack
+            || shape.realign.is_some()
+            || shape.takes_frame_address;
+        let is_pointer_customary =
+            settings.opt_level == OptLevel::O0 && settings.fixed_registers >> RBP.number() & 1 == 0;
+        // gdb skips a prologue only if that sets up the pointer. So there must be nothing to skip.
+        let has_entry_code =
+            params > PARAMS_LEFT_IN_PLACE || settings.rules.contains(Rules::MARK_BRANCH_TARGETS);
         FrameLayout {
-            has_pointer: (settings.opt_level == OptLevel::O0
-                && settings.fixed_registers >> RBP.number() & 1 == 0)
-                || settings.rules.contains(Rules::FRAME_POINTER)
-                || shape.dynamic_stack
-                || shape.realign.is_some()
-                || shape.takes_frame_address,
+            has_pointer: needs_pointer || is_pointer_customary,
+            may_drop_pointer: !(needs_pointer || has_entry_code || shape.calls || shape.has_asm),
             base: if shape.dynamic_stack { spare_base } else { RSP },
             realign: shape.realign,
             saved: RegSet::EMPTY,
@@ -100,6 +109,9 @@ impl FrameLayout {
         self.saved = (self.saved | saved | self.base) - RSP;
         if self.has_pointer {
             self.saved -= RBP;
+        }
+        if self.may_drop_pointer && self.saved.is_empty() && frame.is_empty() {
+            self.has_pointer = false;
         }
         let mut high_area = frame.high_area(self.align());
         self.vectors_start = high_area.end.next_multiple_of(16) as i32;

@@ -54,7 +54,7 @@ impl X86 {
         X86 {
             settings,
             shape: Shape::default(),
-            frame: FrameLayout::new(&Shape::default(), &settings, RSP),
+            frame: FrameLayout::new(&Shape::default(), &settings, 0, RSP),
             code: FunctionCode::new(GlobalId::new(0)),
             body: Vec::new(),
             marks: Vec::new(),

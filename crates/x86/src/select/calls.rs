@@ -78,13 +78,10 @@ pub fn ret(emitter: &mut Emitter, inst: Value, value: Option<Value>) {
         emitter.move_to_exits(&values);
     }
     leave_registers(emitter.machine, inst);
-    if matches!(
-        emitter.machine.settings.opt_level,
-        OptLevel::O1 | OptLevel::O2
-    ) {
-        emitter.machine.return_here()
-    } else {
+    if emitter.machine.settings.opt_level == OptLevel::Os {
         emitter.jump_to_shared_exit(X86::return_here)
+    } else {
+        emitter.machine.return_here()
     }
 }
 
