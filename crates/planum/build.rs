@@ -64,7 +64,7 @@ fn archive(name: &str) -> Option<String> {
 fn gather_hot_functions(folder: &Path) -> io::Result<()> {
     println!("cargo::rerun-if-changed=hot-functions.txt");
     let list = fs::read_to_string("hot-functions.txt")?;
-    let code = output_section(".text", &[".text.", ".text.unlikely."], &list);
+    let code = output_section(".text", &[".text.", ".text.hot.", ".text.unlikely."], &list);
     let tables = output_section(".rodata", &[".rodata."], &list);
     let script = folder.join("hot-functions.ld");
     fs::write(&script, hot_glibc_section()? + &code + &tables)?;

@@ -1,10 +1,11 @@
-//! `cargo xtask test`, `bench`, `hot-functions` and `dist`.
+//! `cargo xtask test`, `bench`, `profile`, `hot-functions` and `dist`.
 
 mod bench;
 mod corpus;
 mod dist;
 mod hot_functions;
 mod packages;
+mod profile;
 mod real_programs;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +22,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   bench vectors [FLAGS]          Time loops that can be vectorized
   bench build [FLAGS] FOLDER     Time configure and make of the package in that folder, beside gcc
   bench chart                    Draw compile time against run time in docs/chart.svg
+  profile                        Record the profile that guides a release build
   hot-functions                  List the functions that the linker is to put side by side
   dist                           Build a Debian package in target/dist";
 
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
     {
         Some(("test", rest)) => test(rest),
         Some(("bench", rest)) => bench::main(rest),
+        Some(("profile", [])) => profile::main(),
         Some(("hot-functions", [])) => hot_functions::main(),
         Some(("dist", [])) => dist::main(),
         _ => Err(USAGE.into()),
